@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(rmgr VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+option(RMGR_TESTS "Build the unit tests and the simulation" OFF)
+option(RMGR_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(RMGR_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+if(RMGR_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(RMGR_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Static archives come first: each shared library adds to the start-up of every command.
+find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
+find_library(UV_LIBRARY NAMES libuv_a.a libuv.a uv REQUIRED)
+find_library(HWLOC_LIBRARY NAMES libhwloc.a hwloc REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_subdirectory(core)
+add_subdirectory(store)
+add_subdirectory(exec)
+add_subdirectory(cmd)
+if(RMGR_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,163 @@
+// One run of a task: where it was placed, what its executor is told, and how it ended.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job.hpp"
+
+namespace rmgr {
+
+struct AttemptKey {
+    JobId job = 0;
+    TaskId task = sole_task;
+    std::int64_t number = 1;
+
+    auto operator<=>(const AttemptKey&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.job);
+        visit("task", self.task);
+        visit("attempt", self.number);
+    }
+};
+
+enum class Reason : std::uint8_t {
+    exit,
+    signal,
+    timeout,
+    cpu_time,
+    out_of_memory,
+    launch,
+    transfer,
+    lost,
+};
+constexpr auto names(Reason /*tag*/) {
+    return name_list("exit", "signal", "timeout", "cpu_time", "out_of_memory", "launch", "transfer",
+                     "lost");
+}
+
+struct Usage {
+    std::optional<Duration> cpu;
+    std::optional<Bytes> peak_memory;
+    std::optional<Duration> run_time;  // without pauses and machine sleep
+
+    bool operator==(const Usage&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("cpu_s", self.cpu);
+        visit("peak_memory_bytes", self.peak_memory);
+        visit("run_s", self.run_time);
+    }
+};
+
+// Exists only once every process of the attempt is gone.
+struct Result {
+    JobState state = JobState::succeeded;  // succeeded, failed or cancelled
+    std::optional<Reason> reason;          // set when failed
+    std::optional<std::int64_t> exit_code;
+    std::optional<std::int64_t> signal;
+    std::optional<std::string> detail;  // what the codes cannot say, such as why a launch failed
+    std::optional<std::string> error_tail;  // the last bytes of a failed `run`, which has no log
+    Usage usage;
+    std::optional<WallTime> started_at;
+    std::optional<WallTime> ended_at;
+
+    bool operator==(const Result&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("state", self.state);
+        visit("reason", self.reason);
+        visit("exit_code", self.exit_code);
+        visit("signal", self.signal);
+        visit("detail", self.detail);
+        visit("error_tail", self.error_tail);
+        visit("usage", self.usage);
+        visit("started_at", self.started_at);
+        visit("ended_at", self.ended_at);
+    }
+};
+
+struct TerminalSize {
+    std::int64_t rows = 24;
+    std::int64_t columns = 80;
+
+    bool operator==(const TerminalSize&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("rows", self.rows);
+        visit("columns", self.columns);
+    }
+};
+
+// How a job of `run` is tied to its client: each stream with no file is carried over the wire.
+struct Attachment {
+    std::optional<TerminalSize> terminal;  // not set: pipes
+    // Errors go with the output, because the client's two streams lead to one place.
+    bool merge_error = false;
+
+    bool operator==(const Attachment&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("terminal", self.terminal);
+        visit("merge_error", self.merge_error);
+    }
+};
+
+// What an executor enforces.
+struct Limits {
+    std::optional<Bytes> memory;  // swap included
+    std::optional<Duration> time;
+    Duration grace{};  // between TERM and KILL
+
+    static void fields(auto& self, auto& visit) {
+        visit("memory_bytes", self.memory);
+        visit("time_s", self.time);
+        visit("grace_s", self.grace);
+    }
+};
+
+// All that is needed to run an attempt on one node.
+struct Launch {
+    AttemptKey key;
+    std::vector<std::string> command;
+    std::string cwd;
+    Context context;  // its environment is the job's whole environment
+    // Absolute. Not set: the attachment's stream, or else /dev/null. Equal paths share one file.
+    std::optional<std::string> input;
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+    std::optional<Attachment> attachment;
+    Limits limits;
+
+    static void fields(auto& self, auto& visit) {
+        visit("key", self.key);
+        visit("command", self.command);
+        visit("cwd", self.cwd);
+        visit("context", self.context);
+        visit("input", self.input);
+        visit("output", self.output);
+        visit("error", self.error);
+        visit("attachment", self.attachment);
+        visit("limits", self.limits);
+    }
+};
+
+// What the broker wants of a launched attempt. Saying it twice is harmless.
+enum class Wish : std::uint8_t { run, pause, cancel };
+constexpr auto names(Wish /*tag*/) {
+    return name_list("run", "pause", "cancel");
+}
+
+// A running attempt, as its executor sees it.
+struct Progress {
+    std::optional<std::int64_t> pid;
+    Usage usage;
+    std::optional<std::string> note;  // such as why it has not started, or is slow to end
+
+    static void fields(auto& self, auto& visit) {
+        visit("pid", self.pid);
+        visit("usage", self.usage);
+        visit("note", self.note);
+    }
+};
+
+}  // namespace rmgr

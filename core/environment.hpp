@@ -1,0 +1,37 @@
+// What a job finds around it: its variables and the names of its log files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/attempt.hpp"
+#include "core/job.hpp"
+
+namespace rmgr {
+
+std::optional<std::string_view> find_variable(const std::vector<std::string>& environment,
+                                              std::string_view name);
+void set_variable(std::vector<std::string>& environment, std::string_view name,
+                  std::string_view value);
+
+// Drops RM_HOME and the variables that rmgr gives each job afresh.
+void drop_own_variables(std::vector<std::string>& environment);
+void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
+                       const JobSpec& spec, const std::vector<std::string>& nodes,
+                       std::string_view socket);
+
+// Expands `{id}`, `{task}` and `{name}` in `pattern`, and makes it absolute.
+std::string expand_path(std::string_view pattern, const JobSpec& spec, const AttemptKey& key);
+// Where an attempt writes when no file is named. No folder gets more than a thousand jobs.
+std::string default_log(std::string_view log_directory, const AttemptKey& key);
+
+struct LogPaths {
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+};
+LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,
+                   std::string_view log_directory);
+
+}  // namespace rmgr

@@ -1,0 +1,128 @@
+// Jobs and events as users see them. These names are the public JSON.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/attempt.hpp"
+#include "core/job.hpp"
+
+namespace rmgr {
+
+struct JobRecord {
+    std::optional<JobId> id;  // not set in a dry run
+    std::string name;
+    std::string user;
+    std::string queue = "default";
+    JobState state = JobState::pending;
+    std::optional<Reason> reason;
+    std::optional<std::int64_t> exit_code;
+    std::optional<std::int64_t> signal;
+    // Why it waits, that it is being cancelled or resumed, or what its result adds to the codes.
+    std::optional<std::string> detail;
+    std::optional<std::string> error_tail;
+    std::optional<std::int64_t> attempt;
+    std::vector<std::string> command;
+    std::string cwd;
+    std::vector<std::string> nodes;
+    // Absolute and expanded. Not set for the streams of `run`.
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+    std::optional<WallTime> submitted_at;
+    std::optional<WallTime> started_at;
+    std::optional<WallTime> ended_at;
+    Request request;
+    Usage usage;
+    TaskCounts tasks;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("name", self.name);
+        visit("user", self.user);
+        visit("queue", self.queue);
+        visit("state", self.state);
+        visit("reason", self.reason);
+        visit("exit_code", self.exit_code);
+        visit("signal", self.signal);
+        visit("detail", self.detail);
+        visit("error_tail", self.error_tail);
+        visit("attempt", self.attempt);
+        visit("command", self.command);
+        visit("cwd", self.cwd);
+        visit("nodes", self.nodes);
+        visit("output", self.output);
+        visit("error", self.error);
+        visit("submitted_at", self.submitted_at);
+        visit("started_at", self.started_at);
+        visit("ended_at", self.ended_at);
+        visit("request", self.request);
+        visit("usage", self.usage);
+        visit("tasks", self.tasks);
+    }
+};
+
+enum class EventKind : std::uint8_t {
+    submitted,
+    held,
+    released,
+    started,
+    signalled,
+    paused,
+    resuming,  // waits for its CPUs
+    resumed,
+    cancelling,  // its processes are being ended
+    succeeded,
+    failed,
+    cancelled,
+};
+constexpr auto names(EventKind /*tag*/) {
+    return name_list("submitted", "held", "released", "started", "signalled", "paused", "resuming",
+                     "resumed", "cancelling", "succeeded", "failed", "cancelled");
+}
+
+struct EventRecord {
+    std::int64_t sequence = 0;  // rises, and is never reused
+    WallTime time;
+    JobId job = 0;
+    std::optional<std::int64_t> attempt;
+    EventKind kind = EventKind::submitted;
+    JobState state = JobState::pending;  // of the job, afterwards
+    std::optional<std::string> detail;
+
+    static void fields(auto& self, auto& visit) {
+        visit("sequence", self.sequence);
+        visit("time", self.time);
+        visit("id", self.job);
+        visit("attempt", self.attempt);
+        visit("event", self.kind);
+        visit("state", self.state);
+        visit("detail", self.detail);
+    }
+};
+
+// Picks jobs. Every part that is set must match; with none set, all jobs do.
+struct Selector {
+    std::vector<JobId> ids;           // each must exist
+    std::optional<std::string> name;  // `*` and `?` are wildcards
+    std::vector<JobState> states;
+    std::optional<std::string> user;
+    std::optional<std::string> queue;
+    std::optional<bool> ended;
+    std::optional<JobId> submitted_by;  // the job from inside which they were submitted
+    std::optional<WallTime> ended_before;
+
+    static void fields(auto& self, auto& visit) {
+        visit("ids", self.ids);
+        visit("name", self.name);
+        visit("states", self.states);
+        visit("user", self.user);
+        visit("queue", self.queue);
+        visit("ended", self.ended);
+        visit("submitted_by", self.submitted_by);
+        visit("ended_before", self.ended_before);
+    }
+};
+
+}  // namespace rmgr

@@ -1,0 +1,36 @@
+// Users' text is bytes. These functions keep it harmless wherever it is shown.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rmgr {
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(std::span<const std::string> words, std::string_view separator);
+
+// The length of the valid UTF-8 character that `text` starts with, or 0.
+std::size_t utf8_length(std::string_view text);
+
+// Escapes control characters, direction overrides and bytes that are not UTF-8: `\n`, `\x1b`.
+std::string printable(std::string_view text);
+// Printable, shortened and in quotes, for a message.
+std::string in_quotes(std::string_view text);
+// Printable, and read back as the same bytes by bash or zsh.
+std::string shell_word(std::string_view word);
+std::string shell_line(std::span<const std::string> words);
+
+// The candidate that `word` is most likely a typo of, if any is close.
+std::optional<std::string_view> nearest(std::string_view word,
+                                        std::span<const std::string_view> candidates);
+
+// `1 job`, `2 jobs`.
+std::string counted(long long count, std::string_view noun);
+
+}  // namespace rmgr

@@ -1,0 +1,38 @@
+// Sizes, durations and times, as users write and read them.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rmgr {
+
+using Bytes = std::int64_t;
+using Duration = std::chrono::microseconds;
+using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+constexpr Bytes kib = 1024;
+constexpr Bytes mib = 1024 * kib;
+constexpr Bytes gib = 1024 * mib;
+constexpr Bytes largest_size = gib * 1024 * 1024 * 1024;
+constexpr Duration longest_duration = std::chrono::days{36500};
+
+// The whole of `text` as a decimal integer.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// `512M`, `1.5G`, `4gb`, `4GiB`. Anything else throws a usage error with a hint.
+Bytes parse_size(std::string_view text);
+// `90s`, `10m`, `2h30m`, `3d`, `500ms`, `1:30:00`. Anything else throws a usage error with a hint.
+Duration parse_duration(std::string_view text);
+
+// Both round for a reader, in a form that the parsers accept: `1.5G`, `2h30m`.
+std::string format_size(Bytes size);
+std::string format_duration(Duration duration);
+
+// `2026-01-31T14:00:00.120Z`, and back.
+std::string format_utc(WallTime time);
+std::optional<WallTime> parse_utc(std::string_view text);
+
+}  // namespace rmgr

@@ -1,0 +1,9 @@
+#include "core/version.hpp"
+
+namespace rmgr {
+
+std::string_view version() {
+    return RMGR_VERSION;
+}
+
+}  // namespace rmgr

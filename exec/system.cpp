@@ -1,0 +1,118 @@
+#include "exec/system.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/text.hpp"
+
+namespace rmgr {
+
+void UniqueFd::reset(int fd) {
+    const int saved = errno;
+    if (fd_ >= 0) ::close(fd_);
+    fd_ = fd;
+    errno = saved;
+}
+
+Error system_failure(std::string_view action, int code, std::string hint) {
+    if (hint.empty() && (code == ENOSPC || code == EDQUOT)) hint = "free some space on that disk";
+    return {ErrorKind::system, fmt::format("{}: {}", action, ::strerrordesc_np(code)),
+            std::move(hint)};
+}
+
+std::optional<std::string> read_all(int fd) {
+    std::string content;
+    std::array<char, 8192> buffer;  // NOLINT(*-member-init): filled by read
+    for (;;) {
+        const ssize_t count = ::read(fd, buffer.data(), buffer.size());
+        if (count == 0) return content;
+        if (count > 0) {
+            content.append(buffer.data(), static_cast<std::size_t>(count));
+        } else if (errno != EINTR) {
+            return std::nullopt;
+        }
+    }
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+    const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    return file ? read_all(file.get()) : std::nullopt;
+}
+
+bool write_all(int fd, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+        if (count >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(count));
+        } else if (errno == EAGAIN) {
+            pollfd writable{.fd = fd, .events = POLLOUT};
+            ::poll(&writable, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void make_directories(const std::string& path, unsigned mode) {
+    const auto made = [&](const std::string& folder) {
+        return ::mkdir(folder.c_str(), mode) == 0 || errno == EEXIST;
+    };
+    if (made(path)) return;
+    bool ok = errno == ENOENT;
+    for (std::size_t end = 0; ok && end != std::string::npos;) {
+        end = path.find('/', end + 1);
+        ok = made(path.substr(0, end));
+    }
+    if (ok) return;
+    const int code = errno;
+    throw system_failure("cannot create the folder " + printable(path), code);
+}
+
+UniqueFd lock_file(const std::string& path, bool wait) {
+    UniqueFd file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
+    while (file) {
+        if (::flock(file.get(), LOCK_EX | (wait ? 0 : LOCK_NB)) == 0) return file;
+        if (errno == EWOULDBLOCK) return {};
+        if (errno != EINTR) break;
+    }
+    const int code = errno;
+    throw system_failure("cannot lock " + printable(path), code);
+}
+
+std::optional<std::string> variable(const char* name) {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): rmgr has no threads
+    if (value == nullptr || *value == '\0') return std::nullopt;
+    return value;
+}
+
+std::string host_name() {
+    utsname system{};
+    ::uname(&system);
+    const std::string_view name{&system.nodename[0]};
+    return std::string{name.substr(0, name.find('.'))};
+}
+
+std::string random_hex(std::size_t bytes) {
+    std::string raw(bytes, '\0');
+    if (::getentropy(raw.data(), raw.size()) != 0) throw system_failure("cannot get random bytes");
+    std::string hex;
+    for (const char byte : raw) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    return hex;
+}
+
+WallTime wall_time() {
+    return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+}
+
+}  // namespace rmgr
