@@ -1,0 +1,59 @@
+// An instance's config.toml.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/names.hpp"
+#include "core/units.hpp"
+
+namespace rmgr {
+
+constexpr std::size_t largest_config = mib;
+
+enum class Policy : std::uint8_t { fcfs };
+constexpr auto names(Policy /*tag*/) {
+    return name_list("fcfs");
+}
+
+// Every key is named once, in `fields`: parsing, `rmgr config` and its JSON all follow from there.
+// Keys end as in JSON; the file leaves out `_bytes` and `_s`, and gives a unit instead.
+struct Config {
+    struct Resources {
+        std::optional<std::int64_t> cpus;  // detected unless given
+        std::optional<Bytes> memory;
+
+        static void fields(auto& self, auto& visit) {
+            visit("cpus", self.cpus);
+            visit("memory_bytes", self.memory);
+        }
+    } resources;
+
+    struct JobLimits {
+        Duration grace = std::chrono::seconds{10};  // between TERM and KILL
+
+        static void fields(auto& self, auto& visit) { visit("grace_s", self.grace); }
+    } limits;
+
+    struct Scheduler {
+        Policy policy = Policy::fcfs;
+
+        static void fields(auto& self, auto& visit) { visit("policy", self.policy); }
+    } scheduler;
+
+    static void fields(auto& self, auto& visit) {
+        visit("resources", self.resources);
+        visit("limits", self.limits);
+        visit("scheduler", self.scheduler);
+    }
+};
+
+// A missing file gives the defaults. An error names the file, the line and the remedy.
+Config load_config(const std::string& path);
+Config parse_config(std::string_view text, std::string_view path);
+// A file that `parse_config` reads back; keys that are not set are comments.
+std::string to_toml(const Config& config);
+
+}  // namespace rmgr

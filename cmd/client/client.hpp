@@ -1,0 +1,77 @@
+// A connection to a broker that starts one if need be, and outlives its crashes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cmd/client/instance.hpp"
+#include "cmd/wire/link.hpp"
+#include "cmd/wire/messages.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+
+using Deadline = std::optional<Clock::time_point>;
+
+// Errors: a Failure from the broker is thrown as it is; `unreachable` means that there is no broker
+// and none may be started, or that it was stopped; `timeout` that the deadline passed.
+class Client {
+public:
+    enum class Start : std::uint8_t { if_needed, never };
+
+    explicit Client(Instance instance, Start start = Start::if_needed);
+
+    [[nodiscard]] const Instance& instance() const { return instance_; }
+    [[nodiscard]] bool started_broker() const { return started_broker_; }
+
+    // Sends a request and returns its first reply. It is sent again if the broker crashes or
+    // restarts meanwhile, so it must be safe to repeat.
+    template <class Request>
+    typename Request::Reply call(const Request& request, Deadline deadline = {}) {
+        for (;;) {
+            if (const auto reply = await(send(request), deadline)) {
+                return reply->template as<typename Request::Reply>();
+            }
+            reconnect(deadline);
+        }
+    }
+
+    // The parts of `call`, for requests that are answered more than once or must not be repeated.
+    template <class Request>
+    Ref send(const Request& request) {
+        link().send(request, ++last_ref_);
+        link().flush();
+        return last_ref_;
+    }
+    // The next reply to `ref`, passing over all else. Empty if the connection was lost.
+    std::optional<Frame> await(Ref ref, Deadline deadline = {});
+    // After a lost connection: restarts a broker that crashed, never one that was stopped.
+    void reconnect(Deadline deadline = {});
+    // Connects only if a broker is running now.
+    bool try_connect();
+
+    // For a caller with a poll loop of its own: `link().fill()`, then `next` until it is empty.
+    // `next` deals with Hello, Goodbye and Failure.
+    Link& link();
+    std::optional<Frame> next();
+
+    // Returns once the broker and its worker have exited.
+    message::Goodbye stop(const message::Stop& request);
+
+private:
+    void connect_or_start(Deadline deadline, bool only_if_crashed);
+
+    Instance instance_;
+    Start start_;
+    std::optional<Link> link_;
+    Ref last_ref_ = 0;
+    std::optional<message::Goodbye> goodbye_;
+    int crashes_in_a_row_ = 0;
+    bool started_broker_ = false;
+};
+
+// For Submit::token. Tokens rise with time, which keeps the broker's index of them cheap.
+std::string new_token();
+
+}  // namespace rmgr

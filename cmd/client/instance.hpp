@@ -1,0 +1,36 @@
+// Which instance a command is meant for, and where that instance keeps its files.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/job.hpp"
+
+namespace rmgr {
+
+struct Instance {
+    std::string state;  // an absolute folder that only the owner can enter
+    std::string config;
+    std::string socket;
+    // Found through RM_URI. Such a client starts no broker: inside a job, it would die with the
+    // job.
+    bool borrowed = false;
+
+    [[nodiscard]] std::string database() const { return state + "/rmgr.db"; }
+    [[nodiscard]] std::string logs() const { return state + "/logs"; }
+    [[nodiscard]] std::string spool() const { return state + "/spool"; }
+    [[nodiscard]] std::string broker_log() const { return state + "/broker.log"; }
+    [[nodiscard]] std::string broker_lock() const { return state + "/broker.lock"; }
+    [[nodiscard]] std::string start_lock() const { return state + "/start.lock"; }
+};
+
+// Goes by `--instance`, then RM_HOME, then RM_URI, then the XDG directories. Creates nothing.
+Instance find_instance(const std::optional<std::string>& option);
+
+// Creates the state folder if need be, and keeps other users out of it.
+void prepare_state(const Instance& instance);
+
+// The job that this process runs in, if that job belongs to `instance`.
+std::optional<JobId> enclosing_job(const Instance& instance);
+
+}  // namespace rmgr

@@ -1,0 +1,352 @@
+// Between a client and the broker. A request is answered by its `Reply`, or by a Failure.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/machine.hpp"
+#include "core/record.hpp"
+
+namespace rmgr::message {
+
+// The most jobs or events in one reply, so that no listing holds up the broker.
+constexpr std::int64_t page_size = 500;
+
+// The first message each way. A client need not wait for the answer.
+struct Hello {
+    static constexpr std::string_view type = "hello";
+    std::int64_t protocol = 0;
+    std::string version;
+
+    static void fields(auto& self, auto& visit) {
+        visit("protocol", self.protocol);
+        visit("version", self.version);
+    }
+};
+
+struct Failure {
+    static constexpr std::string_view type = "error";
+    ErrorKind kind = ErrorKind::refused;
+    std::string message;
+    std::string hint;
+
+    static void fields(auto& self, auto& visit) {
+        visit("kind", self.kind);
+        visit("message", self.message);
+        visit("hint", self.hint);
+    }
+};
+
+struct Submitted {
+    static constexpr std::string_view type = "submitted";
+    std::optional<JobId> id;           // on disk by now
+    std::optional<JobRecord> preview;  // instead, for a dry run
+    std::vector<std::string> warnings;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("preview", self.preview);
+        visit("warnings", self.warnings);
+    }
+};
+
+// With an attachment the job lives only as long as this connection, or the one that repeats the
+// request after a restart. The messages of stream.hpp follow the reply, and then Finished.
+struct Submit {
+    static constexpr std::string_view type = "submit";
+    using Reply = Submitted;
+    std::string token;  // unique; a request that repeats it gets the same job
+    JobSpec job;
+    Context context;
+    bool hold = false;
+    bool dry_run = false;
+    std::optional<JobId> submitted_by;  // the job of this instance that the client runs in
+    std::optional<Attachment> attachment;
+
+    static void fields(auto& self, auto& visit) {
+        visit("token", self.token);
+        visit("job", self.job);
+        visit("context", self.context);
+        visit("hold", self.hold);
+        visit("dry_run", self.dry_run);
+        visit("submitted_by", self.submitted_by);
+        visit("attachment", self.attachment);
+    }
+};
+
+struct Finished {
+    static constexpr std::string_view type = "finished";
+    JobRecord job;
+
+    static void fields(auto& self, auto& visit) { visit("job", self.job); }
+};
+
+struct JobPage {
+    static constexpr std::string_view type = "jobs";
+    std::vector<JobRecord> jobs;
+    std::optional<JobId> next;  // set if there may be more: the next request's `from`
+
+    static void fields(auto& self, auto& visit) {
+        visit("jobs", self.jobs);
+        visit("next", self.next);
+    }
+};
+
+// Jobs in the order of their ids.
+struct List {
+    static constexpr std::string_view type = "list";
+    using Reply = JobPage;
+    Selector select;
+    bool newest_first = false;
+    std::optional<JobId> from;
+    std::int64_t limit = page_size;
+
+    static void fields(auto& self, auto& visit) {
+        visit("select", self.select);
+        visit("newest_first", self.newest_first);
+        visit("from", self.from);
+        visit("limit", self.limit);
+    }
+};
+
+struct Inspection {
+    static constexpr std::string_view type = "inspection";
+    std::optional<Progress> progress;  // not set if it is not running, or its node does not answer
+
+    static void fields(auto& self, auto& visit) { visit("progress", self.progress); }
+};
+
+// Asks a running job's executor. Answered within a second.
+struct Inspect {
+    static constexpr std::string_view type = "inspect";
+    using Reply = Inspection;
+    JobId id = 0;
+
+    static void fields(auto& self, auto& visit) { visit("id", self.id); }
+};
+
+enum class Action : std::uint8_t { cancel, signal, hold, release, pause, resume };
+constexpr auto names(Action /*tag*/) {
+    return name_list("cancel", "signal", "hold", "release", "pause", "resume");
+}
+
+struct Changed {
+    static constexpr std::string_view type = "changed";
+    std::vector<JobId> changed;
+    std::vector<JobId> unchanged;  // were that way already
+    // A line for each job named by id whose state forbids it. Filters pass such jobs over.
+    std::vector<std::string> refusals;
+    // Of those changed, the ones still being ended, or still waiting for CPUs to resume.
+    std::vector<JobId> under_way;
+
+    static void fields(auto& self, auto& visit) {
+        visit("changed", self.changed);
+        visit("unchanged", self.unchanged);
+        visit("refusals", self.refusals);
+        visit("under_way", self.under_way);
+    }
+};
+
+// An unknown id fails the whole request.
+struct Change {
+    static constexpr std::string_view type = "change";
+    using Reply = Changed;
+    Action action = Action::cancel;
+    Selector select;
+    std::int64_t signal = 0;
+    bool tree = false;  // signal every process, not only the first
+
+    static void fields(auto& self, auto& visit) {
+        visit("action", self.action);
+        visit("select", self.select);
+        visit("signal", self.signal);
+        visit("tree", self.tree);
+    }
+};
+
+struct JobIds {
+    static constexpr std::string_view type = "ids";
+    std::vector<JobId> ids;
+
+    static void fields(auto& self, auto& visit) { visit("ids", self.ids); }
+};
+
+struct Select {
+    static constexpr std::string_view type = "select";
+    using Reply = JobIds;
+    Selector select;
+
+    static void fields(auto& self, auto& visit) { visit("select", self.select); }
+};
+
+struct WaitNews {
+    static constexpr std::string_view type = "wait_news";
+    std::vector<JobId> unsuccessful;  // ended otherwise than `succeeded`, since the last news
+    std::int64_t remaining = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("unsuccessful", self.unsuccessful);
+        visit("remaining", self.remaining);
+    }
+};
+
+// Answered at once, again when a job ends unsuccessfully, and last when none remains.
+struct Wait {
+    static constexpr std::string_view type = "wait";
+    using Reply = WaitNews;
+    std::vector<JobId> ids;
+
+    static void fields(auto& self, auto& visit) { visit("ids", self.ids); }
+};
+
+struct EventPage {
+    static constexpr std::string_view type = "event_page";
+    std::vector<EventRecord> events;
+    std::int64_t cursor = 0;  // the next request's `after`
+    bool more = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("events", self.events);
+        visit("cursor", self.cursor);
+        visit("more", self.more);
+    }
+};
+
+// Events in order. The broker keeps nothing for a follower, so a slow one costs it nothing.
+struct Events {
+    static constexpr std::string_view type = "events";
+    using Reply = EventPage;
+    std::vector<JobId> ids;  // none: every job's
+    std::int64_t after = 0;
+    std::optional<std::int64_t> last;  // start this many events before the end
+    bool wait = false;                 // answer only once there is an event
+
+    static void fields(auto& self, auto& visit) {
+        visit("ids", self.ids);
+        visit("after", self.after);
+        visit("last", self.last);
+        visit("wait", self.wait);
+    }
+};
+
+struct WorkerStatus {
+    std::string name;
+    std::optional<std::int64_t> pid;  // not set while it is down
+    std::int64_t cpus = 0;
+    std::int64_t cpus_booked = 0;
+    Bytes memory = 0;
+    Bytes memory_booked = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("name", self.name);
+        visit("pid", self.pid);
+        visit("cpus", self.cpus);
+        visit("cpus_booked", self.cpus_booked);
+        visit("memory_bytes", self.memory);
+        visit("memory_booked_bytes", self.memory_booked);
+    }
+};
+
+struct InstanceStatus {
+    static constexpr std::string_view type = "instance";
+    std::string mode;
+    std::string version;
+    std::int64_t broker_pid = 0;
+    WallTime started_at;
+    std::string database;
+    std::string socket;
+    std::string config;
+    std::vector<WorkerStatus> workers;
+    Confinement confinement = Confinement::none;
+    std::vector<Shortfall> not_enforced;
+    std::optional<std::string> storage_problem;  // why new jobs are being refused
+    std::int64_t held = 0;
+    std::int64_t pending = 0;
+    std::int64_t running = 0;
+    std::int64_t paused = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("mode", self.mode);
+        visit("version", self.version);
+        visit("broker_pid", self.broker_pid);
+        visit("started_at", self.started_at);
+        visit("database", self.database);
+        visit("socket", self.socket);
+        visit("config", self.config);
+        visit("workers", self.workers);
+        visit("confinement", self.confinement);
+        visit("not_enforced", self.not_enforced);
+        visit("storage_problem", self.storage_problem);
+        visit("held", self.held);
+        visit("pending", self.pending);
+        visit("running", self.running);
+        visit("paused", self.paused);
+    }
+};
+
+struct Status {
+    static constexpr std::string_view type = "status";
+    using Reply = InstanceStatus;
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct Pruned {
+    static constexpr std::string_view type = "pruned";
+    std::vector<JobId> ids;
+    std::vector<std::string> logs;  // their default logs; never a file named by -o or -e
+    std::optional<JobId> next;
+
+    static void fields(auto& self, auto& visit) {
+        visit("ids", self.ids);
+        visit("logs", self.logs);
+        visit("next", self.next);
+    }
+};
+
+// Forgets a page of ended jobs. The broker touches no user's file, so a client first asks for a dry
+// run and removes the logs itself; that order also works on a full disk.
+struct Prune {
+    static constexpr std::string_view type = "prune";
+    using Reply = Pruned;
+    Selector select;
+    std::optional<JobId> from;
+    bool dry_run = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("select", self.select);
+        visit("from", self.from);
+        visit("dry_run", self.dry_run);
+    }
+};
+
+// The broker's last message to every client.
+struct Goodbye {
+    static constexpr std::string_view type = "goodbye";
+    bool restarting = false;
+    std::int64_t left_running = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("restarting", self.restarting);
+        visit("left_running", self.left_running);
+    }
+};
+
+// Accepted whatever the client's version, so that an upgrade can replace the broker.
+struct Stop {
+    static constexpr std::string_view type = "stop";
+    using Reply = Goodbye;
+    bool cancel = false;
+    bool restarting = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("cancel", self.cancel);
+        visit("restarting", self.restarting);
+    }
+};
+
+}  // namespace rmgr::message

@@ -1,0 +1,27 @@
+// Unix sockets at paths of any length. All are close-on-exec.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <utility>
+
+#include "exec/system.hpp"
+
+namespace rmgr {
+
+// Replaces what is at `path` with a socket that only its owner can reach. Accepting never blocks.
+UniqueFd listen_at(const std::string& path);
+// Empty on failure, with the cause in errno: ECONNREFUSED means that the listener died.
+UniqueFd connect_to(const std::string& path);
+// Empty on failure, with the cause in errno.
+UniqueFd accept_from(int listener);
+std::pair<UniqueFd, UniqueFd> socket_pair();
+
+struct PeerIdentity {
+    pid_t pid = 0;
+    uid_t user = 0;
+};
+PeerIdentity peer_of(int socket);
+
+}  // namespace rmgr
