@@ -1,0 +1,25 @@
+// Resource limits (`ulimit`), written as in Context::soft_limits.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <string>
+#include <vector>
+
+namespace rmgr {
+
+std::vector<std::string> own_soft_limits();
+std::vector<std::string> own_hard_limits();
+
+// A one-line warning for each soft limit that is above its hard one.
+std::vector<std::string> limits_out_of_reach(const std::vector<std::string>& soft,
+                                             const std::vector<std::string>& hard);
+
+struct LimitChange {
+    int resource = 0;
+    rlimit value{};
+};
+// What a child of this process must set to have `soft`, as far as the hard limits allow.
+std::vector<LimitChange> changes_to_reach(const std::vector<std::string>& soft);
+
+}  // namespace rmgr
