@@ -56,17 +56,27 @@ public:
     Link& link();
     std::optional<Frame> next();
 
+    // Connects for `stop --cancel`. If need be it starts a broker that launches nothing. False if
+    // the instance has never run.
+    bool start_to_cancel();
     // Returns once the broker and its worker have exited.
     message::Goodbye stop(const message::Stop& request);
 
 private:
     void connect_or_start(Deadline deadline, bool only_if_crashed);
+    void await_other_start(Deadline deadline);
+    void count_crash();
+    [[nodiscard]] Error no_broker() const;
 
     Instance instance_;
     Start start_;
     std::optional<Link> link_;
     Ref last_ref_ = 0;
     std::optional<message::Goodbye> goodbye_;
+    bool greeted_ = false;  // some broker has answered
+    bool launching_ = true;
+    UniqueFd start_lock_;
+    Clock::time_point last_crash_;
     int crashes_in_a_row_ = 0;
     bool started_broker_ = false;
 };
