@@ -2,8 +2,8 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
+#include "cmd/client/broker_start.hpp"
 #include "cmd/client/instance.hpp"
 
 namespace rmgr {
@@ -11,8 +11,7 @@ namespace rmgr {
 // Serves `instance` in the foreground until it is stopped. Throws if it cannot start.
 int run_broker(const Instance& instance);
 
-// The first argument of the broker that a client starts in the background; not for users.
-constexpr std::string_view broker_role = "--role=broker";
+// The broker that a client starts in the background. `arguments` follow `broker_role`.
 int broker_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

@@ -23,6 +23,7 @@ struct Watcher::Handle {
         uv_poll_t poll;
         uv_signal_t signal;
         uv_prepare_t prepare;
+        uv_fs_event_t path;
     } uv{};
     Loop* loop = nullptr;
     Callback callback;
@@ -118,6 +119,17 @@ SignalWatcher::SignalWatcher(Loop& loop, int signal, Callback callback)
     check(uv_signal_start(
         &handle().uv.signal, [](uv_signal_t* watcher, int /*signal*/) { fire(watcher->data); },
         signal));
+}
+
+PathWatcher::PathWatcher(Loop& loop, const std::string& path, Callback callback)
+    : Watcher(loop, std::move(callback)) {
+    check(uv_fs_event_init(uv_loop(), &handle().uv.path));
+    uv_fs_event_start(
+        &handle().uv.path,
+        [](uv_fs_event_t* watcher, const char* /*name*/, int /*events*/, int /*status*/) {
+            fire(watcher->data);
+        },
+        path.c_str(), 0);
 }
 
 BeforeWaiting::BeforeWaiting(Loop& loop, Callback callback) : Watcher(loop, std::move(callback)) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "core/units.hpp"
 
@@ -66,6 +67,12 @@ public:
 class SignalWatcher : Watcher {
 public:
     SignalWatcher(Loop& loop, int signal, Callback callback);
+};
+
+// Fires when a file is changed or removed; never, if the user has run out of inotify watches.
+class PathWatcher : Watcher {
+public:
+    PathWatcher(Loop& loop, const std::string& path, Callback callback);
 };
 
 // Fires each time the loop has handled all that was ready and is about to wait.

@@ -34,6 +34,8 @@ struct Failure {
     std::string message;
     std::string hint;
 
+    static Failure from(const Error& error) { return {error.kind(), error.what(), error.hint()}; }
+    [[nodiscard]] Error error() const { return {kind, message, hint}; }
     static void fields(auto& self, auto& visit) {
         visit("kind", self.kind);
         visit("message", self.message);

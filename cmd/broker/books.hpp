@@ -1,0 +1,62 @@
+// Keeps the engine and the database in step. All that happens between two commits is one batch: it
+// is stored whole, or the engine is put back to what is on disk.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/client/instance.hpp"
+#include "core/engine.hpp"
+#include "store/catalogue.hpp"
+#include "store/store.hpp"
+
+namespace rmgr {
+
+struct Ending {
+    JobId job = 0;
+    JobState state = JobState::succeeded;
+};
+
+// What may be told and done, now that it is stored.
+struct Batch {
+    std::vector<Order> orders;
+    std::vector<Ending> endings;
+    bool has_events = false;
+};
+
+class Books {
+public:
+    explicit Books(const Instance& instance);
+
+    Engine& engine() { return engine_; }
+    [[nodiscard]] const Ledger& ledger() const { return engine_.ledger(); }
+    Store& store() { return store_; }
+    Catalogue& catalogue() { return catalogue_; }
+    // The jobs of `run` that were unfinished when the books were opened.
+    [[nodiscard]] const std::vector<JobId>& attached_at_start() const { return attached_at_start_; }
+
+    // Writes what the engine has decided, so that the catalogue shows it.
+    void record();
+    // Makes this batch wait for the disk. Only results can do without.
+    void promise() { durable_ = true; }
+    Batch commit();
+
+    // Set from a failed batch until `recover` finds room again. Meanwhile nothing may be changed.
+    [[nodiscard]] const std::optional<Error>& problem() const { return problem_; }
+    void require_writable() const;
+    void undo_batch(const Error& cause);
+    void recover();
+
+private:
+    Store store_;
+    Catalogue catalogue_;
+    Engine engine_;
+    std::vector<JobId> attached_at_start_;
+    std::vector<NodeId> online_at_commit_;
+    Batch batch_;
+    bool durable_ = true;
+    std::optional<Error> problem_;
+};
+
+}  // namespace rmgr

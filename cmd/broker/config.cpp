@@ -1,0 +1,235 @@
+#include "cmd/broker/config.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <vector>
+
+#define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch
+#include <toml++/toml.h>
+
+#include "core/error.hpp"
+#include "core/job.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::string_view bytes_suffix = "_bytes";
+
+std::string_view key_in_file(std::string_view field) {
+    for (const std::string_view suffix : {bytes_suffix, std::string_view{"_s"}}) {
+        if (field.ends_with(suffix)) field.remove_suffix(suffix.size());
+    }
+    return field;
+}
+
+// Every key that a struct takes, as `table.key`.
+struct KeyList {
+    std::string prefix;
+    std::vector<std::string> keys;
+
+    template <class Value>
+    void operator()(std::string_view field, const Value& value) {
+        keys.push_back(prefix + std::string{key_in_file(field)});
+        if constexpr (HasFields<Value>) {
+            const std::string outer = std::exchange(prefix, keys.back() + '.');
+            Value::fields(value, *this);
+            prefix = outer;
+        }
+    }
+};
+
+std::string hint_for(std::string_view prefix, std::string_view key) {
+    const Config config;
+    KeyList all;
+    Config::fields(config, all);
+    std::vector<std::string_view> names;
+    for (const std::string_view path : all.keys) names.push_back(path.substr(path.rfind('.') + 1));
+    const auto name = nearest(key, names);
+    if (!name) return "`rmgr config` lists the keys";
+    const std::string_view path =
+        all.keys.at(static_cast<std::size_t>(std::ranges::find(names, *name) - names.begin()));
+    const std::string_view table = path.substr(0, path.size() - name->size());
+    if (table == prefix) return fmt::format("did you mean {}?", in_quotes(*name));
+    if (table.empty()) return fmt::format("did you mean the table [{}]?", *name);
+    return fmt::format("did you mean {} under [{}]?", in_quotes(*name),
+                       table.substr(0, table.size() - 1));
+}
+
+class TableReader {
+public:
+    TableReader(const toml::table& table, std::string_view path, std::string prefix)
+        : table_(&table), path_(path), prefix_(std::move(prefix)) {}
+
+    template <HasFields Struct>
+    void read_into(Struct& value) {
+        Struct::fields(value, *this);
+        for (const auto& [key, node] : *table_) {
+            if (std::ranges::find(known_, key.str()) != known_.end()) continue;
+            throw problem(
+                key.source(),
+                fmt::format("unknown key {}", in_quotes(prefix_ + std::string{key.str()})),
+                hint_for(prefix_, key.str()));
+        }
+    }
+
+    template <class Value>
+    void operator()(std::string_view field, Value& value) {
+        const std::string_view key = known_.emplace_back(key_in_file(field));
+        const toml::node* node = table_->get(key);
+        if (node == nullptr) return;
+        if constexpr (HasFields<Value>) {
+            if (!node->is_table()) {
+                throw problem(node->source(), fmt::format("{} must be a table", key),
+                              fmt::format("write [{}] on a line of its own", key));
+            }
+            TableReader{*node->as_table(), path_, prefix_ + std::string{key} + '.'}.read_into(
+                value);
+        } else {
+            try {
+                read(*node, field, value);
+            } catch (const Error& error) {
+                throw problem(node->source(), fmt::format("{}: {}", key, error.what()),
+                              error.hint());
+            }
+        }
+    }
+
+private:
+    [[nodiscard]] Error problem(const toml::source_region& where, std::string_view what,
+                                std::string hint) const {
+        return {ErrorKind::refused,
+                fmt::format("{}, line {}: {}", printable(path_), where.begin.line, what),
+                std::move(hint)};
+    }
+
+    // A bare number becomes text, so that the parsers can say that it lacks a unit.
+    static std::string text_of(const toml::node& node) {
+        if (const auto number = node.value_exact<std::int64_t>()) return std::to_string(*number);
+        if (const auto text = node.value_exact<std::string>()) return *text;
+        throw Error{ErrorKind::usage, "this must be text", "put it in double quotes"};
+    }
+
+    static void read(const toml::node& node, std::string_view field, std::int64_t& value) {
+        if (field.ends_with(bytes_suffix)) {
+            value = parse_size(text_of(node));
+            return;
+        }
+        value = node.value_exact<std::int64_t>().value_or(-1);
+        if (value < 0 || value > most_cpus) {
+            throw Error{ErrorKind::usage, "this must be a whole number",
+                        fmt::format("give one from 0 to {}, without quotes", most_cpus)};
+        }
+    }
+
+    static void read(const toml::node& node, std::string_view /*field*/, Duration& value) {
+        value = parse_duration(text_of(node));
+    }
+
+    template <NamedEnum Enum>
+    static void read(const toml::node& node, std::string_view /*field*/, Enum& value) {
+        const auto known = from_name<Enum>(lower_case(text_of(node)));
+        if (!known) {
+            const auto all = names(value);
+            const std::vector<std::string> choices(all.begin(), all.end());
+            throw Error{ErrorKind::usage, fmt::format("{} is not known", in_quotes(text_of(node))),
+                        "choose from " + join(choices, ", ")};
+        }
+        value = *known;
+    }
+
+    template <class Value>
+    static void read(const toml::node& node, std::string_view field, std::optional<Value>& value) {
+        read(node, field, value.emplace());
+    }
+
+    const toml::table* table_;
+    std::string_view path_;
+    std::string prefix_;
+    std::vector<std::string_view> known_;
+};
+
+struct TomlWriter {
+    std::string text;
+
+    // The short form where that loses nothing.
+    void operator()(std::string_view field, std::int64_t value) {
+        if (!field.ends_with(bytes_suffix)) return line(field, std::to_string(value));
+        const bool exact = parse_size(format_size(value)) == value;
+        quoted_line(field, exact ? format_size(value) : fmt::format("{}B", value));
+    }
+    void operator()(std::string_view field, Duration value) {
+        const bool exact = parse_duration(format_duration(value)) == value;
+        quoted_line(field, exact ? format_duration(value)
+                                 : fmt::format("{}ms", value / std::chrono::milliseconds{1}));
+    }
+    void operator()(std::string_view field, NamedEnum auto value) {
+        quoted_line(field, name_of(value));
+    }
+    template <class Value>
+    void operator()(std::string_view field, const std::optional<Value>& value) {
+        if (value) return (*this)(field, *value);
+        text += fmt::format("# {} is detected\n", key_in_file(field));
+    }
+    template <HasFields Struct>
+    void operator()(std::string_view field, const Struct& value) {
+        text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", field);
+        Struct::fields(value, *this);
+    }
+
+    void line(std::string_view field, std::string_view value) {
+        text += fmt::format("{} = {}\n", key_in_file(field), value);
+    }
+    void quoted_line(std::string_view field, std::string_view value) {
+        line(field, fmt::format("\"{}\"", value));
+    }
+};
+
+}  // namespace
+
+Config parse_config(std::string_view text, std::string_view path) {
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+        throw Error{ErrorKind::refused, fmt::format("{} is in UTF-16", printable(path)),
+                    "save it as UTF-8"};
+    }
+    try {
+        Config config;
+        TableReader{toml::parse(text), path, ""}.read_into(config);
+        return config;
+    } catch (const toml::parse_error& error) {
+        throw Error{ErrorKind::refused,
+                    fmt::format("{}, line {}: {}", printable(path), error.source().begin.line,
+                                printable(error.description())),
+                    "it must be TOML, as in: memory = \"16G\""};
+    }
+}
+
+Config load_config(const std::string& path) {
+    const UniqueFd file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    if (!file && (errno == ENOENT || errno == ENOTDIR)) return {};
+    struct stat status{};
+    if (file && ::fstat(file.get(), &status) == 0 &&
+        (!S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, largest_config))) {
+        throw Error{
+            ErrorKind::refused, fmt::format("{} is no config file", printable(path)),
+            fmt::format("it must be a plain file of at most {}", format_size(largest_config))};
+    }
+    const auto text = file ? read_all(file.get()) : std::nullopt;
+    if (!text) {
+        const int code = errno;
+        throw system_failure("cannot read " + printable(path), code);
+    }
+    return parse_config(*text, path);
+}
+
+std::string to_toml(const Config& config) {
+    TomlWriter writer;
+    Config::fields(config, writer);
+    return writer.text;
+}
+
+}  // namespace rmgr

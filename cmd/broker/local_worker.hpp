@@ -1,0 +1,53 @@
+// This machine's worker: the one process that the broker starts, and starts again if it dies.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "cmd/wire/peer.hpp"
+#include "core/resources.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr {
+
+constexpr NodeId local_node = 1;
+
+class LocalWorker {
+public:
+    struct Handlers {
+        std::function<void(const Frame&)> frame;
+        std::function<void()> gone;
+    };
+
+    LocalWorker(Loop& loop, std::string spool, Handlers handlers);
+    LocalWorker(const LocalWorker&) = delete;
+    LocalWorker& operator=(const LocalWorker&) = delete;
+    ~LocalWorker() { stop(); }
+
+    // Only queues; `flush` writes. Dropped while the worker is down.
+    template <class Message>
+    void send(const Message& message, std::string_view payload = {}) {
+        if (peer_) peer_->link().send(message, 0, payload);
+    }
+    void flush();
+    // Waits for the worker to exit. Its jobs run on.
+    void stop();
+
+private:
+    void start();
+    void on_closed();
+    void on_exit();
+    void start_later();
+
+    Loop* loop_;
+    std::string spool_;
+    Handlers handlers_;
+    Child process_;
+    std::optional<Peer> peer_;
+    std::optional<FdWatcher> exit_watcher_;
+    Timer restart_;
+    Duration back_off_{};
+};
+
+}  // namespace rmgr

@@ -1,0 +1,200 @@
+#include "cmd/client/client.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "cmd/client/broker_start.hpp"
+#include "cmd/wire/socket.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Past this many deaths with no calm between them, it is our own request that kills the broker.
+constexpr int most_crashes_in_a_row = 100;
+constexpr Duration calm = 500ms;
+// How long a command inside a job waits for someone outside to restart a crashed broker.
+constexpr Duration patience_inside_job = 30s;
+
+Error timed_out() {
+    return {ErrorKind::timeout, "the time ran out"};
+}
+
+bool exists(const std::string& path) {
+    return ::access(path.c_str(), F_OK) == 0;
+}
+
+// False once the deadline has passed.
+bool wait_for(int fd, int events, Deadline deadline) {
+    for (;;) {
+        const auto left = deadline
+                              ? std::chrono::ceil<std::chrono::milliseconds>(
+                                    std::clamp<Clock::duration>(*deadline - Clock::now(), 0s, 1h))
+                              : -1ms;
+        pollfd wanted{.fd = fd, .events = static_cast<short>(events)};
+        if (::poll(&wanted, 1, static_cast<int>(left.count())) > 0) return true;
+        if (deadline && Clock::now() >= *deadline) return false;
+    }
+}
+
+}  // namespace
+
+Client::Client(Instance instance, Start start) : instance_(std::move(instance)), start_(start) {}
+
+Error Client::no_broker() const {
+    if (greeted_ && !exists(instance_.socket)) {
+        return {ErrorKind::unreachable, "the broker was stopped", "`rmgr start` starts it again"};
+    }
+    return {ErrorKind::unreachable,
+            fmt::format("no broker is running at {}", printable(instance_.socket)),
+            instance_.borrowed ? "run `rmgr start` outside any job, with RM_URI not set"
+                               : "`rmgr start` starts one"};
+}
+
+bool Client::try_connect() {
+    link_.reset();
+    goodbye_.reset();
+    UniqueFd socket = connect_to(instance_.socket);
+    if (!socket) {
+        if (errno == ENOENT || errno == ECONNREFUSED || errno == ENOTDIR) return false;
+        const Error cause = system_failure("cannot reach " + printable(instance_.socket));
+        throw Error{ErrorKind::unreachable, cause.what(), "only its owner can use an instance"};
+    }
+    // Checked before we send anything, because a request carries our environment.
+    if (peer_of(socket.get()).user != ::geteuid()) {
+        throw Error{ErrorKind::unreachable,
+                    fmt::format("the broker at {} is another user's", printable(instance_.socket)),
+                    "only its owner can use an instance"};
+    }
+    link_.emplace(std::move(socket));
+    link_->send(message::Hello{protocol_version, std::string{version()}});
+    return true;
+}
+
+void Client::count_crash() {
+    const auto now = Clock::now();
+    crashes_in_a_row_ = now - std::exchange(last_crash_, now) > calm ? 1 : crashes_in_a_row_ + 1;
+    if (crashes_in_a_row_ < most_crashes_in_a_row) return;
+    throw Error{ErrorKind::unreachable, "the broker keeps dying",
+                fmt::format("see {}", printable(instance_.broker_log()))};
+}
+
+// A broker started from inside a job would be ended with that job.
+void Client::await_other_start(Deadline deadline) {
+    const auto give_up = Clock::now() + patience_inside_job;
+    for (Duration pause = 5ms; !try_connect(); pause = std::min<Duration>(pause * 2, 1s)) {
+        if (!exists(instance_.socket) || !enclosing_job(instance_)) throw no_broker();
+        if (!greeted_ && Clock::now() > give_up) throw no_broker();
+        if (deadline && Clock::now() >= *deadline) throw timed_out();
+        std::this_thread::sleep_for(pause);
+    }
+}
+
+void Client::connect_or_start(Deadline deadline, bool only_if_crashed) {
+    const UniqueFd held_for_restart = std::move(start_lock_);
+    if (try_connect()) return;
+    if (start_ == Start::never && !held_for_restart && launching_) throw no_broker();
+    if (instance_.borrowed) return await_other_start(deadline);
+    // Only a crash leaves the socket behind.
+    if (only_if_crashed && !exists(instance_.socket)) throw no_broker();
+
+    prepare_state(instance_);
+    const UniqueFd lock = held_for_restart ? UniqueFd{} : lock_file(instance_.start_lock(), true);
+    while (!try_connect()) {
+        if (only_if_crashed && !exists(instance_.socket)) throw no_broker();
+        count_crash();
+        started_broker_ = start_broker(instance_, launching_) || started_broker_;
+    }
+}
+
+void Client::reconnect(Deadline deadline) {
+    const bool stopped = goodbye_ && !goodbye_->restarting;
+    link_.reset();
+    if (stopped && greeted_) {
+        throw Error{ErrorKind::unreachable, "the broker was stopped",
+                    "`rmgr start` starts it again"};
+    }
+    count_crash();
+    connect_or_start(deadline, greeted_);
+}
+
+Link& Client::link() {
+    if (!link_) connect_or_start({}, false);
+    return *link_;  // NOLINT(bugprone-unchecked-optional-access): connected, or thrown
+}
+
+std::optional<Frame> Client::next() {
+    while (auto frame = link().next()) {
+        if (frame->is<message::Hello>()) {
+            greeted_ = true;
+        } else if (frame->is<message::Goodbye>()) {
+            goodbye_ = frame->as<message::Goodbye>();
+        } else if (frame->is<message::Failure>()) {
+            throw frame->as<message::Failure>().error();
+        } else {
+            crashes_in_a_row_ = 0;
+            return frame;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Frame> Client::await(Ref ref, Deadline deadline) {
+    for (bool open = true;;) {
+        while (auto frame = next()) {
+            if (frame->ref() == ref) return frame;
+        }
+        if (!open) return std::nullopt;
+        link().flush();
+        if (!wait_for(link().fd(), POLLIN | (link().unsent() > 0 ? POLLOUT : 0), deadline)) {
+            throw timed_out();
+        }
+        open = link().fill();
+    }
+}
+
+bool Client::start_to_cancel() {
+    if (try_connect()) return true;
+    if (!exists(instance_.database())) return false;
+    launching_ = false;
+    connect_or_start({}, false);
+    return true;
+}
+
+message::Goodbye Client::stop(const message::Stop& request) {
+    if (request.restarting && instance_.borrowed) {
+        throw Error{ErrorKind::refused,
+                    "a broker found through RM_URI cannot be restarted from here",
+                    "run `rmgr restart` outside any job"};
+    }
+    for (;;) {
+        const pid_t broker = peer_of(link().fd()).pid;
+        const UniqueFd process{static_cast<int>(::syscall(SYS_pidfd_open, broker, 0))};
+        // Waiting clients would start the next broker themselves, perhaps from an older binary.
+        if (request.restarting) start_lock_ = lock_file(instance_.start_lock(), true);
+        await(send(request));
+        if (process) wait_for(process.get(), POLLIN, {});
+        link_.reset();
+        greeted_ = false;
+        if (goodbye_) return *goodbye_;
+        // It crashed instead. Only a broker can finish the cancelling.
+        if (!request.cancel || !start_to_cancel()) {
+            if (!request.restarting) ::unlink(instance_.socket.c_str());
+            return {.restarting = request.restarting};
+        }
+    }
+}
+
+std::string new_token() {
+    return fmt::format("{:011x}{}", wall_time().time_since_epoch().count(), random_hex(8));
+}
+
+}  // namespace rmgr

@@ -1,0 +1,159 @@
+#include "cmd/client/instance.hpp"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <memory>
+
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::string_view uri_scheme = "unix:";
+
+std::string absolute(std::string path) {
+    while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+    if (path.starts_with('/')) return path;
+    std::array<char, PATH_MAX> cwd{};
+    if (::getcwd(cwd.data(), cwd.size()) == nullptr) {
+        throw system_failure("cannot find the current directory");
+    }
+    return fmt::format("{}/{}", cwd.data(), path.starts_with("./") ? path.substr(2) : path);
+}
+
+Instance in_folder(const std::string& folder) {
+    const std::string state = absolute(folder);
+    return {state, state + "/config.toml", state + "/socket"};
+}
+
+std::string xdg_directory(const char* name, std::string_view below_home) {
+    // The XDG specification has a relative path ignored.
+    if (const auto set = variable(name); set && set->starts_with('/')) return *set;
+    auto home = variable("HOME");
+    if (!home) {
+        const passwd* user = ::getpwuid(::geteuid());  // NOLINT(concurrency-mt-unsafe): one thread
+        if (user == nullptr) {
+            throw Error{ErrorKind::refused, "cannot find your home directory",
+                        "set HOME or RM_HOME"};
+        }
+        home = user->pw_dir;
+    }
+    return fmt::format("{}/{}", absolute(*home), below_home);
+}
+
+// The socket stays beside the state. XDG_RUNTIME_DIR goes away at logout, and cron has none.
+Instance personal() {
+    Instance instance = in_folder(
+        fmt::format("{}/rmgr/{}", xdg_directory("XDG_STATE_HOME", ".local/state"), host_name()));
+    instance.config = xdg_directory("XDG_CONFIG_HOME", ".config") + "/rmgr/config.toml";
+    return instance;
+}
+
+Instance named_by_uri(const std::string& uri) {
+    if (!uri.starts_with(uri_scheme) || uri.size() == uri_scheme.size()) {
+        throw Error{ErrorKind::usage, fmt::format("RM_URI is {}", in_quotes(uri)),
+                    "it must be unix:PATH, with the path of a broker's socket"};
+    }
+    const std::string socket = absolute(uri.substr(uri_scheme.size()));
+    Instance instance = in_folder(socket.substr(0, std::max<std::size_t>(socket.rfind('/'), 1)));
+    if (variable("HOME") && personal().state == instance.state) instance = personal();
+    instance.socket = socket;
+    instance.borrowed = true;
+    return instance;
+}
+
+Instance named_by_option(const std::string& option) {
+    if (option == "personal") return personal();
+    if (option == "system") {
+        throw Error{ErrorKind::unreachable, "no system instance is set up on this machine",
+                    "leave out --instance to use your personal one"};
+    }
+    if (option.empty() || parse_integer(option)) {
+        throw Error{ErrorKind::usage, fmt::format("there is no instance {}", in_quotes(option)),
+                    fmt::format("for a folder of that name, write ./{}", option)};
+    }
+    return in_folder(option);
+}
+
+bool same_file(const std::string& first, const std::string& second) {
+    struct stat one{};
+    struct stat other{};
+    return first == second ||
+           (::stat(first.c_str(), &one) == 0 && ::stat(second.c_str(), &other) == 0 &&
+            one.st_dev == other.st_dev && one.st_ino == other.st_ino);
+}
+
+bool holds_only_our_files(const std::string& folder) {
+    constexpr auto ours =
+        name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.", "start.lock");
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
+    if (!listing) return false;
+    while (const dirent* entry = ::readdir(listing.get())) {  // NOLINT(concurrency-mt-unsafe)
+        const std::string_view name{&entry->d_name[0]};
+        if (name != "." && name != ".." && std::ranges::none_of(ours, [&](std::string_view own) {
+                return name.starts_with(own);
+            })) {
+            return false;
+        }
+    }
+    return true;
+}
+
+}  // namespace
+
+Instance find_instance(const std::optional<std::string>& option) {
+    std::optional<Instance> instance;
+    if (option) {
+        instance = named_by_option(*option);
+    } else if (const auto home = variable("RM_HOME")) {
+        instance = in_folder(*home);
+    } else {
+        const auto uri = variable("RM_URI");
+        return uri ? named_by_uri(*uri) : personal();
+    }
+    instance->borrowed = enclosing_job(*instance).has_value();
+    return *instance;
+}
+
+void prepare_state(const Instance& instance) {
+    make_directories(instance.state, 0700);
+    const std::string shown = printable(instance.state);
+    const std::string remedy = "set RM_HOME to a folder of your own";
+    struct stat status{};
+    if (::stat(instance.state.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+        throw Error{ErrorKind::refused, fmt::format("{} is not a folder", shown), remedy};
+    }
+    if (status.st_uid != ::geteuid()) {
+        throw Error{ErrorKind::refused, fmt::format("{} belongs to another user", shown), remedy};
+    }
+    if ((status.st_mode & 077U) == 0) return;
+    // A folder that has other uses keeps its mode; each file of ours is private in any case.
+    const bool sticky = (status.st_mode & S_ISVTX) != 0;
+    if (!sticky && holds_only_our_files(instance.state) &&
+        ::chmod(instance.state.c_str(), 0700) == 0) {
+        return;
+    }
+    if ((status.st_mode & S_IWOTH) != 0) {
+        throw Error{ErrorKind::refused, fmt::format("anyone can write in {}", shown), remedy};
+    }
+}
+
+std::optional<JobId> enclosing_job(const Instance& instance) {
+    const auto id = variable("RM_JOB_ID");
+    const auto uri = variable("RM_URI");
+    if (!id || !uri || !uri->starts_with(uri_scheme) ||
+        !same_file(uri->substr(uri_scheme.size()), instance.socket)) {
+        return std::nullopt;
+    }
+    return parse_integer(*id);
+}
+
+}  // namespace rmgr
