@@ -1,0 +1,43 @@
+#include "cmd/cli/commands.hpp"
+
+#include <array>
+
+namespace rmgr::cli {
+
+std::span<const CommandEntry> all_commands() {
+    static constexpr auto commands = std::to_array<CommandEntry>({
+        {"submit", "Start work", "Queue a job and print its id", submit_command},
+        {"run", "Start work", "Run a job in the foreground", run_command},
+
+        {"queue", "Look", "List unfinished jobs", queue_command},
+        {"history", "Look", "List ended jobs", history_command},
+        {"show", "Look", "Describe a job, and why it waits or failed", show_command},
+        {"logs", "Look", "Print or follow a job's output", logs_command},
+        {"wait", "Look", "Wait for jobs to end", wait_command},
+        {"events", "Look", "List or follow what happens to jobs", events_command},
+
+        {"cancel", "Change", "End jobs, with all their processes", cancel_command},
+        {"signal", "Change", "Send a signal to running jobs", signal_command},
+        {"hold", "Change", "Keep pending jobs from starting", hold_command},
+        {"release", "Change", "Let held jobs start", release_command},
+        {"pause", "Change", "Freeze running jobs and free their CPUs", pause_command},
+        {"resume", "Change", "Let paused jobs go on", resume_command},
+
+        {"broker", "Instance", "Run the broker in the foreground", broker_command},
+        {"start", "Instance", "Start the broker in the background", start_command},
+        {"stop", "Instance", "Stop the broker; running jobs run on", stop_command},
+        {"restart", "Instance", "Replace the broker, to apply a config or upgrade",
+         restart_command},
+        {"status", "Instance", "Show the broker, its load and what it enforces", status_command},
+        {"doctor", "Instance", "Check the set-up and suggest remedies", doctor_command},
+        {"config", "Instance", "Print, locate or check the configuration", config_command},
+        {"backup", "Instance", "Copy the database to a new file", backup_command},
+        {"prune", "Instance", "Forget ended jobs and remove their default logs", prune_command},
+
+        {"shell-init", "More", "Make `rm submit` work in an interactive shell", shell_init_command},
+        {"help", "More", "Explain a command", help_command},
+    });
+    return commands;
+}
+
+}  // namespace rmgr::cli

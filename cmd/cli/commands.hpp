@@ -1,0 +1,38 @@
+// The definition of each subcommand. `all_commands` lists them with their names.
+#pragma once
+
+#include "cmd/cli/command.hpp"
+
+namespace rmgr::cli {
+
+Command submit_command();
+Command run_command();
+
+Command queue_command();
+Command history_command();
+Command show_command();
+Command logs_command();
+Command wait_command();
+Command events_command();
+
+Command cancel_command();
+Command signal_command();
+Command hold_command();
+Command release_command();
+Command pause_command();
+Command resume_command();
+
+Command broker_command();
+Command start_command();
+Command stop_command();
+Command restart_command();
+Command status_command();
+Command doctor_command();
+Command config_command();
+Command backup_command();
+Command prune_command();
+
+Command shell_init_command();
+Command help_command();
+
+}  // namespace rmgr::cli

@@ -1,0 +1,74 @@
+#include "cmd/broker/config.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cmd/cli/commands.hpp"
+#include "cmd/cli/output.hpp"
+#include "cmd/cli/selection.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+struct ConfigFile {
+    std::string path;
+    bool exists = false;
+    std::optional<Config> config;  // not read for `config path`, which must work when it is broken
+
+    static void fields(auto& self, auto& visit) {
+        visit("path", self.path);
+        visit("exists", self.exists);
+        if (self.config) Config::fields(*self.config, visit);
+    }
+};
+
+std::string action_of(const Arguments& arguments) {
+    const std::string action = join(arguments.operands, " ");
+    if (action.empty() || action == "path" || action == "check") return action;
+    throw Error{
+        ErrorKind::usage, fmt::format("config cannot do {}", in_quotes(action)),
+        "use 'config', 'config path' or 'config check'; to change a setting, edit the file"};
+}
+
+int config(const Arguments& arguments) {
+    const std::string action = action_of(arguments);
+    ConfigFile file{.path = chosen_instance(arguments).config};
+    file.exists = ::access(file.path.c_str(), F_OK) == 0;
+    if (action != "path") file.config = load_config(file.path);
+
+    const std::string absent = " does not exist, so the defaults apply";
+    if (arguments.has("json")) {
+        print_json(file);
+    } else if (!file.config) {
+        print(file.path + '\n');
+    } else if (action == "check") {
+        note(printable(file.path) + (file.exists ? " is valid" : absent));
+    } else {
+        print(fmt::format("# {}{}\n\n{}", printable(file.path), file.exists ? "" : absent,
+                          to_toml(*file.config)));
+    }
+    return exit_done;
+}
+
+}  // namespace
+
+Command config_command() {
+    return {
+        .operands = "[path|check]",
+        .description =
+            "Prints the settings that a broker started now would use, as TOML, under the path of "
+            "their file. No file is needed. After an edit, 'rmgr restart' applies it.\n\n"
+            "'config path' prints only the path. 'config check' names the line of the first error "
+            "and exits 1, if there is one.",
+        .options = {json_option()},
+        .examples = {{"rmgr config", "See every setting"},
+                     {"rmgr config path", "Find the file"},
+                     {"rmgr config check", "Check it after an edit"}},
+        .offer = Offer::choices,
+        .choices = {"path", "check"},
+        .run = config,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,21 @@
+// `#RM` lines: options that a script carries in its leading comments.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cmd/cli/command.hpp"
+
+namespace rmgr::cli {
+
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+// Passes the options of each directive to `take`, in order, and returns warnings. Any error,
+// including one from `take`, is thrown with the file and the line before it.
+std::vector<std::string> read_directives(std::string_view script, std::string_view file,
+                                         const std::vector<Option>& allowed,
+                                         const std::function<void(const Arguments&)>& take);
+
+}  // namespace rmgr::cli

@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include "cmd/cli/commands.hpp"
+#include "cmd/cli/job_text.hpp"
+#include "cmd/cli/selection.hpp"
+#include "cmd/cli/table.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::int64_t default_rows = 50;
+
+using Events = std::vector<EventRecord>;
+
+void for_each_batch(Client& client, message::Events request, bool following,
+                    const std::function<void(const Events&)>& visit) {
+    for (;;) {
+        const message::EventPage page = client.call(request);
+        visit(page.events);
+        if (!page.more && !following) return;
+        request = {.ids = std::move(request.ids), .after = page.cursor, .wait = !page.more};
+    }
+}
+
+void print_lines(const Events& events) {
+    std::string lines;
+    for (const EventRecord& event : events) lines += to_json(event) + '\n';
+    print(lines);
+}
+
+void print_table(Client& client, const message::Events& request, bool following) {
+    // Wide enough from the start that later rows line up with the first.
+    Table table{{{"TIME"},
+                 {"ID", Column::Kind::number, 5},
+                 {"EVENT", Column::Kind::word, name_of(EventKind::cancelling).size()},
+                 {"DETAIL", Column::Kind::prose}},
+                Screen::of_stdout()};
+    for_each_batch(client, request, following, [&](const Events& events) {
+        for (const EventRecord& event : events) {
+            table.add({{local_time(event.time)},
+                       {std::to_string(event.job)},
+                       {std::string{name_of(event.kind)}, colour_of(event.state)},
+                       {printable(event.detail.value_or(""))}});
+        }
+        print(table.render());
+    });
+    if (table.empty()) note("no events to list");
+}
+
+// Whether there are more events than the table's usual share.
+bool overflows(Client& client, message::Events request) {
+    request.last = default_rows + 1;
+    return std::ssize(client.call(request).events) > default_rows;
+}
+
+int events(const Arguments& arguments) {
+    message::Events request{.ids = parse_job_ids(arguments.operands),
+                            .after = count_option(arguments, "after").value_or(0),
+                            .last = count_option(arguments, "limit")};
+    const bool following = arguments.has("follow");
+    Client client{chosen_instance(arguments)};
+    if (!arguments.has("json")) {
+        const bool bounded = request.last || arguments.has("after") || arguments.has("all");
+        if (!bounded && overflows(client, request)) {
+            request.last = default_rows;
+            note(fmt::format("older events are left out; --all lists more than the latest {}",
+                             default_rows));
+        }
+        print_table(client, request, following);
+    } else if (following) {
+        for_each_batch(client, request, following, print_lines);
+    } else {
+        JsonList list;
+        for_each_batch(client, request, following,
+                       [&](const Events& all) { list.print_page(all); });
+        list.finish();
+    }
+    return exit_done;
+}
+
+}  // namespace
+
+Command events_command() {
+    return {
+        .operands = "[ID...]",
+        .description =
+            "Lists what happened to jobs, in order: each submit, start, signal, pause and end. The "
+            "table starts with the latest 50 events, and JSON with the first.\n\n"
+            "JSON is a list, or with --follow one object a line. Each event has a 'sequence'; give "
+            "the last one that you handled to --after to go on from there.",
+        .options = {{"follow", 'f', "", "Keep printing new events until interrupted"},
+                    {"after", 0, "CURSOR", "Only events whose sequence is above CURSOR"},
+                    {"limit", 'n', "N", "Start N events before the end"},
+                    {"all", 0, "", "Every event, not only the latest 50"},
+                    json_option()},
+        .examples = {{"rmgr events 12", "The life of job 12"},
+                     {"rmgr events -f", "Watch jobs start and end"},
+                     {"rmgr events -f --json --after 340",
+                      "Feed a script, from where it left off"}},
+        .offer = Offer::any_job,
+        .run = events,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,209 @@
+#include "cmd/cli/foreground_job.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cmd/cli/output.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::chrono::seconds quiet_wait{1};
+// Nothing announces a new broker, or that a shell has brought a running command to the foreground.
+constexpr int recheck_ms = 250;
+
+// A signal that our caller chose to ignore, as nohup does, stays ignored.
+UniqueFd catch_signals() {
+    sigset_t caught{};
+    ::sigemptyset(&caught);
+    for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
+        struct sigaction action{};
+        ::sigaction(number, nullptr, &action);
+        if (action.sa_handler != SIG_IGN) ::sigaddset(&caught, number);
+    }
+    // Blocking the last two turns them into errors of `write` and `read`.
+    for (const int number : {SIGWINCH, SIGCONT, SIGPIPE, SIGTTIN}) ::sigaddset(&caught, number);
+    ::pthread_sigmask(SIG_BLOCK, &caught, nullptr);
+    UniqueFd fd{::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK)};
+    if (!fd) throw system_failure("cannot watch for signals");
+    return fd;
+}
+
+pollfd watch(bool wanted, int fd, int events) {
+    return {.fd = wanted ? fd : -1, .events = static_cast<short>(events)};
+}
+
+void explain_wait(const JobRecord& job) {
+    if (job.state != JobState::pending && job.state != JobState::held) return;
+    note(fmt::format("job {} is {}{}; Ctrl-C cancels it", job.id.value_or(0), name_of(job.state),
+                     job.detail ? ": " + printable(*job.detail) : ""));
+}
+
+}  // namespace
+
+ForegroundJob::ForegroundJob(Client& client, message::Submit request)
+    : client_(&client),
+      request_(std::move(request)),
+      uses_terminal_(request_.attachment && request_.attachment->terminal) {}
+
+ForegroundJob::Ending ForegroundJob::run() {
+    client_->link();  // while Ctrl-C can still end a slow start of the broker
+    signals_ = catch_signals();
+    client_->send(request_);
+    while (!leaving_ &&
+           (!ending_.job || has_output_for(STDOUT_FILENO) || has_output_for(STDERR_FILENO))) {
+        turn();
+    }
+    raw_mode_.reset();
+    return ending_;
+}
+
+bool ForegroundJob::has_output_for(int fd) const {
+    return streams_ && streams_->has_output_for(fd);
+}
+
+int ForegroundJob::poll_timeout_ms(bool input_is_barred) const {
+    if (!connected_ || input_is_barred) return recheck_ms;
+    if (!explain_wait_at_) return -1;
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(*explain_wait_at_ - Clock::now());
+    return std::max(static_cast<int>(left.count()), 0);
+}
+
+void ForegroundJob::turn() {
+    const bool listening = connected_ && !ending_.job;
+    pollfd link_source{.fd = -1};
+    if (listening) {
+        Link& link = client_->link();
+        if (streams_) streams_->transmit(link);
+        link.flush();
+        link_source = watch(true, link.fd(), link.unsent() > 0 ? POLLIN | POLLOUT : POLLIN);
+    }
+    const bool wants_input = listening && streams_ && streams_->wants_input();
+    const bool input_is_barred = wants_input && in_background();
+    std::array sources{link_source, watch(true, signals_.get(), POLLIN),
+                       watch(wants_input && !input_is_barred, STDIN_FILENO, POLLIN),
+                       watch(has_output_for(STDOUT_FILENO), STDOUT_FILENO, POLLOUT),
+                       watch(has_output_for(STDERR_FILENO), STDERR_FILENO, POLLOUT)};
+    ::poll(sources.data(), sources.size(), poll_timeout_ms(input_is_barred));
+
+    if (sources[0].revents != 0) read_link();
+    if (sources[1].revents != 0) read_signal();
+    if (sources[2].revents != 0 && streams_) streams_->read_input();
+    if (streams_ && !streams_->write_output()) {
+        ending_ = {.interrupted = SIGPIPE};
+        leaving_ = true;
+    }
+    if (!connected_ && !leaving_ && client_->try_connect()) resubmit();
+    if (connected_ && id_ && explain_wait_at_ && Clock::now() >= *explain_wait_at_) {
+        explain_wait_at_.reset();
+        client_->send(message::List{.select = {.ids = {*id_}}});
+    }
+}
+
+void ForegroundJob::read_link() {
+    const bool open = client_->link().fill();
+    while (const auto frame = client_->next()) on_frame(*frame);
+    if (!open && !ending_.job) on_connection_lost();
+}
+
+void ForegroundJob::on_frame(const Frame& frame) {
+    if (frame.is<message::Submitted>()) {
+        on_submitted(frame.as<message::Submitted>());
+    } else if (frame.is<StreamRewind>()) {
+        on_rewind(frame.as<StreamRewind>());
+    } else if (frame.is<message::Finished>()) {
+        ending_.job = frame.as<message::Finished>().job;
+        explain_wait_at_.reset();
+    } else if (frame.is<message::JobPage>()) {
+        if (!streams_) explain_wait(frame.as<message::JobPage>().jobs.at(0));
+    } else if (streams_) {
+        streams_->receive(frame);
+    }
+}
+
+void ForegroundJob::on_submitted(const message::Submitted& reply) {
+    if (!id_) {
+        for (const std::string& warning : reply.warnings) note(printable(warning));
+        explain_wait_at_ = Clock::now() + quiet_wait;
+    }
+    id_ = reply.id;
+    if (ending_.interrupted) send_cancel();  // the last broker may have died before it heard
+}
+
+void ForegroundJob::on_rewind(const StreamRewind& rewind) {
+    explain_wait_at_.reset();
+    if (!streams_) streams_.emplace(rewind.key, !request_.job.input);
+    streams_->rewind();
+    if (uses_terminal_ && !raw_mode_) raw_mode_.emplace();
+    send_size();
+}
+
+void ForegroundJob::on_connection_lost() {
+    try {
+        client_->reconnect();
+        resubmit();
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unreachable || !id_) throw;
+        connected_ = false;
+        raw_mode_.reset();  // so that Ctrl-C reaches us
+        note(
+            fmt::format("the broker is not running; job {} is kept, and goes on here after "
+                        "'rmgr start'",
+                        *id_));
+    }
+}
+
+// The same token gets the same job, and attaches this connection to it.
+void ForegroundJob::resubmit() {
+    connected_ = true;
+    client_->send(request_);
+}
+
+void ForegroundJob::read_signal() {
+    signalfd_siginfo caught{};
+    if (::read(signals_.get(), &caught, sizeof caught) != sizeof caught) return;
+    const auto number = static_cast<int>(caught.ssi_signo);
+    if (number == SIGCONT && raw_mode_) raw_mode_->reapply();
+    if (number == SIGCONT || number == SIGWINCH) {
+        send_size();
+    } else if (number != SIGPIPE && number != SIGTTIN) {
+        on_interrupt(number);
+    }
+}
+
+void ForegroundJob::on_interrupt(int signal) {
+    const bool reachable = connected_ && id_ && !ending_.job;
+    const bool from_keyboard = signal == SIGINT || signal == SIGQUIT;
+    if (!reachable || ending_.interrupted) {
+        // The broker cancels a job whose client has gone.
+        ending_ = {.interrupted = signal};
+        leaving_ = true;
+    } else if (from_keyboard && streams_ && !std::exchange(passed_interrupt_, true)) {
+        client_->send(message::Change{.action = message::Action::signal,
+                                      .select = {.ids = {*id_}},
+                                      .signal = signal,
+                                      .tree = true});
+    } else {
+        ending_.interrupted = signal;
+        send_cancel();
+    }
+}
+
+void ForegroundJob::send_cancel() {
+    if (!id_) return;
+    client_->send(message::Change{.action = message::Action::cancel, .select = {.ids = {*id_}}});
+}
+
+void ForegroundJob::send_size() {
+    if (!uses_terminal_ || !streams_ || !connected_) return;
+    client_->link().send(Resize{streams_->key(), terminal_size()});
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,57 @@
+// A job that lives as long as this process, and shares its streams, terminal and signals.
+#pragma once
+
+#include <optional>
+
+#include "cmd/cli/job_streams.hpp"
+#include "cmd/cli/terminal.hpp"
+#include "cmd/client/client.hpp"
+
+namespace rmgr::cli {
+
+class ForegroundJob {
+public:
+    struct Ending {
+        std::optional<JobRecord> job;    // not set if we left without waiting for it
+        std::optional<int> interrupted;  // the signal for which we cancelled or left it
+    };
+
+    // `request` must have an attachment.
+    ForegroundJob(Client& client, message::Submit request);
+
+    // Submits the job and serves it, through crashes and restarts of the broker.
+    Ending run();
+
+private:
+    [[nodiscard]] bool has_output_for(int fd) const;
+    [[nodiscard]] int poll_timeout_ms(bool input_is_barred) const;
+    void turn();
+
+    void read_link();
+    void on_frame(const Frame& frame);
+    void on_submitted(const message::Submitted& reply);
+    void on_rewind(const StreamRewind& rewind);
+    void on_connection_lost();
+    void resubmit();
+
+    void read_signal();
+    void on_interrupt(int signal);
+    void send_cancel();
+    void send_size();
+
+    Client* client_;
+    message::Submit request_;
+    bool uses_terminal_;
+    UniqueFd signals_;
+    std::optional<RawMode> raw_mode_;
+
+    std::optional<JobId> id_;
+    std::optional<JobStreams> streams_;  // set once the job has started
+    Deadline explain_wait_at_;
+    bool connected_ = true;
+    bool passed_interrupt_ = false;
+    bool leaving_ = false;
+    Ending ending_;
+};
+
+}  // namespace rmgr::cli

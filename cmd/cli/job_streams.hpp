@@ -1,0 +1,43 @@
+// Joins this process's standard streams to those of a job that has started.
+#pragma once
+
+#include <array>
+
+#include "cmd/wire/stream.hpp"
+
+namespace rmgr::cli {
+
+// No call blocks for long, so that signals are heard even when the reader of our output stalls.
+class JobStreams {
+public:
+    JobStreams(AttemptKey key, bool passes_input);
+
+    [[nodiscard]] const AttemptKey& key() const { return key_; }
+
+    // Takes stream data and acknowledgements, and passes over other frames.
+    void receive(const Frame& frame);
+    void rewind() { input_.rewind(); }
+    // Queues new input, and acknowledgements of the output that was written.
+    void transmit(Link& link);
+
+    [[nodiscard]] bool wants_input() const { return passes_input_ && input_.room() > 0; }
+    // Call when stdin is readable.
+    void read_input();
+
+    [[nodiscard]] bool has_output_for(int fd) const;
+    // Writes what stdout and stderr take now. False if a reader has gone; throws on other failures.
+    bool write_output();
+
+private:
+    struct Outlet {
+        int fd;
+        StreamReceiver stream;
+    };
+
+    AttemptKey key_;
+    bool passes_input_;
+    StreamSender input_;
+    std::array<Outlet, 2> outlets_;
+};
+
+}  // namespace rmgr::cli

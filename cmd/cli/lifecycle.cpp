@@ -1,0 +1,101 @@
+// The commands that start and stop a broker: broker, start, stop, restart.
+#include <fmt/core.h>
+
+#include "cmd/broker/broker_main.hpp"
+#include "cmd/broker/config.hpp"
+#include "cmd/cli/commands.hpp"
+#include "cmd/cli/output.hpp"
+#include "cmd/cli/selection.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+int broker(const Arguments& arguments) {
+    return run_broker(chosen_instance(arguments));
+}
+
+int start(const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
+    const auto pid = client.call(message::Status{}).broker_pid;
+    note(fmt::format("the broker {} (pid {})",
+                     client.started_broker() ? "has started" : "is already running", pid));
+    return exit_done;
+}
+
+int stop(const Arguments& arguments) {
+    Client client{chosen_instance(arguments), Client::Start::never};
+    const bool cancel = arguments.has("cancel");
+    if (!(cancel ? client.start_to_cancel() : client.try_connect())) {
+        note("no broker is running");
+        return exit_done;
+    }
+    const auto left_running = client.stop({.cancel = cancel}).left_running;
+    note(left_running == 0
+             ? "the broker has stopped"
+             : fmt::format("the broker has stopped, leaving {} running; 'rmgr stop --cancel' ends "
+                           "jobs too",
+                           counted(left_running, "job")));
+    return exit_done;
+}
+
+int restart(const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
+    load_config(client.instance().config);  // a bad one must not cost us the running broker
+    const bool was_running = client.try_connect();
+    if (was_running) client.stop({.restarting = true});
+    note(fmt::format("the broker has {} (pid {})", was_running ? "restarted" : "started",
+                     client.call(message::Status{}).broker_pid));
+    return exit_done;
+}
+
+}  // namespace
+
+Command broker_command() {
+    return {
+        .description =
+            "Runs the broker, which keeps the queue, in the foreground until it is stopped. This "
+            "is for a service manager or a container; otherwise the first command that needs a "
+            "broker starts one.",
+        .examples = {{"rmgr broker", "Serve your personal instance"},
+                     {"rmgr broker --instance /data/queue", "Serve an instance kept in a folder"}},
+        .run = broker,
+    };
+}
+
+Command start_command() {
+    return {
+        .description =
+            "Starts the broker in the background, unless it is running. It collects the results of "
+            "jobs that ended meanwhile, and goes on with the queue. Every command that needs a "
+            "broker does the same.",
+        .examples = {{"rmgr start", "Go on with the queue after a stop or a reboot"}},
+        .run = start,
+    };
+}
+
+Command stop_command() {
+    return {
+        .description =
+            "Stops the broker. Running jobs run on, and the next start collects their results. "
+            "Waiting jobs stay in the queue.\n\n"
+            "With --cancel, running jobs are ended too, even if the broker was already stopped, "
+            "and no process of rmgr is left.",
+        .options = {{.name = "cancel", .help = "End running jobs as well"}},
+        .examples = {{"rmgr stop", "Start no more jobs for now"},
+                     {"rmgr stop --cancel", "End everything"}},
+        .run = stop,
+    };
+}
+
+Command restart_command() {
+    return {
+        .description =
+            "Replaces the broker, so that a changed config or a new version takes effect. Jobs and "
+            "waiting commands carry on. If the config has an error, the old broker stays.",
+        .examples = {{"rmgr restart", "Apply config.toml after an edit"}},
+        .run = restart,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,80 @@
+#include "cmd/cli/log_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cmd/cli/output.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr off_t block_size = 64 * kib;
+
+Error unreadable(const std::string& path, int code) {
+    return system_failure("cannot read the log " + printable(path), code);
+}
+
+}  // namespace
+
+LogFile::LogFile(std::string path) : path_(std::move(path)) {
+    struct stat status{};
+    if (::stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+        throw Error{ErrorKind::refused, fmt::format("{} is not a regular file", printable(path_)),
+                    "output sent there cannot be read back"};
+    }
+    file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!file_) throw unreadable(path_, errno);
+}
+
+off_t LogFile::size() const {
+    struct stat status{};
+    if (::fstat(file_.get(), &status) != 0) throw unreadable(path_, errno);
+    return status.st_size;
+}
+
+std::string LogFile::read(off_t from, off_t count) const {
+    std::string bytes(static_cast<std::size_t>(count), '\0');
+    const ssize_t got = ::pread(file_.get(), bytes.data(), bytes.size(), from);
+    if (got < 0) throw unreadable(path_, errno);
+    bytes.resize(static_cast<std::size_t>(got));
+    return bytes;
+}
+
+void LogFile::skip_to_last_lines(std::int64_t count) {
+    offset_ = size();
+    if (count == 0) return;
+    // The final byte belongs to the last line, whether or not it is a newline.
+    for (off_t end = offset_ - 1; end > 0; end -= block_size) {
+        const off_t start = std::max<off_t>(end - block_size, 0);
+        const std::string block = read(start, end - start);
+        for (auto byte = block.rbegin(); byte != block.rend(); ++byte) {
+            if (*byte != '\n' || --count > 0) continue;
+            offset_ = start + (block.rend() - byte);
+            return;
+        }
+    }
+    offset_ = 0;
+}
+
+void LogFile::print_new() {
+    // Stopping at the present end keeps a job that writes fast from holding us here for ever.
+    const off_t end = size();
+    if (end < offset_) offset_ = 0;  // truncated
+    while (offset_ < end) {
+        const std::string block = read(offset_, std::min(block_size, end - offset_));
+        if (block.empty()) return;
+        print(block);
+        offset_ += std::ssize(block);
+    }
+}
+
+std::string LogFile::last_bytes(off_t count) const {
+    return read(std::max<off_t>(size() - count, 0), count);
+}
+
+}  // namespace rmgr::cli

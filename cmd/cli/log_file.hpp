@@ -1,0 +1,34 @@
+// A job's log, read straight from the disk: the broker touches no user's file.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+
+class LogFile {
+public:
+    // Throws unless `path` is a regular file. Never blocks on a FIFO, or takes bytes from one.
+    explicit LogFile(std::string path);
+
+    // Passes over all but the last `count` lines.
+    void skip_to_last_lines(std::int64_t count);
+    // Prints what has been written since the last call.
+    void print_new();
+    [[nodiscard]] std::string last_bytes(off_t count) const;
+
+private:
+    [[nodiscard]] off_t size() const;
+    [[nodiscard]] std::string read(off_t from, off_t count) const;
+
+    std::string path_;
+    UniqueFd file_;
+    off_t offset_ = 0;
+};
+
+}  // namespace rmgr::cli

@@ -1,0 +1,59 @@
+// Data goes to stdout, and all else to stderr.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cmd/cli/command.hpp"
+#include "cmd/wire/json.hpp"
+#include "core/units.hpp"
+
+namespace rmgr::cli {
+
+// Ends the process quietly if the reader has gone, and throws if the write fails otherwise.
+void print(std::string_view data);
+// One line on stderr, after the program's name.
+void note(std::string_view message);
+
+Option json_option();
+
+template <class Value>
+void print_json(const Value& value) {
+    print(to_json(value) + '\n');
+}
+
+// A JSON list of any length, printed a page at a time with an element on each line.
+class JsonList {
+public:
+    template <class Value>
+    void print_page(const std::vector<Value>& values) {
+        std::string text;
+        for (const Value& value : values) {
+            text += std::exchange(empty_, false) ? "[" : ",\n";
+            JsonWriter{text, JsonWriter::Nulls::write}.write(value);
+        }
+        print(text);
+    }
+    void finish() const { print(empty_ ? "[]\n" : "]\n"); }
+
+private:
+    bool empty_ = true;
+};
+
+enum class Colour : std::uint8_t { plain, bold, dim, red, green, yellow, cyan };
+
+// What stdout can show. The default is a file or a pipe: no colour, and nothing cut.
+struct Screen {
+    std::optional<std::size_t> width;
+    bool colour = false;
+
+    static Screen of_stdout();
+    [[nodiscard]] std::string paint(std::string_view text, Colour with) const;
+};
+
+// `2026-01-31 15:00:00` in the user's time zone.
+std::string local_time(WallTime time);
+
+}  // namespace rmgr::cli

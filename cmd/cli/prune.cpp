@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cmd/cli/commands.hpp"
+#include "cmd/cli/output.hpp"
+#include "cmd/cli/selection.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+Selector jobs_to_prune(const Arguments& arguments) {
+    Selector select = chosen_jobs(arguments);
+    select.ended = true;
+    if (const auto age = arguments.value("older-than")) {
+        select.ended_before =
+            wall_time() - std::chrono::floor<WallTime::duration>(parse_duration(*age));
+    } else if (select.ids.empty() && !has_filters(arguments)) {
+        throw Error{ErrorKind::usage, "no jobs to prune were named",
+                    "give ids, --older-than 30d, a filter such as --state, or --all"};
+    }
+    return select;
+}
+
+void require_ended(Client& client, const std::vector<JobId>& ids) {
+    if (ids.empty()) return;
+    const auto unfinished = client.call(message::Select{{.ids = ids, .ended = false}}).ids;
+    if (unfinished.empty()) return;
+    throw Error{ErrorKind::refused, fmt::format("job {} has not ended", unfinished.front()),
+                "wait for it or cancel it first"};
+}
+
+// All pages are listed before any is pruned, because every id in a selector must still exist.
+std::vector<message::Pruned> list_pages(Client& client, const Selector& select) {
+    std::vector<message::Pruned> pages;
+    message::Prune request{.select = select, .dry_run = true};
+    do {
+        pages.push_back(client.call(request));
+        request.from = pages.back().next;
+    } while (request.from);
+    return pages;
+}
+
+// Logs go first: that makes room on a full disk, and leaves no log without a job.
+void remove_page(Client& client, const message::Pruned& page) {
+    if (page.ids.empty()) return;
+    for (const std::string& log : page.logs) {
+        if (::unlink(log.c_str()) == 0 || errno == ENOENT) continue;
+        const int code = errno;
+        throw system_failure("cannot remove the log " + printable(log), code);
+    }
+    client.call(message::Prune{.select = {.ids = page.ids, .ended = true}});
+}
+
+int prune(const Arguments& arguments) {
+    const Selector select = jobs_to_prune(arguments);
+    const bool dry_run = arguments.has("dry-run");
+    Client client{chosen_instance(arguments)};
+    require_ended(client, select.ids);
+    message::JobIds pruned;
+    for (const message::Pruned& page : list_pages(client, select)) {
+        if (!dry_run) remove_page(client, page);
+        pruned.ids.insert(pruned.ids.end(), page.ids.begin(), page.ids.end());
+    }
+
+    if (arguments.has("json")) {
+        print_json(pruned);
+    } else if (dry_run) {
+        std::string lines;
+        for (const JobId id : pruned.ids) lines += fmt::format("{}\n", id);
+        print(lines);
+    }
+    note(fmt::format("{} {}", dry_run ? "would prune" : "pruned",
+                     counted(std::ssize(pruned.ids), "job")));
+    return exit_done;
+}
+
+}  // namespace
+
+Command prune_command() {
+    return {
+        .operands = "[ID...]",
+        .description =
+            "Forgets ended jobs with their events, and removes the logs that rmgr named for them. "
+            "Unfinished jobs, and files named by --output or --error, are never touched. Ids are "
+            "not reused.",
+        .options =
+            with_filters("Every ended job",
+                         {{"older-than", 0, "DURATION", "Jobs that ended longer ago than this"},
+                          {.name = "dry-run", .help = "Only print the ids that would be pruned"},
+                          json_option()}),
+        .examples = {{"rmgr prune --older-than 30d", "Keep a month of history"},
+                     {"rmgr prune --state succeeded --dry-run", "See which jobs would go"}},
+        .offer = Offer::any_job,
+        .run = prune,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,126 @@
+#include "cmd/cli/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/cli/output.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr auto state_names = names(JobState{});
+
+JobState parse_state(std::string_view text) {
+    const std::string name = lower_case(trim(text));
+    if (const auto state = from_name<JobState>(name)) return *state;
+    const std::vector<std::string> all{state_names.begin(), state_names.end()};
+    const auto meant = nearest(name, state_names);
+    throw Error{ErrorKind::usage, fmt::format("{} is not a state", in_quotes(text)),
+                meant ? fmt::format("did you mean '{}'?", *meant) : "use " + join(all, ", ")};
+}
+
+}  // namespace
+
+Instance chosen_instance(const Arguments& arguments) {
+    return find_instance(arguments.value("instance"));
+}
+
+JobId parse_job_id(std::string_view text) {
+    const std::size_t dot = text.find('.');
+    const auto id = parse_integer(trim(text.substr(0, dot)));
+    const bool has_task = dot != std::string_view::npos;
+    const std::string_view task = has_task ? trim(text.substr(dot + 1)) : "";
+    const bool numeric = task.find_first_not_of("0123456789-") == std::string_view::npos;
+    if (!id || *id < 0 || (has_task && (task.empty() || !numeric))) {
+        throw Error{ErrorKind::usage, fmt::format("{} is not a job id", in_quotes(text)),
+                    "give the number that submit printed; 'rmgr queue --all' lists them"};
+    }
+    if (has_task && parse_integer(task) != sole_task) {
+        throw Error{ErrorKind::not_found, fmt::format("job {} has no task {}", *id, task),
+                    fmt::format("a job has one task, so write {}", *id)};
+    }
+    return *id;
+}
+
+std::vector<JobId> parse_job_ids(std::span<const std::string> words) {
+    std::vector<JobId> ids;
+    ids.reserve(words.size());
+    for (const std::string& word : words) ids.push_back(parse_job_id(word));
+    std::ranges::sort(ids);
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    return ids;
+}
+
+JobId sole_job_id(const Arguments& arguments) {
+    if (arguments.operands.size() == 1) return parse_job_id(arguments.operands.front());
+    throw Error{ErrorKind::usage,
+                arguments.operands.empty() ? "no job was named" : "several jobs were named",
+                "give one id; 'rmgr queue --all' lists them"};
+}
+
+std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name) {
+    const auto text = arguments.value(name);
+    if (!text) return std::nullopt;
+    const auto count = parse_integer(*text);
+    if (count && *count >= 0) return count;
+    throw Error{ErrorKind::usage, fmt::format("--{} cannot be {}", name, in_quotes(*text)),
+                "give a whole number"};
+}
+
+std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own) {
+    std::vector<Option> options{
+        {.name = "name", .value = "PATTERN", .help = "Jobs with this name; * and ? are wildcards"},
+        {.name = "state",
+         .value = "STATE,...",
+         .help = "Jobs in one of these states",
+         .offer = Offer::choices,
+         .choices = {state_names.begin(), state_names.end()}},
+        {.name = "user", .value = "NAME", .help = "Jobs of this user"},
+        {.name = "queue", .letter = 'q', .value = "NAME", .help = "Jobs in this queue"},
+        {.name = "all", .help = help_for_all},
+    };
+    options.insert(options.end(), own);
+    return options;
+}
+
+bool has_filters(const Arguments& arguments) {
+    return std::ranges::any_of(name_list("name", "state", "user", "queue", "all"),
+                               [&](std::string_view name) { return arguments.has(name); });
+}
+
+Selector chosen_jobs(const Arguments& arguments) {
+    Selector select{.ids = parse_job_ids(arguments.operands),
+                    .name = arguments.value("name"),
+                    .user = arguments.value("user"),
+                    .queue = arguments.value("queue")};
+    for (const std::string& list : arguments.values("state")) {
+        for (const auto word : split(list, ',')) select.states.push_back(parse_state(word));
+    }
+    return select;
+}
+
+JobRecord fetch_job(Client& client, JobId id) {
+    return client.call(message::List{.select = {.ids = {id}}}).jobs.at(0);
+}
+
+void for_each_page(Client& client, message::List request, std::optional<std::int64_t> most,
+                   const std::function<void(std::vector<JobRecord>&)>& visit) {
+    while (most != 0) {
+        request.limit = std::min(most.value_or(message::page_size), message::page_size);
+        message::JobPage page = client.call(request);
+        if (most) *most -= std::ssize(page.jobs);
+        visit(page.jobs);
+        if (!page.next) return;
+        request.from = page.next;
+    }
+}
+
+void print_jobs_as_json(Client& client, const Selector& select) {
+    JsonList list;
+    for_each_page(client, {.select = select}, {}, [&](const auto& jobs) { list.print_page(jobs); });
+    list.finish();
+}
+
+}  // namespace rmgr::cli

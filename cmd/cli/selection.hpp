@@ -1,0 +1,41 @@
+// Which instance and which jobs a command line means.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cmd/cli/command.hpp"
+#include "cmd/client/client.hpp"
+#include "core/record.hpp"
+
+namespace rmgr::cli {
+
+Instance chosen_instance(const Arguments& arguments);
+
+// `12`, or `12.1` for its sole task.
+JobId parse_job_id(std::string_view text);
+// In order, each once.
+std::vector<JobId> parse_job_ids(std::span<const std::string> words);
+// The operand of a command that takes exactly one id.
+JobId sole_job_id(const Arguments& arguments);
+// The value of an option such as --limit.
+std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name);
+
+// --name, --state, --user, --queue and --all, followed by a command's own options.
+std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own);
+bool has_filters(const Arguments& arguments);
+// From the filters, and the operands as ids.
+Selector chosen_jobs(const Arguments& arguments);
+
+JobRecord fetch_job(Client& client, JobId id);
+// Stops after `most` jobs, if that is set.
+void for_each_page(Client& client, message::List request, std::optional<std::int64_t> most,
+                   const std::function<void(std::vector<JobRecord>&)>& visit);
+void print_jobs_as_json(Client& client, const Selector& select);
+
+}  // namespace rmgr::cli

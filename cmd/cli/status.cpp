@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "cmd/cli/commands.hpp"
+#include "cmd/cli/selection.hpp"
+#include "cmd/cli/table.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+std::string worker_text(const message::WorkerStatus& worker) {
+    return fmt::format("{} ({}): {} of {} and {} of {} memory booked", printable(worker.name),
+                       worker.pid ? fmt::format("pid {}", *worker.pid) : "down", worker.cpus_booked,
+                       counted(worker.cpus, "CPU"), format_size(worker.memory_booked),
+                       format_size(worker.memory));
+}
+
+std::string status_card(const message::InstanceStatus& status) {
+    Card card{Screen::of_stdout()};
+    card.add("Broker", fmt::format("{}, version {}, pid {}, since {}", status.mode, status.version,
+                                   status.broker_pid, local_time(status.started_at)));
+    for (const auto& worker : status.workers) card.add("Worker", worker_text(worker));
+    card.add("Jobs", fmt::format("{} running, {} paused, {} pending, {} held", status.running,
+                                 status.paused, status.pending, status.held));
+    if (status.storage_problem) {
+        card.add("Problem", "new jobs are refused: " + printable(*status.storage_problem),
+                 Colour::red);
+    }
+    card.add("Confinement", name_of(status.confinement));
+    for (const Shortfall& shortfall : status.not_enforced) {
+        card.add("Not enforced", printable(shortfall.problem), Colour::yellow);
+        card.add("", printable(shortfall.remedy));
+    }
+    card.add("Database", printable(status.database));
+    card.add("Socket", printable(status.socket));
+    card.add("Config", printable(status.config));
+    return card.text();
+}
+
+int status(const Arguments& arguments) {
+    Client client{chosen_instance(arguments), Client::Start::never};
+    const message::InstanceStatus reply = client.call(message::Status{});
+    print(arguments.has("json") ? to_json(reply) + '\n' : status_card(reply));
+    return exit_done;
+}
+
+}  // namespace
+
+Command status_command() {
+    return {
+        .description =
+            "Shows the broker, how much of the machine is booked, how jobs are confined, and each "
+            "limit that cannot be enforced here. It never starts a broker, and exits 3 if none is "
+            "running.",
+        .options = {json_option()},
+        .examples = {{"rmgr status", "See how the instance is doing"},
+                     {"rmgr status --json | jq -r .confinement", "cgroup2, cgroup1 or none"}},
+        .run = status,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,42 @@
+#include "cmd/cli/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+
+bool in_background() {
+    const pid_t foreground = ::tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != ::getpgrp();
+}
+
+bool has_terminal() {
+    return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1 && !in_background();
+}
+
+TerminalSize terminal_size() {
+    winsize size{};
+    if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return {};
+    return {.rows = size.ws_row, .columns = size.ws_col};
+}
+
+RawMode::RawMode() {
+    if (::tcgetattr(STDIN_FILENO, &saved_) != 0) {
+        throw system_failure("cannot read the terminal's settings");
+    }
+    reapply();
+}
+
+RawMode::~RawMode() {
+    if (!in_background()) ::tcsetattr(STDIN_FILENO, TCSANOW, &saved_);
+}
+
+void RawMode::reapply() const {
+    termios raw = saved_;
+    ::cfmakeraw(&raw);
+    if (!in_background()) ::tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,33 @@
+// The user's terminal, as `run` lends it to a job.
+#pragma once
+
+#include <termios.h>
+
+#include "core/attempt.hpp"
+
+namespace rmgr::cli {
+
+// Whether stdin is our terminal and another process group has it. Reading would stop us.
+bool in_background();
+// Whether stdin and stdout are both terminals, and we are in the foreground.
+bool has_terminal();
+TerminalSize terminal_size();
+
+// While it lives, every key and every byte of output pass through the terminal unchanged.
+class RawMode {
+public:
+    RawMode();
+    RawMode(const RawMode&) = delete;
+    RawMode& operator=(const RawMode&) = delete;
+    RawMode(RawMode&&) = delete;
+    RawMode& operator=(RawMode&&) = delete;
+    ~RawMode();
+
+    // A shell puts its own settings back when we are stopped.
+    void reapply() const;
+
+private:
+    termios saved_{};
+};
+
+}  // namespace rmgr::cli
