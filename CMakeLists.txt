@@ -8,6 +8,8 @@ option(RMGR_TESTS "Build the unit tests and the simulation" OFF)
 option(RMGR_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(RMGR_WERROR "Treat warnings as errors" OFF)
 
+include(GNUInstallDirs)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

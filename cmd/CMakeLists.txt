@@ -1,8 +1,20 @@
+# completions/init.sh becomes the constant embedded::init_sh in "embedded/init_sh.hpp".
+file(GLOB texts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/completions/* ${PROJECT_SOURCE_DIR}/man/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${texts})
+foreach(path IN LISTS texts)
+  cmake_path(GET path FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${path} text)
+  configure_file(embedded.hpp.in generated/embedded/${name}.hpp @ONLY)
+endforeach()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/cmd/main\\.cpp$")
 add_library(rmgr_cmd STATIC ${sources})
 target_link_libraries(rmgr_cmd PUBLIC rmgr_core rmgr_store rmgr_exec
                       PRIVATE ${UV_LIBRARY} CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(cli/front/manual.cpp cli/front/shell_init.cpp PROPERTIES
+                            INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(rm main.cpp)
 target_link_libraries(rm PRIVATE rmgr_cmd)
@@ -12,4 +24,20 @@ if(NOT RMGR_SANITIZE)
   target_link_options(rm PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--as-needed)
 endif()
 add_custom_command(TARGET rm POST_BUILD
-                   COMMAND ${CMAKE_COMMAND} -E create_symlink rm ${PROJECT_BINARY_DIR}/rmgr)
+                   COMMAND ${CMAKE_COMMAND} -E create_symlink rm ${PROJECT_BINARY_DIR}/rmgr
+                   COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/man
+                   COMMAND $<TARGET_FILE:rm> --role=manual ${PROJECT_BINARY_DIR}/man/man1)
+
+# Only rmgr goes on PATH, and nothing is installed under a name of the system's rm.
+set(private_dir ${CMAKE_INSTALL_LIBEXECDIR}/rmgr)
+install(TARGETS rm RUNTIME DESTINATION ${private_dir})
+file(RELATIVE_PATH link ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/rmgr/rm)
+file(CREATE_LINK ${link} ${CMAKE_CURRENT_BINARY_DIR}/installed-link SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed-link TYPE BIN RENAME rmgr)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/man/ TYPE MAN)
+install(FILES ../completions/rmgr.bash RENAME rmgr
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ../completions/rmgr.zsh RENAME _rmgr
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+install(FILES ../completions/rmgr.fish
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)

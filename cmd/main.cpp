@@ -1,1 +1,64 @@
-int main() {}
+// Picks the role. Everything that rmgr runs is this one executable.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cmd/broker/broker_main.hpp"
+#include "cmd/cli/front/complete.hpp"
+#include "cmd/cli/front/dispatch.hpp"
+#include "cmd/cli/front/manual.hpp"
+#include "cmd/cli/front/stand_in.hpp"
+#include "cmd/worker/worker_main.hpp"
+
+namespace rmgr {
+namespace {
+
+using Main = int (*)(std::span<const std::string>);
+
+struct Role {
+    std::string_view word;
+    Main main;
+};
+
+constexpr std::array roles{
+    Role{broker_role, broker_main},         Role{worker_role, worker_main},
+    Role{executor_role, executor_main},     Role{cli::complete_role, cli::complete_main},
+    Role{cli::guard_role, cli::guard_main}, Role{cli::manual_role, cli::manual_main},
+};
+
+// Otherwise a socket or the database could become descriptor 1, and be printed into.
+void fill_standard_descriptors() {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+        if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+    }
+}
+
+int run_role(std::span<const std::string> argv) {
+    if (argv.empty()) return cli::command_line_main({});
+    const auto arguments = argv.subspan(1);
+    // Only a search of PATH leaves the name bare; `build/rm` is plainly ours.
+    if (argv.front() == "rm") return cli::stand_in_main(arguments);
+    for (const Role& role : roles) {
+        if (!arguments.empty() && arguments.front() == role.word) {
+            return role.main(arguments.subspan(1));
+        }
+    }
+    return cli::command_line_main(arguments);
+}
+
+}  // namespace
+}  // namespace rmgr
+
+int main(int argc, char** argv) {
+    rmgr::fill_standard_descriptors();
+    try {
+        return rmgr::run_role(std::vector<std::string>(argv, argv + argc));
+    } catch (const std::exception& failure) {
+        return rmgr::cli::report_failure(failure);
+    }
+}
