@@ -1,0 +1,129 @@
+#include "exec/cgroup/layout.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/processes.hpp"
+#include "exec/shortage.hpp"
+
+namespace rmgr {
+namespace {
+
+// Every folder of the layout and all below them, parents first.
+std::vector<std::string> all_folders(const CgroupLayout& layout) {
+    std::vector<std::string> paths;
+    paths.reserve(layout.folders.size());
+    for (const CgroupFolder& folder : layout.folders) paths.push_back(folder.path);
+    for (std::size_t visited = 0; visited < paths.size(); ++visited) {
+        for (const std::string& name : subfolders_of(paths[visited])) {
+            paths.push_back(paths[visited] + '/' + name);
+        }
+    }
+    return paths;
+}
+
+void create_folder(const std::string& path) {
+    // The last executor of an earlier worker may remove the parent just as we come to use it.
+    constexpr int most_tries = 4;
+    for (int tries = 1; ::mkdir(path.c_str(), 0755) != 0; ++tries) {
+        const int code = errno;
+        if (code != ENOENT || tries == most_tries) {
+            // EEXIST: the kernel has not yet let go of the one that we used before.
+            throw_failure("cannot create the cgroup " + printable(path),
+                          code == EEXIST ? EAGAIN : code);
+        }
+        ::mkdir(parent_of(path).c_str(), 0755);
+    }
+}
+
+void kill_one_by_one(const std::string& folder) {
+    std::vector<Process> suspects;
+    for (const pid_t pid : members_of(folder)) {
+        if (const auto process = find_process(pid)) suspects.push_back(*process);
+    }
+    // A pid that is still listed has not passed to a stranger while we looked it up.
+    std::vector<pid_t> listed = members_of(folder);
+    std::ranges::sort(listed);
+    for (const Process& process : suspects) {
+        if (std::ranges::binary_search(listed, process.pid)) send_signal(process, SIGKILL);
+    }
+}
+
+}  // namespace
+
+CgroupLayout CgroupLayout::child(std::string_view name) const {
+    CgroupLayout layout = *this;
+    for (CgroupFolder& folder : layout.folders) folder.path += fmt::format("/{}", name);
+    return layout;
+}
+
+std::optional<std::string> CgroupLayout::folder_of(std::string_view controller) const {
+    for (const CgroupFolder& folder : folders) {
+        if (std::ranges::count(folder.controllers, controller) > 0) return folder.path;
+    }
+    return std::nullopt;
+}
+
+std::vector<pid_t> members_of(const std::string& folder) {
+    const std::string list = read_file(folder + "/cgroup.procs").value_or("");
+    std::vector<pid_t> pids;
+    for (const std::string_view word : words_of(list)) {
+        // A process of another pid namespace is listed as 0.
+        const auto pid = static_cast<pid_t>(parse_integer(word).value_or(0));
+        if (pid > 0) pids.push_back(pid);
+    }
+    return pids;
+}
+
+void create_cgroup(const CgroupLayout& layout) {
+    for (const CgroupFolder& folder : layout.folders) {
+        create_folder(folder.path);
+        if (layout.kind != Confinement::cgroup2) continue;
+        for (const std::string& controller : folder.controllers) {
+            write_control(parent_of(folder.path) + "/cgroup.subtree_control", '+' + controller);
+        }
+    }
+}
+
+bool has_members(const CgroupLayout& layout) {
+    return std::ranges::any_of(
+        all_folders(layout), [](const std::string& folder) { return !members_of(folder).empty(); });
+}
+
+void kill_members(const CgroupLayout& layout) {
+    // Linux 5.14 and later can do it in one step, which no fork escapes.
+    if (layout.kind == Confinement::cgroup2 &&
+        try_write(layout.folders.at(0).path + "/cgroup.kill", "1")) {
+        return;
+    }
+    const std::vector<std::string> folders = all_folders(layout);
+    for (const std::string& folder : folders) kill_one_by_one(folder);
+    // On v1, a frozen process dies only once it is thawed.
+    for (const std::string& folder : folders) try_write(folder + "/freezer.state", "THAWED");
+}
+
+bool remove_cgroup(const CgroupLayout& layout) {
+    const auto removed = [](const std::string& path) {
+        return ::rmdir(path.c_str()) == 0 || errno == ENOENT;
+    };
+    if (std::ranges::all_of(layout.folders, removed, &CgroupFolder::path)) return true;
+    std::vector<std::string> folders = all_folders(layout);
+    std::ranges::reverse(folders);
+    return std::ranges::count_if(folders, removed) == std::ssize(folders);
+}
+
+void remove_if_unused(const CgroupLayout& layout) {
+    for (const CgroupFolder& folder : layout.folders) ::rmdir(folder.path.c_str());
+}
+
+void remove_parent_if_unused(const CgroupLayout& layout) {
+    for (const CgroupFolder& folder : layout.folders) ::rmdir(parent_of(folder.path).c_str());
+}
+
+}  // namespace rmgr

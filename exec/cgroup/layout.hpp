@@ -1,0 +1,51 @@
+// A cgroup as a set of folders: one on v2, one for each hierarchy on v1, and none without cgroups.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/machine.hpp"
+
+namespace rmgr {
+
+struct CgroupFolder {
+    std::string path;
+    std::vector<std::string> controllers;  // those that we may use there
+
+    static void fields(auto& self, auto& visit) {
+        visit("path", self.path);
+        visit("controllers", self.controllers);
+    }
+};
+
+struct CgroupLayout {
+    Confinement kind = Confinement::none;
+    std::vector<CgroupFolder> folders;
+
+    [[nodiscard]] CgroupLayout child(std::string_view name) const;
+    [[nodiscard]] std::optional<std::string> folder_of(std::string_view controller) const;
+
+    static void fields(auto& self, auto& visit) {
+        visit("kind", self.kind);
+        visit("folders", self.folders);
+    }
+};
+
+// The processes directly in `folder`.
+std::vector<pid_t> members_of(const std::string& folder);
+
+// Creates the folders, and their parents if those are gone. Throws.
+void create_cgroup(const CgroupLayout& layout);
+// These three include the cgroups that a job has made below its own.
+bool has_members(const CgroupLayout& layout);
+void kill_members(const CgroupLayout& layout);
+bool remove_cgroup(const CgroupLayout& layout);
+// Does nothing while it has children.
+void remove_if_unused(const CgroupLayout& layout);
+void remove_parent_if_unused(const CgroupLayout& layout);
+
+}  // namespace rmgr

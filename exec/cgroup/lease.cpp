@@ -1,0 +1,80 @@
+#include "exec/cgroup/lease.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "exec/shortage.hpp"
+
+namespace rmgr {
+namespace {
+
+// A few lines of log on a tmpfs are not worth a new cgroup.
+constexpr Bytes negligible_memory = 256 * kib;
+
+bool has_subfolders(const CgroupFolder& folder) {
+    struct stat status{};
+    return ::stat(folder.path.c_str(), &status) != 0 || status.st_nlink > 2;
+}
+
+}  // namespace
+
+void CgroupLease::prepare() {
+    try {
+        renew();
+    } catch (const Error&) {
+        discard();
+    }
+}
+
+Cgroup& CgroupLease::acquire(const Limits& limits) {
+    // Lowering a limit would make the kernel evict what earlier jobs have cached, or refuse.
+    if (!cgroup_ || spoilt_ || (used_ && limits.memory != memory_limit_)) renew();
+    if (!used_ && limits.memory) {
+        spoilt_ = true;  // stays so if this throws
+        cgroup_->limit_memory(*limits.memory);
+        spoilt_ = false;
+    }
+    memory_limit_ = limits.memory;
+    used_ = true;
+    return *cgroup_;
+}
+
+void CgroupLease::release() {
+    if (cgroup_ && (spoilt_ || has_leftovers())) discard();
+}
+
+void CgroupLease::remove() {
+    // The kernel may count a process for a moment after it was reaped.
+    Backoff backoff;
+    for (int tries = 0; !discard() && tries < 6; ++tries)
+        std::this_thread::sleep_for(backoff.next());
+    remove_parent_if_unused(layout_);
+}
+
+void CgroupLease::renew() {
+    discard();
+    create_cgroup(layout_);
+    switch (layout_.kind) {
+        case Confinement::cgroup2: cgroup_ = open_cgroup2(layout_); break;
+        case Confinement::cgroup1: cgroup_ = open_cgroup1(layout_); break;
+        case Confinement::none: cgroup_ = std::make_unique<Cgroup>(); break;
+    }
+}
+
+bool CgroupLease::discard() {
+    cgroup_.reset();
+    used_ = false;
+    spoilt_ = false;
+    if (remove_cgroup(layout_)) return true;
+    kill_members(layout_);
+    return false;
+}
+
+bool CgroupLease::has_leftovers() const {
+    return cgroup_->memory().value_or(MemoryUse{}).shared > negligible_memory ||
+           std::ranges::any_of(layout_.folders, has_subfolders);
+}
+
+}  // namespace rmgr

@@ -1,0 +1,43 @@
+// An executor's cgroup. Making one costs as much as starting a job, so it serves job after job for
+// as long as nothing of one job could affect the next.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "exec/cgroup/cgroup.hpp"
+
+namespace rmgr {
+
+class CgroupLease {
+public:
+    explicit CgroupLease(CgroupLayout layout) : layout_(std::move(layout)) {}
+
+    // Makes the cgroup ahead of the first job. A failure is left for `acquire` to report.
+    void prepare();
+    // An empty cgroup that enforces `limits`, valid until the next call of any function here.
+    // Throws.
+    Cgroup& acquire(const Limits& limits);
+    // The job must not be followed by another in this cgroup.
+    void spoil() { spoilt_ = true; }
+    // After a job: removes the cgroup if it is spoilt, or if the job left something in it.
+    void release();
+    // For good, with the instance's own cgroup if this was the last in it.
+    void remove();
+
+    [[nodiscard]] const CgroupLayout& layout() const { return layout_; }
+
+private:
+    void renew();
+    bool discard();
+    [[nodiscard]] bool has_leftovers() const;
+
+    CgroupLayout layout_;
+    std::unique_ptr<Cgroup> cgroup_;
+    std::optional<Bytes> memory_limit_;
+    bool used_ = false;
+    bool spoilt_ = false;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,104 @@
+#include "exec/cgroup/mounts.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+struct Mount {
+    std::string root;  // the cgroup that appears at `point`; in a container, often not the top one
+    std::string point;
+    bool unified = false;
+    std::vector<std::string_view> options;
+};
+
+// mountinfo writes a space as `\040`.
+std::string unescaped(std::string_view text) {
+    std::string plain;
+    while (!text.empty()) {
+        const bool octal = text.size() >= 4 && text[0] == '\\';
+        plain +=
+            octal
+                ? static_cast<char>(((text[1] - '0') * 64) + ((text[2] - '0') * 8) + text[3] - '0')
+                : text[0];
+        text.remove_prefix(octal ? 4 : 1);
+    }
+    return plain;
+}
+
+// A line is `ID PARENT DEVICE ROOT POINT OPTIONS [TAG…] - TYPE SOURCE OPTIONS`.
+std::vector<Mount> cgroup_mounts(std::string_view mountinfo) {
+    std::vector<Mount> mounts;
+    for (const std::string_view line : split(mountinfo, '\n')) {
+        const std::size_t dash = line.find(" - cgroup");
+        if (dash == std::string_view::npos) continue;
+        const auto before = words_of(line.substr(0, dash));
+        const auto after = words_of(line.substr(dash + 2));
+        if (before.size() < 5) continue;
+        Mount mount{unescaped(before[3]), unescaped(before[4]), after.front() == "cgroup2",
+                    split(after.back(), ',')};
+        std::erase_if(mounts, [&](const Mount& covered) { return covered.point == mount.point; });
+        mounts.push_back(std::move(mount));
+    }
+    return mounts;
+}
+
+std::optional<std::string> folder_in(const Mount& mount, const OwnCgroup& cgroup) {
+    if (mount.unified != cgroup.unified()) return std::nullopt;
+    if (!mount.unified && std::ranges::count(mount.options, cgroup.controllers.front()) == 0) {
+        return std::nullopt;
+    }
+    if (cgroup.name == mount.root) return mount.point;
+    const std::string prefix = mount.root == "/" ? "/" : mount.root + '/';
+    // A name that starts with `/..` lies outside our cgroup namespace.
+    if (!cgroup.name.starts_with(prefix) || cgroup.name.starts_with("/..")) return std::nullopt;
+    return mount.point + '/' + cgroup.name.substr(prefix.size());
+}
+
+// A line is `ID:CONTROLLER,CONTROLLER:NAME`.
+std::optional<OwnCgroup> parse_membership(std::string_view line) {
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string_view::npos) return std::nullopt;
+    OwnCgroup cgroup{.name = std::string{line.substr(second + 1)}};
+    for (const std::string_view controller :
+         split(line.substr(first + 1, second - first - 1), ',')) {
+        if (!controller.empty()) cgroup.controllers.emplace_back(controller);
+    }
+    return cgroup;
+}
+
+}  // namespace
+
+bool OwnCgroup::has(std::string_view controller) const {
+    return std::ranges::count(controllers, controller) > 0;
+}
+
+std::vector<OwnCgroup> locate_cgroups(std::string_view memberships, std::string_view mountinfo) {
+    const std::vector<Mount> mounts = cgroup_mounts(mountinfo);
+    std::vector<OwnCgroup> located;
+    for (const std::string_view line : split(memberships, '\n')) {
+        auto cgroup = parse_membership(line);
+        if (!cgroup) continue;
+        for (const Mount& mount : mounts) {
+            const auto folder = folder_in(mount, *cgroup);
+            if (!folder) continue;
+            cgroup->mount_point = mount.point;
+            cgroup->folder = *folder;
+            located.push_back(*cgroup);
+            break;
+        }
+    }
+    return located;
+}
+
+std::vector<OwnCgroup> own_cgroups() {
+    return locate_cgroups(read_file("/proc/self/cgroup").value_or(""),
+                          read_file("/proc/self/mountinfo").value_or(""));
+}
+
+}  // namespace rmgr

@@ -1,0 +1,21 @@
+// Choosing and preparing the cgroup below which an instance's jobs run.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "exec/cgroup/layout.hpp"
+#include "exec/cgroup/mounts.hpp"
+
+namespace rmgr {
+
+struct CgroupSetup {
+    CgroupLayout instance;
+    std::vector<Shortfall> not_enforced;
+};
+
+// Makes `rmgr-HASH`, of `identity`, below the cgroups that this process started in. On v2 it may
+// move this process and its parent, so call it before starting others. Settles for what it can get.
+CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity);
+
+}  // namespace rmgr

@@ -1,0 +1,75 @@
+// Cgroup v2. Freezing and CPU time need no controller.
+#include <fcntl.h>
+
+#include "exec/cgroup/cgroup.hpp"
+#include "exec/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+class Cgroup2 final : public Cgroup {
+public:
+    explicit Cgroup2(const CgroupLayout& layout)
+        : path_(layout.folders.at(0).path),
+          folder_(open_control(path_, O_RDONLY | O_DIRECTORY)),
+          procs_(open_control(path_ + "/cgroup.procs", O_WRONLY)),
+          cpu_stat_(open_control(path_ + "/cpu.stat", O_RDONLY)) {
+        if (!layout.folder_of("memory")) return;
+        memory_stat_ = open_control(path_ + "/memory.stat", O_RDONLY);
+        memory_events_ = open_control(path_ + "/memory.events", O_RDONLY);
+        write_control(path_ + "/memory.oom.group", "1");
+    }
+
+    [[nodiscard]] CgroupEntrance entrance() const override {
+        return {folder_.get(), {procs_.get()}};
+    }
+
+    void limit_memory(Bytes most) override {
+        if (!memory_stat_) return;
+        write_control(path_ + "/memory.max", std::to_string(most));
+        // v2 has no limit on the sum of memory and swap, so all of it is memory.
+        try_write(path_ + "/memory.swap.max", "0");
+    }
+
+    bool freeze(bool frozen) override {
+        return try_write(path_ + "/cgroup.freeze", frozen ? "1" : "0");
+    }
+
+    [[nodiscard]] std::optional<Duration> cpu_time() const override {
+        const auto microseconds = keyed_number(reread(cpu_stat_), "usage_usec");
+        if (!microseconds) return std::nullopt;
+        return Duration{*microseconds};
+    }
+
+    [[nodiscard]] std::optional<MemoryUse> memory() const override {
+        if (!memory_stat_) return std::nullopt;
+        const std::string stat = reread(memory_stat_);
+        return MemoryUse{keyed_number(stat, "anon").value_or(0),
+                         keyed_number(stat, "shmem").value_or(0)};
+    }
+
+    // Not `oom_kill` alone, which also counts the kills in a nested instance's jobs.
+    [[nodiscard]] std::int64_t oom_kills() const override {
+        if (keyed_number(reread(memory_events_), "oom_kill").value_or(0) == 0) return 0;
+        const std::string own = read_file(path_ + "/memory.events.local").value_or("");
+        const auto group_kills = keyed_number(own, "oom_group_kill");
+        if (!group_kills) return 1;  // before Linux 5.17 the two cannot be told apart
+        return *group_kills + keyed_number(own, "oom_kill").value_or(0);
+    }
+
+private:
+    std::string path_;
+    UniqueFd folder_;
+    UniqueFd procs_;
+    UniqueFd cpu_stat_;
+    UniqueFd memory_stat_;
+    UniqueFd memory_events_;
+};
+
+}  // namespace
+
+std::unique_ptr<Cgroup> open_cgroup2(const CgroupLayout& layout) {
+    return std::make_unique<Cgroup2>(layout);
+}
+
+}  // namespace rmgr

@@ -1,0 +1,44 @@
+// The one place where a job's first process is made. All that touches the user's files happens in
+// that process, so a launcher that switches identity can take this one's place.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/attempt.hpp"
+#include "exec/cgroup/cgroup.hpp"
+#include "exec/clone.hpp"
+#include "exec/launch_failure.hpp"
+#include "exec/soft_limits.hpp"
+
+namespace rmgr {
+
+// What the job gets where its Launch names no file. These are above 2, or -1 for /dev/null.
+struct StandardStreams {
+    std::array<int, 3> descriptors{-1, -1, -1};
+    int terminal = -1;  // becomes its controlling terminal
+};
+
+// The calling process must not ignore any signal, or its jobs would too.
+class Launcher {
+public:
+    Launcher();
+
+    // Throws if no process can be made. The child dies with this process.
+    Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntrance& cgroup);
+    // Once the last child has ended: why it never became the job's program, if so.
+    [[nodiscard]] std::optional<LaunchFailure> failure() const { return *failure_; }
+
+private:
+    const std::vector<LimitChange>& limit_changes(const Context& context);
+
+    UniqueFd null_;
+    SharedReport<std::optional<LaunchFailure>> failure_;
+    bool can_clone_into_cgroup_ = true;
+    // Most jobs have the same limits as the one before.
+    std::vector<std::string> last_limits_;
+    std::vector<LimitChange> last_changes_;
+};
+
+}  // namespace rmgr

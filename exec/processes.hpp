@@ -1,0 +1,39 @@
+// Finding and signalling processes that are not our direct children.
+#pragma once
+
+#include <sys/types.h>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rmgr {
+
+// A pid may be given out again, but not together with its start time.
+struct Process {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    std::int64_t start_tick = 0;
+
+    [[nodiscard]] bool same_as(const Process& other) const {
+        return pid == other.pid && start_tick == other.start_tick;
+    }
+};
+
+std::optional<Process> find_process(pid_t pid);
+// Parents come before their children.
+std::vector<Process> descendants_of(pid_t ancestor);
+
+// Goes through a pidfd, and does nothing if the pid has passed to another process.
+void send_signal(const Process& process, int signal);
+void send_signal(int pidfd, int signal);
+
+// Tells the processes of one attempt from all others by the variables that rmgr gave it. Empty for
+// an environment without them.
+std::string mark_of(const std::vector<std::string>& environment);
+// The living processes that were started with that mark, and their descendants.
+std::vector<Process> processes_marked(const std::string& mark);
+
+}  // namespace rmgr

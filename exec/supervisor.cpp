@@ -1,0 +1,245 @@
+#include "exec/supervisor.hpp"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "core/text.hpp"
+#include "exec/processes.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr Duration sample_interval = std::chrono::seconds{1};
+// Enough for the `tee` of `exec > >(tee log)` to write its last lines.
+constexpr Duration linger_time = std::chrono::milliseconds{100};
+constexpr Clock::time_point never = Clock::time_point::max();
+
+Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std::string> detail) {
+    return {.state = state, .reason = reason, .detail = std::move(detail), .ended_at = wall_time()};
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Launcher& launcher, CgroupLease& lease, Launch launch, StreamSource streams)
+    : launcher_(&launcher),
+      lease_(&lease),
+      launch_(std::move(launch)),
+      streams_(std::move(streams)) {}
+
+std::optional<Result> Supervisor::advance() {
+    if (!tree_) {
+        if (cause_ != Cause::none) return judge();
+        return Clock::now() >= deadline() ? try_launch() : std::nullopt;
+    }
+    const bool some_ended = tree_->reap();
+    if (tree_->gone()) return conclude();
+    if (phase_ == Phase::running && tree_->wait_status()) enter(Phase::lingering);
+    if (phase_ == Phase::terminating && some_ended) tree_->terminate_orphans();
+    watch(Clock::now());
+    return std::nullopt;
+}
+
+Clock::time_point Supervisor::deadline() const {
+    if (phase_ == Phase::waiting) return paused_since_ ? never : phase_ends_;
+    if (phase_ != Phase::running) return std::min(phase_ends_, next_sample_);
+    if (paused_since_) return never;
+    return launch_.limits.time ? std::min(clock_start_ + *launch_.limits.time, next_sample_)
+                               : next_sample_;
+}
+
+std::optional<Result> Supervisor::try_launch() {
+    try {
+        started_at_ = wall_time();
+        clock_start_ = Clock::now();
+        tree_.emplace(*launcher_, *lease_, launch_, streams_());
+        phase_ = Phase::running;
+        next_sample_ = clock_start_ + sample_interval;
+    } catch (const Shortage& shortage) {
+        wait_out(shortage);
+    } catch (const Error& error) {
+        // An earlier job may have changed the cgroup that it ran in.
+        lease_->spoil();
+        if (std::exchange(tried_fresh_cgroup_, true)) {
+            return unstarted(JobState::failed, Reason::launch, error.line());
+        }
+        wait_out(error);
+    }
+    return std::nullopt;
+}
+
+void Supervisor::wait_out(const Error& shortage) {
+    tree_.reset();
+    started_at_.reset();
+    shortage_ = shortage.line();
+    phase_ = Phase::waiting;
+    phase_ends_ = Clock::now() + retries_.next();
+}
+
+void Supervisor::watch(Clock::time_point now) {
+    if (now >= next_sample_) {
+        next_sample_ = now + (quick_samples_ ? quick_samples_->next() : sample_interval);
+        tree_->sample_memory();
+        if (phase_ != Phase::killing && tree_->out_of_memory()) {
+            if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
+            enter(Phase::killing);
+        }
+    }
+    if (phase_ == Phase::running) {
+        if (launch_.limits.time && run_time() >= *launch_.limits.time) stop(Cause::timeout);
+    } else if (now >= phase_ends_) {
+        enter(phase_ == Phase::lingering ? Phase::terminating : Phase::killing);
+    }
+}
+
+// The alarm comes before the kill is counted, and also for a shortage that ends without one.
+void Supervisor::on_alarm() {
+    eventfd_t count = 0;
+    ::eventfd_read(alarm(), &count);
+    quick_samples_.emplace();
+    next_sample_ = Clock::now();
+}
+
+void Supervisor::wish(Wish wish) {
+    if (wish == Wish::cancel) {
+        stop(Cause::cancelled);
+    } else if (phase_ == Phase::waiting || phase_ == Phase::running) {
+        set_paused(wish == Wish::pause);
+    }
+}
+
+void Supervisor::signal(int signal, bool whole_tree) {
+    if (!tree_) return;
+    if (whole_tree) {
+        tree_->signal_all(signal);
+    } else {
+        tree_->signal_first(signal);
+    }
+    if (signal == SIGKILL) set_paused(false);  // on v1, a frozen process does not die
+}
+
+void Supervisor::stop(Cause cause) {
+    if (phase_ == Phase::waiting && cause_ == Cause::none) cause_ = cause;
+    if (phase_ != Phase::running) return;
+    // A job that has ended by itself keeps its true result.
+    tree_->reap();
+    if (tree_->wait_status()) return;
+    cause_ = tree_->out_of_memory() ? Cause::out_of_memory : cause;
+    tree_->sample_memory();
+    enter(Phase::terminating);
+}
+
+void Supervisor::enter(Phase phase) {
+    phase_ = phase;
+    if (phase == Phase::terminating) tree_->terminate();
+    if (phase == Phase::killing) tree_->kill();
+    set_paused(false);
+    // KILL is repeated, for processes that were being forked or could not be found.
+    phase_ends_ = Clock::now() + (phase == Phase::lingering     ? linger_time
+                                  : phase == Phase::terminating ? launch_.limits.grace
+                                                                : retries_.next());
+}
+
+void Supervisor::set_paused(bool paused) {
+    if (paused == paused_since_.has_value()) return;
+    if (paused) {
+        if (tree_) tree_->pause();
+        paused_since_ = Clock::now();
+    } else {
+        clock_start_ += Clock::now() - *std::exchange(paused_since_, std::nullopt);
+        if (tree_) tree_->resume();
+    }
+}
+
+Duration Supervisor::run_time() const {
+    return std::chrono::floor<Duration>(paused_since_.value_or(Clock::now()) - clock_start_);
+}
+
+Progress Supervisor::progress() {
+    if (!tree_) return {.note = note()};
+    tree_->sample_memory();
+    Progress progress{tree_->first_pid(), tree_->usage(), note()};
+    progress.usage.run_time = run_time();
+    return progress;
+}
+
+std::optional<std::string> Supervisor::note() const {
+    if (phase_ == Phase::waiting && shortage_) return "waiting to start: " + *shortage_;
+    if (phase_ != Phase::terminating && phase_ != Phase::killing) return std::nullopt;
+    const std::size_t count = descendants_of(::getpid()).size();
+    const std::string left = count == 1 ? "1 process" : fmt::format("{} processes", count);
+    if (phase_ == Phase::terminating) {
+        return fmt::format("waiting for {} to end after TERM; KILL follows after {}", left,
+                           format_duration(launch_.limits.grace));
+    }
+    return fmt::format(
+        "waiting for {} to die after KILL; a disk, a network file system or a "
+        "driver may be stuck",
+        left);
+}
+
+std::optional<Result> Supervisor::conclude() {
+    if (tree_->out_of_memory()) {
+        lease_->spoil();
+        if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
+    }
+    // A job that something else killed while it was paused leaves its cgroup frozen.
+    set_paused(false);
+    const auto failure = launcher_->failure();
+    if (!failure || cause_ != Cause::none) return judge();
+
+    if (failure->code == ENOMEM && launch_.limits.memory) {
+        // The memory that ran short is the job's own, and waiting would bring no more.
+        lease_->spoil();
+        cause_ = Cause::out_of_memory;
+        return judge();
+    }
+    const Error error = explain(*failure, launch_);
+    const bool bad_cgroup = failure->step == LaunchFailure::Step::cgroup;
+    if (bad_cgroup) lease_->spoil();
+    if (is_shortage(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
+        wait_out(error);
+        return std::nullopt;
+    }
+    return unstarted(JobState::failed, Reason::launch, error.line());
+}
+
+Result Supervisor::judge() const {
+    Result result{.state = JobState::failed, .started_at = started_at_, .ended_at = wall_time()};
+    if (tree_) {
+        const int status = tree_->wait_status().value_or(0);
+        if (WIFEXITED(status)) result.exit_code = WEXITSTATUS(status);
+        if (WIFSIGNALED(status)) result.signal = WTERMSIG(status);
+        result.usage = tree_->usage();
+        result.usage.run_time = run_time();
+    }
+    switch (cause_) {
+        case Cause::none:
+            if (result.exit_code == 0) {
+                result.state = JobState::succeeded;
+            } else {
+                result.reason = result.signal ? Reason::signal : Reason::exit;
+            }
+            break;
+        case Cause::cancelled: result.state = JobState::cancelled; break;
+        case Cause::timeout: result.reason = Reason::timeout; break;
+        case Cause::out_of_memory:
+            result.reason = Reason::out_of_memory;
+            // The kill usually falls between two samples.
+            if (launch_.limits.memory) result.usage.peak_memory = launch_.limits.memory;
+            if (!launch_.limits.memory)
+                result.detail = "the machine, or the cgroup that rmgr runs in, ran out of memory";
+            break;
+        case Cause::abandoned:
+            result.reason = Reason::lost;
+            result.detail = "its executor was told to end, as when the machine shuts down";
+            break;
+    }
+    return result;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,76 @@
+// Takes one attempt from its launch to its result, and enforces its limits on the way. It never
+// waits: the owner calls `advance` after SIGCHLD, after any other call, and at `deadline`.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "exec/job_tree.hpp"
+
+namespace rmgr {
+
+class Supervisor {
+public:
+    // Called before each try at launching. May throw.
+    using StreamSource = std::function<StandardStreams()>;
+
+    Supervisor(Launcher& launcher, CgroupLease& lease, Launch launch, StreamSource streams);
+
+    // The result, once every process is gone. After that, nothing else may be called.
+    std::optional<Result> advance();
+    [[nodiscard]] Clock::time_point deadline() const;
+    // A descriptor to watch, or -1. When it is readable, call `on_alarm`.
+    [[nodiscard]] int alarm() const { return tree_ ? tree_->oom_alarm() : -1; }
+    void on_alarm();
+
+    void wish(Wish wish);
+    void signal(int signal, bool whole_tree);
+    // Ends the job as `lost`, because its executor has to go.
+    void abandon() { stop(Cause::abandoned); }
+    Progress progress();
+
+private:
+    enum class Phase : std::uint8_t {
+        waiting,      // to launch, until `phase_ends_`
+        running,      // or paused
+        lingering,    // the first process has ended, and others get a moment to follow
+        terminating,  // TERM was sent
+        killing,
+    };
+    // Why we ended the job. The first cause stands.
+    enum class Cause : std::uint8_t { none, cancelled, timeout, out_of_memory, abandoned };
+
+    std::optional<Result> try_launch();
+    void wait_out(const Error& shortage);
+    void watch(Clock::time_point now);
+    void stop(Cause cause);
+    void enter(Phase phase);
+    void set_paused(bool paused);
+    [[nodiscard]] Duration run_time() const;
+    [[nodiscard]] std::optional<std::string> note() const;
+    std::optional<Result> conclude();
+    [[nodiscard]] Result judge() const;
+
+    Launcher* launcher_;
+    CgroupLease* lease_;
+    Launch launch_;
+    StreamSource streams_;
+    std::optional<JobTree> tree_;
+
+    Phase phase_ = Phase::waiting;
+    Cause cause_ = Cause::none;
+    Clock::time_point phase_ends_;
+    Backoff retries_;
+    std::optional<std::string> shortage_;
+    bool tried_fresh_cgroup_ = false;
+
+    std::optional<WallTime> started_at_;
+    Clock::time_point clock_start_;  // moved forward by each pause
+    std::optional<Clock::time_point> paused_since_;
+    Clock::time_point next_sample_;
+    std::optional<Backoff> quick_samples_;
+};
+
+}  // namespace rmgr

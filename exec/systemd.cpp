@@ -1,0 +1,92 @@
+#include "exec/systemd.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+std::string user_name() {
+    const passwd* entry = ::getpwuid(::getuid());  // NOLINT(concurrency-mt-unsafe): no threads
+    return entry != nullptr ? entry->pw_name : std::to_string(::getuid());
+}
+
+// The main file, then the drop-ins in the order in which they override each other.
+std::string logind_settings() {
+    std::optional<std::string> main;
+    std::map<std::string, std::string> drop_ins;
+    for (const std::string_view root : {"/etc", "/run", "/usr/local/lib", "/usr/lib"}) {
+        const std::string file = fmt::format("{}/systemd/logind.conf", root);
+        if (!main) main = read_file(file);
+        for (const std::string& name : entries_of(file + ".d")) {
+            if (name.ends_with(".conf")) drop_ins.emplace(name, fmt::format("{}.d/{}", file, name));
+        }
+    }
+    std::string settings = main.value_or("");
+    for (const auto& [name, path] : drop_ins) settings += '\n' + read_file(path).value_or("");
+    return settings;
+}
+
+// Distributions build in different defaults, which the main file shows in comments.
+std::string setting(std::string_view settings, std::string_view key) {
+    std::optional<std::string_view> value;
+    for (std::string_view line : split(settings, '\n')) {
+        const bool comment = line.starts_with('#');
+        if (comment) line.remove_prefix(1);
+        const std::size_t equals = line.find('=');
+        if (equals == std::string_view::npos || trim(line.substr(0, equals)) != key) continue;
+        if (!comment || !value) value = trim(line.substr(equals + 1));
+    }
+    return std::string{value.value_or("")};
+}
+
+bool logout_kills_session(const std::string& user) {
+    const std::string settings = logind_settings();
+    const auto among = [](const std::string& list, std::string_view word) {
+        return std::ranges::count(words_of(list), word) > 0;
+    };
+    if (among(setting(settings, "KillExcludeUsers"), user)) return false;
+    if (const std::string only = setting(settings, "KillOnlyUsers"); !only.empty())
+        return among(only, user);
+    return among("1 yes true on", lower_case(setting(settings, "KillUserProcesses")));
+}
+
+}  // namespace
+
+bool systemd_is_running() {
+    return path_exists("/run/systemd/system");  // what sd_booted(3) does
+}
+
+bool is_systemd_unit(std::string_view folder) {
+    return (folder.ends_with(".scope") || folder.ends_with(".service")) && systemd_is_running();
+}
+
+std::optional<Shortfall> logout_shortfall(const std::vector<OwnCgroup>& own) {
+    if (!systemd_is_running()) return std::nullopt;
+    const auto inside = [&](std::string_view unit) {
+        return std::ranges::any_of(own, [&](const OwnCgroup& cgroup) {
+            return cgroup.name.find(unit) != std::string::npos;
+        });
+    };
+    if (inside("/user@")) {
+        if (path_exists("/var/lib/systemd/linger/" + user_name())) return std::nullopt;
+        return Shortfall{"logout", "systemd will end rmgr and its jobs when you log out everywhere",
+                         "run `loginctl enable-linger`"};
+    }
+    if (inside("/session-") && logout_kills_session(user_name())) {
+        return Shortfall{"logout",
+                         "systemd will end rmgr and its jobs when this login session ends",
+                         "run `loginctl enable-linger`, then start rmgr with `systemd-run --user "
+                         "--scope rmgr start`"};
+    }
+    return std::nullopt;
+}
+
+}  // namespace rmgr
