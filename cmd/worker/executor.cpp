@@ -1,0 +1,263 @@
+// The executor process: the parent of one job at a time, which outlives workers and brokers.
+//
+// It journals an attempt before starting it and its result before reporting it. It serves one
+// worker at a time and reads that one to the end first, so no launch in flight is missed.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+
+#include "cmd/wire/link.hpp"
+#include "cmd/wire/socket.hpp"
+#include "cmd/wire/worker_messages.hpp"
+#include "cmd/worker/executor_protocol.hpp"
+#include "cmd/worker/journal.hpp"
+#include "cmd/worker/spool.hpp"
+#include "cmd/worker/stream_relay.hpp"
+#include "cmd/worker/worker_main.hpp"
+#include "exec/processes.hpp"
+#include "exec/supervisor.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr int journal_retry_ms = 1000;
+
+// Signals are blocked, not ignored, so that a job's are at their defaults with no work.
+UniqueFd take_over_signals() {
+    sigset_t signals{};
+    ::sigemptyset(&signals);
+    for (const int signal :
+         {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2}) {
+        ::sigaddset(&signals, signal);
+    }
+    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    UniqueFd fd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
+    if (!fd) throw system_failure("cannot watch signals");
+    return fd;
+}
+
+UniqueFd inherit(int fd) {
+    if (::fcntl(fd, F_SETFD, FD_CLOEXEC) != 0)
+        throw system_failure("only a worker can start an executor");
+    return UniqueFd{fd};
+}
+
+int milliseconds_until(Clock::time_point deadline) {
+    if (deadline == Clock::time_point::max()) return -1;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
+}
+
+class Executor {
+public:
+    Executor(Spool spool, std::string name)
+        : spool_(std::move(spool)),
+          name_(std::move(name)),
+          listener_(inherit(executor_listener_fd)),
+          journal_(inherit(executor_journal_fd)),
+          signals_(take_over_signals()),
+          lease_(read_journal(executor_journal_fd).header.value_or(JournalHeader{}).cgroup) {}
+
+    void run() {
+        ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+        lease_.prepare();
+        link_.emplace(accept_from(listener_.get()));
+        connected_ = link_->fd() >= 0;
+        while (has_work()) {
+            wait();
+            advance();
+        }
+        lease_.remove();
+        // A worker that is still there must read the journal, to learn what was not accepted.
+        if (!connected_ && journal_.attempts().empty()) spool_.remove(name_);
+        ::unlink(spool_.socket(name_).c_str());
+    }
+
+private:
+    // From its launch until its result is reported, or is in the journal with nobody to tell.
+    struct Current {
+        AttemptKey key;
+        std::optional<StreamRelay> relay;
+        std::optional<Supervisor> supervisor;
+        std::optional<Result> result;
+        bool journaled = false;
+    };
+
+    bool has_work() {
+        if (leaving_) return current_ && current_->supervisor;
+        return current_ || connected_ || accept_worker();
+    }
+
+    void wait() {
+        Supervisor* supervisor =
+            current_ && current_->supervisor ? &*current_->supervisor : nullptr;
+        const bool unsent = connected_ && link_->unsent() > 0;
+        std::array<pollfd, 6> fds{{
+            {signals_.get(), POLLIN},
+            {connected_ ? link_->fd() : listener_.get(),
+             static_cast<short>(POLLIN | (unsent ? POLLOUT : 0))},
+            {supervisor != nullptr ? supervisor->alarm() : -1, POLLIN},
+        }};
+        const bool attached = current_ && current_->relay;
+        if (attached) std::ranges::copy(current_->relay->interests(), &fds[3]);
+        int timeout = current_ && !current_->journaled ? journal_retry_ms : -1;
+        if (supervisor != nullptr) timeout = milliseconds_until(supervisor->deadline());
+
+        if (::poll(fds.data(), attached ? fds.size() : 3, timeout) <= 0) return;
+        if (fds[2].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
+        if (fds[0].revents != 0) read_signals();
+        if (fds[1].revents == 0) return;
+        if (connected_) {
+            read_orders();
+        } else {
+            accept_worker();
+        }
+    }
+
+    void read_signals() {
+        std::array<signalfd_siginfo, 8> received{};
+        if (::read(signals_.get(), received.data(), sizeof received) <= 0) return;
+        if (std::ranges::count(received, std::uint32_t{SIGTERM}, &signalfd_siginfo::ssi_signo) == 0)
+            return;
+        leaving_ = true;
+        if (current_ && current_->supervisor) current_->supervisor->abandon();
+    }
+
+    bool accept_worker() {
+        UniqueFd socket = accept_from(listener_.get());
+        if (!socket) return false;
+        link_.emplace(std::move(socket));
+        connected_ = true;
+        link_->send(ExecutorHello{protocol_version, journal_.attempts()});
+        for (const ResultReport& report : unstored_) link_->send(report);
+        link_->flush();
+        return true;
+    }
+
+    void read_orders() {
+        try {
+            // After the end of its input the socket stays open, so that a worker which has
+            // dismissed us sees it close only when we are gone.
+            connected_ = link_->fill();
+            while (const auto frame = link_->next()) obey(*frame);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::protocol) throw;
+            link_.reset();
+            connected_ = false;
+        }
+    }
+
+    void obey(const Frame& frame) {
+        if (frame.is<LaunchOrder>()) return begin(frame.as<LaunchOrder>().launch);
+        const AttemptKey key = frame.as<AboutAttempt>().key;
+        if (frame.is<ResultStored>()) {
+            const auto stored = [&](const ResultReport& report) { return report.key == key; };
+            if (std::erase_if(unstored_, stored) > 0) journal_.forget(key);
+        } else if (current_ && current_->key == key) {
+            steer(*current_, frame);
+        }
+    }
+
+    void steer(Current& current, const Frame& frame) {
+        if (frame.is<WishOrder>()) {
+            const Wish wish = frame.as<WishOrder>().wish;
+            if (current.supervisor) current.supervisor->wish(wish);
+            if (current.relay && wish == Wish::cancel) current.relay->cancel();
+        } else if (frame.is<SignalOrder>() && current.supervisor) {
+            const auto order = frame.as<SignalOrder>();
+            current.supervisor->signal(static_cast<int>(order.signal), order.tree);
+        } else if (frame.is<ProgressQuery>()) {
+            const Progress progress =
+                current.supervisor
+                    ? current.supervisor->progress()
+                    : Progress{.note = "it has ended, and waits for `run` to take its output"};
+            link_->send(ProgressReport{current.key, progress}, frame.ref());
+        } else if (current.relay) {
+            current.relay->receive(frame);
+        }
+    }
+
+    void begin(Launch launch) {
+        if (current_) throw Error{ErrorKind::protocol, "a launch came while a job was running"};
+        // To refuse is to leave: the worker then sees in the journal that this never started.
+        leaving_ = leaving_ ||
+                   !journal_.accept({launch.key, wall_time(), mark_of(launch.context.environment)});
+        if (leaving_) return;
+
+        current_ = std::make_unique<Current>();
+        Current& current = *current_;
+        current.key = launch.key;
+        if (launch.attachment) current.relay.emplace(launch, *launch.attachment);
+        current.supervisor.emplace(launcher_, lease_, std::move(launch), [&current] {
+            return current.relay ? current.relay->open() : StandardStreams{};
+        });
+        supervise(current);  // so that a signal right behind the launch finds a process
+    }
+
+    static void supervise(Current& current) {
+        if (!current.supervisor) return;
+        current.result = current.supervisor->advance();
+        if (!current.result) return;
+        current.supervisor.reset();
+        if (!current.relay) return;
+        current.relay->finish();
+        if (current.result->state == JobState::failed && !current.relay->error_tail().empty()) {
+            current.result->error_tail = current.relay->error_tail();
+        }
+    }
+
+    void advance() {
+        const bool retired = current_ && advance(*current_);
+        if (connected_) link_->flush();
+        if (!retired) return;
+        current_.reset();
+        lease_.release();
+    }
+
+    // True once there is nothing left to do for it but to remember its result.
+    bool advance(Current& current) {
+        supervise(current);
+        if (current.relay) {
+            current.relay->pump();
+            if (connected_) current.relay->transmit(*link_);
+        }
+        if (!current.result) return false;
+        current.journaled = current.journaled || journal_.record(current.key, *current.result);
+        if (current.relay && !current.relay->settled()) return false;
+        if (!current.journaled && !connected_) return false;
+        unstored_.push_back({current.key, std::move(*current.result)});
+        if (connected_) link_->send(unstored_.back());
+        return true;
+    }
+
+    Spool spool_;
+    std::string name_;
+    // Closed last: a worker takes that as the sign that we are gone.
+    std::optional<Link> link_;
+    UniqueFd listener_;
+    Journal journal_;
+    UniqueFd signals_;
+    CgroupLease lease_;
+    Launcher launcher_;
+    bool connected_ = false;
+    bool leaving_ = false;
+    std::unique_ptr<Current> current_;
+    std::vector<ResultReport> unstored_;
+};
+
+}  // namespace
+
+int executor_main(std::span<const std::string> arguments) {
+    if (arguments.size() != 2) throw Error{ErrorKind::usage, "only a worker can start an executor"};
+    set_process_name("rmgr-executor");
+    Executor{Spool{arguments[0]}, arguments[1]}.run();
+    return 0;
+}
+
+}  // namespace rmgr

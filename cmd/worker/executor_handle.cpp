@@ -1,0 +1,210 @@
+#include "cmd/worker/executor_handle.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cmd/wire/socket.hpp"
+#include "cmd/worker/executor_protocol.hpp"
+#include "cmd/worker/worker_main.hpp"
+#include "exec/daemon.hpp"
+#include "exec/processes.hpp"
+
+namespace rmgr {
+namespace {
+
+// An executor outlives us, and must not keep a terminal or a pipe of ours open.
+int lasting_error_stream() {
+    struct stat status{};
+    return ::fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? STDERR_FILENO : -1;
+}
+
+// True if there were none left.
+bool kill_strays(const std::string& mark) {
+    const std::vector<Process> strays = processes_marked(mark);
+    for (const Process& stray : strays) send_signal(stray, SIGKILL);
+    return strays.empty();
+}
+
+Result lost_result(const JournalContents& will, const AttemptKey& key) {
+    Result result{.state = JobState::failed, .reason = Reason::lost, .ended_at = wall_time()};
+    const bool rebooted = will.header && will.header->boot != boot_id();
+    result.detail =
+        rebooted ? "the machine was rebooted while it ran" : "its executor was killed while it ran";
+    for (const JournalContents::Entry& entry : will.entries) {
+        if (entry.accepted.key == key) result.started_at = entry.accepted.time;
+    }
+    return result;
+}
+
+}  // namespace
+
+ExecutorHandle::ExecutorHandle(const Owner& owner)
+    : owner_(&owner), name_(random_hex(6)), state_(State::serving), accounted_for_(true) {
+    const Spool& spool = *owner.spool;
+    try {
+        const UniqueFd journal = Journal::create(
+            spool.journal(name_), {.boot = boot_id(), .cgroup = owner.cgroup.child(name_)});
+        const UniqueFd listener = listen_at(spool.socket(name_));
+        UniqueFd socket = connect_to(spool.socket(name_));
+        if (!socket) throw system_failure("cannot connect to a new executor");
+        const std::array descriptors{-1, -1, lasting_error_stream(), listener.get(), journal.get()};
+        child_ = spawn_self({std::string{executor_role}, spool.folder(), name_}, descriptors).pid;
+        attach(std::move(socket));
+    } catch (const Error&) {
+        spool.remove(name_);
+        throw;
+    }
+}
+
+ExecutorHandle::ExecutorHandle(const Owner& owner, std::string name)
+    : owner_(&owner), name_(std::move(name)) {
+    reach();
+}
+
+void ExecutorHandle::attach(UniqueFd socket) {
+    const auto closed = [this](const std::optional<Error>& nonsense) {
+        peer_.reset();
+        if (state_ != State::leaving) state_ = State::asking;
+        if (nonsense) return retry_.start(backoff_.next());
+        reach();
+    };
+    peer_.emplace(*owner_->loop, std::move(socket),
+                  Peer::Handlers{[this](const Frame& frame) { on_frame(frame); }, closed});
+}
+
+void ExecutorHandle::reach() {
+    // Connections must not use up the descriptor that reading a journal takes.
+    UniqueFd spare{::open("/", O_PATH | O_CLOEXEC)};
+    UniqueFd socket = connect_to(owner_->spool->socket(name_));
+    spare.reset();
+    if (socket) return attach(std::move(socket));
+    if (errno != ECONNREFUSED && errno != ENOENT) return retry_.start(backoff_.next());
+    try {
+        read_will();
+    } catch (const Shortage&) {
+        retry_.start(backoff_.next());
+    }
+}
+
+void ExecutorHandle::on_frame(const Frame& frame) {
+    if (frame.is<ExecutorHello>()) {
+        const auto hello = frame.as<ExecutorHello>();
+        if (hello.protocol != protocol_version) {
+            throw Error{ErrorKind::protocol, "the executor is of another version"};
+        }
+        hold_only(hello.attempts);
+        state_ = State::serving;
+        accounted_for_ = true;
+    } else if (frame.is<ResultReport>()) {
+        report(frame.as<ResultReport>());
+    } else {
+        owner_->message(frame);
+    }
+}
+
+void ExecutorHandle::hold(const AttemptKey& key) {
+    if (owner_->found(*this, key)) attempts_.emplace(key, false);
+}
+
+void ExecutorHandle::hold_only(const std::vector<AttemptKey>& keys) {
+    for (const auto& [key, reported] : std::map{attempts_}) {
+        if (reported || std::ranges::count(keys, key) > 0) continue;
+        attempts_.erase(key);
+        owner_->refused(key);
+    }
+    for (const AttemptKey& key : keys) hold(key);
+}
+
+void ExecutorHandle::report(const ResultReport& report) {
+    const auto attempt = attempts_.find(report.key);
+    if (attempt != attempts_.end() && !std::exchange(attempt->second, true)) owner_->ended(report);
+}
+
+JournalContents ExecutorHandle::consult_journal() {
+    const auto contents = read_journal(owner_->spool->journal(name_));
+    if (contents && !contents->complete) owner_->spool->set_aside(name_);
+    accounted_for_ = true;
+    if (!contents) return {};
+    for (const JournalContents::Entry& entry : contents->entries) hold(entry.accepted.key);
+    return *contents;
+}
+
+void ExecutorHandle::stop_waiting() {
+    if (accounted_for_) return;
+    seal_journal(owner_->spool->journal(name_));
+    consult_journal();
+}
+
+void ExecutorHandle::read_will() {
+    will_ = consult_journal();
+    // Its socket closes a moment before it is gone, and nothing of ours may outlast the worker.
+    if (state_ == State::leaving && child_ != 0) ::waitpid(child_, nullptr, 0);
+    state_ = State::dead;
+    std::vector<AttemptKey> accepted;
+    for (const JournalContents::Entry& entry : will_.entries) {
+        accepted.push_back(entry.accepted.key);
+        if (entry.result) report({entry.accepted.key, *entry.result});
+    }
+    if (will_.complete) hold_only(accepted);
+    backoff_.reset();
+    bury();
+}
+
+// With their parent gone, nothing tells us when these processes end, so we look again and again.
+void ExecutorHandle::bury() {
+    const CgroupLayout cgroup = will_.header ? will_.header->cgroup : owner_->cgroup.child(name_);
+    bool gone = remove_cgroup(cgroup) || !has_members(cgroup);
+    if (!gone) kill_members(cgroup);
+    for (const JournalContents::Entry& entry : will_.entries) {
+        if (entry.result || !attempts_.contains(entry.accepted.key)) continue;
+        gone = kill_strays(entry.accepted.mark) && gone;
+    }
+    if (!gone) return retry_.start(backoff_.next());
+
+    remove_cgroup(cgroup);
+    remove_parent_if_unused(cgroup);
+    ::unlink(owner_->spool->socket(name_).c_str());
+    state_ = State::buried;
+    for (const auto& [key, reported] : attempts_) {
+        if (!reported) report({key, lost_result(will_, key)});
+    }
+    if (finished()) owner_->spool->remove(name_);
+}
+
+bool ExecutorHandle::idle() const {
+    return state_ == State::serving &&
+           std::ranges::all_of(attempts_, [](const auto& attempt) { return attempt.second; });
+}
+
+void ExecutorHandle::launch(const LaunchOrder& order) {
+    attempts_.emplace(order.launch.key, false);
+    link()->send(order);
+}
+
+void ExecutorHandle::forget(const AttemptKey& key) {
+    attempts_.erase(key);
+    if (peer_) peer_->link().send(ResultStored{key});
+    if (finished()) owner_->spool->remove(name_);
+}
+
+void ExecutorHandle::flush() {
+    if (peer_) peer_->flush();
+}
+
+void ExecutorHandle::dismiss() {
+    flush();
+    ::shutdown(link()->fd(), SHUT_WR);
+    state_ = State::leaving;
+}
+
+bool ExecutorHandle::busy() {
+    return state_ == State::leaving || (peer_ && peer_->link().unsent() > 0);
+}
+
+}  // namespace rmgr

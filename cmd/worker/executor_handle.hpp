@@ -1,0 +1,89 @@
+// The worker's side of one executor, living or dead.
+//
+// An executor lives for as long as its socket accepts connections, and is then asked what it holds.
+// After that its journal speaks for it, and what it was running is ended and reported as lost.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "cmd/wire/peer.hpp"
+#include "cmd/wire/worker_messages.hpp"
+#include "cmd/worker/journal.hpp"
+#include "cmd/worker/spool.hpp"
+#include "exec/shortage.hpp"
+
+namespace rmgr {
+
+class ExecutorHandle {
+public:
+    // What all handles of a worker share. No callback may destroy a handle.
+    struct Owner {
+        Loop* loop = nullptr;
+        Spool* spool = nullptr;
+        CgroupLayout cgroup;  // the instance's
+        // It holds this attempt. The answer is false if the attempt belongs to another.
+        std::function<bool(ExecutorHandle&, const AttemptKey&)> found;
+        // It was thought to hold this attempt, but never accepted it.
+        std::function<void(const AttemptKey&)> refused;
+        std::function<void(const ResultReport&)> ended;
+        // Progress and streams.
+        std::function<void(const Frame&)> message;
+    };
+
+    // Starts a new executor. Throws.
+    explicit ExecutorHandle(const Owner& owner);
+    // Takes over the one that an earlier worker left under `name`.
+    ExecutorHandle(const Owner& owner, std::string name);
+
+    // Every attempt that it holds was passed to `found`.
+    [[nodiscard]] bool accounted_for() const { return accounted_for_; }
+    // For one that does not answer: goes by its journal until it does.
+    void stop_waiting();
+
+    [[nodiscard]] bool idle() const;
+    [[nodiscard]] bool ready() const { return idle() && attempts_.size() < journal_slots; }
+    void launch(const LaunchOrder& order);
+    void forget(const AttemptKey& key);
+    // Messages are queued here, if it is connected, until `flush`.
+    [[nodiscard]] Link* link() { return peer_ ? &peer_->link() : nullptr; }
+    void flush();
+
+    // Tells an idle executor to exit.
+    void dismiss();
+    // It has been dismissed and is not gone yet, or has not been sent all of its messages.
+    [[nodiscard]] bool busy();
+    // It is dead and cleaned up, and all its results are stored.
+    [[nodiscard]] bool finished() const { return state_ == State::buried && attempts_.empty(); }
+
+private:
+    enum class State : std::uint8_t { asking, serving, leaving, dead, buried };
+
+    void attach(UniqueFd socket);
+    void reach();
+    void on_frame(const Frame& frame);
+    void hold(const AttemptKey& key);
+    void hold_only(const std::vector<AttemptKey>& keys);
+    void report(const ResultReport& report);
+    JournalContents consult_journal();
+    void read_will();
+    void bury();
+
+    const Owner* owner_;
+    std::string name_;
+    State state_ = State::asking;
+    bool accounted_for_ = false;
+    pid_t child_ = 0;                      // if we started it
+    std::map<AttemptKey, bool> attempts_;  // true once its result is reported
+    std::optional<Peer> peer_;
+    JournalContents will_;
+    Backoff backoff_;
+    Timer retry_{*owner_->loop, [this] { state_ == State::dead ? bury() : reach(); }};
+};
+
+}  // namespace rmgr

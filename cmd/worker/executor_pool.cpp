@@ -1,0 +1,86 @@
+#include "cmd/worker/executor_pool.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "exec/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::size_t most_idle = 2;
+constexpr Duration idle_time = std::chrono::seconds{1};
+// For an executor's answer at start-up; then its journal has to do.
+constexpr Duration patience = std::chrono::seconds{2};
+
+void reap_children() {
+    while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+}
+
+}  // namespace
+
+ExecutorPool::ExecutorPool(ExecutorHandle::Owner owner)
+    : owner_(std::move(owner)),
+      cooling_off_(*owner_.loop, [] {}),
+      patience_(*owner_.loop,
+                [this] { std::ranges::for_each(executors_, &ExecutorHandle::stop_waiting); }),
+      trim_(*owner_.loop, [this] { dismiss_idle(most_idle); }),
+      reaper_(*owner_.loop, SIGCHLD, reap_children) {}
+
+void ExecutorPool::open() {
+    std::set<std::string> names = owner_.spool->executors();
+    // A cgroup whose journal is gone is emptied and removed like any dead executor's.
+    for (const CgroupFolder& folder : owner_.cgroup.folders) {
+        for (std::string& name : subfolders_of(folder.path)) names.insert(std::move(name));
+    }
+    acquire();
+    for (const std::string& name : names) executors_.emplace_back(owner_, name);
+    if (!accounted_for()) patience_.start(patience);
+}
+
+bool ExecutorPool::accounted_for() const {
+    return std::ranges::all_of(executors_, &ExecutorHandle::accounted_for);
+}
+
+ExecutorHandle* ExecutorPool::acquire() {
+    const auto ready = std::ranges::find_if(executors_, &ExecutorHandle::ready);
+    if (ready != executors_.end()) return &*ready;
+    if (cooling_off_.running()) return nullptr;
+    try {
+        return &executors_.emplace_back(owner_);
+    } catch (const Error& error) {
+        back_off(error.line());
+        return nullptr;
+    }
+}
+
+void ExecutorPool::back_off(std::string shortage) {
+    shortage_ = std::move(shortage);
+    cooling_off_.start(backoff_.next());
+}
+
+void ExecutorPool::settle() {
+    executors_.remove_if([](const ExecutorHandle& executor) { return executor.finished(); });
+    std::ranges::for_each(executors_, &ExecutorHandle::flush);
+    if (patience_.running() && accounted_for()) patience_.stop();
+    if (!trim_.running() &&
+        std::cmp_greater(std::ranges::count_if(executors_, &ExecutorHandle::idle), most_idle)) {
+        trim_.start(idle_time);
+    }
+}
+
+bool ExecutorPool::wind_down() {
+    dismiss_idle(0);
+    return accounted_for() && std::ranges::none_of(executors_, &ExecutorHandle::busy);
+}
+
+void ExecutorPool::dismiss_idle(std::size_t keep) {
+    for (std::size_t idle = 0; ExecutorHandle & executor : executors_) {
+        if (executor.idle() && ++idle > keep) executor.dismiss();
+    }
+}
+
+}  // namespace rmgr
