@@ -1,0 +1,94 @@
+// The real engine, with a fake disk, fake workers and crashes, all driven by one seed.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "core/engine.hpp"
+
+namespace rmgr::sim {
+
+// What one node's executors hold. It outlives brokers and workers, but not a reboot.
+struct FakeNode {
+    struct Process {
+        Request request;
+        Wish wish = Wish::run;
+        std::optional<Result> result;
+    };
+
+    Amounts capacity;
+    std::int64_t epoch = 0;
+    std::map<AttemptKey, Process> processes;
+    bool connected = false;
+    std::deque<Order> inbox;
+    std::deque<AttemptKey> outbox;  // results on their way
+};
+
+// One commit. Epochs are stored beside the transitions, as the broker does.
+struct Commit {
+    std::vector<Transition> transitions;
+    std::map<NodeId, std::int64_t> epochs;
+};
+
+class World {
+public:
+    explicit World(std::uint64_t seed);
+
+    // One thing happens, chosen by the seed.
+    void step();
+    // Releases and resumes everything, and runs without faults until no job is left.
+    void drain();
+
+    // Both throw std::logic_error, naming the invariant.
+    void check_invariants() const;
+    void check_outcomes() const;
+
+    // How often each kind of event was stored, so that a test can tell that it was exercised.
+    [[nodiscard]] std::map<EventKind, std::int64_t> event_counts() const;
+
+private:
+    std::int64_t pick(std::int64_t first, std::int64_t last);
+    FakeNode& any_node(NodeId& id);
+
+    void submit();
+    void change_a_job();
+    void commit(bool send);
+    void deliver_order(FakeNode& node);
+    void finish_a_process(FakeNode& node);
+    void deliver_result(NodeId id, FakeNode& node);
+    void connect(NodeId id, FakeNode& node);
+    void disconnect(NodeId id, FakeNode& node);
+    void crash_broker();
+    void cut_power();
+    void reboot(FakeNode& node);
+    [[nodiscard]] Ledger load() const;
+
+    void check_bookings() const;
+    void check_jobs() const;
+    void check_order(const Transition& start) const;
+
+    std::mt19937_64 random_;
+    Engine engine_;
+    std::map<NodeId, FakeNode> nodes_;
+
+    std::vector<Commit> disk_;
+    std::size_t synced_ = 0;  // commits that survive a power cut
+    bool sync_owed_ = false;
+    std::map<NodeId, std::int64_t> epochs_;
+    std::vector<JobId> unacknowledged_;
+    JobId last_id_ = 0;
+
+    // The truth, which the engine never sees.
+    std::map<JobId, Request> requests_;
+    std::set<JobId> acknowledged_;
+    std::set<AttemptKey> launched_;
+    std::map<AttemptKey, Result> true_results_;
+    std::set<AttemptKey> may_be_lost_;
+};
+
+}  // namespace rmgr::sim

@@ -1,0 +1,228 @@
+#include "store/store.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "core/engine.hpp"
+#include "exec/system.hpp"
+#include "store/catalogue.hpp"
+#include "store/maintenance.hpp"
+#include "tests/unit/support.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+const WallTime now{1'000'000ms};
+
+class Stored {
+public:
+    Stored() {
+        std::filesystem::create_directory(folder);
+        reopen();
+        engine.describe_node(1, "box", {2, 8 * gib, 100});
+        engine.node_joined(1, {}, true);
+        store->save_node(1, engine.ledger().pool().nodes().at(1), "epoch");
+    }
+    Stored(const Stored&) = delete;
+    Stored& operator=(const Stored&) = delete;
+    ~Stored() { std::filesystem::remove_all(folder); }
+
+    void reopen() {
+        store.reset();
+        store.emplace(path);
+    }
+    JobId submit(const JobSpec& spec, const Context& context = {}) {
+        const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec}, context);
+        engine.submit(id, spec.request, TaskSet{sole_task}, false);
+        commit();
+        return id;
+    }
+    void commit() {
+        engine.schedule();
+        for (const Transition& transition : engine.take_transitions()) store->record(transition, now);
+        store->commit(true);
+    }
+    void finish(JobId id, const Result& result = {.exit_code = 0}) {
+        engine.attempt_ended(1, {id}, result);
+        commit();
+    }
+    Catalogue catalogue() { return {store->database(), "/logs"}; }
+    std::int64_t rows(const std::string& table) {
+        return *store->database().value<std::int64_t>("SELECT count(*) FROM " + table);
+    }
+    void expect_refusal(const std::string& words) {
+        const auto before = read_file(path);
+        CHECK(error_of([&] { reopen(); }) == Mentions{words});
+        CHECK(error_of([&] { check_database(path); }) == Mentions{words});
+        CHECK(read_file(path) == before);
+    }
+
+    std::string folder = std::filesystem::temp_directory_path() / ("rmgr-store-" + random_hex(6));
+    std::string path = folder + "/rmgr.db";
+    std::optional<Store> store;
+    Engine engine;
+};
+
+JobSpec named(const std::string& name) {
+    return {.name = name, .command = {"true"}, .cwd = "/"};
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
+    const Submission submission{
+        .token = "t",
+        .uid = 4'000'000'000,
+        .user = "me",
+        .submitted_by = 7,
+        .submitted_at = now,
+        .attachment = Attachment{TerminalSize{50, 132}, true},
+        .spec = {"\xff'", {"a b", "", "\xfe\n"}, "/\xff", "in", "007", "1e3", {2, gib, 0, 1, 1500ms}}};
+    const Context context{{"A=\xff", "B="}, 027, {"nofile=10"}};
+    const JobId id = store->add_job(submission, context);
+    store->commit(true);
+    reopen();
+    CHECK(store->job(id).submission == submission);
+    CHECK(store->job(id).context == context);
+    CHECK(store->job_with_token("t") == id);
+    CHECK_FALSE(store->job_with_token("u"));
+}
+
+TEST_CASE_FIXTURE(Stored, "loading gives back the ledger that was stored") {
+    for (int count = 0; count < 7; ++count) submit(named("x"));
+    engine.pause(1);
+    commit();
+    engine.resume(1);
+    engine.cancel(2);
+    engine.hold(4);
+    engine.pause(5);
+    engine.cancel(6);
+    commit();
+    reopen();
+    const Ledger loaded = store->load().ledger;
+    CHECK(loaded.jobs().size() == 6);
+    CHECK(loaded.jobs() == engine.ledger().jobs());
+    CHECK(loaded.attempts() == engine.ledger().attempts());
+    CHECK(loaded.line() == std::set<JobId>{7});
+    CHECK(loaded.resuming() == engine.ledger().resuming());
+    CHECK(loaded.pool().nodes().at(1).booked == Amounts{2, 0, 3});
+}
+
+TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
+    finish(submit(named("x")), {.state = JobState::failed,
+                                .reason = Reason::exit,
+                                .exit_code = 3,
+                                .usage = {1234us, mib},
+                                .ended_at = now + 1s});
+    const JobRecord job = catalogue().record(1);
+    CHECK(job.state == JobState::failed);
+    CHECK(job.exit_code == 3);
+    CHECK(job.usage.cpu == 1234us);
+    CHECK(job.started_at == now);
+    CHECK(job.ended_at == now + 1s);
+    CHECK(job.nodes == std::vector<std::string>{"box"});
+    CHECK(job.output == "/logs/0/1.log");
+    const auto events = catalogue().events({}, 0, 10);
+    REQUIRE(events.size() == 3);
+    CHECK(events[1].kind == EventKind::started);
+    CHECK(events[2].detail == "exit 3");
+    CHECK(catalogue().cursor_before_last({}, 1) == events[1].sequence);
+}
+
+TEST_CASE_FIXTURE(Stored, "selectors") {
+    using Ids = std::vector<JobId>;
+    for (const char* name : {"a[1]", "a2", "b' OR 1 --", "c"}) submit(named(name));
+    finish(1);
+    CHECK(catalogue().select({.name = "a*"}) == Ids{1, 2});
+    CHECK(catalogue().select({.name = "a[1]"}) == Ids{1});
+    CHECK(catalogue().select({.name = "b' OR 1 --"}) == Ids{3});
+    CHECK(catalogue().select({.states = {JobState::pending, JobState::succeeded}}) == Ids{1, 4});
+    CHECK(catalogue().select({.ids = {4, 1, 2}, .ended = false}) == Ids{2, 4});
+    CHECK(catalogue().select({.user = "you"}).empty());
+    CHECK(catalogue().select({.ended_before = now + 1ms}) == Ids{1});
+    CHECK(catalogue().select({}, {.from = 3, .limit = 2, .newest_first = true}) == Ids{3, 2});
+    CHECK(error_of([&] { catalogue().select({.ids = {1, 9}}); }) == Mentions{"no job 9;"});
+}
+
+TEST_CASE_FIXTURE(Stored, "an environment is stored once, and goes with its last job") {
+    submit(named("x"), {{"A=1"}});
+    submit(named("x"), {{"A=1"}});
+    submit(named("x"), {{"A=1"}, 077});
+    CHECK(rows("contexts") == 2);
+    for (const JobId id : {1, 2, 3}) finish(id);
+    store->forget(std::vector<JobId>{1, 3});
+    CHECK(rows("contexts") == 1);
+    CHECK(store->job(2).context.environment == std::vector<std::string>{"A=1"});
+}
+
+TEST_CASE_FIXTURE(Stored, "neither ids nor cursors are reused after pruning") {
+    finish(submit(named("x")));
+    store->forget(std::vector<JobId>{1});
+    store->commit(true);
+    reopen();
+    CHECK(rows("events") + rows("attempts") + rows("shares") == 0);
+    CHECK(submit(named("x")) == 2);
+    CHECK(catalogue().events({}, 0, 1).front().sequence == 4);
+    CHECK(error_of([&] { catalogue().record(1); }) == Mentions{"no job 1 any more"});
+}
+
+TEST_CASE_FIXTURE(Stored, "a full database refuses, rolls back and recovers") {
+    submit(named("x"));
+    store->database().run_script("PRAGMA max_page_count = 1");
+    const Context large{{std::string(100'000, 'x')}};
+    CHECK(error_of([&] { submit(named("x"), large); }) == Mentions{"the disk is full"});
+    store->roll_back();
+    CHECK(error_of([&] { store->probe(); }) == Mentions{"the disk is full"});
+    store->database().run_script("PRAGMA max_page_count = 100000");
+    store->probe();
+    CHECK(submit(named("x"), large) == 2);
+}
+
+TEST_CASE_FIXTURE(Stored, "one bad record does not block the others") {
+    for (int count = 0; count < 5; ++count) submit(named("x"));
+    store->database().run("UPDATE jobs SET pending_tasks = 'what' WHERE id = 3");
+    store->database().run("UPDATE jobs SET pending = 0 WHERE id = 4");
+    const Snapshot snapshot = store->load();
+    CHECK(snapshot.unreadable == std::vector<JobId>{3, 4});
+    CHECK(snapshot.ledger.line() == std::set<JobId>{5});
+    store->abandon(3, now);
+    CHECK(catalogue().record(3).detail == "its record was damaged");
+}
+
+TEST_CASE_FIXTURE(Stored, "a database that we cannot use is refused and left as it is") {
+    submit(named("x"));
+    SUBCASE("newer") {
+        store->database().run_script("PRAGMA user_version = 2");
+        store.reset();
+        expect_refusal("from a newer rmgr");
+    }
+    store.reset();
+    SUBCASE("zeroed in the middle") {
+        std::fstream{path}.seekp(16384) << std::string(8192, '\0');
+        expect_refusal("is damaged");
+    }
+    SUBCASE("cut short") {
+        std::filesystem::resize_file(path, 20000);
+        expect_refusal("is damaged");
+    }
+    SUBCASE("emptied") {
+        std::filesystem::resize_file(path, 0);
+        expect_refusal("put a backup in its place");
+    }
+}
+
+TEST_CASE_FIXTURE(Stored, "a backup is whole, never overwrites, and trusts no worker's memory") {
+    submit(named("x"));
+    const std::string copy = folder + "/copy.db";
+    back_up(path, copy);
+    CHECK(error_of([&] { back_up(path, copy); }) == Mentions{"never overwrites"});
+    Store restored{copy};
+    CHECK(restored.load().ledger.attempts() == engine.ledger().attempts());
+    CHECK(restored.epoch_of(1) == "");
+}
+
+}  // namespace rmgr
