@@ -13,7 +13,7 @@ namespace {
 // A list for json_each, so that one prepared statement serves any number of ids.
 std::string id_list(std::span<const JobId> ids) {
     std::string list = "[";
-    for (const JobId id : ids) list += std::to_string(id) + (&id == &ids.back() ? "" : ",");
+    for (const JobId& id : ids) list += std::to_string(id) + (&id == &ids.back() ? "" : ",");
     return list + "]";
 }
 

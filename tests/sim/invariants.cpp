@@ -89,7 +89,8 @@ void World::check_outcomes() const {
     for (const Commit& commit : disk_) {
         for (const Transition& transition : commit.transitions) {
             const Event& event = transition.event;
-            require(replayed.apply(event).tasks == transition.tasks, "a job is the replay of its events");
+            require(replayed.apply(event).tasks == transition.tasks,
+                    "a job is the replay of its events");
             if (has_ended(transition.tasks.counts.state())) ended.insert(event.job);
             if (event.kind == EventKind::started) {
                 require(started.insert(*event.attempt).second, "an attempt is dispatched once");
@@ -98,7 +99,8 @@ void World::check_outcomes() const {
             if (event.result.reason == Reason::lost) {
                 require(may_be_lost_.contains(*event.attempt), "only a reboot loses an attempt");
             } else if (launched_.contains(*event.attempt)) {
-                require(event.result == true_results_.at(*event.attempt), "the true result is recorded");
+                require(event.result == true_results_.at(*event.attempt),
+                        "the true result is recorded");
             } else {
                 require(event.result.state == JobState::cancelled, "no result is made up");
             }

@@ -15,7 +15,8 @@ World::World(std::uint64_t seed) : random_(seed) {
 
 // Not a standard distribution, whose results differ between libraries.
 std::int64_t World::pick(std::int64_t first, std::int64_t last) {
-    return first + static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(last - first + 1));
+    return first +
+           static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(last - first + 1));
 }
 
 FakeNode& World::any_node(NodeId& id) {
@@ -78,7 +79,8 @@ void World::commit(bool send) {
         if (transition.event.kind == EventKind::started) check_order(transition);
         commit.transitions.push_back(std::move(transition));
     }
-    sync_owed_ = sync_owed_ || std::ranges::any_of(commit.transitions, &Transition::must_be_durable);
+    sync_owed_ =
+        sync_owed_ || std::ranges::any_of(commit.transitions, &Transition::must_be_durable);
     disk_.push_back(std::move(commit));
     if (!send) return;
     if (std::exchange(sync_owed_, false)) synced_ = disk_.size();
@@ -171,7 +173,8 @@ void World::cut_power() {
         disconnect(id, node);
         reboot(node);
     }
-    disk_.resize(static_cast<std::size_t>(pick(static_cast<std::int64_t>(synced_), std::ssize(disk_))));
+    disk_.resize(
+        static_cast<std::size_t>(pick(static_cast<std::int64_t>(synced_), std::ssize(disk_))));
     crash_broker();
 }
 
@@ -193,7 +196,8 @@ Ledger World::load() const {
         }
     }
     Ledger ledger;
-    for (const auto& [id, node] : nodes_) ledger.describe_node(id, std::to_string(id), node.capacity);
+    for (const auto& [id, node] : nodes_)
+        ledger.describe_node(id, std::to_string(id), node.capacity);
     for (const auto& [id, tasks] : jobs) {
         if (!has_ended(tasks.counts.state())) ledger.restore(id, Job{requests_.at(id), tasks});
     }

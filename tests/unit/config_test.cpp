@@ -14,7 +14,8 @@ std::string complaint(std::string_view text) {
 
 TEST_CASE("a config is read as editors save it, and written so that it reads back") {
     const Config config = parse_config(
-        "\xef\xbb\xbf[resources]\r\ncpus = 0\r\nmemory = \"1025m\"\r\n\r\n[limits]\r\ngrace = \"1h1s\"\r\n",
+        "\xef\xbb\xbf[resources]\r\ncpus = 0\r\nmemory = \"1025m\"\r\n\r\n[limits]\r\ngrace = "
+        "\"1h1s\"\r\n",
         "c.toml");
     CHECK(config.resources.cpus == 0);
     CHECK(config.resources.memory == 1025 * mib);
@@ -28,7 +29,8 @@ TEST_CASE("a config error names the line and the remedy") {
           "c.toml, line 3: unknown key 'resources.cpu_s'; did you mean 'cpus'?");
     CHECK(complaint("cpus = 2") == Mentions{"did you mean 'cpus' under [resources]?"});
     CHECK(complaint("[resource]") == Mentions{"did you mean 'resources'?"});
-    CHECK(complaint("[resources]\nmemory = 16") == Mentions{"line 2: memory: the size '16' has no unit"});
+    CHECK(complaint("[resources]\nmemory = 16") ==
+          Mentions{"line 2: memory: the size '16' has no unit"});
     CHECK(complaint("[resources]\ncpus = -1") == Mentions{"from 0 to"});
     CHECK(complaint("[resources]\nmemory = 16G") == Mentions{"c.toml, line 2: "});
     CHECK(complaint("resources = 1") == Mentions{"must be a table"});

@@ -110,7 +110,8 @@ TEST_CASE_FIXTURE(OneNode, "a job that no longer fits names the cause and steps 
     CHECK(state(2) == "running");
 }
 
-TEST_CASE_FIXTURE(OneNode, "a launch that never arrived is ordered again, and one that did is not") {
+TEST_CASE_FIXTURE(OneNode,
+                  "a launch that never arrived is ordered again, and one that did is not") {
     submit(1, {});
     submit(2, {});
     const auto orders = rejoin({{1}}, true);

@@ -43,7 +43,8 @@ public:
     }
     void commit() {
         engine.schedule();
-        for (const Transition& transition : engine.take_transitions()) store->record(transition, now);
+        for (const Transition& transition : engine.take_transitions())
+            store->record(transition, now);
         store->commit(true);
     }
     void finish(JobId id, const Result& result = {.exit_code = 0}) {
@@ -81,7 +82,8 @@ TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
         .submitted_by = 7,
         .submitted_at = now,
         .attachment = Attachment{TerminalSize{50, 132}, true},
-        .spec = {"\xff'", {"a b", "", "\xfe\n"}, "/\xff", "in", "007", "1e3", {2, gib, 0, 1, 1500ms}}};
+        .spec = {
+            "\xff'", {"a b", "", "\xfe\n"}, "/\xff", "in", "007", "1e3", {2, gib, 0, 1, 1500ms}}};
     const Context context{{"A=\xff", "B="}, 027, {"nofile=10"}};
     const JobId id = store->add_job(submission, context);
     store->commit(true);

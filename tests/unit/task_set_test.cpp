@@ -36,7 +36,8 @@ TEST_CASE("a task set's text is its ranges") {
     TaskSet set{1, 10'000'000};
     set.remove(TaskSet{2});
     CHECK(set.text() == "1,3-10000000");
-    for (const char* text : {"x", "3-1", "1,1", "1-2-3", "1,", "-1"}) CHECK_FALSE(TaskSet::from_text(text));
+    for (const char* text : {"x", "3-1", "1,1", "1-2-3", "1,", "-1"})
+        CHECK_FALSE(TaskSet::from_text(text));
 }
 
 }  // namespace rmgr

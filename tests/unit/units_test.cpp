@@ -18,7 +18,8 @@ TEST_CASE("sizes are powers of 1024, however they are spelt") {
 
 TEST_CASE("a bad size is refused with a hint") {
     CHECK(error_of([] { parse_size("512"); }) == "the size '512' has no unit; write 512M or 512G");
-    for (const char* text : {"", "G", "-1G", "1,5G", "1.2.3G", "1X", "1GG", "1e3M", "nanG", "1bb"}) {
+    for (const char* text :
+         {"", "G", "-1G", "1,5G", "1.2.3G", "1X", "1GG", "1e3M", "nanG", "1bb"}) {
         CHECK(error_of([&] { parse_size(text); }) == Mentions{"is not a size; write it like"});
     }
     CHECK(error_of([] { parse_size("99999999999999999999G"); }) == Mentions{"the limit is 1024P"});
@@ -38,7 +39,8 @@ TEST_CASE("durations") {
 TEST_CASE("an ambiguous or malformed duration is refused with a hint") {
     CHECK(error_of([] { parse_duration("10"); }) == Mentions{"write 10s, 10m or 10h"});
     CHECK(error_of([] { parse_duration("10:00"); }) == Mentions{"write 10h00m or 10m00s"});
-    for (const char* text : {"", "h", "-1s", "1h30", "5m2h", "1h1h", "1:60:00", "1::0", "1w", "1:2:3:4"}) {
+    for (const char* text :
+         {"", "h", "-1s", "1h30", "5m2h", "1h1h", "1:60:00", "1::0", "1w", "1:2:3:4"}) {
         CHECK(error_of([&] { parse_duration(text); }) == Mentions{"is not a duration"});
     }
     CHECK(error_of([] { parse_duration("999999999999999999d"); }) == Mentions{"too long"});

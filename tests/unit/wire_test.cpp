@@ -8,7 +8,8 @@
 namespace rmgr {
 
 TEST_CASE("bytes that are not UTF-8 survive JSON through a base64 sibling") {
-    const JobSpec spec{.name = "a\xff", .command = {"\"\\\n\x1b", "\xfe\xfd", ""}, .cwd = "/\xc3\xa9"};
+    const JobSpec spec{
+        .name = "a\xff", .command = {"\"\\\n\x1b", "\xfe\xfd", ""}, .cwd = "/\xc3\xa9"};
     const std::string json = to_json(spec);
     CHECK(json == Mentions{R"("name":"a\ufffd","name_base64":"Yf8=")"});
     CHECK(json == Mentions{R"("command_base64":["IlwKGw==","/v0=",""],"cwd":"/é","input":null)"});
@@ -17,8 +18,10 @@ TEST_CASE("bytes that are not UTF-8 survive JSON through a base64 sibling") {
 
 TEST_CASE("a reader allows new members, and names one of the wrong type") {
     CHECK(from_json<Request>(R"({"new":[{"cpus":9}],"cpus":2,"memory_bytes":null})") == Request{2});
-    CHECK(error_of([] { from_json<Request>(R"({"cpus":"2"})"); }) == "'cpus' must be a whole number");
-    CHECK(error_of([] { from_json<Request>(R"({"time_limit_s":1e99})"); }) == Mentions{"a duration"});
+    CHECK(error_of([] { from_json<Request>(R"({"cpus":"2"})"); }) ==
+          "'cpus' must be a whole number");
+    CHECK(error_of([] { from_json<Request>(R"({"time_limit_s":1e99})"); }) ==
+          Mentions{"a duration"});
     CHECK(error_of([] { from_json<Request>("[]"); }) == "the JSON must be an object");
     CHECK(error_of([] { from_json<Request>(std::string(100, '[')); }) == Mentions{"too deeply"});
 }
@@ -66,8 +69,9 @@ TEST_CASE("a stream arrives whole and once, whatever its relays drop") {
         if (sent.size() > 4 * stream_window) sender.finish();
         if (random() % 8 == 0) sender.rewind();
         sender.transmit(near);
-        relay(near, far,
-              [&](const Frame& frame) { receiver.receive(frame.as<StreamData>(), frame.payload()); });
+        relay(near, far, [&](const Frame& frame) {
+            receiver.receive(frame.as<StreamData>(), frame.payload());
+        });
         const std::string_view taken = receiver.available().substr(0, random() % 40'000);
         received += taken;
         receiver.consume(taken.size());
