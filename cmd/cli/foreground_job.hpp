@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cmd/cli/job_streams.hpp"
+#include "cmd/cli/run_streams.hpp"
 #include "cmd/cli/terminal.hpp"
 #include "cmd/client/client.hpp"
 
@@ -46,7 +46,7 @@ private:
     std::optional<RawMode> raw_mode_;
 
     std::optional<JobId> id_;
-    std::optional<JobStreams> streams_;  // set once the job has started
+    std::optional<RunStreams> streams_;  // set once the job has started
     Deadline explain_wait_at_;
     bool connected_ = true;
     bool passed_interrupt_ = false;

@@ -87,6 +87,7 @@ std::string job_card(const JobRecord& job, const Screen& screen) {
     if (job.output) card.add("Output", printable(*job.output));
     if (job.error && job.error != job.output) card.add("Errors", printable(*job.error));
     card.add("Request", request_text(job.request));
+    if (!job.id && job.detail) card.add("Problem", printable(*job.detail), Colour::red);
     if (const std::string used = usage_text(job); !used.empty()) card.add("Used", used);
     if (job.submitted_at) {
         card.add("Submitted",

@@ -79,9 +79,9 @@ Command stop_command() {
         .description =
             "Stops the broker. Running jobs run on, and the next start collects their results. "
             "Waiting jobs stay in the queue.\n\n"
-            "With --cancel, running jobs are ended too, even if the broker was already stopped, "
-            "and no process of rmgr is left.",
-        .options = {{.name = "cancel", .help = "End running jobs as well"}},
+            "With --cancel, every unfinished job is cancelled first, even if the broker was "
+            "already stopped, and no process of rmgr is left.",
+        .options = {{.name = "cancel", .help = "Cancel every unfinished job first"}},
         .examples = {{"rmgr stop", "Start no more jobs for now"},
                      {"rmgr stop --cancel", "End everything"}},
         .run = stop,

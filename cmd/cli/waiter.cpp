@@ -7,7 +7,6 @@
 #include "cmd/cli/job_text.hpp"
 #include "cmd/cli/output.hpp"
 #include "cmd/cli/selection.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 
@@ -24,7 +23,6 @@ std::vector<JobId> Waiter::select(const Selector& selector) {
 void Waiter::wait_for(const std::vector<JobId>& ids) {
     if (ids.empty()) return;
     mention_held(ids);
-    remaining_ = std::ssize(ids);
     try {
         while (!follow_news(client_->send(message::Wait{ids}))) {
             client_->reconnect(prompt_deadline());
@@ -32,7 +30,8 @@ void Waiter::wait_for(const std::vector<JobId>& ids) {
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::timeout) throw;
         throw Error{ErrorKind::timeout,
-                    fmt::format("timed out with {} unfinished", counted(remaining_, "job")),
+                    ids.size() == 1 ? fmt::format("timed out waiting for job {}", ids[0])
+                                    : "timed out before every job had ended",
                     "nothing was cancelled"};
     }
 }
@@ -43,9 +42,8 @@ bool Waiter::follow_news(Ref ref) {
         const auto frame = client_->await(ref, deadline);
         if (!frame) return false;
         const auto news = frame->as<message::WaitNews>();
-        remaining_ = news.remaining;
         name_failures(news);
-        if (remaining_ == 0) return true;
+        if (news.remaining == 0) return true;
     }
 }
 

@@ -29,7 +29,6 @@ private:
     std::optional<Client> side_client_;
     Deadline deadline_;
     std::set<JobId> unsuccessful_;
-    std::int64_t remaining_ = 0;
 };
 
 }  // namespace rmgr::cli

@@ -1,4 +1,4 @@
-#include "cmd/cli/job_streams.hpp"
+#include "cmd/cli/run_streams.hpp"
 
 #include <poll.h>
 #include <unistd.h>
@@ -34,25 +34,25 @@ ssize_t write_without_blocking(int fd, std::string_view bytes) {
 
 }  // namespace
 
-JobStreams::JobStreams(AttemptKey key, bool passes_input)
+RunStreams::RunStreams(AttemptKey key, bool passes_input)
     : key_(key),
       passes_input_(passes_input),
       input_(key, Channel::input),
       outlets_{{{STDOUT_FILENO, {key, Channel::output}}, {STDERR_FILENO, {key, Channel::error}}}} {}
 
-void JobStreams::receive(const Frame& frame) {
+void RunStreams::receive(const Frame& frame) {
     if (frame.is<StreamAck>()) input_.acknowledge(frame.as<StreamAck>());
     if (!frame.is<StreamData>()) return;
     const auto data = frame.as<StreamData>();
     outlets_.at(data.channel == Channel::error ? 1 : 0).stream.receive(data, frame.payload());
 }
 
-void JobStreams::transmit(Link& link) {
+void RunStreams::transmit(Link& link) {
     input_.transmit(link);
     for (Outlet& outlet : outlets_) outlet.stream.acknowledge(link);
 }
 
-void JobStreams::read_input() {
+void RunStreams::read_input() {
     std::array<char, read_size> buffer;  // NOLINT(*-member-init): filled by read
     const ssize_t count = ::read(STDIN_FILENO, buffer.data(), std::min(read_size, input_.room()));
     if (count > 0) {
@@ -62,13 +62,13 @@ void JobStreams::read_input() {
     }
 }
 
-bool JobStreams::has_output_for(int fd) const {
+bool RunStreams::has_output_for(int fd) const {
     return std::ranges::any_of(outlets_, [&](const Outlet& outlet) {
         return outlet.fd == fd && !outlet.stream.available().empty();
     });
 }
 
-bool JobStreams::write_output() {
+bool RunStreams::write_output() {
     for (Outlet& outlet : outlets_) {
         const ssize_t count = write_without_blocking(outlet.fd, outlet.stream.available());
         if (count < 0 && errno == EPIPE) return false;

@@ -8,9 +8,9 @@
 namespace rmgr::cli {
 
 // No call blocks for long, so that signals are heard even when the reader of our output stalls.
-class JobStreams {
+class RunStreams {
 public:
-    JobStreams(AttemptKey key, bool passes_input);
+    RunStreams(AttemptKey key, bool passes_input);
 
     [[nodiscard]] const AttemptKey& key() const { return key_; }
 
