@@ -13,6 +13,8 @@
 #include "cmd/cli/selection.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "exec/cgroup/setup.hpp"
+#include "exec/systemd.hpp"
 #include "store/maintenance.hpp"
 
 namespace rmgr::cli {
@@ -112,13 +114,27 @@ Finding check_stored_jobs(const Instance& instance) {
 void add_confinement(Findings& findings, Confinement confinement,
                      const std::vector<Shortfall>& shortfalls) {
     if (confinement != Confinement::none) {
-        findings.push_back({"confinement", Verdict::ok,
-                            fmt::format("each job gets its own {}", name_of(confinement))});
+        findings.push_back(
+            {"confinement", Verdict::ok,
+             fmt::format("each job gets a cgroup of its own ({})", name_of(confinement))});
     }
     for (const Shortfall& shortfall : shortfalls) {
         findings.push_back(
             {shortfall.topic, Verdict::warning, shortfall.problem, shortfall.remedy});
     }
+}
+
+void add_forecast(Findings& findings) {
+    const std::vector<OwnCgroup> own = own_cgroups();
+    // There, what this process may do says nothing of the scope that a broker gets.
+    if (systemd_is_running() && std::ranges::all_of(own, &OwnCgroup::unified)) {
+        findings.push_back(
+            {"confinement", Verdict::ok,
+             "a broker will ask systemd for a cgroup; check again after 'rmgr start'"});
+        return;
+    }
+    const CgroupSetup forecast = forecast_cgroups(own);
+    add_confinement(findings, forecast.instance.kind, forecast.not_enforced);
 }
 
 void add_running_broker(Findings& findings, const message::InstanceStatus& status) {
@@ -152,8 +168,7 @@ void add_broker(Findings& findings, const Instance& instance) {
         }
         findings.push_back(
             {"broker", Verdict::ok, "none is running; the first command starts one"});
-        findings.push_back({"confinement", Verdict::warning, "not known until a broker runs",
-                            "run 'rmgr start', and this again"});
+        add_forecast(findings);
     } catch (const Error& error) {
         const bool silent = error.kind() == ErrorKind::timeout;
         findings.push_back({"broker", Verdict::fault, silent ? "it does not answer" : error.what(),

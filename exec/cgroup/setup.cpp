@@ -142,4 +142,28 @@ CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view i
     return {layout, shortfalls_of(layout)};
 }
 
+CgroupSetup forecast_cgroups(const std::vector<OwnCgroup>& own) {
+    CgroupLayout v1;
+    CgroupLayout v2;
+    for (const OwnCgroup& hierarchy : own) {
+        CgroupFolder folder{start_folder(hierarchy)};
+        if (::access(folder.path.c_str(), W_OK) != 0) continue;
+        for (const std::string_view controller : v1_controllers) {
+            if (hierarchy.has(controller)) folder.controllers.emplace_back(controller);
+        }
+        if (hierarchy.unified()) {
+            for (const std::string_view controller : v2_controllers) {
+                if (!lists(folder.path + "/cgroup.controllers", controller)) continue;
+                folder.controllers.emplace_back(controller);
+            }
+            v2 = {Confinement::cgroup2, {folder}};
+        } else if (!folder.controllers.empty()) {
+            v1.kind = Confinement::cgroup1;
+            v1.folders.push_back(folder);
+        }
+    }
+    const CgroupLayout& layout = v1.folder_of("memory") || v2.folders.empty() ? v1 : v2;
+    return {layout, shortfalls_of(layout)};
+}
+
 }  // namespace rmgr

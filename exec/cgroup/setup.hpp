@@ -18,4 +18,7 @@ struct CgroupSetup {
 // move this process and its parent, so call it before starting others. Settles for what it can get.
 CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity);
 
+// What `set_up_cgroups` would likely get, judged by permissions alone. Creates and moves nothing.
+CgroupSetup forecast_cgroups(const std::vector<OwnCgroup>& own);
+
 }  // namespace rmgr
