@@ -17,6 +17,8 @@ namespace {
 constexpr std::chrono::seconds quiet_wait{1};
 // Nothing announces a new broker, or that a shell has brought a running command to the foreground.
 constexpr int recheck_ms = 250;
+// Once told to end, we wait this long for a reader that takes no more.
+constexpr int stalled_reader_ms = 1000;
 
 // A signal that our caller chose to ignore, as nohup does, stays ignored.
 UniqueFd catch_signals() {
@@ -56,10 +58,7 @@ ForegroundJob::Ending ForegroundJob::run() {
     client_->link();  // while Ctrl-C can still end a slow start of the broker
     signals_ = catch_signals();
     client_->send(request_);
-    while (!leaving_ &&
-           (!ending_.job || has_output_for(STDOUT_FILENO) || has_output_for(STDERR_FILENO))) {
-        turn();
-    }
+    while (!leaving_ && (!ending_.job || has_output())) turn();
     raw_mode_.reset();
     return ending_;
 }
@@ -68,7 +67,12 @@ bool ForegroundJob::has_output_for(int fd) const {
     return streams_ && streams_->has_output_for(fd);
 }
 
+bool ForegroundJob::has_output() const {
+    return has_output_for(STDOUT_FILENO) || has_output_for(STDERR_FILENO);
+}
+
 int ForegroundJob::poll_timeout_ms(bool input_is_barred) const {
+    if (ending_.interrupted && has_output()) return stalled_reader_ms;
     if (!connected_ || input_is_barred) return recheck_ms;
     if (!explain_wait_at_) return -1;
     const auto left =
@@ -91,7 +95,8 @@ void ForegroundJob::turn() {
                        watch(wants_input && !input_is_barred, STDIN_FILENO, POLLIN),
                        watch(has_output_for(STDOUT_FILENO), STDOUT_FILENO, POLLOUT),
                        watch(has_output_for(STDERR_FILENO), STDERR_FILENO, POLLOUT)};
-    ::poll(sources.data(), sources.size(), poll_timeout_ms(input_is_barred));
+    const int ready = ::poll(sources.data(), sources.size(), poll_timeout_ms(input_is_barred));
+    leaving_ = ready == 0 && ending_.interrupted && has_output();
 
     if (sources[0].revents != 0) read_link();
     if (sources[1].revents != 0) read_signal();

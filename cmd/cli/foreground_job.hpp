@@ -24,6 +24,7 @@ public:
 
 private:
     [[nodiscard]] bool has_output_for(int fd) const;
+    [[nodiscard]] bool has_output() const;
     [[nodiscard]] int poll_timeout_ms(bool input_is_barred) const;
     void turn();
 

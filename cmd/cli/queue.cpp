@@ -39,7 +39,7 @@ int queue(const Arguments& arguments) {
                  {"MEM", number},
                  {"TIME", number},
                  {"COMMAND", prose},
-                 {"NOTE", prose}},
+                 {.heading = "NOTE", .kind = prose, .narrowest = 26}},
                 Screen::of_stdout()};
     for_each_page(client, {.select = select}, {}, [&](const std::vector<JobRecord>& jobs) {
         for (const JobRecord& job : jobs) table.add(row_of(job));

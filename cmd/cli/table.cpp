@@ -14,7 +14,6 @@ namespace {
 
 constexpr std::string_view gap = "  ";
 constexpr std::string_view ellipsis = "...";
-constexpr std::size_t narrowest_prose = 8;
 constexpr std::size_t label_width = 12;
 
 std::size_t character_width(std::string_view character) {
@@ -84,10 +83,9 @@ std::vector<std::size_t> Table::fitted_widths() const {
     for (; total > *screen_.width; --total) {
         std::size_t* widest = nullptr;
         for (std::size_t index = 0; index < widths.size(); ++index) {
-            const std::size_t to_beat = widest != nullptr ? *widest : narrowest_prose;
-            if (columns_[index].kind == Column::Kind::prose && widths[index] > to_beat) {
-                widest = &widths[index];
-            }
+            const Column& column = columns_[index];
+            if (column.kind != Column::Kind::prose || widths[index] <= column.narrowest) continue;
+            if (widest == nullptr || widths[index] > *widest) widest = &widths[index];
         }
         if (widest == nullptr) break;
         --*widest;

@@ -21,7 +21,8 @@ struct Column {
     };
     std::string_view heading;
     Kind kind = Kind::word;
-    std::size_t width = 0;  // grows with the content
+    std::size_t width = 0;      // grows with the content
+    std::size_t narrowest = 8;  // prose is cut no further
 };
 
 struct Cell {
