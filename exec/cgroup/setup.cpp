@@ -39,7 +39,8 @@ std::string start_folder(const OwnCgroup& own) {
 bool move_members_to_leaf(const std::string& start) {
     const std::vector<pid_t> members = members_of(start);
     const auto ours = [](pid_t pid) { return pid == ::getpid() || pid == ::getppid(); };
-    if (is_systemd_unit(start) && !std::ranges::all_of(members, ours)) return false;
+    const bool shared_unit = is_systemd_unit(start) && !last_name_of(start).starts_with("rmgr-");
+    if (shared_unit && !std::ranges::all_of(members, ours)) return false;
 
     const std::string leaf = fmt::format("{}/{}", start, leaf_name);
     if (!make_folder(leaf)) return false;
