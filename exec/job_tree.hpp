@@ -37,6 +37,7 @@ public:
 
     void sample_memory();
     [[nodiscard]] bool out_of_memory() const { return cgroup_->oom_kills() > 0; }
+    [[nodiscard]] bool reached_memory_limit() const { return cgroup_->reached_memory_limit(); }
     [[nodiscard]] int oom_alarm() const { return cgroup_->oom_alarm(); }
     [[nodiscard]] Usage usage() const;
 

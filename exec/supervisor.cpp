@@ -134,14 +134,18 @@ void Supervisor::stop(Cause cause) {
 }
 
 void Supervisor::enter(Phase phase) {
-    phase_ = phase;
-    if (phase == Phase::terminating) tree_->terminate();
-    if (phase == Phase::killing) tree_->kill();
+    Duration length = linger_time;
+    if (phase == Phase::terminating) {
+        tree_->terminate();
+        length = launch_.limits.grace;
+    } else if (phase == Phase::killing) {
+        tree_->kill();
+        // KILL is repeated, for processes that were being forked or could not be found.
+        length = retries_.next();
+    }
     set_paused(false);
-    // KILL is repeated, for processes that were being forked or could not be found.
-    phase_ends_ = Clock::now() + (phase == Phase::lingering     ? linger_time
-                                  : phase == Phase::terminating ? launch_.limits.grace
-                                                                : retries_.next());
+    phase_ = phase;
+    phase_ends_ = Clock::now() + length;
 }
 
 void Supervisor::set_paused(bool paused) {
@@ -192,7 +196,7 @@ std::optional<Result> Supervisor::conclude() {
     const auto failure = launcher_->failure();
     if (!failure || cause_ != Cause::none) return judge();
 
-    if (failure->code == ENOMEM && launch_.limits.memory) {
+    if (failure->code == ENOMEM && tree_->reached_memory_limit()) {
         // The memory that ran short is the job's own, and waiting would bring no more.
         lease_->spoil();
         cause_ = Cause::out_of_memory;
@@ -229,10 +233,12 @@ Result Supervisor::judge() const {
         case Cause::timeout: result.reason = Reason::timeout; break;
         case Cause::out_of_memory:
             result.reason = Reason::out_of_memory;
-            // The kill usually falls between two samples.
-            if (launch_.limits.memory) result.usage.peak_memory = launch_.limits.memory;
-            if (!launch_.limits.memory)
+            if (launch_.limits.memory && tree_->reached_memory_limit()) {
+                // The kill usually falls between two samples.
+                result.usage.peak_memory = launch_.limits.memory;
+            } else {
                 result.detail = "the machine, or the cgroup that rmgr runs in, ran out of memory";
+            }
             break;
         case Cause::abandoned:
             result.reason = Reason::lost;

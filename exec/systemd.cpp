@@ -35,7 +35,8 @@ std::string logind_settings() {
 }
 
 // Distributions build in different defaults, which the main file shows in comments.
-std::string setting(std::string_view settings, std::string_view key) {
+std::string setting(std::string_view settings, std::string_view key,
+                    std::string_view fallback = {}) {
     std::optional<std::string_view> value;
     for (std::string_view line : split(settings, '\n')) {
         const bool comment = line.starts_with('#');
@@ -44,7 +45,7 @@ std::string setting(std::string_view settings, std::string_view key) {
         if (equals == std::string_view::npos || trim(line.substr(0, equals)) != key) continue;
         if (!comment || !value) value = trim(line.substr(equals + 1));
     }
-    return std::string{value.value_or("")};
+    return std::string{value.value_or(fallback)};
 }
 
 bool logout_kills_session(const std::string& user) {
@@ -52,7 +53,7 @@ bool logout_kills_session(const std::string& user) {
     const auto among = [](const std::string& list, std::string_view word) {
         return std::ranges::count(words_of(list), word) > 0;
     };
-    if (among(setting(settings, "KillExcludeUsers"), user)) return false;
+    if (among(setting(settings, "KillExcludeUsers", "root"), user)) return false;
     if (const std::string only = setting(settings, "KillOnlyUsers"); !only.empty())
         return among(only, user);
     return among("1 yes true on", lower_case(setting(settings, "KillUserProcesses")));

@@ -41,6 +41,8 @@ public:
     [[nodiscard]] virtual std::optional<Duration> cpu_time() const { return std::nullopt; }
     [[nodiscard]] virtual std::optional<MemoryUse> memory() const { return std::nullopt; }
     [[nodiscard]] virtual std::int64_t oom_kills() const { return 0; }
+    // Tells a kill at its own limit from one that a shortage further up has caused.
+    [[nodiscard]] virtual bool reached_memory_limit() const { return false; }
     // An eventfd that tells of a coming OOM kill, where the kernel would not end the whole job; or
     // -1.
     [[nodiscard]] virtual int oom_alarm() const { return -1; }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "exec/cgroup/cgroup.hpp"
 #include "exec/kernel_files.hpp"
@@ -71,6 +73,15 @@ public:
 
     [[nodiscard]] std::int64_t oom_kills() const override {
         return keyed_number(reread(oom_control_), "oom_kill").value_or(0);
+    }
+
+    // The high-water mark may stay a few pages short of the limit.
+    [[nodiscard]] bool reached_memory_limit() const override {
+        if (!memory_) return false;
+        const auto peak = std::max(number_in_file(*memory_ + "/memory.max_usage_in_bytes"),
+                                   number_in_file(*memory_ + "/memory.memsw.max_usage_in_bytes"));
+        const auto limit = number_in_file(*memory_ + "/memory.limit_in_bytes");
+        return peak && limit && *peak >= *limit / 10 * 9;
     }
 
     [[nodiscard]] int oom_alarm() const override { return alarm_.get(); }

@@ -57,6 +57,10 @@ public:
         return *group_kills + keyed_number(own, "oom_kill").value_or(0);
     }
 
+    [[nodiscard]] bool reached_memory_limit() const override {
+        return keyed_number(reread(memory_events_), "oom").value_or(0) > 0;
+    }
+
 private:
     std::string path_;
     UniqueFd folder_;

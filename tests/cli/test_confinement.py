@@ -205,6 +205,20 @@ def test_an_instance_inside_a_job_is_confined_by_it(rmgr, new_rmgr):
     assert rmgr.wait_for(rmgr.submit("true"))["state"] == "succeeded"
 
 
+def test_a_shortage_further_up_is_not_put_down_to_the_job_s_own_limit(rmgr):
+    require(rmgr, "memory")
+    script = f"echo $$ > first; {until_exists('go')}; {TAKE_100M}"
+    job = rmgr.submit("--mem", "500M", "--shell", script)
+    for folder in cgroup_folders(written_pid(rmgr, "first")).values():
+        for name in ("max", "swap.max", "limit_in_bytes", "memsw.limit_in_bytes"):
+            if (limit := folder.parent / f"memory.{name}").exists():
+                limit.write_text(str(32 * MIB))
+    (rmgr.work / "go").touch()
+    record = rmgr.wait_for(job)
+    assert record["reason"] == "out_of_memory" and "the machine" in record["detail"]
+    assert record["usage"]["peak_memory_bytes"] < 100 * MIB
+
+
 def test_a_process_slow_to_die_holds_only_its_own_job(rmgr):
     rmgr.write_config('[resources]\ncpus = 2\n[limits]\ngrace = "100ms"\n')
     job = rmgr.submit("--shell", "echo $$ > first; exec sleep 1000")

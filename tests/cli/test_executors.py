@@ -73,6 +73,24 @@ def test_a_damaged_journal_neither_blocks_the_start_nor_repeats_its_job(rmgr, co
     assert runs(rmgr) == 1
 
 
+def test_a_job_from_an_earlier_boot_is_lost_and_says_so(rmgr):
+    job = rmgr.submit("--shell", COUNTED + "exec sleep 1000")
+    executor = parent_of(written_pid(rmgr, "first"))
+    journal = journal_of(executor)
+    rmgr("stop")
+    kill(executor)
+    boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
+    with open(journal, "r+b") as file:
+        header = file.readline().strip().partition(b" ")[2].replace(boot, boot[::-1])
+        checksum = 0xCBF29CE484222325
+        for byte in header:
+            checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+        file.seek(0)
+        file.write(b"%016x %s" % (checksum, header))
+    record = rmgr.wait_for(job)
+    assert record["reason"] == "lost" and "rebooted" in record["detail"]
+
+
 def test_a_stopped_executor_does_not_block_a_new_worker_or_lose_its_job(rmgr):
     rmgr.write_config("[resources]\ncpus = 2\n")
     job = rmgr.submit("--shell", COUNTED + until_exists("go"))
@@ -164,3 +182,25 @@ def test_a_pause_is_left_out_of_the_time_limit(rmgr):
     (rmgr.work / "go").touch()
     rmgr("resume", paused)
     assert rmgr.wait_for(paused)["state"] == "succeeded"
+
+
+def test_cancel_hangs_up_a_terminal_so_that_a_shell_ends_without_the_grace(rmgr):
+    rmgr.write_config('[limits]\ngrace = "1h"\n')
+    ours, theirs = os.openpty()
+    with open(ours, "wb", buffering=0) as keyboard, open(theirs) as terminal:
+        ends = dict(stdin=terminal, stdout=terminal, stderr=terminal)
+        rmgr.popen("run", "bash", "--norc", start_new_session=True, **ends)
+        keyboard.write(b"[ -t 0 ] && echo $$ > first\n")
+        written_pid(rmgr, "first")
+        rmgr("cancel", 1)
+        assert rmgr.wait_for(1)["state"] == "cancelled"
+
+
+def test_a_cancelled_job_is_not_held_up_by_output_that_nobody_takes(rmgr):
+    rmgr.write_config('[limits]\ngrace = "1h"\n')
+    script = "trap 'head -c 9M /dev/zero; exit 4' TERM; " + COUNTED + "sleep 1000 & wait"
+    client = rmgr.popen("run", "--shell", script)
+    written_pid(rmgr, "first")
+    with stopped(client.pid):
+        rmgr("cancel", 1)
+        assert rmgr.wait_for(1)["exit_code"] == 4

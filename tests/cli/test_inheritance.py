@@ -152,7 +152,8 @@ def test_a_missing_working_directory_is_explained_and_not_made_again(rmgr):
 
 def test_a_log_that_cannot_be_written_is_explained(rmgr):
     log = rmgr.work / "log"
-    assert f"log {log}: Is a directory" in launch_failure(rmgr, "-o", log, "true", sabotage=log.mkdir)
+    detail = launch_failure(rmgr, "-o", log, "true", sabotage=log.mkdir)
+    assert f"log {log}: Is a directory" in detail
 
 
 @both_users
