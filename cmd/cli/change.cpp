@@ -40,7 +40,9 @@ void await_ending(Client& client, std::vector<JobId>& ids) {
     try {
         const Ref ref = client.send(message::Wait{ids});
         while (const auto frame = client.await(ref, deadline)) {
-            if (frame->as<message::WaitNews>().remaining == 0) return ids.clear();
+            if (frame->as<message::WaitNews>().remaining > 0) continue;
+            ids.clear();
+            return;
         }
         client.reconnect();
     } catch (const Error& error) {
@@ -115,11 +117,11 @@ int send_signal(const Arguments& given) {
 
 template <Action action>
 Command change_command(std::string_view description, std::string_view help_for_all,
-                       std::vector<Example> examples) {
+                       std::initializer_list<Example> examples) {
     return {.operands = "[ID...]",
             .description = description,
             .options = with_filters(help_for_all, {json_option()}),
-            .examples = std::move(examples),
+            .examples = examples,
             .offer = Offer::unfinished_job,
             .run = change<action>};
 }

@@ -51,7 +51,7 @@ int run(const Arguments& arguments) {
     request.attachment = attachment_for(request.job);
     const auto [job, interrupted] = ForegroundJob{client, std::move(request)}.run();
     if (job && !speaks_for_itself(*job)) note(outcome_line(*job));
-    if (job && !(interrupted && job->state == JobState::cancelled)) return exit_code_of(*job);
+    if (job && (!interrupted || job->state != JobState::cancelled)) return exit_code_of(*job);
     return signal_base + interrupted.value_or(SIGTERM);
 }
 

@@ -49,7 +49,7 @@ std::vector<JobId> parse_job_ids(std::span<const std::string> words) {
     ids.reserve(words.size());
     for (const std::string& word : words) ids.push_back(parse_job_id(word));
     std::ranges::sort(ids);
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    ids.erase(std::ranges::unique(ids).begin(), ids.end());
     return ids;
 }
 

@@ -23,6 +23,7 @@ std::size_t character_width(std::string_view character) {
     const locale_t previous = ::uselocale(utf8);
     wchar_t wide = 0;
     std::mbstate_t state{};
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): it is given a state of its own
     std::mbrtowc(&wide, character.data(), character.size(), &state);
     const int width = ::wcwidth(wide);
     ::uselocale(previous);
