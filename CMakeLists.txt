@@ -22,8 +22,12 @@ if(RMGR_WERROR)
   add_compile_options(-Werror)
 endif()
 if(RMGR_SANITIZE)
+  # -O1 builds sooner than -O2, and -g1 is enough for a stack trace.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fno-omit-frame-pointer")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+  # As a shared library beside ASan, GCC's UBSan ignores log_path, and a daemon's report is lost.
+  add_link_options("$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# Installing and building, for ./quickstart, tests/run, tests/bench/run and .ci/run.
+# Source it from the top of the repository.
+
+# Prints the Debian packages for a purpose. This is the only list of them.
+packages_for() {
+    case $1 in
+        build) echo g++ make cmake libcli11-dev libfmt-dev libhwloc-dev libsqlite3-dev \
+            libtomlplusplus-dev libuv1-dev nlohmann-json3-dev ;;
+        test) echo doctest-dev python3 python3-pytest python3-pexpect procps \
+            bash-completion fish zsh man-db ;;
+        peers) echo python3 task-spooler slurm-wlm munge iproute2 ;;
+        vm) echo qemu-system-x86 xz-utils ;;
+        lint) echo git ccache clang-format-19 clang-tidy-19 shellcheck flake8 mypy ;;
+    esac
+}
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
+
+apt_get() {
+    local -a as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -q -o DPkg::Lock::Timeout=600 "$@" >&2
+}
+
+# Installs what is missing for each purpose given, and says so.
+install_packages() {
+    local purpose package
+    local -a missing=()
+    for purpose; do
+        for package in $(packages_for "$purpose"); do
+            [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+                missing+=("$package")
+        done
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ! command -v apt-get >/dev/null; then
+        say "No apt-get here; going on as if this system's own ${missing[*]} were installed"
+        return
+    fi
+    ((EUID == 0)) || command -v sudo >/dev/null ||
+        die "packages are missing and there is no sudo; as root, run: apt-get install ${missing[*]}"
+    say "Installing ${missing[*]}"
+    # One broken source should not stop packages that come from another.
+    apt_get update || true
+    apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Prints how many compilers to run at once: one a CPU, given a gigabyte each.
+parallel_jobs() {
+    local cpus gigabytes
+    cpus=$(nproc)
+    gigabytes=$(awk '$1 == "MemTotal:" { print int($2 / 1048576) + 1 }' /proc/meminfo)
+    echo $((cpus < gigabytes ? cpus : gigabytes))
+}
+
+# build FOLDER TARGET [CMAKE OPTION...]
+build() {
+    say "Building in $1/"
+    cmake -B "$1" --log-level=WARNING "${@:3}" >&2
+    cmake --build "$1" --target "$2" --parallel "$(parallel_jobs)" >&2
+}
