@@ -63,9 +63,9 @@ def unenforced(rmgr):
     rmgr("start")
     status = rmgr.status()
     topics = {shortfall["topic"] for shortfall in status["not_enforced"]}
-    # Where the kind is known beforehand, getting less must fail instead of skipping tests.
+    # Where the kind and topics are known beforehand, getting less must fail instead of skipping.
     if expected := os.environ.get("RMGR_TEST_CONFINEMENT"):
-        assert (status["confinement"], topics) == (expected, set())
+        assert [status["confinement"], *sorted(topics)] == expected.split()
     return topics
 
 
