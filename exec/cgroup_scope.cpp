@@ -41,7 +41,7 @@ bool needs_scope() {
     // Somebody has made a unit just for the broker, and expects to find it there.
     const bool alone = members_of(unified->folder) == std::vector{::getpid()};
     const bool service = unified->name.ends_with(".service");
-    return !(alone && (service || ::access(unified->folder.c_str(), W_OK) == 0));
+    return !alone || (!service && ::access(unified->folder.c_str(), W_OK) != 0);
 }
 
 std::vector<std::string> in_new_scope(const std::vector<std::string>& command) {

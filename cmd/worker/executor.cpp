@@ -26,8 +26,6 @@
 namespace rmgr {
 namespace {
 
-constexpr int journal_retry_ms = 1000;
-
 // Signals are blocked, not ignored, so that a job's are at their defaults with no work.
 UniqueFd take_over_signals() {
     sigset_t signals{};
@@ -80,7 +78,7 @@ public:
     }
 
 private:
-    // From its launch until its result is reported, or is in the journal with nobody to tell.
+    // From its launch until its result is due to be reported.
     struct Current {
         AttemptKey key;
         std::optional<StreamRelay> relay;
@@ -89,9 +87,16 @@ private:
         bool journaled = false;
     };
 
+    struct Unstored {
+        ResultReport report;
+        bool journaled = false;
+    };
+
     bool has_work() {
         if (leaving_) return current_ && current_->supervisor;
-        return current_ || connected_ || accept_worker();
+        // A result that the disk would not take lives only here.
+        return current_ || connected_ || !std::ranges::all_of(unstored_, &Unstored::journaled) ||
+               accept_worker();
     }
 
     void wait() {
@@ -106,8 +111,7 @@ private:
         }};
         const bool attached = current_ && current_->relay;
         if (attached) std::ranges::copy(current_->relay->interests(), &fds[3]);
-        int timeout = current_ && !current_->journaled ? journal_retry_ms : -1;
-        if (supervisor != nullptr) timeout = milliseconds_until(supervisor->deadline());
+        const int timeout = supervisor != nullptr ? milliseconds_until(supervisor->deadline()) : -1;
 
         if (::poll(fds.data(), attached ? fds.size() : 3, timeout) <= 0) return;
         if (fds[2].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
@@ -135,7 +139,7 @@ private:
         link_.emplace(std::move(socket));
         connected_ = true;
         link_->send(ExecutorHello{protocol_version, journal_.attempts()});
-        for (const ResultReport& report : unstored_) link_->send(report);
+        for (const Unstored& each : unstored_) link_->send(each.report);
         link_->flush();
         return true;
     }
@@ -154,10 +158,13 @@ private:
     }
 
     void obey(const Frame& frame) {
-        if (frame.is<LaunchOrder>()) return begin(frame.as<LaunchOrder>().launch);
+        if (frame.is<LaunchOrder>()) {
+            begin(frame.as<LaunchOrder>().launch);
+            return;
+        }
         const AttemptKey key = frame.as<AboutAttempt>().key;
         if (frame.is<ResultStored>()) {
-            const auto stored = [&](const ResultReport& report) { return report.key == key; };
+            const auto stored = [&](const Unstored& each) { return each.report.key == key; };
             if (std::erase_if(unstored_, stored) > 0) journal_.forget(key);
         } else if (current_ && current_->key == key) {
             steer(*current_, frame);
@@ -230,9 +237,8 @@ private:
         if (!current.result) return false;
         current.journaled = current.journaled || journal_.record(current.key, *current.result);
         if (current.relay && !current.relay->settled()) return false;
-        if (!current.journaled && !connected_) return false;
-        unstored_.push_back({current.key, std::move(*current.result)});
-        if (connected_) link_->send(unstored_.back());
+        unstored_.push_back({{current.key, std::move(*current.result)}, current.journaled});
+        if (connected_) link_->send(unstored_.back().report);
         return true;
     }
 
@@ -248,7 +254,7 @@ private:
     bool connected_ = false;
     bool leaving_ = false;
     std::unique_ptr<Current> current_;
-    std::vector<ResultReport> unstored_;
+    std::vector<Unstored> unstored_;
 };
 
 }  // namespace

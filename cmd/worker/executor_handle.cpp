@@ -71,8 +71,11 @@ void ExecutorHandle::attach(UniqueFd socket) {
     const auto closed = [this](const std::optional<Error>& nonsense) {
         peer_.reset();
         if (state_ != State::leaving) state_ = State::asking;
-        if (nonsense) return retry_.start(backoff_.next());
-        reach();
+        if (nonsense) {
+            retry_.start(backoff_.next());
+        } else {
+            reach();
+        }
     };
     peer_.emplace(*owner_->loop, std::move(socket),
                   Peer::Handlers{[this](const Frame& frame) { on_frame(frame); }, closed});
@@ -83,10 +86,14 @@ void ExecutorHandle::reach() {
     UniqueFd spare{::open("/", O_PATH | O_CLOEXEC)};
     UniqueFd socket = connect_to(owner_->spool->socket(name_));
     spare.reset();
-    if (socket) return attach(std::move(socket));
-    if (errno != ECONNREFUSED && errno != ENOENT) return retry_.start(backoff_.next());
     try {
-        read_will();
+        if (socket) {
+            attach(std::move(socket));
+        } else if (errno == ECONNREFUSED || errno == ENOENT) {
+            read_will();
+        } else {
+            retry_.start(backoff_.next());
+        }
     } catch (const Shortage&) {
         retry_.start(backoff_.next());
     }
@@ -165,7 +172,10 @@ void ExecutorHandle::bury() {
         if (entry.result || !attempts_.contains(entry.accepted.key)) continue;
         gone = kill_strays(entry.accepted.mark) && gone;
     }
-    if (!gone) return retry_.start(backoff_.next());
+    if (!gone) {
+        retry_.start(backoff_.next());
+        return;
+    }
 
     remove_cgroup(cgroup);
     remove_parent_if_unused(cgroup);

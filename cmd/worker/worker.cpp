@@ -47,7 +47,7 @@ using Parcel = std::function<void(Link&)>;
 template <class... Messages>
 Parcel parcel_of(const Frame& frame) {
     Parcel parcel;
-    const auto wrap = [&](auto message) {
+    const auto wrap = [&](const auto& message) {
         parcel = [message, ref = frame.ref(), payload = frame.payload()](Link& link) {
             link.send(message, ref, payload);
         };
@@ -144,23 +144,22 @@ private:
 
     void steer(const AttemptKey& key, Attempt& attempt, const Frame& frame) {
         if (frame.is<WishOrder>()) attempt.wish = frame.as<WishOrder>().wish;
+        Link* link = attempt.executor != nullptr ? attempt.executor->link() : nullptr;
         if (attempt.executor == nullptr && attempt.wish == Wish::cancel) {
             std::erase(held_back_, key);
-            return on_ended({key, {.state = JobState::cancelled, .ended_at = wall_time()}});
-        }
-        Link* link = attempt.executor != nullptr ? attempt.executor->link() : nullptr;
-        if (frame.is<ProgressQuery>()) {
-            if (link != nullptr) return link->send(ProgressQuery{key}, frame.ref());
+            on_ended({key, {.state = JobState::cancelled, .ended_at = wall_time()}});
+        } else if (frame.is<ProgressQuery>() && link != nullptr) {
+            link->send(ProgressQuery{key}, frame.ref());
+        } else if (frame.is<ProgressQuery>()) {
             const std::string note = attempt.executor == nullptr
                                          ? "waiting to start: " + pool_.shortage()
                                          : "its executor is gone; waiting for its processes to die";
-            return broker_->link().send(ProgressReport{key, {.note = note}}, frame.ref());
+            broker_->link().send(ProgressReport{key, {.note = note}}, frame.ref());
+        } else if (Parcel parcel = parcel_of<WishOrder, SignalOrder, StreamData, StreamAck,
+                                             StreamRewind, Resize>(frame)) {
+            if (link != nullptr) parcel(*link);
+            if (attempt.order) attempt.since_order.push_back(std::move(parcel));
         }
-        Parcel parcel =
-            parcel_of<WishOrder, SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(frame);
-        if (!parcel) return;
-        if (link != nullptr) parcel(*link);
-        if (attempt.order) attempt.since_order.push_back(std::move(parcel));
     }
 
     bool on_found(ExecutorHandle& executor, const AttemptKey& key) {
