@@ -20,9 +20,9 @@ function __rmgr_offer
         case directories
             string join \n -- "$option"(__fish_complete_directories "$value")
         case 'program *'
-            set -l count (string split ' ' $answer[1])[2]
+            set -l first (string replace 'program ' - $answer[1])
             set -l line (string escape -- (commandline -opc)) "$word"
-            complete -C (string join ' ' -- $line[-$count..])
+            complete -C (string join ' ' -- $line[$first..-1])
     end
 end
 

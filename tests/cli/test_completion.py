@@ -31,7 +31,7 @@ LINES = {
 
 @pytest.fixture(autouse=True)
 def files(rmgr):
-    for name in ("samples.txt", "results.txt"):
+    for name in ("samples.txt", "notes.txt"):
         (rmgr.work / name).touch()
     (rmgr.work / "results").mkdir()
 
@@ -68,7 +68,7 @@ class TestCompletion:
         files = {
             "sampl": "samples.txt",
             "-v sampl": "-v samples.txt",
-            "results.txt sampl": "results.txt samples.txt",
+            "notes.txt sampl": "notes.txt samples.txt",
             "-v subm": "-v subm",
         }
         with terminal(rmgr, shell, alias, INIT) as session:

@@ -98,7 +98,7 @@ def test_a_dangling_link_named_like_a_subcommand_is_a_path(rmgr, typed):
 
 
 def test_options_after_an_operand_are_operands_for_a_posix_rm(rmgr, typed):
-    assert "nothing was" in typed("rm sumbit a -f", env={"POSIXLY_CORRECT": ""}, code=1).err
+    assert "nothing was" in typed("POSIXLY_CORRECT= rm sumbit a -f", code=1).err
     assert not deleted(rmgr)
 
 
