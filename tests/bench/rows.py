@@ -81,7 +81,7 @@ def compare(
 
 
 def latency(what: str, targets: dict[Kind, float], count: int, command: str) -> list[Result]:
-    kinds = [Rmgr, *targets]
+    kinds: list[Kind] = [Rmgr, *targets]
     with ExitStack() as stack:
         running = {kind: stack.enter_context(warm(kind, count)) for kind in kinds}
 
@@ -90,7 +90,8 @@ def latency(what: str, targets: dict[Kind, float], count: int, command: str) -> 
             running[kind].drain()  # or this job would run during the next sample
             return seconds * 1000
 
-        return compare(what, "ms", medians(kinds, count, sample), targets)
+        figures = medians(kinds, count, sample)
+    return compare(what, "ms", figures, targets)
 
 
 def submit(sizes: Sizes) -> list[Result]:

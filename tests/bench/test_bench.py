@@ -3,16 +3,19 @@ import subprocess
 import pytest
 from harness import REPOSITORY
 
+PEERS = ("task-spooler", "Slurm")
+
 
 @pytest.mark.slow
 def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
     monkeypatch.setenv("RMGR_BINARY", str(built_binary))
     sizes = "--samples 2 --cold-starts 2 --jobs 4 --rounds 1 --idle-seconds 1".split()
-    result = subprocess.run([REPOSITORY / "tests/bench/run", *sizes], capture_output=True, text=True)
+    command = [REPOSITORY / "tests/bench/run", *sizes]
+    result = subprocess.run(command, capture_output=True, text=True)
 
     # So few samples say nothing of speed: only that each verdict is reached is checked.
     rows = [line for line in result.stdout.splitlines() if line.endswith((" met", " MISSED"))]
-    peers = [next((name for name in ("task-spooler", "Slurm") if name in row), None) for row in rows]
+    peers = [next((name for name in PEERS if name in row), None) for row in rows]
     assert [(row.split()[0], peer) for row, peer in zip(rows, peers)] == [
         ("submit", "task-spooler"),
         ("submit", "Slurm"),
