@@ -10,7 +10,7 @@ packages_for() {
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps \
             bash-completion fish zsh man-db ;;
         peers) echo python3 task-spooler slurm-wlm munge iproute2 ;;
-        vm) echo qemu-system-x86 xz-utils ;;
+        vm) echo qemu-system-x86 systemd xz-utils ;;
         lint) echo git ccache clang-format-19 clang-tidy-19 shellcheck flake8 mypy ;;
     esac
 }
