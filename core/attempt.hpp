@@ -11,6 +11,8 @@
 
 namespace rmgr {
 
+using NodeId = std::int64_t;
+
 struct AttemptKey {
     JobId job = 0;
     TaskId task = sole_task;
@@ -102,19 +104,6 @@ struct Attachment {
     }
 };
 
-// What an executor enforces.
-struct Limits {
-    std::optional<Bytes> memory;  // swap included
-    std::optional<Duration> time;
-    Duration grace{};  // between TERM and KILL
-
-    static void fields(auto& self, auto& visit) {
-        visit("memory_bytes", self.memory);
-        visit("time_s", self.time);
-        visit("grace_s", self.grace);
-    }
-};
-
 // All that is needed to run an attempt on one node.
 struct Launch {
     AttemptKey key;
@@ -127,6 +116,12 @@ struct Launch {
     std::optional<std::string> error;
     std::optional<Attachment> attachment;
     Limits limits;
+    RangeSet pinned;        // CPUs, by the kernel's numbers; none: it runs on the shared ones
+    RangeSet memory_nodes;  // none: any
+    bool discard_empty_log = false;  // `output` is of rmgr's naming, and goes if nothing is in it
+    // Attempts with the same slot book the same amounts, so one can take over from another. Empty
+    // for those that cannot.
+    std::string slot;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -138,6 +133,10 @@ struct Launch {
         visit("error", self.error);
         visit("attachment", self.attachment);
         visit("limits", self.limits);
+        visit("pinned", self.pinned);
+        visit("memory_nodes", self.memory_nodes);
+        visit("discard_empty_log", self.discard_empty_log);
+        visit("slot", self.slot);
     }
 };
 
@@ -146,6 +145,35 @@ enum class Wish : std::uint8_t { run, pause, cancel };
 constexpr auto names(Wish /*tag*/) {
     return name_list("run", "pause", "cancel");
 }
+
+// The part of one node that an attempt holds.
+struct Share {
+    NodeId node = 0;
+    std::int64_t cpus = 0;
+    Bytes memory = 0;
+    std::int64_t cores = 0;  // the physical cores that those CPUs come to
+    RangeSet pinned;         // by the kernel's numbers, like `memory_nodes`
+    RangeSet memory_nodes;
+    Counts local_memory;  // what it books on each of those, by number
+    std::vector<std::string> gpus;
+    std::optional<Bytes> gpu_memory;  // not set: whole cards
+    Counts use;
+
+    bool operator==(const Share&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("cpus", self.cpus);
+        visit("memory_bytes", self.memory);
+        visit("cores", self.cores);
+        visit("pinned", self.pinned);
+        visit("memory_nodes", self.memory_nodes);
+        visit("local_memory", self.local_memory);
+        visit("gpus", self.gpus);
+        visit("gpu_memory_bytes", self.gpu_memory);
+        visit("use", self.use);
+    }
+};
+using Allocation = std::vector<Share>;
 
 // A running attempt, as its executor sees it.
 struct Progress {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/dependency.hpp"
+
 namespace rmgr {
 namespace {
 
@@ -12,30 +14,52 @@ Verdict verdict(bool changed, bool already) {
     return already ? Verdict::unchanged : Verdict::refused;
 }
 
-EventKind ending(JobState state) {
-    if (state == JobState::succeeded) return EventKind::succeeded;
-    return state == JobState::cancelled ? EventKind::cancelled : EventKind::failed;
-}
-
-std::optional<std::string> summary(const Result& result) {
-    if (!result.reason) return std::nullopt;
-    const auto& code = result.reason == Reason::exit ? result.exit_code : result.signal;
-    if (code && (result.reason == Reason::exit || result.reason == Reason::signal)) {
-        return fmt::format("{} {}", name_of(*result.reason), *code);
-    }
-    return std::string{name_of(*result.reason)};
-}
-
 }  // namespace
 
-bool Engine::emit_for(const TaskSet& tasks, JobId id, EventKind kind) {
+bool Scope::has(JobState state) const {
+    return states.empty() || std::ranges::count(states, state) > 0;
+}
+
+// Applies the event, and skips all that it dooms. A chain of any length is walked without recursion.
+void Engine::emit(Event event) {
+    std::vector<Event> skips;
+    for (;;) {
+        const JobId id = event.job;
+        const auto outcome = event.outcome();
+        const auto doom = [&](bool on_tasks, const Numbering& numbering, const RangeSet& ended, JobState ending) {
+            for (const auto& [child, dependency] : ledger_.dependents(id, on_tasks)) {
+                RangeSet doomed = doomed_by(dependency, ledger_.jobs().at(child).numbering(), numbering, ended, ending);
+                if (doomed.empty()) continue;
+                skips.push_back({.kind = EventKind::skipped, .job = child, .tasks = std::move(doomed),
+                                 .detail = why_skipped(dependency)});
+            }
+        };
+        if (outcome) doom(true, ledger_.jobs().at(id).numbering(), event.tasks, *outcome);
+        const JobState state = transitions_.emplace_back(ledger_.apply(std::move(event))).counts.state();
+        if (has_ended(state)) doom(false, {}, RangeSet{1}, state);
+
+        do {
+            if (skips.empty()) return;
+            event = std::move(skips.back());
+            skips.pop_back();
+            const Job* child = ledger_.find(event.job);
+            event.tasks = child == nullptr ? RangeSet{} : waiting_in({event.job, event.tasks},
+                                                                     {JobState::held, JobState::pending, JobState::paused});
+        } while (event.tasks.empty());
+    }
+}
+
+bool Engine::emit_for(const RangeSet& tasks, JobId id, EventKind kind, std::optional<std::string> detail) {
     if (tasks.empty()) return false;
-    emit({.kind = kind, .job = id, .tasks = tasks});
+    emit({.kind = kind, .job = id, .tasks = tasks, .detail = std::move(detail)});
     return true;
 }
 
-void Engine::emit_for(const AttemptKey& key, EventKind kind, std::optional<std::string> detail) {
-    emit({.kind = kind, .job = key.job, .attempt = key, .detail = std::move(detail)});
+void Engine::emit_for(const AttemptKey& key, Event event) {
+    event.job = key.job;
+    event.attempt = key;
+    event.tasks = RangeSet{ledger_.position_of(key)};
+    emit(std::move(event));
 }
 
 void Engine::order(Order order) {
@@ -53,163 +77,138 @@ void Engine::order_wish(const AttemptKey& key) {
     order({.kind = Order::Kind::wish, .key = key, .wish = ledger_.attempts().at(key).wish()});
 }
 
-void Engine::submit(JobId id, const Request& request, const TaskSet& tasks, bool held) {
-    emit({.kind = EventKind::submitted, .job = id, .tasks = tasks, .request = request});
-    if (held) hold(id);
+RangeSet Engine::waiting_in(const Scope& scope, std::initializer_list<JobState> states) const {
+    const Tasks& tasks = ledger_.jobs().at(scope.job).tasks;
+    RangeSet found;
+    for (const JobState state : states) {
+        if (!scope.has(state)) continue;
+        const RangeSet& others = state == JobState::held ? tasks.held : tasks.paused;
+        const RangeSet& set = state == JobState::pending ? tasks.pending : others;
+        found.add(scope.positions ? set.shared_with(*scope.positions) : set);
+    }
+    return found;
 }
 
-Verdict Engine::hold(JobId id) {
-    const Tasks& tasks = ledger_.jobs().at(id).tasks;
-    TaskSet waiting = tasks.pending;
-    waiting.add(tasks.paused);
-    const bool changed = emit_for(waiting, id, EventKind::held);
-    return verdict(changed, !tasks.held.empty());
+std::vector<AttemptKey> Engine::attempts_in(const Scope& scope, bool ahead) const {
+    std::vector<AttemptKey> keys = ledger_.attempts_of(scope.job);
+    std::erase_if(keys, [&](const AttemptKey& key) {
+        const Attempt& attempt = ledger_.attempts().at(key);
+        return attempt.ahead != ahead || !scope.has(attempt.state()) ||
+               (scope.positions && !scope.positions->contains(ledger_.position_of(key)));
+    });
+    return keys;
 }
 
-Verdict Engine::release(JobId id) {
-    const Tasks& tasks = ledger_.jobs().at(id).tasks;
-    const bool changed = emit_for(tasks.held, id, EventKind::released);
-    return verdict(changed, tasks.counts.state() != JobState::paused);
+// Has the tasks that wait at a worker, and are bound for one of `from`, come back as `state`.
+bool Engine::redirect(const Scope& scope, JobState state, std::initializer_list<JobState> from) {
+    bool changed = false;
+    for (const AttemptKey& key : attempts_in(scope, true)) {
+        const JobState bound_for = ledger_.attempts().at(key).returning.value_or(JobState::pending);
+        if (std::ranges::count(from, bound_for) == 0) continue;
+        if (!std::exchange(changed, true)) recall();
+        emit_for(key, {.kind = EventKind::recalling, .state = state});
+    }
+    return changed;
 }
 
-Verdict Engine::pause(JobId id) {
-    const Tasks& tasks = ledger_.jobs().at(id).tasks;
+void Engine::submit(JobId id, Plan plan, bool held) {
+    RangeSet tasks = plan.numbering ? plan.numbering->all() : RangeSet{1};
+    emit({.kind = EventKind::submitted,
+          .job = id,
+          .tasks = std::move(tasks),
+          .state = held ? JobState::held : JobState::pending,
+          .plan = std::move(plan)});
+}
+
+void Engine::skip(JobId id, const RangeSet& positions, const std::string& why) {
+    if (ledger_.find(id) == nullptr) return;
+    emit_for(ledger_.jobs().at(id).tasks.waiting().shared_with(positions), id, EventKind::skipped, why);
+}
+
+Verdict Engine::hold(const Scope& scope) {
+    const auto from = {JobState::pending, JobState::paused};
+    bool changed = redirect(scope, JobState::held, from);
+    changed |= emit_for(waiting_in(scope, from), scope.job, EventKind::held);
+    return verdict(changed, !waiting_in(scope, {JobState::held}).empty());
+}
+
+Verdict Engine::release(const Scope& scope) {
+    bool changed = redirect(scope, JobState::pending, {JobState::held});
+    changed |= emit_for(waiting_in(scope, {JobState::held}), scope.job, EventKind::released);
+    return verdict(changed, ledger_.jobs().at(scope.job).tasks.counts.state() != JobState::paused);
+}
+
+Verdict Engine::pause(const Scope& scope) {
     // Waiting tasks too, or they would take the CPUs that the running ones free.
-    bool changed = emit_for(tasks.pending, id, EventKind::paused);
-    for (const AttemptKey& key : ledger_.attempts_of(id)) {
+    bool changed = redirect(scope, JobState::paused, {JobState::pending});
+    changed |= emit_for(waiting_in(scope, {JobState::pending}), scope.job, EventKind::paused);
+    for (const AttemptKey& key : attempts_in(scope, false)) {
         const Attempt& attempt = ledger_.attempts().at(key);
         if (attempt.cancelling || (attempt.paused && !attempt.resuming)) continue;
-        emit_for(key, EventKind::paused);
+        // It may just have ended, and a task that waited ahead be running on the CPUs it lends.
+        recall();
+        emit_for(key, {.kind = EventKind::paused});
         order_wish(key);
         changed = true;
     }
-    return verdict(changed, tasks.counts.paused > 0);
+    return verdict(changed, ledger_.jobs().at(scope.job).tasks.counts.paused > 0);
 }
 
-Verdict Engine::resume(JobId id) {
-    const Tasks& tasks = ledger_.jobs().at(id).tasks;
-    bool changed = emit_for(tasks.paused, id, EventKind::resumed);
-    for (const AttemptKey& key : ledger_.attempts_of(id)) {
+Verdict Engine::resume(const Scope& scope) {
+    bool changed = redirect(scope, JobState::pending, {JobState::paused});
+    changed |= emit_for(waiting_in(scope, {JobState::paused}), scope.job, EventKind::resumed);
+    for (const AttemptKey& key : attempts_in(scope, false)) {
         const Attempt& attempt = ledger_.attempts().at(key);
         if (!attempt.paused || attempt.resuming || attempt.cancelling) continue;
-        emit_for(key, EventKind::resuming);
+        emit_for(key, {.kind = EventKind::resuming});
         changed = true;
     }
-    return verdict(changed, tasks.counts.state() != JobState::held);
+    return verdict(changed, ledger_.jobs().at(scope.job).tasks.counts.state() != JobState::held);
 }
 
-Verdict Engine::cancel(JobId id, const std::optional<std::string>& why) {
-    bool changed = false;
-    for (const AttemptKey& key : ledger_.attempts_of(id)) {
-        if (ledger_.attempts().at(key).cancelling) continue;
-        emit_for(key, EventKind::cancelling, why);
-        order_wish(key);
-        changed = true;
-    }
-    const Tasks& tasks = ledger_.jobs().at(id).tasks;
-    TaskSet waiting = tasks.held;
-    waiting.add(tasks.pending);
-    waiting.add(tasks.paused);
-    if (waiting.empty()) return verdict(changed, true);
-    emit({.kind = EventKind::cancelled, .job = id, .tasks = waiting, .detail = why});
-    return Verdict::changed;
-}
-
-Verdict Engine::signal(JobId id, std::int64_t number, bool tree) {
-    const std::vector<AttemptKey> keys = ledger_.attempts_of(id);
+Verdict Engine::cancel(const Scope& scope, const std::optional<std::string>& why) {
+    const auto from = {JobState::held, JobState::pending, JobState::paused};
+    bool changed = redirect(scope, JobState::cancelled, from);
+    std::vector<AttemptKey> keys = attempts_in(scope, false);
+    // Those that turn out to have started are ended too, unless running tasks are to be spared.
+    if (scope.has(JobState::running)) std::ranges::copy(attempts_in(scope, true), std::back_inserter(keys));
     for (const AttemptKey& key : keys) {
-        emit_for(key, EventKind::signalled, fmt::format("signal {}", number));
+        if (ledger_.attempts().at(key).cancelling) continue;
+        emit_for(key, {.kind = EventKind::cancelling, .detail = why});
+        if (!ledger_.attempts().at(key).ahead) order_wish(key);
+        changed = true;
+    }
+    changed |= emit_for(waiting_in(scope, from), scope.job, EventKind::cancelled, why);
+    return verdict(changed, !keys.empty());
+}
+
+Verdict Engine::signal(const Scope& scope, std::int64_t number, bool tree) {
+    const std::vector<AttemptKey> keys = attempts_in(scope, false);
+    for (const AttemptKey& key : keys) {
+        emit_for(key, {.kind = EventKind::signalled, .detail = fmt::format("signal {}", number)});
         order({.kind = Order::Kind::signal, .key = key, .signal = number, .tree = tree});
     }
     return verdict(!keys.empty(), false);
 }
 
-void Engine::describe_node(NodeId node, std::string name, const Amounts& capacity) {
-    ledger_.describe_node(node, std::move(name), capacity);
+void Engine::edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::string what) {
+    if (!attempts_in({id}, true).empty()) recall();
+    emit({.kind = EventKind::edited, .job = id, .plan = std::move(plan), .notes = std::move(notes),
+          .detail = std::move(what)});
+    for (const AttemptKey& key : attempts_in({id}, false)) order_wish(key);  // with its new limits
 }
 
-void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool complete) {
-    ledger_.set_online(node, true);
-    std::set<AttemptKey> unclaimed(known.begin(), known.end());
-    std::vector<AttemptKey> placed;
-    for (const auto& [key, attempt] : ledger_.attempts()) {
-        if (std::ranges::count(attempt.allocation, node, &Share::node) > 0) placed.push_back(key);
-    }
-    for (const AttemptKey& key : placed) {
-        if (unclaimed.erase(key) > 0) {
-            order_wish(key);
-        } else if (!complete) {
-            end(key, {.state = JobState::failed,
-                      .reason = Reason::lost,
-                      .detail = "the machine was restarted, or the state restored, while it ran"});
-        } else if (ledger_.attempts().at(key).cancelling) {
-            end(key, {.state = JobState::cancelled});
-        } else {
-            order({.kind = Order::Kind::launch, .key = key});
-            if (ledger_.attempts().at(key).paused) order_wish(key);
-        }
-    }
-    // Their results are stored already, or the database is older than they are. Nothing is booked
-    // for them, so they must not run on.
-    for (const AttemptKey& key : unclaimed) {
-        orders_.push_back(
-            {.kind = Order::Kind::wish, .node = node, .key = key, .wish = Wish::cancel});
-    }
-    for (const Order& signal : std::exchange(held_signals_, {})) {
-        (signal.node == node ? orders_ : held_signals_).push_back(signal);
-    }
+void Engine::reopen(JobId id, const Plan& plan, const TaskCounts& counts) {
+    ledger_.restore(id, plan, {.counts = counts});
 }
 
-void Engine::attempt_ended(NodeId node, const AttemptKey& key, Result result) {
-    if (ledger_.attempts().contains(key)) end(key, std::move(result));
-    orders_.push_back({.kind = Order::Kind::forget, .node = node, .key = key});
+void Engine::retry(JobId id, const RangeSet& positions, JobState ended_as, TaskNotes notes) {
+    emit({.kind = EventKind::retried, .job = id, .tasks = positions, .state = ended_as, .notes = std::move(notes)});
 }
 
-void Engine::end(const AttemptKey& key, Result result) {
-    if (!has_ended(result.state)) result.state = JobState::failed;
-    Event event{.kind = ending(result.state), .job = key.job, .attempt = key};
-    event.detail = summary(result);
-    event.result = std::move(result);
-    emit(std::move(event));
-}
-
-void Engine::schedule() {
-    while (!ledger_.resuming().empty()) {
-        const AttemptKey key = *ledger_.resuming().begin();
-        if (!ledger_.pool().can_reclaim_cpus(ledger_.attempts().at(key).allocation)) return;
-        emit_for(key, EventKind::resumed);
-        order_wish(key);
-    }
-    while (!ledger_.line().empty()) {
-        const JobId id = *ledger_.line().begin();
-        const Job& job = ledger_.jobs().at(id);
-        auto allocation = ledger_.pool().place(job.request);
-        if (!allocation) return;
-        const AttemptKey key{id, job.tasks.pending.front(), 1};
-        emit({.kind = EventKind::started,
-              .job = id,
-              .attempt = key,
-              .allocation = std::move(*allocation)});
-        order({.kind = Order::Kind::launch, .key = key});
-    }
-}
-
-std::optional<std::string> Engine::explain(JobId id) const {
-    const Job* job = ledger_.find(id);
-    if (job == nullptr) return std::nullopt;
-    for (const AttemptKey& key : ledger_.attempts_of(id)) {
-        const Attempt& attempt = ledger_.attempts().at(key);
-        if (attempt.cancelling) return "is being cancelled";
-        if (attempt.resuming) return "waits for CPUs to resume";
-    }
-    if (job->tasks.pending.empty()) return std::nullopt;
-    if (const auto obstacle = ledger_.pool().never_fits(job->request)) return obstacle->problem;
-    if (!ledger_.resuming().empty()) {
-        return fmt::format("waits for job {} to resume", ledger_.resuming().begin()->job);
-    }
-    const JobId first = *ledger_.line().begin();
-    if (first != id) return fmt::format("waits behind job {}", first);
-    return ledger_.pool().shortage(job->request);
+void Engine::drain(NodeId node, Drain drain) {
+    recall();
+    ledger_.set_drain(node, std::move(drain));
 }
 
 }  // namespace rmgr

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -11,7 +13,7 @@ namespace {
 // Linux refuses to start a program with a longer argument or variable.
 constexpr std::size_t longest_word = 128 * kib - 1;
 
-void require(bool condition, const std::string& problem, const std::string& remedy) {
+void require(bool condition, const char* problem, const char* remedy) {
     if (!condition) throw Error{ErrorKind::usage, problem, remedy};
 }
 
@@ -38,21 +40,40 @@ void check_words(std::string_view what, std::string_view each,
     }
 }
 
-void check_request(const Request& request) {
-    require(request.cpus >= 1 && request.cpus <= most_cpus,
-            fmt::format("a job cannot have {} CPUs", request.cpus),
-            fmt::format("ask for 1 to {}", most_cpus));
-    if (request.memory) {
-        require(*request.memory >= least_memory && *request.memory <= largest_size,
-                fmt::format("no job can run in {} of memory", format_size(*request.memory)),
-                fmt::format("ask for at least {}", format_size(least_memory)));
+void check_rules(const Rules& rules) {
+    if (std::abs(rules.priority) > highest_priority) {
+        throw Error{ErrorKind::usage, fmt::format("the priority cannot be {}", rules.priority),
+                    fmt::format("give one from -{0} to {0}", highest_priority)};
     }
-    if (request.time_limit) {
-        require(*request.time_limit > Duration::zero() && *request.time_limit <= longest_duration,
-                "the time limit must be more than zero", "leave it out for no limit");
+    if (rules.retries < 0 || rules.retries > most_retries) {
+        throw Error{ErrorKind::usage, fmt::format("a job cannot have {} retries", rules.retries),
+                    fmt::format("the limit is {}", most_retries)};
     }
-    require(request.gpus == 0 && request.node_count == 1, "a job runs on one node and has no GPUs",
-            "leave out gpus and node_count");
+    if (rules.dependencies.size() > most_dependencies) {
+        throw Error{ErrorKind::usage, "the job has too many dependencies",
+                    fmt::format("the limit is {}; an array counts as one", most_dependencies)};
+    }
+    require(rules.max_running.value_or(1) >= 1, "--max-running must be at least 1",
+            "use --hold to keep every task waiting");
+    require(rules.retry_delay <= longest_duration, "the delay before a retry is too long", "shorten it");
+    for (const Dependency& dependency : rules.dependencies) {
+        require(!dependency.task || dependency.condition != Condition::after_each,
+                "--after-each follows a whole array", "for one task, use --after");
+    }
+}
+
+// Copies the named fields. Both structs are visited in the same order.
+template <class Struct>
+void copy_fields(const Struct& from, Struct& to, const std::vector<std::string>& named) {
+    std::vector<const void*> sources;
+    auto collect = [&](std::string_view /*name*/, const auto& field) { sources.push_back(&field); };
+    Struct::fields(from, collect);
+    auto source = sources.begin();
+    auto assign = [&]<class Field>(std::string_view name, Field& field) {
+        if (std::ranges::count(named, name) > 0) field = *static_cast<const Field*>(*source);
+        ++source;
+    };
+    Struct::fields(to, assign);
 }
 
 }  // namespace
@@ -91,7 +112,24 @@ void complete(JobSpec& spec) {
                 "name a file, or leave the option out");
         check_text("the name of an input or log file", **path, longest_path);
     }
-    check_request(spec.request);
+    if (spec.notify) check_text("the command to notify with", *spec.notify, longest_word);
+    if (spec.array) spec.array = spec.numbering().text();
+    check_rules(spec.rules);
+    complete(spec.request);
+}
+
+void Amendment::apply(JobSpec& spec) const {
+    copy_fields(values, spec, changed);
+    apply(spec.request);
+}
+
+void Amendment::apply(Request& request) const {
+    copy_fields(values.request, request, changed);
+}
+
+bool Amendment::changes_only(std::span<const std::string_view> allowed) const {
+    return std::ranges::all_of(
+        changed, [&](std::string_view name) { return std::ranges::count(allowed, name) > 0; });
 }
 
 void validate(const Context& context) {

@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "core/names.hpp"
+#include "core/numbering.hpp"
+#include "core/request.hpp"
 #include "core/units.hpp"
 
 namespace rmgr {
 
 using JobId = std::int64_t;
-using TaskId = std::int64_t;
 using UserId = std::uint32_t;
 
 // The number of the one task of a job that is not an array.
@@ -22,8 +23,11 @@ constexpr std::size_t longest_name = 255;
 constexpr std::size_t longest_path = 4095;
 // For the command, and for the environment. Linux passes on 2 MiB in all by default.
 constexpr std::size_t most_command_bytes = 2 * mib;
-constexpr std::int64_t most_cpus = 1'000'000;
-constexpr Bytes least_memory = mib;
+constexpr std::size_t most_dependencies = 10'000;
+constexpr std::int64_t most_retries = 1000;
+constexpr std::int64_t highest_priority = 1'000'000;
+constexpr Duration first_back_off = std::chrono::seconds{1};
+constexpr Duration longest_back_off = std::chrono::minutes{5};
 
 enum class JobState : std::uint8_t {
     held,
@@ -73,21 +77,58 @@ struct TaskCounts {
     }
 };
 
-// What each task needs on each of its nodes.
-struct Request {
-    std::int64_t cpus = 1;
-    std::optional<Bytes> memory;
-    std::int64_t gpus = 0;
-    std::int64_t node_count = 1;
-    std::optional<Duration> time_limit;
+enum class Condition : std::uint8_t { after, after_any, after_failure, after_each };
+constexpr auto names(Condition /*tag*/) {
+    return name_list("after", "after_any", "after_failure", "after_each");
+}
 
-    bool operator==(const Request&) const = default;
+struct Dependency {
+    Condition condition = Condition::after;
+    JobId job = 0;
+    std::optional<TaskId> task;  // not set: the job as a whole
+
+    [[nodiscard]] bool follows_tasks() const { return task || condition == Condition::after_each; }
+
+    bool operator==(const Dependency&) const = default;
     static void fields(auto& self, auto& visit) {
-        visit("cpus", self.cpus);
-        visit("memory_bytes", self.memory);
-        visit("gpus", self.gpus);
-        visit("node_count", self.node_count);
-        visit("time_limit_s", self.time_limit);
+        visit("condition", self.condition);
+        visit("id", self.job);
+        visit("task", self.task);
+    }
+};
+
+// When a job's tasks may start, and start again.
+struct Rules {
+    std::int64_t priority = 0;  // higher goes first
+    std::vector<Dependency> dependencies;
+    std::optional<WallTime> begin;
+    std::optional<std::int64_t> max_running;
+    std::int64_t retries = 0;
+    std::optional<Duration> retry_delay;  // before the first retry; it then doubles
+
+    bool operator==(const Rules&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("priority", self.priority);
+        visit("dependencies", self.dependencies);
+        visit("begin", self.begin);
+        visit("max_running", self.max_running);
+        visit("retries", self.retries);
+        visit("retry_delay_s", self.retry_delay);
+    }
+};
+
+// What the placeholders of an array stand for: each row of a table, with each point of a grid. The
+// rows themselves travel and are stored apart from the job.
+struct Parameters {
+    std::vector<std::string> column_names;  // the one column of --each has the empty name
+    std::int64_t row_count = 0;
+    std::vector<std::string> grid;  // NAME=A,B
+
+    bool operator==(const Parameters&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("column_names", self.column_names);
+        visit("row_count", self.row_count);
+        visit("grid", self.grid);
     }
 };
 
@@ -114,21 +155,65 @@ struct JobSpec {
     std::optional<std::string> output;
     std::optional<std::string> error;  // not set: with the output
     Request request;
+    Rules rules;
+    std::optional<std::string> array;  // its task numbers; not set for a plain job
+    Parameters parameters;
+    bool shell = false;  // the command is `/bin/sh -c LINE`, and values must never be spliced in
+    std::optional<std::string> notify;  // a shell line, run when the job has ended
+
+    [[nodiscard]] Numbering numbering() const { return array ? Numbering::parse(*array) : Numbering{}; }
 
     bool operator==(const JobSpec&) const = default;
     static void fields(auto& self, auto& visit) {
+        fields_but_request(self, visit);
+        visit("request", self.request);
+    }
+    static void fields_but_request(auto& self, auto& visit) {
         visit("name", self.name);
         visit("command", self.command);
         visit("cwd", self.cwd);
         visit("input", self.input);
         visit("output", self.output);
         visit("error", self.error);
-        visit("request", self.request);
+        visit("array", self.array);
+        visit("shell", self.shell);
+        visit("notify", self.notify);
+        Rules::fields(self.rules, visit);
+        Parameters::fields(self.parameters, visit);
     }
 };
 
 // Fills in the name, and throws a usage error for what no machine could run.
 void complete(JobSpec& spec);
 void validate(const Context& context);
+
+// Some tasks of a job, by number.
+struct TaskRange {
+    JobId job = 0;
+    TaskId first = 0;
+    TaskId last = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.job);
+        visit("first", self.first);
+        visit("last", self.last);
+    }
+};
+
+// What `edit` changes: the fields of `values` that are named, as in JSON. The names of the request's
+// fields stand beside the others.
+struct Amendment {
+    JobSpec values;
+    std::vector<std::string> changed;
+
+    void apply(JobSpec& spec) const;
+    void apply(Request& request) const;
+    [[nodiscard]] bool changes_only(std::span<const std::string_view> allowed) const;
+
+    static void fields(auto& self, auto& visit) {
+        visit("values", self.values);
+        visit("changed", self.changed);
+    }
+};
 
 }  // namespace rmgr

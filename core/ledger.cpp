@@ -1,5 +1,6 @@
 #include "core/ledger.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <stdexcept>
 #include <utility>
@@ -7,7 +8,7 @@
 namespace rmgr {
 namespace {
 
-TaskSet* waiting_in(Tasks& tasks, JobState state) {
+RangeSet* waiting_in(Tasks& tasks, JobState state) {
     switch (state) {
         case JobState::held: return &tasks.held;
         case JobState::pending: return &tasks.pending;
@@ -16,122 +17,226 @@ TaskSet* waiting_in(Tasks& tasks, JobState state) {
     }
 }
 
-// Moves `which` to `state` from wherever they wait.
-void move_waiting(Tasks& tasks, const TaskSet& which, JobState state) {
+void take_out(Tasks& tasks, const RangeSet& which) {
     for (const JobState from : {JobState::held, JobState::pending, JobState::paused}) {
-        TaskSet& set = *waiting_in(tasks, from);
-        const std::int64_t before = set.size();
-        set.remove(which);
-        tasks.counts[from] -= before - set.size();
+        tasks.counts[from] -= waiting_in(tasks, from)->remove(which);
     }
+}
+
+void put_in(Tasks& tasks, const RangeSet& which, JobState state) {
     tasks.counts[state] += which.size();
-    if (TaskSet* set = waiting_in(tasks, state)) set->add(which);
+    if (RangeSet* set = waiting_in(tasks, state)) set->add(which);
+}
+
+JobState destination(const Event& event) {
+    if (const auto outcome = event.outcome()) return *outcome;
+    switch (event.kind) {
+        case EventKind::held: return JobState::held;
+        case EventKind::paused: return JobState::paused;
+        case EventKind::released:
+        case EventKind::resumed: return JobState::pending;
+        default: throw std::logic_error{"this event needs an attempt"};
+    }
 }
 
 }  // namespace
 
 Transition Ledger::apply(Event event) {
+    const JobId id = event.job;
     if (event.kind == EventKind::submitted) {
-        const std::int64_t total = event.tasks.size();
-        restore(event.job,
-                {event.request,
-                 {.pending = event.tasks, .counts = {.total = total, .pending = total}}});
+        Tasks tasks{.counts = {.total = event.tasks.size()}};
+        put_in(tasks, event.tasks, event.state);
+        const TaskCounts counts = tasks.counts;
+        restore(id, *event.plan, std::move(tasks));
+        const bool in_array = event.plan->numbering.has_value();
+        return {.event = std::move(event), .counts = counts, .in_array = in_array};
     }
-    Job& job = jobs_.at(event.job);
-    --job_counts_[job.tasks.counts.state()];
-    if (event.attempt) {
-        apply_to_attempt(event, *event.attempt, job.tasks);
-    } else {
-        apply_to_waiting(event, job.tasks);
-    }
-    update_line(event.job, job);
+    Job& job = jobs_.at(id);
+    const auto key = event.attempt;
+    const bool was_dispatched = key && attempts_.contains(*key);
+    const bool had_notes = !job.notes().empty();
+    const bool ends_tasks = event.outcome().has_value();
+    const bool reopens = event.kind == EventKind::retried;
 
-    Transition transition{std::move(event), job.tasks, std::nullopt};
-    if (const auto& key = transition.event.attempt; key && attempts_.contains(*key)) {
-        transition.attempt = attempts_.at(*key);
+    --job_counts_[job.tasks.counts.state()];
+    leave_line(id, job);
+    key ? apply_to_attempt(event, *key, job) : apply_to_tasks(event, job);
+    take_notes(id, job, event.notes);
+    if (ends_tasks && had_notes) {
+        TaskNotes& notes = job.details_->notes;
+        for (const auto& range : event.tasks.ranges()) {
+            notes.erase(notes.lower_bound(range.first), notes.upper_bound(range.last));
+        }
+        job.details_->backing_off.remove(event.tasks);
     }
-    if (const JobState state = job.tasks.counts.state(); has_ended(state)) {
-        jobs_.erase(transition.event.job);
+
+    Transition transition{.counts = job.tasks.counts, .in_array = job.is_array(), .had_notes = had_notes};
+    transition.durable = !event.result && !(event.kind == EventKind::started && was_dispatched);
+    if (key && attempts_.contains(*key)) transition.attempt = attempts_.at(*key);
+    transition.event = std::move(event);
+
+    const JobState state = job.tasks.counts.state();
+    if (has_ended(state)) {
+        link(id, job, false);
+        jobs_.erase(id);
     } else {
         ++job_counts_[state];
+        enter_line(id, job);
     }
+    if (has_ended(state) || reopens) reconsider_dependents(id, false);
+    if (ends_tasks || reopens) reconsider_dependents(id, true);
     return transition;
 }
 
-void Ledger::apply_to_waiting(const Event& event, Tasks& tasks) {
-    switch (event.kind) {
-        case EventKind::submitted: break;
-        case EventKind::held: move_waiting(tasks, event.tasks, JobState::held); break;
-        case EventKind::paused: move_waiting(tasks, event.tasks, JobState::paused); break;
-        case EventKind::released:
-        case EventKind::resumed: move_waiting(tasks, event.tasks, JobState::pending); break;
-        case EventKind::cancelled: move_waiting(tasks, event.tasks, JobState::cancelled); break;
-        default: throw std::logic_error{"this event needs an attempt"};
+void Ledger::apply_to_tasks(const Event& event, Job& job) {
+    if (event.kind == EventKind::edited) {
+        if (!event.plan) return;
+        link(event.job, job, false);
+        adopt(event.job, job, *event.plan);
+    } else if (event.kind == EventKind::retried) {
+        job.tasks.counts[event.state] -= event.tasks.size();
+        put_in(job.tasks, event.tasks, JobState::pending);
+    } else {
+        take_out(job.tasks, event.tasks);
+        put_in(job.tasks, event.tasks, destination(event));
     }
 }
 
-void Ledger::apply_to_attempt(const Event& event, const AttemptKey& key, Tasks& tasks) {
-    if (event.kind == EventKind::started) {
-        move_waiting(tasks, TaskSet{key.task}, JobState::running);
-        restore(key, {event.allocation});
+void Ledger::begin_attempt(const Event& event, const AttemptKey& key, Job& job) {
+    const bool ahead = event.kind == EventKind::dispatched;
+    Attempt attempt{.allocation = event.allocation, .ahead = ahead};
+    std::shared_ptr<Shape> shape;
+    if (const auto earlier = attempts_.find(key); earlier != attempts_.end()) {
+        attempt.cancelling = earlier->second.cancelling;
+        shape = attempt_shapes_[key];
+        --job.tasks.counts.pending;
+        remove_attempt(key, std::nullopt);
+    } else {
+        const Request& request = job.request_at(event.tasks.front());
+        shape = &request == &job.request() ? job.shape_ : line_.shape_of(request, pool_);
+        take_out(job.tasks, event.tasks);
+    }
+    ++job.tasks.counts[attempt.state()];
+    restore(key, attempt);
+    if (!shape) return;
+    if (!ahead) ++shape->running[event.allocation.front().node];
+    attempt_shapes_[key] = std::move(shape);
+}
+
+void Ledger::remove_attempt(const AttemptKey& key, const std::optional<Result>& result) {
+    const Attempt attempt = std::move(attempts_.extract(key).mapped());
+    const auto entry = attempt_shapes_.extract(key);
+    resuming_.erase(key);
+    if (attempt.ahead) {
+        ahead_.erase(std::ranges::find(ahead_, key));
         return;
     }
-    Attempt& attempt = attempts_.at(key);
-    if (event.kind == EventKind::signalled) return;
-
-    --tasks.counts[attempt.state()];
-    attempt.resuming = event.kind == EventKind::resuming;
-    resuming_.erase(key);
-    switch (event.kind) {
-        case EventKind::paused:
-            if (!std::exchange(attempt.paused, true)) pool_.lend_cpus(attempt.allocation);
-            break;
-        case EventKind::resuming: resuming_.insert(key); break;
-        case EventKind::resumed:
-            attempt.paused = false;
-            pool_.reclaim_cpus(attempt.allocation);
-            break;
-        case EventKind::cancelling: attempt.cancelling = true; break;
-        case EventKind::succeeded:
-        case EventKind::failed:
-        case EventKind::cancelled:
-            if (attempt.paused) pool_.reclaim_cpus(attempt.allocation);
-            pool_.release(attempt.allocation);
-            attempts_.erase(key);
-            ++tasks.counts[event.result.state];
-            return;
-        default: throw std::logic_error{"this event is not for an attempt"};
-    }
-    ++tasks.counts[attempt.state()];
+    pool_.release(attempt.allocation, !attempt.paused);
+    if (!entry || !entry.mapped()) return;
+    Shape& shape = *entry.mapped();
+    const NodeId node = attempt.allocation.front().node;
+    if (--shape.running[node] == 0) shape.running.erase(node);
+    if (result) shape.last_run = result->usage.run_time;
 }
 
-void Ledger::restore(JobId id, Job job) {
+void Ledger::apply_to_attempt(const Event& event, const AttemptKey& key, Job& job) {
+    if (event.kind == EventKind::started || event.kind == EventKind::dispatched) {
+        return begin_attempt(event, key, job);
+    }
+    Attempt& attempt = attempts_.at(key);
+    --job.tasks.counts[attempt.state()];
+    if (event.result || event.kind == EventKind::returned) {
+        // Tasks come back unasked when those before them turn out to be long.
+        if (Shape* shape = shape_of(key); shape && !event.result && !attempt.returning) shape->last_run.reset();
+        remove_attempt(key, event.result);
+        return put_in(job.tasks, event.tasks, event.outcome().value_or(JobState::pending));
+    }
+    switch (event.kind) {
+        case EventKind::signalled: break;
+        case EventKind::recalling: attempt.returning = event.state; break;
+        case EventKind::paused:
+            attempt.resuming = false;
+            if (!std::exchange(attempt.paused, true)) pool_.lend_cpus(attempt.allocation);
+            break;
+        case EventKind::resuming: attempt.resuming = true; break;
+        case EventKind::resumed:
+            attempt.paused = attempt.resuming = false;
+            pool_.reclaim_cpus(attempt.allocation);
+            break;
+        case EventKind::cancelling:
+            attempt.cancelling = true;
+            attempt.resuming = false;
+            break;
+        default: throw std::logic_error{"this event is not for an attempt"};
+    }
+    attempt.resuming ? (void)resuming_.insert(key) : (void)resuming_.erase(key);
+    ++job.tasks.counts[attempt.state()];
+}
+
+void Ledger::adopt(JobId id, Job& job, const Plan& plan) {
+    job.shape_ = line_.shape_of(plan.request, pool_);
+    if (!job.details_ && !plan.numbering && !plan.attached && plan.rules == Rules{}) return;
+    Job::Details& details = job.own_details();
+    details.rules = plan.rules;
+    details.array = plan.numbering.has_value();
+    if (plan.numbering) details.numbering = *plan.numbering;
+    details.attached = plan.attached;
+    details.awaits_begin = plan.rules.begin > now_.wall;
+    link(id, job, true);
+}
+
+void Ledger::link(JobId id, const Job& job, bool linked) {
+    const auto set = [&](auto& index, const auto& entry) {
+        linked ? (void)index.insert(entry) : (void)index.erase(entry);
+    };
+    for (std::size_t place = 0; const Dependency& dependency : job.rules().dependencies) {
+        set(dependents_, std::tuple{dependency.job, dependency.follows_tasks(), id, place++});
+    }
+    if (!job.has_begun()) set(begins_, std::pair{*job.rules().begin, id});
+}
+
+void Ledger::take_notes(JobId id, Job& job, const TaskNotes& notes) {
+    for (const auto& [position, note] : notes) {
+        Job::Details& details = job.own_details();
+        const auto earlier_due = std::exchange(details.notes[position], note).due;
+        if (!note.due || note.due == earlier_due || *note.due <= now_.wall) continue;
+        // The wall clock may have been set back while no broker ran.
+        const Duration longest = std::max(longest_back_off, job.rules().retry_delay.value_or(Duration{}));
+        const Duration end = now_.steady + std::min<Duration>(*note.due - now_.wall, longest);
+        details.backing_off.add(position);
+        back_off_ends_[{id, position}] = end;
+        back_offs_.emplace(end, id, position);
+    }
+}
+
+void Ledger::restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& notes) {
+    Job& job = jobs_[id];
+    job.tasks = std::move(tasks);
     ++job_counts_[job.tasks.counts.state()];
-    update_line(id, job);
-    jobs_.emplace(id, std::move(job));
+    adopt(id, job, plan);
+    take_notes(id, job, notes);
+    enter_line(id, job);
 }
 
 void Ledger::restore(const AttemptKey& key, const Attempt& attempt) {
     attempts_.emplace(key, attempt);
-    pool_.book(attempt.allocation);
-    if (attempt.paused) pool_.lend_cpus(attempt.allocation);
     if (attempt.resuming) resuming_.insert(key);
+    attempt.ahead ? ahead_.push_back(key) : pool_.book(attempt.allocation, !attempt.paused);
 }
 
-void Ledger::describe_node(NodeId id, std::string name, const Amounts& capacity) {
-    const auto known = pool_.nodes().find(id);
-    const bool resized = known == pool_.nodes().end() || known->second.capacity != capacity;
-    pool_.describe(id, std::move(name), capacity);
-    if (!resized) return;
-    for (const auto& [job_id, job] : jobs_) update_line(job_id, job);
+void Ledger::describe_node(NodeId id, NodeSpec spec) {
+    pool_.describe(id, std::move(spec));
+    line_.refit(pool_);
 }
 
-void Ledger::update_line(JobId id, const Job& job) {
-    if (job.tasks.pending.empty() || pool_.never_fits(job.request)) {
-        line_.erase(id);
-    } else {
-        line_.insert(id);
-    }
+void Ledger::set_pool_counts(Counts counted) {
+    pool_.set_counted(std::move(counted));
+    line_.refit(pool_);
+}
+
+void Ledger::set_drain(NodeId id, Drain drain) {
+    pool_.set_drain(id, std::move(drain));
+    line_.refit(pool_);
 }
 
 const Job* Ledger::find(JobId id) const {
@@ -146,6 +251,19 @@ std::vector<AttemptKey> Ledger::attempts_of(JobId id) const {
         keys.push_back(entry->first);
     }
     return keys;
+}
+
+Position Ledger::position_of(const AttemptKey& key) const {
+    return jobs_.at(key.job).numbering().position_of(key.task).value();
+}
+
+Shape* Ledger::shape_of(const AttemptKey& key) const {
+    const auto found = attempt_shapes_.find(key);
+    return found == attempt_shapes_.end() ? nullptr : found->second.get();
+}
+
+bool Ledger::is_recalling() const {
+    return std::ranges::any_of(ahead_, [&](const AttemptKey& key) { return attempts_.at(key).returning.has_value(); });
 }
 
 }  // namespace rmgr

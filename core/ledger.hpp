@@ -1,49 +1,93 @@
 // The unfinished jobs and what they have booked. `apply` is the one place where either changes.
+// ledger.cpp has that; readiness.cpp works out which task of a job may start next.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
-#include "core/event.hpp"
+#include "core/live_job.hpp"
 
 namespace rmgr {
 
 class Ledger {
 public:
+    explicit Ledger(Now now = {}) : now_(now) {}
+
     Transition apply(Event event);
 
-    // For loading what earlier events left. A job comes before its attempts.
-    void restore(JobId id, Job job);
+    // For loading what earlier events left: jobs in the order of their ids, each before its attempts.
+    void restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& notes = {});
     void restore(const AttemptKey& key, const Attempt& attempt);
 
-    void describe_node(NodeId id, std::string name, const Amounts& capacity);
+    void describe_node(NodeId id, NodeSpec spec);
+    void set_pool_counts(Counts counted);
+    void set_drain(NodeId id, Drain drain);
     void set_online(NodeId id, bool online) { pool_.set_online(id, online); }
+    void set_readings(NodeId id, std::vector<GpuReading> readings) {
+        pool_.set_readings(id, std::move(readings));
+    }
 
+    // Lets time pass. The next two say when it next has to.
+    void advance(Now now);
+    [[nodiscard]] std::optional<WallTime> next_begin() const;
+    [[nodiscard]] std::optional<Duration> next_retry() const;
+
+    [[nodiscard]] Now now() const { return now_; }
     [[nodiscard]] const Pool& pool() const { return pool_; }
+    [[nodiscard]] const Line& line() const { return line_; }
     [[nodiscard]] const std::unordered_map<JobId, Job>& jobs() const { return jobs_; }
     [[nodiscard]] const Job* find(JobId id) const;
-    [[nodiscard]] const std::map<AttemptKey, Attempt>& attempts() const { return attempts_; }
-    [[nodiscard]] std::vector<AttemptKey> attempts_of(JobId id) const;
-    // Jobs with pending tasks, oldest first, without those that no node could ever run.
-    [[nodiscard]] const std::set<JobId>& line() const { return line_; }
-    [[nodiscard]] const std::set<AttemptKey>& resuming() const { return resuming_; }
     // The number of unfinished jobs in each state.
     [[nodiscard]] const TaskCounts& job_counts() const { return job_counts_; }
 
-private:
-    static void apply_to_waiting(const Event& event, Tasks& tasks);
-    void apply_to_attempt(const Event& event, const AttemptKey& key, Tasks& tasks);
-    void update_line(JobId id, const Job& job);
+    [[nodiscard]] const std::map<AttemptKey, Attempt>& attempts() const { return attempts_; }
+    [[nodiscard]] std::vector<AttemptKey> attempts_of(JobId id) const;
+    [[nodiscard]] Position position_of(const AttemptKey& key) const;
+    // Null for an attempt from before this broker.
+    [[nodiscard]] Shape* shape_of(const AttemptKey& key) const;
+    [[nodiscard]] const std::set<AttemptKey>& resuming() const { return resuming_; }
+    [[nodiscard]] const std::vector<AttemptKey>& ahead() const { return ahead_; }  // in their order
+    [[nodiscard]] bool is_recalling() const;
 
+    // The first pending task that nothing but resources keeps from starting.
+    [[nodiscard]] std::optional<Position> next_task(const Job& job) const;
+    [[nodiscard]] bool waits_for(const Dependency& dependency) const;
+    // Unfinished jobs that depend on `parent`: on its tasks, or else on it as a whole.
+    [[nodiscard]] std::vector<std::pair<JobId, Dependency>> dependents(JobId parent, bool on_tasks) const;
+
+private:
+    void adopt(JobId id, Job& job, const Plan& plan);
+    void link(JobId id, const Job& job, bool linked);
+    void take_notes(JobId id, Job& job, const TaskNotes& notes);
+    void apply_to_tasks(const Event& event, Job& job);
+    void apply_to_attempt(const Event& event, const AttemptKey& key, Job& job);
+    void begin_attempt(const Event& event, const AttemptKey& key, Job& job);
+    void remove_attempt(const AttemptKey& key, const std::optional<Result>& result);
+
+    void leave_line(JobId id, Job& job);
+    void enter_line(JobId id, Job& job);
+    void reconsider(JobId id);
+    void reconsider_dependents(JobId parent, bool on_tasks);
+    [[nodiscard]] std::optional<TaskId> unfinished_through(JobId id, TaskId number) const;
+
+    Now now_;
     Pool pool_;
+    Line line_;
     std::unordered_map<JobId, Job> jobs_;
-    std::map<AttemptKey, Attempt> attempts_;
-    std::set<JobId> line_;
-    std::set<AttemptKey> resuming_;
     TaskCounts job_counts_;
+    std::map<AttemptKey, Attempt> attempts_;
+    std::map<AttemptKey, std::shared_ptr<Shape>> attempt_shapes_;
+    std::set<AttemptKey> resuming_;
+    std::vector<AttemptKey> ahead_;
+    // Parent, whether on its tasks, child, and the place among the child's dependencies.
+    std::set<std::tuple<JobId, bool, JobId, std::size_t>> dependents_;
+    std::set<std::pair<WallTime, JobId>> begins_;
+    std::map<std::pair<JobId, Position>, Duration> back_off_ends_;
+    std::set<std::tuple<Duration, JobId, Position>> back_offs_;
 };
 
 }  // namespace rmgr

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/names.hpp"
+#include "core/topology.hpp"
 #include "core/units.hpp"
 
 namespace rmgr {
@@ -38,6 +39,7 @@ struct Machine {
     std::vector<std::string> hard_limits;  // written like Context::soft_limits
     Confinement confinement = Confinement::none;
     std::vector<Shortfall> not_enforced;
+    Topology topology;
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -47,6 +49,7 @@ struct Machine {
         visit("hard_limits", self.hard_limits);
         visit("confinement", self.confinement);
         visit("not_enforced", self.not_enforced);
+        visit("topology", self.topology);
     }
 };
 

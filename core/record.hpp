@@ -76,16 +76,26 @@ enum class EventKind : std::uint8_t {
     succeeded,
     failed,
     cancelled,
+    skipped,
+    retrying,  // an attempt failed, and its task waits to run again
+    retried,   // tasks that had ended were reopened
+    edited,
+    notified,
+    // Tasks handed to a worker ahead of time stay pending, so these three are not in a job's history.
+    dispatched,
+    recalling,
+    returned,
 };
 constexpr auto names(EventKind /*tag*/) {
     return name_list("submitted", "held", "released", "started", "signalled", "paused", "resuming",
-                     "resumed", "cancelling", "succeeded", "failed", "cancelled");
+                     "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped", "retrying", "retried", "edited", "notified", "dispatched", "recalling", "returned");
 }
 
 struct EventRecord {
     std::int64_t sequence = 0;  // rises, and is never reused
     WallTime time;
     JobId job = 0;
+    std::optional<TaskId> task;  // if it concerns one task of an array
     std::optional<std::int64_t> attempt;
     EventKind kind = EventKind::submitted;
     JobState state = JobState::pending;  // of the job, afterwards
@@ -95,6 +105,7 @@ struct EventRecord {
         visit("sequence", self.sequence);
         visit("time", self.time);
         visit("id", self.job);
+        visit("task", self.task);
         visit("attempt", self.attempt);
         visit("event", self.kind);
         visit("state", self.state);
@@ -112,6 +123,8 @@ struct Selector {
     std::optional<bool> ended;
     std::optional<JobId> submitted_by;  // the job from inside which they were submitted
     std::optional<WallTime> ended_before;
+    // Narrows jobs of `ids` to some of their tasks. A job with no range here is meant as a whole.
+    std::vector<TaskRange> tasks;
 
     static void fields(auto& self, auto& visit) {
         visit("ids", self.ids);
@@ -122,6 +135,7 @@ struct Selector {
         visit("ended", self.ended);
         visit("submitted_by", self.submitted_by);
         visit("ended_before", self.ended_before);
+        visit("tasks", self.tasks);
     }
 };
 

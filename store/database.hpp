@@ -11,7 +11,7 @@
 
 #include "core/error.hpp"
 #include "core/names.hpp"
-#include "core/task_set.hpp"
+#include "core/range_set.hpp"
 #include "core/units.hpp"
 
 struct sqlite3;
@@ -57,7 +57,7 @@ private:
     void put(const std::vector<std::string>& texts);
     void put(Duration duration);
     void put(WallTime time) { put(time.time_since_epoch().count()); }
-    void put(const TaskSet& tasks) { put(tasks.text()); }
+    void put(const RangeSet& tasks) { put(tasks.text()); }
     void put(NamedEnum auto value) { put(name_of(value)); }
     template <HasFields Struct>
     void put(const Struct& value) {
@@ -84,7 +84,7 @@ private:
     void get(std::vector<std::string>& texts);
     void get(Duration& duration);
     void get(WallTime& time) { time = WallTime{WallTime::duration{get_integer()}}; }
-    void get(TaskSet& tasks) { tasks = readable(TaskSet::from_text(get_bytes())); }
+    void get(RangeSet& tasks) { tasks = readable(RangeSet::from_text(get_bytes())); }
     template <NamedEnum Enum>
     void get(Enum& value) {
         value = skip_null() ? Enum{} : readable(from_name<Enum>(get_bytes()));

@@ -173,7 +173,7 @@ void Store::record(const Transition& transition, WallTime now) {
     database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_, now,
                   event.job, event.attempt ? std::optional{event.attempt->number} : std::nullopt,
                   event.kind, state, event.detail,
-                  event.attempt ? TaskSet{event.attempt->task} : event.tasks);
+                  event.attempt ? RangeSet{event.attempt->task} : event.tasks);
     if (event.attempt) record_attempt(transition, *event.attempt, now);
 }
 

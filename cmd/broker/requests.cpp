@@ -124,7 +124,7 @@ void Broker::submit(Caller caller, message::Submit request) {
         books_.require_writable();
         reply.warnings = check_fit(request);
         reply.id = books_.store().add_job(submission, request.context);
-        books_.engine().submit(*reply.id, request.job.request, TaskSet{sole_task}, request.hold);
+        books_.engine().submit(*reply.id, request.job.request, RangeSet{sole_task}, request.hold);
         books_.record();
     }
     books_.promise();

@@ -73,6 +73,17 @@ void JsonWriter::write(std::string_view text) {
     *out_ += '"';
 }
 
+void JsonWriter::write(const std::map<std::string, std::int64_t>& counts) {
+    *out_ += '{';
+    for (const auto& [name, count] : counts) {
+        separate();
+        write(name);
+        *out_ += ':';
+        write(count);
+    }
+    *out_ += '}';
+}
+
 std::string JsonWriter::base64_of(const std::string& text) {
     std::string encoded;
     unsigned bits = 0;
@@ -113,6 +124,17 @@ void JsonReader::read(JsonValue json, WallTime& value) {
     const auto time = parse_utc(json.text());
     if (!time) throw json.mismatch("a time like 2026-01-31T14:00:00.120Z");
     value = *time;
+}
+
+void JsonReader::read(JsonValue json, RangeSet& set) {
+    auto parsed = RangeSet::from_text(json.text());
+    if (!parsed) throw json.mismatch("a list like 1-5,9");
+    set = std::move(*parsed);
+}
+
+void JsonReader::read(JsonValue json, std::map<std::string, std::int64_t>& counts) {
+    counts.clear();
+    for (const JsonValue member : json.members()) counts[std::string{member.key()}] = member.integer();
 }
 
 void JsonReader::decode_base64(std::string& text) {

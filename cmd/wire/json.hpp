@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include "cmd/wire/json_document.hpp"
 #include "core/error.hpp"
 #include "core/names.hpp"
+#include "core/range_set.hpp"
 #include "core/units.hpp"
 
 namespace rmgr {
@@ -46,6 +48,8 @@ public:
     void write(const std::string& text) { write(std::string_view{text}); }
     void write(Duration duration) { write(static_cast<double>(duration.count()) / 1e6); }
     void write(WallTime time) { write(format_utc(time)); }
+    void write(const RangeSet& set) { write(set.text()); }
+    void write(const std::map<std::string, std::int64_t>& counts);
     void write(NamedEnum auto value) { write(name_of(value)); }
 
     template <class Value>
@@ -106,6 +110,8 @@ public:
     static void read(JsonValue json, std::string& value) { value = json.text(); }
     static void read(JsonValue json, Duration& value);
     static void read(JsonValue json, WallTime& value);
+    static void read(JsonValue json, RangeSet& set);
+    static void read(JsonValue json, std::map<std::string, std::int64_t>& counts);
 
     template <std::integral Integer>
     static void read(JsonValue json, Integer& value) {

@@ -98,6 +98,26 @@ bool JsonValue::is_object() const {
     return document_->nodes_[index_].kind == JsonDocument::Kind::object;
 }
 
+bool JsonValue::is_list() const {
+    return document_->nodes_[index_].kind == JsonDocument::Kind::array;
+}
+
+bool JsonValue::is_text() const {
+    return document_->nodes_[index_].kind == JsonDocument::Kind::text;
+}
+
+bool JsonValue::is_boolean() const {
+    return document_->nodes_[index_].kind == JsonDocument::Kind::boolean;
+}
+
+bool JsonValue::is_null() const {
+    return document_->nodes_[index_].kind == JsonDocument::Kind::null;
+}
+
+std::string_view JsonValue::key() const {
+    return document_->view(document_->nodes_[index_].key);
+}
+
 bool JsonValue::boolean() const {
     const auto& node = document_->nodes_[index_];
     if (node.kind != JsonDocument::Kind::boolean) throw mismatch("true or false");
@@ -125,8 +145,17 @@ std::string_view JsonValue::text() const {
 }
 
 std::vector<JsonValue> JsonValue::elements() const {
+    if (!is_list()) throw mismatch("a list");
+    return children();
+}
+
+std::vector<JsonValue> JsonValue::members() const {
+    if (!is_object()) throw mismatch("an object");
+    return children();
+}
+
+std::vector<JsonValue> JsonValue::children() const {
     const auto& nodes = document_->nodes_;
-    if (nodes[index_].kind != JsonDocument::Kind::array) throw mismatch("a list");
     std::vector<JsonValue> values;
     for (std::uint32_t child = index_ + 1; child < nodes[index_].next; child = nodes[child].next) {
         values.emplace_back(*document_, child);
@@ -148,9 +177,8 @@ std::optional<JsonValue> JsonValue::member(std::string_view key, std::string_vie
 }
 
 Error JsonValue::mismatch(std::string_view expected) const {
-    const std::string_view key = document_->view(document_->nodes_[index_].key);
     return {ErrorKind::protocol,
-            fmt::format("{} must be {}", index_ == 0 ? "the JSON" : in_quotes(key), expected)};
+            fmt::format("{} must be {}", index_ == 0 ? "the JSON" : in_quotes(key()), expected)};
 }
 
 }  // namespace rmgr

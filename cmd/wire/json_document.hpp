@@ -24,6 +24,12 @@ public:
         : document_(&document), index_(index) {}
 
     [[nodiscard]] bool is_object() const;
+    [[nodiscard]] bool is_list() const;
+    [[nodiscard]] bool is_text() const;
+    [[nodiscard]] bool is_boolean() const;
+    [[nodiscard]] bool is_null() const;
+    [[nodiscard]] std::string_view key() const;
+    [[nodiscard]] std::vector<JsonValue> members() const;
     [[nodiscard]] bool boolean() const;
     [[nodiscard]] std::int64_t integer() const;
     [[nodiscard]] double number() const;
@@ -35,6 +41,8 @@ public:
     [[nodiscard]] Error mismatch(std::string_view expected) const;
 
 private:
+    [[nodiscard]] std::vector<JsonValue> children() const;
+
     const JsonDocument* document_;
     std::uint32_t index_;
 };

@@ -80,6 +80,89 @@ struct Submit {
     }
 };
 
+struct Done {
+    static constexpr std::string_view type = "done";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+// Rows for the Submit with this token, which follows on the same connection. The payload is each
+// value of each row, followed by a NUL.
+struct Rows {
+    static constexpr std::string_view type = "rows";
+    using Reply = Done;
+    std::string token;
+    std::int64_t first = 1;
+    std::int64_t count = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("token", self.token);
+        visit("first", self.first);
+        visit("count", self.count);
+    }
+};
+
+struct Refusal {
+    std::int64_t index = 0;  // in SubmitMany::jobs
+    std::string message;
+
+    static void fields(auto& self, auto& visit) {
+        visit("index", self.index);
+        visit("message", self.message);
+    }
+};
+
+struct SubmittedMany {
+    static constexpr std::string_view type = "submitted_many";
+    JobId first_id = 0;  // the jobs that were not refused have this id and the next, in order
+    std::vector<Refusal> refusals;
+    std::vector<std::string> warnings;
+
+    static void fields(auto& self, auto& visit) {
+        visit("first_id", self.first_id);
+        visit("refusals", self.refusals);
+        visit("warnings", self.warnings);
+    }
+};
+
+// One job of a SubmitMany. What is not set is as in the defaults.
+struct JobVariant {
+    std::vector<std::string> command;
+    std::optional<std::string> name;
+    std::optional<JobSpec> job;  // instead of the defaults; its command and name are those above
+    std::optional<std::vector<std::string>> variables;  // NAME=VALUE, on top of the context
+    std::optional<bool> hold;
+
+    static void fields(auto& self, auto& visit) {
+        visit("command", self.command);
+        visit("name", self.name);
+        visit("job", self.job);
+        visit("variables", self.variables);
+        visit("hold", self.hold);
+    }
+};
+
+// Many jobs in one commit. Requests may be pipelined, and are answered in order.
+struct SubmitMany {
+    static constexpr std::string_view type = "submit_many";
+    using Reply = SubmittedMany;
+    std::string token;
+    JobSpec defaults;
+    Context context;
+    bool hold = false;
+    std::optional<JobId> submitted_by;
+    std::vector<JobVariant> jobs;
+
+    static void fields(auto& self, auto& visit) {
+        visit("token", self.token);
+        visit("defaults", self.defaults);
+        visit("context", self.context);
+        visit("hold", self.hold);
+        visit("submitted_by", self.submitted_by);
+        visit("jobs", self.jobs);
+    }
+};
+
 struct Finished {
     static constexpr std::string_view type = "finished";
     JobRecord job;
@@ -131,9 +214,9 @@ struct Inspect {
     static void fields(auto& self, auto& visit) { visit("id", self.id); }
 };
 
-enum class Action : std::uint8_t { cancel, signal, hold, release, pause, resume };
+enum class Action : std::uint8_t { cancel, signal, hold, release, pause, resume, edit, retry };
 constexpr auto names(Action /*tag*/) {
-    return name_list("cancel", "signal", "hold", "release", "pause", "resume");
+    return name_list("cancel", "signal", "hold", "release", "pause", "resume", "edit", "retry");
 }
 
 struct Changed {
@@ -153,7 +236,7 @@ struct Changed {
     }
 };
 
-// An unknown id fails the whole request.
+// An unknown id or task fails the whole request. In an array, `select.states` picks tasks.
 struct Change {
     static constexpr std::string_view type = "change";
     using Reply = Changed;
@@ -161,12 +244,33 @@ struct Change {
     Selector select;
     std::int64_t signal = 0;
     bool tree = false;  // signal every process, not only the first
+    std::optional<Amendment> amendment;  // for edit, and for retry if it changes the job too
 
     static void fields(auto& self, auto& visit) {
+        visit("amendment", self.amendment);
         visit("action", self.action);
         visit("select", self.select);
         visit("signal", self.signal);
         visit("tree", self.tree);
+    }
+};
+
+// Takes a node, or some of its CPUs or GPUs, out of use, or back into it. Running jobs go on.
+struct DrainChange {
+    static constexpr std::string_view type = "drain";
+    using Reply = Done;
+    std::optional<std::string> node;  // may be left out if there is only one
+    bool drain = true;
+    RangeSet cpus;
+    std::vector<std::string> gpus;  // each an id, or its place in the node's list; with `cpus`, none: all
+    std::string reason;
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("drain", self.drain);
+        visit("cpus", self.cpus);
+        visit("gpus", self.gpus);
+        visit("reason", self.reason);
     }
 };
 

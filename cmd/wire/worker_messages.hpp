@@ -33,12 +33,46 @@ struct WorkerHello {
     }
 };
 
-// Broker: sent once the attempt is on disk. One that the worker already knows is ignored.
+// Broker: sent once the attempt is on disk. One that the worker has already started is ignored.
 struct LaunchOrder {
     static constexpr std::string_view type = "launch";
     Launch launch;
+    // Nothing is booked for it yet. It waits at the worker, in order, to take over from an attempt of
+    // the same slot that ends while its wish is `run`. A second order without this starts it at once.
+    bool ahead = false;
+    // The environment is the first `inherited` entries of the last order's, then those given here.
+    std::int64_t inherited = 0;
 
-    static void fields(auto& self, auto& visit) { Launch::fields(self.launch, visit); }
+    static void fields(auto& self, auto& visit) {
+        Launch::fields(self.launch, visit);
+        visit("ahead", self.ahead);
+        visit("inherited", self.inherited);
+    }
+};
+
+// Broker: gives up every attempt that still waits ahead.
+struct RecallOrder {
+    static constexpr std::string_view type = "recall";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+// Worker: these waited ahead, never started, and are forgotten. Sent after a RecallOrder, or unasked
+// when none has had its turn for a quarter of a second; always after the results that came before.
+struct ReturnReport {
+    static constexpr std::string_view type = "returned";
+    std::vector<AttemptKey> attempts;
+
+    static void fields(auto& self, auto& visit) { visit("attempts", self.attempts); }
+};
+
+// Broker: the CPUs for jobs that are not pinned, running ones included. Sent after a WorkerHello,
+// and on each change before the launches that it makes room for. Never empty.
+struct SharedCpusOrder {
+    static constexpr std::string_view type = "shared_cpus";
+    RangeSet cpus;
+
+    static void fields(auto& self, auto& visit) { visit("cpus", self.cpus); }
 };
 
 // Broker: on each change, and again for every attempt of a WorkerHello.
@@ -46,10 +80,12 @@ struct WishOrder {
     static constexpr std::string_view type = "wish";
     AttemptKey key;
     Wish wish = Wish::run;
+    std::optional<Limits> limits;  // its time, CPU time and warning replace those of the launch
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("wish", self.wish);
+        visit("limits", self.limits);
     }
 };
 
@@ -91,10 +127,12 @@ struct ResultReport {
     static constexpr std::string_view type = "result";
     AttemptKey key;
     Result result;
+    std::optional<AttemptKey> successor;  // waited ahead, and has taken over its slot
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("result", self.result);
+        visit("successor", self.successor);
     }
 };
 

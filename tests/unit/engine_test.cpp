@@ -13,7 +13,7 @@ struct OneNode {
         engine.node_joined(1, {}, true);
     }
     void submit(JobId id, const Request& request) {
-        engine.submit(id, request, TaskSet{sole_task}, false);
+        engine.submit(id, request, RangeSet{sole_task}, false);
         engine.schedule();
     }
     void finish(JobId id) {

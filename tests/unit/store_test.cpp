@@ -37,7 +37,7 @@ public:
     }
     JobId submit(const JobSpec& spec, const Context& context = {}) {
         const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec}, context);
-        engine.submit(id, spec.request, TaskSet{sole_task}, false);
+        engine.submit(id, spec.request, RangeSet{sole_task}, false);
         commit();
         return id;
     }

@@ -1,4 +1,4 @@
-#include "core/task_set.hpp"
+#include "core/range_set.hpp"
 
 #include <random>
 #include <set>
@@ -7,13 +7,13 @@
 
 namespace rmgr {
 
-TEST_CASE("a task set behaves like a set of numbers") {
+TEST_CASE("a range set behaves like a set of numbers") {
     std::mt19937 random{7};  // NOLINT(cert-msc32-c, cert-msc51-cpp): repeatable on purpose
-    TaskSet set;
+    RangeSet set;
     std::set<TaskId> model;
     for (int step = 0; step < 2000; ++step) {
         const bool adding = random() % 2 == 0;
-        TaskSet other;
+        RangeSet other;
         for (int range = 0; range < 3; ++range) {
             const auto first = static_cast<TaskId>(random() % 60);
             const auto last = first + static_cast<TaskId>(random() % 8);
@@ -24,20 +24,20 @@ TEST_CASE("a task set behaves like a set of numbers") {
         }
         adding ? set.add(other) : set.remove(other);
 
-        TaskSet expected;
-        for (const TaskId task : model) expected.add(TaskSet{task});
+        RangeSet expected;
+        for (const TaskId task : model) expected.add(RangeSet{task});
         REQUIRE(set.text() == expected.text());
         REQUIRE(set.size() == std::ssize(model));
-        REQUIRE(TaskSet::from_text(set.text()) == set);
+        REQUIRE(RangeSet::from_text(set.text()) == set);
     }
 }
 
-TEST_CASE("a task set's text is its ranges") {
-    TaskSet set{1, 10'000'000};
-    set.remove(TaskSet{2});
+TEST_CASE("a range set's text is its ranges") {
+    RangeSet set{1, 10'000'000};
+    set.remove(RangeSet{2});
     CHECK(set.text() == "1,3-10000000");
     for (const char* text : {"x", "3-1", "1,1", "1-2-3", "1,", "-1"})
-        CHECK_FALSE(TaskSet::from_text(text));
+        CHECK_FALSE(RangeSet::from_text(text));
 }
 
 }  // namespace rmgr

@@ -1,0 +1,49 @@
+// An unfinished job in memory. There may be millions, so what most jobs lack is kept apart.
+#pragma once
+
+#include <memory>
+
+#include "core/event.hpp"
+#include "core/line.hpp"
+
+namespace rmgr {
+
+class Job {
+public:
+    Tasks tasks;
+
+    [[nodiscard]] const Request& request() const { return shape_->request; }
+    [[nodiscard]] const Request& request_at(Position position) const;
+    [[nodiscard]] const Rules& rules() const { return details().rules; }
+    [[nodiscard]] const Numbering& numbering() const { return details().numbering; }
+    [[nodiscard]] bool is_array() const { return details().array; }
+    [[nodiscard]] bool is_attached() const { return details().attached; }
+    [[nodiscard]] const TaskNotes& notes() const { return details().notes; }
+    [[nodiscard]] TaskNote note_at(Position position) const;
+    // Pending tasks whose back-off has not ended.
+    [[nodiscard]] const RangeSet& backing_off() const { return details().backing_off; }
+    [[nodiscard]] bool is_parked() const { return (details().queued_as ? details().queued_as : shape_)->parked; }
+    [[nodiscard]] bool has_begun() const { return !details().awaits_begin; }
+    [[nodiscard]] Plan plan() const;
+
+private:
+    friend class Ledger;
+
+    struct Details {
+        Rules rules;
+        Numbering numbering;
+        bool array = false;
+        bool attached = false;
+        bool awaits_begin = false;  // a clock that is set back does not hold a job again
+        TaskNotes notes;
+        RangeSet backing_off;
+        std::shared_ptr<Shape> queued_as;  // if its next task has a request of its own
+    };
+    [[nodiscard]] const Details& details() const;
+    Details& own_details();
+
+    std::shared_ptr<Shape> shape_;
+    std::unique_ptr<Details> details_;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,155 @@
+// What the engine makes of workers' reports.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/engine.hpp"
+#include "core/obstacle.hpp"
+
+namespace rmgr {
+namespace {
+
+EventKind ending(JobState state) {
+    if (state == JobState::succeeded) return EventKind::succeeded;
+    return state == JobState::cancelled ? EventKind::cancelled : EventKind::failed;
+}
+
+std::optional<std::string> summary(const Result& result) {
+    if (!result.reason) return std::nullopt;
+    const auto& code = result.reason == Reason::exit ? result.exit_code : result.signal;
+    if (code && (result.reason == Reason::exit || result.reason == Reason::signal)) {
+        return fmt::format("{} {}", name_of(*result.reason), *code);
+    }
+    return std::string{name_of(*result.reason)};
+}
+
+Duration back_off(const Rules& rules, std::int64_t earlier_failures) {
+    const Duration first = rules.retry_delay.value_or(first_back_off);
+    if (first >= longest_back_off) return first;
+    return std::min(first * (std::int64_t{1} << std::min<std::int64_t>(earlier_failures, 20)), longest_back_off);
+}
+
+}  // namespace
+
+void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool complete) {
+    ledger_.set_online(node, true);
+    std::set<AttemptKey> unclaimed(known.begin(), known.end());
+    std::vector<AttemptKey> placed;
+    for (const auto& [key, attempt] : ledger_.attempts()) {
+        if (std::ranges::count(attempt.allocation, node, &Share::node) > 0) placed.push_back(key);
+    }
+    for (const AttemptKey& key : placed) {
+        const Attempt attempt = ledger_.attempts().at(key);
+        if (unclaimed.erase(key) > 0) {
+            // The attempt that it followed has ended, and that result is on its way.
+            attempt.ahead ? take_over(key) : order_wish(key);
+        } else if (!complete) {
+            end(key, {.state = JobState::failed,
+                      .reason = Reason::lost,
+                      .detail = "the machine was restarted, or the state restored, while it ran"});
+        } else if (attempt.ahead) {
+            attempt_returned(key);
+        } else if (attempt.cancelling) {
+            end(key, {.state = JobState::cancelled});
+        } else {
+            order({.kind = Order::Kind::launch, .key = key});
+            if (attempt.paused) order_wish(key);
+        }
+    }
+    // Their results are stored already, or the database is older than they are. Nothing is booked
+    // for them, so they must not run on.
+    for (const AttemptKey& key : unclaimed) {
+        orders_.push_back({.kind = Order::Kind::wish, .node = node, .key = key, .wish = Wish::cancel});
+    }
+    for (const Order& signal : std::exchange(held_signals_, {})) {
+        (signal.node == node ? orders_ : held_signals_).push_back(signal);
+    }
+}
+
+void Engine::attempt_ended(NodeId node, const AttemptKey& key, Result result,
+                           const std::optional<AttemptKey>& successor) {
+    if (ledger_.attempts().contains(key)) end(key, std::move(result));
+    orders_.push_back({.kind = Order::Kind::forget, .node = node, .key = key});
+    // We may have given it a slot of our own meanwhile.
+    const auto next = successor ? ledger_.attempts().find(*successor) : ledger_.attempts().end();
+    if (next != ledger_.attempts().end() && next->second.ahead) take_over(*successor);
+}
+
+// The worker has started it, perhaps before it heard what we wanted instead.
+void Engine::take_over(const AttemptKey& key) {
+    const Attempt attempt = ledger_.attempts().at(key);
+    emit_for(key, {.kind = EventKind::started, .allocation = attempt.allocation});
+    if (attempt.returning == JobState::paused && !attempt.cancelling) {
+        recall();
+        emit_for(key, {.kind = EventKind::paused});
+    }
+    if (attempt.returning) order_wish(key);
+}
+
+void Engine::attempt_returned(const AttemptKey& key) {
+    const auto found = ledger_.attempts().find(key);
+    if (found == ledger_.attempts().end() || !found->second.ahead) return;
+    const JobState state = found->second.returning.value_or(JobState::pending);
+    const RangeSet task{ledger_.position_of(key)};
+    emit_for(key, {.kind = EventKind::returned});
+    if (state == JobState::held) emit_for(task, key.job, EventKind::held);
+    if (state == JobState::paused) emit_for(task, key.job, EventKind::paused);
+    if (state == JobState::cancelled) emit_for(task, key.job, EventKind::cancelled);
+}
+
+void Engine::end(const AttemptKey& key, Result result) {
+    if (!has_ended(result.state) || result.state == JobState::skipped) result.state = JobState::failed;
+    learn_memory(key, result);
+    Event event{.kind = ending(result.state), .detail = summary(result)};
+    if (auto note = note_for_retry(key, result)) {
+        event.kind = EventKind::retrying;
+        event.notes.emplace(ledger_.position_of(key), std::move(*note));
+    }
+    event.result = std::move(result);
+    emit_for(key, std::move(event));
+}
+
+std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Result& result) const {
+    const Job& job = ledger_.jobs().at(key.job);
+    const Attempt& attempt = ledger_.attempts().at(key);
+    // The input of `run` has been used up, and its output shown.
+    if (result.state != JobState::failed || attempt.cancelling || attempt.returning == JobState::cancelled ||
+        job.is_attached()) {
+        return std::nullopt;
+    }
+    const Position position = ledger_.position_of(key);
+    TaskNote note = job.note_at(position);
+    note.attempt = key.number + 1;
+    note.due.reset();
+    if (Request request = job.request_at(position);
+        request.memory_auto && result.reason == Reason::out_of_memory) {
+        const Bytes had = attempt.allocation.front().memory;
+        const Bytes more = memory_after_kill(had, most_memory_for(ledger_.pool(), request));
+        if (more > had) {
+            request.memory = std::max(more, job.request().memory.value_or(0));
+            note.request = std::move(request);
+            return note;
+        }
+    }
+    if (note.failures >= job.rules().retries) return std::nullopt;
+    note.due = ledger_.now().wall +
+               std::chrono::ceil<WallTime::duration>(back_off(job.rules(), note.failures++));
+    return note;
+}
+
+// The first task of an array to succeed sets the size of the rest, and later ones can only raise it.
+void Engine::learn_memory(const AttemptKey& key, const Result& result) {
+    const Job& job = ledger_.jobs().at(key.job);
+    if (!job.request().memory_auto || !job.is_array() || result.state != JobState::succeeded ||
+        !result.usage.peak_memory) {
+        return;
+    }
+    Plan plan = job.plan();
+    const Bytes size = memory_for_peak(*result.usage.peak_memory, most_memory_for(ledger_.pool(), plan.request));
+    if (size == 0 || size == plan.request.memory || (size < plan.request.memory && job.tasks.counts.succeeded > 0)) return;
+    plan.request.memory = size;
+    emit({.kind = EventKind::edited, .job = key.job, .plan = std::move(plan),
+          .detail = fmt::format("memory {}, from the peak of task {}", format_size(size), key.task)});
+}
+
+}  // namespace rmgr
