@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/selection.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 #include "store/maintenance.hpp"
 

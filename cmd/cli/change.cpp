@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/selection.hpp"
-#include "cmd/cli/signal_names.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/input/signal_names.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

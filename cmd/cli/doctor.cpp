@@ -9,8 +9,8 @@
 
 #include "cmd/broker/config.hpp"
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/selection.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/cgroup/setup.hpp"

@@ -4,9 +4,9 @@
 #include <iterator>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/job_text.hpp"
-#include "cmd/cli/selection.hpp"
-#include "cmd/cli/table.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/job_text.hpp"
+#include "cmd/cli/view/table.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

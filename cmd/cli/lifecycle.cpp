@@ -4,8 +4,8 @@
 #include "cmd/broker/broker_main.hpp"
 #include "cmd/broker/config.hpp"
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/selection.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

@@ -7,9 +7,9 @@
 #include <array>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/job_text.hpp"
-#include "cmd/cli/log_file.hpp"
-#include "cmd/cli/selection.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/job_text.hpp"
+#include "cmd/cli/view/log_file.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

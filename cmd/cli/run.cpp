@@ -4,11 +4,11 @@
 #include <csignal>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/foreground_job.hpp"
-#include "cmd/cli/job_options.hpp"
-#include "cmd/cli/job_text.hpp"
-#include "cmd/cli/selection.hpp"
-#include "cmd/cli/submission.hpp"
+#include "cmd/cli/input/job_options.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/input/submission.hpp"
+#include "cmd/cli/run/foreground_job.hpp"
+#include "cmd/cli/view/job_text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/job_card.hpp"
-#include "cmd/cli/selection.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/job_card.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/selection.hpp"
-#include "cmd/cli/table.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/table.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/job_card.hpp"
-#include "cmd/cli/job_options.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/selection.hpp"
-#include "cmd/cli/submission.hpp"
-#include "cmd/cli/waiter.hpp"
+#include "cmd/cli/input/job_options.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/input/submission.hpp"
+#include "cmd/cli/view/job_card.hpp"
+#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/view/waiter.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/selection.hpp"
-#include "cmd/cli/waiter.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/view/waiter.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cmd/cli/front/catalogue.hpp"
 #include "cmd/cli/front/dispatch.hpp"
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "cmd/client/client.hpp"
 #include "core/text.hpp"
 

@@ -8,7 +8,7 @@
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/front/catalogue.hpp"
 #include "cmd/cli/front/help.hpp"
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"

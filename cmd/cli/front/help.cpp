@@ -6,7 +6,7 @@
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/front/catalogue.hpp"
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cmd/cli/commands.hpp"
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/job.hpp"
 #include "core/text.hpp"
 #include "embedded/init_bash.hpp"

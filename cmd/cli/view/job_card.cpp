@@ -1,12 +1,12 @@
-#include "cmd/cli/job_card.hpp"
+#include "cmd/cli/view/job_card.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "cmd/cli/job_text.hpp"
-#include "cmd/cli/log_file.hpp"
-#include "cmd/cli/table.hpp"
+#include "cmd/cli/view/job_text.hpp"
+#include "cmd/cli/view/log_file.hpp"
+#include "cmd/cli/view/table.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

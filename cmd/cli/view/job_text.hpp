@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/record.hpp"
 
 namespace rmgr::cli {

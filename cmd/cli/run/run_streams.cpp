@@ -1,4 +1,4 @@
-#include "cmd/cli/run_streams.hpp"
+#include "cmd/cli/run/run_streams.hpp"
 
 #include <poll.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "cmd/cli/terminal.hpp"
+#include "cmd/cli/run/terminal.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cmd/cli/job_options.hpp"
+#include "cmd/cli/input/job_options.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "cmd/cli/job_files.hpp"
+#include "cmd/cli/input/job_files.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"

@@ -1,4 +1,4 @@
-#include "cmd/cli/signal_names.hpp"
+#include "cmd/cli/input/signal_names.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "cmd/cli/job_files.hpp"
+#include "cmd/cli/input/job_files.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>

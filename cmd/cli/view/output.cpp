@@ -1,4 +1,4 @@
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>

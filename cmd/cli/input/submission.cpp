@@ -1,13 +1,13 @@
-#include "cmd/cli/submission.hpp"
+#include "cmd/cli/input/submission.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include "cmd/cli/directives.hpp"
-#include "cmd/cli/job_files.hpp"
-#include "cmd/cli/job_options.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/program.hpp"
+#include "cmd/cli/input/directives.hpp"
+#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/input/job_options.hpp"
+#include "cmd/cli/input/program.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "cmd/client/client.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"

@@ -1,11 +1,11 @@
-#include "cmd/cli/job_text.hpp"
+#include "cmd/cli/view/job_text.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "cmd/cli/signal_names.hpp"
+#include "cmd/cli/input/signal_names.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

@@ -1,4 +1,4 @@
-#include "cmd/cli/foreground_job.hpp"
+#include "cmd/cli/run/foreground_job.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

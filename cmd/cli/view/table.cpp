@@ -1,4 +1,4 @@
-#include "cmd/cli/table.hpp"
+#include "cmd/cli/view/table.hpp"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 
 namespace rmgr::cli {
 

@@ -1,4 +1,4 @@
-#include "cmd/cli/terminal.hpp"
+#include "cmd/cli/run/terminal.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "cmd/cli/directives.hpp"
+#include "cmd/cli/input/directives.hpp"
 
 #include <fmt/core.h>
 

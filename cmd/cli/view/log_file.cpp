@@ -1,4 +1,4 @@
-#include "cmd/cli/log_file.hpp"
+#include "cmd/cli/view/log_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

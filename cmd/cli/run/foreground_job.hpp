@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "cmd/cli/run_streams.hpp"
-#include "cmd/cli/terminal.hpp"
+#include "cmd/cli/run/run_streams.hpp"
+#include "cmd/cli/run/terminal.hpp"
 #include "cmd/client/client.hpp"
 
 namespace rmgr::cli {

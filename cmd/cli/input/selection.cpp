@@ -1,10 +1,10 @@
-#include "cmd/cli/selection.hpp"
+#include "cmd/cli/input/selection.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

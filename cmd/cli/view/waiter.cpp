@@ -1,12 +1,12 @@
-#include "cmd/cli/waiter.hpp"
+#include "cmd/cli/view/waiter.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "cmd/cli/job_text.hpp"
-#include "cmd/cli/output.hpp"
-#include "cmd/cli/selection.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/job_text.hpp"
+#include "cmd/cli/view/output.hpp"
 
 namespace rmgr::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cmd/cli/output.hpp"
+#include "cmd/cli/view/output.hpp"
 #include "core/record.hpp"
 
 namespace rmgr::cli {

@@ -1,4 +1,4 @@
-#include "cmd/cli/program.hpp"
+#include "cmd/cli/input/program.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "cmd/cli/directives.hpp"
-#include "cmd/cli/job_files.hpp"
+#include "cmd/cli/input/directives.hpp"
+#include "cmd/cli/input/job_files.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
