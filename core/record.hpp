@@ -11,8 +11,72 @@
 
 namespace rmgr {
 
+// What an attempt was given on one node.
+struct Grant {
+    std::string node;
+    std::int64_t cpus = 0;
+    std::int64_t cores = 0;
+    std::optional<Bytes> memory;
+    std::optional<RangeSet> pinned;
+    std::optional<RangeSet> memory_nodes;
+    std::vector<std::string> gpus;
+    std::optional<Bytes> gpu_memory;
+    std::optional<Duration> gpu_idle;  // how long one of its cards has had nothing to do
+    Counts use;
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("cpus", self.cpus);
+        visit("cores", self.cores);
+        visit("memory_bytes", self.memory);
+        visit("pinned_cpus", self.pinned);
+        visit("memory_nodes", self.memory_nodes);
+        visit("gpus", self.gpus);
+        visit("gpu_memory_bytes", self.gpu_memory);
+        visit("gpu_idle_s", self.gpu_idle);
+        visit("use", self.use);
+    }
+};
+
+// A job used far less, or far more, than it asked for.
+enum class Misfit : std::uint8_t { cpu_low, cpu_high, memory_low, memory_high };
+constexpr auto names(Misfit /*tag*/) {
+    return name_list("cpu_low", "cpu_high", "memory_low", "memory_high");
+}
+
+// What was used of what was granted, where 1 is all of it.
+struct Efficiency {
+    std::optional<double> cpu;
+    std::optional<double> memory;
+    std::vector<Misfit> flags;
+
+    static void fields(auto& self, auto& visit) {
+        visit("cpu", self.cpu);
+        visit("memory", self.memory);
+        visit("flags", self.flags);
+    }
+};
+
+struct AttemptRecord {
+    std::int64_t number = 1;
+    Result result;  // its state is `running` or `paused` until it has ended
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+
+    static void fields(auto& self, auto& visit) {
+        visit("attempt", self.number);
+        Result::fields(self.result, visit);
+        visit("output", self.output);
+        visit("error", self.error);
+    }
+};
+
+// A job, or one task of an array. An array as a whole has the reason of its first failure, the sum of
+// its attempts' times, and their largest peak.
 struct JobRecord {
     std::optional<JobId> id;  // not set in a dry run
+    std::optional<TaskId> task;
+    std::optional<std::string> array;  // the numbers of all the job's tasks
     std::string name;
     std::string user;
     std::string queue = "default";
@@ -36,9 +100,19 @@ struct JobRecord {
     Request request;
     Usage usage;
     TaskCounts tasks;
+    Rules rules;
+    std::optional<WallTime> retry_at;  // the end of its back-off
+    std::optional<std::string> notify;
+    Limits limits;
+    std::vector<Grant> allocation;  // until it starts, what an idle machine would give it
+    Efficiency efficiency;
+    std::vector<AttemptRecord> attempts;  // none for an array as a whole
+
+    [[nodiscard]] bool is_whole_array() const { return array && !task; }
 
     static void fields(auto& self, auto& visit) {
         visit("id", self.id);
+        visit("task", self.task);
         visit("name", self.name);
         visit("user", self.user);
         visit("queue", self.queue);
@@ -60,6 +134,14 @@ struct JobRecord {
         visit("request", self.request);
         visit("usage", self.usage);
         visit("tasks", self.tasks);
+        visit("array", self.array);
+        Rules::fields(self.rules, visit);
+        visit("retry_at", self.retry_at);
+        visit("notify", self.notify);
+        visit("limits", self.limits);
+        visit("allocation", self.allocation);
+        visit("efficiency", self.efficiency);
+        visit("attempts", self.attempts);
     }
 };
 
@@ -95,7 +177,8 @@ struct EventRecord {
     std::int64_t sequence = 0;  // rises, and is never reused
     WallTime time;
     JobId job = 0;
-    std::optional<TaskId> task;  // if it concerns one task of an array
+    std::optional<TaskId> task;     // if it concerns one task of an array
+    std::optional<RangeSet> tasks;  // if several: those whose numbers lie in these ranges
     std::optional<std::int64_t> attempt;
     EventKind kind = EventKind::submitted;
     JobState state = JobState::pending;  // of the job, afterwards
@@ -106,6 +189,7 @@ struct EventRecord {
         visit("time", self.time);
         visit("id", self.job);
         visit("task", self.task);
+        visit("tasks", self.tasks);
         visit("attempt", self.attempt);
         visit("event", self.kind);
         visit("state", self.state);

@@ -38,7 +38,9 @@ message::Change change_of(Action action, const Arguments& arguments) {
 void await_ending(Client& client, std::vector<JobId>& ids) {
     const Deadline deadline = Clock::now() + cancel_patience;
     try {
-        const Ref ref = client.send(message::Wait{ids});
+        message::Wait request;
+        for (const JobId id : ids) request.ids.add(id);
+        const Ref ref = client.send(request);
         while (const auto frame = client.await(ref, deadline)) {
             if (frame->as<message::WaitNews>().remaining > 0) continue;
             ids.clear();
@@ -48,7 +50,8 @@ void await_ending(Client& client, std::vector<JobId>& ids) {
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::timeout) throw;
     }
-    ids = client.call(message::Select{{.ids = ids, .ended = false}}).ids;
+    const RangeSet unfinished = client.call(message::Select{{.ids = ids, .ended = false}}).ids;
+    std::erase_if(ids, [&](JobId id) { return !unfinished.contains(id); });
 }
 
 int report(Action action, const Arguments& arguments, const message::Changed& reply) {

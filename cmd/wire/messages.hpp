@@ -9,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/machine.hpp"
+#include "core/node.hpp"
 #include "core/record.hpp"
 
 namespace rmgr::message {
@@ -170,10 +171,21 @@ struct Finished {
     static void fields(auto& self, auto& visit) { visit("job", self.job); }
 };
 
+// Where a listing goes on.
+struct Bookmark {
+    JobId job = 0;
+    std::optional<TaskId> task;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.job);
+        visit("task", self.task);
+    }
+};
+
 struct JobPage {
     static constexpr std::string_view type = "jobs";
     std::vector<JobRecord> jobs;
-    std::optional<JobId> next;  // set if there may be more: the next request's `from`
+    std::optional<Bookmark> next;  // set if there may be more: the next request's `from`
 
     static void fields(auto& self, auto& visit) {
         visit("jobs", self.jobs);
@@ -181,20 +193,25 @@ struct JobPage {
     }
 };
 
-// Jobs in the order of their ids.
+// Jobs in the order of their ids. An array is listed task by task if `tasks` is set or `select` has a
+// range of it, and the selector's `states` and `ended` then pick tasks.
 struct List {
     static constexpr std::string_view type = "list";
     using Reply = JobPage;
     Selector select;
     bool newest_first = false;
-    std::optional<JobId> from;
+    std::optional<Bookmark> from;
     std::int64_t limit = page_size;
+    bool tasks = false;
+    bool brief = false;  // only what a table shows, in the reply's payload (brief.hpp)
 
     static void fields(auto& self, auto& visit) {
         visit("select", self.select);
         visit("newest_first", self.newest_first);
         visit("from", self.from);
         visit("limit", self.limit);
+        visit("tasks", self.tasks);
+        visit("brief", self.brief);
     }
 };
 
@@ -210,8 +227,12 @@ struct Inspect {
     static constexpr std::string_view type = "inspect";
     using Reply = Inspection;
     JobId id = 0;
+    std::optional<TaskId> task;
 
-    static void fields(auto& self, auto& visit) { visit("id", self.id); }
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("task", self.task);
+    }
 };
 
 enum class Action : std::uint8_t { cancel, signal, hold, release, pause, resume, edit, retry };
@@ -276,7 +297,7 @@ struct DrainChange {
 
 struct JobIds {
     static constexpr std::string_view type = "ids";
-    std::vector<JobId> ids;
+    RangeSet ids;
 
     static void fields(auto& self, auto& visit) { visit("ids", self.ids); }
 };
@@ -291,22 +312,33 @@ struct Select {
 
 struct WaitNews {
     static constexpr std::string_view type = "wait_news";
-    std::vector<JobId> unsuccessful;  // ended otherwise than `succeeded`, since the last news
-    std::int64_t remaining = 0;
+    RangeSet unsuccessful;       // jobs that ended otherwise than `succeeded`, since the last news
+    std::int64_t remaining = 0;  // jobs
+    TaskCounts tasks;            // of all that is waited for; unfinished ones count as pending
+    RangeSet held;               // jobs, in the first news only
 
     static void fields(auto& self, auto& visit) {
         visit("unsuccessful", self.unsuccessful);
         visit("remaining", self.remaining);
+        visit("tasks", self.tasks);
+        visit("held", self.held);
     }
 };
 
-// Answered at once, again when a job ends unsuccessfully, and last when none remains.
+// Answered at once, and as soon as nothing remains. In between there is news at most ten times a
+// second: when a job has ended unsuccessfully or, with `progress`, when any task has ended.
 struct Wait {
     static constexpr std::string_view type = "wait";
     using Reply = WaitNews;
-    std::vector<JobId> ids;
+    RangeSet ids;
+    std::vector<TaskRange> tasks;  // as in Selector
+    bool progress = false;
 
-    static void fields(auto& self, auto& visit) { visit("ids", self.ids); }
+    static void fields(auto& self, auto& visit) {
+        visit("ids", self.ids);
+        visit("tasks", self.tasks);
+        visit("progress", self.progress);
+    }
 };
 
 struct EventPage {
@@ -330,9 +362,11 @@ struct Events {
     std::int64_t after = 0;
     std::optional<std::int64_t> last;  // start this many events before the end
     bool wait = false;                 // answer only once there is an event
+    std::vector<TaskRange> tasks;      // as in Selector
 
     static void fields(auto& self, auto& visit) {
         visit("ids", self.ids);
+        visit("tasks", self.tasks);
         visit("after", self.after);
         visit("last", self.last);
         visit("wait", self.wait);
@@ -346,6 +380,7 @@ struct WorkerStatus {
     std::int64_t cpus_booked = 0;
     Bytes memory = 0;
     Bytes memory_booked = 0;
+    std::optional<Drain> drain;
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -354,6 +389,7 @@ struct WorkerStatus {
         visit("cpus_booked", self.cpus_booked);
         visit("memory_bytes", self.memory);
         visit("memory_booked_bytes", self.memory_booked);
+        visit("drain", self.drain);
     }
 };
 
@@ -404,7 +440,8 @@ struct Status {
 struct Pruned {
     static constexpr std::string_view type = "pruned";
     std::vector<JobId> ids;
-    std::vector<std::string> logs;  // their default logs; never a file named by -o or -e
+    // Their default logs, never a file named by -o or -e. An array's is a folder, and ends in a slash.
+    std::vector<std::string> logs;
     std::optional<JobId> next;
 
     static void fields(auto& self, auto& visit) {
