@@ -11,10 +11,49 @@ namespace {
 
 constexpr auto own_variables =
     name_list("RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES",
-              "RM_NODES", "RM_RANK", "RM_URI");
+              "RM_NODES", "RM_RANK", "RM_URI", "RM_DEFAULTS");
+constexpr auto thread_variables =
+    name_list("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
+              "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "JULIA_NUM_THREADS");
 
 std::string_view name_in(std::string_view entry) {
     return entry.substr(0, entry.find('='));
+}
+
+bool is_named(std::string_view entry, std::string_view name) {
+    return entry.size() > name.size() && entry[name.size()] == '=' && entry.starts_with(name);
+}
+
+// RM_DEFAULTS lists what was set here, as `2,OMP_NUM_THREADS,...`, so that a job submitted from this
+// one can tell those from its user's own.
+void add_thread_counts(std::vector<std::string>& environment, std::int64_t cores) {
+    const std::string count = std::to_string(cores);
+    std::string defaults = "RM_DEFAULTS=" + count;
+    for (const std::string_view name : thread_variables) {
+        if (find_variable(environment, name)) continue;
+        environment.push_back(std::string{name} + '=' + count);
+        (defaults += ',') += name;
+    }
+    environment.push_back(std::move(defaults));
+}
+
+// A UUID of one make matches no card of another, so both runtimes can be given NVIDIA's.
+void add_gpus(std::vector<std::string>& environment, const Surroundings& surroundings) {
+    std::vector<std::string> not_amd;
+    std::vector<std::string> places;
+    const std::vector<Gpu>& cards = surroundings.topology.gpus;
+    for (const std::string& id : surroundings.share.gpus) {
+        const auto card = std::ranges::find(cards, id, &Gpu::id);
+        if (card != cards.end() && card->make == GpuMake::amd) {
+            places.push_back(std::to_string(places.size()));
+        } else {
+            not_amd.push_back(id);
+        }
+    }
+    set_variable(environment, "CUDA_VISIBLE_DEVICES", join(not_amd, ","));
+    set_variable(environment, "ROCR_VISIBLE_DEVICES", join(surroundings.share.gpus, ","));
+    // HIP would otherwise go by the empty CUDA list. It counts among the cards that ROCr lets through.
+    if (!places.empty()) set_variable(environment, "HIP_VISIBLE_DEVICES", join(places, ","));
 }
 
 // A name must not lead a log into another folder.
@@ -28,7 +67,7 @@ std::string as_file_name(std::string name) {
 std::optional<std::string_view> find_variable(const std::vector<std::string>& environment,
                                               std::string_view name) {
     for (const std::string_view entry : environment) {
-        if (entry.size() > name.size() && name_in(entry) == name) {
+        if (is_named(entry, name)) {
             return entry.substr(name.size() + 1);
         }
     }
@@ -37,32 +76,43 @@ std::optional<std::string_view> find_variable(const std::vector<std::string>& en
 
 void set_variable(std::vector<std::string>& environment, std::string_view name,
                   std::string_view value) {
-    std::erase_if(environment, [&](const std::string& entry) { return name_in(entry) == name; });
+    std::erase_if(environment, [&](const std::string& entry) { return is_named(entry, name); });
     environment.push_back(fmt::format("{}={}", name, value));
 }
 
 void drop_own_variables(std::vector<std::string>& environment) {
-    std::erase_if(environment, [](const std::string& entry) {
-        return entry.starts_with("RM_") &&
-               std::ranges::find(own_variables, name_in(entry)) != own_variables.end();
+    const std::string defaults{find_variable(environment, "RM_DEFAULTS").value_or("")};
+    const auto defaulted = split(defaults, ',');
+    std::erase_if(environment, [&](const std::string& entry) {
+        const std::string_view name = name_in(entry);
+        if (name.starts_with("RM_")) {
+            return name.starts_with("RM_VALUE_") || std::ranges::count(own_variables, name) > 0;
+        }
+        if (name.ends_with("_VISIBLE_DEVICES")) {
+            return std::ranges::count(name_list("CUDA", "ROCR", "HIP"), name.substr(0, name.find('_'))) > 0;
+        }
+        return !defaults.empty() && std::ranges::count(defaulted, name) > 0 &&
+               entry == fmt::format("{}={}", name, defaulted.front());
     });
 }
 
 void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
-                       const JobSpec& spec, const std::vector<std::string>& nodes,
-                       std::string_view socket) {
+                       const JobSpec& spec, const Surroundings& surroundings) {
     const auto add = [&](std::string_view name, const auto& value) {
         environment.push_back(fmt::format("{}={}", name, value));
     };
+    // What differs from task to task comes last, because only that is sent each time.
+    set_variable(environment, "PWD", spec.cwd);
+    add_thread_counts(environment, surroundings.share.cores);
+    add_gpus(environment, surroundings);
+    add("RM_CPUS", surroundings.share.cpus);
+    add("RM_MEMORY_BYTES", surroundings.share.memory);
+    add("RM_NODES", join(surroundings.nodes, ","));
+    add("RM_RANK", 0);
+    add("RM_URI", fmt::format("unix:{}", surroundings.socket));
+    add("RM_ATTEMPT", key.number);
     add("RM_JOB_ID", key.job);
     add("RM_TASK_ID", key.task);
-    add("RM_ATTEMPT", key.number);
-    add("RM_CPUS", spec.request.cpus);
-    add("RM_MEMORY_BYTES", spec.request.memory.value_or(0));
-    add("RM_NODES", join(nodes, ","));
-    add("RM_RANK", 0);
-    add("RM_URI", fmt::format("unix:{}", socket));
-    set_variable(environment, "PWD", spec.cwd);
 }
 
 std::string expand_path(std::string_view pattern, const JobSpec& spec, const AttemptKey& key) {
@@ -88,9 +138,14 @@ std::string expand_path(std::string_view pattern, const JobSpec& spec, const Att
     return path;
 }
 
-std::string default_log(std::string_view log_directory, const AttemptKey& key) {
-    return fmt::format("{}/{}/{}{}.log", log_directory, key.job / 1000, key.job,
-                       key.number > 1 ? fmt::format("-{}", key.number) : "");
+std::string default_log(std::string_view log_directory, const AttemptKey& key, bool in_array) {
+    std::string path = fmt::format("{}/{}/{}", log_directory, key.job / 1000, key.job);
+    if (in_array) {
+        if (key.task >= 1'000'000) path += fmt::format("/{}m", key.task / 1'000'000);
+        path += fmt::format("/{}/{}", key.task / 1000 % 1000, key.task);
+    }
+    if (key.number > 1) path += fmt::format("-{}", key.number);
+    return path + ".log";
 }
 
 LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,
@@ -99,7 +154,7 @@ LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,
     if (spec.output) {
         paths.output = expand_path(*spec.output, spec, key);
     } else if (!attached) {
-        paths.output = default_log(log_directory, key);
+        paths.output = default_log(log_directory, key, spec.array.has_value());
     }
     paths.error = spec.error ? expand_path(*spec.error, spec, key) : paths.output;
     return paths;

@@ -18,14 +18,20 @@ void set_variable(std::vector<std::string>& environment, std::string_view name,
 
 // Drops RM_HOME and the variables that rmgr gives each job afresh.
 void drop_own_variables(std::vector<std::string>& environment);
+// What a job is told of where it runs.
+struct Surroundings {
+    const Share& share;  // NOLINT(*-ref-data-members): an argument list
+    const Topology& topology;  // NOLINT(*-ref-data-members)
+    std::vector<std::string> nodes;
+    std::string_view socket;
+};
 void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
-                       const JobSpec& spec, const std::vector<std::string>& nodes,
-                       std::string_view socket);
+                       const JobSpec& spec, const Surroundings& surroundings);
 
 // Expands `{id}`, `{task}` and `{name}` in `pattern`, and makes it absolute.
 std::string expand_path(std::string_view pattern, const JobSpec& spec, const AttemptKey& key);
-// Where an attempt writes when no file is named. No folder gets more than a thousand jobs.
-std::string default_log(std::string_view log_directory, const AttemptKey& key);
+// Where an attempt writes when no file is named. No folder gets more than a thousand jobs or tasks.
+std::string default_log(std::string_view log_directory, const AttemptKey& key, bool in_array);
 
 struct LogPaths {
     std::optional<std::string> output;

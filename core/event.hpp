@@ -107,6 +107,7 @@ struct Transition {
     std::optional<Attempt> attempt;  // not set once it has ended or has come back
     bool in_array = false;
     bool had_notes = false;
+    bool new_attempt = false;
     // It is a promise to a user, or allows a launch. The rest may be lost to a power cut, after
     // which the attempt concerned is `lost`.
     bool durable = true;

@@ -71,6 +71,7 @@ Transition Ledger::apply(Event event) {
     }
 
     Transition transition{.counts = job.tasks.counts, .in_array = job.is_array(), .had_notes = had_notes};
+    transition.new_attempt = key && !was_dispatched;
     transition.durable = !event.result && !(event.kind == EventKind::started && was_dispatched);
     if (key && attempts_.contains(*key)) transition.attempt = attempts_.at(*key);
     transition.event = std::move(event);

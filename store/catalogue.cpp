@@ -88,20 +88,23 @@ std::vector<JobId> Catalogue::select(const Selector& selector, const Page& page)
 
 JobRecord Catalogue::record(JobId id) {
     static const std::string job_sql =
-        fmt::format("SELECT {}, {}, ended_at, ended_because FROM jobs WHERE id = ?",
-                    columns<Submission>(), columns<TaskCounts>());
+        fmt::format("SELECT {}, {}, state, ended_at, ended_because FROM jobs JOIN profiles ON profiles.id = profile WHERE jobs.id = ?",
+                    columns<Submission>(), columns<Request>());
+    static const std::string counts_sql = fmt::format("SELECT {} FROM arrays WHERE job = ?", columns<TaskCounts>());
     static const std::string attempt_sql = fmt::format(
         "SELECT task, number, {} FROM attempts WHERE job = ? ORDER BY task DESC, number DESC LIMIT "
         "1",
         columns<Result>());
 
     Submission submission;
-    TaskCounts counts;
+    JobState state{};
     std::optional<WallTime> ended_at;
     std::optional<std::string> ended_because;
-    if (!database_->query(job_sql, id).next(submission, counts, ended_at, ended_because)) {
+    if (!database_->query(job_sql, id).next(submission, submission.spec.request, state, ended_at, ended_because)) {
         throw no_such_job(id);
     }
+    TaskCounts counts = counts_of_plain(state);
+    if (submission.spec.array) database_->query(counts_sql, id).next(counts);
     JobRecord record = new_record(submission);
     record.id = id;
     record.state = counts.state();
@@ -139,7 +142,7 @@ std::vector<std::string> Catalogue::default_logs(JobId id) {
         id);
     std::vector<std::string> logs;
     for (AttemptKey key{id}; attempts.next(key.task, key.number);) {
-        logs.push_back(default_log(log_directory_, key));
+        logs.push_back(default_log(log_directory_, key, false));
     }
     return logs;
 }
@@ -147,7 +150,7 @@ std::vector<std::string> Catalogue::default_logs(JobId id) {
 std::vector<EventRecord> Catalogue::events(std::span<const JobId> ids, std::int64_t after,
                                            std::int64_t limit) {
     Query query = database_->query(
-        fmt::format("SELECT sequence, time, job, attempt, event, state, detail FROM events"
+        fmt::format("SELECT sequence, time, job, task, attempt, event, state, detail FROM events"
                     " WHERE {} AND sequence > ?2 ORDER BY sequence LIMIT ?3",
                     events_filter(ids)),
         id_list(ids), after, limit);

@@ -53,9 +53,28 @@ void Query::put(std::string_view text) {
 }
 
 void Query::put(const std::vector<std::string>& texts) {
+    if (texts.empty()) {
+        sqlite3_bind_zeroblob(statement_, ++parameter_, 0);
+        return;
+    }
     std::string bytes;
     for (const std::string& text : texts) bytes.append(text) += '\0';
     sqlite3_bind_blob64(statement_, ++parameter_, bytes.data(), bytes.size(), SQLITE_TRANSIENT);
+}
+
+void Query::put(const Counts& counts) {
+    std::vector<std::string> texts;
+    for (const auto& [name, count] : counts) texts.push_back(fmt::format("{}={}", name, count));
+    put(texts);
+}
+
+void Query::put(const std::vector<Dependency>& dependencies) {
+    std::vector<std::string> texts;
+    for (const Dependency& dependency : dependencies) {
+        texts.push_back(fmt::format("{} {}", name_of(dependency.condition), dependency.job));
+        if (dependency.task) texts.back() += fmt::format(".{}", *dependency.task);
+    }
+    put(texts);
 }
 
 void Query::put(Duration duration) {
@@ -78,8 +97,33 @@ std::string_view Query::get_bytes() {
 }
 
 void Query::get(std::vector<std::string>& texts) {
-    const auto parts = split(get_bytes(), '\0');
-    texts.assign(parts.begin(), std::prev(parts.end()));
+    texts.clear();
+    std::string_view bytes = get_bytes();
+    for (std::size_t end = 0; (end = bytes.find('\0')) != std::string_view::npos; bytes.remove_prefix(end + 1)) {
+        texts.emplace_back(bytes.substr(0, end));
+    }
+}
+
+void Query::get(Counts& counts) {
+    std::vector<std::string> texts;
+    get(texts);
+    counts.clear();
+    for (const std::string& text : texts) {
+        const std::size_t equals = text.rfind('=');
+        counts[text.substr(0, equals)] = readable(parse_integer(text.substr(equals + 1)));
+    }
+}
+
+void Query::get(std::vector<Dependency>& dependencies) {
+    std::vector<std::string> texts;
+    get(texts);
+    dependencies.clear();
+    for (const std::string& text : texts) {
+        const auto words = split(text, ' ');
+        const auto numbers = split(words.back(), '.');
+        dependencies.push_back({readable(from_name<Condition>(words.front())), readable(parse_integer(numbers.front())),
+                                numbers.size() > 1 ? parse_integer(numbers.back()) : std::nullopt});
+    }
 }
 
 void Query::get(Duration& duration) {
@@ -190,10 +234,10 @@ void ColumnList::add(std::string_view name) {
     for (const char letter : pattern_) text_ += letter == '$' ? name : std::string_view{&letter, 1};
 }
 
-std::string insert_into(std::string_view table, std::string_view column_list) {
+std::string insert_into(std::string_view table, std::string_view column_list, std::string_view verb) {
     std::string marks = "?";
     for (auto count = std::ranges::count(column_list, ','); count > 0; --count) marks += ", ?";
-    return fmt::format("INSERT INTO {} ({}) VALUES ({})", table, column_list, marks);
+    return fmt::format("{} INTO {} ({}) VALUES ({})", verb, table, column_list, marks);
 }
 
 }  // namespace rmgr

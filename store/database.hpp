@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/job.hpp"
 #include "core/names.hpp"
 #include "core/range_set.hpp"
 #include "core/units.hpp"
@@ -23,7 +24,7 @@ class Database;
 
 // A statement in use. Structs take a column for each field, an optional struct one more to say
 // whether it is set. Durations are seconds, times are milliseconds since 1970, and each string of a
-// list ends in a NUL.
+// list ends in a NUL. Counts are a list of `NAME=N`, and dependencies one of `CONDITION JOB[.TASK]`.
 class Query {
 public:
     Query(Database& database, sqlite3_stmt* statement)
@@ -55,6 +56,8 @@ private:
     void put(std::string_view text);
     void put(const std::string& text) { put(std::string_view{text}); }
     void put(const std::vector<std::string>& texts);
+    void put(const Counts& counts);
+    void put(const std::vector<Dependency>& dependencies);
     void put(Duration duration);
     void put(WallTime time) { put(time.time_since_epoch().count()); }
     void put(const RangeSet& tasks) { put(tasks.text()); }
@@ -82,6 +85,8 @@ private:
     }
     void get(std::string& text) { text = get_bytes(); }
     void get(std::vector<std::string>& texts);
+    void get(Counts& counts);
+    void get(std::vector<Dependency>& dependencies);
     void get(Duration& duration);
     void get(WallTime& time) { time = WallTime{WallTime::duration{get_integer()}}; }
     void get(RangeSet& tasks) { tasks = readable(RangeSet::from_text(get_bytes())); }
@@ -181,7 +186,7 @@ public:
             Value::fields(value, *this);
         } else {
             add(name);
-            if constexpr (requires { requires HasFields<typename Value::value_type>; }) {
+            if constexpr (requires { value.has_value(); requires HasFields<typename Value::value_type>; }) {
                 (*this)(name, typename Value::value_type{});
             }
         }
@@ -202,6 +207,6 @@ std::string columns(std::string_view pattern = "$") {
 }
 
 // `INSERT INTO table (columns) VALUES (?, ...)`.
-std::string insert_into(std::string_view table, std::string_view column_list);
+std::string insert_into(std::string_view table, std::string_view column_list, std::string_view verb = "INSERT");
 
 }  // namespace rmgr

@@ -16,6 +16,13 @@ namespace {
 constexpr std::int64_t application_id = 0x726d6772;  // "rmgr"
 
 // Most columns are the fields of a struct in core, under the same names; see Query for their forms.
+constexpr std::string_view request_columns = R"sql(
+    cpus INTEGER, memory_bytes INTEGER, gpus INTEGER, node_count INTEGER, time_limit_s REAL,
+    memory_auto INTEGER, gpu_model TEXT, gpu_memory_bytes INTEGER, use BLOB,
+    cores INTEGER, bind TEXT, bind_count INTEGER, within TEXT, exclusive INTEGER,
+    cpu_time_s REAL, warn_signal INTEGER, warn_before_s REAL,
+    cpu_limit TEXT, cpu_budget INTEGER, processes INTEGER)sql";
+
 constexpr std::string_view tables = R"sql(
 -- The highest job id and event sequence that pruning has removed, so that neither is reused.
 CREATE TABLE counters (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -23,45 +30,85 @@ CREATE TABLE counters (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE nodes (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL,
     epoch TEXT NOT NULL,  -- of its worker, when it last joined
-    cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL, attempts INTEGER NOT NULL);
+    cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL, attempts INTEGER NOT NULL,
+    whole INTEGER, drained_cpus TEXT, drained_gpus BLOB, reason TEXT);
 
 CREATE TABLE contexts (
     id INTEGER PRIMARY KEY, hash INTEGER NOT NULL,
     environment BLOB NOT NULL, umask INTEGER NOT NULL, soft_limits BLOB NOT NULL);
 CREATE INDEX contexts_by_hash ON contexts (hash);
 
+-- A context with a request, which many jobs may share.
+CREATE TABLE profiles (id INTEGER PRIMARY KEY, context INTEGER NOT NULL REFERENCES contexts, {0});
+CREATE INDEX profiles_by_context ON profiles (context, memory_bytes, time_limit_s, cpus);
+
 CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY, token TEXT, context INTEGER NOT NULL REFERENCES contexts,
-    uid INTEGER NOT NULL, user TEXT NOT NULL, submitted_by INTEGER, submitted_at INTEGER NOT NULL,
-    state TEXT, ended_at INTEGER, ended_because TEXT,
-    held_tasks TEXT, pending_tasks TEXT, paused_tasks TEXT,
-    total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
-    succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER,
+    id INTEGER PRIMARY KEY, state TEXT NOT NULL, profile INTEGER NOT NULL REFERENCES profiles,
+    detailed INTEGER NOT NULL,  -- it is an array, is attached, or has rules
+    signature INTEGER,          -- of its command and directory
+    -- Over all its attempts: the first start, the first final failure, sums, and the largest peak.
+    started_at INTEGER, ended_at INTEGER, reason TEXT, ended_because TEXT,
+    cpu_s REAL, run_s REAL, peak_memory_bytes INTEGER,
+    token TEXT, uid INTEGER NOT NULL, user TEXT NOT NULL, submitted_by INTEGER, submitted_at INTEGER NOT NULL,
     attachment INTEGER, terminal INTEGER, rows INTEGER, columns INTEGER, merge_error INTEGER,
-    cpus INTEGER NOT NULL, memory_bytes INTEGER, gpus INTEGER NOT NULL,
-    node_count INTEGER NOT NULL, time_limit_s REAL,
-    name TEXT NOT NULL, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
-    command BLOB NOT NULL);
+    priority INTEGER, begin INTEGER, max_running INTEGER, retries INTEGER, retry_delay_s REAL,
+    name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
+    shell INTEGER, notify TEXT, column_names BLOB, row_count INTEGER, grid BLOB,
+    dependencies BLOB, variables BLOB, command BLOB NOT NULL);
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
-CREATE INDEX jobs_by_context ON jobs (context);
+CREATE INDEX jobs_by_profile ON jobs (profile);
+CREATE INDEX jobs_by_signature ON jobs (signature) WHERE state = 'succeeded';
 
+-- Here and below, a task goes by its position in its array. Attempts and events give its number.
+CREATE TABLE arrays (
+    job INTEGER PRIMARY KEY REFERENCES jobs,
+    total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
+    succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER,
+    held_tasks TEXT, pending_tasks TEXT, paused_tasks TEXT);
+
+-- The tasks of arrays that ended otherwise than `succeeded`. These outlive pruning.
+CREATE TABLE outcomes (
+    job INTEGER, state TEXT, first_position INTEGER, last_position INTEGER,
+    PRIMARY KEY (job, state, first_position)) WITHOUT ROWID;
+
+CREATE TABLE notes (
+    job INTEGER REFERENCES jobs, position INTEGER, attempt INTEGER, failures INTEGER, due INTEGER,
+    own_request INTEGER, {0},
+    PRIMARY KEY (job, position)) WITHOUT ROWID;
+
+CREATE TABLE row_chunks (
+    token TEXT, first_row INTEGER, row_count INTEGER, value_count INTEGER, content BLOB,
+    UNIQUE (token, first_row));
+
+CREATE TABLE dependencies (parent INTEGER, child INTEGER, PRIMARY KEY (parent, child)) WITHOUT ROWID;
+CREATE INDEX dependencies_by_child ON dependencies (child);
+
+-- Pruned jobs, but for plain ones that succeeded.
+CREATE TABLE pruned (id INTEGER PRIMARY KEY, state TEXT NOT NULL, array TEXT);
+
+CREATE TABLE receipts (first_id INTEGER PRIMARY KEY, token TEXT UNIQUE, refusals BLOB);
+
+-- One that is `pending` waits ahead at its worker.
 CREATE TABLE attempts (
     job INTEGER NOT NULL REFERENCES jobs, task INTEGER NOT NULL, number INTEGER NOT NULL,
-    state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER,
+    state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER, bound_for TEXT,
     reason TEXT, exit_code INTEGER, signal INTEGER, detail TEXT, error_tail TEXT,
     cpu_s REAL, peak_memory_bytes INTEGER, run_s REAL, started_at INTEGER, ended_at INTEGER,
     PRIMARY KEY (job, task, number)) WITHOUT ROWID;
+CREATE INDEX attempts_open ON attempts (job) WHERE ended_at IS NULL;
 
--- What an attempt holds on each of its nodes. It is booked for as long as the attempt has no end.
+-- What an attempt holds on each of its nodes. It is booked from the attempt's start to its end.
 CREATE TABLE shares (
     job INTEGER NOT NULL, task INTEGER NOT NULL, number INTEGER NOT NULL,
     node INTEGER NOT NULL REFERENCES nodes, cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL,
+    cores INTEGER, pinned TEXT, memory_nodes TEXT, local_memory BLOB,
+    gpus BLOB, gpu_memory_bytes INTEGER, use BLOB,
     PRIMARY KEY (job, task, number, node)) WITHOUT ROWID;
 
 CREATE TABLE events (
     sequence INTEGER PRIMARY KEY, time INTEGER NOT NULL, job INTEGER NOT NULL REFERENCES jobs,
-    attempt INTEGER, event TEXT NOT NULL, state TEXT NOT NULL, detail TEXT, tasks TEXT NOT NULL);
+    task INTEGER, attempt INTEGER, event TEXT NOT NULL, state TEXT NOT NULL, detail TEXT);
 CREATE INDEX events_by_job ON events (job);
 )sql";
 
@@ -88,7 +135,7 @@ void create_if_missing(const std::string& path) {
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
         "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT;"
         "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;",
-        application_id, schema_version, tables));
+        application_id, schema_version, fmt::format(tables, request_columns)));
     if (::rename(fresh.c_str(), path.c_str()) != 0) {
         throw Error{ErrorKind::storage,
                     fmt::format("cannot create {}: {}", printable(path), strerrordesc_np(errno))};

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "store/schema.hpp"
 
@@ -15,24 +14,30 @@ constexpr std::int64_t most_pages_checked_at_start = 16384;
 // More than a batch of results needs, so that a nearly full disk does not flap.
 constexpr std::int64_t probe_bytes = 64 * kib;
 
+constexpr std::size_t most_cached_profiles = 1024;
+constexpr std::int64_t runs_that_size_memory = 5;
+
 const std::string& created(const std::string& path) {
     create_if_missing(path);
     return path;
 }
 
-// Only narrows the search, so it does no harm if another build hashes otherwise.
-std::int64_t hash_of(const Context& context) {
-    std::size_t hash = 0;
-    for (const std::string& entry : context.environment) {
-        hash = hash * 31 + std::hash<std::string>{}(entry);
+// FNV-1a. It only narrows a search, but it is stored, so it must not change with the compiler.
+std::int64_t hash_of(std::span<const std::string> texts, std::int64_t seed = 0) {
+    auto hash = static_cast<std::uint64_t>(seed) ^ 0xcbf29ce484222325U;
+    for (const std::string& text : texts) {
+        for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
+        hash *= 0x100000001b3U;
     }
     return static_cast<std::int64_t>(hash);
 }
 
-bool is_sound(const Job& job) {
-    const Tasks& tasks = job.tasks;
-    return job.request.cpus > 0 && !has_ended(tasks.counts.state()) &&
-           tasks.counts.held == tasks.held.size() && tasks.counts.pending == tasks.pending.size();
+std::int64_t signature_of(const JobSpec& spec) {
+    return hash_of(spec.command, hash_of({&spec.cwd, 1}));
+}
+
+bool is_detailed(const Submission& submission) {
+    return submission.attachment || submission.spec.array || submission.spec.rules != Rules{};
 }
 
 }  // namespace
@@ -63,68 +68,25 @@ void Store::save_counters() {
     database_.run("REPLACE INTO counters VALUES ('job', ?), ('event', ?)", last_job_, last_event_);
 }
 
-Snapshot Store::load() {
-    Snapshot snapshot;
-    Query nodes =
-        database_.query(fmt::format("SELECT id, name, {} FROM nodes", columns<Amounts>()));
-    NodeId node_id = 0;
-    for (Node node; nodes.next(node_id, node.name, node.capacity);) {
-        snapshot.ledger.describe_node(node_id, node.name, node.capacity);
-    }
-
-    Query jobs = database_.query(
-        fmt::format("SELECT id, attachment, {}, {} FROM jobs WHERE ended_at IS NULL",
-                    columns<Request>(), columns<Tasks>()));
-    for (;;) {
-        JobId id = 0;
-        bool attached = false;
-        Job job;
-        try {
-            if (!jobs.next(id, attached, job.request, job.tasks)) return snapshot;
-        } catch (const Error&) {
-            if (id == 0) throw;  // not this record, but the database
-            job = {};
-        }
-        if (!is_sound(job)) {
-            snapshot.unreadable.push_back(id);
-            continue;
-        }
-        const bool started = job.tasks.counts.running + job.tasks.counts.paused > 0;
-        snapshot.ledger.restore(id, std::move(job));
-        if (started) load_attempts(id, snapshot.ledger);
-        if (attached) snapshot.attached.push_back(id);
-    }
+std::optional<Bytes> Store::usual_peak(const JobSpec& spec) {
+    return database_.value<Bytes>(
+        "SELECT max(peak_memory_bytes) FROM (SELECT peak_memory_bytes FROM jobs"
+        " WHERE signature = ? AND state = 'succeeded' ORDER BY id DESC LIMIT ?)",
+        signature_of(spec), runs_that_size_memory);
 }
 
-void Store::load_attempts(JobId id, Ledger& ledger) {
-    Query attempts = database_.query(
-        "SELECT task, number, state = 'paused', resuming, cancelling FROM attempts"
-        " WHERE job = ? AND ended_at IS NULL",
-        id);
-    AttemptKey key{id};
-    Attempt attempt;
-    while (
-        attempts.next(key.task, key.number, attempt.paused, attempt.resuming, attempt.cancelling)) {
-        Query shares = database_.query(
-            fmt::format("SELECT {} FROM shares WHERE job = ? AND task = ? AND number = ?",
-                        columns<Share>()),
-            key);
-        attempt.allocation.clear();
-        for (Share share; shares.next(share);) attempt.allocation.push_back(share);
-        ledger.restore(key, attempt);
+std::optional<Receipt> Store::receipt(const std::string& token) {
+    Receipt receipt;
+    if (!database_.query("SELECT first_id, refusals FROM receipts WHERE token = ?", token)
+             .next(receipt.first_id, receipt.refusals)) {
+        return std::nullopt;
     }
+    return receipt;
 }
 
-StoredJob Store::job(JobId id) {
-    static const std::string sql = fmt::format(
-        "SELECT {}, {} FROM jobs LEFT JOIN contexts ON contexts.id = context"
-        " WHERE jobs.id = ?",
-        columns<Submission>(), columns<Context>());
-    StoredJob job;
-    if (!database_.query(sql, id).next(job.submission, job.context)) {
-        throw damage_in(database_.path(), fmt::format("job {} is missing", id));
-    }
-    return job;
+void Store::save_receipt(const std::string& token, const Receipt& receipt) {
+    begin();
+    database_.run("INSERT INTO receipts VALUES (?, ?, ?)", receipt.first_id, token, receipt.refusals);
 }
 
 std::optional<JobId> Store::job_with_token(const std::string& token) {
@@ -139,104 +101,73 @@ void Store::begin() {
     if (!database_.in_transaction()) database_.run("BEGIN IMMEDIATE");
 }
 
-std::int64_t Store::share_context(const Context& context) {
+ContextId Store::share_context(const Context& context) {
     static const std::string find =
         fmt::format("SELECT id FROM contexts WHERE hash = ? AND ({}) = ({})", columns<Context>(),
                     columns<Context>("?"));
     static const std::string insert = insert_into("contexts", "hash, " + columns<Context>());
-    const std::int64_t hash = hash_of(context);
-    if (const auto id = database_.value<std::int64_t>(find, hash, context)) return *id;
+    const std::int64_t hash = hash_of(context.environment);
+    if (const auto id = database_.value<ContextId>(find, hash, context)) return *id;
+    begin();
     database_.run(insert, hash, context);
     return database_.last_rowid();
 }
 
-JobId Store::add_job(const Submission& submission, const Context& context) {
-    static const std::string sql = insert_into("jobs", "id, context, " + columns<Submission>());
-    begin();
-    database_.run(sql, last_job_ + 1, share_context(context), submission);
-    return ++last_job_;
-}
-
-void Store::record(const Transition& transition, WallTime now) {
-    static const std::string update = fmt::format(
-        "UPDATE jobs SET state = ?, ended_at = ?, ended_because = ifnull(?, ended_because), {}"
-        " WHERE id = ?",
-        columns<Tasks>("$ = ?"));
-    const Event& event = transition.event;
-    const JobState state = transition.tasks.counts.state();
-    const auto ended_at =
-        has_ended(state) ? std::optional{event.result.ended_at.value_or(now)} : std::nullopt;
-    const bool cancels = event.kind == EventKind::cancelling || event.kind == EventKind::cancelled;
-    begin();
-    database_.run(update, state, ended_at, cancels ? event.detail : std::nullopt, transition.tasks,
-                  event.job);
-    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_, now,
-                  event.job, event.attempt ? std::optional{event.attempt->number} : std::nullopt,
-                  event.kind, state, event.detail,
-                  event.attempt ? RangeSet{event.attempt->task} : event.tasks);
-    if (event.attempt) record_attempt(transition, *event.attempt, now);
-}
-
-void Store::record_attempt(const Transition& transition, const AttemptKey& key, WallTime now) {
-    constexpr std::string_view where = " WHERE job = ? AND task = ? AND number = ?";
-    const auto& attempt = transition.attempt;
-    if (transition.event.kind == EventKind::started) {
-        static const std::string add_share =
-            insert_into("shares", "job, task, number, " + columns<Share>());
-        database_.run(
-            "INSERT INTO attempts (job, task, number, state, started_at) VALUES (?, ?, ?, ?, ?)",
-            key, JobState::running, now);
-        for (const Share& share : transition.event.allocation) database_.run(add_share, key, share);
-    } else if (attempt) {
-        database_.run(
-            fmt::format("UPDATE attempts SET state = ?, resuming = ?, cancelling = ?{}", where),
-            attempt->state(), attempt->resuming, attempt->cancelling, key);
-    } else {
-        // What the executor could not tell keeps the value that it had at the dispatch.
-        static const std::string finish =
-            fmt::format("UPDATE attempts SET {}{}", columns<Result>("$ = ifnull(?, $)"), where);
-        Result result = transition.event.result;
-        result.ended_at = result.ended_at.value_or(now);
-        database_.run(finish, result, key);
+std::int64_t Store::share_profile(ContextId context, const Request& request) {
+    static const std::string find = fmt::format("SELECT id FROM profiles WHERE context = ? AND ({}) IS ({})",
+                                                columns<Request>(), columns<Request>("?"));
+    static const std::string insert = insert_into("profiles", "context, " + columns<Request>());
+    if (const auto known = profiles_.find({context, request}); known != profiles_.end()) return known->second;
+    auto id = database_.value<std::int64_t>(find, context, request);
+    if (!id) {
+        database_.run(insert, context, request);
+        id = database_.last_rowid();
     }
+    if (profiles_.size() == most_cached_profiles) profiles_.clear();
+    return profiles_[{context, request}] = *id;
 }
 
-void Store::save_node(NodeId id, const Node& node, const std::string& epoch) {
+void Store::change_profile(JobId id, const Request& request) {
+    std::int64_t old = 0;
+    ContextId context = 0;
+    database_.query("SELECT profile, context FROM jobs JOIN profiles ON profiles.id = profile WHERE jobs.id = ?", id)
+        .next(old, context);
+    database_.run("UPDATE jobs SET profile = ? WHERE id = ?", share_profile(context, request), id);
+    drop_profile_if_unused(old);
+}
+
+JobId Store::add_job(const Submission& submission, ContextId context, JobState state) {
+    static const std::string sql =
+        insert_into("jobs", "id, state, profile, detailed, signature, " + columns<Submission>());
     begin();
-    database_.run("REPLACE INTO nodes VALUES (?, ?, ?, ?, ?, ?)", id, node.name, epoch,
-                  node.capacity);
+    const JobId id = last_job_ + 1;
+    database_.run(sql, id, state, share_profile(context, submission.spec.request), is_detailed(submission),
+                  signature_of(submission.spec), submission);
+    for (const Dependency& dependency : submission.spec.rules.dependencies) {
+        database_.run("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", dependency.job, id);
+    }
+    return last_job_ = id;
+}
+
+void Store::amend(JobId id, const Submission& submission) {
+    static const std::string sql = fmt::format("UPDATE jobs SET detailed = ?, signature = ?, {} WHERE id = ?",
+                                               columns<Submission>("$ = ?"));
+    begin();
+    database_.run(sql, is_detailed(submission), signature_of(submission.spec), submission, id);
+}
+
+void Store::save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch) {
+    begin();
+    database_.run(fmt::format("REPLACE INTO nodes VALUES (?, ?, ?, {}, {})", columns<Amounts>("?"), columns<Drain>("?")),
+                  id, node.spec.name, epoch.value_or(epoch_of(id).value_or("")), node.spec.capacity, node.drain);
 }
 
 void Store::retire_ids(JobId id) {
     if (id <= last_job_) return;
     begin();
-    last_job_ = id;
+    // Nothing is known of them, so what depends on one must not take it for a success.
+    while (last_job_ < id) database_.run("INSERT INTO pruned VALUES (?, 'cancelled', NULL)", ++last_job_);
     save_counters();
-}
-
-void Store::abandon(JobId id, WallTime now) {
-    record({.event = {.kind = EventKind::cancelled, .job = id, .detail = "its record was damaged"},
-            .tasks = {.counts = {.total = 1, .cancelled = 1}}},
-           now);
-}
-
-void Store::forget(std::span<const JobId> ended) {
-    if (ended.empty()) return;
-    begin();
-    save_counters();
-    for (const JobId id : ended) {
-        const auto context =
-            database_.value<std::int64_t>("SELECT context FROM jobs WHERE id = ?", id);
-        database_.run("DELETE FROM events WHERE job = ?", id);
-        database_.run("DELETE FROM shares WHERE job = ?", id);
-        database_.run("DELETE FROM attempts WHERE job = ?", id);
-        database_.run("DELETE FROM jobs WHERE id = ?", id);
-        database_.run(
-            "DELETE FROM contexts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE context = "
-            "?1)",
-            context);
-    }
-    database_.run_script("PRAGMA incremental_vacuum");
 }
 
 void Store::commit(bool durable) {
@@ -252,6 +183,7 @@ void Store::commit(bool durable) {
 
 void Store::roll_back() {
     if (database_.in_transaction()) database_.run("ROLLBACK");
+    profiles_.clear();
     load_counters();
 }
 

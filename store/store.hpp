@@ -1,19 +1,24 @@
 // The broker's writes. They gather in one transaction until `commit`; after an error of kind
 // `storage`, call `roll_back` and `load` again.
+//
+// store.cpp has transactions and new jobs, recording.cpp what happens to them, loading.cpp reading
+// them back, and pruning.cpp forgetting them.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/dependency.hpp"
 #include "core/ledger.hpp"
 #include "store/database.hpp"
+#include "store/rows.hpp"
 
 namespace rmgr {
 
-// What is fixed when a job is submitted.
 struct Submission {
     std::optional<std::string> token;
     UserId uid = 0;
@@ -22,8 +27,10 @@ struct Submission {
     WallTime submitted_at;
     std::optional<Attachment> attachment;
     JobSpec spec;
+    std::vector<std::string> variables;  // its own, on top of its context's
 
     bool operator==(const Submission&) const = default;
+    // The columns of `jobs`. The request is in `profiles`.
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
         visit("uid", self.uid);
@@ -31,13 +38,22 @@ struct Submission {
         visit("submitted_by", self.submitted_by);
         visit("submitted_at", self.submitted_at);
         visit("attachment", self.attachment);
-        visit("spec", self.spec);
+        visit("variables", self.variables);
+        JobSpec::fields_but_request(self.spec, visit);
     }
 };
 
+using ContextId = std::int64_t;
+
 struct StoredJob {
     Submission submission;
-    Context context;
+    ContextId context = 0;
+};
+
+// What became of a batch of jobs, for a client that sends it again.
+struct Receipt {
+    JobId first_id = 0;
+    std::vector<std::string> refusals;  // each is the job's index, a space and the message
 };
 
 struct Snapshot {
@@ -46,26 +62,48 @@ struct Snapshot {
     std::vector<JobId> unreadable;
 };
 
+// The counts of a job that is no array.
+TaskCounts counts_of_plain(JobState state);
+
 class Store {
 public:
     // Creates the database if there is none. Refuses a newer or a damaged one, leaving it as it is.
     explicit Store(const std::string& path);
 
     [[nodiscard]] Database& database() { return database_; }
+    [[nodiscard]] Rows& rows() { return rows_; }
 
-    Snapshot load();
+    Snapshot load(Now now);
     StoredJob job(JobId id);
+    Context context(ContextId id);
+    // Not set if there never was such a job.
+    std::optional<Standing> standing(JobId id);
+    std::vector<JobId> children_of(JobId parent);
+    // For each of these tasks that has run: the number of its next attempt.
+    TaskNotes next_attempts(JobId id, const Numbering& numbering, const RangeSet& positions);
+    // The largest peak among the last few successes of this command in this directory.
+    std::optional<Bytes> usual_peak(const JobSpec& spec);
     std::optional<JobId> job_with_token(const std::string& token);
+    std::optional<Receipt> receipt(const std::string& token);
     std::optional<std::string> epoch_of(NodeId node);
 
+    // Other writers call this first; the functions below do so themselves.
+    void begin();
+    ContextId share_context(const Context& context);
     // The job's `submitted` transition must be recorded in the same transaction.
-    JobId add_job(const Submission& submission, const Context& context);
-    void record(const Transition& transition, WallTime now);
-    void save_node(NodeId id, const Node& node, const std::string& epoch);
+    JobId add_job(const Submission& submission, ContextId context, JobState state);
+    void amend(JobId id, const Submission& submission);
+    void save_receipt(const std::string& token, const Receipt& receipt);
+    // `ledger` is what the transitions left.
+    void record(std::span<const Transition> transitions, const Ledger& ledger, WallTime now);
+    // An event that changes nothing.
+    void add_event(const EventRecord& event);
+    void save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch = {});
     // Makes sure that no id up to `id` is given out.
     void retire_ids(JobId id);
     // Ends a job whose record cannot be read, so that the rest can go on.
     void abandon(JobId id, WallTime now);
+    // Keeps only what later dependencies on them need.
     void forget(std::span<const JobId> ended);
 
     // With `durable`, this and all earlier commits are on the disk when it returns.
@@ -75,14 +113,24 @@ public:
     void probe();
 
 private:
-    void begin();
-    std::int64_t share_context(const Context& context);
+    struct JobUpdate;
+
+    std::int64_t share_profile(ContextId context, const Request& request);
+    void change_profile(JobId id, const Request& request);
+    void drop_profile_if_unused(std::int64_t profile);
+    void record_event(const Transition& transition, WallTime now);
     void record_attempt(const Transition& transition, const AttemptKey& key, WallTime now);
-    void load_attempts(JobId id, Ledger& ledger);
+    void record_tasks(const Transition& transition);
+    void update_job(JobId id, const JobUpdate& update, const Ledger& ledger);
+    RangeSet outcomes(JobId id, JobState state);
+    std::map<AttemptKey, Attempt> open_attempts();
+    std::map<JobId, TaskNotes> all_notes();
     void load_counters();
     void save_counters();
 
     Database database_;
+    Rows rows_{database_};
+    std::map<std::pair<ContextId, Request>, std::int64_t> profiles_;  // some of those on disk
     JobId last_job_ = 0;
     std::int64_t last_event_ = 0;
     bool unsynced_ = true;  // an earlier broker may have died between its commit and its sync

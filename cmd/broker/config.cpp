@@ -19,6 +19,7 @@ namespace rmgr {
 namespace {
 
 constexpr std::string_view bytes_suffix = "_bytes";
+constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
 
 std::string_view key_in_file(std::string_view field) {
     for (const std::string_view suffix : {bytes_suffix, std::string_view{"_s"}}) {
@@ -126,6 +127,22 @@ private:
         }
     }
 
+    static void read(const toml::node& node, std::string_view /*field*/, bool& value) {
+        if (!node.is_boolean()) throw Error{ErrorKind::usage, "this must be true or false", "leave out any quotes"};
+        value = node.value_or(false);
+    }
+
+    static void read(const toml::node& node, std::string_view field, Counts& counts) {
+        if (!node.is_table()) throw Error{ErrorKind::usage, "this must be a table", "write it like { matlab = 2 }"};
+        for (const auto& [name, count] : *node.as_table()) {
+            if (name.str().empty() || name.str().find_first_not_of(name_letters) != std::string_view::npos) {
+                throw Error{ErrorKind::usage, fmt::format("{} cannot be a name", in_quotes(name.str())),
+                            "use letters, digits, - and _"};
+            }
+            read(count, field, counts[std::string{name.str()}]);
+        }
+    }
+
     static void read(const toml::node& node, std::string_view /*field*/, Duration& value) {
         value = parse_duration(text_of(node));
     }
@@ -161,6 +178,12 @@ struct TomlWriter {
         if (!field.ends_with(bytes_suffix)) return line(field, std::to_string(value));
         const bool exact = parse_size(format_size(value)) == value;
         quoted_line(field, exact ? format_size(value) : fmt::format("{}B", value));
+    }
+    void operator()(std::string_view field, bool value) { line(field, value ? "true" : "false"); }
+    void operator()(std::string_view field, const Counts& counts) {
+        std::vector<std::string> entries;
+        for (const auto& [name, count] : counts) entries.push_back(fmt::format("{} = {}", name, count));
+        line(field, entries.empty() ? "{}" : "{ " + join(entries, ", ") + " }");
     }
     void operator()(std::string_view field, Duration value) {
         const bool exact = parse_duration(format_duration(value)) == value;

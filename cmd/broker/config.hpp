@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/names.hpp"
+#include "core/request.hpp"
 #include "core/units.hpp"
 
 namespace rmgr {
@@ -24,17 +25,33 @@ struct Config {
     struct Resources {
         std::optional<std::int64_t> cpus;  // detected unless given
         std::optional<Bytes> memory;
+        Counts counted;
 
         static void fields(auto& self, auto& visit) {
             visit("cpus", self.cpus);
             visit("memory_bytes", self.memory);
+            visit("counted", self.counted);
         }
     } resources;
 
+    struct PoolResources {
+        Counts counted;  // shared by all nodes
+
+        static void fields(auto& self, auto& visit) { visit("counted", self.counted); }
+    } pool;
+
     struct JobLimits {
         Duration grace = std::chrono::seconds{10};  // between TERM and KILL
+        CpuLimit cpu = CpuLimit::soft;
+        bool cpu_budget = false;
+        std::int64_t processes = 4096;  // and threads, for each task; 0: no cap
 
-        static void fields(auto& self, auto& visit) { visit("grace_s", self.grace); }
+        static void fields(auto& self, auto& visit) {
+            visit("grace_s", self.grace);
+            visit("cpu", self.cpu);
+            visit("cpu_budget", self.cpu_budget);
+            visit("processes", self.processes);
+        }
     } limits;
 
     struct Scheduler {
@@ -45,6 +62,7 @@ struct Config {
 
     static void fields(auto& self, auto& visit) {
         visit("resources", self.resources);
+        visit("pool", self.pool);
         visit("limits", self.limits);
         visit("scheduler", self.scheduler);
     }

@@ -1,0 +1,207 @@
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "store/store.hpp"
+
+namespace rmgr {
+namespace {
+
+bool is_sound(const Plan& plan, const Tasks& tasks) {
+    return plan.request.cpus > 0 && !has_ended(tasks.counts.state()) &&
+           tasks.counts.held == tasks.held.size() && tasks.counts.pending >= tasks.pending.size();
+}
+
+Tasks tasks_of_plain(JobState state, bool has_attempt) {
+    Tasks tasks{.counts = counts_of_plain(state)};
+    if (has_attempt) return tasks;
+    if (state == JobState::held) tasks.held.add(1);
+    if (state == JobState::pending) tasks.pending.add(1);
+    if (state == JobState::paused) tasks.paused.add(1);
+    return tasks;
+}
+
+// The request of each profile, read once.
+class Requests {
+public:
+    explicit Requests(Database& database) : database_(&database) {}
+
+    const Request& of(std::int64_t profile) {
+        const auto [entry, fresh] = known_.try_emplace(profile, Request{.cpus = 0});
+        if (fresh) database_->query(sql_, profile).next(entry->second);
+        return entry->second;
+    }
+
+private:
+    Database* database_;
+    std::string sql_ = fmt::format("SELECT {} FROM profiles WHERE id = ?", columns<Request>());
+    std::unordered_map<std::int64_t, Request> known_;
+};
+
+void read_details(Database& database, JobId id, Plan& plan, Tasks& tasks) {
+    static const std::string job_sql =
+        fmt::format("SELECT attachment, array, {} FROM jobs WHERE id = ?", columns<Rules>());
+    static const std::string array_sql = fmt::format("SELECT {} FROM arrays WHERE job = ?", columns<Tasks>());
+    std::optional<std::string> array;
+    database.query(job_sql, id).next(plan.attached, array, plan.rules);
+    if (!array) return;
+    plan.numbering = Numbering::parse(*array);
+    tasks = {};
+    database.query(array_sql, id).next(tasks);
+}
+
+}  // namespace
+
+TaskCounts counts_of_plain(JobState state) {
+    TaskCounts counts{.total = 1};
+    counts[state] = 1;
+    return counts;
+}
+
+std::map<AttemptKey, Attempt> Store::open_attempts() {
+    static const std::string shares_sql = fmt::format(
+        "SELECT {} FROM shares WHERE job = ? AND task = ? AND number = ?", columns<Share>());
+    Query query = database_.query(
+        "SELECT job, task, number, state = 'paused', state = 'pending', resuming, cancelling, bound_for"
+        " FROM attempts INDEXED BY attempts_open WHERE ended_at IS NULL");
+    std::map<AttemptKey, Attempt> attempts;
+    AttemptKey key;
+    for (Attempt attempt; query.next(key, attempt.paused, attempt.ahead, attempt.resuming,
+                                     attempt.cancelling, attempt.returning);) {
+        Allocation& allocation = attempts.emplace(key, attempt).first->second.allocation;
+        Query shares = database_.query(shares_sql, key);
+        for (Share share; shares.next(share);) allocation.push_back(share);
+    }
+    return attempts;
+}
+
+std::map<JobId, TaskNotes> Store::all_notes() {
+    Query query = database_.query(fmt::format(
+        "SELECT job, position, attempt, failures, due, own_request, {} FROM notes", columns<Request>()));
+    std::map<JobId, TaskNotes> notes;
+    JobId id = 0;
+    Position position = 0;
+    for (TaskNote note; query.next(id, position, note.attempt, note.failures, note.due, note.request);) {
+        notes[id].emplace(position, note);
+    }
+    return notes;
+}
+
+Snapshot Store::load(Now now) {
+    Snapshot snapshot{Ledger{now}};
+    Ledger& ledger = snapshot.ledger;
+    Query nodes = database_.query(fmt::format("SELECT id, name, {}, {} FROM nodes", columns<Amounts>(), columns<Drain>()));
+    NodeId node_id = 0;
+    for (Node node; nodes.next(node_id, node.spec.name, node.spec.capacity, node.drain);) {
+        ledger.describe_node(node_id, node.spec);
+        ledger.set_drain(node_id, node.drain);
+    }
+
+    const auto attempts = open_attempts();
+    auto notes = all_notes();
+    Requests requests{database_};
+    Query jobs = database_.query("SELECT id, state, profile, detailed FROM jobs WHERE ended_at IS NULL ORDER BY id");
+    for (Plan plain;;) {
+        JobId id = 0;
+        try {
+            JobState state{};
+            std::int64_t profile = 0;
+            bool detailed = false;
+            if (!jobs.next(id, state, profile, detailed)) return snapshot;
+            auto attempt = attempts.lower_bound({id, 0, 0});
+            const auto is_own = [&] { return attempt != attempts.end() && attempt->first.job == id; };
+            Tasks tasks = tasks_of_plain(state, is_own());
+            plain.request = requests.of(profile);
+            std::optional<Plan> own;
+            if (detailed) read_details(database_, id, own.emplace(plain), tasks);
+            const Plan& plan = own ? *own : plain;
+            if (!is_sound(plan, tasks) || (tasks.counts.running > 0 && !is_own())) {
+                throw damage_in(database_.path(), "a job's record contradicts itself");
+            }
+            const auto own_notes = notes.extract(id);
+            ledger.restore(id, plan, std::move(tasks), own_notes ? own_notes.mapped() : TaskNotes{});
+            for (; is_own(); ++attempt) ledger.restore(attempt->first, attempt->second);
+            if (plan.attached) snapshot.attached.push_back(id);
+        } catch (const Error& error) {
+            if (id == 0 || error.kind() == ErrorKind::storage) throw;  // not this record's fault
+            snapshot.unreadable.push_back(id);
+        }
+    }
+}
+
+StoredJob Store::job(JobId id) {
+    static const std::string sql = fmt::format(
+        "SELECT {}, {}, context FROM jobs LEFT JOIN profiles ON profiles.id = profile WHERE jobs.id = ?",
+        columns<Submission>(), columns<Request>());
+    StoredJob job;
+    if (!database_.query(sql, id).next(job.submission, job.submission.spec.request, job.context)) {
+        throw damage_in(database_.path(), fmt::format("job {} is missing", id));
+    }
+    return job;
+}
+
+Context Store::context(ContextId id) {
+    static const std::string sql = fmt::format("SELECT {} FROM contexts WHERE id = ?", columns<Context>());
+    Context context;
+    database_.query(sql, id).next(context);
+    return context;
+}
+
+RangeSet Store::outcomes(JobId id, JobState state) {
+    Query query = database_.query(
+        "SELECT first_position, last_position FROM outcomes WHERE job = ? AND state = ? ORDER BY first_position", id, state);
+    RangeSet set;
+    for (Position first = 0, last = 0; query.next(first, last);) set.add(first, last);
+    return set;
+}
+
+std::optional<Standing> Store::standing(JobId id) {
+    if (id < 1 || id > last_job_) return std::nullopt;
+    // A plain job that succeeded leaves no trace when it is pruned.
+    Standing standing;
+    std::optional<std::string> array;
+    if (!database_.query("SELECT state, array FROM jobs WHERE id = ?", id).next(standing.state, array)) {
+        database_.query("SELECT state, array FROM pruned WHERE id = ?", id).next(standing.state, array);
+    }
+    if (!array) {
+        if (standing.state != JobState::succeeded) standing.tasks[standing.state].add(1);
+        return standing;
+    }
+    standing.numbering = Numbering::parse(*array);
+    auto& tasks = standing.tasks;
+    for (const JobState state : {JobState::failed, JobState::cancelled, JobState::skipped}) {
+        tasks[state] = outcomes(id, state);
+    }
+    if (has_ended(standing.state)) return standing;
+    database_.query("SELECT held_tasks, pending_tasks, paused_tasks FROM arrays WHERE job = ?", id)
+        .next(tasks[JobState::held], tasks[JobState::pending], tasks[JobState::paused]);
+    Query open = database_.query(
+        "SELECT task, state FROM attempts INDEXED BY attempts_open WHERE job = ? AND ended_at IS NULL", id);
+    TaskId task = 0;
+    for (JobState state{}; open.next(task, state);) {
+        tasks[state].add(standing.numbering.positions_of(task, task));
+    }
+    return standing;
+}
+
+std::vector<JobId> Store::children_of(JobId parent) {
+    Query query = database_.query("SELECT child FROM dependencies WHERE parent = ?", parent);
+    std::vector<JobId> children;
+    for (JobId child = 0; query.next(child);) children.push_back(child);
+    return children;
+}
+
+TaskNotes Store::next_attempts(JobId id, const Numbering& numbering, const RangeSet& positions) {
+    TaskNotes notes;
+    for (const auto& range : positions.ranges()) {
+        Query query = database_.query(
+            "SELECT task, max(number) + 1 FROM attempts WHERE job = ? AND task BETWEEN ? AND ? GROUP BY task", id,
+            numbering.number_at(range.first), numbering.number_at(range.last));
+        for (std::int64_t task = 0, next = 0; query.next(task, next);) {
+            notes[numbering.position_of(task).value_or(0)].attempt = next;
+        }
+    }
+    return notes;
+}
+
+}  // namespace rmgr
