@@ -7,6 +7,7 @@
 
 #include "core/machine.hpp"
 #include "exec/cgroup/mounts.hpp"
+#include "exec/processors.hpp"
 
 namespace rmgr {
 
@@ -18,7 +19,8 @@ struct Allowance {
 Allowance allowance_of(const std::vector<OwnCgroup>& own);
 
 // The name, the CPUs within our affinity, cpuset and CPU quota, the lesser of RAM and our cgroup's
-// memory limits, and the hard limits. Loads a topology, so only the worker calls it.
-Machine discover_machine(const std::vector<OwnCgroup>& own);
+// memory limits, and the hard limits. Loading the topology is slow, so only the worker calls it.
+Machine discover_machine(const std::vector<OwnCgroup>& own,
+                         Processors processors = discover_processors());
 
 }  // namespace rmgr

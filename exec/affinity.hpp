@@ -1,0 +1,29 @@
+// Which CPUs and memory nodes a thread may use, without a cgroup.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+#include "core/range_set.hpp"
+
+namespace rmgr {
+
+// A set as the kernel takes it. Using one does not allocate.
+class KernelMask {
+public:
+    explicit KernelMask(const RangeSet& numbers);
+
+    // Both are false on failure, with the cause in errno. Thread 0 is the caller.
+    [[nodiscard]] bool set_as_affinity(pid_t thread = 0) const;
+    [[nodiscard]] bool set_as_memory_nodes() const;
+    [[nodiscard]] bool empty() const { return words_.empty(); }
+
+private:
+    std::vector<unsigned long> words_;
+};
+
+// Empty if the thread is gone.
+RangeSet affinity_of(pid_t thread = 0);
+
+}  // namespace rmgr
