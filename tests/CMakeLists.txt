@@ -4,3 +4,10 @@ file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp sim/*.cpp)
 add_executable(rmgr-tests ${sources})
 target_link_libraries(rmgr-tests PRIVATE rmgr_cmd doctest::doctest ${SQLITE_LIBRARY})
 set_target_properties(rmgr-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_library(fake-nvml SHARED fake_nvml/nvml.cpp)
+set_target_properties(fake-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake-nvml)
+# A sanitizer's runtime is linked into the executable, which does not export it.
+target_compile_options(fake-nvml PRIVATE -fno-sanitize=all)
+target_link_options(fake-nvml PRIVATE -fno-sanitize=all)

@@ -6,9 +6,17 @@
 #include <string_view>
 #include <vector>
 
-#include "core/topology.hpp"
+#include "core/machine.hpp"
 
 namespace rmgr {
+
+// Worker: the driver was too slow for the WorkerHello, whose machine this replaces.
+struct GpusFound {
+    static constexpr std::string_view type = "gpus_found";
+    Machine machine;
+
+    static void fields(auto& self, auto& visit) { visit("machine", self.machine); }
+};
 
 // Broker: answered by GpuReadings, in bounded time. One answer may serve several queries.
 struct GpuQuery {

@@ -1,0 +1,89 @@
+#include "cmd/worker/gpu_probe.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <optional>
+
+#include "cmd/wire/gpu_messages.hpp"
+#include "cmd/wire/link.hpp"
+#include "cmd/worker/worker_main.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+#include "exec/gpu/cards.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr int worker_fd = 3;
+
+bool is_executor_of(const std::string& spool, pid_t pid) {
+    const std::string line = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+    const std::vector<std::string_view> words = split(line, '\0');
+    return words.size() > 2 && words[1] == executor_role && words[2] == spool;
+}
+
+class Probe {
+public:
+    explicit Probe(std::string spool) : spool_(std::move(spool)) {}
+
+    CardList list() {
+        CardList list;
+        if (!load(list.problems)) return list;
+        for (const Nvml::Card& card : cards_.value().usable()) {
+            list.cards.push_back(
+                {{.id = card.uuid, .model = card.model, .memory = card.memory, .measured = true},
+                 card.near_cpus});
+        }
+        list.problems = cards_.value().problems();
+        return list;
+    }
+
+    GpuReadings read() {
+        GpuReadings report;
+        std::vector<std::string> problems;
+        if (load(problems)) report.readings = cards_.value().read(problems);
+        if (!problems.empty()) report.problem = join(problems, ", ");
+        return report;
+    }
+
+private:
+    bool load(std::vector<std::string>& problems) {
+        try {
+            if (!cards_) cards_.emplace([this](pid_t pid) { return is_executor_of(spool_, pid); });
+        } catch (const Error& error) {
+            problems.push_back(fmt::format("NVIDIA's driver fails: {}", error.what()));
+        }
+        return cards_.has_value();
+    }
+
+    std::string spool_;
+    std::optional<Cards> cards_;
+};
+
+}  // namespace
+
+int gpu_probe_main(std::span<const std::string> arguments) {
+    if (arguments.size() != 1 || ::fcntl(worker_fd, F_SETFD, FD_CLOEXEC) != 0) {
+        throw Error{ErrorKind::usage, "only a worker can start a GPU probe"};
+    }
+    set_process_name("rmgr-gpu");
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // inside the driver we would not see the worker go
+    Probe probe{arguments[0]};
+    Link worker{UniqueFd{worker_fd}};
+    while (worker.fill()) {
+        while (const auto frame = worker.next()) {
+            frame->is<CardQuery>() ? worker.send(probe.list()) : worker.send(probe.read());
+        }
+        worker.flush();
+        pollfd ready{.fd = worker_fd, .events = POLLIN};
+        if (worker.unsent() > 0) ready.events |= POLLOUT;
+        ::poll(&ready, 1, -1);
+    }
+    return 0;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,148 @@
+#include "exec/gpu/cards.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "core/text.hpp"
+#include "exec/processes.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+namespace {
+
+// Less than this may be a desktop's own computing, or what the driver keeps for itself.
+constexpr Bytes telling_memory = gib;
+
+// Unlike with most variables, an empty value means something: no card.
+std::optional<std::string_view> visible_devices() {
+    const char* list = std::getenv("CUDA_VISIBLE_DEVICES");  // NOLINT(concurrency-mt-unsafe)
+    return list != nullptr ? std::optional{trim(list)} : std::nullopt;
+}
+
+// `python (pid 7, bo)`; only the pid if /proc hides it, or it is in another container.
+std::string describe(pid_t pid) {
+    const std::string folder = fmt::format("/proc/{}", pid);
+    const auto name = read_file(folder + "/comm");
+    struct stat status{};
+    if (!name || ::stat(folder.c_str(), &status) != 0) return fmt::format("pid {}", pid);
+    const passwd* user = ::getpwuid(status.st_uid);  // NOLINT(concurrency-mt-unsafe): one caller
+    return fmt::format("{} (pid {}, {})", printable(trim(*name)), pid,
+                       user != nullptr ? user->pw_name : std::to_string(status.st_uid));
+}
+
+}  // namespace
+
+bool may_have_nvidia_cards() {
+    const auto list = visible_devices();
+    return list != "" && list != "-1" && Nvml::is_installed();
+}
+
+Cards::Cards(IsExecutor is_executor) : is_executor_(std::move(is_executor)) {
+    Numbered cards = enumerate();
+    if (const auto list = visible_devices()) cards = restrict_to(*list, cards);
+    for (auto& card : cards) {
+        if (card && card->partitioned) {
+            problems_.push_back(card->uuid + " is split by MIG, and its parts are not declared");
+        } else if (card) {
+            usable_.push_back(std::move(*card));
+        }
+    }
+}
+
+// A broken card keeps its number. One that is closed to us has none, as in CUDA.
+Cards::Numbered Cards::enumerate() {
+    Numbered cards;
+    const unsigned count = nvml_.count();
+    for (unsigned index = 0; index < count; ++index) {
+        try {
+            if (auto card = nvml_.card(index)) cards.push_back(std::move(card));
+        } catch (const Error& error) {
+            problems_.push_back(fmt::format("card {}: {}", index, error.what()));
+            cards.emplace_back();
+        }
+    }
+    return cards;
+}
+
+// CUDA's rule: numbers or the starts of UUIDs, up to the first entry that names no one card.
+Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
+    std::set<std::int64_t> chosen;
+    for (const std::string_view padded : split(list, ',')) {
+        const std::string_view entry = trim(padded);
+        const auto is_named = [&](const auto& card) { return card && card->uuid.starts_with(entry); };
+        std::optional<std::int64_t> index = parse_integer(entry);
+        if (entry.empty() || (index && *index < 0)) break;
+        if (!index && std::ranges::count_if(all, is_named) == 1) {
+            index = std::ranges::find_if(all, is_named) - all.begin();
+        }
+        if (!index || *index >= std::ssize(all)) {
+            problems_.push_back(
+                fmt::format("{} in CUDA_VISIBLE_DEVICES names no one card", in_quotes(entry)));
+            break;
+        }
+        chosen.insert(*index);
+    }
+    Numbered cards;
+    for (const std::int64_t index : chosen) cards.push_back(all.at(static_cast<std::size_t>(index)));
+    return cards;
+}
+
+// An executor adopts its job's orphans, so it is an ancestor of every process of the job.
+bool Cards::is_in_a_job(pid_t pid) const {
+    for (auto process = find_process(pid); process && process->parent > 1;
+         process = find_process(process->parent)) {
+        if (is_executor_(process->parent)) return true;
+    }
+    return false;
+}
+
+GpuReading Cards::read(const Nvml::Card& card, const std::set<pid_t>& ours_before) {
+    const Nvml::Activity activity = nvml_.activity(card.device);
+    GpuReading reading{card.uuid, activity.utilization, activity.memory_used};
+    std::optional<Bytes> not_ours = activity.memory_used;
+    for (const Nvml::Client& client : activity.clients) {
+        // The driver may go on listing a process of ours while it frees that one's memory.
+        if (ours_before.contains(client.pid) || is_in_a_job(client.pid)) {
+            ours_.insert(client.pid);
+            not_ours = not_ours && client.memory ? std::optional{*not_ours - *client.memory}
+                                                 : std::nullopt;
+            continue;
+        }
+        // One that has ended since it was listed can no longer be told from ours.
+        if (!find_process(client.pid) &&
+            std::ranges::count(nvml_.activity(card.device).clients, client.pid,
+                               &Nvml::Client::pid) == 0) {
+            not_ours.reset();
+            continue;
+        }
+        reading.outside_memory += client.memory.value_or(0);
+        if (client.computes && (!client.draws || client.memory >= telling_memory)) {
+            reading.outsiders.push_back(describe(client.pid));
+        }
+    }
+    // The driver does not list every process, nor always its memory.
+    if (not_ours && *not_ours - reading.outside_memory >= telling_memory) {
+        reading.outside_memory = *not_ours;
+    }
+    return reading;
+}
+
+std::vector<GpuReading> Cards::read(std::vector<std::string>& problems) {
+    const std::set<pid_t> ours_before = std::exchange(ours_, {});
+    std::vector<GpuReading> readings;
+    for (const Nvml::Card& card : usable_) {
+        try {
+            readings.push_back(read(card, ours_before));
+        } catch (const Error& error) {
+            problems.push_back(fmt::format("{}: {}", card.uuid, error.what()));
+        }
+    }
+    return readings;
+}
+
+}  // namespace rmgr

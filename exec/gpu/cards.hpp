@@ -1,0 +1,49 @@
+// The NVIDIA cards that this process may give to jobs, and who is using them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/topology.hpp"
+#include "exec/gpu/nvml.hpp"
+
+namespace rmgr {
+
+// False if there is no driver, or CUDA_VISIBLE_DEVICES is empty. Cheap, and loads nothing.
+bool may_have_nvidia_cards();
+
+class Cards {
+public:
+    // Tells whether a process is one of the instance's executors.
+    using IsExecutor = std::function<bool(pid_t)>;
+
+    // Throws if the driver fails as a whole.
+    explicit Cards(IsExecutor is_executor);
+
+    [[nodiscard]] const std::vector<Nvml::Card>& usable() const { return usable_; }
+    // Why cards were left out, other than by CUDA_VISIBLE_DEVICES.
+    [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+
+    // Leaves out each card that cannot be read, and adds the cause to `problems`.
+    std::vector<GpuReading> read(std::vector<std::string>& problems);
+
+private:
+    using Numbered = std::vector<std::optional<Nvml::Card>>;
+
+    Numbered enumerate();
+    Numbered restrict_to(std::string_view list, const Numbered& all);
+    GpuReading read(const Nvml::Card& card, const std::set<pid_t>& ours_before);
+    [[nodiscard]] bool is_in_a_job(pid_t pid) const;
+
+    Nvml nvml_;
+    IsExecutor is_executor_;
+    std::vector<Nvml::Card> usable_;
+    std::vector<std::string> problems_;
+    std::set<pid_t> ours_;  // at the last reading
+};
+
+}  // namespace rmgr

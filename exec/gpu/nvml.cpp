@@ -1,0 +1,195 @@
+#include "exec/gpu/nvml.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr const char* library_name = "libnvidia-ml.so.1";
+
+// The library's binary interface. A layout never changes under a function's versioned name.
+constexpr int success = 0;
+constexpr int not_supported = 3;
+constexpr int no_permission = 4;
+constexpr int insufficient_size = 7;
+constexpr int function_not_found = 13;
+constexpr int version_mismatch = 25;
+constexpr auto not_available = std::numeric_limits<std::uint64_t>::max();
+constexpr unsigned longest_text = 96;
+
+struct MemoryV1 {
+    std::uint64_t total, free, used;
+};
+struct MemoryV2 {
+    unsigned version = sizeof(MemoryV2) | 2U << 24U;
+    std::uint64_t total{}, reserved{}, free{}, used{};
+};
+struct Utilization {
+    unsigned gpu, memory;
+};
+struct PciAddress {
+    std::array<char, 16> short_text;
+    unsigned domain, bus, device, product, subsystem;
+    std::array<char, 32> text;
+};
+struct ProcessV1 {
+    unsigned pid;
+    std::uint64_t memory;
+};
+struct ProcessV3 {
+    unsigned pid;
+    std::uint64_t memory;
+    unsigned gpu_instance, compute_instance;
+};
+
+template <class Function>
+Function* symbol(void* library, const char* name) {
+    return reinterpret_cast<Function*>(::dlsym(library, name));  // NOLINT(*-reinterpret-cast)
+}
+
+std::string_view loader_error() {
+    const char* text = ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc's is per thread
+    return text != nullptr ? text : "";
+}
+
+}  // namespace
+
+bool Nvml::is_installed() {
+    // With this flag the loader searches as usual, but stops short of mapping what it finds.
+    return ::dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD) != nullptr ||
+           !loader_error().ends_with(strerrordesc_np(ENOENT));
+}
+
+template <class... Arguments>
+int Nvml::call(const char* function, Arguments... arguments) const {
+    const auto entry = symbol<int(Arguments...)>(library_, function);
+    return entry != nullptr ? entry(arguments...) : function_not_found;
+}
+
+void Nvml::require(int status) const {
+    if (status == success) return;
+    const auto describe = symbol<const char*(int)>(library_, "nvmlErrorString");
+    throw Error{ErrorKind::system, describe != nullptr ? printable(describe(status))
+                                                       : fmt::format("error {}", status)};
+}
+
+bool Nvml::supported(int status) const {
+    if (status == not_supported || status == no_permission || status == function_not_found ||
+        status == version_mismatch) {
+        return false;
+    }
+    require(status);
+    return true;
+}
+
+Nvml::Nvml() : library_(::dlopen(library_name, RTLD_LAZY)) {
+    if (library_ == nullptr) throw Error{ErrorKind::system, printable(loader_error())};
+    require(call("nvmlInit_v2"));
+}
+
+unsigned Nvml::count() const {
+    unsigned cards = 0;
+    require(call("nvmlDeviceGetCount_v2", &cards));
+    return cards;
+}
+
+std::optional<Nvml::Card> Nvml::card(unsigned index) const {
+    Device device = nullptr;
+    const int status = call("nvmlDeviceGetHandleByIndex_v2", index, &device);
+    if (status == no_permission) return std::nullopt;
+    require(status);
+
+    std::array<char, longest_text + 1> uuid{};
+    require(call("nvmlDeviceGetUUID", device, uuid.data(), longest_text));
+    std::array<char, longest_text + 1> name{};
+    const bool named = call("nvmlDeviceGetName", device, name.data(), longest_text) == success;
+    unsigned mig = 0;
+    unsigned mig_after_reset = 0;
+    call("nvmlDeviceGetMigMode", device, &mig, &mig_after_reset);
+    return Card{.device = device,
+                .uuid = uuid.data(),
+                .model = named ? name.data() : "NVIDIA",
+                .memory = memory_of(device).total,
+                .near_cpus = cpus_near(device),
+                .partitioned = mig == 1};
+}
+
+// Only newer drivers tell apart the memory that they keep for themselves.
+Nvml::Memory Nvml::memory_of(Device device) const {
+    if (MemoryV2 memory; supported(call("nvmlDeviceGetMemoryInfo_v2", device, &memory))) {
+        return {static_cast<Bytes>(memory.total - memory.reserved), static_cast<Bytes>(memory.used)};
+    }
+    if (MemoryV1 memory{}; supported(call("nvmlDeviceGetMemoryInfo", device, &memory))) {
+        return {static_cast<Bytes>(memory.total), static_cast<Bytes>(memory.used)};
+    }
+    return {};
+}
+
+RangeSet Nvml::cpus_near(Device device) const {
+    constexpr std::size_t word_bits = std::numeric_limits<unsigned long>::digits;
+    constexpr unsigned words = 128;
+    std::array<unsigned long, words> mask{};
+    RangeSet cpus;
+    if (call("nvmlDeviceGetCpuAffinity", device, words, mask.data()) == success) {
+        for (std::size_t cpu = 0; cpu < words * word_bits; ++cpu) {
+            if ((mask.at(cpu / word_bits) >> cpu % word_bits & 1U) != 0) {
+                cpus.add(static_cast<std::int64_t>(cpu));
+            }
+        }
+    }
+    PciAddress pci{};
+    if (!cpus.empty() || call("nvmlDeviceGetPciInfo_v3", device, &pci) != success) return cpus;
+    const auto listed = read_file(fmt::format(
+        "/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.0/local_cpulist", pci.domain, pci.bus, pci.device));
+    return RangeSet::from_text(trim(listed.value_or(""))).value_or(RangeSet{});
+}
+
+template <class Entry>
+bool Nvml::list_clients(const char* function, Device device, bool Client::* role,
+                        std::vector<Client>& clients) const {
+    constexpr unsigned spare = 64;  // for those that start between two calls
+    std::vector<Entry> entries;
+    unsigned count = 0;
+    int status = insufficient_size;
+    for (int tries = 0; status == insufficient_size && tries < 3; ++tries) {
+        entries.resize(count += spare);
+        status = call(function, device, &count, entries.data());
+    }
+    if (!supported(status)) return false;
+    entries.resize(std::min<std::size_t>(count, entries.size()));
+    for (const Entry& entry : entries) {
+        const auto pid = static_cast<pid_t>(entry.pid);
+        auto client = std::ranges::find(clients, pid, &Client::pid);
+        if (client == clients.end()) client = clients.insert(client, {.pid = pid});
+        if (entry.memory != not_available) client->memory = static_cast<Bytes>(entry.memory);
+        (*client).*role = true;
+    }
+    return true;
+}
+
+Nvml::Activity Nvml::activity(Device device) const {
+    Activity activity{.memory_used = memory_of(device).used};
+    // A card that has powered down to save a battery answers this with an unknown error.
+    if (Utilization busy{}; call("nvmlDeviceGetUtilizationRates", device, &busy) == success) {
+        activity.utilization = busy.gpu;
+    }
+    const auto list = [&](const std::string& function, bool Client::* role) {
+        if (!list_clients<ProcessV3>((function + "_v3").c_str(), device, role, activity.clients)) {
+            list_clients<ProcessV1>(function.c_str(), device, role, activity.clients);
+        }
+    };
+    list("nvmlDeviceGetComputeRunningProcesses", &Client::computes);
+    list("nvmlDeviceGetGraphicsRunningProcesses", &Client::draws);
+    return activity;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,71 @@
+// NVIDIA's management library, loaded on demand. Any call may hang with the driver, and loading it
+// costs megabytes for good, so only a process that can be spared makes an Nvml.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/range_set.hpp"
+#include "core/units.hpp"
+
+namespace rmgr {
+
+class Nvml {
+public:
+    using Device = struct NvmlDevice*;
+
+    struct Card {
+        Device device = nullptr;
+        std::string uuid;
+        std::string model;
+        Bytes memory = 0;  // that programs can have; 0 if it shares the machine's
+        RangeSet near_cpus;
+        bool partitioned = false;  // by MIG
+    };
+    struct Client {
+        pid_t pid = 0;
+        std::optional<Bytes> memory;
+        bool computes = false;
+        bool draws = false;
+    };
+    struct Activity {
+        std::optional<std::int64_t> utilization;
+        Bytes memory_used = 0;
+        std::vector<Client> clients;
+    };
+
+    // Only looks for the file.
+    static bool is_installed();
+
+    // All of these throw if the driver fails, and do without what it does not support.
+    Nvml();
+    [[nodiscard]] unsigned count() const;
+    // Not set for a card that this process may not use.
+    [[nodiscard]] std::optional<Card> card(unsigned index) const;
+    [[nodiscard]] Activity activity(Device device) const;
+
+private:
+    struct Memory {
+        Bytes total = 0;
+        Bytes used = 0;
+    };
+
+    template <class... Arguments>
+    int call(const char* function, Arguments... arguments) const;
+    void require(int status) const;
+    [[nodiscard]] bool supported(int status) const;
+
+    [[nodiscard]] Memory memory_of(Device device) const;
+    [[nodiscard]] RangeSet cpus_near(Device device) const;
+    template <class Entry>
+    bool list_clients(const char* function, Device device, bool Client::* role,
+                      std::vector<Client>& clients) const;
+
+    void* library_;
+};
+
+}  // namespace rmgr
