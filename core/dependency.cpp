@@ -7,7 +7,8 @@
 namespace rmgr {
 
 RangeSet Standing::in(JobState wanted) const {
-    if (wanted != JobState::succeeded) return tasks.contains(wanted) ? tasks.at(wanted) : RangeSet{};
+    if (wanted != JobState::succeeded)
+        return tasks.contains(wanted) ? tasks.at(wanted) : RangeSet{};
     RangeSet rest = numbering.all();
     for (const auto& [other, set] : tasks) rest.remove(set);
     return rest;
@@ -20,7 +21,8 @@ JobState Standing::state_at(Position position) const {
     return JobState::succeeded;
 }
 
-void check_dependency(const Dependency& dependency, const Numbering& child, const Standing& parent) {
+void check_dependency(const Dependency& dependency, const Numbering& child,
+                      const Standing& parent) {
     const std::string tasks = "its tasks are " + parent.numbering.text();
     if (dependency.task && !parent.numbering.position_of(*dependency.task)) {
         throw Error{ErrorKind::not_found,
@@ -31,8 +33,8 @@ void check_dependency(const Dependency& dependency, const Numbering& child, cons
     unmatched.remove(child.positions_like(parent.numbering.all(), parent.numbering));
     if (unmatched.empty()) return;
     throw Error{ErrorKind::refused,
-                fmt::format("--after-each pairs tasks by number, and job {} has no task {}", dependency.job,
-                            child.number_at(unmatched.front())),
+                fmt::format("--after-each pairs tasks by number, and job {} has no task {}",
+                            dependency.job, child.number_at(unmatched.front())),
                 tasks};
 }
 
@@ -46,10 +48,12 @@ RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const N
 
 RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const Standing& parent) {
     if (!dependency.follows_tasks()) {
-        return has_ended(parent.state) && !is_met(dependency.condition, parent.state) ? child.all() : RangeSet{};
+        return has_ended(parent.state) && !is_met(dependency.condition, parent.state) ? child.all()
+                                                                                      : RangeSet{};
     }
     RangeSet doomed;
-    for (const JobState ending : {JobState::succeeded, JobState::failed, JobState::cancelled, JobState::skipped}) {
+    for (const JobState ending :
+         {JobState::succeeded, JobState::failed, JobState::cancelled, JobState::skipped}) {
         if (is_met(dependency.condition, ending)) continue;
         doomed.add(doomed_by(dependency, child, parent.numbering, parent.in(ending), ending));
     }
@@ -62,8 +66,10 @@ std::string parent_name(const Dependency& dependency) {
 }
 
 std::string why_skipped(const Dependency& dependency) {
-    return fmt::format("{}{} did not {}", dependency.condition == Condition::after_each ? "its task of " : "",
-                       parent_name(dependency), dependency.condition == Condition::after_failure ? "fail" : "succeed");
+    return fmt::format("{}{} did not {}",
+                       dependency.condition == Condition::after_each ? "its task of " : "",
+                       parent_name(dependency),
+                       dependency.condition == Condition::after_failure ? "fail" : "succeed");
 }
 
 }  // namespace rmgr

@@ -11,7 +11,8 @@ namespace rmgr {
 // Whether a parent, or the task of it that is followed, satisfies the condition by ending so.
 constexpr bool is_met(Condition condition, JobState ending) {
     if (condition == Condition::after_any) return true;
-    return ending == (condition == Condition::after_failure ? JobState::failed : JobState::succeeded);
+    return ending ==
+           (condition == Condition::after_failure ? JobState::failed : JobState::succeeded);
 }
 
 // Where every task of a job stands, whether the job is unfinished, has ended or was pruned.

@@ -20,22 +20,28 @@ bool Scope::has(JobState state) const {
     return states.empty() || std::ranges::count(states, state) > 0;
 }
 
-// Applies the event, and skips all that it dooms. A chain of any length is walked without recursion.
+// Applies the event, and skips all that it dooms. A chain of any length is walked without
+// recursion.
 void Engine::emit(Event event) {
     std::vector<Event> skips;
     for (;;) {
         const JobId id = event.job;
         const auto outcome = event.outcome();
-        const auto doom = [&](bool on_tasks, const Numbering& numbering, const RangeSet& ended, JobState ending) {
+        const auto doom = [&](bool on_tasks, const Numbering& numbering, const RangeSet& ended,
+                              JobState ending) {
             for (const auto& [child, dependency] : ledger_.dependents(id, on_tasks)) {
-                RangeSet doomed = doomed_by(dependency, ledger_.jobs().at(child).numbering(), numbering, ended, ending);
+                RangeSet doomed = doomed_by(dependency, ledger_.jobs().at(child).numbering(),
+                                            numbering, ended, ending);
                 if (doomed.empty()) continue;
-                skips.push_back({.kind = EventKind::skipped, .job = child, .tasks = std::move(doomed),
+                skips.push_back({.kind = EventKind::skipped,
+                                 .job = child,
+                                 .tasks = std::move(doomed),
                                  .detail = why_skipped(dependency)});
             }
         };
         if (outcome) doom(true, ledger_.jobs().at(id).numbering(), event.tasks, *outcome);
-        const JobState state = transitions_.emplace_back(ledger_.apply(std::move(event))).counts.state();
+        const JobState state =
+            transitions_.emplace_back(ledger_.apply(std::move(event))).counts.state();
         if (has_ended(state)) doom(false, {}, RangeSet{1}, state);
 
         do {
@@ -43,13 +49,16 @@ void Engine::emit(Event event) {
             event = std::move(skips.back());
             skips.pop_back();
             const Job* child = ledger_.find(event.job);
-            event.tasks = child == nullptr ? RangeSet{} : waiting_in({event.job, event.tasks},
-                                                                     {JobState::held, JobState::pending, JobState::paused});
+            event.tasks = child == nullptr
+                              ? RangeSet{}
+                              : waiting_in({event.job, event.tasks},
+                                           {JobState::held, JobState::pending, JobState::paused});
         } while (event.tasks.empty());
     }
 }
 
-bool Engine::emit_for(const RangeSet& tasks, JobId id, EventKind kind, std::optional<std::string> detail) {
+bool Engine::emit_for(const RangeSet& tasks, JobId id, EventKind kind,
+                      std::optional<std::string> detail) {
     if (tasks.empty()) return false;
     emit({.kind = kind, .job = id, .tasks = tasks, .detail = std::move(detail)});
     return true;
@@ -122,7 +131,8 @@ void Engine::submit(JobId id, Plan plan, bool held) {
 
 void Engine::skip(JobId id, const RangeSet& positions, const std::string& why) {
     if (ledger_.find(id) == nullptr) return;
-    emit_for(ledger_.jobs().at(id).tasks.waiting().shared_with(positions), id, EventKind::skipped, why);
+    emit_for(ledger_.jobs().at(id).tasks.waiting().shared_with(positions), id, EventKind::skipped,
+             why);
 }
 
 Verdict Engine::hold(const Scope& scope) {
@@ -171,7 +181,8 @@ Verdict Engine::cancel(const Scope& scope, const std::optional<std::string>& why
     bool changed = redirect(scope, JobState::cancelled, from);
     std::vector<AttemptKey> keys = attempts_in(scope, false);
     // Those that turn out to have started are ended too, unless running tasks are to be spared.
-    if (scope.has(JobState::running)) std::ranges::copy(attempts_in(scope, true), std::back_inserter(keys));
+    if (scope.has(JobState::running))
+        std::ranges::copy(attempts_in(scope, true), std::back_inserter(keys));
     for (const AttemptKey& key : keys) {
         if (ledger_.attempts().at(key).cancelling) continue;
         emit_for(key, {.kind = EventKind::cancelling, .detail = why});
@@ -193,7 +204,10 @@ Verdict Engine::signal(const Scope& scope, std::int64_t number, bool tree) {
 
 void Engine::edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::string what) {
     if (!attempts_in({id}, true).empty()) recall();
-    emit({.kind = EventKind::edited, .job = id, .plan = std::move(plan), .notes = std::move(notes),
+    emit({.kind = EventKind::edited,
+          .job = id,
+          .plan = std::move(plan),
+          .notes = std::move(notes),
           .detail = std::move(what)});
     for (const AttemptKey& key : attempts_in({id}, false)) order_wish(key);  // with its new limits
 }
@@ -203,7 +217,11 @@ void Engine::reopen(JobId id, const Plan& plan, const TaskCounts& counts) {
 }
 
 void Engine::retry(JobId id, const RangeSet& positions, JobState ended_as, TaskNotes notes) {
-    emit({.kind = EventKind::retried, .job = id, .tasks = positions, .state = ended_as, .notes = std::move(notes)});
+    emit({.kind = EventKind::retried,
+          .job = id,
+          .tasks = positions,
+          .state = ended_as,
+          .notes = std::move(notes)});
 }
 
 void Engine::drain(NodeId node, Drain drain) {

@@ -90,18 +90,21 @@ public:
 
 private:
     void emit(Event event);
-    bool emit_for(const RangeSet& tasks, JobId id, EventKind kind, std::optional<std::string> detail = {});
+    bool emit_for(const RangeSet& tasks, JobId id, EventKind kind,
+                  std::optional<std::string> detail = {});
     void emit_for(const AttemptKey& key, Event event);
     void order(Order order);
     void order_wish(const AttemptKey& key);
 
-    [[nodiscard]] RangeSet waiting_in(const Scope& scope, std::initializer_list<JobState> states) const;
+    [[nodiscard]] RangeSet waiting_in(const Scope& scope,
+                                      std::initializer_list<JobState> states) const;
     [[nodiscard]] std::vector<AttemptKey> attempts_in(const Scope& scope, bool ahead) const;
     bool redirect(const Scope& scope, JobState state, std::initializer_list<JobState> from);
 
     void take_over(const AttemptKey& key);
     void end(const AttemptKey& key, Result result);
-    [[nodiscard]] std::optional<TaskNote> note_for_retry(const AttemptKey& key, const Result& result) const;
+    [[nodiscard]] std::optional<TaskNote> note_for_retry(const AttemptKey& key,
+                                                         const Result& result) const;
     void learn_memory(const AttemptKey& key, const Result& result);
 
     bool resume_attempts();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -24,8 +25,8 @@ bool is_named(std::string_view entry, std::string_view name) {
     return entry.size() > name.size() && entry[name.size()] == '=' && entry.starts_with(name);
 }
 
-// RM_DEFAULTS lists what was set here, as `2,OMP_NUM_THREADS,...`, so that a job submitted from this
-// one can tell those from its user's own.
+// RM_DEFAULTS lists what was set here, as `2,OMP_NUM_THREADS,...`, so that a job submitted from
+// this one can tell those from its user's own.
 void add_thread_counts(std::vector<std::string>& environment, std::int64_t cores) {
     const std::string count = std::to_string(cores);
     std::string defaults = "RM_DEFAULTS=" + count;
@@ -52,7 +53,8 @@ void add_gpus(std::vector<std::string>& environment, const Surroundings& surroun
     }
     set_variable(environment, "CUDA_VISIBLE_DEVICES", join(not_amd, ","));
     set_variable(environment, "ROCR_VISIBLE_DEVICES", join(surroundings.share.gpus, ","));
-    // HIP would otherwise go by the empty CUDA list. It counts among the cards that ROCr lets through.
+    // HIP would otherwise go by the empty CUDA list. It counts among the cards that ROCr lets
+    // through.
     if (!places.empty()) set_variable(environment, "HIP_VISIBLE_DEVICES", join(places, ","));
 }
 
@@ -89,7 +91,8 @@ void drop_own_variables(std::vector<std::string>& environment) {
             return name.starts_with("RM_VALUE_") || std::ranges::count(own_variables, name) > 0;
         }
         if (name.ends_with("_VISIBLE_DEVICES")) {
-            return std::ranges::count(name_list("CUDA", "ROCR", "HIP"), name.substr(0, name.find('_'))) > 0;
+            return std::ranges::count(name_list("CUDA", "ROCR", "HIP"),
+                                      name.substr(0, name.find('_'))) > 0;
         }
         return !defaults.empty() && std::ranges::count(defaulted, name) > 0 &&
                entry == fmt::format("{}={}", name, defaulted.front());
@@ -149,14 +152,17 @@ std::string default_log(std::string_view log_directory, const AttemptKey& key, b
 }
 
 LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,
-                   std::string_view log_directory) {
+                   std::string_view log_directory, std::span<const std::string> values) {
+    const auto expand = [&](const std::string& pattern) {
+        return expand_file(pattern, FileUse::log, spec, key.job, key.task, values);
+    };
     LogPaths paths;
     if (spec.output) {
-        paths.output = expand_path(*spec.output, spec, key);
+        paths.output = expand(*spec.output);
     } else if (!attached) {
         paths.output = default_log(log_directory, key, spec.array.has_value());
     }
-    paths.error = spec.error ? expand_path(*spec.error, spec, key) : paths.output;
+    paths.error = spec.error ? expand(*spec.error) : paths.output;
     return paths;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,7 @@ void set_variable(std::vector<std::string>& environment, std::string_view name,
 void drop_own_variables(std::vector<std::string>& environment);
 // What a job is told of where it runs.
 struct Surroundings {
-    const Share& share;  // NOLINT(*-ref-data-members): an argument list
+    const Share& share;        // NOLINT(*-ref-data-members): an argument list
     const Topology& topology;  // NOLINT(*-ref-data-members)
     std::vector<std::string> nodes;
     std::string_view socket;
@@ -38,6 +39,6 @@ struct LogPaths {
     std::optional<std::string> error;
 };
 LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,
-                   std::string_view log_directory);
+                   std::string_view log_directory, std::span<const std::string> values = {});
 
 }  // namespace rmgr

@@ -3,7 +3,8 @@
 namespace rmgr {
 
 Plan plan_of(const JobSpec& spec, bool attached) {
-    return {spec.request, spec.rules, spec.array ? std::optional{spec.numbering()} : std::nullopt, attached};
+    return {spec.request, spec.rules, spec.array ? std::optional{spec.numbering()} : std::nullopt,
+            attached};
 }
 
 std::optional<JobState> Event::outcome() const {

@@ -23,7 +23,8 @@ Graph::Graph(Topology topology) : topology_(std::move(topology)) {
         if (domain.count < 0 || !stretches.front().covers(domain.first, domain.count)) continue;
         if (domain.unit == Unit::numa) numa_nodes_.push_back(domain);
         if (domain.count == 0) continue;
-        stretches.push_back({.first = domain.first, .count = domain.count, .units = bit(domain.unit)});
+        stretches.push_back(
+            {.first = domain.first, .count = domain.count, .units = bit(domain.unit)});
     }
     link(std::move(stretches));
     fill_in_units();
@@ -61,12 +62,14 @@ void Graph::link(std::vector<Vertex> stretches) {
 // Hardware that names no dies has one in each socket, and so on. Only caches can really be missing.
 void Graph::fill_in_units() {
     const auto present = [&](Unit unit) {
-        return std::ranges::any_of(vertices_, [&](const Vertex& vertex) { return vertex.is(unit); });
+        return std::ranges::any_of(vertices_,
+                                   [&](const Vertex& vertex) { return vertex.is(unit); });
     };
     for (const Unit unit : {Unit::socket, Unit::numa}) {
         if (!present(unit) && !cpus_.empty()) vertices_.front().units |= bit(unit);
     }
-    for (const auto& [unit, like] : {std::pair{Unit::die, Unit::socket}, {Unit::core, Unit::thread}}) {
+    for (const auto& [unit, like] :
+         {std::pair{Unit::die, Unit::socket}, {Unit::core, Unit::thread}}) {
         if (present(unit)) continue;
         for (Vertex& vertex : vertices_) vertex.units |= vertex.is(like) ? bit(unit) : 0;
     }

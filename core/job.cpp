@@ -55,7 +55,8 @@ void check_rules(const Rules& rules) {
     }
     require(rules.max_running.value_or(1) >= 1, "--max-running must be at least 1",
             "use --hold to keep every task waiting");
-    require(rules.retry_delay <= longest_duration, "the delay before a retry is too long", "shorten it");
+    require(rules.retry_delay <= longest_duration, "the delay before a retry is too long",
+            "shorten it");
     for (const Dependency& dependency : rules.dependencies) {
         require(!dependency.task || dependency.condition != Condition::after_each,
                 "--after-each follows a whole array", "for one task, use --after");

@@ -161,7 +161,9 @@ struct JobSpec {
     bool shell = false;  // the command is `/bin/sh -c LINE`, and values must never be spliced in
     std::optional<std::string> notify;  // a shell line, run when the job has ended
 
-    [[nodiscard]] Numbering numbering() const { return array ? Numbering::parse(*array) : Numbering{}; }
+    [[nodiscard]] Numbering numbering() const {
+        return array ? Numbering::parse(*array) : Numbering{};
+    }
 
     bool operator==(const JobSpec&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -200,8 +202,8 @@ struct TaskRange {
     }
 };
 
-// What `edit` changes: the fields of `values` that are named, as in JSON. The names of the request's
-// fields stand beside the others.
+// What `edit` changes: the fields of `values` that are named, as in JSON. The names of the
+// request's fields stand beside the others.
 struct Amendment {
     JobSpec values;
     std::vector<std::string> changed;

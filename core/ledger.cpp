@@ -70,7 +70,8 @@ Transition Ledger::apply(Event event) {
         job.details_->backing_off.remove(event.tasks);
     }
 
-    Transition transition{.counts = job.tasks.counts, .in_array = job.is_array(), .had_notes = had_notes};
+    Transition transition{
+        .counts = job.tasks.counts, .in_array = job.is_array(), .had_notes = had_notes};
     transition.new_attempt = key && !was_dispatched;
     transition.durable = !event.result && !(event.kind == EventKind::started && was_dispatched);
     if (key && attempts_.contains(*key)) transition.attempt = attempts_.at(*key);
@@ -148,7 +149,8 @@ void Ledger::apply_to_attempt(const Event& event, const AttemptKey& key, Job& jo
     --job.tasks.counts[attempt.state()];
     if (event.result || event.kind == EventKind::returned) {
         // Tasks come back unasked when those before them turn out to be long.
-        if (Shape* shape = shape_of(key); shape && !event.result && !attempt.returning) shape->last_run.reset();
+        if (Shape* shape = shape_of(key); shape && !event.result && !attempt.returning)
+            shape->last_run.reset();
         remove_attempt(key, event.result);
         return put_in(job.tasks, event.tasks, event.outcome().value_or(JobState::pending));
     }
@@ -202,7 +204,8 @@ void Ledger::take_notes(JobId id, Job& job, const TaskNotes& notes) {
         const auto earlier_due = std::exchange(details.notes[position], note).due;
         if (!note.due || note.due == earlier_due || *note.due <= now_.wall) continue;
         // The wall clock may have been set back while no broker ran.
-        const Duration longest = std::max(longest_back_off, job.rules().retry_delay.value_or(Duration{}));
+        const Duration longest =
+            std::max(longest_back_off, job.rules().retry_delay.value_or(Duration{}));
         const Duration end = now_.steady + std::min<Duration>(*note.due - now_.wall, longest);
         details.backing_off.add(position);
         back_off_ends_[{id, position}] = end;
@@ -264,7 +267,8 @@ Shape* Ledger::shape_of(const AttemptKey& key) const {
 }
 
 bool Ledger::is_recalling() const {
-    return std::ranges::any_of(ahead_, [&](const AttemptKey& key) { return attempts_.at(key).returning.has_value(); });
+    return std::ranges::any_of(
+        ahead_, [&](const AttemptKey& key) { return attempts_.at(key).returning.has_value(); });
 }
 
 }  // namespace rmgr

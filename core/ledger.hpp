@@ -19,7 +19,8 @@ public:
 
     Transition apply(Event event);
 
-    // For loading what earlier events left: jobs in the order of their ids, each before its attempts.
+    // For loading what earlier events left: jobs in the order of their ids, each before its
+    // attempts.
     void restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& notes = {});
     void restore(const AttemptKey& key, const Attempt& attempt);
 
@@ -57,7 +58,8 @@ public:
     [[nodiscard]] std::optional<Position> next_task(const Job& job) const;
     [[nodiscard]] bool waits_for(const Dependency& dependency) const;
     // Unfinished jobs that depend on `parent`: on its tasks, or else on it as a whole.
-    [[nodiscard]] std::vector<std::pair<JobId, Dependency>> dependents(JobId parent, bool on_tasks) const;
+    [[nodiscard]] std::vector<std::pair<JobId, Dependency>> dependents(JobId parent,
+                                                                       bool on_tasks) const;
 
 private:
     void adopt(JobId id, Job& job, const Plan& plan);

@@ -22,8 +22,15 @@ void Line::refit(const Pool& pool) {
         const auto shape = known.lock();
         if (!shape) continue;
         shape->parked = !pool.place_when_idle(request, true);
-        if (!shape->parked && !shape->waiting.empty()) heads_.emplace(*shape->waiting.begin(), shape.get());
+        if (!shape->parked && !shape->waiting.empty())
+            heads_.emplace(*shape->waiting.begin(), shape.get());
     }
+}
+
+bool Line::could_start(const Request& request) const {
+    const auto known = shapes_.find(request);
+    const auto shape = known == shapes_.end() ? nullptr : known->second.lock();
+    return shape && !shape->parked;
 }
 
 void Line::enter(Shape& shape, Rank rank) {

@@ -39,6 +39,9 @@ public:
     // After the pool's capacity or its drains have changed.
     void refit(const Pool& pool);
 
+    // True if jobs with this request are known to fit; false if they do not, or there are none.
+    [[nodiscard]] bool could_start(const Request& request) const;
+
     void enter(Shape& shape, Rank rank);
     void leave(Shape& shape, Rank rank);
     [[nodiscard]] const std::map<Rank, Shape*>& heads() const { return heads_; }

@@ -23,7 +23,8 @@ TaskNote Job::note_at(Position position) const {
 }
 
 Plan Job::plan() const {
-    return {request(), rules(), is_array() ? std::optional{numbering()} : std::nullopt, is_attached()};
+    return {request(), rules(), is_array() ? std::optional{numbering()} : std::nullopt,
+            is_attached()};
 }
 
 }  // namespace rmgr

@@ -22,7 +22,9 @@ public:
     [[nodiscard]] TaskNote note_at(Position position) const;
     // Pending tasks whose back-off has not ended.
     [[nodiscard]] const RangeSet& backing_off() const { return details().backing_off; }
-    [[nodiscard]] bool is_parked() const { return (details().queued_as ? details().queued_as : shape_)->parked; }
+    [[nodiscard]] bool is_parked() const {
+        return (details().queued_as ? details().queued_as : shape_)->parked;
+    }
     [[nodiscard]] bool has_begun() const { return !details().awaits_begin; }
     [[nodiscard]] Plan plan() const;
 

@@ -22,8 +22,9 @@ std::optional<Bytes> room_on(const Node& node, const Gpu& gpu, const Request& re
     const auto held = node.load.gpus.find(gpu.id);
     const GpuLoad load = held == node.load.gpus.end() ? GpuLoad{} : held->second;
     const Bytes room = gpu.memory - load.memory - (read ? reading->outside_memory : 0);
-    const bool open = request.gpu_memory ? !load.whole && room >= *request.gpu_memory
-                                         : load.holders == 0 && (!read || reading->outsiders.empty());
+    const bool open = request.gpu_memory
+                          ? !load.whole && room >= *request.gpu_memory
+                          : load.holders == 0 && (!read || reading->outsiders.empty());
     return open ? std::optional{room} : std::nullopt;
 }
 
@@ -32,7 +33,8 @@ bool attaches_below(const Graph::Vertex& vertex, const Gpu& gpu, const Graph::Ve
 }
 
 // Tries the smallest domain that has enough cards first, so that cards and CPUs lie close together.
-bool place_with_gpus(const Node& node, const Request& request, const Pinning* pinning, Share& share) {
+bool place_with_gpus(const Node& node, const Request& request, const Pinning* pinning,
+                     Share& share) {
     const Graph& graph = *node.spec.graph;
     const std::vector<Gpu>& gpus = graph.topology().gpus;
     std::vector<std::size_t> open = open_gpus(node, request);
@@ -51,7 +53,8 @@ bool place_with_gpus(const Node& node, const Request& request, const Pinning* pi
     for (std::size_t vertex = 0; vertex < graph.vertices().size(); ++vertex) {
         Region scope{vertex, {}};
         for (std::size_t rank = 0; rank < open.size(); ++rank) {
-            if (attaches_below(graph.vertices()[vertex], gpus[open[rank]], graph.vertices().front())) {
+            if (attaches_below(graph.vertices()[vertex], gpus[open[rank]],
+                               graph.vertices().front())) {
                 scope.ranks.push_back(rank);
             }
         }
@@ -92,7 +95,8 @@ std::vector<std::size_t> open_gpus(const Node& node, const Request& request) {
     return open;
 }
 
-std::optional<std::string> lacking_count(const Counts& offered, const Counts& used, const Request& request) {
+std::optional<std::string> lacking_count(const Counts& offered, const Counts& used,
+                                         const Request& request) {
     for (const auto& [name, count] : request.use) {
         if (offered.contains(name) && offered.at(name) - count_in(used, name) < count) return name;
     }
@@ -127,7 +131,8 @@ std::optional<Share> match(const Node& node, const Request& request) {
 
 Node emptied(const Node& node, bool drained) {
     Node empty{.spec = node.spec, .drain = drained ? node.drain : Drain{}, .online = true};
-    for (const Gpu& gpu : node.spec.graph->topology().gpus) empty.readings.push_back({.id = gpu.id});
+    for (const Gpu& gpu : node.spec.graph->topology().gpus)
+        empty.readings.push_back({.id = gpu.id});
     return empty;
 }
 

@@ -17,7 +17,8 @@ std::optional<Share> match(const Node& node, const Request& request);
 std::vector<std::size_t> open_gpus(const Node& node, const Request& request);
 
 // A counted resource that the request uses, and of which `offered` has too little left.
-std::optional<std::string> lacking_count(const Counts& offered, const Counts& used, const Request& request);
+std::optional<std::string> lacking_count(const Counts& offered, const Counts& used,
+                                         const Request& request);
 
 // The node with nothing on it, and with or without its drains.
 Node emptied(const Node& node, bool drained);

@@ -49,7 +49,8 @@ std::int64_t Node::usable_cpus() const {
 
 std::int64_t Node::free_cpus() const {
     // A job that is still pinned to drained CPUs takes nothing from the usable ones.
-    const std::int64_t draining = drain.cpus.empty() ? 0 : load.pinned.shared_with(drain.cpus).size();
+    const std::int64_t draining =
+        drain.cpus.empty() ? 0 : load.pinned.shared_with(drain.cpus).size();
     return std::max<std::int64_t>(0, std::min(usable_cpus() - load.amounts.cpus + draining,
                                               spec.capacity.cpus - load.amounts.cpus));
 }

@@ -33,7 +33,9 @@ struct NodeSpec {
     std::shared_ptr<const Graph> graph = std::make_shared<const Graph>();
 
     // With more CPUs on offer than exist, none can be anyone's alone.
-    [[nodiscard]] bool can_pin() const { return capacity.cpus <= std::ssize(graph->topology().threads); }
+    [[nodiscard]] bool can_pin() const {
+        return capacity.cpus <= std::ssize(graph->topology().threads);
+    }
 };
 
 struct Drain {

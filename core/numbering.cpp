@@ -33,13 +33,15 @@ Numbering::Run Numbering::parse_run(std::string_view text) {
     const auto number = [&](std::string_view digits) {
         digits = trim(digits);
         if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos) {
-            throw Error{ErrorKind::usage, fmt::format("{} is not a range of tasks", in_quotes(text)),
+            throw Error{ErrorKind::usage,
+                        fmt::format("{} is not a range of tasks", in_quotes(text)),
                         "write it like 1-100, 0-100:5 or 1,7,20-30"};
         }
         const std::int64_t value = parse_integer(digits).value_or(highest_task + 1);
         if (value <= highest_task) return value;
-        throw Error{ErrorKind::usage, fmt::format("the task number {} is too high", in_quotes(digits)),
-                    fmt::format("the limit is {}, and {} tasks an array", highest_task, most_tasks)};
+        throw Error{
+            ErrorKind::usage, fmt::format("the task number {} is too high", in_quotes(digits)),
+            fmt::format("the limit is {}, and {} tasks an array", highest_task, most_tasks)};
     };
     const std::size_t colon = text.find(':');
     const std::string_view ends = text.substr(0, colon);

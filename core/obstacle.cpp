@@ -28,11 +28,13 @@ std::int64_t largest(const Pool& pool, Request request, std::int64_t most, const
 
 // Two sizes that differ must not read the same.
 std::string distinct_size(Bytes size, Bytes other) {
-    return format_size(size) == format_size(other) ? fmt::format("{}K", size / kib) : format_size(size);
+    return format_size(size) == format_size(other) ? fmt::format("{}K", size / kib)
+                                                   : format_size(size);
 }
 
 std::string units(std::int64_t count, Unit unit) {
-    constexpr auto nouns = name_list("thread", "core", "L2 cache", "L3 cache", "die", "NUMA node", "socket");
+    constexpr auto nouns =
+        name_list("thread", "core", "L2 cache", "L3 cache", "die", "NUMA node", "socket");
     return counted(count, nouns.at(static_cast<std::size_t>(unit)));
 }
 
@@ -43,12 +45,12 @@ std::string holder(const Request& request) {
 
 std::optional<Obstacle> counted_obstacle(const Pool& pool, const Request& request) {
     for (const auto& [name, count] : request.use) {
-        const auto most = largest(pool, {}, count, [&](Request& probe, std::int64_t value) {
-            probe.use[name] = value;
-        });
+        const auto most = largest(
+            pool, {}, count, [&](Request& probe, std::int64_t value) { probe.use[name] = value; });
         if (most == count) continue;
         if (most > 0) {
-            return Obstacle{fmt::format("the job needs {} of {}, and there are {}", count, in_quotes(name), most),
+            return Obstacle{fmt::format("the job needs {} of {}, and there are {}", count,
+                                        in_quotes(name), most),
                             fmt::format("ask for at most --use {}={}", printable(name), most)};
         }
         std::vector<std::string_view> known;
@@ -57,24 +59,28 @@ std::optional<Obstacle> counted_obstacle(const Pool& pool, const Request& reques
             for (const auto& [other, total] : node.spec.counted) known.emplace_back(other);
         }
         const auto meant = nearest(name, known);
-        return Obstacle{fmt::format("there is no counted resource {}", in_quotes(name)),
-                        meant && meant != name
-                            ? fmt::format("did you mean {}?", in_quotes(*meant))
-                            : fmt::format("put `counted = {{ {} = 2 }}` under [resources] in the config, "
-                                          "and restart", printable(name))};
+        return Obstacle{
+            fmt::format("there is no counted resource {}", in_quotes(name)),
+            meant && meant != name
+                ? fmt::format("did you mean {}?", in_quotes(*meant))
+                : fmt::format("put 'counted = {{ {} = 2 }}' under [resources] in the config, "
+                              "and restart",
+                              printable(name))};
     }
     return std::nullopt;
 }
 
 std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
-    Request probe{.gpus = request.gpus, .gpu_model = request.gpu_model, .gpu_memory = request.gpu_memory};
+    Request probe{
+        .gpus = request.gpus, .gpu_model = request.gpu_model, .gpu_memory = request.gpu_memory};
     if (fits(pool, probe)) return std::nullopt;
     const auto count = [](Request& changed, std::int64_t value) { changed.gpus = value; };
     if (const auto most = largest(pool, probe, request.gpus, count); most > 0) {
-        return Obstacle{fmt::format("the job needs {}, and this machine has {}{}", counted(request.gpus, "GPU"),
-                                    most, request.gpu_model || request.gpu_memory ? " that would do" : ""),
-                        fmt::format("ask for at most --gpus {}{}",
-                                    request.gpu_model ? printable(*request.gpu_model) + ':' : "", most)};
+        return Obstacle{
+            fmt::format("the job needs {}, and this machine has {}{}", counted(request.gpus, "GPU"),
+                        most, request.gpu_model || request.gpu_memory ? " that would do" : ""),
+            fmt::format("ask for at most --gpus {}{}",
+                        request.gpu_model ? printable(*request.gpu_model) + ':' : "", most)};
     }
     probe.gpus = 1;
     const Bytes wanted = request.gpu_memory.value_or(0);
@@ -87,15 +93,17 @@ std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
     std::vector<std::string> models;
     for (const auto& [id, node] : pool.nodes()) {
         for (const Gpu& gpu : node.spec.graph->topology().gpus) {
-            if (std::ranges::count(models, in_quotes(gpu.model)) == 0) models.push_back(in_quotes(gpu.model));
+            if (std::ranges::count(models, in_quotes(gpu.model)) == 0)
+                models.push_back(in_quotes(gpu.model));
         }
     }
     if (models.empty()) {
         return Obstacle{"the job needs a GPU, and this machine has none",
                         "cards that NVML does not find can be declared in the config"};
     }
-    return Obstacle{fmt::format("there is no GPU like {}", in_quotes(request.gpu_model.value_or(""))),
-                    "name a part of " + join(models, " or ")};
+    return Obstacle{
+        fmt::format("there is no GPU like {}", in_quotes(request.gpu_model.value_or(""))),
+        "name a part of " + join(models, " or ")};
 }
 
 std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) {
@@ -107,7 +115,7 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
     for (const auto& unit : {request.bind, request.within}) {
         if (unit && !fits(pool, {.within = unit})) {
             return Obstacle{"this machine shows no " + units(1, *unit).substr(2),
-                            "`rmgr resource tree` shows its units"};
+                            "'rmgr resource tree' shows its units"};
         }
     }
     if (!request.cores && !request.bind) return std::nullopt;
@@ -116,22 +124,27 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
     const auto most = largest(pool, {.bind = unit, .within = request.within}, wanted,
                               [](Request& probe, std::int64_t value) { probe.bind_count = value; });
     if (most == wanted) return std::nullopt;
-    const std::string option = request.cores ? "--cores " : fmt::format("--bind {}:", name_of(unit));
-    return Obstacle{fmt::format("the job needs {}, and {} has {} to give", units(wanted, unit), holder(request), most),
+    const std::string option =
+        request.cores ? "--cores " : fmt::format("--bind {}:", name_of(unit));
+    return Obstacle{fmt::format("the job needs {}, and {} has {} to give", units(wanted, unit),
+                                holder(request), most),
                     most > 0 ? fmt::format("ask for at most {}{}", option, most)
-                             : "ask for a smaller unit; `rmgr resource tree` shows them"};
+                             : "ask for a smaller unit; 'rmgr resource tree' shows them"};
 }
 
 std::optional<Obstacle> cpu_obstacle(const Pool& pool, const Request& request) {
-    const Request probe{.cores = request.cores, .bind = request.bind, .bind_count = request.bind_count,
+    const Request probe{.cores = request.cores,
+                        .bind = request.bind,
+                        .bind_count = request.bind_count,
                         .within = request.within};
     const auto most = largest(pool, probe, request.cpus,
                               [](Request& changed, std::int64_t value) { changed.cpus = value; });
     if (most == request.cpus) return std::nullopt;
     const bool counts_units = request.cores || request.bind_count;
-    return Obstacle{fmt::format("the job needs {} CPUs, and {} {}", request.cpus,
-                                counts_units ? "the units that it names have" : holder(request) + " has", most),
-                    fmt::format("ask for at most --cpus {}", most)};
+    return Obstacle{
+        fmt::format("the job needs {} CPUs, and {} {}", request.cpus,
+                    counts_units ? "the units that it names have" : holder(request) + " has", most),
+        fmt::format("ask for at most --cpus {}", most)};
 }
 
 }  // namespace
@@ -155,11 +168,13 @@ std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
     }
     const Bytes wanted = request.memory.value_or(0);
     if (const Bytes most = most_memory_for(pool, request); most > 0) {
-        return Obstacle{fmt::format("the job needs {} of memory, and {} has {}", distinct_size(wanted, most),
-                                    holder(request), distinct_size(most, wanted)),
-                        "ask for at most --mem " + distinct_size(most, wanted)};
+        return Obstacle{
+            fmt::format("the job needs {} of memory, and {} has {}", distinct_size(wanted, most),
+                        holder(request), distinct_size(most, wanted)),
+            "ask for at most --mem " + distinct_size(most, wanted)};
     }
-    return Obstacle{"no one machine has all that the job needs", "`rmgr resource list` shows what each has"};
+    return Obstacle{"no one machine has all that the job needs",
+                    "'rmgr resource list' shows what each has"};
 }
 
 std::string shortage(const Pool& pool, const Request& request) {
@@ -167,29 +182,36 @@ std::string shortage(const Pool& pool, const Request& request) {
     if (!pool.place_when_idle(request, true)) return "waits for resources that are drained";
     if (const auto extra = pool.lacking_extra(request)) {
         if (*extra != any_gpu) return "waits for " + printable(*extra);
-        if (request.gpu_memory) return fmt::format("waits for {} on a GPU", format_size(*request.gpu_memory));
+        if (request.gpu_memory)
+            return fmt::format("waits for {} on a GPU", format_size(*request.gpu_memory));
         return "waits for " + counted(request.gpus, "GPU");
     }
     for (const auto& [id, node] : pool.nodes()) {
         if (!node.online || !match(emptied(node, true), request)) continue;
-        const Bytes free_memory = std::max<Bytes>(node.spec.capacity.memory - node.load.amounts.memory, 0);
+        const Bytes free_memory =
+            std::max<Bytes>(node.spec.capacity.memory - node.load.amounts.memory, 0);
         if (match(node, request)) return "is about to start";
         if (request.exclusive && node.load.amounts.cpus > 0) return "waits for the whole machine";
         if (node.free_cpus() < request.cpus && !request.pins()) {
-            return fmt::format("waits for {} ({} free)", counted(request.cpus, "CPU"), node.free_cpus());
+            return fmt::format("waits for {} ({} free)", counted(request.cpus, "CPU"),
+                               node.free_cpus());
         }
         if (free_memory < request.memory.value_or(0)) {
-            return fmt::format("waits for {} of memory ({} free)", format_size(request.memory.value_or(0)),
-                               format_size(free_memory));
+            return fmt::format("waits for {} of memory ({} free)",
+                               format_size(request.memory.value_or(0)), format_size(free_memory));
         }
         if (node.load.amounts.attempts >= node.spec.capacity.attempts) {
             return fmt::format("waits because the limit on open files allows {} at a time",
                                counted(node.spec.capacity.attempts, "job"));
         }
-        const std::string place = request.within ? " in one " + units(1, *request.within).substr(2) : "";
-        if (!request.cores && !request.bind) return "waits for " + counted(request.cpus, "CPU") + place;
-        return "waits for " + units(request.cores.value_or(request.bind_count.value_or(1)),
-                                    request.bind.value_or(Unit::core)) + place;
+        const std::string place =
+            request.within ? " in one " + units(1, *request.within).substr(2) : "";
+        if (!request.cores && !request.bind)
+            return "waits for " + counted(request.cpus, "CPU") + place;
+        return "waits for " +
+               units(request.cores.value_or(request.bind_count.value_or(1)),
+                     request.bind.value_or(Unit::core)) +
+               place;
     }
     return "waits for the worker to start";
 }

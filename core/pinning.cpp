@@ -88,7 +88,8 @@ bool Pinning::is_better(std::size_t one, std::size_t other) const {
         fast_in_other = std::min(need_, fast_in_other + have(tier, other));
         if (fast_in_one != fast_in_other) return fast_in_one > fast_in_other;
     }
-    if (vertices[one].count != vertices[other].count) return vertices[one].count < vertices[other].count;
+    if (vertices[one].count != vertices[other].count)
+        return vertices[one].count < vertices[other].count;
     for (; one != other; one = vertices[one].parent, other = vertices[other].parent) {
         if (free_[one] != free_[other]) return free_[one] < free_[other];
     }
@@ -100,7 +101,8 @@ std::int64_t Pinning::take(std::int64_t tier, std::size_t vertex, std::int64_t n
                            std::vector<std::size_t>& units) const {
     const auto& vertices = *vertices_;
     std::vector<std::size_t> children;
-    for (std::size_t child = vertex + 1; child < vertices[vertex].end; child = vertices[child].end) {
+    for (std::size_t child = vertex + 1; child < vertices[vertex].end;
+         child = vertices[child].end) {
         if (have(tier, child) > 0) children.push_back(child);
     }
     if (children.empty()) {
@@ -155,7 +157,8 @@ bool Pinning::choose(std::size_t scope, Share& share) const {
 }
 
 // The NUMA nodes of its CPUs, and the nearest others while those are too small.
-void Pinning::assign_memory(std::size_t home, const std::vector<std::size_t>& units, Share& share) const {
+void Pinning::assign_memory(std::size_t home, const std::vector<std::size_t>& units,
+                            Share& share) const {
     const auto distance = [&](const Domain& numa) {
         const auto near = [&](std::size_t vertex) { return overlap((*vertices_)[vertex], numa); };
         if (std::ranges::any_of(units, near)) return 0;

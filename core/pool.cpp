@@ -52,7 +52,8 @@ std::optional<Share> Pool::place_on(NodeId id, const Request& request) const {
 
 std::optional<Allocation> Pool::place(const Request& request) const {
     if (lacking_count(counted_, used_, request)) return std::nullopt;
-    for (auto entry = by_free_cpus_.lower_bound({request.cpus, 0}); entry != by_free_cpus_.end(); ++entry) {
+    for (auto entry = by_free_cpus_.lower_bound({request.cpus, 0}); entry != by_free_cpus_.end();
+         ++entry) {
         if (auto share = place_on(entry->second, request)) return Allocation{std::move(*share)};
     }
     return std::nullopt;

@@ -1,5 +1,5 @@
-// Which task of a job may start next. A dependency keeps no state: it holds a job back for as long as
-// its parent is unfinished, and a parent that ends the wrong way has the job skipped at once.
+// Which task of a job may start next. A dependency keeps no state: it holds a job back for as long
+// as its parent is unfinished, and a parent that ends the wrong way has the job skipped at once.
 #include <algorithm>
 #include <limits>
 
@@ -18,7 +18,8 @@ std::optional<TaskId> Ledger::unfinished_through(JobId id, TaskId number) const 
         }
     }
     const auto attempt = attempts_.lower_bound({id, number, 0});
-    const bool running = attempt != attempts_.end() && attempt->first.job == id && attempt->first.task == number;
+    const bool running =
+        attempt != attempts_.end() && attempt->first.job == id && attempt->first.task == number;
     return running ? std::optional{number} : std::nullopt;
 }
 
@@ -36,26 +37,29 @@ std::optional<Position> Ledger::next_task(const Job& job) const {
     if (!job.has_begun()) return std::nullopt;
     if (rules.max_running) {
         const TaskCounts& counts = tasks.counts;
-        const std::int64_t begun = counts.running + counts.paused - tasks.paused.size() + counts.pending -
-                                   tasks.pending.size();
+        const std::int64_t begun = counts.running + counts.paused - tasks.paused.size() +
+                                   counts.pending - tasks.pending.size();
         if (begun >= *rules.max_running) return std::nullopt;
     }
     std::vector<JobId> followed;
     // From the back, because the latest parent tends to end last.
-    for (auto dependency = rules.dependencies.rbegin(); dependency != rules.dependencies.rend(); ++dependency) {
+    for (auto dependency = rules.dependencies.rbegin(); dependency != rules.dependencies.rend();
+         ++dependency) {
         if (!waits_for(*dependency)) continue;
         if (dependency->condition != Condition::after_each) return std::nullopt;
         followed.push_back(dependency->job);
     }
     for (Position from = 1; const auto range = tasks.pending.from(from);) {
         const Position position = from = range->first;
-        if (const auto resting = job.backing_off().from(position); resting && resting->first == position) {
+        if (const auto resting = job.backing_off().from(position);
+            resting && resting->first == position) {
             from = resting->last + 1;
         }
         for (const JobId parent : followed) {
             const TaskId number = job.numbering().number_at(position);
             if (const auto last = unfinished_through(parent, number)) {
-                from = std::max(from, position + job.numbering().positions_of(number, *last).size());
+                from =
+                    std::max(from, position + job.numbering().positions_of(number, *last).size());
             }
         }
         if (from == position) return position;
@@ -87,7 +91,8 @@ void Ledger::reconsider(JobId id) {
 
 std::vector<std::pair<JobId, Dependency>> Ledger::dependents(JobId parent, bool on_tasks) const {
     std::vector<std::pair<JobId, Dependency>> found;
-    for (auto entry = dependents_.lower_bound({parent, on_tasks, 0, 0}); entry != dependents_.end(); ++entry) {
+    for (auto entry = dependents_.lower_bound({parent, on_tasks, 0, 0}); entry != dependents_.end();
+         ++entry) {
         const auto& [of, follows_tasks, child, place] = *entry;
         if (of != parent || follows_tasks != on_tasks) break;
         found.emplace_back(child, jobs_.at(child).rules().dependencies.at(place));
@@ -124,7 +129,8 @@ std::optional<WallTime> Ledger::next_begin() const {
 }
 
 std::optional<Duration> Ledger::next_retry() const {
-    return back_offs_.empty() ? std::nullopt : std::optional{std::get<Duration>(*back_offs_.begin())};
+    return back_offs_.empty() ? std::nullopt
+                              : std::optional{std::get<Duration>(*back_offs_.begin())};
 }
 
 }  // namespace rmgr

@@ -27,7 +27,8 @@ void check_count(std::optional<std::int64_t> count, std::string_view what, std::
 
 void check_size(std::optional<Bytes> size, std::string_view what) {
     if (!size || (*size >= least_memory && *size <= largest_size)) return;
-    throw Error{ErrorKind::usage, fmt::format("no job can run in {} of {}", format_size(*size), what),
+    throw Error{ErrorKind::usage,
+                fmt::format("no job can run in {} of {}", format_size(*size), what),
                 fmt::format("ask for at least {}", format_size(least_memory))};
 }
 
@@ -60,11 +61,14 @@ void complete(Request& request) {
     require(request.warn_signal.has_value() == request.warn_before.has_value() &&
                 request.warn_signal.value_or(1) >= 1 && request.warn_signal <= highest_signal,
             "a warning needs a signal and a time", "write it like --warn USR1@5m");
-    require(!request.warn_before || (request.time_limit && request.warn_before < request.time_limit),
-            "--warn counts back from the time limit", "give a --time that is longer than it");
+    require(
+        !request.warn_before || (request.time_limit && request.warn_before < request.time_limit),
+        "--warn counts back from the time limit", "give a --time that is longer than it");
 
-    if (request.gpu_memory || request.gpu_model) request.gpus = std::max<std::int64_t>(request.gpus, 1);
-    request.cpus = std::max({request.cpus, request.cores.value_or(1), request.bind_count.value_or(1)});
+    if (request.gpu_memory || request.gpu_model)
+        request.gpus = std::max<std::int64_t>(request.gpus, 1);
+    request.cpus =
+        std::max({request.cpus, request.cores.value_or(1), request.bind_count.value_or(1)});
 }
 
 Limits limits_for(const Request& request, std::int64_t cpus, Bytes memory, Duration grace) {

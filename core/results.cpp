@@ -26,7 +26,8 @@ std::optional<std::string> summary(const Result& result) {
 Duration back_off(const Rules& rules, std::int64_t earlier_failures) {
     const Duration first = rules.retry_delay.value_or(first_back_off);
     if (first >= longest_back_off) return first;
-    return std::min(first * (std::int64_t{1} << std::min<std::int64_t>(earlier_failures, 20)), longest_back_off);
+    return std::min(first * (std::int64_t{1} << std::min<std::int64_t>(earlier_failures, 20)),
+                    longest_back_off);
 }
 
 }  // namespace
@@ -59,7 +60,8 @@ void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool co
     // Their results are stored already, or the database is older than they are. Nothing is booked
     // for them, so they must not run on.
     for (const AttemptKey& key : unclaimed) {
-        orders_.push_back({.kind = Order::Kind::wish, .node = node, .key = key, .wish = Wish::cancel});
+        orders_.push_back(
+            {.kind = Order::Kind::wish, .node = node, .key = key, .wish = Wish::cancel});
     }
     for (const Order& signal : std::exchange(held_signals_, {})) {
         (signal.node == node ? orders_ : held_signals_).push_back(signal);
@@ -98,7 +100,8 @@ void Engine::attempt_returned(const AttemptKey& key) {
 }
 
 void Engine::end(const AttemptKey& key, Result result) {
-    if (!has_ended(result.state) || result.state == JobState::skipped) result.state = JobState::failed;
+    if (!has_ended(result.state) || result.state == JobState::skipped)
+        result.state = JobState::failed;
     learn_memory(key, result);
     Event event{.kind = ending(result.state), .detail = summary(result)};
     if (auto note = note_for_retry(key, result)) {
@@ -113,8 +116,8 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
     const Job& job = ledger_.jobs().at(key.job);
     const Attempt& attempt = ledger_.attempts().at(key);
     // The input of `run` has been used up, and its output shown.
-    if (result.state != JobState::failed || attempt.cancelling || attempt.returning == JobState::cancelled ||
-        job.is_attached()) {
+    if (result.state != JobState::failed || attempt.cancelling ||
+        attempt.returning == JobState::cancelled || job.is_attached()) {
         return std::nullopt;
     }
     const Position position = ledger_.position_of(key);
@@ -137,7 +140,8 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
     return note;
 }
 
-// The first task of an array to succeed sets the size of the rest, and later ones can only raise it.
+// The first task of an array to succeed sets the size of the rest, and later ones can only raise
+// it.
 void Engine::learn_memory(const AttemptKey& key, const Result& result) {
     const Job& job = ledger_.jobs().at(key.job);
     if (!job.request().memory_auto || !job.is_array() || result.state != JobState::succeeded ||
@@ -145,11 +149,17 @@ void Engine::learn_memory(const AttemptKey& key, const Result& result) {
         return;
     }
     Plan plan = job.plan();
-    const Bytes size = memory_for_peak(*result.usage.peak_memory, most_memory_for(ledger_.pool(), plan.request));
-    if (size == 0 || size == plan.request.memory || (size < plan.request.memory && job.tasks.counts.succeeded > 0)) return;
+    const Bytes size =
+        memory_for_peak(*result.usage.peak_memory, most_memory_for(ledger_.pool(), plan.request));
+    if (size == 0 || size == plan.request.memory ||
+        (size < plan.request.memory && job.tasks.counts.succeeded > 0))
+        return;
     plan.request.memory = size;
-    emit({.kind = EventKind::edited, .job = key.job, .plan = std::move(plan),
-          .detail = fmt::format("memory {}, from the peak of task {}", format_size(size), key.task)});
+    emit({.kind = EventKind::edited,
+          .job = key.job,
+          .plan = std::move(plan),
+          .detail =
+              fmt::format("memory {}, from the peak of task {}", format_size(size), key.task)});
 }
 
 }  // namespace rmgr

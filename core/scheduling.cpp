@@ -43,7 +43,8 @@ void Engine::recall() {
     for (const AttemptKey& key : std::vector{ledger_.ahead()}) {
         const Attempt& attempt = ledger_.attempts().at(key);
         if (attempt.returning) continue;
-        if (told.insert(attempt.allocation.front().node).second) order({.kind = Order::Kind::recall, .key = key});
+        if (told.insert(attempt.allocation.front().node).second)
+            order({.kind = Order::Kind::recall, .key = key});
         emit_for(key, {.kind = EventKind::recalling});
     }
 }
@@ -77,7 +78,8 @@ bool Engine::promote() {
         const AttemptKey key = ledger_.ahead().front();
         const Allocation allocation = ledger_.attempts().at(key).allocation;
         const Shape* shape = ledger_.shape_of(key);
-        if (shape == nullptr || !ledger_.pool().place_on(allocation.front().node, shape->request)) break;
+        if (shape == nullptr || !ledger_.pool().place_on(allocation.front().node, shape->request))
+            break;
         emit_for(key, {.kind = EventKind::started, .allocation = allocation});
         order({.kind = Order::Kind::launch, .key = key});
     }
@@ -88,17 +90,20 @@ void Engine::start_next(JobId id, Allocation allocation, bool ahead) {
     const Job& job = ledger_.jobs().at(id);
     const Position position = ledger_.next_task(job).value();
     const AttemptKey key{id, job.numbering().number_at(position), job.note_at(position).attempt};
-    emit_for(key, {.kind = ahead ? EventKind::dispatched : EventKind::started, .allocation = std::move(allocation)});
+    emit_for(key, {.kind = ahead ? EventKind::dispatched : EventKind::started,
+                   .allocation = std::move(allocation)});
     order({.kind = ahead ? Order::Kind::launch_ahead : Order::Kind::launch, .key = key});
 }
 
 void Engine::hand_ahead(Shape& shape) {
     const Request& request = shape.request;
-    if (!shape.last_run || *shape.last_run > work_ahead || request.pins() || request.gpus > 0) return;
+    if (!shape.last_run || *shape.last_run > work_ahead || request.pins() || request.gpus > 0)
+        return;
     const std::int64_t depth =
         std::min(work_ahead / std::max(*shape.last_run, Duration{1}), most_ahead_of_a_slot);
     std::map<NodeId, std::int64_t> waiting;
-    for (const AttemptKey& key : ledger_.ahead()) ++waiting[ledger_.attempts().at(key).allocation.front().node];
+    for (const AttemptKey& key : ledger_.ahead())
+        ++waiting[ledger_.attempts().at(key).allocation.front().node];
 
     for (const auto& [id, running] : shape.running) {
         const Node& node = ledger_.pool().nodes().at(id);
@@ -131,7 +136,8 @@ void Engine::schedule() {
         const auto [rank, shape] = *head;
         if (!ledger_.ahead().empty() && ledger_.shape_of(ledger_.ahead().front()) != shape) return;
         const Request& request = shape->request;
-        if (std::ranges::any_of(awaited, [&](const auto& extra) { return wants(request, extra); })) {
+        if (std::ranges::any_of(awaited,
+                                [&](const auto& extra) { return wants(request, extra); })) {
             ++head;
         } else if (auto allocation = ledger_.pool().place(request)) {
             start_next(rank.job, std::move(*allocation), false);
@@ -169,7 +175,8 @@ std::optional<std::string> Engine::explain(JobId id) const {
         for (const Dependency& dependency : rules.dependencies) {
             if (ledger_.waits_for(dependency)) return "waits for " + parent_name(dependency);
         }
-        return job->backing_off().empty() ? "waits for its paused tasks" : "waits before it is tried again";
+        return job->backing_off().empty() ? "waits for its paused tasks"
+                                          : "waits before it is tried again";
     }
     const Request& request = job->request_at(*position);
     const Pool& pool = ledger_.pool();

@@ -51,7 +51,7 @@ Error Catalogue::no_such_job(JobId id) {
     const auto pruned = database_->value<JobId>("SELECT value FROM counters WHERE name = 'job'");
     return {ErrorKind::not_found,
             fmt::format("there is no job {}{}", id, id > 0 && id <= pruned ? " any more" : ""),
-            "`rmgr queue` and `rmgr history` list the jobs"};
+            "'rmgr queue' and 'rmgr history' list the jobs"};
 }
 
 JobState Catalogue::state_of(JobId id) {

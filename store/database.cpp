@@ -99,7 +99,8 @@ std::string_view Query::get_bytes() {
 void Query::get(std::vector<std::string>& texts) {
     texts.clear();
     std::string_view bytes = get_bytes();
-    for (std::size_t end = 0; (end = bytes.find('\0')) != std::string_view::npos; bytes.remove_prefix(end + 1)) {
+    for (std::size_t end = 0; (end = bytes.find('\0')) != std::string_view::npos;
+         bytes.remove_prefix(end + 1)) {
         texts.emplace_back(bytes.substr(0, end));
     }
 }
@@ -121,7 +122,8 @@ void Query::get(std::vector<Dependency>& dependencies) {
     for (const std::string& text : texts) {
         const auto words = split(text, ' ');
         const auto numbers = split(words.back(), '.');
-        dependencies.push_back({readable(from_name<Condition>(words.front())), readable(parse_integer(numbers.front())),
+        dependencies.push_back({readable(from_name<Condition>(words.front())),
+                                readable(parse_integer(numbers.front())),
                                 numbers.size() > 1 ? parse_integer(numbers.back()) : std::nullopt});
     }
 }
@@ -234,7 +236,8 @@ void ColumnList::add(std::string_view name) {
     for (const char letter : pattern_) text_ += letter == '$' ? name : std::string_view{&letter, 1};
 }
 
-std::string insert_into(std::string_view table, std::string_view column_list, std::string_view verb) {
+std::string insert_into(std::string_view table, std::string_view column_list,
+                        std::string_view verb) {
     std::string marks = "?";
     for (auto count = std::ranges::count(column_list, ','); count > 0; --count) marks += ", ?";
     return fmt::format("{} INTO {} ({}) VALUES ({})", verb, table, column_list, marks);

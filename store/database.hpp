@@ -24,7 +24,8 @@ class Database;
 
 // A statement in use. Structs take a column for each field, an optional struct one more to say
 // whether it is set. Durations are seconds, times are milliseconds since 1970, and each string of a
-// list ends in a NUL. Counts are a list of `NAME=N`, and dependencies one of `CONDITION JOB[.TASK]`.
+// list ends in a NUL. Counts are a list of `NAME=N`, and dependencies one of `CONDITION
+// JOB[.TASK]`.
 class Query {
 public:
     Query(Database& database, sqlite3_stmt* statement)
@@ -186,7 +187,10 @@ public:
             Value::fields(value, *this);
         } else {
             add(name);
-            if constexpr (requires { value.has_value(); requires HasFields<typename Value::value_type>; }) {
+            if constexpr (requires {
+                              value.has_value();
+                              requires HasFields<typename Value::value_type>;
+                          }) {
                 (*this)(name, typename Value::value_type{});
             }
         }
@@ -207,6 +211,7 @@ std::string columns(std::string_view pattern = "$") {
 }
 
 // `INSERT INTO table (columns) VALUES (?, ...)`.
-std::string insert_into(std::string_view table, std::string_view column_list, std::string_view verb = "INSERT");
+std::string insert_into(std::string_view table, std::string_view column_list,
+                        std::string_view verb = "INSERT");
 
 }  // namespace rmgr

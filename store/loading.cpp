@@ -41,7 +41,8 @@ private:
 void read_details(Database& database, JobId id, Plan& plan, Tasks& tasks) {
     static const std::string job_sql =
         fmt::format("SELECT attachment, array, {} FROM jobs WHERE id = ?", columns<Rules>());
-    static const std::string array_sql = fmt::format("SELECT {} FROM arrays WHERE job = ?", columns<Tasks>());
+    static const std::string array_sql =
+        fmt::format("SELECT {} FROM arrays WHERE job = ?", columns<Tasks>());
     std::optional<std::string> array;
     database.query(job_sql, id).next(plan.attached, array, plan.rules);
     if (!array) return;
@@ -62,7 +63,8 @@ std::map<AttemptKey, Attempt> Store::open_attempts() {
     static const std::string shares_sql = fmt::format(
         "SELECT {} FROM shares WHERE job = ? AND task = ? AND number = ?", columns<Share>());
     Query query = database_.query(
-        "SELECT job, task, number, state = 'paused', state = 'pending', resuming, cancelling, bound_for"
+        "SELECT job, task, number, state = 'paused', state = 'pending', resuming, cancelling, "
+        "bound_for"
         " FROM attempts INDEXED BY attempts_open WHERE ended_at IS NULL");
     std::map<AttemptKey, Attempt> attempts;
     AttemptKey key;
@@ -76,12 +78,14 @@ std::map<AttemptKey, Attempt> Store::open_attempts() {
 }
 
 std::map<JobId, TaskNotes> Store::all_notes() {
-    Query query = database_.query(fmt::format(
-        "SELECT job, position, attempt, failures, due, own_request, {} FROM notes", columns<Request>()));
+    Query query = database_.query(
+        fmt::format("SELECT job, position, attempt, failures, due, own_request, {} FROM notes",
+                    columns<Request>()));
     std::map<JobId, TaskNotes> notes;
     JobId id = 0;
     Position position = 0;
-    for (TaskNote note; query.next(id, position, note.attempt, note.failures, note.due, note.request);) {
+    for (TaskNote note;
+         query.next(id, position, note.attempt, note.failures, note.due, note.request);) {
         notes[id].emplace(position, note);
     }
     return notes;
@@ -90,7 +94,8 @@ std::map<JobId, TaskNotes> Store::all_notes() {
 Snapshot Store::load(Now now) {
     Snapshot snapshot{Ledger{now}};
     Ledger& ledger = snapshot.ledger;
-    Query nodes = database_.query(fmt::format("SELECT id, name, {}, {} FROM nodes", columns<Amounts>(), columns<Drain>()));
+    Query nodes = database_.query(
+        fmt::format("SELECT id, name, {}, {} FROM nodes", columns<Amounts>(), columns<Drain>()));
     NodeId node_id = 0;
     for (Node node; nodes.next(node_id, node.spec.name, node.spec.capacity, node.drain);) {
         ledger.describe_node(node_id, node.spec);
@@ -100,7 +105,8 @@ Snapshot Store::load(Now now) {
     const auto attempts = open_attempts();
     auto notes = all_notes();
     Requests requests{database_};
-    Query jobs = database_.query("SELECT id, state, profile, detailed FROM jobs WHERE ended_at IS NULL ORDER BY id");
+    Query jobs = database_.query(
+        "SELECT id, state, profile, detailed FROM jobs WHERE ended_at IS NULL ORDER BY id");
     for (Plan plain;;) {
         JobId id = 0;
         try {
@@ -109,7 +115,9 @@ Snapshot Store::load(Now now) {
             bool detailed = false;
             if (!jobs.next(id, state, profile, detailed)) return snapshot;
             auto attempt = attempts.lower_bound({id, 0, 0});
-            const auto is_own = [&] { return attempt != attempts.end() && attempt->first.job == id; };
+            const auto is_own = [&] {
+                return attempt != attempts.end() && attempt->first.job == id;
+            };
             Tasks tasks = tasks_of_plain(state, is_own());
             plain.request = requests.of(profile);
             std::optional<Plan> own;
@@ -119,7 +127,8 @@ Snapshot Store::load(Now now) {
                 throw damage_in(database_.path(), "a job's record contradicts itself");
             }
             const auto own_notes = notes.extract(id);
-            ledger.restore(id, plan, std::move(tasks), own_notes ? own_notes.mapped() : TaskNotes{});
+            ledger.restore(id, plan, std::move(tasks),
+                           own_notes ? own_notes.mapped() : TaskNotes{});
             for (; is_own(); ++attempt) ledger.restore(attempt->first, attempt->second);
             if (plan.attached) snapshot.attached.push_back(id);
         } catch (const Error& error) {
@@ -131,7 +140,8 @@ Snapshot Store::load(Now now) {
 
 StoredJob Store::job(JobId id) {
     static const std::string sql = fmt::format(
-        "SELECT {}, {}, context FROM jobs LEFT JOIN profiles ON profiles.id = profile WHERE jobs.id = ?",
+        "SELECT {}, {}, context FROM jobs LEFT JOIN profiles ON profiles.id = profile WHERE "
+        "jobs.id = ?",
         columns<Submission>(), columns<Request>());
     StoredJob job;
     if (!database_.query(sql, id).next(job.submission, job.submission.spec.request, job.context)) {
@@ -141,7 +151,8 @@ StoredJob Store::job(JobId id) {
 }
 
 Context Store::context(ContextId id) {
-    static const std::string sql = fmt::format("SELECT {} FROM contexts WHERE id = ?", columns<Context>());
+    static const std::string sql =
+        fmt::format("SELECT {} FROM contexts WHERE id = ?", columns<Context>());
     Context context;
     database_.query(sql, id).next(context);
     return context;
@@ -149,7 +160,9 @@ Context Store::context(ContextId id) {
 
 RangeSet Store::outcomes(JobId id, JobState state) {
     Query query = database_.query(
-        "SELECT first_position, last_position FROM outcomes WHERE job = ? AND state = ? ORDER BY first_position", id, state);
+        "SELECT first_position, last_position FROM outcomes WHERE job = ? AND state = ? ORDER BY "
+        "first_position",
+        id, state);
     RangeSet set;
     for (Position first = 0, last = 0; query.next(first, last);) set.add(first, last);
     return set;
@@ -160,8 +173,10 @@ std::optional<Standing> Store::standing(JobId id) {
     // A plain job that succeeded leaves no trace when it is pruned.
     Standing standing;
     std::optional<std::string> array;
-    if (!database_.query("SELECT state, array FROM jobs WHERE id = ?", id).next(standing.state, array)) {
-        database_.query("SELECT state, array FROM pruned WHERE id = ?", id).next(standing.state, array);
+    if (!database_.query("SELECT state, array FROM jobs WHERE id = ?", id)
+             .next(standing.state, array)) {
+        database_.query("SELECT state, array FROM pruned WHERE id = ?", id)
+            .next(standing.state, array);
     }
     if (!array) {
         if (standing.state != JobState::succeeded) standing.tasks[standing.state].add(1);
@@ -176,7 +191,9 @@ std::optional<Standing> Store::standing(JobId id) {
     database_.query("SELECT held_tasks, pending_tasks, paused_tasks FROM arrays WHERE job = ?", id)
         .next(tasks[JobState::held], tasks[JobState::pending], tasks[JobState::paused]);
     Query open = database_.query(
-        "SELECT task, state FROM attempts INDEXED BY attempts_open WHERE job = ? AND ended_at IS NULL", id);
+        "SELECT task, state FROM attempts INDEXED BY attempts_open WHERE job = ? AND ended_at IS "
+        "NULL",
+        id);
     TaskId task = 0;
     for (JobState state{}; open.next(task, state);) {
         tasks[state].add(standing.numbering.positions_of(task, task));
@@ -195,8 +212,9 @@ TaskNotes Store::next_attempts(JobId id, const Numbering& numbering, const Range
     TaskNotes notes;
     for (const auto& range : positions.ranges()) {
         Query query = database_.query(
-            "SELECT task, max(number) + 1 FROM attempts WHERE job = ? AND task BETWEEN ? AND ? GROUP BY task", id,
-            numbering.number_at(range.first), numbering.number_at(range.last));
+            "SELECT task, max(number) + 1 FROM attempts WHERE job = ? AND task BETWEEN ? AND ? "
+            "GROUP BY task",
+            id, numbering.number_at(range.first), numbering.number_at(range.last));
         for (std::int64_t task = 0, next = 0; query.next(task, next);) {
             notes[numbering.position_of(task).value_or(0)].attempt = next;
         }

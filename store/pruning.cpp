@@ -6,13 +6,16 @@ namespace rmgr {
 
 void Store::drop_profile_if_unused(std::int64_t profile) {
     const auto context = database_.value<ContextId>(
-        "SELECT context FROM profiles WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE profile = ?1)",
+        "SELECT context FROM profiles WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE "
+        "profile = ?1)",
         profile);
     if (!context) return;
     database_.run("DELETE FROM profiles WHERE id = ?", profile);
     profiles_.clear();
     database_.run(
-        "DELETE FROM contexts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM profiles WHERE context = ?1)", context);
+        "DELETE FROM contexts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM profiles WHERE context = "
+        "?1)",
+        context);
 }
 
 void Store::forget(std::span<const JobId> ended) {
@@ -20,11 +23,14 @@ void Store::forget(std::span<const JobId> ended) {
     begin();
     save_counters();
     for (const JobId id : ended) {
-        const auto profile = database_.value<std::int64_t>("SELECT profile FROM jobs WHERE id = ?", id);
+        const auto profile =
+            database_.value<std::int64_t>("SELECT profile FROM jobs WHERE id = ?", id);
         database_.run(
             "INSERT INTO pruned SELECT id, state, array FROM jobs"
-            " WHERE id = ? AND (state != 'succeeded' OR array NOTNULL)", id);
-        database_.run("DELETE FROM row_chunks WHERE token = (SELECT token FROM jobs WHERE id = ?)", id);
+            " WHERE id = ? AND (state != 'succeeded' OR array NOTNULL)",
+            id);
+        database_.run("DELETE FROM row_chunks WHERE token = (SELECT token FROM jobs WHERE id = ?)",
+                      id);
         for (const std::string_view table : {"events", "shares", "attempts", "arrays", "notes"}) {
             database_.run(fmt::format("DELETE FROM {} WHERE job = ?", table), id);
         }

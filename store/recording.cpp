@@ -32,15 +32,17 @@ struct Store::JobUpdate {
         counts = transition.counts;
         in_array = transition.in_array;
         ended_at.reset();
-        if (has_ended(counts.state())) ended_at = event.result ? event.result->ended_at.value_or(now) : now;
+        if (has_ended(counts.state()))
+            ended_at = event.result ? event.result->ended_at.value_or(now) : now;
         if (event.kind == EventKind::started && !started_at) started_at = now;
         if (event.kind == EventKind::retried) {
             reopened = true;
             reason.reset();
             because.reset();
         }
-        if (event.detail && (event.kind == EventKind::cancelling || event.kind == EventKind::cancelled ||
-                             event.kind == EventKind::skipped)) {
+        if (event.detail &&
+            (event.kind == EventKind::cancelling || event.kind == EventKind::cancelled ||
+             event.kind == EventKind::skipped)) {
             because = event.detail;
         }
         if (!event.result) return;
@@ -58,9 +60,11 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
     for (const Transition& transition : transitions) {
         const Event& event = transition.event;
         record_event(transition, now);
-        if (event.kind == EventKind::submitted && !transition.in_array) continue;  // `add_job` said all
+        if (event.kind == EventKind::submitted && !transition.in_array)
+            continue;  // `add_job` said all
         if (event.attempt) record_attempt(transition, *event.attempt, now);
-        if (event.kind == EventKind::edited && event.plan) change_profile(event.job, event.plan->request);
+        if (event.kind == EventKind::edited && event.plan)
+            change_profile(event.job, event.plan->request);
         record_tasks(transition);
         updates[event.job].take(transition, now);
     }
@@ -68,14 +72,17 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
 }
 
 void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) {
-    static const std::string save_array = insert_into("arrays", "job, " + columns<Tasks>(), "REPLACE");
+    static const std::string save_array =
+        insert_into("arrays", "job, " + columns<Tasks>(), "REPLACE");
     const JobState state = update.counts.state();
-    if (update.reopened) database_.run("UPDATE jobs SET reason = NULL, ended_because = NULL WHERE id = ?", id);
+    if (update.reopened)
+        database_.run("UPDATE jobs SET reason = NULL, ended_because = NULL WHERE id = ?", id);
     database_.run(
         "UPDATE jobs SET state = ?1, ended_at = ?2, started_at = ifnull(started_at, ?3),"
         " reason = ifnull(reason, ?4), ended_because = ifnull(?5, ended_because),"
         " cpu_s = coalesce(cpu_s + ?6, cpu_s, ?6), run_s = coalesce(run_s + ?8, run_s, ?8),"
-        " peak_memory_bytes = coalesce(max(peak_memory_bytes, ?7), peak_memory_bytes, ?7) WHERE id = ?9",
+        " peak_memory_bytes = coalesce(max(peak_memory_bytes, ?7), peak_memory_bytes, ?7) WHERE id "
+        "= ?9",
         state, update.ended_at, update.started_at, update.reason, update.because, update.usage, id);
     if (!update.in_array) return;
     const Job* job = ledger.find(id);
@@ -84,28 +91,34 @@ void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) 
 
 void Store::add_event(const EventRecord& event) {
     begin();
-    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_, event.time, event.job,
-                  event.task, event.attempt, event.kind, event.state, event.detail);
+    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_, event.time,
+                  event.job, event.task, event.attempt, event.kind, event.state, event.detail);
 }
 
 void Store::record_event(const Transition& transition, WallTime now) {
     const Event& event = transition.event;
     if (event.kind >= EventKind::dispatched) return;
-    EventRecord record{.time = now, .job = event.job, .kind = event.kind,
-                       .state = transition.counts.state(), .detail = event.detail};
+    EventRecord record{.time = now,
+                       .job = event.job,
+                       .kind = event.kind,
+                       .state = transition.counts.state(),
+                       .detail = event.detail};
     if (event.attempt) {
         if (transition.in_array) record.task = event.attempt->task;
         record.attempt = event.attempt->number;
     } else if (transition.in_array && !event.tasks.empty()) {
-        record.detail = counted(event.tasks.size(), "task") + (event.detail ? ": " + *event.detail : "");
+        record.detail =
+            counted(event.tasks.size(), "task") + (event.detail ? ": " + *event.detail : "");
     }
     add_event(record);
 }
 
 void Store::record_attempt(const Transition& transition, const AttemptKey& key, WallTime now) {
-    static const std::string add_share = insert_into("shares", "job, task, number, " + columns<Share>());
+    static const std::string add_share =
+        insert_into("shares", "job, task, number, " + columns<Share>());
     static const std::string update = fmt::format(
-        "UPDATE attempts SET state = ?, resuming = ?, cancelling = ?, bound_for = ?, started_at = ifnull(started_at, ?){}",
+        "UPDATE attempts SET state = ?, resuming = ?, cancelling = ?, bound_for = ?, started_at = "
+        "ifnull(started_at, ?){}",
         this_attempt);
     // What the executor could not tell keeps the value that it had at the dispatch.
     static const std::string finish =
@@ -122,26 +135,30 @@ void Store::record_attempt(const Transition& transition, const AttemptKey& key, 
         database_.run(fmt::format("DELETE FROM attempts{}", this_attempt), key);
         database_.run(fmt::format("DELETE FROM shares{}", this_attempt), key);
     } else if (transition.new_attempt) {
-        database_.run("INSERT INTO attempts (job, task, number, state, started_at) VALUES (?, ?, ?, ?, ?)", key,
-                      attempt->state(), started_at);
+        database_.run(
+            "INSERT INTO attempts (job, task, number, state, started_at) VALUES (?, ?, ?, ?, ?)",
+            key, attempt->state(), started_at);
         for (const Share& share : attempt->allocation) database_.run(add_share, key, share);
     } else {
-        database_.run(update, attempt->state(), attempt->resuming, attempt->cancelling, attempt->returning,
-                      started_at, key);
+        database_.run(update, attempt->state(), attempt->resuming, attempt->cancelling,
+                      attempt->returning, started_at, key);
     }
 }
 
 void Store::record_tasks(const Transition& transition) {
-    static const std::string save_note =
-        insert_into("notes", "job, position, attempt, failures, due, own_request, " + columns<Request>(), "REPLACE");
+    static const std::string save_note = insert_into(
+        "notes", "job, position, attempt, failures, due, own_request, " + columns<Request>(),
+        "REPLACE");
     const Event& event = transition.event;
     const auto add_outcomes = [&](const RangeSet& tasks, JobState state) {
         for (const auto& range : tasks.ranges()) {
-            database_.run("INSERT INTO outcomes VALUES (?, ?, ?, ?)", event.job, state, range.first, range.last);
+            database_.run("INSERT INTO outcomes VALUES (?, ?, ?, ?)", event.job, state, range.first,
+                          range.last);
         }
     };
     for (const auto& [position, note] : event.notes) {
-        database_.run(save_note, event.job, position, note.attempt, note.failures, note.due, note.request);
+        database_.run(save_note, event.job, position, note.attempt, note.failures, note.due,
+                      note.request);
     }
     if (event.kind == EventKind::retried && transition.in_array) {
         RangeSet rest = outcomes(event.job, event.state);
@@ -154,7 +171,8 @@ void Store::record_tasks(const Transition& transition) {
     if (transition.in_array && outcome != JobState::succeeded) add_outcomes(event.tasks, *outcome);
     if (!transition.had_notes) return;
     for (const auto& range : event.tasks.ranges()) {
-        database_.run("DELETE FROM notes WHERE job = ? AND position BETWEEN ? AND ?", event.job, range.first, range.last);
+        database_.run("DELETE FROM notes WHERE job = ? AND position BETWEEN ? AND ?", event.job,
+                      range.first, range.last);
     }
 }
 
@@ -162,8 +180,11 @@ void Store::abandon(JobId id, WallTime now) {
     begin();
     database_.run(
         "UPDATE jobs SET state = 'cancelled', ended_at = ?, array = NULL, dependencies = x'',"
-        " ended_because = 'its record was damaged' WHERE id = ?", now, id);
-    database_.run("UPDATE attempts SET state = 'cancelled', ended_at = ? WHERE job = ? AND ended_at IS NULL", now, id);
+        " ended_because = 'its record was damaged' WHERE id = ?",
+        now, id);
+    database_.run(
+        "UPDATE attempts SET state = 'cancelled', ended_at = ? WHERE job = ? AND ended_at IS NULL",
+        now, id);
     add_event({.time = now, .job = id, .kind = EventKind::cancelled, .state = JobState::cancelled});
 }
 

@@ -15,7 +15,8 @@ public:
     explicit Rows(Database& database) : database_(&database) {}
 
     // `values` holds each value of each row, followed by a NUL. Within a transaction.
-    void add(const std::string& token, std::int64_t first, std::int64_t count, std::string_view values);
+    void add(const std::string& token, std::int64_t first, std::int64_t count,
+             std::string_view values);
     // Whether rows 1 to `count` have arrived, each with `width` values.
     bool complete(const std::string& token, std::int64_t count, std::size_t width);
     // Those whose job never came. Within a transaction.

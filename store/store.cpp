@@ -26,7 +26,8 @@ const std::string& created(const std::string& path) {
 std::int64_t hash_of(std::span<const std::string> texts, std::int64_t seed = 0) {
     auto hash = static_cast<std::uint64_t>(seed) ^ 0xcbf29ce484222325U;
     for (const std::string& text : texts) {
-        for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
+        for (const char byte : text)
+            hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
         hash *= 0x100000001b3U;
     }
     return static_cast<std::int64_t>(hash);
@@ -86,7 +87,8 @@ std::optional<Receipt> Store::receipt(const std::string& token) {
 
 void Store::save_receipt(const std::string& token, const Receipt& receipt) {
     begin();
-    database_.run("INSERT INTO receipts VALUES (?, ?, ?)", receipt.first_id, token, receipt.refusals);
+    database_.run("INSERT INTO receipts VALUES (?, ?, ?)", receipt.first_id, token,
+                  receipt.refusals);
 }
 
 std::optional<JobId> Store::job_with_token(const std::string& token) {
@@ -114,10 +116,12 @@ ContextId Store::share_context(const Context& context) {
 }
 
 std::int64_t Store::share_profile(ContextId context, const Request& request) {
-    static const std::string find = fmt::format("SELECT id FROM profiles WHERE context = ? AND ({}) IS ({})",
-                                                columns<Request>(), columns<Request>("?"));
+    static const std::string find =
+        fmt::format("SELECT id FROM profiles WHERE context = ? AND ({}) IS ({})",
+                    columns<Request>(), columns<Request>("?"));
     static const std::string insert = insert_into("profiles", "context, " + columns<Request>());
-    if (const auto known = profiles_.find({context, request}); known != profiles_.end()) return known->second;
+    if (const auto known = profiles_.find({context, request}); known != profiles_.end())
+        return known->second;
     auto id = database_.value<std::int64_t>(find, context, request);
     if (!id) {
         database_.run(insert, context, request);
@@ -130,7 +134,11 @@ std::int64_t Store::share_profile(ContextId context, const Request& request) {
 void Store::change_profile(JobId id, const Request& request) {
     std::int64_t old = 0;
     ContextId context = 0;
-    database_.query("SELECT profile, context FROM jobs JOIN profiles ON profiles.id = profile WHERE jobs.id = ?", id)
+    database_
+        .query(
+            "SELECT profile, context FROM jobs JOIN profiles ON profiles.id = profile WHERE "
+            "jobs.id = ?",
+            id)
         .next(old, context);
     database_.run("UPDATE jobs SET profile = ? WHERE id = ?", share_profile(context, request), id);
     drop_profile_if_unused(old);
@@ -141,8 +149,8 @@ JobId Store::add_job(const Submission& submission, ContextId context, JobState s
         insert_into("jobs", "id, state, profile, detailed, signature, " + columns<Submission>());
     begin();
     const JobId id = last_job_ + 1;
-    database_.run(sql, id, state, share_profile(context, submission.spec.request), is_detailed(submission),
-                  signature_of(submission.spec), submission);
+    database_.run(sql, id, state, share_profile(context, submission.spec.request),
+                  is_detailed(submission), signature_of(submission.spec), submission);
     for (const Dependency& dependency : submission.spec.rules.dependencies) {
         database_.run("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", dependency.job, id);
     }
@@ -150,23 +158,27 @@ JobId Store::add_job(const Submission& submission, ContextId context, JobState s
 }
 
 void Store::amend(JobId id, const Submission& submission) {
-    static const std::string sql = fmt::format("UPDATE jobs SET detailed = ?, signature = ?, {} WHERE id = ?",
-                                               columns<Submission>("$ = ?"));
+    static const std::string sql =
+        fmt::format("UPDATE jobs SET detailed = ?, signature = ?, {} WHERE id = ?",
+                    columns<Submission>("$ = ?"));
     begin();
     database_.run(sql, is_detailed(submission), signature_of(submission.spec), submission, id);
 }
 
 void Store::save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch) {
     begin();
-    database_.run(fmt::format("REPLACE INTO nodes VALUES (?, ?, ?, {}, {})", columns<Amounts>("?"), columns<Drain>("?")),
-                  id, node.spec.name, epoch.value_or(epoch_of(id).value_or("")), node.spec.capacity, node.drain);
+    database_.run(fmt::format("REPLACE INTO nodes VALUES (?, ?, ?, {}, {})", columns<Amounts>("?"),
+                              columns<Drain>("?")),
+                  id, node.spec.name, epoch.value_or(epoch_of(id).value_or("")), node.spec.capacity,
+                  node.drain);
 }
 
 void Store::retire_ids(JobId id) {
     if (id <= last_job_) return;
     begin();
     // Nothing is known of them, so what depends on one must not take it for a success.
-    while (last_job_ < id) database_.run("INSERT INTO pruned VALUES (?, 'cancelled', NULL)", ++last_job_);
+    while (last_job_ < id)
+        database_.run("INSERT INTO pruned VALUES (?, 'cancelled', NULL)", ++last_job_);
     save_counters();
 }
 

@@ -54,14 +54,16 @@ void Attachments::detach(ClientId client) {
 void Attachments::cancel_abandoned() {
     for (const JobId job : abandoned_) {
         if (books_->ledger().find(job) != nullptr) {
-            books_->engine().cancel(job, "its `rmgr run` went away");
+            books_->engine().cancel({job}, "its 'rmgr run' went away");
         }
     }
 }
 
 bool Attachments::awaits_clients() const {
-    return std::ranges::any_of(expected_,
-                               [&](JobId job) { return books_->ledger().line().contains(job); });
+    return std::ranges::any_of(expected_, [&](JobId id) {
+        const Job* job = books_->ledger().find(id);
+        return job != nullptr && !job->tasks.pending.empty();
+    });
 }
 
 bool Attachments::relay_from_client(ClientId client, const Frame& frame) {

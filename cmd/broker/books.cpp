@@ -8,9 +8,13 @@
 
 namespace rmgr {
 
+Now current_time() {
+    return {wall_time(), std::chrono::floor<Duration>(Clock::now().time_since_epoch())};
+}
+
 Books::Books(const Instance& instance)
     : store_(instance.database()), catalogue_(store_.database(), instance.logs()) {
-    Snapshot snapshot = store_.load();
+    Snapshot snapshot = store_.load(current_time());
     for (const JobId id : snapshot.unreadable) {
         log_line("the record of job " + std::to_string(id) + " is damaged, so it is cancelled");
         store_.abandon(id, wall_time());
@@ -20,13 +24,19 @@ Books::Books(const Instance& instance)
 }
 
 void Books::record() {
-    const WallTime now = wall_time();
-    for (const Transition& transition : engine_.take_transitions()) {
-        store_.record(transition, now);
+    const std::vector<Transition> transitions = engine_.take_transitions();
+    store_.record(transitions, ledger(), wall_time());
+    for (const Transition& transition : transitions) {
+        const Event& event = transition.event;
         batch_.has_events = true;
-        durable_ = durable_ || transition.must_be_durable();
-        if (const JobState state = transition.tasks.counts.state(); has_ended(state)) {
-            batch_.endings.push_back({transition.event.job, state});
+        durable_ = durable_ || transition.durable;
+        const bool reopened = event.kind == EventKind::retried;
+        if (transition.in_array && (reopened || event.outcome())) {
+            batch_.task_endings.push_back(
+                {event.job, event.tasks, event.outcome().value_or(event.state), reopened});
+        }
+        if (const JobState state = transition.counts.state(); has_ended(state)) {
+            batch_.endings.push_back({event.job, state});
         }
     }
 }
@@ -52,9 +62,14 @@ void Books::undo_batch(const Error& cause) {
     batch_ = {};
     durable_ = true;  // the batch may have carried the first sync after a crash
     store_.roll_back();
-    Snapshot snapshot = store_.load();
-    for (const NodeId id : online_at_commit_) {
-        snapshot.ledger.set_online(id, ledger().pool().nodes().at(id).online);
+    Snapshot snapshot = store_.load(current_time());
+    // What the workers have told us is not on the disk.
+    snapshot.ledger.set_pool_counts(ledger().pool().counted());
+    for (const auto& [id, node] : ledger().pool().nodes()) {
+        snapshot.ledger.describe_node(id, node.spec);
+        snapshot.ledger.set_readings(id, node.readings);
+        snapshot.ledger.set_online(id,
+                                   node.online && std::ranges::count(online_at_commit_, id) > 0);
     }
     engine_ = Engine{std::move(snapshot.ledger)};
 }

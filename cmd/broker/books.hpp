@@ -18,12 +18,27 @@ struct Ending {
     JobState state = JobState::succeeded;
 };
 
+// Tasks of an array that have ended, or were reopened from that state by `retry`.
+struct TaskEnding {
+    JobId job = 0;
+    RangeSet positions;
+    JobState state = JobState::succeeded;
+    bool reopened = false;
+};
+
 // What may be told and done, now that it is stored.
 struct Batch {
     std::vector<Order> orders;
     std::vector<Ending> endings;
+    std::vector<TaskEnding> task_endings;
     bool has_events = false;
 };
+
+Now current_time();
+
+inline bool is_storage_failure(const Error& error) {
+    return error.kind() == ErrorKind::storage || error.kind() == ErrorKind::damaged;
+}
 
 class Books {
 public:

@@ -1,11 +1,8 @@
 #include "cmd/broker/broker.hpp"
 
-#include <pwd.h>
 #include <unistd.h>
 
 #include <utility>
-
-#include "core/environment.hpp"
 
 namespace rmgr {
 namespace {
@@ -15,15 +12,8 @@ using namespace std::chrono_literals;
 // Clients are let in once the worker has said how large the machine is, or after this long.
 constexpr Duration worker_patience = 5s;
 constexpr Duration storage_retry_delay = 500ms;
-
-std::string own_user_name() {
-    const passwd* user = ::getpwuid(::geteuid());  // NOLINT(concurrency-mt-unsafe): one thread
-    return user != nullptr ? user->pw_name : std::to_string(::geteuid());
-}
-
-bool is_storage_failure(const Error& error) {
-    return error.kind() == ErrorKind::storage || error.kind() == ErrorKind::damaged;
-}
+// How long a reply or a stop waits for the worker to give tasks back.
+constexpr Duration recall_patience = 2s;
 
 }  // namespace
 
@@ -33,18 +23,25 @@ Broker::Broker(Loop& loop, Options options)
       worker_(
           loop, options_.instance.spool(),
           {[this](const Frame& frame) { on_worker_frame(frame); }, [this] { on_worker_gone(); }}),
-      user_(own_user_name()),
       books_(options_.instance),
+      admission_(books_, options_.config, machine_),
+      changes_(books_, admission_),
+      orders_(books_, worker_, options_.instance, options_.config),
       clients_(loop, {[this](Caller caller, const Frame& frame) { on_request(caller, frame); },
-                      [this](ClientId client) {
-                          waiters_.forget(client);
-                          attachments_.detach(client);
-                      }}),
+                      [this](ClientId client) { on_client_gone(client); }}),
       waiters_(loop, books_, clients_, worker_),
       attachments_(loop, books_, clients_, worker_, [this] { batch_due_ = true; }),
       turn_end_(loop, [this] { settle(); }),
       ready_deadline_(loop, [this] { become_ready(); }),
-      storage_retry_(loop, [this] { batch_due_ = true; }) {
+      storage_retry_(loop, [this] { batch_due_ = true; }),
+      recall_deadline_(loop,
+                       [this] {
+                           for (const Callback& reply : std::exchange(once_recalled_, {})) reply();
+                           if (stop_ && !stop_->cancel) loop_->stop();
+                       }),
+      alarms_(loop, [this] { batch_due_ = true; }) {
+    for (const std::string& token : books_.store().rows().unclaimed()) drop_rows(token);
+    books_.engine().set_pool_counts(options_.config.pool.counted);
     ready_deadline_.start(worker_patience);
 }
 
@@ -63,11 +60,18 @@ void Broker::settle() {
         worker_.flush();
         clients_.flush();
     } while (batch_due_);
-    if (stop_ && (!stop_->cancel || books_.ledger().jobs().empty())) loop_->stop();
+    if (may_stop()) loop_->stop();
+}
+
+// Tasks left ahead would be lost in a reboot, though they never started.
+bool Broker::may_stop() const {
+    if (!stop_) return false;
+    return stop_->cancel ? books_.ledger().jobs().empty() : books_.ledger().ahead().empty();
 }
 
 void Broker::store_batch(const std::vector<Work>& writes) {
     books_.recover();
+    books_.engine().advance(current_time());
     const auto earlier_stop = stop_;
     std::optional<Batch> batch;
     try {
@@ -77,7 +81,9 @@ void Broker::store_batch(const std::vector<Work>& writes) {
             books_.record();
             for (const Work& write : writes) run_or_refuse(write, true);
             attachments_.cancel_abandoned();
-            if (options_.launching && !stop_ && !attachments_.awaits_clients()) {
+            if (stop_) {
+                books_.engine().recall();
+            } else if (options_.launching && !attachments_.awaits_clients()) {
                 books_.engine().schedule();
             }
             batch = books_.commit();
@@ -94,7 +100,8 @@ void Broker::store_batch(const std::vector<Work>& writes) {
         for (const Work& write : writes) run_or_refuse(write, false);
         storage_retry_.start(storage_retry_delay);
     }
-    carry_out(batch.value_or(Batch{}));
+    carry_out(std::move(batch).value_or(Batch{}));
+    alarms_.set(books_.ledger());
 }
 
 void Broker::run_or_refuse(const Work& work, bool writing) {
@@ -108,8 +115,16 @@ void Broker::run_or_refuse(const Work& work, bool writing) {
 }
 
 void Broker::carry_out(const Batch& batch) {
-    for (const Order& order : batch.orders) send_order(order);
+    orders_.send(batch.orders);
     for (const Callback& action : std::exchange(once_stored_, {})) action();
+    if (!books_.ledger().is_recalling()) {
+        for (const Callback& reply : std::exchange(once_recalled_, {})) reply();
+        recall_deadline_.stop();
+    }
+    if ((stop_ ? !books_.ledger().ahead().empty() : !once_recalled_.empty()) &&
+        !recall_deadline_.running()) {
+        recall_deadline_.start(recall_patience);
+    }
     for (const Order& order : batch.orders) {
         if (order.kind == Order::Kind::launch) attachments_.rewind(order.key.job);
     }
@@ -117,41 +132,15 @@ void Broker::carry_out(const Batch& batch) {
     waiters_.notify(batch);
 }
 
-void Broker::send_order(const Order& order) {
-    switch (order.kind) {
-        case Order::Kind::launch: return worker_.send(LaunchOrder{launch_for(order.key)});
-        case Order::Kind::wish: return worker_.send(WishOrder{order.key, order.wish});
-        case Order::Kind::signal:
-            return worker_.send(SignalOrder{order.key, order.signal, order.tree});
-        case Order::Kind::forget: return worker_.send(ResultStored{order.key});
-    }
-}
-
-Launch Broker::launch_for(const AttemptKey& key) {
-    auto [submission, context] = books_.store().job(key.job);
-    JobSpec& spec = submission.spec;
-    std::vector<std::string> nodes;
-    for (const Share& share : books_.ledger().attempts().at(key).allocation) {
-        nodes.push_back(books_.ledger().pool().nodes().at(share.node).name);
-    }
-    add_own_variables(context.environment, key, spec, nodes, options_.instance.socket);
-    LogPaths logs =
-        log_paths(spec, submission.attachment.has_value(), key, options_.instance.logs());
-    return {.key = key,
-            .command = spec.command,
-            .cwd = spec.cwd,
-            .context = std::move(context),
-            .input = spec.input ? std::optional{expand_path(*spec.input, spec, key)} : std::nullopt,
-            .output = std::move(logs.output),
-            .error = std::move(logs.error),
-            .attachment = submission.attachment,
-            .limits = {spec.request.memory, spec.request.time_limit, options_.config.limits.grace}};
-}
-
 void Broker::on_worker_frame(const Frame& frame) {
     if (frame.is<ResultReport>()) {
         worker_news_.emplace_back([this, report = frame.as<ResultReport>()] {
-            books_.engine().attempt_ended(local_node, report.key, report.result);
+            books_.engine().attempt_ended(local_node, report.key, report.result, report.successor);
+        });
+        batch_due_ = true;
+    } else if (frame.is<ReturnReport>()) {
+        worker_news_.emplace_back([this, report = frame.as<ReturnReport>()] {
+            for (const AttemptKey& key : report.attempts) books_.engine().attempt_returned(key);
         });
         batch_due_ = true;
     } else if (frame.is<WorkerHello>()) {
@@ -173,10 +162,13 @@ void Broker::on_worker_frame(const Frame& frame) {
 void Broker::admit_worker(const WorkerHello& hello) {
     const Config::Resources& given = options_.config.resources;
     Engine& engine = books_.engine();
+    const Machine& machine = hello.machine;
     engine.describe_node(
-        local_node, hello.machine.name,
-        {given.cpus.value_or(hello.machine.cpus), given.memory.value_or(hello.machine.memory),
-         hello.machine.most_attempts});
+        local_node, {.name = machine.name,
+                     .capacity = {given.cpus.value_or(machine.cpus),
+                                  given.memory.value_or(machine.memory), machine.most_attempts},
+                     .counted = given.counted,
+                     .graph = std::make_shared<const Graph>(machine.topology)});
     engine.node_joined(local_node, hello.attempts,
                        books_.store().epoch_of(local_node) == hello.epoch);
     books_.store().save_node(local_node, books_.ledger().pool().nodes().at(local_node),
@@ -189,12 +181,14 @@ void Broker::admit_worker(const WorkerHello& hello) {
 // The next worker reports again whatever this one did.
 void Broker::on_worker_gone() {
     hello_.reset();
+    orders_.forget_worker();
     worker_news_.clear();
     if (books_.ledger().pool().nodes().contains(local_node)) books_.engine().node_left(local_node);
 }
 
 void Broker::stop(const message::Stop& request) {
     stop_ = request;
+    batch_due_ = true;
 }
 
 void Broker::shut_down() {

@@ -2,19 +2,24 @@
 // change something and the workers' news make one batch with one sync; only then do replies and
 // orders go out, and are the requests that only read answered.
 //
-// broker.cpp has that cycle, requests.cpp what clients change, and queries.cpp what they read.
+// broker.cpp has that cycle, requests.cpp routes what clients send, and queries.cpp answers reads.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cmd/broker/admission.hpp"
+#include "cmd/broker/alarms.hpp"
 #include "cmd/broker/attachments.hpp"
 #include "cmd/broker/books.hpp"
+#include "cmd/broker/changes.hpp"
 #include "cmd/broker/clients.hpp"
 #include "cmd/broker/config.hpp"
 #include "cmd/broker/local_worker.hpp"
+#include "cmd/broker/orders.hpp"
 #include "cmd/broker/waiters.hpp"
 #include "cmd/wire/worker_messages.hpp"
 
@@ -46,8 +51,7 @@ private:
     void store_batch(const std::vector<Work>& writes);
     void run_or_refuse(const Work& work, bool writing);
     void carry_out(const Batch& batch);
-    void send_order(const Order& order);
-    Launch launch_for(const AttemptKey& key);
+    [[nodiscard]] bool may_stop() const;
     void become_ready();
 
     void on_worker_frame(const Frame& frame);
@@ -60,10 +64,13 @@ private:
         once_stored_.emplace_back(
             [this, caller, message = std::move(reply)] { clients_.send(caller, message); });
     }
+    void on_client_gone(ClientId client);
+    void refuse_if_stopping() const;
     void submit(Caller caller, message::Submit request);
-    std::vector<std::string> check_fit(const message::Submit& request);
+    void add_rows(Caller caller, const message::Rows& request, const std::string& values);
+    void drop_rows(const std::string& token);
     void change(Caller caller, const message::Change& request);
-    void change_unrecorded(const message::Change& request, const std::vector<JobId>& ids);
+    void change_unrecorded(const message::Change& request, const std::vector<Scope>& scopes);
     void prune(Caller caller, const message::Prune& request);
     void request_stop(const message::Stop& request);
 
@@ -74,24 +81,29 @@ private:
     Options options_;
     WallTime started_at_ = wall_time();
     LocalWorker worker_;  // first, so that it starts up while the database opens
-    std::string user_;
+    Machine machine_;
     Books books_;
+    Admission admission_;
+    Changes changes_;
+    Orders orders_;
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;
     BeforeWaiting turn_end_;
     Timer ready_deadline_;
     Timer storage_retry_;
+    Timer recall_deadline_;
+    Alarms alarms_;
 
     std::vector<Work> writes_;
     std::vector<Work> reads_;
     std::vector<Callback> worker_news_;  // kept until a batch with it is stored
     std::vector<Callback> once_stored_;
+    std::vector<Callback> once_recalled_;  // replies that tasks waiting at the worker could belie
+    std::map<ClientId, std::string> uploads_;  // the tokens of rows whose job has not come
     bool batch_due_ = true;
 
     std::optional<WorkerHello> hello_;  // the worker's last, while it is up
-    Machine machine_;
-    bool warned_of_logout_ = false;
     std::optional<message::Stop> stop_;
 };
 

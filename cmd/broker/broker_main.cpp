@@ -84,7 +84,7 @@ int run_broker(const Instance& instance) {
         return 0;
     throw Error{ErrorKind::refused,
                 fmt::format("a broker is already running at {}", printable(instance.socket)),
-                "`rmgr stop` ends it, and leaves its jobs running"};
+                "'rmgr stop' ends it, and leaves its jobs running"};
 }
 
 int broker_main(std::span<const std::string> arguments) {

@@ -80,7 +80,7 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
                         fmt::format("this client speaks protocol {}, and the broker (rmgr {}) "
                                     "speaks {}",
                                     session.protocol, version(), protocol_version),
-                        "run `rmgr restart` with the newer rmgr; no job is disturbed"};
+                        "run 'rmgr restart' with the newer rmgr; no job is disturbed"};
         }
         handlers_.request(caller, frame);
     } catch (const Error& error) {

@@ -19,7 +19,8 @@ namespace rmgr {
 namespace {
 
 constexpr std::string_view bytes_suffix = "_bytes";
-constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+constexpr std::string_view name_letters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
 
 std::string_view key_in_file(std::string_view field) {
     for (const std::string_view suffix : {bytes_suffix, std::string_view{"_s"}}) {
@@ -51,7 +52,7 @@ std::string hint_for(std::string_view prefix, std::string_view key) {
     std::vector<std::string_view> names;
     for (const std::string_view path : all.keys) names.push_back(path.substr(path.rfind('.') + 1));
     const auto name = nearest(key, names);
-    if (!name) return "`rmgr config` lists the keys";
+    if (!name) return "'rmgr config' lists the keys";
     const std::string_view path =
         all.keys.at(static_cast<std::size_t>(std::ranges::find(names, *name) - names.begin()));
     const std::string_view table = path.substr(0, path.size() - name->size());
@@ -128,15 +129,19 @@ private:
     }
 
     static void read(const toml::node& node, std::string_view /*field*/, bool& value) {
-        if (!node.is_boolean()) throw Error{ErrorKind::usage, "this must be true or false", "leave out any quotes"};
+        if (!node.is_boolean())
+            throw Error{ErrorKind::usage, "this must be true or false", "leave out any quotes"};
         value = node.value_or(false);
     }
 
     static void read(const toml::node& node, std::string_view field, Counts& counts) {
-        if (!node.is_table()) throw Error{ErrorKind::usage, "this must be a table", "write it like { matlab = 2 }"};
+        if (!node.is_table())
+            throw Error{ErrorKind::usage, "this must be a table", "write it like { matlab = 2 }"};
         for (const auto& [name, count] : *node.as_table()) {
-            if (name.str().empty() || name.str().find_first_not_of(name_letters) != std::string_view::npos) {
-                throw Error{ErrorKind::usage, fmt::format("{} cannot be a name", in_quotes(name.str())),
+            if (name.str().empty() ||
+                name.str().find_first_not_of(name_letters) != std::string_view::npos) {
+                throw Error{ErrorKind::usage,
+                            fmt::format("{} cannot be a name", in_quotes(name.str())),
                             "use letters, digits, - and _"};
             }
             read(count, field, counts[std::string{name.str()}]);
@@ -182,7 +187,8 @@ struct TomlWriter {
     void operator()(std::string_view field, bool value) { line(field, value ? "true" : "false"); }
     void operator()(std::string_view field, const Counts& counts) {
         std::vector<std::string> entries;
-        for (const auto& [name, count] : counts) entries.push_back(fmt::format("{} = {}", name, count));
+        for (const auto& [name, count] : counts)
+            entries.push_back(fmt::format("{} = {}", name, count));
         line(field, entries.empty() ? "{}" : "{ " + join(entries, ", ") + " }");
     }
     void operator()(std::string_view field, Duration value) {

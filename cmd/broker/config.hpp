@@ -13,6 +13,7 @@
 namespace rmgr {
 
 constexpr std::size_t largest_config = mib;
+constexpr std::int64_t default_processes = 4096;  // more for a job with many CPUs
 
 enum class Policy : std::uint8_t { fcfs };
 constexpr auto names(Policy /*tag*/) {
@@ -44,7 +45,7 @@ struct Config {
         Duration grace = std::chrono::seconds{10};  // between TERM and KILL
         CpuLimit cpu = CpuLimit::soft;
         bool cpu_budget = false;
-        std::int64_t processes = 4096;  // and threads, for each task; 0: no cap
+        std::optional<std::int64_t> processes;  // and threads, for each task; 0: no cap
 
         static void fields(auto& self, auto& visit) {
             visit("grace_s", self.grace);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cmd/wire/peer.hpp"
-#include "core/resources.hpp"
+#include "core/attempt.hpp"
 #include "exec/daemon.hpp"
 
 namespace rmgr {

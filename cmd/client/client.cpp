@@ -51,12 +51,12 @@ Client::Client(Instance instance, Start start) : instance_(std::move(instance)),
 
 Error Client::no_broker() const {
     if (greeted_ && !exists(instance_.socket)) {
-        return {ErrorKind::unreachable, "the broker was stopped", "`rmgr start` starts it again"};
+        return {ErrorKind::unreachable, "the broker was stopped", "'rmgr start' starts it again"};
     }
     return {ErrorKind::unreachable,
             fmt::format("no broker is running at {}", printable(instance_.socket)),
-            instance_.borrowed ? "run `rmgr start` outside any job, with RM_URI not set"
-                               : "`rmgr start` starts one"};
+            instance_.borrowed ? "run 'rmgr start' outside any job, with RM_URI not set"
+                               : "'rmgr start' starts one"};
 }
 
 bool Client::try_connect() {
@@ -120,7 +120,7 @@ void Client::reconnect(Deadline deadline) {
     link_.reset();
     if (stopped && greeted_) {
         throw Error{ErrorKind::unreachable, "the broker was stopped",
-                    "`rmgr start` starts it again"};
+                    "'rmgr start' starts it again"};
     }
     count_crash();
     connect_or_start(deadline, greeted_);
@@ -173,7 +173,7 @@ message::Goodbye Client::stop(const message::Stop& request) {
     if (request.restarting && instance_.borrowed) {
         throw Error{ErrorKind::refused,
                     "a broker found through RM_URI cannot be restarted from here",
-                    "run `rmgr restart` outside any job"};
+                    "run 'rmgr restart' outside any job"};
     }
     for (;;) {
         const pid_t broker = peer_of(link().fd()).pid;

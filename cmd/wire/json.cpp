@@ -134,7 +134,8 @@ void JsonReader::read(JsonValue json, RangeSet& set) {
 
 void JsonReader::read(JsonValue json, std::map<std::string, std::int64_t>& counts) {
     counts.clear();
-    for (const JsonValue member : json.members()) counts[std::string{member.key()}] = member.integer();
+    for (const JsonValue member : json.members())
+        counts[std::string{member.key()}] = member.integer();
 }
 
 void JsonReader::decode_base64(std::string& text) {

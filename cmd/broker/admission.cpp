@@ -1,0 +1,254 @@
+#include "cmd/broker/admission.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/environment.hpp"
+#include "core/obstacle.hpp"
+#include "core/placeholders.hpp"
+#include "exec/soft_limits.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::size_t longest_token = 128;
+constexpr std::size_t most_jobs_at_once = 10'000;
+constexpr Bytes first_guess_for_a_cpu = gib;
+// A job that runs a thread on each of many CPUs must not meet the cap meant for fork loops.
+constexpr std::int64_t least_processes_a_cpu = 256;
+
+std::string name_of_user(UserId id) {
+    const passwd* user = ::getpwuid(id);  // NOLINT(concurrency-mt-unsafe): one thread
+    return user != nullptr ? user->pw_name : std::to_string(id);
+}
+
+void check_envelope(const std::string& token, Context& context) {
+    if (token.size() > longest_token) {
+        throw Error{ErrorKind::usage, "the token is too long",
+                    fmt::format("the limit is {} bytes", longest_token)};
+    }
+    validate(context);
+    drop_own_variables(context.environment);
+}
+
+bool has_cpus(const Pool& pool) {
+    return std::ranges::any_of(pool.nodes(),
+                               [](const auto& node) { return node.second.spec.capacity.cpus > 0; });
+}
+
+bool concerns(const Shortfall& shortfall, const Request& request) {
+    return (shortfall.topic == "memory" && request.memory) ||
+           (shortfall.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
+}
+
+message::SubmittedMany reply_from(const Receipt& receipt) {
+    message::SubmittedMany reply{receipt.first_id};
+    for (const std::string& refusal : receipt.refusals) {
+        const std::size_t space = refusal.find(' ');
+        reply.refusals.push_back(
+            {parse_integer(refusal.substr(0, space)).value_or(0), refusal.substr(space + 1)});
+    }
+    return reply;
+}
+
+}  // namespace
+
+Admission::Admission(Books& books, const Config& config, const Machine& machine)
+    : books_(&books),
+      config_(&config),
+      machine_(&machine),
+      uid_(::geteuid()),
+      user_(name_of_user(uid_)) {}
+
+void Admission::settle(Request& request, const JobSpec& spec) {
+    complete(request);
+    const Config::JobLimits& limits = config_->limits;
+    if (limits.cpu == CpuLimit::hard && request.cpu_limit == CpuLimit::soft) {
+        throw Error{ErrorKind::refused, "this instance holds every job to a hard CPU limit",
+                    "leave out --cpu-limit soft; a job can tighten the limit, but not loosen it"};
+    }
+    request.cpu_limit = request.cpu_limit.value_or(limits.cpu);
+    request.cpu_budget = limits.cpu_budget;
+    request.processes.reset();
+    if (limits.processes) {
+        if (*limits.processes > 0) request.processes = limits.processes;
+    } else {
+        request.processes = std::max(default_processes, request.cpus * least_processes_a_cpu);
+    }
+    if (!request.memory_auto || request.memory) return;
+
+    const Pool& pool = books_->ledger().pool();
+    const Bytes most = std::max(most_memory_for(pool, request), least_memory);
+    if (const auto peak = books_->store().usual_peak(spec)) {
+        request.memory = memory_for_peak(*peak, most);
+        return;
+    }
+    Bytes for_a_cpu = first_guess_for_a_cpu;
+    for (const auto& [id, node] : pool.nodes()) {
+        const Amounts& capacity = node.spec.capacity;
+        if (capacity.cpus > 0)
+            for_a_cpu = std::min(for_a_cpu, capacity.memory / capacity.cpus / mib * mib);
+    }
+    request.memory =
+        has_cpus(pool) ? std::clamp(for_a_cpu * request.cpus, least_memory, most) : for_a_cpu;
+}
+
+void Admission::require_fit(const Request& request) {
+    if (books_->ledger().line().could_start(request)) return;
+    const Pool& pool = books_->ledger().pool();
+    // An instance with no CPUs at all is only meant to queue.
+    if (!has_cpus(pool)) return;
+    if (const auto obstacle = never_fits(pool, request)) {
+        throw Error{ErrorKind::refused, obstacle->problem, obstacle->remedy};
+    }
+}
+
+Standing Admission::parent_of(const Dependency& dependency) {
+    books_->record();
+    if (auto standing = books_->store().standing(dependency.job)) return std::move(*standing);
+    throw Error{ErrorKind::not_found,
+                fmt::format("there is no job {} to depend on", dependency.job),
+                "'rmgr queue --all' lists the jobs"};
+}
+
+void Admission::prepare(JobSpec& spec) {
+    complete(spec);
+    for (const Dependency& dependency : spec.rules.dependencies) {
+        if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
+            continue;
+        const Standing parent = parent_of(dependency);
+        if (dependency.condition == Condition::after_each && !spec.array &&
+            parent.numbering != Numbering{}) {
+            spec.array = parent.numbering.text();
+        }
+        check_dependency(dependency, spec.numbering(), parent);
+    }
+    check_parameters(spec);
+    settle(spec.request, spec);
+}
+
+Submission Admission::new_submission(std::optional<JobId> submitted_by) const {
+    return {.uid = uid_, .user = user_, .submitted_by = submitted_by, .submitted_at = wall_time()};
+}
+
+Submission Admission::prepare(message::Submit& request) {
+    check_envelope(request.token, request.context);
+    Submission submission = new_submission(request.submitted_by);
+    if (!request.token.empty()) submission.token = request.token;
+    submission.attachment = request.attachment;
+    submission.spec = std::move(request.job);
+    prepare(submission.spec);
+    if (submission.attachment && submission.spec.array) {
+        throw Error{ErrorKind::usage, "'rmgr run' runs one task",
+                    "use 'rmgr submit --wait' for an array"};
+    }
+    return submission;
+}
+
+void Admission::check(const Submission& submission) {
+    const Parameters& parameters = submission.spec.parameters;
+    if (parameters.row_count > 0 &&
+        !books_->store().rows().complete(submission.token.value_or(""), parameters.row_count,
+                                         parameters.column_names.size())) {
+        throw Error{ErrorKind::protocol, "the rows of the array have not all arrived",
+                    "submit it again"};
+    }
+    require_fit(submission.spec.request);
+}
+
+JobId Admission::add(const Submission& submission, ContextId context, bool held) {
+    const JobSpec& spec = submission.spec;
+    const JobId id =
+        books_->store().add_job(submission, context, held ? JobState::held : JobState::pending);
+    books_->engine().submit(id, plan_of(spec, submission.attachment.has_value()), held);
+    for (const Dependency& dependency : spec.rules.dependencies) {
+        if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
+            continue;
+        books_->engine().skip(id, doomed_by(dependency, spec.numbering(), parent_of(dependency)),
+                              why_skipped(dependency));
+    }
+    return id;
+}
+
+void Admission::warn(const Submission& submission, std::vector<std::string>& warnings) {
+    const auto say = [&](const std::string& problem, const std::string& remedy) {
+        const std::string warning = problem + "; " + remedy;
+        if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    };
+    const Pool& pool = books_->ledger().pool();
+    if (!has_cpus(pool) && warnings.empty()) {
+        if (const auto obstacle = never_fits(pool, {}))
+            say("the job waits: " + obstacle->problem, obstacle->remedy);
+    }
+    for (const Shortfall& shortfall : machine_->not_enforced) {
+        if (concerns(shortfall, submission.spec.request) ||
+            (shortfall.topic == "logout" && !submission.attachment &&
+             !std::exchange(warned_of_logout_, true))) {
+            say(shortfall.problem, shortfall.remedy);
+        }
+    }
+}
+
+message::Submitted Admission::submit(message::Submit request) {
+    books_->promise();
+    if (const auto id = books_->store().job_with_token(request.token)) return {id};
+    const Submission submission = prepare(request);
+    books_->require_writable();
+    check(submission);
+    message::Submitted reply{
+        add(submission, books_->store().share_context(request.context), request.hold)};
+    books_->record();
+    warn(submission, reply.warnings);
+    std::ranges::move(limits_out_of_reach(request.context.soft_limits, machine_->hard_limits),
+                      std::back_inserter(reply.warnings));
+    return reply;
+}
+
+message::SubmittedMany Admission::submit(message::SubmitMany request) {
+    books_->promise();
+    if (const auto receipt = books_->store().receipt(request.token)) return reply_from(*receipt);
+    check_envelope(request.token, request.context);
+    if (request.jobs.size() > most_jobs_at_once) {
+        throw Error{ErrorKind::usage, "too many jobs in one message",
+                    fmt::format("the limit is {}", most_jobs_at_once)};
+    }
+    books_->require_writable();
+
+    Receipt receipt;
+    std::vector<std::string> warnings;
+    std::optional<ContextId> context;
+    Submission submission = new_submission(request.submitted_by);
+    for (std::size_t index = 0; index < request.jobs.size(); ++index) {
+        message::JobVariant& variant = request.jobs[index];
+        try {
+            submission.spec = variant.job ? *variant.job : request.defaults;
+            submission.spec.command = std::move(variant.command);
+            if (variant.name) submission.spec.name = std::move(*variant.name);
+            submission.variables =
+                std::move(variant.variables).value_or(std::vector<std::string>{});
+            if (!submission.variables.empty()) validate({submission.variables});
+            prepare(submission.spec);
+            check(submission);
+        } catch (const Error& error) {
+            if (is_storage_failure(error)) throw;
+            receipt.refusals.push_back(fmt::format("{} {}", index, error.line()));
+            continue;
+        }
+        if (!context) context = books_->store().share_context(request.context);
+        const JobId id = add(submission, *context, variant.hold.value_or(request.hold));
+        if (receipt.first_id == 0) receipt.first_id = id;
+        warn(submission, warnings);
+    }
+    books_->record();
+    if (context && !request.token.empty()) books_->store().save_receipt(request.token, receipt);
+    message::SubmittedMany reply = reply_from(receipt);
+    reply.warnings = limits_out_of_reach(request.context.soft_limits, machine_->hard_limits);
+    std::ranges::move(warnings, std::back_inserter(reply.warnings));
+    return reply;
+}
+
+}  // namespace rmgr

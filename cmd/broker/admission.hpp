@@ -1,0 +1,42 @@
+// Takes in new jobs. A request is refused before anything is changed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cmd/broker/books.hpp"
+#include "cmd/broker/config.hpp"
+#include "cmd/wire/messages.hpp"
+
+namespace rmgr {
+
+class Admission {
+public:
+    Admission(Books& books, const Config& config, const Machine& machine);
+
+    // Fills in all that the config, the history and the parents decide.
+    Submission prepare(message::Submit& request);
+    message::Submitted submit(message::Submit request);
+    message::SubmittedMany submit(message::SubmitMany request);
+
+    // For a request that is new or edited. The second throws unless it could fit.
+    void settle(Request& request, const JobSpec& spec);
+    void require_fit(const Request& request);
+
+private:
+    Standing parent_of(const Dependency& dependency);
+    void prepare(JobSpec& spec);
+    void check(const Submission& submission);
+    JobId add(const Submission& submission, ContextId context, bool held);
+    [[nodiscard]] Submission new_submission(std::optional<JobId> submitted_by) const;
+    void warn(const Submission& submission, std::vector<std::string>& warnings);
+
+    Books* books_;
+    const Config* config_;
+    const Machine* machine_;
+    UserId uid_;
+    std::string user_;
+    bool warned_of_logout_ = false;
+};
+
+}  // namespace rmgr

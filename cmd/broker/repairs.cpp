@@ -1,0 +1,222 @@
+// `edit` and `retry`.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cmd/broker/changes.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr auto fixed_at_submit =
+    name_list("cwd", "input", "output", "error", "array", "dependencies", "request", "column_names",
+              "row_count", "grid");
+constexpr auto open_while_running =
+    name_list("time_limit_s", "cpu_time_s", "warn_signal", "warn_before_s", "priority", "name",
+              "retries", "retry_delay_s", "max_running", "notify");
+// Each has a request of its own afterwards.
+constexpr std::int64_t most_tasks_edited = 100'000;
+
+std::vector<std::string_view> request_fields() {
+    std::vector<std::string_view> fields;
+    auto collect = [&](std::string_view name, const auto& /*value*/) { fields.push_back(name); };
+    const Request request;
+    Request::fields(request, collect);
+    return fields;
+}
+
+bool names(const Amendment& amendment, std::string_view field) {
+    return std::ranges::count(amendment.changed, field) > 0;
+}
+
+Request amended(Request request, const Amendment& amendment) {
+    // The old count of CPUs may only have followed from the old count of units.
+    if ((names(amendment, "cores") || names(amendment, "bind_count")) &&
+        (request.cores || request.bind_count)) {
+        request.cpus = 1;
+    }
+    amendment.apply(request);
+    return request;
+}
+
+RangeSet unfinished(const Standing& standing) {
+    RangeSet tasks;
+    for (const auto& [state, set] : standing.tasks) {
+        if (!has_ended(state)) tasks.add(set);
+    }
+    return tasks;
+}
+
+// Failures, or else what else did not succeed; but all of those among tasks that were named.
+RangeSet to_retry(const Scope& scope, const Standing& standing) {
+    RangeSet tasks;
+    for (const JobState state : {JobState::failed, JobState::cancelled, JobState::skipped}) {
+        if (!scope.has(state)) continue;
+        tasks.add(scope.positions ? standing.in(state).shared_with(*scope.positions)
+                                  : standing.in(state));
+        if (!tasks.empty() && !scope.positions && scope.states.empty()) break;
+    }
+    return tasks;
+}
+
+}  // namespace
+
+struct Changes::Edit {
+    std::optional<Submission> submission;  // not set if only some tasks change
+    std::map<Position, Request> requests;
+};
+
+Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendment) {
+    if (amendment.changed.empty() ||
+        std::ranges::any_of(fixed_at_submit,
+                            [&](std::string_view field) { return names(amendment, field); })) {
+        throw Error{ErrorKind::usage, "that cannot be edited", "submit it again instead"};
+    }
+    Submission submission = books_->store().job(scope.job).submission;
+    JobSpec& spec = submission.spec;
+    const Job* job = books_->ledger().find(scope.job);
+    Edit edit;
+    std::map<Request, Request> settled;
+    const auto settle = [&](const Request& before) {
+        if (const auto known = settled.find(before); known != settled.end()) return known->second;
+        Request request = amended(before, amendment);
+        admission_->settle(request, spec);
+        admission_->require_fit(request);
+        return settled[before] = request;
+    };
+
+    if (scope.positions && spec.array) {
+        if (!amendment.changes_only(request_fields()) ||
+            scope.positions->size() > most_tasks_edited) {
+            throw Error{
+                ErrorKind::refused,
+                fmt::format(
+                    "only the resources and limits of up to {} tasks can differ from the rest",
+                    most_tasks_edited),
+                "edit the job as a whole"};
+        }
+        scope.positions->for_each([&](Position position) {
+            edit.requests[position] =
+                settle(job != nullptr ? job->request_at(position) : spec.request);
+        });
+        return edit;
+    }
+    const Request before = spec.request;
+    amendment.apply(spec);
+    spec.request = amended(before, amendment);
+    complete(spec);
+    check_parameters(spec);
+    spec.request = settle(before);
+    if (job != nullptr) {
+        for (const auto& [position, note] : job->notes()) {
+            if (note.request) edit.requests[position] = settle(*note.request);
+        }
+    }
+    edit.submission = std::move(submission);
+    return edit;
+}
+
+void Changes::apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit) {
+    const Job& job = books_->ledger().jobs().at(scope.job);
+    TaskNotes notes;
+    for (const auto& [position, request] : edit.requests) {
+        (notes[position] = job.note_at(position)).request = request;
+    }
+    std::optional<Plan> plan;
+    if (edit.submission) {
+        books_->store().amend(scope.job, *edit.submission);
+        plan = plan_of(edit.submission->spec, job.is_attached());
+    }
+    books_->engine().edit(scope.job, std::move(plan), std::move(notes),
+                          join(amendment.changed, ", "));
+}
+
+Verdict Changes::edit(const Scope& scope, const Amendment& amendment) {
+    const Standing standing = books_->store().standing(scope.job).value();
+    Scope open = scope;
+    if (scope.positions) open.positions = unfinished(standing).shared_with(*scope.positions);
+    if (open.positions && open.positions->empty()) return Verdict::refused;
+
+    RangeSet waiting = books_->ledger().jobs().at(scope.job).tasks.waiting();
+    waiting.add(standing.in(JobState::pending));
+    if (open.positions) waiting = waiting.shared_with(*open.positions);
+    if (waiting.empty() && !amendment.changes_only(open_while_running)) {
+        throw Error{
+            ErrorKind::refused, "it has started",
+            "only its limits on time, its name, priority, retries and notification can change now"};
+    }
+    apply_edit(open, amendment, prepare_edit(open, amendment));
+    return Verdict::changed;
+}
+
+RangeSet Changes::revivable(const JobSpec& spec, RangeSet positions) {
+    for (const Dependency& dependency : spec.rules.dependencies) {
+        if (positions.empty()) break;
+        positions.remove(doomed_by(dependency, spec.numbering(),
+                                   books_->store().standing(dependency.job).value()));
+    }
+    return positions;
+}
+
+void Changes::reopen(JobId id, const Submission& submission, const Standing& standing,
+                     const RangeSet& positions) {
+    const auto endings = {JobState::failed, JobState::cancelled, JobState::skipped};
+    if (books_->ledger().find(id) == nullptr) {
+        TaskCounts counts{.total = standing.numbering.size(),
+                          .succeeded = standing.in(JobState::succeeded).size()};
+        for (const JobState state : endings) counts[state] = standing.in(state).size();
+        books_->engine().reopen(id, plan_of(submission.spec, false), counts);
+    }
+    for (const JobState state : endings) {
+        const RangeSet tasks = standing.in(state).shared_with(positions);
+        if (tasks.empty()) continue;
+        books_->engine().retry(id, tasks, state,
+                               books_->store().next_attempts(id, standing.numbering, tasks));
+    }
+    books_->record();
+}
+
+// A parent's id is below its child's, so in this order every parent is settled before its child.
+void Changes::revive_dependents(JobId parent) {
+    std::set<JobId> children;
+    const auto add_children_of = [&](JobId id) {
+        for (const JobId child : books_->store().children_of(id)) children.insert(child);
+    };
+    for (add_children_of(parent); !children.empty();) {
+        const JobId id = children.extract(children.begin()).value();
+        const Standing standing = books_->store().standing(id).value();
+        const Submission submission = books_->store().job(id).submission;
+        const RangeSet tasks = revivable(submission.spec, standing.in(JobState::skipped));
+        if (tasks.empty() || submission.attachment) continue;
+        reopen(id, submission, standing, tasks);
+        add_children_of(id);
+    }
+}
+
+Verdict Changes::retry(const Scope& scope, const std::optional<Amendment>& amendment) {
+    const Standing standing = books_->store().standing(scope.job).value();
+    const RangeSet wanted = to_retry(scope, standing);
+    if (wanted.empty()) return Verdict::refused;
+    const Submission submission = books_->store().job(scope.job).submission;
+    if (submission.attachment) {
+        throw Error{ErrorKind::refused, "it belonged to 'rmgr run'", "run it again"};
+    }
+    const RangeSet tasks = revivable(submission.spec, wanted);
+    if (tasks.empty()) {
+        throw Error{ErrorKind::refused, "what it depends on has ended the wrong way",
+                    "retry that job, and this one follows"};
+    }
+    const Scope edited{scope.job, scope.positions ? std::optional{tasks} : std::nullopt};
+    const bool amends = amendment && !amendment->changed.empty();
+    const Edit edit = amends ? prepare_edit(edited, *amendment) : Edit{};
+    reopen(scope.job, submission, standing, tasks);
+    if (amends) apply_edit(edited, *amendment, edit);
+    books_->record();
+    revive_dependents(scope.job);
+    return Verdict::changed;
+}
+
+}  // namespace rmgr
