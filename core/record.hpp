@@ -89,11 +89,14 @@ struct JobRecord {
     std::optional<std::string> error_tail;
     std::optional<std::int64_t> attempt;
     std::vector<std::string> command;
+    std::vector<std::string> values;     // a task's, as COLUMN=VALUE
+    std::vector<std::string> variables;  // NAME=VALUE, which carry those to a shell line
     std::string cwd;
     std::vector<std::string> nodes;
     // Absolute and expanded. Not set for the streams of `run`.
     std::optional<std::string> output;
     std::optional<std::string> error;
+    bool default_log = false;  // rmgr named `output`, and keeps no such file if it is empty
     std::optional<WallTime> submitted_at;
     std::optional<WallTime> started_at;
     std::optional<WallTime> ended_at;
@@ -135,6 +138,9 @@ struct JobRecord {
         visit("usage", self.usage);
         visit("tasks", self.tasks);
         visit("array", self.array);
+        visit("values", self.values);
+        visit("variables", self.variables);
+        visit("default_log", self.default_log);
         Rules::fields(self.rules, visit);
         visit("retry_at", self.retry_at);
         visit("notify", self.notify);
