@@ -13,6 +13,8 @@
 #include "cmd/cli/front/dispatch.hpp"
 #include "cmd/cli/front/manual.hpp"
 #include "cmd/cli/front/stand_in.hpp"
+#include "cmd/client/history_limits.hpp"
+#include "cmd/worker/gpu_probe.hpp"
 #include "cmd/worker/worker_main.hpp"
 
 namespace rmgr {
@@ -29,6 +31,7 @@ constexpr std::array roles{
     Role{broker_role, broker_main},         Role{worker_role, worker_main},
     Role{executor_role, executor_main},     Role{cli::complete_role, cli::complete_main},
     Role{cli::guard_role, cli::guard_main}, Role{cli::manual_role, cli::manual_main},
+    Role{gpu_probe_role, gpu_probe_main},   Role{pruner_role, pruner_main},
 };
 
 // Otherwise a socket or the database could become descriptor 1, and be printed into.

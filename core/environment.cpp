@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto own_variables =
     name_list("RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES",
-              "RM_NODES", "RM_RANK", "RM_URI", "RM_DEFAULTS");
+              "RM_NODES", "RM_RANK", "RM_URI", "RM_DEFAULTS", "RM_JOB_NAME", "RM_JOB_STATE");
 constexpr auto thread_variables =
     name_list("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
               "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "JULIA_NUM_THREADS");
@@ -88,7 +88,7 @@ void drop_own_variables(std::vector<std::string>& environment) {
     std::erase_if(environment, [&](const std::string& entry) {
         const std::string_view name = name_in(entry);
         if (name.starts_with("RM_")) {
-            return name.starts_with("RM_VALUE_") || std::ranges::count(own_variables, name) > 0;
+            return name.starts_with("RM_VALUE_") || name.starts_with("RM_TASKS_") || std::ranges::count(own_variables, name) > 0;
         }
         if (name.ends_with("_VISIBLE_DEVICES")) {
             return std::ranges::count(name_list("CUDA", "ROCR", "HIP"),
@@ -116,6 +116,17 @@ void add_own_variables(std::vector<std::string>& environment, const AttemptKey& 
     add("RM_ATTEMPT", key.number);
     add("RM_JOB_ID", key.job);
     add("RM_TASK_ID", key.task);
+}
+
+void add_ending_variables(std::vector<std::string>& environment, std::string_view name,
+                          const TaskCounts& counts) {
+    set_variable(environment, "RM_JOB_NAME", name);
+    set_variable(environment, "RM_JOB_STATE", name_of(counts.state()));
+    set_variable(environment, "RM_TASKS_TOTAL", std::to_string(counts.total));
+    set_variable(environment, "RM_TASKS_SUCCEEDED", std::to_string(counts.succeeded));
+    set_variable(environment, "RM_TASKS_FAILED", std::to_string(counts.failed));
+    set_variable(environment, "RM_TASKS_CANCELLED", std::to_string(counts.cancelled));
+    set_variable(environment, "RM_TASKS_SKIPPED", std::to_string(counts.skipped));
 }
 
 std::string expand_path(std::string_view pattern, const JobSpec& spec, const AttemptKey& key) {
@@ -149,6 +160,10 @@ std::string default_log(std::string_view log_directory, const AttemptKey& key, b
     }
     if (key.number > 1) path += fmt::format("-{}", key.number);
     return path + ".log";
+}
+
+std::string notify_log(std::string_view log_directory, JobId job) {
+    return fmt::format("{}/{}/{}.notify.log", log_directory, job / 1000, job);
 }
 
 LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,

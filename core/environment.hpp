@@ -29,10 +29,16 @@ struct Surroundings {
 void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
                        const JobSpec& spec, const Surroundings& surroundings);
 
+// Tells a --notify command how its job ended.
+void add_ending_variables(std::vector<std::string>& environment, std::string_view name,
+                          const TaskCounts& counts);
+
 // Expands `{id}`, `{task}` and `{name}` in `pattern`, and makes it absolute.
 std::string expand_path(std::string_view pattern, const JobSpec& spec, const AttemptKey& key);
 // Where an attempt writes when no file is named. No folder gets more than a thousand jobs or tasks.
 std::string default_log(std::string_view log_directory, const AttemptKey& key, bool in_array);
+
+std::string notify_log(std::string_view log_directory, JobId job);
 
 struct LogPaths {
     std::optional<std::string> output;

@@ -106,14 +106,16 @@ Snapshot Store::load(Now now) {
     auto notes = all_notes();
     Requests requests{database_};
     Query jobs = database_.query(
-        "SELECT id, state, profile, detailed FROM jobs WHERE ended_at IS NULL ORDER BY id");
+        "SELECT id, state, profile, detailed, notify NOTNULL FROM jobs WHERE ended_at IS NULL ORDER BY id");
     for (Plan plain;;) {
         JobId id = 0;
         try {
             JobState state{};
             std::int64_t profile = 0;
             bool detailed = false;
-            if (!jobs.next(id, state, profile, detailed)) return snapshot;
+            bool notifies = false;
+            if (!jobs.next(id, state, profile, detailed, notifies)) return snapshot;
+            if (notifies) notifications_.expect(id);
             auto attempt = attempts.lower_bound({id, 0, 0});
             const auto is_own = [&] {
                 return attempt != attempts.end() && attempt->first.job == id;

@@ -40,6 +40,24 @@ void Store::forget(std::span<const JobId> ended) {
         if (profile) drop_profile_if_unused(*profile);
     }
     database_.run_script("PRAGMA incremental_vacuum");
+    shrunk_ = true;
+}
+
+// The file keeps its size until the log is copied back to it.
+void Store::shrink_file() {
+    try {
+        database_.run_script("PRAGMA wal_checkpoint(PASSIVE)");
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the commit stands without it
+    }
+}
+
+std::optional<WallTime> Store::last_pruning() {
+    return database_.value<WallTime>("SELECT value FROM counters WHERE name = 'pruning'");
+}
+
+void Store::set_last_pruning(WallTime time) {
+    begin();
+    database_.run("REPLACE INTO counters VALUES ('pruning', ?)", time);
 }
 
 }  // namespace rmgr

@@ -60,6 +60,8 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
     for (const Transition& transition : transitions) {
         const Event& event = transition.event;
         record_event(transition, now);
+        if (event.kind == EventKind::retried) notifications_.expect(event.job);
+        if (has_ended(transition.counts.state())) notifications_.job_ended(event.job, transition.counts);
         if (event.kind == EventKind::submitted && !transition.in_array)
             continue;  // `add_job` said all
         if (event.attempt) record_attempt(transition, *event.attempt, now);

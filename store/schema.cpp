@@ -89,6 +89,12 @@ CREATE TABLE pruned (id INTEGER PRIMARY KEY, state TEXT NOT NULL, array TEXT);
 
 CREATE TABLE receipts (first_id INTEGER PRIMARY KEY, token TEXT UNIQUE, refusals BLOB);
 
+-- Endings whose --notify command has not yet run to its end.
+CREATE TABLE notifications (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs,
+    total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
+    succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER);
+
 -- One that is `pending` waits ahead at its worker.
 CREATE TABLE attempts (
     job INTEGER NOT NULL REFERENCES jobs, task INTEGER NOT NULL, number INTEGER NOT NULL,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "store/schema.hpp"
 
@@ -154,6 +155,7 @@ JobId Store::add_job(const Submission& submission, ContextId context, JobState s
     for (const Dependency& dependency : submission.spec.rules.dependencies) {
         database_.run("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", dependency.job, id);
     }
+    if (submission.spec.notify) notifications_.expect(id);
     return last_job_ = id;
 }
 
@@ -163,6 +165,7 @@ void Store::amend(JobId id, const Submission& submission) {
                     columns<Submission>("$ = ?"));
     begin();
     database_.run(sql, is_detailed(submission), signature_of(submission.spec), submission, id);
+    if (submission.spec.notify) notifications_.expect(id);
 }
 
 void Store::save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch) {
@@ -191,10 +194,12 @@ void Store::commit(bool durable) {
         database_.sync();
         unsynced_ = false;
     }
+    if (std::exchange(shrunk_, false)) shrink_file();
 }
 
 void Store::roll_back() {
     if (database_.in_transaction()) database_.run("ROLLBACK");
+    notifications_.rolled_back();
     profiles_.clear();
     load_counters();
 }

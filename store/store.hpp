@@ -15,6 +15,7 @@
 #include "core/dependency.hpp"
 #include "core/ledger.hpp"
 #include "store/database.hpp"
+#include "store/notifications.hpp"
 #include "store/rows.hpp"
 
 namespace rmgr {
@@ -72,6 +73,7 @@ public:
 
     [[nodiscard]] Database& database() { return database_; }
     [[nodiscard]] Rows& rows() { return rows_; }
+    [[nodiscard]] Notifications& notifications() { return notifications_; }
 
     Snapshot load(Now now);
     StoredJob job(JobId id);
@@ -105,6 +107,9 @@ public:
     void abandon(JobId id, WallTime now);
     // Keeps only what later dependencies on them need.
     void forget(std::span<const JobId> ended);
+    // When history was last held against its limits.
+    std::optional<WallTime> last_pruning();
+    void set_last_pruning(WallTime time);
 
     // With `durable`, this and all earlier commits are on the disk when it returns.
     void commit(bool durable);
@@ -125,14 +130,17 @@ private:
     RangeSet outcomes(JobId id, JobState state);
     std::map<AttemptKey, Attempt> open_attempts();
     std::map<JobId, TaskNotes> all_notes();
+    void shrink_file();
     void load_counters();
     void save_counters();
 
     Database database_;
     Rows rows_{database_};
+    Notifications notifications_{database_};
     std::map<std::pair<ContextId, Request>, std::int64_t> profiles_;  // some of those on disk
     JobId last_job_ = 0;
     std::int64_t last_event_ = 0;
+    bool shrunk_ = false;
     bool unsynced_ = true;  // an earlier broker may have died between its commit and its sync
 };
 

@@ -41,6 +41,12 @@ void Books::record() {
     }
 }
 
+void Books::add_event(const EventRecord& event) {
+    record();
+    store_.add_event(event);
+    batch_.has_events = true;
+}
+
 Batch Books::commit() {
     record();
     store_.commit(std::exchange(durable_, false));

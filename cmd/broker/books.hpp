@@ -53,6 +53,8 @@ public:
 
     // Writes what the engine has decided, so that the catalogue shows it.
     void record();
+    // An event that changes nothing.
+    void add_event(const EventRecord& event);
     // Makes this batch wait for the disk. Only results can do without.
     void promise() { durable_ = true; }
     Batch commit();

@@ -27,6 +27,10 @@ Broker::Broker(Loop& loop, Options options)
       admission_(books_, options_.config, machine_),
       changes_(books_, admission_),
       orders_(books_, worker_, options_.instance, options_.config),
+      chores_(loop, books_, orders_, worker_, options_.instance, options_.config,
+              [this] { batch_due_ = true; }),
+      gpus_(loop, books_, worker_, options_.config.resources.gpu_idle_after,
+            [this] { batch_due_ = true; }),
       clients_(loop, {[this](Caller caller, const Frame& frame) { on_request(caller, frame); },
                       [this](ClientId client) { on_client_gone(client); }}),
       waiters_(loop, books_, clients_, worker_),
@@ -64,9 +68,10 @@ void Broker::settle() {
 }
 
 // Tasks left ahead would be lost in a reboot, though they never started.
-bool Broker::may_stop() const {
+bool Broker::may_stop() {
     if (!stop_) return false;
-    return stop_->cancel ? books_.ledger().jobs().empty() : books_.ledger().ahead().empty();
+    return stop_->cancel ? books_.ledger().jobs().empty() && chores_.wind_down()
+                         : books_.ledger().ahead().empty();
 }
 
 void Broker::store_batch(const std::vector<Work>& writes) {
@@ -83,9 +88,11 @@ void Broker::store_batch(const std::vector<Work>& writes) {
             attachments_.cancel_abandoned();
             if (stop_) {
                 books_.engine().recall();
-            } else if (options_.launching && !attachments_.awaits_clients()) {
+            } else if (options_.launching && !attachments_.awaits_clients() &&
+                       gpus_.ready_to_schedule()) {
                 books_.engine().schedule();
             }
+            chores_.prepare(stop_.has_value());
             batch = books_.commit();
             worker_news_.clear();
         }
@@ -100,6 +107,7 @@ void Broker::store_batch(const std::vector<Work>& writes) {
         for (const Work& write : writes) run_or_refuse(write, false);
         storage_retry_.start(storage_retry_delay);
     }
+    if (batch) chores_.carry_out(*batch);
     carry_out(std::move(batch).value_or(Batch{}));
     alarms_.set(books_.ledger());
 }
@@ -135,6 +143,7 @@ void Broker::carry_out(const Batch& batch) {
 void Broker::on_worker_frame(const Frame& frame) {
     if (frame.is<ResultReport>()) {
         worker_news_.emplace_back([this, report = frame.as<ResultReport>()] {
+            if (is_chore(report.key)) return chores_.record(report);
             books_.engine().attempt_ended(local_node, report.key, report.result, report.successor);
         });
         batch_due_ = true;
@@ -148,9 +157,16 @@ void Broker::on_worker_frame(const Frame& frame) {
         if (hello_->protocol != protocol_version) {
             throw Error{ErrorKind::protocol, "it speaks another version of the protocol"};
         }
-        machine_ = hello_->machine;
+        machine_ = with_declared_gpus(hello_->machine, options_.config.resources.gpus);
+        chores_.meet_worker(*hello_);
         worker_news_.emplace_back([this, hello = *hello_] { admit_worker(hello); });
         batch_due_ = true;
+    } else if (frame.is<GpusFound>()) {
+        machine_ = with_declared_gpus(frame.as<GpusFound>().machine, options_.config.resources.gpus);
+        worker_news_.emplace_back([this] { describe_node(); });
+        batch_due_ = true;
+    } else if (frame.is<GpuReadings>()) {
+        gpus_.take(frame.as<GpuReadings>());
     } else if (frame.is<ProgressReport>()) {
         const auto report = frame.as<ProgressReport>();
         waiters_.answer_inspection(report.key.job, report.progress);
@@ -159,16 +175,19 @@ void Broker::on_worker_frame(const Frame& frame) {
     }
 }
 
-void Broker::admit_worker(const WorkerHello& hello) {
+void Broker::describe_node() {
     const Config::Resources& given = options_.config.resources;
-    Engine& engine = books_.engine();
-    const Machine& machine = hello.machine;
-    engine.describe_node(
-        local_node, {.name = machine.name,
-                     .capacity = {given.cpus.value_or(machine.cpus),
-                                  given.memory.value_or(machine.memory), machine.most_attempts},
+    books_.engine().describe_node(
+        local_node, {.name = machine_.name,
+                     .capacity = {given.cpus.value_or(machine_.cpus),
+                                  given.memory.value_or(machine_.memory), machine_.most_attempts},
                      .counted = given.counted,
-                     .graph = std::make_shared<const Graph>(machine.topology)});
+                     .graph = std::make_shared<const Graph>(machine_.topology)});
+}
+
+void Broker::admit_worker(const WorkerHello& hello) {
+    describe_node();
+    Engine& engine = books_.engine();
     engine.node_joined(local_node, hello.attempts,
                        books_.store().epoch_of(local_node) == hello.epoch);
     books_.store().save_node(local_node, books_.ledger().pool().nodes().at(local_node),
@@ -182,6 +201,8 @@ void Broker::admit_worker(const WorkerHello& hello) {
 void Broker::on_worker_gone() {
     hello_.reset();
     orders_.forget_worker();
+    chores_.forget_worker();
+    gpus_.forget_worker();
     worker_news_.clear();
     if (books_.ledger().pool().nodes().contains(local_node)) books_.engine().node_left(local_node);
 }

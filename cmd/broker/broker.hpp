@@ -16,8 +16,10 @@
 #include "cmd/broker/attachments.hpp"
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/changes.hpp"
+#include "cmd/broker/chores.hpp"
 #include "cmd/broker/clients.hpp"
 #include "cmd/broker/config.hpp"
+#include "cmd/broker/gpu_watch.hpp"
 #include "cmd/broker/local_worker.hpp"
 #include "cmd/broker/orders.hpp"
 #include "cmd/broker/waiters.hpp"
@@ -51,11 +53,12 @@ private:
     void store_batch(const std::vector<Work>& writes);
     void run_or_refuse(const Work& work, bool writing);
     void carry_out(const Batch& batch);
-    [[nodiscard]] bool may_stop() const;
+    [[nodiscard]] bool may_stop();
     void become_ready();
 
     void on_worker_frame(const Frame& frame);
     void on_worker_gone();
+    void describe_node();
     void admit_worker(const WorkerHello& hello);
 
     void on_request(Caller caller, const Frame& frame);
@@ -86,6 +89,8 @@ private:
     Admission admission_;
     Changes changes_;
     Orders orders_;
+    Chores chores_;
+    GpuWatch gpus_;
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;

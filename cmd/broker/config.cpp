@@ -10,6 +10,7 @@
 #define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch
 #include <toml++/toml.h>
 
+#include "cmd/wire/json.hpp"
 #include "core/error.hpp"
 #include "core/job.hpp"
 #include "core/text.hpp"
@@ -21,6 +22,11 @@ namespace {
 constexpr std::string_view bytes_suffix = "_bytes";
 constexpr std::string_view name_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+
+constexpr std::int64_t largest_count = 1'000'000'000;
+
+template <class Value>
+concept ListOfTables = std::ranges::range<Value> && HasFields<typename Value::value_type>;
 
 std::string_view key_in_file(std::string_view field) {
     for (const std::string_view suffix : {bytes_suffix, std::string_view{"_s"}}) {
@@ -41,6 +47,8 @@ struct KeyList {
             const std::string outer = std::exchange(prefix, keys.back() + '.');
             Value::fields(value, *this);
             prefix = outer;
+        } else if constexpr (ListOfTables<Value>) {
+            (*this)(field, typename Value::value_type{});
         }
     }
 };
@@ -91,6 +99,8 @@ public:
             }
             TableReader{*node->as_table(), path_, prefix_ + std::string{key} + '.'}.read_into(
                 value);
+        } else if constexpr (ListOfTables<Value>) {
+            read_tables(*node, prefix_ + std::string{key}, value);
         } else {
             try {
                 read(*node, field, value);
@@ -109,6 +119,24 @@ private:
                 std::move(hint)};
     }
 
+    template <class Struct>
+    void read_tables(const toml::node& node, const std::string& name, std::vector<Struct>& list) {
+        if (!node.is_array() || !(node.is_array_of_tables() || node.as_array()->empty())) {
+            throw problem(node.source(), fmt::format("{} must be a list of tables", name),
+                          fmt::format("start each with [[{}]] on a line of its own", name));
+        }
+        for (const toml::node& entry : *node.as_array()) {
+            Struct value;
+            TableReader{*entry.as_table(), path_, name + '.'}.read_into(value);
+            try {
+                value.check(list);
+            } catch (const Error& error) {
+                throw problem(entry.source(), error.what(), error.hint());
+            }
+            list.push_back(std::move(value));
+        }
+    }
+
     // A bare number becomes text, so that the parsers can say that it lacks a unit.
     static std::string text_of(const toml::node& node) {
         if (const auto number = node.value_exact<std::int64_t>()) return std::to_string(*number);
@@ -116,15 +144,24 @@ private:
         throw Error{ErrorKind::usage, "this must be text", "put it in double quotes"};
     }
 
+    static bool is_no_limit(const toml::node& node, std::string_view field) {
+        return field.starts_with("max_") && text_of(node) == "0";
+    }
+
+    static void read(const toml::node& node, std::string_view /*field*/, std::string& value) {
+        value = text_of(node);
+    }
+
     static void read(const toml::node& node, std::string_view field, std::int64_t& value) {
         if (field.ends_with(bytes_suffix)) {
-            value = parse_size(text_of(node));
+            value = is_no_limit(node, field) ? 0 : parse_size(text_of(node));
             return;
         }
         value = node.value_exact<std::int64_t>().value_or(-1);
-        if (value < 0 || value > most_cpus) {
+        const std::int64_t most = field == "cpus" ? most_cpus : largest_count;
+        if (value < 0 || value > most) {
             throw Error{ErrorKind::usage, "this must be a whole number",
-                        fmt::format("give one from 0 to {}, without quotes", most_cpus)};
+                        fmt::format("give one from 0 to {}, without quotes", most)};
         }
     }
 
@@ -148,8 +185,8 @@ private:
         }
     }
 
-    static void read(const toml::node& node, std::string_view /*field*/, Duration& value) {
-        value = parse_duration(text_of(node));
+    static void read(const toml::node& node, std::string_view field, Duration& value) {
+        value = is_no_limit(node, field) ? Duration{} : parse_duration(text_of(node));
     }
 
     template <NamedEnum Enum>
@@ -177,12 +214,17 @@ private:
 
 struct TomlWriter {
     std::string text;
+    std::string table;
+    std::string_view unset = "is detected";
 
     // The short form where that loses nothing.
     void operator()(std::string_view field, std::int64_t value) {
         if (!field.ends_with(bytes_suffix)) return line(field, std::to_string(value));
         const bool exact = parse_size(format_size(value)) == value;
         quoted_line(field, exact ? format_size(value) : fmt::format("{}B", value));
+    }
+    void operator()(std::string_view field, const std::string& value) {
+        line(field, to_json(value));  // JSON's escapes are TOML's too
     }
     void operator()(std::string_view field, bool value) { line(field, value ? "true" : "false"); }
     void operator()(std::string_view field, const Counts& counts) {
@@ -202,12 +244,22 @@ struct TomlWriter {
     template <class Value>
     void operator()(std::string_view field, const std::optional<Value>& value) {
         if (value) return (*this)(field, *value);
-        text += fmt::format("# {} is detected\n", key_in_file(field));
+        text += fmt::format("# {} {}\n", key_in_file(field), unset);
     }
     template <HasFields Struct>
     void operator()(std::string_view field, const Struct& value) {
         text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", field);
+        table = field;
         Struct::fields(value, *this);
+    }
+    template <HasFields Struct>
+    void operator()(std::string_view field, const std::vector<Struct>& list) {
+        for (const Struct& value : list) {
+            TomlWriter entry{.text = fmt::format("\n[[{}.{}]]\n", table, field),
+                             .unset = "is not given"};
+            Struct::fields(value, entry);
+            text += entry.text;
+        }
     }
 
     void line(std::string_view field, std::string_view value) {

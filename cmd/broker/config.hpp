@@ -5,7 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "cmd/broker/declared_gpus.hpp"
+#include "cmd/client/history_limits.hpp"
 #include "core/names.hpp"
 #include "core/request.hpp"
 #include "core/units.hpp"
@@ -27,11 +30,15 @@ struct Config {
         std::optional<std::int64_t> cpus;  // detected unless given
         std::optional<Bytes> memory;
         Counts counted;
+        Duration gpu_idle_after = std::chrono::minutes{10};
+        std::vector<DeclaredGpu> gpus;
 
         static void fields(auto& self, auto& visit) {
             visit("cpus", self.cpus);
             visit("memory_bytes", self.memory);
             visit("counted", self.counted);
+            visit("gpu_idle_after_s", self.gpu_idle_after);
+            visit("gpus", self.gpus);  // last, because its tables end this one
         }
     } resources;
 
@@ -46,12 +53,14 @@ struct Config {
         CpuLimit cpu = CpuLimit::soft;
         bool cpu_budget = false;
         std::optional<std::int64_t> processes;  // and threads, for each task; 0: no cap
+        Duration notify_time = std::chrono::minutes{5};
 
         static void fields(auto& self, auto& visit) {
             visit("grace_s", self.grace);
             visit("cpu", self.cpu);
             visit("cpu_budget", self.cpu_budget);
             visit("processes", self.processes);
+            visit("notify_time_s", self.notify_time);
         }
     } limits;
 
@@ -61,11 +70,14 @@ struct Config {
         static void fields(auto& self, auto& visit) { visit("policy", self.policy); }
     } scheduler;
 
+    HistoryLimits history;
+
     static void fields(auto& self, auto& visit) {
         visit("resources", self.resources);
         visit("pool", self.pool);
         visit("limits", self.limits);
         visit("scheduler", self.scheduler);
+        visit("history", self.history);
     }
 };
 

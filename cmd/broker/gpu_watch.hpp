@@ -15,6 +15,15 @@ namespace rmgr {
 
 class GpuWatch {
 public:
+    // `wake` is called when jobs should be scheduled again.
+    GpuWatch(Loop& loop, Books& books, LocalWorker& worker, Duration idle_after, Callback wake);
+
+    // Starts to watch if the queue calls for it. False for the moment that the first readings take,
+    // so that a job is not passed only because its card has not been looked at.
+    bool ready_to_schedule();
+    void take(GpuReadings report);
+    void forget_worker();
+
     // Calls back once the ledger has recent readings, or after a short wait for them; at once if no
     // card is measured.
     void with_fresh_readings(Callback callback);
@@ -24,6 +33,29 @@ public:
     [[nodiscard]] const std::optional<std::string>& problem() const { return problem_; }
 
 private:
+    struct Idleness {
+        Clock::time_point since;
+        std::vector<AttemptKey> holders;
+    };
+
+    [[nodiscard]] const Node* measured_node() const;
+    [[nodiscard]] bool is_needed() const;
+    void watch();
+    void tick();
+    void ask();
+    void note_idleness(const std::vector<GpuReading>& readings);
+    void stop_waiting();
+
+    Books* books_;
+    LocalWorker* worker_;
+    Duration idle_after_;
+    Callback wake_;
+    Timer next_query_;     // runs for as long as we watch
+    Timer first_reading_;  // runs while that is waited for
+    Clock::time_point last_needed_;
+    int unanswered_ = 0;
+    std::vector<Callback> waiting_;
+    std::map<std::string, Idleness> idle_;
     std::optional<std::string> problem_;
 };
 

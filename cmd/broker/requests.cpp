@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
+#include "core/environment.hpp"
 #include "core/obstacle.hpp"
 #include "core/text.hpp"
 
@@ -162,7 +163,10 @@ void Broker::prune(Caller caller, const message::Prune& request) {
     selector.ended = true;
     message::Pruned reply{books_.catalogue().select(selector, {request.from, message::page_size})};
     if (std::ssize(reply.ids) == message::page_size) reply.next = reply.ids.back() + 1;
+    const RangeSet notifying = books_.store().notifications().jobs();
+    std::erase_if(reply.ids, [&](JobId id) { return notifying.contains(id); });
     for (const JobId id : reply.ids) {
+        reply.logs.push_back(notify_log(options_.instance.logs(), id));
         std::ranges::move(books_.catalogue().default_logs(id), std::back_inserter(reply.logs));
     }
     if (!request.dry_run) {

@@ -69,9 +69,10 @@ void GpuAgent::ask() {
             auto [ours, theirs] = socket_pair();
             probe_ = spawn_self({std::string{gpu_probe_role}, spool_},
                                 std::array{-1, STDOUT_FILENO, STDERR_FILENO, theirs.get()});
-            peer_.emplace(*loop_, std::move(ours),
-                          Peer::Handlers{[this](const Frame& frame) { on_frame(frame); },
-                                         [this](const auto&) { fail("NVIDIA's library crashed"); }});
+            peer_.emplace(
+                *loop_, std::move(ours),
+                Peer::Handlers{[this](const Frame& frame) { on_frame(frame); },
+                               [this](const auto&) { fail("NVIDIA's library crashed"); }});
         } catch (const Error& error) {
             return fail(error.what());
         }

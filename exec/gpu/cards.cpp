@@ -74,7 +74,9 @@ Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
     std::set<std::int64_t> chosen;
     for (const std::string_view padded : split(list, ',')) {
         const std::string_view entry = trim(padded);
-        const auto is_named = [&](const auto& card) { return card && card->uuid.starts_with(entry); };
+        const auto is_named = [&](const auto& card) {
+            return card && card->uuid.starts_with(entry);
+        };
         std::optional<std::int64_t> index = parse_integer(entry);
         if (entry.empty() || (index && *index < 0)) break;
         if (!index && std::ranges::count_if(all, is_named) == 1) {
@@ -88,7 +90,8 @@ Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
         chosen.insert(*index);
     }
     Numbered cards;
-    for (const std::int64_t index : chosen) cards.push_back(all.at(static_cast<std::size_t>(index)));
+    for (const std::int64_t index : chosen)
+        cards.push_back(all.at(static_cast<std::size_t>(index)));
     return cards;
 }
 
@@ -114,9 +117,8 @@ GpuReading Cards::read(const Nvml::Card& card, const std::set<pid_t>& ours_befor
             continue;
         }
         // One that has ended since it was listed can no longer be told from ours.
-        if (!find_process(client.pid) &&
-            std::ranges::count(nvml_.activity(card.device).clients, client.pid,
-                               &Nvml::Client::pid) == 0) {
+        if (!find_process(client.pid) && std::ranges::count(nvml_.activity(card.device).clients,
+                                                            client.pid, &Nvml::Client::pid) == 0) {
             not_ours.reset();
             continue;
         }

@@ -126,7 +126,8 @@ std::optional<Nvml::Card> Nvml::card(unsigned index) const {
 // Only newer drivers tell apart the memory that they keep for themselves.
 Nvml::Memory Nvml::memory_of(Device device) const {
     if (MemoryV2 memory; supported(call("nvmlDeviceGetMemoryInfo_v2", device, &memory))) {
-        return {static_cast<Bytes>(memory.total - memory.reserved), static_cast<Bytes>(memory.used)};
+        return {static_cast<Bytes>(memory.total - memory.reserved),
+                static_cast<Bytes>(memory.used)};
     }
     if (MemoryV1 memory{}; supported(call("nvmlDeviceGetMemoryInfo", device, &memory))) {
         return {static_cast<Bytes>(memory.total), static_cast<Bytes>(memory.used)};
@@ -148,8 +149,9 @@ RangeSet Nvml::cpus_near(Device device) const {
     }
     PciAddress pci{};
     if (!cpus.empty() || call("nvmlDeviceGetPciInfo_v3", device, &pci) != success) return cpus;
-    const auto listed = read_file(fmt::format(
-        "/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.0/local_cpulist", pci.domain, pci.bus, pci.device));
+    const auto listed =
+        read_file(fmt::format("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.0/local_cpulist",
+                              pci.domain, pci.bus, pci.device));
     return RangeSet::from_text(trim(listed.value_or(""))).value_or(RangeSet{});
 }
 

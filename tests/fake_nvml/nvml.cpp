@@ -110,7 +110,8 @@ std::int64_t used(const Card& card, const Driver& now) {
 
 // An entry is two 64-bit words, or three in the newer calls: the pid, the memory, and MIG's ids.
 template <std::size_t Words>
-int list(const char* kind, Device device, unsigned* count, std::array<std::int64_t, Words>* entries) {
+int list(const char* kind, Device device, unsigned* count,
+         std::array<std::int64_t, Words>* entries) {
     return with_card(device, [&](const Card& card, const Driver& now) {
         if (now.old && Words > 2) return function_not_found;
         const unsigned room = *count;
@@ -148,13 +149,15 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
 }
 
 int nvmlDeviceGetUUID(Device device, char* buffer, unsigned size) {
-    return with_card(
-        device, [&](const Card& card, const Driver&) { return copy_text(card.uuid, buffer, size); });
+    return with_card(device, [&](const Card& card, const Driver&) {
+        return copy_text(card.uuid, buffer, size);
+    });
 }
 
 int nvmlDeviceGetName(Device device, char* buffer, unsigned size) {
-    return with_card(
-        device, [&](const Card& card, const Driver&) { return copy_text(card.model, buffer, size); });
+    return with_card(device, [&](const Card& card, const Driver&) {
+        return copy_text(card.model, buffer, size);
+    });
 }
 
 int nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {

@@ -1,0 +1,27 @@
+// What the worker is told to run for each kind of chore.
+#pragma once
+
+#include <string>
+
+#include "cmd/broker/books.hpp"
+#include "cmd/broker/config.hpp"
+
+namespace rmgr {
+
+constexpr TaskId notify_task = -1;
+constexpr TaskId pruning_task = -2;
+
+inline bool is_chore(const AttemptKey& key) {
+    return key.task < 0;
+}
+
+inline AttemptKey key_of(const Notification& notification) {
+    return {notification.job, notify_task, notification.id};
+}
+
+Launch notify_launch(const Notification& notification, Books& books, const Instance& instance,
+                     const Config& config);
+Launch pruning_launch(WallTime now, const Instance& instance, const Config& config);
+std::string pruning_log(const Instance& instance);
+
+}  // namespace rmgr

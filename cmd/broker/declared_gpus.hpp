@@ -1,0 +1,35 @@
+// Cards that NVML does not find, from the config's [[resources.gpus]].
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/machine.hpp"
+
+namespace rmgr {
+
+struct DeclaredGpu {
+    std::string id;
+    std::optional<GpuMake> make;  // required, because it decides what a job's variables say
+    std::string model = "GPU";
+    Bytes memory = 0;
+    std::optional<std::int64_t> numa;
+
+    // Throws a usage error.
+    void check(std::span<const DeclaredGpu> earlier) const;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("make", self.make);
+        visit("model", self.model);
+        visit("memory_bytes", self.memory);
+        visit("numa", self.numa);
+    }
+};
+
+// Each takes the place of any card that was found with its id.
+Machine with_declared_gpus(Machine machine, std::span<const DeclaredGpu> declared);
+
+}  // namespace rmgr

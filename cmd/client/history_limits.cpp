@@ -1,0 +1,144 @@
+#include "cmd/client/history_limits.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <vector>
+
+#include "cmd/client/pruning.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+#include "exec/kernel_files.hpp"
+#include "store/history.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr int lowest_priority = 19;
+
+Bytes size_of_tree(const std::string& path) {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0) return 0;
+    if (!S_ISDIR(status.st_mode)) return status.st_size;
+    Bytes size = 0;
+    for (const std::string& name : entries_of(path)) {
+        size += size_of_tree(fmt::format("{}/{}", path, name));
+    }
+    return size;
+}
+
+// Below the folders that group them, a job's files and folders start with its id.
+std::unordered_map<JobId, Bytes> log_sizes(const std::string& logs) {
+    std::unordered_map<JobId, Bytes> sizes;
+    for (const std::string& group : entries_of(logs)) {
+        const std::string folder = fmt::format("{}/{}", logs, group);
+        for (const std::string& name : entries_of(folder)) {
+            const auto id = parse_integer(name.substr(0, name.find_first_not_of("0123456789")));
+            if (id) sizes[*id] += size_of_tree(fmt::format("{}/{}", folder, name));
+        }
+    }
+    return sizes;
+}
+
+class Pruner {
+public:
+    Pruner(const Instance& instance, const HistoryLimits& limits)
+        : limits_(limits), history_(instance.database()), client_(instance, Client::Start::never) {
+        if (limits.max_logs > 0) log_sizes_ = log_sizes(instance.logs());
+        for (const auto& [id, size] : log_sizes_) logs_ += size;
+        if (limits.max_jobs > 0) jobs_ = history_.ended_jobs();
+    }
+
+    // Returns how many jobs went.
+    std::int64_t run() {
+        const auto start = history_.start();
+        if (!(start && is_too_old(*start)) && !has_too_many() && !has_too_much_log() &&
+            !is_database_too_large()) {
+            return 0;
+        }
+        const std::vector<History::Entry> ended = history_.oldest_first();
+        // No amount of pruning would make up for the logs of unfinished jobs.
+        logs_ = 0;
+        for (const History::Entry& job : ended) logs_ += logs_of(job.id);
+        // The database can only be measured between steps, so these are a small part of it.
+        const auto step = std::clamp<std::int64_t>(std::ssize(ended) / 100, 1, message::page_size);
+        bool too_large = is_database_too_large();
+        for (const History::Entry& job : ended) {
+            if (job.ended_at >= youngest()) break;
+            if (too_large || is_too_old(job.ended_at) || has_too_many() ||
+                (has_too_much_log() && logs_of(job.id) > 0)) {
+                choose(job.id);
+            }
+            if (std::ssize(chosen_) < (too_large ? step : message::page_size)) continue;
+            prune_chosen();
+            too_large = is_database_too_large();
+        }
+        prune_chosen();
+        return pruned_;
+    }
+
+private:
+    [[nodiscard]] WallTime youngest() const {
+        return now_ - std::chrono::floor<WallTime::duration>(limits_.min_age);
+    }
+    [[nodiscard]] bool is_too_old(WallTime time) const {
+        return limits_.max_age > Duration{} && now_ - time > limits_.max_age;
+    }
+    [[nodiscard]] bool has_too_many() const { return jobs_ > limits_.max_jobs; }
+    [[nodiscard]] bool has_too_much_log() const { return logs_ > limits_.max_logs; }
+    bool is_database_too_large() {
+        return limits_.max_database > 0 && history_.size() > limits_.max_database;
+    }
+    [[nodiscard]] Bytes logs_of(JobId id) const {
+        const auto found = log_sizes_.find(id);
+        return found == log_sizes_.end() ? 0 : found->second;
+    }
+
+    void choose(JobId id) {
+        chosen_.push_back(id);
+        --jobs_;
+        logs_ -= logs_of(id);
+    }
+
+    // The broker leaves out any that was retried since we looked, or has yet to notify.
+    void prune_chosen() {
+        if (chosen_.empty()) return;
+        const Selector select{.ids = std::exchange(chosen_, {}), .ended_before = youngest()};
+        const message::Pruned page =
+            client_.call(message::Prune{.select = select, .dry_run = true});
+        prune_page(client_, page);
+        pruned_ += std::ssize(page.ids);
+    }
+
+    HistoryLimits limits_;
+    WallTime now_ = wall_time();
+    History history_;
+    Client client_;
+    std::unordered_map<JobId, Bytes> log_sizes_;
+    // What would be left, of those things that have a limit.
+    std::int64_t jobs_ = 0;
+    Bytes logs_ = 0;
+    std::vector<JobId> chosen_;
+    std::int64_t pruned_ = 0;
+};
+
+}  // namespace
+
+int pruner_main(std::span<const std::string> arguments) {
+    if (arguments.size() != 3) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    set_process_name("rmgr-pruner");
+    ::setpriority(PRIO_PROCESS, 0, lowest_priority);
+    const Instance instance{.state = arguments[0], .socket = arguments[1], .borrowed = true};
+    const std::int64_t pruned = Pruner{instance, from_json<HistoryLimits>(arguments[2])}.run();
+    if (pruned > 0) {
+        write_all(STDOUT_FILENO,
+                  fmt::format("{} pruned {}\n", format_utc(wall_time()), counted(pruned, "job")));
+    }
+    return 0;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,44 @@
+#include "store/notifications.hpp"
+
+#include <fmt/core.h>
+
+namespace rmgr {
+
+void Notifications::job_ended(JobId job, const TaskCounts& counts) {
+    if (!expected_.contains(job)) return;
+    database_->run(fmt::format("INSERT INTO notifications ({}, job) SELECT {}, id FROM jobs"
+                               " WHERE id = ? AND notify NOTNULL",
+                               columns<TaskCounts>(), columns<TaskCounts>("?")),
+                   counts, job);
+    known_empty_ = false;
+}
+
+std::vector<Notification> Notifications::oldest(std::int64_t most) {
+    if (known_empty_) return {};
+    Query query = database_->query(
+        fmt::format("SELECT {} FROM notifications ORDER BY id LIMIT ?", columns<Notification>()),
+        most);
+    std::vector<Notification> due;
+    for (Notification notification; query.next(notification);) due.push_back(notification);
+    known_empty_ = due.empty();
+    return due;
+}
+
+std::optional<Notification> Notifications::remove(std::int64_t id) {
+    const std::string sql =
+        fmt::format("SELECT {} FROM notifications WHERE id = ?", columns<Notification>());
+    Notification notification;
+    if (!database_->query(sql, id).next(notification)) return std::nullopt;
+    database_->run("DELETE FROM notifications WHERE id = ?", id);
+    return notification;
+}
+
+RangeSet Notifications::jobs() {
+    RangeSet jobs;
+    if (known_empty_) return jobs;
+    Query query = database_->query("SELECT job FROM notifications ORDER BY job");
+    for (JobId job = 0; query.next(job);) jobs.add(job);
+    return jobs;
+}
+
+}  // namespace rmgr

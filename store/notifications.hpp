@@ -1,0 +1,47 @@
+// The endings of jobs whose --notify command has not yet run to its end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/job.hpp"
+#include "store/database.hpp"
+
+namespace rmgr {
+
+struct Notification {
+    std::int64_t id = 0;  // never reused
+    JobId job = 0;
+    TaskCounts counts;  // at that ending; a `retry` may have reopened the job since
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("job", self.job);
+        TaskCounts::fields(self.counts, visit);
+    }
+};
+
+// Jobs without a command cost no query. Writes need the store's transaction to have begun.
+class Notifications {
+public:
+    explicit Notifications(Database& database) : database_(&database) {}
+
+    // For each job that may have a command, before it ends.
+    void expect(JobId job) { expected_.add(job); }
+    void job_ended(JobId job, const TaskCounts& counts);
+    std::vector<Notification> oldest(std::int64_t most);
+    // Not set if it was removed before.
+    std::optional<Notification> remove(std::int64_t id);
+    void rolled_back() { known_empty_ = false; }
+
+    // Their jobs must be kept.
+    RangeSet jobs();
+
+private:
+    Database* database_;
+    RangeSet expected_;
+    bool known_empty_ = false;
+};
+
+}  // namespace rmgr
