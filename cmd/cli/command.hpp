@@ -48,6 +48,7 @@ struct Example {
 struct Arguments {
     std::map<std::string, std::vector<std::string>, std::less<>> options;
     std::vector<std::string> operands;
+    std::optional<std::size_t> before_dashes;  // how many operands came before `--`
 
     [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
     // If an option is given twice, the last one counts.

@@ -21,6 +21,8 @@ Command hold_command();
 Command release_command();
 Command pause_command();
 Command resume_command();
+Command edit_command();
+Command retry_command();
 
 Command broker_command();
 Command start_command();

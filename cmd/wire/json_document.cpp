@@ -21,10 +21,10 @@ public:
     }
     bool number_unsigned(std::uint64_t value) {
         return std::in_range<std::int64_t>(value) ? number_integer(static_cast<std::int64_t>(value))
-                                                  : number_float(static_cast<double>(value), {});
+                                                  : number_float(static_cast<double>(value), std::to_string(value));
     }
-    bool number_float(double value, const std::string& /*spelling*/) {
-        return add({.kind = Kind::real, .real = value});
+    bool number_float(double value, const std::string& spelling) {
+        return add({.kind = Kind::real, .text = keep(spelling), .real = value});
     }
     bool string(const std::string& value) { return add({.kind = Kind::text, .text = keep(value)}); }
     static bool binary(const nlohmann::json::binary_t& /*value*/) { return false; }
@@ -142,6 +142,15 @@ std::string_view JsonValue::text() const {
     const auto& node = document_->nodes_[index_];
     if (node.kind != JsonDocument::Kind::text) throw mismatch("a string");
     return document_->view(node.text);
+}
+
+std::string JsonValue::spelling() const {
+    using Kind = JsonDocument::Kind;
+    const auto& node = document_->nodes_[index_];
+    if (node.kind == Kind::boolean) return boolean() ? "true" : "false";
+    if (node.kind == Kind::integer) return std::to_string(node.integer);
+    if (node.kind != Kind::real && node.kind != Kind::text) throw mismatch("a string or a number");
+    return std::string{document_->view(node.text)};
 }
 
 std::vector<JsonValue> JsonValue::elements() const {

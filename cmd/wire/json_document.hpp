@@ -34,6 +34,8 @@ public:
     [[nodiscard]] std::int64_t integer() const;
     [[nodiscard]] double number() const;
     [[nodiscard]] std::string_view text() const;
+    // A string, or a number or a boolean as it was written.
+    [[nodiscard]] std::string spelling() const;
     [[nodiscard]] std::vector<JsonValue> elements() const;
     // The member named `key` + `suffix`, unless it is missing or null.
     [[nodiscard]] std::optional<JsonValue> member(std::string_view key,

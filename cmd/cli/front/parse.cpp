@@ -26,6 +26,11 @@ std::string unpadded(std::string word) {
     return word;
 }
 
+bool may_name(std::string_view word, const Option& option) {
+    if (word.starts_with("--")) return word.substr(2).starts_with(option.name);
+    return word.starts_with('-') && word.find(option.letter) != std::string_view::npos;
+}
+
 class Parser {
 public:
     Parser(std::string_view name, const Command& command)
@@ -33,10 +38,14 @@ public:
         app_.set_help_flag();
         app_.allow_extras();
         if (command.offer == Offer::program) app_.prefix_command();
-        for (const Option& option : options_) declared_.push_back(declare(option));
     }
 
     Arguments parse(std::span<const std::string> words) {
+        // Declaring an option takes longer than all the rest.
+        for (const Option& option : options_) {
+            const auto named = [&](std::string_view word) { return may_name(word, option); };
+            if (std::ranges::any_of(words, named)) declared_.emplace_back(&option, declare(option));
+        }
         std::vector<std::string> last_first(words.size());
         std::ranges::transform(words, last_first.rbegin(), padded);
         try {
@@ -46,10 +55,8 @@ public:
             throw wrong(fmt::format("{} needs a value", printable(words.back())));
         }
         Arguments arguments;
-        arguments.operands = operands();
-        for (std::size_t index = 0; index < options_.size(); ++index) {
-            collect(options_[index], declared_[index]->results(), arguments);
-        }
+        collect_operands(arguments);
+        for (const auto& [option, parsed] : declared_) collect(*option, parsed->results(), arguments);
         if (command_.operands.empty() && !arguments.operands.empty() && !arguments.has("help")) {
             throw wrong(fmt::format("{} takes only options, but got {}", name_,
                                     in_quotes(arguments.operands.front())));
@@ -76,19 +83,18 @@ private:
         }
     }
 
-    [[nodiscard]] std::vector<std::string> operands() const {
-        std::vector<std::string> operands;
+    void collect_operands(Arguments& into) const {
         bool options_ended = false;
         for (const std::string& word : app_.remaining()) {
             if (!options_ended && word == "--") {
                 options_ended = true;
+                into.before_dashes = into.operands.size();
                 continue;
             }
             if (!options_ended && word.size() > 1 && word.starts_with('-')) throw unknown(word);
-            operands.push_back(unpadded(word));
+            into.operands.push_back(unpadded(word));
             options_ended = options_ended || command_.offer == Offer::program;
         }
-        return operands;
     }
 
     [[nodiscard]] Error unknown(std::string_view word) const {
@@ -110,7 +116,7 @@ private:
     const Command& command_;
     std::vector<Option> options_;
     CLI::App app_;
-    std::vector<const CLI::Option*> declared_;  // in the order of `options_`
+    std::vector<std::pair<const Option*, const CLI::Option*>> declared_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
@@ -27,34 +28,55 @@ Instance chosen_instance(const Arguments& arguments) {
     return find_instance(arguments.value("instance"));
 }
 
-JobId parse_job_id(std::string_view text) {
+NamedJob parse_job(std::string_view text) {
     const std::size_t dot = text.find('.');
     const auto id = parse_integer(trim(text.substr(0, dot)));
-    const bool has_task = dot != std::string_view::npos;
-    const std::string_view task = has_task ? trim(text.substr(dot + 1)) : "";
-    const bool numeric = task.find_first_not_of("0123456789-") == std::string_view::npos;
-    if (!id || *id < 0 || (has_task && (task.empty() || !numeric))) {
+    if (!id || *id < 0) {
         throw Error{ErrorKind::usage, fmt::format("{} is not a job id", in_quotes(text)),
                     "give the number that submit printed; 'rmgr queue --all' lists them"};
     }
-    if (has_task && parse_integer(task) != sole_task) {
-        throw Error{ErrorKind::not_found, fmt::format("job {} has no task {}", *id, task),
-                    fmt::format("a job has one task, so write {}", *id)};
+    NamedJob job{.id = *id};
+    if (dot == std::string_view::npos) return job;
+    for (const std::string_view part : split(text.substr(dot + 1), ',')) {
+        const std::size_t dash = part.find('-');
+        const auto first = parse_integer(trim(part.substr(0, dash)));
+        const auto last = parse_integer(trim(part.substr(dash + 1)));
+        if (!first || !last || *first > *last || *last > highest_task) {
+            throw Error{ErrorKind::usage, fmt::format("{} is not a job id", in_quotes(text)),
+                        fmt::format("write tasks like {0}.3, {0}.3-9 or {0}.1,4-6", *id)};
+        }
+        job.tasks.add(*first, *last);
     }
-    return *id;
+    return job;
+}
+
+Selector parse_jobs(std::span<const std::string> words) {
+    RangeSet whole;
+    std::map<JobId, RangeSet> tasks;
+    for (const std::string& word : words) {
+        const NamedJob job = parse_job(word);
+        if (job.tasks.empty()) whole.add(job.id);
+        tasks[job.id].add(job.tasks);
+    }
+    Selector select;
+    for (const auto& [id, numbers] : tasks) {
+        select.ids.push_back(id);
+        if (whole.contains(id)) continue;
+        for (const auto& [first, last] : numbers.ranges()) select.tasks.push_back({id, first, last});
+    }
+    return select;
 }
 
 std::vector<JobId> parse_job_ids(std::span<const std::string> words) {
-    std::vector<JobId> ids;
-    ids.reserve(words.size());
-    for (const std::string& word : words) ids.push_back(parse_job_id(word));
-    std::ranges::sort(ids);
-    ids.erase(std::ranges::unique(ids).begin(), ids.end());
-    return ids;
+    return parse_jobs(words).ids;
 }
 
 JobId sole_job_id(const Arguments& arguments) {
-    if (arguments.operands.size() == 1) return parse_job_id(arguments.operands.front());
+    return sole_job(arguments).ids.front();
+}
+
+Selector sole_job(const Arguments& arguments) {
+    if (arguments.operands.size() == 1) return parse_jobs(arguments.operands);
     throw Error{ErrorKind::usage,
                 arguments.operands.empty() ? "no job was named" : "several jobs were named",
                 "give one id; 'rmgr queue --all' lists them"};
@@ -91,10 +113,10 @@ bool has_filters(const Arguments& arguments) {
 }
 
 Selector chosen_jobs(const Arguments& arguments) {
-    Selector select{.ids = parse_job_ids(arguments.operands),
-                    .name = arguments.value("name"),
-                    .user = arguments.value("user"),
-                    .queue = arguments.value("queue")};
+    Selector select = parse_jobs(arguments.operands);
+    select.name = arguments.value("name");
+    select.user = arguments.value("user");
+    select.queue = arguments.value("queue");
     for (const std::string& list : arguments.values("state")) {
         for (const auto word : split(list, ',')) select.states.push_back(parse_state(word));
     }

@@ -17,11 +17,18 @@ namespace rmgr::cli {
 
 Instance chosen_instance(const Arguments& arguments);
 
-// `12`, or `12.1` for its sole task.
-JobId parse_job_id(std::string_view text);
-// In order, each once.
+struct NamedJob {
+    JobId id = 0;
+    RangeSet tasks;  // by number; none: the whole job
+};
+// `12`, `12.3`, `12.3-9` or `12.1,4-6`.
+NamedJob parse_job(std::string_view text);
+// Sets `ids` and `tasks`: in order, each once.
+Selector parse_jobs(std::span<const std::string> words);
+// The same, for the operand of a command that takes exactly one.
+Selector sole_job(const Arguments& arguments);
+// These two leave the tasks out.
 std::vector<JobId> parse_job_ids(std::span<const std::string> words);
-// The operand of a command that takes exactly one id.
 JobId sole_job_id(const Arguments& arguments);
 // The value of an option such as --limit.
 std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name);
