@@ -9,6 +9,9 @@
 #include <climits>
 #include <cstddef>
 
+#include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+
 namespace rmgr {
 namespace {
 
@@ -44,6 +47,17 @@ RangeSet affinity_of(pid_t thread) {
         first += std::int64_t{word_bits};
     }
     return cpus;
+}
+
+void move_threads(pid_t process, const RangeSet& from, const RangeSet& to) {
+    for (const std::string& name : subfolders_of("/proc/" + std::to_string(process) + "/task")) {
+        const auto thread = static_cast<pid_t>(parse_integer(name).value_or(process));
+        const RangeSet had = affinity_of(thread);
+        const RangeSet kept = had.shared_with(to);
+        const RangeSet& wanted = had == from || kept.empty() ? to : kept;
+        // It fails for a thread that is gone, or has become another user's.
+        if (wanted != had) static_cast<void>(KernelMask{wanted}.set_as_affinity(thread));
+    }
 }
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// Which CPUs and memory nodes a thread may use, without a cgroup.
+// Which CPUs and memory nodes a thread may use.
 #pragma once
 
 #include <sys/types.h>
@@ -8,6 +8,12 @@
 #include "core/range_set.hpp"
 
 namespace rmgr {
+
+// Where a job runs. An empty set is all that this process may use.
+struct Placement {
+    RangeSet cpus;
+    RangeSet memory_nodes;
+};
 
 // A set as the kernel takes it. Using one does not allocate.
 class KernelMask {
@@ -25,5 +31,8 @@ private:
 
 // Empty if the thread is gone.
 RangeSet affinity_of(pid_t thread = 0);
+// Takes every thread of a process that was kept to `from`, and keeps it to `to`. One that has
+// chosen fewer CPUs for itself stays on those that it still may use.
+void move_threads(pid_t process, const RangeSet& from, const RangeSet& to);
 
 }  // namespace rmgr

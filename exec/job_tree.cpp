@@ -7,8 +7,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "exec/processes.hpp"
-
 namespace rmgr {
 namespace {
 
@@ -23,11 +21,32 @@ std::vector<Process> everyone() {
 }  // namespace
 
 JobTree::JobTree(Launcher& launcher, CgroupLease& lease, const Launch& launch,
-                 const StandardStreams& streams)
+                 const StandardStreams& streams, const RangeSet& shared_cpus)
     : lease_(&lease),
       cgroup_(&lease.acquire(launch.limits)),
       cpu_before_(cgroup_->cpu_time()),
-      first_(launcher.start(launch, streams, cgroup_->entrance())) {}
+      first_(start(launcher, launch, streams, shared_cpus)) {}
+
+Child JobTree::start(Launcher& launcher, const Launch& launch, const StandardStreams& streams, const RangeSet& shared_cpus) {
+    const Placement placement{launch.pinned.empty() ? shared_cpus : launch.pinned, launch.memory_nodes};
+    // Some kernels forget the cpuset of a process that is cloned into one, so a pinned job gets its
+    // affinity as well. Another must not, or it would stay on fewer CPUs when its cpuset grows.
+    const Placement affinity = cgroup_->place(placement) ? Placement{launch.pinned} : placement;
+    return launcher.start(launch, streams, cgroup_->entrance(), affinity);
+}
+
+// Each round catches those that were forked during the one before.
+void JobTree::visit_all(const std::function<void(const Process&)>& visit) {
+    constexpr int most_rounds = 16;
+    std::set<Identity> visited;
+    for (int round = 0; round < most_rounds; ++round) {
+        const std::size_t before = visited.size();
+        for (const Process& process : everyone()) {
+            if (visited.emplace(process.pid, process.start_tick).second) visit(process);
+        }
+        if (visited.size() == before) break;
+    }
+}
 
 bool JobTree::reap() {
     for (bool any = false;; any = true) {
@@ -38,8 +57,7 @@ bool JobTree::reap() {
         if (pid <= 0) return any;
         if (pid == first_.pid && !wait_status_) wait_status_ = status;
         reaped_cpu_ += as_duration(used.ru_utime) + as_duration(used.ru_stime);
-        // NOLINTNEXTLINE(*-union-access): glibc's rusage
-        peak_memory_ = std::max(peak_memory_.value_or(0), used.ru_maxrss * kib);
+        peak_memory_.add_ended(used);
     }
 }
 
@@ -60,18 +78,7 @@ void JobTree::signal_all(int signal) {
 void JobTree::pause() {
     if (hold_ != Hold::none) return;
     hold_ = cgroup_->freeze(true) ? Hold::frozen : Hold::stopped;
-    if (hold_ == Hold::frozen) return;
-    // Each round catches those that were forked during the one before.
-    constexpr int most_rounds = 16;
-    std::set<Identity> stopped;
-    for (int round = 0; round < most_rounds; ++round) {
-        const std::size_t before = stopped.size();
-        for (const Process& process : everyone()) {
-            if (stopped.emplace(process.pid, process.start_tick).second)
-                send_signal(process, SIGSTOP);
-        }
-        if (stopped.size() == before) break;
-    }
+    if (hold_ == Hold::stopped) visit_all([](const Process& process) { send_signal(process, SIGSTOP); });
 }
 
 void JobTree::resume() {
@@ -117,20 +124,24 @@ void JobTree::kill() {
     for (const Process& process : everyone()) send_signal(process, SIGKILL);
 }
 
-void JobTree::sample_memory() {
-    if (const auto now = cgroup_->memory()) {
-        peak_memory_ = std::max(peak_memory_.value_or(0), now->anonymous + now->shared);
+void JobTree::move(const RangeSet& from, const RangeSet& to) {
+    try {
+        if (cgroup_->move_to(to)) return;
+    } catch (const Error&) {
+        lease_->spoil();
     }
+    const RangeSet all = affinity_of();
+    visit_all([&](const Process& process) {
+        move_threads(process.pid, from.empty() ? all : from, to.empty() ? all : to);
+    });
 }
 
-Usage JobTree::usage() const {
-    Usage usage{.peak_memory = peak_memory_};
-    if (const auto total = cgroup_->cpu_time(); total && cpu_before_) {
-        usage.cpu = *total - *cpu_before_;
-    } else if (gone_) {
-        usage.cpu = reaped_cpu_;
-    }
-    return usage;
+Duration JobTree::cpu_time() const {
+    if (const auto total = cgroup_->cpu_time(); total && cpu_before_) return *total - *cpu_before_;
+    Duration sum = reaped_cpu_;
+    if (gone_) return sum;
+    for (const Process& process : everyone()) sum += process.cpu;
+    return sum;
 }
 
 }  // namespace rmgr

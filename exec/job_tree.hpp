@@ -4,20 +4,23 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "exec/cgroup/lease.hpp"
 #include "exec/launcher.hpp"
+#include "exec/peak_memory.hpp"
+#include "exec/processes.hpp"
 
 namespace rmgr {
 
 class JobTree {
 public:
-    // Starts the first process. Throws.
+    // Starts the first process. `shared_cpus` are for a job that is not pinned; none is all. Throws.
     JobTree(Launcher& launcher, CgroupLease& lease, const Launch& launch,
-            const StandardStreams& streams);
+            const StandardStreams& streams, const RangeSet& shared_cpus);
 
     [[nodiscard]] pid_t first_pid() const { return first_.pid; }
     // Collects the processes that have ended, and says whether there were any.
@@ -35,15 +38,23 @@ public:
     void terminate_orphans();
     void kill();
 
-    void sample_memory();
+    // For a job that is not pinned, when the shared CPUs change.
+    void move(const RangeSet& from, const RangeSet& to);
+
+    void sample_memory() { peak_memory_.sample(*cgroup_); }
+    [[nodiscard]] bool was_refused_a_fork() const { return cgroup_->refused_forks() > 0; }
+    [[nodiscard]] Duration cpu_time() const;
     [[nodiscard]] bool out_of_memory() const { return cgroup_->oom_kills() > 0; }
     [[nodiscard]] bool reached_memory_limit() const { return cgroup_->reached_memory_limit(); }
     [[nodiscard]] int oom_alarm() const { return cgroup_->oom_alarm(); }
-    [[nodiscard]] Usage usage() const;
+    [[nodiscard]] Usage usage() const { return {cpu_time(), peak_memory_.value(*cgroup_)}; }
 
 private:
     using Identity = std::pair<pid_t, std::int64_t>;
     enum class Hold : std::uint8_t { none, frozen, stopped };
+
+    Child start(Launcher& launcher, const Launch& launch, const StandardStreams& streams, const RangeSet& shared_cpus);
+    static void visit_all(const std::function<void(const Process&)>& visit);
 
     CgroupLease* lease_;
     Cgroup* cgroup_;
@@ -54,7 +65,7 @@ private:
     Hold hold_ = Hold::none;
     std::set<Identity> terminated_;
     Duration reaped_cpu_{};
-    std::optional<Bytes> peak_memory_;
+    PeakMemory peak_memory_;
 };
 
 }  // namespace rmgr

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "core/text.hpp"
 #include "exec/shortage.hpp"
@@ -79,6 +80,15 @@ void write_control(const std::string& path, std::string_view value) {
     if (try_write(path, value)) return;
     const int code = errno;
     throw_failure(fmt::format("cannot write {} to {}", value, printable(path)), code);
+}
+
+Setting::Setting(const std::optional<std::string>& folder, std::string_view name, std::string value)
+    : path_(folder ? fmt::format("{}/{}", *folder, name) : ""), value_(std::move(value)) {}
+
+void Setting::set(std::string value) {
+    if (path_.empty() || value == value_) return;
+    write_control(path_, value);
+    value_ = std::move(value);
 }
 
 bool path_exists(const std::string& path) {

@@ -26,6 +26,20 @@ bool try_write(const std::string& path, std::string_view value);
 // Throws.
 void write_control(const std::string& path, std::string_view value);
 
+// A control file that only we write, and only when its value changes.
+class Setting {
+public:
+    // With no folder, there is no such file and nothing is written. `value` is what it holds now.
+    Setting(const std::optional<std::string>& folder, std::string_view name, std::string value = {});
+
+    // Throws.
+    void set(std::string value);
+
+private:
+    std::string path_;
+    std::string value_;
+};
+
 bool path_exists(const std::string& path);
 // The names in a folder; none if it cannot be read.
 std::vector<std::string> entries_of(const std::string& folder);

@@ -14,6 +14,7 @@ namespace rmgr {
 struct LaunchFailure {
     enum class Step : std::uint8_t {
         cgroup,
+        cpus,
         session,
         cwd,
         input,

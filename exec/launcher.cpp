@@ -22,14 +22,16 @@ constexpr const char* shell = "/bin/sh";
 class FirstProcess {
 public:
     FirstProcess(const Launch& launch, const StandardStreams& streams,
-                 std::span<const LimitChange> limits, std::optional<LaunchFailure>& failure)
+                 const Placement& affinity, std::span<const LimitChange> limits, pid_t parent, std::optional<LaunchFailure>& failure)
         : launch_(&launch),
           streams_(streams),
+          cpus_(affinity.cpus),
+          memory_nodes_(affinity.memory_nodes),
           limits_(limits),
           failure_(&failure),
           candidates_(program_candidates(launch)),
           arguments_(pointers_to(launch.command)),
-          environment_(pointers_to(launch.context.environment)) {
+          environment_(pointers_to(launch.context.environment)), parent_(parent) {
         arguments_.insert(arguments_.begin(), nullptr);  // room for the shell
     }
 
@@ -37,7 +39,7 @@ public:
 
     static int run(void* argument) {
         auto& self = *static_cast<FirstProcess*>(argument);
-        if (self.detach() && self.enter_folder() && self.open_files() && self.set_limits()) {
+        if (self.detach() && self.take_place() && self.enter_folder() && self.open_files() && self.set_limits()) {
             self.execute();
         }
         return 127;
@@ -68,6 +70,12 @@ private:
         ::sigemptyset(&none);
         ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
         return true;
+    }
+
+    bool take_place() {
+        // Containers often forbid this. Memory then comes from the node that first touches it.
+        if (!memory_nodes_.empty()) static_cast<void>(memory_nodes_.set_as_memory_nodes());
+        return cpus_.empty() || cpus_.set_as_affinity() || fail(Step::cpus);
     }
 
     // Comes before the logs, whose missing folders would otherwise bring a deleted one back.
@@ -145,13 +153,15 @@ private:
 
     const Launch* launch_;
     StandardStreams streams_;
+    KernelMask cpus_;
+    KernelMask memory_nodes_;
     std::span<const LimitChange> limits_;
     std::span<const int> cgroup_files_;
     std::optional<LaunchFailure>* failure_;
     std::vector<std::string> candidates_;
     std::vector<char*> arguments_;
     std::vector<char*> environment_;
-    pid_t parent_ = ::getpid();
+    pid_t parent_;
 };
 
 // Opening a FIFO waits for its other end. That is the job's time, and it must stay cancellable.
@@ -160,20 +170,26 @@ bool opening_may_block(const Launch& launch) {
         struct stat status{};
         return path && ::stat(path->c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
     };
-    return is_fifo(launch.input) || is_fifo(launch.output) ||
+    return is_fifo(launch.input) || (!launch.discard_empty_log && is_fifo(launch.output)) ||
            (launch.error != launch.output && is_fifo(launch.error));
 }
 
 }  // namespace
 
-Launcher::Launcher() : null_(open_control("/dev/null", O_RDWR)) {}
+void discard_empty_log(const Launch& launch) {
+    if (!launch.discard_empty_log || !launch.output) return;
+    struct stat status{};
+    if (::stat(launch.output->c_str(), &status) == 0 && status.st_size == 0) ::unlink(launch.output->c_str());
+}
+
+Launcher::Launcher() : null_(open_control("/dev/null", O_RDWR)), own_pid_(::getpid()) {}
 
 Child Launcher::start(const Launch& launch, const StandardStreams& streams,
-                      const CgroupEntrance& cgroup) {
+                      const CgroupEntrance& cgroup, const Placement& affinity) {
     StandardStreams complete = streams;
     std::ranges::replace(complete.descriptors, -1, null_.get());
     (*failure_).reset();
-    FirstProcess process{launch, complete, limit_changes(launch.context), *failure_};
+    FirstProcess process{launch, complete, affinity, limit_changes(launch.context), own_pid_, *failure_};
     const ChildTask task{FirstProcess::run, &process, opening_may_block(launch)};
 
     std::optional<Child> child;

@@ -20,13 +20,16 @@ struct StandardStreams {
     int terminal = -1;  // becomes its controlling terminal
 };
 
+// Removes the attempt's default log if nothing was written to it.
+void discard_empty_log(const Launch& launch);
+
 // The calling process must not ignore any signal, or its jobs would too.
 class Launcher {
 public:
     Launcher();
 
-    // Throws if no process can be made. The child dies with this process.
-    Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntrance& cgroup);
+    // Throws if no process can be made. The child dies with this process. It takes `affinity` upon itself.
+    Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntrance& cgroup, const Placement& affinity);
     // Once the last child has ended: why it never became the job's program, if so.
     [[nodiscard]] std::optional<LaunchFailure> failure() const { return *failure_; }
 
@@ -35,6 +38,7 @@ private:
 
     UniqueFd null_;
     SharedReport<std::optional<LaunchFailure>> failure_;
+    pid_t own_pid_;
     bool can_clone_into_cgroup_ = true;
     // Most jobs have the same limits as the one before.
     std::vector<std::string> last_limits_;

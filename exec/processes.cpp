@@ -60,12 +60,27 @@ std::vector<std::string> environment_of(pid_t pid) {
 std::optional<Process> find_process(pid_t pid) {
     // Counted from the field after the name, which may itself hold spaces and brackets.
     constexpr std::size_t parent_field = 1;
+    constexpr std::size_t cpu_fields = 11;  // four of them
     constexpr std::size_t start_field = 19;
     const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const auto fields = words_of(std::string_view{stat}.substr(stat.rfind(')') + 1));
     if (fields.size() <= start_field) return std::nullopt;
-    return Process{pid, static_cast<pid_t>(parse_integer(fields[parent_field]).value_or(0)),
-                   parse_integer(fields[start_field]).value_or(0)};
+    const auto number = [&](std::size_t field) { return parse_integer(fields[field]).value_or(0); };
+    std::int64_t ticks = 0;
+    for (std::size_t field = cpu_fields; field < cpu_fields + 4; ++field) ticks += number(field);
+    return Process{pid, static_cast<pid_t>(number(parent_field)), number(start_field),
+                   Duration{std::chrono::seconds{ticks}} / ::sysconf(_SC_CLK_TCK)};
+}
+
+Resident resident_memory_of(pid_t pid) {
+    const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    const auto size = [&](std::string_view label) -> Bytes {
+        const std::size_t start = status.find(label);
+        if (start == std::string::npos) return 0;
+        const std::string_view rest = std::string_view{status}.substr(start + label.size());
+        return parse_integer(trim(rest.substr(0, rest.find("kB")))).value_or(0) * kib;
+    };
+    return {size("\nRssAnon:\t"), size("\nRssShmem:\t"), size("\nRssFile:\t")};
 }
 
 std::vector<Process> descendants_of(pid_t ancestor) {

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "core/units.hpp"
+
 namespace rmgr {
 
 // A pid may be given out again, but not together with its start time.
@@ -16,6 +18,7 @@ struct Process {
     pid_t pid = 0;
     pid_t parent = 0;
     std::int64_t start_tick = 0;
+    Duration cpu{};  // with that of the children that it has waited for
 
     [[nodiscard]] bool same_as(const Process& other) const {
         return pid == other.pid && start_tick == other.start_tick;
@@ -25,6 +28,13 @@ struct Process {
 std::optional<Process> find_process(pid_t pid);
 // Parents come before their children.
 std::vector<Process> descendants_of(pid_t ancestor);
+
+struct Resident {
+    Bytes anonymous = 0;
+    Bytes shared = 0;
+    Bytes files = 0;
+};
+Resident resident_memory_of(pid_t pid);
 
 // Goes through a pidfd, and does nothing if the pid has passed to another process.
 void send_signal(const Process& process, int signal);

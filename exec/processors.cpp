@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <tuple>
 
 #include "core/text.hpp"
 #include "exec/affinity.hpp"
@@ -131,7 +132,7 @@ void add_domains(Topology& topology, const Hwloc& hwloc, hwloc_obj_type_t type, 
         });
         if (unit == Unit::numa) {
             domain.id = object->os_index;
-            domain.memory = static_cast<Bytes>(object->total_memory);
+            if (object->total_memory > 0) domain.memory = static_cast<Bytes>(object->total_memory);
         }
         if (domain.count > 0 || unit == Unit::numa) topology.domains.push_back(domain);
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/eventfd.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,7 +15,10 @@
 namespace rmgr {
 namespace {
 
-constexpr Duration sample_interval = std::chrono::seconds{1};
+// Memory is sampled often while a job is young, but never for a task of a millisecond or two.
+constexpr Duration shortest_sample_interval = std::chrono::milliseconds{10};
+constexpr Duration longest_sample_interval = std::chrono::seconds{1};
+constexpr Duration shortest_cpu_interval = std::chrono::milliseconds{50};
 // Enough for the `tee` of `exec > >(tee log)` to write its last lines.
 constexpr Duration linger_time = std::chrono::milliseconds{100};
 constexpr Clock::time_point never = Clock::time_point::max();
@@ -25,10 +29,11 @@ Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std
 
 }  // namespace
 
-Supervisor::Supervisor(Launcher& launcher, CgroupLease& lease, Launch launch, StreamSource streams)
+Supervisor::Supervisor(Launcher& launcher, CgroupLease& lease, const Launch& launch, StreamSource streams)
     : launcher_(&launcher),
       lease_(&lease),
-      launch_(std::move(launch)),
+      launch_(&launch),
+      limits_(launch.limits),
       streams_(std::move(streams)) {}
 
 std::optional<Result> Supervisor::advance() {
@@ -48,17 +53,20 @@ Clock::time_point Supervisor::deadline() const {
     if (phase_ == Phase::waiting) return paused_since_ ? never : phase_ends_;
     if (phase_ != Phase::running) return std::min(phase_ends_, next_sample_);
     if (paused_since_) return never;
-    return launch_.limits.time ? std::min(clock_start_ + *launch_.limits.time, next_sample_)
-                               : next_sample_;
+    Clock::time_point first = next_sample_;
+    if (limits_.time) first = std::min(first, clock_start_ + *limits_.time);
+    if (limits_.cpu_time) first = std::min(first, next_cpu_check_);
+    if (const auto warning = warning_time(); warning && !warned_) first = std::min(first, clock_start_ + *warning);
+    return first;
 }
 
 std::optional<Result> Supervisor::try_launch() {
     try {
         started_at_ = wall_time();
         clock_start_ = Clock::now();
-        tree_.emplace(*launcher_, *lease_, launch_, streams_());
+        tree_.emplace(*launcher_, *lease_, *launch_, streams_(), shared_cpus_);
         phase_ = Phase::running;
-        next_sample_ = clock_start_ + sample_interval;
+        next_sample_ = clock_start_ + shortest_sample_interval;
     } catch (const Shortage& shortage) {
         wait_out(shortage);
     } catch (const Error& error) {
@@ -82,7 +90,9 @@ void Supervisor::wait_out(const Error& shortage) {
 
 void Supervisor::watch(Clock::time_point now) {
     if (now >= next_sample_) {
-        next_sample_ = now + (quick_samples_ ? quick_samples_->next() : sample_interval);
+        Duration interval = std::clamp(run_time() / 4, shortest_sample_interval, longest_sample_interval);
+        if (quick_samples_) interval = std::min(interval, quick_samples_->next());
+        next_sample_ = now + interval;
         tree_->sample_memory();
         if (phase_ != Phase::killing && tree_->out_of_memory()) {
             if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
@@ -90,10 +100,45 @@ void Supervisor::watch(Clock::time_point now) {
         }
     }
     if (phase_ == Phase::running) {
-        if (launch_.limits.time && run_time() >= *launch_.limits.time) stop(Cause::timeout);
+        enforce_limits(now);
     } else if (now >= phase_ends_) {
         enter(phase_ == Phase::lingering ? Phase::terminating : Phase::killing);
     }
+}
+
+void Supervisor::enforce_limits(Clock::time_point now) {
+    if (limits_.time && run_time() >= *limits_.time) {
+        stop(Cause::timeout);
+        return;
+    }
+    if (const auto warning = warning_time(); warning && !warned_ && run_time() >= *warning) {
+        warned_ = true;
+        signal(static_cast<int>(*limits_.warn_signal), false);
+    }
+    if (!limits_.cpu_time || now < next_cpu_check_) return;
+    const Duration left = *limits_.cpu_time - tree_->cpu_time();
+    // Not even every CPU of the machine could use it up any sooner.
+    next_cpu_check_ = now + std::max(left / ::get_nprocs(), shortest_cpu_interval);
+    if (left <= Duration::zero()) stop(Cause::cpu_time);
+}
+
+std::optional<Duration> Supervisor::warning_time() const {
+    if (!limits_.time || !limits_.warn_before || !limits_.warn_signal) return std::nullopt;
+    return *limits_.time - *limits_.warn_before;
+}
+
+void Supervisor::change_limits(const Limits& limits) {
+    limits_.time = limits.time;
+    limits_.cpu_time = limits.cpu_time;
+    limits_.warn_signal = limits.warn_signal;
+    limits_.warn_before = limits.warn_before;
+    next_cpu_check_ = {};
+    if (warning_time() > run_time()) warned_ = false;
+}
+
+void Supervisor::share(const RangeSet& cpus) {
+    const RangeSet before = std::exchange(shared_cpus_, cpus);
+    if (tree_ && launch_->pinned.empty() && cpus != before) tree_->move(before, cpus);
 }
 
 // The alarm comes before the kill is counted, and also for a shortage that ends without one.
@@ -137,7 +182,7 @@ void Supervisor::enter(Phase phase) {
     Duration length = linger_time;
     if (phase == Phase::terminating) {
         tree_->terminate();
-        length = launch_.limits.grace;
+        length = limits_.grace;
     } else if (phase == Phase::killing) {
         tree_->kill();
         // KILL is repeated, for processes that were being forked or could not be found.
@@ -178,7 +223,7 @@ std::optional<std::string> Supervisor::note() const {
     const std::string left = count == 1 ? "1 process" : fmt::format("{} processes", count);
     if (phase_ == Phase::terminating) {
         return fmt::format("waiting for {} to end after TERM; KILL follows after {}", left,
-                           format_duration(launch_.limits.grace));
+                           format_duration(limits_.grace));
     }
     return fmt::format(
         "waiting for {} to die after KILL; a disk, a network file system or a "
@@ -191,6 +236,10 @@ std::optional<Result> Supervisor::conclude() {
         lease_->spoil();
         if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
     }
+    // Like that of OOM kills, this count runs from the cgroup's creation.
+    reached_process_cap_ = limits_.processes && tree_->was_refused_a_fork();
+    if (reached_process_cap_) lease_->spoil();
+    discard_empty_log(*launch_);
     // A job that something else killed while it was paused leaves its cgroup frozen.
     set_paused(false);
     const auto failure = launcher_->failure();
@@ -202,7 +251,7 @@ std::optional<Result> Supervisor::conclude() {
         cause_ = Cause::out_of_memory;
         return judge();
     }
-    const Error error = explain(*failure, launch_);
+    const Error error = explain(*failure, *launch_);
     const bool bad_cgroup = failure->step == LaunchFailure::Step::cgroup;
     if (bad_cgroup) lease_->spoil();
     if (is_shortage(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
@@ -231,11 +280,12 @@ Result Supervisor::judge() const {
             break;
         case Cause::cancelled: result.state = JobState::cancelled; break;
         case Cause::timeout: result.reason = Reason::timeout; break;
+        case Cause::cpu_time: result.reason = Reason::cpu_time; break;
         case Cause::out_of_memory:
             result.reason = Reason::out_of_memory;
-            if (launch_.limits.memory && tree_->reached_memory_limit()) {
+            if (limits_.memory && tree_->reached_memory_limit()) {
                 // The kill usually falls between two samples.
-                result.usage.peak_memory = launch_.limits.memory;
+                result.usage.peak_memory = limits_.memory;
             } else {
                 result.detail = "the machine, or the cgroup that rmgr runs in, ran out of memory";
             }
@@ -244,6 +294,9 @@ Result Supervisor::judge() const {
             result.reason = Reason::lost;
             result.detail = "its executor was told to end, as when the machine shuts down";
             break;
+    }
+    if (result.state == JobState::failed && !result.detail && reached_process_cap_) {
+        result.detail = fmt::format("it reached its limit of {} processes and threads", *limits_.processes);
     }
     return result;
 }

@@ -16,7 +16,8 @@ public:
     // Called before each try at launching. May throw.
     using StreamSource = std::function<StandardStreams()>;
 
-    Supervisor(Launcher& launcher, CgroupLease& lease, Launch launch, StreamSource streams);
+    // `launch` must outlive it.
+    Supervisor(Launcher& launcher, CgroupLease& lease, const Launch& launch, StreamSource streams);
 
     // The result, once every process is gone. After that, nothing else may be called.
     std::optional<Result> advance();
@@ -26,6 +27,10 @@ public:
     void on_alarm();
 
     void wish(Wish wish);
+    // Takes the time, the CPU time and the warning.
+    void change_limits(const Limits& limits);
+    // The CPUs for a job that is not pinned. None is all of ours.
+    void share(const RangeSet& cpus);
     void signal(int signal, bool whole_tree);
     // Ends the job as `lost`, because its executor has to go.
     void abandon() { stop(Cause::abandoned); }
@@ -40,11 +45,14 @@ private:
         killing,
     };
     // Why we ended the job. The first cause stands.
-    enum class Cause : std::uint8_t { none, cancelled, timeout, out_of_memory, abandoned };
+    enum class Cause : std::uint8_t { none, cancelled, timeout, cpu_time, out_of_memory, abandoned };
 
     std::optional<Result> try_launch();
     void wait_out(const Error& shortage);
     void watch(Clock::time_point now);
+    void enforce_limits(Clock::time_point now);
+    // As run time; not set if there is no warning to give.
+    [[nodiscard]] std::optional<Duration> warning_time() const;
     void stop(Cause cause);
     void enter(Phase phase);
     void set_paused(bool paused);
@@ -55,7 +63,9 @@ private:
 
     Launcher* launcher_;
     CgroupLease* lease_;
-    Launch launch_;
+    const Launch* launch_;
+    Limits limits_;
+    RangeSet shared_cpus_;
     StreamSource streams_;
     std::optional<JobTree> tree_;
 
@@ -71,6 +81,9 @@ private:
     std::optional<Clock::time_point> paused_since_;
     Clock::time_point next_sample_;
     std::optional<Backoff> quick_samples_;
+    Clock::time_point next_cpu_check_;
+    bool warned_ = false;
+    bool reached_process_cap_ = false;
 };
 
 }  // namespace rmgr

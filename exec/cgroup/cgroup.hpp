@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/attempt.hpp"
+#include "exec/affinity.hpp"
 #include "exec/cgroup/layout.hpp"
 
 namespace rmgr {
@@ -34,12 +36,21 @@ public:
     [[nodiscard]] virtual CgroupEntrance entrance() const { return {}; }
     // Called at most once, before any process has entered. Throws.
     virtual void limit_memory(Bytes /*most*/) {}
+    // The CPU limit and the cap on processes, for the job about to enter. Throws.
+    virtual void limit_work(const Limits& /*limits*/) {}
+    // For the job about to enter, and for one that runs. Both are false with no cpuset, and throw.
+    virtual bool place(const Placement& /*placement*/) { return false; }
+    virtual bool move_to(const RangeSet& cpus) { return place({cpus}); }
     // False if it cannot.
     virtual bool freeze(bool /*frozen*/) { return false; }
 
     // The counters run from the cgroup's creation.
     [[nodiscard]] virtual std::optional<Duration> cpu_time() const { return std::nullopt; }
     [[nodiscard]] virtual std::optional<MemoryUse> memory() const { return std::nullopt; }
+    // With file cache and the kernel's own memory. Much cheaper to read than `memory`.
+    [[nodiscard]] virtual Bytes charged() const { return 0; }
+    [[nodiscard]] virtual std::optional<Bytes> most_charged() const { return std::nullopt; }
+    [[nodiscard]] virtual std::int64_t refused_forks() const { return 0; }
     [[nodiscard]] virtual std::int64_t oom_kills() const { return 0; }
     // Tells a kill at its own limit from one that a shortage further up has caused.
     [[nodiscard]] virtual bool reached_memory_limit() const { return false; }
@@ -47,6 +58,15 @@ public:
     // -1.
     [[nodiscard]] virtual int oom_alarm() const { return -1; }
 };
+
+// A hard limit of N CPUs is N times this much CPU time in each such period: the kernel's default.
+constexpr Duration quota_period = std::chrono::milliseconds{100};
+
+// What pids.max takes, which is no more than there can be pids.
+inline std::string process_cap(const Limits& limits) {
+    constexpr std::int64_t most_pids = std::int64_t{1} << 22;
+    return limits.processes && *limits.processes < most_pids ? std::to_string(*limits.processes) : "max";
+}
 
 // Both take over folders that `create_cgroup` has just made. Throw.
 std::unique_ptr<Cgroup> open_cgroup1(const CgroupLayout& layout);

@@ -28,30 +28,15 @@ std::vector<std::string> all_folders(const CgroupLayout& layout) {
     return paths;
 }
 
-void create_folder(const std::string& path) {
-    // The last executor of an earlier worker may remove the parent just as we come to use it.
-    constexpr int most_tries = 4;
-    for (int tries = 1; ::mkdir(path.c_str(), 0755) != 0; ++tries) {
-        const int code = errno;
-        if (code != ENOENT || tries == most_tries) {
-            // EEXIST: the kernel has not yet let go of the one that we used before.
-            throw_failure("cannot create the cgroup " + printable(path),
-                          code == EEXIST ? EAGAIN : code);
-        }
-        ::mkdir(parent_of(path).c_str(), 0755);
-    }
-}
-
-void kill_one_by_one(const std::string& folder) {
+void kill_one_by_one(const CgroupLayout& layout) {
     std::vector<Process> suspects;
-    for (const pid_t pid : members_of(folder)) {
+    for (const pid_t pid : all_members(layout)) {
         if (const auto process = find_process(pid)) suspects.push_back(*process);
     }
     // A pid that is still listed has not passed to a stranger while we looked it up.
-    std::vector<pid_t> listed = members_of(folder);
-    std::ranges::sort(listed);
+    const std::set<pid_t> listed = all_members(layout);
     for (const Process& process : suspects) {
-        if (std::ranges::binary_search(listed, process.pid)) send_signal(process, SIGKILL);
+        if (listed.contains(process.pid)) send_signal(process, SIGKILL);
     }
 }
 
@@ -70,6 +55,11 @@ std::optional<std::string> CgroupLayout::folder_of(std::string_view controller) 
     return std::nullopt;
 }
 
+bool CgroupLayout::is_on_demand(const CgroupFolder& folder) const {
+    return kind == Confinement::cgroup1 && folder.controllers.size() == 1 &&
+           folder.controllers.front() == "cpuset";
+}
+
 std::vector<pid_t> members_of(const std::string& folder) {
     const std::string list = read_file(folder + "/cgroup.procs").value_or("");
     std::vector<pid_t> pids;
@@ -81,19 +71,40 @@ std::vector<pid_t> members_of(const std::string& folder) {
     return pids;
 }
 
-void create_cgroup(const CgroupLayout& layout) {
-    for (const CgroupFolder& folder : layout.folders) {
-        create_folder(folder.path);
-        if (layout.kind != Confinement::cgroup2) continue;
-        for (const std::string& controller : folder.controllers) {
-            write_control(parent_of(folder.path) + "/cgroup.subtree_control", '+' + controller);
+void create_folder(const std::string& path) {
+    // The last executor of an earlier worker may remove the parent just as we come to use it.
+    constexpr int most_tries = 4;
+    for (int tries = 1; ::mkdir(path.c_str(), 0755) != 0; ++tries) {
+        const int code = errno;
+        if (code != ENOENT || tries == most_tries) {
+            // EEXIST: the kernel has not yet let go of the one that we used before.
+            throw_failure("cannot create the cgroup " + printable(path),
+                          code == EEXIST ? EAGAIN : code);
         }
+        ::mkdir(parent_of(path).c_str(), 0755);
     }
 }
 
+void create_cgroup(const CgroupLayout& layout) {
+    for (const CgroupFolder& folder : layout.folders) {
+        if (layout.is_on_demand(folder)) continue;
+        create_folder(folder.path);
+        if (layout.kind != Confinement::cgroup2 || folder.controllers.empty()) continue;
+        write_control(parent_of(folder.path) + "/cgroup.subtree_control",
+                      '+' + join(folder.controllers, " +"));
+    }
+}
+
+std::set<pid_t> all_members(const CgroupLayout& layout) {
+    std::set<pid_t> pids;
+    for (const std::string& folder : all_folders(layout)) {
+        for (const pid_t pid : members_of(folder)) pids.insert(pid);
+    }
+    return pids;
+}
+
 bool has_members(const CgroupLayout& layout) {
-    return std::ranges::any_of(
-        all_folders(layout), [](const std::string& folder) { return !members_of(folder).empty(); });
+    return !all_members(layout).empty();
 }
 
 void kill_members(const CgroupLayout& layout) {
@@ -102,10 +113,9 @@ void kill_members(const CgroupLayout& layout) {
         try_write(layout.folders.at(0).path + "/cgroup.kill", "1")) {
         return;
     }
-    const std::vector<std::string> folders = all_folders(layout);
-    for (const std::string& folder : folders) kill_one_by_one(folder);
+    kill_one_by_one(layout);
     // On v1, a frozen process dies only once it is thawed.
-    for (const std::string& folder : folders) try_write(folder + "/freezer.state", "THAWED");
+    for (const std::string& folder : all_folders(layout)) try_write(folder + "/freezer.state", "THAWED");
 }
 
 bool remove_cgroup(const CgroupLayout& layout) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,8 @@ struct CgroupLayout {
 
     [[nodiscard]] CgroupLayout child(std::string_view name) const;
     [[nodiscard]] std::optional<std::string> folder_of(std::string_view controller) const;
+    // It is made, and joined, only by a job that needs it. See Cpuset1.
+    [[nodiscard]] bool is_on_demand(const CgroupFolder& folder) const;
 
     static void fields(auto& self, auto& visit) {
         visit("kind", self.kind);
@@ -40,7 +43,9 @@ std::vector<pid_t> members_of(const std::string& folder);
 
 // Creates the folders, and their parents if those are gone. Throws.
 void create_cgroup(const CgroupLayout& layout);
-// These three include the cgroups that a job has made below its own.
+void create_folder(const std::string& path);
+// These four include the cgroups that a job has made below its own.
+std::set<pid_t> all_members(const CgroupLayout& layout);
 bool has_members(const CgroupLayout& layout);
 void kill_members(const CgroupLayout& layout);
 bool remove_cgroup(const CgroupLayout& layout);

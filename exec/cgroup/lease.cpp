@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
+#include <cstdlib>
 #include <thread>
 
 #include "exec/shortage.hpp"
@@ -12,10 +12,12 @@ namespace {
 
 // A few lines of log on a tmpfs are not worth a new cgroup.
 constexpr Bytes negligible_memory = 256 * kib;
+// The kernel charges in batches, so the total wavers by this much.
+constexpr Bytes charge_jitter = mib;
 
-bool has_subfolders(const CgroupFolder& folder) {
+bool has_subfolders(const std::string& folder) {
     struct stat status{};
-    return ::stat(folder.path.c_str(), &status) != 0 || status.st_nlink > 2;
+    return ::stat(folder.c_str(), &status) != 0 || status.st_nlink > 2;
 }
 
 }  // namespace
@@ -36,6 +38,7 @@ Cgroup& CgroupLease::acquire(const Limits& limits) {
         cgroup_->limit_memory(*limits.memory);
         spoilt_ = false;
     }
+    cgroup_->limit_work(limits);
     memory_limit_ = limits.memory;
     used_ = true;
     return *cgroup_;
@@ -65,6 +68,7 @@ void CgroupLease::renew() {
 
 bool CgroupLease::discard() {
     cgroup_.reset();
+    charged_when_clean_ = 0;
     used_ = false;
     spoilt_ = false;
     if (remove_cgroup(layout_)) return true;
@@ -72,9 +76,16 @@ bool CgroupLease::discard() {
     return false;
 }
 
-bool CgroupLease::has_leftovers() const {
-    return cgroup_->memory().value_or(MemoryUse{}).shared > negligible_memory ||
-           std::ranges::any_of(layout_.folders, has_subfolders);
+bool CgroupLease::has_leftovers() {
+    if (layout_.folders.empty()) return false;
+    // Whatever nests its own cgroups does so for memory, if it can.
+    if (has_subfolders(layout_.folder_of("memory").value_or(layout_.folders.front().path))) return true;
+    // The breakdown is dear. Shared memory shows in the total, unless it has pushed cache out.
+    const Bytes charged = cgroup_->charged();
+    const bool crowded = memory_limit_ && charged > *memory_limit_ / 2;
+    if (!crowded && std::abs(charged - charged_when_clean_) <= charge_jitter) return false;
+    charged_when_clean_ = charged;
+    return cgroup_->memory().value_or(MemoryUse{}).shared > negligible_memory;
 }
 
 }  // namespace rmgr

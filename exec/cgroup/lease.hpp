@@ -31,11 +31,12 @@ public:
 private:
     void renew();
     bool discard();
-    [[nodiscard]] bool has_leftovers() const;
+    [[nodiscard]] bool has_leftovers();
 
     CgroupLayout layout_;
     std::unique_ptr<Cgroup> cgroup_;
     std::optional<Bytes> memory_limit_;
+    Bytes charged_when_clean_ = 0;
     bool used_ = false;
     bool spoilt_ = false;
 };

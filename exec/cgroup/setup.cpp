@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
+#include "exec/affinity.hpp"
+#include "exec/cgroup/shortfalls.hpp"
 #include "exec/fingerprint.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/systemd.hpp"
@@ -14,8 +16,8 @@
 namespace rmgr {
 namespace {
 
-constexpr auto v1_controllers = name_list("memory", "cpuacct", "freezer");
-constexpr auto v2_controllers = name_list("memory");
+constexpr auto v1_controllers = name_list("memory", "cpuacct", "freezer", "cpu", "pids", "cpuset");
+constexpr auto v2_controllers = name_list("memory", "cpu", "pids", "cpuset");
 // On v2, a cgroup that hands controllers down may hold no processes. They are moved to this child.
 constexpr std::string_view leaf_name = "rmgr-leaf";
 
@@ -53,11 +55,18 @@ bool hand_down(const std::string& start, std::string_view controller) {
     if (!lists(start + "/cgroup.controllers", controller)) return false;
     const std::string control = start + "/cgroup.subtree_control";
     if (lists(control, controller)) return true;
+    // Only the root may hold processes as well. The kernel would let some controllers be handed
+    // down regardless, but then makes the cgroup a threaded one, below which no job could run.
+    const bool is_root = !path_exists(start + "/cgroup.type");
     // Those being moved may fork meanwhile.
     constexpr int most_rounds = 10;
     for (int round = 0; round < most_rounds; ++round) {
-        if (try_write(control, fmt::format("+{}", controller))) return true;
-        if (errno != EBUSY || !move_members_to_leaf(start)) break;
+        if (is_root || members_of(start).empty()) {
+            if (try_write(control, fmt::format("+{}", controller))) return true;
+            if (errno != EBUSY) break;
+        } else if (!move_members_to_leaf(start)) {
+            break;
+        }
     }
     return false;
 }
@@ -68,24 +77,34 @@ CgroupLayout try_v2(const OwnCgroup& own, const std::string& name) {
     // Moving a process takes the right to write this file of the nearest common ancestor.
     if (::access((start + "/cgroup.procs").c_str(), W_OK) != 0 || !make_folder(folder.path))
         return {};
+    // Before Linux 6.2, a process that gets a new cpuset loses its affinity.
+    std::map<pid_t, RangeSet> affinities;
+    for (const pid_t pid : members_of(own.folder)) affinities[pid] = affinity_of(pid);
     for (const std::string_view controller : v2_controllers) {
         if (hand_down(start, controller)) folder.controllers.emplace_back(controller);
+    }
+    for (const auto& [pid, cpus] : affinities) {
+        if (const RangeSet now = affinity_of(pid); now != cpus) move_threads(pid, now, cpus);
     }
     return {Confinement::cgroup2, {folder}};
 }
 
 CgroupLayout try_v1(const std::vector<OwnCgroup>& own, const std::string& name) {
-    CgroupLayout layout;
+    CgroupLayout layout{Confinement::cgroup1};
     for (const OwnCgroup& hierarchy : own) {
         CgroupFolder folder{hierarchy.folder + '/' + name};
         for (const std::string_view controller : v1_controllers) {
             if (hierarchy.has(controller)) folder.controllers.emplace_back(controller);
         }
-        if (folder.controllers.empty() || !make_folder(folder.path)) continue;
-        layout.kind = Confinement::cgroup1;
-        layout.folders.push_back(std::move(folder));
+        if (folder.controllers.empty()) continue;
+        const bool usable = layout.is_on_demand(folder)
+                                ? path_exists(hierarchy.folder + "/cpuset.cpus") &&
+                                      ::access(hierarchy.folder.c_str(), W_OK) == 0
+                                : make_folder(folder.path);
+        if (usable) layout.folders.push_back(std::move(folder));
     }
-    return layout;
+    const auto on_demand = [&](const CgroupFolder& folder) { return layout.is_on_demand(folder); };
+    return std::ranges::all_of(layout.folders, on_demand) ? CgroupLayout{} : layout;
 }
 
 // A controller belongs to one version only, so v1 is tried first wherever it has memory.
@@ -99,41 +118,6 @@ CgroupLayout best_layout(const std::vector<OwnCgroup>& own, const std::string& n
     CgroupLayout layout = v1_first ? try_v1(own, name) : v2();
     if (layout.kind != Confinement::none) return layout;
     return v1_first ? v2() : try_v1(own, name);
-}
-
-bool swap_escapes_limit(Confinement kind, const std::string& memory_folder) {
-    struct sysinfo system{};
-    if (::sysinfo(&system) != 0 || system.totalswap == 0) return false;
-    return !path_exists(memory_folder + (kind == Confinement::cgroup2
-                                             ? "/memory.swap.max"
-                                             : "/memory.memsw.limit_in_bytes"));
-}
-
-std::vector<Shortfall> shortfalls_of(const CgroupLayout& layout) {
-    const std::string remedy =
-        systemd_is_running()
-            ? "start rmgr from a login with a systemd user manager on cgroup v2, or in a unit with "
-              "Delegate=yes"
-            : "start rmgr in a cgroup that it may write and that has the memory controller";
-    std::vector<Shortfall> missing;
-    if (layout.kind == Confinement::none) {
-        missing.push_back({"cgroup",
-                           "no cgroup can be created, so CPU time and peak memory are known only "
-                           "when a job ends, and the peak is that of its largest process",
-                           remedy});
-    }
-    if (const auto memory = layout.folder_of("memory"); !memory) {
-        missing.push_back(
-            {"memory", "--mem is booked but not enforced, for want of a memory cgroup", remedy});
-    } else if (swap_escapes_limit(layout.kind, *memory)) {
-        missing.push_back({"memory",
-                           "--mem does not include swap, which this kernel does not count",
-                           "boot with swapaccount=1"});
-    }
-    if (layout.kind != Confinement::cgroup2 && !layout.folder_of("freezer")) {
-        missing.push_back({"pause", "pause uses SIGSTOP, which a job can notice and undo", remedy});
-    }
-    return missing;
 }
 
 }  // namespace

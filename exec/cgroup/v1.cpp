@@ -1,4 +1,4 @@
-// Cgroup v1, where each of memory, cpuacct and freezer may be missing.
+// Cgroup v1, where each controller may be missing.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/eventfd.h>
@@ -7,25 +7,46 @@
 
 #include "core/text.hpp"
 #include "exec/cgroup/cgroup.hpp"
+#include "exec/cgroup/cpuset_v1.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/shortage.hpp"
 
 namespace rmgr {
 namespace {
 
+constexpr std::int64_t default_shares = 1024;
+// Only the ratios between jobs matter. This leaves room below the kernel's most for 2,600 CPUs.
+constexpr std::int64_t shares_of_a_cpu = 100;
+
 class Cgroup1 final : public Cgroup {
 public:
     explicit Cgroup1(const CgroupLayout& layout)
-        : memory_(layout.folder_of("memory")), freezer_(layout.folder_of("freezer")) {
+        : layout_(layout),
+          memory_(layout.folder_of("memory")),
+          freezer_(layout.folder_of("freezer")),
+          cpuset_folder_(layout.folder_of("cpuset")),
+          shares_(layout.folder_of("cpu"), "cpu.shares"),
+          quota_(layout.folder_of("cpu"), "cpu.cfs_quota_us", "-1"),
+          most_processes_(layout.folder_of("pids"), "pids.max", "max") {
         // Unlike cgroup.procs, `tasks` lets a thread move itself without a machine-wide lock.
         for (const CgroupFolder& folder : layout.folders) {
+            if (layout.is_on_demand(folder)) continue;
             tasks_.push_back(open_control(folder.path + "/tasks", O_WRONLY));
+            always_in_cpuset_ = always_in_cpuset_ || folder.path == cpuset_folder_;
+        }
+        if (const auto cpu = layout.folder_of("cpu")) {
+            // Against other work, the instance weighs as much as one process for each of its CPUs.
+            try_write(parent_of(*cpu) + "/cpu.shares", std::to_string(default_shares * affinity_of().size()));
+        }
+        if (const auto pids = layout.folder_of("pids")) {
+            pids_events_ = open_control(*pids + "/pids.events", O_RDONLY);
         }
         if (const auto cpuacct = layout.folder_of("cpuacct")) {
             cpu_usage_ = open_control(*cpuacct + "/cpuacct.usage", O_RDONLY);
         }
         if (memory_) {
             memory_stat_ = open_control(*memory_ + "/memory.stat", O_RDONLY);
+            charged_ = open_control(*memory_ + "/memory.usage_in_bytes", O_RDONLY);
             oom_control_ = open_control(*memory_ + "/memory.oom_control", O_RDONLY);
         }
     }
@@ -33,6 +54,7 @@ public:
     [[nodiscard]] CgroupEntrance entrance() const override {
         CgroupEntrance entrance;
         for (const UniqueFd& file : tasks_) entrance.files.push_back(file.get());
+        if (in_cpuset_ && !always_in_cpuset_) entrance.files.push_back(cpuset_->tasks());
         return entrance;
     }
 
@@ -54,6 +76,32 @@ public:
                   fmt::format("{} {}", alarm_.get(), oom_control_.get()));
     }
 
+    void limit_work(const Limits& limits) override {
+        shares_.set(std::to_string(shares_of_a_cpu * limits.cpus));
+        most_processes_.set(process_cap(limits));
+        try {
+            quota_.set(limits.cpu_limit == CpuLimit::hard ? std::to_string((quota_period * limits.cpus).count()) : "-1");
+        } catch (const Error&) {
+            // A quota is refused if a tighter one further up already holds, or the kernel has none.
+            quota_.set("-1");
+        }
+    }
+
+    bool place(const Placement& placement) override {
+        if (!cpuset_folder_) return false;
+        in_cpuset_ = always_in_cpuset_ || !placement.cpus.empty();
+        if (in_cpuset_) cpuset().place(placement);
+        return true;
+    }
+
+    bool move_to(const RangeSet& cpus) override {
+        if (!cpuset_folder_) return false;
+        cpuset().place({cpus});
+        if (!in_cpuset_) cpuset().gather(layout_);
+        in_cpuset_ = true;
+        return true;
+    }
+
     bool freeze(bool frozen) override {
         return freezer_ && try_write(*freezer_ + "/freezer.state", frozen ? "FROZEN" : "THAWED");
     }
@@ -71,6 +119,18 @@ public:
                          keyed_number(stat, "total_shmem").value_or(0)};
     }
 
+    [[nodiscard]] Bytes charged() const override {
+        return parse_integer(trim(reread(charged_))).value_or(0);
+    }
+
+    [[nodiscard]] std::optional<Bytes> most_charged() const override {
+        return memory_ ? number_in_file(*memory_ + "/memory.max_usage_in_bytes") : std::nullopt;
+    }
+
+    [[nodiscard]] std::int64_t refused_forks() const override {
+        return keyed_number(reread(pids_events_), "max").value_or(0);
+    }
+
     [[nodiscard]] std::int64_t oom_kills() const override {
         return keyed_number(reread(oom_control_), "oom_kill").value_or(0);
     }
@@ -78,7 +138,7 @@ public:
     // The high-water mark may stay a few pages short of the limit.
     [[nodiscard]] bool reached_memory_limit() const override {
         if (!memory_) return false;
-        const auto peak = std::max(number_in_file(*memory_ + "/memory.max_usage_in_bytes"),
+        const auto peak = std::max(most_charged(),
                                    number_in_file(*memory_ + "/memory.memsw.max_usage_in_bytes"));
         const auto limit = number_in_file(*memory_ + "/memory.limit_in_bytes");
         return peak && limit && *peak >= *limit / 10 * 9;
@@ -87,11 +147,23 @@ public:
     [[nodiscard]] int oom_alarm() const override { return alarm_.get(); }
 
 private:
+    Cpuset1& cpuset() { return cpuset_ ? *cpuset_ : cpuset_.emplace(*cpuset_folder_); }
+
+    CgroupLayout layout_;
     std::optional<std::string> memory_;
     std::optional<std::string> freezer_;
+    std::optional<std::string> cpuset_folder_;
+    Setting shares_;
+    Setting quota_;
+    Setting most_processes_;
+    std::optional<Cpuset1> cpuset_;
+    bool always_in_cpuset_ = false;  // it shares its hierarchy with another controller
+    bool in_cpuset_ = false;
     std::vector<UniqueFd> tasks_;
     UniqueFd cpu_usage_;
     UniqueFd memory_stat_;
+    UniqueFd charged_;
+    UniqueFd pids_events_;
     UniqueFd oom_control_;
     UniqueFd alarm_;
 };

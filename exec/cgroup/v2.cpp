@@ -1,11 +1,23 @@
 // Cgroup v2. Freezing and CPU time need no controller.
 #include <fcntl.h>
 
+#include <algorithm>
+
+#include "core/text.hpp"
 #include "exec/cgroup/cgroup.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr {
 namespace {
+
+constexpr std::int64_t default_weight = 100;
+// Only the ratios between jobs matter. This leaves room for 1,000 CPUs.
+constexpr std::int64_t weight_of_a_cpu = 10;
+
+std::string weight_text(std::int64_t weight) {
+    constexpr std::int64_t most_weight = 10'000;
+    return std::to_string(std::min(weight, most_weight));
+}
 
 class Cgroup2 final : public Cgroup {
 public:
@@ -13,9 +25,19 @@ public:
         : path_(layout.folders.at(0).path),
           folder_(open_control(path_, O_RDONLY | O_DIRECTORY)),
           procs_(open_control(path_ + "/cgroup.procs", O_WRONLY)),
-          cpu_stat_(open_control(path_ + "/cpu.stat", O_RDONLY)) {
+          cpu_stat_(open_control(path_ + "/cpu.stat", O_RDONLY)),
+          has_cpuset_(layout.folder_of("cpuset")),
+          weight_(layout.folder_of("cpu"), "cpu.weight"),
+          quota_(path_exists(path_ + "/cpu.max") ? std::optional{path_} : std::nullopt, "cpu.max", "max"),
+          most_processes_(layout.folder_of("pids"), "pids.max", "max"),
+          cpus_(path_, "cpuset.cpus"),
+          nodes_(path_, "cpuset.mems", "\n") {
+        // Against other work, the instance weighs as much as one process for each of its CPUs.
+        try_write(parent_of(path_) + "/cpu.weight", weight_text(default_weight * all_cpus_.size()));
+        if (layout.folder_of("pids")) pids_events_ = open_control(path_ + "/pids.events", O_RDONLY);
         if (!layout.folder_of("memory")) return;
         memory_stat_ = open_control(path_ + "/memory.stat", O_RDONLY);
+        charged_ = open_control(path_ + "/memory.current", O_RDONLY);
         memory_events_ = open_control(path_ + "/memory.events", O_RDONLY);
         write_control(path_ + "/memory.oom.group", "1");
     }
@@ -29,6 +51,20 @@ public:
         write_control(path_ + "/memory.max", std::to_string(most));
         // v2 has no limit on the sum of memory and swap, so all of it is memory.
         try_write(path_ + "/memory.swap.max", "0");
+    }
+
+    void limit_work(const Limits& limits) override {
+        weight_.set(weight_text(weight_of_a_cpu * limits.cpus));
+        quota_.set(limits.cpu_limit == CpuLimit::hard ? std::to_string((quota_period * limits.cpus).count()) : "max");
+        most_processes_.set(process_cap(limits));
+    }
+
+    // The CPUs are always named, because entering a cpuset can undo the affinity that we hand down.
+    bool place(const Placement& placement) override {
+        if (!has_cpuset_) return false;
+        cpus_.set((placement.cpus.empty() ? all_cpus_ : placement.cpus).text());
+        nodes_.set(placement.memory_nodes.text() + '\n');
+        return true;
     }
 
     bool freeze(bool frozen) override {
@@ -46,6 +82,19 @@ public:
         const std::string stat = reread(memory_stat_);
         return MemoryUse{keyed_number(stat, "anon").value_or(0),
                          keyed_number(stat, "shmem").value_or(0)};
+    }
+
+    [[nodiscard]] Bytes charged() const override {
+        return parse_integer(trim(reread(charged_))).value_or(0);
+    }
+
+    // Linux 5.19 and later.
+    [[nodiscard]] std::optional<Bytes> most_charged() const override {
+        return number_in_file(path_ + "/memory.peak");
+    }
+
+    [[nodiscard]] std::int64_t refused_forks() const override {
+        return keyed_number(reread(pids_events_), "max").value_or(0);
     }
 
     // Not `oom_kill` alone, which also counts the kills in a nested instance's jobs.
@@ -68,6 +117,15 @@ private:
     UniqueFd cpu_stat_;
     UniqueFd memory_stat_;
     UniqueFd memory_events_;
+    UniqueFd charged_;
+    UniqueFd pids_events_;
+    bool has_cpuset_;
+    RangeSet all_cpus_ = affinity_of();
+    Setting weight_;
+    Setting quota_;
+    Setting most_processes_;
+    Setting cpus_;
+    Setting nodes_;
 };
 
 }  // namespace

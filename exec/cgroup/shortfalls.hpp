@@ -1,0 +1,12 @@
+// What cannot be enforced with the controllers that we got, and how to get the others.
+#pragma once
+
+#include <vector>
+
+#include "exec/cgroup/layout.hpp"
+
+namespace rmgr {
+
+std::vector<Shortfall> shortfalls_of(const CgroupLayout& layout);
+
+}  // namespace rmgr
