@@ -19,8 +19,8 @@ struct Allowance {
 Allowance allowance_of(const std::vector<OwnCgroup>& own);
 
 // The name, the CPUs within our affinity, cpuset and CPU quota, the lesser of RAM and our cgroup's
-// memory limits, and the hard limits. Loading the topology is slow, so only the worker calls it.
+// memory limits, and the hard limits.
 Machine discover_machine(const std::vector<OwnCgroup>& own,
-                         Processors processors = discover_processors());
+                         Processors processors);
 
 }  // namespace rmgr

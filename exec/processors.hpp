@@ -11,7 +11,7 @@ struct Processors {
     bool described = false;
 };
 
-// Throws.
+// Slow, so only the worker calls it. Throws.
 Processors discover_processors();
 
 }  // namespace rmgr

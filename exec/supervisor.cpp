@@ -237,8 +237,8 @@ std::optional<Result> Supervisor::conclude() {
         if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
     }
     // Like that of OOM kills, this count runs from the cgroup's creation.
-    reached_process_cap_ = limits_.processes && tree_->was_refused_a_fork();
-    if (reached_process_cap_) lease_->spoil();
+    refused_a_fork_ = tree_->was_refused_a_fork();
+    if (refused_a_fork_) lease_->spoil();
     discard_empty_log(*launch_);
     // A job that something else killed while it was paused leaves its cgroup frozen.
     set_paused(false);
@@ -295,7 +295,7 @@ Result Supervisor::judge() const {
             result.detail = "its executor was told to end, as when the machine shuts down";
             break;
     }
-    if (result.state == JobState::failed && !result.detail && reached_process_cap_) {
+    if (result.state == JobState::failed && !result.detail && refused_a_fork_ && limits_.processes) {
         result.detail = fmt::format("it reached its limit of {} processes and threads", *limits_.processes);
     }
     return result;

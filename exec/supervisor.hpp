@@ -83,7 +83,7 @@ private:
     std::optional<Backoff> quick_samples_;
     Clock::time_point next_cpu_check_;
     bool warned_ = false;
-    bool reached_process_cap_ = false;
+    bool refused_a_fork_ = false;
 };
 
 }  // namespace rmgr

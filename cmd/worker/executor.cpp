@@ -17,6 +17,7 @@
 #include "cmd/wire/worker_messages.hpp"
 #include "cmd/worker/executor_protocol.hpp"
 #include "cmd/worker/journal.hpp"
+#include "cmd/worker/packed_launch.hpp"
 #include "cmd/worker/spool.hpp"
 #include "cmd/worker/stream_relay.hpp"
 #include "cmd/worker/worker_main.hpp"
@@ -159,23 +160,35 @@ private:
 
     void obey(const Frame& frame) {
         if (frame.is<LaunchOrder>()) {
-            begin(frame.as<LaunchOrder>().launch);
-            return;
-        }
-        const AttemptKey key = frame.as<AboutAttempt>().key;
-        if (frame.is<ResultStored>()) {
-            const auto stored = [&](const Unstored& each) { return each.report.key == key; };
-            if (std::erase_if(unstored_, stored) > 0) journal_.forget(key);
-        } else if (current_ && current_->key == key) {
+            begin(frame.as<LaunchOrder>());
+        } else if (frame.is<ForgetOrder>()) {
+            forget(frame.as<ForgetOrder>());
+        } else if (frame.is<SharedCpusOrder>()) {
+            share(frame.as<SharedCpusOrder>().cpus);
+        } else if (current_ && current_->key == frame.as<AboutAttempt>().key) {
             steer(*current_, frame);
         }
     }
 
+    void forget(const ForgetOrder& order) {
+        for (const AttemptKey& key : order.attempts) {
+            const auto stored = [&](const Unstored& each) { return each.report.key == key; };
+            if (std::erase_if(unstored_, stored) > 0) journal_.forget(key);
+        }
+    }
+
+    void share(const RangeSet& cpus) {
+        shared_cpus_ = cpus == affinity_of() ? RangeSet{} : cpus;
+        if (current_ && current_->supervisor) current_->supervisor->share(shared_cpus_);
+        link_->send(MoveReport{});
+    }
+
     void steer(Current& current, const Frame& frame) {
         if (frame.is<WishOrder>()) {
-            const Wish wish = frame.as<WishOrder>().wish;
-            if (current.supervisor) current.supervisor->wish(wish);
-            if (current.relay && wish == Wish::cancel) current.relay->cancel();
+            const auto order = frame.as<WishOrder>();
+            if (current.supervisor && order.limits) current.supervisor->change_limits(*order.limits);
+            if (current.supervisor) current.supervisor->wish(order.wish);
+            if (current.relay && order.wish == Wish::cancel) current.relay->cancel();
         } else if (frame.is<SignalOrder>() && current.supervisor) {
             const auto order = frame.as<SignalOrder>();
             current.supervisor->signal(static_cast<int>(order.signal), order.tree);
@@ -190,20 +203,22 @@ private:
         }
     }
 
-    void begin(Launch launch) {
+    void begin(LaunchOrder order) {
         if (current_) throw Error{ErrorKind::protocol, "a launch came while a job was running"};
+        unpack_over(launch_, std::move(order));
         // To refuse is to leave: the worker then sees in the journal that this never started.
         leaving_ = leaving_ ||
-                   !journal_.accept({launch.key, wall_time(), mark_of(launch.context.environment)});
+                   !journal_.accept({launch_.key, wall_time(), mark_of(launch_.context.environment)});
         if (leaving_) return;
 
         current_ = std::make_unique<Current>();
         Current& current = *current_;
-        current.key = launch.key;
-        if (launch.attachment) current.relay.emplace(launch, *launch.attachment);
-        current.supervisor.emplace(launcher_, lease_, std::move(launch), [&current] {
+        current.key = launch_.key;
+        if (launch_.attachment) current.relay.emplace(launch_, *launch_.attachment);
+        current.supervisor.emplace(launcher_, lease_, launch_, [&current] {
             return current.relay ? current.relay->open() : StandardStreams{};
         });
+        current.supervisor->share(shared_cpus_);
         supervise(current);  // so that a signal right behind the launch finds a process
     }
 
@@ -251,6 +266,8 @@ private:
     UniqueFd signals_;
     CgroupLease lease_;
     Launcher launcher_;
+    Launch launch_;         // the last one, whose environment the next may inherit
+    RangeSet shared_cpus_;  // none: all of ours
     bool connected_ = false;
     bool leaving_ = false;
     std::unique_ptr<Current> current_;

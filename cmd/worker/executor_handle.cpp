@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/executor_protocol.hpp"
@@ -70,6 +71,9 @@ ExecutorHandle::ExecutorHandle(const Owner& owner, std::string name)
 void ExecutorHandle::attach(UniqueFd socket) {
     const auto closed = [this](const std::optional<Error>& nonsense) {
         peer_.reset();
+        environment_.reset();
+        shared_cpus_ = {};
+        moves_ = 0;
         if (state_ != State::leaving) state_ = State::asking;
         if (nonsense) {
             retry_.start(backoff_.next());
@@ -108,6 +112,9 @@ void ExecutorHandle::on_frame(const Frame& frame) {
         hold_only(hello.attempts);
         state_ = State::serving;
         accounted_for_ = true;
+        if (!idle()) send_shared_cpus();
+    } else if (frame.is<MoveReport>()) {
+        --moves_;
     } else if (frame.is<ResultReport>()) {
         report(frame.as<ResultReport>());
     } else {
@@ -116,7 +123,7 @@ void ExecutorHandle::on_frame(const Frame& frame) {
 }
 
 void ExecutorHandle::hold(const AttemptKey& key) {
-    if (owner_->found(*this, key)) attempts_.emplace(key, false);
+    if (std::ranges::count(stored_, key) == 0 && owner_->found(*this, key)) attempts_.emplace(key, false);
 }
 
 void ExecutorHandle::hold_only(const std::vector<AttemptKey>& keys) {
@@ -128,9 +135,9 @@ void ExecutorHandle::hold_only(const std::vector<AttemptKey>& keys) {
     for (const AttemptKey& key : keys) hold(key);
 }
 
-void ExecutorHandle::report(const ResultReport& report) {
+void ExecutorHandle::report(ResultReport report) {
     const auto attempt = attempts_.find(report.key);
-    if (attempt != attempts_.end() && !std::exchange(attempt->second, true)) owner_->ended(report);
+    if (attempt != attempts_.end() && !std::exchange(attempt->second, true)) owner_->ended(std::move(report));
 }
 
 JournalContents ExecutorHandle::consult_journal() {
@@ -192,15 +199,33 @@ bool ExecutorHandle::idle() const {
            std::ranges::all_of(attempts_, [](const auto& attempt) { return attempt.second; });
 }
 
-void ExecutorHandle::launch(const LaunchOrder& order) {
-    attempts_.emplace(order.launch.key, false);
-    link()->send(order);
+void ExecutorHandle::launch(const PackedLaunch& launch) {
+    attempts_.emplace(launch.order.launch.key, false);
+    send_stored();  // first, to make room in its journal
+    send_shared_cpus();
+    if (std::exchange(environment_, launch.common) == launch.common) {
+        link()->send(launch.order);
+    } else {
+        link()->send(launch.unpacked());
+    }
 }
 
 void ExecutorHandle::forget(const AttemptKey& key) {
     attempts_.erase(key);
-    if (peer_) peer_->link().send(ResultStored{key});
+    stored_.push_back(key);
     if (finished()) owner_->spool->remove(name_);
+}
+
+void ExecutorHandle::send_stored() {
+    const ForgetOrder order{std::exchange(stored_, {})};
+    if (peer_ && !order.attempts.empty()) link()->send(order);
+}
+
+void ExecutorHandle::send_shared_cpus() {
+    if (state_ != State::serving || shared_cpus_ == owner_->shared_cpus) return;
+    shared_cpus_ = owner_->shared_cpus;
+    link()->send(SharedCpusOrder{shared_cpus_});
+    ++moves_;
 }
 
 void ExecutorHandle::flush() {
@@ -208,6 +233,7 @@ void ExecutorHandle::flush() {
 }
 
 void ExecutorHandle::dismiss() {
+    send_stored();
     flush();
     ::shutdown(link()->fd(), SHUT_WR);
     state_ = State::leaving;

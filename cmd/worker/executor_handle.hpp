@@ -11,10 +11,12 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cmd/wire/peer.hpp"
 #include "cmd/wire/worker_messages.hpp"
 #include "cmd/worker/journal.hpp"
+#include "cmd/worker/packed_launch.hpp"
 #include "cmd/worker/spool.hpp"
 #include "exec/shortage.hpp"
 
@@ -31,9 +33,10 @@ public:
         std::function<bool(ExecutorHandle&, const AttemptKey&)> found;
         // It was thought to hold this attempt, but never accepted it.
         std::function<void(const AttemptKey&)> refused;
-        std::function<void(const ResultReport&)> ended;
+        std::function<void(ResultReport)> ended;
         // Progress and streams.
         std::function<void(const Frame&)> message;
+        RangeSet shared_cpus;  // none until the broker has said
     };
 
     // Starts a new executor. Throws.
@@ -48,8 +51,14 @@ public:
 
     [[nodiscard]] bool idle() const;
     [[nodiscard]] bool ready() const { return idle() && attempts_.size() < journal_slots; }
-    void launch(const LaunchOrder& order);
+    void launch(const PackedLaunch& launch);
+    // The executor hears of it with its next launch, or on `send_stored`.
     void forget(const AttemptKey& key);
+    [[nodiscard]] bool has_stored() const { return !stored_.empty(); }
+    void send_stored();
+    // Tells it the owner's shared CPUs if they are news. It is `moving` until it has acted on that.
+    void send_shared_cpus();
+    [[nodiscard]] bool moving() const { return moves_ > 0; }
     // Messages are queued here, if it is connected, until `flush`.
     [[nodiscard]] Link* link() { return peer_ ? &peer_->link() : nullptr; }
     void flush();
@@ -69,7 +78,7 @@ private:
     void on_frame(const Frame& frame);
     void hold(const AttemptKey& key);
     void hold_only(const std::vector<AttemptKey>& keys);
-    void report(const ResultReport& report);
+    void report(ResultReport report);
     JournalContents consult_journal();
     void read_will();
     void bury();
@@ -81,6 +90,11 @@ private:
     pid_t child_ = 0;                      // if we started it
     std::map<AttemptKey, bool> attempts_;  // true once its result is reported
     std::optional<Peer> peer_;
+    std::vector<AttemptKey> stored_;
+    // What this connection has told it.
+    SharedEnvironment environment_;
+    RangeSet shared_cpus_;
+    int moves_ = 0;
     JournalContents will_;
     Backoff backoff_;
     Timer retry_{*owner_->loop, [this] { state_ == State::dead ? bury() : reach(); }};

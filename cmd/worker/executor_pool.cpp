@@ -14,6 +14,10 @@ constexpr std::size_t most_idle = 2;
 constexpr Duration idle_time = std::chrono::seconds{1};
 // For an executor's answer at start-up; then its journal has to do.
 constexpr Duration patience = std::chrono::seconds{2};
+// For running jobs to leave the CPUs of a pinned one; then it starts regardless.
+constexpr Duration move_patience = std::chrono::milliseconds{500};
+// How long news of a stored result waits for a launch to ride with.
+constexpr Duration stored_delay = std::chrono::milliseconds{20};
 
 void reap_children() {
     while (::waitpid(-1, nullptr, WNOHANG) > 0) {
@@ -28,6 +32,8 @@ ExecutorPool::ExecutorPool(ExecutorHandle::Owner owner)
       patience_(*owner_.loop,
                 [this] { std::ranges::for_each(executors_, &ExecutorHandle::stop_waiting); }),
       trim_(*owner_.loop, [this] { dismiss_idle(most_idle); }),
+      move_patience_(*owner_.loop, [] {}),
+      stored_delay_(*owner_.loop, [this] { std::ranges::for_each(executors_, &ExecutorHandle::send_stored); }),
       reaper_(*owner_.loop, SIGCHLD, reap_children) {}
 
 void ExecutorPool::open() {
@@ -62,10 +68,28 @@ void ExecutorPool::back_off(std::string shortage) {
     cooling_off_.start(backoff_.next());
 }
 
+void ExecutorPool::share(const RangeSet& cpus) {
+    owner_.shared_cpus = cpus;
+    for (ExecutorHandle& executor : executors_) {
+        if (!executor.idle()) executor.send_shared_cpus();
+    }
+    if (std::ranges::any_of(executors_, &ExecutorHandle::moving)) move_patience_.start(move_patience);
+}
+
+bool ExecutorPool::moving() const {
+    return move_patience_.running() && std::ranges::any_of(executors_, &ExecutorHandle::moving);
+}
+
 void ExecutorPool::settle() {
     executors_.remove_if([](const ExecutorHandle& executor) { return executor.finished(); });
     std::ranges::for_each(executors_, &ExecutorHandle::flush);
     if (patience_.running() && accounted_for()) patience_.stop();
+    if (!moving()) move_patience_.stop();
+    if (std::ranges::none_of(executors_, &ExecutorHandle::has_stored)) {
+        stored_delay_.stop();
+    } else if (!stored_delay_.running()) {
+        stored_delay_.start(stored_delay);
+    }
     if (!trim_.running() &&
         std::cmp_greater(std::ranges::count_if(executors_, &ExecutorHandle::idle), most_idle)) {
         trim_.start(idle_time);
@@ -73,6 +97,10 @@ void ExecutorPool::settle() {
 }
 
 bool ExecutorPool::wind_down() {
+    for (ExecutorHandle& executor : executors_) {
+        executor.send_stored();
+        executor.flush();
+    }
     dismiss_idle(0);
     return accounted_for() && std::ranges::none_of(executors_, &ExecutorHandle::busy);
 }

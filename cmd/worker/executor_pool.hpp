@@ -25,6 +25,11 @@ public:
     void back_off(std::string shortage);
     void recover() { backoff_.reset(); }
 
+    // Keeps jobs that are not pinned to `cpus`. While `moving`, some may still be elsewhere, and the
+    // loop wakes when that is over.
+    void share(const RangeSet& cpus);
+    [[nodiscard]] bool moving() const;
+
     // Before the loop waits: sends what is queued, and lets go of what is no longer needed.
     void settle();
     // Dismisses the idle ones, and says whether the worker may now exit.
@@ -40,6 +45,8 @@ private:
     Timer cooling_off_;
     Timer patience_;
     Timer trim_;
+    Timer move_patience_;
+    Timer stored_delay_;
     SignalWatcher reaper_;
 };
 

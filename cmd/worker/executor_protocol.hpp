@@ -26,6 +26,21 @@ struct ExecutorHello {
     }
 };
 
+// Worker: the broker has stored these results. It rides with the next launch if one comes soon.
+struct ForgetOrder {
+    static constexpr std::string_view type = "forget";
+    std::vector<AttemptKey> attempts;
+
+    static void fields(auto& self, auto& visit) { visit("attempts", self.attempts); }
+};
+
+// Executor: it has obeyed a SharedCpusOrder.
+struct MoveReport {
+    static constexpr std::string_view type = "moved";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
 // Reads only which attempt a message is about.
 struct AboutAttempt {
     AttemptKey key;

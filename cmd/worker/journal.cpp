@@ -20,19 +20,19 @@ struct Area {
     std::size_t size = 0;
 };
 
-constexpr std::size_t block_size = 16 * kib;
-constexpr std::size_t acceptance_size = 512;
-constexpr std::size_t file_size = (1 + journal_slots) * block_size;
-constexpr Area header_area{0, block_size};
+constexpr Area header_area{0, 16 * kib};
+constexpr std::size_t slot_size = 2 * kib;
+constexpr std::size_t acceptance_size = 256;
+constexpr std::size_t file_size = header_area.size + journal_slots * slot_size;
 // A mode bit needs no space on the disk, and can be set while the executor writes.
 constexpr mode_t sealed_bit = S_ISVTX;
 
 constexpr Area acceptance_area(std::size_t slot) {
-    return {(1 + slot) * block_size, acceptance_size};
+    return {header_area.size + slot * slot_size, acceptance_size};
 }
 
 constexpr Area result_area(std::size_t slot) {
-    return {acceptance_area(slot).offset + acceptance_size, block_size - acceptance_size};
+    return {acceptance_area(slot).offset + acceptance_size, slot_size - acceptance_size};
 }
 
 template <class Record>
@@ -68,7 +68,7 @@ std::optional<Record> parse_line(std::string_view line) {
     }
 }
 
-// Only text that is mostly escapes outgrows a slot.
+// Only a long text outgrows a slot, and it is cut only in the copy that outlives the executor.
 void shorten_texts(Result& result) {
     if (result.detail) result.detail->resize(result.detail->size() / 2);
     if (result.error_tail) result.error_tail->erase(0, (result.error_tail->size() + 1) / 2);
@@ -129,9 +129,10 @@ bool Journal::accept(const Acceptance& acceptance) {
     if (!slot) return false;
     slots_.at(*slot) = acceptance.key;
     // We write and then look; a worker seals and then reads. One of us is sure to see the other.
-    struct stat status{};
+    // To ask for the times as well would make the kernel update them on every write.
+    struct statx status{};
     if (write_line(file_.get(), acceptance_area(*slot), line_of(acceptance)) &&
-        ::fstat(file_.get(), &status) == 0 && (status.st_mode & sealed_bit) == 0) {
+        ::statx(file_.get(), "", AT_EMPTY_PATH, STATX_MODE, &status) == 0 && (status.stx_mode & sealed_bit) == 0) {
         return true;
     }
     forget(acceptance.key);

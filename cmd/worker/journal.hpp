@@ -20,9 +20,9 @@
 
 namespace rmgr {
 
-constexpr std::int64_t journal_version = 1;
-// One running attempt, and results that the broker has not yet stored.
-constexpr std::size_t journal_slots = 3;
+constexpr std::int64_t journal_version = 2;
+// One running attempt, and results that the broker, which takes them in batches, has not stored.
+constexpr std::size_t journal_slots = 64;
 
 struct JournalHeader {
     std::int64_t version = journal_version;

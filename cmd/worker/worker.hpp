@@ -1,0 +1,80 @@
+// The worker: gives the broker's launches to executors, and passes on what each side says about an
+// attempt. It keeps nothing that has started that the next worker could not find in the spool.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/worker/ahead_queue.hpp"
+#include "cmd/worker/executor_pool.hpp"
+#include "cmd/worker/gpu_agent.hpp"
+#include "cmd/worker/uplink.hpp"
+
+namespace rmgr {
+
+// How much of a placement is real. A topology that hwloc was given need not be this machine's.
+enum class Pinning : std::uint8_t { none, cpus, cpus_and_memory };
+
+// A message that can be queued on a link now, or later.
+using Parcel = std::function<void(Link&)>;
+
+class Worker {
+public:
+    Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup);
+
+    // Until the broker has gone, or TERM has come.
+    void run(Machine machine, Pinning pinning);
+
+private:
+    struct Attempt {
+        ExecutorHandle* executor = nullptr;  // none while it is held back
+        std::string slot;
+        std::optional<WishOrder> wished;
+        std::optional<Result> result;
+        // All that it takes to start it elsewhere, kept until an executor has spoken of it.
+        std::optional<PackedLaunch> launch;
+        std::vector<Parcel> since_launch;
+
+        [[nodiscard]] Wish wish() const { return wished ? wished->wish : Wish::run; }
+    };
+
+    void settle();
+    void greet();
+    void leave();
+    void dispatch();
+    // It goes to `predecessor` if that can take it, and is otherwise held back for any executor.
+    void admit(PackedLaunch launch, ExecutorHandle* predecessor);
+    void give_back();
+
+    void on_order(const Frame& frame);
+    void on_launch(LaunchOrder order);
+    void steer(const AttemptKey& key, Attempt& attempt, const Frame& frame);
+    [[nodiscard]] std::string why_silent(const Attempt& attempt) const;
+
+    bool on_found(ExecutorHandle& executor, const AttemptKey& key);
+    void on_refused(const AttemptKey& key);
+    void on_ended(ResultReport report);
+    void on_executor_message(const Frame& frame);
+
+    Loop loop_;
+    Spool* spool_;
+    Machine machine_;
+    Pinning pinning_ = Pinning::none;
+    LaunchPacker packer_;
+    AheadQueue ahead_{loop_, [this] { give_back(); }};
+    std::map<AttemptKey, Attempt> attempts_;
+    std::deque<AttemptKey> held_back_;
+    ExecutorPool pool_;
+    std::optional<Uplink> broker_;  // none once we are leaving
+    GpuAgent gpus_;
+    bool greeted_ = false;
+    Timer exit_timer_{loop_, [this] { loop_.stop(); }};
+    SignalWatcher terminator_;
+};
+
+}  // namespace rmgr
