@@ -35,7 +35,8 @@ bool KernelMask::set_as_affinity(pid_t thread) const {
 
 bool KernelMask::set_as_memory_nodes() const {
     // The kernel reads one bit fewer than it is told to.
-    return ::syscall(SYS_set_mempolicy, MPOL_BIND, words_.data(), words_.size() * word_bits + 1) == 0;
+    return ::syscall(SYS_set_mempolicy, MPOL_BIND, words_.data(), words_.size() * word_bits + 1) ==
+           0;
 }
 
 RangeSet affinity_of(pid_t thread) {

@@ -20,7 +20,6 @@ Allowance allowance_of(const std::vector<OwnCgroup>& own);
 
 // The name, the CPUs within our affinity, cpuset and CPU quota, the lesser of RAM and our cgroup's
 // memory limits, and the hard limits.
-Machine discover_machine(const std::vector<OwnCgroup>& own,
-                         Processors processors);
+Machine discover_machine(const std::vector<OwnCgroup>& own, Processors processors);
 
 }  // namespace rmgr

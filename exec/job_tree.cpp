@@ -27,8 +27,10 @@ JobTree::JobTree(Launcher& launcher, CgroupLease& lease, const Launch& launch,
       cpu_before_(cgroup_->cpu_time()),
       first_(start(launcher, launch, streams, shared_cpus)) {}
 
-Child JobTree::start(Launcher& launcher, const Launch& launch, const StandardStreams& streams, const RangeSet& shared_cpus) {
-    const Placement placement{launch.pinned.empty() ? shared_cpus : launch.pinned, launch.memory_nodes};
+Child JobTree::start(Launcher& launcher, const Launch& launch, const StandardStreams& streams,
+                     const RangeSet& shared_cpus) {
+    const Placement placement{launch.pinned.empty() ? shared_cpus : launch.pinned,
+                              launch.memory_nodes};
     // Some kernels forget the cpuset of a process that is cloned into one, so a pinned job gets its
     // affinity as well. Another must not, or it would stay on fewer CPUs when its cpuset grows.
     const Placement affinity = cgroup_->place(placement) ? Placement{launch.pinned} : placement;
@@ -78,7 +80,8 @@ void JobTree::signal_all(int signal) {
 void JobTree::pause() {
     if (hold_ != Hold::none) return;
     hold_ = cgroup_->freeze(true) ? Hold::frozen : Hold::stopped;
-    if (hold_ == Hold::stopped) visit_all([](const Process& process) { send_signal(process, SIGSTOP); });
+    if (hold_ == Hold::stopped)
+        visit_all([](const Process& process) { send_signal(process, SIGSTOP); });
 }
 
 void JobTree::resume() {

@@ -18,7 +18,8 @@ namespace rmgr {
 
 class JobTree {
 public:
-    // Starts the first process. `shared_cpus` are for a job that is not pinned; none is all. Throws.
+    // Starts the first process. `shared_cpus` are for a job that is not pinned; none is all.
+    // Throws.
     JobTree(Launcher& launcher, CgroupLease& lease, const Launch& launch,
             const StandardStreams& streams, const RangeSet& shared_cpus);
 
@@ -53,7 +54,8 @@ private:
     using Identity = std::pair<pid_t, std::int64_t>;
     enum class Hold : std::uint8_t { none, frozen, stopped };
 
-    Child start(Launcher& launcher, const Launch& launch, const StandardStreams& streams, const RangeSet& shared_cpus);
+    Child start(Launcher& launcher, const Launch& launch, const StandardStreams& streams,
+                const RangeSet& shared_cpus);
     static void visit_all(const std::function<void(const Process&)>& visit);
 
     CgroupLease* lease_;

@@ -30,7 +30,8 @@ void write_control(const std::string& path, std::string_view value);
 class Setting {
 public:
     // With no folder, there is no such file and nothing is written. `value` is what it holds now.
-    Setting(const std::optional<std::string>& folder, std::string_view name, std::string value = {});
+    Setting(const std::optional<std::string>& folder, std::string_view name,
+            std::string value = {});
 
     // Throws.
     void set(std::string value);

@@ -21,8 +21,9 @@ constexpr const char* shell = "/bin/sh";
 // The way from clone to exec. The constructor runs in the parent and does all the allocating.
 class FirstProcess {
 public:
-    FirstProcess(const Launch& launch, const StandardStreams& streams,
-                 const Placement& affinity, std::span<const LimitChange> limits, pid_t parent, std::optional<LaunchFailure>& failure)
+    FirstProcess(const Launch& launch, const StandardStreams& streams, const Placement& affinity,
+                 std::span<const LimitChange> limits, pid_t parent,
+                 std::optional<LaunchFailure>& failure)
         : launch_(&launch),
           streams_(streams),
           cpus_(affinity.cpus),
@@ -31,7 +32,8 @@ public:
           failure_(&failure),
           candidates_(program_candidates(launch)),
           arguments_(pointers_to(launch.command)),
-          environment_(pointers_to(launch.context.environment)), parent_(parent) {
+          environment_(pointers_to(launch.context.environment)),
+          parent_(parent) {
         arguments_.insert(arguments_.begin(), nullptr);  // room for the shell
     }
 
@@ -39,7 +41,8 @@ public:
 
     static int run(void* argument) {
         auto& self = *static_cast<FirstProcess*>(argument);
-        if (self.detach() && self.take_place() && self.enter_folder() && self.open_files() && self.set_limits()) {
+        if (self.detach() && self.take_place() && self.enter_folder() && self.open_files() &&
+            self.set_limits()) {
             self.execute();
         }
         return 127;
@@ -179,7 +182,8 @@ bool opening_may_block(const Launch& launch) {
 void discard_empty_log(const Launch& launch) {
     if (!launch.discard_empty_log || !launch.output) return;
     struct stat status{};
-    if (::stat(launch.output->c_str(), &status) == 0 && status.st_size == 0) ::unlink(launch.output->c_str());
+    if (::stat(launch.output->c_str(), &status) == 0 && status.st_size == 0)
+        ::unlink(launch.output->c_str());
 }
 
 Launcher::Launcher() : null_(open_control("/dev/null", O_RDWR)), own_pid_(::getpid()) {}
@@ -189,7 +193,8 @@ Child Launcher::start(const Launch& launch, const StandardStreams& streams,
     StandardStreams complete = streams;
     std::ranges::replace(complete.descriptors, -1, null_.get());
     (*failure_).reset();
-    FirstProcess process{launch, complete, affinity, limit_changes(launch.context), own_pid_, *failure_};
+    FirstProcess process{launch,   complete, affinity, limit_changes(launch.context),
+                         own_pid_, *failure_};
     const ChildTask task{FirstProcess::run, &process, opening_may_block(launch)};
 
     std::optional<Child> child;

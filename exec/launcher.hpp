@@ -28,8 +28,10 @@ class Launcher {
 public:
     Launcher();
 
-    // Throws if no process can be made. The child dies with this process. It takes `affinity` upon itself.
-    Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntrance& cgroup, const Placement& affinity);
+    // Throws if no process can be made. The child dies with this process. It takes `affinity` upon
+    // itself.
+    Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntrance& cgroup,
+                const Placement& affinity);
     // Once the last child has ended: why it never became the job's program, if so.
     [[nodiscard]] std::optional<LaunchFailure> failure() const { return *failure_; }
 

@@ -30,7 +30,8 @@ Hwloc load() {
     hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_type_filter(raw, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
 #if HWLOC_API_VERSION >= 0x00020800
-    hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS);
+    hwloc_topology_set_flags(raw,
+                             HWLOC_TOPOLOGY_FLAG_NO_DISTANCES | HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS);
 #endif
     if (hwloc_topology_load(raw) != 0) {
         throw system_failure("hwloc cannot find this machine's CPUs", errno,
@@ -65,7 +66,8 @@ struct Kind {
     std::int64_t capacity = 0;
     std::int64_t megahertz = 0;
 
-    // Favoured cores turbo up to an eighth higher than their twins; efficiency cores are further off.
+    // Favoured cores turbo up to an eighth higher than their twins; efficiency cores are further
+    // off.
     [[nodiscard]] bool is_a_tier_below(const Kind& top) const {
         if (atom != top.atom) return true;
         if (capacity == 0 && megahertz == 0) return rank < top.rank;
@@ -89,7 +91,8 @@ std::vector<Kind> kinds_of(const Hwloc& hwloc) {
     for (unsigned index = 0; Kind & kind : kinds) {
         unsigned fact_count = 0;
         hwloc_info_s* facts = nullptr;
-        hwloc_cpukinds_get_info(hwloc.get(), index++, cpus.get(), &kind.rank, &fact_count, &facts, 0);
+        hwloc_cpukinds_get_info(hwloc.get(), index++, cpus.get(), &kind.rank, &fact_count, &facts,
+                                0);
         kind.cpus = numbers_in(cpus.get());
         kind.atom = !kind.cpus.shared_with(atoms).empty();
         for (const hwloc_info_s& fact : std::span{facts, fact_count}) {
@@ -128,7 +131,8 @@ void add_domains(Topology& topology, const Hwloc& hwloc, hwloc_obj_type_t type, 
         numbers_in(object->cpuset).for_each([&](std::int64_t cpu) {
             const auto thread = unclaimed.extract(cpu);
             if (!thread) return;
-            if (domain.count++ == 0 || thread.mapped() < domain.first) domain.first = thread.mapped();
+            if (domain.count++ == 0 || thread.mapped() < domain.first)
+                domain.first = thread.mapped();
         });
         if (unit == Unit::numa) {
             domain.id = object->os_index;

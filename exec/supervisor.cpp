@@ -29,7 +29,8 @@ Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std
 
 }  // namespace
 
-Supervisor::Supervisor(Launcher& launcher, CgroupLease& lease, const Launch& launch, StreamSource streams)
+Supervisor::Supervisor(Launcher& launcher, CgroupLease& lease, const Launch& launch,
+                       StreamSource streams)
     : launcher_(&launcher),
       lease_(&lease),
       launch_(&launch),
@@ -56,7 +57,8 @@ Clock::time_point Supervisor::deadline() const {
     Clock::time_point first = next_sample_;
     if (limits_.time) first = std::min(first, clock_start_ + *limits_.time);
     if (limits_.cpu_time) first = std::min(first, next_cpu_check_);
-    if (const auto warning = warning_time(); warning && !warned_) first = std::min(first, clock_start_ + *warning);
+    if (const auto warning = warning_time(); warning && !warned_)
+        first = std::min(first, clock_start_ + *warning);
     return first;
 }
 
@@ -90,7 +92,8 @@ void Supervisor::wait_out(const Error& shortage) {
 
 void Supervisor::watch(Clock::time_point now) {
     if (now >= next_sample_) {
-        Duration interval = std::clamp(run_time() / 4, shortest_sample_interval, longest_sample_interval);
+        Duration interval =
+            std::clamp(run_time() / 4, shortest_sample_interval, longest_sample_interval);
         if (quick_samples_) interval = std::min(interval, quick_samples_->next());
         next_sample_ = now + interval;
         tree_->sample_memory();
@@ -295,8 +298,10 @@ Result Supervisor::judge() const {
             result.detail = "its executor was told to end, as when the machine shuts down";
             break;
     }
-    if (result.state == JobState::failed && !result.detail && refused_a_fork_ && limits_.processes) {
-        result.detail = fmt::format("it reached its limit of {} processes and threads", *limits_.processes);
+    if (result.state == JobState::failed && !result.detail && refused_a_fork_ &&
+        limits_.processes) {
+        result.detail =
+            fmt::format("it reached its limit of {} processes and threads", *limits_.processes);
     }
     return result;
 }

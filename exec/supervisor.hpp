@@ -45,7 +45,14 @@ private:
         killing,
     };
     // Why we ended the job. The first cause stands.
-    enum class Cause : std::uint8_t { none, cancelled, timeout, cpu_time, out_of_memory, abandoned };
+    enum class Cause : std::uint8_t {
+        none,
+        cancelled,
+        timeout,
+        cpu_time,
+        out_of_memory,
+        abandoned
+    };
 
     std::optional<Result> try_launch();
     void wait_out(const Error& shortage);

@@ -186,7 +186,8 @@ private:
     void steer(Current& current, const Frame& frame) {
         if (frame.is<WishOrder>()) {
             const auto order = frame.as<WishOrder>();
-            if (current.supervisor && order.limits) current.supervisor->change_limits(*order.limits);
+            if (current.supervisor && order.limits)
+                current.supervisor->change_limits(*order.limits);
             if (current.supervisor) current.supervisor->wish(order.wish);
             if (current.relay && order.wish == Wish::cancel) current.relay->cancel();
         } else if (frame.is<SignalOrder>() && current.supervisor) {
@@ -207,8 +208,8 @@ private:
         if (current_) throw Error{ErrorKind::protocol, "a launch came while a job was running"};
         unpack_over(launch_, std::move(order));
         // To refuse is to leave: the worker then sees in the journal that this never started.
-        leaving_ = leaving_ ||
-                   !journal_.accept({launch_.key, wall_time(), mark_of(launch_.context.environment)});
+        leaving_ = leaving_ || !journal_.accept({launch_.key, wall_time(),
+                                                 mark_of(launch_.context.environment)});
         if (leaving_) return;
 
         current_ = std::make_unique<Current>();

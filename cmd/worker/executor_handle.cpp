@@ -123,7 +123,8 @@ void ExecutorHandle::on_frame(const Frame& frame) {
 }
 
 void ExecutorHandle::hold(const AttemptKey& key) {
-    if (std::ranges::count(stored_, key) == 0 && owner_->found(*this, key)) attempts_.emplace(key, false);
+    if (std::ranges::count(stored_, key) == 0 && owner_->found(*this, key))
+        attempts_.emplace(key, false);
 }
 
 void ExecutorHandle::hold_only(const std::vector<AttemptKey>& keys) {
@@ -137,7 +138,8 @@ void ExecutorHandle::hold_only(const std::vector<AttemptKey>& keys) {
 
 void ExecutorHandle::report(ResultReport report) {
     const auto attempt = attempts_.find(report.key);
-    if (attempt != attempts_.end() && !std::exchange(attempt->second, true)) owner_->ended(std::move(report));
+    if (attempt != attempts_.end() && !std::exchange(attempt->second, true))
+        owner_->ended(std::move(report));
 }
 
 JournalContents ExecutorHandle::consult_journal() {

@@ -33,7 +33,8 @@ ExecutorPool::ExecutorPool(ExecutorHandle::Owner owner)
                 [this] { std::ranges::for_each(executors_, &ExecutorHandle::stop_waiting); }),
       trim_(*owner_.loop, [this] { dismiss_idle(most_idle); }),
       move_patience_(*owner_.loop, [] {}),
-      stored_delay_(*owner_.loop, [this] { std::ranges::for_each(executors_, &ExecutorHandle::send_stored); }),
+      stored_delay_(*owner_.loop,
+                    [this] { std::ranges::for_each(executors_, &ExecutorHandle::send_stored); }),
       reaper_(*owner_.loop, SIGCHLD, reap_children) {}
 
 void ExecutorPool::open() {
@@ -73,7 +74,8 @@ void ExecutorPool::share(const RangeSet& cpus) {
     for (ExecutorHandle& executor : executors_) {
         if (!executor.idle()) executor.send_shared_cpus();
     }
-    if (std::ranges::any_of(executors_, &ExecutorHandle::moving)) move_patience_.start(move_patience);
+    if (std::ranges::any_of(executors_, &ExecutorHandle::moving))
+        move_patience_.start(move_patience);
 }
 
 bool ExecutorPool::moving() const {

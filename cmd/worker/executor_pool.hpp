@@ -25,8 +25,8 @@ public:
     void back_off(std::string shortage);
     void recover() { backoff_.reset(); }
 
-    // Keeps jobs that are not pinned to `cpus`. While `moving`, some may still be elsewhere, and the
-    // loop wakes when that is over.
+    // Keeps jobs that are not pinned to `cpus`. While `moving`, some may still be elsewhere, and
+    // the loop wakes when that is over.
     void share(const RangeSet& cpus);
     [[nodiscard]] bool moving() const;
 

@@ -132,7 +132,8 @@ bool Journal::accept(const Acceptance& acceptance) {
     // To ask for the times as well would make the kernel update them on every write.
     struct statx status{};
     if (write_line(file_.get(), acceptance_area(*slot), line_of(acceptance)) &&
-        ::statx(file_.get(), "", AT_EMPTY_PATH, STATX_MODE, &status) == 0 && (status.stx_mode & sealed_bit) == 0) {
+        ::statx(file_.get(), "", AT_EMPTY_PATH, STATX_MODE, &status) == 0 &&
+        (status.stx_mode & sealed_bit) == 0) {
         return true;
     }
     forget(acceptance.key);

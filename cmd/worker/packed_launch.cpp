@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "core/error.hpp"
+
 namespace rmgr {
 namespace {
 

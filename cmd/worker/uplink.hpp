@@ -13,7 +13,8 @@ namespace rmgr {
 class Uplink {
 public:
     Uplink(Loop& loop, UniqueFd socket, Peer::Handlers handlers)
-        : peer_(loop, std::move(socket), std::move(handlers)), hold_(loop, [this] { due_ = true; }) {}
+        : peer_(loop, std::move(socket), std::move(handlers)),
+          hold_(loop, [this] { due_ = true; }) {}
 
     // What is queued here goes with the next `flush`.
     Link& link() {

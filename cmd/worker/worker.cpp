@@ -40,8 +40,10 @@ Worker::Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup)
              std::bind_front(&Worker::on_refused, this), std::bind_front(&Worker::on_ended, this),
              std::bind_front(&Worker::on_executor_message, this)}),
       broker_(std::in_place, loop_, std::move(broker),
-              Peer::Handlers{std::bind_front(&Worker::on_order, this), [this](const auto&) { leave(); }}),
-      gpus_(loop_, spool.folder(), [this] { return greeted_ && broker_ ? &broker_->link() : nullptr; }),
+              Peer::Handlers{std::bind_front(&Worker::on_order, this),
+                             [this](const auto&) { leave(); }}),
+      gpus_(loop_, spool.folder(),
+            [this] { return greeted_ && broker_ ? &broker_->link() : nullptr; }),
       terminator_(loop_, SIGTERM, [this] { leave(); }) {
     pool_.open();
 }
@@ -119,7 +121,8 @@ void Worker::on_order(const Frame& frame) {
         if (pinning_ != Pinning::none) pool_.share(frame.as<SharedCpusOrder>().cpus);
     } else if (frame.is<GpuQuery>()) {
         gpus_.read();
-    } else if (const auto found = attempts_.find(frame.as<AboutAttempt>().key); found != attempts_.end()) {
+    } else if (const auto found = attempts_.find(frame.as<AboutAttempt>().key);
+               found != attempts_.end()) {
         auto& [key, attempt] = *found;
         if (!attempt.result) {
             steer(key, attempt, frame);
@@ -159,20 +162,24 @@ void Worker::steer(const AttemptKey& key, Attempt& attempt, const Frame& frame) 
         link->send(ProgressQuery{key}, frame.ref());
     } else if (frame.is<ProgressQuery>()) {
         broker_->link().send(ProgressReport{key, {.note = why_silent(attempt)}}, frame.ref());
-    } else if (Parcel parcel = parcel_of<WishOrder, SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(frame)) {
+    } else if (Parcel parcel =
+                   parcel_of<WishOrder, SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(
+                       frame)) {
         if (link != nullptr) parcel(*link);
         if (attempt.launch) attempt.since_launch.push_back(std::move(parcel));
     }
 }
 
 std::string Worker::why_silent(const Attempt& attempt) const {
-    if (attempt.executor != nullptr) return "its executor is gone; waiting for its processes to die";
+    if (attempt.executor != nullptr)
+        return "its executor is gone; waiting for its processes to die";
     if (pool_.moving()) return "waiting to start: other jobs are being moved off pinned CPUs";
     return "waiting to start: " + pool_.shortage();
 }
 
 bool Worker::on_found(ExecutorHandle& executor, const AttemptKey& key) {
-    const Attempt& attempt = attempts_.try_emplace(key, Attempt{.executor = &executor}).first->second;
+    const Attempt& attempt =
+        attempts_.try_emplace(key, Attempt{.executor = &executor}).first->second;
     if (attempt.executor != &executor) return false;
     // It may have been made while we could not reach the executor.
     if (attempt.wished && executor.link() != nullptr) executor.link()->send(*attempt.wished);
@@ -198,7 +205,9 @@ void Worker::on_refused(const AttemptKey& key) {
 
 void Worker::on_ended(ResultReport report) {
     Attempt& attempt = attempts_.at(report.key);
-    if (auto next = attempt.wish() == Wish::run && !attempt.slot.empty() ? ahead_.take_next(attempt.slot) : std::nullopt) {
+    if (auto next = attempt.wish() == Wish::run && !attempt.slot.empty()
+                        ? ahead_.take_next(attempt.slot)
+                        : std::nullopt) {
         report.successor = next->order.launch.key;
         admit(std::move(*next), attempt.executor);
     }

@@ -39,7 +39,8 @@ Pinning pinning_for(const Processors& processors) {
     if (!processors.described) return Pinning::cpus_and_memory;
     const RangeSet ours = affinity_of();
     const auto is_ours = [&](const Thread& thread) { return ours.contains(thread.id); };
-    return std::ranges::all_of(processors.topology.threads, is_ours) ? Pinning::cpus : Pinning::none;
+    return std::ranges::all_of(processors.topology.threads, is_ours) ? Pinning::cpus
+                                                                     : Pinning::none;
 }
 
 void add_shortfall(std::vector<Shortfall>& not_enforced, Pinning pinning) {

@@ -65,7 +65,8 @@ constexpr Duration quota_period = std::chrono::milliseconds{100};
 // What pids.max takes, which is no more than there can be pids.
 inline std::string process_cap(const Limits& limits) {
     constexpr std::int64_t most_pids = std::int64_t{1} << 22;
-    return limits.processes && *limits.processes < most_pids ? std::to_string(*limits.processes) : "max";
+    return limits.processes && *limits.processes < most_pids ? std::to_string(*limits.processes)
+                                                             : "max";
 }
 
 // Both take over folders that `create_cgroup` has just made. Throw.

@@ -13,7 +13,8 @@ namespace {
 
 // A new cpuset is empty, and its children can have only what it has.
 RangeSet inherit(const std::string& folder, const std::string& what) {
-    const std::string list = read_file(parent_of(folder) + "/cpuset.effective_" + what).value_or("");
+    const std::string list =
+        read_file(parent_of(folder) + "/cpuset.effective_" + what).value_or("");
     write_control(folder + "/cpuset." + what, trim(list));
     return RangeSet::from_text(trim(list)).value_or(RangeSet{});
 }

@@ -115,7 +115,8 @@ void kill_members(const CgroupLayout& layout) {
     }
     kill_one_by_one(layout);
     // On v1, a frozen process dies only once it is thawed.
-    for (const std::string& folder : all_folders(layout)) try_write(folder + "/freezer.state", "THAWED");
+    for (const std::string& folder : all_folders(layout))
+        try_write(folder + "/freezer.state", "THAWED");
 }
 
 bool remove_cgroup(const CgroupLayout& layout) {

@@ -79,7 +79,8 @@ bool CgroupLease::discard() {
 bool CgroupLease::has_leftovers() {
     if (layout_.folders.empty()) return false;
     // Whatever nests its own cgroups does so for memory, if it can.
-    if (has_subfolders(layout_.folder_of("memory").value_or(layout_.folders.front().path))) return true;
+    if (has_subfolders(layout_.folder_of("memory").value_or(layout_.folders.front().path)))
+        return true;
     // The breakdown is dear. Shared memory shows in the total, unless it has pushed cache out.
     const Bytes charged = cgroup_->charged();
     const bool crowded = memory_limit_ && charged > *memory_limit_ / 2;

@@ -19,10 +19,13 @@ bool swap_escapes_limit(Confinement kind, const std::string& memory_folder) {
 
 std::string way_to_get(std::string_view controller, Confinement kind) {
     if (!systemd_is_running()) {
-        return fmt::format("start rmgr in a cgroup that it may write and that has the {} controller", controller);
+        return fmt::format(
+            "start rmgr in a cgroup that it may write and that has the {} controller", controller);
     }
     if (kind == Confinement::cgroup2 && controller != "memory") {
-        return fmt::format("as root, run 'systemctl edit user@.service' and add Delegate={} under [Service]", controller);
+        return fmt::format(
+            "as root, run 'systemctl edit user@.service' and add Delegate={} under [Service]",
+            controller);
     }
     return "start rmgr from a login with a systemd user manager on cgroup v2, or in a unit with "
            "Delegate=yes";
@@ -31,31 +34,41 @@ std::string way_to_get(std::string_view controller, Confinement kind) {
 }  // namespace
 
 std::vector<Shortfall> shortfalls_of(const CgroupLayout& layout) {
-    const auto remedy = [&](std::string_view controller) { return way_to_get(controller, layout.kind); };
+    const auto remedy = [&](std::string_view controller) {
+        return way_to_get(controller, layout.kind);
+    };
     std::vector<Shortfall> missing;
     if (layout.kind == Confinement::none) {
-        missing.push_back({"cgroup",
-                           "no cgroup can be created, so a job's peak memory is that of its largest process", remedy("memory")});
+        missing.push_back(
+            {"cgroup",
+             "no cgroup can be created, so a job's peak memory is that of its largest process",
+             remedy("memory")});
     }
     if (const auto memory = layout.folder_of("memory"); !memory) {
-        missing.push_back(
-            {"memory", "--mem is booked but not enforced, for want of a memory cgroup", remedy("memory")});
+        missing.push_back({"memory",
+                           "--mem is booked but not enforced, for want of a memory cgroup",
+                           remedy("memory")});
     } else if (swap_escapes_limit(layout.kind, *memory)) {
         missing.push_back({"memory",
                            "--mem does not include swap, which this kernel does not count",
                            "boot with swapaccount=1"});
     }
     if (layout.kind != Confinement::cgroup2 && !layout.folder_of("freezer")) {
-        missing.push_back({"pause", "pause uses SIGSTOP, which a job can notice and undo", remedy("freezer")});
+        missing.push_back(
+            {"pause", "pause uses SIGSTOP, which a job can notice and undo", remedy("freezer")});
     }
     if (!layout.folder_of("cpu")) {
-        missing.push_back({"cpu_limit", "--cpus is booked, but is neither a weight nor a quota", remedy("cpu")});
+        missing.push_back(
+            {"cpu_limit", "--cpus is booked, but is neither a weight nor a quota", remedy("cpu")});
     }
     if (!layout.folder_of("cpuset")) {
-        missing.push_back({"pinning", "pinning uses affinity, which a job can undo", remedy("cpuset")});
+        missing.push_back(
+            {"pinning", "pinning uses affinity, which a job can undo", remedy("cpuset")});
     }
     if (!layout.folder_of("pids")) {
-        missing.push_back({"processes", "nothing caps a job's processes, so a fork loop is not contained", remedy("pids")});
+        missing.push_back({"processes",
+                           "nothing caps a job's processes, so a fork loop is not contained",
+                           remedy("pids")});
     }
     return missing;
 }

@@ -36,7 +36,8 @@ public:
         }
         if (const auto cpu = layout.folder_of("cpu")) {
             // Against other work, the instance weighs as much as one process for each of its CPUs.
-            try_write(parent_of(*cpu) + "/cpu.shares", std::to_string(default_shares * affinity_of().size()));
+            try_write(parent_of(*cpu) + "/cpu.shares",
+                      std::to_string(default_shares * affinity_of().size()));
         }
         if (const auto pids = layout.folder_of("pids")) {
             pids_events_ = open_control(*pids + "/pids.events", O_RDONLY);
@@ -80,7 +81,9 @@ public:
         shares_.set(std::to_string(shares_of_a_cpu * limits.cpus));
         most_processes_.set(process_cap(limits));
         try {
-            quota_.set(limits.cpu_limit == CpuLimit::hard ? std::to_string((quota_period * limits.cpus).count()) : "-1");
+            quota_.set(limits.cpu_limit == CpuLimit::hard
+                           ? std::to_string((quota_period * limits.cpus).count())
+                           : "-1");
         } catch (const Error&) {
             // A quota is refused if a tighter one further up already holds, or the kernel has none.
             quota_.set("-1");
@@ -138,8 +141,8 @@ public:
     // The high-water mark may stay a few pages short of the limit.
     [[nodiscard]] bool reached_memory_limit() const override {
         if (!memory_) return false;
-        const auto peak = std::max(most_charged(),
-                                   number_in_file(*memory_ + "/memory.memsw.max_usage_in_bytes"));
+        const auto peak =
+            std::max(most_charged(), number_in_file(*memory_ + "/memory.memsw.max_usage_in_bytes"));
         const auto limit = number_in_file(*memory_ + "/memory.limit_in_bytes");
         return peak && limit && *peak >= *limit / 10 * 9;
     }

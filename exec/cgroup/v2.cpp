@@ -28,7 +28,8 @@ public:
           cpu_stat_(open_control(path_ + "/cpu.stat", O_RDONLY)),
           has_cpuset_(layout.folder_of("cpuset")),
           weight_(layout.folder_of("cpu"), "cpu.weight"),
-          quota_(path_exists(path_ + "/cpu.max") ? std::optional{path_} : std::nullopt, "cpu.max", "max"),
+          quota_(path_exists(path_ + "/cpu.max") ? std::optional{path_} : std::nullopt, "cpu.max",
+                 "max"),
           most_processes_(layout.folder_of("pids"), "pids.max", "max"),
           cpus_(path_, "cpuset.cpus"),
           nodes_(path_, "cpuset.mems", "\n") {
@@ -55,7 +56,9 @@ public:
 
     void limit_work(const Limits& limits) override {
         weight_.set(weight_text(weight_of_a_cpu * limits.cpus));
-        quota_.set(limits.cpu_limit == CpuLimit::hard ? std::to_string((quota_period * limits.cpus).count()) : "max");
+        quota_.set(limits.cpu_limit == CpuLimit::hard
+                       ? std::to_string((quota_period * limits.cpus).count())
+                       : "max");
         most_processes_.set(process_cap(limits));
     }
 
