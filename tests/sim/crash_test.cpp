@@ -21,6 +21,8 @@ TEST_CASE("the invariants hold at every step, whatever crashes and when") {
         for (const auto& [kind, count] : world.event_counts()) seen[kind] += count;
     }
     for (const std::string_view name : names(EventKind{})) {
+        // These take the store, or the broker.
+        if (name == "retried" || name == "edited" || name == "notified") continue;
         CAPTURE(std::string{name});
         CHECK(seen[*from_name<EventKind>(name)] > 0);
     }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/dependency.hpp"
 #include "tests/sim/world.hpp"
 
 namespace rmgr::sim {
@@ -26,6 +27,7 @@ void World::check_invariants() const {
 void World::check_bookings() const {
     std::map<NodeId, Amounts> booked;
     for (const auto& [key, attempt] : engine_.ledger().attempts()) {
+        if (attempt.ahead) continue;
         for (const Share& share : attempt.allocation) {
             booked[share.node].cpus += attempt.paused ? 0 : share.cpus;
             booked[share.node].memory += share.memory;
@@ -33,22 +35,31 @@ void World::check_bookings() const {
         }
     }
     for (const auto& [id, node] : nodes_) {
-        require(booked[id] == engine_.ledger().pool().nodes().at(id).booked,
+        require(booked[id] == engine_.ledger().pool().nodes().at(id).load.amounts,
                 "a node's bookings are the sum of its attempts");
-        require(within(booked[id], node.capacity), "nothing is booked twice");
+        // A task that took over a slot unseen is booked just before its forerunner's result comes.
+        const bool results_due = !node.connected || std::ranges::any_of(node.processes, [&](const auto& entry) {
+            return entry.second.result && engine_.ledger().attempts().contains(entry.first);
+        });
+        require(results_due || within(booked[id], node.spec.capacity), "nothing is booked twice");
 
         Amounts used;
+        RangeSet pinned;
         for (const auto& [key, process] : node.processes) {
             if (process.result) continue;
             require(engine_.ledger().attempts().contains(key),
                     "a slot is free only when its processes are gone");
-            used.cpus += process.wish == Wish::run ? process.request.cpus : 0;
-            used.memory += process.request.memory.value_or(0);
+            used.cpus += process.wish == Wish::run ? process.share.cpus : 0;
+            used.memory += process.share.memory;
+            if (process.wish == Wish::run && node.inbox.empty() && node.connected) {
+                require(pinned.shared_with(process.share.pinned).empty(), "no CPU is pinned twice");
+                pinned.add(process.share.pinned);
+            }
             ++used.attempts;
         }
         // After a reconnection the pauses that make room may still be on their way.
         if (!node.inbox.empty() || !node.connected) used.cpus = 0;
-        require(within(used, node.capacity), "a node never runs more than it has");
+        require(within(used, node.spec.capacity), "a node never runs more than it has");
     }
 }
 
@@ -66,8 +77,10 @@ void World::check_jobs() const {
         require(expected == job.tasks.counts, "a job's counts match its tasks");
         require(expected.total == expected.held + expected.pending + expected.running +
                                       expected.paused + expected.succeeded + expected.failed +
-                                      expected.cancelled,
+                                      expected.cancelled + expected.skipped,
                 "each task is in exactly one state");
+        require(std::ssize(engine_.ledger().attempts_of(id)) <= job.rules().max_running.value_or(most_tasks),
+                "no more tasks run than --max-running allows");
         ++by_state[expected.state()];
     }
     require(by_state == engine_.ledger().job_counts(), "the totals match the jobs");
@@ -75,35 +88,62 @@ void World::check_jobs() const {
 
 // Called after a whole pass, in which jobs only leave the line.
 void World::check_order(const Transition& start) const {
+    const Rank started{plans_.at(start.event.job).rules.priority, start.event.job};
     for (const auto& [id, job] : engine_.ledger().jobs()) {
-        require(id >= start.event.job || job.tasks.pending.empty() ||
-                    engine_.ledger().pool().never_fits(job.request),
-                "no job passes an older one");
+        require(Rank{job.rules().priority, id} >= started || !engine_.ledger().next_task(job) || job.is_parked(),
+                "no job passes one that is before it in line");
+    }
+}
+
+void World::check_result(const Event& event) const {
+    if (event.result->reason == Reason::lost) {
+        require(may_be_lost_.contains(*event.attempt), "only a reboot loses an attempt");
+    } else if (launched_.contains(*event.attempt)) {
+        require(event.result == true_results_.at(*event.attempt), "the true result is recorded");
+    } else {
+        require(event.result->state == JobState::cancelled, "no result is made up");
     }
 }
 
 void World::check_outcomes() const {
     Ledger replayed;
+    std::map<JobId, JobState> endings;
+    std::map<std::pair<JobId, Position>, JobState> task_endings;
     std::set<JobId> ended;
     std::set<AttemptKey> started;
+    const auto is_satisfied = [&](const Dependency& dependency, Position position) {
+        if (dependency.follows_tasks()) {
+            const auto parent = task_endings.find({dependency.job, position});
+            return parent != task_endings.end() && parent->second == JobState::succeeded;
+        }
+        return endings.contains(dependency.job) && is_met(dependency.condition, endings.at(dependency.job));
+    };
     for (const Commit& commit : disk_) {
         for (const Transition& transition : commit.transitions) {
             const Event& event = transition.event;
-            require(replayed.apply(event).tasks == transition.tasks,
-                    "a job is the replay of its events");
-            if (has_ended(transition.tasks.counts.state())) ended.insert(event.job);
-            if (event.kind == EventKind::started) {
+            const Rules& rules = plans_.at(event.job).rules;
+            require(replayed.apply(event).counts == transition.counts, "a job is the replay of its events");
+            if (has_ended(transition.counts.state())) {
+                ended.insert(event.job);
+                endings[event.job] = transition.counts.state();
+            }
+            if (const auto outcome = event.outcome()) {
+                event.tasks.for_each([&](Position position) {
+                    require(task_endings.emplace(std::pair{event.job, position}, *outcome).second, "a task ends once");
+                });
+            }
+            if (event.kind == EventKind::returned) started.erase(*event.attempt);
+            if (event.kind == EventKind::skipped) {
+                require(!is_satisfied(rules.dependencies.at(0), event.tasks.front()), "only the doomed are skipped");
+            }
+            if (transition.new_attempt) {
                 require(started.insert(*event.attempt).second, "an attempt is dispatched once");
+                require(event.attempt->number <= rules.retries + 1, "a task runs again only by consent");
+                for (const Dependency& dependency : rules.dependencies) {
+                    require(is_satisfied(dependency, event.tasks.front()), "nothing starts before its dependencies allow");
+                }
             }
-            if (transition.must_be_durable()) continue;
-            if (event.result.reason == Reason::lost) {
-                require(may_be_lost_.contains(*event.attempt), "only a reboot loses an attempt");
-            } else if (launched_.contains(*event.attempt)) {
-                require(event.result == true_results_.at(*event.attempt),
-                        "the true result is recorded");
-            } else {
-                require(event.result.state == JobState::cancelled, "no result is made up");
-            }
+            if (event.result) check_result(event);
         }
     }
     require(std::ranges::includes(ended, acknowledged_), "every printed id is on disk, and ends");

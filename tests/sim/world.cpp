@@ -4,19 +4,18 @@
 #include <stdexcept>
 #include <utility>
 
+#include "tests/unit/machines.hpp"
+
 namespace rmgr::sim {
 
-World::World(std::uint64_t seed) : random_(seed) {
+using namespace std::chrono_literals;
+
+World::World(std::uint64_t seed) : dice_(seed) {
     for (NodeId id = 1, count = pick(1, 3); id <= count; ++id) {
-        nodes_[id].capacity = {pick(1, 6), pick(2, 8) * gib, pick(2, 8)};
+        nodes_[id].spec = spec_of(made_up({{Unit::core, pick(1, 3)}, {Unit::thread, pick(1, 2)}}), pick(2, 8) * gib);
+        nodes_[id].spec.capacity.attempts = pick(2, 8);
     }
     engine_ = Engine{load()};
-}
-
-// Not a standard distribution, whose results differ between libraries.
-std::int64_t World::pick(std::int64_t first, std::int64_t last) {
-    return first +
-           static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(last - first + 1));
 }
 
 FakeNode& World::any_node(NodeId& id) {
@@ -29,15 +28,18 @@ void World::step() {
     FakeNode& node = any_node(id);
     std::int64_t roll = pick(0, 199);
     const auto chance = [&](std::int64_t weight) { return (roll -= weight) < 0; };
-    if (chance(10)) return submit();
-    if (chance(20)) return change_a_job();
+    now_ = {now_.wall + 20ms, now_.steady + 20ms};
+    engine_.advance(now_);
+    if (chance(1)) return give_back(node);
+    if (chance(5)) return submit();
+    if (chance(8)) return change_a_job();
     if (chance(40)) return commit(true);
     if (chance(55)) return deliver_order(node);
-    if (chance(20)) return finish_a_process(node);
+    if (chance(38)) return finish_a_process(node);
     if (chance(30)) return deliver_result(id, node);
     if (chance(17)) return connect(id, node);
-    if (chance(3)) return disconnect(id, node);
-    if (chance(2)) return crash_broker();
+    if (chance(2)) return disconnect(id, node);
+    if (chance(1)) return crash_broker();
     if (chance(2)) {
         commit(false);
         return crash_broker();
@@ -48,26 +50,41 @@ void World::step() {
 }
 
 void World::submit() {
-    Request request{.cpus = pick(1, 4)};
-    if (pick(0, 1) == 0) request.memory = pick(1, 4) * gib;
     const JobId id = ++last_id_;
-    requests_[id] = request;
-    engine_.submit(id, request, {1, pick(0, 3) == 0 ? pick(2, 5) : 1}, pick(0, 7) == 0);
+    Plan plan{.request = {.cpus = dice_.one_in(3) ? pick(2, 4) : 1}};
+    if (dice_.one_in(4)) plan.request.memory = pick(1, 4) * gib;
+    if (dice_.one_in(6)) plan.request.bind = Unit::core;
+    if (dice_.one_in(2)) plan.numbering = Numbering::parse(dice_.one_in(2) ? "1-12" : "0-24:3");
+    if (dice_.one_in(4)) plan.rules.priority = pick(-1, 1);
+    if (dice_.one_in(4)) plan.rules.retries = pick(1, 2);
+    if (dice_.one_in(6)) plan.rules.max_running = pick(1, 3);
+    if (dice_.one_in(10)) plan.rules.begin = now_.wall + 2s;
+    // Only on a parent that nothing has happened to; the broker settles the rest from the store.
+    const JobId parent = id - pick(1, 3);
+    if (const Job* job = engine_.ledger().find(parent);
+        job != nullptr && job->tasks.waiting().size() == job->tasks.counts.total && dice_.one_in(2)) {
+        plan.rules.dependencies.push_back({static_cast<Condition>(pick(0, 3)), parent});
+        if (plan.rules.dependencies.back().follows_tasks()) plan.numbering = plans_.at(parent).numbering;
+    }
+    plans_[id] = plan;
+    engine_.submit(id, plan, dice_.one_in(8));
     unacknowledged_.push_back(id);
 }
 
 void World::change_a_job() {
-    const JobId id = pick(std::max<JobId>(last_id_ - 12, 0), last_id_);
-    if (engine_.ledger().find(id) == nullptr) return;
+    Scope scope{pick(std::max<JobId>(last_id_ - 8, 0), last_id_)};
+    if (engine_.ledger().find(scope.job) == nullptr) return;
+    if (dice_.one_in(4)) scope.positions = RangeSet{pick(1, 6), pick(6, 12)};
+    if (dice_.one_in(4)) scope.states = {static_cast<JobState>(pick(0, 3))};
     switch (pick(0, 7)) {
-        case 0: engine_.hold(id); break;
+        case 0: engine_.hold(scope); break;
         case 1:
-        case 2: engine_.release(id); break;
-        case 3: engine_.pause(id); break;
+        case 2: engine_.release(scope); break;
+        case 3: engine_.pause(scope); break;
         case 4:
-        case 5: engine_.resume(id); break;
-        case 6: engine_.signal(id, 10, false); break;
-        default: engine_.cancel(id);
+        case 5: engine_.resume(scope); break;
+        case 6: engine_.signal(scope, 10, false); break;
+        default: engine_.cancel(scope);
     }
 }
 
@@ -76,29 +93,49 @@ void World::commit(bool send) {
     Commit commit{engine_.take_transitions(), epochs_};
     engine_.schedule();
     for (Transition& transition : engine_.take_transitions()) {
-        if (transition.event.kind == EventKind::started) check_order(transition);
+        if (transition.new_attempt) check_order(transition);
         commit.transitions.push_back(std::move(transition));
     }
-    sync_owed_ =
-        sync_owed_ || std::ranges::any_of(commit.transitions, &Transition::must_be_durable);
+    for (const Transition& transition : commit.transitions) {
+        sync_owed_ = sync_owed_ || transition.durable;
+        const Job* job = engine_.ledger().find(transition.event.job);
+        commit.jobs[transition.event.job] = job != nullptr ? std::pair{job->tasks, job->notes()}
+                                                           : std::pair{Tasks{.counts = transition.counts}, TaskNotes{}};
+    }
     disk_.push_back(std::move(commit));
     if (!send) return;
     if (std::exchange(sync_owed_, false)) synced_ = disk_.size();
     for (const JobId id : std::exchange(unacknowledged_, {})) acknowledged_.insert(id);
     for (const Order& order : engine_.take_orders()) {
-        if (nodes_.at(order.node).connected) nodes_.at(order.node).inbox.push_back(order);
+        const auto attempt = engine_.ledger().attempts().find(order.key);
+        const bool open = attempt != engine_.ledger().attempts().end();
+        const bool launches = order.kind == Order::Kind::launch || order.kind == Order::Kind::launch_ahead;
+        if (!nodes_.at(order.node).connected || (launches && !open)) continue;
+        nodes_.at(order.node).inbox.push_back({order, open ? attempt->second.allocation.front() : Share{}});
     }
+}
+
+void World::launch(FakeNode& node, const FakeNode::Delivery& delivery) {
+    if (!launched_.insert(delivery.order.key).second) throw std::logic_error{"an attempt started twice"};
+    node.processes[delivery.order.key] = {delivery.share};
+}
+
+void World::give_back(FakeNode& node) {
+    for (const auto& waiting : std::exchange(node.ahead, {})) node.outbox.push_back({waiting.order.key, true});
 }
 
 void World::deliver_order(FakeNode& node) {
     if (node.inbox.empty()) return;
-    const Order order = node.inbox.front();
+    const FakeNode::Delivery delivery = node.inbox.front();
+    const Order& order = delivery.order;
     node.inbox.pop_front();
+    if (order.kind == Order::Kind::recall) return give_back(node);
     const auto process = node.processes.find(order.key);
     if (process == node.processes.end()) {
+        if (order.kind == Order::Kind::launch_ahead) node.ahead.push_back(delivery);
         if (order.kind != Order::Kind::launch) return;
-        if (!launched_.insert(order.key).second) throw std::logic_error{"an attempt started twice"};
-        node.processes[order.key] = {requests_.at(order.key.job)};
+        std::erase_if(node.ahead, [&](const auto& waiting) { return waiting.order.key == order.key; });
+        launch(node, delivery);
     } else if (order.kind == Order::Kind::forget) {
         if (process->second.result) node.processes.erase(process);
     } else if (order.kind == Order::Kind::wish && process->second.wish != Wish::cancel) {
@@ -108,25 +145,34 @@ void World::deliver_order(FakeNode& node) {
 
 void World::finish_a_process(FakeNode& node) {
     for (auto& [key, process] : node.processes) {
-        if (process.result || process.wish == Wish::pause || pick(0, 1) == 0) continue;
-        const std::int64_t code = pick(0, 2);
+        if (process.result || process.wish == Wish::pause || dice_.one_in(3)) continue;
         if (process.wish == Wish::cancel) {
             process.result = {.state = JobState::cancelled, .signal = 15};
-        } else if (code == 0) {
-            process.result = {.state = JobState::succeeded, .exit_code = 0};
+        } else if (dice_.one_in(4)) {
+            process.result = {.state = JobState::failed, .reason = Reason::exit, .exit_code = pick(1, 9)};
         } else {
-            process.result = {.state = JobState::failed, .reason = Reason::exit, .exit_code = code};
+            process.result = {.state = JobState::succeeded, .exit_code = 0};
         }
+        process.result->usage.run_time = dice_.one_in(8) ? 1000ms : 20ms;
         true_results_[key] = *process.result;
-        if (node.connected) node.outbox.push_back(key);
+        if (!node.connected) return;
+        node.outbox.push_back({key});
+        const auto next = std::ranges::find(node.ahead, slot_of({process.share}),
+                                            [](const auto& waiting) { return slot_of({waiting.share}); });
+        if (next == node.ahead.end() || process.wish != Wish::run) return;
+        node.outbox.back().successor = next->order.key;
+        launch(node, *next);
+        node.ahead.erase(next);
         return;
     }
 }
 
 void World::deliver_result(NodeId id, FakeNode& node) {
     if (node.outbox.empty()) return;
-    engine_.attempt_ended(id, node.outbox.front(), true_results_.at(node.outbox.front()));
+    const FakeNode::Report report = node.outbox.front();
     node.outbox.pop_front();
+    if (report.returned) return engine_.attempt_returned(report.key);
+    engine_.attempt_ended(id, report.key, true_results_.at(report.key), report.successor);
 }
 
 void World::connect(NodeId id, FakeNode& node) {
@@ -137,7 +183,7 @@ void World::connect(NodeId id, FakeNode& node) {
     std::vector<AttemptKey> known;
     for (const auto& [key, process] : node.processes) {
         known.push_back(key);
-        if (process.result) node.outbox.push_back(key);
+        if (process.result) node.outbox.push_back({key});
     }
     const bool complete = epochs_.contains(id) && epochs_.at(id) == node.epoch;
     if (!complete) {
@@ -156,6 +202,7 @@ void World::disconnect(NodeId id, FakeNode& node) {
     for (std::int64_t count = pick(0, 3); count > 0; --count) deliver_order(node);
     node.inbox.clear();
     node.outbox.clear();
+    node.ahead.clear();
     node.connected = false;
     engine_.node_left(id);
 }
@@ -187,19 +234,18 @@ void World::reboot(FakeNode& node) {
 
 // As the store does it: from what the last transition of each job and attempt left.
 Ledger World::load() const {
-    std::map<JobId, Tasks> jobs;
+    decltype(Commit::jobs) jobs;
     std::map<AttemptKey, std::optional<Attempt>> attempts;
     for (const Commit& commit : disk_) {
+        for (const auto& [id, job] : commit.jobs) jobs[id] = job;
         for (const Transition& transition : commit.transitions) {
-            jobs[transition.event.job] = transition.tasks;
             if (transition.event.attempt) attempts[*transition.event.attempt] = transition.attempt;
         }
     }
-    Ledger ledger;
-    for (const auto& [id, node] : nodes_)
-        ledger.describe_node(id, std::to_string(id), node.capacity);
-    for (const auto& [id, tasks] : jobs) {
-        if (!has_ended(tasks.counts.state())) ledger.restore(id, Job{requests_.at(id), tasks});
+    Ledger ledger{now_};
+    for (const auto& [id, node] : nodes_) ledger.describe_node(id, node.spec);
+    for (const auto& [id, job] : jobs) {
+        if (!has_ended(job.first.counts.state())) ledger.restore(id, plans_.at(id), job.first, job.second);
     }
     for (const auto& [key, attempt] : attempts) {
         if (attempt) ledger.restore(key, *attempt);
@@ -209,19 +255,22 @@ Ledger World::load() const {
 
 void World::drain() {
     for (int round = 0; !engine_.ledger().jobs().empty(); ++round) {
-        if (round == 100'000) throw std::logic_error{"the queue does not drain"};
+        if (round == 10'000) throw std::logic_error{"the queue does not drain"};
         std::set<JobId> ids;
         for (const auto& [id, job] : engine_.ledger().jobs()) ids.insert(id);
         for (const JobId id : ids) {
-            engine_.release(id);
-            engine_.resume(id);
-            if (engine_.ledger().pool().never_fits(requests_.at(id))) engine_.cancel(id);
+            if (engine_.ledger().find(id) == nullptr) continue;
+            engine_.release({id});
+            engine_.resume({id});
+            if (engine_.ledger().find(id)->is_parked()) engine_.cancel({id});
         }
+        now_ = {now_.wall + 1s, now_.steady + 1s};
+        engine_.advance(now_);
         for (auto& [id, node] : nodes_) {
             connect(id, node);
             while (!node.inbox.empty()) deliver_order(node);
             finish_a_process(node);
-            deliver_result(id, node);
+            while (!node.outbox.empty()) deliver_result(id, node);
         }
         commit(true);
         check_invariants();

@@ -5,34 +5,45 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <random>
 #include <set>
 #include <vector>
 
 #include "core/engine.hpp"
+#include "tests/sim/dice.hpp"
 
 namespace rmgr::sim {
 
 // What one node's executors hold. It outlives brokers and workers, but not a reboot.
 struct FakeNode {
     struct Process {
-        Request request;
+        Share share;
         Wish wish = Wish::run;
         std::optional<Result> result;
     };
 
-    Amounts capacity;
+    NodeSpec spec;
     std::int64_t epoch = 0;
     std::map<AttemptKey, Process> processes;
     bool connected = false;
-    std::deque<Order> inbox;
-    std::deque<AttemptKey> outbox;  // results on their way
+    struct Delivery {
+        Order order;
+        Share share;
+    };
+    struct Report {
+        AttemptKey key;
+        bool returned = false;
+        std::optional<AttemptKey> successor;
+    };
+    std::deque<Delivery> inbox;
+    std::deque<Report> outbox;
+    std::deque<Delivery> ahead;  // only the worker knows these
 };
 
 // One commit. Epochs are stored beside the transitions, as the broker does.
 struct Commit {
     std::vector<Transition> transitions;
     std::map<NodeId, std::int64_t> epochs;
+    std::map<JobId, std::pair<Tasks, TaskNotes>> jobs;  // as it left those that it touched
 };
 
 class World {
@@ -52,13 +63,15 @@ public:
     [[nodiscard]] std::map<EventKind, std::int64_t> event_counts() const;
 
 private:
-    std::int64_t pick(std::int64_t first, std::int64_t last);
+    std::int64_t pick(std::int64_t first, std::int64_t last) { return dice_.pick(first, last); }
     FakeNode& any_node(NodeId& id);
 
     void submit();
     void change_a_job();
     void commit(bool send);
     void deliver_order(FakeNode& node);
+    void launch(FakeNode& node, const FakeNode::Delivery& delivery);
+    static void give_back(FakeNode& node);
     void finish_a_process(FakeNode& node);
     void deliver_result(NodeId id, FakeNode& node);
     void connect(NodeId id, FakeNode& node);
@@ -71,8 +84,10 @@ private:
     void check_bookings() const;
     void check_jobs() const;
     void check_order(const Transition& start) const;
+    void check_result(const Event& event) const;
 
-    std::mt19937_64 random_;
+    Dice dice_;
+    Now now_;
     Engine engine_;
     std::map<NodeId, FakeNode> nodes_;
 
@@ -84,7 +99,7 @@ private:
     JobId last_id_ = 0;
 
     // The truth, which the engine never sees.
-    std::map<JobId, Request> requests_;
+    std::map<JobId, Plan> plans_;
     std::set<JobId> acknowledged_;
     std::set<AttemptKey> launched_;
     std::map<AttemptKey, Result> true_results_;

@@ -5,19 +5,39 @@
 namespace rmgr {
 namespace {
 
+using namespace std::chrono_literals;
+
+const Result success{.exit_code = 0};
+const Result brief{.exit_code = 0, .usage = {.run_time = 10ms}};
+const Result failure{.state = JobState::failed, .reason = Reason::exit, .exit_code = 1};
+
 struct OneNode {
     Engine engine;
 
     OneNode() {
-        engine.describe_node(1, "box", {4, 8 * gib, 100});
+        engine.describe_node(1, {"box", {4, 8 * gib, 100}});
         engine.node_joined(1, {}, true);
     }
-    void submit(JobId id, const Request& request) {
-        engine.submit(id, request, RangeSet{sole_task}, false);
+    void submit(JobId id, const Request& request, const Rules& rules = {}, std::int64_t tasks = 1) {
+        engine.submit(id, {request, rules, tasks > 1 ? std::optional{Numbering{tasks}} : std::nullopt}, false);
         engine.schedule();
     }
     void finish(JobId id) {
         engine.attempt_ended(1, {id}, {.exit_code = 0});
+        engine.schedule();
+    }
+    void end(const AttemptKey& key, const Result& result, const std::optional<AttemptKey>& next = {}) {
+        engine.attempt_ended(1, key, result, next);
+        engine.schedule();
+    }
+    void pass(Duration wall, Duration steady) {
+        const Now now = engine.ledger().now();
+        engine.advance({now.wall + std::chrono::floor<WallTime::duration>(wall), now.steady + steady});
+        engine.schedule();
+    }
+    [[nodiscard]] const TaskCounts& counts(JobId id) const { return engine.ledger().jobs().at(id).tasks.counts; }
+    void give_back() {
+        for (const AttemptKey& key : std::vector{engine.ledger().ahead()}) engine.attempt_returned(key);
         engine.schedule();
     }
     [[nodiscard]] std::string state(JobId id) const {
@@ -59,12 +79,12 @@ TEST_CASE_FIXTURE(OneNode, "a held job blocks nobody, and keeps its place") {
     submit(2, {.cpus = 4});
     submit(3, {.cpus = 4});
     submit(4, {.cpus = 4});
-    CHECK(engine.hold(2) == Verdict::changed);
-    CHECK(engine.hold(2) == Verdict::unchanged);
-    CHECK(engine.hold(1) == Verdict::refused);
+    CHECK(engine.hold({2}) == Verdict::changed);
+    CHECK(engine.hold({2}) == Verdict::unchanged);
+    CHECK(engine.hold({1}) == Verdict::refused);
     finish(1);
     CHECK(state(3) == "running");
-    engine.release(2);
+    engine.release({2});
     finish(3);
     CHECK(state(2) == "running");
 }
@@ -72,12 +92,12 @@ TEST_CASE_FIXTURE(OneNode, "a held job blocks nobody, and keeps its place") {
 TEST_CASE_FIXTURE(OneNode, "a paused job lends its CPUs, keeps its memory and resumes first") {
     submit(1, {.cpus = 4, .memory = 6 * gib});
     submit(2, {.cpus = 3});
-    engine.pause(1);
+    engine.pause({1});
     engine.schedule();
     CHECK(state(2) == "running");
-    CHECK(engine.ledger().pool().nodes().at(1).booked.memory == 6 * gib);
+    CHECK(engine.ledger().pool().nodes().at(1).load.amounts.memory == 6 * gib);
 
-    engine.resume(1);
+    engine.resume({1});
     submit(3, {.cpus = 1});
     CHECK(state(1) == "paused");
     CHECK(engine.explain(3) == "waits for job 1 to resume");
@@ -89,7 +109,7 @@ TEST_CASE_FIXTURE(OneNode, "a paused job lends its CPUs, keeps its memory and re
 TEST_CASE_FIXTURE(OneNode, "a cancelled job holds its CPUs until its processes are gone") {
     submit(1, {.cpus = 4});
     submit(2, {});
-    engine.cancel(1);
+    engine.cancel({1});
     engine.schedule();
     CHECK(state(2) == "pending");
     CHECK(engine.explain(1) == "is being cancelled");
@@ -101,11 +121,11 @@ TEST_CASE_FIXTURE(OneNode, "a job that no longer fits names the cause and steps 
     submit(1, {.cpus = 4});
     submit(2, {.memory = 8 * gib});
     submit(3, {});
-    engine.describe_node(1, "box", {4, 8 * gib - 8 * mib, 100});
+    engine.describe_node(1, {"box", {4, 8 * gib - 8 * mib, 100}});
     finish(1);
     CHECK(engine.explain(2) == "the job needs 8G of memory, and this machine has 7.9G");
     CHECK(state(3) == "running");
-    engine.describe_node(1, "box", {4, 8 * gib, 100});
+    engine.describe_node(1, {"box", {4, 8 * gib, 100}});
     engine.schedule();
     CHECK(state(2) == "running");
 }
@@ -124,7 +144,7 @@ TEST_CASE_FIXTURE(OneNode,
 TEST_CASE_FIXTURE(OneNode, "after a reboot an attempt that the node cannot account for is lost") {
     submit(1, {});
     CHECK(rejoin({}, false).empty());
-    CHECK(engine.take_transitions().back().event.result.reason == Reason::lost);
+    CHECK(engine.take_transitions().back().event.result->reason == Reason::lost);
     CHECK(state(1) == "ended");
 }
 
@@ -132,10 +152,102 @@ TEST_CASE_FIXTURE(OneNode, "a signal waits for a worker that is down") {
     submit(1, {});
     engine.take_orders();
     engine.node_left(1);
-    engine.signal(1, 10, false);
+    engine.signal({1}, 10, false);
     CHECK(engine.take_orders().empty());
     engine.node_joined(1, std::vector<AttemptKey>{{1}}, true);
     CHECK(engine.take_orders().back().signal == 10);
+}
+
+TEST_CASE_FIXTURE(OneNode, "a job that waits for a licence holds up only those that want one too") {
+    engine.set_pool_counts({{"licence", 2}});
+    submit(1, {.use = {{"licence", 1}}});
+    submit(2, {.use = {{"licence", 2}}});
+    submit(3, {.use = {{"licence", 1}}});
+    submit(4, {});
+    CHECK(engine.explain(2) == "waits for licence");
+    CHECK(engine.explain(3) == "waits behind job 2");
+    CHECK(state(4) == "running");
+}
+
+TEST_CASE_FIXTURE(OneNode, "priority goes before age, and --max-running lets others by") {
+    submit(1, {}, {.max_running = 2}, 10);
+    submit(2, {.cpus = 2});
+    submit(3, {.cpus = 2});
+    submit(4, {.cpus = 2}, {.priority = 1});
+    CHECK(counts(1).running == 2);
+    finish(2);
+    CHECK(state(4) == "running");
+    CHECK(state(3) == "pending");
+}
+
+TEST_CASE_FIXTURE(OneNode, "a back-off doubles on the steady clock, and --begin goes by the wall") {
+    submit(1, {}, {.retries = 2});
+    submit(2, {}, {.begin = WallTime{24h}});
+    end({1, 1, 1}, failure);
+    pass(30 * 24h, 999ms);
+    CHECK(state(1) == "pending");
+    CHECK(state(2) == "running");
+    pass(-30 * 24h, 1ms);
+    end({1, 1, 2}, {.state = JobState::failed, .reason = Reason::lost});
+    CHECK(engine.ledger().next_retry() == 3s);
+    pass(2s, 2s);
+    end({1, 1, 3}, failure);
+    CHECK(state(1) == "ended");
+}
+
+TEST_CASE_FIXTURE(OneNode, "automatic memory doubles after each kill, up to what can fit") {
+    submit(1, {.memory = 3 * gib, .memory_auto = true});
+    for (std::int64_t number = 1; const Bytes size : {3 * gib, 6 * gib, 8 * gib}) {
+        CHECK(engine.ledger().attempts().at({1, 1, number}).allocation.front().memory == size);
+        end({1, 1, number++}, {.state = JobState::failed, .reason = Reason::out_of_memory});
+    }
+    CHECK(state(1) == "ended");
+}
+
+TEST_CASE_FIXTURE(OneNode, "--after-each goes task by task") {
+    submit(1, {}, {}, 3);
+    submit(2, {}, {.dependencies = {{Condition::after_each, 1}}}, 3);
+    CHECK(counts(2).running == 0);
+    end({1, 2}, success);
+    CHECK(engine.ledger().attempts_of(2) == std::vector<AttemptKey>{{2, 2}});
+    end({1, 1}, failure);
+    CHECK(counts(2) == TaskCounts{.total = 3, .pending = 1, .running = 1, .skipped = 1});
+}
+
+TEST_CASE_FIXTURE(OneNode, "a failure skips a chain of any length") {
+    submit(1, {});
+    for (JobId id = 2; id <= 20'000; ++id) submit(id, {}, {.dependencies = {{Condition::after, id - 1}}});
+    end({1}, failure);
+    CHECK(engine.ledger().jobs().empty());
+    CHECK(engine.take_transitions().back().event.detail == "job 19999 did not succeed");
+}
+
+TEST_CASE_FIXTURE(OneNode, "only brief tasks are handed over ahead of time, and they can be taken back") {
+    submit(1, {.cpus = 4}, {}, 100);
+    end({1, 1}, {.exit_code = 0, .usage = {.run_time = 1s}});
+    CHECK(engine.ledger().ahead().empty());
+    end({1, 2}, brief);
+    CHECK(engine.ledger().ahead().size() == 5);
+    end({1, 3}, brief, AttemptKey{1, 4});
+    CHECK(counts(1) == TaskCounts{.total = 100, .pending = 96, .running = 1, .succeeded = 3});
+
+    SUBCASE("for a job of higher priority") {
+        submit(2, {}, {.priority = 1});
+        CHECK(engine.take_orders().back().kind == Order::Kind::recall);
+        give_back();
+        end({1, 4}, brief);
+        CHECK(state(2) == "running");
+    }
+    SUBCASE("to be cancelled while the running one finishes") {
+        engine.cancel({1, {}, {JobState::pending}});
+        give_back();
+        CHECK(counts(1) == TaskCounts{.total = 100, .running = 1, .succeeded = 3, .cancelled = 96});
+    }
+    SUBCASE("and one that has started meanwhile is ended") {
+        engine.cancel({1});
+        end({1, 4}, brief, AttemptKey{1, 5});
+        CHECK(engine.take_orders().back().wish == Wish::cancel);
+    }
 }
 
 }  // namespace rmgr

@@ -23,7 +23,7 @@ public:
     Stored() {
         std::filesystem::create_directory(folder);
         reopen();
-        engine.describe_node(1, "box", {2, 8 * gib, 100});
+        engine.describe_node(1, {"box", {2, 8 * gib, 100}});
         engine.node_joined(1, {}, true);
         store->save_node(1, engine.ledger().pool().nodes().at(1), "epoch");
     }
@@ -36,15 +36,14 @@ public:
         store.emplace(path);
     }
     JobId submit(const JobSpec& spec, const Context& context = {}) {
-        const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec}, context);
-        engine.submit(id, spec.request, RangeSet{sole_task}, false);
+        const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec}, store->share_context(context), JobState::pending);
+        engine.submit(id, plan_of(spec, false), false);
         commit();
         return id;
     }
     void commit() {
         engine.schedule();
-        for (const Transition& transition : engine.take_transitions())
-            store->record(transition, now);
+        store->record(engine.take_transitions(), engine.ledger(), now);
         store->commit(true);
     }
     void finish(JobId id, const Result& result = {.exit_code = 0}) {
@@ -54,6 +53,17 @@ public:
     Catalogue catalogue() { return {store->database(), "/logs"}; }
     std::int64_t rows(const std::string& table) {
         return *store->database().value<std::int64_t>("SELECT count(*) FROM " + table);
+    }
+    void expect_same(const Ledger& loaded) const {
+        CHECK(loaded.attempts() == engine.ledger().attempts());
+        CHECK(loaded.jobs().size() == engine.ledger().jobs().size());
+        for (const auto& [id, job] : engine.ledger().jobs()) {
+            const Job& twin = loaded.jobs().at(id);
+            CHECK(twin.tasks == job.tasks);
+            CHECK(twin.plan() == job.plan());
+            CHECK(twin.notes() == job.notes());
+            CHECK(loaded.next_task(twin) == engine.ledger().next_task(job));
+        }
     }
     void expect_refusal(const std::string& words) {
         const auto before = read_file(path);
@@ -65,7 +75,7 @@ public:
     std::string folder = std::filesystem::temp_directory_path() / ("rmgr-store-" + random_hex(6));
     std::string path = folder + "/rmgr.db";
     std::optional<Store> store;
-    Engine engine;
+    Engine engine{Ledger{{now}}};
 };
 
 JobSpec named(const std::string& name) {
@@ -75,7 +85,7 @@ JobSpec named(const std::string& name) {
 }  // namespace
 
 TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
-    const Submission submission{
+    Submission submission{
         .token = "t",
         .uid = 4'000'000'000,
         .user = "me",
@@ -84,34 +94,68 @@ TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
         .attachment = Attachment{TerminalSize{50, 132}, true},
         .spec = {
             "\xff'", {"a b", "", "\xfe\n"}, "/\xff", "in", "007", "1e3", {2, gib, 0, 1, 1500ms}}};
+    submission.variables = {"V=1"};
+    submission.spec.request.use = {{"a=b", 2}};
+    submission.spec.request.bind = Unit::l3;
+    submission.spec.rules = {-3, {{Condition::after_any, 4, 0}, {Condition::after, 5}}, now, 2, 1, 5s};
+    submission.spec.parameters = {{"", "b"}, 7, {"x=1,2"}};
     const Context context{{"A=\xff", "B="}, 027, {"nofile=10"}};
-    const JobId id = store->add_job(submission, context);
+    const JobId id = store->add_job(submission, store->share_context(context), JobState::held);
     store->commit(true);
     reopen();
     CHECK(store->job(id).submission == submission);
-    CHECK(store->job(id).context == context);
+    CHECK(store->context(store->job(id).context) == context);
     CHECK(store->job_with_token("t") == id);
     CHECK_FALSE(store->job_with_token("u"));
 }
 
 TEST_CASE_FIXTURE(Stored, "loading gives back the ledger that was stored") {
     for (int count = 0; count < 7; ++count) submit(named("x"));
-    engine.pause(1);
+    engine.pause({1});
     commit();
-    engine.resume(1);
-    engine.cancel(2);
-    engine.hold(4);
-    engine.pause(5);
-    engine.cancel(6);
+    engine.resume({1});
+    engine.cancel({2});
+    engine.hold({4});
+    engine.pause({5});
+    engine.cancel({6});
     commit();
     reopen();
-    const Ledger loaded = store->load().ledger;
+    const Ledger loaded = store->load({now}).ledger;
     CHECK(loaded.jobs().size() == 6);
-    CHECK(loaded.jobs() == engine.ledger().jobs());
-    CHECK(loaded.attempts() == engine.ledger().attempts());
-    CHECK(loaded.line() == std::set<JobId>{7});
+    expect_same(loaded);
+    CHECK(loaded.line().heads().begin()->first.job == 7);
     CHECK(loaded.resuming() == engine.ledger().resuming());
-    CHECK(loaded.pool().nodes().at(1).booked == Amounts{2, 0, 3});
+    CHECK(loaded.pool().nodes().at(1).load.amounts == Amounts{2, 0, 3});
+}
+
+TEST_CASE_FIXTURE(Stored, "a half-finished graph of arrays loads as it was, and outlives pruning") {
+    JobSpec spec = named("x");
+    spec.array = "0-90:10";
+    spec.rules.retries = 1;
+    submit(spec);
+    spec.rules.dependencies = {{Condition::after_each, 1}};
+    submit(spec);
+    engine.cancel({1, RangeSet{9, 10}});
+    engine.attempt_ended(1, {1, 0}, {.state = JobState::failed});
+    engine.attempt_ended(1, {1, 10}, {.usage = {.run_time = 25ms}});
+    commit();
+    REQUIRE(engine.ledger().ahead().size() == 4);
+    engine.hold({1, RangeSet{5}});
+    commit();
+    reopen();
+    expect_same(store->load({now}).ledger);
+    CHECK(store->standing(2)->in(JobState::skipped) == RangeSet{9, 10});
+
+    engine.cancel({1});
+    for (const AttemptKey& key : std::vector{engine.ledger().ahead()}) engine.attempt_returned(key);
+    for (const AttemptKey& key : engine.ledger().attempts_of(1)) engine.attempt_ended(1, key, {});
+    commit();
+    const Standing before = *store->standing(1);
+    CHECK(before.in(JobState::succeeded) == RangeSet{2, 4});
+    store->forget(std::vector<JobId>{1});
+    CHECK(store->standing(1)->state == JobState::cancelled);
+    CHECK(store->standing(1)->tasks == before.tasks);
+    CHECK_FALSE(store->standing(3));
 }
 
 TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
@@ -158,7 +202,7 @@ TEST_CASE_FIXTURE(Stored, "an environment is stored once, and goes with its last
     for (const JobId id : {1, 2, 3}) finish(id);
     store->forget(std::vector<JobId>{1, 3});
     CHECK(rows("contexts") == 1);
-    CHECK(store->job(2).context.environment == std::vector<std::string>{"A=1"});
+    CHECK(store->context(store->job(2).context).environment == std::vector<std::string>{"A=1"});
 }
 
 TEST_CASE_FIXTURE(Stored, "neither ids nor cursors are reused after pruning") {
@@ -186,11 +230,11 @@ TEST_CASE_FIXTURE(Stored, "a full database refuses, rolls back and recovers") {
 
 TEST_CASE_FIXTURE(Stored, "one bad record does not block the others") {
     for (int count = 0; count < 5; ++count) submit(named("x"));
-    store->database().run("UPDATE jobs SET pending_tasks = 'what' WHERE id = 3");
-    store->database().run("UPDATE jobs SET pending = 0 WHERE id = 4");
-    const Snapshot snapshot = store->load();
+    store->database().run("UPDATE jobs SET state = 'what' WHERE id = 3");
+    store->database().run("UPDATE jobs SET profile = 99 WHERE id = 4");
+    const Snapshot snapshot = store->load({now});
     CHECK(snapshot.unreadable == std::vector<JobId>{3, 4});
-    CHECK(snapshot.ledger.line() == std::set<JobId>{5});
+    CHECK(snapshot.ledger.line().heads().begin()->first.job == 5);
     store->abandon(3, now);
     CHECK(catalogue().record(3).detail == "its record was damaged");
 }
