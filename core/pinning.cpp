@@ -32,7 +32,9 @@ Pinning::Pinning(const Node& node, const Request& request)
             free_[index] = available.contains(thread.id) ? 1 : 0;
         }
         // Of NUMA nodes that lie inside one another, the inner ones count.
-        if (vertex.is(unit_) && free_[index] == vertex.count && total_[index] == 0) {
+        const bool large_enough = !counts_units || vertex.count * need_ >= request.cpus;
+        if (vertex.is(unit_) && free_[index] == vertex.count && total_[index] == 0 &&
+            large_enough) {
             total_[index] = have(vertex.tier, index) = counts_units ? 1 : vertex.count;
         }
         if (index == 0) break;
@@ -151,7 +153,7 @@ bool Pinning::choose(std::size_t scope, Share& share) const {
     std::ranges::sort(cores);
     share.cores = std::unique(cores.begin(), cores.end()) - cores.begin();
     share.cpus = share.pinned.size();
-    if (share.cpus < request_->cpus || share.cpus > node_->free_cpus()) return false;
+    if (share.cpus > node_->free_cpus()) return false;
     assign_memory(*home, units, share);
     return true;
 }

@@ -11,3 +11,7 @@ set_target_properties(fake-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
 # A sanitizer's runtime is linked into the executable, which does not export it.
 target_compile_options(fake-nvml PRIVATE -fno-sanitize=all)
 target_link_options(fake-nvml PRIVATE -fno-sanitize=all)
+
+add_executable(rmgr-bench-matching bench/matching.cpp)
+target_link_libraries(rmgr-bench-matching PRIVATE rmgr_core)
+set_target_properties(rmgr-bench-matching PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -22,10 +22,12 @@ die() {
     exit 1
 }
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 apt_get() {
-    local -a as_root=()
-    ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get -q -o DPkg::Lock::Timeout=600 "$@" >&2
 }
 
@@ -50,6 +52,13 @@ install_packages() {
     # One broken source should not stop packages that come from another.
     apt_get update || true
     apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Debian 12 has none, so this unpacks Debian 13's below /var/tmp, and makes an account to run it.
+install_htcondor() {
+    [[ -f ${PEER_PREFIX:-/var/tmp/rmgr-peers}/htcondor/installed ]] && id condor-peer &>/dev/null && return
+    say "Installing HTCondor"
+    as_root tests/peers/htcondor install >&2
 }
 
 # Prints how many compilers to run at once: one a CPU, given a gigabyte each.

@@ -1,4 +1,4 @@
-"""Measures rmgr beside the real task-spooler and Slurm. Exits with 1 if a target is missed."""
+"""Measures rmgr beside the real peers. Exits with 1 if a target is missed."""
 
 import argparse
 import os
@@ -6,10 +6,20 @@ import sys
 from contextlib import closing
 from dataclasses import asdict
 
-from rows import ROWS, Result, Sizes
+import bulk
+import single
+from measuring import Result, Sizes
 from schedulers import SLOTS, Rmgr
 
-LINE = "{:<28}{:>16}  {:<28}{:>6}  {:<14}{}"
+ROWS = {
+    row.__name__: row
+    for row in (
+        *(single.submit, single.run, single.cold, single.many, single.idle),
+        *(bulk.matching, bulk.array, bulk.stream, bulk.chain),
+        *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded),
+    )
+}
+LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"
 
 
 def positive(text: str) -> int:

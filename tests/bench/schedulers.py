@@ -54,12 +54,14 @@ class Scheduler(ABC):
     def outcomes(self) -> list[bool]:
         """Whether each job that it remembers succeeded."""
 
-    def timed(self, argv: list[str]) -> float:
+    def timed(self, argv: list[str], stdin: Path = Path(os.devnull)) -> float:
         """Seconds from spawning the program, with no shell between, to its exit."""
-        quiet = [(os.POSIX_SPAWN_DUP2, NOWHERE, fd) for fd in range(3)]
-        began = time.perf_counter()
-        _, status = os.waitpid(os.posix_spawn(argv[0], argv, self.env, file_actions=quiet), 0)
-        seconds = time.perf_counter() - began
+        with stdin.open() as source:
+            streams = (source.fileno(), NOWHERE, NOWHERE)
+            actions = [(os.POSIX_SPAWN_DUP2, stream, fd) for fd, stream in enumerate(streams)]
+            began = time.perf_counter()
+            _, status = os.waitpid(os.posix_spawn(argv[0], argv, self.env, file_actions=actions), 0)
+            seconds = time.perf_counter() - began
         if status != 0:
             raise RuntimeError(f"{argv} gave {os.waitstatus_to_exitcode(status)}")
         return seconds
@@ -156,3 +158,33 @@ class Slurm(Scheduler):
     def outcomes(self) -> list[bool]:
         states = self.output("squeue", "-h", "-t", "all", "-o", "%T").split()
         return [state == "COMPLETED" for state in states]
+
+
+class HTCondor(Scheduler):
+    name = "HTCondor"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.folder.chmod(0o755)  # for root, the pool runs as another user
+        self.env["CONDOR_CONFIG"] = f"{self.folder}/condor_config"
+        self.submit = self.queue(1)
+
+    def queue(self, count: int, *settings: str) -> list[str]:
+        """One submission of many jobs, which is HTCondor's fastest way."""
+        job = ["executable=/bin/true", "arguments=$(Process)", f"initialdir={self.folder}/work"]
+        return [f"{self.folder}/bin/condor_submit", *job, *settings, "-queue", str(count), "/dev/null"]
+
+    def start(self) -> None:
+        self.output(PEERS / "htcondor", "start", self.folder)
+
+    def stop(self) -> None:
+        self.output(PEERS / "htcondor", "stop", self.folder)
+
+    def column(self, command: str, attribute: str) -> list[str]:
+        return self.output(self.folder / "bin" / command, "-af", attribute).split()
+
+    def drain(self) -> None:
+        wait_until(lambda: not self.column("condor_q", "ClusterId"), timeout=1800)
+
+    def outcomes(self) -> list[bool]:
+        return [code == "0" for code in self.column("condor_history", "ExitCode")]

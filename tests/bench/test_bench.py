@@ -3,13 +3,14 @@ import subprocess
 import pytest
 from harness import REPOSITORY
 
-PEERS = ("task-spooler", "Slurm")
+PEERS = ("task-spooler", "Slurm", "HTCondor", "xargs", "shell loop")
 
 
 @pytest.mark.slow
 def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
     monkeypatch.setenv("RMGR_BINARY", str(built_binary))
     sizes = "--samples 2 --cold-starts 2 --jobs 4 --rounds 1 --idle-seconds 1".split()
+    sizes += "--nodes 2 --tasks 20 --chain 5 --crowd 30".split()
     command = [REPOSITORY / "tests/bench/run", *sizes]
     result = subprocess.run(command, capture_output=True, text=True)
 
@@ -25,5 +26,15 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         ("4", "Slurm"),
         ("idle", None),
         ("idle", None),
+        *[("matching,", None)] * 2,
+        ("array", "xargs"),
+        ("stream", "xargs"),
+        ("chain", "shell loop"),
+        ("accepting", "HTCondor"),
+        ("accepting:", None),
+        ("accepting", None),
+        ("accepting:", None),
+        ("queue", "Slurm"),
+        *[("crowded:", None)] * 4,
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)

@@ -11,7 +11,8 @@ public:
     explicit Dice(std::uint64_t seed) : random_(seed) {}
 
     std::int64_t pick(std::int64_t first, std::int64_t last) {
-        return first + static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(last - first + 1));
+        return first +
+               static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(last - first + 1));
     }
     bool one_in(std::int64_t count) { return pick(1, count) == 1; }
 

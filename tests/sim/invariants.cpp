@@ -38,9 +38,10 @@ void World::check_bookings() const {
         require(booked[id] == engine_.ledger().pool().nodes().at(id).load.amounts,
                 "a node's bookings are the sum of its attempts");
         // A task that took over a slot unseen is booked just before its forerunner's result comes.
-        const bool results_due = !node.connected || std::ranges::any_of(node.processes, [&](const auto& entry) {
-            return entry.second.result && engine_.ledger().attempts().contains(entry.first);
-        });
+        const bool results_due =
+            !node.connected || std::ranges::any_of(node.processes, [&](const auto& entry) {
+                return entry.second.result && engine_.ledger().attempts().contains(entry.first);
+            });
         require(results_due || within(booked[id], node.spec.capacity), "nothing is booked twice");
 
         Amounts used;
@@ -79,7 +80,8 @@ void World::check_jobs() const {
                                       expected.paused + expected.succeeded + expected.failed +
                                       expected.cancelled + expected.skipped,
                 "each task is in exactly one state");
-        require(std::ssize(engine_.ledger().attempts_of(id)) <= job.rules().max_running.value_or(most_tasks),
+        require(std::ssize(engine_.ledger().attempts_of(id)) <=
+                    job.rules().max_running.value_or(most_tasks),
                 "no more tasks run than --max-running allows");
         ++by_state[expected.state()];
     }
@@ -90,7 +92,8 @@ void World::check_jobs() const {
 void World::check_order(const Transition& start) const {
     const Rank started{plans_.at(start.event.job).rules.priority, start.event.job};
     for (const auto& [id, job] : engine_.ledger().jobs()) {
-        require(Rank{job.rules().priority, id} >= started || !engine_.ledger().next_task(job) || job.is_parked(),
+        require(Rank{job.rules().priority, id} >= started || !engine_.ledger().next_task(job) ||
+                    job.is_parked(),
                 "no job passes one that is before it in line");
     }
 }
@@ -116,31 +119,37 @@ void World::check_outcomes() const {
             const auto parent = task_endings.find({dependency.job, position});
             return parent != task_endings.end() && parent->second == JobState::succeeded;
         }
-        return endings.contains(dependency.job) && is_met(dependency.condition, endings.at(dependency.job));
+        return endings.contains(dependency.job) &&
+               is_met(dependency.condition, endings.at(dependency.job));
     };
     for (const Commit& commit : disk_) {
         for (const Transition& transition : commit.transitions) {
             const Event& event = transition.event;
             const Rules& rules = plans_.at(event.job).rules;
-            require(replayed.apply(event).counts == transition.counts, "a job is the replay of its events");
+            require(replayed.apply(event).counts == transition.counts,
+                    "a job is the replay of its events");
             if (has_ended(transition.counts.state())) {
                 ended.insert(event.job);
                 endings[event.job] = transition.counts.state();
             }
             if (const auto outcome = event.outcome()) {
                 event.tasks.for_each([&](Position position) {
-                    require(task_endings.emplace(std::pair{event.job, position}, *outcome).second, "a task ends once");
+                    require(task_endings.emplace(std::pair{event.job, position}, *outcome).second,
+                            "a task ends once");
                 });
             }
             if (event.kind == EventKind::returned) started.erase(*event.attempt);
             if (event.kind == EventKind::skipped) {
-                require(!is_satisfied(rules.dependencies.at(0), event.tasks.front()), "only the doomed are skipped");
+                require(!is_satisfied(rules.dependencies.at(0), event.tasks.front()),
+                        "only the doomed are skipped");
             }
             if (transition.new_attempt) {
                 require(started.insert(*event.attempt).second, "an attempt is dispatched once");
-                require(event.attempt->number <= rules.retries + 1, "a task runs again only by consent");
+                require(event.attempt->number <= rules.retries + 1,
+                        "a task runs again only by consent");
                 for (const Dependency& dependency : rules.dependencies) {
-                    require(is_satisfied(dependency, event.tasks.front()), "nothing starts before its dependencies allow");
+                    require(is_satisfied(dependency, event.tasks.front()),
+                            "nothing starts before its dependencies allow");
                 }
             }
             if (event.result) check_result(event);

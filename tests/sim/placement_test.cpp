@@ -1,4 +1,5 @@
-// Random requests on random hardware, checked against the topology itself and not the matcher's graph.
+// Random requests on random hardware, checked against the topology itself and not the matcher's
+// graph.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -32,7 +33,8 @@ Topology random_topology(Dice& dice) {
     }
     for (const Domain& domain : topology.domains) {
         if (domain.unit == Unit::numa && dice.one_in(2)) {
-            topology.gpus.push_back({std::to_string(domain.id), "card", GpuMake::nvidia, 8 * gib, domain.first, domain.count});
+            topology.gpus.push_back({std::to_string(domain.id), "card", GpuMake::nvidia, 8 * gib,
+                                     domain.first, domain.count});
         }
         if (domain.unit != Unit::core || !dice.one_in(4)) continue;
         for (auto index = domain.first; index < domain.first + domain.count; ++index) {
@@ -68,7 +70,8 @@ std::vector<RangeSet> units_of(const Node& node, Unit unit) {
         for (const Thread& thread : topology.threads) units.emplace_back(thread.id);
     }
     for (const Domain& domain : topology.domains) {
-        if (domain.unit == unit && domain.count > 0) units.push_back(node.spec.graph->cpus_of(domain.first, domain.count));
+        if (domain.unit == unit && domain.count > 0)
+            units.push_back(node.spec.graph->cpus_of(domain.first, domain.count));
     }
     return units;
 }
@@ -101,7 +104,8 @@ void check_nothing_is_booked_twice(const Pool& pool, const std::list<Share>& sha
             if (share.node != id) continue;
             used["cpus"] += share.cpus;
             used["memory"] += share.memory;
-            share.pinned.for_each([&](std::int64_t cpu) { REQUIRE(++used["cpu " + std::to_string(cpu)] == 1); });
+            share.pinned.for_each(
+                [&](std::int64_t cpu) { REQUIRE(++used["cpu " + std::to_string(cpu)] == 1); });
             for (const auto& [name, count] : share.use) used[name] += count;
             for (const auto& [numa, bytes] : share.local_memory) used["numa " + numa] += bytes;
             for (const std::string& gpu : share.gpus) {
@@ -144,13 +148,15 @@ TEST_CASE("on any hardware a job gets what it asked for, and nothing is booked t
         std::list<Share> shares;
         for (int step = 0; step < 60; ++step) {
             if (!shares.empty() && dice.one_in(3)) {
-                const auto leaving = std::next(shares.begin(), dice.pick(0, std::ssize(shares) - 1));
+                const auto leaving =
+                    std::next(shares.begin(), dice.pick(0, std::ssize(shares) - 1));
                 pool.release({*leaving}, true);
                 shares.erase(leaving);
             }
             const Request request = random_request(dice);
             const auto allocation = pool.place(request);
-            if (shares.empty()) REQUIRE(allocation.has_value() == pool.place_when_idle(request, true).has_value());
+            if (shares.empty())
+                REQUIRE(allocation.has_value() == pool.place_when_idle(request, true).has_value());
             if (!allocation) continue;
             REQUIRE_FALSE(never_fits(pool, request));
             check_promise(pool.nodes().at(allocation->front().node), request, allocation->front());

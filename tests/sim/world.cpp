@@ -12,7 +12,8 @@ using namespace std::chrono_literals;
 
 World::World(std::uint64_t seed) : dice_(seed) {
     for (NodeId id = 1, count = pick(1, 3); id <= count; ++id) {
-        nodes_[id].spec = spec_of(made_up({{Unit::core, pick(1, 3)}, {Unit::thread, pick(1, 2)}}), pick(2, 8) * gib);
+        nodes_[id].spec = spec_of(made_up({{Unit::core, pick(1, 3)}, {Unit::thread, pick(1, 2)}}),
+                                  pick(2, 8) * gib);
         nodes_[id].spec.capacity.attempts = pick(2, 8);
     }
     engine_ = Engine{load()};
@@ -62,9 +63,11 @@ void World::submit() {
     // Only on a parent that nothing has happened to; the broker settles the rest from the store.
     const JobId parent = id - pick(1, 3);
     if (const Job* job = engine_.ledger().find(parent);
-        job != nullptr && job->tasks.waiting().size() == job->tasks.counts.total && dice_.one_in(2)) {
+        job != nullptr && job->tasks.waiting().size() == job->tasks.counts.total &&
+        dice_.one_in(2)) {
         plan.rules.dependencies.push_back({static_cast<Condition>(pick(0, 3)), parent});
-        if (plan.rules.dependencies.back().follows_tasks()) plan.numbering = plans_.at(parent).numbering;
+        if (plan.rules.dependencies.back().follows_tasks())
+            plan.numbering = plans_.at(parent).numbering;
     }
     plans_[id] = plan;
     engine_.submit(id, plan, dice_.one_in(8));
@@ -99,8 +102,9 @@ void World::commit(bool send) {
     for (const Transition& transition : commit.transitions) {
         sync_owed_ = sync_owed_ || transition.durable;
         const Job* job = engine_.ledger().find(transition.event.job);
-        commit.jobs[transition.event.job] = job != nullptr ? std::pair{job->tasks, job->notes()}
-                                                           : std::pair{Tasks{.counts = transition.counts}, TaskNotes{}};
+        commit.jobs[transition.event.job] =
+            job != nullptr ? std::pair{job->tasks, job->notes()}
+                           : std::pair{Tasks{.counts = transition.counts}, TaskNotes{}};
     }
     disk_.push_back(std::move(commit));
     if (!send) return;
@@ -109,19 +113,23 @@ void World::commit(bool send) {
     for (const Order& order : engine_.take_orders()) {
         const auto attempt = engine_.ledger().attempts().find(order.key);
         const bool open = attempt != engine_.ledger().attempts().end();
-        const bool launches = order.kind == Order::Kind::launch || order.kind == Order::Kind::launch_ahead;
+        const bool launches =
+            order.kind == Order::Kind::launch || order.kind == Order::Kind::launch_ahead;
         if (!nodes_.at(order.node).connected || (launches && !open)) continue;
-        nodes_.at(order.node).inbox.push_back({order, open ? attempt->second.allocation.front() : Share{}});
+        nodes_.at(order.node)
+            .inbox.push_back({order, open ? attempt->second.allocation.front() : Share{}});
     }
 }
 
 void World::launch(FakeNode& node, const FakeNode::Delivery& delivery) {
-    if (!launched_.insert(delivery.order.key).second) throw std::logic_error{"an attempt started twice"};
+    if (!launched_.insert(delivery.order.key).second)
+        throw std::logic_error{"an attempt started twice"};
     node.processes[delivery.order.key] = {delivery.share};
 }
 
 void World::give_back(FakeNode& node) {
-    for (const auto& waiting : std::exchange(node.ahead, {})) node.outbox.push_back({waiting.order.key, true});
+    for (const auto& waiting : std::exchange(node.ahead, {}))
+        node.outbox.push_back({waiting.order.key, true});
 }
 
 void World::deliver_order(FakeNode& node) {
@@ -134,7 +142,8 @@ void World::deliver_order(FakeNode& node) {
     if (process == node.processes.end()) {
         if (order.kind == Order::Kind::launch_ahead) node.ahead.push_back(delivery);
         if (order.kind != Order::Kind::launch) return;
-        std::erase_if(node.ahead, [&](const auto& waiting) { return waiting.order.key == order.key; });
+        std::erase_if(node.ahead,
+                      [&](const auto& waiting) { return waiting.order.key == order.key; });
         launch(node, delivery);
     } else if (order.kind == Order::Kind::forget) {
         if (process->second.result) node.processes.erase(process);
@@ -149,7 +158,8 @@ void World::finish_a_process(FakeNode& node) {
         if (process.wish == Wish::cancel) {
             process.result = {.state = JobState::cancelled, .signal = 15};
         } else if (dice_.one_in(4)) {
-            process.result = {.state = JobState::failed, .reason = Reason::exit, .exit_code = pick(1, 9)};
+            process.result = {
+                .state = JobState::failed, .reason = Reason::exit, .exit_code = pick(1, 9)};
         } else {
             process.result = {.state = JobState::succeeded, .exit_code = 0};
         }
@@ -157,8 +167,9 @@ void World::finish_a_process(FakeNode& node) {
         true_results_[key] = *process.result;
         if (!node.connected) return;
         node.outbox.push_back({key});
-        const auto next = std::ranges::find(node.ahead, slot_of({process.share}),
-                                            [](const auto& waiting) { return slot_of({waiting.share}); });
+        const auto next =
+            std::ranges::find(node.ahead, slot_of({process.share}),
+                              [](const auto& waiting) { return slot_of({waiting.share}); });
         if (next == node.ahead.end() || process.wish != Wish::run) return;
         node.outbox.back().successor = next->order.key;
         launch(node, *next);
@@ -245,10 +256,12 @@ Ledger World::load() const {
     Ledger ledger{now_};
     for (const auto& [id, node] : nodes_) ledger.describe_node(id, node.spec);
     for (const auto& [id, job] : jobs) {
-        if (!has_ended(job.first.counts.state())) ledger.restore(id, plans_.at(id), job.first, job.second);
-    }
-    for (const auto& [key, attempt] : attempts) {
-        if (attempt) ledger.restore(key, *attempt);
+        if (has_ended(job.first.counts.state())) continue;
+        ledger.restore(id, plans_.at(id), job.first, job.second);
+        for (auto entry = attempts.lower_bound({id, 0, 0});
+             entry != attempts.end() && entry->first.job == id; ++entry) {
+            if (entry->second) ledger.restore(entry->first, *entry->second);
+        }
     }
     return ledger;
 }

@@ -19,25 +19,32 @@ struct OneNode {
         engine.node_joined(1, {}, true);
     }
     void submit(JobId id, const Request& request, const Rules& rules = {}, std::int64_t tasks = 1) {
-        engine.submit(id, {request, rules, tasks > 1 ? std::optional{Numbering{tasks}} : std::nullopt}, false);
+        engine.submit(id,
+                      {request, rules, tasks > 1 ? std::optional{Numbering{tasks}} : std::nullopt},
+                      false);
         engine.schedule();
     }
     void finish(JobId id) {
         engine.attempt_ended(1, {id}, {.exit_code = 0});
         engine.schedule();
     }
-    void end(const AttemptKey& key, const Result& result, const std::optional<AttemptKey>& next = {}) {
+    void end(const AttemptKey& key, const Result& result,
+             const std::optional<AttemptKey>& next = {}) {
         engine.attempt_ended(1, key, result, next);
         engine.schedule();
     }
     void pass(Duration wall, Duration steady) {
         const Now now = engine.ledger().now();
-        engine.advance({now.wall + std::chrono::floor<WallTime::duration>(wall), now.steady + steady});
+        engine.advance(
+            {now.wall + std::chrono::floor<WallTime::duration>(wall), now.steady + steady});
         engine.schedule();
     }
-    [[nodiscard]] const TaskCounts& counts(JobId id) const { return engine.ledger().jobs().at(id).tasks.counts; }
+    [[nodiscard]] const TaskCounts& counts(JobId id) const {
+        return engine.ledger().jobs().at(id).tasks.counts;
+    }
     void give_back() {
-        for (const AttemptKey& key : std::vector{engine.ledger().ahead()}) engine.attempt_returned(key);
+        for (const AttemptKey& key : std::vector{engine.ledger().ahead()})
+            engine.attempt_returned(key);
         engine.schedule();
     }
     [[nodiscard]] std::string state(JobId id) const {
@@ -216,13 +223,15 @@ TEST_CASE_FIXTURE(OneNode, "--after-each goes task by task") {
 
 TEST_CASE_FIXTURE(OneNode, "a failure skips a chain of any length") {
     submit(1, {});
-    for (JobId id = 2; id <= 20'000; ++id) submit(id, {}, {.dependencies = {{Condition::after, id - 1}}});
+    for (JobId id = 2; id <= 20'000; ++id)
+        submit(id, {}, {.dependencies = {{Condition::after, id - 1}}});
     end({1}, failure);
     CHECK(engine.ledger().jobs().empty());
     CHECK(engine.take_transitions().back().event.detail == "job 19999 did not succeed");
 }
 
-TEST_CASE_FIXTURE(OneNode, "only brief tasks are handed over ahead of time, and they can be taken back") {
+TEST_CASE_FIXTURE(OneNode,
+                  "only brief tasks are handed over ahead of time, and they can be taken back") {
     submit(1, {.cpus = 4}, {}, 100);
     end({1, 1}, {.exit_code = 0, .usage = {.run_time = 1s}});
     CHECK(engine.ledger().ahead().empty());

@@ -25,8 +25,9 @@ inline Topology made_up(const std::vector<Layer>& layers, Bytes numa_memory = 16
     for (std::int64_t size = threads; const Layer& layer : layers) {
         size /= layer.count;
         for (std::int64_t id = 0; layer.unit != Unit::thread && id * size < threads; ++id) {
-            topology.domains.push_back({layer.unit, id, id * size, size,
-                                        layer.unit == Unit::numa ? std::optional{numa_memory} : std::nullopt});
+            topology.domains.push_back(
+                {layer.unit, id, id * size, size,
+                 layer.unit == Unit::numa ? std::optional{numa_memory} : std::nullopt});
         }
     }
     return topology;

@@ -10,7 +10,8 @@ namespace {
 
 // Cores 0 to 15, whose second threads are 16 to 31: four to an L3, eight to a socket and NUMA node.
 Topology two_sockets() {
-    return made_up({{Unit::socket, 2}, {Unit::numa, 1}, {Unit::l3, 2}, {Unit::core, 4}, {Unit::thread, 2}});
+    return made_up(
+        {{Unit::socket, 2}, {Unit::numa, 1}, {Unit::l3, 2}, {Unit::core, 4}, {Unit::thread, 2}});
 }
 
 struct Box {
@@ -119,7 +120,8 @@ TEST_CASE("cards lie near the job's CPUs and each other") {
         CHECK(box.pool.lacking_extra({.gpus = 1, .gpu_model = "a100"}) == any_gpu);
     }
     SUBCASE("one that is used from outside is avoided") {
-        box.pool.set_readings(1, {{.id = "a0", .outsiders = {"python"}, .outside_memory = 35 * gib}});
+        box.pool.set_readings(1,
+                              {{.id = "a0", .outsiders = {"python"}, .outside_memory = 35 * gib}});
         CHECK(box.take({.gpu_model = "a100"}).gpus.front() == "b0");
         CHECK_FALSE(box.pool.place({.gpus = 1, .gpu_model = "a100", .gpu_memory = 10 * gib}));
     }
@@ -132,7 +134,8 @@ TEST_CASE("a refusal names the largest request that could fit") {
     CHECK(box.refusal({.cores = 17}) == Mentions{"at most --cores 16"});
     CHECK(box.refusal({.cores = 5, .within = Unit::l3}) == Mentions{"at most --cores 4"});
     CHECK(box.refusal({.cpus = 17, .within = Unit::numa}) == Mentions{"largest NUMA node has 16"});
-    CHECK(box.refusal({.bind = Unit::socket, .bind_count = 3}) == Mentions{"at most --bind socket:2"});
+    CHECK(box.refusal({.bind = Unit::socket, .bind_count = 3}) ==
+          Mentions{"at most --bind socket:2"});
     CHECK(box.refusal({.bind = Unit::socket, .within = Unit::l3}) == Mentions{"a smaller unit"});
     CHECK(box.refusal({.bind = Unit::l2}) == Mentions{"shows no L2 cache"});
     CHECK(box.refusal({.memory = 33 * gib}) == Mentions{"at most --mem 32G"});

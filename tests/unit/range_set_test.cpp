@@ -22,7 +22,9 @@ TEST_CASE("a range set behaves like a set of numbers") {
                 adding ? (void)model.insert(task) : (void)model.erase(task);
             }
         }
-        adding ? set.add(other) : set.remove(other);
+        const std::int64_t before = set.size();
+        if (adding) set.add(other);
+        if (!adding) REQUIRE(set.remove(other) == before - std::ssize(model));
 
         RangeSet expected;
         for (const std::int64_t task : model) expected.add(RangeSet{task});

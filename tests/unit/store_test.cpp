@@ -36,7 +36,8 @@ public:
         store.emplace(path);
     }
     JobId submit(const JobSpec& spec, const Context& context = {}) {
-        const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec}, store->share_context(context), JobState::pending);
+        const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec},
+                                        store->share_context(context), JobState::pending);
         engine.submit(id, plan_of(spec, false), false);
         commit();
         return id;
@@ -97,7 +98,8 @@ TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
     submission.variables = {"V=1"};
     submission.spec.request.use = {{"a=b", 2}};
     submission.spec.request.bind = Unit::l3;
-    submission.spec.rules = {-3, {{Condition::after_any, 4, 0}, {Condition::after, 5}}, now, 2, 1, 5s};
+    submission.spec.rules = {-3, {{Condition::after_any, 4, 0}, {Condition::after, 5}}, now, 2, 1,
+                             5s};
     submission.spec.parameters = {{"", "b"}, 7, {"x=1,2"}};
     const Context context{{"A=\xff", "B="}, 027, {"nofile=10"}};
     const JobId id = store->add_job(submission, store->share_context(context), JobState::held);
