@@ -23,6 +23,9 @@ std::span<const CommandEntry> all_commands() {
         {"pause", "Change", "Freeze running jobs and free their CPUs", pause_command},
         {"resume", "Change", "Let paused jobs go on", resume_command},
 
+        {"resource", "Resources", "List the hardware and who holds it, or drain some",
+         resource_command},
+
         {"broker", "Instance", "Run the broker in the foreground", broker_command},
         {"start", "Instance", "Start the broker in the background", start_command},
         {"stop", "Instance", "Stop the broker; running jobs run on", stop_command},

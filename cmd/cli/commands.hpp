@@ -24,6 +24,8 @@ Command resume_command();
 Command edit_command();
 Command retry_command();
 
+Command resource_command();
+
 Command broker_command();
 Command start_command();
 Command stop_command();

@@ -19,7 +19,9 @@ void for_each_batch(Client& client, message::Events request, bool following,
         const message::EventPage page = client.call(request);
         visit(page.events);
         if (!page.more && !following) return;
-        request = {.ids = std::move(request.ids), .after = page.cursor, .wait = !page.more};
+        request.after = page.cursor;
+        request.last.reset();
+        request.wait = !page.more;
     }
 }
 
@@ -27,6 +29,19 @@ void print_lines(const Events& events) {
     std::string lines;
     for (const EventRecord& event : events) lines += to_json(event) + '\n';
     print(lines);
+}
+
+std::string detail_of(const EventRecord& event) {
+    std::vector<std::string> parts;
+    if (event.tasks) parts.push_back("tasks " + event.tasks->text());
+    if (event.attempt > 1) parts.push_back(fmt::format("attempt {}", event.attempt.value_or(0)));
+    if (event.detail) parts.push_back(printable(*event.detail));
+    return join(parts, ": ");
+}
+
+// An array is in a state of its own, which says nothing of how one of its tasks ended.
+Colour colour_for(const EventRecord& event) {
+    return colour_of(from_name<JobState>(name_of(event.kind)).value_or(event.state));
 }
 
 void print_table(Client& client, const message::Events& request, bool following) {
@@ -39,9 +54,9 @@ void print_table(Client& client, const message::Events& request, bool following)
     for_each_batch(client, request, following, [&](const Events& events) {
         for (const EventRecord& event : events) {
             table.add({{local_time(event.time)},
-                       {std::to_string(event.job)},
-                       {std::string{name_of(event.kind)}, colour_of(event.state)},
-                       {printable(event.detail.value_or(""))}});
+                       {id_text(event.job, event.task)},
+                       {std::string{name_of(event.kind)}, colour_for(event)},
+                       {detail_of(event)}});
         }
         print(table.render());
     });
@@ -55,11 +70,21 @@ bool overflows(Client& client, message::Events request) {
 }
 
 int events(const Arguments& arguments) {
-    message::Events request{.ids = parse_job_ids(arguments.operands),
+    const Selector select = chosen_jobs(arguments);
+    message::Events request{.ids = select.ids,
                             .after = count_option(arguments, "after").value_or(0),
-                            .last = count_option(arguments, "limit")};
+                            .last = count_option(arguments, "limit"),
+                            .tasks = select.tasks};
     const bool following = arguments.has("follow");
     Client client{chosen_instance(arguments)};
+    if (select.name || select.user || select.queue || !select.states.empty()) {
+        request.ids.clear();
+        client.call(message::Select{select}).ids.for_each([&](JobId id) { request.ids.push_back(id); });
+        if (request.ids.empty()) {
+            arguments.has("json") && !following ? JsonList{}.finish() : note("no jobs match");
+            return exit_done;
+        }
+    }
     if (!arguments.has("json")) {
         const bool bounded = request.last || arguments.has("after") || arguments.has("all");
         if (!bounded && overflows(client, request)) {
@@ -86,14 +111,15 @@ Command events_command() {
         .operands = "[ID...]",
         .description =
             "Lists what happened to jobs, in order: each submit, start, signal, pause and end. The "
-            "table starts with the latest 50 events, and JSON with the first.\n\n"
+            "table starts with the latest 50 events, and JSON with the first. A filter picks "
+            "its jobs once, at the start.\n\n"
             "JSON is a list, or with --follow one object a line. Each event has a 'sequence'; give "
             "the last one that you handled to --after to go on from there.",
-        .options = {{"follow", 'f', "", "Keep printing new events until interrupted"},
+        .options = with_filters("Every event, not only the latest 50",
+                   {{"follow", 'f', "", "Keep printing new events until interrupted"},
                     {"after", 0, "CURSOR", "Only events whose sequence is above CURSOR"},
                     {"limit", 'n', "N", "Start N events before the end"},
-                    {"all", 0, "", "Every event, not only the latest 50"},
-                    json_option()},
+                    json_option()}),
         .examples = {{"rmgr events 12", "The life of job 12"},
                      {"rmgr events -f", "Watch jobs start and end"},
                      {"rmgr events -f --json --after 340",

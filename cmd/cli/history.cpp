@@ -1,12 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
+#include <limits>
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/table.hpp"
+#include "cmd/cli/view/listing.hpp"
+#include "core/efficiency.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -22,43 +23,62 @@ std::string moment_text(std::optional<WallTime> time, std::string_view now) {
     return now.starts_with(text.substr(0, space)) ? text.substr(space + 1) : text.substr(0, space);
 }
 
+std::string state_text(const JobRecord& job) {
+    if (job.is_whole_array()) return counts_text(job.tasks);
+    const std::string state{name_of(job.state)};
+    return job.reason ? state + ": " + short_reason(job) : state;
+}
+
+Cell share_cell(std::optional<double> share, const std::vector<Misfit>& flags, Misfit low,
+                Misfit high) {
+    if (!share) return {"-"};
+    if (std::ranges::count(flags, low) > 0) return {"low " + percent_text(*share), Colour::yellow};
+    if (std::ranges::count(flags, high) > 0) return {"high " + percent_text(*share), Colour::yellow};
+    return {percent_text(*share)};
+}
+
 std::vector<Cell> row_of(const JobRecord& job, std::string_view now) {
-    std::string state{name_of(job.state)};
-    if (job.reason) state += ": " + short_reason(job);
-    return {{std::to_string(job.id.value_or(0))}, {printable(job.name)},
-            {state, colour_of(job.state)},        {moment_text(job.ended_at, now)},
-            {duration_text(time_run(job))},       {duration_text(job.usage.cpu)},
-            {size_text(job.usage.peak_memory)},   {shell_line(job.command)}};
+    const Efficiency used = efficiency_of(job);
+    return {{id_text(job)},
+            {printable(job.name)},
+            {state_text(job), colour_of(job.state)},
+            {moment_text(job.ended_at, now)},
+            {duration_text(time_run(job))},
+            {duration_text(job.usage.cpu)},
+            share_cell(used.cpu, used.flags, Misfit::cpu_low, Misfit::cpu_high),
+            {size_text(job.usage.peak_memory)},
+            share_cell(used.memory, used.flags, Misfit::memory_low, Misfit::memory_high),
+            {command_text(job)}};
 }
 
-// The id of the newest job that the latest `count` leave out, if they leave any out.
-std::optional<JobId> newest_left_out(Client& client, const Selector& select, std::int64_t count) {
-    std::optional<JobId> id;
+// Where the latest `count` rows begin, if they leave any out.
+std::optional<message::Bookmark> start_of_latest(Client& client, message::List request,
+                                                 std::int64_t count) {
+    request.newest_first = true;
+    message::Bookmark start;
     std::int64_t seen = 0;
-    for_each_page(client, {.select = select, .newest_first = true}, count + 1,
-                  [&](const std::vector<JobRecord>& jobs) {
-                      seen += std::ssize(jobs);
-                      if (seen > count) id = jobs.back().id;
-                  });
-    return id;
+    for_each_brief(client, request, count + 1, [&](const JobRecord& job) {
+        if (++seen <= count) start = {job.id.value_or(0), job.task};
+    });
+    return seen > count ? std::optional{start} : std::nullopt;
 }
 
-void print_table(Client& client, const message::List& request, std::optional<std::int64_t> limit) {
+void print_table(Client& client, const message::List& request, Most limit) {
     using enum Column::Kind;
     Table table{{{"ID", number},
                  {"NAME", prose},
-                 {"STATE"},
+                 {.heading = "STATE", .kind = prose, .narrowest = 14},
                  {"ENDED"},
                  {"TIME", number},
                  {"CPU", number},
+                 {"CPU%", number},
                  {"PEAK", number},
+                 {"MEM%", number},
                  {"COMMAND", prose}},
                 Screen::of_stdout()};
     const std::string now = local_time(wall_time());
-    for_each_page(client, request, limit, [&](const std::vector<JobRecord>& jobs) {
-        for (const JobRecord& job : jobs) table.add(row_of(job, now));
-        print(table.render());
-    });
+    print_as_table(client, request, limit, table,
+                   [&](const JobRecord& job) { return row_of(job, now); });
     if (request.from) {
         note(fmt::format("older jobs are left out; --all lists more than the latest {}",
                          limit.value_or(0)));
@@ -68,24 +88,17 @@ void print_table(Client& client, const message::List& request, std::optional<std
 }
 
 int history(const Arguments& arguments) {
-    message::List request{.select = chosen_jobs(arguments)};
+    message::List request{.select = chosen_jobs(arguments), .tasks = arguments.has("tasks")};
     if (request.select.states.empty()) request.select.ended = true;
-    const bool json = arguments.has("json");
-    std::optional<std::int64_t> limit = count_option(arguments, "limit");
-    if (!limit && !json && !arguments.has("all")) limit = default_rows;
+    const bool wants_all = arguments.has("json") || arguments.has("csv") || arguments.has("all") ||
+                           !request.select.ids.empty();
+    Most limit = count_option(arguments, "limit");
+    if (!limit && !wants_all) limit = default_rows;
     if (limit == std::numeric_limits<std::int64_t>::max()) limit.reset();
 
     Client client{chosen_instance(arguments)};
-    if (const auto id = limit ? newest_left_out(client, request.select, *limit) : std::nullopt) {
-        request.from = *id + 1;
-    }
-    if (json) {
-        JsonList list;
-        for_each_page(client, request, limit, [&](const auto& jobs) { list.print_page(jobs); });
-        list.finish();
-    } else {
-        print_table(client, request, limit);
-    }
+    if (limit) request.from = start_of_latest(client, request, *limit);
+    if (!print_as_data(client, request, limit, arguments)) print_table(client, request, limit);
     return exit_done;
 }
 
@@ -96,13 +109,19 @@ Command history_command() {
         .operands = "[ID...]",
         .description =
             "Lists ended jobs in the order they were submitted, with how long each ran (TIME), the "
-            "CPU time that it used (CPU) and its peak memory (PEAK).\n\n"
-            "The table has the latest 50. JSON has them all, unless --limit is given.",
-        .options = with_filters("Every ended job, not only the latest 50",
-                                {{"limit", 'n', "N", "Only the latest N"}, json_option()}),
+            "CPU time that it used (CPU) and its peak memory (PEAK). CPU% and MEM% are the part of "
+            "its request that it used: 'low' marks under a third, and 'high' over one and a half "
+            "times.\n\n"
+            "An array is one row. With --tasks, or a range such as 12.3-9, each ended task is a "
+            "row, and --state picks tasks.\n\n"
+            "Without ids the table has the latest 50. JSON and CSV have them all, unless --limit "
+            "is given.",
+        .options = with_listing_options(with_filters("Every ended job, not only the latest 50",
+                                {{"limit", 'n', "N", "Only the latest N"}})),
         .examples = {{"rmgr history", "See how recent jobs ended"},
                      {"rmgr history --state failed -n 5", "The last five failures"},
-                     {"rmgr history --name 'align-*' --json", "Export results, times and peaks"}},
+                     {"rmgr history --tasks --state failed 12", "The failed tasks of array 12"},
+                     {"rmgr history --tasks --csv > runs.csv", "Export commands, times and peaks"}},
         .offer = Offer::any_job,
         .run = history,
     };

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
@@ -11,6 +13,11 @@ namespace {
 
 Selector jobs_to_prune(const Arguments& arguments) {
     Selector select = chosen_jobs(arguments);
+    if (!select.tasks.empty()) {
+        const TaskRange& range = select.tasks.front();
+        throw Error{ErrorKind::refused, "a job is pruned as a whole, not task by task",
+                    fmt::format("give its id alone: 'rmgr prune {}'", range.job)};
+    }
     select.ended = true;
     if (const auto age = arguments.value("older-than")) {
         select.ended_before =
@@ -41,23 +48,32 @@ std::vector<message::Pruned> list_pages(Client& client, const Selector& select) 
     return pages;
 }
 
+void remove_log(const std::string& log) {
+    std::error_code failure;
+    log.ends_with('/') ? std::filesystem::remove_all(log, failure)
+                       : std::filesystem::remove(log, failure);
+    if (failure) throw system_failure("cannot remove the log " + printable(log), failure.value());
+}
+
 // Logs go first: that makes room on a full disk, and leaves no log without a job.
 void remove_page(Client& client, const message::Pruned& page) {
     if (page.ids.empty()) return;
-    for (const std::string& log : page.logs) {
-        if (::unlink(log.c_str()) == 0 || errno == ENOENT) continue;
-        const int code = errno;
-        throw system_failure("cannot remove the log " + printable(log), code);
-    }
+    std::ranges::for_each(page.logs, remove_log);
     client.call(message::Prune{.select = {.ids = page.ids, .ended = true}});
 }
+
+struct PrunedIds {
+    std::vector<JobId> ids;
+
+    static void fields(auto& self, auto& visit) { visit("ids", self.ids); }
+};
 
 int prune(const Arguments& arguments) {
     const Selector select = jobs_to_prune(arguments);
     const bool dry_run = arguments.has("dry-run");
     Client client{chosen_instance(arguments)};
     require_ended(client, select.ids);
-    message::JobIds pruned;
+    PrunedIds pruned;
     for (const message::Pruned& page : list_pages(client, select)) {
         if (!dry_run) remove_page(client, page);
         pruned.ids.insert(pruned.ids.end(), page.ids.begin(), page.ids.end());

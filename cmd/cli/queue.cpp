@@ -3,33 +3,34 @@
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/table.hpp"
+#include "cmd/cli/view/listing.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
 
+std::string note_of(const JobRecord& job) {
+    if (job.is_whole_array()) {
+        return counts_text(job.tasks) + (job.detail ? "; " + printable(*job.detail) : "");
+    }
+    if (job.reason) return short_reason(job);
+    return job.detail ? printable(*job.detail) : "";
+}
+
 std::vector<Cell> row_of(const JobRecord& job) {
     std::string time = duration_text(time_run(job));
-    if (job.request.time_limit) time += '/' + format_duration(*job.request.time_limit);
-    return {{std::to_string(job.id.value_or(0))},
-            {printable(job.name)},
-            {std::string{name_of(job.state)}, colour_of(job.state)},
-            {std::to_string(job.request.cpus)},
-            {size_text(job.request.memory)},
-            {time},
-            {shell_line(job.command)},
-            {job.reason ? short_reason(job) : printable(job.detail.value_or("")), Colour::dim}};
+    if (job.limits.time && !job.is_whole_array()) time += '/' + format_duration(*job.limits.time);
+    return {{id_text(job)}, {printable(job.name)},
+               {std::string{name_of(job.state)}, colour_of(job.state)},
+               {std::to_string(job.limits.cpus)}, {size_text(job.limits.memory)}, {std::move(time)},
+               {command_text(job)}, {note_of(job), Colour::dim}};
 }
 
 int queue(const Arguments& arguments) {
-    Selector select = chosen_jobs(arguments);
-    if (!arguments.has("all") && select.states.empty()) select.ended = false;
+    message::List request{.select = chosen_jobs(arguments), .tasks = arguments.has("tasks")};
+    if (!arguments.has("all") && request.select.states.empty()) request.select.ended = false;
     Client client{chosen_instance(arguments)};
-    if (arguments.has("json")) {
-        print_jobs_as_json(client, select);
-        return exit_done;
-    }
+    if (print_as_data(client, request, {}, arguments)) return exit_done;
 
     using enum Column::Kind;
     Table table{{{"ID", number},
@@ -41,10 +42,7 @@ int queue(const Arguments& arguments) {
                  {"COMMAND", prose},
                  {.heading = "NOTE", .kind = prose, .narrowest = 26}},
                 Screen::of_stdout()};
-    for_each_page(client, {.select = select}, {}, [&](const std::vector<JobRecord>& jobs) {
-        for (const JobRecord& job : jobs) table.add(row_of(job));
-        print(table.render());
-    });
+    print_as_table(client, request, {}, table, row_of);
     if (table.empty()) {
         note(has_filters(arguments) ? "no jobs match"
                                     : "no unfinished jobs; 'rmgr history' lists ended ones");
@@ -59,10 +57,13 @@ Command queue_command() {
         .operands = "[ID...]",
         .description =
             "Lists the jobs that are held, pending, running or paused, oldest first. TIME is how "
-            "long a job has run, over its limit if it has one. NOTE says why a job waits.",
-        .options = with_filters("Ended jobs too", {json_option()}),
+            "long a job has run, over its limit if it has one. NOTE says why a job waits.\n\n"
+            "An array is one row, with the number of its tasks in each state. With --tasks, or a "
+            "range such as 12.3-9, each task is a row, and --state picks tasks.",
+        .options = with_listing_options(with_filters("Ended jobs too", {})),
         .examples = {{"rmgr queue", "See what runs and what waits"},
                      {"rmgr queue --state running,paused", "Only the jobs that have started"},
+                     {"rmgr queue --tasks --state running 12", "The running tasks of array 12"},
                      {"rmgr queue --json | jq '.[].id'", "List the ids, for a script"}},
         .offer = Offer::unfinished_job,
         .run = queue,

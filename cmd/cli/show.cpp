@@ -1,26 +1,54 @@
+#include <fmt/core.h>
+
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/failures.hpp"
 #include "cmd/cli/view/job_card.hpp"
+#include "cmd/cli/view/listing.hpp"
+#include "core/efficiency.hpp"
 
 namespace rmgr::cli {
 namespace {
 
-// The record learns what a job used only when it ends; until then its executor knows.
-void add_live_usage(Client& client, JobId id, JobRecord& job) {
-    const auto progress = client.call(message::Inspect{id}).progress;
+// The record learns what a task used only when it ends; until then its executor knows.
+void add_live_usage(Client& client, JobRecord& job) {
+    if (job.is_whole_array() || (job.state != JobState::running && job.state != JobState::paused)) {
+        return;
+    }
+    const auto progress = client.call(message::Inspect{job.id.value_or(0), job.task}).progress;
     if (!progress) return;
     job.usage = progress->usage;
+    job.efficiency = efficiency_of(job);
     if (progress->note) job.detail = progress->note;
 }
 
+std::string first_failures(Client& client, const JobRecord& array, const Screen& screen) {
+    const JobId id = array.id.value_or(0);
+    Failures failures;
+    failures.gather(client, {.ids = {id}});
+    std::string text = fmt::format("\n{}\n", screen.paint("Failures", Colour::bold));
+    for (const Failures::Group& group : failures.groups()) text += "  " + group.text() + '\n';
+    if (array.tasks.failed <= failures.grouped()) return text;
+    return fmt::format("{}  {} more failed; 'rmgr history --tasks --state failed {}' lists all\n",
+                       text, array.tasks.failed - failures.grouped(), id);
+}
+
 int show(const Arguments& arguments) {
-    const JobId id = sole_job_id(arguments);
+    const Selector select = required_jobs(arguments);
+    const bool json = arguments.has("json");
+    const bool sole = names_one(arguments, select);
+    const Screen screen = Screen::of_stdout();
     Client client{chosen_instance(arguments)};
-    JobRecord job = fetch_job(client, id);
-    if (job.state == JobState::running || job.state == JobState::paused) {
-        add_live_usage(client, id, job);
-    }
-    print(arguments.has("json") ? to_json(job) + '\n' : job_card(job, Screen::of_stdout()));
+    JsonList list;
+    bool first = true;
+    for_each_record(client, {.select = select}, {}, [&](JobRecord& job) {
+        add_live_usage(client, job);
+        if (json) return sole ? print_json(job) : list.print_page(std::vector{job});
+        print((std::exchange(first, false) ? "" : "\n") + job_card(job, screen));
+        if (job.is_whole_array() && job.tasks.failed > 0) print(first_failures(client, job, screen));
+    });
+    if (json && !sole) list.finish();
+    if (!json && first) note("no jobs match");
     return exit_done;
 }
 
@@ -28,14 +56,17 @@ int show(const Arguments& arguments) {
 
 Command show_command() {
     return {
-        .operands = "ID",
+        .operands = "ID...",
         .description =
-            "Describes a job: its command, in a form that can be pasted into a shell, its files, "
-            "what it asked for and what it has used.\n\n"
+            "Describes a job, or a task such as 12.3: its command, in a form that can be pasted "
+            "into a shell, its files, what it asked for and was granted, every limit that applies, "
+            "and what it has used.\n\n"
             "For a pending job it says why it waits. For a failed one it says why it failed, and "
-            "prints its last error lines.",
-        .options = {json_option()},
+            "prints its last error lines. An array is summed up, with its first failures.\n\n"
+            "JSON is one object for one job or task, and a list for several, a range or a filter.",
+        .options = with_filters("Every job", {json_option()}),
         .examples = {{"rmgr show 12", "Find out what became of job 12"},
+                     {"rmgr show 12.3", "One task of an array, with its attempts"},
                      {"rmgr show --json 12 | jq .usage.peak_memory_bytes", "Read its peak memory"}},
         .offer = Offer::any_job,
         .run = show,

@@ -2,6 +2,7 @@
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/resource_list.hpp"
 #include "cmd/cli/view/table.hpp"
 #include "core/text.hpp"
 
@@ -19,7 +20,10 @@ std::string status_card(const message::InstanceStatus& status) {
     Card card{Screen::of_stdout()};
     card.add("Broker", fmt::format("{}, version {}, pid {}, since {}", status.mode, status.version,
                                    status.broker_pid, local_time(status.started_at)));
-    for (const auto& worker : status.workers) card.add("Worker", worker_text(worker));
+    for (const auto& worker : status.workers) {
+        card.add("Worker", worker_text(worker));
+        if (worker.drain) card.add("Drained", drain_text(*worker.drain), Colour::yellow);
+    }
     card.add("Jobs", fmt::format("{} running, {} paused, {} pending, {} held", status.running,
                                  status.paused, status.pending, status.held));
     if (status.storage_problem) {
@@ -49,7 +53,7 @@ int status(const Arguments& arguments) {
 Command status_command() {
     return {
         .description =
-            "Shows the broker, how much of the machine is booked, how jobs are confined, and each "
+            "Shows the broker, how much of the machine is booked or drained, how jobs are confined, and each "
             "limit that cannot be enforced here. It never starts a broker, and exits 3 if none is "
             "running.",
         .options = {json_option()},

@@ -36,7 +36,7 @@ int submit(const Arguments& arguments) {
     if (!reply.id) throw Error{ErrorKind::protocol, "the broker gave the job no id"};
     if (!json) print_id(*reply.id);
     Waiter waiter{client, {}};
-    if (arguments.has("wait")) waiter.wait_for({*reply.id});
+    if (arguments.has("wait")) waiter.wait_for(RangeSet{*reply.id});
     if (json) print_json(fetch_job(client, *reply.id));
     return waiter.all_succeeded() ? exit_done : exit_refused;
 }

@@ -7,7 +7,7 @@
 
 namespace rmgr::cli {
 
-// All about one job, for a person. Reads a failed job's last error lines from its log.
+// All about one job or task, for a person. Reads a failed one's last error lines from its log.
 std::string job_card(const JobRecord& job, const Screen& screen);
 
 }  // namespace rmgr::cli

@@ -19,7 +19,7 @@ std::string killed_by(std::int64_t signal) {
 }
 
 std::string out_of_memory(const JobRecord& job) {
-    const std::string limit = job.request.memory ? "its limit was " + size_text(job.request.memory)
+    const std::string limit = job.limits.memory ? "its limit was " + size_text(job.limits.memory)
                                                  : "it had no limit of its own";
     const auto& peak = job.usage.peak_memory;
     return fmt::format("it ran out of memory ({}{})", limit,
@@ -31,8 +31,9 @@ std::string plain_cause(const JobRecord& job, Reason reason) {
         case Reason::exit: return fmt::format("it exited with code {}", job.exit_code.value_or(0));
         case Reason::signal: return killed_by(job.signal.value_or(0));
         case Reason::timeout:
-            return "it reached its time limit of " + duration_text(job.request.time_limit);
-        case Reason::cpu_time: return "it used up its CPU time";
+            return "it reached its time limit of " + duration_text(job.limits.time);
+        case Reason::cpu_time: 
+            return fmt::format("it used up its {} of CPU time", duration_text(job.limits.cpu_time));
         case Reason::out_of_memory: return out_of_memory(job);
         case Reason::launch: return "it could not be started";
         case Reason::transfer: return "its files could not be transferred";
@@ -57,11 +58,54 @@ Colour colour_of(JobState state) {
     return Colour::plain;
 }
 
+std::string id_text(JobId id, std::optional<TaskId> task) {
+    return task ? fmt::format("{}.{}", id, *task) : std::to_string(id);
+}
+
+std::string id_text(const JobRecord& job) {
+    return id_text(job.id.value_or(0), job.task);
+}
+
+std::string subject_of(const JobRecord& job) {
+    return (job.task ? "task " : "job ") + id_text(job);
+}
+
+std::string command_text(const JobRecord& job) {
+    if (job.variables.empty()) return shell_line(job.command);
+    std::string text;
+    for (const std::string_view entry : job.variables) {
+        const std::size_t value = entry.find('=') + 1;
+        text += printable(entry.substr(0, value)) + shell_word(entry.substr(value)) + ' ';
+    }
+    return text + shell_line(job.command);
+}
+
+std::string counts_text(const TaskCounts& tasks) {
+    using enum JobState;
+    TaskCounts counts = tasks;
+    std::vector<std::string> parts;
+    for (const JobState state : {failed, running, succeeded, pending, paused, held, cancelled, skipped}) {
+        if (counts[state] > 0) parts.push_back(fmt::format("{} {}", counts[state], name_of(state)));
+    }
+    return join(parts, ", ");
+}
+
+std::string some_of(std::span<const std::string> items, std::size_t most) {
+    if (items.size() <= most) return join(items, ", ");
+    return fmt::format("{} and {} more", join(items.first(most), ", "), items.size() - most);
+}
+
+std::string short_reason(const Result& result) {
+    if (!result.reason) return {};
+    if (result.reason == Reason::exit && result.exit_code) {
+        return fmt::format("exit {}", *result.exit_code);
+    }
+    if (result.reason == Reason::signal && result.signal) return signal_name(*result.signal);
+    return std::string{name_of(*result.reason)};
+}
+
 std::string short_reason(const JobRecord& job) {
-    if (!job.reason) return {};
-    if (job.reason == Reason::exit && job.exit_code) return fmt::format("exit {}", *job.exit_code);
-    if (job.reason == Reason::signal && job.signal) return signal_name(*job.signal);
-    return std::string{name_of(*job.reason)};
+    return short_reason(Result{.reason = job.reason, .exit_code = job.exit_code, .signal = job.signal});
 }
 
 std::string failure_cause(const JobRecord& job) {
@@ -70,32 +114,49 @@ std::string failure_cause(const JobRecord& job) {
 }
 
 std::optional<std::string> failure_remedy(const JobRecord& job) {
-    const Request& request = job.request;
+    const Limits& limits = job.limits;
     if (job.reason == Reason::out_of_memory) {
-        if (!request.memory) return "book its memory with --mem, so that less runs beside it";
-        return "ask for more, such as --mem " + format_size(*request.memory * 2);
+        if (!limits.memory) return "book its memory with --mem, so that less runs beside it";
+        if (job.request.memory_auto) return "that was the most that could fit, so it must use less";
+        return "ask for more, such as --mem " + format_size(*limits.memory * 2);
     }
-    if (job.reason == Reason::timeout && request.time_limit) {
-        return "allow more, such as --time " + format_duration(*request.time_limit * 2);
+    if (job.reason == Reason::timeout && limits.time) {
+        return "allow more, such as --time " + format_duration(*limits.time * 2);
     }
-    if (job.reason == Reason::lost) return "check what it got done, and submit it again";
+    if (job.reason == Reason::cpu_time && limits.cpu_time) {
+        if (limits.cpu_time != job.request.cpu_time) {
+            return "cpu_budget allows the time limit times the CPUs, so raise --time or --cpus";
+        }
+        return "allow more, such as --cpu-time " + format_duration(*limits.cpu_time * 2);
+    }
+    if (job.reason == Reason::lost) {
+        return fmt::format("check what it got done, then run 'rmgr retry {}'", id_text(job));
+    }
     return std::nullopt;
 }
 
 std::string outcome_line(const JobRecord& job) {
-    const std::string subject = fmt::format("job {} ({})", job.id.value_or(0), printable(job.name));
+    const std::string subject = fmt::format("{} ({})", subject_of(job), printable(job.name));
     if (job.state != JobState::failed) {
         return fmt::format("{} was {}{}", subject, name_of(job.state),
                            job.detail ? ": " + printable(*job.detail) : "");
     }
+    if (job.is_whole_array()) return fmt::format("{} failed: {}", subject, counts_text(job.tasks));
     const auto remedy = failure_remedy(job);
     return fmt::format("{} failed: {}{}", subject, failure_cause(job),
                        remedy ? "; " + *remedy : "");
 }
 
 std::optional<Duration> time_run(const JobRecord& job) {
-    if (job.usage.run_time || !job.started_at || has_ended(job.state)) return job.usage.run_time;
-    return std::max<Duration>(wall_time() - *job.started_at, Duration::zero());
+    if (!job.is_whole_array() && (job.usage.run_time || has_ended(job.state))) {
+        return job.usage.run_time;
+    }
+    if (!job.started_at) return std::nullopt;
+    return std::max<Duration>(job.ended_at.value_or(wall_time()) - *job.started_at, Duration::zero());
+}
+
+std::string percent_text(double share) {
+    return fmt::format("{:.0f}%", share * 100);
 }
 
 std::string size_text(std::optional<Bytes> size) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
@@ -21,20 +22,27 @@ Error unreadable(const std::string& path, int code) {
 
 }  // namespace
 
-LogFile::LogFile(std::string path) : path_(std::move(path)) {
+LogFile::LogFile(std::string path, bool is_default)
+    : path_(std::move(path)), is_default_(is_default) {
     struct stat status{};
     if (::stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
         throw Error{ErrorKind::refused, fmt::format("{} is not a regular file", printable(path_)),
                     "output sent there cannot be read back"};
     }
     file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    if (!file_) throw unreadable(path_, errno);
+    if (!file_ && !(is_default && errno == ENOENT)) throw unreadable(path_, errno);
 }
 
 off_t LogFile::size() const {
+    if (!file_) return 0;
     struct stat status{};
     if (::fstat(file_.get(), &status) != 0) throw unreadable(path_, errno);
-    return status.st_size;
+    if (!is_default_ || offset_ > 0 || status.st_size == 0) return status.st_size;
+    // An empty one is renamed before another task writes to it. So if it still has its name now,
+    // what we have just found in it is our task's.
+    struct stat named{};
+    const bool ours = ::stat(path_.c_str(), &named) == 0 && named.st_ino == status.st_ino;
+    return ours ? status.st_size : 0;
 }
 
 std::string LogFile::read(off_t from, off_t count) const {
@@ -68,13 +76,15 @@ void LogFile::print_new() {
     while (offset_ < end) {
         const std::string block = read(offset_, std::min(block_size, end - offset_));
         if (block.empty()) return;
+        if (!heading_.empty()) print(std::exchange(heading_, {}));
         print(block);
         offset_ += std::ssize(block);
     }
 }
 
 std::string LogFile::last_bytes(off_t count) const {
-    return read(std::max<off_t>(size() - count, 0), count);
+    const off_t end = size();
+    return end == 0 ? "" : read(std::max<off_t>(end - count, 0), count);
 }
 
 }  // namespace rmgr::cli

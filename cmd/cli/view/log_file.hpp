@@ -13,9 +13,13 @@ namespace rmgr::cli {
 
 class LogFile {
 public:
-    // Throws unless `path` is a regular file. Never blocks on a FIFO, or takes bytes from one.
-    explicit LogFile(std::string path);
+    // Throws unless `path` is a regular file. Never blocks on a FIFO, or takes bytes from one. A
+    // default log is taken away when its attempt leaves it empty, so one that is missing is empty.
+    LogFile(std::string path, bool is_default);
 
+    [[nodiscard]] const std::string& path() const { return path_; }
+    // Printed before the first byte, if there is one.
+    void set_heading(std::string heading) { heading_ = std::move(heading); }
     // Passes over all but the last `count` lines.
     void skip_to_last_lines(std::int64_t count);
     // Prints what has been written since the last call.
@@ -27,6 +31,8 @@ private:
     [[nodiscard]] std::string read(off_t from, off_t count) const;
 
     std::string path_;
+    bool is_default_;
+    std::string heading_;
     UniqueFd file_;
     off_t offset_ = 0;
 };

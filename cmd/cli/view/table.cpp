@@ -50,6 +50,9 @@ std::string cut(std::string_view text, std::size_t width) {
 }  // namespace
 
 std::size_t display_width(std::string_view text) {
+    unsigned char bits = 0;
+    for (const char byte : text) bits |= static_cast<unsigned char>(byte);
+    if (bits < 0x80) return text.size();
     std::size_t width = 0;
     while (!text.empty()) width += character_width(take_character(text));
     return width;
@@ -101,12 +104,17 @@ std::string Table::render() {
         std::size_t owed = 0;  // spaces are written only if text follows them
         for (std::size_t index = 0; index < row.size(); ++index) {
             Cell& cell = row[index];
-            if (display_width(cell.text) > widths[index]) cell.text = cut(cell.text, widths[index]);
-            const std::size_t padding = widths[index] - display_width(cell.text);
+            std::size_t width = display_width(cell.text);
+            if (width > widths[index]) {
+                cell.text = cut(cell.text, widths[index]);
+                width = display_width(cell.text);
+            }
+            const std::size_t padding = widths[index] - width;
             const bool right = columns_[index].kind == Column::Kind::number;
             if (right) owed += padding;
             if (!cell.text.empty()) text.append(std::exchange(owed, 0), ' ');
-            text += screen_.paint(cell.text, cell.colour);
+            if (screen_.colour) cell.text = screen_.paint(cell.text, cell.colour);
+            text += cell.text;
             owed += gap.size() + (right ? 0 : padding);
         }
         text += '\n';

@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include "cmd/cli/commands.hpp"
+#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/resource_list.hpp"
+#include "cmd/cli/view/resource_tree.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+enum class Verb : std::uint8_t { list, tree, drain, undrain };
+constexpr auto names(Verb /*tag*/) {
+    return name_list("list", "tree", "drain", "undrain");
+}
+constexpr auto verbs = names(Verb{});
+
+Verb verb_of(const Arguments& arguments) {
+    if (arguments.operands.empty()) return Verb::list;
+    const std::string& word = arguments.operands.front();
+    if (const auto verb = from_name<Verb>(word)) return *verb;
+    const auto meant = nearest(word, verbs);
+    throw Error{ErrorKind::usage, fmt::format("resource cannot do {}", in_quotes(word)),
+                meant ? fmt::format("did you mean 'rmgr resource {}'?", *meant)
+                      : "use list, tree, drain or undrain"};
+}
+
+void check_usage(Verb verb, const Arguments& arguments) {
+    if (arguments.operands.size() > 2) {
+        throw Error{ErrorKind::usage, "several nodes were named",
+                    "give one, and its CPUs with --cpus or its cards with --gpus"};
+    }
+    for (const std::string_view option : name_list("cpus", "gpus", "reason")) {
+        const bool taken = verb == Verb::drain || (verb == Verb::undrain && option != "reason");
+        if (taken || !arguments.has(option)) continue;
+        throw Error{ErrorKind::usage, fmt::format("resource {} takes no --{}", name_of(verb), option),
+                    "that is for 'rmgr resource drain'"};
+    }
+}
+
+// An empty list must not come to mean the whole node.
+message::DrainChange drain_change(const Arguments& arguments) {
+    message::DrainChange change{.reason = arguments.value("reason").value_or("")};
+    for (const std::string& list : arguments.values("cpus")) {
+        const auto cpus = RangeSet::from_text(list);
+        if (!cpus || cpus->empty()) {
+            throw Error{ErrorKind::usage, fmt::format("{} is not a list of CPUs", in_quotes(list)),
+                        "write it like 0-3,8; 'rmgr resource tree' shows their numbers"};
+        }
+        change.cpus.add(*cpus);
+    }
+    constexpr std::int64_t most_cards = 1000;
+    for (const std::string& list : arguments.values("gpus")) {
+        for (const std::string_view card : split(list, ',')) {
+            const auto range = RangeSet::from_text(card);
+            if (card.empty()) {
+                throw Error{ErrorKind::usage, fmt::format("{} is not a list of GPUs", in_quotes(list)),
+                            "write it like 0,2; 'rmgr resource list' shows their numbers"};
+            }
+            if (!range || range->size() > most_cards) {
+                change.gpus.emplace_back(card);
+                continue;
+            }
+            range->for_each([&](std::int64_t index) { change.gpus.push_back(std::to_string(index)); });
+        }
+    }
+    return change;
+}
+
+void note_drains(const message::PoolReport& pool) {
+    for (const message::NodeReport& node : pool.nodes) {
+        note(fmt::format("drained on {}: {}", printable(node.name),
+                         node.drain ? drain_text(*node.drain) : "nothing"));
+        if (node.drain && !node.holders.empty()) note("jobs that have started run on");
+    }
+}
+
+int resource(const Arguments& arguments) {
+    const Verb verb = verb_of(arguments);
+    check_usage(verb, arguments);
+    message::Resources request{.layouts = verb == Verb::tree};
+    if (arguments.operands.size() == 2) request.node = arguments.operands.back();
+    const bool changes = verb == Verb::drain || verb == Verb::undrain;
+    Client client{chosen_instance(arguments)};
+    if (changes) {
+        message::DrainChange change = drain_change(arguments);
+        change.node = request.node;
+        change.drain = verb == Verb::drain;
+        client.call(change);
+    }
+
+    const message::ResourceReport report = client.call(request);
+    if (arguments.has("json")) {
+        print(verb == Verb::tree ? resource_tree_json(report) + '\n' : to_json(report.pool) + '\n');
+    } else if (changes) {
+        note_drains(report.pool);
+    } else {
+        const Screen screen = Screen::of_stdout();
+        print(verb == Verb::tree ? resource_tree(report, screen) : resource_list(report.pool, screen));
+    }
+    return exit_done;
+}
+
+}  // namespace
+
+Command resource_command() {
+    return {
+        .operands = "[list|tree|drain|undrain] [NODE]",
+        .description =
+            "'resource list' shows what is free, which jobs hold the rest, and what is drained: "
+            "CPUs, memory, each GPU and each counted resource. 'resource tree' shows the same on "
+            "the machine's sockets, NUMA nodes, caches and cores.\n\n"
+            "'resource drain' keeps new jobs off a node, or off some of its CPUs or GPUs, until "
+            "'resource undrain'. Jobs that have started run on, and a drain outlasts restarts. The "
+            "node's name may be left out if there is only one.",
+        .options = {{"cpus", 0, "LIST", "Only these CPUs, such as 0-3,8"},
+                    {"gpus", 0, "LIST", "Only these GPUs, by number or id"},
+                    {"reason", 0, "TEXT", "Why it is drained, for whoever looks"},
+                    json_option()},
+        .examples = {{"rmgr resource list", "See what is free, and who holds the rest"},
+                     {"rmgr resource tree", "See which CPUs share a cache or a socket"},
+                     {"rmgr resource drain --cpus 4-7 --reason 'video call'",
+                      "Keep four CPUs for yourself"},
+                     {"rmgr resource undrain", "Give everything back"}},
+        .offer = Offer::choices,
+        .choices = {verbs.begin(), verbs.end()},
+        .run = resource,
+    };
+}
+
+}  // namespace rmgr::cli

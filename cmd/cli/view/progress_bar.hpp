@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "core/job.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+
+// `[#####-----]  450/1000  3 failed  220/s  2.5s left`, in at most `width` columns.
+std::string progress_line(const TaskCounts& tasks, std::optional<double> per_second,
+                          std::size_t width);
+
+// The last line of stderr, if that is a terminal.
+class ProgressBar {
+public:
+    ProgressBar();
+    ProgressBar(const ProgressBar&) = delete;
+    ProgressBar& operator=(const ProgressBar&) = delete;
+    ~ProgressBar() { finish(); }
+
+    [[nodiscard]] bool is_wanted() const { return wanted_; }
+    void update(const TaskCounts& tasks);
+    // Makes way for a message. The next update draws it again.
+    void erase();
+    // Leaves it standing, and moves to the next line.
+    void finish();
+
+private:
+    struct Sample {
+        Clock::time_point time;
+        std::int64_t done = 0;
+    };
+    [[nodiscard]] std::optional<double> rate() const;
+
+    bool wanted_;
+    bool drawn_ = false;
+    std::deque<Sample> samples_;
+};
+
+}  // namespace rmgr::cli
