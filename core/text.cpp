@@ -121,7 +121,8 @@ std::size_t utf8_length(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-    return escaped(text, "");
+    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+    return std::ranges::all_of(text, is_plain) ? std::string{text} : escaped(text, "");
 }
 
 std::string in_quotes(std::string_view text) {

@@ -4,18 +4,10 @@
 
 #include <algorithm>
 
-#include "core/environment.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
 namespace {
-
-// A list for json_each, so that one prepared statement serves any number of ids.
-std::string id_list(std::span<const JobId> ids) {
-    std::string list = "[";
-    for (const JobId& id : ids) list += std::to_string(id) + (&id == &ids.back() ? "" : ",");
-    return list + "]";
-}
 
 std::optional<std::string> state_list(const std::vector<JobState>& states) {
     if (states.empty()) return std::nullopt;
@@ -32,19 +24,40 @@ std::optional<std::string> glob_for(const std::optional<std::string>& name) {
     return glob;
 }
 
-std::string_view events_filter(std::span<const JobId> ids) {
-    return ids.empty() ? "?1 NOTNULL" : "job IN (SELECT value FROM json_each(?1))";
+// Only the conditions that are set are spelt out, because each costs something for every row.
+std::string source_for(const Selector& selector, bool by_task) {
+    const auto& states = selector.states;
+    const bool unfinished =
+        selector.ended == false || (!states.empty() && std::ranges::none_of(states, has_ended));
+    const bool ended =
+        selector.ended == true || (!states.empty() && std::ranges::all_of(states, has_ended));
+    const std::string_view or_array = by_task ? " OR array NOTNULL" : "";
+
+    std::string sql = "jobs";
+    if (!selector.ids.empty()) {
+        sql += " WHERE id IN (SELECT value FROM json_each(?2))";
+    } else if (unfinished) {
+        sql += " INDEXED BY jobs_unfinished WHERE 1";
+    } else {
+        sql += ended && !by_task ? " INDEXED BY jobs_ended WHERE 1" : " WHERE 1";
+    }
+    if (unfinished) sql += " AND ended_at IS NULL";
+    if (ended) sql += fmt::format(" AND (ended_at NOTNULL{})", or_array);
+    if (selector.name) sql += " AND name GLOB ?3";
+    if (!states.empty()) sql += fmt::format(" AND (instr(?4, state){})", or_array);
+    if (selector.user) sql += " AND user = ?5";
+    if (selector.submitted_by) sql += " AND submitted_by = ?6";
+    if (selector.ended_before) sql += " AND ended_at < ?7";
+    if (selector.queue && *selector.queue != JobRecord{}.queue) sql += " AND 0";
+    return sql;
 }
 
 }  // namespace
 
-JobRecord new_record(const Submission& submission) {
-    const JobSpec& spec = submission.spec;
-    return {.name = spec.name,
-            .user = submission.user,
-            .command = spec.command,
-            .cwd = spec.cwd,
-            .request = spec.request};
+std::string json_list(std::span<const JobId> ids) {
+    std::string list = "[";
+    for (const JobId& id : ids) list += std::to_string(id) + (&id == &ids.back() ? "" : ",");
+    return list + "]";
 }
 
 Error Catalogue::no_such_job(JobId id) {
@@ -60,113 +73,86 @@ JobState Catalogue::state_of(JobId id) {
     return *state;
 }
 
-std::vector<JobId> Catalogue::select(const Selector& selector, const Page& page) {
-    if (!page.from) std::ranges::for_each(selector.ids, [&](JobId id) { state_of(id); });
-    if (selector.queue && *selector.queue != JobRecord{}.queue) return {};
-    const bool unfinished =
-        selector.ended == false ||
-        (!selector.states.empty() && std::ranges::none_of(selector.states, has_ended));
-
-    // The conditions that pick an index are spelt out; the others switch off when NULL.
-    Query query = database_->query(
-        fmt::format("SELECT id FROM jobs WHERE id {} ?1 {} {} {}"
-                    " AND (?3 ISNULL OR name GLOB ?3) AND (?4 ISNULL OR instr(?4, state))"
-                    " AND (?5 ISNULL OR user = ?5) AND (?6 ISNULL OR submitted_by = ?6)"
-                    " AND (?7 ISNULL OR ended_at < ?7) ORDER BY id {} LIMIT ?8",
-                    page.newest_first ? "<=" : ">=",
-                    selector.ids.empty() ? "" : "AND id IN (SELECT value FROM json_each(?2))",
-                    unfinished ? "AND ended_at IS NULL" : "",
-                    selector.ended == true ? "AND ended_at NOTNULL" : "",
+Query Catalogue::query_jobs(std::string_view columns, const Selector& selector, const Page& page) {
+    if (!page.from) {
+        for (const JobId id : selector.ids) state_of(id);
+        for (const TaskRange& range : selector.tasks) positions_in(range.job, {&range, 1});
+    }
+    return database_->query(
+        fmt::format("SELECT {} FROM {} AND id {} ?1 ORDER BY id {} LIMIT ?8", columns,
+                    source_for(selector, page.by_task), page.newest_first ? "<=" : ">=",
                     page.newest_first ? "DESC" : "ASC"),
         page.from.value_or(page.newest_first ? std::numeric_limits<JobId>::max() : 0),
-        id_list(selector.ids), glob_for(selector.name), state_list(selector.states), selector.user,
-        selector.submitted_by, selector.ended_before, page.limit);
+        json_list(selector.ids), glob_for(selector.name), state_list(selector.states),
+        selector.user, selector.submitted_by, selector.ended_before, page.limit);
+}
+
+std::vector<JobId> Catalogue::select(const Selector& selector, const Page& page) {
+    Query query = query_jobs("id", selector, page);
     std::vector<JobId> ids;
     for (JobId id = 0; query.next(id);) ids.push_back(id);
     return ids;
 }
 
-JobRecord Catalogue::record(JobId id) {
-    static const std::string job_sql =
-        fmt::format("SELECT {}, {}, state, ended_at, ended_because FROM jobs JOIN profiles ON profiles.id = profile WHERE jobs.id = ?",
-                    columns<Submission>(), columns<Request>());
-    static const std::string counts_sql = fmt::format("SELECT {} FROM arrays WHERE job = ?", columns<TaskCounts>());
-    static const std::string attempt_sql = fmt::format(
-        "SELECT task, number, {} FROM attempts WHERE job = ? ORDER BY task DESC, number DESC LIMIT "
-        "1",
-        columns<Result>());
+RangeSet Catalogue::select_all(const Selector& selector) {
+    Query query = query_jobs("id", selector, {});
+    RangeSet ids;
+    for (JobId id = 0; query.next(id);) ids.add(id);
+    return ids;
+}
 
-    Submission submission;
-    JobState state{};
-    std::optional<WallTime> ended_at;
-    std::optional<std::string> ended_because;
-    if (!database_->query(job_sql, id).next(submission, submission.spec.request, state, ended_at, ended_because)) {
+void Catalogue::scan(const Selector& selector, const Page& page,
+                     const std::function<bool(const Heading&)>& visit) {
+    Query query = query_jobs(
+        "id, started_at ISNULL AND ended_at ISNULL AND array ISNULL, name, command", selector, page);
+    for (Heading job; query.next(job.id, job.untouched, job.name, job.command);) {
+        if (!visit(job)) return;
+    }
+}
+
+Numbering Catalogue::numbering_of(JobId id) {
+    std::optional<std::string> array;
+    if (!database_->query("SELECT array FROM jobs WHERE id = ?", id).next(array)) {
         throw no_such_job(id);
     }
-    TaskCounts counts = counts_of_plain(state);
-    if (submission.spec.array) database_->query(counts_sql, id).next(counts);
-    JobRecord record = new_record(submission);
-    record.id = id;
-    record.state = counts.state();
-    record.tasks = counts;
-    record.submitted_at = submission.submitted_at;
-    record.ended_at = ended_at;
-    if (record.state == JobState::cancelled) record.detail = ended_because;
-
-    AttemptKey key{id};
-    if (Result result; database_->query(attempt_sql, id).next(key.task, key.number, result)) {
-        record.attempt = key.number;
-        record.reason = result.reason;
-        record.exit_code = result.exit_code;
-        record.signal = result.signal;
-        if (result.detail) record.detail = result.detail;
-        record.error_tail = result.error_tail;
-        record.usage = result.usage;
-        record.started_at = result.started_at;
-        Query nodes = database_->query(
-            "SELECT name FROM shares JOIN nodes ON nodes.id = node"
-            " WHERE job = ? AND task = ? AND number = ?",
-            key);
-        for (std::string name; nodes.next(name);) record.nodes.push_back(name);
-    }
-    auto paths = log_paths(submission.spec, submission.attachment.has_value(), key, log_directory_);
-    record.output = std::move(paths.output);
-    record.error = std::move(paths.error);
-    return record;
+    return array ? Numbering::parse(*array) : Numbering{};
 }
 
-std::vector<std::string> Catalogue::default_logs(JobId id) {
-    Query attempts = database_->query(
-        "SELECT task, number FROM attempts JOIN jobs ON jobs.id = job"
-        " WHERE job = ? AND output ISNULL AND NOT attachment",
-        id);
-    std::vector<std::string> logs;
-    for (AttemptKey key{id}; attempts.next(key.task, key.number);) {
-        logs.push_back(default_log(log_directory_, key, false));
+std::optional<RangeSet> Catalogue::positions_in(JobId id, std::span<const TaskRange> ranges) {
+    if (std::ranges::count(ranges, id, &TaskRange::job) == 0) return std::nullopt;
+    const Numbering numbering = numbering_of(id);
+    RangeSet positions;
+    for (const TaskRange& range : ranges) {
+        if (range.job != id) continue;
+        const RangeSet found = numbering.positions_of(range.first, range.last);
+        if (found.empty()) {
+            throw Error{
+                ErrorKind::not_found,
+                fmt::format("job {} has no task {}", id, RangeSet{range.first, range.last}.text()),
+                "its tasks are " + numbering.text()};
+        }
+        positions.add(found);
     }
-    return logs;
+    return positions;
 }
 
-std::vector<EventRecord> Catalogue::events(std::span<const JobId> ids, std::int64_t after,
-                                           std::int64_t limit) {
+void Catalogue::for_each_notable(RangeSet::Range ids,
+                                 const std::function<void(JobId, JobState, bool)>& visit) {
     Query query = database_->query(
-        fmt::format("SELECT sequence, time, job, task, attempt, event, state, detail FROM events"
-                    " WHERE {} AND sequence > ?2 ORDER BY sequence LIMIT ?3",
-                    events_filter(ids)),
-        id_list(ids), after, limit);
-    std::vector<EventRecord> events;
-    for (EventRecord event; query.next(event);) events.push_back(event);
-    return events;
+        "SELECT id, state, array NOTNULL FROM jobs"
+        " WHERE id BETWEEN ?1 AND ?2 AND (state != 'succeeded' OR array NOTNULL)"
+        " UNION ALL SELECT id, state, array NOTNULL FROM pruned WHERE id BETWEEN ?1 AND ?2",
+        ids.first, ids.last);
+    JobId id = 0;
+    JobState state{};
+    for (bool is_array = false; query.next(id, state, is_array);) visit(id, state, is_array);
 }
 
-std::int64_t Catalogue::cursor_before_last(std::span<const JobId> ids, std::int64_t count) {
-    return database_
-        ->value<std::int64_t>(
-            fmt::format(
-                "SELECT sequence FROM events WHERE {} ORDER BY sequence DESC LIMIT 1 OFFSET ?2",
-                events_filter(ids)),
-            id_list(ids), count)
-        .value_or(0);
+std::optional<TaskCounts> Catalogue::array_counts(JobId id) {
+    static const std::string sql =
+        fmt::format("SELECT {} FROM arrays WHERE job = ?", columns<TaskCounts>());
+    TaskCounts counts;
+    return database_->query(sql, id).next(counts) ? std::optional{counts} : std::nullopt;
 }
 
 }  // namespace rmgr

@@ -18,6 +18,29 @@ void Store::drop_profile_if_unused(std::int64_t profile) {
         context);
 }
 
+std::optional<JobId> Store::thin_out(std::span<const JobId> ended) {
+    constexpr std::int64_t most_attempts_at_once = 5000;
+    std::int64_t room = most_attempts_at_once;
+    begin();
+    for (const JobId id : ended) {
+        const auto cut = database_.value<TaskId>(
+            "SELECT task FROM attempts WHERE job = ? ORDER BY task LIMIT 1 OFFSET ?", id, room);
+        if (!cut) {
+            room -= database_.value<std::int64_t>("SELECT count(*) FROM attempts WHERE job = ?", id)
+                        .value_or(0);
+            continue;
+        }
+        database_.run("DELETE FROM shares WHERE job = ? AND task < ?", id, cut);
+        database_.run("DELETE FROM attempts WHERE job = ? AND task < ?", id, cut);
+        // An attempt has an event for its start, and one for its end.
+        database_.run(
+            "DELETE FROM events WHERE sequence IN (SELECT sequence FROM events WHERE job = ? LIMIT ?)",
+            id, 2 * room);
+        return id;
+    }
+    return std::nullopt;
+}
+
 void Store::forget(std::span<const JobId> ended) {
     if (ended.empty()) return;
     begin();

@@ -91,10 +91,10 @@ void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) 
     database_.run(save_array, id, job != nullptr ? job->tasks : Tasks{.counts = update.counts});
 }
 
-void Store::add_event(const EventRecord& event) {
+void Store::add_event(const EventRecord& event, const std::optional<RangeSet>& positions) {
     begin();
-    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_, event.time,
-                  event.job, event.task, event.attempt, event.kind, event.state, event.detail);
+    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_, event.time,
+                  event.job, event.task, event.attempt, event.kind, event.state, event.detail, positions);
 }
 
 void Store::record_event(const Transition& transition, WallTime now) {
@@ -108,11 +108,9 @@ void Store::record_event(const Transition& transition, WallTime now) {
     if (event.attempt) {
         if (transition.in_array) record.task = event.attempt->task;
         record.attempt = event.attempt->number;
-    } else if (transition.in_array && !event.tasks.empty()) {
-        record.detail =
-            counted(event.tasks.size(), "task") + (event.detail ? ": " + *event.detail : "");
     }
-    add_event(record);
+    const bool of_tasks = transition.in_array && !event.attempt && !event.tasks.empty();
+    add_event(record, of_tasks ? std::optional{event.tasks} : std::nullopt);
 }
 
 void Store::record_attempt(const Transition& transition, const AttemptKey& key, WallTime now) {

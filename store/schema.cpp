@@ -57,6 +57,7 @@ CREATE TABLE jobs (
     dependencies BLOB, variables BLOB, command BLOB NOT NULL);
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
+CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- `history` must not wade through the queue
 CREATE INDEX jobs_by_profile ON jobs (profile);
 CREATE INDEX jobs_by_signature ON jobs (signature) WHERE state = 'succeeded';
 
@@ -114,7 +115,8 @@ CREATE TABLE shares (
 
 CREATE TABLE events (
     sequence INTEGER PRIMARY KEY, time INTEGER NOT NULL, job INTEGER NOT NULL REFERENCES jobs,
-    task INTEGER, attempt INTEGER, event TEXT NOT NULL, state TEXT NOT NULL, detail TEXT);
+    task INTEGER, attempt INTEGER, event TEXT NOT NULL, state TEXT NOT NULL, detail TEXT,
+    positions TEXT);  -- of the tasks that it concerns, if it is not about an attempt
 CREATE INDEX events_by_job ON events (job);
 )sql";
 

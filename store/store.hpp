@@ -99,12 +99,15 @@ public:
     // `ledger` is what the transitions left.
     void record(std::span<const Transition> transitions, const Ledger& ledger, WallTime now);
     // An event that changes nothing.
-    void add_event(const EventRecord& event);
+    void add_event(const EventRecord& event, const std::optional<RangeSet>& positions = {});
     void save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch = {});
     // Makes sure that no id up to `id` is given out.
     void retire_ids(JobId id);
     // Ends a job whose record cannot be read, so that the rest can go on.
     void abandon(JobId id, WallTime now);
+    // Deletes a bounded part of the attempts and events of these ended jobs, so that `forget` is
+    // quick. Returns the first job that has some left.
+    std::optional<JobId> thin_out(std::span<const JobId> ended);
     // Keeps only what later dependencies on them need.
     void forget(std::span<const JobId> ended);
     // When history was last held against its limits.

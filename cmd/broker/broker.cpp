@@ -169,7 +169,7 @@ void Broker::on_worker_frame(const Frame& frame) {
         gpus_.take(frame.as<GpuReadings>());
     } else if (frame.is<ProgressReport>()) {
         const auto report = frame.as<ProgressReport>();
-        waiters_.answer_inspection(report.key.job, report.progress);
+        waiters_.answer_inspection(report.key, report.progress);
     } else {
         attachments_.relay_from_worker(frame);
     }

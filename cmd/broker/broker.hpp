@@ -20,9 +20,11 @@
 #include "cmd/broker/clients.hpp"
 #include "cmd/broker/config.hpp"
 #include "cmd/broker/gpu_watch.hpp"
+#include "cmd/broker/listing.hpp"
 #include "cmd/broker/local_worker.hpp"
 #include "cmd/broker/orders.hpp"
 #include "cmd/broker/waiters.hpp"
+#include "cmd/wire/resource_messages.hpp"
 #include "cmd/wire/worker_messages.hpp"
 
 namespace rmgr {
@@ -77,7 +79,8 @@ private:
     void prune(Caller caller, const message::Prune& request);
     void request_stop(const message::Stop& request);
 
-    message::JobPage list(const message::List& request);
+    void list(Caller caller, const message::List& request);
+    void resources(Caller caller, const message::Resources& request);
     message::InstanceStatus status();
 
     Loop* loop_;
@@ -91,6 +94,7 @@ private:
     Orders orders_;
     Chores chores_;
     GpuWatch gpus_;
+    Listing listing_{books_, gpus_, options_.config.limits.grace};
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;

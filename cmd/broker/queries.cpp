@@ -1,35 +1,22 @@
 // Requests that only read.
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/resources.hpp"
 #include "core/version.hpp"
 
 namespace rmgr {
-namespace {
 
-// Escaped and in base64 as well, this much and one more command still fit in a frame.
-constexpr std::size_t command_bytes_a_page = 256 * kib;
+void Broker::list(Caller caller, const message::List& request) {
+    const Listing::Reply reply = listing_.list(request);
+    clients_.send(caller, reply.page, reply.payload);
+}
 
-}  // namespace
-
-message::JobPage Broker::list(const message::List& request) {
-    const std::int64_t limit = std::clamp<std::int64_t>(request.limit, 1, message::page_size);
-    message::JobPage page;
-    std::size_t bytes = 0;
-    for (const JobId id : books_.catalogue().select(
-             request.select, {request.from, limit + 1, request.newest_first})) {
-        if (std::ssize(page.jobs) == limit || bytes > command_bytes_a_page) {
-            page.next = id;
-            break;
-        }
-        JobRecord& job = page.jobs.emplace_back(books_.catalogue().record(id));
-        if (!has_ended(job.state)) job.detail = books_.engine().explain(id);
-        for (const std::string& word : job.command) bytes += word.size() + 1;
-        bytes += job.cwd.size();
-    }
-    return page;
+void Broker::resources(Caller caller, const message::Resources& request) {
+    gpus_.with_fresh_readings([this, caller, request] {
+        const auto answer = [&] { clients_.send(caller, report_resources(books_, gpus_, request)); };
+        run_or_refuse({caller, answer}, false);
+    });
 }
 
 message::InstanceStatus Broker::status() {
@@ -50,12 +37,13 @@ message::InstanceStatus Broker::status() {
                                    .paused = jobs.paused};
     if (const auto& problem = books_.problem()) status.storage_problem = problem->line();
     for (const auto& [id, node] : books_.ledger().pool().nodes()) {
-        status.workers.push_back({.name = node.name,
+        status.workers.push_back({.name = node.spec.name,
                                   .pid = hello_ ? std::optional{hello_->pid} : std::nullopt,
-                                  .cpus = node.capacity.cpus,
-                                  .cpus_booked = node.booked.cpus,
-                                  .memory = node.capacity.memory,
-                                  .memory_booked = node.booked.memory});
+                                  .cpus = node.spec.capacity.cpus,
+                                  .cpus_booked = node.load.amounts.cpus,
+                                  .memory = node.spec.capacity.memory,
+                                  .memory_booked = node.load.amounts.memory,
+ .drain = drain_of(node)});
     }
     return status;
 }

@@ -6,7 +6,6 @@
 
 #include "cmd/broker/broker.hpp"
 #include "core/environment.hpp"
-#include "core/obstacle.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -40,11 +39,13 @@ void Broker::on_request(Caller caller, const Frame& frame) {
         route(message::Change{}, writes_, [=, this](auto& request) { change(caller, request); }) ||
         route(message::Prune{}, writes_, [=, this](auto& request) { prune(caller, request); }) ||
         route(message::Stop{}, writes_, [this](auto& request) { request_stop(request); }) ||
-        route(message::List{}, reads_, [=, this](auto& request) { answer(list(request)); }) ||
+        route(message::List{}, reads_, [=, this](auto& request) { list(caller, request); }) ||
+        route(message::Resources{}, reads_,
+              [=, this](auto& request) { resources(caller, request); }) ||
         route(message::Status{}, reads_, [=, this](auto& /*request*/) { answer(status()); }) ||
         route(message::Select{}, reads_,
               [=, this](auto& request) {
-                  answer(message::JobIds{books_.catalogue().select(request.select)});
+                  answer(message::JobIds{books_.catalogue().select_all(request.select)});
               }) ||
         route(message::Wait{}, reads_,
               [=, this](auto& request) { waiters_.wait(caller, request); }) ||
@@ -75,15 +76,7 @@ void Broker::refuse_if_stopping() const {
 
 void Broker::submit(Caller caller, message::Submit request) {
     if (request.dry_run) {
-        const Submission submission = admission_.prepare(request);
-        JobRecord preview = new_record(submission);
-        preview.state = request.hold ? JobState::held : JobState::pending;
-        preview.tasks.total = preview.tasks[preview.state] = submission.spec.numbering().size();
-        preview.output = submission.spec.output;
-        preview.error = submission.spec.error ? submission.spec.error : submission.spec.output;
-        if (const auto obstacle = never_fits(books_.ledger().pool(), submission.spec.request)) {
-            preview.detail = obstacle->problem;
-        }
+        const JobRecord preview = listing_.preview(admission_.prepare(request), request.hold);
         return reply_once_stored(caller, message::Submitted{.preview = preview});
     }
     const bool attached = request.attachment.has_value();
@@ -171,6 +164,10 @@ void Broker::prune(Caller caller, const message::Prune& request) {
     }
     if (!request.dry_run) {
         books_.require_writable();
+        if (const auto rest = books_.store().thin_out(reply.ids)) {
+            reply.next = rest;
+            std::erase_if(reply.ids, [&](JobId id) { return id >= *rest; });
+        }
         books_.store().forget(reply.ids);
         books_.promise();
     }

@@ -1,5 +1,6 @@
 #include "cmd/broker/waiters.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "cmd/wire/worker_messages.hpp"
@@ -8,70 +9,71 @@ namespace rmgr {
 namespace {
 
 constexpr Duration inspection_patience = std::chrono::seconds{1};
+constexpr Duration news_interval = std::chrono::milliseconds{100};
 
 }  // namespace
 
 Waiters::Waiters(Loop& loop, Books& books, Clients& clients, LocalWorker& worker)
     : books_(&books), clients_(&clients), worker_(&worker), inspection_deadline_(loop, [this] {
           while (!inspectors_.empty()) answer_inspection(inspectors_.begin()->first, std::nullopt);
-      }) {}
+      }), news_due_(loop, [this] { push_news(); }) {}
 
 void Waiters::wait(Caller caller, const message::Wait& request) {
-    JobWaiter waiter{caller};
-    message::WaitNews news;
-    for (const JobId id : request.ids) {
-        if (books_->ledger().find(id) != nullptr) {
-            waiter.remaining.insert(id);
-        } else if (books_->catalogue().state_of(id) != JobState::succeeded) {
-            news.unsuccessful.push_back(id);
-        }
-    }
-    news.remaining = std::ssize(waiter.remaining);
-    clients_->send(caller, news);
-    if (news.remaining > 0 && clients_->connected(caller.client)) {
+    JobWaiter waiter{caller, Tally{*books_, request}};
+    clients_->send(caller, waiter.tally.take_news());
+    if (!waiter.tally.is_done() && clients_->connected(caller.client)) {
         job_waiters_.push_back(std::move(waiter));
     }
 }
 
-bool Waiters::tell(JobWaiter& waiter, const std::vector<Ending>& endings) {
-    message::WaitNews news;
-    for (const Ending& ending : endings) {
-        if (waiter.remaining.erase(ending.job) > 0 && ending.state != JobState::succeeded) {
-            news.unsuccessful.push_back(ending.job);
-        }
+void Waiters::push_news() {
+    for (JobWaiter& waiter : job_waiters_) {
+        if (waiter.tally.has_news()) clients_->send(waiter.caller, waiter.tally.take_news());
     }
-    news.remaining = std::ssize(waiter.remaining);
-    if (news.remaining == 0 || !news.unsuccessful.empty()) clients_->send(waiter.caller, news);
-    return news.remaining == 0;
 }
 
 void Waiters::events(Caller caller, message::Events request) {
     Catalogue& catalogue = books_->catalogue();
+    for (const TaskRange& range : request.tasks) catalogue.positions_in(range.job, {&range, 1});
+    if (request.last) {
+        request.after = std::max(request.after, catalogue.cursor_before_last(
+                                                    {request.ids, request.tasks}, *request.last));
+    }
+    Follower follower{caller, std::move(request)};
+    if (!answer(follower) && clients_->connected(caller.client)) {
+        followers_.push_back(std::move(follower));
+    }
+}
+
+bool Waiters::answer(Follower& follower) {
+    message::Events& request = follower.request;
+    Catalogue& catalogue = books_->catalogue();
     for (const JobId id : request.ids) catalogue.state_of(id);
-    if (const auto last = std::exchange(request.last, std::nullopt)) {
-        request.after = std::max(request.after, catalogue.cursor_before_last(request.ids, *last));
-    }
-    message::EventPage page{catalogue.events(request.ids, request.after, message::page_size)};
-    if (page.events.empty() && request.wait) {
-        if (clients_->connected(caller.client)) followers_.push_back({caller, std::move(request)});
-        return;
-    }
-    page.cursor = page.events.empty() ? request.after : page.events.back().sequence;
-    page.more = std::ssize(page.events) == message::page_size;
-    clients_->send(caller, page);
+    EventBatch batch =
+        catalogue.events({request.ids, request.tasks}, request.after, message::page_size);
+    request.after = batch.cursor;
+    if (batch.events.empty() && !batch.more && request.wait) return false;
+    clients_->send(follower.caller,
+                   message::EventPage{std::move(batch.events), batch.cursor, batch.more});
+    return true;
 }
 
 void Waiters::inspect(Caller caller, const message::Inspect& request) {
     books_->catalogue().state_of(request.id);
-    const std::vector<AttemptKey> keys = books_->ledger().attempts_of(request.id);
-    if (keys.empty()) return clients_->send(caller, message::Inspection{});
-    worker_->send(ProgressQuery{keys.back()});
+    const auto& attempts = books_->ledger().attempts();
+    const TaskId task = request.task.value_or(sole_task);
+    const auto found = attempts.lower_bound({request.id, task, 0});
+    if (found == attempts.end() || found->first.job != request.id || found->first.task != task ||
+        found->second.ahead) {
+        return clients_->send(caller, message::Inspection{});
+    }
+    worker_->send(ProgressQuery{found->first});
     if (inspectors_.empty()) inspection_deadline_.start(inspection_patience);
-    inspectors_.emplace(request.id, caller);
+    inspectors_.emplace(found->first, caller);
 }
 
-void Waiters::answer_inspection(JobId job, const std::optional<Progress>& progress) {
-    const auto [first, last] = inspectors_.equal_range(job);
+void Waiters::answer_inspection(const AttemptKey& key, const std::optional<Progress>& progress) {
+    const auto [first, last] = inspectors_.equal_range(key);
     for (auto entry = first; entry != last; ++entry) {
         clients_->send(entry->second, message::Inspection{progress});
     }
@@ -80,14 +82,22 @@ void Waiters::answer_inspection(JobId job, const std::optional<Progress>& progre
 }
 
 void Waiters::notify(const Batch& batch) {
-    for (const Ending& ending : batch.endings) answer_inspection(ending.job, std::nullopt);
-    for (auto waiter = job_waiters_.begin(); waiter != job_waiters_.end();) {
-        waiter = tell(*waiter, batch.endings) ? job_waiters_.erase(waiter) : std::next(waiter);
-    }
     if (!batch.has_events) return;
+    std::erase_if(inspectors_, [&](const auto& entry) {
+        if (books_->ledger().attempts().contains(entry.first)) return false;
+        clients_->send(entry.second, message::Inspection{});
+        return true;
+    });
+    job_waiters_.remove_if([&](JobWaiter& waiter) {
+        Tally& tally = waiter.tally;
+        tally.follow(batch, books_->ledger());
+        if (tally.is_done()) clients_->send(waiter.caller, tally.take_news());
+        if (tally.has_news() && !news_due_.running()) news_due_.start(news_interval);
+        return tally.is_done();
+    });
     for (Follower& follower : std::exchange(followers_, {})) {
         try {
-            events(follower.caller, std::move(follower.request));
+            if (!answer(follower)) followers_.push_back(std::move(follower));
         } catch (const Error& error) {
             clients_->refuse(follower.caller, error);
         }

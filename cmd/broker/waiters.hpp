@@ -3,12 +3,12 @@
 
 #include <list>
 #include <map>
-#include <unordered_set>
 #include <vector>
 
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/clients.hpp"
 #include "cmd/broker/local_worker.hpp"
+#include "cmd/broker/tally.hpp"
 
 namespace rmgr {
 
@@ -21,29 +21,31 @@ public:
     void inspect(Caller caller, const message::Inspect& request);
 
     void notify(const Batch& batch);
-    void answer_inspection(JobId job, const std::optional<Progress>& progress);
+    void answer_inspection(const AttemptKey& key, const std::optional<Progress>& progress);
     void forget(ClientId client);
 
 private:
     struct JobWaiter {
         Caller caller;
-        std::unordered_set<JobId> remaining;
+        Tally tally;
     };
     struct Follower {
         Caller caller;
         message::Events request;
     };
 
-    // True once nothing remains.
-    bool tell(JobWaiter& waiter, const std::vector<Ending>& endings);
+    void push_news();
+    // False if there is nothing to tell yet.
+    bool answer(Follower& follower);
 
     Books* books_;
     Clients* clients_;
     LocalWorker* worker_;
     std::list<JobWaiter> job_waiters_;
     std::vector<Follower> followers_;
-    std::multimap<JobId, Caller> inspectors_;
+    std::multimap<AttemptKey, Caller> inspectors_;
     Timer inspection_deadline_;
+    Timer news_due_;
 };
 
 }  // namespace rmgr

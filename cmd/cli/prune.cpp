@@ -13,11 +13,6 @@ namespace {
 
 Selector jobs_to_prune(const Arguments& arguments) {
     Selector select = chosen_jobs(arguments);
-    if (!select.tasks.empty()) {
-        const TaskRange& range = select.tasks.front();
-        throw Error{ErrorKind::refused, "a job is pruned as a whole, not task by task",
-                    fmt::format("give its id alone: 'rmgr prune {}'", range.job)};
-    }
     select.ended = true;
     if (const auto age = arguments.value("older-than")) {
         select.ended_before =
@@ -29,9 +24,14 @@ Selector jobs_to_prune(const Arguments& arguments) {
     return select;
 }
 
-void require_ended(Client& client, const std::vector<JobId>& ids) {
-    if (ids.empty()) return;
-    const auto unfinished = client.call(message::Select{{.ids = ids, .ended = false}}).ids;
+void require_prunable(Client& client, const Selector& select) {
+    if (select.ids.empty()) return;
+    const RangeSet unfinished =
+        client.call(message::Select{{.ids = select.ids, .ended = false, .tasks = select.tasks}}).ids;
+    if (!select.tasks.empty()) {
+        throw Error{ErrorKind::refused, "a job is pruned as a whole, not task by task",
+                    fmt::format("give its id alone: 'rmgr prune {}'", select.tasks.front().job)};
+    }
     if (unfinished.empty()) return;
     throw Error{ErrorKind::refused, fmt::format("job {} has not ended", unfinished.front()),
                 "wait for it or cancel it first"};
@@ -59,7 +59,11 @@ void remove_log(const std::string& log) {
 void remove_page(Client& client, const message::Pruned& page) {
     if (page.ids.empty()) return;
     std::ranges::for_each(page.logs, remove_log);
-    client.call(message::Prune{.select = {.ids = page.ids, .ended = true}});
+    // A large array goes in several steps, between which the broker serves others.
+    message::Prune request{.select = {.ids = page.ids, .ended = true}};
+    do {
+        request.from = client.call(request).next;
+    } while (request.from);
 }
 
 struct PrunedIds {
@@ -72,7 +76,7 @@ int prune(const Arguments& arguments) {
     const Selector select = jobs_to_prune(arguments);
     const bool dry_run = arguments.has("dry-run");
     Client client{chosen_instance(arguments)};
-    require_ended(client, select.ids);
+    require_prunable(client, select);
     PrunedIds pruned;
     for (const message::Pruned& page : list_pages(client, select)) {
         if (!dry_run) remove_page(client, page);

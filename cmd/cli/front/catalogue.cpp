@@ -47,6 +47,10 @@ const CommandEntry* find_command(std::string_view name) {
 const CommandEntry& require_command(std::string_view name) {
     if (const CommandEntry* entry = find_command(name)) return *entry;
     constexpr const char* see_help = "'rmgr help' lists the commands";
+    if (name == "drain" || name == "undrain" || name == "tree") {
+        throw Error(ErrorKind::usage, "unknown command " + in_quotes(name),
+                    fmt::format("did you mean 'rmgr resource {}'?", name));
+    }
     if (is_reserved(name)) {
         throw Error(ErrorKind::usage,
                     fmt::format("this version has no {} command", in_quotes(name)), see_help);

@@ -67,21 +67,6 @@ Selector parse_jobs(std::span<const std::string> words) {
     return select;
 }
 
-std::vector<JobId> parse_job_ids(std::span<const std::string> words) {
-    return parse_jobs(words).ids;
-}
-
-JobId sole_job_id(const Arguments& arguments) {
-    return sole_job(arguments).ids.front();
-}
-
-Selector sole_job(const Arguments& arguments) {
-    if (arguments.operands.size() == 1) return parse_jobs(arguments.operands);
-    throw Error{ErrorKind::usage,
-                arguments.operands.empty() ? "no job was named" : "several jobs were named",
-                "give one id; 'rmgr queue --all' lists them"};
-}
-
 std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name) {
     const auto text = arguments.value(name);
     if (!text) return std::nullopt;
@@ -137,12 +122,6 @@ void for_each_page(Client& client, message::List request, std::optional<std::int
         if (!page.next) return;
         request.from = page.next;
     }
-}
-
-void print_jobs_as_json(Client& client, const Selector& select) {
-    JsonList list;
-    for_each_page(client, {.select = select}, {}, [&](const auto& jobs) { list.print_page(jobs); });
-    list.finish();
 }
 
 }  // namespace rmgr::cli

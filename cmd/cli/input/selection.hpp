@@ -27,9 +27,6 @@ NamedJob parse_job(std::string_view text);
 Selector parse_jobs(std::span<const std::string> words);
 // The same, for the operand of a command that takes exactly one.
 Selector sole_job(const Arguments& arguments);
-// These two leave the tasks out.
-std::vector<JobId> parse_job_ids(std::span<const std::string> words);
-JobId sole_job_id(const Arguments& arguments);
 // The value of an option such as --limit.
 std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name);
 
@@ -43,6 +40,5 @@ JobRecord fetch_job(Client& client, JobId id);
 // Stops after `most` jobs, if that is set.
 void for_each_page(Client& client, message::List request, std::optional<std::int64_t> most,
                    const std::function<void(std::vector<JobRecord>&)>& visit);
-void print_jobs_as_json(Client& client, const Selector& select);
 
 }  // namespace rmgr::cli

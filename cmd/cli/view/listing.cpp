@@ -17,18 +17,6 @@ std::int64_t next_limit(Most most) {
     return std::min(most.value_or(message::page_size), message::page_size);
 }
 
-void for_each_page(Client& client, message::List request, Most most,
-                   const std::function<void(Page&)>& visit) {
-    while (most != 0) {
-        request.limit = next_limit(most);
-        message::JobPage page = client.call(request);
-        if (most) *most -= std::ssize(page.jobs);
-        visit(page.jobs);
-        if (!page.next) return;
-        request.from = page.next;
-    }
-}
-
 void print_as_csv(Client& client, const message::List& request, Most most) {
     std::string text = csv_header();
     bool has_arrays = false;

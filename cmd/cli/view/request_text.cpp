@@ -30,7 +30,7 @@ std::string processors_text(const Request& request) {
 
 std::string cpu_limit_text(const JobRecord& job) {
     const std::string cpus = counted(job.limits.cpus, "CPU");
-    if (!job.allocation.empty() && job.allocation.front().pinned) {
+    if (job.request.pins()) {
         return fmt::format("{}, pinned: it runs only there, and no other job does", cpus);
     }
     return job.limits.cpu_limit == CpuLimit::hard

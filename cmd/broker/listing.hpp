@@ -1,0 +1,50 @@
+// Pages of jobs and tasks: what is stored of them, with what only the running broker knows.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cmd/broker/books.hpp"
+#include "cmd/broker/gpu_watch.hpp"
+#include "cmd/wire/messages.hpp"
+
+namespace rmgr {
+
+class Listing {
+public:
+    struct Reply {
+        message::JobPage page;
+        std::string payload;
+    };
+
+    Listing(Books& books, const GpuWatch& gpus, Duration grace)
+        : books_(&books), gpus_(&gpus), grace_(grace) {}
+
+    Reply list(const message::List& request);
+    // For a dry run.
+    JobRecord preview(const Submission& submission, bool held);
+
+private:
+    class PageWriter;
+
+    bool add_job(PageWriter& writer, const message::List& request, JobId id);
+    bool add_tasks(PageWriter& writer, const message::List& request, const Outline& job,
+                   const RangeSet& named);
+    void fill_untouched(JobRecord& record, const Heading& heading, const Job& job);
+    void add_live(JobRecord& record, std::optional<Position> position);
+    [[nodiscard]] std::optional<std::string> explain_task(const JobRecord& task,
+                                                          const Job& job) const;
+    const Standing& standing_of(const JobRecord& array);
+    const std::vector<Grant>& idle_grants(const Request& request);
+
+    Books* books_;
+    const GpuWatch* gpus_;
+    Duration grace_;
+    // Neighbours in a listing tend to ask for the same. It is kept for one page.
+    std::optional<std::pair<Request, std::vector<Grant>>> idle_;
+    // That of an array that has ended is kept from page to page, because it grows with its failures.
+    std::optional<std::pair<JobId, WallTime>> standing_key_;
+    Standing standing_;
+};
+
+}  // namespace rmgr

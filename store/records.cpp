@@ -1,0 +1,226 @@
+// Builds the record of a job or a task. An array's costs the same whatever its size.
+#include <fmt/core.h>
+
+#include "core/efficiency.hpp"
+#include "core/environment.hpp"
+#include "core/placeholders.hpp"
+#include "store/catalogue.hpp"
+
+namespace rmgr {
+namespace {
+
+std::optional<RangeSet> unless_empty(const RangeSet& set) {
+    return set.empty() ? std::nullopt : std::optional{set};
+}
+
+// An array's files differ from task to task, so its own record has the pattern.
+std::optional<std::string> pattern_in(const std::string& cwd, std::optional<std::string> pattern) {
+    if (!pattern || pattern->starts_with('/')) return pattern;
+    return cwd + (cwd.ends_with('/') ? "" : "/") + *pattern;
+}
+
+// It ends in a slash, and holds all that `default_log` names for the array.
+std::string array_log_folder(std::string_view log_directory, JobId id) {
+    std::string path = default_log(log_directory, {id}, false);
+    return path.replace(path.rfind('.'), std::string::npos, "/");
+}
+
+void take_result(JobRecord& record, const Result& result) {
+    record.usage = result.usage;
+    record.started_at = result.started_at;
+    // A task may have been cancelled while it waited to be tried again.
+    if (result.state != record.state) return;
+    record.ended_at = result.ended_at;
+    record.reason = result.reason;
+    record.exit_code = result.exit_code;
+    record.signal = result.signal;
+    record.error_tail = result.error_tail;
+    if (result.detail) record.detail = result.detail;
+}
+
+}  // namespace
+
+JobRecord new_record(const Submission& submission) {
+    const JobSpec& spec = submission.spec;
+    JobRecord record{.array = spec.array,
+                     .name = spec.name,
+                     .user = submission.user,
+                     .command = spec.command,
+                     .cwd = spec.cwd,
+                     .output = pattern_in(spec.cwd, spec.output),
+                     .error = pattern_in(spec.cwd, spec.error ? spec.error : spec.output),
+                     .default_log = !spec.output && !submission.attachment,
+                     .request = spec.request,
+                     .rules = spec.rules,
+                     .notify = spec.notify};
+    set_allocation(record, {});
+    return record;
+}
+
+Grant grant_of(const Share& share, std::string node) {
+    return {.node = std::move(node),
+            .cpus = share.cpus,
+            .cores = share.cores,
+            .memory = share.memory > 0 ? std::optional{share.memory} : std::nullopt,
+            .pinned = unless_empty(share.pinned),
+            .memory_nodes = unless_empty(share.memory_nodes),
+            .gpus = share.gpus,
+            .gpu_memory = share.gpu_memory,
+            .use = share.use};
+}
+
+void set_allocation(JobRecord& record, std::vector<Grant> grants) {
+    const Request& request = record.request;
+    record.limits = limits_for(request, grants.empty() ? request.cpus : grants[0].cpus,
+                               (grants.empty() ? request.memory : grants[0].memory).value_or(0),
+                               record.limits.grace);
+    record.allocation = std::move(grants);
+}
+
+Outline Catalogue::outline(JobId id) {
+    static const std::string sql = fmt::format(
+        "SELECT {}, {}, state, started_at, ended_at, reason, ended_because, {}"
+        " FROM jobs JOIN profiles ON profiles.id = profile WHERE jobs.id = ?",
+        columns<Submission>(), columns<Request>(), columns<Usage>());
+    Outline job;
+    Submission& submission = job.submission;
+    Result sum;
+    if (!database_->query(sql, id).next(submission, submission.spec.request, sum.state,
+                                        sum.started_at, sum.ended_at, sum.reason, job.ended_because,
+                                        sum.usage)) {
+        throw no_such_job(id);
+    }
+    JobRecord& record = job.record = new_record(submission);
+    record.id = id;
+    record.state = sum.state;
+    record.tasks = counts_of_plain(sum.state);
+    record.submitted_at = submission.submitted_at;
+    record.ended_at = sum.ended_at;
+    if (sum.state == JobState::cancelled || sum.state == JobState::skipped) {
+        record.detail = job.ended_because;
+    }
+    if (!record.array) return job;
+    record.tasks = array_counts(id).value_or(record.tasks);
+    record.started_at = sum.started_at;
+    record.usage = sum.usage;
+    if (sum.state == JobState::failed) record.reason = sum.reason;
+    return job;
+}
+
+JobRecord Catalogue::record(JobId id) {
+    return record(outline(id));
+}
+
+JobRecord Catalogue::record(const Outline& job) {
+    JobRecord record = job.record;
+    if (!record.array) {
+        describe_task(record, job, {});
+        return record;
+    }
+    AttemptKey first{record.id.value_or(0)};
+    if (database_->query("SELECT task, number FROM shares WHERE job = ? LIMIT 1", first.job)
+            .next(first.task, first.number)) {
+        // Its tasks differ in where they ran, and with --mem auto in their memory.
+        std::vector<Grant> grants = grants_of(first);
+        for (Grant& grant : grants) {
+            record.nodes.push_back(grant.node);
+            grant.memory = record.request.memory;
+        }
+        set_allocation(record, std::move(grants));
+        record.allocation.clear();
+    }
+    if (record.default_log) record.output = array_log_folder(log_directory_, first.job);
+    if (!job.submission.spec.error) record.error = record.output;
+    record.efficiency = efficiency_of(record);
+    return record;
+}
+
+JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position position,
+                                 JobState state) {
+    const JobSpec& spec = job.submission.spec;
+    JobRecord record = new_record(job.submission);
+    record.id = job.record.id;
+    record.task = task;
+    record.state = state;
+    record.tasks = counts_of_plain(state);
+    record.submitted_at = job.record.submitted_at;
+    if (state == JobState::cancelled || state == JobState::skipped) record.detail = job.ended_because;
+
+    const std::int64_t row = row_of(spec, position);
+    const std::vector<std::string> values = task_values(
+        spec, position,
+        row == 0 ? std::vector<std::string>{} : rows_.row(job.submission.token.value_or(""), row));
+    expand_command(spec, task, values, record.command, record.variables);
+    for (const std::string_view name : parameter_names(spec.parameters)) {
+        // The one column of --each has no name.
+        record.values.push_back(
+            fmt::format("{}={}", name.empty() ? "line" : name, values.at(record.values.size())));
+    }
+    describe_task(record, job, values);
+    return record;
+}
+
+void Catalogue::describe_task(JobRecord& record, const Outline& job,
+                              std::span<const std::string> values) {
+    static const std::string sql = fmt::format(
+        "SELECT number, {} FROM attempts WHERE job = ? AND task = ? AND state != 'pending'"
+        " ORDER BY number",
+        columns<Result>());
+    AttemptKey key{record.id.value_or(0), record.task.value_or(sole_task)};
+    const auto paths = [&] {
+        return log_paths(job.submission.spec, job.submission.attachment.has_value(), key,
+                         log_directory_, values);
+    };
+    Query attempts = database_->query(sql, key.job, key.task);
+    for (Result result; attempts.next(key.number, result);) {
+        LogPaths logs = paths();
+        record.attempts.push_back({key.number, result, std::move(logs.output), std::move(logs.error)});
+    }
+    if (!record.attempts.empty()) {
+        const Result& last = record.attempts.back().result;
+        record.attempt = key.number;
+        if (has_ended(record.state) || !has_ended(last.state)) {
+            take_result(record, last);
+            set_allocation(record, grants_of(key));
+            for (const Grant& grant : record.allocation) record.nodes.push_back(grant.node);
+            record.efficiency = efficiency_of(record);
+        } else {
+            ++key.number;
+        }
+    }
+    LogPaths logs = paths();
+    record.output = std::move(logs.output);
+    record.error = std::move(logs.error);
+}
+
+std::vector<Grant> Catalogue::grants_of(const AttemptKey& key) {
+    static const std::string sql = fmt::format(
+        "SELECT (SELECT name FROM nodes WHERE id = node), {} FROM shares"
+        " WHERE job = ? AND task = ? AND number = ?",
+        columns<Share>());
+    Query query = database_->query(sql, key);
+    std::vector<Grant> grants;
+    std::string node;
+    for (Share share; query.next(node, share);) grants.push_back(grant_of(share, node));
+    return grants;
+}
+
+std::optional<WallTime> Catalogue::start_of(const AttemptKey& key) {
+    return database_->value<WallTime>(
+        "SELECT started_at FROM attempts WHERE job = ? AND task = ? AND number = ?", key);
+}
+
+std::vector<std::string> Catalogue::default_logs(JobId id) {
+    const auto is_array = database_->value<bool>(
+        "SELECT array NOTNULL FROM jobs WHERE id = ? AND output ISNULL AND NOT attachment", id);
+    if (!is_array) return {};
+    if (*is_array) return {array_log_folder(log_directory_, id)};
+    Query attempts = database_->query("SELECT number FROM attempts WHERE job = ?", id);
+    std::vector<std::string> logs;
+    for (AttemptKey key{id}; attempts.next(key.number);) {
+        logs.push_back(default_log(log_directory_, key, false));
+    }
+    return logs;
+}
+
+}  // namespace rmgr
