@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration shortest_back_off = 5ms;
-constexpr Duration longest_back_off = 10s;
+constexpr Duration longest_restart_delay = 10s;
 constexpr int exit_patience_ms = 10'000;
 
 }  // namespace
@@ -72,7 +72,7 @@ void LocalWorker::on_exit() {
 
 void LocalWorker::start_later() {
     restart_.start(back_off_);
-    back_off_ = std::clamp(back_off_ * 2, shortest_back_off, longest_back_off);
+    back_off_ = std::clamp(back_off_ * 2, shortest_back_off, longest_restart_delay);
 }
 
 void LocalWorker::flush() {
