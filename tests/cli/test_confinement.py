@@ -249,7 +249,8 @@ def test_without_a_cgroup_jobs_run_and_status_says_what_is_missing(rmgr):
         pytest.skip("this user can have a cgroup")
     status = rmgr.status()
     assert status["confinement"] == "none"
-    assert {"cgroup", "memory", "pause"} <= {each["topic"] for each in status["not_enforced"]}
+    topics = {"cgroup", "memory", "pause", "cpu_limit", "pinning", "processes"}
+    assert topics <= {each["topic"] for each in status["not_enforced"]}
     assert all(each["remedy"] for each in status["not_enforced"])
     job = rmgr.wait_for(rmgr.submit("--mem", "32M", "--shell", TAKE_100M))
     assert job["state"] == "succeeded"

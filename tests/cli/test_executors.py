@@ -127,10 +127,11 @@ def test_few_open_files_slow_launches_down_and_fail_no_job(rmgr):
     rmgr.write_config("[resources]\ncpus = 400\n")
     rmgr("start", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)))
     # Every job blocks on this lock, so that as many as possible run at once.
-    flood = "for i in $(seq 400); do rmgr submit flock -s gate true; done > ids 2> /dev/null"
+    flood = "rmgr submit --array 1-5000 flock -s gate true > /dev/null"
     wait_full = 'until [ "$(ls "$RM_HOME"/spool | grep -c socket)" -ge 200 ]; do sleep 0.1; done'
     rmgr.execute(["flock", "-o", "gate", "sh", "-c", f"{flood}; {wait_full}"], timeout=600)
-    rmgr("wait", *(rmgr.work / "ids").read_text().split(), timeout=600)
+    rmgr("wait", 1, timeout=600)
+    assert rmgr.show(1)["tasks"]["succeeded"] == 5000
     assert "worker" not in rmgr.broker_log()
     wait_until(lambda: len(executors(rmgr)) <= 2, "idle executors to be dismissed")
 

@@ -23,8 +23,8 @@ def guest(built_binary, tmp_path):
     shutil.copytree(REPOSITORY / "tests", tmp_path / "tests")
     shutil.copy(built_binary, tmp_path / "rmgr")
 
-    def run(*command):
-        options = ["--cwd", tmp_path, "--topology", "1x2x1", "--timeout", "1500"]
+    def run(*command, topology="1x2x1"):
+        options = ["--cwd", tmp_path, "--topology", topology, "--timeout", "1500"]
         for variable in (f"RMGR_BINARY={tmp_path}/rmgr", "RMGR_TEST_CONFINEMENT=cgroup2"):
             options += ["--env", variable]
         subprocess.run([HERE / "vm-run", *options, "--", *command], check=True)
@@ -32,25 +32,36 @@ def guest(built_binary, tmp_path):
     return run
 
 
+def cli_tests(files, *options):
+    # One user is enough for each run.
+    flags = ["-q", "--tb=short", "-m", "not ordinary_user", *options]
+    return [sys.executable, "-B", "-m", "pytest", *flags, *(f"tests/cli/{file}" for file in files)]
+
+
 def confinement_tests(*options):
-    # The test of a process that is slow to die needs v1, and one user is enough for each run.
-    selection = ["-m", "not ordinary_user", "-k", "not slow_to_die"]
-    file = "tests/cli/test_confinement.py"
-    return [sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", *selection, *options, file]
+    # The test of a process that is slow to die needs v1.
+    return cli_tests(["test_confinement.py"], "-k", "not slow_to_die", *options)
 
 
 def test_as_root(guest):
     guest(*confinement_tests())
 
 
+def test_pinning_quotas_and_the_cap_on_processes_on_two_sockets(guest):
+    chosen = "test_pinning and not another_machine or hard_limit or quota or fork_loop or the_cap"
+    guest(*cli_tests(["test_pinning.py", "test_cpu_limits.py"], "-k", chosen), topology="2x2x2")
+
+
 def test_as_an_ordinary_user_in_a_delegated_cgroup(guest):
-    guest("sh", "-c", DELEGATE_TO_NOBODY, "sh", *confinement_tests("--ordinary-user"))
+    tests = confinement_tests("--ordinary-user", "-k", "over_its_memory or pause or one_place or inside")
+    guest("sh", "-c", DELEGATE_TO_NOBODY, "sh", *tests)
 
 
-def test_without_the_memory_controller(guest):
-    withdraw = 'echo -memory > /sys/fs/cgroup/cgroup.subtree_control && env "$@"'
-    tests = confinement_tests("-k", "usage or pause")
-    guest("sh", "-c", withdraw, "sh", "RMGR_TEST_CONFINEMENT=cgroup2 memory", *tests)
+def test_without_the_memory_and_cpuset_controllers(guest):
+    withdraw = 'echo -memory -cpuset > /sys/fs/cgroup/cgroup.subtree_control && env "$@"'
+    tests = cli_tests(["test_confinement.py", "test_pinning.py"], "-k", "usage or pause or promised")
+    expected = "RMGR_TEST_CONFINEMENT=cgroup2 memory pinning"
+    guest("sh", "-c", withdraw, "sh", expected, *tests, topology="2x1x1")
 
 
 def test_where_a_container_denies_clone3(guest):

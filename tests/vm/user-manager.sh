@@ -32,7 +32,8 @@ in_terminal 'rmgr submit --shell "cat /proc/self/cgroup; until [ -e go ]; do sle
 as_user rmgr status --json >status.json
 grep -q '"confinement": *"cgroup2"' status.json
 grep -q 'loginctl enable-linger' status.json
-[[ $(grep -o '"topic"' status.json | wc -l) == 1 ]]
+# The manager was given neither cpu nor cpuset.
+[[ $(grep -o '"topic": *"[a-z_]*' status.json | sed 's/.*"//' | xargs) == 'cpu_limit pinning logout' ]]
 touch go
 as_user rmgr wait 1
 as_user rmgr logs 1 | grep -E '/rmgr-[0-9a-f]+\.scope/rmgr-[0-9a-f]+/[0-9a-f]+$'
