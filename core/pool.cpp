@@ -62,7 +62,10 @@ std::optional<Allocation> Pool::place(const Request& request) const {
 std::optional<Share> Pool::place_when_idle(const Request& request, bool drained) const {
     for (const auto& [id, node] : nodes_) {
         if (!offers(node, request, {})) continue;
-        if (auto share = match(emptied(node, drained), request)) return share;
+        auto share = match(emptied(node, drained), request);
+        if (!share) continue;
+        share->node = id;
+        return share;
     }
     return std::nullopt;
 }
