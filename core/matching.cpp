@@ -33,7 +33,7 @@ bool attaches_below(const Graph::Vertex& vertex, const Gpu& gpu, const Graph::Ve
 }
 
 // Tries the smallest domain that has enough cards first, so that cards and CPUs lie close together.
-bool place_with_gpus(const Node& node, const Request& request, const Pinning* pinning,
+bool place_with_gpus(const Node& node, const Request& request, const PinSearch* pinning,
                      Share& share) {
     const Graph& graph = *node.spec.graph;
     const std::vector<Gpu>& gpus = graph.topology().gpus;
@@ -113,7 +113,7 @@ std::optional<Share> match(const Node& node, const Request& request) {
         return std::nullopt;
     }
     Share share{.cpus = request.cpus, .memory = memory, .use = request.use};
-    std::optional<Pinning> pinning;
+    std::optional<PinSearch> pinning;
     if (request.exclusive) {
         if (booked.cpus > 0) return std::nullopt;
         share.cpus = node.usable_cpus();

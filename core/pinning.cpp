@@ -13,7 +13,7 @@ bool overlap(const Graph::Vertex& vertex, const Domain& domain) {
 
 }  // namespace
 
-Pinning::Pinning(const Node& node, const Request& request)
+PinSearch::PinSearch(const Node& node, const Request& request)
     : node_(&node),
       request_(&request),
       vertices_(&node.spec.graph->vertices()),
@@ -47,20 +47,20 @@ Pinning::Pinning(const Node& node, const Request& request)
     }
 }
 
-std::int64_t& Pinning::have(std::int64_t tier, std::size_t vertex) {
+std::int64_t& PinSearch::have(std::int64_t tier, std::size_t vertex) {
     return by_tier_[static_cast<std::size_t>(tier) * vertices_->size() + vertex];
 }
 
-std::int64_t Pinning::have(std::int64_t tier, std::size_t vertex) const {
+std::int64_t PinSearch::have(std::int64_t tier, std::size_t vertex) const {
     return by_tier_[static_cast<std::size_t>(tier) * vertices_->size() + vertex];
 }
 
-Bytes Pinning::free_in(const Domain& numa) const {
+Bytes PinSearch::free_in(const Domain& numa) const {
     const Bytes booked = count_in(node_->load.local_memory, std::to_string(numa.id));
     return std::max<Bytes>(numa.memory.value_or(0) - booked, 0);
 }
 
-bool Pinning::can_hold(std::size_t vertex) const {
+bool PinSearch::can_hold(std::size_t vertex) const {
     if (total_[vertex] < need_) return false;
     if (request_->within) {
         std::size_t around = vertex;
@@ -81,7 +81,7 @@ bool Pinning::can_hold(std::size_t vertex) const {
     return all_are_local || local >= *request_->memory;
 }
 
-bool Pinning::is_better(std::size_t one, std::size_t other) const {
+bool PinSearch::is_better(std::size_t one, std::size_t other) const {
     const auto& vertices = *vertices_;
     std::int64_t fast_in_one = 0;
     std::int64_t fast_in_other = 0;
@@ -99,8 +99,8 @@ bool Pinning::is_better(std::size_t one, std::size_t other) const {
 }
 
 // Takes whole children, largest first, until one can hold the rest; then the tightest that can.
-std::int64_t Pinning::take(std::int64_t tier, std::size_t vertex, std::int64_t need,
-                           std::vector<std::size_t>& units) const {
+std::int64_t PinSearch::take(std::int64_t tier, std::size_t vertex, std::int64_t need,
+                             std::vector<std::size_t>& units) const {
     const auto& vertices = *vertices_;
     std::vector<std::size_t> children;
     for (std::size_t child = vertex + 1; child < vertices[vertex].end;
@@ -124,7 +124,7 @@ std::int64_t Pinning::take(std::int64_t tier, std::size_t vertex, std::int64_t n
     return taken;
 }
 
-bool Pinning::choose(std::size_t scope, Share& share) const {
+bool PinSearch::choose(std::size_t scope, Share& share) const {
     const auto& vertices = *vertices_;
     std::optional<std::size_t> home;
     for (std::size_t vertex = scope; vertex < vertices[scope].end;) {
@@ -159,8 +159,8 @@ bool Pinning::choose(std::size_t scope, Share& share) const {
 }
 
 // The NUMA nodes of its CPUs, and the nearest others while those are too small.
-void Pinning::assign_memory(std::size_t home, const std::vector<std::size_t>& units,
-                            Share& share) const {
+void PinSearch::assign_memory(std::size_t home, const std::vector<std::size_t>& units,
+                              Share& share) const {
     const auto distance = [&](const Domain& numa) {
         const auto near = [&](std::size_t vertex) { return overlap((*vertices_)[vertex], numa); };
         if (std::ranges::any_of(units, near)) return 0;

@@ -11,9 +11,9 @@ namespace rmgr {
 
 // In order of weight: as many performance cores as can be had; the smallest domain that holds the
 // job; the fullest such domain, and the fullest above it, which keeps large domains whole.
-class Pinning {
+class PinSearch {
 public:
-    Pinning(const Node& node, const Request& request);
+    PinSearch(const Node& node, const Request& request);
 
     // Searches at and below vertex `scope`, and fills in the CPUs and memory nodes of `share`.
     bool choose(std::size_t scope, Share& share) const;
