@@ -1,11 +1,9 @@
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <filesystem>
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/client/pruning.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -48,24 +46,6 @@ std::vector<message::Pruned> list_pages(Client& client, const Selector& select) 
     return pages;
 }
 
-void remove_log(const std::string& log) {
-    std::error_code failure;
-    log.ends_with('/') ? std::filesystem::remove_all(log, failure)
-                       : std::filesystem::remove(log, failure);
-    if (failure) throw system_failure("cannot remove the log " + printable(log), failure.value());
-}
-
-// Logs go first: that makes room on a full disk, and leaves no log without a job.
-void remove_page(Client& client, const message::Pruned& page) {
-    if (page.ids.empty()) return;
-    std::ranges::for_each(page.logs, remove_log);
-    // A large array goes in several steps, between which the broker serves others.
-    message::Prune request{.select = {.ids = page.ids, .ended = true}};
-    do {
-        request.from = client.call(request).next;
-    } while (request.from);
-}
-
 struct PrunedIds {
     std::vector<JobId> ids;
 
@@ -79,7 +59,7 @@ int prune(const Arguments& arguments) {
     require_prunable(client, select);
     PrunedIds pruned;
     for (const message::Pruned& page : list_pages(client, select)) {
-        if (!dry_run) remove_page(client, page);
+        if (!dry_run) prune_page(client, page);
         pruned.ids.insert(pruned.ids.end(), page.ids.begin(), page.ids.end());
     }
 

@@ -1,6 +1,6 @@
 #include "cmd/client/pruning.hpp"
 
-#include <unistd.h>
+#include <filesystem>
 
 #include "core/text.hpp"
 
@@ -10,11 +10,17 @@ namespace rmgr {
 void prune_page(Client& client, const message::Pruned& page) {
     if (page.ids.empty()) return;
     for (const std::string& log : page.logs) {
-        if (::unlink(log.c_str()) == 0 || errno == ENOENT) continue;
-        const int code = errno;
-        throw system_failure("cannot remove the log " + printable(log), code);
+        std::error_code failure;
+        log.ends_with('/') ? std::filesystem::remove_all(log, failure)
+                           : std::filesystem::remove(log, failure);
+        if (!failure) continue;
+        throw system_failure("cannot remove the log " + printable(log), failure.value());
     }
-    client.call(message::Prune{.select = {.ids = page.ids, .ended = true}});
+    // A large array goes in several steps, between which the broker serves others.
+    message::Prune request{.select = {.ids = page.ids, .ended = true}};
+    do {
+        request.from = client.call(request).next;
+    } while (request.from);
 }
 
 }  // namespace rmgr

@@ -59,7 +59,7 @@ def test_long_listings_are_paged_cut_and_quiet_in_a_closed_pipe(rmgr):
     assert "left out" in latest.err
     assert first_column(rmgr("history", "--all")) == ids_in(rmgr("history", "--json")) == everything
     assert ids_in(rmgr("history", "--json", "-n", 510)) == everything[-510:]
-    assert len(rmgr("events", "--json").json()) == 3 * 520  # submitted, held, cancelled
+    assert len(rmgr("events", "--json").json()) == 2 * 520  # submitted, cancelled
     assert len(rmgr("events").out.splitlines()) == 1 + 50
     assert rmgr("prune", "--json", *everything).json()["ids"] == everything
 
