@@ -41,7 +41,8 @@ Efficiency efficiency_of(const JobRecord& job) {
             *job.limits.memory - *job.usage.peak_memory >= least_wasted_memory) {
             efficiency.flags.push_back(Misfit::memory_low);
         }
-        if (judged && memory > far_more && !job.request.memory_auto) efficiency.flags.push_back(Misfit::memory_high);
+        if (judged && memory > far_more && !job.request.memory_auto)
+            efficiency.flags.push_back(Misfit::memory_high);
     }
     return efficiency;
 }

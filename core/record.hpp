@@ -71,8 +71,8 @@ struct AttemptRecord {
     }
 };
 
-// A job, or one task of an array. An array as a whole has the reason of its first failure, the sum of
-// its attempts' times, and their largest peak.
+// A job, or one task of an array. An array as a whole has the reason of its first failure, the sum
+// of its attempts' times, and their largest peak.
 struct JobRecord {
     std::optional<JobId> id;  // not set in a dry run
     std::optional<TaskId> task;
@@ -169,14 +169,17 @@ enum class EventKind : std::uint8_t {
     retried,   // tasks that had ended were reopened
     edited,
     notified,
-    // Tasks handed to a worker ahead of time stay pending, so these three are not in a job's history.
+    // Tasks handed to a worker ahead of time stay pending, so these three are not in a job's
+    // history.
     dispatched,
     recalling,
     returned,
 };
 constexpr auto names(EventKind /*tag*/) {
     return name_list("submitted", "held", "released", "started", "signalled", "paused", "resuming",
-                     "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped", "retrying", "retried", "edited", "notified", "dispatched", "recalling", "returned");
+                     "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped",
+                     "retrying", "retried", "edited", "notified", "dispatched", "recalling",
+                     "returned");
 }
 
 struct EventRecord {

@@ -80,8 +80,8 @@ Query Catalogue::query_jobs(std::string_view columns, const Selector& selector, 
     }
     return database_->query(
         fmt::format("SELECT {} FROM {} AND id {} ?1 ORDER BY id {} LIMIT ?8", columns,
-                    source_for(selector, page.by_task), page.newest_first ? "<=" : ">=",
-                    page.newest_first ? "DESC" : "ASC"),
+                    source_for(selector, page.by_task),
+                    page.newest_first ? "<=" : ">=", page.newest_first ? "DESC" : "ASC"),
         page.from.value_or(page.newest_first ? std::numeric_limits<JobId>::max() : 0),
         json_list(selector.ids), glob_for(selector.name), state_list(selector.states),
         selector.user, selector.submitted_by, selector.ended_before, page.limit);
@@ -103,8 +103,9 @@ RangeSet Catalogue::select_all(const Selector& selector) {
 
 void Catalogue::scan(const Selector& selector, const Page& page,
                      const std::function<bool(const Heading&)>& visit) {
-    Query query = query_jobs(
-        "id, started_at ISNULL AND ended_at ISNULL AND array ISNULL, name, command", selector, page);
+    Query query =
+        query_jobs("id, started_at ISNULL AND ended_at ISNULL AND array ISNULL, name, command",
+                   selector, page);
     for (Heading job; query.next(job.id, job.untouched, job.name, job.command);) {
         if (!visit(job)) return;
     }

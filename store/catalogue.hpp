@@ -69,7 +69,8 @@ public:
     // Not set once it is pruned.
     std::optional<TaskCounts> array_counts(JobId id);
 
-    // What only the broker knows is left out: why it waits, the grace, and where it would be placed.
+    // What only the broker knows is left out: why it waits, the grace, and where it would be
+    // placed.
     JobRecord record(JobId id);
     Outline outline(JobId id);
     JobRecord record(const Outline& job);

@@ -34,7 +34,8 @@ std::optional<JobId> Store::thin_out(std::span<const JobId> ended) {
         database_.run("DELETE FROM attempts WHERE job = ? AND task < ?", id, cut);
         // An attempt has an event for its start, and one for its end.
         database_.run(
-            "DELETE FROM events WHERE sequence IN (SELECT sequence FROM events WHERE job = ? LIMIT ?)",
+            "DELETE FROM events WHERE sequence IN (SELECT sequence FROM events WHERE job = ? LIMIT "
+            "?)",
             id, 2 * room);
         return id;
     }

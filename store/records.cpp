@@ -144,7 +144,8 @@ JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position posit
     record.state = state;
     record.tasks = counts_of_plain(state);
     record.submitted_at = job.record.submitted_at;
-    if (state == JobState::cancelled || state == JobState::skipped) record.detail = job.ended_because;
+    if (state == JobState::cancelled || state == JobState::skipped)
+        record.detail = job.ended_because;
 
     const std::int64_t row = row_of(spec, position);
     const std::vector<std::string> values = task_values(
@@ -174,7 +175,8 @@ void Catalogue::describe_task(JobRecord& record, const Outline& job,
     Query attempts = database_->query(sql, key.job, key.task);
     for (Result result; attempts.next(key.number, result);) {
         LogPaths logs = paths();
-        record.attempts.push_back({key.number, result, std::move(logs.output), std::move(logs.error)});
+        record.attempts.push_back(
+            {key.number, result, std::move(logs.output), std::move(logs.error)});
     }
     if (!record.attempts.empty()) {
         const Result& last = record.attempts.back().result;

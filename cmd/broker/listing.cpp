@@ -141,9 +141,9 @@ bool Listing::add_tasks(PageWriter& writer, const message::List& request, const 
     for (const JobState state : states) positions.add(standing.in(state).shared_with(named));
     if (request.from && request.from->job == id && request.from->task) {
         const TaskId from = std::clamp<TaskId>(*request.from->task, 0, highest_task);
-        positions = positions.shared_with(request.newest_first
-                                              ? standing.numbering.positions_of(0, from)
-                                              : standing.numbering.positions_of(from, highest_task));
+        positions = positions.shared_with(
+            request.newest_first ? standing.numbering.positions_of(0, from)
+                                 : standing.numbering.positions_of(from, highest_task));
     }
     return walk(positions, request.newest_first, [&](Position position) {
         const TaskId task = standing.numbering.number_at(position);

@@ -42,7 +42,8 @@ private:
     Duration grace_;
     // Neighbours in a listing tend to ask for the same. It is kept for one page.
     std::optional<std::pair<Request, std::vector<Grant>>> idle_;
-    // That of an array that has ended is kept from page to page, because it grows with its failures.
+    // That of an array that has ended is kept from page to page, because it grows with its
+    // failures.
     std::optional<std::pair<JobId, WallTime>> standing_key_;
     Standing standing_;
 };

@@ -14,7 +14,9 @@ void Broker::list(Caller caller, const message::List& request) {
 
 void Broker::resources(Caller caller, const message::Resources& request) {
     gpus_.with_fresh_readings([this, caller, request] {
-        const auto answer = [&] { clients_.send(caller, report_resources(books_, gpus_, request)); };
+        const auto answer = [&] {
+            clients_.send(caller, report_resources(books_, gpus_, request));
+        };
         run_or_refuse({caller, answer}, false);
     });
 }
@@ -43,7 +45,7 @@ message::InstanceStatus Broker::status() {
                                   .cpus_booked = node.load.amounts.cpus,
                                   .memory = node.spec.capacity.memory,
                                   .memory_booked = node.load.amounts.memory,
- .drain = drain_of(node)});
+                                  .drain = drain_of(node)});
     }
     return status;
 }

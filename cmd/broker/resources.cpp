@@ -104,7 +104,8 @@ message::ResourceReport report_resources(Books& books, const GpuWatch& gpus,
         }
     }
     if (request.node && report.pool.nodes.empty()) {
-        throw Error{ErrorKind::not_found, fmt::format("there is no node {}", in_quotes(*request.node)),
+        throw Error{ErrorKind::not_found,
+                    fmt::format("there is no node {}", in_quotes(*request.node)),
                     "'rmgr resource list' shows the nodes"};
     }
     return report;

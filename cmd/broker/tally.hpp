@@ -1,5 +1,5 @@
-// How far the jobs of one `wait` have come. It is set up from the books, and then follows each batch
-// at a cost that depends only on that batch.
+// How far the jobs of one `wait` have come. It is set up from the books, and then follows each
+// batch at a cost that depends only on that batch.
 #pragma once
 
 #include <map>
@@ -15,7 +15,9 @@ public:
 
     void follow(const Batch& batch, const Ledger& ledger);
     [[nodiscard]] bool is_done() const { return remaining_.empty(); }
-    [[nodiscard]] bool has_news() const { return !news_.unsuccessful.empty() || (progress_ && moved_); }
+    [[nodiscard]] bool has_news() const {
+        return !news_.unsuccessful.empty() || (progress_ && moved_);
+    }
     message::WaitNews take_news();
 
 private:

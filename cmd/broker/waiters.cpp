@@ -14,9 +14,15 @@ constexpr Duration news_interval = std::chrono::milliseconds{100};
 }  // namespace
 
 Waiters::Waiters(Loop& loop, Books& books, Clients& clients, LocalWorker& worker)
-    : books_(&books), clients_(&clients), worker_(&worker), inspection_deadline_(loop, [this] {
-          while (!inspectors_.empty()) answer_inspection(inspectors_.begin()->first, std::nullopt);
-      }), news_due_(loop, [this] { push_news(); }) {}
+    : books_(&books),
+      clients_(&clients),
+      worker_(&worker),
+      inspection_deadline_(loop,
+                           [this] {
+                               while (!inspectors_.empty())
+                                   answer_inspection(inspectors_.begin()->first, std::nullopt);
+                           }),
+      news_due_(loop, [this] { push_news(); }) {}
 
 void Waiters::wait(Caller caller, const message::Wait& request) {
     JobWaiter waiter{caller, Tally{*books_, request}};

@@ -79,7 +79,9 @@ int events(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     if (select.name || select.user || select.queue || !select.states.empty()) {
         request.ids.clear();
-        client.call(message::Select{select}).ids.for_each([&](JobId id) { request.ids.push_back(id); });
+        client.call(message::Select{select}).ids.for_each([&](JobId id) {
+            request.ids.push_back(id);
+        });
         if (request.ids.empty()) {
             arguments.has("json") && !following ? JsonList{}.finish() : note("no jobs match");
             return exit_done;
@@ -115,11 +117,12 @@ Command events_command() {
             "its jobs once, at the start.\n\n"
             "JSON is a list, or with --follow one object a line. Each event has a 'sequence'; give "
             "the last one that you handled to --after to go on from there.",
-        .options = with_filters("Every event, not only the latest 50",
-                   {{"follow", 'f', "", "Keep printing new events until interrupted"},
-                    {"after", 0, "CURSOR", "Only events whose sequence is above CURSOR"},
-                    {"limit", 'n', "N", "Start N events before the end"},
-                    json_option()}),
+        .options =
+            with_filters("Every event, not only the latest 50",
+                         {{"follow", 'f', "", "Keep printing new events until interrupted"},
+                          {"after", 0, "CURSOR", "Only events whose sequence is above CURSOR"},
+                          {"limit", 'n', "N", "Start N events before the end"},
+                          json_option()}),
         .examples = {{"rmgr events 12", "The life of job 12"},
                      {"rmgr events -f", "Watch jobs start and end"},
                      {"rmgr events -f --json --after 340",

@@ -33,7 +33,8 @@ Cell share_cell(std::optional<double> share, const std::vector<Misfit>& flags, M
                 Misfit high) {
     if (!share) return {"-"};
     if (std::ranges::count(flags, low) > 0) return {"low " + percent_text(*share), Colour::yellow};
-    if (std::ranges::count(flags, high) > 0) return {"high " + percent_text(*share), Colour::yellow};
+    if (std::ranges::count(flags, high) > 0)
+        return {"high " + percent_text(*share), Colour::yellow};
     return {percent_text(*share)};
 }
 
@@ -117,7 +118,7 @@ Command history_command() {
             "Without ids the table has the latest 50. JSON and CSV have them all, unless --limit "
             "is given.",
         .options = with_listing_options(with_filters("Every ended job, not only the latest 50",
-                                {{"limit", 'n', "N", "Only the latest N"}})),
+                                                     {{"limit", 'n', "N", "Only the latest N"}})),
         .examples = {{"rmgr history", "See how recent jobs ended"},
                      {"rmgr history --state failed -n 5", "The last five failures"},
                      {"rmgr history --tasks --state failed 12", "The failed tasks of array 12"},

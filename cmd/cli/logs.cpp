@@ -41,11 +41,11 @@ Command logs_command() {
             "under a heading if the output is a terminal.\n\n"
             "With --follow it waits for the job to start, prints output as it is written, goes on "
             "into the log of a retry, and ends when the job does. Ctrl-C ends only the viewer.",
-        .options = with_filters("Every job",
-                   {{"follow", 'f', "", "Keep printing until the job ends"},
-                    {"lines", 'n', "N", "Start N lines before the end"},
-                    {"error", 'e', "", "Print the log of errors"},
-                    {"attempt", 0, "N", "Print the log of attempt N"}}),
+        .options =
+            with_filters("Every job", {{"follow", 'f', "", "Keep printing until the job ends"},
+                                       {"lines", 'n', "N", "Start N lines before the end"},
+                                       {"error", 'e', "", "Print the log of errors"},
+                                       {"attempt", 0, "N", "Print the log of attempt N"}}),
         .examples = {{"rmgr logs 12", "Print what job 12 has written"},
                      {"rmgr logs -f -n 20 12.3", "Follow a task, from its last 20 lines"},
                      {"rmgr logs --state failed -n 3 12", "The last lines of each failed task"},

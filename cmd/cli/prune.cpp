@@ -25,7 +25,8 @@ Selector jobs_to_prune(const Arguments& arguments) {
 void require_prunable(Client& client, const Selector& select) {
     if (select.ids.empty()) return;
     const RangeSet unfinished =
-        client.call(message::Select{{.ids = select.ids, .ended = false, .tasks = select.tasks}}).ids;
+        client.call(message::Select{{.ids = select.ids, .ended = false, .tasks = select.tasks}})
+            .ids;
     if (!select.tasks.empty()) {
         throw Error{ErrorKind::refused, "a job is pruned as a whole, not task by task",
                     fmt::format("give its id alone: 'rmgr prune {}'", select.tasks.front().job)};

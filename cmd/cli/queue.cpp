@@ -20,10 +20,14 @@ std::string note_of(const JobRecord& job) {
 std::vector<Cell> row_of(const JobRecord& job) {
     std::string time = duration_text(time_run(job));
     if (job.limits.time && !job.is_whole_array()) time += '/' + format_duration(*job.limits.time);
-    return {{id_text(job)}, {printable(job.name)},
-               {std::string{name_of(job.state)}, colour_of(job.state)},
-               {std::to_string(job.limits.cpus)}, {size_text(job.limits.memory)}, {std::move(time)},
-               {command_text(job)}, {note_of(job), Colour::dim}};
+    return {{id_text(job)},
+            {printable(job.name)},
+            {std::string{name_of(job.state)}, colour_of(job.state)},
+            {std::to_string(job.limits.cpus)},
+            {size_text(job.limits.memory)},
+            {std::move(time)},
+            {command_text(job)},
+            {note_of(job), Colour::dim}};
 }
 
 int queue(const Arguments& arguments) {

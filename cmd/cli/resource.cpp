@@ -33,7 +33,8 @@ void check_usage(Verb verb, const Arguments& arguments) {
     for (const std::string_view option : name_list("cpus", "gpus", "reason")) {
         const bool taken = verb == Verb::drain || (verb == Verb::undrain && option != "reason");
         if (taken || !arguments.has(option)) continue;
-        throw Error{ErrorKind::usage, fmt::format("resource {} takes no --{}", name_of(verb), option),
+        throw Error{ErrorKind::usage,
+                    fmt::format("resource {} takes no --{}", name_of(verb), option),
                     "that is for 'rmgr resource drain'"};
     }
 }
@@ -54,14 +55,16 @@ message::DrainChange drain_change(const Arguments& arguments) {
         for (const std::string_view card : split(list, ',')) {
             const auto range = RangeSet::from_text(card);
             if (card.empty()) {
-                throw Error{ErrorKind::usage, fmt::format("{} is not a list of GPUs", in_quotes(list)),
+                throw Error{ErrorKind::usage,
+                            fmt::format("{} is not a list of GPUs", in_quotes(list)),
                             "write it like 0,2; 'rmgr resource list' shows their numbers"};
             }
             if (!range || range->size() > most_cards) {
                 change.gpus.emplace_back(card);
                 continue;
             }
-            range->for_each([&](std::int64_t index) { change.gpus.push_back(std::to_string(index)); });
+            range->for_each(
+                [&](std::int64_t index) { change.gpus.push_back(std::to_string(index)); });
         }
     }
     return change;
@@ -96,7 +99,8 @@ int resource(const Arguments& arguments) {
         note_drains(report.pool);
     } else {
         const Screen screen = Screen::of_stdout();
-        print(verb == Verb::tree ? resource_tree(report, screen) : resource_list(report.pool, screen));
+        print(verb == Verb::tree ? resource_tree(report, screen)
+                                 : resource_list(report.pool, screen));
     }
     return exit_done;
 }

@@ -45,7 +45,8 @@ int show(const Arguments& arguments) {
         add_live_usage(client, job);
         if (json) return sole ? print_json(job) : list.print_page(std::vector{job});
         print((std::exchange(first, false) ? "" : "\n") + job_card(job, screen));
-        if (job.is_whole_array() && job.tasks.failed > 0) print(first_failures(client, job, screen));
+        if (job.is_whole_array() && job.tasks.failed > 0)
+            print(first_failures(client, job, screen));
     });
     if (json && !sole) list.finish();
     if (!json && first) note("no jobs match");

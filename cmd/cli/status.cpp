@@ -53,7 +53,8 @@ int status(const Arguments& arguments) {
 Command status_command() {
     return {
         .description =
-            "Shows the broker, how much of the machine is booked or drained, how jobs are confined, and each "
+            "Shows the broker, how much of the machine is booked or drained, how jobs are "
+            "confined, and each "
             "limit that cannot be enforced here. It never starts a broker, and exits 3 if none is "
             "running.",
         .options = {json_option()},

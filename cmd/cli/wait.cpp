@@ -20,9 +20,10 @@ RangeSet wait_for_chosen(Waiter& waiter, const Selector& select, std::optional<J
     const auto own_task = parse_integer(variable("RM_TASK_ID").value_or(""));
     for (const TaskRange& range : select.tasks) {
         if (range.job != own_job || own_task < range.first || own_task > range.last) continue;
-        throw Error{ErrorKind::refused,
-                    fmt::format("task {}.{} cannot wait for itself", range.job, own_task.value_or(0)),
-                    "name only other tasks"};
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("task {}.{} cannot wait for itself", range.job, own_task.value_or(0)),
+            "name only other tasks"};
     }
     RangeSet ids = waiter.select(select);
     if (own_job && !some_tasks) ids.remove(RangeSet{*own_job});

@@ -1,5 +1,5 @@
-// The part of a job's record that a table shows, packed. For a listing of thousands, JSON would cost
-// more than everything else together.
+// The part of a job's record that a table shows, packed. For a listing of thousands, JSON would
+// cost more than everything else together.
 #pragma once
 
 #include <string>

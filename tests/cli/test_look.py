@@ -92,7 +92,9 @@ def test_show_explains_running_out_of_memory(rmgr):
     rmgr("start")
     if any(gap["topic"] in ("memory", "cgroup") for gap in rmgr.status()["not_enforced"]):
         pytest.skip("memory limits are not enforced here")
-    card = rmgr("show", finished_job(rmgr, "-m", "20M", "tail", "/dev/zero")).out
+    # Bounded, so that a limit that fails does not take the machine's memory.
+    hog = ["dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1"]
+    card = rmgr("show", finished_job(rmgr, "-m", "20M", *hog)).out
     assert "out of memory (its limit was 20M, its peak" in card
     assert "--mem 40M" in card
 

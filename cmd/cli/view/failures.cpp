@@ -41,7 +41,8 @@ std::vector<std::string> last_error_lines(const JobRecord& job) {
     std::string tail = job.error_tail.value_or("");
     // After a failed launch, what the file holds is some earlier job's.
     if (job.error && job.reason != Reason::launch) {
-        tail = LogFile{*job.error, job.default_log && job.error == job.output}.last_bytes(tail_bytes);
+        tail =
+            LogFile{*job.error, job.default_log && job.error == job.output}.last_bytes(tail_bytes);
     }
     std::vector<std::string> lines;
     for (std::string_view line : split(tail, '\n')) {

@@ -59,9 +59,9 @@ void add_state(Card& card, const JobRecord& job) {
 void add_tasks(Card& card, const JobRecord& job) {
     constexpr std::size_t longest_numbering = 100;
     const std::string numbers = job.array.value_or("");
-    card.add("Tasks", fmt::format("{}, numbered {}{}", job.tasks.total,
-                                  numbers.substr(0, longest_numbering),
-                                  numbers.size() > longest_numbering ? "..." : ""));
+    card.add("Tasks",
+             fmt::format("{}, numbered {}{}", job.tasks.total, numbers.substr(0, longest_numbering),
+                         numbers.size() > longest_numbering ? "..." : ""));
     if (job.id) card.add("", counts_text(job.tasks));
 }
 
@@ -79,9 +79,11 @@ void add_files(Card& card, const JobRecord& job) {
 }
 
 void add_resources(Card& card, const JobRecord& job) {
-    card.add("Request", request_text(job.request) + (job.is_whole_array() ? ", for each task" : ""));
+    card.add("Request",
+             request_text(job.request) + (job.is_whole_array() ? ", for each task" : ""));
     if (!job.id && job.detail) card.add("Problem", printable(*job.detail), Colour::red);
-    const bool granted = job.started_at && job.state != JobState::pending && job.state != JobState::held;
+    const bool granted =
+        job.started_at && job.state != JobState::pending && job.state != JobState::held;
     for (const Grant& grant : job.allocation) {
         if (granted) {
             card.add("Granted", grant_text(grant));
@@ -100,8 +102,9 @@ void add_times(Card& card, const JobRecord& job) {
                  fmt::format("{} by {}", local_time(*job.submitted_at), printable(job.user)));
     }
     if (job.started_at) {
-        card.add("Started", local_time(*job.started_at) +
-                                (job.nodes.empty() ? "" : " on " + printable(join(job.nodes, ", "))));
+        card.add("Started",
+                 local_time(*job.started_at) +
+                     (job.nodes.empty() ? "" : " on " + printable(join(job.nodes, ", "))));
     }
     if (job.ended_at) card.add("Ended", local_time(*job.ended_at));
 }
@@ -116,7 +119,8 @@ std::vector<std::string> attempt_lines(const JobRecord& job) {
         std::string line = fmt::format("{}: {}", attempt.number, name_of(result.state));
         if (result.reason) line += fmt::format(" ({})", short_reason(result));
         if (result.usage.run_time) line += " after " + duration_text(result.usage.run_time);
-        if (attempt.output) line += ", log " + log_text(job, *attempt.output, has_ended(result.state));
+        if (attempt.output)
+            line += ", log " + log_text(job, *attempt.output, has_ended(result.state));
         lines.push_back(std::move(line));
     }
     return lines;

@@ -100,7 +100,8 @@ std::string csv_header() {
 
 std::string csv_row(const JobRecord& job) {
     std::vector<std::string> cells;
-    visit_columns(job, [&](const char* /*name*/, const auto& value) { cells.push_back(cell(value)); });
+    visit_columns(job,
+                  [&](const char* /*name*/, const auto& value) { cells.push_back(cell(value)); });
     return join(cells, ",") + "\r\n";
 }
 

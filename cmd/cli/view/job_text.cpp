@@ -20,7 +20,7 @@ std::string killed_by(std::int64_t signal) {
 
 std::string out_of_memory(const JobRecord& job) {
     const std::string limit = job.limits.memory ? "its limit was " + size_text(job.limits.memory)
-                                                 : "it had no limit of its own";
+                                                : "it had no limit of its own";
     const auto& peak = job.usage.peak_memory;
     return fmt::format("it ran out of memory ({}{})", limit,
                        peak ? ", its peak " + size_text(peak) : "");
@@ -32,7 +32,7 @@ std::string plain_cause(const JobRecord& job, Reason reason) {
         case Reason::signal: return killed_by(job.signal.value_or(0));
         case Reason::timeout:
             return "it reached its time limit of " + duration_text(job.limits.time);
-        case Reason::cpu_time: 
+        case Reason::cpu_time:
             return fmt::format("it used up its {} of CPU time", duration_text(job.limits.cpu_time));
         case Reason::out_of_memory: return out_of_memory(job);
         case Reason::launch: return "it could not be started";
@@ -84,7 +84,8 @@ std::string counts_text(const TaskCounts& tasks) {
     using enum JobState;
     TaskCounts counts = tasks;
     std::vector<std::string> parts;
-    for (const JobState state : {failed, running, succeeded, pending, paused, held, cancelled, skipped}) {
+    for (const JobState state :
+         {failed, running, succeeded, pending, paused, held, cancelled, skipped}) {
         if (counts[state] > 0) parts.push_back(fmt::format("{} {}", counts[state], name_of(state)));
     }
     return join(parts, ", ");
@@ -105,7 +106,8 @@ std::string short_reason(const Result& result) {
 }
 
 std::string short_reason(const JobRecord& job) {
-    return short_reason(Result{.reason = job.reason, .exit_code = job.exit_code, .signal = job.signal});
+    return short_reason(
+        Result{.reason = job.reason, .exit_code = job.exit_code, .signal = job.signal});
 }
 
 std::string failure_cause(const JobRecord& job) {
@@ -152,7 +154,8 @@ std::optional<Duration> time_run(const JobRecord& job) {
         return job.usage.run_time;
     }
     if (!job.started_at) return std::nullopt;
-    return std::max<Duration>(job.ended_at.value_or(wall_time()) - *job.started_at, Duration::zero());
+    return std::max<Duration>(job.ended_at.value_or(wall_time()) - *job.started_at,
+                              Duration::zero());
 }
 
 std::string percent_text(double share) {

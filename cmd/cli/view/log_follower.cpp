@@ -28,7 +28,8 @@ void LogFollower::print() {
         if (attempt != nullptr && attempt->number == choice_.attempt.value_or(attempt->number)) {
             wanted = attempt->number + 1;
             if (std::exchange(printed, true)) {
-                note(fmt::format("{} is tried again: attempt {}", subject_of(job_), attempt->number));
+                note(fmt::format("{} is tried again: attempt {}", subject_of(job_),
+                                 attempt->number));
             }
             print_attempt(attempt->number);
             if (!choice_.follow || choice_.attempt) return;
@@ -88,7 +89,8 @@ void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
         log.skip_to_last_lines(*count);
     }
     if (const Screen screen = Screen::of_stdout(); choice_.one_of_many && screen.width) {
-        log.set_heading(screen.paint(fmt::format("==> {} <==", id_text(job_)), Colour::bold) + '\n');
+        log.set_heading(screen.paint(fmt::format("==> {} <==", id_text(job_)), Colour::bold) +
+                        '\n');
     }
     if (!choice_.follow || has_ended(attempt.result.state)) return;
     watcher_.reset(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
@@ -99,7 +101,8 @@ void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
 // event marks the moment, which normally comes within a millisecond.
 void LogFollower::await_launch(std::int64_t number) {
     for (int pause_ms = 1; is_live(number); pause_ms = std::min(pause_ms * 2, recheck_ms)) {
-        const auto progress = client_->call(message::Inspect{job_.id.value_or(0), job_.task}).progress;
+        const auto progress =
+            client_->call(message::Inspect{job_.id.value_or(0), job_.task}).progress;
         if (progress && progress->pid) return;
         ::poll(nullptr, 0, pause_ms);
         refresh();

@@ -53,7 +53,8 @@ std::string progress_line(const TaskCounts& tasks, std::optional<double> per_sec
     if (per_second && ended < tasks.total) {
         const Seconds left{static_cast<double>(tasks.total - ended) / *per_second};
         const auto bounded = std::clamp<Seconds>(left, Seconds{1}, longest_duration);
-        figures += "  " + format_duration(std::chrono::round<std::chrono::seconds>(bounded)) + " left";
+        figures +=
+            "  " + format_duration(std::chrono::round<std::chrono::seconds>(bounded)) + " left";
     }
     const std::size_t taken = figures.size() + std::string_view{"[]  "}.size();
     if (taken + narrowest_bar > width) return figures.substr(0, width);
@@ -84,7 +85,8 @@ void ProgressBar::update(const TaskCounts& tasks) {
     }
     drawn_ = in_foreground();
     if (!drawn_) return;
-    write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", progress_line(tasks, rate(), usable_width())));
+    write_all(STDERR_FILENO,
+              fmt::format("\r{}\x1b[K", progress_line(tasks, rate(), usable_width())));
 }
 
 void ProgressBar::erase() {

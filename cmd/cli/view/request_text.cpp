@@ -20,9 +20,10 @@ std::string processors_text(const Request& request) {
     std::string text = counted(request.cpus, "CPU");
     if (request.cores) text = counted(*request.cores, "whole core");
     if (request.bind) {
-        text = request.bind_count
-                   ? counted(*request.bind_count, fmt::format("whole {} unit", name_of(*request.bind)))
-                   : fmt::format("{} in whole {} units", text, name_of(*request.bind));
+        text =
+            request.bind_count
+                ? counted(*request.bind_count, fmt::format("whole {} unit", name_of(*request.bind)))
+                : fmt::format("{} in whole {} units", text, name_of(*request.bind));
     }
     return request.within ? fmt::format("{} within one {} unit", text, name_of(*request.within))
                           : text;
@@ -61,7 +62,8 @@ bool has_flag(const JobRecord& job, Misfit flag) {
 }
 
 std::string cpu_efficiency_text(const JobRecord& job, double share) {
-    std::string text = fmt::format("{} of {}", percent_text(share), counted(job.limits.cpus, "CPU"));
+    std::string text =
+        fmt::format("{} of {}", percent_text(share), counted(job.limits.cpus, "CPU"));
     const bool low = has_flag(job, Misfit::cpu_low);
     if (!low && !has_flag(job, Misfit::cpu_high)) return text;
     const double used = std::ceil(share * static_cast<double>(job.limits.cpus) - 0.1);
@@ -74,9 +76,9 @@ std::string memory_efficiency_text(const JobRecord& job, double share) {
         fmt::format("{} of {} of memory", percent_text(share), size_text(job.limits.memory));
     const bool low = has_flag(job, Misfit::memory_low);
     if (!low && !has_flag(job, Misfit::memory_high)) return text;
-    return fmt::format("{}: far {} than it asked for; --mem {} would fit", text,
-                       low ? "less" : "more",
-                       format_size(memory_for_peak(job.usage.peak_memory.value_or(0), largest_size)));
+    return fmt::format(
+        "{}: far {} than it asked for; --mem {} would fit", text, low ? "less" : "more",
+        format_size(memory_for_peak(job.usage.peak_memory.value_or(0), largest_size)));
 }
 
 }  // namespace
@@ -96,8 +98,8 @@ std::string request_text(const Request& request) {
                         (request.memory_auto ? " (auto)" : ""));
     }
     if (request.gpus > 0) {
-        const std::string cards =
-            counted(request.gpus, request.gpu_model ? printable(*request.gpu_model) + " GPU" : "GPU");
+        const std::string cards = counted(
+            request.gpus, request.gpu_model ? printable(*request.gpu_model) + " GPU" : "GPU");
         parts.push_back(request.gpu_memory
                             ? fmt::format("{} on {}{}", format_size(*request.gpu_memory),
                                           request.gpus > 1 ? "each of " : "", cards)
@@ -110,7 +112,8 @@ std::string request_text(const Request& request) {
 std::string grant_text(const Grant& grant) {
     std::vector<std::string> parts{counted(grant.cpus, "CPU")};
     if (grant.pinned) {
-        parts.back() += fmt::format(" ({}) on {}", grant.pinned->text(), counted(grant.cores, "core"));
+        parts.back() +=
+            fmt::format(" ({}) on {}", grant.pinned->text(), counted(grant.cores, "core"));
     }
     if (grant.memory || grant.memory_nodes) {
         parts.push_back(grant.memory ? format_size(*grant.memory) + " of memory" : "memory");

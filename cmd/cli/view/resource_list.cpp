@@ -50,7 +50,8 @@ std::string cpu_note(const NodeReport& node) {
 }
 
 void add_counted(Table& table, const std::string& owner,
-                 const std::vector<message::CountedReport>& all, const std::vector<Holder>& holders) {
+                 const std::vector<message::CountedReport>& all,
+                 const std::vector<Holder>& holders) {
     for (const message::CountedReport& counted : all) {
         table.add({{owner},
                    {printable(counted.name)},
@@ -177,7 +178,8 @@ std::string resource_list(const message::PoolReport& pool, const Screen& screen)
     using enum Column::Kind;
     // Notes are not cut, because what is amiss may come last in them.
     Table resources{
-        {{"NODE"}, {"RESOURCE"}, {"TOTAL", number}, {"FREE", number}, {"HELD BY"}, {"NOTE"}}, screen};
+        {{"NODE"}, {"RESOURCE"}, {"TOTAL", number}, {"FREE", number}, {"HELD BY"}, {"NOTE"}},
+        screen};
     Table holders{{{"ID", number},
                    {"USER"},
                    {"NAME", prose},

@@ -41,7 +41,8 @@ std::string held_by(const std::string& holders) {
 }
 
 void add_counted(Table& table, const std::string& indent,
-                 const std::vector<message::CountedReport>& all, const std::vector<Holder>& holders) {
+                 const std::vector<message::CountedReport>& all,
+                 const std::vector<Holder>& holders) {
     for (const message::CountedReport& counted : all) {
         table.add({{indent + printable(counted.name)},
                    {},
@@ -62,12 +63,12 @@ public:
 
     void add_node(const HardwarePart& root) {
         const NodeReport& node = *node_;
-        table_->add({{printable(node.name), Colour::bold},
-                     {root.cpus.text()},
-                     {fmt::format("{} of {} and {} of {} memory free{}", node.cpus_free,
-                                  counted(node.cpus, "CPU"), format_size(node.memory_free),
-                                  format_size(node.memory),
-                                  node.online ? "" : "; its worker is down")}});
+        table_->add(
+            {{printable(node.name), Colour::bold},
+             {root.cpus.text()},
+             {fmt::format("{} of {} and {} of {} memory free{}", node.cpus_free,
+                          counted(node.cpus, "CPU"), format_size(node.memory_free),
+                          format_size(node.memory), node.online ? "" : "; its worker is down")}});
         if (node.drain) table_->add({{"  drained"}, {}, {drain_text(*node.drain), Colour::yellow}});
         if (!sharers_.empty()) table_->add({{"  shared CPUs"}, {}, {"booked by " + sharers_}});
         add_counted(*table_, "  ", node.counted, node.holders);
@@ -76,7 +77,8 @@ public:
     }
 
 private:
-    // `socket 0, numa 0`, or for several parts `core 4-7`. What only repeats another unit is left out.
+    // `socket 0, numa 0`, or for several parts `core 4-7`. What only repeats another unit is left
+    // out.
     static std::string label_of(std::span<const HardwarePart> run) {
         const HardwarePart& first = run.front();
         std::vector<std::string> words;
@@ -162,7 +164,8 @@ private:
         for (const LocalMemory& memory : part.memory) {
             std::string text = format_size(memory.total);
             if (memory.unbooked < memory.total) {
-                text += ", " + format_size(memory.total - memory.unbooked) + " booked by pinned jobs";
+                text +=
+                    ", " + format_size(memory.total - memory.unbooked) + " booked by pinned jobs";
             }
             table_->add({{fmt::format("{}memory {}", indent, memory.numa)}, {}, {text}});
         }

@@ -106,9 +106,11 @@ void Waiter::say(std::string_view message) {
 void Waiter::mention_held(const RangeSet& held) {
     if (held.empty() || std::exchange(mentioned_held_, true)) return;
     if (held.size() == 1) {
-        say(fmt::format("job {0} is held; waiting until 'rmgr release {0}' lets it run", held.front()));
+        say(fmt::format("job {0} is held; waiting until 'rmgr release {0}' lets it run",
+                        held.front()));
     } else {
-        say(fmt::format("{} jobs are held; waiting until 'rmgr release' lets them run", held.size()));
+        say(fmt::format("{} jobs are held; waiting until 'rmgr release' lets them run",
+                        held.size()));
     }
 }
 
@@ -166,7 +168,8 @@ void Waiter::sum_up(const std::vector<TaskRange>& tasks) {
     if (tasks_.total - tasks_.succeeded < 2 && tasks_.total <= most_named) return;
     const std::string which =
         unsuccessful_.size() == 1 ? fmt::format(" {}", unsuccessful_.front()) : "";
-    std::string tally = fmt::format("of {}: {}", counted(tasks_.total, "task"), counts_text(tasks_));
+    std::string tally =
+        fmt::format("of {}: {}", counted(tasks_.total, "task"), counts_text(tasks_));
     if (tasks_.failed > 0) {
         tally += fmt::format("; 'rmgr history --tasks --state failed{}' lists the failures", which);
     }

@@ -10,8 +10,8 @@
 
 namespace rmgr::cli {
 
-// Waits for jobs through crashes of the broker. Meanwhile it draws a progress bar and names the first
-// jobs that do not succeed, and at the end it sums up what went wrong.
+// Waits for jobs through crashes of the broker. Meanwhile it draws a progress bar and names the
+// first jobs that do not succeed, and at the end it sums up what went wrong.
 class Waiter {
 public:
     Waiter(Client& client, Deadline deadline) : client_(&client), deadline_(deadline) {}
