@@ -1,7 +1,6 @@
 """Steers the fake NVML of tests/fake_nvml, which an instance then loads in place of NVIDIA's."""
 
 import os
-import shutil
 from dataclasses import dataclass
 
 GPU_IS_LOST = 15
@@ -25,7 +24,7 @@ class FakeGpus:
     def __init__(self, rmgr, library):
         folder = rmgr.folder / "nvml"
         folder.mkdir()
-        shutil.copy(library, folder)
+        (folder / "libnvidia-ml.so.1").write_bytes(library)
         self.file = folder / "state"
         self.cards = []
         self.clients = []  # ("compute" or "graphics", card, pid, MiB)

@@ -61,10 +61,12 @@ std::string hint_for(std::string_view prefix, std::string_view key) {
     for (const std::string_view path : all.keys) names.push_back(path.substr(path.rfind('.') + 1));
     const auto name = nearest(key, names);
     if (!name) return "'rmgr config' lists the keys";
+    if (std::ranges::count(all.keys, fmt::format("{}{}", prefix, *name)) > 0) {
+        return fmt::format("did you mean {}?", in_quotes(*name));
+    }
     const std::string_view path =
         all.keys.at(static_cast<std::size_t>(std::ranges::find(names, *name) - names.begin()));
     const std::string_view table = path.substr(0, path.size() - name->size());
-    if (table == prefix) return fmt::format("did you mean {}?", in_quotes(*name));
     if (table.empty()) return fmt::format("did you mean the table [{}]?", *name);
     return fmt::format("did you mean {} under [{}]?", in_quotes(*name),
                        table.substr(0, table.size() - 1));

@@ -24,6 +24,30 @@ TEST_CASE("a config is read as editors save it, and written so that it reads bac
     CHECK(to_json(parse_config(to_toml({}), "")) == to_json(Config{}));
 }
 
+TEST_CASE("declared cards and limits that are off read back") {
+    const Config config = parse_config(
+        "[[resources.gpus]]\nid = 0\nmake = 'AMD'\nmodel = 'a \"b\"'\nnuma = 1\n"
+        "[[resources.gpus]]\nid = 'x'\nmake = 'other'\n"
+        "[history]\nmax_age = 0\nmax_logs = 0\nmax_jobs = 5000000\n",
+        "c.toml");
+    REQUIRE(config.resources.gpus.size() == 2);
+    CHECK(config.resources.gpus[0].id == "0");
+    CHECK(config.resources.gpus[0].make == GpuMake::amd);
+    CHECK(config.history.max_age == Duration{});
+    CHECK(config.history.max_logs == 0);
+    CHECK(to_json(parse_config(to_toml(config), "")) == to_json(config));
+}
+
+TEST_CASE("a card that is declared wrongly is named by its line") {
+    const std::string card = "[[resources.gpus]]\nid = '0'\nmake = 'amd'\n";
+    CHECK(complaint(card + card) == Mentions{"line 4: two cards have the id '0'"});
+    CHECK(complaint(card + "modle = 'x'") == Mentions{"did you mean 'model'?"});
+    CHECK(complaint(card + "memry = '1G'") == Mentions{"did you mean 'memory'?"});
+    CHECK(complaint("[[resources.gpus]]\nid = '0'") == Mentions{"has no make"});
+    CHECK(complaint("[[resources.gpus]]\nid = '0,1'") == Mentions{"without commas"});
+    CHECK(complaint("[resources]\ngpus = 2") == Mentions{"[[resources.gpus]]"});
+}
+
 TEST_CASE("a config error names the line and the remedy") {
     CHECK(complaint("[resources]\n\ncpu_s = 2") ==
           "c.toml, line 3: unknown key 'resources.cpu_s'; did you mean 'cpus'?");
