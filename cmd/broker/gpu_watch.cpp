@@ -85,14 +85,14 @@ void GpuWatch::take(GpuReadings report) {
     unanswered_ = 0;
     const Node* node = measured_node();
     if (node == nullptr || !next_query_.running()) return;
+    std::optional<std::string> problem;
     for (const Gpu& gpu : node->spec.graph->topology().gpus) {
-        const bool read = std::ranges::count(report.readings, gpu.id, &GpuReading::id) > 0;
-        if (gpu.measured && !read && !report.problem) report.problem = gpu.id + " is gone";
+        if (gpu.measured && std::ranges::count(report.readings, gpu.id, &GpuReading::id) == 0) {
+            problem = report.problem.value_or(gpu.id + " is gone");
+        }
     }
-    if (report.problem && report.problem != problem_) {
-        log_line("cannot read GPUs: " + *report.problem);
-    }
-    problem_ = std::move(report.problem);
+    if (problem && problem != problem_) log_line("cannot read GPUs: " + *problem);
+    problem_ = std::move(problem);
     note_idleness(report.readings);
     books_->engine().read_gpus(local_node, std::move(report.readings));
     stop_waiting();

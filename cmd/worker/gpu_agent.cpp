@@ -105,9 +105,11 @@ void GpuAgent::take(const CardList& list) {
     }
     std::erase_if(machine_->not_enforced, [](const Shortfall& old) { return old.topic == topic; });
     if (!list.problems.empty()) {
-        machine_->not_enforced.push_back({std::string{topic},
-                                          "GPUs are left out: " + join(list.problems, ", "),
-                                          "see what 'nvidia-smi' says, then run 'rmgr restart'"});
+        machine_->not_enforced.push_back(
+            {std::string{topic}, "GPUs are left out: " + join(list.problems, ", "),
+             list.problems.front() == no_answer
+                 ? "try again in a minute; if 'nvidia-smi' hangs too, mend that and run 'rmgr restart'"
+                 : "see what 'nvidia-smi' says, then run 'rmgr restart'"});
     }
     if (Link* broker = broker_()) broker->send(GpusFound{*machine_});
 }

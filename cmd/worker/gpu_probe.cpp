@@ -45,7 +45,10 @@ public:
     GpuReadings read() {
         GpuReadings report;
         std::vector<std::string> problems;
-        if (load(problems)) report.readings = cards_.value().read(problems);
+        if (load(problems)) {
+            problems = cards_.value().problems();
+            report.readings = cards_.value().read(problems);
+        }
         if (!problems.empty()) report.problem = join(problems, ", ");
         return report;
     }

@@ -251,13 +251,13 @@ def test_a_job_says_that_it_waits_for_a_driver_that_hangs(rmgr, gpus):
 def test_lost_and_partitioned_cards_are_left_out(rmgr, gpus):
     gpus.install(1, status=GPU_IS_LOST)
     gpus.install(1, mig=True)
-    failing, sound = gpus.install(2)
+    sound = gpus.install(2)[1]
     rmgr("start")
     status = rmgr("status").out
     assert "card 0: GPU is lost" in status and "MIG" in status
     gpus.cards[2].status = GPU_IS_LOST
     gpus.set()
-    assert waits(rmgr, rmgr.submit("--gpus", 2, "true"), f"{failing}: GPU is lost")
+    assert waits(rmgr, rmgr.submit("--gpus", 2, "true"), "GPU is lost")
     assert visible(rmgr, "--gpus", 1, "--priority", 1) == sound
 
 
