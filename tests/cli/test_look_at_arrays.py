@@ -33,7 +33,8 @@ def test_an_array_is_one_row_with_its_counts(rmgr):
     assert ids_listed(rmgr("queue")) == [str(job)]
     assert "4999990 held, 10 cancelled" in rmgr("queue").out
     (record,) = rmgr("queue", "--json").json()
-    assert (record["task"], record["array"], record["tasks"]["held"]) == (None, "1-5000000", 4999990)
+    assert (record["task"], record["array"]) == (None, "1-5000000")
+    assert record["tasks"]["held"] == 4999990
 
 
 def test_an_array_sums_up_its_tasks(rmgr):

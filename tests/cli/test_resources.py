@@ -21,7 +21,8 @@ def hybrid_xml():
     """Four efficiency cores with CPUs 0-3, then two performance cores with CPUs 4-7."""
 
     def part(kind, index, cpus, inside="", more=""):
-        sets = f'cpuset="{cpus:#x}" complete_cpuset="{cpus:#x}" nodeset="0x1" complete_nodeset="0x1"'
+        sets = f'cpuset="{cpus:#x}" complete_cpuset="{cpus:#x}"'
+        sets += ' nodeset="0x1" complete_nodeset="0x1"'
         return f'<object type="{kind}" os_index="{index}" {sets}{more}>\n{inside}</object>\n'
 
     def core(*cpus):
@@ -155,7 +156,7 @@ def test_list_and_tree_say_who_holds_what(box):
     assert line_with(tree, "memory 0") == "memory 0 8G, 2G booked by pinned jobs"
     assert line_with(tree, "shared CPUs") == f"shared CPUs booked by {shares}"
     sockets = box("resource", "tree", "--json").json()["nodes"][0]["tree"]["children"]
-    assert [(each["cpus"], each["pinned_cpus"]) for each in sockets] == [("0-15", "0-3"), ("16-31", "")]
+    assert {each["cpus"]: each["pinned_cpus"] for each in sockets} == {"0-15": "0-3", "16-31": ""}
     assert sockets[0]["memory"][0]["memory_unpinned_bytes"] == 6 * GIB
 
 

@@ -47,7 +47,7 @@ def test_a_task_that_is_retried_by_hand_meanwhile_counts_as_it_ends_at_last(rmgr
 
 def test_failures_are_grouped_by_their_last_error_lines(rmgr):
     (rmgr.work / "files").write_text("".join(f"{name}.txt\n" for name in "abcdefghijkl"))
-    line = 'if [ {} = k.txt ]; then echo "it is corrupt"; else echo "no such file:" {}; fi >&2; false'
+    line = '[ {} = k.txt ] && echo "it is corrupt" || echo "no such file:" {}; false'
     summary = rmgr("submit", "--wait", "--each", "files", "--shell", line, code=1).err
     assert summary.count("no such file") == summary.count("it is corrupt") == 1
     assert "likewise 1.2, 1.3, 1.4, 1.5, 1.6 and 5 more" in summary
