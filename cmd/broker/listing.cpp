@@ -177,6 +177,9 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
         if (job->backing_off().contains(*position)) record.retry_at = job->note_at(*position).due;
     }
     record.detail = record.task ? explain_task(record, *job) : books_->engine().explain(id);
+    if (record.detail && record.request.gpus > 0 && gpus_->problem()) {
+        *record.detail += "; " + *gpus_->problem();
+    }
     if (!record.started_at) return set_allocation(record, idle_grants(record.request));
     if (!position) return;
     set_allocation(record, record.allocation);

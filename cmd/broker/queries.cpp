@@ -37,6 +37,11 @@ message::InstanceStatus Broker::status() {
                                    .pending = jobs.pending,
                                    .running = jobs.running,
                                    .paused = jobs.paused};
+    if (const auto& problem = gpus_.problem()) {
+        status.not_enforced.push_back({"gpu",
+                                       "GPUs that cannot be read are not given out: " + *problem,
+                                       "see what 'nvidia-smi' says"});
+    }
     if (const auto& problem = books_.problem()) status.storage_problem = problem->line();
     for (const auto& [id, node] : books_.ledger().pool().nodes()) {
         status.workers.push_back({.name = node.spec.name,

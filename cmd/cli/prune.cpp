@@ -84,7 +84,8 @@ Command prune_command() {
         .description =
             "Forgets ended jobs with their events, and removes the logs that rmgr named for them. "
             "Unfinished jobs, and files named by --output or --error, are never touched. Ids are "
-            "not reused.",
+            "not reused. A job stays until its --notify command has ended.\n\n"
+            "History is also pruned unasked, to the limits that 'rmgr config' shows.",
         .options =
             with_filters("Every ended job",
                          {{"older-than", 0, "DURATION", "Jobs that ended longer ago than this"},

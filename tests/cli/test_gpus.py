@@ -54,6 +54,10 @@ def waits(rmgr, job, reason):
     return rmgr.show(job)["state"] == "pending"
 
 
+def pinned(rmgr, job):
+    return rmgr.show(job)["allocation"][0]["pinned_cpus"]
+
+
 def probes(rmgr):
     return [pid for pid, line in rmgr.processes().items() if "--role=gpu-probe" in line]
 
@@ -148,9 +152,9 @@ def test_cards_and_cpus_come_from_one_socket(rmgr, gpus):
     far = gpus.install(1, cpus=range(4, 8))
     near = gpus.install(2, cpus=range(0, 4))
     pair, cards = hold_cards(rmgr, "--gpus", 2, "--cores", 1)
-    assert cards == ",".join(near) and rmgr.show(pair)["granted"]["pinned"] in ("0-1", "2-3")
+    assert cards == ",".join(near) and pinned(rmgr, pair) in ("0-1", "2-3")
     single, cards = hold_cards(rmgr, "--gpus", 1, "--cores", 1)
-    assert cards == far[0] and rmgr.show(single)["granted"]["pinned"] in ("4-5", "6-7")
+    assert cards == far[0] and pinned(rmgr, single) in ("4-5", "6-7")
 
 
 @pytest.mark.parametrize("driver", ["", "old"])
@@ -283,12 +287,13 @@ def test_an_idle_instance_lets_go_of_the_driver_and_of_its_readings(rmgr, gpus):
 
 
 def test_declared_cards(rmgr):
-    card = '[[resources.gpus]]\nid = "{0}"\nmake = "amd"\nmodel = "MI250"\nmemory = "64G"\nnuma = {0}\n'
+    card = '[[resources.gpus]]\nid = "{0}"\nnuma = {0}\n'
+    card += 'make = "amd"\nmodel = "MI250"\nmemory = "64G"\n'
     rmgr.write_config(card.format(0) + card.format(1))
     rmgr.env.update(TWO_SOCKETS, CUDA_VISIBLE_DEVICES="")
     rmgr("resource", "drain", "--gpus", 0)
     names = [f"{runtime}_VISIBLE_DEVICES" for runtime in ("ROCR", "HIP", "CUDA")]
     job = finished_job(rmgr, "--gpus", "mi250:1", "--cores", 1, "printenv", *names)
     assert rmgr.logs(job) == "1\n0\n\n"
-    assert rmgr.show(job)["granted"]["pinned"] in ("4-5", "6-7")
+    assert pinned(rmgr, job) in ("4-5", "6-7")
     assert_refusal(rmgr("submit", "--gpu-mem", "65G", "true", code=1), "64G")

@@ -45,7 +45,8 @@ def test_every_kind_of_ending_tells_once(rmgr):
 
 def test_an_array_tells_once_with_its_counts_and_again_after_a_retry(rmgr):
     line = "echo $RM_JOB_STATE $RM_TASKS_TOTAL $RM_TASKS_SUCCEEDED $RM_TASKS_FAILED >> told"
-    job = rmgr.submit("--array", "1-30", "--notify", line, "--shell", "[ {task} -gt 2 -o -e fixed ]")
+    work = "[ {task} -gt 2 ] || [ -e fixed ]"
+    job = rmgr.submit("--array", "1-30", "--notify", line, "--shell", work)
     notices(rmgr, job)
     rmgr("restart")
     (rmgr.work / "fixed").touch()
