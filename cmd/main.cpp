@@ -14,6 +14,7 @@
 #include "cmd/cli/front/manual.hpp"
 #include "cmd/cli/front/stand_in.hpp"
 #include "cmd/client/history_limits.hpp"
+#include "cmd/client/reviver.hpp"
 #include "cmd/worker/gpu_probe.hpp"
 #include "cmd/worker/worker_main.hpp"
 
@@ -32,6 +33,7 @@ constexpr std::array roles{
     Role{executor_role, executor_main},     Role{cli::complete_role, cli::complete_main},
     Role{cli::guard_role, cli::guard_main}, Role{cli::manual_role, cli::manual_main},
     Role{gpu_probe_role, gpu_probe_main},   Role{pruner_role, pruner_main},
+    Role{reviver_role, reviver_main},
 };
 
 // Otherwise a socket or the database could become descriptor 1, and be printed into.

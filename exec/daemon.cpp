@@ -84,11 +84,14 @@ Child spawn_self(const std::vector<std::string>& arguments, std::span<const int>
     throw_failure("cannot start another process of rmgr", code);
 }
 
-void raise_open_file_limit() {
-    rlimit files{};
-    if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-    files.rlim_cur = files.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &files);
+void lift_soft_limits() {
+    for (const int resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA,
+                               RLIMIT_NPROC, RLIMIT_NICE}) {
+        rlimit limit{};
+        if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur == limit.rlim_max) continue;
+        limit.rlim_cur = limit.rlim_max;
+        ::setrlimit(resource, &limit);
+    }
 }
 
 void set_process_name(const char* name) {

@@ -21,8 +21,8 @@ struct Child {
 // where -1 stands for /dev/null; all others are closed. The caller reaps the child. Throws.
 Child spawn_self(const std::vector<std::string>& arguments, std::span<const int> descriptors);
 
-// Raises the soft limit on open files to the hard one.
-void raise_open_file_limit();
+// Raises to the hard limit each soft one that could break a daemon. Jobs get their submitter's.
+void lift_soft_limits();
 
 // The name that `ps` and `top` show, which after `spawn_self` would be `exe`.
 void set_process_name(const char* name);

@@ -37,6 +37,7 @@ public:
         arguments_.insert(arguments_.begin(), nullptr);  // room for the shell
     }
 
+    void set_priority(const Priority& priority) { priority_ = priority; }
     void enter_through(std::span<const int> cgroup_files) { cgroup_files_ = cgroup_files; }
 
     static int run(void* argument) {
@@ -109,11 +110,21 @@ private:
                (errno == ENOENT && make_folders_for(path) && open_as(target, path, flags));
     }
 
+    // A log of our naming shares its folder with others, and rmgr must be able to read it.
+    bool open_output(const std::string& path) {
+        const auto mask = static_cast<mode_t>(launch_->context.umask);
+        const bool shuts_us_out = launch_->discard_empty_log && (mask & S_IRWXU) != 0;
+        if (shuts_us_out) ::umask(077);
+        const bool opened = open_log(STDOUT_FILENO, path);
+        if (shuts_us_out) ::umask(mask);
+        return opened;
+    }
+
     bool open_files() {
         const Launch& launch = *launch_;
         if (launch.input && !open_as(STDIN_FILENO, *launch.input, O_RDONLY))
             return fail(Step::input);
-        if (launch.output && !open_log(STDOUT_FILENO, *launch.output)) return fail(Step::output);
+        if (launch.output && !open_output(*launch.output)) return fail(Step::output);
         if (!launch.error) return true;
         const bool opened = launch.error == launch.output
                                 ? ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0
@@ -122,6 +133,7 @@ private:
     }
 
     bool set_limits() {
+        priority_.apply();  // first, because a lower limit on niceness may follow
         for (const LimitChange& change : limits_) {
             if (::setrlimit(change.resource, &change.value) != 0) return fail(Step::limits);
         }
@@ -160,6 +172,7 @@ private:
     KernelMask cpus_;
     KernelMask memory_nodes_;
     std::span<const LimitChange> limits_;
+    Priority priority_;
     std::span<const int> cgroup_files_;
     std::optional<LaunchFailure>* failure_;
     std::vector<std::string> candidates_;
@@ -196,6 +209,7 @@ Child Launcher::start(const Launch& launch, const StandardStreams& streams,
     (*failure_).reset();
     FirstProcess process{launch,   complete, affinity, limit_changes(launch.context),
                          own_pid_, *failure_};
+    process.set_priority(last_priority_);
     const ChildTask task{FirstProcess::run, &process, opening_may_block(launch)};
 
     std::optional<Child> child;
@@ -215,6 +229,7 @@ const std::vector<LimitChange>& Launcher::limit_changes(const Context& context) 
     if (context.soft_limits != last_limits_) {
         last_limits_ = context.soft_limits;
         last_changes_ = changes_to_reach(last_limits_);
+        last_priority_ = priority_change_to_reach(last_limits_);
     }
     return last_changes_;
 }

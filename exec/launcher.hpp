@@ -10,6 +10,7 @@
 #include "exec/cgroup/cgroup.hpp"
 #include "exec/clone.hpp"
 #include "exec/launch_failure.hpp"
+#include "exec/priority.hpp"
 #include "exec/soft_limits.hpp"
 
 namespace rmgr {
@@ -45,6 +46,7 @@ private:
     // Most jobs have the same limits as the one before.
     std::vector<std::string> last_limits_;
     std::vector<LimitChange> last_changes_;
+    Priority last_priority_;
 };
 
 }  // namespace rmgr

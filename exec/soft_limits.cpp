@@ -8,6 +8,8 @@
 #include <optional>
 #include <string_view>
 
+#include "exec/priority.hpp"
+
 namespace rmgr {
 namespace {
 
@@ -58,7 +60,7 @@ std::optional<rlim_t> find_limit(const std::vector<std::string>& limits, const R
 
 std::vector<std::string> own_limits(rlim_t rlimit::* which) {
     std::vector<std::string> limits;
-    limits.reserve(resources.size());
+    limits.reserve(resources.size() + 2);
     for (const Resource& resource : resources) {
         limits.push_back(fmt::format("{}={}", resource.name, as_text(own_limit(resource).*which)));
     }
@@ -68,11 +70,15 @@ std::vector<std::string> own_limits(rlim_t rlimit::* which) {
 }  // namespace
 
 std::vector<std::string> own_soft_limits() {
-    return own_limits(&rlimit::rlim_cur);
+    std::vector<std::string> limits = own_limits(&rlimit::rlim_cur);
+    add_own_priority(limits);
+    return limits;
 }
 
 std::vector<std::string> own_hard_limits() {
-    return own_limits(&rlimit::rlim_max);
+    std::vector<std::string> limits = own_limits(&rlimit::rlim_max);
+    add_best_priority(limits);
+    return limits;
 }
 
 std::vector<std::string> limits_out_of_reach(const std::vector<std::string>& soft,
@@ -84,9 +90,10 @@ std::vector<std::string> limits_out_of_reach(const std::vector<std::string>& sof
         if (!wanted || !most || *wanted <= *most) continue;
         warnings.push_back(fmt::format(
             "the job's {} limit will be {}, not your {}, because of the broker's hard limit; "
-            "`rmgr stop` and `rmgr start` from this shell would lift it",
+            "'rmgr restart' from this shell would lift it",
             resource.name, as_text(*most), as_text(*wanted)));
     }
+    if (auto warning = priority_out_of_reach(soft, hard)) warnings.push_back(std::move(*warning));
     return warnings;
 }
 

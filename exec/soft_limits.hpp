@@ -1,4 +1,5 @@
-// Resource limits (`ulimit`), written as in Context::soft_limits.
+// Resource limits (`ulimit`), and the priority that goes with them, written as in
+// Context::soft_limits.
 #pragma once
 
 #include <sys/resource.h>

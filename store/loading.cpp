@@ -181,6 +181,10 @@ std::optional<Standing> Store::standing(JobId id) {
             .next(standing.state, array);
     }
     if (!array) {
+        if (standing.state == JobState::succeeded &&
+            outcomes(retired_ids, JobState::cancelled).contains(id)) {
+            standing.state = JobState::cancelled;
+        }
         if (standing.state != JobState::succeeded) standing.tasks[standing.state].add(1);
         return standing;
     }

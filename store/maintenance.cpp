@@ -76,11 +76,12 @@ void back_up(const std::string& database, const std::string& destination) {
     sync_parent(destination);
 }
 
-void check_database(const std::string& database) {
+void check_database(const std::string& database, const Watermark& reached) {
     require_content(database);
     Database connection{database, Database::Access::read};
     check_version(connection);
     check_pages(connection);
+    check_watermark(connection, reached);
 }
 
 }  // namespace rmgr

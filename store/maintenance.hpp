@@ -3,12 +3,14 @@
 
 #include <string>
 
+#include "store/watermark.hpp"
+
 namespace rmgr {
 
 // Writes a consistent copy, readable only by its owner. Never overwrites.
 void back_up(const std::string& database, const std::string& destination);
 
-// Reads every page. Throws if the database is damaged, or is not for this version.
-void check_database(const std::string& database);
+// Reads every page. Throws if the database is damaged, behind `reached`, or not for this version.
+void check_database(const std::string& database, const Watermark& reached = {});
 
 }  // namespace rmgr

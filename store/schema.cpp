@@ -69,6 +69,7 @@ CREATE TABLE arrays (
     held_tasks TEXT, pending_tasks TEXT, paused_tasks TEXT);
 
 -- The tasks of arrays that ended otherwise than `succeeded`. These outlive pruning.
+-- Under job 0 are the ranges of ids that were given out by a database which this one replaced.
 CREATE TABLE outcomes (
     job INTEGER, state TEXT, first_position INTEGER, last_position INTEGER,
     PRIMARY KEY (job, state, first_position)) WITHOUT ROWID;
@@ -130,7 +131,7 @@ std::optional<std::int64_t> size_of(const std::string& path) {
 
 }  // namespace
 
-void create_if_missing(const std::string& path) {
+void create_if_missing(const std::string& path, bool replacing) {
     const auto size = size_of(path);
     if (size > 0) return;
     // SQLite would take either for a new database, and delete the log.
@@ -141,9 +142,10 @@ void create_if_missing(const std::string& path) {
     ::unlink(fresh.c_str());
     Database{fresh, Database::Access::create}.run_script(fmt::format(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
-        "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT;"
+        "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} {} COMMIT;"
         "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;",
-        application_id, schema_version, fmt::format(tables, request_columns)));
+        application_id, schema_version, fmt::format(tables, request_columns),
+        replacing ? "INSERT INTO counters VALUES ('backup', unixepoch());" : ""));
     if (::rename(fresh.c_str(), path.c_str()) != 0) {
         throw Error{ErrorKind::storage,
                     fmt::format("cannot create {}: {}", printable(path), strerrordesc_np(errno))};

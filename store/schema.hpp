@@ -11,7 +11,8 @@ constexpr std::int64_t schema_version = 1;
 
 // Makes an empty database at `path` if there is none. It appears whole or not at all, so a file
 // that is there but empty has been damaged, and is never mistaken for a new one.
-void create_if_missing(const std::string& path);
+// With `replacing`, a new one is marked like a backup, as not having all that went before.
+void create_if_missing(const std::string& path, bool replacing = false);
 
 // Throws unless this is an rmgr database that this version can use. Changes nothing.
 void check_version(Database& database);

@@ -18,8 +18,8 @@ constexpr std::int64_t probe_bytes = 64 * kib;
 constexpr std::size_t most_cached_profiles = 1024;
 constexpr std::int64_t runs_that_size_memory = 5;
 
-const std::string& created(const std::string& path) {
-    create_if_missing(path);
+const std::string& created(const std::string& path, bool replacing) {
+    create_if_missing(path, replacing);
     return path;
 }
 
@@ -44,26 +44,34 @@ bool is_detailed(const Submission& submission) {
 
 }  // namespace
 
-Store::Store(const std::string& path) : database_(created(path), Database::Access::write) {
+Store::Store(const std::string& path, const Watermark& reached)
+    : database_(created(path, reached != Watermark{}), Database::Access::write) {
     check_version(database_);
     if (database_.value<std::int64_t>("PRAGMA page_count") <= most_pages_checked_at_start) {
         check_pages(database_);
     }
+    check_watermark(database_, reached);
     database_.allow_checkpoints();
     database_.run_script(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
-        "PRAGMA journal_size_limit = 8388608;");
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
+    limit_log();
     load_counters();
+    if (last_job_ >= reached.job && last_event_ >= reached.event) return;
+    begin();
+    retire_ids(reached.job);
+    last_event_ = std::max(last_event_, reached.event);
+    save_counters();
+    commit(true);
+}
+
+void Store::limit_log(Bytes size) {
+    database_.run_script(fmt::format("PRAGMA journal_size_limit = {}", size));
 }
 
 void Store::load_counters() {
-    database_
-        .query(
-            "SELECT max(ifnull((SELECT max(id) FROM jobs), 0),"
-            "           ifnull((SELECT value FROM counters WHERE name = 'job'), 0)),"
-            "       max(ifnull((SELECT max(sequence) FROM events), 0),"
-            "           ifnull((SELECT value FROM counters WHERE name = 'event'), 0))")
-        .next(last_job_, last_event_);
+    const Watermark mark = watermark_of(database_);
+    last_job_ = mark.job;
+    last_event_ = mark.event;
 }
 
 void Store::save_counters() {
@@ -180,9 +188,16 @@ void Store::retire_ids(JobId id) {
     if (id <= last_job_) return;
     begin();
     // Nothing is known of them, so what depends on one must not take it for a success.
-    while (last_job_ < id)
-        database_.run("INSERT INTO pruned VALUES (?, 'cancelled', NULL)", ++last_job_);
+    database_.run("INSERT INTO outcomes VALUES (?, 'cancelled', ?, ?)", retired_ids, last_job_ + 1,
+                  id);
+    last_job_ = id;
     save_counters();
+}
+
+void Store::take_over() {
+    begin();
+    database_.run("DELETE FROM counters WHERE name = 'backup'");
+    shrunk_ = true;  // for the checkpoint, or losing the log would make it a replacement again
 }
 
 void Store::commit(bool durable) {

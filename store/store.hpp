@@ -17,6 +17,7 @@
 #include "store/database.hpp"
 #include "store/notifications.hpp"
 #include "store/rows.hpp"
+#include "store/watermark.hpp"
 
 namespace rmgr {
 
@@ -69,11 +70,14 @@ TaskCounts counts_of_plain(JobState state);
 class Store {
 public:
     // Creates the database if there is none. Refuses a newer or a damaged one, leaving it as it is.
-    explicit Store(const std::string& path);
+    // So too one that is behind `reached`, unless it is a replacement: that goes on from there.
+    explicit Store(const std::string& path, const Watermark& reached = {});
 
     [[nodiscard]] Database& database() { return database_; }
     [[nodiscard]] Rows& rows() { return rows_; }
     [[nodiscard]] Notifications& notifications() { return notifications_; }
+
+    [[nodiscard]] Watermark watermark() const { return {last_job_, last_event_}; }
 
     Snapshot load(Now now);
     StoredJob job(JobId id);
@@ -103,6 +107,8 @@ public:
     void save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch = {});
     // Makes sure that no id up to `id` is given out.
     void retire_ids(JobId id);
+    // From now on the database is no replacement, and is held to its watermark.
+    void take_over();
     // Ends a job whose record cannot be read, so that the rest can go on.
     void abandon(JobId id, WallTime now);
     // Deletes a bounded part of the attempts and events of these ended jobs, so that `forget` is
@@ -119,9 +125,12 @@ public:
     void roll_back();
     // Throws unless there is room to write again.
     void probe();
+    // The log is cut back to this size whenever it starts afresh.
+    void limit_log(Bytes size = 8 * mib);
 
 private:
     struct JobUpdate;
+    static constexpr JobId retired_ids = 0;  // in `outcomes`
 
     std::int64_t share_profile(ContextId context, const Request& request);
     void change_profile(JobId id, const Request& request);

@@ -202,7 +202,7 @@ message::Submitted Admission::submit(message::Submit request) {
     books_->promise();
     if (const auto id = books_->store().job_with_token(request.token)) return {id};
     const Submission submission = prepare(request);
-    books_->require_writable();
+    books_->require_room();
     check(submission);
     message::Submitted reply{
         add(submission, books_->store().share_context(request.context), request.hold)};
@@ -221,7 +221,7 @@ message::SubmittedMany Admission::submit(message::SubmitMany request) {
         throw Error{ErrorKind::usage, "too many jobs in one message",
                     fmt::format("the limit is {}", most_jobs_at_once)};
     }
-    books_->require_writable();
+    books_->require_room();
 
     Receipt receipt;
     std::vector<std::string> warnings;

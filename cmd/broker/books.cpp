@@ -1,9 +1,12 @@
 #include "cmd/broker/books.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "cmd/broker/log.hpp"
+#include "core/text.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -13,7 +16,13 @@ Now current_time() {
 }
 
 Books::Books(const Instance& instance)
-    : store_(instance.database()), catalogue_(store_.database(), instance.logs()) {
+    : path_(instance.database()),
+      watermark_(instance.broker_lock()),
+      reserve_(instance),
+      store_(open_store()),
+      catalogue_(store_.database(), instance.logs()),
+      last_job_at_start_(store_.watermark().job) {
+    if (reserve_.is_given_up()) store_.limit_log(Reserve::size / 2);
     Snapshot snapshot = store_.load(current_time());
     for (const JobId id : snapshot.unreadable) {
         log_line("the record of job " + std::to_string(id) + " is damaged, so it is cancelled");
@@ -21,6 +30,36 @@ Books::Books(const Instance& instance)
     }
     engine_ = Engine{std::move(snapshot.ledger)};
     attached_at_start_ = std::move(snapshot.attached);
+}
+
+Store Books::open_store() {
+    try {
+        return Store{path_, watermark_.reached()};
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::storage || !reserve_.give_up()) throw;
+        return Store{path_, watermark_.reached()};
+    }
+}
+
+void Books::take_over_backup() {
+    if (!is_replacement(store_.database())) return;
+    std::vector<JobId> unfinished;
+    for (const auto& [id, job] : ledger().jobs()) {
+        if (id <= last_job_at_start_) unfinished.push_back(id);
+    }
+    std::ranges::sort(unfinished);
+    std::int64_t held = 0;
+    for (const JobId id : unfinished) {
+        if (engine_.hold({.job = id, .states = {JobState::pending}}) == Verdict::changed) ++held;
+    }
+    store_.take_over();
+    promise();
+    if (held == 0) return;
+    notice_ = fmt::format(
+        "the database is a backup, so its pending jobs ({}) are now held: they may have run since; "
+        "'rmgr release' lets them start",
+        held);
+    log_line(*notice_);
 }
 
 void Books::record() {
@@ -49,7 +88,9 @@ void Books::add_event(const EventRecord& event) {
 
 Batch Books::commit() {
     record();
-    store_.commit(std::exchange(durable_, false));
+    const bool durable = std::exchange(durable_, false);
+    store_.commit(durable);
+    watermark_.advance(store_.watermark(), durable);
     batch_.orders = engine_.take_orders();
     online_at_commit_.clear();
     for (const auto& [id, node] : ledger().pool().nodes()) {
@@ -62,12 +103,27 @@ void Books::require_writable() const {
     if (problem_) throw Error{*problem_};
 }
 
+std::optional<Error> Books::shortage() const {
+    if (problem_ || !reserve_.is_given_up()) return problem_;
+    return Error{ErrorKind::storage,
+                 fmt::format("no room for new jobs in {}: the disk is full", printable(path_)),
+                 "free some space there, as with 'rmgr prune'; nothing that was accepted is lost"};
+}
+
+void Books::require_room() const {
+    if (const auto error = shortage()) throw Error{*error};
+}
+
 void Books::undo_batch(const Error& cause) {
     log_line(cause.line());
     problem_ = cause;
     batch_ = {};
     durable_ = true;  // the batch may have carried the first sync after a crash
     store_.roll_back();
+    // The log may itself be what fills a small disk.
+    if (cause.kind() == ErrorKind::storage && reserve_.give_up()) {
+        store_.limit_log(Reserve::size / 2);
+    }
     Snapshot snapshot = store_.load(current_time());
     // What the workers have told us is not on the disk.
     snapshot.ledger.set_pool_counts(ledger().pool().counted());
@@ -81,7 +137,13 @@ void Books::undo_batch(const Error& cause) {
 }
 
 void Books::recover() {
-    if (!problem_ || problem_->kind() != ErrorKind::storage) return;
+    if (!problem_) {
+        const bool was_short = reserve_.is_given_up();
+        reserve_.tend();
+        if (was_short && !reserve_.is_given_up()) store_.limit_log();
+        return;
+    }
+    if (problem_->kind() != ErrorKind::storage) return;
     try {
         store_.probe();
         problem_.reset();

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "cmd/broker/reserve.hpp"
+#include "cmd/broker/watermark_file.hpp"
 #include "cmd/client/instance.hpp"
 #include "core/engine.hpp"
 #include "store/catalogue.hpp"
@@ -51,6 +53,12 @@ public:
     // The jobs of `run` that were unfinished when the books were opened.
     [[nodiscard]] const std::vector<JobId>& attached_at_start() const { return attached_at_start_; }
 
+    // If the database is a backup, holds the jobs that wait in it: they may have run since. To be
+    // called once it is known which attempts were lost, and before anything is scheduled.
+    void take_over_backup();
+    // What the user should be told about that.
+    [[nodiscard]] const std::optional<std::string>& notice() const { return notice_; }
+
     // Writes what the engine has decided, so that the catalogue shows it.
     void record();
     // An event that changes nothing.
@@ -62,14 +70,25 @@ public:
     // Set from a failed batch until `recover` finds room again. Meanwhile nothing may be changed.
     [[nodiscard]] const std::optional<Error>& problem() const { return problem_; }
     void require_writable() const;
+    // Also set while we live on the reserve. Meanwhile no job is accepted or started.
+    [[nodiscard]] std::optional<Error> shortage() const;
+    void require_room() const;
+    [[nodiscard]] bool needs_recovery() const { return problem_ || reserve_.needs_tending(); }
     void undo_batch(const Error& cause);
     void recover();
 
 private:
+    Store open_store();
+
+    std::string path_;
+    WatermarkFile watermark_;
+    Reserve reserve_;
     Store store_;
     Catalogue catalogue_;
     Engine engine_;
     std::vector<JobId> attached_at_start_;
+    JobId last_job_at_start_ = 0;
+    std::optional<std::string> notice_;
     std::vector<NodeId> online_at_commit_;
     Batch batch_;
     bool durable_ = true;

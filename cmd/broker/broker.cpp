@@ -11,7 +11,6 @@ using namespace std::chrono_literals;
 
 // Clients are let in once the worker has said how large the machine is, or after this long.
 constexpr Duration worker_patience = 5s;
-constexpr Duration storage_retry_delay = 500ms;
 // How long a reply or a stop waits for the worker to give tasks back.
 constexpr Duration recall_patience = 2s;
 
@@ -21,7 +20,7 @@ Broker::Broker(Loop& loop, Options options)
     : loop_(&loop),
       options_(std::move(options)),
       worker_(
-          loop, options_.instance.spool(),
+          loop, options_.instance.spool(), options_.reviver,
           {[this](const Frame& frame) { on_worker_frame(frame); }, [this] { on_worker_gone(); }}),
       books_(options_.instance),
       admission_(books_, options_.config, machine_),
@@ -70,11 +69,12 @@ void Broker::settle() {
 // Tasks left ahead would be lost in a reboot, though they never started.
 bool Broker::may_stop() {
     if (!stop_) return false;
-    return stop_->cancel ? books_.ledger().jobs().empty() && chores_.wind_down()
-                         : books_.ledger().ahead().empty();
+    return stop_->cancel
+               ? (books_.ledger().jobs().empty() || books_.problem()) && chores_.wind_down()
+               : books_.ledger().ahead().empty();
 }
 
-void Broker::store_batch(const std::vector<Work>& writes) {
+std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
     books_.recover();
     books_.engine().advance(current_time());
     const auto earlier_stop = stop_;
@@ -86,7 +86,7 @@ void Broker::store_batch(const std::vector<Work>& writes) {
             books_.record();
             for (const Work& write : writes) run_or_refuse(write, true);
             attachments_.cancel_abandoned();
-            if (stop_) {
+            if (stop_ || books_.shortage()) {
                 books_.engine().recall();
             } else if (options_.launching && !attachments_.awaits_clients() &&
                        gpus_.ready_to_schedule()) {
@@ -102,10 +102,22 @@ void Broker::store_batch(const std::vector<Work>& writes) {
         once_stored_.clear();
         stop_ = earlier_stop;
     }
+    return batch;
+}
+
+void Broker::store_batch(const std::vector<Work>& writes) {
+    const bool was_writable = !books_.problem();
+    std::optional<Batch> batch = try_batch(writes);
+    // The reserve, or a checkpoint, may have made room.
+    if (!batch && was_writable) batch = try_batch(writes);
     if (!batch) {
         // Each request now refuses for itself, or does what it can without writing.
         for (const Work& write : writes) run_or_refuse(write, false);
-        storage_retry_.start(storage_retry_delay);
+    }
+    if (books_.needs_recovery()) {
+        storage_retry_.start(Reserve::retry_delay);
+    } else {
+        storage_retry_.stop();
     }
     if (batch) chores_.carry_out(*batch);
     carry_out(std::move(batch).value_or(Batch{}));
@@ -162,7 +174,8 @@ void Broker::on_worker_frame(const Frame& frame) {
         worker_news_.emplace_back([this, hello = *hello_] { admit_worker(hello); });
         batch_due_ = true;
     } else if (frame.is<GpusFound>()) {
-        machine_ = with_declared_gpus(frame.as<GpusFound>().machine, options_.config.resources.gpus);
+        machine_ =
+            with_declared_gpus(frame.as<GpusFound>().machine, options_.config.resources.gpus);
         worker_news_.emplace_back([this] { describe_node(); });
         batch_due_ = true;
     } else if (frame.is<GpuReadings>()) {
@@ -190,6 +203,7 @@ void Broker::admit_worker(const WorkerHello& hello) {
     Engine& engine = books_.engine();
     engine.node_joined(local_node, hello.attempts,
                        books_.store().epoch_of(local_node) == hello.epoch);
+    books_.take_over_backup();
     books_.store().save_node(local_node, books_.ledger().pool().nodes().at(local_node),
                              hello.epoch);
     // A database restored from a backup has not heard of the newest jobs.
@@ -218,7 +232,11 @@ void Broker::shut_down() {
     if (!restarting) ::unlink(options_.instance.socket.c_str());
     clients_.stop_listening();
     worker_.stop();
-    clients_.say_goodbye({restarting, std::ssize(books_.ledger().attempts())});
+    message::Goodbye goodbye{restarting, std::ssize(books_.ledger().attempts())};
+    if (const auto& problem = books_.problem(); problem && !books_.ledger().jobs().empty()) {
+        goodbye.storage_problem = message::Failure::from(*problem);
+    }
+    clients_.say_goodbye(goodbye);
 }
 
 }  // namespace rmgr

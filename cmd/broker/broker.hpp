@@ -35,7 +35,8 @@ public:
         Instance instance;
         Config config;
         bool launching = true;
-        Callback ready;  // called once clients can connect
+        std::vector<std::string> reviver;  // its arguments; none if a crash is to be final
+        Callback ready;                    // called once clients can connect
     };
 
     Broker(Loop& loop, Options options);
@@ -44,6 +45,8 @@ public:
     void stop(const message::Stop& request);
     // After the loop has ended.
     void shut_down();
+    // For whoever started the broker.
+    [[nodiscard]] const std::optional<std::string>& notice() const { return books_.notice(); }
 
 private:
     struct Work {
@@ -53,6 +56,7 @@ private:
 
     void settle();
     void store_batch(const std::vector<Work>& writes);
+    std::optional<Batch> try_batch(const std::vector<Work>& writes);
     void run_or_refuse(const Work& work, bool writing);
     void carry_out(const Batch& batch);
     [[nodiscard]] bool may_stop();

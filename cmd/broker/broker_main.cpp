@@ -7,50 +7,42 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <thread>
 
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/log.hpp"
-#include "cmd/wire/socket.hpp"
+#include "cmd/client/reviver.hpp"
 #include "core/text.hpp"
-#include "core/version.hpp"
 #include "exec/cgroup_scope.hpp"
+#include "exec/priority.hpp"
 
 namespace rmgr {
 namespace {
 
-using namespace std::chrono_literals;
+using OnReady = std::function<void(const Ready&)>;
 
-constexpr Duration lock_patience = 30s;
-
-// Empty if another broker is serving. One that holds the lock and has no socket is starting or
-// stopping, and is waited for.
-UniqueFd claim(const Instance& instance) {
-    const auto give_up = Clock::now() + lock_patience;
-    for (;;) {
-        if (UniqueFd lock = lock_file(instance.broker_lock(), false)) return lock;
-        if (connect_to(instance.socket)) return {};
-        if (Clock::now() > give_up) {
-            throw Error{ErrorKind::unreachable,
-                        fmt::format("a broker holds {} but does not answer",
-                                    printable(instance.broker_lock())),
-                        "if it runs on another machine, give each machine its own RM_HOME"};
-        }
-        std::this_thread::sleep_for(5ms);
+// A broken config must not stand in the way of ending jobs.
+Config config_to_cancel(const Instance& instance) {
+    try {
+        return load_config(instance.config);
+    } catch (const Error&) {
+        Config config;
+        // The user's limits may be wider than the default ones.
+        config.history = {.max_age = {}, .max_jobs = 0, .max_logs = 0, .max_database = 0};
+        return config;
     }
 }
 
 // False if another broker is serving.
-bool serve(const Instance& instance, bool launching, Callback ready) {
+bool serve(const Instance& instance, bool launching, const std::vector<std::string>& reviver,
+           OnReady ready) {
     ::umask(077);
     // A reader that has gone, or a limit on file size, is an error to report and no reason to die.
     (void)std::signal(SIGPIPE, SIG_IGN);
     (void)std::signal(SIGXFSZ, SIG_IGN);
     (void)std::signal(SIGCHLD, SIG_DFL);
-    raise_open_file_limit();
-    const Config config = load_config(instance.config);
+    const Config config = launching ? load_config(instance.config) : config_to_cancel(instance);
     prepare_state(instance);
-    const UniqueFd lock = claim(instance);
+    const UniqueFd lock = claim_instance(instance);
     if (!lock) return false;
     make_directories(instance.logs(), 0700);
 
@@ -60,15 +52,16 @@ bool serve(const Instance& instance, bool launching, Callback ready) {
     const Callback stop = [&] { broker->stop({}); };
     const SignalWatcher terminate{loop, SIGTERM, stop};
     const SignalWatcher interrupt{loop, SIGINT, stop};
-    broker.emplace(loop, Broker::Options{instance, config, launching, [&] {
-                                             ready();
-                                             // With its socket deleted nobody could reach this
-                                             // broker, or start another.
-                                             socket_watcher.emplace(loop, instance.socket, [&] {
-                                                 if (::access(instance.socket.c_str(), F_OK) != 0)
-                                                     stop();
-                                             });
-                                         }});
+    // With its socket deleted nobody could reach this broker, or start another.
+    const Callback stop_if_unreachable = [&] {
+        if (::access(instance.socket.c_str(), F_OK) != 0) stop();
+    };
+    const Callback on_ready = [&] {
+        ready({broker->notice()});
+        socket_watcher.emplace(loop, instance.socket, stop_if_unreachable);
+        stop_if_unreachable();
+    };
+    broker.emplace(loop, Broker::Options{instance, config, launching, reviver, on_ready});
     loop.run();
     broker->shut_down();
     return true;
@@ -80,21 +73,28 @@ int run_broker(const Instance& instance) {
     std::vector<std::string> arguments{"broker", "--instance", instance.state};
     if (!instance.config.starts_with(instance.state)) arguments.back() = "personal";
     prepare_own_cgroup(arguments);
-    if (serve(instance, true, [&] { log_line("listening at " + printable(instance.socket)); }))
-        return 0;
+    lift_soft_limits();
+    const OnReady ready = [&](const Ready&) {
+        log_line("listening at " + printable(instance.socket));
+    };
+    // Whatever runs it in the foreground also decides whether it runs again.
+    if (serve(instance, true, {}, ready)) return 0;
     throw Error{ErrorKind::refused,
                 fmt::format("a broker is already running at {}", printable(instance.socket)),
                 "'rmgr stop' ends it, and leaves its jobs running"};
 }
 
 int broker_main(std::span<const std::string> arguments) {
-    if (arguments.size() < 2) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    if (arguments.size() < 3) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
     std::vector<std::string> again{std::string{broker_role}};
     again.insert(again.end(), arguments.begin(), arguments.end());
     prepare_own_cgroup(again);
     // Otherwise we would be a child of the client, which may live long and never reap us.
     if (::fork() > 0) ::_exit(0);
     ::setsid();
+    // The command that happened to come first must not leave its mark on the instance.
+    lift_soft_limits();
+    reset_priority();
     set_process_name("rmgr-broker");
     ::fcntl(readiness_fd, F_SETFD, FD_CLOEXEC);
 
@@ -105,12 +105,13 @@ int broker_main(std::span<const std::string> arguments) {
         starter->flush();
         starter.reset();
     };
-    const Callback ready = [&] {
-        tell_starter(message::Hello{protocol_version, std::string{version()}});
-    };
     try {
         const Instance instance{arguments[0], arguments[1], arguments[0] + "/socket"};
-        if (!serve(instance, arguments.back() != no_launches_flag, ready)) ready();
+        const bool launching = arguments.back() != no_launches_flag;
+        const auto reviver =
+            launching ? reviver_arguments(instance, parse_integer(arguments[2]).value_or(0))
+                      : std::vector<std::string>{};
+        if (!serve(instance, launching, reviver, tell_starter)) tell_starter(Ready{});
         return 0;
     } catch (const Error& error) {
         log_line(error.line());

@@ -11,6 +11,7 @@
 
 #include "cmd/broker/log.hpp"
 #include "cmd/wire/socket.hpp"
+#include "cmd/wire/worker_messages.hpp"
 #include "cmd/worker/worker_main.hpp"
 
 namespace rmgr {
@@ -24,19 +25,21 @@ constexpr int exit_patience_ms = 10'000;
 
 }  // namespace
 
-LocalWorker::LocalWorker(Loop& loop, std::string spool, Handlers handlers)
+LocalWorker::LocalWorker(Loop& loop, const std::string& spool,
+                         const std::vector<std::string>& reviver, Handlers handlers)
     : loop_(&loop),
-      spool_(std::move(spool)),
+      arguments_{std::string{worker_role}, spool},
       handlers_(std::move(handlers)),
       restart_(loop, [this] { start(); }) {
+    arguments_.insert(arguments_.end(), reviver.begin(), reviver.end());
     start();
 }
 
 void LocalWorker::start() {
     try {
         auto [ours, theirs] = socket_pair();
-        process_ = spawn_self({std::string{worker_role}, spool_},
-                              std::array{-1, STDOUT_FILENO, STDERR_FILENO, theirs.get()});
+        process_ =
+            spawn_self(arguments_, std::array{-1, STDOUT_FILENO, STDERR_FILENO, theirs.get()});
         peer_.emplace(*loop_, std::move(ours),
                       Peer::Handlers{[this](const Frame& frame) {
                                          back_off_ = {};
@@ -52,9 +55,15 @@ void LocalWorker::start() {
     }
 }
 
+void LocalWorker::dismiss() {
+    send(Dismissal{});
+    flush();
+    peer_.reset();
+}
+
 // A worker exits when its connection closes, so the process follows whichever end closed it.
 void LocalWorker::on_closed() {
-    peer_.reset();
+    dismiss();
     exit_watcher_.emplace(*loop_, process_.pidfd.get(), [this] { on_exit(); });
     handlers_.gone();
 }
@@ -80,8 +89,7 @@ void LocalWorker::flush() {
 }
 
 void LocalWorker::stop() {
-    flush();
-    peer_.reset();
+    dismiss();
     exit_watcher_.reset();
     restart_.stop();
     if (!process_.pidfd) return;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cmd/wire/peer.hpp"
 #include "core/attempt.hpp"
@@ -20,7 +21,9 @@ public:
         std::function<void()> gone;
     };
 
-    LocalWorker(Loop& loop, std::string spool, Handlers handlers);
+    // With `reviver`, the worker becomes one with these arguments if we crash.
+    LocalWorker(Loop& loop, const std::string& spool, const std::vector<std::string>& reviver,
+                Handlers handlers);
     LocalWorker(const LocalWorker&) = delete;
     LocalWorker& operator=(const LocalWorker&) = delete;
     ~LocalWorker() { stop(); }
@@ -36,12 +39,13 @@ public:
 
 private:
     void start();
+    void dismiss();
     void on_closed();
     void on_exit();
     void start_later();
 
     Loop* loop_;
-    std::string spool_;
+    std::vector<std::string> arguments_;
     Handlers handlers_;
     Child process_;
     std::optional<Peer> peer_;

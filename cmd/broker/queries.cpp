@@ -42,7 +42,7 @@ message::InstanceStatus Broker::status() {
                                        "GPUs that cannot be read are not given out: " + *problem,
                                        "see what 'nvidia-smi' says"});
     }
-    if (const auto& problem = books_.problem()) status.storage_problem = problem->line();
+    if (const auto problem = books_.shortage()) status.storage_problem = problem->line();
     for (const auto& [id, node] : books_.ledger().pool().nodes()) {
         status.workers.push_back({.name = node.spec.name,
                                   .pid = hello_ ? std::optional{hello_->pid} : std::nullopt,

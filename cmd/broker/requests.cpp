@@ -96,7 +96,7 @@ void Broker::add_rows(Caller caller, const message::Rows& request, const std::st
         request.first > most_tasks || request.count > most_tasks) {
         throw Error{ErrorKind::protocol, "these rows have no token, or are out of range"};
     }
-    books_.require_writable();
+    books_.require_room();
     books_.store().begin();
     books_.store().rows().add(request.token, request.first, request.count, values);
     if (clients_.connected(caller.client)) uploads_[caller.client] = request.token;
@@ -175,10 +175,10 @@ void Broker::prune(Caller caller, const message::Prune& request) {
 }
 
 void Broker::request_stop(const message::Stop& request) {
-    if (request.cancel) {
+    // What cannot be stored is left to the client, which hears of it in the Goodbye.
+    if (request.cancel && !books_.problem()) {
         const message::Change everything{.action = Action::cancel};
         const std::vector<Scope> scopes = changes_.scopes(everything);
-        if (books_.problem() && !scopes.empty()) change_unrecorded(everything, scopes);
         for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
             books_.engine().cancel(*scope, "by 'rmgr stop --cancel'");
             books_.record();

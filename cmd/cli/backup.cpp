@@ -45,6 +45,7 @@ int backup(const Arguments& arguments) {
     }
     const std::string& given = arguments.operands.front();
     const Backup copy{exists(given + "/.") ? dated_file_in(given) : given};
+    const PrivateFiles private_files;
     back_up(database, copy.path);
     print((arguments.has("json") ? to_json(copy) : copy.path) + '\n');
     return exit_done;
@@ -60,7 +61,8 @@ Command backup_command() {
             "logs, and prints its path. It works whether or not a broker is running, and never "
             "overwrites. If FILE is a folder, the copy goes in it under a dated name.\n\n"
             "To restore one, run 'rmgr stop --cancel', move rmgr.db and any rmgr.db-* files out of "
-            "the state folder, and copy the backup there as rmgr.db.",
+            "the state folder, and copy the backup there as rmgr.db. Its pending jobs are then "
+            "held, because they may have run since, and no id is given out again.",
         .options = {json_option()},
         .examples = {{"rmgr backup before-upgrade.db", "Copy the database to a new file"},
                      {"rmgr backup ~/backups", "Add a dated copy to a folder"}},

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "cmd/broker/config.hpp"
+#include "cmd/broker/watermark_file.hpp"
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
@@ -107,7 +108,7 @@ Finding check_disk(const Instance& instance) {
 
 Finding check_stored_jobs(const Instance& instance) {
     if (!exists(instance.database())) return {.detail = "there is none yet"};
-    check_database(instance.database());
+    check_database(instance.database(), WatermarkFile{instance.broker_lock()}.reached());
     return {.detail = instance.database() + " is sound"};
 }
 
@@ -167,7 +168,11 @@ void add_broker(Findings& findings, const Instance& instance) {
             return;
         }
         findings.push_back(
-            {"broker", Verdict::ok, "none is running; the first command starts one"});
+            client.has_crashed()
+                ? Finding{"broker", Verdict::warning,
+                          "the last one crashed, or the machine went down",
+                          "'rmgr start' goes on with the queue"}
+                : Finding{"broker", Verdict::ok, "none is running; the first command starts one"});
         add_forecast(findings);
     } catch (const Error& error) {
         const bool silent = error.kind() == ErrorKind::timeout;

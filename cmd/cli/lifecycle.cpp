@@ -6,6 +6,7 @@
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/client/last_resort.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -23,14 +24,41 @@ int start(const Arguments& arguments) {
     return exit_done;
 }
 
+// False if there was no broker, and no database to start one with.
+bool stop_with_broker(Client& client) {
+    if (!client.start_to_cancel()) return false;
+    if (const auto problem = client.stop({.cancel = true}).storage_problem) throw problem->error();
+    return true;
+}
+
+int stop_and_cancel(Client& client) {
+    try {
+        if (stop_with_broker(client)) {
+            note("the broker has stopped");
+            return exit_done;
+        }
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unreachable) throw;
+        if (client.connect_to_stop()) client.stop({});
+        cancel_without_broker(client.instance());
+        throw Error{error.kind(),
+                    fmt::format("no job runs now, but waiting ones could not be cancelled: {}",
+                                error.what()),
+                    error.hint()};
+    }
+    cancel_without_broker(client.instance());
+    note("no broker is running");
+    return exit_done;
+}
+
 int stop(const Arguments& arguments) {
     Client client{chosen_instance(arguments), Client::Start::never};
-    const bool cancel = arguments.has("cancel");
-    if (!(cancel ? client.start_to_cancel() : client.try_connect())) {
+    if (arguments.has("cancel")) return stop_and_cancel(client);
+    if (!client.connect_to_stop()) {
         note("no broker is running");
         return exit_done;
     }
-    const auto left_running = client.stop({.cancel = cancel}).left_running;
+    const auto left_running = client.stop({}).left_running;
     note(left_running == 0
              ? "the broker has stopped"
              : fmt::format("the broker has stopped, leaving {} running; 'rmgr stop --cancel' ends "
@@ -80,7 +108,8 @@ Command stop_command() {
             "Stops the broker. Running jobs run on, and the next start collects their results. "
             "Waiting jobs stay in the queue.\n\n"
             "With --cancel, every unfinished job is cancelled first, even if the broker was "
-            "already stopped, and no process of rmgr is left.",
+            "already stopped, and no process of rmgr is left. If the database cannot be used, "
+            "running jobs are ended all the same, waiting ones stay, and it exits 1.",
         .options = {{.name = "cancel", .help = "Cancel every unfinished job first"}},
         .examples = {{"rmgr stop", "Start no more jobs for now"},
                      {"rmgr stop --cancel", "End everything"}},

@@ -55,7 +55,8 @@ Command submit_command() {
         .operands = "COMMAND [ARG...]",
         .description =
             "Queues COMMAND and prints the job's id once it is safely on disk. The job gets your "
-            "directory, environment, umask and soft limits. Its output and errors go to a log "
+            "directory, environment, umask, niceness and soft limits. Its output and errors go to "
+            "a log "
             "that 'rmgr logs' prints.\n\n"
             "Options end at the command, whose arguments reach it byte for byte. There is no "
             "shell unless --shell asks for one.\n\n"

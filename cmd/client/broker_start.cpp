@@ -1,21 +1,26 @@
 #include "cmd/client/broker_start.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
+#include <thread>
 
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages.hpp"
 #include "cmd/wire/socket.hpp"
+#include "core/text.hpp"
 #include "exec/daemon.hpp"
 
 namespace rmgr {
 
-bool start_broker(const Instance& instance, bool launching) {
-    std::vector<std::string> arguments{std::string{broker_role}, instance.state, instance.config};
-    if (!launching) arguments.emplace_back(no_launches_flag);
+bool start_broker(const Instance& instance, const BrokerStart& how) {
+    std::vector<std::string> arguments{std::string{broker_role}, instance.state, instance.config,
+                                       std::to_string(how.revivals)};
+    if (!how.launching) arguments.emplace_back(no_launches_flag);
     // On a full disk there may be no log, and the broker must still get to say what is wrong.
     const UniqueFd log{
         ::open(instance.broker_log().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
@@ -31,9 +36,28 @@ bool start_broker(const Instance& instance, bool launching) {
         const bool open = link.fill();
         if (const auto frame = link.next()) {
             if (frame->is<message::Failure>()) throw frame->as<message::Failure>().error();
+            if (const auto notice = frame->as<Ready>().notice) {
+                write_all(STDERR_FILENO, fmt::format("rmgr: {}\n", *notice));
+            }
             return true;
         }
         if (!open) return false;
+    }
+}
+
+UniqueFd claim_instance(const Instance& instance) {
+    using namespace std::chrono_literals;
+    const auto give_up = Clock::now() + 30s;
+    for (;;) {
+        if (UniqueFd lock = lock_file(instance.broker_lock(), false)) return lock;
+        if (connect_to(instance.socket)) return {};
+        if (Clock::now() > give_up) {
+            throw Error{ErrorKind::unreachable,
+                        fmt::format("a broker holds {} but does not answer",
+                                    printable(instance.broker_lock())),
+                        "if it runs on another machine, give each machine its own RM_HOME"};
+        }
+        std::this_thread::sleep_for(5ms);
     }
 }
 

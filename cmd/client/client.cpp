@@ -49,12 +49,22 @@ bool wait_for(int fd, int events, Deadline deadline) {
 
 Client::Client(Instance instance, Start start) : instance_(std::move(instance)), start_(start) {}
 
+bool Client::has_crashed() const {
+    return exists(instance_.socket);
+}
+
+UniqueFd Client::lock_starts() const {
+    const PrivateFiles private_files;
+    return lock_file(instance_.start_lock(), true);
+}
+
 Error Client::no_broker() const {
     if (greeted_ && !exists(instance_.socket)) {
         return {ErrorKind::unreachable, "the broker was stopped", "'rmgr start' starts it again"};
     }
     return {ErrorKind::unreachable,
-            fmt::format("no broker is running at {}", printable(instance_.socket)),
+            fmt::format("no broker is running at {}{}", printable(instance_.socket),
+                        has_crashed() ? ": the last one crashed, or the machine went down" : ""),
             instance_.borrowed ? "run 'rmgr start' outside any job, with RM_URI not set"
                                : "'rmgr start' starts one"};
 }
@@ -106,12 +116,13 @@ void Client::connect_or_start(Deadline deadline, bool only_if_crashed) {
     // Only a crash leaves the socket behind.
     if (only_if_crashed && !exists(instance_.socket)) throw no_broker();
 
+    const PrivateFiles private_files;
     prepare_state(instance_);
     const UniqueFd lock = held_for_restart ? UniqueFd{} : lock_file(instance_.start_lock(), true);
     while (!try_connect()) {
         if (only_if_crashed && !exists(instance_.socket)) throw no_broker();
         count_crash();
-        started_broker_ = start_broker(instance_, launching_) || started_broker_;
+        started_broker_ = start_broker(instance_, {.launching = launching_}) || started_broker_;
     }
 }
 
@@ -161,6 +172,23 @@ std::optional<Frame> Client::await(Ref ref, Deadline deadline) {
     }
 }
 
+bool Client::connect_to_stop() {
+    if (try_connect()) return true;
+    // RM_URI may name any file.
+    if (!has_crashed() || instance_.socket != instance_.state + "/socket" ||
+        !exists(instance_.broker_lock())) {
+        return false;
+    }
+    const UniqueFd starts = lock_starts();
+    do {
+        if (const UniqueFd lock = claim_instance(instance_)) {
+            ::unlink(instance_.socket.c_str());
+            return false;
+        }
+    } while (!try_connect());
+    return true;
+}
+
 bool Client::start_to_cancel() {
     if (try_connect()) return true;
     if (!exists(instance_.database())) return false;
@@ -179,15 +207,14 @@ message::Goodbye Client::stop(const message::Stop& request) {
         const pid_t broker = peer_of(link().fd()).pid;
         const UniqueFd process{static_cast<int>(::syscall(SYS_pidfd_open, broker, 0))};
         // Waiting clients would start the next broker themselves, perhaps from an older binary.
-        if (request.restarting) start_lock_ = lock_file(instance_.start_lock(), true);
+        if (request.restarting) start_lock_ = lock_starts();
         await(send(request));
         if (process) wait_for(process.get(), POLLIN, {});
         link_.reset();
         greeted_ = false;
         if (goodbye_) return *goodbye_;
         // It crashed instead. Only a broker can finish the cancelling.
-        if (!request.cancel || !start_to_cancel()) {
-            if (!request.restarting) ::unlink(instance_.socket.c_str());
+        if (request.restarting || !(request.cancel ? start_to_cancel() : connect_to_stop())) {
             return {.restarting = request.restarting};
         }
     }

@@ -51,13 +51,19 @@ public:
     // Connects only if a broker is running now.
     bool try_connect();
 
+    // Whether the last broker left its socket behind. Meaningful while none is running.
+    [[nodiscard]] bool has_crashed() const;
+
     // For a caller with a poll loop of its own: `link().fill()`, then `next` until it is empty.
     // `next` deals with Hello, Goodbye and Failure.
     Link& link();
     std::optional<Frame> next();
 
+    // Connects for `stop`. If no broker runs, it removes the socket that a crash left, so that
+    // waiting clients start no other.
+    bool connect_to_stop();
     // Connects for `stop --cancel`. If need be it starts a broker that launches nothing. False if
-    // the instance has never run.
+    // there is no database.
     bool start_to_cancel();
     // Returns once the broker and its worker have exited.
     message::Goodbye stop(const message::Stop& request);
@@ -65,6 +71,7 @@ public:
 private:
     void connect_or_start(Deadline deadline, bool only_if_crashed);
     void await_other_start(Deadline deadline);
+    [[nodiscard]] UniqueFd lock_starts() const;
     void count_crash();
     [[nodiscard]] Error no_broker() const;
 

@@ -1,6 +1,8 @@
 // Which instance a command is meant for, and where that instance keeps its files.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <optional>
 #include <string>
 
@@ -21,11 +23,24 @@ struct Instance {
     [[nodiscard]] std::string spool() const { return state + "/spool"; }
     [[nodiscard]] std::string broker_log() const { return state + "/broker.log"; }
     [[nodiscard]] std::string broker_lock() const { return state + "/broker.lock"; }
+    [[nodiscard]] std::string reserve() const { return state + "/broker.reserve"; }
     [[nodiscard]] std::string start_lock() const { return state + "/start.lock"; }
 };
 
 // Goes by `--instance`, then RM_HOME, then RM_URI, then the XDG directories. Creates nothing.
 Instance find_instance(const std::optional<std::string>& option);
+
+// While one exists, what we create is the owner's alone and usable, whatever the user's umask.
+class PrivateFiles {
+public:
+    PrivateFiles() = default;
+    PrivateFiles(const PrivateFiles&) = delete;
+    PrivateFiles& operator=(const PrivateFiles&) = delete;
+    ~PrivateFiles() { ::umask(users_mask_); }
+
+private:
+    mode_t users_mask_ = ::umask(077);
+};
 
 // Creates the state folder if need be, and keeps other users out of it.
 void prepare_state(const Instance& instance);

@@ -472,10 +472,12 @@ struct Goodbye {
     static constexpr std::string_view type = "goodbye";
     bool restarting = false;
     std::int64_t left_running = 0;
+    std::optional<Failure> storage_problem;  // if unfinished jobs could not be changed
 
     static void fields(auto& self, auto& visit) {
         visit("restarting", self.restarting);
         visit("left_running", self.left_running);
+        visit("storage_problem", self.storage_problem);
     }
 };
 

@@ -57,6 +57,13 @@ struct RecallOrder {
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
+// Broker: it is about to close the connection, and has not crashed.
+struct Dismissal {
+    static constexpr std::string_view type = "dismissal";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
 // Worker: these waited ahead, never started, and are forgotten. Sent after a RecallOrder, or unasked
 // when none has had its turn for a quarter of a second; always after the results that came before.
 struct ReturnReport {

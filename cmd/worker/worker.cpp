@@ -41,7 +41,10 @@ Worker::Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup)
              std::bind_front(&Worker::on_executor_message, this)}),
       broker_(std::in_place, loop_, std::move(broker),
               Peer::Handlers{std::bind_front(&Worker::on_order, this),
-                             [this](const auto&) { leave(); }}),
+                             [this](const std::optional<Error>& nonsense) {
+                                 orphaned_ = !dismissed_ && !nonsense;
+                                 leave();
+                             }}),
       gpus_(loop_, spool.folder(),
             [this] { return greeted_ && broker_ ? &broker_->link() : nullptr; }),
       terminator_(loop_, SIGTERM, [this] { leave(); }) {
@@ -115,6 +118,8 @@ void Worker::give_back() {
 void Worker::on_order(const Frame& frame) {
     if (frame.is<LaunchOrder>()) {
         on_launch(frame.as<LaunchOrder>());
+    } else if (frame.is<Dismissal>()) {
+        dismissed_ = true;
     } else if (frame.is<RecallOrder>()) {
         give_back();
     } else if (frame.is<SharedCpusOrder>()) {

@@ -29,6 +29,8 @@ public:
 
     // Until the broker has gone, or TERM has come.
     void run(Machine machine, Pinning pinning);
+    // Whether the broker went without a Dismissal.
+    [[nodiscard]] bool is_orphaned() const { return orphaned_; }
 
 private:
     struct Attempt {
@@ -73,6 +75,8 @@ private:
     std::optional<Uplink> broker_;  // none once we are leaving
     GpuAgent gpus_;
     bool greeted_ = false;
+    bool dismissed_ = false;
+    bool orphaned_ = false;
     Timer exit_timer_{loop_, [this] { loop_.stop(); }};
     SignalWatcher terminator_;
 };

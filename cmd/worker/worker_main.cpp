@@ -9,11 +9,13 @@
 #include <csignal>
 #include <utility>
 
+#include "cmd/client/reviver.hpp"
 #include "cmd/worker/worker.hpp"
 #include "exec/affinity.hpp"
 #include "exec/cgroup/setup.hpp"
 #include "exec/daemon.hpp"
 #include "exec/hardware.hpp"
+#include "exec/priority.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {
@@ -56,18 +58,13 @@ void add_shortfall(std::vector<Shortfall>& not_enforced, Pinning pinning) {
          "unset HWLOC_SYNTHETIC and HWLOC_XMLFILE, then run 'rmgr stop' and 'rmgr start'"});
 }
 
-}  // namespace
-
-int worker_main(std::span<const std::string> arguments) {
-    if (arguments.size() != 1 || ::fcntl(broker_fd, F_SETFD, FD_CLOEXEC) != 0) {
-        throw Error{ErrorKind::usage, "only a broker can start a worker"};
-    }
+// True if the broker crashed.
+bool serve(const std::string& folder) {
     set_process_name("rmgr-worker");
-    raise_open_file_limit();
     ::umask(022);  // jobs may read their cgroup's limits; the spool's files have modes of their own
     for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 
-    Spool spool{arguments[0]};
+    Spool spool{folder};
     const UniqueFd lock = spool.lock();
     const std::vector<OwnCgroup> own = own_cgroups();
     const CgroupSetup cgroups = set_up_cgroups(own, spool.folder());
@@ -81,9 +78,25 @@ int worker_main(std::span<const std::string> arguments) {
     machine.confinement = cgroups.instance.kind;
     machine.not_enforced = cgroups.not_enforced;
     add_shortfall(machine.not_enforced, pinning);
+    if (const auto priority = priority_shortfall(machine.hard_limits)) {
+        machine.not_enforced.push_back(*priority);
+    }
     if (const auto logout = logout_shortfall(own)) machine.not_enforced.push_back(*logout);
     worker.run(std::move(machine), pinning);
     remove_if_unused(cgroups.instance);
+    return worker.is_orphaned();
+}
+
+}  // namespace
+
+int worker_main(std::span<const std::string> arguments) {
+    if (arguments.empty() || ::fcntl(broker_fd, F_SETFD, FD_CLOEXEC) != 0) {
+        throw Error{ErrorKind::usage, "only a broker can start a worker"};
+    }
+    const auto start = Clock::now();
+    if (serve(arguments[0]) && arguments.size() > 1) {
+        become_reviver(arguments.subspan(1), std::chrono::floor<Duration>(Clock::now() - start));
+    }
     return 0;
 }
 

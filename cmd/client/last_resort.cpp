@@ -1,0 +1,65 @@
+#include "cmd/client/last_resort.hpp"
+
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <set>
+
+#include "cmd/client/broker_start.hpp"
+#include "cmd/wire/link.hpp"
+#include "cmd/wire/socket.hpp"
+#include "cmd/wire/worker_messages.hpp"
+#include "cmd/worker/worker_main.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr {
+namespace {
+
+Frame next_frame(Link& worker) {
+    for (bool open = true;;) {
+        if (auto frame = worker.next()) return std::move(*frame);
+        if (!open) {
+            throw Error{ErrorKind::system, "the worker died before all jobs had ended",
+                        "run 'rmgr stop --cancel' again"};
+        }
+        worker.flush();
+        pollfd ready{.fd = worker.fd(),
+                     .events = static_cast<short>(POLLIN | (worker.unsent() > 0 ? POLLOUT : 0))};
+        ::poll(&ready, 1, -1);
+        open = worker.fill();
+    }
+}
+
+void cancel_all(Link worker) {
+    const auto hello = next_frame(worker).as<WorkerHello>();
+    for (const AttemptKey& key : hello.attempts) worker.send(WishOrder{key, Wish::cancel});
+    std::set<AttemptKey> running(hello.attempts.begin(), hello.attempts.end());
+    while (!running.empty()) {
+        const Frame frame = next_frame(worker);
+        if (frame.is<ResultReport>()) running.erase(frame.as<ResultReport>().key);
+    }
+}
+
+}  // namespace
+
+void cancel_without_broker(const Instance& instance) {
+    if (::access(instance.spool().c_str(), F_OK) != 0) return;
+    const PrivateFiles private_files;
+    const UniqueFd lock = claim_instance(instance);
+    if (!lock) {
+        throw Error{ErrorKind::refused, "another command has started a broker meanwhile",
+                    "run 'rmgr stop --cancel' again"};
+    }
+    ::unlink(instance.socket.c_str());
+    lift_soft_limits();
+    auto [ours, theirs] = socket_pair();
+    const Child worker = spawn_self({std::string{worker_role}, instance.spool()},
+                                    std::array{-1, -1, STDERR_FILENO, theirs.get()});
+    theirs.reset();
+    cancel_all(Link{std::move(ours)});
+    ::waitpid(worker.pid, nullptr, 0);
+}
+
+}  // namespace rmgr

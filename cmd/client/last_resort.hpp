@@ -1,0 +1,12 @@
+// Ending jobs when no broker can: its database is damaged, missing or cannot be written.
+#pragma once
+
+#include "cmd/client/instance.hpp"
+
+namespace rmgr {
+
+// Runs a worker, and in the broker's place has it cancel every attempt in the spool. The results
+// stay there for the next broker. Returns once all have ended.
+void cancel_without_broker(const Instance& instance);
+
+}  // namespace rmgr

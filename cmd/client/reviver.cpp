@@ -1,0 +1,82 @@
+#include "cmd/client/reviver.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cmd/client/broker_start.hpp"
+#include "cmd/client/client.hpp"
+#include "cmd/wire/loop.hpp"
+#include "cmd/wire/socket.hpp"
+#include "core/text.hpp"
+#include "exec/clone.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A command that comes meanwhile starts the broker, or stops the instance, itself.
+constexpr Duration revival_delay = 2s;
+constexpr Duration healthy_lifetime = 1min;
+constexpr std::int64_t most_revivals_in_a_row = 5;
+
+void log_line(const std::string& text) {
+    write_all(STDERR_FILENO, fmt::format("{} reviver: {}\n", format_utc(wall_time()), text));
+}
+
+bool was_stopped(const Instance& instance) {
+    return ::access(instance.socket.c_str(), F_OK) != 0;
+}
+
+// A dying broker may still take a connection, so only an answer counts.
+bool is_served(const Instance& instance) {
+    Client client{instance, Client::Start::never};
+    return client.try_connect() && client.await(client.send(message::Status{}));
+}
+
+// False if the socket was removed or replaced meanwhile.
+bool is_left_alone(const Instance& instance) {
+    Loop loop;
+    bool alone = true;
+    const PathWatcher watcher{loop, instance.socket, [&] {
+                                  alone = false;
+                                  loop.stop();
+                              }};
+    if (was_stopped(instance) || is_served(instance)) return false;
+    Timer delay{loop, [&] { loop.stop(); }};
+    delay.start(revival_delay);
+    loop.run();
+    return alone;
+}
+
+}  // namespace
+
+std::vector<std::string> reviver_arguments(const Instance& instance, std::int64_t revivals) {
+    return {instance.state, instance.config, std::to_string(revivals)};
+}
+
+void become_reviver(std::span<const std::string> arguments, Duration broker_lifetime) {
+    const std::int64_t revivals =
+        broker_lifetime > healthy_lifetime ? 0 : parse_integer(arguments.back()).value_or(0);
+    if (revivals >= most_revivals_in_a_row) {
+        return log_line("the broker keeps crashing, so it is left down; 'rmgr start' tries again");
+    }
+    std::vector<std::string> words{"rmgr", std::string{reviver_role}};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    words.back() = std::to_string(revivals + 1);
+    ::execv("/proc/self/exe", pointers_to(words).data());
+}
+
+int reviver_main(std::span<const std::string> arguments) {
+    if (arguments.size() != 3) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    set_process_name("rmgr-reviver");
+    const Instance instance{arguments[0], arguments[1], arguments[0] + "/socket"};
+    if (!is_left_alone(instance)) return 0;
+    const UniqueFd lock = lock_file(instance.start_lock(), true);
+    if (was_stopped(instance) || connect_to(instance.socket)) return 0;
+    log_line("the broker has crashed, so another is started");
+    return start_broker(instance, {.revivals = parse_integer(arguments[2]).value_or(1)}) ? 0 : 1;
+}
+
+}  // namespace rmgr
