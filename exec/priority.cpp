@@ -1,7 +1,6 @@
 #include "exec/priority.hpp"
 
 #include <fmt/core.h>
-#include <linux/ioprio.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -17,6 +16,9 @@ namespace {
 constexpr std::string_view niceness_key = "niceness=";
 constexpr std::string_view io_key = "ioprio=";
 constexpr int least_niceness = -20;
+// From linux/ioprio.h, which some kernels ship in a form that is not C++.
+constexpr int io_of_process = 1;
+constexpr int first_io_class = 1 << 13;
 
 std::optional<int> find(const std::vector<std::string>& entries, std::string_view key) {
     for (std::string_view entry : entries) {
@@ -33,9 +35,9 @@ int own_niceness() {
 }
 
 int own_io_priority() {
-    const int value = static_cast<int>(::syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, 0));
+    const int value = static_cast<int>(::syscall(SYS_ioprio_get, io_of_process, 0));
     // Some kernels report "none" with a level, which they then refuse to set.
-    return value < 0 || IOPRIO_PRIO_CLASS(value) == IOPRIO_CLASS_NONE ? 0 : value;
+    return value < first_io_class ? 0 : value;
 }
 
 int best_niceness() {
@@ -54,7 +56,7 @@ int best_niceness() {
 
 void Priority::apply() const {
     if (niceness) ::setpriority(PRIO_PROCESS, 0, *niceness);
-    if (io) ::syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, *io);
+    if (io) ::syscall(SYS_ioprio_set, io_of_process, 0, *io);
 }
 
 void reset_priority() {

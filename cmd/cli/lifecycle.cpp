@@ -38,7 +38,7 @@ int stop_and_cancel(Client& client) {
             return exit_done;
         }
     } catch (const Error& error) {
-        if (error.kind() == ErrorKind::unreachable) throw;
+        if (error.kind() == ErrorKind::unreachable || client.instance().borrowed) throw;
         if (client.connect_to_stop()) client.stop({});
         cancel_without_broker(client.instance());
         throw Error{error.kind(),
@@ -46,7 +46,7 @@ int stop_and_cancel(Client& client) {
                                 error.what()),
                     error.hint()};
     }
-    cancel_without_broker(client.instance());
+    if (!client.instance().borrowed) cancel_without_broker(client.instance());
     note("no broker is running");
     return exit_done;
 }

@@ -45,7 +45,7 @@ void cancel_all(Link worker) {
 }  // namespace
 
 void cancel_without_broker(const Instance& instance) {
-    if (::access(instance.spool().c_str(), F_OK) != 0) return;
+    if (::access(instance.broker_lock().c_str(), F_OK) != 0) return;  // it has never run
     const PrivateFiles private_files;
     const UniqueFd lock = claim_instance(instance);
     if (!lock) {

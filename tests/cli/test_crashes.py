@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import json
 import os
 import random
 import shutil
@@ -47,7 +48,7 @@ def assert_ran_once(rmgr, job):
 
 @contextlib.contextmanager
 def random_kills(rmgr, seed):
-    """Kills brokers and workers at any moment, their start-up included. Yields the list of kills."""
+    """Kills brokers and workers at any moment, their start-up included. Yields the kills."""
     done, kills, chance = threading.Event(), [], random.Random(seed)
 
     def strike():
@@ -219,6 +220,34 @@ def test_a_real_workload_is_right_under_random_kills(rmgr):
         name = jobs[job["id"]][0]
         assert Path(job["output"]).read_text() == name + "\n"
         assert gzip.decompress((rmgr.work / f"{name}.gz").read_bytes()) == contents[name]
+
+
+def test_brief_tasks_run_exactly_once_under_random_kills(rmgr):
+    """These are handed to the worker ahead of time."""
+    rmgr.write_config("[resources]\ncpus = 2\n")
+    count = 400
+    mark = 'echo "$RM_JOB_ID.$RM_TASK_ID $RM_ATTEMPT" >> marks'
+    # Every tenth task fails at its first attempt.
+    flaky = mark + "; [ $((RM_TASK_ID % 10)) != 0 ] || [ $RM_ATTEMPT != 1 ]"
+    retries = ["--retries", 1, "--retry-delay", "1ms"]
+    lines = (json.dumps({"command": ["sh", "-c", 'echo "$RM_JOB_ID" >> streamed']}) + "\n") * count
+    expected, streamed = [], []
+    with random_kills(rmgr, seed=3) as kills:
+        while len(kills) < 20:
+            first = rmgr.submit("--array", f"1-{count}", *retries, "--shell", flaky)
+            second = rmgr.submit("--after-each", first, "--shell", mark)
+            streamed += rmgr("submit", "--stream", "--after", first, input=lines).out.split()
+            rmgr("wait")
+            for task in range(1, count + 1):
+                attempts = [1] if task % 10 else [1, 2]
+                expected.append([f"{first}.{task} {n}" for n in attempts] + [f"{second}.{task} 1"])
+
+    marks = (rmgr.work / "marks").read_text().splitlines()
+    assert sorted(marks) == sorted(mark for chain in expected for mark in chain)
+    place = {mark: index for index, mark in enumerate(marks)}
+    assert all(chain == sorted(chain, key=place.get) for chain in expected)
+    assert sorted((rmgr.work / "streamed").read_text().split()) == sorted(streamed)
+    assert {job["state"] for job in rmgr("history", "--json").json()} == {"succeeded"}
 
 
 def test_a_restored_backup_runs_nothing_twice(rmgr):
