@@ -222,7 +222,7 @@ void Store::roll_back() {
 void Store::probe() {
     try {
         // A log that has been copied back is written from its start again, and needs no new space.
-        database_.run_script("PRAGMA wal_checkpoint(PASSIVE)");
+        shrink_file();
         begin();
         database_.run("REPLACE INTO counters VALUES ('probe', randomblob(?))", probe_bytes);
         commit(false);

@@ -105,7 +105,8 @@ void Books::require_writable() const {
 
 std::optional<Error> Books::shortage() const {
     if (problem_ || !reserve_.is_given_up()) return problem_;
-    return Error{ErrorKind::storage,
+    // Not of kind `storage`, which would fail the whole batch.
+    return Error{ErrorKind::refused,
                  fmt::format("no room for new jobs in {}: the disk is full", printable(path_)),
                  "free some space there, as with 'rmgr prune'; nothing that was accepted is lost"};
 }

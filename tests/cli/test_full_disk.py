@@ -105,9 +105,10 @@ def test_the_job_that_fills_the_disk_ends_and_can_be_pruned(rmgr, small_disk):
         held = rmgr.submit("--hold", "true")
         job = rmgr.submit("yes")
         rmgr("wait", job, code=1)
-        assert "the disk is full" in rmgr("submit", "true", code=1).err
-        rmgr("cancel", held)
-        assert rmgr("prune", "--all", "--json").json() == {"ids": [held, job]}
+        accepted, refusal = submit_until_refused(rmgr)
+        assert "the disk is full" in refusal
+        rmgr("cancel", held, *accepted)
+        assert rmgr("prune", "--all", "--json").json() == {"ids": [held, job, *accepted]}
         wait_until(lambda: rmgr.status()["storage_problem"] is None)
     assert rmgr("run", "echo", "fine").out == "fine\n"
 
