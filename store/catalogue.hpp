@@ -90,6 +90,7 @@ private:
     void describe_task(JobRecord& record, const Outline& job, std::span<const std::string> values);
     std::vector<Grant> grants_of(const AttemptKey& key);
     void walk_events(const EventFilter& filter, std::optional<std::int64_t> after,
+                     std::int64_t most,
                      const std::function<bool(EventRecord&, bool matches)>& visit);
 
     Database* database_;

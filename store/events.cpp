@@ -34,17 +34,19 @@ bool concerns(const EventRecord& event, std::span<const TaskRange> ranges) {
 
 }  // namespace
 
-// Onwards from `after`, or else backwards from the end, until `visit` returns false.
+// Onwards from `after`, or else backwards from the end, until `visit` returns false. The limit
+// spares SQLite from sorting all the events of several jobs.
 void Catalogue::walk_events(const EventFilter& filter, std::optional<std::int64_t> after,
+                            std::int64_t most,
                             const std::function<bool(EventRecord&, bool)>& visit) {
     std::string_view jobs = "job IN (SELECT value FROM json_each(?1))";
     if (filter.ids.empty()) jobs = "1";
     if (filter.ids.size() == 1) jobs = "job = json_extract(?1, '$[0]')";  // needs no sorting
     Query query = database_->query(
         fmt::format("SELECT sequence, time, job, task, positions, attempt, event, state, detail"
-                    " FROM events WHERE {} AND sequence > ?2 ORDER BY sequence {}",
+                    " FROM events WHERE {} AND sequence > ?2 ORDER BY sequence {} LIMIT ?3",
                     jobs, after ? "ASC" : "DESC"),
-        json_list(filter.ids), after.value_or(0));
+        json_list(filter.ids), after.value_or(0), most);
     for (EventRecord event; query.next(event);) {
         if (event.tasks) event.tasks = numbers_of(*event.tasks, numbering_of(event.job));
         if (event.tasks && event.tasks->size() == 1) {
@@ -58,10 +60,11 @@ void Catalogue::walk_events(const EventFilter& filter, std::optional<std::int64_
 EventBatch Catalogue::events(const EventFilter& filter, std::int64_t after, std::int64_t limit) {
     EventBatch batch{.cursor = after};
     std::int64_t sifted = 0;
-    walk_events(filter, after, [&](EventRecord& event, bool matches) {
+    const std::int64_t most = filter.tasks.empty() ? limit : most_sifted_at_once;
+    walk_events(filter, after, most, [&](EventRecord& event, bool matches) {
         batch.cursor = event.sequence;
         if (matches) batch.events.push_back(event);
-        batch.more = std::ssize(batch.events) == limit || ++sifted == most_sifted_at_once;
+        batch.more = std::ssize(batch.events) == limit || ++sifted == most;
         return !batch.more;
     });
     return batch;
@@ -69,7 +72,9 @@ EventBatch Catalogue::events(const EventFilter& filter, std::int64_t after, std:
 
 std::int64_t Catalogue::cursor_before_last(const EventFilter& filter, std::int64_t count) {
     std::int64_t cursor = 0;
-    walk_events(filter, std::nullopt, [&](const EventRecord& event, bool matches) {
+    constexpr std::int64_t all = std::numeric_limits<std::int64_t>::max();
+    const std::int64_t most = filter.tasks.empty() && count < all ? count + 1 : all;
+    walk_events(filter, std::nullopt, most, [&](const EventRecord& event, bool matches) {
         if (matches && count-- == 0) cursor = event.sequence;
         return cursor == 0;
     });
