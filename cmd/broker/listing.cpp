@@ -69,7 +69,10 @@ public:
     }
     void add(const JobRecord& job) {
         --room_;
-        if (brief_) return append_brief(reply_.payload, job);
+        if (brief_) {
+            append_brief(reply_.payload, job);
+            return;
+        }
         bytes_ += weight_of(job);
         reply_.page.jobs.push_back(job);
     }
@@ -180,7 +183,10 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
     if (record.detail && record.request.gpus > 0 && gpus_->problem()) {
         *record.detail += "; " + *gpus_->problem();
     }
-    if (!record.started_at) return set_allocation(record, idle_grants(record.request));
+    if (!record.started_at) {
+        set_allocation(record, idle_grants(record.request));
+        return;
+    }
     if (!position) return;
     set_allocation(record, record.allocation);
     for (Grant& grant : record.allocation) {

@@ -44,7 +44,10 @@ Tally::Tally(Books& books, const message::Wait& request) : progress_(request.pro
     RangeSet unfinished;
     whole.for_each([&](JobId id) {
         const Job* job = books.ledger().find(id);
-        if (job == nullptr) return ended.add(id);
+        if (job == nullptr) {
+            ended.add(id);
+            return;
+        }
         unfinished.add(id);
         add_counts(job->tasks.counts);
         if (job->is_array()) arrays_.add(id);
@@ -58,7 +61,10 @@ void Tally::add_part(Books& books, JobId id, const RangeSet& positions) {
     const Standing standing = books.store().standing(id).value_or(Standing{});
     const TaskCounts counts = counts_in(standing, positions);
     add_counts(counts);
-    if (counts.pending == 0) return end(id, counts.succeeded == counts.total);
+    if (counts.pending == 0) {
+        end(id, counts.succeeded == counts.total);
+        return;
+    }
     if (standing.in(JobState::held).shared_with(positions).size() == counts.pending) {
         news_.held.add(id);
     }
@@ -71,8 +77,14 @@ void Tally::add_ended(Books& books, RangeSet::Range ids) {
     books.catalogue().for_each_notable(ids, [&](JobId id, JobState state, bool is_array) {
         --plain_successes;
         if (state != JobState::succeeded) news_.unsuccessful.add(id);
-        if (!is_array) return add_counts(counts_of_plain(state));
-        if (const auto counts = books.catalogue().array_counts(id)) return add_counts(*counts);
+        if (!is_array) {
+            add_counts(counts_of_plain(state));
+            return;
+        }
+        if (const auto counts = books.catalogue().array_counts(id)) {
+            add_counts(*counts);
+            return;
+        }
         const Standing pruned = books.store().standing(id).value_or(Standing{});
         add_counts(counts_in(pruned, pruned.numbering.all()));
     });

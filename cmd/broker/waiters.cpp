@@ -71,7 +71,8 @@ void Waiters::inspect(Caller caller, const message::Inspect& request) {
     const auto found = attempts.lower_bound({request.id, task, 0});
     if (found == attempts.end() || found->first.job != request.id || found->first.task != task ||
         found->second.ahead) {
-        return clients_->send(caller, message::Inspection{});
+        clients_->send(caller, message::Inspection{});
+        return;
     }
     worker_->send(ProgressQuery{found->first});
     if (inspectors_.empty()) inspection_deadline_.start(inspection_patience);

@@ -43,7 +43,10 @@ int show(const Arguments& arguments) {
     bool first = true;
     for_each_record(client, {.select = select}, {}, [&](JobRecord& job) {
         add_live_usage(client, job);
-        if (json) return sole ? print_json(job) : list.print_page(std::vector{job});
+        if (json) {
+            sole ? print_json(job) : list.print_page(std::vector{job});
+            return;
+        }
         print((std::exchange(first, false) ? "" : "\n") + job_card(job, screen));
         if (job.is_whole_array() && job.tasks.failed > 0)
             print(first_failures(client, job, screen));

@@ -105,7 +105,10 @@ private:
     }
     template <class Value>
     void get(std::optional<Value>& value) {
-        if (number() == 0) return value.reset();
+        if (number() == 0) {
+            value.reset();
+            return;
+        }
         get(value ? *value : value.emplace());
     }
 

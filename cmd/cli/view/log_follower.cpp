@@ -69,8 +69,9 @@ void LogFollower::print_attempt(std::int64_t number) {
     }
     const AttemptRecord& attempt = *attempt_from(number);
     if (attempt.result.reason == Reason::launch) {
-        return note(fmt::format("{} could not be started: {}", subject_of(job_),
-                                printable(attempt.result.detail.value_or(""))));
+        note(fmt::format("{} could not be started: {}", subject_of(job_),
+                         printable(attempt.result.detail.value_or(""))));
+        return;
     }
     if (has_ended(attempt.result.state) && !attempt.result.started_at) {
         if (!choice_.one_of_many && has_ended(job_.state)) note(outcome_line(job_));

@@ -72,7 +72,10 @@ public:
         if (node.drain) table_->add({{"  drained"}, {}, {drain_text(*node.drain), Colour::yellow}});
         if (!sharers_.empty()) table_->add({{"  shared CPUs"}, {}, {"booked by " + sharers_}});
         add_counted(*table_, "  ", node.counted, node.holders);
-        if (root.units.empty()) return add_contents(root, "  ");
+        if (root.units.empty()) {
+            add_contents(root, "  ");
+            return;
+        }
         add_run(std::span{&root, 1}, "  ");
     }
 
@@ -156,7 +159,10 @@ private:
                      {all.cpus.text()},
                      {(named ? cores_text(cores, first.tier) + ": " : "") + state_of(all),
                       all.pinned.empty() && all.drained.empty() ? Colour::plain : Colour::yellow}});
-        if (cores > 0) return add_attachments(first, indent + "  ");
+        if (cores > 0) {
+            add_attachments(first, indent + "  ");
+            return;
+        }
         add_contents(first, indent + "  ");
     }
 
