@@ -30,7 +30,7 @@ LogFile::LogFile(std::string path, bool is_default)
                     "output sent there cannot be read back"};
     }
     file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    if (!file_ && !(is_default && errno == ENOENT)) throw unreadable(path_, errno);
+    if (!file_ && (!is_default || errno != ENOENT)) throw unreadable(path_, errno);
 }
 
 off_t LogFile::size() const {
