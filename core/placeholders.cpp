@@ -245,14 +245,15 @@ void expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
     }
 }
 
-std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec, JobId job,
-                        TaskId task, std::span<const std::string> values) {
+std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec,
+                        std::optional<JobId> job, TaskId task,
+                        std::span<const std::string> values) {
     Names names = parameter_names(spec.parameters);
     const std::size_t own = names.size();
     names.insert(names.end(), {"id", "task", "name"});
     const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {
         const std::size_t index = placeholder.index;
-        if (index == own) return std::to_string(job);
+        if (index == own) return job ? std::to_string(*job) : std::string{placeholder.text};
         if (index == own + 1) return std::to_string(task);
         if (index == own + 2) return as_file_name(spec.name);
         if (index >= values.size()) return std::string{placeholder.text};

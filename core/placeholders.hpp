@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,8 +36,8 @@ void expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
 
 enum class FileUse : std::uint8_t { input, log };
 // The absolute path for `pattern`, where `{id}` and `{name}` work too. A value cannot lead a log
-// out of a folder that the pattern names. Without `values`, their placeholders stay.
-std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec, JobId job,
-                        TaskId task, std::span<const std::string> values);
+// out of a folder that the pattern names. Without `job` or `values`, their placeholders stay.
+std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec,
+                        std::optional<JobId> job, TaskId task, std::span<const std::string> values);
 
 }  // namespace rmgr

@@ -1,5 +1,9 @@
 // The commands that ask the broker to change jobs: cancel, signal, hold, release, pause, resume.
+#include "cmd/cli/change.hpp"
+
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
@@ -16,8 +20,8 @@ using message::Action;
 constexpr std::chrono::seconds cancel_patience{2};
 
 std::string_view past_tense(Action action) {
-    constexpr auto words =
-        name_list("cancelled", "signalled", "held", "released", "paused", "resumed");
+    constexpr auto words = name_list("cancelled", "signalled", "held", "released", "paused",
+                                     "resumed", "edited", "retried");
     return words.at(static_cast<std::size_t>(action));
 }
 
@@ -26,20 +30,31 @@ std::string jobs_text(const std::vector<JobId>& ids) {
     return ids.size() == 1 ? fmt::format("job {}", ids[0]) : counted(std::ssize(ids), "job");
 }
 
-message::Change change_of(Action action, const Arguments& arguments) {
-    if (arguments.operands.empty() && !has_filters(arguments)) {
-        throw Error{ErrorKind::usage, fmt::format("no jobs to {} were named", name_of(action)),
-                    "give ids, a filter such as --name or --state, or --all"};
-    }
-    return {.action = action, .select = chosen_jobs(arguments)};
+// The tasks of arrays that a cancel will have to end. Others may start in their place, so it is
+// only these that it waits for.
+std::vector<TaskRange> started_tasks(Client& client, Selector select) {
+    if (select.states.empty()) return select.tasks;
+    std::erase_if(select.states, [](JobState state) {
+        return state != JobState::running && state != JobState::paused;
+    });
+    std::vector<TaskRange> tasks;
+    if (select.states.empty()) return tasks;
+    for_each_page(client, {.select = select, .tasks = true}, {}, [&](const auto& page) {
+        for (const JobRecord& job : page) {
+            if (job.id && job.task) tasks.push_back({*job.id, *job.task, *job.task});
+        }
+    });
+    return tasks;
 }
 
 // Leaves in `ids` those that have not ended in time.
-void await_ending(Client& client, std::vector<JobId>& ids) {
+void await_ending(Client& client, std::vector<JobId>& ids, std::vector<TaskRange> tasks) {
+    message::Wait request;
+    for (const JobId id : ids) request.ids.add(id);
+    std::erase_if(tasks, [&](const TaskRange& range) { return !request.ids.contains(range.job); });
+    request.tasks = tasks;
     const Deadline deadline = Clock::now() + cancel_patience;
     try {
-        message::Wait request;
-        for (const JobId id : ids) request.ids.add(id);
         const Ref ref = client.send(request);
         while (const auto frame = client.await(ref, deadline)) {
             if (frame->as<message::WaitNews>().remaining > 0) continue;
@@ -50,35 +65,25 @@ void await_ending(Client& client, std::vector<JobId>& ids) {
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::timeout) throw;
     }
-    const RangeSet unfinished = client.call(message::Select{{.ids = ids, .ended = false}}).ids;
+    const RangeSet unfinished =
+        client.call(message::Select{{.ids = ids, .ended = false, .tasks = tasks}}).ids;
     std::erase_if(ids, [&](JobId id) { return !unfinished.contains(id); });
-}
-
-int report(Action action, const Arguments& arguments, const message::Changed& reply) {
-    if (arguments.has("json")) print_json(reply);
-    for (const std::string& refusal : reply.refusals) note(printable(refusal));
-    if (has_filters(arguments)) {
-        note(fmt::format("{} {}", past_tense(action), jobs_text(reply.changed)));
-    } else if (!reply.unchanged.empty()) {
-        note(fmt::format("{} needed no change", jobs_text(reply.unchanged)));
-    }
-    if (!reply.under_way.empty()) {
-        note(fmt::format(fmt::runtime(action == Action::cancel
-                                          ? "{} did not end at once, and will be killed after the "
-                                            "grace period"
-                                          : "{} will go on once enough CPUs are free"),
-                         jobs_text(reply.under_way)));
-    }
-    return reply.refusals.empty() ? exit_done : exit_refused;
 }
 
 template <Action action>
 int change(const Arguments& arguments) {
     const message::Change request = change_of(action, arguments);
     Client client{chosen_instance(arguments)};
+    return report(action, arguments, client.call(request));
+}
+
+int cancel(const Arguments& arguments) {
+    const message::Change request = change_of(Action::cancel, arguments);
+    Client client{chosen_instance(arguments)};
+    std::vector<TaskRange> tasks = started_tasks(client, request.select);
     message::Changed reply = client.call(request);
-    if (action == Action::cancel && !reply.under_way.empty()) await_ending(client, reply.under_way);
-    return report(action, arguments, reply);
+    if (!reply.under_way.empty()) await_ending(client, reply.under_way, std::move(tasks));
+    return report(Action::cancel, arguments, reply);
 }
 
 // The signal comes first, or last if it is a name.
@@ -107,15 +112,9 @@ int send_signal(const Arguments& given) {
     request.signal = number;
     request.tree = arguments.has("tree");
     Client client{chosen_instance(arguments)};
-    // Not `call`, which would repeat it: a job can tell one signal from two.
-    const auto reply = client.await(client.send(request));
-    if (!reply) {
-        throw Error{ErrorKind::unreachable,
-                    fmt::format("the broker went away, and may or may not have sent {}",
-                                signal_name(number)),
-                    "look in 'rmgr events' before you send it again"};
-    }
-    return report(Action::signal, arguments, reply->as<message::Changed>());
+    // A job can tell one signal from two.
+    return report(Action::signal, arguments,
+                  change_once(client, request, "sent " + signal_name(number)));
 }
 
 template <Action action>
@@ -126,10 +125,48 @@ Command change_command(std::string_view description, std::string_view help_for_a
             .options = with_filters(help_for_all, {json_option()}),
             .examples = examples,
             .offer = Offer::unfinished_job,
-            .run = change<action>};
+            .run = action == Action::cancel ? cancel : change<action>};
 }
 
 }  // namespace
+
+message::Change change_of(Action action, const Arguments& arguments) {
+    if (arguments.operands.empty() && !has_filters(arguments)) {
+        throw Error{ErrorKind::usage, fmt::format("no jobs to {} were named", name_of(action)),
+                    "give ids, a filter such as --name or --state, or --all"};
+    }
+    return {.action = action, .select = chosen_jobs(arguments)};
+}
+
+message::Changed change_once(Client& client, const message::Change& request,
+                             std::string_view done) {
+    if (const auto reply = client.await(client.send(request))) return reply->as<message::Changed>();
+    throw Error{ErrorKind::unreachable,
+                fmt::format("the broker went away, and may or may not have {}", done),
+                "look in 'rmgr events' before you try again"};
+}
+
+int report(Action action, const Arguments& arguments, const message::Changed& reply) {
+    if (arguments.has("json")) print_json(reply);
+    for (const std::string& refusal : reply.refusals) note(printable(refusal));
+    if (arguments.has("state") && !arguments.operands.empty() && !reply.changed.empty()) {
+        note(fmt::format("{} what was {} in {}", past_tense(action),
+                         printable(join(arguments.values("state"), ",")),
+                         jobs_text(reply.changed)));
+    } else if (has_filters(arguments)) {
+        note(fmt::format("{} {}", past_tense(action), jobs_text(reply.changed)));
+    } else if (!reply.unchanged.empty()) {
+        note(fmt::format("{} needed no change", jobs_text(reply.unchanged)));
+    }
+    if (!reply.under_way.empty()) {
+        note(fmt::format(fmt::runtime(action == Action::cancel
+                                          ? "{} did not end at once, and will be killed after the "
+                                            "grace period"
+                                          : "{} will go on once enough CPUs are free"),
+                         jobs_text(reply.under_way)));
+    }
+    return reply.refusals.empty() ? exit_done : exit_refused;
+}
 
 Command cancel_command() {
     return change_command<Action::cancel>(
@@ -137,6 +174,9 @@ Command cancel_command() {
         "SIGTERM, and SIGKILL after the grace period (10s, unless the config sets limits.grace).",
         "Every unfinished job",
         {{"rmgr cancel 12 13", "End two jobs"},
+         {"rmgr cancel 12.3-9", "End some tasks of an array"},
+         {"rmgr cancel 12 --state pending",
+          "Drop an array's queued tasks, and let the others finish"},
          {"rmgr cancel --name 'sweep-*' --state pending", "Drop the rest of a batch"},
          {"rmgr cancel --all", "Empty the queue"}});
 }

@@ -22,6 +22,8 @@ std::span<const CommandEntry> all_commands() {
         {"release", "Change", "Let held jobs start", release_command},
         {"pause", "Change", "Freeze running jobs and free their CPUs", pause_command},
         {"resume", "Change", "Let paused jobs go on", resume_command},
+        {"edit", "Change", "Change a job without losing its place", edit_command},
+        {"retry", "Change", "Run failed tasks again", retry_command},
 
         {"resource", "Resources", "List the hardware and who holds it, or drain some",
          resource_command},

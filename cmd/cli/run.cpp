@@ -46,8 +46,7 @@ bool speaks_for_itself(const JobRecord& job) {
 
 int run(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
-    message::Submit request = make_submission(arguments, client.instance());
-    request.hold = false;  // a script's `#RM --hold` is meant for submit
+    message::Submit request = make_submission(arguments, Purpose::run, client.instance()).request;
     request.attachment = attachment_for(request.job);
     const auto [job, interrupted] = ForegroundJob{client, std::move(request)}.run();
     if (job && !speaks_for_itself(*job)) note(outcome_line(*job));
@@ -58,7 +57,7 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-    std::vector<Option> options = job_options();
+    std::vector<Option> options = job_options(Purpose::run);
     options.push_back(shell_option());
     return {
         .operands = "COMMAND [ARG...]",

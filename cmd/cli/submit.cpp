@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/commands.hpp"
+#include "cmd/cli/input/dry_run.hpp"
 #include "cmd/cli/input/job_options.hpp"
 #include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/input/stream.hpp"
 #include "cmd/cli/input/submission.hpp"
 #include "cmd/cli/view/job_card.hpp"
 #include "cmd/cli/view/output.hpp"
@@ -20,19 +22,39 @@ void print_id(JobId id) {
     }
 }
 
-int submit(const Arguments& arguments) {
-    Client client{chosen_instance(arguments)};
-    message::Submit request = make_submission(arguments, client.instance());
-    request.dry_run = arguments.has("dry-run");
-    const message::Submitted reply = client.call(request);
-    for (const std::string& warning : reply.warnings) note(printable(warning));
-
-    const bool json = arguments.has("json");
-    if (reply.preview) {
-        print(json ? to_json(std::vector{*reply.preview}) + '\n'
-                   : job_card(*reply.preview, Screen::of_stdout()));
+int describe(Client& client, Submission submission, bool json) {
+    const JobRecord job = preview(client, submission);
+    if (json) {
+        JsonList list;
+        list_tasks(submission, job, list);
+        list.finish();
         return exit_done;
     }
+    const Screen screen = Screen::of_stdout();
+    print(job_card(job, screen));
+    if (job.array) {
+        print("\n");
+        print_commands(submission, screen);
+    }
+    return exit_done;
+}
+
+int submit_many(Client& client, const Arguments& arguments) {
+    const auto [ids, refused_any] = submit_stream(client, arguments);
+    Waiter waiter{client, {}};
+    if (arguments.has("wait") && !ids.empty()) waiter.wait_for(ids);
+    return waiter.all_succeeded() && !refused_any ? exit_done : exit_refused;
+}
+
+int submit(const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
+    if (arguments.has("stream")) return submit_many(client, arguments);
+    Submission submission = make_submission(arguments, Purpose::submit, client.instance());
+    const bool json = arguments.has("json");
+    if (arguments.has("dry-run")) return describe(client, std::move(submission), json);
+
+    const message::Submitted reply = send(client, submission);
+    for (const std::string& warning : reply.warnings) note(printable(warning));
     if (!reply.id) throw Error{ErrorKind::protocol, "the broker gave the job no id"};
     if (!json) print_id(*reply.id);
     Waiter waiter{client, {}};
@@ -45,12 +67,13 @@ int submit(const Arguments& arguments) {
 
 Command submit_command() {
     std::vector<Option> options = job_options();
-    options.insert(options.end(),
-                   {shell_option(),
-                    hold_option(),
-                    {.name = "wait", .help = "Wait for the job to end; exit 1 unless it succeeds"},
-                    {.name = "dry-run", .help = "Check and describe the job without queueing it"},
-                    {.name = "json", .help = "Print the job as JSON, in place of its id"}});
+    options.insert(
+        options.end(),
+        {shell_option(),
+         {.name = "stream", .help = "Queue a job for each line of JSON on standard input"},
+         {.name = "wait", .help = "Wait for the job to end; exit 1 unless it succeeds"},
+         {.name = "dry-run", .help = "Check and describe the job without queueing it"},
+         {.name = "json", .help = "Print the job as JSON, in place of its id"}});
     return {
         .operands = "COMMAND [ARG...]",
         .description =
@@ -60,6 +83,13 @@ Command submit_command() {
             "that 'rmgr logs' prints.\n\n"
             "Options end at the command, whose arguments reach it byte for byte. There is no "
             "shell unless --shell asks for one.\n\n"
+            "With --array, --each, --table or --grid the job is an array of tasks. In its command "
+            "{task} is the task's number, {} its line and {COLUMN} its value. If no {} is given, "
+            "the "
+            "line is the last argument. A value always stays one word, even in a --shell line.\n\n"
+            "With --stream each line is an object such as {\"command\": [\"gzip\", \"a\"], "
+            "\"mem\": "
+            "\"1G\"}. Its keys are these options, and flags give the defaults.\n\n"
             "A script may carry options in lines such as '#RM --cpus 4' before its first command. "
             "Options on the command line win.",
         .options = std::move(options),
@@ -67,7 +97,11 @@ Command submit_command() {
                      {"rmgr submit -c 4 -m 8G -t 2h ./train.py --epochs 50",
                       "Book four CPUs and 8 GiB, for at most two hours"},
                      {"rmgr submit --shell 'sort words | uniq -c > counts'", "Queue a pipeline"},
-                     {"rmgr submit -o 'logs/{name}-{id}.log' ./job.sh", "Choose the log's name"}},
+                     {"rmgr submit -o 'logs/{name}-{id}.log' ./job.sh", "Choose the log's name"},
+                     {"ls *.fastq | rmgr submit --each - gzip -9", "Run a task for each file"},
+                     {"rmgr submit --table samples.csv --dry-run ./align {sample} {reads}",
+                      "Preview a task for each row"},
+                     {"rmgr submit --after 12 ./report.sh", "Start once job 12 has succeeded"}},
         .offer = Offer::program,
         .run = submit,
     };

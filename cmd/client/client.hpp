@@ -39,8 +39,8 @@ public:
 
     // The parts of `call`, for requests that are answered more than once or must not be repeated.
     template <class Request>
-    Ref send(const Request& request) {
-        link().send(request, ++last_ref_);
+    Ref send(const Request& request, std::string_view payload = {}) {
+        link().send(request, ++last_ref_, payload);
         link().flush();
         return last_ref_;
     }

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "core/environment.hpp"
+#include "core/placeholders.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 
@@ -42,9 +42,10 @@ int creation_problem(std::string path) {
     }
 }
 
-void check_input(const std::string& path) {
+void check_input(const std::string& path, bool may_come_later) {
     check_not_a_descriptor(path);
-    if (const int problem = file_problem(path, R_OK); problem != 0) {
+    const int problem = file_problem(path, R_OK);
+    if (problem != 0 && (problem != ENOENT || !may_come_later)) {
         throw system_failure("cannot read the input " + printable(path), problem,
                              "give --input a file that you can read");
     }
@@ -92,15 +93,28 @@ void check_directory(const std::string& path) {
                          "give -C a directory that you can enter");
 }
 
-void check_input_and_logs(const JobSpec& spec, const std::string& program_path) {
-    const std::string input = spec.input ? absolute_path(*spec.input, spec.cwd) : "";
-    if (spec.input) check_input(input);
+bool is_shareable(const std::string& log) {
+    struct stat status{};
+    return ::stat(log.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
+                          std::span<const std::string> values) {
+    const auto path_for = [&](const std::string& pattern, FileUse use) {
+        return expand_file(pattern, use, spec, std::nullopt, spec.numbering().number_at(1), values);
+    };
+    const std::string input = spec.input ? path_for(*spec.input, FileUse::input) : "";
+    if (spec.input) check_input(input, !spec.rules.dependencies.empty());
     for (const auto& pattern : {spec.output, spec.error}) {
         if (!pattern) continue;
-        const std::string log = expand_path(*pattern, spec, AttemptKey{});
+        const std::string log = path_for(*pattern, FileUse::log);
         check_log(log, absolute_path(*pattern, spec.cwd));
         check_not_overwritten(log, program_path, "program");
         if (spec.input) check_not_overwritten(log, input, "input");
+        // As with `--each files -o {}`, which would empty each file before its task reads it.
+        if (spec.parameters.column_names == std::vector<std::string>{""}) {
+            check_not_overwritten(log, absolute_path(values.front(), spec.cwd), "argument");
+        }
     }
 }
 

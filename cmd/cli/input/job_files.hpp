@@ -1,6 +1,7 @@
 // Finds out at submit what would stop a job at launch, while its owner is there to mend it.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,9 +11,13 @@ namespace rmgr::cli {
 
 std::string absolute_path(std::string_view path, std::string_view directory);
 bool same_file(const std::string& one, const std::string& other);
+// Whether many jobs can write to it, as to /dev/null or a pipe.
+bool is_shareable(const std::string& log);
 
 // Each throws an error that names the file, the cause and the remedy.
 void check_directory(const std::string& path);
-void check_input_and_logs(const JobSpec& spec, const std::string& program_path);
+// Of an array, only for the first task, which has these `values`.
+void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
+                          std::span<const std::string> values);
 
 }  // namespace rmgr::cli

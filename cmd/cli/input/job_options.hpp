@@ -1,8 +1,11 @@
-// The options that describe a job, whether they come as flags or as directives.
+// The options that describe a job, whether they come as flags, directives or keys of a stream.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cmd/cli/command.hpp"
@@ -10,24 +13,43 @@
 
 namespace rmgr::cli {
 
-// What `submit`, `run` and directives all take.
-std::vector<Option> job_options();
-Option shell_option();
-Option hold_option();
+struct RowFile {
+    std::string path;  // `-` is standard input
+    bool is_table = false;
+};
 
 struct JobOptions {
-    JobSpec spec;  // without its command and directory
+    JobSpec spec;  // without its command, directory and rows
     std::optional<std::string> directory;
     std::vector<std::string> variables;  // NAME=VALUE; the last of a name counts
+    std::optional<RowFile> rows;
     bool clean_environment = false;
     bool hold = false;
 
     // Takes the options that were given, over those taken before. Throws for a bad value.
     void apply(const Arguments& arguments);
-
-    // This process's own, as the options change them.
-    [[nodiscard]] std::vector<std::string> environment() const;
-    [[nodiscard]] std::string working_directory() const;
 };
+
+enum class Form : std::uint8_t { flag, single, repeated };
+
+struct Setting {
+    std::string_view name;
+    char letter = 0;
+    std::string_view value;
+    std::string_view help;
+    void (*set)(JobOptions&, std::string_view) = nullptr;
+    std::string_view amends;  // the fields, with spaces between; none if `edit` cannot change it
+    Form form = Form::single;
+    bool in_foreground = true;
+    Offer offer = Offer::nothing;
+    std::string_view choices;  // with spaces between
+};
+std::span<const Setting> all_settings();
+const Setting* find_setting(std::string_view name);
+
+enum class Purpose : std::uint8_t { submit, run, edit };
+// Directives take those of `submit`.
+std::vector<Option> job_options(Purpose purpose = Purpose::submit);
+Option shell_option();
 
 }  // namespace rmgr::cli

@@ -1,20 +1,61 @@
 #include "cmd/cli/input/submission.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
+#include "cmd/cli/input/arrays.hpp"
 #include "cmd/cli/input/directives.hpp"
+#include "cmd/cli/input/inheritance.hpp"
 #include "cmd/cli/input/job_files.hpp"
-#include "cmd/cli/input/job_options.hpp"
-#include "cmd/cli/input/program.hpp"
 #include "cmd/cli/view/output.hpp"
-#include "cmd/client/client.hpp"
-#include "core/environment.hpp"
 #include "core/text.hpp"
-#include "exec/soft_limits.hpp"
 
 namespace rmgr::cli {
 namespace {
+
+constexpr std::size_t most_remembered_programs = 4096;
+constexpr std::size_t row_message_bytes = 256 * kib;
+
+// A placeholder names another program in each task, and an earlier job may be about to build one.
+bool is_known_only_later(const std::string& word, const JobOptions& options,
+                         const std::string& cwd) {
+    if ((options.rows || will_be_array(options.spec)) && word.find('{') != std::string::npos) {
+        return true;
+    }
+    if (options.spec.rules.dependencies.empty() || word.find('/') == std::string::npos ||
+        ::access(absolute_path(word, cwd).c_str(), F_OK) == 0) {
+        return false;
+    }
+    note(fmt::format("{} does not exist yet; an earlier job must make it", in_quotes(word)));
+    return true;
+}
+
+// A script's directives are meant for `submit` first of all.
+void fit_to_foreground(JobOptions& options) {
+    if (options.rows || will_be_array(options.spec)) {
+        throw Error{ErrorKind::usage, "the script's #RM lines make it an array",
+                    "use 'rmgr submit --wait'"};
+    }
+    options.hold = false;
+    options.spec.rules.retries = 0;
+}
+
+// False if the connection was lost.
+bool send_rows(Client& client, const std::string& token, const Rows& rows) {
+    message::Rows part{.token = token};
+    for (std::string_view rest = rows.values; !rest.empty();
+         part.first += std::exchange(part.count, 0)) {
+        const std::string_view start = rest;
+        for (; !rest.empty() && start.size() - rest.size() < row_message_bytes; ++part.count) {
+            rows.take_row(rest);
+        }
+        if (!client.await(client.send(part, start.substr(0, start.size() - rest.size()))))
+            return false;
+    }
+    return true;
+}
+
+}  // namespace
 
 std::vector<std::string> command_of(const Arguments& arguments) {
     const auto line = arguments.value("shell");
@@ -39,61 +80,95 @@ std::string name_for_shell_line(std::string_view line) {
     return std::string{word.substr(word.rfind('/') + 1, longest_name)};
 }
 
-JobOptions with_directives(const Program& program, const Arguments& flags) {
-    std::vector<Option> allowed = job_options();
-    allowed.push_back(hold_option());
-    JobOptions options;
-    const auto warnings = read_directives(program.script, program.word, allowed,
-                                          [&](const Arguments& line) { options.apply(line); });
-    for (const std::string& warning : warnings) note(warning);
-    options.apply(flags);
-    return options;
+JobMaker::JobMaker(const Arguments& flags, Purpose purpose) : flags_(&flags), purpose_(purpose) {
+    defaults_.apply(flags);
 }
 
-std::int64_t own_umask() {
-    const mode_t mask = ::umask(0);
-    ::umask(mask);
-    return mask;
-}
+const JobMaker::Script* JobMaker::look_up(const std::string& word, const JobOptions& options,
+                                          const std::string& cwd) {
+    const std::vector<std::string> path = search_path_for(options);
+    std::vector<std::string> key{path.empty() ? "" : path.front(), cwd, word};
+    if (const auto known = scripts_.find(key); known != scripts_.end()) return &known->second;
+    if (is_known_only_later(word, options, cwd)) return nullptr;
 
-}  // namespace
-
-message::Submit make_submission(const Arguments& arguments, const Instance& instance) {
-    JobOptions options;
-    options.apply(arguments);
-    std::vector<std::string> command = command_of(arguments);
-    std::string cwd = options.working_directory();
-    std::vector<std::string> environment = options.environment();
-    const Program program = find_program(command.front(), cwd, environment);
-    command.front() = program.word;
-
-    if (!program.script.empty()) {
-        options = with_directives(program, arguments);
-        const std::string first_cwd = std::exchange(cwd, options.working_directory());
-        const auto first_environment = std::exchange(environment, options.environment());
-        // The script that gave the directives must still be the one that runs.
-        if (cwd != first_cwd ||
-            find_variable(environment, "PATH") != find_variable(first_environment, "PATH")) {
-            command.front() = program.path;
+    Script script{.program = find_program(word, cwd, path)};
+    if (Program& program = script.program; !program.script.empty()) {
+        JobOptions tried;  // so that a bad value is reported with its line
+        const auto take = [&](const Arguments& line) {
+            tried.apply(line);
+            script.directives.push_back(line);
+        };
+        for (const auto& warning :
+             read_directives(program.script, program.word, job_options(), take)) {
+            note(warning);
         }
-        check_interpreter(program, cwd, environment);
+        program.script.resize(std::min(program.script.find('\n'), program.script.size()));
+        program.script.shrink_to_fit();
     }
+    if (scripts_.size() == most_remembered_programs) scripts_.clear();
+    return &scripts_.emplace(std::move(key), std::move(script)).first->second;
+}
 
-    message::Submit request{.token = new_token(),
-                            .job = std::move(options.spec),
-                            .context = {std::move(environment), own_umask(), own_soft_limits()},
-                            .hold = options.hold,
-                            .submitted_by = enclosing_job(instance)};
-    JobSpec& job = request.job;
-    job.command = std::move(command);
-    job.cwd = std::move(cwd);
-    if (const auto line = arguments.value("shell"); line && job.name.empty()) {
-        job.name = name_for_shell_line(*line);
+Draft JobMaker::make(std::vector<std::string> command, bool shell, const Arguments& own) {
+    JobOptions options = defaults_;
+    options.apply(own);
+    std::string cwd = working_directory_for(options);
+    const Script* script = look_up(command.front(), options, cwd);
+    if (script != nullptr) command.front() = script->program.word;
+    if (script != nullptr && !script->directives.empty()) {
+        const auto first_path = search_path_for(std::exchange(options, {}));
+        for (const Arguments& directive : script->directives) options.apply(directive);
+        options.apply(*flags_);
+        options.apply(own);
+        // The script that gave the directives must still be the one that runs.
+        const std::string first_cwd = std::exchange(cwd, working_directory_for(options));
+        if (cwd != first_cwd || search_path_for(options) != first_path) {
+            command.front() = script->program.path;
+        }
     }
+    if (script != nullptr) check_interpreter(script->program, cwd, search_path_for(options));
+    if (purpose_ == Purpose::run) fit_to_foreground(options);
+
+    JobSpec& job = options.spec;
+    job.command = std::move(command);
+    job.shell = shell;
+    job.cwd = std::move(cwd);
+    const bool named = !job.name.empty();
     complete(job);
-    validate(request.context);
-    check_input_and_logs(job, program.path);
-    return request;
+    Rows rows = make_array(job, options.rows);
+    check_logs_differ(job, rows);
+    check_input_and_logs(job, script != nullptr ? script->program.path : "",
+                         TaskValues{job, rows}.at(1));
+    for (const std::string& warning : placeholder_warnings(job)) note(warning);
+    if (!named) job.name.clear();
+    return {std::move(options), std::move(rows)};
+}
+
+Submission make_submission(Draft draft, const Instance& instance) {
+    Context context = context_for(draft.options);
+    JobSpec& job = draft.options.spec;
+    if (job.shell && job.name.empty()) job.name = name_for_shell_line(job.command.back());
+    complete(job);
+    return {{.token = new_token(),
+             .job = std::move(job),
+             .context = std::move(context),
+             .hold = draft.options.hold,
+             .submitted_by = enclosing_job(instance)},
+            std::move(draft.rows)};
+}
+
+Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance) {
+    JobMaker maker{arguments, purpose};
+    return make_submission(maker.make(command_of(arguments), arguments.has("shell")), instance);
+}
+
+message::Submitted send(Client& client, const Submission& submission) {
+    for (;; client.reconnect()) {
+        const message::Submit& request = submission.request;
+        if (!request.dry_run && !send_rows(client, request.token, submission.rows)) continue;
+        if (const auto reply = client.await(client.send(request)))
+            return reply->as<message::Submitted>();
+    }
 }
 
 }  // namespace rmgr::cli

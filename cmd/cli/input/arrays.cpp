@@ -1,0 +1,141 @@
+#include "cmd/cli/input/arrays.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/view/output.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+// Past this, comparing the names of the logs would take too long.
+constexpr std::int64_t most_compared_logs = 1'000'000;
+
+void check_log_differs(const std::string& pattern, const JobSpec& spec, const Rows& rows) {
+    TaskValues values{spec, rows};
+    const auto log = [&](TaskId task, const std::vector<std::string>& own) {
+        return expand_file(pattern, FileUse::log, spec, std::nullopt, task, own);
+    };
+    const std::vector<std::string> first = values.at(1);
+    if (log(1, first) != log(2, first) || is_shareable(log(1, first))) return;
+    const std::string hint = "put {task} in its name, or leave the option out for a log a task";
+    const std::int64_t count = combinations(spec.parameters);
+    if (count == 0 || count > most_compared_logs) {
+        throw Error{ErrorKind::usage,
+                    fmt::format("the tasks would overwrite each other in {}", in_quotes(pattern)),
+                    hint};
+    }
+    std::unordered_map<std::string, Position> writers;
+    for (Position position = 1; position <= count; ++position) {
+        const auto [writer, is_new] = writers.emplace(log(1, values.at(position)), position);
+        if (is_new) continue;
+        throw Error{ErrorKind::usage,
+                    fmt::format("tasks {} and {} would overwrite each other in {}", writer->second,
+                                position, in_quotes(writer->first)),
+                    hint};
+    }
+}
+
+// What stands in single braces, other than after a `$`.
+void collect_braced(std::string_view text, std::set<std::string_view>& found) {
+    for (std::size_t at = text.find('{'); at < text.size(); at = text.find('{', at + 1)) {
+        const std::size_t end = text.find_first_of("{}", at + 1);
+        if (end == std::string_view::npos || text[end] == '{') continue;
+        const char before = at > 0 ? text[at - 1] : ' ';
+        const bool doubled = before == '{' && text.substr(end).starts_with("}}");
+        if (before != '$' && !doubled) found.insert(text.substr(at + 1, end - at - 1));
+    }
+}
+
+std::string as_placeholders(const std::vector<std::string_view>& names) {
+    constexpr std::size_t most_shown = 8;
+    std::string text;
+    for (std::size_t index = 0; index < std::min(names.size(), most_shown); ++index) {
+        text += fmt::format("{}{{{}}}", index > 0 ? ", " : "", printable(names[index]));
+    }
+    return names.size() > most_shown ? text + ", ..." : text;
+}
+
+}  // namespace
+
+bool will_be_array(const JobSpec& spec) {
+    return spec.array || !spec.parameters.grid.empty() ||
+           std::ranges::count(spec.rules.dependencies, Condition::after_each,
+                              &Dependency::condition) > 0;
+}
+
+Rows make_array(JobSpec& spec, const std::optional<RowFile>& source) {
+    Rows rows;
+    if (source) {
+        const TextFile file = TextFile::read(source->path, spec.cwd);
+        rows = source->is_table ? read_table(file) : read_list(file);
+        // A list of file names may hold any bytes.
+        if (const auto line = source->is_table ? std::nullopt : file.first_line_not_utf8()) {
+            note(file.error(*line, "the text is not UTF-8", "it is passed on as it is").line());
+        }
+        spec.parameters.column_names = rows.column_names;
+        spec.parameters.row_count = rows.count;
+    }
+    if (const std::int64_t count = combinations(spec.parameters); count > 0) {
+        spec.array = Numbering{count}.text();
+    }
+    if (spec.rules.max_running && !will_be_array(spec)) {
+        throw Error{ErrorKind::usage,
+                    "--max-running limits the tasks of an array, and this is one job",
+                    "to limit separate jobs, give each --use with a counted resource"};
+    }
+    check_parameters(spec);
+    return rows;
+}
+
+void check_logs_differ(const JobSpec& spec, const Rows& rows) {
+    if (!will_be_array(spec) || (spec.array && spec.numbering().size() == 1)) return;
+    for (const auto& pattern : {spec.output, spec.error}) {
+        if (pattern) check_log_differs(*pattern, spec, rows);
+    }
+}
+
+std::vector<std::string> placeholder_warnings(const JobSpec& spec) {
+    if (!will_be_array(spec)) return {};
+    std::set<std::string_view> written;
+    for (const std::string& word : spec.command) collect_braced(word, written);
+    if (spec.input) collect_braced(*spec.input, written);
+
+    const std::vector<std::string_view> names = parameter_names(spec.parameters);
+    std::vector<std::string_view> known = names;
+    known.emplace_back("task");
+    const auto is_among = [](const auto& list, std::string_view name) {
+        return std::ranges::any_of(list, [&](auto other) { return same_name(name, other); });
+    };
+    const bool is_list = !names.empty() && names.front().empty();
+    // The line of --each is an argument anyway, but a shell line has to ask for it.
+    const bool uses_any =
+        std::ranges::any_of(names, [&](auto name) { return is_among(written, name); }) ||
+        (is_list && (!spec.shell || spec.command.back().find("$1") != std::string::npos));
+
+    std::vector<std::string> warnings;
+    if (!uses_any && (!names.empty() || written.contains(""))) {
+        warnings.push_back(names.empty()
+                               ? "{} stays as it is without --each; a task's number is {task}"
+                               : "the command uses none of " + as_placeholders(names));
+    }
+    for (const auto* log : {&spec.output, &spec.error}) {
+        if (*log) collect_braced(**log, written);
+    }
+    for (const std::string_view word : written) {
+        if (is_among(known, word) || word == "id" || word == "name") continue;
+        if (const auto meant = nearest(word, known); meant && !meant->empty()) {
+            warnings.push_back(fmt::format("{{{}}} stays as it is; did you mean {{{}}}?",
+                                           printable(word), printable(*meant)));
+        }
+    }
+    return warnings;
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,22 @@
+// Makes a job an array, and finds the mistakes that would be repeated in each of its tasks.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cmd/cli/input/job_options.hpp"
+#include "cmd/cli/input/rows.hpp"
+
+namespace rmgr::cli {
+
+// With --after-each alone, the broker makes it one.
+bool will_be_array(const JobSpec& spec);
+// Reads the rows, and numbers the tasks.
+Rows make_array(JobSpec& spec, const std::optional<RowFile>& source);
+
+// Throws if two tasks would write the same log.
+void check_logs_differ(const JobSpec& spec, const Rows& rows);
+// A line for each placeholder that looks like a slip.
+std::vector<std::string> placeholder_warnings(const JobSpec& spec);
+
+}  // namespace rmgr::cli

@@ -1,0 +1,26 @@
+// The values of a job's options. Each throws a usage error that shows the right form.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/job.hpp"
+
+namespace rmgr::cli {
+
+std::int64_t parse_number(std::string_view text, std::int64_t least, std::int64_t most);
+std::int64_t parse_count(std::string_view text, std::string_view noun, std::int64_t least = 1);
+bool parse_switch(std::string_view text);
+std::string parse_variable(std::string_view text);
+Unit parse_unit(std::string_view text);
+CpuLimit parse_cpu_limit(std::string_view text);
+
+void set_memory(Request& request, std::string_view text);
+void set_gpus(Request& request, std::string_view text);
+void set_binding(Request& request, std::string_view text);
+void set_warning(Request& request, std::string_view text);
+void add_uses(Request& request, std::string_view text);
+void add_dependencies(Rules& rules, Condition condition, std::string_view text);
+
+}  // namespace rmgr::cli

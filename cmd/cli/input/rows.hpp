@@ -1,0 +1,46 @@
+// The rows of --each and --table.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cmd/cli/input/text_file.hpp"
+#include "core/job.hpp"
+
+namespace rmgr::cli {
+
+struct Rows {
+    std::vector<std::string> column_names;
+    std::int64_t count = 0;
+    std::string values;  // row by row, each followed by a NUL
+
+    // Throws, naming the line, for a value that no program could be given.
+    void add_value(std::string_view value, const TextFile& file, std::int64_t line);
+    // Removes one row from `rest`, which is the end of `values`, and returns it.
+    std::string_view take_row(std::string_view& rest) const;
+};
+
+// Both throw an error that names the line and the cause.
+Rows read_list(const TextFile& file);
+Rows read_table(const TextFile& file);
+
+// The values of an array's tasks, which must be asked for in rising order.
+class TaskValues {
+public:
+    TaskValues(const JobSpec& spec, const Rows& rows)
+        : spec_(&spec), rows_(&rows), rest_(rows.values) {}
+
+    std::vector<std::string> at(Position position);
+
+private:
+    const JobSpec* spec_;
+    const Rows* rows_;
+    std::string_view rest_;
+    std::string_view row_;
+    std::int64_t rows_taken_ = 0;
+};
+
+}  // namespace rmgr::cli

@@ -1,0 +1,157 @@
+#include "cmd/cli/input/stream.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <unordered_map>
+
+#include "cmd/cli/input/batches.hpp"
+#include "cmd/cli/input/dry_run.hpp"
+#include "cmd/cli/input/inheritance.hpp"
+#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/input/stream_lines.hpp"
+#include "cmd/cli/input/submission.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::size_t most_remembered_bytes = 4 * mib;
+
+void check_flags(const Arguments& flags, const JobOptions& defaults) {
+    if (!flags.operands.empty() || flags.has("shell")) {
+        throw Error{ErrorKind::usage, "--stream takes its commands from standard input",
+                    "write it like 'rmgr submit --stream < jobs.jsonl'"};
+    }
+    if (defaults.rows) {
+        throw Error{ErrorKind::usage, "--stream cannot be combined with --each or --table",
+                    "submit that array by itself"};
+    }
+    JobSpec one = defaults.spec;
+    one.cwd = working_directory_for(defaults);
+    JobSpec other = one;
+    other.name += "other";
+    for (const auto& pattern : {one.output, one.error}) {
+        if (!pattern) continue;
+        const std::string log = expand_file(*pattern, FileUse::log, one, 1, sole_task, {});
+        if (log != expand_file(*pattern, FileUse::log, other, 2, sole_task, {}) ||
+            is_shareable(log)) {
+            continue;
+        }
+        throw Error{ErrorKind::usage,
+                    fmt::format("the jobs would overwrite each other in {}", in_quotes(*pattern)),
+                    "put {id} in its name, or leave the option out for a log a job"};
+    }
+}
+
+// Checking a job takes system calls, which a line can do without if it is like an earlier one.
+class JobKinds {
+public:
+    explicit JobKinds(JobMaker& maker) : maker_(&maker) {}
+
+    const std::shared_ptr<const JobKind>& of(const JobLine& line) {
+        key_ = line.shell ? "s" : "c";
+        add_to_key(line.command.front());
+        for (const auto& [name, values] : line.options.options) {
+            key_ += name;
+            for (const std::string& value : values) add_to_key(value);
+        }
+        std::shared_ptr<const JobKind>* known = nullptr;
+        if (const auto found = kinds_.find(key_); found != kinds_.end()) known = &found->second;
+        // A time such as `10m` counts from when its line is read.
+        if (known != nullptr && !line.options.has("begin")) return *known;
+
+        auto kind = std::make_shared<JobKind>(
+            JobKind{maker_->make(line.command, line.shell, line.options).options});
+        kind->program = std::exchange(kind->options.spec.command, {}).front();
+        kind->bytes =
+            to_json(kind->options.spec).size() + join(kind->options.variables, "\",\"").size();
+        if ((bytes_ += kind->bytes + key_.size()) > most_remembered_bytes) {
+            kinds_.clear();
+            bytes_ = 0;
+        }
+        return kinds_[key_] = std::move(kind);
+    }
+
+private:
+    void add_to_key(std::string_view text) {
+        ((key_ += std::to_string(text.size())) += ':') += text;
+    }
+
+    JobMaker* maker_;
+    std::string key_;
+    std::unordered_map<std::string, std::shared_ptr<const JobKind>> kinds_;
+    std::size_t bytes_ = 0;
+};
+
+void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches& batches) {
+    JobLine line;
+    const std::shared_ptr<const JobKind>* kind = nullptr;
+    try {
+        line = parse_job_line(text);
+        kind = &kinds.of(line);
+    } catch (const Error& error) {
+        return batches.refuse(number, error.line());
+    }
+    line.command.front() = (*kind)->program;
+    if (line.shell && !line.name && (*kind)->options.spec.name.empty()) {
+        line.name = name_for_shell_line(line.command.back());
+    }
+    batches.add(number, *kind, {.command = std::move(line.command), .name = std::move(line.name)},
+                text.size());
+}
+
+Streamed submit_lines(Client& client, JobMaker& maker, bool json) {
+    LineReader lines;
+    JobKinds kinds{maker};
+    Batches batches{client, maker.defaults(), json};
+    while (!lines.closed() && !batches.given_up()) {
+        lines.fill();
+        while (const auto text = lines.next()) gather(*text, lines.number(), kinds, batches);
+        if (!lines.closed()) batches.await_input();
+    }
+    batches.finish();
+    if (!lines.closed()) note(fmt::format("nothing was read after line {}", lines.number()));
+    return {batches.ids(), batches.refused_any()};
+}
+
+void preview_line(Client& client, JobMaker& maker, std::string_view text, JsonList* list) {
+    JobLine line = parse_job_line(text);
+    if (line.name) line.options.options["name"] = {*line.name};
+    Submission submission = make_submission(
+        maker.make(std::move(line.command), line.shell, line.options), client.instance());
+    const JobRecord job = preview(client, submission);
+    if (list != nullptr) return list_tasks(submission, job, *list);
+    print_commands(submission, Screen::of_stdout());
+    if (job.detail) note(printable(*job.detail));
+}
+
+Streamed preview_lines(Client& client, JobMaker& maker, bool json) {
+    Streamed streamed;
+    JsonList list;
+    for (LineReader lines; !lines.closed();) {
+        lines.fill();
+        while (const auto text = lines.next()) {
+            try {
+                preview_line(client, maker, *text, json ? &list : nullptr);
+            } catch (const Error& error) {
+                if (error.kind() == ErrorKind::unreachable) throw;
+                note(fmt::format("line {}: {}", lines.number(), printable(error.line())));
+                streamed.refused_any = true;
+            }
+        }
+    }
+    if (json) list.finish();
+    return streamed;
+}
+
+}  // namespace
+
+Streamed submit_stream(Client& client, const Arguments& flags) {
+    JobMaker maker{flags, Purpose::submit};
+    check_flags(flags, maker.defaults());
+    return (flags.has("dry-run") ? preview_lines : submit_lines)(client, maker, flags.has("json"));
+}
+
+}  // namespace rmgr::cli
