@@ -62,6 +62,7 @@ struct Result {
     std::optional<std::int64_t> signal;
     std::optional<std::string> detail;  // what the codes cannot say, such as why a launch failed
     std::optional<std::string> error_tail;  // the last bytes of a failed `run`, which has no log
+    std::optional<Bytes> streamed;  // all that it wrote for `run`, whether or not that arrived
     Usage usage;
     std::optional<WallTime> started_at;
     std::optional<WallTime> ended_at;
@@ -74,6 +75,7 @@ struct Result {
         visit("signal", self.signal);
         visit("detail", self.detail);
         visit("error_tail", self.error_tail);
+        visit("streamed_bytes", self.streamed);
         visit("usage", self.usage);
         visit("started_at", self.started_at);
         visit("ended_at", self.ended_at);
@@ -91,16 +93,33 @@ struct TerminalSize {
     }
 };
 
+// Names one process for ever, as a pid alone does not.
+struct ProcessIdentity {
+    std::string boot;
+    std::int64_t pid = 0;
+    std::int64_t start_tick = 0;
+
+    bool operator==(const ProcessIdentity&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("boot", self.boot);
+        visit("pid", self.pid);
+        visit("start_tick", self.start_tick);
+    }
+};
+
 // How a job of `run` is tied to its client: each stream with no file is carried over the wire.
 struct Attachment {
     std::optional<TerminalSize> terminal;  // not set: pipes
     // Errors go with the output, because the client's two streams lead to one place.
     bool merge_error = false;
+    // The broker fills this in, unless it cannot see the client's process.
+    std::optional<ProcessIdentity> client;
 
     bool operator==(const Attachment&) const = default;
     static void fields(auto& self, auto& visit) {
         visit("terminal", self.terminal);
         visit("merge_error", self.merge_error);
+        visit("client", self.client);
     }
 };
 

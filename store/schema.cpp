@@ -51,6 +51,7 @@ CREATE TABLE jobs (
     cpu_s REAL, run_s REAL, peak_memory_bytes INTEGER,
     token TEXT, uid INTEGER NOT NULL, user TEXT NOT NULL, submitted_by INTEGER, submitted_at INTEGER NOT NULL,
     attachment INTEGER, terminal INTEGER, rows INTEGER, columns INTEGER, merge_error INTEGER,
+    client INTEGER, boot TEXT, pid INTEGER, start_tick INTEGER,
     priority INTEGER, begin INTEGER, max_running INTEGER, retries INTEGER, retry_delay_s REAL,
     name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
     shell INTEGER, notify TEXT, column_names BLOB, row_count INTEGER, grid BLOB,
@@ -102,6 +103,7 @@ CREATE TABLE attempts (
     job INTEGER NOT NULL REFERENCES jobs, task INTEGER NOT NULL, number INTEGER NOT NULL,
     state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER, bound_for TEXT,
     reason TEXT, exit_code INTEGER, signal INTEGER, detail TEXT, error_tail TEXT,
+    streamed_bytes INTEGER,
     cpu_s REAL, peak_memory_bytes INTEGER, run_s REAL, started_at INTEGER, ended_at INTEGER,
     PRIMARY KEY (job, task, number)) WITHOUT ROWID;
 CREATE INDEX attempts_open ON attempts (job) WHERE ended_at IS NULL;

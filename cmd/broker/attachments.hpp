@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "cmd/broker/books.hpp"
@@ -12,14 +13,18 @@ namespace rmgr {
 
 class Attachments {
 public:
-    // `wake` is called when `cancel_abandoned` or `awaits_clients` may have something new.
+    // `wake` is called when `cancel_abandoned` or a question below may have something new.
     Attachments(Loop& loop, Books& books, Clients& clients, LocalWorker& worker, Callback wake);
 
     void attach(JobId job, Caller caller);
+    void reattach(Caller caller, const message::Attach& request);
     void detach(ClientId client);
     void cancel_abandoned();
-    // After a restart: a waiting job's `run` may have died meanwhile, so nothing should start yet.
+    // After a restart: a waiting job has a `run` that we cannot see and that may have died
+    // meanwhile, so nothing should start yet.
     [[nodiscard]] bool awaits_clients() const;
+    // A `run` may be on its way to hear that its job has ended, so we should not stop yet.
+    [[nodiscard]] bool owes_endings() const;
 
     // Both are false if the frame is no part of a stream.
     bool relay_from_client(ClientId client, const Frame& frame);
@@ -31,12 +36,21 @@ public:
     void finish(JobId job);
 
 private:
+    // The client of an earlier broker. If we cannot watch its process, it must come back soon.
+    struct Expected {
+        UniqueFd process;
+        std::optional<FdWatcher> watcher;
+    };
+
+    void expect(Loop& loop, JobId job);
+    void give_up_on_unseen();
+
     Books* books_;
     Clients* clients_;
     LocalWorker* worker_;
     Callback wake_;
     std::map<JobId, Caller> attached_;
-    std::set<JobId> expected_;
+    std::map<JobId, Expected> expected_;
     std::set<JobId> abandoned_;
     Timer patience_;
 };

@@ -68,7 +68,7 @@ void Broker::settle() {
 
 // Tasks left ahead would be lost in a reboot, though they never started.
 bool Broker::may_stop() {
-    if (!stop_) return false;
+    if (!stop_ || (!stop_->restarting && attachments_.owes_endings())) return false;
     return stop_->cancel
                ? (books_.ledger().jobs().empty() || books_.problem()) && chores_.wind_down()
                : books_.ledger().ahead().empty();

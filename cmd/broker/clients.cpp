@@ -7,6 +7,7 @@
 
 #include "cmd/wire/socket.hpp"
 #include "core/version.hpp"
+#include "exec/process_identity.hpp"
 
 namespace rmgr {
 namespace {
@@ -32,6 +33,12 @@ void Clients::listen(const std::string& path) {
 void Clients::stop_listening() {
     listener_watcher_.reset();
     listener_.reset();
+}
+
+std::optional<ProcessIdentity> Clients::process_of(ClientId id) const {
+    const auto found = sessions_.find(id);
+    if (found == sessions_.end()) return std::nullopt;
+    return identify(peer_of(found->second.peer->link().fd()).pid);
 }
 
 bool Clients::is_swamped(const Session& session) {

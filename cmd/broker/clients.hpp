@@ -36,6 +36,8 @@ public:
     void stop_listening();
 
     [[nodiscard]] bool connected(ClientId id) const { return sessions_.contains(id); }
+    // Not set if it has gone, or is outside our pid namespace.
+    [[nodiscard]] std::optional<ProcessIdentity> process_of(ClientId id) const;
 
     // Only queues; `flush` writes.
     template <class Message>

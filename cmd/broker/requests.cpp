@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/crowding.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 
@@ -53,6 +54,10 @@ void Broker::on_request(Caller caller, const Frame& frame) {
               [=, this](auto& request) { waiters_.events(caller, request); }) ||
         route(message::Inspect{}, reads_,
               [=, this](auto& request) { waiters_.inspect(caller, request); }) ||
+        route(message::CrowdedOut{}, reads_,
+              [=, this](auto& request) { answer(crowded_out(books_, request)); }) ||
+        route(message::Attach{}, reads_,
+              [=, this](auto& request) { attachments_.reattach(caller, request); }) ||
         attachments_.relay_from_client(caller.client, frame);
     if (!known) {
         throw Error{ErrorKind::protocol,
@@ -82,6 +87,7 @@ void Broker::submit(Caller caller, message::Submit request) {
     const bool attached = request.attachment.has_value();
     const bool repeated = attached && books_.store().job_with_token(request.token);
     if (!repeated) refuse_if_stopping();
+    if (attached) request.attachment->client = clients_.process_of(caller.client);
     const message::Submitted reply = admission_.submit(std::move(request));
     reply_once_stored(caller, reply);
     if (!attached) return;

@@ -52,6 +52,7 @@ Tally::Tally(Books& books, const message::Wait& request) : progress_(request.pro
         add_counts(job->tasks.counts);
         if (job->is_array()) arrays_.add(id);
         if (job->tasks.counts.state() == JobState::held) news_.held.add(id);
+        if (job->tasks.counts.state() == JobState::paused) news_.paused.add(id);
     });
     remaining_.add(unfinished);
     for (const RangeSet::Range& range : ended.ranges()) add_ended(books, range);
@@ -67,6 +68,9 @@ void Tally::add_part(Books& books, JobId id, const RangeSet& positions) {
     }
     if (standing.in(JobState::held).shared_with(positions).size() == counts.pending) {
         news_.held.add(id);
+    }
+    if (standing.in(JobState::paused).shared_with(positions).size() == counts.pending) {
+        news_.paused.add(id);
     }
     remaining_.add(id);
     parts_[id] = {positions, counts};

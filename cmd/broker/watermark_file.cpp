@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cmd/worker/spool.hpp"
 #include "core/text.hpp"
+#include "exec/process_identity.hpp"
 
 namespace rmgr {
 

@@ -18,6 +18,7 @@ int broker(const Arguments& arguments) {
 
 int start(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
+    client.require_answer();
     const auto pid = client.call(message::Status{}).broker_pid;
     note(fmt::format("the broker {} (pid {})",
                      client.started_broker() ? "has started" : "is already running", pid));
@@ -27,6 +28,7 @@ int start(const Arguments& arguments) {
 // False if there was no broker, and no database to start one with.
 bool stop_with_broker(Client& client) {
     if (!client.start_to_cancel()) return false;
+    client.require_answer();
     if (const auto problem = client.stop({.cancel = true}).storage_problem) throw problem->error();
     return true;
 }
@@ -58,6 +60,7 @@ int stop(const Arguments& arguments) {
         note("no broker is running");
         return exit_done;
     }
+    client.require_answer();
     const auto left_running = client.stop({}).left_running;
     note(left_running == 0
              ? "the broker has stopped"
@@ -71,7 +74,10 @@ int restart(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     load_config(client.instance().config);  // a bad one must not cost us the running broker
     const bool was_running = client.try_connect();
-    if (was_running) client.stop({.restarting = true});
+    if (was_running) {
+        client.require_answer();
+        client.stop({.restarting = true});
+    }
     note(fmt::format("the broker has {} (pid {})", was_running ? "restarted" : "started",
                      client.call(message::Status{}).broker_pid));
     return exit_done;

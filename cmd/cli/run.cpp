@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,8 @@
 #include "cmd/cli/input/submission.hpp"
 #include "cmd/cli/run/foreground_job.hpp"
 #include "cmd/cli/view/job_text.hpp"
+#include "cmd/cli/view/output.hpp"
+#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -44,14 +47,44 @@ bool speaks_for_itself(const JobRecord& job) {
            (job.reason == Reason::signal && (job.signal == SIGINT || job.signal == SIGPIPE));
 }
 
+// A job may end with output still on its way, which a cancel or its executor's death then drops.
+bool mention_lost_output(const JobRecord& job, Bytes written) {
+    const Bytes streamed =
+        job.attempts.empty() ? 0 : job.attempts.back().result.streamed.value_or(0);
+    if (written >= streamed) return false;
+    note(fmt::format(
+        "output of job {} was lost: only {} of {} had arrived when the job was cancelled or its "
+        "executor was killed",
+        job.id.value_or(0), written, counted(streamed, "byte")));
+    return true;
+}
+
+// A shell gives up a loop or a script only if Ctrl-C reached it, and its command died of that too.
+void pass_on_ctrl_c(ForegroundJob::CtrlC ctrl_c) {
+    if (ctrl_c == ForegroundJob::CtrlC::nobody) return;
+    sigset_t interrupt{};
+    ::sigemptyset(&interrupt);
+    ::sigaddset(&interrupt, SIGINT);
+    ::pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
+    ::kill(ctrl_c == ForegroundJob::CtrlC::only_the_job ? 0 : ::getpid(), SIGINT);
+}
+
 int run(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     message::Submit request = make_submission(arguments, Purpose::run, client.instance()).request;
     request.attachment = attachment_for(request.job);
-    const auto [job, interrupted] = ForegroundJob{client, std::move(request)}.run();
+    const ForegroundJob::Ending ending = ForegroundJob{client, std::move(request)}.run();
+    const auto& job = ending.job;
     if (job && !speaks_for_itself(*job)) note(outcome_line(*job));
-    if (job && (!interrupted || job->state != JobState::cancelled)) return exit_code_of(*job);
-    return signal_base + interrupted.value_or(SIGTERM);
+    if (!job || (ending.interrupted && job->state == JobState::cancelled)) {
+        if (ending.interrupted == SIGINT) pass_on_ctrl_c(ending.ctrl_c);
+        return signal_base + ending.interrupted.value_or(SIGTERM);
+    }
+    if (mention_lost_output(*job, ending.output_written) && job->state != JobState::cancelled) {
+        return exit_run_failure;
+    }
+    if (job->signal == SIGINT) pass_on_ctrl_c(ending.ctrl_c);
+    return exit_code_of(*job);
 }
 
 }  // namespace
@@ -67,7 +100,8 @@ Command run_command() {
             "Exits with the job's own code, 128+N if signal N ended it, or 125 for a failure of "
             "its own. A job that failed or was cancelled never gives 0.\n\n"
             "Ctrl-C cancels a job that is still waiting, and reaches one that has started. Without "
-            "a terminal, a second Ctrl-C cancels it. If this command dies, its job is cancelled.",
+            "a terminal, a second Ctrl-C cancels it; with one, Ctrl-] three times does. If this "
+            "command dies, its job is cancelled.",
         .options = std::move(options),
         .examples = {{"rmgr run -c 4 make -j4", "Build once four CPUs are free"},
                      {"rmgr run -m 2G -t 30m bash", "Open a shell with limits"},

@@ -43,6 +43,7 @@ std::string status_card(const message::InstanceStatus& status) {
 
 int status(const Arguments& arguments) {
     Client client{chosen_instance(arguments), Client::Start::never};
+    client.require_answer();
     const message::InstanceStatus reply = client.call(message::Status{});
     print(arguments.has("json") ? to_json(reply) + '\n' : status_card(reply));
     return exit_done;

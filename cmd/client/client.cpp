@@ -23,6 +23,7 @@ constexpr int most_crashes_in_a_row = 100;
 constexpr Duration calm = 500ms;
 // How long a command inside a job waits for someone outside to restart a crashed broker.
 constexpr Duration patience_inside_job = 30s;
+constexpr Duration greeting_patience = 10s;
 
 Error timed_out() {
     return {ErrorKind::timeout, "the time ran out"};
@@ -87,6 +88,18 @@ bool Client::try_connect() {
     link_.emplace(std::move(socket));
     link_->send(message::Hello{protocol_version, std::string{version()}});
     return true;
+}
+
+void Client::require_answer() {
+    link().flush();
+    if (wait_for(link().fd(), POLLIN, Clock::now() + greeting_patience)) return;
+    const pid_t pid = peer_of(link().fd()).pid;
+    throw Error{ErrorKind::unreachable,
+                fmt::format("the broker (pid {}) has not answered for {}", pid,
+                            format_duration(greeting_patience)),
+                fmt::format("'kill -CONT {0}' wakes one that was suspended, and 'kill -KILL {0}' "
+                            "ends it without harm to any job",
+                            pid)};
 }
 
 void Client::count_crash() {

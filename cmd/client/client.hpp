@@ -50,6 +50,8 @@ public:
     void reconnect(Deadline deadline = {});
     // Connects only if a broker is running now.
     bool try_connect();
+    // On a new connection: throws, naming the broker's pid, if it is frozen.
+    void require_answer();
 
     // Whether the last broker left its socket behind. Meaningful while none is running.
     [[nodiscard]] bool has_crashed() const;

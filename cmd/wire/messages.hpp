@@ -57,8 +57,8 @@ struct Submitted {
     }
 };
 
-// With an attachment the job lives only as long as this connection, or the one that repeats the
-// request after a restart. The messages of stream.hpp follow the reply, and then Finished.
+// With an attachment the job lives only as long as this connection or, once the broker has been
+// replaced, the client's process. The messages of stream.hpp follow the reply, and then Finished.
 struct Submit {
     static constexpr std::string_view type = "submit";
     using Reply = Submitted;
@@ -78,6 +78,20 @@ struct Submit {
         visit("dry_run", self.dry_run);
         visit("submitted_by", self.submitted_by);
         visit("attachment", self.attachment);
+    }
+};
+
+// Takes up the job of an earlier Submit with an attachment, on a new connection. It never makes
+// one.
+struct Attach {
+    static constexpr std::string_view type = "attach";
+    using Reply = Submitted;
+    JobId id = 0;
+    std::string token;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("token", self.token);
     }
 };
 
@@ -310,18 +324,33 @@ struct Select {
     static void fields(auto& self, auto& visit) { visit("select", self.select); }
 };
 
+// Which of `ids` cannot start for as long as the job `inside` holds what it has booked.
+struct CrowdedOut {
+    static constexpr std::string_view type = "crowded_out";
+    using Reply = JobIds;
+    JobId inside = 0;
+    RangeSet ids;
+
+    static void fields(auto& self, auto& visit) {
+        visit("inside", self.inside);
+        visit("ids", self.ids);
+    }
+};
+
 struct WaitNews {
     static constexpr std::string_view type = "wait_news";
     RangeSet unsuccessful;       // jobs that ended otherwise than `succeeded`, since the last news
     std::int64_t remaining = 0;  // jobs
     TaskCounts tasks;            // of all that is waited for; unfinished ones count as pending
     RangeSet held;               // jobs, in the first news only
+    RangeSet paused;             // likewise
 
     static void fields(auto& self, auto& visit) {
         visit("unsuccessful", self.unsuccessful);
         visit("remaining", self.remaining);
         visit("tasks", self.tasks);
         visit("held", self.held);
+        visit("paused", self.paused);
     }
 };
 

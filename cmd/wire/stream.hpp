@@ -14,6 +14,8 @@
 namespace rmgr {
 
 constexpr std::size_t stream_window = 256 * kib;
+// Why a job is cancelled when one end is left alone.
+constexpr const char* client_went_away = "its 'rmgr run' went away";
 
 enum class Channel : std::uint8_t { input, output, error };
 constexpr auto names(Channel /*tag*/) {
@@ -68,6 +70,24 @@ struct Resize {
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("size", self.size);
+    }
+};
+
+// Why a job that has started is standing still.
+enum class Halt : std::uint8_t { none, paused, stopped };
+constexpr auto names(Halt /*tag*/) {
+    return name_list("none", "paused", "stopped");
+}
+
+// From the executor, on each change. Once there has been one, also after each rewind.
+struct HaltNews {
+    static constexpr std::string_view type = "halt";
+    AttemptKey key;
+    Halt halt = Halt::none;
+
+    static void fields(auto& self, auto& visit) {
+        visit("key", self.key);
+        visit("halt", self.halt);
     }
 };
 

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,6 +52,18 @@ int milliseconds_until(Clock::time_point deadline) {
     if (deadline == Clock::time_point::max()) return -1;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
+}
+
+// The job's first process is our child. Nothing is reaped here.
+bool first_process_is_stopped(Supervisor& supervisor) {
+    const auto any_stopped = [](idtype_t kind, std::int64_t id) {
+        siginfo_t child{};
+        return ::waitid(kind, static_cast<id_t>(id), &child, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+               child.si_pid != 0;
+    };
+    if (!any_stopped(P_ALL, 0)) return false;
+    const auto pid = supervisor.progress().pid;
+    return pid && any_stopped(P_PID, *pid);
 }
 
 class Executor {
@@ -104,19 +117,26 @@ private:
         Supervisor* supervisor =
             current_ && current_->supervisor ? &*current_->supervisor : nullptr;
         const bool unsent = connected_ && link_->unsent() > 0;
-        std::array<pollfd, 6> fds{{
+        std::array<pollfd, 7> fds{{
             {signals_.get(), POLLIN},
             {connected_ ? link_->fd() : listener_.get(),
              static_cast<short>(POLLIN | (unsent ? POLLOUT : 0))},
             {supervisor != nullptr ? supervisor->alarm() : -1, POLLIN},
         }};
         const bool attached = current_ && current_->relay;
-        if (attached) std::ranges::copy(current_->relay->interests(), &fds[3]);
+        if (attached) {
+            fds[3] = {current_->relay->client_alarm(), POLLIN};
+            std::ranges::copy(current_->relay->interests(), &fds[4]);
+        }
         const int timeout = supervisor != nullptr ? milliseconds_until(supervisor->deadline()) : -1;
 
         if (::poll(fds.data(), attached ? fds.size() : 3, timeout) <= 0) return;
         if (fds[2].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
         if (fds[0].revents != 0) read_signals();
+        if (fds[0].revents != 0 && attached && supervisor != nullptr) {
+            current_->relay->set_stopped(first_process_is_stopped(*supervisor));
+        }
+        if (attached && fds[3].revents != 0) cancel_for_lost_client(*current_);
         if (fds[1].revents == 0) return;
         if (connected_) {
             read_orders();
@@ -190,6 +210,7 @@ private:
                 current.supervisor->change_limits(*order.limits);
             if (current.supervisor) current.supervisor->wish(order.wish);
             if (current.relay && order.wish == Wish::cancel) current.relay->cancel();
+            if (current.relay) current.relay->set_paused(order.wish == Wish::pause);
         } else if (frame.is<SignalOrder>() && current.supervisor) {
             const auto order = frame.as<SignalOrder>();
             current.supervisor->signal(static_cast<int>(order.signal), order.tree);
@@ -220,7 +241,16 @@ private:
             return current.relay ? current.relay->open() : StandardStreams{};
         });
         current.supervisor->share(shared_cpus_);
+        if (current.relay && current.relay->client_is_gone()) cancel_for_lost_client(current);
         supervise(current);  // so that a signal right behind the launch finds a process
+    }
+
+    // The broker does this too, but may be down.
+    static void cancel_for_lost_client(Current& current) {
+        if (!current.relay) return;
+        current.relay->on_client_gone();
+        if (current.supervisor) current.supervisor->wish(Wish::cancel);
+        current.relay->cancel();
     }
 
     static void supervise(Current& current) {
@@ -230,6 +260,10 @@ private:
         current.supervisor.reset();
         if (!current.relay) return;
         current.relay->finish();
+        current.result->streamed = current.relay->streamed();
+        if (current.result->state == JobState::cancelled && current.relay->client_is_gone()) {
+            current.result->detail = client_went_away;
+        }
         if (current.result->state == JobState::failed && !current.relay->error_tail().empty()) {
             current.result->error_tail = current.relay->error_tail();
         }

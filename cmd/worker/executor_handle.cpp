@@ -14,6 +14,7 @@
 #include "cmd/worker/executor_protocol.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "exec/daemon.hpp"
+#include "exec/process_identity.hpp"
 #include "exec/processes.hpp"
 
 namespace rmgr {

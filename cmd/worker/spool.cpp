@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process_identity.hpp"
 
 namespace rmgr {
 namespace {
@@ -70,16 +71,6 @@ std::string Spool::epoch() const {
     return boot_id() + identity_of(folder_) +
            identity_of(fmt::format("{}/{}", folder_, damaged_name)) +
            (unmoved_damage_ ? random_hex(8) : "");
-}
-
-std::string boot_id() {
-    static const std::string id = [] {
-        const auto text = read_file("/proc/sys/kernel/random/boot_id");
-        if (!text)
-            throw system_failure("cannot read the boot id", errno, "check that /proc is mounted");
-        return std::string{trim(*text)};
-    }();
-    return id;
 }
 
 }  // namespace rmgr

@@ -32,6 +32,4 @@ private:
     bool unmoved_damage_ = false;
 };
 
-std::string boot_id();
-
 }  // namespace rmgr

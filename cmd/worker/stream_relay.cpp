@@ -23,7 +23,9 @@ std::size_t write_some(int fd, std::string_view bytes) {
 }  // namespace
 
 StreamRelay::StreamRelay(const Launch& launch, const Attachment& attachment)
-    : plan_{attachment, !launch.input, !launch.output, !launch.error},
+    : key_(launch.key),
+      plan_{attachment, !launch.input, !launch.output, !launch.error},
+      client_(attachment.client ? watch_process(*attachment.client) : ProcessWatch{}),
       input_(launch.key, Channel::input),
       output_{{launch.key, Channel::output}, attachment.merge_error && !launch.error},
       error_{{launch.key, Channel::error}, true} {}
@@ -44,6 +46,7 @@ void StreamRelay::receive(const Frame& frame) {
     } else if (frame.is<StreamRewind>()) {
         output_.sender.rewind();
         error_.sender.rewind();
+        if (ever_halted_) told_.reset();
     } else if (frame.is<Resize>() && plan_.attachment.terminal) {
         plan_.attachment.terminal = frame.as<Resize>().size;
         if (streams_) streams_->resize(*plan_.attachment.terminal);
@@ -85,6 +88,7 @@ std::size_t StreamRelay::read_into(Outlet& outlet, int fd, std::size_t most) {
     if (count <= 0) return 0;
     const std::string_view bytes{buffer.data(), static_cast<std::size_t>(count)};
     outlet.overflow += bytes;
+    streamed_ += count;
     if (outlet.carries_errors) {
         error_tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), tail_size));
         error_tail_.erase(0, error_tail_.size() - std::min(error_tail_.size(), tail_size));
@@ -107,6 +111,11 @@ void StreamRelay::transmit(Link& link) {
     input_.acknowledge(link);
     output_.sender.transmit(link);
     error_.sender.transmit(link);
+    Halt halt = stopped_ ? Halt::stopped : Halt::none;
+    if (paused_) halt = Halt::paused;
+    if (cancelled_ || std::exchange(told_, halt) == halt) return;
+    ever_halted_ = true;
+    link.send(HaltNews{key_, halt});
 }
 
 void StreamRelay::drain() {

@@ -9,6 +9,7 @@
 
 #include "cmd/wire/stream.hpp"
 #include "exec/job_streams.hpp"
+#include "exec/process_identity.hpp"
 
 namespace rmgr {
 
@@ -27,10 +28,20 @@ public:
     // Queues on `link` what the client has not been sent.
     void transmit(Link& link);
 
+    // Readable once the client's process has ended, or -1. Call `on_client_gone` then.
+    [[nodiscard]] int client_alarm() const { return client_.pidfd.get(); }
+    void on_client_gone() { client_ = {.gone = true}; }
+    [[nodiscard]] bool client_is_gone() const { return client_.gone; }
+
+    void set_paused(bool paused) { paused_ = paused; }
+    void set_stopped(bool stopped) { stopped_ = stopped; }
+
     // From now on, output that does not fit the window is dropped. A terminal is hung up.
     void cancel();
     // The job is gone: takes the rest of what it wrote.
     void finish();
+    // How much the job has written, with what was dropped.
+    [[nodiscard]] Bytes streamed() const { return streamed_; }
     // Nothing is left that the result should wait for.
     [[nodiscard]] bool settled() const;
     [[nodiscard]] const std::string& error_tail() const { return error_tail_; }
@@ -46,7 +57,9 @@ private:
     void pump_input();
     [[nodiscard]] std::size_t appetite(const Outlet& outlet) const;
 
+    AttemptKey key_;
     JobStreams::Plan plan_;
+    ProcessWatch client_;
     std::optional<JobStreams> streams_;
     StreamReceiver input_;
     bool in_mid_line_ = false;
@@ -54,7 +67,12 @@ private:
     Outlet output_;
     Outlet error_;
     std::string error_tail_;
+    Bytes streamed_ = 0;
     bool cancelled_ = false;
+    bool paused_ = false;
+    bool stopped_ = false;
+    bool ever_halted_ = false;
+    std::optional<Halt> told_ = Halt::none;  // not set if the news may have been lost
 };
 
 }  // namespace rmgr

@@ -222,7 +222,7 @@ void Worker::on_ended(ResultReport report) {
 }
 
 void Worker::on_executor_message(const Frame& frame) {
-    const Parcel parcel = parcel_of<ProgressReport, StreamData, StreamAck>(frame);
+    const Parcel parcel = parcel_of<ProgressReport, StreamData, StreamAck, HaltNews>(frame);
     const auto found = attempts_.find(frame.as<AboutAttempt>().key);
     if (!parcel || found == attempts_.end()) return;
     found->second.launch.reset();

@@ -44,6 +44,13 @@ def test_a_subcommand_that_is_no_path_is_ours(rmgr, typed):
     assert not deleted(rmgr)
 
 
+def test_an_instance_may_come_before_the_subcommand(rmgr, typed):
+    for job, option in enumerate([f"--instance={rmgr.home}", f"--instance {rmgr.home}"], 1):
+        line = f"rm {option} submit --hold ./job.sh"
+        assert typed(line, env={"RM_HOME": rmgr.user_home}).out == f"{job}\n"
+        assert rmgr.show(job)["state"] == "held"
+
+
 def test_a_jobs_exit_code_is_never_taken_for_leave_to_delete(rmgr, typed):
     typed("rm run sh -c 'exit 11' a", code=11)
     assert not deleted(rmgr)
@@ -71,6 +78,11 @@ UNCLEAR = {
     "-fI sumbit job.sh": "submit job.sh",
     "--force --inter=once sumbit job.sh": "submit job.sh",
     "-r sumbit job.sh": "submit job.sh",
+    "sumbit make -f job.sh": "submit make -f job.sh",
+    "sbtach job.sh -f": "",
+    "--instance=x queue": "--instance=x queue",
+    "--instance x queue": "--instance x queue",
+    "--instance x sumbit job.sh": "--instance x submit job.sh",
     "log job.sh": "logs job.sh",
     "-f log job.sh": "logs job.sh",
     "to-log/ job.sh": "",
@@ -113,6 +125,7 @@ DELETIONS = [
     ("to-log a", {"to-log", "a"}, 0),
     ("-f missing a", {"a"}, 0),
     ("missing a -f", {"a"}, 0),
+    ("-f sumbit a", {"a"}, 0),
     ("-if missing a", {"a"}, 0),
     ("--fo --interactive=never missing a", {"a"}, 0),
     ("-vR log a", {"log", "a"}, 0),
@@ -177,6 +190,14 @@ class TestShellInit:
     def test_an_aliass_options_count_as_they_would_for_rm(self, rmgr, shell):
         run_line(rmgr, shell, "rm log a", start_up=["alias rm='rm -r'", INIT])
         assert deleted(rmgr) == {"log", "a"}
+
+    @pytest.mark.parametrize("options", ["-f", "-rf"])
+    def test_an_aliass_force_does_not_cover_a_slip(self, rmgr, shell, options):
+        (rmgr.work / "log").rename(rmgr.work / "elsewhere")
+        line = "rm sumbit job.sh; rm log job.sh; rm run.log a; rm -f sumbit b"
+        result = run_line(rmgr, shell, line, start_up=[f"alias rm='rm {options}'", INIT])
+        assert "rmgr submit job.sh" in result.err and "rmgr logs job.sh" in result.err
+        assert deleted(rmgr) == {"log", "a", "b"}
 
     def test_a_function_that_moves_to_a_bin_still_does(self, rmgr, shell):
         define = "function rm; mv $argv log; end" if shell == "fish" else 'rm() { mv "$@" log; }'

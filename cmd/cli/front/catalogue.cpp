@@ -69,6 +69,12 @@ std::optional<std::string_view> intended_command(std::string_view word) {
     return nearest(word, names);
 }
 
+bool resembles_subcommand(std::string_view word) {
+    // Names like `run.log` and `logs/old` are files, however they begin.
+    if (word.find_first_of("./") != std::string_view::npos) return false;
+    return intended_command(word) || nearest(word, split(reserved_names, ' '));
+}
+
 bool is_subcommand(std::string_view word) {
     return find_command(word) != nullptr || is_reserved(word);
 }

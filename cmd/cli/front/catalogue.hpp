@@ -19,6 +19,8 @@ std::optional<std::string_view> intended_command(std::string_view word);
 
 // Also true of the names kept for later versions, so that what `rm WORD` does never changes.
 bool is_subcommand(std::string_view word);
+// Whether it could be a slip for one.
+bool resembles_subcommand(std::string_view word);
 
 // In the order in which they first appear.
 std::vector<std::string_view> command_groups();

@@ -6,6 +6,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <array>
 
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/front/catalogue.hpp"
@@ -31,6 +32,36 @@ bool may_name(std::string_view word, const Option& option) {
     return word.starts_with('-') && word.find(option.letter) != std::string_view::npos;
 }
 
+// Options of jobs whose names are kept for later versions. Some have a value that already holds.
+struct ReservedOption {
+    std::string_view name;
+    char letter = 0;
+    std::string_view only_value;
+};
+constexpr std::array<ReservedOption, 9> reserved_options{{
+    {"nodes", 'N', "1"},
+    {"queue", 'q', "default"},
+    {"account"},
+    {"require"},
+    {"prefer"},
+    {"site"},
+    {"send"},
+    {"fetch"},
+    {"dialect"},
+}};
+
+void check_reserved(const ReservedOption& option, const CLI::results_t& values) {
+    for (const std::string& value : values) {
+        if (value == option.only_value) continue;
+        throw Error{
+            ErrorKind::usage,
+            option.only_value.empty()
+                ? fmt::format("this version has no '--{}' option", option.name)
+                : fmt::format("this version has only '--{} {}'", option.name, option.only_value),
+            "leave it out"};
+    }
+}
+
 class Parser {
 public:
     Parser(std::string_view name, const Command& command)
@@ -38,6 +69,11 @@ public:
         app_.set_help_flag();
         app_.allow_extras();
         if (command.offer == Offer::program) app_.prefix_command();
+        own_options_ = options_.size();
+        if (!has_option("cpus")) return;
+        for (const ReservedOption& option : reserved_options) {
+            if (!has_option(option.name)) options_.push_back({option.name, option.letter, "VALUE"});
+        }
     }
 
     Arguments parse(std::span<const std::string> words) {
@@ -65,6 +101,10 @@ public:
     }
 
 private:
+    [[nodiscard]] bool has_option(std::string_view name) const {
+        return std::ranges::count(options_, name, &Option::name) > 0;
+    }
+
     const CLI::Option* declare(const Option& option) {
         std::string names = fmt::format("--{}", option.name);
         if (option.letter != 0) names += fmt::format(",-{}", option.letter);
@@ -73,6 +113,10 @@ private:
     }
 
     void collect(const Option& option, const CLI::results_t& results, Arguments& into) const {
+        if (&option >= options_.data() + own_options_) {
+            return check_reserved(
+                *std::ranges::find(reserved_options, option.name, &ReservedOption::name), results);
+        }
         for (const std::string& result : results) {
             std::vector<std::string>& values = into.options[std::string{option.name}];
             if (!option.value.empty()) {
@@ -102,7 +146,9 @@ private:
         const std::string message = fmt::format("{} has no option {}", name_, in_quotes(word));
         std::vector<std::string_view> names;
         names.reserve(options_.size());
-        for (const Option& option : options_) names.push_back(option.name);
+        for (const Option& option : std::span{options_}.first(own_options_)) {
+            names.push_back(option.name);
+        }
         const auto meant = nearest(word.substr(word.starts_with("--") ? 2 : 1), names);
         if (!meant) return wrong(message);
         return {ErrorKind::usage, message, fmt::format("did you mean '--{}'?", *meant)};
@@ -115,6 +161,7 @@ private:
     std::string_view name_;
     const Command& command_;
     std::vector<Option> options_;
+    std::size_t own_options_ = 0;  // the rest are reserved
     CLI::App app_;
     std::vector<std::pair<const Option*, const CLI::Option*>> declared_;
 };

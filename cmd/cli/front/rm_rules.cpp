@@ -2,10 +2,12 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 
 #include "cmd/cli/front/catalogue.hpp"
+#include "cmd/cli/front/dispatch.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -72,9 +74,15 @@ Verdict unclear(std::span<const std::string> words, std::string_view doubt) {
     return verdict;
 }
 
-}  // namespace
+// An -f from an alias, or among what may be a job's arguments, does not show that rm was meant.
+bool typed_force_first(std::span<const std::string> typed, std::size_t from_operand) {
+    Removal options;
+    options.read(typed.first(typed.size() - std::min(from_operand, typed.size())));
+    return options.ignores_missing;
+}
 
-Verdict judge_rm(std::span<const std::string> alias_options, std::span<const std::string> typed) {
+Verdict judge_words(std::span<const std::string> alias_options,
+                    std::span<const std::string> typed) {
     if (!typed.empty() && is_subcommand(typed.front())) {
         if (kind_of(typed.front()) == PathKind::missing) return {Verdict::Meaning::ours};
         return unclear(typed, " is both an rmgr command and a path here");
@@ -93,7 +101,10 @@ Verdict judge_rm(std::span<const std::string> alias_options, std::span<const std
     }
     // rm would complain of a mistyped subcommand, and then delete the job's script all the same.
     if (removal.operand_count > 1) {
-        if (kind == PathKind::missing && !removal.ignores_missing) {
+        const bool forced =
+            removal.ignores_missing && (typed_force_first(typed, from_operand.size()) ||
+                                        !resembles_subcommand(from_operand.front()));
+        if (kind == PathKind::missing && !forced) {
             return unclear(from_operand, " is neither a path nor an rmgr command");
         }
         if (kind == PathKind::directory && !removal.takes_directories) {
@@ -101,6 +112,16 @@ Verdict judge_rm(std::span<const std::string> alias_options, std::span<const std
         }
     }
     return {Verdict::Meaning::deletion};
+}
+
+}  // namespace
+
+Verdict judge_rm(std::span<const std::string> alias_options, std::span<const std::string> typed) {
+    // The system's rm has no --instance, and so deletes nothing on such a line.
+    const auto instance = typed.first(leading_options(typed));
+    Verdict verdict = judge_words(alias_options, typed.subspan(instance.size()));
+    verdict.as_ours.insert(verdict.as_ours.begin(), instance.begin(), instance.end());
+    return verdict;
 }
 
 }  // namespace rmgr::cli

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 
+#include "cmd/cli/commands.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
@@ -86,17 +88,33 @@ bool is_directive(std::string_view line) {
     return std::isalnum(next) == 0 && next != '_';
 }
 
+// The marker of another system's directive, if the line is one.
+std::optional<std::string_view> foreign_marker(std::string_view line) {
+    for (const std::string_view foreign : {"#SBATCH", "#$", "#PBS"}) {
+        if (line.starts_with(foreign) && trim(line.substr(foreign.size())).starts_with('-')) {
+            return foreign;
+        }
+    }
+    return std::nullopt;
+}
+
 Arguments parse_directive(const std::vector<std::string>& words,
                           const std::vector<Option>& allowed) {
-    Arguments arguments =
-        parse_arguments("submit", {.operands = "[WORD...]", .options = allowed}, words);
+    const auto is_allowed = [&](std::string_view name) {
+        return std::ranges::count(allowed, name, &Option::name) > 0;
+    };
+    Command line{.operands = "[WORD...]", .options = allowed};
+    for (const Option& option : submit_command().options) {
+        if (!is_allowed(option.name)) line.options.push_back(option);
+    }
+    Arguments arguments = parse_arguments("submit", line, words);
     if (!arguments.operands.empty()) {
         throw Error{ErrorKind::usage,
                     fmt::format("{} is not an option", in_quotes(arguments.operands.front())),
                     "write it like #RM --cpus 2, with plain hyphens, spaces and quotes"};
     }
-    for (const std::string_view name : {"instance", "help"}) {
-        if (!arguments.has(name)) continue;
+    for (const auto& [name, values] : arguments.options) {
+        if (is_allowed(name)) continue;
         throw Error{ErrorKind::usage, fmt::format("--{} cannot be a directive", name),
                     "give it on the command line"};
     }
@@ -115,10 +133,16 @@ std::vector<std::string> read_directives(std::string_view script, std::string_vi
         return fmt::format("{}:{}: {}", printable(file), number, message);
     };
     bool in_code = false;
+    bool saw_foreign = false;
     for (const std::string_view whole_line : split(script, '\n')) {
         ++number;
         const std::string_view line = trim(whole_line);
         in_code = in_code || (!line.empty() && line[0] != '#');
+        if (const auto foreign = foreign_marker(line);
+            foreign && !in_code && !std::exchange(saw_foreign, true)) {
+            warnings.push_back(located(fmt::format(
+                "this version does not read {} lines; write the options as #RM lines", *foreign)));
+        }
         if (!is_directive(line)) continue;
         if (in_code) {
             warnings.push_back(

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cmd/cli/view/crowding.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 
@@ -19,6 +20,9 @@ constexpr std::chrono::seconds quiet_wait{1};
 constexpr int recheck_ms = 250;
 // Once told to end, we wait this long for a reader that takes no more.
 constexpr int stalled_reader_ms = 1000;
+// Ctrl-], three times: the way out when a job takes every other key and ignores it.
+constexpr char escape_key = '\x1d';
+constexpr int escape_presses = 3;
 
 // A signal that our caller chose to ignore, as nohup does, stays ignored.
 UniqueFd catch_signals() {
@@ -42,7 +46,7 @@ pollfd watch(bool wanted, int fd, int events) {
 }
 
 void explain_wait(const JobRecord& job) {
-    if (job.state != JobState::pending && job.state != JobState::held) return;
+    if (job.state == JobState::running || has_ended(job.state)) return;
     note(fmt::format("job {} is {}{}; Ctrl-C cancels it", job.id.value_or(0), name_of(job.state),
                      job.detail ? ": " + printable(*job.detail) : ""));
 }
@@ -60,6 +64,8 @@ ForegroundJob::Ending ForegroundJob::run() {
     client_->send(request_);
     while (!leaving_ && (!ending_.job || has_output())) turn();
     raw_mode_.reset();
+    ending_.ctrl_c = ctrl_c_;
+    ending_.output_written = streams_ ? streams_->written() : 0;
     return ending_;
 }
 
@@ -89,7 +95,8 @@ void ForegroundJob::turn() {
         link.flush();
         link_source = watch(true, link.fd(), link.unsent() > 0 ? POLLIN | POLLOUT : POLLIN);
     }
-    const bool wants_input = listening && streams_ && streams_->wants_input();
+    const bool wants_input = listening && streams_ && streams_->wants_input() &&
+                             (!uses_terminal_ || halt_ == Halt::none);
     const bool input_is_barred = wants_input && in_background();
     std::array sources{link_source, watch(true, signals_.get(), POLLIN),
                        watch(wants_input && !input_is_barred, STDIN_FILENO, POLLIN),
@@ -100,15 +107,39 @@ void ForegroundJob::turn() {
 
     if (sources[0].revents != 0) read_link();
     if (sources[1].revents != 0) read_signal();
-    if (sources[2].revents != 0 && streams_) streams_->read_input();
+    if (sources[2].revents != 0 && streams_) read_input(*streams_);
     if (streams_ && !streams_->write_output()) {
         ending_ = {.interrupted = SIGPIPE};
         leaving_ = true;
     }
-    if (!connected_ && !leaving_ && client_->try_connect()) resubmit();
+    if (!connected_ && !leaving_ && client_->try_connect()) reattach();
     if (connected_ && id_ && explain_wait_at_ && Clock::now() >= *explain_wait_at_) {
         explain_wait_at_.reset();
-        client_->send(message::List{.select = {.ids = {*id_}}});
+        ask_why_it_waits(*id_);
+    }
+}
+
+void ForegroundJob::ask_why_it_waits(JobId id) {
+    client_->send(message::List{.select = {.ids = {id}}});
+    if (const auto inside = request_.submitted_by) {
+        client_->send(message::CrowdedOut{*inside, RangeSet{id}});
+    }
+}
+
+void ForegroundJob::lend_terminal() {
+    if (uses_terminal_ && !raw_mode_ && halt_ == Halt::none) raw_mode_.emplace();
+}
+
+void ForegroundJob::read_input(RunStreams& streams) {
+    const std::string keys = streams.read_input();
+    if (!raw_mode_) return;
+    for (const char key : keys) {
+        if (key == raw_mode_->interrupt_key()) ctrl_c_ = CtrlC::only_the_job;
+        escapes_in_a_row_ = key == escape_key ? escapes_in_a_row_ + 1 : 0;
+        if (escapes_in_a_row_ == escape_presses) {
+            escapes_in_a_row_ = 0;
+            on_interrupt(SIGTERM);
+        }
     }
 }
 
@@ -128,6 +159,10 @@ void ForegroundJob::on_frame(const Frame& frame) {
         explain_wait_at_.reset();
     } else if (frame.is<message::JobPage>()) {
         if (!streams_) explain_wait(frame.as<message::JobPage>().jobs.at(0));
+    } else if (frame.is<message::JobIds>()) {
+        mention_crowding(request_.submitted_by.value_or(0), frame.as<message::JobIds>().ids);
+    } else if (frame.is<HaltNews>()) {
+        on_halt(frame.as<HaltNews>());
     } else if (streams_) {
         streams_->receive(frame);
     }
@@ -146,14 +181,27 @@ void ForegroundJob::on_rewind(const StreamRewind& rewind) {
     explain_wait_at_.reset();
     if (!streams_) streams_.emplace(rewind.key, !request_.job.input);
     streams_->rewind();
-    if (uses_terminal_ && !raw_mode_) raw_mode_.emplace();
+    lend_terminal();
     send_size();
+}
+
+// A job that stands still answers no key, so meanwhile the terminal is ours.
+void ForegroundJob::on_halt(const HaltNews& news) {
+    if (std::exchange(halt_, news.halt) == news.halt) return;
+    if (halt_ == Halt::none) return lend_terminal();
+    raw_mode_.reset();
+    const JobId id = news.key.job;
+    note(halt_ == Halt::paused
+             ? fmt::format("job {0} is paused until 'rmgr resume {0}'; Ctrl-C cancels it", id)
+             : fmt::format("job {0} has stopped until 'rmgr signal --tree CONT {0}'; Ctrl-C "
+                           "cancels it",
+                           id));
 }
 
 void ForegroundJob::on_connection_lost() {
     try {
         client_->reconnect();
-        resubmit();
+        reattach();
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::unreachable || !id_) throw;
         connected_ = false;
@@ -165,16 +213,20 @@ void ForegroundJob::on_connection_lost() {
     }
 }
 
-// The same token gets the same job, and attaches this connection to it.
-void ForegroundJob::resubmit() {
+void ForegroundJob::reattach() {
     connected_ = true;
-    client_->send(request_);
+    if (id_) {
+        client_->send(message::Attach{*id_, request_.token});
+    } else {
+        client_->send(request_);  // if the last broker stored it, the token finds that job
+    }
 }
 
 void ForegroundJob::read_signal() {
     signalfd_siginfo caught{};
     if (::read(signals_.get(), &caught, sizeof caught) != sizeof caught) return;
     const auto number = static_cast<int>(caught.ssi_signo);
+    if (number == SIGINT && caught.ssi_code == SI_KERNEL) ctrl_c_ = CtrlC::our_group;
     if (number == SIGCONT && raw_mode_) raw_mode_->reapply();
     if (number == SIGCONT || number == SIGWINCH) {
         send_size();
@@ -190,7 +242,8 @@ void ForegroundJob::on_interrupt(int signal) {
         // The broker cancels a job whose client has gone.
         ending_ = {.interrupted = signal};
         leaving_ = true;
-    } else if (from_keyboard && streams_ && !std::exchange(passed_interrupt_, true)) {
+    } else if (from_keyboard && streams_ && halt_ == Halt::none &&
+               !std::exchange(passed_interrupt_, true)) {
         client_->send(message::Change{.action = message::Action::signal,
                                       .select = {.ids = {*id_}},
                                       .signal = signal,

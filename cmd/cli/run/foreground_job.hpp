@@ -1,6 +1,7 @@
 // A job that lives as long as this process, and shares its streams, terminal and signals.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "cmd/cli/run/run_streams.hpp"
@@ -11,9 +12,14 @@ namespace rmgr::cli {
 
 class ForegroundJob {
 public:
+    // Who got the SIGINT of a Ctrl-C on the user's terminal.
+    enum class CtrlC : std::uint8_t { nobody, our_group, only_the_job };
+
     struct Ending {
         std::optional<JobRecord> job;    // not set if we left without waiting for it
         std::optional<int> interrupted;  // the signal for which we cancelled or left it
+        CtrlC ctrl_c = CtrlC::nobody;
+        Bytes output_written = 0;
     };
 
     // `request` must have an attachment.
@@ -27,13 +33,17 @@ private:
     [[nodiscard]] bool has_output() const;
     [[nodiscard]] int poll_timeout_ms(bool input_is_barred) const;
     void turn();
+    void ask_why_it_waits(JobId id);
+    void lend_terminal();
+    void read_input(RunStreams& streams);
 
     void read_link();
     void on_frame(const Frame& frame);
     void on_submitted(const message::Submitted& reply);
     void on_rewind(const StreamRewind& rewind);
+    void on_halt(const HaltNews& news);
     void on_connection_lost();
-    void resubmit();
+    void reattach();
 
     void read_signal();
     void on_interrupt(int signal);
@@ -49,6 +59,9 @@ private:
     std::optional<JobId> id_;
     std::optional<RunStreams> streams_;  // set once the job has started
     Deadline explain_wait_at_;
+    Halt halt_ = Halt::none;
+    CtrlC ctrl_c_ = CtrlC::nobody;
+    int escapes_in_a_row_ = 0;
     bool connected_ = true;
     bool passed_interrupt_ = false;
     bool leaving_ = false;

@@ -52,14 +52,16 @@ void RunStreams::transmit(Link& link) {
     for (Outlet& outlet : outlets_) outlet.stream.acknowledge(link);
 }
 
-void RunStreams::read_input() {
+std::string RunStreams::read_input() {
     std::array<char, read_size> buffer;  // NOLINT(*-member-init): filled by read
     const ssize_t count = ::read(STDIN_FILENO, buffer.data(), std::min(read_size, input_.room()));
-    if (count > 0) {
-        input_.push({buffer.data(), static_cast<std::size_t>(count)});
-    } else if (count == 0 || (errno != EAGAIN && errno != EINTR && !in_background())) {
-        input_.finish();
+    if (count <= 0) {
+        if (count == 0 || (errno != EAGAIN && errno != EINTR && !in_background())) input_.finish();
+        return {};
     }
+    std::string bytes{buffer.data(), static_cast<std::size_t>(count)};
+    input_.push(bytes);
+    return bytes;
 }
 
 bool RunStreams::has_output_for(int fd) const {
@@ -74,6 +76,7 @@ bool RunStreams::write_output() {
         if (count < 0 && errno == EPIPE) return false;
         if (count < 0) throw system_failure("cannot write the job's output");
         outlet.stream.consume(static_cast<std::size_t>(count));
+        written_ += count;
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 
 #include "cmd/wire/stream.hpp"
 
@@ -21,12 +22,13 @@ public:
     void transmit(Link& link);
 
     [[nodiscard]] bool wants_input() const { return passes_input_ && input_.room() > 0; }
-    // Call when stdin is readable.
-    void read_input();
+    // Call when stdin is readable. Returns what was read.
+    std::string read_input();
 
     [[nodiscard]] bool has_output_for(int fd) const;
     // Writes what stdout and stderr take now. False if a reader has gone; throws on other failures.
     bool write_output();
+    [[nodiscard]] Bytes written() const { return written_; }
 
 private:
     struct Outlet {
@@ -38,6 +40,7 @@ private:
     bool passes_input_;
     StreamSender input_;
     std::array<Outlet, 2> outlets_;
+    Bytes written_ = 0;
 };
 
 }  // namespace rmgr::cli

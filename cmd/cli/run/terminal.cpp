@@ -1,11 +1,21 @@
 #include "cmd/cli/run/terminal.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "exec/system.hpp"
 
 namespace rmgr::cli {
+namespace {
+
+bool errors_go_to_a_program() {
+    struct stat status{};
+    return ::fstat(STDERR_FILENO, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+}  // namespace
 
 bool in_background() {
     const pid_t foreground = ::tcgetpgrp(STDIN_FILENO);
@@ -36,6 +46,7 @@ RawMode::~RawMode() {
 void RawMode::reapply() const {
     termios raw = saved_;
     ::cfmakeraw(&raw);
+    if (errors_go_to_a_program()) raw.c_oflag = saved_.c_oflag;
     if (!in_background()) ::tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 }
 

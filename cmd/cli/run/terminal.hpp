@@ -13,7 +13,8 @@ bool in_background();
 bool has_terminal();
 TerminalSize terminal_size();
 
-// While it lives, every key and every byte of output pass through the terminal unchanged.
+// While it lives, every key passes through the terminal unchanged. So does output, unless another
+// program may be showing our errors there.
 class RawMode {
 public:
     RawMode();
@@ -25,6 +26,7 @@ public:
 
     // A shell puts its own settings back when we are stopped.
     void reapply() const;
+    [[nodiscard]] char interrupt_key() const { return static_cast<char>(saved_.c_cc[VINTR]); }
 
 private:
     termios saved_{};

@@ -41,8 +41,13 @@ std::vector<std::string> last_error_lines(const JobRecord& job) {
     std::string tail = job.error_tail.value_or("");
     // After a failed launch, what the file holds is some earlier job's.
     if (job.error && job.reason != Reason::launch) {
-        tail =
-            LogFile{*job.error, job.default_log && job.error == job.output}.last_bytes(tail_bytes);
+        const bool is_default = job.default_log && job.error == job.output;
+        const LogFile log{*job.error, is_default};
+        if (!is_default && job.ended_at && log.changed_after(*job.ended_at)) {
+            throw Error{ErrorKind::refused, fmt::format("{} was changed after the job had ended",
+                                                        printable(log.path()))};
+        }
+        tail = log.last_bytes(tail_bytes);
     }
     std::vector<std::string> lines;
     for (std::string_view line : split(tail, '\n')) {

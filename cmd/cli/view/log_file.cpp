@@ -82,6 +82,14 @@ void LogFile::print_new() {
     }
 }
 
+bool LogFile::changed_after(WallTime time) const {
+    struct stat status{};
+    if (!file_ || ::fstat(file_.get(), &status) != 0) return false;
+    const auto changed = std::chrono::seconds{status.st_mtim.tv_sec} +
+                         std::chrono::nanoseconds{status.st_mtim.tv_nsec};
+    return std::chrono::floor<WallTime::duration>(changed) > time.time_since_epoch();
+}
+
 std::string LogFile::last_bytes(off_t count) const {
     const off_t end = size();
     return end == 0 ? "" : read(std::max<off_t>(end - count, 0), count);

@@ -24,6 +24,7 @@ public:
     void skip_to_last_lines(std::int64_t count);
     // Prints what has been written since the last call.
     void print_new();
+    [[nodiscard]] bool changed_after(WallTime time) const;
     [[nodiscard]] std::string last_bytes(off_t count) const;
 
 private:

@@ -105,6 +105,7 @@ void LogFollower::await_launch(std::int64_t number) {
         const auto progress =
             client_->call(message::Inspect{job_.id.value_or(0), job_.task}).progress;
         if (progress && progress->pid) return;
+        if (!choice_.follow && job_.state == JobState::paused) return;  // before its launch
         ::poll(nullptr, 0, pause_ms);
         refresh();
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cmd/cli/view/crowding.hpp"
 #include "cmd/cli/view/failures.hpp"
 #include "cmd/cli/view/job_text.hpp"
 #include "cmd/cli/view/listing.hpp"
@@ -70,6 +71,7 @@ RangeSet Waiter::wait_until_none(const Selector& unfinished) {
 
 void Waiter::await(const message::Wait& request) {
     try {
+        look_for_deadlock(request.ids);
         while (!follow_news(request)) client_->reconnect(prompt_deadline());
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::timeout) throw;
@@ -88,7 +90,8 @@ bool Waiter::follow_news(const message::Wait& request) {
         const auto frame = client_->await(ref, deadline);
         if (!frame) return false;
         const auto news = frame->as<message::WaitNews>();
-        mention_held(news.held);
+        mention_idle(news.held, JobState::held, "release");
+        mention_idle(news.paused, JobState::paused, "resume");
         unsuccessful_.add(news.unsuccessful);
         if (news.remaining > 0 && request.tasks.empty()) name_early(news.unsuccessful);
         bar_.update(sum_of(tasks_, news.tasks));
@@ -103,15 +106,23 @@ void Waiter::say(std::string_view message) {
     note(message);
 }
 
-void Waiter::mention_held(const RangeSet& held) {
-    if (held.empty() || std::exchange(mentioned_held_, true)) return;
-    if (held.size() == 1) {
-        say(fmt::format("job {0} is held; waiting until 'rmgr release {0}' lets it run",
-                        held.front()));
+void Waiter::mention_idle(const RangeSet& ids, JobState state, std::string_view remedy) {
+    if (ids.empty() || !mentioned_.insert(state).second) return;
+    if (ids.size() == 1) {
+        say(fmt::format("job {0} is {1}; waiting until 'rmgr {2} {0}' lets it run", ids.front(),
+                        name_of(state), remedy));
     } else {
-        say(fmt::format("{} jobs are held; waiting until 'rmgr release' lets them run",
-                        held.size()));
+        say(fmt::format("{} jobs are {}; waiting until 'rmgr {}' lets them run", ids.size(),
+                        name_of(state), remedy));
     }
+}
+
+void Waiter::look_for_deadlock(const RangeSet& ids) {
+    const auto inside = enclosing_job(client_->instance());
+    if (!inside || mentioned_deadlock_) return;
+    const RangeSet stuck = client_->call(message::CrowdedOut{*inside, ids}, prompt_deadline()).ids;
+    mentioned_deadlock_ = !stuck.empty();
+    mention_crowding(*inside, stuck);
 }
 
 void Waiter::name_early(const RangeSet& ids) {

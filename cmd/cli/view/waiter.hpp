@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "cmd/cli/view/progress_bar.hpp"
@@ -27,7 +28,8 @@ private:
     [[nodiscard]] Deadline prompt_deadline() const;
     void await(const message::Wait& request);
     bool follow_news(const message::Wait& request);
-    void mention_held(const RangeSet& held);
+    void mention_idle(const RangeSet& ids, JobState state, std::string_view remedy);
+    void look_for_deadlock(const RangeSet& ids);
     void name_early(const RangeSet& ids);
     void sum_up(const std::vector<TaskRange>& tasks);
     void explain_failures(const std::vector<TaskRange>& tasks);
@@ -41,7 +43,8 @@ private:
     TaskCounts tasks_;  // of the waits that are over
     RangeSet unsuccessful_;
     RangeSet named_;
-    bool mentioned_held_ = false;
+    std::set<JobState> mentioned_;
+    bool mentioned_deadlock_ = false;
 };
 
 // Selectors for `ids`, few enough in each for one request, until `visit` returns false.

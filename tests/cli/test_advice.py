@@ -1,0 +1,49 @@
+"""What is said about options, scripts and logs that cannot do what the user expects."""
+
+import os
+
+import pytest
+from everyday import assert_refusal, finished_job, read_until
+
+
+def test_an_option_of_submit_that_cannot_be_a_directive_is_called_that(rmgr):
+    rmgr.write_script("job.sh", "#RM --wait\ntrue\n")
+    assert_refusal(rmgr("submit", "./job.sh", code=2), "job.sh:2", "--wait cannot be a directive")
+
+
+@pytest.mark.parametrize("name", ["account", "require", "prefer", "site", "send", "fetch"])
+def test_an_option_of_a_later_version_is_called_that(rmgr, name):
+    result = rmgr("submit", f"--{name}", "x", "true", code=2)
+    assert_refusal(result, f"this version has no '--{name}' option")
+
+
+def test_one_node_and_the_default_queue_can_be_asked_for(rmgr):
+    rmgr.write_script("job.sh", "#RM --nodes 1 --queue=default\necho ran\n")
+    assert rmgr("run", "-N", "1", "-q", "default", "./job.sh").out == "ran\n"
+    assert_refusal(rmgr("submit", "-N2", "true", code=2), "only '--nodes 1'")
+    assert_refusal(rmgr("submit", "-q", "long", "true", code=2), "only '--queue default'")
+
+
+@pytest.mark.parametrize("marker", ["#SBATCH", "#$"])
+def test_another_systems_directives_draw_one_note(rmgr, marker):
+    rmgr.write_script("job.sh", f"{marker} -a 1\n{marker} -b 2\ntrue\n")
+    assert rmgr("submit", "./job.sh").err.count(f"does not read {marker} lines") == 1
+
+
+def test_a_job_paused_before_it_started_is_explained(rmgr):
+    rmgr.write_config("[resources]\ncpus = 0\n")
+    job = rmgr.submit("true")
+    rmgr("pause", job)
+    assert "has not started" in rmgr("logs", job).err
+    read_until(rmgr.popen("wait", job).stderr.fileno(), f"is paused.*'rmgr resume {job}'")
+
+
+def test_a_log_that_was_used_again_is_not_quoted(rmgr):
+    job = finished_job(rmgr, "-o", "same.log", "--shell", "echo $((6 * 7)) went wrong; exit 1")
+    assert "42 went wrong" in rmgr("show", job).out
+    log = rmgr.work / "same.log"
+    later = log.stat().st_mtime + 60
+    finished_job(rmgr, "-o", "same.log", "echo", "another")
+    os.utime(log, (later, later))  # file times are too coarse for two jobs this quick
+    card = rmgr("show", job).out
+    assert "another" not in card and "same.log was changed after the job had ended" in card
