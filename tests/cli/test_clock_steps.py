@@ -39,7 +39,7 @@ def test_a_step_forward_ends_no_time_limit_and_no_retry_delay(rmgr, step_clock):
         assert rmgr.show(limited)["state"] == "running"  # this wakes its executor
     let_go(rmgr)
     record = rmgr.wait_for(limited)
-    assert record["state"] == "succeeded" and 0 < record["run_s"] < 3600
+    assert record["state"] == "succeeded" and 0 < record["usage"]["run_s"] < 3600
     assert rmgr.show(retried)["state"] == "pending"
     assert (rmgr.work / "marks").read_text() == "\n"
 
@@ -51,7 +51,7 @@ def test_a_step_back_prolongs_neither(rmgr, step_clock):
     limited = start_job(rmgr, "--time", "2s")
     step_clock(0)
     record = rmgr.wait_for(limited)
-    assert record["reason"] == "timeout" and 1.9 < record["run_s"] < 3600
+    assert record["reason"] == "timeout" and 1.9 < record["usage"]["run_s"] < 3600
     assert rmgr.wait_for(retried)["state"] == "succeeded"
 
 
