@@ -23,7 +23,7 @@ void keep_last(std::vector<std::string>& lines, std::ptrdiff_t count) {
     lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), count));
 }
 
-// Error lines that differ only in a number, or in the task's own values, tell of the same fault.
+// Error lines that differ only in numbers, quotes or the task's own values tell of the same fault.
 std::string gist_of(std::string line, const JobRecord& job) {
     for (const std::string& entry : job.values) {
         const std::string value = printable(entry.substr(entry.find('=') + 1));
@@ -31,7 +31,9 @@ std::string gist_of(std::string line, const JobRecord& job) {
         const std::size_t found = value.size() > 2 ? line.find(value) : std::string::npos;
         if (found != std::string::npos) line.erase(found, value.size());
     }
-    std::erase_if(line, [](char byte) { return byte >= '0' && byte <= '9'; });
+    std::erase_if(line, [](char byte) {
+        return (byte >= '0' && byte <= '9') || byte == '\'' || byte == '"';
+    });
     return line;
 }
 
