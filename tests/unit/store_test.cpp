@@ -174,7 +174,7 @@ TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
     CHECK(job.ended_at == now + 1s);
     CHECK(job.nodes == std::vector<std::string>{"box"});
     CHECK(job.output == "/logs/0/1.log");
-    const auto events = catalogue().events({}, 0, 10);
+    const auto events = catalogue().events({}, 0, 10).events;
     REQUIRE(events.size() == 3);
     CHECK(events[1].kind == EventKind::started);
     CHECK(events[2].detail == "exit 3");
@@ -214,7 +214,7 @@ TEST_CASE_FIXTURE(Stored, "neither ids nor cursors are reused after pruning") {
     reopen();
     CHECK(rows("events") + rows("attempts") + rows("shares") == 0);
     CHECK(submit(named("x")) == 2);
-    CHECK(catalogue().events({}, 0, 1).front().sequence == 4);
+    CHECK(catalogue().events({}, 0, 1).events.front().sequence == 4);
     CHECK(error_of([&] { catalogue().record(1); }) == Mentions{"no job 1 any more"});
 }
 
@@ -269,7 +269,7 @@ TEST_CASE_FIXTURE(Stored, "a backup is whole, never overwrites, and trusts no wo
     back_up(path, copy);
     CHECK(error_of([&] { back_up(path, copy); }) == Mentions{"never overwrites"});
     Store restored{copy};
-    CHECK(restored.load().ledger.attempts() == engine.ledger().attempts());
+    CHECK(restored.load({now}).ledger.attempts() == engine.ledger().attempts());
     CHECK(restored.epoch_of(1) == "");
 }
 
