@@ -129,7 +129,7 @@ def test_few_open_files_slow_launches_down_and_fail_no_job(rmgr):
     # Every job blocks on this lock, so that as many as possible run at once.
     flood = "rmgr submit --array 1-5000 flock -s gate true > /dev/null"
     wait_full = 'until [ "$(ls "$RM_HOME"/spool | grep -c socket)" -ge 200 ]; do sleep 0.1; done'
-    rmgr.execute(["flock", "-o", "gate", "sh", "-c", f"{flood}; {wait_full}"], timeout=600)
+    rmgr.execute(["flock", "-o", "gate", "sh", "-c", f"{flood} && {wait_full}"], timeout=600)
     rmgr("wait", 1, timeout=600)
     assert rmgr.show(1)["tasks"]["succeeded"] == 5000
     assert "worker" not in rmgr.broker_log()
