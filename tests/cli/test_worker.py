@@ -19,7 +19,8 @@ class Worker:
         self.socket.settimeout(PATIENCE)
         with theirs:
             role = [rmgr.binary, "--role=worker", rmgr.home / "spool"]
-            self.process = rmgr.spawn(["sh", "-c", 'exec "$@" 3<&0', "sh", *role], env, stdin=theirs)
+            on_descriptor_3 = ["sh", "-c", 'exec "$@" 3<&0', "sh", *role]
+            self.process = rmgr.spawn(on_descriptor_3, env, stdin=theirs)
         self.hello = self.receive()
 
     def receive(self):
@@ -150,7 +151,8 @@ def test_every_unit_is_found_and_a_node_with_only_memory_has_no_cpus(rmgr):
         stretches.setdefault(domain["unit"], []).append((domain["first"], domain["count"]))
     assert stretches.pop("numa") == [(0, 32), (0, 0), (32, 32), (0, 0)]
     sizes = {"core": 2, "l2": 4, "l3": 8, "die": 16, "socket": 32}
-    assert stretches == {unit: [(n, size) for n in range(0, 64, size)] for unit, size in sizes.items()}
+    for unit, size in sizes.items():
+        assert stretches[unit] == [(first, size) for first in range(0, 64, size)]
     memory = [each["memory_bytes"] for each in topology["domains"] if each["unit"] == "numa"]
     assert memory == [4096, 8192] * 2
 

@@ -53,13 +53,15 @@ def test_pinning_quotas_and_the_cap_on_processes_on_two_sockets(guest):
 
 
 def test_as_an_ordinary_user_in_a_delegated_cgroup(guest):
-    tests = confinement_tests("--ordinary-user", "-k", "over_its_memory or pause or one_place or inside")
+    chosen = "over_its_memory or pause or one_place or inside"
+    tests = confinement_tests("--ordinary-user", "-k", chosen)
     guest("sh", "-c", DELEGATE_TO_NOBODY, "sh", *tests)
 
 
 def test_without_the_memory_and_cpuset_controllers(guest):
     withdraw = 'echo -memory -cpuset > /sys/fs/cgroup/cgroup.subtree_control && env "$@"'
-    tests = cli_tests(["test_confinement.py", "test_pinning.py"], "-k", "usage or pause or promised")
+    chosen = "usage or pause or promised"
+    tests = cli_tests(["test_confinement.py", "test_pinning.py"], "-k", chosen)
     expected = "RMGR_TEST_CONFINEMENT=cgroup2 memory pinning"
     guest("sh", "-c", withdraw, "sh", expected, *tests, topology="2x1x1")
 
