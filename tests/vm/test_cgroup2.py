@@ -11,7 +11,10 @@ from harness import REPOSITORY
 
 pytestmark = pytest.mark.slow
 HERE = Path(__file__).resolve().parent
+# Some kernels refuse an ordinary user the cpuset controller while root's pytest is in the cgroup.
 DELEGATE_TO_NOBODY = """
+    echo -cpuset > /sys/fs/cgroup/cgroup.subtree_control &&
+    export RMGR_TEST_CONFINEMENT="cgroup2 pinning" &&
     cd /sys/fs/cgroup/vm-run.scope &&
     chown nobody . cgroup.procs cgroup.subtree_control cgroup.threads && cd "$OLDPWD" && "$@"
 """
