@@ -58,12 +58,6 @@ void add_gpus(std::vector<std::string>& environment, const Surroundings& surroun
     if (!places.empty()) set_variable(environment, "HIP_VISIBLE_DEVICES", join(places, ","));
 }
 
-// A name must not lead a log into another folder.
-std::string as_file_name(std::string name) {
-    std::ranges::replace(name, '/', '_');
-    return name == "." || name == ".." ? "_" : name;
-}
-
 }  // namespace
 
 std::optional<std::string_view> find_variable(const std::vector<std::string>& environment,
@@ -88,7 +82,8 @@ void drop_own_variables(std::vector<std::string>& environment) {
     std::erase_if(environment, [&](const std::string& entry) {
         const std::string_view name = name_in(entry);
         if (name.starts_with("RM_")) {
-            return name.starts_with("RM_VALUE_") || name.starts_with("RM_TASKS_") || std::ranges::count(own_variables, name) > 0;
+            return name.starts_with(value_variable_prefix) || name.starts_with("RM_TASKS_") ||
+                   std::ranges::count(own_variables, name) > 0;
         }
         if (name.ends_with("_VISIBLE_DEVICES")) {
             return std::ranges::count(name_list("CUDA", "ROCR", "HIP"),
@@ -127,29 +122,6 @@ void add_ending_variables(std::vector<std::string>& environment, std::string_vie
     set_variable(environment, "RM_TASKS_FAILED", std::to_string(counts.failed));
     set_variable(environment, "RM_TASKS_CANCELLED", std::to_string(counts.cancelled));
     set_variable(environment, "RM_TASKS_SKIPPED", std::to_string(counts.skipped));
-}
-
-std::string expand_path(std::string_view pattern, const JobSpec& spec, const AttemptKey& key) {
-    std::string path;
-    const auto replace = [&](std::string_view placeholder, const std::string& value) {
-        const std::string doubled = fmt::format("{{{}}}", placeholder);
-        const bool literal = pattern.starts_with(doubled);
-        if (!literal && !pattern.starts_with(placeholder)) return false;
-        path += literal ? placeholder : value;
-        pattern.remove_prefix(literal ? doubled.size() : placeholder.size());
-        return true;
-    };
-    if (!pattern.starts_with('/')) path = spec.cwd.ends_with('/') ? spec.cwd : spec.cwd + '/';
-    while (!pattern.empty()) {
-        if (pattern.front() == '{' && (replace("{id}", std::to_string(key.job)) ||
-                                       replace("{task}", std::to_string(key.task)) ||
-                                       replace("{name}", as_file_name(spec.name)))) {
-            continue;
-        }
-        path += pattern.front();
-        pattern.remove_prefix(1);
-    }
-    return path;
 }
 
 std::string default_log(std::string_view log_directory, const AttemptKey& key, bool in_array) {

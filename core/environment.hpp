@@ -33,8 +33,6 @@ void add_own_variables(std::vector<std::string>& environment, const AttemptKey& 
 void add_ending_variables(std::vector<std::string>& environment, std::string_view name,
                           const TaskCounts& counts);
 
-// Expands `{id}`, `{task}` and `{name}` in `pattern`, and makes it absolute.
-std::string expand_path(std::string_view pattern, const JobSpec& spec, const AttemptKey& key);
 // Where an attempt writes when no file is named. No folder gets more than a thousand jobs or tasks.
 std::string default_log(std::string_view log_directory, const AttemptKey& key, bool in_array);
 

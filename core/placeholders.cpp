@@ -63,8 +63,7 @@ std::string substitute(std::string_view text, const std::vector<Brace>& braces, 
 Error misplaced(std::string_view placeholder, Quoting quoting) {
     const auto error = [&](std::string_view place, const std::string& remedy) {
         return Error{ErrorKind::usage,
-                     fmt::format("{} cannot be filled in {}", printable(placeholder), place),
-                     remedy};
+                     fmt::format("{} cannot be used {}", printable(placeholder), place), remedy};
     };
     const std::string shown = printable(placeholder);
     const std::string by_variable = fmt::format("start the line with v={}; and use \"$v\"", shown);

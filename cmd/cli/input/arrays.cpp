@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 #include <unordered_map>
 
 #include "cmd/cli/input/job_files.hpp"
-#include "cmd/cli/view/output.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -53,6 +53,14 @@ void collect_braced(std::string_view text, std::set<std::string_view>& found) {
     }
 }
 
+// Unlike the braces of a regular expression, of JSON or of awk.
+bool looks_like_name(std::string_view word) {
+    const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0; };
+    const auto fits = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
+    return std::ranges::any_of(word, is_letter) && std::ranges::all_of(word, fits) &&
+           std::ranges::count(name_list("print", "next", "exit"), word) == 0;
+}
+
 std::string as_placeholders(const std::vector<std::string_view>& names) {
     constexpr std::size_t most_shown = 8;
     std::string text;
@@ -75,10 +83,6 @@ Rows make_array(JobSpec& spec, const std::optional<RowFile>& source) {
     if (source) {
         const TextFile file = TextFile::read(source->path, spec.cwd);
         rows = source->is_table ? read_table(file) : read_list(file);
-        // A list of file names may hold any bytes.
-        if (const auto line = source->is_table ? std::nullopt : file.first_line_not_utf8()) {
-            note(file.error(*line, "the text is not UTF-8", "it is passed on as it is").line());
-        }
         spec.parameters.column_names = rows.column_names;
         spec.parameters.row_count = rows.count;
     }
@@ -101,7 +105,7 @@ void check_logs_differ(const JobSpec& spec, const Rows& rows) {
     }
 }
 
-std::vector<std::string> placeholder_warnings(const JobSpec& spec) {
+std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& rows) {
     if (!will_be_array(spec)) return {};
     std::set<std::string_view> written;
     for (const std::string& word : spec.command) collect_braced(word, written);
@@ -130,10 +134,15 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec) {
     }
     for (const std::string_view word : written) {
         if (is_among(known, word) || word == "id" || word == "name") continue;
+        const std::string stays = fmt::format("{{{}}} stays as it is; ", printable(word));
         if (const auto meant = nearest(word, known); meant && !meant->empty()) {
-            warnings.push_back(fmt::format("{{{}}} stays as it is; did you mean {{{}}}?",
-                                           printable(word), printable(*meant)));
+            warnings.push_back(stays + fmt::format("did you mean {{{}}}?", printable(*meant)));
+        } else if (uses_any && !is_list && looks_like_name(word)) {
+            warnings.push_back(stays + "the names are " + as_placeholders(names));
         }
+    }
+    for (const auto& [column, doubt] : rows.doubts) {
+        if (is_list || is_among(written, column)) warnings.push_back(doubt);
     }
     return warnings;
 }

@@ -16,7 +16,7 @@ Rows make_array(JobSpec& spec, const std::optional<RowFile>& source);
 
 // Throws if two tasks would write the same log.
 void check_logs_differ(const JobSpec& spec, const Rows& rows);
-// A line for each placeholder that looks like a slip.
-std::vector<std::string> placeholder_warnings(const JobSpec& spec);
+// A line for each placeholder or value that looks like a slip.
+std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& rows);
 
 }  // namespace rmgr::cli

@@ -20,7 +20,9 @@ Error is_not(std::string_view text, std::string_view what, const std::string& re
 
 std::int64_t parse_between(std::string_view text, std::string_view what, std::int64_t least,
                            std::int64_t most) {
-    const auto number = parse_integer(trim(text));
+    // Programs that write JSON give 2.0 for 2.
+    const auto number =
+        parse_integer(trim(text.substr(0, text.size() - (text.ends_with(".0") ? 2 : 0))));
     if (number && *number >= least && *number <= most) return *number;
     throw is_not(text, what, fmt::format("give a whole number from {} to {}", least, most));
 }

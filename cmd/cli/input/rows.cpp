@@ -33,12 +33,21 @@ std::string_view Rows::take_row(std::string_view& rest) const {
 
 Rows read_list(const TextFile& file) {
     Rows rows{.column_names = {""}};
+    const auto doubt = [&](std::int64_t line, std::string_view problem) {
+        if (rows.doubts.empty())
+            rows.doubts[""] = file.error(line, problem, "it is passed on as it is").line();
+    };
+    // The names of files may hold any bytes.
+    if (const auto line = file.first_line_not_utf8()) doubt(*line, "the text is not UTF-8");
     std::string_view rest = file.text();
     rows.values.reserve(rest.size());
     for (std::int64_t number = 1; !rest.empty(); ++number) {
         const std::string_view line = take_line(rest);
         if (trim(line).empty()) continue;
-        rows.add_value(line.substr(0, line.size() - 1), file, number);
+        const std::string_view value = line.substr(0, line.size() - 1);
+        if (trim(value).size() < value.size())
+            doubt(number, "there is a space at its start or end");
+        rows.add_value(value, file, number);
         ++rows.count;
     }
     if (rows.count == 0) throw file.error("has no lines", "give it one for each task");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +16,8 @@ struct Rows {
     std::vector<std::string> column_names;
     std::int64_t count = 0;
     std::string values;  // row by row, each followed by a NUL
+    // By column, a warning about its first value that is probably not what was meant.
+    std::map<std::string, std::string> doubts;
 
     // Throws, naming the line, for a value that no program could be given.
     void add_value(std::string_view value, const TextFile& file, std::int64_t line);

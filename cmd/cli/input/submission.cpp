@@ -139,7 +139,7 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     check_logs_differ(job, rows);
     check_input_and_logs(job, script != nullptr ? script->program.path : "",
                          TaskValues{job, rows}.at(1));
-    for (const std::string& warning : placeholder_warnings(job)) note(warning);
+    for (const std::string& warning : placeholder_warnings(job, rows)) note(warning);
     if (!named) job.name.clear();
     return {std::move(options), std::move(rows)};
 }

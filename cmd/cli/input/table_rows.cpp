@@ -85,6 +85,13 @@ private:
                                   : "name each column, and quote a value that holds the separator");
     }
 
+    void doubt_empty(const std::string& column) {
+        if (rows_.doubts.contains(column)) return;
+        rows_.doubts[column] = error(fmt::format("{{{}}} is empty", printable(column)),
+                                     "remove the row if it is no task, such as one of totals")
+                                   .line();
+    }
+
     void read_row() {
         const std::vector<std::string>& fields = records_.fields();
         if (fields.size() < header_.size()) throw ragged();
@@ -95,6 +102,7 @@ private:
         for (std::size_t column = 0; column < fields.size(); ++column) {
             // R and pandas number the rows in a first column without a name.
             if (column < header_.size() && !header_[column].empty()) {
+                if (fields[column].empty()) doubt_empty(header_[column]);
                 rows_.add_value(fields[column], *file_, records_.line());
             } else if (column > 0 && !trim(fields[column]).empty()) {
                 throw ragged();

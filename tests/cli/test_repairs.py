@@ -1,0 +1,188 @@
+"""--retries, retry, edit and --mem auto."""
+
+import signal
+from datetime import datetime
+from pathlib import Path
+
+from everyday import assert_refusal, finished_job, let_go, start_job
+from harness import kill, wait_until
+from job_probes import executors, require
+
+MIB = 1 << 20
+
+
+def take(size):
+    return f"dd if=/dev/zero of=/dev/null bs={size} count=1 status=none"
+
+
+def ran(rmgr):
+    return (rmgr.work / "ran").read_text().split()
+
+
+def memory_of(rmgr, job):
+    return rmgr.show(job)["request"]["memory_bytes"]
+
+
+def seconds(text):
+    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
+
+
+def test_retries_back_off_and_keep_each_log(rmgr):
+    options = ["--retries", 2, "--retry-delay", "100ms"]
+    job = rmgr.wait_for(rmgr.submit(*options, "--shell", "echo try $RM_ATTEMPT; exit 3"))
+    assert (job["state"], job["exit_code"], job["attempt"]) == ("failed", 3, 3)
+    attempts = job["attempts"]
+    assert [Path(a["output"]).read_text() for a in attempts] == ["try 1\n", "try 2\n", "try 3\n"]
+    for before, after, least in zip(attempts, attempts[1:], [0.095, 0.195]):
+        assert seconds(after["started_at"]) - seconds(before["ended_at"]) >= least
+
+
+def test_a_child_waits_for_the_last_attempt(rmgr):
+    line = "echo $RM_ATTEMPT; [ $RM_ATTEMPT = 2 ]"
+    parent = rmgr.submit("--retries", 5, "--retry-delay", "1ms", "-o", "log", "--shell", line)
+    rmgr.submit("--wait", "--after", parent, "true")
+    assert (rmgr.work / "log").read_text() == "1\n2\n"
+
+
+def test_a_lost_attempt_is_retried(rmgr):
+    job = start_job(rmgr, "--retries", 1, "--retry-delay", "1ms")
+    for pid in executors(rmgr):
+        kill(pid)
+    wait_until(lambda: rmgr.show(job)["attempt"] == 2)
+    let_go(rmgr)
+    assert [attempt["reason"] for attempt in rmgr.wait_for(job)["attempts"]] == ["lost", None]
+
+
+def test_retry_runs_only_what_failed_and_brings_back_what_was_skipped(rmgr):
+    line = "echo {task} >> ran; [ {task} != 2 -o -e mended ]"
+    first = rmgr.submit("--array", "1-3", "--shell", line)
+    second = rmgr.submit("--after-each", first, "--shell", "echo next{task} >> ran")
+    report = rmgr.submit("--after", second, "--shell", "echo report >> ran")
+    rmgr("wait", first, second, report, code=1)
+    assert_refusal(rmgr("retry", report, code=1), "retry that job")
+    (rmgr.work / "ran").unlink()
+    (rmgr.work / "mended").touch()
+    rmgr("retry", first)
+    rmgr("wait", first, second, report)
+    assert ran(rmgr) == ["2", "next2", "report"]
+    assert_refusal(rmgr("retry", first, code=1), "succeeded")
+
+
+def test_cancelled_tasks_run_again_if_named_or_if_none_failed(rmgr):
+    line = "echo {task} >> ran; [ {task}$RM_ATTEMPT != 11 ]"
+    job = rmgr.submit("--hold", "--array", "1-3", "--shell", line)
+    rmgr("cancel", f"{job}.2-3")
+    rmgr("release", job)
+    for target in (job, f"{job}.3", job):
+        rmgr.wait_for(job)
+        rmgr("retry", target)
+    rmgr("wait", job)
+    assert ran(rmgr) == ["1", "1", "3", "2"]
+
+
+def test_retry_changes_the_job_first(rmgr):
+    job = finished_job(rmgr, "--time", "1m", "false")
+    rmgr("retry", job, "--mem", "80M", "--time", "+1m", "--", "printenv", "RM_MEMORY_BYTES")
+    assert rmgr.wait_for(job)["request"]["time_limit_s"] == 120
+    assert rmgr.logs(job) == f"{80 * MIB}\n"
+
+
+def test_retry_is_not_repeated_blindly(rmgr):
+    job = finished_job(rmgr, "false")
+    broker = rmgr.broker_pid()
+    kill(broker, signal.SIGSTOP)
+    client = rmgr.popen("retry", job)
+    wait_until(lambda: "poll" in Path(f"/proc/{client.pid}/wchan").read_text())
+    kill(broker)
+    assert_refusal(rmgr.finish(client, 3), "may or may not")
+    assert rmgr.show(job)["attempt"] == 1
+
+
+def test_an_edited_job_keeps_its_place_and_all_else(rmgr):
+    rmgr.write_config("[resources]\ncpus = 1\n")
+    start_job(rmgr)
+    jobs = [rmgr.submit("-t", "1h", "--shell", f"echo {name} >> ran") for name in "abcd"]
+    rmgr.write_script("new.sh", 'echo "$1" >> ran')
+    rmgr("edit", jobs[1], "--mem", "64M", "--name", "new", "--", "new.sh", "--b")
+    rmgr("edit", jobs[3], "--priority", 1, "--shell", "echo D >> ran")
+    kill(rmgr.broker_pid())
+    job = rmgr.show(jobs[1])
+    assert (job["name"], job["request"]["time_limit_s"]) == ("new", 3600)
+    let_go(rmgr)
+    rmgr("wait")
+    assert ran(rmgr) == ["D", "a", "--b", "c"]
+
+
+def test_time_is_added_to_each_job_s_own_limit(rmgr):
+    running = start_job(rmgr, "--name", "x", "--time", "1h")
+    held, unlimited = (rmgr.submit("--hold", "--name", "x", *t, "true") for t in (["-t", "2h"], []))
+    rmgr("edit", "--name", "x", "--time", "+30m")
+    limits = [rmgr.show(job)["request"]["time_limit_s"] for job in (running, held, unlimited)]
+    assert limits == [5400, 9000, None]
+    assert_refusal(rmgr("edit", unlimited, "--time", "+1m", code=1), "no time limit")
+    assert_refusal(rmgr("edit", running, "--cpus", 2, code=1), "it has started")
+
+
+def test_some_tasks_can_have_a_request_of_their_own(rmgr):
+    job = rmgr.submit("--hold", "--array", "1-3", "-m", "auto", "true")
+    rmgr("edit", job, "--mem", "70M")
+    rmgr("edit", f"{job}.2-3", "--mem", "90M")
+    assert [memory_of(rmgr, f"{job}.{task}") // MIB for task in (1, 2, 3)] == [70, 90, 90]
+    assert not rmgr.show(job)["request"]["memory_auto"]
+    assert_refusal(rmgr("edit", f"{job}.2", "--priority", 1, code=1), "as a whole")
+
+
+def test_a_bad_edit_changes_nothing(rmgr):
+    job = rmgr.submit("--hold", "--array", "1-2", "true")
+    before = rmgr.show(job)
+    assert_refusal(rmgr("edit", job, code=2), "no change")
+    assert_refusal(rmgr("edit", "--mem", "1G", code=2), "no jobs")
+    assert_refusal(rmgr("edit", job, "--cpus", 99999, "--name", "x", code=1), "99999")
+    assert_refusal(rmgr("edit", job, "--", "./missing", code=1), "not found")
+    assert_refusal(rmgr("edit", job, "--shell", "echo '{task}'", code=1), "single quotes")
+    assert rmgr.show(job) == before
+
+
+def test_automatic_memory_starts_from_the_cpus_share(new_rmgr):
+    for memory, share in [("1G", 512 * MIB), ("64G", 2048 * MIB)]:
+        rmgr = new_rmgr()
+        rmgr.write_config(f'[resources]\ncpus = 4\nmemory = "{memory}"\n')
+        assert memory_of(rmgr, rmgr.submit("--hold", "-c", 2, "-m", "auto", "true")) == share
+
+
+def for_peak(peak):
+    return max(-(-(peak + peak // 4) // (16 * MIB)) * 16 * MIB, 64 * MIB)
+
+
+def test_automatic_memory_follows_the_last_five_successes(rmgr):
+    require(rmgr, "memory")
+    command = ["--shell", take("$SIZE")]
+
+    def next_size(*options):
+        return memory_of(rmgr, rmgr.submit("--hold", "-m", "auto", *options, *command))
+
+    first_guess = next_size()
+    large = rmgr.show(finished_job(rmgr, *command, env={"SIZE": "100M"}))
+    for _ in range(5):
+        assert next_size() == for_peak(large["usage"]["peak_memory_bytes"])
+        finished_job(rmgr, *command, env={"SIZE": "1M"})
+    assert next_size() == 64 * MIB
+    assert next_size("-C", "/") == first_guess
+
+
+def test_an_array_learns_from_its_first_success_and_then_only_grows(rmgr):
+    require(rmgr, "memory")
+    options = ["--grid", "size=70M,80M,1M,1M", "--max-running", 1, "-m", "auto"]
+    job = rmgr.submit("--wait", *options, "--shell", "echo $RM_MEMORY_BYTES >> ran;" + take("{size}"))
+    sizes = [for_peak(rmgr.show(f"{job}.{n}")["usage"]["peak_memory_bytes"]) for n in (1, 2)]
+    assert sizes[0] < sizes[1]
+    assert [int(size) for size in ran(rmgr)[1:]] == [sizes[0], sizes[1], sizes[1]]
+
+
+def test_automatic_memory_doubles_up_to_what_fits_without_using_retries(rmgr):
+    rmgr.write_config('[resources]\ncpus = 5\nmemory = "160M"\n')
+    require(rmgr, "memory")
+    line = "echo $((RM_MEMORY_BYTES >> 20)) >> ran; exec " + take("200M")
+    job = finished_job(rmgr, "-m", "auto", "--retries", 1, "--retry-delay", "1ms", "--shell", line)
+    assert rmgr.show(job)["reason"] == "out_of_memory"
+    assert ran(rmgr) == ["32", "64", "128", "160", "160"]
