@@ -108,7 +108,8 @@ void GpuAgent::take(const CardList& list) {
         machine_->not_enforced.push_back(
             {std::string{topic}, "GPUs are left out: " + join(list.problems, ", "),
              list.problems.front() == no_answer
-                 ? "try again in a minute; if 'nvidia-smi' hangs too, mend that and run 'rmgr restart'"
+                 ? "try again in a minute; if 'nvidia-smi' hangs too, mend that and run 'rmgr "
+                   "restart'"
                  : "see what 'nvidia-smi' says, then run 'rmgr restart'"});
     }
     if (Link* broker = broker_()) broker->send(GpusFound{*machine_});

@@ -1,5 +1,8 @@
 """--notify: one command for each ending, whatever happens to our processes."""
 
+import shutil
+import signal
+
 import pytest
 from everyday import await_file, finished_job, let_go, start_job, until
 from harness import kill, wait_until
@@ -82,6 +85,18 @@ def test_it_runs_once_though_we_are_killed_before_and_during(rmgr, victims):
     rmgr("run", "true")
     crash()
     (rmgr.work / "more").touch()
+    assert [event["detail"] for event in notices(rmgr, job)] == [None]
+    assert told(rmgr) == ["1 succeeded"]
+
+
+def test_a_command_that_a_reboot_cut_short_runs_again(rmgr):
+    job = rmgr.submit("--notify", f": > began; {until('go')}; {TELL[1]}", "true")
+    await_file(rmgr, "began")
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in rmgr.processes():
+            kill(pid, number)
+    shutil.move(rmgr.home / "spool", rmgr.folder / "old-spool")
+    let_go(rmgr)
     assert [event["detail"] for event in notices(rmgr, job)] == [None]
     assert told(rmgr) == ["1 succeeded"]
 
