@@ -58,6 +58,7 @@ std::string hint_for(std::string_view prefix, std::string_view key) {
     KeyList all;
     Config::fields(config, all);
     std::vector<std::string_view> names;
+    names.reserve(all.keys.size());
     for (const std::string_view path : all.keys) names.push_back(path.substr(path.rfind('.') + 1));
     const auto name = nearest(key, names);
     if (!name) return "'rmgr config' lists the keys";
@@ -221,7 +222,10 @@ struct TomlWriter {
 
     // The short form where that loses nothing.
     void operator()(std::string_view field, std::int64_t value) {
-        if (!field.ends_with(bytes_suffix)) return line(field, std::to_string(value));
+        if (!field.ends_with(bytes_suffix)) {
+            line(field, std::to_string(value));
+            return;
+        }
         const bool exact = parse_size(format_size(value)) == value;
         quoted_line(field, exact ? format_size(value) : fmt::format("{}B", value));
     }

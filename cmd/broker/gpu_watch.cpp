@@ -58,8 +58,11 @@ bool GpuWatch::ready_to_schedule() {
 
 void GpuWatch::with_fresh_readings(Callback callback) {
     if (measured_node() != nullptr) watch();
-    if (!first_reading_.running()) return callback();
-    waiting_.push_back(std::move(callback));
+    if (first_reading_.running()) {
+        waiting_.push_back(std::move(callback));
+    } else {
+        callback();
+    }
 }
 
 void GpuWatch::watch() {
@@ -77,8 +80,7 @@ void GpuWatch::ask() {
 
 void GpuWatch::tick() {
     if (is_needed()) last_needed_ = Clock::now();
-    if (Clock::now() - last_needed_ < linger) return ask();
-    forget_worker();
+    Clock::now() - last_needed_ < linger ? ask() : forget_worker();
 }
 
 void GpuWatch::take(GpuReadings report) {

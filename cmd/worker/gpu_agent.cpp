@@ -74,7 +74,8 @@ void GpuAgent::ask() {
                 Peer::Handlers{[this](const Frame& frame) { on_frame(frame); },
                                [this](const auto&) { fail("NVIDIA's library crashed"); }});
         } catch (const Error& error) {
-            return fail(error.what());
+            fail(error.what());
+            return;
         }
     }
     surveying_ ? peer_->send(CardQuery{}) : peer_->send(GpuQuery{});
@@ -91,10 +92,14 @@ void GpuAgent::on_frame(const Frame& frame) {
 }
 
 void GpuAgent::on_timer() {
-    if (!asking_) return dismiss();
-    if (std::exchange(late_, true)) return fail(no_answer);
-    report(no_answer);
-    timer_.start(last_patience);
+    if (!asking_) {
+        dismiss();
+    } else if (std::exchange(late_, true)) {
+        fail(no_answer);
+    } else {
+        report(no_answer);
+        timer_.start(last_patience);
+    }
 }
 
 void GpuAgent::take(const CardList& list) {
@@ -116,8 +121,11 @@ void GpuAgent::take(const CardList& list) {
 }
 
 void GpuAgent::report(const std::string& problem) {
-    if (surveying_) return take({.problems = {problem}});
-    if (Link* broker = broker_()) broker->send(GpuReadings{.problem = problem});
+    if (surveying_) {
+        take({.problems = {problem}});
+    } else if (Link* broker = broker_()) {
+        broker->send(GpuReadings{.problem = problem});
+    }
 }
 
 void GpuAgent::fail(const std::string& problem) {
