@@ -20,8 +20,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  # When it optimises, g++ 12 says this of many a std::optional that is checked first.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  # When it optimises, g++ 12 wrongly says these of std::optional and of std::string.
+  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>")
 endif()
 if(RMGR_WERROR)
   add_compile_options(-Werror)

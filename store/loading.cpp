@@ -106,7 +106,8 @@ Snapshot Store::load(Now now) {
     auto notes = all_notes();
     Requests requests{database_};
     Query jobs = database_.query(
-        "SELECT id, state, profile, detailed, notify NOTNULL FROM jobs WHERE ended_at IS NULL ORDER BY id");
+        "SELECT id, state, profile, detailed, notify NOTNULL FROM jobs WHERE ended_at IS NULL "
+        "ORDER BY id");
     for (Plan plain;;) {
         JobId id = 0;
         try {

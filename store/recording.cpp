@@ -61,7 +61,8 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
         const Event& event = transition.event;
         record_event(transition, now);
         if (event.kind == EventKind::retried) notifications_.expect(event.job);
-        if (has_ended(transition.counts.state())) notifications_.job_ended(event.job, transition.counts);
+        if (has_ended(transition.counts.state()))
+            notifications_.job_ended(event.job, transition.counts);
         if (event.kind == EventKind::submitted && !transition.in_array)
             continue;  // `add_job` said all
         if (event.attempt) record_attempt(transition, *event.attempt, now);
@@ -93,8 +94,9 @@ void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) 
 
 void Store::add_event(const EventRecord& event, const std::optional<RangeSet>& positions) {
     begin();
-    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_, event.time,
-                  event.job, event.task, event.attempt, event.kind, event.state, event.detail, positions);
+    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_,
+                  event.time, event.job, event.task, event.attempt, event.kind, event.state,
+                  event.detail, positions);
 }
 
 void Store::record_event(const Transition& transition, WallTime now) {

@@ -106,7 +106,8 @@ void Admission::require_fit(const Request& request) {
         const auto missing = std::ranges::find(machine_->not_enforced, "gpu", &Shortfall::topic);
         if (missing != machine_->not_enforced.end() && request.gpus > 0 &&
             never_fits(pool, {.gpus = request.gpus, .gpu_model = request.gpu_model})) {
-            throw Error{ErrorKind::refused, obstacle->problem + "; " + missing->problem, missing->remedy};
+            throw Error{ErrorKind::refused, obstacle->problem + "; " + missing->problem,
+                        missing->remedy};
         }
         throw Error{ErrorKind::refused, obstacle->problem, obstacle->remedy};
     }

@@ -20,8 +20,9 @@ public:
         return add({.kind = Kind::integer, .integer = value, .real = static_cast<double>(value)});
     }
     bool number_unsigned(std::uint64_t value) {
-        return std::in_range<std::int64_t>(value) ? number_integer(static_cast<std::int64_t>(value))
-                                                  : number_float(static_cast<double>(value), std::to_string(value));
+        return std::in_range<std::int64_t>(value)
+                   ? number_integer(static_cast<std::int64_t>(value))
+                   : number_float(static_cast<double>(value), std::to_string(value));
     }
     bool number_float(double value, const std::string& spelling) {
         return add({.kind = Kind::real, .text = keep(spelling), .real = value});

@@ -207,8 +207,8 @@ struct JobPage {
     }
 };
 
-// Jobs in the order of their ids. An array is listed task by task if `tasks` is set or `select` has a
-// range of it, and the selector's `states` and `ended` then pick tasks.
+// Jobs in the order of their ids. An array is listed task by task if `tasks` is set or `select` has
+// a range of it, and the selector's `states` and `ended` then pick tasks.
 struct List {
     static constexpr std::string_view type = "list";
     using Reply = JobPage;
@@ -278,7 +278,7 @@ struct Change {
     Action action = Action::cancel;
     Selector select;
     std::int64_t signal = 0;
-    bool tree = false;  // signal every process, not only the first
+    bool tree = false;                   // signal every process, not only the first
     std::optional<Amendment> amendment;  // for edit, and for retry if it changes the job too
 
     static void fields(auto& self, auto& visit) {
@@ -297,7 +297,8 @@ struct DrainChange {
     std::optional<std::string> node;  // may be left out if there is only one
     bool drain = true;
     RangeSet cpus;
-    std::vector<std::string> gpus;  // each an id, or its place in the node's list; with `cpus`, none: all
+    std::vector<std::string>
+        gpus;  // each an id, or its place in the node's list; with `cpus`, none: all
     std::string reason;
 
     static void fields(auto& self, auto& visit) {
@@ -469,7 +470,8 @@ struct Status {
 struct Pruned {
     static constexpr std::string_view type = "pruned";
     std::vector<JobId> ids;
-    // Their default logs, never a file named by -o or -e. An array's is a folder, and ends in a slash.
+    // Their default logs, never a file named by -o or -e. An array's is a folder, and ends in a
+    // slash.
     std::vector<std::string> logs;
     std::optional<JobId> next;
 

@@ -37,8 +37,9 @@ struct WorkerHello {
 struct LaunchOrder {
     static constexpr std::string_view type = "launch";
     Launch launch;
-    // Nothing is booked for it yet. It waits at the worker, in order, to take over from an attempt of
-    // the same slot that ends while its wish is `run`. A second order without this starts it at once.
+    // Nothing is booked for it yet. It waits at the worker, in order, to take over from an attempt
+    // of the same slot that ends while its wish is `run`. A second order without this starts it at
+    // once.
     bool ahead = false;
     // The environment is the first `inherited` entries of the last order's, then those given here.
     std::int64_t inherited = 0;
@@ -64,8 +65,9 @@ struct Dismissal {
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// Worker: these waited ahead, never started, and are forgotten. Sent after a RecallOrder, or unasked
-// when none has had its turn for a quarter of a second; always after the results that came before.
+// Worker: these waited ahead, never started, and are forgotten. Sent after a RecallOrder, or
+// unasked when none has had its turn for a quarter of a second; always after the results that came
+// before.
 struct ReturnReport {
     static constexpr std::string_view type = "returned";
     std::vector<AttemptKey> attempts;

@@ -11,6 +11,7 @@ from measuring import Result, Sizes, medians, total
 from schedulers import RMGR, SLOTS, HTCondor, Rmgr, Slurm, program
 
 TRUE = "/bin/true"
+HELD = ("--hold", TRUE)
 
 
 @contextmanager
@@ -132,7 +133,7 @@ def accept(sizes: Sizes) -> list[Result]:
 
 
 def accept_array(sizes: Sizes) -> list[Result]:
-    one, many = ("--hold", TRUE), ("--hold", "--array", f"1-{sizes.crowd}", TRUE)
+    one, many = HELD, ("--array", f"1-{sizes.crowd}", *HELD)
     with started() as rmgr:
 
         def sample(words: tuple[str, ...]) -> float:
@@ -178,8 +179,8 @@ def crowded(sizes: Sizes) -> list[Result]:
             return rmgr.timed([RMGR, "restart"]) + rmgr.timed([RMGR, "show", "1"])
 
         return [
-            slowdown("submit", sizes.samples, lambda it: it.timed([RMGR, "submit", "--hold", TRUE])),
+            slowdown("submit", sizes.samples, lambda it: it.timed([RMGR, "submit", *HELD])),
             slowdown("show", sizes.samples, lambda it: it.timed([RMGR, "show", "1"])),
-            slowdown(f"array of {sizes.tasks:,}", sizes.rounds, lambda it: run_array(it, sizes.tasks)),
+            slowdown("array", sizes.rounds, lambda it: run_array(it, sizes.tasks)),
             Result("crowded: restart", "s", medians([full], sizes.rounds, restart)[full], 3),
         ]

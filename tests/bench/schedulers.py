@@ -172,7 +172,8 @@ class HTCondor(Scheduler):
     def queue(self, count: int, *settings: str) -> list[str]:
         """One submission of many jobs, which is HTCondor's fastest way."""
         job = ["executable=/bin/true", "arguments=$(Process)", f"initialdir={self.folder}/work"]
-        return [f"{self.folder}/bin/condor_submit", *job, *settings, "-queue", str(count), "/dev/null"]
+        submit = f"{self.folder}/bin/condor_submit"
+        return [submit, *job, *settings, "-queue", str(count), "/dev/null"]
 
     def start(self) -> None:
         self.output(PEERS / "htcondor", "start", self.folder)

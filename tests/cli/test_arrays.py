@@ -7,7 +7,8 @@ import pytest
 from everyday import Terminal, assert_refusal, await_file, let_go, until
 from harness import kill, wait_until
 
-AWKWARD = ["$(touch pwned)", "`touch pwned`", "a'b", 'c"d', "two  words", "x\ny", "*", "", "\\", "-n"]
+AWKWARD = ["$(touch pwned)", "`touch pwned`", "a'b", 'c"d', "two  words", "x\ny"]
+AWKWARD += ["*", "", "\\", "-n"]
 
 
 def write(rmgr, name, text):

@@ -77,7 +77,8 @@ def test_an_unknown_parent_is_an_error(rmgr):
 def test_tasks_follow_their_own_parents_without_waiting_for_the_rest(rmgr):
     parent = rmgr.submit("--hold", "--array", "2-8:2", "test", "{task}", "!=", 4)
     child = rmgr.submit("--after-each", parent, "echo", "{task}")
-    both = rmgr.submit("--after", f"{parent}.2,{parent}.6", "--after-failure", f"{parent}.4", "true")
+    conditions = ("--after", f"{parent}.2,{parent}.6", "--after-failure", f"{parent}.4")
+    both = rmgr.submit(*conditions, "true")
     last = rmgr.submit("--after", f"{both},{parent}.8", "true")
     rmgr("release", f"{parent}.2-6")
     assert states(rmgr, child, [2, 4, 6]) == ["succeeded", "skipped", "succeeded"]

@@ -173,7 +173,8 @@ def test_automatic_memory_follows_the_last_five_successes(rmgr):
 def test_an_array_learns_from_its_first_success_and_then_only_grows(rmgr):
     require(rmgr, "memory")
     options = ["--grid", "size=70M,80M,1M,1M", "--max-running", 1, "-m", "auto"]
-    job = rmgr.submit("--wait", *options, "--shell", "echo $RM_MEMORY_BYTES >> ran;" + take("{size}"))
+    line = "echo $RM_MEMORY_BYTES >> ran;" + take("{size}")
+    job = rmgr.submit("--wait", *options, "--shell", line)
     sizes = [for_peak(rmgr.show(f"{job}.{n}")["usage"]["peak_memory_bytes"]) for n in (1, 2)]
     assert sizes[0] < sizes[1]
     assert [int(size) for size in ran(rmgr)[1:]] == [sizes[0], sizes[1], sizes[1]]

@@ -75,8 +75,8 @@ TEST_CASE("parameters that do not make the array are refused") {
 }
 
 TEST_CASE("a shell line refers to variables") {
-    CHECK(rewritten(R"(a {v} "b {v}" "$(c {v})")") ==
-          R"(a "${RM_VALUE_1}" "b ${RM_VALUE_1}" "$(c "${RM_VALUE_1}")")");
+    CHECK(rewritten(R"x(a {v} "b {v}" "$(c {v})")x") ==
+          R"x(a "${RM_VALUE_1}" "b ${RM_VALUE_1}" "$(c "${RM_VALUE_1}")")x");
     CHECK(rewritten("echo $(({task} + 1))") == "echo $((${RM_TASK_ID} + 1))");
     CHECK(rewritten("echo '{{v}}'") == "echo '{v}'");
     for (const char* same :

@@ -92,7 +92,8 @@ public:
         }
         Arguments arguments;
         collect_operands(arguments);
-        for (const auto& [option, parsed] : declared_) collect(*option, parsed->results(), arguments);
+        for (const auto& [option, parsed] : declared_)
+            collect(*option, parsed->results(), arguments);
         if (command_.operands.empty() && !arguments.operands.empty() && !arguments.has("help")) {
             throw wrong(fmt::format("{} takes only options, but got {}", name_,
                                     in_quotes(arguments.operands.front())));

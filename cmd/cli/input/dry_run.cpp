@@ -65,7 +65,8 @@ void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& 
         task.error = spec.error ? log_of(spec.error, spec, number, values) : task.output;
         expand_command(spec, number, values, task.command, task.variables);
         for (std::size_t index = 0; index < names.size(); ++index) {
-            task.values.push_back(fmt::format("{}={}", names[index].empty() ? "line" : names[index], values[index]));
+            task.values.push_back(
+                fmt::format("{}={}", names[index].empty() ? "line" : names[index], values[index]));
         }
         if (std::ssize(page) == message::page_size) list.print_page(std::exchange(page, {}));
     }

@@ -62,7 +62,8 @@ Selector parse_jobs(std::span<const std::string> words) {
     for (const auto& [id, numbers] : tasks) {
         select.ids.push_back(id);
         if (whole.contains(id)) continue;
-        for (const auto& [first, last] : numbers.ranges()) select.tasks.push_back({id, first, last});
+        for (const auto& [first, last] : numbers.ranges())
+            select.tasks.push_back({id, first, last});
     }
     return select;
 }
