@@ -12,7 +12,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/cmd/main\\.cpp$")
 add_library(rmgr_cmd STATIC ${sources})
 target_link_libraries(rmgr_cmd PUBLIC rmgr_core rmgr_store rmgr_exec
-                      PRIVATE ${UV_LIBRARY} ${CSV_LIBRARY} CLI11::CLI11 nlohmann_json::nlohmann_json)
+                      PRIVATE ${UV_LIBRARY} ${CSV_LIBRARY} ${ZLIB_LIBRARY} CLI11::CLI11
+                              nlohmann_json::nlohmann_json)
 set_source_files_properties(cli/front/manual.cpp cli/front/shell_init.cpp PROPERTIES
                             INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 

@@ -204,6 +204,11 @@ Verdict Engine::signal(const Scope& scope, std::int64_t number, bool tree) {
 
 void Engine::edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::string what) {
     if (!attempts_in({id}, true).empty()) recall();
+    // The promises were made in the old order.
+    if (const Job& job = ledger_.jobs().at(id);
+        plan && (plan->rules.priority != job.rules().priority || plan->owner != job.lane().owner)) {
+        promises_.clear();
+    }
     emit({.kind = EventKind::edited,
           .job = id,
           .plan = std::move(plan),
@@ -227,6 +232,17 @@ void Engine::retry(JobId id, const RangeSet& positions, JobState ended_as, TaskN
 void Engine::drain(NodeId node, Drain drain) {
     recall();
     ledger_.set_drain(node, std::move(drain));
+}
+
+void Engine::reserve(Reservation reservation) {
+    recall();
+    ledger_.reserve(std::move(reservation));
+}
+
+void Engine::configure(Policies policies) {
+    recall();
+    promises_.clear();
+    ledger_.configure(std::move(policies));
 }
 
 }  // namespace rmgr

@@ -2,7 +2,8 @@
 // the caller must store the first before it sends the second. Orders may be lost at any time: when
 // a node joins, what it knows is compared with the ledger, and what is missing is ordered again.
 //
-// engine.cpp has what users ask, results.cpp what workers report, and scheduling.cpp what starts.
+// engine.cpp has what users ask, results.cpp what workers report, scheduling.cpp what starts, and
+// ahead.cpp what is handed over ahead of time.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "core/ledger.hpp"
+#include "core/planner.hpp"
 
 namespace rmgr {
 
@@ -62,6 +64,9 @@ public:
     // `notes` give the next attempt's number for those that have run before.
     void retry(JobId id, const RangeSet& positions, JobState ended_as, TaskNotes notes);
     void drain(NodeId node, Drain drain);
+    void reserve(Reservation reservation);
+    void unreserve(std::int64_t id) { ledger_.unreserve(id); }
+    void configure(Policies policies);
 
     // From workers. `known` are the attempts that the node has accepted and not forgotten. If its
     // record is not `complete`, as after a reboot, any other attempt may have run and is lost.
@@ -77,13 +82,16 @@ public:
                        const std::optional<AttemptKey>& successor = {});
     void attempt_returned(const AttemptKey& key);
 
-    // First come, first served, by priority. Only a job that waits for a GPU or a counted resource
-    // is passed, and only by jobs that do not want that too.
+    // One pass over the line; planner.hpp has its rules.
     void schedule();
+    // When, on the steady clock, another pass is due though nothing else has happened.
+    [[nodiscard]] std::optional<Duration> next_pass() const { return next_pass_; }
+    // Likewise by the calendar, when a reservation begins or ends.
+    [[nodiscard]] std::optional<WallTime> next_date() const;
+    [[nodiscard]] const std::vector<Promise>& promises() const { return promises_; }
     // Takes back every task that was handed to a worker ahead of time.
     void recall();
-    // What an unfinished job is waiting for, if anything.
-    [[nodiscard]] std::optional<std::string> explain(JobId id) const;
+    void hand_nothing_ahead() { hands_ahead_ = false; }
 
     std::vector<Transition> take_transitions() { return std::exchange(transitions_, {}); }
     std::vector<Order> take_orders() { return std::exchange(orders_, {}); }
@@ -108,14 +116,24 @@ private:
     void learn_memory(const AttemptKey& key, const Result& result);
 
     bool resume_attempts();
-    bool promote();
-    void start_next(JobId id, Allocation allocation, bool ahead);
-    void hand_ahead(Shape& shape);
+    void resume_on_idle_cpus(Planner& planner);
+    bool serve(Walk& walk, Planner& planner);
+    AttemptKey start_next(Shape& shape, Share share, bool ahead);
+    void warn(const Eviction& eviction, JobId for_job);
+    void preempt_the_warned();
+    void wake_at(Duration time);
+
+    bool promote(Walk& walk);
+    bool hand_ahead(Shape& shape, Walk& walk);
 
     Ledger ledger_;
     std::vector<Transition> transitions_;
     std::vector<Order> orders_;
     std::vector<Order> held_signals_;  // for nodes that are offline
+    std::vector<Promise> promises_;
+    std::optional<Duration> next_pass_;
+    bool pass_again_ = false;
+    bool hands_ahead_ = true;
 };
 
 // Equal for attempts of which one can take over from another; empty for those that cannot.

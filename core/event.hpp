@@ -6,15 +6,11 @@
 #include <string>
 
 #include "core/attempt.hpp"
+#include "core/fair_share.hpp"
+#include "core/prediction.hpp"
 #include "core/record.hpp"
 
 namespace rmgr {
-
-// The wall clock is for `--begin`; the steady one, which stands still in sleep, for delays.
-struct Now {
-    WallTime wall;
-    Duration steady{};
-};
 
 // Where a job's tasks stand. Those in none of the sets have an attempt, or have ended.
 struct Tasks {
@@ -39,16 +35,30 @@ struct Tasks {
     }
 };
 
+struct Owner {
+    std::string queue{default_queue};
+    std::string user;
+    std::string account;
+
+    auto operator<=>(const Owner&) const = default;
+};
+
+Owner owner_of(const JobSpec& spec, const std::string& user);
+
 // All that scheduling needs to know of a job. Its command and environment stay on disk.
 struct Plan {
     Request request;
     Rules rules;
     std::optional<Numbering> numbering;  // of an array
     bool attached = false;
+    Owner owner;
+    Kinship kin;
 
     bool operator==(const Plan&) const = default;
 };
-Plan plan_of(const JobSpec& spec, bool attached);
+Plan plan_of(const JobSpec& spec, const std::string& user, bool attached);
+// Of its command and directory.
+std::int64_t signature_of(const JobSpec& spec);
 
 // What sets one unfinished task apart from the rest of its job.
 struct TaskNote {
@@ -69,13 +79,19 @@ struct Attempt {
     // It waits at its worker for another attempt's slot. Until then nothing is booked for it.
     bool ahead = false;
     std::optional<JobState> returning;  // it was recalled, and its task is then to be in this state
+    Duration ran{};                     // until its last pause
+    WallTime running_since;             // its start, or when it last resumed
+    // Set from its warning: it is preempted at that time. One that is to be queued again keeps
+    // `preemption` until it has ended.
+    std::optional<Preemption> preemption;
+    std::optional<WallTime> preempt_at;
 
     [[nodiscard]] JobState state() const {
         if (ahead) return JobState::pending;
         return paused ? JobState::paused : JobState::running;
     }
     [[nodiscard]] Wish wish() const {
-        if (cancelling) return Wish::cancel;
+        if (cancelling || (preemption && !preempt_at)) return Wish::cancel;
         return paused ? Wish::pause : Wish::run;
     }
     bool operator==(const Attempt&) const = default;
@@ -100,11 +116,20 @@ struct Event {
     [[nodiscard]] std::optional<JobState> outcome() const;
 };
 
+// For an attempt that has ended.
+struct Bill {
+    Payer payer;
+    Consumption consumption;
+    double balance = 0;  // all that the payer has settled, as it has faded by now
+};
+
 // An event, and what it left of the job and the attempt.
 struct Transition {
     Event event;
     TaskCounts counts;
     std::optional<Attempt> attempt;  // not set once it has ended or has come back
+    std::optional<Bill> bill;
+    RangeSet were_held;  // of the tasks that it skips: held or paused, and so again after a retry
     bool in_array = false;
     bool had_notes = false;
     bool new_attempt = false;

@@ -114,6 +114,8 @@ void complete(JobSpec& spec) {
         check_text("the name of an input or log file", **path, longest_path);
     }
     if (spec.notify) check_text("the command to notify with", *spec.notify, longest_word);
+    if (spec.queue) check_text("the queue's name", *spec.queue, longest_name);
+    if (spec.account) check_text("the account's name", *spec.account, longest_name);
     if (spec.array) spec.array = spec.numbering().text();
     check_rules(spec.rules);
     complete(spec.request);

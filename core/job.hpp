@@ -160,6 +160,10 @@ struct JobSpec {
     Parameters parameters;
     bool shell = false;  // the command is `/bin/sh -c LINE`, and values must never be spliced in
     std::optional<std::string> notify;  // a shell line, run when the job has ended
+    // The broker fills these in from its config, as it does `rules.retries` unless `own_retries`.
+    std::optional<std::string> queue;
+    std::optional<std::string> account;
+    bool own_retries = false;
 
     [[nodiscard]] Numbering numbering() const {
         return array ? Numbering::parse(*array) : Numbering{};
@@ -180,6 +184,9 @@ struct JobSpec {
         visit("array", self.array);
         visit("shell", self.shell);
         visit("notify", self.notify);
+        visit("queue", self.queue);
+        visit("account", self.account);
+        visit("own_retries", self.own_retries);
         Rules::fields(self.rules, visit);
         Parameters::fields(self.parameters, visit);
     }

@@ -59,9 +59,17 @@ Transition Ledger::apply(Event event) {
     const bool reopens = event.kind == EventKind::retried;
 
     --job_counts_[job.tasks.counts.state()];
-    leave_line(id, job);
+    const bool was_in_line = leave_line(id, job);
+    RangeSet were_held;
+    if (event.kind == EventKind::skipped) {
+        were_held = event.tasks;
+        were_held.remove(job.tasks.pending);
+    }
+    auto bill = event.result ? std::optional{settle(key.value(), *event.result)} : std::nullopt;
+    if (event.kind == EventKind::edited) occupy_all(id, -1);
     key ? apply_to_attempt(event, *key, job) : apply_to_tasks(event, job);
     take_notes(id, job, event.notes);
+    if (event.kind == EventKind::edited) occupy_all(id, 1);
     if (ends_tasks && had_notes) {
         TaskNotes& notes = job.details_->notes;
         for (const auto& range : event.tasks.ranges()) {
@@ -70,8 +78,11 @@ Transition Ledger::apply(Event event) {
         job.details_->backing_off.remove(event.tasks);
     }
 
-    Transition transition{
-        .counts = job.tasks.counts, .in_array = job.is_array(), .had_notes = had_notes};
+    Transition transition{.counts = job.tasks.counts,
+                          .bill = std::move(bill),
+                          .were_held = std::move(were_held),
+                          .in_array = job.is_array(),
+                          .had_notes = had_notes};
     transition.new_attempt = key && !was_dispatched;
     transition.durable = !event.result && !(event.kind == EventKind::started && was_dispatched);
     if (key && attempts_.contains(*key)) transition.attempt = attempts_.at(*key);
@@ -83,7 +94,7 @@ Transition Ledger::apply(Event event) {
         jobs_.erase(id);
     } else {
         ++job_counts_[state];
-        enter_line(id, job);
+        enter_line(id, job, was_in_line);
     }
     if (has_ended(state) || reopens) reconsider_dependents(id, false);
     if (ends_tasks || reopens) reconsider_dependents(id, true);
@@ -106,36 +117,38 @@ void Ledger::apply_to_tasks(const Event& event, Job& job) {
 
 void Ledger::begin_attempt(const Event& event, const AttemptKey& key, Job& job) {
     const bool ahead = event.kind == EventKind::dispatched;
-    Attempt attempt{.allocation = event.allocation, .ahead = ahead};
+    Attempt attempt{.allocation = event.allocation, .ahead = ahead, .running_since = now_.wall};
     std::shared_ptr<Shape> shape;
     if (const auto earlier = attempts_.find(key); earlier != attempts_.end()) {
         attempt.cancelling = earlier->second.cancelling;
-        shape = attempt_shapes_[key];
+        shape = tenures_.at(key).shape;
         --job.tasks.counts.pending;
         remove_attempt(key, std::nullopt);
     } else {
         const Request& request = job.request_at(event.tasks.front());
-        shape = &request == &job.request() ? job.shape_ : line_.shape_of(request, pool_);
+        shape = &request == &job.request() ? job.shape_ : shape_for(job, job.lane(), request);
         take_out(job.tasks, event.tasks);
     }
     ++job.tasks.counts[attempt.state()];
     restore(key, attempt);
     if (!shape) return;
     if (!ahead) ++shape->running[event.allocation.front().node];
-    attempt_shapes_[key] = std::move(shape);
+    tenures_.at(key).shape = std::move(shape);
 }
 
 void Ledger::remove_attempt(const AttemptKey& key, const std::optional<Result>& result) {
+    occupy(key, -1);
     const Attempt attempt = std::move(attempts_.extract(key).mapped());
-    const auto entry = attempt_shapes_.extract(key);
+    const auto known = std::move(tenures_.extract(key).mapped().shape);
     resuming_.erase(key);
+    warned_.erase(key);
     if (attempt.ahead) {
         ahead_.erase(std::ranges::find(ahead_, key));
         return;
     }
     pool_.release(attempt.allocation, !attempt.paused);
-    if (!entry || !entry.mapped()) return;
-    Shape& shape = *entry.mapped();
+    if (!known) return;
+    Shape& shape = *known;
     const NodeId node = attempt.allocation.front().node;
     if (--shape.running[node] == 0) shape.running.erase(node);
     if (result) shape.last_run = result->usage.run_time;
@@ -154,30 +167,73 @@ void Ledger::apply_to_attempt(const Event& event, const AttemptKey& key, Job& jo
         remove_attempt(key, event.result);
         return put_in(job.tasks, event.tasks, event.outcome().value_or(JobState::pending));
     }
+    occupy(key, -1);
+    change_attempt(event, key, job);
+    index_attempt(key);
+    ++job.tasks.counts[attempt.state()];
+}
+
+void Ledger::change_attempt(const Event& event, const AttemptKey& key, const Job& job) {
+    Attempt& attempt = attempts_.at(key);
+    const auto pause = [&](bool resuming) {
+        attempt.ran = time_run(key);
+        attempt.resuming = resuming;
+        if (!std::exchange(attempt.paused, true)) pool_.lend_cpus(attempt.allocation);
+        if (attempt.preemption != Preemption::pause) return;
+        attempt.preemption.reset();
+        attempt.preempt_at.reset();
+    };
     switch (event.kind) {
         case EventKind::signalled: break;
         case EventKind::recalling: attempt.returning = event.state; break;
-        case EventKind::paused:
-            attempt.resuming = false;
-            if (!std::exchange(attempt.paused, true)) pool_.lend_cpus(attempt.allocation);
-            break;
+        case EventKind::paused: pause(false); break;
         case EventKind::resuming: attempt.resuming = true; break;
         case EventKind::resumed:
             attempt.paused = attempt.resuming = false;
+            attempt.running_since = now_.wall;
+            tenures_.at(key).since = now_.steady - attempt.ran;
             pool_.reclaim_cpus(attempt.allocation);
             break;
         case EventKind::cancelling:
             attempt.cancelling = true;
             attempt.resuming = false;
+            attempt.preempt_at.reset();
+            break;
+        case EventKind::preempting: {
+            const QueueSettings& queue = job.lane().queue->settings;
+            attempt.preemption = queue.preempt;
+            attempt.preempt_at = now_.wall_at(now_.steady + queue.preempt_grace);
+            break;
+        }
+        case EventKind::preempted:
+            attempt.preempt_at.reset();
+            attempt.resuming = false;
+            if (attempt.preemption == Preemption::pause) pause(true);
             break;
         default: throw std::logic_error{"this event is not for an attempt"};
     }
+}
+
+void Ledger::index_attempt(const AttemptKey& key) {
+    const Attempt& attempt = attempts_.at(key);
     attempt.resuming ? (void)resuming_.insert(key) : (void)resuming_.erase(key);
-    ++job.tasks.counts[attempt.state()];
+    attempt.preempt_at ? (void)warned_.insert(key) : (void)warned_.erase(key);
+    occupy(key, 1);
+}
+
+// Under `adaptive`, jobs share a shape only if they share a prediction.
+std::shared_ptr<Shape> Ledger::shape_for(const Job& job, Lane& lane, const Request& request) {
+    Kinship kin;
+    if (lane.is_adaptive()) {
+        kin = job.kin_;
+        if (!predictor_.knows_command(lane.owner.user, kin)) kin.command = 0;
+    }
+    return Line::shape_of(lane, request, kin, pool_);
 }
 
 void Ledger::adopt(JobId id, Job& job, const Plan& plan) {
-    job.shape_ = line_.shape_of(plan.request, pool_);
+    job.kin_ = plan.kin;
+    job.shape_ = shape_for(job, line_.lane_of(plan.owner), plan.request);
     if (!job.details_ && !plan.numbering && !plan.attached && plan.rules == Rules{}) return;
     Job::Details& details = job.own_details();
     details.rules = plan.rules;
@@ -213,19 +269,54 @@ void Ledger::take_notes(JobId id, Job& job, const TaskNotes& notes) {
     }
 }
 
-void Ledger::restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& notes) {
+void Ledger::restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& notes,
+                     std::optional<WallTime> submitted_at) {
     Job& job = jobs_[id];
     job.tasks = std::move(tasks);
     ++job_counts_[job.tasks.counts.state()];
     adopt(id, job, plan);
     take_notes(id, job, notes);
-    enter_line(id, job);
+    job.waiting_since_ = now_.steady_at(std::min(submitted_at.value_or(now_.wall), now_.wall));
+    enter_line(id, job, true);
 }
 
 void Ledger::restore(const AttemptKey& key, const Attempt& attempt) {
     attempts_.emplace(key, attempt);
-    if (attempt.resuming) resuming_.insert(key);
-    attempt.ahead ? ahead_.push_back(key) : pool_.book(attempt.allocation, !attempt.paused);
+    const Job& job = jobs_.at(key.job);
+    Tenure& tenure = tenures_[key];
+    tenure.since = std::min(now_.steady_at(attempt.running_since), now_.steady) - attempt.ran;
+    if (attempt.ahead) {
+        ahead_.push_back(key);
+        return;
+    }
+    tenure.prediction =
+        predictor_.predict(job.lane().owner.user, job.kin_, job.request_at(position_of(key)));
+    pool_.book(attempt.allocation, !attempt.paused);
+    index_attempt(key);
+}
+
+void Ledger::configure(Policies policies) {
+    for (const auto& [key, attempt] : attempts_) occupy(key, -1);
+    line_.configure(std::move(policies));
+    for (const auto& [key, attempt] : attempts_) occupy(key, 1);
+    line_.refit(pool_);
+    for (auto& [id, job] : jobs_) {
+        if (job.lane().is_adaptive() == (job.shape_->kin != Kinship{})) continue;
+        const bool was_in_line = leave_line(id, job);
+        job.shape_ = shape_for(job, job.lane(), job.request());
+        enter_line(id, job, was_in_line);
+    }
+}
+
+void Ledger::reserve(Reservation reservation) {
+    if (reservation.end <= now_.wall) return;
+    const auto place =
+        std::ranges::upper_bound(reservations_, reservation.begin, {}, &Reservation::begin);
+    reservations_.insert(place, std::move(reservation));
+}
+
+void Ledger::unreserve(std::int64_t id) {
+    std::erase_if(reservations_, [&](const Reservation& one) { return one.id == id; });
 }
 
 void Ledger::describe_node(NodeId id, NodeSpec spec) {
@@ -262,8 +353,14 @@ Position Ledger::position_of(const AttemptKey& key) const {
 }
 
 Shape* Ledger::shape_of(const AttemptKey& key) const {
-    const auto found = attempt_shapes_.find(key);
-    return found == attempt_shapes_.end() ? nullptr : found->second.get();
+    return tenures_.at(key).shape.get();
+}
+
+std::optional<AttemptKey> Ledger::first_to_resume() const {
+    const auto found = std::ranges::find_if(resuming_, [&](const AttemptKey& key) {
+        return !jobs_.at(key.job).lane().is_preemptible();
+    });
+    return found == resuming_.end() ? std::nullopt : std::optional{*found};
 }
 
 bool Ledger::is_recalling() const {

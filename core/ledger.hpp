@@ -1,29 +1,52 @@
 // The unfinished jobs and what they have booked. `apply` is the one place where either changes.
-// ledger.cpp has that; readiness.cpp works out which task of a job may start next.
+// ledger.cpp has that; readiness.cpp works out which task of a job may start next, and tenure.cpp
+// what follows from the attempts that run.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
 
 #include "core/live_job.hpp"
+#include "core/reservation.hpp"
 
 namespace rmgr {
 
+// Plans take a task with no time limit to run this long, which is longer than any limit.
+constexpr Duration open_ended = longest_duration + std::chrono::days{3650};
+
+// An attempt's time on one node, with as much as most plans need to know of it.
+struct Stay {
+    Duration end{};  // at the latest, on the steady clock
+    Duration expected_end{};
+    std::int64_t cpus = 0;
+    Bytes memory = 0;
+    bool adaptive = false;
+    bool plain = false;  // it runs, cannot be preempted, and holds only those amounts
+    AttemptKey key;
+};
+
 class Ledger {
 public:
-    explicit Ledger(Now now = {}) : now_(now) {}
+    explicit Ledger(Now now = {}, Policies policies = {}) : now_(now), line_(std::move(policies)) {}
 
     Transition apply(Event event);
 
     // For loading what earlier events left: jobs in the order of their ids, each before its
     // attempts.
-    void restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& notes = {});
+    void restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& notes = {},
+                 std::optional<WallTime> submitted_at = {});
     void restore(const AttemptKey& key, const Attempt& attempt);
+    void restore(const Payer& payer, double balance, WallTime at);
+    [[nodiscard]] Predictor& predictor() { return predictor_; }
 
+    void configure(Policies policies);
+    void reserve(Reservation reservation);
+    void unreserve(std::int64_t id);
     void describe_node(NodeId id, NodeSpec spec);
     void set_pool_counts(Counts counted);
     void set_drain(NodeId id, Drain drain);
@@ -40,6 +63,9 @@ public:
     [[nodiscard]] Now now() const { return now_; }
     [[nodiscard]] const Pool& pool() const { return pool_; }
     [[nodiscard]] const Line& line() const { return line_; }
+    [[nodiscard]] const Policies& policies() const { return line_.policies(); }
+    // Those that have not ended, by their beginning.
+    [[nodiscard]] const std::vector<Reservation>& reservations() const { return reservations_; }
     [[nodiscard]] const std::unordered_map<JobId, Job>& jobs() const { return jobs_; }
     [[nodiscard]] const Job* find(JobId id) const;
     // The number of unfinished jobs in each state.
@@ -53,6 +79,17 @@ public:
     [[nodiscard]] const std::set<AttemptKey>& resuming() const { return resuming_; }
     [[nodiscard]] const std::vector<AttemptKey>& ahead() const { return ahead_; }  // in their order
     [[nodiscard]] bool is_recalling() const;
+    // Of those that are resuming, one that is not preemptible and so goes before the whole line.
+    [[nodiscard]] std::optional<AttemptKey> first_to_resume() const;
+    [[nodiscard]] const std::set<AttemptKey>& warned() const { return warned_; }
+    [[nodiscard]] std::int64_t preemptible_count() const { return preemptible_count_; }
+
+    [[nodiscard]] std::span<const Stay> stays_on(NodeId node) const;  // by their end
+    [[nodiscard]] Duration time_run(const AttemptKey& key) const;
+    [[nodiscard]] Consumption consumption(const AttemptKey& key) const;  // in a second
+    [[nodiscard]] std::optional<Duration> prediction_for(const Demand& demand) const {
+        return predictor_.predict(demand.lane->owner.user, demand.kin, demand.request);
+    }
 
     // The first pending task that nothing but resources keeps from starting.
     [[nodiscard]] std::optional<Position> next_task(const Job& job) const;
@@ -62,16 +99,30 @@ public:
                                                                        bool on_tasks) const;
 
 private:
+    struct Tenure {
+        std::shared_ptr<Shape> shape;
+        Duration since{};  // its start on the steady clock, had it never been paused
+        std::optional<Duration> prediction;
+        double rate = 0;  // at which it is being charged
+    };
+
+    std::shared_ptr<Shape> shape_for(const Job& job, Lane& lane, const Request& request);
     void adopt(JobId id, Job& job, const Plan& plan);
     void link(JobId id, const Job& job, bool linked);
     void take_notes(JobId id, Job& job, const TaskNotes& notes);
     void apply_to_tasks(const Event& event, Job& job);
     void apply_to_attempt(const Event& event, const AttemptKey& key, Job& job);
     void begin_attempt(const Event& event, const AttemptKey& key, Job& job);
+    void change_attempt(const Event& event, const AttemptKey& key, const Job& job);
+    void index_attempt(const AttemptKey& key);
     void remove_attempt(const AttemptKey& key, const std::optional<Result>& result);
 
-    void leave_line(JobId id, Job& job);
-    void enter_line(JobId id, Job& job);
+    void occupy(const AttemptKey& key, std::int64_t sign);
+    void occupy_all(JobId id, std::int64_t sign);
+    Bill settle(const AttemptKey& key, const Result& result);
+
+    bool leave_line(JobId id, Job& job);  // false if it was not in line
+    void enter_line(JobId id, Job& job, bool was_in_line);
     void reconsider(JobId id);
     void reconsider_dependents(JobId parent, bool on_tasks);
     [[nodiscard]] std::optional<TaskId> unfinished_through(JobId id, TaskId number) const;
@@ -82,7 +133,12 @@ private:
     std::unordered_map<JobId, Job> jobs_;
     TaskCounts job_counts_;
     std::map<AttemptKey, Attempt> attempts_;
-    std::map<AttemptKey, std::shared_ptr<Shape>> attempt_shapes_;
+    std::map<AttemptKey, Tenure> tenures_;
+    std::unordered_map<NodeId, std::vector<Stay>> stays_;
+    std::int64_t preemptible_count_ = 0;
+    Predictor predictor_;
+    std::vector<Reservation> reservations_;
+    std::set<AttemptKey> warned_;
     std::set<AttemptKey> resuming_;
     std::vector<AttemptKey> ahead_;
     // Parent, whether on its tasks, child, and the place among the child's dependencies.

@@ -23,8 +23,14 @@ TaskNote Job::note_at(Position position) const {
 }
 
 Plan Job::plan() const {
-    return {request(), rules(), is_array() ? std::optional{numbering()} : std::nullopt,
-            is_attached()};
+    return {request(),     rules(),      is_array() ? std::optional{numbering()} : std::nullopt,
+            is_attached(), lane().owner, kin_};
+}
+
+std::int64_t Job::begun() const {
+    const TaskCounts& counts = tasks.counts;
+    return counts.running + counts.paused - tasks.paused.size() + counts.pending -
+           tasks.pending.size();
 }
 
 }  // namespace rmgr

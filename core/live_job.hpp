@@ -22,9 +22,17 @@ public:
     [[nodiscard]] TaskNote note_at(Position position) const;
     // Pending tasks whose back-off has not ended.
     [[nodiscard]] const RangeSet& backing_off() const { return details().backing_off; }
-    [[nodiscard]] bool is_parked() const {
-        return (details().queued_as ? details().queued_as : shape_)->parked;
+    [[nodiscard]] Lane& lane() const { return *shape_->lane; }
+    [[nodiscard]] Kinship kin() const { return kin_; }
+    // That of its next task.
+    [[nodiscard]] Shape* shape_in_line() const {
+        return (details().queued_as ? details().queued_as : shape_).get();
     }
+    [[nodiscard]] bool is_parked() const { return shape_in_line()->parked; }
+    // Since when, on the steady clock, it has been in line.
+    [[nodiscard]] Duration waiting_since() const { return waiting_since_; }
+    // Its tasks that have an attempt.
+    [[nodiscard]] std::int64_t begun() const;
     [[nodiscard]] bool has_begun() const { return !details().awaits_begin; }
     [[nodiscard]] Plan plan() const;
 
@@ -46,6 +54,8 @@ private:
 
     std::shared_ptr<Shape> shape_;
     std::unique_ptr<Details> details_;
+    Duration waiting_since_{};
+    Kinship kin_;
 };
 
 }  // namespace rmgr

@@ -9,12 +9,25 @@
 namespace rmgr {
 namespace {
 
+// A number must match whole, or `a10` would take an A100.
+bool is_model(const Gpu& gpu, const std::string& wanted) {
+    const std::string name = ' ' + lower_case(gpu.model) + ' ';
+    const std::string part = lower_case(wanted);
+    const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+    for (std::size_t at = name.find(part, 1); at < name.size() - part.size();
+         at = name.find(part, at + 1)) {
+        if (part.empty()) return true;
+        if ((!is_digit(part.front()) || !is_digit(name[at - 1])) &&
+            (!is_digit(part.back()) || !is_digit(name[at + part.size()]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // Not set if the request cannot have this card.
 std::optional<Bytes> room_on(const Node& node, const Gpu& gpu, const Request& request) {
-    if (request.gpu_model &&
-        lower_case(gpu.model).find(lower_case(*request.gpu_model)) == std::string::npos) {
-        return std::nullopt;
-    }
+    if (request.gpu_model && !is_model(gpu, *request.gpu_model)) return std::nullopt;
     if (std::ranges::count(node.drain.gpus, gpu.id) > 0) return std::nullopt;
     const auto reading = std::ranges::find(node.readings, gpu.id, &GpuReading::id);
     const bool read = reading != node.readings.end();

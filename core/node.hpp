@@ -88,6 +88,11 @@ struct Node {
     [[nodiscard]] RangeSet shared_cpus() const;
 };
 
+// Whether it holds nothing but amounts.
+inline bool is_plain(const Share& share) {
+    return share.pinned.empty() && share.gpus.empty() && share.use.empty();
+}
+
 std::int64_t count_in(const Counts& counts, const std::string& name);
 // Adds `sign` times `more`, and drops what comes to zero.
 void add_counts(Counts& counts, const Counts& more, std::int64_t sign);

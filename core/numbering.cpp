@@ -35,7 +35,9 @@ Numbering::Run Numbering::parse_run(std::string_view text) {
         if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos) {
             throw Error{ErrorKind::usage,
                         fmt::format("{} is not a range of tasks", in_quotes(text)),
-                        "write it like 1-100, 0-100:5 or 1,7,20-30"};
+                        text.find('%') != std::string_view::npos
+                            ? "give the number after % as --max-running"
+                            : "write it like 1-100, 0-100:5 or 1,7,20-30"};
         }
         const std::int64_t value = parse_integer(digits).value_or(highest_task + 1);
         if (value <= highest_task) return value;

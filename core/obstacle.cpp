@@ -64,7 +64,7 @@ std::optional<Obstacle> counted_obstacle(const Pool& pool, const Request& reques
             meant && meant != name
                 ? fmt::format("did you mean {}?", in_quotes(*meant))
                 : fmt::format("put 'counted = {{ {} = 2 }}' under [resources] in the config, "
-                              "and restart",
+                              "and run 'rmgr config reload'",
                               printable(name))};
     }
     return std::nullopt;
@@ -128,8 +128,9 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
         request.cores ? "--cores " : fmt::format("--bind {}:", name_of(unit));
     return Obstacle{fmt::format("the job needs {}, and {} has {} to give", units(wanted, unit),
                                 holder(request), most),
-                    most > 0 ? fmt::format("ask for at most {}{}", option, most)
-                             : "ask for a smaller unit; 'rmgr resource tree' shows them"};
+                    most > 0         ? fmt::format("ask for at most {}{}", option, most)
+                    : request.within ? "bind a smaller unit, or give a larger one to --within"
+                                     : "ask for a smaller unit; 'rmgr resource tree' shows them"};
 }
 
 std::optional<Obstacle> cpu_obstacle(const Pool& pool, const Request& request) {
@@ -161,7 +162,7 @@ std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
     if (fits(pool, request)) return std::nullopt;
     if (!fits(pool, {})) {
         return Obstacle{"this instance has no CPUs",
-                        "raise cpus under [resources] in its config, and restart it"};
+                        "raise cpus under [resources] in its config, and run 'rmgr config reload'"};
     }
     for (const auto find : {counted_obstacle, gpu_obstacle, unit_obstacle, cpu_obstacle}) {
         if (auto obstacle = find(pool, request)) return obstacle;
@@ -177,17 +178,26 @@ std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
                     "'rmgr resource list' shows what each has"};
 }
 
-std::string shortage(const Pool& pool, const Request& request) {
-    if (const auto obstacle = never_fits(pool, request)) return obstacle->problem;
-    if (!pool.place_when_idle(request, true)) return "waits for resources that are drained";
+std::string drain_in_the_way(const Pool& pool, const Request& request, Among among) {
+    const Node& node = pool.nodes().at(pool.place_when_idle(request, false, among).value().node);
+    return fmt::format("waits for resources that are drained on {}{}", printable(node.spec.name),
+                       node.drain.reason.empty() ? "" : " (" + printable(node.drain.reason) + ')');
+}
+
+std::string shortage(const Pool& pool, const Request& request, Among among) {
     if (const auto extra = pool.lacking_extra(request)) {
         if (*extra != any_gpu) return "waits for " + printable(*extra);
-        if (request.gpu_memory)
-            return fmt::format("waits for {} on a GPU", format_size(*request.gpu_memory));
-        return "waits for " + counted(request.gpus, "GPU");
+        const bool outsiders = std::ranges::any_of(pool.nodes(), [](const auto& node) {
+            return std::ranges::any_of(node.second.readings,
+                                       [](auto& card) { return !card.outsiders.empty(); });
+        });
+        return fmt::format("waits for {}{}",
+                           request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"
+                                              : counted(request.gpus, "GPU"),
+                           outsiders ? " (a card is used outside the queue)" : "");
     }
     for (const auto& [id, node] : pool.nodes()) {
-        if (!node.online || !match(emptied(node, true), request)) continue;
+        if (!pool.may_use(node, request, among) || !match(emptied(node, true), request)) continue;
         const Bytes free_memory =
             std::max<Bytes>(node.spec.capacity.memory - node.load.amounts.memory, 0);
         if (match(node, request)) return "is about to start";

@@ -74,6 +74,7 @@ bool PinSearch::can_hold(std::size_t vertex) const {
     bool all_are_local = true;
     for (const Domain& numa : node_->spec.graph->numa_nodes()) {
         const bool is_local = overlap((*vertices_)[vertex], numa);
+        if (is_local && !numa.memory) return true;  // nobody knows
         local += is_local ? free_in(numa) : 0;
         all_are_local = all_are_local && (is_local || numa.count == 0);
     }

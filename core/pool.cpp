@@ -5,6 +5,13 @@
 #include "core/matching.hpp"
 
 namespace rmgr {
+namespace {
+
+bool is_among(const Node& node, Among among) {
+    return among.empty() || std::ranges::count(among, node.spec.name) > 0;
+}
+
+}  // namespace
 
 void Pool::update(NodeId id, const auto& change) {
     Node& node = nodes_[id];
@@ -20,6 +27,7 @@ void Pool::update(NodeId id, const auto& change) {
 }
 
 void Pool::describe(NodeId id, NodeSpec spec) {
+    total_cpus_ += spec.capacity.cpus - nodes_[id].spec.capacity.cpus;
     update(id, [&](Node& node) { node.spec = std::move(spec); });
 }
 
@@ -42,26 +50,33 @@ bool Pool::offers(const Node& node, const Request& request, const Counts& used) 
            });
 }
 
-std::optional<Share> Pool::place_on(NodeId id, const Request& request) const {
+bool Pool::may_use(const Node& node, const Request& request, Among among) const {
+    return node.online && is_among(node, among) && offers(node, request, {});
+}
+
+std::optional<Share> Pool::place_on(NodeId id, const Request& request, Among among) const {
     const Node& node = nodes_.at(id);
-    if (!node.online || !offers(node, request, used_)) return std::nullopt;
+    if (!node.online || !is_among(node, among) || !offers(node, request, used_))
+        return std::nullopt;
     auto share = match(node, request);
     if (share) share->node = id;
     return share;
 }
 
-std::optional<Allocation> Pool::place(const Request& request) const {
+std::optional<Allocation> Pool::place(const Request& request, Among among) const {
     if (lacking_count(counted_, used_, request)) return std::nullopt;
     for (auto entry = by_free_cpus_.lower_bound({request.cpus, 0}); entry != by_free_cpus_.end();
          ++entry) {
-        if (auto share = place_on(entry->second, request)) return Allocation{std::move(*share)};
+        if (auto share = place_on(entry->second, request, among))
+            return Allocation{std::move(*share)};
     }
     return std::nullopt;
 }
 
-std::optional<Share> Pool::place_when_idle(const Request& request, bool drained) const {
+std::optional<Share> Pool::place_when_idle(const Request& request, bool drained,
+                                           Among among) const {
     for (const auto& [id, node] : nodes_) {
-        if (!offers(node, request, {})) continue;
+        if (!is_among(node, among) || !offers(node, request, {})) continue;
         auto share = match(emptied(node, drained), request);
         if (!share) continue;
         share->node = id;

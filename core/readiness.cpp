@@ -35,12 +35,7 @@ std::optional<Position> Ledger::next_task(const Job& job) const {
 
     const Rules& rules = job.rules();
     if (!job.has_begun()) return std::nullopt;
-    if (rules.max_running) {
-        const TaskCounts& counts = tasks.counts;
-        const std::int64_t begun = counts.running + counts.paused - tasks.paused.size() +
-                                   counts.pending - tasks.pending.size();
-        if (begun >= *rules.max_running) return std::nullopt;
-    }
+    if (job.begun() >= rules.max_running.value_or(most_tasks)) return std::nullopt;
     std::vector<JobId> followed;
     // From the back, because the latest parent tends to end last.
     for (auto dependency = rules.dependencies.rbegin(); dependency != rules.dependencies.rend();
@@ -67,17 +62,18 @@ std::optional<Position> Ledger::next_task(const Job& job) const {
     return std::nullopt;
 }
 
-void Ledger::leave_line(JobId id, Job& job) {
+bool Ledger::leave_line(JobId id, Job& job) {
     const auto own = job.details_ ? std::move(job.details_->queued_as) : nullptr;
-    line_.leave(own ? *own : *job.shape_, {job.rules().priority, id});
+    return line_.leave(own ? *own : *job.shape_, {job.rules().priority, id});
 }
 
-void Ledger::enter_line(JobId id, Job& job) {
+void Ledger::enter_line(JobId id, Job& job, bool was_in_line) {
     const auto position = next_task(job);
     if (!position) return;
+    if (!was_in_line) job.waiting_since_ = now_.steady;
     Shape* shape = job.shape_.get();
     if (const Request& request = job.request_at(*position); &request != &job.request()) {
-        shape = (job.details_->queued_as = line_.shape_of(request, pool_)).get();
+        shape = (job.details_->queued_as = shape_for(job, job.lane(), request)).get();
     }
     line_.enter(*shape, {job.rules().priority, id});
 }
@@ -85,8 +81,7 @@ void Ledger::enter_line(JobId id, Job& job) {
 void Ledger::reconsider(JobId id) {
     const auto found = jobs_.find(id);
     if (found == jobs_.end()) return;
-    leave_line(id, found->second);
-    enter_line(id, found->second);
+    enter_line(id, found->second, leave_line(id, found->second));
 }
 
 std::vector<std::pair<JobId, Dependency>> Ledger::dependents(JobId parent, bool on_tasks) const {
@@ -106,6 +101,7 @@ void Ledger::reconsider_dependents(JobId parent, bool on_tasks) {
 
 void Ledger::advance(Now now) {
     now_ = now;
+    std::erase_if(reservations_, [&](const Reservation& one) { return one.end <= now.wall; });
     while (!begins_.empty() && begins_.begin()->first <= now.wall) {
         const JobId id = begins_.extract(begins_.begin()).value().second;
         jobs_.at(id).details_->awaits_begin = false;

@@ -62,10 +62,14 @@ struct AttemptRecord {
     Result result;  // its state is `running` or `paused` until it has ended
     std::optional<std::string> output;
     std::optional<std::string> error;
+    std::vector<std::string> command;  // as it was then
+    std::optional<Bytes> memory;       // that it was granted
 
     static void fields(auto& self, auto& visit) {
         visit("attempt", self.number);
         Result::fields(self.result, visit);
+        visit("command", self.command);
+        visit("memory_bytes", self.memory);
         visit("output", self.output);
         visit("error", self.error);
     }
@@ -80,6 +84,7 @@ struct JobRecord {
     std::string name;
     std::string user;
     std::string queue = "default";
+    std::optional<std::string> account;
     JobState state = JobState::pending;
     std::optional<Reason> reason;
     std::optional<std::int64_t> exit_code;
@@ -119,6 +124,7 @@ struct JobRecord {
         visit("name", self.name);
         visit("user", self.user);
         visit("queue", self.queue);
+        visit("account", self.account);
         visit("state", self.state);
         visit("reason", self.reason);
         visit("exit_code", self.exit_code);
@@ -169,6 +175,8 @@ enum class EventKind : std::uint8_t {
     retried,   // tasks that had ended were reopened
     edited,
     notified,
+    preempting,  // it is warned that others need its room
+    preempted,
     // Tasks handed to a worker ahead of time stay pending, so these three are not in a job's
     // history.
     dispatched,
@@ -178,8 +186,8 @@ enum class EventKind : std::uint8_t {
 constexpr auto names(EventKind /*tag*/) {
     return name_list("submitted", "held", "released", "started", "signalled", "paused", "resuming",
                      "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped",
-                     "retrying", "retried", "edited", "notified", "dispatched", "recalling",
-                     "returned");
+                     "retrying", "retried", "edited", "notified", "preempting", "preempted",
+                     "dispatched", "recalling", "returned");
 }
 
 struct EventRecord {

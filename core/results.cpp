@@ -50,7 +50,7 @@ void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool co
                       .detail = "the machine was restarted, or the state restored, while it ran"});
         } else if (attempt.ahead) {
             attempt_returned(key);
-        } else if (attempt.cancelling) {
+        } else if (attempt.wish() == Wish::cancel) {
             end(key, {.state = JobState::cancelled});
         } else {
             order({.kind = Order::Kind::launch, .key = key});
@@ -102,10 +102,12 @@ void Engine::attempt_returned(const AttemptKey& key) {
 void Engine::end(const AttemptKey& key, Result result) {
     if (!has_ended(result.state) || result.state == JobState::skipped)
         result.state = JobState::failed;
-    learn_memory(key, result);
+    if (!ledger_.attempts().at(key).preemption) learn_memory(key, result);
     Event event{.kind = ending(result.state), .detail = summary(result)};
     if (auto note = note_for_retry(key, result)) {
         event.kind = EventKind::retrying;
+        if (ledger_.attempts().at(key).preemption == Preemption::requeue)
+            result.detail = event.detail = "preempted";
         event.notes.emplace(ledger_.position_of(key), std::move(*note));
     }
     event.result = std::move(result);
@@ -115,15 +117,17 @@ void Engine::end(const AttemptKey& key, Result result) {
 std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Result& result) const {
     const Job& job = ledger_.jobs().at(key.job);
     const Attempt& attempt = ledger_.attempts().at(key);
-    // The input of `run` has been used up, and its output shown.
-    if (result.state != JobState::failed || attempt.cancelling ||
+    // A job that was warned may have saved its state and exited with 0, so its code says nothing.
+    const bool preempted = attempt.preemption == Preemption::requeue;
+    if ((result.state != JobState::failed && !preempted) || attempt.cancelling ||
         attempt.returning == JobState::cancelled || job.is_attached()) {
-        return std::nullopt;
+        return std::nullopt;  // the input of `run` has been used up, and its output shown
     }
     const Position position = ledger_.position_of(key);
     TaskNote note = job.note_at(position);
     note.attempt = key.number + 1;
     note.due.reset();
+    if (preempted) return note;
     if (Request request = job.request_at(position);
         request.memory_auto && result.reason == Reason::out_of_memory) {
         const Bytes had = attempt.allocation.front().memory;

@@ -1,194 +1,146 @@
-// What starts, and what is handed to a worker ahead of time.
-//
-// A sync and a round trip for each task would cost more than a short task does. So when the first
-// in line has the shape of attempts that are running, and the last of those was brief, the next few
-// tasks are dispatched in one commit to take over those slots. They keep their place in line: they
-// start on any slot that comes free, and are recalled when something else should go first.
+// What starts, resumes and is preempted.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
-#include "core/dependency.hpp"
 #include "core/engine.hpp"
-#include "core/matching.hpp"
-#include "core/obstacle.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
-namespace {
 
-using namespace std::chrono_literals;
-
-// After a power cut every task that was ahead is lost, so there are few, and only for a moment.
-constexpr Duration work_ahead = 50ms;
-constexpr std::int64_t most_ahead_of_a_slot = 32;
-constexpr std::int64_t most_ahead = 512;
-
-bool wants(const Request& request, const std::string& extra) {
-    return extra == any_gpu ? request.gpus > 0 : request.use.contains(extra);
-}
-
-}  // namespace
-
-std::string slot_of(const Allocation& allocation) {
-    const Share& share = allocation.front();
-    if (allocation.size() > 1 || !share.pinned.empty() || !share.gpus.empty()) return {};
-    std::string slot = fmt::format("{} {}", share.cpus, share.memory);
-    for (const auto& [name, count] : share.use) slot += fmt::format(" {}={}", name, count);
-    return slot;
-}
-
-void Engine::recall() {
-    std::set<NodeId> told;
-    for (const AttemptKey& key : std::vector{ledger_.ahead()}) {
-        const Attempt& attempt = ledger_.attempts().at(key);
-        if (attempt.returning) continue;
-        if (told.insert(attempt.allocation.front().node).second)
-            order({.kind = Order::Kind::recall, .key = key});
-        emit_for(key, {.kind = EventKind::recalling});
-    }
-}
-
-// False while one still waits for its CPUs.
+// False while one still waits for its CPUs. Those of preemptible queues wait for idle ones.
 bool Engine::resume_attempts() {
-    if (!ledger_.resuming().empty() && !ledger_.ahead().empty()) {
-        recall();
-        return false;
+    while (const auto key = ledger_.first_to_resume()) {
+        if (!ledger_.ahead().empty()) {
+            recall();
+            return false;
+        }
+        if (!ledger_.pool().can_reclaim_cpus(ledger_.attempts().at(*key).allocation)) return false;
+        emit_for(*key, {.kind = EventKind::resumed});
+        order_wish(*key);
     }
-    while (!ledger_.resuming().empty()) {
-        const AttemptKey key = *ledger_.resuming().begin();
-        if (!ledger_.pool().can_reclaim_cpus(ledger_.attempts().at(key).allocation)) return false;
+    return true;
+}
+
+void Engine::resume_on_idle_cpus(Planner& planner) {
+    if (!ledger_.ahead().empty() && !ledger_.resuming().empty()) return recall();
+    for (const AttemptKey& key : std::set{ledger_.resuming()}) {
+        if (!planner.has_idle_room(key)) continue;
         emit_for(key, {.kind = EventKind::resumed});
         order_wish(key);
+        planner.note(key);
     }
-    return true;
 }
 
-// Gives free slots to the tasks that are ahead. False if they had to be recalled.
-bool Engine::promote() {
-    const auto& heads = ledger_.line().heads();
-    const auto outranked = [&](const AttemptKey& key) {
-        return heads.begin()->first < Rank{ledger_.jobs().at(key.job).rules().priority, key.job};
-    };
-    if (!heads.empty() && !ledger_.ahead().empty() && outranked(ledger_.ahead().back())) {
+void Engine::wake_at(Duration time) {
+    const Duration now = ledger_.now().steady;
+    if (time > now && time < now + open_ended / 2) next_pass_ = sooner(next_pass_, {time});
+}
+
+std::optional<WallTime> Engine::next_date() const {
+    std::optional<WallTime> next;
+    if (ledger_.line().busy_lanes().empty() && ledger_.resuming().empty()) return next;
+    for (const Reservation& one : ledger_.reservations())
+        next = sooner(next, {one.begin > ledger_.now().wall ? one.begin : one.end});
+    return next;
+}
+
+void Engine::warn(const Eviction& eviction, JobId for_job) {
+    if (eviction.warn_at > ledger_.now().steady) return wake_at(eviction.warn_at);
+    const AttemptKey& key = eviction.key;
+    if (ledger_.attempts().at(key).cancelling) return;
+    const Job& job = ledger_.jobs().at(key.job);
+    const QueueSettings& queue = job.lane().queue->settings;
+    // CONT does nothing to a program that does not ask for it.
+    const std::int64_t signal = job.request_at(ledger_.position_of(key))
+                                    .warn_signal.value_or(queue.preempt_signal.value_or(
+                                        queue.preempt == Preemption::requeue ? SIGTERM : SIGCONT));
+    emit_for(key, {.kind = EventKind::preempting, .detail = fmt::format("for job {}", for_job)});
+    order({.kind = Order::Kind::signal, .key = key, .signal = signal});
+}
+
+void Engine::preempt_the_warned() {
+    for (const AttemptKey& key : std::set{ledger_.warned()}) {
+        const WallTime due = ledger_.attempts().at(key).preempt_at.value();
+        if (due > ledger_.now().wall) {
+            wake_at(ledger_.now().steady_at(due));
+            continue;
+        }
         recall();
-        return false;
+        emit_for(key, {.kind = EventKind::preempted});
+        order_wish(key);
     }
-    while (!ledger_.ahead().empty()) {
-        const AttemptKey key = ledger_.ahead().front();
-        const Allocation allocation = ledger_.attempts().at(key).allocation;
-        const Shape* shape = ledger_.shape_of(key);
-        if (shape == nullptr || !ledger_.pool().place_on(allocation.front().node, shape->request))
-            break;
-        emit_for(key, {.kind = EventKind::started, .allocation = allocation});
-        order({.kind = Order::Kind::launch, .key = key});
-    }
-    return true;
 }
 
-void Engine::start_next(JobId id, Allocation allocation, bool ahead) {
+AttemptKey Engine::start_next(Shape& shape, Share share, bool ahead) {
+    const JobId id = shape.waiting.begin()->job;
     const Job& job = ledger_.jobs().at(id);
     const Position position = ledger_.next_task(job).value();
     const AttemptKey key{id, job.numbering().number_at(position), job.note_at(position).attempt};
     emit_for(key, {.kind = ahead ? EventKind::dispatched : EventKind::started,
-                   .allocation = std::move(allocation)});
+                   .allocation = {std::move(share)}});
     order({.kind = ahead ? Order::Kind::launch_ahead : Order::Kind::launch, .key = key});
+    // A next task with a request of its own joins the line where this pass may have been already.
+    if (job.shape_in_line() != &shape && ledger_.next_task(job)) pass_again_ = true;
+    return key;
 }
 
-void Engine::hand_ahead(Shape& shape) {
-    const Request& request = shape.request;
-    if (!shape.last_run || *shape.last_run > work_ahead || request.pins() || request.gpus > 0)
-        return;
-    const std::int64_t depth =
-        std::min(work_ahead / std::max(*shape.last_run, Duration{1}), most_ahead_of_a_slot);
-    std::map<NodeId, std::int64_t> waiting;
-    for (const AttemptKey& key : ledger_.ahead())
-        ++waiting[ledger_.attempts().at(key).allocation.front().node];
+// False if it stopped where nothing more could start, and so left some turns out.
+bool Engine::serve(Walk& walk, Planner& planner) {
+    std::int64_t depth = ledger_.policies().scheduler.depth;
+    bool first = true;  // nothing before this turn is still waiting
+    bool resumed = false;
+    std::set<const Queue*> fronted;
+    while (const auto turn = walk.peek()) {
+        const auto shape = turn->shape->shared_from_this();
+        if (first && !ledger_.ahead().empty() &&
+            ledger_.shape_of(ledger_.ahead().front()) != shape.get()) {
+            return false;
+        }
+        if (shape->lane->is_preemptible() && !std::exchange(resumed, true))
+            resume_on_idle_cpus(planner);
+        if (planner.pass_over(walk, *turn)) continue;
 
-    for (const auto& [id, running] : shape.running) {
-        const Node& node = ledger_.pool().nodes().at(id);
-        // A node that is overbooked, by a drain or by shrinking, must get its slots back.
-        if (!node.online || node.load.amounts.cpus > node.usable_cpus() ||
-            node.load.amounts.memory > node.spec.capacity.memory) {
+        planner.begin_turn(*turn);
+        if (auto share = planner.place_now(*shape)) {
+            const AttemptKey key = start_next(*shape, std::move(*share), false);
+            planner.note(key);
+            walk.started(key.job);
             continue;
         }
-        const std::int64_t wanted = std::min(running * depth, most_ahead);
-        // Topping up only when half have gone makes one sync serve many.
-        if (waiting[id] > wanted / 2) continue;
-        auto share = match(emptied(node, false), request);
-        if (share) share->node = id;
-        for (std::int64_t count = waiting[id]; share && count < wanted; ++count) {
-            const auto& heads = ledger_.line().heads();
-            if (heads.empty() || heads.begin()->second != &shape) return;
-            const JobId job = heads.begin()->first.job;
-            if (ledger_.jobs().at(job).is_attached()) return;
-            start_next(job, {*share}, true);
+        if (Queue& queue = *shape->lane->queue;
+            turn->aged && fronted.insert(&queue).second &&
+            std::exchange(queue.front, turn->rank.job) != turn->rank.job) {
+            queue.front_since = ledger_.now().steady;
         }
+        if (first && hands_ahead_ && hand_ahead(*shape, walk)) continue;
+        first = false;
+        const bool more_could_start =
+            ledger_.preemptible_count() > 0 || (planner.has_room() && walk.has_other_shapes());
+        if (!more_could_start || --depth < 0) {
+            planner.leave_turn();
+            return false;
+        }
+        for (const Eviction& eviction : planner.defer(walk, *turn)) warn(eviction, turn->rank.job);
     }
+    return true;
 }
 
 void Engine::schedule() {
+    next_pass_.reset();
+    preempt_the_warned();
     // Until a recall is answered we cannot tell which slots are in use.
-    if (ledger_.is_recalling() || !resume_attempts() || !promote()) return;
-    const auto& heads = ledger_.line().heads();
-    std::vector<std::string> awaited;
-    for (auto head = heads.begin(); head != heads.end();) {
-        const auto [rank, shape] = *head;
-        if (!ledger_.ahead().empty() && ledger_.shape_of(ledger_.ahead().front()) != shape) return;
-        const Request& request = shape->request;
-        if (std::ranges::any_of(awaited,
-                                [&](const auto& extra) { return wants(request, extra); })) {
-            ++head;
-        } else if (auto allocation = ledger_.pool().place(request)) {
-            start_next(rank.job, std::move(*allocation), false);
-            head = heads.lower_bound(rank);
-        } else if (auto extra = ledger_.pool().lacking_extra(request)) {
-            awaited.push_back(std::move(*extra));
-            ++head;
-        } else {
-            if (awaited.empty()) hand_ahead(*shape);
-            return;
-        }
-    }
-}
-
-std::optional<std::string> Engine::explain(JobId id) const {
-    const Job* job = ledger_.find(id);
-    if (job == nullptr) return std::nullopt;
-    for (const AttemptKey& key : ledger_.attempts_of(id)) {
-        const Attempt& attempt = ledger_.attempts().at(key);
-        if (attempt.cancelling && job->tasks.pending.empty()) return "is being cancelled";
-        if (attempt.resuming) return "waits for CPUs to resume";
-    }
-    if (job->tasks.pending.empty()) {
-        return job->tasks.counts.pending > 0 ? std::optional{"is about to start"} : std::nullopt;
-    }
-    const Rules& rules = job->rules();
-    const auto position = ledger_.next_task(*job);
-    if (!position) {
-        if (!job->has_begun()) {
-            return fmt::format("begins in {}", format_duration(*rules.begin - ledger_.now().wall));
-        }
-        if (rules.max_running && job->tasks.counts.running >= *rules.max_running) {
-            return fmt::format("runs at most {} at a time", counted(*rules.max_running, "task"));
-        }
-        for (const Dependency& dependency : rules.dependencies) {
-            if (ledger_.waits_for(dependency)) return "waits for " + parent_name(dependency);
-        }
-        return job->backing_off().empty() ? "waits for its paused tasks"
-                                          : "waits before it is tried again";
-    }
-    const Request& request = job->request_at(*position);
-    const Pool& pool = ledger_.pool();
-    if (!ledger_.resuming().empty()) {
-        return fmt::format("waits for job {} to resume", ledger_.resuming().begin()->job);
-    }
-    for (const auto& [rank, shape] : ledger_.line().heads()) {
-        if (rank >= Rank{rules.priority, id} || job->is_parked()) break;
-        const auto extra = pool.lacking_extra(shape->request);
-        if (!extra || wants(request, *extra)) return fmt::format("waits behind job {}", rank.job);
-    }
-    return shortage(pool, request);
+    if (ledger_.is_recalling() || !resume_attempts()) return;
+    do {
+        Walk walk{ledger_};
+        if (!promote(walk)) return;
+        Planner planner{ledger_, std::exchange(promises_, {})};
+        const bool whole = serve(walk, planner);
+        if (whole || ledger_.ahead().empty()) resume_on_idle_cpus(planner);
+        promises_ = planner.take_promises(!whole);
+    } while (std::exchange(pass_again_, false));
+    for (const Promise& promise : promises_) wake_at(promise.booking.begin);
+    preempt_the_warned();
 }
 
 }  // namespace rmgr

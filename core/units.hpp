@@ -19,6 +19,11 @@ constexpr Bytes gib = 1024 * mib;
 constexpr Bytes largest_size = gib * 1024 * 1024 * 1024;
 constexpr Duration longest_duration = std::chrono::days{36500};
 
+template <class Time>
+std::optional<Time> sooner(std::optional<Time> one, std::optional<Time> other) {
+    return !one || (other && other < one) ? other : one;
+}
+
 // The whole of `text` as a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

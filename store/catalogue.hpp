@@ -75,6 +75,8 @@ public:
     Outline outline(JobId id);
     JobRecord record(const Outline& job);
     JobRecord task_record(const Outline& job, TaskId task, Position position, JobState state);
+    // The numbers of the tasks that have an attempt, from `from` on, until `visit` returns false.
+    bool for_each_started(JobId id, TaskId from, const std::function<bool(TaskId)>& visit);
     // When an attempt began.
     std::optional<WallTime> start_of(const AttemptKey& key);
     // The logs that rmgr itself named: one for each attempt, or an array's folder.
@@ -87,7 +89,8 @@ public:
 private:
     Query query_jobs(std::string_view columns, const Selector& selector, const Page& page);
     Numbering numbering_of(JobId id);
-    void describe_task(JobRecord& record, const Outline& job, std::span<const std::string> values);
+    void describe_task(JobRecord& record, const Outline& job, Position position,
+                       std::span<const std::string> values);
     std::vector<Grant> grants_of(const AttemptKey& key);
     void walk_events(const EventFilter& filter, std::optional<std::int64_t> after,
                      std::int64_t most,

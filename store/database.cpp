@@ -77,8 +77,12 @@ void Query::put(const std::vector<Dependency>& dependencies) {
     put(texts);
 }
 
+void Query::put(double value) {
+    sqlite3_bind_double(statement_, ++parameter_, value);
+}
+
 void Query::put(Duration duration) {
-    sqlite3_bind_double(statement_, ++parameter_, static_cast<double>(duration.count()) / 1e6);
+    put(static_cast<double>(duration.count()) / 1e6);
 }
 
 bool Query::skip_null() {
@@ -126,6 +130,10 @@ void Query::get(std::vector<Dependency>& dependencies) {
                                 readable(parse_integer(numbers.front())),
                                 numbers.size() > 1 ? parse_integer(numbers.back()) : std::nullopt});
     }
+}
+
+void Query::get(double& value) {
+    value = sqlite3_column_double(statement_, column_++);
 }
 
 void Query::get(Duration& duration) {

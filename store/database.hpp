@@ -59,6 +59,7 @@ private:
     void put(const std::vector<std::string>& texts);
     void put(const Counts& counts);
     void put(const std::vector<Dependency>& dependencies);
+    void put(double value);
     void put(Duration duration);
     void put(WallTime time) { put(time.time_since_epoch().count()); }
     void put(const RangeSet& tasks) { put(tasks.text()); }
@@ -88,6 +89,7 @@ private:
     void get(std::vector<std::string>& texts);
     void get(Counts& counts);
     void get(std::vector<Dependency>& dependencies);
+    void get(double& value);
     void get(Duration& duration);
     void get(WallTime& time) { time = WallTime{WallTime::duration{get_integer()}}; }
     void get(RangeSet& tasks) { tasks = readable(RangeSet::from_text(get_bytes())); }

@@ -64,12 +64,13 @@ std::map<AttemptKey, Attempt> Store::open_attempts() {
         "SELECT {} FROM shares WHERE job = ? AND task = ? AND number = ?", columns<Share>());
     Query query = database_.query(
         "SELECT job, task, number, state = 'paused', state = 'pending', resuming, cancelling, "
-        "bound_for"
+        "bound_for, running_since, ran_s, preemption, preempt_at"
         " FROM attempts INDEXED BY attempts_open WHERE ended_at IS NULL");
     std::map<AttemptKey, Attempt> attempts;
     AttemptKey key;
     for (Attempt attempt; query.next(key, attempt.paused, attempt.ahead, attempt.resuming,
-                                     attempt.cancelling, attempt.returning);) {
+                                     attempt.cancelling, attempt.returning, attempt.running_since,
+                                     attempt.ran, attempt.preemption, attempt.preempt_at);) {
         Allocation& allocation = attempts.emplace(key, attempt).first->second.allocation;
         Query shares = database_.query(shares_sql, key);
         for (Share share; shares.next(share);) allocation.push_back(share);
@@ -78,9 +79,10 @@ std::map<AttemptKey, Attempt> Store::open_attempts() {
 }
 
 std::map<JobId, TaskNotes> Store::all_notes() {
-    Query query = database_.query(
-        fmt::format("SELECT job, position, attempt, failures, due, own_request, {} FROM notes",
-                    columns<Request>()));
+    Query query =
+        database_.query(fmt::format("SELECT job, position, attempt, failures, due, own_request, {} "
+                                    "FROM notes WHERE attempt > 0",
+                                    columns<Request>()));
     std::map<JobId, TaskNotes> notes;
     JobId id = 0;
     Position position = 0;
@@ -91,8 +93,8 @@ std::map<JobId, TaskNotes> Store::all_notes() {
     return notes;
 }
 
-Snapshot Store::load(Now now) {
-    Snapshot snapshot{Ledger{now}};
+Snapshot Store::load(Now now, Policies policies) {
+    Snapshot snapshot{Ledger{now, std::move(policies)}};
     Ledger& ledger = snapshot.ledger;
     Query nodes = database_.query(
         fmt::format("SELECT id, name, {}, {} FROM nodes", columns<Amounts>(), columns<Drain>()));
@@ -102,12 +104,14 @@ Snapshot Store::load(Now now) {
         ledger.set_drain(node_id, node.drain);
     }
 
+    load_accounting(ledger);
     const auto attempts = open_attempts();
     auto notes = all_notes();
     Requests requests{database_};
     Query jobs = database_.query(
-        "SELECT id, state, profile, detailed, notify NOTNULL FROM jobs WHERE ended_at IS NULL "
-        "ORDER BY id");
+        "SELECT id, state, profile, detailed, notify NOTNULL, submitted_at, signature, name,"
+        " ifnull(queue, 'default'), user, account FROM jobs WHERE ended_at IS NULL ORDER BY id");
+    std::string name;
     for (Plan plain;;) {
         JobId id = 0;
         try {
@@ -115,7 +119,13 @@ Snapshot Store::load(Now now) {
             std::int64_t profile = 0;
             bool detailed = false;
             bool notifies = false;
-            if (!jobs.next(id, state, profile, detailed, notifies)) return snapshot;
+            WallTime submitted_at;
+            std::int64_t signature = 0;
+            if (!jobs.next(id, state, profile, detailed, notifies, submitted_at, signature, name,
+                           plain.owner.queue, plain.owner.user, plain.owner.account)) {
+                return snapshot;
+            }
+            plain.kin = kinship_of(signature, name);
             if (notifies) notifications_.expect(id);
             auto attempt = attempts.lower_bound({id, 0, 0});
             const auto is_own = [&] {
@@ -130,8 +140,8 @@ Snapshot Store::load(Now now) {
                 throw damage_in(database_.path(), "a job's record contradicts itself");
             }
             const auto own_notes = notes.extract(id);
-            ledger.restore(id, plan, std::move(tasks),
-                           own_notes ? own_notes.mapped() : TaskNotes{});
+            ledger.restore(id, plan, std::move(tasks), own_notes ? own_notes.mapped() : TaskNotes{},
+                           submitted_at);
             for (; is_own(); ++attempt) ledger.restore(attempt->first, attempt->second);
             if (plan.attached) snapshot.attached.push_back(id);
         } catch (const Error& error) {
@@ -215,8 +225,21 @@ std::vector<JobId> Store::children_of(JobId parent) {
     return children;
 }
 
+std::map<Position, Request> Store::own_requests(JobId id) {
+    static const std::string sql = fmt::format(
+        "SELECT position, {} FROM notes WHERE job = ? AND own_request", columns<Request>());
+    Query query = database_.query(sql, id);
+    std::map<Position, Request> requests;
+    Position position = 0;
+    for (Request request; query.next(position, request);) requests.emplace(position, request);
+    return requests;
+}
+
 TaskNotes Store::next_attempts(JobId id, const Numbering& numbering, const RangeSet& positions) {
     TaskNotes notes;
+    for (auto& [position, request] : own_requests(id)) {
+        if (positions.contains(position)) notes[position].request = std::move(request);
+    }
     for (const auto& range : positions.ranges()) {
         Query query = database_.query(
             "SELECT task, max(number) + 1 FROM attempts WHERE job = ? AND task BETWEEN ? AND ? "

@@ -55,9 +55,11 @@ void Store::forget(std::span<const JobId> ended) {
             id);
         database_.run("DELETE FROM row_chunks WHERE token = (SELECT token FROM jobs WHERE id = ?)",
                       id);
-        for (const std::string_view table : {"events", "shares", "attempts", "arrays", "notes"}) {
+        for (const std::string_view table :
+             {"events", "shares", "attempts", "arrays", "notes", "old_commands"}) {
             database_.run(fmt::format("DELETE FROM {} WHERE job = ?", table), id);
         }
+        database_.run("DELETE FROM outcomes WHERE job = ? AND state = 'held'", id);
         database_.run("DELETE FROM dependencies WHERE child = ?", id);
         database_.run("DELETE FROM receipts WHERE first_id = ?", id);
         database_.run("DELETE FROM jobs WHERE id = ?", id);

@@ -57,7 +57,13 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
     if (transitions.empty()) return;
     begin();
     std::map<JobId, JobUpdate> updates;
+    std::map<Payer, Bill> bills;
     for (const Transition& transition : transitions) {
+        if (const auto& bill = transition.bill) {
+            Bill& sum = bills.try_emplace(bill->payer, bill->payer).first->second;
+            sum.consumption.add(bill->consumption);
+            sum.balance = bill->balance;
+        }
         const Event& event = transition.event;
         record_event(transition, now);
         if (event.kind == EventKind::retried) notifications_.expect(event.job);
@@ -72,6 +78,7 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
         updates[event.job].take(transition, now);
     }
     for (const auto& [id, update] : updates) update_job(id, update, ledger);
+    for (const auto& [payer, bill] : bills) record_bill(bill, now);
 }
 
 void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) {
@@ -119,8 +126,9 @@ void Store::record_attempt(const Transition& transition, const AttemptKey& key, 
     static const std::string add_share =
         insert_into("shares", "job, task, number, " + columns<Share>());
     static const std::string update = fmt::format(
-        "UPDATE attempts SET state = ?, resuming = ?, cancelling = ?, bound_for = ?, started_at = "
-        "ifnull(started_at, ?){}",
+        "UPDATE attempts SET state = ?, resuming = ?, cancelling = ?, bound_for = ?,"
+        " running_since = ?, ran_s = ?, preemption = ?, preempt_at = ?,"
+        " started_at = ifnull(started_at, ?){}",
         this_attempt);
     // What the executor could not tell keeps the value that it had at the dispatch.
     static const std::string finish =
@@ -138,12 +146,14 @@ void Store::record_attempt(const Transition& transition, const AttemptKey& key, 
         database_.run(fmt::format("DELETE FROM shares{}", this_attempt), key);
     } else if (transition.new_attempt) {
         database_.run(
-            "INSERT INTO attempts (job, task, number, state, started_at) VALUES (?, ?, ?, ?, ?)",
-            key, attempt->state(), started_at);
+            "INSERT INTO attempts (job, task, number, state, started_at, running_since)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            key, attempt->state(), started_at, attempt->running_since);
         for (const Share& share : attempt->allocation) database_.run(add_share, key, share);
     } else {
         database_.run(update, attempt->state(), attempt->resuming, attempt->cancelling,
-                      attempt->returning, started_at, key);
+                      attempt->returning, attempt->running_since, attempt->ran, attempt->preemption,
+                      attempt->preempt_at, started_at, key);
     }
 }
 
@@ -162,19 +172,27 @@ void Store::record_tasks(const Transition& transition) {
         database_.run(save_note, event.job, position, note.attempt, note.failures, note.due,
                       note.request);
     }
-    if (event.kind == EventKind::retried && transition.in_array) {
-        RangeSet rest = outcomes(event.job, event.state);
+    const auto drop_outcomes = [&](JobState state) {
+        RangeSet rest = outcomes(event.job, state);
         rest.remove(event.tasks);
-        database_.run("DELETE FROM outcomes WHERE job = ? AND state = ?", event.job, event.state);
-        add_outcomes(rest, event.state);
+        database_.run("DELETE FROM outcomes WHERE job = ? AND state = ?", event.job, state);
+        add_outcomes(rest, state);
+    };
+    if (event.kind == EventKind::retried) {
+        drop_outcomes(JobState::held);
+        if (transition.in_array) drop_outcomes(event.state);
     }
+    add_outcomes(transition.were_held, JobState::held);
     const auto outcome = event.outcome();
     if (!outcome) return;
     if (transition.in_array && outcome != JobState::succeeded) add_outcomes(event.tasks, *outcome);
     if (!transition.had_notes) return;
     for (const auto& range : event.tasks.ranges()) {
-        database_.run("DELETE FROM notes WHERE job = ? AND position BETWEEN ? AND ?", event.job,
-                      range.first, range.last);
+        for (const std::string_view sql :
+             {"DELETE FROM notes WHERE job = ? AND position BETWEEN ? AND ? AND NOT own_request",
+              "UPDATE notes SET attempt = 0 WHERE job = ? AND position BETWEEN ? AND ?"}) {
+            database_.run(sql, event.job, range.first, range.last);
+        }
     }
 }
 

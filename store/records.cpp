@@ -45,6 +45,8 @@ JobRecord new_record(const Submission& submission) {
     JobRecord record{.array = spec.array,
                      .name = spec.name,
                      .user = submission.user,
+                     .queue = spec.queue.value_or(std::string{default_queue}),
+                     .account = spec.account,
                      .command = spec.command,
                      .cwd = spec.cwd,
                      .output = pattern_in(spec.cwd, spec.output),
@@ -114,7 +116,7 @@ JobRecord Catalogue::record(JobId id) {
 JobRecord Catalogue::record(const Outline& job) {
     JobRecord record = job.record;
     if (!record.array) {
-        describe_task(record, job, {});
+        describe_task(record, job, 1, {});
         return record;
     }
     AttemptKey first{record.id.value_or(0)};
@@ -157,32 +159,52 @@ JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position posit
         record.values.push_back(
             fmt::format("{}={}", name.empty() ? "line" : name, values.at(record.values.size())));
     }
-    describe_task(record, job, values);
+    describe_task(record, job, position, values);
     return record;
 }
 
-void Catalogue::describe_task(JobRecord& record, const Outline& job,
+void Catalogue::describe_task(JobRecord& record, const Outline& job, Position position,
                               std::span<const std::string> values) {
     static const std::string sql = fmt::format(
-        "SELECT number, {} FROM attempts WHERE job = ? AND task = ? AND state != 'pending'"
-        " ORDER BY number",
+        "SELECT number, old_command, (SELECT nullif(memory_bytes, 0) FROM shares WHERE job = ?1"
+        " AND task = ?2 AND shares.number = attempts.number), {} FROM attempts"
+        " WHERE job = ?1 AND task = ?2 AND state != 'pending' ORDER BY number",
         columns<Result>());
+    static const std::string request_sql = fmt::format(
+        "SELECT {} FROM notes WHERE job = ? AND position = ? AND own_request", columns<Request>());
     AttemptKey key{record.id.value_or(0), record.task.value_or(sole_task)};
     const auto paths = [&] {
         return log_paths(job.submission.spec, job.submission.attachment.has_value(), key,
                          log_directory_, values);
     };
+    const auto command_of = [&](std::int64_t old_command) {
+        JobSpec spec = job.submission.spec;
+        database_
+            ->query("SELECT shell, command FROM old_commands WHERE job = ? AND number = ?", key.job,
+                    old_command)
+            .next(spec.shell, spec.command);
+        std::vector<std::string> command = spec.command;
+        std::vector<std::string> variables;
+        if (spec.array) expand_command(spec, key.task, values, command, variables);
+        return command;
+    };
+    if (database_->query(request_sql, key.job, position).next(record.request))
+        set_allocation(record, {});
     Query attempts = database_->query(sql, key.job, key.task);
-    for (Result result; attempts.next(key.number, result);) {
+    std::optional<std::int64_t> old_command;
+    std::optional<Bytes> memory;
+    for (Result result; attempts.next(key.number, old_command, memory, result);) {
         LogPaths logs = paths();
         record.attempts.push_back(
-            {key.number, result, std::move(logs.output), std::move(logs.error)});
+            {key.number, result, std::move(logs.output), std::move(logs.error),
+             old_command ? command_of(*old_command) : record.command, memory});
     }
     if (!record.attempts.empty()) {
         const Result& last = record.attempts.back().result;
         record.attempt = key.number;
         if (has_ended(record.state) || !has_ended(last.state)) {
             take_result(record, last);
+            record.command = record.attempts.back().command;
             set_allocation(record, grants_of(key));
             for (const Grant& grant : record.allocation) record.nodes.push_back(grant.node);
             record.efficiency = efficiency_of(record);
@@ -205,6 +227,15 @@ std::vector<Grant> Catalogue::grants_of(const AttemptKey& key) {
     std::string node;
     for (Share share; query.next(node, share);) grants.push_back(grant_of(share, node));
     return grants;
+}
+
+bool Catalogue::for_each_started(JobId id, TaskId from, const std::function<bool(TaskId)>& visit) {
+    Query query = database_->query(
+        "SELECT DISTINCT task FROM attempts WHERE job = ? AND task >= ? ORDER BY task", id, from);
+    for (TaskId task = 0; query.next(task);) {
+        if (!visit(task)) return false;
+    }
+    return true;
 }
 
 std::optional<WallTime> Catalogue::start_of(const AttemptKey& key) {

@@ -54,13 +54,14 @@ CREATE TABLE jobs (
     client INTEGER, boot TEXT, pid INTEGER, start_tick INTEGER,
     priority INTEGER, begin INTEGER, max_running INTEGER, retries INTEGER, retry_delay_s REAL,
     name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
-    shell INTEGER, notify TEXT, column_names BLOB, row_count INTEGER, grid BLOB,
+    shell INTEGER, notify TEXT, queue TEXT, account TEXT, own_retries INTEGER,
+    column_names BLOB, row_count INTEGER, grid BLOB,
     dependencies BLOB, variables BLOB, command BLOB NOT NULL);
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
 CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- `history` must not wade through the queue
 CREATE INDEX jobs_by_profile ON jobs (profile);
-CREATE INDEX jobs_by_signature ON jobs (signature) WHERE state = 'succeeded';
+CREATE INDEX jobs_by_signature ON jobs (signature) WHERE state = 'succeeded' OR reason = 'out_of_memory';
 
 -- Here and below, a task goes by its position in its array. Attempts and events give its number.
 CREATE TABLE arrays (
@@ -70,11 +71,13 @@ CREATE TABLE arrays (
     held_tasks TEXT, pending_tasks TEXT, paused_tasks TEXT);
 
 -- The tasks of arrays that ended otherwise than `succeeded`. These outlive pruning.
+-- Under `held` are the tasks, of any job, that were held or paused when they were skipped.
 -- Under job 0 are the ranges of ids that were given out by a database which this one replaced.
 CREATE TABLE outcomes (
     job INTEGER, state TEXT, first_position INTEGER, last_position INTEGER,
     PRIMARY KEY (job, state, first_position)) WITHOUT ROWID;
 
+-- A task that has ended keeps only a request of its own, with attempt 0.
 CREATE TABLE notes (
     job INTEGER REFERENCES jobs, position INTEGER, attempt INTEGER, failures INTEGER, due INTEGER,
     own_request INTEGER, {0},
@@ -102,11 +105,16 @@ CREATE TABLE notifications (
 CREATE TABLE attempts (
     job INTEGER NOT NULL REFERENCES jobs, task INTEGER NOT NULL, number INTEGER NOT NULL,
     state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER, bound_for TEXT,
+    running_since INTEGER, ran_s REAL, preemption TEXT, preempt_at INTEGER,
+    old_command INTEGER,  -- if the job has been given another since
     reason TEXT, exit_code INTEGER, signal INTEGER, detail TEXT, error_tail TEXT,
     streamed_bytes INTEGER,
     cpu_s REAL, peak_memory_bytes INTEGER, run_s REAL, started_at INTEGER, ended_at INTEGER,
     PRIMARY KEY (job, task, number)) WITHOUT ROWID;
 CREATE INDEX attempts_open ON attempts (job) WHERE ended_at IS NULL;
+
+CREATE TABLE old_commands (
+    job INTEGER, number INTEGER, shell INTEGER, command BLOB, PRIMARY KEY (job, number)) WITHOUT ROWID;
 
 -- What an attempt holds on each of its nodes. It is booked from the attempt's start to its end.
 CREATE TABLE shares (
@@ -115,6 +123,18 @@ CREATE TABLE shares (
     cores INTEGER, pinned TEXT, memory_nodes TEXT, local_memory BLOB,
     gpus BLOB, gpu_memory_bytes INTEGER, use BLOB,
     PRIMARY KEY (job, task, number, node)) WITHOUT ROWID;
+
+-- Charges, by the hour in which their attempts ended. They outlive pruning. `balance` is all that
+-- the user had been charged in this account by `balance_at`, faded by the half-life.
+CREATE TABLE usage (
+    hour INTEGER, account TEXT, user TEXT, balance REAL, balance_at INTEGER,
+    cpu_s REAL, gpu_s REAL, memory_byte_s REAL, charged_cpu_s REAL,
+    PRIMARY KEY (hour, account, user)) WITHOUT ROWID;
+
+CREATE TABLE reservations (
+    id INTEGER, node INTEGER REFERENCES nodes, token TEXT, begin INTEGER, end INTEGER, users BLOB,
+    whole INTEGER, cpus INTEGER, memory_bytes INTEGER, gpus BLOB, reason TEXT,
+    PRIMARY KEY (id, node)) WITHOUT ROWID;
 
 CREATE TABLE events (
     sequence INTEGER PRIMARY KEY, time INTEGER NOT NULL, job INTEGER NOT NULL REFERENCES jobs,

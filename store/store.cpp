@@ -23,21 +23,6 @@ const std::string& created(const std::string& path, bool replacing) {
     return path;
 }
 
-// FNV-1a. It only narrows a search, but it is stored, so it must not change with the compiler.
-std::int64_t hash_of(std::span<const std::string> texts, std::int64_t seed = 0) {
-    auto hash = static_cast<std::uint64_t>(seed) ^ 0xcbf29ce484222325U;
-    for (const std::string& text : texts) {
-        for (const char byte : text)
-            hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
-        hash *= 0x100000001b3U;
-    }
-    return static_cast<std::int64_t>(hash);
-}
-
-std::int64_t signature_of(const JobSpec& spec) {
-    return hash_of(spec.command, hash_of({&spec.cwd, 1}));
-}
-
 bool is_detailed(const Submission& submission) {
     return submission.attachment || submission.spec.array || submission.spec.rules != Rules{};
 }
@@ -80,8 +65,11 @@ void Store::save_counters() {
 
 std::optional<Bytes> Store::usual_peak(const JobSpec& spec) {
     return database_.value<Bytes>(
-        "SELECT max(peak_memory_bytes) FROM (SELECT peak_memory_bytes FROM jobs"
-        " WHERE signature = ? AND state = 'succeeded' ORDER BY id DESC LIMIT ?)",
+        // With the quarter that is added to a peak, that makes twice as much.
+        "SELECT max(peak) FROM (SELECT peak_memory_bytes * iif(state = 'succeeded', 5, 8) / 5 AS "
+        "peak"
+        " FROM jobs WHERE signature = ? AND (state = 'succeeded' OR reason = 'out_of_memory')"
+        " ORDER BY id DESC LIMIT ?)",
         signature_of(spec), runs_that_size_memory);
 }
 
@@ -172,6 +160,15 @@ void Store::amend(JobId id, const Submission& submission) {
         fmt::format("UPDATE jobs SET detailed = ?, signature = ?, {} WHERE id = ?",
                     columns<Submission>("$ = ?"));
     begin();
+    // What has run keeps its command.
+    if (const JobSpec old = job(id).submission.spec; old.command != submission.spec.command) {
+        const auto number =
+            database_.value<std::int64_t>("SELECT count(*) FROM old_commands WHERE job = ?", id);
+        database_.run("INSERT INTO old_commands VALUES (?, ?, ?, ?)", id, number, old.shell,
+                      old.command);
+        database_.run("UPDATE attempts SET old_command = ? WHERE job = ? AND old_command ISNULL",
+                      number, id);
+    }
     database_.run(sql, is_detailed(submission), signature_of(submission.spec), submission, id);
     if (submission.spec.notify) notifications_.expect(id);
 }

@@ -2,7 +2,7 @@
 // `storage`, call `roll_back` and `load` again.
 //
 // store.cpp has transactions and new jobs, recording.cpp what happens to them, loading.cpp reading
-// them back, and pruning.cpp forgetting them.
+// them back, pruning.cpp forgetting them, and accounting.cpp usage and reservations.
 #pragma once
 
 #include <cstdint>
@@ -79,19 +79,27 @@ public:
 
     [[nodiscard]] Watermark watermark() const { return {last_job_, last_event_}; }
 
-    Snapshot load(Now now);
+    Snapshot load(Now now, Policies policies = {});
     StoredJob job(JobId id);
     Context context(ContextId id);
     // Not set if there never was such a job.
     std::optional<Standing> standing(JobId id);
+    // The positions that ended so; for `held`, those that were held when they were skipped.
+    RangeSet outcomes(JobId id, JobState state);
+    // Of its tasks, ended ones included.
+    std::map<Position, Request> own_requests(JobId id);
     std::vector<JobId> children_of(JobId parent);
-    // For each of these tasks that has run: the number of its next attempt.
+    // For each of these tasks that has run: the number of its next attempt. Any may have a request.
     TaskNotes next_attempts(JobId id, const Numbering& numbering, const RangeSet& positions);
-    // The largest peak among the last few successes of this command in this directory.
+    // The largest peak among the last few successes of this command in this directory. One that ran
+    // out of memory counts as needing more than it had.
     std::optional<Bytes> usual_peak(const JobSpec& spec);
     std::optional<JobId> job_with_token(const std::string& token);
     std::optional<Receipt> receipt(const std::string& token);
     std::optional<std::string> epoch_of(NodeId node);
+    std::optional<std::int64_t> reservation_with_token(const std::string& token);
+    // Of the attempts that ended in that hour or later.
+    std::map<Payer, Consumption> usage_since(WallTime since);
 
     // Other writers call this first; the functions below do so themselves.
     void begin();
@@ -105,6 +113,10 @@ public:
     // An event that changes nothing.
     void add_event(const EventRecord& event, const std::optional<RangeSet>& positions = {});
     void save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch = {});
+    // Gives the parts one new id, and returns it.
+    std::int64_t add_reservation(std::span<Reservation> parts, const std::string& token,
+                                 WallTime now);
+    void remove_reservation(std::int64_t id);
     // Makes sure that no id up to `id` is given out.
     void retire_ids(JobId id);
     // From now on the database is no replacement, and is held to its watermark.
@@ -138,8 +150,9 @@ private:
     void record_event(const Transition& transition, WallTime now);
     void record_attempt(const Transition& transition, const AttemptKey& key, WallTime now);
     void record_tasks(const Transition& transition);
+    void record_bill(const Bill& bill, WallTime now);
+    void load_accounting(Ledger& ledger);
     void update_job(JobId id, const JobUpdate& update, const Ledger& ledger);
-    RangeSet outcomes(JobId id, JobState state);
     std::map<AttemptKey, Attempt> open_attempts();
     std::map<JobId, TaskNotes> all_notes();
     void shrink_file();

@@ -12,6 +12,8 @@ set_target_properties(fake-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
 target_compile_options(fake-nvml PRIVATE -fno-sanitize=all)
 target_link_options(fake-nvml PRIVATE -fno-sanitize=all)
 
-add_executable(rmgr-bench-matching bench/matching.cpp)
-target_link_libraries(rmgr-bench-matching PRIVATE rmgr_core)
-set_target_properties(rmgr-bench-matching PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(name matching pass)
+  add_executable(rmgr-bench-${name} bench/${name}.cpp)
+  target_link_libraries(rmgr-bench-${name} PRIVATE rmgr_core)
+  set_target_properties(rmgr-bench-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()

@@ -6,7 +6,7 @@
 packages_for() {
     case $1 in
         build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev \
-            libsqlite3-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev ;;
+            libsqlite3-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps \
             bash-completion fish zsh man-db ;;
         peers) echo python3 task-spooler slurm-wlm munge iproute2 ;;

@@ -1,7 +1,6 @@
 #include "cmd/broker/admission.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,11 +19,6 @@ constexpr std::size_t most_jobs_at_once = 10'000;
 constexpr Bytes first_guess_for_a_cpu = gib;
 // A job that runs a thread on each of many CPUs must not meet the cap meant for fork loops.
 constexpr std::int64_t least_processes_a_cpu = 256;
-
-std::string name_of_user(UserId id) {
-    const passwd* user = ::getpwuid(id);  // NOLINT(concurrency-mt-unsafe): one thread
-    return user != nullptr ? user->pw_name : std::to_string(id);
-}
 
 void check_envelope(const std::string& token, Context& context) {
     if (token.size() > longest_token) {
@@ -58,11 +52,7 @@ message::SubmittedMany reply_from(const Receipt& receipt) {
 }  // namespace
 
 Admission::Admission(Books& books, const Config& config, const Machine& machine)
-    : books_(&books),
-      config_(&config),
-      machine_(&machine),
-      uid_(::geteuid()),
-      user_(name_of_user(uid_)) {}
+    : books_(&books), config_(&config), machine_(&machine), person_(::geteuid()) {}
 
 void Admission::settle(Request& request, const JobSpec& spec) {
     complete(request);
@@ -74,14 +64,16 @@ void Admission::settle(Request& request, const JobSpec& spec) {
     request.cpu_limit = request.cpu_limit.value_or(limits.cpu);
     request.cpu_budget = limits.cpu_budget;
     request.processes.reset();
+    const Pool& pool = books_->ledger().pool();
+    const auto share = request.pins() ? pool.place_when_idle(request, false) : std::nullopt;
+    const std::int64_t cpus = share ? share->cpus : request.cpus;
     if (limits.processes) {
         if (*limits.processes > 0) request.processes = limits.processes;
     } else {
-        request.processes = std::max(default_processes, request.cpus * least_processes_a_cpu);
+        request.processes = std::max(default_processes, cpus * least_processes_a_cpu);
     }
     if (!request.memory_auto || request.memory) return;
 
-    const Pool& pool = books_->ledger().pool();
     const Bytes most = std::max(most_memory_for(pool, request), least_memory);
     if (const auto peak = books_->store().usual_peak(spec)) {
         request.memory = memory_for_peak(*peak, most);
@@ -93,12 +85,11 @@ void Admission::settle(Request& request, const JobSpec& spec) {
         if (capacity.cpus > 0)
             for_a_cpu = std::min(for_a_cpu, capacity.memory / capacity.cpus / mib * mib);
     }
-    request.memory =
-        has_cpus(pool) ? std::clamp(for_a_cpu * request.cpus, least_memory, most) : for_a_cpu;
+    request.memory = has_cpus(pool) ? std::clamp(for_a_cpu * cpus, least_memory, most) : for_a_cpu;
 }
 
-void Admission::require_fit(const Request& request) {
-    if (books_->ledger().line().could_start(request)) return;
+void Admission::require_fit(const Request& request, const JobSpec& spec) {
+    if (books_->ledger().line().could_start(owner_of(spec, person_.name()), request)) return;
     const Pool& pool = books_->ledger().pool();
     // An instance with no CPUs at all is only meant to queue.
     if (!has_cpus(pool)) return;
@@ -111,6 +102,7 @@ void Admission::require_fit(const Request& request) {
         }
         throw Error{ErrorKind::refused, obstacle->problem, obstacle->remedy};
     }
+    check_size(request, spec, config_->policies, pool);
 }
 
 Standing Admission::parent_of(const Dependency& dependency) {
@@ -122,6 +114,7 @@ Standing Admission::parent_of(const Dependency& dependency) {
 }
 
 void Admission::prepare(JobSpec& spec) {
+    enrol(spec);
     complete(spec);
     for (const Dependency& dependency : spec.rules.dependencies) {
         if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
@@ -138,7 +131,10 @@ void Admission::prepare(JobSpec& spec) {
 }
 
 Submission Admission::new_submission(std::optional<JobId> submitted_by) const {
-    return {.uid = uid_, .user = user_, .submitted_by = submitted_by, .submitted_at = wall_time()};
+    return {.uid = person_.id(),
+            .user = person_.name(),
+            .submitted_by = submitted_by,
+            .submitted_at = wall_time()};
 }
 
 Submission Admission::prepare(message::Submit& request) {
@@ -163,14 +159,16 @@ void Admission::check(const Submission& submission) {
         throw Error{ErrorKind::protocol, "the rows of the array have not all arrived",
                     "submit it again"};
     }
-    require_fit(submission.spec.request);
+    check_time(submission.spec.request, submission.spec, config_->policies);
+    require_fit(submission.spec.request, submission.spec);
 }
 
 JobId Admission::add(const Submission& submission, ContextId context, bool held) {
     const JobSpec& spec = submission.spec;
     const JobId id =
         books_->store().add_job(submission, context, held ? JobState::held : JobState::pending);
-    books_->engine().submit(id, plan_of(spec, submission.attachment.has_value()), held);
+    books_->engine().submit(id, plan_of(spec, submission.user, submission.attachment.has_value()),
+                            held);
     for (const Dependency& dependency : spec.rules.dependencies) {
         if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
             continue;

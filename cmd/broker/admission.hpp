@@ -6,6 +6,7 @@
 
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/config.hpp"
+#include "cmd/broker/enrolment.hpp"
 #include "cmd/wire/messages.hpp"
 
 namespace rmgr {
@@ -21,7 +22,9 @@ public:
 
     // For a request that is new or edited. The second throws unless it could fit.
     void settle(Request& request, const JobSpec& spec);
-    void require_fit(const Request& request);
+    void require_fit(const Request& request, const JobSpec& spec);
+    // For a job that is new, or moves to another queue or account.
+    void enrol(JobSpec& spec) const { rmgr::enrol(spec, person_, config_->policies); }
 
 private:
     Standing parent_of(const Dependency& dependency);
@@ -34,8 +37,7 @@ private:
     Books* books_;
     const Config* config_;
     const Machine* machine_;
-    UserId uid_;
-    std::string user_;
+    Person person_;
     bool warned_of_logout_ = false;
 };
 

@@ -15,16 +15,17 @@ Alarms::Alarms(Loop& loop, Callback ring)
                             begin_.reset();
                             ring();
                         }),
-      back_off_(loop, std::move(ring)) {}
+      delay_(loop, std::move(ring)) {}
 
-void Alarms::set(const Ledger& ledger) {
-    if (const auto end = ledger.next_retry()) {
-        back_off_.start(
-            std::max<Duration>(*end - ledger.now().steady, std::chrono::milliseconds{1}));
+void Alarms::set(const Engine& engine) {
+    const Ledger& ledger = engine.ledger();
+    if (const auto end = sooner(ledger.next_retry(), engine.next_pass())) {
+        delay_.start(std::max<Duration>(*end - ledger.now().steady, std::chrono::milliseconds{1}));
     } else {
-        back_off_.stop();
+        delay_.stop();
     }
-    if (std::exchange(begin_, ledger.next_begin()) == ledger.next_begin()) return;
+    const auto date = sooner(ledger.next_begin(), engine.next_date());
+    if (std::exchange(begin_, date) == date) return;
     const std::int64_t milliseconds = begin_.value_or(WallTime{}).time_since_epoch().count();
     const itimerspec when{.it_value = {milliseconds / 1000, milliseconds % 1000 * 1'000'000}};
     ::timerfd_settime(calendar_.get(), TFD_TIMER_ABSTIME, &when, nullptr);

@@ -1,10 +1,10 @@
-// Wakes the broker when a job may begin, or a back-off ends.
+// Wakes the broker when a job may begin, a back-off ends, or a pass is due.
 #pragma once
 
 #include <optional>
 
 #include "cmd/wire/loop.hpp"
-#include "core/ledger.hpp"
+#include "core/engine.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -12,14 +12,14 @@ namespace rmgr {
 class Alarms {
 public:
     Alarms(Loop& loop, Callback ring);
-    void set(const Ledger& ledger);
+    void set(const Engine& engine);
 
 private:
     // Goes by the wall clock itself, so it also rings on time after sleep or a change of the date.
     UniqueFd calendar_;
     FdWatcher calendar_watcher_;
     std::optional<WallTime> begin_;
-    Timer back_off_;
+    Timer delay_;
 };
 
 }  // namespace rmgr

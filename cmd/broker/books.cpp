@@ -15,15 +15,16 @@ Now current_time() {
     return {wall_time(), std::chrono::floor<Duration>(Clock::now().time_since_epoch())};
 }
 
-Books::Books(const Instance& instance)
+Books::Books(const Instance& instance, const Policies& policies)
     : path_(instance.database()),
       watermark_(instance.broker_lock()),
       reserve_(instance),
       store_(open_store()),
       catalogue_(store_.database(), instance.logs()),
-      last_job_at_start_(store_.watermark().job) {
+      last_job_at_start_(store_.watermark().job),
+      durable_(last_job_at_start_ > 0) {
     if (reserve_.is_given_up()) store_.limit_log(Reserve::size / 2);
-    Snapshot snapshot = store_.load(current_time());
+    Snapshot snapshot = store_.load(current_time(), policies);
     for (const JobId id : snapshot.unreadable) {
         log_line("the record of job " + std::to_string(id) + " is damaged, so it is cancelled");
         store_.abandon(id, wall_time());
@@ -125,7 +126,7 @@ void Books::undo_batch(const Error& cause) {
     if (cause.kind() == ErrorKind::storage && reserve_.give_up()) {
         store_.limit_log(Reserve::size / 2);
     }
-    Snapshot snapshot = store_.load(current_time());
+    Snapshot snapshot = store_.load(current_time(), ledger().policies());
     // What the workers have told us is not on the disk.
     snapshot.ledger.set_pool_counts(ledger().pool().counted());
     for (const auto& [id, node] : ledger().pool().nodes()) {

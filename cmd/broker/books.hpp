@@ -44,7 +44,7 @@ inline bool is_storage_failure(const Error& error) {
 
 class Books {
 public:
-    explicit Books(const Instance& instance);
+    Books(const Instance& instance, const Policies& policies);
 
     Engine& engine() { return engine_; }
     [[nodiscard]] const Ledger& ledger() const { return engine_.ledger(); }
@@ -91,7 +91,7 @@ private:
     std::optional<std::string> notice_;
     std::vector<NodeId> online_at_commit_;
     Batch batch_;
-    bool durable_ = true;
+    bool durable_;  // at first, because the last broker may have died before its sync
     std::optional<Error> problem_;
 };
 

@@ -1,8 +1,13 @@
 #include "cmd/broker/broker.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <set>
 #include <utility>
+
+#include "core/text.hpp"
 
 namespace rmgr {
 namespace {
@@ -22,7 +27,7 @@ Broker::Broker(Loop& loop, Options options)
       worker_(
           loop, options_.instance.spool(), options_.reviver,
           {[this](const Frame& frame) { on_worker_frame(frame); }, [this] { on_worker_gone(); }}),
-      books_(options_.instance),
+      books_(options_.instance, options_.config.policies),
       admission_(books_, options_.config, machine_),
       changes_(books_, admission_),
       orders_(books_, worker_, options_.instance, options_.config),
@@ -59,11 +64,17 @@ void Broker::settle() {
     do {
         if (std::exchange(batch_due_, false)) store_batch(std::exchange(writes_, {}));
         if (hello_) become_ready();
+        if (!reads_.empty()) catch_up();
         for (const Work& read : std::exchange(reads_, {})) run_or_refuse(read, false);
+        clients_.flush();  // first: a person may be waiting
         worker_.flush();
-        clients_.flush();
     } while (batch_due_);
     if (may_stop()) loop_->stop();
+}
+
+// Reads go by the present time. Whatever falls due by it has an alarm of its own.
+void Broker::catch_up() {
+    books_.engine().advance(current_time());
 }
 
 // Tasks left ahead would be lost in a reboot, though they never started.
@@ -121,7 +132,7 @@ void Broker::store_batch(const std::vector<Work>& writes) {
     }
     if (batch) chores_.carry_out(*batch);
     carry_out(std::move(batch).value_or(Batch{}));
-    alarms_.set(books_.ledger());
+    alarms_.set(books_.engine());
 }
 
 void Broker::run_or_refuse(const Work& work, bool writing) {
@@ -169,13 +180,14 @@ void Broker::on_worker_frame(const Frame& frame) {
         if (hello_->protocol != protocol_version) {
             throw Error{ErrorKind::protocol, "it speaks another version of the protocol"};
         }
-        machine_ = with_declared_gpus(hello_->machine, options_.config.resources.gpus);
+        found_machine_ = hello_->machine;
+        machine_ = with_declared_gpus(found_machine_, options_.config.resources.gpus);
         chores_.meet_worker(*hello_);
         worker_news_.emplace_back([this, hello = *hello_] { admit_worker(hello); });
         batch_due_ = true;
     } else if (frame.is<GpusFound>()) {
-        machine_ =
-            with_declared_gpus(frame.as<GpusFound>().machine, options_.config.resources.gpus);
+        found_machine_ = frame.as<GpusFound>().machine;
+        machine_ = with_declared_gpus(found_machine_, options_.config.resources.gpus);
         worker_news_.emplace_back([this] { describe_node(); });
         batch_due_ = true;
     } else if (frame.is<GpuReadings>()) {
@@ -196,6 +208,38 @@ void Broker::describe_node() {
                                   given.memory.value_or(machine_.memory), machine_.most_attempts},
                      .counted = given.counted,
                      .graph = std::make_shared<const Graph>(machine_.topology)});
+}
+
+// A bad file throws before anything has changed.
+message::Reloaded Broker::reload() {
+    Config config = load_config(options_.instance.config);
+    books_.require_writable();
+    Machine machine = with_declared_gpus(found_machine_, config.resources.gpus);
+    options_.config = std::move(config);
+    machine_ = std::move(machine);
+    const Policies& policies = options_.config.policies;
+    books_.engine().configure(policies);
+    books_.engine().set_pool_counts(options_.config.pool.counted);
+    if (hello_) describe_node();
+
+    message::Reloaded reply;
+    for (const auto& [name, queue] : policies.queues) {
+        for (const std::string& node : queue.nodes) {
+            const auto has_name = [&](const auto& known) { return known.second.spec.name == node; };
+            if (std::ranges::any_of(books_.ledger().pool().nodes(), has_name)) continue;
+            reply.warnings.push_back(
+                fmt::format("queue {} names node {}, which has not joined", name, in_quotes(node)));
+        }
+    }
+    std::set<std::string> gone;
+    for (const auto& [id, job] : books_.ledger().jobs()) {
+        const std::string& queue = job.lane().owner.queue;
+        if (queue == default_queue || policies.queues.contains(queue) || !gone.insert(queue).second)
+            continue;
+        reply.warnings.push_back(fmt::format(
+            "queue {} is gone but still has jobs, which go on under the default settings", queue));
+    }
+    return reply;
 }
 
 void Broker::admit_worker(const WorkerHello& hello) {

@@ -25,6 +25,7 @@
 #include "cmd/broker/orders.hpp"
 #include "cmd/broker/waiters.hpp"
 #include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/scheduling_messages.hpp"
 #include "cmd/wire/worker_messages.hpp"
 
 namespace rmgr {
@@ -60,6 +61,7 @@ private:
     void run_or_refuse(const Work& work, bool writing);
     void carry_out(const Batch& batch);
     [[nodiscard]] bool may_stop();
+    void catch_up();
     void become_ready();
 
     void on_worker_frame(const Frame& frame);
@@ -81,24 +83,27 @@ private:
     void change(Caller caller, const message::Change& request);
     void change_unrecorded(const message::Change& request, const std::vector<Scope>& scopes);
     void prune(Caller caller, const message::Prune& request);
+    message::Reloaded reload();
     void request_stop(const message::Stop& request);
 
     void list(Caller caller, const message::List& request);
     void resources(Caller caller, const message::Resources& request);
+    message::Explained why(JobId id);
     message::InstanceStatus status();
 
     Loop* loop_;
     Options options_;
     WallTime started_at_ = wall_time();
     LocalWorker worker_;  // first, so that it starts up while the database opens
-    Machine machine_;
+    Machine found_machine_;
+    Machine machine_;  // with the cards that the config declares
     Books books_;
     Admission admission_;
     Changes changes_;
     Orders orders_;
     Chores chores_;
     GpuWatch gpus_;
-    Listing listing_{books_, gpus_, options_.config.limits.grace};
+    Listing listing_{books_, gpus_};
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cmd/broker/resources.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -12,22 +13,9 @@ namespace {
 
 using message::Action;
 
-constexpr std::size_t longest_reason = 1000;
-
 bool has_tasks_in(TaskCounts counts, const std::vector<JobState>& states) {
     return states.empty() ||
            std::ranges::any_of(states, [&](JobState state) { return counts[state] > 0; });
-}
-
-NodeId named_node(const Pool& pool, const std::optional<std::string>& name) {
-    std::vector<std::string> known;
-    for (const auto& [id, node] : pool.nodes()) {
-        if (name ? node.spec.name == *name : pool.nodes().size() == 1) return id;
-        known.push_back(in_quotes(node.spec.name));
-    }
-    throw Error{ErrorKind::not_found,
-                name ? fmt::format("there is no node {}", in_quotes(*name)) : "no node was named",
-                "name " + join(known, " or ")};
 }
 
 std::string gpu_id(const Node& node, const std::string& word) {

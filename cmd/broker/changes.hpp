@@ -28,7 +28,7 @@ private:
 
     // These throw what is to be the job's refusal, before they change anything.
     struct Edit;
-    Edit prepare_edit(const Scope& scope, const Amendment& amendment);
+    Edit prepare_edit(const Scope& scope, const Amendment& amendment, const RangeSet& to_run);
     void apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit);
     Verdict edit(const Scope& scope, const Amendment& amendment);
     Verdict retry(const Scope& scope, const std::optional<Amendment>& amendment);

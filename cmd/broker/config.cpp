@@ -14,6 +14,7 @@
 #include "core/error.hpp"
 #include "core/job.hpp"
 #include "core/text.hpp"
+#include "exec/signal_names.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -21,18 +22,42 @@ namespace {
 
 constexpr std::string_view bytes_suffix = "_bytes";
 constexpr std::string_view name_letters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
 
 constexpr std::int64_t largest_count = 1'000'000'000;
 
 template <class Value>
 concept ListOfTables = std::ranges::range<Value> && HasFields<typename Value::value_type>;
 
+template <class Value>
+concept NamedTables = HasFields<typename Value::mapped_type>;
+
+void check_name(std::string_view name) {
+    if (!name.empty() && name.size() <= longest_name &&
+        name.find_first_not_of(name_letters) == std::string_view::npos)
+        return;
+    throw Error{ErrorKind::usage, fmt::format("{} cannot be a name", in_quotes(name)),
+                "use letters, digits, '.', - and _"};
+}
+
+std::string key_text(const std::string& name) {
+    return name.find('.') == std::string::npos ? name : '"' + name + '"';
+}
+
 std::string_view key_in_file(std::string_view field) {
     for (const std::string_view suffix : {bytes_suffix, std::string_view{"_s"}}) {
         if (field.ends_with(suffix)) field.remove_suffix(suffix.size());
     }
     return field;
+}
+
+std::pair<std::int64_t, std::int64_t> range_of(std::string_view field) {
+    constexpr std::int64_t deepest = 100'000;
+    if (field == "cpus") return {0, most_cpus};
+    if (field == "priority") return {-highest_priority, highest_priority};
+    if (field == "retries") return {0, most_retries};
+    if (field == "depth" || field == "reservations") return {1, deepest};
+    return {field.starts_with("weight") ? 1 : 0, largest_count};
 }
 
 // Every key that a struct takes, as `table.key`.
@@ -49,6 +74,8 @@ struct KeyList {
             prefix = outer;
         } else if constexpr (ListOfTables<Value>) {
             (*this)(field, typename Value::value_type{});
+        } else if constexpr (NamedTables<Value>) {
+            (*this)(std::string{field} + ".NAME", typename Value::mapped_type{});
         }
     }
 };
@@ -60,11 +87,15 @@ std::string hint_for(std::string_view prefix, std::string_view key) {
     std::vector<std::string_view> names;
     names.reserve(all.keys.size());
     for (const std::string_view path : all.keys) names.push_back(path.substr(path.rfind('.') + 1));
+    std::vector<std::string_view> own;
+    for (const std::string_view path : all.keys) {
+        if (path.starts_with(prefix) && path.find('.', prefix.size()) == std::string_view::npos)
+            own.push_back(path.substr(prefix.size()));
+    }
+    if (const auto name = nearest(key, own); name && std::ranges::count(names, key) == 0)
+        return fmt::format("did you mean {}?", in_quotes(*name));
     const auto name = nearest(key, names);
     if (!name) return "'rmgr config' lists the keys";
-    if (std::ranges::count(all.keys, fmt::format("{}{}", prefix, *name)) > 0) {
-        return fmt::format("did you mean {}?", in_quotes(*name));
-    }
     const std::string_view path =
         all.keys.at(static_cast<std::size_t>(std::ranges::find(names, *name) - names.begin()));
     const std::string_view table = path.substr(0, path.size() - name->size());
@@ -75,8 +106,12 @@ std::string hint_for(std::string_view prefix, std::string_view key) {
 
 class TableReader {
 public:
-    TableReader(const toml::table& table, std::string_view path, std::string prefix)
-        : table_(&table), path_(path), prefix_(std::move(prefix)) {}
+    TableReader(const toml::table& table, std::string_view path, std::string prefix,
+                std::optional<std::string> pattern = {})
+        : table_(&table),
+          path_(path),
+          prefix_(std::move(prefix)),
+          pattern_(pattern.value_or(prefix_)) {}
 
     template <HasFields Struct>
     void read_into(Struct& value) {
@@ -86,7 +121,14 @@ public:
             throw problem(
                 key.source(),
                 fmt::format("unknown key {}", in_quotes(prefix_ + std::string{key.str()})),
-                hint_for(prefix_, key.str()));
+                hint_for(pattern_, key.str()));
+        }
+        if constexpr (requires { value.fault(); }) {
+            if (const auto fault = value.fault()) {
+                const toml::node* node = table_->at_path(fault->key).node();
+                throw problem((node != nullptr ? node : table_)->source(),
+                              fmt::format("{} {}", fault->key, fault->problem), fault->remedy);
+            }
         }
     }
 
@@ -104,6 +146,8 @@ public:
                 value);
         } else if constexpr (ListOfTables<Value>) {
             read_tables(*node, prefix_ + std::string{key}, value);
+        } else if constexpr (NamedTables<Value>) {
+            read_named(*node, std::string{key}, value);
         } else {
             try {
                 read(*node, field, value);
@@ -140,6 +184,26 @@ private:
         }
     }
 
+    template <class Struct>
+    void read_named(const toml::node& node, const std::string& key,
+                    std::map<std::string, Struct>& named) {
+        const auto require_table = [&](const toml::node& entry) {
+            if (entry.is_table()) return entry.as_table();
+            throw problem(entry.source(), fmt::format("each of the {} is a table with a name", key),
+                          fmt::format("start each with [{}.NAME] on a line of its own", key));
+        };
+        for (const auto& [name, entry] : *require_table(node)) {
+            const toml::table* table = require_table(entry);
+            try {
+                check_name(name.str());
+            } catch (const Error& error) {
+                throw problem(name.source(), error.what(), error.hint());
+            }
+            TableReader{*table, path_, fmt::format("{}.{}.", key, name.str()), key + ".NAME."}
+                .read_into(named[std::string{name.str()}]);
+        }
+    }
+
     // A bare number becomes text, so that the parsers can say that it lacks a unit.
     static std::string text_of(const toml::node& node) {
         if (const auto number = node.value_exact<std::int64_t>()) return std::to_string(*number);
@@ -160,12 +224,30 @@ private:
             value = is_no_limit(node, field) ? 0 : parse_size(text_of(node));
             return;
         }
-        value = node.value_exact<std::int64_t>().value_or(-1);
-        const std::int64_t most = field == "cpus" ? most_cpus : largest_count;
-        if (value < 0 || value > most) {
-            throw Error{ErrorKind::usage, "this must be a whole number",
-                        fmt::format("give one from 0 to {}, without quotes", most)};
+        if (field.ends_with("_signal")) {
+            value = parse_signal(text_of(node));
+            return;
         }
+        const auto [least, most] = range_of(field);
+        value = node.value_exact<std::int64_t>().value_or(least - 1);
+        if (value < least || value > most) {
+            throw Error{ErrorKind::usage, "this must be a whole number",
+                        fmt::format("give one from {} to {}, without quotes", least, most)};
+        }
+    }
+
+    static void read(const toml::node& node, std::string_view /*field*/, double& fraction) {
+        fraction = node.value_or(-1.0);
+        if (fraction >= 0 && fraction <= 1) return;
+        throw Error{ErrorKind::usage, "this must be a fraction",
+                    "give one from 0 to 1, such as 0.5"};
+    }
+
+    static void read(const toml::node& node, std::string_view /*field*/,
+                     std::vector<std::string>& words) {
+        if (!node.is_array())
+            throw Error{ErrorKind::usage, "this must be a list", R"(write it like ["one", "two"])"};
+        for (const toml::node& word : *node.as_array()) words.push_back(text_of(word));
     }
 
     static void read(const toml::node& node, std::string_view /*field*/, bool& value) {
@@ -178,12 +260,7 @@ private:
         if (!node.is_table())
             throw Error{ErrorKind::usage, "this must be a table", "write it like { matlab = 2 }"};
         for (const auto& [name, count] : *node.as_table()) {
-            if (name.str().empty() ||
-                name.str().find_first_not_of(name_letters) != std::string_view::npos) {
-                throw Error{ErrorKind::usage,
-                            fmt::format("{} cannot be a name", in_quotes(name.str())),
-                            "use letters, digits, - and _"};
-            }
+            check_name(name.str());
             read(count, field, counts[std::string{name.str()}]);
         }
     }
@@ -207,11 +284,13 @@ private:
     template <class Value>
     static void read(const toml::node& node, std::string_view field, std::optional<Value>& value) {
         read(node, field, value.emplace());
+        if (field == "max_time_s" && value == Value{}) value.reset();
     }
 
     const toml::table* table_;
     std::string_view path_;
     std::string prefix_;
+    std::string pattern_;  // the same, with NAME for a name of the user's
     std::vector<std::string_view> known_;
 };
 
@@ -222,6 +301,11 @@ struct TomlWriter {
 
     // The short form where that loses nothing.
     void operator()(std::string_view field, std::int64_t value) {
+        if (field.ends_with("_signal")) {
+            const std::string name = signal_name(value);
+            quoted_line(field, name.starts_with("SIG") ? name : std::to_string(value));
+            return;
+        }
         if (!field.ends_with(bytes_suffix)) {
             line(field, std::to_string(value));
             return;
@@ -232,11 +316,15 @@ struct TomlWriter {
     void operator()(std::string_view field, const std::string& value) {
         line(field, to_json(value));  // JSON's escapes are TOML's too
     }
+    void operator()(std::string_view field, const std::vector<std::string>& words) {
+        line(field, to_json(words));
+    }
+    void operator()(std::string_view field, double value) { line(field, to_json(value)); }
     void operator()(std::string_view field, bool value) { line(field, value ? "true" : "false"); }
     void operator()(std::string_view field, const Counts& counts) {
         std::vector<std::string> entries;
         for (const auto& [name, count] : counts)
-            entries.push_back(fmt::format("{} = {}", name, count));
+            entries.push_back(fmt::format("{} = {}", key_text(name), count));
         line(field, entries.empty() ? "{}" : "{ " + join(entries, ", ") + " }");
     }
     void operator()(std::string_view field, Duration value) {
@@ -268,6 +356,13 @@ struct TomlWriter {
         }
     }
 
+    template <HasFields Struct>
+    void operator()(std::string_view field, const std::map<std::string, Struct>& named) {
+        unset = "is not given";
+        for (const auto& [name, value] : named)
+            (*this)(fmt::format("{}.{}", field, key_text(name)), value);
+    }
+
     void line(std::string_view field, std::string_view value) {
         text += fmt::format("{} = {}\n", key_in_file(field), value);
     }
@@ -286,6 +381,7 @@ Config parse_config(std::string_view text, std::string_view path) {
     try {
         Config config;
         TableReader{toml::parse(text), path, ""}.read_into(config);
+        config.policies.grace = config.limits.grace;
         return config;
     } catch (const toml::parse_error& error) {
         throw Error{ErrorKind::refused,

@@ -10,18 +10,13 @@
 #include "cmd/broker/declared_gpus.hpp"
 #include "cmd/client/history_limits.hpp"
 #include "core/names.hpp"
-#include "core/request.hpp"
+#include "core/policy.hpp"
 #include "core/units.hpp"
 
 namespace rmgr {
 
 constexpr std::size_t largest_config = mib;
 constexpr std::int64_t default_processes = 4096;  // more for a job with many CPUs
-
-enum class Policy : std::uint8_t { fcfs };
-constexpr auto names(Policy /*tag*/) {
-    return name_list("fcfs");
-}
 
 // Every key is named once, in `fields`: parsing, `rmgr config` and its JSON all follow from there.
 // Keys end as in JSON; the file leaves out `_bytes` and `_s`, and gives a unit instead.
@@ -64,20 +59,17 @@ struct Config {
         }
     } limits;
 
-    struct Scheduler {
-        Policy policy = Policy::fcfs;
-
-        static void fields(auto& self, auto& visit) { visit("policy", self.policy); }
-    } scheduler;
-
+    Policies policies{.grace = limits.grace};
     HistoryLimits history;
+
+    [[nodiscard]] std::optional<Fault> fault() const { return policies.fault(); }
 
     static void fields(auto& self, auto& visit) {
         visit("resources", self.resources);
         visit("pool", self.pool);
         visit("limits", self.limits);
-        visit("scheduler", self.scheduler);
         visit("history", self.history);
+        Policies::fields(self.policies, visit);
     }
 };
 

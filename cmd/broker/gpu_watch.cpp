@@ -16,16 +16,14 @@ constexpr Duration first_reading_patience = 2s;
 constexpr Duration linger = 5s;
 // The worker answers for a hung driver, so this many mean that it is stuck itself.
 constexpr int most_unanswered = 4;
-// A job's card is looked at some time before its turn comes.
-constexpr int look_ahead = 64;
 
 }  // namespace
 
-GpuWatch::GpuWatch(Loop& loop, Books& books, LocalWorker& worker, Duration idle_after,
+GpuWatch::GpuWatch(Loop& loop, Books& books, LocalWorker& worker, const Duration& idle_after,
                    Callback wake)
     : books_(&books),
       worker_(&worker),
-      idle_after_(idle_after),
+      idle_after_(&idle_after),
       wake_(std::move(wake)),
       next_query_(loop, [this] { tick(); }),
       first_reading_(loop, [this] { stop_waiting(); }) {}
@@ -42,10 +40,11 @@ bool GpuWatch::is_needed() const {
     const Node* node = measured_node();
     if (node == nullptr) return false;
     if (!node->load.gpus.empty()) return true;
-    for (int seen = 0; const auto& [rank, shape] : books_->ledger().line().heads()) {
-        if (shape->request.gpus > 0) return true;
-        // Only a job that wants a counted resource could be passed.
-        if (++seen > look_ahead && shape->request.use.empty()) break;
+    for (const Lane* lane : books_->ledger().line().busy_lanes()) {
+        for (std::int64_t seen = 0; const auto& [rank, shape] : lane->heads) {
+            if (shape->request.gpus > 0) return true;
+            if (++seen > books_->ledger().policies().scheduler.depth) break;
+        }
     }
     return false;
 }
@@ -138,7 +137,7 @@ std::optional<Duration> GpuWatch::idle_for(const std::string& gpu_id) const {
     const bool held = std::ranges::any_of(found->second.holders, [&](const AttemptKey& key) {
         return books_->ledger().attempts().contains(key);
     });
-    return held && idle >= idle_after_ ? std::optional{idle} : std::nullopt;
+    return held && idle >= *idle_after_ ? std::optional{idle} : std::nullopt;
 }
 
 }  // namespace rmgr

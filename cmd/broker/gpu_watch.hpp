@@ -16,7 +16,8 @@ namespace rmgr {
 class GpuWatch {
 public:
     // `wake` is called when jobs should be scheduled again.
-    GpuWatch(Loop& loop, Books& books, LocalWorker& worker, Duration idle_after, Callback wake);
+    GpuWatch(Loop& loop, Books& books, LocalWorker& worker, const Duration& idle_after,
+             Callback wake);
 
     // Starts to watch if the queue calls for it. False for the moment that the first readings take,
     // so that a job is not passed only because its card has not been looked at.
@@ -48,7 +49,7 @@ private:
 
     Books* books_;
     LocalWorker* worker_;
-    Duration idle_after_;
+    const Duration* idle_after_;  // in the config, which may be reloaded
     Callback wake_;
     Timer next_query_;     // runs for as long as we watch
     Timer first_reading_;  // runs while that is waited for

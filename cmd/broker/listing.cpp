@@ -23,6 +23,7 @@ std::size_t weight_of(const JobRecord& job) {
     }
     for (const AttemptRecord& attempt : job.attempts) {
         bytes += attempt.output.value_or("").size() + attempt.error.value_or("").size();
+        for (const std::string& word : attempt.command) bytes += word.size() + 1;
     }
     return bytes;
 }
@@ -87,6 +88,7 @@ private:
 
 Listing::Reply Listing::list(const message::List& request) {
     idle_.reset();
+    outlook_.emplace(books_->engine());
     PageWriter writer{request};
     const Page page{.from = request.from ? std::optional{request.from->job} : std::nullopt,
                     .newest_first = request.newest_first,
@@ -112,7 +114,7 @@ void Listing::fill_untouched(JobRecord& record, const Heading& heading, const Jo
     record.command = heading.command;
     record.tasks = job.tasks.counts;
     record.state = record.tasks.state();
-    record.detail = books_->engine().explain(heading.id);
+    record.detail = outlook_->brief(heading.id);
     const bool grows = request.pins() && !idle_grants(request).empty();
     record.limits.cpus = grows ? idle_grants(request).front().cpus : request.cpus;
     record.limits.memory = request.memory;
@@ -148,7 +150,7 @@ bool Listing::add_tasks(PageWriter& writer, const message::List& request, const 
             request.newest_first ? standing.numbering.positions_of(0, from)
                                  : standing.numbering.positions_of(from, highest_task));
     }
-    return walk(positions, request.newest_first, [&](Position position) {
+    const auto add = [&](Position position) {
         const TaskId task = standing.numbering.number_at(position);
         if (!writer.has_room(id, task)) return false;
         JobRecord record =
@@ -156,7 +158,13 @@ bool Listing::add_tasks(PageWriter& writer, const message::List& request, const 
         add_live(record, position);
         writer.add(record);
         return true;
-    });
+    };
+    if (!request.started || positions.empty()) return walk(positions, request.newest_first, add);
+    return books_->catalogue().for_each_started(
+        id, standing.numbering.number_at(positions.front()), [&](TaskId task) {
+            const Position position = standing.numbering.position_of(task).value_or(0);
+            return !positions.contains(position) || add(position);
+        });
 }
 
 const Standing& Listing::standing_of(const JobRecord& array) {
@@ -171,7 +179,7 @@ const Standing& Listing::standing_of(const JobRecord& array) {
 
 // Without a position, for an array as a whole.
 void Listing::add_live(JobRecord& record, std::optional<Position> position) {
-    record.limits.grace = grace_;
+    record.limits.grace = books_->ledger().policies().grace;
     const JobId id = record.id.value_or(0);
     const Job* job = has_ended(record.state) ? nullptr : books_->ledger().find(id);
     if (job == nullptr) return;
@@ -179,7 +187,7 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
         record.request = job->request_at(*position);
         if (job->backing_off().contains(*position)) record.retry_at = job->note_at(*position).due;
     }
-    record.detail = record.task ? explain_task(record, *job) : books_->engine().explain(id);
+    record.detail = record.task ? explain_task(record, *job) : outlook_->brief(id);
     if (record.detail && record.request.gpus > 0 && gpus_->problem()) {
         *record.detail += "; " + *gpus_->problem();
     }
@@ -196,7 +204,7 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
     }
 }
 
-std::optional<std::string> Listing::explain_task(const JobRecord& task, const Job& job) const {
+std::optional<std::string> Listing::explain_task(const JobRecord& task, const Job& job) {
     const Ledger& ledger = books_->ledger();
     const AttemptKey key{task.id.value_or(0), task.task.value_or(0), task.attempt.value_or(0)};
     if (const auto found = ledger.attempts().find(key); found != ledger.attempts().end()) {
@@ -210,7 +218,7 @@ std::optional<std::string> Listing::explain_task(const JobRecord& task, const Jo
         const Dependency own{Condition::after, dependency.job, key.task};
         if (ledger.waits_for(own)) return "waits for " + parent_name(own);
     }
-    return books_->engine().explain(key.job);
+    return outlook_->brief(key.job);
 }
 
 const std::vector<Grant>& Listing::idle_grants(const Request& request) {
@@ -228,7 +236,7 @@ JobRecord Listing::preview(const Submission& submission, bool held) {
     JobRecord record = new_record(submission);
     record.state = held ? JobState::held : JobState::pending;
     record.tasks.total = record.tasks[record.state] = submission.spec.numbering().size();
-    record.limits.grace = grace_;
+    record.limits.grace = books_->ledger().policies().grace;
     set_allocation(record, idle_grants(record.request));
     if (const auto obstacle = never_fits(books_->ledger().pool(), record.request)) {
         record.detail = fmt::format("{}; {}", obstacle->problem, obstacle->remedy);

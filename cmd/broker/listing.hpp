@@ -7,6 +7,7 @@
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/gpu_watch.hpp"
 #include "cmd/wire/messages.hpp"
+#include "core/outlook.hpp"
 
 namespace rmgr {
 
@@ -17,8 +18,7 @@ public:
         std::string payload;
     };
 
-    Listing(Books& books, const GpuWatch& gpus, Duration grace)
-        : books_(&books), gpus_(&gpus), grace_(grace) {}
+    Listing(Books& books, const GpuWatch& gpus) : books_(&books), gpus_(&gpus) {}
 
     Reply list(const message::List& request);
     // For a dry run.
@@ -32,14 +32,13 @@ private:
                    const RangeSet& named);
     void fill_untouched(JobRecord& record, const Heading& heading, const Job& job);
     void add_live(JobRecord& record, std::optional<Position> position);
-    [[nodiscard]] std::optional<std::string> explain_task(const JobRecord& task,
-                                                          const Job& job) const;
+    [[nodiscard]] std::optional<std::string> explain_task(const JobRecord& task, const Job& job);
     const Standing& standing_of(const JobRecord& array);
     const std::vector<Grant>& idle_grants(const Request& request);
 
     Books* books_;
     const GpuWatch* gpus_;
-    Duration grace_;
+    std::optional<Outlook> outlook_;  // for one page
     // Neighbours in a listing tend to ask for the same. It is kept for one page.
     std::optional<std::pair<Request, std::vector<Grant>>> idle_;
     // That of an array that has ended is kept from page to page, because it grows with its

@@ -21,6 +21,11 @@ void Broker::resources(Caller caller, const message::Resources& request) {
     });
 }
 
+message::Explained Broker::why(JobId id) {
+    if (books_.ledger().find(id) == nullptr) return {{id, books_.catalogue().state_of(id)}};
+    return {Outlook{books_.engine()}.explain(id)};
+}
+
 message::InstanceStatus Broker::status() {
     const Instance& instance = options_.instance;
     const TaskCounts& jobs = books_.ledger().job_counts();

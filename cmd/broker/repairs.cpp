@@ -16,7 +16,7 @@ constexpr auto fixed_at_submit =
               "row_count", "grid");
 constexpr auto open_while_running =
     name_list("time_limit_s", "cpu_time_s", "warn_signal", "warn_before_s", "priority", "name",
-              "retries", "retry_delay_s", "max_running", "notify");
+              "retries", "own_retries", "retry_delay_s", "max_running", "notify");
 // Each has a request of its own afterwards.
 constexpr std::int64_t most_tasks_edited = 100'000;
 
@@ -69,7 +69,8 @@ struct Changes::Edit {
     std::map<Position, Request> requests;
 };
 
-Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendment) {
+Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendment,
+                                    const RangeSet& to_run) {
     if (amendment.changed.empty() ||
         std::ranges::any_of(fixed_at_submit,
                             [&](std::string_view field) { return names(amendment, field); })) {
@@ -77,43 +78,47 @@ Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendme
     }
     Submission submission = books_->store().job(scope.job).submission;
     JobSpec& spec = submission.spec;
-    const Job* job = books_->ledger().find(scope.job);
+    books_->record();
+    const std::map<Position, Request> own = books_->store().own_requests(scope.job);
     Edit edit;
     std::map<Request, Request> settled;
     const auto settle = [&](const Request& before) {
         if (const auto known = settled.find(before); known != settled.end()) return known->second;
         Request request = amended(before, amendment);
         admission_->settle(request, spec);
-        admission_->require_fit(request);
+        if (names(amendment, "time_limit_s") || names(amendment, "queue"))
+            check_time(request, spec, books_->ledger().policies());
+        admission_->require_fit(request, spec);
         return settled[before] = request;
     };
 
     if (scope.positions && spec.array) {
-        if (!amendment.changes_only(request_fields()) ||
-            scope.positions->size() > most_tasks_edited) {
-            throw Error{
-                ErrorKind::refused,
-                fmt::format(
-                    "only the resources and limits of up to {} tasks can differ from the rest",
-                    most_tasks_edited),
-                "edit the job as a whole"};
+        if (!amendment.changes_only(request_fields())) {
+            throw Error{ErrorKind::refused,
+                        "only its size, place and limits can set a task apart from its array",
+                        "give the other options for the job as a whole"};
+        }
+        if (scope.positions->size() > most_tasks_edited) {
+            throw Error{ErrorKind::refused,
+                        fmt::format("at most {} tasks can be edited at a time", most_tasks_edited),
+                        "edit the job as a whole"};
         }
         scope.positions->for_each([&](Position position) {
             edit.requests[position] =
-                settle(job != nullptr ? job->request_at(position) : spec.request);
+                settle(own.contains(position) ? own.at(position) : spec.request);
         });
         return edit;
     }
-    const Request before = spec.request;
+    Request before = spec.request;
     amendment.apply(spec);
     spec.request = amended(before, amendment);
+    if (names(amendment, "queue") || names(amendment, "account")) admission_->enrol(spec);
+    before.time_limit = spec.request.time_limit;  // it may be the new queue's default
     complete(spec);
     check_parameters(spec);
     spec.request = settle(before);
-    if (job != nullptr) {
-        for (const auto& [position, note] : job->notes()) {
-            if (note.request) edit.requests[position] = settle(*note.request);
-        }
+    for (const auto& [position, request] : own) {
+        if (to_run.contains(position)) edit.requests[position] = settle(request);
     }
     edit.submission = std::move(submission);
     return edit;
@@ -128,7 +133,7 @@ void Changes::apply_edit(const Scope& scope, const Amendment& amendment, const E
     std::optional<Plan> plan;
     if (edit.submission) {
         books_->store().amend(scope.job, *edit.submission);
-        plan = plan_of(edit.submission->spec, job.is_attached());
+        plan = plan_of(edit.submission->spec, edit.submission->user, job.is_attached());
     }
     books_->engine().edit(scope.job, std::move(plan), std::move(notes),
                           join(amendment.changed, ", "));
@@ -148,7 +153,7 @@ Verdict Changes::edit(const Scope& scope, const Amendment& amendment) {
             ErrorKind::refused, "it has started",
             "only its limits on time, its name, priority, retries and notification can change now"};
     }
-    apply_edit(open, amendment, prepare_edit(open, amendment));
+    apply_edit(open, amendment, prepare_edit(open, amendment, unfinished(standing)));
     return Verdict::changed;
 }
 
@@ -168,14 +173,16 @@ void Changes::reopen(JobId id, const Submission& submission, const Standing& sta
         TaskCounts counts{.total = standing.numbering.size(),
                           .succeeded = standing.in(JobState::succeeded).size()};
         for (const JobState state : endings) counts[state] = standing.in(state).size();
-        books_->engine().reopen(id, plan_of(submission.spec, false), counts);
+        books_->engine().reopen(id, plan_of(submission.spec, submission.user, false), counts);
     }
+    const RangeSet held = books_->store().outcomes(id, JobState::held).shared_with(positions);
     for (const JobState state : endings) {
         const RangeSet tasks = standing.in(state).shared_with(positions);
         if (tasks.empty()) continue;
         books_->engine().retry(id, tasks, state,
                                books_->store().next_attempts(id, standing.numbering, tasks));
     }
+    if (!held.empty()) books_->engine().hold({id, held});
     books_->record();
 }
 
@@ -206,12 +213,23 @@ Verdict Changes::retry(const Scope& scope, const std::optional<Amendment>& amend
     }
     const RangeSet tasks = revivable(submission.spec, wanted);
     if (tasks.empty()) {
-        throw Error{ErrorKind::refused, "what it depends on has ended the wrong way",
-                    "retry that job, and this one follows"};
+        const auto& all = submission.spec.rules.dependencies;
+        const Dependency& cause = *std::ranges::find_if(all, [&](const Dependency& dependency) {
+            return !doomed_by(dependency, standing.numbering,
+                              books_->store().standing(dependency.job).value())
+                        .shared_with(wanted)
+                        .empty();
+        });
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("it depends on {}, which has ended the wrong way", parent_name(cause)),
+            "retry that, and this one follows; if that was pruned, submit this one again"};
     }
     const Scope edited{scope.job, scope.positions ? std::optional{tasks} : std::nullopt};
     const bool amends = amendment && !amendment->changed.empty();
-    const Edit edit = amends ? prepare_edit(edited, *amendment) : Edit{};
+    RangeSet to_run = unfinished(standing);
+    to_run.add(tasks);
+    const Edit edit = amends ? prepare_edit(edited, *amendment, to_run) : Edit{};
     reopen(scope.job, submission, standing, tasks);
     if (amends) apply_edit(edited, *amendment, edit);
     books_->record();

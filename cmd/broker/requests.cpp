@@ -6,6 +6,8 @@
 
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/crowding.hpp"
+#include "cmd/broker/reservations.hpp"
+#include "cmd/broker/usage.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 
@@ -37,6 +39,16 @@ void Broker::on_request(Caller caller, const Frame& frame) {
                   changes_.drain(request);
                   reply_once_stored(caller, message::Done{});
               }) ||
+        route(message::Reserve{}, writes_,
+              [=, this](auto& request) {
+                  reply_once_stored(caller, add_reservation(books_, request));
+              }) ||
+        route(message::Unreserve{}, writes_,
+              [=, this](auto& request) {
+                  reply_once_stored(caller, remove_reservation(books_, request));
+              }) ||
+        route(message::Reload{}, writes_,
+              [=, this](auto& /*request*/) { reply_once_stored(caller, reload()); }) ||
         route(message::Change{}, writes_, [=, this](auto& request) { change(caller, request); }) ||
         route(message::Prune{}, writes_, [=, this](auto& request) { prune(caller, request); }) ||
         route(message::Stop{}, writes_, [this](auto& request) { request_stop(request); }) ||
@@ -44,6 +56,9 @@ void Broker::on_request(Caller caller, const Frame& frame) {
         route(message::Resources{}, reads_,
               [=, this](auto& request) { resources(caller, request); }) ||
         route(message::Status{}, reads_, [=, this](auto& /*request*/) { answer(status()); }) ||
+        route(message::Why{}, reads_, [=, this](auto& request) { answer(why(request.id)); }) ||
+        route(message::UsageQuery{}, reads_,
+              [=, this](auto& request) { answer(report_usage(books_, request)); }) ||
         route(message::Select{}, reads_,
               [=, this](auto& request) {
                   answer(message::JobIds{books_.catalogue().select_all(request.select)});

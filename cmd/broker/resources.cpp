@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cmd/broker/reservations.hpp"
 #include "core/matching.hpp"
 #include "core/text.hpp"
 
@@ -86,6 +87,17 @@ message::NodeReport report_node(Books& books, const GpuWatch& gpus, NodeId id, c
 
 }  // namespace
 
+NodeId named_node(const Pool& pool, const std::optional<std::string>& name) {
+    std::vector<std::string> known;
+    for (const auto& [id, node] : pool.nodes()) {
+        if (name ? node.spec.name == *name : pool.nodes().size() == 1) return id;
+        known.push_back(in_quotes(node.spec.name));
+    }
+    throw Error{ErrorKind::not_found,
+                name ? fmt::format("there is no node {}", in_quotes(*name)) : "no node was named",
+                "name " + join(known, " or ")};
+}
+
 std::optional<Drain> drain_of(const Node& node) {
     const Drain& drain = node.drain;
     const bool any = drain.whole || !drain.cpus.empty() || !drain.gpus.empty();
@@ -95,7 +107,8 @@ std::optional<Drain> drain_of(const Node& node) {
 message::ResourceReport report_resources(Books& books, const GpuWatch& gpus,
                                          const message::Resources& request) {
     const Pool& pool = books.ledger().pool();
-    message::ResourceReport report{.pool = {.counted = report_counts(pool.counted(), pool.used())}};
+    message::ResourceReport report{.pool = {.counted = report_counts(pool.counted(), pool.used()),
+                                            .reservations = report_reservations(books.ledger())}};
     for (const auto& [id, node] : pool.nodes()) {
         if (request.node && node.spec.name != *request.node) continue;
         report.pool.nodes.push_back(report_node(books, gpus, id, node));

@@ -7,9 +7,9 @@
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
-#include "cmd/cli/input/signal_names.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
+#include "exec/signal_names.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -149,7 +149,7 @@ message::Changed change_once(Client& client, const message::Change& request,
 int report(Action action, const Arguments& arguments, const message::Changed& reply) {
     if (arguments.has("json")) print_json(reply);
     for (const std::string& refusal : reply.refusals) note(printable(refusal));
-    if (arguments.has("state") && !arguments.operands.empty() && !reply.changed.empty()) {
+    if (arguments.has("state") && !reply.changed.empty()) {
         note(fmt::format("{} what was {} in {}", past_tense(action),
                          printable(join(arguments.values("state"), ",")),
                          jobs_text(reply.changed)));

@@ -12,9 +12,11 @@ std::span<const CommandEntry> all_commands() {
         {"queue", "Look", "List unfinished jobs", queue_command},
         {"history", "Look", "List ended jobs", history_command},
         {"show", "Look", "Describe a job, and why it waits or failed", show_command},
+        {"why", "Look", "Say what a job waits for, and what would start it", why_command},
         {"logs", "Look", "Print or follow a job's output", logs_command},
         {"wait", "Look", "Wait for jobs to end", wait_command},
         {"events", "Look", "List or follow what happens to jobs", events_command},
+        {"usage", "Look", "Show what each user has booked, beside their share", usage_command},
 
         {"cancel", "Change", "End jobs, with all their processes", cancel_command},
         {"signal", "Change", "Send a signal to running jobs", signal_command},
@@ -25,20 +27,20 @@ std::span<const CommandEntry> all_commands() {
         {"edit", "Change", "Change a job without losing its place", edit_command},
         {"retry", "Change", "Run failed tasks again", retry_command},
 
-        {"resource", "Resources", "List the hardware and who holds it, or drain some",
+        {"resource", "Resources", "List the hardware and who holds it, drain or reserve some",
          resource_command},
 
         {"broker", "Instance", "Run the broker in the foreground", broker_command},
         {"start", "Instance", "Start the broker in the background", start_command},
         {"stop", "Instance", "Stop the broker; running jobs run on", stop_command},
-        {"restart", "Instance", "Replace the broker, to apply a config or upgrade",
-         restart_command},
+        {"restart", "Instance", "Replace the broker, as after an upgrade", restart_command},
         {"status", "Instance", "Show the broker, its load and what it enforces", status_command},
         {"doctor", "Instance", "Check the set-up and suggest remedies", doctor_command},
-        {"config", "Instance", "Print, locate or check the configuration", config_command},
+        {"config", "Instance", "Print, locate, check or reload the configuration", config_command},
         {"backup", "Instance", "Copy the database to a new file", backup_command},
         {"prune", "Instance", "Forget ended jobs and remove their default logs", prune_command},
 
+        {"simulate", "More", "Compare policies on a trace, or on this history", simulate_command},
         {"shell-init", "More", "Make `rm submit` work in an interactive shell", shell_init_command},
         {"help", "More", "Explain a command", help_command},
     });

@@ -6,6 +6,7 @@
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/wire/scheduling_messages.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -25,10 +26,18 @@ struct ConfigFile {
 
 std::string action_of(const Arguments& arguments) {
     const std::string action = join(arguments.operands, " ");
-    if (action.empty() || action == "path" || action == "check") return action;
-    throw Error{
-        ErrorKind::usage, fmt::format("config cannot do {}", in_quotes(action)),
-        "use 'config', 'config path' or 'config check'; to change a setting, edit the file"};
+    if (action.empty() || action == "path" || action == "check" || action == "reload")
+        return action;
+    throw Error{ErrorKind::usage, fmt::format("config cannot do {}", in_quotes(action)),
+                "use 'config', or add path, check or reload; to change a setting, edit the file"};
+}
+
+// With no broker there is nothing to do: the next one reads the file.
+bool reload(const Arguments& arguments) {
+    Client client{chosen_instance(arguments), Client::Start::never};
+    if (!client.try_connect()) return false;
+    for (const std::string& warning : client.call(message::Reload{}).warnings) note(warning);
+    return true;
 }
 
 int config(const Arguments& arguments) {
@@ -36,12 +45,17 @@ int config(const Arguments& arguments) {
     ConfigFile file{.path = chosen_instance(arguments).config};
     file.exists = ::access(file.path.c_str(), F_OK) == 0;
     if (action != "path") file.config = load_config(file.path);
+    const bool reloaded = action == "reload" && reload(arguments);
 
     const std::string absent = " does not exist, so the defaults apply";
     if (arguments.has("json")) {
         print_json(file);
     } else if (!file.config) {
         print(file.path + '\n');
+    } else if (action == "reload") {
+        note(reloaded
+                 ? "the broker now goes by " + printable(file.path)
+                 : printable(file.path) + " is valid; no broker runs, and the next will use it");
     } else if (action == "check") {
         note(printable(file.path) + (file.exists ? " is valid" : absent));
     } else {
@@ -55,18 +69,19 @@ int config(const Arguments& arguments) {
 
 Command config_command() {
     return {
-        .operands = "[path|check]",
+        .operands = "[path|check|reload]",
         .description =
             "Prints the settings that a broker started now would use, as TOML, under the path of "
-            "their file. No file is needed. After an edit, 'rmgr restart' applies it.\n\n"
+            "their file. No file is needed. After an edit, 'config reload' applies it to the "
+            "running broker; a bad file changes nothing.\n\n"
             "'config path' prints only the path. 'config check' names the line of the first error "
             "and exits 1, if there is one.",
         .options = {json_option()},
         .examples = {{"rmgr config", "See every setting"},
                      {"rmgr config path", "Find the file"},
-                     {"rmgr config check", "Check it after an edit"}},
+                     {"rmgr config reload", "Apply an edit"}},
         .offer = Offer::choices,
-        .choices = {"path", "check"},
+        .choices = {"path", "check", "reload"},
         .run = config,
     };
 }

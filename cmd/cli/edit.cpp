@@ -41,7 +41,8 @@ Edit read_edit(const Arguments& arguments) {
         static_cast<std::ptrdiff_t>(arguments.before_dashes.value_or(arguments.operands.size()));
     edit.jobs.operands.erase(edit.jobs.operands.begin() + id_count, edit.jobs.operands.end());
     changes.operands.erase(changes.operands.begin(), changes.operands.begin() + id_count);
-    (id_count > 0 ? edit.jobs : changes).options.erase("name");
+    for (const char* both : {"name", "queue"})
+        (id_count > 0 ? edit.jobs : changes).options.erase(both);
 
     const bool extends = changes.value("time").value_or("").starts_with('+');
     if (extends) changes.options["time"].back().erase(0, 1);
@@ -151,9 +152,12 @@ std::vector<Option> amending_options(std::string_view help_for_all) {
     std::vector<Option> options = with_filters(help_for_all, {});
     std::ranges::find(options, "name", &Option::name)->help =
         "Jobs with this name; with ids, the name to give them";
+    Option& queue = *std::ranges::find(options, "queue", &Option::name);
+    queue.help = "Jobs in this queue; with ids, the queue to move them to";
+    queue.letter = 'q';
     for (Option& option : job_options(Purpose::edit)) {
         if (option.name == "time") option.help = "Set the time limit, or extend it: 2h, +30m";
-        if (option.name != "name") options.push_back(std::move(option));
+        if (option.name != "name" && option.name != "queue") options.push_back(std::move(option));
     }
     options.insert(options.end(), {shell_option(), json_option()});
     return options;

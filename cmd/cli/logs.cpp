@@ -17,14 +17,16 @@ int logs(const Arguments& arguments) {
     }
     const bool sole = names_one(arguments, select);
     Client client{chosen_instance(arguments)};
-    message::List request{.select = select, .tasks = true};
+    message::List request{.select = select,
+                          .tasks = true,
+                          .started = !choice.follow && !(sole && !select.tasks.empty())};
     bool any = false;
     for_each_record(client, request, {}, [&](JobRecord& job) {
         any = true;
         choice.one_of_many = !sole || (job.task && select.tasks.empty());
         LogFollower{client, std::move(job), choice}.print();
     });
-    if (!any) note("no jobs match");
+    if (!any) note(select.ids.empty() ? "no jobs match" : "no such task has started");
     return exit_done;
 }
 

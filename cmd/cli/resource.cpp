@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/commands.hpp"
+#include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/input/reservation_options.hpp"
 #include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/job_text.hpp"
 #include "cmd/cli/view/resource_list.hpp"
 #include "cmd/cli/view/resource_tree.hpp"
 #include "core/text.hpp"
@@ -9,9 +12,9 @@
 namespace rmgr::cli {
 namespace {
 
-enum class Verb : std::uint8_t { list, tree, drain, undrain };
+enum class Verb : std::uint8_t { list, tree, drain, undrain, reserve, unreserve };
 constexpr auto names(Verb /*tag*/) {
-    return name_list("list", "tree", "drain", "undrain");
+    return name_list("list", "tree", "drain", "undrain", "reserve", "unreserve");
 }
 constexpr auto verbs = names(Verb{});
 
@@ -22,20 +25,28 @@ Verb verb_of(const Arguments& arguments) {
     const auto meant = nearest(word, verbs);
     throw Error{ErrorKind::usage, fmt::format("resource cannot do {}", in_quotes(word)),
                 meant ? fmt::format("did you mean 'rmgr resource {}'?", *meant)
-                      : "use list, tree, drain or undrain"};
+                      : "use list, tree, drain, undrain, reserve or unreserve"};
 }
 
 void check_usage(Verb verb, const Arguments& arguments) {
+    if (verb == Verb::unreserve && arguments.operands.size() != 2) {
+        throw Error{ErrorKind::usage, "resource unreserve takes one reservation's id",
+                    "'rmgr resource list' shows them"};
+    }
+    if (verb == Verb::reserve) return;
     if (arguments.operands.size() > 2) {
         throw Error{ErrorKind::usage, "several nodes were named",
                     "give one, and its CPUs with --cpus or its cards with --gpus"};
     }
-    for (const std::string_view option : name_list("cpus", "gpus", "reason")) {
-        const bool taken = verb == Verb::drain || (verb == Verb::undrain && option != "reason");
+    for (const std::string_view option :
+         name_list("cpus", "gpus", "reason", "mem", "begin", "end", "time", "user")) {
+        const bool drains = option == "cpus" || option == "gpus" || option == "reason";
+        const bool taken =
+            drains && (verb == Verb::drain || (verb == Verb::undrain && option != "reason"));
         if (taken || !arguments.has(option)) continue;
         throw Error{ErrorKind::usage,
                     fmt::format("resource {} takes no --{}", name_of(verb), option),
-                    "that is for 'rmgr resource drain'"};
+                    fmt::format("that is for 'rmgr resource {}'", drains ? "drain" : "reserve")};
     }
 }
 
@@ -72,15 +83,39 @@ message::DrainChange drain_change(const Arguments& arguments) {
 
 void note_drains(const message::PoolReport& pool) {
     for (const message::NodeReport& node : pool.nodes) {
-        note(fmt::format("drained on {}: {}", printable(node.name),
-                         node.drain ? drain_text(*node.drain) : "nothing"));
+        note(node.drain
+                 ? fmt::format("drained on {}: {}", printable(node.name), drain_text(*node.drain))
+                 : fmt::format("all of {} is in use again", printable(node.name)));
         if (node.drain && !node.holders.empty()) note("jobs that have started run on");
     }
+}
+
+int change_reservations(Verb verb, const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
+    const message::Reserved reply = verb == Verb::reserve
+                                        ? client.call(reservation_of(arguments))
+                                        : client.call(message::Unreserve{parse_number(
+                                              arguments.operands.back(), 1, most_tasks)});
+    if (arguments.has("json")) {
+        print_json(reply);
+    } else if (verb == Verb::reserve) {
+        print(fmt::format("{}\n", reply.id));
+    } else {
+        note(fmt::format("removed reservation {}", reply.id));
+    }
+    std::vector<std::string> ids;
+    ids.reserve(reply.overrunning.size());
+    for (const JobId id : reply.overrunning) ids.push_back(std::to_string(id));
+    if (!ids.empty())
+        note("these jobs may still run when it begins, and will not be ended: " + some_of(ids, 10));
+    return exit_done;
 }
 
 int resource(const Arguments& arguments) {
     const Verb verb = verb_of(arguments);
     check_usage(verb, arguments);
+    if (verb == Verb::reserve || verb == Verb::unreserve)
+        return change_reservations(verb, arguments);
     message::Resources request{.layouts = verb == Verb::tree};
     if (arguments.operands.size() == 2) request.node = arguments.operands.back();
     const bool changes = verb == Verb::drain || verb == Verb::undrain;
@@ -109,23 +144,37 @@ int resource(const Arguments& arguments) {
 
 Command resource_command() {
     return {
-        .operands = "[list|tree|drain|undrain] [NODE]",
+        .operands = "[list|tree|drain|undrain|reserve|unreserve] [NODE|ID]",
         .description =
             "'resource list' shows what is free, which jobs hold the rest, and what is drained: "
             "CPUs, memory, each GPU and each counted resource. 'resource tree' shows the same on "
             "the machine's sockets, NUMA nodes, caches and cores.\n\n"
             "'resource drain' keeps new jobs off a node, or off some of its CPUs or GPUs, until "
             "'resource undrain'. Jobs that have started run on, and a drain outlasts restarts. The "
-            "node's name may be left out if there is only one.",
-        .options = {{"cpus", 0, "LIST", "Only these CPUs, such as 0-3,8"},
-                    {"gpus", 0, "LIST", "Only these GPUs, by number or id"},
-                    {"reason", 0, "TEXT", "Why it is drained, for whoever looks"},
+            "node's name may be left out if there is only one.\n\n"
+            "'resource reserve' sets the named nodes, or all, aside for a time, and prints an id "
+            "for "
+            "'resource unreserve'. With --cpus, --mem or --gpus it takes that much of each. Only "
+            "the "
+            "jobs of --user may use it; with no user it is a maintenance window. Other jobs that "
+            "could overrun into it do not start, which includes those with no time limit.",
+        .options = {{"cpus", 0, "LIST", "Drain these CPUs, such as 0-3,8; or reserve this many"},
+                    {"gpus", 0, "LIST", "Drain these GPUs, by number or id; or reserve this many"},
+                    {"mem", 0, "SIZE", "Reserve this much memory"},
+                    {"begin", 0, "WHEN",
+                     "Reserve from then (default: now): 18:00, 2026-01-31T14:00"},
+                    {"time", 0, "DURATION", "Reserve for this long"},
+                    {"end", 0, "WHEN", "Reserve until then"},
+                    {"user", 0, "NAME,...", "Reserve for these users"},
+                    {"reason", 0, "TEXT", "Why it is drained or reserved, for whoever looks"},
                     json_option()},
         .examples = {{"rmgr resource list", "See what is free, and who holds the rest"},
                      {"rmgr resource tree", "See which CPUs share a cache or a socket"},
                      {"rmgr resource drain --cpus 4-7 --reason 'video call'",
                       "Keep four CPUs for yourself"},
-                     {"rmgr resource undrain", "Give everything back"}},
+                     {"rmgr resource undrain", "Give everything back"},
+                     {"rmgr resource reserve --begin 18:00 --time 2h",
+                      "Plan a maintenance window"}},
         .offer = Offer::choices,
         .choices = {verbs.begin(), verbs.end()},
         .run = resource,

@@ -69,6 +69,13 @@ public:
     }
 
     template <HasFields Struct>
+    void write(const std::map<std::string, Struct>& named) {
+        *out_ += '{';
+        for (const auto& [name, value] : named) (*this)(name, value);
+        *out_ += '}';
+    }
+
+    template <HasFields Struct>
     void write(const Struct& value) {
         *out_ += '{';
         Struct::fields(value, *this);

@@ -217,7 +217,8 @@ struct List {
     std::optional<Bookmark> from;
     std::int64_t limit = page_size;
     bool tasks = false;
-    bool brief = false;  // only what a table shows, in the reply's payload (brief.hpp)
+    bool started = false;  // of an array, only the tasks that have; always oldest first
+    bool brief = false;    // only what a table shows, in the reply's payload (brief.hpp)
 
     static void fields(auto& self, auto& visit) {
         visit("select", self.select);
@@ -225,6 +226,7 @@ struct List {
         visit("from", self.from);
         visit("limit", self.limit);
         visit("tasks", self.tasks);
+        visit("started", self.started);
         visit("brief", self.brief);
     }
 };

@@ -9,6 +9,7 @@
 
 #include "core/node.hpp"
 #include "core/record.hpp"
+#include "core/reservation.hpp"
 
 namespace rmgr::message {
 
@@ -99,13 +100,30 @@ struct NodeReport {
     }
 };
 
+struct ReservationReport {
+    std::int64_t id = 0;
+    std::string node;
+    WallTime begin;
+    WallTime end;
+    std::vector<std::string> users;  // none: it is a maintenance window
+    bool whole = false;
+    std::int64_t cpus = 0;
+    Bytes memory = 0;
+    std::vector<std::string> gpus;
+    std::string reason;
+
+    static void fields(auto& self, auto& visit) { Reservation::fields(self, visit); }
+};
+
 struct PoolReport {
     std::vector<NodeReport> nodes;
     std::vector<CountedReport> counted;
+    std::vector<ReservationReport> reservations;
 
     static void fields(auto& self, auto& visit) {
         visit("nodes", self.nodes);
         visit("counted", self.counted);
+        visit("reservations", self.reservations);
     }
 };
 

@@ -68,6 +68,13 @@ def matching(sizes: Sizes) -> list[Result]:
     ]
 
 
+def scheduling(sizes: Sizes) -> list[Result]:
+    command = [str(Path(RMGR).with_name("rmgr-bench-pass")), str(sizes.nodes), "easy"]
+    mean, longest = map(float, subprocess.check_output(command).split())
+    what = f"pass over {100 * sizes.nodes:,} jobs"
+    return [Result(f"{what}, mean", "ms", mean, 10), Result(f"{what}, longest", "ms", longest, 10)]
+
+
 def race(
     rounds: int, ours: Callable[[Rmgr], float], theirs: Callable[[Rmgr], float]
 ) -> tuple[float, float]:

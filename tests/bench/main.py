@@ -15,7 +15,7 @@ ROWS = {
     row.__name__: row
     for row in (
         *(single.submit, single.run, single.cold, single.many, single.idle),
-        *(bulk.matching, bulk.array, bulk.stream, bulk.chain),
+        *(bulk.matching, bulk.scheduling, bulk.array, bulk.stream, bulk.chain),
         *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded),
     )
 }

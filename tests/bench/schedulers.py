@@ -173,7 +173,7 @@ class HTCondor(Scheduler):
         """One submission of many jobs, which is HTCondor's fastest way."""
         job = ["executable=/bin/true", "arguments=$(Process)", f"initialdir={self.folder}/work"]
         submit = f"{self.folder}/bin/condor_submit"
-        return [submit, *job, *settings, "-queue", str(count), "/dev/null"]
+        return [submit, *job, *settings, "/dev/null", "-queue", str(count)]
 
     def start(self) -> None:
         self.output(PEERS / "htcondor", "start", self.folder)

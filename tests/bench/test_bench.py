@@ -27,6 +27,7 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         ("idle", None),
         ("idle", None),
         *[("matching,", None)] * 2,
+        *[("pass", None)] * 2,
         ("array", "xargs"),
         ("stream", "xargs"),
         ("chain", "shell loop"),

@@ -9,6 +9,11 @@ import termios
 
 from harness import PATIENCE, wait_until
 
+THREADS = "OMP MKL OPENBLAS BLIS NUMEXPR NUMBA RAYON JULIA".split()
+# What every job is told of its cores and cards, beside RM_*.
+GRANT_VARIABLES = {f"{name}_NUM_THREADS" for name in THREADS}
+GRANT_VARIABLES |= {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}
+
 
 def until(name):
     """A shell line that ends once the file `name` exists."""

@@ -32,7 +32,7 @@ def test_a_value_is_never_split_or_reinterpreted(rmgr, value):
 
 def test_an_empty_value_does_not_take_the_next_word(rmgr):
     assert previewed(rmgr, "--name", "x", "--env=A=", "true", "y")["command"] == ["true", "y"]
-    assert "''" in rmgr("submit", "--cpus=", "1", "true", code=2).err
+    assert "--cpus is empty" in rmgr("submit", "--cpus=", "1", "true", code=2).err
 
 
 def test_short_options_take_attached_values_and_the_last_counts(rmgr):

@@ -7,6 +7,7 @@ import stat
 
 import pytest
 
+from everyday import GRANT_VARIABLES
 from job_probes import both_users, status_of, until_exists, written_pid
 
 
@@ -32,7 +33,7 @@ def test_the_environment_is_the_submitter_s_alone(rmgr):
     variables = dict(line.split("=", 1) for line in lines)
     assert os.fsencode(variables["ODD"]) == b"\xff a"
     foreign = {name for name in variables if not name.startswith("RM_")} - set(rmgr.env)
-    assert foreign == {"ODD", "PWD"}
+    assert foreign == {"ODD", "PWD", *GRANT_VARIABLES}
     assert "RM_HOME" not in variables
 
 
@@ -41,11 +42,8 @@ def test_a_job_submitted_by_a_job_gets_its_own_variables(rmgr):
     inner = int(output_of(rmgr, "--mem", "1G", "rmgr", "submit", "-c", "3", "env"))
     rmgr.wait_for(inner)
     lines = rmgr.logs(inner).splitlines()
-    assert [line for line in lines if line.startswith(("RM_JOB_ID", "RM_CPUS", "RM_MEM"))] == [
-        f"RM_JOB_ID={inner}",
-        "RM_CPUS=3",
-        "RM_MEMORY_BYTES=0",
-    ]
+    own = [line for line in lines if line.startswith(("RM_JOB_ID", "RM_CPUS", "RM_MEM"))]
+    assert sorted(own) == ["RM_CPUS=3", f"RM_JOB_ID={inner}", "RM_MEMORY_BYTES=0"]
 
 
 def test_programs_are_looked_up_on_the_submitter_s_path(rmgr):

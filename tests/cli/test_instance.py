@@ -88,7 +88,7 @@ def test_restart_applies_a_good_config_and_survives_a_bad_one(rmgr):
 def test_the_printed_config_reads_back_the_same(rmgr):
     rmgr.write_config('[resources]\nmemory = "1.5G"\n[limits]\ngrace = "90s"\n')
     settings = rmgr("config", "--json").json()
-    assert settings["resources"] == {"cpus": None, "memory_bytes": 3 << 29}
+    assert (settings["resources"]["cpus"], settings["resources"]["memory_bytes"]) == (None, 3 << 29)
     rmgr.write_config(rmgr("config").out)
     assert rmgr("config", "--json").json() == settings
     assert "is valid" in rmgr("config", "check").err

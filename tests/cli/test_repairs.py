@@ -4,6 +4,7 @@ import signal
 from datetime import datetime
 from pathlib import Path
 
+import pytest
 from everyday import assert_refusal, finished_job, let_go, start_job
 from harness import kill, wait_until
 from job_probes import executors, require
@@ -59,7 +60,7 @@ def test_retry_runs_only_what_failed_and_brings_back_what_was_skipped(rmgr):
     second = rmgr.submit("--after-each", first, "--shell", "echo next{task} >> ran")
     report = rmgr.submit("--after", second, "--shell", "echo report >> ran")
     rmgr("wait", first, second, report, code=1)
-    assert_refusal(rmgr("retry", report, code=1), "retry that job")
+    assert_refusal(rmgr("retry", report, code=1), "retry that, and this one follows")
     (rmgr.work / "ran").unlink()
     (rmgr.work / "mended").touch()
     rmgr("retry", first)
@@ -187,3 +188,73 @@ def test_automatic_memory_doubles_up_to_what_fits_without_using_retries(rmgr):
     job = finished_job(rmgr, "-m", "auto", "--retries", 1, "--retry-delay", "1ms", "--shell", line)
     assert rmgr.show(job)["reason"] == "out_of_memory"
     assert ran(rmgr) == ["32", "64", "128", "160", "160"]
+
+
+@pytest.mark.parametrize("verb", ["hold", "pause"])
+def test_retry_does_not_let_go_what_was_held_when_it_was_skipped(rmgr, verb):
+    parent = rmgr.submit("--hold", "test", "-e", "mended")
+    child = rmgr.submit("--after", parent, "true")
+    rmgr(verb, child)
+    rmgr("release", parent)
+    assert rmgr.wait_for(child)["state"] == "skipped"
+    assert f"job {parent}" in rmgr("retry", child, code=1).err
+    (rmgr.work / "mended").touch()
+    rmgr("retry", parent)
+    rmgr("wait", parent)
+    assert rmgr.show(child)["state"] == "held"
+
+
+def test_tasks_that_have_run_keep_their_command_in_the_history(rmgr):
+    job = rmgr.submit("--hold", "--array", "1-2", "echo", "old", "{task}")
+    rmgr("release", f"{job}.1")
+    rmgr("wait", f"{job}.1")
+    rmgr("edit", job, "--", "echo", "new", "{task}")
+    rmgr("release", job)
+    rmgr("wait", job)
+    commands = [task["command"] for task in rmgr.show(f"{job}.1-2")]
+    assert commands == [["echo", "old", "1"], ["echo", "new", "2"]]
+
+    plain = finished_job(rmgr, "false")
+    rmgr("retry", plain, "--", "true")
+    assert [run["command"] for run in rmgr.wait_for(plain)["attempts"]] == [["false"], ["true"]]
+
+
+def test_a_task_keeps_its_own_request_after_it_has_ended(rmgr):
+    job = finished_job(rmgr, "--array", "1-2", "--mem", "64M", "false")
+    for words in ([f"{job}.1", "--mem", "300M"], [f"{job}.1"], [job, "--mem", "100M"]):
+        rmgr("retry", *words)
+        rmgr.wait_for(job)
+        assert rmgr.show(f"{job}.1")["request"]["memory_bytes"] != 64 * MIB
+    granted = [run["memory_bytes"] // MIB for run in rmgr.show(f"{job}.1")["attempts"]]
+    assert granted == [64, 300, 300, 100]
+
+
+def test_mem_auto_learns_from_earlier_runs_also_those_of_run(rmgr):
+    require(rmgr, "memory")
+    command = ("--mem", "auto", "python3", "-c", "b'a' * (int(open('n').read()) << 20)")
+
+    def next_size(**where):
+        [job] = rmgr("submit", "--dry-run", "--json", *command, **where).json()
+        return job["request"]["memory_bytes"] // MIB
+
+    first = next_size()
+    (rmgr.work / "n").write_text("1")
+    rmgr("run", *command)
+    assert (next_size(), next_size(cwd="/")) == (64, first)
+    (rmgr.work / "n").write_text("80")
+    assert "run it again" in rmgr("run", *command, code=137).err
+    assert next_size() == 128
+    rmgr("run", *command)
+
+
+def test_the_logs_of_a_huge_array_are_those_of_its_tasks_that_started(rmgr):
+    job = rmgr.submit("--hold", "--array", "1-100000000", "echo", "{task}")
+    for task in (7, 99999999):
+        rmgr("release", f"{job}.{task}")
+        rmgr("wait", f"{job}.{task}")
+    assert rmgr.logs(job) == "7\n99999999\n"
+
+
+def test_after_each_says_that_it_gives_no_columns(rmgr):
+    parent = rmgr.submit("--grid", "size=1,2", "true", "{size}")
+    assert "repeat the parent's" in rmgr("submit", "--after-each", parent, "true", "{size}").err

@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from everyday import assert_refusal, finished_job
+from everyday import GRANT_VARIABLES, assert_refusal, finished_job
 
 AWKWARD = ["a b", "", "it's", "$HOME", "*", "&&", "--name", "a,b", "[x]", "line\nbreak"]
 
@@ -56,7 +56,7 @@ def test_the_environment_is_the_submitters(rmgr):
 def test_a_clean_environment_keeps_only_the_basics(rmgr):
     lines = output_of(rmgr, "--clean-env", "--env", "A=1", "env", env={"SECRET": "x"}).split()
     names = {line.split("=")[0] for line in lines if not line.startswith("RM_")}
-    assert names == {"PATH", "HOME", "LANG", "PWD", "A"}
+    assert names == {"PATH", "HOME", "LANG", "PWD", "A", *GRANT_VARIABLES}
 
 
 def test_umask_and_soft_limits_are_inherited(rmgr):

@@ -102,14 +102,17 @@ void World::check_result(const Event& event) const {
     if (event.result->reason == Reason::lost) {
         require(may_be_lost_.contains(*event.attempt), "only a reboot loses an attempt");
     } else if (launched_.contains(*event.attempt)) {
-        require(event.result == true_results_.at(*event.attempt), "the true result is recorded");
+        Result truth = true_results_.at(*event.attempt);
+        if (event.detail == "preempted") truth.detail = event.detail;
+        require(event.result == truth, "the true result is recorded");
     } else {
         require(event.result->state == JobState::cancelled, "no result is made up");
     }
 }
 
 void World::check_outcomes() const {
-    Ledger replayed;
+    Ledger replayed{{}, policies_};
+    for (const auto& [id, node] : nodes_) replayed.describe_node(id, node.spec);
     std::map<JobId, JobState> endings;
     std::map<std::pair<JobId, Position>, JobState> task_endings;
     std::set<JobId> ended;
@@ -126,6 +129,8 @@ void World::check_outcomes() const {
         for (const Transition& transition : commit.transitions) {
             const Event& event = transition.event;
             const Rules& rules = plans_.at(event.job).rules;
+            const bool may_be_requeued = plans_.at(event.job).owner.queue == "idle" &&
+                                         policies_.queues.at("idle").preempt == Preemption::requeue;
             require(replayed.apply(event).counts == transition.counts,
                     "a job is the replay of its events");
             if (has_ended(transition.counts.state())) {
@@ -145,7 +150,7 @@ void World::check_outcomes() const {
             }
             if (transition.new_attempt) {
                 require(started.insert(*event.attempt).second, "an attempt is dispatched once");
-                require(event.attempt->number <= rules.retries + 1,
+                require(event.attempt->number <= rules.retries + 1 || may_be_requeued,
                         "a task runs again only by consent");
                 for (const Dependency& dependency : rules.dependencies) {
                     require(is_satisfied(dependency, event.tasks.front()),

@@ -16,6 +16,9 @@ World::World(std::uint64_t seed) : dice_(seed) {
                                   pick(2, 8) * gib);
         nodes_[id].spec.capacity.attempts = pick(2, 8);
     }
+    policies_.scheduler.policy = static_cast<Policy>(pick(0, 4));
+    policies_.queues["idle"] = {.preempt = static_cast<Preemption>(pick(0, 1)),
+                                .preempt_grace = 100ms};
     engine_ = Engine{load()};
 }
 
@@ -54,6 +57,11 @@ void World::submit() {
     const JobId id = ++last_id_;
     Plan plan{.request = {.cpus = dice_.one_in(3) ? pick(2, 4) : 1}};
     if (dice_.one_in(4)) plan.request.memory = pick(1, 4) * gib;
+    if (policies_.scheduler.policy != Policy::fcfs) {
+        if (dice_.one_in(2)) plan.request.time_limit = pick(1, 3) * 1s;
+        if (dice_.one_in(4)) plan.owner.queue = "idle";
+        plan.owner.user = dice_.one_in(2) ? "one" : "other";
+    }
     if (dice_.one_in(6)) plan.request.bind = Unit::core;
     if (dice_.one_in(2)) plan.numbering = Numbering::parse(dice_.one_in(2) ? "1-12" : "0-24:3");
     if (dice_.one_in(4)) plan.rules.priority = pick(-1, 1);
@@ -96,7 +104,8 @@ void World::commit(bool send) {
     Commit commit{engine_.take_transitions(), epochs_};
     engine_.schedule();
     for (Transition& transition : engine_.take_transitions()) {
-        if (transition.new_attempt) check_order(transition);
+        if (transition.new_attempt && policies_.scheduler.policy == Policy::fcfs)
+            check_order(transition);
         commit.transitions.push_back(std::move(transition));
     }
     for (const Transition& transition : commit.transitions) {
@@ -253,7 +262,7 @@ Ledger World::load() const {
             if (transition.event.attempt) attempts[*transition.event.attempt] = transition.attempt;
         }
     }
-    Ledger ledger{now_};
+    Ledger ledger{now_, policies_};
     for (const auto& [id, node] : nodes_) ledger.describe_node(id, node.spec);
     for (const auto& [id, job] : jobs) {
         if (has_ended(job.first.counts.state())) continue;

@@ -88,6 +88,7 @@ private:
 
     Dice dice_;
     Now now_;
+    Policies policies_;
     Engine engine_;
     std::map<NodeId, FakeNode> nodes_;
 

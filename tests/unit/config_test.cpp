@@ -38,6 +38,31 @@ TEST_CASE("declared cards and limits that are off read back") {
     CHECK(to_json(parse_config(to_toml(config), "")) == to_json(config));
 }
 
+TEST_CASE("queues, accounts and weights read back") {
+    const Config config = parse_config(
+        "[scheduler]\npolicy = 'Hybrid'\ndefault_queue = 'a.b'\n"
+        "[fair_share]\nweights = { 'first.last' = 2 }\n"
+        "[queues.'a.b']\npriority = -5\nmax_time = 0\nusers = ['@lab']\npreempt = 'pause'\n"
+        "preempt_signal = 'usr1'\ndiscount = 1\n[accounts.x]\nweight = 3\n",
+        "c.toml");
+    const QueueSettings& queue = config.policies.queues.at("a.b");
+    CHECK(queue.priority == -5);
+    CHECK(!queue.max_time);
+    CHECK(queue.discount == 1);
+    CHECK(to_json(parse_config(to_toml(config), "")) == to_json(config));
+}
+
+TEST_CASE("settings that contradict each other are named by their line") {
+    CHECK(complaint("[queues.q]\nmax_time = '1h'\ndefault_time = '2h'") ==
+          Mentions{"line 3: default_time is longer than max_time"});
+    CHECK(complaint("\n[scheduler]\ndefault_queue = 'q'") ==
+          Mentions{"line 3: scheduler.default_queue"});
+    CHECK(complaint("[queues.q]\ndiscount = 50") == Mentions{"from 0 to 1"});
+    CHECK(complaint("[queues]\npriority = 1") == Mentions{"[queues.NAME]"});
+    CHECK(complaint("[queues.'a b']") == Mentions{"cannot be a name"});
+    CHECK(complaint("[accounts.x]\nweight = 0") == Mentions{"from 1 to"});
+}
+
 TEST_CASE("a card that is declared wrongly is named by its line") {
     const std::string card = "[[resources.gpus]]\nid = '0'\nmake = 'amd'\n";
     CHECK(complaint(card + card) == Mentions{"line 4: two cards have the id '0'"});

@@ -1,5 +1,6 @@
 #include "core/engine.hpp"
 
+#include "core/outlook.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {
@@ -12,7 +13,7 @@ const Result brief{.exit_code = 0, .usage = {.run_time = 10ms}};
 const Result failure{.state = JobState::failed, .reason = Reason::exit, .exit_code = 1};
 
 struct OneNode {
-    Engine engine;
+    Engine engine{Ledger{{}, {.scheduler = {.policy = Policy::fcfs}}}};
 
     OneNode() {
         engine.describe_node(1, {"box", {4, 8 * gib, 100}});
@@ -42,6 +43,9 @@ struct OneNode {
     [[nodiscard]] const TaskCounts& counts(JobId id) const {
         return engine.ledger().jobs().at(id).tasks.counts;
     }
+    [[nodiscard]] std::string explain(JobId id) const {
+        return Outlook{engine}.brief(id).value_or("");
+    }
     void give_back() {
         for (const AttemptKey& key : std::vector{engine.ledger().ahead()})
             engine.attempt_returned(key);
@@ -66,8 +70,8 @@ TEST_CASE_FIXTURE(OneNode, "a small job does not pass a large one that came firs
     submit(1, {.cpus = 3});
     submit(2, {.cpus = 2});
     submit(3, {.cpus = 1});
-    CHECK(engine.explain(2) == "waits for 2 CPUs (1 free)");
-    CHECK(engine.explain(3) == "waits behind job 2");
+    CHECK(explain(2) == "waits for 2 CPUs (1 free)");
+    CHECK(explain(3) == "waits behind job 2");
     finish(1);
     CHECK(state(2) == "running");
     CHECK(state(3) == "running");
@@ -78,7 +82,7 @@ TEST_CASE_FIXTURE(OneNode, "memory is booked only when it is asked for") {
     submit(2, {});
     submit(3, {.memory = gib});
     CHECK(state(2) == "running");
-    CHECK(engine.explain(3) == "waits for 1G of memory (0B free)");
+    CHECK(explain(3) == "waits for 1G of memory (0B free)");
 }
 
 TEST_CASE_FIXTURE(OneNode, "a held job blocks nobody, and keeps its place") {
@@ -107,7 +111,7 @@ TEST_CASE_FIXTURE(OneNode, "a paused job lends its CPUs, keeps its memory and re
     engine.resume({1});
     submit(3, {.cpus = 1});
     CHECK(state(1) == "paused");
-    CHECK(engine.explain(3) == "waits for job 1 to resume");
+    CHECK(explain(3) == "waits for job 1 to resume");
     finish(2);
     CHECK(state(1) == "running");
     CHECK(state(3) == "pending");
@@ -119,7 +123,7 @@ TEST_CASE_FIXTURE(OneNode, "a cancelled job holds its CPUs until its processes a
     engine.cancel({1});
     engine.schedule();
     CHECK(state(2) == "pending");
-    CHECK(engine.explain(1) == "is being cancelled");
+    CHECK(explain(1) == "is being cancelled");
     finish(1);
     CHECK(state(2) == "running");
 }
@@ -130,7 +134,7 @@ TEST_CASE_FIXTURE(OneNode, "a job that no longer fits names the cause and steps 
     submit(3, {});
     engine.describe_node(1, {"box", {4, 8 * gib - 8 * mib, 100}});
     finish(1);
-    CHECK(engine.explain(2) == "the job needs 8G of memory, and this machine has 7.9G");
+    CHECK(explain(2) == "the job needs 8G of memory, and this machine has 7.9G");
     CHECK(state(3) == "running");
     engine.describe_node(1, {"box", {4, 8 * gib, 100}});
     engine.schedule();
@@ -171,8 +175,8 @@ TEST_CASE_FIXTURE(OneNode, "a job that waits for a licence holds up only those t
     submit(2, {.use = {{"licence", 2}}});
     submit(3, {.use = {{"licence", 1}}});
     submit(4, {});
-    CHECK(engine.explain(2) == "waits for licence");
-    CHECK(engine.explain(3) == "waits behind job 2");
+    CHECK(explain(2) == "waits for licence");
+    CHECK(explain(3) == "waits behind job 2");
     CHECK(state(4) == "running");
 }
 

@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(Box, "a count of CPUs pins nothing, yet leaves no room for too
     CHECK(share.pinned.empty());
     CHECK(share.cores == 15);
     CHECK_FALSE(pool.place({.cpus = 2, .cores = 2}));
-    CHECK(shortage(pool, {.exclusive = true}) == "waits for the whole machine");
+    CHECK(shortage(pool, {.exclusive = true}, {}) == "waits for the whole machine");
     pin({.cores = 1});
     CHECK(pool.nodes().at(1).shared_cpus().text() == "1-15,17-31");
 }
@@ -99,7 +99,8 @@ TEST_CASE_FIXTURE(Box, "what is drained is busy, not impossible") {
     CHECK(pin({.bind = Unit::socket}) == "8-15,24-31");
     CHECK(pin({.cores = 1}) == "1,17");
     CHECK(refusal({.cpus = 32}).empty());
-    CHECK(shortage(pool, {.cpus = 32}) == "waits for resources that are drained");
+    CHECK(drain_in_the_way(pool, {.cpus = 32}, {}) ==
+          "waits for resources that are drained on box");
 }
 
 TEST_CASE("cards lie near the job's CPUs and each other") {
@@ -143,6 +144,7 @@ TEST_CASE("a refusal names the largest request that could fit") {
     CHECK(box.refusal({.gpus = 3, .gpu_model = "a100"}) == Mentions{"at most --gpus a100:2"});
     CHECK(box.refusal({.gpu_memory = 41 * gib}) == Mentions{"at most --gpu-mem 40G"});
     CHECK(box.refusal({.gpu_model = "h100"}) == Mentions{"'Big A100' or 'Small T4'"});
+    CHECK(box.refusal({.gpu_model = "a10"}) == Mentions{"no GPU like 'a10'"});
     CHECK(box.refusal({.use = {{"matlab", 3}}}) == Mentions{"at most --use matlab=2"});
     CHECK(box.refusal({.use = {{"mtalab", 1}}}) == Mentions{"did you mean 'matlab'?"});
 }

@@ -38,7 +38,7 @@ public:
     JobId submit(const JobSpec& spec, const Context& context = {}) {
         const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec},
                                         store->share_context(context), JobState::pending);
-        engine.submit(id, plan_of(spec, false), false);
+        engine.submit(id, plan_of(spec, "me", false), false);
         commit();
         return id;
     }
@@ -125,7 +125,7 @@ TEST_CASE_FIXTURE(Stored, "loading gives back the ledger that was stored") {
     const Ledger loaded = store->load({now}).ledger;
     CHECK(loaded.jobs().size() == 6);
     expect_same(loaded);
-    CHECK(loaded.line().heads().begin()->first.job == 7);
+    CHECK(loaded.jobs().at(7).shape_in_line()->waiting.begin()->job == 7);
     CHECK(loaded.resuming() == engine.ledger().resuming());
     CHECK(loaded.pool().nodes().at(1).load.amounts == Amounts{2, 0, 3});
 }
@@ -236,7 +236,7 @@ TEST_CASE_FIXTURE(Stored, "one bad record does not block the others") {
     store->database().run("UPDATE jobs SET profile = 99 WHERE id = 4");
     const Snapshot snapshot = store->load({now});
     CHECK(snapshot.unreadable == std::vector<JobId>{3, 4});
-    CHECK(snapshot.ledger.line().heads().begin()->first.job == 5);
+    CHECK(snapshot.ledger.jobs().at(5).shape_in_line()->waiting.begin()->job == 5);
     store->abandon(3, now);
     CHECK(catalogue().record(3).detail == "its record was damaged");
 }

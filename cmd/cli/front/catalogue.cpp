@@ -13,7 +13,7 @@ namespace rmgr::cli {
 namespace {
 
 constexpr std::string_view reserved_names =
-    "instance launch pilot resource setup simulate token top usage web why worker "
+    "instance launch pilot setup token top web worker "
     "sacct sacctmgr salloc sbatch scancel scontrol sinfo squeue srun "
     "qacct qalter qdel qhold qrls qrsh qstat qsub "
     "condor_history condor_hold condor_q condor_release condor_rm condor_status condor_submit "

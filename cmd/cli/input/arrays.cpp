@@ -139,6 +139,12 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& r
             warnings.push_back(stays + fmt::format("did you mean {{{}}}?", printable(*meant)));
         } else if (uses_any && !is_list && looks_like_name(word)) {
             warnings.push_back(stays + "the names are " + as_placeholders(names));
+        } else if (names.empty() && looks_like_name(word) &&
+                   std::ranges::count(spec.rules.dependencies, Condition::after_each,
+                                      &Dependency::condition) > 0) {
+            warnings.push_back(stays +
+                               "--after-each gives only the tasks' numbers, so repeat the parent's "
+                               "--table or --grid");
         }
     }
     for (const auto& [column, doubt] : rows.doubts) {

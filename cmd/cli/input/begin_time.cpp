@@ -108,4 +108,10 @@ WallTime parse_begin(std::string_view text, WallTime now) {
     }
 }
 
+WallTime parse_since(std::string_view text, WallTime now) {
+    if (text.find('-') == std::string_view::npos)
+        return now - std::chrono::floor<WallTime::duration>(parse_duration(text));
+    return parse_begin(text, now);
+}
+
 }  // namespace rmgr::cli

@@ -113,6 +113,10 @@ constexpr auto settings = std::to_array<Setting>({
      [](JobOptions& job, Text text) { set_warning(job.spec.request, text); },
      "warn_signal warn_before_s"},
 
+    {"queue", 'q', "NAME", "Wait in this queue of the config",
+     [](JobOptions& job, Text text) { job.spec.queue = text; }, "queue"},
+    {"account", 0, "NAME", "Charge this account, for fair share",
+     [](JobOptions& job, Text text) { job.spec.account = text; }, "account"},
     {"priority", 0, "N", "Go before jobs with a lower one (default: 0)",
      [](JobOptions& job, Text text) {
          job.spec.rules.priority = parse_number(text, -highest_priority, highest_priority);
@@ -131,7 +135,8 @@ constexpr auto settings = std::to_array<Setting>({
     {.name = "retries", .value = "N", .help = "Run a task that fails again, up to N times",
      .set = [](JobOptions& job, Text text) {
          job.spec.rules.retries = parse_number(text, 0, most_retries);
-     }, .amends = "retries", .in_foreground = false},
+         job.spec.own_retries = true;
+     }, .amends = "retries own_retries", .in_foreground = false},
     {.name = "retry-delay", .value = "DURATION",
      .help = "Wait this long before the first retry, then twice as long (default: 1s)",
      .set = [](JobOptions& job, Text text) { job.spec.rules.retry_delay = parse_duration(text); },

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "cmd/cli/input/selection.hpp"
-#include "cmd/cli/input/signal_names.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "exec/signal_names.hpp"
 
 namespace rmgr::cli {
 namespace {

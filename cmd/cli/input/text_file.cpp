@@ -56,8 +56,9 @@ TextFile::TextFile(std::string name, std::string bytes)
     while (text_.starts_with(byte_order_mark)) text_.erase(0, byte_order_mark.size());
     unify_line_ends();
     if (const std::size_t at = text_.find('\0'); at != std::string::npos) {
-        throw error(line_at(at), "there is a NUL byte, as in UTF-16 or a binary file",
-                    "save it as UTF-8 text");
+        throw error(line_at(at),
+                    "there is a NUL byte, as in UTF-16, a binary file or the output of -print0",
+                    "save it as UTF-8 text, with one item a line");
     }
 }
 

@@ -118,8 +118,11 @@ std::vector<std::string> attempt_lines(const JobRecord& job) {
     for (const AttemptRecord& attempt : all.last(std::min(all.size(), most_attempts_shown))) {
         const Result& result = attempt.result;
         std::string line = fmt::format("{}: {}", attempt.number, name_of(result.state));
+        if (result.detail == "preempted") line = fmt::format("{}: preempted", attempt.number);
         if (result.reason) line += fmt::format(" ({})", short_reason(result));
         if (result.usage.run_time) line += " after " + duration_text(result.usage.run_time);
+        if (attempt.memory != job.limits.memory) line += ", with " + size_text(attempt.memory);
+        if (attempt.command != job.command) line += ", of " + shell_line(attempt.command);
         if (attempt.output)
             line += ", log " + log_text(job, *attempt.output, has_ended(result.state));
         lines.push_back(std::move(line));
@@ -148,6 +151,8 @@ std::string job_card(const JobRecord& job, const Screen& screen) {
     if (job.is_whole_array()) add_tasks(card, job);
     card.add("Command", command_text(job));
     if (!job.values.empty()) card.add("Values", shell_line(job.values));
+    if (job.queue != JobRecord{}.queue) card.add("Queue", printable(job.queue));
+    if (job.account) card.add("Account", printable(*job.account));
     add_files(card, job);
     add_lines(card, "Starts", rule_lines(job));
     if (job.notify) card.add("Notify", printable(*job.notify));

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cmd/cli/input/signal_names.hpp"
 #include "core/text.hpp"
+#include "exec/signal_names.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {
@@ -119,6 +119,8 @@ std::optional<std::string> failure_remedy(const JobRecord& job) {
     const Limits& limits = job.limits;
     if (job.reason == Reason::out_of_memory) {
         if (!limits.memory) return "book its memory with --mem, so that less runs beside it";
+        if (job.request.memory_auto && !job.attempts.empty() && job.attempts.back().result.streamed)
+            return "run it again, and --mem auto gives it more if there is more";
         if (job.request.memory_auto) return "that was the most that could fit, so it must use less";
         return "ask for more, such as --mem " + format_size(*limits.memory * 2);
     }

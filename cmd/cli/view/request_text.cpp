@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cmd/cli/input/signal_names.hpp"
 #include "cmd/cli/view/job_text.hpp"
 #include "core/dependency.hpp"
 #include "core/text.hpp"
+#include "exec/signal_names.hpp"
 
 namespace rmgr::cli {
 namespace {

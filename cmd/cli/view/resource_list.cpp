@@ -126,6 +126,31 @@ std::vector<Cell> holder_row(const NodeReport& node, const Tasks& tasks) {
             {join(more, ", ")}};
 }
 
+std::string reservation_table(const message::PoolReport& pool, const Screen& screen) {
+    Table table{{{"RESERVATION", Column::Kind::number},
+                 {"NODE"},
+                 {"FROM"},
+                 {"UNTIL"},
+                 {"OF"},
+                 {"FOR"},
+                 {"REASON"}},
+                screen};
+    for (const message::ReservationReport& one : pool.reservations) {
+        std::vector<std::string> parts;
+        if (one.cpus > 0) parts.push_back(counted(one.cpus, "CPU"));
+        if (one.memory > 0) parts.push_back(format_size(one.memory));
+        if (!one.gpus.empty()) parts.push_back(counted(std::ssize(one.gpus), "GPU"));
+        table.add({{std::to_string(one.id)},
+                   {printable(one.node)},
+                   {local_time(one.begin)},
+                   {local_time(one.end)},
+                   {one.whole ? "all of it" : join(parts, ", ")},
+                   {one.users.empty() ? "maintenance" : printable(join(one.users, ", "))},
+                   {printable(one.reason)}});
+    }
+    return pool.reservations.empty() ? "" : '\n' + table.render();
+}
+
 }  // namespace
 
 std::string drain_text(const Drain& drain) {
@@ -196,7 +221,8 @@ std::string resource_list(const message::PoolReport& pool, const Screen& screen)
         }
     }
     add_counted(resources, "(pool)", pool.counted, all_holders(pool));
-    return resources.render() + (holders.empty() ? "" : '\n' + holders.render());
+    return resources.render() + (holders.empty() ? "" : '\n' + holders.render()) +
+           reservation_table(pool, screen);
 }
 
 }  // namespace rmgr::cli

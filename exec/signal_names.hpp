@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace rmgr::cli {
+namespace rmgr {
 
 // `TERM`, `sigterm` or `15`.
 std::optional<int> find_signal(std::string_view text);
@@ -17,4 +17,4 @@ std::string signal_name(std::int64_t number);
 // Without `SIG`.
 std::vector<std::string_view> all_signal_names();
 
-}  // namespace rmgr::cli
+}  // namespace rmgr

@@ -1,4 +1,4 @@
-#include "cmd/cli/input/signal_names.hpp"
+#include "exec/signal_names.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "core/text.hpp"
 #include "core/units.hpp"
 
-namespace rmgr::cli {
+namespace rmgr {
 namespace {
 
 std::string without_prefix(std::string_view text) {
@@ -51,4 +51,4 @@ std::vector<std::string_view> all_signal_names() {
     return all;
 }
 
-}  // namespace rmgr::cli
+}  // namespace rmgr

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cmd/cli/command.hpp"
+#include "cmd/wire/scheduling_messages.hpp"
+
+namespace rmgr::cli {
+
+// From the options of `resource reserve`, and the nodes that follow that word.
+message::Reserve reservation_of(const Arguments& arguments);
+
+}  // namespace rmgr::cli

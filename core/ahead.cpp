@@ -1,0 +1,111 @@
+// What is handed to a worker ahead of time.
+//
+// A sync and a round trip for each task would cost more than a short task does. So when the first
+// in line has the shape of attempts that are running, and the last of those was brief, the next few
+// tasks are dispatched in one commit to take over those slots. They keep their place in line: they
+// start on any slot that comes free, and are recalled when something else should go first.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/engine.hpp"
+#include "core/matching.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+// After a power cut every task that was ahead is lost, so there are few, and only for a moment.
+constexpr Duration work_ahead = 50ms;
+constexpr Duration longest_wait = 1min;  // far beyond that after which a worker returns them
+constexpr std::int64_t most_ahead_of_a_slot = 32;
+constexpr std::int64_t most_ahead = 512;
+
+}  // namespace
+
+std::string slot_of(const Allocation& allocation) {
+    const Share& share = allocation.front();
+    if (allocation.size() > 1 || !share.pinned.empty() || !share.gpus.empty()) return {};
+    std::string slot = fmt::format("{} {}", share.cpus, share.memory);
+    for (const auto& [name, count] : share.use) slot += fmt::format(" {}={}", name, count);
+    return slot;
+}
+
+void Engine::recall() {
+    std::set<NodeId> told;
+    for (const AttemptKey& key : std::vector{ledger_.ahead()}) {
+        const Attempt& attempt = ledger_.attempts().at(key);
+        if (attempt.returning) continue;
+        if (told.insert(attempt.allocation.front().node).second)
+            order({.kind = Order::Kind::recall, .key = key});
+        emit_for(key, {.kind = EventKind::recalling});
+    }
+}
+
+// Gives free slots to the tasks that are ahead. False if they had to be recalled.
+bool Engine::promote(Walk& walk) {
+    if (ledger_.ahead().empty()) return true;
+    const AttemptKey last = ledger_.ahead().back();
+    Shape* const own = ledger_.shape_of(last);
+    if (walk.peek() && (own == nullptr || walk.precedes(last.job, *own))) {
+        recall();
+        return false;
+    }
+    while (!ledger_.ahead().empty()) {
+        const AttemptKey key = ledger_.ahead().front();
+        const Allocation allocation = ledger_.attempts().at(key).allocation;
+        const Shape* shape = ledger_.shape_of(key);
+        if (shape == nullptr || !ledger_.pool().place_on(allocation.front().node, shape->request) ||
+            broken_cap(shape->lane->queue->settings, shape->holding, shape->lane->queue->held,
+                       *shape->lane->held_by_user)) {
+            break;
+        }
+        emit_for(key, {.kind = EventKind::started, .allocation = allocation});
+        order({.kind = Order::Kind::launch, .key = key});
+    }
+    return true;
+}
+
+// True if it handed any over.
+bool Engine::hand_ahead(Shape& shape, Walk& walk) {
+    const Request& request = shape.request;
+    const Lane& lane = *shape.lane;
+    // Tasks that are ahead have left the line, and nothing would be preempted for them.
+    if (!shape.last_run || *shape.last_run > work_ahead || request.pins() || request.gpus > 0 ||
+        (ledger_.preemptible_count() > 0 && !lane.is_preemptible())) {
+        return false;
+    }
+    const std::size_t before = ledger_.ahead().size();
+    const Duration last_end = ledger_.now().steady + longest_stay(ledger_, request) + longest_wait;
+    const std::int64_t depth =
+        std::min(work_ahead / std::max(*shape.last_run, Duration{1}), most_ahead_of_a_slot);
+    std::map<NodeId, std::int64_t> waiting;
+    for (const AttemptKey& key : ledger_.ahead())
+        ++waiting[ledger_.attempts().at(key).allocation.front().node];
+
+    for (const auto& [id, running] : shape.running) {
+        const Node& node = ledger_.pool().nodes().at(id);
+        // A node that is overbooked, by a drain or by shrinking, must get its slots back.
+        if (!node.online || node.load.amounts.cpus > node.usable_cpus() ||
+            node.load.amounts.memory > node.spec.capacity.memory ||
+            !ledger_.pool().may_use(node, request, lane.queue->settings.nodes) ||
+            reservation_against(ledger_, id, lane.owner.user, last_end)) {
+            continue;
+        }
+        const std::int64_t wanted = std::min(running * depth, most_ahead);
+        // Topping up only when half have gone makes one sync serve many.
+        if (waiting[id] > wanted / 2) continue;
+        auto share = match(emptied(node, false), request);
+        if (share) share->node = id;
+        for (std::int64_t count = waiting[id]; share && count < wanted; ++count) {
+            const auto turn = walk.peek();
+            if (!turn || turn->shape != &shape || ledger_.jobs().at(turn->rank.job).is_attached())
+                return ledger_.ahead().size() > before;
+            walk.started(start_next(shape, *share, true).job);
+        }
+    }
+    return ledger_.ahead().size() > before;
+}
+
+}  // namespace rmgr
