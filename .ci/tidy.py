@@ -14,8 +14,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rmgr-tidy"
+# From version 22 it passes over system headers, in a third of the time.
 # The compiler's own warnings are g++'s to judge.
-TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w"]
+TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-w"]
 
 
 def fingerprint(entry: dict[str, str], settings: bytes) -> str:

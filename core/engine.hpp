@@ -116,6 +116,7 @@ private:
     void learn_memory(const AttemptKey& key, const Result& result);
 
     bool resume_attempts();
+    void make_way_to_resume(const AttemptKey& key);
     void resume_on_idle_cpus(Planner& planner);
     bool serve(Walk& walk, Planner& planner);
     AttemptKey start_next(Shape& shape, Share share, bool ahead);

@@ -41,6 +41,7 @@ struct Blocker {
     Bytes memory = 0;
     std::int64_t gpus = 0;
     std::optional<WallTime> ends_by;
+    bool preemptible = false;
 
     static void fields(auto& self, auto& visit) {
         visit("id", self.job);
@@ -50,6 +51,7 @@ struct Blocker {
         visit("memory_bytes", self.memory);
         visit("gpus", self.gpus);
         visit("ends_by", self.ends_by);
+        visit("preemptible", self.preemptible);
     }
 };
 
@@ -75,9 +77,11 @@ struct Explanation {
     std::optional<WallTime> promised_start;
     std::vector<Blocker> blockers;
     std::vector<Remedy> remedies;
+    std::optional<TaskId> task;
 
     static void fields(auto& self, auto& visit) {
         visit("id", self.id);
+        visit("task", self.task);
         visit("state", self.state);
         visit("cause", self.cause);
         visit("detail", self.detail);

@@ -84,7 +84,7 @@ Transition Ledger::apply(Event event) {
                           .in_array = job.is_array(),
                           .had_notes = had_notes};
     transition.new_attempt = key && !was_dispatched;
-    transition.durable = !event.result && !(event.kind == EventKind::started && was_dispatched);
+    transition.durable = !event.result && (event.kind != EventKind::started || !was_dispatched);
     if (key && attempts_.contains(*key)) transition.attempt = attempts_.at(*key);
     transition.event = std::move(event);
 
@@ -156,7 +156,8 @@ void Ledger::remove_attempt(const AttemptKey& key, const std::optional<Result>& 
 
 void Ledger::apply_to_attempt(const Event& event, const AttemptKey& key, Job& job) {
     if (event.kind == EventKind::started || event.kind == EventKind::dispatched) {
-        return begin_attempt(event, key, job);
+        begin_attempt(event, key, job);
+        return;
     }
     Attempt& attempt = attempts_.at(key);
     --job.tasks.counts[attempt.state()];
@@ -165,7 +166,8 @@ void Ledger::apply_to_attempt(const Event& event, const AttemptKey& key, Job& jo
         if (Shape* shape = shape_of(key); shape && !event.result && !attempt.returning)
             shape->last_run.reset();
         remove_attempt(key, event.result);
-        return put_in(job.tasks, event.tasks, event.outcome().value_or(JobState::pending));
+        put_in(job.tasks, event.tasks, event.outcome().value_or(JobState::pending));
+        return;
     }
     occupy(key, -1);
     change_attempt(event, key, job);

@@ -11,7 +11,8 @@ std::int64_t count_in(const Counts& counts, const std::string& name) {
 
 void add_counts(Counts& counts, const Counts& more, std::int64_t sign) {
     for (const auto& [name, count] : more) {
-        if ((counts[name] += sign * count) == 0) counts.erase(name);
+        counts[name] += sign * count;
+        if (counts[name] == 0) counts.erase(name);
     }
 }
 
@@ -34,7 +35,8 @@ void Load::add(const Share& share, std::int64_t sign) {
         GpuLoad& gpu = gpus[id];
         gpu.whole = !share.gpu_memory;
         gpu.memory += sign * share.gpu_memory.value_or(0);
-        if ((gpu.holders += sign) == 0) gpus.erase(id);
+        gpu.holders += sign;
+        if (gpu.holders == 0) gpus.erase(id);
     }
 }
 

@@ -67,7 +67,8 @@ std::vector<Numbering::Run> Numbering::untangled(const std::vector<Run>& runs) {
             numbers.add(run.first, run.last);
             continue;
         }
-        if ((spelt_out += size_of(run)) > most_tangled_tasks) {
+        spelt_out += size_of(run);
+        if (spelt_out > most_tangled_tasks) {
             throw Error{ErrorKind::usage, "the stepped ranges of this array overlap",
                         fmt::format("keep them apart, or below {} tasks", most_tangled_tasks)};
         }

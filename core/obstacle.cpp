@@ -126,11 +126,12 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
     if (most == wanted) return std::nullopt;
     const std::string option =
         request.cores ? "--cores " : fmt::format("--bind {}:", name_of(unit));
+    const char* smaller = request.within
+                              ? "bind a smaller unit, or give a larger one to --within"
+                              : "ask for a smaller unit; 'rmgr resource tree' shows them";
     return Obstacle{fmt::format("the job needs {}, and {} has {} to give", units(wanted, unit),
                                 holder(request), most),
-                    most > 0         ? fmt::format("ask for at most {}{}", option, most)
-                    : request.within ? "bind a smaller unit, or give a larger one to --within"
-                                     : "ask for a smaller unit; 'rmgr resource tree' shows them"};
+                    most > 0 ? fmt::format("ask for at most {}{}", option, most) : smaller};
 }
 
 std::optional<Obstacle> cpu_obstacle(const Pool& pool, const Request& request) {

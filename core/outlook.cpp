@@ -84,7 +84,7 @@ Outlook::Finding Outlook::parked(const Shape& shape) const {
 }
 
 Outlook::Finding Outlook::judge(const Shape& shape, const std::optional<Bar>& bar,
-                                const Planner& planner) const {
+                                Planner& planner) const {
     const Lane& lane = *shape.lane;
     const Pool& pool = ledger_->pool();
     if (bar && bar->cap)
@@ -94,18 +94,26 @@ Outlook::Finding Outlook::judge(const Shape& shape, const std::optional<Bar>& ba
                 bar->cap};
     if (bar) return {Cause::order, behind(bar->behind.value()), bar->behind};
     const Among nodes = lane.queue->settings.nodes;
-    const auto room = pool.place(shape.request, nodes);
-    if (!room) return {Cause::resources, shortage(pool, shape.request, nodes)};
-
-    const NodeId node = room->front().node;
     const Duration now = ledger_->now().steady;
     const Duration length = longest_stay(*ledger_, shape.request);
-    const Reservation* reservation =
-        reservation_against(*ledger_, node, lane.owner.user, now + length);
-    if (reservation != nullptr &&
-        !Timeline{*ledger_, Timeline::View::worst}.fit(node, shape, now, length))
-        return {Cause::reservation, reservation_text(*reservation, ledger_->now().wall)};
-    if (const auto first = planner.first_promised()) return {Cause::order, behind(*first), first};
+    if (reservation_against(*ledger_, {}, lane.owner.user, now + length) != nullptr) {
+        const auto booking = Timeline{*ledger_, Timeline::View::worst}.earliest(shape, now, length);
+        for (const Reservation& reservation : ledger_->reservations()) {
+            if (booking && booking->begin == ledger_->now().steady_at(reservation.end))
+                return {Cause::reservation, reservation_text(reservation, ledger_->now().wall)};
+        }
+    }
+    if (!ledger_->warned().empty() && planner.could_preempt(shape))
+        return {Cause::preemption, "waits for preemptible jobs to make way"};
+    if (!pool.place(shape.request, nodes))
+        return {Cause::resources, shortage(pool, shape.request, nodes)};
+    if (const auto first = planner.first_promised()) {
+        const bool too_late = !shape.request.time_limit && planner.is_overdue();
+        return {Cause::order,
+                behind(*first) +
+                    (too_late ? ", which may no longer be passed without a time limit" : ""),
+                first};
+    }
     return {Cause::starting, "is about to start"};
 }
 
@@ -119,11 +127,10 @@ void Outlook::survey() {
         if (!first_in_line_) first_in_line_ = turn->rank.job;
         const Shape& shape = *turn->shape;
         const auto bar = planner.pass_over(walk, *turn);
+        if (!bar) planner.begin_turn(*turn);
         if (!findings_->contains(&shape)) findings_->emplace(&shape, judge(shape, bar, planner));
         if (bar && bar->whole_lane) closed_lanes_.emplace(shape.lane, judge(shape, bar, planner));
-        if (bar) continue;
-        planner.begin_turn(*turn);
-        planner.defer(walk, *turn);
+        if (!bar) planner.defer(walk, *turn);
     }
     promises_ = planner.take_promises(false);
 }
@@ -168,8 +175,7 @@ void Outlook::forecast(std::int64_t tasks, std::optional<JobId> until) {
             walk.skip_job();
             continue;
         }
-        Demand demand = *turn->shape;
-        demand.kin = ledger_->jobs().at(id).kin();
+        const Demand demand{turn->shape->lane, turn->shape->request, ledger_->jobs().at(id).kin()};
         const Duration length = std::max(
             ledger_->prediction_for(demand).value_or(longest_stay(*ledger_, demand.request)),
             Duration{1});
@@ -193,6 +199,7 @@ std::optional<std::string> Outlook::brief(JobId id) {
     const Job* job = ledger_->find(id);
     auto finding = job != nullptr ? find(id, *job) : std::nullopt;
     if (!finding) return std::nullopt;
+    if (ledger_->first_to_resume()) return std::move(finding->text);
     if (finding->cause != Cause::order && finding->cause != Cause::resources)
         return std::move(finding->text);
     if (!forecasts_) forecast(tasks_forecast_in_a_listing, {});
@@ -203,6 +210,36 @@ std::optional<std::string> Outlook::brief(JobId id) {
     if (wait < std::chrono::seconds{1}) return std::move(finding->text);
     return fmt::format("{}; starts in about {}", finding->text,
                        format_duration(std::chrono::round<std::chrono::seconds>(wait)));
+}
+
+std::vector<std::pair<NodeId, const Stay*>> Outlook::stays_in_the_way(
+    const Shape& shape, const Finding& finding) const {
+    const Pool& pool = ledger_->pool();
+    const auto& cap = finding.cap;
+    const bool lacks_room = (finding.cause == Cause::resources || finding.cause == Cause::order ||
+                             finding.cause == Cause::preemption) &&
+                            !shape.waiting.empty() && !pool.place(shape.request);
+    const auto extra = cap && cap->kind == CapKind::gpus ? std::optional{std::string{any_gpu}}
+                                                         : pool.lacking_extra(shape.request);
+    const auto under_cap = [&](const Lane& lane) {
+        return cap->per_user ? lane.held_by_user == shape.lane->held_by_user
+                             : lane.queue == shape.lane->queue;
+    };
+    std::vector<std::pair<NodeId, const Stay*>> found;
+    for (const auto& [id, node] : pool.nodes()) {
+        if (!cap &&
+            (!lacks_room || !pool.may_use(node, shape.request, shape.lane->queue->settings.nodes)))
+            continue;
+        for (const Stay& stay : ledger_->stays_on(id)) {
+            const Attempt& attempt = ledger_->attempts().at(stay.key);
+            Share share = *std::ranges::find(attempt.allocation, id, &Share::node);
+            if (attempt.paused && !cap) share.cpus = 0;
+            if ((!cap || under_cap(ledger_->jobs().at(stay.key.job).lane())) &&
+                is_in_the_way(share, shape.request, extra))
+                found.emplace_back(id, &stay);
+        }
+    }
+    return found;
 }
 
 std::vector<Blocker> Outlook::blockers_of(const Job& job, const Finding& finding) const {
@@ -217,36 +254,16 @@ std::vector<Blocker> Outlook::blockers_of(const Job& job, const Finding& finding
     }
     if (finding.behind) add(*finding.behind);
 
-    const Shape& shape = *job.shape_in_line();
-    const Pool& pool = ledger_->pool();
-    const bool lacks_room = finding.cause == Cause::resources ||
-                            (finding.cause == Cause::order && !pool.place(shape.request));
-    const auto extra = finding.cap && finding.cap->kind == CapKind::gpus
-                           ? std::optional{std::string{any_gpu}}
-                           : pool.lacking_extra(shape.request);
-    for (const auto& [id, node] : pool.nodes()) {
-        if (!finding.cap &&
-            (!lacks_room || !pool.may_use(node, shape.request, shape.lane->queue->settings.nodes)))
-            continue;
-        for (const Stay& stay : ledger_->stays_on(id)) {
-            const Lane& lane = ledger_->jobs().at(stay.key.job).lane();
-            const Attempt& attempt = ledger_->attempts().at(stay.key);
-            Share share = *std::ranges::find(attempt.allocation, id, &Share::node);
-            if (attempt.paused && !finding.cap) share.cpus = 0;
-            const bool counts = !finding.cap || (finding.cap->per_user
-                                                     ? lane.held_by_user == shape.lane->held_by_user
-                                                     : lane.queue == shape.lane->queue);
-            if (!counts || !is_in_the_way(share, shape.request, extra) ||
-                found.size() >= most_blockers)
-                continue;
-            Blocker& blocker = add(stay.key.job);
-            blocker.cpus += share.cpus;
-            blocker.memory += share.memory;
-            blocker.gpus += std::ssize(share.gpus);
-            const bool ends =
-                !attempt.paused && stay.end < ledger_->now().steady + longest_duration;
-            blocker.ends_by = ends ? std::optional{ledger_->now().wall_at(stay.end)} : std::nullopt;
-        }
+    for (const auto& [node, stay] : stays_in_the_way(*job.shape_in_line(), finding)) {
+        if (found.size() >= most_blockers) break;
+        const Attempt& attempt = ledger_->attempts().at(stay->key);
+        Blocker& blocker = add(stay->key.job);
+        blocker.cpus += attempt.paused && !finding.cap ? 0 : stay->cpus;
+        blocker.memory += stay->memory;
+        blocker.gpus += std::ssize(std::ranges::find(attempt.allocation, node, &Share::node)->gpus);
+        const bool ends = !attempt.paused && stay->end < ledger_->now().steady + longest_duration;
+        blocker.ends_by = ends ? std::optional{ledger_->now().wall_at(stay->end)} : std::nullopt;
+        blocker.preemptible = ledger_->jobs().at(stay->key.job).lane().is_preemptible();
     }
     std::vector<Blocker> blockers;
     blockers.reserve(found.size());
@@ -271,7 +288,7 @@ Explanation Outlook::explain(JobId id) {
     if (finding->cause == Cause::begin) answer.estimated_start = job.rules().begin;
     if (finding->cause == Cause::retry)
         answer.estimated_start = job.note_at(job.backing_off().front()).due;
-    if (!ledger_->next_task(job) || job.is_parked()) return answer;
+    if (!ledger_->next_task(job) || job.is_parked() || ledger_->first_to_resume()) return answer;
 
     forecast(tasks_forecast_for_one, id);
     if (const auto own = forecasts_->find(id); own != forecasts_->end()) {
@@ -284,6 +301,8 @@ Explanation Outlook::explain(JobId id) {
     const auto promised = promised_start(*ledger_, promises_, id);
     if (promised && *promised < now.steady + open_ended / 2 && !job.lane().is_adaptive())
         answer.promised_start = now.wall_at(*promised);
+    if (answer.estimated_start)
+        answer.estimated_start = sooner(answer.estimated_start, answer.promised_start);
     return answer;
 }
 

@@ -38,9 +38,11 @@ private:
     [[nodiscard]] std::optional<Finding> out_of_line(JobId id, const Job& job) const;
     [[nodiscard]] Finding parked(const Shape& shape) const;
     [[nodiscard]] Finding judge(const Shape& shape, const std::optional<Bar>& bar,
-                                const Planner& planner) const;
+                                Planner& planner) const;
     void survey();
     void forecast(std::int64_t tasks, std::optional<JobId> until);
+    [[nodiscard]] std::vector<std::pair<NodeId, const Stay*>> stays_in_the_way(
+        const Shape& shape, const Finding& finding) const;
     [[nodiscard]] std::vector<Blocker> blockers_of(const Job& job, const Finding& finding) const;
     [[nodiscard]] std::vector<Remedy> remedies_for(JobId id, const Finding& finding) const;
 

@@ -152,7 +152,7 @@ bool PinSearch::choose(std::size_t scope, Share& share) const {
         }
     }
     std::ranges::sort(cores);
-    share.cores = std::unique(cores.begin(), cores.end()) - cores.begin();
+    share.cores = std::ranges::unique(cores).begin() - cores.begin();
     share.cpus = share.pinned.size();
     if (share.cpus > node_->free_cpus()) return false;
     assign_memory(*home, units, share);

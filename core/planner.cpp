@@ -36,16 +36,28 @@ Planner::Planner(const Ledger& ledger, std::vector<Promise> earlier)
         if (promise.booking.begin < ledger.now().steady || shape.parked || shape.waiting.empty())
             continue;
         with_promises_.book(promise.booking);
+        const Duration since = ledger.jobs().at(shape.waiting.begin()->job).waiting_since();
+        if (ledger.now().steady - since >= ledger.policies().scheduler.pass_grace)
+            earlier_overdue_ = true;
         earlier_[&shape].push_back(std::move(promise));
     }
 }
 
-// What is promised counts too, so that backfill cannot use up the cap of a promised job.
-Holding Planner::with_promised(const Holding& held) const {
+Holding Planner::with_promised(const Holding& held, Duration until) const {
     Holding sum = held;
-    if (const auto more = promised_holdings_.find(&held); more != promised_holdings_.end())
-        sum.add(more->second);
+    const auto promised = promised_holdings_.find(&held);
+    if (promised == promised_holdings_.end()) return sum;
+    for (const auto& [begin, holding] : promised->second) {
+        if (begin < until) sum.add(holding);
+    }
     return sum;
+}
+
+// What is promised before `until` counts too, so that backfill cannot use up a promised job's cap.
+std::optional<Cap> Planner::cap_on(const Demand& demand, Duration until) const {
+    const Lane& lane = *demand.lane;
+    return broken_cap(lane.queue->settings, demand.holding, with_promised(lane.queue->held, until),
+                      with_promised(*lane.held_by_user, until));
 }
 
 std::optional<Bar> Planner::bar(const Demand& demand) const {
@@ -57,8 +69,8 @@ std::optional<Bar> Planner::bar(const Demand& demand) const {
             return Bar{.behind = job, .whole_lane = extra.empty()};
         }
     }
-    const auto cap = broken_cap(lane.queue->settings, demand.holding,
-                                with_promised(lane.queue->held), with_promised(*lane.held_by_user));
+    const Duration stay = std::min(longest_stay(*ledger_, demand.request), open_ended / 2);
+    const auto cap = cap_on(demand, ledger_->now().steady + stay);
     for (const auto& [capped, job] : held_back_) {
         const auto [holding, kind] = capped;
         if ((holding == &lane.queue->held || holding == lane.held_by_user) &&
@@ -91,23 +103,50 @@ Planner::Wait Planner::wait_of(const Demand& demand) const {
     const Request& request = demand.request;
     const Queue* queue = demand.lane->queue;
     if (reservation_against(*ledger_, {}, demand.lane->owner.user,
-                            ledger_->now().steady + longest_stay(*ledger_, request))) {
+                            ledger_->now().steady + longest_stay(*ledger_, request)) != nullptr) {
         return {queue, std::string{a_reservation}};
     }
     if (!request.use.empty()) return {queue, request.use.begin()->first};
     return {queue, request.gpus > 0 ? std::string{any_gpu} : ""};
 }
 
-bool Planner::may_promise(const Demand& demand) const {
-    if (demand.lane->is_preemptible() || failed_searches_ >= most_failed_searches) return false;
-    const auto given = promised_.find(wait_of(demand));
-    return given == promised_.end() || given->second < demand.lane->queue->reservations;
+bool Planner::may_promise(const Turn& turn) const {
+    const Lane& lane = *turn.shape->lane;
+    if (lane.is_preemptible() || failed_searches_ >= most_failed_searches) return false;
+    if (own_earlier_) return true;
+    const auto given = promised_.find(wait_of(*turn.shape));
+    // One who stays above their share through backfill would never have their wide job come first.
+    return (given == promised_.end() || given->second < lane.queue->reservations ||
+            (!lane.is_adaptive() && !promised_lanes_.contains(&lane) &&
+             waited(turn) >= ledger_->policies().scheduler.ageing)) &&
+           !cap_on(*turn.shape, Duration::max());
 }
 
-void Planner::drop_earlier() {
-    for (const auto& [shape, promises] : std::exchange(earlier_, {})) {
-        for (const Promise& promise : promises) with_promises_.unbook(promise.booking);
+// All of them, or those that yield to this turn. If they yielded to fair share too, whose order
+// keeps changing, a wide job could lose its promise again and again.
+void Planner::drop_earlier(const Turn* for_turn) {
+    const auto tier = [](const Shape& shape, Rank rank) {
+        return std::pair{shape.lane->queue->settings.priority, rank.priority};
+    };
+    const auto yields = [&](const Shape& shape) {
+        if (for_turn == nullptr || shape.waiting.empty()) return true;
+        const Policy policy = for_turn->shape->lane->queue->policy;
+        return policy == Policy::fcfs || policy == Policy::adaptive ||
+               tier(shape, *shape.waiting.begin()) < tier(*for_turn->shape, for_turn->rank);
+    };
+    std::erase_if(earlier_, [&](const auto& entry) {
+        if (!yields(*entry.first)) return false;
+        for (const Promise& promise : entry.second) with_promises_.unbook(promise.booking);
+        return true;
+    });
+}
+
+std::optional<JobId> Planner::first_promised() const {
+    std::optional<JobId> first;
+    for (const auto& [shape, promises] : earlier_) {
+        if (!shape->waiting.empty()) first = sooner(first, {shape->waiting.begin()->job});
     }
+    return first_promised_ ? first_promised_ : first;
 }
 
 void Planner::begin_turn(const Turn& turn) {
@@ -115,7 +154,7 @@ void Planner::begin_turn(const Turn& turn) {
     if (earlier_.empty()) return;
     const auto own = earlier_.find(turn.shape);
     if (own == earlier_.end()) {
-        if (may_promise(*turn.shape)) drop_earlier();
+        if (may_promise(turn)) drop_earlier(&turn);
         return;
     }
     own_earlier_ = std::move(own->second.front());
@@ -177,10 +216,11 @@ std::optional<Share> Planner::place_on(NodeId node, const Demand& demand,
                reservation.begin <= ledger_->now().wall;
     };
     const bool passes =
-        !length && (!overdue_ || std::ranges::any_of(ledger_->reservations(), is_their_time));
+        !length && (!is_overdue() || std::ranges::any_of(ledger_->reservations(), is_their_time));
     if (!length && !passes && overdue_nodes_.contains(node)) return std::nullopt;
 
-    const bool reserved = reservation_against(*ledger_, node, lane.owner.user, now + longest);
+    const bool reserved =
+        reservation_against(*ledger_, node, lane.owner.user, now + longest) != nullptr;
     const bool promised = !passes && (with_promises_.has_bookings(node) || !request.use.empty());
     if (!reserved && !promised)
         return ledger_->pool().place_on(node, request, lane.queue->settings.nodes);
@@ -297,8 +337,13 @@ bool Planner::make_way(Booking& booking, const Demand& demand, std::vector<Evict
 // What a promise means for those who would pass it.
 void Planner::weigh(const Turn& turn, const Booking& booking) {
     const Lane& lane = *turn.shape->lane;
-    promised_holdings_[&lane.queue->held].add(turn.shape->holding);
-    promised_holdings_[lane.held_by_user].add(turn.shape->holding);
+    promised_lanes_.insert(&lane);
+    for (const Holding* held : {&lane.queue->held, lane.held_by_user}) {
+        const Caps& caps =
+            held == lane.held_by_user ? lane.queue->settings.user_caps : lane.queue->settings.caps;
+        if (caps.cpus || caps.gpus || caps.running)
+            promised_holdings_[held].emplace_back(booking.begin, turn.shape->holding);
+    }
     // Were every aged job firm at once, a backlog would end all backfill by prediction, and grow.
     const bool out_of_patience = turn.aged && ledger_->now().steady - lane.queue->front_since >=
                                                   ledger_->policies().scheduler.ageing / 4;
@@ -317,9 +362,9 @@ void Planner::weigh(const Turn& turn, const Booking& booking) {
 std::vector<Eviction> Planner::defer(Walk& walk, const Turn& turn) {
     std::vector<Eviction> evictions;
     Shape& shape = *turn.shape;
-    auto booking = may_promise(shape) ? earliest(turn) : std::nullopt;
+    auto booking = may_promise(turn) ? earliest(turn) : std::nullopt;
     if (!booking) {
-        if (may_promise(shape)) ++failed_searches_;
+        if (may_promise(turn)) ++failed_searches_;
         close_behind(turn);
         walk.skip_shape();
         return evictions;
@@ -335,6 +380,16 @@ std::vector<Eviction> Planner::defer(Walk& walk, const Turn& turn) {
     walk.planned(booking->end - booking->begin);
     promises_.push_back({shape.shared_from_this(), std::move(*booking)});
     return evictions;
+}
+
+bool Planner::could_preempt(const Demand& demand) {
+    if (ledger_->preemptible_count() == 0 || demand.lane->is_preemptible()) return false;
+    const auto booking = with_promises_.earliest(demand, ledger_->now().steady,
+                                                 longest_stay(*ledger_, demand.request));
+    return booking && std::ranges::any_of(with_promises_.tenants_on(booking->share.node),
+                                          [&](const Tenant& tenant) {
+                                              return booking->begin == tenant.overstay.begin;
+                                          });
 }
 
 bool Planner::has_idle_room(const AttemptKey& key) {

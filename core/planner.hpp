@@ -40,7 +40,7 @@ struct Eviction {
 
 class Planner {
 public:
-    // The promises of the last pass stand until a task without one comes before them.
+    // The promises of the last pass stand against all but a higher priority.
     Planner(const Ledger& ledger, std::vector<Promise> earlier);
 
     [[nodiscard]] std::optional<Bar> bar(const Demand& demand) const;
@@ -60,8 +60,16 @@ public:
     bool has_idle_room(const AttemptKey& key);
     // False if no task could start now, whatever its turn.
     [[nodiscard]] bool has_room() const;
-    // The first job that was promised a start.
-    [[nodiscard]] std::optional<JobId> first_promised() const { return first_promised_; }
+    // Whether it could start as soon as preemptible jobs have made way.
+    bool could_preempt(const Demand& demand);
+    // Earlier promises that no turn has claimed, and that may have kept a task from starting.
+    [[nodiscard]] bool has_unclaimed() const { return !earlier_.empty(); }
+    // Whether a job with no time limit has to keep out of the way.
+    [[nodiscard]] bool is_overdue() const {
+        return overdue_ || (earlier_overdue_ && has_unclaimed());
+    }
+    // The first job that holds a promise.
+    [[nodiscard]] std::optional<JobId> first_promised() const;
     // With `cut_short`, earlier promises that the pass did not come to are kept.
     std::vector<Promise> take_promises(bool cut_short);
 
@@ -76,9 +84,10 @@ private:
     };
 
     [[nodiscard]] Wait wait_of(const Demand& demand) const;
-    [[nodiscard]] bool may_promise(const Demand& demand) const;
+    [[nodiscard]] bool may_promise(const Turn& turn) const;
     [[nodiscard]] std::optional<Duration> length_of(const Demand& demand) const;
-    [[nodiscard]] Holding with_promised(const Holding& held) const;
+    [[nodiscard]] Holding with_promised(const Holding& held, Duration until) const;
+    [[nodiscard]] std::optional<Cap> cap_on(const Demand& demand, Duration until) const;
     [[nodiscard]] Opening opening_of(NodeId id) const;
     std::vector<Opening>& openings();
     std::optional<Share> place_on(NodeId node, const Demand& demand,
@@ -87,7 +96,7 @@ private:
     bool make_way(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
     void close_behind(const Turn& turn);
     void weigh(const Turn& turn, const Booking& booking);
-    void drop_earlier();
+    void drop_earlier(const Turn* for_turn = nullptr);
     [[nodiscard]] Duration waited(const Turn& turn) const;
 
     const Ledger* ledger_;
@@ -101,7 +110,9 @@ private:
     std::optional<JobId> first_promised_;
     std::unordered_map<const Shape*, Duration> last_start_;
     std::map<Wait, std::int64_t> promised_;
-    std::unordered_map<const Holding*, Holding> promised_holdings_;
+    std::unordered_map<const Holding*, std::vector<std::pair<Duration, Holding>>>
+        promised_holdings_;
+    std::set<const Lane*> promised_lanes_;
     std::int64_t failed_searches_ = 0;
     std::set<AttemptKey> evicted_;
 
@@ -110,6 +121,7 @@ private:
     std::unordered_map<const Lane*, std::int64_t> passed_over_;
     bool firm_ = false;     // a promise has been made that no prediction may put at risk
     bool overdue_ = false;  // a promised job has waited out the grace
+    bool earlier_overdue_ = false;
     std::set<NodeId> overdue_nodes_;
 };
 

@@ -75,6 +75,10 @@ struct QueueSettings {
     Duration preempt_grace = std::chrono::seconds{30};
     double discount = 0.5;  // of a preemptible queue's charge
 
+    [[nodiscard]] std::optional<Duration> time_for(std::optional<Duration> asked) const {
+        if (asked) return asked;
+        return default_time ? default_time : max_time;
+    }
     [[nodiscard]] std::optional<Fault> fault() const;
     static void fields(auto& self, auto& visit) {
         visit("priority", self.priority);

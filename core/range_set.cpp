@@ -79,7 +79,10 @@ void RangeSet::add(std::int64_t first, std::int64_t last) {
 }
 
 void RangeSet::add(const RangeSet& other) {
-    if (other.ranges_.size() == 1) return add(other.front(), other.ranges_.front().last);
+    if (other.ranges_.size() == 1) {
+        add(other.front(), other.ranges_.front().last);
+        return;
+    }
     std::vector<Range> sorted;
     std::ranges::merge(ranges_, other.ranges_, std::back_inserter(sorted), {}, &Range::first,
                        &Range::first);

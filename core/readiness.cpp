@@ -38,11 +38,11 @@ std::optional<Position> Ledger::next_task(const Job& job) const {
     if (job.begun() >= rules.max_running.value_or(most_tasks)) return std::nullopt;
     std::vector<JobId> followed;
     // From the back, because the latest parent tends to end last.
-    for (auto dependency = rules.dependencies.rbegin(); dependency != rules.dependencies.rend();
-         ++dependency) {
-        if (!waits_for(*dependency)) continue;
-        if (dependency->condition != Condition::after_each) return std::nullopt;
-        followed.push_back(dependency->job);
+    for (std::size_t place = rules.dependencies.size(); place > 0; --place) {
+        const Dependency& dependency = rules.dependencies[place - 1];
+        if (!waits_for(dependency)) continue;
+        if (dependency.condition != Condition::after_each) return std::nullopt;
+        followed.push_back(dependency.job);
     }
     for (Position from = 1; const auto range = tasks.pending.from(from);) {
         const Position position = from = range->first;

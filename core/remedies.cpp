@@ -31,13 +31,14 @@ public:
             planner_.begin_turn(*turn);
             planner_.defer(walk, *turn);
         }
-        planner_.begin_turn({&own});
+        planner_.begin_turn({&own, {ledger_->jobs().at(*id).rules().priority, *id}});
     }
 
     bool starts(Lane& lane, const Request& request, Kinship kin) {
         const Demand demand = demand_of(lane, request, kin, ledger_->pool());
         return in_reach_ && !ledger_->first_to_resume() && !demand.parked &&
-               !planner_.bar(demand) && planner_.place_now(demand);
+               !planner_.bar(demand) &&
+               (planner_.place_now(demand) || planner_.could_preempt(demand));
     }
 
 private:
@@ -58,7 +59,8 @@ std::int64_t highest(std::int64_t most, const auto& works) {
 
 // Short enough to say, and to be still true when it has been typed.
 Duration rounded_down(Duration length) {
-    const Duration unit = length >= 10h ? 1h : (length >= 10min ? 1min : Duration{1s});
+    Duration unit = length >= 10min ? 1min : 1s;
+    if (length >= 10h) unit = 1h;
     return (length - length / 20) / unit * unit;
 }
 
@@ -77,21 +79,24 @@ void add_smaller_requests(const Engine& engine, JobId id, std::vector<Remedy>& r
     };
     const Request& request = shape.request;
     const Duration longest = request.time_limit.value_or(
-        shape.lane->queue->settings.max_time.value_or(std::chrono::days{365}));
+        shape.lane->queue->settings.max_time.value_or(std::chrono::days{7}));
     const auto time_for = [&](const Request& base) {
         return rounded_down(1s * most(base, longest / 1s, [](Request& changed, std::int64_t value) {
                                 changed.time_limit = 1s * value;
                             }));
     };
     if (const Duration time = time_for(request); time > 0s)
-        offer("--time " + format_duration(time), "it would end before the room is needed");
+        offer("--time " + format_duration(time), "with that limit, or less, it delays nobody");
 
     // Less of something may do by itself, or only with a shorter limit too.
     const auto less = [&](std::int64_t limit, const auto& set, const auto& option,
                           const char* what) {
         Request base = request;
         std::int64_t value = most(base, limit, set);
-        if (value > 0) return offer(option(value), fmt::format("that {} free for it now", what));
+        if (value > 0) {
+            offer(option(value), fmt::format("that {} free for it now", what));
+            return;
+        }
         base.time_limit = 1s;
         if (value = most(base, limit, set); value == 0) return;
         set(base, value);
@@ -156,7 +161,9 @@ std::vector<Remedy> Outlook::remedies_for(JobId id, const Finding& finding) cons
         default: break;
     }
     const Job& job = ledger_->jobs().at(id);
-    if (!ledger_->next_task(job) || finding.cause == Cause::starting) return remedies;
+    if (!ledger_->next_task(job) || finding.cause == Cause::starting ||
+        finding.cause == Cause::preemption)
+        return remedies;
     std::vector<Remedy> tried;
     add_smaller_requests(*engine_, id, tried);
     if (!job.is_parked()) add_higher_priority(*engine_, id, tried);

@@ -88,7 +88,14 @@ private:
 
     void submit(const TraceJob& job) {
         jobs_[job.id].first = &job;
-        engine_.submit(job.id, job.plan, false);
+        Plan plan = job.plan;
+        const auto& queues = engine_.ledger().policies().queues;
+        if (const auto queue = queues.find(plan.owner.queue); queue != queues.end()) {
+            auto& limit = plan.request.time_limit;
+            limit = queue->second.time_for(limit);
+            if (queue->second.max_time && limit > queue->second.max_time) return;
+        }
+        engine_.submit(job.id, std::move(plan), false);
         // One that never starts would hold up all that depend on it.
         if (engine_.ledger().jobs().at(job.id).is_parked()) engine_.cancel({job.id});
     }
@@ -109,7 +116,8 @@ private:
             if (!ready_at) ready_at = engine_.ledger().jobs().at(key.job).waiting_since();
             const Duration length =
                 std::min(job->run_times.at(static_cast<std::size_t>(event.tasks.front() - 1)),
-                         job->plan.request.time_limit.value_or(longest_duration));
+                         engine_.ledger().jobs().at(key.job).request().time_limit.value_or(
+                             longest_duration));
             runs_[key] = {length, now_ - *ready_at};
             end_at(key, now_ + length);
         } else if (event.kind == EventKind::preempted && transition.attempt->paused) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <tuple>
 
 #include "core/engine.hpp"
 
@@ -15,15 +16,48 @@ bool Engine::resume_attempts() {
             recall();
             return false;
         }
-        if (!ledger_.pool().can_reclaim_cpus(ledger_.attempts().at(*key).allocation)) return false;
+        if (!ledger_.pool().can_reclaim_cpus(ledger_.attempts().at(*key).allocation)) {
+            make_way_to_resume(*key);
+            return false;
+        }
         emit_for(*key, {.kind = EventKind::resumed});
         order_wish(*key);
     }
     return true;
 }
 
+// Tenants on its pinned CPUs go first, and then the youngest.
+void Engine::make_way_to_resume(const AttemptKey& key) {
+    for (const Share& share : ledger_.attempts().at(key).allocation) {
+        const Node& node = ledger_.pool().nodes().at(share.node);
+        std::int64_t lacking = node.load.amounts.cpus + share.cpus - node.spec.capacity.cpus;
+        std::set<std::tuple<bool, Duration, AttemptKey, std::int64_t>> tenants;
+        for (const Stay& stay : ledger_.stays_on(share.node)) {
+            const Attempt& attempt = ledger_.attempts().at(stay.key);
+            if (attempt.paused || !ledger_.jobs().at(stay.key.job).lane().is_preemptible())
+                continue;
+            if (attempt.preemption) {
+                lacking -= stay.cpus;
+                continue;
+            }
+            const Share& theirs = *std::ranges::find(attempt.allocation, share.node, &Share::node);
+            tenants.emplace(theirs.pinned.shared_with(share.pinned).empty(),
+                            ledger_.time_run(stay.key), stay.key, stay.cpus);
+        }
+        for (const auto& [apart, ran, tenant, cpus] : tenants) {
+            if (apart && lacking <= 0) break;
+            warn({tenant, ledger_.now().steady}, key.job);
+            lacking -= cpus;
+        }
+    }
+    preempt_the_warned();
+}
+
 void Engine::resume_on_idle_cpus(Planner& planner) {
-    if (!ledger_.ahead().empty() && !ledger_.resuming().empty()) return recall();
+    if (!ledger_.ahead().empty() && !ledger_.resuming().empty()) {
+        recall();
+        return;
+    }
     for (const AttemptKey& key : std::set{ledger_.resuming()}) {
         if (!planner.has_idle_room(key)) continue;
         emit_for(key, {.kind = EventKind::resumed});
@@ -46,7 +80,10 @@ std::optional<WallTime> Engine::next_date() const {
 }
 
 void Engine::warn(const Eviction& eviction, JobId for_job) {
-    if (eviction.warn_at > ledger_.now().steady) return wake_at(eviction.warn_at);
+    if (eviction.warn_at > ledger_.now().steady) {
+        wake_at(eviction.warn_at);
+        return;
+    }
     const AttemptKey& key = eviction.key;
     if (ledger_.attempts().at(key).cancelling) return;
     const Job& job = ledger_.jobs().at(key.job);
@@ -137,6 +174,7 @@ void Engine::schedule() {
         Planner planner{ledger_, std::exchange(promises_, {})};
         const bool whole = serve(walk, planner);
         if (whole || ledger_.ahead().empty()) resume_on_idle_cpus(planner);
+        pass_again_ = pass_again_ || (whole && planner.has_unclaimed());
         promises_ = planner.take_promises(!whole);
     } while (std::exchange(pass_again_, false));
     for (const Promise& promise : promises_) wake_at(promise.booking.begin);

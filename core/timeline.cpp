@@ -36,11 +36,11 @@ Load peak_details(const std::vector<Booking>& bookings, Duration begin, Duration
     Load peak;
     Load load;
     auto ending = ends.begin();
-    for (auto start = starts.begin(); start != starts.end(); ++start) {
-        for (; ending->first <= start->first; ++ending) {
+    for (const auto& [time, starting] : starts) {
+        for (; ending->first <= time; ++ending) {
             if (ending->second->rest) load.add(ending->second->share, -1);
         }
-        const Booking& booking = *start->second;
+        const Booking& booking = *starting;
         if (booking.cpus) peak.pinned.add(booking.share.pinned);
         if (!booking.rest) continue;
         load.add(booking.share, 1);

@@ -105,7 +105,7 @@ Bytes parse_size(std::string_view text) {
     const std::size_t power = number ? size_prefixes.find(unit.front()) : std::string_view::npos;
     const std::string_view tail = unit.empty() ? unit : unit.substr(1);
     if (power == std::string_view::npos ||
-        !(tail.empty() || (power > 0 && (tail == "b" || tail == "ib" || tail == "i")))) {
+        (!tail.empty() && (power <= 0 || (tail != "b" && tail != "ib" && tail != "i")))) {
         throw Error{ErrorKind::usage, fmt::format("{} is not a size", in_quotes(text)),
                     "write it like 512M, 1.5G or 4GiB"};
     }

@@ -18,7 +18,7 @@ constexpr std::int64_t probe_bytes = 64 * kib;
 constexpr std::size_t most_cached_profiles = 1024;
 constexpr std::int64_t runs_that_size_memory = 5;
 
-const std::string& created(const std::string& path, bool replacing) {
+std::string created(std::string path, bool replacing) {
     create_if_missing(path, replacing);
     return path;
 }

@@ -82,7 +82,10 @@ void Attachments::attach(JobId job, Caller caller) {
         wake_();
     }
     attached_[job] = caller;
-    if (books_->ledger().find(job) == nullptr) return finish(job);
+    if (books_->ledger().find(job) == nullptr) {
+        finish(job);
+        return;
+    }
     if (!clients_->connected(caller.client)) detach(caller.client);
 }
 

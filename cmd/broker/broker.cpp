@@ -139,7 +139,10 @@ void Broker::run_or_refuse(const Work& work, bool writing) {
     try {
         work.run();
     } catch (const Error& error) {
-        if (!writing) return clients_.refuse(work.caller, error);
+        if (!writing) {
+            clients_.refuse(work.caller, error);
+            return;
+        }
         if (is_storage_failure(error)) throw;
         reply_once_stored(work.caller, message::Failure::from(error));
     }
@@ -166,7 +169,10 @@ void Broker::carry_out(const Batch& batch) {
 void Broker::on_worker_frame(const Frame& frame) {
     if (frame.is<ResultReport>()) {
         worker_news_.emplace_back([this, report = frame.as<ResultReport>()] {
-            if (is_chore(report.key)) return chores_.record(report);
+            if (is_chore(report.key)) {
+                chores_.record(report);
+                return;
+            }
             books_.engine().attempt_ended(local_node, report.key, report.result, report.successor);
         });
         batch_due_ = true;

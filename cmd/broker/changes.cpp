@@ -33,24 +33,6 @@ std::string gpu_id(const Node& node, const std::string& word) {
 
 }  // namespace
 
-std::optional<RangeSet> Changes::positions_in(JobId id, const std::vector<TaskRange>& ranges) {
-    if (std::ranges::count(ranges, id, &TaskRange::job) == 0) return std::nullopt;
-    const Numbering numbering = books_->store().job(id).submission.spec.numbering();
-    RangeSet positions;
-    for (const TaskRange& range : ranges) {
-        if (range.job != id) continue;
-        const RangeSet found = numbering.positions_of(range.first, range.last);
-        if (found.empty()) {
-            throw Error{
-                ErrorKind::not_found,
-                fmt::format("job {} has no task {}", id, RangeSet{range.first, range.last}.text()),
-                "its tasks are " + numbering.text()};
-        }
-        positions.add(found);
-    }
-    return positions;
-}
-
 std::vector<Scope> Changes::scopes(const message::Change& request) {
     if (request.action == Action::signal && (request.signal < 1 || request.signal >= NSIG)) {
         throw Error{ErrorKind::usage, fmt::format("there is no signal {}", request.signal),
@@ -72,7 +54,7 @@ std::vector<Scope> Changes::scopes(const message::Change& request) {
                 : !states.empty() && (job == nullptr || !has_tasks_in(job->tasks.counts, states))) {
             continue;
         }
-        scopes.push_back({id, positions_in(id, ranges), states});
+        scopes.push_back({id, books_->catalogue().positions_in(id, ranges), states});
         // A filter is not meant to bring back what its user has cancelled.
         if (retrying && !by_id && states.empty()) scopes.back().states = {JobState::failed};
     }
@@ -134,6 +116,7 @@ message::Changed Changes::apply(const message::Change& request, const std::vecto
     // The youngest first, so that a job that is cancelled with its parent does not count as
     // skipped.
     std::vector<const Scope*> ordered;
+    ordered.reserve(scopes.size());
     for (const Scope& scope : scopes) ordered.push_back(&scope);
     if (request.action == Action::cancel) std::ranges::reverse(ordered);
     for (const Scope* scope : ordered) {

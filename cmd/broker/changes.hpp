@@ -22,7 +22,6 @@ public:
     void drain(const message::DrainChange& request);
 
 private:
-    std::optional<RangeSet> positions_in(JobId id, const std::vector<TaskRange>& ranges);
     Verdict act(const message::Change& request, const Scope& scope);
     std::string refusal(message::Action action, const Scope& scope);
 

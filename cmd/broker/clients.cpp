@@ -77,7 +77,8 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
         if (frame.is<message::Hello>()) {
             session.protocol = frame.as<message::Hello>().protocol;
             session.greeted = true;
-            return send(caller, message::Hello{protocol_version, std::string{version()}});
+            send(caller, message::Hello{protocol_version, std::string{version()}});
+            return;
         }
         if (!session.greeted) {
             throw Error{ErrorKind::protocol, "the first message must be hello"};

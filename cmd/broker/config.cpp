@@ -107,7 +107,7 @@ std::string hint_for(std::string_view prefix, std::string_view key) {
 class TableReader {
 public:
     TableReader(const toml::table& table, std::string_view path, std::string prefix,
-                std::optional<std::string> pattern = {})
+                const std::optional<std::string>& pattern = {})
         : table_(&table),
           path_(path),
           prefix_(std::move(prefix)),
@@ -231,7 +231,8 @@ private:
         const auto [least, most] = range_of(field);
         value = node.value_exact<std::int64_t>().value_or(least - 1);
         if (value < least || value > most) {
-            throw Error{ErrorKind::usage, "this must be a whole number",
+            throw Error{ErrorKind::usage,
+                        node.is_integer() ? "this is out of range" : "this must be a whole number",
                         fmt::format("give one from {} to {}, without quotes", least, most)};
         }
     }

@@ -91,8 +91,7 @@ void enrol(JobSpec& spec, const Person& person, const Policies& policies) {
     const QueueSettings& queue = queue_of(spec, policies);
     require_member(person, queue.users, "queue", name);
     choose_account(spec, person, policies);
-    auto& limit = spec.request.time_limit;
-    if (!limit) limit = queue.default_time ? queue.default_time : queue.max_time;
+    spec.request.time_limit = queue.time_for(spec.request.time_limit);
     if (!spec.own_retries) spec.rules.retries = queue.retries;
 }
 
@@ -120,7 +119,8 @@ void check_size(const Request& request, const JobSpec& spec, const Policies& pol
     }
     if (const auto cap = broken_cap(queue, {share->cpus, request.gpus, 1}, {}, {})) {
         throw Error{ErrorKind::refused, "the job needs more than " + cap_text(*cap, name),
-                    "ask for no more than that, or choose another --queue"};
+                    cap->limit == 0 ? "choose another --queue"
+                                    : "ask for no more than that, or choose another --queue"};
     }
 }
 

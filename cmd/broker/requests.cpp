@@ -16,7 +16,8 @@ namespace rmgr {
 using message::Action;
 
 void Broker::on_request(Caller caller, const Frame& frame) {
-    const auto route = [&]<class Message>(Message /*tag*/, std::vector<Work>& queue, auto handle) {
+    const auto route = [&]<class Message>(const Message& /*tag*/, std::vector<Work>& queue,
+                                          const auto& handle) {
         if (!frame.is<Message>()) return false;
         queue.push_back({caller, [handle, request = frame.as<Message>()] { handle(request); }});
         batch_due_ = batch_due_ || &queue == &writes_;
@@ -97,7 +98,8 @@ void Broker::refuse_if_stopping() const {
 void Broker::submit(Caller caller, message::Submit request) {
     if (request.dry_run) {
         const JobRecord preview = listing_.preview(admission_.prepare(request), request.hold);
-        return reply_once_stored(caller, message::Submitted{.preview = preview});
+        reply_once_stored(caller, message::Submitted{.preview = preview});
+        return;
     }
     const bool attached = request.attachment.has_value();
     const bool repeated = attached && books_.store().job_with_token(request.token);
@@ -150,7 +152,7 @@ void Broker::change_unrecorded(const message::Change& request, const std::vector
     std::vector<Order> orders;
     for (const Scope& scope : scopes) {
         if (!hello_ || !scope.has(JobState::running) ||
-            !(cancelling || request.action == Action::signal))
+            (!cancelling && request.action != Action::signal))
             break;
         for (const AttemptKey& key : books_.ledger().attempts_of(scope.job)) {
             if (scope.positions && !scope.positions->contains(books_.ledger().position_of(key)))
@@ -199,9 +201,10 @@ void Broker::request_stop(const message::Stop& request) {
     // What cannot be stored is left to the client, which hears of it in the Goodbye.
     if (request.cancel && !books_.problem()) {
         const message::Change everything{.action = Action::cancel};
-        const std::vector<Scope> scopes = changes_.scopes(everything);
-        for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-            books_.engine().cancel(*scope, "by 'rmgr stop --cancel'");
+        std::vector<Scope> scopes = changes_.scopes(everything);
+        std::ranges::reverse(scopes);
+        for (const Scope& scope : scopes) {
+            books_.engine().cancel(scope, "by 'rmgr stop --cancel'");
             books_.record();
         }
     }

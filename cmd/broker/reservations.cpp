@@ -39,7 +39,9 @@ void check(const message::Reserve& request, const Ledger& ledger) {
     if (request.end <= std::max(request.begin, ledger.now().wall) ||
         request.end - ledger.now().wall > longest_duration) {
         throw Error{ErrorKind::refused,
-                    "the reservation would have ended before it began, or lies too far ahead",
+                    request.end > ledger.now().wall + longest_duration
+                        ? "the reservation ends over 100 years from now"
+                        : "the reservation would be over already",
                     "give a time in the future with --begin, and its length with --time"};
     }
     if (request.cpus < 0 || request.memory < 0 || request.gpus < 0)

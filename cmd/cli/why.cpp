@@ -27,6 +27,7 @@ std::string blocker_text(const Blocker& blocker) {
     if (blocker.gpus > 0) held.push_back(counted(blocker.gpus, "GPU"));
     if (held.empty()) return fmt::format("{}, {}", text, name_of(blocker.state));
     text += " holds " + join(held, ", ");
+    if (blocker.preemptible) return text + ", and can be preempted";
     if (blocker.ends_by) return text + " until " + time_text(*blocker.ends_by) + " at most";
     return text + (blocker.state == JobState::paused ? ", and is paused" : ", with no time limit");
 }
@@ -46,6 +47,8 @@ std::string card_of(const JobRecord& job, const Explanation& answer) {
     if (answer.place)
         card.add("Place",
                  fmt::format("{} in line, in queue {}", *answer.place, printable(job.queue)));
+    if (answer.place && job.array)
+        card.add("", "that, and all below, is for the array's next task");
     std::string_view label = "In the way";
     const std::span blockers{answer.blockers};
     for (const Blocker& blocker : blockers.first(std::min(blockers.size(), most_blockers_shown)))
@@ -57,7 +60,7 @@ std::string card_of(const JobRecord& job, const Explanation& answer) {
         card.add("Estimate", "none: nobody can tell when what is in its way will end");
     }
     if (answer.promised_start) {
-        card.add("Reserved", "no job with a time limit that comes after it can delay it past " +
+        card.add("Reserved", "backfill with a time limit cannot delay it past " +
                                  time_text(*answer.promised_start));
     }
     for (const Remedy& remedy : answer.remedies) {
@@ -67,6 +70,24 @@ std::string card_of(const JobRecord& job, const Explanation& answer) {
     if (answer.place && answer.remedies.empty() && answer.cause != Cause::starting)
         card.add("To start now", "no smaller request or higher priority would do");
     return card.text();
+}
+
+// The broker explains an array's next task. Another may have a cause of its own.
+void narrow_to_task(Explanation& answer, const JobRecord& task) {
+    const auto own_cause = [&](Cause cause, const char* detail, const char* verb) {
+        answer = {answer.id, task.state, cause, task.detail.value_or(detail)};
+        if (verb != nullptr)
+            answer.remedies = {
+                {fmt::format("rmgr {} {}", verb, id_text(task)), "it goes on in its turn"}};
+    };
+    if (task.state == JobState::held) own_cause(Cause::held, "is held", "release");
+    if (task.state == JobState::paused) own_cause(Cause::paused, "is paused", "resume");
+    if (task.retry_at) {
+        own_cause(Cause::retry, "", nullptr);
+        answer.estimated_start = task.retry_at;
+    }
+    answer.state = task.state;
+    answer.task = task.task;
 }
 
 int why(const Arguments& arguments) {
@@ -80,8 +101,9 @@ int why(const Arguments& arguments) {
         client, id,
         select.tasks.empty() ? std::nullopt : std::optional{select.tasks.front().first});
     Explanation answer{id, job.state, {}, job.detail};
-    if (!has_ended(job.state) && (!job.task || job.state != JobState::running))
+    if (!has_ended(job.state) && (!job.task || job.state == JobState::pending))
         answer = client.call(message::Why{id}).explanation;
+    if (job.task) narrow_to_task(answer, job);
     if (arguments.has("json")) {
         print_json(answer);
     } else {

@@ -38,7 +38,7 @@ public:
     }
 
 private:
-    static constexpr Duration longest_hold = std::chrono::milliseconds{5};
+    static constexpr Duration longest_hold = std::chrono::milliseconds{20};
 
     Peer peer_;
     Timer hold_;

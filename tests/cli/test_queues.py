@@ -149,7 +149,36 @@ def test_a_preemptible_job_is_paused_and_goes_on_when_the_room_is_idle(rmgr):
     (rmgr.work / "done").touch()
     let_go(rmgr)
     rmgr("wait", guest, owner)
-    assert events_of(rmgr, guest) == "submitted started preempting preempted resumed succeeded".split()
+    expected = "submitted started preempting preempted resumed succeeded"
+    assert events_of(rmgr, guest) == expected.split()
+
+
+def test_a_job_that_resumes_preempts_too(rmgr):
+    configure(rmgr, '[queues.idle]\npreempt = "requeue"\npreempt_grace = "0s"', cpus=2)
+    owner = start_job(rmgr, "-c", 2)
+    rmgr("pause", owner)
+    guest = start_job(rmgr, "-q", "idle")
+    rmgr("resume", owner)
+    rmgr.wait_for(owner, "running")
+    assert rmgr.show(guest)["state"] == "pending"
+
+
+def test_why_says_that_preemptible_jobs_are_making_way_or_could(rmgr):
+    configure(rmgr, '[queues.idle]\npreempt = "pause"\npreempt_grace = "10m"', cpus=2)
+    start_job(rmgr, "-t", "2h")
+    guest = start_job(rmgr, "-q", "idle")
+    wide = rmgr.submit("-c", 2, "true")
+    assert "preempting" not in events_of(rmgr, guest)
+    rmgr(*why(rmgr, wide)["remedies"][0]["command"].split()[1:])
+    assert "preempting" in events_of(rmgr, guest)
+    assert why(rmgr, wide)["cause"] == "preemption"
+
+
+def test_a_distant_promise_uses_up_no_cap(rmgr):
+    configure(rmgr, "[queues.default]\nmax_running = 1")
+    rmgr("resource", "reserve", "--begin", "7d", "--time", "1h")
+    rmgr.submit("true")
+    finished_job(rmgr, "-t", "1m", "true")
 
 
 def test_jobs_that_would_overrun_a_maintenance_window_do_not_start(rmgr):
@@ -184,6 +213,7 @@ def test_a_reservation_is_for_its_users_and_leaves_the_rest(rmgr):
     rmgr("resource", "reserve", "--time", "1h", "--cpus", 2, "--user", "daemon")
     rmgr("resource", "reserve", "--time", "1h", "--cpus", 1, "--user", me())
     finished_job(rmgr, "-c", 2, "true")
+    start_job(rmgr, "-c", 2, "-t", "1m")
     assert why(rmgr, rmgr.submit("-c", 3, "true"))["cause"] == "reservation"
     more = ("resource", "reserve", "--time", "1h", "--cpus", 2, "--user")
     assert_refusal(rmgr(*more, me(), code=1), "beside reservation 1", "1 CPU")

@@ -64,7 +64,9 @@ def test_a_job_with_no_limit_passes_only_during_the_grace(rmgr, grace, passes):
     configure(rmgr, f'[scheduler]\npass_grace = "{grace}"')
     start_job(rmgr, "-c", 3)
     rmgr.submit("-c", 4, "true")
-    assert (rmgr.show(rmgr.submit("true"))["state"] != "pending") == passes
+    job = rmgr.show(rmgr.submit("true"))
+    assert (job["state"] != "pending") == passes
+    assert passes or "without a time limit" in job["detail"]
 
 
 def test_adaptive_learns_from_history_also_across_a_restart(rmgr):
@@ -157,6 +159,18 @@ def test_why_names_the_jobs_in_the_way_the_start_and_what_would_help(rmgr):
     assert [job["id"] for job in answer["blockers"]] == [wide]
     rmgr(*answer["remedies"][0]["command"].split()[1:])
     rmgr("wait", long)
+
+
+def test_why_answers_for_the_task_that_was_named(rmgr):
+    configure(rmgr, cpus=1)
+    array = start_job(rmgr, "--array", "1-3")
+    rmgr("hold", f"{array}.3")
+    answers = [why(rmgr, f"{array}.{task}") for task in (1, 2, 3)]
+    assert [(one["task"], one["state"], one["cause"]) for one in answers] == [
+        (1, "running", None),
+        (2, "pending", "resources"),
+        (3, "held", "held"),
+    ]
 
 
 def test_why_explains_jobs_that_are_not_in_line(rmgr):

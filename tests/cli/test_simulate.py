@@ -25,6 +25,8 @@ def test_the_figures_of_a_small_trace(rmgr):
     assert easy["mean_bounded_slowdown"] == pytest.approx((1 + 140 / 50 + 1) / 3)
     assert easy["utilization"] == pytest.approx(530 / 600)
     assert simulate(rmgr, TRACE, "--policy", "easy", "--json", "-c", 8).json()["jobs"] == 4
+    (rmgr.work / "short.toml").write_text('[queues.default]\nmax_time = "1m"')
+    assert simulate(rmgr, TRACE, "--config", "short.toml", "--json").json()[0]["jobs"] == 2
     rows = simulate(rmgr, TRACE).out.splitlines()[1:]
     assert [row.split()[0] for row in rows] == "fcfs easy hybrid conservative adaptive".split()
     assert not (rmgr.home / "rmgr.db").exists()

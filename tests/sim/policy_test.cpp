@@ -111,24 +111,28 @@ TEST_CASE("no promised start is delayed, and equal requests start in order") {
              {Policy::fcfs, Policy::easy, Policy::hybrid, Policy::conservative}) {
             Dice dice{seed};
             Workload workload = mixed(dice);
-            // Jobs that want a card or a licence have promises of their own, and the first of those
-            // may come before one that was promised earlier. Under `conservative` all have one.
+            // Under `fcfs` they may be passed, which the check of its order does not allow for.
             for (TraceJob& job : workload.jobs) {
-                if (policy == Policy::conservative || is_plain(job)) continue;
+                if (policy != Policy::fcfs || is_plain(job)) continue;
                 job.plan.request = {.cpus = 3, .time_limit = job.plan.request.time_limit};
             }
+            Policies policies = under(policy);
+            policies.fair_share.enabled = policy != Policy::fcfs && seed % 2 == 0;
+            for (TraceJob& job : workload.jobs)
+                job.plan.owner.user = std::to_string(dice.pick(1, 3));
             CAPTURE(seed);
             CAPTURE(std::string{name_of(policy)});
-            const Course course = follow(workload, under(policy));
+            const Course course = follow(workload, policies);
             for (const auto& [id, promise] : course.promises) {
                 CAPTURE(id);
                 REQUIRE(course.starts.at(id) <= promise);
                 ++promises;
             }
-            std::map<Request, Duration> last_start;
+            std::map<std::pair<Owner, Request>, Duration> last_start;
             for (Duration latest{}; const TraceJob& job : workload.jobs) {
                 const Duration start = course.starts.at(job.id);
-                REQUIRE(std::exchange(last_start[job.plan.request], start) <= start);
+                REQUIRE(std::exchange(last_start[{job.plan.owner, job.plan.request}], start) <=
+                        start);
                 REQUIRE((policy != Policy::fcfs || start >= latest));
                 passings += start < latest ? 1 : 0;
                 latest = std::max(latest, start);
@@ -160,6 +164,29 @@ TEST_CASE("under every policy a wide job starts, though narrow ones never stop c
             // Those before it take until 40 minutes, and whatever passes it last another 10.
             CHECK(follow(workload, policies).starts.at(wide) <=
                   (name == "adaptive" ? 106min : 51min));
+        }
+    }
+}
+
+TEST_CASE("fair share starves no wide job of a user who stays above their share") {
+    for (const std::string_view name : names(Policy{})) {
+        for (const Duration gap : {3000s, 300s}) {
+            Workload workload = on_cpus(8);
+            JobId wide = 0;
+            for (Duration now{}; now < 24h; now += 300s) {
+                if (now % 600s == 0s) add_job(workload, now, {.cpus = 4, .time_limit = 600s}, 600s);
+                if (now == 2h)
+                    wide = add_job(workload, now, {.cpus = 8, .time_limit = 60s}, 60s).id;
+                if (now % gap == 0s)
+                    add_job(workload, now + 7s, {.cpus = gap == 300s ? 3 : 1, .time_limit = 1h}, 1h)
+                        .plan.owner.user = "other";
+            }
+            const Policies policies{
+                .scheduler = {.policy = *from_name<Policy>(name), .depth = 50, .ageing = 4h},
+                .fair_share = {.weights = {{"other", 3}}}};
+            CAPTURE(std::string{name});
+            CAPTURE(gap.count());
+            CHECK(follow(workload, policies).starts.at(wide) < 20h);
         }
     }
 }

@@ -25,8 +25,6 @@ struct NamedJob {
 NamedJob parse_job(std::string_view text);
 // Sets `ids` and `tasks`: in order, each once.
 Selector parse_jobs(std::span<const std::string> words);
-// The same, for the operand of a command that takes exactly one.
-Selector sole_job(const Arguments& arguments);
 // The value of an option such as --limit.
 std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name);
 
