@@ -23,7 +23,7 @@ def fingerprint(entry: dict[str, str], settings: bytes) -> str:
     compiler = shlex.split(entry["command"])
     flags = compiler[: compiler.index("-o")]
     # With comments, for NOLINT, and with the definitions of macros.
-    preprocess = [*flags, "-E", "-CC", "-dD", entry["file"]]
+    preprocess = [*flags, "-E", "-C", "-dD", entry["file"]]
     text = subprocess.check_output(preprocess, cwd=entry["directory"])
     everything = b"\0".join([settings, shlex.join(preprocess).encode(), text])
     return hashlib.sha256(everything.replace(bytes(ROOT), b"")).hexdigest()

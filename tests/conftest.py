@@ -2,6 +2,7 @@ import contextlib
 import os
 import pwd
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,12 @@ from harness import REPOSITORY, Rmgr  # noqa: E402
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked slow")
     parser.addoption("--ordinary-user", action="store_true", help="as root, run tests as nobody")
+
+
+def pytest_configure():
+    # A shell starts a background job with these ignored, and all that we run would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -19,7 +19,7 @@ int logs(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     message::List request{.select = select,
                           .tasks = true,
-                          .started = !choice.follow && !(sole && !select.tasks.empty())};
+                          .started = !choice.follow && (!sole || select.tasks.empty())};
     bool any = false;
     for_each_record(client, request, {}, [&](JobRecord& job) {
         any = true;

@@ -125,7 +125,10 @@ void Client::connect_or_start(Deadline deadline, bool only_if_crashed) {
     const UniqueFd held_for_restart = std::move(start_lock_);
     if (try_connect()) return;
     if (start_ == Start::never && !held_for_restart && launching_) throw no_broker();
-    if (instance_.borrowed) return await_other_start(deadline);
+    if (instance_.borrowed) {
+        await_other_start(deadline);
+        return;
+    }
     // Only a crash leaves the socket behind.
     if (only_if_crashed && !exists(instance_.socket)) throw no_broker();
 

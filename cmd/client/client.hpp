@@ -28,7 +28,7 @@ public:
     // Sends a request and returns its first reply. It is sent again if the broker crashes or
     // restarts meanwhile, so it must be safe to repeat.
     template <class Request>
-    typename Request::Reply call(const Request& request, Deadline deadline = {}) {
+    Request::Reply call(const Request& request, Deadline deadline = {}) {
         for (;;) {
             if (const auto reply = await(send(request), deadline)) {
                 return reply->template as<typename Request::Reply>();

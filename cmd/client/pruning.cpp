@@ -11,8 +11,11 @@ void prune_page(Client& client, const message::Pruned& page) {
     if (page.ids.empty()) return;
     for (const std::string& log : page.logs) {
         std::error_code failure;
-        log.ends_with('/') ? std::filesystem::remove_all(log, failure)
-                           : std::filesystem::remove(log, failure);
+        if (log.ends_with('/')) {
+            std::filesystem::remove_all(log, failure);
+        } else {
+            std::filesystem::remove(log, failure);
+        }
         if (!failure) continue;
         throw system_failure("cannot remove the log " + printable(log), failure.value());
     }

@@ -60,7 +60,8 @@ void become_reviver(std::span<const std::string> arguments, Duration broker_life
     const std::int64_t revivals =
         broker_lifetime > healthy_lifetime ? 0 : parse_integer(arguments.back()).value_or(0);
     if (revivals >= most_revivals_in_a_row) {
-        return log_line("the broker keeps crashing, so it is left down; 'rmgr start' tries again");
+        log_line("the broker keeps crashing, so it is left down; 'rmgr start' tries again");
+        return;
     }
     std::vector<std::string> words{"rmgr", std::string{reviver_role}};
     words.insert(words.end(), arguments.begin(), arguments.end());

@@ -96,7 +96,7 @@ private:
     void get(WallTime& time) { time = WallTime{WallTime::duration{number()}}; }
     void get(std::string& text) {
         const std::size_t size = length();
-        text.assign(bytes_->data(), size);
+        text = bytes_->substr(0, size);
         bytes_->remove_prefix(size);
     }
     void get(std::vector<std::string>& texts) {

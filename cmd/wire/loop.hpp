@@ -8,7 +8,7 @@
 
 #include "core/units.hpp"
 
-struct uv_loop_s;
+struct uv_loop_s;  // NOLINT(readability-identifier-naming): libuv's
 
 namespace rmgr {
 

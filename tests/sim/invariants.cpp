@@ -110,9 +110,13 @@ void World::check_result(const Event& event) const {
     }
 }
 
+bool World::may_be_requeued(JobId id) const {
+    return plans_.at(id).owner.queue == "idle" &&
+           policies_.queues.at("idle").preempt == Preemption::requeue;
+}
+
 void World::check_outcomes() const {
-    Ledger replayed{{}, policies_};
-    for (const auto& [id, node] : nodes_) replayed.describe_node(id, node.spec);
+    Ledger replayed = empty_ledger();
     std::map<JobId, JobState> endings;
     std::map<std::pair<JobId, Position>, JobState> task_endings;
     std::set<JobId> ended;
@@ -129,8 +133,6 @@ void World::check_outcomes() const {
         for (const Transition& transition : commit.transitions) {
             const Event& event = transition.event;
             const Rules& rules = plans_.at(event.job).rules;
-            const bool may_be_requeued = plans_.at(event.job).owner.queue == "idle" &&
-                                         policies_.queues.at("idle").preempt == Preemption::requeue;
             require(replayed.apply(event).counts == transition.counts,
                     "a job is the replay of its events");
             if (has_ended(transition.counts.state())) {
@@ -150,7 +152,7 @@ void World::check_outcomes() const {
             }
             if (transition.new_attempt) {
                 require(started.insert(*event.attempt).second, "an attempt is dispatched once");
-                require(event.attempt->number <= rules.retries + 1 || may_be_requeued,
+                require(event.attempt->number <= rules.retries + 1 || may_be_requeued(event.job),
                         "a task runs again only by consent");
                 for (const Dependency& dependency : rules.dependencies) {
                     require(is_satisfied(dependency, event.tasks.front()),

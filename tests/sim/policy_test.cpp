@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const WallTime origin{1000h};
+constexpr WallTime origin{1000h};
 
 Policies under(Policy policy) {
     return {.scheduler = {.policy = policy, .reservations = 3}, .fair_share = {.enabled = false}};
@@ -95,6 +95,20 @@ Course follow(const Workload& workload, const Policies& policies, const Observer
     });
     REQUIRE(course.metrics.dropped == 0);
     return course;
+}
+
+// As `rmgr edit ID OPTION VALUE...` would leave it.
+Plan edited(Plan plan, const std::string& command) {
+    const std::vector<std::string_view> words = split(command, ' ');
+    for (std::size_t at = 3; at < words.size(); at += 2) {
+        const std::int64_t number = parse_integer(words[at + 1]).value_or(0);
+        if (words[at] == "--time") plan.request.time_limit = parse_duration(words[at + 1]);
+        if (words[at] == "--mem") plan.request.memory = parse_size(words[at + 1]);
+        if (words[at] == "--cpus") plan.request.cpus = number;
+        if (words[at] == "--gpus") plan.request.gpus = number;
+        if (words[at] == "--priority") plan.rules.priority = number;
+    }
+    return plan;
 }
 
 bool is_plain(const TraceJob& job) {
@@ -274,9 +288,8 @@ TEST_CASE("caps, reservations and preemption hold together, and everything still
         policies.queues["idle"] = {.preempt = static_cast<Preemption>(seed % 2),
                                    .preempt_grace = 5s};
         for (TraceJob& job : workload.jobs) {
-            job.plan.owner = {name_list("default", "capped", "idle")
-                                  .at(static_cast<std::size_t>(dice.pick(0, 2)))
-                                  .data(),
+            job.plan.owner = {std::array{"default", "capped", "idle"}.at(
+                                  static_cast<std::size_t>(dice.pick(0, 2))),
                               dice.one_in(2) ? "one" : "other"};
         }
         workload.reservations = {
@@ -351,17 +364,7 @@ TEST_CASE("a change that `why` says would start a job now, does") {
             const std::vector<Remedy> remedies = Outlook{engine}.explain(id).remedies;
             if (remedies.empty()) continue;
             const std::string& command = remedies.at(seed % remedies.size()).command;
-            const std::vector<std::string_view> words = split(command, ' ');
-            Plan plan = engine.ledger().jobs().at(id).plan();
-            for (std::size_t at = 3; at < words.size(); at += 2) {
-                const std::int64_t number = parse_integer(words[at + 1]).value_or(0);
-                if (words[at] == "--time") plan.request.time_limit = parse_duration(words[at + 1]);
-                if (words[at] == "--mem") plan.request.memory = parse_size(words[at + 1]);
-                if (words[at] == "--cpus") plan.request.cpus = number;
-                if (words[at] == "--gpus") plan.request.gpus = number;
-                if (words[at] == "--priority") plan.rules.priority = number;
-            }
-            engine.edit(id, plan, {}, "");
+            engine.edit(id, edited(engine.ledger().jobs().at(id).plan(), command), {}, "");
             engine.schedule();
             CAPTURE(seed);
             CAPTURE(command);

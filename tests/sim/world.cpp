@@ -34,21 +34,55 @@ void World::step() {
     const auto chance = [&](std::int64_t weight) { return (roll -= weight) < 0; };
     now_ = {now_.wall + 20ms, now_.steady + 20ms};
     engine_.advance(now_);
-    if (chance(1)) return give_back(node);
-    if (chance(5)) return submit();
-    if (chance(8)) return change_a_job();
-    if (chance(40)) return commit(true);
-    if (chance(55)) return deliver_order(node);
-    if (chance(38)) return finish_a_process(node);
-    if (chance(30)) return deliver_result(id, node);
-    if (chance(17)) return connect(id, node);
-    if (chance(2)) return disconnect(id, node);
-    if (chance(1)) return crash_broker();
+    if (chance(1)) {
+        give_back(node);
+        return;
+    }
+    if (chance(5)) {
+        submit();
+        return;
+    }
+    if (chance(8)) {
+        change_a_job();
+        return;
+    }
+    if (chance(40)) {
+        commit(true);
+        return;
+    }
+    if (chance(55)) {
+        deliver_order(node);
+        return;
+    }
+    if (chance(38)) {
+        finish_a_process(node);
+        return;
+    }
+    if (chance(30)) {
+        deliver_result(id, node);
+        return;
+    }
+    if (chance(17)) {
+        connect(id, node);
+        return;
+    }
+    if (chance(2)) {
+        disconnect(id, node);
+        return;
+    }
+    if (chance(1)) {
+        crash_broker();
+        return;
+    }
     if (chance(2)) {
         commit(false);
-        return crash_broker();
+        crash_broker();
+        return;
     }
-    if (pick(0, 1) == 0) return cut_power();
+    if (pick(0, 1) == 0) {
+        cut_power();
+        return;
+    }
     disconnect(id, node);
     reboot(node);
 }
@@ -146,7 +180,10 @@ void World::deliver_order(FakeNode& node) {
     const FakeNode::Delivery delivery = node.inbox.front();
     const Order& order = delivery.order;
     node.inbox.pop_front();
-    if (order.kind == Order::Kind::recall) return give_back(node);
+    if (order.kind == Order::Kind::recall) {
+        give_back(node);
+        return;
+    }
     const auto process = node.processes.find(order.key);
     if (process == node.processes.end()) {
         if (order.kind == Order::Kind::launch_ahead) node.ahead.push_back(delivery);
@@ -191,7 +228,10 @@ void World::deliver_result(NodeId id, FakeNode& node) {
     if (node.outbox.empty()) return;
     const FakeNode::Report report = node.outbox.front();
     node.outbox.pop_front();
-    if (report.returned) return engine_.attempt_returned(report.key);
+    if (report.returned) {
+        engine_.attempt_returned(report.key);
+        return;
+    }
     engine_.attempt_ended(id, report.key, true_results_.at(report.key), report.successor);
 }
 
@@ -252,6 +292,12 @@ void World::reboot(FakeNode& node) {
                   [&](const auto& entry) { return !entry.second.result || pick(0, 1) == 0; });
 }
 
+Ledger World::empty_ledger() const {
+    Ledger ledger{now_, policies_};
+    for (const auto& [id, node] : nodes_) ledger.describe_node(id, node.spec);
+    return ledger;
+}
+
 // As the store does it: from what the last transition of each job and attempt left.
 Ledger World::load() const {
     decltype(Commit::jobs) jobs;
@@ -262,8 +308,7 @@ Ledger World::load() const {
             if (transition.event.attempt) attempts[*transition.event.attempt] = transition.attempt;
         }
     }
-    Ledger ledger{now_, policies_};
-    for (const auto& [id, node] : nodes_) ledger.describe_node(id, node.spec);
+    Ledger ledger = empty_ledger();
     for (const auto& [id, job] : jobs) {
         if (has_ended(job.first.counts.state())) continue;
         ledger.restore(id, plans_.at(id), job.first, job.second);

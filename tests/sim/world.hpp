@@ -79,7 +79,9 @@ private:
     void crash_broker();
     void cut_power();
     void reboot(FakeNode& node);
+    [[nodiscard]] Ledger empty_ledger() const;
     [[nodiscard]] Ledger load() const;
+    [[nodiscard]] bool may_be_requeued(JobId id) const;
 
     void check_bookings() const;
     void check_jobs() const;

@@ -9,7 +9,8 @@ namespace {
 using namespace std::chrono_literals;
 
 const Result success{.exit_code = 0};
-const Result brief{.exit_code = 0, .usage = {.run_time = 10ms}};
+constexpr Duration moment = 10ms;
+const Result brief{.exit_code = 0, .usage = {.run_time = moment}};
 const Result failure{.state = JobState::failed, .reason = Reason::exit, .exit_code = 1};
 
 struct OneNode {

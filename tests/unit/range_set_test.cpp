@@ -8,7 +8,7 @@
 namespace rmgr {
 
 TEST_CASE("a range set behaves like a set of numbers") {
-    std::mt19937 random{7};  // NOLINT(cert-msc32-c, cert-msc51-cpp): repeatable on purpose
+    std::mt19937 random{7};  // NOLINT(cert-msc*, *-generator-seed): repeatable on purpose
     RangeSet set;
     std::set<std::int64_t> model;
     for (int step = 0; step < 2000; ++step) {

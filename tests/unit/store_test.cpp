@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const WallTime now{1'000'000ms};
+constexpr WallTime now{1'000'000ms};
 
 class Stored {
 public:

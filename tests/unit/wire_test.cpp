@@ -29,7 +29,7 @@ TEST_CASE("a reader allows new members, and names one of the wrong type") {
 TEST_CASE("a damaged frame is read or refused, and nothing worse") {
     std::string whole;
     append_frame(whole, message::Submit{.token = "t", .job = {"\xff", {"a"}, "/"}}, 1, "payload");
-    std::mt19937 random{1};  // NOLINT(cert-msc32-c, cert-msc51-cpp): repeatable on purpose
+    std::mt19937 random{1};  // NOLINT(cert-msc*, *-generator-seed): repeatable on purpose
     int refused = 0;
     for (int round = 0; round < 2000; ++round) {
         std::string bytes = whole;
@@ -45,7 +45,7 @@ TEST_CASE("a damaged frame is read or refused, and nothing worse") {
 }
 
 TEST_CASE("a stream arrives whole and once, whatever its relays drop") {
-    std::mt19937 random{2};  // NOLINT(cert-msc32-c, cert-msc51-cpp): repeatable on purpose
+    std::mt19937 random{2};  // NOLINT(cert-msc*, *-generator-seed): repeatable on purpose
     auto [left, right] = socket_pair();
     Link near{std::move(left)};
     Link far{std::move(right)};

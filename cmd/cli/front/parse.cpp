@@ -38,10 +38,8 @@ struct ReservedOption {
     char letter = 0;
     std::string_view only_value;
 };
-constexpr std::array<ReservedOption, 9> reserved_options{{
+constexpr std::array<ReservedOption, 7> reserved_options{{
     {"nodes", 'N', "1"},
-    {"queue", 'q', "default"},
-    {"account"},
     {"require"},
     {"prefer"},
     {"site"},
@@ -115,8 +113,9 @@ private:
 
     void collect(const Option& option, const CLI::results_t& results, Arguments& into) const {
         if (&option >= options_.data() + own_options_) {
-            return check_reserved(
-                *std::ranges::find(reserved_options, option.name, &ReservedOption::name), results);
+            check_reserved(*std::ranges::find(reserved_options, option.name, &ReservedOption::name),
+                           results);
+            return;
         }
         for (const std::string& result : results) {
             std::vector<std::string>& values = into.options[std::string{option.name}];

@@ -49,7 +49,10 @@ JobRecord preview(Client& client, Submission& submission) {
 
 void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& list) {
     const JobSpec& spec = submission.request.job;
-    if (!spec.array) return list.print_page(std::vector{whole});
+    if (!spec.array) {
+        list.print_page(std::vector{whole});
+        return;
+    }
     const Numbering numbering = spec.numbering();
     TaskValues all_values{spec, submission.rows};
     const std::vector<std::string_view> names = parameter_names(spec.parameters);

@@ -82,7 +82,8 @@ Context context_for(const JobOptions& options) {
 
 std::vector<std::string> search_path_for(const JobOptions& options) {
     const auto is_path = [](std::string_view entry) { return entry.starts_with("PATH="); };
-    const auto given = std::find_if(options.variables.rbegin(), options.variables.rend(), is_path);
+    const auto given =
+        std::ranges::find_if(options.variables.crbegin(), options.variables.crend(), is_path);
     if (given != options.variables.rend()) return {*given};
     if (options.clean_environment) return {std::string{clean_path}};
     if (const auto own = variable("PATH")) return {"PATH=" + *own};

@@ -18,8 +18,8 @@ std::vector<std::string> users_of(const Arguments& arguments) {
     for (const std::string& list : arguments.values("user")) {
         for (const std::string_view name : split(list, ',')) {
             users.emplace_back(trim(name));
-            if (::getpwnam(users.back().c_str()) != nullptr)
-                continue;  // NOLINT(*-mt-unsafe): one thread
+            // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+            if (::getpwnam(users.back().c_str()) != nullptr) continue;
             throw Error{ErrorKind::refused, fmt::format("there is no user {}", in_quotes(name)),
                         "give login names, with commas between them"};
         }

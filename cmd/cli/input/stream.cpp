@@ -67,7 +67,8 @@ public:
         kind->program = std::exchange(kind->options.spec.command, {}).front();
         kind->bytes =
             to_json(kind->options.spec).size() + join(kind->options.variables, "\",\"").size();
-        if ((bytes_ += kind->bytes + key_.size()) > most_remembered_bytes) {
+        bytes_ += kind->bytes + key_.size();
+        if (bytes_ > most_remembered_bytes) {
             kinds_.clear();
             bytes_ = 0;
         }
@@ -92,7 +93,8 @@ void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches
         line = parse_job_line(text);
         kind = &kinds.of(line);
     } catch (const Error& error) {
-        return batches.refuse(number, error.line());
+        batches.refuse(number, error.line());
+        return;
     }
     line.command.front() = (*kind)->program;
     if (line.shell && !line.name && (*kind)->options.spec.name.empty()) {
@@ -122,7 +124,10 @@ void preview_line(Client& client, JobMaker& maker, std::string_view text, JsonLi
     Submission submission = make_submission(
         maker.make(std::move(line.command), line.shell, line.options), client.instance());
     const JobRecord job = preview(client, submission);
-    if (list != nullptr) return list_tasks(submission, job, *list);
+    if (list != nullptr) {
+        list_tasks(submission, job, *list);
+        return;
+    }
     print_commands(submission, Screen::of_stdout());
     if (job.detail) note(printable(*job.detail));
 }

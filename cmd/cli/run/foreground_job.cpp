@@ -188,7 +188,10 @@ void ForegroundJob::on_rewind(const StreamRewind& rewind) {
 // A job that stands still answers no key, so meanwhile the terminal is ours.
 void ForegroundJob::on_halt(const HaltNews& news) {
     if (std::exchange(halt_, news.halt) == news.halt) return;
-    if (halt_ == Halt::none) return lend_terminal();
+    if (halt_ == Halt::none) {
+        lend_terminal();
+        return;
+    }
     raw_mode_.reset();
     const JobId id = news.key.job;
     note(halt_ == Halt::paused
