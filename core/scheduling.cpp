@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <tuple>
 
 #include "core/engine.hpp"
@@ -88,10 +87,8 @@ void Engine::warn(const Eviction& eviction, JobId for_job) {
     if (ledger_.attempts().at(key).cancelling) return;
     const Job& job = ledger_.jobs().at(key.job);
     const QueueSettings& queue = job.lane().queue->settings;
-    // CONT does nothing to a program that does not ask for it.
     const std::int64_t signal = job.request_at(ledger_.position_of(key))
-                                    .warn_signal.value_or(queue.preempt_signal.value_or(
-                                        queue.preempt == Preemption::requeue ? SIGTERM : SIGCONT));
+                                    .warn_signal.value_or(queue.preempt_signal.value_or(0));
     emit_for(key, {.kind = EventKind::preempting, .detail = fmt::format("for job {}", for_job)});
     order({.kind = Order::Kind::signal, .key = key, .signal = signal});
 }

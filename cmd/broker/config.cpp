@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
 #include <vector>
 
 #define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch
@@ -383,6 +384,11 @@ Config parse_config(std::string_view text, std::string_view path) {
         Config config;
         TableReader{toml::parse(text), path, ""}.read_into(config);
         config.policies.grace = config.limits.grace;
+        for (auto& [name, queue] : config.policies.queues) {
+            // CONT does nothing to a program that does not ask for it.
+            if (queue.preempt && !queue.preempt_signal)
+                queue.preempt_signal = queue.preempt == Preemption::requeue ? SIGTERM : SIGCONT;
+        }
         return config;
     } catch (const toml::parse_error& error) {
         throw Error{ErrorKind::refused,
