@@ -116,8 +116,10 @@ bool Planner::may_promise(const Turn& turn) const {
     if (own_earlier_) return true;
     const auto given = promised_.find(wait_of(*turn.shape));
     // One who stays above their share through backfill would never have their wide job come first.
+    // Such promises to jobs with no limit would rest on made-up ends, and leave nodes idle.
     return (given == promised_.end() || given->second < lane.queue->reservations ||
-            (!lane.is_adaptive() && !promised_lanes_.contains(&lane) &&
+            (ledger_->policies().fair_share.enabled && turn.shape->request.time_limit &&
+             !lane.is_adaptive() && !promised_lanes_.contains(&lane) &&
              waited(turn) >= ledger_->policies().scheduler.ageing)) &&
            !cap_on(*turn.shape, Duration::max());
 }

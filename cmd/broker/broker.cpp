@@ -66,8 +66,8 @@ void Broker::settle() {
         if (hello_) become_ready();
         if (!reads_.empty()) catch_up();
         for (const Work& read : std::exchange(reads_, {})) run_or_refuse(read, false);
-        clients_.flush();  // first: a person may be waiting
-        worker_.flush();
+        worker_.flush();  // first, so that a reply is never ahead of its recall or signal
+        clients_.flush();
     } while (batch_due_);
     if (may_stop()) loop_->stop();
 }

@@ -22,7 +22,8 @@ def assert_each_ran_once(rmgr, job, count):
 @pytest.fixture
 def array(rmgr):
     """An array in full flow. Its last task waits for the file `go`, so it cannot end too soon."""
-    rmgr.write_config("[resources]\ncpus = 2\n")
+    # With no grace, its tasks cannot pass a wider job as backfill.
+    rmgr.write_config('[resources]\ncpus = 2\n[scheduler]\npass_grace = "0s"')
     line = (
         f"echo $RM_TASK_ID >> marks; [ $RM_TASK_ID -lt {TASKS} ] ||"
         " until [ -e go ]; do sleep 0.01; done"
