@@ -15,8 +15,11 @@
 #include "cmd/cli/front/stand_in.hpp"
 #include "cmd/client/history_limits.hpp"
 #include "cmd/client/reviver.hpp"
+#include "cmd/worker/agent.hpp"
 #include "cmd/worker/gpu_probe.hpp"
 #include "cmd/worker/worker_main.hpp"
+#include "exec/launcher/protocol.hpp"
+#include "exec/removal.hpp"
 
 namespace rmgr {
 namespace {
@@ -33,7 +36,8 @@ constexpr std::array roles{
     Role{executor_role, executor_main},     Role{cli::complete_role, cli::complete_main},
     Role{cli::guard_role, cli::guard_main}, Role{cli::manual_role, cli::manual_main},
     Role{gpu_probe_role, gpu_probe_main},   Role{pruner_role, pruner_main},
-    Role{reviver_role, reviver_main},
+    Role{reviver_role, reviver_main},       Role{shared_worker_role, shared_worker_main},
+    Role{launcher::agent_role, agent_main}, Role{remover_role, remover_main},
 };
 
 // Otherwise a socket or the database could become descriptor 1, and be printed into.

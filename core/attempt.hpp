@@ -123,6 +123,48 @@ struct Attachment {
     }
 };
 
+// What a shared instance adds to a launch.
+struct Tenancy {
+    std::string user;
+    std::vector<std::string> closed_devices;  // as in Gpu
+    std::optional<std::string> tmp_prefix;    // the start of its TMPDIR's path
+
+    static void fields(auto& self, auto& visit) {
+        visit("user", self.user);
+        visit("closed_devices", self.closed_devices);
+        visit("tmp_prefix", self.tmp_prefix);
+    }
+};
+
+// Programs that the instance's own user runs before and after an attempt.
+struct Hooks {
+    std::optional<std::string> prolog;
+    std::optional<std::string> epilog;
+    Duration time{};  // for each
+    std::vector<std::string> environment;
+
+    static void fields(auto& self, auto& visit) {
+        visit("prolog", self.prolog);
+        visit("epilog", self.epilog);
+        visit("time_s", self.time);
+        visit("environment", self.environment);
+    }
+};
+
+// What an attempt leaves for the broker to see to.
+struct Aftermath {
+    std::optional<std::string> node_fault;  // how a hook failed
+    bool turned_away = false;               // by the prolog, so it never ran
+    bool untidy = false;                    // its TMPDIR may still be there
+
+    bool operator==(const Aftermath&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("node_fault", self.node_fault);
+        visit("turned_away", self.turned_away);
+        visit("untidy", self.untidy);
+    }
+};
+
 // All that is needed to run an attempt on one node.
 struct Launch {
     AttemptKey key;
@@ -141,6 +183,8 @@ struct Launch {
     // Attempts with the same slot book the same amounts, so one can take over from another. Empty
     // for those that cannot.
     std::string slot;
+    std::optional<Tenancy> tenancy;  // not set: it runs as the instance's own user
+    std::optional<Hooks> hooks;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -156,6 +200,8 @@ struct Launch {
         visit("memory_nodes", self.memory_nodes);
         visit("discard_empty_log", self.discard_empty_log);
         visit("slot", self.slot);
+        visit("tenancy", self.tenancy);
+        visit("hooks", self.hooks);
     }
 };
 

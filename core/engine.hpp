@@ -80,6 +80,8 @@ public:
     void node_left(NodeId node) { ledger_.set_online(node, false); }
     void attempt_ended(NodeId node, const AttemptKey& key, Result result,
                        const std::optional<AttemptKey>& successor = {});
+    // Its node would not start it. That is no fault of the job's, which waits again.
+    void attempt_turned_away(NodeId node, const AttemptKey& key, Result result);
     void attempt_returned(const AttemptKey& key);
 
     // One pass over the line; planner.hpp has its rules.
@@ -110,9 +112,10 @@ private:
     bool redirect(const Scope& scope, JobState state, std::initializer_list<JobState> from);
 
     void take_over(const AttemptKey& key);
-    void end(const AttemptKey& key, Result result);
+    void end(const AttemptKey& key, Result result, bool turned_away = false);
     [[nodiscard]] std::optional<TaskNote> note_for_retry(const AttemptKey& key,
-                                                         const Result& result) const;
+                                                         const Result& result,
+                                                         bool turned_away) const;
     void learn_memory(const AttemptKey& key, const Result& result);
 
     bool resume_attempts();

@@ -10,9 +10,9 @@
 namespace rmgr {
 namespace {
 
-constexpr auto own_variables =
-    name_list("RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES",
-              "RM_NODES", "RM_RANK", "RM_URI", "RM_DEFAULTS", "RM_JOB_NAME", "RM_JOB_STATE");
+constexpr auto own_variables = name_list(
+    "RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES", "RM_NODES",
+    "RM_RANK", "RM_URI", "RM_DEFAULTS", "RM_JOB_NAME", "RM_JOB_STATE", "RM_TMPDIR");
 constexpr auto thread_variables =
     name_list("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
               "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "JULIA_NUM_THREADS");
@@ -79,12 +79,15 @@ void set_variable(std::vector<std::string>& environment, std::string_view name,
 void drop_own_variables(std::vector<std::string>& environment) {
     const std::string defaults{find_variable(environment, "RM_DEFAULTS").value_or("")};
     const auto defaulted = split(defaults, ',');
+    const std::string own_tmp =
+        fmt::format("TMPDIR={}", find_variable(environment, "RM_TMPDIR").value_or("?"));
     std::erase_if(environment, [&](const std::string& entry) {
         const std::string_view name = name_in(entry);
         if (name.starts_with("RM_")) {
             return name.starts_with(value_variable_prefix) || name.starts_with("RM_TASKS_") ||
                    std::ranges::count(own_variables, name) > 0;
         }
+        if (entry == own_tmp) return true;  // it goes with the job that submits
         if (name.ends_with("_VISIBLE_DEVICES")) {
             return std::ranges::count(name_list("CUDA", "ROCR", "HIP"),
                                       name.substr(0, name.find('_'))) > 0;

@@ -121,6 +121,7 @@ struct Bill {
     Payer payer;
     Consumption consumption;
     double balance = 0;  // all that the payer has settled, as it has faded by now
+    std::string queue;
 };
 
 // An event, and what it left of the job and the attempt.

@@ -31,6 +31,13 @@ void Consumption::add(const Consumption& more, double times) {
     gpu_seconds += more.gpu_seconds * times;
     memory_byte_seconds += more.memory_byte_seconds * times;
     charge += more.charge * times;
+    used_cpu_seconds += more.used_cpu_seconds * times;
+    measured_cpu_seconds += more.measured_cpu_seconds * times;
+}
+
+std::optional<double> Consumption::cpu_efficiency() const {
+    if (measured_cpu_seconds <= 0) return std::nullopt;
+    return used_cpu_seconds / measured_cpu_seconds;
 }
 
 Consumption consumption_of(const Share& share, const NodeSpec& node, const QueueSettings& queue,

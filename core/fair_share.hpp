@@ -28,13 +28,20 @@ struct Consumption {
     double gpu_seconds = 0;
     double memory_byte_seconds = 0;
     double charge = 0;
+    // Of attempts that have ended: the CPU time that they used, and the part of `cpu_seconds` that
+    // is theirs.
+    double used_cpu_seconds = 0;
+    double measured_cpu_seconds = 0;
 
+    [[nodiscard]] std::optional<double> cpu_efficiency() const;
     void add(const Consumption& more, double times = 1);
     static void fields(auto& self, auto& visit) {
         visit("cpu_s", self.cpu_seconds);
         visit("gpu_s", self.gpu_seconds);
         visit("memory_byte_s", self.memory_byte_seconds);
         visit("charged_cpu_s", self.charge);
+        visit("used_cpu_s", self.used_cpu_seconds);
+        visit("measured_cpu_s", self.measured_cpu_seconds);
     }
 };
 

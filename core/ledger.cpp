@@ -91,6 +91,7 @@ Transition Ledger::apply(Event event) {
     const JobState state = job.tasks.counts.state();
     if (has_ended(state)) {
         link(id, job, false);
+        --jobs_by_user_[job.lane().owner.user];
         jobs_.erase(id);
     } else {
         ++job_counts_[state];
@@ -276,6 +277,7 @@ void Ledger::restore(JobId id, const Plan& plan, Tasks tasks, const TaskNotes& n
     Job& job = jobs_[id];
     job.tasks = std::move(tasks);
     ++job_counts_[job.tasks.counts.state()];
+    ++jobs_by_user_[plan.owner.user];
     adopt(id, job, plan);
     take_notes(id, job, notes);
     job.waiting_since_ = now_.steady_at(std::min(submitted_at.value_or(now_.wall), now_.wall));
@@ -334,6 +336,10 @@ void Ledger::set_pool_counts(Counts counted) {
 void Ledger::set_drain(NodeId id, Drain drain) {
     pool_.set_drain(id, std::move(drain));
     line_.refit(pool_);
+}
+
+std::int64_t Ledger::job_count_of(const std::string& user) const {
+    return count_in(jobs_by_user_, user);
 }
 
 const Job* Ledger::find(JobId id) const {

@@ -70,6 +70,7 @@ public:
     [[nodiscard]] const Job* find(JobId id) const;
     // The number of unfinished jobs in each state.
     [[nodiscard]] const TaskCounts& job_counts() const { return job_counts_; }
+    [[nodiscard]] std::int64_t job_count_of(const std::string& user) const;
 
     [[nodiscard]] const std::map<AttemptKey, Attempt>& attempts() const { return attempts_; }
     [[nodiscard]] std::vector<AttemptKey> attempts_of(JobId id) const;
@@ -132,6 +133,7 @@ private:
     Line line_;
     std::unordered_map<JobId, Job> jobs_;
     TaskCounts job_counts_;
+    Counts jobs_by_user_;
     std::map<AttemptKey, Attempt> attempts_;
     std::map<AttemptKey, Tenure> tenures_;
     std::unordered_map<NodeId, std::vector<Stay>> stays_;

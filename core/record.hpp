@@ -115,6 +115,7 @@ struct JobRecord {
     std::vector<Grant> allocation;  // until it starts, what an idle machine would give it
     Efficiency efficiency;
     std::vector<AttemptRecord> attempts;  // none for an array as a whole
+    bool redacted = false;  // it is another user's, so its command, files and messages are left out
 
     [[nodiscard]] bool is_whole_array() const { return array && !task; }
 
@@ -154,6 +155,7 @@ struct JobRecord {
         visit("allocation", self.allocation);
         visit("efficiency", self.efficiency);
         visit("attempts", self.attempts);
+        visit("redacted", self.redacted);
     }
 };
 
@@ -177,6 +179,15 @@ enum class EventKind : std::uint8_t {
     notified,
     preempting,  // it is warned that others need its room
     preempted,
+    intervened,  // an admin did what the job's owner did not, or could not
+    // These concern the instance, and no job.
+    drained,
+    undrained,
+    reserved,
+    unreserved,
+    reloaded,
+    pruned,
+    stopped,
     // Tasks handed to a worker ahead of time stay pending, so these three are not in a job's
     // history.
     dispatched,
@@ -187,19 +198,21 @@ constexpr auto names(EventKind /*tag*/) {
     return name_list("submitted", "held", "released", "started", "signalled", "paused", "resuming",
                      "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped",
                      "retrying", "retried", "edited", "notified", "preempting", "preempted",
-                     "dispatched", "recalling", "returned");
+                     "intervened", "drained", "undrained", "reserved", "unreserved", "reloaded",
+                     "pruned", "stopped", "dispatched", "recalling", "returned");
 }
 
 struct EventRecord {
     std::int64_t sequence = 0;  // rises, and is never reused
     WallTime time;
-    JobId job = 0;
+    std::optional<JobId> job;
     std::optional<TaskId> task;     // if it concerns one task of an array
     std::optional<RangeSet> tasks;  // if several: those whose numbers lie in these ranges
     std::optional<std::int64_t> attempt;
     EventKind kind = EventKind::submitted;
-    JobState state = JobState::pending;  // of the job, afterwards
+    std::optional<JobState> state;  // of the job, afterwards
     std::optional<std::string> detail;
+    std::optional<std::string> by;  // the admin
 
     static void fields(auto& self, auto& visit) {
         visit("sequence", self.sequence);
@@ -211,6 +224,7 @@ struct EventRecord {
         visit("event", self.kind);
         visit("state", self.state);
         visit("detail", self.detail);
+        visit("by", self.by);
     }
 };
 
@@ -226,6 +240,7 @@ struct Selector {
     std::optional<WallTime> ended_before;
     // Narrows jobs of `ids` to some of their tasks. A job with no range here is meant as a whole.
     std::vector<TaskRange> tasks;
+    bool own = false;  // with neither ids nor a user: only the jobs of whoever asks
 
     static void fields(auto& self, auto& visit) {
         visit("ids", self.ids);
@@ -237,6 +252,7 @@ struct Selector {
         visit("submitted_by", self.submitted_by);
         visit("ended_before", self.ended_before);
         visit("tasks", self.tasks);
+        visit("own", self.own);
     }
 };
 

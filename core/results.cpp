@@ -77,6 +77,11 @@ void Engine::attempt_ended(NodeId node, const AttemptKey& key, Result result,
     if (next != ledger_.attempts().end() && next->second.ahead) take_over(*successor);
 }
 
+void Engine::attempt_turned_away(NodeId node, const AttemptKey& key, Result result) {
+    if (ledger_.attempts().contains(key)) end(key, std::move(result), true);
+    orders_.push_back({.kind = Order::Kind::forget, .node = node, .key = key});
+}
+
 // The worker has started it, perhaps before it heard what we wanted instead.
 void Engine::take_over(const AttemptKey& key) {
     const Attempt attempt = ledger_.attempts().at(key);
@@ -99,13 +104,14 @@ void Engine::attempt_returned(const AttemptKey& key) {
     if (state == JobState::cancelled) emit_for(task, key.job, EventKind::cancelled);
 }
 
-void Engine::end(const AttemptKey& key, Result result) {
+void Engine::end(const AttemptKey& key, Result result, bool turned_away) {
     if (!has_ended(result.state) || result.state == JobState::skipped)
         result.state = JobState::failed;
     if (!ledger_.attempts().at(key).preemption) learn_memory(key, result);
     Event event{.kind = ending(result.state), .detail = summary(result)};
-    if (auto note = note_for_retry(key, result)) {
+    if (auto note = note_for_retry(key, result, turned_away)) {
         event.kind = EventKind::retrying;
+        if (turned_away) event.detail = result.detail;
         if (ledger_.attempts().at(key).preemption == Preemption::requeue)
             result.detail = event.detail = "preempted";
         event.notes.emplace(ledger_.position_of(key), std::move(*note));
@@ -114,7 +120,8 @@ void Engine::end(const AttemptKey& key, Result result) {
     emit_for(key, std::move(event));
 }
 
-std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Result& result) const {
+std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Result& result,
+                                               bool turned_away) const {
     const Job& job = ledger_.jobs().at(key.job);
     const Attempt& attempt = ledger_.attempts().at(key);
     // A job that was warned may have saved its state and exited with 0, so its code says nothing.
@@ -127,7 +134,7 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
     TaskNote note = job.note_at(position);
     note.attempt = key.number + 1;
     note.due.reset();
-    if (preempted) return note;
+    if (preempted || turned_away) return note;
     if (Request request = job.request_at(position);
         request.memory_auto && result.reason == Reason::out_of_memory) {
         const Bytes had = attempt.allocation.front().memory;

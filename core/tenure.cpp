@@ -76,8 +76,12 @@ Bill Ledger::settle(const AttemptKey& key, const Result& result) {
     const Duration half_life = policies().fair_share.half_life;
     const Duration ran = result.usage.run_time.value_or(Duration{});
     const Consumption a_second = consumption(key);
-    Bill bill{line_.payer_of(lane.owner)};
+    Bill bill{.payer = line_.payer_of(lane.owner), .queue = lane.owner.queue};
     bill.consumption.add(a_second, seconds_in(ran));
+    if (result.usage.cpu) {
+        bill.consumption.used_cpu_seconds = seconds_in(*result.usage.cpu);
+        bill.consumption.measured_cpu_seconds = bill.consumption.cpu_seconds;
+    }
     restore(bill.payer, a_second.charge * faded_seconds(ran, half_life),
             std::min(result.ended_at.value_or(now_.wall), now_.wall));
     bill.balance = lane.inner->settled(now_.wall, half_life);

@@ -59,6 +59,7 @@ struct Gpu {
     std::int64_t first = 0;
     std::int64_t count = 0;
     bool measured = false;  // its use can be read, so it is not given out without a reading
+    std::vector<std::string> devices;  // each a path, or MAJOR:MINOR
 
     bool operator==(const Gpu&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -69,6 +70,7 @@ struct Gpu {
         visit("first", self.first);
         visit("count", self.count);
         visit("measured", self.measured);
+        visit("devices", self.devices);
     }
 };
 

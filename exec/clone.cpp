@@ -25,7 +25,8 @@ struct alignas(64) Stack {
 };
 
 int flags_for(const ChildTask& task) {
-    return CLONE_PIDFD | (task.may_block ? 0 : CLONE_VFORK | borrow_memory);
+    return CLONE_PIDFD | (task.may_block ? 0 : CLONE_VFORK | borrow_memory) |
+           (task.sibling ? CLONE_PARENT : 0);
 }
 
 std::uint64_t address_of(void* object) {

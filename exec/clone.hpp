@@ -22,6 +22,7 @@ struct ChildTask {
     // The caller normally stands still until the child executes a program or ends. A child that may
     // block before that gets a copy of our memory instead, which is slower.
     bool may_block = false;
+    bool sibling = false;  // its parent is ours; not for `clone_child_into`
 };
 
 // Both are empty on failure, with the cause in errno.

@@ -1,6 +1,7 @@
 #include "exec/daemon.hpp"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -82,6 +83,16 @@ Child spawn_self(const std::vector<std::string>& arguments, std::span<const int>
     if (child && code == 0) return std::move(*child);
     if (child) ::waitpid(child->pid, nullptr, 0);
     throw_failure("cannot start another process of rmgr", code);
+}
+
+int run_program(const std::vector<std::string>& command) {
+    pid_t pid = 0;
+    const int code = ::posix_spawnp(&pid, command.front().c_str(), nullptr, nullptr,
+                                    pointers_to(command).data(), environ);
+    if (code != 0) throw system_failure("cannot run " + command.front(), code);
+    int status = 0;
+    ::waitpid(pid, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 
 void lift_soft_limits() {

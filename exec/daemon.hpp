@@ -21,6 +21,9 @@ struct Child {
 // where -1 stands for /dev/null; all others are closed. The caller reaps the child. Throws.
 Child spawn_self(const std::vector<std::string>& arguments, std::span<const int> descriptors);
 
+// Runs a program from PATH to its end, with our own streams, and returns its exit code. Throws.
+int run_program(const std::vector<std::string>& command);
+
 // Raises to the hard limit each soft one that could break a daemon. Jobs get their submitter's.
 void lift_soft_limits();
 

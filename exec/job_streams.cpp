@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -35,6 +36,8 @@ JobStreams::Pipe JobStreams::make_pipe(bool job_reads) {
     Pipe pipe{UniqueFd{ends[0]}, UniqueFd{ends[1]}};
     if (job_reads) std::swap(pipe.ours, pipe.theirs);
     ::fcntl(pipe.ours.get(), F_SETFL, O_NONBLOCK);
+    // A job of another user may open it again as /dev/stdout. It has no name that others could use.
+    ::fchmod(pipe.theirs.get(), 0666);
     return pipe;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/attempt.hpp"
-#include "exec/launcher.hpp"
+#include "exec/spawner.hpp"
 
 namespace rmgr {
 

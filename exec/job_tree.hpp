@@ -1,5 +1,4 @@
-// All the processes of one job. This process must be a subreaper with no other children: then every
-// process of the job stays its descendant, and having no children proves that all are gone.
+// All the processes of one job.
 #pragma once
 
 #include <cstddef>
@@ -10,9 +9,8 @@
 #include <utility>
 
 #include "exec/cgroup/lease.hpp"
-#include "exec/launcher.hpp"
+#include "exec/parent.hpp"
 #include "exec/peak_memory.hpp"
-#include "exec/processes.hpp"
 
 namespace rmgr {
 
@@ -20,16 +18,15 @@ class JobTree {
 public:
     // Starts the first process. `shared_cpus` are for a job that is not pinned; none is all.
     // Throws.
-    JobTree(Launcher& launcher, CgroupLease& lease, const Launch& launch,
+    JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
             const StandardStreams& streams, const RangeSet& shared_cpus);
 
-    [[nodiscard]] pid_t first_pid() const { return first_.pid; }
     // Collects the processes that have ended, and says whether there were any.
     bool reap();
     [[nodiscard]] std::optional<int> wait_status() const { return wait_status_; }  // of the first
-    [[nodiscard]] bool gone() const { return gone_; }
+    [[nodiscard]] bool gone() const { return parent_->gone(); }
 
-    void signal_first(int signal) const;
+    void signal_first(int signal);
     void signal_all(int signal);
     void pause();
     void resume();
@@ -42,7 +39,7 @@ public:
     // For a job that is not pinned, when the shared CPUs change.
     void move(const RangeSet& from, const RangeSet& to);
 
-    void sample_memory() { peak_memory_.sample(*cgroup_); }
+    void sample_memory() { peak_memory_.sample(*cgroup_, *parent_); }
     [[nodiscard]] bool was_refused_a_fork() const { return cgroup_->refused_forks() > 0; }
     [[nodiscard]] Duration cpu_time() const;
     [[nodiscard]] bool out_of_memory() const { return cgroup_->oom_kills() > 0; }
@@ -54,16 +51,13 @@ private:
     using Identity = std::pair<pid_t, std::int64_t>;
     enum class Hold : std::uint8_t { none, frozen, stopped };
 
-    Child start(Launcher& launcher, const Launch& launch, const StandardStreams& streams,
-                const RangeSet& shared_cpus);
-    static void visit_all(const std::function<void(const Process&)>& visit);
+    void visit_all(const std::function<void(std::span<const Process>)>& visit) const;
 
+    Parent* parent_;
     CgroupLease* lease_;
     Cgroup* cgroup_;
     std::optional<Duration> cpu_before_;
-    Child first_;
     std::optional<int> wait_status_;
-    bool gone_ = false;
     Hold hold_ = Hold::none;
     std::set<Identity> terminated_;
     Duration reaped_cpu_{};

@@ -30,6 +30,11 @@ struct LaunchFailure {
     std::size_t candidate = 0;  // which of `program_candidates` could not be run
 };
 
+constexpr auto names(LaunchFailure::Step /*tag*/) {
+    return name_list("cgroup", "cpus", "session", "cwd", "input", "output", "error", "limits",
+                     "search", "program");
+}
+
 // The files that a shell would try, in order, with the job's own PATH.
 std::vector<std::string> program_candidates(const Launch& launch);
 

@@ -33,19 +33,18 @@ Bytes own_peak_resident() {
 
 }  // namespace
 
-void PeakMemory::sample(const Cgroup& cgroup) {
+void PeakMemory::sample(const Cgroup& cgroup, const Parent& parent) {
     if (const auto now = cgroup.memory()) {
         certain_ = std::max(certain_.value_or(0), now->anonymous + now->shared);
     }
     if (samples_to_skip_ > 0) {
         --samples_to_skip_;
     } else {
-        sample_processes();
+        sample_processes(parent.processes());
     }
 }
 
-void PeakMemory::sample_processes() {
-    const std::vector<Process> processes = descendants_of(::getpid());
+void PeakMemory::sample_processes(std::span<const Process> processes) {
     samples_to_skip_ = processes.size() / processes_for_each_sample;
     Bytes mapped = mapped_;
     for (const Process& process : processes) {

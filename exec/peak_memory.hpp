@@ -12,18 +12,19 @@
 #include <optional>
 
 #include "exec/cgroup/cgroup.hpp"
+#include "exec/parent.hpp"
 
 namespace rmgr {
 
 class PeakMemory {
 public:
-    void sample(const Cgroup& cgroup);
+    void sample(const Cgroup& cgroup, const Parent& parent);
     // For each process that is reaped, whose figures cover the children that it waited for.
     void add_ended(const rusage& used);
     [[nodiscard]] std::optional<Bytes> value(const Cgroup& cgroup) const;
 
 private:
-    void sample_processes();
+    void sample_processes(std::span<const Process> processes);
 
     std::optional<Bytes> certain_;
     Bytes resident_ = 0;       // the largest process's peak

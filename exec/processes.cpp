@@ -69,7 +69,8 @@ std::optional<Process> find_process(pid_t pid) {
     std::int64_t ticks = 0;
     for (std::size_t field = cpu_fields; field < cpu_fields + 4; ++field) ticks += number(field);
     return Process{pid, static_cast<pid_t>(number(parent_field)), number(start_field),
-                   Duration{std::chrono::seconds{ticks}} / ::sysconf(_SC_CLK_TCK)};
+                   Duration{std::chrono::seconds{ticks}} / ::sysconf(_SC_CLK_TCK),
+                   fields[0] == "T"};
 }
 
 Resident resident_memory_of(pid_t pid) {

@@ -18,7 +18,8 @@ struct Process {
     pid_t pid = 0;
     pid_t parent = 0;
     std::int64_t start_tick = 0;
-    Duration cpu{};  // with that of the children that it has waited for
+    Duration cpu{};        // with that of the children that it has waited for
+    bool stopped = false;  // by a signal
 
     [[nodiscard]] bool same_as(const Process& other) const {
         return pid == other.pid && start_tick == other.start_tick;

@@ -21,6 +21,9 @@ constexpr Duration longest_sample_interval = std::chrono::seconds{1};
 constexpr Duration shortest_cpu_interval = std::chrono::milliseconds{50};
 // Enough for the `tee` of `exec > >(tee log)` to write its last lines.
 constexpr Duration linger_time = std::chrono::milliseconds{100};
+constexpr Duration longest_tidying = std::chrono::minutes{1};
+// No launch fails after this much work, whatever a process of the job's user may claim.
+constexpr Duration most_cpu_to_launch = std::chrono::seconds{1};
 constexpr Clock::time_point never = Clock::time_point::max();
 
 Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std::string> detail) {
@@ -29,9 +32,9 @@ Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std
 
 }  // namespace
 
-Supervisor::Supervisor(Launcher& launcher, CgroupLease& lease, const Launch& launch,
+Supervisor::Supervisor(Parent& parent, CgroupLease& lease, const Launch& launch,
                        StreamSource streams)
-    : launcher_(&launcher),
+    : parent_(&parent),
       lease_(&lease),
       launch_(&launch),
       limits_(launch.limits),
@@ -43,7 +46,8 @@ std::optional<Result> Supervisor::advance() {
         return Clock::now() >= deadline() ? try_launch() : std::nullopt;
     }
     const bool some_ended = tree_->reap();
-    if (tree_->gone()) return conclude();
+    if (phase_ != Phase::tidying && tree_->gone()) begin_tidying();
+    if (phase_ == Phase::tidying) return conclude();
     if (phase_ == Phase::running && tree_->wait_status()) enter(Phase::lingering);
     if (phase_ == Phase::terminating && some_ended) tree_->terminate_orphans();
     watch(Clock::now());
@@ -52,6 +56,7 @@ std::optional<Result> Supervisor::advance() {
 
 Clock::time_point Supervisor::deadline() const {
     if (phase_ == Phase::waiting) return paused_since_ ? never : phase_ends_;
+    if (phase_ == Phase::tidying) return phase_ends_;
     if (phase_ != Phase::running) return std::min(phase_ends_, next_sample_);
     if (paused_since_) return never;
     Clock::time_point first = next_sample_;
@@ -66,7 +71,8 @@ std::optional<Result> Supervisor::try_launch() {
     try {
         started_at_ = wall_time();
         clock_start_ = Clock::now();
-        tree_.emplace(*launcher_, *lease_, *launch_, streams_(), shared_cpus_);
+        parent_->prepare(*launch_);
+        tree_.emplace(*parent_, *lease_, *launch_, streams_(), shared_cpus_);
         phase_ = Phase::running;
         next_sample_ = clock_start_ + shortest_sample_interval;
     } catch (const Shortage& shortage) {
@@ -161,7 +167,7 @@ void Supervisor::wish(Wish wish) {
 }
 
 void Supervisor::signal(int signal, bool whole_tree) {
-    if (!tree_) return;
+    if (!tree_ || phase_ == Phase::tidying) return;
     if (whole_tree) {
         tree_->signal_all(signal);
     } else {
@@ -208,21 +214,23 @@ void Supervisor::set_paused(bool paused) {
 }
 
 Duration Supervisor::run_time() const {
-    return std::chrono::floor<Duration>(paused_since_.value_or(Clock::now()) - clock_start_);
+    const auto now = phase_ == Phase::tidying ? gone_since_ : Clock::now();
+    return std::chrono::floor<Duration>(paused_since_.value_or(now) - clock_start_);
 }
 
 Progress Supervisor::progress() {
     if (!tree_) return {.note = note()};
     tree_->sample_memory();
-    Progress progress{tree_->first_pid(), tree_->usage(), note()};
+    Progress progress{parent_->first_pid(), tree_->usage(), note()};
     progress.usage.run_time = run_time();
     return progress;
 }
 
 std::optional<std::string> Supervisor::note() const {
     if (phase_ == Phase::waiting && shortage_) return "waiting to start: " + *shortage_;
+    if (phase_ == Phase::tidying) return "it has ended, and its TMPDIR is being removed";
     if (phase_ != Phase::terminating && phase_ != Phase::killing) return std::nullopt;
-    const std::size_t count = descendants_of(::getpid()).size();
+    const std::size_t count = parent_->processes().size();
     const std::string left = count == 1 ? "1 process" : fmt::format("{} processes", count);
     if (phase_ == Phase::terminating) {
         return fmt::format("waiting for {} to end after TERM; KILL follows after {}", left,
@@ -234,7 +242,7 @@ std::optional<std::string> Supervisor::note() const {
         left);
 }
 
-std::optional<Result> Supervisor::conclude() {
+void Supervisor::begin_tidying() {
     if (tree_->out_of_memory()) {
         lease_->spoil();
         if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
@@ -242,11 +250,19 @@ std::optional<Result> Supervisor::conclude() {
     // Like that of OOM kills, this count runs from the cgroup's creation.
     refused_a_fork_ = tree_->was_refused_a_fork();
     if (refused_a_fork_) lease_->spoil();
-    discard_empty_log(*launch_);
     // A job that something else killed while it was paused leaves its cgroup frozen.
     set_paused(false);
-    const auto failure = launcher_->failure();
-    if (!failure || cause_ != Cause::none) return judge();
+    phase_ = Phase::tidying;
+    gone_since_ = Clock::now();
+    phase_ends_ = gone_since_ + longest_tidying;
+}
+
+std::optional<Result> Supervisor::conclude() {
+    const auto closure = parent_->close(*launch_, Clock::now() >= phase_ends_);
+    if (!closure) return std::nullopt;
+    untidy_ = untidy_ || closure->untidy;
+    const auto& failure = closure->failure;
+    if (!failure || cause_ != Cause::none || tree_->cpu_time() > most_cpu_to_launch) return judge();
 
     if (failure->code == ENOMEM && tree_->reached_memory_limit()) {
         // The memory that ran short is the job's own, and waiting would bring no more.
@@ -254,7 +270,7 @@ std::optional<Result> Supervisor::conclude() {
         cause_ = Cause::out_of_memory;
         return judge();
     }
-    const Error error = explain(*failure, *launch_);
+    const Error error{ErrorKind::system, failure->message};
     const bool bad_cgroup = failure->step == LaunchFailure::Step::cgroup;
     if (bad_cgroup) lease_->spoil();
     if (is_shortage(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
@@ -267,7 +283,7 @@ std::optional<Result> Supervisor::conclude() {
 Result Supervisor::judge() const {
     Result result{.state = JobState::failed, .started_at = started_at_, .ended_at = wall_time()};
     if (tree_) {
-        const int status = tree_->wait_status().value_or(0);
+        const int status = tree_->wait_status().value_or(SIGKILL);
         if (WIFEXITED(status)) result.exit_code = WEXITSTATUS(status);
         if (WIFSIGNALED(status)) result.signal = WTERMSIG(status);
         result.usage = tree_->usage();

@@ -1,5 +1,5 @@
 // Takes one attempt from its launch to its result, and enforces its limits on the way. It never
-// waits: the owner calls `advance` after SIGCHLD, after any other call, and at `deadline`.
+// waits: the owner calls `advance` on news of a process, after any other call, and at `deadline`.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ public:
     using StreamSource = std::function<StandardStreams()>;
 
     // `launch` must outlive it.
-    Supervisor(Launcher& launcher, CgroupLease& lease, const Launch& launch, StreamSource streams);
+    Supervisor(Parent& parent, CgroupLease& lease, const Launch& launch, StreamSource streams);
 
     // The result, once every process is gone. After that, nothing else may be called.
     std::optional<Result> advance();
@@ -34,7 +34,12 @@ public:
     void signal(int signal, bool whole_tree);
     // Ends the job as `lost`, because its executor has to go.
     void abandon() { stop(Cause::abandoned); }
+    [[nodiscard]] std::optional<pid_t> first_pid() const {
+        return tree_ ? parent_->first_pid() : std::nullopt;
+    }
     Progress progress();
+    // After the result: the job's TMPDIR may still be there.
+    [[nodiscard]] bool is_untidy() const { return untidy_; }
 
 private:
     enum class Phase : std::uint8_t {
@@ -43,6 +48,7 @@ private:
         lingering,    // the first process has ended, and others get a moment to follow
         terminating,  // TERM was sent
         killing,
+        tidying,  // all are gone, and the parent clears up after them
     };
     // Why we ended the job. The first cause stands.
     enum class Cause : std::uint8_t {
@@ -65,10 +71,11 @@ private:
     void set_paused(bool paused);
     [[nodiscard]] Duration run_time() const;
     [[nodiscard]] std::optional<std::string> note() const;
+    void begin_tidying();
     std::optional<Result> conclude();
     [[nodiscard]] Result judge() const;
 
-    Launcher* launcher_;
+    Parent* parent_;
     CgroupLease* lease_;
     const Launch* launch_;
     Limits limits_;
@@ -86,11 +93,13 @@ private:
     std::optional<WallTime> started_at_;
     Clock::time_point clock_start_;  // moved forward by each pause
     std::optional<Clock::time_point> paused_since_;
+    Clock::time_point gone_since_;
     Clock::time_point next_sample_;
     std::optional<Backoff> quick_samples_;
     Clock::time_point next_cpu_check_;
     bool warned_ = false;
     bool refused_a_fork_ = false;
+    bool untidy_ = false;
 };
 
 }  // namespace rmgr

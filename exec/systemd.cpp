@@ -1,7 +1,7 @@
 #include "exec/systemd.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,14 +9,10 @@
 
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/ownership.hpp"
 
 namespace rmgr {
 namespace {
-
-std::string user_name() {
-    const passwd* entry = ::getpwuid(::getuid());  // NOLINT(concurrency-mt-unsafe): no threads
-    return entry != nullptr ? entry->pw_name : std::to_string(::getuid());
-}
 
 // The main file, then the drop-ins in the order in which they override each other.
 std::string logind_settings() {
@@ -69,6 +65,14 @@ bool is_systemd_unit(std::string_view folder) {
     return (folder.ends_with(".scope") || folder.ends_with(".service")) && systemd_is_running();
 }
 
+// Loaded on demand, because a shared library adds to the start-up of every command.
+void notify_readiness() {
+    void* library = variable("NOTIFY_SOCKET") ? ::dlopen("libsystemd.so.0", RTLD_LAZY) : nullptr;
+    void* notify = library != nullptr ? ::dlsym(library, "sd_notify") : nullptr;
+    // NOLINTNEXTLINE(*-reinterpret-cast): as dlsym demands
+    if (notify != nullptr) reinterpret_cast<int (*)(int, const char*)>(notify)(1, "READY=1");
+}
+
 std::optional<Shortfall> logout_shortfall(const std::vector<OwnCgroup>& own) {
     if (!systemd_is_running()) return std::nullopt;
     const auto inside = [&](std::string_view unit) {
@@ -77,11 +81,11 @@ std::optional<Shortfall> logout_shortfall(const std::vector<OwnCgroup>& own) {
         });
     };
     if (inside("/user@")) {
-        if (path_exists("/var/lib/systemd/linger/" + user_name())) return std::nullopt;
+        if (path_exists("/var/lib/systemd/linger/" + user_name_of(::getuid()))) return std::nullopt;
         return Shortfall{"logout", "systemd will end rmgr and its jobs when you log out everywhere",
                          "run `loginctl enable-linger`"};
     }
-    if (inside("/session-") && logout_kills_session(user_name())) {
+    if (inside("/session-") && logout_kills_session(user_name_of(::getuid()))) {
         return Shortfall{"logout",
                          "systemd will end rmgr and its jobs when this login session ends",
                          "run `loginctl enable-linger`, then start rmgr with `systemd-run --user "

@@ -2,38 +2,75 @@
 // by.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "store/store.hpp"
 
 namespace rmgr {
 namespace {
 
 constexpr std::int64_t jobs_that_teach = 5000;
+constexpr std::chrono::days longest_spread{366};
 
 WallTime hour_of(WallTime time) {
     return std::chrono::floor<std::chrono::hours>(time);
 }
 
-}  // namespace
+using HourlyUsage = std::map<std::pair<WallTime, Owner>, Consumption>;
 
-void Store::record_bill(const Bill& bill, WallTime now) {
-    static const std::string sql = fmt::format(
-        "{} ON CONFLICT DO UPDATE SET balance = excluded.balance, balance_at = "
-        "excluded.balance_at, {}",
-        insert_into("usage", "hour, account, user, balance, balance_at, " + columns<Consumption>()),
-        columns<Consumption>("$ = $ + excluded.$"));
-    database_.run(sql, hour_of(now), bill.payer.account, bill.payer.user, bill.balance, now,
-                  bill.consumption);
+// Evenly over the attempt's time, so that a long job counts in the months in which it ran.
+void spread(const Bill& bill, const Result& result, WallTime now, HourlyUsage& usage) {
+    const Owner owner{bill.queue, bill.payer.user, bill.payer.account};
+    const WallTime end = std::min(result.ended_at.value_or(now), now);
+    // A clock that was set meanwhile must not make it decades.
+    const WallTime start =
+        std::clamp<WallTime>(result.started_at.value_or(end), end - longest_spread, end);
+    for (WallTime hour = hour_of(start); hour <= end; hour += std::chrono::hours{1}) {
+        const auto part =
+            std::min<WallTime>(end, hour + std::chrono::hours{1}) - std::max(start, hour);
+        usage[{hour, owner}].add(bill.consumption,
+                                 start == end ? 1 : seconds_in(part) / seconds_in(end - start));
+    }
 }
 
-std::map<Payer, Consumption> Store::usage_since(WallTime since) {
+}  // namespace
+
+void Store::record_bills(std::span<const Transition> transitions, WallTime now) {
+    static const std::string add_usage =
+        fmt::format("{} ON CONFLICT DO UPDATE SET {}",
+                    insert_into("usage", "hour, account, user, queue, " + columns<Consumption>()),
+                    columns<Consumption>("$ = $ + excluded.$"));
+    HourlyUsage usage;
+    std::map<Payer, double> balances;
+    for (const Transition& transition : transitions) {
+        if (!transition.bill) continue;
+        spread(*transition.bill, transition.event.result.value(), now, usage);
+        balances[transition.bill->payer] = transition.bill->balance;
+    }
+    for (const auto& [key, sum] : usage) {
+        const auto& [hour, owner] = key;
+        database_.run(add_usage, hour, owner.account, owner.user, owner.queue, sum);
+    }
+    for (const auto& [payer, balance] : balances)
+        database_.run("REPLACE INTO balances VALUES (?, ?, ?, ?)", payer.account, payer.user,
+                      balance, now);
+}
+
+std::map<Owner, Consumption> Store::usage_between(WallTime since, WallTime until) {
     Query query = database_.query(
-        fmt::format("SELECT account, user, {} FROM usage WHERE hour >= ? GROUP BY account, user",
+        fmt::format("SELECT account, user, queue, {} FROM usage WHERE hour >= ? AND hour < ?"
+                    " GROUP BY account, user, queue",
                     columns<Consumption>("sum($)")),
-        hour_of(since));
-    std::map<Payer, Consumption> usage;
-    Payer payer;
-    for (Consumption sum; query.next(payer.account, payer.user, sum);) usage[payer] = sum;
+        since, until);
+    std::map<Owner, Consumption> usage;
+    Owner owner;
+    for (Consumption sum; query.next(owner.account, owner.user, owner.queue, sum);)
+        usage[owner] = sum;
     return usage;
+}
+
+std::optional<WallTime> Store::first_usage() {
+    return database_.value<WallTime>("SELECT min(hour) FROM usage");
 }
 
 std::optional<std::int64_t> Store::reservation_with_token(const std::string& token) {
@@ -66,8 +103,7 @@ void Store::load_accounting(Ledger& ledger) {
         database_.query(fmt::format("SELECT {} FROM reservations", columns<Reservation>()));
     for (Reservation reservation; reservations.next(reservation);) ledger.reserve(reservation);
 
-    Query balances = database_.query(
-        "SELECT account, user, balance, max(balance_at) FROM usage GROUP BY account, user");
+    Query balances = database_.query("SELECT account, user, balance, balance_at FROM balances");
     Payer payer;
     double balance = 0;
     for (WallTime at; balances.next(payer.account, payer.user, balance, at);)

@@ -73,6 +73,12 @@ JobState Catalogue::state_of(JobId id) {
     return *state;
 }
 
+std::string Catalogue::owner_of(JobId id) {
+    auto user = database_->value<std::string>("SELECT user FROM jobs WHERE id = ?", id);
+    if (!user) throw no_such_job(id);
+    return std::move(*user);
+}
+
 Query Catalogue::query_jobs(std::string_view columns, const Selector& selector, const Page& page) {
     if (!page.from) {
         for (const JobId id : selector.ids) state_of(id);

@@ -55,6 +55,7 @@ public:
         : database_(&database), rows_(database), log_directory_(std::move(log_directory)) {}
 
     JobState state_of(JobId id);
+    std::string owner_of(JobId id);
     Error no_such_job(JobId id);
     std::vector<JobId> select(const Selector& selector, const Page& page = {});
     RangeSet select_all(const Selector& selector);
@@ -79,7 +80,8 @@ public:
     bool for_each_started(JobId id, TaskId from, const std::function<bool(TaskId)>& visit);
     // When an attempt began.
     std::optional<WallTime> start_of(const AttemptKey& key);
-    // The logs that rmgr itself named: one for each attempt, or an array's folder.
+    // The logs that rmgr itself named: that of --notify, and one for each attempt or an array's
+    // folder.
     std::vector<std::string> default_logs(JobId id);
 
     EventBatch events(const EventFilter& filter, std::int64_t after, std::int64_t limit);
@@ -88,6 +90,9 @@ public:
 
 private:
     Query query_jobs(std::string_view columns, const Selector& selector, const Page& page);
+    [[nodiscard]] const std::string& log_folder_of(const Outline& job) const {
+        return job.submission.log_folder ? *job.submission.log_folder : log_directory_;
+    }
     Numbering numbering_of(JobId id);
     void describe_task(JobRecord& record, const Outline& job, Position position,
                        std::span<const std::string> values);

@@ -43,12 +43,13 @@ void Catalogue::walk_events(const EventFilter& filter, std::optional<std::int64_
     if (filter.ids.empty()) jobs = "1";
     if (filter.ids.size() == 1) jobs = "job = json_extract(?1, '$[0]')";  // needs no sorting
     Query query = database_->query(
-        fmt::format("SELECT sequence, time, job, task, positions, attempt, event, state, detail"
-                    " FROM events WHERE {} AND sequence > ?2 ORDER BY sequence {} LIMIT ?3",
-                    jobs, after ? "ASC" : "DESC"),
+        fmt::format(
+            "SELECT sequence, time, job, task, positions, attempt, event, state, detail, admin"
+            " FROM events WHERE {} AND sequence > ?2 ORDER BY sequence {} LIMIT ?3",
+            jobs, after ? "ASC" : "DESC"),
         json_list(filter.ids), after.value_or(0), most);
     for (EventRecord event; query.next(event);) {
-        if (event.tasks) event.tasks = numbers_of(*event.tasks, numbering_of(event.job));
+        if (event.tasks) event.tasks = numbers_of(*event.tasks, numbering_of(event.job.value()));
         if (event.tasks && event.tasks->size() == 1) {
             event.task = event.tasks->front();
             event.tasks.reset();

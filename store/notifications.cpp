@@ -6,20 +6,27 @@ namespace rmgr {
 
 void Notifications::job_ended(JobId job, const TaskCounts& counts) {
     if (!expected_.contains(job)) return;
-    database_->run(fmt::format("INSERT INTO notifications ({}, job) SELECT {}, id FROM jobs"
-                               " WHERE id = ? AND notify NOTNULL",
-                               columns<TaskCounts>(), columns<TaskCounts>("?")),
-                   counts, job);
+    database_->run(
+        fmt::format("INSERT INTO notifications ({}, job, user) SELECT {}, id, user FROM jobs"
+                    " WHERE id = ? AND notify NOTNULL",
+                    columns<TaskCounts>(), columns<TaskCounts>("?")),
+        counts, job);
     known_empty_ = false;
 }
 
 std::vector<Notification> Notifications::oldest(std::int64_t most) {
     if (known_empty_) return {};
-    Query query = database_->query(
-        fmt::format("SELECT {} FROM notifications ORDER BY id LIMIT ?", columns<Notification>()),
-        most);
+    static const std::string sql = fmt::format(
+        "SELECT {} FROM notifications WHERE user = ? ORDER BY id LIMIT ?", columns<Notification>());
+    const auto user_after = [&](const std::string& user) {
+        return database_->value<std::string>("SELECT min(user) FROM notifications WHERE user > ?",
+                                             user);
+    };
     std::vector<Notification> due;
-    for (Notification notification; query.next(notification);) due.push_back(notification);
+    for (auto user = user_after(""); user; user = user_after(*user)) {
+        Query query = database_->query(sql, *user, most);
+        for (Notification notification; query.next(notification);) due.push_back(notification);
+    }
     known_empty_ = due.empty();
     return due;
 }

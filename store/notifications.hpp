@@ -30,6 +30,7 @@ public:
     // For each job that may have a command, before it ends.
     void expect(JobId job) { expected_.add(job); }
     void job_ended(JobId job, const TaskCounts& counts);
+    // Of each user, so that nobody waits for the commands of another.
     std::vector<Notification> oldest(std::int64_t most);
     // Not set if it was removed before.
     std::optional<Notification> remove(std::int64_t id);

@@ -34,8 +34,8 @@ std::optional<JobId> Store::thin_out(std::span<const JobId> ended) {
         database_.run("DELETE FROM attempts WHERE job = ? AND task < ?", id, cut);
         // An attempt has an event for its start, and one for its end.
         database_.run(
-            "DELETE FROM events WHERE sequence IN (SELECT sequence FROM events WHERE job = ? LIMIT "
-            "?)",
+            "DELETE FROM events WHERE sequence IN (SELECT sequence FROM events WHERE job = ? AND "
+            "admin ISNULL LIMIT ?)",
             id, 2 * room);
         return id;
     }
@@ -56,9 +56,10 @@ void Store::forget(std::span<const JobId> ended) {
         database_.run("DELETE FROM row_chunks WHERE token = (SELECT token FROM jobs WHERE id = ?)",
                       id);
         for (const std::string_view table :
-             {"events", "shares", "attempts", "arrays", "notes", "old_commands"}) {
+             {"shares", "attempts", "arrays", "notes", "old_commands"}) {
             database_.run(fmt::format("DELETE FROM {} WHERE job = ?", table), id);
         }
+        database_.run("DELETE FROM events WHERE job = ? AND admin ISNULL", id);
         database_.run("DELETE FROM outcomes WHERE job = ? AND state = 'held'", id);
         database_.run("DELETE FROM dependencies WHERE child = ?", id);
         database_.run("DELETE FROM receipts WHERE first_id = ?", id);

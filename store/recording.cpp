@@ -57,13 +57,7 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
     if (transitions.empty()) return;
     begin();
     std::map<JobId, JobUpdate> updates;
-    std::map<Payer, Bill> bills;
     for (const Transition& transition : transitions) {
-        if (const auto& bill = transition.bill) {
-            Bill& sum = bills.try_emplace(bill->payer, bill->payer).first->second;
-            sum.consumption.add(bill->consumption);
-            sum.balance = bill->balance;
-        }
         const Event& event = transition.event;
         record_event(transition, now);
         if (event.kind == EventKind::retried) notifications_.expect(event.job);
@@ -78,7 +72,7 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
         updates[event.job].take(transition, now);
     }
     for (const auto& [id, update] : updates) update_job(id, update, ledger);
-    for (const auto& [payer, bill] : bills) record_bill(bill, now);
+    record_bills(transitions, now);
 }
 
 void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) {
@@ -101,9 +95,9 @@ void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) 
 
 void Store::add_event(const EventRecord& event, const std::optional<RangeSet>& positions) {
     begin();
-    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_,
+    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_,
                   event.time, event.job, event.task, event.attempt, event.kind, event.state,
-                  event.detail, positions);
+                  event.detail, event.by, positions);
 }
 
 void Store::record_event(const Transition& transition, WallTime now) {

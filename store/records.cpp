@@ -131,7 +131,7 @@ JobRecord Catalogue::record(const Outline& job) {
         set_allocation(record, std::move(grants));
         record.allocation.clear();
     }
-    if (record.default_log) record.output = array_log_folder(log_directory_, first.job);
+    if (record.default_log) record.output = array_log_folder(log_folder_of(job), first.job);
     if (!job.submission.spec.error) record.error = record.output;
     record.efficiency = efficiency_of(record);
     return record;
@@ -175,7 +175,7 @@ void Catalogue::describe_task(JobRecord& record, const Outline& job, Position po
     AttemptKey key{record.id.value_or(0), record.task.value_or(sole_task)};
     const auto paths = [&] {
         return log_paths(job.submission.spec, job.submission.attachment.has_value(), key,
-                         log_directory_, values);
+                         log_folder_of(job), values);
     };
     const auto command_of = [&](std::int64_t old_command) {
         JobSpec spec = job.submission.spec;
@@ -244,15 +244,21 @@ std::optional<WallTime> Catalogue::start_of(const AttemptKey& key) {
 }
 
 std::vector<std::string> Catalogue::default_logs(JobId id) {
-    const auto is_array = database_->value<bool>(
-        "SELECT array NOTNULL FROM jobs WHERE id = ? AND output ISNULL AND NOT attachment", id);
-    if (!is_array) return {};
-    if (*is_array) return {array_log_folder(log_directory_, id)};
+    std::string folder;
+    bool is_array = false;
+    bool by_default = false;
+    database_
+        ->query(
+            "SELECT ifnull(log_folder, ?), array NOTNULL, output ISNULL AND NOT attachment FROM "
+            "jobs WHERE id = ?",
+            log_directory_, id)
+        .next(folder, is_array, by_default);
+    std::vector<std::string> logs{notify_log(folder, id)};
+    if (by_default && is_array) logs.push_back(array_log_folder(folder, id));
+    if (!by_default || is_array) return logs;
     Query attempts = database_->query("SELECT number FROM attempts WHERE job = ?", id);
-    std::vector<std::string> logs;
-    for (AttemptKey key{id}; attempts.next(key.number);) {
-        logs.push_back(default_log(log_directory_, key, false));
-    }
+    for (AttemptKey key{id}; attempts.next(key.number);)
+        logs.push_back(default_log(folder, key, false));
     return logs;
 }
 

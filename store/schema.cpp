@@ -46,6 +46,7 @@ CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, state TEXT NOT NULL, profile INTEGER NOT NULL REFERENCES profiles,
     detailed INTEGER NOT NULL,  -- it is an array, is attached, or has rules
     signature INTEGER,          -- of its command and directory
+    restrained INTEGER,         -- an admin has held or paused it
     -- Over all its attempts: the first start, the first final failure, sums, and the largest peak.
     started_at INTEGER, ended_at INTEGER, reason TEXT, ended_because TEXT,
     cpu_s REAL, run_s REAL, peak_memory_bytes INTEGER,
@@ -56,7 +57,7 @@ CREATE TABLE jobs (
     name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
     shell INTEGER, notify TEXT, queue TEXT, account TEXT, own_retries INTEGER,
     column_names BLOB, row_count INTEGER, grid BLOB,
-    dependencies BLOB, variables BLOB, command BLOB NOT NULL);
+    log_folder TEXT, dependencies BLOB, variables BLOB, command BLOB NOT NULL);
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
 CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- `history` must not wade through the queue
@@ -97,9 +98,13 @@ CREATE TABLE receipts (first_id INTEGER PRIMARY KEY, token TEXT UNIQUE, refusals
 
 -- Endings whose --notify command has not yet run to its end.
 CREATE TABLE notifications (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs,
+    id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs, user TEXT,
     total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
     succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER);
+CREATE INDEX notifications_by_user ON notifications (user);
+
+-- Files that a process of their owner's has yet to remove.
+CREATE TABLE removals (id INTEGER PRIMARY KEY AUTOINCREMENT, user TEXT NOT NULL, paths BLOB NOT NULL);
 
 -- One that is `pending` waits ahead at its worker.
 CREATE TABLE attempts (
@@ -124,12 +129,15 @@ CREATE TABLE shares (
     gpus BLOB, gpu_memory_bytes INTEGER, use BLOB,
     PRIMARY KEY (job, task, number, node)) WITHOUT ROWID;
 
--- Charges, by the hour in which their attempts ended. They outlive pruning. `balance` is all that
--- the user had been charged in this account by `balance_at`, faded by the half-life.
+-- What attempts that have ended consumed in each hour. It outlives pruning.
 CREATE TABLE usage (
-    hour INTEGER, account TEXT, user TEXT, balance REAL, balance_at INTEGER,
-    cpu_s REAL, gpu_s REAL, memory_byte_s REAL, charged_cpu_s REAL,
-    PRIMARY KEY (hour, account, user)) WITHOUT ROWID;
+    hour INTEGER, account TEXT, user TEXT, queue TEXT,
+    cpu_s REAL, gpu_s REAL, memory_byte_s REAL, charged_cpu_s REAL, used_cpu_s REAL, measured_cpu_s REAL,
+    PRIMARY KEY (hour, account, user, queue)) WITHOUT ROWID;
+
+-- All that the user had been charged in this account by `balance_at`, faded by the half-life.
+CREATE TABLE balances (
+    account TEXT, user TEXT, balance REAL, balance_at INTEGER, PRIMARY KEY (account, user)) WITHOUT ROWID;
 
 CREATE TABLE reservations (
     id INTEGER, node INTEGER REFERENCES nodes, token TEXT, begin INTEGER, end INTEGER, users BLOB,
@@ -137,8 +145,9 @@ CREATE TABLE reservations (
     PRIMARY KEY (id, node)) WITHOUT ROWID;
 
 CREATE TABLE events (
-    sequence INTEGER PRIMARY KEY, time INTEGER NOT NULL, job INTEGER NOT NULL REFERENCES jobs,
-    task INTEGER, attempt INTEGER, event TEXT NOT NULL, state TEXT NOT NULL, detail TEXT,
+    sequence INTEGER PRIMARY KEY, time INTEGER NOT NULL, job INTEGER,
+    task INTEGER, attempt INTEGER, event TEXT NOT NULL, state TEXT, detail TEXT,
+    admin TEXT,       -- who did it; such an event outlives its job
     positions TEXT);  -- of the tasks that it concerns, if it is not about an attempt
 CREATE INDEX events_by_job ON events (job);
 )sql";

@@ -173,6 +173,15 @@ void Store::amend(JobId id, const Submission& submission) {
     if (submission.spec.notify) notifications_.expect(id);
 }
 
+bool Store::is_restrained(JobId id) {
+    return database_.value<bool>("SELECT restrained FROM jobs WHERE id = ?", id).value_or(false);
+}
+
+void Store::set_restrained(JobId id, bool restrained) {
+    begin();
+    database_.run("UPDATE jobs SET restrained = ? WHERE id = ?", restrained, id);
+}
+
 void Store::save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch) {
     begin();
     database_.run(fmt::format("REPLACE INTO nodes VALUES (?, ?, ?, {}, {})", columns<Amounts>("?"),
@@ -212,6 +221,7 @@ void Store::commit(bool durable) {
 void Store::roll_back() {
     if (database_.in_transaction()) database_.run("ROLLBACK");
     notifications_.rolled_back();
+    removals_.rolled_back();
     profiles_.clear();
     load_counters();
 }

@@ -16,6 +16,7 @@
 #include "core/ledger.hpp"
 #include "store/database.hpp"
 #include "store/notifications.hpp"
+#include "store/removals.hpp"
 #include "store/rows.hpp"
 #include "store/watermark.hpp"
 
@@ -29,7 +30,8 @@ struct Submission {
     WallTime submitted_at;
     std::optional<Attachment> attachment;
     JobSpec spec;
-    std::vector<std::string> variables;  // its own, on top of its context's
+    std::vector<std::string> variables;     // its own, on top of its context's
+    std::optional<std::string> log_folder;  // its owner's; not set: the instance's
 
     bool operator==(const Submission&) const = default;
     // The columns of `jobs`. The request is in `profiles`.
@@ -41,6 +43,7 @@ struct Submission {
         visit("submitted_at", self.submitted_at);
         visit("attachment", self.attachment);
         visit("variables", self.variables);
+        visit("log_folder", self.log_folder);
         JobSpec::fields_but_request(self.spec, visit);
     }
 };
@@ -76,6 +79,7 @@ public:
     [[nodiscard]] Database& database() { return database_; }
     [[nodiscard]] Rows& rows() { return rows_; }
     [[nodiscard]] Notifications& notifications() { return notifications_; }
+    [[nodiscard]] Removals& removals() { return removals_; }
 
     [[nodiscard]] Watermark watermark() const { return {last_job_, last_event_}; }
 
@@ -98,8 +102,11 @@ public:
     std::optional<Receipt> receipt(const std::string& token);
     std::optional<std::string> epoch_of(NodeId node);
     std::optional<std::int64_t> reservation_with_token(const std::string& token);
-    // Of the attempts that ended in that hour or later.
-    std::map<Payer, Consumption> usage_since(WallTime since);
+    // Of attempts that have ended, in the hours that begin at `since` or later, and before `until`.
+    std::map<Owner, Consumption> usage_between(WallTime since, WallTime until);
+    std::optional<WallTime> first_usage();
+    // Whether an admin has held or paused it.
+    bool is_restrained(JobId id);
 
     // Other writers call this first; the functions below do so themselves.
     void begin();
@@ -107,6 +114,7 @@ public:
     // The job's `submitted` transition must be recorded in the same transaction.
     JobId add_job(const Submission& submission, ContextId context, JobState state);
     void amend(JobId id, const Submission& submission);
+    void set_restrained(JobId id, bool restrained);
     void save_receipt(const std::string& token, const Receipt& receipt);
     // `ledger` is what the transitions left.
     void record(std::span<const Transition> transitions, const Ledger& ledger, WallTime now);
@@ -150,7 +158,7 @@ private:
     void record_event(const Transition& transition, WallTime now);
     void record_attempt(const Transition& transition, const AttemptKey& key, WallTime now);
     void record_tasks(const Transition& transition);
-    void record_bill(const Bill& bill, WallTime now);
+    void record_bills(std::span<const Transition> transitions, WallTime now);
     void load_accounting(Ledger& ledger);
     void update_job(JobId id, const JobUpdate& update, const Ledger& ledger);
     std::map<AttemptKey, Attempt> open_attempts();
@@ -162,6 +170,7 @@ private:
     Database database_;
     Rows rows_{database_};
     Notifications notifications_{database_};
+    Removals removals_{database_};
     std::map<std::pair<ContextId, Request>, std::int64_t> profiles_;  // some of those on disk
     JobId last_job_ = 0;
     std::int64_t last_event_ = 0;

@@ -1,13 +1,13 @@
 #include "cmd/broker/admission.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/environment.hpp"
 #include "core/obstacle.hpp"
 #include "core/placeholders.hpp"
+#include "core/text.hpp"
 #include "exec/soft_limits.hpp"
 #include "exec/system.hpp"
 
@@ -34,6 +34,15 @@ bool has_cpus(const Pool& pool) {
                                [](const auto& node) { return node.second.spec.capacity.cpus > 0; });
 }
 
+// On the node that has least for each, and no more than `most`.
+Bytes memory_of_a_cpu(const Pool& pool, Bytes most) {
+    for (const auto& [id, node] : pool.nodes()) {
+        const Amounts& capacity = node.spec.capacity;
+        if (capacity.cpus > 0) most = std::min(most, capacity.memory / capacity.cpus / mib * mib);
+    }
+    return most;
+}
+
 bool concerns(const Shortfall& shortfall, const Request& request) {
     return (shortfall.topic == "memory" && request.memory) ||
            (shortfall.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
@@ -51,8 +60,26 @@ message::SubmittedMany reply_from(const Receipt& receipt) {
 
 }  // namespace
 
-Admission::Admission(Books& books, const Config& config, const Machine& machine)
-    : books_(&books), config_(&config), machine_(&machine), person_(::geteuid()) {}
+Admission::Admission(Books& books, const Config& config, const Machine& machine,
+                     const Permissions& permissions)
+    : books_(&books), config_(&config), machine_(&machine), permissions_(&permissions) {}
+
+std::int64_t Admission::cpus_granted(const Request& request) const {
+    const auto share =
+        request.pins() ? books_->ledger().pool().place_when_idle(request, false) : std::nullopt;
+    return share ? share->cpus : request.cpus;
+}
+
+std::optional<Bytes> Admission::memory_share(const Request& request) const {
+    const std::optional<Bytes>& given = config_->limits.memory_per_cpu;
+    const Pool& pool = books_->ledger().pool();
+    if (given == 0 || request.memory_auto || !(given || has_cpus(pool))) return std::nullopt;
+    const Bytes for_a_cpu = given.value_or(memory_of_a_cpu(pool, largest_size));
+    const std::int64_t cpus = cpus_granted(request);
+    const Bytes share = std::min(for_a_cpu, largest_size / cpus) * cpus;
+    const Bytes most = most_memory_for(pool, request);
+    return std::max(most > 0 ? std::min(share, most) : share, least_memory);
+}
 
 void Admission::settle(Request& request, const JobSpec& spec) {
     complete(request);
@@ -65,8 +92,8 @@ void Admission::settle(Request& request, const JobSpec& spec) {
     request.cpu_budget = limits.cpu_budget;
     request.processes.reset();
     const Pool& pool = books_->ledger().pool();
-    const auto share = request.pins() ? pool.place_when_idle(request, false) : std::nullopt;
-    const std::int64_t cpus = share ? share->cpus : request.cpus;
+    const std::int64_t cpus = cpus_granted(request);
+    if (!request.memory) request.memory = memory_share(request);
     if (limits.processes) {
         if (*limits.processes > 0) request.processes = limits.processes;
     } else {
@@ -79,17 +106,12 @@ void Admission::settle(Request& request, const JobSpec& spec) {
         request.memory = memory_for_peak(*peak, most);
         return;
     }
-    Bytes for_a_cpu = first_guess_for_a_cpu;
-    for (const auto& [id, node] : pool.nodes()) {
-        const Amounts& capacity = node.spec.capacity;
-        if (capacity.cpus > 0)
-            for_a_cpu = std::min(for_a_cpu, capacity.memory / capacity.cpus / mib * mib);
-    }
+    const Bytes for_a_cpu = memory_of_a_cpu(pool, first_guess_for_a_cpu);
     request.memory = has_cpus(pool) ? std::clamp(for_a_cpu * cpus, least_memory, most) : for_a_cpu;
 }
 
-void Admission::require_fit(const Request& request, const JobSpec& spec) {
-    if (books_->ledger().line().could_start(owner_of(spec, person_.name()), request)) return;
+void Admission::require_fit(const Request& request, const JobSpec& spec, const std::string& user) {
+    if (books_->ledger().line().could_start(owner_of(spec, user), request)) return;
     const Pool& pool = books_->ledger().pool();
     // An instance with no CPUs at all is only meant to queue.
     if (!has_cpus(pool)) return;
@@ -113,8 +135,9 @@ Standing Admission::parent_of(const Dependency& dependency) {
                 "'rmgr queue --all' lists the jobs"};
 }
 
-void Admission::prepare(JobSpec& spec) {
-    enrol(spec);
+void Admission::prepare(const Person& person, JobSpec& spec) {
+    if (spec.rules.priority > 0) permissions_->require(person, Act::raise_priority);
+    enrol(spec, person);
     complete(spec);
     for (const Dependency& dependency : spec.rules.dependencies) {
         if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
@@ -130,20 +153,37 @@ void Admission::prepare(JobSpec& spec) {
     settle(spec.request, spec);
 }
 
-Submission Admission::new_submission(std::optional<JobId> submitted_by) const {
-    return {.uid = person_.id(),
-            .user = person_.name(),
+Submission Admission::new_submission(const Person& person, std::optional<JobId> submitted_by,
+                                     const std::optional<std::string>& log_folder) const {
+    const std::string folder = log_folder.value_or("");
+    if (permissions_->is_shared() && (!folder.starts_with('/') || folder.size() > longest_path ||
+                                      folder.find('\0') != std::string::npos))
+        throw Error{ErrorKind::usage, "the job has no folder for its logs",
+                    "set HOME or XDG_STATE_HOME to a full path"};
+    return {.uid = person.id(),
+            .user = person.name(),
             .submitted_by = submitted_by,
-            .submitted_at = wall_time()};
+            .submitted_at = wall_time(),
+            .log_folder = permissions_->is_shared() ? log_folder : std::nullopt};
 }
 
-Submission Admission::prepare(message::Submit& request) {
+std::vector<std::string> Admission::limit_warnings(const Context& context) const {
+    std::vector<std::string> warnings =
+        limits_out_of_reach(context.soft_limits, machine_->hard_limits);
+    // Their remedy, a restart from the user's shell, is a personal instance's.
+    for (std::string& warning : warnings) {
+        if (permissions_->is_shared()) warning.erase(warning.find(';'));
+    }
+    return warnings;
+}
+
+Submission Admission::prepare(const Person& person, message::Submit& request) {
     check_envelope(request.token, request.context);
-    Submission submission = new_submission(request.submitted_by);
+    Submission submission = new_submission(person, request.submitted_by, request.log_folder);
     if (!request.token.empty()) submission.token = request.token;
     submission.attachment = request.attachment;
     submission.spec = std::move(request.job);
-    prepare(submission.spec);
+    prepare(person, submission.spec);
     if (submission.attachment && submission.spec.array) {
         throw Error{ErrorKind::usage, "'rmgr run' runs one task",
                     "use 'rmgr submit --wait' for an array"};
@@ -160,7 +200,14 @@ void Admission::check(const Submission& submission) {
                     "submit it again"};
     }
     check_time(submission.spec.request, submission.spec, config_->policies);
-    require_fit(submission.spec.request, submission.spec);
+    require_fit(submission.spec.request, submission.spec, submission.user);
+    const std::int64_t most = permissions_->is_shared() ? config_->access.max_jobs : 0;
+    if (most > 0 && books_->ledger().job_count_of(submission.user) >= most) {
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("you have {}, which is access.max_jobs", counted(most, "unfinished job")),
+            "let some end, or use an array, which counts as one"};
+    }
 }
 
 JobId Admission::add(const Submission& submission, ContextId context, bool held) {
@@ -169,6 +216,9 @@ JobId Admission::add(const Submission& submission, ContextId context, bool held)
         books_->store().add_job(submission, context, held ? JobState::held : JobState::pending);
     books_->engine().submit(id, plan_of(spec, submission.user, submission.attachment.has_value()),
                             held);
+    if (permissions_->is_shared() && spec.rules.priority > 0)
+        books_->add_intervention(id, submission.user,
+                                 fmt::format("submit with priority {}", spec.rules.priority));
     for (const Dependency& dependency : spec.rules.dependencies) {
         if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
             continue;
@@ -197,22 +247,21 @@ void Admission::warn(const Submission& submission, std::vector<std::string>& war
     }
 }
 
-message::Submitted Admission::submit(message::Submit request) {
+message::Submitted Admission::submit(const Person& person, message::Submit request) {
     books_->promise();
     if (const auto id = books_->store().job_with_token(request.token)) return {id};
-    const Submission submission = prepare(request);
+    const Submission submission = prepare(person, request);
     books_->require_room();
     check(submission);
     message::Submitted reply{
         add(submission, books_->store().share_context(request.context), request.hold)};
     books_->record();
     warn(submission, reply.warnings);
-    std::ranges::move(limits_out_of_reach(request.context.soft_limits, machine_->hard_limits),
-                      std::back_inserter(reply.warnings));
+    std::ranges::move(limit_warnings(request.context), std::back_inserter(reply.warnings));
     return reply;
 }
 
-message::SubmittedMany Admission::submit(message::SubmitMany request) {
+message::SubmittedMany Admission::submit(const Person& person, message::SubmitMany request) {
     books_->promise();
     if (const auto receipt = books_->store().receipt(request.token)) return reply_from(*receipt);
     check_envelope(request.token, request.context);
@@ -225,7 +274,7 @@ message::SubmittedMany Admission::submit(message::SubmitMany request) {
     Receipt receipt;
     std::vector<std::string> warnings;
     std::optional<ContextId> context;
-    Submission submission = new_submission(request.submitted_by);
+    Submission submission = new_submission(person, request.submitted_by, request.log_folder);
     for (std::size_t index = 0; index < request.jobs.size(); ++index) {
         message::JobVariant& variant = request.jobs[index];
         try {
@@ -235,7 +284,7 @@ message::SubmittedMany Admission::submit(message::SubmitMany request) {
             submission.variables =
                 std::move(variant.variables).value_or(std::vector<std::string>{});
             if (!submission.variables.empty()) validate({submission.variables});
-            prepare(submission.spec);
+            prepare(person, submission.spec);
             check(submission);
         } catch (const Error& error) {
             if (is_storage_failure(error)) throw;
@@ -250,7 +299,7 @@ message::SubmittedMany Admission::submit(message::SubmitMany request) {
     books_->record();
     if (context && !request.token.empty()) books_->store().save_receipt(request.token, receipt);
     message::SubmittedMany reply = reply_from(receipt);
-    reply.warnings = limits_out_of_reach(request.context.soft_limits, machine_->hard_limits);
+    reply.warnings = limit_warnings(request.context);
     std::ranges::move(warnings, std::back_inserter(reply.warnings));
     return reply;
 }

@@ -7,37 +7,46 @@
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/config.hpp"
 #include "cmd/broker/enrolment.hpp"
+#include "cmd/broker/permissions.hpp"
 #include "cmd/wire/messages.hpp"
 
 namespace rmgr {
 
 class Admission {
 public:
-    Admission(Books& books, const Config& config, const Machine& machine);
+    Admission(Books& books, const Config& config, const Machine& machine,
+              const Permissions& permissions);
 
     // Fills in all that the config, the history and the parents decide.
-    Submission prepare(message::Submit& request);
-    message::Submitted submit(message::Submit request);
-    message::SubmittedMany submit(message::SubmitMany request);
+    Submission prepare(const Person& person, message::Submit& request);
+    message::Submitted submit(const Person& person, message::Submit request);
+    message::SubmittedMany submit(const Person& person, message::SubmitMany request);
 
     // For a request that is new or edited. The second throws unless it could fit.
     void settle(Request& request, const JobSpec& spec);
-    void require_fit(const Request& request, const JobSpec& spec);
+    void require_fit(const Request& request, const JobSpec& spec, const std::string& user);
+    // What a request gets if it names no memory, by the config.
+    [[nodiscard]] std::optional<Bytes> memory_share(const Request& request) const;
     // For a job that is new, or moves to another queue or account.
-    void enrol(JobSpec& spec) const { rmgr::enrol(spec, person_, config_->policies); }
+    void enrol(JobSpec& spec, const Person& owner) const {
+        rmgr::enrol(spec, owner, config_->policies);
+    }
 
 private:
     Standing parent_of(const Dependency& dependency);
-    void prepare(JobSpec& spec);
+    void prepare(const Person& person, JobSpec& spec);
     void check(const Submission& submission);
     JobId add(const Submission& submission, ContextId context, bool held);
-    [[nodiscard]] Submission new_submission(std::optional<JobId> submitted_by) const;
+    [[nodiscard]] Submission new_submission(const Person& person, std::optional<JobId> submitted_by,
+                                            const std::optional<std::string>& log_folder) const;
+    [[nodiscard]] std::int64_t cpus_granted(const Request& request) const;
+    [[nodiscard]] std::vector<std::string> limit_warnings(const Context& context) const;
     void warn(const Submission& submission, std::vector<std::string>& warnings);
 
     Books* books_;
     const Config* config_;
     const Machine* machine_;
-    Person person_;
+    const Permissions* permissions_;
     bool warned_of_logout_ = false;
 };
 

@@ -63,7 +63,7 @@ void Attachments::give_up_on_unseen() {
     wake_();
 }
 
-void Attachments::reattach(Caller caller, const message::Attach& request) {
+void Attachments::reattach(const Caller& caller, const message::Attach& request) {
     if (books_->store().job_with_token(request.token) != request.id) {
         throw Error{ErrorKind::not_found,
                     fmt::format("job {} is not on record any more, so how it ended is not known",
@@ -75,7 +75,7 @@ void Attachments::reattach(Caller caller, const message::Attach& request) {
     rewind(request.id);
 }
 
-void Attachments::attach(JobId job, Caller caller) {
+void Attachments::attach(JobId job, const Caller& caller) {
     abandoned_.erase(job);
     if (expected_.erase(job) > 0) {
         if (expected_.empty()) patience_.stop();

@@ -16,8 +16,8 @@ public:
     // `wake` is called when `cancel_abandoned` or a question below may have something new.
     Attachments(Loop& loop, Books& books, Clients& clients, LocalWorker& worker, Callback wake);
 
-    void attach(JobId job, Caller caller);
-    void reattach(Caller caller, const message::Attach& request);
+    void attach(JobId job, const Caller& caller);
+    void reattach(const Caller& caller, const message::Attach& request);
     void detach(ClientId client);
     void cancel_abandoned();
     // After a restart: a waiting job has a `run` that we cannot see and that may have died

@@ -70,6 +70,8 @@ void Books::record() {
         const Event& event = transition.event;
         batch_.has_events = true;
         durable_ = durable_ || transition.durable;
+        if (event.result && event.result->reason == Reason::lost)
+            batch_.lost.push_back(event.attempt.value());
         const bool reopened = event.kind == EventKind::retried;
         if (transition.in_array && (reopened || event.outcome())) {
             batch_.task_endings.push_back(
@@ -85,6 +87,16 @@ void Books::add_event(const EventRecord& event) {
     record();
     store_.add_event(event);
     batch_.has_events = true;
+}
+
+void Books::add_intervention(JobId id, const std::string& admin, const std::string& what) {
+    record();
+    add_event({.time = wall_time(),
+               .job = id,
+               .kind = EventKind::intervened,
+               .state = catalogue_.state_of(id),
+               .detail = what,
+               .by = admin});
 }
 
 Batch Books::commit() {

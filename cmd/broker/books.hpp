@@ -33,6 +33,7 @@ struct Batch {
     std::vector<Order> orders;
     std::vector<Ending> endings;
     std::vector<TaskEnding> task_endings;
+    std::vector<AttemptKey> lost;
     bool has_events = false;
 };
 
@@ -63,6 +64,9 @@ public:
     void record();
     // An event that changes nothing.
     void add_event(const EventRecord& event);
+    void add_intervention(JobId id, const std::string& admin, const std::string& what);
+    // The attempts that this batch has found lost, since the last call.
+    std::vector<AttemptKey> take_lost() { return std::exchange(batch_.lost, {}); }
     // Makes this batch wait for the disk. Only results can do without.
     void promise() { durable_ = true; }
     Batch commit();

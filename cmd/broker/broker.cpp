@@ -7,6 +7,9 @@
 #include <set>
 #include <utility>
 
+#include "cmd/broker/log.hpp"
+#include "cmd/wire/socket.hpp"
+#include "cmd/worker/worker_main.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -19,24 +22,38 @@ constexpr Duration worker_patience = 5s;
 // How long a reply or a stop waits for the worker to give tasks back.
 constexpr Duration recall_patience = 2s;
 
+std::vector<std::string> worker_arguments(const Broker::Options& options) {
+    if (options.system != nullptr)
+        return {std::string{shared_worker_role}, options.instance.spool(),
+                to_json(options.system->cgroup)};
+    std::vector<std::string> words{std::string{worker_role}, options.instance.spool()};
+    words.insert(words.end(), options.reviver.begin(), options.reviver.end());
+    return words;
+}
+
 }  // namespace
 
 Broker::Broker(Loop& loop, Options options)
     : loop_(&loop),
       options_(std::move(options)),
       worker_(
-          loop, options_.instance.spool(), options_.reviver,
+          loop, worker_arguments(options_),
+          options_.system != nullptr ? options_.system->launcher.get() : -1,
           {[this](const Frame& frame) { on_worker_frame(frame); }, [this] { on_worker_gone(); }}),
       books_(options_.instance, options_.config.policies),
-      admission_(books_, options_.config, machine_),
-      changes_(books_, admission_),
+      permissions_(books_, options_.config,
+                   options_.system != nullptr ? &options_.system->allowed : nullptr),
+      admission_(books_, options_.config, machine_, permissions_),
+      changes_(books_, admission_, permissions_),
       orders_(books_, worker_, options_.instance, options_.config),
       chores_(loop, books_, orders_, worker_, options_.instance, options_.config,
               [this] { batch_due_ = true; }),
       gpus_(loop, books_, worker_, options_.config.resources.gpu_idle_after,
             [this] { batch_due_ = true; }),
-      clients_(loop, {[this](Caller caller, const Frame& frame) { on_request(caller, frame); },
-                      [this](ClientId client) { on_client_gone(client); }}),
+      clients_(loop,
+               {[this](const Caller& caller, const Frame& frame) { on_request(caller, frame); },
+                [this](ClientId client) { on_client_gone(client); }},
+               options_.system != nullptr ? &options_.config.access : nullptr),
       waiters_(loop, books_, clients_, worker_),
       attachments_(loop, books_, clients_, worker_, [this] { batch_due_ = true; }),
       turn_end_(loop, [this] { settle(); }),
@@ -56,7 +73,8 @@ Broker::Broker(Loop& loop, Options options)
 void Broker::become_ready() {
     if (!options_.ready) return;
     ready_deadline_.stop();
-    clients_.listen(options_.instance.socket);
+    clients_.listen(options_.system != nullptr ? std::move(options_.system->listener)
+                                               : listen_at(options_.instance.socket));
     std::exchange(options_.ready, nullptr)();
 }
 
@@ -95,6 +113,7 @@ std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
             // News first: a job that has just ended is not there to be cancelled.
             for (const Callback& news : worker_news_) news();
             books_.record();
+            for (const AttemptKey& key : books_.take_lost()) chores_.tidy_after(key);
             for (const Work& write : writes) run_or_refuse(write, true);
             attachments_.cancel_abandoned();
             if (stop_ || books_.shortage()) {
@@ -168,13 +187,8 @@ void Broker::carry_out(const Batch& batch) {
 
 void Broker::on_worker_frame(const Frame& frame) {
     if (frame.is<ResultReport>()) {
-        worker_news_.emplace_back([this, report = frame.as<ResultReport>()] {
-            if (is_chore(report.key)) {
-                chores_.record(report);
-                return;
-            }
-            books_.engine().attempt_ended(local_node, report.key, report.result, report.successor);
-        });
+        worker_news_.emplace_back(
+            [this, report = frame.as<ResultReport>()] { take_result(report); });
         batch_due_ = true;
     } else if (frame.is<ReturnReport>()) {
         worker_news_.emplace_back([this, report = frame.as<ReturnReport>()] {
@@ -206,6 +220,30 @@ void Broker::on_worker_frame(const Frame& frame) {
     }
 }
 
+void Broker::take_result(const ResultReport& report) {
+    if (is_chore(report.key)) {
+        chores_.record(report);
+        return;
+    }
+    // A result may be reported again after it was stored.
+    const Aftermath aftermath = books_.ledger().attempts().contains(report.key)
+                                    ? report.aftermath.value_or(Aftermath{})
+                                    : Aftermath{};
+    if (aftermath.untidy) chores_.tidy_after(report.key);
+    if (aftermath.node_fault) {
+        log_line(*aftermath.node_fault);
+        books_.add_event(
+            {.time = wall_time(),
+             .kind = EventKind::drained,
+             .detail = changes_.drain({.node = machine_.name, .reason = *aftermath.node_fault})});
+    }
+    if (aftermath.turned_away) {
+        books_.engine().attempt_turned_away(local_node, report.key, report.result);
+    } else {
+        books_.engine().attempt_ended(local_node, report.key, report.result, report.successor);
+    }
+}
+
 void Broker::describe_node() {
     const Config::Resources& given = options_.config.resources;
     books_.engine().describe_node(
@@ -218,7 +256,7 @@ void Broker::describe_node() {
 
 // A bad file throws before anything has changed.
 message::Reloaded Broker::reload() {
-    Config config = load_config(options_.instance.config);
+    Config config = load_trusted_config(options_.instance, ::geteuid());
     books_.require_writable();
     Machine machine = with_declared_gpus(found_machine_, config.resources.gpus);
     options_.config = std::move(config);

@@ -23,6 +23,7 @@
 #include "cmd/broker/listing.hpp"
 #include "cmd/broker/local_worker.hpp"
 #include "cmd/broker/orders.hpp"
+#include "cmd/broker/system_start.hpp"
 #include "cmd/broker/waiters.hpp"
 #include "cmd/wire/resource_messages.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
@@ -38,6 +39,7 @@ public:
         bool launching = true;
         std::vector<std::string> reviver;  // its arguments; none if a crash is to be final
         Callback ready;                    // called once clients can connect
+        Inheritance* system = nullptr;     // of a shared instance
     };
 
     Broker(Loop& loop, Options options);
@@ -55,6 +57,12 @@ private:
         Callback run;
     };
 
+    // Rows whose job may not have come.
+    struct Upload {
+        UserId user = 0;
+        std::map<std::string, std::size_t> bytes_by_token;
+    };
+
     void settle();
     void store_batch(const std::vector<Work>& writes);
     std::optional<Batch> try_batch(const std::vector<Work>& writes);
@@ -65,30 +73,33 @@ private:
     void become_ready();
 
     void on_worker_frame(const Frame& frame);
+    void take_result(const ResultReport& report);
     void on_worker_gone();
     void describe_node();
     void admit_worker(const WorkerHello& hello);
 
-    void on_request(Caller caller, const Frame& frame);
+    void on_request(const Caller& caller, const Frame& frame);
     template <class Reply>
-    void reply_once_stored(Caller caller, Reply reply) {
+    void reply_once_stored(const Caller& caller, Reply reply) {
         once_stored_.emplace_back(
             [this, caller, message = std::move(reply)] { clients_.send(caller, message); });
     }
     void on_client_gone(ClientId client);
+    // Puts what an admin of a shared instance has done in the event log.
+    void audit(const Caller& admin, EventKind kind, std::optional<std::string> detail = {});
     void refuse_if_stopping() const;
-    void submit(Caller caller, message::Submit request);
-    void add_rows(Caller caller, const message::Rows& request, const std::string& values);
+    void submit(const Caller& caller, message::Submit request);
+    void add_rows(const Caller& caller, const message::Rows& request, const std::string& values);
     void drop_rows(const std::string& token);
-    void change(Caller caller, const message::Change& request);
+    void change(const Caller& caller, const message::Change& request);
     void change_unrecorded(const message::Change& request, const std::vector<Scope>& scopes);
-    void prune(Caller caller, const message::Prune& request);
+    void prune(const Caller& caller, const message::Prune& request);
     message::Reloaded reload();
-    void request_stop(const message::Stop& request);
+    void request_stop(const Caller& caller, const message::Stop& request);
 
-    void list(Caller caller, const message::List& request);
-    void resources(Caller caller, const message::Resources& request);
-    message::Explained why(JobId id);
+    void list(const Caller& caller, const message::List& request);
+    void resources(const Caller& caller, const message::Resources& request);
+    message::Explained why(const Person& asker, JobId id);
     message::InstanceStatus status();
 
     Loop* loop_;
@@ -98,12 +109,13 @@ private:
     Machine found_machine_;
     Machine machine_;  // with the cards that the config declares
     Books books_;
+    Permissions permissions_;
     Admission admission_;
     Changes changes_;
     Orders orders_;
     Chores chores_;
     GpuWatch gpus_;
-    Listing listing_{books_, gpus_};
+    Listing listing_{books_, gpus_, permissions_};
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;
@@ -118,7 +130,7 @@ private:
     std::vector<Callback> worker_news_;  // kept until a batch with it is stored
     std::vector<Callback> once_stored_;
     std::vector<Callback> once_recalled_;  // replies that tasks waiting at the worker could belie
-    std::map<ClientId, std::string> uploads_;  // the tokens of rows whose job has not come
+    std::map<ClientId, Upload> uploads_;
     bool batch_due_ = true;
 
     std::optional<WorkerHello> hello_;  // the worker's last, while it is up

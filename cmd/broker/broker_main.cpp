@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -14,6 +15,7 @@
 #include "core/text.hpp"
 #include "exec/cgroup_scope.hpp"
 #include "exec/priority.hpp"
+#include "exec/systemd.hpp"
 
 namespace rmgr {
 namespace {
@@ -23,7 +25,7 @@ using OnReady = std::function<void(const Ready&)>;
 // A broken config must not stand in the way of ending jobs.
 Config config_to_cancel(const Instance& instance) {
     try {
-        return load_config(instance.config);
+        return load_config(instance);
     } catch (const Error&) {
         Config config;
         // The user's limits may be wider than the default ones.
@@ -32,44 +34,90 @@ Config config_to_cancel(const Instance& instance) {
     }
 }
 
-// False if another broker is serving.
-bool serve(const Instance& instance, bool launching, const std::vector<std::string>& reviver,
-           OnReady ready) {
+void prepare_process() {
     ::umask(077);
     // A reader that has gone, or a limit on file size, is an error to report and no reason to die.
     (void)std::signal(SIGPIPE, SIG_IGN);
     (void)std::signal(SIGXFSZ, SIG_IGN);
     (void)std::signal(SIGCHLD, SIG_DFL);
-    const Config config = launching ? load_config(instance.config) : config_to_cancel(instance);
-    prepare_state(instance);
-    const UniqueFd lock = claim_instance(instance);
-    if (!lock) return false;
+}
+
+void run_until_stopped(Broker::Options options, const OnReady& ready) {
+    const Instance instance = options.instance;
     make_directories(instance.logs(), 0700);
 
     Loop loop;
     std::optional<PathWatcher> socket_watcher;
+    std::optional<FdWatcher> launcher_watcher;
     std::optional<Broker> broker;
     const Callback stop = [&] { broker->stop({}); };
-    const SignalWatcher terminate{loop, SIGTERM, stop};
+    // TERM is how systemd begins a restart, which waiting clients should sit out.
+    const SignalWatcher terminate{loop, SIGTERM,
+                                  [&] { broker->stop({.restarting = instance.shared}); }};
     const SignalWatcher interrupt{loop, SIGINT, stop};
     // With its socket deleted nobody could reach this broker, or start another.
     const Callback stop_if_unreachable = [&] {
         if (::access(instance.socket.c_str(), F_OK) != 0) stop();
     };
-    const Callback on_ready = [&] {
+    options.ready = [&] {
         ready({broker->notice()});
         socket_watcher.emplace(loop, instance.socket, stop_if_unreachable);
         stop_if_unreachable();
     };
-    broker.emplace(loop, Broker::Options{instance, config, launching, reviver, on_ready});
+    if (options.system != nullptr) {
+        launcher_watcher.emplace(loop, options.system->launcher.get(), [] {
+            throw Error{ErrorKind::system, "the launcher has died, and only root can start another",
+                        "running jobs run on; 'rmgr start' goes on with the queue"};
+        });
+    }
+    broker.emplace(loop, std::move(options));
     loop.run();
     broker->shut_down();
+}
+
+// False if another broker is serving.
+bool serve(const Instance& instance, bool launching, const std::vector<std::string>& reviver,
+           const OnReady& ready) {
+    prepare_process();
+    const Config config = launching ? load_config(instance) : config_to_cancel(instance);
+    prepare_state(instance);
+    const UniqueFd lock = claim_instance(instance);
+    if (!lock) return false;
+    run_until_stopped({instance, config, launching, reviver}, ready);
     return true;
+}
+
+Error already_running(const Instance& instance) {
+    return {ErrorKind::refused,
+            fmt::format("a broker is already running at {}", printable(instance.socket)),
+            "'rmgr stop' ends it, and leaves its jobs running"};
 }
 
 }  // namespace
 
+int run_system_broker(const Instance& instance, const SystemOptions& options) {
+    std::optional<Inheritance> inheritance = hand_over_from_root(instance, options);
+    if (!inheritance) throw already_running(instance);
+    set_process_name("rmgr-broker");
+    prepare_process();
+    run_until_stopped({.instance = instance,
+                       .config = load_trusted_config(instance, ::geteuid()),
+                       .system = &*inheritance},
+                      [&](const Ready&) {
+                          log_line("listening at " + printable(instance.socket));
+                          notify_readiness();
+                      });
+    inheritance->launcher.reset();
+    ::waitpid(inheritance->launcher_pid, nullptr, 0);
+    return 0;
+}
+
 int run_broker(const Instance& instance) {
+    if (instance.shared) {
+        throw Error{ErrorKind::usage,
+                    fmt::format("the instance at {} is a shared one", printable(instance.socket)),
+                    "root serves it with --system; for your own, add --instance personal"};
+    }
     std::vector<std::string> arguments{"broker", "--instance", instance.state};
     if (!instance.config.starts_with(instance.state)) arguments.back() = "personal";
     prepare_own_cgroup(arguments);
@@ -79,9 +127,7 @@ int run_broker(const Instance& instance) {
     };
     // Whatever runs it in the foreground also decides whether it runs again.
     if (serve(instance, true, {}, ready)) return 0;
-    throw Error{ErrorKind::refused,
-                fmt::format("a broker is already running at {}", printable(instance.socket)),
-                "'rmgr stop' ends it, and leaves its jobs running"};
+    throw already_running(instance);
 }
 
 int broker_main(std::span<const std::string> arguments) {

@@ -5,11 +5,15 @@
 
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/instance.hpp"
+#include "cmd/client/system_options.hpp"
 
 namespace rmgr {
 
 // Serves `instance` in the foreground until it is stopped. Throws if it cannot start.
 int run_broker(const Instance& instance);
+
+// The same for a shared instance, as root.
+int run_system_broker(const Instance& instance, const SystemOptions& options);
 
 // The broker that a client starts in the background. `arguments` follow `broker_role`.
 int broker_main(std::span<const std::string> arguments);

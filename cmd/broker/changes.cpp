@@ -61,9 +61,35 @@ std::vector<Scope> Changes::scopes(const message::Change& request) {
     return scopes;
 }
 
-Verdict Changes::act(const message::Change& request, const Scope& scope) {
+Verdict Changes::act_as(const Person& by, const message::Change& request, const Scope& scope) {
+    if (!permissions_->is_shared()) return act(by, request, scope);
+    Store& store = books_->store();
+    const std::string owner = books_->catalogue().owner_of(scope.job);
+    const Action action = request.action;
+    const bool restrains = action == Action::hold || action == Action::pause;
+    const bool frees =
+        action == Action::release || action == Action::resume || action == Action::retry;
+    if (frees && store.is_restrained(scope.job)) permissions_->require(by, Act::restrain);
+
+    const Verdict verdict = act(by, request, scope);
+    if (verdict == Verdict::refused) return verdict;
+    const bool anothers = owner != by.name();
+    if (frees || (restrains && anothers)) store.set_restrained(scope.job, restrains);
+    const std::vector<std::string> changed = request.amendment.value_or(Amendment{}).changed;
+    const bool may_be_privileged =
+        permissions_->may(by, Act::raise_priority) &&
+        std::ranges::count(changed, "priority") + std::ranges::count(changed, "time_limit_s") > 0;
+    if ((anothers && (verdict == Verdict::changed || restrains)) || may_be_privileged) {
+        books_->add_intervention(scope.job, by.name(),
+                                 fmt::format("{}{}{}", name_of(action), changed.empty() ? "" : " ",
+                                             join(changed, ", ")));
+    }
+    return verdict;
+}
+
+Verdict Changes::act(const Person& by, const message::Change& request, const Scope& scope) {
     Engine& engine = books_->engine();
-    if (request.action == Action::retry) return retry(scope, request.amendment);
+    if (request.action == Action::retry) return retry(by, scope, request.amendment);
     if (engine.ledger().find(scope.job) == nullptr) {
         // Cancelling an earlier job of the same request may just have had this one skipped.
         const JobState state = books_->catalogue().state_of(scope.job);
@@ -77,7 +103,7 @@ Verdict Changes::act(const message::Change& request, const Scope& scope) {
         case Action::release: return engine.release(scope);
         case Action::pause: return engine.pause(scope);
         case Action::resume: return engine.resume(scope);
-        default: return edit(scope, request.amendment.value_or(Amendment{}));
+        default: return edit(by, scope, request.amendment.value_or(Amendment{}));
     }
 }
 
@@ -105,7 +131,8 @@ std::string Changes::refusal(Action action, const Scope& scope) {
     return state == JobState::paused ? instead("it is paused", "resume") : "it is being cancelled";
 }
 
-message::Changed Changes::apply(const message::Change& request, const std::vector<Scope>& scopes) {
+message::Changed Changes::apply(const Person& by, const message::Change& request,
+                                const std::vector<Scope>& scopes) {
     books_->require_writable();
     message::Changed reply;
     const auto refuse = [&](const Scope& scope, const std::string& cause) {
@@ -121,7 +148,7 @@ message::Changed Changes::apply(const message::Change& request, const std::vecto
     if (request.action == Action::cancel) std::ranges::reverse(ordered);
     for (const Scope* scope : ordered) {
         try {
-            const Verdict verdict = act(request, *scope);
+            const Verdict verdict = act_as(by, request, *scope);
             books_->record();
             if (verdict != Verdict::refused) {
                 (verdict == Verdict::changed ? reply.changed : reply.unchanged)
@@ -150,7 +177,7 @@ void Changes::add_under_way(message::Changed& reply) const {
     }
 }
 
-void Changes::drain(const message::DrainChange& request) {
+std::string Changes::drain(const message::DrainChange& request) {
     const NodeId id = named_node(books_->ledger().pool(), request.node);
     const Node& node = books_->ledger().pool().nodes().at(id);
     Drain drain = node.drain;
@@ -180,6 +207,10 @@ void Changes::drain(const message::DrainChange& request) {
     books_->engine().drain(id, std::move(drain));
     books_->store().save_node(id, node);
     books_->promise();
+    std::string text = node.spec.name;
+    if (!request.cpus.empty()) text += ", CPUs " + request.cpus.text();
+    if (!request.gpus.empty()) text += ", GPUs " + join(request.gpus, ",");
+    return request.reason.empty() ? text : text + ": " + request.reason.substr(0, longest_reason);
 }
 
 }  // namespace rmgr

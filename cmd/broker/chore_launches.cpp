@@ -1,17 +1,22 @@
 #include "cmd/broker/chore_launches.hpp"
 
 #include "cmd/broker/local_worker.hpp"
+#include "cmd/broker/tenancy.hpp"
 #include "cmd/client/history_limits.hpp"
 #include "core/environment.hpp"
+#include "exec/removal.hpp"
 
 namespace rmgr {
 namespace {
 
 constexpr Duration longest_pruning = std::chrono::hours{1};
+constexpr Duration longest_removal = std::chrono::minutes{10};
+constexpr Bytes memory_of_a_chore = 512 * mib;
 
 // Without cgroups, an attempt's processes are found again by the variables that jobs get.
-Launch chore(const AttemptKey& key, const JobSpec& spec, Context context, const std::string& log,
-             Duration time_limit, const Instance& instance, const Config& config) {
+Launch chore(const AttemptKey& key, const JobSpec& spec, Context context,
+             const std::optional<std::string>& log, Duration time_limit, const Instance& instance,
+             const Config& config) {
     const Share share{.cpus = 1, .cores = 1};
     add_own_variables(context.environment, key, spec,
                       {share, Topology{}, {host_name()}, instance.socket});
@@ -27,7 +32,28 @@ Launch chore(const AttemptKey& key, const JobSpec& spec, Context context, const 
             .discard_empty_log = true};
 }
 
+// It books nothing, so on a shared instance it gets little, and no GPU.
+Launch as_user(Launch launch, const std::string& user, const Books& books,
+               const Instance& instance) {
+    if (!instance.shared) return launch;
+    launch.tenancy = {
+        user,
+        closed_devices(books.ledger().pool().nodes().at(local_node).spec.graph->topology(), {})};
+    launch.limits.cpu_limit = CpuLimit::hard;
+    launch.limits.memory = memory_of_a_chore;
+    launch.limits.processes = launch.limits.processes.value_or(default_processes);
+    return launch;
+}
+
 }  // namespace
+
+Launch removal_launch(const Removal& removal, const Books& books, const Instance& instance,
+                      const Config& config) {
+    JobSpec spec{.command = {"/proc/self/exe", std::string{remover_role}}, .cwd = "/"};
+    spec.command.insert(spec.command.end(), removal.paths.begin(), removal.paths.end());
+    return as_user(chore(key_of(removal), spec, {}, {}, longest_removal, instance, config),
+                   removal.user, books, instance);
+}
 
 Launch notify_launch(const Notification& notification, Books& books, const Instance& instance,
                      const Config& config) {
@@ -40,9 +66,11 @@ Launch notify_launch(const Notification& notification, Books& books, const Insta
     JobSpec& spec = submission.spec;
     add_ending_variables(context.environment, spec.name, notification.counts);
     spec.command = {"/bin/sh", "-c", "--", spec.notify.value_or("")};
-    return chore(key_of(notification), spec, std::move(context),
-                 notify_log(instance.logs(), notification.job), config.limits.notify_time, instance,
-                 config);
+    const std::string log =
+        notify_log(submission.log_folder.value_or(instance.logs()), notification.job);
+    return as_user(chore(key_of(notification), spec, std::move(context), log,
+                         config.limits.notify_time, instance, config),
+                   submission.user, books, instance);
 }
 
 Launch pruning_launch(WallTime now, const Instance& instance, const Config& config) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "cmd/broker/log.hpp"
-#include "core/environment.hpp"
+#include "cmd/broker/tenancy.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -14,7 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::int64_t most_notifications_at_once = 4;
+constexpr std::int64_t most_notifications_at_once = 4;  // for each user
+constexpr std::int64_t most_removals_at_once = 4;
 // Pruning keeps out of the way of the job that the broker was started for.
 constexpr Duration settling_time = 2s;
 constexpr Duration stop_patience = 5s;
@@ -71,6 +72,12 @@ void Chores::forget_worker() {
 void Chores::record(const ResultReport& report) {
     if (report.key.task == notify_task) {
         record_notification(report.key, report.result);
+    } else if (report.key.task == removal_task) {
+        if (report.result.state != JobState::succeeded)
+            log_line("some logs or TMPDIRs could not be removed: " +
+                     report.result.detail.value_or("their owner may not"));
+        books_->store().begin();
+        books_->store().removals().remove(report.key.number);
     } else if (const auto failure = failure_of(report.result, pruning_log(*instance_))) {
         log_line("automatic pruning: " + *failure);
     }
@@ -89,7 +96,7 @@ void Chores::record_notification(const AttemptKey& key, const Result& result) {
          .job = key.job,
          .kind = EventKind::notified,
          .state = (reopened != nullptr ? reopened->tasks.counts : notification->counts).state(),
-         .detail = failure_of(result, notify_log(instance_->logs(), key.job))});
+         .detail = failure_of(result, books_->catalogue().default_logs(key.job).front())});
     books_->promise();  // or a power cut could bring it back
 }
 
@@ -98,6 +105,7 @@ void Chores::prepare(bool stopping) {
     if (!has_worker_ || cancelling_) return;
     books_->record();
     prepare_notifications();
+    if (instance_->shared) prepare_removals();
     if (!stopping) prepare_pruning();
 }
 
@@ -114,6 +122,20 @@ void Chores::prepare_notifications() {
             record_notification(key_of(due), {.state = JobState::failed, .detail = error.what()});
             wake_();
         }
+    }
+}
+
+void Chores::tidy_after(const AttemptKey& key) {
+    if (!instance_->shared) return;
+    books_->store().begin();
+    books_->store().removals().add(books_->catalogue().owner_of(key.job),
+                                   {tmp_prefix_of(key, *instance_, *config_)});
+}
+
+void Chores::prepare_removals() {
+    for (const Removal& due : books_->store().removals().oldest(most_removals_at_once)) {
+        if (!running_.contains(key_of(due)))
+            prepared_.push_back(removal_launch(due, *books_, *instance_, *config_));
     }
 }
 

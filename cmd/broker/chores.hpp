@@ -1,6 +1,6 @@
-// Commands that the broker needs run as the user: those of --notify, and automatic pruning. Each is
-// an attempt with a negative task number that books nothing, so the worker confines it and, across
-// any crash, starts it once. The engine never hears of them.
+// Commands that the broker needs run as the user: those of --notify, automatic pruning, and the
+// removal of files. Each is an attempt with a negative task number that books nothing, so the
+// worker confines it and, across any crash, starts it once. The engine never hears of them.
 #pragma once
 
 #include <optional>
@@ -22,6 +22,9 @@ public:
     void meet_worker(WorkerHello& hello);
     void forget_worker();
 
+    // In a batch: has the TMPDIR removed that this attempt may have left.
+    void tidy_after(const AttemptKey& key);
+
     // The first two are part of a batch, `prepare` at its very end; the third follows if it was
     // stored.
     void record(const ResultReport& report);
@@ -35,6 +38,7 @@ public:
 private:
     void record_notification(const AttemptKey& key, const Result& result);
     void prepare_notifications();
+    void prepare_removals();
     void prepare_pruning();
     [[nodiscard]] bool is_pruning() const;
     [[nodiscard]] bool is_time_to_prune() const;

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "cmd/wire/socket.hpp"
+#include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/process_identity.hpp"
 
@@ -16,17 +18,26 @@ using namespace std::chrono_literals;
 
 // A client that has left this much unread is dropped.
 constexpr std::size_t most_unsent = 2 * largest_frame;
+// On a shared instance, one that has left this much is not listened to for now.
+constexpr std::size_t most_unread = mib;
+constexpr int requests_a_turn = 8;  // of one user
+constexpr int connections_a_turn = 64;
 constexpr Duration pause_without_descriptors = 100ms;
 
 }  // namespace
 
-Clients::Clients(Loop& loop, Handlers handlers)
-    : loop_(&loop), handlers_(std::move(handlers)), accept_again_(loop, [this] {
-          if (listener_watcher_) listener_watcher_->watch(true, false);
-      }) {}
+Clients::Clients(Loop& loop, Handlers handlers, const Config::Access* limits)
+    : loop_(&loop),
+      handlers_(std::move(handlers)),
+      limits_(limits),
+      accept_again_(loop,
+                    [this] {
+                        if (listener_watcher_) listener_watcher_->watch(true, false);
+                    }),
+      next_turn_(loop, [this] { resume_stalled(); }) {}
 
-void Clients::listen(const std::string& path) {
-    listener_ = listen_at(path);
+void Clients::listen(UniqueFd listener) {
+    listener_ = std::move(listener);
     listener_watcher_.emplace(*loop_, listener_.get(), [this] { accept(); });
 }
 
@@ -45,23 +56,69 @@ bool Clients::is_swamped(const Session& session) {
     return session.peer->link().unsent() > most_unsent;
 }
 
+std::optional<Error> Clients::objection_to(uid_t user) const {
+    if (user == ::geteuid()) return std::nullopt;
+    // The socket's mode keeps others out, except root, whose jobs would run as the owner.
+    if (limits_ == nullptr)
+        return Error{ErrorKind::refused, "this instance is another user's",
+                     "only its owner can use it"};
+    const auto open = connections_.find(user);
+    if (user == 0 || limits_->max_connections == 0 || open == connections_.end() ||
+        open->second < limits_->max_connections)
+        return std::nullopt;
+    return Error{
+        ErrorKind::refused,
+        fmt::format("you have {} to the broker already", counted(open->second, "connection")),
+        "that is access.max_connections; let some of your 'rmgr run' or 'rmgr wait' commands end"};
+}
+
+// One user's requests, however many connections bring them, take only a part of each turn.
+bool Clients::may_read(ClientId id) {
+    const Session& session = sessions_.at(id);
+    // Its socket wakes us again when it has read its replies.
+    if (session.peer->link().unsent() > most_unread) {
+        session.peer->link().flush();
+        if (session.peer->link().unsent() > most_unread) return false;
+    }
+    if (requests_this_turn_[session.person->id()] < requests_a_turn) return true;
+    if (std::ranges::count(stalled_, id) == 0) stalled_.push_back(id);
+    return false;
+}
+
+void Clients::resume_stalled() {
+    std::vector<ClientId> waiting = std::exchange(stalled_, {});
+    // The first may use up its user's turn, so it does not stay first.
+    if (!waiting.empty()) std::ranges::rotate(waiting, waiting.begin() + 1);
+    for (const ClientId id : waiting) {
+        if (connected(id)) sessions_.at(id).peer->resume();
+    }
+}
+
 void Clients::accept() {
-    for (;;) {
+    for (int count = 0;; ++count) {
+        if (count == connections_a_turn) return;
         UniqueFd socket = accept_from(listener_.get());
         if (!socket) break;
-        // The socket's mode keeps others out, except root, whose jobs would run as the owner.
-        if (peer_of(socket.get()).user != ::geteuid()) {
+        const uid_t user = peer_of(socket.get()).user;
+        if (const auto objection = objection_to(user)) {
             Link link{std::move(socket)};
-            link.send(message::Failure{ErrorKind::refused, "this instance is another user's",
-                                       "only its owner can use it"});
+            link.send(message::Failure::from(*objection));
             link.flush();
             continue;
         }
         const ClientId id = ++last_id_;
-        sessions_[id].peer = std::make_unique<Peer>(
-            *loop_, std::move(socket),
-            Peer::Handlers{[this, id](const Frame& frame) { on_frame(id, frame); },
-                           [this, id](const auto& nonsense) { close(id, nonsense); }});
+        Peer::Handlers handlers{[this, id](const Frame& frame) { on_frame(id, frame); },
+                                [this, id](const auto& nonsense) { close(id, nonsense); }};
+        std::size_t largest = largest_frame;
+        if (limits_ != nullptr) {
+            handlers.may_read = [this, id] { return may_read(id); };
+            if (limits_->max_request > 0)
+                largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
+        }
+        ++connections_[user];
+        sessions_[id] = {
+            std::make_unique<Peer>(*loop_, std::move(socket), std::move(handlers), largest),
+            limits_ != nullptr ? std::make_shared<const Person>(user) : owner_};
     }
     if (errno != EAGAIN && listener_watcher_) {
         // Out of descriptors: the rest wait in the kernel's backlog.
@@ -71,8 +128,9 @@ void Clients::accept() {
 }
 
 void Clients::on_frame(ClientId id, const Frame& frame) {
-    const Caller caller{id, frame.ref()};
     Session& session = sessions_.at(id);
+    const Caller caller{id, frame.ref(), session.person};
+    if (limits_ != nullptr) ++requests_this_turn_[session.person->id()];
     try {
         if (frame.is<message::Hello>()) {
             session.protocol = frame.as<message::Hello>().protocol;
@@ -99,6 +157,8 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
 void Clients::close(ClientId id, const std::optional<Error>& nonsense) {
     if (nonsense) refuse({id}, *nonsense);
     sessions_.at(id).peer->flush();
+    if (const UserId user = sessions_.at(id).person->id(); --connections_[user] == 0)
+        connections_.erase(user);
     sessions_.erase(id);
     handlers_.gone(id);
 }
@@ -113,6 +173,8 @@ void Clients::flush() {
             found->second.peer->flush();
         }
     }
+    requests_this_turn_.clear();
+    if (!stalled_.empty()) next_turn_.start({});
 }
 
 void Clients::say_goodbye(const message::Goodbye& goodbye) {

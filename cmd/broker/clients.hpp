@@ -1,6 +1,8 @@
 // The broker's socket and the connections to it. Nothing here ever waits for a client.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,6 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cmd/broker/config.hpp"
+#include "cmd/broker/person.hpp"
 #include "cmd/wire/messages.hpp"
 #include "cmd/wire/peer.hpp"
 
@@ -20,19 +24,22 @@ using ClientId = std::int64_t;
 struct Caller {
     ClientId client = 0;
     Ref ref = 0;
+    std::shared_ptr<const Person>
+        person;  // by the socket's credentials; null for the broker itself
 };
 
 class Clients {
 public:
     struct Handlers {
         // An Error that it throws is the reply.
-        std::function<void(Caller, const Frame&)> request;
+        std::function<void(const Caller&, const Frame&)> request;
         std::function<void(ClientId)> gone;
     };
 
-    Clients(Loop& loop, Handlers handlers);
+    // With `limits`, which a reload may change, every user can connect. Without, only we can.
+    Clients(Loop& loop, Handlers handlers, const Config::Access* limits);
 
-    void listen(const std::string& path);
+    void listen(UniqueFd listener);
     void stop_listening();
 
     [[nodiscard]] bool connected(ClientId id) const { return sessions_.contains(id); }
@@ -41,36 +48,48 @@ public:
 
     // Only queues; `flush` writes.
     template <class Message>
-    void send(Caller caller, const Message& message, std::string_view payload = {}) {
+    void send(const Caller& caller, const Message& message, std::string_view payload = {}) {
         const auto found = sessions_.find(caller.client);
         if (found == sessions_.end() || is_swamped(found->second)) return;
         found->second.peer->link().send(message, caller.ref, payload);
         unflushed_.push_back(caller.client);
     }
-    void refuse(Caller caller, const Error& error) { send(caller, message::Failure::from(error)); }
+    void refuse(const Caller& caller, const Error& error) {
+        send(caller, message::Failure::from(error));
+    }
     void flush();
     void say_goodbye(const message::Goodbye& goodbye);
 
 private:
     struct Session {
         std::unique_ptr<Peer> peer;
+        std::shared_ptr<const Person> person;
         bool greeted = false;
         std::int64_t protocol = 0;
     };
 
     static bool is_swamped(const Session& session);
     void accept();
+    [[nodiscard]] std::optional<Error> objection_to(uid_t user) const;
+    bool may_read(ClientId id);
+    void resume_stalled();
     void on_frame(ClientId id, const Frame& frame);
     void close(ClientId id, const std::optional<Error>& nonsense);
 
     Loop* loop_;
     Handlers handlers_;
+    const Config::Access* limits_;
+    std::shared_ptr<const Person> owner_ = std::make_shared<const Person>(::geteuid());
     UniqueFd listener_;
     std::optional<FdWatcher> listener_watcher_;
     Timer accept_again_;
     std::unordered_map<ClientId, Session> sessions_;
     std::vector<ClientId> unflushed_;
     ClientId last_id_ = 0;
+    std::unordered_map<UserId, std::int64_t> connections_;
+    std::unordered_map<UserId, int> requests_this_turn_;
+    std::vector<ClientId> stalled_;  // until the next turn
+    Timer next_turn_;
 };
 
 }  // namespace rmgr

@@ -15,6 +15,7 @@
 #include "core/error.hpp"
 #include "core/job.hpp"
 #include "core/text.hpp"
+#include "exec/ownership.hpp"
 #include "exec/signal_names.hpp"
 #include "exec/system.hpp"
 
@@ -213,7 +214,8 @@ private:
     }
 
     static bool is_no_limit(const toml::node& node, std::string_view field) {
-        return field.starts_with("max_") && text_of(node) == "0";
+        return (field.starts_with("max_") || field.starts_with("memory_per_")) &&
+               text_of(node) == "0";
     }
 
     static void read(const toml::node& node, std::string_view /*field*/, std::string& value) {
@@ -346,6 +348,7 @@ struct TomlWriter {
     void operator()(std::string_view field, const Struct& value) {
         text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", field);
         table = field;
+        if (field == "access") unset = "is not given";  // from here on
         Struct::fields(value, *this);
     }
     template <HasFields Struct>
@@ -375,13 +378,31 @@ struct TomlWriter {
 
 }  // namespace
 
-Config parse_config(std::string_view text, std::string_view path) {
+std::optional<Fault> Config::fault() const {
+    // The longest message of an ordinary submit, with room to spare.
+    constexpr Bytes least_request = 2 * mib;
+    for (const auto& [key, path] : {std::pair{"hooks.prolog", hooks.prolog},
+                                    {"hooks.epilog", hooks.epilog},
+                                    {"limits.tmp_dir", limits.tmp_dir}}) {
+        if (path && !path->starts_with('/'))
+            return Fault{key, "is no full path", "start it with /"};
+    }
+    if (hooks.time == Duration{})
+        return Fault{"hooks.time", "is zero", R"(give a limit such as "5m")"};
+    if (limits.memory_per_cpu > 0 && limits.memory_per_cpu < least_memory)
+        return Fault{"limits.memory_per_cpu", "is under 1M", "give more, or 0 for none"};
+    if (access.max_request > 0 && access.max_request < least_request)
+        return Fault{"access.max_request", "is under 2M", "--stream needs that much"};
+    return policies.fault();
+}
+
+Config parse_config(std::string_view text, std::string_view path, const Config& defaults) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         throw Error{ErrorKind::refused, fmt::format("{} is in UTF-16", printable(path)),
                     "save it as UTF-8"};
     }
     try {
-        Config config;
+        Config config = defaults;
         TableReader{toml::parse(text), path, ""}.read_into(config);
         config.policies.grace = config.limits.grace;
         for (auto& [name, queue] : config.policies.queues) {
@@ -398,9 +419,9 @@ Config parse_config(std::string_view text, std::string_view path) {
     }
 }
 
-Config load_config(const std::string& path) {
+Config load_config(const std::string& path, const Config& defaults) {
     const UniqueFd file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-    if (!file && (errno == ENOENT || errno == ENOTDIR)) return {};
+    if (!file && (errno == ENOENT || errno == ENOTDIR)) return defaults;
     struct stat status{};
     if (file && ::fstat(file.get(), &status) == 0 &&
         (!S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, largest_config))) {
@@ -413,7 +434,31 @@ Config load_config(const std::string& path) {
         const int code = errno;
         throw system_failure("cannot read " + printable(path), code);
     }
-    return parse_config(*text, path);
+    return parse_config(*text, path, defaults);
+}
+
+Config load_config(const Instance& instance) {
+    Config defaults;
+    if (instance.shared) {
+        defaults.limits.cpu = CpuLimit::hard;
+        defaults.limits.memory_per_cpu.reset();
+    }
+    return load_config(instance.config, defaults);
+}
+
+Config load_trusted_config(const Instance& instance, uid_t service) {
+    const auto check = [&](const std::optional<std::string>& path) {
+        const auto how = instance.shared && path ? open_to_others(*path, service) : std::nullopt;
+        if (!how) return;
+        throw Error{ErrorKind::refused,
+                    fmt::format("{} cannot be trusted: {}", printable(*path), *how),
+                    "whoever can change it could act as every user, so make it root's alone"};
+    };
+    check(instance.config);
+    Config config = load_config(instance);
+    check(config.hooks.prolog);
+    check(config.hooks.epilog);
+    return config;
 }
 
 std::string to_toml(const Config& config) {

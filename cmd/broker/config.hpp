@@ -9,6 +9,7 @@
 
 #include "cmd/broker/declared_gpus.hpp"
 #include "cmd/client/history_limits.hpp"
+#include "cmd/client/instance.hpp"
 #include "core/names.hpp"
 #include "core/policy.hpp"
 #include "core/units.hpp"
@@ -49,6 +50,9 @@ struct Config {
         bool cpu_budget = false;
         std::optional<std::int64_t> processes;  // and threads, for each task; 0: no cap
         Duration notify_time = std::chrono::minutes{5};
+        // For a job that names no memory. 0: none; not set: the machine's, divided by its CPUs.
+        std::optional<Bytes> memory_per_cpu = 0;
+        std::string tmp_dir = "/tmp";  // in which a shared instance makes each job's TMPDIR
 
         static void fields(auto& self, auto& visit) {
             visit("grace_s", self.grace);
@@ -56,26 +60,61 @@ struct Config {
             visit("cpu_budget", self.cpu_budget);
             visit("processes", self.processes);
             visit("notify_time_s", self.notify_time);
+            visit("memory_per_cpu_bytes", self.memory_per_cpu);
+            visit("tmp_dir", self.tmp_dir);
         }
     } limits;
+
+    // Of a shared instance. The limits are for each user, and 0 is none.
+    struct Access {
+        std::optional<std::string> admin_group;
+        std::int64_t max_connections = 256;
+        std::int64_t max_jobs = 100'000;  // unfinished ones; an array is one
+        Bytes max_request = 8 * mib;
+
+        static void fields(auto& self, auto& visit) {
+            visit("admin_group", self.admin_group);
+            visit("max_connections", self.max_connections);
+            visit("max_jobs", self.max_jobs);
+            visit("max_request_bytes", self.max_request);
+        }
+    } access;
+
+    struct HookPrograms {
+        std::optional<std::string> prolog;
+        std::optional<std::string> epilog;
+        Duration time = std::chrono::minutes{5};
+
+        static void fields(auto& self, auto& visit) {
+            visit("prolog", self.prolog);
+            visit("epilog", self.epilog);
+            visit("time_s", self.time);
+        }
+    } hooks;
 
     Policies policies{.grace = limits.grace};
     HistoryLimits history;
 
-    [[nodiscard]] std::optional<Fault> fault() const { return policies.fault(); }
+    [[nodiscard]] std::optional<Fault> fault() const;
 
     static void fields(auto& self, auto& visit) {
         visit("resources", self.resources);
         visit("pool", self.pool);
         visit("limits", self.limits);
+        visit("access", self.access);
+        visit("hooks", self.hooks);
         visit("history", self.history);
         Policies::fields(self.policies, visit);
     }
 };
 
 // A missing file gives the defaults. An error names the file, the line and the remedy.
-Config load_config(const std::string& path);
-Config parse_config(std::string_view text, std::string_view path);
+Config load_config(const std::string& path, const Config& defaults = {});
+Config parse_config(std::string_view text, std::string_view path, const Config& defaults = {});
+// With the defaults of its kind.
+Config load_config(const Instance& instance);
+// Refuses too a shared instance's file, or hook, that anybody but root and `service` could change.
+Config load_trusted_config(const Instance& instance, uid_t service);
 // A file that `parse_config` reads back; keys that are not set are comments.
 std::string to_toml(const Config& config);
 

@@ -18,6 +18,12 @@ void DeclaredGpu::check(std::span<const DeclaredGpu> earlier) const {
         throw Error{ErrorKind::usage, fmt::format("two cards have the id {}", in_quotes(id)),
                     "declare each card once"};
     }
+    for (const std::string& device : devices) {
+        if (device.starts_with('/')) continue;
+        throw Error{ErrorKind::usage,
+                    fmt::format("the device {} is no full path", in_quotes(device)),
+                    R"(write it like devices = ["/dev/dri/renderD128"])"};
+    }
     if (!make) {
         throw Error{ErrorKind::usage, fmt::format("the card {} has no make", in_quotes(id)),
                     R"(add make = "amd", "nvidia" or "other")"};
@@ -42,6 +48,8 @@ Machine with_declared_gpus(Machine machine, std::span<const DeclaredGpu> declare
                  "'rmgr resource tree' shows the nodes"});
         }
         const auto found = std::ranges::find(topology.gpus, gpu.id, &Gpu::id);
+        gpu.devices =
+            card.devices.empty() && found != topology.gpus.end() ? found->devices : card.devices;
         (found != topology.gpus.end() ? *found : topology.gpus.emplace_back()) = std::move(gpu);
     }
     return machine;

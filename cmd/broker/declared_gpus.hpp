@@ -16,6 +16,7 @@ struct DeclaredGpu {
     std::string model = "GPU";
     Bytes memory = 0;
     std::optional<std::int64_t> numa;
+    std::vector<std::string> devices;  // that a shared instance closes to jobs without this card
 
     // Throws a usage error.
     void check(std::span<const DeclaredGpu> earlier) const;
@@ -26,6 +27,7 @@ struct DeclaredGpu {
         visit("model", self.model);
         visit("memory_bytes", self.memory);
         visit("numa", self.numa);
+        visit("devices", self.devices);
     }
 };
 

@@ -1,8 +1,6 @@
 #include "cmd/broker/enrolment.hpp"
 
 #include <fmt/core.h>
-#include <grp.h>
-#include <pwd.h>
 
 #include <algorithm>
 
@@ -54,26 +52,6 @@ void choose_account(JobSpec& spec, const Person& person, const Policies& policie
 
 }  // namespace
 
-// NOLINTBEGIN(concurrency-mt-unsafe): one thread
-Person::Person(UserId id) : id_(id), name_(std::to_string(id)) {
-    if (const passwd* user = ::getpwuid(id)) {
-        name_ = user->pw_name;
-        group_ = user->pw_gid;
-    }
-}
-
-bool Person::is_among(const std::vector<std::string>& users) const {
-    return std::ranges::any_of(users, [&](const std::string& entry) {
-        const group* found = entry.starts_with('@') ? ::getgrnam(&entry[1]) : nullptr;
-        if (found == nullptr) return entry == name_;
-        for (char** member = found->gr_mem; *member != nullptr; ++member) {
-            if (*member == name_) return true;
-        }
-        return found->gr_gid == group_;
-    });
-}
-// NOLINTEND(concurrency-mt-unsafe)
-
 const QueueSettings& queue_of(const JobSpec& spec, const Policies& policies) {
     static const QueueSettings defaults;
     const auto queue = policies.queues.find(spec.queue.value_or(std::string{default_queue}));
@@ -97,13 +75,14 @@ void enrol(JobSpec& spec, const Person& person, const Policies& policies) {
 
 void check_time(const Request& request, const JobSpec& spec, const Policies& policies) {
     const auto& most = queue_of(spec, policies).max_time;
-    if (!most || request.time_limit <= most) return;
-    throw Error{ErrorKind::refused,
-                fmt::format("the job asks for {}, and queue {} allows {}",
-                            format_duration(*request.time_limit), spec.queue.value_or(""),
-                            format_duration(*most)),
-                fmt::format("ask for at most --time {}, or choose another --queue",
-                            format_duration(*most))};
+    if (!most || (request.time_limit && request.time_limit <= most)) return;
+    throw Error{
+        ErrorKind::refused,
+        fmt::format("the job asks for {}, and queue {} allows {}",
+                    request.time_limit ? format_duration(*request.time_limit) : "unlimited time",
+                    spec.queue.value_or(""), format_duration(*most)),
+        fmt::format("ask for at most --time {}, or choose another --queue",
+                    format_duration(*most))};
 }
 
 void check_size(const Request& request, const JobSpec& spec, const Policies& policies,

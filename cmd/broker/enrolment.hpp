@@ -4,26 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "cmd/broker/person.hpp"
 #include "core/job.hpp"
 #include "core/policy.hpp"
 #include "core/pool.hpp"
 
 namespace rmgr {
-
-class Person {
-public:
-    explicit Person(UserId id);
-
-    [[nodiscard]] UserId id() const { return id_; }
-    [[nodiscard]] const std::string& name() const { return name_; }
-    // By name, or through a group as `@name`.
-    [[nodiscard]] bool is_among(const std::vector<std::string>& users) const;
-
-private:
-    UserId id_;
-    std::string name_;
-    UserId group_ = 0;
-};
 
 const QueueSettings& queue_of(const JobSpec& spec, const Policies& policies);
 

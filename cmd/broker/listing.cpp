@@ -58,8 +58,10 @@ bool walk(const RangeSet& set, bool backwards, const auto& visit) {
 
 class Listing::PageWriter {
 public:
-    explicit PageWriter(const message::List& request)
-        : brief_(request.brief),
+    PageWriter(const message::List& request, const Permissions& permissions, const Person& reader)
+        : permissions_(&permissions),
+          reader_(&reader),
+          brief_(request.brief),
           room_(std::clamp<std::int64_t>(request.limit, 1, message::page_size)) {}
 
     // If there is none, the next page is to start with this job or task.
@@ -69,6 +71,13 @@ public:
         return false;
     }
     void add(const JobRecord& job) {
+        permissions_->may(*reader_, Act::read_private, job.user) ? append(job)
+                                                                 : append(redacted(job));
+    }
+    Reply take() { return std::move(reply_); }
+
+private:
+    void append(const JobRecord& job) {
         --room_;
         if (brief_) {
             append_brief(reply_.payload, job);
@@ -77,19 +86,19 @@ public:
         bytes_ += weight_of(job);
         reply_.page.jobs.push_back(job);
     }
-    Reply take() { return std::move(reply_); }
 
-private:
+    const Permissions* permissions_;
+    const Person* reader_;
     bool brief_;
     std::int64_t room_;
     std::size_t bytes_ = 0;
     Reply reply_;
 };
 
-Listing::Reply Listing::list(const message::List& request) {
+Listing::Reply Listing::list(const Person& reader, const message::List& request) {
     idle_.reset();
     outlook_.emplace(books_->engine());
-    PageWriter writer{request};
+    PageWriter writer{request, *permissions_, reader};
     const Page page{.from = request.from ? std::optional{request.from->job} : std::nullopt,
                     .newest_first = request.newest_first,
                     .by_task = request.tasks || !request.select.tasks.empty()};
@@ -111,6 +120,7 @@ void Listing::fill_untouched(JobRecord& record, const Heading& heading, const Jo
     const Request& request = job.request_at(1);
     record.id = heading.id;
     record.name = heading.name;
+    record.user = job.lane().owner.user;
     record.command = heading.command;
     record.tasks = job.tasks.counts;
     record.state = record.tasks.state();

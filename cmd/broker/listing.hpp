@@ -6,6 +6,7 @@
 
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/gpu_watch.hpp"
+#include "cmd/broker/permissions.hpp"
 #include "cmd/wire/messages.hpp"
 #include "core/outlook.hpp"
 
@@ -18,9 +19,10 @@ public:
         std::string payload;
     };
 
-    Listing(Books& books, const GpuWatch& gpus) : books_(&books), gpus_(&gpus) {}
+    Listing(Books& books, const GpuWatch& gpus, const Permissions& permissions)
+        : books_(&books), gpus_(&gpus), permissions_(&permissions) {}
 
-    Reply list(const message::List& request);
+    Reply list(const Person& reader, const message::List& request);
     // For a dry run.
     JobRecord preview(const Submission& submission, bool held);
 
@@ -38,6 +40,7 @@ private:
 
     Books* books_;
     const GpuWatch* gpus_;
+    const Permissions* permissions_;
     std::optional<Outlook> outlook_;  // for one page
     // Neighbours in a listing tend to ask for the same. It is kept for one page.
     std::optional<std::pair<Request, std::vector<Grant>>> idle_;

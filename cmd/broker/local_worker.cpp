@@ -12,7 +12,6 @@
 #include "cmd/broker/log.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/wire/worker_messages.hpp"
-#include "cmd/worker/worker_main.hpp"
 
 namespace rmgr {
 namespace {
@@ -25,21 +24,22 @@ constexpr int exit_patience_ms = 10'000;
 
 }  // namespace
 
-LocalWorker::LocalWorker(Loop& loop, const std::string& spool,
-                         const std::vector<std::string>& reviver, Handlers handlers)
+LocalWorker::LocalWorker(Loop& loop, std::vector<std::string> arguments, int launcher,
+                         Handlers handlers)
     : loop_(&loop),
-      arguments_{std::string{worker_role}, spool},
+      arguments_(std::move(arguments)),
+      launcher_(launcher),
       handlers_(std::move(handlers)),
       restart_(loop, [this] { start(); }) {
-    arguments_.insert(arguments_.end(), reviver.begin(), reviver.end());
     start();
 }
 
 void LocalWorker::start() {
     try {
         auto [ours, theirs] = socket_pair();
-        process_ =
-            spawn_self(arguments_, std::array{-1, STDOUT_FILENO, STDERR_FILENO, theirs.get()});
+        std::vector descriptors{-1, STDOUT_FILENO, STDERR_FILENO, theirs.get()};
+        if (launcher_ >= 0) descriptors.push_back(launcher_);
+        process_ = spawn_self(arguments_, descriptors);
         peer_.emplace(*loop_, std::move(ours),
                       Peer::Handlers{[this](const Frame& frame) {
                                          back_off_ = {};

@@ -21,9 +21,8 @@ public:
         std::function<void()> gone;
     };
 
-    // With `reviver`, the worker becomes one with these arguments if we crash.
-    LocalWorker(Loop& loop, const std::string& spool, const std::vector<std::string>& reviver,
-                Handlers handlers);
+    // `arguments` start with the role. `launcher` is the socket to it on a shared instance, or -1.
+    LocalWorker(Loop& loop, std::vector<std::string> arguments, int launcher, Handlers handlers);
     LocalWorker(const LocalWorker&) = delete;
     LocalWorker& operator=(const LocalWorker&) = delete;
     ~LocalWorker() { stop(); }
@@ -46,6 +45,7 @@ private:
 
     Loop* loop_;
     std::vector<std::string> arguments_;
+    int launcher_;
     Handlers handlers_;
     Child process_;
     std::optional<Peer> peer_;

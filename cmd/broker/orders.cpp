@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cmd/broker/tenancy.hpp"
+#include "cmd/worker/packed_launch.hpp"
 #include "core/environment.hpp"
 #include "core/placeholders.hpp"
 
@@ -53,11 +55,7 @@ void Orders::send(std::span<const Order> orders) {
 }
 
 void Orders::send(LaunchOrder order) {
-    std::vector<std::string>& environment = order.launch.context.environment;
-    const auto fresh = std::ranges::mismatch(environment, last_environment_).in1;
-    order.inherited = fresh - environment.begin();
-    std::vector<std::string> rest(fresh, environment.end());
-    last_environment_ = std::exchange(environment, std::move(rest));
+    inherit_from(last_environment_, order);
     worker_->send(order);
 }
 
@@ -99,6 +97,14 @@ Launch Orders::launch_for(const AttemptKey& key) {
     for (const Share& part : allocation)
         surroundings.nodes.push_back(ledger.pool().nodes().at(part.node).spec.name);
     add_own_variables(environment, key, spec, surroundings);
+    launch.hooks = hooks_for(key, submission, surroundings, *config_);
+    if (instance_->shared) {
+        launch.tenancy = {submission.user, closed_devices(surroundings.topology, share.gpus),
+                          tmp_prefix_of(key, *instance_, *config_)};
+        std::erase_if(environment, [](const std::string& entry) {
+            return entry.starts_with("TMPDIR=") || entry.starts_with("RM_TMPDIR=");
+        });
+    }
 
     std::vector<std::string> values;
     if (spec.array) {
@@ -111,8 +117,8 @@ Launch Orders::launch_for(const AttemptKey& key) {
     }
     if (spec.input)
         launch.input = expand_file(*spec.input, FileUse::input, spec, key.job, key.task, values);
-    LogPaths logs =
-        log_paths(spec, submission.attachment.has_value(), key, instance_->logs(), values);
+    LogPaths logs = log_paths(spec, submission.attachment.has_value(), key,
+                              submission.log_folder.value_or(instance_->logs()), values);
     launch.output = std::move(logs.output);
     launch.error = std::move(logs.error);
     return launch;

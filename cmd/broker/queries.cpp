@@ -7,12 +7,12 @@
 
 namespace rmgr {
 
-void Broker::list(Caller caller, const message::List& request) {
-    const Listing::Reply reply = listing_.list(request);
+void Broker::list(const Caller& caller, const message::List& request) {
+    const Listing::Reply reply = listing_.list(*caller.person, request);
     clients_.send(caller, reply.page, reply.payload);
 }
 
-void Broker::resources(Caller caller, const message::Resources& request) {
+void Broker::resources(const Caller& caller, const message::Resources& request) {
     gpus_.with_fresh_readings([this, caller, request] {
         const auto answer = [&] {
             clients_.send(caller, report_resources(books_, gpus_, request));
@@ -21,15 +21,26 @@ void Broker::resources(Caller caller, const message::Resources& request) {
     });
 }
 
-message::Explained Broker::why(JobId id) {
+message::Explained Broker::why(const Person& asker, JobId id) {
     if (books_.ledger().find(id) == nullptr) return {{id, books_.catalogue().state_of(id)}};
-    return {Outlook{books_.engine()}.explain(id)};
+    Explanation answer = Outlook{books_.engine()}.explain(id);
+    for (Remedy& remedy : answer.remedies) {
+        const auto needs = [&](std::string_view word, Act act) {
+            return remedy.command.find(word) != std::string::npos && !permissions_.may(asker, act);
+        };
+        if (needs("--priority", Act::raise_priority) || needs("undrain", Act::drain) ||
+            (remedy.command.find(" edit ") == std::string::npos &&
+             books_.store().is_restrained(id) && needs("", Act::restrain))) {
+            remedy.effect += " (only an admin may do this)";
+        }
+    }
+    return {std::move(answer)};
 }
 
 message::InstanceStatus Broker::status() {
     const Instance& instance = options_.instance;
     const TaskCounts& jobs = books_.ledger().job_counts();
-    message::InstanceStatus status{.mode = "personal",
+    message::InstanceStatus status{.mode = instance.shared ? "system" : "personal",
                                    .version = std::string{version()},
                                    .broker_pid = ::getpid(),
                                    .started_at = started_at_,
@@ -42,6 +53,16 @@ message::InstanceStatus Broker::status() {
                                    .pending = jobs.pending,
                                    .running = jobs.running,
                                    .paused = jobs.paused};
+    if (const Inheritance* system = options_.system) {
+        status.service_user = system->options.user;
+        status.allow = system->options.allow;
+        status.launcher_pid = system->launcher_pid;
+        for (const Gpu& gpu : machine_.topology.gpus) {
+            if (!gpu.devices.empty()) continue;
+            status.not_enforced.push_back({"devices", "any job can open the GPU " + gpu.id,
+                                           "name its devices under [[resources.gpus]]"});
+        }
+    }
     if (const auto& problem = gpus_.problem()) {
         status.not_enforced.push_back({"gpu",
                                        "GPUs that cannot be read are not given out: " + *problem,

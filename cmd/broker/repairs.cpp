@@ -28,6 +28,14 @@ std::vector<std::string_view> request_fields() {
     return fields;
 }
 
+// None of these reaches the job's command, its environment or its paths.
+std::vector<std::string_view> fields_of_any_editor() {
+    std::vector<std::string_view> fields = request_fields();
+    fields.insert(fields.end(), {"priority", "begin", "max_running", "retries", "own_retries",
+                                 "retry_delay_s", "queue", "account"});
+    return fields;
+}
+
 bool names(const Amendment& amendment, std::string_view field) {
     return std::ranges::count(amendment.changed, field) > 0;
 }
@@ -69,8 +77,8 @@ struct Changes::Edit {
     std::map<Position, Request> requests;
 };
 
-Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendment,
-                                    const RangeSet& to_run) {
+Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
+                                    const Amendment& amendment, const RangeSet& to_run) {
     if (amendment.changed.empty() ||
         std::ranges::any_of(fixed_at_submit,
                             [&](std::string_view field) { return names(amendment, field); })) {
@@ -78,6 +86,13 @@ Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendme
     }
     Submission submission = books_->store().job(scope.job).submission;
     JobSpec& spec = submission.spec;
+    if (!amendment.changes_only(fields_of_any_editor()))
+        permissions_->require(by, Act::rewrite, submission.user, scope.job);
+    if (names(amendment, "priority") && amendment.values.rules.priority > spec.rules.priority)
+        permissions_->require(by, Act::raise_priority);
+    // Not on a personal instance, whose one user has set the limit as a guard.
+    const bool may_exceed = permissions_->is_shared() && names(amendment, "time_limit_s") &&
+                            permissions_->may(by, Act::exceed_time);
     books_->record();
     const std::map<Position, Request> own = books_->store().own_requests(scope.job);
     Edit edit;
@@ -85,10 +100,14 @@ Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendme
     const auto settle = [&](const Request& before) {
         if (const auto known = settled.find(before); known != settled.end()) return known->second;
         Request request = amended(before, amendment);
+        // Memory that followed from the old number of CPUs follows the new.
+        if (!names(amendment, "memory_bytes") &&
+            before.memory == admission_->memory_share(before) && !request.memory_auto)
+            request.memory.reset();
         admission_->settle(request, spec);
-        if (names(amendment, "time_limit_s") || names(amendment, "queue"))
+        if (!may_exceed && (names(amendment, "time_limit_s") || names(amendment, "queue")))
             check_time(request, spec, books_->ledger().policies());
-        admission_->require_fit(request, spec);
+        admission_->require_fit(request, spec, submission.user);
         return settled[before] = request;
     };
 
@@ -112,7 +131,8 @@ Changes::Edit Changes::prepare_edit(const Scope& scope, const Amendment& amendme
     Request before = spec.request;
     amendment.apply(spec);
     spec.request = amended(before, amendment);
-    if (names(amendment, "queue") || names(amendment, "account")) admission_->enrol(spec);
+    if (names(amendment, "queue") || names(amendment, "account"))
+        admission_->enrol(spec, Person{submission.uid});
     before.time_limit = spec.request.time_limit;  // it may be the new queue's default
     complete(spec);
     check_parameters(spec);
@@ -139,7 +159,7 @@ void Changes::apply_edit(const Scope& scope, const Amendment& amendment, const E
                           join(amendment.changed, ", "));
 }
 
-Verdict Changes::edit(const Scope& scope, const Amendment& amendment) {
+Verdict Changes::edit(const Person& by, const Scope& scope, const Amendment& amendment) {
     const Standing standing = books_->store().standing(scope.job).value();
     Scope open = scope;
     if (scope.positions) open.positions = unfinished(standing).shared_with(*scope.positions);
@@ -153,7 +173,7 @@ Verdict Changes::edit(const Scope& scope, const Amendment& amendment) {
             ErrorKind::refused, "it has started",
             "only its limits on time, its name, priority, retries and notification can change now"};
     }
-    apply_edit(open, amendment, prepare_edit(open, amendment, unfinished(standing)));
+    apply_edit(open, amendment, prepare_edit(by, open, amendment, unfinished(standing)));
     return Verdict::changed;
 }
 
@@ -203,7 +223,8 @@ void Changes::revive_dependents(JobId parent) {
     }
 }
 
-Verdict Changes::retry(const Scope& scope, const std::optional<Amendment>& amendment) {
+Verdict Changes::retry(const Person& by, const Scope& scope,
+                       const std::optional<Amendment>& amendment) {
     const Standing standing = books_->store().standing(scope.job).value();
     const RangeSet wanted = to_retry(scope, standing);
     if (wanted.empty()) return Verdict::refused;
@@ -229,7 +250,7 @@ Verdict Changes::retry(const Scope& scope, const std::optional<Amendment>& amend
     const bool amends = amendment && !amendment->changed.empty();
     RangeSet to_run = unfinished(standing);
     to_run.add(tasks);
-    const Edit edit = amends ? prepare_edit(edited, *amendment, to_run) : Edit{};
+    const Edit edit = amends ? prepare_edit(by, edited, *amendment, to_run) : Edit{};
     reopen(scope.job, submission, standing, tasks);
     if (amends) apply_edit(edited, *amendment, edit);
     books_->record();

@@ -8,28 +8,37 @@
 #include "cmd/broker/crowding.hpp"
 #include "cmd/broker/reservations.hpp"
 #include "cmd/broker/usage.hpp"
-#include "core/environment.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
 
 using message::Action;
 
-void Broker::on_request(Caller caller, const Frame& frame) {
+// Of one user at a time: as much as one submit can have.
+constexpr std::size_t most_row_bytes = 640 * mib;
+
+void Broker::on_request(const Caller& caller, const Frame& frame) {
     const auto route = [&]<class Message>(const Message& /*tag*/, std::vector<Work>& queue,
                                           const auto& handle) {
         if (!frame.is<Message>()) return false;
-        queue.push_back({caller, [handle, request = frame.as<Message>()] { handle(request); }});
+        queue.push_back({caller, [this, caller, handle, request = frame.as<Message>()] {
+                             // Only now, since the jobs that it names may have come in this very
+                             // batch.
+                             Message admitted = request;
+                             permissions_.admit(*caller.person, admitted);
+                             handle(admitted);
+                         }});
         batch_due_ = batch_due_ || &queue == &writes_;
         return true;
     };
     const auto answer = [this, caller](const auto& reply) { clients_.send(caller, reply); };
     const bool known =
-        route(message::Submit{}, writes_, [=, this](auto& request) { submit(caller, request); }) ||
+        route(message::Submit{}, writes_,
+              [=, this](auto& request) { submit(caller, std::move(request)); }) ||
         route(message::SubmitMany{}, writes_,
               [=, this](auto& request) {
                   refuse_if_stopping();
-                  reply_once_stored(caller, admission_.submit(request));
+                  reply_once_stored(caller, admission_.submit(*caller.person, std::move(request)));
               }) ||
         route(message::Rows{}, writes_,
               [=, this, values = frame.payload()](auto& request) {
@@ -37,27 +46,36 @@ void Broker::on_request(Caller caller, const Frame& frame) {
               }) ||
         route(message::DrainChange{}, writes_,
               [=, this](auto& request) {
-                  changes_.drain(request);
+                  audit(caller, request.drain ? EventKind::drained : EventKind::undrained,
+                        changes_.drain(request));
                   reply_once_stored(caller, message::Done{});
               }) ||
         route(message::Reserve{}, writes_,
               [=, this](auto& request) {
-                  reply_once_stored(caller, add_reservation(books_, request));
+                  const message::Reserved reply = add_reservation(books_, request);
+                  audit(caller, EventKind::reserved, fmt::format("reservation {}", reply.id));
+                  reply_once_stored(caller, reply);
               }) ||
         route(message::Unreserve{}, writes_,
               [=, this](auto& request) {
                   reply_once_stored(caller, remove_reservation(books_, request));
+                  audit(caller, EventKind::unreserved, fmt::format("reservation {}", request.id));
               }) ||
         route(message::Reload{}, writes_,
-              [=, this](auto& /*request*/) { reply_once_stored(caller, reload()); }) ||
+              [=, this](auto& /*request*/) {
+                  reply_once_stored(caller, reload());
+                  audit(caller, EventKind::reloaded);
+              }) ||
         route(message::Change{}, writes_, [=, this](auto& request) { change(caller, request); }) ||
         route(message::Prune{}, writes_, [=, this](auto& request) { prune(caller, request); }) ||
-        route(message::Stop{}, writes_, [this](auto& request) { request_stop(request); }) ||
+        route(message::Stop{}, writes_,
+              [=, this](auto& request) { request_stop(caller, request); }) ||
         route(message::List{}, reads_, [=, this](auto& request) { list(caller, request); }) ||
         route(message::Resources{}, reads_,
               [=, this](auto& request) { resources(caller, request); }) ||
         route(message::Status{}, reads_, [=, this](auto& /*request*/) { answer(status()); }) ||
-        route(message::Why{}, reads_, [=, this](auto& request) { answer(why(request.id)); }) ||
+        route(message::Why{}, reads_,
+              [=, this](auto& request) { answer(why(*caller.person, request.id)); }) ||
         route(message::UsageQuery{}, reads_,
               [=, this](auto& request) { answer(report_usage(books_, request)); }) ||
         route(message::Select{}, reads_,
@@ -86,7 +104,18 @@ void Broker::on_client_gone(ClientId client) {
     waiters_.forget(client);
     attachments_.detach(client);
     // Behind its own requests, which may not have been handled yet.
-    if (uploads_.contains(client)) drop_rows(uploads_.extract(client).mapped());
+    if (const auto upload = uploads_.extract(client)) {
+        for (const auto& [token, bytes] : upload.mapped().bytes_by_token) drop_rows(token);
+    }
+}
+
+void Broker::audit(const Caller& admin, EventKind kind, std::optional<std::string> detail) {
+    if (!permissions_.is_shared() || books_.problem()) return;
+    books_.add_event({.time = wall_time(),
+                      .kind = kind,
+                      .detail = std::move(detail),
+                      .by = admin.person->name()});
+    books_.promise();
 }
 
 void Broker::refuse_if_stopping() const {
@@ -95,9 +124,10 @@ void Broker::refuse_if_stopping() const {
     }
 }
 
-void Broker::submit(Caller caller, message::Submit request) {
+void Broker::submit(const Caller& caller, message::Submit request) {
     if (request.dry_run) {
-        const JobRecord preview = listing_.preview(admission_.prepare(request), request.hold);
+        const JobRecord preview =
+            listing_.preview(admission_.prepare(*caller.person, request), request.hold);
         reply_once_stored(caller, message::Submitted{.preview = preview});
         return;
     }
@@ -105,7 +135,7 @@ void Broker::submit(Caller caller, message::Submit request) {
     const bool repeated = attached && books_.store().job_with_token(request.token);
     if (!repeated) refuse_if_stopping();
     if (attached) request.attachment->client = clients_.process_of(caller.client);
-    const message::Submitted reply = admission_.submit(std::move(request));
+    const message::Submitted reply = admission_.submit(*caller.person, std::move(request));
     reply_once_stored(caller, reply);
     if (!attached) return;
     once_stored_.emplace_back([this, caller, repeated, id = reply.id.value()] {
@@ -114,15 +144,31 @@ void Broker::submit(Caller caller, message::Submit request) {
     });
 }
 
-void Broker::add_rows(Caller caller, const message::Rows& request, const std::string& values) {
+void Broker::add_rows(const Caller& caller, const message::Rows& request,
+                      const std::string& values) {
     if (request.token.empty() || request.first < 1 || request.count < 1 ||
         request.first > most_tasks || request.count > most_tasks) {
         throw Error{ErrorKind::protocol, "these rows have no token, or are out of range"};
     }
     books_.require_room();
+    std::size_t bytes = values.size();
+    for (const auto& [client, upload] : uploads_) {
+        if (upload.user != caller.person->id()) continue;
+        for (const auto& [token, count] : upload.bytes_by_token) bytes += count + token.size();
+    }
+    if (permissions_.is_shared() && bytes > most_row_bytes) {
+        throw Error{ErrorKind::refused, "you are sending too many rows at once",
+                    "let one submit end before the next"};
+    }
     books_.store().begin();
     books_.store().rows().add(request.token, request.first, request.count, values);
-    if (clients_.connected(caller.client)) uploads_[caller.client] = request.token;
+    if (clients_.connected(caller.client)) {
+        Upload& upload = uploads_[caller.client];
+        upload.user = caller.person->id();
+        upload.bytes_by_token[request.token] += values.size();
+    } else {
+        once_stored_.emplace_back([this, token = request.token] { drop_rows(token); });
+    }
     reply_once_stored(caller, message::Done{});
 }
 
@@ -135,10 +181,11 @@ void Broker::drop_rows(const std::string& token) {
     batch_due_ = true;
 }
 
-void Broker::change(Caller caller, const message::Change& request) {
+void Broker::change(const Caller& caller, const message::Change& request) {
     const std::vector<Scope> scopes = changes_.scopes(request);
     if (books_.problem()) change_unrecorded(request, scopes);
-    const Callback answer = [this, caller, reply = changes_.apply(request, scopes)]() mutable {
+    const Callback answer = [this, caller,
+                             reply = changes_.apply(*caller.person, request, scopes)]() mutable {
         changes_.add_under_way(reply);
         clients_.send(caller, reply);
     };
@@ -174,16 +221,19 @@ void Broker::change_unrecorded(const message::Change& request, const std::vector
                 problem.hint()};
 }
 
-void Broker::prune(Caller caller, const message::Prune& request) {
+void Broker::prune(const Caller& caller, const message::Prune& request) {
     Selector selector = request.select;
     selector.ended = true;
     message::Pruned reply{books_.catalogue().select(selector, {request.from, message::page_size})};
     if (std::ssize(reply.ids) == message::page_size) reply.next = reply.ids.back() + 1;
     const RangeSet notifying = books_.store().notifications().jobs();
     std::erase_if(reply.ids, [&](JobId id) { return notifying.contains(id); });
+    const auto is_anothers = [&](JobId id) {
+        return permissions_.is_shared() && books_.catalogue().owner_of(id) != caller.person->name();
+    };
     for (const JobId id : reply.ids) {
-        reply.logs.push_back(notify_log(options_.instance.logs(), id));
-        std::ranges::move(books_.catalogue().default_logs(id), std::back_inserter(reply.logs));
+        if (!is_anothers(id))
+            std::ranges::move(books_.catalogue().default_logs(id), std::back_inserter(reply.logs));
     }
     if (!request.dry_run) {
         books_.require_writable();
@@ -191,13 +241,25 @@ void Broker::prune(Caller caller, const message::Prune& request) {
             reply.next = rest;
             std::erase_if(reply.ids, [&](JobId id) { return id >= *rest; });
         }
+        std::map<std::string, std::vector<std::string>> logs_by_owner;
+        for (const JobId id : reply.ids) {
+            if (!is_anothers(id)) continue;
+            std::ranges::move(books_.catalogue().default_logs(id),
+                              std::back_inserter(logs_by_owner[books_.catalogue().owner_of(id)]));
+        }
+        for (const auto& [owner, logs] : logs_by_owner) {
+            books_.store().removals().add(owner, logs);
+            audit(caller, EventKind::pruned, "jobs of " + owner);
+        }
         books_.store().forget(reply.ids);
         books_.promise();
     }
     reply_once_stored(caller, reply);
 }
 
-void Broker::request_stop(const message::Stop& request) {
+void Broker::request_stop(const Caller& caller, const message::Stop& request) {
+    audit(caller, EventKind::stopped,
+          request.cancel ? std::optional<std::string>{"with --cancel"} : std::nullopt);
     // What cannot be stored is left to the client, which hears of it in the Goodbye.
     if (request.cancel && !books_.problem()) {
         const message::Change everything{.action = Action::cancel};

@@ -11,27 +11,48 @@ std::optional<std::string> unless_empty(const std::string& text) {
 }
 
 // Running attempts count for as far as they have come.
-std::map<Payer, Consumption> consumption_since(Books& books, WallTime since) {
+std::map<Owner, Consumption> consumption_in(Books& books, const message::UsageQuery& request) {
     const Ledger& ledger = books.ledger();
-    std::map<Payer, Consumption> sums = books.store().usage_since(since);
+    const WallTime now = ledger.now().wall;
+    const WallTime since =
+        std::chrono::floor<std::chrono::hours>(request.since.value_or(WallTime{}));
+    const WallTime until = request.until
+                               ? WallTime{std::chrono::floor<std::chrono::hours>(*request.until)}
+                               : WallTime::max();
+    std::map<Owner, Consumption> sums = books.store().usage_between(since, until);
     for (const auto& [key, attempt] : ledger.attempts()) {
-        if (attempt.ahead) continue;
-        sums[ledger.line().payer_of(ledger.jobs().at(key.job).lane().owner)].add(
-            ledger.consumption(key), seconds_in(ledger.time_run(key)));
-    }
-    for (const auto& [payer, sum] : std::map{sums}) {
-        if (!payer.account.empty()) sums[{payer.account}].add(sum);
+        if (attempt.ahead || since > now) continue;
+        const Duration inside =
+            std::min<Duration>(ledger.time_run(key), now - since) - (now - std::min(until, now));
+        if (inside <= Duration{}) continue;
+        Owner owner = ledger.jobs().at(key.job).lane().owner;
+        owner.account = ledger.line().payer_of(owner).account;
+        sums[owner].add(ledger.consumption(key), seconds_in(inside));
     }
     return sums;
+}
+
+std::optional<WallTime> first_consumption(Books& books) {
+    const Ledger& ledger = books.ledger();
+    std::optional<WallTime> first = books.store().first_usage();
+    for (const auto& [key, attempt] : ledger.attempts()) {
+        const WallTime start = ledger.now().wall_at(ledger.now().steady - ledger.time_run(key));
+        first = std::min(first.value_or(start), start);
+    }
+    return first;
 }
 
 }  // namespace
 
 message::UsageReport report_usage(Books& books, const message::UsageQuery& request) {
     const Ledger& ledger = books.ledger();
-    message::UsageReport report{request.since, ledger.policies().fair_share.half_life};
-    std::map<Payer, Consumption> sums =
-        consumption_since(books, request.since.value_or(WallTime{}));
+    message::UsageReport report{first_consumption(books), ledger.policies().fair_share.half_life};
+    std::map<Payer, Consumption> sums;
+    for (const auto& [owner, sum] : consumption_in(books, request)) {
+        report.parts.push_back({owner, sum});
+        sums[{owner.account, owner.user}].add(sum);
+        if (!owner.account.empty()) sums[{owner.account}].add(sum);
+    }
 
     // Accounts, and users who have none, compete under the empty name.
     const auto rivals_of = [](const Payer& payer) {

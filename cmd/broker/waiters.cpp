@@ -9,6 +9,7 @@ namespace rmgr {
 namespace {
 
 constexpr Duration inspection_patience = std::chrono::seconds{1};
+constexpr std::ptrdiff_t most_open_requests = 16;  // of one connection; a command needs two
 constexpr Duration news_interval = std::chrono::milliseconds{100};
 
 }  // namespace
@@ -24,10 +25,25 @@ Waiters::Waiters(Loop& loop, Books& books, Clients& clients, LocalWorker& worker
                            }),
       news_due_(loop, [this] { push_news(); }) {}
 
-void Waiters::wait(Caller caller, const message::Wait& request) {
+void Waiters::make_room_for(ClientId client) {
+    const auto theirs = [&](const auto& waiter) { return waiter.caller.client == client; };
+    const auto drop_oldest = [&](auto& waiters) {
+        if (std::ranges::count_if(waiters, theirs) < most_open_requests) return;
+        const auto oldest = std::ranges::find_if(waiters, theirs);
+        clients_->refuse(oldest->caller,
+                         {ErrorKind::refused, "this connection has too many requests open",
+                          "wait for all the jobs in one"});
+        waiters.erase(oldest);
+    };
+    drop_oldest(job_waiters_);
+    drop_oldest(followers_);
+}
+
+void Waiters::wait(const Caller& caller, const message::Wait& request) {
     JobWaiter waiter{caller, Tally{*books_, request}};
     clients_->send(caller, waiter.tally.take_news());
     if (!waiter.tally.is_done() && clients_->connected(caller.client)) {
+        make_room_for(caller.client);
         job_waiters_.push_back(std::move(waiter));
     }
 }
@@ -38,7 +54,7 @@ void Waiters::push_news() {
     }
 }
 
-void Waiters::events(Caller caller, message::Events request) {
+void Waiters::events(const Caller& caller, message::Events request) {
     Catalogue& catalogue = books_->catalogue();
     for (const TaskRange& range : request.tasks) catalogue.positions_in(range.job, {&range, 1});
     if (request.last) {
@@ -47,6 +63,7 @@ void Waiters::events(Caller caller, message::Events request) {
     }
     Follower follower{caller, std::move(request)};
     if (!answer(follower) && clients_->connected(caller.client)) {
+        make_room_for(caller.client);
         followers_.push_back(std::move(follower));
     }
 }
@@ -64,7 +81,7 @@ bool Waiters::answer(Follower& follower) {
     return true;
 }
 
-void Waiters::inspect(Caller caller, const message::Inspect& request) {
+void Waiters::inspect(const Caller& caller, const message::Inspect& request) {
     books_->catalogue().state_of(request.id);
     const auto& attempts = books_->ledger().attempts();
     const TaskId task = request.task.value_or(sole_task);

@@ -16,9 +16,9 @@ class Waiters {
 public:
     Waiters(Loop& loop, Books& books, Clients& clients, LocalWorker& worker);
 
-    void wait(Caller caller, const message::Wait& request);
-    void events(Caller caller, message::Events request);
-    void inspect(Caller caller, const message::Inspect& request);
+    void wait(const Caller& caller, const message::Wait& request);
+    void events(const Caller& caller, message::Events request);
+    void inspect(const Caller& caller, const message::Inspect& request);
 
     void notify(const Batch& batch);
     void answer_inspection(const AttemptKey& key, const std::optional<Progress>& progress);
@@ -34,6 +34,7 @@ private:
         message::Events request;
     };
 
+    void make_room_for(ClientId client);
     void push_news();
     // False if there is nothing to tell yet.
     bool answer(Follower& follower);

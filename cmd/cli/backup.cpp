@@ -6,6 +6,7 @@
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/client/system_options.hpp"
 #include "core/text.hpp"
 #include "store/maintenance.hpp"
 
@@ -38,7 +39,10 @@ int backup(const Arguments& arguments) {
         throw Error{ErrorKind::usage, "backup needs one destination",
                     "name a new file, or a folder to put one in"};
     }
-    const std::string database = chosen_instance(arguments).database();
+    const Instance instance = chosen_instance(arguments);
+    if (instance.shared && ::access(instance.state.c_str(), X_OK) != 0)
+        require_root("back up a shared instance");
+    const std::string database = instance.database();
     if (!exists(database)) {
         throw Error{ErrorKind::refused, "there is no database at " + printable(database),
                     "this instance has never run"};

@@ -175,6 +175,7 @@ Command cancel_command() {
         "Every unfinished job",
         {{"rmgr cancel 12 13", "End two jobs"},
          {"rmgr cancel 12.3-9", "End some tasks of an array"},
+         {"rmgr cancel 12 --where rate=0.1", "End the tasks of a grid that have one value"},
          {"rmgr cancel 12 --state pending",
           "Drop an array's queued tasks, and let the others finish"},
          {"rmgr cancel --name 'sweep-*' --state pending", "Drop the rest of a batch"},

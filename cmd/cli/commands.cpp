@@ -39,6 +39,7 @@ std::span<const CommandEntry> all_commands() {
         {"config", "Instance", "Print, locate, check or reload the configuration", config_command},
         {"backup", "Instance", "Copy the database to a new file", backup_command},
         {"prune", "Instance", "Forget ended jobs and remove their default logs", prune_command},
+        {"setup", "Instance", "Make this machine a shared one, for all its users", setup_command},
 
         {"simulate", "More", "Compare policies on a trace, or on this history", simulate_command},
         {"shell-init", "More", "Make `rm submit` work in an interactive shell", shell_init_command},

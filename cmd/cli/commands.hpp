@@ -38,6 +38,7 @@ Command doctor_command();
 Command config_command();
 Command backup_command();
 Command prune_command();
+Command setup_command();
 
 Command shell_init_command();
 Command help_command();

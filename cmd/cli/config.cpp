@@ -44,7 +44,7 @@ int config(const Arguments& arguments) {
     const std::string action = action_of(arguments);
     ConfigFile file{.path = chosen_instance(arguments).config};
     file.exists = ::access(file.path.c_str(), F_OK) == 0;
-    if (action != "path") file.config = load_config(file.path);
+    if (action != "path") file.config = load_config(chosen_instance(arguments));
     const bool reloaded = action == "reload" && reload(arguments);
 
     const std::string absent = " does not exist, so the defaults apply";

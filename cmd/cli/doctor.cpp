@@ -10,11 +10,13 @@
 #include "cmd/broker/config.hpp"
 #include "cmd/broker/watermark_file.hpp"
 #include "cmd/cli/commands.hpp"
+#include "cmd/cli/doctor/shared_checks.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/cgroup/setup.hpp"
+#include "exec/ownership.hpp"
 #include "exec/systemd.hpp"
 #include "store/maintenance.hpp"
 
@@ -25,32 +27,12 @@ constexpr std::chrono::seconds broker_patience{5};
 constexpr Bytes too_little_space = mib;
 constexpr Bytes little_space = 100 * mib;
 
-enum class Verdict : std::uint8_t { ok, warning, fault };
-constexpr auto names(Verdict /*tag*/) {
-    return name_list("ok", "warning", "fault");
-}
-
-struct Finding {
-    std::string check;
-    Verdict verdict = Verdict::ok;
-    std::string detail;
-    std::string remedy;
-
-    static void fields(auto& self, auto& visit) {
-        visit("check", self.check);
-        visit("verdict", self.verdict);
-        visit("detail", self.detail);
-        visit("remedy", self.remedy.empty() ? std::nullopt : std::optional{self.remedy});
-    }
-};
-using Findings = std::vector<Finding>;
-
 bool exists(const std::string& path) {
     return ::access(path.c_str(), F_OK) == 0;
 }
 
 Finding check_config(const Instance& instance) {
-    load_config(instance.config);
+    load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
     return {.detail = exists(instance.config) ? instance.config + " is valid"
                                               : "there is no file, so the defaults apply"};
 }
@@ -107,6 +89,11 @@ Finding check_disk(const Instance& instance) {
 }
 
 Finding check_stored_jobs(const Instance& instance) {
+    if (instance.shared && ::access(instance.state.c_str(), X_OK) != 0)
+        return {.detail = "only root can check it"};
+    std::optional<ActingAs> service;
+    if (instance.shared && ::geteuid() == 0)
+        service.emplace(owner_of_file(instance.state).value_or(0));
     if (!exists(instance.database())) return {.detail = "there is none yet"};
     check_database(instance.database(), WatermarkFile{instance.broker_lock()}.reached());
     return {.detail = instance.database() + " is sound"};
@@ -152,11 +139,18 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
                             "new jobs are taken again as soon as that is mended"});
     }
     for (const auto& worker : status.workers) {
+        if (worker.drain && !worker.drain->reason.empty()) {
+            findings.push_back({"drain", Verdict::warning,
+                                worker.name + " is drained: " + worker.drain->reason,
+                                "'rmgr resource undrain' puts it back in use"});
+        }
         if (worker.pid) continue;
         findings.push_back({"worker", Verdict::warning, worker.name + " is down",
                             "if it stays down, read broker.log in the state folder"});
     }
     add_confinement(findings, status.confinement, status.not_enforced);
+    if (status.service_user && status.not_enforced.empty())
+        findings.push_back({"delegation", Verdict::ok, "every controller that jobs need is there"});
 }
 
 void add_broker(Findings& findings, const Instance& instance) {
@@ -165,6 +159,11 @@ void add_broker(Findings& findings, const Instance& instance) {
         if (client.try_connect()) {
             add_running_broker(findings,
                                client.call(message::Status{}, Clock::now() + broker_patience));
+            return;
+        }
+        if (instance.shared) {
+            findings.push_back({"broker", Verdict::fault, "it is not running",
+                                "root starts it with 'rmgr start'"});
             return;
         }
         findings.push_back(
@@ -191,10 +190,11 @@ Findings examine(const Instance& instance) {
         }
     };
     add("config", check_config);
-    add("state", check_permissions);
+    if (!instance.shared) add("state", check_permissions);
     add("disk", check_disk);
     add("database", check_stored_jobs);
     add_broker(findings, instance);
+    if (instance.shared) add_shared_checks(findings, instance);
     return findings;
 }
 
@@ -227,7 +227,8 @@ Command doctor_command() {
         .description =
             "Checks the config, the state folder and its disk, the database, the broker's version "
             "and how jobs are confined, and gives a remedy for each problem. It changes nothing "
-            "and starts no broker.\n\n"
+            "and starts no broker. On a shared instance it also checks permissions, delegation, "
+            "the users that the config names, and the hooks.\n\n"
             "It exits 1 for a fault. A warning, such as a limit that cannot be enforced here, "
             "leaves the exit code at 0.",
         .options = {json_option()},

@@ -33,6 +33,7 @@ void print_lines(const Events& events) {
 
 std::string detail_of(const EventRecord& event) {
     std::vector<std::string> parts;
+    if (event.by) parts.push_back("by " + printable(*event.by));
     if (event.tasks) parts.push_back("tasks " + event.tasks->text());
     if (event.attempt > 1) parts.push_back(fmt::format("attempt {}", event.attempt.value_or(0)));
     if (event.detail) parts.push_back(printable(*event.detail));
@@ -41,7 +42,8 @@ std::string detail_of(const EventRecord& event) {
 
 // An array is in a state of its own, which says nothing of how one of its tasks ended.
 Colour colour_for(const EventRecord& event) {
-    return colour_of(from_name<JobState>(name_of(event.kind)).value_or(event.state));
+    if (event.by || !event.state) return Colour::bold;
+    return colour_of(from_name<JobState>(name_of(event.kind)).value_or(*event.state));
 }
 
 void print_table(Client& client, const message::Events& request, bool following) {
@@ -54,7 +56,7 @@ void print_table(Client& client, const message::Events& request, bool following)
     for_each_batch(client, request, following, [&](const Events& events) {
         for (const EventRecord& event : events) {
             table.add({{local_time(event.time)},
-                       {id_text(event.job, event.task)},
+                       {event.job ? id_text(*event.job, event.task) : "-"},
                        {std::string{name_of(event.kind)}, colour_for(event)},
                        {detail_of(event)}});
         }
@@ -112,7 +114,8 @@ Command events_command() {
     return {
         .operands = "[ID...]",
         .description =
-            "Lists what happened to jobs, in order: each submit, start, signal, pause and end. The "
+            "Lists what happened to jobs, in order: each submit, start, signal, pause and end, and "
+            "on a shared instance what its admins did. The "
             "table starts with the latest 50 events, and JSON with the first. A filter picks "
             "its jobs once, at the start.\n\n"
             "JSON is a list, or with --follow one object a line. Each event has a 'sequence'; give "

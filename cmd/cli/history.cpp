@@ -66,24 +66,18 @@ std::optional<message::Bookmark> start_of_latest(Client& client, message::List r
 
 void print_table(Client& client, const message::List& request, Most limit) {
     using enum Column::Kind;
-    Table table{{{"ID", number},
-                 {"NAME", prose},
-                 {.heading = "STATE", .kind = prose, .narrowest = 14},
-                 {"ENDED"},
-                 {"TIME", number},
-                 {"CPU", number},
-                 {"CPU%", number},
-                 {"PEAK", number},
-                 {"MEM%", number},
-                 {"COMMAND", prose}},
-                Screen::of_stdout()};
+    std::vector<Column> columns{
+        {"ID", number},    {"NAME", prose},  {.heading = "STATE", .kind = prose, .narrowest = 14},
+        {"ENDED"},         {"TIME", number}, {"CPU", number},
+        {"CPU%", number},  {"PEAK", number}, {"MEM%", number},
+        {"COMMAND", prose}};
     const std::string now = local_time(wall_time());
-    print_as_table(client, request, limit, table,
-                   [&](const JobRecord& job) { return row_of(job, now); });
+    const bool any = print_as_table(client, request, limit, std::move(columns),
+                                    [&](const JobRecord& job) { return row_of(job, now); });
     if (request.from) {
         note(fmt::format("older jobs are left out; --all lists more than the latest {}",
                          limit.value_or(0)));
-    } else if (table.empty()) {
+    } else if (!any) {
         note("no ended jobs to list");
     }
 }

@@ -5,23 +5,42 @@
 #include "cmd/broker/config.hpp"
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/input/system_options.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "cmd/client/last_resort.hpp"
+#include "cmd/client/service.hpp"
 #include "core/text.hpp"
+#include "exec/ownership.hpp"
 
 namespace rmgr::cli {
 namespace {
 
 int broker(const Arguments& arguments) {
+    if (arguments.has("system")) {
+        return run_system_broker(find_shared_instance(arguments.value("instance")),
+                                 system_options_in(arguments, {}));
+    }
+    if (arguments.has("user") || arguments.has("allow") || arguments.has("cgroup"))
+        throw Error{ErrorKind::usage, "--user, --allow and --cgroup are for a shared instance",
+                    "add --system"};
     return run_broker(chosen_instance(arguments));
+}
+
+// True if it had to.
+bool start_if_shared(Client& client) {
+    if (!client.instance().shared || client.try_connect()) return false;
+    start_service(client.instance());
+    return true;
 }
 
 int start(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
+    const bool started_service = start_if_shared(client);
     client.require_answer();
     const auto pid = client.call(message::Status{}).broker_pid;
-    note(fmt::format("the broker {} (pid {})",
-                     client.started_broker() ? "has started" : "is already running", pid));
+    note(fmt::format(
+        "the broker {} (pid {})",
+        started_service || client.started_broker() ? "has started" : "is already running", pid));
     return exit_done;
 }
 
@@ -34,6 +53,7 @@ bool stop_with_broker(Client& client) {
 }
 
 int stop_and_cancel(Client& client) {
+    start_if_shared(client);  // nothing else can reach its users' jobs
     try {
         if (stop_with_broker(client)) {
             note("the broker has stopped");
@@ -72,9 +92,13 @@ int stop(const Arguments& arguments) {
 
 int restart(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
-    load_config(client.instance().config);  // a bad one must not cost us the running broker
-    const bool was_running = client.try_connect();
-    if (was_running) {
+    const Instance& instance = client.instance();
+    // A bad one must not cost us the running broker.
+    load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
+    const bool was_running = Client{instance}.try_connect();
+    if (instance.shared) {
+        restart_service(instance);
+    } else if (was_running && client.try_connect()) {
         client.require_answer();
         client.stop({.restarting = true});
     }
@@ -90,9 +114,18 @@ Command broker_command() {
         .description =
             "Runs the broker, which keeps the queue, in the foreground until it is stopped. This "
             "is for a service manager or a container; otherwise the first command that needs a "
-            "broker starts one.",
+            "broker starts one.\n\n"
+            "With --system, root serves a shared instance: the machine's, or the one in the folder "
+            "that --instance or RM_HOME names. The broker becomes the service user, and only a "
+            "small launcher keeps root. 'rmgr setup system' has systemd do this.",
+        .options = {{.name = "system", .help = "Serve every user of this machine; needs root"},
+                    service_user_option(),
+                    allow_option(),
+                    {"cgroup", 0, "PATH", "Confine jobs below this cgroup, not the broker's own"}},
         .examples = {{"rmgr broker", "Serve your personal instance"},
-                     {"rmgr broker --instance /data/queue", "Serve an instance kept in a folder"}},
+                     {"rmgr broker --instance /data/queue", "Serve an instance kept in a folder"},
+                     {"sudo rmgr broker --system --user rmgr",
+                      "Serve a shared instance, without systemd"}},
         .run = broker,
     };
 }
@@ -102,7 +135,7 @@ Command start_command() {
         .description =
             "Starts the broker in the background, unless it is running. It collects the results of "
             "jobs that ended meanwhile, and goes on with the queue. Every command that needs a "
-            "broker does the same.",
+            "broker does the same, but a shared instance is started only by root.",
         .examples = {{"rmgr start", "Go on with the queue after a stop or a reboot"}},
         .run = start,
     };

@@ -1,13 +1,31 @@
+#include <fmt/core.h>
+
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/listing.hpp"
 #include "cmd/cli/view/log_follower.hpp"
+#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
 
+// Before anything is printed, and also for a job that has not started.
+void require_readable(Client& client, const Selector& select) {
+    if (select.ids.empty() && !select.user) return;
+    for_each_brief(client, {.select = select}, select.ids.empty() ? Most{1} : Most{},
+                   [](const JobRecord& job) {
+                       if (!job.redacted) return;
+                       throw Error{
+                           ErrorKind::refused,
+                           fmt::format("you may not see the output of job {}, which is {}'s",
+                                       job.id.value_or(0), printable(job.user)),
+                           "ask its owner"};
+                   });
+}
+
 int logs(const Arguments& arguments) {
-    const Selector select = required_jobs(arguments);
+    Selector select = required_jobs(arguments);
+    select.own = true;
     LogChoice choice{.errors = arguments.has("error"),
                      .follow = arguments.has("follow"),
                      .last_lines = count_option(arguments, "lines"),
@@ -20,6 +38,7 @@ int logs(const Arguments& arguments) {
     message::List request{.select = select,
                           .tasks = true,
                           .started = !choice.follow && (!sole || select.tasks.empty())};
+    if (client.instance().shared) require_readable(client, select);
     bool any = false;
     for_each_record(client, request, {}, [&](JobRecord& job) {
         any = true;

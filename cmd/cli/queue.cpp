@@ -37,17 +37,12 @@ int queue(const Arguments& arguments) {
     if (print_as_data(client, request, {}, arguments)) return exit_done;
 
     using enum Column::Kind;
-    Table table{{{"ID", number},
-                 {"NAME", prose},
-                 {"STATE"},
-                 {"CPUS", number},
-                 {"MEM", number},
-                 {"TIME", number},
-                 {"COMMAND", prose},
-                 {.heading = "NOTE", .kind = prose, .narrowest = 26}},
-                Screen::of_stdout()};
-    print_as_table(client, request, {}, table, row_of);
-    if (table.empty()) {
+    std::vector<Column> columns{
+        {"ID", number},     {"NAME", prose},
+        {"STATE"},          {"CPUS", number},
+        {"MEM", number},    {"TIME", number},
+        {"COMMAND", prose}, {.heading = "NOTE", .kind = prose, .narrowest = 26}};
+    if (!print_as_table(client, request, {}, std::move(columns), row_of)) {
         note(has_filters(arguments) ? "no jobs match"
                                     : "no unfinished jobs; 'rmgr history' lists ended ones");
     }

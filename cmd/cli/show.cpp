@@ -12,7 +12,8 @@ namespace {
 
 // The record learns what a task used only when it ends; until then its executor knows.
 void add_live_usage(Client& client, JobRecord& job) {
-    if (job.is_whole_array() || (job.state != JobState::running && job.state != JobState::paused)) {
+    if (job.redacted || job.is_whole_array() ||
+        (job.state != JobState::running && job.state != JobState::paused)) {
         return;
     }
     const auto progress = client.call(message::Inspect{job.id.value_or(0), job.task}).progress;

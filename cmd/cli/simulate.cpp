@@ -51,7 +51,7 @@ Policies policies_for(const Arguments& arguments) {
     if (path && ::access(path->c_str(), F_OK) != 0)
         throw system_failure("cannot read " + printable(*path));
     if (arguments.has("history"))
-        return load_config(path.value_or(chosen_instance(arguments).config)).policies;
+        return (path ? load_config(*path) : load_config(chosen_instance(arguments))).policies;
     Policies policies =
         path ? load_config(*path).policies : Policies{.fair_share = {.enabled = false}};
     policies.grace = {};

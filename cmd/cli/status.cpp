@@ -20,6 +20,12 @@ std::string status_card(const message::InstanceStatus& status) {
     Card card{Screen::of_stdout()};
     card.add("Broker", fmt::format("{}, version {}, pid {}, since {}", status.mode, status.version,
                                    status.broker_pid, local_time(status.started_at)));
+    if (status.service_user) {
+        card.add("Runs as",
+                 fmt::format("{}, with a launcher (pid {}) as root",
+                             printable(*status.service_user), status.launcher_pid.value_or(0)));
+        card.add("Open to", printable(status.allow.value_or("")));
+    }
     for (const auto& worker : status.workers) {
         card.add("Worker", worker_text(worker));
         if (worker.drain) card.add("Drained", drain_text(*worker.drain), Colour::yellow);

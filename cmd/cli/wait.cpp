@@ -43,7 +43,8 @@ void print_as_json(Client& client, const RangeSet& ids, const std::vector<TaskRa
 }
 
 int wait(const Arguments& arguments) {
-    const Selector select = chosen_jobs(arguments);
+    Selector select = chosen_jobs(arguments);
+    select.own = true;
     const bool judges = !select.ids.empty() || has_filters(arguments);
     Deadline deadline;
     if (const auto text = arguments.value("timeout")) {
@@ -52,8 +53,9 @@ int wait(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     Waiter waiter{client, deadline};
     const std::optional<JobId> own_job = enclosing_job(client.instance());
-    const RangeSet ids = judges ? wait_for_chosen(waiter, select, own_job)
-                                : waiter.wait_until_none({.ended = false, .submitted_by = own_job});
+    const RangeSet ids =
+        judges ? wait_for_chosen(waiter, select, own_job)
+               : waiter.wait_until_none({.ended = false, .submitted_by = own_job, .own = true});
     if (arguments.has("json")) print_as_json(client, ids, select.tasks);
     return judges && !waiter.all_succeeded() ? exit_refused : exit_done;
 }

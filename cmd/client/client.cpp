@@ -12,6 +12,7 @@
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "exec/ownership.hpp"
 
 namespace rmgr {
 namespace {
@@ -23,6 +24,8 @@ constexpr int most_crashes_in_a_row = 100;
 constexpr Duration calm = 500ms;
 // How long a command inside a job waits for someone outside to restart a crashed broker.
 constexpr Duration patience_inside_job = 30s;
+// How long a new command waits for a shared instance to come back from a restart.
+constexpr Duration patience_for_service = 5s;
 constexpr Duration greeting_patience = 10s;
 
 Error timed_out() {
@@ -60,6 +63,13 @@ UniqueFd Client::lock_starts() const {
 }
 
 Error Client::no_broker() const {
+    if (instance_.shared) {
+        return {ErrorKind::unreachable,
+                fmt::format("the shared instance at {} {}", printable(instance_.socket),
+                            greeted_ ? "was stopped" : "is not running"),
+                "root starts it with 'rmgr start'; '--instance personal' gives you a queue of your "
+                "own"};
+    }
     if (greeted_ && !exists(instance_.socket)) {
         return {ErrorKind::unreachable, "the broker was stopped", "'rmgr start' starts it again"};
     }
@@ -77,10 +87,19 @@ bool Client::try_connect() {
     if (!socket) {
         if (errno == ENOENT || errno == ECONNREFUSED || errno == ENOTDIR) return false;
         const Error cause = system_failure("cannot reach " + printable(instance_.socket));
-        throw Error{ErrorKind::unreachable, cause.what(), "only its owner can use an instance"};
+        throw Error{ErrorKind::unreachable, cause.what(),
+                    instance_.shared ? "'rmgr doctor' checks the permissions"
+                                     : "only its owner can use an instance"};
     }
     // Checked before we send anything, because a request carries our environment.
-    if (peer_of(socket.get()).user != ::geteuid()) {
+    const uid_t listener = peer_of(socket.get()).user;
+    if (instance_.shared && listener != 0) {
+        throw Error{ErrorKind::unreachable,
+                    fmt::format("the socket {} was opened by {}, not by root",
+                                printable(instance_.socket), user_name_of(listener)),
+                    "nothing was sent to it; tell an admin"};
+    }
+    if (!instance_.shared && listener != ::geteuid()) {
         throw Error{ErrorKind::unreachable,
                     fmt::format("the broker at {} is another user's", printable(instance_.socket)),
                     "only its owner can use an instance"};
@@ -112,9 +131,12 @@ void Client::count_crash() {
 
 // A broker started from inside a job would be ended with that job.
 void Client::await_other_start(Deadline deadline) {
-    const auto give_up = Clock::now() + patience_inside_job;
+    const auto give_up =
+        Clock::now() + (instance_.shared && !enclosing_job(instance_) ? patience_for_service
+                                                                      : patience_inside_job);
     for (Duration pause = 5ms; !try_connect(); pause = std::min<Duration>(pause * 2, 1s)) {
-        if (!exists(instance_.socket) || !enclosing_job(instance_)) throw no_broker();
+        if (!exists(instance_.socket) || !(instance_.shared || enclosing_job(instance_)))
+            throw no_broker();
         if (!greeted_ && Clock::now() > give_up) throw no_broker();
         if (deadline && Clock::now() >= *deadline) throw timed_out();
         std::this_thread::sleep_for(pause);
@@ -146,6 +168,7 @@ void Client::reconnect(Deadline deadline) {
     const bool stopped = goodbye_ && !goodbye_->restarting;
     link_.reset();
     if (stopped && greeted_) {
+        if (instance_.shared) throw no_broker();
         throw Error{ErrorKind::unreachable, "the broker was stopped",
                     "'rmgr start' starts it again"};
     }
@@ -207,6 +230,7 @@ bool Client::connect_to_stop() {
 
 bool Client::start_to_cancel() {
     if (try_connect()) return true;
+    if (instance_.shared) throw no_broker();
     if (!exists(instance_.database())) return false;
     launching_ = false;
     connect_or_start({}, false);
@@ -214,7 +238,7 @@ bool Client::start_to_cancel() {
 }
 
 message::Goodbye Client::stop(const message::Stop& request) {
-    if (request.restarting && instance_.borrowed) {
+    if (request.restarting && instance_.borrowed && !instance_.shared) {
         throw Error{ErrorKind::refused,
                     "a broker found through RM_URI cannot be restarted from here",
                     "run 'rmgr restart' outside any job"};
@@ -223,7 +247,7 @@ message::Goodbye Client::stop(const message::Stop& request) {
         const pid_t broker = peer_of(link().fd()).pid;
         const UniqueFd process{static_cast<int>(::syscall(SYS_pidfd_open, broker, 0))};
         // Waiting clients would start the next broker themselves, perhaps from an older binary.
-        if (request.restarting) start_lock_ = lock_starts();
+        if (request.restarting && !instance_.shared) start_lock_ = lock_starts();
         await(send(request));
         if (process) wait_for(process.get(), POLLIN, {});
         link_.reset();

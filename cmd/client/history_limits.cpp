@@ -132,7 +132,11 @@ int pruner_main(std::span<const std::string> arguments) {
     if (arguments.size() != 3) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
     set_process_name("rmgr-pruner");
     ::setpriority(PRIO_PROCESS, 0, lowest_priority);
-    const Instance instance{.state = arguments[0], .socket = arguments[1], .borrowed = true};
+    // Only a shared instance keeps its socket apart from its state.
+    const Instance instance{.state = arguments[0],
+                            .socket = arguments[1],
+                            .borrowed = true,
+                            .shared = parent_of(arguments[1]) != arguments[0]};
     const std::int64_t pruned = Pruner{instance, from_json<HistoryLimits>(arguments[2])}.run();
     if (pruned > 0) {
         write_all(STDOUT_FILENO,

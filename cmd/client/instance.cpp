@@ -12,6 +12,8 @@
 #include <memory>
 
 #include "core/text.hpp"
+#include "exec/fingerprint.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -31,6 +33,9 @@ std::string absolute(std::string path) {
 
 Instance in_folder(const std::string& folder) {
     const std::string state = absolute(folder);
+    if (std::array<char, 1> link{};
+        ::readlink((state + "/socket").c_str(), link.data(), link.size()) > 0)
+        return shared_instance_in(state);
     return {state, state + "/config.toml", state + "/socket"};
 }
 
@@ -63,6 +68,11 @@ Instance named_by_uri(const std::string& uri) {
                     "it must be unix:PATH, with the path of a broker's socket"};
     }
     const std::string socket = absolute(uri.substr(uri_scheme.size()));
+    if (socket == system_instance().socket) return system_instance();
+    if (socket.ends_with("/run/socket")) {
+        if (Instance above = in_folder(parent_of(parent_of(socket)) + '/'); above.shared)
+            return above;
+    }
     Instance instance = in_folder(socket.substr(0, std::max<std::size_t>(socket.rfind('/'), 1)));
     if (variable("HOME") && personal().state == instance.state) instance = personal();
     instance.socket = socket;
@@ -70,11 +80,17 @@ Instance named_by_uri(const std::string& uri) {
     return instance;
 }
 
+bool is_set_up(const Instance& system) {
+    return path_exists(system.start_options()) || path_exists(system.socket);
+}
+
 Instance named_by_option(const std::string& option) {
     if (option == "personal") return personal();
     if (option == "system") {
-        throw Error{ErrorKind::unreachable, "no system instance is set up on this machine",
-                    "leave out --instance to use your personal one"};
+        if (is_set_up(system_instance())) return system_instance();
+        throw Error{
+            ErrorKind::unreachable, "no system instance is set up on this machine",
+            "leave out --instance to use your personal one, or run 'sudo rmgr setup system'"};
     }
     if (option.empty() || parse_integer(option)) {
         throw Error{ErrorKind::usage, fmt::format("there is no instance {}", in_quotes(option)),
@@ -91,9 +107,11 @@ bool same_file(const std::string& first, const std::string& second) {
             one.st_dev == other.st_dev && one.st_ino == other.st_ino);
 }
 
+}  // namespace
+
 bool holds_only_our_files(const std::string& folder) {
-    constexpr auto ours =
-        name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.", "start.lock");
+    constexpr auto ours = name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.",
+                                    "start.lock", "run", "state");
     const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
     if (!listing) return false;
     while (const dirent* entry = ::readdir(listing.get())) {  // NOLINT(concurrency-mt-unsafe)
@@ -107,7 +125,35 @@ bool holds_only_our_files(const std::string& folder) {
     return true;
 }
 
-}  // namespace
+std::string Instance::start_options() const {
+    return parent_of(config) + "/broker.options";
+}
+
+Instance system_instance() {
+    return {"/var/lib/rmgr", "/etc/rmgr/config.toml", "/run/rmgr/socket", true, true};
+}
+
+Instance shared_instance_in(const std::string& folder) {
+    const std::string top = absolute(folder);
+    return {top + "/state", top + "/config.toml", top + "/run/socket", true, true};
+}
+
+Instance find_shared_instance(const std::optional<std::string>& option) {
+    const auto folder = option ? option : variable("RM_HOME");
+    if (option == "personal") {
+        throw Error{ErrorKind::usage, "a personal instance cannot be shared",
+                    "leave out --system or --instance"};
+    }
+    return !folder || option == "system" ? system_instance() : shared_instance_in(*folder);
+}
+
+// Ids repeat from one instance to the next, so each has a folder.
+std::optional<std::string> own_log_folder(const Instance& instance) {
+    if (!instance.shared) return std::nullopt;
+    const bool is_system = instance.state == system_instance().state;
+    return fmt::format("{}/logs-{}", personal().state,
+                       is_system ? "system" : fingerprint(instance.state).substr(8));
+}
 
 Instance find_instance(const std::optional<std::string>& option) {
     std::optional<Instance> instance;
@@ -116,10 +162,10 @@ Instance find_instance(const std::optional<std::string>& option) {
     } else if (const auto home = variable("RM_HOME")) {
         instance = in_folder(*home);
     } else {
-        const auto uri = variable("RM_URI");
-        return uri ? named_by_uri(*uri) : personal();
+        if (const auto uri = variable("RM_URI")) return named_by_uri(*uri);
+        return is_set_up(system_instance()) ? system_instance() : personal();
     }
-    instance->borrowed = enclosing_job(*instance).has_value();
+    instance->borrowed = instance->shared || enclosing_job(*instance).has_value();
     return *instance;
 }
 

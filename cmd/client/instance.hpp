@@ -17,6 +17,8 @@ struct Instance {
     // Found through RM_URI. Such a client starts no broker: inside a job, it would die with the
     // job.
     bool borrowed = false;
+    // It serves many users, and only root can start it. The state is the service user's.
+    bool shared = false;
 
     [[nodiscard]] std::string database() const { return state + "/rmgr.db"; }
     [[nodiscard]] std::string logs() const { return state + "/logs"; }
@@ -25,10 +27,24 @@ struct Instance {
     [[nodiscard]] std::string broker_lock() const { return state + "/broker.lock"; }
     [[nodiscard]] std::string reserve() const { return state + "/broker.reserve"; }
     [[nodiscard]] std::string start_lock() const { return state + "/start.lock"; }
+    // Root's record of how a shared instance is started.
+    [[nodiscard]] std::string start_options() const;
 };
 
-// Goes by `--instance`, then RM_HOME, then RM_URI, then the XDG directories. Creates nothing.
+// Goes by `--instance`, then RM_HOME, then RM_URI, then the machine's shared instance if one is set
+// up, then the XDG directories. Creates nothing.
 Instance find_instance(const std::optional<std::string>& option);
+
+// The machine's shared instance, whether or not it is set up.
+Instance system_instance();
+// One that is kept in a folder instead. A link named `socket` there tells it from a personal one.
+Instance shared_instance_in(const std::string& folder);
+// The one that `broker --system` is to serve.
+Instance find_shared_instance(const std::optional<std::string>& option);
+// On a shared instance, where this user's jobs write when no file is named.
+std::optional<std::string> own_log_folder(const Instance& instance);
+
+bool holds_only_our_files(const std::string& folder);
 
 // While one exists, what we create is the owner's alone and usable, whatever the user's umask.
 class PrivateFiles {

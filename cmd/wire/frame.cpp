@@ -22,14 +22,14 @@ Lengths lengths_in(std::string_view bytes) {
 
 }  // namespace
 
-std::optional<std::size_t> Frame::size_of(std::string_view bytes) {
+std::optional<std::size_t> Frame::size_of(std::string_view bytes, std::size_t largest) {
     if (bytes.size() < frame_header_size) return std::nullopt;
     const Lengths lengths = lengths_in(bytes);
     const std::size_t size = frame_header_size + lengths.json + lengths.payload;
-    if (size > largest_frame) {
+    if (size > largest) {
         throw Error{ErrorKind::protocol,
                     fmt::format("a message of {} bytes is too large, or is no rmgr message", size),
-                    fmt::format("the limit is {}", format_size(largest_frame))};
+                    fmt::format("the limit is {}", format_size(static_cast<Bytes>(largest)))};
     }
     return size;
 }

@@ -24,7 +24,8 @@ class Frame {
 public:
     // The size of the frame that `bytes` starts with, once its header is there. Throws a protocol
     // error for one that is too large.
-    static std::optional<std::size_t> size_of(std::string_view bytes);
+    static std::optional<std::size_t> size_of(std::string_view bytes,
+                                              std::size_t largest = largest_frame);
     // Throws a protocol error if the frame is malformed.
     explicit Frame(std::string_view bytes);
 

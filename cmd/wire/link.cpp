@@ -39,7 +39,7 @@ bool Link::fill() {
 
 std::optional<Frame> Link::next() {
     const std::string_view bytes = std::string_view{incoming_}.substr(consumed_);
-    const auto size = Frame::size_of(bytes);
+    const auto size = Frame::size_of(bytes, largest_);
     if (!size || *size > bytes.size()) {
         drop_used(incoming_, consumed_);
         return std::nullopt;

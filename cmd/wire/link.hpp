@@ -13,7 +13,9 @@ namespace rmgr {
 
 class Link {
 public:
-    explicit Link(UniqueFd socket) : socket_(std::move(socket)) {}
+    // `largest` limits the frames that come in.
+    explicit Link(UniqueFd socket, std::size_t largest = largest_frame)
+        : socket_(std::move(socket)), largest_(largest) {}
 
     [[nodiscard]] int fd() const { return socket_.get(); }
 
@@ -33,6 +35,7 @@ public:
 
 private:
     UniqueFd socket_;
+    std::size_t largest_;
     std::string incoming_;
     std::size_t consumed_ = 0;
     std::string outgoing_;

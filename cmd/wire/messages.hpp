@@ -1,4 +1,5 @@
-// Between a client and the broker. A request is answered by its `Reply`, or by a Failure.
+// Between a client and the broker, about jobs. A request is answered by its `Reply`, or by a
+// Failure.
 #pragma once
 
 #include <cstdint>
@@ -7,42 +8,13 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/machine.hpp"
-#include "core/node.hpp"
+#include "cmd/wire/instance_messages.hpp"
 #include "core/record.hpp"
 
 namespace rmgr::message {
 
 // The most jobs or events in one reply, so that no listing holds up the broker.
 constexpr std::int64_t page_size = 500;
-
-// The first message each way. A client need not wait for the answer.
-struct Hello {
-    static constexpr std::string_view type = "hello";
-    std::int64_t protocol = 0;
-    std::string version;
-
-    static void fields(auto& self, auto& visit) {
-        visit("protocol", self.protocol);
-        visit("version", self.version);
-    }
-};
-
-struct Failure {
-    static constexpr std::string_view type = "error";
-    ErrorKind kind = ErrorKind::refused;
-    std::string message;
-    std::string hint;
-
-    static Failure from(const Error& error) { return {error.kind(), error.what(), error.hint()}; }
-    [[nodiscard]] Error error() const { return {kind, message, hint}; }
-    static void fields(auto& self, auto& visit) {
-        visit("kind", self.kind);
-        visit("message", self.message);
-        visit("hint", self.hint);
-    }
-};
 
 struct Submitted {
     static constexpr std::string_view type = "submitted";
@@ -69,6 +41,7 @@ struct Submit {
     bool dry_run = false;
     std::optional<JobId> submitted_by;  // the job of this instance that the client runs in
     std::optional<Attachment> attachment;
+    std::optional<std::string> log_folder;  // on a shared instance: one of the user's own
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -78,6 +51,7 @@ struct Submit {
         visit("dry_run", self.dry_run);
         visit("submitted_by", self.submitted_by);
         visit("attachment", self.attachment);
+        visit("log_folder", self.log_folder);
     }
 };
 
@@ -166,6 +140,7 @@ struct SubmitMany {
     Context context;
     bool hold = false;
     std::optional<JobId> submitted_by;
+    std::optional<std::string> log_folder;
     std::vector<JobVariant> jobs;
 
     static void fields(auto& self, auto& visit) {
@@ -174,6 +149,7 @@ struct SubmitMany {
         visit("context", self.context);
         visit("hold", self.hold);
         visit("submitted_by", self.submitted_by);
+        visit("log_folder", self.log_folder);
         visit("jobs", self.jobs);
     }
 };
@@ -405,75 +381,11 @@ struct Events {
     }
 };
 
-struct WorkerStatus {
-    std::string name;
-    std::optional<std::int64_t> pid;  // not set while it is down
-    std::int64_t cpus = 0;
-    std::int64_t cpus_booked = 0;
-    Bytes memory = 0;
-    Bytes memory_booked = 0;
-    std::optional<Drain> drain;
-
-    static void fields(auto& self, auto& visit) {
-        visit("name", self.name);
-        visit("pid", self.pid);
-        visit("cpus", self.cpus);
-        visit("cpus_booked", self.cpus_booked);
-        visit("memory_bytes", self.memory);
-        visit("memory_booked_bytes", self.memory_booked);
-        visit("drain", self.drain);
-    }
-};
-
-struct InstanceStatus {
-    static constexpr std::string_view type = "instance";
-    std::string mode;
-    std::string version;
-    std::int64_t broker_pid = 0;
-    WallTime started_at;
-    std::string database;
-    std::string socket;
-    std::string config;
-    std::vector<WorkerStatus> workers;
-    Confinement confinement = Confinement::none;
-    std::vector<Shortfall> not_enforced;
-    std::optional<std::string> storage_problem;  // why new jobs are being refused
-    std::int64_t held = 0;
-    std::int64_t pending = 0;
-    std::int64_t running = 0;
-    std::int64_t paused = 0;
-
-    static void fields(auto& self, auto& visit) {
-        visit("mode", self.mode);
-        visit("version", self.version);
-        visit("broker_pid", self.broker_pid);
-        visit("started_at", self.started_at);
-        visit("database", self.database);
-        visit("socket", self.socket);
-        visit("config", self.config);
-        visit("workers", self.workers);
-        visit("confinement", self.confinement);
-        visit("not_enforced", self.not_enforced);
-        visit("storage_problem", self.storage_problem);
-        visit("held", self.held);
-        visit("pending", self.pending);
-        visit("running", self.running);
-        visit("paused", self.paused);
-    }
-};
-
-struct Status {
-    static constexpr std::string_view type = "status";
-    using Reply = InstanceStatus;
-
-    static void fields(auto& /*self*/, auto& /*visit*/) {}
-};
-
 struct Pruned {
     static constexpr std::string_view type = "pruned";
     std::vector<JobId> ids;
     // Their default logs, never a file named by -o or -e. An array's is a folder, and ends in a
-    // slash.
+    // slash. Another user's are left out: the broker has those removed as that user.
     std::vector<std::string> logs;
     std::optional<JobId> next;
 
@@ -497,33 +409,6 @@ struct Prune {
         visit("select", self.select);
         visit("from", self.from);
         visit("dry_run", self.dry_run);
-    }
-};
-
-// The broker's last message to every client.
-struct Goodbye {
-    static constexpr std::string_view type = "goodbye";
-    bool restarting = false;
-    std::int64_t left_running = 0;
-    std::optional<Failure> storage_problem;  // if unfinished jobs could not be changed
-
-    static void fields(auto& self, auto& visit) {
-        visit("restarting", self.restarting);
-        visit("left_running", self.left_running);
-        visit("storage_problem", self.storage_problem);
-    }
-};
-
-// Accepted whatever the client's version, so that an upgrade can replace the broker.
-struct Stop {
-    static constexpr std::string_view type = "stop";
-    using Reply = Goodbye;
-    bool cancel = false;
-    bool restarting = false;
-
-    static void fields(auto& self, auto& visit) {
-        visit("cancel", self.cancel);
-        visit("restarting", self.restarting);
     }
 };
 

@@ -4,21 +4,29 @@
 
 namespace rmgr {
 
-Peer::Peer(Loop& loop, UniqueFd socket, Handlers handlers)
-    : link_(std::move(socket)),
+Peer::Peer(Loop& loop, UniqueFd socket, Handlers handlers, std::size_t largest)
+    : link_(std::move(socket), largest),
       handlers_(std::move(handlers)),
       watcher_(loop, link_.fd(), [this] { on_ready(); }) {}
 
 void Peer::flush() {
+    // A stalled peer that had something unsent is woken once more, so that it is asked again.
+    const bool had_unsent = link_.unsent() > 0;
     link_.flush();
-    watcher_.watch(open_, open_ && link_.unsent() > 0);
+    watcher_.watch(open_ && !stalled_, open_ && (link_.unsent() > 0 || (stalled_ && had_unsent)));
 }
 
 void Peer::on_ready() {
     std::optional<Error> nonsense;
     try {
-        open_ = link_.fill();
-        while (const auto frame = link_.next()) handlers_.frame(*frame);
+        // Frames that were held back come before the news that the peer has gone.
+        if (!stalled_) open_ = link_.fill();
+        for (;;) {
+            stalled_ = handlers_.may_read && !handlers_.may_read();
+            const auto frame = stalled_ ? std::nullopt : link_.next();
+            if (!frame) break;
+            handlers_.frame(*frame);
+        }
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::protocol) throw;
         nonsense = error;

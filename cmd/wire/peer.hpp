@@ -16,9 +16,11 @@ public:
         std::function<void(const Frame&)> frame;
         // The last call: it may destroy the peer. The error is set if the peer spoke nonsense.
         std::function<void(const std::optional<Error>&)> closed;
+        // If set, asked before each frame. After a no, nothing is read until `resume`.
+        std::function<bool()> may_read;
     };
 
-    Peer(Loop& loop, UniqueFd socket, Handlers handlers);
+    Peer(Loop& loop, UniqueFd socket, Handlers handlers, std::size_t largest = largest_frame);
 
     // Writes at once as much as the socket takes, and the rest later.
     template <class Message>
@@ -29,6 +31,8 @@ public:
     // For sending several messages in one write: queue them on the link, then `flush`.
     Link& link() { return link_; }
     void flush();
+    // Like an event of the loop, it may end in `closed`.
+    void resume() { on_ready(); }
 
 private:
     void on_ready();
@@ -37,6 +41,7 @@ private:
     Handlers handlers_;
     FdWatcher watcher_;
     bool open_ = true;
+    bool stalled_ = false;
 };
 
 }  // namespace rmgr

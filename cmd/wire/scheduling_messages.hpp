@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/event.hpp"
 #include "core/explanation.hpp"
 #include "core/fair_share.hpp"
 
@@ -27,7 +28,7 @@ struct Why {
     static void fields(auto& self, auto& visit) { visit("id", self.id); }
 };
 
-// An account's total if it has no user. These names are the public JSON.
+// An account's total if it has no user.
 struct UsageLine {
     std::optional<std::string> account;
     std::optional<std::string> user;
@@ -48,25 +49,45 @@ struct UsageLine {
     }
 };
 
-struct UsageReport {
-    static constexpr std::string_view type = "usage_report";
-    std::optional<WallTime> since;
-    Duration half_life{};
-    std::vector<UsageLine> usage;
+// What one user consumed in one account and queue.
+struct UsagePart {
+    Owner owner;
+    Consumption consumption;
 
     static void fields(auto& self, auto& visit) {
-        visit("since", self.since);
-        visit("half_life_s", self.half_life);
-        visit("usage", self.usage);
+        visit("account", self.owner.account);
+        visit("user", self.owner.user);
+        visit("queue", self.owner.queue);
+        Consumption::fields(self.consumption, visit);
     }
 };
 
+struct UsageReport {
+    static constexpr std::string_view type = "usage_report";
+    std::optional<WallTime> first;  // nothing at all was consumed before this
+    Duration half_life{};
+    std::vector<UsageLine> usage;
+    std::vector<UsagePart> parts;
+
+    static void fields(auto& self, auto& visit) {
+        visit("first", self.first);
+        visit("half_life_s", self.half_life);
+        visit("usage", self.usage);
+        visit("parts", self.parts);
+    }
+};
+
+// Usage is kept by the hour, so both times are rounded down to one.
 struct UsageQuery {
     static constexpr std::string_view type = "usage";
     using Reply = UsageReport;
     std::optional<WallTime> since;
+    std::optional<WallTime> until;
 
-    static void fields(auto& self, auto& visit) { visit("since", self.since); }
+    static void fields(auto& self, auto& visit) {
+        visit("since", self.since);
+        visit("until", self.until);
+    }
 };
 
 struct Reloaded {

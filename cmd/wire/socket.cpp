@@ -10,6 +10,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "exec/ownership.hpp"
 
 namespace rmgr {
 namespace {
@@ -34,20 +35,37 @@ bool with_address(int socket, std::string path, int (*call)(int, const sockaddr*
     return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
-}  // namespace
-
-UniqueFd listen_at(const std::string& path) {
-    // A socket file that is missing means "stopped" and one that refuses means "crashed", so the
-    // new one takes the old one's place in a single step, already listening.
+// A socket file that is missing means "stopped" and one that refuses means "crashed", so the new
+// one takes the old one's place in a single step, already listening.
+UniqueFd replace_socket(const std::string& path, mode_t mode, const auto& on_path) {
     const std::string fresh = path + ".new";
-    ::unlink(fresh.c_str());
     UniqueFd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-    if (socket && ::fchmod(socket.get(), 0600) == 0 && with_address(socket.get(), fresh, ::bind) &&
-        ::listen(socket.get(), SOMAXCONN) == 0 && ::rename(fresh.c_str(), path.c_str()) == 0) {
+    const auto bind = [&] {
+        ::unlink(fresh.c_str());
+        return with_address(socket.get(), fresh, ::bind);
+    };
+    const auto rename = [&] {
+        return ::chmod(fresh.c_str(), mode) == 0 && ::rename(fresh.c_str(), path.c_str()) == 0;
+    };
+    if (socket && ::fchmod(socket.get(), 0600) == 0 && on_path(bind) &&
+        ::listen(socket.get(), SOMAXCONN) == 0 && on_path(rename)) {
         return socket;
     }
     const int code = errno;
     throw system_failure("cannot listen at " + printable(path), code);
+}
+
+}  // namespace
+
+UniqueFd listen_at(const std::string& path) {
+    return replace_socket(path, 0600, [](const auto& step) { return step(); });
+}
+
+UniqueFd listen_for_all(const std::string& path, uid_t owner) {
+    return replace_socket(path, 0666, [&](const auto& step) {
+        const ActingAs acting{owner};
+        return step();
+    });
 }
 
 UniqueFd connect_to(const std::string& path) {

@@ -12,6 +12,9 @@ namespace rmgr {
 
 // Replaces what is at `path` with a socket that only its owner can reach. Accepting never blocks.
 UniqueFd listen_at(const std::string& path);
+// The same for root, whom clients then find at the other end. Anybody can reach the socket. Only
+// `owner`'s rights are used on the path, whose folder is that user's.
+UniqueFd listen_for_all(const std::string& path, uid_t owner);
 // Empty on failure, with the cause in errno: ECONNREFUSED means that the listener died.
 UniqueFd connect_to(const std::string& path);
 // Empty on failure, with the cause in errno.

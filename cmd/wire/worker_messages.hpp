@@ -137,11 +137,13 @@ struct ResultReport {
     AttemptKey key;
     Result result;
     std::optional<AttemptKey> successor;  // waited ahead, and has taken over its slot
+    std::optional<Aftermath> aftermath;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("result", self.result);
         visit("successor", self.successor);
+        visit("aftermath", self.aftermath);
     }
 };
 

@@ -1,4 +1,4 @@
-// The executor process: the parent of one job at a time, which outlives workers and brokers.
+// The executor process: the supervisor of one job at a time, which outlives workers and brokers.
 //
 // It journals an attempt before starting it and its result before reporting it. It serves one
 // worker at a time and reads that one to the end first, so no launch in flight is missed.
@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,11 +18,12 @@
 #include "cmd/worker/executor_protocol.hpp"
 #include "cmd/worker/journal.hpp"
 #include "cmd/worker/packed_launch.hpp"
+#include "cmd/worker/shared_parent.hpp"
 #include "cmd/worker/spool.hpp"
+#include "cmd/worker/stages.hpp"
 #include "cmd/worker/stream_relay.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "exec/processes.hpp"
-#include "exec/supervisor.hpp"
 
 namespace rmgr {
 namespace {
@@ -54,16 +54,10 @@ int milliseconds_until(Clock::time_point deadline) {
     return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
 }
 
-// The job's first process is our child. Nothing is reaped here.
 bool first_process_is_stopped(Supervisor& supervisor) {
-    const auto any_stopped = [](idtype_t kind, std::int64_t id) {
-        siginfo_t child{};
-        return ::waitid(kind, static_cast<id_t>(id), &child, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-               child.si_pid != 0;
-    };
-    if (!any_stopped(P_ALL, 0)) return false;
-    const auto pid = supervisor.progress().pid;
-    return pid && any_stopped(P_PID, *pid);
+    const auto pid = supervisor.first_pid();
+    const auto process = pid ? find_process(*pid) : std::nullopt;
+    return process && process->stopped;
 }
 
 class Executor {
@@ -74,7 +68,9 @@ public:
           listener_(inherit(executor_listener_fd)),
           journal_(inherit(executor_journal_fd)),
           signals_(take_over_signals()),
-          lease_(read_journal(executor_journal_fd).header.value_or(JournalHeader{}).cgroup) {}
+          lease_(read_journal(executor_journal_fd).header.value_or(JournalHeader{}).cgroup) {
+        if (lease_.layout().shared) shared_parent_.emplace(inherit(executor_keeper_fd), lease_);
+    }
 
     void run() {
         ::prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -96,8 +92,10 @@ private:
     struct Current {
         AttemptKey key;
         std::optional<StreamRelay> relay;
-        std::optional<Supervisor> supervisor;
+        std::optional<Stages> stages;
         std::optional<Result> result;
+        std::optional<Aftermath> aftermath;
+        bool noted = false;  // its result, ahead of the epilog
         bool journaled = false;
     };
 
@@ -107,7 +105,7 @@ private:
     };
 
     bool has_work() {
-        if (leaving_) return current_ && current_->supervisor;
+        if (leaving_) return current_ && current_->stages;
         // A result that the disk would not take lives only here.
         return current_ || connected_ || !std::ranges::all_of(unstored_, &Unstored::journaled) ||
                accept_worker();
@@ -115,28 +113,37 @@ private:
 
     void wait() {
         Supervisor* supervisor =
-            current_ && current_->supervisor ? &*current_->supervisor : nullptr;
+            current_ && current_->stages ? &current_->stages->current() : nullptr;
         const bool unsent = connected_ && link_->unsent() > 0;
-        std::array<pollfd, 7> fds{{
+        std::array<pollfd, 9> fds{{
             {signals_.get(), POLLIN},
             {connected_ ? link_->fd() : listener_.get(),
              static_cast<short>(POLLIN | (unsent ? POLLOUT : 0))},
             {supervisor != nullptr ? supervisor->alarm() : -1, POLLIN},
+            {-1},
+            {-1},
         }};
+        auto deadline = supervisor != nullptr ? supervisor->deadline() : Clock::time_point::max();
+        if (shared_parent_) {
+            std::ranges::copy(shared_parent_->interests(), &fds[3]);
+            deadline = std::min(deadline, shared_parent_->deadline());
+        }
         const bool attached = current_ && current_->relay;
         if (attached) {
-            fds[3] = {current_->relay->client_alarm(), POLLIN};
-            std::ranges::copy(current_->relay->interests(), &fds[4]);
+            fds[5] = {current_->relay->client_alarm(), POLLIN};
+            std::ranges::copy(current_->relay->interests(), &fds[6]);
         }
-        const int timeout = supervisor != nullptr ? milliseconds_until(supervisor->deadline()) : -1;
 
-        if (::poll(fds.data(), attached ? fds.size() : 3, timeout) <= 0) return;
-        if (fds[2].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
+        const int ready =
+            ::poll(fds.data(), attached ? fds.size() : 5, milliseconds_until(deadline));
+        // Nothing tells us when another's child stops, so that is looked for with each sample.
+        const bool may_have_stopped = fds[0].revents != 0 || (shared_parent_ && ready == 0);
         if (fds[0].revents != 0) read_signals();
-        if (fds[0].revents != 0 && attached && supervisor != nullptr) {
+        if (attached && supervisor != nullptr && may_have_stopped)
             current_->relay->set_stopped(first_process_is_stopped(*supervisor));
-        }
-        if (attached && fds[3].revents != 0) cancel_for_lost_client(*current_);
+        if (fds[2].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
+        if (shared_parent_) shared_parent_->hear(fds[3].revents != 0, fds[4].revents != 0);
+        if (attached && fds[5].revents != 0) cancel_for_lost_client(*current_);
         if (fds[1].revents == 0) return;
         if (connected_) {
             read_orders();
@@ -151,7 +158,7 @@ private:
         if (std::ranges::count(received, std::uint32_t{SIGTERM}, &signalfd_siginfo::ssi_signo) == 0)
             return;
         leaving_ = true;
-        if (current_ && current_->supervisor) current_->supervisor->abandon();
+        if (current_ && current_->stages) current_->stages->abandon();
     }
 
     bool accept_worker() {
@@ -199,25 +206,24 @@ private:
 
     void share(const RangeSet& cpus) {
         shared_cpus_ = cpus == affinity_of() ? RangeSet{} : cpus;
-        if (current_ && current_->supervisor) current_->supervisor->share(shared_cpus_);
+        if (current_ && current_->stages) current_->stages->share(shared_cpus_);
         link_->send(MoveReport{});
     }
 
     void steer(Current& current, const Frame& frame) {
         if (frame.is<WishOrder>()) {
             const auto order = frame.as<WishOrder>();
-            if (current.supervisor && order.limits)
-                current.supervisor->change_limits(*order.limits);
-            if (current.supervisor) current.supervisor->wish(order.wish);
+            if (current.stages) current.stages->wish(order.wish, order.limits);
             if (current.relay && order.wish == Wish::cancel) current.relay->cancel();
             if (current.relay) current.relay->set_paused(order.wish == Wish::pause);
-        } else if (frame.is<SignalOrder>() && current.supervisor) {
+        } else if (frame.is<SignalOrder>()) {
             const auto order = frame.as<SignalOrder>();
-            current.supervisor->signal(static_cast<int>(order.signal), order.tree);
+            Supervisor* job = current.stages ? current.stages->job() : nullptr;
+            if (job != nullptr) job->signal(static_cast<int>(order.signal), order.tree);
         } else if (frame.is<ProgressQuery>()) {
             const Progress progress =
-                current.supervisor
-                    ? current.supervisor->progress()
+                current.stages
+                    ? current.stages->progress()
                     : Progress{.note = "it has ended, and waits for `run` to take its output"};
             link_->send(ProgressReport{current.key, progress}, frame.ref());
         } else if (current.relay) {
@@ -237,27 +243,40 @@ private:
         Current& current = *current_;
         current.key = launch_.key;
         if (launch_.attachment) current.relay.emplace(launch_, *launch_.attachment);
-        current.supervisor.emplace(launcher_, lease_, launch_, [&current] {
-            return current.relay ? current.relay->open() : StandardStreams{};
-        });
-        current.supervisor->share(shared_cpus_);
+        current.stages.emplace(
+            stand_for(launch_), Stages::Stand{&own_parent_, &no_cgroup_}, launch_,
+            [&current] { return current.relay ? current.relay->open() : StandardStreams{}; });
+        current.stages->share(shared_cpus_);
         if (current.relay && current.relay->client_is_gone()) cancel_for_lost_client(current);
         supervise(current);  // so that a signal right behind the launch finds a process
+    }
+
+    // What a shared instance runs for itself cannot enter a cgroup, as only the launcher can.
+    Stages::Stand stand_for(const Launch& launch) {
+        if (!shared_parent_) return {&own_parent_, &lease_};
+        if (launch.tenancy) return {&*shared_parent_, &lease_};
+        return {&own_parent_, &no_cgroup_};
     }
 
     // The broker does this too, but may be down.
     static void cancel_for_lost_client(Current& current) {
         if (!current.relay) return;
         current.relay->on_client_gone();
-        if (current.supervisor) current.supervisor->wish(Wish::cancel);
+        if (current.stages) current.stages->wish(Wish::cancel);
         current.relay->cancel();
     }
 
-    static void supervise(Current& current) {
-        if (!current.supervisor) return;
-        current.result = current.supervisor->advance();
-        if (!current.result) return;
-        current.supervisor.reset();
+    void supervise(Current& current) {
+        if (!current.stages) return;
+        if (!current.stages->advance()) {
+            const std::optional<Result>& early = current.stages->result();
+            current.noted = current.noted || (early && journal_.record(current.key, *early));
+            return;
+        }
+        current.result = current.stages->result().value();
+        if (current.stages->aftermath() != Aftermath{})
+            current.aftermath = current.stages->aftermath();
+        current.stages.reset();
         if (!current.relay) return;
         current.relay->finish();
         current.result->streamed = current.relay->streamed();
@@ -270,6 +289,7 @@ private:
     }
 
     void advance() {
+        if (shared_parent_) shared_parent_->tend();
         const bool retired = current_ && advance(*current_);
         if (connected_) link_->flush();
         if (!retired) return;
@@ -285,9 +305,11 @@ private:
             if (connected_) current.relay->transmit(*link_);
         }
         if (!current.result) return false;
-        current.journaled = current.journaled || journal_.record(current.key, *current.result);
+        current.journaled =
+            current.journaled || journal_.record(current.key, *current.result, current.aftermath);
         if (current.relay && !current.relay->settled()) return false;
-        unstored_.push_back({{current.key, std::move(*current.result)}, current.journaled});
+        unstored_.push_back(
+            {{current.key, std::move(*current.result), {}, current.aftermath}, current.journaled});
         if (connected_) link_->send(unstored_.back().report);
         return true;
     }
@@ -300,7 +322,9 @@ private:
     Journal journal_;
     UniqueFd signals_;
     CgroupLease lease_;
-    Launcher launcher_;
+    CgroupLease no_cgroup_{{}};
+    OwnParent own_parent_;
+    std::optional<SharedParent> shared_parent_;
     Launch launch_;         // the last one, whose environment the next may inherit
     RangeSet shared_cpus_;  // none: all of ours
     bool connected_ = false;

@@ -12,6 +12,7 @@
 
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/executor_protocol.hpp"
+#include "cmd/worker/keeper_link.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "exec/daemon.hpp"
 #include "exec/process_identity.hpp"
@@ -55,7 +56,9 @@ ExecutorHandle::ExecutorHandle(const Owner& owner)
         const UniqueFd listener = listen_at(spool.socket(name_));
         UniqueFd socket = connect_to(spool.socket(name_));
         if (!socket) throw system_failure("cannot connect to a new executor");
-        const std::array descriptors{-1, -1, lasting_error_stream(), listener.get(), journal.get()};
+        const UniqueFd keeper = owner.cgroup.shared ? request_keeper(owner.launcher) : UniqueFd{};
+        const std::array descriptors{
+            -1, -1, lasting_error_stream(), listener.get(), journal.get(), keeper.get()};
         child_ = spawn_self({std::string{executor_role}, spool.folder(), name_}, descriptors).pid;
         attach(std::move(socket));
     } catch (const Error&) {
@@ -166,7 +169,7 @@ void ExecutorHandle::read_will() {
     std::vector<AttemptKey> accepted;
     for (const JournalContents::Entry& entry : will_.entries) {
         accepted.push_back(entry.accepted.key);
-        if (entry.result) report({entry.accepted.key, *entry.result});
+        if (entry.result) report({entry.accepted.key, *entry.result, {}, entry.aftermath});
     }
     if (will_.complete) hold_only(accepted);
     backoff_.reset();
@@ -177,7 +180,7 @@ void ExecutorHandle::read_will() {
 void ExecutorHandle::bury() {
     const CgroupLayout cgroup = will_.header ? will_.header->cgroup : owner_->cgroup.child(name_);
     bool gone = remove_cgroup(cgroup) || !has_members(cgroup);
-    if (!gone) kill_members(cgroup);
+    if (!gone) cgroup.shared ? kill_through_launcher(cgroup) : kill_members(cgroup);
     for (const JournalContents::Entry& entry : will_.entries) {
         if (entry.result || !attempts_.contains(entry.accepted.key)) continue;
         gone = kill_strays(entry.accepted.mark) && gone;
@@ -197,6 +200,17 @@ void ExecutorHandle::bury() {
     if (finished()) owner_->spool->remove(name_);
 }
 
+// After a failure, `bury` comes round again.
+void ExecutorHandle::kill_through_launcher(const CgroupLayout& cgroup) const {
+    try {
+        const std::set<pid_t> members = all_members(cgroup);
+        KeeperLink{request_keeper(owner_->launcher), cgroup}.signal(
+            std::vector(members.begin(), members.end()), SIGKILL);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+    }
+    kill_members(cgroup);
+}
+
 bool ExecutorHandle::idle() const {
     return state_ == State::serving &&
            std::ranges::all_of(attempts_, [](const auto& attempt) { return attempt.second; });
@@ -204,6 +218,7 @@ bool ExecutorHandle::idle() const {
 
 void ExecutorHandle::launch(const PackedLaunch& launch) {
     attempts_.emplace(launch.order.launch.key, false);
+    if (const auto& tenancy = launch.order.launch.tenancy) tenant_ = tenancy->user;
     send_stored();  // first, to make room in its journal
     send_shared_cpus();
     if (std::exchange(environment_, launch.common) == launch.common) {

@@ -37,6 +37,7 @@ public:
         // Progress and streams.
         std::function<void(const Frame&)> message;
         RangeSet shared_cpus;  // none until the broker has said
+        int launcher = -1;     // the socket to it, on a shared instance
     };
 
     // Starts a new executor. Throws.
@@ -50,7 +51,13 @@ public:
     void stop_waiting();
 
     [[nodiscard]] bool idle() const;
-    [[nodiscard]] bool ready() const { return idle() && attempts_.size() < journal_slots; }
+    [[nodiscard]] bool ready() const {
+        return idle() && !outdated() && attempts_.size() < journal_slots;
+    }
+    // Its keeper is of an earlier launcher, which root may have allowed other users.
+    [[nodiscard]] bool outdated() const { return owner_->cgroup.shared && child_ == 0; }
+    // Whose job it ran last, on a shared instance.
+    [[nodiscard]] const std::string& tenant() const { return tenant_; }
     void launch(const PackedLaunch& launch);
     // The executor hears of it with its next launch, or on `send_stored`.
     void forget(const AttemptKey& key);
@@ -82,6 +89,7 @@ private:
     JournalContents consult_journal();
     void read_will();
     void bury();
+    void kill_through_launcher(const CgroupLayout& cgroup) const;
 
     const Owner* owner_;
     std::string name_;
@@ -89,6 +97,7 @@ private:
     bool accounted_for_ = false;
     pid_t child_ = 0;                      // if we started it
     std::map<AttemptKey, bool> attempts_;  // true once its result is reported
+    std::string tenant_;
     std::optional<Peer> peer_;
     std::vector<AttemptKey> stored_;
     // What this connection has told it.

@@ -52,9 +52,14 @@ bool ExecutorPool::accounted_for() const {
     return std::ranges::all_of(executors_, &ExecutorHandle::accounted_for);
 }
 
-ExecutorHandle* ExecutorPool::acquire() {
-    const auto ready = std::ranges::find_if(executors_, &ExecutorHandle::ready);
-    if (ready != executors_.end()) return &*ready;
+ExecutorHandle* ExecutorPool::acquire(const std::optional<Tenancy>& tenancy) {
+    ExecutorHandle* first_ready = nullptr;
+    for (ExecutorHandle& executor : executors_) {
+        if (!executor.ready()) continue;
+        if (!tenancy || executor.tenant() == tenancy->user) return &executor;
+        if (first_ready == nullptr) first_ready = &executor;
+    }
+    if (first_ready != nullptr) return first_ready;
     if (cooling_off_.running()) return nullptr;
     try {
         return &executors_.emplace_back(owner_);
@@ -84,7 +89,8 @@ bool ExecutorPool::moving() const {
 
 void ExecutorPool::settle() {
     executors_.remove_if([](const ExecutorHandle& executor) { return executor.finished(); });
-    std::ranges::for_each(executors_, &ExecutorHandle::flush);
+    for (ExecutorHandle& executor : executors_)
+        executor.outdated() && executor.idle() ? executor.dismiss() : executor.flush();
     if (patience_.running() && accounted_for()) patience_.stop();
     if (!moving()) move_patience_.stop();
     if (std::ranges::none_of(executors_, &ExecutorHandle::has_stored)) {

@@ -18,8 +18,9 @@ public:
     [[nodiscard]] bool accounted_for() const;
 
     // One that can take a launch. Null while none can be started: `shortage` then says why, and the
-    // loop wakes when it is worth asking again.
-    ExecutorHandle* acquire();
+    // loop wakes when it is worth asking again. One that has just served `tenancy`'s user is
+    // quicker.
+    ExecutorHandle* acquire(const std::optional<Tenancy>& tenancy = {});
     [[nodiscard]] const std::string& shortage() const { return shortage_; }
     // Delays the next start, for longer each time until `recover`.
     void back_off(std::string shortage);

@@ -13,6 +13,7 @@ namespace rmgr {
 // has already connected.
 constexpr int executor_listener_fd = 3;
 constexpr int executor_journal_fd = 4;
+constexpr int executor_keeper_fd = 5;  // on a shared instance
 
 // Executor: its first message on every later connection. The results that are due follow.
 struct ExecutorHello {

@@ -12,6 +12,7 @@
 #include "cmd/wire/link.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "core/text.hpp"
+#include "exec/cgroup/setup.hpp"
 #include "exec/daemon.hpp"
 #include "exec/gpu/cards.hpp"
 
@@ -19,11 +20,19 @@ namespace rmgr {
 namespace {
 
 constexpr int worker_fd = 3;
+constexpr int nvidia_major = 195;  // fixed in the kernel's list of devices
 
 bool is_executor_of(const std::string& spool, pid_t pid) {
     const std::string line = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
     const std::vector<std::string_view> words = split(line, '\0');
     return words.size() > 2 && words[1] == executor_role && words[2] == spool;
+}
+
+// On a shared instance, no executor is among a job's ancestors.
+bool is_in_cgroup_of(const std::string& spool, pid_t pid) {
+    return read_file(fmt::format("/proc/{}/cgroup", pid))
+               .value_or("")
+               .find('/' + instance_cgroup_name(spool) + '/') != std::string::npos;
 }
 
 class Probe {
@@ -34,9 +43,10 @@ public:
         CardList list;
         if (!load(list.problems)) return list;
         for (const Nvml::Card& card : cards_.value().usable()) {
-            list.cards.push_back(
-                {{.id = card.uuid, .model = card.model, .memory = card.memory, .measured = true},
-                 card.near_cpus});
+            Gpu gpu{.id = card.uuid, .model = card.model, .memory = card.memory, .measured = true};
+            if (card.minor_number)
+                gpu.devices = {fmt::format("{}:{}", nvidia_major, *card.minor_number)};
+            list.cards.push_back({std::move(gpu), card.near_cpus});
         }
         list.problems = cards_.value().problems();
         return list;
@@ -56,7 +66,10 @@ public:
 private:
     bool load(std::vector<std::string>& problems) {
         try {
-            if (!cards_) cards_.emplace([this](pid_t pid) { return is_executor_of(spool_, pid); });
+            if (!cards_)
+                cards_.emplace([this](pid_t pid) {
+                    return is_in_cgroup_of(spool_, pid) || is_executor_of(spool_, pid);
+                });
         } catch (const Error& error) {
             problems.push_back(fmt::format("NVIDIA's driver fails: {}", error.what()));
         }

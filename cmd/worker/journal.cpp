@@ -69,7 +69,10 @@ std::optional<Record> parse_line(std::string_view line) {
 }
 
 // Only a long text outgrows a slot, and it is cut only in the copy that outlives the executor.
-void shorten_texts(Result& result) {
+void shorten_texts(ResultReport& report) {
+    Result& result = report.result;
+    if (report.aftermath && report.aftermath->node_fault)
+        report.aftermath->node_fault->resize(report.aftermath->node_fault->size() / 2);
     if (result.detail) result.detail->resize(result.detail->size() / 2);
     if (result.error_tail) result.error_tail->erase(0, (result.error_tail->size() + 1) / 2);
 }
@@ -91,7 +94,8 @@ JournalContents read_journal(int file) {
         contents.entries.push_back({*accepted});
         // Until it is overwritten, the slot still holds the result of its last attempt.
         const auto report = parse_line<ResultReport>(read_line(file, result_area(slot)));
-        if (report && report->key == accepted->key) contents.entries.back().result = report->result;
+        if (report && report->key == accepted->key)
+            contents.entries.back() = {*accepted, report->result, report->aftermath};
     }
     return contents;
 }
@@ -140,11 +144,11 @@ bool Journal::accept(const Acceptance& acceptance) {
     return false;
 }
 
-bool Journal::record(const AttemptKey& key, Result result) {
+bool Journal::record(const AttemptKey& key, Result result, std::optional<Aftermath> aftermath) {
     const auto slot = slot_of(key);
     if (!slot) return false;
-    ResultReport report{key, std::move(result)};
-    for (;; shorten_texts(report.result)) {
+    ResultReport report{key, std::move(result), {}, std::move(aftermath)};
+    for (;; shorten_texts(report)) {
         const std::string line = line_of(report);
         if (line.size() <= result_area(*slot).size)
             return write_line(file_.get(), result_area(*slot), line);

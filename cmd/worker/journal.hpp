@@ -52,6 +52,7 @@ struct JournalContents {
     struct Entry {
         Acceptance accepted;
         std::optional<Result> result;  // not set if it was torn
+        std::optional<Aftermath> aftermath;
     };
     std::optional<JournalHeader> header;
     std::vector<Entry> entries;
@@ -77,7 +78,8 @@ public:
     // False if the attempt must not start: the journal is full, sealed or cannot be written.
     [[nodiscard]] bool accept(const Acceptance& acceptance);
     // False if it cannot be written, as on a full copy-on-write file system.
-    [[nodiscard]] bool record(const AttemptKey& key, Result result);
+    [[nodiscard]] bool record(const AttemptKey& key, Result result,
+                              std::optional<Aftermath> aftermath = {});
     void forget(const AttemptKey& key);
     [[nodiscard]] std::vector<AttemptKey> attempts() const;
 

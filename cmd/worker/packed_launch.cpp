@@ -37,6 +37,14 @@ PackedLaunch LaunchPacker::pack(LaunchOrder order) {
     return {common_, std::move(order)};
 }
 
+void inherit_from(std::vector<std::string>& last, LaunchOrder& order) {
+    std::vector<std::string>& environment = order.launch.context.environment;
+    const auto fresh = std::ranges::mismatch(environment, last).in1;
+    order.inherited = fresh - environment.begin();
+    std::vector<std::string> rest(fresh, environment.end());
+    last = std::exchange(environment, std::move(rest));
+}
+
 void unpack_over(Launch& last, LaunchOrder order) {
     std::vector<std::string>& environment = last.context.environment;
     keep_first(environment, order.inherited);

@@ -31,6 +31,8 @@ private:
     std::vector<std::string> rest_;
 };
 
+// Has `order` inherit what it shares with the environment `last`, which then becomes its own.
+void inherit_from(std::vector<std::string>& last, LaunchOrder& order);
 // Makes `last` the launch that `order` stands for. Throws like `pack`.
 void unpack_over(Launch& last, LaunchOrder order);
 

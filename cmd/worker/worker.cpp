@@ -34,11 +34,18 @@ Result cancelled_result() {
 
 }  // namespace
 
-Worker::Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup)
+Worker::Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup, int launcher)
     : spool_(&spool),
-      pool_({&loop_, &spool, cgroup, std::bind_front(&Worker::on_found, this),
-             std::bind_front(&Worker::on_refused, this), std::bind_front(&Worker::on_ended, this),
-             std::bind_front(&Worker::on_executor_message, this)}),
+      closes_devices_(cgroup.kind == Confinement::cgroup2 || cgroup.folder_of("devices")),
+      pool_({&loop_,
+             &spool,
+             cgroup,
+             std::bind_front(&Worker::on_found, this),
+             std::bind_front(&Worker::on_refused, this),
+             std::bind_front(&Worker::on_ended, this),
+             std::bind_front(&Worker::on_executor_message, this),
+             {},
+             launcher}),
       broker_(std::in_place, loop_, std::move(broker),
               Peer::Handlers{std::bind_front(&Worker::on_order, this),
                              [this](const std::optional<Error>& nonsense) {
@@ -75,7 +82,8 @@ void Worker::greet() {
     for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
     broker_->link().send(hello);
     for (const auto& [key, attempt] : attempts_) {
-        if (attempt.result) broker_->link().send(ResultReport{key, *attempt.result});
+        if (attempt.result)
+            broker_->link().send(ResultReport{key, *attempt.result, {}, attempt.aftermath});
     }
     greeted_ = true;
 }
@@ -91,7 +99,7 @@ void Worker::dispatch() {
     for (; !held_back_.empty(); held_back_.pop_front()) {
         Attempt& attempt = attempts_.at(held_back_.front());
         if (!attempt.launch.value().order.launch.pinned.empty() && pool_.moving()) return;
-        attempt.executor = pool_.acquire();
+        attempt.executor = pool_.acquire(attempt.launch->order.launch.tenancy);
         if (attempt.executor == nullptr) return;
         attempt.executor->launch(*attempt.launch);
         for (const Parcel& parcel : attempt.since_launch) parcel(*attempt.executor->link());
@@ -141,6 +149,7 @@ void Worker::on_order(const Frame& frame) {
 void Worker::on_launch(LaunchOrder order) {
     if (pinning_ == Pinning::none) order.launch.pinned = {};
     if (pinning_ != Pinning::cpus_and_memory) order.launch.memory_nodes = {};
+    if (order.launch.tenancy && !closes_devices_) order.launch.tenancy->closed_devices.clear();
     const AttemptKey key = order.launch.key;
     const bool ahead = order.ahead;
     PackedLaunch launch = packer_.pack(std::move(order));
@@ -210,14 +219,17 @@ void Worker::on_refused(const AttemptKey& key) {
 
 void Worker::on_ended(ResultReport report) {
     Attempt& attempt = attempts_.at(report.key);
-    if (auto next = attempt.wish() == Wish::run && !attempt.slot.empty()
+    const bool node_is_sound = !report.aftermath || !report.aftermath->node_fault;
+    if (auto next = attempt.wish() == Wish::run && !attempt.slot.empty() && node_is_sound
                         ? ahead_.take_next(attempt.slot)
                         : std::nullopt) {
         report.successor = next->order.launch.key;
         admit(std::move(*next), attempt.executor);
     }
     if (greeted_ && broker_) broker_->send(report, ahead_.waiting_for(attempt.slot));
-    attempt = {.executor = attempt.executor, .result = std::move(report.result)};
+    attempt = {.executor = attempt.executor,
+               .result = std::move(report.result),
+               .aftermath = std::move(report.aftermath)};
     pool_.recover();
 }
 

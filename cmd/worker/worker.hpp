@@ -25,7 +25,8 @@ using Parcel = std::function<void(Link&)>;
 
 class Worker {
 public:
-    Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup);
+    // `launcher` is the socket to it on a shared instance, or -1.
+    Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup, int launcher);
 
     // Until the broker has gone, or TERM has come.
     void run(Machine machine, Pinning pinning);
@@ -38,6 +39,7 @@ private:
         std::string slot;
         std::optional<WishOrder> wished;
         std::optional<Result> result;
+        std::optional<Aftermath> aftermath;
         // All that it takes to start it elsewhere, kept until an executor has spoken of it.
         std::optional<PackedLaunch> launch;
         std::vector<Parcel> since_launch;
@@ -67,6 +69,7 @@ private:
     Spool* spool_;
     Machine machine_;
     Pinning pinning_ = Pinning::none;
+    bool closes_devices_;
     LaunchPacker packer_;
     AheadQueue ahead_{loop_, [this] { give_back(); }};
     std::map<AttemptKey, Attempt> attempts_;

@@ -13,6 +13,7 @@
 #include "cmd/worker/worker.hpp"
 #include "exec/affinity.hpp"
 #include "exec/cgroup/setup.hpp"
+#include "exec/cgroup/shortfalls.hpp"
 #include "exec/daemon.hpp"
 #include "exec/hardware.hpp"
 #include "exec/priority.hpp"
@@ -22,6 +23,7 @@ namespace rmgr {
 namespace {
 
 constexpr int broker_fd = 3;
+constexpr int launcher_fd = 4;
 
 // An attempt costs us one descriptor. It also costs the user two processes or more, and executors
 // must not use up those that their jobs need.
@@ -59,7 +61,7 @@ void add_shortfall(std::vector<Shortfall>& not_enforced, Pinning pinning) {
 }
 
 // True if the broker crashed.
-bool serve(const std::string& folder) {
+bool serve(const std::string& folder, const std::optional<CgroupLayout>& shared = {}) {
     set_process_name("rmgr-worker");
     ::umask(022);  // jobs may read their cgroup's limits; the spool's files have modes of their own
     for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
@@ -67,9 +69,10 @@ bool serve(const std::string& folder) {
     Spool spool{folder};
     const UniqueFd lock = spool.lock();
     const std::vector<OwnCgroup> own = own_cgroups();
-    const CgroupSetup cgroups = set_up_cgroups(own, spool.folder());
+    const CgroupSetup cgroups =
+        shared ? CgroupSetup{*shared, shortfalls_of(*shared)} : set_up_cgroups(own, spool.folder());
     // Its first executor gets ready while we look at the hardware.
-    Worker worker{UniqueFd{broker_fd}, spool, cgroups.instance};
+    Worker worker{UniqueFd{broker_fd}, spool, cgroups.instance, shared ? launcher_fd : -1};
 
     Processors processors = discover_processors();
     const Pinning pinning = pinning_for(processors);
@@ -97,6 +100,15 @@ int worker_main(std::span<const std::string> arguments) {
     if (serve(arguments[0]) && arguments.size() > 1) {
         become_reviver(arguments.subspan(1), std::chrono::floor<Duration>(Clock::now() - start));
     }
+    return 0;
+}
+
+int shared_worker_main(std::span<const std::string> arguments) {
+    if (arguments.size() != 2 || ::fcntl(broker_fd, F_SETFD, FD_CLOEXEC) != 0 ||
+        ::fcntl(launcher_fd, F_SETFD, FD_CLOEXEC) != 0) {
+        throw Error{ErrorKind::usage, "only a broker can start a worker"};
+    }
+    serve(arguments[0], from_json<CgroupLayout>(arguments[1]));
     return 0;
 }
 

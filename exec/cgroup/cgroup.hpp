@@ -50,6 +50,8 @@ public:
     // With file cache and the kernel's own memory. Much cheaper to read than `memory`.
     [[nodiscard]] virtual Bytes charged() const { return 0; }
     [[nodiscard]] virtual std::optional<Bytes> most_charged() const { return std::nullopt; }
+    // Threads count, and so do processes that have not been reaped.
+    [[nodiscard]] virtual std::optional<std::int64_t> process_count() const { return std::nullopt; }
     [[nodiscard]] virtual std::int64_t refused_forks() const { return 0; }
     [[nodiscard]] virtual std::int64_t oom_kills() const { return 0; }
     // Tells a kill at its own limit from one that a shortage further up has caused.

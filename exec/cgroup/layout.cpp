@@ -56,7 +56,7 @@ std::optional<std::string> CgroupLayout::folder_of(std::string_view controller) 
 }
 
 bool CgroupLayout::is_on_demand(const CgroupFolder& folder) const {
-    return kind == Confinement::cgroup1 && folder.controllers.size() == 1 &&
+    return kind == Confinement::cgroup1 && !shared && folder.controllers.size() == 1 &&
            folder.controllers.front() == "cpuset";
 }
 
@@ -114,7 +114,10 @@ void kill_members(const CgroupLayout& layout) {
         return;
     }
     kill_one_by_one(layout);
-    // On v1, a frozen process dies only once it is thawed.
+    thaw(layout);
+}
+
+void thaw(const CgroupLayout& layout) {
     for (const std::string& folder : all_folders(layout))
         try_write(folder + "/freezer.state", "THAWED");
 }
@@ -130,10 +133,12 @@ bool remove_cgroup(const CgroupLayout& layout) {
 }
 
 void remove_if_unused(const CgroupLayout& layout) {
+    if (layout.shared) return;
     for (const CgroupFolder& folder : layout.folders) ::rmdir(folder.path.c_str());
 }
 
 void remove_parent_if_unused(const CgroupLayout& layout) {
+    if (layout.shared) return;
     for (const CgroupFolder& folder : layout.folders) ::rmdir(parent_of(folder.path).c_str());
 }
 

@@ -26,6 +26,8 @@ struct CgroupFolder {
 struct CgroupLayout {
     Confinement kind = Confinement::none;
     std::vector<CgroupFolder> folders;
+    // Root made the instance's cgroup, and only the launcher can put a process in one below it.
+    bool shared = false;
 
     [[nodiscard]] CgroupLayout child(std::string_view name) const;
     [[nodiscard]] std::optional<std::string> folder_of(std::string_view controller) const;
@@ -35,6 +37,7 @@ struct CgroupLayout {
     static void fields(auto& self, auto& visit) {
         visit("kind", self.kind);
         visit("folders", self.folders);
+        visit("shared", self.shared);
     }
 };
 
@@ -49,7 +52,9 @@ std::set<pid_t> all_members(const CgroupLayout& layout);
 bool has_members(const CgroupLayout& layout);
 void kill_members(const CgroupLayout& layout);
 bool remove_cgroup(const CgroupLayout& layout);
-// Does nothing while it has children.
+// Lets go of all that is frozen in it on v1, where a process dies only once it is thawed.
+void thaw(const CgroupLayout& layout);
+// These do nothing while it has children, or if it is a shared instance's.
 void remove_if_unused(const CgroupLayout& layout);
 void remove_parent_if_unused(const CgroupLayout& layout);
 

@@ -38,7 +38,9 @@ Cgroup& CgroupLease::acquire(const Limits& limits) {
         cgroup_->limit_memory(*limits.memory);
         spoilt_ = false;
     }
-    cgroup_->limit_work(limits);
+    Limits work = limits;
+    if (layout_.shared && work.processes) ++*work.processes;  // for the agent
+    cgroup_->limit_work(work);
     memory_limit_ = limits.memory;
     used_ = true;
     return *cgroup_;
@@ -67,6 +69,7 @@ void CgroupLease::renew() {
 }
 
 bool CgroupLease::discard() {
+    if (evict_) evict_();
     cgroup_.reset();
     charged_when_clean_ = 0;
     used_ = false;

@@ -2,6 +2,7 @@
 // as long as nothing of one job could affect the next.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -14,6 +15,8 @@ class CgroupLease {
 public:
     explicit CgroupLease(CgroupLayout layout) : layout_(std::move(layout)) {}
 
+    // `evict` is called before the cgroup is removed, to end what lives in it between jobs.
+    void on_removal(std::function<void()> evict) { evict_ = std::move(evict); }
     // Makes the cgroup ahead of the first job. A failure is left for `acquire` to report.
     void prepare();
     // An empty cgroup that enforces `limits`, valid until the next call of any function here.
@@ -21,6 +24,8 @@ public:
     Cgroup& acquire(const Limits& limits);
     // The job must not be followed by another in this cgroup.
     void spoil() { spoilt_ = true; }
+    // The next job needs a cgroup that none has run in.
+    void spoil_if_used() { spoilt_ = spoilt_ || used_; }
     // After a job: removes the cgroup if it is spoilt, or if the job left something in it.
     void release();
     // For good, with the instance's own cgroup if this was the last in it.
@@ -34,6 +39,7 @@ private:
     [[nodiscard]] bool has_leftovers();
 
     CgroupLayout layout_;
+    std::function<void()> evict_;
     std::unique_ptr<Cgroup> cgroup_;
     std::optional<Bytes> memory_limit_;
     Bytes charged_when_clean_ = 0;

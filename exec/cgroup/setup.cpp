@@ -89,13 +89,14 @@ CgroupLayout try_v2(const OwnCgroup& own, const std::string& name) {
     return {Confinement::cgroup2, {folder}};
 }
 
-CgroupLayout try_v1(const std::vector<OwnCgroup>& own, const std::string& name) {
-    CgroupLayout layout{Confinement::cgroup1};
+CgroupLayout try_v1(const std::vector<OwnCgroup>& own, const std::string& name, bool shared) {
+    CgroupLayout layout{.kind = Confinement::cgroup1, .shared = shared};
     for (const OwnCgroup& hierarchy : own) {
         CgroupFolder folder{hierarchy.folder + '/' + name};
         for (const std::string_view controller : v1_controllers) {
             if (hierarchy.has(controller)) folder.controllers.emplace_back(controller);
         }
+        if (shared && hierarchy.has("devices")) folder.controllers.emplace_back("devices");
         if (folder.controllers.empty()) continue;
         const bool usable = layout.is_on_demand(folder)
                                 ? path_exists(hierarchy.folder + "/cpuset.cpus") &&
@@ -108,22 +109,47 @@ CgroupLayout try_v1(const std::vector<OwnCgroup>& own, const std::string& name) 
 }
 
 // A controller belongs to one version only, so v1 is tried first wherever it has memory.
-CgroupLayout best_layout(const std::vector<OwnCgroup>& own, const std::string& name) {
+CgroupLayout best_layout(const std::vector<OwnCgroup>& own, const std::string& name, bool shared) {
     const auto v2 = [&] {
         const auto unified = std::ranges::find_if(own, &OwnCgroup::unified);
         return unified == own.end() ? CgroupLayout{} : try_v2(*unified, name);
     };
     const bool v1_first =
         std::ranges::any_of(own, [](const OwnCgroup& each) { return each.has("memory"); });
-    CgroupLayout layout = v1_first ? try_v1(own, name) : v2();
+    CgroupLayout layout = v1_first ? try_v1(own, name, shared) : v2();
     if (layout.kind != Confinement::none) return layout;
-    return v1_first ? v2() : try_v1(own, name);
+    return v1_first ? v2() : try_v1(own, name, shared);
 }
 
 }  // namespace
 
+std::string instance_cgroup_name(std::string_view identity) {
+    return "rmgr-" + fingerprint(identity);
+}
+
+CgroupLayout set_up_shared_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity,
+                                   uid_t service) {
+    CgroupLayout layout = best_layout(own, instance_cgroup_name(identity), true);
+    if (layout.kind == Confinement::none) {
+        throw Error{ErrorKind::refused, "no cgroup can be created, and a shared instance needs one",
+                    "start it where /sys/fs/cgroup can be written, or in a unit with Delegate=yes"};
+    }
+    layout.shared = true;
+    // Not the files that limit the instance as a whole, nor those that move processes into it.
+    constexpr auto handed_over = name_list(".", "cgroup.subtree_control", "cpu.weight",
+                                           "cpu.shares", "cpuset.cpus", "cpuset.mems");
+    for (const CgroupFolder& folder : layout.folders) {
+        for (const std::string_view name : handed_over) {
+            const std::string path = fmt::format("{}/{}", folder.path, name);
+            if (::chown(path.c_str(), service, static_cast<gid_t>(-1)) != 0 && errno != ENOENT)
+                throw system_failure("cannot hand over " + path);
+        }
+    }
+    return layout;
+}
+
 CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity) {
-    const CgroupLayout layout = best_layout(own, "rmgr-" + fingerprint(identity));
+    const CgroupLayout layout = best_layout(own, instance_cgroup_name(identity), false);
     return {layout, shortfalls_of(layout)};
 }
 

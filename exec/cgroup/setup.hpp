@@ -18,6 +18,11 @@ struct CgroupSetup {
 // move this process and its parent, so call it before starting others. Settles for what it can get.
 CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity);
 
+// The same for root, who then lets `service` make cgroups below it. Throws if there is none.
+CgroupLayout set_up_shared_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity,
+                                   uid_t service);
+std::string instance_cgroup_name(std::string_view identity);
+
 // What `set_up_cgroups` would likely get, judged by permissions alone. Creates and moves nothing.
 CgroupSetup forecast_cgroups(const std::vector<OwnCgroup>& own);
 

@@ -17,12 +17,13 @@ bool swap_escapes_limit(Confinement kind, const std::string& memory_folder) {
                                              : "/memory.memsw.limit_in_bytes"));
 }
 
-std::string way_to_get(std::string_view controller, Confinement kind) {
+std::string way_to_get(std::string_view controller, const CgroupLayout& layout) {
     if (!systemd_is_running()) {
         return fmt::format(
             "start rmgr in a cgroup that it may write and that has the {} controller", controller);
     }
-    if (kind == Confinement::cgroup2 && controller != "memory") {
+    if (layout.shared) return "run the broker from the units that 'rmgr setup system' writes";
+    if (layout.kind == Confinement::cgroup2 && controller != "memory") {
         return fmt::format(
             "as root, run 'systemctl edit user@.service' and add Delegate={} under [Service]",
             controller);
@@ -34,9 +35,7 @@ std::string way_to_get(std::string_view controller, Confinement kind) {
 }  // namespace
 
 std::vector<Shortfall> shortfalls_of(const CgroupLayout& layout) {
-    const auto remedy = [&](std::string_view controller) {
-        return way_to_get(controller, layout.kind);
-    };
+    const auto remedy = [&](std::string_view controller) { return way_to_get(controller, layout); };
     std::vector<Shortfall> missing;
     if (layout.kind == Confinement::none) {
         missing.push_back(
@@ -69,6 +68,10 @@ std::vector<Shortfall> shortfalls_of(const CgroupLayout& layout) {
         missing.push_back({"processes",
                            "nothing caps a job's processes, so a fork loop is not contained",
                            remedy("pids")});
+    }
+    if (layout.shared && layout.kind == Confinement::cgroup1 && !layout.folder_of("devices")) {
+        missing.push_back(
+            {"devices", "a job can open GPUs that it was not granted", remedy("devices")});
     }
     return missing;
 }

@@ -41,6 +41,7 @@ public:
         }
         if (const auto pids = layout.folder_of("pids")) {
             pids_events_ = open_control(*pids + "/pids.events", O_RDONLY);
+            if (layout.shared) pids_current_ = open_control(*pids + "/pids.current", O_RDONLY);
         }
         if (const auto cpuacct = layout.folder_of("cpuacct")) {
             cpu_usage_ = open_control(*cpuacct + "/cpuacct.usage", O_RDONLY);
@@ -130,6 +131,10 @@ public:
         return memory_ ? number_in_file(*memory_ + "/memory.max_usage_in_bytes") : std::nullopt;
     }
 
+    [[nodiscard]] std::optional<std::int64_t> process_count() const override {
+        return parse_integer(trim(reread(pids_current_)));
+    }
+
     [[nodiscard]] std::int64_t refused_forks() const override {
         return keyed_number(reread(pids_events_), "max").value_or(0);
     }
@@ -167,6 +172,7 @@ private:
     UniqueFd memory_stat_;
     UniqueFd charged_;
     UniqueFd pids_events_;
+    UniqueFd pids_current_;
     UniqueFd oom_control_;
     UniqueFd alarm_;
 };

@@ -36,6 +36,8 @@ public:
         // Against other work, the instance weighs as much as one process for each of its CPUs.
         try_write(parent_of(path_) + "/cpu.weight", weight_text(default_weight * all_cpus_.size()));
         if (layout.folder_of("pids")) pids_events_ = open_control(path_ + "/pids.events", O_RDONLY);
+        if (pids_events_ && layout.shared)
+            pids_current_ = open_control(path_ + "/pids.current", O_RDONLY);
         if (!layout.folder_of("memory")) return;
         memory_stat_ = open_control(path_ + "/memory.stat", O_RDONLY);
         charged_ = open_control(path_ + "/memory.current", O_RDONLY);
@@ -96,6 +98,10 @@ public:
         return number_in_file(path_ + "/memory.peak");
     }
 
+    [[nodiscard]] std::optional<std::int64_t> process_count() const override {
+        return parse_integer(trim(reread(pids_current_)));
+    }
+
     [[nodiscard]] std::int64_t refused_forks() const override {
         return keyed_number(reread(pids_events_), "max").value_or(0);
     }
@@ -122,6 +128,7 @@ private:
     UniqueFd memory_events_;
     UniqueFd charged_;
     UniqueFd pids_events_;
+    UniqueFd pids_current_;
     bool has_cpuset_;
     RangeSet all_cpus_ = affinity_of();
     Setting weight_;

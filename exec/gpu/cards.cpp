@@ -42,7 +42,7 @@ bool may_have_nvidia_cards() {
     return list != "" && list != "-1" && Nvml::is_installed();
 }
 
-Cards::Cards(IsExecutor is_executor) : is_executor_(std::move(is_executor)) {
+Cards::Cards(IsOurs is_ours) : is_ours_(std::move(is_ours)) {
     Numbered cards = enumerate();
     if (const auto list = visible_devices()) cards = restrict_to(*list, cards);
     for (auto& card : cards) {
@@ -97,9 +97,9 @@ Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
 
 // An executor adopts its job's orphans, so it is an ancestor of every process of the job.
 bool Cards::is_in_a_job(pid_t pid) const {
-    for (auto process = find_process(pid); process && process->parent > 1;
+    for (auto process = find_process(pid); process && process->pid > 1;
          process = find_process(process->parent)) {
-        if (is_executor_(process->parent)) return true;
+        if (is_ours_(process->pid)) return true;
     }
     return false;
 }

@@ -18,11 +18,11 @@ bool may_have_nvidia_cards();
 
 class Cards {
 public:
-    // Tells whether a process is one of the instance's executors.
-    using IsExecutor = std::function<bool(pid_t)>;
+    // Tells whether a process, and so each of its descendants, is known to work for the instance.
+    using IsOurs = std::function<bool(pid_t)>;
 
     // Throws if the driver fails as a whole.
-    explicit Cards(IsExecutor is_executor);
+    explicit Cards(IsOurs is_ours);
 
     [[nodiscard]] const std::vector<Nvml::Card>& usable() const { return usable_; }
     // Why cards were left out, other than by CUDA_VISIBLE_DEVICES.
@@ -40,7 +40,7 @@ private:
     [[nodiscard]] bool is_in_a_job(pid_t pid) const;
 
     Nvml nvml_;
-    IsExecutor is_executor_;
+    IsOurs is_ours_;
     std::vector<Nvml::Card> usable_;
     std::vector<std::string> problems_;
     std::set<pid_t> ours_;  // at the last reading

@@ -115,12 +115,15 @@ std::optional<Nvml::Card> Nvml::card(unsigned index) const {
     unsigned mig = 0;
     unsigned mig_after_reset = 0;
     call("nvmlDeviceGetMigMode", device, &mig, &mig_after_reset);
+    unsigned minor_number = 0;
+    const bool numbered = call("nvmlDeviceGetMinorNumber", device, &minor_number) == success;
     return Card{.device = device,
                 .uuid = uuid.data(),
                 .model = named ? name.data() : "NVIDIA",
                 .memory = memory_of(device).total,
                 .near_cpus = cpus_near(device),
-                .partitioned = mig == 1};
+                .partitioned = mig == 1,
+                .minor_number = numbered ? std::optional{minor_number} : std::nullopt};
 }
 
 // Only newer drivers tell apart the memory that they keep for themselves.

@@ -24,7 +24,8 @@ public:
         std::string model;
         Bytes memory = 0;  // that programs can have; 0 if it shares the machine's
         RangeSet near_cpus;
-        bool partitioned = false;  // by MIG
+        bool partitioned = false;              // by MIG
+        std::optional<unsigned> minor_number;  // of its device
     };
     struct Client {
         pid_t pid = 0;

@@ -193,3 +193,22 @@ def test_csv_survives_any_text_and_holds_no_formula(rmgr):
     assert int(rows[0]["peak_memory_bytes"]) == record["usage"]["peak_memory_bytes"]
     assert rmgr("queue", "--csv").out == result.out.partition("\n")[0] + "\n"
     assert_refusal(rmgr("history", "--csv", "--json", code=2), "--csv and --json")
+
+
+def test_where_picks_tasks_by_their_values(rmgr):
+    grid = ["--grid", "Learning Rate=0.1,0.10,a=b", "--grid", "seed=1,2"]
+    job = rmgr.submit("--hold", *grid, "true")
+
+    def picked(*conditions, jobs=job):
+        options = [f"--where={condition}" for condition in conditions]
+        return [task["task"] for task in rmgr("queue", "--json", jobs, *options).json()]
+
+    assert picked("learning_rate=0.1") == [1, 2]
+    assert picked("seed=2", "learning-rate=0.10", "learning-rate=a=b") == [4, 6]
+    assert picked("seed=1", jobs=f"{job}.2-6") == [3, 5]
+    assert "no task has seed=3" in rmgr("cancel", job, "--where", "seed=3", code=1).err
+    assert "no column 'sed'" in rmgr("cancel", job, "--where", "sed=1", code=1).err
+    rmgr("cancel", "--where", "seed=1", code=2)
+    rmgr("cancel", job, "--where", "seed", code=2)
+    rmgr("cancel", job, "--where", "seed=1")
+    assert rmgr.show(job)["tasks"]["cancelled"] == 3

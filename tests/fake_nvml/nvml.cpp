@@ -167,6 +167,13 @@ int nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
     });
 }
 
+int nvmlDeviceGetMinorNumber(Device device, unsigned* minor) {
+    return with_card(device, [&](const Card&, const Driver&) {
+        *minor = static_cast<unsigned>(device) - 1;
+        return success;
+    });
+}
+
 int nvmlDeviceGetCpuAffinity(Device device, unsigned /*words*/, unsigned long* mask) {
     return with_card(device, [&](const Card& card, const Driver&) {
         *mask = card.cpu_mask;

@@ -23,8 +23,10 @@ TEST_CASE("the invariants hold at every step, whatever crashes and when") {
     for (const std::string_view name : names(EventKind{})) {
         // These take the store, or the broker.
         if (name == "retried" || name == "edited" || name == "notified") continue;
+        const EventKind kind = from_name<EventKind>(name).value();
+        if (kind >= EventKind::intervened && kind <= EventKind::stopped) continue;
         CAPTURE(std::string{name});
-        CHECK(seen[*from_name<EventKind>(name)] > 0);
+        CHECK(seen[kind] > 0);
     }
 }
 

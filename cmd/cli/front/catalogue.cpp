@@ -13,7 +13,7 @@ namespace rmgr::cli {
 namespace {
 
 constexpr std::string_view reserved_names =
-    "instance launch pilot setup token top web worker "
+    "instance launch pilot token top web worker "
     "sacct sacctmgr salloc sbatch scancel scontrol sinfo squeue srun "
     "qacct qalter qdel qhold qrls qrsh qstat qsub "
     "condor_history condor_hold condor_q condor_release condor_rm condor_status condor_submit "
@@ -91,7 +91,7 @@ std::vector<Option> options_of(const Command& command) {
     std::vector<Option> options = command.options;
     options.push_back({.name = "instance",
                        .value = "WHICH",
-                       .help = "Use this instance: personal, or the folder that holds one",
+                       .help = "Use this instance: personal, system, or the folder that holds one",
                        .offer = Offer::directory});
     options.push_back({.name = "help", .letter = 'h', .help = "Show the options and examples"});
     return options;

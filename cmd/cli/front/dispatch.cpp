@@ -45,7 +45,8 @@ int run_lone_option(std::string_view word) {
     } else if (word == "--version" || word == "-V") {
         print(fmt::format("rmgr {}\n", version()));
     } else if (word == "--instance") {
-        throw Error(ErrorKind::usage, "--instance needs a value", "give personal, or a folder");
+        throw Error(ErrorKind::usage, "--instance needs a value",
+                    "give personal, system, or a folder");
     } else {
         throw Error(ErrorKind::usage, "expected a command, but got the option " + in_quotes(word),
                     "options follow the command, and 'rmgr help' lists the commands");

@@ -38,7 +38,8 @@ void Batches::begin(const std::shared_ptr<const JobKind>& kind) {
                           .defaults = kind->options.spec,
                           .context = context_for(inherited),
                           .hold = kind->options.hold,
-                          .submitted_by = enclosing_job(client_->instance())};
+                          .submitted_by = enclosing_job(client_->instance()),
+                          .log_folder = own_log_folder(client_->instance())};
 }
 
 void Batches::add(std::int64_t line, const std::shared_ptr<const JobKind>& kind,

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "cmd/cli/view/output.hpp"
+#include "core/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -20,6 +21,59 @@ JobState parse_state(std::string_view text) {
     const auto meant = nearest(name, state_names);
     throw Error{ErrorKind::usage, fmt::format("{} is not a state", in_quotes(text)),
                 meant ? fmt::format("did you mean '{}'?", *meant) : "use " + join(all, ", ")};
+}
+
+// Both are written COLUMN=VALUE.
+bool same_column(std::string_view one, std::string_view other) {
+    return same_name(one.substr(0, one.find('=')), other.substr(0, other.find('=')));
+}
+
+// A column that is named more than once may have any of those values.
+bool meets(const JobRecord& task, const std::vector<std::string>& conditions) {
+    return std::ranges::all_of(conditions, [&](const std::string& condition) {
+        const auto value = std::ranges::find_if(
+            task.values, [&](const std::string& each) { return same_column(each, condition); });
+        if (value == task.values.end()) {
+            throw Error{ErrorKind::refused,
+                        fmt::format("job {} has no column {}", task.id.value_or(0),
+                                    in_quotes(condition.substr(0, condition.find('=')))),
+                        "--where is for your own arrays from --grid or --table"};
+        }
+        return std::ranges::any_of(conditions, [&](std::string_view other) {
+            return same_column(other, condition) &&
+                   other.substr(other.find('=')) == value->substr(value->find('='));
+        });
+    });
+}
+
+// A task's values never change, so this can be settled before the command acts.
+void narrow_by_values(Selector& select, const Arguments& arguments) {
+    const std::vector<std::string> conditions = arguments.values("where");
+    const auto is_malformed = [](const std::string& text) { return split(text, '=').size() < 2; };
+    if (select.ids.empty() || std::ranges::any_of(conditions, is_malformed)) {
+        throw Error{ErrorKind::usage, "--where needs an array's id, and COLUMN=VALUE",
+                    "write it like '12 --where rate=0.1'"};
+    }
+    std::map<JobId, RangeSet> found;
+    Client client{chosen_instance(arguments)};
+    for_each_page(client, {.select = {.ids = select.ids, .tasks = select.tasks}, .tasks = true}, {},
+                  [&](const std::vector<JobRecord>& page) {
+                      for (const JobRecord& task : page) {
+                          if (meets(task, conditions))
+                              found[task.id.value()].add(task.task.value());
+                      }
+                  });
+    if (found.empty()) {
+        throw Error{ErrorKind::refused, "no task has " + printable(join(conditions, " and ")),
+                    "values are compared as text, so 0.10 is not 0.1"};
+    }
+    select.ids.clear();
+    select.tasks.clear();
+    for (const auto& [id, numbers] : found) {
+        select.ids.push_back(id);
+        for (const auto& [first, last] : numbers.ranges())
+            select.tasks.push_back({id, first, last});
+    }
 }
 
 }  // namespace
@@ -87,6 +141,9 @@ std::vector<Option> with_filters(std::string_view help_for_all, std::initializer
          .choices = {state_names.begin(), state_names.end()}},
         {.name = "user", .value = "NAME", .help = "Jobs of this user"},
         {.name = "queue", .letter = 'q', .value = "NAME", .help = "Jobs in this queue"},
+        {.name = "where",
+         .value = "COLUMN=VALUE",
+         .help = "Tasks of the arrays named that have this value"},
         {.name = "all", .help = help_for_all},
     };
     options.insert(options.end(), own);
@@ -94,7 +151,7 @@ std::vector<Option> with_filters(std::string_view help_for_all, std::initializer
 }
 
 bool has_filters(const Arguments& arguments) {
-    return std::ranges::any_of(name_list("name", "state", "user", "queue", "all"),
+    return std::ranges::any_of(name_list("name", "state", "user", "queue", "where", "all"),
                                [&](std::string_view name) { return arguments.has(name); });
 }
 
@@ -106,6 +163,7 @@ Selector chosen_jobs(const Arguments& arguments) {
     for (const std::string& list : arguments.values("state")) {
         for (const auto word : split(list, ',')) select.states.push_back(parse_state(word));
     }
+    if (arguments.has("where")) narrow_by_values(select, arguments);
     return select;
 }
 

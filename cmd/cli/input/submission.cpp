@@ -77,6 +77,8 @@ std::string name_for_shell_line(std::string_view line) {
     constexpr std::string_view separators = " \t\r\n;|&<>(){}'\"";
     line.remove_prefix(std::min(line.find_first_not_of(separators), line.size()));
     const std::string_view word = line.substr(0, line.find_first_of(separators));
+    // A name is public, and the value of a variable may be a secret.
+    if (word.find('=') != std::string_view::npos) return "sh";
     return std::string{word.substr(word.rfind('/') + 1, longest_name)};
 }
 
@@ -153,7 +155,8 @@ Submission make_submission(Draft draft, const Instance& instance) {
              .job = std::move(job),
              .context = std::move(context),
              .hold = draft.options.hold,
-             .submitted_by = enclosing_job(instance)},
+             .submitted_by = enclosing_job(instance),
+             .log_folder = own_log_folder(instance)},
             std::move(draft.rows)};
 }
 

@@ -71,6 +71,7 @@ std::string log_text(const JobRecord& job, const std::string& path, bool ended) 
 }
 
 void add_files(Card& card, const JobRecord& job) {
+    if (job.redacted) return;
     card.add("Directory", printable(job.cwd));
     if (has_ended(job.state) && !job.started_at) return;
     if (job.output) {

@@ -71,6 +71,7 @@ std::string subject_of(const JobRecord& job) {
 }
 
 std::string command_text(const JobRecord& job) {
+    if (job.redacted) return "(private)";
     if (job.variables.empty()) return shell_line(job.command);
     std::string text;
     for (const std::string_view entry : job.variables) {

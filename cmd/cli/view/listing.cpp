@@ -5,6 +5,7 @@
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/job_csv.hpp"
 #include "cmd/wire/brief.hpp"
+#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -96,14 +97,21 @@ void for_each_brief(Client& client, message::List request, Most most,
     }
 }
 
-void print_as_table(Client& client, const message::List& request, Most most, Table& table,
+bool print_as_table(Client& client, const message::List& request, Most most,
+                    std::vector<Column> columns,
                     const std::function<std::vector<Cell>(const JobRecord&)>& row_of) {
+    const bool shared = client.instance().shared;
+    if (shared) columns.insert(columns.begin() + 1, {"USER"});
+    Table table{std::move(columns), Screen::of_stdout()};
     std::int64_t rows = 0;
     for_each_brief(client, request, most, [&](const JobRecord& job) {
-        table.add(row_of(job));
+        std::vector<Cell> row = row_of(job);
+        if (shared) row.insert(row.begin() + 1, {printable(job.user)});
+        table.add(std::move(row));
         if (++rows % rows_a_print == 0) print(table.render());
     });
     print(table.render());
+    return rows > 0;
 }
 
 bool print_as_data(Client& client, const message::List& request, Most most,

@@ -33,7 +33,9 @@ void for_each_record(Client& client, message::List request, Most most,
 void for_each_brief(Client& client, message::List request, Most most,
                     const std::function<void(const JobRecord&)>& visit);
 
-void print_as_table(Client& client, const message::List& request, Most most, Table& table,
+// False if there was no row. On a shared instance, USER is put after the first column.
+bool print_as_table(Client& client, const message::List& request, Most most,
+                    std::vector<Column> columns,
                     const std::function<std::vector<Cell>(const JobRecord&)>& row_of);
 // As JSON or CSV. False, with nothing done, if the arguments ask for neither.
 bool print_as_data(Client& client, const message::List& request, Most most,

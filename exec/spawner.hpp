@@ -1,5 +1,4 @@
-// The one place where a job's first process is made. All that touches the user's files happens in
-// that process, so a launcher that switches identity can take this one's place.
+// The one place where a job's first process is made, always by a process of the job's own user.
 #pragma once
 
 #include <array>
@@ -25,12 +24,14 @@ struct StandardStreams {
 void discard_empty_log(const Launch& launch);
 
 // The calling process must not ignore any signal, or its jobs would too.
-class Launcher {
+class Spawner {
 public:
-    Launcher();
+    // A sibling is a child of our own parent, which then hears of its end.
+    enum class Kin : std::uint8_t { child, sibling };
 
-    // Throws if no process can be made. The child dies with this process. It takes `affinity` upon
-    // itself.
+    explicit Spawner(Kin kin = Kin::child);
+
+    // Throws if no process can be made. It dies with its parent, and takes `affinity` upon itself.
     Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntrance& cgroup,
                 const Placement& affinity);
     // Once the last child has ended: why it never became the job's program, if so.
@@ -41,7 +42,8 @@ private:
 
     UniqueFd null_;
     SharedReport<std::optional<LaunchFailure>> failure_;
-    pid_t own_pid_;
+    Kin kin_;
+    pid_t parent_;
     bool can_clone_into_cgroup_ = true;
     // Most jobs have the same limits as the one before.
     std::vector<std::string> last_limits_;

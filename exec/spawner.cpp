@@ -1,4 +1,4 @@
-#include "exec/launcher.hpp"
+#include "exec/spawner.hpp"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -110,13 +110,15 @@ private:
                (errno == ENOENT && make_folders_for(path) && open_as(target, path, flags));
     }
 
-    // A log of our naming shares its folder with others, and rmgr must be able to read it.
+    // A log of our naming shares its folder with others, and rmgr must be able to read it. On
+    // a shared instance nobody else may.
     bool open_output(const std::string& path) {
         const auto mask = static_cast<mode_t>(launch_->context.umask);
-        const bool shuts_us_out = launch_->discard_empty_log && (mask & S_IRWXU) != 0;
-        if (shuts_us_out) ::umask(077);
+        const bool own_mask =
+            launch_->discard_empty_log && ((mask & S_IRWXU) != 0 || launch_->tenancy);
+        if (own_mask) ::umask(077);
         const bool opened = open_log(STDOUT_FILENO, path);
-        if (shuts_us_out) ::umask(mask);
+        if (own_mask) ::umask(mask);
         return opened;
     }
 
@@ -200,17 +202,21 @@ void discard_empty_log(const Launch& launch) {
         ::unlink(launch.output->c_str());
 }
 
-Launcher::Launcher() : null_(open_control("/dev/null", O_RDWR)), own_pid_(::getpid()) {}
+Spawner::Spawner(Kin kin)
+    : null_(open_control("/dev/null", O_RDWR)),
+      kin_(kin),
+      parent_(kin == Kin::child ? ::getpid() : ::getppid()) {}
 
-Child Launcher::start(const Launch& launch, const StandardStreams& streams,
-                      const CgroupEntrance& cgroup, const Placement& affinity) {
+Child Spawner::start(const Launch& launch, const StandardStreams& streams,
+                     const CgroupEntrance& cgroup, const Placement& affinity) {
     StandardStreams complete = streams;
     std::ranges::replace(complete.descriptors, -1, null_.get());
     (*failure_).reset();
-    FirstProcess process{launch,   complete, affinity, limit_changes(launch.context),
-                         own_pid_, *failure_};
+    FirstProcess process{launch,  complete, affinity, limit_changes(launch.context),
+                         parent_, *failure_};
     process.set_priority(last_priority_);
-    const ChildTask task{FirstProcess::run, &process, opening_may_block(launch)};
+    const ChildTask task{FirstProcess::run, &process, opening_may_block(launch),
+                         kin_ == Kin::sibling};
 
     std::optional<Child> child;
     if (cgroup.folder >= 0 && can_clone_into_cgroup_) {
@@ -225,7 +231,7 @@ Child Launcher::start(const Launch& launch, const StandardStreams& streams,
     return std::move(*child);
 }
 
-const std::vector<LimitChange>& Launcher::limit_changes(const Context& context) {
+const std::vector<LimitChange>& Spawner::limit_changes(const Context& context) {
     if (context.soft_limits != last_limits_) {
         last_limits_ = context.soft_limits;
         last_changes_ = changes_to_reach(last_limits_);

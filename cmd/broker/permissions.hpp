@@ -1,0 +1,113 @@
+// Who may do what. The table is in permissions.cpp, and `require` is the one place that reads it.
+// On a personal instance only the owner can connect, and may do everything.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "cmd/broker/books.hpp"
+#include "cmd/broker/config.hpp"
+#include "cmd/broker/person.hpp"
+#include "cmd/wire/messages.hpp"
+#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/scheduling_messages.hpp"
+
+namespace rmgr {
+
+enum class Act : std::uint8_t {
+    look,
+    read_private,
+    submit,
+    change,
+    rewrite,
+    prune,
+    raise_priority,
+    exceed_time,
+    restrain,
+    drain,
+    reserve,
+    reload,
+    stop,
+};
+
+class Permissions {
+public:
+    // `allowed` is null on a personal instance.
+    Permissions(Books& books, const Config& config, const launcher::Allowed* allowed)
+        : books_(&books), config_(&config), allowed_(allowed) {}
+
+    [[nodiscard]] bool is_shared() const { return allowed_ != nullptr; }
+    // `owner` is that of the job concerned.
+    [[nodiscard]] bool may(const Person& person, Act act, std::string_view owner = {}) const;
+    // Throws a refusal that says who could.
+    void require(const Person& person, Act act, std::string_view owner = {},
+                 std::optional<JobId> job = {}) const;
+
+    // Every request passes one of these just before it is handled; one that has none cannot be
+    // routed. They also narrow filters, and keep one user's tokens apart from another's.
+    void admit(const Person& person, message::Submit& request) const {
+        admit_upload(person, request.token);
+    }
+    void admit(const Person& person, message::SubmitMany& request) const {
+        admit_upload(person, request.token);
+    }
+    void admit(const Person& person, message::Rows& request) const {
+        admit_upload(person, request.token);
+    }
+    void admit(const Person& person, message::Attach& request) const {
+        admit_upload(person, request.token);
+    }
+    void admit(const Person& person, message::Change& request) const {
+        confine(person, Act::change, request.select);
+    }
+    void admit(const Person& person, message::Prune& request) const {
+        confine(person, Act::prune, request.select);
+    }
+    void admit(const Person& person, message::Inspect& request) const;
+    void admit(const Person& person, message::List& request) const {
+        look_at(person, request.select);
+    }
+    void admit(const Person& person, message::Select& request) const {
+        look_at(person, request.select);
+    }
+    void admit(const Person& person, message::DrainChange& /*request*/) const {
+        require(person, Act::drain);
+    }
+    void admit(const Person& person, message::Reserve& /*request*/) const {
+        require(person, Act::reserve);
+    }
+    void admit(const Person& person, message::Unreserve& /*request*/) const {
+        require(person, Act::reserve);
+    }
+    void admit(const Person& person, message::Reload& /*request*/) const {
+        require(person, Act::reload);
+    }
+    void admit(const Person& person, message::Stop& /*request*/) const {
+        require(person, Act::stop);
+    }
+    template <class Request>
+        requires(std::same_as<Request, message::Status> ||
+                 std::same_as<Request, message::Resources> || std::same_as<Request, message::Why> ||
+                 std::same_as<Request, message::UsageQuery> ||
+                 std::same_as<Request, message::Wait> || std::same_as<Request, message::Events> ||
+                 std::same_as<Request, message::CrowdedOut>)
+    void admit(const Person& person, Request& /*request*/) const {
+        require(person, Act::look);
+    }
+
+private:
+    [[nodiscard]] bool runs_the_instance(const Person& person) const;
+    [[nodiscard]] bool is_admin(const Person& person) const;
+    void admit_upload(const Person& person, std::string& token) const;
+    void look_at(const Person& person, Selector& select) const;
+    void confine(const Person& person, Act act, Selector& select) const;
+
+    Books* books_;
+    const Config* config_;
+    const launcher::Allowed* allowed_;
+};
+
+// What anybody may know of a job.
+JobRecord redacted(const JobRecord& job);
+
+}  // namespace rmgr

@@ -1,0 +1,32 @@
+// The few steps that `broker --system` takes as root, before it becomes the service user. They read
+// nothing that a user or the service user can write.
+#pragma once
+
+#include <sys/types.h>
+
+#include "cmd/client/system_options.hpp"
+#include "exec/cgroup/layout.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+
+// What root leaves to the broker of a shared instance.
+struct Inheritance {
+    SystemOptions options;
+    launcher::Allowed allowed;
+    CgroupLayout cgroup;
+    UniqueFd lock;
+    UniqueFd listener;
+    UniqueFd launcher;  // the socket to it
+    pid_t launcher_pid = 0;
+};
+
+// Returns the folders that it had to make or mend.
+std::vector<std::string> provide_folders(const Instance& instance,
+                                         const launcher::Account& service);
+
+// Afterwards this process is the service user's for good. Not set if another broker is serving.
+std::optional<Inheritance> hand_over_from_root(const Instance& instance,
+                                               const SystemOptions& options);
+
+}  // namespace rmgr

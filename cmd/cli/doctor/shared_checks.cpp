@@ -1,0 +1,165 @@
+#include "cmd/cli/doctor/shared_checks.hpp"
+
+#include <fmt/core.h>
+#include <grp.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cmd/broker/config.hpp"
+#include "cmd/broker/person.hpp"
+#include "cmd/client/service.hpp"
+#include "cmd/client/system_options.hpp"
+#include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/ownership.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+struct stat status_of(const std::string& path) {
+    struct stat status{};
+    ::stat(path.c_str(), &status);
+    return status;
+}
+
+// Gathers the problems of one check, or else says that all is well.
+class Check {
+public:
+    Check(Findings& findings, std::string name) : findings_(&findings), name_(std::move(name)) {}
+
+    void unless(bool fine, Verdict verdict, std::string problem, std::string remedy) {
+        if (!fine) findings_->push_back({name_, verdict, std::move(problem), std::move(remedy)});
+        fine_ = fine_ && fine;
+    }
+    void conclude(std::string detail) const {
+        if (fine_) findings_->push_back({name_, Verdict::ok, std::move(detail)});
+    }
+
+private:
+    Findings* findings_;
+    std::string name_;
+    bool fine_ = true;
+};
+
+void check_permissions(Check check, const Instance& instance, const launcher::Account& service) {
+    const auto expect = [&](const std::string& folder, mode_t mode) {
+        const struct stat status = status_of(folder);
+        check.unless(status.st_uid == service.uid && (status.st_mode & ALLPERMS) == mode,
+                     Verdict::fault,
+                     fmt::format("{} should be {}'s, with mode {:o}", folder, service.name, mode),
+                     fmt::format("run: install -d -o {} -m {:o} {}", shell_word(service.name), mode,
+                                 shell_word(folder)));
+    };
+    expect(instance.state, 0700);
+    expect(parent_of(instance.socket), 0755);
+    for (std::string folder = parent_of(parent_of(instance.socket)); !folder.empty();
+         folder = parent_of(folder)) {
+        check.unless((status_of(folder).st_mode & S_IXOTH) != 0, Verdict::fault,
+                     "not every user can enter " + folder, "run: chmod o+x " + shell_word(folder));
+    }
+    const auto how = open_to_others(instance.state, service.uid);
+    check.unless(!how, Verdict::fault, how.value_or(""), "make it root's alone");
+    check.conclude(
+        fmt::format("the state is {}'s alone, and every user can reach the socket", service.name));
+}
+
+void check_unit(Check check) {
+    const std::string text = read_file(unit_path(broker_unit)).value_or("");
+    const std::size_t start = std::min(text.find("\nExecStart="), text.size());
+    const std::string line = text.substr(std::min(text.find('=', start), text.size() - 1) + 1);
+    const std::string program = line.substr(0, line.find(' '));
+    const std::string again = "run 'rmgr setup system' again";
+    const auto how = open_to_others(program);
+    check.unless(path_exists(program), Verdict::fault, "its program " + program + " is missing",
+                 again);
+    check.unless(!how, Verdict::fault, "root runs its program, but " + how.value_or(""), again);
+    check.unless(
+        read_file(unit_path(jobs_unit)).value_or("").find("\nDelegate=yes") != std::string::npos,
+        Verdict::fault, std::string{jobs_unit} + " delegates no cgroup", again);
+    check.unless(path_exists(unit_path("multi-user.target.wants/") + broker_unit), Verdict::warning,
+                 "it does not start at boot", "run: systemctl enable rmgr");
+    check.conclude("rmgr.service starts at boot, and rmgr-jobs.service delegates a cgroup");
+}
+
+std::set<std::string> names_in(const Config& config, const launcher::Allowed& allowed) {
+    std::set<std::string> names(allowed.users.begin(), allowed.users.end());
+    for (const std::string& group : allowed.groups) names.insert('@' + group);
+    if (config.access.admin_group) names.insert('@' + *config.access.admin_group);
+    for (const auto& [name, queue] : config.policies.queues)
+        names.insert(queue.users.begin(), queue.users.end());
+    for (const auto& [name, account] : config.policies.accounts)
+        names.insert(account.users.begin(), account.users.end());
+    for (const auto& [name, weight] : config.policies.fair_share.weights) names.insert(name);
+    return names;
+}
+
+void check_users(Check check, const Config& config, const launcher::Allowed& allowed) {
+    const std::string remedy = "correct the name, in the config or in --allow";
+    for (const std::string& name : names_in(config, allowed)) {
+        if (name.starts_with('@')) {
+            // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+            check.unless(::getgrnam(&name[1]) != nullptr, Verdict::warning,
+                         "there is no group " + in_quotes(name.substr(1)), remedy);
+            continue;
+        }
+        const auto account = launcher::find_account(name.c_str());
+        check.unless(account.has_value(), Verdict::warning, "there is no user " + in_quotes(name),
+                     remedy);
+        check.unless(!account || allowed.includes(*account), Verdict::warning,
+                     name + " is named, but may have no jobs", "root says who may, with --allow");
+    }
+    const Person caller{::geteuid()};
+    check.unless(caller.id() == 0 || caller.id() == allowed.service ||
+                     (caller.account() && allowed.includes(*caller.account())),
+                 Verdict::warning, "you may have no jobs here", "root says who may, with --allow");
+    check.conclude("every user and group that is named exists");
+}
+
+void check_files(Check check, const Config& config, uid_t service) {
+    for (const auto& hook : {config.hooks.prolog, config.hooks.epilog}) {
+        if (!hook) continue;
+        const struct stat status = status_of(*hook);
+        const bool runs =
+            S_ISREG(status.st_mode) &&
+            (status.st_mode & (status.st_uid == service ? S_IXUSR : S_IXGRP | S_IXOTH)) != 0;
+        check.unless(runs, Verdict::fault, "the service user cannot run the hook " + *hook,
+                     "create it, with mode 755");
+    }
+    const std::string& tmp = config.limits.tmp_dir;
+    check.unless((status_of(tmp).st_mode & ALLPERMS) == (S_ISVTX | ACCESSPERMS), Verdict::fault,
+                 tmp + " is no folder in which every user can safely make a TMPDIR",
+                 "run: install -d -m 1777 " + shell_word(tmp));
+    for (const DeclaredGpu& card : config.resources.gpus) {
+        for (const std::string& device : card.devices) {
+            check.unless(S_ISCHR(status_of(device).st_mode), Verdict::warning,
+                         fmt::format("{} is no device, so the card {} is open to every job", device,
+                                     card.id),
+                         "correct its path");
+        }
+    }
+    check.conclude("the hooks, devices and tmp_dir that the config names are usable");
+}
+
+}  // namespace
+
+void add_shared_checks(Findings& findings, const Instance& instance) {
+    try {
+        SystemOptions options{.user = user_name_of(owner_of_file(instance.state).value_or(0))};
+        options = SystemOptions::load(instance).value_or(options);
+        const launcher::Account service = options.service_account();
+        check_permissions({findings, "permissions"}, instance, service);
+        if (is_run_by_systemd(instance)) check_unit({findings, "units"});
+        const Config config = load_config(instance);
+        check_users({findings, "users"}, config, options.allowed(service.uid));
+        check_files({findings, "files"}, config, service.uid);
+    } catch (const Error& error) {
+        // A config that cannot be read has been reported.
+        if (std::ranges::count(findings, error.what(), &Finding::detail) == 0)
+            findings.push_back({"service", Verdict::fault, error.what(), error.hint()});
+    }
+}
+
+}  // namespace rmgr::cli

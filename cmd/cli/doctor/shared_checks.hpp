@@ -1,0 +1,11 @@
+// What can be wrong only with a shared instance. Any user can run these checks.
+#pragma once
+
+#include "cmd/cli/doctor/findings.hpp"
+#include "cmd/client/instance.hpp"
+
+namespace rmgr::cli {
+
+void add_shared_checks(Findings& findings, const Instance& instance);
+
+}  // namespace rmgr::cli

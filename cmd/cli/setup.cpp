@@ -1,0 +1,216 @@
+// `setup system`. Each step looks at what is there first, so a second run changes nothing.
+#include <fmt/core.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "cmd/broker/system_start.hpp"
+#include "cmd/cli/commands.hpp"
+#include "cmd/cli/input/system_options.hpp"
+#include "cmd/cli/setup/texts.hpp"
+#include "cmd/cli/view/output.hpp"
+#include "cmd/client/client.hpp"
+#include "cmd/client/service.hpp"
+#include "cmd/wire/socket.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/ownership.hpp"
+#include "exec/systemd.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* account_comment = "rmgr service";
+constexpr const char* copied_program = "/usr/local/lib/rmgr/rmgr";
+constexpr const char* link_to_copy = "/usr/local/bin/rmgr";
+
+// Says each change as it is made, so that a failure leaves a true account.
+class Changes {
+public:
+    bool note_if(bool changed, const std::string& what) {
+        if (changed) note(printable(what));
+        any_ = any_ || changed;
+        return changed;
+    }
+    void remove(const std::string& path) {
+        std::error_code failure;
+        const bool removed = fs::remove_all(path, failure) > 0;
+        if (failure) throw system_failure("cannot remove " + path, failure.value());
+        note_if(removed, "removed " + path);
+    }
+    [[nodiscard]] bool any() const { return any_; }
+
+private:
+    bool any_ = false;
+};
+
+void run(const std::vector<std::string>& command) {
+    if (run_program(command) == 0) return;
+    throw Error{ErrorKind::refused, fmt::format("'{}' failed", shell_line(command)),
+                "mend what it says, and run this again"};
+}
+
+// Root will run it at every boot, so it must lie where only root can write.
+std::string provide_program(Changes& changes, bool& replaced) {
+    const std::string own = fs::read_symlink("/proc/self/exe");
+    if (!open_to_others(own) && shell_word(own) == own && own.find('%') == std::string::npos &&
+        (own.starts_with("/usr/") || own.starts_with("/opt/"))) {
+        return own;
+    }
+    make_directories(parent_of(copied_program), 0755);
+    replaced = changes.note_if(
+        provide_file(copied_program, read_file("/proc/self/exe").value(), 0755),
+        fmt::format("copied {} to {}, where only root can change it", own, copied_program));
+    changes.note_if(::symlink(copied_program, link_to_copy) == 0,
+                    fmt::format("linked {} to it", link_to_copy));
+    return copied_program;
+}
+
+void install(const Arguments& arguments, const Instance& instance, Changes& changes) {
+    SystemOptions options =
+        system_options_in(arguments, SystemOptions::load(instance).value_or(SystemOptions{}));
+    if (!launcher::find_account(options.user.c_str()) &&
+        owner_of_file(instance.state).value_or(0) == 0) {
+        run({"/usr/sbin/useradd", "--system", "--user-group", "--no-create-home", "--home-dir",
+             instance.state, "--shell", "/usr/sbin/nologin", "--comment", account_comment,
+             options.user});
+        changes.note_if(true, "made the service user " + options.user);
+    }
+    for (const std::string& folder : provide_folders(instance, options.service_account()))
+        changes.note_if(true, "made the folder " + folder);
+    changes.note_if(!path_exists(instance.config) &&
+                        provide_file(instance.config, std::string{first_config()}, 0644),
+                    "wrote " + instance.config + ", with examples in comments");
+
+    bool outdated = false;
+    const std::string program = provide_program(changes, outdated);
+    const auto write = [&](const std::string& path, const std::string& text) {
+        outdated = changes.note_if(provide_file(path, text, 0644), "wrote " + path) || outdated;
+    };
+    if (path_exists(parent_of(unit_path(broker_unit)))) {
+        write(unit_path(broker_unit), broker_unit_text(program, options));
+        write(unit_path(jobs_unit), jobs_unit_text(options));
+    }
+    if (!systemd_is_running()) options.cgroup.reset();
+    changes.note_if(options.save(instance), "wrote " + instance.start_options());
+
+    const bool was_running = Client{instance}.try_connect();
+    if (!is_run_by_systemd(instance)) {
+        if (!was_running)
+            note(
+                "systemd does not run here, so start it with 'rmgr start', or 'rmgr broker "
+                "--system' in the foreground");
+        if (was_running && changes.any()) note("'rmgr restart' applies this, and disturbs no job");
+        return;
+    }
+    if (outdated) systemctl({"daemon-reload"});
+    if (changes.note_if(run_program({"systemctl", "--quiet", "is-enabled", broker_unit}) != 0,
+                        "enabled rmgr.service, so it starts at boot"))
+        systemctl({"enable", broker_unit});
+    if (was_running && !outdated) return;
+    systemctl({"restart", broker_unit});
+    changes.note_if(
+        true, was_running ? "restarted the broker; no job was disturbed" : "started the broker");
+}
+
+void stop_if_idle(const Instance& instance) {
+    const Error busy{ErrorKind::refused, "jobs are running on the shared instance",
+                     "let them end, or end them with 'rmgr stop --cancel'"};
+    if (Client client{instance}; client.try_connect()) {
+        const message::InstanceStatus status = client.call(message::Status{});
+        if (status.running + status.paused > 0) throw Error{busy};
+        client.stop({});
+    }
+    for (const std::string& name : entries_of(instance.spool())) {
+        if (name.ends_with(".socket") && connect_to(instance.spool() + '/' + name))
+            throw Error{busy};
+    }
+}
+
+void uninstall(const Instance& instance, bool purge, Changes& changes) {
+    const std::optional<uid_t> service = owner_of_file(instance.state);
+    stop_if_idle(instance);
+    const bool had_units = is_run_by_systemd(instance);
+    if (had_units) {
+        systemctl({"disable", "--now", broker_unit});
+        if (run_program({"systemctl", "--quiet", "is-active", jobs_unit}) == 0)
+            systemctl({"kill", jobs_unit});
+    }
+    for (const std::string& path :
+         {unit_path(broker_unit), unit_path(jobs_unit), instance.start_options(),
+          parent_of(instance.socket), parent_of(copied_program)})
+        changes.remove(path);
+    if (std::error_code ignored; fs::read_symlink(link_to_copy, ignored) == copied_program)
+        changes.remove(link_to_copy);
+    if (had_units) systemctl({"daemon-reload"});
+    if (!purge) {
+        if (service)
+            note(fmt::format("kept the service user, {} and {}; add --purge to remove them",
+                             instance.config, instance.state));
+        return;
+    }
+    changes.remove(instance.state);
+    changes.remove(parent_of(instance.config));
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+    const passwd* account = service ? ::getpwuid(*service) : nullptr;
+    if (account == nullptr || std::string_view{account->pw_gecos} != account_comment) return;
+    const std::string name = account->pw_name;
+    run({"/usr/sbin/userdel", name});
+    changes.note_if(true, "removed the service user " + name);
+}
+
+int setup(const Arguments& arguments) {
+    if (arguments.operands != std::vector<std::string>{"system"})
+        throw Error{ErrorKind::usage, "setup needs to be told what to set up",
+                    "write 'sudo rmgr setup system'"};
+    if (arguments.value("instance").value_or("system") != "system") {
+        throw Error{ErrorKind::usage, "setup makes only the machine's own shared instance",
+                    "for one in a folder, use 'rmgr broker --system --instance DIR'"};
+    }
+    if (arguments.has("purge") && !arguments.has("undo"))
+        throw Error{ErrorKind::usage, "--purge goes with --undo",
+                    "give both to remove the queue and its history too"};
+    require_root("set up a shared instance");
+    Changes changes;
+    if (arguments.has("undo")) {
+        uninstall(system_instance(), arguments.has("purge"), changes);
+    } else {
+        install(arguments, system_instance(), changes);
+    }
+    if (!changes.any()) note("nothing needed to change");
+    return exit_done;
+}
+
+}  // namespace
+
+Command setup_command() {
+    return {
+        .operands = "system",
+        .description =
+            "Makes this machine a shared one, where every ordinary account can submit: it makes "
+            "the "
+            "service user, /etc/rmgr, /var/lib/rmgr and /run/rmgr, a commented config and the "
+            "systemd "
+            "units, starts the broker, and says each thing that it did. It needs root.\n\n"
+            "A second run mends what is missing, keeps your config and your earlier options, and "
+            "disturbs no job. --undo refuses while jobs run.",
+        .options = {service_user_option(),
+                    allow_option(),
+                    {.name = "undo",
+                     .help = "Stop it and remove the units, but keep its config and history"},
+                    {.name = "purge",
+                     .help = "With --undo: remove those too, and the service user"}},
+        .examples = {{"sudo rmgr setup system", "Share this machine"},
+                     {"sudo rmgr setup system --allow @lab", "Only with the group lab"},
+                     {"sudo rmgr setup system --undo", "Go back to personal instances"}},
+        .offer = Offer::choices,
+        .choices = {"system"},
+        .run = setup,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,92 @@
+#include "cmd/client/service.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/client/client.hpp"
+#include "cmd/client/system_options.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/ownership.hpp"
+#include "exec/systemd.hpp"
+
+namespace rmgr {
+namespace {
+
+SystemOptions recorded_options(const Instance& instance) {
+    if (auto options = SystemOptions::load(instance)) return std::move(*options);
+    throw Error{ErrorKind::refused,
+                fmt::format("{} is missing", printable(instance.start_options())),
+                "start it with 'rmgr broker --system --user NAME', which writes that file"};
+}
+
+bool answers(const Instance& instance) {
+    Client client{instance, Client::Start::never};
+    return client.try_connect() && client.await(client.send(message::Status{}));
+}
+
+void start_directly(const Instance& instance, const SystemOptions& options) {
+    UniqueFd log;
+    {
+        const ActingAs service{options.service_account().uid};
+        log.reset(::open(instance.broker_log().c_str(),
+                         O_RDWR | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0600));
+    }
+    const off_t start = ::lseek(log.get(), 0, SEEK_END);
+    const Child broker =
+        spawn_self(options.command_for(instance), std::array{-1, log.get(), log.get()});
+    pollfd ended{.fd = broker.pidfd.get(), .events = POLLIN};
+    while (::poll(&ended, 1, 5) <= 0) {
+        if (answers(instance)) return;
+    }
+    ::waitpid(broker.pid, nullptr, 0);
+    if (answers(instance)) return;  // another was quicker
+    ::lseek(log.get(), start, SEEK_SET);
+    throw Error{ErrorKind::refused,
+                "the broker did not start: " + printable(trim(read_all(log.get()).value_or("")))};
+}
+
+}  // namespace
+
+std::string unit_path(const char* unit) {
+    return std::string{"/etc/systemd/system/"} + unit;
+}
+
+bool is_run_by_systemd(const Instance& instance) {
+    return instance.state == system_instance().state && systemd_is_running() &&
+           path_exists(unit_path(broker_unit));
+}
+
+void systemctl(const std::vector<std::string>& words) {
+    std::vector<std::string> command{"systemctl", "--quiet"};
+    command.insert(command.end(), words.begin(), words.end());
+    if (run_program(command) == 0) return;
+    throw Error{ErrorKind::refused, fmt::format("'systemctl {}' failed", join(words, " ")),
+                "'journalctl -u rmgr' shows why"};
+}
+
+void start_service(const Instance& instance) {
+    require_root("start a shared instance");
+    is_run_by_systemd(instance) ? systemctl({"start", broker_unit})
+                                : start_directly(instance, recorded_options(instance));
+}
+
+void restart_service(const Instance& instance) {
+    require_root("restart a shared instance");
+    if (is_run_by_systemd(instance)) {
+        systemctl({"restart", broker_unit});
+        return;
+    }
+    const SystemOptions options = recorded_options(instance);
+    if (Client client{instance, Client::Start::never}; client.try_connect()) {
+        client.require_answer();
+        client.stop({.restarting = true});
+    }
+    start_directly(instance, options);
+}
+
+}  // namespace rmgr

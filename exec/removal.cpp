@@ -1,0 +1,73 @@
+#include "exec/removal.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "exec/daemon.hpp"
+#include "exec/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A module cache, for one, is made of folders that their owner cannot write.
+void open_up(const fs::path& top) {
+    std::error_code ignored;
+    const auto open = [&](const fs::path& path) {
+        if (fs::is_directory(fs::symlink_status(path, ignored)))
+            fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
+    };
+    open(top);
+    for (fs::recursive_directory_iterator entry{top, fs::directory_options::skip_permission_denied,
+                                                ignored};
+         entry != fs::recursive_directory_iterator{}; entry.increment(ignored)) {
+        open(entry->path());
+    }
+}
+
+// Anybody may have put a name that starts so in a folder such as /tmp.
+bool remove_own_starting_with(const std::string& prefix) {
+    const std::string folder = parent_of(prefix) + '/';
+    bool all = true;
+    for (const std::string& name : entries_of(folder)) {
+        const std::string path = folder + name;
+        struct stat status{};
+        if (path.starts_with(prefix) && ::lstat(path.c_str(), &status) == 0 &&
+            status.st_uid == ::geteuid()) {
+            all = remove_tree(path) && all;
+        }
+    }
+    return all;
+}
+
+}  // namespace
+
+bool remove_tree(const std::string& path) {
+    if (::rmdir(path.c_str()) == 0) return true;
+    std::error_code failure;
+    fs::remove_all(path, failure);
+    if (!failure) return true;
+    open_up(path);
+    fs::remove_all(path, failure);
+    return !failure;
+}
+
+int remover_main(std::span<const std::string> arguments) {
+    set_process_name("rmgr-remover");
+    bool all = true;
+    for (const std::string& path : arguments) {
+        if (path.ends_with('-')) {
+            all = remove_own_starting_with(path) && all;
+        } else if (path.ends_with('/')) {
+            all = remove_tree(parent_of(path)) && all;
+        } else {
+            all = (::unlink(path.c_str()) == 0 || errno == ENOENT) && all;
+        }
+    }
+    return all ? 0 : 1;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,17 @@
+// Removing what a job leaves behind. Only a process of the job's own user does that.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace rmgr {
+
+// Follows no link, and opens up folders that were made read-only. False if anything is left.
+bool remove_tree(const std::string& path);
+
+// Each argument is a file, a folder that ends in `/`, or the start of names that ends in `-`.
+constexpr std::string_view remover_role = "--role=remover";
+int remover_main(std::span<const std::string> arguments);
+
+}  // namespace rmgr
