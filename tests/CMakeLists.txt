@@ -12,6 +12,10 @@ set_target_properties(fake-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
 target_compile_options(fake-nvml PRIVATE -fno-sanitize=all)
 target_link_options(fake-nvml PRIVATE -fno-sanitize=all)
 
+# tests/fuzz/run builds these with clang. The target only tells clang-tidy of them.
+add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzz/launcher.cpp fuzz/wire.cpp)
+target_link_libraries(fuzzers PRIVATE rmgr_core)
+
 foreach(name matching pass)
   add_executable(rmgr-bench-${name} bench/${name}.cpp)
   target_link_libraries(rmgr-bench-${name} PRIVATE rmgr_core)

@@ -11,6 +11,7 @@ packages_for() {
             bash-completion fish zsh man-db ;;
         peers) echo python3 task-spooler slurm-wlm munge iproute2 ;;
         vm) echo qemu-system-x86 systemd xz-utils ;;
+        fuzz) echo clang-22 libclang-rt-22-dev ;;
         lint) echo git ccache clang-format-19 clang-tidy-22 shellcheck flake8 mypy ;;
     esac
 }

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import asdict
 
 import bulk
+import shared
 import single
 from measuring import Result, Sizes
 from schedulers import SLOTS, Rmgr
@@ -16,7 +17,7 @@ ROWS = {
     for row in (
         *(single.submit, single.run, single.cold, single.many, single.idle),
         *(bulk.matching, bulk.scheduling, bulk.array, bulk.stream, bulk.chain),
-        *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded),
+        *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded, shared.shared),
     )
 }
 LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -37,5 +38,6 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         ("accepting:", None),
         ("queue", "Slurm"),
         *[("crowded:", None)] * 4,
+        *[("shared:", None)] * (os.geteuid() == 0),
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)

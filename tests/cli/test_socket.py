@@ -1,43 +1,11 @@
 """The broker's socket: who can reach it, and what nonsense on it does."""
 
-import contextlib
-import json
 import os
-import socket
 import struct
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE
-
-HELLO = {"type": "hello", "protocol": 1}
-
-
-def frame(message):
-    body = message if isinstance(message, bytes) else json.dumps(message).encode()
-    return struct.pack(">II", len(body), 0) + body
-
-
-class Connection(contextlib.ExitStack):
-    def __init__(self, rmgr, *messages):
-        super().__init__()
-        self.socket = self.enter_context(socket.socket(socket.AF_UNIX))
-        self.socket.settimeout(PATIENCE)
-        self.socket.connect(rmgr.status()["socket"])
-        self.reader = self.enter_context(self.socket.makefile("rb"))
-        self.socket.sendall(b"".join(map(frame, messages)))
-
-    def reply(self):
-        """The next message that is no greeting."""
-        while True:
-            size, _ = struct.unpack(">II", self.reader.read(8))
-            message = json.loads(self.reader.read(size))
-            if message["type"] != "hello":
-                return message
-
-
-def submission(**job):
-    return {"type": "submit", "hold": True, "job": {"command": ["/bin/true"], "cwd": "/", **job}}
+from wire_client import HELLO, Connection, frame, submission
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,15 @@ def test_each_part_keeps_to_its_job(pattern, parts, example):
     assert not [line for part in parts for line in lines_matching(pattern, part)]
 
 
+def test_the_launcher_stands_alone_and_is_as_short_as_the_manual_says():
+    sources = (REPOSITORY / "exec/launcher").iterdir()
+    lines = sum(len(path.read_text().splitlines()) for path in sources)
+    assert lines <= 700
+    assert f"{lines} lines" in (REPOSITORY / "docs/security.md").read_text()
+    foreign = r'^\s*#\s*include\s*("(?!exec/launcher/)|<(fmt|nlohmann|toml|sqlite|net|arpa))'
+    assert not lines_matching(foreign, "exec/launcher")
+
+
 def top_level_names():
     """Those that git tracks, so that a user's own files in a clone do no harm."""
     try:

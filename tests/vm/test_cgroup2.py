@@ -76,3 +76,12 @@ def test_where_a_container_denies_clone3(guest):
 
 def test_a_delegated_scope_from_a_systemd_user_manager(guest):
     guest("bash", "tests/vm/user-manager.sh")
+
+
+def test_a_shared_instance_with_three_users(guest):
+    chosen = "test_privilege and not bad_options or only_the_owner or three_users or replacing"
+    guest(sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", "-k", chosen, "tests/shared")
+
+
+def test_the_units_of_a_shared_instance_under_systemd(guest):
+    guest("bash", "tests/vm/system-manager.sh")

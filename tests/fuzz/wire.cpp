@@ -1,0 +1,66 @@
+// All that a user's process can send: a client's requests, and an agent's reports. Each is either
+// refused with an Error, or can be written out and read again.
+#include <cstdlib>
+
+#include "cmd/wire/frame.hpp"
+#include "cmd/wire/messages.hpp"
+#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/stream.hpp"
+#include "cmd/worker/agent.hpp"
+
+namespace {
+
+using namespace rmgr;
+
+bool is_accepted(const auto& read) {
+    try {
+        read();
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+template <class Message>
+void read_as(const Frame& frame) {
+    Message message;
+    if (!frame.is<Message>() || !is_accepted([&] { message = frame.as<Message>(); })) return;
+    std::string written;
+    append_frame(written, message);
+    if (!Frame{written}.is<Message>()) std::abort();
+    if constexpr (std::same_as<Message, message::Submit>) {
+        is_accepted([&] { complete(message.job); });
+    }
+}
+
+template <class... Messages>
+void read_as_any(std::string_view bytes) {
+    std::optional<Frame> frame;
+    is_accepted([&] {
+        const auto size = Frame::size_of(bytes);
+        if (size && *size <= bytes.size()) frame.emplace(bytes.substr(0, *size));
+    });
+    if (frame) (read_as<Messages>(*frame), ...);
+}
+
+void read_frame(std::string_view bytes) {
+    using namespace message;
+    read_as_any<Hello, Submit, SubmitMany, Rows, Attach, List, Inspect, Change, DrainChange, Select,
+                Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
+                StreamData, StreamAck, Resize, AgentReport>(bytes);
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    const std::span raw{data, size};
+    const std::string input(raw.begin(), raw.end());
+    read_frame(input);
+    // And as the JSON of a frame whose header is right.
+    std::string framed = std::string(frame_header_size, '\0') + input;
+    finish_frame(framed, 0, {});
+    read_frame(framed);
+    return 0;
+}

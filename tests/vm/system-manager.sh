@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Runs as root in the guest. Boots a real systemd as process 1 of a new namespace, and there takes a
+# shared instance from `setup system` through a restart, a crash and an upgrade to `--undo`.
+set -euxo pipefail
+
+eventually() { timeout 180 sh -c "until $1; do sleep 0.2; done"; }
+
+scope=/sys/fs/cgroup/vm-run.scope
+
+if [[ ${1:-} == enter ]]; then
+  echo 0 >"$scope/machine/cgroup.procs"
+  exec unshare --cgroup "$0" boot
+fi
+
+if [[ ${1:-} == boot ]]; then
+  mount -t proc proc /proc
+  umount /sys/fs/cgroup
+  mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  for folder in /etc /usr/local /var/lib /var/log /home; do
+    mkdir -p "/run/layers$folder"/{upper,work}
+    mount -t overlay -o "lowerdir=$folder,upperdir=/run/layers$folder/upper,workdir=/run/layers$folder/work" layer "$folder"
+  done
+  # Nothing of the machine's own is started: no disks, no network, no other services.
+  rm -rf /etc/systemd/system/*
+  for target in sysinit basic multi-user; do
+    printf '[Unit]\nDefaultDependencies=no\n' >"/etc/systemd/system/$target.target"
+    mount -t tmpfs none "/lib/systemd/system/$target.target.wants" || true
+  done
+  exec env container=test /lib/systemd/systemd --system --unit=multi-user.target
+fi
+
+if [[ ${1:-} != check ]]; then
+  install -D -m 755 "$RMGR_BINARY" /tmp/download/rmgr
+  install -m 755 "$0" /tmp/download/script
+  # systemd can hand controllers down only from a cgroup that holds nothing else.
+  mkdir "$scope"/{outside,machine}
+  echo 0 >"$scope/outside/cgroup.procs"
+  echo '+cpu +cpuset +memory +pids' >"$scope/cgroup.subtree_control"
+  unshare --pid --mount --fork /tmp/download/script enter &
+  eventually '[ -S /run/systemd/private ]'
+  exec nsenter --target "$(pgrep --parent $!)" --pid --mount --cgroup /tmp/download/script check
+fi
+
+export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+useradd --create-home lab-owner
+cd /home/lab-owner
+user() { setpriv --reuid lab-owner --regid lab-owner --init-groups --reset-env "$@"; }
+main_pid() { systemctl show --value --property MainPID rmgr; }
+
+/tmp/download/rmgr setup system
+# It returns only once the broker has said that it is ready.
+[[ $(systemctl is-active rmgr) == active && $(systemctl is-enabled rmgr) == enabled ]]
+systemd-analyze verify --man=no rmgr.service rmgr-jobs.service
+[[ $(rmgr setup system 2>&1) == *'nothing needed to change'* ]]
+rmgr doctor
+user rmgr status --json | python3 -c '
+import json, sys
+status = json.load(sys.stdin)
+assert (status["mode"], status["confinement"], status["not_enforced"]) == ("system", "cgroup2", [])'
+
+user rmgr submit --shell 'cat /proc/self/cgroup; touch began; until [ -e go ]; do sleep 0.2; done'
+eventually '[ -e began ]'
+systemctl reload rmgr
+systemctl restart rmgr
+before=$(main_pid)
+kill -KILL "$before"
+eventually "rmgr status >/dev/null 2>&1"
+[[ $(main_pid) != "$before" ]]
+echo >>/tmp/download/rmgr
+[[ $(/tmp/download/rmgr setup system 2>&1) == *'restarted the broker'* ]]
+systemctl daemon-reload
+
+user rmgr submit --mem 32M dd if=/dev/zero of=/dev/null bs=100M count=1
+user rmgr wait 2 || true
+user rmgr show --json 2 | grep out_of_memory
+[[ $(rmgr setup system --undo 2>&1) == *'jobs are running'* ]]
+touch go
+user rmgr wait 1
+user rmgr show --json 1 | grep -E '"attempt": *1,'
+user rmgr logs 1 | grep -E '/system.slice/rmgr-jobs.service/rmgr-[0-9a-f]+/[0-9a-f]+$'
+
+rmgr setup system --undo --purge
+eventually '[ ! -e /sys/fs/cgroup/system.slice/rmgr-jobs.service ]'
+[[ $(ps -e -o comm=) != *rmgr* && -z $(getent passwd rmgr) ]]
