@@ -185,6 +185,8 @@ struct Launch {
     std::string slot;
     std::optional<Tenancy> tenancy;  // not set: it runs as the instance's own user
     std::optional<Hooks> hooks;
+    bool continues_log = false;          // an earlier attempt may have written to it
+    std::optional<std::string> refusal;  // set: it is not started, but fails with this
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -202,6 +204,8 @@ struct Launch {
         visit("slot", self.slot);
         visit("tenancy", self.tenancy);
         visit("hooks", self.hooks);
+        visit("continues_log", self.continues_log);
+        visit("refusal", self.refusal);
     }
 };
 

@@ -209,10 +209,11 @@ std::vector<std::string> task_values(const JobSpec& spec, Position position,
     return values;
 }
 
-void expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
+bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
                     std::vector<std::string>& command, std::vector<std::string>& variables) {
     command = spec.command;
-    if (!spec.array) return;
+    if (!spec.array) return true;
+    std::size_t filled = 0;
     Names names = parameter_names(spec.parameters);
     names.resize(std::min(names.size(), values.size()));
     std::vector<bool> used(names.size());
@@ -224,6 +225,8 @@ void expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
         const std::size_t index = placeholder.index;
         const bool is_task = index == used.size();
         if (!is_task) used[index] = true;
+        filled += is_task || spec.shell ? 0 : values[index].size();
+        if (filled > most_command_bytes) return std::string{placeholder.text};
         if (!spec.shell) return is_task ? std::to_string(task) : values[index];
         return reference(is_task ? "RM_TASK_ID" : variable(index), is_task, placeholder.text,
                          brace.quoting);
@@ -242,6 +245,7 @@ void expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
         if (spec.shell) command.emplace_back("sh");  // $0, so that the value is $1
         command.push_back(values.front());
     }
+    return filled <= most_command_bytes;
 }
 
 std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec,
@@ -250,8 +254,12 @@ std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& sp
     Names names = parameter_names(spec.parameters);
     const std::size_t own = names.size();
     names.insert(names.end(), {"id", "task", "name"});
+    std::size_t filled = 0;
     const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {
         const std::size_t index = placeholder.index;
+        // It is too long to be opened by now.
+        if (filled > longest_path) return std::string{};
+        if (index < values.size()) filled += values[index].size();
         if (index == own) return job ? std::to_string(*job) : std::string{placeholder.text};
         if (index == own + 1) return std::to_string(task);
         if (index == own + 2) return as_file_name(spec.name);

@@ -31,7 +31,8 @@ std::vector<std::string> task_values(const JobSpec& spec, Position position,
                                      std::span<const std::string> row);
 
 // Replaces `command`, and appends to `variables` the NAME=VALUE entries that a shell line needs.
-void expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
+// False if the values would make it longer than any command may be; some are then left out.
+bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
                     std::vector<std::string>& command, std::vector<std::string>& variables);
 
 enum class FileUse : std::uint8_t { input, log };

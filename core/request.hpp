@@ -32,7 +32,8 @@ struct Request {
     std::int64_t node_count = 1;
     std::optional<Duration> time_limit;
 
-    bool memory_auto = false;  // rmgr sets `memory`, and raises it after an out-of-memory kill
+    bool memory_auto = false;     // rmgr sets `memory`, and raises it after an out-of-memory kill
+    bool memory_default = false;  // none was named, so `memory` is in proportion to the CPUs
     std::optional<std::string> gpu_model;  // part of the model's name, in any case
     std::optional<Bytes> gpu_memory;       // set: that much of each card, not the whole
     Counts use;
@@ -61,6 +62,7 @@ struct Request {
         visit("node_count", self.node_count);
         visit("time_limit_s", self.time_limit);
         visit("memory_auto", self.memory_auto);
+        visit("memory_default", self.memory_default);
         visit("gpu_model", self.gpu_model);
         visit("gpu_memory_bytes", self.gpu_memory);
         visit("use", self.use);

@@ -76,7 +76,11 @@ Error explain(const LaunchFailure& failure, const Launch& launch) {
         case limits: return system_failure("cannot set the job's resource limits", failure.code);
         case cwd: return about("enter the working directory", launch.cwd);
         case input: return about("read the input file", launch.input);
-        case output: return about("write the log", launch.output);
+        case output:
+            return {ErrorKind::system, about("write the log", launch.output).what(),
+                    launch.tenancy && launch.discard_empty_log
+                        ? "default logs go in your home; name another file with -o"
+                        : ""};
         case error: return about("write the error log", launch.error);
         case program:
             return unrunnable(program_candidates(launch).at(failure.candidate), failure.code,

@@ -105,7 +105,7 @@ private:
 
     // A retry must not wipe out what the attempts before it wrote to a named log.
     [[nodiscard]] bool open_log(int target, const std::string& path) const {
-        const int flags = O_WRONLY | O_CREAT | O_APPEND | (launch_->key.number > 1 ? 0 : O_TRUNC);
+        const int flags = O_WRONLY | O_CREAT | O_APPEND | (launch_->continues_log ? 0 : O_TRUNC);
         return open_as(target, path, flags) ||
                (errno == ENOENT && make_folders_for(path) && open_as(target, path, flags));
     }

@@ -21,6 +21,7 @@ constexpr Duration longest_sample_interval = std::chrono::seconds{1};
 constexpr Duration shortest_cpu_interval = std::chrono::milliseconds{50};
 // Enough for the `tee` of `exec > >(tee log)` to write its last lines.
 constexpr Duration linger_time = std::chrono::milliseconds{100};
+constexpr Duration longest_shortage = std::chrono::minutes{1};
 constexpr Duration longest_tidying = std::chrono::minutes{1};
 // No launch fails after this much work, whatever a process of the job's user may claim.
 constexpr Duration most_cpu_to_launch = std::chrono::seconds{1};
@@ -68,6 +69,7 @@ Clock::time_point Supervisor::deadline() const {
 }
 
 std::optional<Result> Supervisor::try_launch() {
+    if (launch_->refusal) return unstarted(JobState::failed, Reason::launch, launch_->refusal);
     try {
         started_at_ = wall_time();
         clock_start_ = Clock::now();
@@ -257,6 +259,14 @@ void Supervisor::begin_tidying() {
     phase_ends_ = gone_since_ + longest_tidying;
 }
 
+// While it waits it holds its booking, and on a shared instance others may want that.
+bool Supervisor::may_wait_out(int code) const {
+    if (!launch_->tenancy) return is_shortage(code);
+    return is_shortage(code) && code != ENOSPC && code != EDQUOT &&
+           Clock::now() - created_ <
+               std::min(limits_.time.value_or(longest_shortage), longest_shortage);
+}
+
 std::optional<Result> Supervisor::conclude() {
     const auto closure = parent_->close(*launch_, Clock::now() >= phase_ends_);
     if (!closure) return std::nullopt;
@@ -273,7 +283,7 @@ std::optional<Result> Supervisor::conclude() {
     const Error error{ErrorKind::system, failure->message};
     const bool bad_cgroup = failure->step == LaunchFailure::Step::cgroup;
     if (bad_cgroup) lease_->spoil();
-    if (is_shortage(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
+    if (may_wait_out(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
         wait_out(error);
         return std::nullopt;
     }

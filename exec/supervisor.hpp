@@ -72,6 +72,7 @@ private:
     [[nodiscard]] Duration run_time() const;
     [[nodiscard]] std::optional<std::string> note() const;
     void begin_tidying();
+    [[nodiscard]] bool may_wait_out(int code) const;
     std::optional<Result> conclude();
     [[nodiscard]] Result judge() const;
 
@@ -86,6 +87,7 @@ private:
     Phase phase_ = Phase::waiting;
     Cause cause_ = Cause::none;
     Clock::time_point phase_ends_;
+    Clock::time_point created_ = Clock::now();
     Backoff retries_;
     std::optional<std::string> shortage_;
     bool tried_fresh_cgroup_ = false;

@@ -19,6 +19,11 @@ std::optional<std::string> state_list(const std::vector<JobState>& states) {
 // Brackets are common in names and rare in patterns, so they stand for themselves.
 std::optional<std::string> glob_for(const std::optional<std::string>& name) {
     if (!name) return std::nullopt;
+    // SQLite fails on a long pattern, just as it would on a damaged file.
+    if (name->size() > 4 * longest_name) {
+        throw Error{ErrorKind::usage, "the pattern of --name is too long",
+                    fmt::format("a name has at most {} bytes", longest_name)};
+    }
     std::string glob;
     for (const char byte : *name) glob += byte == '[' ? "[[]" : std::string(1, byte);
     return glob;

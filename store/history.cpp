@@ -33,8 +33,8 @@ Bytes History::size() {
 
 std::vector<History::Entry> History::oldest_first() {
     std::vector<Entry> entries;
-    Query query = database_.query("SELECT ended_at, id FROM jobs WHERE ended_at NOTNULL");
-    for (Entry entry; query.next(entry.ended_at, entry.id);) entries.push_back(entry);
+    Query query = database_.query("SELECT ended_at, id, uid FROM jobs WHERE ended_at NOTNULL");
+    for (Entry entry; query.next(entry.ended_at, entry.id, entry.user);) entries.push_back(entry);
     std::ranges::sort(entries);
     return entries;
 }

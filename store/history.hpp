@@ -16,6 +16,7 @@ public:
     struct Entry {
         WallTime ended_at;
         JobId id = 0;
+        UserId user = 0;
 
         auto operator<=>(const Entry&) const = default;
     };

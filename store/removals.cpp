@@ -3,7 +3,13 @@
 namespace rmgr {
 
 void Removals::add(const std::string& user, const std::vector<std::string>& paths) {
-    database_->run("INSERT INTO removals (user, paths) VALUES (?, ?)", user, paths);
+    // Each removal is one command line.
+    constexpr std::ptrdiff_t most_paths = 200;
+    for (auto first = paths.begin(); first != paths.end();) {
+        const auto last = first + std::min(paths.end() - first, most_paths);
+        database_->run("INSERT INTO removals (user, paths) VALUES (?, ?)", user,
+                       std::vector(std::exchange(first, last), last));
+    }
     known_empty_ = false;
 }
 

@@ -18,7 +18,7 @@ constexpr std::int64_t application_id = 0x726d6772;  // "rmgr"
 // Most columns are the fields of a struct in core, under the same names; see Query for their forms.
 constexpr std::string_view request_columns = R"sql(
     cpus INTEGER, memory_bytes INTEGER, gpus INTEGER, node_count INTEGER, time_limit_s REAL,
-    memory_auto INTEGER, gpu_model TEXT, gpu_memory_bytes INTEGER, use BLOB,
+    memory_auto INTEGER, memory_default INTEGER, gpu_model TEXT, gpu_memory_bytes INTEGER, use BLOB,
     cores INTEGER, bind TEXT, bind_count INTEGER, within TEXT, exclusive INTEGER,
     cpu_time_s REAL, warn_signal INTEGER, warn_before_s REAL,
     cpu_limit TEXT, cpu_budget INTEGER, processes INTEGER)sql";

@@ -63,14 +63,21 @@ void Store::save_counters() {
     database_.run("REPLACE INTO counters VALUES ('job', ?), ('event', ?)", last_job_, last_event_);
 }
 
-std::optional<Bytes> Store::usual_peak(const JobSpec& spec) {
+std::optional<Bytes> Store::usual_peak(const JobSpec& spec, const std::string& user) {
     return database_.value<Bytes>(
         // With the quarter that is added to a peak, that makes twice as much.
         "SELECT max(peak) FROM (SELECT peak_memory_bytes * iif(state = 'succeeded', 5, 8) / 5 AS "
         "peak"
         " FROM jobs WHERE signature = ? AND (state = 'succeeded' OR reason = 'out_of_memory')"
-        " ORDER BY id DESC LIMIT ?)",
-        signature_of(spec), runs_that_size_memory);
+        " AND user = ? ORDER BY id DESC LIMIT ?)",
+        signature_of(spec), user, runs_that_size_memory);
+}
+
+bool Store::has_run_before(const AttemptKey& key) {
+    return key.number > 1 && database_.value<bool>(
+                                 "SELECT 1 FROM attempts WHERE job = ? AND task = ? AND number < ? "
+                                 "AND reason IS NOT 'launch'",
+                                 key);
 }
 
 std::optional<Receipt> Store::receipt(const std::string& token) {

@@ -97,7 +97,9 @@ public:
     TaskNotes next_attempts(JobId id, const Numbering& numbering, const RangeSet& positions);
     // The largest peak among the last few successes of this command in this directory. One that ran
     // out of memory counts as needing more than it had.
-    std::optional<Bytes> usual_peak(const JobSpec& spec);
+    std::optional<Bytes> usual_peak(const JobSpec& spec, const std::string& user);
+    // Whether an attempt before this one got as far as its logs.
+    bool has_run_before(const AttemptKey& key);
     std::optional<JobId> job_with_token(const std::string& token);
     std::optional<Receipt> receipt(const std::string& token);
     std::optional<std::string> epoch_of(NodeId node);

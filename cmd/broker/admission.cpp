@@ -81,7 +81,7 @@ std::optional<Bytes> Admission::memory_share(const Request& request) const {
     return std::max(most > 0 ? std::min(share, most) : share, least_memory);
 }
 
-void Admission::settle(Request& request, const JobSpec& spec) {
+void Admission::settle(Request& request, const JobSpec& spec, const std::string& user) {
     complete(request);
     const Config::JobLimits& limits = config_->limits;
     if (limits.cpu == CpuLimit::hard && request.cpu_limit == CpuLimit::soft) {
@@ -93,7 +93,10 @@ void Admission::settle(Request& request, const JobSpec& spec) {
     request.processes.reset();
     const Pool& pool = books_->ledger().pool();
     const std::int64_t cpus = cpus_granted(request);
-    if (!request.memory) request.memory = memory_share(request);
+    if (!request.memory || request.memory_default) {
+        request.memory = memory_share(request);
+        request.memory_default = request.memory.has_value();
+    }
     if (limits.processes) {
         if (*limits.processes > 0) request.processes = limits.processes;
     } else {
@@ -102,7 +105,7 @@ void Admission::settle(Request& request, const JobSpec& spec) {
     if (!request.memory_auto || request.memory) return;
 
     const Bytes most = std::max(most_memory_for(pool, request), least_memory);
-    if (const auto peak = books_->store().usual_peak(spec)) {
+    if (const auto peak = books_->store().usual_peak(spec, user)) {
         request.memory = memory_for_peak(*peak, most);
         return;
     }
@@ -150,7 +153,7 @@ void Admission::prepare(const Person& person, JobSpec& spec) {
         check_dependency(dependency, spec.numbering(), parent);
     }
     check_parameters(spec);
-    settle(spec.request, spec);
+    settle(spec.request, spec, person.name());
 }
 
 Submission Admission::new_submission(const Person& person, std::optional<JobId> submitted_by,
@@ -201,8 +204,12 @@ void Admission::check(const Submission& submission) {
     }
     check_time(submission.spec.request, submission.spec, config_->policies);
     require_fit(submission.spec.request, submission.spec, submission.user);
+    require_quota(submission.user);
+}
+
+void Admission::require_quota(const std::string& user) const {
     const std::int64_t most = permissions_->is_shared() ? config_->access.max_jobs : 0;
-    if (most > 0 && books_->ledger().job_count_of(submission.user) >= most) {
+    if (most > 0 && books_->ledger().job_count_of(user) >= most) {
         throw Error{
             ErrorKind::refused,
             fmt::format("you have {}, which is access.max_jobs", counted(most, "unfinished job")),

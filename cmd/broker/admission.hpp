@@ -23,16 +23,18 @@ public:
     message::SubmittedMany submit(const Person& person, message::SubmitMany request);
 
     // For a request that is new or edited. The second throws unless it could fit.
-    void settle(Request& request, const JobSpec& spec);
+    void settle(Request& request, const JobSpec& spec, const std::string& user);
     void require_fit(const Request& request, const JobSpec& spec, const std::string& user);
-    // What a request gets if it names no memory, by the config.
-    [[nodiscard]] std::optional<Bytes> memory_share(const Request& request) const;
+    // Throws unless the user may have one more unfinished job.
+    void require_quota(const std::string& user) const;
     // For a job that is new, or moves to another queue or account.
     void enrol(JobSpec& spec, const Person& owner) const {
         rmgr::enrol(spec, owner, config_->policies);
     }
 
 private:
+    // What a request gets if it names no memory, by the config.
+    [[nodiscard]] std::optional<Bytes> memory_share(const Request& request) const;
     Standing parent_of(const Dependency& dependency);
     void prepare(const Person& person, JobSpec& spec);
     void check(const Submission& submission);

@@ -69,6 +69,7 @@ void Books::record() {
     for (const Transition& transition : transitions) {
         const Event& event = transition.event;
         batch_.has_events = true;
+        batch_.jobs.add(event.job);
         durable_ = durable_ || transition.durable;
         if (event.result && event.result->reason == Reason::lost)
             batch_.lost.push_back(event.attempt.value());
@@ -86,6 +87,7 @@ void Books::record() {
 void Books::add_event(const EventRecord& event) {
     record();
     store_.add_event(event);
+    if (event.job) batch_.jobs.add(*event.job);
     batch_.has_events = true;
 }
 

@@ -35,6 +35,7 @@ struct Batch {
     std::vector<TaskEnding> task_endings;
     std::vector<AttemptKey> lost;
     bool has_events = false;
+    RangeSet jobs;  // that those concern
 };
 
 Now current_time();

@@ -1,6 +1,7 @@
 #include "cmd/broker/broker.hpp"
 
 #include <fmt/core.h>
+#include <grp.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -275,6 +276,11 @@ message::Reloaded Broker::reload() {
                 fmt::format("queue {} names node {}, which has not joined", name, in_quotes(node)));
         }
     }
+    const auto& admins = options_.config.access.admin_group;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+    if (admins && ::getgrnam(admins->c_str()) == nullptr)
+        reply.warnings.push_back(
+            fmt::format("there is no group {}, so only root is an admin", in_quotes(*admins)));
     std::set<std::string> gone;
     for (const auto& [id, job] : books_.ledger().jobs()) {
         const std::string& queue = job.lane().owner.queue;

@@ -69,12 +69,19 @@ Verdict Changes::act_as(const Person& by, const message::Change& request, const 
     const bool restrains = action == Action::hold || action == Action::pause;
     const bool frees =
         action == Action::release || action == Action::resume || action == Action::retry;
-    if (frees && store.is_restrained(scope.job)) permissions_->require(by, Act::restrain);
+    // A signal could end a paused attempt, and a retry then follow.
+    if ((frees || action == Action::signal) && store.is_restrained(scope.job))
+        permissions_->require(by, Act::restrain);
 
     const Verdict verdict = act(by, request, scope);
     if (verdict == Verdict::refused) return verdict;
     const bool anothers = owner != by.name();
-    if (frees || (restrains && anothers)) store.set_restrained(scope.job, restrains);
+    const Job* job = books_->ledger().find(scope.job);
+    const bool all_free =
+        frees && (job == nullptr || job->tasks.counts.held + job->tasks.counts.paused == 0 ||
+                  (!scope.positions && scope.states.empty() && job->tasks.counts.held == 0 &&
+                   action == Action::resume));
+    if (all_free || (restrains && anothers)) store.set_restrained(scope.job, restrains);
     const std::vector<std::string> changed = request.amendment.value_or(Amendment{}).changed;
     const bool may_be_privileged =
         permissions_->may(by, Act::raise_priority) &&

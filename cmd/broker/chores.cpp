@@ -20,18 +20,21 @@ constexpr std::int64_t most_removals_at_once = 4;
 constexpr Duration settling_time = 2s;
 constexpr Duration stop_patience = 5s;
 
-std::optional<std::string> failure_of(const Result& result, const std::string& log) {
+// Without a log, it names no file.
+std::optional<std::string> failure_of(const Result& result, const std::optional<std::string>& log) {
     if (result.state == JobState::succeeded) return std::nullopt;
     if (result.state == JobState::cancelled)
         return "the command was cancelled by 'rmgr stop --cancel'";
     if (result.reason == Reason::timeout) return "the command ran past its time limit";
-    const std::string see = "; any output is in " + printable(log);
+    const std::string see = log ? "; any output is in " + printable(*log) : "";
     if (result.reason == Reason::exit) {
         return fmt::format("the command exited with {}{}", result.exit_code.value_or(0), see);
     }
     if (result.reason == Reason::signal) {
         return fmt::format("the command was killed by signal {}{}", result.signal.value_or(0), see);
     }
+    if (!log)
+        return "the command failed: " + std::string{name_of(result.reason.value_or(Reason::lost))};
     return "the command failed: " +
            result.detail.value_or(std::string{name_of(result.reason.value_or(Reason::lost))});
 }
@@ -91,12 +94,16 @@ void Chores::record_notification(const AttemptKey& key, const Result& result) {
     const auto notification = store.notifications().remove(key.number);
     if (!notification) return;
     const Job* reopened = books_->ledger().find(key.job);
+    // Anybody can read the events of a shared instance.
+    const auto log = instance_->shared
+                         ? std::nullopt
+                         : std::optional{books_->catalogue().default_logs(key.job).front()};
     books_->add_event(
         {.time = wall_time(),
          .job = key.job,
          .kind = EventKind::notified,
          .state = (reopened != nullptr ? reopened->tasks.counts : notification->counts).state(),
-         .detail = failure_of(result, books_->catalogue().default_logs(key.job).front())});
+         .detail = failure_of(result, log)});
     books_->promise();  // or a power cut could bring it back
 }
 

@@ -21,8 +21,17 @@ constexpr std::size_t most_unsent = 2 * largest_frame;
 // On a shared instance, one that has left this much is not listened to for now.
 constexpr std::size_t most_unread = mib;
 constexpr int requests_a_turn = 8;  // of one user
+// Beyond a user's limit, so that they can still look and cancel.
+constexpr std::int64_t spare_connections = 4;
 constexpr int connections_a_turn = 64;
 constexpr Duration pause_without_descriptors = 100ms;
+constexpr UserId without_account = -1U;
+
+// Such a request has its user's turn to itself.
+bool may_be_slow(const Frame& frame) {
+    return frame.is<message::Change>() || frame.is<message::Prune>() ||
+           frame.size() - frame.payload().size() > 64 * kib;
+}
 
 }  // namespace
 
@@ -56,7 +65,7 @@ bool Clients::is_swamped(const Session& session) {
     return session.peer->link().unsent() > most_unsent;
 }
 
-std::optional<Error> Clients::objection_to(uid_t user) const {
+std::optional<Error> Clients::objection_to(uid_t user, std::int64_t spare) const {
     if (user == ::geteuid()) return std::nullopt;
     // The socket's mode keeps others out, except root, whose jobs would run as the owner.
     if (limits_ == nullptr)
@@ -64,7 +73,7 @@ std::optional<Error> Clients::objection_to(uid_t user) const {
                      "only its owner can use it"};
     const auto open = connections_.find(user);
     if (user == 0 || limits_->max_connections == 0 || open == connections_.end() ||
-        open->second < limits_->max_connections)
+        open->second < limits_->max_connections + spare)
         return std::nullopt;
     return Error{
         ErrorKind::refused,
@@ -80,7 +89,7 @@ bool Clients::may_read(ClientId id) {
         session.peer->link().flush();
         if (session.peer->link().unsent() > most_unread) return false;
     }
-    if (requests_this_turn_[session.person->id()] < requests_a_turn) return true;
+    if (requests_this_turn_[session.user] < requests_a_turn) return true;
     if (std::ranges::count(stalled_, id) == 0) stalled_.push_back(id);
     return false;
 }
@@ -99,8 +108,12 @@ void Clients::accept() {
         if (count == connections_a_turn) return;
         UniqueFd socket = accept_from(listener_.get());
         if (!socket) break;
-        const uid_t user = peer_of(socket.get()).user;
-        if (const auto objection = objection_to(user)) {
+        const uid_t uid = peer_of(socket.get()).user;
+        auto person = limits_ != nullptr ? std::make_shared<const Person>(uid) : owner_;
+        // Or one user's subordinate ids would each have a share.
+        const UserId user =
+            limits_ == nullptr || person->name() != std::to_string(uid) ? uid : without_account;
+        if (const auto objection = objection_to(user, spare_connections)) {
             Link link{std::move(socket)};
             link.send(message::Failure::from(*objection));
             link.flush();
@@ -115,10 +128,11 @@ void Clients::accept() {
             if (limits_->max_request > 0)
                 largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
         }
+        const auto over_limit = objection_to(user, 0);
         ++connections_[user];
         sessions_[id] = {
             std::make_unique<Peer>(*loop_, std::move(socket), std::move(handlers), largest),
-            limits_ != nullptr ? std::make_shared<const Person>(user) : owner_};
+            std::move(person), user, over_limit};
     }
     if (errno != EAGAIN && listener_watcher_) {
         // Out of descriptors: the rest wait in the kernel's backlog.
@@ -130,7 +144,8 @@ void Clients::accept() {
 void Clients::on_frame(ClientId id, const Frame& frame) {
     Session& session = sessions_.at(id);
     const Caller caller{id, frame.ref(), session.person};
-    if (limits_ != nullptr) ++requests_this_turn_[session.person->id()];
+    if (limits_ != nullptr)
+        requests_this_turn_[session.user] += may_be_slow(frame) ? requests_a_turn : 1;
     try {
         if (frame.is<message::Hello>()) {
             session.protocol = frame.as<message::Hello>().protocol;
@@ -148,6 +163,11 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
                                     session.protocol, version(), protocol_version),
                         "run 'rmgr restart' with the newer rmgr; no job is disturbed"};
         }
+        if (frame.is<message::Change>()) session.has_changed = true;
+        // `cancel` waits for a moment.
+        const bool stays = frame.is<message::Submit>() || frame.is<message::Events>() ||
+                           (frame.is<message::Wait>() && !session.has_changed);
+        if (stays && session.over_limit) throw Error{*session.over_limit};
         handlers_.request(caller, frame);
     } catch (const Error& error) {
         refuse(caller, error);
@@ -157,7 +177,7 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
 void Clients::close(ClientId id, const std::optional<Error>& nonsense) {
     if (nonsense) refuse({id}, *nonsense);
     sessions_.at(id).peer->flush();
-    if (const UserId user = sessions_.at(id).person->id(); --connections_[user] == 0)
+    if (const UserId user = sessions_.at(id).user; --connections_[user] == 0)
         connections_.erase(user);
     sessions_.erase(id);
     handlers_.gone(id);

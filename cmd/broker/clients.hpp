@@ -64,13 +64,16 @@ private:
     struct Session {
         std::unique_ptr<Peer> peer;
         std::shared_ptr<const Person> person;
+        UserId user = 0;  // whose limits it counts against
+        std::optional<Error> over_limit;
+        bool has_changed = false;
         bool greeted = false;
         std::int64_t protocol = 0;
     };
 
     static bool is_swamped(const Session& session);
     void accept();
-    [[nodiscard]] std::optional<Error> objection_to(uid_t user) const;
+    [[nodiscard]] std::optional<Error> objection_to(uid_t user, std::int64_t spare) const;
     bool may_read(ClientId id);
     void resume_stalled();
     void on_frame(ClientId id, const Frame& frame);

@@ -387,6 +387,8 @@ std::optional<Fault> Config::fault() const {
         if (path && !path->starts_with('/'))
             return Fault{key, "is no full path", "start it with /"};
     }
+    if (access.admin_group && (access.admin_group->empty() || access.admin_group->starts_with('@')))
+        return Fault{"access.admin_group", "is no group's name", "give the name alone, with no @"};
     if (hooks.time == Duration{})
         return Fault{"hooks.time", "is zero", R"(give a limit such as "5m")"};
     if (limits.memory_per_cpu > 0 && limits.memory_per_cpu < least_memory)
@@ -452,9 +454,18 @@ Config load_trusted_config(const Instance& instance, uid_t service) {
         if (!how) return;
         throw Error{ErrorKind::refused,
                     fmt::format("{} cannot be trusted: {}", printable(*path), *how),
-                    "whoever can change it could act as every user, so make it root's alone"};
+                    "whoever can change it could act as every user, so let only root write to it"};
     };
     check(instance.config);
+    std::optional<ActingAs> acting;
+    if (instance.shared && service != 0 && ::geteuid() == 0) acting.emplace(service);
+    if (instance.shared && ::faccessat(AT_FDCWD, instance.config.c_str(), R_OK, AT_EACCESS) != 0 &&
+        errno == EACCES) {
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("{} cannot read {}", user_name_of(::geteuid()), printable(instance.config)),
+            "it holds no secret, so run: chmod a+r " + shell_word(instance.config)};
+    }
     Config config = load_config(instance);
     check(config.hooks.prolog);
     check(config.hooks.epilog);

@@ -6,8 +6,29 @@
 #include "cmd/worker/packed_launch.hpp"
 #include "core/environment.hpp"
 #include "core/placeholders.hpp"
+#include "exec/ownership.hpp"
 
 namespace rmgr {
+
+namespace {
+
+// However it is escaped, this much fits in a frame.
+constexpr std::size_t most_launch_bytes = 4 * mib;
+
+std::size_t bytes_in(const std::vector<std::string>& words) {
+    std::size_t bytes = 0;
+    for (const std::string& word : words) bytes += word.size() + 1;
+    return bytes;
+}
+
+Launch refused(const Launch& launch, std::string why) {
+    return {.key = launch.key,
+            .attachment = launch.attachment,
+            .slot = launch.slot,
+            .refusal = std::move(why)};
+}
+
+}  // namespace
 
 Orders::Orders(Books& books, LocalWorker& worker, const Instance& instance, const Config& config)
     : books_(&books), worker_(&worker), instance_(&instance), config_(&config) {}
@@ -68,7 +89,10 @@ Limits Orders::limits_of(const AttemptKey& key) const {
 
 Launch Orders::launch_for(const AttemptKey& key) {
     Store& store = books_->store();
-    if (!job_ || job_->first != key.job) job_.emplace(key.job, store.job(key.job));
+    if (!job_ || job_->first != key.job) {
+        const Submission& fresh = job_.emplace(key.job, store.job(key.job)).second.submission;
+        owner_is_gone_ = instance_->shared && user_name_of(fresh.uid) != fresh.user;
+    }
     const auto& [submission, context] = job_->second;
     if (!context_ || context_->first != context) context_.emplace(context, store.context(context));
 
@@ -107,13 +131,14 @@ Launch Orders::launch_for(const AttemptKey& key) {
     }
 
     std::vector<std::string> values;
+    bool fits = true;
     if (spec.array) {
         const Position position = ledger.position_of(key);
         const std::int64_t row = row_of(spec, position);
         values = task_values(spec, position,
                              row == 0 ? std::vector<std::string>{}
                                       : store.rows().row(submission.token.value_or(""), row));
-        expand_command(spec, key.task, values, launch.command, environment);
+        fits = expand_command(spec, key.task, values, launch.command, environment);
     }
     if (spec.input)
         launch.input = expand_file(*spec.input, FileUse::input, spec, key.job, key.task, values);
@@ -121,6 +146,10 @@ Launch Orders::launch_for(const AttemptKey& key) {
                               submission.log_folder.value_or(instance_->logs()), values);
     launch.output = std::move(logs.output);
     launch.error = std::move(logs.error);
+    launch.continues_log = store.has_run_before(key);
+    if (!fits || bytes_in(launch.command) + bytes_in(environment) > most_launch_bytes)
+        return refused(launch, "with its values, its command is too long; pass the data in a file");
+    if (owner_is_gone_) return refused(launch, "the account that submitted it no longer exists");
     return launch;
 }
 

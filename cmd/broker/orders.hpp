@@ -36,6 +36,7 @@ private:
     std::vector<std::string> last_environment_;
     // Launches come in runs of one job, or at least of one context. Good for one batch.
     std::optional<std::pair<JobId, StoredJob>> job_;
+    bool owner_is_gone_ = false;  // of that job; its name may be somebody else's by now
     std::optional<std::pair<ContextId, Context>> context_;
 };
 

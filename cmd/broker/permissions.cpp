@@ -70,6 +70,9 @@ void Permissions::require(const Person& person, Act act, std::string_view owner,
     const Rule& rule = rule_for(act);
     const std::optional<std::string>& group = config_->access.admin_group;
     const std::string admins = group ? "root or the group " + printable(*group) : "root";
+    if (rule.who == Who::allowed && !person.account())
+        throw Error{ErrorKind::refused, fmt::format("the user id {} has no account", person.id()),
+                    "ask root to make one"};
     if (rule.who == Who::allowed) {
         throw Error{ErrorKind::refused,
                     fmt::format("{} may not {} on this shared instance", printable(person.name()),

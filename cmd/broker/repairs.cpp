@@ -100,12 +100,11 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     const auto settle = [&](const Request& before) {
         if (const auto known = settled.find(before); known != settled.end()) return known->second;
         Request request = amended(before, amendment);
-        // Memory that followed from the old number of CPUs follows the new.
-        if (!names(amendment, "memory_bytes") &&
-            before.memory == admission_->memory_share(before) && !request.memory_auto)
-            request.memory.reset();
-        admission_->settle(request, spec);
-        if (!may_exceed && (names(amendment, "time_limit_s") || names(amendment, "queue")))
+        admission_->settle(request, spec, submission.user);
+        const bool shortens = request.time_limit && before.time_limit > request.time_limit &&
+                              !names(amendment, "queue");
+        if (!may_exceed && !shortens &&
+            (names(amendment, "time_limit_s") || names(amendment, "queue")))
             check_time(request, spec, books_->ledger().policies());
         admission_->require_fit(request, spec, submission.user);
         return settled[before] = request;
@@ -232,6 +231,7 @@ Verdict Changes::retry(const Person& by, const Scope& scope,
     if (submission.attachment) {
         throw Error{ErrorKind::refused, "it belonged to 'rmgr run'", "run it again"};
     }
+    if (books_->ledger().find(scope.job) == nullptr) admission_->require_quota(submission.user);
     const RangeSet tasks = revivable(submission.spec, wanted);
     if (tasks.empty()) {
         const auto& all = submission.spec.rules.dependencies;

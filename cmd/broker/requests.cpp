@@ -249,7 +249,9 @@ void Broker::prune(const Caller& caller, const message::Prune& request) {
         }
         for (const auto& [owner, logs] : logs_by_owner) {
             books_.store().removals().add(owner, logs);
-            audit(caller, EventKind::pruned, "jobs of " + owner);
+            // The service user's is the automatic pruning.
+            if (caller.person->id() != ::geteuid())
+                audit(caller, EventKind::pruned, "jobs of " + owner);
         }
         books_.store().forget(reply.ids);
         books_.promise();

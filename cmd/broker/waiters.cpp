@@ -56,12 +56,19 @@ void Waiters::push_news() {
 
 void Waiters::events(const Caller& caller, message::Events request) {
     Catalogue& catalogue = books_->catalogue();
+    std::ranges::sort(request.ids);
+    request.ids.erase(std::ranges::unique(request.ids).begin(), request.ids.end());
+    RangeSet jobs;
+    for (const JobId id : request.ids) {
+        if (books_->ledger().find(id) == nullptr) catalogue.state_of(id);
+        jobs.add(id);
+    }
     for (const TaskRange& range : request.tasks) catalogue.positions_in(range.job, {&range, 1});
     if (request.last) {
         request.after = std::max(request.after, catalogue.cursor_before_last(
                                                     {request.ids, request.tasks}, *request.last));
     }
-    Follower follower{caller, std::move(request)};
+    Follower follower{caller, std::move(request), std::move(jobs)};
     if (!answer(follower) && clients_->connected(caller.client)) {
         make_room_for(caller.client);
         followers_.push_back(std::move(follower));
@@ -71,9 +78,8 @@ void Waiters::events(const Caller& caller, message::Events request) {
 bool Waiters::answer(Follower& follower) {
     message::Events& request = follower.request;
     Catalogue& catalogue = books_->catalogue();
-    for (const JobId id : request.ids) catalogue.state_of(id);
-    EventBatch batch =
-        catalogue.events({request.ids, request.tasks}, request.after, message::page_size);
+    const std::vector<JobId> ids = std::exchange(request.ids, {});
+    EventBatch batch = catalogue.events({ids, request.tasks}, request.after, message::page_size);
     request.after = batch.cursor;
     if (batch.events.empty() && !batch.more && request.wait) return false;
     clients_->send(follower.caller,
@@ -121,7 +127,11 @@ void Waiters::notify(const Batch& batch) {
     });
     for (Follower& follower : std::exchange(followers_, {})) {
         try {
-            if (!answer(follower)) followers_.push_back(std::move(follower));
+            follower.jobs.shared_with(batch.jobs).for_each([&](JobId id) {
+                follower.request.ids.push_back(id);
+            });
+            const bool has_news = follower.jobs.empty() || !follower.request.ids.empty();
+            if (!has_news || !answer(follower)) followers_.push_back(std::move(follower));
         } catch (const Error& error) {
             clients_->refuse(follower.caller, error);
         }

@@ -32,6 +32,7 @@ private:
     struct Follower {
         Caller caller;
         message::Events request;
+        RangeSet jobs;  // none: all. The request names only those that are worth a look
     };
 
     void make_room_for(ClientId client);

@@ -1,5 +1,6 @@
 // The commands that start and stop a broker: broker, start, stop, restart.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "cmd/broker/broker_main.hpp"
 #include "cmd/broker/config.hpp"
@@ -17,8 +18,10 @@ namespace {
 
 int broker(const Arguments& arguments) {
     if (arguments.has("system")) {
-        return run_system_broker(find_shared_instance(arguments.value("instance")),
-                                 system_options_in(arguments, {}));
+        const Instance instance = find_shared_instance(arguments.value("instance"));
+        SystemOptions saved = SystemOptions::load(instance).value_or(SystemOptions{});
+        saved.cgroup.reset();  // only the unit that was given one may use it
+        return run_system_broker(instance, system_options_in(arguments, saved));
     }
     if (arguments.has("user") || arguments.has("allow") || arguments.has("cgroup"))
         throw Error{ErrorKind::usage, "--user, --allow and --cgroup are for a shared instance",
@@ -87,6 +90,7 @@ int stop(const Arguments& arguments) {
              : fmt::format("the broker has stopped, leaving {} running; 'rmgr stop --cancel' ends "
                            "jobs too",
                            counted(left_running, "job")));
+    if (client.instance().shared && ::geteuid() != 0) note("only root can start it again");
     return exit_done;
 }
 

@@ -56,7 +56,7 @@ void run(const std::vector<std::string>& command) {
 
 // Root will run it at every boot, so it must lie where only root can write.
 std::string provide_program(Changes& changes, bool& replaced) {
-    const std::string own = fs::read_symlink("/proc/self/exe");
+    std::string own = fs::read_symlink("/proc/self/exe");
     if (!open_to_others(own) && shell_word(own) == own && own.find('%') == std::string::npos &&
         (own.starts_with("/usr/") || own.starts_with("/opt/"))) {
         return own;
@@ -67,6 +67,8 @@ std::string provide_program(Changes& changes, bool& replaced) {
         fmt::format("copied {} to {}, where only root can change it", own, copied_program));
     changes.note_if(::symlink(copied_program, link_to_copy) == 0,
                     fmt::format("linked {} to it", link_to_copy));
+    if (std::error_code ignored; fs::read_symlink(link_to_copy, ignored) != copied_program)
+        note(fmt::format("{} is another file, which users will go on running", link_to_copy));
     return copied_program;
 }
 
@@ -80,8 +82,18 @@ void install(const Arguments& arguments, const Instance& instance, Changes& chan
              options.user});
         changes.note_if(true, "made the service user " + options.user);
     }
+    if (const std::string owner = user_name_of(owner_of_file(instance.state).value_or(0));
+        owner != "root" && !launcher::find_account(options.user.c_str())) {
+        throw Error{ErrorKind::refused, fmt::format("{} belongs to {}", instance.state, owner),
+                    "name that user with --user, or first run 'rmgr setup system --undo --purge'"};
+    }
+    if (SystemOptions{}.allowed(0).includes(options.service_account()))
+        note(options.user +
+             " is an ordinary account, and whoever logs in to it can act as every user");
+    const bool is_new = !path_exists(instance.state);
     for (const std::string& folder : provide_folders(instance, options.service_account()))
-        changes.note_if(true, "made the folder " + folder);
+        changes.note_if(true,
+                        (is_new ? "made the folder " : "made or mended the folder ") + folder);
     changes.note_if(!path_exists(instance.config) &&
                         provide_file(instance.config, std::string{first_config()}, 0644),
                     "wrote " + instance.config + ", with examples in comments");
@@ -156,7 +168,8 @@ void uninstall(const Instance& instance, bool purge, Changes& changes) {
     changes.remove(instance.state);
     changes.remove(parent_of(instance.config));
     // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
-    const passwd* account = service ? ::getpwuid(*service) : nullptr;
+    const passwd* account =
+        service > 0 ? ::getpwuid(*service) : ::getpwnam(SystemOptions{}.user.c_str());
     if (account == nullptr || std::string_view{account->pw_gecos} != account_comment) return;
     const std::string name = account->pw_name;
     run({"/usr/sbin/userdel", name});

@@ -63,15 +63,25 @@ public:
         const std::vector<History::Entry> ended = history_.oldest_first();
         // No amount of pruning would make up for the logs of unfinished jobs.
         logs_ = 0;
-        for (const History::Entry& job : ended) logs_ += logs_of(job.id);
+        std::unordered_map<UserId, std::int64_t> kept;
+        for (const History::Entry& job : ended) {
+            logs_ += logs_of(job.id);
+            ++kept[job.user];
+        }
+        std::int64_t all_kept = std::ssize(ended);
         // The database can only be measured between steps, so these are a small part of it.
         const auto step = std::clamp<std::int64_t>(std::ssize(ended) / 100, 1, message::page_size);
         bool too_large = is_database_too_large();
         for (const History::Entry& job : ended) {
             if (job.ended_at >= youngest()) break;
-            if (too_large || is_too_old(job.ended_at) || has_too_many() ||
+            // One user's volume must not push out the history of another.
+            const std::int64_t room = has_too_many() ? limits_.max_jobs : all_kept - 1;
+            const bool above_share = kept[job.user] * std::ssize(kept) > room;
+            if (is_too_old(job.ended_at) || ((too_large || has_too_many()) && above_share) ||
                 (has_too_much_log() && logs_of(job.id) > 0)) {
                 choose(job.id);
+                --kept[job.user];
+                --all_kept;
             }
             if (std::ssize(chosen_) < (too_large ? step : message::page_size)) continue;
             prune_chosen();

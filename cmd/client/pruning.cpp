@@ -1,5 +1,7 @@
 #include "cmd/client/pruning.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "core/text.hpp"
@@ -16,8 +18,11 @@ void prune_page(Client& client, const message::Pruned& page) {
         } else {
             std::filesystem::remove(log, failure);
         }
-        if (!failure) continue;
-        throw system_failure("cannot remove the log " + printable(log), failure.value());
+        // One in a folder that we cannot enter was never written.
+        if (std::error_code ignored; !failure || !std::filesystem::exists(log, ignored)) continue;
+        const Error problem =
+            system_failure("cannot remove the log " + printable(log), failure.value());
+        write_all(STDERR_FILENO, "rmgr: " + problem.line() + '\n');
     }
     // A large array goes in several steps, between which the broker serves others.
     message::Prune request{.select = {.ids = page.ids, .ended = true}};

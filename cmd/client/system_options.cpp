@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <limits>
+#include <utility>
 
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"
@@ -37,7 +38,8 @@ void add_entry(launcher::Allowed& allowed, std::string_view entry) {
     const std::size_t dash = entry.find('-');
     const auto first = parse_integer(entry.substr(0, dash));
     const auto last = parse_integer(entry.substr(dash + 1));
-    if (!first || !last || *first > *last || *last >= std::numeric_limits<uid_t>::max())
+    if (!first || !last || *first > *last ||
+        std::cmp_greater_equal(*last, std::numeric_limits<uid_t>::max()))
         throw refusal("is no range of user ids");
     allowed.ranges.emplace_back(*first, *last);
 }

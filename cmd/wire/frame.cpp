@@ -36,7 +36,8 @@ std::optional<std::size_t> Frame::size_of(std::string_view bytes, std::size_t la
 
 Frame::Frame(std::string_view bytes)
     : document_(bytes.substr(frame_header_size, lengths_in(bytes).json)),
-      payload_(bytes.substr(frame_header_size + lengths_in(bytes).json)) {
+      payload_(bytes.substr(frame_header_size + lengths_in(bytes).json)),
+      size_(bytes.size()) {
     const JsonReader reader{json()};
     reader("type", type_);
     reader("ref", ref_);

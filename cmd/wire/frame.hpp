@@ -30,6 +30,7 @@ public:
     explicit Frame(std::string_view bytes);
 
     [[nodiscard]] const std::string& type() const { return type_; }
+    [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] Ref ref() const { return ref_; }
     [[nodiscard]] const std::string& payload() const { return payload_; }
     [[nodiscard]] JsonValue json() const { return document_.root(); }
@@ -51,6 +52,7 @@ private:
     std::string type_;
     Ref ref_ = 0;
     std::string payload_;
+    std::size_t size_;
 };
 
 // Fills in the header of the frame whose JSON ends `out`, and adds the payload.

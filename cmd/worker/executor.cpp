@@ -218,8 +218,7 @@ private:
             if (current.relay) current.relay->set_paused(order.wish == Wish::pause);
         } else if (frame.is<SignalOrder>()) {
             const auto order = frame.as<SignalOrder>();
-            Supervisor* job = current.stages ? current.stages->job() : nullptr;
-            if (job != nullptr) job->signal(static_cast<int>(order.signal), order.tree);
+            if (current.stages) current.stages->signal(static_cast<int>(order.signal), order.tree);
         } else if (frame.is<ProgressQuery>()) {
             const Progress progress =
                 current.stages
@@ -235,8 +234,9 @@ private:
         if (current_) throw Error{ErrorKind::protocol, "a launch came while a job was running"};
         unpack_over(launch_, std::move(order));
         // To refuse is to leave: the worker then sees in the journal that this never started.
-        leaving_ = leaving_ || !journal_.accept({launch_.key, wall_time(),
-                                                 mark_of(launch_.context.environment)});
+        leaving_ = leaving_ ||
+                   !journal_.accept({launch_.key, wall_time(), mark_of(launch_.context.environment),
+                                     launch_.hooks && launch_.hooks->epilog});
         if (leaving_) return;
 
         current_ = std::make_unique<Current>();
@@ -270,12 +270,14 @@ private:
         if (!current.stages) return;
         if (!current.stages->advance()) {
             const std::optional<Result>& early = current.stages->result();
-            current.noted = current.noted || (early && journal_.record(current.key, *early));
+            current.noted = current.noted || (early && journal_.record(current.key, *early,
+                                                                       epilog_missed(current.key)));
             return;
         }
         current.result = current.stages->result().value();
         if (current.stages->aftermath() != Aftermath{})
             current.aftermath = current.stages->aftermath();
+        leaving_ = leaving_ || current.stages->has_left_a_child();
         current.stages.reset();
         if (!current.relay) return;
         current.relay->finish();
@@ -338,7 +340,11 @@ private:
 int executor_main(std::span<const std::string> arguments) {
     if (arguments.size() != 2) throw Error{ErrorKind::usage, "only a worker can start an executor"};
     set_process_name("rmgr-executor");
-    Executor{Spool{arguments[0]}, arguments[1]}.run();
+    try {
+        Executor{Spool{arguments[0]}, arguments[1]}.run();
+    } catch (const KeeperLink::KeeperGone& gone) {
+        throw Error{ErrorKind::system, gone.what(), "any job that it had is lost"};
+    }
     return 0;
 }
 

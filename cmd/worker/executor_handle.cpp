@@ -13,6 +13,7 @@
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/executor_protocol.hpp"
 #include "cmd/worker/keeper_link.hpp"
+#include "cmd/worker/stages.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "exec/daemon.hpp"
 #include "exec/process_identity.hpp"
@@ -34,15 +35,19 @@ bool kill_strays(const std::string& mark) {
     return strays.empty();
 }
 
-Result lost_result(const JournalContents& will, const AttemptKey& key) {
-    Result result{.state = JobState::failed, .reason = Reason::lost, .ended_at = wall_time()};
+ResultReport lost_report(const JournalContents& will, const AttemptKey& key) {
+    ResultReport report{
+        key, {.state = JobState::failed, .reason = Reason::lost, .ended_at = wall_time()}};
+    Result& result = report.result;
     const bool rebooted = will.header && will.header->boot != boot_id();
     result.detail =
         rebooted ? "the machine was rebooted while it ran" : "its executor was killed while it ran";
     for (const JournalContents::Entry& entry : will.entries) {
-        if (entry.accepted.key == key) result.started_at = entry.accepted.time;
+        if (entry.accepted.key != key) continue;
+        result.started_at = entry.accepted.time;
+        if (entry.accepted.has_epilog && !rebooted) report.aftermath = epilog_missed(key);
     }
-    return result;
+    return report;
 }
 
 }  // namespace
@@ -182,7 +187,8 @@ void ExecutorHandle::bury() {
     bool gone = remove_cgroup(cgroup) || !has_members(cgroup);
     if (!gone) cgroup.shared ? kill_through_launcher(cgroup) : kill_members(cgroup);
     for (const JournalContents::Entry& entry : will_.entries) {
-        if (entry.result || !attempts_.contains(entry.accepted.key)) continue;
+        const bool was_over = entry.result && entry.aftermath != epilog_missed(entry.accepted.key);
+        if (was_over || !attempts_.contains(entry.accepted.key)) continue;
         gone = kill_strays(entry.accepted.mark) && gone;
     }
     if (!gone) {
@@ -195,7 +201,7 @@ void ExecutorHandle::bury() {
     ::unlink(owner_->spool->socket(name_).c_str());
     state_ = State::buried;
     for (const auto& [key, reported] : attempts_) {
-        if (!reported) report({key, lost_result(will_, key)});
+        if (!reported) report(lost_report(will_, key));
     }
     if (finished()) owner_->spool->remove(name_);
 }

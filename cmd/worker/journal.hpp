@@ -40,11 +40,13 @@ struct Acceptance {
     AttemptKey key;
     WallTime time;
     std::string mark;  // by which its processes can be found without a cgroup
+    bool has_epilog = false;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("time", self.time);
         visit("mark", self.mark);
+        visit("has_epilog", self.has_epilog);
     }
 };
 

@@ -49,12 +49,12 @@ KeeperLink::KeeperLink(UniqueFd socket, const CgroupLayout& cgroup) : socket_(st
     last_name_of(cgroup.folders.at(0).path).copy(blank_.cgroup.data(), blank_.cgroup.size());
 }
 
-void KeeperLink::send(const launcher::Request& request, std::span<const int> descriptors) {
+void KeeperLink::send(const launcher::Request& request, std::span<const int> descriptors) const {
     if (!launcher::send_packet(fd(), std::as_bytes(std::span{&request, 1}), descriptors))
         throw KeeperGone{};
 }
 
-std::optional<Report> KeeperLink::receive(int flags) {
+std::optional<Report> KeeperLink::receive(int flags) const {
     Report report;
     const ssize_t size = ::recv(fd(), &report, sizeof report, flags);
     if (size < 0 && errno == EAGAIN) return std::nullopt;

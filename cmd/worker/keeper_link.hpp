@@ -35,8 +35,8 @@ public:
     [[nodiscard]] bool has_report() const { return !reports_.empty(); }
 
 private:
-    void send(const launcher::Request& request, std::span<const int> descriptors = {});
-    std::optional<launcher::Report> receive(int flags);
+    void send(const launcher::Request& request, std::span<const int> descriptors = {}) const;
+    [[nodiscard]] std::optional<launcher::Report> receive(int flags) const;
 
     UniqueFd socket_;
     launcher::Request blank_;               // with the cgroup filled in

@@ -13,6 +13,7 @@ namespace rmgr {
 namespace {
 
 constexpr off_t longest_reason = 300;
+constexpr Duration time_to_die = std::chrono::seconds{5};
 
 std::string last_line_of(int file) {
     ::lseek(file, std::max<off_t>(::lseek(file, 0, SEEK_END) - longest_reason, 0), SEEK_SET);
@@ -22,6 +23,12 @@ std::string last_line_of(int file) {
 }
 
 }  // namespace
+
+Aftermath epilog_missed(const AttemptKey& key) {
+    return {.node_fault = fmt::format(
+                "the epilog of job {} did not run to its end, because its executor was killed",
+                key.job)};
+}
 
 Stages::Stages(Stand for_job, Stand for_hooks, const Launch& launch,
                Supervisor::StreamSource streams)
@@ -48,6 +55,7 @@ void Stages::begin_job() {
 void Stages::begin_hook(Stage stage, const std::string& program) {
     const Hooks& hooks = launch_->hooks.value();
     stage_ = stage;
+    hook_given_up_ = Clock::now() + hooks.time + launch_->limits.grace + time_to_die;
     hook_ = {.key = launch_->key,
              .command = {program},
              .cwd = "/",
@@ -61,10 +69,21 @@ void Stages::begin_hook(Stage stage, const std::string& program) {
     });
 }
 
+// What a hook runs through sudo is not ours to kill.
+std::optional<Result> Stages::advance_stage() {
+    auto result = current().advance();
+    if (result || job() != nullptr || Clock::now() < hook_given_up_) return result;
+    left_a_child_ = true;
+    return Result{.state = JobState::failed, .reason = Reason::timeout};
+}
+
 bool Stages::advance() {
-    while (auto result = current().advance()) {
+    while (auto result = advance_stage()) {
         if (!follow(std::move(*result))) return true;
     }
+    if (job() == nullptr) return false;
+    for (const auto& [number, whole_tree] : std::exchange(signals_, {}))
+        current().signal(number, whole_tree);
     return false;
 }
 
@@ -114,6 +133,11 @@ void Stages::wish(Wish wish, const std::optional<Limits>& limits) {
     if (job() == nullptr) return;
     if (limits) current().change_limits(*limits);
     current().wish(wish);
+}
+
+void Stages::signal(int signal, bool whole_tree) {
+    if (stage_ == Stage::prolog) signals_.emplace_back(signal, whole_tree);
+    if (job() != nullptr) current().signal(signal, whole_tree);
 }
 
 void Stages::share(const RangeSet& cpus) {

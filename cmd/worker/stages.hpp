@@ -5,6 +5,9 @@
 
 namespace rmgr {
 
+// What stands if the executor dies before the epilog has ended.
+Aftermath epilog_missed(const AttemptKey& key);
+
 class Stages {
 public:
     // Who is the parent of a stage's processes, and where they are confined.
@@ -23,10 +26,11 @@ public:
     [[nodiscard]] const Aftermath& aftermath() const { return aftermath_; }
 
     [[nodiscard]] Supervisor& current() { return supervisor_.value(); }
-    // Null while a hook runs.
-    [[nodiscard]] Supervisor* job() { return stage_ == Stage::job ? &current() : nullptr; }
+    // A hook could not be killed, so this process can supervise nothing more.
+    [[nodiscard]] bool has_left_a_child() const { return left_a_child_; }
 
     void wish(Wish wish, const std::optional<Limits>& limits = {});
+    void signal(int signal, bool whole_tree);
     void share(const RangeSet& cpus);
     void abandon();
     Progress progress();
@@ -34,6 +38,9 @@ public:
 private:
     enum class Stage : std::uint8_t { prolog, job, epilog };
 
+    // Null while a hook runs.
+    [[nodiscard]] Supervisor* job() { return stage_ == Stage::job ? &current() : nullptr; }
+    std::optional<Result> advance_stage();
     void begin_job();
     void begin_hook(Stage stage, const std::string& program);
     // False if no stage follows.
@@ -47,12 +54,15 @@ private:
     Stage stage_ = Stage::job;
     Launch hook_;
     UniqueFd hook_output_;
+    Clock::time_point hook_given_up_;
+    bool left_a_child_ = false;
     std::optional<Supervisor> supervisor_;
 
     // What the job is to be told, once it is its turn.
     Wish wish_ = Wish::run;
     Limits limits_;
     RangeSet shared_cpus_;
+    std::vector<std::pair<int, bool>> signals_;
 
     bool abandoned_ = false;
     std::optional<Result> result_;

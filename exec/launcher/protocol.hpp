@@ -25,7 +25,7 @@ enum class Verb : std::uint32_t { start = 1, signal };  // NOLINT(*-enum-size): 
 
 struct Request {
     std::uint32_t version = format_version;
-    Verb verb{};
+    Verb verb = Verb::start;
     std::array<char, cgroup_name_length + 4> cgroup{};  // directly below the instance's
     std::array<char, 256> user{};                       // for `start`
     std::uint32_t signal = 0;

@@ -1,9 +1,11 @@
 """Who may do what on a shared instance."""
 
+import contextlib
 import os
 import socket
 
 import pytest
+from harness import wait_until
 from job_probes import until_exists
 from lab import SERVICE, User, system
 from wire_client import HELLO, Connection, submission
@@ -62,7 +64,7 @@ def test_a_filter_means_ones_own_jobs_even_for_an_admin(lab):
 def test_nobody_sees_anothers_command_environment_or_output(lab):
     lab.start()
     script = lab.owner.write_script(f"{SECRET}.sh", f"echo {SECRET} >&2; exit 3")
-    private = ["--name", "plain", "--env", f"KEY={SECRET}", "--notify", f"true {SECRET}"]
+    private = ["--name", "plain", "--env", f"KEY={SECRET}", "--notify", f"false {SECRET}"]
     failed = lab.owner.submit(*private, script, SECRET)
     (lab.owner.work / f"{SECRET}.in").touch()
     unlaunched = lab.owner.submit(*private, "--input", f"{SECRET}.in", "--hold", "true")
@@ -73,14 +75,16 @@ def test_nobody_sees_anothers_command_environment_or_output(lab):
     for job in (failed, unlaunched, array):
         lab.wait_for(job)
     assert SECRET in lab.owner("show", failed).out
+    wait_until(lambda: "notified" in lab("events", failed).out)
 
     looks = [["queue", "--all"], ["events"], ["history", "--user", "lab-owner"], ["usage"]]
     looks += [["resource", "list"], ["queue", "--tasks", array], ["history", "--csv", array]]
     for job in (failed, unlaunched, array, f"{array}.1", held):
         looks += [["show", job], ["why", job], ["logs", job], ["wait", "--timeout", "1s", job]]
     for words in looks:
-        for form in ([], ["--json"]):
+        for form in [[]] if {"logs", "--csv"} & set(words) else [[], ["--json"]]:
             seen = lab.other(*words, *form, code=None)
+            assert seen.code != 2, seen
             assert SECRET not in seen.out + seen.err, words
             assert str(lab.owner.work) not in seen.out + seen.err, words
     assert lab.other.show(failed)["user"] == "lab-owner"
@@ -106,6 +110,7 @@ def test_owners_extend_up_to_the_queues_limit_and_admins_past_it(lab):
     assert lab.show(job)["request"]["time_limit_s"] == 7200
     lab.admin("edit", job, "--time", "3h")
     assert lab.show(job)["request"]["time_limit_s"] == 10800
+    lab.owner("edit", job, "--time", "150m")
 
 
 def test_only_admins_raise_a_priority(lab):
@@ -151,6 +156,18 @@ def test_an_admins_hold_is_not_the_owners_to_lift(lab):
     lab.admin("release", job)
     lab.owner("hold", job)
     lab.owner("release", job)
+
+    array = lab.owner.submit("--begin", "1d", "--array", "1-3", "true")
+    lab.admin("hold", array)
+    lab.admin("release", f"{array}.1")
+    assert "only an admin" in lab.owner("release", array, code=1).err
+
+    running = lab.owner.submit("--retries", 1, "sleep", 600)
+    lab.wait_for(running, "running")
+    lab.admin("pause", running)
+    assert "only an admin" in lab.owner("signal", "KILL", running, code=1).err
+    lab.admin("resume", running)
+    lab.owner("signal", "CONT", running)
 
 
 def test_root_and_system_accounts_have_no_jobs(lab):
@@ -227,18 +244,68 @@ def test_each_user_has_a_limit_on_jobs(lab):
     lab.other("run", "true")
     lab.owner("cancel", first)
     lab.owner("run", "true")
+    lab.owner.submit("--hold", "true")
+    assert "access.max_jobs" in lab.owner("retry", first, code=1).err
+
+
+def test_outsized_patterns_and_commands_harm_only_their_sender(lab):
+    lab.start()
+    lab.owner.submit("--hold", "true")
+    assert "too long" in lab.owner("cancel", "--name", "[" * 17_000, code=2).err
+    worker = lab.worker_pid()
+    job = lab.owner.submit("--grid", "x=" + "v" * 100_000, "echo", "{x}" * 400)
+    assert lab.wait_for(job)["reason"] == "launch"
+    assert "too long" in lab.owner.show(f"{job}.1")["detail"]
+    lab.other("run", "true")
+    assert lab.worker_pid() == worker
+
+
+def test_a_full_home_fails_the_job_and_frees_its_cpus(lab):
+    lab.start()
+    system("mount", "-t", "tmpfs", "-o", f"nr_inodes=1,uid={lab.owner.uid}", "full", lab.owner.work)
+    try:
+        ended = lab.wait_for(lab.owner.submit("-C", "/", "true"))
+    finally:
+        system("umount", "--lazy", lab.owner.work)
+    assert ended["reason"] == "launch" and "no space" in ended["detail"].lower()
+
+
+def test_automatic_memory_learns_only_from_ones_own_jobs(lab):
+    lab.start()
+
+    def guess(user):
+        (job,) = user("submit", "--dry-run", "--json", "-C", "/", "-m", "auto", "true").json()
+        return job["request"]["memory_bytes"] >> 20
+
+    lab.owner("run", "-C", "/", "true")
+    assert (guess(lab.owner), guess(lab.other)) == (64, 512)
+
+
+def test_a_reused_login_name_does_not_run_its_last_holders_jobs(lab):
+    lab.start()
+    system("/usr/sbin/useradd", "--uid", 50_000, "lab-reused")
+    job = User(lab, "lab-reused").submit("--hold", "-C", "/", "true")
+    system("/usr/sbin/usermod", "--uid", 50_001, "lab-reused")
+    lab("release", job)
+    assert "no longer exists" in lab.wait_for(job)["detail"]
 
 
 def test_each_user_has_a_limit_on_connections(lab):
     lab.start(access="max_connections = 2")
+    job = lab.owner.submit("sleep", 600)
     ask = (HELLO, {"type": "status"})
     with Connection(lab, *ask, identity=lab.owner.acting) as first:
         with Connection(lab, *ask, identity=lab.owner.acting) as second:
             assert first.reply()["type"] == second.reply()["type"] == "instance"
-            assert "access.max_connections" in lab.owner("queue", code=1).err
+            assert "access.max_connections" in lab.owner("submit", "true", code=1).err
+            lab.owner("cancel", job)
+            with contextlib.ExitStack() as spares:
+                for _ in range(4):
+                    spares.enter_context(Connection(lab, *ask, identity=lab.owner.acting)).reply()
+                assert "access.max_connections" in lab.owner("queue", code=1).err
             lab.other("run", "true")
     lab.status()
-    lab.owner("queue")
+    lab.owner("run", "true")
 
 
 def test_a_request_past_the_limit_is_refused_by_its_header(lab):

@@ -141,6 +141,10 @@ def test_cpus_are_hard_and_memory_follows_them_unless_named(lab):
         assert job["request"]["memory_bytes"] == mebibytes << 20
         assert job["request"]["cpu_limit"] == "hard"
     assert "hard" in lab.owner("submit", "--cpu-limit", "soft", "true", code=1).err
+    for memory, mebibytes in (([], 512), (["--mem", "1G"], 1024)):
+        held = lab.owner.submit("--hold", "-c", 2, *memory, "true")
+        lab.owner("edit", held, "-c", 1)
+        assert lab.show(held)["request"]["memory_bytes"] == mebibytes << 20
 
     lab.configure(limits='memory_per_cpu = "32M"')
     lab("config", "reload")

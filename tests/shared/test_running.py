@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import alive, kill, wait_until
-from job_probes import until_exists, written_pid
+from job_probes import executors, until_exists, written_pid
 from lab import SERVICE
 
 
@@ -132,6 +132,40 @@ def test_a_hanging_epilog_drains_the_node_and_the_job_keeps_its_result(lab):
     assert "the epilog of job 1 ran past its limit of 1s" in drain_of(lab)
 
 
+def test_the_first_real_attempt_after_a_failed_prolog_empties_its_log(lab):
+    lab.start(hooks(lab, prolog=f"[ -e {lab.tmp}/mounted ]"))
+    lab.owner.execute(["sh", "-c", "echo old > out"])
+    job = lab.owner.submit("-o", "out", "echo", "new")
+    wait_until(lambda: "exited with 1" in drain_of(lab))
+    (lab.tmp / "mounted").touch()
+    lab("resource", "undrain")
+    lab.owner("wait", job)
+    assert (lab.owner.work / "out").read_text() == "new\n"
+
+
+def test_a_signal_during_the_prolog_reaches_the_job(lab):
+    lab.start(hooks(lab, prolog=until_exists(f"{lab.tmp}/go")))
+    job = lab.owner.submit("sleep", 600)
+    wait_until(lambda: "the prolog runs" in lab("show", job).out)
+    lab.owner("signal", "KILL", job)
+    lab("show", job)
+    (lab.tmp / "go").touch()
+    assert lab.wait_for(job)["signal"] == 9
+
+
+@pytest.mark.parametrize("during, state", [("job", "failed"), ("epilog", "succeeded")])
+def test_an_epilog_that_a_killed_executor_owed_drains_the_node(lab, during, state):
+    stay = f"sleep 600 & echo $! > {lab.tmp}/pid; wait"
+    lab.start(hooks(lab, epilog=stay))
+    job = lab.owner.submit("--shell", stay if during == "job" else "true")
+    pid = written_pid(lab, lab.tmp / "pid")
+    for executor in executors(lab):
+        kill(executor)
+    assert lab.wait_for(job)["state"] == state
+    assert "the epilog of job 1 did not run to its end" in drain_of(lab)
+    wait_until(lambda: not alive(pid))
+
+
 def test_a_notification_runs_as_the_jobs_owner(lab):
     lab.start()
     for user in (lab.owner, lab.other):
@@ -152,13 +186,15 @@ def test_pruning_removes_each_users_logs_as_that_user(lab):
     wait_until(lambda: not theirs.exists(), "the log to go")
 
 
-def test_history_is_pruned_unasked(lab):
-    lab.start('[history]\nmax_jobs = 1\nmin_age = "0s"\nprune_every = "1s"')
+def test_pruning_unasked_spares_the_user_with_little_history(lab):
+    lab.start('[history]\nmax_jobs = 4\nmin_age = "0s"\nprune_every = "1s"')
+    spared = lab.other.submit("--wait", "true")
     first = lab.owner.submit("--wait", "echo", "hi")
     log = Path(lab.show(first)["output"])
     # Only an ending starts it.
-    wait_until(lambda: lab.other.submit("--wait", "true") and not log.exists(), "the log to go")
+    wait_until(lambda: lab.owner.submit("--wait", "true") and not log.exists(), "the log to go")
     lab("show", first, code=1)
+    lab("show", spared)
 
 
 def test_root_takes_a_backup_and_a_user_cannot(lab):
@@ -227,3 +263,20 @@ def test_doctor_finds_wrong_permissions_users_and_hooks(lab):
     report = lab("doctor", code=1).out
     for problem in ("with mode 700", "no user 'lab-gone'", "cannot run the hook"):
         assert problem in report
+
+
+def test_a_config_that_only_root_can_read_does_not_cost_the_running_broker(lab):
+    lab.start()
+    broker = lab.broker_pid()
+    (lab.home / "config.toml").chmod(0o600)
+    assert f"{SERVICE} cannot read" in lab("restart", code=1).err
+    assert "chmod a+r" in lab("doctor", code=1).out
+    assert lab.broker_pid() == broker
+
+
+def test_a_log_folder_out_of_reach_does_not_stop_pruning(lab):
+    lab.start()
+    job = lab.owner.submit("true", env={"HOME": lab.other.work})
+    assert "name another file with -o" in lab.wait_for(job)["detail"]
+    lab.owner("prune", "--all")
+    lab("show", job, code=1)

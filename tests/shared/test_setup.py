@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 import pytest
+from harness import wait_until
 from lab import Lab, scratch_machine
 
 MADE = ["/etc/rmgr", "/var/lib/rmgr", "/run/rmgr", "/usr/local/lib/rmgr"]
@@ -44,7 +45,11 @@ def test_a_second_run_keeps_the_config_and_the_options(lab):
     before = snapshot()
     assert "nothing needed to change" in lab("setup", "system").err
     assert snapshot() == before
-    lab("start")
+    broker = lab.popen("broker", "--system")
+    wait_until(lambda: lab("status", code=None).code == 0)
+    assert "may not submit" in lab.other("submit", "true", code=1).err
+    lab("restart")
+    lab.finish(broker)
     assert "may not submit" in lab.other("submit", "true", code=1).err
 
 

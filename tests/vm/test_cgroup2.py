@@ -79,7 +79,7 @@ def test_a_delegated_scope_from_a_systemd_user_manager(guest):
 
 
 def test_a_shared_instance_with_three_users(guest):
-    chosen = "test_privilege and not bad_options or only_the_owner or three_users or replacing"
+    chosen = "test_permissions or test_privilege and not bad_options or three_users or replacing"
     guest(sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", "-k", chosen, "tests/shared")
 
 

@@ -54,6 +54,15 @@ void check_permissions(Check check, const Instance& instance, const launcher::Ac
                                  shell_word(folder)));
     };
     expect(instance.state, 0700);
+    check.unless(owner_of_file(instance.database()).value_or(service.uid) == service.uid,
+                 Verdict::fault, fmt::format("the database is not {}'s", service.name),
+                 fmt::format("run: chown {} {}*", shell_word(service.name),
+                             shell_word(instance.database())));
+    check.unless(
+        !SystemOptions{}.allowed(0).includes(service), Verdict::warning,
+        fmt::format("the service user {} is an ordinary account, and can act as every other",
+                    service.name),
+        "let 'rmgr setup system' make one that nobody logs in to");
     expect(parent_of(instance.socket), 0755);
     for (std::string folder = parent_of(parent_of(instance.socket)); !folder.empty();
          folder = parent_of(folder)) {
@@ -126,12 +135,18 @@ void check_files(Check check, const Config& config, uid_t service) {
             S_ISREG(status.st_mode) &&
             (status.st_mode & (status.st_uid == service ? S_IXUSR : S_IXGRP | S_IXOTH)) != 0;
         check.unless(runs, Verdict::fault, "the service user cannot run the hook " + *hook,
-                     "create it, with mode 755");
+                     path_exists(*hook) ? "it must be a file, with mode 755"
+                                        : "create it; the key takes a path, and no arguments");
+        const std::string text = runs ? read_file(*hook).value_or("") : "";
+        check.unless(!text.starts_with("#!") || !text.substr(0, text.find('\n')).ends_with('\r'),
+                     Verdict::fault, *hook + " has Windows line endings",
+                     "run: dos2unix " + shell_word(*hook));
     }
     const std::string& tmp = config.limits.tmp_dir;
     check.unless((status_of(tmp).st_mode & ALLPERMS) == (S_ISVTX | ACCESSPERMS), Verdict::fault,
                  tmp + " is no folder in which every user can safely make a TMPDIR",
-                 "run: install -d -m 1777 " + shell_word(tmp));
+                 path_exists(tmp) ? "name a new folder, made with 'install -d -m 1777'"
+                                  : "run: install -d -m 1777 " + shell_word(tmp));
     for (const DeclaredGpu& card : config.resources.gpus) {
         for (const std::string& device : card.devices) {
             check.unless(S_ISCHR(status_of(device).st_mode), Verdict::warning,

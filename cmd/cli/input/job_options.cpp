@@ -80,7 +80,7 @@ constexpr auto settings = std::to_array<Setting>({
      "cores bind bind_count exclusive"},
     {"mem", 'm', "SIZE", "Book and limit memory, swap included: 512M, 1.5G, or auto",
      [](JobOptions& job, Text text) { set_memory(job.spec.request, text); },
-     "memory_bytes memory_auto"},
+     "memory_bytes memory_auto memory_default"},
     {"gpus", 'g', "[MODEL:]N", "Take N GPUs, with MODEL in their names if it is given",
      [](JobOptions& job, Text text) { set_gpus(job.spec.request, text); }, "gpus gpu_model"},
     {"gpu-mem", 0, "SIZE", "Book SIZE of a GPU's memory, and share the card",

@@ -48,7 +48,7 @@ void add_state(Card& card, const JobRecord& job) {
         card.add(why ? "Why" : "Note", printable(*job.detail));
     }
     if (job.retry_at) card.add("Next", "it is tried again from " + local_time(*job.retry_at));
-    if (job.state == JobState::held) {
+    if (job.state == JobState::held && !job.redacted) {
         card.add("Next", fmt::format("'rmgr release {}' lets it start", id));
     }
     if (job.state == JobState::skipped) {
