@@ -95,14 +95,15 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
                             permissions_->may(by, Act::exceed_time);
     books_->record();
     const std::map<Position, Request> own = books_->store().own_requests(scope.job);
+    const std::optional<Duration> old_limit = spec.request.time_limit;
     Edit edit;
     std::map<Request, Request> settled;
     const auto settle = [&](const Request& before) {
         if (const auto known = settled.find(before); known != settled.end()) return known->second;
         Request request = amended(before, amendment);
         admission_->settle(request, spec, submission.user);
-        const bool shortens = request.time_limit && before.time_limit > request.time_limit &&
-                              !names(amendment, "queue");
+        const bool shortens =
+            request.time_limit && old_limit > request.time_limit && !names(amendment, "queue");
         if (!may_exceed && !shortens &&
             (names(amendment, "time_limit_s") || names(amendment, "queue")))
             check_time(request, spec, books_->ledger().policies());
