@@ -21,6 +21,9 @@ constexpr Duration work_ahead = 50ms;
 constexpr Duration longest_wait = 1min;  // far beyond that after which a worker returns them
 constexpr std::int64_t most_ahead_of_a_slot = 32;
 constexpr std::int64_t most_ahead = 512;
+constexpr std::int64_t round_trips_ahead = 6;
+constexpr Duration longest_round_trip = 200ms;
+constexpr Duration shortest_task = 1ms;
 
 }  // namespace
 
@@ -52,15 +55,21 @@ bool Engine::promote(Walk& walk) {
         recall();
         return false;
     }
-    while (!ledger_.ahead().empty()) {
-        const AttemptKey key = ledger_.ahead().front();
-        const Allocation allocation = ledger_.attempts().at(key).allocation;
+    std::set<NodeId> full;
+    for (const AttemptKey& key : std::vector{ledger_.ahead()}) {
+        const NodeId node = ledger_.attempts().at(key).allocation.front().node;
+        if (full.contains(node)) continue;
         const Shape* shape = ledger_.shape_of(key);
-        if (shape == nullptr || !ledger_.pool().place_on(allocation.front().node, shape->request) ||
-            broken_cap(shape->lane->queue->settings, shape->holding, shape->lane->queue->held,
-                       *shape->lane->held_by_user)) {
+        if (shape == nullptr || broken_cap(shape->lane->queue->settings, shape->holding,
+                                           shape->lane->queue->held, *shape->lane->held_by_user)) {
             break;
         }
+        if (!ledger_.pool().place_on(node, shape->request)) {
+            full.insert(node);
+            if (full.size() == ledger_.pool().by_free_cpus().size()) break;
+            continue;
+        }
+        const Allocation allocation = ledger_.attempts().at(key).allocation;
         emit_for(key, {.kind = EventKind::started, .allocation = allocation});
         order({.kind = Order::Kind::launch, .key = key});
     }
@@ -72,14 +81,14 @@ bool Engine::hand_ahead(Shape& shape, Walk& walk) {
     const Request& request = shape.request;
     const Lane& lane = *shape.lane;
     // Tasks that are ahead have left the line, and nothing would be preempted for them.
-    if (!shape.last_run || *shape.last_run > work_ahead || request.pins() || request.gpus > 0 ||
+    if (!shape.last_run || request.pins() || request.gpus > 0 || request.node_count > 1 ||
         (ledger_.preemptible_count() > 0 && !lane.is_preemptible())) {
         return false;
     }
+    if (*shape.last_run > work_ahead + round_trips_ahead * longest_round_trip) return false;
     const std::size_t before = ledger_.ahead().size();
     const Duration last_end = ledger_.now().steady + longest_stay(ledger_, request) + longest_wait;
-    const std::int64_t depth =
-        std::min(work_ahead / std::max(*shape.last_run, Duration{1}), most_ahead_of_a_slot);
+    const Duration run = std::max(*shape.last_run, Duration{1});
     std::map<NodeId, std::int64_t> waiting;
     for (const AttemptKey& key : ledger_.ahead())
         ++waiting[ledger_.attempts().at(key).allocation.front().node];
@@ -87,12 +96,17 @@ bool Engine::hand_ahead(Shape& shape, Walk& walk) {
     for (const auto& [id, running] : shape.running) {
         const Node& node = ledger_.pool().nodes().at(id);
         // A node that is overbooked, by a drain or by shrinking, must get its slots back.
-        if (!node.online || node.load.amounts.cpus > node.usable_cpus() ||
+        if (!node.is_present() || node.load.amounts.cpus > node.usable_cpus() ||
             node.load.amounts.memory > node.spec.capacity.memory ||
-            !ledger_.pool().may_use(node, request, lane.queue->settings.nodes) ||
+            !ledger_.pool().may_use(node, request, lane.among()) ||
             reservation_against(ledger_, id, lane.owner.user, last_end)) {
             continue;
         }
+        // It must not run dry while its results come here and more go there.
+        const Duration on_the_way =
+            round_trips_ahead * std::min(node.spec.round_trip, longest_round_trip);
+        const std::int64_t depth = std::min((work_ahead + on_the_way) / run,
+                                            most_ahead_of_a_slot + on_the_way / shortest_task);
         const std::int64_t wanted = std::min(running * depth, most_ahead);
         // Topping up only when half have gone makes one sync serve many.
         if (waiting[id] > wanted / 2) continue;
@@ -102,7 +116,7 @@ bool Engine::hand_ahead(Shape& shape, Walk& walk) {
             const auto turn = walk.peek();
             if (!turn || turn->shape != &shape || ledger_.jobs().at(turn->rank.job).is_attached())
                 return ledger_.ahead().size() > before;
-            walk.started(start_next(shape, *share, true).job);
+            walk.started(start_next(shape, {*share}, true).job);
         }
     }
     return ledger_.ahead().size() > before;

@@ -13,6 +13,9 @@ namespace rmgr {
 
 using NodeId = std::int64_t;
 
+// The broker's own machine.
+constexpr NodeId local_node = 1;
+
 struct AttemptKey {
     JobId job = 0;
     TaskId task = sole_task;
@@ -25,6 +28,11 @@ struct AttemptKey {
         visit("attempt", self.number);
     }
 };
+
+// It is no job's attempt, but something that the broker needs run.
+inline bool is_chore(const AttemptKey& key) {
+    return key.task < 0;
+}
 
 enum class Reason : std::uint8_t {
     exit,
@@ -165,6 +173,41 @@ struct Aftermath {
     }
 };
 
+// The streams that go back to the machine that the job came from, because it has their files.
+struct ReturnedLogs {
+    bool output = false;
+    bool error = false;
+    bool merged = false;  // the error goes with the output
+    bool named = false;   // the output's file is made even if it stays empty
+
+    static void fields(auto& self, auto& visit) {
+        visit("output", self.output);
+        visit("error", self.error);
+        visit("merged", self.merged);
+        visit("named", self.named);
+    }
+};
+
+struct Scratch {
+    std::string folder;
+    std::vector<std::string> fetch;  // below it
+
+    static void fields(auto& self, auto& visit) {
+        visit("folder", self.folder);
+        visit("fetch", self.fetch);
+    }
+};
+
+struct HostFile {
+    std::string path;
+    std::string text;
+
+    static void fields(auto& self, auto& visit) {
+        visit("path", self.path);
+        visit("text", self.text);
+    }
+};
+
 // All that is needed to run an attempt on one node.
 struct Launch {
     AttemptKey key;
@@ -187,6 +230,13 @@ struct Launch {
     std::optional<Hooks> hooks;
     bool continues_log = false;          // an earlier attempt may have written to it
     std::optional<std::string> refusal;  // set: it is not started, but fails with this
+    bool leased = false;
+    std::optional<ReturnedLogs> returned;
+    std::optional<Scratch> scratch;
+    std::optional<HostFile> hosts;
+
+    // Whether its executor makes some of its streams.
+    [[nodiscard]] bool has_piped_streams() const { return attachment || returned; }
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -206,6 +256,10 @@ struct Launch {
         visit("hooks", self.hooks);
         visit("continues_log", self.continues_log);
         visit("refusal", self.refusal);
+        visit("leased", self.leased);
+        visit("returned", self.returned);
+        visit("scratch", self.scratch);
+        visit("hosts", self.hosts);
     }
 };
 

@@ -74,6 +74,10 @@ void Engine::emit_for(const AttemptKey& key, Event event) {
 void Engine::order(Order order) {
     for (const Share& share : ledger_.attempts().at(order.key).allocation) {
         order.node = share.node;
+        // The first process is on the first node.
+        if (order.kind == Order::Kind::signal && !order.tree &&
+            &share != &ledger_.attempts().at(order.key).allocation.front())
+            return;
         if (ledger_.pool().nodes().at(share.node).online) {
             orders_.push_back(order);
         } else if (order.kind == Order::Kind::signal) {
@@ -83,7 +87,18 @@ void Engine::order(Order order) {
 }
 
 void Engine::order_wish(const AttemptKey& key) {
-    order({.kind = Order::Kind::wish, .key = key, .wish = ledger_.attempts().at(key).wish()});
+    order({.kind = Order::Kind::wish, .key = key, .wish = wish_for(key)});
+}
+
+// Once it has ended on one node, it is ended on all.
+Wish Engine::wish_for(const AttemptKey& key) const {
+    return parts_.contains(key) ? Wish::cancel : ledger_.attempts().at(key).wish();
+}
+
+std::vector<Order> Engine::take_orders() {
+    std::erase_if(parts_,
+                  [&](const auto& entry) { return !ledger_.attempts().contains(entry.first); });
+    return std::exchange(orders_, {});
 }
 
 RangeSet Engine::waiting_in(const Scope& scope, std::initializer_list<JobState> states) const {

@@ -2,7 +2,8 @@
 // the caller must store the first before it sends the second. Orders may be lost at any time: when
 // a node joins, what it knows is compared with the ledger, and what is missing is ordered again.
 //
-// engine.cpp has what users ask, results.cpp what workers report, scheduling.cpp what starts, and
+// engine.cpp has what users ask, results.cpp what workers report, absences.cpp what follows
+// when a node is away, scheduling.cpp what starts, and
 // ahead.cpp what is handed over ahead of time.
 #pragma once
 
@@ -72,6 +73,7 @@ public:
     // record is not `complete`, as after a reboot, any other attempt may have run and is lost.
     void describe_node(NodeId node, NodeSpec spec) { ledger_.describe_node(node, std::move(spec)); }
     void set_pool_counts(Counts counted) { ledger_.set_pool_counts(std::move(counted)); }
+    void set_load(NodeId node, double load) { ledger_.set_load(node, load); }
     // A measured card with no reading is not given out.
     void read_gpus(NodeId node, std::vector<GpuReading> readings) {
         ledger_.set_readings(node, std::move(readings));
@@ -83,6 +85,20 @@ public:
     // Its node would not start it. That is no fault of the job's, which waits again.
     void attempt_turned_away(NodeId node, const AttemptKey& key, Result result);
     void attempt_returned(const AttemptKey& key);
+
+    // For a node that is not there for the time being.
+    void set_absence(NodeId node, std::optional<std::string> absence);
+    // Its owner is back: its attempts pause, and resume by themselves once it is present again.
+    void yield(NodeId node, const std::string& why);
+    // Its owner has stayed: those that may run again are queued again, with no retry used.
+    void move_away(NodeId node);
+    // It has been silent for so long that its leased attempts have been ended there.
+    void lease_expired(NodeId node);
+    // An admin says that it is not coming back. What is leased waits for its lease all the same.
+    void give_up(NodeId node);
+    void remove_node(NodeId node);
+    // For an engine that replaces `earlier`: what only workers could tell it.
+    void inherit_reports(Engine&& earlier) { parts_ = std::move(earlier).parts_; }
 
     // One pass over the line; planner.hpp has its rules.
     void schedule();
@@ -96,9 +112,16 @@ public:
     void hand_nothing_ahead() { hands_ahead_ = false; }
 
     std::vector<Transition> take_transitions() { return std::exchange(transitions_, {}); }
-    std::vector<Order> take_orders() { return std::exchange(orders_, {}); }
+    // Once the transitions are stored.
+    std::vector<Order> take_orders();
 
 private:
+    // How an attempt on several nodes has ended on one of them.
+    struct Part {
+        Result result;
+        bool turned_away = false;
+    };
+
     void emit(Event event);
     bool emit_for(const RangeSet& tasks, JobId id, EventKind kind,
                   std::optional<std::string> detail = {});
@@ -111,6 +134,11 @@ private:
     [[nodiscard]] std::vector<AttemptKey> attempts_in(const Scope& scope, bool ahead) const;
     bool redirect(const Scope& scope, JobState state, std::initializer_list<JobState> from);
 
+    [[nodiscard]] Wish wish_for(const AttemptKey& key) const;
+    [[nodiscard]] bool has_retries_left(const AttemptKey& key) const;
+    void gather(NodeId node, const AttemptKey& key, Part part);
+    [[nodiscard]] Result combined(const AttemptKey& key) const;
+    void lose(NodeId node, const AttemptKey& key, const std::string& why);
     void take_over(const AttemptKey& key);
     void end(const AttemptKey& key, Result result, bool turned_away = false);
     [[nodiscard]] std::optional<TaskNote> note_for_retry(const AttemptKey& key,
@@ -122,7 +150,7 @@ private:
     void make_way_to_resume(const AttemptKey& key);
     void resume_on_idle_cpus(Planner& planner);
     bool serve(Walk& walk, Planner& planner);
-    AttemptKey start_next(Shape& shape, Share share, bool ahead);
+    AttemptKey start_next(Shape& shape, Allocation allocation, bool ahead);
     void warn(const Eviction& eviction, JobId for_job);
     void preempt_the_warned();
     void wake_at(Duration time);
@@ -134,6 +162,8 @@ private:
     std::vector<Transition> transitions_;
     std::vector<Order> orders_;
     std::vector<Order> held_signals_;  // for nodes that are offline
+    // Workers keep these until all have come, so they need not be stored.
+    std::map<AttemptKey, std::map<NodeId, Part>> parts_;
     std::vector<Promise> promises_;
     std::optional<Duration> next_pass_;
     bool pass_again_ = false;

@@ -10,9 +10,10 @@
 namespace rmgr {
 namespace {
 
-constexpr auto own_variables = name_list(
-    "RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES", "RM_NODES",
-    "RM_RANK", "RM_URI", "RM_DEFAULTS", "RM_JOB_NAME", "RM_JOB_STATE", "RM_TMPDIR");
+constexpr auto own_variables =
+    name_list("RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES",
+              "RM_NODES", "RM_RANK", "RM_URI", "RM_DEFAULTS", "RM_JOB_NAME", "RM_JOB_STATE",
+              "RM_TMPDIR", "RM_NODE", "RM_SIZE", "RM_LOCAL_RANK", "RM_HOSTFILE", "RM_SCRATCH");
 constexpr auto thread_variables =
     name_list("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
               "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "JULIA_NUM_THREADS");
@@ -97,6 +98,17 @@ void drop_own_variables(std::vector<std::string>& environment) {
     });
 }
 
+void share_thread_counts(std::vector<std::string>& environment, std::int64_t ranks) {
+    const std::string defaults{find_variable(environment, "RM_DEFAULTS").value_or("")};
+    const auto names = split(defaults, ',');
+    if (names.empty()) return;
+    for (const std::string_view name : std::span{names}.subspan(1))
+        std::erase(environment, fmt::format("{}={}", name, names.front()));
+    std::erase(environment, "RM_DEFAULTS=" + defaults);
+    add_thread_counts(environment,
+                      std::max<std::int64_t>(parse_integer(names.front()).value_or(1) / ranks, 1));
+}
+
 void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
                        const JobSpec& spec, const Surroundings& surroundings) {
     const auto add = [&](std::string_view name, const auto& value) {
@@ -109,7 +121,8 @@ void add_own_variables(std::vector<std::string>& environment, const AttemptKey& 
     add("RM_CPUS", surroundings.share.cpus);
     add("RM_MEMORY_BYTES", surroundings.share.memory);
     add("RM_NODES", join(surroundings.nodes, ","));
-    add("RM_RANK", 0);
+    add("RM_NODE", surroundings.nodes.at(surroundings.rank));
+    add("RM_RANK", surroundings.rank);
     add("RM_URI", fmt::format("unix:{}", surroundings.socket));
     add("RM_ATTEMPT", key.number);
     add("RM_JOB_ID", key.job);

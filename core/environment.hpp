@@ -19,12 +19,15 @@ void set_variable(std::vector<std::string>& environment, std::string_view name,
 
 // Drops RM_HOME and the variables that rmgr gives each job afresh.
 void drop_own_variables(std::vector<std::string>& environment);
+// Divides the thread counts that rmgr chose among the ranks on a node.
+void share_thread_counts(std::vector<std::string>& environment, std::int64_t ranks);
 // What a job is told of where it runs.
 struct Surroundings {
     const Share& share;        // NOLINT(*-ref-data-members): an argument list
     const Topology& topology;  // NOLINT(*-ref-data-members)
     std::vector<std::string> nodes;
     std::string_view socket;
+    std::size_t rank = 0;  // the place of `share` among `nodes`
 };
 void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
                        const JobSpec& spec, const Surroundings& surroundings);

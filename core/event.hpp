@@ -9,6 +9,7 @@
 #include "core/fair_share.hpp"
 #include "core/prediction.hpp"
 #include "core/record.hpp"
+#include "core/terms.hpp"
 
 namespace rmgr {
 
@@ -33,14 +34,6 @@ struct Tasks {
         visit("paused_tasks", self.paused);
         TaskCounts::fields(self.counts, visit);
     }
-};
-
-struct Owner {
-    std::string queue{default_queue};
-    std::string user;
-    std::string account;
-
-    auto operator<=>(const Owner&) const = default;
 };
 
 Owner owner_of(const JobSpec& spec, const std::string& user);
@@ -78,6 +71,7 @@ struct Attempt {
     bool cancelling = false;
     // It waits at its worker for another attempt's slot. Until then nothing is booked for it.
     bool ahead = false;
+    bool leased = false;  // its executor ends it once its node has lost touch for long
     std::optional<JobState> returning;  // it was recalled, and its task is then to be in this state
     Duration ran{};                     // until its last pause
     WallTime running_since;             // its start, or when it last resumed
@@ -109,6 +103,8 @@ struct Event {
     std::optional<Plan> plan;      // submitted, and edited if it is the job as a whole
     Allocation allocation;         // started and dispatched
     std::optional<Result> result;  // an attempt has ended
+    bool leased = false;           // likewise
+    bool moving = false;           // preempting: it is queued again, whatever its queue
     TaskNotes notes;               // retrying, retried and edited
     std::optional<std::string> detail;
 
@@ -130,6 +126,7 @@ struct Transition {
     TaskCounts counts;
     std::optional<Attempt> attempt;  // not set once it has ended or has come back
     std::optional<Bill> bill;
+    std::vector<NodeId> lost_on;  // its nodes, if it was lost or given up
     RangeSet were_held;  // of the tasks that it skips: held or paused, and so again after a retry
     bool in_array = false;
     bool had_notes = false;

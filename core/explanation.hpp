@@ -26,11 +26,12 @@ enum class Cause : std::uint8_t {
     preemption,
     starting,
     cancelling,
+    unavailable,  // the nodes that would do are unreachable, or in use by their owners
 };
 constexpr auto names(Cause /*tag*/) {
     return name_list("held", "paused", "begin", "dependency", "max_running", "retry", "cap",
                      "reservation", "drained", "never_fits", "order", "resources", "preemption",
-                     "starting", "cancelling");
+                     "starting", "cancelling", "unavailable");
 }
 
 struct Blocker {
@@ -67,6 +68,16 @@ struct Remedy {
     }
 };
 
+struct RuledOut {
+    std::string node;
+    std::string reason;
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("reason", self.reason);
+    }
+};
+
 struct Explanation {
     JobId id = 0;
     JobState state = JobState::pending;
@@ -78,6 +89,7 @@ struct Explanation {
     std::vector<Blocker> blockers;
     std::vector<Remedy> remedies;
     std::optional<TaskId> task;
+    std::vector<RuledOut> ruled_out;
 
     static void fields(auto& self, auto& visit) {
         visit("id", self.id);
@@ -90,6 +102,7 @@ struct Explanation {
         visit("promised_start", self.promised_start);
         visit("blockers", self.blockers);
         visit("remedies", self.remedies);
+        visit("ruled_out", self.ruled_out);
     }
 };
 

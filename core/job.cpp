@@ -13,6 +13,8 @@ namespace {
 // Linux refuses to start a program with a longer argument or variable.
 constexpr std::size_t longest_word = 128 * kib - 1;
 
+constexpr std::size_t most_transfers = 256;
+
 void require(bool condition, const char* problem, const char* remedy) {
     if (!condition) throw Error{ErrorKind::usage, problem, remedy};
 }
@@ -112,6 +114,14 @@ void complete(JobSpec& spec) {
         require(!(*path)->empty(), "the name of an input or log file is empty",
                 "name a file, or leave the option out");
         check_text("the name of an input or log file", **path, longest_path);
+    }
+    require(spec.send.size() + spec.fetch.size() <= most_transfers,
+            "the job sends and fetches too many paths", "the limit is 256; a folder counts as one");
+    for (const auto* paths : {&spec.send, &spec.fetch}) {
+        for (const std::string& path : *paths) {
+            require(!path.empty(), "a path to send or fetch is empty", "name a file or a folder");
+            check_text("a path to send or fetch", path, longest_path);
+        }
     }
     if (spec.notify) check_text("the command to notify with", *spec.notify, longest_word);
     if (spec.queue) check_text("the queue's name", *spec.queue, longest_name);

@@ -154,6 +154,9 @@ struct JobSpec {
     std::optional<std::string> input;
     std::optional<std::string> output;
     std::optional<std::string> error;  // not set: with the output
+    // With either, it runs in a scratch directory. They take the placeholders of `input`.
+    std::vector<std::string> send;
+    std::vector<std::string> fetch;
     Request request;
     Rules rules;
     std::optional<std::string> array;  // its task numbers; not set for a plain job
@@ -165,6 +168,7 @@ struct JobSpec {
     std::optional<std::string> account;
     bool own_retries = false;
 
+    [[nodiscard]] bool has_scratch() const { return !send.empty() || !fetch.empty(); }
     [[nodiscard]] Numbering numbering() const {
         return array ? Numbering::parse(*array) : Numbering{};
     }
@@ -181,6 +185,8 @@ struct JobSpec {
         visit("input", self.input);
         visit("output", self.output);
         visit("error", self.error);
+        visit("send", self.send);
+        visit("fetch", self.fetch);
         visit("array", self.array);
         visit("shell", self.shell);
         visit("notify", self.notify);

@@ -66,6 +66,12 @@ Transition Ledger::apply(Event event) {
         were_held.remove(job.tasks.pending);
     }
     auto bill = event.result ? std::optional{settle(key.value(), *event.result)} : std::nullopt;
+    std::vector<NodeId> lost_on;
+    if (event.result && (event.result->reason == Reason::lost || !event.result->usage.run_time) &&
+        event.result->reason != Reason::launch) {
+        for (const Share& share : attempts_.at(key.value()).allocation)
+            lost_on.push_back(share.node);
+    }
     if (event.kind == EventKind::edited) occupy_all(id, -1);
     key ? apply_to_attempt(event, *key, job) : apply_to_tasks(event, job);
     take_notes(id, job, event.notes);
@@ -80,6 +86,7 @@ Transition Ledger::apply(Event event) {
 
     Transition transition{.counts = job.tasks.counts,
                           .bill = std::move(bill),
+                          .lost_on = std::move(lost_on),
                           .were_held = std::move(were_held),
                           .in_array = job.is_array(),
                           .had_notes = had_notes};
@@ -118,10 +125,14 @@ void Ledger::apply_to_tasks(const Event& event, Job& job) {
 
 void Ledger::begin_attempt(const Event& event, const AttemptKey& key, Job& job) {
     const bool ahead = event.kind == EventKind::dispatched;
-    Attempt attempt{.allocation = event.allocation, .ahead = ahead, .running_since = now_.wall};
+    Attempt attempt{.allocation = event.allocation,
+                    .ahead = ahead,
+                    .leased = event.leased,
+                    .running_since = now_.wall};
     std::shared_ptr<Shape> shape;
     if (const auto earlier = attempts_.find(key); earlier != attempts_.end()) {
         attempt.cancelling = earlier->second.cancelling;
+        attempt.leased = earlier->second.leased;
         shape = tenures_.at(key).shape;
         --job.tasks.counts.pending;
         remove_attempt(key, std::nullopt);
@@ -144,7 +155,8 @@ void Ledger::remove_attempt(const AttemptKey& key, const std::optional<Result>& 
     resuming_.erase(key);
     warned_.erase(key);
     if (attempt.ahead) {
-        ahead_.erase(std::ranges::find(ahead_, key));
+        if (const auto place = std::ranges::find(ahead_, key); place != ahead_.end())
+            ahead_.erase(place);
         return;
     }
     pool_.release(attempt.allocation, !attempt.paused);
@@ -204,7 +216,7 @@ void Ledger::change_attempt(const Event& event, const AttemptKey& key, const Job
             break;
         case EventKind::preempting: {
             const QueueSettings& queue = job.lane().queue->settings;
-            attempt.preemption = queue.preempt;
+            attempt.preemption = event.moving ? Preemption::requeue : queue.preempt;
             attempt.preempt_at = now_.wall_at(now_.steady + queue.preempt_grace);
             break;
         }
@@ -290,7 +302,7 @@ void Ledger::restore(const AttemptKey& key, const Attempt& attempt) {
     Tenure& tenure = tenures_[key];
     tenure.since = std::min(now_.steady_at(attempt.running_since), now_.steady) - attempt.ran;
     if (attempt.ahead) {
-        ahead_.push_back(key);
+        if (pool_.nodes().at(attempt.allocation.front().node).online) ahead_.push_back(key);
         return;
     }
     tenure.prediction =
@@ -326,6 +338,57 @@ void Ledger::unreserve(std::int64_t id) {
 void Ledger::describe_node(NodeId id, NodeSpec spec) {
     pool_.describe(id, std::move(spec));
     line_.refit(pool_);
+}
+
+void Ledger::set_load(NodeId id, double load) {
+    NodeSpec spec = pool_.nodes().at(id).spec;
+    auto terms = std::make_shared<Terms>(*spec.terms);
+    terms->attributes["load"] = load;
+    spec.terms = std::move(terms);
+    pool_.describe(id, std::move(spec));
+    if (pool_.asks_about_load()) line_.refit(pool_);
+}
+
+void Ledger::set_online(NodeId id, bool online) {
+    pool_.set_online(id, online);
+    std::erase_if(ahead_, [&](const AttemptKey& key) { return is_on(key, id); });
+    if (!online) return;
+    for (const AttemptKey& key : attempts_on(id)) {
+        if (attempts_.at(key).ahead) ahead_.push_back(key);
+    }
+}
+
+void Ledger::set_absence(NodeId id, std::optional<std::string> absence) {
+    const bool changes = pool_.nodes().at(id).absence.has_value() != absence.has_value();
+    pool_.set_absence(id, std::move(absence));
+    if (changes) line_.refit(pool_);
+}
+
+void Ledger::remove_node(NodeId id) {
+    std::erase_if(reservations_, [&](const Reservation& one) { return one.node == id; });
+    pool_.remove(id);
+    line_.refit(pool_);
+}
+
+bool Ledger::is_on(const AttemptKey& key, NodeId node) const {
+    const auto found = attempts_.find(key);
+    return found != attempts_.end() &&
+           std::ranges::count(found->second.allocation, node, &Share::node) > 0;
+}
+
+std::vector<AttemptKey> Ledger::attempts_on(NodeId node) const {
+    std::vector<AttemptKey> keys;
+    for (const auto& [key, attempt] : attempts_) {
+        if (std::ranges::count(attempt.allocation, node, &Share::node) > 0) keys.push_back(key);
+    }
+    return keys;
+}
+
+const Node* Ledger::absent_node_of(const AttemptKey& key) const {
+    for (const Share& share : attempts_.at(key).allocation) {
+        if (const Node& node = pool_.nodes().at(share.node); node.absence) return &node;
+    }
+    return nullptr;
 }
 
 void Ledger::set_pool_counts(Counts counted) {
@@ -366,7 +429,7 @@ Shape* Ledger::shape_of(const AttemptKey& key) const {
 
 std::optional<AttemptKey> Ledger::first_to_resume() const {
     const auto found = std::ranges::find_if(resuming_, [&](const AttemptKey& key) {
-        return !jobs_.at(key.job).lane().is_preemptible();
+        return !jobs_.at(key.job).lane().is_preemptible() && absent_node_of(key) == nullptr;
     });
     return found == resuming_.end() ? std::nullopt : std::optional{*found};
 }

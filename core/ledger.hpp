@@ -50,7 +50,11 @@ public:
     void describe_node(NodeId id, NodeSpec spec);
     void set_pool_counts(Counts counted);
     void set_drain(NodeId id, Drain drain);
-    void set_online(NodeId id, bool online) { pool_.set_online(id, online); }
+    void set_load(NodeId id, double load);
+    void set_online(NodeId id, bool online);
+    void set_absence(NodeId id, std::optional<std::string> absence);
+    // It must hold no attempt. Its reservations go with it.
+    void remove_node(NodeId id);
     void set_readings(NodeId id, std::vector<GpuReading> readings) {
         pool_.set_readings(id, std::move(readings));
     }
@@ -78,7 +82,12 @@ public:
     // Null for an attempt from before this broker.
     [[nodiscard]] Shape* shape_of(const AttemptKey& key) const;
     [[nodiscard]] const std::set<AttemptKey>& resuming() const { return resuming_; }
-    [[nodiscard]] const std::vector<AttemptKey>& ahead() const { return ahead_; }  // in their order
+    // In their order. Those at a node that is offline are left out, so that nothing waits for it.
+    [[nodiscard]] const std::vector<AttemptKey>& ahead() const { return ahead_; }
+    [[nodiscard]] std::vector<AttemptKey> attempts_on(NodeId node) const;
+    [[nodiscard]] bool is_on(const AttemptKey& key, NodeId node) const;
+    // One of its nodes that is unreachable, or taken back by its owner.
+    [[nodiscard]] const Node* absent_node_of(const AttemptKey& key) const;
     [[nodiscard]] bool is_recalling() const;
     // Of those that are resuming, one that is not preemptible and so goes before the whole line.
     [[nodiscard]] std::optional<AttemptKey> first_to_resume() const;

@@ -4,8 +4,9 @@ namespace rmgr {
 
 Demand demand_of(Lane& lane, const Request& request, Kinship kin, const Pool& pool) {
     const QueueSettings& queue = lane.queue->settings;
-    const auto share = pool.place_when_idle(request, true, queue.nodes);
-    const Holding holding{share ? share->cpus : request.cpus, request.gpus, 1};
+    const auto share = pool.place_when_idle(request, true, lane.among());
+    const Holding holding{(share ? share->cpus : request.cpus) * request.node_count,
+                          request.gpus * request.node_count, 1};
     return {&lane, request, kin, holding, !share || broken_cap(queue, holding, {}, {})};
 }
 

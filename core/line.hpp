@@ -52,6 +52,7 @@ struct Lane {
     std::map<std::pair<Request, Kinship>, std::weak_ptr<Shape>> shapes;
     std::size_t sweep_at = 64;
 
+    [[nodiscard]] Among among() const { return {queue->settings.nodes, &owner}; }
     [[nodiscard]] bool is_preemptible() const { return queue->settings.preempt.has_value(); }
     [[nodiscard]] bool is_adaptive() const { return queue->policy == Policy::adaptive; }
 };

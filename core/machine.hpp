@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/disks.hpp"
 #include "core/names.hpp"
 #include "core/topology.hpp"
 #include "core/units.hpp"
@@ -29,6 +30,29 @@ struct Shortfall {
     }
 };
 
+// With the hardware, what --require can ask about.
+struct Traits {
+    std::string site;
+    std::string os;
+    std::string distribution;  // such as `debian 12`
+    std::string arch;
+    std::string cpu_model;
+    std::vector<std::string> features;  // of the CPU, as /proc/cpuinfo names them
+    std::vector<std::string> labels;    // each a word, or NAME=VALUE
+    double load = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("os", self.os);
+        visit("distribution", self.distribution);
+        visit("arch", self.arch);
+        visit("cpu_model", self.cpu_model);
+        visit("features", self.features);
+        visit("labels", self.labels);
+        visit("load", self.load);
+    }
+};
+
 struct Machine {
     std::string name;
     // Within the worker's own affinity and cgroup.
@@ -40,6 +64,8 @@ struct Machine {
     Confinement confinement = Confinement::none;
     std::vector<Shortfall> not_enforced;
     Topology topology;
+    Traits traits;
+    Disks disks;
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -50,6 +76,8 @@ struct Machine {
         visit("confinement", self.confinement);
         visit("not_enforced", self.not_enforced);
         visit("topology", self.topology);
+        visit("traits", self.traits);
+        visit("disks", self.disks);
     }
 };
 

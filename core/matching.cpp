@@ -109,9 +109,10 @@ std::vector<std::size_t> open_gpus(const Node& node, const Request& request) {
 }
 
 std::optional<std::string> lacking_count(const Counts& offered, const Counts& used,
-                                         const Request& request) {
+                                         const Request& request, std::int64_t times) {
     for (const auto& [name, count] : request.use) {
-        if (offered.contains(name) && offered.at(name) - count_in(used, name) < count) return name;
+        if (offered.contains(name) && offered.at(name) - count_in(used, name) < count * times)
+            return name;
     }
     return std::nullopt;
 }
@@ -144,6 +145,7 @@ std::optional<Share> match(const Node& node, const Request& request) {
 
 Node emptied(const Node& node, bool drained) {
     Node empty{.spec = node.spec, .drain = drained ? node.drain : Drain{}, .online = true};
+    if (drained) empty.absence = node.absence;
     for (const Gpu& gpu : node.spec.graph->topology().gpus)
         empty.readings.push_back({.id = gpu.id});
     return empty;

@@ -18,7 +18,7 @@ std::vector<std::size_t> open_gpus(const Node& node, const Request& request);
 
 // A counted resource that the request uses, and of which `offered` has too little left.
 std::optional<std::string> lacking_count(const Counts& offered, const Counts& used,
-                                         const Request& request);
+                                         const Request& request, std::int64_t times = 1);
 
 // The node with nothing on it, and with or without its drains.
 Node emptied(const Node& node, bool drained);

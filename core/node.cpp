@@ -41,7 +41,7 @@ void Load::add(const Share& share, std::int64_t sign) {
 }
 
 std::int64_t Node::usable_cpus() const {
-    if (drain.whole) return 0;
+    if (drain.whole || absence) return 0;
     if (drain.cpus.empty()) return spec.capacity.cpus;
     const std::int64_t threads = spec.graph->cpus().size();
     const std::int64_t left = threads - spec.graph->cpus().shared_with(drain.cpus).size();
@@ -50,6 +50,7 @@ std::int64_t Node::usable_cpus() const {
 }
 
 std::int64_t Node::free_cpus() const {
+    if (absence) return 0;
     // A job that is still pinned to drained CPUs takes nothing from the usable ones.
     const std::int64_t draining =
         drain.cpus.empty() ? 0 : load.pinned.shared_with(drain.cpus).size();

@@ -10,6 +10,7 @@
 
 #include "core/attempt.hpp"
 #include "core/graph.hpp"
+#include "core/terms.hpp"
 
 namespace rmgr {
 
@@ -31,6 +32,9 @@ struct NodeSpec {
     Amounts capacity;  // may be less than the graph has, or more
     Counts counted;
     std::shared_ptr<const Graph> graph = std::make_shared<const Graph>();
+    std::shared_ptr<const Terms> terms = std::make_shared<const Terms>();
+    bool remote = false;
+    Duration round_trip{};  // to its worker
 
     // With more CPUs on offer than exist, none can be anyone's alone.
     [[nodiscard]] bool can_pin() const {
@@ -81,7 +85,10 @@ struct Node {
     Load load;
     std::vector<GpuReading> readings;  // none while they would be stale
     bool online = false;
+    // Why it takes no job for now though nobody has drained it, such as `is unreachable`.
+    std::optional<std::string> absence;
 
+    [[nodiscard]] bool is_present() const { return online && !absence; }
     [[nodiscard]] std::int64_t usable_cpus() const;
     [[nodiscard]] std::int64_t free_cpus() const;
     // Those that are neither pinned nor drained.

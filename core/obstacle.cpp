@@ -159,14 +159,21 @@ Bytes most_memory_for(const Pool& pool, Request request) {
     return largest(pool, request, most, [](Request& probe, Bytes value) { probe.memory = value; });
 }
 
-std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
-    if (fits(pool, request)) return std::nullopt;
+Request for_any_machine(Request request) {
+    request.node_count = 1;
+    request.require = request.site = std::nullopt;
+    return request;
+}
+
+namespace {
+
+Obstacle too_large(const Pool& pool, const Request& request) {
     if (!fits(pool, {})) {
         return Obstacle{"this instance has no CPUs",
                         "raise cpus under [resources] in its config, and run 'rmgr config reload'"};
     }
     for (const auto find : {counted_obstacle, gpu_obstacle, unit_obstacle, cpu_obstacle}) {
-        if (auto obstacle = find(pool, request)) return obstacle;
+        if (auto obstacle = find(pool, request)) return *obstacle;
     }
     const Bytes wanted = request.memory.value_or(0);
     if (const Bytes most = most_memory_for(pool, request); most > 0) {
@@ -179,8 +186,62 @@ std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
                     "'rmgr resource list' shows what each has"};
 }
 
+}  // namespace
+
+std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
+    if (fits(pool, request)) return std::nullopt;
+    if (const Request plain = for_any_machine(request); !fits(pool, plain)) {
+        Obstacle obstacle = too_large(pool, plain);
+        constexpr std::string_view one = "this machine";
+        if (const std::size_t at = obstacle.problem.find(one);
+            at != std::string::npos && pool.nodes().size() > 1)
+            obstacle.problem.replace(at, one.size(), "the best machine");
+        return obstacle;
+    }
+    if (const auto count = lacking_count(pool.counted(), {}, request, request.node_count))
+        return Obstacle{
+            fmt::format("the pool has too few of {} for each of its nodes", in_quotes(*count)),
+            "ask for fewer"};
+    if (const std::int64_t count = pool.nodes_when_idle(request, false); count > 0) {
+        return Obstacle{
+            fmt::format("the job needs {} nodes, and {} would do", request.node_count, count),
+            fmt::format("ask for at most --nodes {}", count)};
+    }
+    return Obstacle{fmt::format("no machine that is large enough meets its {}",
+                                request.require ? "--require" : "--site"),
+                    "'rmgr why' names what rules out each"};
+}
+
+std::optional<std::string> rules_out(const Pool& pool, const Node& node, const Request& request,
+                                     Among among) {
+    if (auto objection = pool.objection(node, request, among)) return objection;
+    if (!match(emptied(node, false), request)) {
+        Pool alone;
+        alone.describe(local_node, node.spec);
+        alone.set_counted(pool.counted());
+        return "is too small: " + too_large(alone, for_any_machine(request)).problem;
+    }
+    if (node.absence) return node.absence;
+    if (match(emptied(node, true), request)) return std::nullopt;
+    return node.drain.reason.empty() ? "is drained" : "is drained: " + node.drain.reason;
+}
+
+std::optional<std::string> absence_in_the_way(const Pool& pool, const Request& request,
+                                              Among among) {
+    for (const auto& [id, node] : pool.nodes()) {
+        if (node.absence && rules_out(pool, node, request, among) == node.absence)
+            return fmt::format("waits for {}, which {}", printable(node.spec.name),
+                               printable(*node.absence));
+    }
+    return std::nullopt;
+}
+
 std::string drain_in_the_way(const Pool& pool, const Request& request, Among among) {
-    const Node& node = pool.nodes().at(pool.place_when_idle(request, false, among).value().node);
+    const auto is_drained_for_it = [&](const auto& entry) {
+        return rules_out(pool, entry.second, request, among).value_or("").starts_with("is drained");
+    };
+    const auto found = std::ranges::find_if(pool.nodes(), is_drained_for_it);
+    const Node& node = (found == pool.nodes().end() ? pool.nodes().begin() : found)->second;
     return fmt::format("waits for resources that are drained on {}{}", printable(node.spec.name),
                        node.drain.reason.empty() ? "" : " (" + printable(node.drain.reason) + ')');
 }
@@ -197,6 +258,8 @@ std::string shortage(const Pool& pool, const Request& request, Among among) {
                                               : counted(request.gpus, "GPU"),
                            outsiders ? " (a card is used outside the queue)" : "");
     }
+    if (request.node_count > 1)
+        return fmt::format("waits for room on {} nodes at once", request.node_count);
     for (const auto& [id, node] : pool.nodes()) {
         if (!pool.may_use(node, request, among) || !match(emptied(node, true), request)) continue;
         const Bytes free_memory =

@@ -39,9 +39,21 @@ bool is_in_the_way(const Share& share, const Request& request,
 
 }  // namespace
 
+std::optional<std::string> absence_text(const Ledger& ledger, const AttemptKey& key) {
+    const Node* node = ledger.absent_node_of(key);
+    if (node == nullptr || (node->online && !ledger.attempts().at(key).resuming))
+        return std::nullopt;
+    return fmt::format("is on {}, which {}", printable(node->spec.name),
+                       printable(node->absence.value()));
+}
+
 std::optional<Outlook::Finding> Outlook::out_of_line(JobId id, const Job& job) const {
     for (const AttemptKey& key : ledger_->attempts_of(id)) {
         const Attempt& attempt = ledger_->attempts().at(key);
+        if (auto text = absence_text(*ledger_, key)) {
+            if (job.tasks.pending.empty()) return Finding{Cause::unavailable, std::move(*text)};
+            continue;
+        }
         if (attempt.cancelling && job.tasks.pending.empty())
             return Finding{Cause::cancelling, "is being cancelled"};
         if (attempt.preemption) return Finding{Cause::preemption, "is being preempted"};
@@ -73,13 +85,17 @@ std::optional<Outlook::Finding> Outlook::out_of_line(JobId id, const Job& job) c
 Outlook::Finding Outlook::parked(const Shape& shape) const {
     const Pool& pool = ledger_->pool();
     const std::string& queue = shape.lane->owner.queue;
-    const Among nodes = shape.lane->queue->settings.nodes;
+    const Among nodes = shape.lane->among();
     if (const auto obstacle = never_fits(pool, shape.request))
         return {Cause::never_fits, obstacle->problem};
     if (const auto cap = broken_cap(shape.lane->queue->settings, shape.holding, {}, {}))
         return {Cause::cap, "needs more than " + cap_text(*cap, queue), {}, cap};
-    if (!pool.place_when_idle(shape.request, false, nodes))
+    if (!pool.place_when_idle(shape.request, false, {nodes.nodes}))
         return {Cause::never_fits, fmt::format("fits on no node of queue {}", printable(queue))};
+    if (!pool.place_when_idle(shape.request, false, nodes))
+        return {Cause::never_fits, "the machines that would do take no such job"};
+    if (auto text = absence_in_the_way(pool, shape.request, nodes))
+        return {Cause::unavailable, std::move(*text)};
     return {Cause::drained, drain_in_the_way(pool, shape.request, nodes)};
 }
 
@@ -93,7 +109,7 @@ Outlook::Finding Outlook::judge(const Shape& shape, const std::optional<Bar>& ba
                 {},
                 bar->cap};
     if (bar) return {Cause::order, behind(bar->behind.value()), bar->behind};
-    const Among nodes = lane.queue->settings.nodes;
+    const Among nodes = lane.among();
     const Duration now = ledger_->now().steady;
     const Duration length = longest_stay(*ledger_, shape.request);
     if (reservation_against(*ledger_, {}, lane.owner.user, now + length) != nullptr) {
@@ -227,8 +243,7 @@ std::vector<std::pair<NodeId, const Stay*>> Outlook::stays_in_the_way(
     };
     std::vector<std::pair<NodeId, const Stay*>> found;
     for (const auto& [id, node] : pool.nodes()) {
-        if (!cap &&
-            (!lacks_room || !pool.may_use(node, shape.request, shape.lane->queue->settings.nodes)))
+        if (!cap && (!lacks_room || !pool.may_use(node, shape.request, shape.lane->among())))
             continue;
         for (const Stay& stay : ledger_->stays_on(id)) {
             const Attempt& attempt = ledger_->attempts().at(stay.key);
@@ -285,6 +300,14 @@ Explanation Outlook::explain(JobId id) {
     answer.detail = finding->text;
     answer.blockers = blockers_of(job, *finding);
     answer.remedies = remedies_for(id, *finding);
+    for (const auto& [node_id, node] : ledger_->pool().nodes()) {
+        const Shape& shape = *job.shape_in_line();
+        const bool worth_saying =
+            ledger_->pool().nodes().size() > 1 || shape.request.require || shape.request.site;
+        if (!worth_saying || job.tasks.pending.empty()) break;
+        if (auto reason = rules_out(ledger_->pool(), node, shape.request, shape.lane->among()))
+            answer.ruled_out.push_back({node.spec.name, std::move(*reason)});
+    }
     if (finding->cause == Cause::begin) answer.estimated_start = job.rules().begin;
     if (finding->cause == Cause::retry)
         answer.estimated_start = job.note_at(job.backing_off().front()).due;

@@ -13,6 +13,9 @@
 
 namespace rmgr {
 
+// Set if an attempt cannot go on, or cannot be reached, because one of its nodes is away.
+std::optional<std::string> absence_text(const Ledger& ledger, const AttemptKey& key);
+
 // It is good until the engine next changes.
 class Outlook {
 public:

@@ -224,8 +224,7 @@ std::optional<Share> Planner::place_on(NodeId node, const Demand& demand,
     const bool reserved =
         reservation_against(*ledger_, node, lane.owner.user, now + longest) != nullptr;
     const bool promised = !passes && (with_promises_.has_bookings(node) || !request.use.empty());
-    if (!reserved && !promised)
-        return ledger_->pool().place_on(node, request, lane.queue->settings.nodes);
+    if (!reserved && !promised) return ledger_->pool().place_on(node, request, lane.among());
     // No prediction may put a reservation at risk.
     std::optional<Booking> booking;
     if (reserved) booking = at_worst_.fit(node, demand, now, longest);
@@ -236,24 +235,34 @@ std::optional<Share> Planner::place_on(NodeId node, const Demand& demand,
     return booking ? std::optional{std::move(booking->share)} : std::nullopt;
 }
 
-std::optional<Share> Planner::place_now(const Demand& demand) {
+std::optional<Allocation> Planner::place_now(const Demand& demand) {
     const Request& request = demand.request;
+    const Pool& pool = ledger_->pool();
     if (!openings_ && promises_.empty() && earlier_.empty() && ledger_->reservations().empty()) {
-        auto allocation = ledger_->pool().place(request, demand.lane->queue->settings.nodes);
-        if (allocation) return std::move(allocation->front());
-        if (has_room()) openings();
-        return std::nullopt;
+        auto allocation = pool.place(request, demand.lane->among());
+        if (!allocation && has_room()) openings();
+        return allocation;
     }
-    if (lacking_count(ledger_->pool().counted(), ledger_->pool().used(), request))
+    if (lacking_count(pool.counted(), pool.used(), request, request.node_count))
         return std::nullopt;
     const auto length = length_of(demand);
     const Bytes memory = request.memory.value_or(0);
-    for (const Opening& opening : openings()) {
+    std::vector<Opening> preferred;
+    if (request.prefer) {
+        preferred = openings();
+        std::ranges::stable_sort(preferred, std::greater{}, [&](const Opening& opening) {
+            return pool.preference(opening.node, request);
+        });
+    }
+    Allocation shares;
+    for (const Opening& opening : request.prefer ? preferred : openings()) {
         if (opening.cpus < request.cpus || opening.memory < memory ||
             (request.gpus > 0 && !opening.gpus)) {
             continue;
         }
-        if (auto share = place_on(opening.node, demand, length)) return share;
+        if (auto share = place_on(opening.node, demand, length))
+            shares.push_back(std::move(*share));
+        if (std::ssize(shares) == request.node_count) return in_order(std::move(shares));
     }
     return std::nullopt;
 }
@@ -336,6 +345,20 @@ bool Planner::make_way(Booking& booking, const Demand& demand, std::vector<Evict
     return at_once;
 }
 
+bool Planner::make_way_on_each(Booking& booking, const Demand& demand,
+                               std::vector<Eviction>& evictions) {
+    if (booking.others.empty()) return make_way(booking, demand, evictions);
+    bool at_once = false;
+    Allocation shares;
+    for (Booking& part : booking.parts()) {
+        at_once = make_way(part, demand, evictions) || at_once;
+        shares.push_back(std::move(part.share));
+    }
+    booking.share = shares.front();
+    booking.others.assign(shares.begin() + 1, shares.end());
+    return at_once;
+}
+
 // What a promise means for those who would pass it.
 void Planner::weigh(const Turn& turn, const Booking& booking) {
     const Lane& lane = *turn.shape->lane;
@@ -355,6 +378,9 @@ void Planner::weigh(const Turn& turn, const Booking& booking) {
     overdue_ = true;
     // If it lacks only a card, a licence or a date, what it does not need stays open to all.
     const Request& request = turn.shape->request;
+    if (!booking.others.empty() && !ledger_->pool().lacking_extra(request)) {
+        for (const Booking& part : booking.parts()) overdue_nodes_.insert(part.share.node);
+    }
     if (!overdue_nodes_.contains(booking.share.node) && !ledger_->pool().lacking_extra(request) &&
         !ledger_->pool().place_on(booking.share.node, request)) {
         overdue_nodes_.insert(booking.share.node);
@@ -372,7 +398,7 @@ std::vector<Eviction> Planner::defer(Walk& walk, const Turn& turn) {
         return evictions;
     }
     // Else a queue with one promise to give would preempt for one task at a time.
-    if (!make_way(*booking, shape, evictions)) {
+    if (!make_way_on_each(*booking, shape, evictions)) {
         ++promised_[wait_of(shape)];
         close_behind(turn);
     }

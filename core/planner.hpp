@@ -49,7 +49,7 @@ public:
 
     // For each turn that is not barred: this, `place_now`, and one of the three after that.
     void begin_turn(const Turn& turn);
-    std::optional<Share> place_now(const Demand& demand);
+    std::optional<Allocation> place_now(const Demand& demand);
     void note(const AttemptKey& started);
     // Promises it a start if it may have one, and moves the walk on.
     std::vector<Eviction> defer(Walk& walk, const Turn& turn);
@@ -94,6 +94,7 @@ private:
                                   std::optional<Duration> length);
     std::optional<Booking> earliest(const Turn& turn);
     bool make_way(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
+    bool make_way_on_each(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
     void close_behind(const Turn& turn);
     void weigh(const Turn& turn, const Booking& booking);
     void drop_earlier(const Turn* for_turn = nullptr);

@@ -115,6 +115,9 @@ struct JobRecord {
     std::vector<Grant> allocation;  // until it starts, what an idle machine would give it
     Efficiency efficiency;
     std::vector<AttemptRecord> attempts;  // none for an array as a whole
+    std::vector<std::string> send;
+    std::vector<std::string> fetch;
+    std::optional<std::string> submitted_on;  // the node, unless it is the broker's
     bool redacted = false;  // it is another user's, so its command, files and messages are left out
 
     [[nodiscard]] bool is_whole_array() const { return array && !task; }
@@ -155,6 +158,9 @@ struct JobRecord {
         visit("allocation", self.allocation);
         visit("efficiency", self.efficiency);
         visit("attempts", self.attempts);
+        visit("send", self.send);
+        visit("fetch", self.fetch);
+        visit("submitted_on", self.submitted_on);
         visit("redacted", self.redacted);
     }
 };
@@ -180,7 +186,14 @@ enum class EventKind : std::uint8_t {
     preempting,  // it is warned that others need its room
     preempted,
     intervened,  // an admin did what the job's owner did not, or could not
+    late,        // a result came for an attempt that had been given up
     // These concern the instance, and no job.
+    joined,
+    unreachable,
+    given_up,
+    removed,
+    token_created,
+    token_revoked,
     drained,
     undrained,
     reserved,
@@ -198,8 +211,10 @@ constexpr auto names(EventKind /*tag*/) {
     return name_list("submitted", "held", "released", "started", "signalled", "paused", "resuming",
                      "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped",
                      "retrying", "retried", "edited", "notified", "preempting", "preempted",
-                     "intervened", "drained", "undrained", "reserved", "unreserved", "reloaded",
-                     "pruned", "stopped", "dispatched", "recalling", "returned");
+                     "intervened", "late", "joined", "unreachable", "given_up", "removed",
+                     "token_created", "token_revoked", "drained", "undrained", "reserved",
+                     "unreserved", "reloaded", "pruned", "stopped", "dispatched", "recalling",
+                     "returned");
 }
 
 struct EventRecord {

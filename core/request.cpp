@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/expression.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -52,7 +53,12 @@ void complete(Request& request) {
     check_duration(request.cpu_time, "the limit on CPU time");
     require(request.use.size() <= most_counted_kinds, "the job uses too many counted resources",
             "the limit is 64");
-    require(request.node_count == 1, "a job runs on one node", "leave out node_count");
+    check_count(request.node_count, "nodes");
+    for (const auto& expression : {request.require, request.prefer}) {
+        if (expression) static_cast<void>(Expression{*expression});
+    }
+    require(request.site.value_or("").size() <= longest_expression, "the list of sites is too long",
+            "shorten it");
     require(!request.cores || !request.bind, "--cores and --bind both say which units to take",
             "give one of them; --within says where they must lie");
     require(request.bind || !request.bind_count, "bind_count needs a unit", "set bind too");

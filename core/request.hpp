@@ -44,6 +44,10 @@ struct Request {
     std::optional<Unit> within;
     bool exclusive = false;
 
+    std::optional<std::string> require;  // expressions
+    std::optional<std::string> prefer;
+    std::optional<std::string> site;  // names, with commas
+
     std::optional<Duration> cpu_time;
     std::optional<std::int64_t> warn_signal;
     std::optional<Duration> warn_before;
@@ -71,6 +75,9 @@ struct Request {
         visit("bind_count", self.bind_count);
         visit("within", self.within);
         visit("exclusive", self.exclusive);
+        visit("require", self.require);
+        visit("prefer", self.prefer);
+        visit("site", self.site);
         visit("cpu_time_s", self.cpu_time);
         visit("warn_signal", self.warn_signal);
         visit("warn_before_s", self.warn_before);

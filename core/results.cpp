@@ -35,25 +35,22 @@ Duration back_off(const Rules& rules, std::int64_t earlier_failures) {
 void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool complete) {
     ledger_.set_online(node, true);
     std::set<AttemptKey> unclaimed(known.begin(), known.end());
-    std::vector<AttemptKey> placed;
-    for (const auto& [key, attempt] : ledger_.attempts()) {
-        if (std::ranges::count(attempt.allocation, node, &Share::node) > 0) placed.push_back(key);
-    }
-    for (const AttemptKey& key : placed) {
+    for (const AttemptKey& key : ledger_.attempts_on(node)) {
         const Attempt attempt = ledger_.attempts().at(key);
         if (unclaimed.erase(key) > 0) {
             // The attempt that it followed has ended, and that result is on its way.
             attempt.ahead ? take_over(key) : order_wish(key);
         } else if (!complete) {
-            end(key, {.state = JobState::failed,
-                      .reason = Reason::lost,
-                      .detail = "the machine was restarted, or the state restored, while it ran"});
+            gather(node, key,
+                   {{.state = JobState::failed,
+                     .reason = Reason::lost,
+                     .detail = "the machine was restarted, or the state restored, while it ran"}});
         } else if (attempt.ahead) {
             attempt_returned(key);
-        } else if (attempt.wish() == Wish::cancel) {
-            end(key, {.state = JobState::cancelled});
+        } else if (wish_for(key) == Wish::cancel) {
+            gather(node, key, {{.state = JobState::cancelled}});
         } else {
-            order({.kind = Order::Kind::launch, .key = key});
+            orders_.push_back({.kind = Order::Kind::launch, .node = node, .key = key});
             if (attempt.paused) order_wish(key);
         }
     }
@@ -70,16 +67,66 @@ void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool co
 
 void Engine::attempt_ended(NodeId node, const AttemptKey& key, Result result,
                            const std::optional<AttemptKey>& successor) {
-    if (ledger_.attempts().contains(key)) end(key, std::move(result));
-    orders_.push_back({.kind = Order::Kind::forget, .node = node, .key = key});
+    gather(node, key, {std::move(result)});
     // We may have given it a slot of our own meanwhile.
-    const auto next = successor ? ledger_.attempts().find(*successor) : ledger_.attempts().end();
-    if (next != ledger_.attempts().end() && next->second.ahead) take_over(*successor);
+    if (successor && ledger_.is_on(*successor, node) && ledger_.attempts().at(*successor).ahead)
+        take_over(*successor);
 }
 
 void Engine::attempt_turned_away(NodeId node, const AttemptKey& key, Result result) {
-    if (ledger_.attempts().contains(key)) end(key, std::move(result), true);
-    orders_.push_back({.kind = Order::Kind::forget, .node = node, .key = key});
+    gather(node, key, {std::move(result), true});
+}
+
+// A result for an attempt that is over, or that never was this node's, changes nothing.
+void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
+    const auto forget = [&](NodeId at) {
+        orders_.push_back({.kind = Order::Kind::forget, .node = at, .key = key});
+    };
+    if (!ledger_.is_on(key, node)) {
+        forget(node);
+        return;
+    }
+    if (ledger_.attempts().at(key).allocation.size() == 1) {
+        end(key, std::move(part.result), part.turned_away);
+        forget(node);
+        return;
+    }
+    std::map<NodeId, Part>& parts = parts_[key];
+    parts.try_emplace(node, std::move(part));
+    if (parts.size() < ledger_.attempts().at(key).allocation.size()) {
+        if (parts.size() == 1) order_wish(key);
+        return;
+    }
+    end(key, combined(key), parts.begin()->second.turned_away);
+    for (const auto& [each, ending] : parts) forget(each);
+}
+
+// It is that of the first node, unless that was ended because of another.
+Result Engine::combined(const AttemptKey& key) const {
+    const std::map<NodeId, Part>& parts = parts_.at(key);
+    Result whole = parts.begin()->second.result;
+    const bool was_wanted = ledger_.attempts().at(key).wish() == Wish::cancel;
+    for (auto entry = std::next(parts.begin()); entry != parts.end(); ++entry) {
+        const Result& other = entry->second.result;
+        if (other.usage.cpu)
+            whole.usage.cpu = whole.usage.cpu.value_or(Duration{}) + *other.usage.cpu;
+        whole.usage.peak_memory = std::max(whole.usage.peak_memory, other.usage.peak_memory);
+        if (whole.state != JobState::cancelled || other.state == JobState::cancelled || was_wanted)
+            continue;
+        whole.state = JobState::failed;
+        const bool by_code = other.reason.value_or(Reason::exit) <= Reason::signal;
+        whole.reason = by_code ? Reason::lost : other.reason;
+        whole.detail =
+            fmt::format("on {}: {}", ledger_.pool().nodes().at(entry->first).spec.name,
+                        other.detail.value_or(summary(other).value_or("its ranks' server ended")));
+    }
+    return whole;
+}
+
+bool Engine::has_retries_left(const AttemptKey& key) const {
+    const Job& job = ledger_.jobs().at(key.job);
+    return job.rules().retries > 0 && !job.is_attached() &&
+           job.note_at(ledger_.position_of(key)).failures < job.rules().retries;
 }
 
 // The worker has started it, perhaps before it heard what we wanted instead.

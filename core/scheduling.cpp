@@ -106,13 +106,18 @@ void Engine::preempt_the_warned() {
     }
 }
 
-AttemptKey Engine::start_next(Shape& shape, Share share, bool ahead) {
+AttemptKey Engine::start_next(Shape& shape, Allocation allocation, bool ahead) {
     const JobId id = shape.waiting.begin()->job;
     const Job& job = ledger_.jobs().at(id);
     const Position position = ledger_.next_task(job).value();
     const AttemptKey key{id, job.numbering().number_at(position), job.note_at(position).attempt};
+    const bool leased =
+        has_retries_left(key) && std::ranges::any_of(allocation, [&](const Share& share) {
+            return ledger_.pool().nodes().at(share.node).spec.remote;
+        });
     emit_for(key, {.kind = ahead ? EventKind::dispatched : EventKind::started,
-                   .allocation = {std::move(share)}});
+                   .allocation = std::move(allocation),
+                   .leased = leased});
     order({.kind = ahead ? Order::Kind::launch_ahead : Order::Kind::launch, .key = key});
     // A next task with a request of its own joins the line where this pass may have been already.
     if (job.shape_in_line() != &shape && ledger_.next_task(job)) pass_again_ = true;
@@ -136,8 +141,8 @@ bool Engine::serve(Walk& walk, Planner& planner) {
         if (planner.pass_over(walk, *turn)) continue;
 
         planner.begin_turn(*turn);
-        if (auto share = planner.place_now(*shape)) {
-            const AttemptKey key = start_next(*shape, std::move(*share), false);
+        if (auto allocation = planner.place_now(*shape)) {
+            const AttemptKey key = start_next(*shape, std::move(*allocation), false);
             planner.note(key);
             walk.started(key.job);
             continue;

@@ -160,7 +160,29 @@ Timeline::Outline& Timeline::outline_of(NodeId node) {
     return outlines_.emplace(node, std::move(outline)).first->second;
 }
 
+std::vector<Booking> Booking::parts() const {
+    std::vector<Booking> all{{begin, end, share, lane}};
+    for (const Share& other : others) all.push_back({begin, end, other, lane});
+    return all;
+}
+
 void Timeline::book(const Booking& booking) {
+    if (booking.others.empty()) {
+        book_part(booking);
+        return;
+    }
+    for (const Booking& part : booking.parts()) book_part(part);
+}
+
+void Timeline::unbook(const Booking& booking) {
+    if (booking.others.empty()) {
+        unbook_part(booking);
+        return;
+    }
+    for (const Booking& part : booking.parts()) unbook_part(part);
+}
+
+void Timeline::book_part(const Booking& booking) {
     booked_[booking.share.node].push_back(booking);
     if (!booking.share.use.empty()) counted_.reset();
     const auto outline = outlines_.find(booking.share.node);
@@ -169,7 +191,7 @@ void Timeline::book(const Booking& booking) {
     if (!is_plain(booking.share)) outline->second.detailed.push_back(booking);
 }
 
-void Timeline::unbook(const Booking& booking) {
+void Timeline::unbook_part(const Booking& booking) {
     const auto remove = [&](std::vector<Booking>& bookings) {
         std::swap(*std::ranges::find(bookings, booking), bookings.back());
         bookings.pop_back();
@@ -272,7 +294,8 @@ std::optional<Duration> Timeline::pool_count_wait(const Request& request, Durati
                                  [](const Booking& held) { return !held.share.use.empty(); });
         }
     }
-    if (!lacking_count(pool.counted(), peak_details(*counted_, begin, end).use, request))
+    if (!lacking_count(pool.counted(), peak_details(*counted_, begin, end).use, request,
+                       request.node_count))
         return std::nullopt;
     Duration next = horizon;
     for (const Booking& booking : *counted_) {
@@ -287,7 +310,7 @@ std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duratio
     const Request& request = demand.request;
     const Node& node = ledger_->pool().nodes().at(id);
     if (node.usable_cpus() < request.cpus ||
-        !ledger_->pool().may_use(node, request, demand.lane->queue->settings.nodes)) {
+        !ledger_->pool().may_use(node, request, demand.lane->among())) {
         return std::nullopt;
     }
     const Amounts& capacity = node.spec.capacity;
@@ -324,7 +347,35 @@ std::optional<Booking> Timeline::fit(NodeId node, const Demand& demand, Duration
     return search(node, demand, begin, begin + moment, length);
 }
 
+// Until enough nodes agree, nothing can begin before the last of the earliest few.
+std::optional<Booking> Timeline::earliest_together(const Demand& demand, Duration from,
+                                                   Duration length) {
+    const auto wanted = static_cast<std::size_t>(demand.request.node_count);
+    std::vector<Booking> offers;
+    for (const auto& [id, node] : ledger_->pool().nodes()) {
+        if (auto offer = search(id, demand, from, horizon, length))
+            offers.push_back(std::move(*offer));
+    }
+    while (offers.size() >= wanted) {
+        std::ranges::stable_sort(offers, {}, &Booking::begin);
+        const Duration begin = offers[wanted - 1].begin;
+        if (offers.front().begin == begin) {
+            for (std::size_t index = 1; index < wanted; ++index)
+                offers.front().others.push_back(offers[index].share);
+            return std::move(offers.front());
+        }
+        for (Booking& offer : std::exchange(offers, {})) {
+            auto later = offer.begin < begin
+                             ? search(offer.share.node, demand, begin, horizon, length)
+                             : std::move(offer);
+            if (later) offers.push_back(std::move(*later));
+        }
+    }
+    return std::nullopt;
+}
+
 std::optional<Booking> Timeline::earliest(const Demand& demand, Duration from, Duration length) {
+    if (demand.request.node_count > 1) return earliest_together(demand, from, length);
     std::optional<Booking> best;
     for (const auto& [id, node] : ledger_->pool().nodes()) {
         if (demand.request.gpus > std::ssize(node.spec.graph->topology().gpus)) continue;

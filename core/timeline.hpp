@@ -21,6 +21,10 @@ struct Booking {
     // A paused attempt has only the rest, and one that can be paused gives its CPUs up sooner.
     bool cpus = true;
     bool rest = true;
+    Allocation others;  // of a task on several nodes
+
+    // One for each of its nodes.
+    [[nodiscard]] std::vector<Booking> parts() const;
 
     bool operator==(const Booking&) const = default;
 };
@@ -71,6 +75,9 @@ private:
     [[nodiscard]] Steps held_by(const Reservation& reservation) const;
     std::optional<Booking> search(NodeId id, const Demand& demand, Duration from, Duration before,
                                   Duration length);
+    std::optional<Booking> earliest_together(const Demand& demand, Duration from, Duration length);
+    void book_part(const Booking& booking);
+    void unbook_part(const Booking& booking);
     Load details_during(NodeId node, const Lane& lane, Duration begin, Duration end);
     std::optional<Duration> pool_count_wait(const Request& request, Duration begin, Duration end);
 

@@ -7,6 +7,7 @@
 
 #include "exec/kernel_files.hpp"
 #include "exec/soft_limits.hpp"
+#include "exec/traits.hpp"
 
 namespace rmgr {
 namespace {
@@ -66,7 +67,9 @@ Machine discover_machine(const std::vector<OwnCgroup>& own, Processors processor
             .cpus = processors.described ? cpus : std::min(cpus, allowance.cpus.value_or(cpus)),
             .memory = std::min(memory, allowance.memory.value_or(memory)),
             .hard_limits = own_hard_limits(),
-            .topology = std::move(processors.topology)};
+            .topology = std::move(processors.topology),
+            .traits = discover_traits(),
+            .disks = discover_disks()};
 }
 
 }  // namespace rmgr

@@ -74,7 +74,11 @@ Error explain(const LaunchFailure& failure, const Launch& launch) {
         case session:
             return system_failure("cannot give the job a session of its own", failure.code);
         case limits: return system_failure("cannot set the job's resource limits", failure.code);
-        case cwd: return about("enter the working directory", launch.cwd);
+        case cwd:
+            return {ErrorKind::system, about("enter the working directory", launch.cwd).what(),
+                    launch.returned
+                        ? "this machine does not share it, so use --send and --fetch, or -C"
+                        : ""};
         case input: return about("read the input file", launch.input);
         case output:
             return {ErrorKind::system, about("write the log", launch.output).what(),

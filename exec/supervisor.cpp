@@ -189,6 +189,11 @@ void Supervisor::stop(Cause cause) {
     enter(Phase::terminating);
 }
 
+void Supervisor::expire() {
+    stop(Cause::expired);
+    if (phase_ == Phase::terminating || phase_ == Phase::lingering) enter(Phase::killing);
+}
+
 void Supervisor::enter(Phase phase) {
     Duration length = linger_time;
     if (phase == Phase::terminating) {
@@ -318,6 +323,10 @@ Result Supervisor::judge() const {
             } else {
                 result.detail = "the machine, or the cgroup that rmgr runs in, ran out of memory";
             }
+            break;
+        case Cause::expired:
+            result.reason = Reason::lost;
+            result.detail = "its lease ran out while its machine could not reach the broker";
             break;
         case Cause::abandoned:
             result.reason = Reason::lost;

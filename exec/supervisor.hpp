@@ -34,6 +34,8 @@ public:
     void signal(int signal, bool whole_tree);
     // Ends the job as `lost`, because its executor has to go.
     void abandon() { stop(Cause::abandoned); }
+    // Likewise, but with no grace, because it may be started elsewhere at any moment.
+    void expire();
     [[nodiscard]] std::optional<pid_t> first_pid() const {
         return tree_ ? parent_->first_pid() : std::nullopt;
     }
@@ -57,7 +59,8 @@ private:
         timeout,
         cpu_time,
         out_of_memory,
-        abandoned
+        abandoned,
+        expired,
     };
 
     std::optional<Result> try_launch();

@@ -84,6 +84,13 @@ std::string Catalogue::owner_of(JobId id) {
     return std::move(*user);
 }
 
+// What is left of a node that has been removed falls to the broker's own.
+NodeId Catalogue::origin_of(JobId id) {
+    return database_
+        ->value<NodeId>("SELECT node FROM jobs JOIN members ON node = origin WHERE id = ?", id)
+        .value_or(local_node);
+}
+
 Query Catalogue::query_jobs(std::string_view columns, const Selector& selector, const Page& page) {
     if (!page.from) {
         for (const JobId id : selector.ids) state_of(id);

@@ -56,6 +56,7 @@ public:
 
     JobState state_of(JobId id);
     std::string owner_of(JobId id);
+    NodeId origin_of(JobId id);
     Error no_such_job(JobId id);
     std::vector<JobId> select(const Selector& selector, const Page& page = {});
     RangeSet select_all(const Selector& selector);

@@ -64,13 +64,14 @@ std::map<AttemptKey, Attempt> Store::open_attempts() {
         "SELECT {} FROM shares WHERE job = ? AND task = ? AND number = ?", columns<Share>());
     Query query = database_.query(
         "SELECT job, task, number, state = 'paused', state = 'pending', resuming, cancelling, "
-        "bound_for, running_since, ran_s, preemption, preempt_at"
+        "bound_for, running_since, ran_s, preemption, preempt_at, leased"
         " FROM attempts INDEXED BY attempts_open WHERE ended_at IS NULL");
     std::map<AttemptKey, Attempt> attempts;
     AttemptKey key;
-    for (Attempt attempt; query.next(key, attempt.paused, attempt.ahead, attempt.resuming,
-                                     attempt.cancelling, attempt.returning, attempt.running_since,
-                                     attempt.ran, attempt.preemption, attempt.preempt_at);) {
+    for (Attempt attempt;
+         query.next(key, attempt.paused, attempt.ahead, attempt.resuming, attempt.cancelling,
+                    attempt.returning, attempt.running_since, attempt.ran, attempt.preemption,
+                    attempt.preempt_at, attempt.leased);) {
         Allocation& allocation = attempts.emplace(key, attempt).first->second.allocation;
         Query shares = database_.query(shares_sql, key);
         for (Share share; shares.next(share);) allocation.push_back(share);
@@ -96,8 +97,9 @@ std::map<JobId, TaskNotes> Store::all_notes() {
 Snapshot Store::load(Now now, Policies policies) {
     Snapshot snapshot{Ledger{now, std::move(policies)}};
     Ledger& ledger = snapshot.ledger;
-    Query nodes = database_.query(
-        fmt::format("SELECT id, name, {}, {} FROM nodes", columns<Amounts>(), columns<Drain>()));
+    Query nodes = database_.query(fmt::format(
+        "SELECT id, name, {}, {} FROM nodes WHERE id = 1 OR id IN (SELECT node FROM members)",
+        columns<Amounts>(), columns<Drain>()));
     NodeId node_id = 0;
     for (Node node; nodes.next(node_id, node.spec.name, node.spec.capacity, node.drain);) {
         ledger.describe_node(node_id, node.spec);

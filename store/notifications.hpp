@@ -34,6 +34,9 @@ public:
     std::vector<Notification> oldest(std::int64_t most);
     // Not set if it was removed before.
     std::optional<Notification> remove(std::int64_t id);
+    std::optional<JobId> job_of(std::int64_t id) {
+        return database_->value<JobId>("SELECT job FROM notifications WHERE id = ?", id);
+    }
     void rolled_back() { known_empty_ = false; }
 
     // Their jobs must be kept.

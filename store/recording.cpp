@@ -140,9 +140,9 @@ void Store::record_attempt(const Transition& transition, const AttemptKey& key, 
         database_.run(fmt::format("DELETE FROM shares{}", this_attempt), key);
     } else if (transition.new_attempt) {
         database_.run(
-            "INSERT INTO attempts (job, task, number, state, started_at, running_since)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            key, attempt->state(), started_at, attempt->running_since);
+            "INSERT INTO attempts (job, task, number, state, started_at, running_since, leased)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            key, attempt->state(), started_at, attempt->running_since, attempt->leased);
         for (const Share& share : attempt->allocation) database_.run(add_share, key, share);
     } else {
         database_.run(update, attempt->state(), attempt->resuming, attempt->cancelling,

@@ -54,7 +54,9 @@ JobRecord new_record(const Submission& submission) {
                      .default_log = !spec.output && !submission.attachment,
                      .request = spec.request,
                      .rules = spec.rules,
-                     .notify = spec.notify};
+                     .notify = spec.notify,
+                     .send = spec.send,
+                     .fetch = spec.fetch};
     set_allocation(record, {});
     return record;
 }
@@ -94,6 +96,9 @@ Outline Catalogue::outline(JobId id) {
     }
     JobRecord& record = job.record = new_record(submission);
     record.id = id;
+    if (submission.origin)
+        record.submitted_on =
+            database_->value<std::string>("SELECT name FROM nodes WHERE id = ?", submission.origin);
     record.state = sum.state;
     record.tasks = counts_of_plain(sum.state);
     record.submitted_at = submission.submitted_at;
@@ -142,6 +147,7 @@ JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position posit
     const JobSpec& spec = job.submission.spec;
     JobRecord record = new_record(job.submission);
     record.id = job.record.id;
+    record.submitted_on = job.record.submitted_on;
     record.task = task;
     record.state = state;
     record.tasks = counts_of_plain(state);

@@ -2,24 +2,31 @@
 
 namespace rmgr {
 
-void Removals::add(const std::string& user, const std::vector<std::string>& paths) {
+void Removals::add(NodeId node, const std::string& user, const std::vector<std::string>& paths) {
     // Each removal is one command line.
     constexpr std::ptrdiff_t most_paths = 200;
     for (auto first = paths.begin(); first != paths.end();) {
         const auto last = first + std::min(paths.end() - first, most_paths);
-        database_->run("INSERT INTO removals (user, paths) VALUES (?, ?)", user,
+        database_->run("INSERT INTO removals (node, user, paths) VALUES (?, ?, ?)", node, user,
                        std::vector(std::exchange(first, last), last));
     }
-    known_empty_ = false;
+    if (nodes_) nodes_->insert(node);
 }
 
-std::vector<Removal> Removals::oldest(std::int64_t most) {
-    if (known_empty_) return {};
-    Query query =
-        database_->query("SELECT id, user, paths FROM removals ORDER BY id LIMIT ?", most);
+std::set<NodeId> Removals::nodes() {
+    if (nodes_) return *nodes_;
+    std::set<NodeId> found;
+    Query query = database_->query("SELECT DISTINCT node FROM removals");
+    for (NodeId node = 0; query.next(node);) found.insert(node);
+    return nodes_.emplace(std::move(found));
+}
+
+std::vector<Removal> Removals::oldest(NodeId node, std::int64_t most) {
+    Query query = database_->query(
+        "SELECT id, user, paths FROM removals WHERE node = ? ORDER BY id LIMIT ?", node, most);
     std::vector<Removal> due;
     for (Removal each; query.next(each.id, each.user, each.paths);) due.push_back(each);
-    known_empty_ = due.empty();
+    if (due.empty() && nodes_) nodes_->erase(node);
     return due;
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "core/attempt.hpp"
 #include "store/database.hpp"
 
 namespace rmgr {
@@ -20,14 +22,19 @@ class Removals {
 public:
     explicit Removals(Database& database) : database_(&database) {}
 
-    void add(const std::string& user, const std::vector<std::string>& paths);
-    std::vector<Removal> oldest(std::int64_t most);
+    void add(NodeId node, const std::string& user, const std::vector<std::string>& paths);
+    // Those that may have any.
+    std::set<NodeId> nodes();
+    std::vector<Removal> oldest(NodeId node, std::int64_t most);
     void remove(std::int64_t id);
-    void rolled_back() { known_empty_ = false; }
+    std::optional<NodeId> node_of(std::int64_t id) {
+        return database_->value<NodeId>("SELECT node FROM removals WHERE id = ?", id);
+    }
+    void rolled_back() { nodes_.reset(); }
 
 private:
     Database* database_;
-    bool known_empty_ = false;
+    std::optional<std::set<NodeId>> nodes_;
 };
 
 }  // namespace rmgr

@@ -20,11 +20,13 @@ constexpr std::string_view request_columns = R"sql(
     cpus INTEGER, memory_bytes INTEGER, gpus INTEGER, node_count INTEGER, time_limit_s REAL,
     memory_auto INTEGER, memory_default INTEGER, gpu_model TEXT, gpu_memory_bytes INTEGER, use BLOB,
     cores INTEGER, bind TEXT, bind_count INTEGER, within TEXT, exclusive INTEGER,
+    require TEXT, prefer TEXT, site TEXT,
     cpu_time_s REAL, warn_signal INTEGER, warn_before_s REAL,
     cpu_limit TEXT, cpu_budget INTEGER, processes INTEGER)sql";
 
 constexpr std::string_view tables = R"sql(
 -- The highest job id and event sequence that pruning has removed, so that neither is reused.
+-- Also the private key by which workers know the broker.
 CREATE TABLE counters (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
 CREATE TABLE nodes (
@@ -32,6 +34,15 @@ CREATE TABLE nodes (
     epoch TEXT NOT NULL,  -- of its worker, when it last joined
     cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL, attempts INTEGER NOT NULL,
     whole INTEGER, drained_cpus TEXT, drained_gpus BLOB, reason TEXT);
+
+-- What lets a machine join. Secrets are kept only as digests.
+CREATE TABLE tokens (
+    id INTEGER PRIMARY KEY, note TEXT, creator TEXT, user TEXT, trusted INTEGER,
+    created_at INTEGER, expires_at INTEGER, revoked_at INTEGER, digest TEXT UNIQUE);
+-- The nodes but the first that are in the pool. One that is removed stays only in `nodes`.
+CREATE TABLE members (
+    node INTEGER PRIMARY KEY REFERENCES nodes, token INTEGER REFERENCES tokens, digest TEXT,
+    facts TEXT);  -- as its worker last gave them, in JSON
 
 CREATE TABLE contexts (
     id INTEGER PRIMARY KEY, hash INTEGER NOT NULL,
@@ -57,7 +68,7 @@ CREATE TABLE jobs (
     name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
     shell INTEGER, notify TEXT, queue TEXT, account TEXT, own_retries INTEGER,
     column_names BLOB, row_count INTEGER, grid BLOB,
-    log_folder TEXT, dependencies BLOB, variables BLOB, command BLOB NOT NULL);
+    origin INTEGER, send BLOB, fetch BLOB, log_folder TEXT, dependencies BLOB, variables BLOB, command BLOB NOT NULL);
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
 CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- `history` must not wade through the queue
@@ -104,12 +115,12 @@ CREATE TABLE notifications (
 CREATE INDEX notifications_by_user ON notifications (user);
 
 -- Files that a process of their owner's has yet to remove.
-CREATE TABLE removals (id INTEGER PRIMARY KEY AUTOINCREMENT, user TEXT NOT NULL, paths BLOB NOT NULL);
+CREATE TABLE removals (id INTEGER PRIMARY KEY AUTOINCREMENT, node INTEGER NOT NULL, user TEXT NOT NULL, paths BLOB NOT NULL);
 
 -- One that is `pending` waits ahead at its worker.
 CREATE TABLE attempts (
     job INTEGER NOT NULL REFERENCES jobs, task INTEGER NOT NULL, number INTEGER NOT NULL,
-    state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER, bound_for TEXT,
+    state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER, leased INTEGER, bound_for TEXT,
     running_since INTEGER, ran_s REAL, preemption TEXT, preempt_at INTEGER,
     old_command INTEGER,  -- if the job has been given another since
     reason TEXT, exit_code INTEGER, signal INTEGER, detail TEXT, error_tail TEXT,

@@ -73,6 +73,15 @@ std::optional<Bytes> Store::usual_peak(const JobSpec& spec, const std::string& u
         signature_of(spec), user, runs_that_size_memory);
 }
 
+bool Store::was_given_up(const AttemptKey& key, NodeId node) {
+    return database_
+        .value<bool>(
+            "SELECT 1 FROM attempts JOIN shares USING (job, task, number) WHERE job = ? AND task = "
+            "? AND number = ? AND node = ? AND run_s IS NULL AND detail LIKE '% was unreachable%'",
+            key, node)
+        .has_value();
+}
+
 bool Store::has_run_before(const AttemptKey& key) {
     return key.number > 1 && database_.value<bool>(
                                  "SELECT 1 FROM attempts WHERE job = ? AND task = ? AND number < ? "

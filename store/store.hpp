@@ -15,6 +15,7 @@
 #include "core/dependency.hpp"
 #include "core/ledger.hpp"
 #include "store/database.hpp"
+#include "store/members.hpp"
 #include "store/notifications.hpp"
 #include "store/removals.hpp"
 #include "store/rows.hpp"
@@ -32,6 +33,7 @@ struct Submission {
     JobSpec spec;
     std::vector<std::string> variables;     // its own, on top of its context's
     std::optional<std::string> log_folder;  // its owner's; not set: the instance's
+    std::optional<NodeId> origin;           // where it was submitted, if not on the broker's node
 
     bool operator==(const Submission&) const = default;
     // The columns of `jobs`. The request is in `profiles`.
@@ -44,6 +46,7 @@ struct Submission {
         visit("attachment", self.attachment);
         visit("variables", self.variables);
         visit("log_folder", self.log_folder);
+        visit("origin", self.origin);
         JobSpec::fields_but_request(self.spec, visit);
     }
 };
@@ -81,6 +84,7 @@ public:
     [[nodiscard]] Notifications& notifications() { return notifications_; }
     [[nodiscard]] Removals& removals() { return removals_; }
 
+    [[nodiscard]] Members& members() { return members_; }
     [[nodiscard]] Watermark watermark() const { return {last_job_, last_event_}; }
 
     Snapshot load(Now now, Policies policies = {});
@@ -98,6 +102,8 @@ public:
     // The largest peak among the last few successes of this command in this directory. One that ran
     // out of memory counts as needing more than it had.
     std::optional<Bytes> usual_peak(const JobSpec& spec, const std::string& user);
+    // Whether it was recorded as lost because its node was unreachable.
+    bool was_given_up(const AttemptKey& key, NodeId node);
     // Whether an attempt before this one got as far as its logs.
     bool has_run_before(const AttemptKey& key);
     std::optional<JobId> job_with_token(const std::string& token);
@@ -173,6 +179,7 @@ private:
     Rows rows_{database_};
     Notifications notifications_{database_};
     Removals removals_{database_};
+    Members members_{database_};
     std::map<std::pair<ContextId, Request>, std::int64_t> profiles_;  // some of those on disk
     JobId last_job_ = 0;
     std::int64_t last_event_ = 0;

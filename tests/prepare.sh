@@ -6,10 +6,10 @@
 packages_for() {
     case $1 in
         build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev \
-            libsqlite3-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
+            libsqlite3-dev libssl-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps \
-            bash-completion fish zsh man-db ;;
-        peers) echo python3 task-spooler slurm-wlm munge iproute2 ;;
+            bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;
+        peers) echo python3 task-spooler slurm-wlm munge ;;
         vm) echo qemu-system-x86 systemd xz-utils ;;
         fuzz) echo clang-22 libclang-rt-22-dev ;;
         lint) echo git ccache clang-format-19 clang-tidy-22 shellcheck flake8 mypy ;;

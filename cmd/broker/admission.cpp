@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/environment.hpp"
 #include "core/obstacle.hpp"
@@ -38,7 +39,9 @@ bool has_cpus(const Pool& pool) {
 Bytes memory_of_a_cpu(const Pool& pool, Bytes most) {
     for (const auto& [id, node] : pool.nodes()) {
         const Amounts& capacity = node.spec.capacity;
-        if (capacity.cpus > 0) most = std::min(most, capacity.memory / capacity.cpus / mib * mib);
+        // One user's own machine does not set everybody's share.
+        if (capacity.cpus > 0 && !node.spec.terms->only_user)
+            most = std::min(most, capacity.memory / capacity.cpus / mib * mib);
     }
     return most;
 }
@@ -46,6 +49,32 @@ Bytes memory_of_a_cpu(const Pool& pool, Bytes most) {
 bool concerns(const Shortfall& shortfall, const Request& request) {
     return (shortfall.topic == "memory" && request.memory) ||
            (shortfall.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
+}
+
+void warn_of_terms(const Submission& submission, const Pool& pool,
+                   std::vector<std::string>& warnings) {
+    const Request& request = submission.spec.request;
+    if (!request.require && !request.prefer && !request.site && request.node_count == 1) return;
+    const auto add = [&](std::string text) {
+        if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
+    };
+    std::set<std::string_view> known{"gpu_model", "gpu_memory"};
+    for (const auto& [id, node] : pool.nodes()) {
+        for (const auto& [name, value] : node.spec.terms->attributes) known.insert(name);
+    }
+    for (const auto& text : {request.require, request.prefer}) {
+        for (const std::string& name :
+             text ? Expression{*text}.names() : std::vector<std::string>{}) {
+            if (known.contains(name)) continue;
+            const auto meant = nearest(name, std::vector(known.begin(), known.end()));
+            add(fmt::format(
+                "no machine has the attribute {}; {}", in_quotes(name),
+                meant ? "did you mean " + in_quotes(*meant) + '?' : "text needs quotes"));
+        }
+    }
+    if (const auto obstacle = has_cpus(pool) ? never_fits(pool, request) : std::nullopt)
+        add(fmt::format("{}, so it waits for one to join; {}", obstacle->problem,
+                        obstacle->remedy));
 }
 
 message::SubmittedMany reply_from(const Receipt& receipt) {
@@ -113,11 +142,14 @@ void Admission::settle(Request& request, const JobSpec& spec, const std::string&
     request.memory = has_cpus(pool) ? std::clamp(for_a_cpu * cpus, least_memory, most) : for_a_cpu;
 }
 
-void Admission::require_fit(const Request& request, const JobSpec& spec, const std::string& user) {
-    if (books_->ledger().line().could_start(owner_of(spec, user), request)) return;
+void Admission::require_fit(const Request& asked, const JobSpec& spec, const std::string& user) {
+    if (books_->ledger().line().could_start(owner_of(spec, user), asked)) return;
     const Pool& pool = books_->ledger().pool();
     // An instance with no CPUs at all is only meant to queue.
     if (!has_cpus(pool)) return;
+    // A machine that meets its terms may yet join.
+    Request request = for_any_machine(asked);
+    if (!config_->pool.listen && pool.nodes().size() == 1) request.node_count = asked.node_count;
     if (const auto obstacle = never_fits(pool, request)) {
         const auto missing = std::ranges::find(machine_->not_enforced, "gpu", &Shortfall::topic);
         if (missing != machine_->not_enforced.end() && request.gpus > 0 &&
@@ -159,15 +191,17 @@ void Admission::prepare(const Person& person, JobSpec& spec) {
 Submission Admission::new_submission(const Person& person, std::optional<JobId> submitted_by,
                                      const std::optional<std::string>& log_folder) const {
     const std::string folder = log_folder.value_or("");
-    if (permissions_->is_shared() && (!folder.starts_with('/') || folder.size() > longest_path ||
-                                      folder.find('\0') != std::string::npos))
+    const bool has_own_logs = permissions_->is_shared() || person.afar();
+    if (has_own_logs && (!folder.starts_with('/') || folder.size() > longest_path ||
+                         folder.find('\0') != std::string::npos))
         throw Error{ErrorKind::usage, "the job has no folder for its logs",
                     "set HOME or XDG_STATE_HOME to a full path"};
     return {.uid = person.id(),
             .user = person.name(),
             .submitted_by = submitted_by,
             .submitted_at = wall_time(),
-            .log_folder = permissions_->is_shared() ? log_folder : std::nullopt};
+            .log_folder = has_own_logs ? log_folder : std::nullopt,
+            .origin = person.afar() ? std::optional{person.node()} : std::nullopt};
 }
 
 std::vector<std::string> Admission::limit_warnings(const Context& context) const {
@@ -236,6 +270,7 @@ JobId Admission::add(const Submission& submission, ContextId context, bool held)
 }
 
 void Admission::warn(const Submission& submission, std::vector<std::string>& warnings) {
+    warn_of_terms(submission, books_->ledger().pool(), warnings);
     const auto say = [&](const std::string& problem, const std::string& remedy) {
         const std::string warning = problem + "; " + remedy;
         if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);

@@ -23,11 +23,11 @@ bool with_message(const Frame& frame, const auto& forward) {
 
 }  // namespace
 
-Attachments::Attachments(Loop& loop, Books& books, Clients& clients, LocalWorker& worker,
+Attachments::Attachments(Loop& loop, Books& books, Clients& clients, Workers& workers,
                          Callback wake)
     : books_(&books),
       clients_(&clients),
-      worker_(&worker),
+      workers_(&workers),
       wake_(std::move(wake)),
       patience_(loop, [this] { give_up_on_unseen(); }) {
     for (const JobId job : books.attached_at_start()) expect(loop, job);
@@ -119,14 +119,15 @@ bool Attachments::relay_from_client(ClientId client, const Frame& frame) {
     return with_message<StreamData, StreamAck, Resize>(frame, [&](const auto& message) {
         const auto entry = attached_.find(message.key.job);
         if (entry == attached_.end() || entry->second.client != client) return;
-        worker_->send(message, frame.payload());
+        workers_->send_about(books_->ledger(), message, frame.payload());
     });
 }
 
-bool Attachments::relay_from_worker(const Frame& frame) {
+bool Attachments::relay_from_worker(NodeId node, const Frame& frame) {
     return with_message<StreamData, StreamAck, HaltNews>(frame, [&](const auto& message) {
         const auto entry = attached_.find(message.key.job);
-        if (entry != attached_.end()) clients_->send(entry->second, message, frame.payload());
+        if (entry != attached_.end() && runs_command_of(books_->ledger(), node, message.key))
+            clients_->send(entry->second, message, frame.payload());
     });
 }
 
@@ -134,7 +135,7 @@ void Attachments::rewind(JobId job) {
     const auto entry = attached_.find(job);
     if (entry == attached_.end()) return;
     for (const AttemptKey& key : books_->ledger().attempts_of(job)) {
-        worker_->send(StreamRewind{key});
+        workers_->send_about(books_->ledger(), StreamRewind{key});
         clients_->send(entry->second, StreamRewind{key});
     }
 }

@@ -7,14 +7,14 @@
 
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/clients.hpp"
-#include "cmd/broker/local_worker.hpp"
+#include "cmd/broker/workers.hpp"
 
 namespace rmgr {
 
 class Attachments {
 public:
     // `wake` is called when `cancel_abandoned` or a question below may have something new.
-    Attachments(Loop& loop, Books& books, Clients& clients, LocalWorker& worker, Callback wake);
+    Attachments(Loop& loop, Books& books, Clients& clients, Workers& workers, Callback wake);
 
     void attach(JobId job, const Caller& caller);
     void reattach(const Caller& caller, const message::Attach& request);
@@ -28,7 +28,7 @@ public:
 
     // Both are false if the frame is no part of a stream.
     bool relay_from_client(ClientId client, const Frame& frame);
-    bool relay_from_worker(const Frame& frame);
+    bool relay_from_worker(NodeId node, const Frame& frame);
 
     // The path to the job's executor, or to all, has become whole.
     void rewind(JobId job);
@@ -47,7 +47,7 @@ private:
 
     Books* books_;
     Clients* clients_;
-    LocalWorker* worker_;
+    Workers* workers_;
     Callback wake_;
     std::map<JobId, Caller> attached_;
     std::map<JobId, Expected> expected_;

@@ -71,8 +71,8 @@ void Books::record() {
         batch_.has_events = true;
         batch_.jobs.add(event.job);
         durable_ = durable_ || transition.durable;
-        if (event.result && event.result->reason == Reason::lost)
-            batch_.lost.push_back(event.attempt.value());
+        for (const NodeId node : transition.lost_on)
+            batch_.lost.emplace_back(event.attempt.value(), node);
         const bool reopened = event.kind == EventKind::retried;
         if (transition.in_array && (reopened || event.outcome())) {
             batch_.task_endings.push_back(
@@ -146,10 +146,12 @@ void Books::undo_batch(const Error& cause) {
     for (const auto& [id, node] : ledger().pool().nodes()) {
         snapshot.ledger.describe_node(id, node.spec);
         snapshot.ledger.set_readings(id, node.readings);
+        snapshot.ledger.set_absence(id, node.absence);
         snapshot.ledger.set_online(id,
                                    node.online && std::ranges::count(online_at_commit_, id) > 0);
     }
-    engine_ = Engine{std::move(snapshot.ledger)};
+    Engine earlier = std::exchange(engine_, Engine{std::move(snapshot.ledger)});
+    engine_.inherit_reports(std::move(earlier));
 }
 
 void Books::recover() {

@@ -33,7 +33,7 @@ struct Batch {
     std::vector<Order> orders;
     std::vector<Ending> endings;
     std::vector<TaskEnding> task_endings;
-    std::vector<AttemptKey> lost;
+    std::vector<std::pair<AttemptKey, NodeId>> lost;
     bool has_events = false;
     RangeSet jobs;  // that those concern
 };
@@ -67,7 +67,7 @@ public:
     void add_event(const EventRecord& event);
     void add_intervention(JobId id, const std::string& admin, const std::string& what);
     // The attempts that this batch has found lost, since the last call.
-    std::vector<AttemptKey> take_lost() { return std::exchange(batch_.lost, {}); }
+    auto take_lost() { return std::exchange(batch_.lost, {}); }
     // Makes this batch wait for the disk. Only results can do without.
     void promise() { durable_ = true; }
     Batch commit();

@@ -12,6 +12,7 @@
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "core/text.hpp"
+#include "exec/traits.hpp"
 
 namespace rmgr {
 namespace {
@@ -37,26 +38,28 @@ std::vector<std::string> worker_arguments(const Broker::Options& options) {
 Broker::Broker(Loop& loop, Options options)
     : loop_(&loop),
       options_(std::move(options)),
-      worker_(
-          loop, worker_arguments(options_),
-          options_.system != nullptr ? options_.system->launcher.get() : -1,
-          {[this](const Frame& frame) { on_worker_frame(frame); }, [this] { on_worker_gone(); }}),
+      worker_(loop, worker_arguments(options_),
+              options_.system != nullptr ? options_.system->launcher.get() : -1,
+              {[this](const Frame& frame) { on_worker_frame(local_node, frame); },
+               [this] { on_local_worker_gone(); }}),
       books_(options_.instance, options_.config.policies),
       permissions_(books_, options_.config,
                    options_.system != nullptr ? &options_.system->allowed : nullptr),
-      admission_(books_, options_.config, machine_, permissions_),
+      admission_(books_, options_.config, roster_.at(local_node).machine, permissions_),
       changes_(books_, admission_, permissions_),
-      orders_(books_, worker_, options_.instance, options_.config),
-      chores_(loop, books_, orders_, worker_, options_.instance, options_.config,
+      chores_(loop, books_, roster_, orders_, workers_, options_.instance, options_.config,
               [this] { batch_due_ = true; }),
-      gpus_(loop, books_, worker_, options_.config.resources.gpu_idle_after,
+      gpus_(loop, books_, workers_, options_.config.resources.gpu_idle_after,
             [this] { batch_due_ = true; }),
+      failing_(loop, books_, roster_, options_.config,
+               {std::bind_front(&Broker::drain_for, this), [this] { batch_due_ = true; }}),
       clients_(loop,
                {[this](const Caller& caller, const Frame& frame) { on_request(caller, frame); },
                 [this](ClientId client) { on_client_gone(client); }},
                options_.system != nullptr ? &options_.config.access : nullptr),
-      waiters_(loop, books_, clients_, worker_),
-      attachments_(loop, books_, clients_, worker_, [this] { batch_due_ = true; }),
+      waiters_(loop, books_, clients_, workers_),
+      attachments_(loop, books_, clients_, workers_, [this] { batch_due_ = true; }),
+      switchboard_(loop, books_, clients_, workers_, launches_, [this] { batch_due_ = true; }),
       turn_end_(loop, [this] { settle(); }),
       ready_deadline_(loop, [this] { become_ready(); }),
       storage_retry_(loop, [this] { batch_due_ = true; }),
@@ -69,6 +72,10 @@ Broker::Broker(Loop& loop, Options options)
     for (const std::string& token : books_.store().rows().unclaimed()) drop_rows(token);
     books_.engine().set_pool_counts(options_.config.pool.counted);
     ready_deadline_.start(worker_patience);
+    listen();
+    for (const auto& [node, post] : roster_.posts()) {
+        if (node != local_node) remote_.assume_lease(node, post.facts.lease);
+    }
 }
 
 void Broker::become_ready() {
@@ -76,16 +83,17 @@ void Broker::become_ready() {
     ready_deadline_.stop();
     clients_.listen(options_.system != nullptr ? std::move(options_.system->listener)
                                                : listen_at(options_.instance.socket));
+    remote_.open();
     std::exchange(options_.ready, nullptr)();
 }
 
 void Broker::settle() {
     do {
         if (std::exchange(batch_due_, false)) store_batch(std::exchange(writes_, {}));
-        if (hello_) become_ready();
+        if (has_met_worker_) become_ready();
         if (!reads_.empty()) catch_up();
         for (const Work& read : std::exchange(reads_, {})) run_or_refuse(read, false);
-        worker_.flush();  // first, so that a reply is never ahead of its recall or signal
+        workers_.flush();  // first, so that a reply is never ahead of its recall or signal
         clients_.flush();
     } while (batch_due_);
     if (may_stop()) loop_->stop();
@@ -112,20 +120,33 @@ std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
     try {
         if (!books_.problem()) {
             // News first: a job that has just ended is not there to be cancelled.
-            for (const Callback& news : worker_news_) news();
+            for (const auto& [node, news] : worker_news_) {
+                if (roster_.posts().contains(node)) news();
+            }
+            expire_leases();
+            failing_.judge();
             books_.record();
-            for (const AttemptKey& key : books_.take_lost()) chores_.tidy_after(key);
             for (const Work& write : writes) run_or_refuse(write, true);
             attachments_.cancel_abandoned();
+            for (const auto& [node, post] : roster_.posts()) {
+                if (!stop_ || !stop_->cancel) break;
+                if (node != local_node && !post.pid) books_.engine().give_up(node);
+            }
+            if (books_.ledger().pool().asks_about_load() && roster_.at(local_node).pid &&
+                load_average() != roster_.at(local_node).machine.traits.load)
+                roster_.set_load(local_node, load_average());
             if (stop_ || books_.shortage()) {
                 books_.engine().recall();
             } else if (options_.launching && !attachments_.awaits_clients() &&
                        gpus_.ready_to_schedule()) {
                 books_.engine().schedule();
             }
-            chores_.prepare(stop_.has_value());
+            books_.record();
+            for (const auto& [key, node] : books_.take_lost()) chores_.tidy_after(key, node);
+            chores_.prepare(stop_.has_value(), switchboard_.wanted_couriers());
             batch = books_.commit();
             worker_news_.clear();
+            leases_due_ = false;
         }
     } catch (const Error& error) {
         if (!is_storage_failure(error)) throw;
@@ -184,88 +205,27 @@ void Broker::carry_out(const Batch& batch) {
     }
     for (const Ending& ending : batch.endings) attachments_.finish(ending.job);
     waiters_.notify(batch);
-}
-
-void Broker::on_worker_frame(const Frame& frame) {
-    if (frame.is<ResultReport>()) {
-        worker_news_.emplace_back(
-            [this, report = frame.as<ResultReport>()] { take_result(report); });
-        batch_due_ = true;
-    } else if (frame.is<ReturnReport>()) {
-        worker_news_.emplace_back([this, report = frame.as<ReturnReport>()] {
-            for (const AttemptKey& key : report.attempts) books_.engine().attempt_returned(key);
-        });
-        batch_due_ = true;
-    } else if (frame.is<WorkerHello>()) {
-        hello_ = frame.as<WorkerHello>();
-        if (hello_->protocol != protocol_version) {
-            throw Error{ErrorKind::protocol, "it speaks another version of the protocol"};
-        }
-        found_machine_ = hello_->machine;
-        machine_ = with_declared_gpus(found_machine_, options_.config.resources.gpus);
-        chores_.meet_worker(*hello_);
-        worker_news_.emplace_back([this, hello = *hello_] { admit_worker(hello); });
-        batch_due_ = true;
-    } else if (frame.is<GpusFound>()) {
-        found_machine_ = frame.as<GpusFound>().machine;
-        machine_ = with_declared_gpus(found_machine_, options_.config.resources.gpus);
-        worker_news_.emplace_back([this] { describe_node(); });
-        batch_due_ = true;
-    } else if (frame.is<GpuReadings>()) {
-        gpus_.take(frame.as<GpuReadings>());
-    } else if (frame.is<ProgressReport>()) {
-        const auto report = frame.as<ProgressReport>();
-        waiters_.answer_inspection(report.key, report.progress);
-    } else {
-        attachments_.relay_from_worker(frame);
-    }
-}
-
-void Broker::take_result(const ResultReport& report) {
-    if (is_chore(report.key)) {
-        chores_.record(report);
-        return;
-    }
-    // A result may be reported again after it was stored.
-    const Aftermath aftermath = books_.ledger().attempts().contains(report.key)
-                                    ? report.aftermath.value_or(Aftermath{})
-                                    : Aftermath{};
-    if (aftermath.untidy) chores_.tidy_after(report.key);
-    if (aftermath.node_fault) {
-        log_line(*aftermath.node_fault);
-        books_.add_event(
-            {.time = wall_time(),
-             .kind = EventKind::drained,
-             .detail = changes_.drain({.node = machine_.name, .reason = *aftermath.node_fault})});
-    }
-    if (aftermath.turned_away) {
-        books_.engine().attempt_turned_away(local_node, report.key, report.result);
-    } else {
-        books_.engine().attempt_ended(local_node, report.key, report.result, report.successor);
-    }
-}
-
-void Broker::describe_node() {
-    const Config::Resources& given = options_.config.resources;
-    books_.engine().describe_node(
-        local_node, {.name = machine_.name,
-                     .capacity = {given.cpus.value_or(machine_.cpus),
-                                  given.memory.value_or(machine_.memory), machine_.most_attempts},
-                     .counted = given.counted,
-                     .graph = std::make_shared<const Graph>(machine_.topology)});
+    if (batch.has_events) switchboard_.tidy();
 }
 
 // A bad file throws before anything has changed.
 message::Reloaded Broker::reload() {
     Config config = load_trusted_config(options_.instance, ::geteuid());
     books_.require_writable();
-    Machine machine = with_declared_gpus(found_machine_, config.resources.gpus);
-    options_.config = std::move(config);
-    machine_ = std::move(machine);
+    std::swap(options_.config, config);
+    try {
+        listen();
+    } catch (const Error&) {
+        options_.config = std::move(config);
+        throw;
+    }
+    Post& own = roster_.at(local_node);
+    own.facts.introduction.settings = settings_of(options_.config);
     const Policies& policies = options_.config.policies;
     books_.engine().configure(policies);
     books_.engine().set_pool_counts(options_.config.pool.counted);
-    if (hello_) describe_node();
+    if (own.pid) describe_node(local_node);
+    if (own.pid && (config.offer.any() || options_.config.offer.any())) offer(local_node);
 
     message::Reloaded reply;
     for (const auto& [name, queue] : policies.queues) {
@@ -290,29 +250,6 @@ message::Reloaded Broker::reload() {
             "queue {} is gone but still has jobs, which go on under the default settings", queue));
     }
     return reply;
-}
-
-void Broker::admit_worker(const WorkerHello& hello) {
-    describe_node();
-    Engine& engine = books_.engine();
-    engine.node_joined(local_node, hello.attempts,
-                       books_.store().epoch_of(local_node) == hello.epoch);
-    books_.take_over_backup();
-    books_.store().save_node(local_node, books_.ledger().pool().nodes().at(local_node),
-                             hello.epoch);
-    // A database restored from a backup has not heard of the newest jobs.
-    for (const AttemptKey& key : hello.attempts) books_.store().retire_ids(key.job);
-    once_stored_.emplace_back([this] { attachments_.rewind_all(); });
-}
-
-// The next worker reports again whatever this one did.
-void Broker::on_worker_gone() {
-    hello_.reset();
-    orders_.forget_worker();
-    chores_.forget_worker();
-    gpus_.forget_worker();
-    worker_news_.clear();
-    if (books_.ledger().pool().nodes().contains(local_node)) books_.engine().node_left(local_node);
 }
 
 void Broker::stop(const message::Stop& request) {

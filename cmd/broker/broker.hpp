@@ -2,7 +2,8 @@
 // change something and the workers' news make one batch with one sync; only then do replies and
 // orders go out, and are the requests that only read answered.
 //
-// broker.cpp has that cycle, requests.cpp routes what clients send, and queries.cpp answers reads.
+// broker.cpp has that cycle, nodes.cpp takes what workers say, requests.cpp routes what clients
+// send, and queries.cpp answers reads.
 #pragma once
 
 #include <functional>
@@ -19,6 +20,8 @@
 #include "cmd/broker/chores.hpp"
 #include "cmd/broker/clients.hpp"
 #include "cmd/broker/config.hpp"
+#include "cmd/broker/failing_nodes.hpp"
+#include "cmd/broker/gate.hpp"
 #include "cmd/broker/gpu_watch.hpp"
 #include "cmd/broker/listing.hpp"
 #include "cmd/broker/local_worker.hpp"
@@ -37,9 +40,10 @@ public:
         Instance instance;
         Config config;
         bool launching = true;
-        std::vector<std::string> reviver;  // its arguments; none if a crash is to be final
-        Callback ready;                    // called once clients can connect
-        Inheritance* system = nullptr;     // of a shared instance
+        std::vector<std::string> reviver;   // its arguments; none if a crash is to be final
+        Callback ready;                     // called once clients can connect
+        std::optional<std::string> listen;  // in place of the config's
+        Inheritance* system = nullptr;      // of a shared instance
     };
 
     Broker(Loop& loop, Options options);
@@ -72,13 +76,43 @@ private:
     void catch_up();
     void become_ready();
 
-    void on_worker_frame(const Frame& frame);
-    void take_result(const ResultReport& report);
-    void on_worker_gone();
-    void describe_node();
-    void admit_worker(const WorkerHello& hello);
+    // Has it applied in the next batch.
+    void tell(NodeId node, Callback news);
+    RemoteWorkers::Handlers remote_handlers();
+    void listen();
+    void on_join(RemoteWorkers::Visit visit, const Join& request);
+    void on_worker_frame(NodeId node, const Frame& frame);
+    void on_hello(NodeId node, WorkerHello hello);
+    void on_ping(NodeId node, const Ping& ping);
+    void on_stream(NodeId node, const Frame& frame);
+    void admit_worker(NodeId node, WorkerHello hello);
+    void describe_node(NodeId node);
+    void take_result(NodeId node, const ResultReport& report);
+    void take_presence(NodeId node, const Presence& presence);
+    void offer(NodeId node);
+    void drain_for(NodeId node, const std::string& reason);
+    void lose_worker(NodeId node);
+    void on_local_worker_gone();
+    void expire_leases();
+    void give_up(const Caller& caller, const message::GiveUp& request);
+    void revoke(const Caller& caller, std::int64_t token);
 
     void on_request(const Caller& caller, const Frame& frame);
+    // False if the frame is no such message.
+    template <class Message>
+    bool route(const Caller& caller, const Frame& frame, std::vector<Work>& queue,
+               const auto& handle) {
+        if (!frame.is<Message>()) return false;
+        queue.push_back({caller, [this, caller, handle, request = frame.as<Message>()] {
+                             // Only now, since the jobs that it names may have come in this very
+                             // batch.
+                             Message admitted = request;
+                             permissions_.admit(*caller.person, admitted);
+                             handle(admitted);
+                         }});
+        batch_due_ = batch_due_ || &queue == &writes_;
+        return true;
+    }
     template <class Reply>
     void reply_once_stored(const Caller& caller, Reply reply) {
         once_stored_.emplace_back(
@@ -91,6 +125,8 @@ private:
     void submit(const Caller& caller, message::Submit request);
     void add_rows(const Caller& caller, const message::Rows& request, const std::string& values);
     void drop_rows(const std::string& token);
+    bool route_pool_request(const Caller& caller, const Frame& frame);
+    void on_log_written(const Caller& caller, const message::LogWritten& written);
     void change(const Caller& caller, const message::Change& request);
     void change_unrecorded(const message::Change& request, const std::vector<Scope>& scopes);
     void prune(const Caller& caller, const message::Prune& request);
@@ -106,19 +142,24 @@ private:
     Options options_;
     WallTime started_at_ = wall_time();
     LocalWorker worker_;  // first, so that it starts up while the database opens
-    Machine found_machine_;
-    Machine machine_;  // with the cards that the config declares
+    RemoteWorkers remote_{*loop_, remote_handlers()};
+    Workers workers_{worker_, remote_};
     Books books_;
+    Roster roster_{books_, options_.instance, options_.config};
     Permissions permissions_;
+    Gate gate_{books_, roster_, permissions_};
     Admission admission_;
     Changes changes_;
-    Orders orders_;
+    Launches launches_{books_, roster_, options_.instance, options_.config};
+    Orders orders_{books_, workers_, launches_};
     Chores chores_;
     GpuWatch gpus_;
+    FailingNodes failing_;
     Listing listing_{books_, gpus_, permissions_};
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;
+    Switchboard switchboard_;
     BeforeWaiting turn_end_;
     Timer ready_deadline_;
     Timer storage_retry_;
@@ -127,13 +168,15 @@ private:
 
     std::vector<Work> writes_;
     std::vector<Work> reads_;
-    std::vector<Callback> worker_news_;  // kept until a batch with it is stored
+    std::vector<std::pair<NodeId, Callback>> worker_news_;  // kept until a batch with it is stored
     std::vector<Callback> once_stored_;
     std::vector<Callback> once_recalled_;  // replies that tasks waiting at the worker could belie
     std::map<ClientId, Upload> uploads_;
     bool batch_due_ = true;
 
-    std::optional<WorkerHello> hello_;  // the worker's last, while it is up
+    bool has_met_worker_ = false;
+    bool leases_due_ = false;
+    std::map<NodeId, Timer> moves_;  // of jobs from nodes whose owners are back
     std::optional<message::Stop> stop_;
 };
 

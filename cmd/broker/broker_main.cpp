@@ -77,13 +77,13 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
 
 // False if another broker is serving.
 bool serve(const Instance& instance, bool launching, const std::vector<std::string>& reviver,
-           const OnReady& ready) {
+           const OnReady& ready, const std::optional<std::string>& listen = {}) {
     prepare_process();
     const Config config = launching ? load_config(instance) : config_to_cancel(instance);
     prepare_state(instance);
     const UniqueFd lock = claim_instance(instance);
     if (!lock) return false;
-    run_until_stopped({instance, config, launching, reviver}, ready);
+    run_until_stopped({instance, config, launching, reviver, {}, listen}, ready);
     return true;
 }
 
@@ -95,13 +95,15 @@ Error already_running(const Instance& instance) {
 
 }  // namespace
 
-int run_system_broker(const Instance& instance, const SystemOptions& options) {
+int run_system_broker(const Instance& instance, const SystemOptions& options,
+                      const std::optional<std::string>& listen) {
     std::optional<Inheritance> inheritance = hand_over_from_root(instance, options);
     if (!inheritance) throw already_running(instance);
     set_process_name("rmgr-broker");
     prepare_process();
     run_until_stopped({.instance = instance,
                        .config = load_trusted_config(instance, ::geteuid()),
+                       .listen = listen,
                        .system = &*inheritance},
                       [&](const Ready&) {
                           log_line("listening at " + printable(instance.socket));
@@ -112,7 +114,7 @@ int run_system_broker(const Instance& instance, const SystemOptions& options) {
     return 0;
 }
 
-int run_broker(const Instance& instance) {
+int run_broker(const Instance& instance, const std::optional<std::string>& listen) {
     if (instance.shared) {
         throw Error{ErrorKind::usage,
                     fmt::format("the instance at {} is a shared one", printable(instance.socket)),
@@ -120,13 +122,14 @@ int run_broker(const Instance& instance) {
     }
     std::vector<std::string> arguments{"broker", "--instance", instance.state};
     if (!instance.config.starts_with(instance.state)) arguments.back() = "personal";
+    if (listen) arguments.insert(arguments.end(), {"--listen", *listen});
     prepare_own_cgroup(arguments);
     lift_soft_limits();
     const OnReady ready = [&](const Ready&) {
         log_line("listening at " + printable(instance.socket));
     };
     // Whatever runs it in the foreground also decides whether it runs again.
-    if (serve(instance, true, {}, ready)) return 0;
+    if (serve(instance, true, {}, ready, listen)) return 0;
     throw already_running(instance);
 }
 

@@ -10,10 +10,11 @@
 namespace rmgr {
 
 // Serves `instance` in the foreground until it is stopped. Throws if it cannot start.
-int run_broker(const Instance& instance);
+int run_broker(const Instance& instance, const std::optional<std::string>& listen);
 
 // The same for a shared instance, as root.
-int run_system_broker(const Instance& instance, const SystemOptions& options);
+int run_system_broker(const Instance& instance, const SystemOptions& options,
+                      const std::optional<std::string>& listen);
 
 // The broker that a client starts in the background. `arguments` follow `broker_role`.
 int broker_main(std::span<const std::string> arguments);

@@ -1,8 +1,9 @@
 #include "cmd/broker/chore_launches.hpp"
 
-#include "cmd/broker/local_worker.hpp"
 #include "cmd/broker/tenancy.hpp"
 #include "cmd/client/history_limits.hpp"
+#include "cmd/errands/roles.hpp"
+#include "cmd/wire/json.hpp"
 #include "core/environment.hpp"
 #include "exec/removal.hpp"
 
@@ -15,11 +16,11 @@ constexpr Bytes memory_of_a_chore = 512 * mib;
 
 // Without cgroups, an attempt's processes are found again by the variables that jobs get.
 Launch chore(const AttemptKey& key, const JobSpec& spec, Context context,
-             const std::optional<std::string>& log, Duration time_limit, const Instance& instance,
-             const Config& config) {
+             const std::optional<std::string>& log, std::optional<Duration> time_limit,
+             const Post& post, const Config& config) {
     const Share share{.cpus = 1, .cores = 1};
     add_own_variables(context.environment, key, spec,
-                      {share, Topology{}, {host_name()}, instance.socket});
+                      {share, Topology{}, {post.machine.name}, post.facts.introduction.socket});
     Request request{.time_limit = time_limit};
     if (config.limits.processes > 0) request.processes = config.limits.processes;
     return {.key = key,
@@ -33,12 +34,9 @@ Launch chore(const AttemptKey& key, const JobSpec& spec, Context context,
 }
 
 // It books nothing, so on a shared instance it gets little, and no GPU.
-Launch as_user(Launch launch, const std::string& user, const Books& books,
-               const Instance& instance) {
-    if (!instance.shared) return launch;
-    launch.tenancy = {
-        user,
-        closed_devices(books.ledger().pool().nodes().at(local_node).spec.graph->topology(), {})};
+Launch as_user(Launch launch, const std::string& user, const Post& post) {
+    if (!post.facts.introduction.has_launcher) return launch;
+    launch.tenancy = {user, closed_devices(post.machine.topology, {})};
     launch.limits.cpu_limit = CpuLimit::hard;
     launch.limits.memory = memory_of_a_chore;
     launch.limits.processes = launch.limits.processes.value_or(default_processes);
@@ -47,16 +45,21 @@ Launch as_user(Launch launch, const std::string& user, const Books& books,
 
 }  // namespace
 
-Launch removal_launch(const Removal& removal, const Books& books, const Instance& instance,
-                      const Config& config) {
+Launch removal_launch(const Removal& removal, const Post& post, const Config& config) {
     JobSpec spec{.command = {"/proc/self/exe", std::string{remover_role}}, .cwd = "/"};
     spec.command.insert(spec.command.end(), removal.paths.begin(), removal.paths.end());
-    return as_user(chore(key_of(removal), spec, {}, {}, longest_removal, instance, config),
-                   removal.user, books, instance);
+    return as_user(chore(key_of(removal), spec, {}, {}, longest_removal, post, config),
+                   removal.user, post);
 }
 
-Launch notify_launch(const Notification& notification, Books& books, const Instance& instance,
-                     const Config& config) {
+Launch courier_launch(const AttemptKey& key, const std::string& user, const Post& post,
+                      const Config& config) {
+    const JobSpec spec{.command = {"/proc/self/exe", std::string{courier_role}}, .cwd = "/"};
+    return as_user(chore(key, spec, {}, {}, {}, post, config), user, post);
+}
+
+Launch notify_launch(const Notification& notification, Books& books, const Post& post,
+                     const Instance& instance, const Config& config) {
     auto [submission, context_id] = books.store().job(notification.job);
     Context context = books.store().context(context_id);
     for (const std::string_view entry : submission.variables) {
@@ -69,17 +72,18 @@ Launch notify_launch(const Notification& notification, Books& books, const Insta
     const std::string log =
         notify_log(submission.log_folder.value_or(instance.logs()), notification.job);
     return as_user(chore(key_of(notification), spec, std::move(context), log,
-                         config.limits.notify_time, instance, config),
-                   submission.user, books, instance);
+                         config.limits.notify_time, post, config),
+                   submission.user, post);
 }
 
-Launch pruning_launch(WallTime now, const Instance& instance, const Config& config) {
+Launch pruning_launch(WallTime now, const Post& post, const Instance& instance,
+                      const Config& config) {
     // The executor runs the same executable as we do, even if that was replaced on disk.
     const JobSpec spec{.command = {"/proc/self/exe", std::string{pruner_role}, instance.state,
                                    instance.socket, to_json(config.history)},
                        .cwd = "/"};
     return chore({0, pruning_task, now.time_since_epoch().count()}, spec, {.umask = 077},
-                 pruning_log(instance), longest_pruning, instance, config);
+                 pruning_log(instance), longest_pruning, post, config);
 }
 
 std::string pruning_log(const Instance& instance) {

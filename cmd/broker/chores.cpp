@@ -41,14 +41,16 @@ std::optional<std::string> failure_of(const Result& result, const std::optional<
 
 }  // namespace
 
-Chores::Chores(Loop& loop, Books& books, Orders& orders, LocalWorker& worker,
+Chores::Chores(Loop& loop, Books& books, const Roster& roster, Orders& orders, Workers& workers,
                const Instance& instance, const Config& config, Callback wake)
     : books_(&books),
       orders_(&orders),
-      worker_(&worker),
+      roster_(&roster),
+      workers_(&workers),
       instance_(&instance),
       config_(&config),
       wake_(std::move(wake)),
+      courier_delay_(loop, wake_),
       last_pruning_(books.store().last_pruning()),
       settled_in_(loop,
                   [this] {
@@ -59,20 +61,33 @@ Chores::Chores(Loop& loop, Books& books, Orders& orders, LocalWorker& worker,
     if (is_time_to_prune()) settled_in_.start(settling_time);
 }
 
-void Chores::meet_worker(WorkerHello& hello) {
-    std::ranges::copy_if(hello.attempts, std::inserter(running_, running_.end()), is_chore);
-    std::erase_if(hello.attempts, is_chore);
-    has_worker_ = true;
+void Chores::meet_worker(NodeId node, std::vector<AttemptKey>& attempts) {
+    for (const AttemptKey& key : attempts) {
+        if (is_chore(key) && is_due_at(key, node)) running_.emplace(key, node);
+    }
+    std::erase_if(attempts, is_chore);
+    reachable_.insert(node);
     if (cancelling_) cancel_all();
 }
 
-void Chores::forget_worker() {
-    has_worker_ = false;
-    running_.clear();
-    recorded_.clear();
+// A worker's word that it runs one counts only for those that it would have been given.
+bool Chores::is_due_at(const AttemptKey& key, NodeId node) {
+    if (node == local_node || key.task == courier_task) return true;
+    if (key.task == notify_task)
+        return books_->catalogue().origin_of(key.job) == node &&
+               books_->store().notifications().job_of(key.number) == key.job;
+    return key.task == removal_task && books_->store().removals().node_of(key.number) == node;
 }
 
-void Chores::record(const ResultReport& report) {
+void Chores::forget_worker(NodeId node) {
+    reachable_.erase(node);
+    std::erase_if(running_, [&](const auto& chore) { return chore.second == node; });
+    std::erase_if(recorded_, [&](const auto& chore) { return chore.first == node; });
+}
+
+void Chores::record(NodeId node, const ResultReport& report) {
+    recorded_.emplace(node, report.key);
+    if (!is_due_at(report.key, node)) return;
     if (report.key.task == notify_task) {
         record_notification(report.key, report.result);
     } else if (report.key.task == removal_task) {
@@ -81,11 +96,14 @@ void Chores::record(const ResultReport& report) {
                      report.result.detail.value_or("their owner may not"));
         books_->store().begin();
         books_->store().removals().remove(report.key.number);
+    } else if (report.key.task == courier_task) {
+        if (report.result.state == JobState::failed) courier_delay_.start(1s);
+        if (report.result.reason == Reason::launch)
+            log_line("cannot start a courier: " + printable(report.result.detail.value_or("")));
     } else if (const auto failure = failure_of(report.result, pruning_log(*instance_))) {
         log_line("automatic pruning: " + *failure);
     }
     running_.erase(report.key);
-    if (std::ranges::count(recorded_, report.key) == 0) recorded_.push_back(report.key);
 }
 
 void Chores::record_notification(const AttemptKey& key, const Result& result) {
@@ -107,13 +125,14 @@ void Chores::record_notification(const AttemptKey& key, const Result& result) {
     books_->promise();  // or a power cut could bring it back
 }
 
-void Chores::prepare(bool stopping) {
+void Chores::prepare(bool stopping, const std::set<Desk>& couriers) {
     prepared_.clear();
-    if (!has_worker_ || cancelling_) return;
+    if (cancelling_) return;
     books_->record();
     prepare_notifications();
-    if (instance_->shared) prepare_removals();
-    if (!stopping) prepare_pruning();
+    prepare_removals();
+    prepare_couriers(couriers);
+    if (!stopping && reachable_.contains(local_node)) prepare_pruning();
 }
 
 // They start in order, so the oldest few are those that run or are next.
@@ -121,8 +140,11 @@ void Chores::prepare_notifications() {
     Store& store = books_->store();
     for (const Notification& due : store.notifications().oldest(most_notifications_at_once)) {
         if (running_.contains(key_of(due))) continue;
+        const NodeId node = books_->catalogue().origin_of(due.job);
+        if (!reachable_.contains(node)) continue;
         try {
-            prepared_.push_back(notify_launch(due, *books_, *instance_, *config_));
+            prepared_.emplace_back(
+                node, notify_launch(due, *books_, roster_->at(node), *instance_, *config_));
             books_->promise();  // nobody may hear of an ending that a power cut could undo
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::damaged) throw;
@@ -132,17 +154,38 @@ void Chores::prepare_notifications() {
     }
 }
 
-void Chores::tidy_after(const AttemptKey& key) {
-    if (!instance_->shared) return;
+void Chores::tidy_after(const AttemptKey& key, NodeId node) {
+    if (!roster_->posts().contains(node)) return;
+    const Post& post = roster_->at(node);
+    const Submission submission = books_->store().job(key.job).submission;
+    if (!post.facts.introduction.has_launcher && !submission.spec.has_scratch() &&
+        !(submission.spec.input && node != local_node))
+        return;
     books_->store().begin();
-    books_->store().removals().add(books_->catalogue().owner_of(key.job),
-                                   {tmp_prefix_of(key, *instance_, *config_)});
+    books_->store().removals().add(node, submission.user,
+                                   {tmp_prefix_of(key, *instance_, post.settings())});
 }
 
 void Chores::prepare_removals() {
-    for (const Removal& due : books_->store().removals().oldest(most_removals_at_once)) {
-        if (!running_.contains(key_of(due)))
-            prepared_.push_back(removal_launch(due, *books_, *instance_, *config_));
+    Removals& removals = books_->store().removals();
+    for (const NodeId node : removals.nodes()) {
+        if (!reachable_.contains(node)) continue;
+        for (const Removal& due : removals.oldest(node, most_removals_at_once)) {
+            if (!running_.contains(key_of(due)))
+                prepared_.emplace_back(node, removal_launch(due, roster_->at(node), *config_));
+        }
+    }
+}
+
+void Chores::prepare_couriers(const std::set<Desk>& wanted) {
+    for (const Desk& desk : wanted) {
+        AttemptKey& key = couriers_[desk];
+        if (running_.contains(key) || !reachable_.contains(desk.node) || courier_delay_.running())
+            continue;
+        last_courier_ = std::max(last_courier_ + 1, wall_time().time_since_epoch().count() * 1000);
+        key = {0, courier_task, last_courier_};
+        prepared_.emplace_back(desk.node,
+                               courier_launch(key, desk.user, roster_->at(desk.node), *config_));
     }
 }
 
@@ -154,18 +197,20 @@ void Chores::prepare_pruning() {
     }
     if (!pruning_wanted_ || is_pruning()) return;
     books_->store().set_last_pruning(now);
-    prepared_.push_back(pruning_launch(now, *instance_, *config_));
+    prepared_.emplace_back(local_node,
+                           pruning_launch(now, roster_->at(local_node), *instance_, *config_));
 }
 
 void Chores::carry_out(const Batch& batch) {
-    for (const AttemptKey& key : std::exchange(recorded_, {})) worker_->send(ResultStored{key});
-    for (Launch& launch : std::exchange(prepared_, {})) {
+    for (const auto& [node, key] : std::exchange(recorded_, {}))
+        workers_->send(node, ResultStored{key});
+    for (auto& [node, launch] : std::exchange(prepared_, {})) {
         if (launch.key.task == pruning_task) {
             pruning_wanted_ = false;
             last_pruning_ = wall_time();
         }
-        running_.insert(launch.key);
-        orders_->send(LaunchOrder{std::move(launch)});
+        running_.emplace(launch.key, node);
+        orders_->send(node, LaunchOrder{std::move(launch)});
     }
     if (!batch.endings.empty() && !pruning_wanted_ && is_time_to_prune()) {
         pruning_wanted_ = true;
@@ -174,7 +219,8 @@ void Chores::carry_out(const Batch& batch) {
 }
 
 bool Chores::is_pruning() const {
-    return std::ranges::count(running_, pruning_task, &AttemptKey::task) > 0;
+    return std::ranges::any_of(running_,
+                               [](const auto& chore) { return chore.first.task == pruning_task; });
 }
 
 bool Chores::is_time_to_prune() const {
@@ -185,15 +231,18 @@ bool Chores::is_time_to_prune() const {
 
 void Chores::cancel_all() {
     cancelling_ = true;
-    for (const AttemptKey& key : running_) worker_->send(WishOrder{key, Wish::cancel});
+    for (const auto& [key, node] : running_) workers_->send(node, WishOrder{key, Wish::cancel});
 }
 
 bool Chores::wind_down() {
     if (books_->problem()) {
         cancel_all();
-        worker_->flush();
+        workers_->flush();
         return true;
     }
+    for (const auto& [desk, key] : std::exchange(couriers_, {}))
+        workers_->send(desk.node, WishOrder{key, Wish::cancel});
+    workers_->flush();
     if (!cancelling_ && !stop_deadline_.running()) stop_deadline_.start(stop_patience);
     return running_.empty() && (cancelling_ || books_->store().notifications().oldest(1).empty());
 }

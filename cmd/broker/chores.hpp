@@ -1,6 +1,7 @@
-// Commands that the broker needs run as the user: those of --notify, automatic pruning, and the
-// removal of files. Each is an attempt with a negative task number that books nothing, so the
-// worker confines it and, across any crash, starts it once. The engine never hears of them.
+// Commands that the broker needs run as the user: those of --notify, automatic pruning, the
+// removal of files, and couriers. Each is an attempt with a negative task number that books
+// nothing, so the worker confines it and, across any crash, starts it once. The engine never hears
+// of them.
 #pragma once
 
 #include <optional>
@@ -9,26 +10,26 @@
 
 #include "cmd/broker/chore_launches.hpp"
 #include "cmd/broker/orders.hpp"
+#include "cmd/broker/switchboard.hpp"
 
 namespace rmgr {
 
 class Chores {
 public:
     // `wake` asks for a batch.
-    Chores(Loop& loop, Books& books, Orders& orders, LocalWorker& worker, const Instance& instance,
-           const Config& config, Callback wake);
+    Chores(Loop& loop, Books& books, const Roster& roster, Orders& orders, Workers& workers,
+           const Instance& instance, const Config& config, Callback wake);
 
-    // Takes the chores out of the hello's attempts.
-    void meet_worker(WorkerHello& hello);
-    void forget_worker();
+    // Takes the chores out of a hello's attempts.
+    void meet_worker(NodeId node, std::vector<AttemptKey>& attempts);
+    void forget_worker(NodeId node);
 
-    // In a batch: has the TMPDIR removed that this attempt may have left.
-    void tidy_after(const AttemptKey& key);
-
+    // In a batch: has the TMPDIR and the scratch directory removed that this attempt may have left.
+    void tidy_after(const AttemptKey& key, NodeId node);
     // The first two are part of a batch, `prepare` at its very end; the third follows if it was
     // stored.
-    void record(const ResultReport& report);
-    void prepare(bool stopping);
+    void record(NodeId node, const ResultReport& report);
+    void prepare(bool stopping, const std::set<Desk>& couriers);
     void carry_out(const Batch& batch);
 
     // For `stop --cancel`, until it is true. What is due gets a few seconds, and is then cancelled
@@ -36,9 +37,11 @@ public:
     bool wind_down();
 
 private:
+    bool is_due_at(const AttemptKey& key, NodeId node);
     void record_notification(const AttemptKey& key, const Result& result);
     void prepare_notifications();
     void prepare_removals();
+    void prepare_couriers(const std::set<Desk>& wanted);
     void prepare_pruning();
     [[nodiscard]] bool is_pruning() const;
     [[nodiscard]] bool is_time_to_prune() const;
@@ -46,15 +49,19 @@ private:
 
     Books* books_;
     Orders* orders_;
-    LocalWorker* worker_;
+    const Roster* roster_;
+    Workers* workers_;
     const Instance* instance_;
     const Config* config_;
     Callback wake_;
 
-    bool has_worker_ = false;
-    std::set<AttemptKey> running_;
-    std::vector<Launch> prepared_;
-    std::vector<AttemptKey> recorded_;
+    std::set<NodeId> reachable_;
+    std::map<AttemptKey, NodeId> running_;
+    std::vector<std::pair<NodeId, Launch>> prepared_;
+    std::set<std::pair<NodeId, AttemptKey>> recorded_;
+    std::map<Desk, AttemptKey> couriers_;  // the last that was started for each
+    std::int64_t last_courier_ = 0;
+    Timer courier_delay_;
 
     std::optional<WallTime> last_pruning_;
     bool pruning_wanted_ = false;

@@ -1,5 +1,6 @@
 #include "cmd/broker/clients.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -57,7 +58,7 @@ void Clients::stop_listening() {
 
 std::optional<ProcessIdentity> Clients::process_of(ClientId id) const {
     const auto found = sessions_.find(id);
-    if (found == sessions_.end()) return std::nullopt;
+    if (found == sessions_.end() || found->second.person->afar()) return std::nullopt;
     return identify(peer_of(found->second.peer->link().fd()).pid);
 }
 
@@ -65,15 +66,16 @@ bool Clients::is_swamped(const Session& session) {
     return session.peer->link().unsent() > most_unsent;
 }
 
-std::optional<Error> Clients::objection_to(uid_t user, std::int64_t spare) const {
-    if (user == ::geteuid()) return std::nullopt;
+std::optional<Error> Clients::objection_to(Quota user, std::int64_t spare) const {
+    const bool is_here = user.first == local_node;
+    if (is_here ? user.second == ::geteuid() : limits_ == nullptr) return std::nullopt;
     // The socket's mode keeps others out, except root, whose jobs would run as the owner.
     if (limits_ == nullptr)
         return Error{ErrorKind::refused, "this instance is another user's",
                      "only its owner can use it"};
     const auto open = connections_.find(user);
-    if (user == 0 || limits_->max_connections == 0 || open == connections_.end() ||
-        open->second < limits_->max_connections + spare)
+    if ((is_here && user.second == 0) || limits_->max_connections == 0 ||
+        open == connections_.end() || open->second < limits_->max_connections + spare)
         return std::nullopt;
     return Error{
         ErrorKind::refused,
@@ -113,32 +115,47 @@ void Clients::accept() {
         // Or one user's subordinate ids would each have a share.
         const UserId user =
             limits_ == nullptr || person->name() != std::to_string(uid) ? uid : without_account;
-        if (const auto objection = objection_to(user, spare_connections)) {
-            Link link{std::move(socket)};
-            link.send(message::Failure::from(*objection));
-            link.flush();
-            continue;
-        }
-        const ClientId id = ++last_id_;
-        Peer::Handlers handlers{[this, id](const Frame& frame) { on_frame(id, frame); },
-                                [this, id](const auto& nonsense) { close(id, nonsense); }};
-        std::size_t largest = largest_frame;
-        if (limits_ != nullptr) {
-            handlers.may_read = [this, id] { return may_read(id); };
-            if (limits_->max_request > 0)
-                largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
-        }
-        const auto over_limit = objection_to(user, 0);
-        ++connections_[user];
-        sessions_[id] = {
-            std::make_unique<Peer>(*loop_, std::move(socket), std::move(handlers), largest),
-            std::move(person), user, over_limit};
+        open(std::move(socket), std::move(person), {local_node, user});
     }
     if (errno != EAGAIN && listener_watcher_) {
         // Out of descriptors: the rest wait in the kernel's backlog.
         listener_watcher_->watch(false, false);
         accept_again_.start(pause_without_descriptors);
     }
+}
+
+void Clients::adopt(UniqueFd socket, std::shared_ptr<const Person> person) {
+    const Quota user{person->node(), person->id()};
+    open(std::move(socket), std::move(person), user);
+}
+
+void Clients::open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user) {
+    if (const auto objection = objection_to(user, spare_connections)) {
+        Link link{std::move(socket)};
+        link.send(message::Failure::from(*objection));
+        link.flush();
+        return;
+    }
+    const ClientId id = ++last_id_;
+    Peer::Handlers handlers{[this, id](const Frame& frame) { on_frame(id, frame); },
+                            [this, id](const auto& nonsense) { close(id, nonsense); }};
+    std::size_t largest = largest_frame;
+    if (limits_ != nullptr) {
+        handlers.may_read = [this, id] { return may_read(id); };
+        if (limits_->max_request > 0)
+            largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
+    }
+    const auto over_limit = objection_to(user, 0);
+    ++connections_[user];
+    sessions_[id] = {
+        std::make_unique<Peer>(*loop_, std::move(socket), std::move(handlers), largest),
+        std::move(person), user, over_limit};
+}
+
+UniqueFd Clients::hand_over(ClientId id) {
+    UniqueFd socket{::fcntl(sessions_.at(id).peer->link().fd(), F_DUPFD_CLOEXEC, 0)};
+    close(id, std::nullopt);
+    return socket;
 }
 
 void Clients::on_frame(ClientId id, const Frame& frame) {
@@ -150,7 +167,9 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
         if (frame.is<message::Hello>()) {
             session.protocol = frame.as<message::Hello>().protocol;
             session.greeted = true;
-            send(caller, message::Hello{protocol_version, std::string{version()}});
+            const auto& afar = session.person->afar();
+            send(caller, message::Hello{protocol_version, std::string{version()},
+                                        afar ? std::optional{afar->node_name} : std::nullopt});
             return;
         }
         if (!session.greeted) {
@@ -177,7 +196,7 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
 void Clients::close(ClientId id, const std::optional<Error>& nonsense) {
     if (nonsense) refuse({id}, *nonsense);
     sessions_.at(id).peer->flush();
-    if (const UserId user = sessions_.at(id).user; --connections_[user] == 0)
+    if (const Quota user = sessions_.at(id).user; --connections_[user] == 0)
         connections_.erase(user);
     sessions_.erase(id);
     handlers_.gone(id);

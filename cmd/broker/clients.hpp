@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,6 +42,10 @@ public:
 
     void listen(UniqueFd listener);
     void stop_listening();
+    // A connection that a worker has passed on.
+    void adopt(UniqueFd socket, std::shared_ptr<const Person> person);
+    // Writes what is queued for it, and ends its session but not its connection.
+    UniqueFd hand_over(ClientId id);
 
     [[nodiscard]] bool connected(ClientId id) const { return sessions_.contains(id); }
     // Not set if it has gone, or is outside our pid namespace.
@@ -61,10 +66,13 @@ public:
     void say_goodbye(const message::Goodbye& goodbye);
 
 private:
+    // Whose limits a connection counts against. Each machine has its own.
+    using Quota = std::pair<NodeId, UserId>;
+
     struct Session {
         std::unique_ptr<Peer> peer;
         std::shared_ptr<const Person> person;
-        UserId user = 0;  // whose limits it counts against
+        Quota user;
         std::optional<Error> over_limit;
         bool has_changed = false;
         bool greeted = false;
@@ -73,7 +81,8 @@ private:
 
     static bool is_swamped(const Session& session);
     void accept();
-    [[nodiscard]] std::optional<Error> objection_to(uid_t user, std::int64_t spare) const;
+    void open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user);
+    [[nodiscard]] std::optional<Error> objection_to(Quota user, std::int64_t spare) const;
     bool may_read(ClientId id);
     void resume_stalled();
     void on_frame(ClientId id, const Frame& frame);
@@ -89,8 +98,8 @@ private:
     std::unordered_map<ClientId, Session> sessions_;
     std::vector<ClientId> unflushed_;
     ClientId last_id_ = 0;
-    std::unordered_map<UserId, std::int64_t> connections_;
-    std::unordered_map<UserId, int> requests_this_turn_;
+    std::map<Quota, std::int64_t> connections_;
+    std::map<Quota, int> requests_this_turn_;
     std::vector<ClientId> stalled_;  // until the next turn
     Timer next_turn_;
 };

@@ -12,6 +12,7 @@
 #include <toml++/toml.h>
 
 #include "cmd/wire/json.hpp"
+#include "cmd/wire/network.hpp"
 #include "core/error.hpp"
 #include "core/job.hpp"
 #include "core/text.hpp"
@@ -240,8 +241,13 @@ private:
         }
     }
 
-    static void read(const toml::node& node, std::string_view /*field*/, double& fraction) {
+    static void read(const toml::node& node, std::string_view field, double& fraction) {
         fraction = node.value_or(-1.0);
+        if (field == "max_load") {
+            if (fraction > 0 && fraction <= most_cpus) return;
+            throw Error{ErrorKind::usage, "this must be a number of CPUs",
+                        "give one above 0, such as 0.5"};
+        }
         if (fraction >= 0 && fraction <= 1) return;
         throw Error{ErrorKind::usage, "this must be a fraction",
                     "give one from 0 to 1, such as 0.5"};
@@ -251,6 +257,7 @@ private:
                      std::vector<std::string>& words) {
         if (!node.is_array())
             throw Error{ErrorKind::usage, "this must be a list", R"(write it like ["one", "two"])"};
+        words.clear();
         for (const toml::node& word : *node.as_array()) words.push_back(text_of(word));
     }
 
@@ -348,7 +355,7 @@ struct TomlWriter {
     void operator()(std::string_view field, const Struct& value) {
         text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", field);
         table = field;
-        if (field == "access") unset = "is not given";  // from here on
+        unset = field == "resources" || field == "limits" ? "is detected" : "is not given";
         Struct::fields(value, *this);
     }
     template <HasFields Struct>
@@ -389,6 +396,13 @@ std::optional<Fault> Config::fault() const {
     }
     if (access.admin_group && (access.admin_group->empty() || access.admin_group->starts_with('@')))
         return Fault{"access.admin_group", "is no group's name", "give the name alone, with no @"};
+    if (pool.lease < std::chrono::seconds{2} || pool.lease > std::chrono::days{30})
+        return Fault{"pool.lease", "is out of range", "give from 2s to 30d"};
+    try {
+        if (pool.listen) Address::parse(*pool.listen);
+    } catch (const Error& error) {
+        return Fault{"pool.listen", std::string{"is wrong: "} + error.what(), error.hint()};
+    }
     if (hooks.time == Duration{})
         return Fault{"hooks.time", "is zero", R"(give a limit such as "5m")"};
     if (limits.memory_per_cpu > 0 && limits.memory_per_cpu < least_memory)
@@ -396,6 +410,12 @@ std::optional<Fault> Config::fault() const {
     if (access.max_request > 0 && access.max_request < least_request)
         return Fault{"access.max_request", "is under 2M", "--stream needs that much"};
     return policies.fault();
+}
+
+NodeSettings settings_of(const Config& config) {
+    const Config::Resources& given = config.resources;
+    return {given.cpus,   given.memory,  given.counted, given.gpus, config.limits.tmp_dir,
+            config.hooks, config.worker, config.offer};
 }
 
 Config parse_config(std::string_view text, std::string_view path, const Config& defaults) {

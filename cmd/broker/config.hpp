@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/broker/declared_gpus.hpp"
 #include "cmd/client/history_limits.hpp"
 #include "cmd/client/instance.hpp"
+#include "cmd/wire/node_settings.hpp"
 #include "core/names.hpp"
 #include "core/policy.hpp"
 #include "core/units.hpp"
@@ -39,9 +39,17 @@ struct Config {
     } resources;
 
     struct PoolResources {
-        Counts counted;  // shared by all nodes
+        Counts counted;                     // shared by all nodes
+        std::optional<std::string> listen;  // for workers; not set: nothing listens on the network
+        Duration lease = std::chrono::minutes{2};
+        std::int64_t drain_after = 8;  // failures in a row; 0: never
 
-        static void fields(auto& self, auto& visit) { visit("counted", self.counted); }
+        static void fields(auto& self, auto& visit) {
+            visit("counted", self.counted);
+            visit("listen", self.listen);
+            visit("lease_s", self.lease);
+            visit("drain_after", self.drain_after);
+        }
     } pool;
 
     struct JobLimits {
@@ -80,17 +88,9 @@ struct Config {
         }
     } access;
 
-    struct HookPrograms {
-        std::optional<std::string> prolog;
-        std::optional<std::string> epilog;
-        Duration time = std::chrono::minutes{5};
-
-        static void fields(auto& self, auto& visit) {
-            visit("prolog", self.prolog);
-            visit("epilog", self.epilog);
-            visit("time_s", self.time);
-        }
-    } hooks;
+    HookPrograms hooks;
+    WorkerSettings worker;
+    OfferRules offer;
 
     Policies policies{.grace = limits.grace};
     HistoryLimits history;
@@ -103,10 +103,14 @@ struct Config {
         visit("limits", self.limits);
         visit("access", self.access);
         visit("hooks", self.hooks);
+        visit("worker", self.worker);
+        visit("offer", self.offer);
         visit("history", self.history);
         Policies::fields(self.policies, visit);
     }
 };
+
+NodeSettings settings_of(const Config& config);
 
 // A missing file gives the defaults. An error names the file, the line and the remedy.
 Config load_config(const std::string& path, const Config& defaults = {});

@@ -89,14 +89,16 @@ void check_size(const Request& request, const JobSpec& spec, const Policies& pol
                 const Pool& pool) {
     const QueueSettings& queue = queue_of(spec, policies);
     const std::string name = spec.queue.value_or("");
-    const auto share = pool.place_when_idle(request, false, queue.nodes);
+    const auto share = pool.place_when_idle(request, false, {queue.nodes});
     if (!share) {
         throw Error{ErrorKind::refused,
                     fmt::format("the job fits on no node of queue {} ({})", name,
                                 printable(join(queue.nodes, ", "))),
                     "choose another --queue; 'rmgr resource list' shows the nodes"};
     }
-    if (const auto cap = broken_cap(queue, {share->cpus, request.gpus, 1}, {}, {})) {
+    if (const auto cap = broken_cap(
+            queue, {share->cpus * request.node_count, request.gpus * request.node_count, 1}, {},
+            {})) {
         throw Error{ErrorKind::refused, "the job needs more than " + cap_text(*cap, name),
                     cap->limit == 0 ? "choose another --queue"
                                     : "ask for no more than that, or choose another --queue"};

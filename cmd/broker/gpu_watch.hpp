@@ -8,20 +8,20 @@
 #include <vector>
 
 #include "cmd/broker/books.hpp"
-#include "cmd/broker/local_worker.hpp"
+#include "cmd/broker/workers.hpp"
 #include "cmd/wire/gpu_messages.hpp"
 
 namespace rmgr {
 
-class GpuWatch {
+class NodeGpuWatch {
 public:
     // `wake` is called when jobs should be scheduled again.
-    GpuWatch(Loop& loop, Books& books, LocalWorker& worker, const Duration& idle_after,
-             Callback wake);
+    NodeGpuWatch(Loop& loop, Books& books, Workers& workers, NodeId node,
+                 const Duration& idle_after, Callback wake);
 
     // Starts to watch if the queue calls for it. False for the moment that the first readings take,
     // so that a job is not passed only because its card has not been looked at.
-    bool ready_to_schedule();
+    bool ready_to_schedule(bool wanted);
     void take(GpuReadings report);
     void forget_worker();
 
@@ -40,7 +40,7 @@ private:
     };
 
     [[nodiscard]] const Node* measured_node() const;
-    [[nodiscard]] bool is_needed() const;
+    [[nodiscard]] bool is_needed(bool wanted) const;
     void watch();
     void tick();
     void ask();
@@ -48,7 +48,8 @@ private:
     void stop_waiting();
 
     Books* books_;
-    LocalWorker* worker_;
+    Workers* workers_;
+    NodeId node_;
     const Duration* idle_after_;  // in the config, which may be reloaded
     Callback wake_;
     Timer next_query_;     // runs for as long as we watch
@@ -58,6 +59,37 @@ private:
     std::vector<Callback> waiting_;
     std::map<std::string, Idleness> idle_;
     std::optional<std::string> problem_;
+};
+
+// The same for every node that has a card which can be read.
+class GpuWatch {
+public:
+    GpuWatch(Loop& loop, Books& books, Workers& workers, const Duration& idle_after, Callback wake)
+        : loop_(&loop),
+          books_(&books),
+          workers_(&workers),
+          idle_after_(&idle_after),
+          wake_(std::move(wake)) {}
+
+    // After its hardware has been described.
+    void meet(NodeId node);
+    // Only the broker's own node is waited for.
+    bool ready_to_schedule();
+    void take(NodeId node, GpuReadings report);
+    void forget_worker(NodeId node);
+    void with_fresh_readings(Callback callback);
+
+    [[nodiscard]] std::optional<Duration> idle_for(const std::string& gpu_id) const;
+    // Of that node, or of any.
+    [[nodiscard]] std::optional<std::string> problem(std::optional<NodeId> node = {}) const;
+
+private:
+    Loop* loop_;
+    Books* books_;
+    Workers* workers_;
+    const Duration* idle_after_;
+    Callback wake_;
+    std::map<NodeId, NodeGpuWatch> nodes_;
 };
 
 }  // namespace rmgr

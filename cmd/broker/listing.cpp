@@ -199,7 +199,7 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
     }
     record.detail = record.task ? explain_task(record, *job) : outlook_->brief(id);
     if (record.detail && record.request.gpus > 0 && gpus_->problem()) {
-        *record.detail += "; " + *gpus_->problem();
+        *record.detail += "; " + gpus_->problem().value_or("");
     }
     if (!record.started_at) {
         set_allocation(record, idle_grants(record.request));
@@ -218,6 +218,7 @@ std::optional<std::string> Listing::explain_task(const JobRecord& task, const Jo
     const Ledger& ledger = books_->ledger();
     const AttemptKey key{task.id.value_or(0), task.task.value_or(0), task.attempt.value_or(0)};
     if (const auto found = ledger.attempts().find(key); found != ledger.attempts().end()) {
+        if (auto text = absence_text(ledger, key)) return text;
         if (found->second.cancelling) return "is being cancelled";
         if (found->second.resuming) return "waits for CPUs to resume";
     }

@@ -56,8 +56,7 @@ void LocalWorker::start() {
 }
 
 void LocalWorker::dismiss() {
-    send(Dismissal{});
-    flush();
+    if (peer_) peer_->send(Dismissal{});
     peer_.reset();
 }
 

@@ -12,8 +12,6 @@
 
 namespace rmgr {
 
-constexpr NodeId local_node = 1;
-
 class LocalWorker {
 public:
     struct Handlers {
@@ -27,11 +25,8 @@ public:
     LocalWorker& operator=(const LocalWorker&) = delete;
     ~LocalWorker() { stop(); }
 
-    // Only queues; `flush` writes. Dropped while the worker is down.
-    template <class Message>
-    void send(const Message& message, std::string_view payload = {}) {
-        if (peer_) peer_->link().send(message, 0, payload);
-    }
+    // Null while the worker is down. What is queued there is written by `flush`.
+    Link* link() { return peer_ ? &peer_->link() : nullptr; }
     void flush();
     // Waits for the worker to exit. Its jobs run on.
     void stop();

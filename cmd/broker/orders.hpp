@@ -1,43 +1,39 @@
-// Turns the engine's orders into messages for the worker.
+// Turns the engine's orders into messages for the workers.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <span>
-#include <string>
-#include <vector>
 
-#include "cmd/broker/books.hpp"
-#include "cmd/broker/config.hpp"
-#include "cmd/broker/local_worker.hpp"
-#include "cmd/wire/worker_messages.hpp"
+#include "cmd/broker/launches.hpp"
+#include "cmd/broker/workers.hpp"
 
 namespace rmgr {
 
 class Orders {
 public:
-    Orders(Books& books, LocalWorker& worker, const Instance& instance, const Config& config);
+    Orders(Books& books, Workers& workers, Launches& launches)
+        : books_(&books), workers_(&workers), launches_(&launches) {}
 
     void send(std::span<const Order> orders);
     // Any other launch goes through here too, because each builds on the last one's environment.
-    void send(LaunchOrder order);
-    // The next worker has been told nothing.
-    void forget_worker();
+    void send(NodeId node, LaunchOrder order);
+    // Its worker has been told nothing.
+    void meet_worker(NodeId node) { told_[node] = {}; }
+    void forget_worker(NodeId node) { told_.erase(node); }
 
 private:
+    struct Told {
+        RangeSet shared_cpus;
+        std::vector<std::string> environment;
+        bool all_cpus = false;
+    };
+
     void send_shared_cpus();
-    [[nodiscard]] Limits limits_of(const AttemptKey& key) const;
-    Launch launch_for(const AttemptKey& key);
 
     Books* books_;
-    LocalWorker* worker_;
-    const Instance* instance_;
-    const Config* config_;
-    RangeSet shared_cpus_;
-    std::vector<std::string> last_environment_;
-    // Launches come in runs of one job, or at least of one context. Good for one batch.
-    std::optional<std::pair<JobId, StoredJob>> job_;
-    bool owner_is_gone_ = false;  // of that job; its name may be somebody else's by now
-    std::optional<std::pair<ContextId, Context>> context_;
+    Workers* workers_;
+    Launches* launches_;
+    std::map<NodeId, Told> told_;
 };
 
 }  // namespace rmgr

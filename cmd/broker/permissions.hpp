@@ -8,9 +8,11 @@
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/config.hpp"
 #include "cmd/broker/person.hpp"
+#include "cmd/wire/line_messages.hpp"
 #include "cmd/wire/messages.hpp"
 #include "cmd/wire/resource_messages.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/token_messages.hpp"
 
 namespace rmgr {
 
@@ -28,6 +30,10 @@ enum class Act : std::uint8_t {
     reserve,
     reload,
     stop,
+    join_for_oneself,
+    join_for_others,
+    revoke,
+    give_up,
 };
 
 class Permissions {
@@ -85,11 +91,20 @@ public:
     void admit(const Person& person, message::Stop& /*request*/) const {
         require(person, Act::stop);
     }
+    void admit(const Person& person, message::MakeToken& request) const;
+    void admit(const Person& person, message::RevokeToken& request) const;
+    void admit(const Person& person, message::GiveUp& request) const;
+    void admit(const Person& person, message::Dial& request) const;
+    void admit(const Person& person, message::Serve& request) const;
+    // It can only name a line that it was rung for.
+    void admit(const Person& /*person*/, message::Answer& /*request*/) const {}
     template <class Request>
         requires(std::same_as<Request, message::Status> ||
                  std::same_as<Request, message::Resources> || std::same_as<Request, message::Why> ||
                  std::same_as<Request, message::UsageQuery> ||
                  std::same_as<Request, message::Wait> || std::same_as<Request, message::Events> ||
+                 std::same_as<Request, message::Tokens> ||
+                 std::same_as<Request, message::Checkup> ||
                  std::same_as<Request, message::CrowdedOut>)
     void admit(const Person& person, Request& /*request*/) const {
         require(person, Act::look);
@@ -98,6 +113,7 @@ public:
 private:
     [[nodiscard]] bool runs_the_instance(const Person& person) const;
     [[nodiscard]] bool is_admin(const Person& person) const;
+    void require_party(const Person& person, const AttemptKey& key) const;
     void admit_upload(const Person& person, std::string& token) const;
     void look_at(const Person& person, Selector& select) const;
     void confine(const Person& person, Act act, Selector& select) const;

@@ -6,15 +6,29 @@
 #include <string>
 #include <vector>
 
-#include "core/job.hpp"
+#include "core/attempt.hpp"
+#include "core/error.hpp"
 #include "exec/launcher/identity.hpp"
 
 namespace rmgr {
 
 class Person {
 public:
-    explicit Person(UserId id);
+    // Where a connection comes from that a worker has passed on.
+    struct Afar {
+        NodeId node = 0;
+        std::string node_name;
+        // Set if the worker's word for who it is does not count. It can then only work for the
+        // attempts on that node.
+        std::optional<Error> doubt;
+    };
 
+    explicit Person(UserId id);
+    Person(UserId id, std::string name, Afar afar)
+        : id_(id), name_(std::move(name)), afar_(std::move(afar)) {}
+
+    [[nodiscard]] const std::optional<Afar>& afar() const { return afar_; }
+    [[nodiscard]] NodeId node() const { return afar_ ? afar_->node : local_node; }
     [[nodiscard]] UserId id() const { return id_; }
     [[nodiscard]] const std::string& name() const { return name_; }
     // Looked up once, when first needed. Not set for an id that has none.
@@ -25,6 +39,7 @@ public:
 private:
     UserId id_;
     std::string name_;
+    std::optional<Afar> afar_;
     mutable std::optional<std::optional<launcher::Account>> account_;
     mutable std::map<std::string, bool> memberships_;
 };

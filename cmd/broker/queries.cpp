@@ -15,7 +15,7 @@ void Broker::list(const Caller& caller, const message::List& request) {
 void Broker::resources(const Caller& caller, const message::Resources& request) {
     gpus_.with_fresh_readings([this, caller, request] {
         const auto answer = [&] {
-            clients_.send(caller, report_resources(books_, gpus_, request));
+            clients_.send(caller, report_resources(books_, roster_, gpus_, request));
         };
         run_or_refuse({caller, answer}, false);
     });
@@ -39,6 +39,7 @@ message::Explained Broker::why(const Person& asker, JobId id) {
 
 message::InstanceStatus Broker::status() {
     const Instance& instance = options_.instance;
+    const Machine& machine = roster_.at(local_node).machine;
     const TaskCounts& jobs = books_.ledger().job_counts();
     message::InstanceStatus status{.mode = instance.shared ? "system" : "personal",
                                    .version = std::string{version()},
@@ -47,8 +48,8 @@ message::InstanceStatus Broker::status() {
                                    .database = instance.database(),
                                    .socket = instance.socket,
                                    .config = instance.config,
-                                   .confinement = machine_.confinement,
-                                   .not_enforced = machine_.not_enforced,
+                                   .confinement = machine.confinement,
+                                   .not_enforced = machine.not_enforced,
                                    .held = jobs.held,
                                    .pending = jobs.pending,
                                    .running = jobs.running,
@@ -57,13 +58,13 @@ message::InstanceStatus Broker::status() {
         status.service_user = system->options.user;
         status.allow = system->options.allow;
         status.launcher_pid = system->launcher_pid;
-        for (const Gpu& gpu : machine_.topology.gpus) {
+        for (const Gpu& gpu : machine.topology.gpus) {
             if (!gpu.devices.empty()) continue;
             status.not_enforced.push_back({"devices", "any job can open the GPU " + gpu.id,
                                            "name its devices under [[resources.gpus]]"});
         }
     }
-    if (const auto& problem = gpus_.problem()) {
+    if (const auto problem = gpus_.problem(local_node)) {
         status.not_enforced.push_back({"gpu",
                                        "GPUs that cannot be read are not given out: " + *problem,
                                        "see what 'nvidia-smi' says"});
@@ -71,13 +72,18 @@ message::InstanceStatus Broker::status() {
     if (const auto problem = books_.shortage()) status.storage_problem = problem->line();
     for (const auto& [id, node] : books_.ledger().pool().nodes()) {
         status.workers.push_back({.name = node.spec.name,
-                                  .pid = hello_ ? std::optional{hello_->pid} : std::nullopt,
+                                  .pid = roster_.at(id).pid,
                                   .cpus = node.spec.capacity.cpus,
                                   .cpus_booked = node.load.amounts.cpus,
                                   .memory = node.spec.capacity.memory,
                                   .memory_booked = node.load.amounts.memory,
-                                  .drain = drain_of(node)});
+                                  .drain = drain_of(node),
+                                  .state = roster_.state_of(id),
+                                  .detail = node.absence,
+                                  .remote = id != local_node,
+                                  .version = roster_.at(id).facts.introduction.version});
     }
+    status.listen = remote_.address();
     return status;
 }
 

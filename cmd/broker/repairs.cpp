@@ -13,7 +13,7 @@ namespace {
 
 constexpr auto fixed_at_submit =
     name_list("cwd", "input", "output", "error", "array", "dependencies", "request", "column_names",
-              "row_count", "grid");
+              "row_count", "grid", "send", "fetch");
 constexpr auto open_while_running =
     name_list("time_limit_s", "cpu_time_s", "warn_signal", "warn_before_s", "priority", "name",
               "retries", "own_retries", "retry_delay_s", "max_running", "notify");

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/checkup.hpp"
 #include "cmd/broker/crowding.hpp"
 #include "cmd/broker/reservations.hpp"
 #include "cmd/broker/usage.hpp"
@@ -20,16 +21,7 @@ constexpr std::size_t most_row_bytes = 640 * mib;
 void Broker::on_request(const Caller& caller, const Frame& frame) {
     const auto route = [&]<class Message>(const Message& /*tag*/, std::vector<Work>& queue,
                                           const auto& handle) {
-        if (!frame.is<Message>()) return false;
-        queue.push_back({caller, [this, caller, handle, request = frame.as<Message>()] {
-                             // Only now, since the jobs that it names may have come in this very
-                             // batch.
-                             Message admitted = request;
-                             permissions_.admit(*caller.person, admitted);
-                             handle(admitted);
-                         }});
-        batch_due_ = batch_due_ || &queue == &writes_;
-        return true;
+        return this->route<Message>(caller, frame, queue, handle);
     };
     const auto answer = [this, caller](const auto& reply) { clients_.send(caller, reply); };
     const bool known =
@@ -92,7 +84,7 @@ void Broker::on_request(const Caller& caller, const Frame& frame) {
               [=, this](auto& request) { answer(crowded_out(books_, request)); }) ||
         route(message::Attach{}, reads_,
               [=, this](auto& request) { attachments_.reattach(caller, request); }) ||
-        attachments_.relay_from_client(caller.client, frame);
+        route_pool_request(caller, frame) || attachments_.relay_from_client(caller.client, frame);
     if (!known) {
         throw Error{ErrorKind::protocol,
                     fmt::format("the broker knows no request {}", in_quotes(frame.type())),
@@ -100,7 +92,55 @@ void Broker::on_request(const Caller& caller, const Frame& frame) {
     }
 }
 
+bool Broker::route_pool_request(const Caller& caller, const Frame& frame) {
+    if (frame.is<message::LogWritten>()) {
+        on_log_written(caller, frame.as<message::LogWritten>());
+        return true;
+    }
+    const auto answer = [this, caller](const auto& reply) { clients_.send(caller, reply); };
+    return route<message::MakeToken>(caller, frame, writes_,
+                                     [=, this](auto& request) {
+                                         message::TokenMade reply =
+                                             gate_.make_token(*caller.person, request);
+                                         reply.address = remote_.address();
+                                         reply_once_stored(caller, reply);
+                                     }) ||
+           route<message::RevokeToken>(caller, frame, writes_,
+                                       [=, this](auto& request) { revoke(caller, request.id); }) ||
+           route<message::GiveUp>(caller, frame, writes_,
+                                  [=, this](auto& request) { give_up(caller, request); }) ||
+           route<message::Tokens>(
+               caller, frame, reads_,
+               [=, this](auto& /*request*/) { answer(gate_.tokens_for(*caller.person)); }) ||
+           route<message::Checkup>(caller, frame, reads_,
+                                   [=, this](auto& /*request*/) {
+                                       answer(message::PoolProblems{pool_problems(roster_)});
+                                   }) ||
+           route<message::Serve>(
+               caller, frame, reads_,
+               [=, this](auto& request) { switchboard_.serve(caller, request); }) ||
+           route<message::Dial>(caller, frame, reads_,
+                                [=, this](auto& request) { switchboard_.dial(caller, request); }) ||
+           route<message::Answer>(caller, frame, reads_, [=, this](auto& request) {
+               switchboard_.answer(caller, request);
+           });
+}
+
+// On the job's own machine it would not have started.
+void Broker::on_log_written(const Caller& caller, const message::LogWritten& written) {
+    const auto key = switchboard_.relay_ack(caller.client, written);
+    if (!key) return;
+    const std::string why = permissions_.is_shared()
+                                ? "its log cannot be written on the machine that it came from"
+                                : written.problem.value();
+    tell(local_node, [this, key = *key, why] {
+        if (books_.ledger().attempts().contains(key))
+            books_.engine().cancel({key.job, RangeSet{books_.ledger().position_of(key)}}, why);
+    });
+}
+
 void Broker::on_client_gone(ClientId client) {
+    switchboard_.forget(client);
     waiters_.forget(client);
     attachments_.detach(client);
     // Behind its own requests, which may not have been handled yet.
@@ -198,13 +238,16 @@ void Broker::change_unrecorded(const message::Change& request, const std::vector
     const bool cancelling = request.action == Action::cancel;
     std::vector<Order> orders;
     for (const Scope& scope : scopes) {
-        if (!hello_ || !scope.has(JobState::running) ||
-            (!cancelling && request.action != Action::signal))
+        if (!scope.has(JobState::running) || (!cancelling && request.action != Action::signal))
             break;
         for (const AttemptKey& key : books_.ledger().attempts_of(scope.job)) {
             if (scope.positions && !scope.positions->contains(books_.ledger().position_of(key)))
                 continue;
+            // When it ends on its first node, it is ended on the others.
+            const NodeId node = books_.ledger().attempts().at(key).allocation.front().node;
+            if (!books_.ledger().pool().nodes().at(node).online) continue;
             orders.push_back({.kind = cancelling ? Order::Kind::wish : Order::Kind::signal,
+                              .node = node,
                               .key = key,
                               .wish = Wish::cancel,
                               .signal = request.signal,
@@ -228,11 +271,14 @@ void Broker::prune(const Caller& caller, const message::Prune& request) {
     if (std::ssize(reply.ids) == message::page_size) reply.next = reply.ids.back() + 1;
     const RangeSet notifying = books_.store().notifications().jobs();
     std::erase_if(reply.ids, [&](JobId id) { return notifying.contains(id); });
-    const auto is_anothers = [&](JobId id) {
-        return permissions_.is_shared() && books_.catalogue().owner_of(id) != caller.person->name();
+    const auto is_out_of_reach = [&](JobId id) {
+        return (permissions_.is_shared() &&
+                books_.catalogue().owner_of(id) != caller.person->name()) ||
+               (roster_.posts().size() > 1 &&
+                books_.catalogue().origin_of(id) != caller.person->node());
     };
     for (const JobId id : reply.ids) {
-        if (!is_anothers(id))
+        if (!is_out_of_reach(id))
             std::ranges::move(books_.catalogue().default_logs(id), std::back_inserter(reply.logs));
     }
     if (!request.dry_run) {
@@ -241,16 +287,18 @@ void Broker::prune(const Caller& caller, const message::Prune& request) {
             reply.next = rest;
             std::erase_if(reply.ids, [&](JobId id) { return id >= *rest; });
         }
-        std::map<std::string, std::vector<std::string>> logs_by_owner;
+        std::map<std::pair<NodeId, std::string>, std::vector<std::string>> logs_by_owner;
         for (const JobId id : reply.ids) {
-            if (!is_anothers(id)) continue;
+            if (!is_out_of_reach(id)) continue;
             std::ranges::move(books_.catalogue().default_logs(id),
-                              std::back_inserter(logs_by_owner[books_.catalogue().owner_of(id)]));
+                              std::back_inserter(logs_by_owner[{books_.catalogue().origin_of(id),
+                                                                books_.catalogue().owner_of(id)}]));
         }
-        for (const auto& [owner, logs] : logs_by_owner) {
-            books_.store().removals().add(owner, logs);
+        for (const auto& [place, logs] : logs_by_owner) {
+            const auto& [node, owner] = place;
+            books_.store().removals().add(node, owner, logs);
             // The service user's is the automatic pruning.
-            if (caller.person->id() != ::geteuid())
+            if (caller.person->id() != ::geteuid() && caller.person->name() != owner)
                 audit(caller, EventKind::pruned, "jobs of " + owner);
         }
         books_.store().forget(reply.ids);

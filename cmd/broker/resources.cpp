@@ -19,20 +19,22 @@ std::vector<message::CountedReport> report_counts(const Counts& offered, const C
     return reports;
 }
 
-message::GpuReport report_gpu(const Node& node, std::size_t index, const GpuWatch& watch) {
+message::GpuReport report_gpu(NodeId id, const Node& node, std::size_t index,
+                              const GpuWatch& watch) {
     const Gpu& gpu = node.spec.graph->topology().gpus[index];
     message::GpuReport report{
         .index = static_cast<std::int64_t>(index),
         .id = gpu.id,
         .model = gpu.model,
         .memory = gpu.memory,
-        .free = !node.drain.whole && std::ranges::count(open_gpus(node, {.gpus = 1}), index) > 0,
+        .free = !node.drain.whole && !node.absence &&
+                std::ranges::count(open_gpus(node, {.gpus = 1}), index) > 0,
         .drained = node.drain.whole || std::ranges::count(node.drain.gpus, gpu.id) > 0,
         .idle = watch.idle_for(gpu.id)};
     const auto reading = std::ranges::find(node.readings, gpu.id, &GpuReading::id);
     if (reading != node.readings.end()) report.reading = *reading;
     if (gpu.measured && !report.reading) {
-        report.problem = watch.problem().value_or("its use cannot be read");
+        report.problem = watch.problem(id).value_or("its use cannot be read");
     }
     const auto held = node.load.gpus.find(gpu.id);
     const GpuLoad load = held == node.load.gpus.end() ? GpuLoad{} : held->second;
@@ -46,9 +48,11 @@ message::GpuReport report_gpu(const Node& node, std::size_t index, const GpuWatc
 std::vector<message::Holder> holders_on(Books& books, NodeId id, const Node& node) {
     std::vector<message::Holder> holders;
     JobRecord job;
-    for (const auto& [key, attempt] : books.ledger().attempts()) {
+    std::set<AttemptKey> keys;
+    for (const Stay& stay : books.ledger().stays_on(id)) keys.insert(stay.key);
+    for (const AttemptKey& key : keys) {
+        const Attempt& attempt = books.ledger().attempts().at(key);
         const auto share = std::ranges::find(attempt.allocation, id, &Share::node);
-        if (attempt.ahead || share == attempt.allocation.end()) continue;
         if (job.id != key.job) job = books.catalogue().outline(key.job).record;
         holders.push_back({.job = key.job,
                            .task = job.array ? std::optional{key.task} : std::nullopt,
@@ -75,7 +79,7 @@ message::NodeReport report_node(Books& books, const GpuWatch& gpus, NodeId id, c
         .counted = report_counts(node.spec.counted, node.load.use),
         .holders = holders_on(books, id, node)};
     for (std::size_t index = 0; index < node.spec.graph->topology().gpus.size(); ++index) {
-        report.gpus.push_back(report_gpu(node, index, gpus));
+        report.gpus.push_back(report_gpu(id, node, index, gpus));
     }
     for (message::Holder& holder : report.holders) {
         for (const std::string& gpu : holder.grant.gpus) {
@@ -93,9 +97,10 @@ NodeId named_node(const Pool& pool, const std::optional<std::string>& name) {
         if (name ? node.spec.name == *name : pool.nodes().size() == 1) return id;
         known.push_back(in_quotes(node.spec.name));
     }
-    throw Error{ErrorKind::not_found,
-                name ? fmt::format("there is no node {}", in_quotes(*name)) : "no node was named",
-                "name " + join(known, " or ")};
+    throw Error{
+        ErrorKind::not_found,
+        name ? fmt::format("there is no node {}", in_quotes(*name)) : "no node was named",
+        known.size() > 10 ? "'rmgr status' lists the nodes" : "name " + join(known, " or ")};
 }
 
 std::optional<Drain> drain_of(const Node& node) {
@@ -104,14 +109,19 @@ std::optional<Drain> drain_of(const Node& node) {
     return any ? std::optional{drain} : std::nullopt;
 }
 
-message::ResourceReport report_resources(Books& books, const GpuWatch& gpus,
+message::ResourceReport report_resources(Books& books, const Roster& roster, const GpuWatch& gpus,
                                          const message::Resources& request) {
     const Pool& pool = books.ledger().pool();
     message::ResourceReport report{.pool = {.counted = report_counts(pool.counted(), pool.used()),
                                             .reservations = report_reservations(books.ledger())}};
     for (const auto& [id, node] : pool.nodes()) {
         if (request.node && node.spec.name != *request.node) continue;
-        report.pool.nodes.push_back(report_node(books, gpus, id, node));
+        message::NodeReport& last =
+            report.pool.nodes.emplace_back(report_node(books, gpus, id, node));
+        last.state = roster.state_of(id);
+        last.detail = node.absence;
+        last.traits = roster.at(id).machine.traits;
+        last.only_user = node.spec.terms->only_user;
         if (request.layouts) {
             report.layouts.push_back({node.spec.graph->topology(), node.load.local_memory});
         }

@@ -5,11 +5,12 @@
 
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/gpu_watch.hpp"
+#include "cmd/broker/roster.hpp"
 #include "cmd/wire/resource_messages.hpp"
 
 namespace rmgr {
 
-message::ResourceReport report_resources(Books& books, const GpuWatch& gpus,
+message::ResourceReport report_resources(Books& books, const Roster& roster, const GpuWatch& gpus,
                                          const message::Resources& request);
 
 // Not set if nothing is drained.

@@ -10,9 +10,10 @@
 namespace rmgr {
 
 // Short, because programs put sockets there.
-std::string tmp_prefix_of(const AttemptKey& key, const Instance& instance, const Config& config) {
-    return fmt::format("{}/rmgr-{}-{}.{}.{}-", config.limits.tmp_dir,
-                       fingerprint(instance.state).substr(10), key.job, key.task, key.number);
+std::string tmp_prefix_of(const AttemptKey& key, const Instance& instance,
+                          const NodeSettings& node) {
+    return fmt::format("{}/rmgr-{}-{}.{}.{}-", node.tmp_dir, fingerprint(instance.state).substr(10),
+                       key.job, key.task, key.number);
 }
 
 std::vector<std::string> closed_devices(const Topology& topology,
@@ -28,8 +29,7 @@ std::vector<std::string> closed_devices(const Topology& topology,
 }
 
 std::optional<Hooks> hooks_for(const AttemptKey& key, const Submission& submission,
-                               const Surroundings& surroundings, const Config& config) {
-    const Config::HookPrograms& programs = config.hooks;
+                               const Surroundings& surroundings, const HookPrograms& programs) {
     if (!programs.prolog && !programs.epilog) return std::nullopt;
     std::vector<std::string> environment{
         "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",

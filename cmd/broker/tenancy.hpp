@@ -11,12 +11,13 @@
 namespace rmgr {
 
 // It ends in `-`, and no other attempt's TMPDIR starts with it.
-std::string tmp_prefix_of(const AttemptKey& key, const Instance& instance, const Config& config);
+std::string tmp_prefix_of(const AttemptKey& key, const Instance& instance,
+                          const NodeSettings& node);
 // The devices of every card but those `granted`.
 std::vector<std::string> closed_devices(const Topology& topology,
                                         const std::vector<std::string>& granted);
 // Nothing of the user's environment reaches them.
 std::optional<Hooks> hooks_for(const AttemptKey& key, const Submission& submission,
-                               const Surroundings& surroundings, const Config& config);
+                               const Surroundings& surroundings, const HookPrograms& programs);
 
 }  // namespace rmgr

@@ -14,10 +14,10 @@ constexpr Duration news_interval = std::chrono::milliseconds{100};
 
 }  // namespace
 
-Waiters::Waiters(Loop& loop, Books& books, Clients& clients, LocalWorker& worker)
+Waiters::Waiters(Loop& loop, Books& books, Clients& clients, Workers& workers)
     : books_(&books),
       clients_(&clients),
-      worker_(&worker),
+      workers_(&workers),
       inspection_deadline_(loop,
                            [this] {
                                while (!inspectors_.empty())
@@ -97,7 +97,7 @@ void Waiters::inspect(const Caller& caller, const message::Inspect& request) {
         clients_->send(caller, message::Inspection{});
         return;
     }
-    worker_->send(ProgressQuery{found->first});
+    workers_->send_about(books_->ledger(), ProgressQuery{found->first});
     if (inspectors_.empty()) inspection_deadline_.start(inspection_patience);
     inspectors_.emplace(found->first, caller);
 }

@@ -7,14 +7,14 @@
 
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/clients.hpp"
-#include "cmd/broker/local_worker.hpp"
 #include "cmd/broker/tally.hpp"
+#include "cmd/broker/workers.hpp"
 
 namespace rmgr {
 
 class Waiters {
 public:
-    Waiters(Loop& loop, Books& books, Clients& clients, LocalWorker& worker);
+    Waiters(Loop& loop, Books& books, Clients& clients, Workers& workers);
 
     void wait(const Caller& caller, const message::Wait& request);
     void events(const Caller& caller, message::Events request);
@@ -42,7 +42,7 @@ private:
 
     Books* books_;
     Clients* clients_;
-    LocalWorker* worker_;
+    Workers* workers_;
     std::list<JobWaiter> job_waiters_;
     std::vector<Follower> followers_;
     std::multimap<AttemptKey, Caller> inspectors_;

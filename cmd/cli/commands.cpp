@@ -9,6 +9,7 @@ std::span<const CommandEntry> all_commands() {
         {"submit", "Start work", "Queue a job and print its id", submit_command},
         {"run", "Start work", "Run a job in the foreground", run_command},
 
+        {"launch", "Start work", "Start ranks on the nodes of the current job", launch_command},
         {"queue", "Look", "List unfinished jobs", queue_command},
         {"history", "Look", "List ended jobs", history_command},
         {"show", "Look", "Describe a job, and why it waits or failed", show_command},
@@ -41,6 +42,8 @@ std::span<const CommandEntry> all_commands() {
         {"prune", "Instance", "Forget ended jobs and remove their default logs", prune_command},
         {"setup", "Instance", "Make this machine a shared one, for all its users", setup_command},
 
+        {"worker", "Pool", "Run jobs here for a broker on another machine", worker_command},
+        {"token", "Pool", "Make, list or revoke what lets a machine join", token_command},
         {"simulate", "More", "Compare policies on a trace, or on this history", simulate_command},
         {"shell-init", "More", "Make `rm submit` work in an interactive shell", shell_init_command},
         {"help", "More", "Explain a command", help_command},

@@ -8,6 +8,7 @@ namespace rmgr::cli {
 Command submit_command();
 Command run_command();
 
+Command launch_command();
 Command queue_command();
 Command history_command();
 Command show_command();
@@ -40,6 +41,8 @@ Command backup_command();
 Command prune_command();
 Command setup_command();
 
+Command worker_command();
+Command token_command();
 Command shell_init_command();
 Command help_command();
 

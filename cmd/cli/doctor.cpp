@@ -13,6 +13,7 @@
 #include "cmd/cli/doctor/shared_checks.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/wire/token_messages.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/cgroup/setup.hpp"
@@ -145,6 +146,14 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
                                 "'rmgr resource undrain' puts it back in use"});
         }
         if (worker.pid) continue;
+        if (worker.remote) {
+            findings.push_back(
+                {"worker", Verdict::warning, worker.name + " is unreachable",
+                 fmt::format(
+                     "start its worker; if it is gone for good, run 'rmgr resource remove {}'",
+                     worker.name)});
+            continue;
+        }
         findings.push_back({"worker", Verdict::warning, worker.name + " is down",
                             "if it stays down, read broker.log in the state folder"});
     }
@@ -159,6 +168,9 @@ void add_broker(Findings& findings, const Instance& instance) {
         if (client.try_connect()) {
             add_running_broker(findings,
                                client.call(message::Status{}, Clock::now() + broker_patience));
+            for (const Shortfall& each :
+                 client.call(message::Checkup{}, Clock::now() + broker_patience).problems)
+                findings.push_back({each.topic, Verdict::warning, each.problem, each.remedy});
             return;
         }
         if (instance.shared) {
@@ -174,6 +186,10 @@ void add_broker(Findings& findings, const Instance& instance) {
                 : Finding{"broker", Verdict::ok, "none is running; the first command starts one"});
         add_forecast(findings);
     } catch (const Error& error) {
+        if (error.kind() == ErrorKind::refused && client.node()) {
+            findings.push_back({"worker", Verdict::ok, error.line()});
+            return;
+        }
         const bool silent = error.kind() == ErrorKind::timeout;
         findings.push_back({"broker", Verdict::fault, silent ? "it does not answer" : error.what(),
                             silent ? "read " + instance.broker_log() : error.hint()});

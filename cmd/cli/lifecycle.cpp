@@ -8,8 +8,10 @@
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/input/system_options.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/client/join_token.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/client/service.hpp"
+#include "cmd/wire/network.hpp"
 #include "core/text.hpp"
 #include "exec/ownership.hpp"
 
@@ -17,16 +19,19 @@ namespace rmgr::cli {
 namespace {
 
 int broker(const Arguments& arguments) {
+    const auto listen = arguments.value("listen");
+    if (listen) Address::parse(*listen);
     if (arguments.has("system")) {
         const Instance instance = find_shared_instance(arguments.value("instance"));
         SystemOptions saved = SystemOptions::load(instance).value_or(SystemOptions{});
         saved.cgroup.reset();  // only the unit that was given one may use it
-        return run_system_broker(instance, system_options_in(arguments, saved));
+        saved.join = saved.name = std::nullopt;
+        return run_system_broker(instance, system_options_in(arguments, saved), listen);
     }
     if (arguments.has("user") || arguments.has("allow") || arguments.has("cgroup"))
         throw Error{ErrorKind::usage, "--user, --allow and --cgroup are for a shared instance",
                     "add --system"};
-    return run_broker(chosen_instance(arguments));
+    return run_broker(chosen_instance(arguments), listen);
 }
 
 // True if it had to.
@@ -36,8 +41,23 @@ bool start_if_shared(Client& client) {
     return true;
 }
 
+// On a machine that has joined a pool, these commands are about its worker.
+int restart_worker(const Instance& instance, bool only_if_stopped) {
+    if (!instance.shared)
+        throw Error{ErrorKind::usage, "that folder is a worker's", "run 'rmgr worker' again"};
+    if (only_if_stopped && Client{instance}.try_connect()) {
+        note("the worker is already running");
+        return exit_done;
+    }
+    load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
+    restart_service(instance);
+    note("the worker has started");
+    return exit_done;
+}
+
 int start(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
+    if (is_joined_worker(client.instance())) return restart_worker(client.instance(), true);
     const bool started_service = start_if_shared(client);
     client.require_answer();
     const auto pid = client.call(message::Status{}).broker_pid;
@@ -78,6 +98,11 @@ int stop_and_cancel(Client& client) {
 
 int stop(const Arguments& arguments) {
     Client client{chosen_instance(arguments), Client::Start::never};
+    if (is_joined_worker(client.instance())) {
+        note(stop_worker(client.instance()) ? "the worker has stopped" : "no worker is running");
+        if (arguments.has("cancel")) end_executors(client.instance());
+        return exit_done;
+    }
     if (arguments.has("cancel")) return stop_and_cancel(client);
     if (!client.connect_to_stop()) {
         note("no broker is running");
@@ -97,6 +122,7 @@ int stop(const Arguments& arguments) {
 int restart(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     const Instance& instance = client.instance();
+    if (is_joined_worker(instance)) return restart_worker(instance, false);
     // A bad one must not cost us the running broker.
     load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
     const bool was_running = Client{instance}.try_connect();
@@ -122,7 +148,9 @@ Command broker_command() {
             "With --system, root serves a shared instance: the machine's, or the one in the folder "
             "that --instance or RM_HOME names. The broker becomes the service user, and only a "
             "small launcher keeps root. 'rmgr setup system' has systemd do this.",
-        .options = {{.name = "system", .help = "Serve every user of this machine; needs root"},
+        .options = {{"listen", 0, "HOST:PORT",
+                     "Accept workers there, as [pool] listen in the config does"},
+                    {.name = "system", .help = "Serve every user of this machine; needs root"},
                     service_user_option(),
                     allow_option(),
                     {"cgroup", 0, "PATH", "Confine jobs below this cgroup, not the broker's own"}},

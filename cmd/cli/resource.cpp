@@ -7,14 +7,16 @@
 #include "cmd/cli/view/job_text.hpp"
 #include "cmd/cli/view/resource_list.hpp"
 #include "cmd/cli/view/resource_tree.hpp"
+#include "cmd/wire/token_messages.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
 
-enum class Verb : std::uint8_t { list, tree, drain, undrain, reserve, unreserve };
+enum class Verb : std::uint8_t { list, tree, drain, undrain, reserve, unreserve, give_up, remove };
 constexpr auto names(Verb /*tag*/) {
-    return name_list("list", "tree", "drain", "undrain", "reserve", "unreserve");
+    return name_list("list", "tree", "drain", "undrain", "reserve", "unreserve", "give-up",
+                     "remove");
 }
 constexpr auto verbs = names(Verb{});
 
@@ -25,7 +27,7 @@ Verb verb_of(const Arguments& arguments) {
     const auto meant = nearest(word, verbs);
     throw Error{ErrorKind::usage, fmt::format("resource cannot do {}", in_quotes(word)),
                 meant ? fmt::format("did you mean 'rmgr resource {}'?", *meant)
-                      : "use list, tree, drain, undrain, reserve or unreserve"};
+                      : "use list, tree, drain, undrain, reserve, unreserve, give-up or remove"};
 }
 
 void check_usage(Verb verb, const Arguments& arguments) {
@@ -111,11 +113,30 @@ int change_reservations(Verb verb, const Arguments& arguments) {
     return exit_done;
 }
 
+int give_up(Verb verb, const Arguments& arguments) {
+    if (arguments.operands.size() != 2)
+        throw Error{ErrorKind::usage, fmt::format("resource {} takes a node's name", name_of(verb)),
+                    "'rmgr status' shows which are unreachable"};
+    const std::string& node = arguments.operands.back();
+    const message::GivenUp reply =
+        Client{chosen_instance(arguments)}.call(message::GiveUp{node, verb == Verb::remove});
+    if (arguments.has("json")) print_json(reply);
+    if (reply.ended > 0 || verb == Verb::give_up)
+        note(fmt::format("gave up {} on {}", counted(reply.ended, "task"), node));
+    if (reply.removed) note("removed " + node);
+    if (reply.leased == 0) return exit_done;
+    note(fmt::format("{} could still be running there for {}, and will move then{}",
+                     counted(reply.leased, "task"), format_duration(reply.lease_left),
+                     verb == Verb::remove ? "; run this again after that" : ""));
+    return verb == Verb::remove ? exit_refused : exit_done;
+}
+
 int resource(const Arguments& arguments) {
     const Verb verb = verb_of(arguments);
     check_usage(verb, arguments);
     if (verb == Verb::reserve || verb == Verb::unreserve)
         return change_reservations(verb, arguments);
+    if (verb == Verb::give_up || verb == Verb::remove) return give_up(verb, arguments);
     message::Resources request{.layouts = verb == Verb::tree};
     if (arguments.operands.size() == 2) request.node = arguments.operands.back();
     const bool changes = verb == Verb::drain || verb == Verb::undrain;
@@ -144,7 +165,7 @@ int resource(const Arguments& arguments) {
 
 Command resource_command() {
     return {
-        .operands = "[list|tree|drain|undrain|reserve|unreserve] [NODE|ID]",
+        .operands = "[list|tree|drain|undrain|reserve|unreserve|give-up|remove] [NODE|ID]",
         .description =
             "'resource list' shows what is free, which jobs hold the rest, and what is drained: "
             "CPUs, memory, each GPU and each counted resource. 'resource tree' shows the same on "
@@ -157,7 +178,9 @@ Command resource_command() {
             "'resource unreserve'. With --cpus, --mem or --gpus it takes that much of each. Only "
             "the "
             "jobs of --user may use it; with no user it is a maintenance window. Other jobs that "
-            "could overrun into it do not start, which includes those with no time limit.",
+            "could overrun into it do not start, which includes those with no time limit.\n\n"
+            "'resource give-up' records the jobs of an unreachable node as lost. 'resource remove' "
+            "also takes it out of the pool, and frees its name.",
         .options = {{"cpus", 0, "LIST", "Drain these CPUs, such as 0-3,8; or reserve this many"},
                     {"gpus", 0, "LIST", "Drain these GPUs, by number or id; or reserve this many"},
                     {"mem", 0, "SIZE", "Reserve this much memory"},

@@ -33,7 +33,9 @@ Attachment attachment_for(const JobSpec& job) {
 
 int exit_code_of(const JobRecord& job) {
     if (job.state == JobState::succeeded) return exit_done;
-    if (job.reason == Reason::launch || job.reason == Reason::lost) return exit_run_failure;
+    if (job.reason == Reason::launch || job.reason == Reason::transfer ||
+        job.reason == Reason::lost)
+        return exit_run_failure;
     if (job.signal) return signal_base + static_cast<int>(*job.signal);
     if (const auto code = job.exit_code.value_or(0); code != 0) return static_cast<int>(code);
     // It exited 0 although it was being ended, or it never started.

@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "cmd/broker/system_start.hpp"
@@ -11,8 +12,10 @@
 #include "cmd/cli/setup/texts.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "cmd/client/client.hpp"
+#include "cmd/client/join_token.hpp"
 #include "cmd/client/service.hpp"
 #include "cmd/wire/socket.hpp"
+#include "cmd/worker/journal.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
@@ -62,9 +65,10 @@ std::string provide_program(Changes& changes, bool& replaced) {
         return own;
     }
     make_directories(parent_of(copied_program), 0755);
-    replaced = changes.note_if(
+    const bool copied = changes.note_if(
         provide_file(copied_program, read_file("/proc/self/exe").value(), 0755),
         fmt::format("copied {} to {}, where only root can change it", own, copied_program));
+    replaced = replaced || copied;
     changes.note_if(::symlink(copied_program, link_to_copy) == 0,
                     fmt::format("linked {} to it", link_to_copy));
     if (std::error_code ignored; fs::read_symlink(link_to_copy, ignored) != copied_program)
@@ -72,9 +76,39 @@ std::string provide_program(Changes& changes, bool& replaced) {
     return copied_program;
 }
 
+std::optional<JoinToken> token_in(const Arguments& arguments, const SystemOptions& options,
+                                  const Instance& instance) {
+    const auto file = arguments.value("token-file");
+    if (!options.join && (file || options.name))
+        throw Error{ErrorKind::usage, "--token-file and --name go with --join",
+                    "give the broker's address too"};
+    if (options.join && path_exists(instance.database())) {
+        throw Error{ErrorKind::refused, "this machine has a queue of its own",
+                    "first remove that, with 'rmgr setup system --undo --purge'"};
+    }
+    if (!options.join) return std::nullopt;
+    return file ? JoinToken::read(*file) : JoinToken::load(instance);
+}
+
+// Only a broker refuses, and it does if it does not trust this machine with its users.
+void confirm_join(const Instance& instance) {
+    try {
+        Client{instance, Client::Start::never}.call(message::Status{});
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::refused) {
+            note("it has joined; to submit from here too, it needs a token made with --trusted");
+            return;
+        }
+        throw Error{ErrorKind::refused, "the worker has not joined: " + error.line(),
+                    "'journalctl -u rmgr' says more"};
+    }
+    note("it has joined");
+}
+
 void install(const Arguments& arguments, const Instance& instance, Changes& changes) {
     SystemOptions options =
         system_options_in(arguments, SystemOptions::load(instance).value_or(SystemOptions{}));
+    const auto token = token_in(arguments, options, instance);
     if (!launcher::find_account(options.user.c_str()) &&
         owner_of_file(instance.state).value_or(0) == 0) {
         run({"/usr/sbin/useradd", "--system", "--user-group", "--no-create-home", "--home-dir",
@@ -94,11 +128,15 @@ void install(const Arguments& arguments, const Instance& instance, Changes& chan
     for (const std::string& folder : provide_folders(instance, options.service_account()))
         changes.note_if(true,
                         (is_new ? "made the folder " : "made or mended the folder ") + folder);
+    bool outdated = false;
+    if (token) {
+        const ActingAs service{options.service_account().uid};
+        outdated = changes.note_if(token->save(instance), "saved the token in " + instance.state);
+    }
     changes.note_if(!path_exists(instance.config) &&
                         provide_file(instance.config, std::string{first_config()}, 0644),
                     "wrote " + instance.config + ", with examples in comments");
 
-    bool outdated = false;
     const std::string program = provide_program(changes, outdated);
     const auto write = [&](const std::string& path, const std::string& text) {
         outdated = changes.note_if(provide_file(path, text, 0644), "wrote " + path) || outdated;
@@ -114,8 +152,9 @@ void install(const Arguments& arguments, const Instance& instance, Changes& chan
     if (!is_run_by_systemd(instance)) {
         if (!was_running)
             note(
-                "systemd does not run here, so start it with 'rmgr start', or 'rmgr broker "
-                "--system' in the foreground");
+                fmt::format("systemd does not run here, so start it with 'rmgr start', or 'rmgr {} "
+                            "--system' in the foreground",
+                            options.join ? "worker" : "broker"));
         if (was_running && changes.any()) note("'rmgr restart' applies this, and disturbs no job");
         return;
     }
@@ -125,14 +164,30 @@ void install(const Arguments& arguments, const Instance& instance, Changes& chan
         systemctl({"enable", broker_unit});
     if (was_running && !outdated) return;
     systemctl({"restart", broker_unit});
+    const std::string role = options.join ? "the worker" : "the broker";
     changes.note_if(
-        true, was_running ? "restarted the broker; no job was disturbed" : "started the broker");
+        true, was_running ? "restarted " + role + "; no job was disturbed" : "started " + role);
+    if (options.join) confirm_join(instance);
 }
 
 void stop_if_idle(const Instance& instance) {
     const Error busy{ErrorKind::refused, "jobs are running on the shared instance",
                      "let them end, or end them with 'rmgr stop --cancel'"};
-    if (Client client{instance}; client.try_connect()) {
+    if (is_joined_worker(instance)) {
+        const auto runs_a_job = [&](const std::string& name) {
+            return name.ends_with(".journal") &&
+                   std::ranges::any_of(read_journal(instance.spool() + '/' + name)
+                                           .value_or(JournalContents{})
+                                           .entries,
+                                       [](const auto& entry) {
+                                           return !entry.result && !is_chore(entry.accepted.key);
+                                       });
+        };
+        if (connect_to(instance.socket) &&
+            std::ranges::any_of(entries_of(instance.spool()), runs_a_job))
+            throw Error{busy};
+        stop_worker(instance);
+    } else if (Client client{instance}; client.try_connect()) {
         const message::InstanceStatus status = client.call(message::Status{});
         if (status.running + status.paused > 0) throw Error{busy};
         client.stop({});
@@ -213,12 +268,17 @@ Command setup_command() {
             "disturbs no job. --undo refuses while jobs run.",
         .options = {service_user_option(),
                     allow_option(),
+                    join_option(),
+                    token_file_option(),
+                    node_name_option(),
                     {.name = "undo",
                      .help = "Stop it and remove the units, but keep its config and history"},
                     {.name = "purge",
                      .help = "With --undo: remove those too, and the service user"}},
         .examples = {{"sudo rmgr setup system", "Share this machine"},
                      {"sudo rmgr setup system --allow @lab", "Only with the group lab"},
+                     {"sudo rmgr setup system --join head:7600 --token-file token",
+                      "Add this machine to a shared pool"},
                      {"sudo rmgr setup system --undo", "Go back to personal instances"}},
         .offer = Offer::choices,
         .choices = {"system"},

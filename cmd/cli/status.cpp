@@ -9,11 +9,16 @@
 namespace rmgr::cli {
 namespace {
 
+std::string state_text(const message::WorkerStatus& worker) {
+    if (worker.remote || worker.state == message::NodeState::unavailable)
+        return std::string{name_of(worker.state)};
+    return worker.pid ? fmt::format("pid {}", *worker.pid) : "down";
+}
+
 std::string worker_text(const message::WorkerStatus& worker) {
     return fmt::format("{} ({}): {} of {} and {} of {} memory booked", printable(worker.name),
-                       worker.pid ? fmt::format("pid {}", *worker.pid) : "down", worker.cpus_booked,
-                       counted(worker.cpus, "CPU"), format_size(worker.memory_booked),
-                       format_size(worker.memory));
+                       state_text(worker), worker.cpus_booked, counted(worker.cpus, "CPU"),
+                       format_size(worker.memory_booked), format_size(worker.memory));
 }
 
 std::string status_card(const message::InstanceStatus& status) {
@@ -28,6 +33,8 @@ std::string status_card(const message::InstanceStatus& status) {
     }
     for (const auto& worker : status.workers) {
         card.add("Worker", worker_text(worker));
+        if (worker.pid && worker.detail)
+            card.add("", "it " + printable(*worker.detail), Colour::yellow);
         if (worker.drain) card.add("Drained", drain_text(*worker.drain), Colour::yellow);
     }
     card.add("Jobs", fmt::format("{} running, {} paused, {} pending, {} held", status.running,
@@ -43,6 +50,7 @@ std::string status_card(const message::InstanceStatus& status) {
     }
     card.add("Database", printable(status.database));
     card.add("Socket", printable(status.socket));
+    if (status.listen) card.add("Workers join", printable(*status.listen));
     card.add("Config", printable(status.config));
     return card.text();
 }

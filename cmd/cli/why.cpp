@@ -54,6 +54,11 @@ std::string card_of(const JobRecord& job, const Explanation& answer) {
     for (const Blocker& blocker : blockers.first(std::min(blockers.size(), most_blockers_shown)))
         card.add(std::exchange(label, ""), blocker_text(blocker));
     if (blockers.size() > most_blockers_shown) card.add("", "and more; --json lists them");
+    label = "Ruled out";
+    const std::span nodes{answer.ruled_out};
+    for (const RuledOut& node : nodes.first(std::min(nodes.size(), 2 * most_blockers_shown)))
+        card.add(std::exchange(label, ""), printable(node.node + ' ' + node.reason));
+    if (nodes.size() > 2 * most_blockers_shown) card.add("", "and more; --json lists them");
     if (answer.estimated_start) {
         card.add("Estimate", "it starts at about " + time_text(*answer.estimated_start));
     } else if (answer.cause == Cause::resources || answer.cause == Cause::order) {

@@ -185,10 +185,15 @@ std::optional<Frame> Client::next() {
     while (auto frame = link().next()) {
         if (frame->is<message::Hello>()) {
             greeted_ = true;
+            node_ = frame->as<message::Hello>().node;
         } else if (frame->is<message::Goodbye>()) {
             goodbye_ = frame->as<message::Goodbye>();
         } else if (frame->is<message::Failure>()) {
-            throw frame->as<message::Failure>().error();
+            const auto failure = frame->as<message::Failure>();
+            // That is a worker that has lost the broker. It hangs up, and we try again as after a
+            // crash.
+            if (failure.kind != ErrorKind::unreachable || frame->ref() != 0 || !greeted_)
+                throw failure.error();
         } else {
             crashes_in_a_row_ = 0;
             return frame;

@@ -111,7 +111,7 @@ bool same_file(const std::string& first, const std::string& second) {
 
 bool holds_only_our_files(const std::string& folder) {
     constexpr auto ours = name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.",
-                                    "start.lock", "run", "state");
+                                    "start.lock", "run", "state", "workers");
     const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
     if (!listing) return false;
     while (const dirent* entry = ::readdir(listing.get())) {  // NOLINT(concurrency-mt-unsafe)
@@ -149,7 +149,8 @@ Instance find_shared_instance(const std::optional<std::string>& option) {
 
 // Ids repeat from one instance to the next, so each has a folder.
 std::optional<std::string> own_log_folder(const Instance& instance) {
-    if (!instance.shared) return std::nullopt;
+    // The broker has its own folder for those that are submitted on its machine.
+    if (!instance.shared) return instance.logs();
     const bool is_system = instance.state == system_instance().state;
     return fmt::format("{}/logs-{}", personal().state,
                        is_system ? "system" : fingerprint(instance.state).substr(8));
@@ -165,7 +166,9 @@ Instance find_instance(const std::optional<std::string>& option) {
         if (const auto uri = variable("RM_URI")) return named_by_uri(*uri);
         return is_set_up(system_instance()) ? system_instance() : personal();
     }
-    instance->borrowed = instance->shared || enclosing_job(*instance).has_value();
+    instance->borrowed = instance->shared ||
+                         last_name_of(parent_of(instance->state)) == "workers" ||
+                         enclosing_job(*instance).has_value();
     return *instance;
 }
 

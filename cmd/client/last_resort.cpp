@@ -1,6 +1,7 @@
 #include "cmd/client/last_resort.hpp"
 
 #include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +14,9 @@
 #include "cmd/wire/worker_messages.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "exec/daemon.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/ownership.hpp"
+#include "exec/processes.hpp"
 
 namespace rmgr {
 namespace {
@@ -43,6 +47,21 @@ void cancel_all(Link worker) {
 }
 
 }  // namespace
+
+void end_executors(const Instance& instance) {
+    const std::string mark = std::string{executor_role} + '\0' + instance.spool() + '\0';
+    for (const std::string& name : entries_of("/proc")) {
+        const UniqueFd process{
+            static_cast<int>(::syscall(SYS_pidfd_open, parse_integer(name).value_or(0), 0))};
+        if (!process || owner_of_file("/proc/" + name) != owner_of_file(instance.state) ||
+            read_file("/proc/" + name + "/cmdline").value_or("").find(mark) == std::string::npos) {
+            continue;
+        }
+        send_signal(process.get(), SIGTERM);
+        pollfd ended{process.get(), POLLIN};
+        ::poll(&ended, 1, -1);
+    }
+}
 
 void cancel_without_broker(const Instance& instance) {
     if (::access(instance.broker_lock().c_str(), F_OK) != 0) return;  // it has never run

@@ -3,15 +3,19 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/client/client.hpp"
+#include "cmd/client/join_token.hpp"
 #include "cmd/client/system_options.hpp"
+#include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
+#include "exec/processes.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {
@@ -26,7 +30,8 @@ SystemOptions recorded_options(const Instance& instance) {
 
 bool answers(const Instance& instance) {
     Client client{instance, Client::Start::never};
-    return client.try_connect() && client.await(client.send(message::Status{}));
+    return client.try_connect() &&
+           (is_joined_worker(instance) || client.await(client.send(message::Status{})));
 }
 
 void start_directly(const Instance& instance, const SystemOptions& options) {
@@ -47,7 +52,8 @@ void start_directly(const Instance& instance, const SystemOptions& options) {
     if (answers(instance)) return;  // another was quicker
     ::lseek(log.get(), start, SEEK_SET);
     throw Error{ErrorKind::refused,
-                "the broker did not start: " + printable(trim(read_all(log.get()).value_or("")))};
+                std::string{options.join ? "the worker" : "the broker"} +
+                    " did not start: " + printable(trim(read_all(log.get()).value_or("")))};
 }
 
 }  // namespace
@@ -75,6 +81,17 @@ void start_service(const Instance& instance) {
                                 : start_directly(instance, recorded_options(instance));
 }
 
+bool stop_worker(const Instance& instance) {
+    if (instance.shared) require_root("stop this machine's worker");
+    const UniqueFd socket = connect_to(instance.socket);
+    if (!socket) return false;
+    const UniqueFd process{
+        static_cast<int>(::syscall(SYS_pidfd_open, peer_of(socket.get()).pid, 0))};
+    send_signal(process.get(), SIGTERM);
+    if (pollfd ended{process.get(), POLLIN}; process) ::poll(&ended, 1, -1);
+    return true;
+}
+
 void restart_service(const Instance& instance) {
     require_root("restart a shared instance");
     if (is_run_by_systemd(instance)) {
@@ -82,7 +99,9 @@ void restart_service(const Instance& instance) {
         return;
     }
     const SystemOptions options = recorded_options(instance);
-    if (Client client{instance, Client::Start::never}; client.try_connect()) {
+    if (options.join) {
+        stop_worker(instance);
+    } else if (Client client{instance, Client::Start::never}; client.try_connect()) {
         client.require_answer();
         client.stop({.restarting = true});
     }

@@ -19,6 +19,8 @@ void systemctl(const std::vector<std::string>& words);
 
 // Both return once the broker answers, or throw why it did not start.
 void start_service(const Instance& instance);
+// Ends the worker of a machine that has joined a pool. Its jobs run on. False if none was running.
+bool stop_worker(const Instance& instance);
 void restart_service(const Instance& instance);
 
 }  // namespace rmgr

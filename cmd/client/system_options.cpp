@@ -8,7 +8,9 @@
 #include <limits>
 #include <utility>
 
+#include "cmd/client/join_token.hpp"
 #include "cmd/wire/json.hpp"
+#include "cmd/wire/network.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
@@ -56,6 +58,8 @@ void SystemOptions::check() const {
         throw Error{ErrorKind::usage, fmt::format("{} is no cgroup", in_quotes(*cgroup)),
                     "write it as /proc/self/cgroup would, like /system.slice/rmgr-jobs.service"};
     }
+    if (join) Address::parse(*join);
+    if (name) check_node_name(*name);
     static_cast<void>(allowed(0));
 }
 
@@ -80,10 +84,17 @@ launcher::Allowed SystemOptions::allowed(uid_t service) const {
 
 std::vector<std::string> SystemOptions::command_for(const Instance& instance) const {
     const bool is_system = instance.state == system_instance().state;
-    std::vector<std::string> words{
-        "broker", "--system", "--instance", is_system ? "system" : parent_of(instance.state),
-        "--user", user,       "--allow",    allow};
+    std::vector<std::string> words{join ? "worker" : "broker",
+                                   "--system",
+                                   "--instance",
+                                   is_system ? "system" : parent_of(instance.state),
+                                   "--user",
+                                   user,
+                                   "--allow",
+                                   allow};
     if (cgroup) words.insert(words.end(), {"--cgroup", *cgroup});
+    if (join) words.insert(words.end(), {"--join", *join});
+    if (name) words.insert(words.end(), {"--name", *name});
     return words;
 }
 

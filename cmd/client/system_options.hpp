@@ -16,6 +16,9 @@ struct SystemOptions {
     // Ordinary accounts. The gap holds `nobody` and the users that systemd makes up for services.
     std::string allow = "1000-60999,65536-4294967294";
     std::optional<std::string> cgroup;
+    // Set: the machine has no broker, but a worker for the one at this address.
+    std::optional<std::string> join;
+    std::optional<std::string> name;
 
     // These throw for a value that is malformed, and the first for a user that cannot serve.
     [[nodiscard]] launcher::Account service_account() const;
@@ -33,6 +36,8 @@ struct SystemOptions {
         visit("user", self.user);
         visit("allow", self.allow);
         visit("cgroup", self.cgroup);
+        visit("join", self.join);
+        visit("name", self.name);
     }
 };
 

@@ -18,8 +18,10 @@ struct Hello {
     static constexpr std::string_view type = "hello";
     std::int64_t protocol = 0;
     std::string version;
+    std::optional<std::string> node;  // from the broker: the client's, unless that is its own
 
     static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
         visit("protocol", self.protocol);
         visit("version", self.version);
     }
@@ -40,6 +42,12 @@ struct Failure {
     }
 };
 
+// A node is `unavailable` while its owner uses it, or while its failures are looked into.
+enum class NodeState : std::uint8_t { online, unavailable, unreachable };
+constexpr auto names(NodeState /*tag*/) {
+    return name_list("online", "unavailable", "unreachable");
+}
+
 struct WorkerStatus {
     std::string name;
     std::optional<std::int64_t> pid;  // not set while it is down
@@ -48,6 +56,10 @@ struct WorkerStatus {
     Bytes memory = 0;
     Bytes memory_booked = 0;
     std::optional<Drain> drain;
+    NodeState state = NodeState::online;
+    std::optional<std::string> detail;  // why it is not online
+    bool remote = false;
+    std::string version;
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -57,6 +69,10 @@ struct WorkerStatus {
         visit("memory_bytes", self.memory);
         visit("memory_booked_bytes", self.memory_booked);
         visit("drain", self.drain);
+        visit("state", self.state);
+        visit("detail", self.detail);
+        visit("remote", self.remote);
+        visit("version", self.version);
     }
 };
 
@@ -77,6 +93,7 @@ struct InstanceStatus {
     std::int64_t pending = 0;
     std::int64_t running = 0;
     std::int64_t paused = 0;
+    std::optional<std::string> listen;  // where it accepts workers
     // Of a shared instance.
     std::optional<std::string> service_user;
     std::optional<std::string> allow;
@@ -93,6 +110,7 @@ struct InstanceStatus {
         visit("database", self.database);
         visit("socket", self.socket);
         visit("config", self.config);
+        visit("listen", self.listen);
         visit("workers", self.workers);
         visit("confinement", self.confinement);
         visit("not_enforced", self.not_enforced);

@@ -20,6 +20,7 @@ void drop_used(std::string& buffer, std::size_t& used) {
 }  // namespace
 
 void Link::flush() {
+    if (tls_) tls_->seal(unsealed_, outgoing_);
     while (unsent() > 0) {
         const ssize_t count =
             ::send(fd(), &outgoing_[sent_], unsent(), MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -33,7 +34,12 @@ bool Link::fill() {
     std::array<char, read_size> buffer;  // NOLINT(*-member-init): filled by recv
     const ssize_t count = ::recv(fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count <= 0) return count < 0 && errno == EAGAIN;
-    incoming_.append(buffer.data(), static_cast<std::size_t>(count));
+    const std::string_view bytes{buffer.data(), static_cast<std::size_t>(count)};
+    if (tls_) {
+        tls_->open(bytes, incoming_);
+    } else {
+        incoming_ += bytes;
+    }
     return true;
 }
 

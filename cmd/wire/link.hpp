@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cmd/wire/frame.hpp"
+#include "cmd/wire/tls.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -17,18 +18,25 @@ public:
     explicit Link(UniqueFd socket, std::size_t largest = largest_frame)
         : socket_(std::move(socket)), largest_(largest) {}
 
+    // Before anything is sent or read.
+    void secure(Tls tls) { tls_ = std::move(tls); }
+    void set_largest(std::size_t largest) { largest_ = largest; }
+
     [[nodiscard]] int fd() const { return socket_.get(); }
 
     // Only queues; `flush` writes.
     template <class Message>
     void send(const Message& message, Ref ref = 0, std::string_view payload = {}) {
-        append_frame(outgoing_, message, ref, payload);
+        append_frame(tls_ ? unsealed_ : outgoing_, message, ref, payload);
     }
     // Writes what the socket will take. If the peer is gone that is dropped, and `fill` tells.
     void flush();
-    [[nodiscard]] std::size_t unsent() const { return outgoing_.size() - sent_; }
+    [[nodiscard]] std::size_t unsent() const {
+        return outgoing_.size() - sent_ + (tls_ && tls_->is_established() ? unsealed_.size() : 0);
+    }
 
-    // Reads some of what has arrived. False once the peer has closed and all is read.
+    // Reads some of what has arrived. False once the peer has closed and all is read. With TLS it
+    // may throw like `next`.
     bool fill();
     // The next whole frame that was read. Throws a protocol error, after which the link is useless.
     std::optional<Frame> next();
@@ -38,6 +46,8 @@ private:
     std::size_t largest_;
     std::string incoming_;
     std::size_t consumed_ = 0;
+    std::optional<Tls> tls_;
+    std::string unsealed_;
     std::string outgoing_;
     std::size_t sent_ = 0;
 };

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cmd/wire/instance_messages.hpp"
 #include "core/node.hpp"
 #include "core/record.hpp"
 #include "core/reservation.hpp"
@@ -84,6 +85,10 @@ struct NodeReport {
     std::vector<GpuReport> gpus;
     std::vector<CountedReport> counted;
     std::vector<Holder> holders;
+    NodeState state = NodeState::online;
+    std::optional<std::string> detail;
+    Traits traits;
+    std::optional<std::string> only_user;
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -97,6 +102,10 @@ struct NodeReport {
         visit("gpus", self.gpus);
         visit("counted", self.counted);
         visit("holders", self.holders);
+        visit("state", self.state);
+        visit("detail", self.detail);
+        Traits::fields(self.traits, visit);
+        visit("only_user", self.only_user);
     }
 };
 

@@ -17,9 +17,13 @@ constexpr std::size_t stream_window = 256 * kib;
 // Why a job is cancelled when one end is left alone.
 constexpr const char* client_went_away = "its 'rmgr run' went away";
 
-enum class Channel : std::uint8_t { input, output, error };
+enum class Channel : std::uint8_t { input, output, error, log, error_log };
 constexpr auto names(Channel /*tag*/) {
-    return name_list("input", "output", "error");
+    return name_list("input", "output", "error", "log", "error_log");
+}
+// These go to a file on the machine that the job came from, and not to a `run`.
+inline bool is_log(Channel channel) {
+    return channel >= Channel::log;
 }
 
 // The bytes are the frame's payload.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cmd/wire/node_settings.hpp"
 #include "core/attempt.hpp"
 #include "core/machine.hpp"
 
@@ -82,6 +83,28 @@ struct SharedCpusOrder {
     RangeSet cpus;
 
     static void fields(auto& self, auto& visit) { visit("cpus", self.cpus); }
+};
+
+// Broker: after a WorkerHello and on a reload, if the machine has rules or had any.
+struct OfferOrder {
+    static constexpr std::string_view type = "offer";
+    OfferRules rules;
+
+    static void fields(auto& self, auto& visit) { visit("rules", self.rules); }
+};
+
+// Worker: in answer to that, and on each change.
+struct Presence {
+    static constexpr std::string_view type = "presence";
+    std::optional<std::string> absence;  // as in Node
+    bool pauses = false;  // the worker has paused its jobs, as it would with no broker
+
+    bool operator==(const Presence&) const = default;
+
+    static void fields(auto& self, auto& visit) {
+        visit("absence", self.absence);
+        visit("pauses", self.pauses);
+    }
 };
 
 // Broker: on each change, and again for every attempt of a WorkerHello.

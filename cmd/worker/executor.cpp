@@ -17,6 +17,8 @@
 #include "cmd/wire/worker_messages.hpp"
 #include "cmd/worker/executor_protocol.hpp"
 #include "cmd/worker/journal.hpp"
+#include "cmd/worker/lease.hpp"
+#include "cmd/worker/log_relay.hpp"
 #include "cmd/worker/packed_launch.hpp"
 #include "cmd/worker/shared_parent.hpp"
 #include "cmd/worker/spool.hpp"
@@ -92,6 +94,7 @@ private:
     struct Current {
         AttemptKey key;
         std::optional<StreamRelay> relay;
+        std::optional<LogRelay> logs;
         std::optional<Stages> stages;
         std::optional<Result> result;
         std::optional<Aftermath> aftermath;
@@ -115,7 +118,7 @@ private:
         Supervisor* supervisor =
             current_ && current_->stages ? &current_->stages->current() : nullptr;
         const bool unsent = connected_ && link_->unsent() > 0;
-        std::array<pollfd, 9> fds{{
+        std::array<pollfd, 12> fds{{
             {signals_.get(), POLLIN},
             {connected_ ? link_->fd() : listener_.get(),
              static_cast<short>(POLLIN | (unsent ? POLLOUT : 0))},
@@ -128,14 +131,22 @@ private:
             std::ranges::copy(shared_parent_->interests(), &fds[3]);
             deadline = std::min(deadline, shared_parent_->deadline());
         }
+        for (pollfd& unused : std::span{fds}.subspan(5)) unused.fd = -1;
+        const bool leased = supervisor != nullptr && launch_.leased;
+        if (leased) fds[9] = {lease_watch_.alarm(), POLLIN};
+        const bool returns_logs = current_ && current_->logs;
+        if (returns_logs) {
+            std::ranges::copy(current_->logs->interests(), &fds[10]);
+            deadline = std::min(deadline, current_->logs->deadline());
+        }
         const bool attached = current_ && current_->relay;
         if (attached) {
             fds[5] = {current_->relay->client_alarm(), POLLIN};
             std::ranges::copy(current_->relay->interests(), &fds[6]);
         }
 
-        const int ready =
-            ::poll(fds.data(), attached ? fds.size() : 5, milliseconds_until(deadline));
+        const int ready = ::poll(fds.data(), attached || leased || returns_logs ? fds.size() : 5,
+                                 milliseconds_until(deadline));
         // Nothing tells us when another's child stops, so that is looked for with each sample.
         const bool may_have_stopped = fds[0].revents != 0 || (shared_parent_ && ready == 0);
         if (fds[0].revents != 0) read_signals();
@@ -215,6 +226,7 @@ private:
             const auto order = frame.as<WishOrder>();
             if (current.stages) current.stages->wish(order.wish, order.limits);
             if (current.relay && order.wish == Wish::cancel) current.relay->cancel();
+            if (current.logs && order.wish == Wish::cancel) current.logs->cancel();
             if (current.relay) current.relay->set_paused(order.wish == Wish::pause);
         } else if (frame.is<SignalOrder>()) {
             const auto order = frame.as<SignalOrder>();
@@ -223,10 +235,14 @@ private:
             const Progress progress =
                 current.stages
                     ? current.stages->progress()
-                    : Progress{.note = "it has ended, and waits for `run` to take its output"};
+                    : Progress{.note =
+                                   current.logs
+                                       ? "it has ended, and its log is on its way back"
+                                       : "it has ended, and waits for `run` to take its output"};
             link_->send(ProgressReport{current.key, progress}, frame.ref());
-        } else if (current.relay) {
-            current.relay->receive(frame);
+        } else {
+            if (current.relay) current.relay->receive(frame);
+            if (current.logs) current.logs->receive(frame);
         }
     }
 
@@ -243,9 +259,13 @@ private:
         Current& current = *current_;
         current.key = launch_.key;
         if (launch_.attachment) current.relay.emplace(launch_, *launch_.attachment);
-        current.stages.emplace(
-            stand_for(launch_), Stages::Stand{&own_parent_, &no_cgroup_}, launch_,
-            [&current] { return current.relay ? current.relay->open() : StandardStreams{}; });
+        if (launch_.returned) current.logs.emplace(launch_.key, *launch_.returned, spool_.folder());
+        current.stages.emplace(stand_for(launch_), Stages::Stand{&own_parent_, &no_cgroup_},
+                               launch_, [&current] {
+                                   const StandardStreams streams =
+                                       current.relay ? current.relay->open() : StandardStreams{};
+                                   return current.logs ? current.logs->open(streams) : streams;
+                               });
         current.stages->share(shared_cpus_);
         if (current.relay && current.relay->client_is_gone()) cancel_for_lost_client(current);
         supervise(current);  // so that a signal right behind the launch finds a process
@@ -268,10 +288,14 @@ private:
 
     void supervise(Current& current) {
         if (!current.stages) return;
+        if (launch_.leased && lease_watch_.has_expired()) current.stages->expire();
         if (!current.stages->advance()) {
             const std::optional<Result>& early = current.stages->result();
-            current.noted = current.noted || (early && journal_.record(current.key, *early,
-                                                                       epilog_missed(current.key)));
+            current.noted =
+                current.noted || (early && journal_.record(current.key, *early,
+                                                           launch_.hooks && launch_.hooks->epilog
+                                                               ? epilog_missed(current.key)
+                                                               : Aftermath{.untidy = true}));
             return;
         }
         current.result = current.stages->result().value();
@@ -279,6 +303,7 @@ private:
             current.aftermath = current.stages->aftermath();
         leaving_ = leaving_ || current.stages->has_left_a_child();
         current.stages.reset();
+        if (current.logs) current.logs->finish();
         if (!current.relay) return;
         current.relay->finish();
         current.result->streamed = current.relay->streamed();
@@ -306,10 +331,16 @@ private:
             current.relay->pump();
             if (connected_) current.relay->transmit(*link_);
         }
+        if (current.logs) {
+            current.logs->pump();
+            if (connected_) current.logs->transmit(*link_);
+        }
         if (!current.result) return false;
         current.journaled =
             current.journaled || journal_.record(current.key, *current.result, current.aftermath);
-        if (current.relay && !current.relay->settled()) return false;
+        if ((current.relay && !current.relay->settled()) ||
+            (current.logs && !current.logs->settled()))
+            return false;
         unstored_.push_back(
             {{current.key, std::move(*current.result), {}, current.aftermath}, current.journaled});
         if (connected_) link_->send(unstored_.back().report);
@@ -324,6 +355,7 @@ private:
     Journal journal_;
     UniqueFd signals_;
     CgroupLease lease_;
+    LeaseWatch lease_watch_{spool_.folder()};
     CgroupLease no_cgroup_{{}};
     OwnParent own_parent_;
     std::optional<SharedParent> shared_parent_;

@@ -60,7 +60,7 @@ SharedParent::SharedParent(UniqueFd keeper, CgroupLease& lease)
 // A new agent gets a new cgroup, because closed devices cannot be opened again.
 void SharedParent::prepare(const Launch& launch) {
     const Tenancy& wanted = launch.tenancy.value();
-    if (!agent_ || !agent_->link || agent_->attached || launch.attachment ||
+    if (!agent_ || !agent_->link || agent_->attached || launch.has_piped_streams() ||
         agent_->tenancy.user != wanted.user ||
         agent_->tenancy.closed_devices != wanted.closed_devices) {
         lease_->spoil_if_used();
@@ -74,7 +74,7 @@ void SharedParent::start_agent(const Launch& launch, const StandardStreams& stre
     std::array descriptors{in, out, error, theirs.get()};
     std::ranges::replace(descriptors, -1, null.get());
     keeper_.start_agent(launch.tenancy.value(), descriptors);
-    agent_.emplace(launch.tenancy.value(), launch.attachment.has_value(),
+    agent_.emplace(launch.tenancy.value(), launch.has_piped_streams(),
                    Link{std::move(ours), longest_report});
     // The keeper only has to fork to answer.
     while (agent_ && agent_->pid == 0) {
@@ -263,7 +263,7 @@ std::optional<Parent::Closure> SharedParent::close(const Launch& launch, bool gi
     if (job_.stage == Job::Stage::tidying && can_answer && !give_up) return std::nullopt;
 
     const bool tidy = job_.stage == Job::Stage::tidy;
-    if (!tidy || launch.attachment) lease_->spoil();
+    if (!tidy || launch.has_piped_streams()) lease_->spoil();
     const Job job = std::exchange(job_, {});
     last_change_ = Clock::now();
     return Closure{job.failure, !tidy && launch.tenancy.value().tmp_prefix};

@@ -1,4 +1,5 @@
-// An attempt from its prolog, through the job itself, to its epilog. It is used like a Supervisor.
+// An attempt from its prolog, through the sending of its files, the job itself and the fetching of
+// its files, to its epilog. It is used like a Supervisor.
 #pragma once
 
 #include "exec/supervisor.hpp"
@@ -21,7 +22,7 @@ public:
 
     // True once the last stage is over. After that, only the next two may be called.
     bool advance();
-    // Set as soon as the job itself has ended.
+    // Set as soon as the job has ended and its files are back.
     [[nodiscard]] const std::optional<Result>& result() const { return result_; }
     [[nodiscard]] const Aftermath& aftermath() const { return aftermath_; }
 
@@ -33,16 +34,27 @@ public:
     void signal(int signal, bool whole_tree);
     void share(const RangeSet& cpus);
     void abandon();
+    // Its lease has run out.
+    void expire();
     Progress progress();
 
 private:
-    enum class Stage : std::uint8_t { prolog, job, epilog };
+    enum class Stage : std::uint8_t { prolog, send, job, fetch, clear, epilog };
 
-    // Null while a hook runs.
+    // Null while anything else runs.
     [[nodiscard]] Supervisor* job() { return stage_ == Stage::job ? &current() : nullptr; }
     std::optional<Result> advance_stage();
+    [[nodiscard]] bool is_hook() const {
+        return stage_ == Stage::prolog || stage_ == Stage::epilog;
+    }
+    [[nodiscard]] bool is_due(Stage stage) const;
+    // The first that is due from `stage` on. False if there is none.
+    bool begin_from(Stage stage);
     void begin_job();
-    void begin_hook(Stage stage, const std::string& program);
+    void begin_errand(std::vector<std::string> words);
+    StandardStreams capture_output();
+    void follow_errand(Result result);
+    void begin_hook(const std::string& program);
     // False if no stage follows.
     bool follow(Result result);
     [[nodiscard]] std::string fault_in(const Result& result) const;
@@ -52,8 +64,8 @@ private:
     const Launch* launch_;
     Supervisor::StreamSource streams_;
     Stage stage_ = Stage::job;
-    Launch hook_;
-    UniqueFd hook_output_;
+    Launch helper_;  // of any stage but the job
+    UniqueFd helper_output_;
     Clock::time_point hook_given_up_;
     bool left_a_child_ = false;
     std::optional<Supervisor> supervisor_;
@@ -65,6 +77,10 @@ private:
     std::vector<std::pair<int, bool>> signals_;
 
     bool abandoned_ = false;
+    bool expired_ = false;
+    bool has_scratch_ = false;
+    bool tmpdir_is_left_ = false;
+    std::optional<Result> unfetched_;  // the job's own, until its files are back
     std::optional<Result> result_;
     Aftermath aftermath_;
 };

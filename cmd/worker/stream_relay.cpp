@@ -24,7 +24,9 @@ std::size_t write_some(int fd, std::string_view bytes) {
 
 StreamRelay::StreamRelay(const Launch& launch, const Attachment& attachment)
     : key_(launch.key),
-      plan_{attachment, !launch.input, !launch.output, !launch.error},
+      plan_{attachment, !launch.input,
+            !launch.output && !(launch.returned && launch.returned->output),
+            !launch.error && !(launch.returned && launch.returned->error)},
       client_(attachment.client ? watch_process(*attachment.client) : ProcessWatch{}),
       input_(launch.key, Channel::input),
       output_{{launch.key, Channel::output}, attachment.merge_error && !launch.error},

@@ -12,19 +12,17 @@ namespace rmgr {
 
 class Uplink {
 public:
-    Uplink(Loop& loop, UniqueFd socket, Peer::Handlers handlers)
-        : peer_(loop, std::move(socket), std::move(handlers)),
-          hold_(loop, [this] { due_ = true; }) {}
+    Uplink(Loop& loop, Peer& peer) : peer_(&peer), hold_(loop, [this] { due_ = true; }) {}
 
     // What is queued here goes with the next `flush`.
     Link& link() {
         due_ = true;
-        return peer_.link();
+        return peer_->link();
     }
 
     // `waiting` is how many launches still wait ahead for the slot that it had.
     void send(const ResultReport& report, std::size_t waiting) {
-        peer_.link().send(report);
+        peer_->link().send(report);
         if (held_++ == 0) hold_.start(longest_hold);
         // The broker needs time to send more before those run out.
         due_ = due_ || !report.successor || waiting < 2 * held_;
@@ -34,13 +32,13 @@ public:
         if (!std::exchange(due_, false)) return;
         held_ = 0;
         hold_.stop();
-        peer_.flush();
+        peer_->flush();
     }
 
 private:
     static constexpr Duration longest_hold = std::chrono::milliseconds{20};
 
-    Peer peer_;
+    Peer* peer_;
     Timer hold_;
     std::size_t held_ = 0;
     bool due_ = false;

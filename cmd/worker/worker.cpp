@@ -8,6 +8,7 @@
 
 #include "cmd/wire/stream.hpp"
 #include "cmd/worker/executor_protocol.hpp"
+#include "exec/traits.hpp"
 
 namespace rmgr {
 namespace {
@@ -34,10 +35,11 @@ Result cancelled_result() {
 
 }  // namespace
 
-Worker::Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup, int launcher)
-    : spool_(&spool),
+Worker::Worker(Loop& loop, Spool& spool, const CgroupLayout& cgroup, int launcher)
+    : loop_(&loop),
+      spool_(&spool),
       closes_devices_(cgroup.kind == Confinement::cgroup2 || cgroup.folder_of("devices")),
-      pool_({&loop_,
+      pool_({&loop,
              &spool,
              cgroup,
              std::bind_front(&Worker::on_found, this),
@@ -46,38 +48,39 @@ Worker::Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup, int la
              std::bind_front(&Worker::on_executor_message, this),
              {},
              launcher}),
-      broker_(std::in_place, loop_, std::move(broker),
-              Peer::Handlers{std::bind_front(&Worker::on_order, this),
-                             [this](const std::optional<Error>& nonsense) {
-                                 orphaned_ = !dismissed_ && !nonsense;
-                                 leave();
-                             }}),
-      gpus_(loop_, spool.folder(),
+      gpus_(loop, spool.folder(),
             [this] { return greeted_ && broker_ ? &broker_->link() : nullptr; }),
-      terminator_(loop_, SIGTERM, [this] { leave(); }) {
+      offer_(loop, cgroup, [this] { on_presence(); }) {
     pool_.open();
 }
 
-void Worker::run(Machine machine, Pinning pinning) {
+void Worker::describe(Machine machine, Pinning pinning) {
     machine_ = std::move(machine);
     pinning_ = pinning;
     gpus_.survey(machine_);
-    const BeforeWaiting settler{loop_, [this] { settle(); }};
-    loop_.run();
+}
+
+void Worker::meet_broker(Peer& peer) {
+    broker_.emplace(*loop_, peer);
+    packer_ = {};
+    greeted_ = false;
+}
+
+void Worker::lose_broker() {
+    broker_.reset();
+    ahead_.take_all();
 }
 
 void Worker::settle() {
     if (!greeted_ && broker_ && pool_.accounted_for() && !gpus_.is_surveying()) greet();
     if (broker_) dispatch();
     pool_.settle();
-    if (broker_) {
-        broker_->flush();
-    } else if (pool_.wind_down()) {
-        loop_.stop();
-    }
+    if (broker_) broker_->flush();
+    if (leaving_ && pool_.wind_down()) loop_->stop();
 }
 
 void Worker::greet() {
+    if (std::exchange(has_greeted_before_, true)) machine_.disks = discover_disks();
     WorkerHello hello{protocol_version, ::getpid(), machine_, spool_->epoch()};
     for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
     broker_->link().send(hello);
@@ -89,10 +92,30 @@ void Worker::greet() {
 }
 
 void Worker::leave() {
-    if (!broker_) return;
-    broker_.reset();
-    ahead_.take_all();
+    if (std::exchange(leaving_, true)) return;
+    lose_broker();
     exit_timer_.start(exit_patience);
+}
+
+// The owner must not have to wait for the broker, which may be down.
+void Worker::on_presence() {
+    const Presence& presence = offer_.presence();
+    if (greeted_ && broker_) {
+        if (presence.absence) give_back();
+        broker_->link().send(presence);
+    }
+    if (std::exchange(yielding_, presence.pauses) == presence.pauses) return;
+    for (const auto& [key, attempt] : attempts_) {
+        Link* link =
+            attempt.executor != nullptr && !attempt.result ? attempt.executor->link() : nullptr;
+        if (link != nullptr) link->send(wish_for(key, attempt));
+    }
+}
+
+WishOrder Worker::wish_for(const AttemptKey& key, const Attempt& attempt) const {
+    WishOrder order = attempt.wished.value_or(WishOrder{key});
+    if (yielding_ && order.wish == Wish::run && !is_chore(key)) order.wish = Wish::pause;
+    return order;
 }
 
 void Worker::dispatch() {
@@ -103,6 +126,8 @@ void Worker::dispatch() {
         if (attempt.executor == nullptr) return;
         attempt.executor->launch(*attempt.launch);
         for (const Parcel& parcel : attempt.since_launch) parcel(*attempt.executor->link());
+        if (attempt.wished || yielding_)
+            attempt.executor->link()->send(wish_for(held_back_.front(), attempt));
     }
 }
 
@@ -124,10 +149,11 @@ void Worker::give_back() {
 }
 
 void Worker::on_order(const Frame& frame) {
+    if (!broker_) return;
     if (frame.is<LaunchOrder>()) {
         on_launch(frame.as<LaunchOrder>());
-    } else if (frame.is<Dismissal>()) {
-        dismissed_ = true;
+    } else if (frame.is<OfferOrder>()) {
+        offer(frame.as<OfferOrder>().rules);
     } else if (frame.is<RecallOrder>()) {
         give_back();
     } else if (frame.is<SharedCpusOrder>()) {
@@ -156,6 +182,7 @@ void Worker::on_launch(LaunchOrder order) {
     if (attempts_.contains(key)) return;
     if (ahead) {
         ahead_.add(std::move(launch));
+        if (offer_.presence().absence) give_back();
     } else {
         ahead_.remove(key);
         admit(std::move(launch), nullptr);
@@ -172,13 +199,14 @@ void Worker::steer(const AttemptKey& key, Attempt& attempt, const Frame& frame) 
     if (attempt.executor == nullptr && attempt.wish() == Wish::cancel) {
         std::erase(held_back_, key);
         on_ended({key, cancelled_result()});
+    } else if (frame.is<WishOrder>()) {
+        if (link != nullptr) link->send(wish_for(key, attempt));
     } else if (frame.is<ProgressQuery>() && link != nullptr) {
         link->send(ProgressQuery{key}, frame.ref());
     } else if (frame.is<ProgressQuery>()) {
         broker_->link().send(ProgressReport{key, {.note = why_silent(attempt)}}, frame.ref());
     } else if (Parcel parcel =
-                   parcel_of<WishOrder, SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(
-                       frame)) {
+                   parcel_of<SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(frame)) {
         if (link != nullptr) parcel(*link);
         if (attempt.launch) attempt.since_launch.push_back(std::move(parcel));
     }
@@ -196,7 +224,8 @@ bool Worker::on_found(ExecutorHandle& executor, const AttemptKey& key) {
         attempts_.try_emplace(key, Attempt{.executor = &executor}).first->second;
     if (attempt.executor != &executor) return false;
     // It may have been made while we could not reach the executor.
-    if (attempt.wished && executor.link() != nullptr) executor.link()->send(*attempt.wished);
+    if ((attempt.wished || yielding_) && executor.link() != nullptr)
+        executor.link()->send(wish_for(key, attempt));
     return true;
 }
 

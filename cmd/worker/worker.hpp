@@ -13,6 +13,7 @@
 #include "cmd/worker/ahead_queue.hpp"
 #include "cmd/worker/executor_pool.hpp"
 #include "cmd/worker/gpu_agent.hpp"
+#include "cmd/worker/offer_watch.hpp"
 #include "cmd/worker/uplink.hpp"
 
 namespace rmgr {
@@ -26,12 +27,19 @@ using Parcel = std::function<void(Link&)>;
 class Worker {
 public:
     // `launcher` is the socket to it on a shared instance, or -1.
-    Worker(UniqueFd broker, Spool& spool, const CgroupLayout& cgroup, int launcher);
+    Worker(Loop& loop, Spool& spool, const CgroupLayout& cgroup, int launcher);
 
-    // Until the broker has gone, or TERM has come.
-    void run(Machine machine, Pinning pinning);
-    // Whether the broker went without a Dismissal.
-    [[nodiscard]] bool is_orphaned() const { return orphaned_; }
+    void describe(Machine machine, Pinning pinning);
+    void offer(OfferRules rules) { offer_.configure(std::move(rules)); }
+
+    // Each broker that it meets is told all afresh. `peer` must last until `lose_broker`.
+    void meet_broker(Peer& peer);
+    void on_order(const Frame& frame);
+    void lose_broker();
+    // Before the loop waits.
+    void settle();
+    // Stops the loop once the idle executors have gone. Jobs run on.
+    void leave();
 
 private:
     struct Attempt {
@@ -47,15 +55,14 @@ private:
         [[nodiscard]] Wish wish() const { return wished ? wished->wish : Wish::run; }
     };
 
-    void settle();
     void greet();
-    void leave();
     void dispatch();
     // It goes to `predecessor` if that can take it, and is otherwise held back for any executor.
     void admit(PackedLaunch launch, ExecutorHandle* predecessor);
     void give_back();
 
-    void on_order(const Frame& frame);
+    void on_presence();
+    [[nodiscard]] WishOrder wish_for(const AttemptKey& key, const Attempt& attempt) const;
     void on_launch(LaunchOrder order);
     void steer(const AttemptKey& key, Attempt& attempt, const Frame& frame);
     [[nodiscard]] std::string why_silent(const Attempt& attempt) const;
@@ -65,23 +72,24 @@ private:
     void on_ended(ResultReport report);
     void on_executor_message(const Frame& frame);
 
-    Loop loop_;
+    Loop* loop_;
     Spool* spool_;
     Machine machine_;
     Pinning pinning_ = Pinning::none;
     bool closes_devices_;
     LaunchPacker packer_;
-    AheadQueue ahead_{loop_, [this] { give_back(); }};
+    AheadQueue ahead_{*loop_, [this] { give_back(); }};
     std::map<AttemptKey, Attempt> attempts_;
     std::deque<AttemptKey> held_back_;
     ExecutorPool pool_;
-    std::optional<Uplink> broker_;  // none once we are leaving
+    std::optional<Uplink> broker_;
     GpuAgent gpus_;
     bool greeted_ = false;
-    bool dismissed_ = false;
-    bool orphaned_ = false;
-    Timer exit_timer_{loop_, [this] { loop_.stop(); }};
-    SignalWatcher terminator_;
+    bool has_greeted_before_ = false;
+    bool leaving_ = false;
+    OfferWatch offer_;
+    bool yielding_ = false;
+    Timer exit_timer_{*loop_, [this] { loop_->stop(); }};
 };
 
 }  // namespace rmgr

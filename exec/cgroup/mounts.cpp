@@ -4,50 +4,32 @@
 #include <optional>
 
 #include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/mount_table.hpp"
+#include "exec/system.hpp"
 
 namespace rmgr {
 namespace {
 
-struct Mount {
+struct CgroupMount {
     std::string root;  // the cgroup that appears at `point`; in a container, often not the top one
     std::string point;
     bool unified = false;
     std::vector<std::string_view> options;
 };
 
-// mountinfo writes a space as `\040`.
-std::string unescaped(std::string_view text) {
-    std::string plain;
-    while (!text.empty()) {
-        const bool octal = text.size() >= 4 && text[0] == '\\';
-        plain +=
-            octal
-                ? static_cast<char>(((text[1] - '0') * 64) + ((text[2] - '0') * 8) + text[3] - '0')
-                : text[0];
-        text.remove_prefix(octal ? 4 : 1);
-    }
-    return plain;
-}
-
-// A line is `ID PARENT DEVICE ROOT POINT OPTIONS [TAG…] - TYPE SOURCE OPTIONS`.
-std::vector<Mount> cgroup_mounts(std::string_view mountinfo) {
-    std::vector<Mount> mounts;
-    for (const std::string_view line : split(mountinfo, '\n')) {
-        const std::size_t dash = line.find(" - cgroup");
-        if (dash == std::string_view::npos) continue;
-        const auto before = words_of(line.substr(0, dash));
-        const auto after = words_of(line.substr(dash + 2));
-        if (before.size() < 5) continue;
-        Mount mount{unescaped(before[3]), unescaped(before[4]), after.front() == "cgroup2",
-                    split(after.back(), ',')};
-        std::erase_if(mounts, [&](const Mount& covered) { return covered.point == mount.point; });
+std::vector<CgroupMount> cgroup_mounts(std::string_view mountinfo) {
+    std::vector<CgroupMount> mounts;
+    for (const MountLine& line : parse_mount_table(mountinfo)) {
+        if (!line.type.starts_with("cgroup")) continue;
+        CgroupMount mount{line.root, line.point, line.type == "cgroup2", split(line.options, ',')};
+        std::erase_if(mounts,
+                      [&](const CgroupMount& covered) { return covered.point == mount.point; });
         mounts.push_back(std::move(mount));
     }
     return mounts;
 }
 
-std::optional<std::string> folder_in(const Mount& mount, const OwnCgroup& cgroup) {
+std::optional<std::string> folder_in(const CgroupMount& mount, const OwnCgroup& cgroup) {
     if (mount.unified != cgroup.unified()) return std::nullopt;
     if (!mount.unified && std::ranges::count(mount.options, cgroup.controllers.front()) == 0) {
         return std::nullopt;
@@ -79,12 +61,12 @@ bool OwnCgroup::has(std::string_view controller) const {
 }
 
 std::vector<OwnCgroup> locate_cgroups(std::string_view memberships, std::string_view mountinfo) {
-    const std::vector<Mount> mounts = cgroup_mounts(mountinfo);
+    const std::vector<CgroupMount> mounts = cgroup_mounts(mountinfo);
     std::vector<OwnCgroup> located;
     for (const std::string_view line : split(memberships, '\n')) {
         auto cgroup = parse_membership(line);
         if (!cgroup) continue;
-        for (const Mount& mount : mounts) {
+        for (const CgroupMount& mount : mounts) {
             const auto folder = folder_in(mount, *cgroup);
             if (!folder) continue;
             cgroup->mount_point = mount.point;

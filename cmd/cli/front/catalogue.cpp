@@ -13,7 +13,7 @@ namespace rmgr::cli {
 namespace {
 
 constexpr std::string_view reserved_names =
-    "instance launch pilot token top web worker "
+    "instance pilot top web "
     "sacct sacctmgr salloc sbatch scancel scontrol sinfo squeue srun "
     "qacct qalter qdel qhold qrls qrsh qstat qsub "
     "condor_history condor_hold condor_q condor_release condor_rm condor_status condor_submit "

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/placeholders.hpp"
+#include "core/shipment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 
@@ -105,6 +106,16 @@ void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
     };
     const std::string input = spec.input ? path_for(*spec.input, FileUse::input) : "";
     if (spec.input) check_input(input, !spec.rules.dependencies.empty());
+    for (const Consignment& item :
+         shipment_of(spec, std::nullopt, spec.numbering().number_at(1), values).send) {
+        check_not_a_descriptor(item.from);
+        if (::access(item.from.c_str(), R_OK) == 0 ||
+            (errno == ENOENT && !spec.rules.dependencies.empty()))
+            continue;
+        const int code = errno;
+        throw system_failure("cannot send " + printable(item.from), code,
+                             "give --send a file or a folder that you can read");
+    }
     for (const auto& pattern : {spec.output, spec.error}) {
         if (!pattern) continue;
         const std::string log = path_for(*pattern, FileUse::log);

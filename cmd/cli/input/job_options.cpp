@@ -7,6 +7,7 @@
 
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
+#include "core/expression.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 
@@ -16,6 +17,11 @@ namespace {
 using Text = std::string_view;
 
 constexpr Text units = "thread core l2 l3 die numa socket";
+
+std::string checked_expression(Text text) {
+    static_cast<void>(Expression{text});
+    return std::string{text};
+}
 
 template <Condition condition>
 constexpr Setting dependency(Text name, Text help) {
@@ -95,6 +101,25 @@ constexpr auto settings = std::to_array<Setting>({
     {.name = "within", .value = "UNIT", .help = "Pin the job to CPUs inside one such unit",
      .set = [](JobOptions& job, Text text) { job.spec.request.within = parse_unit(text); },
      .amends = "within exclusive", .offer = Offer::choices, .choices = units},
+    {"nodes", 'N', "N", "Take that much on each of N machines, for 'rmgr launch'",
+     [](JobOptions& job, Text text) { job.spec.request.node_count = parse_count(text, "nodes"); },
+     "node_count"},
+    {"require", 0, "EXPR", "Run only where this holds: 'arch == \"x86_64\" && memory >= 64G'",
+     [](JobOptions& job, Text text) { job.spec.request.require = checked_expression(text); },
+     "require"},
+    {"prefer", 0, "EXPR", "Of the machines with room, take the one where this is highest",
+     [](JobOptions& job, Text text) { job.spec.request.prefer = checked_expression(text); },
+     "prefer"},
+    {"site", 0, "NAME,...", "Run only at one of these sites",
+     [](JobOptions& job, Text text) { job.spec.request.site = text; }, "site"},
+    {.name = "send", .value = "PATH",
+     .help = "Run in a scratch directory, with a copy of this; may be repeated",
+     .set = [](JobOptions& job, Text text) { job.spec.send.emplace_back(text); },
+     .form = Form::repeated, .offer = Offer::file},
+    {.name = "fetch", .value = "PATH",
+     .help = "Run in a scratch directory, and bring this back; may be repeated",
+     .set = [](JobOptions& job, Text text) { job.spec.fetch.emplace_back(text); },
+     .form = Form::repeated, .offer = Offer::file},
     {"exclusive", 0, "", "Take the whole machine",
      [](JobOptions& job, Text text) { job.spec.request.exclusive = parse_switch(text); },
      "exclusive cores bind bind_count within", Form::flag},

@@ -135,6 +135,15 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     job.command = std::move(command);
     job.shell = shell;
     job.cwd = std::move(cwd);
+    // In a scratch directory, ./train.py would not be there.
+    if (const std::string& word = job.command.front();
+        job.has_scratch() && word.find('/') != std::string::npos && !word.starts_with('/')) {
+        if (word.starts_with("../"))
+            throw Error{ErrorKind::usage,
+                        in_quotes(word) + " cannot be reached from a scratch directory",
+                        "give its full path, or --send it and run it by its last name"};
+        job.send.push_back(word);
+    }
     const bool named = !job.name.empty();
     complete(job);
     Rows rows = make_array(job, options.rows);

@@ -1,4 +1,4 @@
-// The options that `broker --system` and `setup system` have in common.
+// The options that `broker --system`, `worker` and `setup system` have in common.
 #pragma once
 
 #include "cmd/cli/command.hpp"
@@ -15,11 +15,26 @@ inline Option allow_option() {
             "Who may have jobs, as in alice,@lab,2000-2999 (ordinary accounts)"};
 }
 
+inline Option join_option() {
+    return {"join", 0, "HOST:PORT", "Be a worker for the broker that listens there"};
+}
+
+inline Option token_file_option() {
+    return {"token-file", 0, "FILE", "The token, for the first join; - is standard input",
+            Offer::file};
+}
+
+inline Option node_name_option() {
+    return {"name", 0, "NAME", "The node's name (default: the host's)"};
+}
+
 // What is not given is as in `options`.
 inline SystemOptions system_options_in(const Arguments& arguments, SystemOptions options) {
     options.user = arguments.value("user").value_or(options.user);
     options.allow = arguments.value("allow").value_or(options.allow);
     if (arguments.has("cgroup")) options.cgroup = arguments.value("cgroup");
+    if (arguments.has("join")) options.join = arguments.value("join");
+    if (arguments.has("name")) options.name = arguments.value("name");
     options.check();
     return options;
 }

@@ -53,6 +53,14 @@ std::string_view first_config() {
 #weight = 2
 #users = ["@vision"]
 
+[pool]
+# Where other machines can join; 'rmgr token create' then prints the command for them.
+#listen = ":7600"
+
+# Offer this machine only while nobody sits at it.
+#[offer]
+#idle = "15m"
+
 [hooks]
 # The service user runs these before and after each job. If one fails, the node is drained.
 #prolog = "/etc/rmgr/prolog"
@@ -74,6 +82,7 @@ Type=notify
 ExecStart={2} {3}
 ExecReload={2} config reload --instance system
 Restart=on-failure
+RestartSec=1
 # Executors stay with their jobs through a restart.
 KillMode=process
 OOMPolicy=continue

@@ -73,6 +73,8 @@ std::string log_text(const JobRecord& job, const std::string& path, bool ended) 
 void add_files(Card& card, const JobRecord& job) {
     if (job.redacted) return;
     card.add("Directory", printable(job.cwd));
+    if (!job.send.empty()) card.add("Sends", shell_line(job.send));
+    if (!job.fetch.empty()) card.add("Fetches", shell_line(job.fetch));
     if (has_ended(job.state) && !job.started_at) return;
     if (job.output) {
         card.add("Output", log_text(job, *job.output, has_ended(job.state)));
@@ -83,6 +85,8 @@ void add_files(Card& card, const JobRecord& job) {
 void add_resources(Card& card, const JobRecord& job) {
     card.add("Request",
              request_text(job.request) + (job.is_whole_array() ? ", for each task" : ""));
+    if (job.request.require) card.add("Requires", printable(*job.request.require));
+    if (job.request.prefer) card.add("Prefers", printable(*job.request.prefer));
     if (!job.id && job.detail) card.add("Problem", printable(*job.detail), Colour::red);
     const bool granted =
         job.started_at && job.state != JobState::pending && job.state != JobState::held;
@@ -101,7 +105,8 @@ void add_resources(Card& card, const JobRecord& job) {
 void add_times(Card& card, const JobRecord& job) {
     if (job.submitted_at) {
         card.add("Submitted",
-                 fmt::format("{} by {}", local_time(*job.submitted_at), printable(job.user)));
+                 fmt::format("{} by {}{}", local_time(*job.submitted_at), printable(job.user),
+                             job.submitted_on ? " on " + printable(*job.submitted_on) : ""));
     }
     if (job.started_at) {
         card.add("Started",

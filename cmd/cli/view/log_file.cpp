@@ -33,7 +33,13 @@ LogFile::LogFile(std::string path, bool is_default)
     if (!file_ && (!is_default || errno != ENOENT)) throw unreadable(path_, errno);
 }
 
+LogFile::LogFile(const Instance& instance, JobId job, std::string path)
+    : path_(std::move(path)),
+      is_default_(false),
+      remote_(std::make_unique<RemoteLog>(instance, job, path_)) {}
+
 off_t LogFile::size() const {
+    if (remote_) return remote_->size();
     if (!file_) return 0;
     struct stat status{};
     if (::fstat(file_.get(), &status) != 0) throw unreadable(path_, errno);
@@ -46,6 +52,7 @@ off_t LogFile::size() const {
 }
 
 std::string LogFile::read(off_t from, off_t count) const {
+    if (remote_) return remote_->read(from, count);
     std::string bytes(static_cast<std::size_t>(count), '\0');
     const ssize_t got = ::pread(file_.get(), bytes.data(), bytes.size(), from);
     if (got < 0) throw unreadable(path_, errno);
@@ -70,6 +77,8 @@ void LogFile::skip_to_last_lines(std::int64_t count) {
 }
 
 void LogFile::print_new() {
+    // That of a job on another machine is made with its first bytes.
+    if (!file_ && !remote_) file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     // Stopping at the present end keeps a job that writes fast from holding us here for ever.
     const off_t end = size();
     if (end < offset_) offset_ = 0;  // truncated

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "cmd/errands/remote_log.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {
@@ -16,6 +17,9 @@ public:
     // Throws unless `path` is a regular file. Never blocks on a FIFO, or takes bytes from one. A
     // default log is taken away when its attempt leaves it empty, so one that is missing is empty.
     LogFile(std::string path, bool is_default);
+
+    // One that lies on another machine.
+    LogFile(const Instance& instance, JobId job, std::string path);
 
     [[nodiscard]] const std::string& path() const { return path_; }
     // Printed before the first byte, if there is one.
@@ -35,6 +39,7 @@ private:
     bool is_default_;
     std::string heading_;
     UniqueFd file_;
+    std::unique_ptr<RemoteLog> remote_;
     off_t offset_ = 0;
 };
 

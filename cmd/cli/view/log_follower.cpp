@@ -85,7 +85,12 @@ void LogFollower::print_attempt(std::int64_t number) {
 void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
     // The attempts of a job that names its log add to the one file.
     if (log_ && log_->path() == path) return;
-    LogFile& log = log_.emplace(path, job_.default_log && attempt.output == path);
+    const bool is_missing = ::access(path.c_str(), F_OK) != 0;
+    const bool may_be_on_its_way = is_missing && !has_ended(attempt.result.state);
+    LogFile& log =
+        is_missing && job_.submitted_on != client_->node()
+            ? log_.emplace(client_->instance(), job_.id.value_or(0), path)
+            : log_.emplace(path, may_be_on_its_way || (job_.default_log && attempt.output == path));
     if (const auto count = std::exchange(choice_.last_lines, std::nullopt)) {
         log.skip_to_last_lines(*count);
     }
@@ -95,7 +100,6 @@ void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
     }
     if (!choice_.follow || has_ended(attempt.result.state)) return;
     watcher_.reset(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
-    ::inotify_add_watch(watcher_.get(), path.c_str(), IN_MODIFY);
 }
 
 // Until the attempt has a process, its log may be missing, or hold what an earlier job wrote. No
@@ -130,6 +134,8 @@ bool LogFollower::tail_until_event() {
     message::Events& request = next_change_.value();
     client_->send(request);
     for (bool connected = true;;) {
+        const bool is_watched =
+            log_ && ::inotify_add_watch(watcher_.get(), log_->path().c_str(), IN_MODIFY) >= 0;
         if (log_) log_->print_new();
         while (const auto frame = client_->next()) {
             if (!frame->is<message::EventPage>()) continue;
@@ -138,7 +144,7 @@ bool LogFollower::tail_until_event() {
         }
         if (!connected) return false;
         std::array<pollfd, 2> sources{{{client_->link().fd(), POLLIN}, {watcher_.get(), POLLIN}}};
-        ::poll(sources.data(), sources.size(), log_ ? recheck_ms : -1);
+        ::poll(sources.data(), sources.size(), log_ ? recheck_ms / (is_watched ? 1 : 4) : -1);
         if (sources[1].revents != 0) read_all(watcher_.get());
         if (sources[0].revents != 0) connected = client_->link().fill();
     }

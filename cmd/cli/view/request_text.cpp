@@ -106,6 +106,9 @@ std::string request_text(const Request& request) {
                             : cards);
     }
     if (!request.use.empty()) parts.push_back(use_text(request.use));
+    if (request.node_count > 1)
+        parts.push_back(fmt::format("on each of {} nodes", request.node_count));
+    if (request.site) parts.push_back("at " + printable(*request.site));
     return join(parts, ", ");
 }
 

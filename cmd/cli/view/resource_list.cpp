@@ -40,7 +40,9 @@ std::string with_reason(const std::string& text, const Drain& drain) {
 
 std::string cpu_note(const NodeReport& node) {
     std::vector<std::string> parts;
-    if (!node.online) parts.emplace_back("its worker is down");
+    if (!node.online || node.detail)
+        parts.push_back(node.detail ? "it " + printable(*node.detail) : "its worker is down");
+    if (node.only_user) parts.push_back("only for " + printable(*node.only_user));
     if (node.drain && (node.drain->whole || !node.drain->cpus.empty())) {
         const std::string which = node.drain->whole ? "" : " " + node.drain->cpus.text();
         parts.push_back(with_reason("drained" + which, *node.drain));
@@ -70,7 +72,8 @@ void add_node(Table& table, const NodeReport& node) {
                {std::to_string(node.cpus)},
                {std::to_string(node.cpus_free)},
                {holders_text(node.holders, runs)},
-               {cpu_note(node), node.drain || !node.online ? Colour::yellow : Colour::plain}});
+               {cpu_note(node),
+                node.drain || node.detail || !node.online ? Colour::yellow : Colour::plain}});
     table.add({{name},
                {"memory"},
                {format_size(node.memory)},

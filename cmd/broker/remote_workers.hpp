@@ -1,0 +1,90 @@
+// The connections of workers on other machines, from the handshake to the end of their leases.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "cmd/wire/network.hpp"
+#include "cmd/wire/peer.hpp"
+#include "cmd/wire/pool_messages.hpp"
+#include "cmd/wire/tunnels.hpp"
+#include "core/attempt.hpp"
+
+namespace rmgr {
+
+class RemoteWorkers {
+public:
+    using Visit = std::int64_t;  // a connection
+
+    struct Handlers {
+        // To be answered, now or later, by `welcome` or `refuse`.
+        std::function<void(Visit, Join)> join;
+        // A protocol error that these two throw ends the connection.
+        std::function<void(NodeId, const Frame&)> frame;
+        std::function<void(NodeId, const TunnelOpen&, UniqueFd)> tunnel;
+        std::function<void(NodeId, const std::string& why)> gone;
+        std::function<void(NodeId)> lapsed;
+        // Those with tasks that wait ahead, and on which others may therefore be waiting.
+        std::function<std::set<NodeId>()> awaited;
+    };
+
+    RemoteWorkers(Loop& loop, Handlers handlers);
+
+    // Throws. Nobody is let in before `open`.
+    void listen(const std::optional<std::string>& address,
+                const std::function<std::string()>& private_key);
+    void open();
+    // As a worker would name it.
+    [[nodiscard]] std::optional<std::string> address() const;
+
+    void welcome(Visit visit, NodeId node, const Welcome& terms);
+    void refuse(Visit visit, const Error& why);
+    void dismiss(NodeId node, const Error& why);
+
+    // Null while it is not connected. What is queued there is written by `flush`.
+    Link* link(NodeId node);
+    void flush();
+    void await_return(NodeId node);
+
+    // For a node that an earlier broker may have given one a moment ago.
+    void assume_lease(NodeId node, Duration length);
+    [[nodiscard]] bool has_lapsed(NodeId node) const {
+        return !leases_.contains(node) && !visits_.contains(node);
+    }
+    [[nodiscard]] Duration lease_left(NodeId node) const;
+
+private:
+    struct Connection {
+        std::optional<Peer> peer;
+        std::optional<Tunnels> tunnels;
+        bool has_asked = false;
+        NodeId node = 0;  // none before its welcome, and after it is let go
+        Welcome terms;
+        Clock::time_point heard = Clock::now();
+        Clock::time_point progressed = heard;
+        std::optional<Clock::time_point> recalled;
+    };
+
+    void accept();
+    void on_frame(Visit visit, const Frame& frame);
+    void let_go(Connection& connection, const std::string& why);
+    void sweep();
+    void keep_sweeping();
+
+    Loop* loop_;
+    Handlers handlers_;
+    std::optional<std::string> asked_;
+    std::optional<TlsServer> tls_;
+    UniqueFd listener_;
+    std::optional<FdWatcher> watcher_;
+    bool open_ = false;
+    std::map<Visit, Connection> connections_;
+    std::map<NodeId, Visit> visits_;
+    std::set<Visit> unflushed_;
+    Visit last_visit_ = 0;
+    std::map<NodeId, Clock::time_point> leases_;  // when we can be sure that each has ended
+    Timer next_sweep_;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,139 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cmd/errands/archive.hpp"
+#include "cmd/errands/remote_log.hpp"
+#include "cmd/errands/roles.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+#include "exec/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+using message::Errand;
+
+constexpr int idle_ms = 5000;
+constexpr std::size_t most_remembered = 100'000;
+
+void read_log(CallLine& line, const std::string& path) {
+    for (;;) {
+        const auto request = line.receive().as<LogRead>();
+        const UniqueFd file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+        if (const int code = errno; !file && code != ENOENT)
+            throw system_failure("cannot read the log " + printable(path), code);
+        struct stat status{};
+        ::fstat(file.get(), &status);
+        std::string bytes(static_cast<std::size_t>(std::clamp<Bytes>(request.count, 0, mib)), '\0');
+        bytes.resize(static_cast<std::size_t>(
+            std::max<ssize_t>(::pread(file.get(), bytes.data(), bytes.size(), request.from), 0)));
+        line.send(LogPiece{status.st_size}, bytes);
+    }
+}
+
+void answer(const Instance& instance, const message::Ring& ring) {
+    ::umask(022);  // for the folders that lead to what is fetched
+    CallLine line = CallLine::answer(instance, ring.line);
+    try {
+        if (ring.call.errand == Errand::send) send_files(line, ring.shipment.send);
+        if (ring.call.errand == Errand::fetch)
+            receive_files(line, ring.shipment.home, ring.shipment.fetch, true);
+        if (ring.call.errand == Errand::read_log) read_log(line, ring.call.topic);
+    } catch (const Error& error) {
+        line.fail(error);
+    }
+}
+
+UniqueFd open_log(const message::LogData& log, bool empties) {
+    ::umask(static_cast<mode_t>(log.umask));
+    const int flags =
+        O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC | (empties ? O_TRUNC : 0);
+    UniqueFd file{::open(log.path.c_str(), flags, 0666)};
+    if (!file && errno == ENOENT) {
+        make_directories(parent_of(log.path), 0777);
+        file.reset(::open(log.path.c_str(), flags, 0666));
+    }
+    if (const int code = errno; !file)
+        throw_failure("cannot write the log " + printable(log.path), code);
+    return file;
+}
+
+class LogWriter {
+public:
+    // It waits out a full disk: the job's machine keeps what has not been acknowledged.
+    message::LogWritten write(const message::LogData& log, std::string_view bytes) {
+        const StreamAck ack{log.data.key, log.data.channel, log.data.offset + std::ssize(bytes)};
+        for (Backoff backoff;; std::this_thread::sleep_for(backoff.next())) {
+            try {
+                append(log, bytes);
+                return {ack};
+            } catch (const Shortage&) {
+                continue;
+            } catch (const Error& error) {
+                return {ack, error.line()};
+            }
+        }
+    }
+
+private:
+    // Bytes come twice when their acknowledgement was lost.
+    void append(const message::LogData& log, std::string_view bytes) {
+        if (reached_.size() == most_remembered) reached_.clear();
+        const auto id = std::pair{log.data.key, log.data.channel};
+        const bool is_new = !reached_.contains(id);
+        const UniqueFd file = open_log(log, is_new && log.data.offset == 0 && !log.continues);
+        std::int64_t& reached = reached_[id];
+        if (is_new)
+            reached = log.continues ? std::max<std::int64_t>(log.data.offset, 1)
+                                    : ::lseek(file.get(), 0, SEEK_END) + 1;
+        reached = std::max(reached, log.data.offset);
+        bytes.remove_prefix(
+            std::min(static_cast<std::size_t>(reached - log.data.offset), bytes.size()));
+        while (!bytes.empty()) {
+            const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
+            if (const int code = errno; count < 0)
+                throw_failure("cannot write the log " + printable(log.path), code);
+            bytes.remove_prefix(static_cast<std::size_t>(count));
+            reached += count;
+        }
+    }
+
+    std::map<std::pair<AttemptKey, Channel>, std::int64_t> reached_;
+};
+
+bool has_children() {
+    pid_t ended = 1;
+    while (ended > 0) ended = ::waitpid(-1, nullptr, WNOHANG);
+    return ended == 0;
+}
+
+}  // namespace
+
+// Whatever goes wrong, the broker starts another when one is needed.
+int courier_main(std::span<const std::string> /*arguments*/) {
+    set_process_name("rmgr-courier");
+    const Instance instance = find_instance(std::nullopt);
+    Client client{instance};
+    client.call(message::Serve{});
+    LogWriter logs;
+    for (Link& link = client.link();;) {
+        while (const auto frame = client.next()) {
+            if (frame->is<message::LogData>())
+                link.send(logs.write(frame->as<message::LogData>(), frame->payload()));
+            if (frame->is<message::Ring>())
+                in_child([&] { answer(instance, frame->as<message::Ring>()); });
+        }
+        link.flush();
+        pollfd ready{link.fd(), static_cast<short>(POLLIN | (link.unsent() > 0 ? POLLOUT : 0))};
+        const bool idle = ::poll(&ready, 1, idle_ms) == 0;
+        if ((!has_children() && idle) || !link.fill()) return 0;
+    }
+}
+
+}  // namespace rmgr

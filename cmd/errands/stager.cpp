@@ -1,0 +1,56 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/errands/archive.hpp"
+#include "cmd/errands/roles.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr {
+namespace {
+
+void fill(const Instance& instance, const std::string& scratch) {
+    if (::mkdir(scratch.c_str(), 0700) != 0) {
+        const int code = errno;
+        throw system_failure("cannot create the scratch directory " + printable(scratch), code);
+    }
+    until_reached([&] {
+        CallLine line = CallLine::dial(instance, {message::Errand::send, own_attempt()});
+        receive_files(line, scratch, std::vector<std::string>{"."}, false);
+    });
+}
+
+void take_back(const Instance& instance, const std::string& scratch,
+               std::span<const std::string> names) {
+    std::vector<Consignment> items;
+    for (const std::string& name : names) items.push_back({scratch + '/' + name, name});
+    until_reached([&] {
+        CallLine line = CallLine::dial(instance, {message::Errand::fetch, own_attempt()});
+        try {
+            send_files(line, items);
+        } catch (const Error& error) {
+            line.fail(error);
+            throw;
+        }
+    });
+}
+
+}  // namespace
+
+// Its last line is the job's `detail`.
+int stager_main(std::span<const std::string> arguments) {
+    if (arguments.empty()) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    set_process_name("rmgr-stager");
+    const bool fetches = arguments.size() > 1;
+    try {
+        const Instance instance = find_instance(std::nullopt);
+        fetches ? take_back(instance, arguments[0], arguments.subspan(1))
+                : fill(instance, arguments[0]);
+        return 0;
+    } catch (const Error& error) {
+        write_all(STDERR_FILENO, (fetches ? "--fetch: " : "--send: ") + error.line());
+        return 1;
+    }
+}
+
+}  // namespace rmgr

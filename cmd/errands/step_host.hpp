@@ -1,0 +1,15 @@
+// Runs the ranks of one `rmgr launch` on one node.
+#pragma once
+
+#include <functional>
+
+#include "cmd/wire/link.hpp"
+
+namespace rmgr {
+
+// Each time that `bell` is readable, `answer` may give a new link. With no bell, the ranks are
+// killed if the link closes. Returns when the step is over.
+void host_step(std::optional<Link> link, int bell,
+               const std::function<std::optional<Link>()>& answer);
+
+}  // namespace rmgr

@@ -1,0 +1,42 @@
+// The files that travel to and from one attempt's scratch directory.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/job.hpp"
+
+namespace rmgr {
+
+// Where the file of --input lands, on a machine that cannot see it.
+constexpr std::string_view shipped_input = ".rmgr-input";
+
+struct Consignment {
+    std::string from;  // absolute, on the machine that the job was submitted from
+    std::string name;  // in the scratch directory
+
+    static void fields(auto& self, auto& visit) {
+        visit("from", self.from);
+        visit("name", self.name);
+    }
+};
+
+struct Shipment {
+    std::string home;  // the job's directory
+    std::vector<Consignment> send;
+    std::vector<std::string> fetch;  // below `home`, and below the scratch directory
+
+    static void fields(auto& self, auto& visit) {
+        visit("home", self.home);
+        visit("send", self.send);
+        visit("fetch", self.fetch);
+    }
+};
+
+// What is sent from inside the job's directory keeps its place there, and all else goes by its last
+// name. Throws a usage error if two would clash, or if one to fetch leads out of that directory.
+Shipment shipment_of(const JobSpec& spec, std::optional<JobId> job, TaskId task,
+                     std::span<const std::string> values);
+
+}  // namespace rmgr

@@ -1,0 +1,39 @@
+// What a job and a machine ask of each other, beyond room.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/expression.hpp"
+#include "core/job.hpp"
+#include "core/machine.hpp"
+#include "core/policy.hpp"
+
+namespace rmgr {
+
+struct Owner {
+    std::string queue{default_queue};
+    std::string user;
+    std::string account;
+
+    auto operator<=>(const Owner&) const = default;
+};
+
+// Where a job may go: the names of its queue's nodes, or none for all, and who asks.
+struct Among {
+    std::span<const std::string> nodes;
+    const Owner* owner = nullptr;  // null: whoever a machine would take
+};
+
+// A machine's side.
+struct Terms {
+    Attributes attributes;
+    std::optional<std::string> only_user;
+    std::optional<Expression> accept;
+};
+
+Attributes attributes_of(const Machine& machine);
+Attributes attributes_of(const Request& request, const Owner& owner);
+
+}  // namespace rmgr
