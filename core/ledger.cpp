@@ -72,6 +72,12 @@ Transition Ledger::apply(Event event) {
         for (const Share& share : attempts_.at(key.value()).allocation)
             lost_on.push_back(share.node);
     }
+    // Another machine outlives our power cut, and would be ordered to launch what it has forgotten.
+    const bool ends_remotely =
+        event.result &&
+        std::ranges::any_of(attempts_.at(key.value()).allocation, [&](const Share& share) {
+            return pool_.nodes().at(share.node).spec.remote;
+        });
     if (event.kind == EventKind::edited) occupy_all(id, -1);
     key ? apply_to_attempt(event, *key, job) : apply_to_tasks(event, job);
     take_notes(id, job, event.notes);
@@ -91,7 +97,8 @@ Transition Ledger::apply(Event event) {
                           .in_array = job.is_array(),
                           .had_notes = had_notes};
     transition.new_attempt = key && !was_dispatched;
-    transition.durable = !event.result && (event.kind != EventKind::started || !was_dispatched);
+    transition.durable =
+        event.result ? ends_remotely : event.kind != EventKind::started || !was_dispatched;
     if (key && attempts_.contains(*key)) transition.attempt = attempts_.at(*key);
     transition.event = std::move(event);
 

@@ -207,8 +207,10 @@ std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
             fmt::format("the job needs {} nodes, and {} would do", request.node_count, count),
             fmt::format("ask for at most --nodes {}", count)};
     }
+    Request by_site = for_any_machine(request);
+    by_site.site = request.site;
     return Obstacle{fmt::format("no machine that is large enough meets its {}",
-                                request.require ? "--require" : "--site"),
+                                fits(pool, by_site) ? "--require" : "--site"),
                     "'rmgr why' names what rules out each"};
 }
 

@@ -133,16 +133,17 @@ private:
         const Run run = runs_.extract(key).mapped();
         ends_.erase({run.end, key});
         const Attempt& attempt = engine_.ledger().attempts().at(key);
-        const Share& share = attempt.allocation.front();
-        const NodeId node = share.node;
+        const Allocation allocation = attempt.allocation;
         if (attempt.preemption != Preemption::requeue) {
             waits_.push_back(run.wait);
             slowdowns_ += std::max(1.0, seconds_in(run.wait + run.length) /
                                             seconds_in(std::max(run.length, slowdown_bound)));
-            cpu_seconds_ += static_cast<double>(share.cpus) * seconds_in(run.length);
+            for (const Share& share : allocation)
+                cpu_seconds_ += static_cast<double>(share.cpus) * seconds_in(run.length);
             last_end_ = now_;
         }
-        engine_.attempt_ended(node, key, {.usage = {.run_time = engine_.ledger().time_run(key)}});
+        const Result result{.usage = {.run_time = engine_.ledger().time_run(key)}};
+        for (const Share& share : allocation) engine_.attempt_ended(share.node, key, result);
     }
 
     const Workload* workload_;

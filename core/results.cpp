@@ -49,6 +49,9 @@ void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool co
             attempt_returned(key);
         } else if (wish_for(key) == Wish::cancel) {
             gather(node, key, {{.state = JobState::cancelled}});
+        } else if (attempt.allocation.size() > 1 && ledger_.shape_of(key) == nullptr) {
+            // An earlier broker may have seen it lost here, and that is not stored until it ends.
+            lose(node, key, "had no record of it after the broker was restarted");
         } else {
             orders_.push_back({.kind = Order::Kind::launch, .node = node, .key = key});
             if (attempt.paused) order_wish(key);
@@ -164,7 +167,13 @@ void Engine::end(const AttemptKey& key, Result result, bool turned_away) {
         event.notes.emplace(ledger_.position_of(key), std::move(*note));
     }
     event.result = std::move(result);
+    // One that was lost while it waited ahead may have been held or paused meanwhile.
+    const auto bound_for =
+        event.kind == EventKind::retrying ? ledger_.attempts().at(key).returning : std::nullopt;
+    const RangeSet task{ledger_.position_of(key)};
     emit_for(key, std::move(event));
+    if (bound_for == JobState::held) emit_for(task, key.job, EventKind::held);
+    if (bound_for == JobState::paused) emit_for(task, key.job, EventKind::paused);
 }
 
 std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Result& result,
