@@ -1,12 +1,19 @@
-// All that a user's process can send: a client's requests, and an agent's reports. Each is either
-// refused with an Error, or can be written out and read again.
+// All that a user's process or another machine can send: a client's requests, an agent's reports,
+// and what a worker says. Each is either refused with an Error, or can be written out and read
+// again.
 #include <cstdlib>
 
+#include "cmd/errands/step_messages.hpp"
 #include "cmd/wire/frame.hpp"
+#include "cmd/wire/gpu_messages.hpp"
+#include "cmd/wire/line_messages.hpp"
 #include "cmd/wire/messages.hpp"
+#include "cmd/wire/pool_messages.hpp"
 #include "cmd/wire/resource_messages.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
 #include "cmd/wire/stream.hpp"
+#include "cmd/wire/token_messages.hpp"
+#include "cmd/wire/worker_messages.hpp"
 #include "cmd/worker/agent.hpp"
 
 namespace {
@@ -30,7 +37,14 @@ void read_as(const Frame& frame) {
     append_frame(written, message);
     if (!Frame{written}.is<Message>()) std::abort();
     if constexpr (std::same_as<Message, message::Submit>) {
-        is_accepted([&] { complete(message.job); });
+        if (is_accepted([&] { complete(message.job); }))
+            is_accepted([&] { shipment_of(message.job, 1, sole_task, {}); });
+    } else if constexpr (std::same_as<Message, Join>) {
+        static_cast<void>(message.introduction.settings.worker.fault());
+        static_cast<void>(message.introduction.settings.offer.fault());
+    } else if constexpr (std::same_as<Message, WorkerHello>) {
+        attributes_of(message.machine);
+        is_shared(message.machine.disks, message.machine.disks, "/home/a");
     }
 }
 
@@ -48,7 +62,10 @@ void read_frame(std::string_view bytes) {
     using namespace message;
     read_as_any<Hello, Submit, SubmitMany, Rows, Attach, List, Inspect, Change, DrainChange, Select,
                 Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
-                StreamData, StreamAck, Resize, AgentReport>(bytes);
+                StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp, Dial,
+                Serve, Ring, Answer, LogData, LogWritten, Join, Welcome, Ping, TunnelOpen,
+                WorkerHello, Presence, ResultReport, ReturnReport, GpuReadings, Step, StepSignals,
+                RankEnded>(bytes);
 }
 
 }  // namespace

@@ -99,8 +99,10 @@ void World::check_order(const Transition& start) const {
 }
 
 void World::check_result(const Event& event) const {
+    const bool may_be_lost = may_be_lost_.contains(*event.attempt);
+    if (may_be_lost && event.result->state == JobState::cancelled) return;
     if (event.result->reason == Reason::lost) {
-        require(may_be_lost_.contains(*event.attempt), "only a reboot loses an attempt");
+        require(may_be_lost, "an attempt is lost only with one of its nodes");
     } else if (launched_.contains(*event.attempt)) {
         Result truth = true_results_.at(*event.attempt);
         if (event.detail == "preempted") truth.detail = event.detail;
@@ -115,7 +117,28 @@ bool World::may_be_requeued(JobId id) const {
            policies_.queues.at("idle").preempt == Preemption::requeue;
 }
 
+// Moving for an owner, and being lost while only waiting under a lease, use no retry.
+void World::check_consent() const {
+    std::set<AttemptKey> spared;
+    for (const Commit& commit : disk_) {
+        for (const Transition& transition : commit.transitions) {
+            const Event& event = transition.event;
+            if (!event.attempt) continue;
+            const AttemptKey& key = *event.attempt;
+            if (event.kind == EventKind::started) spared.erase(key);
+            if (event.moving || (event.kind == EventKind::dispatched && event.leased))
+                spared.insert(key);
+            const auto free_tries =
+                std::distance(spared.lower_bound({key.job, key.task, 0}), spared.lower_bound(key));
+            require(key.number - free_tries <= plans_.at(key.job).rules.retries + 1 ||
+                        may_be_requeued(key.job),
+                    "a task runs again only by consent");
+        }
+    }
+}
+
 void World::check_outcomes() const {
+    check_consent();
     Ledger replayed = empty_ledger();
     std::map<JobId, JobState> endings;
     std::map<std::pair<JobId, Position>, JobState> task_endings;
@@ -152,8 +175,6 @@ void World::check_outcomes() const {
             }
             if (transition.new_attempt) {
                 require(started.insert(*event.attempt).second, "an attempt is dispatched once");
-                require(event.attempt->number <= rules.retries + 1 || may_be_requeued(event.job),
-                        "a task runs again only by consent");
                 for (const Dependency& dependency : rules.dependencies) {
                     require(is_satisfied(dependency, event.tasks.front()),
                             "nothing starts before its dependencies allow");

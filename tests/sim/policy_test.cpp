@@ -52,6 +52,8 @@ Workload mixed(Dice& dice) {
         if (dice.one_in(6)) request.gpus = dice.pick(1, 2);
         if (request.gpus > 0 && dice.one_in(2)) request.gpu_memory = 3 * gib;
         if (dice.one_in(8)) request.use = {{"licence", dice.pick(1, 2)}};
+        if (workload.nodes.size() > 1 && count_in(request.use, "licence") < 2 && dice.one_in(5))
+            request.node_count = request.use.empty() ? dice.pick(2, std::ssize(workload.nodes)) : 2;
         add_job(workload, now, request, (dice.one_in(3) ? limit : dice.pick(1, limit)) * 1s);
     }
     return workload;
@@ -109,6 +111,16 @@ Plan edited(Plan plan, const std::string& command) {
         if (words[at] == "--priority") plan.rules.priority = number;
     }
     return plan;
+}
+
+// The queue `capped` has only one node.
+void spread_over_queues(Workload& workload, Dice& dice) {
+    for (TraceJob& job : workload.jobs) {
+        job.plan.owner = {
+            std::array{"default", "capped", "idle"}.at(static_cast<std::size_t>(dice.pick(0, 2))),
+            dice.one_in(2) ? "one" : "other"};
+        if (job.plan.owner.queue == "capped") job.plan.request.node_count = 1;
+    }
 }
 
 bool is_plain(const TraceJob& job) {
@@ -216,6 +228,15 @@ TEST_CASE("a job with no limit passes the first in line only during the grace") 
     }
 }
 
+TEST_CASE("a replayed job on several nodes uses them all, and frees them all") {
+    Workload workload = on_cpus(2);
+    workload.nodes.push_back(workload.nodes.front());
+    add_job(workload, 0s, {.cpus = 2, .node_count = 2}, 1h, 2);
+    const Course course = follow(workload, under(Policy::easy));
+    CHECK(course.ends.at(1) == 2h);
+    CHECK(course.metrics.utilization == 1);
+}
+
 TEST_CASE("a job that waits for a licence leaves the CPUs to others, however long it waits") {
     Workload workload = on_cpus(2);
     workload.counted = {{"licence", 1}};
@@ -287,11 +308,7 @@ TEST_CASE("caps, reservations and preemption hold together, and everything still
                                      .user_caps = {.cpus = 8, .gpus = 2}};
         policies.queues["idle"] = {.preempt = static_cast<Preemption>(seed % 2),
                                    .preempt_grace = 5s};
-        for (TraceJob& job : workload.jobs) {
-            job.plan.owner = {std::array{"default", "capped", "idle"}.at(
-                                  static_cast<std::size_t>(dice.pick(0, 2))),
-                              dice.one_in(2) ? "one" : "other"};
-        }
+        spread_over_queues(workload, dice);
         workload.reservations = {
             {.id = 1, .node = 1, .begin = origin + 300s, .end = origin + 400s, .whole = true},
             {.id = 2,
@@ -320,7 +337,8 @@ TEST_CASE("caps, reservations and preemption hold together, and everything still
                     REQUIRE((now < 300s || now >= 400s));
                     if (now < 600s || now >= 900s || owner.user == "one") continue;
                     others_cpus += share.cpus;
-                    REQUIRE(std::ranges::count(share.gpus, "b") == 0);
+                    // One that was paused has kept its cards, perhaps into the reservation.
+                    REQUIRE((std::ranges::count(share.gpus, "b") == 0 || attempt.ran > 0s));
                 }
                 REQUIRE(others_cpus <= 2);
                 REQUIRE(capped["one"].running + capped["other"].running <= 3);

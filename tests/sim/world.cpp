@@ -10,11 +10,22 @@ namespace rmgr::sim {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+FakeNode::Process process_of(const Attempt& attempt, NodeId node) {
+    return {*std::ranges::find(attempt.allocation, node, &Share::node),
+            attempt.allocation.front().node == node,
+            attempt.leased || attempt.allocation.size() > 1};
+}
+
+}  // namespace
+
 World::World(std::uint64_t seed) : dice_(seed) {
     for (NodeId id = 1, count = pick(1, 3); id <= count; ++id) {
         nodes_[id].spec = spec_of(made_up({{Unit::core, pick(1, 3)}, {Unit::thread, pick(1, 2)}}),
                                   pick(2, 8) * gib);
         nodes_[id].spec.capacity.attempts = pick(2, 8);
+        nodes_[id].spec.remote = id != local_node;
     }
     policies_.scheduler.policy = static_cast<Policy>(pick(0, 4));
     policies_.queues["idle"] = {.preempt = static_cast<Preemption>(pick(0, 1)),
@@ -30,7 +41,7 @@ FakeNode& World::any_node(NodeId& id) {
 void World::step() {
     NodeId id = 0;
     FakeNode& node = any_node(id);
-    std::int64_t roll = pick(0, 199);
+    std::int64_t roll = pick(0, 209);
     const auto chance = [&](std::int64_t weight) { return (roll -= weight) < 0; };
     now_ = {now_.wall + 20ms, now_.steady + 20ms};
     engine_.advance(now_);
@@ -70,6 +81,10 @@ void World::step() {
         disconnect(id, node);
         return;
     }
+    if (chance(10)) {
+        if (node.spec.remote) trouble(id, node);
+        return;
+    }
     if (chance(1)) {
         crash_broker();
         return;
@@ -96,6 +111,7 @@ void World::submit() {
         if (dice_.one_in(4)) plan.owner.queue = "idle";
         plan.owner.user = dice_.one_in(2) ? "one" : "other";
     }
+    if (nodes_.size() > 1 && dice_.one_in(5)) plan.request.node_count = pick(2, std::ssize(nodes_));
     if (dice_.one_in(6)) plan.request.bind = Unit::core;
     if (dice_.one_in(2)) plan.numbering = Numbering::parse(dice_.one_in(2) ? "1-12" : "0-24:3");
     if (dice_.one_in(4)) plan.rules.priority = pick(-1, 1);
@@ -160,14 +176,16 @@ void World::commit(bool send) {
             order.kind == Order::Kind::launch || order.kind == Order::Kind::launch_ahead;
         if (!nodes_.at(order.node).connected || (launches && !open)) continue;
         nodes_.at(order.node)
-            .inbox.push_back({order, open ? attempt->second.allocation.front() : Share{}});
+            .inbox.push_back(
+                {order, launches ? process_of(attempt->second, order.node) : FakeNode::Process{}});
     }
 }
 
 void World::launch(FakeNode& node, const FakeNode::Delivery& delivery) {
-    if (!launched_.insert(delivery.order.key).second)
+    if (!parts_launched_.emplace(delivery.order.key, delivery.process.share.node).second)
         throw std::logic_error{"an attempt started twice"};
-    node.processes[delivery.order.key] = {delivery.share};
+    if (delivery.process.first) launched_.insert(delivery.order.key);
+    node.processes[delivery.order.key] = delivery.process;
 }
 
 void World::give_back(FakeNode& node) {
@@ -210,12 +228,13 @@ void World::finish_a_process(FakeNode& node) {
             process.result = {.state = JobState::succeeded, .exit_code = 0};
         }
         process.result->usage.run_time = dice_.one_in(8) ? 1000ms : 20ms;
-        true_results_[key] = *process.result;
+        if (process.first) true_results_[key] = *process.result;
+        if (!process.first && process.wish != Wish::cancel) may_be_lost_.insert(key);
         if (!node.connected) return;
-        node.outbox.push_back({key});
+        node.outbox.push_back({key, false, *process.result});
         const auto next =
             std::ranges::find(node.ahead, slot_of({process.share}),
-                              [](const auto& waiting) { return slot_of({waiting.share}); });
+                              [](const auto& waiting) { return slot_of({waiting.process.share}); });
         if (next == node.ahead.end() || process.wish != Wish::run) return;
         node.outbox.back().successor = next->order.key;
         launch(node, *next);
@@ -232,7 +251,7 @@ void World::deliver_result(NodeId id, FakeNode& node) {
         engine_.attempt_returned(report.key);
         return;
     }
-    engine_.attempt_ended(id, report.key, true_results_.at(report.key), report.successor);
+    engine_.attempt_ended(id, report.key, report.result, report.successor);
 }
 
 void World::connect(NodeId id, FakeNode& node) {
@@ -243,16 +262,11 @@ void World::connect(NodeId id, FakeNode& node) {
     std::vector<AttemptKey> known;
     for (const auto& [key, process] : node.processes) {
         known.push_back(key);
-        if (process.result) node.outbox.push_back({key});
+        if (process.result) node.outbox.push_back({key, false, *process.result});
     }
     const bool complete = epochs_.contains(id) && epochs_.at(id) == node.epoch;
-    if (!complete) {
-        for (const auto& [key, attempt] : engine_.ledger().attempts()) {
-            if (attempt.allocation.front().node == id && !node.processes.contains(key)) {
-                may_be_lost_.insert(key);
-            }
-        }
-    }
+    note_losses(id, node, complete);
+    engine_.set_absence(id, std::nullopt);
     engine_.node_joined(id, known, complete);
     epochs_[id] = node.epoch;
 }
@@ -265,6 +279,52 @@ void World::disconnect(NodeId id, FakeNode& node) {
     node.ahead.clear();
     node.connected = false;
     engine_.node_left(id);
+    if (node.spec.remote) engine_.set_absence(id, "is unreachable");
+}
+
+// What befalls only the machines that have joined.
+void World::trouble(NodeId id, FakeNode& node) {
+    if (!node.connected) {
+        if (dice_.one_in(2)) {
+            outlast_lease(id, node);
+        } else if (dice_.one_in(2)) {
+            // An admin gives up only a machine that is really down.
+            ++node.epoch;
+            node.processes.clear();
+            note_losses(id, node, false);
+            engine_.give_up(id);
+        }
+    } else if (engine_.ledger().pool().nodes().at(id).absence) {
+        dice_.one_in(3) ? engine_.move_away(id) : engine_.set_absence(id, std::nullopt);
+    } else if (dice_.one_in(3)) {
+        engine_.set_absence(id, "is in use");
+        engine_.yield(id, "its owner is back");
+    } else if (dice_.one_in(3)) {
+        disconnect(id, node);
+    }
+}
+
+// The node ends what it must before the broker counts on that.
+void World::outlast_lease(NodeId id, FakeNode& node) {
+    for (const AttemptKey& key : engine_.ledger().attempts_on(id)) {
+        if (process_of(engine_.ledger().attempts().at(key), id).ends_alone)
+            may_be_lost_.insert(key);
+    }
+    for (auto& [key, process] : node.processes) {
+        if (process.ends_alone && !process.result)
+            process.result = {.state = JobState::failed, .reason = Reason::lost};
+    }
+    engine_.lease_expired(id);
+}
+
+void World::note_losses(NodeId id, const FakeNode& node, bool complete) {
+    const Ledger& ledger = engine_.ledger();
+    for (const AttemptKey& key : ledger.attempts_on(id)) {
+        const bool wide_and_inherited =
+            ledger.attempts().at(key).allocation.size() > 1 && ledger.shape_of(key) == nullptr;
+        if (!node.processes.contains(key) && (!complete || wide_and_inherited))
+            may_be_lost_.insert(key);
+    }
 }
 
 void World::crash_broker() {
@@ -278,7 +338,7 @@ void World::crash_broker() {
 void World::cut_power() {
     for (auto& [id, node] : nodes_) {
         disconnect(id, node);
-        reboot(node);
+        if (!node.spec.remote || dice_.one_in(2)) reboot(node);
     }
     disk_.resize(
         static_cast<std::size_t>(pick(static_cast<std::int64_t>(synced_), std::ssize(disk_))));
@@ -294,7 +354,10 @@ void World::reboot(FakeNode& node) {
 
 Ledger World::empty_ledger() const {
     Ledger ledger{now_, policies_};
-    for (const auto& [id, node] : nodes_) ledger.describe_node(id, node.spec);
+    for (const auto& [id, node] : nodes_) {
+        ledger.describe_node(id, node.spec);
+        if (node.spec.remote) ledger.set_absence(id, "is unreachable");
+    }
     return ledger;
 }
 
@@ -321,6 +384,10 @@ Ledger World::load() const {
 }
 
 void World::drain() {
+    for (auto& [id, node] : nodes_) {
+        connect(id, node);
+        engine_.set_absence(id, std::nullopt);
+    }
     for (int round = 0; !engine_.ledger().jobs().empty(); ++round) {
         if (round == 10'000) throw std::logic_error{"the queue does not drain"};
         std::set<JobId> ids;
@@ -334,7 +401,6 @@ void World::drain() {
         now_ = {now_.wall + 1s, now_.steady + 1s};
         engine_.advance(now_);
         for (auto& [id, node] : nodes_) {
-            connect(id, node);
             while (!node.inbox.empty()) deliver_order(node);
             finish_a_process(node);
             while (!node.outbox.empty()) deliver_result(id, node);

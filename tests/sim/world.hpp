@@ -17,6 +17,8 @@ namespace rmgr::sim {
 struct FakeNode {
     struct Process {
         Share share;
+        bool first = true;        // it is the attempt's first node, which runs the command
+        bool ends_alone = false;  // it does not outlast a long silence
         Wish wish = Wish::run;
         std::optional<Result> result;
     };
@@ -27,11 +29,12 @@ struct FakeNode {
     bool connected = false;
     struct Delivery {
         Order order;
-        Share share;
+        Process process;
     };
     struct Report {
         AttemptKey key;
         bool returned = false;
+        Result result;
         std::optional<AttemptKey> successor;
     };
     std::deque<Delivery> inbox;
@@ -76,6 +79,9 @@ private:
     void deliver_result(NodeId id, FakeNode& node);
     void connect(NodeId id, FakeNode& node);
     void disconnect(NodeId id, FakeNode& node);
+    void trouble(NodeId id, FakeNode& node);
+    void outlast_lease(NodeId id, FakeNode& node);
+    void note_losses(NodeId id, const FakeNode& node, bool complete);
     void crash_broker();
     void cut_power();
     void reboot(FakeNode& node);
@@ -87,6 +93,7 @@ private:
     void check_jobs() const;
     void check_order(const Transition& start) const;
     void check_result(const Event& event) const;
+    void check_consent() const;
 
     Dice dice_;
     Now now_;
@@ -105,7 +112,8 @@ private:
     std::map<JobId, Plan> plans_;
     std::set<JobId> acknowledged_;
     std::set<AttemptKey> launched_;
-    std::map<AttemptKey, Result> true_results_;
+    std::set<std::pair<AttemptKey, NodeId>> parts_launched_;
+    std::map<AttemptKey, Result> true_results_;  // on the first node
     std::set<AttemptKey> may_be_lost_;
 };
 

@@ -155,7 +155,9 @@ TEST_CASE_FIXTURE(OneNode,
 
 TEST_CASE_FIXTURE(OneNode, "after a reboot an attempt that the node cannot account for is lost") {
     submit(1, {});
-    CHECK(rejoin({}, false).empty());
+    const std::vector<Order> orders = rejoin({}, false);
+    REQUIRE(orders.size() == 1);
+    CHECK(orders[0].kind == Order::Kind::forget);
     CHECK(engine.take_transitions().back().event.result->reason == Reason::lost);
     CHECK(state(1) == "ended");
 }

@@ -86,15 +86,21 @@ JobSpec named(const std::string& name) {
 }  // namespace
 
 TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
-    Submission submission{
-        .token = "t",
-        .uid = 4'000'000'000,
-        .user = "me",
-        .submitted_by = 7,
-        .submitted_at = now,
-        .attachment = Attachment{TerminalSize{50, 132}, true},
-        .spec = {
-            "\xff'", {"a b", "", "\xfe\n"}, "/\xff", "in", "007", "1e3", {2, gib, 0, 1, 1500ms}}};
+    Submission submission{.token = "t",
+                          .uid = 4'000'000'000,
+                          .user = "me",
+                          .submitted_by = 7,
+                          .submitted_at = now,
+                          .attachment = Attachment{TerminalSize{50, 132}, true},
+                          .spec = {"\xff'",
+                                   {"a b", "", "\xfe\n"},
+                                   "/\xff",
+                                   "in",
+                                   "007",
+                                   "1e3",
+                                   {"in/{task}", "\xfd"},
+                                   {"out"},
+                                   {2, gib, 0, 1, 1500ms}}};
     submission.variables = {"V=1"};
     submission.spec.request.use = {{"a=b", 2}};
     submission.spec.request.bind = Unit::l3;
