@@ -48,7 +48,8 @@ void Engine::lose(NodeId node, const AttemptKey& key, const std::string& why) {
     }
     gather(node, key,
            {{.state = JobState::failed, .reason = Reason::lost, .detail = detail},
-            attempt.ahead && attempt.leased});
+            attempt.ahead && attempt.leased,
+            !attempt.leased && why.starts_with(was_unreachable)});
 }
 
 void Engine::lease_expired(NodeId node) {
@@ -60,7 +61,7 @@ void Engine::lease_expired(NodeId node) {
         // If all its nodes are silent, it is more likely we who are cut off.
         if (attempt.leased || parts_.contains(key) ||
             std::ranges::any_of(attempt.allocation, is_online))
-            lose(node, key, "was unreachable for longer than the lease");
+            lose(node, key, fmt::format("{} for longer than the lease", was_unreachable));
     }
 }
 
@@ -68,7 +69,7 @@ void Engine::give_up(NodeId node) {
     for (const AttemptKey& key : ledger_.attempts_on(node)) {
         const Attempt& attempt = ledger_.attempts().at(key);
         if (!attempt.leased || attempt.cancelling)
-            lose(node, key, "was unreachable, and was given up");
+            lose(node, key, fmt::format("{}, and was given up", was_unreachable));
     }
 }
 

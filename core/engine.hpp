@@ -120,6 +120,7 @@ private:
     struct Part {
         Result result;
         bool turned_away = false;
+        bool may_run_on = false;  // it was given up with no lease, so it must not be retried
     };
 
     void emit(Event event);
@@ -140,7 +141,7 @@ private:
     [[nodiscard]] Result combined(const AttemptKey& key) const;
     void lose(NodeId node, const AttemptKey& key, const std::string& why);
     void take_over(const AttemptKey& key);
-    void end(const AttemptKey& key, Result result, bool turned_away = false);
+    void end(const AttemptKey& key, Part whole);
     [[nodiscard]] std::optional<TaskNote> note_for_retry(const AttemptKey& key,
                                                          const Result& result,
                                                          bool turned_away) const;

@@ -203,9 +203,9 @@ std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
             fmt::format("the pool has too few of {} for each of its nodes", in_quotes(*count)),
             "ask for fewer"};
     if (const std::int64_t count = pool.nodes_when_idle(request, false); count > 0) {
-        return Obstacle{
-            fmt::format("the job needs {} nodes, and {} would do", request.node_count, count),
-            fmt::format("ask for at most --nodes {}", count)};
+        return Obstacle{fmt::format("the job needs {} nodes, and only {} could take it",
+                                    request.node_count, count),
+                        fmt::format("ask for at most --nodes {}", count)};
     }
     Request by_site = for_any_machine(request);
     by_site.site = request.site;

@@ -90,7 +90,7 @@ void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
         return;
     }
     if (ledger_.attempts().at(key).allocation.size() == 1) {
-        end(key, std::move(part.result), part.turned_away);
+        end(key, std::move(part));
         forget(node);
         return;
     }
@@ -100,7 +100,9 @@ void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
         if (parts.size() == 1) order_wish(key);
         return;
     }
-    end(key, combined(key), parts.begin()->second.turned_away);
+    const bool may_run_on =
+        std::ranges::any_of(parts, [](const auto& each) { return each.second.may_run_on; });
+    end(key, {combined(key), parts.begin()->second.turned_away, may_run_on});
     for (const auto& [each, ending] : parts) forget(each);
 }
 
@@ -154,12 +156,13 @@ void Engine::attempt_returned(const AttemptKey& key) {
     if (state == JobState::cancelled) emit_for(task, key.job, EventKind::cancelled);
 }
 
-void Engine::end(const AttemptKey& key, Result result, bool turned_away) {
+void Engine::end(const AttemptKey& key, Part whole) {
+    auto& [result, turned_away, may_run_on] = whole;
     if (!has_ended(result.state) || result.state == JobState::skipped)
         result.state = JobState::failed;
     if (!ledger_.attempts().at(key).preemption) learn_memory(key, result);
     Event event{.kind = ending(result.state), .detail = summary(result)};
-    if (auto note = note_for_retry(key, result, turned_away)) {
+    if (auto note = may_run_on ? std::nullopt : note_for_retry(key, result, turned_away)) {
         event.kind = EventKind::retrying;
         if (turned_away) event.detail = result.detail;
         if (ledger_.attempts().at(key).preemption == Preemption::requeue)

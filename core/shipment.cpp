@@ -61,6 +61,14 @@ Shipment shipment_of(const JobSpec& spec, std::optional<JobId> job, TaskId task,
         }
         shipment.fetch.push_back(below_home(path));
     }
+    for (Consignment& item : shipment.send) {
+        const std::string path = tidied(item.from);
+        item.returns = is_within(path, home) &&
+                       std::ranges::any_of(shipment.fetch, [&](const std::string& name) {
+                           const std::string fetched = tidied(home + '/' + name);
+                           return is_within(fetched, path) || is_within(path, fetched);
+                       });
+    }
     return shipment;
 }
 

@@ -11,14 +11,18 @@ namespace rmgr {
 
 // Where the file of --input lands, on a machine that cannot see it.
 constexpr std::string_view shipped_input = ".rmgr-input";
+// Where the scratch directory keeps the Fingerprints of what returns.
+constexpr std::string_view shipped_list = ".rmgr-sent";
 
 struct Consignment {
-    std::string from;  // absolute, on the machine that the job was submitted from
-    std::string name;  // in the scratch directory
+    std::string from;      // absolute, on the machine that the job was submitted from
+    std::string name;      // in the scratch directory
+    bool returns = false;  // some of it is fetched to where it came from
 
     static void fields(auto& self, auto& visit) {
         visit("from", self.from);
         visit("name", self.name);
+        visit("returns", self.returns);
     }
 };
 
@@ -26,8 +30,10 @@ struct Shipment {
     std::string home;  // the job's directory
     std::vector<Consignment> send;
     std::vector<std::string> fetch;  // below `home`, and below the scratch directory
+    std::vector<std::string> logs;   // absolute; what is fetched must not replace them
 
     static void fields(auto& self, auto& visit) {
+        visit("logs", self.logs);
         visit("home", self.home);
         visit("send", self.send);
         visit("fetch", self.fetch);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "core/text.hpp"
 
@@ -19,9 +20,11 @@ Value list_of(const std::vector<std::string>& words) {
 Value label_value(std::string_view text) {
     double value = 0;
     const auto [rest, failure] = std::from_chars(text.begin(), text.end(), value);
-    const bool is_number =
-        failure == std::errc{} && rest == text.end() && text.find_first_of("-0123456789") == 0;
-    return is_number ? Value{value} : Value{std::string{text}};
+    if (failure != std::errc{} || text.find_first_of("-0123456789") != 0) return std::string{text};
+    if (rest == text.end()) return value;
+    const std::size_t unit = std::string_view{"KMGT"}.find(*rest);
+    if (unit == std::string_view::npos || std::next(rest) != text.end()) return std::string{text};
+    return std::ldexp(value, 10 * static_cast<int>(unit + 1));
 }
 
 }  // namespace

@@ -18,8 +18,8 @@ namespace {
 
 std::vector<std::string> matches_of(const std::string& pattern) {
     glob_t found{};
-    ::glob(pattern.c_str(), GLOB_NOSORT, nullptr,
-           &found);  // NOLINT(concurrency-mt-unsafe): one thread
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+    ::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found);
     const std::span paths{found.gl_pathv, found.gl_pathc};
     std::vector<std::string> all(paths.begin(), paths.end());
     ::globfree(&found);

@@ -75,10 +75,13 @@ Error explain(const LaunchFailure& failure, const Launch& launch) {
             return system_failure("cannot give the job a session of its own", failure.code);
         case limits: return system_failure("cannot set the job's resource limits", failure.code);
         case cwd:
-            return {ErrorKind::system, about("enter the working directory", launch.cwd).what(),
-                    launch.returned
-                        ? "this machine does not share it, so use --send and --fetch, or -C"
-                        : ""};
+            return {
+                ErrorKind::system, about("enter the working directory", launch.cwd).what(),
+                launch.returned
+                    ? fmt::format(
+                          "{} does not share it, so use --send and --fetch, or -C",
+                          find_variable(launch.context.environment, "RM_NODE").value_or("its node"))
+                    : ""};
         case input: return about("read the input file", launch.input);
         case output:
             return {ErrorKind::system, about("write the log", launch.output).what(),

@@ -1,13 +1,18 @@
 """A broker on `head`, and real workers on the hosts of a Network."""
 
 import contextlib
-import json
 import signal
 
 from harness import Rmgr, kill, wait_until
+from lab import SERVICE
 from network import HEAD_ADDRESS
 
 ADDRESS = f"{HEAD_ADDRESS}:7600"
+
+
+def crash_broker(head):
+    kill(head.broker_pid())
+    head("start")
 
 
 class Host(Rmgr):
@@ -44,13 +49,10 @@ class Host(Rmgr):
         def has_joined():
             assert self.worker.poll() is None, self.log()
             node = self.node()
-            return node and node["pid"] == self.worker_process() and node["state"] == state
+            return node and node["pid"] == self.worker.pid and node["state"] == state
 
         wait_until(has_joined, f"{self.name} to be {state}")
         return self
-
-    def worker_process(self):
-        return self.worker.pid
 
     def stop(self, number=signal.SIGTERM):
         kill(self.worker.pid, number)
@@ -74,7 +76,7 @@ class Host(Rmgr):
 
     def ask(self, *words, **options):
         """A command for the pool, typed here."""
-        return self(*words, env={"RM_URI": f"unix:{self.socket()}"}, **options)
+        return self(*words, env={"RM_HOME": None, "RM_URI": f"unix:{self.socket()}"}, **options)
 
     def log(self):
         log = self.folder / "worker.log"
@@ -97,9 +99,9 @@ class Pool(contextlib.ExitStack):
         super().__init__()
         self.network, self.head = network, head
 
-    def start(self, rest="", cpus=0, lease="60s", pool=""):
+    def start(self, rest="", cpus=0, lease="60s", pool="", grace="1s"):
         self.head.write_config(
-            f'[resources]\ncpus = {cpus}\n[limits]\ngrace = "1s"\n'
+            f'[resources]\ncpus = {cpus}\n[limits]\ngrace = "{grace}"\n'
             f'[pool]\nlisten = "{ADDRESS}"\nlease = "{lease}"\n{pool}\n{rest}\n'
         )
         self.token = self.head("token", "create").out
@@ -113,10 +115,39 @@ class Pool(contextlib.ExitStack):
         return host
 
     def events(self, kind):
-        lines = self.head("events", "--json").out.splitlines()
-        return [event for event in map(json.loads, lines) if event["kind"] == kind]
+        return [event for event in self.head("events", "--json").json() if event["event"] == kind]
 
     def __exit__(self, *error):
         # While the workers are still there to end the jobs.
         self.head("stop", "--cancel", code=None, cwd="/")
         return super().__exit__(*error)
+
+
+class LabHost(Host):
+    """Its worker serves every user."""
+
+    def __init__(self, pool, name):
+        super().__init__(pool, name)
+        self.work = self.folder
+        for folder, mode in ((self.folder, 0o755), (self.home, 0o755), (self.reports, 0o1777)):
+            folder.chmod(mode)
+
+    def start(self, *options, **more):
+        return super().start("--system", "--user", SERVICE, *options, **more)
+
+    def identity_of(self, user):
+        return ["setpriv", f"--reuid={user.name}", f"--regid={user.name}", "--init-groups"]
+
+    def typed_by(self, user, *words, **options):
+        options.update(identity=self.identity_of(user), cwd=user.work, env={"HOME": user.work})
+        return self(*words, **options)
+
+
+class LabPool(Pool):
+    host_kind = LabHost
+
+    def start(self, rest="", lease="60s"):
+        rest = f'[pool]\nlisten = "{ADDRESS}"\nlease = "{lease}"\n{rest}'
+        self.head.start(rest, resources="cpus = 0", limits='grace = "1s"')
+        self.token = self.head("token", "create", "--trusted").out
+        return self.head

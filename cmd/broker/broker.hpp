@@ -3,7 +3,7 @@
 // orders go out, and are the requests that only read answered.
 //
 // broker.cpp has that cycle, nodes.cpp takes what workers say, requests.cpp routes what clients
-// send, and queries.cpp answers reads.
+// send, dismissals.cpp puts nodes out, and queries.cpp answers reads.
 #pragma once
 
 #include <functional>
@@ -86,6 +86,7 @@ private:
     void on_ping(NodeId node, const Ping& ping);
     void on_stream(NodeId node, const Frame& frame);
     void admit_worker(NodeId node, WorkerHello hello);
+    void await_partners_of(NodeId node);
     void describe_node(NodeId node);
     void take_result(NodeId node, const ResultReport& report);
     void take_presence(NodeId node, const Presence& presence);

@@ -72,7 +72,8 @@ void Chores::meet_worker(NodeId node, std::vector<AttemptKey>& attempts) {
 
 // A worker's word that it runs one counts only for those that it would have been given.
 bool Chores::is_due_at(const AttemptKey& key, NodeId node) {
-    if (node == local_node || key.task == courier_task) return true;
+    if (node == local_node) return true;
+    if (key.task == courier_task) return roster_->at(node).trusted;  // no job comes from another
     if (key.task == notify_task)
         return books_->catalogue().origin_of(key.job) == node &&
                books_->store().notifications().job_of(key.number) == key.job;
@@ -244,7 +245,10 @@ bool Chores::wind_down() {
         workers_->send(desk.node, WishOrder{key, Wish::cancel});
     workers_->flush();
     if (!cancelling_ && !stop_deadline_.running()) stop_deadline_.start(stop_patience);
-    return running_.empty() && (cancelling_ || books_->store().notifications().oldest(1).empty());
+    if (cancelling_)
+        return std::ranges::none_of(running_,
+                                    [](const auto& chore) { return chore.second == local_node; });
+    return running_.empty() && books_->store().notifications().oldest(1).empty();
 }
 
 }  // namespace rmgr

@@ -145,6 +145,8 @@ void Clients::open(UniqueFd socket, std::shared_ptr<const Person> person, Quota 
         if (limits_->max_request > 0)
             largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
     }
+    // It may only dial and answer.
+    if (const auto& afar = person->afar(); afar && afar->doubt) largest = 256 * kib;
     const auto over_limit = objection_to(user, 0);
     ++connections_[user];
     sessions_[id] = {
@@ -169,7 +171,8 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
             session.greeted = true;
             const auto& afar = session.person->afar();
             send(caller, message::Hello{protocol_version, std::string{version()},
-                                        afar ? std::optional{afar->node_name} : std::nullopt});
+                                        afar ? std::optional{afar->node_name} : std::nullopt,
+                                        handlers_.is_pooled()});
             return;
         }
         if (!session.greeted) {

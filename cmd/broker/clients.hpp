@@ -35,6 +35,7 @@ public:
         // An Error that it throws is the reply.
         std::function<void(const Caller&, const Frame&)> request;
         std::function<void(ClientId)> gone;
+        std::function<bool()> is_pooled;
     };
 
     // With `limits`, which a reload may change, every user can connect. Without, only we can.

@@ -99,6 +99,8 @@ void FailingNodes::judge() {
             entry = streaks_.erase(entry);
             continue;
         }
+        // What fails on a drained node must not count against it once it has been mended.
+        if (books_->ledger().pool().nodes().at(node).drain.whole) streak.failures = 0;
         const bool is_long =
             config_->pool.drain_after > 0 && streak.failures >= config_->pool.drain_after;
         Finding finding = is_long ? compare(node, streak) : Finding::untested;

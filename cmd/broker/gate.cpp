@@ -136,7 +136,8 @@ Gate::Admitted Gate::admit(const Join& request, Duration lease) {
     check_node_name(request.name);
     Members& members = books_->store().members();
     const std::optional<Member> member = members.named(request.name);
-    Admitted admitted{.token = token_for(request, member)};
+    Admitted admitted;
+    admitted.token = token_for(request, member);
     const Introduction& self = request.introduction;
     check_sane(self.settings);
     if (request.name == roster_->at(local_node).machine.name)
@@ -152,7 +153,9 @@ Gate::Admitted Gate::admit(const Join& request, Duration lease) {
             roster_->posts().contains(member->node) ? roster_->at(member->node).facts : NodeFacts{};
     facts.introduction = self;
     facts.found.name = request.name;
-    facts.lease = lease;
+    // An executor may still go by a longer one.
+    const bool is_idle = !member || books_->ledger().attempts_on(member->node).empty();
+    facts.lease = is_idle ? lease : std::max(lease, facts.lease);
     facts.only_user = admitted.token.user;
     if (permissions_->is_shared() && !self.has_launcher && !facts.only_user)
         facts.only_user = self.user;

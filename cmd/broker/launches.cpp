@@ -178,6 +178,8 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
         bytes_in(launch.command) + bytes_in(launch.context.environment) > most_launch_bytes)
         return refused(launch, "with its values, its command is too long; pass the data in a file");
     if (owner_is_gone_) return refused(launch, "the account that submitted it no longer exists");
+    if (spec.has_scratch() && submission().origin.value_or(local_node) != origin())
+        return refused(launch, "the machine that has its files was removed from the pool");
     try {
         add_scratch(launch, node, values);
     } catch (const Error& error) {
@@ -194,6 +196,10 @@ Shipment Launches::shipment_for(const AttemptKey& key, NodeId node) {
     Shipment shipment = shipment_of(spec, key.job, key.task, values);
     const bool is_first = books_->ledger().attempts().at(key).allocation.front().node == node;
     if (!is_first) shipment.fetch.clear();
+    const LogPaths logs = log_paths_of(key, values);
+    for (const auto& log : {logs.output, logs.error}) {
+        if (log) shipment.logs.push_back(*log);
+    }
     if (spec.input && is_first) {
         std::string input =
             expand_file(*spec.input, FileUse::input, spec, key.job, key.task, values);

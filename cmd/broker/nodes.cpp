@@ -5,7 +5,6 @@
 
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/log.hpp"
-#include "cmd/broker/resources.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -25,9 +24,11 @@ void shorten(std::optional<std::string>& text) {
 // Into the broker's time, and into what is possible.
 void bring_home(ResultReport& report, Duration clock_ahead) {
     Result& result = report.result;
+    const WallTime now = wall_time();
     for (auto* time : {&result.started_at, &result.ended_at}) {
         if (*time && std::chrono::abs(clock_ahead) > noticeable_skew)
             **time -= std::chrono::floor<WallTime::duration>(clock_ahead);
+        if (*time) *time = std::clamp(**time, now - std::chrono::days{3650}, now);
     }
     for (auto* length : {&result.usage.run_time, &result.usage.cpu}) {
         if (*length) **length = std::clamp<Duration>(**length, {}, longest_duration);
@@ -56,9 +57,12 @@ RemoteWorkers::Handlers Broker::remote_handlers() {
         });
     };
     const auto awaited = [this] {
-        std::set<NodeId> nodes;
-        for (const AttemptKey& key : books_.ledger().ahead())
-            nodes.insert(books_.ledger().attempts().at(key).allocation.front().node);
+        RemoteWorkers::Awaited nodes;
+        for (const AttemptKey& key : books_.ledger().ahead()) {
+            const Attempt& attempt = books_.ledger().attempts().at(key);
+            std::set<AttemptKey>& recalled = nodes[attempt.allocation.front().node];
+            if (attempt.returning) recalled.insert(key);
+        }
         return nodes;
     };
     return {std::bind_front(&Broker::on_join, this),
@@ -93,7 +97,8 @@ void Broker::on_join(RemoteWorkers::Visit visit, const Join& request) {
                     post.trusted = admitted.token.trusted;
                     roster_.describe(admitted.node);
                     roster_.describe_absence(admitted.node);
-                    remote_.welcome(visit, admitted.node, {post.facts.lease, post.facts.only_user});
+                    remote_.welcome(visit, admitted.node,
+                                    {options_.config.pool.lease, post.facts.only_user});
                 });
         } catch (const Error& error) {
             if (is_storage_failure(error) && !books_.problem()) throw;
@@ -181,6 +186,7 @@ void Broker::on_ping(NodeId node, const Ping& ping) {
     const bool has_changed =
         std::chrono::abs(round_trip - post.round_trip) > 1ms + post.round_trip / 4;
     if (has_changed) post.round_trip = round_trip;
+    if (ping.disks) check_sane(*ping.disks);
     if (ping.disks) post.facts.found.disks = *ping.disks;
     if (has_changed || ping.disks) tell(node, [this, node] { roster_.describe(node); });
     if (ping.load == post.machine.traits.load) return;
@@ -219,6 +225,7 @@ void Broker::admit_worker(NodeId node, WorkerHello hello) {
     store.save_node(node, books_.ledger().pool().nodes().at(node), hello.epoch);
     once_stored_.emplace_back([this] { attachments_.rewind_all(); });
     leases_due_ = true;
+    await_partners_of(node);
     if (node != local_node) {
         books_.add_event(
             {.time = wall_time(), .kind = EventKind::joined, .detail = post.machine.name});
@@ -232,6 +239,17 @@ void Broker::admit_worker(NodeId node, WorkerHello hello) {
     once_stored_.emplace_back([this, node, keys = std::move(hello.attempts)] {
         for (const AttemptKey& key : keys) workers_.send(node, StreamRewind{key});
     });
+}
+
+// If it was we who were cut off, the other nodes of its jobs are about to come back too.
+void Broker::await_partners_of(NodeId node) {
+    constexpr Duration time_to_redial = 25s;
+    for (const AttemptKey& key : books_.ledger().attempts_on(node)) {
+        for (const Share& share : books_.ledger().attempts().at(key).allocation) {
+            if (share.node != local_node && remote_.has_lapsed(share.node))
+                remote_.assume_lease(share.node, time_to_redial);
+        }
+    }
 }
 
 void Broker::take_result(NodeId node, const ResultReport& report) {
@@ -314,59 +332,6 @@ void Broker::expire_leases() {
             !books_.ledger().attempts().empty())
             books_.engine().lease_expired(node);
     }
-}
-
-void Broker::give_up(const Caller& caller, const message::GiveUp& request) {
-    const NodeId node = named_node(books_.ledger().pool(), request.node);
-    const auto count = [&] { return std::ssize(books_.ledger().attempts_on(node)); };
-    if (node == local_node)
-        throw Error{ErrorKind::refused, request.node + " is the broker's own machine",
-                    "drain it instead"};
-    if (roster_.at(node).pid && (!request.remove || count() > 0)) {
-        throw Error{
-            ErrorKind::refused,
-            fmt::format("{} is connected{}", request.node, request.remove ? ", and has jobs" : ""),
-            "drain it, and cancel its jobs or let them end"};
-    }
-    books_.require_writable();
-    message::GivenUp reply{.ended = count()};
-    books_.engine().give_up(node);
-    reply.leased = count();
-    reply.ended -= reply.leased;
-    reply.lease_left = remote_.lease_left(node);
-    reply.removed = request.remove && reply.leased == 0;
-    books_.add_event({.time = wall_time(),
-                      .kind = reply.removed ? EventKind::removed : EventKind::given_up,
-                      .detail = request.node,
-                      .by = caller.person->name()});
-    books_.promise();
-    if (reply.removed) {
-        books_.store().members().remove(node);
-        // Until then, nothing may be placed on it.
-        roster_.at(node).presence.absence = "is being removed";
-        roster_.describe_absence(node);
-        once_stored_.emplace_back([this, node] {
-            if (!roster_.posts().contains(node)) return;
-            remote_.dismiss(node, {ErrorKind::refused, "this node was removed from the pool",
-                                   "start the worker again to join afresh"});
-            lose_worker(node);
-            books_.engine().remove_node(node);
-            roster_.remove(node);
-        });
-    }
-    reply_once_stored(caller, reply);
-}
-
-void Broker::revoke(const Caller& caller, std::int64_t token) {
-    once_stored_.emplace_back([this, token, nodes = gate_.revoke(token)] {
-        for (const NodeId node : nodes)
-            remote_.dismiss(node, {ErrorKind::refused, fmt::format("token {} was revoked", token)});
-    });
-    books_.add_event({.time = wall_time(),
-                      .kind = EventKind::token_revoked,
-                      .detail = fmt::format("token {}", token),
-                      .by = caller.person->name()});
-    reply_once_stored(caller, message::Done{});
 }
 
 }  // namespace rmgr

@@ -38,7 +38,7 @@ void Orders::send(std::span<const Order> orders) {
                               open ? std::optional{launches_->limits_of(order.key, order.node)}
                                    : std::nullopt});
                 break;
-            case Order::Kind::recall: workers_->recall(order.node); break;
+            case Order::Kind::recall: workers_->send(order.node, RecallOrder{}); break;
             case Order::Kind::signal:
                 workers_->send(order.node, SignalOrder{order.key, order.signal, order.tree});
                 break;

@@ -88,7 +88,8 @@ void Permissions::require(const Person& person, Act act, std::string_view owner,
         throw Error{ErrorKind::refused, fmt::format("only root may {}", rule.deed),
                     "without --user and --trusted, you get one for your own jobs"};
     const std::optional<std::string>& group = config_->access.admin_group;
-    const std::string admins = group ? "root or the group " + printable(*group) : "root";
+    const std::string root = person.afar() ? "root on the broker's machine" : "root";
+    const std::string admins = group ? root + " or the group " + printable(*group) : root;
     if (rule.who == Who::allowed && !person.account())
         throw Error{ErrorKind::refused, fmt::format("the user id {} has no account", person.id()),
                     "ask root to make one"};
@@ -123,6 +124,7 @@ void Permissions::admit(const Person& person, message::Inspect& request) const {
 }
 
 void Permissions::admit(const Person& person, message::MakeToken& request) const {
+    if (person.afar()) require(person, Act::join_for_oneself);
     if (!request.user && !runs_the_instance(person)) request.user = person.name();
     require(person, request.trusted || request.user != person.name() ? Act::join_for_others
                                                                      : Act::join_for_oneself);

@@ -19,7 +19,6 @@ constexpr Duration joining_patience = 10s;
 constexpr Duration ahead_patience = 3s;
 constexpr std::size_t largest_join = 256 * kib;
 constexpr std::size_t most_strangers = 1024;
-constexpr std::size_t most_tunnels = 2048;  // of one worker
 constexpr std::size_t most_unsent = 512 * mib;
 
 // For the kill to take effect, and for clocks that run at slightly different rates.
@@ -88,8 +87,11 @@ void RemoteWorkers::on_frame(Visit visit, const Frame& frame) {
     Connection& connection = connections_.at(visit);
     const NodeId node = connection.node;
     if (node == 0) {
-        if (frame.is<Join>() && !std::exchange(connection.has_asked, true))
-            handlers_.join(visit, frame.as<Join>());
+        // One that was let go may not have read why.
+        if (connection.terms.lease != Duration{}) return;
+        if (std::exchange(connection.has_asked, true))
+            throw Error{ErrorKind::protocol, "it has not joined"};
+        handlers_.join(visit, frame.as<Join>());
         return;
     }
     connection.heard = Clock::now();
@@ -99,7 +101,10 @@ void RemoteWorkers::on_frame(Visit visit, const Frame& frame) {
         const auto request = frame.as<TunnelOpen>();
         try {
             auto [ours, theirs] = socket_pair();
-            if (tunnels.size() < most_tunnels) handlers_.tunnel(node, request, std::move(theirs));
+            // Some may be closed at its end, and not yet at ours.
+            if (tunnels.size() >= 2 * most_tunnels)
+                throw Error{ErrorKind::protocol, "it has opened too many tunnels"};
+            handlers_.tunnel(node, request, std::move(theirs));
             tunnels.add(request.id, std::move(ours));
         } catch (const Error& error) {
             throw Error{ErrorKind::protocol, error.what()};
@@ -112,7 +117,8 @@ void RemoteWorkers::on_frame(Visit visit, const Frame& frame) {
     }
     if (frame.is<ResultReport>() || frame.is<ReturnReport>())
         connection.progressed = connection.heard;
-    if (frame.is<ReturnReport>()) connection.recalled.reset();
+    if (frame.is<WorkerHello>() && std::exchange(connection.has_greeted, true))
+        throw Error{ErrorKind::protocol, "it has said hello twice"};
     handlers_.frame(node, frame);
 }
 
@@ -170,13 +176,6 @@ void RemoteWorkers::flush() {
     }
 }
 
-void RemoteWorkers::await_return(NodeId node) {
-    if (const auto found = visits_.find(node); found != visits_.end()) {
-        auto& recalled = connections_.at(found->second).recalled;
-        recalled = recalled.value_or(Clock::now());
-    }
-}
-
 void RemoteWorkers::assume_lease(NodeId node, Duration length) {
     leases_[node] = std::max<Clock::time_point>(leases_[node], Clock::now() + with_margin(length));
     keep_sweeping();
@@ -193,17 +192,32 @@ void RemoteWorkers::keep_sweeping() {
     if (!next_sweep_.running()) next_sweep_.start(sweep_interval);
 }
 
+bool RemoteWorkers::holds_others_up(Connection& connection, const Awaited& awaited) {
+    const auto now = Clock::now();
+    const auto own = awaited.find(connection.node);
+    if (own == awaited.end()) {
+        connection.progressed = now;
+        connection.owed.clear();
+        return false;
+    }
+    std::erase_if(connection.owed,
+                  [&](const AttemptKey& key) { return !own->second.contains(key); });
+    if (connection.owed.empty()) {
+        connection.owed = own->second;
+        connection.recalled = now;
+    }
+    return now - std::min(connection.progressed, connection.recalled) > ahead_patience;
+}
+
 void RemoteWorkers::sweep() {
     const auto now = Clock::now();
-    const std::set<NodeId> awaited = handlers_.awaited();
+    const Awaited awaited = handlers_.awaited();
     for (auto entry = connections_.begin(); entry != connections_.end();) {
         Connection& connection = entry->second;
-        if (!awaited.contains(connection.node)) connection.progressed = now;
         const bool is_silent =
             now - connection.heard >
                 (connection.node == 0 ? joining_patience : connection.terms.patience()) ||
-            now - std::min(connection.progressed, connection.recalled.value_or(now)) >
-                ahead_patience ||
+            holds_others_up(connection, awaited) ||
             connection.peer.value().link().unsent() > most_unsent;
         if (is_silent) let_go(connection, "it does not answer");
         entry = is_silent ? connections_.erase(entry) : std::next(entry);

@@ -17,6 +17,8 @@ class RemoteWorkers {
 public:
     using Visit = std::int64_t;  // a connection
 
+    // The nodes that hold tasks ahead, each with those that it has been told to give back.
+    using Awaited = std::map<NodeId, std::set<AttemptKey>>;
     struct Handlers {
         // To be answered, now or later, by `welcome` or `refuse`.
         std::function<void(Visit, Join)> join;
@@ -25,8 +27,7 @@ public:
         std::function<void(NodeId, const TunnelOpen&, UniqueFd)> tunnel;
         std::function<void(NodeId, const std::string& why)> gone;
         std::function<void(NodeId)> lapsed;
-        // Those with tasks that wait ahead, and on which others may therefore be waiting.
-        std::function<std::set<NodeId>()> awaited;
+        std::function<Awaited()> awaited;
     };
 
     RemoteWorkers(Loop& loop, Handlers handlers);
@@ -45,7 +46,6 @@ public:
     // Null while it is not connected. What is queued there is written by `flush`.
     Link* link(NodeId node);
     void flush();
-    void await_return(NodeId node);
 
     // For a node that an earlier broker may have given one a moment ago.
     void assume_lease(NodeId node, Duration length);
@@ -63,12 +63,15 @@ private:
         Welcome terms;
         Clock::time_point heard = Clock::now();
         Clock::time_point progressed = heard;
-        std::optional<Clock::time_point> recalled;
+        std::set<AttemptKey> owed;  // since `recalled`; nothing is scheduled until they are back
+        Clock::time_point recalled = heard;
+        bool has_greeted = false;
     };
 
     void accept();
     void on_frame(Visit visit, const Frame& frame);
     void let_go(Connection& connection, const std::string& why);
+    static bool holds_others_up(Connection& connection, const Awaited& awaited);
     void sweep();
     void keep_sweeping();
 

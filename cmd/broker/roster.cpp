@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::int64_t most_threads = 1 << 16;
 constexpr std::size_t most_gpus = 1024;
+constexpr std::size_t most_listed = 2048;
 
 bool within(std::optional<std::int64_t> value, std::int64_t most) {
     return value.value_or(0) >= 0 && value.value_or(0) <= most;
@@ -27,7 +28,15 @@ void require(bool sane) {
 
 }  // namespace
 
+void check_sane(const Disks& disks) {
+    require(disks.mounts.size() <= most_listed && disks.declared.size() <= most_listed);
+}
+
 void check_sane(const Machine& machine) {
+    check_sane(machine.disks);
+    require(machine.traits.features.size() + machine.traits.labels.size() +
+                machine.hard_limits.size() + machine.not_enforced.size() <=
+            most_listed);
     const Topology& topology = machine.topology;
     const std::int64_t threads = std::ssize(topology.threads);
     const auto is_stretch = [&](const auto& part) {

@@ -12,7 +12,7 @@ namespace {
 
 using message::Errand;
 
-constexpr std::ptrdiff_t most_lines = 4096;  // of one user
+constexpr std::ptrdiff_t most_lines = 1024;  // of one user
 
 }  // namespace
 
@@ -57,8 +57,10 @@ void Switchboard::dial(const Caller& caller, const message::Dial& request) {
             return line.second.user == call.desk.user;
         }) >= most_lines)
         throw Error{ErrorKind::unreachable, "you have too many transfers under way"};
-    std::erase_if(
-        calls_, [&](const auto& earlier) { return earlier.second.caller.client == caller.client; });
+    if (std::ranges::any_of(calls_, [&](const auto& earlier) {
+            return earlier.second.caller.client == caller.client;
+        }))
+        throw Error{ErrorKind::protocol, "this connection has dialled already"};
     if (const auto served = desks_.find(call.desk); served != desks_.end()) {
         clients_->send(served->second, call.ring);
     } else {
@@ -110,9 +112,13 @@ void Switchboard::relay_log(NodeId node, const StreamData& data, std::string_vie
     route.sent.at(is_output ? 0 : 1) = whole.offset;
     const bool is_private = is_output && route.target.is_private;
     if (const auto served = desks_.find(route.desk()); served != desks_.end()) {
+        std::int64_t& given = route.given.at(is_output ? 0 : 1);
+        // What a courier of an earlier broker had is not known.
+        const bool is_fresh = given > 0 && given == data.offset;
+        given = std::max(given, whole.offset);
         clients_->send(served->second,
                        message::LogData{data, *path, route.target.continues && !is_private,
-                                        is_private ? 077 : route.target.umask},
+                                        is_private ? 077 : route.target.umask, is_fresh},
                        payload);
     } else {
         wake_();

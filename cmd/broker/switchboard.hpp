@@ -58,7 +58,8 @@ private:
     };
     struct Route {
         Launches::LogTarget target;
-        std::array<std::int64_t, 2> sent{};  // of each stream; 0 once all is acknowledged
+        std::array<std::int64_t, 2> sent{};   // of each stream; 0 once all is acknowledged
+        std::array<std::int64_t, 2> given{};  // the furthest that a courier was sent
 
         [[nodiscard]] Desk desk() const { return {target.origin, target.user}; }
     };

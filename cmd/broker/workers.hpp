@@ -25,10 +25,6 @@ public:
         if (found != ledger.attempts().end())
             send(found->second.allocation.front().node, message, payload);
     }
-    void recall(NodeId node) {
-        send(node, RecallOrder{});
-        remote_->await_return(node);
-    }
     void flush() {
         local_->flush();
         remote_->flush();

@@ -6,6 +6,8 @@
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/client/join_token.hpp"
+#include "cmd/client/service.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
 #include "core/text.hpp"
 
@@ -32,12 +34,20 @@ std::string action_of(const Arguments& arguments) {
                 "use 'config', or add path, check or reload; to change a setting, edit the file"};
 }
 
-// With no broker there is nothing to do: the next one reads the file.
-bool reload(const Arguments& arguments) {
-    Client client{chosen_instance(arguments), Client::Start::never};
-    if (!client.try_connect()) return false;
-    for (const std::string& warning : client.call(message::Reload{}).warnings) note(warning);
-    return true;
+// Returns what to say. With no broker there is nothing to do: the next one reads the file.
+std::string reload(const Instance& instance) {
+    const std::string path = printable(instance.config);
+    Client client{instance, Client::Start::never};
+    if (!client.try_connect()) return path + " is valid; no broker runs, and the next will use it";
+    if (!is_joined_worker(instance)) {
+        for (const std::string& warning : client.call(message::Reload{}).warnings) note(warning);
+        return "the broker now goes by " + path;
+    }
+    if (!instance.shared)
+        throw Error{ErrorKind::refused, "a worker reads its config only as it starts",
+                    "end it and run 'rmgr worker' again; its jobs are not disturbed"};
+    restart_service(instance);
+    return "the worker now goes by " + path;
 }
 
 int config(const Arguments& arguments) {
@@ -45,7 +55,7 @@ int config(const Arguments& arguments) {
     ConfigFile file{.path = chosen_instance(arguments).config};
     file.exists = ::access(file.path.c_str(), F_OK) == 0;
     if (action != "path") file.config = load_config(chosen_instance(arguments));
-    const bool reloaded = action == "reload" && reload(arguments);
+    const std::string outcome = action == "reload" ? reload(chosen_instance(arguments)) : "";
 
     const std::string absent = " does not exist, so the defaults apply";
     if (arguments.has("json")) {
@@ -53,9 +63,7 @@ int config(const Arguments& arguments) {
     } else if (!file.config) {
         print(file.path + '\n');
     } else if (action == "reload") {
-        note(reloaded
-                 ? "the broker now goes by " + printable(file.path)
-                 : printable(file.path) + " is valid; no broker runs, and the next will use it");
+        note(outcome);
     } else if (action == "check") {
         note(printable(file.path) + (file.exists ? " is valid" : absent));
     } else {

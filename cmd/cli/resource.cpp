@@ -124,6 +124,9 @@ int give_up(Verb verb, const Arguments& arguments) {
     if (reply.ended > 0 || verb == Verb::give_up)
         note(fmt::format("gave up {} on {}", counted(reply.ended, "task"), node));
     if (reply.removed) note("removed " + node);
+    if (reply.leased == 0 && verb == Verb::remove && !reply.removed)
+        throw Error{ErrorKind::refused, "a job that it had a part in is ending on its other nodes",
+                    "run this again in a moment"};
     if (reply.leased == 0) return exit_done;
     note(fmt::format("{} could still be running there for {}, and will move then{}",
                      counted(reply.leased, "task"), format_duration(reply.lease_left),

@@ -109,6 +109,10 @@ int why(const Arguments& arguments) {
     if (!has_ended(job.state) && (!job.task || job.state == JobState::pending))
         answer = client.call(message::Why{id}).explanation;
     if (job.task) narrow_to_task(answer, job);
+    if (job.state == JobState::running && !job.is_whole_array() && !job.redacted) {
+        const auto progress = client.call(message::Inspect{id, job.task}).progress;
+        if (progress && progress->note) answer.detail = "holds its place: " + *progress->note;
+    }
     if (arguments.has("json")) {
         print_json(answer);
     } else {

@@ -185,7 +185,7 @@ std::optional<Frame> Client::next() {
     while (auto frame = link().next()) {
         if (frame->is<message::Hello>()) {
             greeted_ = true;
-            node_ = frame->as<message::Hello>().node;
+            hello_ = frame->as<message::Hello>();
         } else if (frame->is<message::Goodbye>()) {
             goodbye_ = frame->as<message::Goodbye>();
         } else if (frame->is<message::Failure>()) {

@@ -24,7 +24,8 @@ public:
 
     [[nodiscard]] const Instance& instance() const { return instance_; }
     // Once a broker has answered: the node that we are on, unless that is the broker's own.
-    [[nodiscard]] const std::optional<std::string>& node() const { return node_; }
+    [[nodiscard]] const std::optional<std::string>& node() const { return hello_.node; }
+    [[nodiscard]] bool is_pooled() const { return hello_.pooled; }
     [[nodiscard]] bool started_broker() const { return started_broker_; }
 
     // Sends a request and returns its first reply. It is sent again if the broker crashes or
@@ -85,7 +86,7 @@ private:
     Ref last_ref_ = 0;
     std::optional<message::Goodbye> goodbye_;
     bool greeted_ = false;  // some broker has answered
-    std::optional<std::string> node_;
+    message::Hello hello_;
     bool launching_ = true;
     UniqueFd start_lock_;
     Clock::time_point last_crash_;

@@ -55,12 +55,16 @@ JoinToken JoinToken::read(const std::string& path) {
 
 JoinToken JoinToken::load(const Instance& worker) {
     if (path_exists(saved_path(worker))) return read(saved_path(worker));
-    throw Error{ErrorKind::usage, "this worker has never joined, so it needs a token",
+    throw Error{ErrorKind::usage, "this worker is in no pool, so it needs a token",
                 "run 'rmgr token create' on the broker's machine, and give --token-file"};
 }
 
 bool JoinToken::save(const Instance& worker) const {
     return provide_file(saved_path(worker), text() + '\n', 0600);
+}
+
+void JoinToken::forget(const Instance& worker) {
+    ::unlink(saved_path(worker).c_str());
 }
 
 bool is_joined_worker(const Instance& instance) {

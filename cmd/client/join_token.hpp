@@ -16,6 +16,7 @@ struct JoinToken {
     // `-` is standard input. These throw.
     static JoinToken read(const std::string& path);
     static JoinToken load(const Instance& worker);
+    static void forget(const Instance& worker);
     // True if that changed anything.
     bool save(const Instance& worker) const;  // NOLINT(*-use-nodiscard)
 };

@@ -29,6 +29,7 @@ struct Entry {
     std::uint32_t mode = 0;
     std::int64_t changed = 0;  // in nanoseconds
     std::string target;
+    bool returns = false;
 
     static void fields(auto& self, auto& visit) {
         visit("kind", self.kind);
@@ -36,6 +37,7 @@ struct Entry {
         visit("mode", self.mode);
         visit("changed", self.changed);
         visit("target", self.target);
+        visit("returns", self.returns);
     }
 };
 
@@ -65,12 +67,24 @@ void send_content(CallLine& line, const Entry& entry, const std::string& path) {
     }
 }
 
-void send_tree(CallLine& line, const std::string& path, const std::string& name, bool named) {
+std::int64_t nanoseconds(const timespec& time) {
+    return (time.tv_sec * a_second) + time.tv_nsec;
+}
+
+std::size_t fingerprint(const std::string& name, const struct stat& status) {
+    return std::hash<std::string>{}(fmt::format("{} {} {} {} {} {}", status.st_ino, status.st_mode,
+                                                status.st_size, nanoseconds(status.st_mtim),
+                                                nanoseconds(status.st_ctim), name));
+}
+
+void send_tree(CallLine& line, const Consignment& item, const Fingerprints& untouched, bool named) {
+    const auto& [path, name, returns] = item;
     struct stat status{};
     if ((named ? ::stat(path.c_str(), &status) : ::lstat(path.c_str(), &status)) != 0)
         cannot("read", path);
-    Entry entry{Kind::file, name, status.st_mode & ACCESSPERMS,
-                (status.st_mtim.tv_sec * a_second) + status.st_mtim.tv_nsec};
+    if (std::ranges::binary_search(untouched, fingerprint(name, status))) return;
+    Entry entry{Kind::file, name,   status.st_mode & ACCESSPERMS, nanoseconds(status.st_mtim),
+                {},         returns};
     std::error_code failure;
     if (S_ISREG(status.st_mode)) {
         send_content(line, entry, path);
@@ -80,9 +94,11 @@ void send_tree(CallLine& line, const std::string& path, const std::string& name,
         entry.kind = Kind::folder;
         for (const fs::directory_entry& child : fs::directory_iterator{path, failure}) {
             const std::string last = child.path().filename();
-            if (last != shipped_input)
-                send_tree(line, child.path(), name == "." ? last : fmt::format("{}/{}", name, last),
-                          false);
+            if (last == shipped_input || last == shipped_list) continue;
+            send_tree(
+                line,
+                {child.path(), name == "." ? last : fmt::format("{}/{}", name, last), returns},
+                untouched, false);
         }
     } else if (S_ISLNK(status.st_mode)) {
         entry.kind = Kind::link;
@@ -97,18 +113,41 @@ void send_tree(CallLine& line, const std::string& path, const std::string& name,
     if (name != ".") line.send(entry);
 }
 
+bool is_allowed(const std::string& name, std::span<const std::string> allowed) {
+    const auto strays = [](std::string_view part) {
+        return part.empty() || part == "." || part == "..";
+    };
+    return !name.empty() && name.find('\0') == std::string::npos &&
+           std::ranges::none_of(split(name, '/'), strays) &&
+           std::ranges::any_of(
+               allowed, [&](const std::string& top) { return top == "." || is_within(name, top); });
+}
+
+std::string plain(const std::string& path) {
+    return fs::path{path}.lexically_normal();
+}
+
 class Receiver {
 public:
-    Receiver(CallLine& line, const std::string& folder, bool durable)
+    Receiver(CallLine& line, const Shipment& wanted, bool durable)
         : line_(&line),
-          folder_(folder),
-          top_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+          wanted_(&wanted),
+          top_(::open(wanted.home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
           durable_(durable) {
-        if (!top_) cannot("enter", folder);
+        if (!top_) cannot("enter", wanted.home);
     }
 
     void take(const Entry& entry) {
-        const std::string path = folder_ + '/' + entry.name;
+        if (!is_allowed(entry.name, wanted_->fetch))
+            throw Error{ErrorKind::refused,
+                        in_quotes(entry.name) + " was sent, which was not asked for"};
+        const std::string path = plain(wanted_->home + '/' + entry.name);
+        if (entry.kind == Kind::link) check_link(entry, path);
+        if (entry.kind == Kind::file && std::ranges::count(wanted_->logs, path, plain) > 0) {
+            while (!line_->receive().payload().empty()) {
+            }
+            return;
+        }
         const std::vector<std::string_view> parts = split(entry.name, '/');
         const UniqueFd place = enter(
             std::span{parts}.first(parts.size() - (entry.kind == Kind::folder ? 0 : 1)), path);
@@ -130,15 +169,37 @@ public:
             throw;
         }
         if (durable_) ::fsync(place.get());
+        if (struct stat status{}; entry.returns && ::lstat(path.c_str(), &status) == 0)
+            returning_.push_back(fingerprint(entry.name, status));
+    }
+
+    Fingerprints returning() && {
+        std::ranges::sort(returning_);
+        return std::move(returning_);
     }
 
 private:
+    void check_link(const Entry& entry, const std::string& path) const {
+        const auto is_behind = [&](const std::string& other) {
+            return is_within(plain(other), path);
+        };
+        if (std::error_code none; fs::read_symlink(path, none) == entry.target) return;
+        if (std::ranges::any_of(wanted_->logs, is_behind) ||
+            std::ranges::any_of(wanted_->send, is_behind, &Consignment::from))
+            throw Error{ErrorKind::refused,
+                        in_quotes(entry.name) +
+                            " came back as a link, which its log or what it sends would follow",
+                        "have the job leave a copy there"};
+    }
+
     // A folder that an earlier try has made read-only is opened up until its own entry comes.
     [[nodiscard]] UniqueFd enter(std::span<const std::string_view> folders,
                                  const std::string& path) const {
         UniqueFd place{::dup(top_.get())};
+        std::string way;
         for (const std::string_view part : folders) {
             const std::string name{part};
+            way += (way.empty() ? "" : "/") + name;
             ::mkdirat(place.get(), name.c_str(), ACCESSPERMS);
             place.reset(::openat(place.get(), name.c_str(),
                                  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -146,8 +207,9 @@ private:
                 cannot("write", path,
                        errno == ENOTDIR ? "a part of it is a file, or a link, which is not followed"
                                         : "");
-            if (struct stat status{};
-                ::fstat(place.get(), &status) == 0 && (status.st_mode & S_IWUSR) == 0)
+            if (struct stat status{}; ::fstat(place.get(), &status) == 0 &&
+                                      (status.st_mode & S_IWUSR) == 0 &&
+                                      is_allowed(way, wanted_->fetch))
                 ::fchmod(place.get(), status.st_mode | S_IWUSR);
         }
         return place;
@@ -173,28 +235,19 @@ private:
     }
 
     CallLine* line_;
-    std::string folder_;
+    const Shipment* wanted_;
     UniqueFd top_;
     bool durable_;
+    Fingerprints returning_;
 };
-
-bool is_allowed(const std::string& name, std::span<const std::string> allowed) {
-    const auto strays = [](std::string_view part) {
-        return part.empty() || part == "." || part == "..";
-    };
-    return !name.empty() && name.find('\0') == std::string::npos &&
-           std::ranges::none_of(split(name, '/'), strays) &&
-           std::ranges::any_of(
-               allowed, [&](const std::string& top) { return top == "." || is_within(name, top); });
-}
 
 }  // namespace
 
-void send_files(CallLine& line, std::span<const Consignment> items) {
+void send_files(CallLine& line, std::span<const Consignment> items, const Fingerprints& untouched) {
     std::optional<Error> missing;
     for (const Consignment& item : items) {
         if (::access(item.from.c_str(), F_OK) == 0 || errno != ENOENT) {
-            send_tree(line, item.from, item.name, true);
+            send_tree(line, item, untouched, true);
         } else if (!missing) {
             missing = Error{ErrorKind::refused, "there is no " + in_quotes(item.name)};
         }
@@ -204,18 +257,18 @@ void send_files(CallLine& line, std::span<const Consignment> items) {
     line.receive();
 }
 
-void receive_files(CallLine& line, const std::string& folder, std::span<const std::string> allowed,
-                   bool durable) {
-    Receiver receiver{line, folder, durable};
-    for (Frame frame = line.receive(); !frame.is<message::Done>(); frame = line.receive()) {
-        const auto entry = frame.as<Entry>();
-        if (!is_allowed(entry.name, allowed))
-            throw Error{ErrorKind::refused,
-                        in_quotes(entry.name) + " was sent, which was not asked for"};
-        receiver.take(entry);
-    }
+Fingerprints receive_files(CallLine& line, const Shipment& wanted, bool durable) {
+    Receiver receiver{line, wanted, durable};
+    for (Frame frame = line.receive(); !frame.is<message::Done>(); frame = line.receive())
+        receiver.take(frame.as<Entry>());
     line.send(message::Done{});
-    line.flush();
+    try {
+        line.flush();
+    } catch (const Error& error) {
+        // The sender hangs up as soon as it has read that.
+        if (error.kind() != ErrorKind::unreachable) throw;
+    }
+    return std::move(receiver).returning();
 }
 
 }  // namespace rmgr

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "cmd/errands/archive.hpp"
@@ -20,6 +21,7 @@ namespace {
 using message::Errand;
 
 constexpr int idle_ms = 5000;
+constexpr int retry_ms = 500;
 constexpr std::size_t most_remembered = 100'000;
 
 void read_log(CallLine& line, const std::string& path) {
@@ -42,8 +44,7 @@ void answer(const Instance& instance, const message::Ring& ring) {
     CallLine line = CallLine::answer(instance, ring.line);
     try {
         if (ring.call.errand == Errand::send) send_files(line, ring.shipment.send);
-        if (ring.call.errand == Errand::fetch)
-            receive_files(line, ring.shipment.home, ring.shipment.fetch, true);
+        if (ring.call.errand == Errand::fetch) receive_files(line, ring.shipment, true);
         if (ring.call.errand == Errand::read_log) read_log(line, ring.call.topic);
     } catch (const Error& error) {
         line.fail(error);
@@ -66,22 +67,47 @@ UniqueFd open_log(const message::LogData& log, bool empties) {
 
 class LogWriter {
 public:
-    // It waits out a full disk: the job's machine keeps what has not been acknowledged.
-    message::LogWritten write(const message::LogData& log, std::string_view bytes) {
-        const StreamAck ack{log.data.key, log.data.channel, log.data.offset + std::ssize(bytes)};
-        for (Backoff backoff;; std::this_thread::sleep_for(backoff.next())) {
-            try {
-                append(log, bytes);
-                return {ack};
-            } catch (const Shortage&) {
-                continue;
-            } catch (const Error& error) {
-                return {ack, error.line()};
-            }
+    void take(message::LogData log, std::string_view bytes) {
+        auto& queue = waiting_[{log.data.key, log.data.channel}];
+        // Its sender has gone back to what was last acknowledged.
+        while (!queue.empty() && queue.back().log.data.offset >= log.data.offset) queue.pop_back();
+        queue.push_back({std::move(log), std::string{bytes}});
+    }
+
+    // A log whose disk is full waits, and holds up no other. The job's machine keeps what has not
+    // been acknowledged.
+    void write(Link& link) {
+        for (auto entry = waiting_.begin(); entry != waiting_.end();) {
+            auto& queue = entry->second;
+            while (!queue.empty() && deliver(queue.front(), link)) queue.pop_front();
+            entry = queue.empty() ? waiting_.erase(entry) : std::next(entry);
         }
     }
 
+    [[nodiscard]] bool is_waiting() const { return !waiting_.empty(); }
+
 private:
+    using LogId = std::pair<AttemptKey, Channel>;
+
+    struct Piece {
+        message::LogData log;
+        std::string bytes;
+    };
+
+    bool deliver(const Piece& piece, Link& link) {
+        const StreamData& data = piece.log.data;
+        message::LogWritten reply{{data.key, data.channel, data.offset + std::ssize(piece.bytes)}};
+        try {
+            append(piece.log, piece.bytes);
+        } catch (const Shortage&) {
+            return false;
+        } catch (const Error& error) {
+            reply = {reply.ack, error.line()};
+        }
+        link.send(reply);
+        return true;
+    }
+
     // Bytes come twice when their acknowledgement was lost.
     void append(const message::LogData& log, std::string_view bytes) {
         if (reached_.size() == most_remembered) reached_.clear();
@@ -90,8 +116,8 @@ private:
         const UniqueFd file = open_log(log, is_new && log.data.offset == 0 && !log.continues);
         std::int64_t& reached = reached_[id];
         if (is_new)
-            reached = log.continues ? std::max<std::int64_t>(log.data.offset, 1)
-                                    : ::lseek(file.get(), 0, SEEK_END) + 1;
+            reached = log.continues || log.is_fresh ? std::max<std::int64_t>(log.data.offset, 1)
+                                                    : ::lseek(file.get(), 0, SEEK_END) + 1;
         reached = std::max(reached, log.data.offset);
         bytes.remove_prefix(
             std::min(static_cast<std::size_t>(reached - log.data.offset), bytes.size()));
@@ -104,7 +130,8 @@ private:
         }
     }
 
-    std::map<std::pair<AttemptKey, Channel>, std::int64_t> reached_;
+    std::map<LogId, std::deque<Piece>> waiting_;
+    std::map<LogId, std::int64_t> reached_;
 };
 
 bool has_children() {
@@ -125,13 +152,15 @@ int courier_main(std::span<const std::string> /*arguments*/) {
     for (Link& link = client.link();;) {
         while (const auto frame = client.next()) {
             if (frame->is<message::LogData>())
-                link.send(logs.write(frame->as<message::LogData>(), frame->payload()));
+                logs.take(frame->as<message::LogData>(), frame->payload());
             if (frame->is<message::Ring>())
                 in_child([&] { answer(instance, frame->as<message::Ring>()); });
         }
+        logs.write(link);
         link.flush();
         pollfd ready{link.fd(), static_cast<short>(POLLIN | (link.unsent() > 0 ? POLLOUT : 0))};
-        const bool idle = ::poll(&ready, 1, idle_ms) == 0;
+        const bool idle =
+            ::poll(&ready, 1, logs.is_waiting() ? retry_ms : idle_ms) == 0 && !logs.is_waiting();
         if ((!has_children() && idle) || !link.fill()) return 0;
     }
 }

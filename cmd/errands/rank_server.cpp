@@ -18,12 +18,7 @@ namespace {
 void host(const Instance& instance, int bell) {
     host_step(std::nullopt, bell, [&]() -> std::optional<Link> {
         std::array<char, 64> line{};
-        // The server has been ended, and the job with it.
-        if (::recv(bell, line.data(), line.size() - 1, 0) <= 0) {
-            while (::wait(nullptr) > 0) {
-            }
-            ::_exit(0);
-        }
+        if (::recv(bell, line.data(), line.size() - 1, 0) <= 0) return std::nullopt;
         try {
             return CallLine::answer(instance, line.data()).take_link();
         } catch (const Error&) {

@@ -1,5 +1,9 @@
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <fstream>
+#include <iterator>
 
 #include "cmd/errands/archive.hpp"
 #include "cmd/errands/roles.hpp"
@@ -9,15 +13,37 @@
 namespace rmgr {
 namespace {
 
+std::string list_in(const std::string& scratch) {
+    return scratch + '/' + std::string{shipped_list};
+}
+
+void write_list(const std::string& scratch, const Fingerprints& returning) {
+    std::string text;
+    for (const std::size_t each : returning) text += std::to_string(each) + '\n';
+    const UniqueFd file{
+        ::open(list_in(scratch).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400)};
+    if (!file || !write_all(file.get(), text)) {
+        const int code = errno;
+        throw system_failure("cannot write " + printable(list_in(scratch)), code);
+    }
+}
+
+// If the job has removed it, everything is fetched.
+Fingerprints read_list(const std::string& scratch) {
+    std::ifstream file{list_in(scratch)};
+    return {std::istream_iterator<std::size_t>{file}, {}};
+}
+
 void fill(const Instance& instance, const std::string& scratch) {
     if (::mkdir(scratch.c_str(), 0700) != 0) {
         const int code = errno;
         throw system_failure("cannot create the scratch directory " + printable(scratch), code);
     }
-    until_reached([&] {
+    const Fingerprints returning = until_reached([&] {
         CallLine line = CallLine::dial(instance, {message::Errand::send, own_attempt()});
-        receive_files(line, scratch, std::vector<std::string>{"."}, false);
+        return receive_files(line, {.home = scratch, .fetch = {"."}}, false);
     });
+    if (!returning.empty()) write_list(scratch, returning);
 }
 
 void take_back(const Instance& instance, const std::string& scratch,
@@ -27,7 +53,7 @@ void take_back(const Instance& instance, const std::string& scratch,
     until_reached([&] {
         CallLine line = CallLine::dial(instance, {message::Errand::fetch, own_attempt()});
         try {
-            send_files(line, items);
+            send_files(line, items, read_list(scratch));
         } catch (const Error& error) {
             line.fail(error);
             throw;

@@ -1,12 +1,15 @@
 #include "cmd/errands/step.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <deque>
 
 #include "cmd/errands/line.hpp"
 #include "cmd/errands/pmi_server.hpp"
@@ -22,6 +25,9 @@ using namespace std::chrono_literals;
 // After a failure, the others get a moment to say why they fail too, and then TERM.
 constexpr Duration time_to_follow = 1s;
 constexpr Duration grace = 10s;
+// A signal for the whole job reaches each node by itself, and a host that has had it does not pass
+// on ours as well.
+constexpr Duration time_to_spread = 250ms;
 constexpr std::size_t longest_line = 64 * kib;
 
 // Takes whole lines, so that those of two ranks do not mix.
@@ -32,9 +38,8 @@ struct Inlet {
     std::string take_lines(bool last) {
         partial += receiver.available();
         receiver.consume(receiver.available().size());
-        const std::size_t whole = last || partial.size() > longest_line
-                                      ? partial.size()
-                                      : partial.find_last_of("\r\n") + 1;
+        std::size_t whole = partial.find_last_of("\r\n") + 1;
+        if (last || partial.size() - whole > longest_line) whole = partial.size();
         std::string lines = partial.substr(0, whole);
         partial.erase(0, whole);
         return lines;
@@ -58,6 +63,8 @@ struct Place {
     std::int64_t first_rank = 0;
     std::int64_t ranks = 0;
     std::optional<Link> link;
+
+    [[nodiscard]] bool is_remote() const { return node != variable("RM_NODE"); }
 };
 
 std::vector<std::int64_t> dealt(std::int64_t ranks, std::int64_t nodes) {
@@ -93,12 +100,16 @@ public:
     }
 
     int run() {
+        const UniqueFd lifeline = post_guard();
         for (Place& place : places_) connect(place);
         const UniqueFd signals = take_over_signals();
         while (!std::ranges::all_of(ranks_, &RemoteRank::ended)) {
             wait(signals.get());
             if (signalfd_siginfo received{}; ::read(signals.get(), &received, sizeof received) > 0)
-                signal(static_cast<int>(received.ssi_signo));
+                to_forward_.emplace_back(Clock::now() + time_to_spread, received.ssi_signo);
+            for (; !to_forward_.empty() && to_forward_.front().first <= Clock::now();
+                 to_forward_.pop_front())
+                signal(to_forward_.front().second);
             if (Clock::now() >= next_blow_) {
                 signal(terminated_ ? SIGKILL : SIGTERM);
                 next_blow_ = std::exchange(terminated_, true) ? Clock::time_point::max()
@@ -110,6 +121,7 @@ public:
             place.link.value().send(StepOver{});
             place.link.value().flush();
         }
+        ::send(lifeline.get(), ".", 1, MSG_NOSIGNAL);
         return static_cast<int>(code_);
     }
 
@@ -120,12 +132,44 @@ private:
                                          static_cast<std::size_t>(place.ranks));
     }
 
+    [[nodiscard]] CallLine dial(const Place& place) const {
+        const message::Dial call{message::Errand::ranks, own_attempt(), place.node, token_};
+        return until_reached([&] { return CallLine::dial(*instance_, call); });
+    }
+
+    // Another node cannot tell a broken line from our death. So a child of ours ends the ranks
+    // there if the returned socket closes with nothing said.
+    [[nodiscard]] UniqueFd post_guard() const {
+        if (std::ranges::none_of(places_, &Place::is_remote)) return {};
+        auto pair = socket_pair();
+        const int theirs = pair.second.get();
+        in_child([&] { guard(theirs); }, theirs);
+        return std::move(pair.first);
+    }
+
+    void guard(int lifeline) const {
+        const UniqueFd nothing{::open("/dev/null", O_RDWR | O_CLOEXEC)};
+        for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+            ::dup2(nothing.get(), stream);
+        sigset_t all_but_term{};
+        ::sigfillset(&all_but_term);
+        ::sigdelset(&all_but_term, SIGTERM);
+        ::pthread_sigmask(SIG_SETMASK, &all_but_term, nullptr);
+        pollfd closed{lifeline, POLLIN};
+        ::poll(&closed, 1, -1);
+        if (char word = 0; ::read(lifeline, &word, 1) == 1) return;
+        for (const Place& place : places_) {
+            if (!place.is_remote()) continue;
+            CallLine line = dial(place);
+            line.send(StepOver{});
+            line.fail({ErrorKind::system, "`launch` was killed"});
+        }
+    }
+
     // While a node cannot be reached, its ranks run on.
     void connect(Place& place) {
-        if (place.node != variable("RM_NODE")) {
-            const message::Dial call{message::Errand::ranks, own_attempt(), place.node, token_};
-            place.link =
-                until_reached([&] { return CallLine::dial(*instance_, call).take_link(); });
+        if (place.is_remote()) {
+            place.link = dial(place).take_link();
         } else if (place.link) {
             throw Error{ErrorKind::system, "the process that ran this node's ranks was killed"};
         } else {
@@ -154,7 +198,7 @@ private:
                 {link.fd(), static_cast<short>(POLLIN | (link.unsent() > 0 ? POLLOUT : 0))});
         }
         ::poll(interests.data(), interests.size(),
-               next_blow_ == Clock::time_point::max() ? -1 : 100);
+               next_blow_ == Clock::time_point::max() && to_forward_.empty() ? -1 : 50);
     }
 
     void hear(Place& place) {
@@ -185,8 +229,12 @@ private:
     void take(const RankEnded& ending, const Place& place) {
         RemoteRank& rank = rank_at(ending.rank);
         if (std::exchange(rank.ended, true)) return;
-        write_all(STDOUT_FILENO, rank.inlets[0].take_lines(true));
-        write_all(STDERR_FILENO, rank.inlets[1].take_lines(true));
+        const auto finish = [&](int stream, Inlet& inlet) {
+            const std::string rest = inlet.take_lines(true);
+            write_all(stream, rest.empty() || ranks_.size() == 1 ? rest : rest + '\n');
+        };
+        finish(STDOUT_FILENO, rank.inlets[0]);
+        finish(STDERR_FILENO, rank.inlets[1]);
         if (ending.code == 0) return;
         if (code_ == 0 && ranks_.size() > 1)
             write_all(STDERR_FILENO, fmt::format("rmgr: rank {} on {} ended with {}\n", ending.rank,
@@ -212,6 +260,7 @@ private:
     std::string token_ = new_token();
     std::vector<Place> places_;
     std::vector<RemoteRank> ranks_;
+    std::deque<std::pair<Clock::time_point, int>> to_forward_;
     StepSignals signals_;
     std::int64_t code_ = 0;
     bool terminated_ = false;

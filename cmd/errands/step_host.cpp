@@ -149,6 +149,8 @@ public:
         told_ = false;
     }
 
+    [[nodiscard]] bool is_running() const { return !code_; }
+
     void signal(std::int64_t number) const {
         if (!code_) ::kill(pid_, static_cast<int>(number));
     }
@@ -170,6 +172,14 @@ private:
     bool told_ = false;
 };
 
+// Then the ranks have had it too. Each arrival counts once.
+bool has_come_here(std::int64_t number) {
+    sigset_t one{};
+    ::sigaddset(&one, static_cast<int>(number));
+    const timespec at_once{};
+    return ::sigtimedwait(&one, nullptr, &at_once) > 0;
+}
+
 class Host {
 public:
     // False once the step is over.
@@ -181,6 +191,7 @@ public:
         } else if (frame.is<StepSignals>()) {
             for (const auto signals = frame.as<StepSignals>().signals; signalled_ < signals.size();
                  ++signalled_) {
+                if (has_come_here(signals[signalled_])) continue;
                 for (const Rank& rank : ranks_) rank.signal(signals[signalled_]);
             }
         } else if (!frame.is<StepOver>()) {
@@ -189,8 +200,12 @@ public:
         return !frame.is<StepOver>();
     }
 
-    // True if the bell rings.
-    bool wait(Link* link, int bell) {
+    [[nodiscard]] bool has_running_ranks() const {
+        return std::ranges::any_of(ranks_, &Rank::is_running);
+    }
+
+    // Returns what `poll` says of the bell.
+    short wait(Link* link, int bell) {
         std::vector<pollfd> interests{{bell, POLLIN}};
         for (Rank& rank : ranks_) {
             rank.pump();
@@ -202,8 +217,9 @@ public:
             interests.push_back(
                 {link->fd(), static_cast<short>(POLLIN | (link->unsent() > 0 ? POLLOUT : 0))});
         }
-        ::poll(interests.data(), interests.size(), -1);
-        return interests.front().revents != 0;
+        if (link != nullptr || bell >= 0 || has_running_ranks())
+            ::poll(interests.data(), interests.size(), -1);
+        return interests.front().revents;
     }
 
 private:
@@ -220,14 +236,19 @@ void host_step(std::optional<Link> link, int bell,
     ::sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-    for (Host host; link || bell >= 0;) {
+    const bool outlives_link = bell >= 0;
+    for (Host host;;) {
         const bool open = link && link->fill();
         while (const auto frame = link ? link->next() : std::nullopt) {
             if (!host.obey(*frame)) return;
         }
         if (!open) link.reset();
-        if ((link || bell >= 0) && host.wait(link ? &*link : nullptr, bell)) {
-            if (auto fresh = answer()) link = std::move(fresh);
+        if (!link && bell < 0 && !(outlives_link && host.has_running_ranks())) return;
+        const short events = host.wait(link ? &*link : nullptr, bell);
+        if ((events & POLLHUP) != 0) {
+            bell = -1;
+        } else if (auto fresh = events != 0 ? answer() : std::nullopt) {
+            link = std::move(fresh);
         }
     }
 }

@@ -7,8 +7,9 @@
 
 namespace rmgr {
 
-// Each time that `bell` is readable, `answer` may give a new link. With no bell, the ranks are
-// killed if the link closes. Returns when the step is over.
+// Each time that `bell` is readable, `answer` may give a new link. It hangs up when the job is
+// being ended, and the ranks then get their grace. With no bell, they are killed if the link
+// closes. Returns when the step is over.
 void host_step(std::optional<Link> link, int bell,
                const std::function<std::optional<Link>()>& answer);
 

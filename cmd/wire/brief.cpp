@@ -13,7 +13,8 @@ void brief_fields(auto& job, auto& visit) {
     const auto all = [&](auto&... fields) { (visit("", fields), ...); };
     all(job.id, job.task, job.array, job.name, job.user, job.redacted, job.state, job.reason,
         job.exit_code, job.signal, job.detail, job.command, job.variables, job.started_at,
-        job.ended_at, job.request.memory_auto, job.limits.cpus, job.limits.memory, job.limits.time);
+        job.ended_at, job.request.memory_auto, job.limits.cpus, job.limits.memory, job.limits.time,
+        job.nodes);
     Usage::fields(job.usage, visit);
     TaskCounts::fields(job.tasks, visit);
 }

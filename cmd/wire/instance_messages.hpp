@@ -19,9 +19,11 @@ struct Hello {
     std::int64_t protocol = 0;
     std::string version;
     std::optional<std::string> node;  // from the broker: the client's, unless that is its own
+    bool pooled = false;              // from the broker: other machines have joined
 
     static void fields(auto& self, auto& visit) {
         visit("node", self.node);
+        visit("pooled", self.pooled);
         visit("protocol", self.protocol);
         visit("version", self.version);
     }

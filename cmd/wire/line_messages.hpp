@@ -77,9 +77,11 @@ struct LogData {
     std::string path;
     bool continues = false;  // an earlier attempt's output stays
     std::int64_t umask = 0;
+    bool is_fresh = false;  // no courier has had any of it
 
     static void fields(auto& self, auto& visit) {
         visit("data", self.data);
+        visit("fresh", self.is_fresh);
         visit("path", self.path);
         visit("continues", self.continues);
         visit("umask", self.umask);

@@ -44,19 +44,6 @@ void set_option(int socket, int level, int option, int value) {
     ::setsockopt(socket, level, option, &value, sizeof value);
 }
 
-Address address_by(int (*ask)(int, sockaddr*, socklen_t*), int socket) {
-    sockaddr_storage storage{};
-    auto* address =
-        reinterpret_cast<sockaddr*>(&storage);  // NOLINT(*-reinterpret-cast): the socket API
-    socklen_t size = sizeof storage;
-    std::array<char, NI_MAXHOST> host{};
-    std::array<char, NI_MAXSERV> port{};
-    if (ask(socket, address, &size) == 0)
-        ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
-                      NI_NUMERICHOST | NI_NUMERICSERV);
-    return {host.data(), port.data()};
-}
-
 }  // namespace
 
 Address Address::parse(std::string_view text) {
@@ -119,11 +106,16 @@ void send_promptly(int socket) {
 }
 
 Address local_address(int socket) {
-    return address_by(::getsockname, socket);
-}
-
-Address remote_address(int socket) {
-    return address_by(::getpeername, socket);
+    sockaddr_storage storage{};
+    // NOLINTNEXTLINE(*-reinterpret-cast): the socket API
+    auto* address = reinterpret_cast<sockaddr*>(&storage);
+    socklen_t size = sizeof storage;
+    std::array<char, NI_MAXHOST> host{};
+    std::array<char, NI_MAXSERV> port{};
+    if (::getsockname(socket, address, &size) == 0)
+        ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+                      NI_NUMERICHOST | NI_NUMERICSERV);
+    return {host.data(), port.data()};
 }
 
 }  // namespace rmgr

@@ -24,6 +24,5 @@ UniqueFd dial(const Address& address, std::size_t turn);
 // Messages are small and gathered by their sender, so none should wait for more.
 void send_promptly(int socket);
 Address local_address(int socket);
-Address remote_address(int socket);
 
 }  // namespace rmgr

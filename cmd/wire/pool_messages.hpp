@@ -29,7 +29,7 @@ struct Introduction {
 };
 
 // Worker: its first message. The answer is a Welcome, or a Failure that is final if it is
-// `refused`.
+// `refused`. Later, a Failure that is `not_found` says that the node was removed.
 struct Join {
     static constexpr std::string_view type = "join";
     std::int64_t protocol = 0;

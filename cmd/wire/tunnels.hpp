@@ -9,6 +9,8 @@
 
 namespace rmgr {
 
+constexpr std::size_t most_tunnels = 1024;  // of one worker
+
 class Tunnels {
 public:
     // What is queued on the link that `link` gives, the owner flushes before it calls `resume`.

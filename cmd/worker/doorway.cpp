@@ -67,6 +67,12 @@ void Doorway::let_through(UniqueFd socket) {
         turn_away(std::move(socket), {ErrorKind::refused, "this worker is another user's"});
         return;
     }
+    if (tunnels_.value().size() >= most_tunnels) {
+        turn_away(std::move(socket),
+                  {ErrorKind::unreachable, "this machine has too many connections to the broker",
+                   "try again"});
+        return;
+    }
     broker_->link().send(TunnelOpen{++last_id_, user, user_name_of(user)});
     tunnels_.value().add(last_id_, std::move(socket));
     has_news_ = true;

@@ -237,7 +237,8 @@ private:
                     ? current.stages->progress()
                     : Progress{.note =
                                    current.logs
-                                       ? "it has ended, and its log is on its way back"
+                                       ? "it has ended, and its log waits for the machine that it "
+                                         "came from, or for room there"
                                        : "it has ended, and waits for `run` to take its output"};
             link_->send(ProgressReport{current.key, progress}, frame.ref());
         } else {

@@ -90,7 +90,7 @@ void serve(const Instance& instance, const JoinPlan& plan, const Config& config,
                                             [&](const Frame& frame) {
                                                 if (!doorway.take(frame)) worker.on_order(frame);
                                             },
-                                            lose, give_up});
+                                            lose, give_up, [&] { JoinToken::forget(instance); }});
     const Callback stop = [&] {
         lose();
         membership.reset();

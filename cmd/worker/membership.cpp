@@ -60,7 +60,10 @@ void Membership::on_connected() {
     connect_watcher_.reset();
     const auto closed = [this](const std::optional<Error>& nonsense) {
         if (refusal_) {
-            fail(*refusal_, refusal_->kind() == ErrorKind::refused);
+            const bool is_removed = refusal_->kind() == ErrorKind::not_found;
+            // Or whatever restarts us would undo that.
+            if (is_removed) handlers_.removed();
+            fail(*refusal_, is_removed || refusal_->kind() == ErrorKind::refused);
         } else {
             // Before the first join, the likely cause is a wrong address or token.
             fail(nonsense.value_or(Error{ErrorKind::unreachable, "the connection was closed"}),

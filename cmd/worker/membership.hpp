@@ -17,6 +17,7 @@ public:
         Callback lost;
         // The broker will not have us, and trying again would not help.
         std::function<void(const Error&)> refused;
+        Callback removed;  // before `refused`
     };
     struct Options {
         Address broker;

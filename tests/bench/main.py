@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import asdict
 
 import bulk
+import pooled
 import shared
 import single
 from measuring import Result, Sizes
@@ -18,6 +19,7 @@ ROWS = {
         *(single.submit, single.run, single.cold, single.many, single.idle),
         *(bulk.matching, bulk.scheduling, bulk.array, bulk.stream, bulk.chain),
         *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded, shared.shared),
+        *(pooled.idle_pool, pooled.distant, pooled.transfer),
     )
 }
 LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"

@@ -27,6 +27,8 @@ class Sizes:
     tasks: int = 10_000
     chain: int = 1000
     crowd: int = 1_000_000
+    workers: int = 500
+    mebibytes: int = 2048
 
 
 @dataclass

@@ -11,7 +11,7 @@ PEERS = ("task-spooler", "Slurm", "HTCondor", "xargs", "shell loop")
 def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
     monkeypatch.setenv("RMGR_BINARY", str(built_binary))
     sizes = "--samples 2 --cold-starts 2 --jobs 4 --rounds 1 --idle-seconds 1".split()
-    sizes += "--nodes 2 --tasks 20 --chain 5 --crowd 30".split()
+    sizes += "--nodes 2 --tasks 20 --chain 5 --crowd 30 --workers 3 --mebibytes 4".split()
     command = [REPOSITORY / "tests/bench/run", *sizes]
     result = subprocess.run(command, capture_output=True, text=True)
 
@@ -39,5 +39,6 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         ("queue", "Slurm"),
         *[("crowded:", None)] * 4,
         *[("shared:", None)] * (os.geteuid() == 0),
+        *[("pool:", None)] * 5,
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)

@@ -11,16 +11,15 @@ def test_an_option_of_submit_that_cannot_be_a_directive_is_called_that(rmgr):
     assert_refusal(rmgr("submit", "./job.sh", code=2), "job.sh:2", "--wait cannot be a directive")
 
 
-@pytest.mark.parametrize("name", ["require", "prefer", "site", "send", "fetch"])
-def test_an_option_of_a_later_version_is_called_that(rmgr, name):
-    result = rmgr("submit", f"--{name}", "x", "true", code=2)
-    assert_refusal(result, f"this version has no '--{name}' option")
+def test_an_option_of_a_later_version_is_called_that(rmgr):
+    result = rmgr("submit", "--dialect", "x", "true", code=2)
+    assert_refusal(result, "this version has no '--dialect' option")
 
 
 def test_one_node_and_the_default_queue_can_be_asked_for(rmgr):
     rmgr.write_script("job.sh", "#RM --nodes 1 --queue=default\necho ran\n")
     assert rmgr("run", "-N", "1", "-q", "default", "./job.sh").out == "ran\n"
-    assert_refusal(rmgr("submit", "-N2", "true", code=2), "only '--nodes 1'")
+    assert_refusal(rmgr("submit", "-N2", "true", code=1), "at most --nodes 1")
     assert_refusal(rmgr("submit", "-q", "long", "true", code=1), "there is no queue 'long'")
 
 

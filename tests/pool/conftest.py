@@ -5,20 +5,29 @@ import pytest
 
 pytest.register_assert_rewrite("pools")
 from harness import Rmgr  # noqa: E402
+from lab import Lab, add_accounts, scratch_machine  # noqa: E402
 from network import Network  # noqa: E402
-from pools import Pool  # noqa: E402
+from pools import LabPool, Pool  # noqa: E402
 
 
 @pytest.fixture
-def network():
+def root():
     if os.geteuid() != 0:
         pytest.skip("network namespaces need root")
-    with Network() as made:
-        yield made
 
 
 @pytest.fixture
-def pool(network, public_binary):
+def pool(root, public_binary):
     """Not yet started."""
-    with contextlib.closing(Rmgr(public_binary)) as head, Pool(network, head) as made:
-        yield made
+    with Network() as network, contextlib.closing(Rmgr(public_binary)) as head:
+        with Pool(network, head) as made:
+            yield made
+
+
+@pytest.fixture
+def lab_pool(root, public_binary):
+    """The same for a shared instance."""
+    with scratch_machine(), Network() as network:
+        add_accounts()
+        with contextlib.closing(Lab(public_binary)) as head, LabPool(network, head) as made:
+            yield made

@@ -1,7 +1,6 @@
 """Many tasks on five hosts, while processes are killed and links cut."""
 
 import collections
-import json
 import random
 import signal
 import time
@@ -51,8 +50,7 @@ def test_each_task_ends_with_exactly_one_result(pool, tasks):
     assert faults and not (head.work / "twice").exists()
     marks = [tuple(map(int, line.split())) for line in (head.work / "marks").open()]
     assert len(marks) == len(set(marks)), "an attempt ran twice"
-    events = map(json.loads, head("events", "--json").out.splitlines())
-    results = [(e["task"], e["attempt"]) for e in events if e["kind"] == "succeeded" and e["task"]]
+    results = [(e["task"], e["attempt"]) for e in pool.events("succeeded") if e["task"]]
     assert sorted(task for task, _ in results) == list(range(1, tasks + 1))
     assert sorted(results) == sorted(dict(sorted(marks)).items())
     for host in hosts:

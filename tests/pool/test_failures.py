@@ -4,6 +4,7 @@ import signal
 import pytest
 from harness import REPOSITORY, alive, kill, wait_until
 from job_probes import until_exists, written_pid
+from pools import crash_broker
 
 HELD = f"echo $$ > pid$RM_ATTEMPT; {until_exists('go')}; hostname"
 # The second attempt fails if the first still holds the lock.
@@ -68,11 +69,38 @@ def test_a_restarted_broker_still_waits_out_the_lease(pool, head, ash):
     written_pid(head, "pid1")
     pool.host("elm").join()
     ash.machine.cut()
-    kill(head.broker_pid())
+    crash_broker(head)
     assert "could still be running" in head("resource", "give-up", "ash").err
     written_pid(head, "pid2")
     (head.work / "go").touch()
     assert head.wait_for(job)["state"] == "succeeded"
+
+
+def test_a_lease_that_was_shortened_is_still_waited_out(pool):
+    head = pool.start(lease="1h")
+    ash = pool.host("ash").join()
+    head.submit("--retries", 1, *ALONE)
+    written_pid(head, "pid1")
+    pool.start(lease="2s")
+    for _ in range(2):
+        head("restart")
+        ash.becomes("online")
+    ash.machine.cut()
+    ash.becomes("unreachable")
+    assert head("resource", "give-up", "--json", "ash").json()["lease_left_s"] > 3000
+    ash.machine.mend()
+    ash.becomes("online")
+
+
+def test_what_started_without_a_lease_is_not_retried_beside_itself(head, ash):
+    job = head.submit(*ALONE)
+    written_pid(head, "pid1")
+    head("edit", job, "--retries", 1)
+    ash.stop()
+    ash.becomes("unreachable")
+    head("resource", "give-up", "ash")
+    assert (head.show(job)["state"], head.show(job)["attempt"]) == ("failed", 1)
+    ash.join()
 
 
 def test_a_late_result_changes_nothing(pool, head, ash):
@@ -87,7 +115,7 @@ def test_a_late_result_changes_nothing(pool, head, ash):
     wait_until(lambda: not alive(pid))
     ash.machine.mend()
     [late] = wait_until(lambda: pool.events("late"))
-    assert (late["job"], late["attempt"]) == (job, 1) and "succeeded" in late["detail"]
+    assert (late["id"], late["attempt"]) == (job, 1) and "succeeded" in late["detail"]
     assert head.show(job)["state"] == "failed"
 
 
@@ -129,7 +157,8 @@ def test_jobs_that_fail_everywhere_drain_nothing(pool):
 def test_doctor_names_a_clock_that_differs_and_times_stay_the_brokers(pool, head):
     host = pool.host("ash")
     library, days = host.folder / "clock.so", host.folder / "days"
-    host.execute(["c++", "-shared", "-fPIC", "-o", library, REPOSITORY / "tests/fake_clock/clock.cpp"])
+    source = REPOSITORY / "tests/fake_clock/clock.cpp"
+    host.execute(["c++", "-shared", "-fPIC", "-o", library, source])
     days.write_text("..")
     sanitizer = host.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
     host.join(env={"LD_PRELOAD": library, "FAKE_CLOCK_FILE": days, "ASAN_OPTIONS": sanitizer})

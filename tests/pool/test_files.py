@@ -7,8 +7,9 @@ import signal
 
 import pexpect
 import pytest
-from harness import PATIENCE, kill, wait_until
+from harness import PATIENCE, wait_until
 from job_probes import until_exists
+from pools import crash_broker
 
 
 @pytest.fixture
@@ -87,6 +88,35 @@ def test_nothing_is_written_outside_the_target(head):
     assert list(outside.iterdir()) == []
 
 
+@pytest.mark.parametrize("victim", ["res/state", "res/log", "res"])
+def test_a_link_cannot_come_back_where_it_would_be_followed(head, victim):
+    head.write_script("res/state", "")
+    options = ["--send", "res/state", "--fetch", "res", "--output", "res/log"]
+    script = f"mkdir res2; ln -s /etc res2/link; mv res old; mv res2 res; mv res/link {victim}"
+    if victim == "res":
+        options[3], script = ".", "mv res old; ln -s /etc res"
+    record = head.wait_for(head.submit(*options, "sh", "-c", script))
+    assert record["reason"] == "transfer" and "came back as a link" in record["detail"]
+    assert not (head.work / victim).is_symlink()
+
+
+def test_an_old_log_does_not_come_back_over_the_new(head):
+    (head.work / "log").write_text("old\n")
+    head("submit", "--wait", "--send", ".", "--fetch", ".", "--output", "log", "echo", "new")
+    assert (head.work / "log").read_text() == "new\n"
+
+
+def test_a_log_that_somebody_adds_to_loses_nothing(head, host):
+    job = head.submit("--output", "log", "sh", "-c", f"echo one; {until_exists('go')}; echo two")
+    log = head.work / "log"
+    wait_until(lambda: log.exists() and log.read_text())
+    wait_until(lambda: not any("courier" in words for words in head.processes().values()))
+    log.write_text("one\nnote\n")
+    host.machine.path(head.work / "go").touch()
+    head("wait", job)
+    assert log.read_text() == "one\nnote\ntwo\n"
+
+
 def test_a_job_succeeds_only_once_its_files_are_back(head, host):
     script = f"{until_exists(host.folder / 'go')}; echo kept > out; touch {host.folder}/ended"
     job = head.submit("--fetch", "out", "sh", "-c", script)
@@ -104,8 +134,8 @@ def test_a_large_file_survives_a_crash_of_the_broker(head):
     content = random.Random(1).randbytes(1 << 20) * 200
     (head.work / "in").write_bytes(content)
     job = head.submit("--send", "in", "--fetch", "out", "mv", "in", "out")
-    wait_until(lambda: any("stager" in words for words in head.processes().values()))
-    kill(head.broker_pid())
+    wait_until(lambda: any("courier" in words for words in head.processes().values()))
+    crash_broker(head)
     assert head.wait_for(job)["state"] == "succeeded"
     assert hashlib.md5((head.work / "out").read_bytes()).digest() == hashlib.md5(content).digest()
 
@@ -138,7 +168,7 @@ def test_a_log_loses_and_repeats_nothing_across_outages(head, host):
     wait_until((there / "did2").exists)
     host.join()
     (there / "go2").touch()
-    kill(head.broker_pid())
+    crash_broker(head)
     (there / "go3").touch()
     head("wait", job)
     assert head.logs(job).split() == [str(number) for number in range(1, 300_001)] * 3
@@ -156,7 +186,8 @@ def test_run_carries_input_output_and_a_terminal(head):
 
 def test_a_missing_directory_says_what_to_do(head):
     (head.work / "here").mkdir()
-    assert "--send" in head.wait_for(head.submit("true", cwd=head.work / "here"))["detail"]
+    detail = head.wait_for(head.submit("true", cwd=head.work / "here"))["detail"]
+    assert "ash does not share it, so use --send" in detail
 
 
 def test_a_job_from_a_third_machine_uses_that_machines_files(pool, head):
@@ -174,3 +205,43 @@ def test_where_the_directory_is_shared_nothing_is_copied(pool):
     pool.host("ash").join()
     head("submit", "--wait", "--output", "log", "sh", "-c", "pwd; readlink /proc/$$/fd/1")
     assert (head.work / "log").read_text() == f"{head.work}\n{head.work}/log\n"
+
+
+def test_only_what_the_job_touched_comes_back(head):
+    for name in ("mine", "same-size", "moved/inner"):
+        (head.work / name).parent.mkdir(exist_ok=True)
+        (head.work / name).write_text("old")
+    script = "printf new > same-size; mv moved there; echo up; sleep 1"
+    job = head.submit("--send", ".", "--fetch", ".", "sh", "-c", script)
+    wait_until(lambda: head.logs(job) == "up\n")
+    (head.work / "mine").write_text("edited")
+    head("wait", job)
+    texts = [(head.work / name).read_text() for name in ("mine", "same-size", "there/inner")]
+    assert texts == ["edited", "new", "old"] and not (head.work / ".rmgr-sent").exists()
+
+
+def test_a_fetch_that_cannot_work_is_refused_at_once(head):
+    (head.work / "link").symlink_to(head.folder)
+    assert "wildcard" in head("submit", "--fetch", "*.txt", "true", code=2).err
+    assert "through the link" in head("submit", "--fetch", "link/out", "true", code=2).err
+
+
+def test_a_log_with_no_room_waits_and_holds_up_no_other(head):
+    log = head.work / "log"
+    log.symlink_to("/dev/full")
+    stuck = head.submit("-o", log, "echo", "kept")
+    wait_until(lambda: "or for room there" in head("why", stuck).out)
+    other = head.submit("echo", "passed")
+    head("wait", other)
+    assert head.logs(other) == "passed\n"
+    log.unlink()
+    head("wait", stuck)
+    assert log.read_text() == "kept\n"
+
+
+def test_logs_answers_while_the_node_is_away(head, host):
+    job = head.submit("sleep", 600)
+    head.wait_for(job, "running")
+    host.stop()
+    assert head.logs(job) == ""
+    host.join()

@@ -116,6 +116,15 @@ def test_revoking_cuts_its_machines_off_and_no_others(pool):
     assert ash.node() is None
 
 
+def test_a_removed_machine_does_not_come_back_by_itself(pool):
+    head = pool.start()
+    ash = pool.host("ash").join()
+    head("resource", "remove", "ash")
+    assert ash.worker.wait(PATIENCE) == 1 and "removed from the pool" in ash.log()
+    assert "needs a token" in ash("worker", "--join", ADDRESS, code=2).err
+    ash.join()
+
+
 def test_no_token_is_stored_or_shown_again(pool):
     head = pool.start()
     secret = pool.token.strip().split(".")[-1]
@@ -139,6 +148,7 @@ def test_only_a_trusted_machine_may_submit_and_look(pool):
     trusted = pool.host("elm").join(token=head("token", "create", "--trusted").out)
     assert trusted.ask("run", "--require", 'name == "ash"', "hostname").out == "ash\n"
     assert [job["id"] for job in trusted.ask("history", "--json").json()] == [1]
+    assert "nobody may make tokens from here" in trusted.ask("token", "create", code=1).err
 
 
 @pytest.mark.parametrize("protocol, remedy", [(0, "the worker"), (99, "the broker")])
@@ -173,6 +183,7 @@ def test_a_job_outlives_its_worker_and_its_broker(pool, number):
     host.stop(number)
     kill(head.broker_pid())
     (head.work / "go").touch()
+    head("start")
     host.join()
     assert head.wait_for(job)["exit_code"] == 7
     assert (head.work / "began").read_text() == "\n"

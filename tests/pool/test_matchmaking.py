@@ -9,7 +9,7 @@ from harness import wait_until
 def head(pool):
     head = pool.start()
     pool.host("ash").join("--site", "north", "--label", "ssd", "--label", "rack=3")
-    pool.host("elm", '[worker]\nsite = "south"\nlabels = ["rack=7"]', cpus=4).join()
+    pool.host("elm", '[worker]\nsite = "south"\nlabels = ["rack=7", "disk=2T"]', cpus=4).join()
     return head
 
 
@@ -22,7 +22,10 @@ def test_a_job_goes_where_it_requires_or_prefers(head):
         (["--require", f'arch == "{platform.machine()}" && os == "linux" && rack > 5'], "elm"),
         (["--require", '"ssd" in labels'], "ash"),
         (["--require", "cpus >= 4 && memory == 1G"], "elm"),
+        (["--require", "disk == 2048G"], "elm"),
+        (["--require", "rack > 5", "--require", "cpus >= 1 || false"], "elm"),
         (["--site", "north"], "ash"),
+        (["--site", "north", "--site", "west"], "ash"),
         (["--site", "south"], "elm"),
         (["--prefer", "rack"], "elm"),
         (["--prefer", "-rack"], "ash"),

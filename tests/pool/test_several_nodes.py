@@ -1,8 +1,10 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from harness import alive, kill, wait_until
 from job_probes import until_exists, written_pid
+from pools import crash_broker
 
 SLEEPER = "echo $$ > pid$RM_RANK; exec sleep 600"
 
@@ -77,9 +79,23 @@ def test_if_one_machine_dies_the_job_ends_everywhere(head, hosts, victim):
     assert hosts[victim].name in record["detail"] and not alive(pids[1 - victim])
 
 
+def test_a_job_outlives_the_brokers_being_cut_off(head, hosts):
+    job, _ = start_ranks(head, f"echo $$ > pid$RM_RANK; {until_exists('go')}")
+    markers = [head.submit("--retries", 1, "sleep", 600) for _ in hosts]
+    for host in hosts:
+        host.machine.cut()
+    for marker in markers:
+        head.wait_for(marker, "pending")  # so the leases have run out
+    for host in hosts:
+        host.machine.mend()
+        host.becomes("online")
+    (head.work / "go").touch()
+    assert head.wait_for(job)["state"] == "succeeded"
+
+
 def test_ranks_outlive_a_crash_of_the_broker(head):
     job, _ = start_ranks(head, f"echo $$ > pid$RM_RANK; {until_exists('go')}; echo $RM_RANK")
-    kill(head.broker_pid())
+    crash_broker(head)
     (head.work / "go").touch()
     assert head.wait_for(job)["state"] == "succeeded"
     assert sorted(head.logs(job).split()) == ["0", "1"]
@@ -100,3 +116,38 @@ def test_a_real_mpi_program_runs_across_two_hosts(head):
     lines = [line for line in head("run", *words).out.splitlines() if " of " in line]
     places = enumerate(["ash", "ash", "elm", "elm"])
     assert sorted(lines) == [f"{rank} of 4 on {name}: 6" for rank, name in places]
+
+
+def test_lines_of_two_ranks_do_not_mix(head):
+    rank = "yes $RM_RANK$RM_RANK$RM_RANK$RM_RANK | head -n 300000; printf last"
+    lines = head("run", "--nodes", 2, "rmgr", "launch", "sh", "-c", rank).out.splitlines()
+    assert Counter(lines) == {"0000": 300_000, "1111": 300_000, "last": 2}
+
+
+def test_ranks_do_not_outlive_launch(head):
+    script = f"rmgr launch sh -c '{SLEEPER}' & echo $! > launch; sleep 600"
+    job = head.submit("--nodes", 2, "sh", "-c", script)
+    pids = [written_pid(head, f"pid{rank}") for rank in range(2)]
+    kill(written_pid(head, "launch"))
+    wait_until(lambda: not any(map(alive, pids)))
+    assert head.show(job)["state"] == "running"
+
+
+def test_cancelled_ranks_get_one_term_and_their_last_words_arrive(pool):
+    head = pool.start(grace="20s")
+    pool.host("ash").join()
+    pool.host("elm").join()
+    wait = "while [ ! $n ]; do sleep 0.05; done 2>/dev/null"
+    script = f"trap 'n=$n.' TERM; echo $$ > pid$RM_RANK; {wait}; sleep 1; echo $RM_RANK$n"
+    job, _ = start_ranks(head, script)
+    head("cancel", job)
+    head.wait_for(job, "cancelled")
+    assert sorted(head.logs(job).split()) == ["0.", "1."]
+
+
+def test_listings_name_the_nodes(head):
+    job = head.submit("--nodes", 2, "true")
+    head("wait", job)
+    heading, row = map(str.split, head("history").out.splitlines())
+    assert row[heading.index("NODE")] == "ash+1"
+    assert head("history", "--csv").out.split(",")[-1].strip() == "ash elm"

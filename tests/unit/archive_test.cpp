@@ -83,7 +83,7 @@ struct Transfer : ScratchFolder {
     // With `kept`, the line breaks after so many bytes.
     [[nodiscard]] std::string receive(const std::vector<std::string>& allowed = {"."},
                                       std::optional<std::size_t> kept = {}) const {
-        return call([&](CallLine& line) { receive_files(line, root / "to", allowed, false); },
+        return call([&](CallLine& line) { receive_files(line, {root / "to", {}, allowed}, false); },
                     [&](int socket) {
                         put(socket, recording.substr(0, kept.value_or(recording.size())));
                         if (kept) return;

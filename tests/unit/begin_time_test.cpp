@@ -44,6 +44,12 @@ TEST_CASE("--begin goes by the calendar across a change of the clocks") {
     CHECK(begin("2026-07-01") == "2026-06-30T22:00:00.000Z");
 }
 
+TEST_CASE("--begin takes the next such day of the week") {
+    CHECK(begin("sat 18:00") == "2026-03-28T17:00:00.000Z");
+    CHECK(begin("Saturday 8am") == "2026-04-04T06:00:00.000Z");
+    CHECK(begin("monday") == "2026-03-29T22:00:00.000Z");
+}
+
 TEST_CASE("--begin takes a zone, as in our own JSON") {
     CHECK(begin("2026-01-31T14:00:00.120Z") == "2026-01-31T14:00:00.120Z");
     CHECK(begin("2026-01-31T14:00-05:30") == "2026-01-31T19:30:00.000Z");

@@ -137,7 +137,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "a job's nodes are booked together or not at all")
     CHECK(state(2) == "running on a b");
 
     submit(3, wide(4));
-    CHECK(why(3) == "the job needs 4 nodes, and 3 would do");
+    CHECK(why(3) == "the job needs 4 nodes, and only 3 could take it");
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "backfill delays a wide job on none of its nodes") {
@@ -281,7 +281,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "giving a node up ends its jobs, and then it can b
     submit(3, wide(3));
     engine.remove_node(b);
     CHECK(engine.ledger().pool().total_cpus() == 8);
-    CHECK(why(3) == "the job needs 3 nodes, and 2 would do");
+    CHECK(why(3) == "the job needs 3 nodes, and only 2 could take it");
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "a job that loses one of its nodes ends on all") {

@@ -82,3 +82,24 @@ user rmgr logs 1 | grep -E '/system.slice/rmgr-jobs.service/rmgr-[0-9a-f]+/[0-9a
 rmgr setup system --undo --purge
 eventually '[ ! -e /sys/fs/cgroup/system.slice/rmgr-jobs.service ]'
 [[ $(ps -e -o comm=) != *rmgr* && -z $(getent passwd rmgr) ]]
+
+# The same machine as a worker, of a broker that stands for another machine's.
+useradd --system head-service
+mkdir -m 755 /tmp/head
+printf '[resources]\ncpus = 0\n' >/tmp/head/config.toml
+head() { RM_HOME=/tmp/head /tmp/download/rmgr "$@"; }
+systemd-run --unit=head --setenv=RM_HOME=/tmp/head --property=Delegate=yes \
+  /tmp/download/rmgr broker --system --user head-service --listen 127.0.0.1:7600
+eventually 'RM_HOME=/tmp/head /tmp/download/rmgr status >/dev/null 2>&1'
+head token create --trusted |
+  /tmp/download/rmgr setup system --join 127.0.0.1:7600 --name second --token-file -
+systemd-analyze verify --man=no rmgr.service
+rm go began
+user rmgr submit --shell 'cat /proc/self/cgroup; touch began; until [ -e go ]; do sleep 0.2; done'
+eventually '[ -e began ]'
+rmgr config reload
+touch go
+user rmgr wait 1
+user rmgr logs 1 | grep /system.slice/rmgr-jobs.service/
+rmgr setup system --undo --purge
+head stop

@@ -32,33 +32,8 @@ bool may_name(std::string_view word, const Option& option) {
     return word.starts_with('-') && word.find(option.letter) != std::string_view::npos;
 }
 
-// Options of jobs whose names are kept for later versions. Some have a value that already holds.
-struct ReservedOption {
-    std::string_view name;
-    char letter = 0;
-    std::string_view only_value;
-};
-constexpr std::array<ReservedOption, 7> reserved_options{{
-    {"nodes", 'N', "1"},
-    {"require"},
-    {"prefer"},
-    {"site"},
-    {"send"},
-    {"fetch"},
-    {"dialect"},
-}};
-
-void check_reserved(const ReservedOption& option, const CLI::results_t& values) {
-    for (const std::string& value : values) {
-        if (value == option.only_value) continue;
-        throw Error{
-            ErrorKind::usage,
-            option.only_value.empty()
-                ? fmt::format("this version has no '--{}' option", option.name)
-                : fmt::format("this version has only '--{} {}'", option.name, option.only_value),
-            "leave it out"};
-    }
-}
+// An option of jobs whose name is kept for a later version.
+constexpr std::string_view reserved_option = "dialect";
 
 class Parser {
 public:
@@ -68,10 +43,7 @@ public:
         app_.allow_extras();
         if (command.offer == Offer::program) app_.prefix_command();
         own_options_ = options_.size();
-        if (!has_option("cpus")) return;
-        for (const ReservedOption& option : reserved_options) {
-            if (!has_option(option.name)) options_.push_back({option.name, option.letter, "VALUE"});
-        }
+        if (has_option("cpus")) options_.push_back({reserved_option, 0, "VALUE"});
     }
 
     Arguments parse(std::span<const std::string> words) {
@@ -113,8 +85,10 @@ private:
 
     void collect(const Option& option, const CLI::results_t& results, Arguments& into) const {
         if (&option >= options_.data() + own_options_) {
-            check_reserved(*std::ranges::find(reserved_options, option.name, &ReservedOption::name),
-                           results);
+            if (!results.empty())
+                throw Error{ErrorKind::usage,
+                            fmt::format("this version has no '--{}' option", option.name),
+                            "leave it out"};
             return;
         }
         for (const std::string& result : results) {

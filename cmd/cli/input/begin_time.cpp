@@ -31,6 +31,10 @@ public:
             take_clock();
         } else if (take("today")) {
             take_clock();
+        } else if (const int today = parts_.tm_wday; take("%a")) {
+            parts_.tm_mday += (parts_.tm_wday - today + 7) % 7;
+            take_clock();
+            if (local() <= now_) parts_.tm_mday += 7;
         } else if (!take_clock()) {
             return std::nullopt;
         } else if (local() <= now_) {
@@ -104,7 +108,7 @@ WallTime parse_begin(std::string_view text, WallTime now) {
         return after(text);
     } catch (const Error&) {
         throw Error{ErrorKind::usage, fmt::format("{} is not a time", in_quotes(text)),
-                    "write it like 10m, 18:00, 'tomorrow 08:00' or 2026-01-31T14:00"};
+                    "write it like 10m, 18:00, 'tomorrow 08:00', 'sat 6am' or 2026-01-31T14:00"};
     }
 }
 

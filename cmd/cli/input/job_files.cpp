@@ -72,6 +72,26 @@ void check_not_overwritten(const std::string& log, const std::string& path, std:
     }
 }
 
+// Either would fail the job only once it has run.
+void check_fetch(const std::string& home, const std::string& name) {
+    if (name.find('*') != std::string::npos) {
+        throw Error{ErrorKind::usage, fmt::format("--fetch {} has a wildcard", in_quotes(name)),
+                    "have the job write into a folder, and fetch that"};
+    }
+    std::string way = home;
+    for (const std::string_view part : split(name, '/')) {
+        (way += '/') += part;
+        struct stat status{};
+        if (::lstat(way.c_str(), &status) != 0 || !S_ISLNK(status.st_mode) ||
+            ::stat(way.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
+            continue;
+        throw Error{ErrorKind::usage,
+                    fmt::format("--fetch {} would write through the link {}", in_quotes(name),
+                                printable(way)),
+                    "fetch into a real folder, or give the link's target with -C"};
+    }
+}
+
 }  // namespace
 
 std::string absolute_path(std::string_view path, std::string_view directory) {
@@ -106,8 +126,10 @@ void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
     };
     const std::string input = spec.input ? path_for(*spec.input, FileUse::input) : "";
     if (spec.input) check_input(input, !spec.rules.dependencies.empty());
-    for (const Consignment& item :
-         shipment_of(spec, std::nullopt, spec.numbering().number_at(1), values).send) {
+    const Shipment shipment =
+        shipment_of(spec, std::nullopt, spec.numbering().number_at(1), values);
+    for (const std::string& name : shipment.fetch) check_fetch(spec.cwd, name);
+    for (const Consignment& item : shipment.send) {
         check_not_a_descriptor(item.from);
         if (::access(item.from.c_str(), R_OK) == 0 ||
             (errno == ENOENT && !spec.rules.dependencies.empty()))

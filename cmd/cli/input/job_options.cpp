@@ -23,6 +23,13 @@ std::string checked_expression(Text text) {
     return std::string{text};
 }
 
+void add_requirement(Request& request, Text text) {
+    const std::string added = checked_expression(text);
+    request.require = request.require
+                          ? checked_expression(fmt::format("({}) && ({})", *request.require, added))
+                          : added;
+}
+
 template <Condition condition>
 constexpr Setting dependency(Text name, Text help) {
     return {.name = name,
@@ -105,8 +112,8 @@ constexpr auto settings = std::to_array<Setting>({
      [](JobOptions& job, Text text) { job.spec.request.node_count = parse_count(text, "nodes"); },
      "node_count"},
     {"require", 0, "EXPR", "Run only where this holds: 'arch == \"x86_64\" && memory >= 64G'",
-     [](JobOptions& job, Text text) { job.spec.request.require = checked_expression(text); },
-     "require"},
+     [](JobOptions& job, Text text) { add_requirement(job.spec.request, text); },
+     "require", Form::repeated},
     {"prefer", 0, "EXPR", "Of the machines with room, take the one where this is highest",
      [](JobOptions& job, Text text) { job.spec.request.prefer = checked_expression(text); },
      "prefer"},
@@ -257,6 +264,8 @@ void JobOptions::apply(const Arguments& arguments) {
         if (setting == nullptr) continue;
         if (setting->form == Form::repeated) {
             for (const std::string& value : values) set(*this, *setting, value);
+        } else if (name == "site") {
+            set(*this, *setting, join(values, ","));
         } else {
             set(*this, *setting, values.empty() ? "true" : Text{values.back()});
         }

@@ -70,6 +70,9 @@ std::string_view first_config() {
 
 std::string broker_unit_text(const std::string& program, SystemOptions options) {
     options.cgroup = std::string{"/system.slice/"} + jobs_unit;
+    // A worker reads its config only as it starts.
+    const std::string reload =
+        options.join ? "" : fmt::format("ExecReload={} config reload --instance system\n", program);
     return fmt::format(R"({0}
 [Unit]
 Description=rmgr, the queue of this machine
@@ -80,8 +83,7 @@ After={1} nss-user-lookup.target remote-fs.target
 [Service]
 Type=notify
 ExecStart={2} {3}
-ExecReload={2} config reload --instance system
-Restart=on-failure
+{4}Restart=on-failure
 RestartSec=1
 # Executors stay with their jobs through a restart.
 KillMode=process
@@ -93,7 +95,7 @@ LimitMEMLOCK=infinity
 WantedBy=multi-user.target
 )",
                        heading, jobs_unit, program,
-                       join(options.command_for(system_instance()), " "));
+                       join(options.command_for(system_instance()), " "), reload);
 }
 
 std::string jobs_unit_text(const SystemOptions& options) {

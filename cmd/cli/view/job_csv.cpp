@@ -76,6 +76,7 @@ void visit_columns(const JobRecord& job, const auto& visit) {
     visit("tasks_failed", job.tasks.failed);
     visit("tasks_cancelled", job.tasks.cancelled);
     visit("tasks_skipped", job.tasks.skipped);
+    visit("nodes", join(job.nodes, " "));
 }
 
 }  // namespace

@@ -18,6 +18,12 @@ std::int64_t next_limit(Most most) {
     return std::min(most.value_or(message::page_size), message::page_size);
 }
 
+std::string nodes_text(const JobRecord& job) {
+    if (job.nodes.empty()) return "-";
+    return printable(job.nodes.front()) +
+           (job.nodes.size() > 1 ? '+' + std::to_string(job.nodes.size() - 1) : "");
+}
+
 void print_as_csv(Client& client, const message::List& request, Most most) {
     std::string text = csv_header();
     bool has_arrays = false;
@@ -102,15 +108,25 @@ bool print_as_table(Client& client, const message::List& request, Most most,
                     const std::function<std::vector<Cell>(const JobRecord&)>& row_of) {
     const bool shared = client.instance().shared;
     if (shared) columns.insert(columns.begin() + 1, {"USER"});
-    Table table{std::move(columns), Screen::of_stdout()};
+    const auto before_state =
+        std::ranges::find(columns, "STATE", &Column::heading) - columns.begin();
+    // Whether this is a pool is known only once the broker has answered.
+    std::optional<Table> table;
+    bool pooled = false;
     std::int64_t rows = 0;
     for_each_brief(client, request, most, [&](const JobRecord& job) {
+        if (!table) {
+            pooled = client.is_pooled();
+            if (pooled) columns.insert(columns.begin() + before_state, {"NODE"});
+            table.emplace(std::move(columns), Screen::of_stdout());
+        }
         std::vector<Cell> row = row_of(job);
         if (shared) row.insert(row.begin() + 1, {printable(job.user)});
-        table.add(std::move(row));
-        if (++rows % rows_a_print == 0) print(table.render());
+        if (pooled) row.insert(row.begin() + before_state, {nodes_text(job)});
+        table->add(std::move(row));
+        if (++rows % rows_a_print == 0) print(table->render());
     });
-    print(table.render());
+    if (table) print(table->render());
     return rows > 0;
 }
 

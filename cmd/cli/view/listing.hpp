@@ -33,7 +33,8 @@ void for_each_record(Client& client, message::List request, Most most,
 void for_each_brief(Client& client, message::List request, Most most,
                     const std::function<void(const JobRecord&)>& visit);
 
-// False if there was no row. On a shared instance, USER is put after the first column.
+// False if there was no row. On a shared instance, USER is put after the first column, and in a
+// pool NODE before STATE.
 bool print_as_table(Client& client, const message::List& request, Most most,
                     std::vector<Column> columns,
                     const std::function<std::vector<Cell>(const JobRecord&)>& row_of);

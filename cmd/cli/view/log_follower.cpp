@@ -110,6 +110,7 @@ void LogFollower::await_launch(std::int64_t number) {
             client_->call(message::Inspect{job_.id.value_or(0), job_.task}).progress;
         if (progress && progress->pid) return;
         if (!choice_.follow && job_.state == JobState::paused) return;  // before its launch
+        if (!choice_.follow && pause_ms == recheck_ms) return;          // its node may be away
         ::poll(nullptr, 0, pause_ms);
         refresh();
     }
