@@ -16,6 +16,7 @@
 #include "cmd/client/history_limits.hpp"
 #include "cmd/client/reviver.hpp"
 #include "cmd/errands/roles.hpp"
+#include "cmd/pilot/roles.hpp"
 #include "cmd/worker/agent.hpp"
 #include "cmd/worker/gpu_probe.hpp"
 #include "cmd/worker/worker_main.hpp"
@@ -33,14 +34,24 @@ struct Role {
 };
 
 constexpr std::array roles{
-    Role{broker_role, broker_main},           Role{worker_role, worker_main},
-    Role{executor_role, executor_main},       Role{cli::complete_role, cli::complete_main},
-    Role{cli::guard_role, cli::guard_main},   Role{cli::manual_role, cli::manual_main},
-    Role{gpu_probe_role, gpu_probe_main},     Role{pruner_role, pruner_main},
-    Role{reviver_role, reviver_main},         Role{shared_worker_role, shared_worker_main},
-    Role{launcher::agent_role, agent_main},   Role{remover_role, remover_main},
-    Role{courier_role, courier_main},         Role{stager_role, stager_main},
+    Role{broker_role, broker_main},
+    Role{worker_role, worker_main},
+    Role{executor_role, executor_main},
+    Role{cli::complete_role, cli::complete_main},
+    Role{cli::guard_role, cli::guard_main},
+    Role{cli::manual_role, cli::manual_main},
+    Role{gpu_probe_role, gpu_probe_main},
+    Role{pruner_role, pruner_main},
+    Role{reviver_role, reviver_main},
+    Role{shared_worker_role, shared_worker_main},
+    Role{launcher::agent_role, agent_main},
+    Role{remover_role, remover_main},
+    Role{courier_role, courier_main},
+    Role{stager_role, stager_main},
     Role{rank_server_role, rank_server_main},
+    Role{factory_role, factory_main},
+    Role{guest_role, guest_main},
+    Role{borrower_role, borrower_main},
 };
 
 // Otherwise a socket or the database could become descriptor 1, and be printed into.

@@ -27,11 +27,12 @@ enum class Cause : std::uint8_t {
     starting,
     cancelling,
     unavailable,  // the nodes that would do are unreachable, or in use by their owners
+    pilot,
 };
 constexpr auto names(Cause /*tag*/) {
     return name_list("held", "paused", "begin", "dependency", "max_running", "retry", "cap",
                      "reservation", "drained", "never_fits", "order", "resources", "preemption",
-                     "starting", "cancelling", "unavailable");
+                     "starting", "cancelling", "unavailable", "pilot");
 }
 
 struct Blocker {
@@ -78,6 +79,20 @@ struct RuledOut {
     }
 };
 
+struct SiteProspect {
+    std::string site;
+    bool fits = false;
+    std::int64_t queued = 0;  // pilots on their way
+    std::string detail;
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("fits", self.fits);
+        visit("queued", self.queued);
+        visit("detail", self.detail);
+    }
+};
+
 struct Explanation {
     JobId id = 0;
     JobState state = JobState::pending;
@@ -90,6 +105,7 @@ struct Explanation {
     std::vector<Remedy> remedies;
     std::optional<TaskId> task;
     std::vector<RuledOut> ruled_out;
+    std::vector<SiteProspect> sites;
 
     static void fields(auto& self, auto& visit) {
         visit("id", self.id);
@@ -103,6 +119,7 @@ struct Explanation {
         visit("blockers", self.blockers);
         visit("remedies", self.remedies);
         visit("ruled_out", self.ruled_out);
+        visit("sites", self.sites);
     }
 };
 

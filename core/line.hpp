@@ -102,6 +102,8 @@ public:
     bool leave(Shape& shape, Rank rank);  // false if it was not in line
     [[nodiscard]] const std::set<const Lane*>& busy_lanes() const { return busy_lanes_; }
 
+    [[nodiscard]] const std::map<Owner, Lane>& lanes() const { return lanes_; }
+
     // An account that the config does not name is only a label.
     [[nodiscard]] Payer payer_of(const Owner& owner) const;
     Meter& meter_of(const Payer& payer);

@@ -62,7 +62,7 @@ public:
     void reclaim_cpus(const Allocation& allocation);
 
 private:
-    enum class Objection : std::uint8_t { none, queue, user, site, require, accept };
+    enum class Objection : std::uint8_t { none, queue, user, site, time, require, accept };
 
     [[nodiscard]] Objection objection_to(const Node& node, const Request& request,
                                          Among among) const;

@@ -31,12 +31,9 @@ Pool::Objection Pool::objection_to(const Node& node, const Request& request, Amo
     const Terms& terms = *node.spec.terms;
     if (among.owner != nullptr && terms.only_user && terms.only_user != among.owner->user)
         return Objection::user;
-    if (request.site) {
-        const std::string own = lower_case(site_of(terms));
-        if (std::ranges::none_of(split(*request.site, ','),
-                                 [&](auto site) { return lower_case(trim(site)) == own; }))
-            return Objection::site;
-    }
+    if (request.site && !names_site(*request.site, site_of(terms))) return Objection::site;
+    if (terms.time_left && request.time_limit.value_or(terms.time_assumed) > *terms.time_left)
+        return Objection::time;
     if (request.require && !parsed(*request.require).holds(terms.attributes))
         return Objection::require;
     if (among.owner != nullptr && terms.accept &&
@@ -53,6 +50,10 @@ std::optional<std::string> Pool::objection(const Node& node, const Request& requ
         case Objection::user:
             return fmt::format("takes only {}'s jobs", printable(terms.only_user.value()));
         case Objection::site: return "is at the site " + in_quotes(site_of(terms));
+        case Objection::time:
+            return fmt::format("has only {} left",
+                               format_duration(std::chrono::floor<std::chrono::seconds>(
+                                   std::max(terms.time_left.value(), {}))));
         case Objection::require:
             return "fails " + parsed(request.require.value()).objection(terms.attributes);
         case Objection::accept:

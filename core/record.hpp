@@ -194,6 +194,9 @@ enum class EventKind : std::uint8_t {
     removed,
     token_created,
     token_revoked,
+    pilot_failed,
+    site_paused,
+    site_resumed,
     drained,
     undrained,
     reserved,
@@ -212,9 +215,9 @@ constexpr auto names(EventKind /*tag*/) {
                      "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped",
                      "retrying", "retried", "edited", "notified", "preempting", "preempted",
                      "intervened", "late", "joined", "unreachable", "given_up", "removed",
-                     "token_created", "token_revoked", "drained", "undrained", "reserved",
-                     "unreserved", "reloaded", "pruned", "stopped", "dispatched", "recalling",
-                     "returned");
+                     "token_created", "token_revoked", "pilot_failed", "site_paused",
+                     "site_resumed", "drained", "undrained", "reserved", "unreserved", "reloaded",
+                     "pruned", "stopped", "dispatched", "recalling", "returned");
 }
 
 struct EventRecord {

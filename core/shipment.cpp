@@ -65,7 +65,7 @@ Shipment shipment_of(const JobSpec& spec, std::optional<JobId> job, TaskId task,
         const std::string path = tidied(item.from);
         item.returns = is_within(path, home) &&
                        std::ranges::any_of(shipment.fetch, [&](const std::string& name) {
-                           const std::string fetched = tidied(home + '/' + name);
+                           const std::string fetched = tidied(fmt::format("{}/{}", home, name));
                            return is_within(fetched, path) || is_within(path, fetched);
                        });
     }

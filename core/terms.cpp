@@ -29,6 +29,12 @@ Value label_value(std::string_view text) {
 
 }  // namespace
 
+bool names_site(std::string_view list, std::string_view site) {
+    return std::ranges::any_of(split(list, ','), [&](std::string_view each) {
+        return lower_case(trim(each)) == lower_case(site);
+    });
+}
+
 Attributes attributes_of(const Machine& machine) {
     const Traits& traits = machine.traits;
     const std::vector<Gpu>& gpus = machine.topology.gpus;

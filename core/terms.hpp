@@ -31,7 +31,14 @@ struct Terms {
     Attributes attributes;
     std::optional<std::string> only_user;
     std::optional<Expression> accept;
+    // Of a node that will end: the longest job that it can still see through, and what it takes
+    // one with no time limit to need.
+    std::optional<Duration> time_left;
+    Duration time_assumed{};
 };
+
+// Whether the list of a --site has this name.
+bool names_site(std::string_view list, std::string_view site);
 
 Attributes attributes_of(const Machine& machine);
 Attributes attributes_of(const Request& request, const Owner& owner);

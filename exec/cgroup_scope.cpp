@@ -78,13 +78,6 @@ bool scopes_work() {
     return ::waitpid(probe->pid, &status, 0) == probe->pid && status == 0;
 }
 
-// Not set if the file was removed or replaced.
-std::optional<std::string> own_executable() {
-    std::array<char, PATH_MAX> path{};
-    if (::realpath("/proc/self/exe", path.data()) == nullptr) return std::nullopt;
-    return path.data();
-}
-
 }  // namespace
 
 // NOLINTBEGIN(concurrency-mt-unsafe): rmgr has no threads
@@ -94,10 +87,10 @@ void prepare_own_cgroup(const std::vector<std::string>& arguments) {
         return;
     }
     if (!systemd_is_running() || inside_a_job() || !needs_scope()) return;
-    const auto executable = own_executable();
-    if (!executable || !scopes_work()) return;
+    const std::string executable = own_executable();
+    if (!path_exists(executable) || !scopes_work()) return;
 
-    std::vector<std::string> command = in_new_scope({*executable});
+    std::vector<std::string> command = in_new_scope({executable});
     command.insert(command.end(), arguments.begin(), arguments.end());
     ::setenv(asked_variable, "1", 1);
     ::execvp(command.front().c_str(), pointers_to(command).data());

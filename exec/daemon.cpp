@@ -10,7 +10,9 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
 
+#include "core/text.hpp"
 #include "exec/clone.hpp"
 
 namespace rmgr {
@@ -85,14 +87,78 @@ Child spawn_self(const std::vector<std::string>& arguments, std::span<const int>
     throw_failure("cannot start another process of rmgr", code);
 }
 
-int run_program(const std::vector<std::string>& command) {
+Child spawn_program(const std::vector<std::string>& command,
+                    const std::vector<std::string>& environment, const std::array<int, 3>& streams,
+                    bool own_session) {
+    posix_spawn_file_actions_t actions{};
+    ::posix_spawn_file_actions_init(&actions);
+    for (int target = 0; const int source : streams)
+        ::posix_spawn_file_actions_adddup2(&actions, source, target++);
+    posix_spawnattr_t attributes{};
+    ::posix_spawnattr_init(&attributes);  // its mask of signals is empty
+    ::posix_spawnattr_setflags(
+        &attributes,
+        static_cast<short>(POSIX_SPAWN_SETSIGMASK | (own_session ? POSIX_SPAWN_SETSID : 0)));
     pid_t pid = 0;
-    const int code = ::posix_spawnp(&pid, command.front().c_str(), nullptr, nullptr,
-                                    pointers_to(command).data(), environ);
-    if (code != 0) throw system_failure("cannot run " + command.front(), code);
+    const int code = ::posix_spawnp(&pid, command.front().c_str(), &actions, &attributes,
+                                    pointers_to(command).data(), pointers_to(environment).data());
+    ::posix_spawn_file_actions_destroy(&actions);
+    if (code != 0) throw system_failure("cannot run " + printable(command.front()), code);
+    return {pid, UniqueFd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))}};
+}
+
+int run_program(const std::vector<std::string>& command) {
+    const Child child =
+        spawn_program(command, own_environment(), {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
     int status = 0;
-    ::waitpid(pid, &status, 0);
+    ::waitpid(child.pid, &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+int shell_code_of(int status) {
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+sigset_t block_signals(std::initializer_list<int> signals) {
+    sigset_t set{};
+    for (const int number : signals) {
+        if (number == SIGCHLD) static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+        struct sigaction action{};
+        ::sigaction(number, nullptr, &action);
+        if (action.sa_handler != SIG_IGN) ::sigaddset(&set, number);
+    }
+    ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+    return set;
+}
+
+void detach_from_terminal() {
+    ::setsid();
+    const UniqueFd nothing{::open("/dev/null", O_RDWR | O_CLOEXEC)};
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        ::dup2(nothing.get(), stream);
+}
+
+std::vector<std::string> own_environment() {
+    std::vector<std::string> all;
+    // NOLINTNEXTLINE(*-pointer-arithmetic): it ends in a null pointer
+    for (char* const* entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+    return all;
+}
+
+std::string own_executable() {
+    constexpr std::string_view mark = " (deleted)";
+    std::string path = std::filesystem::read_symlink("/proc/self/exe");
+    if (path.ends_with(mark)) path.resize(path.size() - mark.size());
+    return path;
+}
+
+std::vector<std::string> visible_gpus() {
+    const std::string list = variable("CUDA_VISIBLE_DEVICES").value_or("");
+    std::vector<std::string> cards;
+    for (const std::string_view card : split(list, ',')) {
+        if (!trim(card).empty()) cards.emplace_back(trim(card));
+    }
+    return cards;
 }
 
 void lift_soft_limits() {

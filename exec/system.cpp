@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -77,6 +78,24 @@ void make_directories(const std::string& path, unsigned mode) {
     if (ok) return;
     const int code = errno;
     throw system_failure("cannot create the folder " + printable(path), code);
+}
+
+std::string make_temporary_folder(std::string_view prefix) {
+    const std::string given = variable("TMPDIR").value_or("");
+    const std::string above = given.starts_with('/') ? given : "/tmp";
+    std::string path = above + '/' + std::string{prefix} + "XXXXXX";
+    if (::mkdtemp(path.data()) != nullptr) return path;
+    const int code = errno;
+    throw system_failure("cannot create a folder in " + printable(above), code,
+                         "set TMPDIR to one that you can write in");
+}
+
+UniqueFd file_in_memory(std::string_view content) {
+    UniqueFd file{::memfd_create("rmgr", MFD_CLOEXEC)};
+    if (!file || !write_all(file.get(), content))
+        throw system_failure("cannot make a file in memory");
+    ::lseek(file.get(), 0, SEEK_SET);
+    return file;
 }
 
 UniqueFd lock_file(const std::string& path, bool wait) {

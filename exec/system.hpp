@@ -46,6 +46,11 @@ bool write_all(int fd, std::string_view bytes);
 // Like `mkdir -p`, with `mode` for each folder that it makes. Throws.
 void make_directories(const std::string& path, unsigned mode);
 
+// A new one that only we can enter, in TMPDIR or else /tmp. Throws.
+std::string make_temporary_folder(std::string_view prefix);
+// Ready to be read from its start. Throws.
+UniqueFd file_in_memory(std::string_view content);
+
 // Takes the kernel's exclusive lock on `path`, for as long as the descriptor stays open.
 // Without `wait`, the result is empty if another process holds it.
 UniqueFd lock_file(const std::string& path, bool wait);

@@ -212,6 +212,20 @@ std::string columns(std::string_view pattern = "$") {
     return list.text();
 }
 
+// `source` is what follows FROM.
+template <HasFields Row>
+std::vector<Row> rows_of(Database& database, const std::string& source, const auto&... values) {
+    Query query = database.query("SELECT " + columns<Row>() + " FROM " + source, values...);
+    std::vector<Row> found;
+    for (Row row; query.next(row);) found.push_back(row);
+    return found;
+}
+
+template <class Row>
+std::optional<Row> first_of(const std::vector<Row>& found) {
+    return found.empty() ? std::nullopt : std::optional{found.front()};
+}
+
 // `INSERT INTO table (columns) VALUES (?, ...)`.
 std::string insert_into(std::string_view table, std::string_view column_list,
                         std::string_view verb = "INSERT");

@@ -3,23 +3,6 @@
 #include <fmt/core.h>
 
 namespace rmgr {
-namespace {
-
-template <class Row>
-std::vector<Row> rows(Database& database, std::string_view source, const auto&... values) {
-    Query query =
-        database.query(fmt::format("SELECT {} FROM {}", columns<Row>(), source), values...);
-    std::vector<Row> found;
-    for (Row row; query.next(row);) found.push_back(row);
-    return found;
-}
-
-template <class Row>
-std::optional<Row> first_of(const std::vector<Row>& found) {
-    return found.empty() ? std::nullopt : std::optional{found.front()};
-}
-
-}  // namespace
 
 std::optional<std::string> Members::pool_key() {
     return database_->value<std::string>("SELECT value FROM counters WHERE name = 'pool_key'");
@@ -36,15 +19,17 @@ std::int64_t Members::add_token(Token token, const std::string& digest) {
 }
 
 std::vector<Token> Members::tokens() {
-    return rows<Token>(*database_, "tokens ORDER BY id");
+    return rows_of<Token>(
+        *database_,
+        "tokens WHERE id NOT IN (SELECT token FROM pilots WHERE token NOTNULL) ORDER BY id");
 }
 
 std::optional<Token> Members::token(std::int64_t id) {
-    return first_of(rows<Token>(*database_, "tokens WHERE id = ?", id));
+    return first_of(rows_of<Token>(*database_, "tokens WHERE id = ?", id));
 }
 
 std::optional<Token> Members::token_with(const std::string& digest) {
-    return first_of(rows<Token>(*database_, "tokens WHERE digest = ?", digest));
+    return first_of(rows_of<Token>(*database_, "tokens WHERE digest = ?", digest));
 }
 
 std::int64_t Members::token_count_of(const std::string& creator) {
@@ -58,13 +43,25 @@ void Members::revoke(std::int64_t id, WallTime now) {
     database_->run("UPDATE tokens SET revoked_at = ifnull(revoked_at, ?) WHERE id = ?", now, id);
 }
 
+void Members::remove_token(std::int64_t id) {
+    database_->run("DELETE FROM tokens WHERE id = ?", id);
+}
+
+std::optional<std::string> Members::last_port() {
+    return database_->value<std::string>("SELECT value FROM counters WHERE name = 'port'");
+}
+
+void Members::set_last_port(const std::string& port) {
+    database_->run("REPLACE INTO counters VALUES ('port', ?)", port);
+}
+
 std::vector<Member> Members::all() {
-    return rows<Member>(*database_, "members");
+    return rows_of<Member>(*database_, "members");
 }
 
 std::optional<Member> Members::named(const std::string& name) {
     return first_of(
-        rows<Member>(*database_, "members JOIN nodes ON id = node WHERE name = ?", name));
+        rows_of<Member>(*database_, "members JOIN nodes ON id = node WHERE name = ?", name));
 }
 
 NodeId Members::add_node(const std::string& name) {

@@ -56,11 +56,16 @@ public:
     void set_pool_key(const std::string& key);
 
     std::int64_t add_token(Token token, const std::string& digest);
-    std::vector<Token> tokens();
+    std::vector<Token> tokens();  // but those of pilots
     std::optional<Token> token(std::int64_t id);
     std::optional<Token> token_with(const std::string& digest);
     std::int64_t token_count_of(const std::string& creator);
     void revoke(std::int64_t id, WallTime now);
+    void remove_token(std::int64_t id);
+
+    // That the kernel picked, which workers will dial again.
+    std::optional<std::string> last_port();
+    void set_last_port(const std::string& port);
 
     std::vector<Member> all();
     std::optional<Member> named(const std::string& name);

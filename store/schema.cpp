@@ -44,6 +44,18 @@ CREATE TABLE members (
     node INTEGER PRIMARY KEY REFERENCES nodes, token INTEGER REFERENCES tokens, digest TEXT,
     facts TEXT);  -- as its worker last gave them, in JSON
 
+CREATE TABLE pilots (
+    id INTEGER PRIMARY KEY, site TEXT, user TEXT, state TEXT, trial INTEGER, batch_id TEXT, host TEXT,
+    detail TEXT, submitted_at INTEGER, started_at INTEGER, ends_by INTEGER, ended_at INTEGER,
+    token INTEGER);
+CREATE TABLE sites (
+    site TEXT, user TEXT, paused INTEGER, paused_by_user INTEGER, failures INTEGER, error TEXT,
+    failed_at INTEGER, settings TEXT, PRIMARY KEY (site, user)) WITHOUT ROWID;
+-- Other brokers that have this one as a site.
+CREATE TABLE borrowers (
+    name TEXT, user TEXT, waiting INTEGER, running INTEGER, pilots INTEGER, seen_at INTEGER,
+    PRIMARY KEY (user, name)) WITHOUT ROWID;
+
 CREATE TABLE contexts (
     id INTEGER PRIMARY KEY, hash INTEGER NOT NULL,
     environment BLOB NOT NULL, umask INTEGER NOT NULL, soft_limits BLOB NOT NULL);

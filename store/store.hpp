@@ -17,6 +17,7 @@
 #include "store/database.hpp"
 #include "store/members.hpp"
 #include "store/notifications.hpp"
+#include "store/pilots.hpp"
 #include "store/removals.hpp"
 #include "store/rows.hpp"
 #include "store/watermark.hpp"
@@ -85,6 +86,7 @@ public:
     [[nodiscard]] Removals& removals() { return removals_; }
 
     [[nodiscard]] Members& members() { return members_; }
+    [[nodiscard]] PilotRecords& pilots() { return pilots_; }
     [[nodiscard]] Watermark watermark() const { return {last_job_, last_event_}; }
 
     Snapshot load(Now now, Policies policies = {});
@@ -180,6 +182,7 @@ private:
     Notifications notifications_{database_};
     Removals removals_{database_};
     Members members_{database_};
+    PilotRecords pilots_{database_};
     std::map<std::pair<ContextId, Request>, std::int64_t> profiles_;  // some of those on disk
     JobId last_job_ = 0;
     std::int64_t last_event_ = 0;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "lab", "pools", "clusters")
 from harness import REPOSITORY, Rmgr  # noqa: E402
 
 

@@ -9,7 +9,8 @@ packages_for() {
             libsqlite3-dev libssl-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps \
             bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;
-        peers) echo python3 task-spooler slurm-wlm munge ;;
+        peers) echo python3 task-spooler slurm-wlm munge openssh-client \
+            libjemalloc2 libwrap0 ;;
         vm) echo qemu-system-x86 systemd xz-utils ;;
         fuzz) echo clang-22 libclang-rt-22-dev ;;
         lint) echo git ccache clang-format-19 clang-tidy-22 shellcheck flake8 mypy ;;
@@ -60,6 +61,20 @@ install_htcondor() {
     [[ -f ${PEER_PREFIX:-/var/tmp/rmgr-peers}/htcondor/installed ]] && id condor-peer &>/dev/null && return
     say "Installing HTCondor"
     as_root tests/peers/htcondor install >&2
+}
+
+# Their packages would start services, so they are only unpacked, below /var/tmp.
+install_servers() {
+    local folder=${PEER_PREFIX:-/var/tmp/rmgr-peers}/servers
+    [[ -f $folder/installed ]] && return
+    say "Unpacking sshd and Grid Engine"
+    apt-cache show gridengine-master >/dev/null 2>&1 || apt_get update
+    as_root mkdir -p "$folder"
+    (
+        cd "$folder" && apt_get download openssh-server gridengine-{master,exec,client,common} &&
+            for package in *.deb; do as_root dpkg -x "$package" . || exit; done
+    )
+    as_root touch "$folder/installed"
 }
 
 # Prints how many compilers to run at once: one a CPU, given a gigabyte each.

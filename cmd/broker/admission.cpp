@@ -77,6 +77,31 @@ void warn_of_terms(const Submission& submission, const Pool& pool,
                         obstacle->remedy));
 }
 
+// Why each site cannot run it. Not set if one can.
+std::optional<std::vector<std::string>> objections_of_sites(const Request& request,
+                                                            const JobSpec& spec,
+                                                            const Config& config) {
+    std::vector<std::string> all;
+    for (const auto& [resource, count] : request.use) {
+        if (count > count_in(config.pool.counted, resource)) return all;
+    }
+    std::vector<std::string_view> known;
+    for (const auto& [name, settings] : config.sites) {
+        const auto objection = Site{name, &settings, config.limits.grace}.objection(
+            request, queue_of(spec, config.policies));
+        if (!objection) return std::nullopt;
+        if (!request.site || names_site(*request.site, name))
+            all.push_back(fmt::format("the site {} {}", name, *objection));
+        known.push_back(name);
+    }
+    if (request.site && all.empty() && !known.empty()) {
+        const auto meant = nearest(*request.site, known);
+        all.push_back(fmt::format("the config has no site {}{}", in_quotes(*request.site),
+                                  meant ? ", but " + in_quotes(*meant) : ""));
+    }
+    return all;
+}
+
 message::SubmittedMany reply_from(const Receipt& receipt) {
     message::SubmittedMany reply{receipt.first_id};
     for (const std::string& refusal : receipt.refusals) {
@@ -133,7 +158,9 @@ void Admission::settle(Request& request, const JobSpec& spec, const std::string&
     }
     if (!request.memory_auto || request.memory) return;
 
-    const Bytes most = std::max(most_memory_for(pool, request), least_memory);
+    // With no machine to go by, the peak alone decides.
+    const Bytes most =
+        has_cpus(pool) ? std::max(most_memory_for(pool, request), least_memory) : largest_size;
     if (const auto peak = books_->store().usual_peak(spec, user)) {
         request.memory = memory_for_peak(*peak, most);
         return;
@@ -146,7 +173,8 @@ void Admission::require_fit(const Request& asked, const JobSpec& spec, const std
     if (books_->ledger().line().could_start(owner_of(spec, user), asked)) return;
     const Pool& pool = books_->ledger().pool();
     // An instance with no CPUs at all is only meant to queue.
-    if (!has_cpus(pool)) return;
+    const auto at_sites = objections_of_sites(asked, spec, *config_);
+    if (!has_cpus(pool) || !at_sites) return;
     // A machine that meets its terms may yet join.
     Request request = for_any_machine(asked);
     if (!config_->pool.listen && pool.nodes().size() == 1) request.node_count = asked.node_count;
@@ -157,7 +185,9 @@ void Admission::require_fit(const Request& asked, const JobSpec& spec, const std
             throw Error{ErrorKind::refused, obstacle->problem + "; " + missing->problem,
                         missing->remedy};
         }
-        throw Error{ErrorKind::refused, obstacle->problem, obstacle->remedy};
+        throw Error{ErrorKind::refused,
+                    obstacle->problem + (at_sites->empty() ? "" : "; ") + join(*at_sites, "; "),
+                    obstacle->remedy};
     }
     check_size(request, spec, config_->policies, pool);
 }
@@ -270,13 +300,18 @@ JobId Admission::add(const Submission& submission, ContextId context, bool held)
 }
 
 void Admission::warn(const Submission& submission, std::vector<std::string>& warnings) {
+    const auto at_sites = objections_of_sites(submission.spec.request, submission.spec, *config_);
+    if (!at_sites) return;
     warn_of_terms(submission, books_->ledger().pool(), warnings);
     const auto say = [&](const std::string& problem, const std::string& remedy) {
         const std::string warning = problem + "; " + remedy;
         if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     };
     const Pool& pool = books_->ledger().pool();
-    if (!has_cpus(pool) && warnings.empty()) {
+    if (!has_cpus(pool) && !at_sites->empty()) {
+        say("the job waits: " + join(*at_sites, "; "),
+            "change it with 'rmgr edit', or change a site");
+    } else if (!has_cpus(pool) && warnings.empty()) {
         if (const auto obstacle = never_fits(pool, {}))
             say("the job waits: " + obstacle->problem, obstacle->remedy);
     }

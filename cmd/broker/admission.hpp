@@ -24,7 +24,7 @@ public:
 
     // For a request that is new or edited. The second throws unless it could fit.
     void settle(Request& request, const JobSpec& spec, const std::string& user);
-    void require_fit(const Request& request, const JobSpec& spec, const std::string& user);
+    void require_fit(const Request& asked, const JobSpec& spec, const std::string& user);
     // Throws unless the user may have one more unfinished job.
     void require_quota(const std::string& user) const;
     // For a job that is new, or moves to another queue or account.

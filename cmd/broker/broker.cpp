@@ -49,6 +49,10 @@ Broker::Broker(Loop& loop, Options options)
       changes_(books_, admission_, permissions_),
       chores_(loop, books_, roster_, orders_, workers_, options_.instance, options_.config,
               [this] { batch_due_ = true; }),
+      pilots_(loop,
+              {&books_, &roster_, &gate_, &options_.config, &options_.instance,
+               [this] { return remote_.addresses(); }, std::bind_front(&Broker::remove_node, this)},
+              chores_, [this] { batch_due_ = true; }),
       gpus_(loop, books_, workers_, options_.config.resources.gpu_idle_after,
             [this] { batch_due_ = true; }),
       failing_(loop, books_, roster_, options_.config,
@@ -108,9 +112,35 @@ void Broker::catch_up() {
 // Tasks left ahead would be lost in a reboot, though they never started.
 bool Broker::may_stop() {
     if (!stop_ || (!stop_->restarting && attachments_.owes_endings())) return false;
-    return stop_->cancel
-               ? (books_.ledger().jobs().empty() || books_.problem()) && chores_.wind_down()
-               : books_.ledger().ahead().empty();
+    return stop_->cancel ? (books_.ledger().jobs().empty() || books_.problem()) &&
+                               chores_.wind_down(pilots_.has_any())
+                         : books_.ledger().ahead().empty();
+}
+
+void Broker::decide() {
+    attachments_.cancel_abandoned();
+    for (const auto& [node, post] : roster_.posts()) {
+        if (!stop_ || !stop_->cancel) break;
+        if (node != local_node && !post.pid) books_.engine().give_up(node);
+    }
+    if (books_.ledger().pool().asks_about_load() && roster_.at(local_node).pid &&
+        load_average() != roster_.at(local_node).machine.traits.load)
+        roster_.set_load(local_node, load_average());
+    roster_.age();
+    if (stop_ || books_.shortage()) {
+        books_.engine().recall();
+    } else if (options_.launching && !attachments_.awaits_clients() && gpus_.ready_to_schedule()) {
+        books_.engine().schedule();
+    }
+    pilots_.look(!options_.launching || (stop_ && stop_->cancel));
+    nests_.tidy();
+}
+
+void Broker::prepare_chores() {
+    books_.record();
+    for (const auto& [key, node] : books_.take_lost()) chores_.tidy_after(key, node);
+    chores_.prepare(stop_.has_value(), switchboard_.wanted_couriers());
+    if (!stop_ || stop_->cancel) pilots_.start_rounds();
 }
 
 std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
@@ -128,23 +158,8 @@ std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
             failing_.judge();
             books_.record();
             for (const Work& write : writes) run_or_refuse(write, true);
-            attachments_.cancel_abandoned();
-            for (const auto& [node, post] : roster_.posts()) {
-                if (!stop_ || !stop_->cancel) break;
-                if (node != local_node && !post.pid) books_.engine().give_up(node);
-            }
-            if (books_.ledger().pool().asks_about_load() && roster_.at(local_node).pid &&
-                load_average() != roster_.at(local_node).machine.traits.load)
-                roster_.set_load(local_node, load_average());
-            if (stop_ || books_.shortage()) {
-                books_.engine().recall();
-            } else if (options_.launching && !attachments_.awaits_clients() &&
-                       gpus_.ready_to_schedule()) {
-                books_.engine().schedule();
-            }
-            books_.record();
-            for (const auto& [key, node] : books_.take_lost()) chores_.tidy_after(key, node);
-            chores_.prepare(stop_.has_value(), switchboard_.wanted_couriers());
+            decide();
+            prepare_chores();
             batch = books_.commit();
             worker_news_.clear();
             leases_due_ = false;
@@ -152,6 +167,7 @@ std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
     } catch (const Error& error) {
         if (!is_storage_failure(error)) throw;
         books_.undo_batch(error);
+        pilots_.load();
         once_stored_.clear();
         stop_ = earlier_stop;
     }
@@ -224,6 +240,7 @@ message::Reloaded Broker::reload() {
     own.facts.introduction.settings = settings_of(options_.config);
     const Policies& policies = options_.config.policies;
     books_.engine().configure(policies);
+    pilots_.reconfigure();
     books_.engine().set_pool_counts(options_.config.pool.counted);
     if (own.pid) describe_node(local_node);
     if (own.pid && (config.offer.any() || options_.config.offer.any())) offer(local_node);

@@ -3,7 +3,8 @@
 // orders go out, and are the requests that only read answered.
 //
 // broker.cpp has that cycle, nodes.cpp takes what workers say, requests.cpp routes what clients
-// send, dismissals.cpp puts nodes out, and queries.cpp answers reads.
+// send, pilot_requests.cpp those about pilots and nested instances, dismissals.cpp puts nodes out,
+// and queries.cpp answers reads.
 #pragma once
 
 #include <functional>
@@ -25,7 +26,9 @@
 #include "cmd/broker/gpu_watch.hpp"
 #include "cmd/broker/listing.hpp"
 #include "cmd/broker/local_worker.hpp"
+#include "cmd/broker/nests.hpp"
 #include "cmd/broker/orders.hpp"
+#include "cmd/broker/pilots.hpp"
 #include "cmd/broker/system_start.hpp"
 #include "cmd/broker/waiters.hpp"
 #include "cmd/wire/resource_messages.hpp"
@@ -70,6 +73,8 @@ private:
     void settle();
     void store_batch(const std::vector<Work>& writes);
     std::optional<Batch> try_batch(const std::vector<Work>& writes);
+    void decide();
+    void prepare_chores();
     void run_or_refuse(const Work& work, bool writing);
     void carry_out(const Batch& batch);
     [[nodiscard]] bool may_stop();
@@ -96,6 +101,7 @@ private:
     void on_local_worker_gone();
     void expire_leases();
     void give_up(const Caller& caller, const message::GiveUp& request);
+    void remove_node(NodeId node);
     void revoke(const Caller& caller, std::int64_t token);
 
     void on_request(const Caller& caller, const Frame& frame);
@@ -127,6 +133,8 @@ private:
     void add_rows(const Caller& caller, const message::Rows& request, const std::string& values);
     void drop_rows(const std::string& token);
     bool route_pool_request(const Caller& caller, const Frame& frame);
+    bool route_pilot_request(const Caller& caller, const Frame& frame);
+    message::PilotReport pilots_for(const Person& reader);
     void on_log_written(const Caller& caller, const message::LogWritten& written);
     void change(const Caller& caller, const message::Change& request);
     void change_unrecorded(const message::Change& request, const std::vector<Scope>& scopes);
@@ -154,9 +162,11 @@ private:
     Launches launches_{books_, roster_, options_.instance, options_.config};
     Orders orders_{books_, workers_, launches_};
     Chores chores_;
+    Pilots pilots_;
+    Nests nests_{books_, roster_, permissions_};
     GpuWatch gpus_;
     FailingNodes failing_;
-    Listing listing_{books_, gpus_, permissions_};
+    Listing listing_{books_, gpus_, pilots_, permissions_};
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;

@@ -84,7 +84,8 @@ std::vector<Shortfall> pool_problems(const Roster& roster) {
         const Introduction& self = post.facts.introduction;
         const auto add = [&, &name = post.machine.name](
                              std::string topic, const std::string& problem, std::string remedy) {
-            problems.push_back({std::move(topic), name + ": " + problem, std::move(remedy)});
+            problems.push_back(
+                {std::move(topic), fmt::format("{}: {}", name, problem), std::move(remedy)});
         };
         if (auto missing = missing_mounts(networked, post.machine.disks);
             !missing.empty() && !post.facts.only_user)

@@ -3,8 +3,10 @@
 #include "cmd/broker/tenancy.hpp"
 #include "cmd/client/history_limits.hpp"
 #include "cmd/errands/roles.hpp"
+#include "cmd/pilot/roles.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/environment.hpp"
+#include "exec/daemon.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {
@@ -12,6 +14,7 @@ namespace {
 
 constexpr Duration longest_pruning = std::chrono::hours{1};
 constexpr Duration longest_removal = std::chrono::minutes{10};
+constexpr Duration longest_round = std::chrono::hours{1};
 constexpr Bytes memory_of_a_chore = 512 * mib;
 
 // Without cgroups, an attempt's processes are found again by the variables that jobs get.
@@ -56,6 +59,18 @@ Launch courier_launch(const AttemptKey& key, const std::string& user, const Post
                       const Config& config) {
     const JobSpec spec{.command = {"/proc/self/exe", std::string{courier_role}}, .cwd = "/"};
     return as_user(chore(key, spec, {}, {}, {}, post, config), user, post);
+}
+
+// On a personal instance it has the broker's environment, which is the user's.
+Launch factory_launch(const AttemptKey& key, const std::string& user, const Round& round,
+                      const Post& post, const Config& config) {
+    const JobSpec spec{.command = {"/proc/self/exe", std::string{factory_role}}, .cwd = "/"};
+    Context context{{"PATH=/usr/local/bin:/usr/bin:/bin"}};
+    if (!post.facts.introduction.has_launcher) context.environment = own_environment();
+    drop_own_variables(context.environment);
+    set_variable(context.environment, round_variable, to_json(round));
+    return as_user(chore(key, spec, std::move(context), {}, longest_round, post, config), user,
+                   post);
 }
 
 Launch notify_launch(const Notification& notification, Books& books, const Post& post,

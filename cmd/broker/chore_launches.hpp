@@ -5,6 +5,7 @@
 
 #include "cmd/broker/config.hpp"
 #include "cmd/broker/roster.hpp"
+#include "cmd/wire/pilot_messages.hpp"
 
 namespace rmgr {
 
@@ -12,6 +13,7 @@ constexpr TaskId notify_task = -1;
 constexpr TaskId pruning_task = -2;
 constexpr TaskId removal_task = -3;
 constexpr TaskId courier_task = -4;
+constexpr TaskId factory_task = -5;
 
 inline AttemptKey key_of(const Notification& notification) {
     return {notification.job, notify_task, notification.id};
@@ -27,6 +29,8 @@ Launch notify_launch(const Notification& notification, Books& books, const Post&
                      const Instance& instance, const Config& config);
 Launch courier_launch(const AttemptKey& key, const std::string& user, const Post& post,
                       const Config& config);
+Launch factory_launch(const AttemptKey& key, const std::string& user, const Round& round,
+                      const Post& post, const Config& config);
 Launch pruning_launch(WallTime now, const Post& post, const Instance& instance,
                       const Config& config);
 std::string pruning_log(const Instance& instance);

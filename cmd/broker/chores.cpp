@@ -101,6 +101,9 @@ void Chores::record(NodeId node, const ResultReport& report) {
         if (report.result.state == JobState::failed) courier_delay_.start(1s);
         if (report.result.reason == Reason::launch)
             log_line("cannot start a courier: " + printable(report.result.detail.value_or("")));
+    } else if (report.key.task == factory_task) {
+        if (const auto failure = failure_of(report.result, {}))
+            log_line("a factory of pilots: " + *failure);
     } else if (const auto failure = failure_of(report.result, pruning_log(*instance_))) {
         log_line("automatic pruning: " + *failure);
     }
@@ -160,7 +163,7 @@ void Chores::tidy_after(const AttemptKey& key, NodeId node) {
     const Post& post = roster_->at(node);
     const Submission submission = books_->store().job(key.job).submission;
     if (!post.facts.introduction.has_launcher && !submission.spec.has_scratch() &&
-        !(submission.spec.input && node != local_node))
+        (!submission.spec.input || node == local_node))
         return;
     books_->store().begin();
     books_->store().removals().add(node, submission.user,
@@ -183,11 +186,27 @@ void Chores::prepare_couriers(const std::set<Desk>& wanted) {
         AttemptKey& key = couriers_[desk];
         if (running_.contains(key) || !reachable_.contains(desk.node) || courier_delay_.running())
             continue;
-        last_courier_ = std::max(last_courier_ + 1, wall_time().time_since_epoch().count() * 1000);
-        key = {0, courier_task, last_courier_};
+        key = {0, courier_task, ++last_number_};
         prepared_.emplace_back(desk.node,
                                courier_launch(key, desk.user, roster_->at(desk.node), *config_));
     }
+}
+
+bool Chores::can_start_factory(const AttemptKey& last) const {
+    const auto is_in_the_way = [&](const auto& chore) {
+        const AttemptKey& key = chore.first;
+        return key == last || (key.task == factory_task &&
+                               (key.number <= first_number_ || key.number > last_number_));
+    };
+    return !cancelling_ && reachable_.contains(local_node) &&
+           std::ranges::none_of(running_, is_in_the_way);
+}
+
+AttemptKey Chores::prepare_factory(const std::string& user, const Round& round) {
+    const AttemptKey key{0, factory_task, ++last_number_};
+    prepared_.emplace_back(local_node,
+                           factory_launch(key, user, round, roster_->at(local_node), *config_));
+    return key;
 }
 
 void Chores::prepare_pruning() {
@@ -235,7 +254,7 @@ void Chores::cancel_all() {
     for (const auto& [key, node] : running_) workers_->send(node, WishOrder{key, Wish::cancel});
 }
 
-bool Chores::wind_down() {
+bool Chores::wind_down(bool more_to_come) {
     if (books_->problem()) {
         cancel_all();
         workers_->flush();
@@ -248,7 +267,7 @@ bool Chores::wind_down() {
     if (cancelling_)
         return std::ranges::none_of(running_,
                                     [](const auto& chore) { return chore.second == local_node; });
-    return running_.empty() && books_->store().notifications().oldest(1).empty();
+    return running_.empty() && !more_to_come && books_->store().notifications().oldest(1).empty();
 }
 
 }  // namespace rmgr

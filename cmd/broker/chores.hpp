@@ -1,7 +1,7 @@
 // Commands that the broker needs run as the user: those of --notify, automatic pruning, the
-// removal of files, and couriers. Each is an attempt with a negative task number that books
-// nothing, so the worker confines it and, across any crash, starts it once. The engine never hears
-// of them.
+// removal of files, couriers and pilots' factories. Each is an attempt with a negative task number
+// that books nothing, so the worker confines it and, across any crash, starts it once. The engine
+// never hears of them.
 #pragma once
 
 #include <optional>
@@ -32,9 +32,14 @@ public:
     void prepare(bool stopping, const std::set<Desk>& couriers);
     void carry_out(const Batch& batch);
 
+    // Not while its last one runs, nor one of an earlier broker, which may be for the same site.
+    [[nodiscard]] bool can_start_factory(const AttemptKey& last) const;
+    // After `prepare`.
+    AttemptKey prepare_factory(const std::string& user, const Round& round);
+
     // For `stop --cancel`, until it is true. What is due gets a few seconds, and is then cancelled
     // if it has started, or else left for the next broker.
-    bool wind_down();
+    bool wind_down(bool more_to_come);
 
 private:
     bool is_due_at(const AttemptKey& key, NodeId node);
@@ -60,7 +65,8 @@ private:
     std::vector<std::pair<NodeId, Launch>> prepared_;
     std::set<std::pair<NodeId, AttemptKey>> recorded_;
     std::map<Desk, AttemptKey> couriers_;  // the last that was started for each
-    std::int64_t last_courier_ = 0;
+    std::int64_t first_number_ = wall_time().time_since_epoch().count() * 1000;
+    std::int64_t last_number_ = first_number_;  // of couriers and factories
     Timer courier_delay_;
 
     std::optional<WallTime> last_pruning_;

@@ -383,6 +383,25 @@ struct TomlWriter {
     }
 };
 
+std::optional<Fault> fault_in_site(const std::string& name, const SiteSettings& site,
+                                   const std::string& own_site) {
+    // Its pilots' nodes are named after it.
+    constexpr std::size_t longest = 40;
+    const std::string key = "sites." + name;
+    if (name.size() > longest || name.find_first_of("-.") == 0)
+        return Fault{key, "has a name that no node can",
+                     "start it with a letter, and keep it to 40"};
+    if (lower_case(name) == lower_case(own_site))
+        return Fault{key, "has the name of this machine's own site", "choose another"};
+    try {
+        if (site.broker && Address::parse(*site.broker).host.empty())
+            return Fault{key + ".broker", "names no host", "write HOST:PORT"};
+    } catch (const Error& error) {
+        return Fault{key + ".broker", std::string{"is wrong: "} + error.what(), error.hint()};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Fault> Config::fault() const {
@@ -409,13 +428,16 @@ std::optional<Fault> Config::fault() const {
         return Fault{"limits.memory_per_cpu", "is under 1M", "give more, or 0 for none"};
     if (access.max_request > 0 && access.max_request < least_request)
         return Fault{"access.max_request", "is under 2M", "--stream needs that much"};
+    for (const auto& [name, site] : sites) {
+        if (auto found = fault_in_site(name, site, worker.site)) return found;
+    }
     return policies.fault();
 }
 
 NodeSettings settings_of(const Config& config) {
     const Config::Resources& given = config.resources;
-    return {given.cpus,   given.memory,  given.counted, given.gpus, config.limits.tmp_dir,
-            config.hooks, config.worker, config.offer};
+    return {given.cpus,   given.memory,  given.counted, given.gpus,     config.limits.tmp_dir,
+            config.hooks, config.worker, config.offer,  given.only_gpus};
 }
 
 Config parse_config(std::string_view text, std::string_view path, const Config& defaults) {

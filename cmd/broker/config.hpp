@@ -12,6 +12,7 @@
 #include "cmd/wire/node_settings.hpp"
 #include "core/names.hpp"
 #include "core/policy.hpp"
+#include "core/site.hpp"
 #include "core/units.hpp"
 
 namespace rmgr {
@@ -27,6 +28,7 @@ struct Config {
         std::optional<Bytes> memory;
         Counts counted;
         Duration gpu_idle_after = std::chrono::minutes{10};
+        std::optional<std::vector<std::string>> only_gpus;  // by id or by number; not set: all
         std::vector<DeclaredGpu> gpus;
 
         static void fields(auto& self, auto& visit) {
@@ -34,6 +36,7 @@ struct Config {
             visit("memory_bytes", self.memory);
             visit("counted", self.counted);
             visit("gpu_idle_after_s", self.gpu_idle_after);
+            visit("only_gpus", self.only_gpus);
             visit("gpus", self.gpus);  // last, because its tables end this one
         }
     } resources;
@@ -94,6 +97,7 @@ struct Config {
 
     Policies policies{.grace = limits.grace};
     HistoryLimits history;
+    std::map<std::string, SiteSettings> sites;
 
     [[nodiscard]] std::optional<Fault> fault() const;
 
@@ -107,6 +111,7 @@ struct Config {
         visit("offer", self.offer);
         visit("history", self.history);
         Policies::fields(self.policies, visit);
+        visit("sites", self.sites);
     }
 };
 

@@ -55,4 +55,18 @@ Machine with_declared_gpus(Machine machine, std::span<const DeclaredGpu> declare
     return machine;
 }
 
+void keep_only(std::vector<Gpu>& gpus, std::span<const std::string> wanted) {
+    std::vector<std::string> ids;
+    for (const std::string& word : wanted) {
+        auto card = std::ranges::find_if(gpus, [&](const Gpu& gpu) {
+            return gpu.id == word || (word.starts_with("GPU-") && gpu.id.starts_with(word));
+        });
+        const std::int64_t number = parse_integer(word).value_or(-1);
+        if (card == gpus.end() && number >= 0 && number < std::ssize(gpus))
+            card = gpus.begin() + number;
+        if (card != gpus.end()) ids.push_back(card->id);
+    }
+    std::erase_if(gpus, [&](const Gpu& gpu) { return std::ranges::count(ids, gpu.id) == 0; });
+}
+
 }  // namespace rmgr

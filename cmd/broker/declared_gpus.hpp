@@ -33,5 +33,7 @@ struct DeclaredGpu {
 
 // Each takes the place of any card that was found with its id.
 Machine with_declared_gpus(Machine machine, std::span<const DeclaredGpu> declared);
+// Each of `wanted` is a card's id, the start of its UUID as HTCondor gives it, or else its number.
+void keep_only(std::vector<Gpu>& gpus, std::span<const std::string> wanted);
 
 }  // namespace rmgr

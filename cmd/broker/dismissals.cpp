@@ -36,21 +36,25 @@ void Broker::give_up(const Caller& caller, const message::GiveUp& request) {
                           .detail = request.node,
                           .by = caller.person->name()});
     books_.promise();
-    if (reply.removed) {
-        books_.store().members().remove(node);
-        // Until then, nothing may be placed on it.
-        roster_.at(node).presence.absence = "is being removed";
-        roster_.describe_absence(node);
-        once_stored_.emplace_back([this, node] {
-            if (!roster_.posts().contains(node)) return;
-            remote_.dismiss(node, {ErrorKind::not_found, "this node was removed from the pool",
-                                   "to join afresh, start the worker with a token"});
-            lose_worker(node);
-            books_.engine().remove_node(node);
-            roster_.remove(node);
-        });
-    }
+    if (reply.removed) remove_node(node);
     reply_once_stored(caller, reply);
+}
+
+void Broker::remove_node(NodeId node) {
+    books_.store().begin();
+    books_.store().members().remove(node);
+    books_.promise();
+    // Until then, nothing may be placed on it.
+    roster_.at(node).presence.absence = "is being removed";
+    roster_.describe_absence(node);
+    once_stored_.emplace_back([this, node] {
+        if (!roster_.posts().contains(node)) return;
+        remote_.dismiss(node, {ErrorKind::not_found, "this node was removed from the pool",
+                               "to join afresh, start the worker with a token"});
+        lose_worker(node);
+        books_.engine().remove_node(node);
+        roster_.remove(node);
+    });
 }
 
 void Broker::revoke(const Caller& caller, std::int64_t token) {

@@ -79,6 +79,22 @@ message::TokenMade Gate::make_token(const Person& creator, const message::MakeTo
     return reply;
 }
 
+std::string Gate::pilot_prefix() {
+    return fmt::format("rmgr-{}-", public_key_of(private_key()).substr(0, 8));
+}
+
+Gate::PilotToken Gate::make_pilot_token(const std::string& user, WallTime::duration lifetime) {
+    Members& members = books_->store().members();
+    books_->store().begin();
+    if (!members.pool_key()) members.set_pool_key(private_key());
+    Token token{
+        .note = "a pilot's", .created_at = wall_time(), .expires_at = wall_time() + lifetime};
+    if (permissions_->is_shared()) token.user = user;
+    const std::string secret = random_hex(16);
+    books_->promise();
+    return {members.add_token(token, sha256_of(secret)), public_key_of(private_key()), secret};
+}
+
 std::vector<NodeId> Gate::revoke(std::int64_t token) {
     Members& members = books_->store().members();
     if (!members.token(token))
@@ -128,6 +144,10 @@ Token Gate::token_for(const Join& request, const std::optional<Member>& member) 
             ErrorKind::refused,
             fmt::format("token {} expired at {}", token->id, format_utc(*token->expires_at)),
             make_another};
+    const auto pilot = books_->store().pilots().with_token(token->id);
+    if (pilot && pilot->node_name() != request.name)
+        throw Error{ErrorKind::refused, "that token is only for the pilot " + pilot->node_name(),
+                    make_another};
     return *token;
 }
 
@@ -140,6 +160,10 @@ Gate::Admitted Gate::admit(const Join& request, Duration lease) {
     admitted.token = token_for(request, member);
     const Introduction& self = request.introduction;
     check_sane(self.settings);
+    if (self.age < Duration{} || self.age > longest_duration ||
+        self.life.value_or(self.age) < Duration{} || self.life > longest_duration ||
+        self.host.size() > longest_name)
+        throw Error{ErrorKind::protocol, "what the worker says of itself makes no sense"};
     if (request.name == roster_->at(local_node).machine.name)
         throw Error{ErrorKind::refused, request.name + " is the name of the broker's own machine",
                     "give another with --name"};

@@ -15,12 +15,22 @@ public:
         Token token;
     };
 
+    struct PilotToken {
+        std::int64_t id = 0;
+        std::string public_key;
+        std::string secret;
+    };
+
     Gate(Books& books, Roster& roster, const Permissions& permissions)
         : books_(&books), roster_(&roster), permissions_(&permissions) {}
 
     const std::string& private_key();
 
-    // These three are part of a batch.
+    // It tells this broker's pilots from any other's, in a site's queue.
+    std::string pilot_prefix();
+
+    // These four are part of a batch.
+    PilotToken make_pilot_token(const std::string& user, WallTime::duration lifetime);
     message::TokenMade make_token(const Person& creator, const message::MakeToken& request);
     // Returns the nodes that had joined by it.
     std::vector<NodeId> revoke(std::int64_t token);

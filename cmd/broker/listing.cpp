@@ -98,6 +98,7 @@ private:
 Listing::Reply Listing::list(const Person& reader, const message::List& request) {
     idle_.reset();
     outlook_.emplace(books_->engine());
+    awaited_sites_.clear();
     PageWriter writer{request, *permissions_, reader};
     const Page page{.from = request.from ? std::optional{request.from->job} : std::nullopt,
                     .newest_first = request.newest_first,
@@ -124,7 +125,7 @@ void Listing::fill_untouched(JobRecord& record, const Heading& heading, const Jo
     record.command = heading.command;
     record.tasks = job.tasks.counts;
     record.state = record.tasks.state();
-    record.detail = outlook_->brief(heading.id);
+    record.detail = explain(heading.id, job);
     const bool grows = request.pins() && !idle_grants(request).empty();
     record.limits.cpus = grows ? idle_grants(request).front().cpus : request.cpus;
     record.limits.memory = request.memory;
@@ -197,7 +198,7 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
         record.request = job->request_at(*position);
         if (job->backing_off().contains(*position)) record.retry_at = job->note_at(*position).due;
     }
-    record.detail = record.task ? explain_task(record, *job) : outlook_->brief(id);
+    record.detail = record.task ? explain_task(record, *job) : explain(id, *job);
     if (record.detail && record.request.gpus > 0 && gpus_->problem()) {
         *record.detail += "; " + gpus_->problem().value_or("");
     }
@@ -229,7 +230,15 @@ std::optional<std::string> Listing::explain_task(const JobRecord& task, const Jo
         const Dependency own{Condition::after, dependency.job, key.task};
         if (ledger.waits_for(own)) return "waits for " + parent_name(own);
     }
-    return outlook_->brief(key.job);
+    return explain(key.job, job);
+}
+
+std::optional<std::string> Listing::explain(JobId id, const Job& job) {
+    if (!job.is_parked() || !books_->ledger().next_task(job)) return outlook_->brief(id);
+    const auto [site, fresh] = awaited_sites_.try_emplace(job.shape_in_line());
+    if (fresh) site->second = pilots_->why_waiting(*job.shape_in_line());
+    const std::optional<Pilots::Waiting>& waiting = site->second;
+    return waiting ? waiting->text : outlook_->brief(id);
 }
 
 const std::vector<Grant>& Listing::idle_grants(const Request& request) {

@@ -7,6 +7,7 @@
 #include "cmd/broker/books.hpp"
 #include "cmd/broker/gpu_watch.hpp"
 #include "cmd/broker/permissions.hpp"
+#include "cmd/broker/pilots.hpp"
 #include "cmd/wire/messages.hpp"
 #include "core/outlook.hpp"
 
@@ -19,8 +20,9 @@ public:
         std::string payload;
     };
 
-    Listing(Books& books, const GpuWatch& gpus, const Permissions& permissions)
-        : books_(&books), gpus_(&gpus), permissions_(&permissions) {}
+    Listing(Books& books, const GpuWatch& gpus, const Pilots& pilots,
+            const Permissions& permissions)
+        : books_(&books), gpus_(&gpus), pilots_(&pilots), permissions_(&permissions) {}
 
     Reply list(const Person& reader, const message::List& request);
     // For a dry run.
@@ -35,13 +37,16 @@ private:
     void fill_untouched(JobRecord& record, const Heading& heading, const Job& job);
     void add_live(JobRecord& record, std::optional<Position> position);
     [[nodiscard]] std::optional<std::string> explain_task(const JobRecord& task, const Job& job);
+    std::optional<std::string> explain(JobId id, const Job& job);
     const Standing& standing_of(const JobRecord& array);
     const std::vector<Grant>& idle_grants(const Request& request);
 
     Books* books_;
     const GpuWatch* gpus_;
+    const Pilots* pilots_;
     const Permissions* permissions_;
-    std::optional<Outlook> outlook_;  // for one page
+    std::optional<Outlook> outlook_;                                        // for one page
+    std::map<const Shape*, std::optional<Pilots::Waiting>> awaited_sites_;  // likewise
     // Neighbours in a listing tend to ask for the same. It is kept for one page.
     std::optional<std::pair<Request, std::vector<Grant>>> idle_;
     // That of an array that has ended is kept from page to page, because it grows with its

@@ -77,8 +77,20 @@ RemoteWorkers::Handlers Broker::remote_handlers() {
 
 void Broker::listen() {
     if (options_.listen) options_.config.pool.listen = options_.listen;
-    if (options_.launching)
-        remote_.listen(options_.config.pool.listen, [this] { return gate_.private_key(); });
+    if (!options_.launching) return;
+    std::optional<std::string> address = options_.config.pool.listen;
+    if (!address && pilots_.is_in_use()) address = ":0";
+    const bool picks_port = address && Address::parse(*address).port == "0";
+    Members& members = books_.store().members();
+    remote_.listen(address, picks_port ? members.last_port() : std::nullopt,
+                   [this] { return gate_.private_key(); });
+    if (!picks_port) return;
+    writes_.push_back({{}, [this, port = Address::parse(remote_.address().value()).port] {
+                           books_.require_writable();
+                           books_.store().begin();
+                           books_.store().members().set_last_port(port);
+                       }});
+    batch_due_ = true;
 }
 
 void Broker::on_join(RemoteWorkers::Visit visit, const Join& request) {
@@ -95,6 +107,8 @@ void Broker::on_join(RemoteWorkers::Visit visit, const Join& request) {
                     post.facts = admitted.facts;
                     post.token = admitted.token.id;
                     post.trusted = admitted.token.trusted;
+                    if (const Introduction& self = post.facts.introduction; self.life)
+                        post.ends = current_time().steady + *self.life - self.age;
                     roster_.describe(admitted.node);
                     roster_.describe_absence(admitted.node);
                     remote_.welcome(visit, admitted.node,
@@ -227,6 +241,7 @@ void Broker::admit_worker(NodeId node, WorkerHello hello) {
     leases_due_ = true;
     await_partners_of(node);
     if (node != local_node) {
+        pilots_.meet(node);
         books_.add_event(
             {.time = wall_time(), .kind = EventKind::joined, .detail = post.machine.name});
         books_.promise();  // its epoch decides what a missing attempt means

@@ -41,6 +41,7 @@ constexpr auto rules = std::to_array<Rule>({
      true},
     {Act::revoke, Who::owner_or_admin, "see or revoke the tokens for"},
     {Act::give_up, Who::owner_or_admin, "give up or remove a node that takes"},
+    {Act::send_pilots, Who::allowed, "send pilots", true},
 });
 
 const Rule& rule_for(Act act) {
@@ -155,6 +156,12 @@ void Permissions::require_party(const Person& person, const AttemptKey& key) con
 }
 
 void Permissions::admit(const Person& person, message::Dial& request) const {
+    if (request.errand == message::Errand::instance) {
+        require(person, Act::look);
+        require(person, Act::rewrite, books_->catalogue().owner_of(request.key.job),
+                request.key.job);
+        return;
+    }
     if (request.errand != message::Errand::read_log) {
         require_party(person, request.key);
         return;

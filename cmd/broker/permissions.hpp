@@ -10,6 +10,8 @@
 #include "cmd/broker/person.hpp"
 #include "cmd/wire/line_messages.hpp"
 #include "cmd/wire/messages.hpp"
+#include "cmd/wire/nest_messages.hpp"
+#include "cmd/wire/pilot_messages.hpp"
 #include "cmd/wire/resource_messages.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
 #include "cmd/wire/token_messages.hpp"
@@ -34,6 +36,7 @@ enum class Act : std::uint8_t {
     join_for_others,
     revoke,
     give_up,
+    send_pilots,
 };
 
 class Permissions {
@@ -96,6 +99,22 @@ public:
     void admit(const Person& person, message::GiveUp& request) const;
     void admit(const Person& person, message::Dial& request) const;
     void admit(const Person& person, message::Serve& request) const;
+    void admit(const Person& person, message::Nest& request) const {
+        require_party(person, request.key);
+    }
+    // Each concerns only the sender's own pilots.
+    template <class Request>
+        requires(std::same_as<Request, message::SiteListed> ||
+                 std::same_as<Request, message::RoundDone>)
+    void admit(const Person& person, Request& /*request*/) const {
+        require(person, Act::send_pilots);
+    }
+    void admit(const Person& person, message::SteerSite& /*request*/) const {
+        require(person, Act::submit);
+    }
+    void admit(const Person& person, message::Borrowing& /*request*/) const {
+        require(person, Act::submit);
+    }
     // It can only name a line that it was rung for.
     void admit(const Person& /*person*/, message::Answer& /*request*/) const {}
     template <class Request>
@@ -105,6 +124,8 @@ public:
                  std::same_as<Request, message::Wait> || std::same_as<Request, message::Events> ||
                  std::same_as<Request, message::Tokens> ||
                  std::same_as<Request, message::Checkup> ||
+                 std::same_as<Request, message::ListPilots> ||
+                 std::same_as<Request, message::ListNests> ||
                  std::same_as<Request, message::CrowdedOut>)
     void admit(const Person& person, Request& /*request*/) const {
         require(person, Act::look);

@@ -34,6 +34,15 @@ message::Explained Broker::why(const Person& asker, JobId id) {
             remedy.effect += " (only an admin may do this)";
         }
     }
+    const Job& job = books_.ledger().jobs().at(id);
+    if (!books_.ledger().next_task(job)) return {std::move(answer)};
+    if (permissions_.may(asker, Act::read_private, job.lane().owner.user))
+        answer.sites = pilots_.prospects(*job.shape_in_line());
+    if (const auto site = pilots_.why_waiting(*job.shape_in_line())) {
+        answer.cause = site->cause;
+        answer.detail = site->text;
+        std::erase_if(answer.remedies, [](const Remedy& remedy) { return !remedy.starts_now; });
+    }
     return {std::move(answer)};
 }
 
@@ -84,6 +93,8 @@ message::InstanceStatus Broker::status() {
                                   .version = roster_.at(id).facts.introduction.version});
     }
     status.listen = remote_.address();
+    status.policy = name_of(options_.config.policies.scheduler.policy);
+    status.brokers = books_.store().pilots().borrowers(wall_time());
     return status;
 }
 

@@ -26,16 +26,30 @@ Duration with_margin(Duration lease) {
     return lease + lease / 100 + 2s;
 }
 
+bool is_wildcard(const Address& address) {
+    return address.host.empty() || address.host == "0.0.0.0" || address.host == "::";
+}
+
+UniqueFd listen_again_on(const Address& address, const std::optional<std::string>& last_port) {
+    if (address.port != "0" || !last_port) return listen_on(address);
+    try {
+        return listen_on({address.host, *last_port});
+    } catch (const Error&) {
+        return listen_on(address);
+    }
+}
+
 }  // namespace
 
 RemoteWorkers::RemoteWorkers(Loop& loop, Handlers handlers)
     : loop_(&loop), handlers_(std::move(handlers)), next_sweep_(loop, [this] { sweep(); }) {}
 
 void RemoteWorkers::listen(const std::optional<std::string>& address,
+                           const std::optional<std::string>& last_port,
                            const std::function<std::string()>& private_key) {
     if (address == asked_) return;
     if (address && !tls_) tls_.emplace(private_key());
-    UniqueFd socket = address ? listen_on(Address::parse(*address)) : UniqueFd{};
+    UniqueFd socket = address ? listen_again_on(Address::parse(*address), last_port) : UniqueFd{};
     watcher_.reset();
     listener_ = std::move(socket);
     asked_ = address;
@@ -50,10 +64,18 @@ void RemoteWorkers::open() {
 std::optional<std::string> RemoteWorkers::address() const {
     if (!asked_) return std::nullopt;
     Address address = Address::parse(*asked_);
-    if (address.host.empty() || address.host == "0.0.0.0" || address.host == "::")
-        address.host = host_name();
+    if (is_wildcard(address)) address.host = host_name();
     address.port = local_address(listener_.get()).port;
     return address.text();
+}
+
+std::vector<std::string> RemoteWorkers::addresses() const {
+    if (!asked_) return {};
+    std::vector<std::string> all{address().value()};
+    if (!is_wildcard(Address::parse(*asked_))) return all;
+    for (const std::string& host : own_addresses())
+        all.push_back(Address{host, local_address(listener_.get()).port}.text());
+    return all;
 }
 
 void RemoteWorkers::accept() {

@@ -32,12 +32,15 @@ public:
 
     RemoteWorkers(Loop& loop, Handlers handlers);
 
-    // Throws. Nobody is let in before `open`.
+    // Throws. Nobody is let in before `open`. For port 0, `last_port` is taken if it is free.
     void listen(const std::optional<std::string>& address,
+                const std::optional<std::string>& last_port,
                 const std::function<std::string()>& private_key);
     void open();
     // As a worker would name it.
     [[nodiscard]] std::optional<std::string> address() const;
+    // That, and where it is on every address, those too.
+    [[nodiscard]] std::vector<std::string> addresses() const;
 
     void welcome(Visit visit, NodeId node, const Welcome& terms);
     void refuse(Visit visit, const Error& why);

@@ -84,7 +84,8 @@ void Broker::on_request(const Caller& caller, const Frame& frame) {
               [=, this](auto& request) { answer(crowded_out(books_, request)); }) ||
         route(message::Attach{}, reads_,
               [=, this](auto& request) { attachments_.reattach(caller, request); }) ||
-        route_pool_request(caller, frame) || attachments_.relay_from_client(caller.client, frame);
+        route_pool_request(caller, frame) || route_pilot_request(caller, frame) ||
+        attachments_.relay_from_client(caller.client, frame);
     if (!known) {
         throw Error{ErrorKind::protocol,
                     fmt::format("the broker knows no request {}", in_quotes(frame.type())),
@@ -103,6 +104,7 @@ bool Broker::route_pool_request(const Caller& caller, const Frame& frame) {
                                          message::TokenMade reply =
                                              gate_.make_token(*caller.person, request);
                                          reply.address = remote_.address();
+                                         reply.addresses = remote_.addresses();
                                          reply_once_stored(caller, reply);
                                      }) ||
            route<message::RevokeToken>(caller, frame, writes_,
@@ -112,15 +114,24 @@ bool Broker::route_pool_request(const Caller& caller, const Frame& frame) {
            route<message::Tokens>(
                caller, frame, reads_,
                [=, this](auto& /*request*/) { answer(gate_.tokens_for(*caller.person)); }) ||
-           route<message::Checkup>(caller, frame, reads_,
-                                   [=, this](auto& /*request*/) {
-                                       answer(message::PoolProblems{pool_problems(roster_)});
-                                   }) ||
+           route<message::Checkup>(
+               caller, frame, reads_,
+               [=, this](auto& /*request*/) {
+                   message::PoolProblems reply{pilots_.problems_for(caller.person->name())};
+                   std::ranges::move(pool_problems(roster_), std::back_inserter(reply.problems));
+                   answer(reply);
+               }) ||
            route<message::Serve>(
                caller, frame, reads_,
                [=, this](auto& request) { switchboard_.serve(caller, request); }) ||
-           route<message::Dial>(caller, frame, reads_,
-                                [=, this](auto& request) { switchboard_.dial(caller, request); }) ||
+           route<message::Dial>(
+               caller, frame, reads_,
+               [=, this](auto& request) {
+                   const bool is_nest = request.errand == message::Errand::instance;
+                   switchboard_.dial(
+                       caller, request,
+                       is_nest ? std::optional{nests_.desk_of(request.key)} : std::nullopt);
+               }) ||
            route<message::Answer>(caller, frame, reads_, [=, this](auto& request) {
                switchboard_.answer(caller, request);
            });

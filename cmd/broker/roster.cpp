@@ -58,8 +58,9 @@ void check_sane(const Machine& machine) {
 
 void check_sane(const NodeSettings& settings) {
     require(within(settings.cpus, most_cpus) && within(settings.memory, largest_size) &&
-            settings.gpus.size() <= most_gpus && !settings.worker.fault() &&
-            settings.offer.move_after >= Duration{} &&
+            settings.gpus.size() <= most_gpus &&
+            (!settings.only_gpus || settings.only_gpus->size() <= most_gpus) &&
+            !settings.worker.fault() && settings.offer.move_after >= Duration{} &&
             settings.offer.move_after <= longest_duration);
     for (const auto& [name, count] : settings.counted)
         require(within(count, std::int64_t{1} << 40));
@@ -88,6 +89,7 @@ void Roster::describe(NodeId node) {
     Post& post = at(node);
     const NodeSettings& given = post.settings();
     Machine& machine = post.machine = with_declared_gpus(post.facts.found, given.gpus);
+    if (given.only_gpus) keep_only(machine.topology.gpus, *given.only_gpus);
     machine.cpus = given.cpus.value_or(machine.cpus);
     machine.memory = given.memory.value_or(machine.memory);
     machine.traits.site = given.worker.site;
@@ -95,6 +97,15 @@ void Roster::describe(NodeId node) {
     machine.disks.declared = given.worker.shared;
     Terms terms{attributes_of(machine), post.facts.only_user};
     if (given.worker.accept) terms.accept.emplace(*given.worker.accept);
+    if (const auto& life = post.facts.introduction.life) {
+        const Duration now = books_->ledger().now().steady;
+        // It says again when it joins a new broker.
+        const Duration left = post.ends.value_or(now) - now;
+        terms.time_left = left - ageing_step(left) - books_->ledger().policies().grace;
+        terms.time_assumed = *life / 10 - books_->ledger().policies().grace;
+        ageings_.erase(node);
+        if (left > Duration{}) ageings_[node] = now + ageing_step(left);
+    }
     books_->engine().describe_node(
         node, {.name = machine.name,
                .capacity = {machine.cpus, machine.memory, machine.most_attempts},
@@ -103,6 +114,20 @@ void Roster::describe(NodeId node) {
                .terms = std::make_shared<const Terms>(std::move(terms)),
                .remote = node != local_node,
                .round_trip = post.round_trip});
+}
+
+void Roster::age() {
+    std::vector<NodeId> due;
+    for (const auto& [node, time] : ageings_) {
+        if (time <= books_->ledger().now().steady) due.push_back(node);
+    }
+    for (const NodeId node : due) describe(node);
+}
+
+std::optional<Duration> Roster::next_ageing() const {
+    std::optional<Duration> next;
+    for (const auto& [node, time] : ageings_) next = sooner(next, std::optional{time});
+    return next;
 }
 
 void Roster::describe_absence(NodeId node) {

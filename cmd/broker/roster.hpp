@@ -35,7 +35,8 @@ struct Post {
     Duration round_trip{};
     Duration clock_ahead{};
     Presence presence;
-    bool suspect = false;  // of failing every job
+    bool suspect = false;          // of failing every job
+    std::optional<Duration> ends;  // on the steady clock, if it has said that it will
 
     [[nodiscard]] const NodeSettings& settings() const { return facts.introduction.settings; }
 };
@@ -48,12 +49,18 @@ public:
     [[nodiscard]] const Post& at(NodeId node) const { return posts_.at(node); }
     Post& at(NodeId node) { return posts_.at(node); }
     Post& enlist(NodeId node) { return posts_[node]; }
-    void remove(NodeId node) { posts_.erase(node); }
+    void remove(NodeId node) {
+        posts_.erase(node);
+        ageings_.erase(node);
+    }
 
     // Each tells the engine what has changed in the post.
     void describe(NodeId node);
     void describe_absence(NodeId node);
     void set_load(NodeId node, double load);
+    // Before each scheduling pass: brings up to date how long the nodes that will end have left.
+    void age();
+    [[nodiscard]] std::optional<Duration> next_ageing() const;
 
     [[nodiscard]] bool shares(NodeId one, NodeId other, std::string_view path) const {
         return one == other || is_shared(at(one).machine.disks, at(other).machine.disks, path);
@@ -63,6 +70,7 @@ public:
 private:
     Books* books_;
     std::map<NodeId, Post> posts_;
+    std::map<NodeId, Duration> ageings_;
 };
 
 // A worker's word is not to be able to harm the broker. These throw protocol errors.

@@ -21,7 +21,7 @@ void Switchboard::serve(const Caller& caller, const message::Serve& request) {
     const std::string user = request.key
                                  ? books_->ledger().jobs().at(request.key->job).lane().owner.user
                                  : caller.person->name();
-    const Desk desk{caller.person->node(), user, request.key};
+    const Desk desk{caller.person->node(), user, request.key, request.instance};
     desks_[desk] = caller;
     clients_->send(caller, message::Done{});
     for (const auto& [line, call] : calls_) {
@@ -32,14 +32,17 @@ void Switchboard::serve(const Caller& caller, const message::Serve& request) {
     }
 }
 
-void Switchboard::dial(const Caller& caller, const message::Dial& request) {
+void Switchboard::dial(const Caller& caller, const message::Dial& request,
+                       const std::optional<Desk>& nest) {
     if (!clients_->connected(caller.client)) return;
     const Ledger& ledger = books_->ledger();
     Call call{caller,
               {books_->catalogue().origin_of(request.key.job),
                books_->catalogue().owner_of(request.key.job)},
               {random_hex(16), request}};
-    if (request.errand == Errand::ranks) {
+    if (nest) {
+        call.desk = *nest;
+    } else if (request.errand == Errand::ranks) {
         call.desk.node = named_node(ledger.pool(), request.node);
         call.desk.attempt = request.key;
         if (!ledger.is_on(request.key, call.desk.node) ||

@@ -13,11 +13,12 @@
 
 namespace rmgr {
 
-// A user's courier on a node, or the rank server of an attempt there.
+// A user's courier on a node, or an attempt's rank server or nested instance there.
 struct Desk {
     NodeId node = 0;
     std::string user;
     std::optional<AttemptKey> attempt;
+    std::string instance;  // its folder
 
     auto operator<=>(const Desk&) const = default;
 };
@@ -35,7 +36,8 @@ public:
           wake_(std::move(wake)) {}
 
     void serve(const Caller& caller, const message::Serve& request);
-    void dial(const Caller& caller, const message::Dial& request);
+    // `nest` is the desk of the instance that is called, if one is.
+    void dial(const Caller& caller, const message::Dial& request, const std::optional<Desk>& nest);
     void answer(const Caller& caller, const message::Answer& request);
     void forget(ClientId client);
 

@@ -41,9 +41,11 @@ std::span<const CommandEntry> all_commands() {
         {"backup", "Instance", "Copy the database to a new file", backup_command},
         {"prune", "Instance", "Forget ended jobs and remove their default logs", prune_command},
         {"setup", "Instance", "Make this machine a shared one, for all its users", setup_command},
+        {"instance", "Instance", "Run a command with a private queue of its own", instance_command},
 
         {"worker", "Pool", "Run jobs here for a broker on another machine", worker_command},
         {"token", "Pool", "Make, list or revoke what lets a machine join", token_command},
+        {"pilot", "Pool", "See and steer the machines borrowed from other clusters", pilot_command},
         {"simulate", "More", "Compare policies on a trace, or on this history", simulate_command},
         {"shell-init", "More", "Make `rm submit` work in an interactive shell", shell_init_command},
         {"help", "More", "Explain a command", help_command},

@@ -43,6 +43,8 @@ Command setup_command();
 
 Command worker_command();
 Command token_command();
+Command pilot_command();
+Command instance_command();
 Command shell_init_command();
 Command help_command();
 

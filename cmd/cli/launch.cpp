@@ -51,7 +51,7 @@ int launch(const Arguments& arguments) {
         step.cwd = '.' + step.cwd.substr(scratch->size());
     std::erase_if(step.environment,
                   [](const std::string& entry) { return entry.starts_with("PWD="); });
-    return run_step(find_instance(std::nullopt), std::move(step), nodes);
+    return run_step(job_instance(), std::move(step), nodes);
 }
 
 }  // namespace

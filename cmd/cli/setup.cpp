@@ -222,9 +222,10 @@ void uninstall(const Instance& instance, bool purge, Changes& changes) {
     }
     changes.remove(instance.state);
     changes.remove(parent_of(instance.config));
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+    // NOLINTBEGIN(concurrency-mt-unsafe): one thread
     const passwd* account =
         service > 0 ? ::getpwuid(*service) : ::getpwnam(SystemOptions{}.user.c_str());
+    // NOLINTEND(concurrency-mt-unsafe)
     if (account == nullptr || std::string_view{account->pw_gecos} != account_comment) return;
     const std::string name = account->pw_name;
     run({"/usr/sbin/userdel", name});

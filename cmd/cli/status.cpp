@@ -2,6 +2,7 @@
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/instance_tree.hpp"
 #include "cmd/cli/view/resource_list.hpp"
 #include "cmd/cli/view/table.hpp"
 #include "core/text.hpp"
@@ -55,11 +56,50 @@ std::string status_card(const message::InstanceStatus& status) {
     return card.text();
 }
 
+std::string brokers_table(const std::vector<Borrower>& brokers) {
+    using enum Column::Kind;
+    Table table{{{"BROKER", prose},
+                 {"USER"},
+                 {"WAITING", number},
+                 {"RUNNING", number},
+                 {"PILOTS", number},
+                 {"AS OF"}},
+                Screen::of_stdout()};
+    for (const Borrower& broker : brokers) {
+        table.add({{printable(broker.name)},
+                   {printable(broker.user)},
+                   {std::to_string(broker.waiting)},
+                   {std::to_string(broker.running)},
+                   {std::to_string(broker.pilots)},
+                   {local_time(broker.seen_at)}});
+    }
+    if (brokers.empty()) note("no other broker has borrowed from this one in the last week");
+    return table.render();
+}
+
+struct StatusTree {
+    message::InstanceStatus status;
+    std::vector<InnerInstance> instances;
+
+    static void fields(auto& self, auto& visit) {
+        message::InstanceStatus::fields(self.status, visit);
+        visit("instances", self.instances);
+    }
+};
+
 int status(const Arguments& arguments) {
     Client client{chosen_instance(arguments), Client::Start::never};
     client.require_answer();
-    const message::InstanceStatus reply = client.call(message::Status{});
-    print(arguments.has("json") ? to_json(reply) + '\n' : status_card(reply));
+    StatusTree tree{client.call(message::Status{})};
+    const bool as_tree = arguments.has("tree");
+    if (as_tree) tree.instances = instances_inside(client);
+    if (arguments.has("json")) {
+        as_tree ? print_json(tree) : print_json(tree.status);
+        return exit_done;
+    }
+    if (as_tree) print(instance_tree(tree.status, tree.instances, Screen::of_stdout()));
+    if (arguments.has("brokers")) print(brokers_table(tree.status.brokers));
+    if (!as_tree && !arguments.has("brokers")) print(status_card(tree.status));
     return exit_done;
 }
 
@@ -72,7 +112,10 @@ Command status_command() {
             "confined, and each "
             "limit that cannot be enforced here. It never starts a broker, and exits 3 if none is "
             "running.",
-        .options = {json_option()},
+        .options = {{.name = "tree",
+                     .help = "Show the instances that run inside jobs, to any depth"},
+                    {.name = "brokers", .help = "Show the brokers that borrow from this one"},
+                    json_option()},
         .examples = {{"rmgr status", "See how the instance is doing"},
                      {"rmgr status --json | jq -r .confinement", "cgroup2, cgroup1 or none"}},
         .run = status,

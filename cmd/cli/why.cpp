@@ -59,6 +59,9 @@ std::string card_of(const JobRecord& job, const Explanation& answer) {
     for (const RuledOut& node : nodes.first(std::min(nodes.size(), 2 * most_blockers_shown)))
         card.add(std::exchange(label, ""), printable(node.node + ' ' + node.reason));
     if (nodes.size() > 2 * most_blockers_shown) card.add("", "and more; --json lists them");
+    label = "Sites";
+    for (const SiteProspect& site : answer.sites)
+        card.add(std::exchange(label, ""), printable(site.site + ' ' + site.detail));
     if (answer.estimated_start) {
         card.add("Estimate", "it starts at about " + time_text(*answer.estimated_start));
     } else if (answer.cause == Cause::resources || answer.cause == Cause::order) {

@@ -32,7 +32,8 @@ JoinPlan plan_in(const Arguments& arguments, const SystemOptions& options) {
     if (!options.join)
         throw Error{ErrorKind::usage, "a worker needs a broker to join",
                     "'rmgr token create', on the broker's machine, prints the whole command"};
-    JoinPlan plan{*options.join, options.name.value_or(host_name()), {}, adjustments_in(arguments)};
+    JoinPlan plan{
+        {*options.join}, options.name.value_or(host_name()), {}, adjustments_in(arguments)};
     check_node_name(plan.name);
     return plan;
 }

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "cmd/client/broker_start.hpp"
+#include "cmd/wire/line_messages.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -80,9 +81,25 @@ Error Client::no_broker() const {
                                : "'rmgr start' starts one"};
 }
 
+// The first answer is the outer broker's, and the second that of the instance's doorman.
+void Client::connect_through_outer() {
+    Client outer{*instance_.outer, Start::never};
+    const auto deadline = Clock::now() + greeting_patience;
+    if (!outer.await(outer.send(message::Dial{message::Errand::instance, instance_.job}),
+                     deadline) ||
+        !outer.await(0, deadline))
+        throw no_broker();
+    link_.emplace(std::move(outer.link()));
+    link_->send(message::Hello{protocol_version, std::string{version()}});
+}
+
 bool Client::try_connect() {
     link_.reset();
     goodbye_.reset();
+    if (instance_.outer) {
+        connect_through_outer();
+        return true;
+    }
     UniqueFd socket = connect_to(instance_.socket);
     if (!socket) {
         if (errno == ENOENT || errno == ECONNREFUSED || errno == ENOTDIR) return false;
@@ -254,7 +271,7 @@ message::Goodbye Client::stop(const message::Stop& request) {
         // Waiting clients would start the next broker themselves, perhaps from an older binary.
         if (request.restarting && !instance_.shared) start_lock_ = lock_starts();
         await(send(request));
-        if (process) wait_for(process.get(), POLLIN, {});
+        if (process && !instance_.outer) wait_for(process.get(), POLLIN, {});
         link_.reset();
         greeted_ = false;
         if (goodbye_) return *goodbye_;

@@ -75,6 +75,7 @@ public:
 
 private:
     void connect_or_start(Deadline deadline, bool only_if_crashed);
+    void connect_through_outer();
     void await_other_start(Deadline deadline);
     [[nodiscard]] UniqueFd lock_starts() const;
     void count_crash();

@@ -11,6 +11,7 @@
 #include <climits>
 #include <memory>
 
+#include "cmd/client/nested.hpp"
 #include "core/text.hpp"
 #include "exec/fingerprint.hpp"
 #include "exec/kernel_files.hpp"
@@ -92,10 +93,8 @@ Instance named_by_option(const std::string& option) {
             ErrorKind::unreachable, "no system instance is set up on this machine",
             "leave out --instance to use your personal one, or run 'sudo rmgr setup system'"};
     }
-    if (option.empty() || parse_integer(option)) {
-        throw Error{ErrorKind::usage, fmt::format("there is no instance {}", in_quotes(option)),
-                    fmt::format("for a folder of that name, write ./{}", option)};
-    }
+    if (option.empty())
+        throw Error{ErrorKind::usage, "--instance is empty", "give it a value, or leave it out"};
     return in_folder(option);
 }
 
@@ -157,6 +156,8 @@ std::optional<std::string> own_log_folder(const Instance& instance) {
 }
 
 Instance find_instance(const std::optional<std::string>& option) {
+    if (option && is_job_path(*option))
+        return instance_in_job(find_instance(std::nullopt), *option);
     std::optional<Instance> instance;
     if (option) {
         instance = named_by_option(*option);
@@ -170,6 +171,11 @@ Instance find_instance(const std::optional<std::string>& option) {
                          last_name_of(parent_of(instance->state)) == "workers" ||
                          enclosing_job(*instance).has_value();
     return *instance;
+}
+
+Instance job_instance() {
+    const auto uri = variable("RM_URI");
+    return uri ? named_by_uri(*uri) : find_instance(std::nullopt);
 }
 
 void prepare_state(const Instance& instance) {

@@ -3,10 +3,11 @@
 
 #include <sys/stat.h>
 
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "core/job.hpp"
+#include "core/attempt.hpp"
 
 namespace rmgr {
 
@@ -19,6 +20,9 @@ struct Instance {
     bool borrowed = false;
     // It serves many users, and only root can start it. The state is the service user's.
     bool shared = false;
+    // Set if it runs in a job on another machine, and is reached through that job's broker.
+    std::shared_ptr<const Instance> outer;
+    AttemptKey job;
 
     [[nodiscard]] std::string database() const { return state + "/rmgr.db"; }
     [[nodiscard]] std::string logs() const { return state + "/logs"; }
@@ -34,6 +38,9 @@ struct Instance {
 // Goes by `--instance`, then RM_HOME, then RM_URI, then the machine's shared instance if one is set
 // up, then the XDG directories. Creates nothing.
 Instance find_instance(const std::optional<std::string>& option);
+
+// That of the job which this process runs in, even inside `rmgr instance`.
+Instance job_instance();
 
 // The machine's shared instance, whether or not it is set up.
 Instance system_instance();

@@ -50,14 +50,18 @@ void cancel_all(Link worker) {
 
 void end_executors(const Instance& instance) {
     const std::string mark = std::string{executor_role} + '\0' + instance.spool() + '\0';
+    std::vector<UniqueFd> executors;
     for (const std::string& name : entries_of("/proc")) {
-        const UniqueFd process{
+        UniqueFd process{
             static_cast<int>(::syscall(SYS_pidfd_open, parse_integer(name).value_or(0), 0))};
         if (!process || owner_of_file("/proc/" + name) != owner_of_file(instance.state) ||
             read_file("/proc/" + name + "/cmdline").value_or("").find(mark) == std::string::npos) {
             continue;
         }
         send_signal(process.get(), SIGTERM);
+        executors.push_back(std::move(process));
+    }
+    for (const UniqueFd& process : executors) {
         pollfd ended{process.get(), POLLIN};
         ::poll(&ended, 1, -1);
     }

@@ -7,8 +7,8 @@ namespace rmgr {
 
 // Runs a worker, and in the broker's place has it cancel every attempt in the spool. The results
 // stay there for the next broker. Returns once all have ended.
-// For a joined worker that has stopped: its executors end their jobs, which are then `lost`.
-void end_executors(const Instance& instance);
 void cancel_without_broker(const Instance& instance);
+// For a joined worker: its executors end their jobs, which are then `lost`.
+void end_executors(const Instance& instance);
 
 }  // namespace rmgr

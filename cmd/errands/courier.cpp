@@ -145,7 +145,7 @@ bool has_children() {
 // Whatever goes wrong, the broker starts another when one is needed.
 int courier_main(std::span<const std::string> /*arguments*/) {
     set_process_name("rmgr-courier");
-    const Instance instance = find_instance(std::nullopt);
+    const Instance instance = job_instance();
     Client client{instance};
     client.call(message::Serve{});
     LogWriter logs;

@@ -36,7 +36,7 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
     ::sigfillset(&others);
     ::sigdelset(&others, SIGTERM);
     ::pthread_sigmask(SIG_SETMASK, &others, nullptr);
-    const Instance instance = find_instance(std::nullopt);
+    const Instance instance = job_instance();
     // A step that is over keeps its name here, so that it cannot be started twice.
     std::map<std::string, UniqueFd> bells;
     std::map<pid_t, std::string> hosts;

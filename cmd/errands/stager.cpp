@@ -49,7 +49,8 @@ void fill(const Instance& instance, const std::string& scratch) {
 void take_back(const Instance& instance, const std::string& scratch,
                std::span<const std::string> names) {
     std::vector<Consignment> items;
-    for (const std::string& name : names) items.push_back({scratch + '/' + name, name});
+    for (const std::string& name : names)
+        items.push_back({std::string{scratch}.append("/").append(name), name});
     until_reached([&] {
         CallLine line = CallLine::dial(instance, {message::Errand::fetch, own_attempt()});
         try {
@@ -69,7 +70,7 @@ int stager_main(std::span<const std::string> arguments) {
     set_process_name("rmgr-stager");
     const bool fetches = arguments.size() > 1;
     try {
-        const Instance instance = find_instance(std::nullopt);
+        const Instance instance = job_instance();
         fetches ? take_back(instance, arguments[0], arguments.subspan(1))
                 : fill(instance, arguments[0]);
         return 0;

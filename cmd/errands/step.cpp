@@ -1,6 +1,5 @@
 #include "cmd/errands/step.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -16,6 +15,7 @@
 #include "cmd/errands/step_host.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
+#include "exec/daemon.hpp"
 
 namespace rmgr {
 namespace {
@@ -69,16 +69,14 @@ struct Place {
 
 std::vector<std::int64_t> dealt(std::int64_t ranks, std::int64_t nodes) {
     std::vector<std::int64_t> counts;
+    counts.reserve(static_cast<std::size_t>(nodes));
     for (std::int64_t node = 0; node < std::min(nodes, ranks); ++node)
         counts.push_back((ranks / nodes) + (node < ranks % nodes ? 1 : 0));
     return counts;
 }
 
 UniqueFd take_over_signals() {
-    sigset_t signals{};
-    for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2})
-        ::sigaddset(&signals, number);
-    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    const sigset_t signals = block_signals({SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
     return UniqueFd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
 }
 
@@ -148,13 +146,8 @@ private:
     }
 
     void guard(int lifeline) const {
-        const UniqueFd nothing{::open("/dev/null", O_RDWR | O_CLOEXEC)};
-        for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-            ::dup2(nothing.get(), stream);
-        sigset_t all_but_term{};
-        ::sigfillset(&all_but_term);
-        ::sigdelset(&all_but_term, SIGTERM);
-        ::pthread_sigmask(SIG_SETMASK, &all_but_term, nullptr);
+        detach_from_terminal();
+        block_signals({SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
         pollfd closed{lifeline, POLLIN};
         ::poll(&closed, 1, -1);
         if (char word = 0; ::read(lifeline, &word, 1) == 1) return;

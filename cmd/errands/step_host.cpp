@@ -26,9 +26,7 @@ namespace {
 constexpr int pmi_fd = 3;
 
 std::vector<std::string> environment_for(const Step& step, std::int64_t local_rank) {
-    std::vector<std::string> all;
-    // NOLINTNEXTLINE(*-pointer-arithmetic): it ends in a null pointer
-    for (char* const* entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+    std::vector<std::string> all = own_environment();
     std::vector<std::string> inherited = all;
     drop_own_variables(inherited);
     std::erase_if(
@@ -117,7 +115,7 @@ public:
 
     void pump() {
         if (int status = 0; !code_ && ::waitpid(pid_, &status, WNOHANG) == pid_)
-            code_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+            code_ = shell_code_of(status);
         // It asks one thing at a time, so its socket always has room for the answer.
         const std::string_view answers = pmi_input_.available();
         if (!answers.empty()) ::send(pmi_.get(), answers.data(), answers.size(), MSG_NOSIGNAL);

@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/machine.hpp"
 #include "core/node.hpp"
+#include "store/pilots.hpp"
 
 namespace rmgr::message {
 
@@ -96,6 +97,8 @@ struct InstanceStatus {
     std::int64_t running = 0;
     std::int64_t paused = 0;
     std::optional<std::string> listen;  // where it accepts workers
+    std::string policy;
+    std::vector<Borrower> brokers;
     // Of a shared instance.
     std::optional<std::string> service_user;
     std::optional<std::string> allow;
@@ -113,6 +116,8 @@ struct InstanceStatus {
         visit("socket", self.socket);
         visit("config", self.config);
         visit("listen", self.listen);
+        visit("policy", self.policy);
+        visit("brokers", self.brokers);
         visit("workers", self.workers);
         visit("confinement", self.confinement);
         visit("not_enforced", self.not_enforced);

@@ -8,10 +8,10 @@
 
 namespace rmgr::message {
 
-// All but `ranks` go to the owner's courier, on the machine that the job was submitted from.
-enum class Errand : std::uint8_t { send, fetch, read_log, ranks };
+// The first three go to the owner's courier, on the machine that the job was submitted from.
+enum class Errand : std::uint8_t { send, fetch, read_log, ranks, instance };
 constexpr auto names(Errand /*tag*/) {
-    return name_list("send", "fetch", "read_log", "ranks");
+    return name_list("send", "fetch", "read_log", "ranks", "instance");
 }
 
 // From here on the connection is a line. Nothing may be sent between the request and this.
@@ -43,8 +43,12 @@ struct Serve {
     static constexpr std::string_view type = "serve";
     using Reply = Done;
     std::optional<AttemptKey> key;
+    std::string instance;  // set: the one in this folder, and not the attempt's ranks
 
-    static void fields(auto& self, auto& visit) { visit("key", self.key); }
+    static void fields(auto& self, auto& visit) {
+        visit("key", self.key);
+        visit("instance", self.instance);
+    }
 };
 
 struct Ring {

@@ -1,6 +1,8 @@
 #include "cmd/wire/network.hpp"
 
 #include <fmt/core.h>
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -103,6 +105,28 @@ UniqueFd dial(const Address& address, std::size_t turn) {
 
 void send_promptly(int socket) {
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+}
+
+std::vector<std::string> own_addresses() {
+    ifaddrs* first = nullptr;
+    if (::getifaddrs(&first) != 0) throw system_failure("cannot list this machine's addresses");
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list{first, ::freeifaddrs};
+    std::vector<std::string> found;
+    for (const int family : {AF_INET, AF_INET6}) {
+        for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+            std::array<char, NI_MAXHOST> host{};
+            if (entry->ifa_addr != nullptr && std::cmp_equal(entry->ifa_addr->sa_family, family) &&
+                (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+                ::getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host.data(), host.size(),
+                              nullptr, 0, NI_NUMERICHOST) == 0)
+                found.emplace_back(host.data());
+        }
+    }
+    // Those that are good only on one link.
+    std::erase_if(found,
+                  [](const std::string& host) { return host.find('%') != std::string::npos; });
+    if (found.empty()) found.emplace_back("127.0.0.1");
+    return found;
 }
 
 Address local_address(int socket) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "exec/system.hpp"
 
@@ -24,5 +25,7 @@ UniqueFd dial(const Address& address, std::size_t turn);
 // Messages are small and gathered by their sender, so none should wait for more.
 void send_promptly(int socket);
 Address local_address(int socket);
+// Those of IPv4 first. That of loopback is there only if there is no other.
+std::vector<std::string> own_addresses();
 
 }  // namespace rmgr

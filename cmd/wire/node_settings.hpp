@@ -78,6 +78,7 @@ struct NodeSettings {
     HookPrograms hooks;
     WorkerSettings worker;
     OfferRules offer;
+    std::optional<std::vector<std::string>> only_gpus;
 
     static void fields(auto& self, auto& visit) {
         visit("cpus", self.cpus);
@@ -88,6 +89,7 @@ struct NodeSettings {
         visit("hooks", self.hooks);
         visit("worker", self.worker);
         visit("offer", self.offer);
+        visit("only_gpus", self.only_gpus);
     }
 };
 

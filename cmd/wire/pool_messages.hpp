@@ -17,6 +17,9 @@ struct Introduction {
     std::string socket;  // on which its machine's commands reach the broker
     NodeSettings settings;
     std::vector<std::string> accounts;  // each NAME:UID
+    std::string host;
+    std::optional<Duration> life;  // of one that will end
+    Duration age{};
 
     static void fields(auto& self, auto& visit) {
         visit("version", self.version);
@@ -25,6 +28,9 @@ struct Introduction {
         visit("socket", self.socket);
         visit("settings", self.settings);
         visit("accounts", self.accounts);
+        visit("host", self.host);
+        visit("life_s", self.life);
+        visit("age_s", self.age);
     }
 };
 

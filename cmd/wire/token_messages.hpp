@@ -12,12 +12,14 @@ struct TokenMade {
     std::string public_key;
     std::optional<std::string> address;  // not set while the broker does not listen
     bool shared = false;
+    std::vector<std::string> addresses;  // that one, and others in case its name is not known
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
         visit("public_key", self.public_key);
         visit("address", self.address);
         visit("shared", self.shared);
+        visit("addresses", self.addresses);
     }
 };
 

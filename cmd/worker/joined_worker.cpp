@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "cmd/broker/system_start.hpp"
@@ -13,6 +14,7 @@
 #include "cmd/worker/doorway.hpp"
 #include "cmd/worker/membership.hpp"
 #include "cmd/worker/station.hpp"
+#include "cmd/worker/stint_watch.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/daemon.hpp"
@@ -50,12 +52,17 @@ Membership::Options options_for(const Instance& instance, const JoinPlan& plan,
                               instance.socket, settings_of(config)};
     plan.adjust(introduction.settings);
     if (system != nullptr) introduction.accounts = allowed_accounts(system->allowed);
-    return {Address::parse(plan.address),
+    introduction.host = host_name();
+    if (plan.stint) introduction.life = plan.stint->life;
+    std::vector<Address> addresses(plan.addresses.size());
+    std::ranges::transform(plan.addresses, addresses.begin(), Address::parse);
+    return {addresses,
             token,
             {protocol_version, oldest_pool_protocol, plan.name, token.secret,
              read_file(secret_file).value(), std::move(introduction)},
             instance.spool(),
-            instance.state + "/joined"};
+            instance.state + "/joined",
+            plan.stint ? plan.stint->began : Clock::now()};
 }
 
 void serve(const Instance& instance, const JoinPlan& plan, const Config& config,
@@ -74,30 +81,51 @@ void serve(const Instance& instance, const JoinPlan& plan, const Config& config,
         loop, system != nullptr ? std::move(system->listener) : listen_at(instance.socket),
         system != nullptr, [&] { return membership ? membership->trouble() : "it is stopping"; }};
     std::optional<Error> failure;
+    bool is_removed = false;
+    std::optional<StintWatch> stint;
     const auto give_up = [&](const Error& error) {
-        failure = error;
+        // That is how a guest is told that it may go.
+        if (!stint || !is_removed) failure = error;
         worker.leave();
     };
     const Callback lose = [&] {
         doorway.close();
         worker.lose_broker();
+        if (stint) stint->on_lost();
+    };
+    const auto joined = [&](Peer& broker) {
+        worker.meet_broker(broker);
+        doorway.open(broker);
+        if (stint) stint->on_joined();
+    };
+    const auto obey = [&](const Frame& frame) {
+        if (!doorway.take(frame)) worker.on_order(frame);
+    };
+    const Callback removed = [&] {
+        is_removed = true;
+        JoinToken::forget(instance);
     };
     membership.emplace(loop, std::move(options),
-                       Membership::Handlers{[&](Peer& broker) {
-                                                worker.meet_broker(broker);
-                                                doorway.open(broker);
-                                            },
-                                            [&](const Frame& frame) {
-                                                if (!doorway.take(frame)) worker.on_order(frame);
-                                            },
-                                            lose, give_up, [&] { JoinToken::forget(instance); }});
-    const Callback stop = [&] {
+                       Membership::Handlers{joined, obey, lose, give_up, removed});
+    const Callback leave = [&] {
         lose();
         membership.reset();
         worker.leave();
     };
+    const Callback find_no_broker = [&] {
+        if (membership) failure = Error{ErrorKind::unreachable, membership->trouble()};
+        leave();
+    };
+    if (plan.stint)
+        stint.emplace(loop, *plan.stint, instance, worker,
+                      StintWatch::Handlers{leave, find_no_broker});
+    const Callback stop = [&] { stint ? stint->resign() : leave(); };
     const SignalWatcher terminate{loop, SIGTERM, stop};
     const SignalWatcher interrupt{loop, SIGINT, stop};
+    // A guest's is blocked until now.
+    sigset_t term{};
+    ::sigaddset(&term, SIGTERM);
+    ::pthread_sigmask(SIG_UNBLOCK, &term, nullptr);
     std::optional<FdWatcher> launcher;
     if (system != nullptr) {
         launcher.emplace(loop, system->launcher.get(), [] {
@@ -108,6 +136,7 @@ void serve(const Instance& instance, const JoinPlan& plan, const Config& config,
     const BeforeWaiting settler{loop, [&] {
                                     worker.settle();
                                     doorway.flush();
+                                    if (stint) stint->settle();
                                 }};
     notify_readiness();
     loop.run();
@@ -140,6 +169,10 @@ int run_worker(const Instance& own, const JoinPlan& plan) {
     reset_priority();
     serve(instance, plan, config, nullptr);
     return 0;
+}
+
+void run_guest_worker(const Instance& instance, const JoinPlan& plan) {
+    serve(instance, plan, Config{}, nullptr);
 }
 
 int run_system_worker(const Instance& instance, const SystemOptions& options,

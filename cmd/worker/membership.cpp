@@ -35,9 +35,15 @@ Membership::Membership(Loop& loop, Options options, Handlers handlers)
     redial_.start({});
 }
 
+// That of the latest try.
+const Address& Membership::address() const {
+    return options_.brokers.at((turn_ - 1) % options_.brokers.size());
+}
+
 void Membership::dial_broker() {
+    const std::size_t lap = turn_++ / options_.brokers.size();
     try {
-        connecting_ = dial(options_.broker, turn_++);
+        connecting_ = dial(address(), lap);
     } catch (const Error& error) {
         fail(error);
         return;
@@ -67,13 +73,15 @@ void Membership::on_connected() {
         } else {
             // Before the first join, the likely cause is a wrong address or token.
             fail(nonsense.value_or(Error{ErrorKind::unreachable, "the connection was closed"}),
-                 nonsense && read_file(options_.joined_mark) != options_.token.public_key);
+                 nonsense && options_.brokers.size() == 1 &&
+                     read_file(options_.joined_mark) != options_.token.public_key);
         }
     };
     Peer& peer =
         peer_.emplace(*loop_, std::move(connecting_),
                       Peer::Handlers{std::bind_front(&Membership::on_frame, this), closed});
     peer.link().secure(Tls{options_.token.public_key});
+    options_.join.introduction.age = std::chrono::ceil<Duration>(Clock::now() - options_.began);
     peer.send(options_.join);
 }
 
@@ -88,7 +96,7 @@ void Membership::on_frame(const Frame& frame) {
         back_off_ = round_trip_ = {};
         disks_ = discover_disks();
         provide_file(options_.joined_mark, options_.token.public_key, 0600);
-        log_line(fmt::format("joined {} as {}{}", options_.broker.text(), options_.join.name,
+        log_line(fmt::format("joined {} as {}{}", address().text(), options_.join.name,
                              welcome_->only_user ? fmt::format(", for {}'s jobs only",
                                                                printable(*welcome_->only_user))
                                                  : ""),
@@ -124,10 +132,10 @@ void Membership::on_beat() {
 }
 
 void Membership::fail(const Error& error, bool is_final) {
-    const Error problem{ErrorKind::refused,
-                        fmt::format("{} {}: {}", welcome_ ? "lost" : "cannot join",
-                                    options_.broker.text(), error.what()),
-                        error.hint()};
+    const Error problem{
+        ErrorKind::refused,
+        fmt::format("{} {}: {}", welcome_ ? "lost" : "cannot join", address().text(), error.what()),
+        error.hint()};
     // The next try starts with the address that has worked.
     if (std::exchange(welcome_, std::nullopt)) {
         --turn_;

@@ -20,11 +20,12 @@ public:
         Callback removed;  // before `refused`
     };
     struct Options {
-        Address broker;
+        std::vector<Address> brokers;  // ways to one broker
         JoinToken token;
         Join join;
         std::string spool;
         std::string joined_mark;  // a file that is there once we have joined this broker
+        Clock::time_point began = Clock::now();
     };
 
     Membership(Loop& loop, Options options, Handlers handlers);
@@ -33,6 +34,7 @@ public:
     [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
 private:
+    [[nodiscard]] const Address& address() const;
     void dial_broker();
     void on_connected();
     void on_frame(const Frame& frame);

@@ -89,6 +89,7 @@ void Worker::greet() {
             broker_->link().send(ResultReport{key, *attempt.result, {}, attempt.aftermath});
     }
     greeted_ = true;
+    if (resigned_) resign();
 }
 
 void Worker::leave() {
@@ -118,7 +119,23 @@ WishOrder Worker::wish_for(const AttemptKey& key, const Attempt& attempt) const 
     return order;
 }
 
+void Worker::resign() {
+    resigned_ = true;
+    if (!greeted_ || !broker_) return;
+    broker_->link().send(Presence{"is leaving"});
+    give_back();
+}
+
 void Worker::dispatch() {
+    for (; resigned_ && !held_back_.empty(); held_back_.pop_front()) {
+        on_ended({held_back_.front(),
+                  {.state = JobState::failed,
+                   .reason = Reason::launch,
+                   .detail = "its node was leaving",
+                   .ended_at = wall_time()},
+                  {},
+                  Aftermath{.turned_away = true}});
+    }
     for (; !held_back_.empty(); held_back_.pop_front()) {
         Attempt& attempt = attempts_.at(held_back_.front());
         if (!attempt.launch.value().order.launch.pinned.empty() && pool_.moving()) return;
@@ -182,7 +199,7 @@ void Worker::on_launch(LaunchOrder order) {
     if (attempts_.contains(key)) return;
     if (ahead) {
         ahead_.add(std::move(launch));
-        if (offer_.presence().absence) give_back();
+        if (resigned_ || offer_.presence().absence) give_back();
     } else {
         ahead_.remove(key);
         admit(std::move(launch), nullptr);

@@ -38,6 +38,9 @@ public:
     void lose_broker();
     // Before the loop waits.
     void settle();
+    // From now on it starts nothing, and what it is given goes back to wait.
+    void resign();
+    [[nodiscard]] bool holds_nothing() const { return attempts_.empty(); }
     // Stops the loop once the idle executors have gone. Jobs run on.
     void leave();
 
@@ -87,6 +90,7 @@ private:
     bool greeted_ = false;
     bool has_greeted_before_ = false;
     bool leaving_ = false;
+    bool resigned_ = false;
     OfferWatch offer_;
     bool yielding_ = false;
     Timer exit_timer_{*loop_, [this] { loop_->stop(); }};

@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from dataclasses import asdict
 
+import borrowed
 import bulk
 import pooled
 import shared
@@ -19,7 +20,7 @@ ROWS = {
         *(single.submit, single.run, single.cold, single.many, single.idle),
         *(bulk.matching, bulk.scheduling, bulk.array, bulk.stream, bulk.chain),
         *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded, shared.shared),
-        *(pooled.idle_pool, pooled.distant, pooled.transfer),
+        *(pooled.idle_pool, pooled.distant, pooled.transfer, borrowed.pilots, borrowed.nested),
     )
 }
 LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"

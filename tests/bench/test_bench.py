@@ -40,5 +40,7 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         *[("crowded:", None)] * 4,
         *[("shared:", None)] * (os.geteuid() == 0),
         *[("pool:", None)] * 5,
+        ("pilots:", "Slurm"),
+        ("nested:", None),
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)

@@ -8,6 +8,8 @@
 #include "cmd/wire/gpu_messages.hpp"
 #include "cmd/wire/line_messages.hpp"
 #include "cmd/wire/messages.hpp"
+#include "cmd/wire/nest_messages.hpp"
+#include "cmd/wire/pilot_messages.hpp"
 #include "cmd/wire/pool_messages.hpp"
 #include "cmd/wire/resource_messages.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
@@ -65,7 +67,7 @@ void read_frame(std::string_view bytes) {
                 StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp, Dial,
                 Serve, Ring, Answer, LogData, LogWritten, Join, Welcome, Ping, TunnelOpen,
                 WorkerHello, Presence, ResultReport, ReturnReport, GpuReadings, Step, StepSignals,
-                RankEnded>(bytes);
+                RankEnded, message::Nest, SiteListed, RoundDone, SteerSite, Borrowing>(bytes);
 }
 
 }  // namespace

@@ -3,11 +3,10 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("pools")
-from harness import Rmgr  # noqa: E402
-from lab import Lab, add_accounts, scratch_machine  # noqa: E402
-from network import Network  # noqa: E402
-from pools import LabPool, Pool  # noqa: E402
+from harness import Rmgr
+from lab import Lab, add_accounts, scratch_machine
+from network import Network
+from pools import LabPool, Pool
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("lab")
-from lab import Lab, add_accounts, scratch_machine  # noqa: E402
+from lab import Lab, add_accounts, scratch_machine
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ namespace rmgr::cli {
 namespace {
 
 constexpr std::string_view reserved_names =
-    "instance pilot top web "
+    "top web "
     "sacct sacctmgr salloc sbatch scancel scontrol sinfo squeue srun "
     "qacct qalter qdel qhold qrls qrsh qstat qsub "
     "condor_history condor_hold condor_q condor_release condor_rm condor_status condor_submit "
@@ -89,10 +89,11 @@ std::vector<std::string_view> command_groups() {
 
 std::vector<Option> options_of(const Command& command) {
     std::vector<Option> options = command.options;
-    options.push_back({.name = "instance",
-                       .value = "WHICH",
-                       .help = "Use this instance: personal, system, or the folder that holds one",
-                       .offer = Offer::directory});
+    options.push_back(
+        {.name = "instance",
+         .value = "WHICH",
+         .help = "Use this instance: personal, system, its folder, or the job that it runs in",
+         .offer = Offer::directory});
     options.push_back({.name = "help", .letter = 'h', .help = "Show the options and examples"});
     return options;
 }
