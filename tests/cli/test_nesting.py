@@ -96,6 +96,14 @@ def test_the_parents_memory_limit_binds_all_that_is_inside(rmgr, tmp):
     wait_until(lambda: not list(tmp.iterdir()))
 
 
+def test_inner_jobs_have_limits_of_their_own_at_any_depth(rmgr, tmp):
+    require(rmgr, "memory")
+    hog = "rmgr run --mem 50M python3 -c 'bytearray(200 << 20)'; rmgr show --json 1"
+    nested = ["rmgr", "instance", "rmgr", "run", "rmgr", "instance", "--shell", hog]
+    assert rmgr("run", "--mem", "800M", *nested, code=1).json()["reason"] == "out_of_memory"
+    assert rmgr("run", "echo", "fine").out == "fine\n"
+
+
 @both_users
 @pytest.mark.parametrize("ending", [["cancel"], ["signal", "--tree", "KILL"]], ids=lambda w: w[0])
 def test_ending_the_job_leaves_nothing_behind(rmgr, tmp, ending, user):

@@ -39,6 +39,15 @@ def test_a_child_on_another_machine_is_reached_and_cancelled(head):
     assert list(head.env["TMPDIR"].iterdir()) == []
 
 
+def test_the_first_instance_of_a_job_is_reached_again_once_a_second_has_ended(head):
+    script = f"rmgr instance --policy fcfs sleep 0.5; touch alone; {until_exists('go')}"
+    job = head.submit("rmgr", "instance", "--policy", "hybrid", "--shell", script)
+    wait_until((head.work / "alone").exists)
+    assert head("status", "--json", "--instance", job).json()["policy"] == "hybrid"
+    (head.work / "go").touch()
+    head("wait", job)
+
+
 def test_on_a_shared_instance_a_child_is_its_owners_alone(lab_pool):
     head = lab_pool.head.start()
     script = f"rmgr run touch ran; {until_exists('go')}"

@@ -308,3 +308,13 @@ def test_no_command_is_given_a_pilots_secret(rmgr, central):
     [secret] = re.findall(r'"secret":"(\w+)"', next(rmgr.pilot_files.glob("*.sh")).read_text())
     told = (rmgr.work / "told").read_text()
     assert "submit" in told and "--role=pilot" in told and secret not in told
+
+
+def test_a_users_pause_outlasts_tests_that_fail_and_succeed(rmgr, central):
+    rmgr.site("hub", options=central.bad_options, pause_after=1)
+    rmgr("pilot", "pause", "hub")
+    rmgr("pilot", "test", "hub", code=1)
+    rmgr.site("hub", options=[])
+    rmgr("config", "reload")
+    rmgr("pilot", "test", "hub")
+    assert [rmgr.site_report("hub")[key] for key in ("state", "failures")] == ["paused", 0]

@@ -74,6 +74,11 @@ def test_where_a_container_denies_clone3(guest):
     guest(sys.executable, "tests/vm/without_clone3.py", *tests)
 
 
+def test_nested_instances(guest):
+    chosen = "memory_limit_binds or leaves_nothing_behind or pinned_within or inner_jobs"
+    guest(*cli_tests(["test_nesting.py"], "-k", chosen))
+
+
 def test_a_delegated_scope_from_a_systemd_user_manager(guest):
     guest("bash", "tests/vm/user-manager.sh")
 
