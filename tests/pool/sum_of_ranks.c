@@ -1,6 +1,7 @@
 // Each rank prints where it is, and the sum of all ranks.
 #include <mpi.h>
 #include <stdio.h>
+#include <unistd.h>
 
 int main(int argc, char** argv) {
     int rank = 0;
@@ -14,5 +15,10 @@ int main(int argc, char** argv) {
     MPI_Get_processor_name(host, &length);
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     printf("%d of %d on %s: %d\n", rank, size, host, sum);
-    return MPI_Finalize();
+    if (argc == 1) return MPI_Finalize();
+    // Over TCP, MPICH 4.0 can hang there: one rank waits in UCX for others that have left it.
+    fflush(stdout);
+    MPI_Barrier(MPI_COMM_WORLD);
+    sleep(1);
+    _exit(0);
 }

@@ -113,9 +113,10 @@ def test_a_real_mpi_program_runs_across_two_hosts(head):
     # The hosts have one kernel, so MPI would take them for one and use shared memory.
     over_tcp = ["--env", "UCX_TLS=tcp,self", "--env", "UCX_NET_DEVICES=eth0"]
     words = ["--nodes", 2, "--cpus", 2, *over_tcp, "rmgr", "launch", "--per-node", 2, "./sum"]
-    lines = [line for line in head("run", *words).out.splitlines() if " of " in line]
+    lines = [line for line in head("run", *words, "abruptly").out.splitlines() if " of " in line]
     places = enumerate(["ash", "ash", "elm", "elm"])
     assert sorted(lines) == [f"{rank} of 4 on {name}: 6" for rank, name in places]
+    assert head("run", "rmgr", "launch", "-n", 2, "./sum").out.count(" of 2 on ") == 2
 
 
 def test_lines_of_two_ranks_do_not_mix(head):

@@ -27,7 +27,7 @@ def guest(built_binary, tmp_path):
     shutil.copy(built_binary, tmp_path / "rmgr")
 
     def run(*command, topology="1x2x1"):
-        options = ["--cwd", tmp_path, "--topology", topology, "--timeout", "1500"]
+        options = ["--cwd", tmp_path, "--topology", topology, "--timeout", "600"]
         for variable in (f"RMGR_BINARY={tmp_path}/rmgr", "RMGR_TEST_CONFINEMENT=cgroup2"):
             options += ["--env", variable]
         subprocess.run([HERE / "vm-run", *options, "--", *command], check=True)
