@@ -84,6 +84,7 @@ public:
         }
     }
 
+    [[nodiscard]] bool is_full() const { return reached_.size() >= most_remembered; }
     [[nodiscard]] bool is_waiting() const { return !waiting_.empty(); }
 
 private:
@@ -96,6 +97,9 @@ private:
 
     bool deliver(const Piece& piece, Link& link) {
         const StreamData& data = piece.log.data;
+        // What went before it was lost on the way. The rewind that follows brings both.
+        const auto known = reached_.find({data.key, data.channel});
+        if (!data.first && (known == reached_.end() || data.offset > known->second)) return true;
         message::LogWritten reply{{data.key, data.channel, data.offset + std::ssize(piece.bytes)}};
         try {
             append(piece.log, piece.bytes);
@@ -110,7 +114,6 @@ private:
 
     // Bytes come twice when their acknowledgement was lost.
     void append(const message::LogData& log, std::string_view bytes) {
-        if (reached_.size() == most_remembered) reached_.clear();
         const auto id = std::pair{log.data.key, log.data.channel};
         const bool is_new = !reached_.contains(id);
         const UniqueFd file = open_log(log, is_new && log.data.offset == 0 && !log.continues);
@@ -161,7 +164,7 @@ int courier_main(std::span<const std::string> /*arguments*/) {
         pollfd ready{link.fd(), static_cast<short>(POLLIN | (link.unsent() > 0 ? POLLOUT : 0))};
         const bool idle =
             ::poll(&ready, 1, logs.is_waiting() ? retry_ms : idle_ms) == 0 && !logs.is_waiting();
-        if ((!has_children() && idle) || !link.fill()) return 0;
+        if ((!has_children() && idle) || logs.is_full() || !link.fill()) return 0;
     }
 }
 

@@ -6,8 +6,9 @@ namespace rmgr {
 
 void StreamSender::transmit(Link& link) {
     if (sent_ == held_.size() && finish_sent_ == finished_) return;
-    link.send(StreamData{key_, channel_, offset_ + static_cast<std::int64_t>(sent_), finished_}, 0,
-              std::string_view{held_}.substr(sent_));
+    link.send(StreamData{key_, channel_, offset_ + static_cast<std::int64_t>(sent_), finished_,
+                         sent_ == 0},
+              0, std::string_view{held_}.substr(sent_));
     sent_ = held_.size();
     finish_sent_ = finished_;
 }

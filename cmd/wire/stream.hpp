@@ -32,13 +32,15 @@ struct StreamData {
     AttemptKey key;
     Channel channel = Channel::input;
     std::int64_t offset = 0;
-    bool last = false;  // only input says so; output ends with the job
+    bool last = false;   // only input says so; output ends with the job
+    bool first = false;  // all before it is acknowledged, so a new receiver may start here
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("channel", self.channel);
         visit("offset", self.offset);
         visit("last", self.last);
+        visit("first", self.first);
     }
 };
 

@@ -7,7 +7,7 @@ import signal
 
 import pexpect
 import pytest
-from harness import PATIENCE, wait_until
+from harness import PATIENCE, kill, wait_until
 from job_probes import until_exists
 from pools import crash_broker
 
@@ -30,6 +30,12 @@ def tree(top):
         return path.stat().st_mode, path.is_file() and path.read_bytes()
 
     return {path.relative_to(top): facts(path) for path in top.rglob("*")}
+
+
+def assert_whole(log, last, times=1):
+    """By size and digest, because pytest would take minutes over a diff."""
+    wanted = "".join(f"{number}\n" for number in range(1, last + 1)) * times
+    assert (len(log), hash(log)) == (len(wanted), hash(wanted))
 
 
 def test_folders_go_and_come_back_with_their_modes(head):
@@ -171,7 +177,25 @@ def test_a_log_loses_and_repeats_nothing_across_outages(head, host):
     crash_broker(head)
     (there / "go3").touch()
     head("wait", job)
-    assert head.logs(job).split() == [str(number) for number in range(1, 300_001)] * 3
+    assert_whole(head.logs(job), 300_000, times=3)
+
+
+def test_a_log_keeps_its_beginning_if_later_bytes_reach_a_new_courier_first(head, host):
+    there, own_worker = host.machine.path(head.work), head.worker_pid()
+    kill(own_worker, signal.SIGSTOP)  # so that no courier starts
+    job = head.submit("sh", "-c", f"echo a; touch a; {until_exists('go')}; echo b; touch b")
+    wait_until((there / "a").exists)
+    head.show(job)  # its answer comes behind those bytes
+    kill(host.worker.pid, signal.SIGSTOP)
+    (there / "go").touch()
+    wait_until((there / "b").exists)
+    kill(own_worker, signal.SIGCONT)
+    wait_until(lambda: any("role=courier" in line for line in head.processes().values()))
+    for _ in range(5):
+        head.status()
+    kill(host.worker.pid, signal.SIGCONT)
+    head("wait", job)
+    assert head.logs(job) == "a\nb\n"
 
 
 def test_run_carries_input_output_and_a_terminal(head):
