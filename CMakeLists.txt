@@ -30,7 +30,8 @@ if(RMGR_SANITIZE)
   # -O0 builds a third sooner than -O1, and -g1 is enough for a stack trace.
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -fno-omit-frame-pointer")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  # Relocating UBSan's tables would cost each process 100 MiB.
+  add_link_options(-fsanitize=address,undefined -no-pie)
   # As a shared library beside ASan, GCC's UBSan ignores log_path, and a daemon's report is lost.
   add_link_options("$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()

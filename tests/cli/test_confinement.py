@@ -193,10 +193,10 @@ def test_an_instance_inside_a_job_is_confined_by_it(rmgr, new_rmgr):
         rmgr run --mem 32M {TAKE_100M} || echo $$ > survived
         rmgr submit --shell 'echo $$ > inner; exec sleep 1000'
         sleep 1000"""
-    job = rmgr.submit("--mem", "600M", "--shell", script)
+    job = rmgr.submit("--mem", "1500M", "--shell", script)
     outer = cgroup_folders(written_pid(rmgr, "survived"))
     nested = written_pid(rmgr, "inner")
-    assert inner.status()["workers"][0]["memory_bytes"] == 600 * MIB
+    assert inner.status()["workers"][0]["memory_bytes"] == 1500 * MIB
     assert inner.show(1)["reason"] == "out_of_memory"
     rmgr("cancel", job)
     assert rmgr.wait_for(job)["state"] == "cancelled"

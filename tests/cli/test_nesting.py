@@ -68,11 +68,11 @@ def test_a_signal_ends_its_jobs(rmgr, tmp, number):
 def test_it_owns_what_its_job_holds_under_its_own_config(rmgr, tmp):
     (rmgr.work / "inner.toml").write_text("[resources]\ncpus = 64\n[queues.quick]\npriority = 1\n")
     script = "rmgr resource list --json; rmgr run -q quick --use licence=2 true; rmgr run -c 2 true"
-    words = ["--cores", 1, "--mem", "300M", "--use", "licence=2", "rmgr", "instance"]
+    words = ["--cores", 1, "--mem", "1500M", "--use", "licence=2", "rmgr", "instance"]
     result = rmgr("run", *words, "--config", "inner.toml", "sh", "-c", script, code=None)
     [node] = result.json()["nodes"]
     held = rmgr.show(1)["allocation"][0]
-    assert (node["cpus"], node["memory_bytes"]) == (held["cpus"], 300 << 20)
+    assert (node["cpus"], node["memory_bytes"]) == (held["cpus"], 1500 << 20)
     assert "licence" not in result.err and (result.code == 0) == (held["cpus"] >= 2)
     assert len(rmgr("history", "--json").json()) == 1
 
@@ -100,7 +100,7 @@ def test_inner_jobs_have_limits_of_their_own_at_any_depth(rmgr, tmp):
     require(rmgr, "memory")
     hog = "rmgr run --mem 50M python3 -c 'bytearray(200 << 20)'; rmgr show --json 1"
     nested = ["rmgr", "instance", "rmgr", "run", "rmgr", "instance", "--shell", hog]
-    assert rmgr("run", "--mem", "800M", *nested, code=1).json()["reason"] == "out_of_memory"
+    assert rmgr("run", "--mem", "3G", *nested, code=1).json()["reason"] == "out_of_memory"
     assert rmgr("run", "echo", "fine").out == "fine\n"
 
 

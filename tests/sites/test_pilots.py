@@ -44,10 +44,10 @@ def test_as_many_pilots_are_sent_as_the_jobs_could_use(rmgr, central):
 
 
 def test_a_job_that_no_site_suits_sends_no_pilot(rmgr):
-    rmgr.site("hub", memory="100M", time="1h", labels=["rack=3"])
+    rmgr.site("hub", memory="900M", time="1h", labels=["rack=3"])
     for options, words in [
         (["--cpus", 2], "has pilots of 1 CPU"),
-        (["--mem", "1G"], "has pilots of 100M"),
+        (["--mem", "1G"], "has pilots of 900M"),
         (["--time", "1h"], "can give a job at most 58m"),
         (["--require", "rack == 4"], "fails rack == 4"),
     ]:
@@ -291,7 +291,7 @@ def test_pilots_are_cancelled_where_a_site_used_to_be(rmgr, central, new_rmgr):
 
 
 def test_jobs_that_share_a_licence_get_pilots_for_one(rmgr, central):
-    rmgr.site("hub", max_pilots=9, memory="100M")
+    rmgr.site("hub", max_pilots=9, memory="900M")
     rmgr.configure(pool='listen = "127.0.0.1:0"\ncounted = { licence = 1 }')
     central.broker("resource", "drain")
     for minutes in range(1, 5):
