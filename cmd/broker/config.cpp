@@ -11,7 +11,7 @@
 #define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch
 #include <toml++/toml.h>
 
-#include "cmd/wire/json.hpp"
+#include "cmd/broker/config_keys.hpp"
 #include "cmd/wire/network.hpp"
 #include "core/error.hpp"
 #include "core/job.hpp"
@@ -23,7 +23,6 @@
 namespace rmgr {
 namespace {
 
-constexpr std::string_view bytes_suffix = "_bytes";
 constexpr std::string_view name_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
 
@@ -41,17 +40,6 @@ void check_name(std::string_view name) {
         return;
     throw Error{ErrorKind::usage, fmt::format("{} cannot be a name", in_quotes(name)),
                 "use letters, digits, '.', - and _"};
-}
-
-std::string key_text(const std::string& name) {
-    return name.find('.') == std::string::npos ? name : '"' + name + '"';
-}
-
-std::string_view key_in_file(std::string_view field) {
-    for (const std::string_view suffix : {bytes_suffix, std::string_view{"_s"}}) {
-        if (field.ends_with(suffix)) field.remove_suffix(suffix.size());
-    }
-    return field;
 }
 
 std::pair<std::int64_t, std::int64_t> range_of(std::string_view field) {
@@ -305,84 +293,6 @@ private:
     std::vector<std::string_view> known_;
 };
 
-struct TomlWriter {
-    std::string text;
-    std::string table;
-    std::string_view unset = "is detected";
-
-    // The short form where that loses nothing.
-    void operator()(std::string_view field, std::int64_t value) {
-        if (field.ends_with("_signal")) {
-            const std::string name = signal_name(value);
-            quoted_line(field, name.starts_with("SIG") ? name : std::to_string(value));
-            return;
-        }
-        if (!field.ends_with(bytes_suffix)) {
-            line(field, std::to_string(value));
-            return;
-        }
-        const bool exact = parse_size(format_size(value)) == value;
-        quoted_line(field, exact ? format_size(value) : fmt::format("{}B", value));
-    }
-    void operator()(std::string_view field, const std::string& value) {
-        line(field, to_json(value));  // JSON's escapes are TOML's too
-    }
-    void operator()(std::string_view field, const std::vector<std::string>& words) {
-        line(field, to_json(words));
-    }
-    void operator()(std::string_view field, double value) { line(field, to_json(value)); }
-    void operator()(std::string_view field, bool value) { line(field, value ? "true" : "false"); }
-    void operator()(std::string_view field, const Counts& counts) {
-        std::vector<std::string> entries;
-        for (const auto& [name, count] : counts)
-            entries.push_back(fmt::format("{} = {}", key_text(name), count));
-        line(field, entries.empty() ? "{}" : "{ " + join(entries, ", ") + " }");
-    }
-    void operator()(std::string_view field, Duration value) {
-        const bool exact = parse_duration(format_duration(value)) == value;
-        quoted_line(field, exact ? format_duration(value)
-                                 : fmt::format("{}ms", value / std::chrono::milliseconds{1}));
-    }
-    void operator()(std::string_view field, NamedEnum auto value) {
-        quoted_line(field, name_of(value));
-    }
-    template <class Value>
-    void operator()(std::string_view field, const std::optional<Value>& value) {
-        if (value) return (*this)(field, *value);
-        text += fmt::format("# {} {}\n", key_in_file(field), unset);
-    }
-    template <HasFields Struct>
-    void operator()(std::string_view field, const Struct& value) {
-        text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", field);
-        table = field;
-        unset = field == "resources" || field == "limits" ? "is detected" : "is not given";
-        Struct::fields(value, *this);
-    }
-    template <HasFields Struct>
-    void operator()(std::string_view field, const std::vector<Struct>& list) {
-        for (const Struct& value : list) {
-            TomlWriter entry{.text = fmt::format("\n[[{}.{}]]\n", table, field),
-                             .unset = "is not given"};
-            Struct::fields(value, entry);
-            text += entry.text;
-        }
-    }
-
-    template <HasFields Struct>
-    void operator()(std::string_view field, const std::map<std::string, Struct>& named) {
-        unset = "is not given";
-        for (const auto& [name, value] : named)
-            (*this)(fmt::format("{}.{}", field, key_text(name)), value);
-    }
-
-    void line(std::string_view field, std::string_view value) {
-        text += fmt::format("{} = {}\n", key_in_file(field), value);
-    }
-    void quoted_line(std::string_view field, std::string_view value) {
-        line(field, fmt::format("\"{}\"", value));
-    }
-};
-
 std::optional<Fault> fault_in_site(const std::string& name, const SiteSettings& site,
                                    const std::string& own_site) {
     // Its pilots' nodes are named after it.
@@ -512,12 +422,6 @@ Config load_trusted_config(const Instance& instance, uid_t service) {
     check(config.hooks.prolog);
     check(config.hooks.epilog);
     return config;
-}
-
-std::string to_toml(const Config& config) {
-    TomlWriter writer;
-    Config::fields(config, writer);
-    return writer.text;
 }
 
 }  // namespace rmgr
