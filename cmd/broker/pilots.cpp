@@ -140,13 +140,13 @@ void Pilots::steer(const std::string& user, bool closing) {
 // It takes a walk over the jobs, which only a central broker's listing is worth.
 void Pilots::report_counts(bool closing) {
     const auto is_central = [](const auto& site) { return site.second.kind == SiteKind::rmgr; };
-    const bool counts = !closing && std::ranges::any_of(means_.config->sites, is_central);
     std::map<std::string_view, TaskCounts> sums;
-    for (const auto& [id, job] : means_.books->ledger().jobs()) {
-        if (!counts) break;
-        TaskCounts& sum = sums[job.lane().owner.user];
-        sum.pending += job.tasks.counts.pending;
-        sum.running += job.tasks.counts.running;
+    if (!closing && std::ranges::any_of(means_.config->sites, is_central)) {
+        for (const auto& [id, job] : means_.books->ledger().jobs()) {
+            TaskCounts& sum = sums[job.lane().owner.user];
+            sum.pending += job.tasks.counts.pending;
+            sum.running += job.tasks.counts.running;
+        }
     }
     for (auto& [user, fleets] : fleets_) {
         for (auto& [site, fleet] : fleets) fleet.set_counts(sums[user].pending, sums[user].running);

@@ -11,6 +11,7 @@
 #include "cmd/cli/input/job_files.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
+#include "exec/daemon.hpp"
 #include "exec/soft_limits.hpp"
 #include "exec/system.hpp"
 
@@ -50,12 +51,10 @@ std::string tidy(const std::string& path) {
 std::vector<std::string> environment_for(const JobOptions& options) {
     std::vector<std::string> entries;
     if (options.clean_environment) entries.emplace_back(clean_path);
-    // NOLINTNEXTLINE(*-pointer-arithmetic): the list ends with a null pointer
-    for (char** next = environ; *next != nullptr; ++next) {
-        const std::string_view entry{*next};
-        const std::string_view name = entry.substr(0, entry.find('='));
+    for (std::string& entry : own_environment()) {
+        const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
         if (!options.clean_environment || std::ranges::count(kept_when_clean, name) > 0) {
-            entries.emplace_back(entry);
+            entries.push_back(std::move(entry));
         }
     }
     drop_own_variables(entries);
