@@ -9,12 +9,15 @@
 #include <vector>
 
 #include "cmd/broker/broker_main.hpp"
+#include "cmd/cli/front/catalogue.hpp"
 #include "cmd/cli/front/complete.hpp"
 #include "cmd/cli/front/dispatch.hpp"
 #include "cmd/cli/front/manual.hpp"
 #include "cmd/cli/front/stand_in.hpp"
 #include "cmd/client/history_limits.hpp"
 #include "cmd/client/reviver.hpp"
+#include "cmd/compat/htcondor/dialect.hpp"
+#include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/errands/roles.hpp"
 #include "cmd/pilot/roles.hpp"
 #include "cmd/worker/agent.hpp"
@@ -52,6 +55,9 @@ constexpr std::array roles{
     Role{factory_role, factory_main},
     Role{guest_role, guest_main},
     Role{borrower_role, borrower_main},
+    Role{starter_role, compat::starter_main},
+    Role{watcher_role, compat::htcondor::watcher_main},
+    Role{compat::slurm::task_role, compat::slurm::task_main},
 };
 
 // Otherwise a socket or the database could become descriptor 1, and be printed into.
@@ -66,6 +72,13 @@ int run_role(std::span<const std::string> argv) {
     const auto arguments = argv.subspan(1);
     // Only a search of PATH leaves the name bare; `build/rm` is plainly ours.
     if (argv.front() == "rm") return cli::stand_in_main(arguments);
+    const std::string name = argv.front().substr(argv.front().rfind('/') + 1);
+    if (const cli::CommandEntry* link = cli::find_command(name);
+        link != nullptr && link->define().is_foreign) {
+        std::vector<std::string> words{argv.begin(), argv.end()};
+        words.front() = name;
+        return cli::command_line_main(words);
+    }
     for (const Role& role : roles) {
         if (!arguments.empty() && arguments.front() == role.word) {
             return role.main(arguments.subspan(1));

@@ -194,10 +194,12 @@ struct ReturnedLogs {
 struct Scratch {
     std::string folder;
     std::vector<std::string> fetch;  // below it
+    bool is_filled = true;           // or else the job makes it, and it is only removed afterwards
 
     static void fields(auto& self, auto& visit) {
         visit("folder", self.folder);
         visit("fetch", self.fetch);
+        visit("is_filled", self.is_filled);
     }
 };
 

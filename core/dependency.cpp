@@ -69,7 +69,7 @@ std::string why_skipped(const Dependency& dependency) {
     return fmt::format("{}{} did not {}",
                        dependency.condition == Condition::after_each ? "its task of " : "",
                        parent_name(dependency),
-                       dependency.condition == Condition::after_failure ? "fail" : "succeed");
+                       is_met(dependency.condition, JobState::failed) ? "fail" : "succeed");
 }
 
 }  // namespace rmgr

@@ -10,7 +10,8 @@ namespace rmgr {
 
 // Whether a parent, or the task of it that is followed, satisfies the condition by ending so.
 constexpr bool is_met(Condition condition, JobState ending) {
-    if (condition == Condition::after_any) return true;
+    if (condition == Condition::after_any || condition == Condition::after_start) return true;
+    if (condition == Condition::after_no_success) return ending != JobState::succeeded;
     return ending ==
            (condition == Condition::after_failure ? JobState::failed : JobState::succeeded);
 }

@@ -14,6 +14,18 @@ Verdict verdict(bool changed, bool already) {
     return already ? Verdict::unchanged : Verdict::refused;
 }
 
+// Of several dependencies that would each do, one that can no longer be met is only dropped.
+std::optional<Event> without(const Dependency& doomed, JobId id, const Job& job) {
+    if (!job.rules().any_dependency || job.rules().dependencies.size() == 1) return std::nullopt;
+    Plan plan = job.plan();
+    std::vector<Dependency>& all = plan.rules.dependencies;
+    all.erase(std::ranges::find(all, doomed));
+    return Event{.kind = EventKind::edited,
+                 .job = id,
+                 .plan = std::move(plan),
+                 .detail = why_skipped(doomed)};
+}
+
 }  // namespace
 
 bool Scope::has(JobState state) const {
@@ -23,7 +35,7 @@ bool Scope::has(JobState state) const {
 // Applies the event, and skips all that it dooms. A chain of any length is walked without
 // recursion.
 void Engine::emit(Event event) {
-    std::vector<Event> skips;
+    std::vector<std::pair<Event, Dependency>> skips;
     for (;;) {
         const JobId id = event.job;
         const auto outcome = event.outcome();
@@ -33,10 +45,11 @@ void Engine::emit(Event event) {
                 RangeSet doomed = doomed_by(dependency, ledger_.jobs().at(child).numbering(),
                                             numbering, ended, ending);
                 if (doomed.empty()) continue;
-                skips.push_back({.kind = EventKind::skipped,
-                                 .job = child,
-                                 .tasks = std::move(doomed),
-                                 .detail = why_skipped(dependency)});
+                skips.emplace_back(Event{.kind = EventKind::skipped,
+                                         .job = child,
+                                         .tasks = std::move(doomed),
+                                         .detail = why_skipped(dependency)},
+                                   dependency);
             }
         };
         if (outcome) doom(true, ledger_.jobs().at(id).numbering(), event.tasks, *outcome);
@@ -46,9 +59,14 @@ void Engine::emit(Event event) {
 
         do {
             if (skips.empty()) return;
-            event = std::move(skips.back());
+            const Dependency cause = skips.back().second;
+            event = std::move(skips.back().first);
             skips.pop_back();
             const Job* child = ledger_.find(event.job);
+            if (auto edit = child != nullptr ? without(cause, event.job, *child) : std::nullopt) {
+                event = std::move(*edit);
+                break;
+            }
             event.tasks = child == nullptr
                               ? RangeSet{}
                               : waiting_in({event.job, event.tasks},
@@ -75,7 +93,7 @@ void Engine::order(Order order) {
     for (const Share& share : ledger_.attempts().at(order.key).allocation) {
         order.node = share.node;
         // The first process is on the first node.
-        if (order.kind == Order::Kind::signal && !order.tree &&
+        if (order.kind == Order::Kind::signal && order.reach != Reach::tree &&
             &share != &ledger_.attempts().at(order.key).allocation.front())
             return;
         if (ledger_.pool().nodes().at(share.node).online) {
@@ -160,6 +178,11 @@ Verdict Engine::hold(const Scope& scope) {
 Verdict Engine::release(const Scope& scope) {
     bool changed = redirect(scope, JobState::pending, {JobState::held});
     changed |= emit_for(waiting_in(scope, {JobState::held}), scope.job, EventKind::released);
+    for (const AttemptKey& key : attempts_in(scope, false)) {
+        if (ledger_.attempts().at(key).returning != JobState::held) continue;
+        emit_for(key, {.kind = EventKind::recalling, .state = JobState::pending});
+        changed = true;
+    }
     return verdict(changed, ledger_.jobs().at(scope.job).tasks.counts.state() != JobState::paused);
 }
 
@@ -208,13 +231,28 @@ Verdict Engine::cancel(const Scope& scope, const std::optional<std::string>& why
     return verdict(changed, !keys.empty());
 }
 
-Verdict Engine::signal(const Scope& scope, std::int64_t number, bool tree) {
+Verdict Engine::signal(const Scope& scope, std::int64_t number, Reach reach) {
     const std::vector<AttemptKey> keys = attempts_in(scope, false);
     for (const AttemptKey& key : keys) {
         emit_for(key, {.kind = EventKind::signalled, .detail = fmt::format("signal {}", number)});
-        order({.kind = Order::Kind::signal, .key = key, .signal = number, .tree = tree});
+        order({.kind = Order::Kind::signal, .key = key, .signal = number, .reach = reach});
     }
     return verdict(!keys.empty(), false);
+}
+
+Verdict Engine::requeue(const Scope& scope, bool held) {
+    if (ledger_.jobs().at(scope.job).is_attached()) return Verdict::refused;
+    bool changed = held && hold(scope) == Verdict::changed;
+    for (const AttemptKey& key : attempts_in(scope, false)) {
+        if (ledger_.attempts().at(key).cancelling) continue;
+        recall();
+        emit_for(key, {.kind = EventKind::preempting, .moving = true, .detail = "on request"});
+        emit_for(key, {.kind = EventKind::preempted});
+        if (held) emit_for(key, {.kind = EventKind::recalling, .state = JobState::held});
+        order_wish(key);
+        changed = true;
+    }
+    return verdict(changed, true);
 }
 
 void Engine::edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::string what) {

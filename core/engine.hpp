@@ -27,7 +27,7 @@ struct Order {
     AttemptKey key;
     Wish wish = Wish::run;
     std::int64_t signal = 0;
-    bool tree = false;
+    Reach reach = Reach::first;
 };
 
 enum class Verdict : std::uint8_t { changed, unchanged, refused };
@@ -57,7 +57,9 @@ public:
     Verdict pause(const Scope& scope);
     Verdict resume(const Scope& scope);
     Verdict cancel(const Scope& scope, const std::optional<std::string>& why = {});
-    Verdict signal(const Scope& scope, std::int64_t number, bool tree);
+    Verdict signal(const Scope& scope, std::int64_t number, Reach reach);
+    // Ends running tasks, which then wait to run again. That counts as no failure.
+    Verdict requeue(const Scope& scope, bool held);
     // A new plan for the job, if given, and new notes for some of its tasks.
     void edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::string what);
     // Brings back a job that has ended, ready for `retry`, which must follow.

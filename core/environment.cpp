@@ -155,9 +155,11 @@ std::string notify_log(std::string_view log_directory, JobId job) {
 }
 
 LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,
-                   std::string_view log_directory, std::span<const std::string> values) {
+                   std::string_view log_directory, std::span<const std::string> values,
+                   const std::optional<std::string>& node) {
     const auto expand = [&](const std::string& pattern) {
-        return expand_file(pattern, FileUse::log, spec, key.job, key.task, values);
+        return expand_file(pattern, FileUse::log, spec, key.job, key.task, values,
+                           {node, key.number});
     };
     LogPaths paths;
     if (spec.output) {

@@ -46,6 +46,7 @@ struct LogPaths {
     std::optional<std::string> error;
 };
 LogPaths log_paths(const JobSpec& spec, bool attached, const AttemptKey& key,
-                   std::string_view log_directory, std::span<const std::string> values = {});
+                   std::string_view log_directory, std::span<const std::string> values = {},
+                   const std::optional<std::string>& node = {});
 
 }  // namespace rmgr

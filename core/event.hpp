@@ -130,6 +130,7 @@ struct Transition {
     RangeSet were_held;  // of the tasks that it skips: held or paused, and so again after a retry
     bool in_array = false;
     bool had_notes = false;
+    bool watched = false;
     bool new_attempt = false;
     // It is a promise to a user, or allows a launch. The rest may be lost to a power cut, after
     // which the attempt concerned is `lost`.

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <compare>
 
+#include <charconv>
+#include <numeric>
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -43,6 +45,65 @@ Value contains(const Value& whole, const Value& part) {
     return lower_case(*text).find(lower_case(*piece)) != std::string::npos;
 }
 
+// Each piece between two `.*` is taken as early as it can be, so nothing is tried twice.
+bool matches(std::string_view pattern, std::string_view text) {
+    const auto fits = [](char letter, char wanted) { return wanted == '.' || wanted == letter; };
+    bool at_start = pattern.starts_with('^');
+    const bool at_end = pattern.ends_with('$');
+    pattern = pattern.substr(0, pattern.size() - (at_end ? 1 : 0)).substr(at_start ? 1 : 0);
+    for (;; at_start = false) {
+        const std::string_view piece = pattern.substr(0, pattern.find(".*"));
+        const bool is_last = piece.size() == pattern.size();
+        if (piece.size() > text.size()) return false;
+        if (is_last && at_end && !at_start) text.remove_prefix(text.size() - piece.size());
+        const auto* const found =
+            std::search(text.begin(), text.end(), piece.begin(), piece.end(), fits);
+        if ((found == text.end() && !piece.empty()) || (at_start && found != text.begin()))
+            return false;
+        text = {found + piece.size(), text.end()};
+        if (is_last) return !at_end || text.empty();
+        pattern.remove_prefix(piece.size() + 2);
+    }
+}
+
+Value look_in_text(std::string_view function, const Value& sought, const Value& where) {
+    const auto* part = std::get_if<std::string>(&sought);
+    const auto* text = std::get_if<std::string>(&where);
+    if (part == nullptr || text == nullptr) return {};
+    if (function == "regexp")
+        return std::ranges::any_of(split(*part, '|'),
+                                   [&](std::string_view one) { return matches(one, *text); });
+    return std::ranges::any_of(split(*text, ','), [&](std::string_view item) {
+        return function == "stringlistmember" ? trim(item) == *part
+                                              : lower_case(trim(item)) == lower_case(*part);
+    });
+}
+
+Value joined(std::span<const Value> parts) {
+    std::string text;
+    for (const Value& part : parts) {
+        const auto* word = std::get_if<std::string>(&part);
+        if (part.index() == 0 || text.size() > longest_expression) return {};
+        text += word != nullptr ? *word : part.text();
+    }
+    return text;
+}
+
+Value rounded(std::string_view function, const Value& operand) {
+    auto number = number_of(operand);
+    if (const auto* text = std::get_if<std::string>(&operand)) {
+        if (double read = 0;
+            std::from_chars(text->data(), text->data() + text->size(), read).ec == std::errc{} &&
+            std::isfinite(read))
+            number = read;
+    }
+    if (!number) return {};
+    if (function == "floor") return std::floor(*number);
+    if (function == "ceiling") return std::ceil(*number);
+    if (function == "round") return std::nearbyint(*number);
+    return function == "int" ? std::trunc(*number) : *number;
+}
+
 // One side may settle it, whatever the other is.
 Value logic(bool decisive, std::optional<bool> left, std::optional<bool> right) {
     if (left == decisive || right == decisive) return decisive;
@@ -61,13 +122,19 @@ double calculate(std::string_view sign, double left, double right) {
     if (sign == "-") return left - right;
     if (sign == "*") return left * right;
     if (sign == "/") return left / right;
+    if (sign == "div") return std::trunc(left / right);
+    if (sign == "pow") return std::pow(left, right);
+    if (sign == "quantize") return std::ceil(left / right) * right;
     if (sign == "%") return std::fmod(left, right);
     return sign == "min" ? std::min(left, right) : std::max(left, right);
 }
 
 Value operate(std::string_view sign, const Value& left, const Value& right) {
     if (sign == "&&" || sign == "||") return logic(sign == "||", truth_of(left), truth_of(right));
-    if (sign == "in") return contains(right, left);
+    if (sign == "=?=" || sign == "is") return left == right;
+    if (sign == "=!=" || sign == "isnt") return left != right;
+    if (sign == "regexp" || sign.starts_with("stringlist")) return look_in_text(sign, left, right);
+    if (sign == "in" || sign == "member") return contains(right, left);
     if (sign == "contains") return contains(left, right);
     if (sign.find_first_of("<=>") != std::string_view::npos)
         return compare(sign, order_of(left, right));
@@ -80,6 +147,20 @@ Value operate(std::string_view sign, const Value& left, const Value& right) {
 Value operate(std::string_view sign, const Value& operand) {
     if (sign == "defined") return operand.index() > 0;
     if (sign == "-") return operate("-", 0.0, operand);
+    if (sign == "isundefined") return operand.index() == 0;
+    if (sign == "string") return joined({&operand, 1});
+    const auto* text = std::get_if<std::string>(&operand);
+    const auto* list = std::get_if<std::vector<Value>>(&operand);
+    if (sign == "tolower") return text != nullptr ? Value{lower_case(*text)} : Value{};
+    if (sign == "size" && text != nullptr) return static_cast<double>(text->size());
+    if (sign == "size") return list != nullptr ? Value{static_cast<double>(list->size())} : Value{};
+    if (sign == "min" || sign == "max") {
+        if (list == nullptr || list->empty()) return {};
+        return std::accumulate(
+            list->begin(), list->end(), list->front(),
+            [&](const Value& one, const Value& other) { return operate(sign, one, other); });
+    }
+    if (sign != "!") return rounded(sign, operand);
     const auto truth = truth_of(operand);
     return truth.has_value() ? Value{!*truth} : Value{};
 }
@@ -110,6 +191,7 @@ Value Expression::evaluate(const Term& term, const Attributes& attributes) const
     for (const std::size_t operand : term.operands)
         values.push_back(evaluate(terms_[operand], attributes));
     if (term.kind == Term::Kind::list) return values;
+    if (term.word == "strcat") return joined(values);
     if (values.size() == 1) return operate(term.word, values[0]);
     if (values.size() == 2) return operate(term.word, values[0], values[1]);
     const auto condition = truth_of(values[0]);
@@ -154,6 +236,35 @@ std::vector<std::string> Expression::names() const {
         if (term.kind == Term::Kind::name) found.push_back(term.word);
     }
     return found;
+}
+
+std::vector<std::string> Expression::clauses() const {
+    std::vector<std::string> found;
+    for (std::vector<const Term*> open{&terms_.back()}; !open.empty();) {
+        const Term& term = *open.back();
+        open.pop_back();
+        if (term.kind == Term::Kind::operation && term.word == "&&") {
+            open.insert(open.end(),
+                        {&terms_[term.operands.back()], &terms_[term.operands.front()]});
+        } else {
+            found.push_back(text_.substr(term.begin, term.end - term.begin));
+        }
+    }
+    return found;
+}
+
+// Names come in the order of the text.
+std::string Expression::rewritten(
+    const std::function<std::string(const std::string&)>& replace) const {
+    std::string text;
+    std::size_t copied = 0;
+    for (const Term& term : terms_) {
+        if (term.kind != Term::Kind::name) continue;
+        text += text_.substr(copied, term.begin - copied);
+        text += replace(term.word);
+        copied = term.end;
+    }
+    return text + text_.substr(copied);
 }
 
 }  // namespace rmgr

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,8 +27,11 @@ using Attributes = std::map<std::string, Value, std::less<>>;
 
 class Expression {
 public:
+    // With `integers`, a division drops its remainder unless a number in it has a decimal point.
+    enum class Numbers : std::uint8_t { reals, integers };
+
     // Throws a usage error that says where.
-    explicit Expression(std::string_view text);
+    explicit Expression(std::string_view text, Numbers numbers = Numbers::reals);
 
     [[nodiscard]] Value evaluate(const Attributes& attributes) const {
         return evaluate(terms_.back(), attributes);
@@ -38,6 +42,11 @@ public:
     // For one that does not hold: the first clause of its `&&` that is at fault, and what it saw.
     [[nodiscard]] std::string objection(const Attributes& attributes) const;
     [[nodiscard]] std::vector<std::string> names() const;
+    // The parts that `&&` joins.
+    [[nodiscard]] std::vector<std::string> clauses() const;
+    // Its text, with what `replace` gives in place of each name.
+    [[nodiscard]] std::string rewritten(
+        const std::function<std::string(const std::string&)>& replace) const;
 
 private:
     friend class ExpressionParser;
@@ -51,6 +60,7 @@ private:
         std::vector<std::size_t> operands;
         std::size_t begin = 0;  // in the text
         std::size_t end = 0;
+        bool is_real = false;
     };
 
     [[nodiscard]] Value evaluate(const Term& term, const Attributes& attributes) const;

@@ -21,6 +21,10 @@ constexpr std::string_view word_letters =
 constexpr auto operators = std::to_array<std::pair<std::string_view, int>>({{"||", 1},
                                                                             {"&&", 2},
                                                                             {"==", 3},
+                                                                            {"=?=", 3},
+                                                                            {"=!=", 3},
+                                                                            {"is", 3},
+                                                                            {"isnt", 3},
                                                                             {"!=", 3},
                                                                             {"<=", 4},
                                                                             {">=", 4},
@@ -34,8 +38,27 @@ constexpr auto operators = std::to_array<std::pair<std::string_view, int>>({{"||
                                                                             {"%", 6}});
 constexpr int unary_strength = 7;
 
-constexpr auto functions = std::to_array<std::pair<std::string_view, std::size_t>>(
-    {{"defined", 1}, {"contains", 2}, {"min", 2}, {"max", 2}});
+constexpr auto functions =
+    std::to_array<std::pair<std::string_view, std::size_t>>({{"defined", 1},
+                                                             {"contains", 2},
+                                                             {"min", 2},
+                                                             {"max", 2},
+                                                             {"floor", 1},
+                                                             {"ceiling", 1},
+                                                             {"round", 1},
+                                                             {"int", 1},
+                                                             {"real", 1},
+                                                             {"string", 1},
+                                                             {"isundefined", 1},
+                                                             {"tolower", 1},
+                                                             {"size", 1},
+                                                             {"pow", 2},
+                                                             {"quantize", 2},
+                                                             {"member", 2},
+                                                             {"regexp", 2},
+                                                             {"stringlistmember", 2},
+                                                             {"stringlistimember", 2},
+                                                             {"ifthenelse", 3}});
 
 // A size is in bytes and a duration in seconds. Only its case tells `10m` from `10M`.
 double number_in(std::string_view word) {
@@ -51,8 +74,8 @@ double number_in(std::string_view word) {
 
 class ExpressionParser {
 public:
-    explicit ExpressionParser(Expression& expression)
-        : text_(expression.text_), terms_(&expression.terms_) {}
+    ExpressionParser(Expression& expression, Expression::Numbers numbers)
+        : text_(expression.text_), terms_(&expression.terms_), numbers_(numbers) {}
 
     void parse() {
         choice();
@@ -99,7 +122,18 @@ private:
 
     std::size_t add_operation(std::string_view word, std::vector<std::size_t> operands,
                               std::size_t begin) {
-        return add({Term::Kind::operation, std::string{word}, {}, std::move(operands)}, begin);
+        const bool rounds =
+            word == "floor" || word == "ceiling" || word == "round" || word == "int";
+        const bool is_real =
+            word == "real" || (!rounds && std::ranges::any_of(operands, [&](std::size_t term) {
+                return terms_->at(term).is_real;
+            }));
+        if (word == "/" && !is_real && numbers_ == Expression::Numbers::integers) word = "div";
+        return add({.kind = Term::Kind::operation,
+                    .word = std::string{word},
+                    .operands = std::move(operands),
+                    .is_real = is_real},
+                   begin);
     }
 
     std::size_t deeper(const auto& parse_part) {
@@ -125,8 +159,8 @@ private:
         const std::size_t begin = text_.size() - rest().size();
         for (std::size_t left = operand();;) {
             const auto* const found = std::ranges::find_if(operators, [&](const auto& entry) {
-                return entry.first == "in" ? lower_case(next_word()) == "in"
-                                           : rest().starts_with(entry.first);
+                return entry.first.starts_with('i') ? lower_case(next_word()) == entry.first
+                                                    : rest().starts_with(entry.first);
             });
             if (found == operators.end() || found->second < least) return left;
             skip(found->first.size());
@@ -156,13 +190,17 @@ private:
             return inner;
         }
         if (take("[")) return add({.kind = Term::Kind::list, .operands = items_until("]")}, begin);
+        if (take("{")) return add({.kind = Term::Kind::list, .operands = items_until("}")}, begin);
         if (rest().starts_with('"') || rest().starts_with('\''))
             return add({.value = quoted()}, begin);
         const std::string_view word = next_word();
         if (word.empty())
             throw fault("lacks a value", R"(write it like arch == "x86_64" && memory >= 16G)");
         skip(word.size());
-        if (word.find_first_of("0123456789.") == 0) return add({.value = number_in(word)}, begin);
+        if (word.find_first_of("0123456789.") == 0)
+            return add(
+                {.value = number_in(word), .is_real = word.find('.') != std::string_view::npos},
+                begin);
         return named(lower_case(word), begin);
     }
 
@@ -171,13 +209,32 @@ private:
         if (name == "undefined") return add({}, begin);
         if (!take("(")) return add({Term::Kind::name, name}, begin);
         std::vector<std::size_t> arguments = items_until(")");
-        if (std::ranges::count(
+        if (name == "time" && arguments.empty())
+            return add({Term::Kind::name, "currenttime"}, begin);
+        if ((name == "min" || name == "max") && arguments.size() == 1)
+            return add_operation(name, std::move(arguments), begin);
+        if (name == "regexp" && arguments.size() == 2) check_pattern(arguments[0], begin);
+        if (name != "strcat" &&
+            std::ranges::count(
                 functions, std::pair<std::string_view, std::size_t>{name, arguments.size()}) == 0) {
             at_ = begin;
             throw fault("calls what is no function",
-                        "there are defined(A), contains(A, B), min(A, B) and max(A, B)");
+                        "there are defined(A), contains(A, B), min(A, B), max(A, B) and the others "
+                        "that docs/pools.md lists");
         }
         return add_operation(name, std::move(arguments), begin);
+    }
+
+    // A pattern must not be able to keep the broker busy.
+    void check_pattern(std::size_t term, std::size_t begin) {
+        const auto* pattern = std::get_if<std::string>(&terms_->at(term).value);
+        if (pattern != nullptr && pattern->find_first_of("[(+?{\\") == std::string::npos &&
+            std::ranges::adjacent_find(*pattern, [](char one, char next) {
+                return next == '*' && one != '.';
+            }) == pattern->end())
+            return;
+        at_ = begin;
+        throw fault("has a pattern that is not simple", "use only text, ^, $, | and . or .* in it");
     }
 
     std::string quoted() {
@@ -196,17 +253,18 @@ private:
 
     std::string_view text_;
     std::vector<Term>* terms_;
+    Expression::Numbers numbers_;
     std::size_t at_ = 0;
     std::size_t end_ = 0;  // of the last token
     int depth_ = 0;
 };
 
-Expression::Expression(std::string_view text) : text_(text) {
+Expression::Expression(std::string_view text, Numbers numbers) : text_(text) {
     if (text.size() > longest_expression) {
         throw Error{ErrorKind::usage, fmt::format("the expression is {} bytes long", text.size()),
                     fmt::format("the limit is {}", longest_expression)};
     }
-    ExpressionParser{*this}.parse();
+    ExpressionParser{*this, numbers}.parse();
 }
 
 }  // namespace rmgr

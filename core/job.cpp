@@ -59,9 +59,15 @@ void check_rules(const Rules& rules) {
             "use --hold to keep every task waiting");
     require(rules.retry_delay <= longest_duration, "the delay before a retry is too long",
             "shorten it");
+    for (const auto* endings : {&rules.retry_on, &rules.hold_on})
+        check_text("a list of reasons and exit codes", join(*endings, " "), longest_path);
     for (const Dependency& dependency : rules.dependencies) {
-        require(!dependency.task || dependency.condition != Condition::after_each,
-                "--after-each follows a whole array", "for one task, use --after");
+        if (dependency.condition != Condition::after_each) continue;
+        require(!dependency.task, "--after-each follows a whole array",
+                "for one task, use --after");
+        require(!rules.any_dependency,
+                "a dependency that goes task by task cannot be one of several that would do",
+                "make it the only one");
     }
 }
 
@@ -126,6 +132,9 @@ void complete(JobSpec& spec) {
     if (spec.notify) check_text("the command to notify with", *spec.notify, longest_word);
     if (spec.queue) check_text("the queue's name", *spec.queue, longest_name);
     if (spec.account) check_text("the account's name", *spec.account, longest_name);
+    if (spec.dialect) check_text("the dialect's name", *spec.dialect, longest_name);
+    check_text("the text of the job's attributes", join(spec.tags, " "), most_tag_bytes);
+    check_text("the list of what is ignored", join(spec.ignored, " "), most_tag_bytes);
     if (spec.array) spec.array = spec.numbering().text();
     check_rules(spec.rules);
     complete(spec.request);

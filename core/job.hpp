@@ -24,6 +24,7 @@ constexpr std::size_t longest_path = 4095;
 // For the command, and for the environment. Linux passes on 2 MiB in all by default.
 constexpr std::size_t most_command_bytes = 2 * mib;
 constexpr std::size_t most_dependencies = 10'000;
+constexpr std::size_t most_tag_bytes = 64 * kib;
 constexpr std::int64_t most_retries = 1000;
 constexpr std::int64_t highest_priority = 1'000'000;
 constexpr Duration first_back_off = std::chrono::seconds{1};
@@ -77,9 +78,17 @@ struct TaskCounts {
     }
 };
 
-enum class Condition : std::uint8_t { after, after_any, after_failure, after_each };
+enum class Condition : std::uint8_t {
+    after,
+    after_any,
+    after_failure,
+    after_each,
+    after_start,
+    after_no_success
+};
 constexpr auto names(Condition /*tag*/) {
-    return name_list("after", "after_any", "after_failure", "after_each");
+    return name_list("after", "after_any", "after_failure", "after_each", "after_start",
+                     "after_no_success");
 }
 
 struct Dependency {
@@ -105,6 +114,11 @@ struct Rules {
     std::optional<std::int64_t> max_running;
     std::int64_t retries = 0;
     std::optional<Duration> retry_delay;  // before the first retry; it then doubles
+    // Reasons, such as `lost`, and exit codes, such as `1-9`. None: every failure.
+    std::vector<std::string> retry_on;
+    std::vector<std::string> hold_on;  // likewise; such a task is held, to run again once released
+    bool any_dependency = false;       // one that is met is enough
+    bool watched = false;              // its dialect's watcher hears of its events
 
     bool operator==(const Rules&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -114,6 +128,10 @@ struct Rules {
         visit("max_running", self.max_running);
         visit("retries", self.retries);
         visit("retry_delay_s", self.retry_delay);
+        visit("retry_on", self.retry_on);
+        visit("hold_on", self.hold_on);
+        visit("any_dependency", self.any_dependency);
+        visit("watched", self.watched);
     }
 };
 
@@ -168,6 +186,14 @@ struct JobSpec {
     std::optional<std::string> account;
     bool own_retries = false;
 
+    // Set: it was written for another system. The broker only hands it to the starter, with `tags`.
+    std::optional<std::string> dialect;
+    std::vector<std::string> tags;     // NAME=VALUE
+    std::vector<std::string> ignored;  // what it asked of that system, and does not get
+    bool appends = false;              // to its logs
+    bool copies_if_needed = false;     // no scratch directory on a node that shares `cwd`
+    bool serials = false;              // the ids after an array's own stand for its tasks
+
     [[nodiscard]] bool has_scratch() const { return !send.empty() || !fetch.empty(); }
     [[nodiscard]] Numbering numbering() const {
         return array ? Numbering::parse(*array) : Numbering{};
@@ -193,6 +219,12 @@ struct JobSpec {
         visit("queue", self.queue);
         visit("account", self.account);
         visit("own_retries", self.own_retries);
+        visit("dialect", self.dialect);
+        visit("tags", self.tags);
+        visit("ignored", self.ignored);
+        visit("appends", self.appends);
+        visit("copies_if_needed", self.copies_if_needed);
+        visit("serials", self.serials);
         Rules::fields(self.rules, visit);
         Parameters::fields(self.parameters, visit);
     }

@@ -57,6 +57,9 @@ Transition Ledger::apply(Event event) {
     const bool had_notes = !job.notes().empty();
     const bool ends_tasks = event.outcome().has_value();
     const bool reopens = event.kind == EventKind::retried;
+    const bool had_unstarted = job.has_unstarted_tasks();
+    const bool starts_or_waits =
+        event.kind == EventKind::started || event.kind == EventKind::retrying;
 
     --job_counts_[job.tasks.counts.state()];
     const bool was_in_line = leave_line(id, job);
@@ -95,7 +98,8 @@ Transition Ledger::apply(Event event) {
                           .lost_on = std::move(lost_on),
                           .were_held = std::move(were_held),
                           .in_array = job.is_array(),
-                          .had_notes = had_notes};
+                          .had_notes = had_notes,
+                          .watched = job.rules().watched};
     transition.new_attempt = key && !was_dispatched;
     transition.durable =
         event.result ? ends_remotely : event.kind != EventKind::started || !was_dispatched;
@@ -103,6 +107,7 @@ Transition Ledger::apply(Event event) {
     transition.event = std::move(event);
 
     const JobState state = job.tasks.counts.state();
+    const bool start_changed = had_unstarted != job.has_unstarted_tasks();
     if (has_ended(state)) {
         link(id, job, false);
         --jobs_by_user_[job.lane().owner.user];
@@ -111,8 +116,8 @@ Transition Ledger::apply(Event event) {
         ++job_counts_[state];
         enter_line(id, job, was_in_line);
     }
-    if (has_ended(state) || reopens) reconsider_dependents(id, false);
-    if (ends_tasks || reopens) reconsider_dependents(id, true);
+    if (has_ended(state) || reopens || start_changed) reconsider_dependents(id, false);
+    if (ends_tasks || reopens || starts_or_waits) reconsider_dependents(id, true);
     return transition;
 }
 

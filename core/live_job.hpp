@@ -33,6 +33,9 @@ public:
     [[nodiscard]] Duration waiting_since() const { return waiting_since_; }
     // Its tasks that have an attempt.
     [[nodiscard]] std::int64_t begun() const;
+    [[nodiscard]] bool has_unstarted_tasks() const {
+        return tasks.counts.pending + tasks.counts.held > 0 || !tasks.paused.empty();
+    }
     [[nodiscard]] bool has_begun() const { return !details().awaits_begin; }
     [[nodiscard]] Plan plan() const;
 

@@ -18,18 +18,36 @@ struct Placeholder {
     std::string_view text;  // as written
     std::size_t index = 0;  // of its name
     bool doubled = false;   // stands for itself, less one pair of braces
+    std::size_t width = 0;
 };
+
+constexpr auto names_in_paths = name_list("id", "task", "name", "serial", "node", "restarts");
+constexpr std::int64_t widest_number = 20;
+
+// Only the numbers of a path can be padded, and only a path has `{serial}`.
+std::size_t take_width(std::string_view& name, const Names& names) {
+    const std::size_t colon = name.find(':');
+    if (colon == std::string_view::npos || names.back() != names_in_paths.back() ||
+        std::ranges::count(name_list("id", "task", "serial", "restarts"), name.substr(0, colon)) ==
+            0)
+        return 0;
+    const auto width = parse_integer(name.substr(colon + 1));
+    if (width < 1 || width > widest_number) return 0;
+    name = name.substr(0, colon);
+    return static_cast<std::size_t>(*width);
+}
 
 // The placeholder that `text` starts with. Of two equal names, the first counts.
 std::optional<Placeholder> placeholder_at(std::string_view text, const Names& names) {
     const std::size_t close = text.substr(0, longest_name + 3).find('}');
     if (close == std::string_view::npos) return std::nullopt;
     const bool doubled = text.starts_with("{{") && text.substr(close).starts_with("}}");
-    const std::string_view name = text.substr(0, close).substr(doubled ? 2 : 1);
+    std::string_view name = text.substr(0, close).substr(doubled ? 2 : 1);
+    const std::size_t width = take_width(name, names);
     const auto found = std::ranges::find_if(names, [&](auto one) { return same_name(one, name); });
     if (found == names.end()) return std::nullopt;
     return Placeholder{text.substr(0, close + (doubled ? 2 : 1)),
-                       static_cast<std::size_t>(found - names.begin()), doubled};
+                       static_cast<std::size_t>(found - names.begin()), doubled, width};
 }
 
 std::vector<Brace> braces_in_word(std::string_view word) {
@@ -58,6 +76,22 @@ std::string substitute(std::string_view text, const std::vector<Brace>& braces, 
         copied = brace.offset + found->text.size();
     }
     return result += text.substr(copied);
+}
+
+std::string with_braces_doubled(std::string_view text, const Names& names) {
+    std::vector<Brace> braces = braces_in_word(text);
+    std::erase_if(braces,
+                  [&](const Brace& brace) { return text.substr(brace.offset).starts_with("{{"); });
+    return substitute(text, braces, names,
+                      [](const Placeholder& placeholder, const Brace& /*brace*/) {
+                          return fmt::format("{{{}}}", placeholder.text);
+                      });
+}
+
+Names path_names(const JobSpec& spec) {
+    Names names = parameter_names(spec.parameters);
+    names.insert(names.end(), names_in_paths.begin(), names_in_paths.end());
+    return names;
 }
 
 Error misplaced(std::string_view placeholder, Quoting quoting) {
@@ -209,6 +243,32 @@ std::vector<std::string> task_values(const JobSpec& spec, Position position,
     return values;
 }
 
+std::vector<std::string> named_values(const JobSpec& spec, std::span<const std::string> values) {
+    std::vector<std::string> named;
+    for (std::size_t index = 0; const std::string_view name : parameter_names(spec.parameters)) {
+        const std::string& value = values[index++];
+        // The one column of --each has no name.
+        if (!spec.dialect || !name.starts_with(tag_column_prefix))
+            named.push_back(fmt::format("{}={}", name.empty() ? "line" : name, value));
+    }
+    return named;
+}
+
+std::vector<std::string> tags_of(const JobSpec& spec, std::span<const std::string> values) {
+    std::vector<std::string> tags = spec.tags;
+    const std::vector<std::string>& columns = spec.parameters.column_names;
+    for (std::size_t index = 0; index < std::min(columns.size(), values.size()); ++index) {
+        if (spec.dialect && columns[index].starts_with(tag_column_prefix))
+            tags.push_back(fmt::format("{}={}", columns[index].substr(tag_column_prefix.size()),
+                                       values[index]));
+    }
+    return tags;
+}
+
+JobId serial_of(const JobSpec& spec, JobId job, TaskId task) {
+    return spec.serials && spec.array ? job + spec.numbering().position_of(task).value_or(0) : job;
+}
+
 bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
                     std::vector<std::string>& command, std::vector<std::string>& variables) {
     command = spec.command;
@@ -249,20 +309,29 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
 }
 
 std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec,
-                        std::optional<JobId> job, TaskId task,
-                        std::span<const std::string> values) {
-    Names names = parameter_names(spec.parameters);
-    const std::size_t own = names.size();
-    names.insert(names.end(), {"id", "task", "name"});
+                        std::optional<JobId> job, TaskId task, std::span<const std::string> values,
+                        const Run& run) {
+    const Names names = path_names(spec);
+    const std::size_t own = names.size() - names_in_paths.size();
+    const auto built_in = [&](const Placeholder& placeholder) {
+        const std::string_view name = names[placeholder.index];
+        const auto padded = [&](std::int64_t number) {
+            return fmt::format("{:0{}}", number, placeholder.width);
+        };
+        if (name == "name") return as_file_name(spec.name);
+        if (name == "task") return padded(task);
+        if (name == "restarts") return padded(run.attempt - 1);
+        if (name == "node" && run.node) return as_file_name(*run.node);
+        if (name == "node" || !job) return std::string{placeholder.text};
+        return padded(name == "id" ? *job : serial_of(spec, *job, task));
+    };
     std::size_t filled = 0;
     const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {
         const std::size_t index = placeholder.index;
         // It is too long to be opened by now.
         if (filled > longest_path) return std::string{};
         if (index < values.size()) filled += values[index].size();
-        if (index == own) return job ? std::to_string(*job) : std::string{placeholder.text};
-        if (index == own + 1) return std::to_string(task);
-        if (index == own + 2) return as_file_name(spec.name);
+        if (index >= own) return built_in(placeholder);
         if (index >= values.size()) return std::string{placeholder.text};
         const bool is_path = use == FileUse::input || (brace.offset == 0 && !values[index].empty());
         if (is_path) return values[index];
@@ -271,6 +340,17 @@ std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& sp
     std::string path = substitute(pattern, braces_in_word(pattern), names, fill);
     if (path.starts_with('/')) return path;
     return spec.cwd + (spec.cwd.ends_with('/') ? "" : "/") + path;
+}
+
+std::string literal_word(std::string_view text, const JobSpec& spec) {
+    if (!spec.array) return std::string{text};
+    Names names = parameter_names(spec.parameters);
+    names.emplace_back("task");
+    return with_braces_doubled(text, names);
+}
+
+std::string literal_path(std::string_view text, const JobSpec& spec) {
+    return with_braces_doubled(text, path_names(spec));
 }
 
 }  // namespace rmgr

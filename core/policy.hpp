@@ -66,8 +66,9 @@ struct QueueSettings {
     std::optional<Duration> default_time;
     std::optional<Duration> max_time;
     std::int64_t retries = 0;
-    std::vector<std::string> nodes;  // none: all
-    std::vector<std::string> users;  // none: all; `@name` is a group
+    std::vector<std::string> nodes;    // none: all
+    std::vector<std::string> users;    // none: all; `@name` is a group
+    std::vector<std::string> aliases;  // what other systems' scripts call it
     Caps caps;
     Caps user_caps;
     std::optional<Preemption> preempt;
@@ -89,6 +90,7 @@ struct QueueSettings {
         visit("retries", self.retries);
         visit("nodes", self.nodes);
         visit("users", self.users);
+        visit("aliases", self.aliases);
         visit("max_cpus", self.caps.cpus);
         visit("max_gpus", self.caps.gpus);
         visit("max_running", self.caps.running);
@@ -119,10 +121,12 @@ struct FairShareSettings {
 struct AccountSettings {
     std::int64_t weight = 1;
     std::vector<std::string> users;  // as a queue's
+    std::vector<std::string> aliases;
 
     static void fields(auto& self, auto& visit) {
         visit("weight", self.weight);
         visit("users", self.users);
+        visit("aliases", self.aliases);
     }
 };
 

@@ -24,6 +24,14 @@ std::optional<TaskId> Ledger::unfinished_through(JobId id, TaskId number) const 
 }
 
 bool Ledger::waits_for(const Dependency& dependency) const {
+    if (dependency.condition == Condition::after_start) {
+        const Job* job = find(dependency.job);
+        if (job == nullptr || !dependency.task) return job != nullptr && job->has_unstarted_tasks();
+        const auto attempt = attempts_.lower_bound({dependency.job, *dependency.task, 0});
+        if (attempt != attempts_.end() && attempt->first.job == dependency.job &&
+            attempt->first.task == *dependency.task)
+            return attempt->second.ahead;
+    }
     if (dependency.task) return unfinished_through(dependency.job, *dependency.task).has_value();
     return jobs_.contains(dependency.job);
 }
@@ -37,8 +45,12 @@ std::optional<Position> Ledger::next_task(const Job& job) const {
     if (!job.has_begun()) return std::nullopt;
     if (job.begun() >= rules.max_running.value_or(most_tasks)) return std::nullopt;
     std::vector<JobId> followed;
+    const bool is_enough = rules.any_dependency &&
+                           !std::ranges::all_of(rules.dependencies, [&](const Dependency& one) {
+                               return waits_for(one);
+                           });
     // From the back, because the latest parent tends to end last.
-    for (std::size_t place = rules.dependencies.size(); place > 0; --place) {
+    for (std::size_t place = is_enough ? 0 : rules.dependencies.size(); place > 0; --place) {
         const Dependency& dependency = rules.dependencies[place - 1];
         if (!waits_for(dependency)) continue;
         if (dependency.condition != Condition::after_each) return std::nullopt;

@@ -118,6 +118,10 @@ struct JobRecord {
     std::vector<std::string> send;
     std::vector<std::string> fetch;
     std::optional<std::string> submitted_on;  // the node, unless it is the broker's
+    std::optional<std::string> dialect;
+    std::vector<std::string> tags;
+    std::vector<std::string> ignored;
+    std::optional<JobId> serial;  // the id that stands for a task of an array, if it has one
     bool redacted = false;  // it is another user's, so its command, files and messages are left out
 
     [[nodiscard]] bool is_whole_array() const { return array && !task; }
@@ -161,6 +165,10 @@ struct JobRecord {
         visit("send", self.send);
         visit("fetch", self.fetch);
         visit("submitted_on", self.submitted_on);
+        visit("dialect", self.dialect);
+        visit("tags", self.tags);
+        visit("ignored", self.ignored);
+        visit("serial", self.serial);
         visit("redacted", self.redacted);
     }
 };
@@ -259,6 +267,7 @@ struct Selector {
     // Narrows jobs of `ids` to some of their tasks. A job with no range here is meant as a whole.
     std::vector<TaskRange> tasks;
     bool own = false;  // with neither ids nor a user: only the jobs of whoever asks
+    std::optional<WallTime> active_since;  // they are unfinished, or have ended since
 
     static void fields(auto& self, auto& visit) {
         visit("ids", self.ids);
@@ -271,6 +280,7 @@ struct Selector {
         visit("ended_before", self.ended_before);
         visit("tasks", self.tasks);
         visit("own", self.own);
+        visit("active_since", self.active_since);
     }
 };
 

@@ -86,7 +86,8 @@ Limits limits_for(const Request& request, std::int64_t cpus, Bytes memory, Durat
                   .cpu_time = request.cpu_time,
                   .processes = request.processes,
                   .warn_signal = request.warn_signal,
-                  .warn_before = request.warn_before};
+                  .warn_before = request.warn_before,
+                  .warn_reach = request.warn_reach};
     if (request.cpu_budget && request.time_limit) {
         const Duration budget = std::min(*request.time_limit, longest_duration / cpus) * cpus;
         limits.cpu_time = std::min(budget, request.cpu_time.value_or(budget));

@@ -25,6 +25,12 @@ constexpr auto names(CpuLimit /*tag*/) {
     return name_list("soft", "hard");
 }
 
+// Which of a job's processes a signal is for. Its ranks are those that `rmgr launch` has started.
+enum class Reach : std::uint8_t { first, tree, ranks };
+constexpr auto names(Reach /*tag*/) {
+    return name_list("first", "tree", "ranks");
+}
+
 struct Request {
     std::int64_t cpus = 1;  // whole units may bring more
     std::optional<Bytes> memory;
@@ -51,6 +57,7 @@ struct Request {
     std::optional<Duration> cpu_time;
     std::optional<std::int64_t> warn_signal;
     std::optional<Duration> warn_before;
+    Reach warn_reach = Reach::first;
     // The broker settles these three from its config when the job is submitted.
     std::optional<CpuLimit> cpu_limit;
     bool cpu_budget = false;
@@ -81,6 +88,7 @@ struct Request {
         visit("cpu_time_s", self.cpu_time);
         visit("warn_signal", self.warn_signal);
         visit("warn_before_s", self.warn_before);
+        visit("warn_reach", self.warn_reach);
         visit("cpu_limit", self.cpu_limit);
         visit("cpu_budget", self.cpu_budget);
         visit("processes", self.processes);
@@ -101,6 +109,7 @@ struct Limits {
     std::optional<std::int64_t> processes;  // threads count too
     std::optional<std::int64_t> warn_signal;
     std::optional<Duration> warn_before;  // the time limit
+    Reach warn_reach = Reach::first;
 
     bool operator==(const Limits&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -113,6 +122,7 @@ struct Limits {
         visit("processes", self.processes);
         visit("warn_signal", self.warn_signal);
         visit("warn_before_s", self.warn_before);
+        visit("warn_reach", self.warn_reach);
     }
 };
 

@@ -23,6 +23,22 @@ std::optional<std::string> summary(const Result& result) {
     return std::string{name_of(*result.reason)};
 }
 
+bool is_among(const std::vector<std::string>& endings, const Result& result) {
+    const bool by_code =
+        result.state != JobState::cancelled && result.reason.value_or(Reason::exit) == Reason::exit;
+    return std::ranges::any_of(endings, [&](const std::string& word) {
+        if (!by_code) return result.reason && word == name_of(*result.reason);
+        return RangeSet::from_text(word)
+            .value_or(RangeSet{})
+            .contains(result.exit_code.value_or(0));
+    });
+}
+
+bool is_retried(const Rules& rules, const Result& result) {
+    return rules.retry_on.empty() ? result.state == JobState::failed
+                                  : is_among(rules.retry_on, result);
+}
+
 Duration back_off(const Rules& rules, std::int64_t earlier_failures) {
     const Duration first = rules.retry_delay.value_or(first_back_off);
     if (first >= longest_back_off) return first;
@@ -131,6 +147,7 @@ Result Engine::combined(const AttemptKey& key) const {
 bool Engine::has_retries_left(const AttemptKey& key) const {
     const Job& job = ledger_.jobs().at(key.job);
     return job.rules().retries > 0 && !job.is_attached() &&
+           is_retried(job.rules(), {.state = JobState::failed, .reason = Reason::lost}) &&
            job.note_at(ledger_.position_of(key)).failures < job.rules().retries;
 }
 
@@ -169,10 +186,14 @@ void Engine::end(const AttemptKey& key, Part whole) {
             result.detail = event.detail = "preempted";
         event.notes.emplace(ledger_.position_of(key), std::move(*note));
     }
-    event.result = std::move(result);
     // One that was lost while it waited ahead may have been held or paused meanwhile.
-    const auto bound_for =
-        event.kind == EventKind::retrying ? ledger_.attempts().at(key).returning : std::nullopt;
+    const Attempt& attempt = ledger_.attempts().at(key);
+    std::optional<JobState> bound_for = attempt.returning;
+    if (!attempt.preemption && !turned_away &&
+        is_among(ledger_.jobs().at(key.job).rules().hold_on, result))
+        bound_for = JobState::held;
+    if (event.kind != EventKind::retrying) bound_for.reset();
+    event.result = std::move(result);
     const RangeSet task{ledger_.position_of(key)};
     emit_for(key, std::move(event));
     if (bound_for == JobState::held) emit_for(task, key.job, EventKind::held);
@@ -185,15 +206,17 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
     const Attempt& attempt = ledger_.attempts().at(key);
     // A job that was warned may have saved its state and exited with 0, so its code says nothing.
     const bool preempted = attempt.preemption == Preemption::requeue;
-    if ((result.state != JobState::failed && !preempted) || attempt.cancelling ||
-        attempt.returning == JobState::cancelled || job.is_attached()) {
+    const bool retried = is_retried(job.rules(), result);
+    const bool held = is_among(job.rules().hold_on, result);
+    if ((result.state != JobState::failed && !preempted && !retried && !held) ||
+        attempt.cancelling || attempt.returning == JobState::cancelled || job.is_attached()) {
         return std::nullopt;  // the input of `run` has been used up, and its output shown
     }
     const Position position = ledger_.position_of(key);
     TaskNote note = job.note_at(position);
     note.attempt = key.number + 1;
     note.due.reset();
-    if (preempted || turned_away) return note;
+    if (preempted || turned_away || held) return note;
     if (Request request = job.request_at(position);
         request.memory_auto && result.reason == Reason::out_of_memory) {
         const Bytes had = attempt.allocation.front().memory;
@@ -204,7 +227,7 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
             return note;
         }
     }
-    if (note.failures >= job.rules().retries) return std::nullopt;
+    if (!retried || note.failures >= job.rules().retries) return std::nullopt;
     note.due = ledger_.now().wall +
                std::chrono::ceil<WallTime::duration>(back_off(job.rules(), note.failures++));
     return note;

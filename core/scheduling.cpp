@@ -87,10 +87,11 @@ void Engine::warn(const Eviction& eviction, JobId for_job) {
     if (ledger_.attempts().at(key).cancelling) return;
     const Job& job = ledger_.jobs().at(key.job);
     const QueueSettings& queue = job.lane().queue->settings;
-    const std::int64_t signal = job.request_at(ledger_.position_of(key))
-                                    .warn_signal.value_or(queue.preempt_signal.value_or(0));
+    const Request& request = job.request_at(ledger_.position_of(key));
+    const std::int64_t signal = request.warn_signal.value_or(queue.preempt_signal.value_or(0));
+    const Reach reach = request.warn_reach;
     emit_for(key, {.kind = EventKind::preempting, .detail = fmt::format("for job {}", for_job)});
-    order({.kind = Order::Kind::signal, .key = key, .signal = signal});
+    order({.kind = Order::Kind::signal, .key = key, .signal = signal, .reach = reach});
 }
 
 void Engine::preempt_the_warned() {

@@ -9,6 +9,8 @@
 
 namespace rmgr {
 
+// What is named so never travels with its folder.
+constexpr std::string_view own_file_prefix = ".rmgr-";
 // Where the file of --input lands, on a machine that cannot see it.
 constexpr std::string_view shipped_input = ".rmgr-input";
 // Where the scratch directory keeps the Fingerprints of what returns.

@@ -1,5 +1,6 @@
 #include "exec/job_tree.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -67,6 +68,15 @@ void JobTree::signal_all(int signal) {
     if (briefly_frozen) cgroup_->freeze(false);
     if (signal != SIGTERM) return;
     for (const Process& process : processes) terminated_.emplace(process.pid, process.start_tick);
+}
+
+void JobTree::signal_named(std::string_view name, int signal) {
+    parent_->await_start();
+    std::vector<Process> processes = parent_->processes();
+    std::erase_if(processes, [&](const Process& process) {
+        return read_file(fmt::format("/proc/{}/comm", process.pid)) != fmt::format("{}\n", name);
+    });
+    parent_->signal(processes, signal);
 }
 
 void JobTree::pause() {

@@ -28,6 +28,7 @@ public:
 
     void signal_first(int signal);
     void signal_all(int signal);
+    void signal_named(std::string_view name, int signal);
     void pause();
     void resume();
     // Sends TERM to all, and lets them run.

@@ -13,6 +13,9 @@
 
 namespace rmgr {
 
+// The name of a process that passes signals on to the ranks that it has started.
+constexpr const char* conductor_name = "rmgr-launch";
+
 // A pid may be given out again, but not together with its start time.
 struct Process {
     pid_t pid = 0;

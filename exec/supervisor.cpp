@@ -124,7 +124,7 @@ void Supervisor::enforce_limits(Clock::time_point now) {
     }
     if (const auto warning = warning_time(); warning && !warned_ && run_time() >= *warning) {
         warned_ = true;
-        signal(static_cast<int>(*limits_.warn_signal), false);
+        signal(static_cast<int>(*limits_.warn_signal), limits_.warn_reach);
     }
     if (!limits_.cpu_time || now < next_cpu_check_) return;
     const Duration left = *limits_.cpu_time - tree_->cpu_time();
@@ -143,6 +143,7 @@ void Supervisor::change_limits(const Limits& limits) {
     limits_.cpu_time = limits.cpu_time;
     limits_.warn_signal = limits.warn_signal;
     limits_.warn_before = limits.warn_before;
+    limits_.warn_reach = limits.warn_reach;
     next_cpu_check_ = {};
     if (warning_time() > run_time()) warned_ = false;
 }
@@ -168,12 +169,12 @@ void Supervisor::wish(Wish wish) {
     }
 }
 
-void Supervisor::signal(int signal, bool whole_tree) {
+void Supervisor::signal(int signal, Reach reach) {
     if (!tree_ || phase_ == Phase::tidying) return;
-    if (whole_tree) {
-        tree_->signal_all(signal);
-    } else {
-        tree_->signal_first(signal);
+    switch (reach) {
+        case Reach::first: tree_->signal_first(signal); break;
+        case Reach::tree: tree_->signal_all(signal); break;
+        case Reach::ranks: tree_->signal_named(conductor_name, signal); break;
     }
     if (signal == SIGKILL) set_paused(false);  // on v1, a frozen process does not die
 }

@@ -31,7 +31,7 @@ public:
     void change_limits(const Limits& limits);
     // The CPUs for a job that is not pinned. None is all of ours.
     void share(const RangeSet& cpus);
-    void signal(int signal, bool whole_tree);
+    void signal(int signal, Reach reach);
     // Ends the job as `lost`, because its executor has to go.
     void abandon() { stop(Cause::abandoned); }
     // Likewise, but with no grace, because it may be started elsewhere at any moment.

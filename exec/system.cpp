@@ -65,6 +65,13 @@ bool write_all(int fd, std::string_view bytes) {
     return true;
 }
 
+void write_new_file(const std::string& path, std::string_view content, unsigned mode) {
+    const UniqueFd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
+    if (file && write_all(file.get(), content)) return;
+    const int code = errno;
+    throw system_failure("cannot write " + printable(path), code);
+}
+
 void make_directories(const std::string& path, unsigned mode) {
     const auto made = [&](const std::string& folder) {
         return ::mkdir(folder.c_str(), mode) == 0 || errno == EEXIST;

@@ -42,6 +42,8 @@ Error system_failure(std::string_view action, int code = errno, std::string hint
 std::optional<std::string> read_all(int fd);
 std::optional<std::string> read_file(const std::string& path);
 bool write_all(int fd, std::string_view bytes);
+// Throws, also if it exists.
+void write_new_file(const std::string& path, std::string_view content, unsigned mode);
 
 // Like `mkdir -p`, with `mode` for each folder that it makes. Throws.
 void make_directories(const std::string& path, unsigned mode);

@@ -54,6 +54,7 @@ std::string source_for(const Selector& selector, bool by_task) {
     if (selector.submitted_by) sql += " AND submitted_by = ?6";
     if (selector.ended_before) sql += " AND ended_at < ?7";
     if (selector.queue) sql += " AND queue = ?8";
+    if (selector.active_since) sql += " AND (ended_at ISNULL OR ended_at >= ?9)";
     return sql;
 }
 
@@ -97,12 +98,13 @@ Query Catalogue::query_jobs(std::string_view columns, const Selector& selector, 
         for (const TaskRange& range : selector.tasks) positions_in(range.job, {&range, 1});
     }
     return database_->query(
-        fmt::format("SELECT {} FROM {} AND id {} ?1 ORDER BY id {} LIMIT ?9", columns,
+        fmt::format("SELECT {} FROM {} AND id {} ?1 ORDER BY id {} LIMIT ?10", columns,
                     source_for(selector, page.by_task),
                     page.newest_first ? "<=" : ">=", page.newest_first ? "DESC" : "ASC"),
         page.from.value_or(page.newest_first ? std::numeric_limits<JobId>::max() : 0),
         json_list(selector.ids), glob_for(selector.name), state_list(selector.states),
-        selector.user, selector.submitted_by, selector.ended_before, selector.queue, page.limit);
+        selector.user, selector.submitted_by, selector.ended_before, selector.queue,
+        selector.active_since, page.limit);
 }
 
 std::vector<JobId> Catalogue::select(const Selector& selector, const Page& page) {

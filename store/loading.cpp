@@ -195,7 +195,10 @@ std::optional<Standing> Store::standing(JobId id) {
     }
     if (!array) {
         if (standing.state == JobState::succeeded &&
-            outcomes(retired_ids, JobState::cancelled).contains(id)) {
+            database_.value<JobId>(
+                "SELECT last_position FROM outcomes WHERE job = ? AND state = 'cancelled' AND "
+                "first_position <= ? ORDER BY first_position DESC LIMIT 1",
+                retired_ids, id) >= id) {
             standing.state = JobState::cancelled;
         }
         if (standing.state != JobState::succeeded) standing.tasks[standing.state].add(1);

@@ -14,10 +14,30 @@ void Notifications::job_ended(JobId job, const TaskCounts& counts) {
     known_empty_ = false;
 }
 
+// Only a job's oldest is ever run, so any number of events can gather in a second one.
+void Notifications::add_event(JobId job, std::int64_t sequence) {
+    const auto second = database_->value<std::int64_t>(
+        "SELECT id FROM notifications WHERE job = ? AND first_event NOTNULL ORDER BY id LIMIT 1 "
+        "OFFSET 1",
+        job);
+    if (second) {
+        database_->run("UPDATE notifications SET last_event = ? WHERE id = ?", sequence, *second);
+    } else {
+        database_->run(
+            "INSERT INTO notifications (job, user, first_event, last_event) SELECT id, user, ?1, "
+            "?1 FROM jobs WHERE id = ?2",
+            sequence, job);
+    }
+    known_empty_ = false;
+}
+
 std::vector<Notification> Notifications::oldest(std::int64_t most) {
     if (known_empty_) return {};
     static const std::string sql = fmt::format(
-        "SELECT {} FROM notifications WHERE user = ? ORDER BY id LIMIT ?", columns<Notification>());
+        "SELECT {} FROM notifications AS due WHERE user = ? AND (first_event ISNULL OR id = "
+        "(SELECT min(id) FROM notifications WHERE job = due.job AND first_event NOTNULL)) ORDER BY "
+        "id LIMIT ?",
+        columns<Notification>());
     const auto user_after = [&](const std::string& user) {
         return database_->value<std::string>("SELECT min(user) FROM notifications WHERE user > ?",
                                              user);

@@ -66,8 +66,12 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
         if (event.kind == EventKind::submitted && !transition.in_array)
             continue;  // `add_job` said all
         if (event.attempt) record_attempt(transition, *event.attempt, now);
-        if (event.kind == EventKind::edited && event.plan)
+        if (event.kind == EventKind::edited && event.plan) {
             change_profile(event.job, event.plan->request);
+            if (event.plan->rules.any_dependency)
+                database_.run("UPDATE jobs SET dependencies = ? WHERE id = ?",
+                              event.plan->rules.dependencies, event.job);
+        }
         record_tasks(transition);
         updates[event.job].take(transition, now);
     }
@@ -114,6 +118,7 @@ void Store::record_event(const Transition& transition, WallTime now) {
     }
     const bool of_tasks = transition.in_array && !event.attempt && !event.tasks.empty();
     add_event(record, of_tasks ? std::optional{event.tasks} : std::nullopt);
+    if (transition.watched) notifications_.add_event(event.job, last_event_);
 }
 
 void Store::record_attempt(const Transition& transition, const AttemptKey& key, WallTime now) {

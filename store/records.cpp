@@ -4,6 +4,7 @@
 #include "core/efficiency.hpp"
 #include "core/environment.hpp"
 #include "core/placeholders.hpp"
+#include "core/text.hpp"
 #include "store/catalogue.hpp"
 
 namespace rmgr {
@@ -56,7 +57,10 @@ JobRecord new_record(const Submission& submission) {
                      .rules = spec.rules,
                      .notify = spec.notify,
                      .send = spec.send,
-                     .fetch = spec.fetch};
+                     .fetch = spec.fetch,
+                     .dialect = spec.dialect,
+                     .tags = spec.tags,
+                     .ignored = spec.ignored};
     set_allocation(record, {});
     return record;
 }
@@ -160,11 +164,9 @@ JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position posit
         spec, position,
         row == 0 ? std::vector<std::string>{} : rows_.row(job.submission.token.value_or(""), row));
     expand_command(spec, task, values, record.command, record.variables);
-    for (const std::string_view name : parameter_names(spec.parameters)) {
-        // The one column of --each has no name.
-        record.values.push_back(
-            fmt::format("{}={}", name.empty() ? "line" : name, values.at(record.values.size())));
-    }
+    record.values = named_values(spec, values);
+    record.tags = tags_of(spec, values);
+    if (spec.serials) record.serial = record.id.value_or(0) + position;
     describe_task(record, job, position, values);
     return record;
 }
@@ -180,8 +182,14 @@ void Catalogue::describe_task(JobRecord& record, const Outline& job, Position po
         "SELECT {} FROM notes WHERE job = ? AND position = ? AND own_request", columns<Request>());
     AttemptKey key{record.id.value_or(0), record.task.value_or(sole_task)};
     const auto paths = [&] {
-        return log_paths(job.submission.spec, job.submission.attachment.has_value(), key,
-                         log_folder_of(job), values);
+        const JobSpec& spec = job.submission.spec;
+        const bool has_node =
+            lower_case(spec.output.value_or("") + spec.error.value_or("")).find("{node}") !=
+            std::string::npos;
+        const std::vector<Grant> grants = has_node ? grants_of(key) : std::vector<Grant>{};
+        return log_paths(spec, job.submission.attachment.has_value(), key, log_folder_of(job),
+                         values,
+                         grants.empty() ? std::nullopt : std::optional{grants.front().node});
     };
     const auto command_of = [&](std::int64_t old_command) {
         JobSpec spec = job.submission.spec;

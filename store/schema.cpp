@@ -21,7 +21,7 @@ constexpr std::string_view request_columns = R"sql(
     memory_auto INTEGER, memory_default INTEGER, gpu_model TEXT, gpu_memory_bytes INTEGER, use BLOB,
     cores INTEGER, bind TEXT, bind_count INTEGER, within TEXT, exclusive INTEGER,
     require TEXT, prefer TEXT, site TEXT,
-    cpu_time_s REAL, warn_signal INTEGER, warn_before_s REAL,
+    cpu_time_s REAL, warn_signal INTEGER, warn_before_s REAL, warn_reach TEXT,
     cpu_limit TEXT, cpu_budget INTEGER, processes INTEGER)sql";
 
 constexpr std::string_view tables = R"sql(
@@ -77,6 +77,8 @@ CREATE TABLE jobs (
     attachment INTEGER, terminal INTEGER, rows INTEGER, columns INTEGER, merge_error INTEGER,
     client INTEGER, boot TEXT, pid INTEGER, start_tick INTEGER,
     priority INTEGER, begin INTEGER, max_running INTEGER, retries INTEGER, retry_delay_s REAL,
+    retry_on BLOB, hold_on BLOB, any_dependency INTEGER, watched INTEGER,
+    dialect TEXT, tags BLOB, ignored BLOB, appends INTEGER, copies_if_needed INTEGER, serials INTEGER,
     name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
     shell INTEGER, notify TEXT, queue TEXT, account TEXT, own_retries INTEGER,
     column_names BLOB, row_count INTEGER, grid BLOB,
@@ -96,7 +98,8 @@ CREATE TABLE arrays (
 
 -- The tasks of arrays that ended otherwise than `succeeded`. These outlive pruning.
 -- Under `held` are the tasks, of any job, that were held or paused when they were skipped.
--- Under job 0 are the ranges of ids that were given out by a database which this one replaced.
+-- Under job 0 are the ranges of ids that name no job: serials, those that were passed over, and
+-- those given out by a database which this one replaced.
 CREATE TABLE outcomes (
     job INTEGER, state TEXT, first_position INTEGER, last_position INTEGER,
     PRIMARY KEY (job, state, first_position)) WITHOUT ROWID;
@@ -119,12 +122,14 @@ CREATE TABLE pruned (id INTEGER PRIMARY KEY, state TEXT NOT NULL, array TEXT);
 
 CREATE TABLE receipts (first_id INTEGER PRIMARY KEY, token TEXT UNIQUE, refusals BLOB);
 
--- Endings whose --notify command has not yet run to its end.
+-- Endings whose --notify command, and events whose watcher, has not yet run to its end.
 CREATE TABLE notifications (
     id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs, user TEXT,
+    first_event INTEGER, last_event INTEGER,
     total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
     succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER);
 CREATE INDEX notifications_by_user ON notifications (user);
+CREATE INDEX notifications_of_events ON notifications (job) WHERE first_event NOTNULL;
 
 -- Files that a process of their owner's has yet to remove.
 CREATE TABLE removals (id INTEGER PRIMARY KEY AUTOINCREMENT, node INTEGER NOT NULL, user TEXT NOT NULL, paths BLOB NOT NULL);
@@ -176,7 +181,7 @@ CREATE INDEX events_by_job ON events (job);
 )sql";
 
 std::optional<std::int64_t> size_of(const std::string& path) {
-    struct stat status{};
+    struct stat status {};
     if (::stat(path.c_str(), &status) == 0) return status.st_size;
     if (errno == ENOENT) return std::nullopt;
     throw Error{ErrorKind::storage,

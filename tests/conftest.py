@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "lab", "pools", "clusters")
+pytest.register_assert_rewrite("harness", "lab", "pools", "clusters", "dialects")
+from dialects import Linked  # noqa: E402
 from harness import REPOSITORY, Rmgr  # noqa: E402
 
 
@@ -87,3 +88,9 @@ def new_rmgr(binary):
 @pytest.fixture
 def rmgr(new_rmgr):
     return new_rmgr()
+
+
+@pytest.fixture
+def linked(binary):
+    with contextlib.closing(Linked(binary)) as instance:
+        yield instance

@@ -11,6 +11,7 @@ packages_for() {
             bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;
         peers) echo python3 task-spooler slurm-wlm munge openssh-client \
             libjemalloc2 libwrap0 ;;
+        clients) echo snakemake ;;
         vm) echo qemu-system-x86 systemd xz-utils ;;
         fuzz) echo clang-22 libclang-rt-22-dev ;;
         lint) echo git ccache clang-format-19 clang-tidy-22 shellcheck flake8 mypy ;;
@@ -75,6 +76,22 @@ install_servers() {
             for package in *.deb; do as_root dpkg -x "$package" . || exit; done
     )
     as_root touch "$folder/installed"
+}
+
+# install_clients PACKAGE...: from conda-forge, below /var/tmp.
+install_clients() {
+    local folder=${PEER_PREFIX:-/var/tmp/rmgr-peers}/clients package verb=create
+    local -a missing=()
+    for package; do
+        compgen -G "$folder/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    command -v micromamba >/dev/null ||
+        die "${missing[*]} come from conda-forge; put micromamba on PATH, and run this again"
+    say "Installing ${missing[*]}"
+    [[ ! -d $folder/conda-meta ]] || verb=install
+    as_root "$(command -v micromamba)" "$verb" --yes --quiet --prefix "$folder" \
+        --override-channels --channel conda-forge "${missing[@]}" >&2
 }
 
 # Prints how many compilers to run at once: one a CPU, given a gigabyte each.

@@ -200,6 +200,38 @@ Standing Admission::parent_of(const Dependency& dependency) {
                 "'rmgr queue --all' lists the jobs"};
 }
 
+// The last one stays, and has the job skipped.
+void Admission::drop_doomed_alternatives(JobSpec& spec) {
+    std::vector<Dependency>& all = spec.rules.dependencies;
+    std::size_t left = all.size();
+    std::erase_if(all, [&](const Dependency& dependency) {
+        const bool drops =
+            left > 1 && !doomed_by(dependency, spec.numbering(), parent_of(dependency)).empty();
+        left -= drops ? 1 : 0;
+        return drops;
+    });
+}
+
+TaskNotes Admission::notes_for(std::vector<message::OwnRequest> own, const Submission& submission) {
+    const JobSpec& spec = submission.spec;
+    TaskNotes notes;
+    for (auto& [tasks, request] : own) {
+        if (std::ssize(notes) + tasks.size() > most_tasks_set_apart ||
+            tasks.shared_with(spec.numbering().all()) != tasks) {
+            throw Error{ErrorKind::usage,
+                        "too many tasks differ from the first in what they ask for",
+                        fmt::format("the limit is {}; submit them in parts", most_tasks_set_apart)};
+        }
+        request.time_limit = queue_of(spec, config_->policies).time_for(request.time_limit);
+        settle(request, spec, submission.user);
+        check_time(request, spec, config_->policies);
+        require_fit(request, spec, submission.user);
+        tasks.for_each(
+            [&, &settled = request](Position position) { notes[position].request = settled; });
+    }
+    return notes;
+}
+
 void Admission::prepare(const Person& person, JobSpec& spec) {
     if (spec.rules.priority > 0) permissions_->require(person, Act::raise_priority);
     enrol(spec, person);
@@ -214,6 +246,7 @@ void Admission::prepare(const Person& person, JobSpec& spec) {
         }
         check_dependency(dependency, spec.numbering(), parent);
     }
+    if (spec.rules.any_dependency) drop_doomed_alternatives(spec);
     check_parameters(spec);
     settle(spec.request, spec, person.name());
 }
@@ -330,8 +363,20 @@ message::Submitted Admission::submit(const Person& person, message::Submit reque
     const Submission submission = prepare(person, request);
     books_->require_room();
     check(submission);
-    message::Submitted reply{
-        add(submission, books_->store().share_context(request.context), request.hold)};
+    TaskNotes notes = notes_for(std::move(request.own_requests), submission);
+    Store& store = books_->store();
+    if (request.id) {
+        if (*request.id <= store.watermark().job) return {};
+        if (*request.id - store.watermark().job > message::most_ids_skipped)
+            throw Error{ErrorKind::usage, "the id that was asked for is too far ahead"};
+        store.retire_ids(*request.id - 1);
+    }
+    const JobId id = add(submission, store.share_context(request.context), request.hold);
+    if (submission.spec.serials && submission.spec.array)
+        store.retire_ids(id + submission.spec.numbering().size());
+    if (!notes.empty() && books_->ledger().find(id) != nullptr)
+        books_->engine().edit(id, std::nullopt, std::move(notes), "the requests of single tasks");
+    message::Submitted reply{id};
     books_->record();
     warn(submission, reply.warnings);
     std::ranges::move(limit_warnings(request.context), std::back_inserter(reply.warnings));
@@ -357,6 +402,7 @@ message::SubmittedMany Admission::submit(const Person& person, message::SubmitMa
         try {
             submission.spec = variant.job ? *variant.job : request.defaults;
             submission.spec.command = std::move(variant.command);
+            submission.spec.serials = false;  // the ids of these jobs follow each other
             if (variant.name) submission.spec.name = std::move(*variant.name);
             submission.variables =
                 std::move(variant.variables).value_or(std::vector<std::string>{});

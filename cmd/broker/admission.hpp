@@ -12,6 +12,9 @@
 
 namespace rmgr {
 
+// Each has a request of its own in memory.
+constexpr std::int64_t most_tasks_set_apart = 100'000;
+
 class Admission {
 public:
     Admission(Books& books, const Config& config, const Machine& machine,
@@ -33,6 +36,8 @@ public:
     }
 
 private:
+    void drop_doomed_alternatives(JobSpec& spec);
+    TaskNotes notes_for(std::vector<message::OwnRequest> own, const Submission& submission);
     // What a request gets if it names no memory, by the config.
     [[nodiscard]] std::optional<Bytes> memory_share(const Request& request) const;
     Standing parent_of(const Dependency& dependency);

@@ -66,11 +66,13 @@ Verdict Changes::act_as(const Person& by, const message::Change& request, const 
     Store& store = books_->store();
     const std::string owner = books_->catalogue().owner_of(scope.job);
     const Action action = request.action;
-    const bool restrains = action == Action::hold || action == Action::pause;
+    const bool restrains = action == Action::hold || action == Action::pause ||
+                           (action == Action::requeue && request.hold);
     const bool frees =
         action == Action::release || action == Action::resume || action == Action::retry;
     // A signal could end a paused attempt, and a retry then follow.
-    if ((frees || action == Action::signal) && store.is_restrained(scope.job))
+    if ((frees || action == Action::signal || action == Action::requeue) &&
+        store.is_restrained(scope.job))
         permissions_->require(by, Act::restrain);
 
     const Verdict verdict = act(by, request, scope);
@@ -105,7 +107,8 @@ Verdict Changes::act(const Person& by, const message::Change& request, const Sco
     }
     switch (request.action) {
         case Action::cancel: return engine.cancel(scope);
-        case Action::signal: return engine.signal(scope, request.signal, request.tree);
+        case Action::signal: return engine.signal(scope, request.signal, request.reach);
+        case Action::requeue: return engine.requeue(scope, request.hold);
         case Action::hold: return engine.hold(scope);
         case Action::release: return engine.release(scope);
         case Action::pause: return engine.pause(scope);
@@ -131,6 +134,7 @@ std::string Changes::refusal(Action action, const Scope& scope) {
                    ? cause + "; 'rmgr retry' takes the same options"
                    : cause;
     }
+    if (action == Action::requeue) return "it belongs to 'rmgr run'";
     if (action == Action::signal) return instead("it has not started", "cancel");
     if (action == Action::hold) return instead("it has started", "pause");
     if (state == JobState::held)

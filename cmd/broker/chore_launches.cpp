@@ -4,6 +4,7 @@
 #include "cmd/client/history_limits.hpp"
 #include "cmd/errands/roles.hpp"
 #include "cmd/pilot/roles.hpp"
+#include "cmd/wire/briefing.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/environment.hpp"
 #include "exec/daemon.hpp"
@@ -84,6 +85,12 @@ Launch notify_launch(const Notification& notification, Books& books, const Post&
     JobSpec& spec = submission.spec;
     add_ending_variables(context.environment, spec.name, notification.counts);
     spec.command = {"/bin/sh", "-c", "--", spec.notify.value_or("")};
+    if (notification.first_event) {
+        spec.command = {"/proc/self/exe", std::string{watcher_role},
+                        std::to_string(*notification.first_event),
+                        std::to_string(notification.last_event.value_or(0))};
+        spec.cwd = "/";
+    }
     const std::string log =
         notify_log(submission.log_folder.value_or(instance.logs()), notification.job);
     return as_user(chore(key_of(notification), spec, std::move(context), log,

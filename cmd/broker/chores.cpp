@@ -114,7 +114,7 @@ void Chores::record_notification(const AttemptKey& key, const Result& result) {
     Store& store = books_->store();
     store.begin();
     const auto notification = store.notifications().remove(key.number);
-    if (!notification) return;
+    if (!notification || (notification->first_event && result.state == JobState::succeeded)) return;
     const Job* reopened = books_->ledger().find(key.job);
     // Anybody can read the events of a shared instance.
     const auto log = instance_->shared
@@ -163,7 +163,7 @@ void Chores::tidy_after(const AttemptKey& key, NodeId node) {
     const Post& post = roster_->at(node);
     const Submission submission = books_->store().job(key.job).submission;
     if (!post.facts.introduction.has_launcher && !submission.spec.has_scratch() &&
-        (!submission.spec.input || node == local_node))
+        !submission.spec.dialect && (!submission.spec.input || node == local_node))
         return;
     books_->store().begin();
     books_->store().removals().add(node, submission.user,

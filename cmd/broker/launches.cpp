@@ -6,6 +6,8 @@
 
 #include "cmd/broker/tenancy.hpp"
 #include "cmd/errands/roles.hpp"
+#include "cmd/wire/briefing.hpp"
+#include "cmd/wire/json.hpp"
 #include "core/placeholders.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
@@ -85,8 +87,12 @@ Limits Launches::limits_of(const AttemptKey& key, NodeId node) const {
 }
 
 LogPaths Launches::log_paths_of(const AttemptKey& key, std::span<const std::string> values) const {
+    const Ledger& ledger = books_->ledger();
+    std::optional<std::string> node;
+    if (const auto attempt = ledger.attempts().find(key); attempt != ledger.attempts().end())
+        node = ledger.pool().nodes().at(attempt->second.allocation.front().node).spec.name;
     return log_paths(submission().spec, submission().attachment.has_value(), key,
-                     submission().log_folder.value_or(instance_->logs()), values);
+                     submission().log_folder.value_or(instance_->logs()), values, node);
 }
 
 void Launches::add_environment(Launch& launch, NodeId node) const {
@@ -138,24 +144,62 @@ void Launches::add_files(Launch& launch, NodeId node, std::span<const std::strin
     if (!returned.output) launch.output = std::move(logs.output);
     if (!returned.error) launch.error = std::move(logs.error);
     launch.discard_empty_log = launch.output && !spec.output;
-    launch.continues_log = books_->store().has_run_before(launch.key);
+    launch.continues_log = spec.appends || books_->store().has_run_before(launch.key);
     launch.attachment = submission().attachment;
     if (launch.attachment && node != local_node) launch.attachment->client.reset();
+}
+
+bool Launches::copies_to(NodeId node) const {
+    const JobSpec& spec = submission().spec;
+    return spec.has_scratch() && !(spec.copies_if_needed && can_reach(node, spec.cwd));
 }
 
 void Launches::add_scratch(Launch& launch, NodeId node, std::span<const std::string> values) const {
     const JobSpec& spec = submission().spec;
     const bool ships_input = launch.input && !can_reach(node, *launch.input);
-    if (!spec.has_scratch() && !ships_input) return;
+    const bool copies = copies_to(node);
+    if (!copies && !ships_input && !spec.dialect) return;
     // Nobody else can have guessed it, and made it first.
     const std::string folder =
         tmp_prefix_of(launch.key, *instance_, roster_->at(node).settings()) + random_hex(6);
-    launch.scratch = {folder, shipment_of(spec, launch.key.job, launch.key.task, values).fetch};
+    launch.scratch = {.folder = folder, .is_filled = copies || ships_input};
     if (ships_input) launch.input = fmt::format("{}/{}", folder, shipped_input);
-    if (!spec.has_scratch()) return;
+    if (!copies) return;
+    launch.scratch->fetch = shipment_of(spec, launch.key.job, launch.key.task, values).fetch;
     launch.cwd = folder;
     for (const char* name : {"PWD", "RM_SCRATCH"})
         set_variable(launch.context.environment, name, folder);
+}
+
+void Launches::add_starter(Launch& launch, std::span<const std::string> values) const {
+    const JobSpec& spec = submission().spec;
+    const AttemptKey& key = launch.key;
+    const Ledger& ledger = books_->ledger();
+    LogPaths logs = log_paths_of(key, values);
+    Briefing briefing{
+        .dialect = spec.dialect.value(),
+        .tags = tags_of(spec, values),
+        .name = spec.name,
+        .user = submission().user,
+        .queue = spec.queue.value_or(""),
+        .account = spec.account,
+        .serial = key.job + (spec.serials && spec.array ? ledger.position_of(key) : 0),
+        .time_limit = launch.limits.time,
+        .home = spec.cwd,
+        .folder = launch.scratch.value().folder,
+        .output = std::move(logs.output),
+        .error = std::move(logs.error)};
+    for (const Share& share : ledger.attempts().at(key).allocation)
+        briefing.cpus.push_back(share.cpus);
+    if (spec.array) {
+        const Numbering& tasks = ledger.jobs().at(key.job).numbering();
+        Briefing::Array& array = briefing.array.emplace(
+            tasks.number_at(1), tasks.number_at(tasks.size()), 1, tasks.size());
+        const std::int64_t step = array.count > 1 ? tasks.number_at(2) - array.first : 1;
+        if (array.first + (step * (array.count - 1)) == array.last) array.step = step;
+    }
+    set_variable(launch.context.environment, briefing_variable, to_json(briefing));
+    launch.command.insert(launch.command.begin(), {"/proc/self/exe", std::string{starter_role}});
 }
 
 Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
@@ -186,6 +230,7 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
         return refused(launch, error.line());
     }
     if (launch.scratch && !is_first) launch.scratch->fetch.clear();
+    if (spec.dialect && is_first) add_starter(launch, values);
     return launch;
 }
 
@@ -193,7 +238,8 @@ Shipment Launches::shipment_for(const AttemptKey& key, NodeId node) {
     drop_cache();
     const std::vector<std::string> values = load(key);
     const JobSpec& spec = submission().spec;
-    Shipment shipment = shipment_of(spec, key.job, key.task, values);
+    Shipment shipment =
+        copies_to(node) ? shipment_of(spec, key.job, key.task, values) : Shipment{spec.cwd};
     const bool is_first = books_->ledger().attempts().at(key).allocation.front().node == node;
     if (!is_first) shipment.fetch.clear();
     const LogPaths logs = log_paths_of(key, values);
@@ -215,7 +261,7 @@ Launches::LogTarget Launches::log_target_of(const AttemptKey& key) {
     return {origin(),
             submission().user,
             log_paths_of(key, values),
-            books_->store().has_run_before(key),
+            submission().spec.appends || books_->store().has_run_before(key),
             !submission().spec.output,
             context_.value().second.umask};
 }

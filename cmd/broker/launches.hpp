@@ -43,6 +43,8 @@ private:
     void add_environment(Launch& launch, NodeId node) const;
     void add_files(Launch& launch, NodeId node, std::span<const std::string> values);
     void add_scratch(Launch& launch, NodeId node, std::span<const std::string> values) const;
+    [[nodiscard]] bool copies_to(NodeId node) const;
+    void add_starter(Launch& launch, std::span<const std::string> values) const;
 
     Books* books_;
     const Roster* roster_;

@@ -40,7 +40,7 @@ void Orders::send(std::span<const Order> orders) {
                 break;
             case Order::Kind::recall: workers_->send(order.node, RecallOrder{}); break;
             case Order::Kind::signal:
-                workers_->send(order.node, SignalOrder{order.key, order.signal, order.tree});
+                workers_->send(order.node, SignalOrder{order.key, order.signal, order.reach});
                 break;
             case Order::Kind::forget: workers_->send(order.node, ResultStored{order.key}); break;
         }

@@ -202,7 +202,7 @@ JobRecord redacted(const JobRecord& job) {
          &Record::attempt, &Record::nodes, &Record::submitted_at, &Record::started_at,
          &Record::ended_at, &Record::request, &Record::usage, &Record::tasks, &Record::rules,
          &Record::retry_at, &Record::limits, &Record::allocation, &Record::efficiency,
-         &Record::submitted_on);
+         &Record::submitted_on, &Record::dialect, &Record::serial);
     // Why it waits is the broker's own text. Why it failed may name its files.
     if (job.state != JobState::failed) shown.detail = job.detail;
     return shown;

@@ -13,12 +13,11 @@ namespace {
 
 constexpr auto fixed_at_submit =
     name_list("cwd", "input", "output", "error", "array", "dependencies", "request", "column_names",
-              "row_count", "grid", "send", "fetch");
-constexpr auto open_while_running =
-    name_list("time_limit_s", "cpu_time_s", "warn_signal", "warn_before_s", "priority", "name",
-              "retries", "own_retries", "retry_delay_s", "max_running", "notify");
-// Each has a request of its own afterwards.
-constexpr std::int64_t most_tasks_edited = 100'000;
+              "row_count", "grid", "send", "fetch", "dialect", "tags", "ignored", "appends",
+              "copies_if_needed", "serials", "watched", "hold_on", "any_dependency");
+constexpr auto open_while_running = name_list(
+    "time_limit_s", "cpu_time_s", "warn_signal", "warn_before_s", "warn_reach", "retry_on",
+    "priority", "name", "retries", "own_retries", "retry_delay_s", "max_running", "notify");
 
 std::vector<std::string_view> request_fields() {
     std::vector<std::string_view> fields;
@@ -32,7 +31,7 @@ std::vector<std::string_view> request_fields() {
 std::vector<std::string_view> fields_of_any_editor() {
     std::vector<std::string_view> fields = request_fields();
     fields.insert(fields.end(), {"priority", "begin", "max_running", "retries", "own_retries",
-                                 "retry_delay_s", "queue", "account"});
+                                 "retry_on", "retry_delay_s", "queue", "account"});
     return fields;
 }
 
@@ -58,7 +57,8 @@ RangeSet unfinished(const Standing& standing) {
     return tasks;
 }
 
-// Failures, or else what else did not succeed; but all of those among tasks that were named.
+// Failures, or else what else did not succeed; but all of those among tasks that were named. A
+// success is run again only if that state is.
 RangeSet to_retry(const Scope& scope, const Standing& standing) {
     RangeSet tasks;
     for (const JobState state : {JobState::failed, JobState::cancelled, JobState::skipped}) {
@@ -67,6 +67,9 @@ RangeSet to_retry(const Scope& scope, const Standing& standing) {
                                   : standing.in(state));
         if (!tasks.empty() && !scope.positions && scope.states.empty()) break;
     }
+    if (!scope.states.empty() && scope.has(JobState::succeeded))
+        tasks.add(standing.in(JobState::succeeded)
+                      .shared_with(scope.positions.value_or(standing.numbering.all())));
     return tasks;
 }
 
@@ -117,10 +120,11 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
                         "only its size, place and limits can set a task apart from its array",
                         "give the other options for the job as a whole"};
         }
-        if (scope.positions->size() > most_tasks_edited) {
-            throw Error{ErrorKind::refused,
-                        fmt::format("at most {} tasks can be edited at a time", most_tasks_edited),
-                        "edit the job as a whole"};
+        if (scope.positions->size() > most_tasks_set_apart) {
+            throw Error{
+                ErrorKind::refused,
+                fmt::format("at most {} tasks can be edited at a time", most_tasks_set_apart),
+                "edit the job as a whole"};
         }
         scope.positions->for_each([&](Position position) {
             edit.requests[position] =
@@ -188,10 +192,10 @@ RangeSet Changes::revivable(const JobSpec& spec, RangeSet positions) {
 
 void Changes::reopen(JobId id, const Submission& submission, const Standing& standing,
                      const RangeSet& positions) {
-    const auto endings = {JobState::failed, JobState::cancelled, JobState::skipped};
+    const auto endings = {JobState::succeeded, JobState::failed, JobState::cancelled,
+                          JobState::skipped};
     if (books_->ledger().find(id) == nullptr) {
-        TaskCounts counts{.total = standing.numbering.size(),
-                          .succeeded = standing.in(JobState::succeeded).size()};
+        TaskCounts counts{.total = standing.numbering.size()};
         for (const JobState state : endings) counts[state] = standing.in(state).size();
         books_->engine().reopen(id, plan_of(submission.spec, submission.user, false), counts);
     }

@@ -7,6 +7,7 @@
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/checkup.hpp"
 #include "cmd/broker/crowding.hpp"
+#include "cmd/broker/offerings.hpp"
 #include "cmd/broker/reservations.hpp"
 #include "cmd/broker/usage.hpp"
 #include "core/text.hpp"
@@ -74,6 +75,12 @@ void Broker::on_request(const Caller& caller, const Frame& frame) {
               [=, this](auto& request) {
                   answer(message::JobIds{books_.catalogue().select_all(request.select)});
               }) ||
+        route(message::Offerings{}, reads_,
+              [=, this](auto& /*request*/) {
+                  answer(offer_to(*caller.person, books_, options_.config));
+              }) ||
+        route(message::TaskStates{}, reads_,
+              [=, this](auto& request) { answer(task_sets_of(request.id, books_)); }) ||
         route(message::Wait{}, reads_,
               [=, this](auto& request) { waiters_.wait(caller, request); }) ||
         route(message::Events{}, reads_,
@@ -188,7 +195,7 @@ void Broker::submit(const Caller& caller, message::Submit request) {
     if (attached) request.attachment->client = clients_.process_of(caller.client);
     const message::Submitted reply = admission_.submit(*caller.person, std::move(request));
     reply_once_stored(caller, reply);
-    if (!attached) return;
+    if (!attached || !reply.id) return;
     once_stored_.emplace_back([this, caller, repeated, id = reply.id.value()] {
         attachments_.attach(id, caller);
         if (repeated) attachments_.rewind(id);
@@ -262,7 +269,7 @@ void Broker::change_unrecorded(const message::Change& request, const std::vector
                               .key = key,
                               .wish = Wish::cancel,
                               .signal = request.signal,
-                              .tree = request.tree});
+                              .reach = request.reach});
         }
     }
     const Error problem = books_.problem().value();

@@ -21,7 +21,7 @@ constexpr std::chrono::seconds cancel_patience{2};
 
 std::string_view past_tense(Action action) {
     constexpr auto words = name_list("cancelled", "signalled", "held", "released", "paused",
-                                     "resumed", "edited", "retried");
+                                     "resumed", "edited", "retried", "requeued");
     return words.at(static_cast<std::size_t>(action));
 }
 
@@ -110,7 +110,7 @@ int send_signal(const Arguments& given) {
     const int number = take_signal(arguments);
     message::Change request = change_of(Action::signal, arguments);
     request.signal = number;
-    request.tree = arguments.has("tree");
+    request.reach = arguments.has("tree") ? Reach::tree : Reach::first;
     Client client{chosen_instance(arguments)};
     // A job can tell one signal from two.
     return report(Action::signal, arguments,

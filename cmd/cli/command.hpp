@@ -74,6 +74,7 @@ struct Command {
     // code, unless `failure_code` is set.
     int (*run)(const Arguments&) = nullptr;
     std::optional<int> failure_code;
+    bool is_foreign = false;  // it reads its words by another system's rules, so all are operands
 };
 
 // Only the command that is called gets built, which keeps start-up short.

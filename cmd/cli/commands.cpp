@@ -1,6 +1,7 @@
 #include "cmd/cli/commands.hpp"
 
 #include <array>
+#include "cmd/compat/commands.hpp"
 
 namespace rmgr::cli {
 
@@ -40,7 +41,7 @@ std::span<const CommandEntry> all_commands() {
         {"config", "Instance", "Print, locate, check or reload the configuration", config_command},
         {"backup", "Instance", "Copy the database to a new file", backup_command},
         {"prune", "Instance", "Forget ended jobs and remove their default logs", prune_command},
-        {"setup", "Instance", "Make this machine a shared one, for all its users", setup_command},
+        {"setup", "Instance", "Share this machine, or link other systems' commands", setup_command},
         {"instance", "Instance", "Run a command with a private queue of its own", instance_command},
 
         {"worker", "Pool", "Run jobs here for a broker on another machine", worker_command},
@@ -49,6 +50,34 @@ std::span<const CommandEntry> all_commands() {
         {"simulate", "More", "Compare policies on a trace, or on this history", simulate_command},
         {"shell-init", "More", "Make `rm submit` work in an interactive shell", shell_init_command},
         {"help", "More", "Explain a command", help_command},
+
+        {"sbatch", "Slurm", "Queue a script", compat::sbatch_command},
+        {"srun", "Slurm", "Run tasks, in this job or in a new one", compat::srun_command},
+        {"squeue", "Slurm", "List jobs", compat::squeue_command},
+        {"scancel", "Slurm", "End or signal jobs", compat::scancel_command},
+        {"sacct", "Slurm", "List jobs with their results", compat::sacct_command},
+        {"sinfo", "Slurm", "List partitions and nodes", compat::sinfo_command},
+        {"scontrol", "Slurm", "Show, hold, release or requeue jobs", compat::scontrol_command},
+        {"sacctmgr", "Slurm", "List accounts", compat::sacctmgr_command},
+
+        {"qsub", "Grid Engine", "Queue a script", compat::qsub_command},
+        {"qstat", "Grid Engine", "List jobs", compat::qstat_command},
+        {"qdel", "Grid Engine", "End jobs", compat::qdel_command},
+        {"qacct", "Grid Engine", "Describe ended jobs", compat::qacct_command},
+        {"qhold", "Grid Engine", "Hold jobs", compat::qhold_command},
+        {"qrls", "Grid Engine", "Release jobs", compat::qrls_command},
+
+        {"condor_submit", "HTCondor", "Queue the jobs of a submit file",
+         compat::condor_submit_command},
+        {"condor_q", "HTCondor", "List unfinished jobs", compat::condor_q_command},
+        {"condor_history", "HTCondor", "List ended jobs", compat::condor_history_command},
+        {"condor_rm", "HTCondor", "End jobs", compat::condor_rm_command},
+        {"condor_hold", "HTCondor", "Hold jobs", compat::condor_hold_command},
+        {"condor_release", "HTCondor", "Release jobs", compat::condor_release_command},
+        {"condor_wait", "HTCondor", "Wait for the jobs of an event log",
+         compat::condor_wait_command},
+        {"condor_status", "HTCondor", "List machines and schedulers",
+         compat::condor_status_command},
     });
     return commands;
 }

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/inheritance.hpp"
@@ -10,13 +9,10 @@
 #include "cmd/cli/input/submission.hpp"
 #include "cmd/errands/line.hpp"
 #include "cmd/errands/step.hpp"
-#include "core/disks.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
-
-constexpr std::int64_t most_ranks_on_a_node = 4096;
 
 std::vector<std::string> nodes_in(const Arguments& arguments) {
     const std::string names = variable("RM_NODES").value_or("");
@@ -41,16 +37,11 @@ int launch(const Arguments& arguments) {
     if (arguments.has("ranks") && arguments.has("per-node"))
         throw Error{ErrorKind::usage, "--ranks and --per-node both say how many",
                     "give one of them"};
-    Step step{command_of(arguments), context_for({}).environment, std::filesystem::current_path()};
+    Step step = step_of(command_of(arguments), context_for({}).environment);
     step.size =
         count * parse_number(arguments.value("per-node").value_or("1"), 1, most_ranks_on_a_node);
     if (const auto ranks = arguments.value("ranks"))
         step.size = parse_number(*ranks, 1, count * most_ranks_on_a_node);
-    // Each node has a scratch directory of its own.
-    if (const auto scratch = variable("RM_SCRATCH"); scratch && is_within(step.cwd, *scratch))
-        step.cwd = '.' + step.cwd.substr(scratch->size());
-    std::erase_if(step.environment,
-                  [](const std::string& entry) { return entry.starts_with("PWD="); });
     return run_step(job_instance(), std::move(step), nodes);
 }
 

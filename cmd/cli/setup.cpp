@@ -9,6 +9,7 @@
 #include "cmd/broker/system_start.hpp"
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/system_options.hpp"
+#include "cmd/cli/setup/links.hpp"
 #include "cmd/cli/setup/texts.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "cmd/client/client.hpp"
@@ -233,9 +234,11 @@ void uninstall(const Instance& instance, bool purge, Changes& changes) {
 }
 
 int setup(const Arguments& arguments) {
+    if (!arguments.operands.empty() && arguments.operands.front() == "links")
+        return set_up_links(arguments);
     if (arguments.operands != std::vector<std::string>{"system"})
         throw Error{ErrorKind::usage, "setup needs to be told what to set up",
-                    "write 'sudo rmgr setup system'"};
+                    "write 'sudo rmgr setup system', or 'rmgr setup links DIR'"};
     if (arguments.value("instance").value_or("system") != "system") {
         throw Error{ErrorKind::usage, "setup makes only the machine's own shared instance",
                     "for one in a folder, use 'rmgr broker --system --instance DIR'"};
@@ -258,15 +261,18 @@ int setup(const Arguments& arguments) {
 
 Command setup_command() {
     return {
-        .operands = "system",
+        .operands = "system | links DIR [slurm|gridengine|htcondor...]",
         .description =
-            "Makes this machine a shared one, where every ordinary account can submit: it makes "
+            "'system' makes this machine a shared one, where every ordinary account can submit: it "
+            "makes "
             "the "
             "service user, /etc/rmgr, /var/lib/rmgr and /run/rmgr, a commented config and the "
             "systemd "
             "units, starts the broker, and says each thing that it did. It needs root.\n\n"
             "A second run mends what is missing, keeps your config and your earlier options, and "
-            "disturbs no job. --undo refuses while jobs run.",
+            "disturbs no job. --undo refuses while jobs run.\n\n"
+            "'links' makes sbatch, qsub, condor_submit and the rest of their families in DIR, as "
+            "links to rmgr. It replaces no file, and leaves PATH alone. --undo removes them.",
         .options = {service_user_option(),
                     allow_option(),
                     join_option(),
@@ -280,9 +286,11 @@ Command setup_command() {
                      {"sudo rmgr setup system --allow @lab", "Only with the group lab"},
                      {"sudo rmgr setup system --join head:7600 --token-file token",
                       "Add this machine to a shared pool"},
-                     {"sudo rmgr setup system --undo", "Go back to personal instances"}},
+                     {"sudo rmgr setup system --undo", "Go back to personal instances"},
+                     {"rmgr setup links ~/slurm-bin slurm",
+                      "Make sbatch and its kin, for tools that call them"}},
         .offer = Offer::choices,
-        .choices = {"system"},
+        .choices = {"system", "links"},
         .run = setup,
     };
 }

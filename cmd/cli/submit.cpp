@@ -6,9 +6,9 @@
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/input/stream.hpp"
 #include "cmd/cli/input/submission.hpp"
-#include "cmd/cli/view/job_card.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "cmd/cli/view/waiter.hpp"
+#include "cmd/compat/foreign_file.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -22,23 +22,6 @@ void print_id(JobId id) {
     }
 }
 
-int describe(Client& client, Submission submission, bool json) {
-    const JobRecord job = preview(client, submission);
-    if (json) {
-        JsonList list;
-        list_tasks(submission, job, list);
-        list.finish();
-        return exit_done;
-    }
-    const Screen screen = Screen::of_stdout();
-    print(job_card(job, screen));
-    if (job.array) {
-        print("\n");
-        print_commands(submission, screen);
-    }
-    return exit_done;
-}
-
 int submit_many(Client& client, const Arguments& arguments) {
     const auto [ids, refused_any] = submit_stream(client, arguments);
     Waiter waiter{client, {}};
@@ -46,14 +29,29 @@ int submit_many(Client& client, const Arguments& arguments) {
     return waiter.all_succeeded() && !refused_any ? exit_done : exit_refused;
 }
 
-int submit(const Arguments& arguments) {
-    Client client{chosen_instance(arguments)};
-    if (arguments.has("stream")) return submit_many(client, arguments);
-    Submission submission = make_submission(arguments, Purpose::submit, client.instance());
-    const bool json = arguments.has("json");
-    if (arguments.has("dry-run")) return describe(client, std::move(submission), json);
+message::Submitted submit_file(compat::Venue& venue, const compat::ForeignFile& file) {
+    compat::Accepted job = compat::submit(venue, file.translate, file.flags);
+    return {.id = job.id, .warnings = std::move(job.warnings)};
+}
 
-    const message::Submitted reply = send(client, submission);
+int submit(const Arguments& arguments) {
+    compat::Venue venue{arguments};
+    Client& client = venue.client();
+    if (arguments.has("stream") && arguments.value("dialect").value_or("rm") != "rm")
+        throw Error{ErrorKind::usage, "--stream takes only our own options", "leave out --dialect"};
+    if (arguments.has("stream")) return submit_many(client, arguments);
+    const auto file = compat::foreign_file(venue, arguments);
+    const auto own_job = [&] {
+        return make_submission(arguments, Purpose::submit, client.instance());
+    };
+    const bool json = arguments.has("json");
+    if (arguments.has("dry-run")) {
+        auto translation = file ? std::optional{file->translate()} : std::nullopt;
+        describe(client, file ? submission_of(*translation, file->flags) : own_job(), json);
+        return exit_done;
+    }
+
+    const message::Submitted reply = file ? submit_file(venue, *file) : send(client, own_job());
     for (const std::string& warning : reply.warnings) note(printable(warning));
     if (!reply.id) throw Error{ErrorKind::protocol, "the broker gave the job no id"};
     if (!json) print_id(*reply.id);
@@ -70,6 +68,11 @@ Command submit_command() {
     options.insert(
         options.end(),
         {shell_option(),
+         {.name = "dialect",
+          .value = "NAME",
+          .help = "Read the file as slurm, gridengine, htcondor or rm would (default: by its look)",
+          .offer = Offer::choices,
+          .choices = {"slurm", "gridengine", "htcondor", "rm"}},
          {.name = "stream", .help = "Queue a job for each line of JSON on standard input"},
          {.name = "wait", .help = "Wait for the job to end; exit 1 unless it succeeds"},
          {.name = "dry-run", .help = "Check and describe the job without queueing it"},
@@ -91,7 +94,8 @@ Command submit_command() {
             "\"mem\": "
             "\"1G\"}. Its keys are these options, and flags give the defaults.\n\n"
             "A script may carry options in lines such as '#RM --cpus 4' before its first command. "
-            "Options on the command line win.",
+            "Options on the command line win. A script with #SBATCH or #$ lines, or a *.sub file, "
+            "is run as Slurm, Grid Engine or HTCondor would run it.",
         .options = std::move(options),
         .examples = {{"rmgr submit gzip -9 reads.fastq", "Queue a command"},
                      {"rmgr submit -c 4 -m 8G -t 2h ./train.py --epochs 50",

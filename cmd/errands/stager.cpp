@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -6,6 +5,7 @@
 #include <iterator>
 
 #include "cmd/errands/archive.hpp"
+#include "cmd/errands/returns.hpp"
 #include "cmd/errands/roles.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"
@@ -20,12 +20,7 @@ std::string list_in(const std::string& scratch) {
 void write_list(const std::string& scratch, const Fingerprints& returning) {
     std::string text;
     for (const std::size_t each : returning) text += std::to_string(each) + '\n';
-    const UniqueFd file{
-        ::open(list_in(scratch).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400)};
-    if (!file || !write_all(file.get(), text)) {
-        const int code = errno;
-        throw system_failure("cannot write " + printable(list_in(scratch)), code);
-    }
+    write_new_file(list_in(scratch), text, 0400);
 }
 
 // If the job has removed it, everything is fetched.
@@ -51,6 +46,7 @@ void take_back(const Instance& instance, const std::string& scratch,
     std::vector<Consignment> items;
     for (const std::string& name : names)
         items.push_back({std::string{scratch}.append("/").append(name), name});
+    if (auto planned = follow_plan(scratch)) items = std::move(*planned);
     until_reached([&] {
         CallLine line = CallLine::dial(instance, {message::Errand::fetch, own_attempt()});
         try {

@@ -10,12 +10,15 @@
 #include <csignal>
 #include <deque>
 
+#include <filesystem>
 #include "cmd/errands/line.hpp"
 #include "cmd/errands/pmi_server.hpp"
 #include "cmd/errands/step_host.hpp"
 #include "cmd/wire/socket.hpp"
+#include "core/disks.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"
+#include "exec/processes.hpp"
 
 namespace rmgr {
 namespace {
@@ -76,14 +79,17 @@ std::vector<std::int64_t> dealt(std::int64_t ranks, std::int64_t nodes) {
 }
 
 UniqueFd take_over_signals() {
-    const sigset_t signals = block_signals({SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
+    const sigset_t signals = block_signals(
+        {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCONT, SIGURG, SIGXCPU});
     return UniqueFd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
 }
 
 class Conductor {
 public:
-    Conductor(const Instance& instance, Step step, std::span<const std::string> nodes)
+    Conductor(const Instance& instance, Step step, std::span<const std::string> nodes,
+              Manner manner)
         : instance_(&instance),
+          manner_(manner),
           step_(std::move(step)),
           counts_(dealt(step_.size, std::ssize(nodes))),
           pmi_(counts_, {[this](std::int64_t rank, const std::string& line) {
@@ -101,6 +107,7 @@ public:
         const UniqueFd lifeline = post_guard();
         for (Place& place : places_) connect(place);
         const UniqueFd signals = take_over_signals();
+        set_process_name(conductor_name);  // only now, or our children would have it too
         while (!std::ranges::all_of(ranks_, &RemoteRank::ended)) {
             wait(signals.get());
             if (signalfd_siginfo received{}; ::read(signals.get(), &received, sizeof received) > 0)
@@ -206,6 +213,18 @@ private:
         if (!open) connect(place);
     }
 
+    void pass_on(int stream, std::int64_t rank, std::string_view lines) const {
+        std::string labelled;
+        while (manner_.labels && !lines.empty()) {
+            const std::string_view line =
+                lines.substr(0, std::min(lines.find('\n'), lines.size()) + 1);
+            labelled +=
+                fmt::format("{:>{}}: {}", rank, std::to_string(ranks_.size() - 1).size(), line);
+            lines.remove_prefix(line.size());
+        }
+        write_all(stream, manner_.labels ? labelled : lines);
+    }
+
     void take(const StreamData& data, std::string_view bytes) {
         const bool is_pmi = data.key.number == 1;
         const bool is_error = data.channel == Channel::error;
@@ -213,7 +232,7 @@ private:
             rank_at(data.key.task).inlets.at(is_pmi ? 2 : static_cast<std::size_t>(is_error));
         inlet.receiver.receive(data, bytes);
         const std::string lines = inlet.take_lines(false);
-        if (!is_pmi) write_all(is_error ? STDERR_FILENO : STDOUT_FILENO, lines);
+        if (!is_pmi) pass_on(is_error ? STDERR_FILENO : STDOUT_FILENO, data.key.task, lines);
         for (const std::string_view line : split(is_pmi ? std::string_view{lines} : "", '\n')) {
             if (!line.empty()) pmi_.take(data.key.task, line);
         }
@@ -224,7 +243,7 @@ private:
         if (std::exchange(rank.ended, true)) return;
         const auto finish = [&](int stream, Inlet& inlet) {
             const std::string rest = inlet.take_lines(true);
-            write_all(stream, rest.empty() || ranks_.size() == 1 ? rest : rest + '\n');
+            pass_on(stream, ending.rank, rest.empty() || ranks_.size() == 1 ? rest : rest + '\n');
         };
         finish(STDOUT_FILENO, rank.inlets[0]);
         finish(STDERR_FILENO, rank.inlets[1]);
@@ -232,11 +251,15 @@ private:
         if (code_ == 0 && ranks_.size() > 1)
             write_all(STDERR_FILENO, fmt::format("rmgr: rank {} on {} ended with {}\n", ending.rank,
                                                  place.node, ending.code));
-        fail(ending.code);
+        if (manner_.outlives_failure) {
+            code_ = std::max(code_, ending.code);
+        } else {
+            fail(ending.code);
+        }
     }
 
     void fail(std::int64_t code) {
-        if (code_ != 0) return;
+        if (std::exchange(failed_, true)) return;
         code_ = code;
         next_blow_ = Clock::now() + time_to_follow;
     }
@@ -247,6 +270,7 @@ private:
     }
 
     const Instance* instance_;
+    Manner manner_;
     Step step_;
     std::vector<std::int64_t> counts_;
     PmiServer pmi_;
@@ -257,13 +281,25 @@ private:
     StepSignals signals_;
     std::int64_t code_ = 0;
     bool terminated_ = false;
+    bool failed_ = false;
     Clock::time_point next_blow_ = Clock::time_point::max();
 };
 
 }  // namespace
 
-int run_step(const Instance& instance, Step step, std::span<const std::string> nodes) {
-    return Conductor{instance, std::move(step), nodes}.run();
+Step step_of(std::vector<std::string> command, std::vector<std::string> environment) {
+    Step step{std::move(command), std::move(environment), std::filesystem::current_path()};
+    // Each node has a scratch directory of its own.
+    if (const auto scratch = variable("RM_SCRATCH"); scratch && is_within(step.cwd, *scratch))
+        step.cwd = '.' + step.cwd.substr(scratch->size());
+    std::erase_if(step.environment,
+                  [](const std::string& entry) { return entry.starts_with("PWD="); });
+    return step;
+}
+
+int run_step(const Instance& instance, Step step, std::span<const std::string> nodes,
+             Manner manner) {
+    return Conductor{instance, std::move(step), nodes, manner}.run();
 }
 
 }  // namespace rmgr

@@ -29,6 +29,20 @@ struct Submitted {
     }
 };
 
+// Some tasks of an array, by position, that need something else than the rest.
+struct OwnRequest {
+    RangeSet tasks;
+    Request request;
+
+    static void fields(auto& self, auto& visit) {
+        visit("tasks", self.tasks);
+        visit("request", self.request);
+    }
+};
+
+// How far past the next id a Submit may ask for one.
+constexpr JobId most_ids_skipped = 65'536;
+
 // With an attachment the job lives only as long as this connection or, once the broker has been
 // replaced, the client's process. The messages of stream.hpp follow the reply, and then Finished.
 struct Submit {
@@ -42,6 +56,8 @@ struct Submit {
     std::optional<JobId> submitted_by;  // the job of this instance that the client runs in
     std::optional<Attachment> attachment;
     std::optional<std::string> log_folder;  // on a shared instance: one of the user's own
+    std::vector<OwnRequest> own_requests;
+    std::optional<JobId> id;  // the job must get this one; if it is taken, the reply has none
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -52,6 +68,8 @@ struct Submit {
         visit("submitted_by", self.submitted_by);
         visit("attachment", self.attachment);
         visit("log_folder", self.log_folder);
+        visit("own_requests", self.own_requests);
+        visit("id", self.id);
     }
 };
 
@@ -227,9 +245,20 @@ struct Inspect {
     }
 };
 
-enum class Action : std::uint8_t { cancel, signal, hold, release, pause, resume, edit, retry };
+enum class Action : std::uint8_t {
+    cancel,
+    signal,
+    hold,
+    release,
+    pause,
+    resume,
+    edit,
+    retry,
+    requeue
+};
 constexpr auto names(Action /*tag*/) {
-    return name_list("cancel", "signal", "hold", "release", "pause", "resume", "edit", "retry");
+    return name_list("cancel", "signal", "hold", "release", "pause", "resume", "edit", "retry",
+                     "requeue");
 }
 
 struct Changed {
@@ -256,7 +285,8 @@ struct Change {
     Action action = Action::cancel;
     Selector select;
     std::int64_t signal = 0;
-    bool tree = false;                   // signal every process, not only the first
+    Reach reach = Reach::first;
+    bool hold = false;                   // what `requeue` ends
     std::optional<Amendment> amendment;  // for edit, and for retry if it changes the job too
 
     static void fields(auto& self, auto& visit) {
@@ -264,7 +294,8 @@ struct Change {
         visit("action", self.action);
         visit("select", self.select);
         visit("signal", self.signal);
-        visit("tree", self.tree);
+        visit("reach", self.reach);
+        visit("hold", self.hold);
     }
 };
 

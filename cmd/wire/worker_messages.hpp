@@ -125,12 +125,12 @@ struct SignalOrder {
     static constexpr std::string_view type = "deliver_signal";
     AttemptKey key;
     std::int64_t signal = 0;
-    bool tree = false;  // every process, not only the first
+    Reach reach = Reach::first;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("signal", self.signal);
-        visit("tree", self.tree);
+        visit("reach", self.reach);
     }
 };
 

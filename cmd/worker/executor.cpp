@@ -230,7 +230,7 @@ private:
             if (current.relay) current.relay->set_paused(order.wish == Wish::pause);
         } else if (frame.is<SignalOrder>()) {
             const auto order = frame.as<SignalOrder>();
-            if (current.stages) current.stages->signal(static_cast<int>(order.signal), order.tree);
+            if (current.stages) current.stages->signal(static_cast<int>(order.signal), order.reach);
         } else if (frame.is<ProgressQuery>()) {
             const Progress progress =
                 current.stages

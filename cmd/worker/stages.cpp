@@ -48,7 +48,8 @@ bool Stages::is_due(Stage stage) const {
     switch (stage) {
         case Stage::prolog: return hooks && hooks->prolog;
         case Stage::send:
-            return launch_->scratch && wish_ != Wish::cancel && !abandoned_ && !expired_;
+            return launch_->scratch && launch_->scratch->is_filled && wish_ != Wish::cancel &&
+                   !abandoned_ && !expired_;
         case Stage::job: return !result_;
         case Stage::fetch: return unfetched_.has_value();
         case Stage::clear: return has_scratch_ && !abandoned_;
@@ -66,6 +67,7 @@ bool Stages::begin_from(Stage stage) {
     const Scratch scratch = launch_->scratch.value_or(Scratch{});
     if (stage == Stage::prolog) begin_hook(launch_->hooks.value().prolog.value());
     if (stage == Stage::epilog) begin_hook(launch_->hooks.value().epilog.value());
+    if (stage == Stage::job && launch_->scratch) has_scratch_ = aftermath_.untidy = true;
     if (stage == Stage::job) begin_job();
     if (stage == Stage::clear) begin_errand({std::string{remover_role}, scratch.folder + '/'});
     if (stage == Stage::send) {
@@ -149,8 +151,7 @@ bool Stages::advance() {
         if (!follow(std::move(*result))) return true;
     }
     if (job() == nullptr) return false;
-    for (const auto& [number, whole_tree] : std::exchange(signals_, {}))
-        current().signal(number, whole_tree);
+    for (const auto& [number, reach] : std::exchange(signals_, {})) current().signal(number, reach);
     return false;
 }
 
@@ -222,9 +223,9 @@ void Stages::wish(Wish wish, const std::optional<Limits>& limits) {
     current().wish(wish);
 }
 
-void Stages::signal(int signal, bool whole_tree) {
-    if (stage_ < Stage::job) signals_.emplace_back(signal, whole_tree);
-    if (job() != nullptr) current().signal(signal, whole_tree);
+void Stages::signal(int signal, Reach reach) {
+    if (stage_ < Stage::job) signals_.emplace_back(signal, reach);
+    if (job() != nullptr) current().signal(signal, reach);
 }
 
 void Stages::share(const RangeSet& cpus) {

@@ -31,7 +31,7 @@ public:
     [[nodiscard]] bool has_left_a_child() const { return left_a_child_; }
 
     void wish(Wish wish, const std::optional<Limits>& limits = {});
-    void signal(int signal, bool whole_tree);
+    void signal(int signal, Reach reach);
     void share(const RangeSet& cpus);
     void abandon();
     // Its lease has run out.
@@ -74,7 +74,7 @@ private:
     Wish wish_ = Wish::run;
     Limits limits_;
     RangeSet shared_cpus_;
-    std::vector<std::pair<int, bool>> signals_;
+    std::vector<std::pair<int, Reach>> signals_;
 
     bool abandoned_ = false;
     bool expired_ = false;

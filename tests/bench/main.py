@@ -17,7 +17,7 @@ from schedulers import SLOTS, Rmgr
 ROWS = {
     row.__name__: row
     for row in (
-        *(single.submit, single.run, single.cold, single.many, single.idle),
+        *(single.submit, single.sbatch, single.run, single.cold, single.many, single.idle),
         *(bulk.matching, bulk.scheduling, bulk.array, bulk.stream, bulk.chain),
         *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded, shared.shared),
         *(pooled.idle_pool, pooled.distant, pooled.transfer, borrowed.pilots, borrowed.nested),

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from measuring import Kind, Result, Sizes, compare, medians, total, warm
-from schedulers import Rmgr, Scheduler, Slurm, TaskSpooler
+from schedulers import RMGR, Rmgr, Scheduler, Slurm, TaskSpooler
 
 
 def latency(what: str, targets: dict[Kind, float], count: int, command: str) -> list[Result]:
@@ -24,6 +24,22 @@ def latency(what: str, targets: dict[Kind, float], count: int, command: str) -> 
 
 def submit(sizes: Sizes) -> list[Result]:
     return latency("submit true", {TaskSpooler: 2.5, Slurm: 0.4}, sizes.samples, "submit")
+
+
+def sbatch(sizes: Sizes) -> list[Result]:
+    with warm(Rmgr, sizes.samples) as rmgr:
+        script = rmgr.folder / "job.sh"
+        script.write_text("#!/bin/sh\n#SBATCH -c 1 --time=5 -o /dev/null\ntrue\n")
+        script.chmod(0o755)
+        commands = {"submit": rmgr.submit, "sbatch": [RMGR, "sbatch", str(script)]}
+
+        def sample(name: str) -> float:
+            seconds = rmgr.timed(commands[name])
+            rmgr.drain()
+            return seconds * 1000
+
+        figures = medians(list(commands), sizes.samples, sample)
+    return [Result("sbatch", "ms", figures["sbatch"], 1.1, "our submit", figures["submit"])]
 
 
 def run(sizes: Sizes) -> list[Result]:

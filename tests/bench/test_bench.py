@@ -21,6 +21,7 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
     assert [(row.split()[0], peer) for row, peer in zip(rows, peers)] == [
         ("submit", "task-spooler"),
         ("submit", "Slurm"),
+        ("sbatch", None),
         ("run", "task-spooler"),
         ("cold", "task-spooler"),
         ("4", "task-spooler"),

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "cmd/errands/step_messages.hpp"
+#include "cmd/wire/dialect_messages.hpp"
 #include "cmd/wire/frame.hpp"
 #include "cmd/wire/gpu_messages.hpp"
 #include "cmd/wire/line_messages.hpp"
@@ -67,7 +68,8 @@ void read_frame(std::string_view bytes) {
                 StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp, Dial,
                 Serve, Ring, Answer, LogData, LogWritten, Join, Welcome, Ping, TunnelOpen,
                 WorkerHello, Presence, ResultReport, ReturnReport, GpuReadings, Step, StepSignals,
-                RankEnded, message::Nest, SiteListed, RoundDone, SteerSite, Borrowing>(bytes);
+                RankEnded, message::Nest, SiteListed, RoundDone, SteerSite, Borrowing, Offerings,
+                TaskStates>(bytes);
 }
 
 }  // namespace

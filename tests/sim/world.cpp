@@ -144,7 +144,7 @@ void World::change_a_job() {
         case 3: engine_.pause(scope); break;
         case 4:
         case 5: engine_.resume(scope); break;
-        case 6: engine_.signal(scope, 10, false); break;
+        case 6: engine_.signal(scope, 10, Reach::first); break;
         default: engine_.cancel(scope);
     }
 }

@@ -166,7 +166,7 @@ TEST_CASE_FIXTURE(OneNode, "a signal waits for a worker that is down") {
     submit(1, {});
     engine.take_orders();
     engine.node_left(1);
-    engine.signal({1}, 10, false);
+    engine.signal({1}, 10, Reach::first);
     CHECK(engine.take_orders().empty());
     engine.node_joined(1, std::vector<AttemptKey>{{1}}, true);
     CHECK(engine.take_orders().back().signal == 10);
@@ -264,6 +264,53 @@ TEST_CASE_FIXTURE(OneNode,
         end({1, 4}, brief, AttemptKey{1, 5});
         CHECK(engine.take_orders().back().wish == Wish::cancel);
     }
+}
+
+TEST_CASE_FIXTURE(OneNode, "only the listed endings are retried, or held") {
+    const Rules rules{.retries = 5, .retry_delay = 0s, .retry_on = {"2-3"}, .hold_on = {"100"}};
+    for (JobId id = 1; const std::int64_t code : {1, 3, 100}) {
+        submit(id, {}, rules);
+        end({id++}, {.state = JobState::failed, .reason = Reason::exit, .exit_code = code});
+    }
+    CHECK(state(1) == "ended");
+    CHECK(state(2) == "running");
+    CHECK(state(3) == "held");
+}
+
+TEST_CASE_FIXTURE(OneNode, "of dependencies that would each do, only the last to fail skips") {
+    for (JobId id = 1; id <= 3; ++id) submit(id, {});
+    const auto after = [](JobId id) {
+        return Dependency{.condition = Condition::after, .job = id};
+    };
+    submit(4, {}, {.dependencies = {after(1), after(2)}, .any_dependency = true});
+    submit(5, {}, {.dependencies = {after(1), after(3)}, .any_dependency = true});
+    end({1}, failure);
+    CHECK(state(4) == "pending");
+    end({2}, failure);
+    CHECK(state(4) == "ended");
+    finish(3);
+    CHECK(state(5) == "running");
+}
+
+TEST_CASE_FIXTURE(OneNode, "a job can wait for another to start") {
+    engine.submit(1, {}, true);
+    submit(2, {}, {.dependencies = {{.condition = Condition::after_start, .job = 1}}});
+    CHECK(state(2) == "pending");
+    engine.release({1});
+    engine.schedule();
+    engine.schedule();
+    CHECK(state(1) == "running");
+    CHECK(state(2) == "running");
+}
+
+TEST_CASE_FIXTURE(OneNode, "a requeued job needs no retry, and can come back held") {
+    submit(1, {});
+    CHECK(engine.requeue({1}, true) == Verdict::changed);
+    end({1}, {.state = JobState::cancelled});
+    CHECK(state(1) == "held");
+    engine.release({1});
+    engine.schedule();
+    CHECK(engine.ledger().attempts().begin()->first.number == 2);
 }
 
 }  // namespace rmgr

@@ -168,4 +168,33 @@ TEST_CASE("a job's attributes are its owner and its request") {
           "['ann', 'q', 'lab', 2, 1024, 3, 4, 60]");
 }
 
+TEST_CASE("the operators and functions of ClassAds") {
+    CHECK(value_of("[gone =?= undefined, 'a' is 'A', 1 =!= undefined, 1 isnt 1]") ==
+          "[true, false, true, false]");
+    CHECK(value_of("[floor(-1.5), ceiling(1.2), round(2.5), int('7.9'), quantize(5, 4)]") ==
+          "[-2, 2, 2, 7, 8]");
+    CHECK(value_of("[size(features), max({1, 3}), pow(2, 3), ifThenElse(isUndefined(x), 1, 2)]") ==
+          "[2, 3, 8, 1]");
+    CHECK(value_of("strcat(toLower('A'), cpus)") == "'a8'");
+    CHECK(value_of("[stringListMember('b', 'a, B'), stringListIMember('b', 'a, B')]") ==
+          "[false, true]");
+}
+
+TEST_CASE("division is whole only where that is asked for, and no number is real") {
+    const auto whole = [](std::string_view text) {
+        return Expression{text, Expression::Numbers::integers}.evaluate({}).text();
+    };
+    CHECK(value_of("7 / 2") == "3.5");
+    CHECK(whole("[7 / 2, 7.0 / 2, real(7) / 2, floor(7.5) / 2, 1 / 0]") ==
+          "[3, 3.5, 3.5, 3, undefined]");
+}
+
+TEST_CASE("a pattern is simple, or refused") {
+    CHECK(value_of("[regexp('^x.*64$', arch), regexp('arm|86_.4', arch), regexp('', '')]") ==
+          "[true, true, true]");
+    CHECK(value_of("[regexp('^86', arch), regexp('86$', arch), regexp('^x86$', arch)]") ==
+          "[false, false, false]");
+    CHECK(complaint("regexp('(a*)*', arch)").find("not simple") != std::string::npos);
+}
+
 }  // namespace rmgr

@@ -116,4 +116,17 @@ TEST_CASE("a value cannot lead a log out of the folder that is named") {
 }
 
 }  // namespace
+TEST_CASE("a path knows its run, pads numbers, and can hold any text") {
+    JobSpec spec = array_of({"true"}, {});
+    spec.array = "4-8:2";
+    spec.serials = true;
+    const auto path = [&](std::string_view pattern) {
+        return expand_file(pattern, FileUse::log, spec, 10, 8, {}, {"box", 3});
+    };
+    CHECK(path("{id}-{serial}-{task:3}-{node}-{restarts}-{name:3}") ==
+          "/work/10-12-008-box-2-{name:3}");
+    for (const std::string text : {"{id}", "{task:3}", "{other}"})
+        CHECK(path(literal_path(text, spec)) == "/work/" + text);
+}
+
 }  // namespace rmgr

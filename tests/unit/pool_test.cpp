@@ -168,8 +168,8 @@ TEST_CASE_FIXTURE(ThreeNodes, "a pool's counted resource is taken once for each 
 TEST_CASE_FIXTURE(ThreeNodes, "a signal goes to the first node, unless it is for every process") {
     submit(1, wide(2));
     orders();
-    engine.signal({1}, 10, false);
-    engine.signal({1}, 10, true);
+    engine.signal({1}, 10, Reach::first);
+    engine.signal({1}, 10, Reach::tree);
     CHECK(orders() == "a signal, a signal, b signal");
 }
 

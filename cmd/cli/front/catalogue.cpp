@@ -12,12 +12,7 @@
 namespace rmgr::cli {
 namespace {
 
-constexpr std::string_view reserved_names =
-    "top web "
-    "sacct sacctmgr salloc sbatch scancel scontrol sinfo squeue srun "
-    "qacct qalter qdel qhold qrls qrsh qstat qsub "
-    "condor_history condor_hold condor_q condor_release condor_rm condor_status condor_submit "
-    "condor_wait";
+constexpr std::string_view reserved_names = "top web salloc qalter qrsh";
 
 // What people who come from other tools will try first.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> synonyms{{
@@ -89,6 +84,7 @@ std::vector<std::string_view> command_groups() {
 
 std::vector<Option> options_of(const Command& command) {
     std::vector<Option> options = command.options;
+    if (command.is_foreign) return {{.name = "help", .help = "Show this"}};
     options.push_back(
         {.name = "instance",
          .value = "WHICH",

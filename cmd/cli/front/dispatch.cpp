@@ -5,10 +5,12 @@
 
 #include <vector>
 
+#include <algorithm>
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/front/catalogue.hpp"
 #include "cmd/cli/front/help.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/compat/jobs.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -26,8 +28,35 @@ int exit_code(ErrorKind kind) {
     }
 }
 
-int run_command(const CommandEntry& entry, std::span<const std::string> words) {
+// Clients of another system know only that its commands fail with 1.
+int run_foreign(const CommandEntry& entry, const Command& command,
+                std::span<const std::string> words, std::size_t own_words) {
+    Arguments arguments =
+        own_words == 0 ? Arguments{} : parse_arguments(entry.name, {}, words.first(own_words));
+    arguments.operands.assign(words.begin() + static_cast<std::ptrdiff_t>(own_words), words.end());
+    const auto complain = [&](std::string_view text) {
+        write_all(STDERR_FILENO, fmt::format("{}: {}\n", entry.name, printable(text)));
+    };
+    try {
+        if (arguments.operands.empty() ||
+            std::ranges::count(name_list("--help", "-help", "--usage"),
+                               arguments.operands.front()) == 0)
+            return command.run(arguments);
+        print(command_help(entry));
+        return exit_done;
+    } catch (const compat::Complaint& complaint) {
+        complain(complaint.what());
+        return complaint.code;
+    } catch (const Error& error) {
+        complain("error: " + error.line());
+        return exit_refused;
+    }
+}
+
+int run_command(const CommandEntry& entry, std::span<const std::string> words,
+                std::size_t leading) {
     const Command command = entry.define();
+    if (command.is_foreign) return run_foreign(entry, command, words, leading);
     try {
         const Arguments arguments = parse_arguments(entry.name, command, words);
         if (!arguments.has("help")) return command.run(arguments);
@@ -67,7 +96,7 @@ int command_line_main(std::span<const std::string> words) {
 
     std::vector<std::string> rest{words.begin(), words.end()};
     rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(position));
-    return run_command(require_command(name), rest);
+    return run_command(require_command(name), rest, position);
 }
 
 std::size_t leading_options(std::span<const std::string> words) {

@@ -32,9 +32,6 @@ bool may_name(std::string_view word, const Option& option) {
     return word.starts_with('-') && word.find(option.letter) != std::string_view::npos;
 }
 
-// An option of jobs whose name is kept for a later version.
-constexpr std::string_view reserved_option = "dialect";
-
 class Parser {
 public:
     Parser(std::string_view name, const Command& command)
@@ -42,8 +39,6 @@ public:
         app_.set_help_flag();
         app_.allow_extras();
         if (command.offer == Offer::program) app_.prefix_command();
-        own_options_ = options_.size();
-        if (has_option("cpus")) options_.push_back({reserved_option, 0, "VALUE"});
     }
 
     Arguments parse(std::span<const std::string> words) {
@@ -72,10 +67,6 @@ public:
     }
 
 private:
-    [[nodiscard]] bool has_option(std::string_view name) const {
-        return std::ranges::count(options_, name, &Option::name) > 0;
-    }
-
     const CLI::Option* declare(const Option& option) {
         std::string names = fmt::format("--{}", option.name);
         if (option.letter != 0) names += fmt::format(",-{}", option.letter);
@@ -84,13 +75,6 @@ private:
     }
 
     void collect(const Option& option, const CLI::results_t& results, Arguments& into) const {
-        if (&option >= options_.data() + own_options_) {
-            if (!results.empty())
-                throw Error{ErrorKind::usage,
-                            fmt::format("this version has no '--{}' option", option.name),
-                            "leave it out"};
-            return;
-        }
         for (const std::string& result : results) {
             std::vector<std::string>& values = into.options[std::string{option.name}];
             if (!option.value.empty()) {
@@ -120,7 +104,7 @@ private:
         const std::string message = fmt::format("{} has no option {}", name_, in_quotes(word));
         std::vector<std::string_view> names;
         names.reserve(options_.size());
-        for (const Option& option : std::span{options_}.first(own_options_)) {
+        for (const Option& option : options_) {
             names.push_back(option.name);
         }
         const auto meant = nearest(word.substr(word.starts_with("--") ? 2 : 1), names);
@@ -135,7 +119,6 @@ private:
     std::string_view name_;
     const Command& command_;
     std::vector<Option> options_;
-    std::size_t own_options_ = 0;  // the rest are reserved
     CLI::App app_;
     std::vector<std::pair<const Option*, const CLI::Option*>> declared_;
 };

@@ -133,7 +133,9 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& r
         if (*log) collect_braced(**log, written);
     }
     for (const std::string_view word : written) {
-        if (is_among(known, word) || word == "id" || word == "name") continue;
+        if (is_among(known, word) ||
+            std::ranges::count(name_list("id", "name", "node", "restarts"), word) > 0)
+            continue;
         const std::string stays = fmt::format("{{{}}} stays as it is; ", printable(word));
         if (const auto meant = nearest(word, known); meant && !meant->empty()) {
             warnings.push_back(stays + fmt::format("did you mean {{{}}}?", printable(*meant)));

@@ -125,7 +125,8 @@ Arguments parse_directive(const std::vector<std::string>& words,
 
 std::vector<std::string> read_directives(std::string_view script, std::string_view file,
                                          const std::vector<Option>& allowed,
-                                         const std::function<void(const Arguments&)>& take) {
+                                         const std::function<void(const Arguments&)>& take,
+                                         bool warns_of_others) {
     if (script.starts_with(byte_order_mark)) script.remove_prefix(byte_order_mark.size());
     std::vector<std::string> warnings;
     std::size_t number = 0;
@@ -133,15 +134,16 @@ std::vector<std::string> read_directives(std::string_view script, std::string_vi
         return fmt::format("{}:{}: {}", printable(file), number, message);
     };
     bool in_code = false;
-    bool saw_foreign = false;
+    bool saw_foreign = !warns_of_others;
     for (const std::string_view whole_line : split(script, '\n')) {
         ++number;
         const std::string_view line = trim(whole_line);
         in_code = in_code || (!line.empty() && line[0] != '#');
         if (const auto foreign = foreign_marker(line);
             foreign && !in_code && !std::exchange(saw_foreign, true)) {
-            warnings.push_back(located(fmt::format(
-                "this version does not read {} lines; write the options as #RM lines", *foreign)));
+            warnings.push_back(
+                located(fmt::format("{} lines are not read here; give the script's path to '{}'",
+                                    *foreign, foreign == "#PBS" ? "rmgr sbatch" : "rmgr submit")));
         }
         if (!is_directive(line)) continue;
         if (in_code) {

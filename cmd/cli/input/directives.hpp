@@ -16,6 +16,7 @@ constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 // including one from `take`, is thrown with the file and the line before it.
 std::vector<std::string> read_directives(std::string_view script, std::string_view file,
                                          const std::vector<Option>& allowed,
-                                         const std::function<void(const Arguments&)>& take);
+                                         const std::function<void(const Arguments&)>& take,
+                                         bool warns_of_others = true);
 
 }  // namespace rmgr::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/cli/view/job_card.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -55,7 +56,6 @@ void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& 
     }
     const Numbering numbering = spec.numbering();
     TaskValues all_values{spec, submission.rows};
-    const std::vector<std::string_view> names = parameter_names(spec.parameters);
     std::vector<JobRecord> page;
     for (Position position = 1; position <= numbering.size(); ++position) {
         const TaskId number = numbering.number_at(position);
@@ -67,9 +67,10 @@ void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& 
         task.output = log_of(spec.output, spec, number, values);
         task.error = spec.error ? log_of(spec.error, spec, number, values) : task.output;
         expand_command(spec, number, values, task.command, task.variables);
-        for (std::size_t index = 0; index < names.size(); ++index) {
-            task.values.push_back(
-                fmt::format("{}={}", names[index].empty() ? "line" : names[index], values[index]));
+        task.values = named_values(spec, values);
+        task.tags = tags_of(spec, values);
+        for (const auto& [tasks, request] : submission.request.own_requests) {
+            if (tasks.contains(position)) task.request = request;
         }
         if (std::ssize(page) == message::page_size) list.print_page(std::exchange(page, {}));
     }
@@ -96,6 +97,22 @@ void print_commands(const Submission& submission, const Screen& screen) {
         if (text.size() >= output_chunk) print(std::exchange(text, {}));
     }
     print(text);
+}
+
+void describe(Client& client, Submission submission, bool json) {
+    const JobRecord job = preview(client, submission);
+    if (json) {
+        JsonList list;
+        list_tasks(submission, job, list);
+        list.finish();
+        return;
+    }
+    const Screen screen = Screen::of_stdout();
+    print(job_card(job, screen));
+    if (job.array) {
+        print("\n");
+        print_commands(submission, screen);
+    }
 }
 
 }  // namespace rmgr::cli

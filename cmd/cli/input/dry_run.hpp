@@ -14,4 +14,7 @@ void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& 
 // A line for each task, or on a terminal for the first and the last few.
 void print_commands(const Submission& submission, const Screen& screen);
 
+// Prints the job that it would make, as a card or as a list of tasks in JSON.
+void describe(Client& client, Submission submission, bool json);
+
 }  // namespace rmgr::cli

@@ -51,7 +51,8 @@ std::string tidy(const std::string& path) {
 std::vector<std::string> environment_for(const JobOptions& options) {
     std::vector<std::string> entries;
     if (options.clean_environment) entries.emplace_back(clean_path);
-    for (std::string& entry : own_environment()) {
+    std::vector<std::string> inherited = options.inherited ? *options.inherited : own_environment();
+    for (std::string& entry : inherited) {
         const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
         if (!options.clean_environment || std::ranges::count(kept_when_clean, name) > 0) {
             entries.push_back(std::move(entry));

@@ -143,7 +143,7 @@ constexpr auto settings = std::to_array<Setting>({
      .amends = "cpu_limit", .offer = Offer::choices, .choices = "soft hard"},
     {"warn", 0, "SIGNAL@DURATION", "Send SIGNAL this long before the time limit: USR1@5m",
      [](JobOptions& job, Text text) { set_warning(job.spec.request, text); },
-     "warn_signal warn_before_s"},
+     "warn_signal warn_before_s warn_reach"},
 
     {"queue", 'q', "NAME", "Wait in this queue of the config",
      [](JobOptions& job, Text text) { job.spec.queue = text; }, "queue"},
@@ -167,8 +167,9 @@ constexpr auto settings = std::to_array<Setting>({
     {.name = "retries", .value = "N", .help = "Run a task that fails again, up to N times",
      .set = [](JobOptions& job, Text text) {
          job.spec.rules.retries = parse_number(text, 0, most_retries);
+         job.spec.rules.retry_on.clear();
          job.spec.own_retries = true;
-     }, .amends = "retries own_retries", .in_foreground = false},
+     }, .amends = "retries own_retries retry_on", .in_foreground = false},
     {.name = "retry-delay", .value = "DURATION",
      .help = "Wait this long before the first retry, then twice as long (default: 1s)",
      .set = [](JobOptions& job, Text text) { job.spec.rules.retry_delay = parse_duration(text); },

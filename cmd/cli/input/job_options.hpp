@@ -23,6 +23,7 @@ struct JobOptions {
     std::optional<std::string> directory;
     std::vector<std::string> variables;  // NAME=VALUE; the last of a name counts
     std::optional<RowFile> rows;
+    std::optional<std::vector<std::string>> inherited;  // in place of our own environment
     bool clean_environment = false;
     bool hold = false;
 

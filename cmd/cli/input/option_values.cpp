@@ -103,6 +103,7 @@ void set_warning(Request& request, std::string_view text) {
     if (!before) throw is_not(text, "a signal and a time", "write it like USR1@5m");
     request.warn_signal = parse_signal(signal);
     request.warn_before = parse_duration(*before);
+    request.warn_reach = Reach::first;
 }
 
 void add_uses(Request& request, std::string_view text) {
@@ -125,8 +126,9 @@ void add_dependencies(Rules& rules, Condition condition, std::string_view text) 
                 fmt::format("the limit is {}; a whole array counts as one", most_dependencies)};
         }
         if (job.tasks.empty()) rules.dependencies.push_back({condition, job.id});
-        job.tasks.for_each(
-            [&](TaskId task) { rules.dependencies.push_back({condition, job.id, task}); });
+        job.tasks.for_each([&](TaskId task) {
+            rules.dependencies.push_back({condition, job.id, task});
+        });
     }
 }
 

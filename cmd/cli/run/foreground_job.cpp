@@ -29,7 +29,7 @@ UniqueFd catch_signals() {
     sigset_t caught{};
     ::sigemptyset(&caught);
     for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
-        struct sigaction action{};
+        struct sigaction action {};
         ::sigaction(number, nullptr, &action);
         if (action.sa_handler != SIG_IGN) ::sigaddset(&caught, number);
     }
@@ -250,7 +250,7 @@ void ForegroundJob::on_interrupt(int signal) {
         client_->send(message::Change{.action = message::Action::signal,
                                       .select = {.ids = {*id_}},
                                       .signal = signal,
-                                      .tree = true});
+                                      .reach = Reach::tree});
     } else {
         ending_.interrupted = signal;
         send_cancel();

@@ -163,6 +163,9 @@ std::string job_card(const JobRecord& job, const Screen& screen) {
     add_lines(card, "Starts", rule_lines(job));
     if (job.notify) card.add("Notify", printable(*job.notify));
     add_resources(card, job);
+    if (job.dialect) card.add("Dialect", printable(*job.dialect));
+    for (std::string_view label = "Ignored"; const std::string& line : job.ignored)
+        card.add(std::exchange(label, ""), printable(line));
     add_times(card, job);
     add_lines(card, "Attempts", attempt_lines(job));
     const bool has_errors = job.state == JobState::failed && !job.is_whole_array();

@@ -52,9 +52,18 @@ std::string dependency_text(const Dependency& dependency) {
         case Condition::after: return fmt::format("after {} has succeeded", parent);
         case Condition::after_any: return fmt::format("after {} has ended, in any way", parent);
         case Condition::after_failure: return fmt::format("after {} has failed", parent);
+        case Condition::after_no_success:
+            return fmt::format("after {} has ended without success", parent);
+        case Condition::after_start: return fmt::format("after {} has started", parent);
         case Condition::after_each: break;
     }
     return fmt::format("each task after the same task of job {} has succeeded", dependency.job);
+}
+
+std::string endings_text(std::vector<std::string> endings) {
+    for (std::string& word : endings)
+        word = printable(RangeSet::from_text(word) ? "exit code " + word : in_quotes(word));
+    return join(endings, " or ");
 }
 
 bool has_flag(const JobRecord& job, Misfit flag) {
@@ -148,8 +157,9 @@ std::vector<std::string> limit_lines(const JobRecord& job) {
         lines.emplace_back("no time limit");
     }
     if (limits.warn_signal) {
-        lines.push_back(fmt::format("{} warns it {} before the time limit",
+        lines.push_back(fmt::format("{} warns {} {} before the time limit",
                                     signal_name(*limits.warn_signal),
+                                    limits.warn_reach == Reach::ranks ? "its ranks" : "it",
                                     duration_text(limits.warn_before)));
     }
     if (limits.cpu_time) lines.push_back(cpu_time_text(job));
@@ -169,7 +179,8 @@ std::vector<std::string> rule_lines(const JobRecord& job) {
                                         rules.dependencies.size() - most_dependencies_shown));
             break;
         }
-        lines.push_back(dependency_text(dependency));
+        lines.push_back((rules.any_dependency && !lines.empty() ? "or " : "") +
+                        dependency_text(dependency));
     }
     if (rules.begin) lines.push_back("not before " + local_time(*rules.begin));
     if (rules.priority != 0) lines.push_back(fmt::format("with priority {}", rules.priority));
@@ -178,12 +189,16 @@ std::vector<std::string> rule_lines(const JobRecord& job) {
     }
     if (rules.retries > 0) {
         const Duration delay = rules.retry_delay.value_or(first_back_off);
-        lines.push_back(fmt::format("again after a failure, up to {}, after a delay of {}",
-                                    counted(rules.retries, "time"), format_duration(delay)));
+        lines.push_back(
+            fmt::format("again after {}, up to {}, after a delay of {}",
+                        rules.retry_on.empty() ? "a failure" : endings_text(rules.retry_on),
+                        counted(rules.retries, "time"), format_duration(delay)));
         if (rules.retries > 1 && delay > Duration::zero() && delay < longest_back_off) {
             lines.back() += " that doubles up to " + format_duration(longest_back_off);
         }
     }
+    if (!rules.hold_on.empty())
+        lines.push_back("only once released, after " + endings_text(rules.hold_on));
     return lines;
 }
 

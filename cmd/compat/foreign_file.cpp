@@ -1,0 +1,84 @@
+#include "cmd/compat/foreign_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/cli/input/directives.hpp"
+#include "cmd/cli/input/inheritance.hpp"
+#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/input/text_file.hpp"
+#include "cmd/cli/view/output.hpp"
+#include "cmd/compat/dialects.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::compat {
+namespace {
+
+// A script of another system need not be executable, so only a file of that very path can be one.
+std::optional<Script> text_at(const std::string& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size > static_cast<off_t>(cli::most_script_bytes))
+        return std::nullopt;
+    const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    std::array<char, 4> start{};
+    if (::pread(file.get(), start.data(), start.size(), 0) < 0 || start[0] == '\x7f')
+        return std::nullopt;
+    std::string bytes = read_all(file.get()).value_or("");
+    if (!cli::starts_as_utf16(bytes) && bytes.find('\0') != std::string::npos) return std::nullopt;
+    return Script::from(printable(path), std::move(bytes));
+}
+
+const Dialect* recognise(const Script& script, std::string_view word) {
+    const Dialect& htcondor = dialect_named("htcondor");
+    const Dialect* found = nullptr;
+    for (const Dialect& dialect : all_dialects()) {
+        const auto line = dialect.first_directive(script.text);
+        if (!line) continue;
+        if (found != nullptr) {
+            throw Error{
+                ErrorKind::usage,
+                fmt::format("{}: the script has directives for both {} and {}", script.place(*line),
+                            found->group, dialect.group),
+                fmt::format("choose with --dialect {} or --dialect {}", found->name, dialect.name)};
+        }
+        found = &dialect;
+    }
+    // Slurm's users name their scripts so too.
+    return found == nullptr && lower_case(word).ends_with(".sub") ? &htcondor : found;
+}
+
+}  // namespace
+
+std::optional<ForeignFile> foreign_file(Venue& venue, const cli::Arguments& arguments) {
+    const auto named = arguments.value("dialect");
+    if (named == "rm" || (!named && (arguments.operands.empty() || arguments.has("shell"))))
+        return std::nullopt;
+    const Dialect* dialect = named ? &dialect_named(*named) : nullptr;
+    if (arguments.operands.empty())
+        throw Error{ErrorKind::usage, "--dialect needs a file",
+                    "name one, or - for standard input"};
+    Words command = arguments.operands;
+    if (const auto folder = arguments.value("cwd"); folder && command.front() != "-")
+        command.front() = cli::absolute_path(command.front(), *folder);
+    const auto script =
+        dialect != nullptr ? Script::read(command.front()) : text_at(command.front());
+    if (script && dialect == nullptr) dialect = recognise(*script, command.front());
+    if (dialect == nullptr) return std::nullopt;
+
+    ForeignFile file{
+        [&venue, dialect, script, command] { return dialect->translate(venue, *script, command); }};
+    const auto take = [&](const cli::Arguments& line) {
+        cli::JobOptions{}.apply(line);  // so that a bad value is reported with its line
+        file.flags.push_back(line);
+    };
+    for (const std::string& warning :
+         cli::read_directives(script->text, command.front(), cli::job_options(), take, false))
+        cli::note(warning);
+    file.flags.push_back(arguments);
+    return file;
+}
+
+}  // namespace rmgr::compat

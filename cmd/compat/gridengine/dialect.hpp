@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cmd/compat/start.hpp"
+#include "cmd/compat/translation.hpp"
+
+namespace rmgr::compat::gridengine {
+
+constexpr std::string_view dialect = "gridengine";
+// A job that exits with the first runs again, and with the second is held in an error state.
+constexpr std::int64_t rerun_code = 99;
+constexpr std::int64_t error_code = 100;
+
+std::optional<std::size_t> first_directive(std::string_view text);
+Translation translate_script(Venue& venue, const Script& script, const Words& command);
+void start(Start& start);
+
+}  // namespace rmgr::compat::gridengine

@@ -1,0 +1,246 @@
+#include "cmd/compat/gridengine/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cmd/cli/input/begin_time.hpp"
+#include "cmd/cli/input/inheritance.hpp"
+#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/input/option_values.hpp"
+#include "cmd/compat/gridengine/dialect.hpp"
+#include "cmd/compat/jobs.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr::compat::gridengine {
+namespace {
+
+std::string home_folder() {
+    return variable("HOME").value_or("/");
+}
+
+// Of `[[host]:]path,...`, the one that names no host, or else the first.
+std::string without_host(std::string_view list) {
+    std::optional<std::string> first;
+    for (const std::string& item : list_items(list)) {
+        const std::size_t colon = item.find(':');
+        if (colon == 0) return item.substr(1);
+        if (colon >= item.find('/')) return item;
+        if (!first) first = item.substr(colon + 1);
+    }
+    return first.value_or("");
+}
+
+std::string with_home(const std::string& path) {
+    for (const std::string_view start : {"~/", "$HOME/"}) {
+        if ((path + '/').starts_with(start)) return home_folder() + path.substr(start.size() - 1);
+    }
+    return path;
+}
+
+std::string pattern_for(std::string_view path, const JobSpec& spec) {
+    const auto meanings = std::to_array<std::pair<std::string_view, std::string>>(
+        {{"$USER", literal_path(own_user_name(), spec)},
+         {"$JOB_ID", "{id}"},
+         {"$JOB_NAME", "{name}"},
+         {"$HOSTNAME", "{node}"},
+         {"$TASK_ID", spec.array ? "{task}" : "undefined"}});
+    std::string pattern;
+    while (!path.empty()) {
+        const auto* const found = std::ranges::find_if(
+            meanings, [&](const auto& one) { return path.starts_with(one.first); });
+        const std::string_view part =
+            found != meanings.end() ? found->first : path.substr(0, path.find('$', 1));
+        pattern += found != meanings.end() ? found->second : literal_path(part, spec);
+        path.remove_prefix(part.size());
+    }
+    return pattern;
+}
+
+std::string log_for(const std::optional<std::string>& given, char letter, const JobSpec& spec) {
+    const std::string path = with_home(without_host(given.value_or("")));
+    const std::string pattern = pattern_for(path, spec);
+    std::error_code unknown;
+    if (!path.empty() && !path.ends_with('/') &&
+        !std::filesystem::is_directory(
+            expand_file(pattern, FileUse::input, spec, std::nullopt, sole_task, {}), unknown))
+        return pattern;
+    return fmt::format("{}{}{{name}}.{}{{id}}{}", pattern,
+                       path.empty() || path.ends_with('/') ? "" : "/", letter,
+                       spec.array ? ".{task}" : "");
+}
+
+void check_name(const std::string& name) {
+    if (!name.empty() && name.find_first_of("0123456789") != 0 &&
+        name.find_first_of("/:@\\*?\t") == std::string::npos)
+        return;
+    throw Error{ErrorKind::usage, in_quotes(name) + " is not a valid object name",
+                "it must not start with a digit, or hold any of / : @ \\ * ?"};
+}
+
+// `[[CC]YY]MMDDhhmm[.SS]`.
+WallTime parse_start(const std::string& text) {
+    std::string digits = text.substr(0, text.find('.'));
+    if (!parse_integer(digits) ||
+        (digits.size() != 8 && digits.size() != 10 && digits.size() != 12))
+        throw Error{ErrorKind::usage, in_quotes(text) + " is not a date",
+                    "write it as [[CC]YY]MMDDhhmm[.SS]"};
+    const std::string seconds = text.size() > digits.size() ? text.substr(digits.size() + 1) : "00";
+    digits.insert(0, local_text(wall_time(), "%Y").substr(0, 12 - digits.size()));
+    return cli::parse_since(
+        fmt::format("{}-{}-{}T{}:{}:{}", digits.substr(0, 4), digits.substr(4, 2),
+                    digits.substr(6, 2), digits.substr(8, 2), digits.substr(10), seconds),
+        wall_time());
+}
+
+// A job that has ended, or that never was, holds nothing up.
+void add_parents(Translation& job, const Given& given) {
+    Client& client = job.venue->client();
+    for (const std::string& item : list_items(given.value())) {
+        std::vector<JobRecord> parents;
+        if (const auto id = parse_integer(item.substr(0, item.find('.')))) {
+            if (auto found = find_job(client, *id); found && !has_ended(found->state))
+                parents.push_back(std::move(*found));
+        } else {
+            parents = list_jobs(client, {.name = item, .user = own_user_name(), .ended = false});
+        }
+        for (const JobRecord& parent : parents)
+            job.spec().rules.dependencies.push_back({Condition::after_any, parent.id.value()});
+    }
+    // Our own --after-each would skip the tasks whose twins have failed.
+    if (given.name == "hold_jid_ad")
+        job.ignore(given.text(), "each task waits for the whole of the other array");
+}
+
+void take_environment(Translation& job, const Options& options) {
+    Words inherited = options.has("V") ? own_environment() : login_environment();
+    std::erase_if(inherited, [](std::string_view entry) {
+        return entry.starts_with("PE=") || entry.starts_with("PE_HOSTFILE=") ||
+               entry.starts_with("SGE_BINDING=");
+    });
+    job.options.inherited = std::move(inherited);
+    options.each("v",
+                 [&](const Given& given) { export_variables(job, list_items(given.value())); });
+    for (const char* name : {"HOME", "LOGNAME", "PATH", "SHELL", "MAIL", "TZ"}) {
+        if (const auto value = variable(name)) job.set(fmt::format("SGE_O_{}", name), *value);
+    }
+    job.set("SGE_O_WORKDIR", cli::working_directory_for({}));
+    job.set("SGE_O_HOST", host_name());
+}
+
+// Sites differ on whether -S or the #! line counts. Both agree with this wherever the script could
+// run.
+Words interpreter_for(const Script& script, const Options& options) {
+    const Words own = interpreter_of(script.text);
+    const auto given = options.value("S");
+    if (own.empty()) return {given ? without_host(*given) : "/bin/sh"};
+    const bool is_shell =
+        (own.front().ends_with("/env") ? own.back() : own.front()).ends_with("sh");
+    return given && is_shell ? Words{without_host(*given)} : Words{};
+}
+
+void take_command(Translation& job, const std::optional<Script>& script, Words command,
+                  const Options& options) {
+    JobSpec& spec = job.spec();
+    if (script && command.front() == "-") command.front() = "STDIN";
+    const std::string program =
+        command.front().substr(0, script ? std::string::npos : command.front().find(' '));
+    spec.name = program.substr(program.rfind('/') + 1, longest_name);
+    options.with({"N"}, [&](const Given& given) { check_name(spec.name = given.value()); });
+    if (!script && options.is_on("shell", true))
+        command = {without_host(options.value("S").value_or("/bin/sh")), "-c", join(command, " ")};
+    for (std::string& word : command) word = literal_word(word, spec);
+    if (script) job.run_script(*script, std::move(command), interpreter_for(*script, options));
+    if (!script) spec.command = std::move(command);
+}
+
+void take_rules(Translation& job, const Options& options) {
+    Rules& rules = job.spec().rules;
+    options.with({"t"},
+                 [&](const Given& given) { job.spec().array = parse_tasks(given.value()).text(); });
+    options.with({"tc"}, [&](const Given& given) {
+        if (const auto most = cli::parse_number(given.value(), 0, most_tasks);
+            most > 0 && job.spec().array)
+            rules.max_running = most;
+    });
+    options.with({"a"}, [&](const Given& given) { rules.begin = parse_start(given.value()); });
+    options.with({"p"}, [&](const Given& given) {
+        rules.priority = cli::parse_number(given.value(), -1023, 1024);
+    });
+    for (const char* name : {"hold_jid", "hold_jid_ad"})
+        options.each(name, [&](const Given& given) { add_parents(job, given); });
+    job.options.hold = options.has("h");
+    job.spec().own_retries = true;
+    rules.retries = most_retries;
+    rules.retry_delay = Duration{};
+    rules.retry_on = {std::to_string(rerun_code)};
+    if (options.is_on("r")) rules.retry_on.emplace_back("lost");
+    rules.hold_on = {std::to_string(error_code)};
+}
+
+}  // namespace
+
+Numbering parse_tasks(std::string_view text) {
+    if (text.find(',') == std::string_view::npos) {
+        if (Numbering tasks = Numbering::parse(text); tasks.number_at(1) >= 1) return tasks;
+    }
+    throw Error{ErrorKind::usage, in_quotes(text) + " is not a range of tasks",
+                "give one range from 1 up, like 1-100 or 10-50:5"};
+}
+
+std::string tasks_text(const Numbering& tasks) {
+    return fmt::format("{}-{}:{}", tasks.number_at(1), tasks.number_at(tasks.size()),
+                       tasks.size() > 1 ? tasks.number_at(2) - tasks.number_at(1) : 1);
+}
+
+Translation translate_job(Venue& venue, const std::optional<Script>& script, Words command,
+                          const Options& options) {
+    if (script && trim(script->text).empty())
+        throw Error{ErrorKind::usage, "no input read from " + script->name};
+    Translation job{venue, dialect};
+    for (const Given& given : options.all()) {
+        if (given.is_ignored || given.is_soft)
+            job.ignore(given.text(), "it has no counterpart here");
+        if (given.name == "b" && !given.place.empty())
+            job.ignore(given.text(), "it counts only on the command line");
+    }
+    take_environment(job, options);
+    take_rules(job, options);
+    translate_size(job, options);
+    take_command(job, script, std::move(command), options);
+    options.each("q", [&](const Given& given) {
+        Words queues = list_items(given.value());
+        for (std::string& queue : queues) queue = queue.substr(0, queue.find('@'));
+        if (given.is_soft) return;
+        job.choose_queue(join(queues, ","), given.text());
+        if (given.value().find('@') != std::string::npos)
+            job.ignore(given.text(), "only -l h= picks a machine");
+    });
+    options.with({"P", "A"},
+                 [&](const Given& given) { job.choose_account(given.value(), given.text()); });
+    options.with({"ac", "sc"}, [&](const Given& given) { job.tag("context", given.value()); });
+    // Its last task and its step show in variables even where they pick no task.
+    options.with({"t"}, [&](const Given& given) { job.tag("range", given.value()); });
+    job.options.directory = home_folder();
+    options.with({"cwd", "wd"}, [&](const Given& given) {
+        job.options.directory = given.name == "cwd" ? "." : with_home(given.value());
+    });
+    job.spec().appends = true;
+    job.finish = [output = options.value("o"), error = options.value("e"),
+                  input = options.value("i"), joins = options.is_on("j")](JobSpec& whole) {
+        if (!whole.output && !whole.error && !joins) whole.error = log_for(error, 'e', whole);
+        if (!whole.output) whole.output = log_for(output, 'o', whole);
+        if (!whole.input && input)
+            whole.input = pattern_for(with_home(without_host(*input)), whole);
+    };
+    return job;
+}
+
+Translation translate_script(Venue& venue, const Script& script, const Words& command) {
+    return translate_job(venue, script, command, Options{}.after(script));
+}
+
+}  // namespace rmgr::compat::gridengine

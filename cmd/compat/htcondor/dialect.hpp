@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cmd/compat/start.hpp"
+#include "cmd/compat/translation.hpp"
+
+namespace rmgr::compat::htcondor {
+
+constexpr std::string_view dialect = "htcondor";
+
+std::optional<std::size_t> first_directive(std::string_view text);
+Translation translate_script(Venue& venue, const Script& script, const Words& command);
+void start(Start& start);
+
+// Writes the event logs.
+int watcher_main(std::span<const std::string> arguments);
+
+}  // namespace rmgr::compat::htcondor

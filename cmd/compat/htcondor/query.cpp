@@ -1,0 +1,190 @@
+#include "cmd/compat/htcondor/query.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cmd/cli/view/output.hpp"
+#include "cmd/compat/htcondor/values.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::compat::htcondor {
+namespace {
+
+const Query::Known common_options{{"constraint=", 3}, {"format=", 1},     {"long", 1},
+                                  {"json", 2},        {"attributes=", 2}, {"pool=", 1},
+                                  {"name=", 1},       {"wide", 1},        {"debug", 3}};
+
+std::string with_escapes(std::string_view format) {
+    std::string text;
+    for (std::size_t next = 0; next < format.size(); ++next) {
+        const std::size_t escape = format[next] == '\\' && next + 1 < format.size()
+                                       ? std::string_view{"nt\\"}.find(format[next + 1])
+                                       : std::string_view::npos;
+        text +=
+            escape == std::string_view::npos ? format[next] : std::string_view{"\n\t\\"}[escape];
+        next += escape == std::string_view::npos ? 0 : 1;
+    }
+    return text;
+}
+
+Value harmless(const Value& value) {
+    const auto* text = std::get_if<std::string>(&value);
+    return text != nullptr ? Value{printable(*text)} : value;
+}
+
+std::string json_of(const Value& value) {
+    if (value == Value{}) return "null";
+    return std::holds_alternative<bool>(value) || std::holds_alternative<double>(value)
+               ? value.text()
+               : to_json(plain_text(value));
+}
+
+std::string_view known_name(std::string_view word, Query::Known known) {
+    for (const Query::Known& options : {known, common_options}) {
+        for (const auto& [name, least] : options) {
+            if (is_option(word, name.substr(0, name.find('=')), least)) return name;
+        }
+    }
+    throw Error{ErrorKind::usage, "unrecognized argument " + in_quotes(word),
+                "docs/htcondor.md lists the options"};
+}
+
+}  // namespace
+
+Query::Query(const cli::Arguments& arguments, Known known) : own_{arguments.options} {
+    const Words& words = arguments.operands;
+    for (auto next = words.begin(); next != words.end();) {
+        const std::string& word = *next++;
+        const auto take = [&]() -> const std::string& {
+            if (next == words.end())
+                throw Error{ErrorKind::usage, printable(word) + " lacks its value"};
+            return *next++;
+        };
+        const std::string bare = word.substr(0, word.find(':'));
+        if (!word.starts_with('-')) {
+            operands.push_back(word);
+        } else if (bare == "-af" || is_option(bare, "autoformat", 5)) {
+            letters_ = word.substr(bare.size());
+            for (; next != words.end() && !next->starts_with('-'); ++next)
+                columns_.push_back({*next, expression_of(*next)});
+            options_["af"];
+        } else if (const std::string_view name = known_name(bare, known); name == "format=") {
+            const std::string format = with_escapes(take());
+            columns_.push_back({"", expression_of(take()), format});
+        } else if (name == "constraint=") {
+            constraints_.push_back(expression_of(options_["constraint"] = take()));
+        } else {
+            options_[std::string{name.substr(0, name.find('='))}] =
+                name.ends_with('=') ? take() : "";
+        }
+    }
+    if (const auto pool = value("pool"); pool && pool->find('/') != std::string::npos)
+        own_.options["instance"] = {*pool};
+}
+
+std::optional<std::string> Query::value(std::string_view name) const {
+    const auto found = options_.find(name);
+    return found == options_.end() ? std::nullopt : std::optional{found->second};
+}
+
+bool Query::passes(const Ad& ad) const {
+    return std::ranges::all_of(constraints_, [&](const Expression& constraint) {
+        return ad.evaluate(constraint) == Value{true};
+    });
+}
+
+std::string Query::automatic(const std::vector<Ad>& ads) const {
+    const auto has_letter = [&](char letter) { return letters_.find(letter) != std::string::npos; };
+    std::vector<Words> rows;
+    if (has_letter('h') && !ads.empty()) {
+        rows.emplace_back(has_letter('j') ? 1 : 0, " ID");
+        for (const Column& column : columns_) rows.back().push_back(column.label);
+    }
+    for (const Ad& ad : ads) {
+        Words& row = rows.emplace_back();
+        if (has_letter('j'))
+            row.push_back(fmt::format(fmt::runtime(has_letter('h') ? "{:>4}.{:<3}" : "{}.{}"),
+                                      ad.text("ClusterId"), ad.text("ProcId")));
+        for (const Column& column : columns_) {
+            const Value value = harmless(ad.evaluate(column.expression));
+            row.push_back(
+                (has_letter('l') ? column.label + " = " : "") +
+                (has_letter('V') || has_letter('r') ? literal_of(value) : plain_text(value)));
+        }
+    }
+    for (std::size_t column = 0; has_letter('h') && !rows.empty() && column < rows.front().size();
+         ++column) {
+        std::size_t width = 0;
+        for (const Words& row : rows) width = std::max(width, row[column].size());
+        for (Words& row : rows) row[column].resize(width, ' ');
+    }
+    std::string separator = has_letter(',') ? ", " : " ";
+    if (has_letter('t') || has_letter('n')) separator = has_letter('t') ? "\t" : "\n";
+    std::string text;
+    for (const Words& row : rows)
+        text += fmt::format("{}{}\n", has_letter('g') ? "\n" : "", join(row, separator));
+    return text;
+}
+
+std::string Query::whole(const Ad& ad) const {
+    const Words wanted = loose_items(lower_case(value("attributes").value_or("")));
+    Words lines;
+    for (const auto& [name, value] : ad.all()) {
+        if (allows(wanted, lower_case(name)))
+            lines.push_back(has("json")
+                                ? fmt::format("  {}: {}", to_json(name), json_of(value))
+                                : printable(fmt::format("{} = {}", name, literal_of(value))));
+    }
+    return has("json") ? fmt::format("{{\n{}\n}}\n", join(lines, ",\n"))
+                       : join(lines, "\n") + "\n\n";
+}
+
+bool Query::print(const std::vector<Ad>& ads) const {
+    Words parts;
+    if (has("long") || has("json")) {
+        std::ranges::transform(ads, std::back_inserter(parts),
+                               [&](const Ad& ad) { return whole(ad); });
+    } else if (has("af")) {
+        parts = {automatic(ads)};
+    } else if (columns_.empty()) {
+        return false;
+    }
+    for (const Ad& ad : parts.empty() ? std::span{ads} : std::span<const Ad>{}) {
+        for (const Column& column : columns_) {
+            if (const Value value = harmless(ad.evaluate(column.expression)); value != Value{})
+                parts.push_back(formatted(column.format.value_or(""), value));
+        }
+    }
+    cli::print(has("json") && !parts.empty() ? fmt::format("[\n{}]\n", join(parts, ",\n"))
+                                             : join(parts, ""));
+    return true;
+}
+
+JobName::JobName(const std::string& word) : cluster(parse_integer(word.substr(0, word.find('.')))) {
+    if (!cluster) user = word.substr(0, word.find('@'));
+    if (!cluster || word.find('.') == std::string::npos || word.ends_with('.')) return;
+    process = parse_integer(word.substr(word.find('.') + 1));
+    if (process < 0 || process > highest_task)
+        throw Error{ErrorKind::usage, in_quotes(word) + " is not a job",
+                    "write it like 12 or 12.0"};
+}
+
+bool JobName::narrow(Client& client, Selector& select) const {
+    if (!cluster) {
+        select.user = user;
+        return true;
+    }
+    const auto job = find_job(client, *cluster);
+    if (!job || !job->array || !process)
+        return job && process.value_or(0) == 0 && add_to(select, *job);
+    return add_to(select, *job, Numbering::parse(std::to_string(*process)));
+}
+
+int failure(std::string_view text) {
+    write_all(STDERR_FILENO, fmt::format("\n{}\n", printable(text)));
+    return cli::exit_refused;
+}
+
+}  // namespace rmgr::compat::htcondor

@@ -1,0 +1,113 @@
+#include "cmd/compat/script.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cmd/cli/input/directives.hpp"
+#include "cmd/cli/input/program.hpp"
+#include "cmd/cli/input/text_file.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::compat {
+namespace {
+
+// Linux takes no variable of more than 128 KiB.
+constexpr std::size_t part_bytes = 120 * kib;
+constexpr std::string_view part_prefix = "RM_SCRIPT_";
+
+}  // namespace
+
+Script Script::read(const std::string& path) {
+    const bool is_input = path == "-" || path == "/dev/stdin";
+    const std::string name = is_input ? "standard input" : printable(path);
+    const UniqueFd file{is_input ? ::dup(STDIN_FILENO)
+                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    if (!file) throw system_failure("Unable to open file " + name);
+    std::string bytes;
+    std::string buffer(16 * kib, '\0');
+    while (bytes.size() <= cli::most_script_bytes) {
+        const ssize_t count = ::read(file.get(), buffer.data(), buffer.size());
+        if (count < 0) throw system_failure("Unable to read file " + name);
+        if (count == 0) return from(name, std::move(bytes));
+        bytes.append(buffer, 0, static_cast<std::size_t>(count));
+    }
+    throw Error{ErrorKind::usage, name + " is too large",
+                fmt::format("the limit is {}; keep data in a file of its own",
+                            format_size(cli::most_script_bytes))};
+}
+
+Script Script::from(std::string name, std::string bytes) {
+    if (!cli::starts_as_utf16(bytes) && bytes.find('\0') != std::string::npos)
+        throw Error{ErrorKind::usage, name + " is not text",
+                    "give a script, which can then run that program"};
+    // Elsewhere than at the end of a comment or of the first line, a carriage return may be meant.
+    bool is_foreign = cli::starts_as_utf16(bytes) || bytes.starts_with(cli::byte_order_mark) ||
+                      bytes.find('\r') < bytes.find('\n');
+    for (const std::string_view line : split(bytes, '\n'))
+        is_foreign = is_foreign || (line.starts_with('#') && line.ends_with('\r'));
+    if (is_foreign) bytes = cli::TextFile{name, std::move(bytes)}.text();
+    return {std::move(name), std::move(bytes)};
+}
+
+std::string Script::place(std::size_t line) const {
+    return fmt::format("{}:{}", name, line);
+}
+
+Words interpreter_of(std::string_view text) {
+    if (!text.starts_with("#!")) return {};
+    const std::string_view line = trim(text.substr(0, text.find('\n')).substr(2));
+    const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
+    Words words{std::string{line.substr(0, blank)}, std::string{trim(line.substr(blank))}};
+    std::erase(words, "");
+    return words;
+}
+
+Words split_directive(std::string_view line, bool with_backslashes) {
+    Words words;
+    bool in_word = false;
+    char quote = 0;
+    for (std::size_t next = 0; next < line.size() && (quote != 0 || line[next] != '#'); ++next) {
+        const char byte = line[next];
+        if (quote == 0 && (byte == ' ' || byte == '\t' || byte == '\r')) {
+            in_word = false;
+            continue;
+        }
+        if (!std::exchange(in_word, true)) words.emplace_back();
+        if (byte == '\\' && with_backslashes && next + 1 < line.size()) {
+            words.back() += line[++next];
+        } else if (byte == quote) {
+            quote = 0;
+        } else if (quote == 0 && (byte == '"' || byte == '\'')) {
+            quote = byte;
+        } else {
+            words.back() += byte;
+        }
+    }
+    if (quote != 0)
+        throw Error{ErrorKind::usage, fmt::format("a {} is never closed", quote), "close it"};
+    return words;
+}
+
+void carry_script(std::string_view text, Words& variables) {
+    for (std::size_t part = 0; part * part_bytes < text.size(); ++part)
+        variables.push_back(
+            fmt::format("{}{}={}", part_prefix, part, text.substr(part * part_bytes, part_bytes)));
+}
+
+std::string take_script(Words& environment) {
+    std::string text;
+    for (int part = 0;
+         const auto found = find_variable(environment, fmt::format("{}{}", part_prefix, part));
+         ++part)
+        text += *found;
+    std::erase_if(environment,
+                  [](const std::string& entry) { return entry.starts_with(part_prefix); });
+    return text;
+}
+
+}  // namespace rmgr::compat

@@ -1,0 +1,45 @@
+// A job script is copied when it is submitted. The copy travels in the job's environment.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace rmgr::compat {
+
+using Words = std::vector<std::string>;
+
+struct Script {
+    std::string name;  // for messages
+    std::string text;
+
+    // `-` is standard input. A BOM and Windows line ends are taken off.
+    static Script read(const std::string& path);
+    static Script from(std::string name, std::string bytes);
+    // `job.sh:3`.
+    [[nodiscard]] std::string place(std::size_t line) const;
+};
+
+// Puts `place`, unless that is empty, before the message of any Error.
+auto at(std::string_view place, const auto& action) {
+    try {
+        return action();
+    } catch (const Error& error) {
+        if (place.empty()) throw;
+        throw Error{error.kind(), std::string{place} + ": " + error.what(), error.hint()};
+    }
+}
+
+// The program and the one argument of a `#!` line. None without such a line.
+Words interpreter_of(std::string_view text);
+// At blanks. Quotes group, and an unquoted `#` ends the line.
+Words split_directive(std::string_view line, bool with_backslashes);
+
+void carry_script(std::string_view text, Words& variables);
+// Removes it from the environment.
+std::string take_script(Words& environment);
+
+}  // namespace rmgr::compat

@@ -1,0 +1,32 @@
+// The tables of sacct and sacctmgr.
+#pragma once
+
+#include "cmd/compat/slurm/options.hpp"
+
+namespace rmgr::compat::slurm {
+
+class Report {
+public:
+    struct Known {
+        std::string_view name;
+        int width = 0;  // to the left if it is negative
+    };
+
+    // `format` is like `JobID,State%20`. Reads noheader, parsable, parsable2 and delimiter.
+    Report(std::string_view format, std::span<const Known> known, const Options& options);
+
+    // By their places in `known`.
+    [[nodiscard]] const std::vector<std::size_t>& chosen() const { return chosen_; }
+    [[nodiscard]] std::string heading() const;
+    [[nodiscard]] std::string line(const Words& cells) const;
+
+private:
+    std::vector<std::size_t> chosen_;
+    Words titles_;
+    std::vector<int> widths_;
+    std::optional<std::string> delimiter_;
+    bool ends_with_delimiter_;
+    bool has_heading_;
+};
+
+}  // namespace rmgr::compat::slurm

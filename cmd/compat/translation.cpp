@@ -1,0 +1,166 @@
+#include "cmd/compat/translation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/cli/input/arrays.hpp"
+#include "cmd/cli/input/inheritance.hpp"
+#include "cmd/cli/input/job_files.hpp"
+#include "core/environment.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::compat {
+namespace {
+
+constexpr std::size_t most_ignored = 100;
+constexpr std::size_t longest_ignored = 300;
+
+template <class Offer>
+const Offer* find_named(const std::vector<Offer>& offers, std::string_view name) {
+    auto found = std::ranges::find(offers, name, &Offer::name);
+    if (found == offers.end())
+        found = std::ranges::find_if(
+            offers, [&](const Offer& one) { return std::ranges::count(one.aliases, name) > 0; });
+    return found == offers.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Translation::Translation(Venue& where, std::string_view dialect) : venue(&where) {
+    spec().dialect = dialect;
+}
+
+void Translation::ignore(std::string_view what, std::string_view why) {
+    Words& all = spec().ignored;
+    std::string line = fmt::format("{}: {}", what.substr(0, longest_ignored), why);
+    if (all.size() < most_ignored && std::ranges::count(all, line) == 0)
+        all.push_back(std::move(line));
+}
+
+void Translation::tag(std::string_view name, std::string_view value) {
+    spec().tags.push_back(fmt::format("{}={}", name, value));
+}
+
+void Translation::set(std::string_view variable, std::string_view value) {
+    options.variables.push_back(fmt::format("{}={}", variable, value));
+}
+
+void Translation::run_script(const Script& script, Words command, const Words& interpreter) {
+    carry_script(script.text, options.variables);
+    tag("script", command.front());
+    if (!interpreter.empty()) tag("interpreter", interpreter.front());
+    spec().command = std::move(command);
+}
+
+void Translation::choose_queue(std::string_view names, std::string_view what) {
+    tag("queues", names);
+    for (const std::string_view name : split(names, ',')) {
+        if (const auto* queue = find_named(venue->offer().queues, name)) {
+            spec().queue = queue->name;
+            return;
+        }
+    }
+    ignore(what, "no queue has that name or alias, so the job is in the default one");
+}
+
+void Translation::choose_account(std::string_view name, std::string_view what) {
+    const std::vector<message::AccountOffer>& accounts = venue->offer().accounts;
+    if (const auto* account = find_named(accounts, name); account != nullptr || accounts.empty()) {
+        spec().account = account != nullptr ? account->name : name;
+    } else {
+        ignore(what, "no account has that name or alias");
+    }
+}
+
+void Translation::choose_gpu_model(std::string_view model, std::string_view what) {
+    const auto has_it = [&](const std::string& name) {
+        return lower_case(name).find(lower_case(model)) != std::string::npos;
+    };
+    if (std::ranges::any_of(venue->offer().gpu_models, has_it)) {
+        request().gpu_model = model;
+    } else {
+        ignore(what, "no GPU is of that model, so any will do");
+    }
+}
+
+void Translation::use(std::string_view resource, std::int64_t count, std::string_view what) {
+    if (std::ranges::count(venue->offer().counted, resource) == 0) {
+        ignore(what, "the config counts no such resource");
+    } else if (count > 0) {
+        request().use[std::string{resource}] = count;
+    }
+}
+
+void Translation::require(std::string_view expression) {
+    auto& all = request().require;
+    all = all ? fmt::format("({}) && ({})", *all, expression) : std::string{expression};
+}
+
+std::int64_t Translation::nodes_for(std::int64_t tasks, std::int64_t cpus_each) const {
+    if (tasks == 1) return 1;
+    const std::int64_t on_one = venue->offer().most_cpus / cpus_each;
+    const std::int64_t nodes = on_one == 0 ? 1 : (tasks + on_one - 1) / on_one;
+    return nodes <= std::ssize(venue->offer().nodes) ? nodes : 1;
+}
+
+Words login_environment() {
+    return cli::context_for({.clean_environment = true}).environment;
+}
+
+void export_variables(Translation& translation, const Words& entries) {
+    for (const std::string& entry : entries) {
+        if (entry.find('=') != std::string::npos) {
+            translation.options.variables.push_back(entry);
+        } else if (const auto value = variable(entry.c_str())) {
+            translation.set(entry, *value);
+        }
+    }
+}
+
+cli::Submission submission_of(Translation& translation, std::span<const cli::Arguments> flags) {
+    cli::JobOptions& options = translation.options;
+    JobSpec& spec = options.spec;
+    const std::optional<std::string> own_array = spec.array;
+    if (!flags.empty()) {
+        for (auto& [tasks, request] : translation.own_requests) {
+            cli::JobOptions own{.spec = {.request = request}};
+            for (const cli::Arguments& layer : flags) own.apply(layer);
+            request = std::move(own.spec.request);
+        }
+    }
+    for (const cli::Arguments& layer : flags) options.apply(layer);
+    const bool has_own_tasks = translation.rows.count > 0 || !translation.own_requests.empty();
+    if (has_own_tasks && spec.array != own_array)
+        throw Error{ErrorKind::usage, "the file already says which tasks to make",
+                    "leave out --array, --each, --table and --grid"};
+    spec.cwd = cli::working_directory_for(options);
+    cli::Rows rows =
+        has_own_tasks ? std::move(translation.rows) : cli::make_array(spec, options.rows);
+    if (translation.finish) translation.finish(spec);
+    complete(spec);
+    cli::check_input_and_logs(spec, std::string{find_variable(spec.tags, "script").value_or("")},
+                              cli::TaskValues{spec, rows}.at(1));
+    cli::Submission submission = cli::make_submission({std::move(options), std::move(rows)},
+                                                      translation.venue->client().instance());
+    submission.request.own_requests = std::move(translation.own_requests);
+    submission.request.id = translation.id;
+    return submission;
+}
+
+Accepted submit(Venue& venue, const Translate& translate, std::span<const cli::Arguments> flags) {
+    for (;; venue.lose_claim()) {
+        Translation translation = translate();
+        cli::Submission submission = submission_of(translation, flags);
+        if (translation.before_sending) translation.before_sending();
+        message::Submitted reply = cli::send(venue.client(), submission);
+        if (!reply.id && !translation.id)
+            throw Error{ErrorKind::protocol, "the broker gave the job no id"};
+        if (!reply.id) continue;
+        if (translation.announce) translation.announce(*reply.id);
+        return {*reply.id, std::move(submission.request.job), std::move(reply.warnings)};
+    }
+}
+
+}  // namespace rmgr::compat

@@ -1,0 +1,66 @@
+// A job with a dialect is not run as it stands. The broker has one of these two roles run for it,
+// and only they know what the dialect means.
+#pragma once
+
+#include "core/job.hpp"
+
+namespace rmgr {
+
+// Its first process, which becomes the command that follows.
+constexpr std::string_view starter_role = "--role=starter";
+// Where it was submitted, for the events from one sequence number to another. One runs at a time.
+constexpr std::string_view watcher_role = "--role=watcher";
+
+// Holds the Briefing, as JSON.
+constexpr const char* briefing_variable = "RM_BRIEFING";
+
+// What the starter cannot tell from the variables that every job gets.
+struct Briefing {
+    struct Array {
+        TaskId first = 0;
+        TaskId last = 0;
+        std::int64_t step = 1;
+        std::int64_t count = 0;
+
+        static void fields(auto& self, auto& visit) {
+            visit("first", self.first);
+            visit("last", self.last);
+            visit("step", self.step);
+            visit("count", self.count);
+        }
+    };
+
+    std::string dialect;
+    std::vector<std::string> tags;
+    std::string name;
+    std::string user;
+    std::string queue;
+    std::optional<std::string> account;
+    JobId serial = 0;
+    std::optional<Array> array;
+    std::vector<std::int64_t> cpus;  // on each node
+    std::optional<Duration> time_limit;
+    std::string home;    // the job's directory, even if it starts in a scratch directory
+    std::string folder;  // its own, which may not exist yet, and is removed after it
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+
+    static void fields(auto& self, auto& visit) {
+        visit("dialect", self.dialect);
+        visit("tags", self.tags);
+        visit("name", self.name);
+        visit("user", self.user);
+        visit("queue", self.queue);
+        visit("account", self.account);
+        visit("serial", self.serial);
+        visit("array", self.array);
+        visit("cpus", self.cpus);
+        visit("time_limit_s", self.time_limit);
+        visit("home", self.home);
+        visit("folder", self.folder);
+        visit("output", self.output);
+        visit("error", self.error);
+    }
+};
+
+}  // namespace rmgr
