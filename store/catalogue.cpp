@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "store/census.hpp"
 
 namespace rmgr {
 namespace {
@@ -58,6 +59,18 @@ std::string source_for(const Selector& selector, bool by_task) {
     return sql;
 }
 
+Query query_picked(Database& database, std::string_view columns, const Selector& selector,
+                   const Page& page) {
+    return database.query(
+        fmt::format("SELECT {} FROM {} AND id {} ?1 ORDER BY id {} LIMIT ?10", columns,
+                    source_for(selector, page.by_task),
+                    page.newest_first ? "<=" : ">=", page.newest_first ? "DESC" : "ASC"),
+        page.from.value_or(page.newest_first ? std::numeric_limits<JobId>::max() : 0),
+        json_list(selector.ids), glob_for(selector.name), state_list(selector.states),
+        selector.user, selector.submitted_by, selector.ended_before, selector.queue,
+        selector.active_since, page.limit);
+}
+
 }  // namespace
 
 std::string json_list(std::span<const JobId> ids) {
@@ -97,14 +110,7 @@ Query Catalogue::query_jobs(std::string_view columns, const Selector& selector, 
         for (const JobId id : selector.ids) state_of(id);
         for (const TaskRange& range : selector.tasks) positions_in(range.job, {&range, 1});
     }
-    return database_->query(
-        fmt::format("SELECT {} FROM {} AND id {} ?1 ORDER BY id {} LIMIT ?10", columns,
-                    source_for(selector, page.by_task),
-                    page.newest_first ? "<=" : ">=", page.newest_first ? "DESC" : "ASC"),
-        page.from.value_or(page.newest_first ? std::numeric_limits<JobId>::max() : 0),
-        json_list(selector.ids), glob_for(selector.name), state_list(selector.states),
-        selector.user, selector.submitted_by, selector.ended_before, selector.queue,
-        selector.active_since, page.limit);
+    return query_picked(*database_, columns, selector, page);
 }
 
 std::vector<JobId> Catalogue::select(const Selector& selector, const Page& page) {
@@ -129,6 +135,26 @@ void Catalogue::scan(const Selector& selector, const Page& page,
     for (Heading job; query.next(job.id, job.untouched, job.name, job.command);) {
         if (!visit(job)) return;
     }
+}
+
+Census take_census(Database& database, Catalogue& catalogue, const Selector& selector) {
+    for (const JobId id : selector.ids) catalogue.state_of(id);
+    Census census;
+    Query query = query_picked(database, "id, state, array NOTNULL", selector, {});
+    JobId id = 0;
+    JobState state{};
+    for (bool is_array = false; query.next(id, state, is_array);) {
+        ++census.jobs.total;
+        ++census.jobs[state];
+        TaskCounts tasks =
+            is_array ? catalogue.array_counts(id).value_or(TaskCounts{}) : counts_of_plain(state);
+        census.tasks.total += tasks.total;
+        for (std::size_t index = 0; index < names(JobState{}).size(); ++index) {
+            const auto each = static_cast<JobState>(index);
+            census.tasks[each] += tasks[each];
+        }
+    }
+    return census;
 }
 
 Numbering Catalogue::numbering_of(JobId id) {

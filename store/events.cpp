@@ -1,4 +1,6 @@
 // Reads events. No index finds those of one task, so they are sifted from their job's.
+#include "store/events.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +20,8 @@ RangeSet numbers_of(const RangeSet& positions, const Numbering& numbering) {
     return numbers;
 }
 
-// An event of the job as a whole concerns each of its tasks.
+}  // namespace
+
 bool concerns(const EventRecord& event, std::span<const TaskRange> ranges) {
     if (!event.task && !event.tasks) return true;
     bool narrowed = false;
@@ -31,8 +34,6 @@ bool concerns(const EventRecord& event, std::span<const TaskRange> ranges) {
     }
     return !narrowed;
 }
-
-}  // namespace
 
 // Onwards from `after`, or else backwards from the end, until `visit` returns false. The limit
 // spares SQLite from sorting all the events of several jobs.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "lab", "pools", "clusters", "dialects")
+pytest.register_assert_rewrite("harness", "lab", "pools", "clusters", "dialects", "protocol_client")
 from dialects import Linked  # noqa: E402
 from harness import REPOSITORY, Rmgr  # noqa: E402
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cmd/wire/json.hpp"
 #include "core/environment.hpp"
 #include "core/obstacle.hpp"
 #include "core/placeholders.hpp"
@@ -102,12 +103,14 @@ std::optional<std::vector<std::string>> objections_of_sites(const Request& reque
     return all;
 }
 
-message::SubmittedMany reply_from(const Receipt& receipt) {
-    message::SubmittedMany reply{receipt.first_id};
+// A refusal is kept as its index, a space, and a Failure in JSON.
+Admitted reply_from(const Receipt& receipt) {
+    Admitted reply{{receipt.first_id}};
     for (const std::string& refusal : receipt.refusals) {
         const std::size_t space = refusal.find(' ');
+        reply.causes.push_back(from_json<message::Failure>(refusal.substr(space + 1)).error());
         reply.refusals.push_back(
-            {parse_integer(refusal.substr(0, space)).value_or(0), refusal.substr(space + 1)});
+            {parse_integer(refusal.substr(0, space)).value_or(0), reply.causes.back().line()});
     }
     return reply;
 }
@@ -383,7 +386,7 @@ message::Submitted Admission::submit(const Person& person, message::Submit reque
     return reply;
 }
 
-message::SubmittedMany Admission::submit(const Person& person, message::SubmitMany request) {
+Admitted Admission::submit(const Person& person, message::SubmitMany request) {
     books_->promise();
     if (const auto receipt = books_->store().receipt(request.token)) return reply_from(*receipt);
     check_envelope(request.token, request.context);
@@ -411,7 +414,8 @@ message::SubmittedMany Admission::submit(const Person& person, message::SubmitMa
             check(submission);
         } catch (const Error& error) {
             if (is_storage_failure(error)) throw;
-            receipt.refusals.push_back(fmt::format("{} {}", index, error.line()));
+            receipt.refusals.push_back(
+                fmt::format("{} {}", index, to_json(message::Failure::from(error))));
             continue;
         }
         if (!context) context = books_->store().share_context(request.context);
@@ -421,7 +425,7 @@ message::SubmittedMany Admission::submit(const Person& person, message::SubmitMa
     }
     books_->record();
     if (context && !request.token.empty()) books_->store().save_receipt(request.token, receipt);
-    message::SubmittedMany reply = reply_from(receipt);
+    Admitted reply = reply_from(receipt);
     reply.warnings = limit_warnings(request.context);
     std::ranges::move(warnings, std::back_inserter(reply.warnings));
     return reply;

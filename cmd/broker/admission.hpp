@@ -15,6 +15,11 @@ namespace rmgr {
 // Each has a request of its own in memory.
 constexpr std::int64_t most_tasks_set_apart = 100'000;
 
+// The reply, with what the public protocol tells beyond it.
+struct Admitted : message::SubmittedMany {
+    std::vector<Error> causes;  // one for each refusal
+};
+
 class Admission {
 public:
     Admission(Books& books, const Config& config, const Machine& machine,
@@ -23,7 +28,7 @@ public:
     // Fills in all that the config, the history and the parents decide.
     Submission prepare(const Person& person, message::Submit& request);
     message::Submitted submit(const Person& person, message::Submit request);
-    message::SubmittedMany submit(const Person& person, message::SubmitMany request);
+    Admitted submit(const Person& person, message::SubmitMany request);
 
     // For a request that is new or edited. The second throws unless it could fit.
     void settle(Request& request, const JobSpec& spec, const std::string& user);

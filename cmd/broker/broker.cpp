@@ -60,7 +60,12 @@ Broker::Broker(Loop& loop, Options options)
       clients_(loop,
                {[this](const Caller& caller, const Frame& frame) { on_request(caller, frame); },
                 [this](ClientId client) { on_client_gone(client); },
-                [this] { return roster_.posts().size() > 1; }},
+                [this] { return roster_.posts().size() > 1; },
+                {[this](const Caller& caller, const Letter& letter) {
+                     route_job_request(caller, letter);
+                 },
+                 [this](const Caller& caller) { waiters_.give_up_wait(caller); }, &event_feed_,
+                 &resource_feed_, &options_.instance}},
                options_.system != nullptr ? &options_.config.access : nullptr),
       waiters_(loop, books_, clients_, workers_),
       attachments_(loop, books_, clients_, workers_, [this] { batch_due_ = true; }),
@@ -222,6 +227,8 @@ void Broker::carry_out(const Batch& batch) {
     }
     for (const Ending& ending : batch.endings) attachments_.finish(ending.job);
     waiters_.notify(batch);
+    if (batch.has_events) event_feed_.notify();
+    resource_feed_.notify();
     if (batch.has_events) switchboard_.tidy();
 }
 

@@ -4,7 +4,7 @@
 //
 // broker.cpp has that cycle, nodes.cpp takes what workers say, requests.cpp routes what clients
 // send, pilot_requests.cpp those about pilots and nested instances, dismissals.cpp puts nodes out,
-// and queries.cpp answers reads.
+// and queries.cpp answers reads. protocol/ turns the public protocol into the same requests.
 #pragma once
 
 #include <functional>
@@ -29,6 +29,7 @@
 #include "cmd/broker/nests.hpp"
 #include "cmd/broker/orders.hpp"
 #include "cmd/broker/pilots.hpp"
+#include "cmd/broker/protocol/feeds.hpp"
 #include "cmd/broker/system_start.hpp"
 #include "cmd/broker/waiters.hpp"
 #include "cmd/wire/resource_messages.hpp"
@@ -105,12 +106,13 @@ private:
     void revoke(const Caller& caller, std::int64_t token);
 
     void on_request(const Caller& caller, const Frame& frame);
-    // False if the frame is no such message.
+    bool route_job_request(const Caller& caller, const Letter& letter);
+    // False if the letter is no such message.
     template <class Message>
-    bool route(const Caller& caller, const Frame& frame, std::vector<Work>& queue,
+    bool route(const Caller& caller, const Letter& letter, std::vector<Work>& queue,
                const auto& handle) {
-        if (!frame.is<Message>()) return false;
-        queue.push_back({caller, [this, caller, handle, request = frame.as<Message>()] {
+        if (!letter.is<Message>()) return false;
+        queue.push_back({caller, [this, caller, handle, request = letter.as<Message>()] {
                              // Only now, since the jobs that it names may have come in this very
                              // batch.
                              Message admitted = request;
@@ -167,6 +169,8 @@ private:
     GpuWatch gpus_;
     FailingNodes failing_;
     Listing listing_{books_, gpus_, pilots_, permissions_};
+    protocol::EventFeed event_feed_{*loop_, books_};
+    protocol::ResourceFeed resource_feed_{*loop_, books_, roster_, gpus_};
     Clients clients_;
     Waiters waiters_;
     Attachments attachments_;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -46,6 +47,8 @@ Clients::Clients(Loop& loop, Handlers handlers, const Config::Access* limits)
                     }),
       next_turn_(loop, [this] { resume_stalled(); }) {}
 
+Clients::~Clients() = default;
+
 void Clients::listen(UniqueFd listener) {
     listener_ = std::move(listener);
     listener_watcher_.emplace(*loop_, listener_.get(), [this] { accept(); });
@@ -66,6 +69,10 @@ bool Clients::is_swamped(const Session& session) {
     return session.peer->link().unsent() > most_unsent;
 }
 
+void Clients::pass_on(Session& session, Ref ref, std::any reply) {
+    session.conversation->take_reply(ref, std::move(reply));
+}
+
 std::optional<Error> Clients::objection_to(Quota user, std::int64_t spare) const {
     const bool is_here = user.first == local_node;
     if (is_here ? user.second == ::geteuid() : limits_ == nullptr) return std::nullopt;
@@ -83,7 +90,6 @@ std::optional<Error> Clients::objection_to(Quota user, std::int64_t spare) const
         "that is access.max_connections; let some of your 'rmgr run' or 'rmgr wait' commands end"};
 }
 
-// One user's requests, however many connections bring them, take only a part of each turn.
 bool Clients::may_read(ClientId id) {
     const Session& session = sessions_.at(id);
     // Its socket wakes us again when it has read its replies.
@@ -91,9 +97,23 @@ bool Clients::may_read(ClientId id) {
         session.peer->link().flush();
         if (session.peer->link().unsent() > most_unread) return false;
     }
-    if (requests_this_turn_[session.user] < requests_a_turn) return true;
+    return has_turn(id);
+}
+
+// One user's requests, however many connections bring them, take only a part of each turn.
+bool Clients::has_turn(ClientId id) {
+    if (requests_this_turn_[sessions_.at(id).user] < requests_a_turn) return true;
     if (std::ranges::count(stalled_, id) == 0) stalled_.push_back(id);
     return false;
+}
+
+void Clients::spend_turn(const Session& session, bool slow) {
+    requests_this_turn_[session.user] += slow ? requests_a_turn : 1;
+}
+
+void Clients::resume(ClientId id) {
+    const Session& session = sessions_.at(id);
+    session.peer ? session.peer->resume() : session.conversation->resume();
 }
 
 void Clients::resume_stalled() {
@@ -101,7 +121,7 @@ void Clients::resume_stalled() {
     // The first may use up its user's turn, so it does not stay first.
     if (!waiting.empty()) std::ranges::rotate(waiting, waiting.begin() + 1);
     for (const ClientId id : waiting) {
-        if (connected(id)) sessions_.at(id).peer->resume();
+        if (connected(id)) resume(id);
     }
 }
 
@@ -131,27 +151,51 @@ void Clients::adopt(UniqueFd socket, std::shared_ptr<const Person> person) {
 
 void Clients::open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user) {
     if (const auto objection = objection_to(user, spare_connections)) {
-        Link link{std::move(socket)};
-        link.send(message::Failure::from(*objection));
-        link.flush();
+        rebuffs_.turn_away(std::move(socket), *objection);
         return;
     }
     const ClientId id = ++last_id_;
+    Session& session = sessions_[id];
+    session.person = std::move(person);
+    session.user = user;
+    session.over_limit = objection_to(user, 0);
+    session.unheard = std::move(socket);
+    ++connections_[user];
+    if (tell_framing(id)) return;
+    session.first_byte = std::make_unique<FdWatcher>(*loop_, session.unheard.get(), [this, id] {
+        if (tell_framing(id)) resume(id);
+    });
+}
+
+// False if the client has not spoken yet.
+bool Clients::tell_framing(ClientId id) {
+    Session& session = sessions_.at(id);
+    const auto framing = framing_of(session.unheard.get());
+    if (!framing) return false;
+    session.first_byte.reset();
+    std::size_t largest = largest_frame;
+    if (limits_ != nullptr && limits_->max_request > 0)
+        largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
+    // It may only dial and answer.
+    if (const auto& afar = session.person->afar(); afar && afar->doubt) largest = 256 * kib;
+    if (framing == Framing::lines) {
+        session.conversation = std::make_unique<protocol::Conversation>(
+            *loop_, std::move(session.unheard), handlers_.desk,
+            protocol::Conversation::Terms{
+                {id, 0, session.person},
+                largest,
+                session.over_limit,
+                [this, id] { return has_turn(id); },
+                [this, &session](bool slow) { spend_turn(session, slow); },
+                [this, id] { close(id, std::nullopt); }});
+        return true;
+    }
     Peer::Handlers handlers{[this, id](const Frame& frame) { on_frame(id, frame); },
                             [this, id](const auto& nonsense) { close(id, nonsense); }};
-    std::size_t largest = largest_frame;
-    if (limits_ != nullptr) {
-        handlers.may_read = [this, id] { return may_read(id); };
-        if (limits_->max_request > 0)
-            largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
-    }
-    // It may only dial and answer.
-    if (const auto& afar = person->afar(); afar && afar->doubt) largest = 256 * kib;
-    const auto over_limit = objection_to(user, 0);
-    ++connections_[user];
-    sessions_[id] = {
-        std::make_unique<Peer>(*loop_, std::move(socket), std::move(handlers), largest),
-        std::move(person), user, over_limit};
+    if (limits_ != nullptr) handlers.may_read = [this, id] { return may_read(id); };
+    session.peer =
+        std::make_unique<Peer>(*loop_, std::move(session.unheard), std::move(handlers), largest);
+    return true;
 }
 
 UniqueFd Clients::hand_over(ClientId id) {
@@ -163,8 +207,7 @@ UniqueFd Clients::hand_over(ClientId id) {
 void Clients::on_frame(ClientId id, const Frame& frame) {
     Session& session = sessions_.at(id);
     const Caller caller{id, frame.ref(), session.person};
-    if (limits_ != nullptr)
-        requests_this_turn_[session.user] += may_be_slow(frame) ? requests_a_turn : 1;
+    if (limits_ != nullptr) spend_turn(session, may_be_slow(frame));
     try {
         if (frame.is<message::Hello>()) {
             session.protocol = frame.as<message::Hello>().protocol;
@@ -198,7 +241,7 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
 
 void Clients::close(ClientId id, const std::optional<Error>& nonsense) {
     if (nonsense) refuse({id}, *nonsense);
-    sessions_.at(id).peer->flush();
+    if (const auto& peer = sessions_.at(id).peer) peer->flush();
     if (const Quota user = sessions_.at(id).user; --connections_[user] == 0)
         connections_.erase(user);
     sessions_.erase(id);
@@ -220,7 +263,11 @@ void Clients::flush() {
 }
 
 void Clients::say_goodbye(const message::Goodbye& goodbye) {
-    for (auto& [id, session] : sessions_) session.peer->send(goodbye);
+    for (auto& [id, session] : sessions_) {
+        if (session.unheard) tell_framing(id);
+        if (session.peer) session.peer->send(goodbye);
+        if (session.conversation) session.conversation->say_goodbye(goodbye.restarting);
+    }
 }
 
 }  // namespace rmgr

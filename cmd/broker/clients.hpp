@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <any>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -12,22 +13,18 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cmd/broker/caller.hpp"
 #include "cmd/broker/config.hpp"
-#include "cmd/broker/person.hpp"
+#include "cmd/broker/protocol/desk.hpp"
+#include "cmd/wire/framing.hpp"
 #include "cmd/wire/messages.hpp"
 #include "cmd/wire/peer.hpp"
 
 namespace rmgr {
 
-using ClientId = std::int64_t;
-
-// Where a reply goes. The client may be gone by then.
-struct Caller {
-    ClientId client = 0;
-    Ref ref = 0;
-    std::shared_ptr<const Person>
-        person;  // by the socket's credentials; null for the broker itself
-};
+namespace protocol {
+class Conversation;
+}
 
 class Clients {
 public:
@@ -36,10 +33,14 @@ public:
         std::function<void(const Caller&, const Frame&)> request;
         std::function<void(ClientId)> gone;
         std::function<bool()> is_pooled;
+        protocol::Desk desk;
     };
 
     // With `limits`, which a reload may change, every user can connect. Without, only we can.
     Clients(Loop& loop, Handlers handlers, const Config::Access* limits);
+    Clients(const Clients&) = delete;
+    Clients& operator=(const Clients&) = delete;
+    ~Clients();
 
     void listen(UniqueFd listener);
     void stop_listening();
@@ -56,9 +57,13 @@ public:
     template <class Message>
     void send(const Caller& caller, const Message& message, std::string_view payload = {}) {
         const auto found = sessions_.find(caller.client);
-        if (found == sessions_.end() || is_swamped(found->second)) return;
-        found->second.peer->link().send(message, caller.ref, payload);
-        unflushed_.push_back(caller.client);
+        if (found == sessions_.end()) return;
+        if (found->second.conversation) {
+            pass_on(found->second, caller.ref, message);
+        } else if (!is_swamped(found->second)) {
+            found->second.peer->link().send(message, caller.ref, payload);
+            unflushed_.push_back(caller.client);
+        }
     }
     void refuse(const Caller& caller, const Error& error) {
         send(caller, message::Failure::from(error));
@@ -71,20 +76,29 @@ private:
     using Quota = std::pair<NodeId, UserId>;
 
     struct Session {
-        std::unique_ptr<Peer> peer;
         std::shared_ptr<const Person> person;
         Quota user;
         std::optional<Error> over_limit;
+        // The socket is here until its first byte, and then with one of the two below.
+        UniqueFd unheard;
+        std::unique_ptr<FdWatcher> first_byte;
+        std::unique_ptr<Peer> peer;
+        std::unique_ptr<protocol::Conversation> conversation;
         bool has_changed = false;
         bool greeted = false;
         std::int64_t protocol = 0;
     };
 
     static bool is_swamped(const Session& session);
+    static void pass_on(Session& session, Ref ref, std::any reply);
     void accept();
     void open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user);
     [[nodiscard]] std::optional<Error> objection_to(Quota user, std::int64_t spare) const;
+    bool tell_framing(ClientId id);
     bool may_read(ClientId id);
+    bool has_turn(ClientId id);
+    void spend_turn(const Session& session, bool slow);
+    void resume(ClientId id);
     void resume_stalled();
     void on_frame(ClientId id, const Frame& frame);
     void close(ClientId id, const std::optional<Error>& nonsense);
@@ -96,6 +110,7 @@ private:
     UniqueFd listener_;
     std::optional<FdWatcher> listener_watcher_;
     Timer accept_again_;
+    Rebuffs rebuffs_{*loop_};
     std::unordered_map<ClientId, Session> sessions_;
     std::vector<ClientId> unflushed_;
     ClientId last_id_ = 0;

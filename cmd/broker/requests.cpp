@@ -10,6 +10,7 @@
 #include "cmd/broker/offerings.hpp"
 #include "cmd/broker/reservations.hpp"
 #include "cmd/broker/usage.hpp"
+#include "cmd/wire/count_messages.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -20,84 +21,95 @@ using message::Action;
 constexpr std::size_t most_row_bytes = 640 * mib;
 
 void Broker::on_request(const Caller& caller, const Frame& frame) {
-    const auto route = [&]<class Message>(const Message& /*tag*/, std::vector<Work>& queue,
-                                          const auto& handle) {
-        return this->route<Message>(caller, frame, queue, handle);
-    };
-    const auto answer = [this, caller](const auto& reply) { clients_.send(caller, reply); };
-    const bool known =
-        route(message::Submit{}, writes_,
-              [=, this](auto& request) { submit(caller, std::move(request)); }) ||
-        route(message::SubmitMany{}, writes_,
-              [=, this](auto& request) {
-                  refuse_if_stopping();
-                  reply_once_stored(caller, admission_.submit(*caller.person, std::move(request)));
-              }) ||
-        route(message::Rows{}, writes_,
-              [=, this, values = frame.payload()](auto& request) {
-                  add_rows(caller, request, values);
-              }) ||
-        route(message::DrainChange{}, writes_,
-              [=, this](auto& request) {
-                  audit(caller, request.drain ? EventKind::drained : EventKind::undrained,
-                        changes_.drain(request));
-                  reply_once_stored(caller, message::Done{});
-              }) ||
-        route(message::Reserve{}, writes_,
-              [=, this](auto& request) {
-                  const message::Reserved reply = add_reservation(books_, request);
-                  audit(caller, EventKind::reserved, fmt::format("reservation {}", reply.id));
-                  reply_once_stored(caller, reply);
-              }) ||
-        route(message::Unreserve{}, writes_,
-              [=, this](auto& request) {
-                  reply_once_stored(caller, remove_reservation(books_, request));
-                  audit(caller, EventKind::unreserved, fmt::format("reservation {}", request.id));
-              }) ||
-        route(message::Reload{}, writes_,
-              [=, this](auto& /*request*/) {
-                  reply_once_stored(caller, reload());
-                  audit(caller, EventKind::reloaded);
-              }) ||
-        route(message::Change{}, writes_, [=, this](auto& request) { change(caller, request); }) ||
-        route(message::Prune{}, writes_, [=, this](auto& request) { prune(caller, request); }) ||
-        route(message::Stop{}, writes_,
-              [=, this](auto& request) { request_stop(caller, request); }) ||
-        route(message::List{}, reads_, [=, this](auto& request) { list(caller, request); }) ||
-        route(message::Resources{}, reads_,
-              [=, this](auto& request) { resources(caller, request); }) ||
-        route(message::Status{}, reads_, [=, this](auto& /*request*/) { answer(status()); }) ||
-        route(message::Why{}, reads_,
-              [=, this](auto& request) { answer(why(*caller.person, request.id)); }) ||
-        route(message::UsageQuery{}, reads_,
-              [=, this](auto& request) { answer(report_usage(books_, request)); }) ||
-        route(message::Select{}, reads_,
-              [=, this](auto& request) {
-                  answer(message::JobIds{books_.catalogue().select_all(request.select)});
-              }) ||
-        route(message::Offerings{}, reads_,
-              [=, this](auto& /*request*/) {
-                  answer(offer_to(*caller.person, books_, options_.config));
-              }) ||
-        route(message::TaskStates{}, reads_,
-              [=, this](auto& request) { answer(task_sets_of(request.id, books_)); }) ||
-        route(message::Wait{}, reads_,
-              [=, this](auto& request) { waiters_.wait(caller, request); }) ||
-        route(message::Events{}, reads_,
-              [=, this](auto& request) { waiters_.events(caller, request); }) ||
-        route(message::Inspect{}, reads_,
-              [=, this](auto& request) { waiters_.inspect(caller, request); }) ||
-        route(message::CrowdedOut{}, reads_,
-              [=, this](auto& request) { answer(crowded_out(books_, request)); }) ||
-        route(message::Attach{}, reads_,
-              [=, this](auto& request) { attachments_.reattach(caller, request); }) ||
-        route_pool_request(caller, frame) || route_pilot_request(caller, frame) ||
-        attachments_.relay_from_client(caller.client, frame);
+    const bool known = route_job_request(caller, frame) ||
+                       route<message::Rows>(caller, frame, writes_,
+                                            [=, this, values = frame.payload()](auto& request) {
+                                                add_rows(caller, request, values);
+                                            }) ||
+                       route_pool_request(caller, frame) || route_pilot_request(caller, frame) ||
+                       attachments_.relay_from_client(caller.client, frame);
     if (!known) {
         throw Error{ErrorKind::protocol,
                     fmt::format("the broker knows no request {}", in_quotes(frame.type())),
                     "if rmgr was upgraded, run 'rmgr restart'"};
     }
+}
+
+bool Broker::route_job_request(const Caller& caller, const Letter& letter) {
+    const auto route = [&]<class Message>(const Message& /*tag*/, std::vector<Work>& queue,
+                                          const auto& handle) {
+        return this->route<Message>(caller, letter, queue, handle);
+    };
+    const auto answer = [this, caller](const auto& reply) { clients_.send(caller, reply); };
+    return route(message::Submit{}, writes_,
+                 [=, this](auto& request) { submit(caller, std::move(request)); }) ||
+           route(message::SubmitMany{}, writes_,
+                 [=, this](auto& request) {
+                     refuse_if_stopping();
+                     reply_once_stored(caller,
+                                       admission_.submit(*caller.person, std::move(request)));
+                 }) ||
+           route(message::DrainChange{}, writes_,
+                 [=, this](auto& request) {
+                     audit(caller, request.drain ? EventKind::drained : EventKind::undrained,
+                           changes_.drain(request));
+                     reply_once_stored(caller, message::Done{});
+                 }) ||
+           route(message::Reserve{}, writes_,
+                 [=, this](auto& request) {
+                     const message::Reserved reply = add_reservation(books_, request);
+                     audit(caller, EventKind::reserved, fmt::format("reservation {}", reply.id));
+                     reply_once_stored(caller, reply);
+                 }) ||
+           route(message::Unreserve{}, writes_,
+                 [=, this](auto& request) {
+                     reply_once_stored(caller, remove_reservation(books_, request));
+                     audit(caller, EventKind::unreserved,
+                           fmt::format("reservation {}", request.id));
+                 }) ||
+           route(message::Reload{}, writes_,
+                 [=, this](auto& /*request*/) {
+                     reply_once_stored(caller, reload());
+                     audit(caller, EventKind::reloaded);
+                 }) ||
+           route(message::Change{}, writes_,
+                 [=, this](auto& request) { change(caller, request); }) ||
+           route(message::Prune{}, writes_, [=, this](auto& request) { prune(caller, request); }) ||
+           route(message::Stop{}, writes_,
+                 [=, this](auto& request) { request_stop(caller, request); }) ||
+           route(message::List{}, reads_, [=, this](auto& request) { list(caller, request); }) ||
+           route(message::Resources{}, reads_,
+                 [=, this](auto& request) { resources(caller, request); }) ||
+           route(message::Status{}, reads_, [=, this](auto& /*request*/) { answer(status()); }) ||
+           route(message::Why{}, reads_,
+                 [=, this](auto& request) { answer(why(*caller.person, request.id)); }) ||
+           route(message::UsageQuery{}, reads_,
+                 [=, this](auto& request) { answer(report_usage(books_, request)); }) ||
+           route(message::Select{}, reads_,
+                 [=, this](auto& request) {
+                     answer(message::JobIds{books_.catalogue().select_all(request.select)});
+                 }) ||
+           route(message::Count{}, reads_,
+                 [=, this](auto& request) {
+                     answer(message::Counted{take_census(books_.store().database(),
+                                                         books_.catalogue(), request.select)});
+                 }) ||
+           route(message::Offerings{}, reads_,
+                 [=, this](auto& /*request*/) {
+                     answer(offer_to(*caller.person, books_, options_.config));
+                 }) ||
+           route(message::TaskStates{}, reads_,
+                 [=, this](auto& request) { answer(task_sets_of(request.id, books_)); }) ||
+           route(message::Wait{}, reads_,
+                 [=, this](auto& request) { waiters_.wait(caller, request); }) ||
+           route(message::Events{}, reads_,
+                 [=, this](auto& request) { waiters_.events(caller, request); }) ||
+           route(message::Inspect{}, reads_,
+                 [=, this](auto& request) { waiters_.inspect(caller, request); }) ||
+           route(message::CrowdedOut{}, reads_,
+                 [=, this](auto& request) { answer(crowded_out(books_, request)); }) ||
+           route(message::Attach{}, reads_,
+                 [=, this](auto& request) { attachments_.reattach(caller, request); });
 }
 
 bool Broker::route_pool_request(const Caller& caller, const Frame& frame) {

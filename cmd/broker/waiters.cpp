@@ -138,6 +138,12 @@ void Waiters::notify(const Batch& batch) {
     }
 }
 
+void Waiters::give_up_wait(const Caller& caller) {
+    job_waiters_.remove_if([&](const JobWaiter& waiter) {
+        return waiter.caller.client == caller.client && waiter.caller.ref == caller.ref;
+    });
+}
+
 void Waiters::forget(ClientId client) {
     const auto theirs = [&](const auto& waiter) { return waiter.caller.client == client; };
     std::erase_if(job_waiters_, theirs);

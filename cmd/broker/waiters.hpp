@@ -23,6 +23,7 @@ public:
     void notify(const Batch& batch);
     void answer_inspection(const AttemptKey& key, const std::optional<Progress>& progress);
     void forget(ClientId client);
+    void give_up_wait(const Caller& caller);
 
 private:
     struct JobWaiter {

@@ -37,6 +37,7 @@ std::span<const CommandEntry> all_commands() {
         {"stop", "Instance", "Stop the broker; running jobs run on", stop_command},
         {"restart", "Instance", "Replace the broker, as after an upgrade", restart_command},
         {"status", "Instance", "Show the broker, its load and what it enforces", status_command},
+        {"uri", "Instance", "Print where programs can reach the broker", uri_command},
         {"doctor", "Instance", "Check the set-up and suggest remedies", doctor_command},
         {"config", "Instance", "Print, locate, check or reload the configuration", config_command},
         {"backup", "Instance", "Copy the database to a new file", backup_command},

@@ -35,6 +35,7 @@ Command start_command();
 Command stop_command();
 Command restart_command();
 Command status_command();
+Command uri_command();
 Command doctor_command();
 Command config_command();
 Command backup_command();

@@ -6,6 +6,7 @@
 
 #include "cmd/cli/change.hpp"
 #include "cmd/cli/commands.hpp"
+#include "cmd/cli/input/amendment.hpp"
 #include "cmd/cli/input/inheritance.hpp"
 #include "cmd/cli/input/job_options.hpp"
 #include "cmd/cli/input/selection.hpp"
@@ -27,13 +28,6 @@ struct Edit {
 // Jobs with the same directory and the same time limit need the same amendment.
 using Groups = std::map<std::pair<std::string, Duration>, Selector>;
 
-void add_fields(Amendment& amendment, std::string_view fields) {
-    for (const std::string_view field : split(fields, ' ')) {
-        if (std::ranges::count(amendment.changed, field) == 0)
-            amendment.changed.emplace_back(field);
-    }
-}
-
 Edit read_edit(const Arguments& arguments) {
     Edit edit{.jobs = arguments};
     Arguments changes = arguments;
@@ -46,21 +40,8 @@ Edit read_edit(const Arguments& arguments) {
 
     const bool extends = changes.value("time").value_or("").starts_with('+');
     if (extends) changes.options["time"].back().erase(0, 1);
-    JobOptions options;
-    options.apply(changes);
-    Amendment& amendment = edit.amendment;
-    amendment.values = std::move(options.spec);
-    const Request& request = amendment.values.request;
-    if (extends) edit.more_time = request.time_limit;
-    for (const auto& [name, values] : changes.options) {
-        if (const Setting* setting = find_setting(name)) add_fields(amendment, setting->amends);
-    }
-    if (changes.has("gpus") && request.gpus == 0) add_fields(amendment, "gpu_memory_bytes");
-    if (changes.has("shell") || !changes.operands.empty()) {
-        amendment.values.command = command_of(changes);
-        amendment.values.shell = changes.has("shell");
-        add_fields(amendment, "command shell");
-    }
+    edit.amendment = amendment_of(changes);
+    if (extends) edit.more_time = edit.amendment.values.request.time_limit;
     return edit;
 }
 

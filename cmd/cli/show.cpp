@@ -5,23 +5,10 @@
 #include "cmd/cli/view/failures.hpp"
 #include "cmd/cli/view/job_card.hpp"
 #include "cmd/cli/view/listing.hpp"
-#include "core/efficiency.hpp"
+#include "cmd/cli/view/live.hpp"
 
 namespace rmgr::cli {
 namespace {
-
-// The record learns what a task used only when it ends; until then its executor knows.
-void add_live_usage(Client& client, JobRecord& job) {
-    if (job.redacted || job.is_whole_array() ||
-        (job.state != JobState::running && job.state != JobState::paused)) {
-        return;
-    }
-    const auto progress = client.call(message::Inspect{job.id.value_or(0), job.task}).progress;
-    if (!progress) return;
-    job.usage = progress->usage;
-    job.efficiency = efficiency_of(job);
-    if (progress->note) job.detail = progress->note;
-}
 
 std::string first_failures(Client& client, const JobRecord& array, const Screen& screen) {
     const JobId id = array.id.value_or(0);
@@ -43,7 +30,8 @@ int show(const Arguments& arguments) {
     JsonList list;
     bool first = true;
     for_each_record(client, {.select = select}, {}, [&](JobRecord& job) {
-        add_live_usage(client, job);
+        if (has_live_usage(job))
+            add_progress(job, client.call(message::Inspect{job.id.value_or(0), job.task}).progress);
         if (json) {
             sole ? print_json(job) : list.print_page(std::vector{job});
             return;

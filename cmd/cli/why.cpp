@@ -4,6 +4,7 @@
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/job_text.hpp"
 #include "cmd/cli/view/listing.hpp"
+#include "cmd/cli/view/live.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
@@ -80,24 +81,6 @@ std::string card_of(const JobRecord& job, const Explanation& answer) {
     return card.text();
 }
 
-// The broker explains an array's next task. Another may have a cause of its own.
-void narrow_to_task(Explanation& answer, const JobRecord& task) {
-    const auto own_cause = [&](Cause cause, const char* detail, const char* verb) {
-        answer = {answer.id, task.state, cause, task.detail.value_or(detail)};
-        if (verb != nullptr)
-            answer.remedies = {
-                {fmt::format("rmgr {} {}", verb, id_text(task)), "it goes on in its turn"}};
-    };
-    if (task.state == JobState::held) own_cause(Cause::held, "is held", "release");
-    if (task.state == JobState::paused) own_cause(Cause::paused, "is paused", "resume");
-    if (task.retry_at) {
-        own_cause(Cause::retry, "", nullptr);
-        answer.estimated_start = task.retry_at;
-    }
-    answer.state = task.state;
-    answer.task = task.task;
-}
-
 int why(const Arguments& arguments) {
     const Selector select = parse_jobs(arguments.operands);
     if (!names_one(arguments, select))
@@ -108,14 +91,11 @@ int why(const Arguments& arguments) {
     const JobRecord job = fetch_record(
         client, id,
         select.tasks.empty() ? std::nullopt : std::optional{select.tasks.front().first});
-    Explanation answer{id, job.state, {}, job.detail};
-    if (!has_ended(job.state) && (!job.task || job.state == JobState::pending))
-        answer = client.call(message::Why{id}).explanation;
-    if (job.task) narrow_to_task(answer, job);
-    if (job.state == JobState::running && !job.is_whole_array() && !job.redacted) {
-        const auto progress = client.call(message::Inspect{id, job.task}).progress;
-        if (progress && progress->note) answer.detail = "holds its place: " + *progress->note;
-    }
+    std::optional<Explanation> by_scheduler;
+    if (needs_explaining(job)) by_scheduler = client.call(message::Why{id}).explanation;
+    Explanation answer = explanation_of(job, std::move(by_scheduler));
+    if (may_hold_its_place(job))
+        add_progress(answer, client.call(message::Inspect{id, job.task}).progress);
     if (arguments.has("json")) {
         print_json(answer);
     } else {

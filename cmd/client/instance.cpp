@@ -11,6 +11,7 @@
 #include <climits>
 #include <memory>
 
+#include "cmd/client/log_folder.hpp"
 #include "cmd/client/nested.hpp"
 #include "core/text.hpp"
 #include "exec/fingerprint.hpp"
@@ -55,10 +56,17 @@ std::string xdg_directory(const char* name, std::string_view below_home) {
     return fmt::format("{}/{}", absolute(*home), below_home);
 }
 
+std::string state_home() {
+    return xdg_directory("XDG_STATE_HOME", state_below_home);
+}
+
+std::string personal_folder(std::string_view state_home, std::string_view host) {
+    return fmt::format("{}/rmgr/{}", state_home, host);
+}
+
 // The socket stays beside the state. XDG_RUNTIME_DIR goes away at logout, and cron has none.
 Instance personal() {
-    Instance instance = in_folder(
-        fmt::format("{}/rmgr/{}", xdg_directory("XDG_STATE_HOME", ".local/state"), host_name()));
+    Instance instance = in_folder(personal_folder(state_home(), host_name()));
     instance.config = xdg_directory("XDG_CONFIG_HOME", ".config") + "/rmgr/config.toml";
     return instance;
 }
@@ -99,8 +107,8 @@ Instance named_by_option(const std::string& option) {
 }
 
 bool same_file(const std::string& first, const std::string& second) {
-    struct stat one{};
-    struct stat other{};
+    struct stat one {};
+    struct stat other {};
     return first == second ||
            (::stat(first.c_str(), &one) == 0 && ::stat(second.c_str(), &other) == 0 &&
             one.st_dev == other.st_dev && one.st_ino == other.st_ino);
@@ -147,12 +155,17 @@ Instance find_shared_instance(const std::optional<std::string>& option) {
 }
 
 // Ids repeat from one instance to the next, so each has a folder.
+std::string log_folder_in(std::string_view state_home, std::string_view host,
+                          const Instance& instance) {
+    const bool is_system = instance.state == system_instance().state;
+    return fmt::format("{}/logs-{}", personal_folder(state_home, host),
+                       is_system ? "system" : fingerprint(instance.state).substr(8));
+}
+
 std::optional<std::string> own_log_folder(const Instance& instance) {
     // The broker has its own folder for those that are submitted on its machine.
     if (!instance.shared) return instance.logs();
-    const bool is_system = instance.state == system_instance().state;
-    return fmt::format("{}/logs-{}", personal().state,
-                       is_system ? "system" : fingerprint(instance.state).substr(8));
+    return log_folder_in(state_home(), host_name(), instance);
 }
 
 Instance find_instance(const std::optional<std::string>& option) {
@@ -182,7 +195,7 @@ void prepare_state(const Instance& instance) {
     make_directories(instance.state, 0700);
     const std::string shown = printable(instance.state);
     const std::string remedy = "set RM_HOME to a folder of your own";
-    struct stat status{};
+    struct stat status {};
     if (::stat(instance.state.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
         throw Error{ErrorKind::refused, fmt::format("{} is not a folder", shown), remedy};
     }

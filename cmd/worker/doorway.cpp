@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "cmd/wire/instance_messages.hpp"
 #include "cmd/wire/pool_messages.hpp"
 #include "cmd/wire/socket.hpp"
 #include "exec/ownership.hpp"
@@ -13,12 +12,6 @@ namespace {
 constexpr Duration patience = std::chrono::seconds{3};
 constexpr std::size_t most_waiting = 256;
 
-void turn_away(UniqueFd socket, const Error& why) {
-    Link link{std::move(socket)};
-    link.send(message::Failure::from(why));
-    link.flush();
-}
-
 }  // namespace
 
 Doorway::Doorway(Loop& loop, UniqueFd listener, bool for_all, std::function<std::string()> trouble)
@@ -26,11 +19,13 @@ Doorway::Doorway(Loop& loop, UniqueFd listener, bool for_all, std::function<std:
       listener_(std::move(listener)),
       for_all_(for_all),
       trouble_(std::move(trouble)),
+      rebuffs_(loop),
       watcher_(loop, listener_.get(), [this] { accept(); }),
       patience_(loop, [this] {
           for (UniqueFd& socket : std::exchange(waiting_, {}))
-              turn_away(std::move(socket), {ErrorKind::unreachable,
-                                            "this machine's worker has no broker", trouble_()});
+              rebuffs_.turn_away(
+                  std::move(socket),
+                  {ErrorKind::unreachable, "this machine's worker has no broker", trouble_()});
           watcher_.watch(true, false);
       }) {}
 
@@ -64,13 +59,14 @@ void Doorway::accept() {
 void Doorway::let_through(UniqueFd socket) {
     const uid_t user = peer_of(socket.get()).user;
     if (!for_all_ && user != ::geteuid()) {
-        turn_away(std::move(socket), {ErrorKind::refused, "this worker is another user's"});
+        rebuffs_.turn_away(std::move(socket),
+                           {ErrorKind::refused, "this worker is another user's"});
         return;
     }
     if (tunnels_.value().size() >= most_tunnels) {
-        turn_away(std::move(socket),
-                  {ErrorKind::unreachable, "this machine has too many connections to the broker",
-                   "try again"});
+        rebuffs_.turn_away(std::move(socket),
+                           {ErrorKind::unreachable,
+                            "this machine has too many connections to the broker", "try again"});
         return;
     }
     broker_->link().send(TunnelOpen{++last_id_, user, user_name_of(user)});

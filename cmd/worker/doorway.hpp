@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "cmd/wire/framing.hpp"
 #include "cmd/wire/peer.hpp"
 #include "cmd/wire/tunnels.hpp"
 
@@ -29,6 +30,7 @@ private:
     UniqueFd listener_;
     bool for_all_;
     std::function<std::string()> trouble_;
+    Rebuffs rebuffs_;
     FdWatcher watcher_;
     Peer* broker_ = nullptr;
     std::optional<Tunnels> tunnels_;

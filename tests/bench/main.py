@@ -11,6 +11,7 @@ import bulk
 import pooled
 import shared
 import single
+import watched
 from measuring import Result, Sizes
 from schedulers import SLOTS, Rmgr
 
@@ -21,6 +22,7 @@ ROWS = {
         *(bulk.matching, bulk.scheduling, bulk.array, bulk.stream, bulk.chain),
         *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded, shared.shared),
         *(pooled.idle_pool, pooled.distant, pooled.transfer, borrowed.pilots, borrowed.nested),
+        watched.subscribers,
     )
 }
 LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"

@@ -43,5 +43,6 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         *[("pool:", None)] * 5,
         ("pilots:", "Slurm"),
         ("nested:", None),
+        ("watched:", None),
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)

@@ -7,26 +7,23 @@
 #include <set>
 #include <unordered_map>
 
-#include "cmd/cli/input/job_files.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
 
-// Past this, comparing the names of the logs would take too long.
-constexpr std::int64_t most_compared_logs = 1'000'000;
-
-void check_log_differs(const std::string& pattern, const JobSpec& spec, const Rows& rows) {
+void check_log_differs(const std::string& pattern, const JobSpec& spec, const Rows& rows,
+                       const LogCheck& check) {
     TaskValues values{spec, rows};
     const auto log = [&](TaskId task, const std::vector<std::string>& own) {
         return expand_file(pattern, FileUse::log, spec, std::nullopt, task, own);
     };
     const std::vector<std::string> first = values.at(1);
-    if (log(1, first) != log(2, first) || is_shareable(log(1, first))) return;
+    if (log(1, first) != log(2, first) || check.is_shareable(log(1, first))) return;
     const std::string hint = "put {task} in its name, or leave the option out for a log a task";
     const std::int64_t count = combinations(spec.parameters);
-    if (count == 0 || count > most_compared_logs) {
+    if (count == 0 || count > check.most_compared) {
         throw Error{ErrorKind::usage,
                     fmt::format("the tasks would overwrite each other in {}", in_quotes(pattern)),
                     hint};
@@ -98,10 +95,26 @@ Rows make_array(JobSpec& spec, const std::optional<RowFile>& source) {
     return rows;
 }
 
-void check_logs_differ(const JobSpec& spec, const Rows& rows) {
+void check_logs_differ(const JobSpec& spec, const Rows& rows, const LogCheck& check) {
     if (!will_be_array(spec) || (spec.array && spec.numbering().size() == 1)) return;
     for (const auto& pattern : {spec.output, spec.error}) {
-        if (pattern) check_log_differs(*pattern, spec, rows);
+        if (pattern) check_log_differs(*pattern, spec, rows, check);
+    }
+}
+
+void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check) {
+    JobSpec other = defaults;
+    other.name += "other";
+    for (const auto& pattern : {defaults.output, defaults.error}) {
+        if (!pattern) continue;
+        const std::string log = expand_file(*pattern, FileUse::log, defaults, 1, sole_task, {});
+        if (log != expand_file(*pattern, FileUse::log, other, 2, sole_task, {}) ||
+            check.is_shareable(log)) {
+            continue;
+        }
+        throw Error{ErrorKind::usage,
+                    fmt::format("the jobs would overwrite each other in {}", in_quotes(*pattern)),
+                    "put {id} in its name, or leave the option out for a log a job"};
     }
 }
 

@@ -14,8 +14,15 @@ bool will_be_array(const JobSpec& spec);
 // Reads the rows, and numbers the tasks.
 Rows make_array(JobSpec& spec, const std::optional<RowFile>& source);
 
+struct LogCheck {
+    bool (*is_shareable)(const std::string& log) = nullptr;
+    // Past this many tasks, comparing the names of the logs would take too long.
+    std::int64_t most_compared = 1'000'000;
+};
 // Throws if two tasks would write the same log.
-void check_logs_differ(const JobSpec& spec, const Rows& rows);
+void check_logs_differ(const JobSpec& spec, const Rows& rows, const LogCheck& check);
+// Likewise for two jobs with these defaults.
+void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check);
 // A line for each placeholder or value that looks like a slip.
 std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& rows);
 

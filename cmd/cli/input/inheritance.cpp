@@ -48,6 +48,14 @@ std::string tidy(const std::string& path) {
     return result.empty() ? "/" : result;
 }
 
+std::int64_t own_umask() {
+    const mode_t mask = ::umask(0);
+    ::umask(mask);
+    return mask;
+}
+
+}  // namespace
+
 std::vector<std::string> environment_for(const JobOptions& options) {
     std::vector<std::string> entries;
     if (options.clean_environment) entries.emplace_back(clean_path);
@@ -65,14 +73,6 @@ std::vector<std::string> environment_for(const JobOptions& options) {
     }
     return entries;
 }
-
-std::int64_t own_umask() {
-    const mode_t mask = ::umask(0);
-    ::umask(mask);
-    return mask;
-}
-
-}  // namespace
 
 Context context_for(const JobOptions& options) {
     Context context{environment_for(options), own_umask(), own_soft_limits()};

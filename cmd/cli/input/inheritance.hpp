@@ -9,6 +9,7 @@
 namespace rmgr::cli {
 
 Context context_for(const JobOptions& options);
+std::vector<std::string> environment_for(const JobOptions& options);
 // An environment with only the PATH of that context.
 std::vector<std::string> search_path_for(const JobOptions& options);
 std::string working_directory_for(const JobOptions& options);

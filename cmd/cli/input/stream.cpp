@@ -5,13 +5,13 @@
 #include <memory>
 #include <unordered_map>
 
+#include "cmd/cli/input/arrays.hpp"
 #include "cmd/cli/input/batches.hpp"
 #include "cmd/cli/input/dry_run.hpp"
 #include "cmd/cli/input/inheritance.hpp"
 #include "cmd/cli/input/job_files.hpp"
 #include "cmd/cli/input/stream_lines.hpp"
 #include "cmd/cli/input/submission.hpp"
-#include "core/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -30,19 +30,7 @@ void check_flags(const Arguments& flags, const JobOptions& defaults) {
     }
     JobSpec one = defaults.spec;
     one.cwd = working_directory_for(defaults);
-    JobSpec other = one;
-    other.name += "other";
-    for (const auto& pattern : {one.output, one.error}) {
-        if (!pattern) continue;
-        const std::string log = expand_file(*pattern, FileUse::log, one, 1, sole_task, {});
-        if (log != expand_file(*pattern, FileUse::log, other, 2, sole_task, {}) ||
-            is_shareable(log)) {
-            continue;
-        }
-        throw Error{ErrorKind::usage,
-                    fmt::format("the jobs would overwrite each other in {}", in_quotes(*pattern)),
-                    "put {id} in its name, or leave the option out for a log a job"};
-    }
+    check_logs_of_jobs_differ(one, {is_shareable});
 }
 
 // Checking a job takes system calls, which a line can do without if it is like an earlier one.

@@ -151,10 +151,12 @@ std::optional<std::string_view> LineReader::next() {
 }
 
 JobLine parse_job_line(std::string_view text) {
-    const JsonDocument document = parse_object(text);
+    return job_line_of(parse_object(text).root());
+}
+
+JobLine job_keys_of(JsonValue object) {
     JobLine line;
-    for (const JsonValue member : document.root().members())
-        take_member(line, document.root(), member);
+    for (const JsonValue member : object.members()) take_member(line, object, member);
     if (auto shell = line.options.options.extract("shell")) {
         if (!line.command.empty()) {
             throw Error{ErrorKind::usage, "the line has both 'command' and 'shell'",
@@ -165,6 +167,11 @@ JobLine parse_job_line(std::string_view text) {
             line.command = {"/bin/sh", "-c", std::move(shell.mapped().front())};
         }
     }
+    return line;
+}
+
+JobLine job_line_of(JsonValue object) {
+    JobLine line = job_keys_of(object);
     if (line.command.empty() || line.command.front().empty()) {
         throw Error{ErrorKind::usage, "the line has no command", example};
     }

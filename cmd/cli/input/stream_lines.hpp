@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cmd/cli/command.hpp"
+#include "cmd/wire/json_document.hpp"
 #include "core/units.hpp"
 
 namespace rmgr::cli {
@@ -42,5 +43,8 @@ struct JobLine {
 };
 // Throws an error that names the key at fault.
 JobLine parse_job_line(std::string_view text);
+JobLine job_line_of(JsonValue object);
+// The same, for keys that need not make a whole job.
+JobLine job_keys_of(JsonValue object);
 
 }  // namespace rmgr::cli

@@ -82,6 +82,21 @@ std::string name_for_shell_line(std::string_view line) {
     return std::string{word.substr(word.rfind('/') + 1, longest_name)};
 }
 
+void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd) {
+    job.command = std::move(command);
+    job.shell = shell;
+    job.cwd = std::move(cwd);
+    // In a scratch directory, ./train.py would not be there.
+    if (const std::string& word = job.command.front();
+        job.has_scratch() && word.find('/') != std::string::npos && !word.starts_with('/')) {
+        if (word.starts_with("../"))
+            throw Error{ErrorKind::usage,
+                        in_quotes(word) + " cannot be reached from a scratch directory",
+                        "give its full path, or --send it and run it by its last name"};
+        job.send.push_back(word);
+    }
+}
+
 JobMaker::JobMaker(const Arguments& flags, Purpose purpose) : flags_(&flags), purpose_(purpose) {
     defaults_.apply(flags);
 }
@@ -132,22 +147,11 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     if (purpose_ == Purpose::run) fit_to_foreground(options);
 
     JobSpec& job = options.spec;
-    job.command = std::move(command);
-    job.shell = shell;
-    job.cwd = std::move(cwd);
-    // In a scratch directory, ./train.py would not be there.
-    if (const std::string& word = job.command.front();
-        job.has_scratch() && word.find('/') != std::string::npos && !word.starts_with('/')) {
-        if (word.starts_with("../"))
-            throw Error{ErrorKind::usage,
-                        in_quotes(word) + " cannot be reached from a scratch directory",
-                        "give its full path, or --send it and run it by its last name"};
-        job.send.push_back(word);
-    }
+    set_command(job, std::move(command), shell, std::move(cwd));
     const bool named = !job.name.empty();
     complete(job);
     Rows rows = make_array(job, options.rows);
-    check_logs_differ(job, rows);
+    check_logs_differ(job, rows, {is_shareable});
     check_input_and_logs(job, script != nullptr ? script->program.path : "",
                          TaskValues{job, rows}.at(1));
     for (const std::string& warning : placeholder_warnings(job, rows)) note(warning);

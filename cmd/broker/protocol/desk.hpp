@@ -1,0 +1,23 @@
+// All that the public protocol (docs/protocol.md) needs of the broker.
+#pragma once
+
+#include <functional>
+
+#include "cmd/broker/caller.hpp"
+#include "cmd/client/instance.hpp"
+
+namespace rmgr::protocol {
+
+class EventFeed;
+class ResourceFeed;
+
+struct Desk {
+    // To the handlers, and the permissions, that the command line's requests go through.
+    std::function<void(const Caller&, const Letter&)> request;
+    std::function<void(const Caller&)> give_up_wait;
+    EventFeed* events = nullptr;
+    ResourceFeed* resources = nullptr;
+    const Instance* instance = nullptr;
+};
+
+}  // namespace rmgr::protocol

@@ -1,0 +1,194 @@
+#include "cmd/broker/protocol/job_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "cmd/cli/input/arrays.hpp"
+#include "cmd/cli/input/inheritance.hpp"
+#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/input/submission.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::protocol {
+namespace {
+
+constexpr std::size_t most_jobs = 10'000;
+constexpr std::size_t most_variables = 10'000;
+constexpr std::size_t most_values = 1000;  // of an option, other than dependencies
+constexpr std::size_t longest_token = 64;
+// A part is about as much work as 2,000 plain jobs, or as handling this many bytes.
+constexpr std::size_t most_weight = mib;
+constexpr std::size_t weight_of_a_job = most_weight / 2000;
+constexpr std::size_t weight_of_an_item = 32;
+
+bool is_device(const std::string& log) {
+    return log.starts_with("/dev/") && !log.starts_with("/dev/shm/");
+}
+constexpr cli::LogCheck log_check{is_device, 10'000};
+
+void require_at_most(std::size_t count, std::size_t most, std::string_view key) {
+    if (count <= most) return;
+    throw Error{ErrorKind::usage, fmt::format("{} is too long", in_quotes(key)),
+                fmt::format("the limit is {}", most)};
+}
+
+void require_few_values(const cli::JobLine& line) {
+    for (const auto& [name, values] : line.options.options)
+        require_at_most(values.size(), name.starts_with("after") ? most_dependencies : most_values,
+                        name);
+}
+
+std::size_t weight_of(const cli::JobOptions& options) {
+    const JobSpec& spec = options.spec;
+    std::size_t weight =
+        (spec.rules.dependencies.size() + spec.request.use.size()) * weight_of_an_item;
+    for (const auto* text : {&spec.array, &spec.notify, &spec.input, &spec.output, &spec.error,
+                             &spec.queue, &spec.account, &spec.request.require,
+                             &spec.request.prefer, &spec.request.site, &options.directory})
+        weight += *text ? (*text)->size() : 0;
+    for (const auto* words :
+         {&spec.command, &spec.send, &spec.fetch, &spec.parameters.grid, &options.variables}) {
+        for (const std::string& word : *words) weight += word.size() + weight_of_an_item;
+    }
+    return weight + spec.name.size() + spec.cwd.size();
+}
+
+}  // namespace
+
+cli::JobLine read_job_keys(JsonValue object) {
+    require_few_keys(object);
+    cli::JobLine line = cli::job_keys_of(object);
+    require_few_values(line);
+    return line;
+}
+
+Error as_usage_error(const Error& error) {
+    if (error.kind() != ErrorKind::protocol) return error;
+    return {ErrorKind::usage, error.what(), error.hint()};
+}
+
+JobList::JobList(Keys& keys, std::shared_ptr<const JsonDocument> document)
+    : document_(std::move(document)),
+      jobs_(keys.require("jobs", R"(give a list such as [{"command": ["gzip", "a"]}])").elements()),
+      cwd_(keys.get<std::string>("cwd")),
+      umask_(keys.number("umask", 0, 0777).value_or(Context{}.umask)),
+      token_(keys.get<std::string>("token").value_or("")),
+      submitted_by_(keys.number("submitted_by", 1, std::numeric_limits<JobId>::max())) {
+    require_at_most(jobs_.size(), most_jobs, "jobs");
+    require_at_most(token_.size(), longest_token, "token");
+    if (cwd_ && !cwd_->starts_with('/'))
+        throw Error{ErrorKind::usage, "the working directory is not absolute",
+                    "give its full path"};
+    read_environment(keys);
+    if (const auto defaults = keys.find("defaults")) read_defaults(*defaults);
+}
+
+void JobList::read_environment(Keys& keys) {
+    const auto given = keys.find("environment");
+    const auto exact = keys.find("environment_base64");
+    if (exact || (given && given->is_list())) {
+        JsonReader{document_->root()}("environment", environment_);
+    } else if (given) {
+        for (const JsonValue member : given->members())
+            environment_.push_back(fmt::format("{}={}", member.key(), member.spelling()));
+    } else {
+        environment_ = cli::search_path_for({.clean_environment = true});
+    }
+    require_at_most(environment_.size(), most_variables, "environment");
+    for (const std::string& entry : environment_) cli::parse_variable(entry);
+    validate({environment_});
+}
+
+void JobList::read_defaults(JsonValue object) {
+    const cli::JobLine line = read_job_keys(object);
+    if (line.shell || !line.command.empty())
+        throw Error{ErrorKind::usage, "'defaults' cannot have a command", "give one to each job"};
+    defaults_.apply(line.options);
+    defaults_.spec.name = line.name.value_or("");
+    if (jobs_.size() < 2) return;
+    JobSpec spec = defaults_.spec;
+    spec.cwd = cli::absolute_path(defaults_.directory.value_or(""), cwd_.value_or("/"));
+    cli::check_logs_of_jobs_differ(spec, log_check);
+}
+
+std::string JobList::directory_for(const cli::JobOptions& options) const {
+    const auto& own = options.directory;
+    if (own && own->starts_with('/')) return *own;
+    if (!cwd_)
+        throw Error{ErrorKind::usage, "the job has no working directory",
+                    "give the request a 'cwd', with a full path"};
+    return own && own != "." ? cli::absolute_path(*own, *cwd_) : *cwd_;
+}
+
+cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warnings) const {
+    require_few_keys(object);
+    cli::JobLine line = cli::job_line_of(object);
+    require_few_values(line);
+    cli::JobOptions options = defaults_;
+    options.apply(line.options);
+    JobSpec& job = options.spec;
+    cli::set_command(job, std::move(line.command), line.shell, directory_for(options));
+    if (line.name) job.name = std::move(*line.name);
+    if (job.shell && job.name.empty()) job.name = cli::name_for_shell_line(job.command.back());
+    complete(job);
+    const cli::Rows rows = cli::make_array(job, std::nullopt);
+    cli::check_logs_differ(job, rows, log_check);
+    std::ranges::move(cli::placeholder_warnings(job, rows), std::back_inserter(warnings));
+    return options;
+}
+
+// The first job sets the defaults, since jobs tend to be like their neighbours.
+void JobList::begin(Part& part, const cli::JobOptions& first) const {
+    part.request.defaults = first.spec;
+    part.request.hold = first.hold;
+    part.request.submitted_by = submitted_by_;
+    part.request.context.umask = umask_;
+    part.request.context.environment =
+        cli::environment_for({.variables = defaults_.variables,
+                              .inherited = environment_,
+                              .clean_environment = first.clean_environment});
+}
+
+JobList::Part JobList::take_part() {
+    Part part;
+    const std::size_t first = taken_;
+    const std::size_t weight_of_defaults = weight_of(defaults_);
+    bool is_clean = false;
+    for (std::size_t weight = 0; taken_ < size() && weight < most_weight; ++taken_) {
+        cli::JobOptions options;
+        try {
+            options = make_job(jobs_[taken_], part.warnings);
+        } catch (const Error& error) {
+            part.refusals.emplace_back(taken_, as_usage_error(error));
+            // It may have failed only after much work.
+            weight += weight_of_defaults + 32 * weight_of_a_job;
+            continue;
+        }
+        if (!part.indexes.empty() && options.clean_environment != is_clean) break;
+        is_clean = options.clean_environment;
+        JobSpec& spec = options.spec;
+        weight += std::max(weight_of(options), weight_of_a_job);
+        if (spec.output || spec.error)
+            weight += static_cast<std::size_t>(combinations(spec.parameters)) * weight_of_an_item;
+
+        message::JobVariant job{.command = std::exchange(spec.command, {}),
+                                .name = std::exchange(spec.name, {})};
+        if (part.indexes.empty()) begin(part, options);
+        if (spec != part.request.defaults) job.job = std::move(spec);
+        if (options.variables != defaults_.variables) job.variables = std::move(options.variables);
+        if (options.hold != part.request.hold) job.hold = options.hold;
+        part.request.jobs.push_back(std::move(job));
+        part.indexes.push_back(taken_);
+    }
+    // With the count, a token that is used again for more jobs cannot claim ids that are not
+    // theirs.
+    if (!token_.empty())
+        part.request.token = fmt::format("{}/{}/{}", first, part.indexes.size(), token_);
+    return part;
+}
+
+}  // namespace rmgr::protocol

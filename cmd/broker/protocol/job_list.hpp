@@ -1,0 +1,59 @@
+// The jobs of a public `submit`, made into messages a part at a time. They are read as lines of
+// `submit --stream` are, but with no look at any file, nor at our own directory or environment.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/broker/protocol/keys.hpp"
+#include "cmd/cli/input/job_options.hpp"
+#include "cmd/cli/input/stream_lines.hpp"
+#include "cmd/wire/messages.hpp"
+
+namespace rmgr::protocol {
+
+// The keys of a job, which need not make a whole one.
+cli::JobLine read_job_keys(JsonValue object);
+// To a client, a value of the wrong type is no different from any other bad value.
+Error as_usage_error(const Error& error);
+
+class JobList {
+public:
+    struct Part {
+        message::SubmitMany request;       // it may have no jobs
+        std::vector<std::size_t> indexes;  // of those, in the list
+        std::vector<std::pair<std::size_t, Error>> refusals;
+        std::vector<std::string> warnings;
+    };
+
+    // `document` holds the keys.
+    JobList(Keys& keys, std::shared_ptr<const JsonDocument> document);
+
+    [[nodiscard]] std::size_t size() const { return jobs_.size(); }
+    [[nodiscard]] std::size_t taken() const { return taken_; }
+    [[nodiscard]] const std::vector<std::string>& environment() const { return environment_; }
+    // The same request always has the same parts, with the same tokens.
+    Part take_part();
+
+private:
+    void read_environment(Keys& keys);
+    void read_defaults(JsonValue object);
+    [[nodiscard]] std::string directory_for(const cli::JobOptions& options) const;
+    [[nodiscard]] cli::JobOptions make_job(JsonValue object,
+                                           std::vector<std::string>& warnings) const;
+    void begin(Part& part, const cli::JobOptions& first) const;
+
+    std::shared_ptr<const JsonDocument> document_;
+    std::vector<JsonValue> jobs_;
+    cli::JobOptions defaults_;
+    std::optional<std::string> cwd_;
+    std::vector<std::string> environment_;
+    std::int64_t umask_ = 0;
+    std::string token_;
+    std::optional<JobId> submitted_by_;
+    std::size_t taken_ = 0;
+};
+
+}  // namespace rmgr::protocol

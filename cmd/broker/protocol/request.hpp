@@ -1,0 +1,59 @@
+// From a line of the public protocol to what it asks for. Nothing here knows of a broker.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "cmd/broker/protocol/job_list.hpp"
+#include "cmd/cli/input/stream_lines.hpp"
+#include "cmd/cli/input/usage_survey.hpp"
+#include "cmd/wire/count_messages.hpp"
+#include "cmd/wire/resource_messages.hpp"
+
+namespace rmgr::protocol {
+
+constexpr std::size_t longest_request = cli::longest_line;
+
+struct Envelope {
+    std::shared_ptr<const JsonDocument> document;
+    std::string tag;  // as JSON
+};
+// Throws a protocol error.
+Envelope open_envelope(std::string_view line);
+
+struct Show {
+    Selector one;
+};
+struct Why {
+    Selector one;
+};
+struct List {
+    message::List page;
+    bool live = false;
+};
+struct Wait {
+    Selector select;
+    std::optional<Duration> timeout;
+    bool progress = false;
+};
+struct Events {
+    message::Events from;
+    bool follow = false;
+};
+struct Resources {
+    message::Resources which;
+    bool follow = false;
+};
+struct End {
+    std::string tag;
+};
+
+using PublicRequest = std::variant<JobList, Show, List, message::Count, Why, cli::UsageSurvey,
+                                   message::Change, Wait, Events, Resources, message::Status, End>;
+// Throws a usage error.
+PublicRequest read_request(const Envelope& envelope);
+
+}  // namespace rmgr::protocol

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cmd/cli/command.hpp"
+#include "core/job.hpp"
+
+namespace rmgr::cli {
+
+// From the options of `edit`, and its operands as the new command.
+Amendment amendment_of(const Arguments& changes);
+
+}  // namespace rmgr::cli
