@@ -43,8 +43,8 @@ def test_a_job_is_the_same_as_from_a_stream(rmgr, lines):
     listed = lines("list")["jobs"]
     assert listed == rmgr("queue", "--json").json()
     for job in listed:
-        job["output"] = job["error"] = job["output"] and os.path.dirname(job["output"])
-        del job["id"], job["submitted_at"]
+        job["output"] = job.pop("default_log") or os.path.dirname(job["output"])
+        del job["id"], job["submitted_at"], job["error"]
     assert listed[:5] == listed[5:]
 
 

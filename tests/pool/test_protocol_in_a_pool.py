@@ -8,7 +8,7 @@ from protocol_client import Lines
 
 def test_a_workers_socket_serves_the_protocol(pool):
     head = pool.start()
-    host = pool.host("ash").join()
+    host = pool.host("ash").join(token=head("token", "create", "--trusted").out)
     with Lines(host, path=host.socket()) as lines, Lines(host, path=host.socket()) as follower:
         follower("events", follow=True, limit=0)
         [job] = lines.submit({"command": ["hostname"]}, environment={"HOME": str(host.user_home)})
@@ -34,5 +34,8 @@ def test_a_subscriber_sees_nodes_come_and_go(pool):
         lines("resources", follow=True)
         host = pool.host("ash").join()
         ash_becomes("online")
+        with Lines(host, path=host.socket()) as doubted:
+            for op in ("list", "count", "events", "resources"):
+                assert "not trusted" in doubted.error(op)["message"]
         host.die()
         ash_becomes("unreachable")
