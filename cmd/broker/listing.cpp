@@ -42,6 +42,23 @@ std::vector<JobState> picked_states(const Selector& select, TaskCounts counts) {
     return states;
 }
 
+// The jobs that have attempts, if `select` can pick no others. That spares a look at what runs from
+// reading a long queue. A job can be paused before it starts.
+std::optional<std::vector<JobId>> started_jobs(const Selector& select, const Ledger& ledger) {
+    const auto has_attempt = [&](JobState state) {
+        return state == JobState::running ||
+               (state == JobState::paused && ledger.job_counts().paused == 0);
+    };
+    if (!select.ids.empty() || select.states.empty() ||
+        !std::ranges::all_of(select.states, has_attempt))
+        return std::nullopt;
+    std::vector<JobId> ids;
+    for (const auto& [key, attempt] : ledger.attempts()) {
+        if (ids.empty() || ids.back() != key.job) ids.push_back(key.job);
+    }
+    return ids;
+}
+
 // Until `visit` returns false, which is then the result.
 bool walk(const RangeSet& set, bool backwards, const auto& visit) {
     const auto ranges = set.ranges();
@@ -103,8 +120,13 @@ Listing::Reply Listing::list(const Person& reader, const message::List& request)
     const Page page{.from = request.from ? std::optional{request.from->job} : std::nullopt,
                     .newest_first = request.newest_first,
                     .by_task = request.tasks || !request.select.tasks.empty()};
+    Selector select = request.select;
+    if (auto started = started_jobs(select, books_->ledger())) {
+        if (started->empty()) return writer.take();
+        select.ids = std::move(*started);
+    }
     JobRecord brief;
-    books_->catalogue().scan(request.select, page, [&](const Heading& heading) {
+    books_->catalogue().scan(select, page, [&](const Heading& heading) {
         if (!writer.has_room(heading.id)) return false;
         const Job* job =
             request.brief && heading.untouched ? books_->ledger().find(heading.id) : nullptr;

@@ -71,6 +71,19 @@ def test_refusals_have_the_words_of_a_stream(rmgr, lines):
         assert words == json.loads(streamed[index])["error"]
 
 
+def test_jobs_that_would_be_slow_to_check_are_refused(lines):
+    jobs = [
+        {**HELD, "grid": {"a": list(range(100))}, "output": "{a}.log"},
+        {**HELD, "grid": {"a": list(range(10_000))}, "output": "{a}.log"},
+        {**HELD, "array": list(range(1, 200_000, 2))},
+        {**HELD, "env": [f"A{number}=1" for number in range(1001)]},
+    ]
+    result = lines("submit", cwd="/tmp", jobs=jobs)
+    assert result["ids"] == [1, None, None, None]
+    for error, words in zip(result["errors"], ["put {task}", "limit is 131072", "limit is 1000"]):
+        assert words in error["hint"]
+
+
 def test_a_job_inherits_from_the_request_and_not_from_the_broker(rmgr):
     rmgr("start", env={"OF_THE_BROKER": "1"})
     (rmgr.work / "below").mkdir()
@@ -211,6 +224,8 @@ def test_a_running_task_shows_its_use_so_far_and_what_it_holds(lines):
     assert (holder["id"], holder["task"], holder["memory_bytes"]) == (job, 3, 64 << 20)
     assert [blocker["id"] for blocker in lines("why", id=waiting)["blockers"]] == [job]
     assert lines("why", id=f"{job}.3")["state"] == "running"
+    lines("pause", ids=[waiting])
+    assert [each["id"] for each in lines("list", state=["running", "paused"])["jobs"]] == [1, 2]
 
 
 def test_each_change_acts(rmgr, lines):

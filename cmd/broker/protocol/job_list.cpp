@@ -18,7 +18,8 @@ namespace {
 
 constexpr std::size_t most_jobs = 10'000;
 constexpr std::size_t most_variables = 10'000;
-constexpr std::size_t most_values = 1000;  // of an option, other than dependencies
+constexpr std::size_t most_values = 1000;         // of an option, other than dependencies
+constexpr std::size_t longest_value = 128 * kib;  // as on a command line
 constexpr std::size_t longest_token = 64;
 // A part is about as much work as 2,000 plain jobs, or as handling this many bytes.
 constexpr std::size_t most_weight = mib;
@@ -28,7 +29,7 @@ constexpr std::size_t weight_of_an_item = 32;
 bool is_device(const std::string& log) {
     return log.starts_with("/dev/") && !log.starts_with("/dev/shm/");
 }
-constexpr cli::LogCheck log_check{is_device, 10'000};
+constexpr cli::LogCheck log_check{is_device, 2 * most_weight};
 
 void require_at_most(std::size_t count, std::size_t most, std::string_view key) {
     if (count <= most) return;
@@ -37,9 +38,11 @@ void require_at_most(std::size_t count, std::size_t most, std::string_view key) 
 }
 
 void require_few_values(const cli::JobLine& line) {
-    for (const auto& [name, values] : line.options.options)
+    for (const auto& [name, values] : line.options.options) {
         require_at_most(values.size(), name.starts_with("after") ? most_dependencies : most_values,
                         name);
+        for (const std::string& value : values) require_at_most(value.size(), longest_value, name);
+    }
 }
 
 std::size_t weight_of(const cli::JobOptions& options) {
@@ -54,7 +57,8 @@ std::size_t weight_of(const cli::JobOptions& options) {
          {&spec.command, &spec.send, &spec.fetch, &spec.parameters.grid, &options.variables}) {
         for (const std::string& word : *words) weight += word.size() + weight_of_an_item;
     }
-    return weight + spec.name.size() + spec.cwd.size();
+    // Each placeholder is compared with each name of a grid.
+    return (weight + spec.name.size() + spec.cwd.size()) * (1 + spec.parameters.grid.size());
 }
 
 }  // namespace
@@ -137,7 +141,8 @@ cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& wa
     complete(job);
     const cli::Rows rows = cli::make_array(job, std::nullopt);
     cli::check_logs_differ(job, rows, log_check);
-    std::ranges::move(cli::placeholder_warnings(job, rows), std::back_inserter(warnings));
+    if (cli::will_be_array(job) && weight_of(options) < most_weight / 4)
+        std::ranges::move(cli::placeholder_warnings(job, rows), std::back_inserter(warnings));
     return options;
 }
 
@@ -165,15 +170,14 @@ JobList::Part JobList::take_part() {
         } catch (const Error& error) {
             part.refusals.emplace_back(taken_, as_usage_error(error));
             // It may have failed only after much work.
-            weight += weight_of_defaults + 32 * weight_of_a_job;
+            weight += weight_of_defaults + most_weight / 16;
             continue;
         }
         if (!part.indexes.empty() && options.clean_environment != is_clean) break;
         is_clean = options.clean_environment;
         JobSpec& spec = options.spec;
         weight += std::max(weight_of(options), weight_of_a_job);
-        if (spec.output || spec.error)
-            weight += static_cast<std::size_t>(combinations(spec.parameters)) * weight_of_an_item;
+        if ((spec.output || spec.error) && !spec.parameters.grid.empty()) weight += most_weight / 4;
 
         message::JobVariant job{.command = std::exchange(spec.command, {}),
                                 .name = std::exchange(spec.name, {})};

@@ -13,6 +13,9 @@
 namespace rmgr::cli {
 namespace {
 
+// Past this, comparing the names of the logs would take too long.
+constexpr std::int64_t most_compared_logs = 1'000'000;
+
 void check_log_differs(const std::string& pattern, const JobSpec& spec, const Rows& rows,
                        const LogCheck& check) {
     TaskValues values{spec, rows};
@@ -23,14 +26,19 @@ void check_log_differs(const std::string& pattern, const JobSpec& spec, const Ro
     if (log(1, first) != log(2, first) || check.is_shareable(log(1, first))) return;
     const std::string hint = "put {task} in its name, or leave the option out for a log a task";
     const std::int64_t count = combinations(spec.parameters);
-    if (count == 0 || count > check.most_compared) {
-        throw Error{ErrorKind::usage,
-                    fmt::format("the tasks would overwrite each other in {}", in_quotes(pattern)),
-                    hint};
-    }
+    const auto cannot_tell = [&] {
+        return Error{ErrorKind::usage,
+                     fmt::format("the tasks would overwrite each other in {}", in_quotes(pattern)),
+                     hint};
+    };
+    if (count == 0 || count > most_compared_logs) throw cannot_tell();
+    const std::size_t bytes_a_task = pattern.size() + join(spec.parameters.grid, " ").size();
+    std::size_t bytes = 0;
     std::unordered_map<std::string, Position> writers;
     for (Position position = 1; position <= count; ++position) {
         const auto [writer, is_new] = writers.emplace(log(1, values.at(position)), position);
+        bytes += bytes_a_task + writer->first.size();
+        if (bytes > check.most_bytes) throw cannot_tell();
         if (is_new) continue;
         throw Error{ErrorKind::usage,
                     fmt::format("tasks {} and {} would overwrite each other in {}", writer->second,

@@ -1,6 +1,7 @@
 // Makes a job an array, and finds the mistakes that would be repeated in each of its tasks.
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,8 @@ Rows make_array(JobSpec& spec, const std::optional<RowFile>& source);
 
 struct LogCheck {
     bool (*is_shareable)(const std::string& log) = nullptr;
-    // Past this many tasks, comparing the names of the logs would take too long.
-    std::int64_t most_compared = 1'000'000;
+    // Of names, patterns and grids, past which comparing the logs would take too long.
+    std::size_t most_bytes = std::numeric_limits<std::size_t>::max();
 };
 // Throws if two tasks would write the same log.
 void check_logs_differ(const JobSpec& spec, const Rows& rows, const LogCheck& check);
