@@ -42,6 +42,7 @@ find_library(SQLITE_LIBRARY NAMES libsqlite3.a sqlite3 REQUIRED)
 find_library(UV_LIBRARY NAMES libuv_a.a libuv.a uv REQUIRED)
 find_library(HWLOC_LIBRARY NAMES libhwloc.a hwloc REQUIRED)
 find_library(CSV_LIBRARY NAMES libcsv.a csv REQUIRED)
+find_library(HTTP_PARSER_LIBRARY NAMES libhttp_parser.a http_parser REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 # Only its headers: the library is loaded when a pool first needs it.
 find_package(OpenSSL 3 REQUIRED)

@@ -1,5 +1,6 @@
 # completions/init.sh becomes the constant embedded::init_sh in "embedded/init_sh.hpp".
-file(GLOB texts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/completions/* ${PROJECT_SOURCE_DIR}/man/*)
+file(GLOB texts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/completions/* ${PROJECT_SOURCE_DIR}/man/*
+     web/openapi.json web/dashboard/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${texts})
 foreach(path IN LISTS texts)
   cmake_path(GET path FILENAME name)
@@ -13,9 +14,9 @@ list(FILTER sources EXCLUDE REGEX "/cmd/main\\.cpp$")
 add_library(rmgr_cmd STATIC ${sources})
 target_link_libraries(rmgr_cmd PUBLIC rmgr_core rmgr_store rmgr_exec
                       PRIVATE ${UV_LIBRARY} ${CSV_LIBRARY} ${ZLIB_LIBRARY} CLI11::CLI11
-                              nlohmann_json::nlohmann_json)
+                              nlohmann_json::nlohmann_json ${HTTP_PARSER_LIBRARY})
 target_include_directories(rmgr_cmd SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
-set_source_files_properties(cli/front/manual.cpp cli/front/shell_init.cpp PROPERTIES
+set_source_files_properties(cli/front/manual.cpp cli/front/shell_init.cpp web/files.cpp PROPERTIES
                             INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(rm main.cpp)

@@ -20,6 +20,7 @@
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/errands/roles.hpp"
 #include "cmd/pilot/roles.hpp"
+#include "cmd/web/log_reader.hpp"
 #include "cmd/worker/agent.hpp"
 #include "cmd/worker/gpu_probe.hpp"
 #include "cmd/worker/worker_main.hpp"
@@ -48,6 +49,7 @@ constexpr std::array roles{
     Role{reviver_role, reviver_main},
     Role{shared_worker_role, shared_worker_main},
     Role{launcher::agent_role, agent_main},
+    Role{web::log_reader_role, web::log_reader_main},
     Role{remover_role, remover_main},
     Role{courier_role, courier_main},
     Role{stager_role, stager_main},

@@ -5,10 +5,12 @@
 # Prints the Debian packages for a purpose. This is the only list of them.
 packages_for() {
     case $1 in
-        build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev \
+        build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev libhttp-parser-dev \
             libsqlite3-dev libssl-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps \
+            curl python3-jsonschema python3-prometheus-client \
             bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;
+        browser) echo chromium chromium-driver python3-selenium ;;
         peers) echo python3 task-spooler slurm-wlm munge openssh-client \
             libjemalloc2 libwrap0 ;;
         clients) echo snakemake ;;

@@ -49,6 +49,7 @@ std::span<const CommandEntry> all_commands() {
         {"token", "Pool", "Make, list or revoke what lets a machine join", token_command},
         {"pilot", "Pool", "See and steer the machines borrowed from other clusters", pilot_command},
         {"simulate", "More", "Compare policies on a trace, or on this history", simulate_command},
+        {"web", "More", "Serve a dashboard, a REST API and metrics", web_command},
         {"shell-init", "More", "Make `rm submit` work in an interactive shell", shell_init_command},
         {"help", "More", "Explain a command", help_command},
 

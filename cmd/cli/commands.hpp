@@ -46,6 +46,7 @@ Command worker_command();
 Command token_command();
 Command pilot_command();
 Command instance_command();
+Command web_command();
 Command shell_init_command();
 Command help_command();
 

@@ -118,7 +118,7 @@ bool same_file(const std::string& first, const std::string& second) {
 
 bool holds_only_our_files(const std::string& folder) {
     constexpr auto ours = name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.",
-                                    "start.lock", "run", "state", "workers");
+                                    "start.lock", "run", "state", "workers", "web.token");
     const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
     if (!listing) return false;
     while (const dirent* entry = ::readdir(listing.get())) {  // NOLINT(concurrency-mt-unsafe)

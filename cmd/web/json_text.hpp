@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "cmd/wire/json_document.hpp"
+
+namespace rmgr::web {
+
+// A part of a document, as JSON on one line.
+std::string json_text(JsonValue value);
+
+}  // namespace rmgr::web

@@ -1,0 +1,39 @@
+// Turns a request into an op of the protocol. The table of routes is the OpenAPI document itself:
+// an operation's id is the op, unless its path has one, and its parameters are the keys.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "cmd/web/http.hpp"
+#include "cmd/wire/json_document.hpp"
+
+namespace rmgr::web {
+
+struct Call {
+    std::string op;
+    std::map<std::string, std::string, std::less<>> keys;  // each value is JSON
+
+    [[nodiscard]] bool is_set(std::string_view flag) const;
+    // Adds the members of `object` that it does not have.
+    void default_to(JsonValue object);
+    [[nodiscard]] std::string line() const;
+};
+
+class Routes {
+public:
+    explicit Routes(std::string_view openapi) : document_(openapi) {}
+
+    // Throws if there is no such route, or the request does not suit it.
+    [[nodiscard]] Call translate(const HttpRequest& request) const;
+
+private:
+    [[nodiscard]] JsonValue resolved(JsonValue value) const;
+    [[nodiscard]] std::vector<JsonValue> query_parameters(JsonValue operation) const;
+    void add_query(Call& call, JsonValue operation, const HttpRequest& request) const;
+
+    JsonDocument document_;
+};
+
+}  // namespace rmgr::web

@@ -1,0 +1,29 @@
+// The secret that stands for the user who runs `rmgr web`. Its file is read at each use, so that a
+// renewal reaches servers that are running.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cmd/client/instance.hpp"
+
+namespace rmgr::web {
+
+class TokenFile {
+public:
+    explicit TokenFile(const Instance& instance);
+
+    [[nodiscard]] const std::string& path() const { return path_; }
+    // Makes one if there is none. Throws if others could have read or written the file.
+    [[nodiscard]] std::string obtain() const;
+    void renew() const;
+    [[nodiscard]] bool accepts(std::string_view token) const;
+
+private:
+    [[nodiscard]] std::string read() const;
+    void write(bool replace) const;
+
+    std::string path_;
+};
+
+}  // namespace rmgr::web
