@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -15,8 +16,12 @@ def prefix(built_binary, rmgr):
 
 def test_nothing_of_the_systems_rm_is_shadowed(prefix):
     files = {str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()}
+    library = re.compile(r"lib[^/]*/(librmgr\.so|cmake/rmgr/|pkgconfig/rmgr\.pc)")
+    files = {name for name in files if not library.match(name)}
     assert {name for name in files if not name.startswith("share/man/man1/rmgr")} == {
         "bin/rmgr",
+        "include/rmgr.h",
+        "include/rmgr.hpp",
         "libexec/rmgr/rm",
         "share/bash-completion/completions/rmgr",
         "share/fish/vendor_completions.d/rmgr.fish",
