@@ -9,6 +9,7 @@ from dataclasses import asdict
 import borrowed
 import bulk
 import pooled
+import programs
 import shared
 import single
 import watched
@@ -23,6 +24,7 @@ ROWS = {
         *(bulk.accept, bulk.accept_array, bulk.listing, bulk.crowded, shared.shared),
         *(pooled.idle_pool, pooled.distant, pooled.transfer, borrowed.pilots, borrowed.nested),
         watched.subscribers,
+        programs.libraries,
     )
 }
 LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"
