@@ -47,7 +47,7 @@ function useCard(job) {
   const run = isArray(job) ? usage.run_s && usage.run_s / Math.max(tasks.succeeded + tasks.failed, 1)
     : usage.run_s ?? secondsRun(job);
   const against = (label, used, limit, show) => meter(label, limit ? used / limit : 0,
-    `${used === null ? "–" : show(used)}${limit ? ` of ${show(limit)}` : ", no limit"}`);
+    `${used === null ? "none" : show(used)}${limit ? ` of ${show(limit)}` : ", no limit"}`);
   const busy = usage.cpu_s !== null && usage.run_s ? usage.cpu_s / usage.run_s : null;
   return card("Use against request",
     h("div.meters",
@@ -104,7 +104,7 @@ export async function jobView({ id, keys, signal }) {
       h("h1", nameOf(job)), badge(job.state),
       h("span.dim",
         job.task === null ? `job ${job.id}` : [`task ${job.task} of `, h("a", { href: `#/job/${job.id}` }, `job ${job.id}`)],
-        !waits && outcome(job) && ` · ${outcome(job)}`),
+        !waits && !isArray(job) && outcome(job) && ` · ${outcome(job)}`),
       h("div.buttons", changeButtons(job))),
     why && whyCard(why),
     h("div.columns", detailsCard(job), useCard(job)),

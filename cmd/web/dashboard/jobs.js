@@ -28,7 +28,7 @@ export function progress({ tasks }) {
 
 function row(job, showsUsers) {
   const run = secondsRun(job);
-  const note = outcome(job) || printable([...job.values, ...job.nodes].join(" "));
+  const note = outcome(job) || printable([...job.values, ...job.nodes.length > 0 ? ["on", ...job.nodes] : []].join(" "));
   return h("tr", { "data-key": idOf(job) },
     h("td.number", h("a", { href: pageOf(job), "data-stop": "" }, idOf(job))),
     h("td.name", h("a", { href: pageOf(job), tabindex: -1 }, nameOf(job))),
