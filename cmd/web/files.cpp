@@ -15,6 +15,7 @@
 #include "embedded/nodes_js.hpp"
 #include "embedded/openapi_json.hpp"
 #include "embedded/style_css.hpp"
+#include "embedded/summary_js.hpp"
 #include "embedded/timeline_js.hpp"
 #include "embedded/usage_js.hpp"
 #include "embedded/views_css.hpp"
@@ -38,6 +39,7 @@ std::optional<File> dashboard_file(std::string_view name) {
         {"live.js", script, embedded::live_js},
         {"log.js", script, embedded::log_js},
         {"nodes.js", script, embedded::nodes_js},
+        {"summary.js", script, embedded::summary_js},
         {"timeline.js", script, embedded::timeline_js},
         {"usage.js", script, embedded::usage_js},
     });

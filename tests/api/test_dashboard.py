@@ -167,3 +167,15 @@ def test_it_follows_the_systems_theme_until_told_otherwise(page):
     page.press("t")
     page.browser.refresh()
     assert page.style("html", "background-color") == colours[0] != colours[1]
+
+
+def test_the_map_has_the_machines_shape_with_its_pinned_and_drained_cpus(rmgr, page):
+    rmgr("stop")
+    rmgr.write_config("")
+    rmgr.env["HWLOC_SYNTHETIC"] = "package:2 [numa] core:4 pu:2"
+    job = rmgr.submit("--cores", "1", "sleep", "600")
+    rmgr("resource", "drain", "--cpus", "13-15")
+    page.open("/nodes")
+    parts = (".socket", ".core", ".cpu", ".cpu.drained", f".cpu.pinned[href='#/job/{job}']")
+    wait_until(lambda: [len(page.texts(f".node {part}")) for part in parts] == [2, 8, 16, 3, 2])
+    page.shows(".node .meters", "2 of 16")

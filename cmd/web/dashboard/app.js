@@ -18,6 +18,7 @@ const main = find("main");
 // Times and live use move without an event.
 const idleRefreshMs = 3000;
 const leastRestMs = 400;
+const longestRestMs = 10_000;
 
 let place = new AbortController();
 let link = new AbortController();
@@ -52,7 +53,7 @@ async function keepFresh({ page, id, keys }, signal) {
       if (first) main.replaceChildren();
       complain(error);
     }
-    await rest(Math.max(leastRestMs, 3 * (performance.now() - began)));
+    await rest(Math.min(Math.max(leastRestMs, 5 * (performance.now() - began)), longestRestMs));
     while (!changed && performance.now() - began < idleRefreshMs) await rest(100);
   }
 }

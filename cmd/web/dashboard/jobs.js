@@ -1,10 +1,11 @@
 // The queue and the history, a page at a time, so that their length does not matter.
 import { get } from "./api.js";
-import { choices, empty, h, meter, table } from "./dom.js";
+import { choices, empty, h, table } from "./dom.js";
 import {
   address, ago, amounts, badge, duration, idOf, isArray, moment, nameOf, number, outcome,
-  pageOf, printable, secondsRun, size, states, sum, unfinished,
+  pageOf, printable, secondsRun, states, sum, unfinished,
 } from "./format.js";
+import { summary } from "./summary.js";
 
 const pageSize = 50;
 
@@ -65,22 +66,6 @@ export function stateChoices(page, keys, counts, leading) {
     .map((state) => [state, state, counts[state]])];
   return choices("State", entries.map(([text, state, count]) =>
     [text, address(page, { ...keys, trail: "", state }), (keys.state ?? "") === state, number(count)]));
-}
-
-export function summary(status, nodes) {
-  const tile = (state, label) => h("div.card.tile", { "data-state": state },
-    h("span.label", label), h("strong", number(status[state])));
-  const online = nodes.filter((node) => node.online);
-  const booked = (label, total, free, show) => {
-    const [whole, left] = [sum(online, total), sum(online, free)];
-    return whole > 0 && meter(label, 1 - left / whole, `${show(whole - left)} of ${show(whole)}`);
-  };
-  return h("div.summary",
-    tile("running", "Running"), tile("pending", "Pending"), tile("held", "Held"),
-    h("div.card.meters",
-      booked("CPUs", (node) => node.cpus, (node) => node.cpus_free, number),
-      booked("Memory", (node) => node.memory_bytes, (node) => node.memory_free_bytes, size),
-      booked("GPUs", (node) => node.gpus.length, (node) => node.gpus.filter((gpu) => gpu.free).length, number)));
 }
 
 export async function jobsView({ keys, signal }) {

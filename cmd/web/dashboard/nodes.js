@@ -2,8 +2,9 @@
 import { get } from "./api.js";
 import { card, empty, facts, h, meter } from "./dom.js";
 import {
-  address, amounts, badge, counted, idOf, moment, nameOf, number, numbersIn, pageOf, printable, size,
+  address, amounts, badge, counted, idOf, moment, nameOf, numbersIn, pageOf, printable, size,
 } from "./format.js";
+import { amountMeter, bookings } from "./summary.js";
 
 const nodesOnPage = 24;
 const mostCells = 512;
@@ -52,25 +53,23 @@ function gpuTile(gpu, node) {
   const { reading } = gpu;
   const notes = [gpu.drained && "drained", gpu.free && "free", gpu.problem, ...(reading?.outsiders ?? [])];
   return h("div.gpu", { style: holders.length > 0 && colourOf(holders[0]) },
-    h("div.words", h("b", `GPU ${gpu.index}`),
-      h("span.dim", printable(gpu.model), gpu.memory_bytes > 0 && ` · ${size(gpu.memory_bytes)}`)),
+    h("div.words", h("b", `GPU ${gpu.index}`), h("span.dim", gpu.memory_bytes > 0 && size(gpu.memory_bytes))),
+    h("span.dim", printable(gpu.model)),
     (reading?.utilization ?? null) !== null && meter("Busy", reading.utilization / 100, `${reading.utilization}%`),
     reading && meter("Memory in use", reading.memory_used_bytes / gpu.memory_bytes, size(reading.memory_used_bytes)),
     holders.map((holder) => holderLink(holder, false)),
     h("span.dim", printable(notes.filter(Boolean).join(", "))));
 }
 
+const countedMeter = ({ name, total, free }) => amountMeter(name, total - free, total);
+
 function nodeCard(node) {
-  const booked = (label, total, free, show) => meter(label, 1 - free / total, `${show(total - free)} of ${show(total)}`);
   const more = node.holders.length - mostHolders;
   return h("section.card.node", { "data-key": node.name },
     h("div.heading", h("h2", printable(node.name)), badge(tones[node.state], node.state),
       node.drain && badge("paused", node.drain.whole ? "drained" : "partly drained"),
       h("span.dim", printable([node.detail, node.drain?.reason].filter(Boolean).join("; ") || node.cpu_model))),
-    h("div.meters.across",
-      booked("CPUs", node.cpus, node.cpus_free, number),
-      booked("Memory", node.memory_bytes, node.memory_free_bytes, size),
-      node.counted.map(({ name, total, free }) => booked(name, total, free, number))),
+    h("div.meters.across", bookings([node]), node.counted.map(countedMeter)),
     cpuMap(node),
     node.gpus.length > 0 && h("div.gpus", node.gpus.map((gpu) => gpuTile(gpu, node))),
     node.holders.length > 0 && h("ul.holders",
@@ -94,8 +93,7 @@ export async function nodesView({ keys, signal }) {
       h("div.legend", key("", "free"), key(".booked", "booked"), key(".pinned", "pinned"), key(".drained", "drained")),
       turn("prev", "Previous", first - nodesOnPage), turn("next", "Next", first + nodesOnPage)),
     nodes.length > 0 ? h("div.nodes", nodes.slice(first, first + nodesOnPage).map(nodeCard)) : empty("No node has joined."),
-    pooled.length > 0 && card("Counted resources", h("div.meters.across",
-      pooled.map(({ name, total, free }) => meter(name, 1 - free / total, `${total - free} of ${total}`)))),
+    pooled.length > 0 && card("Counted resources", h("div.meters.across", pooled.map(countedMeter))),
     reservations.length > 0 && card("Reservations", facts(reservations.map(reservation))),
   ];
 }

@@ -4,11 +4,12 @@ import { choices, empty, h } from "./dom.js";
 import {
   address, amounts, badge, counted, duration, idOf, moment, nameOf, pageOf, printable,
 } from "./format.js";
-import { summary } from "./jobs.js";
+import { summary } from "./summary.js";
 
 const spans = { "5m": 300, "1h": 3600, "6h": 21600, "1d": 86400, "7d": 604800 };
 const tickSeconds = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400, 604800];
 const mostRows = 64;
+const roundingMs = 1;
 // Apart, so that neither a long run nor an ended one is crowded out by tasks that never started.
 const listings = [
   { state: ["running", "paused"], limit: 500 },
@@ -21,7 +22,7 @@ const listings = [
 function pack(bars, least) {
   const freeAt = new Array(least).fill(-Infinity);
   for (const bar of bars) {
-    const isFree = (row) => !(freeAt[row] > bar.start);
+    const isFree = (row) => !(freeAt[row] > bar.start + roundingMs);
     const together = freeAt.findIndex((_, first) => first + bar.rows <= freeAt.length &&
       Array.from({ length: bar.rows }).every((__, offset) => isFree(first + offset)));
     bar.stretches = [];
@@ -89,10 +90,10 @@ export async function timelineView({ keys, signal }) {
   const now = Date.now();
   const all = [...jobs.values()].filter((job) => job.started_at).flatMap((job) => job.allocation.map((grant) =>
     ({ job, grant, start: Date.parse(job.started_at), end: Date.parse(job.ended_at) || now })))
-    .sort((one, other) => one.start - other.start);
+    .sort((one, other) => one.start - other.start || one.end - other.end);
   const span = spans[keys.span] * 1000;
   const to = span ? now : all.reduce((latest, run) => Math.max(latest, run.end), 0);
-  const from = span ? now - span : Math.min(all[0]?.start, to - 1000);
+  const from = span ? now - span : Math.min(all[0]?.start, to - 3000);
   const scale = (time) => 100 * Math.max(time - from, 0) / (to - from);
   const runs = all.filter((run) => run.end >= from);
   const byNode = [...Map.groupBy(runs, (run) => run.grant.node)].sort(([one], [other]) => one.localeCompare(other));
