@@ -143,3 +143,12 @@ def test_the_command_explains_its_misuse(rmgr, web):
     assert "HOST:PORT" in rmgr("web", "--listen", "80", code=2).err
     assert "'rmgr web token'" in rmgr("web", "--renew", code=2).err
     assert "'rmgr web token'" in rmgr("web", "tokens", code=2).err
+
+
+def test_it_listens_on_loopback_by_default(rmgr):
+    server = rmgr.popen("web")
+    # If somebody has that port, the error names it.
+    said = server.stdout.readline() or server.stderr.readline()
+    assert b"127.0.0.1:7601" in said
+    server.terminate()
+    assert "open to the network" not in rmgr.finish(server, code=None).err
