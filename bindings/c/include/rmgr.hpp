@@ -80,7 +80,7 @@ private:
 
 struct Job {
     Words command;
-    Words options = {};
+    Words options = {};  // NOLINT(*-redundant-member-init): -Wextra lets a caller omit it
 };
 
 class Client {

@@ -111,7 +111,9 @@ class Executor(concurrent.futures.Executor):
         self._shut_down = False
         # A cancelled future stays here until its job has ended, and can write no more.
         self._unfinished: dict[int, Future[Any]] = {}
-        # These two exist only while some job is unfinished, so nothing is left to clear up at exit.
+        # The folder and the watcher go whenever it is idle, so nothing is left to clear up at exit.
+        self._idle = threading.Event()
+        self._idle.set()
         self._folder = Path()
         self._watcher: threading.Thread | None = None
 
@@ -121,14 +123,15 @@ class Executor(concurrent.futures.Executor):
         with self._lock, contextlib.ExitStack() as undo:
             if self._shut_down:
                 raise RuntimeError("cannot schedule new futures after shutdown")
-            watcher = self._watcher or self._new_watcher(undo)
+            watcher = self._new_watcher(undo) if self._idle.is_set() else None
             call = Call(self._folder / f"{next(self._numbers)}.call")
             undo.callback(call.remove)
             call.write(fn, args, kwargs)
             id = self._client.submit(call.command, **{"name": _name_of(fn), **self._options})
             future = self._unfinished[id] = Future[Result](self._client, id, call)
             undo.pop_all()
-            if not self._watcher:
+            if watcher:
+                self._idle.clear()
                 self._watcher = watcher
                 watcher.start()
         return future
@@ -158,6 +161,7 @@ class Executor(concurrent.futures.Executor):
         if cancel_futures:
             self._cancel(ids, state=["held", "pending"])
         if wait and watcher and watcher is not threading.current_thread():
+            self._idle.wait()  # Ctrl-C in a join makes Python take the thread for ended
             watcher.join()
         self._client.close()
 
@@ -206,7 +210,7 @@ class Executor(concurrent.futures.Executor):
 
     def _retire(self) -> list[Future[Any]]:
         shutil.rmtree(self._folder, ignore_errors=True)
-        self._watcher = None
+        self._idle.set()
         lost, self._unfinished = self._unfinished, {}
         return list(lost.values())
 

@@ -26,6 +26,10 @@ int main(int count, char** arguments) {
     for (const char* task : {"1", "2", "3"}) {
         std::cout << std::ifstream{client.show(id, task).text("output")}.rdbuf();
     }
+    client.send(R"({"op": "show", "id": 99})");
+    if (client.fd() < 0 || client.receive()->json("error.code") != R"("not_found")") return 1;
+    if (client.receive(std::chrono::seconds{0})) return 1;
+
     for (const rmgr::Value& node : client.resources().elements("nodes")) {
         std::cout << node.integer("cpus_free") << " of " << node.integer("cpus")
                   << " CPUs are free\n";
