@@ -44,6 +44,8 @@ find_library(HWLOC_LIBRARY NAMES libhwloc.a hwloc REQUIRED)
 find_library(CSV_LIBRARY NAMES libcsv.a csv REQUIRED)
 find_library(HTTP_PARSER_LIBRARY NAMES libhttp_parser.a http_parser REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+find_library(CURSES_LIBRARY NAMES libncursesw.a ncursesw REQUIRED)
+find_library(TERMINFO_LIBRARY NAMES libtinfo.a tinfo REQUIRED)
 # Only its headers: the library is loaded when a pool first needs it.
 find_package(OpenSSL 3 REQUIRED)
 find_package(fmt REQUIRED)

@@ -15,6 +15,7 @@ add_library(rmgr_cmd STATIC ${sources})
 target_link_libraries(rmgr_cmd PUBLIC rmgr_core rmgr_store rmgr_exec
                       PRIVATE ${UV_LIBRARY} ${CSV_LIBRARY} ${ZLIB_LIBRARY} CLI11::CLI11
                               nlohmann_json::nlohmann_json ${HTTP_PARSER_LIBRARY})
+target_link_libraries(rmgr_cmd PRIVATE ${CURSES_LIBRARY} ${TERMINFO_LIBRARY})
 target_include_directories(rmgr_cmd SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
 set_source_files_properties(cli/front/manual.cpp cli/front/shell_init.cpp web/files.cpp PROPERTIES
                             INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

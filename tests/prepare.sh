@@ -6,8 +6,9 @@
 packages_for() {
     case $1 in
         build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev libhttp-parser-dev \
+            libncurses-dev \
             libsqlite3-dev libssl-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
-        test) echo doctest-dev python3 python3-pytest python3-pexpect procps \
+        test) echo doctest-dev python3 python3-pytest python3-pexpect procps tmux \
             curl python3-jsonschema python3-prometheus-client \
             pkgconf python3-pip python3-setuptools python3-wheel \
             bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;

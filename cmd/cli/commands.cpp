@@ -19,6 +19,7 @@ std::span<const CommandEntry> all_commands() {
         {"wait", "Look", "Wait for jobs to end", wait_command},
         {"events", "Look", "List or follow what happens to jobs", events_command},
         {"usage", "Look", "Show what each user has booked, beside their share", usage_command},
+        {"top", "Look", "Watch the jobs and the machine, live", top_command},
 
         {"cancel", "Change", "End jobs, with all their processes", cancel_command},
         {"signal", "Change", "Send a signal to running jobs", signal_command},

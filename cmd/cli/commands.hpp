@@ -18,6 +18,7 @@ Command simulate_command();
 Command logs_command();
 Command wait_command();
 Command events_command();
+Command top_command();
 
 Command cancel_command();
 Command signal_command();

@@ -2,6 +2,7 @@
 
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/view/job_row.hpp"
 #include "cmd/cli/view/job_text.hpp"
 #include "cmd/cli/view/listing.hpp"
 #include "core/text.hpp"
@@ -9,23 +10,13 @@
 namespace rmgr::cli {
 namespace {
 
-std::string note_of(const JobRecord& job) {
-    if (job.is_whole_array()) {
-        return counts_text(job.tasks) + (job.detail ? "; " + printable(*job.detail) : "");
-    }
-    if (job.reason) return short_reason(job);
-    return job.detail ? printable(*job.detail) : "";
-}
-
 std::vector<Cell> row_of(const JobRecord& job) {
-    std::string time = duration_text(time_run(job));
-    if (job.limits.time && !job.is_whole_array()) time += '/' + format_duration(*job.limits.time);
     return {{id_text(job)},
             {printable(job.name)},
             {std::string{name_of(job.state)}, colour_of(job.state)},
             {std::to_string(job.limits.cpus)},
             {size_text(job.limits.memory)},
-            {std::move(time)},
+            {time_and_limit(job, time_run(job))},
             {command_text(job)},
             {note_of(job), Colour::dim}};
 }

@@ -1,3 +1,5 @@
+#include "cmd/cli/show.hpp"
+
 #include <fmt/core.h>
 
 #include "cmd/cli/commands.hpp"
@@ -9,6 +11,11 @@
 
 namespace rmgr::cli {
 namespace {
+
+void add_live_usage(Client& client, JobRecord& job) {
+    if (has_live_usage(job))
+        add_progress(job, client.call(message::Inspect{job.id.value_or(0), job.task}).progress);
+}
 
 std::string first_failures(Client& client, const JobRecord& array, const Screen& screen) {
     const JobId id = array.id.value_or(0);
@@ -30,15 +37,13 @@ int show(const Arguments& arguments) {
     JsonList list;
     bool first = true;
     for_each_record(client, {.select = select}, {}, [&](JobRecord& job) {
-        if (has_live_usage(job))
-            add_progress(job, client.call(message::Inspect{job.id.value_or(0), job.task}).progress);
         if (json) {
+            add_live_usage(client, job);
             sole ? print_json(job) : list.print_page(std::vector{job});
             return;
         }
-        print((std::exchange(first, false) ? "" : "\n") + job_card(job, screen));
-        if (job.is_whole_array() && job.tasks.failed > 0)
-            print(first_failures(client, job, screen));
+        print((std::exchange(first, false) ? "" : "\n") +
+              show_text(client, std::move(job), screen));
     });
     if (json && !sole) list.finish();
     if (!json && first) note("no jobs match");
@@ -46,6 +51,12 @@ int show(const Arguments& arguments) {
 }
 
 }  // namespace
+
+std::string show_text(Client& client, JobRecord job, const Screen& screen) {
+    add_live_usage(client, job);
+    const bool has_failures = job.is_whole_array() && job.tasks.failed > 0;
+    return job_card(job, screen) + (has_failures ? first_failures(client, job, screen) : "");
+}
 
 Command show_command() {
     return {

@@ -1,3 +1,5 @@
+#include "cmd/cli/why.hpp"
+
 #include <fmt/core.h>
 
 #include "cmd/cli/commands.hpp"
@@ -43,8 +45,8 @@ std::string headline(const JobRecord& job, const Explanation& answer) {
                        job.state == JobState::succeeded ? "has succeeded" : "is running");
 }
 
-std::string card_of(const JobRecord& job, const Explanation& answer) {
-    Card card{Screen::of_stdout()};
+std::string card_of(const JobRecord& job, const Explanation& answer, const Screen& screen) {
+    Card card{screen};
     if (answer.place)
         card.add("Place",
                  fmt::format("{} in line, in queue {}", *answer.place, printable(job.queue)));
@@ -81,6 +83,16 @@ std::string card_of(const JobRecord& job, const Explanation& answer) {
     return card.text();
 }
 
+Explanation explain(Client& client, const JobRecord& job) {
+    const JobId id = job.id.value_or(0);
+    std::optional<Explanation> by_scheduler;
+    if (needs_explaining(job)) by_scheduler = client.call(message::Why{id}).explanation;
+    Explanation answer = explanation_of(job, std::move(by_scheduler));
+    if (may_hold_its_place(job))
+        add_progress(answer, client.call(message::Inspect{id, job.task}).progress);
+    return answer;
+}
+
 int why(const Arguments& arguments) {
     const Selector select = parse_jobs(arguments.operands);
     if (!names_one(arguments, select))
@@ -91,20 +103,20 @@ int why(const Arguments& arguments) {
     const JobRecord job = fetch_record(
         client, id,
         select.tasks.empty() ? std::nullopt : std::optional{select.tasks.front().first});
-    std::optional<Explanation> by_scheduler;
-    if (needs_explaining(job)) by_scheduler = client.call(message::Why{id}).explanation;
-    Explanation answer = explanation_of(job, std::move(by_scheduler));
-    if (may_hold_its_place(job))
-        add_progress(answer, client.call(message::Inspect{id, job.task}).progress);
     if (arguments.has("json")) {
-        print_json(answer);
+        print_json(explain(client, job));
     } else {
-        print(headline(job, answer) + '\n' + card_of(job, answer));
+        print(why_text(client, job, Screen::of_stdout()));
     }
     return exit_done;
 }
 
 }  // namespace
+
+std::string why_text(Client& client, const JobRecord& job, const Screen& screen) {
+    const Explanation answer = explain(client, job);
+    return headline(job, answer) + '\n' + card_of(job, answer, screen);
+}
 
 Command why_command() {
     return {

@@ -12,6 +12,7 @@ import pooled
 import programs
 import shared
 import single
+import terminal
 import watched
 from measuring import Result, Sizes
 from schedulers import SLOTS, Rmgr
@@ -25,6 +26,7 @@ ROWS = {
         *(pooled.idle_pool, pooled.distant, pooled.transfer, borrowed.pilots, borrowed.nested),
         watched.subscribers,
         programs.libraries,
+        terminal.top,
     )
 }
 LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"

@@ -45,5 +45,6 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         ("nested:", None),
         ("watched:", None),
         *[("bulk", None)] * 2,
+        *[("top:", None)] * 2,
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)

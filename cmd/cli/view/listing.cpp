@@ -4,6 +4,7 @@
 
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/job_csv.hpp"
+#include "cmd/cli/view/job_row.hpp"
 #include "cmd/wire/brief.hpp"
 #include "core/text.hpp"
 
@@ -16,12 +17,6 @@ constexpr std::int64_t rows_a_print = 1000;
 
 std::int64_t next_limit(Most most) {
     return std::min(most.value_or(message::page_size), message::page_size);
-}
-
-std::string nodes_text(const JobRecord& job) {
-    if (job.nodes.empty()) return "-";
-    return printable(job.nodes.front()) +
-           (job.nodes.size() > 1 ? '+' + std::to_string(job.nodes.size() - 1) : "");
 }
 
 void print_as_csv(Client& client, const message::List& request, Most most) {

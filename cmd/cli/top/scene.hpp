@@ -1,0 +1,91 @@
+// What the viewer asks to see, and what the feed gives it.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/wire/instance_messages.hpp"
+#include "core/record.hpp"
+
+namespace rmgr::cli::top {
+
+// A job, or one task of an array.
+struct JobKey {
+    JobId id = 0;
+    std::optional<TaskId> task;
+
+    static JobKey of(const JobRecord& job) { return {job.id.value_or(0), job.task}; }
+    auto operator<=>(const JobKey&) const = default;
+};
+
+struct Entry {
+    JobKey key;
+    bool ended = false;
+
+    bool operator==(const Entry&) const = default;
+};
+// The whole list, from top to bottom. Only the rows near the cursor are ever fetched.
+using Order = std::vector<Entry>;
+
+struct Cursor {
+    std::size_t index = 0;
+    std::optional<Entry> on;  // set: it stays with this job as the list moves
+
+    bool operator==(const Cursor&) const = default;
+};
+
+enum class Page : std::uint8_t { jobs, nodes, help, output, errors, why, show };
+
+struct Focus {
+    Page page = Page::jobs;
+    JobKey subject;              // of a page about one job
+    std::optional<JobId> array;  // set: the list is of its tasks
+    Cursor cursor;
+    std::size_t reach = 0;  // how many rows on either side of the cursor may be on the screen
+
+    bool operator==(const Focus&) const = default;
+};
+
+// Of a running job, now. For an array, that is of an average task, and the largest peak.
+struct LiveUse {
+    std::optional<double> cpus;
+    std::optional<Bytes> peak_memory;
+    std::optional<Duration> run_time;
+};
+
+struct Row {
+    JobRecord job;
+    LiveUse live;
+};
+using Rows = std::map<JobKey, Row>;
+
+// The GPUs of one node, or of several.
+struct Cards {
+    std::int64_t total = 0;
+    std::int64_t booked = 0;
+    std::vector<std::int64_t> utilizations;
+    std::vector<std::string> descriptions;
+};
+
+struct Scene {
+    Focus focus;  // that this answers
+    bool shared = false;
+    bool pooled = false;
+    std::string filter;  // in words
+    message::InstanceStatus status;
+    std::map<std::string, Cards> cards;  // by node
+    std::shared_ptr<const Order> order = std::make_shared<Order>();
+    Rows rows;
+    std::optional<JobId> array;  // set: the list is of its tasks
+    std::string array_title;
+    // Of a page about one job. Both are printable, and may be painted.
+    std::string title;
+    std::string text;
+};
+
+}  // namespace rmgr::cli::top

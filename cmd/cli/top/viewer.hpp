@@ -1,0 +1,73 @@
+// What is on the screen, and what each key does to it. It touches neither terminal nor broker.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/cli/top/display.hpp"
+#include "cmd/cli/top/scene.hpp"
+#include "cmd/cli/view/output.hpp"
+
+namespace rmgr::cli::top {
+
+// What a key calls for, beside a new picture.
+struct Reaction {
+    bool quit = false;
+    bool reload = false;
+    std::optional<JobKey> cancel;
+};
+
+class Viewer {
+public:
+    void resize(Screen screen, std::size_t height);
+    void show(std::shared_ptr<const Scene> scene);
+    // Stays until it is taken back, and rules out cancelling.
+    void set_outage(std::optional<std::string> outage) { outage_ = std::move(outage); }
+    // Stays until the next key.
+    void remark(std::string text) { remark_ = std::move(text); }
+
+    Reaction press(char key);
+    [[nodiscard]] const Focus& focus() const { return focus_; }
+    // Whether it has all that the focus asks for, or there is no hope of that just now.
+    [[nodiscard]] bool is_answered() const;
+    // Also scrolls as need be.
+    Picture paint();
+
+private:
+    [[nodiscard]] bool has_list() const;
+    [[nodiscard]] bool is_log() const;
+    [[nodiscard]] const JobRecord* selected() const;
+    void press_in_list(char key);
+    void press_in_page(char key);
+    void settle_cursor();
+    void point_at(std::size_t index);
+    void open(Page page);
+    void ask_to_cancel();
+    void paint_list(Picture& picture, std::size_t room);
+    void paint_page(Picture& picture, std::size_t room);
+    void update_page();
+    [[nodiscard]] Lines footer() const;
+
+    Screen screen_;
+    std::size_t height_ = 0;
+    std::shared_ptr<const Scene> scene_;
+    Focus focus_;
+    Cursor array_cursor_;  // where the list of jobs was left for an array's tasks
+    std::size_t first_row_ = 0;
+    std::size_t page_step_ = 1;
+
+    std::string title_;
+    std::string text_;
+    Lines lines_;
+    std::size_t first_line_ = 0;
+    bool following_ = false;  // a log's end
+
+    std::optional<JobKey> to_cancel_;
+    std::string question_;
+    std::optional<std::string> outage_;
+    std::string remark_;
+};
+
+}  // namespace rmgr::cli::top
