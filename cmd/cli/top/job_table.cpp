@@ -51,6 +51,10 @@ Cell time_cell(const Row& row) {
     return {time_and_limit(job, time)};
 }
 
+Cell note_cell(const Row& row) {
+    return {note_of(row.job), Colour::dim};
+}
+
 Cell progress_cell(const JobRecord& array, std::size_t room) {
     std::string text = progress_line(array.tasks, std::nullopt, std::min(room, widest_progress));
     std::string more = has_ended(array.state) ? "" : printable(array.detail.value_or(""));
@@ -95,11 +99,7 @@ std::vector<Field> fields_for(const Scene& scene) {
              return Cell{row.job.request.gpus > 0 ? std::to_string(row.job.request.gpus) : "-"};
          }},
         {{"TIME", number, 6}, 3, time_cell},
-        {{"NOTE", prose, 16, 16},
-         4,
-         [](const Row& row) {
-             return Cell{note_of(row.job), Colour::dim};
-         }},
+        {{"NOTE", prose, 16, 16}, 4, note_cell},
     };
     std::erase_if(fields, [&](const Field& field) {
         const std::string_view heading = field.column.heading;
