@@ -14,6 +14,11 @@ struct Page {
     std::optional<std::string> next;
     std::ptrdiff_t uninspected = 0;
 
+    [[nodiscard]] const JobRecord& only_job() const {
+        if (jobs.empty()) throw Error{ErrorKind::not_found, "there is no such task any more"};
+        return jobs.front();
+    }
+
     static void fields(auto& self, auto& visit) {
         visit("jobs", self.jobs);
         visit("next", self.next);
@@ -55,7 +60,7 @@ void perform(Exchange& exchange, List request) {
 
 void perform(Exchange& exchange, Show request) {
     fetch_page(exchange, {{.select = std::move(request.one)}, true},
-               [&exchange](const Page& page) { exchange.finish({to_json(page.jobs.at(0))}); });
+               [&exchange](const Page& page) { exchange.finish({to_json(page.only_job())}); });
 }
 
 void explain(Exchange& exchange, const JobRecord& job, std::optional<Explanation> by_scheduler) {
@@ -72,7 +77,7 @@ void explain(Exchange& exchange, const JobRecord& job, std::optional<Explanation
 
 void perform(Exchange& exchange, Why request) {
     fetch_page(exchange, {{.select = std::move(request.one)}}, [&exchange](const Page& page) {
-        const JobRecord& job = page.jobs.at(0);
+        const JobRecord& job = page.only_job();
         if (!cli::needs_explaining(job)) {
             explain(exchange, job, std::nullopt);
             return;

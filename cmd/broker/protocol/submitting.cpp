@@ -117,7 +117,7 @@ private:
 
     // The next part would fare no better. The client must still learn the ids of earlier ones.
     void give_up(const Error& error) {
-        if (!has_ids_) throw error;
+        if (!has_ids_) throw Error{error};
         for (const std::size_t index : sent_) refuse(index, error);
         for (std::size_t index = jobs_.taken(); index < jobs_.size(); ++index) refuse(index, error);
         finish();
