@@ -46,7 +46,11 @@ void complete(Request& request) {
     check_count(request.cores, "cores");
     check_count(request.bind_count, "units");
     check_count(request.gpus, "GPUs", 0);
-    for (const auto& [name, count] : request.use) check_count(count, "of " + name);
+    for (const auto& [name, count] : request.use) {
+        require(name.find('\0') == std::string::npos, "a counted resource's name holds a NUL byte",
+                "remove it");
+        check_count(count, "of " + name);
+    }
     check_size(request.memory, "memory");
     check_size(request.gpu_memory, "GPU memory");
     check_duration(request.time_limit, "the time limit");

@@ -57,6 +57,7 @@ def test_refusals_have_the_words_of_a_stream(rmgr, lines):
         ("usage", {"table": "-"}),
         ("usage", {"array": "1-3", "output": "log"}),
         ("usage", {"command": []}),
+        ("usage", {"use": "a\0b=1"}),
         ("refused", {"cpus": 64}),
         ("not_found", {"after": 999}),
     ]
