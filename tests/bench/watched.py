@@ -54,7 +54,7 @@ def subscribers(sizes: Sizes) -> list[Result]:
             seconds = run_array(rmgr, sizes.tasks)
             if min(reading.result()) < 2 * sizes.tasks * LEAST_BYTES_AN_EVENT:
                 raise RuntimeError("a subscriber missed events")
-            return seconds
+        return seconds
 
     ours, alone = race(sizes.rounds, watched, lambda rmgr: run_array(rmgr, sizes.tasks))
     what = f"watched: array, {SUBSCRIBERS} subscribers"
