@@ -76,7 +76,8 @@ if samples():
     @pytest.mark.parametrize("row", samples(), ids=lambda row: row["file"])
     def test_files_from_public_repositories(linked, row):
         resources = '[resources]\ncpus = 16\nmemory = "64G"\n'
-        linked.write_config(resources + '[[resources.gpus]]\nid = "0"\nmodel = "any"\nmemory = "8G"\n')
+        card = 'id = "0"\nmake = "other"\nmodel = "any"\nmemory = "8G"\n'
+        linked.write_config(f"{resources}[[resources.gpus]]\n{card}")
         for name in "wi il ia mn mi".split():
             linked.write(f"state.{name}.dat", "")
         linked.write("country.us.dat", "")

@@ -38,12 +38,12 @@ def test_a_script_runs_at_home_without_our_variables(linked):
 def test_arrays(linked):
     linked.write("a.sh", script("-t 2-7:2 -tc 1", body="env\n#$ -j y -cwd -v A=1,B"))
     said = linked.run("qsub", "a.sh", env={"B": "2"}).out
-    assert said == 'Your job-array 1.2-6:2 ("a.sh") has been submitted\n'
+    assert said == 'Your job-array 1.2-7:2 ("a.sh") has been submitted\n'
     linked("wait", 1)
     assert linked.files("a.sh.*") == ["a.sh.o1.2", "a.sh.o1.4", "a.sh.o1.6"]
     seen = variables(linked.read("a.sh.o1.4"))
     names = "SGE_TASK_ID SGE_TASK_FIRST SGE_TASK_LAST SGE_TASK_STEPSIZE JOB_ID NSLOTS A B".split()
-    assert [seen[name] for name in names] == list("42621112")
+    assert [seen[name] for name in names] == list("42721112")
     assert linked.run("qsub", "-terse", "-t", "5", "a.sh").out == "2.5-5:1\n"
 
 

@@ -102,7 +102,7 @@ def test_jobs_of_one_file_may_differ(linked):
     assert [linked.read(f"d{n}/out") for n in (1, 2)] == ["0 1 x 1 1\nd1/in", "2 2 x 2 2\nd2/in"]
 
 
-BOMB = "".join(f"m{n} = $(m{n + 1})$(m{n + 1})\n" for n in range(30)) + "arguments = $(m0)"
+BOMB = "".join(f"m{n} = $(m{n + 1})$(m{n + 1})\n" for n in range(24)) + "m24 = x\narguments = $(m0)"
 
 
 @pytest.mark.parametrize(

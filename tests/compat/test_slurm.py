@@ -52,7 +52,7 @@ def test_a_script_is_copied_and_gets_its_arguments(linked):
 )
 def test_requests(linked, directives, expected):
     if expected is None:
-        assert "ambiguous" in linked.run("sbatch", input=script(*directives), code=1).err
+        assert "ambiguous" in linked.run("sbatch", input=script(*directives), code=255).err
         return
     request = linked.preview("sbatch", script(*directives))["request"]
     assert {name: request[name] for name in expected} == expected
@@ -101,7 +101,7 @@ def test_another_sites_names_are_mapped_or_listed(linked):
     ids=range(11),
 )
 def test_refusals(linked, text, words):
-    result = linked.run("sbatch", input=text, code=1)
+    result = linked.run("sbatch", input=text, code=255 if "--bogus" in text else 1)
     assert result.out == "" and all(word in result.err for word in words), result.err
     assert linked("queue", "--all", "--json").json() == []
 

@@ -191,9 +191,11 @@ Numbering parse_tasks(std::string_view text) {
                 "give one range from 1 up, like 1-100 or 10-50:5"};
 }
 
-std::string tasks_text(const Numbering& tasks) {
-    return fmt::format("{}-{}:{}", tasks.number_at(1), tasks.number_at(tasks.size()),
-                       tasks.size() > 1 ? tasks.number_at(2) - tasks.number_at(1) : 1);
+std::string tasks_text(std::string_view range) {
+    const Words parts = list_items(range, ':');
+    const Words ends = list_items(parts.front(), '-');
+    return fmt::format("{}-{}:{}", ends.front(), ends.back(),
+                       parts.size() > 1 ? parts.back() : "1");
 }
 
 Translation translate_job(Venue& venue, const std::optional<Script>& script, Words command,
@@ -223,7 +225,7 @@ Translation translate_job(Venue& venue, const std::optional<Script>& script, Wor
                  [&](const Given& given) { job.choose_account(given.value(), given.text()); });
     options.with({"ac", "sc"}, [&](const Given& given) { job.tag("context", given.value()); });
     // Its last task and its step show in variables even where they pick no task.
-    options.with({"t"}, [&](const Given& given) { job.tag("range", given.value()); });
+    options.with({"t"}, [&](const Given& given) { job.tag("range", tasks_text(given.value())); });
     job.options.directory = home_folder();
     options.with({"cwd", "wd"}, [&](const Given& given) {
         job.options.directory = given.name == "cwd" ? "." : with_home(given.value());

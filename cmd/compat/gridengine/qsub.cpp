@@ -8,6 +8,7 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/jobs.hpp"
+#include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/clone.hpp"
 #include "exec/signal_names.hpp"
@@ -63,9 +64,10 @@ int await_results(Client& client, JobId id) {
 }
 
 std::string receipt(const Accepted& job, bool terse) {
-    const std::string id = job.spec.array
-                               ? fmt::format("{}.{}", job.id, tasks_text(job.spec.numbering()))
-                               : std::to_string(job.id);
+    const std::string id =
+        job.spec.array
+            ? fmt::format("{}.{}", job.id, find_variable(job.spec.tags, "range").value_or(""))
+            : std::to_string(job.id);
     if (terse) return id + '\n';
     return fmt::format("Your job{} {} (\"{}\") has been submitted\n",
                        job.spec.array ? "-array" : "", id, printable(job.spec.name));

@@ -10,18 +10,19 @@ namespace rmgr::compat::gridengine {
 namespace {
 
 void set_task_variables(Start& start) {
-    const Briefing::Array array = start.job.array.value_or(Briefing::Array{});
-    std::int64_t step = array.step;
-    if (const std::string range = start.tag("range").value_or("");
-        range.find(':') != std::string::npos)
-        step = parse_integer(range.substr(range.find(':') + 1)).value_or(step);
+    Briefing::Array array = start.job.array.value_or(Briefing::Array{});
+    if (const auto range = start.tag("range")) {
+        const Words parts = list_items(range->substr(range->find('-') + 1), ':');
+        array.last = parse_integer(parts.at(0)).value_or(array.last);
+        array.step = parse_integer(parts.at(1)).value_or(array.step);
+    }
     const auto set = [&](std::string_view name, std::int64_t value) {
         start.set(name, start.job.array ? std::to_string(value) : "undefined");
     };
     set("SGE_TASK_ID", start.number("RM_TASK_ID"));
     set("SGE_TASK_FIRST", array.first);
     set("SGE_TASK_LAST", array.last);
-    set("SGE_TASK_STEPSIZE", step);
+    set("SGE_TASK_STEPSIZE", array.step);
 }
 
 void write_host_file(Start& start, std::int64_t slots) {

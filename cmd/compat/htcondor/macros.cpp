@@ -15,7 +15,7 @@
 namespace rmgr::compat::htcondor {
 namespace {
 
-constexpr int deepest_macro = 32;
+constexpr int deepest_macro = 64;  // a level of macros takes two
 constexpr std::size_t longest_value = mib;
 // Macros that double each other must not keep us busy. The unit is a byte handled.
 constexpr std::int64_t work_per_step = 100;

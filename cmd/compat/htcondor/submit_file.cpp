@@ -154,11 +154,11 @@ private:
                         fmt::format("the file would make more than {} jobs", most_jobs),
                         "submit it in parts, or use 'rmgr submit --array'"};
         }
-        for (std::int64_t row = 0; const Queue::Item& item : queue.items) {
+        for (const Queue::Item& item : queue.items) {
             for (std::size_t index = 0; index < queue.names.size(); ++index)
                 macros_->set_data(queue.names[index], item.values.at(index));
-            macros_->set_data("ItemIndex", std::to_string(item.index));
-            macros_->set_data("Row", std::to_string(row++));
+            for (const char* name : {"ItemIndex", "Row"})
+                macros_->set_data(name, std::to_string(item.index));
             for (std::int64_t step = 0; step < queue.count; ++step, ++jobs_) {
                 macros_->set_data("Step", std::to_string(step));
                 for (const char* name : {"Process", "ProcId"})
