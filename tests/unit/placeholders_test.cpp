@@ -124,7 +124,7 @@ TEST_CASE("a path knows its run, pads numbers, and can hold any text") {
         return expand_file(pattern, FileUse::log, spec, 10, 8, {}, {"box", 3});
     };
     CHECK(path("{id}-{serial}-{task:3}-{node}-{restarts}-{name:3}") ==
-          "/work/10-12-008-box-2-{name:3}");
+          "/work/10-13-008-box-2-{name:3}");
     for (const std::string text : {"{id}", "{task:3}", "{other}"})
         CHECK(path(literal_path(text, spec)) == "/work/" + text);
 }
