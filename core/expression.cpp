@@ -56,8 +56,7 @@ bool matches(std::string_view pattern, std::string_view text) {
         const bool is_last = piece.size() == pattern.size();
         if (piece.size() > text.size()) return false;
         if (is_last && at_end && !at_start) text.remove_prefix(text.size() - piece.size());
-        const auto* const found =
-            std::search(text.begin(), text.end(), piece.begin(), piece.end(), fits);
+        const auto* const found = std::ranges::search(text, piece, fits).begin();
         if ((found == text.end() && !piece.empty()) || (at_start && found != text.begin()))
             return false;
         text = {found + piece.size(), text.end()};

@@ -181,7 +181,7 @@ CREATE INDEX events_by_job ON events (job);
 )sql";
 
 std::optional<std::int64_t> size_of(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) == 0) return status.st_size;
     if (errno == ENOENT) return std::nullopt;
     throw Error{ErrorKind::storage,

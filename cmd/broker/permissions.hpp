@@ -105,9 +105,9 @@ public:
     }
     // Each concerns only the sender's own pilots.
     template <class Request>
-    requires(std::same_as<Request, message::SiteListed> ||
-             std::same_as<Request, message::RoundDone>) void admit(const Person& person,
-                                                                   Request& /*request*/) const {
+        requires(std::same_as<Request, message::SiteListed> ||
+                 std::same_as<Request, message::RoundDone>)
+    void admit(const Person& person, Request& /*request*/) const {
         require(person, Act::send_pilots);
     }
     void admit(const Person& person, message::SteerSite& /*request*/) const {
@@ -119,16 +119,15 @@ public:
     // It can only name a line that it was rung for.
     void admit(const Person& /*person*/, message::Answer& /*request*/) const {}
     template <class Request>
-    requires(std::same_as<Request, message::Status> || std::same_as<Request, message::Resources> ||
-             std::same_as<Request, message::Why> || std::same_as<Request, message::UsageQuery> ||
-             std::same_as<Request, message::Wait> || std::same_as<Request, message::Events> ||
-             std::same_as<Request, message::Tokens> || std::same_as<Request, message::Offerings> ||
-             std::same_as<Request, message::TaskStates> ||
-             std::same_as<Request, message::Checkup> ||
-             std::same_as<Request, message::ListPilots> ||
-             std::same_as<Request, message::ListNests> ||
-             std::same_as<Request, message::CrowdedOut>) void admit(const Person& person,
-                                                                    Request& /*request*/) const {
+        requires(
+            std::same_as<Request, message::Status> || std::same_as<Request, message::Resources> ||
+            std::same_as<Request, message::Why> || std::same_as<Request, message::UsageQuery> ||
+            std::same_as<Request, message::Wait> || std::same_as<Request, message::Events> ||
+            std::same_as<Request, message::Tokens> || std::same_as<Request, message::Offerings> ||
+            std::same_as<Request, message::TaskStates> || std::same_as<Request, message::Checkup> ||
+            std::same_as<Request, message::ListPilots> ||
+            std::same_as<Request, message::ListNests> || std::same_as<Request, message::CrowdedOut>)
+    void admit(const Person& person, Request& /*request*/) const {
         require(person, Act::look);
     }
 

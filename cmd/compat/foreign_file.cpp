@@ -18,7 +18,7 @@ namespace {
 
 // A script of another system need not be executable, so only a file of that very path can be one.
 std::optional<Script> text_at(const std::string& path) {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_size > static_cast<off_t>(cli::most_script_bytes))
         return std::nullopt;

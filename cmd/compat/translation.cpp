@@ -54,6 +54,13 @@ void Translation::run_script(const Script& script, Words command, const Words& i
     spec().command = std::move(command);
 }
 
+void Translation::pass_over(const Script& script, std::string_view marker, std::string_view why,
+                            std::size_t from) {
+    const std::size_t found = ('\n' + script.text).find(fmt::format("\n{}", marker), from);
+    if (found != std::string::npos)
+        ignore(script.text.substr(found, script.text.find('\n', found) - found), why);
+}
+
 void Translation::choose_queue(std::string_view names, std::string_view what) {
     tag("queues", names);
     for (const std::string_view name : split(names, ',')) {
@@ -152,9 +159,19 @@ cli::Submission submission_of(Translation& translation, std::span<const cli::Arg
 Accepted submit(Venue& venue, const Translate& translate, std::span<const cli::Arguments> flags) {
     for (;; venue.lose_claim()) {
         Translation translation = translate();
-        cli::Submission submission = submission_of(translation, flags);
-        if (translation.before_sending) translation.before_sending();
-        message::Submitted reply = cli::send(venue.client(), submission);
+        cli::Submission submission;
+        message::Submitted reply;
+        try {
+            submission = submission_of(translation, flags);
+            if (translation.before_sending) translation.before_sending();
+            reply = cli::send(venue.client(), submission);
+        } catch (const Error& error) {
+            // Such advice is in our own options, which the other system's command does not take.
+            if (!flags.empty() || error.hint().find(" -") == std::string::npos) throw;
+            throw Error{
+                error.kind(), error.what(),
+                fmt::format("change the job, or give it to 'rmgr submit' and {}", error.hint())};
+        }
         if (!reply.id && !translation.id)
             throw Error{ErrorKind::protocol, "the broker gave the job no id"};
         if (!reply.id) continue;

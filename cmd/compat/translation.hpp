@@ -31,6 +31,9 @@ struct Translation {
     // The job runs a copy of the script, with `interpreter` unless that is empty.
     void run_script(const Script& script, Words command, const Words& interpreter = {});
 
+    // Lists as ignored the first line, past so many bytes, that starts with `marker`.
+    void pass_over(const Script& script, std::string_view marker, std::string_view why,
+                   std::size_t from = 0);
     // Each of these lists as ignored what is not known here. `what` is the option, as it was
     // written.
     void choose_queue(std::string_view names, std::string_view what);

@@ -79,7 +79,7 @@ std::size_t fingerprint(const std::string& name, const struct stat& status) {
 
 void send_tree(CallLine& line, const Consignment& item, const Fingerprints& untouched, bool named) {
     const auto& [path, name, returns] = item;
-    struct stat status {};
+    struct stat status{};
     if ((named ? ::stat(path.c_str(), &status) : ::lstat(path.c_str(), &status)) != 0)
         cannot("read", path);
     if (std::ranges::binary_search(untouched, fingerprint(name, status))) return;

@@ -61,6 +61,7 @@ std::optional<std::vector<Consignment>> follow_plan(const std::string& scratch) 
     if (!text) return std::nullopt;
     const auto plan = from_json<ReturnPlan>(*text);
     std::vector<Consignment> items;
+    if (plan.only_on_success && variable("RM_JOB_STATE") != "succeeded") return items;
     for (const fs::path& output : outputs_of(plan)) {
         const auto renaming =
             std::ranges::find_if(plan.renamings, [&](const ReturnPlan::Renaming& one) {

@@ -21,11 +21,12 @@ struct ReturnPlan {
 
     std::string from;  // the folder that the job works in
     std::string to;    // where its outputs belong
-    std::string home;  // the job's directory; what belongs outside it is copied on this machine
+    std::string home;  // the job's directory, which every output lies below
     // Each returns under its last name, or with a final slash as its contents. Not set: the files
     // at the top that are new or have changed.
     std::optional<std::vector<std::string>> named;
     std::vector<Renaming> renamings;
+    bool only_on_success = false;
     std::vector<std::string> at_start;
 
     static void fields(auto& self, auto& visit) {
@@ -34,6 +35,7 @@ struct ReturnPlan {
         visit("home", self.home);
         visit("named", self.named);
         visit("renamings", self.renamings);
+        visit("only_on_success", self.only_on_success);
         visit("at_start", self.at_start);
     }
 };

@@ -133,6 +133,8 @@ void Stages::begin_errand(std::vector<std::string> words) {
     std::ranges::copy_if(launch_->context.environment,
                          std::back_inserter(helper_.context.environment),
                          [](const std::string& entry) { return entry.starts_with("RM_"); });
+    if (unfetched_)
+        set_variable(helper_.context.environment, "RM_JOB_STATE", name_of(unfetched_->state));
     supervisor_
         .emplace(*for_job_.parent, *for_job_.lease, helper_, [this] { return capture_output(); })
         .share(shared_cpus_);

@@ -11,9 +11,9 @@ def test_an_option_of_submit_that_cannot_be_a_directive_is_called_that(rmgr):
     assert_refusal(rmgr("submit", "./job.sh", code=2), "job.sh:2", "--wait cannot be a directive")
 
 
-def test_an_option_of_a_later_version_is_called_that(rmgr):
+def test_an_unknown_dialect_is_answered_with_the_known(rmgr):
     result = rmgr("submit", "--dialect", "x", "true", code=2)
-    assert_refusal(result, "this version has no '--dialect' option")
+    assert_refusal(result, "slurm, gridengine or htcondor")
 
 
 def test_one_node_and_the_default_queue_can_be_asked_for(rmgr):
@@ -24,9 +24,9 @@ def test_one_node_and_the_default_queue_can_be_asked_for(rmgr):
 
 
 @pytest.mark.parametrize("marker", ["#SBATCH", "#$"])
-def test_another_systems_directives_draw_one_note(rmgr, marker):
+def test_directives_that_run_does_not_read_draw_one_note(rmgr, marker):
     rmgr.write_script("job.sh", f"{marker} -a 1\n{marker} -b 2\ntrue\n")
-    assert rmgr("submit", "./job.sh").err.count(f"does not read {marker} lines") == 1
+    assert rmgr("run", "./job.sh").err.count(f"{marker} lines") == 1
 
 
 def test_a_job_paused_before_it_started_is_explained(rmgr):

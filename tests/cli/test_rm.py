@@ -57,7 +57,7 @@ def test_a_jobs_exit_code_is_never_taken_for_leave_to_delete(rmgr, typed):
 
 
 def test_later_versions_subcommands_are_ours_already(rmgr, typed):
-    for name in ("web", "top", "sbatch", "qsub", "condor_submit"):
+    for name in ("salloc", "qalter", "qrsh"):
         assert f"no '{name}' command" in typed(f"rm {name} job.sh -f", code=2).err
     assert not deleted(rmgr)
 

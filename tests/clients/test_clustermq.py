@@ -7,7 +7,7 @@ from harness import REPOSITORY, wait_until
 
 pytestmark = pytest.mark.slow
 
-WORKER = """CMQ_AUTH={{ auth }} R --no-save --no-restore -e 'clustermq:::worker("{{ master }}")'\n"""
+WORKER = """CMQ_AUTH={{ auth }} R --no-save -e 'clustermq:::worker("{{ master }}")'\n"""
 OCS = """#$ -N {{ job_name }} -j y -o /dev/null -cwd -V -terse
 #$ -t 1-{{ n_jobs }}
 #$ -pe mytestpe {{ cores }}

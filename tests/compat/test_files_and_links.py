@@ -11,7 +11,7 @@ SAMPLES = REPOSITORY.parent / "shared/job-files"
 FILES = {
     "job.sh": "#!/bin/sh\n#SBATCH -c 2 -o out\n\necho done\n",
     "job.sge": "#$ -pe smp 2 -o out -cwd\n\necho done\n",
-    "job.sub": "executable = /bin/echo\narguments = done\nrequest_cpus = 2\noutput = out\n\nqueue\n",
+    "job.sub": "executable = /bin/echo\nargs = done\nrequest_cpus = 2\noutput = out\n\nqueue\n",
 }
 SAVED = {
     "plain": lambda text: text.encode(),
@@ -42,6 +42,18 @@ def test_a_script_for_two_systems_needs_a_choice(linked):
     linked.write("both", "#!/bin/sh\n#SBATCH -c 2\n#$ -pe smp 3\ntrue\n")
     assert "--dialect" in linked("submit", "both", code=2).err
     assert linked.show(linked.submit("--dialect", "gridengine", "both"))["request"]["cpus"] == 3
+
+
+def test_lines_that_are_not_read_are_listed(linked):
+    text = "#!/bin/sh\n#PBS -N old\n#$ -cwd\ntrue\n#SBATCH -c 2\n"
+    for command, lines in {"sbatch": ["#$ -cwd"], "qsub": ["#PBS -N old"]}.items():
+        ignored = linked.preview(command, text)["ignored"]
+        assert [line.split(": ")[0] for line in ignored] == [*lines, "#SBATCH -c 2"]
+
+
+def test_advice_in_our_options_says_whose_they_are(linked):
+    said = linked.run("qsub", "-pe", "smp", 9, input="true", code=1).err
+    assert "'rmgr submit'" in said and "--cpus 4" in said
 
 
 def test_a_job_finds_our_commands_without_any_link(rmgr):

@@ -124,7 +124,8 @@ def test_refusals(linked, line, word):
 
 def test_sync_and_commands(linked):
     said = linked.run("qsub", "-sync", "y", "-t", "1-2", input="exit $((SGE_TASK_ID + 2))", code=3)
-    assert said.out.splitlines()[1:] == [f"Job 1.{n} exited with exit code {n + 2}." for n in (1, 2)]
+    endings = [f"Job 1.{n} exited with exit code {n + 2}." for n in (1, 2)]
+    assert said.out.splitlines()[1:] == endings
     linked.run("qsub", "-sync", "y", "-b", "y", "-cwd", "echo", "$JOB_NAME")
     assert linked.read("echo.o2") == "echo\n"
     record = linked.run("qacct", "-j", 1, "-t", 2).out

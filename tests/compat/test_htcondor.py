@@ -66,7 +66,8 @@ def test_many_jobs_each_leave_their_output(linked):
     ids=range(13),
 )
 def test_the_language(linked, text, expected):
-    for name, content in {"rows": "$(r)\r\n\r\ns\r\n", "d/a.b": "", "d/e/f": "", "more": "m=z"}.items():
+    files = {"rows": "$(r)\r\n\r\ns\r\n", "d/a.b": "", "d/e/f": "", "more": "m=z"}
+    for name, content in files.items():
         linked.write(name, content)
     tasks = linked.run("condor_submit", "--dry-run", "--json", input=ECHO + text).json()
     assert [[word for word in task["command"][1:] if word] for task in tasks] == expected
@@ -82,8 +83,8 @@ def test_the_language(linked, text, expected):
         ("periodic_remove = RemoteWallClockTime - 0 > 60", {"time_limit_s": 61}),
         ("periodic_remove = time() - JobStartDate >= 2*60", {"time_limit_s": 120}),
         ("+MaxRuntime = 30", {"time_limit_s": 30}),
-        ('requirements = TARGET.Memory > 5 && OpSysAndVer == "X"', {"require": "(memory / 1M) > 5"}),
-        ('requirements = Machine == "far.example"\nrank = Cpus', {"require": None, "prefer": "cpus"}),
+        ('requirements = TARGET.Memory > 5 && OpSysVer == 9', {"require": "(memory / 1M) > 5"}),
+        ('requirements = Machine == "far.away"\nrank = Cpus', {"require": None, "prefer": "cpus"}),
     ],
     ids=range(9),
 )
@@ -188,7 +189,8 @@ def test_listing_holding_and_removing(linked):
     wait_until(lambda: linked.read("runs") == "\n\n")
     assert linked.run("condor_rm", "-all").out == "All jobs have been marked for removal\n"
     finish(linked)
-    ended = linked.run("condor_history", "-format", "%d:", "ProcId", "-format", "%d\\n", "JobStatus")
+    formats = ["-format", "%d:", "ProcId", "-format", "%d\\n", "JobStatus"]
+    ended = linked.run("condor_history", *formats)
     assert ended.out == "2:3\n1:3\n0:3\n"
     assert linked.run("condor_rm", "9.0", code=1).err == "\nJob 9.0 not found\n"
     linked.run("condor_rm", "-all", code=1)
@@ -230,3 +232,10 @@ def test_what_differs_to_no_effect_is_listed(linked):
     text = ECHO + 'priority = -$(Process)\nrequirements = OpSys =?= "LINUX"\nqueue 2'
     job = linked.wait_for(submit(linked, text, "-name", "far"))
     assert {line.split(": ")[0] for line in job["ignored"]} == {"priority", "-name far"}
+
+
+def test_a_failed_job_need_not_return_its_files(linked):
+    rest = "should_transfer_files = YES\nwhen_to_transfer_output = ON_SUCCESS\nargs = $(Process)"
+    shell(linked, "touch made$1; exit $1", rest, "queue 2")
+    finish(linked)
+    assert linked.files("made*") == ["made0"]

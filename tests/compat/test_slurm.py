@@ -244,3 +244,8 @@ def test_a_signal_reaches_a_lone_srun(linked):
     wait_until((linked.work / "ready").exists)
     linked.run("scancel", "-s", "USR1", 1)
     linked.finish(step, code=6)
+
+
+def test_an_account_that_was_used_is_listed(linked):
+    sbatch(linked, "-A lab")
+    assert linked.run("sacctmgr", "-nP", "list", "user", "format=account").out == "lab\n"

@@ -75,7 +75,7 @@ HTCONDOR = {
     "remap": COPY + 'transfer_output_remaps = "new = sub/renamed"\nqueue',
     "paths": COPY + "transfer_input_files = sub/in\ntransfer_output_files = deep/file\n"
     "preserve_relative_paths = true\nqueue",
-    "retry": "executable = /bin/sh\narguments = \"-c 'echo >>runs; exit 3'\"\nmax_retries = 1\nqueue",
+    "retry": "executable = /bin/sh\nargs = \"-c 'echo >>runs; exit 3'\"\nmax_retries = 1\nqueue",
     "missing": "executable = gone\nqueue",
     "quote": SHOW + 'arguments = a"b\nqueue',
 }
@@ -97,10 +97,10 @@ def prepare(submitter, side, name, text):
 def left_in(folder, job):
     """Its files, with the job's number and the folder's own name taken out."""
     number = re.compile(rf"(?:(?<=slurm-)|(?<=\.[oe])){job}(?!\d)")
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = {path: str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
     return {
-        number.sub("ID", str(path.relative_to(folder))): path.read_text().replace(str(folder), "DIR")
-        for path in files
+        number.sub("ID", name): path.read_text().replace(str(folder), "DIR")
+        for path, name in files.items()
         if not re.search(r"\.p[oe]\d+$|^log$", path.name)
     }
 
@@ -113,7 +113,8 @@ def compare(submitter, cases, line_for, outcome):
         for name, case in cases.items():
             text, words = line_for(case)
             folder = prepare(submitter, side, name, text)
-            started.append((side, prefix, name, folder, submitter.spawn(prefix + words, cwd=folder)))
+            child = submitter.spawn(prefix + words, cwd=folder)
+            started.append((side, prefix, name, folder, child))
     for side, prefix, name, folder, child in started:
         said = submitter.finish(child, code=None, timeout=180)
         job = re.search(r"(?:job|job-array|cluster) (\d+)", said.out)

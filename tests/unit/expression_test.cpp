@@ -103,7 +103,8 @@ TEST_CASE("a malformed expression is refused with its place and a remedy") {
     CHECK(complaint("") == Mentions{"lacks a value, at its end"});
     CHECK(complaint("[1, ]") == Mentions{"lacks a value, at ']'"});
     CHECK(complaint("a ? b") == Mentions{"lacks a :, at its end"});
-    CHECK(complaint("1 + min(1, 2, 3)") == Mentions{"calls what is no function, at 'min(1, 2, 3)'"});
+    CHECK(complaint("1 + min(1, 2, 3)") ==
+          Mentions{"calls what is no function, at 'min(1, 2, 3)'"});
     CHECK(complaint("memory > 16Q") == "'16Q' is not a size; write it like 512M, 1.5G or 4GiB");
 }
 

@@ -27,7 +27,7 @@ void check_not_a_descriptor(const std::string& path) {
 
 // 0 if `path` is not a directory and allows `mode`, and otherwise the cause.
 int file_problem(const std::string& path, int mode) {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0) return errno;
     if (S_ISDIR(status.st_mode)) return EISDIR;
     return ::access(path.c_str(), mode) == 0 ? 0 : errno;
@@ -53,7 +53,7 @@ void check_input(const std::string& path, bool may_come_later) {
 }
 
 void check_not_overwritten(const std::string& log, const std::string& path, std::string_view role) {
-    struct stat status {};
+    struct stat status{};
     if (same_file(log, path) && ::stat(log.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
         throw Error{
             ErrorKind::refused,
@@ -71,7 +71,7 @@ void check_fetch(const std::string& home, const std::string& name) {
     std::string way = home;
     for (const std::string_view part : split(name, '/')) {
         (way += '/') += part;
-        struct stat status {};
+        struct stat status{};
         if (::lstat(way.c_str(), &status) != 0 || !S_ISLNK(status.st_mode) ||
             ::stat(way.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
             continue;
@@ -91,8 +91,8 @@ std::string absolute_path(std::string_view path, std::string_view directory) {
 }
 
 bool same_file(const std::string& one, const std::string& other) {
-    struct stat first {};
-    struct stat second {};
+    struct stat first{};
+    struct stat second{};
     return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
@@ -115,7 +115,7 @@ void check_log(const std::string& path, const std::string& shown) {
 }
 
 bool is_shareable(const std::string& log) {
-    struct stat status {};
+    struct stat status{};
     return ::stat(log.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
 }
 

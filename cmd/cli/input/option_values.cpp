@@ -126,9 +126,8 @@ void add_dependencies(Rules& rules, Condition condition, std::string_view text) 
                 fmt::format("the limit is {}; a whole array counts as one", most_dependencies)};
         }
         if (job.tasks.empty()) rules.dependencies.push_back({condition, job.id});
-        job.tasks.for_each([&](TaskId task) {
-            rules.dependencies.push_back({condition, job.id, task});
-        });
+        job.tasks.for_each(
+            [&](TaskId task) { rules.dependencies.push_back({condition, job.id, task}); });
     }
 }
 

@@ -17,8 +17,8 @@ namespace {
 constexpr int signal_base = 128;
 
 bool errors_go_with_output() {
-    struct stat output {};
-    struct stat error {};
+    struct stat output{};
+    struct stat error{};
     return ::fstat(STDOUT_FILENO, &output) == 0 && ::fstat(STDERR_FILENO, &error) == 0 &&
            output.st_dev == error.st_dev && output.st_ino == error.st_ino;
 }

@@ -29,7 +29,7 @@ UniqueFd catch_signals() {
     sigset_t caught{};
     ::sigemptyset(&caught);
     for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
-        struct sigaction action {};
+        struct sigaction action{};
         ::sigaction(number, nullptr, &action);
         if (action.sa_handler != SIG_IGN) ::sigaddset(&caught, number);
     }

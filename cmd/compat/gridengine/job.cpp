@@ -203,6 +203,10 @@ Translation translate_job(Venue& venue, const std::optional<Script>& script, Wor
     if (script && trim(script->text).empty())
         throw Error{ErrorKind::usage, "no input read from " + script->name};
     Translation job{venue, dialect};
+    for (const char* marker : {"#PBS ", "#SBATCH ", "#BSUB "}) {
+        if (script && options.value("C") != trim(marker))
+            job.pass_over(*script, marker, "lines of that kind are read by sbatch, not by qsub");
+    }
     for (const Given& given : options.all()) {
         if (given.is_ignored || given.is_soft)
             job.ignore(given.text(), "it has no counterpart here");

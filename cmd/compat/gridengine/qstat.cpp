@@ -139,6 +139,9 @@ int qstat(const cli::Arguments& arguments) {
         throw Error{ErrorKind::usage,
                     "invalid option argument " + in_quotes(query.operands.front()),
                     "name a job with -j"};
+    if (query.has("g") && query.items("g") != Words{"d"} && query.items("g") != Words{"t"})
+        throw Error{ErrorKind::usage, "only -g d and -g t are supported",
+                    "use 'rmgr resource list'"};
     if (query.has("j") && query.has("xml"))
         throw Error{ErrorKind::usage, "-j has no XML form here", "use 'rmgr show --json'"};
     Venue venue{arguments};

@@ -22,7 +22,7 @@ void delete_when_interrupted(JobId id, const cli::Arguments& arguments) {
     if (const auto instance = arguments.value("instance"))
         words.insert(words.begin() + 1, {"--instance", *instance});
     static const std::vector<char*> pointers = pointers_to(words);
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int /*signal*/) {
         if (::_Fork() != 0) return;
         ::execv("/proc/self/exe", pointers.data());

@@ -39,7 +39,7 @@ public:
         return {fmt::format("{{{}}}", name), true};
     }
     // Those that have fewer get `filler` in their place.
-    std::vector<Place> add_list(std::string_view name, Words Process::*list,
+    std::vector<Place> add_list(std::string_view name, Words Process::* list,
                                 const std::string& filler) {
         std::size_t longest = 0;
         for (const Process& process : *processes_)
@@ -90,7 +90,7 @@ void assemble(Translation& job, const Processes& processes, Transfer transfer) {
     if (processes.size() > 1) spec.array = fmt::format("0-{}", processes.size() - 1);
     job.options.directory = common_directory(processes);
     Columns columns{processes};
-    const auto stream = [&](const char* name, std::string Process::*path) {
+    const auto stream = [&](const char* name, std::string Process::* path) {
         return columns.add(name, [=](const Process& process) {
             return (process.*path).empty() ? "/dev/null" : process.*path;
         });
@@ -123,6 +123,10 @@ void assemble(Translation& job, const Processes& processes, Transfer transfer) {
     }
     if (transfer != Transfer::no) spec.fetch = {"."};
     spec.copies_if_needed = transfer == Transfer::if_needed;
+    if (spec.copies_if_needed && !processes.front().particulars.renamings.empty())
+        job.ignore("transfer_output_remaps",
+                   "on a machine that shares the directory, nothing is transferred without "
+                   "should_transfer_files = YES");
     const std::string& program = processes.front().command.front();
     if (spec.name.empty()) spec.name = program.substr(program.rfind('/') + 1, longest_name);
 }
@@ -149,7 +153,7 @@ void list_unused(const Description& description, Translation& job) {
         });
     };
     accept("notification", {"never"});
-    accept("when_to_transfer_output", {"on_exit"});
+    accept("when_to_transfer_output", {"on_exit", "on_success"});
     accept("machine_count", {"1"});
     for (const char* key : {"stream_output", "stream_error", "copy_to_spool"}) accept(key, {});
     description.with({"job_flavour"}, [&](const std::string& value) {

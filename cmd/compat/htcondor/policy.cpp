@@ -17,11 +17,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto shared_keys =
-    name_list("max_retries", "retry_until", "success_exit_code", "on_exit_remove", "on_exit_hold",
-              "periodic_remove", "periodic_hold", "allowed_execute_duration",
-              "allowed_job_duration", "max_runtime", "request_runtime", "hold", "getenv",
-              "should_transfer_files", "universe", "deferral_time", "leave_in_queue");
+constexpr auto shared_keys = name_list(
+    "max_retries", "retry_until", "success_exit_code", "on_exit_remove", "on_exit_hold",
+    "periodic_remove", "periodic_hold", "allowed_execute_duration", "allowed_job_duration",
+    "max_runtime", "request_runtime", "hold", "getenv", "should_transfer_files",
+    "when_to_transfer_output", "universe", "deferral_time", "leave_in_queue");
 // The result does not depend on these, so those of the first job will do for all.
 constexpr auto minor_keys =
     name_list("priority", "batch_name", "accounting_group", "max_materialize");
@@ -195,6 +195,7 @@ void translate_shared(const Description& description, Translation& job) {
     spec.rules.hold_on = {"transfer", "out_of_memory"};
     take_retries(description, spec.rules);
     take_time_limits(description, job);
+    job.tag("returns", lower_case(description.text({"when_to_transfer_output"})));
     job.options.hold = description.is_on("hold");
     job.options.inherited = inherited_by(description.text({"getenv"}));
     description.with({"batch_name", "job_batch_name"}, [&](const std::string& value) {

@@ -83,9 +83,8 @@ std::string ProcessMaker::readable(const std::string& name, const std::string& d
 
 void ProcessMaker::take_command(Process& process, Transfer transfer) {
     const bool travels = description_->is_on("transfer_executable", true);
-    description_->with({"shell"}, [&](const std::string& value) {
-        process.command = {"/bin/sh", "-c", value};
-    });
+    description_->with(
+        {"shell"}, [&](const std::string& value) { process.command = {"/bin/sh", "-c", value}; });
     if (!process.command.empty() && description_->text({"executable"}).empty()) return;
     description_->with({"executable", "cmd"}, [&](const std::string& value) {
         const std::string path = path_in(submitted_in_, value);

@@ -59,7 +59,8 @@ void lay_out(Start& start, const Particulars& own, const fs::path& work) {
                                   .to = own.directory,
                                   .home = start.job.home,
                                   .named = own.outputs,
-                                  .renamings = own.renamings});
+                                  .renamings = own.renamings,
+                                  .only_on_success = start.tag("returns") == "on_success"});
 }
 
 // `$$(Name)`, `$$(Name:default)` and `$$([expression])`.

@@ -139,7 +139,7 @@ int watcher_main(std::span<const std::string> arguments) {
         lock_log(*gate);
     bool all_written = true;
     for (message::Events request{.ids = {*id},
-                         .after = parse_integer(arguments[0]).value_or(1) - 1};
+                                 .after = parse_integer(arguments[0]).value_or(1) - 1};
          request.after < last;) {
         message::EventPage page = client.call(request);
         std::erase_if(page.events, [&](const EventRecord& event) { return event.sequence > last; });

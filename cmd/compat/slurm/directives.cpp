@@ -15,11 +15,10 @@ using Meanings = std::initializer_list<std::pair<std::string_view, std::string_v
 
 // Calls `visit` with the rest of each such line, and its number.
 void for_each_directive(std::string_view text, std::string_view marker, const auto& visit) {
-    for (std::size_t number = 1; !text.empty(); ++number) {
-        const std::string_view line = text.substr(0, text.find('\n'));
-        text.remove_prefix(std::min(line.size() + 1, text.size()));
-        if (!trim(line).empty() && !trim(line).starts_with('#')) return;
+    for (std::size_t number = 1;
+         const auto line : split(text.substr(0, first_command(text)), '\n')) {
         if (line.starts_with(marker)) visit(line.substr(marker.size()), number);
+        ++number;
     }
 }
 
@@ -90,6 +89,16 @@ void add_foreign(Options& options, bool is_pbs, const Words& words, const std::s
 }
 
 }  // namespace
+
+std::size_t first_command(std::string_view text) {
+    std::size_t start = 0;
+    while (start < text.size()) {
+        const std::string_view line = text.substr(start, text.find('\n', start) - start);
+        if (!trim(line).empty() && !trim(line).starts_with('#')) return start;
+        start += line.size() + 1;
+    }
+    return text.size();
+}
 
 std::optional<std::size_t> first_directive(std::string_view text) {
     std::optional<std::size_t> first;

@@ -269,6 +269,9 @@ Translation translate_batch(Venue& venue, const Script& script, const Words& com
     }
     for (std::string& word : words) word = literal_word(word, spec);
     job.run_script(script, std::move(words));
+    job.pass_over(script, "#$ -", "lines of that kind are read by qsub, not by sbatch");
+    job.pass_over(script, "#SBATCH ", "it comes after the first command",
+                  first_command(script.text));
     job.finish = [output = options.value("output"), error = options.value("error"),
                   input = options.value("input")](JobSpec& whole) {
         whole.serials = whole.array.has_value();

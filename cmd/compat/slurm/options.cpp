@@ -93,7 +93,7 @@ Words Options::read(std::span<const std::string> words, Operands operands,
         add({known.meaning, optarg != nullptr ? optarg : "", place, known.handling});
         if (known.handling == Handling::refused)
             throw Error{ErrorKind::usage, label_of(given_.back()) + " is not supported",
-                        "without it the result would differ, so it is not passed over"};
+                        "leave it out; docs/slurm.md lists what is"};
     }
     rest.insert(rest.end(), line.begin() + optind, line.end());
     return rest;

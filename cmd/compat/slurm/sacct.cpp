@@ -42,6 +42,10 @@ Text number(std::int64_t value) {
     return std::to_string(value);
 }
 
+Text unmeasured(Row /*row*/) {
+    return {};
+}
+
 // clang-format off
 constexpr auto fields = std::to_array<Field>({
     {"JobID", -12, Shown::both, id_of},
@@ -58,6 +62,7 @@ constexpr auto fields = std::to_array<Field>({
     {"NCPUS", 10, Shown::both, [](Row row) { return number(cpus_of(row)); }},
     {"ReqCPUS", 8, Shown::both, [](Row row) { return number(cpus_of(row)); }},
     {"NNodes", 8, Shown::both, [](Row row) { return number(row.job.request.node_count); }},
+    {"ReqNodes", 8, Shown::both, [](Row row) { return number(row.job.request.node_count); }},
     {"AllocNodes", 10, Shown::both, [](Row row) { return number(std::ssize(row.job.nodes)); }},
     {"NTasks", 8, Shown::step, [](Row /*row*/) { return number(1); }},
     {"NodeList", 15, Shown::both,
@@ -82,7 +87,17 @@ constexpr auto fields = std::to_array<Field>({
     {"AveCPU", 10, Shown::step, cpu_time},
     {"MaxRSS", 10, Shown::step, peak_memory},
     {"AveRSS", 10, Shown::step, peak_memory},
-    {"MaxVMSize", 10, Shown::step, [](Row /*row*/) { return Text{}; }},
+    {"MaxVMSize", 10, Shown::step, unmeasured},
+    {"AveVMSize", 10, Shown::step, unmeasured},
+    {"UserCPU", 10, Shown::step, unmeasured},
+    {"SystemCPU", 10, Shown::step, unmeasured},
+    {"MaxDiskRead", 11, Shown::step, unmeasured},
+    {"MaxDiskWrite", 12, Shown::step, unmeasured},
+    {"AveDiskRead", 11, Shown::step, unmeasured},
+    {"AveDiskWrite", 12, Shown::step, unmeasured},
+    {"MaxPages", 10, Shown::step, unmeasured},
+    {"UID", 10, Shown::step, unmeasured},
+    {"Group", 10, Shown::step, unmeasured},
     {"ReqMem", 10, Shown::job, [](Row row) { return memory_text(row.job.request.memory); }},
     {"ReqTRES", 10, Shown::job, resources_of},
     {"AllocTRES", 10, Shown::both, resources_of},

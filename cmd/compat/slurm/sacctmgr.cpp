@@ -29,11 +29,10 @@ Words open_accounts(Venue& venue) {
         names.insert(names.end(), account.aliases.begin(), account.aliases.end());
     }
     if (!venue.offer().accounts.empty()) return names;
-    for (const message::UsagePart& part : venue.client().call(message::UsageQuery{}).parts) {
-        const std::string& name = part.owner.account;
-        if (part.owner.user == own_user_name() && !name.empty() &&
-            std::ranges::count(names, name) == 0)
-            names.push_back(name);
+    const message::List latest{.select = {.own = true}, .newest_first = true};
+    for (const JobRecord& job : venue.client().call(latest).jobs) {
+        if (job.account && std::ranges::count(names, *job.account) == 0)
+            names.push_back(*job.account);
     }
     return names;
 }

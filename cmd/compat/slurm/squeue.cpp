@@ -69,6 +69,8 @@ constexpr auto fields = std::to_array<Field<Entry>>({
     {'Z', "workdir", "WORK_DIR", [](Row row) { return row.job.cwd; }},
     {'Y', "schednodes", "SCHEDNODES", [](Row /*row*/) { return Text{"(null)"}; }},
     {'f', "feature", "FEATURES", [](Row /*row*/) { return Text{"(null)"}; }},
+    {'y', "nice", "NICE", [](Row row) { return std::to_string(-row.job.rules.priority); }},
+    {'v', "reservation", "RESERVATION", [](Row /*row*/) { return Text{"(null)"}; }},
     {0, "stdout", "STDOUT", [](Row row) { return row.job.output.value_or(""); }},
     {0, "stderr", "STDERR", [](Row row) { return row.job.error.value_or(""); }},
     {0, "exit_code", "EXIT_CODE",

@@ -52,9 +52,7 @@ public:
 
 private:
     bool set(short kind, std::int64_t first, std::int64_t count) {
-        struct flock range {
-            .l_type = kind, .l_whence = SEEK_SET, .l_start = first, .l_len = count
-        };
+        struct flock range{.l_type = kind, .l_whence = SEEK_SET, .l_start = first, .l_len = count};
         return ::fcntl(file_.get(), F_SETLK, &range) == 0;
     }
 

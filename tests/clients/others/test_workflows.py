@@ -75,7 +75,9 @@ def square(x):
     return x * x * ("RM_JOB_ID" in os.environ)
 
 provider = providers.{}, init_blocks=1, worker_init="export PATH={}")
-executor = parsl.HighThroughputExecutor(provider=provider, max_workers_per_node=1, address="10.0.0.1")
+executor = parsl.HighThroughputExecutor(
+    provider=provider, max_workers_per_node=1, address="10.0.0.1"
+)
 with parsl.load(parsl.Config(executors=[executor])):
     print(sum(future.result() for future in [square(x) for x in range(21)]))
 """
