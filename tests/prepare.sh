@@ -5,9 +5,9 @@
 # Prints the Debian packages for a purpose. This is the only list of them.
 packages_for() {
     case $1 in
-        build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev libhttp-parser-dev \
-            libncurses-dev \
-            libsqlite3-dev libssl-dev libtomlplusplus-dev libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
+        build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev \
+            libhttp-parser-dev libncurses-dev libsqlite3-dev libssl-dev libtomlplusplus-dev \
+            libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps tmux \
             curl python3-jsonschema python3-prometheus-client \
             pkgconf python3-pip python3-setuptools python3-wheel \
@@ -15,7 +15,7 @@ packages_for() {
         browser) echo chromium chromium-driver python3-selenium ;;
         peers) echo python3 task-spooler slurm-wlm munge openssh-client \
             libjemalloc2 libwrap0 ;;
-        clients) echo snakemake ;;
+        clients) echo snakemake luajit rustc golang-go ;;
         vm) echo qemu-system-x86 systemd xz-utils ;;
         fuzz) echo clang-22 libclang-rt-22-dev ;;
         lint) echo git ccache clang-format-19 clang-tidy-22 shellcheck flake8 mypy ;;
@@ -82,11 +82,11 @@ install_servers() {
     as_root touch "$folder/installed"
 }
 
-# install_clients PACKAGE...: from conda-forge, below /var/tmp.
-install_clients() {
-    local folder=${PEER_PREFIX:-/var/tmp/rmgr-peers}/clients package verb=create
+# install_from_conda NAME PACKAGE...: from conda-forge, into that folder below /var/tmp.
+install_from_conda() {
+    local folder=${PEER_PREFIX:-/var/tmp/rmgr-peers}/$1 package verb=create
     local -a missing=()
-    for package; do
+    for package in "${@:2}"; do
         compgen -G "$folder/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
