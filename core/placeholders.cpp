@@ -331,7 +331,11 @@ std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& sp
         // It is too long to be opened by now.
         if (filled > longest_path) return std::string{};
         if (index < values.size()) filled += values[index].size();
-        if (index >= own) return built_in(placeholder);
+        if (index >= own) {
+            std::string text = built_in(placeholder);
+            filled += text.size();
+            return text;
+        }
         if (index >= values.size()) return std::string{placeholder.text};
         const bool is_path = use == FileUse::input || (brace.offset == 0 && !values[index].empty());
         if (is_path) return values[index];

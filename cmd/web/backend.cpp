@@ -12,7 +12,11 @@ Backend::Backend(Loop& loop, std::optional<std::string> option, Duration timeout
       option_(std::move(option)),
       instance_(find_instance(option_)),
       timeout_(timeout),
-      helpers_(loop) {}
+      helpers_(loop) {
+    if (instance_.outer)
+        throw Error{ErrorKind::unreachable, "that instance has no socket on this machine",
+                    "run this inside its job, or on the job's first node"};
+}
 
 // A Client checks who listens, and has sent nothing yet when we take its socket.
 UniqueFd Backend::connect() {

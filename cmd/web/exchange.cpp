@@ -114,6 +114,10 @@ void Exchange::lose_broker() {
                     fmt::format("the broker went away during the {}", call_.op),
                     "it may have acted; look at the job's events before you repeat it"};
     }
+    if (call_.op == "wait" && call_.keys.contains("state")) {
+        throw Error{ErrorKind::unreachable, "the broker went away during the wait",
+                    "the same state would now pick other jobs; wait for ids"};
+    }
     if (!patience_.running()) patience_.start(backend_->timeout());
     next_try_.start(pause_between_tries);
 }

@@ -249,3 +249,26 @@ def test_each_change_acts(rmgr, lines):
     assert rmgr.logs(job) == "again\n"
     held = lines.hold(3)
     assert lines("cancel", all=True)["changed"] == held
+
+
+def test_a_name_cannot_multiply_into_a_huge_path(lines):
+    request = dict(cwd="/", jobs=[HELD] * 2)
+    defaults = {"name": "x" * 100_000, "output": "{name}" * 20_000 + "{id}"}
+    assert lines("submit", **request, defaults=defaults)["ids"] == [None, None]
+    defaults["name"] *= 30
+    assert lines.error("submit", **request, defaults=defaults)["message"] == "'name' is too long"
+
+
+def test_a_stop_in_mid_submit_still_tells_the_ids_that_were_given(rmgr, lines):
+    # Each of these takes a sixteenth of a turn, so there are hundreds of parts.
+    lines.send("submit", cwd="/", jobs=[{**HELD, "array": "1-99999:2,2-100000:2"}] * 10_000)
+    wait_until(lambda: rmgr.status()["held"])
+    stopping = rmgr.popen("stop")
+    ids = lines.reply()["result"]["ids"]
+    rmgr.finish(stopping)
+    with Lines(rmgr) as again:
+        assert again("count")["jobs"]["total"] == len([job for job in ids if job])
+
+
+def test_events_start_at_one_place(lines):
+    assert "both" in lines.error("events", after=5, limit=9)["message"]

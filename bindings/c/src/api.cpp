@@ -170,7 +170,9 @@ rmgr_value* rmgr_request(rmgr_client* client, const char* json, double timeout) 
         Json request = parse_request(json);
         const Json op = request["op"];
         if (op == "submit" && request["token"].is_null()) request["token"] = new_token();
-        const bool acts_each_time = op == "signal" || op == "retry";
+        // By now, the same state would pick other jobs to wait for.
+        const bool acts_each_time =
+            op == "signal" || op == "retry" || (op == "wait" && !request["state"].is_null());
         return session.calls.call(
             line_of(request), deadline_in(timeout),
             acts_each_time ? Channel::Repeat::never : Channel::Repeat::after_loss);

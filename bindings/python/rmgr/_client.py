@@ -26,6 +26,11 @@ def connect(instance: str | os.PathLike[str] | None = None) -> "Client":
     return Client(instance)
 
 
+def _can_repeat(op: str, keys: Record) -> bool:
+    """Later, the same state would pick other jobs to wait for."""
+    return op not in _ACT_EACH_TIME and not (op == "wait" and keys.get("state"))
+
+
 def _listed(ids: Ids) -> list[Id]:
     return [ids] if isinstance(ids, (int, str)) else list(ids)
 
@@ -71,7 +76,8 @@ class Client:
             # The broker keeps a short timeout, so that even one of 0 tells of jobs that have ended.
             left = deadline and max(deadline - time.monotonic(), 0)
             line = encode({"op": "wait", "timeout_s": left, **choice})
-            succeeded &= self._call(line, with_grace(deadline))["succeeded"]
+            reply = self._call(line, with_grace(deadline), _can_repeat("wait", choice))
+            succeeded &= reply["succeeded"]
         return succeeded
 
     def cancel(self, ids: Ids | None = None, **filters: Any) -> list[int]:
@@ -115,7 +121,7 @@ class Client:
         if op == "submit" and keys.get("token") is None:
             keys["token"] = new_token()
         line = encode({"op": op, **keys})
-        return self._call(line, deadline_in(timeout), repeat=op not in _ACT_EACH_TIME)
+        return self._call(line, deadline_in(timeout), _can_repeat(op, keys))
 
     @property
     def uri(self) -> str:
@@ -148,6 +154,7 @@ class Client:
                 if not ids:
                     raise
                 errors[len(ids)] = error
+                ids.append(None)
                 break
             errors |= {len(ids) + error["index"]: error_from(error) for error in result["errors"]}
             ids += result["ids"]

@@ -192,6 +192,9 @@ void Conversation::say_goodbye(bool restarting) {
     const Error news{ErrorKind::unreachable,
                      restarting ? "the broker is restarting" : "the broker was stopped",
                      restarting ? "connect again" : "'rmgr start' starts it again"};
+    if (!restarting) {
+        for (Exchange& exchange : exchanges_) exchange.stop(news);
+    }
     queue({error_line(news)});
     flush();
 }

@@ -37,6 +37,10 @@ void Exchange::run(const Callback& step) {
     }
 }
 
+void Exchange::stop(const Error& news) {
+    if (when_stopped_ && !over_) run([&] { when_stopped_(news); });
+}
+
 bool Exchange::take_reply(Ref ref, std::any& reply) {
     const auto found = questions_.find(ref);
     if (found == questions_.end()) return false;

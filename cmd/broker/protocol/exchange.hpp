@@ -64,12 +64,16 @@ public:
     void finish(std::initializer_list<std::string_view> result) { reply(result, false); }
     void fail(const Error& error);
 
+    // What to do in place of its further steps, if the broker is stopped.
+    void when_stopped(OnFailure last_step) { when_stopped_ = std::move(last_step); }
+
     // For the conversation.
     void run(const Callback& step);
     // False if it did not ask for that.
     bool take_reply(Ref ref, std::any& reply);
     [[nodiscard]] bool has_step() const { return step_ && !over_; }
     void take_step();
+    void stop(const Error& news);
 
 private:
     struct Question {
@@ -89,6 +93,7 @@ private:
     bool over_ = false;
     std::map<Ref, Question> questions_;
     Callback step_;
+    OnFailure when_stopped_;
     bool step_is_slow_ = false;
     std::shared_ptr<void> state_;
 };

@@ -38,6 +38,7 @@ void require_at_most(std::size_t count, std::size_t most, std::string_view key) 
 }
 
 void require_few_values(const cli::JobLine& line) {
+    if (line.name) require_at_most(line.name->size(), longest_value, "name");
     for (const auto& [name, values] : line.options.options) {
         require_at_most(values.size(), name.starts_with("after") ? most_dependencies : most_values,
                         name);
@@ -128,10 +129,16 @@ std::string JobList::directory_for(const cli::JobOptions& options) const {
     return own && own != "." ? cli::absolute_path(*own, *cwd_) : *cwd_;
 }
 
-cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warnings) const {
+cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warnings,
+                                  std::size_t& weight) const {
     require_few_keys(object);
     cli::JobLine line = cli::job_line_of(object);
     require_few_values(line);
+    // Stepped ranges that overlap are spelt out, however short the text that is left.
+    const auto array = line.options.options.find("array");
+    const std::string ranges = array == line.options.options.end() ? "" : join(array->second, ",");
+    if (ranges.find(':') != std::string::npos && ranges.find(',') != std::string::npos)
+        weight += most_weight / 16;
     cli::JobOptions options = defaults_;
     options.apply(line.options);
     JobSpec& job = options.spec;
@@ -166,7 +173,7 @@ JobList::Part JobList::take_part() {
     for (std::size_t weight = 0; taken_ < size() && weight < most_weight; ++taken_) {
         cli::JobOptions options;
         try {
-            options = make_job(jobs_[taken_], part.warnings);
+            options = make_job(jobs_[taken_], part.warnings, weight);
         } catch (const Error& error) {
             part.refusals.emplace_back(taken_, as_usage_error(error));
             // It may have failed only after much work.

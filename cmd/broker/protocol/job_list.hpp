@@ -41,8 +41,8 @@ private:
     void read_environment(Keys& keys);
     void read_defaults(JsonValue object);
     [[nodiscard]] std::string directory_for(const cli::JobOptions& options) const;
-    [[nodiscard]] cli::JobOptions make_job(JsonValue object,
-                                           std::vector<std::string>& warnings) const;
+    [[nodiscard]] cli::JobOptions make_job(JsonValue object, std::vector<std::string>& warnings,
+                                           std::size_t& weight) const;
     void begin(Part& part, const cli::JobOptions& first) const;
 
     std::shared_ptr<const JsonDocument> document_;

@@ -178,6 +178,9 @@ Events read_events(Keys& keys) {
     Events events{{.ids = std::move(select.ids), .tasks = std::move(select.tasks)}};
     events.from.after = keys.number("after", 0, highest_cursor).value_or(0);
     events.from.last = keys.number("limit", 0, highest_cursor);
+    if (events.from.last && events.from.after > 0)
+        throw Error{ErrorKind::usage, "'after' and 'limit' both say where to start",
+                    "give one of them"};
     events.follow = keys.flag("follow");
     return events;
 }

@@ -66,6 +66,9 @@ public:
                                     *exchange.conversation().desk().instance,
                                     jobs_.environment())) {
         outcome_.ids.resize(jobs_.size());
+        exchange.when_stopped([this](const Error& news) {
+            if (has_ids_) give_up(news);
+        });
     }
 
     void send_part() {
@@ -102,7 +105,7 @@ private:
     void settle(const Admitted& reply) {
         JobId id = reply.first_id;
         std::size_t refused = 0;
-        for (std::int64_t place = 0; const std::size_t index : sent_) {
+        for (std::int64_t place = 0; const std::size_t index : std::exchange(sent_, {})) {
             if (refused < reply.refusals.size() && reply.refusals[refused].index == place) {
                 refuse(index, reply.causes.at(refused++));
             } else {
@@ -118,8 +121,8 @@ private:
     // The next part would fare no better. The client must still learn the ids of earlier ones.
     void give_up(const Error& error) {
         if (!has_ids_) throw Error{error};
-        for (const std::size_t index : sent_) refuse(index, error);
-        for (std::size_t index = jobs_.taken(); index < jobs_.size(); ++index) refuse(index, error);
+        // Only once, so that the reply fits into the socket of a broker that is leaving.
+        refuse(sent_.empty() ? jobs_.taken() : sent_.front(), error);
         finish();
     }
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, REPOSITORY
+from harness import PATIENCE, REPOSITORY, wait_until
 from rmgr import Error, SubmitError, connect
 
 
@@ -97,3 +97,11 @@ def test_a_forked_child_does_not_share_its_parents_connection(client):
 def test_the_package_has_the_version_of_the_executable(rmgr):
     project = (REPOSITORY / "bindings/python/pyproject.toml").read_text()
     assert re.search(r'^version = "(.*)"', project, re.M)[1] == rmgr("--version").out.split()[1]
+
+
+def test_a_wait_by_state_is_not_repeated_for_other_jobs(rmgr, client):
+    client.submit(["true"], hold=True)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(client.wait, state="held", timeout=PATIENCE)
+        wait_until(lambda: rmgr("restart") and waiting.done())
+        assert waiting.exception().code == "unreachable"
