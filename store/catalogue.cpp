@@ -81,9 +81,11 @@ std::string json_list(std::span<const JobId> ids) {
 
 Error Catalogue::no_such_job(JobId id) {
     const auto pruned = database_->value<JobId>("SELECT value FROM counters WHERE name = 'job'");
-    return {ErrorKind::not_found,
-            fmt::format("there is no job {}{}", id, id > 0 && id <= pruned ? " any more" : ""),
-            "'rmgr queue' and 'rmgr history' list the jobs"};
+    return {
+        ErrorKind::not_found, fmt::format("there is no job {}", id),
+        fmt::format(
+            "{}'rmgr queue' and 'rmgr history' list the jobs",
+            id > 0 && id <= pruned ? "it was pruned, or its id went to a task of sbatch; " : "")};
 }
 
 JobState Catalogue::state_of(JobId id) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utility>
 
 #include "cmd/cli/input/directives.hpp"
 #include "cmd/cli/input/inheritance.hpp"
@@ -11,6 +12,7 @@
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "cmd/compat/dialects.hpp"
+#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat {
@@ -20,7 +22,7 @@ namespace {
 std::optional<Script> text_at(const std::string& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size > static_cast<off_t>(cli::most_script_bytes))
+        std::cmp_greater(status.st_size, cli::most_script_bytes))
         return std::nullopt;
     const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     std::array<char, 4> start{};
@@ -68,8 +70,13 @@ std::optional<ForeignFile> foreign_file(Venue& venue, const cli::Arguments& argu
     if (script && dialect == nullptr) dialect = recognise(*script, command.front());
     if (dialect == nullptr) return std::nullopt;
 
-    ForeignFile file{
-        [&venue, dialect, script, command] { return dialect->translate(venue, *script, command); }};
+    ForeignFile file{[&venue, dialect, script, command] {
+        try {
+            return dialect->translate(venue, *script, command);
+        } catch (const Complaint& complaint) {
+            throw Error{ErrorKind::usage, complaint.what()};
+        }
+    }};
     const auto take = [&](const cli::Arguments& line) {
         cli::JobOptions{}.apply(line);  // so that a bad value is reported with its line
         file.flags.push_back(line);

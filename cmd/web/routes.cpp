@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/web/json_text.hpp"
@@ -123,6 +124,7 @@ void Routes::add_query(Call& call, JsonValue operation, const HttpRequest& reque
         known.push_back(text_at(parameter, "name"));
         types[known.back()] = text_at(parameter.member("schema").value(), "type");
     }
+    std::set<std::string_view> seen;
     for (const auto& [key, text] : request.query) {
         if (!types.contains(key)) {
             const auto meant = nearest(key, known);
@@ -130,6 +132,8 @@ void Routes::add_query(Call& call, JsonValue operation, const HttpRequest& reque
                         meant ? fmt::format("did you mean '{}'?", *meant)
                               : "/v1/openapi.json lists them; a POST takes its keys as JSON"};
         }
+        if (types[key] != "array" && !seen.insert(key).second)
+            throw Error{ErrorKind::usage, in_quotes(key) + " is given twice", "it takes one value"};
         try {
             add_value(call, key, types[key], text);
         } catch (const Error& error) {

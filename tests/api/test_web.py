@@ -128,6 +128,7 @@ def test_errors_have_the_words_of_the_command_line(rmgr, web):
     ("GET", "/v1/jobs?limt=3", None, 400, "did you mean 'limit'?"),
     ("GET", "/v1/jobs?limit=few", None, 400, "limit: 'few' is not a number"),
     ("GET", "/v1/jobs?ended=maybe", None, 400, "ended: 'maybe' is not true or false"),
+    ("GET", "/v1/count?name=a&name=b", None, 400, "given twice"),
     ("GET", "/v1/jobs?name=%zz", None, 400, "%25"),
     ("GET", "/v1/jobs/--help/logs", None, 400, "not a job id"),
     ("GET", "/v1/jobs/1%00/logs", None, 400, "not a job id"),

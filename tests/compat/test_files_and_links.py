@@ -38,6 +38,11 @@ def test_our_own_options_win(linked, name):
     assert (job["request"]["cpus"], job["name"], linked.read("other")) == (3, "ours", "done\n")
 
 
+def test_an_unknown_directive_is_wrong_usage_of_submit(linked):
+    linked.write("job.sh", "#!/bin/sh\n#SBATCH --bogus\ntrue\n")
+    assert "job.sh:2" in linked("submit", "job.sh", code=2).err
+
+
 def test_a_script_for_two_systems_needs_a_choice(linked):
     linked.write("both", "#!/bin/sh\n#SBATCH -c 2\n#$ -pe smp 3\ntrue\n")
     assert "--dialect" in linked("submit", "both", code=2).err

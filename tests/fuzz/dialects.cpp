@@ -1,5 +1,5 @@
 // Any text, as a job file of each other system and as each of their values, is either read or
-// refused with an Error.
+// refused.
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/htcondor/submit_file.hpp"
 #include "cmd/compat/htcondor/values.hpp"
@@ -20,6 +20,8 @@ bool attempt(const auto& read) {
         read();
         return true;
     } catch (const Error&) {
+        return false;
+    } catch (const Complaint&) {
         return false;
     }
 }

@@ -221,7 +221,7 @@ TEST_CASE_FIXTURE(Stored, "neither ids nor cursors are reused after pruning") {
     CHECK(rows("events") + rows("attempts") + rows("shares") == 0);
     CHECK(submit(named("x")) == 2);
     CHECK(catalogue().events({}, 0, 1).events.front().sequence == 4);
-    CHECK(error_of([&] { catalogue().record(1); }) == Mentions{"no job 1 any more"});
+    CHECK(error_of([&] { catalogue().record(1); }) == Mentions{"it was pruned"});
 }
 
 TEST_CASE_FIXTURE(Stored, "a full database refuses, rolls back and recovers") {

@@ -92,8 +92,8 @@ class Client:
     def logs(self, id: Id, *, error: bool = False) -> bytes:
         """What `rmgr logs` prints: the log so far, or each task's in turn."""
         # A command would start a broker that was stopped.
-        self.request("count", ids=[id])
-        return self._instance.run("logs", *["--error"] * error, "--", str(id), code="refused")
+        self.request("list", ids=[id], limit=1)
+        return self._instance.run("logs", *["--error"] * error, "--", str(id), code="system")
 
     def events(
         self,
@@ -196,5 +196,7 @@ class Client:
             losses.count(connection, deadline)
         if "error" in reply:
             raise error_from(reply["error"])
+        if reply.get("more"):
+            raise Error("usage", "that request has several replies", "use events(), or a socket")
         result: Record = reply["result"]
         return result

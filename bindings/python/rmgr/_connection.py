@@ -22,7 +22,7 @@ _GRACE_S = 5
 
 
 def deadline_in(timeout: float | None) -> Deadline:
-    return None if timeout is None else time.monotonic() + timeout
+    return None if timeout is None or timeout == float("inf") else time.monotonic() + timeout
 
 
 def with_grace(deadline: Deadline) -> Deadline:

@@ -173,7 +173,8 @@ JobLine job_keys_of(JsonValue object) {
 JobLine job_line_of(JsonValue object) {
     JobLine line = job_keys_of(object);
     if (line.command.empty() || line.command.front().empty()) {
-        throw Error{ErrorKind::usage, "the line has no command", example};
+        throw Error{ErrorKind::usage, "the job has no command",
+                    R"(give it one, like {"command": ["gzip", "a"]})"};
     }
     return line;
 }

@@ -24,7 +24,10 @@ public:
     void resize(Screen screen, std::size_t height);
     void show(std::shared_ptr<const Scene> scene);
     // Stays until it is taken back, and rules out cancelling.
-    void set_outage(std::optional<std::string> outage) { outage_ = std::move(outage); }
+    void set_outage(std::optional<std::string> outage) {
+        if (outage && !outage_) remark_.clear();
+        outage_ = std::move(outage);
+    }
     // Stays until the next key.
     void remark(std::string text) { remark_ = std::move(text); }
 

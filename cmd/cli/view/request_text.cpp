@@ -62,7 +62,8 @@ std::string dependency_text(const Dependency& dependency) {
 
 std::string endings_text(std::vector<std::string> endings) {
     for (std::string& word : endings)
-        word = printable(RangeSet::from_text(word) ? "exit code " + word : in_quotes(word));
+        word = printable(RangeSet::from_text(word) ? fmt::format("exit code {}", word)
+                                                   : in_quotes(word));
     return join(endings, " or ");
 }
 

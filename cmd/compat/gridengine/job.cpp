@@ -62,7 +62,7 @@ std::string pattern_for(std::string_view path, const JobSpec& spec) {
 
 std::string log_for(const std::optional<std::string>& given, char letter, const JobSpec& spec) {
     const std::string path = with_home(without_host(given.value_or("")));
-    const std::string pattern = pattern_for(path, spec);
+    std::string pattern = pattern_for(path, spec);
     std::error_code unknown;
     if (!path.empty() && !path.ends_with('/') &&
         !std::filesystem::is_directory(
@@ -153,8 +153,11 @@ void take_command(Translation& job, const std::optional<Script>& script, Words c
     if (!script && options.is_on("shell", true))
         command = {without_host(options.value("S").value_or("/bin/sh")), "-c", join(command, " ")};
     for (std::string& word : command) word = literal_word(word, spec);
-    if (script) job.run_script(*script, std::move(command), interpreter_for(*script, options));
-    if (!script) spec.command = std::move(command);
+    if (script) {
+        job.run_script(*script, std::move(command), interpreter_for(*script, options));
+    } else {
+        spec.command = std::move(command);
+    }
 }
 
 void take_rules(Translation& job, const Options& options) {

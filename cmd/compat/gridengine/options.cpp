@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "cmd/cli/input/job_files.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
@@ -155,10 +156,10 @@ Options Options::after(const Script& script) const {
 }
 
 const Given* Options::last_of(std::initializer_list<std::string_view> names) const {
-    const auto found = std::find_if(given_.rbegin(), given_.rend(), [&](const Given& given) {
-        return std::ranges::count(names, given.name) > 0;
-    });
-    return found == given_.rend() ? nullptr : &*found;
+    for (const Given& given : std::views::reverse(given_)) {
+        if (std::ranges::count(names, given.name) > 0) return &given;
+    }
+    return nullptr;
 }
 
 std::optional<std::string> Options::value(std::string_view name) const {

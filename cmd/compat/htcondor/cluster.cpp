@@ -190,8 +190,8 @@ Translation translate_cluster(Venue& venue, const Script& script, const Addition
         require_shared(description, shared, job);
         processes.push_back(maker.make(transfer));
         const std::size_t own = to_json(processes.back().particulars).size();
-        if (own > most_tag_bytes / 2 ||
-            (bytes += own + join(processes.back().command, " ").size()) > cli::most_row_bytes / 2)
+        bytes += own + join(processes.back().command, " ").size();
+        if (own > most_tag_bytes / 2 || bytes > cli::most_row_bytes / 2)
             throw Error{
                 ErrorKind::usage,
                 script.name + ": the jobs' variables, attributes and lists of files are too long",

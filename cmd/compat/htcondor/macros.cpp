@@ -120,9 +120,8 @@ std::optional<std::string> Macros::value_of(std::string_view name) {
     if (key == "dollar") return "$";
     if (key == "submit_time") return std::to_string(seconds_of(wall_time()));
     if (key == "year" || key == "month" || key == "day")
-        return local_text(
-            wall_time(),
-            name_list("%Y", "%m", "%d").at(std::string_view{"ymd"}.find(key[0])).data());
+        return local_text(wall_time(),
+                          std::array{"%Y", "%m", "%d"}.at(std::string_view{"ymd"}.find(key[0])));
     return std::nullopt;
 }
 
@@ -202,7 +201,8 @@ std::string Macros::expand(std::string_view text) {
             call(text.substr(1, open - 1), inside)
                 .value_or(fmt::format("{}{})", text.substr(0, open + 1), inside));
         work_ += std::ssize(part);
-        if ((result += part).size() > longest_value) throw too_long();
+        result += part;
+        if (result.size() > longest_value) throw too_long();
         text.remove_prefix(close + 1);
     }
     return result += text;

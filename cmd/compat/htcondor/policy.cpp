@@ -98,7 +98,10 @@ void take_retries(const Description& description, Rules& rules) {
         const Policy leaves{value, macros};
         if (most) {
             again.remove(leaves.codes(true));
-        } else if (!(again = leaves.codes(false)).empty()) {
+            return;
+        }
+        again = leaves.codes(false);
+        if (!again.empty()) {
             for (most = 1;
                  most < most_retries && leaves.after(again.front(), *most + 1) == Value{false};)
                 ++*most;

@@ -151,8 +151,8 @@ Process ProcessMaker::make(Transfer transfer) {
     const auto take_log = [&](Description::Keys keys) {
         std::string path;
         description.with(keys, [&](const std::string& value) {
-            if (checked_.insert('>' + (path = path_in(own.directory, value))).second)
-                cli::check_log(path, path);
+            path = path_in(own.directory, value);
+            if (checked_.insert('>' + path).second) cli::check_log(path, path);
         });
         return path;
     };

@@ -16,6 +16,14 @@ const Query::Known common_options{{"constraint=", 3}, {"format=", 1},     {"long
                                   {"json", 2},        {"attributes=", 2}, {"pool=", 1},
                                   {"name=", 1},       {"wide", 1},        {"debug", 3}};
 
+void align(std::vector<Words>& rows) {
+    for (std::size_t column = 0; column < rows.front().size(); ++column) {
+        std::size_t width = 0;
+        for (const Words& row : rows) width = std::max(width, row[column].size());
+        for (Words& row : rows) row[column].resize(width, ' ');
+    }
+}
+
 std::string with_escapes(std::string_view format) {
     std::string text;
     for (std::size_t next = 0; next < format.size(); ++next) {
@@ -114,12 +122,7 @@ std::string Query::automatic(const std::vector<Ad>& ads) const {
                 (has_letter('V') || has_letter('r') ? literal_of(value) : plain_text(value)));
         }
     }
-    for (std::size_t column = 0; has_letter('h') && !rows.empty() && column < rows.front().size();
-         ++column) {
-        std::size_t width = 0;
-        for (const Words& row : rows) width = std::max(width, row[column].size());
-        for (Words& row : rows) row[column].resize(width, ' ');
-    }
+    if (has_letter('h') && !rows.empty()) align(rows);
     std::string separator = has_letter(',') ? ", " : " ";
     if (has_letter('t') || has_letter('n')) separator = has_letter('t') ? "\t" : "\n";
     std::string text;

@@ -57,6 +57,7 @@ Words matches_of(std::string_view patterns, std::string_view kind) {
     for (const std::string& pattern : loose_items(patterns)) {
         glob_t found{};
         const std::unique_ptr<glob_t, decltype(&::globfree)> owner{&found, ::globfree};
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
         if (::glob(pattern.c_str(), GLOB_MARK, nullptr, &found) != 0) continue;
         for (std::string_view path : std::span{found.gl_pathv, found.gl_pathc}) {
             if (kind.starts_with(path.ends_with('/') ? "file" : "dir")) continue;
@@ -85,10 +86,9 @@ std::vector<std::int64_t> sliced(std::string_view slice, std::int64_t size, Macr
 }
 
 void add_items(Queue& queue, std::string_view keyword, std::string_view source, Macros& macros) {
-    std::string kind;
-    if (std::string_view rest = source;
-        keyword == "matching" &&
-        allows({"files", "file", "dirs", "dir", "any"}, kind = lower_case(take_word(rest)))) {
+    std::string_view rest = source;
+    std::string kind = lower_case(take_word(rest));
+    if (keyword == "matching" && allows({"files", "file", "dirs", "dir", "any"}, kind)) {
         source = rest;
     } else {
         kind.clear();

@@ -94,7 +94,7 @@ std::optional<Bytes> size_of(const std::string& text, Macros& macros) {
     if (lower_case(text) == "undefined") return std::nullopt;
     const auto plain = size_in(text, mib);
     const double size = plain ? *plain : static_cast<double>(macros.integer(text));
-    if (size < 0 || size > static_cast<double>(largest_size / mib))
+    if (size < 0 || size * mib > static_cast<double>(largest_size))
         throw Error{ErrorKind::usage, in_quotes(text) + " is not a size", "write it like 2 GB"};
     return size < 1 ? std::nullopt : std::optional{static_cast<Bytes>(size) * mib};
 }

@@ -35,7 +35,8 @@ public:
             const std::string_view line = take();
             if (line.starts_with('#') && whole.empty()) break;
             if (line.starts_with('#')) continue;
-            if (!(whole += line).ends_with('\\')) break;
+            whole += line;
+            if (!whole.ends_with('\\')) break;
             whole.pop_back();
         }
         return whole;

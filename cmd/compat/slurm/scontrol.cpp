@@ -82,6 +82,15 @@ Words partition_lines(const message::QueueOffer& queue, const message::Offer& of
             "Nodes=" + join(queue.nodes.empty() ? offer.nodes : queue.nodes, ","), "State=UP"};
 }
 
+Selector jobs_to_show(Client& client, const Words& names) {
+    if (names.empty())
+        return {.active_since =
+                    std::chrono::floor<WallTime::duration>(wall_time() - least_job_age)};
+    Selector select = select_ids(client, names);
+    if (select.ids.empty()) throw Complaint{no_such_job};
+    return select;
+}
+
 std::string show(Venue& venue, const std::string& kind, const Words& names, bool on_one_line) {
     std::string text;
     const auto add = [&](Words lines) {
@@ -89,12 +98,7 @@ std::string show(Venue& venue, const std::string& kind, const Words& names, bool
         text += on_one_line ? join(lines, " ") + '\n' : join(lines, "\n   ") + "\n\n";
     };
     if (kind.starts_with("job")) {
-        Selector select = select_ids(venue.client(), names);
-        if (!names.empty() && select.ids.empty()) throw Complaint{no_such_job};
-        if (names.empty())
-            select.active_since =
-                std::chrono::floor<WallTime::duration>(wall_time() - least_job_age);
-        for_each_entry(venue.client(), select, Tasks::waiting_together,
+        for_each_entry(venue.client(), jobs_to_show(venue.client(), names), Tasks::waiting_together,
                        [&](const Entry& entry) { add(job_lines(entry)); });
         return text.empty() ? "No jobs in the system\n" : text;
     }

@@ -105,3 +105,14 @@ def test_a_wait_by_state_is_not_repeated_for_other_jobs(rmgr, client):
         waiting = pool.submit(client.wait, state="held", timeout=PATIENCE)
         wait_until(lambda: rmgr("restart") and waiting.done())
         assert waiting.exception().code == "unreachable"
+
+
+def test_a_first_reply_is_never_taken_for_the_answer(client):
+    job = client.submit(["true"], array="0-4:2", hold=True)
+    with pytest.raises(Error, match="several replies"):
+        client.request("wait", ids=[job], progress=True)
+    with pytest.raises(Error) as missing:
+        client.logs(f"{job}.1")
+    assert missing.value.code == "not_found"
+    client.cancel(job)
+    assert not client.wait(job, timeout=float("inf"))
