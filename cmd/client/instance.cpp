@@ -107,8 +107,8 @@ Instance named_by_option(const std::string& option) {
 }
 
 bool same_file(const std::string& first, const std::string& second) {
-    struct stat one {};
-    struct stat other {};
+    struct stat one{};
+    struct stat other{};
     return first == second ||
            (::stat(first.c_str(), &one) == 0 && ::stat(second.c_str(), &other) == 0 &&
             one.st_dev == other.st_dev && one.st_ino == other.st_ino);
@@ -195,7 +195,7 @@ void prepare_state(const Instance& instance) {
     make_directories(instance.state, 0700);
     const std::string shown = printable(instance.state);
     const std::string remedy = "set RM_HOME to a folder of your own";
-    struct stat status {};
+    struct stat status{};
     if (::stat(instance.state.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
         throw Error{ErrorKind::refused, fmt::format("{} is not a folder", shown), remedy};
     }
