@@ -28,7 +28,7 @@ def libc(name, *arguments):
 
 
 @contextlib.contextmanager
-def scratch_machine():
+def scratch_machine(overlaid=OVERLAID):
     """Until it ends, no change to the accounts or the system's folders reaches the real machine."""
     cwd = os.getcwd()
     with open("/proc/self/ns/mnt") as original, tempfile.TemporaryDirectory(dir="/tmp") as layers:
@@ -37,7 +37,7 @@ def scratch_machine():
             system("mount", "--make-rprivate", "/")
             for folder in (layers, "/run"):
                 system("mount", "-t", "tmpfs", "-o", "mode=755", "scratch", folder)
-            for number, folder in enumerate(filter(os.path.isdir, OVERLAID)):
+            for number, folder in enumerate(filter(os.path.isdir, overlaid)):
                 upper, work = Path(layers, f"upper{number}"), Path(layers, f"work{number}")
                 upper.mkdir(mode=0o755)
                 work.mkdir()

@@ -10,7 +10,7 @@ packages_for() {
             libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps tmux \
             curl python3-jsonschema python3-prometheus-client \
-            pkgconf python3-pip python3-setuptools python3-wheel \
+            dpkg-dev file pkgconf python3-pip python3-setuptools python3-wheel \
             bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;
         browser) echo chromium chromium-driver python3-selenium ;;
         peers) echo python3 task-spooler slurm-wlm munge openssh-client \
