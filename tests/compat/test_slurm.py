@@ -106,6 +106,10 @@ def test_refusals(linked, text, words):
     assert linked("queue", "--all", "--json").json() == []
 
 
+def test_an_option_that_is_only_a_sign_is_refused(linked):
+    assert "unrecognized option" in linked.run("sbatch", "-=", code=255).err
+
+
 def test_arrays_and_file_patterns(linked):
     job = sbatch(linked, "-a 1-5:2%1 -J n -o o/%x-%A_%3a-%j.%%", "-e e%a", body="env; echo e >&2")
     linked("wait", job)

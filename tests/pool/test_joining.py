@@ -64,6 +64,7 @@ def test_a_worker_waits_for_its_broker_and_needs_no_token_again(pool):
     wait_until(lambda: "trying again" in host.log())
     head("start")
     wait_until(host.node)
+    host.becomes("online")
     assert head("run", "hostname").out == "ash\n"
     host.stop()
     host.becomes("unreachable")

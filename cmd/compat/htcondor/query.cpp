@@ -124,7 +124,8 @@ std::string Query::automatic(const std::vector<Ad>& ads) const {
     }
     if (has_letter('h') && !rows.empty()) align(rows);
     std::string separator = has_letter(',') ? ", " : " ";
-    if (has_letter('t') || has_letter('n')) separator = has_letter('t') ? "\t" : "\n";
+    if (has_letter('n')) separator = "\n";
+    if (has_letter('t')) separator = "\t";
     std::string text;
     for (const Words& row : rows)
         text += fmt::format("{}{}\n", has_letter('g') ? "\n" : "", join(row, separator));

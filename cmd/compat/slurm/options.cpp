@@ -45,8 +45,8 @@ Options::Options(const Syntax& syntax) {
 }
 
 void Options::reject(int result, std::string_view word, const std::string& place) const {
-    const std::string_view name =
-        word.substr(0, word.find('=')).substr(std::min<std::size_t>(word.size(), 2));
+    std::string_view name = word.substr(std::min<std::size_t>(word.size(), 2));
+    name = name.substr(0, name.find('='));
     const auto matches =
         std::ranges::count_if(known_, [&](const Known& one) { return one.name.starts_with(name); });
     std::string problem = "unrecognized option " + in_quotes(word);
