@@ -24,10 +24,12 @@ DELEGATE_TO_NOBODY = """
 def guest(built_binary, tmp_path):
     """Runs a command as root in a new guest, which has the tests and `rmgr` in its directory."""
     shutil.copytree(REPOSITORY / "tests", tmp_path / "tests")
+    shutil.copytree(REPOSITORY / "cmd/web", tmp_path / "cmd/web")  # for its OpenAPI document
     shutil.copy(built_binary, tmp_path / "rmgr")
 
     def run(*command, topology="1x2x1"):
         options = ["--cwd", tmp_path, "--topology", topology, "--timeout", "600"]
+        options += ["--memory", "4096"]
         for variable in (f"RMGR_BINARY={tmp_path}/rmgr", "RMGR_TEST_CONFINEMENT=cgroup2"):
             options += ["--env", variable]
         subprocess.run([HERE / "vm-run", *options, "--", *command], check=True)
