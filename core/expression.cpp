@@ -8,6 +8,7 @@
 
 #include <charconv>
 #include <numeric>
+#include <ranges>
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -185,6 +186,20 @@ Value Expression::evaluate(const Term& term, const Attributes& attributes) const
         const auto found = attributes.find(term.word);
         return found == attributes.end() ? Value{} : found->second;
     }
+    const auto is_binary = [](const Term& one) {
+        return one.kind == Term::Kind::operation && one.operands.size() == 2 &&
+               one.word != "strcat";
+    };
+    // A chain such as `1+1+...` is as deep as it is long, so it is walked without recursion.
+    if (is_binary(term)) {
+        std::vector<const Term*> chain;
+        const Term* left = &term;
+        for (; is_binary(*left); left = &terms_[left->operands.front()]) chain.push_back(left);
+        Value value = evaluate(*left, attributes);
+        for (const Term* link : std::views::reverse(chain))
+            value = operate(link->word, value, evaluate(terms_[link->operands.back()], attributes));
+        return value;
+    }
     std::vector<Value> values;
     values.reserve(term.operands.size());
     for (const std::size_t operand : term.operands)
@@ -192,7 +207,7 @@ Value Expression::evaluate(const Term& term, const Attributes& attributes) const
     if (term.kind == Term::Kind::list) return values;
     if (term.word == "strcat") return joined(values);
     if (values.size() == 1) return operate(term.word, values[0]);
-    if (values.size() == 2) return operate(term.word, values[0], values[1]);
+
     const auto condition = truth_of(values[0]);
     return condition.has_value() ? values[*condition ? 1 : 2] : Value{};
 }
