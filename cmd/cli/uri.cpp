@@ -3,6 +3,7 @@
 #include "cmd/cli/commands.hpp"
 #include "cmd/cli/input/selection.hpp"
 #include "cmd/cli/view/output.hpp"
+#include "cmd/client/local_socket.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -15,10 +16,7 @@ struct Address {
 
 int uri(const Arguments& arguments) {
     const Instance instance = chosen_instance(arguments);
-    if (instance.outer) {
-        throw Error{ErrorKind::unreachable, "that instance has no socket on this machine",
-                    "run this inside its job, or on the job's first node"};
-    }
+    require_local_socket(instance);
     Client{instance}.call(message::Status{});
     const Address address{"unix:" + instance.socket};
     arguments.has("json") ? print_json(address) : print(address.uri + '\n');

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "cmd/client/client.hpp"
+#include "cmd/client/local_socket.hpp"
 #include "cmd/client/reviver.hpp"
 
 namespace rmgr::web {
@@ -13,9 +14,7 @@ Backend::Backend(Loop& loop, std::optional<std::string> option, Duration timeout
       instance_(find_instance(option_)),
       timeout_(timeout),
       helpers_(loop) {
-    if (instance_.outer)
-        throw Error{ErrorKind::unreachable, "that instance has no socket on this machine",
-                    "run this inside its job, or on the job's first node"};
+    require_local_socket(instance_);
 }
 
 // A Client checks who listens, and has sent nothing yet when we take its socket.

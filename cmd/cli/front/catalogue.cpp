@@ -12,7 +12,7 @@
 namespace rmgr::cli {
 namespace {
 
-constexpr std::string_view reserved_names = "top web salloc qalter qrsh";
+constexpr std::string_view reserved_names = "salloc qalter qrsh";
 
 // What people who come from other tools will try first.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> synonyms{{

@@ -8,6 +8,7 @@
 
 #include "cmd/cli/input/job_files.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
+#include "cmd/compat/last_given.hpp"
 #include "core/expression.hpp"
 #include "core/text.hpp"
 
@@ -156,10 +157,7 @@ Options Options::after(const Script& script) const {
 }
 
 const Given* Options::last_of(std::initializer_list<std::string_view> names) const {
-    for (const Given& given : std::views::reverse(given_)) {
-        if (std::ranges::count(names, given.name) > 0) return &given;
-    }
-    return nullptr;
+    return last_given(given_, names);
 }
 
 std::optional<std::string> Options::value(std::string_view name) const {

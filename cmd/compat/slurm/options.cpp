@@ -9,6 +9,7 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/view/output.hpp"
 #include "cmd/compat/jobs.hpp"
+#include "cmd/compat/last_given.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "core/text.hpp"
 #include "exec/clone.hpp"
@@ -104,10 +105,7 @@ void Options::add(const Options& other) {
 }
 
 const Given* Options::last_of(std::initializer_list<std::string_view> names) const {
-    for (const Given& given : std::views::reverse(given_)) {
-        if (std::ranges::count(names, given.name) > 0) return &given;
-    }
-    return nullptr;
+    return last_given(given_, names);
 }
 
 std::optional<std::string> Options::value(std::string_view name) const {
