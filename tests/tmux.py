@@ -15,7 +15,9 @@ class Tmux:
         self.user = user
         self.socket = user.work / "tmux-socket"
         self.server = user.spawn(["tmux", "-D", "-u", "-f", "/dev/null", "-S", self.socket])
-        wait_until(self.socket.exists, "tmux to listen")
+        # The socket is there a moment before it listens.
+        ask = ["tmux", "-N", "-S", self.socket, "show-options", "-s"]
+        wait_until(lambda: user.execute(ask, code=None).code == 0, "tmux to listen")
         shell = ["env", f"PS1={PROMPT} ", "HISTFILE=", "bash", "--norc", "--noprofile"]
         self("new-session", "-d", "-x", columns, "-y", rows, *shell)
         self.expect(re.escape(PROMPT))
