@@ -39,11 +39,11 @@ Config config_in(const Arguments& arguments) {
         Client client{instance};
         Waiter waiter{client, {}};
         const Selector failed{.states = {JobState::failed}};
-        waiter.wait_for(waiter.select(failed));
+
         if (const auto left = waiter.select({.ended = false}).size();
             left > 0 && ::isatty(STDERR_FILENO) != 0)
             note(fmt::format("waiting for {}; Ctrl-C cancels", counted(left, "job")));
-        waiter.wait_until_none({.ended = false});
+        waiter.wait_until_none({.ended = false}, failed);
         ::_exit(waiter.select(failed).empty() ? exit_done : exit_refused);
     } catch (const std::exception& failure) {
         ::_exit(report_failure(failure));

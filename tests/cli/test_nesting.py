@@ -32,6 +32,13 @@ def test_it_waits_for_its_jobs_and_leaves_nothing(rmgr, tmp, user):
     assert list(tmp.iterdir()) == [] and not (rmgr.home / "rmgr.db").exists()
 
 
+def test_each_failure_is_explained_once_whenever_it_came(rmgr, tmp):
+    early = "rmgr wait $(rmgr submit sh -c 'echo no fuel; exit 3') 2>/dev/null"
+    late = f"rmgr submit --shell '{until_exists('go')}; echo no air; exit 4'; touch go"
+    said = rmgr("instance", "--shell", f"{early}; {late}", code=1).err
+    assert (said.count("no fuel"), said.count("no air")) == (1, 1)
+
+
 @pytest.mark.ordinary_user
 def test_it_says_when_it_has_no_cgroup(rmgr, tmp):
     result = rmgr("instance", "rmgr", "status", "--json")

@@ -59,12 +59,15 @@ void Waiter::wait_for(const RangeSet& ids, const std::vector<TaskRange>& tasks) 
     sum_up(tasks);
 }
 
-RangeSet Waiter::wait_until_none(const Selector& unfinished) {
+RangeSet Waiter::wait_until_none(const Selector& unfinished, const std::optional<Selector>& also) {
     RangeSet all;
     for (RangeSet ids = select(unfinished); !ids.empty(); ids = select(unfinished)) {
         await({.ids = ids, .progress = bar_.is_wanted()});
         all.add(ids);
     }
+    RangeSet unseen = also ? select(*also) : RangeSet{};
+    unseen.remove(all);
+    if (!unseen.empty()) await({.ids = unseen});
     sum_up({});
     return all;
 }

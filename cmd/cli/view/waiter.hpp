@@ -21,7 +21,8 @@ public:
     // `tasks` narrows jobs as in a Selector. Throws a timeout error if the deadline passes first.
     void wait_for(const RangeSet& ids, const std::vector<TaskRange>& tasks = {});
     // Until no such job is left, those submitted meanwhile included. Returns all that there were.
-    RangeSet wait_until_none(const Selector& unfinished);
+    // Those that `also` then picks, which may have ended unseen, are in the verdict too.
+    RangeSet wait_until_none(const Selector& unfinished, const std::optional<Selector>& also = {});
     [[nodiscard]] bool all_succeeded() const { return unsuccessful_.empty(); }
 
 private:
