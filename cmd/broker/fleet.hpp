@@ -107,6 +107,7 @@ private:
     Borrower counts_;
     Borrower asked_to_report_;
     Borrower reported_;
+    std::string round_settings_;  // as JSON: those that the factory was started with
 };
 
 }  // namespace rmgr

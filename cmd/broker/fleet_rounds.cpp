@@ -65,6 +65,7 @@ Round Fleet::begin_round() {
     last_round_ = now();
     poll_gap_ = std::min(std::max(2 * poll_gap_, first_poll_gap), settings().poll_interval);
     not_before_ = now() + poll_gap_;
+    round_settings_ = to_json(settings());
     Round round{health_.site, settings(), means_->gate->pilot_prefix() + health_.site + '-',
                 asked_to_report_ = counts_};
     round.borrower.name = host_name() + ':' + means_->instance->state;
@@ -128,6 +129,8 @@ void Fleet::reconcile(Tracked& each, const message::ListedPilot* listed,
 
 message::FactoryOrders Fleet::take(const message::SiteListed& listing) {
     message::FactoryOrders orders;
+    // The config was reloaded meanwhile. The next round acts on what it says now.
+    if (to_json(settings()) != round_settings_) return orders;
     if (listing.problem) {
         const std::string why = shortened(*listing.problem);
         if (to_submit() > 0) count_failure(why);

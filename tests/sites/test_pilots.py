@@ -318,3 +318,14 @@ def test_a_users_pause_outlasts_tests_that_fail_and_succeed(rmgr, central):
     rmgr("config", "reload")
     rmgr("pilot", "test", "hub")
     assert [rmgr.site_report("hub")[key] for key in ("state", "failures")] == ["paused", 0]
+
+
+def test_a_reload_applies_to_a_pilot_that_the_site_is_being_asked_about(rmgr, central):
+    gate = f"cd {rmgr.work}; touch asked; {until_exists('go')}"
+    rmgr.site("hub", options=central.bad_options, before_commands=gate)
+    trial = rmgr.popen("pilot", "test", "hub")
+    wait_until((rmgr.work / "asked").exists)
+    rmgr.site("hub", options=[])
+    rmgr("config", "reload")
+    (rmgr.work / "go").touch()
+    assert "hub works" in rmgr.finish(trial).out
