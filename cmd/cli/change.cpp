@@ -110,7 +110,7 @@ int send_signal(const Arguments& given) {
     const int number = take_signal(arguments);
     message::Change request = change_of(Action::signal, arguments);
     request.signal = number;
-    request.reach = arguments.has("tree") ? Reach::tree : Reach::first;
+    request.reach = arguments.has("process-tree") ? Reach::tree : Reach::first;
     Client client{chosen_instance(arguments)};
     // A job can tell one signal from two.
     return report(Action::signal, arguments,
@@ -189,11 +189,13 @@ Command signal_command() {
             "Sends SIGNAL, a name such as USR1 or SIGUSR1 or a number, to the first process of "
             "running jobs. To end a job use 'rmgr cancel', and to stop it for a while 'rmgr "
             "pause'.",
-        .options = with_filters(
-            "Every running job",
-            {{.name = "tree", .help = "Signal every process of the job"}, json_option()}),
+        .options = with_filters("Every running job",
+                                {{.name = "process-tree",
+                                  .help = "Signal every process of the job, not only the first"},
+                                 json_option()}),
         .examples = {{"rmgr signal USR1 12", "Run job 12's handler for SIGUSR1"},
-                     {"rmgr signal --tree INT --name train.py", "Interrupt, as Ctrl-C would"}},
+                     {"rmgr signal --process-tree INT --name train.py",
+                      "Interrupt, as Ctrl-C would"}},
         .offer = Offer::choices,
         .choices = all_signal_names(),
         .run = send_signal,

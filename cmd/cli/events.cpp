@@ -75,7 +75,7 @@ int events(const Arguments& arguments) {
     const Selector select = chosen_jobs(arguments);
     message::Events request{.ids = select.ids,
                             .after = count_option(arguments, "after").value_or(0),
-                            .last = count_option(arguments, "limit"),
+                            .last = count_option(arguments, "last"),
                             .tasks = select.tasks};
     const bool following = arguments.has("follow");
     Client client{chosen_instance(arguments)};
@@ -124,7 +124,7 @@ Command events_command() {
             with_filters("Every event, not only the latest 50",
                          {{"follow", 'f', "", "Keep printing new events until interrupted"},
                           {"after", 0, "CURSOR", "Only events whose sequence is above CURSOR"},
-                          {"limit", 'n', "N", "Start N events before the end"},
+                          {"last", 'n', "N", "Start N events before the end"},
                           json_option()}),
         .examples = {{"rmgr events 12", "The life of job 12"},
                      {"rmgr events -f", "Watch jobs start and end"},

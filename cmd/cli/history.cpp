@@ -87,7 +87,7 @@ int history(const Arguments& arguments) {
     if (request.select.states.empty()) request.select.ended = true;
     const bool wants_all = arguments.has("json") || arguments.has("csv") || arguments.has("all") ||
                            !request.select.ids.empty();
-    Most limit = count_option(arguments, "limit");
+    Most limit = count_option(arguments, "last");
     if (!limit && !wants_all) limit = default_rows;
     if (limit == std::numeric_limits<std::int64_t>::max()) limit.reset();
 
@@ -109,10 +109,10 @@ Command history_command() {
             "times.\n\n"
             "An array is one row. With --tasks, or a range such as 12.3-9, each ended task is a "
             "row, and --state picks tasks.\n\n"
-            "Without ids the table has the latest 50. JSON and CSV have them all, unless --limit "
+            "Without ids the table has the latest 50. JSON and CSV have them all, unless --last "
             "is given.",
         .options = with_listing_options(with_filters("Every ended job, not only the latest 50",
-                                                     {{"limit", 'n', "N", "Only the latest N"}})),
+                                                     {{"last", 'n', "N", "Only the latest N"}})),
         .examples = {{"rmgr history", "See how recent jobs ended"},
                      {"rmgr history --state failed -n 5", "The last five failures"},
                      {"rmgr history --tasks --state failed 12", "The failed tasks of array 12"},

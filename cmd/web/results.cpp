@@ -49,7 +49,7 @@ private:
         }
         const std::string cursor = result.member("cursor").value().spelling();
         if (std::exchange(last_id_, cursor) != cursor) text += fmt::format("id: {}\n\n", cursor);
-        call().keys.erase("limit");
+        call().keys.erase("last");
         call().keys["after"] = cursor;
         return text;
     }

@@ -37,7 +37,7 @@ void complete_submit(Call& call, JsonValue inheritance) {
     }
     call.keys.merge(ours.keys);
     // So that it can be put to a later broker.
-    call.keys.try_emplace("token", to_json(new_token()));
+    call.keys.try_emplace("idempotency_key", to_json(new_token()));
 }
 
 void resume_events(Call& call, const std::string& last_id) {
@@ -46,7 +46,7 @@ void resume_events(Call& call, const std::string& last_id) {
         throw Error{ErrorKind::usage, "Last-Event-ID is " + in_quotes(last_id),
                     "give the id of the last event that you received"};
     }
-    call.keys.erase("limit");
+    call.keys.erase("last");
     call.keys["after"] = to_json(*cursor);
 }
 

@@ -171,7 +171,7 @@ def test_connections_that_close_leave_nothing_behind(rmgr):
     before = descriptors()
     with Lines(rmgr), Lines(rmgr) as follower, Lines(rmgr) as half_closed:
         follower("events", follow=True)
-        half_closed.send("wait", ids=[job], progress=True)
+        half_closed.send("wait", ids=[job], follow=True)
         half_closed.socket.shutdown(socket.SHUT_WR)
         half_closed.reply()
         rmgr("status")

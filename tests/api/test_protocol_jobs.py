@@ -141,14 +141,14 @@ def test_a_repeated_token_makes_no_new_jobs_even_after_a_crash(rmgr):
     results = []
     for _ in range(2):
         with Lines(rmgr) as lines:
-            results += [lines("submit", cwd="/", jobs=jobs, token="once") for _ in range(2)]
+            results += [lines("submit", cwd="/", jobs=jobs, idempotency_key="once") for _ in range(2)]
             assert lines("count")["jobs"]["total"] == 4998
             assert lines("show", id=results[0]["ids"][4321])["command"] == ["echo", "4321"]
         kill(rmgr.broker_pid())
     assert len({json.dumps([result["ids"], result["errors"]]) for result in results}) == 1
     assert [error["index"] for error in results[0]["errors"]] == [7, 4000]
     with Lines(rmgr) as lines:
-        assert lines.submit(HELD, token="other") == [4999]
+        assert lines.submit(HELD, idempotency_key="other") == [4999]
         assert lines.hold(1) + lines.hold(1) == [5000, 5001]
 
 
@@ -271,4 +271,4 @@ def test_a_stop_in_mid_submit_still_tells_the_ids_that_were_given(rmgr, lines):
 
 
 def test_events_start_at_one_place(lines):
-    assert "both" in lines.error("events", after=5, limit=9)["message"]
+    assert "both" in lines.error("events", after=5, last=9)["message"]

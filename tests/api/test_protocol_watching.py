@@ -18,7 +18,7 @@ def has_ended(job):
 def test_wait_tells_of_progress_and_judges(rmgr):
     job = rmgr.submit("--array", "1-2", "--max-running", 1, "--shell", until_exists("go{task}"))
     with Lines(rmgr) as lines:
-        assert lines("wait", ids=[job], progress=True)["tasks"]["pending"] == 2
+        assert lines("wait", ids=[job], follow=True)["tasks"]["pending"] == 2
         (rmgr.work / "go1").touch()
         news = lines.reply()
         assert news["more"] and not news["result"]["succeeded"]
@@ -76,7 +76,7 @@ def test_a_subscription_sees_a_submit_that_was_sent_right_behind_it(rmgr):
     rmgr.submit("--hold", "true")
     with Lines(rmgr) as lines:
         submit = line(op="submit", cwd="/", jobs=[{"command": ["true"], "hold": True}])
-        lines.socket.sendall(line(op="events", tag=1, follow=True, limit=0) + submit)
+        lines.socket.sendall(line(op="events", tag=1, follow=True, last=0) + submit)
         pages = [reply["result"] for reply in (lines.reply() for _ in range(3)) if reply["tag"]]
     assert [[event["id"] for event in page["events"]] for page in pages] == [[], [2]]
 
@@ -105,7 +105,7 @@ def test_a_gap_is_told(rmgr):
         assert not lines("events", after=6)["gap"]
         rmgr("prune", 3)
         assert lines("events", after=6) == {"events": [], "cursor": 9, "gap": True}
-        assert lines("events", limit=0) == {"events": [], "cursor": 9, "gap": False}
+        assert lines("events", last=0) == {"events": [], "cursor": 9, "gap": False}
         assert lines.error("events", ids=[3])["code"] == "not_found"
         assert lines("events", after=99, follow=True) == {"events": [], "cursor": 9, "gap": True}
         rmgr.submit("--hold", "true")
@@ -162,6 +162,6 @@ def test_an_idle_broker_with_subscribers_never_wakes(rmgr):
     with Lines(rmgr) as lines:
         lines("events", follow=True)
         lines("resources", follow=True)
-        lines("wait", ids=[job], progress=True)
+        lines("wait", ids=[job], follow=True)
         rmgr("run", "true")
         wait_until(sleeps_through_a_second)

@@ -158,8 +158,8 @@ def test_a_job_inherits_from_the_server_unless_the_request_says_otherwise(rmgr):
 
 
 def test_jobs_are_listed_in_pages_and_changed(rmgr, web):
-    ids = web.submit(*[{**HELD, "name": "a b&c"}] * 3, token="once")
-    assert web.submit(*[{**HELD, "name": "a b&c"}] * 3, token="once") == ids
+    ids = web.submit(*[{**HELD, "name": "a b&c"}] * 3, idempotency_key="once")
+    assert web.submit(*[{**HELD, "name": "a b&c"}] * 3, idempotency_key="once") == ids
     web.post(f"/v1/jobs/{ids[0]}/edit", {"set": {"priority": 5}})
     assert rmgr.show(ids[0])["priority"] == 5
     web.post("/v1/cancel", {"ids": ids[1:2]})

@@ -133,7 +133,7 @@ def test_idle_connections_make_room_and_busy_ones_are_bounded(web):
         assert next(each for each in messages(follower) if "data" in each)["data"]["id"] == 1
         assert len(os.listdir(f"/proc/{web.process.pid}/fd")) < 290
         for _ in range(255):
-            stack.enter_context(web.stream("/v1/events?follow=true&limit=0"))
+            stack.enter_context(web.stream("/v1/events?follow=true&last=0"))
         assert "256 requests" in web.get("/v1/status", status=503).line
     wait_until(lambda: web.raw(web.head("GET /v1/status HTTP/1.0")).startswith(b"HTTP/1.1 200"))
 

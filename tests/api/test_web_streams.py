@@ -34,18 +34,18 @@ def test_events_resume_from_the_last_id(rmgr, web):
     whole = list(events(web.stream("/v1/events")))
     assert len(whole) == 9 and whole[-1]["state"] == "succeeded"
     headers = {"Last-Event-ID": str(whole[2]["sequence"])}
-    assert list(events(web.stream("/v1/events?limit=1", headers))) == whole[3:]
+    assert list(events(web.stream("/v1/events?last=1", headers))) == whole[3:]
     web.get("/v1/events", status=400, headers={"Last-Event-ID": "soon"})
 
 
 def test_a_subscriber_is_told_its_cursor_and_of_a_gap(rmgr, web):
     rmgr("wait", rmgr.submit("true"))
-    assert list(messages(web.stream("/v1/events?limit=0"))) == [{"id": 3}]
+    assert list(messages(web.stream("/v1/events?last=0"))) == [{"id": 3}]
     assert next(messages(web.stream("/v1/events?after=900")))["event"] == "gap"
 
 
 def test_streams_and_waits_outlive_a_restart_and_a_crash(rmgr, web):
-    stream = web.stream("/v1/events?follow=true&limit=0")
+    stream = web.stream("/v1/events?follow=true&last=0")
     ids = web.submit(HELD)
     waiting = web.open("GET", "/v1/wait?ids=1")
     rmgr("restart")

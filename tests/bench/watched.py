@@ -10,7 +10,7 @@ from measuring import Result, Sizes
 from schedulers import Rmgr
 
 SUBSCRIBERS = 100
-FOLLOW = b'{"op": "events", "follow": true, "limit": 0}\n'
+FOLLOW = b'{"op": "events", "follow": true, "last": 0}\n'
 # Only the last event leaves the whole array in this state.
 ENDING = b'"state":"succeeded"'
 LEAST_BYTES_AN_EVENT = 100

@@ -79,7 +79,7 @@ def test_tree_reaches_the_children(rmgr):
     rmgr.write_script("child.sh", "trap 'echo caught; exit' USR1; echo ready; sleep 600 & wait")
     job = rmgr.submit("--shell", "trap : USR1; ./child.sh; exit 0")
     wait_until(lambda: "ready" in rmgr.logs(job))
-    rmgr("signal", "--tree", "USR1", job)
+    rmgr("signal", "--process-tree", "USR1", job)
     rmgr("wait", job)
     assert "caught" in rmgr.logs(job)
 

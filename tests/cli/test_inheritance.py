@@ -172,7 +172,7 @@ def test_a_signal_can_reach_the_whole_tree(rmgr, user):
     script = "trap : USR1; setsid sh -c 'echo $$ > child; exec sleep 1000'"
     job = rmgr.submit("--shell", script + "; exit $?")
     written_pid(rmgr, "child")
-    rmgr("signal", "--tree", "USR1", job)
+    rmgr("signal", "--process-tree", "USR1", job)
     assert rmgr.wait_for(job)["exit_code"] == 128 + signal.SIGUSR1
 
 

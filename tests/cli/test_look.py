@@ -144,7 +144,7 @@ def test_a_bad_id_is_refused(rmgr, command):
 
 def test_a_bad_filter_is_refused(rmgr):
     assert_refusal(rmgr("queue", "--state", "runing", code=2), "'running'")
-    assert_refusal(rmgr("history", "-n", "few", code=2), "--limit")
+    assert_refusal(rmgr("history", "-n", "few", code=2), "--last")
     assert_refusal(rmgr("wait", "--timeout", "5", code=2), "5s")
 
 

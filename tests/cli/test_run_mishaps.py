@@ -146,7 +146,7 @@ def test_a_job_that_stands_still_gives_the_terminal_back(rmgr, halt):
             assert not terminal.is_raw()
 
         stand_still()
-        rmgr("resume", 1) if halt == "paused" else rmgr("signal", "--tree", "CONT", 1)
+        rmgr("resume", 1) if halt == "paused" else rmgr("signal", "--process-tree", "CONT", 1)
         wait_until(terminal.is_raw)
         stand_still()
         terminal.type("\x03")

@@ -10,7 +10,7 @@ def test_a_workers_socket_serves_the_protocol(pool):
     head = pool.start()
     host = pool.host("ash").join(token=head("token", "create", "--trusted").out)
     with Lines(host, path=host.socket()) as lines, Lines(host, path=host.socket()) as follower:
-        follower("events", follow=True, limit=0)
+        follower("events", follow=True, last=0)
         [job] = lines.submit({"command": ["hostname"]}, environment={"HOME": str(host.user_home)})
         follower.events_until(lambda event: event["state"] in ENDED)
         shown = lines("show", id=job)

@@ -28,8 +28,8 @@ def test_a_job_runs_as_its_sender_with_its_log_where_the_command_line_has_it(lab
 def test_users_see_and_change_what_they_may_on_the_command_line(lab):
     lab.start()
     with connect(lab.owner) as owner, connect(lab.other) as other, connect(lab.admin) as admin:
-        [job] = owner.submit(HELD, token="same")
-        [others] = other.submit(HELD, token="same")
+        [job] = owner.submit(HELD, idempotency_key="same")
+        [others] = other.submit(HELD, idempotency_key="same")
         assert job != others
         assert other("show", id=job)["redacted"]
         for op, keys in [("list", {"live": True}), ("events", {}), ("why", {"id": job})]:

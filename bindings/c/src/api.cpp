@@ -169,7 +169,8 @@ rmgr_value* rmgr_request(rmgr_client* client, const char* json, double timeout) 
     return guarded_value(client, [&](Session& session) {
         Json request = parse_request(json);
         const Json op = request["op"];
-        if (op == "submit" && request["token"].is_null()) request["token"] = new_token();
+        if (op == "submit" && request["idempotency_key"].is_null())
+            request["idempotency_key"] = new_idempotency_key();
         // By now, the same state would pick other jobs to wait for.
         const bool acts_each_time =
             op == "signal" || op == "retry" || (op == "wait" && !request["state"].is_null());

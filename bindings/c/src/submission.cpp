@@ -56,7 +56,7 @@ void add_job(std::string& out, const Jobs& jobs, std::size_t index,
     out += ',';
 }
 
-// All of a request but its token and jobs.
+// All of a request but its idempotency key and jobs.
 std::string opening(const Instance& instance, Words defaults) {
     std::string out = R"({"op":"submit","umask":)" + std::to_string(own_umask()) + ',';
     if (const auto job = instance.enclosing_job()) {
@@ -88,7 +88,7 @@ void submit(Channel& channel, const Instance& instance, const Jobs& jobs) {
     for (std::size_t next = 0; next < jobs.ids.size();) {
         const std::size_t first = next;
         std::string request = start;
-        add_text(request, "token", new_token());
+        add_text(request, "idempotency_key", new_idempotency_key());
         request += R"("jobs":[)";
         while (next < std::min(jobs.ids.size(), first + most_jobs_in_request) &&
                request.size() < start.size() + most_bytes_of_jobs) {
@@ -109,11 +109,11 @@ void submit(Channel& channel, const Instance& instance, const Jobs& jobs) {
 }
 
 // Tokens rise with time, which keeps the broker's index of them cheap.
-std::string new_token() {
+std::string new_idempotency_key() {
     std::random_device random;
-    std::string token = std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
-    for (int part = 0; part < 2; ++part) (token += '-') += std::to_string(random());
-    return token;
+    std::string key = std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+    for (int part = 0; part < 2; ++part) (key += '-') += std::to_string(random());
+    return key;
 }
 
 }  // namespace librmgr

@@ -22,6 +22,6 @@ struct Jobs {
 void submit(Channel& channel, const Instance& instance, const Jobs& jobs);
 
 // Makes a `submit` safe to repeat.
-std::string new_token();
+std::string new_idempotency_key();
 
 }  // namespace librmgr

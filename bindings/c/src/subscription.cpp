@@ -21,7 +21,7 @@ Json Subscription::next(std::int64_t id, std::int64_t& cursor, Deadline deadline
 void Subscription::read_page(Deadline deadline) {
     if (!channel_.is_open()) {
         Json request{{"op", "events"}, {"follow", true}};
-        request[received_ < 0 ? "limit" : "after"] = std::max<std::int64_t>(received_, 0);
+        request[received_ < 0 ? "last" : "after"] = std::max<std::int64_t>(received_, 0);
         if (id_ != 0) request["ids"] = Json::array({id_});
         channel_.send(line_of(request), deadline);
         // The first reply comes at once, and even a timeout of 0 should give what is there.

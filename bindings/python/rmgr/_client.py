@@ -8,7 +8,7 @@ from ._connection import Connection, Deadline, Record, deadline_in, encode, with
 from ._errors import Error, SubmitError, error_from
 from ._events import Events
 from ._instance import Instance, Losses
-from ._submission import Job, Word, as_record, new_token, own_context, requests_for
+from ._submission import Job, Word, as_record, new_idempotency_key, own_context, requests_for
 
 # A job such as 12, or tasks such as "12.3" and "12.3-9".
 Id = int | str
@@ -100,15 +100,15 @@ class Client:
         ids: Ids | None = None,
         *,
         after: int = 0,
-        limit: int | None = None,
+        last: int | None = None,
         follow: bool = False,
         timeout: float | None = None,
     ) -> Events:
-        """Those after the cursor `after`, or the last `limit`, and with `follow` all that come.
+        """Those after the cursor `after`, or the `last` so many, and with `follow` all that come.
 
         `timeout` bounds the wait for each, and the iteration can go on after it has passed.
         """
-        request: Record = {"op": "events", "after": after, "limit": limit, "follow": follow}
+        request: Record = {"op": "events", "after": after, "last": last, "follow": follow}
         request["ids"] = None if ids is None else _listed(ids)
         return Events(self._instance, request, timeout)
 
@@ -118,8 +118,8 @@ class Client:
 
     def request(self, op: str, *, timeout: float | None = None, **keys: Any) -> Record:
         """Sends any request of the protocol that has one reply, and returns its result."""
-        if op == "submit" and keys.get("token") is None:
-            keys["token"] = new_token()
+        if op == "submit" and keys.get("idempotency_key") is None:
+            keys["idempotency_key"] = new_idempotency_key()
         line = encode({"op": op, **keys})
         return self._call(line, deadline_in(timeout), _can_repeat(op, keys))
 

@@ -84,4 +84,4 @@ class Events(Iterator[Record]):
         if reply:
             page = reply["result"]
             self._events += [_gap_before(page)] * page["gap"] + page["events"]
-            self._request.update(after=page["cursor"], limit=None)
+            self._request.update(after=page["cursor"], last=None)

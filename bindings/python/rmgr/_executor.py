@@ -184,7 +184,7 @@ class Executor(concurrent.futures.Executor):
             self._client.cancel(ids, **filters)
 
     def _new_watcher(self, undo: contextlib.ExitStack) -> threading.Thread:
-        events = undo.enter_context(self._client.events(limit=0, follow=True))
+        events = undo.enter_context(self._client.events(last=0, follow=True))
         self._parent_folder.mkdir(parents=True, exist_ok=True)
         self._folder = Path(tempfile.mkdtemp(prefix="executor-", dir=self._parent_folder))
         undo.callback(shutil.rmtree, self._folder)

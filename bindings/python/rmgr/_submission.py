@@ -17,7 +17,7 @@ _MOST_JOBS_IN_REQUEST = 5000
 _MOST_BYTES_OF_JOBS = 1 << 19
 
 
-def new_token() -> str:
+def new_idempotency_key() -> str:
     """Makes a `submit` safe to repeat. Tokens rise with time, which keeps their index cheap."""
     return f"{time.time_ns()}-{os.urandom(8).hex()}"
 
@@ -43,7 +43,8 @@ def requests_for(jobs: Iterable[Job], common: Record) -> Iterator[bytes]:
     room = len(encode(common)) + _MOST_BYTES_OF_JOBS
 
     def fitted(batch: list[Mapping[str, Any]]) -> Iterator[bytes]:
-        line = encode({"op": "submit", "token": new_token(), **common, "jobs": batch})
+        key = new_idempotency_key()
+        line = encode({"op": "submit", "idempotency_key": key, **common, "jobs": batch})
         if len(line) <= room or len(batch) == 1:
             yield line
         else:

@@ -81,10 +81,10 @@ JobList::JobList(Keys& keys, std::shared_ptr<const JsonDocument> document)
       jobs_(keys.require("jobs", R"(give a list such as [{"command": ["gzip", "a"]}])").elements()),
       cwd_(keys.get<std::string>("cwd")),
       umask_(keys.number("umask", 0, 0777).value_or(Context{}.umask)),
-      token_(keys.get<std::string>("token").value_or("")),
+      token_(keys.get<std::string>("idempotency_key").value_or("")),
       submitted_by_(keys.number("submitted_by", 1, std::numeric_limits<JobId>::max())) {
     require_at_most(jobs_.size(), most_jobs, "jobs");
-    require_at_most(token_.size(), longest_token, "token");
+    require_at_most(token_.size(), longest_token, "idempotency_key");
     if (cwd_ && !cwd_->starts_with('/'))
         throw Error{ErrorKind::usage, "the working directory is not absolute",
                     "give its full path"};

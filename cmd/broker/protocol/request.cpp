@@ -151,7 +151,7 @@ message::Change read_change(Keys& keys, Action action) {
     if (action == Action::signal) {
         change.signal =
             parse_signal(keys.require("signal", R"(give a name such as "USR1")").spelling());
-        change.reach = keys.flag("tree") ? Reach::tree : Reach::first;
+        change.reach = keys.flag("process_tree") ? Reach::tree : Reach::first;
     }
     const bool amends = action == Action::edit || action == Action::retry;
     if (const auto values = amends ? keys.find("set") : std::nullopt) {
@@ -167,7 +167,7 @@ message::Change read_change(Keys& keys, Action action) {
 Wait read_wait(Keys& keys) {
     Wait wait;
     wait.timeout = keys.get<Duration>("timeout_s");
-    wait.progress = keys.flag("progress");
+    wait.follow = keys.flag("follow");
     wait.select = read_required_choice(keys, "wait", "wait for");
     wait.select.own = true;
     return wait;
@@ -177,9 +177,9 @@ Events read_events(Keys& keys) {
     Selector select = cli::parse_jobs(read_ids(keys));
     Events events{{.ids = std::move(select.ids), .tasks = std::move(select.tasks)}};
     events.from.after = keys.number("after", 0, highest_cursor).value_or(0);
-    events.from.last = keys.number("limit", 0, highest_cursor);
+    events.from.last = keys.number("last", 0, highest_cursor);
     if (events.from.last && events.from.after > 0)
-        throw Error{ErrorKind::usage, "'after' and 'limit' both say where to start",
+        throw Error{ErrorKind::usage, "'after' and 'last' both say where to start",
                     "give one of them"};
     events.follow = keys.flag("follow");
     return events;

@@ -37,7 +37,7 @@ struct List {
 struct Wait {
     Selector select;
     std::optional<Duration> timeout;
-    bool progress = false;
+    bool follow = false;
 };
 struct Events {
     message::Events from;

@@ -39,7 +39,7 @@ public:
 private:
     void wait_for(RangeSet ids) {
         exchange_->hold_the_line(true);
-        exchange_->ask(message::Wait{std::move(ids), request_.select.tasks, request_.progress},
+        exchange_->ask(message::Wait{std::move(ids), request_.select.tasks, request_.follow},
                        [this](const message::WaitNews& news) { take(news); });
     }
 
@@ -51,7 +51,7 @@ private:
             return;
         }
         // Each supersedes the last, so a slow reader can do without some.
-        if (request_.progress && exchange_->conversation().has_room())
+        if (request_.follow && exchange_->conversation().has_room())
             exchange_->tell({json_of(news)});
         // Only now, so that no timeout is too short for jobs that have ended.
         if (request_.timeout && !deadline_.running()) deadline_.start(*request_.timeout);
@@ -106,7 +106,7 @@ private:
     void take_page(const message::EventPage& page, std::int64_t last_when_asked) {
         const std::int64_t cursor =
             page.more ? page.cursor : std::max(page.cursor, last_when_asked);
-        // What `limit` leaves out is no gap.
+        // What `last` leaves out is no gap.
         if (std::exchange(from_.last, std::nullopt))
             from_.after = page.events.empty() ? cursor : page.events.front().sequence - 1;
         const std::string list = to_json(page.events);
@@ -202,7 +202,7 @@ private:
 }  // namespace
 
 void perform(Exchange& exchange, Wait request) {
-    exchange.prolong(request.progress ? Exchange::Span::stream : Exchange::Span::watch);
+    exchange.prolong(request.follow ? Exchange::Span::stream : Exchange::Span::watch);
     exchange.keep<Waiting>(exchange, std::move(request));
 }
 

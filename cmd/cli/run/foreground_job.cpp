@@ -194,11 +194,12 @@ void ForegroundJob::on_halt(const HaltNews& news) {
     }
     raw_mode_.reset();
     const JobId id = news.key.job;
-    note(halt_ == Halt::paused
-             ? fmt::format("job {0} is paused until 'rmgr resume {0}'; Ctrl-C cancels it", id)
-             : fmt::format("job {0} has stopped until 'rmgr signal --tree CONT {0}'; Ctrl-C "
-                           "cancels it",
-                           id));
+    note(
+        halt_ == Halt::paused
+            ? fmt::format("job {0} is paused until 'rmgr resume {0}'; Ctrl-C cancels it", id)
+            : fmt::format("job {0} has stopped until 'rmgr signal --process-tree CONT {0}'; Ctrl-C "
+                          "cancels it",
+                          id));
 }
 
 void ForegroundJob::on_connection_lost() {

@@ -6,7 +6,7 @@ const retryMs = 2000;
 export async function watch(signal, onChange, onLink) {
   while (!signal.aborted) {
     let linked = false;
-    await stream("events", { follow: true, limit: 0 }, signal, (text) => {
+    await stream("events", { follow: true, last: 0 }, signal, (text) => {
       if (!linked) onLink((linked = true));
       if (!text.startsWith(":")) onChange();
     }).catch(() => {}); // the view's own request reports the cause

@@ -122,8 +122,8 @@ class CClient:
     def request(self, op, timeout=None, **keys):
         return self.value("request", json.dumps({"op": op, **keys}).encode(), seconds(timeout))
 
-    def events(self, job=0, *, follow, after=0, limit=None, timeout=None):
-        return CEvents(self, job, -1 if limit == 0 else after, seconds(timeout))
+    def events(self, job=0, *, follow, after=0, last=None, timeout=None):
+        return CEvents(self, job, -1 if last == 0 else after, seconds(timeout))
 
 
 class CEvents:

@@ -125,7 +125,7 @@ def test_events_resume_from_a_cursor_and_after_a_timeout(rmgr, connect, client):
     assert [next(rest)["event"] for _ in range(2)] == ["started", "succeeded"]
     assert failure(next, rest).code == "timeout"
 
-    news = client.events(follow=True, limit=0, timeout=0.01)
+    news = client.events(follow=True, last=0, timeout=0.01)
     assert failure(next, news).code == "timeout"
     job = client.submit(["true"], hold=True)
 

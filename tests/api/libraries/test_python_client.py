@@ -69,7 +69,7 @@ def test_events_end_unless_followed_and_another_thread_can_end_those(rmgr, clien
     client.submit_many([["true"]] * 600, hold=True)
     events = client.events()
     assert [event["id"] for event in events] == list(range(1, 601))
-    assert [event["id"] for event in client.events(limit=2)] == [599, 600]
+    assert [event["id"] for event in client.events(last=2)] == [599, 600]
     with ThreadPoolExecutor() as threads, client.events(after=events.cursor, follow=True) as news:
         following = threads.submit(list, news)
         waiting = threads.submit(client.wait, 1, timeout=PATIENCE)
@@ -110,7 +110,7 @@ def test_a_wait_by_state_is_not_repeated_for_other_jobs(rmgr, client):
 def test_a_first_reply_is_never_taken_for_the_answer(client):
     job = client.submit(["true"], array="0-4:2", hold=True)
     with pytest.raises(Error, match="several replies"):
-        client.request("wait", ids=[job], progress=True)
+        client.request("wait", ids=[job], follow=True)
     with pytest.raises(Error) as missing:
         client.logs(f"{job}.1")
     assert missing.value.code == "not_found"
