@@ -93,13 +93,6 @@ def test_the_document_is_served_and_the_manual_has_its_routes(web):
     }
 
 
-def test_the_manuals_example_runs(rmgr, web):
-    script = re.search(r"```bash\n(.*?)```", (REPOSITORY / "docs/web.md").read_text(), re.S)[1]
-    out = rmgr.execute(["bash", "-ec", script.replace("7601", str(web.port))]).out
-    assert "\ntask 2\n" in out and '"error":{' not in out
-    assert [rmgr.show(1)["tasks"][state] for state in ("succeeded", "cancelled")] == [3, 2]
-
-
 def test_results_are_the_json_of_the_command_line(rmgr, web):
     done = rmgr.submit("--name", b"caf\xe9 \"<b>\n", "--array", "1-3", "true")
     rmgr("wait", done)

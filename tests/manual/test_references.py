@@ -1,0 +1,117 @@
+"""What the manual names exists, and what exists is in the manual."""
+
+import re
+
+import pytest
+from harness import REPOSITORY
+from pages import FOR_USERS, PAGES, Page, name_of
+
+# Their options are not in their help, but in these pages.
+OTHER_SYSTEMS = ("Slurm", "Grid Engine", "HTCondor")
+ONE_OF_EACH = """
+[[resources.gpus]]
+id = "0"
+make = "amd"
+[queues.NAME]
+[accounts.NAME]
+[sites.NAME]
+kind = "slurm"
+"""
+
+
+def links(page):
+    return re.findall(r"\]\(([^)]+)\)", page.prose)
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", page.prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def code_in(page):
+    return page.spans() + [line for block in page.blocks() for line in block.lines()]
+
+
+def rmgr_commands_in(code):
+    """Yields each one's name and options. Those after a program are the program's."""
+    unquoted = re.sub(r"'.*?'|\s#.*", " TEXT", code)
+    command = r"(?<![\w/.-])rmgr ([a-z][\w-]*)((?:(?!rmgr )[^|;&)])*)"
+    for name, rest in re.findall(command, unquoted):
+        own = re.split(r" (?:\./|sh )", rest)[0]
+        yield name, set(re.findall(r" (--?[a-zA-Z][\w-]*)", own))
+
+
+@pytest.fixture
+def commands(rmgr):
+    """Maps each command to its options, or to None if it is another system's."""
+    listing = rmgr("--help").out.partition("Examples:")[0]
+    found = {}
+    for group, rows in re.findall(r"^([A-Z][\w ]+):\n((?:  .*\n)+)", listing, re.M):
+        for name in re.findall(r"^  (\S+)", rows, re.M):
+            found[name] = None
+            if group not in OTHER_SYSTEMS:
+                options = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", rmgr("help", name).out, re.M)
+                found[name] = {option for pair in options for option in pair if option}
+    assert "--cpus" in found["submit"] and found["sbatch"] is None
+    return found
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_somewhere(page):
+    for link in links(page):
+        file, _, anchor = link.partition("#")
+        target = page.path.parent / file if file else page.path
+        assert link.startswith("https://") or target.exists(), link
+        assert link.startswith("https://") or not anchor or anchor in anchors(Page(target)), link
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    table = readme.text.partition("| Page |")[2]
+    assert not [page.name for page in others if f"(docs/{page.name}.md)" not in table]
+
+
+def test_the_pages_that_messages_and_comments_name_exist():
+    for part in ("cmd", "core", "exec", "store", "bindings"):
+        for source in (REPOSITORY / part).rglob("*.[ch]*"):
+            for page in re.findall(rb"docs/[\w-]+\.md", source.read_bytes()):
+                assert (REPOSITORY / page.decode()).exists(), source
+
+
+def test_the_commands_and_options_that_are_not_run_are_real(commands):
+    wrong = []
+    for page in PAGES:
+        unrun = [block for block in page.blocks() if page not in FOR_USERS or not block.is_run]
+        lines = [line for block in unrun if block.language == "sh" for line in block.lines()]
+        for code in page.spans() + lines:
+            for name, options in rmgr_commands_in(code):
+                if name not in commands or options - (commands[name] or options):
+                    wrong.append(f"{page.name}: {code}")
+    assert not wrong
+
+
+def test_every_command_is_in_the_manual(rmgr, commands):
+    code = "\n".join(line for page in FOR_USERS for line in code_in(page))
+    names = list(commands)
+    for name in ("resource", "config", "setup", "token", "pilot"):
+        _, *verbs = rmgr("--role=complete", name, "").out.splitlines()
+        assert verbs
+        names += [f"{name} {verb.split()[0]}" for verb in verbs]
+    assert not [name for name in names if not re.search(rf"(^|rmgr ){name}\b", code, re.M)]
+
+
+def test_the_index_of_the_config_has_exactly_its_keys(rmgr):
+    rmgr.write_config(ONE_OF_EACH)
+    tables = re.findall(r"^\[+([\w.]+)\]+\n((?:.+\n)+)", rmgr("config").out, re.M)
+    real = {name: set(re.findall(r"^(?:# )?(\w+) (?:=|is)", keys, re.M)) for name, keys in tables}
+    index = Page(REPOSITORY / "docs/config.md")
+    rows = re.findall(r"^\| `\[+([\w.]+)\]+` \|(.*)\|(.*)\|$", index.text, re.M)
+    listed = {}
+    for name, keys, where in rows:
+        pages = [Page(index.path.with_name(file)) for file in re.findall(r"\(([\w-]+\.md)", where)]
+        code = "\n".join(line for page in pages for line in code_in(page))
+        for key in re.findall(r"`(\w+)`", keys):
+            listed.setdefault(name, set()).add(key)
+            assert re.search(rf"\b{key}\b", code), f"{name}.{key} is not in {where}"
+    assert listed == real
