@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 import borrowed
 import bulk
+import endurance
 import pooled
 import programs
 import shared
@@ -27,6 +28,7 @@ ROWS = {
         watched.subscribers,
         programs.libraries,
         terminal.top,
+        endurance.endurance,
     )
 }
 LINE = "{:<36}{:>16}  {:<30}{:>6}  {:<16}{}"

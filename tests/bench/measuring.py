@@ -29,6 +29,7 @@ class Sizes:
     crowd: int = 1_000_000
     workers: int = 500
     mebibytes: int = 2048
+    lifetime: int = 1_000_000
 
 
 @dataclass

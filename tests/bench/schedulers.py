@@ -66,9 +66,12 @@ class Scheduler(ABC):
             raise RuntimeError(f"{argv} gave {os.waitstatus_to_exitcode(status)}")
         return seconds
 
-    def output(self, *argv: str | Path) -> str:
-        result = subprocess.run(argv, env=self.env, capture_output=True, text=True)
-        if result.returncode != 0:
+    def output(self, *argv: str | Path, stdin: Path = Path(os.devnull), code: int = 0) -> str:
+        with stdin.open() as source:
+            result = subprocess.run(
+                argv, env=self.env, stdin=source, capture_output=True, text=True
+            )
+        if result.returncode != code:
             raise RuntimeError(f"{argv} gave {result.returncode}: {result.stderr}")
         return result.stdout
 

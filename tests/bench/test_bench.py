@@ -2,6 +2,8 @@ import os
 import subprocess
 
 import pytest
+from bulk import started
+from endurance import memory_after_each_wave
 from harness import REPOSITORY
 
 PEERS = ("task-spooler", "Slurm", "HTCondor", "xargs", "shell loop")
@@ -12,6 +14,7 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
     monkeypatch.setenv("RMGR_BINARY", str(built_binary))
     sizes = "--samples 2 --cold-starts 2 --jobs 4 --rounds 1 --idle-seconds 1".split()
     sizes += "--nodes 2 --tasks 20 --chain 5 --crowd 30 --workers 3 --mebibytes 4".split()
+    sizes += ["--lifetime", "20"]
     command = [REPOSITORY / "tests/bench/run", *sizes]
     result = subprocess.run(command, capture_output=True, text=True)
 
@@ -46,5 +49,15 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         ("watched:", None),
         *[("bulk", None)] * 2,
         *[("top:", None)] * 2,
+        *[("after", None)] * 2,
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)
+
+
+@pytest.mark.slow
+def test_jobs_that_have_ended_leave_the_memory_of_broker_and_worker():
+    with started() as rmgr:
+        mebibytes = memory_after_each_wave(rmgr, 40_000)
+    # The broker's bounded caches fill meanwhile, and take 5 MiB. Keeping the jobs would add 7.
+    for role, most in (("broker", 7), ("worker", 1)):
+        assert min(mebibytes[role][-3:]) - max(mebibytes[role][3:6]) < most, mebibytes
