@@ -9,14 +9,14 @@ packages_for() {
             libhttp-parser-dev libncurses-dev libsqlite3-dev libssl-dev libtomlplusplus-dev \
             libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps tmux \
-            curl jq python3-jsonschema python3-prometheus-client \
+            curl python3-jsonschema python3-prometheus-client \
             dpkg-dev file pkgconf python3-pip python3-setuptools python3-wheel \
             bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;
         browser) echo chromium chromium-driver python3-selenium ;;
         peers) echo python3 task-spooler slurm-wlm munge openssh-client \
             libjemalloc2 libwrap0 ;;
         clients) echo snakemake luajit rustc golang-go ;;
-        vm) echo qemu-system-x86 systemd xz-utils ;;
+        vm) echo e2fsprogs qemu-system-x86 systemd xz-utils ;;
         fuzz) echo clang-22 libclang-rt-22-dev ;;
         lint) echo git ccache clang-format-19 clang-tidy-22 shellcheck flake8 mypy ;;
     esac
