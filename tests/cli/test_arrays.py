@@ -101,6 +101,15 @@ def test_a_placeholder_that_is_nearly_a_name_is_pointed_out(rmgr):
     assert "uses none of {sample}, {file}" in rmgr("submit", "--hold", "--table", sheet, "true").err
 
 
+def test_what_only_a_files_name_fills_in_is_pointed_out_only_elsewhere(rmgr):
+    def warning(*words):
+        return rmgr("submit", "--dry-run", "--grid", "rate=1,2", *words, "{rate}").err
+
+    assert warning("-o", "{task:4}-{serial}-{id:3}-{name}-{node}-{restarts}", "echo") == ""
+    assert "{tsak} stays as it is" in warning("-o", "{task}-{tsak}", "echo")
+    assert "{name} stays as it is" in warning("echo", "{name}")
+
+
 def test_what_is_probably_no_task_s_value_is_pointed_out(rmgr):
     def warning(option, text, *words):
         return rmgr("submit", "--dry-run", option, "-", "echo", *words, input=text).err

@@ -58,6 +58,18 @@ void collect_braced(std::string_view text, std::set<std::string_view>& found) {
     }
 }
 
+// The same in the name of a file, less what only such a name fills in, like `{id}` and `{task:4}`.
+void collect_braced_in_file(std::string_view pattern, const JobSpec& spec,
+                            std::set<std::string_view>& found) {
+    std::set<std::string_view> words;
+    collect_braced(pattern, words);
+    for (const std::string_view word : words) {
+        const std::string braced = fmt::format("{{{}}}", word);
+        if (expand_file(braced, FileUse::log, spec, 1, 1, {}, {.node = "any"}).ends_with(braced))
+            found.insert(word);
+    }
+}
+
 // Unlike the braces of a regular expression, of JSON or of awk.
 bool looks_like_name(std::string_view word) {
     const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0; };
@@ -130,7 +142,7 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& r
     if (!will_be_array(spec)) return {};
     std::set<std::string_view> written;
     for (const std::string& word : spec.command) collect_braced(word, written);
-    if (spec.input) collect_braced(*spec.input, written);
+    if (spec.input) collect_braced_in_file(*spec.input, spec, written);
 
     const std::vector<std::string_view> names = parameter_names(spec.parameters);
     std::vector<std::string_view> known = names;
@@ -151,12 +163,10 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& r
                                : "the command uses none of " + as_placeholders(names));
     }
     for (const auto* log : {&spec.output, &spec.error}) {
-        if (*log) collect_braced(**log, written);
+        if (*log) collect_braced_in_file(**log, spec, written);
     }
     for (const std::string_view word : written) {
-        if (is_among(known, word) ||
-            std::ranges::count(name_list("id", "name", "node", "restarts"), word) > 0)
-            continue;
+        if (is_among(known, word)) continue;
         const std::string stays = fmt::format("{{{}}} stays as it is; ", printable(word));
         if (const auto meant = nearest(word, known); meant && !meant->empty()) {
             warnings.push_back(stays + fmt::format("did you mean {{{}}}?", printable(*meant)));
