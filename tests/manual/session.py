@@ -27,8 +27,6 @@ LOOKS = re.compile(
     r"(rmgr (queue|history|show|why|logs|status|top|events|resource (list|tree)|pilot (list|sites)"
     r"|squeue|sacct|qstat|qacct|condor_q)|cat)\b"
 )
-# Said only on a machine that gives the tests no cgroup.
-UNENFORCED = re.compile(r"^rmgr: .*\bnot enforced\b.*\n", re.M)
 
 
 def tidied(text):
@@ -43,7 +41,7 @@ def agrees(shown, printed):
     pattern = "".join(
         stand_ins[index % period] or re.escape(part) for index, part in enumerate(parts) if part
     )
-    return re.fullmatch(pattern, tidied(UNENFORCED.sub("", printed))) is not None
+    return re.fullmatch(pattern, tidied(printed)) is not None
 
 
 class Shell:

@@ -51,6 +51,7 @@ class Stage:
         self.prompts = {"": rmgr}
         self.config = config or rmgr.home / "config.toml"
         self.names = {"/home/alice": str(rmgr.work), "alice": pwd.getpwuid(os.geteuid()).pw_name}
+        rmgr.env["CUDA_VISIBLE_DEVICES"] = ""  # no page shows this machine's own cards
         furnish(rmgr)
 
     def command(self, name, body):
@@ -91,6 +92,7 @@ def four_cards(request, stack):
     if not library.exists():
         pytest.skip("the fake NVML is only built with -DRMGR_TESTS=ON")
     stage = laptop(request, stack)
+    del stage.rmgr.env["CUDA_VISIBLE_DEVICES"]
     FakeGpus(stage.rmgr, library.read_bytes()).install(4)
     return stage
 

@@ -6,8 +6,9 @@ import pytest
 from harness import REPOSITORY
 from pages import FOR_USERS, PAGES, Page, name_of
 
-# Their options are not in their help, but in these pages.
+# Their commands' help lists no options; tests/compat tries those.
 OTHER_SYSTEMS = ("Slurm", "Grid Engine", "HTCondor")
+ABOUT_OTHER_SYSTEMS = ("slurm", "gridengine", "htcondor", "other-systems", "pilots")
 ONE_OF_EACH = """
 [[resources.gpus]]
 id = "0"
@@ -85,10 +86,20 @@ def test_the_commands_and_options_that_are_not_run_are_real(commands):
         unrun = [block for block in page.blocks() if page not in FOR_USERS or not block.is_run]
         lines = [line for block in unrun if block.language == "sh" for line in block.lines()]
         for code in page.spans() + lines:
+            if code.partition(" ")[0] in commands:
+                code = f"rmgr {code}"
             for name, options in rmgr_commands_in(code):
                 if name not in commands or options - (commands[name] or options):
                     wrong.append(f"{page.name}: {code}")
     assert not wrong
+
+
+def test_an_option_that_stands_alone_is_some_commands(commands):
+    real = set().union(*filter(None, commands.values()))
+    for page in FOR_USERS:
+        if page.name not in ABOUT_OTHER_SYSTEMS:
+            alone = {span.split()[0] for span in page.spans() if re.match(r"--\w", span)}
+            assert not alone - real, page.name
 
 
 def test_every_command_is_in_the_manual(rmgr, commands):
