@@ -7,6 +7,9 @@ The language of a fenced block says how it is tested:
   sh        The block is run, and every command in it must succeed.
   toml      It must pass `rmgr config check`.
 
+Of shown output, `…` stands for any text, or alone on a line for any lines. session.py says what
+else may vary, and stages.py what each page finds in place.
+
 A comment on the line above a block changes that, and any other kind of block needs one:
 
   <!-- test: save as NAME -->          It is a file that later examples use.

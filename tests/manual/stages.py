@@ -50,7 +50,8 @@ class Stage:
         self.rmgr = rmgr
         self.prompts = {"": rmgr}
         self.config = config or rmgr.home / "config.toml"
-        self.names = {"/home/alice": str(rmgr.work), "alice": pwd.getpwuid(os.geteuid()).pw_name}
+        self.settings = ""
+        self.names = {"alice": pwd.getpwuid(os.geteuid()).pw_name}
         rmgr.env["CUDA_VISIBLE_DEVICES"] = ""  # no page shows this machine's own cards
         furnish(rmgr)
 
@@ -58,8 +59,8 @@ class Stage:
         self.rmgr.write_script(self.rmgr.folder / "bin" / name, body)
 
     def add_to_config(self, text):
-        with self.config.open("a") as config:
-            config.write(text)
+        self.settings += text
+        self.config.write_text(self.settings)
 
     def localised(self, shown):
         for name, here in self.names.items():

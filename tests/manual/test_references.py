@@ -73,6 +73,13 @@ def test_the_readme_lists_every_page():
     assert not [page.name for page in others if f"(docs/{page.name}.md)" not in table]
 
 
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_sources_that_it_names_exist(page):
+    tops = ("cmd/", "core/", "exec/", "store/", "bindings/", "tests/")
+    paths = [span.split()[0] for span in page.spans() if span.startswith(tops)]
+    assert not [path for path in paths if not list(REPOSITORY.glob(path.rstrip("/") + "*"))]
+
+
 def test_the_pages_that_messages_and_comments_name_exist():
     for part in ("cmd", "core", "exec", "store", "bindings"):
         for source in (REPOSITORY / part).rglob("*.[ch]*"):
