@@ -107,12 +107,16 @@ class Lab(Rmgr):
             f'[limits]\ntmp_dir = "{self.tmp}"\n{limits}\n{rest}\n'
         )
 
-    def serve(self, *options):
-        """Runs `broker --system`, and returns once it answers."""
+    def launch(self, *options):
         with (self.folder / "broker.log").open("ab") as log:
             words = ["broker", "--system", "--user", SERVICE, *options]
             self.foreground = self.popen(*words, stdout=log, stderr=log, cwd="/")
         self._children.remove(self.foreground)
+        return self.foreground
+
+    def serve(self, *options):
+        """Runs `broker --system`, and returns once it answers."""
+        self.launch(*options)
 
         def answers():
             assert self.foreground.poll() is None, self.broker_log()
