@@ -62,6 +62,15 @@ bool first_process_is_stopped(Supervisor& supervisor) {
     return process && process->stopped;
 }
 
+// For the journal, while a log is on its way home: what has not arrived would die with us.
+Result without_its_log(Result result) {
+    if (result.state != JobState::succeeded) return result;
+    result.state = JobState::failed;
+    result.reason = Reason::lost;
+    result.detail = "its executor was killed before all of its log had arrived";
+    return result;
+}
+
 class Executor {
 public:
     Executor(Spool spool, std::string name)
@@ -98,7 +107,8 @@ private:
         std::optional<Stages> stages;
         std::optional<Result> result;
         std::optional<Aftermath> aftermath;
-        bool noted = false;  // its result, ahead of the epilog
+        bool noted = false;       // its result, ahead of the epilog
+        bool awaits_log = false;  // and the journal says so
         bool journaled = false;
     };
 
@@ -292,11 +302,11 @@ private:
         if (launch_.leased && lease_watch_.has_expired()) current.stages->expire();
         if (!current.stages->advance()) {
             const std::optional<Result>& early = current.stages->result();
-            current.noted =
-                current.noted || (early && journal_.record(current.key, *early,
-                                                           launch_.hooks && launch_.hooks->epilog
-                                                               ? epilog_missed(current.key)
-                                                               : Aftermath{.untidy = true}));
+            if (!early || current.noted) return;
+            const bool has_epilog = launch_.hooks && launch_.hooks->epilog;
+            current.noted = journal_.record(
+                current.key, current.logs ? without_its_log(*early) : *early,
+                has_epilog ? epilog_missed(current.key) : Aftermath{.untidy = true});
             return;
         }
         current.result = current.stages->result().value();
@@ -337,11 +347,15 @@ private:
             if (connected_) current.logs->transmit(*link_);
         }
         if (!current.result) return false;
+        if (current.logs && !current.logs->settled()) {
+            current.awaits_log =
+                current.awaits_log ||
+                journal_.record(current.key, without_its_log(*current.result), current.aftermath);
+            return false;
+        }
         current.journaled =
             current.journaled || journal_.record(current.key, *current.result, current.aftermath);
-        if ((current.relay && !current.relay->settled()) ||
-            (current.logs && !current.logs->settled()))
-            return false;
+        if (current.relay && !current.relay->settled()) return false;
         unstored_.push_back(
             {{current.key, std::move(*current.result), {}, current.aftermath}, current.journaled});
         if (connected_) link_->send(unstored_.back().report);

@@ -8,7 +8,7 @@ import signal
 import pexpect
 import pytest
 from harness import PATIENCE, kill, wait_until
-from job_probes import until_exists
+from job_probes import executors, until_exists
 from pools import crash_broker
 
 
@@ -261,6 +261,17 @@ def test_a_log_with_no_room_waits_and_holds_up_no_other(head):
     log.unlink()
     head("wait", stuck)
     assert log.read_text() == "kept\n"
+
+
+def test_a_job_whose_log_dies_with_its_executor_has_not_succeeded(head, host):
+    log = head.work / "log"
+    log.symlink_to("/dev/full")
+    job = head.submit("-o", log, "echo", "the result")
+    wait_until(lambda: "or for room there" in head("why", job).out)
+    for pid in executors(host):
+        kill(pid)
+    record = head.wait_for(job)
+    assert (record["state"], record["reason"]) == ("failed", "lost") and "log" in record["detail"]
 
 
 def test_logs_answers_while_the_node_is_away(head, host):
