@@ -43,16 +43,24 @@ bool remove_own_starting_with(const std::string& prefix) {
     return all;
 }
 
+// An entry that another process removes first ends a round, as when the folder of a nested instance
+// and the TMPDIR around it go at once.
+bool remove_all(const std::string& path) {
+    constexpr int most_rounds = 10'000;
+    std::error_code failure;
+    for (int round = 0; round < most_rounds; ++round) {
+        fs::remove_all(path, failure);
+        if (failure != std::errc::no_such_file_or_directory) break;
+    }
+    return !failure;
+}
+
 }  // namespace
 
 bool remove_tree(const std::string& path) {
-    if (::rmdir(path.c_str()) == 0) return true;
-    std::error_code failure;
-    fs::remove_all(path, failure);
-    if (!failure) return true;
+    if (::rmdir(path.c_str()) == 0 || remove_all(path)) return true;
     open_up(path);
-    fs::remove_all(path, failure);
-    return !failure;
+    return remove_all(path);
 }
 
 int remover_main(std::span<const std::string> arguments) {

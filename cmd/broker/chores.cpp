@@ -39,6 +39,19 @@ std::optional<std::string> failure_of(const Result& result, const std::optional<
            result.detail.value_or(std::string{name_of(result.reason.value_or(Reason::lost))});
 }
 
+// One that was lost is due again, under a new id because no attempt starts twice.
+void record_removal(Removals& removals, NodeId node, const ResultReport& report) {
+    if (report.result.reason == Reason::lost) {
+        for (const Removal& due : removals.oldest(node, most_removals_at_once)) {
+            if (key_of(due) == report.key) removals.add(node, due.user, due.paths);
+        }
+    } else if (report.result.state != JobState::succeeded) {
+        log_line("some logs or TMPDIRs could not be removed: " +
+                 report.result.detail.value_or("their owner may not"));
+    }
+    removals.remove(report.key.number);
+}
+
 }  // namespace
 
 Chores::Chores(Loop& loop, Books& books, const Roster& roster, Orders& orders, Workers& workers,
@@ -92,11 +105,8 @@ void Chores::record(NodeId node, const ResultReport& report) {
     if (report.key.task == notify_task) {
         record_notification(report.key, report.result);
     } else if (report.key.task == removal_task) {
-        if (report.result.state != JobState::succeeded)
-            log_line("some logs or TMPDIRs could not be removed: " +
-                     report.result.detail.value_or("their owner may not"));
         books_->store().begin();
-        books_->store().removals().remove(report.key.number);
+        record_removal(books_->store().removals(), node, report);
     } else if (report.key.task == courier_task) {
         if (report.result.state == JobState::failed) courier_delay_.start(1s);
         if (report.result.reason == Reason::launch)

@@ -276,7 +276,10 @@ void Broker::take_result(NodeId node, const ResultReport& report) {
     // A result may be reported again after it was stored.
     const bool is_open = books_.ledger().is_on(key, node);
     const Aftermath aftermath = is_open ? report.aftermath.value_or(Aftermath{}) : Aftermath{};
-    if (aftermath.untidy) chores_.tidy_after(key, node);
+    // An attempt that is lost is tidied after anyway, but another node's result may be what counts.
+    const bool is_part_lost = is_open && report.result.reason == Reason::lost &&
+                              books_.ledger().attempts().at(key).allocation.size() > 1;
+    if (aftermath.untidy || is_part_lost) chores_.tidy_after(key, node);
     if (aftermath.node_fault) drain_for(node, *aftermath.node_fault);
     if (is_open && !aftermath.node_fault) failing_.note(node, key, report.result);
     if (!is_open && node != local_node && books_.store().was_given_up(key, node)) {

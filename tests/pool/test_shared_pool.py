@@ -1,8 +1,10 @@
 """Who is believed about what, in a pool with several users."""
 
 import os
+import signal
 
-from harness import wait_until
+from harness import kill, wait_until
+from job_probes import executors, until_exists
 from pools import ADDRESS
 
 
@@ -72,6 +74,25 @@ def test_ranks_run_as_the_jobs_owner_on_machines_that_are_not_trusted(lab_pool):
         lab_pool.host(name).join(token=lab("token", "create").out)
     ranks = lab.owner("run", "-N", 2, "rmgr", "launch", "sh", "-c", "echo $(id -un)@$(hostname)")
     assert sorted(ranks.out.split()) == ["lab-owner@ash", "lab-owner@elm"]
+
+
+def test_a_tmpdir_goes_though_its_executor_dies_after_the_job_has_succeeded(lab_pool):
+    lab = lab_pool.start()
+    for name in ("ash", "elm"):
+        host = lab_pool.host(name)
+        host.write_config(f'[limits]\ntmp_dir = "{lab.tmp}"\n')
+        host.join()
+    job = lab.owner.submit("-N", 2, "--shell", f"rmgr launch true; touch up; {until_exists('go')}")
+    wait_until((lab.owner.work / "up").exists)
+    assert len(list(lab.tmp.iterdir())) == 2
+    for pid in executors(host):
+        kill(pid, signal.SIGSTOP)
+    (lab.owner.work / "go").touch()
+    wait_until(lambda: len(list(lab.tmp.iterdir())) == 1)
+    wait_until(lambda: not lab.show(job)["usage"]["cpu_s"], "the first node's result")
+    for pid in executors(host):
+        kill(pid)
+    wait_until(lambda: not list(lab.tmp.iterdir()), "the second node's TMPDIR to go")
 
 
 def test_setup_joins_a_machine_with_the_printed_command(lab_pool):

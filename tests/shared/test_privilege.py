@@ -2,12 +2,14 @@
 
 import os
 import pwd
+import signal
 import stat
 from pathlib import Path
 
 import pytest
 from harness import alive, kill, wait_until
-from job_probes import cgroup_folders, parent_of, require, status_of, until_exists, written_pid
+from job_probes import cgroup_folders, executors, parent_of, require, status_of
+from job_probes import until_exists, written_pid
 from lab import SERVICE
 
 
@@ -114,6 +116,25 @@ def test_a_job_that_signals_its_agent_is_still_ended_at_its_limit(lab, name):
     assert not alive(pid)
     wait_until(lambda: not list(lab.tmp.iterdir()), "its TMPDIR to go")
     lab.owner("run", "true")
+
+
+def test_a_tmpdir_goes_though_its_removal_is_lost_too(lab):
+    lab.start()
+    spare_job, spare_pid = sleeper(lab.other)
+    spare_keeper, (spare,) = parent_of(spare_pid), executors(lab)
+    sleeper(lab.owner)
+    (first,) = set(executors(lab)) - {spare}
+    lab("cancel", spare_job)
+    children = Path(f"/proc/{spare_keeper}/task/{spare_keeper}/children")
+    wait_until(lambda: not children.read_text(), "the spare executor to be at rest")
+    kill(spare_keeper, signal.SIGSTOP)  # so the removal gets no further than that executor
+    kill(first)
+    name = lab.processes()[spare].split()[-1]
+    journal = lab.home / f"state/spool/{name}.journal"
+    wait_until(lambda: b'"id":0,' in journal.read_bytes(), "it to accept the removal")
+    kill(spare)
+    kill(spare_keeper)
+    wait_until(lambda: not list(lab.tmp.iterdir()), "its TMPDIR to go")
 
 
 def test_cancel_pause_and_signal_reach_the_whole_tree(lab):
