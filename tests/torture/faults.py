@@ -46,12 +46,12 @@ class Scene:
 Harm = Callable[[Scene], bool]
 
 
-def killing(*roles: str) -> Harm:
+def killing(*roles: str, number: int = signal.SIGKILL) -> Harm:
     def harm(scene: Scene) -> bool:
         pids = [scene.pick(role) for role in roles]
         if all(pids):
             for pid in pids:
-                kill(pid)
+                kill(pid, number)
         return all(pids)
 
     return harm
@@ -235,6 +235,8 @@ FAULTS = [
     Fault("kill a courier", killing("courier"), "users", 2),
     Fault("kill a client in mid-submit", kill_submit, "users", 2),
     Fault("kill the client of a run", kill_run, "users", 2),
+    Fault("shut down the broker", killing("broker", number=signal.SIGTERM), "head", 2, Cost.DAEMON),
+    Fault("shut down a worker", killing("worker", number=signal.SIGTERM), "hosts", 1, Cost.DAEMON),
     Fault("stop the broker", stopping("broker", 2), "head", 2),
     Fault("stop a worker", stopping("worker"), "nodes", 2),
     Fault("stop a worker past its lease", stop_worker_past_the_lease, "hosts", 1),

@@ -3,11 +3,12 @@
 import itertools
 import json
 import random
+import select
 import subprocess
 import threading
 from typing import Any, Callable, Sequence
 
-from harness import wait_until
+from harness import PATIENCE, wait_until
 
 from torture.evidence import ALWAYS, ENDLESS, Job
 from torture.stage import JOB, Node, Stage
@@ -84,6 +85,7 @@ class Person:
         printed = b""
         try:
             client.stdin.write(first + b"\n")
+            assert select.select([client.stdout], [], [], PATIENCE)[0], "a stream got no answer"
             printed = client.stdout.readline()
             client.stdin.write(rest)
             if printed:
