@@ -17,8 +17,8 @@ target_link_libraries(rmgr_cmd PUBLIC rmgr_core rmgr_store rmgr_exec
                               nlohmann_json::nlohmann_json ${HTTP_PARSER_LIBRARY})
 target_link_libraries(rmgr_cmd PRIVATE ${CURSES_LIBRARY} ${TERMINFO_LIBRARY})
 target_include_directories(rmgr_cmd SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
-set_source_files_properties(cli/front/manual.cpp cli/front/shell_init.cpp web/files.cpp PROPERTIES
-                            INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set_source_files_properties(cli/command_line/manual.cpp cli/commands/shell_init.cpp web/files.cpp
+                            PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(rm main.cpp)
 target_link_libraries(rm PRIVATE rmgr_cmd)

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"

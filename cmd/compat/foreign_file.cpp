@@ -6,11 +6,11 @@
 #include <unistd.h>
 #include <utility>
 
-#include "cmd/cli/input/directives.hpp"
-#include "cmd/cli/input/inheritance.hpp"
-#include "cmd/cli/input/job_files.hpp"
 #include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/directives.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"

@@ -4,9 +4,9 @@
 #include <map>
 
 #include <fnmatch.h>
-#include "cmd/cli/change.hpp"
-#include "cmd/cli/input/selection.hpp"
-#include "cmd/cli/view/job_text.hpp"
+#include "cmd/cli/commands/change.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/selection.hpp"
 #include "cmd/wire/dialect_messages.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"

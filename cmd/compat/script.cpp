@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/directives.hpp"
-#include "cmd/cli/input/program.hpp"
 #include "cmd/cli/input/text_file.hpp"
+#include "cmd/cli/submit/directives.hpp"
+#include "cmd/cli/submit/program.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cmd/cli/input/job_files.hpp"
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "core/environment.hpp"
 #include "core/shipment.hpp"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/arrays.hpp"
-#include "cmd/cli/input/inheritance.hpp"
-#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "core/environment.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "cmd/cli/input/submission.hpp"
+#include "cmd/cli/submit/submission.hpp"
 #include "cmd/compat/script.hpp"
 #include "cmd/compat/venue.hpp"
 

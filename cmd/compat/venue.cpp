@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/jobs/selection.hpp"
 #include "core/text.hpp"
 #include "exec/ownership.hpp"
 

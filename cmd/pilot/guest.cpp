@@ -6,7 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "cmd/cli/front/dispatch.hpp"
+#include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/nest/allocation.hpp"
 #include "cmd/pilot/roles.hpp"

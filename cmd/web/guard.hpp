@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/web/http.hpp"
+#include "cmd/web/http/request.hpp"
 #include "cmd/web/token.hpp"
 
 namespace rmgr::web {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/web/http.hpp"
+#include "cmd/web/http/request.hpp"
 #include "cmd/wire/json_document.hpp"
 
 namespace rmgr::web {

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "cmd/web/connection.hpp"
+#include "cmd/web/http/connection.hpp"
 #include "cmd/web/site.hpp"
 
 namespace rmgr::web {

@@ -1,8 +1,8 @@
 #include "cmd/web/site.hpp"
 
-#include "cmd/cli/input/inheritance.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/client/client.hpp"
-#include "cmd/web/answers.hpp"
+#include "cmd/web/answers/answers.hpp"
 #include "cmd/web/files.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"

@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "cmd/web/backend.hpp"
-#include "cmd/web/connection.hpp"
+#include "cmd/web/answers/backend.hpp"
 #include "cmd/web/guard.hpp"
+#include "cmd/web/http/connection.hpp"
 #include "cmd/web/routes.hpp"
 
 namespace rmgr::web {

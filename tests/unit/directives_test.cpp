@@ -1,8 +1,8 @@
-#include "cmd/cli/input/directives.hpp"
+#include "cmd/cli/submit/directives.hpp"
 
 #include <doctest/doctest.h>
 
-#include "cmd/cli/input/job_options.hpp"
+#include "cmd/cli/submit/job_options.hpp"
 #include "core/error.hpp"
 
 namespace rmgr::cli {

@@ -1,4 +1,4 @@
-#include "cmd/cli/input/rows.hpp"
+#include "cmd/cli/rows/rows.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cmd/cli/view/table.hpp"
+#include "cmd/cli/output/table.hpp"
 
 #include <doctest/doctest.h>
 

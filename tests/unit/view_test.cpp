@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "cmd/cli/view/progress_bar.hpp"
+#include "cmd/cli/wait/progress_bar.hpp"
 #include "cmd/wire/brief.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/efficiency.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cmd/broker/resources.hpp"
-#include "cmd/cli/view/resource_tree.hpp"
+#include "cmd/cli/resource/tree.hpp"
 #include "cmd/wire/json.hpp"
 #include "cmd/wire/messages.hpp"
 

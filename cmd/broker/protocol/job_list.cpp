@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "cmd/cli/input/arrays.hpp"
-#include "cmd/cli/input/inheritance.hpp"
-#include "cmd/cli/input/job_files.hpp"
 #include "cmd/cli/input/option_values.hpp"
-#include "cmd/cli/input/submission.hpp"
+#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/cli/submit/submission.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cmd/broker/protocol/keys.hpp"
-#include "cmd/cli/input/job_options.hpp"
-#include "cmd/cli/input/stream_lines.hpp"
+#include "cmd/cli/stream/job_lines.hpp"
+#include "cmd/cli/submit/job_options.hpp"
 #include "cmd/wire/messages.hpp"
 
 namespace rmgr::protocol {

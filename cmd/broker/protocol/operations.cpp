@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cmd/broker/protocol/conversation.hpp"
-#include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/live.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/live.hpp"
 
 namespace rmgr::protocol {
 namespace {

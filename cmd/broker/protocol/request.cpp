@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "cmd/broker/protocol/keys.hpp"
-#include "cmd/cli/input/amendment.hpp"
-#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/submit/amendment.hpp"
 #include "core/text.hpp"
 #include "exec/signal_names.hpp"
 

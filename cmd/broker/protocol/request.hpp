@@ -8,8 +8,8 @@
 #include <variant>
 
 #include "cmd/broker/protocol/job_list.hpp"
-#include "cmd/cli/input/stream_lines.hpp"
-#include "cmd/cli/input/usage_survey.hpp"
+#include "cmd/cli/stream/job_lines.hpp"
+#include "cmd/cli/usage/survey.hpp"
 #include "cmd/wire/count_messages.hpp"
 #include "cmd/wire/resource_messages.hpp"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "cmd/cli/input/selection.hpp"
+#include "cmd/cli/jobs/selection.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "exec/signal_names.hpp"

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/cli/input/directives.hpp"
-#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/submit/directives.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

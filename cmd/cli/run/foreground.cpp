@@ -6,9 +6,9 @@
 
 #include <csignal>
 
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/cli/run/foreground_job.hpp"
-#include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/output.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

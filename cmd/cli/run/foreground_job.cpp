@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cmd/cli/view/crowding.hpp"
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/wait/crowding.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

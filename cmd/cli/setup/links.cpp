@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
-#include "cmd/cli/input/job_files.hpp"
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"

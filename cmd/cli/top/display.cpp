@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cwchar>
 
-#include "cmd/cli/view/table.hpp"
+#include "cmd/cli/output/table.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <thread>
 
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/top/sleep.hpp"
-#include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/listing.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {

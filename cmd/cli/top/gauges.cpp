@@ -6,9 +6,9 @@
 #include <numeric>
 #include <tuple>
 
-#include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/resource_list.hpp"
-#include "cmd/cli/view/table.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/output/table.hpp"
+#include "cmd/cli/resource/list.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {

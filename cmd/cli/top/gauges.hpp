@@ -1,9 +1,9 @@
 // How much of the instance is booked, as bars.
 #pragma once
 
+#include "cmd/cli/output/print.hpp"
 #include "cmd/cli/top/lines.hpp"
 #include "cmd/cli/top/scene.hpp"
-#include "cmd/cli/view/output.hpp"
 
 namespace rmgr::cli::top {
 

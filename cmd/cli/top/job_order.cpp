@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/view/listing.hpp"
+#include "cmd/cli/jobs/listing.hpp"
 
 namespace rmgr::cli::top {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "cmd/cli/view/job_row.hpp"
-#include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/progress_bar.hpp"
-#include "cmd/cli/view/table.hpp"
+#include "cmd/cli/jobs/job_row.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/output/table.hpp"
+#include "cmd/cli/wait/progress_bar.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {

@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "cmd/cli/output/print.hpp"
 #include "cmd/cli/top/lines.hpp"
 #include "cmd/cli/top/scene.hpp"
-#include "cmd/cli/view/output.hpp"
 
 namespace rmgr::cli::top {
 

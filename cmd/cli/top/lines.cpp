@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/view/table.hpp"
+#include "cmd/cli/output/table.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {

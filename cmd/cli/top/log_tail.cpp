@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/cli/output/table.hpp"
 #include "cmd/cli/top/job_order.hpp"
-#include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/listing.hpp"
-#include "cmd/cli/view/table.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "cmd/cli/logs/log_file.hpp"
 #include "cmd/cli/top/scene.hpp"
-#include "cmd/cli/view/log_file.hpp"
 #include "cmd/client/client.hpp"
 
 namespace rmgr::cli::top {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/top/job_order.hpp"
-#include "cmd/cli/view/live.hpp"
 
 namespace rmgr::cli::top {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "cmd/cli/show.hpp"
-#include "cmd/cli/view/job_text.hpp"
-#include "cmd/cli/view/listing.hpp"
-#include "cmd/cli/view/resource_list.hpp"
-#include "cmd/cli/why.hpp"
+#include "cmd/cli/commands/show.hpp"
+#include "cmd/cli/commands/why.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/cli/resource/list.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {

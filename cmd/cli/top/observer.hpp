@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
+#include "cmd/cli/output/print.hpp"
 #include "cmd/cli/top/job_order.hpp"
 #include "cmd/cli/top/log_tail.hpp"
 #include "cmd/cli/top/meter.hpp"
 #include "cmd/cli/top/scene.hpp"
-#include "cmd/cli/view/output.hpp"
 
 namespace rmgr::cli::top {
 

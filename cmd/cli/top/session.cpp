@@ -8,7 +8,7 @@
 #include <csignal>
 #include <thread>
 
-#include "cmd/cli/front/dispatch.hpp"
+#include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/run/terminal.hpp"
 #include "cmd/cli/top/feed.hpp"
 #include "cmd/cli/top/sleep.hpp"

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/top/job_order.hpp"
-#include "cmd/cli/view/job_text.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "cmd/cli/output/print.hpp"
 #include "cmd/cli/top/display.hpp"
 #include "cmd/cli/top/scene.hpp"
-#include "cmd/cli/view/output.hpp"
 
 namespace rmgr::cli::top {
 

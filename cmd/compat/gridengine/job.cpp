@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "cmd/cli/input/begin_time.hpp"
-#include "cmd/cli/input/inheritance.hpp"
-#include "cmd/cli/input/job_files.hpp"
 #include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/jobs.hpp"
 #include "core/placeholders.hpp"

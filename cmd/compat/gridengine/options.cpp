@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "cmd/cli/input/job_files.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/last_given.hpp"
 #include "core/expression.hpp"

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 

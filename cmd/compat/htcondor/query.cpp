@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/text.hpp"
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "cmd/compat/htcondor/dialect.hpp"
-#include "cmd/compat/htcondor/macros.hpp"
 #include "cmd/compat/htcondor/particulars.hpp"
+#include "cmd/compat/htcondor/submit_file/macros.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/disks.hpp"

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 #include <map>
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/compat/htcondor/ads.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/inheritance.hpp"
-#include "cmd/cli/input/job_files.hpp"
 #include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/jobs.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/directives.hpp"

@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "cmd/cli/input/option_values.hpp"
-#include "cmd/cli/view/output.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/compat/jobs.hpp"
 #include "cmd/compat/last_given.hpp"
 #include "cmd/compat/slurm/dialect.hpp"

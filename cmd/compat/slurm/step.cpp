@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "cmd/cli/input/inheritance.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/jobs.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/values.hpp"

@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/client/system_options.hpp"
+#include "core/text.hpp"
+#include "store/maintenance.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+struct Backup {
+    std::string path;
+
+    static void fields(auto& self, auto& visit) { visit("path", self.path); }
+};
+
+bool exists(const std::string& path) {
+    return ::access(path.c_str(), F_OK) == 0;
+}
+
+// `rmgr-2026-01-31-150000.db`, with a number if that second has a backup already.
+std::string dated_file_in(const std::string& folder) {
+    std::string stem = "rmgr-" + local_time(wall_time());
+    std::ranges::replace(stem, ' ', '-');
+    std::erase(stem, ':');
+    stem = fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", stem);
+    std::string path = stem + ".db";
+    for (int copy = 2; exists(path); ++copy) path = fmt::format("{}-{}.db", stem, copy);
+    return path;
+}
+
+int backup(const Arguments& arguments) {
+    if (arguments.operands.size() != 1 || arguments.operands.front().empty()) {
+        throw Error{ErrorKind::usage, "backup needs one destination",
+                    "name a new file, or a folder to put one in"};
+    }
+    const Instance instance = chosen_instance(arguments);
+    if (instance.shared && ::access(instance.state.c_str(), X_OK) != 0)
+        require_root("back up a shared instance");
+    const std::string database = instance.database();
+    if (!exists(database)) {
+        throw Error{ErrorKind::refused, "there is no database at " + printable(database),
+                    "this instance has never run"};
+    }
+    const std::string& given = arguments.operands.front();
+    const Backup copy{exists(given + "/.") ? dated_file_in(given) : given};
+    const PrivateFiles private_files;
+    back_up(database, copy.path);
+    print((arguments.has("json") ? to_json(copy) : copy.path) + '\n');
+    return exit_done;
+}
+
+}  // namespace
+
+Command backup_command() {
+    return {
+        .operands = "FILE",
+        .description =
+            "Writes a consistent copy of the database, with the queue and the history but not the "
+            "logs, and prints its path. It works whether or not a broker is running, and never "
+            "overwrites. If FILE is a folder, the copy goes in it under a dated name.\n\n"
+            "To restore one, run 'rmgr stop --cancel', move rmgr.db and any rmgr.db-* files out of "
+            "the state folder, and copy the backup there as rmgr.db. Its pending jobs are then "
+            "held, because they may have run since, and no id is given out again.",
+        .options = {json_option()},
+        .examples = {{"rmgr backup before-upgrade.db", "Copy the database to a new file"},
+                     {"rmgr backup ~/backups", "Add a dated copy to a folder"}},
+        .offer = Offer::file,
+        .run = backup,
+    };
+}
+
+}  // namespace rmgr::cli

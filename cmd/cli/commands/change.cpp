@@ -1,0 +1,240 @@
+// The commands that ask the broker to change jobs: cancel, signal, hold, release, pause, resume.
+#include "cmd/cli/commands/change.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "core/text.hpp"
+#include "exec/signal_names.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+using message::Action;
+
+// Most jobs end well within this, so that whatever follows `cancel` finds them gone.
+constexpr std::chrono::seconds cancel_patience{2};
+
+std::string_view past_tense(Action action) {
+    constexpr auto words = name_list("cancelled", "signalled", "held", "released", "paused",
+                                     "resumed", "edited", "retried", "requeued");
+    return words.at(static_cast<std::size_t>(action));
+}
+
+// `job 12`, or `3 jobs`.
+std::string jobs_text(const std::vector<JobId>& ids) {
+    return ids.size() == 1 ? fmt::format("job {}", ids[0]) : counted(std::ssize(ids), "job");
+}
+
+// The tasks of arrays that a cancel will have to end. Others may start in their place, so it is
+// only these that it waits for.
+std::vector<TaskRange> started_tasks(Client& client, Selector select) {
+    if (select.states.empty()) return select.tasks;
+    std::erase_if(select.states, [](JobState state) {
+        return state != JobState::running && state != JobState::paused;
+    });
+    std::vector<TaskRange> tasks;
+    if (select.states.empty()) return tasks;
+    for_each_page(client, {.select = select, .tasks = true}, {}, [&](const auto& page) {
+        for (const JobRecord& job : page) {
+            if (job.id && job.task) tasks.push_back({*job.id, *job.task, *job.task});
+        }
+    });
+    return tasks;
+}
+
+// Leaves in `ids` those that have not ended in time.
+void await_ending(Client& client, std::vector<JobId>& ids, std::vector<TaskRange> tasks) {
+    message::Wait request;
+    for (const JobId id : ids) request.ids.add(id);
+    std::erase_if(tasks, [&](const TaskRange& range) { return !request.ids.contains(range.job); });
+    request.tasks = tasks;
+    const Deadline deadline = Clock::now() + cancel_patience;
+    try {
+        const Ref ref = client.send(request);
+        while (const auto frame = client.await(ref, deadline)) {
+            if (frame->as<message::WaitNews>().remaining > 0) continue;
+            ids.clear();
+            return;
+        }
+        client.reconnect();
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::timeout) throw;
+    }
+    const RangeSet unfinished =
+        client.call(message::Select{{.ids = ids, .ended = false, .tasks = tasks}}).ids;
+    std::erase_if(ids, [&](JobId id) { return !unfinished.contains(id); });
+}
+
+template <Action action>
+int change(const Arguments& arguments) {
+    const message::Change request = change_of(action, arguments);
+    Client client{chosen_instance(arguments)};
+    return report(action, arguments, client.call(request));
+}
+
+int cancel(const Arguments& arguments) {
+    const message::Change request = change_of(Action::cancel, arguments);
+    Client client{chosen_instance(arguments)};
+    std::vector<TaskRange> tasks = started_tasks(client, request.select);
+    message::Changed reply = client.call(request);
+    if (!reply.under_way.empty()) await_ending(client, reply.under_way, std::move(tasks));
+    return report(Action::cancel, arguments, reply);
+}
+
+// The signal comes first, or last if it is a name.
+int take_signal(Arguments& arguments) {
+    std::vector<std::string>& words = arguments.operands;
+    const bool lone_number =
+        words.size() == 1 && parse_integer(words[0]) && !has_filters(arguments);
+    if (words.empty() || lone_number) {
+        throw Error{ErrorKind::usage, "both a signal and jobs are needed",
+                    "write it like 'rmgr signal USR1 12'"};
+    }
+    const auto is_name = [](const std::string& word) {
+        return word.find_first_of("0123456789") != 0;
+    };
+    const bool last = is_name(words.back()) && !is_name(words.front());
+    const auto word = last ? std::prev(words.end()) : words.begin();
+    const int number = parse_signal(*word);
+    words.erase(word);
+    return number;
+}
+
+int send_signal(const Arguments& given) {
+    Arguments arguments = given;
+    const int number = take_signal(arguments);
+    message::Change request = change_of(Action::signal, arguments);
+    request.signal = number;
+    request.reach = arguments.has("process-tree") ? Reach::tree : Reach::first;
+    Client client{chosen_instance(arguments)};
+    // A job can tell one signal from two.
+    return report(Action::signal, arguments,
+                  change_once(client, request, "sent " + signal_name(number)));
+}
+
+template <Action action>
+Command change_command(std::string_view description, std::string_view help_for_all,
+                       std::initializer_list<Example> examples) {
+    return {.operands = "[ID...]",
+            .description = description,
+            .options = with_filters(help_for_all, {json_option()}),
+            .examples = examples,
+            .offer = Offer::unfinished_job,
+            .run = action == Action::cancel ? cancel : change<action>};
+}
+
+}  // namespace
+
+message::Change change_of(Action action, const Arguments& arguments) {
+    if (arguments.operands.empty() && !has_filters(arguments)) {
+        throw Error{ErrorKind::usage, fmt::format("no jobs to {} were named", name_of(action)),
+                    "give ids, a filter such as --name or --state, or --all"};
+    }
+    return {.action = action, .select = chosen_jobs(arguments)};
+}
+
+message::Changed change_once(Client& client, const message::Change& request,
+                             std::string_view done) {
+    if (const auto reply = client.await(client.send(request))) return reply->as<message::Changed>();
+    throw Error{ErrorKind::unreachable,
+                fmt::format("the broker went away, and may or may not have {}", done),
+                "look in 'rmgr events' before you try again"};
+}
+
+int report(Action action, const Arguments& arguments, const message::Changed& reply) {
+    if (arguments.has("json")) print_json(reply);
+    for (const std::string& refusal : reply.refusals) note(printable(refusal));
+    if (arguments.has("state") && !reply.changed.empty()) {
+        note(fmt::format("{} what was {} in {}", past_tense(action),
+                         printable(join(arguments.values("state"), ",")),
+                         jobs_text(reply.changed)));
+    } else if (has_filters(arguments)) {
+        note(fmt::format("{} {}", past_tense(action), jobs_text(reply.changed)));
+    } else if (!reply.unchanged.empty()) {
+        note(fmt::format("{} needed no change", jobs_text(reply.unchanged)));
+    }
+    if (!reply.under_way.empty()) {
+        note(fmt::format(fmt::runtime(action == Action::cancel
+                                          ? "{} did not end at once, and will be killed after the "
+                                            "grace period"
+                                          : "{} will go on once enough CPUs are free"),
+                         jobs_text(reply.under_way)));
+    }
+    return reply.refusals.empty() ? exit_done : exit_refused;
+}
+
+Command cancel_command() {
+    return change_command<Action::cancel>(
+        "Ends jobs. One that has not started never will. Every process of one that has gets "
+        "SIGTERM, and SIGKILL after the grace period (10s, unless the config sets limits.grace).",
+        "Every unfinished job",
+        {{"rmgr cancel 12 13", "End two jobs"},
+         {"rmgr cancel 12.3-9", "End some tasks of an array"},
+         {"rmgr cancel 12 --where rate=0.1", "End the tasks of a grid that have one value"},
+         {"rmgr cancel 12 --state pending",
+          "Drop an array's queued tasks, and let the others finish"},
+         {"rmgr cancel --name 'sweep-*' --state pending", "Drop the rest of a batch"},
+         {"rmgr cancel --all", "Empty the queue"}});
+}
+
+Command signal_command() {
+    return {
+        .operands = "SIGNAL [ID...]",
+        .description =
+            "Sends SIGNAL, a name such as USR1 or SIGUSR1 or a number, to the first process of "
+            "running jobs. To end a job use 'rmgr cancel', and to stop it for a while 'rmgr "
+            "pause'.",
+        .options = with_filters("Every running job",
+                                {{.name = "process-tree",
+                                  .help = "Signal every process of the job, not only the first"},
+                                 json_option()}),
+        .examples = {{"rmgr signal USR1 12", "Run job 12's handler for SIGUSR1"},
+                     {"rmgr signal --process-tree INT --name train.py",
+                      "Interrupt, as Ctrl-C would"}},
+        .offer = Offer::choices,
+        .choices = all_signal_names(),
+        .run = send_signal,
+    };
+}
+
+Command hold_command() {
+    return change_command<Action::hold>(
+        "Keeps pending jobs from starting until 'rmgr release'. Jobs behind them may go ahead. For "
+        "a job that is already running, use 'rmgr pause'.",
+        "Every pending job",
+        {{"rmgr hold 12", "Keep job 12 back"},
+         {"rmgr hold --all", "Let running jobs finish, and start no more"}});
+}
+
+Command release_command() {
+    return change_command<Action::release>(
+        "Makes held jobs pending again. Each takes its old place in the queue.", "Every held job",
+        {{"rmgr release 12", "Let job 12 start"},
+         {"rmgr release --all", "Release every held job"}});
+}
+
+Command pause_command() {
+    return change_command<Action::pause>(
+        "Freezes every process of running jobs until 'rmgr resume'. A paused job keeps its memory "
+        "and frees its CPUs, so pending jobs may start. The pause does not count toward its time "
+        "limit.",
+        "Every running job",
+        {{"rmgr pause 12", "Freeze job 12"},
+         {"rmgr hold --all && rmgr pause --all", "Have the machine to yourself for a while"}});
+}
+
+Command resume_command() {
+    return change_command<Action::resume>(
+        "Lets paused jobs go on. One whose CPUs were given to other jobs stays paused until enough "
+        "are free.",
+        "Every paused job",
+        {{"rmgr resume 12", "Let job 12 go on"},
+         {"rmgr resume --all && rmgr release --all", "Give the machine back to the queue"}});
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,186 @@
+// The commands that change what a job asks for: edit and retry.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/commands/change.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/amendment.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/submission.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+using message::Action;
+
+struct Edit {
+    Arguments jobs;  // the ids and filters
+    Amendment amendment;
+    std::optional<Duration> more_time;
+};
+
+// Jobs with the same directory and the same time limit need the same amendment.
+using Groups = std::map<std::pair<std::string, Duration>, Selector>;
+
+Edit read_edit(const Arguments& arguments) {
+    Edit edit{.jobs = arguments};
+    Arguments changes = arguments;
+    const auto id_count =
+        static_cast<std::ptrdiff_t>(arguments.before_dashes.value_or(arguments.operands.size()));
+    edit.jobs.operands.erase(edit.jobs.operands.begin() + id_count, edit.jobs.operands.end());
+    changes.operands.erase(changes.operands.begin(), changes.operands.begin() + id_count);
+    for (const char* both : {"name", "queue"})
+        (id_count > 0 ? edit.jobs : changes).options.erase(both);
+
+    const bool extends = changes.value("time").value_or("").starts_with('+');
+    if (extends) changes.options["time"].back().erase(0, 1);
+    edit.amendment = amendment_of(changes);
+    if (extends) edit.more_time = edit.amendment.values.request.time_limit;
+    return edit;
+}
+
+// The job's own PATH is not known here, so a bare name that ours lacks may still be right.
+std::string program_word(const std::string& word, const std::string& cwd) {
+    if (word.find('{') != std::string::npos) return word;
+    try {
+        return find_program(word, cwd, search_path_for({})).word;
+    } catch (const Error& error) {
+        if (word.find_first_of("/ ") != std::string::npos) throw;
+        note(fmt::format("{} here; the job will search its own PATH", error.what()));
+        return word;
+    }
+}
+
+Groups groups_for(Client& client, const Edit& edit, const message::Change& request,
+                  message::Changed& reply) {
+    Selector select = request.select;
+    if (select.ids.empty() && request.action == Action::edit) select.ended = false;
+    select.states.clear();  // which pick tasks, where a listing would go by the whole array
+    Groups groups;
+    for_each_page(client, {.select = select}, {}, [&](const std::vector<JobRecord>& jobs) {
+        for (const JobRecord& job : jobs) {
+            const JobId id = job.id.value_or(0);
+            if (edit.more_time && !job.request.time_limit) {
+                if (select.ids.empty()) continue;
+                reply.refusals.push_back(fmt::format("job {} has no time limit to extend", id));
+                continue;
+            }
+            Selector& group =
+                groups[{job.cwd, edit.more_time ? *job.request.time_limit : Duration{}}];
+            if (group.ids.empty() || group.ids.back() != id) group.ids.push_back(id);
+            if (job.task) group.tasks.push_back({id, *job.task, *job.task});
+        }
+    });
+    for (auto& [key, group] : groups) group.states = request.select.states;
+    return groups;
+}
+
+// An edit sets values, so it may be repeated. A retry that is repeated could run a task twice.
+message::Changed send_change(Client& client, const message::Change& request) {
+    if (request.action == Action::edit) return client.call(request);
+    return change_once(client, request, "reopened the tasks");
+}
+
+message::Changed change_by_group(Client& client, const Edit& edit, const message::Change& request) {
+    message::Changed reply;
+    std::vector<message::Change> changes;
+    for (const auto& [key, select] : groups_for(client, edit, request, reply)) {
+        const auto& [cwd, time_limit] = key;
+        Amendment amendment = edit.amendment;
+        JobSpec& values = amendment.values;
+        if (edit.more_time) values.request.time_limit = time_limit + *edit.more_time;
+        if (!values.command.empty())
+            values.command.front() = program_word(values.command.front(), cwd);
+        changes.push_back({.action = request.action, .select = select, .amendment = amendment});
+    }
+    for (const message::Change& change : changes) {
+        const message::Changed part = send_change(client, change);
+        std::ranges::copy(part.changed, std::back_inserter(reply.changed));
+        std::ranges::copy(part.unchanged, std::back_inserter(reply.unchanged));
+        // Filters pass over what they cannot change.
+        if (!request.select.ids.empty())
+            std::ranges::copy(part.refusals, std::back_inserter(reply.refusals));
+    }
+    std::ranges::sort(reply.changed);
+    reply.changed.erase(std::ranges::unique(reply.changed).begin(), reply.changed.end());
+    return reply;
+}
+
+template <Action action>
+int amend(const Arguments& arguments) {
+    const Edit edit = read_edit(arguments);
+    message::Change request = change_of(action, edit.jobs);
+    if (!edit.amendment.changed.empty()) {
+        request.amendment = edit.amendment;
+    } else if (action == Action::edit) {
+        throw Error{ErrorKind::usage, "no change was given",
+                    "add an option such as --mem 8G, or -- and a new command"};
+    }
+    Client client{chosen_instance(arguments)};
+    const bool depends_on_job = edit.more_time || !edit.amendment.values.command.empty();
+    return report(
+        action, edit.jobs,
+        depends_on_job ? change_by_group(client, edit, request) : send_change(client, request));
+}
+
+std::vector<Option> amending_options(std::string_view help_for_all) {
+    std::vector<Option> options = with_filters(help_for_all, {});
+    std::ranges::find(options, "name", &Option::name)->help =
+        "Jobs with this name; with ids, the name to give them";
+    Option& queue = *std::ranges::find(options, "queue", &Option::name);
+    queue.help = "Jobs in this queue; with ids, the queue to move them to";
+    queue.letter = 'q';
+    for (Option& option : job_options(Purpose::edit)) {
+        if (option.name == "time") option.help = "Set the time limit, or extend it: 2h, +30m";
+        if (option.name != "name" && option.name != "queue") options.push_back(std::move(option));
+    }
+    options.insert(options.end(), {shell_option(), json_option()});
+    return options;
+}
+
+}  // namespace
+
+Command edit_command() {
+    return {
+        .operands = "[ID...] [-- COMMAND [ARG...]]",
+        .description =
+            "Changes jobs that have not ended. Each keeps its id and its place in the queue, and "
+            "all that you do not mention.\n\n"
+            "A job that waits takes any of these options, and a new command after --. One that "
+            "runs takes those that leave its share of the machine as it is, such as --time and "
+            "--priority. In an array, the tasks that have not started get the new request; single "
+            "tasks can be given a request of their own, but nothing else.",
+        .options = amending_options("Every unfinished job"),
+        .examples = {{"rmgr edit 12 --mem 8G --priority 5", "Ask for more, and go sooner"},
+                     {"rmgr edit 12 --time +30m", "Give a running job half an hour more"},
+                     {"rmgr edit 12 -- ./train.py --rate 0.01", "Correct the command"},
+                     {"rmgr edit 12 --max-running 2", "Slow an array down"}},
+        .offer = Offer::unfinished_job,
+        .run = amend<Action::edit>,
+    };
+}
+
+Command retry_command() {
+    return {
+        .operands = "[ID...] [-- COMMAND [ARG...]]",
+        .description =
+            "Runs the failed tasks of jobs again, under the same ids. Cancelled tasks run again "
+            "if none failed, or if you name them. Jobs that were skipped because of these tasks "
+            "wait for them again. The logs of earlier attempts are kept.\n\n"
+            "Takes the options of 'rmgr edit', to change a job before it runs again.",
+        .options = amending_options("Every job with failed tasks"),
+        .examples = {{"rmgr retry 12", "Run what failed in job 12 again"},
+                     {"rmgr retry 12.7", "Run one task again"},
+                     {"rmgr retry 12 --mem 8G", "Try again with more memory"}},
+        .offer = Offer::any_job,
+        .run = amend<Action::retry>,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/table.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::int64_t default_rows = 50;
+
+using Events = std::vector<EventRecord>;
+
+void for_each_batch(Client& client, message::Events request, bool following,
+                    const std::function<void(const Events&)>& visit) {
+    for (;;) {
+        const message::EventPage page = client.call(request);
+        visit(page.events);
+        if (!page.more && !following) return;
+        request.after = page.cursor;
+        request.last.reset();
+        request.wait = !page.more;
+    }
+}
+
+void print_lines(const Events& events) {
+    std::string lines;
+    for (const EventRecord& event : events) lines += to_json(event) + '\n';
+    print(lines);
+}
+
+std::string detail_of(const EventRecord& event) {
+    std::vector<std::string> parts;
+    if (event.by) parts.push_back("by " + printable(*event.by));
+    if (event.tasks) parts.push_back("tasks " + event.tasks->text());
+    if (event.attempt > 1) parts.push_back(fmt::format("attempt {}", event.attempt.value_or(0)));
+    if (event.detail) parts.push_back(printable(*event.detail));
+    return join(parts, ": ");
+}
+
+// An array is in a state of its own, which says nothing of how one of its tasks ended.
+Colour colour_for(const EventRecord& event) {
+    if (event.by || !event.state) return Colour::bold;
+    return colour_of(from_name<JobState>(name_of(event.kind)).value_or(*event.state));
+}
+
+void print_table(Client& client, const message::Events& request, bool following) {
+    // Wide enough from the start that later rows line up with the first.
+    Table table{{{"TIME"},
+                 {"ID", Column::Kind::number, 5},
+                 {"EVENT", Column::Kind::word, name_of(EventKind::cancelling).size()},
+                 {"DETAIL", Column::Kind::prose}},
+                Screen::of_stdout()};
+    for_each_batch(client, request, following, [&](const Events& events) {
+        for (const EventRecord& event : events) {
+            table.add({{local_time(event.time)},
+                       {event.job ? id_text(*event.job, event.task) : "-"},
+                       {std::string{name_of(event.kind)}, colour_for(event)},
+                       {detail_of(event)}});
+        }
+        print(table.render());
+    });
+    if (table.empty()) note("no events to list");
+}
+
+// Whether there are more events than the table's usual share.
+bool overflows(Client& client, message::Events request) {
+    request.last = default_rows + 1;
+    return std::ssize(client.call(request).events) > default_rows;
+}
+
+int events(const Arguments& arguments) {
+    const Selector select = chosen_jobs(arguments);
+    message::Events request{.ids = select.ids,
+                            .after = count_option(arguments, "after").value_or(0),
+                            .last = count_option(arguments, "last"),
+                            .tasks = select.tasks};
+    const bool following = arguments.has("follow");
+    Client client{chosen_instance(arguments)};
+    if (select.name || select.user || select.queue || !select.states.empty()) {
+        request.ids.clear();
+        client.call(message::Select{select}).ids.for_each([&](JobId id) {
+            request.ids.push_back(id);
+        });
+        if (request.ids.empty()) {
+            arguments.has("json") && !following ? JsonList{}.finish() : note("no jobs match");
+            return exit_done;
+        }
+    }
+    if (!arguments.has("json")) {
+        const bool bounded = request.last || arguments.has("after") || arguments.has("all");
+        if (!bounded && overflows(client, request)) {
+            request.last = default_rows;
+            note(fmt::format("older events are left out; --all lists more than the latest {}",
+                             default_rows));
+        }
+        print_table(client, request, following);
+    } else if (following) {
+        for_each_batch(client, request, following, print_lines);
+    } else {
+        JsonList list;
+        for_each_batch(client, request, following,
+                       [&](const Events& all) { list.print_page(all); });
+        list.finish();
+    }
+    return exit_done;
+}
+
+}  // namespace
+
+Command events_command() {
+    return {
+        .operands = "[ID...]",
+        .description =
+            "Lists what happened to jobs, in order: each submit, start, signal, pause and end, and "
+            "on a shared instance what its admins did. The "
+            "table starts with the latest 50 events, and JSON with the first. A filter picks "
+            "its jobs once, at the start.\n\n"
+            "JSON is a list, or with --follow one object a line. Each event has a 'sequence'; give "
+            "the last one that you handled to --after to go on from there.",
+        .options =
+            with_filters("Every event, not only the latest 50",
+                         {{"follow", 'f', "", "Keep printing new events until interrupted"},
+                          {"after", 0, "CURSOR", "Only events whose sequence is above CURSOR"},
+                          {"last", 'n', "N", "Start N events before the end"},
+                          json_option()}),
+        .examples = {{"rmgr events 12", "The life of job 12"},
+                     {"rmgr events -f", "Watch jobs start and end"},
+                     {"rmgr events -f --json --after 340",
+                      "Feed a script, from where it left off"}},
+        .offer = Offer::any_job,
+        .run = events,
+    };
+}
+
+}  // namespace rmgr::cli

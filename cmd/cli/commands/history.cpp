@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "core/efficiency.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::int64_t default_rows = 50;
+
+// The time of day, or the date once that is not today's.
+std::string moment_text(std::optional<WallTime> time, std::string_view now) {
+    if (!time) return "-";
+    const std::string text = local_time(*time);
+    const std::size_t space = text.find(' ');
+    return now.starts_with(text.substr(0, space)) ? text.substr(space + 1) : text.substr(0, space);
+}
+
+std::string state_text(const JobRecord& job) {
+    if (job.is_whole_array()) return counts_text(job.tasks);
+    const std::string state{name_of(job.state)};
+    return job.reason ? state + ": " + short_reason(job) : state;
+}
+
+Cell share_cell(std::optional<double> share, const std::vector<Misfit>& flags, Misfit low,
+                Misfit high) {
+    if (!share) return {"-"};
+    if (std::ranges::count(flags, low) > 0) return {"low " + percent_text(*share), Colour::yellow};
+    if (std::ranges::count(flags, high) > 0)
+        return {"high " + percent_text(*share), Colour::yellow};
+    return {percent_text(*share)};
+}
+
+std::vector<Cell> row_of(const JobRecord& job, std::string_view now) {
+    const Efficiency used = efficiency_of(job);
+    return {{id_text(job)},
+            {printable(job.name)},
+            {state_text(job), colour_of(job.state)},
+            {moment_text(job.ended_at, now)},
+            {duration_text(time_run(job))},
+            {duration_text(job.usage.cpu)},
+            share_cell(used.cpu, used.flags, Misfit::cpu_low, Misfit::cpu_high),
+            {size_text(job.usage.peak_memory)},
+            share_cell(used.memory, used.flags, Misfit::memory_low, Misfit::memory_high),
+            {command_text(job)}};
+}
+
+// Where the latest `count` rows begin, if they leave any out.
+std::optional<message::Bookmark> start_of_latest(Client& client, message::List request,
+                                                 std::int64_t count) {
+    request.newest_first = true;
+    message::Bookmark start;
+    std::int64_t seen = 0;
+    for_each_brief(client, request, count + 1, [&](const JobRecord& job) {
+        if (++seen <= count) start = {job.id.value_or(0), job.task};
+    });
+    return seen > count ? std::optional{start} : std::nullopt;
+}
+
+void print_table(Client& client, const message::List& request, Most limit) {
+    using enum Column::Kind;
+    std::vector<Column> columns{
+        {"ID", number},    {"NAME", prose},  {.heading = "STATE", .kind = prose, .narrowest = 14},
+        {"ENDED"},         {"TIME", number}, {"CPU", number},
+        {"CPU%", number},  {"PEAK", number}, {"MEM%", number},
+        {"COMMAND", prose}};
+    const std::string now = local_time(wall_time());
+    const bool any = print_as_table(client, request, limit, std::move(columns),
+                                    [&](const JobRecord& job) { return row_of(job, now); });
+    if (request.from) {
+        note(fmt::format("older jobs are left out; --all lists more than the latest {}",
+                         limit.value_or(0)));
+    } else if (!any) {
+        note("no ended jobs to list");
+    }
+}
+
+int history(const Arguments& arguments) {
+    message::List request{.select = chosen_jobs(arguments), .tasks = arguments.has("tasks")};
+    if (request.select.states.empty()) request.select.ended = true;
+    const bool wants_all = arguments.has("json") || arguments.has("csv") || arguments.has("all") ||
+                           !request.select.ids.empty();
+    Most limit = count_option(arguments, "last");
+    if (!limit && !wants_all) limit = default_rows;
+    if (limit == std::numeric_limits<std::int64_t>::max()) limit.reset();
+
+    Client client{chosen_instance(arguments)};
+    if (limit) request.from = start_of_latest(client, request, *limit);
+    if (!print_as_data(client, request, limit, arguments)) print_table(client, request, limit);
+    return exit_done;
+}
+
+}  // namespace
+
+Command history_command() {
+    return {
+        .operands = "[ID...]",
+        .description =
+            "Lists ended jobs in the order they were submitted, with how long each ran (TIME), the "
+            "CPU time that it used (CPU) and its peak memory (PEAK). CPU% and MEM% are the part of "
+            "its request that it used: 'low' marks under a third, and 'high' over one and a half "
+            "times.\n\n"
+            "An array is one row. With --tasks, or a range such as 12.3-9, each ended task is a "
+            "row, and --state picks tasks.\n\n"
+            "Without ids the table has the latest 50. JSON and CSV have them all, unless --last "
+            "is given.",
+        .options = with_listing_options(with_filters("Every ended job, not only the latest 50",
+                                                     {{"last", 'n', "N", "Only the latest N"}})),
+        .examples = {{"rmgr history", "See how recent jobs ended"},
+                     {"rmgr history --state failed -n 5", "The last five failures"},
+                     {"rmgr history --tasks --state failed 12", "The failed tasks of array 12"},
+                     {"rmgr history --tasks --csv > runs.csv", "Export commands, times and peaks"}},
+        .offer = Offer::any_job,
+        .run = history,
+    };
+}
+
+}  // namespace rmgr::cli

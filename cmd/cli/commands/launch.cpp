@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/submission.hpp"
+#include "cmd/errands/line.hpp"
+#include "cmd/errands/step.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+std::vector<std::string> nodes_in(const Arguments& arguments) {
+    const std::string names = variable("RM_NODES").value_or("");
+    const std::vector<std::string_view> own = split(names, ',');
+    std::vector<std::string> nodes;
+    for (const std::string& list :
+         arguments.has("node") ? arguments.values("node") : std::vector{names}) {
+        for (const std::string_view node : split(list, ',')) {
+            if (std::ranges::count(own, node) == 0)
+                throw Error{ErrorKind::usage, in_quotes(node) + " is no node of this job",
+                            "it has " + printable(names)};
+            if (std::ranges::count(nodes, node) == 0) nodes.emplace_back(node);
+        }
+    }
+    return nodes;
+}
+
+int launch(const Arguments& arguments) {
+    own_attempt();
+    const std::vector<std::string> nodes = nodes_in(arguments);
+    const std::int64_t count = std::ssize(nodes);
+    if (arguments.has("ranks") && arguments.has("per-node"))
+        throw Error{ErrorKind::usage, "--ranks and --per-node both say how many",
+                    "give one of them"};
+    Step step = step_of(command_of(arguments), context_for({}).environment);
+    step.size =
+        count * parse_number(arguments.value("per-node").value_or("1"), 1, most_ranks_on_a_node);
+    if (const auto ranks = arguments.value("ranks"))
+        step.size = parse_number(*ranks, 1, count * most_ranks_on_a_node);
+    return run_step(job_instance(), std::move(step), nodes);
+}
+
+}  // namespace
+
+Command launch_command() {
+    return {
+        .operands = "[--] COMMAND [ARG...]",
+        .description =
+            "Inside a job, runs COMMAND once on each of its nodes, or as many times as asked, and "
+            "waits for all. Each rank is confined "
+            "with the job, gets this command's directory and environment, and finds RM_RANK, "
+            "RM_SIZE, RM_LOCAL_RANK and RM_NODE set. "
+            "Their output comes here, line by line; rank 0 has this command's input if it is on "
+            "this node.\n\n"
+            "Programs built with MPICH, or another MPI that speaks PMI-1, need no mpiexec. If a "
+            "rank fails the others are ended, "
+            "and its code is this command's.",
+        .options = {{"ranks", 'n', "N", "Start N ranks in all, dealt to the nodes in blocks"},
+                    {"per-node", 0, "N", "Start N ranks on each node (default: 1)"},
+                    {"node", 0, "NAME,...", "Use only these of the job's nodes"},
+                    shell_option()},
+        .examples = {{"rmgr run --nodes 2 rmgr launch hostname", "See which machines a job gets"},
+                     {"rmgr submit -N 4 -c 8 rmgr launch --per-node 8 ./mpi-program",
+                      "Run 32 ranks of MPI"}},
+        .offer = Offer::program,
+        .run = launch,
+    };
+}
+
+}  // namespace rmgr::cli

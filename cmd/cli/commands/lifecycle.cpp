@@ -1,0 +1,201 @@
+// The commands that start and stop a broker: broker, start, stop, restart.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cmd/broker/broker_main.hpp"
+#include "cmd/broker/config.hpp"
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/setup/system_options.hpp"
+#include "cmd/client/join_token.hpp"
+#include "cmd/client/last_resort.hpp"
+#include "cmd/client/service.hpp"
+#include "cmd/wire/network.hpp"
+#include "core/text.hpp"
+#include "exec/ownership.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+int broker(const Arguments& arguments) {
+    const auto listen = arguments.value("listen");
+    if (listen) Address::parse(*listen);
+    if (arguments.has("system")) {
+        const Instance instance = find_shared_instance(arguments.value("instance"));
+        SystemOptions saved = SystemOptions::load(instance).value_or(SystemOptions{});
+        saved.cgroup.reset();  // only the unit that was given one may use it
+        saved.join = saved.name = std::nullopt;
+        return run_system_broker(instance, system_options_in(arguments, saved), listen);
+    }
+    if (arguments.has("user") || arguments.has("allow") || arguments.has("cgroup"))
+        throw Error{ErrorKind::usage, "--user, --allow and --cgroup are for a shared instance",
+                    "add --system"};
+    return run_broker(chosen_instance(arguments), listen);
+}
+
+// True if it had to.
+bool start_if_shared(Client& client) {
+    if (!client.instance().shared || client.try_connect()) return false;
+    start_service(client.instance());
+    return true;
+}
+
+// On a machine that has joined a pool, these commands are about its worker.
+int restart_worker(const Instance& instance, bool only_if_stopped) {
+    if (!instance.shared)
+        throw Error{ErrorKind::usage, "that folder is a worker's", "run 'rmgr worker' again"};
+    if (only_if_stopped && Client{instance}.try_connect()) {
+        note("the worker is already running");
+        return exit_done;
+    }
+    load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
+    restart_service(instance);
+    note("the worker has started");
+    return exit_done;
+}
+
+int start(const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
+    if (is_joined_worker(client.instance())) return restart_worker(client.instance(), true);
+    const bool started_service = start_if_shared(client);
+    client.require_answer();
+    const auto pid = client.call(message::Status{}).broker_pid;
+    note(fmt::format(
+        "the broker {} (pid {})",
+        started_service || client.started_broker() ? "has started" : "is already running", pid));
+    return exit_done;
+}
+
+// False if there was no broker, and no database to start one with.
+bool stop_with_broker(Client& client) {
+    if (!client.start_to_cancel()) return false;
+    client.require_answer();
+    if (const auto problem = client.stop({.cancel = true}).storage_problem) throw problem->error();
+    return true;
+}
+
+int stop_and_cancel(Client& client) {
+    start_if_shared(client);  // nothing else can reach its users' jobs
+    try {
+        if (stop_with_broker(client)) {
+            note("the broker has stopped");
+            return exit_done;
+        }
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unreachable || client.instance().borrowed) throw;
+        if (client.connect_to_stop()) client.stop({});
+        cancel_without_broker(client.instance());
+        throw Error{error.kind(),
+                    fmt::format("no job runs now, but waiting ones could not be cancelled: {}",
+                                error.what()),
+                    error.hint()};
+    }
+    if (!client.instance().borrowed) cancel_without_broker(client.instance());
+    note("no broker is running");
+    return exit_done;
+}
+
+int stop(const Arguments& arguments) {
+    Client client{chosen_instance(arguments), Client::Start::never};
+    if (is_joined_worker(client.instance())) {
+        note(stop_worker(client.instance()) ? "the worker has stopped" : "no worker is running");
+        if (arguments.has("cancel")) end_executors(client.instance());
+        return exit_done;
+    }
+    if (arguments.has("cancel")) return stop_and_cancel(client);
+    if (!client.connect_to_stop()) {
+        note("no broker is running");
+        return exit_done;
+    }
+    client.require_answer();
+    const auto left_running = client.stop({}).left_running;
+    note(left_running == 0
+             ? "the broker has stopped"
+             : fmt::format("the broker has stopped, leaving {} running; 'rmgr stop --cancel' ends "
+                           "jobs too",
+                           counted(left_running, "job")));
+    if (client.instance().shared && ::geteuid() != 0) note("only root can start it again");
+    return exit_done;
+}
+
+int restart(const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
+    const Instance& instance = client.instance();
+    if (is_joined_worker(instance)) return restart_worker(instance, false);
+    // A bad one must not cost us the running broker.
+    load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
+    const bool was_running = Client{instance}.try_connect();
+    if (instance.shared) {
+        restart_service(instance);
+    } else if (was_running && client.try_connect()) {
+        client.require_answer();
+        client.stop({.restarting = true});
+    }
+    note(fmt::format("the broker has {} (pid {})", was_running ? "restarted" : "started",
+                     client.call(message::Status{}).broker_pid));
+    return exit_done;
+}
+
+}  // namespace
+
+Command broker_command() {
+    return {
+        .description =
+            "Runs the broker, which keeps the queue, in the foreground until it is stopped. This "
+            "is for a service manager or a container; otherwise the first command that needs a "
+            "broker starts one.\n\n"
+            "With --system, root serves a shared instance: the machine's, or the one in the folder "
+            "that --instance or RM_HOME names. The broker becomes the service user, and only a "
+            "small launcher keeps root. 'rmgr setup system' has systemd do this.",
+        .options = {{"listen", 0, "HOST:PORT",
+                     "Accept workers there, as [pool] listen in the config does"},
+                    {.name = "system", .help = "Serve every user of this machine; needs root"},
+                    service_user_option(),
+                    allow_option(),
+                    {"cgroup", 0, "PATH", "Confine jobs below this cgroup, not the broker's own"}},
+        .examples = {{"rmgr broker", "Serve your personal instance"},
+                     {"rmgr broker --instance /data/queue", "Serve an instance kept in a folder"},
+                     {"sudo rmgr broker --system --user rmgr",
+                      "Serve a shared instance, without systemd"}},
+        .run = broker,
+    };
+}
+
+Command start_command() {
+    return {
+        .description =
+            "Starts the broker in the background, unless it is running. It collects the results of "
+            "jobs that ended meanwhile, and goes on with the queue. Every command that needs a "
+            "broker does the same, but a shared instance is started only by root.",
+        .examples = {{"rmgr start", "Go on with the queue after a stop or a reboot"}},
+        .run = start,
+    };
+}
+
+Command stop_command() {
+    return {
+        .description =
+            "Stops the broker. Running jobs run on, and the next start collects their results. "
+            "Waiting jobs stay in the queue.\n\n"
+            "With --cancel, every unfinished job is cancelled first, even if the broker was "
+            "already stopped, and no process of rmgr is left. If the database cannot be used, "
+            "running jobs are ended all the same, waiting ones stay, and it exits 1.",
+        .options = {{.name = "cancel", .help = "Cancel every unfinished job first"}},
+        .examples = {{"rmgr stop", "Start no more jobs for now"},
+                     {"rmgr stop --cancel", "End everything"}},
+        .run = stop,
+    };
+}
+
+Command restart_command() {
+    return {
+        .description =
+            "Replaces the broker, so that a changed config or a new version takes effect. Jobs and "
+            "waiting commands carry on. If the config has an error, the old broker stays.",
+        .examples = {{"rmgr restart", "Apply config.toml after an edit"}},
+        .run = restart,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,231 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/table.hpp"
+#include "cmd/wire/pilot_messages.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+using message::SiteAction;
+using enum Column::Kind;
+
+struct PilotJson {
+    Pilot pilot;
+
+    static void fields(auto& self, auto& visit) { Pilot::public_fields(self.pilot, visit); }
+};
+
+std::string time_left(const Pilot& pilot) {
+    if (pilot.state != PilotState::running || !pilot.ends_by) return "-";
+    return format_duration(
+        std::max(std::chrono::floor<std::chrono::seconds>(*pilot.ends_by - wall_time()),
+                 std::chrono::seconds{}));
+}
+
+int list(Client& client, const Arguments& arguments) {
+    std::vector<Pilot> pilots = client.call(message::ListPilots{}).pilots;
+    if (!arguments.has("all"))
+        std::erase_if(pilots, [](const Pilot& pilot) { return pilot.ended_at.has_value(); });
+    if (arguments.has("json")) {
+        std::vector<PilotJson> shown(pilots.size());
+        std::ranges::transform(pilots, shown.begin(),
+                               [](const Pilot& pilot) { return PilotJson{pilot}; });
+        print_json(shown);
+        return exit_done;
+    }
+    Table table{{{"NAME"},
+                 {"USER"},
+                 {"STATE"},
+                 {"BATCH ID", number},
+                 {"HOST"},
+                 {"LEFT", number},
+                 {"NOTE", prose}},
+                Screen::of_stdout()};
+    for (const Pilot& pilot : pilots) {
+        table.add({{pilot.node_name()},
+                   {printable(pilot.user)},
+                   {std::string{name_of(pilot.state)},
+                    pilot.state == PilotState::failed ? Colour::red : Colour::plain},
+                   {printable(pilot.batch_id.value_or("-"))},
+                   {printable(pilot.host.value_or("-"))},
+                   {time_left(pilot)},
+                   {printable(pilot.detail.value_or("")), Colour::dim}});
+    }
+    print(table.render());
+    if (pilots.empty())
+        note(arguments.has("all") ? "there have been no pilots"
+                                  : "there are no pilots; --all lists ended ones too");
+    return exit_done;
+}
+
+std::string shape_text(const SiteSettings& site) {
+    std::string text = counted(site.cpus, "CPU");
+    if (site.memory) text += ", " + format_size(*site.memory);
+    if (site.gpus > 0) text += ", " + counted(site.gpus, "GPU");
+    return text + ", " + format_duration(site.time);
+}
+
+int sites(Client& client, const Arguments& arguments) {
+    const std::vector<message::SiteReport> all = client.call(message::ListPilots{}).sites;
+    if (arguments.has("json")) {
+        print_json(all);
+        return exit_done;
+    }
+    Table table{{{"SITE"},
+                 {"KIND"},
+                 {"STATE"},
+                 {"PILOT"},
+                 {"QUEUED", number},
+                 {"RUNNING", number},
+                 {"MAX", number}},
+                Screen::of_stdout()};
+    // Below the table, where nothing is cut.
+    std::string errors;
+    for (const message::SiteReport& site : all) {
+        table.add({{site.name},
+                   {std::string{name_of(site.settings.kind.value())}},
+                   {std::string{name_of(site.state)},
+                    site.state == message::SiteState::open ? Colour::plain : Colour::yellow},
+                   {shape_text(site.settings)},
+                   {std::to_string(site.queued)},
+                   {std::to_string(site.running)},
+                   {std::to_string(site.settings.max_pilots)}});
+        if (!site.error) continue;
+        errors += fmt::format("\n{}: {}\n", site.name, printable(*site.error));
+        if (site.retry_at)
+            errors += fmt::format("It is tried again at {}.\n", local_time(*site.retry_at));
+        if (site.state == message::SiteState::paused)
+            errors += fmt::format("Once that is mended, run 'rmgr pilot resume {}'.\n", site.name);
+    }
+    print(table.render() + errors);
+    if (all.empty()) note("there are no sites; add one to the config under [sites.NAME]");
+    return exit_done;
+}
+
+std::string_view advice_for(const Pilot& pilot) {
+    const std::string said = lower_case(pilot.detail.value_or(""));
+    const auto has = [&](std::string_view words) { return said.find(words) != std::string::npos; };
+    if (has("cannot join"))
+        return "the site's machines must reach this broker over TCP; `broker` in the site's config "
+               "says what they dial";
+    if (has("exec:") || has("rmgr: not found"))
+        return "set `program` in the site's config to where rmgr is on its machines";
+    if (has("mkdir:") || has("cd:"))
+        return "set `directory` in the site's config to a folder that you can write in";
+    if (has("no broker is running") || has("no system instance"))
+        return "start the central broker, or correct `instance` in the site's config";
+    if (has("said nothing"))
+        return "the site's machines may not see `directory`, where a pilot writes its errors";
+    if (has("before it joined"))
+        return "see that `before_pilot` and `program` work on the site's machines";
+    if (has("not found"))
+        return "`before_commands` in the site's config can set PATH or load a module";
+    if (has("ssh:") || has("publickey") || has("host key"))
+        return "ssh to the site's `login` must work without a question or a password";
+    return "correct the site's shape or `options`, and run 'rmgr config reload'";
+}
+
+// Until it has joined or is over. Not set if we are interrupted first, or the time runs out.
+std::optional<Pilot> follow_trial(Client& client, std::int64_t id, Duration patience) {
+    const sigset_t interrupts = block_signals({SIGINT, SIGTERM, SIGHUP});
+    const timespec pause{0, 200'000'000};
+    std::string told;
+    for (const auto give_up = Clock::now() + patience; Clock::now() < give_up;) {
+        const std::vector<Pilot> pilots = client.call(message::ListPilots{}).pilots;
+        const auto pilot = std::ranges::find(pilots, id, &Pilot::id);
+        if (pilot == pilots.end()) break;
+        if (!pilot->is_coming()) return *pilot;
+        const std::string news =
+            fmt::format("{} is queued as {}{}", pilot->node_name(), pilot->batch_id.value_or(""),
+                        pilot->detail ? " (" + *pilot->detail + ')' : "");
+        if (pilot->batch_id && std::exchange(told, news) != news) note(printable(news));
+        if (::sigtimedwait(&interrupts, nullptr, &pause) > 0) break;
+    }
+    return std::nullopt;
+}
+
+int test(Client& client, const std::string& site, const Arguments& arguments) {
+    const Duration patience = parse_duration(arguments.value("timeout").value_or("10m"));
+    const std::int64_t id = client.call(message::SteerSite{site, SiteAction::test}).trial.value();
+    const std::optional<Pilot> pilot = follow_trial(client, id, patience);
+    if (!pilot) {
+        client.call(message::SteerSite{site, SiteAction::end_test});
+        throw Error{ErrorKind::timeout, "the pilot has not started, and is cancelled",
+                    "the site may only be busy; give a longer --timeout"};
+    }
+    if (arguments.has("json")) print_json(PilotJson{*pilot});
+    if (!pilot->started_at)
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("the pilot at {} failed: {}", site, printable(pilot->detail.value_or(""))),
+            std::string{advice_for(*pilot)}};
+    if (!arguments.has("json"))
+        print(fmt::format("{} works: a pilot joined from {} after {}; {}\n", site,
+                          printable(pilot->host.value_or("")),
+                          format_duration(*pilot->started_at - pilot->submitted_at),
+                          printable(pilot->detail.value_or(""))));
+    return exit_done;
+}
+
+int pilot(const Arguments& arguments) {
+    const std::vector<std::string>& words = arguments.operands;
+    const std::string verb = words.empty() ? "list" : words.front();
+    const bool looks = verb == "list" || verb == "sites";
+    const auto action = verb == "end_test" ? std::nullopt : from_name<SiteAction>(verb);
+    if (action && words.size() == 1)
+        throw Error{ErrorKind::usage, fmt::format("pilot {} needs a site", verb),
+                    "'rmgr pilot sites' lists them"};
+    if (looks ? words.size() > 1 : !action || words.size() != 2)
+        throw Error{ErrorKind::usage, "pilot cannot do " + in_quotes(join(words, " ")),
+                    "use list or sites; or pause, resume or test with a site's name"};
+    for (const auto& [option, its_verb] : {std::pair{"all", "list"}, {"timeout", "test"}}) {
+        if (arguments.has(option) && verb != its_verb)
+            throw Error{ErrorKind::usage,
+                        fmt::format("--{} is for 'rmgr pilot {}'", option, its_verb)};
+    }
+    Client client{chosen_instance(arguments)};
+    if (looks) return verb == "list" ? list(client, arguments) : sites(client, arguments);
+    if (action == SiteAction::test) return test(client, words[1], arguments);
+    client.call(message::SteerSite{words[1], action.value()});
+    if (arguments.has("json")) return sites(client, arguments);
+    note(words[1] + (action == SiteAction::pause
+                         ? " is paused: its queued pilots are cancelled, and those that run go on"
+                         : " gets pilots again when jobs wait"));
+    return exit_done;
+}
+
+}  // namespace
+
+Command pilot_command() {
+    return {
+        .operands = "[list|sites|pause|resume|test] [SITE]",
+        .description =
+            "When jobs wait, the broker borrows machines from the sites in its config: it submits "
+            "a pilot there, which "
+            "joins as a node and leaves when it is idle.\n\n"
+            "'pilot list' shows the pilots, and 'pilot sites' each site with its last error. "
+            "'pilot pause' stops sending "
+            "pilots to a site until 'pilot resume'; a site that keeps failing is paused by itself. "
+            "'pilot test' "
+            "sends one that takes no job, and exits 1 with an explanation if it does not join.",
+        .options = {{.name = "all", .help = "List ended pilots too"},
+                    {"timeout", 0, "DURATION",
+                     "Give a test up after this long, with exit code 124 (default: 10m)"},
+                    json_option()},
+        .examples = {{"rmgr pilot test campus", "See whether a new site works"},
+                     {"rmgr pilot sites", "See which sites are failing, and why"},
+                     {"rmgr pilot pause campus", "Leave it alone for now"}},
+        .offer = Offer::choices,
+        .choices = {"list", "sites", "pause", "resume", "test"},
+        .run = pilot,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,80 @@
+#include "cmd/cli/commands/show.hpp"
+
+#include <fmt/core.h>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/failures.hpp"
+#include "cmd/cli/jobs/job_card.hpp"
+#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/cli/jobs/live.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+void add_live_usage(Client& client, JobRecord& job) {
+    if (has_live_usage(job))
+        add_progress(job, client.call(message::Inspect{job.id.value_or(0), job.task}).progress);
+}
+
+std::string first_failures(Client& client, const JobRecord& array, const Screen& screen) {
+    const JobId id = array.id.value_or(0);
+    Failures failures;
+    failures.gather(client, {.ids = {id}});
+    std::string text = fmt::format("\n{}\n", screen.paint("Failures", Colour::bold));
+    for (const Failures::Group& group : failures.groups()) text += "  " + group.text() + '\n';
+    if (array.tasks.failed <= failures.grouped()) return text;
+    return fmt::format("{}  {} more failed; 'rmgr history --tasks --state failed {}' lists all\n",
+                       text, array.tasks.failed - failures.grouped(), id);
+}
+
+int show(const Arguments& arguments) {
+    const Selector select = required_jobs(arguments);
+    const bool json = arguments.has("json");
+    const bool sole = names_one(arguments, select);
+    const Screen screen = Screen::of_stdout();
+    Client client{chosen_instance(arguments)};
+    JsonList list;
+    bool first = true;
+    for_each_record(client, {.select = select}, {}, [&](JobRecord& job) {
+        if (json) {
+            add_live_usage(client, job);
+            sole ? print_json(job) : list.print_page(std::vector{job});
+            return;
+        }
+        print((std::exchange(first, false) ? "" : "\n") +
+              show_text(client, std::move(job), screen));
+    });
+    if (json && !sole) list.finish();
+    if (!json && first) note("no jobs match");
+    return exit_done;
+}
+
+}  // namespace
+
+std::string show_text(Client& client, JobRecord job, const Screen& screen) {
+    add_live_usage(client, job);
+    const bool has_failures = job.is_whole_array() && job.tasks.failed > 0;
+    return job_card(job, screen) + (has_failures ? first_failures(client, job, screen) : "");
+}
+
+Command show_command() {
+    return {
+        .operands = "ID...",
+        .description =
+            "Describes a job, or a task such as 12.3: its command, in a form that can be pasted "
+            "into a shell, its files, what it asked for and was granted, every limit that applies, "
+            "and what it has used.\n\n"
+            "For a pending job it says why it waits. For a failed one it says why it failed, and "
+            "prints its last error lines. An array is summed up, with its first failures.\n\n"
+            "JSON is one object for one job or task, and a list for several, a range or a filter.",
+        .options = with_filters("Every job", {json_option()}),
+        .examples = {{"rmgr show 12", "Find out what became of job 12"},
+                     {"rmgr show 12.3", "One task of an array, with its attempts"},
+                     {"rmgr show --json 12 | jq .usage.peak_memory_bytes", "Read its peak memory"}},
+        .offer = Offer::any_job,
+        .run = show,
+    };
+}
+
+}  // namespace rmgr::cli

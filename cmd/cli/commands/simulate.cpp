@@ -1,0 +1,158 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cmd/broker/config.hpp"
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/input/begin_time.hpp"
+#include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/table.hpp"
+#include "cmd/cli/simulate/own_history.hpp"
+#include "cmd/cli/simulate/swf.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr auto policy_names = names(Policy{});
+
+std::vector<Policy> chosen_policies(const Arguments& arguments) {
+    std::vector<Policy> policies;
+    const std::string all = "fcfs,easy,hybrid,conservative,adaptive";
+    const std::string list = arguments.has("policy") ? join(arguments.values("policy"), ",") : all;
+    for (const std::string_view word : split(list, ',')) {
+        const auto policy = from_name<Policy>(lower_case(trim(word)));
+        if (!policy) {
+            throw Error{ErrorKind::usage, fmt::format("there is no policy {}", in_quotes(word)),
+                        "choose from " + all};
+        }
+        policies.push_back(*policy);
+    }
+    return policies;
+}
+
+void check_source(const Arguments& arguments) {
+    const bool history = arguments.has("history");
+    if (arguments.operands.size() != (history ? 0 : 1)) {
+        throw Error{ErrorKind::usage, "simulate replays one workload",
+                    "name an SWF trace, or give --history"};
+    }
+    if (arguments.has(history ? "cpus" : "since")) {
+        throw Error{ErrorKind::usage,
+                    history ? "--cpus is for a trace" : "--since is for --history", "leave it out"};
+    }
+}
+
+// A trace is judged as the literature does it: no fair share, and a job ends at its limit.
+Policies policies_for(const Arguments& arguments) {
+    const auto path = arguments.value("config");
+    if (path && ::access(path->c_str(), F_OK) != 0)
+        throw system_failure("cannot read " + printable(*path));
+    if (arguments.has("history"))
+        return (path ? load_config(*path) : load_config(chosen_instance(arguments))).policies;
+    Policies policies =
+        path ? load_config(*path).policies : Policies{.fair_share = {.enabled = false}};
+    policies.grace = {};
+    return policies;
+}
+
+Workload workload_for(const Arguments& arguments, const Policies& policies) {
+    if (arguments.has("history")) {
+        const auto since = arguments.value("since");
+        const auto from = since ? std::optional{parse_since(*since, wall_time())} : std::nullopt;
+        Client client{chosen_instance(arguments)};
+        return read_history(client, from);
+    }
+    const auto cpus = arguments.value("cpus");
+    Workload workload = read_swf(arguments.operands.front(),
+                                 cpus ? std::optional{parse_count(*cpus, "CPUs")} : std::nullopt);
+    for (TraceJob& job : workload.jobs) job.plan.owner.queue = policies.scheduler.default_queue;
+    return workload;
+}
+
+void print_table(const std::vector<Metrics>& results) {
+    using enum Column::Kind;
+    Table table{{{"POLICY"},
+                 {"JOBS", number},
+                 {"MEAN WAIT", number},
+                 {"MEDIAN", number},
+                 {"95%", number},
+                 {"LONGEST", number},
+                 {"SLOWDOWN", number},
+                 {"UTILIZATION", number}},
+                Screen::of_stdout()};
+    for (const Metrics& result : results) {
+        table.add({{std::string{name_of(result.policy)}},
+                   {std::to_string(result.jobs)},
+                   {format_duration(result.mean_wait)},
+                   {format_duration(result.median_wait)},
+                   {format_duration(result.p95_wait)},
+                   {format_duration(result.max_wait)},
+                   {fmt::format("{:.1f}", result.mean_bounded_slowdown)},
+                   {percent_text(result.utilization)}});
+    }
+    print(table.render());
+    if (const std::int64_t dropped = results.front().dropped; dropped > 0)
+        note(fmt::format("left out {} that never ran, or could not fit", counted(dropped, "job")));
+}
+
+int simulate(const Arguments& arguments) {
+    check_source(arguments);
+    const std::vector<Policy> chosen = chosen_policies(arguments);
+    Policies policies = policies_for(arguments);
+    const Workload workload = workload_for(arguments, policies);
+    for (auto& [name, queue] : policies.queues) queue.policy.reset();
+    std::vector<Metrics> results;
+    for (const Policy policy : chosen) {
+        policies.scheduler.policy = policy;
+        results.push_back(replay(workload, policies));
+    }
+    if (!arguments.has("json")) {
+        print_table(results);
+    } else if (results.size() == 1) {
+        print_json(results.front());
+    } else {
+        print_json(results);
+    }
+    return exit_done;
+}
+
+}  // namespace
+
+Command simulate_command() {
+    return {
+        .operands = "[TRACE]",
+        .description =
+            "Replays a workload through the broker's own scheduling code, once for each policy, "
+            "and "
+            "compares how long jobs waited. Nothing is run, and no instance is changed.\n\n"
+            "TRACE is a file in the Standard Workload Format, plain or gzip; - is standard input. "
+            "With --history it is this instance's ended jobs instead, on its nodes, with its "
+            "queues "
+            "and fair share. SLOWDOWN is the mean of wait plus run time over run time, with runs "
+            "counted as at least 10s.",
+        .options = {{"policy",
+                     0,
+                     "NAME,...",
+                     "Only these policies (default: all five)",
+                     Offer::choices,
+                     {policy_names.begin(), policy_names.end()}},
+                    {"history", 0, "", "Replay this instance's own history"},
+                    {"since", 0, "WHEN", "Only jobs submitted since: 30d, 2026-01-01"},
+                    {"cpus", 'c', "N", "The size of the trace's machine (default: its MaxProcs)"},
+                    {"config", 0, "FILE", "Take settings, queues and shares from FILE",
+                     Offer::file},
+                    json_option()},
+        .examples = {{"rmgr simulate --history --since 30d",
+                      "Try every policy on last month's jobs"},
+                     {"rmgr simulate --history --config new.toml", "Try other queues and weights"},
+                     {"rmgr simulate trace.swf.gz --policy easy --json",
+                      "One result, for a script"}},
+        .offer = Offer::file,
+        .run = simulate,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/stream/stream.hpp"
+#include "cmd/cli/submit/dry_run.hpp"
+#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/submission.hpp"
+#include "cmd/cli/wait/waiter.hpp"
+#include "cmd/compat/foreign_file.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+void print_id(JobId id) {
+    try {
+        print(fmt::format("{}\n", id));
+    } catch (const Error& error) {
+        throw Error{error.kind(), error.what(), fmt::format("job {} was submitted even so", id)};
+    }
+}
+
+int submit_many(Client& client, const Arguments& arguments) {
+    const auto [ids, refused_any] = submit_stream(client, arguments);
+    Waiter waiter{client, {}};
+    if (arguments.has("wait") && !ids.empty()) waiter.wait_for(ids);
+    return waiter.all_succeeded() && !refused_any ? exit_done : exit_refused;
+}
+
+message::Submitted submit_file(compat::Venue& venue, const compat::ForeignFile& file) {
+    compat::Accepted job = compat::submit(venue, file.translate, file.flags);
+    return {.id = job.id, .warnings = std::move(job.warnings)};
+}
+
+int submit(const Arguments& arguments) {
+    compat::Venue venue{arguments};
+    Client& client = venue.client();
+    if (arguments.has("stream") && arguments.value("dialect").value_or("rm") != "rm")
+        throw Error{ErrorKind::usage, "--stream takes only our own options", "leave out --dialect"};
+    if (arguments.has("stream")) return submit_many(client, arguments);
+    const auto file = compat::foreign_file(venue, arguments);
+    const auto own_job = [&] {
+        return make_submission(arguments, Purpose::submit, client.instance());
+    };
+    const bool json = arguments.has("json");
+    if (arguments.has("dry-run")) {
+        auto translation = file ? std::optional{file->translate()} : std::nullopt;
+        describe(client, file ? submission_of(*translation, file->flags) : own_job(), json);
+        return exit_done;
+    }
+
+    const message::Submitted reply = file ? submit_file(venue, *file) : send(client, own_job());
+    for (const std::string& warning : reply.warnings) note(printable(warning));
+    if (!reply.id) throw Error{ErrorKind::protocol, "the broker gave the job no id"};
+    if (!json) print_id(*reply.id);
+    Waiter waiter{client, {}};
+    if (arguments.has("wait")) waiter.wait_for(RangeSet{*reply.id});
+    if (json) print_json(fetch_job(client, *reply.id));
+    return waiter.all_succeeded() ? exit_done : exit_refused;
+}
+
+}  // namespace
+
+Command submit_command() {
+    std::vector<Option> options = job_options();
+    options.insert(
+        options.end(),
+        {shell_option(),
+         {.name = "dialect",
+          .value = "NAME",
+          .help = "Read the file as slurm, gridengine, htcondor or rm would (default: by its look)",
+          .offer = Offer::choices,
+          .choices = {"slurm", "gridengine", "htcondor", "rm"}},
+         {.name = "stream", .help = "Queue a job for each line of JSON on standard input"},
+         {.name = "wait", .help = "Wait for the job to end; exit 1 unless it succeeds"},
+         {.name = "dry-run", .help = "Check and describe the job without queueing it"},
+         {.name = "json", .help = "Print the job as JSON, in place of its id"}});
+    return {
+        .operands = "COMMAND [ARG...]",
+        .description =
+            "Queues COMMAND and prints the job's id once it is safely on disk. The job gets your "
+            "directory, environment, umask, niceness and soft limits. Its output and errors go to "
+            "a log "
+            "that 'rmgr logs' prints.\n\n"
+            "Options end at the command, whose arguments reach it byte for byte. There is no "
+            "shell unless --shell asks for one.\n\n"
+            "With --array, --each, --table or --grid the job is an array of tasks. In its command "
+            "{task} is the task's number, {} its line and {COLUMN} its value. If no {} is given, "
+            "the "
+            "line is the last argument. A value always stays one word, even in a --shell line.\n\n"
+            "With --stream each line is an object such as {\"command\": [\"gzip\", \"a\"], "
+            "\"mem\": "
+            "\"1G\"}. Its keys are these options, and flags give the defaults.\n\n"
+            "A script may carry options in lines such as '#RM --cpus 4' before its first command. "
+            "Options on the command line win. A script with #SBATCH or #$ lines, or a *.sub file, "
+            "is run as Slurm, Grid Engine or HTCondor would run it.",
+        .options = std::move(options),
+        .examples = {{"rmgr submit gzip -9 reads.fastq", "Queue a command"},
+                     {"rmgr submit -c 4 -m 8G -t 2h ./train.py --epochs 50",
+                      "Book four CPUs and 8 GiB, for at most two hours"},
+                     {"rmgr submit --shell 'sort words | uniq -c > counts'", "Queue a pipeline"},
+                     {"rmgr submit -o 'logs/{name}-{id}.log' ./job.sh", "Choose the log's name"},
+                     {"ls *.fastq | rmgr submit --each - gzip -9", "Run a task for each file"},
+                     {"rmgr submit --table samples.csv --dry-run ./align {sample} {reads}",
+                      "Preview a task for each row"},
+                     {"rmgr submit --after 12 ./report.sh", "Start once job 12 has succeeded"}},
+        .offer = Offer::program,
+        .run = submit,
+    };
+}
+
+}  // namespace rmgr::cli

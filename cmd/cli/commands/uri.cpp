@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/client/local_socket.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+struct Address {
+    std::string uri;
+
+    static void fields(auto& self, auto& visit) { visit("uri", self.uri); }
+};
+
+int uri(const Arguments& arguments) {
+    const Instance instance = chosen_instance(arguments);
+    require_local_socket(instance);
+    Client{instance}.call(message::Status{});
+    const Address address{"unix:" + instance.socket};
+    arguments.has("json") ? print_json(address) : print(address.uri + '\n');
+    return exit_done;
+}
+
+}  // namespace
+
+Command uri_command() {
+    return {
+        .description =
+            "Prints unix:PATH, the socket of the instance that any other command would use, once "
+            "its broker answers. It starts a personal broker if need be. Programs connect there "
+            "and exchange lines of JSON, as docs/protocol.md describes.",
+        .options = {json_option()},
+        .examples = {{"rmgr uri", "Find the broker, for a program of your own"},
+                     {"rmgr --instance system uri",
+                      "The socket of this machine's shared instance"}},
+        .run = uri,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/wait/waiter.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+RangeSet wait_for_chosen(Waiter& waiter, const Selector& select, std::optional<JobId> own_job) {
+    // A task may wait for other tasks of its array.
+    const bool some_tasks = std::ranges::count(select.tasks, own_job, &TaskRange::job) > 0;
+    if (own_job && !some_tasks && std::ranges::count(select.ids, *own_job) > 0) {
+        throw Error{ErrorKind::refused, fmt::format("job {} cannot wait for itself", *own_job),
+                    "without ids, wait covers the jobs that it submitted"};
+    }
+    const auto own_task = parse_integer(variable("RM_TASK_ID").value_or(""));
+    for (const TaskRange& range : select.tasks) {
+        if (range.job != own_job || own_task < range.first || own_task > range.last) continue;
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("task {}.{} cannot wait for itself", range.job, own_task.value_or(0)),
+            "name only other tasks"};
+    }
+    RangeSet ids = waiter.select(select);
+    if (own_job && !some_tasks) ids.remove(RangeSet{*own_job});
+    if (ids.empty()) note("no jobs match");
+    waiter.wait_for(ids, select.tasks);
+    return ids;
+}
+
+void print_as_json(Client& client, const RangeSet& ids, const std::vector<TaskRange>& tasks) {
+    JsonList list;
+    for_each_selector(ids, tasks, [&](Selector select) {
+        for_each_record(client, {.select = std::move(select)}, {},
+                        [&](const JobRecord& job) { list.print_page(std::vector{job}); });
+        return true;
+    });
+    list.finish();
+}
+
+int wait(const Arguments& arguments) {
+    Selector select = chosen_jobs(arguments);
+    select.own = true;
+    const bool judges = !select.ids.empty() || has_filters(arguments);
+    Deadline deadline;
+    if (const auto text = arguments.value("timeout")) {
+        deadline = Clock::now() + parse_duration(*text);
+    }
+    Client client{chosen_instance(arguments)};
+    Waiter waiter{client, deadline};
+    const std::optional<JobId> own_job = enclosing_job(client.instance());
+    const RangeSet ids =
+        judges ? wait_for_chosen(waiter, select, own_job)
+               : waiter.wait_until_none({.ended = false, .submitted_by = own_job, .own = true});
+    if (arguments.has("json")) print_as_json(client, ids, select.tasks);
+    return judges && !waiter.all_succeeded() ? exit_refused : exit_done;
+}
+
+}  // namespace
+
+Command wait_command() {
+    return {
+        .operands = "[ID...]",
+        .description =
+            "With ids or filters, waits for those jobs and exits 1 unless all of them succeeded, "
+            "those that had already ended included.\n\n"
+            "With none, waits until you have no unfinished jobs and exits 0, like the shell's "
+            "wait. Inside a job, that covers only the jobs that it submitted.\n\n"
+            "On a terminal it draws a progress bar, with the rate and the time left. At the end it "
+            "sums up the failures, with their last error lines. A task that will be retried has "
+            "not failed yet.",
+        .options =
+            with_filters("Every job, ended ones included",
+                         {{"timeout", 0, "DURATION", "Give up after this long, with exit code 124"},
+                          {.name = "json", .help = "Print the jobs as JSON once they have ended"}}),
+        .examples = {{"rmgr wait", "Wait until the queue is empty"},
+                     {"rmgr wait 12 13 && ./report.sh", "Go on only if both succeed"},
+                     {"rmgr wait 12.1-10", "Wait for the first ten tasks of an array"},
+                     {"rmgr wait --name 'align-*' --timeout 1h", "Wait an hour at most"}},
+        .offer = Offer::unfinished_job,
+        .run = wait,
+    };
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "cmd/cli/output/print.hpp"
+#include "core/record.hpp"
+
+namespace rmgr::cli {
+
+// All about one job or task, for a person. Reads a failed one's last error lines from its log.
+std::string job_card(const JobRecord& job, const Screen& screen);
+
+}  // namespace rmgr::cli

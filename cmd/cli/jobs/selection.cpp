@@ -1,0 +1,186 @@
+#include "cmd/cli/jobs/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cmd/cli/output/print.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr auto state_names = names(JobState{});
+
+JobState parse_state(std::string_view text) {
+    const std::string name = lower_case(trim(text));
+    if (const auto state = from_name<JobState>(name)) return *state;
+    const std::vector<std::string> all{state_names.begin(), state_names.end()};
+    const auto meant = nearest(name, state_names);
+    throw Error{ErrorKind::usage, fmt::format("{} is not a state", in_quotes(text)),
+                meant ? fmt::format("did you mean '{}'?", *meant) : "use " + join(all, ", ")};
+}
+
+// Both are written COLUMN=VALUE.
+bool same_column(std::string_view one, std::string_view other) {
+    return same_name(one.substr(0, one.find('=')), other.substr(0, other.find('=')));
+}
+
+// A column that is named more than once may have any of those values.
+bool meets(const JobRecord& task, const std::vector<std::string>& conditions) {
+    return std::ranges::all_of(conditions, [&](const std::string& condition) {
+        const auto value = std::ranges::find_if(
+            task.values, [&](const std::string& each) { return same_column(each, condition); });
+        if (value == task.values.end()) {
+            throw Error{ErrorKind::refused,
+                        fmt::format("job {} has no column {}", task.id.value_or(0),
+                                    in_quotes(condition.substr(0, condition.find('=')))),
+                        "--where is for your own arrays from --grid or --table"};
+        }
+        return std::ranges::any_of(conditions, [&](std::string_view other) {
+            return same_column(other, condition) &&
+                   other.substr(other.find('=')) == value->substr(value->find('='));
+        });
+    });
+}
+
+// A task's values never change, so this can be settled before the command acts.
+void narrow_by_values(Selector& select, const Arguments& arguments) {
+    const std::vector<std::string> conditions = arguments.values("where");
+    const auto is_malformed = [](const std::string& text) { return split(text, '=').size() < 2; };
+    if (select.ids.empty() || std::ranges::any_of(conditions, is_malformed)) {
+        throw Error{ErrorKind::usage, "--where needs an array's id, and COLUMN=VALUE",
+                    "write it like '12 --where rate=0.1'"};
+    }
+    std::map<JobId, RangeSet> found;
+    Client client{chosen_instance(arguments)};
+    for_each_page(client, {.select = {.ids = select.ids, .tasks = select.tasks}, .tasks = true}, {},
+                  [&](const std::vector<JobRecord>& page) {
+                      for (const JobRecord& task : page) {
+                          if (meets(task, conditions))
+                              found[task.id.value()].add(task.task.value());
+                      }
+                  });
+    if (found.empty()) {
+        throw Error{ErrorKind::refused, "no task has " + printable(join(conditions, " and ")),
+                    "values are compared as text, so 0.10 is not 0.1"};
+    }
+    select.ids.clear();
+    select.tasks.clear();
+    for (const auto& [id, numbers] : found) {
+        select.ids.push_back(id);
+        for (const auto& [first, last] : numbers.ranges())
+            select.tasks.push_back({id, first, last});
+    }
+}
+
+}  // namespace
+
+Instance chosen_instance(const Arguments& arguments) {
+    return find_instance(arguments.value("instance"));
+}
+
+NamedJob parse_job(std::string_view text) {
+    const std::size_t dot = text.find('.');
+    const auto id = parse_integer(trim(text.substr(0, dot)));
+    if (!id || *id < 0) {
+        throw Error{ErrorKind::usage, fmt::format("{} is not a job id", in_quotes(text)),
+                    "give the number that submit printed; 'rmgr queue --all' lists them"};
+    }
+    NamedJob job{.id = *id};
+    if (dot == std::string_view::npos) return job;
+    for (const std::string_view part : split(text.substr(dot + 1), ',')) {
+        const std::size_t dash = part.find('-');
+        const auto first = parse_integer(trim(part.substr(0, dash)));
+        const auto last = parse_integer(trim(part.substr(dash + 1)));
+        if (!first || !last || *first > *last || *last > highest_task) {
+            throw Error{ErrorKind::usage, fmt::format("{} is not a job id", in_quotes(text)),
+                        fmt::format("write tasks like {0}.3, {0}.3-9 or {0}.1,4-6", *id)};
+        }
+        job.tasks.add(*first, *last);
+    }
+    return job;
+}
+
+Selector parse_jobs(std::span<const std::string> words) {
+    RangeSet whole;
+    std::map<JobId, RangeSet> tasks;
+    for (const std::string& word : words) {
+        const NamedJob job = parse_job(word);
+        if (job.tasks.empty()) whole.add(job.id);
+        tasks[job.id].add(job.tasks);
+    }
+    Selector select;
+    for (const auto& [id, numbers] : tasks) {
+        select.ids.push_back(id);
+        if (whole.contains(id)) continue;
+        for (const auto& [first, last] : numbers.ranges())
+            select.tasks.push_back({id, first, last});
+    }
+    return select;
+}
+
+std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name) {
+    const auto text = arguments.value(name);
+    if (!text) return std::nullopt;
+    const auto count = parse_integer(*text);
+    if (count && *count >= 0) return count;
+    throw Error{ErrorKind::usage, fmt::format("--{} cannot be {}", name, in_quotes(*text)),
+                "give a whole number"};
+}
+
+std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own) {
+    std::vector<Option> options{
+        {.name = "name", .value = "PATTERN", .help = "Jobs with this name; * and ? are wildcards"},
+        {.name = "state",
+         .value = "STATE,...",
+         .help = "Jobs in one of these states",
+         .offer = Offer::choices,
+         .choices = {state_names.begin(), state_names.end()}},
+        {.name = "user", .value = "NAME", .help = "Jobs of this user"},
+        {.name = "queue", .letter = 'q', .value = "NAME", .help = "Jobs in this queue"},
+        {.name = "where",
+         .value = "COLUMN=VALUE",
+         .help = "Tasks of the arrays named that have this value"},
+        {.name = "all", .help = help_for_all},
+    };
+    options.insert(options.end(), own);
+    return options;
+}
+
+bool has_filters(const Arguments& arguments) {
+    return std::ranges::any_of(name_list("name", "state", "user", "queue", "where", "all"),
+                               [&](std::string_view name) { return arguments.has(name); });
+}
+
+Selector chosen_jobs(const Arguments& arguments) {
+    Selector select = parse_jobs(arguments.operands);
+    select.name = arguments.value("name");
+    select.user = arguments.value("user");
+    select.queue = arguments.value("queue");
+    for (const std::string& list : arguments.values("state")) {
+        for (const auto word : split(list, ',')) select.states.push_back(parse_state(word));
+    }
+    if (arguments.has("where")) narrow_by_values(select, arguments);
+    return select;
+}
+
+JobRecord fetch_job(Client& client, JobId id) {
+    return client.call(message::List{.select = {.ids = {id}}}).jobs.at(0);
+}
+
+void for_each_page(Client& client, message::List request, std::optional<std::int64_t> most,
+                   const std::function<void(std::vector<JobRecord>&)>& visit) {
+    while (most != 0) {
+        request.limit = std::min(most.value_or(message::page_size), message::page_size);
+        message::JobPage page = client.call(request);
+        if (most) *most -= std::ssize(page.jobs);
+        visit(page.jobs);
+        if (!page.next) return;
+        request.from = page.next;
+    }
+}
+
+}  // namespace rmgr::cli

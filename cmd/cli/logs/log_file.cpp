@@ -1,0 +1,107 @@
+#include "cmd/cli/logs/log_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cmd/cli/output/print.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr off_t block_size = 64 * kib;
+
+Error unreadable(const std::string& path, int code) {
+    return system_failure("cannot read the log " + printable(path), code);
+}
+
+}  // namespace
+
+LogFile::LogFile(std::string path, bool is_default)
+    : path_(std::move(path)), is_default_(is_default) {
+    struct stat status{};
+    if (::stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+        throw Error{ErrorKind::refused, fmt::format("{} is not a regular file", printable(path_)),
+                    "output sent there cannot be read back"};
+    }
+    file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!file_ && (!is_default || errno != ENOENT)) throw unreadable(path_, errno);
+}
+
+LogFile::LogFile(const Instance& instance, JobId job, std::string path)
+    : path_(std::move(path)),
+      is_default_(false),
+      remote_(std::make_unique<RemoteLog>(instance, job, path_)) {}
+
+off_t LogFile::size() const {
+    if (remote_) return remote_->size();
+    if (!file_) return 0;
+    struct stat status{};
+    if (::fstat(file_.get(), &status) != 0) throw unreadable(path_, errno);
+    if (!is_default_ || offset_ > 0 || status.st_size == 0) return status.st_size;
+    // An empty one is renamed before another task writes to it. So if it still has its name now,
+    // what we have just found in it is our task's.
+    struct stat named{};
+    const bool ours = ::stat(path_.c_str(), &named) == 0 && named.st_ino == status.st_ino;
+    return ours ? status.st_size : 0;
+}
+
+std::string LogFile::read(off_t from, off_t count) const {
+    if (remote_) return remote_->read(from, count);
+    std::string bytes(static_cast<std::size_t>(count), '\0');
+    const ssize_t got = ::pread(file_.get(), bytes.data(), bytes.size(), from);
+    if (got < 0) throw unreadable(path_, errno);
+    bytes.resize(static_cast<std::size_t>(got));
+    return bytes;
+}
+
+void LogFile::skip_to_last_lines(std::int64_t count) {
+    offset_ = size();
+    if (count == 0) return;
+    // The final byte belongs to the last line, whether or not it is a newline.
+    for (off_t end = offset_ - 1; end > 0; end -= block_size) {
+        const off_t start = std::max<off_t>(end - block_size, 0);
+        const std::string block = read(start, end - start);
+        for (auto byte = block.rbegin(); byte != block.rend(); ++byte) {
+            if (*byte != '\n' || --count > 0) continue;
+            offset_ = start + (block.rend() - byte);
+            return;
+        }
+    }
+    offset_ = 0;
+}
+
+void LogFile::print_new() {
+    // That of a job on another machine is made with its first bytes.
+    if (!file_ && !remote_) file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    // Stopping at the present end keeps a job that writes fast from holding us here for ever.
+    const off_t end = size();
+    if (end < offset_) offset_ = 0;  // truncated
+    while (offset_ < end) {
+        const std::string block = read(offset_, std::min(block_size, end - offset_));
+        if (block.empty()) return;
+        if (!heading_.empty()) print(std::exchange(heading_, {}));
+        print(block);
+        offset_ += std::ssize(block);
+    }
+}
+
+bool LogFile::changed_after(WallTime time) const {
+    struct stat status{};
+    if (!file_ || ::fstat(file_.get(), &status) != 0) return false;
+    const auto changed = std::chrono::seconds{status.st_mtim.tv_sec} +
+                         std::chrono::nanoseconds{status.st_mtim.tv_nsec};
+    return std::chrono::floor<WallTime::duration>(changed) > time.time_since_epoch();
+}
+
+std::string LogFile::last_bytes(off_t count) const {
+    const off_t end = size();
+    return end == 0 ? "" : read(std::max<off_t>(end - count, 0), count);
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,169 @@
+#include "cmd/cli/logs/log_follower.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/listing.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+// inotify misses writes from other machines, and a user may have no watches left.
+constexpr int recheck_ms = 1000;
+
+}  // namespace
+
+void LogFollower::print() {
+    const std::int64_t latest = job_.attempts.empty() ? 1 : job_.attempts.back().number;
+    bool printed = false;
+    for (std::int64_t wanted = choice_.attempt.value_or(latest);;) {
+        const AttemptRecord* attempt = attempt_from(wanted);
+        if (attempt != nullptr && attempt->number == choice_.attempt.value_or(attempt->number)) {
+            wanted = attempt->number + 1;
+            if (std::exchange(printed, true)) {
+                note(fmt::format("{} is tried again: attempt {}", subject_of(job_),
+                                 attempt->number));
+            }
+            print_attempt(attempt->number);
+            if (!choice_.follow || choice_.attempt) return;
+        } else if (!choice_.follow || has_ended(job_.state)) {
+            if (!printed && !choice_.one_of_many) explain_absence();
+            return;
+        } else {
+            if (!printed && !next_change_ && !choice_.one_of_many) {
+                note(fmt::format("{} is {}; its output will follow", subject_of(job_),
+                                 name_of(job_.state)));
+            }
+            await_change();
+        }
+    }
+}
+
+const AttemptRecord* LogFollower::attempt_from(std::int64_t number) const {
+    const auto found = std::ranges::lower_bound(job_.attempts, number, {}, &AttemptRecord::number);
+    return found == job_.attempts.end() ? nullptr : &*found;
+}
+
+bool LogFollower::is_live(std::int64_t number) const {
+    const AttemptRecord* attempt = attempt_from(number);
+    return attempt != nullptr && !has_ended(attempt->result.state);
+}
+
+void LogFollower::print_attempt(std::int64_t number) {
+    const auto path = choice_.errors ? attempt_from(number)->error : attempt_from(number)->output;
+    if (!path) {
+        if (choice_.one_of_many) return;
+        throw Error{ErrorKind::refused, fmt::format("{} has no log", subject_of(job_)),
+                    "'rmgr run' passes a job's output on, and keeps it only with -o"};
+    }
+    // A job counts as running a moment before its log is made.
+    if (choice_.follow || (is_live(number) && ::access(path->c_str(), F_OK) != 0)) {
+        await_launch(number);
+    }
+    const AttemptRecord& attempt = *attempt_from(number);
+    if (attempt.result.reason == Reason::launch) {
+        note(fmt::format("{} could not be started: {}", subject_of(job_),
+                         printable(attempt.result.detail.value_or(""))));
+        return;
+    }
+    if (has_ended(attempt.result.state) && !attempt.result.started_at) {
+        if (!choice_.one_of_many && has_ended(job_.state)) note(outcome_line(job_));
+        return;
+    }
+    open(attempt, *path);
+    while (choice_.follow && is_live(number)) await_change();
+    if (log_) log_->print_new();
+}
+
+void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
+    // The attempts of a job that names its log add to the one file.
+    if (log_ && log_->path() == path) return;
+    const bool is_missing = ::access(path.c_str(), F_OK) != 0;
+    const bool may_be_on_its_way = is_missing && !has_ended(attempt.result.state);
+    LogFile& log =
+        is_missing && job_.submitted_on != client_->node()
+            ? log_.emplace(client_->instance(), job_.id.value_or(0), path)
+            : log_.emplace(path, may_be_on_its_way || (job_.default_log && attempt.output == path));
+    if (const auto count = std::exchange(choice_.last_lines, std::nullopt)) {
+        log.skip_to_last_lines(*count);
+    }
+    if (const Screen screen = Screen::of_stdout(); choice_.one_of_many && screen.width) {
+        log.set_heading(screen.paint(fmt::format("==> {} <==", id_text(job_)), Colour::bold) +
+                        '\n');
+    }
+    if (!choice_.follow || has_ended(attempt.result.state)) return;
+    watcher_.reset(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+}
+
+// Until the attempt has a process, its log may be missing, or hold what an earlier job wrote. No
+// event marks the moment, which normally comes within a millisecond.
+void LogFollower::await_launch(std::int64_t number) {
+    for (int pause_ms = 1; is_live(number); pause_ms = std::min(pause_ms * 2, recheck_ms)) {
+        const auto progress =
+            client_->call(message::Inspect{job_.id.value_or(0), job_.task}).progress;
+        if (progress && progress->pid) return;
+        if (!choice_.follow && job_.state == JobState::paused) return;  // before its launch
+        if (!choice_.follow && pause_ms == recheck_ms) return;          // its node may be away
+        ::poll(nullptr, 0, pause_ms);
+        refresh();
+    }
+}
+
+// The first call only notes where the events stand, so that none can slip by after the refresh.
+void LogFollower::await_change() {
+    if (!next_change_) {
+        const Selector select = selector_for(job_.id.value_or(0), job_.task);
+        next_change_ = {.ids = select.ids,
+                        .after = client_->call(message::Events{.last = 0}).cursor,
+                        .wait = true,
+                        .tasks = select.tasks};
+    } else if (!tail_until_event()) {
+        client_->reconnect();
+    }
+    refresh();
+}
+
+// False if the connection is lost first.
+bool LogFollower::tail_until_event() {
+    message::Events& request = next_change_.value();
+    client_->send(request);
+    for (bool connected = true;;) {
+        const bool is_watched =
+            log_ && ::inotify_add_watch(watcher_.get(), log_->path().c_str(), IN_MODIFY) >= 0;
+        if (log_) log_->print_new();
+        while (const auto frame = client_->next()) {
+            if (!frame->is<message::EventPage>()) continue;
+            request.after = frame->as<message::EventPage>().cursor;
+            return true;
+        }
+        if (!connected) return false;
+        std::array<pollfd, 2> sources{{{client_->link().fd(), POLLIN}, {watcher_.get(), POLLIN}}};
+        ::poll(sources.data(), sources.size(), log_ ? recheck_ms / (is_watched ? 1 : 4) : -1);
+        if (sources[1].revents != 0) read_all(watcher_.get());
+        if (sources[0].revents != 0) connected = client_->link().fill();
+    }
+}
+
+void LogFollower::explain_absence() const {
+    if (choice_.attempt) {
+        throw Error{ErrorKind::not_found,
+                    fmt::format("{} has no attempt {}", subject_of(job_), *choice_.attempt),
+                    fmt::format("it has had {}", counted(std::ssize(job_.attempts), "attempt"))};
+    }
+    note(has_ended(job_.state) ? outcome_line(job_)
+                               : fmt::format("{} has not started; 'rmgr logs -f {}' waits for it",
+                                             subject_of(job_), id_text(job_)));
+}
+
+void LogFollower::refresh() {
+    job_ = fetch_record(*client_, job_.id.value_or(0), job_.task);
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,52 @@
+#include "cmd/cli/output/print.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <ctime>
+
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+
+void print(std::string_view data) {
+    if (write_all(STDOUT_FILENO, data)) return;
+    // Reached only where SIGPIPE is ignored or blocked; a shell sees the same status either way.
+    if (errno == EPIPE) ::_exit(128 + SIGPIPE);
+    throw system_failure("cannot write to standard output");
+}
+
+void note(std::string_view message) {
+    write_all(STDERR_FILENO, fmt::format("rmgr: {}\n", message));
+}
+
+Option json_option() {
+    return {.name = "json", .help = "Print JSON, for scripts"};
+}
+
+Screen Screen::of_stdout() {
+    winsize size{};
+    if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return {};
+    Screen screen{.colour = !variable("NO_COLOR") && variable("TERM") != "dumb"};
+    if (size.ws_col > 0) screen.width = size.ws_col;
+    return screen;
+}
+
+std::string Screen::paint(std::string_view text, Colour with) const {
+    if (!colour || with == Colour::plain || text.empty()) return std::string{text};
+    constexpr std::array codes{0, 1, 2, 31, 32, 33, 36};
+    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(with)), text);
+}
+
+std::string local_time(WallTime time) {
+    const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+    std::tm parts{};
+    ::localtime_r(&seconds, &parts);
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
+}
+
+}  // namespace rmgr::cli

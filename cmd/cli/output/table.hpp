@@ -1,0 +1,66 @@
+// Text in columns, for people.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cmd/cli/output/print.hpp"
+
+namespace rmgr::cli {
+
+// The terminal cells that printable text takes.
+std::size_t display_width(std::string_view text);
+
+struct Column {
+    enum class Kind : std::uint8_t {
+        word,
+        number,  // aligned to the right
+        prose,   // cut to fit a terminal
+    };
+    std::string_view heading;
+    Kind kind = Kind::word;
+    std::size_t width = 0;      // grows with the content
+    std::size_t narrowest = 8;  // prose is cut no further
+};
+
+struct Cell {
+    std::string text;  // printable
+    Colour colour = Colour::plain;
+};
+
+// Rows may be rendered in batches, so that a listing of any length takes little memory.
+class Table {
+public:
+    Table(std::vector<Column> columns, Screen screen);
+
+    void add(std::vector<Cell> row);
+    // The rows added since the last call, under the headings if they are the first.
+    std::string render();
+    [[nodiscard]] bool empty() const { return !headed_; }
+
+private:
+    [[nodiscard]] std::vector<std::size_t> fitted_widths() const;
+
+    std::vector<Column> columns_;
+    Screen screen_;
+    std::vector<std::vector<Cell>> rows_;
+    bool headed_ = false;
+};
+
+// Labelled values, one under the other. Nothing is cut, so that a value can be copied.
+class Card {
+public:
+    explicit Card(Screen screen) : screen_(screen) {}
+
+    // An empty label continues the one above.
+    void add(std::string_view label, std::string_view value, Colour colour = Colour::plain);
+    [[nodiscard]] const std::string& text() const { return text_; }
+
+private:
+    Screen screen_;
+    std::string text_;
+};
+
+}  // namespace rmgr::cli

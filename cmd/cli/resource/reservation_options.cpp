@@ -1,0 +1,55 @@
+#include "cmd/cli/resource/reservation_options.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+
+#include "cmd/cli/input/begin_time.hpp"
+#include "cmd/cli/input/option_values.hpp"
+#include "cmd/client/client.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+// A slip here would otherwise shut everybody out.
+std::vector<std::string> users_of(const Arguments& arguments) {
+    std::vector<std::string> users;
+    for (const std::string& list : arguments.values("user")) {
+        for (const std::string_view name : split(list, ',')) {
+            users.emplace_back(trim(name));
+            // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
+            if (::getpwnam(users.back().c_str()) != nullptr) continue;
+            throw Error{ErrorKind::refused, fmt::format("there is no user {}", in_quotes(name)),
+                        "give login names, with commas between them"};
+        }
+    }
+    return users;
+}
+
+}  // namespace
+
+message::Reserve reservation_of(const Arguments& arguments) {
+    const auto length = arguments.value("time");
+    const auto end = arguments.value("end");
+    if (length.has_value() == end.has_value()) {
+        throw Error{ErrorKind::usage, "a reservation needs either --time or --end",
+                    "as in: rmgr resource reserve --begin 18:00 --time 2h"};
+    }
+    const WallTime now = wall_time();
+    message::Reserve request{.token = new_token(),
+                             .nodes = {arguments.operands.begin() + 1, arguments.operands.end()},
+                             .begin = parse_begin(arguments.value("begin").value_or("now"), now),
+                             .users = users_of(arguments),
+                             .reason = arguments.value("reason").value_or("")};
+    request.end =
+        end ? parse_begin(*end, request.begin)
+            : request.begin + std::chrono::ceil<WallTime::duration>(parse_duration(*length));
+    if (const auto cpus = arguments.value("cpus")) request.cpus = parse_count(*cpus, "CPUs");
+    if (const auto gpus = arguments.value("gpus")) request.gpus = parse_count(*gpus, "GPUs");
+    if (const auto memory = arguments.value("mem"))
+        request.memory = std::max(parse_size(*memory), least_memory);
+    return request;
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,16 @@
+// Each node's graph, with what is free, held and drained in every part of it.
+#pragma once
+
+#include <string>
+
+#include "cmd/cli/output/print.hpp"
+#include "cmd/wire/resource_messages.hpp"
+
+namespace rmgr::cli {
+
+// For a person: it stops at cores, and neighbours that are alike share a line.
+std::string resource_tree(const message::ResourceReport& report, const Screen& screen);
+// Every vertex, down to threads.
+std::string resource_tree_json(const message::ResourceReport& report);
+
+}  // namespace rmgr::cli

@@ -1,0 +1,127 @@
+#include "cmd/cli/rm/rules.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "cmd/cli/command_line/catalogue.hpp"
+#include "cmd/cli/command_line/dispatch.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+enum class PathKind : std::uint8_t { missing, directory, other };
+
+// Like rm, this does not follow a link: a dangling one exists, and one to a folder is no folder.
+PathKind kind_of(const std::string& path) {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0) return PathKind::missing;
+    return S_ISDIR(status.st_mode) ? PathKind::directory : PathKind::other;
+}
+
+// A command line as GNU rm reads it.
+struct Removal {
+    bool ignores_missing = false;
+    bool takes_directories = false;
+    std::optional<std::size_t> first_operand;
+    std::size_t operand_count = 0;
+
+    void read(std::span<const std::string> words) {
+        // Even an empty value counts, which `variable` would hide.
+        const bool permutes = std::getenv("POSIXLY_CORRECT") == nullptr;  // NOLINT(*-mt-unsafe)
+        bool options_ended = false;
+        for (std::size_t index = 0; index < words.size(); ++index) {
+            const std::string_view word = words[index];
+            if (options_ended || word.size() < 2 || !word.starts_with('-')) {
+                if (operand_count++ == 0) first_operand = index;
+                options_ended = options_ended || !permutes;
+            } else if (word == "--") {
+                options_ended = true;
+            } else if (word.starts_with("--")) {
+                read_long(word.substr(2));
+            } else {
+                for (const char letter : word.substr(1)) read_letter(letter);
+            }
+        }
+    }
+
+    // Of -f, -i and -I, the last one counts.
+    void read_letter(char letter) {
+        if (letter == 'f') ignores_missing = true;
+        if (letter == 'i' || letter == 'I') ignores_missing = false;
+        if (letter == 'r' || letter == 'R' || letter == 'd') takes_directories = true;
+    }
+
+    // Names and values may be cut short. `--interactive=never`, `=no` and `=none` leave -f alone.
+    void read_long(std::string_view option) {
+        const std::string_view name = option.substr(0, option.find('='));
+        const bool never = option.substr(name.size()).starts_with("=n");
+        for (const std::string_view full : {"force", "interactive", "recursive", "dir"}) {
+            if (!name.empty() && full.starts_with(name) && !never) read_letter(full.front());
+        }
+    }
+};
+
+Verdict unclear(std::span<const std::string> words, std::string_view doubt) {
+    Verdict verdict{.doubt = in_quotes(words.front()) + std::string{doubt},
+                    .as_ours = {words.begin(), words.end()}};
+    if (!is_subcommand(words.front())) {
+        verdict.as_ours.front() = intended_command(words.front()).value_or(words.front());
+    }
+    return verdict;
+}
+
+// An -f from an alias, or among what may be a job's arguments, does not show that rm was meant.
+bool typed_force_first(std::span<const std::string> typed, std::size_t from_operand) {
+    Removal options;
+    options.read(typed.first(typed.size() - std::min(from_operand, typed.size())));
+    return options.ignores_missing;
+}
+
+Verdict judge_words(std::span<const std::string> alias_options,
+                    std::span<const std::string> typed) {
+    if (!typed.empty() && is_subcommand(typed.front())) {
+        if (kind_of(typed.front()) == PathKind::missing) return {Verdict::Meaning::ours};
+        return unclear(typed, " is both an rmgr command and a path here");
+    }
+
+    std::vector<std::string> words{alias_options.begin(), alias_options.end()};
+    words.insert(words.end(), typed.begin(), typed.end());
+    Removal removal;
+    removal.read(words);
+    if (!removal.first_operand) return {Verdict::Meaning::deletion};
+
+    const auto from_operand = std::span{words}.subspan(*removal.first_operand);
+    const PathKind kind = kind_of(from_operand.front());
+    if (kind == PathKind::missing && is_subcommand(from_operand.front())) {
+        return unclear(from_operand, " is an rmgr command, but follows options of rm");
+    }
+    // rm would complain of a mistyped subcommand, and then delete the job's script all the same.
+    if (removal.operand_count > 1) {
+        const bool forced =
+            removal.ignores_missing && (typed_force_first(typed, from_operand.size()) ||
+                                        !resembles_subcommand(from_operand.front()));
+        if (kind == PathKind::missing && !forced) {
+            return unclear(from_operand, " is neither a path nor an rmgr command");
+        }
+        if (kind == PathKind::directory && !removal.takes_directories) {
+            return unclear(from_operand, " is a directory, and there is no -r or -d");
+        }
+    }
+    return {Verdict::Meaning::deletion};
+}
+
+}  // namespace
+
+Verdict judge_rm(std::span<const std::string> alias_options, std::span<const std::string> typed) {
+    // The system's rm has no --instance, and so deletes nothing on such a line.
+    const auto instance = typed.first(leading_options(typed));
+    Verdict verdict = judge_words(alias_options, typed.subspan(instance.size()));
+    verdict.as_ours.insert(verdict.as_ours.begin(), instance.begin(), instance.end());
+    return verdict;
+}
+
+}  // namespace rmgr::cli

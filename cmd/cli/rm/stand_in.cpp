@@ -1,0 +1,97 @@
+#include "cmd/cli/rm/stand_in.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <vector>
+
+#include "cmd/cli/command.hpp"
+#include "cmd/cli/command_line/dispatch.hpp"
+#include "cmd/cli/rm/rules.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+// `rm *` may have thousands.
+constexpr std::size_t most_words_shown = 24;
+
+std::string shown(std::span<const std::string> words) {
+    if (words.size() <= most_words_shown) return shell_line(words);
+    return shell_line(words.first(most_words_shown)) + " ...";
+}
+
+int refuse(const Verdict& verdict, std::string_view deletion) {
+    write_all(STDERR_FILENO, fmt::format("rmgr: {}, so nothing was run or deleted; say which:\n"
+                                         "  for jobs:   rmgr {}\n"
+                                         "  to delete:  {}\n",
+                                         verdict.doubt, shown(verdict.as_ours), deletion));
+    return exit_refused;
+}
+
+// The first rm on PATH after our last place there. Since that only moves on, two copies of rmgr
+// cannot hand a line back and forth.
+std::string system_rm() {
+    struct stat self{};
+    if (::stat("/proc/self/exe", &self) != 0) throw system_failure("cannot find /proc/self/exe");
+    const auto rm_in = [&](std::string_view folders) {
+        std::string found;
+        for (const std::string_view folder : split(folders, ':')) {
+            const std::string path = fmt::format("{}/rm", folder.empty() ? "." : folder);
+            struct stat status{};
+            if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+            if (status.st_dev == self.st_dev && status.st_ino == self.st_ino) {
+                found.clear();
+            } else if (found.empty() && folder.starts_with('/') &&
+                       ::access(path.c_str(), X_OK) == 0) {
+                found = path;
+            }
+        }
+        return found;
+    };
+    std::string path = rm_in(variable("PATH").value_or(""));
+    if (path.empty()) path = rm_in("/usr/bin:/bin");
+    if (!path.empty()) return path;
+    throw Error(ErrorKind::refused, "cannot find the system's rm", "add its folder to PATH");
+}
+
+[[noreturn]] void become(const std::string& program, std::span<const std::string> words) {
+    std::vector<std::string> arguments{"rm"};
+    arguments.insert(arguments.end(), words.begin(), words.end());
+    std::vector<char*> argv;
+    argv.reserve(arguments.size() + 1);
+    for (std::string& argument : arguments) argv.push_back(argument.data());
+    argv.push_back(nullptr);
+    ::execv(program.c_str(), argv.data());
+    const int code = errno;
+    throw system_failure("cannot run " + printable(program), code);
+}
+
+}  // namespace
+
+int stand_in_main(std::span<const std::string> words) {
+    const Verdict verdict = judge_rm({}, words);
+    if (verdict.meaning == Verdict::Meaning::ours) return command_line_main(words);
+    if (verdict.meaning == Verdict::Meaning::deletion) become(system_rm(), words);
+    return refuse(verdict,
+                  fmt::format("{0} {1}\n  (with this PATH, 'command rm {1}' comes back to rmgr)",
+                              shell_word(system_rm()), shown(words)));
+}
+
+int guard_main(std::span<const std::string> arguments) {
+    if (arguments.empty()) throw Error(ErrorKind::usage, "expected the command that deletes");
+    std::vector<std::string> alias_options;
+    for (const std::string_view word : split(arguments.front(), ' ')) {
+        if (word.starts_with('-')) alias_options.emplace_back(word);
+    }
+    const auto typed = arguments.subspan(1);
+    const Verdict verdict = judge_rm(alias_options, typed);
+    if (verdict.meaning == Verdict::Meaning::ours) return exit_guard_ours;
+    if (verdict.meaning == Verdict::Meaning::deletion) return exit_guard_deletion;
+    alias_options.insert(alias_options.end(), typed.begin(), typed.end());
+    return refuse(verdict, "command rm " + shown(alias_options));
+}
+
+}  // namespace rmgr::cli

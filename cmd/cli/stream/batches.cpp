@@ -1,0 +1,186 @@
+#include "cmd/cli/stream/batches.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::size_t most_lines_in_batch = 2000;
+constexpr std::size_t most_bytes_in_batch = mib;
+constexpr std::size_t most_batches_sent = 4;
+
+bool input_is_ready() {
+    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+    return ::poll(&input, 1, 0) > 0;
+}
+
+}  // namespace
+
+Batches::Batches(Client& client, JobOptions defaults, bool json)
+    : client_(&client), defaults_(std::move(defaults)), json_(json) {}
+
+// The first job sets the defaults, since lines tend to be like their neighbours.
+void Batches::begin(const std::shared_ptr<const JobKind>& kind) {
+    JobOptions inherited = defaults_;
+    inherited.clean_environment = kind->options.clean_environment;
+    gathering_.kind = kind;
+    gathering_.request = {.token = new_token(),
+                          .defaults = kind->options.spec,
+                          .context = context_for(inherited),
+                          .hold = kind->options.hold,
+                          .submitted_by = enclosing_job(client_->instance()),
+                          .log_folder = own_log_folder(client_->instance())};
+}
+
+void Batches::add(std::int64_t line, const std::shared_ptr<const JobKind>& kind,
+                  message::JobVariant job, std::size_t bytes) {
+    const JobOptions& options = kind->options;
+    if (gathering_.kind &&
+        gathering_.kind->options.clean_environment != options.clean_environment) {
+        send();
+    }
+    if (!gathering_.kind) begin(kind);
+    if (kind != gathering_.kind && options.spec != gathering_.request.defaults) {
+        job.job = options.spec;
+        if (!job.name && !options.spec.name.empty()) job.name = options.spec.name;
+    }
+    if (options.variables != defaults_.variables) job.variables = options.variables;
+    if (options.hold != gathering_.request.hold) job.hold = options.hold;
+    gathering_.bytes += bytes + (job.job || job.variables ? kind->bytes : 0);
+    gathering_.request.jobs.push_back(std::move(job));
+    gathering_.outcomes.push_back({line});
+    if (gathering_.outcomes.size() >= most_lines_in_batch ||
+        gathering_.bytes >= most_bytes_in_batch) {
+        send();
+    }
+}
+
+void Batches::refuse(std::int64_t line, std::string problem) {
+    gathering_.outcomes.push_back({.line = line, .error = std::move(problem)});
+    if (gathering_.outcomes.size() >= most_lines_in_batch) send();
+}
+
+void Batches::send() {
+    if (gathering_.outcomes.empty()) return;
+    const Batch& batch = sent_.emplace_back(std::exchange(gathering_, {}));
+    if (batch.kind) {
+        client_->send(batch.request);
+    } else if (sent_.size() == 1) {
+        report_oldest();
+    }
+    while (sent_.size() >= most_batches_sent) poll(false);
+}
+
+void Batches::await_input() {
+    if (!input_is_ready()) send();
+    while (!sent_.empty() && !poll(true)) {
+    }
+}
+
+void Batches::finish() {
+    send();
+    while (!sent_.empty()) poll(false);
+}
+
+// True if there is input.
+bool Batches::poll(bool for_input) {
+    Link& link = client_->link();
+    link.flush();
+    const auto events = static_cast<short>(link.unsent() > 0 ? POLLIN | POLLOUT : POLLIN);
+    std::array sources{pollfd{.fd = link.fd(), .events = events},
+                       pollfd{.fd = for_input ? STDIN_FILENO : -1, .events = POLLIN}};
+    ::poll(sources.data(), sources.size(), -1);
+    if (sources[0].revents != 0) {
+        const bool open = link.fill();
+        take_replies();
+        if (!open && !sent_.empty()) resend();
+    }
+    return sources[1].revents != 0;
+}
+
+void Batches::take_replies() {
+    while (!sent_.empty()) {
+        try {
+            const auto frame = client_->next();
+            if (!frame) return;
+            settle(frame->as<message::SubmittedMany>());
+        } catch (const Error& error) {
+            settle(error);
+        }
+        report_oldest();
+        while (!sent_.empty() && !sent_.front().kind) report_oldest();
+    }
+}
+
+// The broker knows by its token a batch that it has already taken.
+void Batches::resend() {
+    try {
+        client_->reconnect();
+    } catch (const Error& error) {
+        throw Error{
+            error.kind(), error.what(),
+            fmt::format(
+                "of lines {} to {}, 'rmgr queue' shows which were submitted; no later one was",
+                sent_.front().outcomes.front().line, sent_.back().outcomes.back().line)};
+    }
+    for (const Batch& batch : sent_) {
+        if (batch.kind) client_->send(batch.request);
+    }
+}
+
+void Batches::settle(const message::SubmittedMany& reply) {
+    for (const std::string& warning : reply.warnings) {
+        if (std::ranges::count(warned_, warning) == 0)
+            note(printable(warned_.emplace_back(warning)));
+    }
+    auto refusal = reply.refusals.begin();
+    JobId id = reply.first_id;
+    std::int64_t index = 0;
+    for (Outcome& outcome : sent_.front().outcomes) {
+        if (outcome.error) continue;
+        if (refusal != reply.refusals.end() && refusal->index == index) {
+            outcome.error = refusal++->message;
+        } else {
+            outcome.id = id++;
+        }
+        ++index;
+    }
+    if (id > reply.first_id) ids_.add(reply.first_id, id - 1);
+}
+
+void Batches::settle(const Error& failure) {
+    given_up_ = true;
+    for (Outcome& outcome : sent_.front().outcomes) {
+        if (!outcome.error) outcome.error = failure.line();
+    }
+}
+
+void Batches::report_oldest() {
+    std::string text;
+    for (const Outcome& outcome : sent_.front().outcomes) {
+        if (outcome.error) {
+            print(std::exchange(text, {}));
+            note(fmt::format("line {}: {}", outcome.line, printable(*outcome.error)));
+            refused_any_ = true;
+        }
+        if (json_) {
+            (text += to_json(outcome)) += '\n';
+        } else if (outcome.id) {
+            (text += std::to_string(*outcome.id)) += '\n';
+        }
+    }
+    print(text);
+    sent_.pop_front();
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,182 @@
+#include "cmd/cli/stream/job_lines.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cmd/cli/input/text_file.hpp"
+#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/wire/json.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::size_t read_size = 64 * kib;
+constexpr std::string_view exact_suffix = "_base64";
+constexpr const char* example = R"(write one object a line, like {"command": ["gzip", "a"]})";
+
+Error unknown_key(std::string_view key, const std::string& name) {
+    std::vector<std::string_view> known{"command", "shell"};
+    for (const Setting& setting : all_settings()) known.push_back(setting.name);
+    std::string meant{nearest(name, known).value_or("")};
+    if (name == "cmd" || name == "args" || name == "argv") meant = "command";
+    std::ranges::replace(meant, '-', '_');
+    return {ErrorKind::usage, fmt::format("there is no key {}", in_quotes(key)),
+            meant.empty() ? "the keys are the options in 'rmgr submit --help', and command"
+                          : fmt::format("did you mean '{}'?", meant)};
+}
+
+// An object gives NAME=VALUE for each member, and a list in it A,B.
+std::vector<std::string> texts_of(JsonValue value) {
+    std::vector<std::string> texts;
+    if (value.is_list()) {
+        for (const JsonValue element : value.elements()) texts.push_back(element.spelling());
+    } else if (value.is_object()) {
+        for (const JsonValue member : value.members()) {
+            std::vector<std::string> parts;
+            for (const JsonValue part :
+                 member.is_list() ? member.elements() : std::vector{member}) {
+                parts.push_back(part.spelling());
+            }
+            texts.push_back(fmt::format("{}={}", member.key(), join(parts, ",")));
+        }
+    } else {
+        texts.push_back(value.spelling());
+    }
+    return texts;
+}
+
+std::vector<std::string> exact_texts_of(JsonValue object, JsonValue member, std::string_view key) {
+    std::vector<std::string> texts(1);
+    const JsonReader reader{object};
+    if (member.is_list()) {
+        reader(key, texts);
+    } else {
+        reader(key, texts.front());
+    }
+    return texts;
+}
+
+void take_member(JobLine& line, JsonValue object, JsonValue member) {
+    std::string_view key = member.key();
+    const bool exact = key.ends_with(exact_suffix);
+    if (exact) key.remove_suffix(exact_suffix.size());
+    if (member.is_null() || (!exact && object.member(key, exact_suffix))) return;
+    std::vector<std::string> texts = exact ? exact_texts_of(object, member, key) : texts_of(member);
+    if (key == "command") {
+        if (!member.is_list()) {
+            throw Error{ErrorKind::usage, "'command' must be a list of words",
+                        R"(write ["gzip", "a"], or give the line as "shell")"};
+        }
+        line.command = std::move(texts);
+        return;
+    }
+    std::string name{key};
+    std::ranges::replace(name, '_', '-');
+    const Setting* setting = find_setting(name);
+    if (setting == nullptr && name != "shell") throw unknown_key(key, name);
+    if (name == "each" || name == "table") {
+        throw Error{ErrorKind::usage, fmt::format("a line cannot have {}", in_quotes(key)),
+                    "submit that array by itself"};
+    }
+    if (name == "shell" && !member.is_text()) throw member.mismatch("the line to run");
+    if (name == "array") texts = {join(texts, ",")};
+    if (setting != nullptr && setting->form != Form::repeated && name != "array" &&
+        (member.is_list() || member.is_object())) {
+        throw member.mismatch("a single value");
+    }
+    if (name == "name" && !texts.front().empty()) {
+        line.name = std::move(texts.front());
+    } else if (!texts.empty()) {
+        line.options.options[name] = std::move(texts);
+    }
+}
+
+JsonDocument parse_object(std::string_view text) {
+    if (text.size() > longest_line) {
+        throw Error{ErrorKind::usage, "the line is too long",
+                    fmt::format("the limit is {}", format_size(longest_line))};
+    }
+    try {
+        JsonDocument document{text};
+        if (!document.root().is_object()) throw document.root().mismatch("an object");
+        return document;
+    } catch (const Error& error) {
+        if (!error.hint().empty()) throw;
+        const bool is_text = printable(text).find("\\x") == std::string::npos;
+        throw Error{ErrorKind::usage, error.what(), is_text ? example : "write it as UTF-8 text"};
+    }
+}
+
+}  // namespace
+
+void LineReader::fill() {
+    buffer_.erase(0, taken_);
+    searched_ -= std::exchange(taken_, 0);
+    if (searched_ == buffer_.size() && searched_ > longest_line) {
+        buffer_.resize(searched_ = longest_line + 1);
+    }
+    std::array<char, read_size> bytes;  // NOLINT(*-member-init): filled by read
+    const ssize_t count = ::read(STDIN_FILENO, bytes.data(), bytes.size());
+    if (count < 0 && errno == EAGAIN) {
+        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+        ::poll(&input, 1, -1);
+        return;
+    }
+    if (count < 0) throw system_failure("cannot read standard input");
+    buffer_.append(bytes.data(), static_cast<std::size_t>(count));
+    closed_ = count == 0;
+    if (closed_ && !buffer_.empty()) buffer_ += '\n';
+    if (number_ == 0 && starts_as_utf16(buffer_)) {
+        throw Error{ErrorKind::usage, "standard input is UTF-16",
+                    "pass it through 'iconv -f UTF-16 -t UTF-8'"};
+    }
+}
+
+std::optional<std::string_view> LineReader::next() {
+    for (;;) {
+        const std::size_t end = buffer_.find('\n', searched_);
+        searched_ = end == std::string::npos ? buffer_.size() : end + 1;
+        if (end == std::string::npos) return std::nullopt;
+        const std::string_view line = std::string_view{buffer_}.substr(taken_, end - taken_);
+        taken_ = searched_;
+        ++number_;
+        if (line.size() > longest_line || !trim(line).empty()) return line;
+    }
+}
+
+JobLine parse_job_line(std::string_view text) {
+    return job_line_of(parse_object(text).root());
+}
+
+JobLine job_keys_of(JsonValue object) {
+    JobLine line;
+    for (const JsonValue member : object.members()) take_member(line, object, member);
+    if (auto shell = line.options.options.extract("shell")) {
+        if (!line.command.empty()) {
+            throw Error{ErrorKind::usage, "the line has both 'command' and 'shell'",
+                        "give one of them"};
+        }
+        line.shell = true;
+        if (!trim(shell.mapped().front()).empty()) {
+            line.command = {"/bin/sh", "-c", std::move(shell.mapped().front())};
+        }
+    }
+    return line;
+}
+
+JobLine job_line_of(JsonValue object) {
+    JobLine line = job_keys_of(object);
+    if (line.command.empty() || line.command.front().empty()) {
+        throw Error{ErrorKind::usage, "the job has no command",
+                    R"(give it one, like {"command": ["gzip", "a"]})"};
+    }
+    return line;
+}
+
+}  // namespace rmgr::cli

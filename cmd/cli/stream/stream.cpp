@@ -1,0 +1,150 @@
+#include "cmd/cli/stream/stream.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <unordered_map>
+
+#include "cmd/cli/stream/batches.hpp"
+#include "cmd/cli/stream/job_lines.hpp"
+#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/submit/dry_run.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/cli/submit/submission.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::size_t most_remembered_bytes = 4 * mib;
+
+void check_flags(const Arguments& flags, const JobOptions& defaults) {
+    if (!flags.operands.empty() || flags.has("shell")) {
+        throw Error{ErrorKind::usage, "--stream takes its commands from standard input",
+                    "write it like 'rmgr submit --stream < jobs.jsonl'"};
+    }
+    if (defaults.rows) {
+        throw Error{ErrorKind::usage, "--stream cannot be combined with --each or --table",
+                    "submit that array by itself"};
+    }
+    JobSpec one = defaults.spec;
+    one.cwd = working_directory_for(defaults);
+    check_logs_of_jobs_differ(one, {is_shareable});
+}
+
+// Checking a job takes system calls, which a line can do without if it is like an earlier one.
+class JobKinds {
+public:
+    explicit JobKinds(JobMaker& maker) : maker_(&maker) {}
+
+    const std::shared_ptr<const JobKind>& of(const JobLine& line) {
+        key_ = line.shell ? "s" : "c";
+        add_to_key(line.command.front());
+        for (const auto& [name, values] : line.options.options) {
+            key_ += name;
+            for (const std::string& value : values) add_to_key(value);
+        }
+        std::shared_ptr<const JobKind>* known = nullptr;
+        if (const auto found = kinds_.find(key_); found != kinds_.end()) known = &found->second;
+        // A time such as `10m` counts from when its line is read.
+        if (known != nullptr && !line.options.has("begin")) return *known;
+
+        auto kind = std::make_shared<JobKind>(
+            JobKind{maker_->make(line.command, line.shell, line.options).options});
+        kind->program = std::exchange(kind->options.spec.command, {}).front();
+        kind->bytes =
+            to_json(kind->options.spec).size() + join(kind->options.variables, "\",\"").size();
+        bytes_ += kind->bytes + key_.size();
+        if (bytes_ > most_remembered_bytes) {
+            kinds_.clear();
+            bytes_ = 0;
+        }
+        return kinds_[key_] = std::move(kind);
+    }
+
+private:
+    void add_to_key(std::string_view text) {
+        ((key_ += std::to_string(text.size())) += ':') += text;
+    }
+
+    JobMaker* maker_;
+    std::string key_;
+    std::unordered_map<std::string, std::shared_ptr<const JobKind>> kinds_;
+    std::size_t bytes_ = 0;
+};
+
+void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches& batches) {
+    JobLine line;
+    const std::shared_ptr<const JobKind>* kind = nullptr;
+    try {
+        line = parse_job_line(text);
+        kind = &kinds.of(line);
+    } catch (const Error& error) {
+        batches.refuse(number, error.line());
+        return;
+    }
+    line.command.front() = (*kind)->program;
+    if (line.shell && !line.name && (*kind)->options.spec.name.empty()) {
+        line.name = name_for_shell_line(line.command.back());
+    }
+    batches.add(number, *kind, {.command = std::move(line.command), .name = std::move(line.name)},
+                text.size());
+}
+
+Streamed submit_lines(Client& client, JobMaker& maker, bool json) {
+    LineReader lines;
+    JobKinds kinds{maker};
+    Batches batches{client, maker.defaults(), json};
+    while (!lines.closed() && !batches.given_up()) {
+        lines.fill();
+        while (const auto text = lines.next()) gather(*text, lines.number(), kinds, batches);
+        if (!lines.closed()) batches.await_input();
+    }
+    batches.finish();
+    if (!lines.closed()) note(fmt::format("nothing was read after line {}", lines.number()));
+    return {batches.ids(), batches.refused_any()};
+}
+
+void preview_line(Client& client, JobMaker& maker, std::string_view text, JsonList* list) {
+    JobLine line = parse_job_line(text);
+    if (line.name) line.options.options["name"] = {*line.name};
+    Submission submission = make_submission(
+        maker.make(std::move(line.command), line.shell, line.options), client.instance());
+    const JobRecord job = preview(client, submission);
+    if (list != nullptr) {
+        list_tasks(submission, job, *list);
+        return;
+    }
+    print_commands(submission, Screen::of_stdout());
+    if (job.detail) note(printable(*job.detail));
+}
+
+Streamed preview_lines(Client& client, JobMaker& maker, bool json) {
+    Streamed streamed;
+    JsonList list;
+    for (LineReader lines; !lines.closed();) {
+        lines.fill();
+        while (const auto text = lines.next()) {
+            try {
+                preview_line(client, maker, *text, json ? &list : nullptr);
+            } catch (const Error& error) {
+                if (error.kind() == ErrorKind::unreachable) throw;
+                note(fmt::format("line {}: {}", lines.number(), printable(error.line())));
+                streamed.refused_any = true;
+            }
+        }
+    }
+    if (json) list.finish();
+    return streamed;
+}
+
+}  // namespace
+
+Streamed submit_stream(Client& client, const Arguments& flags) {
+    JobMaker maker{flags, Purpose::submit};
+    check_flags(flags, maker.defaults());
+    return (flags.has("dry-run") ? preview_lines : submit_lines)(client, maker, flags.has("json"));
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,38 @@
+#include "cmd/cli/submit/amendment.hpp"
+
+#include <algorithm>
+
+#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/submission.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+void add_fields(Amendment& amendment, std::string_view fields) {
+    for (const std::string_view field : split(fields, ' ')) {
+        if (std::ranges::count(amendment.changed, field) == 0)
+            amendment.changed.emplace_back(field);
+    }
+}
+
+}  // namespace
+
+Amendment amendment_of(const Arguments& changes) {
+    JobOptions options;
+    options.apply(changes);
+    Amendment amendment{std::move(options.spec)};
+    for (const auto& [name, values] : changes.options) {
+        if (const Setting* setting = find_setting(name)) add_fields(amendment, setting->amends);
+    }
+    if (changes.has("gpus") && amendment.values.request.gpus == 0)
+        add_fields(amendment, "gpu_memory_bytes");
+    if (changes.has("shell") || !changes.operands.empty()) {
+        amendment.values.command = command_of(changes);
+        amendment.values.shell = changes.has("shell");
+        add_fields(amendment, "command shell");
+    }
+    return amendment;
+}
+
+}  // namespace rmgr::cli

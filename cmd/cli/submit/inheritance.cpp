@@ -1,0 +1,102 @@
+#include "cmd/cli/submit/inheritance.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "cmd/cli/submit/job_files.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "exec/daemon.hpp"
+#include "exec/soft_limits.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::string_view clean_path = "PATH=/usr/local/bin:/usr/bin:/bin";
+constexpr auto kept_when_clean = name_list("HOME", "USER", "LOGNAME", "SHELL", "LANG", "TERM");
+
+// As the user's shell names it: through symbolic links, if $PWD is still true.
+std::string current_directory() {
+    std::array<char, PATH_MAX> physical{};
+    if (::getcwd(physical.data(), physical.size()) == nullptr) {
+        throw system_failure("cannot find the current directory", errno,
+                             "change to one that exists, or name one with -C");
+    }
+    const std::string logical = variable("PWD").value_or("");
+    const bool usable = logical != physical.data() && logical.starts_with('/') &&
+                        (logical + '/').find("/../") == std::string::npos &&
+                        same_file(logical, ".");
+    return usable ? logical : physical.data();
+}
+
+// Without `.` and needless slashes. Only the file system knows where `..` leads after a link.
+std::string tidy(const std::string& path) {
+    std::string result;
+    for (const std::string_view part : split(path, '/')) {
+        if (part == "..") {
+            std::array<char, PATH_MAX> real{};
+            return ::realpath(path.c_str(), real.data()) != nullptr ? real.data() : path;
+        }
+        if (!part.empty() && part != ".") (result += '/') += part;
+    }
+    return result.empty() ? "/" : result;
+}
+
+std::int64_t own_umask() {
+    const mode_t mask = ::umask(0);
+    ::umask(mask);
+    return mask;
+}
+
+}  // namespace
+
+std::vector<std::string> environment_for(const JobOptions& options) {
+    std::vector<std::string> entries;
+    if (options.clean_environment) entries.emplace_back(clean_path);
+    std::vector<std::string> inherited = options.inherited ? *options.inherited : own_environment();
+    for (std::string& entry : inherited) {
+        const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
+        if (!options.clean_environment || std::ranges::count(kept_when_clean, name) > 0) {
+            entries.push_back(std::move(entry));
+        }
+    }
+    drop_own_variables(entries);
+    for (const std::string_view entry : options.variables) {
+        const std::size_t equals = entry.find('=');
+        set_variable(entries, entry.substr(0, equals), entry.substr(equals + 1));
+    }
+    return entries;
+}
+
+Context context_for(const JobOptions& options) {
+    Context context{environment_for(options), own_umask(), own_soft_limits()};
+    validate(context);
+    return context;
+}
+
+std::vector<std::string> search_path_for(const JobOptions& options) {
+    const auto is_path = [](std::string_view entry) { return entry.starts_with("PATH="); };
+    const auto given =
+        std::ranges::find_if(options.variables.crbegin(), options.variables.crend(), is_path);
+    if (given != options.variables.rend()) return {*given};
+    if (options.clean_environment) return {std::string{clean_path}};
+    if (const auto own = variable("PATH")) return {"PATH=" + *own};
+    return {};
+}
+
+std::string working_directory_for(const JobOptions& options) {
+    const auto& directory = options.directory;
+    if (!directory) return current_directory();
+    std::string path =
+        tidy(directory->starts_with('/') ? *directory : current_directory() + '/' + *directory);
+    check_directory(path);
+    return path;
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,17 @@
+// What a job takes over from this process, as its options change that.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cmd/cli/submit/job_options.hpp"
+
+namespace rmgr::cli {
+
+Context context_for(const JobOptions& options);
+std::vector<std::string> environment_for(const JobOptions& options);
+// An environment with only the PATH of that context.
+std::vector<std::string> search_path_for(const JobOptions& options);
+std::string working_directory_for(const JobOptions& options);
+
+}  // namespace rmgr::cli

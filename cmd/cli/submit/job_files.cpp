@@ -1,0 +1,154 @@
+#include "cmd/cli/submit/job_files.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/placeholders.hpp"
+#include "core/shipment.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+// These mean something else in every process, so the job would not get what the user sees.
+void check_not_a_descriptor(const std::string& path) {
+    constexpr auto prefixes =
+        name_list("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/");
+    if (std::ranges::any_of(prefixes, [&](auto prefix) { return path.starts_with(prefix); })) {
+        throw Error{ErrorKind::refused,
+                    fmt::format("a job cannot reach this command's {}", printable(path)),
+                    "name a file, or use 'rmgr run', which passes on its own streams"};
+    }
+}
+
+// 0 if `path` is not a directory and allows `mode`, and otherwise the cause.
+int file_problem(const std::string& path, int mode) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) return errno;
+    if (S_ISDIR(status.st_mode)) return EISDIR;
+    return ::access(path.c_str(), mode) == 0 ? 0 : errno;
+}
+
+// Missing folders are made at launch, so the nearest one that exists decides.
+int creation_problem(std::string path) {
+    if (path.ends_with('/')) return EISDIR;
+    for (;;) {
+        path.resize(std::max<std::size_t>(path.rfind('/'), 1));
+        if (::access(path.c_str(), W_OK | X_OK) == 0) return 0;
+        if (errno != ENOENT) return errno;
+    }
+}
+
+void check_input(const std::string& path, bool may_come_later) {
+    check_not_a_descriptor(path);
+    const int problem = file_problem(path, R_OK);
+    if (problem != 0 && (problem != ENOENT || !may_come_later)) {
+        throw system_failure("cannot read the input " + printable(path), problem,
+                             "give --input a file that you can read");
+    }
+}
+
+void check_not_overwritten(const std::string& log, const std::string& path, std::string_view role) {
+    struct stat status{};
+    if (same_file(log, path) && ::stat(log.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("the log {} would overwrite the job's own {}", printable(log), role),
+            "name another file"};
+    }
+}
+
+// Either would fail the job only once it has run.
+void check_fetch(const std::string& home, const std::string& name) {
+    if (name.find('*') != std::string::npos) {
+        throw Error{ErrorKind::usage, fmt::format("--fetch {} has a wildcard", in_quotes(name)),
+                    "have the job write into a folder, and fetch that"};
+    }
+    std::string way = home;
+    for (const std::string_view part : split(name, '/')) {
+        (way += '/') += part;
+        struct stat status{};
+        if (::lstat(way.c_str(), &status) != 0 || !S_ISLNK(status.st_mode) ||
+            ::stat(way.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
+            continue;
+        throw Error{ErrorKind::usage,
+                    fmt::format("--fetch {} would write through the link {}", in_quotes(name),
+                                printable(way)),
+                    "fetch into a real folder, or give the link's target with -C"};
+    }
+}
+
+}  // namespace
+
+std::string absolute_path(std::string_view path, std::string_view directory) {
+    if (path.starts_with('/')) return std::string{path};
+    if (path.starts_with("./")) path.remove_prefix(2);
+    return fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", path);
+}
+
+bool same_file(const std::string& one, const std::string& other) {
+    struct stat first{};
+    struct stat second{};
+    return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+void check_directory(const std::string& path) {
+    if (::access((path + "/.").c_str(), X_OK) == 0) return;
+    const int code = errno;
+    throw system_failure("cannot run in " + printable(path), code,
+                         "give -C a directory that you can enter");
+}
+
+void check_log(const std::string& path, const std::string& shown) {
+    check_not_a_descriptor(path);
+    int problem = file_problem(path, W_OK);
+    if (problem == ENOENT) problem = creation_problem(path);
+    if (problem != 0) {
+        throw system_failure("cannot write the log " + printable(shown), problem,
+                             "name a file in a folder that you can write to");
+    }
+}
+
+bool is_shareable(const std::string& log) {
+    struct stat status{};
+    return ::stat(log.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
+                          std::span<const std::string> values) {
+    const auto path_for = [&](const std::string& pattern, FileUse use) {
+        return expand_file(pattern, use, spec, std::nullopt, spec.numbering().number_at(1), values);
+    };
+    const std::string input = spec.input ? path_for(*spec.input, FileUse::input) : "";
+    if (spec.input) check_input(input, !spec.rules.dependencies.empty());
+    const Shipment shipment =
+        shipment_of(spec, std::nullopt, spec.numbering().number_at(1), values);
+    for (const std::string& name : shipment.fetch) check_fetch(spec.cwd, name);
+    for (const Consignment& item : shipment.send) {
+        check_not_a_descriptor(item.from);
+        if (::access(item.from.c_str(), R_OK) == 0 ||
+            (errno == ENOENT && !spec.rules.dependencies.empty()))
+            continue;
+        const int code = errno;
+        throw system_failure("cannot send " + printable(item.from), code,
+                             "give --send a file or a folder that you can read");
+    }
+    for (const auto& pattern : {spec.output, spec.error}) {
+        if (!pattern) continue;
+        const std::string log = path_for(*pattern, FileUse::log);
+        check_log(log, absolute_path(*pattern, spec.cwd));
+        check_not_overwritten(log, program_path, "program");
+        if (spec.input) check_not_overwritten(log, input, "input");
+        // As with `--each files -o {}`, which would empty each file before its task reads it.
+        if (spec.parameters.column_names == std::vector<std::string>{""}) {
+            check_not_overwritten(log, absolute_path(values.front(), spec.cwd), "argument");
+        }
+    }
+}
+
+}  // namespace rmgr::cli

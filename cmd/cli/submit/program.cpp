@@ -1,0 +1,154 @@
+#include "cmd/cli/submit/program.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <optional>
+
+#include "cmd/cli/submit/directives.hpp"
+#include "cmd/cli/submit/job_files.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";
+constexpr std::size_t sniffed_bytes = 512;
+
+enum class Found : std::uint8_t { nothing, directory, not_executable, executable };
+
+Found look_at(const std::string& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) return Found::nothing;
+    if (S_ISDIR(status.st_mode)) return Found::directory;
+    const bool runs = S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
+    return runs ? Found::executable : Found::not_executable;
+}
+
+// The first executable `name` on the PATH, or failing that the first file of that name.
+std::optional<std::string> search_path(std::string_view name, const std::string& cwd,
+                                       const std::vector<std::string>& environment) {
+    std::optional<std::string> unusable;
+    for (const auto folder :
+         split(find_variable(environment, "PATH").value_or(default_path), ':')) {
+        std::string path = absolute_path(name, absolute_path(folder, cwd));
+        const Found found = look_at(path);
+        if (found == Found::executable) return path;
+        if (found == Found::not_executable && !unusable) unusable = path;
+    }
+    return unusable;
+}
+
+Error not_found(const std::string& word, const std::string& cwd) {
+    const bool is_path = word.find('/') != std::string::npos;
+    std::string hint = is_path ? "check the path" : "check the spelling and the job's PATH";
+    if (is_path && !word.starts_with('/')) hint += ", which starts at " + printable(cwd);
+    if (word.find_first_of(" |<>;&") != std::string::npos) {
+        hint = "a whole line, a pipeline or a redirect needs --shell before it";
+    } else if (!is_path && word.find('=') != std::string::npos) {
+        hint = "to set a variable, put --env before it";
+    }
+    return {ErrorKind::refused, fmt::format("command {} not found", in_quotes(word)), hint};
+}
+
+void check_executable(const std::string& word, const std::string& path, const std::string& cwd) {
+    switch (look_at(path)) {
+        case Found::executable: return;
+        case Found::nothing: throw not_found(word, cwd);
+        case Found::directory:
+            throw Error{ErrorKind::refused, fmt::format("{} is a directory", in_quotes(word)),
+                        "name a program to run"};
+        case Found::not_executable:
+            throw Error{ErrorKind::refused, fmt::format("{} is not executable", in_quotes(word)),
+                        "run: chmod +x " + shell_word(path)};
+    }
+}
+
+// Appends from `file` until `text` has `size` bytes or the file ends.
+void read_up_to(int file, std::size_t size, std::string& text) {
+    const std::size_t had = text.size();
+    text.resize(size);
+    const ssize_t count = ::read(file, &text[had], size - had);
+    text.resize(had + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+}
+
+std::string read_script(const std::string& word, const std::string& path) {
+    const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    if (!file) return {};  // a binary may be executable without being readable
+    std::string text;
+    read_up_to(file.get(), sniffed_bytes, text);
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+        throw Error{ErrorKind::refused, fmt::format("{} is saved as UTF-16", in_quotes(word)),
+                    "save it as UTF-8 without a byte order mark"};
+    }
+    if (!text.starts_with("#!") && text.find('\0') != std::string::npos) return {};
+    for (std::size_t size = sniffed_bytes; text.size() == size && size < most_script_bytes;) {
+        size *= 2;
+        read_up_to(file.get(), size, text);
+    }
+    if (text.size() == most_script_bytes) text.resize(text.rfind('\n') + 1);
+    return text;
+}
+
+std::string_view take_word(std::string_view& text) {
+    text = trim(text);
+    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+    text = trim(text.substr(word.size()));
+    return word;
+}
+
+}  // namespace
+
+Program find_program(const std::string& word, const std::string& cwd,
+                     const std::vector<std::string>& environment) {
+    Program program{.word = word, .path = absolute_path(word, cwd)};
+    const bool bare = word.find('/') == std::string::npos;
+    if (const auto on_path = bare ? search_path(word, cwd, environment) : std::nullopt) {
+        program.path = *on_path;
+    } else if (bare) {
+        program.word = "./" + word;
+    }
+    check_executable(word, program.path, cwd);
+    program.script = read_script(word, program.path);
+    return program;
+}
+
+void check_interpreter(const Program& program, const std::string& cwd,
+                       const std::vector<std::string>& environment) {
+    const auto refuse = [&](std::string_view problem, const std::string& remedy) {
+        throw Error{ErrorKind::refused, fmt::format("{} {}", in_quotes(program.word), problem),
+                    remedy};
+    };
+    std::string_view line = std::string_view{program.script}.substr(0, program.script.find('\n'));
+    if (line.starts_with(byte_order_mark) &&
+        line.substr(byte_order_mark.size()).starts_with("#!")) {
+        refuse("has a byte order mark (BOM) before its #! line",
+               R"(run: sed -i '1s/^\xef\xbb\xbf//' )" + shell_word(program.path));
+    }
+    if (!line.starts_with("#!")) return;
+    if (line.find('\r') != std::string_view::npos) {
+        refuse("has Windows line endings (CRLF), which break its #! line",
+               R"(run: sed -i 's/\r$//; s/\r/\n/g' )" + shell_word(program.path));
+    }
+    line.remove_prefix(2);
+    std::string_view interpreter = take_word(line);
+    if (interpreter.empty()) return;
+    std::optional<std::string> path = absolute_path(interpreter, cwd);
+    // `env NAME` searches the PATH. With options or variables, only env itself can tell.
+    if (interpreter.ends_with("/env") && !line.empty() && !line.starts_with('-') &&
+        line.find_first_of(" \t=/") == std::string_view::npos) {
+        interpreter = line;
+        path = search_path(interpreter, cwd, environment);
+    }
+    if (!path || look_at(*path) != Found::executable) {
+        refuse(fmt::format("needs the interpreter {}, which is missing or not executable",
+                           in_quotes(interpreter)),
+               "install it, or correct the #! line");
+    }
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,190 @@
+#include "cmd/cli/submit/submission.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/submit/directives.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_files.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::size_t most_remembered_programs = 4096;
+constexpr std::size_t row_message_bytes = 256 * kib;
+
+// A placeholder names another program in each task, and an earlier job may be about to build one.
+bool is_known_only_later(const std::string& word, const JobOptions& options,
+                         const std::string& cwd) {
+    if ((options.rows || will_be_array(options.spec)) && word.find('{') != std::string::npos) {
+        return true;
+    }
+    if (options.spec.rules.dependencies.empty() || word.find('/') == std::string::npos ||
+        ::access(absolute_path(word, cwd).c_str(), F_OK) == 0) {
+        return false;
+    }
+    note(fmt::format("{} does not exist yet; an earlier job must make it", in_quotes(word)));
+    return true;
+}
+
+// A script's directives are meant for `submit` first of all.
+void fit_to_foreground(JobOptions& options) {
+    if (options.rows || will_be_array(options.spec)) {
+        throw Error{ErrorKind::usage, "the script's #RM lines make it an array",
+                    "use 'rmgr submit --wait'"};
+    }
+    options.hold = false;
+    options.spec.rules.retries = 0;
+}
+
+// False if the connection was lost.
+bool send_rows(Client& client, const std::string& token, const Rows& rows) {
+    message::Rows part{.token = token};
+    for (std::string_view rest = rows.values; !rest.empty();
+         part.first += std::exchange(part.count, 0)) {
+        const std::string_view start = rest;
+        for (; !rest.empty() && start.size() - rest.size() < row_message_bytes; ++part.count) {
+            rows.take_row(rest);
+        }
+        if (!client.await(client.send(part, start.substr(0, start.size() - rest.size()))))
+            return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+std::vector<std::string> command_of(const Arguments& arguments) {
+    const auto line = arguments.value("shell");
+    if (line && !arguments.operands.empty()) {
+        throw Error{ErrorKind::usage,
+                    fmt::format("{} follows the line of --shell", in_quotes(arguments.operands[0])),
+                    "put the whole line in quotes, right after --shell"};
+    }
+    if (line && !trim(*line).empty()) return {"/bin/sh", "-c", *line};
+    if (arguments.operands.empty() || arguments.operands.front().empty()) {
+        throw Error{ErrorKind::usage, "no command was given",
+                    "name a program and its arguments, or give --shell a line"};
+    }
+    return arguments.operands;
+}
+
+// Jobs would otherwise all be called `sh`.
+std::string name_for_shell_line(std::string_view line) {
+    constexpr std::string_view separators = " \t\r\n;|&<>(){}'\"";
+    line.remove_prefix(std::min(line.find_first_not_of(separators), line.size()));
+    const std::string_view word = line.substr(0, line.find_first_of(separators));
+    // A name is public, and the value of a variable may be a secret.
+    if (word.find('=') != std::string_view::npos) return "sh";
+    return std::string{word.substr(word.rfind('/') + 1, longest_name)};
+}
+
+void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd) {
+    job.command = std::move(command);
+    job.shell = shell;
+    job.cwd = std::move(cwd);
+    // In a scratch directory, ./train.py would not be there.
+    if (const std::string& word = job.command.front();
+        job.has_scratch() && word.find('/') != std::string::npos && !word.starts_with('/')) {
+        if (word.starts_with("../"))
+            throw Error{ErrorKind::usage,
+                        in_quotes(word) + " cannot be reached from a scratch directory",
+                        "give its full path, or --send it and run it by its last name"};
+        job.send.push_back(word);
+    }
+}
+
+JobMaker::JobMaker(const Arguments& flags, Purpose purpose) : flags_(&flags), purpose_(purpose) {
+    defaults_.apply(flags);
+}
+
+const JobMaker::Script* JobMaker::look_up(const std::string& word, const JobOptions& options,
+                                          const std::string& cwd) {
+    const std::vector<std::string> path = search_path_for(options);
+    std::vector<std::string> key{path.empty() ? "" : path.front(), cwd, word};
+    if (const auto known = scripts_.find(key); known != scripts_.end()) return &known->second;
+    if (is_known_only_later(word, options, cwd)) return nullptr;
+
+    Script script{.program = find_program(word, cwd, path)};
+    if (Program& program = script.program; !program.script.empty()) {
+        JobOptions tried;  // so that a bad value is reported with its line
+        const auto take = [&](const Arguments& line) {
+            tried.apply(line);
+            script.directives.push_back(line);
+        };
+        for (const auto& warning :
+             read_directives(program.script, program.word, job_options(), take)) {
+            note(warning);
+        }
+        program.script.resize(std::min(program.script.find('\n'), program.script.size()));
+        program.script.shrink_to_fit();
+    }
+    if (scripts_.size() == most_remembered_programs) scripts_.clear();
+    return &scripts_.emplace(std::move(key), std::move(script)).first->second;
+}
+
+Draft JobMaker::make(std::vector<std::string> command, bool shell, const Arguments& own) {
+    JobOptions options = defaults_;
+    options.apply(own);
+    std::string cwd = working_directory_for(options);
+    const Script* script = look_up(command.front(), options, cwd);
+    if (script != nullptr) command.front() = script->program.word;
+    if (script != nullptr && !script->directives.empty()) {
+        const auto first_path = search_path_for(std::exchange(options, {}));
+        for (const Arguments& directive : script->directives) options.apply(directive);
+        options.apply(*flags_);
+        options.apply(own);
+        // The script that gave the directives must still be the one that runs.
+        const std::string first_cwd = std::exchange(cwd, working_directory_for(options));
+        if (cwd != first_cwd || search_path_for(options) != first_path) {
+            command.front() = script->program.path;
+        }
+    }
+    if (script != nullptr) check_interpreter(script->program, cwd, search_path_for(options));
+    if (purpose_ == Purpose::run) fit_to_foreground(options);
+
+    JobSpec& job = options.spec;
+    set_command(job, std::move(command), shell, std::move(cwd));
+    const bool named = !job.name.empty();
+    complete(job);
+    Rows rows = make_array(job, options.rows);
+    check_logs_differ(job, rows, {is_shareable});
+    check_input_and_logs(job, script != nullptr ? script->program.path : "",
+                         TaskValues{job, rows}.at(1));
+    for (const std::string& warning : placeholder_warnings(job, rows)) note(warning);
+    if (!named) job.name.clear();
+    return {std::move(options), std::move(rows)};
+}
+
+Submission make_submission(Draft draft, const Instance& instance) {
+    Context context = context_for(draft.options);
+    JobSpec& job = draft.options.spec;
+    if (job.shell && job.name.empty()) job.name = name_for_shell_line(job.command.back());
+    complete(job);
+    return {{.token = new_token(),
+             .job = std::move(job),
+             .context = std::move(context),
+             .hold = draft.options.hold,
+             .submitted_by = enclosing_job(instance),
+             .log_folder = own_log_folder(instance)},
+            std::move(draft.rows)};
+}
+
+Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance) {
+    JobMaker maker{arguments, purpose};
+    return make_submission(maker.make(command_of(arguments), arguments.has("shell")), instance);
+}
+
+message::Submitted send(Client& client, const Submission& submission) {
+    for (;; client.reconnect()) {
+        const message::Submit& request = submission.request;
+        if (!request.dry_run && !send_rows(client, request.token, submission.rows)) continue;
+        if (const auto reply = client.await(client.send(request)))
+            return reply->as<message::Submitted>();
+    }
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,62 @@
+// From what the user typed to a job that could start.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/cli/command.hpp"
+#include "cmd/cli/rows/rows.hpp"
+#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/program.hpp"
+#include "cmd/client/client.hpp"
+
+namespace rmgr::cli {
+
+// The operands, or the shell and the line of --shell.
+std::vector<std::string> command_of(const Arguments& arguments);
+std::string name_for_shell_line(std::string_view line);
+// A job with a scratch directory then sends its program too. Looks at no file.
+void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd);
+
+struct Draft {
+    JobOptions options;  // with a whole `spec`, unnamed unless the user named it
+    Rows rows;
+};
+
+// Lays a script's directives, the flags and a job's own options over each other, and checks what
+// the job will need. Needs no broker, and looks at each program once.
+class JobMaker {
+public:
+    JobMaker(const Arguments& flags, Purpose purpose);
+
+    [[nodiscard]] const JobOptions& defaults() const { return defaults_; }
+    // Throws if it could not start.
+    Draft make(std::vector<std::string> command, bool shell, const Arguments& own = {});
+
+private:
+    struct Script {
+        Program program;
+        std::vector<Arguments> directives;
+    };
+    const Script* look_up(const std::string& word, const JobOptions& options,
+                          const std::string& cwd);
+
+    const Arguments* flags_;
+    Purpose purpose_;
+    JobOptions defaults_;
+    std::map<std::vector<std::string>, Script> scripts_;  // by PATH, directory and word
+};
+
+struct Submission {
+    message::Submit request;
+    Rows rows;
+};
+Submission make_submission(Draft draft, const Instance& instance);
+// For the command line of `submit` or `run`.
+Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance);
+// With its rows, all of it again if the connection is lost.
+message::Submitted send(Client& client, const Submission& submission);
+
+}  // namespace rmgr::cli

@@ -1,0 +1,115 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cmd/cli/submit/dry_run.hpp"
+#include "cmd/compat/commands.hpp"
+#include "cmd/compat/gridengine/job.hpp"
+#include "cmd/compat/jobs.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "exec/clone.hpp"
+#include "exec/signal_names.hpp"
+
+namespace rmgr::compat::gridengine {
+namespace {
+
+// A handler may do little, so it starts `qdel`; we then see the job end.
+void delete_when_interrupted(JobId id, const cli::Arguments& arguments) {
+    static Words words{"rmgr", "qdel", std::to_string(id)};
+    if (const auto instance = arguments.value("instance"))
+        words.insert(words.begin() + 1, {"--instance", *instance});
+    static const std::vector<char*> pointers = pointers_to(words);
+    struct sigaction action{};
+    action.sa_handler = [](int /*signal*/) {
+        if (::_Fork() != 0) return;
+        ::execv("/proc/self/exe", pointers.data());
+        ::_exit(1);
+    };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
+}
+
+void await_start(Client& client, JobId id) {
+    for (message::Events request{.ids = {id}, .wait = true};;) {
+        const message::EventPage page = client.call(request);
+        if (std::ranges::any_of(page.events, [](const EventRecord& event) {
+                return event.state >= JobState::running;
+            }))
+            return;
+        request.after = page.cursor;
+    }
+}
+
+int await_results(Client& client, JobId id) {
+    std::int64_t first_failure = 0;
+    await_end(client, id, [&](const Entry& task) {
+        const JobRecord& job = task.job;
+        const std::string name =
+            job.task ? fmt::format("{}.{}", id, *job.task) : std::to_string(id);
+        if (job.signal) {
+            cli::print(fmt::format("Job {} exited because of signal {}\n", name,
+                                   signal_name(*job.signal)));
+        } else if (job.exit_code) {
+            cli::print(fmt::format("Job {} exited with exit code {}.\n", name, *job.exit_code));
+        } else {
+            cli::print(fmt::format("Unable to run job {}\n", name));
+        }
+        if (first_failure == 0 && job.state != JobState::succeeded)
+            first_failure = std::max<std::int64_t>(job.exit_code.value_or(1), 1);
+    });
+    return static_cast<int>(first_failure);
+}
+
+std::string receipt(const Accepted& job, bool terse) {
+    const std::string id =
+        job.spec.array
+            ? fmt::format("{}.{}", job.id, find_variable(job.spec.tags, "range").value_or(""))
+            : std::to_string(job.id);
+    if (terse) return id + '\n';
+    return fmt::format("Your job{} {} (\"{}\") has been submitted\n",
+                       job.spec.array ? "-array" : "", id, printable(job.spec.name));
+}
+
+int qsub(const cli::Arguments& arguments) {
+    Options command_line;
+    Words command = command_line.read(arguments.operands);
+    const bool is_binary = command_line.is_on("b");
+    if (is_binary && command.empty()) throw Error{ErrorKind::usage, "-b y needs a command"};
+    if (command.empty()) command = {"-"};
+    if (command.front() == "/dev/stdin") command.front() = "-";
+    const auto script = is_binary ? std::nullopt : std::optional{Script::read(command.front())};
+    const Options options = command_line.after(script.value_or(Script{}));
+    const std::string sync = options.value("sync").value_or("n");
+    const bool awaits_end =
+        sync.find('x') != std::string::npos || (sync != "r" && options.is_on("sync"));
+
+    Venue venue{arguments};
+    const Translate translate = [&] { return translate_job(venue, script, command, options); };
+    if (options.has("verify") || options.has("-dry-run") || options.value("w") == "v" ||
+        options.value("w") == "p") {
+        Translation job = translate();
+        cli::describe(venue.client(), submission_of(job), options.has("-json"));
+        return cli::exit_done;
+    }
+    const Accepted job = submit(venue, translate);
+    if (awaits_end || sync == "r") delete_when_interrupted(job.id, arguments);
+    cli::print(receipt(job, options.has("terse")));
+    if (sync == "r") await_start(venue.client(), job.id);
+    return awaits_end ? await_results(venue.client(), job.id) : cli::exit_done;
+}
+
+}  // namespace
+}  // namespace rmgr::compat::gridengine
+
+rmgr::cli::Command rmgr::compat::qsub_command() {
+    return foreign_command(
+        "[SCRIPT [ARG...]]",
+        "Queues a copy of SCRIPT, or of standard input, as Grid Engine would: with its #$ lines "
+        "and qsub's options, in your home directory unless -cwd is given, "
+        "and without your variables unless -V is. A queue or a resource that is not known here is "
+        "passed over, and 'rmgr show' lists it. -verify describes the job instead.",
+        {"rmgr qsub -cwd -t 1-10 -pe smp 2 job.sh", "Queue ten tasks"}, gridengine::qsub);
+}

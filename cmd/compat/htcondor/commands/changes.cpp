@@ -1,0 +1,113 @@
+// `condor_rm`, `condor_hold` and `condor_release`.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/cli/output/print.hpp"
+#include "cmd/compat/commands.hpp"
+#include "cmd/compat/htcondor/query.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::compat::htcondor {
+namespace {
+
+struct Verb {
+    message::Action action;
+    std::string_view name;
+    std::string_view done;
+};
+constexpr Verb removal{message::Action::cancel, "remove", "marked for removal"};
+// A hold there also takes a running job off its machine.
+constexpr Verb holding{message::Action::requeue, "hold", "held"};
+constexpr Verb release{message::Action::release, "release", "released"};
+
+// False if no job was open to it.
+bool apply(Client& client, const Verb& verb, const Query& query, const Selector& select) {
+    Selector chosen;
+    bool has_stayed = false;
+    for_each_entry(client, select, query.has_constraint() ? Tasks::each : Tasks::waiting_together,
+                   [&](const Entry& entry) {
+                       if (query.has_constraint() && !query.passes(ad_of(entry))) return;
+                       has_stayed = has_stayed || (verb.action == removal.action &&
+                                                   (query.has("forcex") || entry.tag("stays")));
+                       if (has_ended(entry.job.state) ||
+                           (verb.action == release.action && entry.job.state != JobState::held))
+                           return;
+                       chosen.ids.push_back(entry.id());
+                       if (query.has_constraint() && entry.job.task)
+                           chosen.tasks.push_back({entry.id(), *entry.job.task, *entry.job.task});
+                   });
+    if (!query.has_constraint() && !chosen.ids.empty()) chosen.tasks = select.tasks;
+    const message::Changed reply =
+        change(client, {.action = verb.action, .select = chosen, .hold = true});
+    if (!reply.refusals.empty() && verb.action != removal.action)
+        throw Error{ErrorKind::refused, reply.refusals.front()};
+    return !chosen.ids.empty() || has_stayed;
+}
+
+int change_named(Client& client, const Verb& verb, const Query& query, const std::string& word) {
+    const JobName name{word};
+    Selector select{.ended = name.cluster ? std::nullopt : std::optional{false}};
+    const bool is_done = name.narrow(client, select) && apply(client, verb, query, select);
+    const std::string jobs = name.cluster
+                                 ? fmt::format("jobs in cluster {}", *name.cluster)
+                                 : fmt::format("jobs of user \"{}\"", printable(name.user));
+    if (!is_done)
+        return failure(name.process ? fmt::format("Job {} not found", word)
+                                    : fmt::format("Couldn't find/{} all {}", verb.name, jobs));
+    cli::print(name.process ? fmt::format("Job {} {}\n", word, verb.done)
+                            : fmt::format("All {} have been {}\n", jobs, verb.done));
+    return cli::exit_done;
+}
+
+template <const Verb& Wanted>
+int change_all(const cli::Arguments& arguments) {
+    const Query query{arguments, {{"all", 1}, {"forcex", 1}, {"reason=", 1}, {"subcode=", 2}}};
+    if (query.operands.empty() && !query.has("all") && !query.has_constraint())
+        return failure("You did not specify any jobs");
+    Venue venue = query.venue();
+    int code = cli::exit_done;
+    for (const std::string& word : query.operands)
+        code = std::max(code, change_named(venue.client(), Wanted, query, word));
+    if (!query.operands.empty()) return code;
+    const std::string jobs = query.has_constraint()
+                                 ? fmt::format("jobs matching constraint ({})",
+                                               printable(query.value("constraint").value_or("")))
+                                 : "jobs";
+    if (!apply(venue.client(), Wanted, query, {.ended = false, .own = true}))
+        return failure(fmt::format("Couldn't find/{} all {}", Wanted.name, jobs));
+    cli::print(fmt::format("All {} have been {}\n", jobs, Wanted.done));
+    return cli::exit_done;
+}
+
+constexpr std::string_view operands = "CLUSTER[.PROC]|USER...";
+
+}  // namespace
+}  // namespace rmgr::compat::htcondor
+
+namespace rmgr::compat {
+
+cli::Command condor_rm_command() {
+    return foreign_command(htcondor::operands,
+                           "Cancels jobs. -all takes all of yours, and -constraint those of yours "
+                           "that an expression picks.",
+                           {"rmgr condor_rm 12.3", "End one job of a cluster"},
+                           htcondor::change_all<htcondor::removal>);
+}
+
+cli::Command condor_hold_command() {
+    return foreign_command(htcondor::operands,
+                           "Holds jobs, which are named as for condor_rm. One that runs is ended, "
+                           "and starts afresh once it is released.",
+                           {"rmgr condor_hold 12", "Hold a cluster"},
+                           htcondor::change_all<htcondor::holding>);
+}
+
+cli::Command condor_release_command() {
+    return foreign_command(htcondor::operands,
+                           "Releases held jobs, which are named as for condor_rm.",
+                           {"rmgr condor_release -all", "Release all your jobs"},
+                           htcondor::change_all<htcondor::release>);
+}
+
+}  // namespace rmgr::compat

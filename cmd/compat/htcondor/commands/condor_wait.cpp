@@ -1,0 +1,118 @@
+// It reads only the log, so it works on those of HTCondor itself too.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <set>
+#include <thread>
+
+#include <algorithm>
+#include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "cmd/compat/commands.hpp"
+#include "cmd/compat/htcondor/event_log.hpp"
+#include "cmd/compat/htcondor/query.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::compat::htcondor {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The log may be on a network disk, where nothing tells of a change.
+constexpr Duration between_reads = 50ms;
+
+class Tally {
+public:
+    explicit Tally(const Query& query)
+        : query_(&query), wanted_(query.operands.size() > 1 ? query.operands[1] : "") {}
+
+    void take(std::string_view line) {
+        if (query_->has("echo")) cli::print(printable(line) + '\n');
+        // `005 (012.000.000) ...`
+        const auto code = parse_integer(line.substr(0, 3));
+        if (!code || line.find(" (") != 3) return;
+        const std::vector<std::string_view> id = split(line.substr(5, line.find(')') - 5), '.');
+        if (id.size() != 3) return;
+        const std::pair job{parse_integer(id[0]).value_or(0), parse_integer(id[1]).value_or(0)};
+        if (wanted_.cluster.value_or(job.first) != job.first ||
+            wanted_.process.value_or(job.second) != job.second)
+            return;
+        const auto event = static_cast<LogEvent>(std::clamp<std::int64_t>(*code, 0, 99));
+        const auto report = [&](std::string_view what) {
+            if (query_->has("status"))
+                cli::print(fmt::format("{}.{}.0 {}\n", job.first, job.second, what));
+        };
+        if (event == LogEvent::executing)
+            report("executing on host " + printable(line.substr(line.rfind(' ') + 1)));
+        if (event == LogEvent::submitted) report("submitted");
+        if (event == LogEvent::submitted || event == LogEvent::executing) unfinished_.insert(job);
+        if (event != LogEvent::terminated && event != LogEvent::aborted) return;
+        report(event == LogEvent::aborted ? "aborted" : "completed");
+        unfinished_.erase(job);
+        ++ended_;
+    }
+    [[nodiscard]] std::int64_t ended() const { return ended_; }
+    [[nodiscard]] bool is_over() const { return unfinished_.empty(); }
+
+private:
+    const Query* query_;
+    JobName wanted_;
+    std::set<std::pair<JobId, std::int64_t>> unfinished_;
+    std::int64_t ended_ = 0;
+};
+
+int condor_wait(const cli::Arguments& arguments) {
+    const Query query{arguments, {{"wait=", 1}, {"num=", 1}, {"status", 1}, {"echo", 1}}};
+    if (query.operands.empty() || query.operands.size() > 2)
+        throw Error{ErrorKind::usage, "give a log, and at most one job"};
+    const auto number = [&](std::string_view name) {
+        return query.has(name) ? cli::parse_number(query.value(name).value_or(""), 0, highest_task)
+                               : highest_task;
+    };
+    const auto deadline = Clock::now() + (1s * number("wait"));
+    const UniqueFd log{::open(query.operands.front().c_str(), O_RDONLY | O_CLOEXEC)};
+    const auto complain = [](const std::string& text) {
+        write_all(STDERR_FILENO, text + '\n');
+        return cli::exit_refused;
+    };
+    Tally tally{query};
+    for (std::string unread;; std::this_thread::sleep_for(between_reads)) {
+        const auto more = log ? read_all(log.get()) : std::nullopt;
+        if (const int code = errno; !more)
+            return complain(
+                system_failure("Couldn't open " + printable(query.operands.front()), code).line());
+        // Only whole events count, so that whoever reads the log next finds all of the last one.
+        const std::size_t end = (unread += *more).rfind("\n...\n");
+        if (end != std::string::npos) {
+            for (const std::string_view line :
+                 split(std::string_view{unread}.substr(0, end + 4), '\n'))
+                tally.take(line);
+            unread.erase(0, end + 5);
+        }
+        if (tally.is_over() && tally.ended() == 0)
+            return complain(query.operands.size() > 1 ? "This log does not mention that job!"
+                                                      : "This log does not mention any jobs!");
+        const bool has_enough = query.has("num") && tally.ended() >= number("num");
+        if (has_enough || tally.is_over()) {
+            cli::print(has_enough
+                           ? fmt::format("Specifed number of jobs ({}) done.\n", number("num"))
+                           : "All jobs done.\n");
+            return cli::exit_done;
+        }
+        if (Clock::now() >= deadline) break;
+    }
+    cli::print("Time expired.\n");
+    return cli::exit_refused;
+}
+
+}  // namespace
+}  // namespace rmgr::compat::htcondor
+
+rmgr::cli::Command rmgr::compat::condor_wait_command() {
+    return foreign_command(
+        "[-wait SECONDS] [-num N] [-status] LOG [CLUSTER[.PROC]]",
+        "Waits until the event log says that its jobs have ended or were removed. It exits with 0 "
+        "then, even if they failed, and with 1 if the time runs out.",
+        {"rmgr condor_wait results.log", "Wait for all the jobs of a log"}, htcondor::condor_wait);
+}

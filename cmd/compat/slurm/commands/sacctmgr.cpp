@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "cmd/cli/output/print.hpp"
+#include "cmd/compat/commands.hpp"
+#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/slurm/report.hpp"
+#include "cmd/compat/venue.hpp"
+#include "cmd/wire/scheduling_messages.hpp"
+#include "core/text.hpp"
+
+namespace rmgr::compat::slurm {
+namespace {
+
+constexpr auto columns = std::to_array<Report::Known>({{"User", 10},
+                                                       {"Account", 10},
+                                                       {"DefaultAccount", 10},
+                                                       {"Cluster", 10},
+                                                       {"Partition", 10},
+                                                       {"QOS", 20},
+                                                       {"Name", 10}});
+
+// A tool checks the account that its user gave it against this list. With none in the config any
+// name would do, and the best that can be listed are those that have been used.
+Words open_accounts(Venue& venue) {
+    Words names;
+    for (const message::AccountOffer& account : venue.offer().accounts) {
+        if (!account.open) continue;
+        names.push_back(account.name);
+        names.insert(names.end(), account.aliases.begin(), account.aliases.end());
+    }
+    if (!venue.offer().accounts.empty()) return names;
+    const message::List latest{.select = {.own = true}, .newest_first = true};
+    for (const JobRecord& job : venue.client().call(latest).jobs) {
+        if (job.account && std::ranges::count(names, *job.account) == 0)
+            names.push_back(*job.account);
+    }
+    return names;
+}
+
+int sacctmgr(const cli::Arguments& arguments) {
+    Options options{{.used = "n,noheader p,parsable P,parsable2",
+                     .ignored = "s,associations i,immediate Q,quiet r,readonly v,verbose"}};
+    const auto words = read_command_line(options, arguments.operands);
+    if (!words) return cli::exit_done;
+    if (words->size() < 2 || (words->front() != "list" && words->front() != "show"))
+        throw Error{ErrorKind::usage, "only 'list' and 'show' are supported",
+                    "accounts and queues are set in the file that 'rmgr config path' names"};
+    const std::string kind = lower_case(words->at(1));
+    const bool of_accounts =
+        kind.starts_with("user") || kind.starts_with("acc") || kind.starts_with("assoc");
+    if (!of_accounts && !kind.starts_with("cluster") && kind != "qos")
+        throw Error{ErrorKind::usage, "cannot list " + in_quotes(kind),
+                    "there are user, account, association, cluster and qos"};
+    std::string format = kind == "qos" ? "Name" : "Cluster";
+    if (of_accounts) format = "User,Account";
+    for (const std::string& word : *words) {
+        if (lower_case(word).starts_with("format=")) format = word.substr(word.find('=') + 1);
+    }
+    const Report report{format, columns, options};
+    Venue venue{arguments};
+    const Words accounts = of_accounts ? open_accounts(venue) : Words{""};
+    std::string text = report.heading();
+    for (const std::string& account : accounts) {
+        const Words row{own_user_name(), account, accounts.front(), "rmgr", "", "normal", "normal"};
+        Words cells(report.chosen().size());
+        std::ranges::transform(report.chosen(), cells.begin(),
+                               [&](std::size_t index) { return row.at(index); });
+        text += report.line(cells);
+    }
+    cli::print(text);
+    return cli::exit_done;
+}
+
+}  // namespace
+}  // namespace rmgr::compat::slurm
+
+rmgr::cli::Command rmgr::compat::sacctmgr_command() {
+    return foreign_command("list user|account|association|cluster|qos [format=FIELD,...]",
+                           "Lists the accounts that you may use, with their aliases, for tools "
+                           "that check one before they submit. It changes nothing.",
+                           {"rmgr sacctmgr -n list user format=account%20", "Print your accounts"},
+                           slurm::sacctmgr);
+}

@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include "cmd/cli/submit/dry_run.hpp"
+#include "cmd/compat/commands.hpp"
+#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/slurm/job.hpp"
+
+namespace rmgr::compat {
+namespace {
+
+int sbatch(const cli::Arguments& arguments) {
+    slurm::Options command_line = slurm::sbatch_options();
+    auto command =
+        read_command_line(command_line, arguments.operands, slurm::Options::Operands::end_options);
+    if (!command) return cli::exit_done;
+    const auto line = command_line.value("wrap");
+    if (line && !command->empty())
+        throw Error{ErrorKind::usage, "Script arguments not permitted with --wrap option"};
+    if (command->empty()) command = {"-"};
+    if (command->front() == "/dev/stdin") command->front() = "-";
+    const Script script = line ? Script{"--wrap", fmt::format("#!/bin/sh\n{}\n", *line)}
+                               : Script::read(command->front());
+    const slurm::Options options = options_for(line ? Script{} : script, command_line);
+
+    Venue venue{arguments};
+    const Translate translate = [&] { return translate_batch(venue, script, *command, options); };
+    if (options.has("test-only") || options.has("dry-run")) {
+        Translation job = translate();
+        cli::describe(venue.client(), submission_of(job), options.has("json"));
+        return cli::exit_done;
+    }
+    const JobId id = submit(venue, translate).id;
+    if (options.has("parsable") || !options.has("quiet"))
+        cli::print(
+            fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ", id));
+    std::int64_t code = 0;
+    if (options.has("wait")) {
+        await_end(venue.client(), id, [&](const Entry& task) {
+            if (task.job.state != JobState::succeeded)
+                code = std::max({code, task.job.exit_code.value_or(1), std::int64_t{1}});
+        });
+    }
+    return static_cast<int>(code);
+}
+
+}  // namespace
+
+cli::Command sbatch_command() {
+    return foreign_command("[SCRIPT [ARG...]]",
+                           "Queues a copy of SCRIPT, or of standard input, as Slurm would: with "
+                           "its #SBATCH lines, the SBATCH_ variables and Slurm's options. "
+                           "A partition, account or feature that is not known here is passed over, "
+                           "and 'rmgr show' lists it. --test-only describes the job instead.",
+                           {"rmgr sbatch --array=1-10 -c 2 --mem=4G job.sh", "Queue ten tasks"},
+                           sbatch);
+}
+
+}  // namespace rmgr::compat

@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <csignal>
+
+#include "cmd/cli/output/print.hpp"
+#include "cmd/compat/commands.hpp"
+#include "cmd/compat/slurm/states.hpp"
+#include "cmd/compat/venue.hpp"
+#include "core/environment.hpp"
+#include "core/text.hpp"
+#include "exec/signal_names.hpp"
+
+namespace rmgr::compat::slurm {
+namespace {
+
+// Only the tasks that pass are named, because Slurm's states are not all ours.
+Selector filtered(Client& client, Selector select, const Filter& filter, bool by_state) {
+    select.ended = false;
+    filter.narrow(select);
+    Selector chosen;
+    for_each_entry(client, select, Tasks::waiting_together, [&](const Entry& entry) {
+        if (!filter.passes(entry)) return;
+        chosen.ids.push_back(entry.id());
+        // A task may start between two listings, so without a need they are not told apart.
+        if (!by_state) return;
+        if (entry.job.task) chosen.tasks.push_back({entry.id(), *entry.job.task, *entry.job.task});
+        if (entry.waiting.empty()) return;
+        for (const Entry::Run& run : entry.waiting_numbers())
+            chosen.tasks.push_back({entry.id(), run.first, run.last});
+    });
+    for (const TaskRange& range : select.tasks) {
+        if (!by_state && std::ranges::count(chosen.ids, range.job) > 0)
+            chosen.tasks.push_back(range);
+    }
+    return chosen;
+}
+
+// A job with no script, and no conductor, is its own one step.
+message::Change take_plain_jobs(Client& client, message::Change& request) {
+    message::Change plain = request;
+    plain.reach = Reach::first;
+    plain.select.ids.clear();
+    for (const JobRecord& job : list_jobs(client, {.ids = request.select.ids})) {
+        if (find_variable(job.tags, "script") || find_variable(job.tags, "step")) continue;
+        std::erase(request.select.ids, plain.select.ids.emplace_back(job.id.value()));
+    }
+    for (Selector* select : {&plain.select, &request.select})
+        std::erase_if(select->tasks, [&](const TaskRange& range) {
+            return std::ranges::count(select->ids, range.job) == 0;
+        });
+    return plain;
+}
+
+int scancel(const cli::Arguments& arguments) {
+    Options options{{.used = "A,account= b,batch f,full me n,name= jobname>name= w,nodelist= "
+                             "p,partition= Q,quiet s,signal= t,state>states= u,user= v,verbose",
+                     .ignored = "M,clusters= c,cron ctld H,hurry",
+                     .refused = "i,interactive q,qos= R,reservation= wckey="}};
+    const auto ids = read_command_line(options, arguments.operands);
+    if (!ids) return cli::exit_done;
+    const Filter filter{options};
+    if (ids->empty() && filter.is_empty())
+        throw Error{ErrorKind::usage, "No job identification provided"};
+    for (const std::string& id : *ids) {
+        if (id.find('.') != std::string::npos && !id.ends_with(".batch"))
+            throw Error{ErrorKind::usage, "a single step cannot be cancelled",
+                        "name its job, or signal its srun"};
+    }
+    Venue venue{arguments};
+    message::Change request{.select = select_ids(venue.client(), *ids)};
+    if (!ids->empty() && request.select.ids.empty()) return cli::exit_done;
+    if (!filter.is_empty()) {
+        request.select.own = !options.has("user");
+        request.select = filtered(venue.client(), request.select, filter,
+                                  filter.has_states() || options.has("nodelist"));
+    }
+    options.with({"signal"},
+                 [&](const Given& given) { request.signal = parse_signal(given.value); });
+    if (request.signal != 0 && request.signal != SIGKILL) request.action = message::Action::signal;
+    request.reach = Reach::ranks;
+    if (options.has("batch")) request.reach = Reach::first;
+    if (options.has("full")) request.reach = Reach::tree;
+    if (request.action == message::Action::signal && request.reach == Reach::ranks &&
+        !request.select.ids.empty())
+        change(venue.client(), take_plain_jobs(venue.client(), request));
+    for (const std::string& refusal : change(venue.client(), request).refusals) {
+        if (options.has("verbose")) cli::note(printable(refusal));
+    }
+    return cli::exit_done;
+}
+
+}  // namespace
+}  // namespace rmgr::compat::slurm
+
+rmgr::cli::Command rmgr::compat::scancel_command() {
+    return foreign_command("[ID...]",
+                           "Cancels jobs or tasks, by id or by Slurm's filters. With --signal it "
+                           "signals their steps instead, with -b their script, and with -f every "
+                           "process. As in Slurm, a job that has ended is no error.",
+                           {"rmgr scancel 12_[3-9]", "End some tasks of an array"}, slurm::scancel);
+}

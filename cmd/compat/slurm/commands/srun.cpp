@@ -1,0 +1,69 @@
+#include "cmd/cli/run/foreground.hpp"
+#include "cmd/cli/submit/dry_run.hpp"
+#include "cmd/compat/commands.hpp"
+#include "cmd/compat/slurm/job.hpp"
+#include "cmd/compat/slurm/step.hpp"
+#include "core/environment.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr::compat {
+namespace {
+
+// The options that the step still needs once it has its job. None if it is one plain task.
+Words step_options(const slurm::Options& options, const Translation& job) {
+    Words words;
+    for (const char* name : {"input", "output", "error", "label", "kill-on-bad-exit"}) {
+        if (const slurm::Given* given = options.last_of({name})) words.push_back(given->text());
+    }
+    const bool is_one = find_variable(job.options.variables, "SLURM_TASKS_PER_NODE") == "1";
+    if (options.has("pty") && !is_one) return {};
+    if (!words.empty() || !is_one || (options.has("signal") && !options.has("pty")))
+        words.emplace_back("--");
+    return words;
+}
+
+int srun(const cli::Arguments& arguments) {
+    slurm::Options options = slurm::srun_options();
+    const auto command =
+        read_command_line(options, arguments.operands, slurm::Options::Operands::end_options);
+    if (!command) return cli::exit_done;
+    if (command->empty()) throw Error{ErrorKind::usage, "No command given to execute"};
+    Venue venue{arguments};
+    const bool is_inside = enclosing_job(venue.client().instance()).has_value();
+    if (const auto id = options.value("jobid");
+        id && (!is_inside || id != variable("SLURM_JOB_ID")))
+        throw Error{ErrorKind::usage, "--jobid can only name the job that srun runs in",
+                    "run it from that job's script"};
+    if (is_inside && !options.has("pty")) return run_step_in_job(options, *command);
+    if (is_inside) return Start{.command = *command, .environment = own_environment()}.become();
+
+    Translation job = translate_job(venue, options);
+    job.spec().command = *command;
+    job.options.hold = false;
+    complete(job.spec().request);
+    if (const Words words = step_options(options, job); !words.empty())
+        job.tag("step", to_json(words));
+    options.with({"dependency"}, [&](const slurm::Given& given) {
+        slurm::translate_dependencies(job, given.value);
+    });
+    cli::Submission submission = submission_of(job);
+    if (!options.has("test-only"))
+        return cli::run_in_foreground(venue.client(), std::move(submission.request),
+                                      options.has("pty"));
+    cli::describe(venue.client(), std::move(submission), false);
+    return cli::exit_done;
+}
+
+}  // namespace
+
+cli::Command srun_command() {
+    return foreign_command(
+        "COMMAND [ARG...]",
+        "Inside a job, runs COMMAND as a step: a copy for each task, on CPUs of that job which no "
+        "other step holds. "
+        "Elsewhere it first queues a job for the step, as 'rmgr run' does. It takes Slurm's "
+        "options.",
+        {"rmgr srun -n 2 -l hostname", "Run two tasks, and mark each line with its task"}, srun);
+}
+
+}  // namespace rmgr::compat

@@ -1,0 +1,42 @@
+#include "cmd/web/answers/backend.hpp"
+
+#include <fcntl.h>
+
+#include "cmd/client/client.hpp"
+#include "cmd/client/local_socket.hpp"
+#include "cmd/client/reviver.hpp"
+
+namespace rmgr::web {
+
+Backend::Backend(Loop& loop, std::optional<std::string> option, Duration timeout)
+    : loop_(&loop),
+      option_(std::move(option)),
+      instance_(find_instance(option_)),
+      timeout_(timeout),
+      helpers_(loop) {
+    require_local_socket(instance_);
+}
+
+// A Client checks who listens, and has sent nothing yet when we take its socket.
+UniqueFd Backend::connect() {
+    Client client{instance_, Client::Start::never};
+    if (!client.try_connect() && client.has_crashed()) {
+        revive();
+        return {};
+    }
+    UniqueFd socket{::fcntl(client.link().fd(), F_DUPFD_CLOEXEC, 0)};
+    if (!socket) throw system_failure("cannot connect to the broker");
+    return socket;
+}
+
+// The broker's worker does so too, unless it has died as well.
+void Backend::revive() {
+    using namespace std::chrono_literals;
+    if (instance_.borrowed || Clock::now() < next_revival_) return;
+    next_revival_ = Clock::now() + 10s;
+    std::vector<std::string> arguments = reviver_arguments(instance_, 1);
+    arguments.emplace(arguments.begin(), reviver_role);
+    helpers_.start(arguments, std::array{-1, -1, -1});
+}
+
+}  // namespace rmgr::web

@@ -1,0 +1,29 @@
+#include "cmd/web/answers/log_reader.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "cmd/cli/commands/all.hpp"
+#include "cmd/wire/json.hpp"
+#include "exec/daemon.hpp"
+
+namespace rmgr::web {
+
+int log_reader_main(std::span<const std::string> arguments) {
+    constexpr int outcome_fd = 3;
+    if (arguments.size() < 2) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    set_process_name("rmgr-log-reader");
+    // Only a relative RM_HOME needs it, and `logs` reports on that.
+    std::ignore = ::chdir(arguments.front().c_str());
+    LogOutcome outcome;
+    try {
+        const cli::Command logs = cli::logs_command();
+        logs.run(cli::parse_arguments("logs", logs, arguments.subspan(1)));
+    } catch (const Error& error) {
+        outcome.failure = message::Failure::from(error);
+    }
+    return write_all(outcome_fd, to_json(outcome)) ? 0 : 1;
+}
+
+}  // namespace rmgr::web
