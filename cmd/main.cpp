@@ -14,7 +14,7 @@
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/command_line/manual.hpp"
 #include "cmd/cli/rm/stand_in.hpp"
-#include "cmd/client/history_limits.hpp"
+#include "cmd/client/pruner.hpp"
 #include "cmd/client/reviver.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"

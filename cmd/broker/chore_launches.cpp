@@ -1,7 +1,7 @@
 #include "cmd/broker/chore_launches.hpp"
 
 #include "cmd/broker/tenancy.hpp"
-#include "cmd/client/history_limits.hpp"
+#include "cmd/client/pruner.hpp"
 #include "cmd/errands/roles.hpp"
 #include "cmd/pilot/roles.hpp"
 #include "cmd/wire/briefing.hpp"

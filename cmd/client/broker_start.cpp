@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <thread>
 
+#include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages.hpp"
 #include "cmd/wire/socket.hpp"
@@ -30,19 +30,12 @@ bool start_broker(const Instance& instance, const BrokerStart& how) {
     ::waitpid(child.pid, nullptr, 0);  // it leaves at once, and its own child is the broker
 
     Link link{std::move(ours)};
-    for (;;) {
-        pollfd readable{.fd = link.fd(), .events = POLLIN};
-        ::poll(&readable, 1, -1);
-        const bool open = link.fill();
-        if (const auto frame = link.next()) {
-            if (frame->is<message::Failure>()) throw frame->as<message::Failure>().error();
-            if (const auto notice = frame->as<Ready>().notice) {
-                write_all(STDERR_FILENO, fmt::format("rmgr: {}\n", *notice));
-            }
-            return true;
-        }
-        if (!open) return false;
-    }
+    const auto frame = await_frame(link);
+    if (!frame) return false;
+    if (frame->is<message::Failure>()) throw frame->as<message::Failure>().error();
+    if (const auto notice = frame->as<Ready>().notice)
+        write_all(STDERR_FILENO, fmt::format("rmgr: {}\n", *notice));
+    return true;
 }
 
 UniqueFd claim_instance(const Instance& instance) {

@@ -1,7 +1,6 @@
 #include "cmd/client/client.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
 
 namespace rmgr {
@@ -33,29 +33,12 @@ Error timed_out() {
     return {ErrorKind::timeout, "the time ran out"};
 }
 
-bool exists(const std::string& path) {
-    return ::access(path.c_str(), F_OK) == 0;
-}
-
-// False once the deadline has passed.
-bool wait_for(int fd, int events, Deadline deadline) {
-    for (;;) {
-        const auto left = deadline
-                              ? std::chrono::ceil<std::chrono::milliseconds>(
-                                    std::clamp<Clock::duration>(*deadline - Clock::now(), 0s, 1h))
-                              : -1ms;
-        pollfd wanted{.fd = fd, .events = static_cast<short>(events)};
-        if (::poll(&wanted, 1, static_cast<int>(left.count())) > 0) return true;
-        if (deadline && Clock::now() >= *deadline) return false;
-    }
-}
-
 }  // namespace
 
 Client::Client(Instance instance, Start start) : instance_(std::move(instance)), start_(start) {}
 
 bool Client::has_crashed() const {
-    return exists(instance_.socket);
+    return path_exists(instance_.socket);
 }
 
 UniqueFd Client::lock_starts() const {
@@ -71,7 +54,7 @@ Error Client::no_broker() const {
                 "root starts it with 'rmgr start'; '--instance personal' gives you a queue of your "
                 "own"};
     }
-    if (greeted_ && !exists(instance_.socket)) {
+    if (greeted_ && !path_exists(instance_.socket)) {
         return {ErrorKind::unreachable, "the broker was stopped", "'rmgr start' starts it again"};
     }
     return {ErrorKind::unreachable,
@@ -128,7 +111,7 @@ bool Client::try_connect() {
 
 void Client::require_answer() {
     link().flush();
-    if (wait_for(link().fd(), POLLIN, Clock::now() + greeting_patience)) return;
+    if (await_readable(link().fd(), Clock::now() + greeting_patience)) return;
     const pid_t pid = peer_of(link().fd()).pid;
     throw Error{ErrorKind::unreachable,
                 fmt::format("the broker (pid {}) has not answered for {}", pid,
@@ -152,7 +135,7 @@ void Client::await_other_start(Deadline deadline) {
         Clock::now() + (instance_.shared && !enclosing_job(instance_) ? patience_for_service
                                                                       : patience_inside_job);
     for (Duration pause = 5ms; !try_connect(); pause = std::min<Duration>(pause * 2, 1s)) {
-        if (!exists(instance_.socket) || !(instance_.shared || enclosing_job(instance_)))
+        if (!path_exists(instance_.socket) || !(instance_.shared || enclosing_job(instance_)))
             throw no_broker();
         if (!greeted_ && Clock::now() > give_up) throw no_broker();
         if (deadline && Clock::now() >= *deadline) throw timed_out();
@@ -169,13 +152,13 @@ void Client::connect_or_start(Deadline deadline, bool only_if_crashed) {
         return;
     }
     // Only a crash leaves the socket behind.
-    if (only_if_crashed && !exists(instance_.socket)) throw no_broker();
+    if (only_if_crashed && !path_exists(instance_.socket)) throw no_broker();
 
     const PrivateFiles private_files;
     prepare_state(instance_);
     const UniqueFd lock = held_for_restart ? UniqueFd{} : lock_file(instance_.start_lock(), true);
     while (!try_connect()) {
-        if (only_if_crashed && !exists(instance_.socket)) throw no_broker();
+        if (only_if_crashed && !path_exists(instance_.socket)) throw no_broker();
         count_crash();
         started_broker_ = start_broker(instance_, {.launching = launching_}) || started_broker_;
     }
@@ -226,9 +209,8 @@ std::optional<Frame> Client::await(Ref ref, Deadline deadline) {
         }
         if (!open) return std::nullopt;
         link().flush();
-        if (!wait_for(link().fd(), POLLIN | (link().unsent() > 0 ? POLLOUT : 0), deadline)) {
-            throw timed_out();
-        }
+        pollfd source = source_for(link());
+        if (!poll_until({&source, 1}, deadline)) throw timed_out();
         open = link().fill();
     }
 }
@@ -237,7 +219,7 @@ bool Client::connect_to_stop() {
     if (try_connect()) return true;
     // RM_URI may name any file.
     if (!has_crashed() || instance_.socket != instance_.state + "/socket" ||
-        !exists(instance_.broker_lock())) {
+        !path_exists(instance_.broker_lock())) {
         return false;
     }
     const UniqueFd starts = lock_starts();
@@ -253,7 +235,7 @@ bool Client::connect_to_stop() {
 bool Client::start_to_cancel() {
     if (try_connect()) return true;
     if (instance_.shared) throw no_broker();
-    if (!exists(instance_.database())) return false;
+    if (!path_exists(instance_.database())) return false;
     launching_ = false;
     connect_or_start({}, false);
     return true;
@@ -271,7 +253,7 @@ message::Goodbye Client::stop(const message::Stop& request) {
         // Waiting clients would start the next broker themselves, perhaps from an older binary.
         if (request.restarting && !instance_.shared) start_lock_ = lock_starts();
         await(send(request));
-        if (process && !instance_.outer) wait_for(process.get(), POLLIN, {});
+        if (process && !instance_.outer) await_readable(process.get());
         link_.reset();
         greeted_ = false;
         if (goodbye_) return *goodbye_;

@@ -6,13 +6,12 @@
 #include <string>
 
 #include "cmd/client/instance.hpp"
+#include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
-
-using Deadline = std::optional<Clock::time_point>;
 
 // Errors: a Failure from the broker is thrown as it is; `unreachable` means that there is no broker
 // and none may be started, or that it was stopped; `timeout` that the deadline passed.

@@ -1,10 +1,7 @@
-// How much history an instance keeps, and the client that its broker runs to see to that.
+// How much history an instance keeps.
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string>
-#include <string_view>
 
 #include "core/units.hpp"
 
@@ -32,10 +29,5 @@ struct HistoryLimits {
         visit("prune_every_s", self.prune_every);
     }
 };
-
-constexpr std::string_view pruner_role = "--role=pruner";
-
-// Takes the instance's state folder, its socket, and the limits as JSON.
-int pruner_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

@@ -1,6 +1,5 @@
 #include "cmd/client/instance.hpp"
 
-#include <dirent.h>
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -8,11 +7,9 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
-#include <memory>
 
-#include "cmd/client/log_folder.hpp"
 #include "cmd/client/nested.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/text.hpp"
 #include "exec/fingerprint.hpp"
 #include "exec/kernel_files.hpp"
@@ -25,12 +22,13 @@ constexpr std::string_view uri_scheme = "unix:";
 
 std::string absolute(std::string path) {
     while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-    if (path.starts_with('/')) return path;
-    std::array<char, PATH_MAX> cwd{};
-    if (::getcwd(cwd.data(), cwd.size()) == nullptr) {
-        throw system_failure("cannot find the current directory");
-    }
-    return fmt::format("{}/{}", cwd.data(), path.starts_with("./") ? path.substr(2) : path);
+    return path.starts_with('/') ? path : absolute_path(path, physical_directory());
+}
+
+// A link named `socket` in the folder tells it from a personal one.
+Instance shared_instance_in(const std::string& folder) {
+    const std::string top = absolute(folder);
+    return {top + "/state", top + "/config.toml", top + "/run/socket", true, true};
 }
 
 Instance in_folder(const std::string& folder) {
@@ -106,30 +104,17 @@ Instance named_by_option(const std::string& option) {
     return in_folder(option);
 }
 
-bool same_file(const std::string& first, const std::string& second) {
-    struct stat one{};
-    struct stat other{};
-    return first == second ||
-           (::stat(first.c_str(), &one) == 0 && ::stat(second.c_str(), &other) == 0 &&
-            one.st_dev == other.st_dev && one.st_ino == other.st_ino);
-}
-
 }  // namespace
 
 bool holds_only_our_files(const std::string& folder) {
     constexpr auto ours = name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.",
                                     "start.lock", "run", "state", "workers", "web.token");
-    const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
-    if (!listing) return false;
-    while (const dirent* entry = ::readdir(listing.get())) {  // NOLINT(concurrency-mt-unsafe)
-        const std::string_view name{&entry->d_name[0]};
-        if (name != "." && name != ".." && std::ranges::none_of(ours, [&](std::string_view own) {
-                return name.starts_with(own);
-            })) {
-            return false;
-        }
-    }
-    return true;
+    const auto is_ours = [&](const std::string& name) {
+        return std::ranges::any_of(ours,
+                                   [&](std::string_view own) { return name.starts_with(own); });
+    };
+    return ::access((folder + "/.").c_str(), R_OK) == 0 &&
+           std::ranges::all_of(entries_of(folder), is_ours);
 }
 
 std::string Instance::start_options() const {
@@ -138,11 +123,6 @@ std::string Instance::start_options() const {
 
 Instance system_instance() {
     return {"/var/lib/rmgr", "/etc/rmgr/config.toml", "/run/rmgr/socket", true, true};
-}
-
-Instance shared_instance_in(const std::string& folder) {
-    const std::string top = absolute(folder);
-    return {top + "/state", top + "/config.toml", top + "/run/socket", true, true};
 }
 
 Instance find_shared_instance(const std::optional<std::string>& option) {
@@ -222,6 +202,12 @@ std::optional<JobId> enclosing_job(const Instance& instance) {
         return std::nullopt;
     }
     return parse_integer(*id);
+}
+
+void require_local_socket(const Instance& instance) {
+    if (!instance.outer) return;
+    throw Error{ErrorKind::unreachable, "that instance has no socket on this machine",
+                "run this inside its job, or on the job's first node"};
 }
 
 }  // namespace rmgr

@@ -44,12 +44,18 @@ Instance job_instance();
 
 // The machine's shared instance, whether or not it is set up.
 Instance system_instance();
-// One that is kept in a folder instead. A link named `socket` there tells it from a personal one.
-Instance shared_instance_in(const std::string& folder);
 // The one that `broker --system` is to serve.
 Instance find_shared_instance(const std::optional<std::string>& option);
 // On a shared instance, where this user's jobs write when no file is named.
 std::optional<std::string> own_log_folder(const Instance& instance);
+
+// The same for a user whose XDG state directory is `state_home`, on the machine called `host`.
+std::string log_folder_in(std::string_view state_home, std::string_view host,
+                          const Instance& instance);
+constexpr std::string_view state_below_home = ".local/state";
+
+// Throws if it is reached through an outer instance, which does not carry the public protocol.
+void require_local_socket(const Instance& instance);
 
 bool holds_only_our_files(const std::string& folder);
 

@@ -1,6 +1,5 @@
 #include "cmd/client/last_resort.hpp"
 
-#include <poll.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include <set>
 
 #include "cmd/client/broker_start.hpp"
+#include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/wire/worker_messages.hpp"
@@ -22,18 +22,9 @@ namespace rmgr {
 namespace {
 
 Frame next_frame(Link& worker) {
-    for (bool open = true;;) {
-        if (auto frame = worker.next()) return std::move(*frame);
-        if (!open) {
-            throw Error{ErrorKind::system, "the worker died before all jobs had ended",
-                        "run 'rmgr stop --cancel' again"};
-        }
-        worker.flush();
-        pollfd ready{.fd = worker.fd(),
-                     .events = static_cast<short>(POLLIN | (worker.unsent() > 0 ? POLLOUT : 0))};
-        ::poll(&ready, 1, -1);
-        open = worker.fill();
-    }
+    if (auto frame = await_frame(worker)) return std::move(*frame);
+    throw Error{ErrorKind::system, "the worker died before all jobs had ended",
+                "run 'rmgr stop --cancel' again"};
 }
 
 void cancel_all(Link worker) {
@@ -61,14 +52,11 @@ void end_executors(const Instance& instance) {
         send_signal(process.get(), SIGTERM);
         executors.push_back(std::move(process));
     }
-    for (const UniqueFd& process : executors) {
-        pollfd ended{process.get(), POLLIN};
-        ::poll(&ended, 1, -1);
-    }
+    for (const UniqueFd& process : executors) await_readable(process.get());
 }
 
 void cancel_without_broker(const Instance& instance) {
-    if (::access(instance.broker_lock().c_str(), F_OK) != 0) return;  // it has never run
+    if (!path_exists(instance.broker_lock())) return;  // it has never run
     const PrivateFiles private_files;
     const UniqueFd lock = claim_instance(instance);
     if (!lock) {

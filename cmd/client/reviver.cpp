@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "exec/clone.hpp"
 #include "exec/daemon.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr {
 namespace {
@@ -26,7 +27,7 @@ void log_line(const std::string& text) {
 }
 
 bool was_stopped(const Instance& instance) {
-    return ::access(instance.socket.c_str(), F_OK) != 0;
+    return !path_exists(instance.socket);
 }
 
 // A dying broker may still take a connection, so only an answer counts.

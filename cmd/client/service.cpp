@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -44,8 +43,7 @@ void start_directly(const Instance& instance, const SystemOptions& options) {
     const off_t start = ::lseek(log.get(), 0, SEEK_END);
     const Child broker =
         spawn_self(options.command_for(instance), std::array{-1, log.get(), log.get()});
-    pollfd ended{.fd = broker.pidfd.get(), .events = POLLIN};
-    while (::poll(&ended, 1, 5) <= 0) {
+    while (!await_readable(broker.pidfd.get(), Clock::now() + std::chrono::milliseconds{5})) {
         if (answers(instance)) return;
     }
     ::waitpid(broker.pid, nullptr, 0);
@@ -88,7 +86,7 @@ bool stop_worker(const Instance& instance) {
     const UniqueFd process{
         static_cast<int>(::syscall(SYS_pidfd_open, peer_of(socket.get()).pid, 0))};
     send_signal(process.get(), SIGTERM);
-    if (pollfd ended{process.get(), POLLIN}; process) ::poll(&ended, 1, -1);
+    if (process) await_readable(process.get());
     return true;
 }
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
@@ -43,7 +43,7 @@ LinkReport make_links(const Dialect& dialect, const std::string& folder,
         } else if (errno != EEXIST) {
             const int code = errno;
             throw system_failure("cannot make the link " + printable(link), code);
-        } else if (!cli::same_file(link, target)) {
+        } else if (!same_file(link, target)) {
             report.taken.push_back(link);
         }
     }

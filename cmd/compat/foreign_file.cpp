@@ -10,9 +10,9 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
+#include "cmd/compat/complaint.hpp"
 #include "cmd/compat/dialects.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat {
@@ -64,7 +64,7 @@ std::optional<ForeignFile> foreign_file(Venue& venue, const cli::Arguments& argu
                     "name one, or - for standard input"};
     Words command = arguments.operands;
     if (const auto folder = arguments.value("cwd"); folder && command.front() != "-")
-        command.front() = cli::absolute_path(command.front(), *folder);
+        command.front() = absolute_path(command.front(), *folder);
     const auto script =
         dialect != nullptr ? Script::read(command.front()) : text_at(command.front());
     if (script && dialect == nullptr) dialect = recognise(*script, command.front());

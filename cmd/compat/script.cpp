@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/program.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
@@ -28,14 +27,9 @@ Script Script::read(const std::string& path) {
     const UniqueFd file{is_input ? ::dup(STDIN_FILENO)
                                  : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     if (!file) throw system_failure("Unable to open file " + name);
-    std::string bytes;
-    std::string buffer(16 * kib, '\0');
-    while (bytes.size() <= cli::most_script_bytes) {
-        const ssize_t count = ::read(file.get(), buffer.data(), buffer.size());
-        if (count < 0) throw system_failure("Unable to read file " + name);
-        if (count == 0) return from(name, std::move(bytes));
-        bytes.append(buffer, 0, static_cast<std::size_t>(count));
-    }
+    std::optional<std::string> bytes = cli::read_at_most(file.get(), cli::most_script_bytes + 1);
+    if (!bytes) throw system_failure("Unable to read file " + name);
+    if (bytes->size() <= cli::most_script_bytes) return from(name, std::move(*bytes));
     throw Error{ErrorKind::usage, name + " is too large",
                 fmt::format("the limit is {}; keep data in a file of its own",
                             format_size(cli::most_script_bytes))};

@@ -6,11 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "cmd/compat/text.hpp"
 #include "core/error.hpp"
 
 namespace rmgr::compat {
-
-using Words = std::vector<std::string>;
 
 struct Script {
     std::string name;  // for messages

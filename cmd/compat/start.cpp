@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "core/environment.hpp"
 #include "core/shipment.hpp"
@@ -38,7 +38,7 @@ void put_commands_on_path(Start& start, const Dialect& dialect) {
     for (const std::string_view folder : split(path, ':')) {
         const std::string program = fmt::format("{}/{}", folder, dialect.telltale);
         if (::access(program.c_str(), X_OK) != 0) continue;
-        if (cli::same_file(program, "/proc/self/exe")) return;
+        if (same_file(program, "/proc/self/exe")) return;
         break;
     }
     const std::string folder = start.own_file("bin");

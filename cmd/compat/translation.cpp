@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "core/environment.hpp"
@@ -105,6 +106,10 @@ void Translation::require(std::string_view expression) {
     all = all ? fmt::format("({}) && ({})", *all, expression) : std::string{expression};
 }
 
+void Translation::require_hosts(const Words& hosts, bool avoids) {
+    if (!hosts.empty()) require(fmt::format("{}(name in {})", avoids ? "!" : "", to_json(hosts)));
+}
+
 std::int64_t Translation::nodes_for(std::int64_t tasks, std::int64_t cpus_each) const {
     if (tasks == 1) return 1;
     const std::int64_t on_one = venue->offer().most_cpus / cpus_each;
@@ -154,6 +159,11 @@ cli::Submission submission_of(Translation& translation, std::span<const cli::Arg
     submission.request.own_requests = std::move(translation.own_requests);
     submission.request.id = translation.id;
     return submission;
+}
+
+int dry_run(Venue& venue, Translation job, bool json, std::span<const cli::Arguments> flags) {
+    cli::describe(venue.client(), submission_of(job, flags), json);
+    return cli::exit_done;
 }
 
 Accepted submit(Venue& venue, const Translate& translate, std::span<const cli::Arguments> flags) {

@@ -25,7 +25,7 @@ struct Translation {
 
     JobSpec& spec() { return options.spec; }
     Request& request() { return options.spec.request; }
-    void ignore(std::string_view what, std::string_view why);
+    void ignore(std::string_view what, std::string_view why = "it has no counterpart here");
     void tag(std::string_view name, std::string_view value);
     void set(std::string_view variable, std::string_view value);
     // The job runs a copy of the script, with `interpreter` unless that is empty.
@@ -41,6 +41,8 @@ struct Translation {
     void choose_gpu_model(std::string_view model, std::string_view what);
     void use(std::string_view resource, std::int64_t count, std::string_view what);
     void require(std::string_view expression);
+    // It is to run only on these, or with `avoids` only on others.
+    void require_hosts(const Words& hosts, bool avoids);
     // The fewest nodes that hold so many tasks, or 1 if the pool has too few.
     [[nodiscard]] std::int64_t nodes_for(std::int64_t tasks, std::int64_t cpus_each) const;
 };
@@ -52,6 +54,9 @@ void export_variables(Translation& translation, const Words& entries);
 
 // `flags` are our own options, in the order that they are laid over the translation.
 cli::Submission submission_of(Translation& translation, std::span<const cli::Arguments> flags = {});
+
+// Prints what the job would be, and returns the exit code.
+int dry_run(Venue& venue, Translation job, bool json, std::span<const cli::Arguments> flags = {});
 
 using Translate = std::function<Translation()>;
 struct Accepted {

@@ -51,7 +51,7 @@ def test_its_exit_code(rmgr, tmp):
     assert "no fuel" in failed.err
     rmgr("instance", "--shell", "rmgr cancel $(rmgr submit sleep 600)")
     assert "cannot run nothing" in rmgr("instance", "nothing", code=127).err
-    assert "no policy" in rmgr("instance", "--policy", "best", "true", code=125).err
+    assert "not a policy" in rmgr("instance", "--policy", "best", "true", code=125).err
     assert "cannot read" in rmgr("instance", "--config", "none", "true", code=125).err
     assert list(tmp.iterdir()) == []
 

@@ -1,12 +1,13 @@
 // Any text, as a job file of each other system and as each of their values, is either read or
 // refused.
+#include "cmd/compat/complaint.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "cmd/compat/slurm/directives.hpp"
 #include "cmd/compat/slurm/format.hpp"
+#include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/job.hpp"
-#include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
 
 namespace {

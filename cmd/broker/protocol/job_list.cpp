@@ -8,8 +8,8 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/submission.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -116,7 +116,7 @@ void JobList::read_defaults(JsonValue object) {
     defaults_.spec.name = line.name.value_or("");
     if (jobs_.size() < 2) return;
     JobSpec spec = defaults_.spec;
-    spec.cwd = cli::absolute_path(defaults_.directory.value_or(""), cwd_.value_or("/"));
+    spec.cwd = absolute_path(defaults_.directory.value_or(""), cwd_.value_or("/"));
     cli::check_logs_of_jobs_differ(spec, log_check);
 }
 
@@ -126,7 +126,7 @@ std::string JobList::directory_for(const cli::JobOptions& options) const {
     if (!cwd_)
         throw Error{ErrorKind::usage, "the job has no working directory",
                     "give the request a 'cwd', with a full path"};
-    return own && own != "." ? cli::absolute_path(*own, *cwd_) : *cwd_;
+    return own && own != "." ? absolute_path(*own, *cwd_) : *cwd_;
 }
 
 cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warnings,

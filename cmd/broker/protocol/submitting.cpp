@@ -7,7 +7,6 @@
 #include "cmd/broker/admission.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/operations.hpp"
-#include "cmd/client/log_folder.hpp"
 #include "cmd/wire/framing.hpp"
 #include "core/environment.hpp"
 

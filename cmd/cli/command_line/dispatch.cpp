@@ -10,7 +10,7 @@
 #include "cmd/cli/command_line/catalogue.hpp"
 #include "cmd/cli/command_line/help.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/complaint.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"

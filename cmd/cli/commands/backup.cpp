@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/client/system_options.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 #include "store/maintenance.hpp"
 
 namespace rmgr::cli {
@@ -19,18 +19,11 @@ struct Backup {
     static void fields(auto& self, auto& visit) { visit("path", self.path); }
 };
 
-bool exists(const std::string& path) {
-    return ::access(path.c_str(), F_OK) == 0;
-}
-
 // `rmgr-2026-01-31-150000.db`, with a number if that second has a backup already.
 std::string dated_file_in(const std::string& folder) {
-    std::string stem = "rmgr-" + local_time(wall_time());
-    std::ranges::replace(stem, ' ', '-');
-    std::erase(stem, ':');
-    stem = fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", stem);
+    const std::string stem = absolute_path(local_time(wall_time(), "rmgr-%F-%H%M%S"), folder);
     std::string path = stem + ".db";
-    for (int copy = 2; exists(path); ++copy) path = fmt::format("{}-{}.db", stem, copy);
+    for (int copy = 2; path_exists(path); ++copy) path = fmt::format("{}-{}.db", stem, copy);
     return path;
 }
 
@@ -43,12 +36,12 @@ int backup(const Arguments& arguments) {
     if (instance.shared && ::access(instance.state.c_str(), X_OK) != 0)
         require_root("back up a shared instance");
     const std::string database = instance.database();
-    if (!exists(database)) {
+    if (!path_exists(database)) {
         throw Error{ErrorKind::refused, "there is no database at " + printable(database),
                     "this instance has never run"};
     }
     const std::string& given = arguments.operands.front();
-    const Backup copy{exists(given + "/.") ? dated_file_in(given) : given};
+    const Backup copy{path_exists(given + "/.") ? dated_file_in(given) : given};
     const PrivateFiles private_files;
     back_up(database, copy.path);
     print((arguments.has("json") ? to_json(copy) : copy.path) + '\n');

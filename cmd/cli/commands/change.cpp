@@ -8,6 +8,8 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/client/changes.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 #include "exec/signal_names.hpp"
 
@@ -39,10 +41,8 @@ std::vector<TaskRange> started_tasks(Client& client, Selector select) {
     });
     std::vector<TaskRange> tasks;
     if (select.states.empty()) return tasks;
-    for_each_page(client, {.select = select, .tasks = true}, {}, [&](const auto& page) {
-        for (const JobRecord& job : page) {
-            if (job.id && job.task) tasks.push_back({*job.id, *job.task, *job.task});
-        }
+    for_each_record(client, {.select = select, .tasks = true}, {}, [&](const JobRecord& job) {
+        if (job.id && job.task) tasks.push_back({*job.id, *job.task, *job.task});
     });
     return tasks;
 }
@@ -74,14 +74,14 @@ template <Action action>
 int change(const Arguments& arguments) {
     const message::Change request = change_of(action, arguments);
     Client client{chosen_instance(arguments)};
-    return report(action, arguments, client.call(request));
+    return report(action, arguments, send_change(client, request));
 }
 
 int cancel(const Arguments& arguments) {
     const message::Change request = change_of(Action::cancel, arguments);
     Client client{chosen_instance(arguments)};
     std::vector<TaskRange> tasks = started_tasks(client, request.select);
-    message::Changed reply = client.call(request);
+    message::Changed reply = send_change(client, request);
     if (!reply.under_way.empty()) await_ending(client, reply.under_way, std::move(tasks));
     return report(Action::cancel, arguments, reply);
 }
@@ -112,9 +112,7 @@ int send_signal(const Arguments& given) {
     request.signal = number;
     request.reach = arguments.has("process-tree") ? Reach::tree : Reach::first;
     Client client{chosen_instance(arguments)};
-    // A job can tell one signal from two.
-    return report(Action::signal, arguments,
-                  change_once(client, request, "sent " + signal_name(number)));
+    return report(Action::signal, arguments, send_change(client, request));
 }
 
 template <Action action>
@@ -136,14 +134,6 @@ message::Change change_of(Action action, const Arguments& arguments) {
                     "give ids, a filter such as --name or --state, or --all"};
     }
     return {.action = action, .select = chosen_jobs(arguments)};
-}
-
-message::Changed change_once(Client& client, const message::Change& request,
-                             std::string_view done) {
-    if (const auto reply = client.await(client.send(request))) return reply->as<message::Changed>();
-    throw Error{ErrorKind::unreachable,
-                fmt::format("the broker went away, and may or may not have {}", done),
-                "look in 'rmgr events' before you try again"};
 }
 
 int report(Action action, const Arguments& arguments, const message::Changed& reply) {

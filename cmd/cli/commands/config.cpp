@@ -1,7 +1,6 @@
 #include "cmd/broker/config.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
@@ -10,6 +9,7 @@
 #include "cmd/client/service.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -53,7 +53,7 @@ std::string reload(const Instance& instance) {
 int config(const Arguments& arguments) {
     const std::string action = action_of(arguments);
     ConfigFile file{.path = chosen_instance(arguments).config};
-    file.exists = ::access(file.path.c_str(), F_OK) == 0;
+    file.exists = path_exists(file.path);
     if (action != "path") file.config = load_config(chosen_instance(arguments));
     const std::string outcome = action == "reload" ? reload(chosen_instance(arguments)) : "";
 

@@ -17,6 +17,7 @@
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/cgroup/setup.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
 #include "exec/systemd.hpp"
 #include "store/maintenance.hpp"
@@ -28,14 +29,10 @@ constexpr std::chrono::seconds broker_patience{5};
 constexpr Bytes too_little_space = mib;
 constexpr Bytes little_space = 100 * mib;
 
-bool exists(const std::string& path) {
-    return ::access(path.c_str(), F_OK) == 0;
-}
-
 Finding check_config(const Instance& instance) {
     load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
-    return {.detail = exists(instance.config) ? instance.config + " is valid"
-                                              : "there is no file, so the defaults apply"};
+    return {.detail = path_exists(instance.config) ? instance.config + " is valid"
+                                                   : "there is no file, so the defaults apply"};
 }
 
 Finding check_permissions(const Instance& instance) {
@@ -55,7 +52,7 @@ Finding check_permissions(const Instance& instance) {
     }
     if ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0) return {.detail = folder + " is private"};
     // The first start closes it, and until then it holds nothing.
-    return {.verdict = exists(instance.database()) ? Verdict::fault : Verdict::warning,
+    return {.verdict = path_exists(instance.database()) ? Verdict::fault : Verdict::warning,
             .detail = "other users can enter " + folder,
             .remedy = chmod};
 }
@@ -95,7 +92,7 @@ Finding check_stored_jobs(const Instance& instance) {
     std::optional<ActingAs> service;
     if (instance.shared && ::geteuid() == 0)
         service.emplace(owner_of_file(instance.state).value_or(0));
-    if (!exists(instance.database())) return {.detail = "there is none yet"};
+    if (!path_exists(instance.database())) return {.detail = "there is none yet"};
     check_database(instance.database(), WatermarkFile{instance.broker_lock()}.reached());
     return {.detail = instance.database() + " is sound"};
 }

@@ -12,6 +12,8 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_options.hpp"
 #include "cmd/cli/submit/submission.hpp"
+#include "cmd/client/changes.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -63,28 +65,19 @@ Groups groups_for(Client& client, const Edit& edit, const message::Change& reque
     if (select.ids.empty() && request.action == Action::edit) select.ended = false;
     select.states.clear();  // which pick tasks, where a listing would go by the whole array
     Groups groups;
-    for_each_page(client, {.select = select}, {}, [&](const std::vector<JobRecord>& jobs) {
-        for (const JobRecord& job : jobs) {
-            const JobId id = job.id.value_or(0);
-            if (edit.more_time && !job.request.time_limit) {
-                if (select.ids.empty()) continue;
-                reply.refusals.push_back(fmt::format("job {} has no time limit to extend", id));
-                continue;
-            }
-            Selector& group =
-                groups[{job.cwd, edit.more_time ? *job.request.time_limit : Duration{}}];
-            if (group.ids.empty() || group.ids.back() != id) group.ids.push_back(id);
-            if (job.task) group.tasks.push_back({id, *job.task, *job.task});
+    for_each_record(client, {.select = select}, {}, [&](const JobRecord& job) {
+        const JobId id = job.id.value_or(0);
+        if (edit.more_time && !job.request.time_limit) {
+            if (select.ids.empty()) return;
+            reply.refusals.push_back(fmt::format("job {} has no time limit to extend", id));
+            return;
         }
+        Selector& group = groups[{job.cwd, edit.more_time ? *job.request.time_limit : Duration{}}];
+        if (group.ids.empty() || group.ids.back() != id) group.ids.push_back(id);
+        if (job.task) group.tasks.push_back({id, *job.task, *job.task});
     });
     for (auto& [key, group] : groups) group.states = request.select.states;
     return groups;
-}
-
-// An edit sets values, so it may be repeated. A retry that is repeated could run a task twice.
-message::Changed send_change(Client& client, const message::Change& request) {
-    if (request.action == Action::edit) return client.call(request);
-    return change_once(client, request, "reopened the tasks");
 }
 
 message::Changed change_by_group(Client& client, const Edit& edit, const message::Change& request) {
@@ -133,9 +126,8 @@ std::vector<Option> amending_options(std::string_view help_for_all) {
     std::vector<Option> options = with_filters(help_for_all, {});
     std::ranges::find(options, "name", &Option::name)->help =
         "Jobs with this name; with ids, the name to give them";
-    Option& queue = *std::ranges::find(options, "queue", &Option::name);
-    queue.help = "Jobs in this queue; with ids, the queue to move them to";
-    queue.letter = 'q';
+    std::ranges::find(options, "queue", &Option::name)->help =
+        "Jobs in this queue; with ids, the queue to move them to";
     for (Option& option : job_options(Purpose::edit)) {
         if (option.name == "time") option.help = "Set the time limit, or extend it: 2h, +30m";
         if (option.name != "name" && option.name != "queue") options.push_back(std::move(option));

@@ -115,9 +115,8 @@ Command events_command() {
         .operands = "[ID...]",
         .description =
             "Lists what happened to jobs, in order: each submit, start, signal, pause and end, and "
-            "on a shared instance what its admins did. The "
-            "table starts with the latest 50 events, and JSON with the first. A filter picks "
-            "its jobs once, at the start.\n\n"
+            "on a shared instance what its admins did. The table starts with the latest 50 events, "
+            "and JSON with the first. A filter picks its jobs once, at the start.\n\n"
             "JSON is a list, or with --follow one object a line. Each event has a 'sequence'; give "
             "the last one that you handled to --after to go on from there.",
         .options =

@@ -7,6 +7,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/client/records.hpp"
 #include "core/efficiency.hpp"
 #include "core/text.hpp"
 
@@ -16,11 +17,10 @@ namespace {
 constexpr std::int64_t default_rows = 50;
 
 // The time of day, or the date once that is not today's.
-std::string moment_text(std::optional<WallTime> time, std::string_view now) {
+std::string moment_text(std::optional<WallTime> time, std::string_view today) {
     if (!time) return "-";
-    const std::string text = local_time(*time);
-    const std::size_t space = text.find(' ');
-    return now.starts_with(text.substr(0, space)) ? text.substr(space + 1) : text.substr(0, space);
+    const std::string date = local_time(*time, "%F");
+    return date == today ? local_time(*time, "%T") : date;
 }
 
 std::string state_text(const JobRecord& job) {
@@ -38,12 +38,12 @@ Cell share_cell(std::optional<double> share, const std::vector<Misfit>& flags, M
     return {percent_text(*share)};
 }
 
-std::vector<Cell> row_of(const JobRecord& job, std::string_view now) {
+std::vector<Cell> row_of(const JobRecord& job, std::string_view today) {
     const Efficiency used = efficiency_of(job);
     return {{id_text(job)},
             {printable(job.name)},
             {state_text(job), colour_of(job.state)},
-            {moment_text(job.ended_at, now)},
+            {moment_text(job.ended_at, today)},
             {duration_text(time_run(job))},
             {duration_text(job.usage.cpu)},
             share_cell(used.cpu, used.flags, Misfit::cpu_low, Misfit::cpu_high),
@@ -71,9 +71,9 @@ void print_table(Client& client, const message::List& request, Most limit) {
         {"ENDED"},         {"TIME", number}, {"CPU", number},
         {"CPU%", number},  {"PEAK", number}, {"MEM%", number},
         {"COMMAND", prose}};
-    const std::string now = local_time(wall_time());
+    const std::string today = local_time(wall_time(), "%F");
     const bool any = print_as_table(client, request, limit, std::move(columns),
-                                    [&](const JobRecord& job) { return row_of(job, now); });
+                                    [&](const JobRecord& job) { return row_of(job, today); });
     if (request.from) {
         note(fmt::format("older jobs are left out; --all lists more than the latest {}",
                          limit.value_or(0)));

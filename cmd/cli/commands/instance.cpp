@@ -6,6 +6,7 @@
 
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
@@ -23,13 +24,8 @@ Config config_in(const Arguments& arguments) {
     if (file && !path_exists(*file))
         throw system_failure("cannot read " + printable(*file), ENOENT);
     Config config = file ? load_config(*file) : Config{};
-    if (const auto name = arguments.value("policy")) {
-        const auto policy = from_name<Policy>(lower_case(*name));
-        if (!policy)
-            throw Error{ErrorKind::usage, "there is no policy " + in_quotes(*name),
-                        "choose from fcfs, easy, hybrid, conservative, adaptive"};
-        config.policies.scheduler.policy = *policy;
-    }
+    if (const auto name = arguments.value("policy"))
+        config.policies.scheduler.policy = parse_name<Policy>(*name, "a policy");
     return config;
 }
 
@@ -130,15 +126,12 @@ Command instance_command() {
         .operands = "[--] COMMAND [ARG...]",
         .description =
             "Runs COMMAND with a private queue of its own, waits for that queue's jobs, and clears "
-            "up. "
-            "Inside a job of rmgr, Slurm, Grid Engine or HTCondor, the queue has exactly what that "
-            "job holds, on all "
-            "its nodes. Elsewhere it has this machine. From outside, 'rmgr --instance JOBID' "
-            "reaches it.\n\n"
+            "up. Inside a job of rmgr, Slurm, Grid Engine or HTCondor, the queue has exactly what "
+            "that job holds, on all its nodes. Elsewhere it has this machine. From outside, 'rmgr "
+            "--instance JOBID' reaches it.\n\n"
             "It exits with COMMAND's code, or if that is 0 and a job has failed, with 1. A signal "
-            "that ends "
-            "it or COMMAND cancels the jobs. Default logs go with the instance, unless --keep is "
-            "given.",
+            "that ends it or COMMAND cancels the jobs. Default logs go with the instance, unless "
+            "--keep is given.",
         .options = {{"policy",
                      0,
                      "NAME",

@@ -4,7 +4,6 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"
-#include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/errands/line.hpp"
@@ -52,14 +51,11 @@ Command launch_command() {
         .operands = "[--] COMMAND [ARG...]",
         .description =
             "Inside a job, runs COMMAND once on each of its nodes, or as many times as asked, and "
-            "waits for all. Each rank is confined "
-            "with the job, gets this command's directory and environment, and finds RM_RANK, "
-            "RM_SIZE, RM_LOCAL_RANK and RM_NODE set. "
-            "Their output comes here, line by line; rank 0 has this command's input if it is on "
-            "this node.\n\n"
+            "waits for all. Each rank is confined with the job, gets this command's directory and "
+            "environment, and finds RM_RANK, RM_SIZE, RM_LOCAL_RANK and RM_NODE set. Their output "
+            "comes here, line by line; rank 0 has this command's input if it is on this node.\n\n"
             "Programs built with MPICH, or another MPI that speaks PMI-1, need no mpiexec. If a "
-            "rank fails the others are ended, "
-            "and its code is this command's.",
+            "rank fails the others are ended, and its code is this command's.",
         .options = {{"ranks", 'n', "N", "Start N ranks in all, dealt to the nodes in blocks"},
                     {"per-node", 0, "N", "Start N ranks on each node (default: 1)"},
                     {"node", 0, "NAME,...", "Use only these of the job's nodes"},

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/logs/log_follower.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -14,12 +14,7 @@ void require_readable(Client& client, const Selector& select) {
     if (select.ids.empty() && !select.user) return;
     for_each_brief(client, {.select = select}, select.ids.empty() ? Most{1} : Most{},
                    [](const JobRecord& job) {
-                       if (!job.redacted) return;
-                       throw Error{
-                           ErrorKind::refused,
-                           fmt::format("you may not see the output of job {}, which is {}'s",
-                                       job.id.value_or(0), printable(job.user)),
-                           "ask its owner"};
+                       if (job.redacted) throw log_is_private(job);
                    });
 }
 

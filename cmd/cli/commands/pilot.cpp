@@ -208,13 +208,11 @@ Command pilot_command() {
         .operands = "[list|sites|pause|resume|test] [SITE]",
         .description =
             "When jobs wait, the broker borrows machines from the sites in its config: it submits "
-            "a pilot there, which "
-            "joins as a node and leaves when it is idle.\n\n"
+            "a pilot there, which joins as a node and leaves when it is idle.\n\n"
             "'pilot list' shows the pilots, and 'pilot sites' each site with its last error. "
-            "'pilot pause' stops sending "
-            "pilots to a site until 'pilot resume'; a site that keeps failing is paused by itself. "
-            "'pilot test' "
-            "sends one that takes no job, and exits 1 with an explanation if it does not join.",
+            "'pilot pause' stops sending pilots to a site until 'pilot resume'; a site that keeps "
+            "failing is paused by itself. 'pilot test' sends one that takes no job, and exits 1 "
+            "with an explanation if it does not join.",
         .options = {{.name = "all", .help = "List ended pilots too"},
                     {"timeout", 0, "DURATION",
                      "Give a test up after this long, with exit code 124 (default: 10m)"},

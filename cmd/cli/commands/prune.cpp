@@ -3,7 +3,7 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/client/pruning.hpp"
+#include "cmd/client/pruner.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

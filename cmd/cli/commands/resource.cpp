@@ -177,11 +177,10 @@ Command resource_command() {
             "'resource undrain'. Jobs that have started run on, and a drain outlasts restarts. The "
             "node's name may be left out if there is only one.\n\n"
             "'resource reserve' sets the named nodes, or all, aside for a time, and prints an id "
-            "for "
-            "'resource unreserve'. With --cpus, --mem or --gpus it takes that much of each. Only "
-            "the "
-            "jobs of --user may use it; with no user it is a maintenance window. Other jobs that "
-            "could overrun into it do not start, which includes those with no time limit.\n\n"
+            "for 'resource unreserve'. With --cpus, --mem or --gpus it takes that much of each. "
+            "Only the jobs of --user may use it; with no user it is a maintenance window. Other "
+            "jobs that could overrun into it do not start, which includes those with no time "
+            "limit.\n\n"
             "'resource give-up' records the jobs of an unreachable node as lost. 'resource remove' "
             "also takes it out of the pool, and frees its name.",
         .options = {{"cpus", 0, "LIST", "Drain these CPUs, such as 0-3,8; or reserve this many"},

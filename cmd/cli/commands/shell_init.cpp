@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
+#include <filesystem>
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
@@ -29,9 +29,8 @@ constexpr std::string_view warning =
     "# 'rm submit job.sh' deletes job.sh: say 'rmgr submit job.sh'.";
 
 std::string link_target(const std::string& link) {
-    std::array<char, longest_path> buffer{};
-    const ssize_t length = ::readlink(link.c_str(), buffer.data(), buffer.size());
-    return length < 0 ? "" : std::string{buffer.data(), static_cast<std::size_t>(length)};
+    std::error_code unreadable;
+    return std::filesystem::read_symlink(link, unreadable);
 }
 
 // Also reads `/usr/bin/zsh-5.9` and `/usr/bin/bash (deleted)`.
@@ -100,12 +99,10 @@ Command shell_init_command() {
             "An alias such as 'rm -i' keeps working.\n\n"
             "It never guesses. A line is for rmgr if its first word is a command and no such path "
             "exists. It is refused if that word is also a path, if a command follows options of "
-            "rm, "
-            "or if the first of several operands is one that rm would fail on. All else goes to "
-            "the "
-            "system's rm, untouched.\n\n"
-            "Beware that sudo, ssh, nohup, xargs and scripts do not see the shell's rm. There, "
-            "'rm submit job.sh' deletes job.sh, so say rmgr.",
+            "rm, or if the first of several operands is one that rm would fail on. All else goes "
+            "to the system's rm, untouched.\n\n"
+            "Beware that sudo, ssh, nohup, xargs and scripts do not see the shell's rm. There, 'rm "
+            "submit job.sh' deletes job.sh, so say rmgr.",
         .examples = {{"eval \"$(rmgr shell-init)\"", "In ~/.bashrc or ~/.zshrc"},
                      {"rmgr shell-init fish | source", "In ~/.config/fish/config.fish"}},
         .offer = Offer::choices,

@@ -5,9 +5,9 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/failures.hpp"
 #include "cmd/cli/jobs/job_card.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/client/records.hpp"
 
 namespace rmgr::cli {
 namespace {

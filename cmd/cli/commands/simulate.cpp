@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "cmd/broker/config.hpp"
 #include "cmd/cli/commands/all.hpp"
@@ -11,6 +10,7 @@
 #include "cmd/cli/simulate/own_history.hpp"
 #include "cmd/cli/simulate/swf.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {
@@ -20,16 +20,10 @@ constexpr auto policy_names = names(Policy{});
 
 std::vector<Policy> chosen_policies(const Arguments& arguments) {
     std::vector<Policy> policies;
-    const std::string all = "fcfs,easy,hybrid,conservative,adaptive";
-    const std::string list = arguments.has("policy") ? join(arguments.values("policy"), ",") : all;
-    for (const std::string_view word : split(list, ',')) {
-        const auto policy = from_name<Policy>(lower_case(trim(word)));
-        if (!policy) {
-            throw Error{ErrorKind::usage, fmt::format("there is no policy {}", in_quotes(word)),
-                        "choose from " + all};
-        }
-        policies.push_back(*policy);
-    }
+    const std::string list = arguments.has("policy") ? join(arguments.values("policy"), ",")
+                                                     : "fcfs,easy,hybrid,conservative,adaptive";
+    for (const std::string_view word : split(list, ','))
+        policies.push_back(parse_name<Policy>(word, "a policy"));
     return policies;
 }
 
@@ -48,8 +42,7 @@ void check_source(const Arguments& arguments) {
 // A trace is judged as the literature does it: no fair share, and a job ends at its limit.
 Policies policies_for(const Arguments& arguments) {
     const auto path = arguments.value("config");
-    if (path && ::access(path->c_str(), F_OK) != 0)
-        throw system_failure("cannot read " + printable(*path));
+    if (path && !path_exists(*path)) throw system_failure("cannot read " + printable(*path));
     if (arguments.has("history"))
         return (path ? load_config(*path) : load_config(chosen_instance(arguments))).policies;
     Policies policies =
@@ -126,13 +119,11 @@ Command simulate_command() {
         .operands = "[TRACE]",
         .description =
             "Replays a workload through the broker's own scheduling code, once for each policy, "
-            "and "
-            "compares how long jobs waited. Nothing is run, and no instance is changed.\n\n"
+            "and compares how long jobs waited. Nothing is run, and no instance is changed.\n\n"
             "TRACE is a file in the Standard Workload Format, plain or gzip; - is standard input. "
             "With --history it is this instance's ended jobs instead, on its nodes, with its "
-            "queues "
-            "and fair share. SLOWDOWN is the mean of wait plus run time over run time, with runs "
-            "counted as at least 10s.",
+            "queues and fair share. SLOWDOWN is the mean of wait plus run time over run time, with "
+            "runs counted as at least 10s.",
         .options = {{"policy",
                      0,
                      "NAME,...",

@@ -109,9 +109,8 @@ Command status_command() {
     return {
         .description =
             "Shows the broker, how much of the machine is booked or drained, how jobs are "
-            "confined, and each "
-            "limit that cannot be enforced here. It never starts a broker, and exits 3 if none is "
-            "running.",
+            "confined, and each limit that cannot be enforced here. It never starts a broker, and "
+            "exits 3 if none is running.",
         .options = {{.name = "tree",
                      .help = "Show the instances that run inside jobs, to any depth"},
                     {.name = "brokers", .help = "Show the brokers that borrow from this one"},

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/stream/stream.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/cli/submit/job_options.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
+#include "cmd/client/records.hpp"
 #include "cmd/compat/foreign_file.hpp"
 #include "core/text.hpp"
 
@@ -23,42 +23,50 @@ void print_id(JobId id) {
 }
 
 int submit_many(Client& client, const Arguments& arguments) {
+    if (arguments.value("dialect").value_or("rm") != "rm")
+        throw Error{ErrorKind::usage, "--stream takes only our own options", "leave out --dialect"};
     const auto [ids, refused_any] = submit_stream(client, arguments);
     Waiter waiter{client, {}};
     if (arguments.has("wait") && !ids.empty()) waiter.wait_for(ids);
     return waiter.all_succeeded() && !refused_any ? exit_done : exit_refused;
 }
 
-message::Submitted submit_file(compat::Venue& venue, const compat::ForeignFile& file) {
-    compat::Accepted job = compat::submit(venue, file.translate, file.flags);
-    return {.id = job.id, .warnings = std::move(job.warnings)};
+// Once the job is on disk.
+int follow_up(Client& client, JobId id, std::span<const std::string> warnings,
+              const Arguments& arguments) {
+    for (const std::string& warning : warnings) note(printable(warning));
+    if (!arguments.has("json")) print_id(id);
+    Waiter waiter{client, {}};
+    if (arguments.has("wait")) waiter.wait_for(RangeSet{id});
+    if (arguments.has("json")) print_json(fetch_record(client, id));
+    return waiter.all_succeeded() ? exit_done : exit_refused;
+}
+
+int submit_own(Client& client, const Arguments& arguments) {
+    Submission submission = make_submission(arguments, Purpose::submit, client.instance());
+    if (arguments.has("dry-run")) {
+        describe(client, std::move(submission), arguments.has("json"));
+        return exit_done;
+    }
+    const message::Submitted reply = send(client, submission);
+    if (!reply.id) throw Error{ErrorKind::protocol, "the broker gave the job no id"};
+    return follow_up(client, *reply.id, reply.warnings, arguments);
+}
+
+int submit_foreign(compat::Venue& venue, const compat::ForeignFile& file,
+                   const Arguments& arguments) {
+    if (arguments.has("dry-run"))
+        return compat::dry_run(venue, file.translate(), arguments.has("json"), file.flags);
+    const compat::Accepted job = compat::submit(venue, file.translate, file.flags);
+    return follow_up(venue.client(), job.id, job.warnings, arguments);
 }
 
 int submit(const Arguments& arguments) {
     compat::Venue venue{arguments};
-    Client& client = venue.client();
-    if (arguments.has("stream") && arguments.value("dialect").value_or("rm") != "rm")
-        throw Error{ErrorKind::usage, "--stream takes only our own options", "leave out --dialect"};
-    if (arguments.has("stream")) return submit_many(client, arguments);
-    const auto file = compat::foreign_file(venue, arguments);
-    const auto own_job = [&] {
-        return make_submission(arguments, Purpose::submit, client.instance());
-    };
-    const bool json = arguments.has("json");
-    if (arguments.has("dry-run")) {
-        auto translation = file ? std::optional{file->translate()} : std::nullopt;
-        describe(client, file ? submission_of(*translation, file->flags) : own_job(), json);
-        return exit_done;
-    }
-
-    const message::Submitted reply = file ? submit_file(venue, *file) : send(client, own_job());
-    for (const std::string& warning : reply.warnings) note(printable(warning));
-    if (!reply.id) throw Error{ErrorKind::protocol, "the broker gave the job no id"};
-    if (!json) print_id(*reply.id);
-    Waiter waiter{client, {}};
-    if (arguments.has("wait")) waiter.wait_for(RangeSet{*reply.id});
-    if (json) print_json(fetch_job(client, *reply.id));
-    return waiter.all_succeeded() ? exit_done : exit_refused;
+    if (arguments.has("stream")) return submit_many(venue.client(), arguments);
+    if (const auto file = compat::foreign_file(venue, arguments))
+        return submit_foreign(venue, *file, arguments);
+    return submit_own(venue.client(), arguments);
 }
 
 }  // namespace
@@ -82,17 +90,15 @@ Command submit_command() {
         .description =
             "Queues COMMAND and prints the job's id once it is safely on disk. The job gets your "
             "directory, environment, umask, niceness and soft limits. Its output and errors go to "
-            "a log "
-            "that 'rmgr logs' prints.\n\n"
-            "Options end at the command, whose arguments reach it byte for byte. There is no "
-            "shell unless --shell asks for one.\n\n"
+            "a log that 'rmgr logs' prints.\n\n"
+            "Options end at the command, whose arguments reach it byte for byte. There is no shell "
+            "unless --shell asks for one.\n\n"
             "With --array, --each, --table or --grid the job is an array of tasks. In its command "
             "{task} is the task's number, {} its line and {COLUMN} its value. If no {} is given, "
-            "the "
-            "line is the last argument. A value always stays one word, even in a --shell line.\n\n"
+            "the line is the last argument. A value always stays one word, even in a --shell "
+            "line.\n\n"
             "With --stream each line is an object such as {\"command\": [\"gzip\", \"a\"], "
-            "\"mem\": "
-            "\"1G\"}. Its keys are these options, and flags give the defaults.\n\n"
+            "\"mem\": \"1G\"}. Its keys are these options, and flags give the defaults.\n\n"
             "A script may carry options in lines such as '#RM --cpus 4' before its first command. "
             "Options on the command line win. A script with #SBATCH or #$ lines, or a *.sub file, "
             "is run as Slurm, Grid Engine or HTCondor would run it.",

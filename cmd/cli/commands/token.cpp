@@ -106,14 +106,12 @@ Command token_command() {
         .operands = "[create|list|revoke] [ID]",
         .description =
             "'token create' prints a token with which any number of machines can join, and on "
-            "stderr the command to run on them. "
-            "A machine that has joined stays when the token expires, and is cut off when it is "
-            "revoked.\n\n"
+            "stderr the command to run on them. A machine that has joined stays when the token "
+            "expires, and is cut off when it is revoked.\n\n"
             "A token is good for being a worker and no more. Only with --trusted can people also "
-            "submit and look from its machines, "
-            "which are then believed about who their users are. On a shared instance that takes "
-            "root, as does a token for other "
-            "users' jobs; anybody may make one for their own.",
+            "submit and look from its machines, which are then believed about who their users are. "
+            "On a shared instance that takes root, as does a token for other users' jobs; anybody "
+            "may make one for their own.",
         .options = {{"expires", 0, "DURATION",
                      "How long machines can join with it, or never (default: 1d)"},
                     {.name = "trusted", .help = "Its machines may vouch for their users"},

@@ -58,8 +58,7 @@ Command top_command() {
             "that are booked, and the jobs, each with what it uses of its request. Started jobs "
             "come first, then waiting ones, then the last to end.\n\n"
             "The arrow keys choose a job. Then l follows its log, w says why it waits, c cancels "
-            "it "
-            "after a question, and Enter describes it or lists an array's tasks. n lists the "
+            "it after a question, and Enter describes it or lists an array's tasks. n lists the "
             "nodes, ? all the keys, and q quits.\n\n"
             "It outlasts a crash, restart or stop of the broker. Without a terminal it prints one "
             "look, and exits.",

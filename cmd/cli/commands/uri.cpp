@@ -3,7 +3,6 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/client/local_socket.hpp"
 
 namespace rmgr::cli {
 namespace {

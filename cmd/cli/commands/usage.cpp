@@ -8,8 +8,7 @@ namespace rmgr::cli {
 namespace {
 
 int usage(const Arguments& arguments) {
-    if (arguments.has("csv") && arguments.has("json"))
-        throw Error{ErrorKind::usage, "--csv and --json both say how to print", "give one of them"};
+    check_one_format(arguments);
     UsageSurvey survey{arguments};
     Client client{chosen_instance(arguments)};
     while (survey.question()) survey.take(client.call(*survey.question()));
@@ -35,14 +34,11 @@ Command usage_command() {
             "Shows what each user and account has booked: hours of CPUs, of GPUs and of gigabytes "
             "of memory, and the CPU-hours that were charged for them. A job is charged what it "
             "booked for as long as it ran, whatever it used. CPU% is how much of their CPUs the "
-            "jobs "
-            "that have ended did use.\n\n"
+            "jobs that have ended did use.\n\n"
             "SHARE is what the weights give each, and RECENT its part of recent charges, which "
-            "fade "
-            "with the half-life. Whoever is furthest below their share is served first.\n\n"
+            "fade with the half-life. Whoever is furthest below their share is served first.\n\n"
             "With --by it sums by user, account, queue and period instead. Usage is kept by the "
-            "hour, "
-            "and pruning jobs changes none of it.",
+            "hour, and pruning jobs changes none of it.",
         .options = {{"by",
                      0,
                      "KEY,...",
@@ -55,7 +51,7 @@ Command usage_command() {
                     {"account", 0, "NAME", "Only this account"},
                     {"queue", 'q', "NAME", "Only this queue"},
                     json_option(),
-                    {.name = "csv", .help = "Print CSV, for a spreadsheet"}},
+                    csv_option()},
         .examples = {{"rmgr usage", "See who is above or below their share"},
                      {"rmgr usage --by user --since 30d",
                       "Report last month's GPU-hours for each person"},

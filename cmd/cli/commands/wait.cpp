@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/wait/waiter.hpp"
+#include "cmd/client/records.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/client/records.hpp"
 #include "cmd/wire/scheduling_messages.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
@@ -127,8 +127,7 @@ Command why_command() {
             "to start, and the changes that would start it now, each tried out against the "
             "scheduler. For an array, that is about its next task.\n\n"
             "The estimate takes each job to run as long as its owner's similar ones did, or else "
-            "to "
-            "its time limit. Jobs that come later may change it.",
+            "to its time limit. Jobs that come later may change it.",
         .options = {json_option()},
         .examples = {{"rmgr why 12", "Ask why job 12 has not started"},
                      {"rmgr why 12 --json | jq .estimated_start",

@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"
@@ -7,6 +6,7 @@
 #include "cmd/wire/network.hpp"
 #include "cmd/worker/joined_worker.hpp"
 #include "exec/cgroup_scope.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -64,7 +64,7 @@ int worker(const Arguments& arguments) {
     JoinPlan plan = plan_in(arguments, options);
     if (!is_system) leave_the_terminals_cgroup(arguments);
     if (const auto file = arguments.value("token-file")) plan.token = JoinToken::read(*file);
-    if (is_system && ::access(instance.database().c_str(), F_OK) == 0)
+    if (is_system && path_exists(instance.database()))
         throw Error{ErrorKind::refused, "this machine has a queue of its own",
                     "remove that first, or name another folder with --instance"};
     return is_system ? run_system_worker(instance, options, plan) : run_worker(instance, plan);
@@ -76,13 +76,11 @@ Command worker_command() {
     return {
         .description =
             "Offers this machine to the broker at HOST:PORT, in the foreground. It dials out, so "
-            "it works from behind NAT, and "
-            "dials again for as long as the broker is away. Ctrl-C or TERM ends it and leaves its "
-            "jobs running; the next "
-            "worker of the same name collects them. It exits 1 if the broker refuses it.\n\n"
+            "it works from behind NAT, and dials again for as long as the broker is away. Ctrl-C "
+            "or TERM ends it and leaves its jobs running; the next worker of the same name "
+            "collects them. It exits 1 if the broker refuses it.\n\n"
             "It runs jobs as you, so a shared broker gives it only yours. With --system, root "
-            "serves every user; "
-            "'rmgr setup system --join' has systemd do that.\n\n"
+            "serves every user; 'rmgr setup system --join' has systemd do that.\n\n"
             "It reads [resources], [worker], [offer] and [hooks] in this machine's config.",
         .options = {join_option(),
                     token_file_option(),

@@ -27,17 +27,6 @@ std::int64_t parse_between(std::string_view text, std::string_view what, std::in
     throw is_not(text, what, fmt::format("give a whole number from {} to {}", least, most));
 }
 
-template <NamedEnum Enum>
-Enum parse_word(std::string_view text, std::string_view what) {
-    const std::string word = lower_case(trim(text));
-    if (const auto value = from_name<Enum>(word)) return *value;
-    const auto all = names(Enum{});
-    const auto meant = nearest(word, all);
-    throw is_not(text, what,
-                 meant ? fmt::format("did you mean '{}'?", *meant)
-                       : "use " + join(std::vector<std::string>{all.begin(), all.end()}, ", "));
-}
-
 // What stands before and after the last `separator`.
 std::pair<std::string_view, std::optional<std::string_view>> cut(std::string_view text,
                                                                  char separator) {
@@ -69,12 +58,16 @@ std::string parse_variable(std::string_view text) {
     throw is_not(text, "a variable", "write NAME=VALUE");
 }
 
-Unit parse_unit(std::string_view text) {
-    return parse_word<Unit>(text, "a unit");
-}
-
-CpuLimit parse_cpu_limit(std::string_view text) {
-    return parse_word<CpuLimit>(text, "a kind of limit");
+std::size_t parse_choice(std::string_view text, std::string_view what,
+                         std::span<const std::string_view> choices) {
+    const std::string word = lower_case(trim(text));
+    const auto found = std::ranges::find(choices, word);
+    if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
+    const auto meant = nearest(word, choices);
+    throw is_not(
+        text, what,
+        meant ? fmt::format("did you mean '{}'?", *meant)
+              : "use " + join(std::vector<std::string>{choices.begin(), choices.end()}, ", "));
 }
 
 void set_memory(Request& request, std::string_view text) {
@@ -94,7 +87,7 @@ void set_gpus(Request& request, std::string_view text) {
 
 void set_binding(Request& request, std::string_view text) {
     const auto [unit, count] = cut(text, ':');
-    request.bind = parse_unit(unit);
+    request.bind = parse_name<Unit>(unit, "a unit");
     request.bind_count = count ? std::optional{parse_count(*count, "units")} : std::nullopt;
 }
 

@@ -8,8 +8,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/cli/submit/directives.hpp"
-#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 
@@ -19,18 +18,11 @@ namespace {
 constexpr std::size_t read_size = 64 * kib;
 
 std::string read_bounded(int fd, const std::string& name) {
-    std::string bytes;
-    std::string buffer(read_size, '\0');
-    for (;;) {
-        const ssize_t count = ::read(fd, buffer.data(), buffer.size());
-        if (count == 0) return bytes;
-        if (count < 0) throw system_failure("cannot read " + name);
-        if (bytes.size() + static_cast<std::size_t>(count) > most_row_bytes) {
-            throw Error{ErrorKind::usage, name + " is too large",
-                        fmt::format("the limit is {}; split it", format_size(most_row_bytes))};
-        }
-        bytes.append(buffer, 0, static_cast<std::size_t>(count));
-    }
+    std::optional<std::string> bytes = read_at_most(fd, most_row_bytes + 1);
+    if (!bytes) throw system_failure("cannot read " + name);
+    if (bytes->size() <= most_row_bytes) return std::move(*bytes);
+    throw Error{ErrorKind::usage, name + " is too large",
+                fmt::format("the limit is {}; split it", format_size(most_row_bytes))};
 }
 
 }  // namespace
@@ -111,6 +103,18 @@ Error TextFile::error(std::string_view problem, const std::string& remedy) const
 Error TextFile::error(std::int64_t line, std::string_view problem,
                       const std::string& remedy) const {
     return {ErrorKind::usage, fmt::format("{}, line {}: {}", name_, line, problem), remedy};
+}
+
+std::optional<std::string> read_at_most(int fd, std::size_t most) {
+    std::string bytes;
+    std::string buffer(read_size, '\0');
+    while (bytes.size() < most) {
+        const ssize_t count = ::read(fd, buffer.data(), std::min(read_size, most - bytes.size()));
+        if (count < 0) return std::nullopt;
+        if (count == 0) break;
+        bytes.append(buffer, 0, static_cast<std::size_t>(count));
+    }
+    return bytes;
 }
 
 bool starts_as_utf16(std::string_view bytes) {

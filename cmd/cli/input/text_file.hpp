@@ -11,6 +11,7 @@
 
 namespace rmgr::cli {
 
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 constexpr std::size_t most_row_bytes = 512 * mib;
 
 class TextFile {
@@ -36,6 +37,9 @@ private:
     std::string name_;
     std::string text_;
 };
+
+// On failure it leaves the cause in errno.
+std::optional<std::string> read_at_most(int fd, std::size_t most);
 
 bool starts_as_utf16(std::string_view bytes);
 // Removes the first line from `text`, and returns it with its `\n`.

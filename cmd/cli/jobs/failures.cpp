@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/logs/log_file.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

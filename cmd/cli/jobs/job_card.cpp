@@ -1,7 +1,6 @@
 #include "cmd/cli/jobs/job_card.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -10,6 +9,7 @@
 #include "cmd/cli/jobs/request_text.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -66,7 +66,7 @@ void add_tasks(Card& card, const JobRecord& job) {
 }
 
 std::string log_text(const JobRecord& job, const std::string& path, bool ended) {
-    const bool dropped = job.default_log && ended && ::access(path.c_str(), F_OK) != 0;
+    const bool dropped = job.default_log && ended && !path_exists(path);
     return dropped ? "none (an empty log is not kept)" : printable(path);
 }
 

@@ -4,8 +4,7 @@
 
 #include "cmd/cli/jobs/job_csv.hpp"
 #include "cmd/cli/jobs/job_row.hpp"
-#include "cmd/cli/jobs/selection.hpp"
-#include "cmd/wire/brief.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -14,10 +13,6 @@ namespace {
 using Page = std::vector<JobRecord>;
 
 constexpr std::int64_t rows_a_print = 1000;
-
-std::int64_t next_limit(Most most) {
-    return std::min(most.value_or(message::page_size), message::page_size);
-}
 
 void print_as_csv(Client& client, const message::List& request, Most most) {
     std::string text = csv_header();
@@ -36,66 +31,10 @@ void print_as_csv(Client& client, const message::List& request, Most most) {
 }  // namespace
 
 std::vector<Option> with_listing_options(std::vector<Option> options) {
-    options.insert(options.end(), {{.name = "tasks", .help = "List each task of an array"},
-                                   json_option(),
-                                   {.name = "csv", .help = "Print CSV, for a spreadsheet"}});
+    options.insert(
+        options.end(),
+        {{.name = "tasks", .help = "List each task of an array"}, json_option(), csv_option()});
     return options;
-}
-
-Selector required_jobs(const Arguments& arguments) {
-    if (!arguments.operands.empty() || has_filters(arguments)) return chosen_jobs(arguments);
-    throw Error{ErrorKind::usage, "no job was named",
-                "give an id or a filter; 'rmgr queue --all' lists the jobs"};
-}
-
-bool names_one(const Arguments& arguments, const Selector& select) {
-    return arguments.operands.size() == 1 && !has_filters(arguments) && select.tasks.size() <= 1 &&
-           (select.tasks.empty() || select.tasks[0].first == select.tasks[0].last);
-}
-
-Selector selector_for(JobId id, std::optional<TaskId> task) {
-    Selector select{.ids = {id}};
-    if (task) select.tasks.push_back({id, *task, *task});
-    return select;
-}
-
-JobRecord fetch_record(Client& client, JobId id, std::optional<TaskId> task) {
-    return client.call(message::List{.select = selector_for(id, task)}).jobs.at(0);
-}
-
-void for_each_record(Client& client, message::List request, Most most,
-                     const std::function<void(JobRecord&)>& visit) {
-    for_each_page(client, std::move(request), most,
-                  [&](Page& jobs) { std::ranges::for_each(jobs, visit); });
-}
-
-void for_each_brief(Client& client, message::List request, Most most,
-                    const std::function<void(const JobRecord&)>& visit) {
-    if (most == 0) return;
-    request.brief = true;
-    request.limit = next_limit(most);
-    JobRecord job;
-    for (std::optional<Ref> ref = client.send(request); ref;) {
-        const auto frame = client.await(*ref);
-        if (!frame) {
-            client.reconnect();
-            ref = client.send(request);
-            continue;
-        }
-        // The broker gets the next page ready while we deal with this one.
-        ref.reset();
-        request.from = frame->as<message::JobPage>().next;
-        if (request.from && !most) ref = client.send(request);
-        for (std::string_view rest = frame->payload(); !rest.empty();) {
-            take_brief(rest, job);
-            visit(job);
-            if (most) --*most;
-        }
-        if (request.from && most > 0) {
-            request.limit = next_limit(most);
-            ref = client.send(request);
-        }
-    }
 }
 
 bool print_as_table(Client& client, const message::List& request, Most most,
@@ -127,9 +66,7 @@ bool print_as_table(Client& client, const message::List& request, Most most,
 
 bool print_as_data(Client& client, const message::List& request, Most most,
                    const Arguments& arguments) {
-    if (arguments.has("csv") && arguments.has("json")) {
-        throw Error{ErrorKind::usage, "--csv and --json both say how to print", "give one of them"};
-    }
+    check_one_format(arguments);
     if (arguments.has("csv")) print_as_csv(client, request, most);
     if (arguments.has("json")) {
         JsonList list;

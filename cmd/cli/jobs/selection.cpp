@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/client/records.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -13,15 +15,6 @@ namespace rmgr::cli {
 namespace {
 
 constexpr auto state_names = names(JobState{});
-
-JobState parse_state(std::string_view text) {
-    const std::string name = lower_case(trim(text));
-    if (const auto state = from_name<JobState>(name)) return *state;
-    const std::vector<std::string> all{state_names.begin(), state_names.end()};
-    const auto meant = nearest(name, state_names);
-    throw Error{ErrorKind::usage, fmt::format("{} is not a state", in_quotes(text)),
-                meant ? fmt::format("did you mean '{}'?", *meant) : "use " + join(all, ", ")};
-}
 
 // Both are written COLUMN=VALUE.
 bool same_column(std::string_view one, std::string_view other) {
@@ -56,13 +49,10 @@ void narrow_by_values(Selector& select, const Arguments& arguments) {
     }
     std::map<JobId, RangeSet> found;
     Client client{chosen_instance(arguments)};
-    for_each_page(client, {.select = {.ids = select.ids, .tasks = select.tasks}, .tasks = true}, {},
-                  [&](const std::vector<JobRecord>& page) {
-                      for (const JobRecord& task : page) {
-                          if (meets(task, conditions))
-                              found[task.id.value()].add(task.task.value());
-                      }
-                  });
+    const Selector arrays{.ids = select.ids, .tasks = select.tasks};
+    for_each_record(client, {.select = arrays, .tasks = true}, {}, [&](const JobRecord& task) {
+        if (meets(task, conditions)) found[task.id.value()].add(task.task.value());
+    });
     if (found.empty()) {
         throw Error{ErrorKind::refused, "no task has " + printable(join(conditions, " and ")),
                     "values are compared as text, so 0.10 is not 0.1"};
@@ -161,26 +151,22 @@ Selector chosen_jobs(const Arguments& arguments) {
     select.user = arguments.value("user");
     select.queue = arguments.value("queue");
     for (const std::string& list : arguments.values("state")) {
-        for (const auto word : split(list, ',')) select.states.push_back(parse_state(word));
+        for (const auto word : split(list, ','))
+            select.states.push_back(parse_name<JobState>(word, "a state"));
     }
     if (arguments.has("where")) narrow_by_values(select, arguments);
     return select;
 }
 
-JobRecord fetch_job(Client& client, JobId id) {
-    return client.call(message::List{.select = {.ids = {id}}}).jobs.at(0);
+Selector required_jobs(const Arguments& arguments) {
+    if (!arguments.operands.empty() || has_filters(arguments)) return chosen_jobs(arguments);
+    throw Error{ErrorKind::usage, "no job was named",
+                "give an id or a filter; 'rmgr queue --all' lists the jobs"};
 }
 
-void for_each_page(Client& client, message::List request, std::optional<std::int64_t> most,
-                   const std::function<void(std::vector<JobRecord>&)>& visit) {
-    while (most != 0) {
-        request.limit = std::min(most.value_or(message::page_size), message::page_size);
-        message::JobPage page = client.call(request);
-        if (most) *most -= std::ssize(page.jobs);
-        visit(page.jobs);
-        if (!page.next) return;
-        request.from = page.next;
-    }
+bool names_one(const Arguments& arguments, const Selector& select) {
+    return arguments.operands.size() == 1 && !has_filters(arguments) && select.tasks.size() <= 1 &&
+           (select.tasks.empty() || select.tasks[0].first == select.tasks[0].last);
 }
 
 }  // namespace rmgr::cli

@@ -1,7 +1,6 @@
 // Which instance and which jobs a command line means.
 #pragma once
 
-#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -34,9 +33,9 @@ bool has_filters(const Arguments& arguments);
 // From the filters, and the operands as ids.
 Selector chosen_jobs(const Arguments& arguments);
 
-JobRecord fetch_job(Client& client, JobId id);
-// Stops after `most` jobs, if that is set.
-void for_each_page(Client& client, message::List request, std::optional<std::int64_t> most,
-                   const std::function<void(std::vector<JobRecord>&)>& visit);
+// The jobs that the arguments choose. Throws a usage error if they have neither ids nor filters.
+Selector required_jobs(const Arguments& arguments);
+// Whether they name one job or one task, and nothing else.
+bool names_one(const Arguments& arguments, const Selector& select);
 
 }  // namespace rmgr::cli

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "core/text.hpp"
 
@@ -102,6 +103,18 @@ bool LogFile::changed_after(WallTime time) const {
 std::string LogFile::last_bytes(off_t count) const {
     const off_t end = size();
     return end == 0 ? "" : read(std::max<off_t>(end - count, 0), count);
+}
+
+Error log_is_private(const JobRecord& job) {
+    return {ErrorKind::refused,
+            fmt::format("you may not see the output of job {}, which is {}'s", job.id.value_or(0),
+                        printable(job.user)),
+            "ask its owner"};
+}
+
+Error log_was_not_kept(const JobRecord& job) {
+    return {ErrorKind::refused, subject_of(job) + " has no log",
+            "'rmgr run' passes a job's output on, and keeps it only with -o"};
 }
 
 }  // namespace rmgr::cli

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "cmd/errands/remote_log.hpp"
+#include "core/record.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {
@@ -42,5 +43,9 @@ private:
     std::unique_ptr<RemoteLog> remote_;
     off_t offset_ = 0;
 };
+
+// Why there is none to read: the job is another user's, or was run in the foreground.
+Error log_is_private(const JobRecord& job);
+Error log_was_not_kept(const JobRecord& job);
 
 }  // namespace rmgr::cli

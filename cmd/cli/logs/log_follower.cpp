@@ -9,8 +9,9 @@
 #include <array>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -60,11 +61,10 @@ void LogFollower::print_attempt(std::int64_t number) {
     const auto path = choice_.errors ? attempt_from(number)->error : attempt_from(number)->output;
     if (!path) {
         if (choice_.one_of_many) return;
-        throw Error{ErrorKind::refused, fmt::format("{} has no log", subject_of(job_)),
-                    "'rmgr run' passes a job's output on, and keeps it only with -o"};
+        throw log_was_not_kept(job_);
     }
     // A job counts as running a moment before its log is made.
-    if (choice_.follow || (is_live(number) && ::access(path->c_str(), F_OK) != 0)) {
+    if (choice_.follow || (is_live(number) && !path_exists(*path))) {
         await_launch(number);
     }
     const AttemptRecord& attempt = *attempt_from(number);
@@ -85,7 +85,7 @@ void LogFollower::print_attempt(std::int64_t number) {
 void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
     // The attempts of a job that names its log add to the one file.
     if (log_ && log_->path() == path) return;
-    const bool is_missing = ::access(path.c_str(), F_OK) != 0;
+    const bool is_missing = !path_exists(path);
     const bool may_be_on_its_way = is_missing && !has_ended(attempt.result.state);
     LogFile& log =
         is_missing && job_.submitted_on != client_->node()

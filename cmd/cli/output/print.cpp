@@ -27,6 +27,15 @@ Option json_option() {
     return {.name = "json", .help = "Print JSON, for scripts"};
 }
 
+Option csv_option() {
+    return {.name = "csv", .help = "Print CSV, for a spreadsheet"};
+}
+
+void check_one_format(const Arguments& arguments) {
+    if (arguments.has("csv") && arguments.has("json"))
+        throw Error{ErrorKind::usage, "--csv and --json both say how to print", "give one of them"};
+}
+
 Screen Screen::of_stdout() {
     winsize size{};
     if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return {};
@@ -41,12 +50,12 @@ std::string Screen::paint(std::string_view text, Colour with) const {
     return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(with)), text);
 }
 
-std::string local_time(WallTime time) {
+std::string local_time(WallTime time, const char* format) {
     const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
     std::tm parts{};
     ::localtime_r(&seconds, &parts);
-    std::array<char, 32> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
+    std::array<char, 64> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }
 
 }  // namespace rmgr::cli

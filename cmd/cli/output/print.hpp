@@ -18,6 +18,9 @@ void print(std::string_view data);
 void note(std::string_view message);
 
 Option json_option();
+Option csv_option();
+// Throws if both were given.
+void check_one_format(const Arguments& arguments);
 
 template <class Value>
 void print_json(const Value& value) {
@@ -53,7 +56,7 @@ struct Screen {
     [[nodiscard]] std::string paint(std::string_view text, Colour with) const;
 };
 
-// `2026-01-31 15:00:00` in the user's time zone.
-std::string local_time(WallTime time);
+// By strftime, in the user's time zone: `2026-01-31 15:00:00`.
+std::string local_time(WallTime time, const char* format = "%F %T");
 
 }  // namespace rmgr::cli

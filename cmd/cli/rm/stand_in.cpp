@@ -9,7 +9,10 @@
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/rm/rules.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/text.hpp"
+#include "exec/clone.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {
@@ -34,15 +37,14 @@ int refuse(const Verdict& verdict, std::string_view deletion) {
 // The first rm on PATH after our last place there. Since that only moves on, two copies of rmgr
 // cannot hand a line back and forth.
 std::string system_rm() {
-    struct stat self{};
-    if (::stat("/proc/self/exe", &self) != 0) throw system_failure("cannot find /proc/self/exe");
+    if (!path_exists("/proc/self/exe")) throw system_failure("cannot find /proc/self/exe");
     const auto rm_in = [&](std::string_view folders) {
         std::string found;
         for (const std::string_view folder : split(folders, ':')) {
             const std::string path = fmt::format("{}/rm", folder.empty() ? "." : folder);
             struct stat status{};
             if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-            if (status.st_dev == self.st_dev && status.st_ino == self.st_ino) {
+            if (same_file(path, "/proc/self/exe")) {
                 found.clear();
             } else if (found.empty() && folder.starts_with('/') &&
                        ::access(path.c_str(), X_OK) == 0) {
@@ -60,11 +62,7 @@ std::string system_rm() {
 [[noreturn]] void become(const std::string& program, std::span<const std::string> words) {
     std::vector<std::string> arguments{"rm"};
     arguments.insert(arguments.end(), words.begin(), words.end());
-    std::vector<char*> argv;
-    argv.reserve(arguments.size() + 1);
-    for (std::string& argument : arguments) argv.push_back(argument.data());
-    argv.push_back(nullptr);
-    ::execv(program.c_str(), argv.data());
+    ::execv(program.c_str(), pointers_to(arguments).data());
     const int code = errno;
     throw system_failure("cannot run " + printable(program), code);
 }

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"

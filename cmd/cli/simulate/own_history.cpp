@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/client/records.hpp"
 #include "cmd/wire/resource_messages.hpp"
 
 namespace rmgr::cli {

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <memory>
 
+#include "cmd/cli/input/text_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
@@ -140,8 +141,8 @@ Workload read_swf(const std::string& path, std::optional<std::int64_t> cpus) {
     Workload workload;
     std::int64_t largest = 1;
     for (std::string text; lines.next(text);) {
-        const std::string_view line =
-            trim(text.starts_with("\xef\xbb\xbf") ? std::string_view{text}.substr(3) : text);
+        if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+        const std::string_view line = trim(text);
         if (line.starts_with(';') && !cpus) cpus = machine_size_in(line);
         if (line.empty() || line.starts_with(';')) continue;
         auto job = job_of(fields_of(line, lines));

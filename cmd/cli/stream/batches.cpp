@@ -1,7 +1,6 @@
 #include "cmd/cli/stream/batches.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,11 +17,6 @@ namespace {
 constexpr std::size_t most_lines_in_batch = 2000;
 constexpr std::size_t most_bytes_in_batch = mib;
 constexpr std::size_t most_batches_sent = 4;
-
-bool input_is_ready() {
-    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-    return ::poll(&input, 1, 0) > 0;
-}
 
 }  // namespace
 
@@ -82,7 +76,7 @@ void Batches::send() {
 }
 
 void Batches::await_input() {
-    if (!input_is_ready()) send();
+    if (!await_readable(STDIN_FILENO, Clock::now())) send();
     while (!sent_.empty() && !poll(true)) {
     }
 }
@@ -96,10 +90,9 @@ void Batches::finish() {
 bool Batches::poll(bool for_input) {
     Link& link = client_->link();
     link.flush();
-    const auto events = static_cast<short>(link.unsent() > 0 ? POLLIN | POLLOUT : POLLIN);
-    std::array sources{pollfd{.fd = link.fd(), .events = events},
+    std::array sources{source_for(link),
                        pollfd{.fd = for_input ? STDIN_FILENO : -1, .events = POLLIN}};
-    ::poll(sources.data(), sources.size(), -1);
+    poll_until(sources);
     if (sources[0].revents != 0) {
         const bool open = link.fill();
         take_replies();

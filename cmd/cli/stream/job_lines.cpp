@@ -1,7 +1,6 @@
 #include "cmd/cli/stream/job_lines.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/job_options.hpp"
+#include "cmd/client/polling.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
@@ -124,8 +124,7 @@ void LineReader::fill() {
     std::array<char, read_size> bytes;  // NOLINT(*-member-init): filled by read
     const ssize_t count = ::read(STDIN_FILENO, bytes.data(), bytes.size());
     if (count < 0 && errno == EAGAIN) {
-        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-        ::poll(&input, 1, -1);
+        await_readable(STDIN_FILENO);
         return;
     }
     if (count < 0) throw system_failure("cannot read standard input");

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/input/text_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"

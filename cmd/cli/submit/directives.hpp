@@ -10,8 +10,6 @@
 
 namespace rmgr::cli {
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
 // Passes the options of each directive to `take`, in order, and returns warnings. Any error,
 // including one from `take`, is thrown with the file and the line before it.
 std::vector<std::string> read_directives(std::string_view script, std::string_view file,

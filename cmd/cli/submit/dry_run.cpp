@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/jobs/job_card.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -13,16 +14,9 @@ constexpr std::int64_t shown_at_each_end = 5;
 constexpr std::size_t output_chunk = 64 * kib;
 
 std::string command_line(const JobSpec& spec, TaskId task, const std::vector<std::string>& values) {
-    std::vector<std::string> command;
-    std::vector<std::string> variables;
-    expand_command(spec, task, values, command, variables);
-    std::string line;
-    for (const std::string_view entry : variables) {
-        const std::size_t value_start = entry.find('=') + 1;
-        line += fmt::format("{}{} ", entry.substr(0, value_start),
-                            shell_word(entry.substr(value_start)));
-    }
-    line += shell_line(command);
+    JobRecord job;
+    expand_command(spec, task, values, job.command, job.variables);
+    std::string line = command_text(job);
     if (spec.input) {
         line += " < " + shell_word(expand_file(*spec.input, FileUse::input, spec, std::nullopt,
                                                task, values));

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"
@@ -23,16 +24,13 @@ constexpr auto kept_when_clean = name_list("HOME", "USER", "LOGNAME", "SHELL", "
 
 // As the user's shell names it: through symbolic links, if $PWD is still true.
 std::string current_directory() {
-    std::array<char, PATH_MAX> physical{};
-    if (::getcwd(physical.data(), physical.size()) == nullptr) {
-        throw system_failure("cannot find the current directory", errno,
-                             "change to one that exists, or name one with -C");
-    }
+    const std::string physical =
+        physical_directory("change to one that exists, or name one with -C");
     const std::string logical = variable("PWD").value_or("");
-    const bool usable = logical != physical.data() && logical.starts_with('/') &&
+    const bool usable = logical != physical && logical.starts_with('/') &&
                         (logical + '/').find("/../") == std::string::npos &&
                         same_file(logical, ".");
-    return usable ? logical : physical.data();
+    return usable ? logical : physical;
 }
 
 // Without `.` and needless slashes. Only the file system knows where `..` leads after a link.

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "cmd/client/paths.hpp"
 #include "core/placeholders.hpp"
 #include "core/shipment.hpp"
 #include "core/text.hpp"
@@ -83,19 +84,6 @@ void check_fetch(const std::string& home, const std::string& name) {
 }
 
 }  // namespace
-
-std::string absolute_path(std::string_view path, std::string_view directory) {
-    if (path.starts_with('/')) return std::string{path};
-    if (path.starts_with("./")) path.remove_prefix(2);
-    return fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", path);
-}
-
-bool same_file(const std::string& one, const std::string& other) {
-    struct stat first{};
-    struct stat second{};
-    return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 void check_directory(const std::string& path) {
     if (::access((path + "/.").c_str(), X_OK) == 0) return;

@@ -9,8 +9,6 @@
 
 namespace rmgr::cli {
 
-std::string absolute_path(std::string_view path, std::string_view directory);
-bool same_file(const std::string& one, const std::string& other);
 // Whether many jobs can write to it, as to /dev/null or a pipe.
 bool is_shareable(const std::string& log);
 

@@ -106,7 +106,9 @@ constexpr auto settings = std::to_array<Setting>({
      .set = [](JobOptions& job, Text text) { set_binding(job.spec.request, text); },
      .amends = "bind bind_count cores exclusive", .offer = Offer::choices, .choices = units},
     {.name = "within", .value = "UNIT", .help = "Pin the job to CPUs inside one such unit",
-     .set = [](JobOptions& job, Text text) { job.spec.request.within = parse_unit(text); },
+     .set = [](JobOptions& job, Text text) {
+         job.spec.request.within = parse_name<Unit>(text, "a unit");
+     },
      .amends = "within exclusive", .offer = Offer::choices, .choices = units},
     {"nodes", 'N', "N", "Take that much on each of N machines, for 'rmgr launch'",
      [](JobOptions& job, Text text) { job.spec.request.node_count = parse_count(text, "nodes"); },
@@ -139,7 +141,9 @@ constexpr auto settings = std::to_array<Setting>({
      "cpu_time_s"},
     {.name = "cpu-limit", .value = "KIND",
      .help = "soft: may use idle CPUs too; hard: never more than it booked",
-     .set = [](JobOptions& job, Text text) { job.spec.request.cpu_limit = parse_cpu_limit(text); },
+     .set = [](JobOptions& job, Text text) {
+         job.spec.request.cpu_limit = parse_name<CpuLimit>(text, "a kind of limit");
+     },
      .amends = "cpu_limit", .offer = Offer::choices, .choices = "soft hard"},
     {"warn", 0, "SIGNAL@DURATION", "Send SIGNAL this long before the time limit: USR1@5m",
      [](JobOptions& job, Text text) { set_warning(job.spec.request, text); },

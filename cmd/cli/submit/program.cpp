@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "cmd/cli/submit/directives.hpp"
-#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/cli/input/text_file.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
@@ -81,7 +81,7 @@ std::string read_script(const std::string& word, const std::string& path) {
     if (!file) return {};  // a binary may be executable without being readable
     std::string text;
     read_up_to(file.get(), sniffed_bytes, text);
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    if (starts_as_utf16(text)) {
         throw Error{ErrorKind::refused, fmt::format("{} is saved as UTF-16", in_quotes(word)),
                     "save it as UTF-8 without a byte order mark"};
     }

@@ -1,14 +1,15 @@
 #include "cmd/cli/submit/submission.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -23,7 +24,7 @@ bool is_known_only_later(const std::string& word, const JobOptions& options,
         return true;
     }
     if (options.spec.rules.dependencies.empty() || word.find('/') == std::string::npos ||
-        ::access(absolute_path(word, cwd).c_str(), F_OK) == 0) {
+        path_exists(absolute_path(word, cwd))) {
         return false;
     }
     note(fmt::format("{} does not exist yet; an earlier job must make it", in_quotes(word)));

@@ -9,8 +9,7 @@
 #include <thread>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/listing.hpp"
-#include "cmd/cli/top/sleep.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {
@@ -92,7 +91,7 @@ void Feed::follow_events() {
         next_tick = interval ? sooner(next_tick, Deadline{Clock::now() + std::max(*interval, rest)})
                              : Deadline{};
         std::array<pollfd, 2> sources{{{herald_.link().fd(), POLLIN}, {wishes_.fd(), POLLIN}}};
-        sleep_on(sources, sooner(next_ask, next_tick));
+        poll_until(sources, sooner(next_ask, next_tick));
         if (sources[0].revents != 0 && !herald_.link().fill()) return;
         std::optional<message::EventPage> page;
         while (const auto frame = herald_.next()) page = frame->as<message::EventPage>();
@@ -197,8 +196,7 @@ void Feed::await_broker() {
         } catch (const Error& error) {
             report_outage(printable(error.line()));
         }
-        std::array<pollfd, 1> sources{{{watcher.get(), POLLIN}}};
-        if (is_watched && !herald_.has_crashed()) sleep_on(sources, {});
+        if (is_watched && !herald_.has_crashed()) await_readable(watcher.get());
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/jobs/listing.hpp"
+#include "cmd/client/records.hpp"
 
 namespace rmgr::cli::top {
 namespace {

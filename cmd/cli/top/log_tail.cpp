@@ -1,13 +1,13 @@
 #include "cmd/cli/top/log_tail.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/top/job_order.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::cli::top {
 namespace {
@@ -43,10 +43,7 @@ Error nothing_to_show(const std::string& why, std::string hint = {}) {
 }
 
 std::string path_of(const JobRecord& job, bool errors) {
-    if (job.redacted) {
-        throw nothing_to_show(fmt::format("you may not see the output of job {}, which is {}'s",
-                                          job.id.value_or(0), printable(job.user)));
-    }
+    if (job.redacted) throw log_is_private(job);
     // After a failed launch, what the file holds is some earlier job's.
     if (job.reason == Reason::launch || (has_ended(job.state) && !job.started_at))
         throw nothing_to_show(outcome_line(job));
@@ -54,8 +51,7 @@ std::string path_of(const JobRecord& job, bool errors) {
         throw nothing_to_show(subject_of(job) + " has not started", "its output will follow");
     const auto& path = errors ? job.attempts.back().error : job.attempts.back().output;
     if (path) return *path;
-    throw nothing_to_show(subject_of(job) + " has no log",
-                          "'rmgr run' passes a job's output on, and keeps it only with -o");
+    throw log_was_not_kept(job);
 }
 
 }  // namespace
@@ -76,7 +72,7 @@ JobRecord LogTail::choose(Client& client, const JobKey& subject) {
 const std::string& LogTail::read(const Client& client, const JobRecord& job, bool errors) {
     const std::string path = path_of(job, errors);
     std::string bytes;
-    if (job.submitted_on != client.node() && ::access(path.c_str(), F_OK) != 0) {
+    if (job.submitted_on != client.node() && !path_exists(path)) {
         Instance instance = client.instance();
         instance.borrowed = true;  // so that dialling never starts a broker that was stopped
         if (!remote_ || remote_->path() != path)

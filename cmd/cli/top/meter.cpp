@@ -1,7 +1,5 @@
 #include "cmd/cli/top/meter.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
 
 #include "cmd/cli/jobs/live.hpp"
@@ -29,8 +27,8 @@ Usages inspect(Client& client, const std::vector<JobKey>& tasks) {
     Usages usages;
     for (bool connected = true; connected && !open.empty();) {
         Link& link = client.link();
-        pollfd ready{link.fd(), static_cast<short>(POLLIN | (link.unsent() > 0 ? POLLOUT : 0))};
-        ::poll(&ready, 1, -1);
+        pollfd source = source_for(link);
+        poll_until({&source, 1});
         link.flush();
         connected = link.fill();
         while (const auto frame = client.next()) {

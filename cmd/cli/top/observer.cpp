@@ -7,8 +7,8 @@
 #include "cmd/cli/commands/show.hpp"
 #include "cmd/cli/commands/why.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/resource/list.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli::top {
@@ -121,7 +121,7 @@ void Observer::update_order() {
     scene_.text.clear();
     if (const auto array = scene_.focus.array) {
         try {
-            const JobRecord job = fetch_record(client_, *array, std::nullopt);
+            const JobRecord job = fetch_record(client_, *array);
             scene_.array_title =
                 fmt::format("Tasks of {}: {}", heading_of(job), counts_text(job.tasks));
             scene_.order = std::make_shared<Order>(task_order(client_, *array));

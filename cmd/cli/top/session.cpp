@@ -11,7 +11,6 @@
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/run/terminal.hpp"
 #include "cmd/cli/top/feed.hpp"
-#include "cmd/cli/top/sleep.hpp"
 #include "cmd/cli/top/viewer.hpp"
 #include "exec/daemon.hpp"
 
@@ -86,7 +85,8 @@ int Session::run() {
             {{signals_.get(), POLLIN},
              {feed_->news().fd(), POLLIN},
              {STDIN_FILENO, static_cast<short>(background ? 0 : POLLIN)}}};
-        sleep_on(sources, is_waiting ? Deadline{*news_.busy_since + broker_patience} : Deadline{});
+        poll_until(sources,
+                   is_waiting ? Deadline{*news_.busy_since + broker_patience} : Deadline{});
         if ((sources[2].revents & (POLLHUP | POLLERR)) != 0) return 128 + SIGHUP;
         take_news();
         if (sources[0].revents != 0) {
@@ -135,8 +135,7 @@ void Session::take_keys() {
         send_focus();
         const Deadline deadline = Clock::now() + answer_patience;
         while (!viewer_.is_answered() && Clock::now() < deadline) {
-            std::array<pollfd, 1> sources{{{feed_->news().fd(), POLLIN}}};
-            sleep_on(sources, deadline);
+            await_readable(feed_->news().fd(), deadline);
             take_news();
             send_focus();
         }
@@ -179,8 +178,7 @@ bool Session::finish_cancels() {
     const Deadline deadline = Clock::now() + broker_patience;
     while (news_.cancels_done < cancels_sent_) {
         if (Clock::now() >= deadline) return false;
-        std::array<pollfd, 1> sources{{{feed_->news().fd(), POLLIN}}};
-        sleep_on(sources, deadline);
+        await_readable(feed_->news().fd(), deadline);
         news_ = feed_->news().take([](News& left) { left.remark.reset(); });
         if (news_.remark) note(*news_.remark);
     }

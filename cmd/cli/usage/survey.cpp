@@ -33,12 +33,12 @@ Period period_at(WallTime time, Key length) {
         day.tm_isdst = -1;
         return WallTime{std::chrono::seconds{std::mktime(&day)}};
     };
-    std::string_view form = "2026-01-31";
+    const char* form = "%F";
     if (length == Key::week) date.tm_mday -= (date.tm_wday + 6) % 7;
     if (length >= Key::month) date.tm_mday = 1;
     if (length == Key::year) date.tm_mon = 0;
-    if (length >= Key::month) form = length == Key::month ? "2026-01" : "2026";
-    const std::string name = local_time(midnight(date)).substr(0, form.size());
+    if (length >= Key::month) form = length == Key::month ? "%Y-%m" : "%Y";
+    const std::string name = local_time(midnight(date), form);
     if (length <= Key::week) date.tm_mday += length == Key::week ? 7 : 1;
     if (length >= Key::month) date.tm_mon += length == Key::year ? 12 : 1;
     return {name, midnight(date)};

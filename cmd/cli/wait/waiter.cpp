@@ -6,9 +6,9 @@
 
 #include "cmd/cli/jobs/failures.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/wait/crowding.hpp"
+#include "cmd/client/records.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -27,21 +27,6 @@ TaskCounts sum_of(TaskCounts one, const TaskCounts& other) {
 }
 
 }  // namespace
-
-void for_each_selector(const RangeSet& ids, const std::vector<TaskRange>& tasks,
-                       const std::function<bool(Selector)>& visit) {
-    for (auto range = ids.from(0); range;) {
-        Selector select;
-        for (; range && std::ssize(select.ids) < message::page_size;
-             range = ids.from(range->first + 1)) {
-            select.ids.push_back(range->first);
-        }
-        std::ranges::copy_if(tasks, std::back_inserter(select.tasks), [&](const TaskRange& some) {
-            return std::ranges::binary_search(select.ids, some.job);
-        });
-        if (!visit(std::move(select))) return;
-    }
-}
 
 // Even the shortest timeout leaves time for the answers that come at once.
 Deadline Waiter::prompt_deadline() const {
@@ -136,7 +121,7 @@ void Waiter::name_early(const RangeSet& ids) {
         named_.add(id);
         try {
             if (!side_client_) side_client_.emplace(client_->instance(), Client::Start::never);
-            say(outcome_line(fetch_record(*side_client_, id, {})));
+            say(outcome_line(fetch_record(*side_client_, id)));
         } catch (const Error&) {
             // The broker has just gone, or the job was pruned. The verdict stands all the same.
             side_client_.reset();

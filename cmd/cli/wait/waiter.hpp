@@ -48,8 +48,4 @@ private:
     bool mentioned_deadlock_ = false;
 };
 
-// Selectors for `ids`, few enough in each for one request, until `visit` returns false.
-void for_each_selector(const RangeSet& ids, const std::vector<TaskRange>& tasks,
-                       const std::function<bool(Selector)>& visit);
-
 }  // namespace rmgr::cli

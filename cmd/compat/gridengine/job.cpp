@@ -7,10 +7,10 @@
 
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/cli/submit/job_files.hpp"
+#include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"
@@ -89,7 +89,7 @@ WallTime parse_start(const std::string& text) {
         throw Error{ErrorKind::usage, in_quotes(text) + " is not a date",
                     "write it as [[CC]YY]MMDDhhmm[.SS]"};
     const std::string seconds = text.size() > digits.size() ? text.substr(digits.size() + 1) : "00";
-    digits.insert(0, local_text(wall_time(), "%Y").substr(0, 12 - digits.size()));
+    digits.insert(0, cli::local_time(wall_time(), "%Y").substr(0, 12 - digits.size()));
     return cli::parse_since(
         fmt::format("{}-{}-{}T{}:{}:{}", digits.substr(0, 4), digits.substr(4, 2),
                     digits.substr(6, 2), digits.substr(8, 2), digits.substr(10), seconds),
@@ -211,8 +211,7 @@ Translation translate_job(Venue& venue, const std::optional<Script>& script, Wor
             job.pass_over(*script, marker, "lines of that kind are read by sbatch, not by qsub");
     }
     for (const Given& given : options.all()) {
-        if (given.is_ignored || given.is_soft)
-            job.ignore(given.text(), "it has no counterpart here");
+        if (given.is_ignored || given.is_soft) job.ignore(given.text());
         if (given.name == "b" && !given.place.empty())
             job.ignore(given.text(), "it counts only on the command line");
     }

@@ -1,37 +1,23 @@
 #include "cmd/compat/gridengine/query.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "cmd/compat/gridengine/dialect.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::gridengine {
 
-Query::Query(const Words& words, std::string_view flags, std::string_view valued,
-             std::string_view optional) {
-    for (auto word = words.begin(); word != words.end(); ++word) {
-        Words* list = &operands;
-        if (word->starts_with('-')) {
-            const std::string name = word->substr(1);
-            const auto is_in = [&](std::string_view names) {
-                return std::ranges::count(list_items(names, ' '), name) > 0;
-            };
-            const bool has_next = word + 1 != words.end() && !(word + 1)->starts_with('-');
-            if (!is_in(flags) && !is_in(valued) && !is_in(optional))
-                throw Error{ErrorKind::usage, "invalid option argument " + in_quotes(*word),
-                            "docs/gridengine.md lists the options"};
-            if (is_in(valued) && !has_next)
-                throw Error{ErrorKind::usage, *word + " lacks its value"};
-            list = &options[name];
-            if (is_in(flags) || !has_next) continue;
-            ++word;
-        }
-        std::ranges::move(list_items(*word), std::back_inserter(*list));
-    }
+Query::Query(const Words& words, std::string_view known) {
+    const DashSyntax syntax{.used = known, .unknown = unknown_option, .manual = manual};
+    operands = list_items(join(read_among_operands(words, syntax), ","));
 }
 
-Words Query::items(std::string_view name) const {
-    const auto found = options.find(name);
-    return found == options.end() ? Words{} : found->second;
+void Query::refuse_operands() const {
+    if (operands.empty()) return;
+    throw Error{ErrorKind::usage, fmt::format("{} {}", unknown_option, in_quotes(operands.front())),
+                "name a job with -j"};
 }
 
 bool Query::admits(std::string_view name, const std::string& value) const {

@@ -1,23 +1,19 @@
 // What `qstat`, `qacct`, `qdel`, `qhold` and `qrls` have in common.
 #pragma once
 
-#include <map>
-
-#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/entries.hpp"
+#include "cmd/compat/options.hpp"
 
 namespace rmgr::compat::gridengine {
 
-struct Query {
-    // Each list has spaces between its names. Those of `optional` take the next word if it is no
-    // option.
-    Query(const Words& words, std::string_view flags, std::string_view valued,
-          std::string_view optional = {});
+struct Query : GivenOptions {
+    // `known` is written as in a DashSyntax.
+    Query(const Words& words, std::string_view known);
 
-    std::map<std::string, Words, std::less<>> options;  // with the items of their values
     Words operands;
 
-    [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
-    [[nodiscard]] Words items(std::string_view name) const;
+    // For the commands that name a job only with -j.
+    void refuse_operands() const;
     // Without the option, anything does. Its items may have wildcards.
     [[nodiscard]] bool admits(std::string_view name, const std::string& value) const;
     // -q finds a job by the queue that it named too, which it may have fallen back from.

@@ -9,7 +9,6 @@
 
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/compat/gridengine/job.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"
 
@@ -90,8 +89,7 @@ void take_hosts(Translation& job, const std::string& value, const std::string& w
             hosts.push_back(node);
     }
     if (hosts.empty()) job.ignore(what, "there is no such machine");
-    if (!hosts.empty())
-        job.require(fmt::format("{}(name in {})", avoids ? "!" : "", to_json(hosts)));
+    job.require_hosts(hosts, avoids);
 }
 
 void take_other(Translation& job, const std::string& name, const std::string& value,

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "cmd/compat/gridengine/dialect.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 #include "exec/affinity.hpp"
 

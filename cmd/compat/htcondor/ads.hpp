@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
+#include "cmd/compat/entries.hpp"
 #include "cmd/compat/htcondor/particulars.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/expression.hpp"
 
 namespace rmgr::compat::htcondor {

@@ -5,7 +5,6 @@
 #include <sys/file.h>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -27,7 +26,7 @@ UniqueFd open_log(const std::string& path) {
 std::string event_text(LogEvent event, JobId cluster, std::int64_t process, WallTime time,
                        std::string_view text) {
     return fmt::format("{:03} ({:03}.{:03}.000) {} {}\n...\n", static_cast<int>(event), cluster,
-                       process, local_text(time, "%F %T"), text);
+                       process, cli::local_time(time, "%F %T"), text);
 }
 
 std::string address_of(std::string_view host) {

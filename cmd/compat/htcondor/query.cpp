@@ -6,15 +6,15 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/compat/changes.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
 
-const Query::Known common_options{{"constraint=", 3}, {"format=", 1},     {"long", 1},
-                                  {"json", 2},        {"attributes=", 2}, {"pool=", 1},
-                                  {"name=", 1},       {"wide", 1},        {"debug", 3}};
+constexpr std::string_view common_options =
+    "af* autof|ormat* con|straint= f|ormat== l|ong js|on at|tributes= p|ool= n|ame= w|ide deb|ug";
 
 void align(std::vector<Words>& rows) {
     for (std::size_t column = 0; column < rows.front().size(); ++column) {
@@ -49,52 +49,36 @@ std::string json_of(const Value& value) {
                : to_json(plain_text(value));
 }
 
-std::string_view known_name(std::string_view word, Query::Known known) {
-    for (const Query::Known& options : {known, common_options}) {
-        for (const auto& [name, least] : options) {
-            if (is_option(word, name.substr(0, name.find('=')), least)) return name;
-        }
-    }
-    throw Error{ErrorKind::usage, "unrecognized argument " + in_quotes(word),
-                "docs/htcondor.md lists the options"};
-}
-
 }  // namespace
 
-Query::Query(const cli::Arguments& arguments, Known known) : own_{arguments.options} {
-    const Words& words = arguments.operands;
-    for (auto next = words.begin(); next != words.end();) {
-        const std::string& word = *next++;
-        const auto take = [&]() -> const std::string& {
-            if (next == words.end())
-                throw Error{ErrorKind::usage, printable(word) + " lacks its value"};
-            return *next++;
-        };
-        const std::string bare = word.substr(0, word.find(':'));
-        if (!word.starts_with('-')) {
-            operands.push_back(word);
-        } else if (bare == "-af" || is_option(bare, "autoformat", 5)) {
-            letters_ = word.substr(bare.size());
-            for (; next != words.end() && !next->starts_with('-'); ++next)
-                columns_.push_back({*next, expression_of(*next)});
-            options_["af"];
-        } else if (const std::string_view name = known_name(bare, known); name == "format=") {
-            const std::string format = with_escapes(take());
-            columns_.push_back({"", expression_of(take()), format});
-        } else if (name == "constraint=") {
-            constraints_.push_back(expression_of(options_["constraint"] = take()));
-        } else {
-            options_[std::string{name.substr(0, name.find('='))}] =
-                name.ends_with('=') ? take() : "";
-        }
-    }
-    if (const auto pool = value("pool"); pool && pool->find('/') != std::string::npos)
-        own_.options["instance"] = {*pool};
+DashSyntax syntax_for(std::string_view known) {
+    return {.used = known,
+            .unknown = "unrecognized argument",
+            .manual = "docs/htcondor.md",
+            .is_lenient = true};
 }
 
-std::optional<std::string> Query::value(std::string_view name) const {
-    const auto found = options_.find(name);
-    return found == options_.end() ? std::nullopt : std::optional{found->second};
+Venue venue_for(cli::Arguments arguments, const GivenOptions& options) {
+    if (const auto pool = options.value("pool"); pool && pool->find('/') != std::string::npos)
+        arguments.options["instance"] = {*pool};
+    return Venue{arguments};
+}
+
+Query::Query(const cli::Arguments& arguments, std::string_view known) : own_{arguments.options} {
+    const std::string all_known = fmt::format("{} {}", known, common_options);
+    operands = read_among_operands(arguments.operands, syntax_for(all_known));
+    for (const Given& given : all()) {
+        if (given.name == "af" || given.name == "autoformat") {
+            letters_ = given.suffix;
+            for (const std::string& word : given.values)
+                columns_.push_back({word, expression_of(word)});
+        } else if (given.name == "format") {
+            const std::string format = with_escapes(given.values.front());
+            columns_.push_back({"", expression_of(given.value()), format});
+        } else if (given.name == "constraint") {
+            constraints_.push_back(expression_of(given.value()));
+        }
+    }
 }
 
 bool Query::passes(const Ad& ad) const {
@@ -104,7 +88,9 @@ bool Query::passes(const Ad& ad) const {
 }
 
 std::string Query::automatic(const std::vector<Ad>& ads) const {
-    const auto has_letter = [&](char letter) { return letters_.find(letter) != std::string::npos; };
+    const auto has_letter = [&](char letter) {
+        return letters_->find(letter) != std::string::npos;
+    };
     std::vector<Words> rows;
     if (has_letter('h') && !ads.empty()) {
         rows.emplace_back(has_letter('j') ? 1 : 0, " ID");
@@ -150,7 +136,7 @@ bool Query::print(const std::vector<Ad>& ads) const {
     if (has("long") || has("json")) {
         std::ranges::transform(ads, std::back_inserter(parts),
                                [&](const Ad& ad) { return whole(ad); });
-    } else if (has("af")) {
+    } else if (letters_) {
         parts = {automatic(ads)};
     } else if (columns_.empty()) {
         return false;

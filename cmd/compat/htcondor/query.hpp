@@ -2,22 +2,23 @@
 #pragma once
 
 #include "cmd/compat/htcondor/ads.hpp"
+#include "cmd/compat/options.hpp"
 #include "cmd/compat/venue.hpp"
 
 namespace rmgr::compat::htcondor {
 
-class Query {
+// With these options.
+DashSyntax syntax_for(std::string_view known);
+// A -pool that is a path names an instance. Any other is this one.
+Venue venue_for(cli::Arguments arguments, const GivenOptions& options);
+
+class Query : public GivenOptions {
 public:
-    // A command's own options, each with the fewest letters that stand for it. A final `=` takes a
-    // value.
-    using Known = std::initializer_list<std::pair<std::string_view, std::size_t>>;
-    Query(const cli::Arguments& arguments, Known known);
+    // `known` are the command's own options, written as in a DashSyntax.
+    Query(const cli::Arguments& arguments, std::string_view known);
 
     Words operands;
-    [[nodiscard]] bool has(std::string_view name) const { return options_.contains(name); }
-    [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
-    // A -pool that is a path names an instance. Any other is this one.
-    [[nodiscard]] Venue venue() const { return Venue{own_}; }
+    [[nodiscard]] Venue venue() const { return venue_for(own_, *this); }
 
     [[nodiscard]] bool has_constraint() const { return !constraints_.empty(); }
     [[nodiscard]] bool passes(const Ad& ad) const;
@@ -34,10 +35,9 @@ private:
     [[nodiscard]] std::string whole(const Ad& ad) const;
 
     cli::Arguments own_;
-    std::map<std::string, std::string, std::less<>> options_;
     std::vector<Expression> constraints_;
     std::vector<Column> columns_;
-    std::string letters_;  // of -af
+    std::optional<std::string> letters_;  // set by -af
 };
 
 // `12`, `12.3`, or a user's name.

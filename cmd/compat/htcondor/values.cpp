@@ -7,7 +7,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -149,11 +148,6 @@ std::string formatted(std::string_view format, const Value& value) {
         throw Error{ErrorKind::usage, in_quotes(format) + " is not a format",
                     "give one field, such as %04d, %.2f or %s"};
     }
-}
-
-bool is_option(std::string_view word, std::string_view name, std::size_t least) {
-    if (word.starts_with("--")) return word.substr(2) == name;
-    return word.starts_with('-') && word.size() > least && name.starts_with(word.substr(1));
 }
 
 }  // namespace rmgr::compat::htcondor

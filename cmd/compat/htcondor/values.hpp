@@ -23,7 +23,4 @@ std::string plain_text(const Value& value);
 // By a format of printf's that has at most one field.
 std::string formatted(std::string_view format, const Value& value);
 
-// Whether `word` is `-name`, cut to no fewer than `least` letters, or `--name`.
-bool is_option(std::string_view word, std::string_view name, std::size_t least);
-
 }  // namespace rmgr::compat::htcondor

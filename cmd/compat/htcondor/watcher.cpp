@@ -18,9 +18,8 @@ std::string usage_lines(const Usage& usage, std::initializer_list<std::string_vi
     const std::int64_t seconds = seconds_of(usage.cpu.value_or(Duration{}));
     std::string text;
     for (const std::string_view span : spans) {
-        text += fmt::format("\n\t\tUsr {} {:02}:{:02}:{:02}, Sys 0 00:00:00  -  {} Remote Usage",
-                            seconds / 86'400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60,
-                            span);
+        text += fmt::format("\n\t\tUsr {} {}, Sys 0 00:00:00  -  {} Remote Usage",
+                            seconds / seconds_in_a_day, clock_text(seconds), span);
         text += fmt::format("\n\t\tUsr 0 00:00:00, Sys 0 00:00:00  -  {} Local Usage", span);
     }
     for (const std::string_view span : spans)

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/entries.hpp"
+#include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/job.hpp"
-#include "cmd/compat/slurm/states.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::slurm {

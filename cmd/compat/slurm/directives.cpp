@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cmd/compat/jobs.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "core/text.hpp"
 
@@ -26,10 +25,10 @@ void add_as(Options& options, const Meanings& meanings, std::string_view key,
             const std::string& value, const std::string& place) {
     const auto* const found = std::ranges::find(meanings, key, &Meanings::value_type::first);
     if (found != meanings.end()) {
-        options.add({std::string{found->second}, value, place});
+        options.set(std::string{found->second}, value, place);
     } else {
-        options.add({std::string{key.substr(std::min(key.find_first_not_of('-'), key.size()))},
-                     value, place, Handling::ignored});
+        options.set(std::string{key.substr(std::min(key.find_first_not_of('-'), key.size()))},
+                    value, place, Handling::ignored);
     }
 }
 

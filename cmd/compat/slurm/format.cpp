@@ -26,8 +26,11 @@ std::vector<Column> columns_by_letter(std::string_view format) {
         format.remove_prefix(std::min(column.before.size() + 1, format.size()));
         take_width(format, column);
         if (format.empty()) break;
-        format.starts_with('%') ? (void)(column.before += '%')
-                                : (void)(column.letter = format.front());
+        if (format.starts_with('%')) {
+            column.before += '%';
+        } else {
+            column.letter = format.front();
+        }
         format.remove_prefix(1);
     }
     return columns;

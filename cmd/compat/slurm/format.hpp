@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/entries.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::slurm {

@@ -6,8 +6,7 @@
 
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/cli/submit/job_files.hpp"
-#include "cmd/compat/jobs.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/directives.hpp"
 #include "cmd/compat/slurm/values.hpp"
@@ -47,7 +46,7 @@ Options with_job_options(const Syntax& own) {
 }
 
 void take_signal(Translation& job, const Given& given) {
-    std::string_view text = given.value;
+    std::string_view text = given.value();
     const std::string flags = lower_case(text.substr(0, text.rfind(':') + 1));
     text.remove_prefix(flags.size());
     const std::size_t mark = text.find('@');
@@ -72,7 +71,7 @@ void take_environment(Translation& job, const Options& options) {
         // A comma in quotes is part of a value.
         char quote = 0;
         entries.emplace_back();
-        for (const char byte : given.value) {
+        for (const char byte : given.value()) {
             if (byte == quote || (quote == 0 && (byte == '"' || byte == '\''))) {
                 quote = static_cast<char>(quote ^ byte);
             } else if (byte == ',' && quote == 0) {
@@ -81,7 +80,7 @@ void take_environment(Translation& job, const Options& options) {
                 entries.back() += byte;
             }
         }
-        job.set("SLURM_EXPORT_ENV", given.value);
+        job.set("SLURM_EXPORT_ENV", given.value());
     });
     const auto take = [&](std::string_view word) {
         return std::erase_if(entries, [&](const std::string& entry) {
@@ -111,13 +110,13 @@ void take_environment(Translation& job, const Options& options) {
 }
 
 void take_array(Translation& job, const Given& given) {
-    const std::size_t mark = given.value.find('%');
-    std::string ranges = given.value.substr(0, mark);
+    const std::size_t mark = given.value().find('%');
+    std::string ranges = given.value().substr(0, mark);
     std::erase_if(ranges, [](char byte) { return byte == '[' || byte == ']'; });
     job.spec().array = Numbering::parse(ranges).text();
     if (const auto most = mark == std::string::npos
                               ? 0
-                              : cli::parse_number(given.value.substr(mark + 1), 0, most_tasks);
+                              : cli::parse_number(given.value().substr(mark + 1), 0, most_tasks);
         most > 0)
         job.spec().rules.max_running = most;
 }
@@ -154,8 +153,7 @@ Translation translate_job(Venue& venue, const Options& options) {
     Translation job{venue, dialect};
     JobSpec& spec = job.spec();
     for (const Given& given : options.all()) {
-        if (given.handling == Handling::ignored)
-            job.ignore(given.text(), "it has no counterpart here");
+        if (given.is_ignored) job.ignore(given.text());
     }
     take_environment(job, options);
     translate_size(job, options);
@@ -164,22 +162,22 @@ Translation translate_job(Venue& venue, const Options& options) {
     job.options.hold = options.has("hold");
     spec.appends = lower_case(options.value("open-mode").value_or("")).starts_with('a');
     if (spec.appends) job.set("SLURM_OPEN_MODE", "a");
-    options.with({"comment"}, [&](const Given& given) { job.tag("comment", given.value); });
+    options.with({"comment"}, [&](const Given& given) { job.tag("comment", given.value()); });
     options.with({"partition"},
-                 [&](const Given& given) { job.choose_queue(given.value, given.text()); });
+                 [&](const Given& given) { job.choose_queue(given.value(), given.text()); });
     options.with({"account"},
-                 [&](const Given& given) { job.choose_account(given.value, given.text()); });
+                 [&](const Given& given) { job.choose_account(given.value(), given.text()); });
     options.with({"time"}, [&](const Given& given) {
-        spec.request.time_limit = parse_time_limit(given.value);
+        spec.request.time_limit = parse_time_limit(given.value());
     });
     options.with({"signal"}, [&](const Given& given) { take_signal(job, given); });
     options.with({"begin"}, [&](const Given& given) {
-        spec.rules.begin = parse_moment(given.value, Day::next);
+        spec.rules.begin = parse_moment(given.value(), Day::next);
     });
     options.with({"nice"}, [&](const Given& given) {
         constexpr std::int64_t largest = 2'147'483'645;
         const std::int64_t nice =
-            given.value.empty() ? 100 : cli::parse_number(given.value, -largest, largest);
+            given.value().empty() ? 100 : cli::parse_number(given.value(), -largest, largest);
         spec.rules.priority = std::clamp(-nice, -highest_priority, highest_priority);
     });
     options.with({"array"}, [&](const Given& given) { take_array(job, given); });
@@ -227,7 +225,7 @@ Options options_for(const Script& script, const Options& command_line) {
     const auto take = [&](std::string_view ending, std::string_view option) {
         const std::string name = variable_for(ending, "SBATCH_");
         if (const auto value = variable(name.c_str()))
-            options.add({std::string{option}, *value, name});
+            options.set(std::string{option}, *value, name);
     };
     for (const char* name :
          {"account",  "constraint",    "cpus-per-gpu",  "error",      "export",
@@ -238,7 +236,7 @@ Options options_for(const Script& script, const Options& command_line) {
     take("timelimit", "time");
     take("mem-per-node", "mem");
     take("array-inx", "array");
-    options.add(command_line);
+    options.add_all(command_line);
     return options;
 }
 
@@ -255,12 +253,12 @@ Translation translate_batch(Venue& venue, const Script& script, const Words& com
     if (words.front() == "-") {
         words.front() = options.has("wrap") ? "wrap" : "sbatch";
     } else {
-        words.front() = cli::absolute_path(words.front(), cli::working_directory_for({}));
+        words.front() = absolute_path(words.front(), cli::working_directory_for({}));
     }
     if (spec.name.empty())
         spec.name = words.front().substr(words.front().rfind('/') + 1, longest_name);
     options.with({"dependency"},
-                 [&](const Given& given) { translate_dependencies(job, given.value); });
+                 [&](const Given& given) { translate_dependencies(job, given.value()); });
     for (const char* stream : {"output", "error", "input"}) {
         if (spec.array && job.rows.count == 0 &&
             path_for(options.value(stream).value_or(""), spec).find("{last digit}") !=

@@ -4,12 +4,10 @@
 #include <getopt.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/jobs.hpp"
-#include "cmd/compat/last_given.hpp"
+#include "cmd/compat/complaint.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "core/text.hpp"
 #include "exec/clone.hpp"
@@ -21,10 +19,6 @@ constexpr int first_long_option = 256;
 constexpr int exit_bad_option = 255;
 
 }  // namespace
-
-std::string Given::text() const {
-    return fmt::format("--{}{}{}", name, value.empty() ? "" : "=", value);
-}
 
 Options::Options(const Syntax& syntax) {
     const auto learn = [&](std::string_view list, Handling handling) {
@@ -91,48 +85,31 @@ Words Options::read(std::span<const std::string> words, Operands operands,
         const Known& known = result >= first_long_option
                                  ? known_.at(static_cast<std::size_t>(result - first_long_option))
                                  : *std::ranges::find(known_, result, &Known::letter);
-        add({known.meaning, optarg != nullptr ? optarg : "", place, known.handling});
+        set(known.meaning, optarg != nullptr ? optarg : "", place, known.handling);
         if (known.handling == Handling::refused)
-            throw Error{ErrorKind::usage, label_of(given_.back()) + " is not supported",
+            throw Error{ErrorKind::usage, all().back().label() + " is not supported",
                         "leave it out; docs/slurm.md lists what is"};
     }
     rest.insert(rest.end(), line.begin() + optind, line.end());
     return rest;
 }
 
-void Options::add(const Options& other) {
-    given_.insert(given_.end(), other.given_.begin(), other.given_.end());
-}
-
-const Given* Options::last_of(std::initializer_list<std::string_view> names) const {
-    return last_given(given_, names);
-}
-
-std::optional<std::string> Options::value(std::string_view name) const {
-    const Given* given = last_of({name});
-    return given != nullptr ? std::optional{given->value} : std::nullopt;
-}
-
-Words Options::items(std::string_view name) const {
-    Words all;
-    for (const Given& given : given_) {
-        if (given.name == name) std::ranges::move(list_items(given.value), std::back_inserter(all));
-    }
-    return all;
+void Options::set(std::string name, std::string value, std::string place, Handling handling) {
+    add({.name = std::move(name),
+         .values = Words{std::move(value)},
+         .place = std::move(place),
+         .dashes = "--",
+         .is_ignored = handling == Handling::ignored});
 }
 
 std::optional<std::int64_t> Options::count(std::string_view name, std::int64_t least) const {
     std::optional<std::int64_t> result;
     with({name}, [&](const Given& given) {
         // Of a range of nodes, the least will do.
-        const std::size_t end = name == "nodes" ? given.value.find('-') : std::string::npos;
-        result = cli::parse_number(given.value.substr(0, end), least, most_cpus);
+        const std::size_t end = name == "nodes" ? given.value().find('-') : std::string::npos;
+        result = cli::parse_number(given.value().substr(0, end), least, most_cpus);
     });
     return result;
-}
-
-std::string Options::label_of(const Given& given) {
-    return fmt::format("{}{}--{}", given.place, given.place.empty() ? "" : ": ", given.name);
 }
 
 std::optional<Words> read_command_line(Options& options, std::span<const std::string> words,

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/options.hpp"
 
 namespace rmgr::compat::slurm {
 
@@ -17,17 +17,7 @@ struct Syntax {
     std::string_view refused;
 };
 
-struct Given {
-    std::string name;
-    std::string value;
-    std::string place;  // empty on the command line
-    Handling handling = Handling::used;
-
-    [[nodiscard]] std::string text() const;
-};
-
-// Of an option that is given twice, the last counts.
-class Options {
+class Options : public GivenOptions {
 public:
     explicit Options(const Syntax& syntax);
 
@@ -35,23 +25,12 @@ public:
     // Returns the words that are no options.
     Words read(std::span<const std::string> words, Operands operands,
                const std::string& place = {});
-    void add(Given given) { given_.push_back(std::move(given)); }
-    // Those of `other` then count over ours.
-    void add(const Options& other);
+    // `place` is where it stands, if not on the command line.
+    void set(std::string name, std::string value, std::string place,
+             Handling handling = Handling::used);
 
-    [[nodiscard]] const std::vector<Given>& all() const { return given_; }
-    [[nodiscard]] const Given* last_of(std::initializer_list<std::string_view> names) const;
-    [[nodiscard]] bool has(std::string_view name) const { return last_of({name}) != nullptr; }
-    [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
-    // The items of every time that it was given.
-    [[nodiscard]] Words items(std::string_view name) const;
     [[nodiscard]] std::optional<std::int64_t> count(std::string_view name,
                                                     std::int64_t least = 1) const;
-
-    // Calls `action` with the option, if it was given. An error then names it, and its line.
-    void with(std::initializer_list<std::string_view> names, const auto& action) const {
-        if (const Given* given = last_of(names)) at(label_of(*given), [&] { action(*given); });
-    }
 
 private:
     struct Known {
@@ -61,11 +40,9 @@ private:
         int argument = 0;
         Handling handling = Handling::used;
     };
-    static std::string label_of(const Given& given);
     [[noreturn]] void reject(int result, std::string_view word, const std::string& place) const;
 
     std::vector<Known> known_;
-    std::vector<Given> given_;
 };
 
 // Reads them, and prints the version if that is asked for; the result is then not set.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::slurm {

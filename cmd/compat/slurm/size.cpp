@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cmd/cli/input/option_values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/wire/json.hpp"
@@ -29,7 +28,7 @@ std::int64_t take_gpus(Translation& job, const Given& given, std::string_view te
 }
 
 void take_counted(Translation& job, const Given& given) {
-    for (std::string_view item : split(given.value, ',')) {
+    for (std::string_view item : split(given.value(), ',')) {
         if (item.starts_with("gres:") || item.starts_with("gres/")) item.remove_prefix(5);
         const std::string_view name = item.substr(0, item.find(':'));
         if (given.name == "gres" && name == "gpu") {
@@ -45,7 +44,7 @@ void take_counted(Translation& job, const Given& given) {
 
 void take_memory(Translation& job, const Given& given) {
     Request& request = job.request();
-    const Bytes size = parse_memory(given.value);
+    const Bytes size = parse_memory(given.value());
     std::int64_t times = 1;
     if (given.name == "mem-per-cpu") times = request.cpus;
     if (given.name == "mem-per-gpu") times = request.gpus;
@@ -61,7 +60,7 @@ void take_memory(Translation& job, const Given& given) {
 // `a&b`, `a|b` and brackets. One that names what no machine has was meant for another site.
 void take_constraint(Translation& job, const Given& given) {
     std::string expression;
-    for (std::string_view rest = given.value; !rest.empty();) {
+    for (std::string_view rest = given.value(); !rest.empty();) {
         const std::string_view word =
             rest.substr(0, std::max<std::size_t>(rest.find_first_of("&|,()[]"), 1));
         rest.remove_prefix(word.size());
@@ -79,16 +78,14 @@ void take_constraint(Translation& job, const Given& given) {
 }
 
 void take_hosts(Translation& job, const Given& given) {
-    Words hosts = expand_hosts(given.value);
+    Words hosts = expand_hosts(given.value());
     const auto is_unknown = [&](const std::string& host) {
         return std::ranges::count(job.venue->offer().nodes, host) == 0;
     };
     if (std::erase_if(hosts, is_unknown) > 0)
         job.ignore(given.text(),
                    hosts.empty() ? "there is no such machine" : "some of them are not in the pool");
-    if (!hosts.empty())
-        job.require(
-            fmt::format("{}(name in {})", given.name == "exclude" ? "!" : "", to_json(hosts)));
+    job.require_hosts(hosts, given.name == "exclude");
     if (given.name == "nodelist" && !hosts.empty()) job.request().node_count = std::ssize(hosts);
 }
 
@@ -112,7 +109,7 @@ void translate_size(Translation& job, const Options& options) {
     if (!tasks && on_a_node) tasks = nodes * *on_a_node;
 
     options.with({"gpus", "gpus-per-node", "gpus-per-task"}, [&](const Given& given) {
-        request.gpus = take_gpus(job, given, given.value);
+        request.gpus = take_gpus(job, given, given.value());
         if (given.name == "gpus") request.gpus = share_of(request.gpus, nodes);
         if (given.name == "gpus-per-task") request.gpus *= share_of(tasks.value_or(nodes), nodes);
     });
@@ -129,7 +126,7 @@ void translate_size(Translation& job, const Options& options) {
     options.with({"mem", "mem-per-cpu", "mem-per-gpu"},
                  [&](const Given& given) { take_memory(job, given); });
     options.with({"exclusive", "oversubscribe"}, [&](const Given& given) {
-        request.exclusive = given.name == "exclusive" && given.value.empty();
+        request.exclusive = given.name == "exclusive" && given.value().empty();
         if (!request.exclusive)
             job.ignore(given.text(), "a job has a whole machine, or else only what it books");
     });

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "cmd/compat/jobs.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/step.hpp"
 #include "cmd/compat/slurm/values.hpp"

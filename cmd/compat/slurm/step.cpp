@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"

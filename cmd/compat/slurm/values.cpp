@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cmd/cli/input/begin_time.hpp"
-#include "cmd/compat/jobs.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::slurm {
@@ -25,8 +25,12 @@ std::optional<std::int64_t> small_number(std::string_view text) {
 }
 
 std::optional<Duration> parse_offset(std::string_view text) {
-    constexpr auto units = std::to_array<std::pair<std::string_view, std::int64_t>>(
-        {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86'400}, {"weeks", 604'800}});
+    constexpr auto units =
+        std::to_array<std::pair<std::string_view, std::int64_t>>({{"seconds", 1},
+                                                                  {"minutes", 60},
+                                                                  {"hours", 3600},
+                                                                  {"days", seconds_in_a_day},
+                                                                  {"weeks", 604'800}});
     const std::size_t end = std::min(text.find_first_not_of(digits), text.size());
     const auto count = small_number(text.substr(0, end));
     const auto* const unit = std::ranges::find_if(
@@ -75,7 +79,7 @@ std::optional<Duration> parse_time_limit(std::string_view text) {
     const auto days = has_days ? small_number(text.substr(0, dash)) : 0;
     const std::vector<std::string_view> fields = split(text.substr(dash + 1), ':');
     if (!days || fields.empty() || fields.size() > 3) throw wrong();
-    std::int64_t seconds = *days * 86'400;
+    std::int64_t seconds = *days * seconds_in_a_day;
     std::int64_t unit = has_days || fields.size() == 3 ? 3600 : 60;
     for (const std::string_view field : fields) {
         if (!small_number(field)) throw wrong();
@@ -116,10 +120,11 @@ WallTime parse_moment(std::string_view text, Day day) {
                                                                      : now - *offset);
     }
     if (word == "today" || word == "tomorrow")
-        return cli::parse_begin(local_text(word == "today" ? now : now + 24h, "%FT00:00"), now);
+        return cli::parse_begin(cli::local_time(word == "today" ? now : now + 24h, "%FT00:00"),
+                                now);
     for (const auto& [name, hour] : hours) word = word == name ? hour : word;
     if (day == Day::today && word.find(':') <= 2)
-        return cli::parse_begin(local_text(now, "%FT") + word, now);
+        return cli::parse_begin(cli::local_time(now, "%FT") + word, now);
     return cli::parse_begin(word.find(':') <= 2 ? word : text, now);
 }
 
@@ -137,9 +142,8 @@ Words expand_hosts(std::string_view list) {
 }
 
 std::string variable_for(std::string_view option, std::string_view prefix) {
-    std::string name{prefix};
-    for (const char letter : option)
-        name += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+    std::string name = std::string{prefix} + upper_case(option);
+    std::ranges::replace(name, '-', '_');
     return name;
 }
 
@@ -179,6 +183,29 @@ std::string expand_pattern(std::string_view pattern, const PatternField& field,
         pattern.remove_prefix(letter + 1);
     }
     return result + plain(pattern);
+}
+
+std::string brief_time(Duration duration) {
+    const std::int64_t seconds = seconds_of(duration);
+    if (seconds >= seconds_in_a_day) return full_time(duration);
+    if (seconds >= 3600)
+        return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    return fmt::format("{}:{:02}", seconds / 60, seconds % 60);
+}
+
+std::string full_time(Duration duration) {
+    const std::int64_t seconds = seconds_of(duration);
+    const std::int64_t days = seconds / seconds_in_a_day;
+    return (days > 0 ? fmt::format("{}-", days) : "") + clock_text(seconds);
+}
+
+std::string moment_text(std::optional<WallTime> time, std::string_view otherwise) {
+    return time ? cli::local_time(*time, "%FT%T") : std::string{otherwise};
+}
+
+std::string memory_text(std::optional<Bytes> size) {
+    if (!size) return "0";
+    return *size % gib == 0 ? fmt::format("{}G", *size / gib) : fmt::format("{}M", *size / mib);
 }
 
 }  // namespace rmgr::compat::slurm

@@ -30,4 +30,11 @@ using PatternField = std::function<std::optional<std::string>(char letter, std::
 std::string expand_pattern(std::string_view pattern, const PatternField& field,
                            const std::function<std::string(std::string_view)>& plain);
 
+// `1:02:03` as squeue writes it, and `01:02:03` as sacct does.
+std::string brief_time(Duration duration);
+std::string full_time(Duration duration);
+std::string moment_text(std::optional<WallTime> time, std::string_view otherwise);
+// `4G`, `2000M`.
+std::string memory_text(std::optional<Bytes> size);
+
 }  // namespace rmgr::compat::slurm

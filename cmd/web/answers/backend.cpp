@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "cmd/client/client.hpp"
-#include "cmd/client/local_socket.hpp"
 #include "cmd/client/reviver.hpp"
 
 namespace rmgr::web {

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "cmd/client/changes.hpp"
+
 namespace rmgr::web {
 namespace {
 
@@ -109,7 +111,8 @@ void Exchange::hang_up() {
 
 void Exchange::lose_broker() {
     hang_up();
-    if (call_.op == "signal" || call_.op == "retry") {
+    if (const auto action = from_name<message::Action>(call_.op);
+        action && !is_repeatable(*action)) {
         throw Error{ErrorKind::unreachable,
                     fmt::format("the broker went away during the {}", call_.op),
                     "it may have acted; look at the job's events before you repeat it"};

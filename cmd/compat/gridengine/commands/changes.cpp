@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
+#include "cmd/compat/complaint.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
 #include "core/text.hpp"
@@ -50,7 +52,7 @@ bool change_named(Client& client, message::Action action, const Query& query, st
 
 template <message::Action Action>
 int change_all(const cli::Arguments& arguments) {
-    Query query{arguments.operands, "f", "t u h"};
+    Query query{arguments.operands, "f t+ u+ h+"};
     if (query.operands.empty() && !query.has("u"))
         throw Error{ErrorKind::usage, "no job was named", "give ids or names, or -u USER"};
     if (query.operands.empty()) query.operands = {"*"};

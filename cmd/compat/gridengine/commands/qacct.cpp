@@ -30,7 +30,7 @@ void print_record(const Entry& entry) {
         text += fmt::format("{:13}{}\n", name, printable(value));
     };
     const auto add_time = [&](std::string_view name, const std::optional<WallTime>& time) {
-        add(name, time ? local_text(*time, "%a %b %e %T %Y") : "-/-");
+        add(name, time ? cli::local_time(*time, "%a %b %e %T %Y") : "-/-");
     };
     add("qname", job.queue);
     add("hostname", job.nodes.empty() ? "UNKNOWN" : job.nodes.front());
@@ -57,11 +57,8 @@ void print_record(const Entry& entry) {
 }
 
 int qacct(const cli::Arguments& arguments) {
-    const Query query{arguments.operands, "", "d q t", "j o"};
-    if (!query.operands.empty())
-        throw Error{ErrorKind::usage,
-                    "invalid option argument " + in_quotes(query.operands.front()),
-                    "name a job with -j"};
+    const Query query{arguments.operands, "d+ q+ t+ j? o?"};
+    query.refuse_operands();
     Venue venue{arguments};
     const std::string name = join(query.items("j"), ",");
     const auto tasks =

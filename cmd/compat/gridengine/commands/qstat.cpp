@@ -68,7 +68,7 @@ std::string row_of(const Entry& entry) {
     return fmt::format("{:7} {:7.5f} {} {} {:5} {} {} {:>5} {:7}\n", entry.id(),
                        priority_of(entry.job), fitted(printable(entry.job.name), 10),
                        fitted(printable(entry.job.user), 12), state_of(entry),
-                       local_text(time_of(entry), "%m/%d/%Y %T"), fitted(queue_of(entry), 30),
+                       cli::local_time(time_of(entry), "%m/%d/%Y %T"), fitted(queue_of(entry), 30),
                        slots_of(entry), tasks_of(entry));
 }
 
@@ -89,7 +89,7 @@ std::string xml_of(const Entry& entry) {
                        element("JB_name", entry.job.name), element("JB_owner", entry.job.user),
                        element("state", state_of(entry)),
                        element(entry.is_running() ? "JAT_start_time" : "JB_submission_time",
-                               local_text(time_of(entry), "%FT%T")),
+                               cli::local_time(time_of(entry), "%FT%T")),
                        element("queue_name", queue_of(entry)), element("slots", slots_of(entry)),
                        tasks.empty() ? "" : element("tasks", tasks));
 }
@@ -101,7 +101,8 @@ void print_details(const Entry& entry) {
         if (value) text += fmt::format("{:28}{}\n", fmt::format("{}:", name), printable(*value));
     };
     add("job_number", std::to_string(entry.id()));
-    add("submission_time", local_text(job.submitted_at.value_or(WallTime{}), "%a %b %e %T %Y"));
+    add("submission_time",
+        cli::local_time(job.submitted_at.value_or(WallTime{}), "%a %b %e %T %Y"));
     add("owner", job.user);
     add("account", job.account);
     add("cwd", job.cwd);
@@ -134,11 +135,8 @@ int describe(Client& client, const Words& names) {
 }
 
 int qstat(const cli::Arguments& arguments) {
-    const Query query{arguments.operands, "ext f ne pri r t urg xml", "g q s u", "j"};
-    if (!query.operands.empty())
-        throw Error{ErrorKind::usage,
-                    "invalid option argument " + in_quotes(query.operands.front()),
-                    "name a job with -j"};
+    const Query query{arguments.operands, "ext f ne pri r t urg xml g+ q+ s+ u+ j?"};
+    query.refuse_operands();
     if (query.has("g") && query.items("g") != Words{"d"} && query.items("g") != Words{"t"})
         throw Error{ErrorKind::usage, "only -g d and -g t are supported",
                     "use 'rmgr resource list'"};

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cmd/cli/submit/dry_run.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/compat/commands.hpp"
+#include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/job.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/clone.hpp"
@@ -47,8 +47,7 @@ int await_results(Client& client, JobId id) {
     std::int64_t first_failure = 0;
     await_end(client, id, [&](const Entry& task) {
         const JobRecord& job = task.job;
-        const std::string name =
-            job.task ? fmt::format("{}.{}", id, *job.task) : std::to_string(id);
+        const std::string name = cli::id_text(job);
         if (job.signal) {
             cli::print(fmt::format("Job {} exited because of signal {}\n", name,
                                    signal_name(*job.signal)));
@@ -89,11 +88,8 @@ int qsub(const cli::Arguments& arguments) {
     Venue venue{arguments};
     const Translate translate = [&] { return translate_job(venue, script, command, options); };
     if (options.has("verify") || options.has("-dry-run") || options.value("w") == "v" ||
-        options.value("w") == "p") {
-        Translation job = translate();
-        cli::describe(venue.client(), submission_of(job), options.has("-json"));
-        return cli::exit_done;
-    }
+        options.value("w") == "p")
+        return dry_run(venue, translate(), options.has("-json"));
     const Accepted job = submit(venue, translate);
     if (awaits_end || sync == "r") delete_when_interrupted(job.id, arguments);
     cli::print(receipt(job, options.has("terse")));

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "core/text.hpp"
@@ -62,7 +63,7 @@ int change_named(Client& client, const Verb& verb, const Query& query, const std
 
 template <const Verb& Wanted>
 int change_all(const cli::Arguments& arguments) {
-    const Query query{arguments, {{"all", 1}, {"forcex", 1}, {"reason=", 1}, {"subcode=", 2}}};
+    const Query query{arguments, "a|ll f|orcex r|eason= su|bcode="};
     if (query.operands.empty() && !query.has("all") && !query.has_constraint())
         return failure("You did not specify any jobs");
     Venue venue = query.venue();

@@ -5,6 +5,7 @@
 
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "core/text.hpp"
@@ -49,13 +50,12 @@ void keep_first(Ads& ads, const Query& query) {
 }
 
 std::string date_of(const Ad& ad, std::string_view name) {
-    return local_text(WallTime{std::chrono::seconds{ad.number(name)}}, "%_m/%-2d %R");
+    return cli::local_time(WallTime{std::chrono::seconds{ad.number(name)}}, "%_m/%-2d %R");
 }
 
 std::string run_time_of(const Ad& ad) {
     const std::int64_t seconds = ad.number("RemoteWallClockTime");
-    return fmt::format("{:3}+{:02}:{:02}:{:02}", seconds / 86'400, seconds / 3600 % 24,
-                       seconds / 60 % 60, seconds % 60);
+    return fmt::format("{:3}+{}", seconds / seconds_in_a_day, clock_text(seconds));
 }
 
 char letter_of(const Ad& ad) {
@@ -76,15 +76,7 @@ std::string totals(std::string_view whose, const TaskCounts& counts) {
 }
 
 std::string footer(Client& client, const Ads& ads) {
-    TaskCounts everybody;
-    for (const JobRecord& job : list_jobs(client, {.ended = false})) {
-        TaskCounts own = job.tasks;
-        for (const JobState state :
-             {JobState::pending, JobState::running, JobState::held, JobState::paused}) {
-            everybody[state] += own[state];
-            everybody.total += own[state];
-        }
-    }
+    const TaskCounts everybody = unfinished_tasks(client);
     const TaskCounts shown{.total = std::ssize(ads),
                            .held = count_of(ads, Status::held),
                            .pending = count_of(ads, Status::idle),
@@ -169,20 +161,8 @@ std::string analysis(const Ads& ads) {
 
 int condor_q(const cli::Arguments& arguments) {
     const Query query{arguments,
-                      {{"nobatch", 3},
-                       {"batch", 2},
-                       {"hold", 2},
-                       {"held", 3},
-                       {"run", 1},
-                       {"idle", 2},
-                       {"totals", 3},
-                       {"allusers", 3},
-                       {"global", 1},
-                       {"submitter=", 1},
-                       {"dag", 3},
-                       {"limit=", 3},
-                       {"analyze", 2},
-                       {"better-analyze", 2}}};
+                      "nob|atch ba|tch ho|ld hel|d r|un id|le tot|als all|users g|lobal "
+                      "s|ubmitter= dag lim|it= an|alyze be|tter-analyze"};
     Venue venue = query.venue();
     const Selector all{
         .user = query.value("submitter"),
@@ -198,7 +178,7 @@ int condor_q(const cli::Arguments& arguments) {
     keep_first(ads, query);
     if (query.print(ads)) return cli::exit_done;
     std::string text = fmt::format("\n\n-- Schedd: {} : <rmgr> @ {}\n", printable(host_name()),
-                                   local_text(wall_time(), "%D %T"));
+                                   cli::local_time(wall_time(), "%D %T"));
     if (query.has("analyze") || query.has("better-analyze")) {
         text += analysis(ads) + '\n';
     } else if (!query.has("totals")) {
@@ -211,7 +191,7 @@ int condor_q(const cli::Arguments& arguments) {
 }
 
 int condor_history(const cli::Arguments& arguments) {
-    const Query query{arguments, {{"limit=", 3}, {"match=", 1}, {"forwards", 4}, {"backwards", 2}}};
+    const Query query{arguments, "lim|it= m|atch= forw|ards ba|ckwards"};
     Venue venue = query.venue();
     Ads ads = find_ads(venue.client(), query, {.ended = true},
                        [](const Entry& entry) { return has_ended(entry.job.state); });

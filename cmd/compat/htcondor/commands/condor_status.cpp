@@ -11,12 +11,6 @@
 namespace rmgr::compat::htcondor {
 namespace {
 
-std::string upper_case(std::string text) {
-    std::ranges::transform(text, text.begin(),
-                           [](unsigned char letter) { return std::toupper(letter); });
-    return text;
-}
-
 Ad slot_of(const message::NodeReport& node, std::string_view slot, std::string_view state,
            std::int64_t cpus, Bytes memory) {
     Ad ad;
@@ -67,10 +61,10 @@ std::string slot_table(const std::vector<Ad>& slots, bool only_totals) {
     std::map<std::string, std::map<std::string, int>> counts;
     for (const Ad& ad : slots) {
         const std::int64_t seconds = ad.number("ActivityTime");
-        text += fmt::format("{:18} {:10} {:6} {:9} {:8} {:6.3f} {:5} {:2}+{:02}:{:02}:{:02}\n",
-                            ad.text("Name"), ad.text("OpSys"), ad.text("Arch"), ad.text("State"),
+        text += fmt::format("{:18} {:10} {:6} {:9} {:8} {:6.3f} {:5} {:2}+{}\n", ad.text("Name"),
+                            ad.text("OpSys"), ad.text("Arch"), ad.text("State"),
                             ad.text("Activity"), std::stod(ad.text("LoadAvg")), ad.number("Memory"),
-                            seconds / 86'400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+                            seconds / seconds_in_a_day, clock_text(seconds));
         for (const std::string& row :
              {fmt::format("{}/{}", ad.text("Arch"), ad.text("OpSys")), std::string{"~"}}) {
             ++counts[row]["all"];
@@ -89,12 +83,7 @@ std::string slot_table(const std::vector<Ad>& slots, bool only_totals) {
 }
 
 Ad scheduler_of(Venue& venue) {
-    TaskCounts counts;
-    for (const JobRecord& job : list_jobs(venue.client(), {.ended = false})) {
-        counts.running += job.tasks.running;
-        counts.pending += job.tasks.pending;
-        counts.held += job.tasks.held;
-    }
+    const TaskCounts counts = unfinished_tasks(venue.client());
     Ad ad;
     ad.set("MyType", std::string{"Scheduler"});
     for (const char* name : {"Name", "Machine"})
@@ -117,14 +106,7 @@ std::string scheduler_table(const Ad& ad) {
 }
 
 int condor_status(const cli::Arguments& arguments) {
-    const Query query{arguments,
-                      {{"schedd", 2},
-                       {"startd", 3},
-                       {"available", 2},
-                       {"claimed", 2},
-                       {"run", 1},
-                       {"compact", 3},
-                       {"total", 1}}};
+    const Query query{arguments, "sc|hedd sta|rtd av|ailable cl|aimed r|un com|pact t|otal"};
     Venue venue = query.venue();
     std::vector<Ad> ads;
     if (query.has("schedd")) ads.push_back(scheduler_of(venue));

@@ -1,95 +1,66 @@
 #include <fmt/core.h>
 
-#include "cmd/cli/submit/dry_run.hpp"
+#include <algorithm>
+
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/compat/htcondor/submit_file/cluster.hpp"
-#include "cmd/compat/htcondor/values.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
 
-struct CommandLine {
-    explicit CommandLine(const Words& words);
+// The real -dry-run takes a file to write to, which ours has no use for.
+constexpr std::string_view known =
+    "a|ppend= b|atch-name= q|ueue... t|erse -dry-run dry|-run= json n|ame= p|ool= r|emote= "
+    "max|jobs= v|erbose u|nused de|bug s|pool sin|gle-cluster fact|ory dis|able fi|le=";
 
-    std::optional<std::string> file;
+bool is_definition(const std::string& word) {
+    return word.find('=') != std::string::npos;
+}
+
+Additions additions_in(const GivenOptions& options, const Words& operands) {
     Additions additions;
-    std::optional<std::string> instance;
-    Words ignored;
-    bool is_terse = false;
-    bool is_dry = false;
-    bool is_json = false;
-};
-
-CommandLine::CommandLine(const Words& words) {
-    for (auto next = words.begin(); next != words.end();) {
-        const std::string& word = *next++;
-        const auto take = [&]() -> const std::string& {
-            if (next == words.end()) throw Error{ErrorKind::usage, word + " lacks its value"};
-            return *next++;
-        };
-        const auto is = [&](std::string_view name, std::size_t least) {
-            return is_option(word, name, least);
-        };
-        if (is("append", 1)) {
-            additions.before_queue.push_back(take());
-        } else if (is("batch-name", 1)) {
-            additions.before_queue.push_back("batch_name = " + take());
-        } else if (is("queue", 1)) {
-            additions.queue = join({std::exchange(next, words.end()), words.end()}, " ");
-        } else if (is("terse", 1)) {
-            is_terse = true;
-        } else if (is("dry-run", 3)) {
-            is_dry = true;
-            if (!word.starts_with("--")) take();
-        } else if (is("json", 4)) {
-            is_json = true;
-        } else if (is("name", 1) || is("pool", 1) || is("remote", 1) || is("maxjobs", 3)) {
-            const std::string& value = take();
-            if (is("pool", 1) && value.find('/') != std::string::npos) {
-                instance = value;
-            } else {
-                ignored.push_back(fmt::format("{} {}", word, value));
-            }
-        } else if (is("verbose", 1) || is("unused", 1) || is("debug", 2) || is("spool", 1) ||
-                   is("single-cluster", 3) || is("factory", 4) || is("disable", 3)) {
-            continue;
-        } else if (is("file", 2)) {
-            file = take();
-        } else if (word.starts_with('-') && word != "-") {
-            throw Error{ErrorKind::usage, "unrecognized argument " + in_quotes(word),
-                        "docs/htcondor.md lists the options"};
-        } else if (word.find('=') != std::string::npos) {
-            additions.before.push_back(word);
-        } else if (std::exchange(file, word)) {
-            throw Error{ErrorKind::usage, "only one submit file can be given"};
-        }
+    std::ranges::copy_if(operands, std::back_inserter(additions.before), is_definition);
+    for (const Given& given : options.all()) {
+        if (given.name == "append") additions.before_queue.push_back(given.value());
+        if (given.name == "batch-name")
+            additions.before_queue.push_back("batch_name = " + given.value());
+        if (given.name == "queue") additions.queue = join(given.values, " ");
     }
+    return additions;
+}
+
+Script submit_file_in(const GivenOptions& options, Words operands) {
+    std::erase_if(operands, is_definition);
+    if (const auto file = options.value("file")) operands.push_back(*file);
+    if (operands.size() > 1) throw Error{ErrorKind::usage, "only one submit file can be given"};
+    if (!operands.empty()) return Script::read(operands.front());
+    return options.has("queue") ? Script{"the command line"} : Script::read("-");
+}
+
+bool has_no_counterpart(const Given& given) {
+    if (given.name == "pool") return given.value().find('/') == std::string::npos;
+    return allows({"name", "remote", "maxjobs"}, given.name);
 }
 
 int condor_submit(const cli::Arguments& arguments) try {
-    const CommandLine line{arguments.operands};
-    const Script script = !line.file && line.additions.queue
-                              ? Script{"the command line"}
-                              : Script::read(line.file.value_or("-"));
-    cli::Arguments where = arguments;
-    if (line.instance) where.options["instance"] = {*line.instance};
-    Venue venue{where};
+    GivenOptions options;
+    const Words operands = options.read_among_operands(arguments.operands, syntax_for(known));
+    const Script script = submit_file_in(options, operands);
+    Venue venue = venue_for(arguments, options);
     const Translate translate = [&] {
-        Translation job = translate_cluster(venue, script, line.additions);
-        for (const std::string& option : line.ignored)
-            job.ignore(option, "it has no counterpart here");
+        Translation job = translate_cluster(venue, script, additions_in(options, operands));
+        for (const Given& given : options.all()) {
+            if (has_no_counterpart(given)) job.ignore(given.text());
+        }
         return job;
     };
-    if (line.is_dry) {
-        Translation job = translate();
-        cli::describe(venue.client(), submission_of(job), line.is_json);
-        return cli::exit_done;
-    }
+    if (options.has("dry-run") || options.has("-dry-run"))
+        return dry_run(venue, translate(), options.has("json"));
     const Accepted job = submit(venue, translate);
     const std::int64_t count = job.spec.numbering().size();
-    cli::print(line.is_terse
+    cli::print(options.has("terse")
                    ? fmt::format("{0}.0 - {0}.{1}\n", job.id, count - 1)
                    : fmt::format("Submitting job(s){}\n{} job(s) submitted to cluster {}.\n",
                                  std::string(static_cast<std::size_t>(count), '.'), count, job.id));

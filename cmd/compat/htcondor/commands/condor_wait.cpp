@@ -63,7 +63,7 @@ private:
 };
 
 int condor_wait(const cli::Arguments& arguments) {
-    const Query query{arguments, {{"wait=", 1}, {"num=", 1}, {"status", 1}, {"echo", 1}}};
+    const Query query{arguments, "w|ait= n|um= s|tatus e|cho"};
     if (query.operands.empty() || query.operands.size() > 2)
         throw Error{ErrorKind::usage, "give a log, and at most one job"};
     const auto number = [&](std::string_view name) {

@@ -8,7 +8,6 @@
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"
 #include "cmd/compat/htcondor/submit_file/process.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/disks.hpp"
 #include "core/placeholders.hpp"
@@ -148,8 +147,7 @@ void list_unused(const Description& description, Translation& job) {
     // These ask for what happens anyway.
     const auto accept = [&](std::string_view key, const Words& values) {
         description.with({key}, [&](const std::string& value) {
-            if (!allows(values, lower_case(value)))
-                job.ignore(fmt::format("{} = {}", key, value), "it has no counterpart here");
+            if (!allows(values, lower_case(value))) job.ignore(fmt::format("{} = {}", key, value));
         });
     };
     accept("notification", {"never"});

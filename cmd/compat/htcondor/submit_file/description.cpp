@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <random>
 
+#include "cmd/cli/output/print.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "cmd/compat/venue.hpp"
 #include "core/text.hpp"
 
@@ -120,8 +120,8 @@ std::optional<std::string> Macros::value_of(std::string_view name) {
     if (key == "dollar") return "$";
     if (key == "submit_time") return std::to_string(seconds_of(wall_time()));
     if (key == "year" || key == "month" || key == "day")
-        return local_text(wall_time(),
-                          std::array{"%Y", "%m", "%d"}.at(std::string_view{"ymd"}.find(key[0])));
+        return cli::local_time(
+            wall_time(), std::array{"%Y", "%m", "%d"}.at(std::string_view{"ymd"}.find(key[0])));
     return std::nullopt;
 }
 

@@ -7,7 +7,6 @@
 
 #include "cmd/compat/htcondor/submit_file/description.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "exec/daemon.hpp"

@@ -7,12 +7,12 @@
 #include <filesystem>
 
 #include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
@@ -30,7 +30,7 @@ std::string path_in(const std::string& directory, const std::string& name) {
     if (name.find("$$(") != std::string::npos)
         throw Error{ErrorKind::usage, "a file's name cannot depend on the machine",
                     "$$() works in arguments and environment"};
-    return std::filesystem::path{cli::absolute_path(name, directory)}.lexically_normal();
+    return std::filesystem::path{absolute_path(name, directory)}.lexically_normal();
 }
 
 // The kernel would look for an interpreter whose name ends in a carriage return.
@@ -89,7 +89,7 @@ void ProcessMaker::take_command(Process& process, Transfer transfer) {
     description_->with({"executable", "cmd"}, [&](const std::string& value) {
         const std::string path = path_in(submitted_in_, value);
         // One that does not travel may be on the job's machine only, or among its inputs.
-        const bool is_here = ::access(path.c_str(), F_OK) == 0;
+        const bool is_here = path_exists(path);
         if (!is_here && travels)
             throw Error{ErrorKind::usage,
                         fmt::format("Executable file {} does not exist", printable(path)),

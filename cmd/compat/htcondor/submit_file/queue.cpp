@@ -9,7 +9,6 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 #include "exec/captured.hpp"
 #include "exec/daemon.hpp"

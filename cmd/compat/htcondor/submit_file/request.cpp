@@ -5,7 +5,6 @@
 
 #include "cmd/compat/htcondor/submit_file/description.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {

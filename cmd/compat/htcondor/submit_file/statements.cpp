@@ -1,15 +1,14 @@
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/jobs.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
@@ -144,7 +143,7 @@ private:
         if (++includes_ > most_includes)
             throw Error{ErrorKind::usage, "too many files are included",
                         "see whether one includes itself"};
-        if (manner == "ifexist" && ::access(path.c_str(), F_OK) != 0) return std::nullopt;
+        if (manner == "ifexist" && !path_exists(path)) return std::nullopt;
         return Script::read(path);
     }
 

@@ -4,6 +4,9 @@
 
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
+#include "cmd/compat/slurm/filter.hpp"
+#include "cmd/compat/slurm/ids.hpp"
+#include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/report.hpp"
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"

@@ -2,7 +2,7 @@
 
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
-#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/report.hpp"
 #include "cmd/compat/venue.hpp"
 #include "cmd/wire/scheduling_messages.hpp"

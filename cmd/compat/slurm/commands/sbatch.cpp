@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/compat/commands.hpp"
-#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/entries.hpp"
 #include "cmd/compat/slurm/job.hpp"
+#include "cmd/compat/slurm/options.hpp"
 
 namespace rmgr::compat {
 namespace {
@@ -24,11 +24,8 @@ int sbatch(const cli::Arguments& arguments) {
 
     Venue venue{arguments};
     const Translate translate = [&] { return translate_batch(venue, script, *command, options); };
-    if (options.has("test-only") || options.has("dry-run")) {
-        Translation job = translate();
-        cli::describe(venue.client(), submission_of(job), options.has("json"));
-        return cli::exit_done;
-    }
+    if (options.has("test-only") || options.has("dry-run"))
+        return dry_run(venue, translate(), options.has("json"));
     const JobId id = submit(venue, translate).id;
     if (options.has("parsable") || !options.has("quiet"))
         cli::print(

@@ -2,8 +2,11 @@
 #include <csignal>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
-#include "cmd/compat/slurm/states.hpp"
+#include "cmd/compat/slurm/filter.hpp"
+#include "cmd/compat/slurm/ids.hpp"
+#include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/venue.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
@@ -74,7 +77,7 @@ int scancel(const cli::Arguments& arguments) {
                                   filter.has_states() || options.has("nodelist"));
     }
     options.with({"signal"},
-                 [&](const Given& given) { request.signal = parse_signal(given.value); });
+                 [&](const Given& given) { request.signal = parse_signal(given.value()); });
     if (request.signal != 0 && request.signal != SIGKILL) request.action = message::Action::signal;
     request.reach = Reach::ranks;
     if (options.has("batch")) request.reach = Reach::first;

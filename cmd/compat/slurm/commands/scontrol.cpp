@@ -1,14 +1,18 @@
 #include <fmt/core.h>
-#include <pwd.h>
 
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
+#include "cmd/compat/complaint.hpp"
+#include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/nodes.hpp"
+#include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "core/text.hpp"
+#include "exec/launcher/identity.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {
@@ -24,14 +28,10 @@ Words job_lines(const Entry& entry) {
         first += fmt::format(" ArrayJobId={} ArrayTaskId={}", entry.id(), tasks_of(entry));
     if (job.rules.max_running)
         first += fmt::format(" ArrayTaskThrottle={}", *job.rules.max_running);
-    passwd account{};
-    passwd* found = nullptr;
-    std::array<char, 4096> buffer{};
-    ::getpwnam_r(job.user.c_str(), &account, buffer.data(), buffer.size(), &found);
+    const auto account = launcher::find_account(job.user.c_str());
     Words lines{
         fmt::format("{} JobName={}", first, job.name),
-        fmt::format("UserId={}({})", job.user,
-                    found != nullptr ? std::to_string(account.pw_uid) : "?"),
+        fmt::format("UserId={}({})", job.user, account ? std::to_string(account->uid) : "?"),
         fmt::format("Priority={} Nice={} Account={} QOS=(null)", job.rules.priority,
                     -job.rules.priority, job.account.value_or("(null)")),
         fmt::format("JobState={} Reason={} Dependency={}", state_of(entry).full, reason_of(entry),
@@ -70,7 +70,7 @@ Words node_lines(const message::NodeReport& node) {
             fmt::format("NodeAddr={0} NodeHostName={0}", node.name),
             fmt::format("RealMemory={} AllocMem={}", node.memory / mib,
                         (node.memory - node.memory_free) / mib),
-            "State=" + variable_for(state_of(node).full, "")};
+            "State=" + upper_case(state_of(node).full)};
 }
 
 Words partition_lines(const message::QueueOffer& queue, const message::Offer& offer) {
@@ -224,8 +224,11 @@ int scontrol(const cli::Arguments& arguments) {
     } else if (verb == "show" && !rest.empty()) {
         const std::size_t equals = rest.front().find('=');
         const std::string kind = lower_case(rest.front().substr(0, equals));
-        equals == std::string::npos ? (void)rest.erase(rest.begin())
-                                    : (void)rest.front().erase(0, equals + 1);
+        if (equals == std::string::npos) {
+            rest.erase(rest.begin());
+        } else {
+            rest.front().erase(0, equals + 1);
+        }
         cli::print(show(venue, kind, rest, options.has("oneliner")));
     } else {
         return change_jobs(venue.client(), verb, std::move(rest));

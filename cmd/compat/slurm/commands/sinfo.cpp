@@ -6,7 +6,7 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/slurm/format.hpp"
 #include "cmd/compat/slurm/nodes.hpp"
-#include "cmd/compat/slurm/states.hpp"
+#include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/values.hpp"
 
 namespace rmgr::compat::slurm {
@@ -74,8 +74,8 @@ constexpr auto fields = std::to_array<Field<Group>>({
 
 std::vector<Column> chosen_columns(const Options& options, const message::Offer& offer) {
     if (const Given* given = options.last_of({"format", "Format"}))
-        return given->name == "format" ? columns_by_letter(given->value)
-                                       : columns_by_name(given->value);
+        return given->name == "format" ? columns_by_letter(given->value())
+                                       : columns_by_name(given->value());
     std::size_t queue = 9;
     std::size_t node = 9;
     for (const message::QueueOffer& one : offer.queues)
@@ -120,7 +120,7 @@ int sinfo(const cli::Arguments& arguments) {
                 groups[place->second].nodes.push_back(&node);
         }
     }
-    Text text = options.has("long") ? local_text(wall_time(), "%a %b %d %T %Y\n") : "";
+    Text text = options.has("long") ? cli::local_time(wall_time(), "%a %b %d %T %Y\n") : "";
     text = options.has("noheader") ? "" : text + format.heading();
     for (const Group& group : groups) text += format.line(group);
     cli::print(text);

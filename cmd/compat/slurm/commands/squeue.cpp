@@ -2,8 +2,13 @@
 
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
+#include "cmd/compat/complaint.hpp"
+#include "cmd/compat/slurm/filter.hpp"
 #include "cmd/compat/slurm/format.hpp"
+#include "cmd/compat/slurm/ids.hpp"
+#include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/states.hpp"
+#include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
 
 namespace rmgr::compat::slurm {
@@ -80,8 +85,8 @@ constexpr auto fields = std::to_array<Field<Entry>>({
 
 std::vector<Column> chosen_columns(const Options& options) {
     if (const Given* given = options.last_of({"format", "Format"}))
-        return given->name == "format" ? columns_by_letter(given->value)
-                                       : columns_by_name(given->value);
+        return given->name == "format" ? columns_by_letter(given->value())
+                                       : columns_by_name(given->value());
     if (options.has("long"))
         return columns_by_letter("%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R");
     if (options.has("start"))
@@ -108,13 +113,17 @@ int squeue(const cli::Arguments& arguments) {
     if (select.ids.empty() && ids->size() == 1 && ids_in(ids->front()).size() == 1)
         throw Complaint{"slurm_load_jobs error: Invalid job id specified"};
     const WallTime oldest = std::chrono::floor<WallTime::duration>(wall_time() - least_job_age);
-    filter.has_states() ? (void)(select.active_since = oldest) : (void)(select.ended = false);
+    if (filter.has_states()) {
+        select.active_since = oldest;
+    } else {
+        select.ended = false;
+    }
     filter.narrow(select);
 
     std::string text;
     if (options.has("clusters")) text += "CLUSTER: rmgr\n";
     if (options.has("long") && !options.has("noheader"))
-        text += local_text(wall_time(), "%a %b %d %T %Y\n");
+        text += cli::local_time(wall_time(), "%a %b %d %T %Y\n");
     if (!options.has("noheader")) text += format.heading();
     if (ids->empty() || !select.ids.empty()) {
         for_each_entry(venue.client(), select,

@@ -2,6 +2,7 @@
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/slurm/job.hpp"
+#include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/step.hpp"
 #include "core/environment.hpp"
 #include "exec/daemon.hpp"
@@ -13,7 +14,7 @@ namespace {
 Words step_options(const slurm::Options& options, const Translation& job) {
     Words words;
     for (const char* name : {"input", "output", "error", "label", "kill-on-bad-exit"}) {
-        if (const slurm::Given* given = options.last_of({name})) words.push_back(given->text());
+        if (const Given* given = options.last_of({name})) words.push_back(given->text());
     }
     const bool is_one = find_variable(job.options.variables, "SLURM_TASKS_PER_NODE") == "1";
     if (options.has("pty") && !is_one) return {};
@@ -43,9 +44,8 @@ int srun(const cli::Arguments& arguments) {
     complete(job.spec().request);
     if (const Words words = step_options(options, job); !words.empty())
         job.tag("step", to_json(words));
-    options.with({"dependency"}, [&](const slurm::Given& given) {
-        slurm::translate_dependencies(job, given.value);
-    });
+    options.with({"dependency"},
+                 [&](const Given& given) { slurm::translate_dependencies(job, given.value()); });
     cli::Submission submission = submission_of(job);
     if (!options.has("test-only"))
         return cli::run_in_foreground(venue.client(), std::move(submission.request),
@@ -60,9 +60,8 @@ cli::Command srun_command() {
     return foreign_command(
         "COMMAND [ARG...]",
         "Inside a job, runs COMMAND as a step: a copy for each task, on CPUs of that job which no "
-        "other step holds. "
-        "Elsewhere it first queues a job for the step, as 'rmgr run' does. It takes Slurm's "
-        "options.",
+        "other step holds. Elsewhere it first queues a job for the step, as 'rmgr run' does. It "
+        "takes Slurm's options.",
         {"rmgr srun -n 2 -l hostname", "Run two tasks, and mark each line with its task"}, srun);
 }
 

@@ -8,4 +8,10 @@ namespace rmgr {
 // Removes the logs that a dry run listed, and then has the broker forget its jobs.
 void prune_page(Client& client, const message::Pruned& page);
 
+// The client that a broker runs to keep within its HistoryLimits.
+constexpr std::string_view pruner_role = "--role=pruner";
+
+// Takes the instance's state folder, its socket, and the limits as JSON.
+int pruner_main(std::span<const std::string> arguments);
+
 }  // namespace rmgr

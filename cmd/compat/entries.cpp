@@ -1,12 +1,9 @@
-#include "cmd/compat/jobs.hpp"
+#include "cmd/compat/entries.hpp"
 
 #include <algorithm>
-#include <map>
 
-#include <fnmatch.h>
-#include "cmd/cli/commands/change.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/client/records.hpp"
 #include "cmd/wire/dialect_messages.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
@@ -15,12 +12,6 @@ namespace rmgr::compat {
 namespace {
 
 using Visit = std::function<void(const Entry&)>;
-
-void list(Client& client, const message::List& request,
-          const std::function<void(JobRecord&)>& visit) {
-    cli::for_each_page(client, request, {},
-                       [&](std::vector<JobRecord>& page) { std::ranges::for_each(page, visit); });
-}
 
 bool wants(const Selector& select, JobState state) {
     return select.ended.value_or(has_ended(state)) == has_ended(state) &&
@@ -109,13 +100,26 @@ void for_each_entry(Client& client, const Selector& select, Tasks tasks, const V
         }
         if (request.select.states.empty()) return;
     }
-    list(client, request, [&](JobRecord& job) { visit({std::move(job)}); });
+    for_each_record(client, request, {}, [&](JobRecord& job) { visit({std::move(job)}); });
 }
 
 std::vector<JobRecord> list_jobs(Client& client, const Selector& select) {
     std::vector<JobRecord> jobs;
-    list(client, {.select = select}, [&](JobRecord& job) { jobs.push_back(std::move(job)); });
+    for_each_record(client, {.select = select}, {},
+                    [&](JobRecord& job) { jobs.push_back(std::move(job)); });
     return jobs;
+}
+
+TaskCounts unfinished_tasks(Client& client) {
+    TaskCounts counts;
+    for_each_record(client, {.select = {.ended = false}}, {}, [&](JobRecord& job) {
+        for (const JobState state :
+             {JobState::pending, JobState::running, JobState::held, JobState::paused}) {
+            counts[state] += job.tasks[state];
+            counts.total += job.tasks[state];
+        }
+    });
+    return counts;
 }
 
 std::optional<JobRecord> job_up_to(Client& client, JobId id) {
@@ -129,42 +133,6 @@ std::optional<JobRecord> find_job(Client& client, JobId id) {
     return job && job->id == id ? job : std::nullopt;
 }
 
-bool add_to(Selector& select, const JobRecord& job, const std::optional<Numbering>& tasks) {
-    const JobId id = job.id.value();
-    if (tasks && !job.array) return false;
-    if (job.array) {
-        const Numbering own = Numbering::parse(*job.array);
-        const RangeSet positions = tasks ? own.positions_like(tasks->all(), *tasks) : own.all();
-        if (positions.empty()) return false;
-        for (const auto& range : positions.ranges())
-            select.tasks.push_back({id, own.number_at(range.first), own.number_at(range.last)});
-    }
-    select.ids.push_back(id);
-    return true;
-}
-
-Selector settled(Selector select) {
-    std::map<JobId, RangeSet> tasks;
-    for (const TaskRange& range : std::exchange(select.tasks, {}))
-        tasks[range.job].add(range.first, range.last);
-    for (const auto& [id, numbers] : tasks) {
-        for (const auto& range : numbers.ranges())
-            select.tasks.push_back({id, range.first, range.last});
-    }
-    std::ranges::sort(select.ids);
-    select.ids.erase(std::ranges::unique(select.ids).begin(), select.ids.end());
-    return select;
-}
-
-message::Changed change(Client& client, message::Change request) {
-    if (request.select.ids.empty()) return {};
-    request.select = settled(std::move(request.select));
-    // A job can tell one of these from two.
-    const bool is_once =
-        request.action == message::Action::signal || request.action == message::Action::requeue;
-    return is_once ? cli::change_once(client, request, "done it") : client.call(request);
-}
-
 void await_end(Client& client, JobId id, const Visit& visit) {
     for (bool over = false; !over;) {
         const Ref ref = client.send(message::Wait{RangeSet{id}});
@@ -173,47 +141,6 @@ void await_end(Client& client, JobId id, const Visit& visit) {
         if (!over) client.reconnect();
     }
     for_each_entry(client, {.ids = {id}}, Tasks::each, visit);
-}
-
-std::string local_text(WallTime time, const char* format) {
-    const std::time_t seconds = seconds_of(time);
-    std::tm parts{};
-    ::localtime_r(&seconds, &parts);
-    std::array<char, 64> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
-}
-
-std::int64_t seconds_of(WallTime time) {
-    return std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
-}
-
-std::int64_t seconds_of(Duration duration) {
-    return std::chrono::floor<std::chrono::seconds>(duration).count();
-}
-
-std::string fitted(std::string_view text, std::size_t width, bool to_the_right) {
-    std::size_t end = 0;
-    std::size_t count = 0;
-    for (; end < text.size() && count < width; ++count)
-        end += std::max<std::size_t>(utf8_length(text.substr(end)), 1);
-    std::string result{text.substr(0, end)};
-    return result.insert(to_the_right ? 0 : result.size(), width - count, ' ');
-}
-
-Words list_items(std::string_view text, char separator) {
-    Words items;
-    for (const std::string_view item : split(text, separator)) {
-        if (!trim(item).empty()) items.emplace_back(trim(item));
-    }
-    return items;
-}
-
-bool fits(const std::string& pattern, const std::string& text) {
-    return ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
-}
-
-bool allows(const Words& wanted, std::string_view value) {
-    return wanted.empty() || std::ranges::count(wanted, value) > 0;
 }
 
 }  // namespace rmgr::compat

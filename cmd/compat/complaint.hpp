@@ -1,0 +1,15 @@
+// How another system's command fails, where its clients depend on the wording or the code.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace rmgr::compat {
+
+struct Complaint : std::runtime_error {
+    explicit Complaint(const std::string& text, int exit_code = 1)
+        : std::runtime_error(text), code(exit_code) {}
+    int code;
+};
+
+}  // namespace rmgr::compat
