@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(rmgr_core STATIC ${sources})
 # Distributions ship {fmt} only as a shared library, so fmt.cpp compiles its few functions in.
 target_include_directories(rmgr_core SYSTEM PUBLIC

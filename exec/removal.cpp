@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
-#include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 namespace {

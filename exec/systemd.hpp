@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/machine.hpp"
+#include "core/pool/machine.hpp"
 #include "exec/cgroup/mounts.hpp"
 
 namespace rmgr {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "store/schema.hpp"
+#include "store/file/schema.hpp"
 
 namespace rmgr {
 namespace {

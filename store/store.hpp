@@ -12,15 +12,15 @@
 #include <string>
 #include <vector>
 
-#include "core/dependency.hpp"
-#include "core/ledger.hpp"
-#include "store/database.hpp"
-#include "store/members.hpp"
-#include "store/notifications.hpp"
-#include "store/pilots.hpp"
-#include "store/removals.hpp"
-#include "store/rows.hpp"
-#include "store/watermark.hpp"
+#include "core/job/dependency.hpp"
+#include "core/ledger/ledger.hpp"
+#include "store/file/database.hpp"
+#include "store/file/watermark.hpp"
+#include "store/tables/members.hpp"
+#include "store/tables/notifications.hpp"
+#include "store/tables/pilots.hpp"
+#include "store/tables/removals.hpp"
+#include "store/tables/rows.hpp"
 
 namespace rmgr {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cmd/wire/loop.hpp"
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {

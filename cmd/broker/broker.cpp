@@ -8,11 +8,11 @@
 #include <set>
 #include <utility>
 
-#include "cmd/broker/log.hpp"
+#include "cmd/daemon/log.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "core/text.hpp"
-#include "exec/traits.hpp"
+#include "exec/machine/traits.hpp"
 
 namespace rmgr {
 namespace {

@@ -10,11 +10,11 @@
 #include <csignal>
 
 #include "cmd/broker/broker.hpp"
-#include "cmd/broker/log.hpp"
 #include "cmd/client/reviver.hpp"
+#include "cmd/daemon/log.hpp"
 #include "core/text.hpp"
-#include "exec/cgroup_scope.hpp"
-#include "exec/priority.hpp"
+#include "exec/cgroup/scope.hpp"
+#include "exec/process/priority.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

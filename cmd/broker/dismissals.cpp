@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
-#include "cmd/broker/resources.hpp"
+#include "cmd/broker/reports/resources.hpp"
 
 namespace rmgr {
 

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "cmd/broker/broker.hpp"
-#include "cmd/broker/resources.hpp"
+#include "cmd/broker/reports/resources.hpp"
 #include "core/version.hpp"
 
 namespace rmgr {

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
-#include "cmd/broker/checkup.hpp"
-#include "cmd/broker/crowding.hpp"
-#include "cmd/broker/offerings.hpp"
-#include "cmd/broker/reservations.hpp"
-#include "cmd/broker/usage.hpp"
-#include "cmd/wire/count_messages.hpp"
+#include "cmd/broker/nodes/reservations.hpp"
+#include "cmd/broker/reports/checkup.hpp"
+#include "cmd/broker/reports/crowding.hpp"
+#include "cmd/broker/reports/offerings.hpp"
+#include "cmd/broker/reports/usage.hpp"
+#include "cmd/wire/messages/counts.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {

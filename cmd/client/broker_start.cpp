@@ -10,10 +10,10 @@
 
 #include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
-#include "cmd/wire/messages.hpp"
+#include "cmd/wire/messages/jobs.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 

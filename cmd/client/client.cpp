@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "cmd/client/broker_start.hpp"
-#include "cmd/wire/line_messages.hpp"
+#include "cmd/wire/messages/lines.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"

@@ -8,7 +8,7 @@
 #include "cmd/client/instance.hpp"
 #include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
-#include "cmd/wire/messages.hpp"
+#include "cmd/wire/messages/jobs.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {

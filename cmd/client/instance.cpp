@@ -10,8 +10,8 @@
 
 #include "cmd/client/nested.hpp"
 #include "cmd/client/paths.hpp"
+#include "core/hash.hpp"
 #include "core/text.hpp"
-#include "exec/fingerprint.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "core/attempt.hpp"
+#include "core/job/attempt.hpp"
 
 namespace rmgr {
 

@@ -10,13 +10,13 @@
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
+#include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/socket.hpp"
-#include "cmd/wire/worker_messages.hpp"
 #include "cmd/worker/worker_main.hpp"
-#include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {

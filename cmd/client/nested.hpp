@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/client/instance.hpp"
-#include "cmd/wire/nest_messages.hpp"
+#include "cmd/wire/messages/nests.hpp"
 
 namespace rmgr {
 

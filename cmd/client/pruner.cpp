@@ -12,9 +12,9 @@
 
 #include "cmd/client/history_limits.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
-#include "store/history.hpp"
+#include "exec/process/children.hpp"
+#include "store/file/history.hpp"
 
 namespace rmgr {
 namespace {

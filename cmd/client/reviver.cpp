@@ -8,9 +8,9 @@
 #include "cmd/wire/loop.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
-#include "exec/clone.hpp"
-#include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/clone.hpp"
 
 namespace rmgr {
 namespace {

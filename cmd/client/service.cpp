@@ -11,10 +11,10 @@
 #include "cmd/client/system_options.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/processes.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/client/client.hpp"
-#include "core/numbering.hpp"
+#include "core/job/numbering.hpp"
 
 namespace rmgr::compat {
 

@@ -4,8 +4,8 @@
 
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/client/records.hpp"
-#include "cmd/wire/dialect_messages.hpp"
-#include "core/environment.hpp"
+#include "cmd/wire/messages/dialects.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat {

@@ -8,7 +8,7 @@
 
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/program.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

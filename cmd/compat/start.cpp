@@ -7,11 +7,11 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
-#include "core/environment.hpp"
-#include "core/shipment.hpp"
+#include "core/job/environment.hpp"
+#include "core/job/shipment.hpp"
 #include "core/text.hpp"
-#include "exec/clone.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/clone.hpp"
 
 namespace rmgr::compat {
 namespace {

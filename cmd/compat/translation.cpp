@@ -8,8 +8,8 @@
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
-#include "core/environment.hpp"
-#include "core/placeholders.hpp"
+#include "core/job/environment.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat {

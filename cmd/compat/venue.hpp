@@ -3,8 +3,8 @@
 
 #include "cmd/cli/command.hpp"
 #include "cmd/client/client.hpp"
-#include "cmd/wire/dialect_messages.hpp"
-#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/messages/dialects.hpp"
+#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::compat {
 

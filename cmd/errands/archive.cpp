@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/disks.hpp"
+#include "core/pool/disks.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {

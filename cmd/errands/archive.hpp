@@ -1,7 +1,7 @@
 // Files, folders and links over a line, with their modes and times, in constant memory.
 #pragma once
 
-#include "cmd/errands/line.hpp"
+#include "cmd/errands/call_line.hpp"
 
 namespace rmgr {
 

@@ -12,8 +12,8 @@
 #include "cmd/errands/remote_log.hpp"
 #include "cmd/errands/roles.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 namespace {

@@ -1,7 +1,7 @@
 // Reading a log that lies on the machine that its job was submitted from.
 #pragma once
 
-#include "cmd/errands/line.hpp"
+#include "cmd/errands/call_line.hpp"
 
 namespace rmgr {
 

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "cmd/wire/json.hpp"
-#include "core/disks.hpp"
+#include "core/pool/disks.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/shipment.hpp"
+#include "core/job/shipment.hpp"
 
 namespace rmgr {
 

@@ -8,7 +8,7 @@
 #include "cmd/errands/returns.hpp"
 #include "cmd/errands/roles.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "exec/captured.hpp"
-#include "exec/daemon.hpp"
 #include "exec/kernel_files.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/captured.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {

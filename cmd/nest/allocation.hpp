@@ -1,7 +1,7 @@
 // What the job that this process runs in holds, whichever scheduler started it.
 #pragma once
 
-#include "cmd/wire/nest_messages.hpp"
+#include "cmd/wire/messages/nests.hpp"
 
 namespace rmgr {
 

@@ -10,11 +10,11 @@
 
 #include "cmd/pilot/roles.hpp"
 #include "cmd/wire/json.hpp"
-#include "cmd/wire/pilot_messages.hpp"
-#include "cmd/wire/token_messages.hpp"
-#include "core/environment.hpp"
+#include "cmd/wire/messages/pilots.hpp"
+#include "cmd/wire/messages/tokens.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/processes.hpp"
 #include "exec/shortage.hpp"
 
 namespace rmgr {

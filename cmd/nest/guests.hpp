@@ -3,7 +3,7 @@
 
 #include "cmd/client/client.hpp"
 #include "cmd/nest/allocation.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 

@@ -11,13 +11,13 @@
 #include <filesystem>
 
 #include "cmd/client/last_resort.hpp"
-#include "cmd/errands/line.hpp"
+#include "cmd/errands/call_line.hpp"
 #include "cmd/nest/parent_link.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/processes.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {

@@ -1,7 +1,7 @@
 // An instance that lasts as long as this object. If the process is killed, a child of it clears up.
 #pragma once
 
-#include "cmd/broker/config.hpp"
+#include "cmd/config/config.hpp"
 #include "cmd/nest/guests.hpp"
 
 namespace rmgr {

@@ -5,10 +5,10 @@
 
 #include <csignal>
 
-#include "cmd/errands/line.hpp"
+#include "cmd/errands/call_line.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/wire/splice.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 namespace {

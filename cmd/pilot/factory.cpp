@@ -6,10 +6,10 @@
 #include "cmd/pilot/roles.hpp"
 #include "cmd/pilot/site_scripts.hpp"
 #include "cmd/wire/json.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
-#include "exec/captured.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/captured.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 namespace {

@@ -11,10 +11,10 @@
 #include "cmd/nest/allocation.hpp"
 #include "cmd/pilot/roles.hpp"
 #include "cmd/wire/json.hpp"
-#include "cmd/wire/pilot_messages.hpp"
-#include "cmd/worker/joined_worker.hpp"
-#include "exec/cgroup_scope.hpp"
-#include "exec/daemon.hpp"
+#include "cmd/wire/messages/pilots.hpp"
+#include "cmd/worker/joined/joined_worker.hpp"
+#include "exec/cgroup/scope.hpp"
+#include "exec/process/children.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {

@@ -1,7 +1,7 @@
 // What is said to each kind of site. Each is a script for sh, here or on the site's login host.
 #pragma once
 
-#include "cmd/wire/pilot_messages.hpp"
+#include "cmd/wire/messages/pilots.hpp"
 
 namespace rmgr {
 

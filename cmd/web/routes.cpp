@@ -10,7 +10,7 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/web/json_text.hpp"
 #include "cmd/wire/json.hpp"
-#include "cmd/wire/messages.hpp"
+#include "cmd/wire/messages/jobs.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::web {

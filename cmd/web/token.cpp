@@ -7,8 +7,8 @@
 
 #include <cstdio>
 
+#include "core/hash.hpp"
 #include "core/text.hpp"
-#include "exec/fingerprint.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr::web {

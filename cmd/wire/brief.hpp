@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/record.hpp"
+#include "core/job/record.hpp"
 
 namespace rmgr {
 

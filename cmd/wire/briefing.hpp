@@ -2,7 +2,7 @@
 // and only they know what the dialect means.
 #pragma once
 
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 
 namespace rmgr {
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "cmd/wire/frame.hpp"
-#include "cmd/wire/instance_messages.hpp"
+#include "cmd/wire/messages/instance.hpp"
 
 namespace rmgr {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "cmd/wire/link.hpp"
-#include "core/attempt.hpp"
+#include "core/job/attempt.hpp"
 
 namespace rmgr {
 

@@ -10,14 +10,14 @@
 #include <csignal>
 #include <utility>
 
+#include "cmd/executor/keeper_link.hpp"
+#include "cmd/executor/messages.hpp"
+#include "cmd/executor/stages.hpp"
 #include "cmd/wire/socket.hpp"
-#include "cmd/worker/executor_protocol.hpp"
-#include "cmd/worker/keeper_link.hpp"
-#include "cmd/worker/stages.hpp"
 #include "cmd/worker/worker_main.hpp"
-#include "exec/daemon.hpp"
-#include "exec/process_identity.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/identity.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {

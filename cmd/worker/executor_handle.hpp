@@ -13,11 +13,11 @@
 #include <string>
 #include <vector>
 
+#include "cmd/executor/journal.hpp"
+#include "cmd/executor/spool.hpp"
+#include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/peer.hpp"
-#include "cmd/wire/worker_messages.hpp"
-#include "cmd/worker/journal.hpp"
 #include "cmd/worker/packed_launch.hpp"
-#include "cmd/worker/spool.hpp"
 #include "exec/shortage.hpp"
 
 namespace rmgr {

@@ -11,7 +11,7 @@
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "exec/gpu/cards.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "cmd/wire/gpu_messages.hpp"
+#include "cmd/wire/messages/gpus.hpp"
 #include "cmd/wire/peer.hpp"
 #include "cmd/worker/gpu_probe.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 

@@ -8,13 +8,13 @@
 #include <csignal>
 #include <optional>
 
-#include "cmd/wire/gpu_messages.hpp"
 #include "cmd/wire/link.hpp"
+#include "cmd/wire/messages/gpus.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "core/text.hpp"
 #include "exec/cgroup/setup.hpp"
-#include "exec/daemon.hpp"
 #include "exec/gpu/cards.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 namespace {

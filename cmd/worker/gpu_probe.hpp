@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/pool/topology.hpp"
 #include "core/range_set.hpp"
-#include "core/topology.hpp"
 
 namespace rmgr {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cmd/wire/loop.hpp"
-#include "cmd/wire/worker_messages.hpp"
-#include "exec/activity.hpp"
+#include "cmd/wire/messages/worker.hpp"
+#include "exec/machine/activity.hpp"
 
 namespace rmgr {
 

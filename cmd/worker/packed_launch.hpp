@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/worker_messages.hpp"
+#include "cmd/wire/messages/worker.hpp"
 
 namespace rmgr {
 

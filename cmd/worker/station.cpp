@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <csignal>
 
-#include "exec/affinity.hpp"
 #include "exec/cgroup/shortfalls.hpp"
-#include "exec/daemon.hpp"
-#include "exec/hardware.hpp"
-#include "exec/priority.hpp"
+#include "exec/machine/hardware.hpp"
+#include "exec/process/affinity.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/priority.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/peer.hpp"
-#include "cmd/wire/worker_messages.hpp"
 
 namespace rmgr {
 

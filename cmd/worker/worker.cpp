@@ -6,9 +6,9 @@
 #include <csignal>
 #include <utility>
 
+#include "cmd/executor/messages.hpp"
 #include "cmd/wire/stream.hpp"
-#include "cmd/worker/executor_protocol.hpp"
-#include "exec/traits.hpp"
+#include "exec/machine/traits.hpp"
 
 namespace rmgr {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/attempt.hpp"
-#include "exec/affinity.hpp"
+#include "core/job/attempt.hpp"
 #include "exec/cgroup/layout.hpp"
+#include "exec/process/affinity.hpp"
 
 namespace rmgr {
 

@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "exec/affinity.hpp"
 #include "exec/cgroup/layout.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/affinity.hpp"
 
 namespace rmgr {
 

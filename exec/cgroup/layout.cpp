@@ -9,7 +9,7 @@
 
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/processes.hpp"
 #include "exec/shortage.hpp"
 
 namespace rmgr {

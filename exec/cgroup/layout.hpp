@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/machine.hpp"
+#include "core/pool/machine.hpp"
 
 namespace rmgr {
 

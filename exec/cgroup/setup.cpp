@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <map>
 
-#include "exec/affinity.hpp"
+#include "core/hash.hpp"
 #include "exec/cgroup/shortfalls.hpp"
-#include "exec/fingerprint.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/affinity.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

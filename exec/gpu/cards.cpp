@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/text.hpp"
-#include "exec/processes.hpp"
+#include "exec/process/processes.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {

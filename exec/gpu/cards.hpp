@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/topology.hpp"
+#include "core/pool/topology.hpp"
 #include "exec/gpu/nvml.hpp"
 
 namespace rmgr {

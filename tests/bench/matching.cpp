@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/pool.hpp"
+#include "core/pool/pool.hpp"
 #include "tests/unit/machines.hpp"
 
 namespace rmgr {

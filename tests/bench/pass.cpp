@@ -8,7 +8,7 @@
 #include <set>
 #include <span>
 
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/machines.hpp"
 

@@ -3,21 +3,21 @@
 // again.
 #include <cstdlib>
 
-#include "cmd/errands/step_messages.hpp"
-#include "cmd/wire/dialect_messages.hpp"
+#include "cmd/errands/ranks/step_messages.hpp"
+#include "cmd/executor/agent.hpp"
 #include "cmd/wire/frame.hpp"
-#include "cmd/wire/gpu_messages.hpp"
-#include "cmd/wire/line_messages.hpp"
-#include "cmd/wire/messages.hpp"
-#include "cmd/wire/nest_messages.hpp"
-#include "cmd/wire/pilot_messages.hpp"
-#include "cmd/wire/pool_messages.hpp"
-#include "cmd/wire/resource_messages.hpp"
-#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/messages/dialects.hpp"
+#include "cmd/wire/messages/gpus.hpp"
+#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/lines.hpp"
+#include "cmd/wire/messages/nests.hpp"
+#include "cmd/wire/messages/pilots.hpp"
+#include "cmd/wire/messages/pool.hpp"
+#include "cmd/wire/messages/resources.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
+#include "cmd/wire/messages/tokens.hpp"
+#include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/stream.hpp"
-#include "cmd/wire/token_messages.hpp"
-#include "cmd/wire/worker_messages.hpp"
-#include "cmd/worker/agent.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/dependency.hpp"
+#include "core/job/dependency.hpp"
 #include "tests/sim/world.hpp"
 
 namespace rmgr::sim {

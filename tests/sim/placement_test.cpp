@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <list>
 
-#include "core/obstacle.hpp"
+#include "core/why/obstacle.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/machines.hpp"
 

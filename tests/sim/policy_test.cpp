@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/outlook.hpp"
-#include "core/replay.hpp"
+#include "core/engine/replay.hpp"
 #include "core/text.hpp"
+#include "core/why/outlook.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/machines.hpp"
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 #include "tests/sim/dice.hpp"
 
 namespace rmgr::sim {

@@ -1,4 +1,4 @@
-#include "cmd/broker/config.hpp"
+#include "cmd/config/config.hpp"
 
 #include "cmd/wire/json.hpp"
 #include "tests/unit/support.hpp"

@@ -1,6 +1,6 @@
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 
-#include "core/outlook.hpp"
+#include "core/why/outlook.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

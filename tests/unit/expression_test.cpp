@@ -1,6 +1,6 @@
 #include "core/expression.hpp"
 
-#include "core/terms.hpp"
+#include "core/pool/terms.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/support.hpp"
 

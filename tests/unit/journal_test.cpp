@@ -1,4 +1,4 @@
-#include "cmd/worker/journal.hpp"
+#include "cmd/executor/journal.hpp"
 
 #include <doctest/doctest.h>
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/node.hpp"
+#include "core/pool/node.hpp"
 
 namespace rmgr {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <random>
 
-#include "core/obstacle.hpp"
+#include "core/why/obstacle.hpp"
 #include "tests/unit/machines.hpp"
 #include "tests/unit/support.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/numbering.hpp"
+#include "core/job/numbering.hpp"
 
 #include "tests/unit/support.hpp"
 

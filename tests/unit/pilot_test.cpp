@@ -3,10 +3,10 @@
 #include <numeric>
 #include <random>
 
-#include "cmd/broker/declared_gpus.hpp"
+#include "cmd/config/declared_gpus.hpp"
 #include "cmd/nest/allocation.hpp"
 #include "cmd/pilot/site_scripts.hpp"
-#include "core/pilot_demand.hpp"
+#include "core/sites/pilot_demand.hpp"
 
 namespace rmgr {
 namespace {

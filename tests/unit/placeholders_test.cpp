@@ -1,4 +1,4 @@
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 
 #include "tests/unit/support.hpp"
 

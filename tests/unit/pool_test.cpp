@@ -1,9 +1,9 @@
 // The engine with several nodes.
 #include <fmt/core.h>
 
-#include "core/engine.hpp"
-#include "core/outlook.hpp"
+#include "core/engine/engine.hpp"
 #include "core/text.hpp"
+#include "core/why/outlook.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

@@ -1,6 +1,6 @@
-#include "core/shipment.hpp"
+#include "core/job/shipment.hpp"
 
-#include "core/disks.hpp"
+#include "core/pool/disks.hpp"
 #include "core/text.hpp"
 #include "tests/unit/support.hpp"
 

@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 #include "exec/system.hpp"
-#include "store/catalogue.hpp"
-#include "store/maintenance.hpp"
+#include "store/catalogue/catalogue.hpp"
+#include "store/file/maintenance.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

@@ -3,7 +3,7 @@
 #include "cmd/cli/wait/progress_bar.hpp"
 #include "cmd/wire/brief.hpp"
 #include "cmd/wire/json.hpp"
-#include "core/efficiency.hpp"
+#include "core/job/efficiency.hpp"
 
 namespace rmgr {
 namespace {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "cmd/wire/messages.hpp"
+#include "cmd/wire/messages/jobs.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/wire/stream.hpp"
 #include "tests/unit/support.hpp"

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "cmd/broker/caller.hpp"
+#include "cmd/broker/clients/caller.hpp"
 #include "cmd/client/instance.hpp"
 
 namespace rmgr::protocol {

@@ -12,7 +12,7 @@
 
 #include "cmd/broker/protocol/desk.hpp"
 #include "cmd/wire/loop.hpp"
-#include "cmd/wire/messages.hpp"
+#include "cmd/wire/messages/jobs.hpp"
 
 namespace rmgr::protocol {
 

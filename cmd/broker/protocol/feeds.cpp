@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "cmd/broker/resources.hpp"
+#include "cmd/broker/reports/resources.hpp"
 #include "cmd/cli/resource/tree.hpp"
 #include "cmd/wire/json.hpp"
-#include "cmd/wire/messages.hpp"
+#include "cmd/wire/messages/jobs.hpp"
 
 namespace rmgr::protocol {
 namespace {

@@ -11,11 +11,11 @@
 #include <utility>
 #include <vector>
 
-#include "cmd/broker/books.hpp"
-#include "cmd/broker/gpu_watch.hpp"
-#include "cmd/broker/roster.hpp"
+#include "cmd/broker/books/books.hpp"
+#include "cmd/broker/nodes/gpu_watch.hpp"
+#include "cmd/broker/nodes/roster.hpp"
 #include "cmd/wire/loop.hpp"
-#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::protocol {
 

@@ -10,7 +10,7 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/paths.hpp"
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::protocol {

@@ -10,8 +10,8 @@
 #include "cmd/broker/protocol/job_list.hpp"
 #include "cmd/cli/stream/job_lines.hpp"
 #include "cmd/cli/usage/survey.hpp"
-#include "cmd/wire/count_messages.hpp"
-#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/messages/counts.hpp"
+#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::protocol {
 

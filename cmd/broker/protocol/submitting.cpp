@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "cmd/broker/admission.hpp"
+#include "cmd/broker/jobs/admission.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/operations.hpp"
 #include "cmd/wire/framing.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 
 namespace rmgr::protocol {
 namespace {

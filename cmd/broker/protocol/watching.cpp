@@ -7,7 +7,7 @@
 #include "cmd/broker/protocol/feeds.hpp"
 #include "cmd/broker/protocol/operations.hpp"
 #include "core/text.hpp"
-#include "store/events.hpp"
+#include "store/catalogue/events.hpp"
 
 namespace rmgr::protocol {
 namespace {

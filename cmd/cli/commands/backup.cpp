@@ -8,7 +8,7 @@
 #include "cmd/client/system_options.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
-#include "store/maintenance.hpp"
+#include "store/file/maintenance.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cmd/broker/config.hpp"
+#include "cmd/config/config.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/join_token.hpp"
 #include "cmd/client/service.hpp"
-#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 

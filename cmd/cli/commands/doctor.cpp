@@ -7,20 +7,20 @@
 #include <algorithm>
 #include <array>
 
-#include "cmd/broker/config.hpp"
-#include "cmd/broker/watermark_file.hpp"
+#include "cmd/broker/books/watermark_file.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/doctor/shared_checks.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/wire/token_messages.hpp"
+#include "cmd/config/config.hpp"
+#include "cmd/wire/messages/tokens.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/cgroup/setup.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
 #include "exec/systemd.hpp"
-#include "store/maintenance.hpp"
+#include "store/file/maintenance.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -10,9 +10,9 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
-#include "cmd/errands/line.hpp"
+#include "cmd/errands/call_line.hpp"
 #include "cmd/nest/nest.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 

@@ -6,8 +6,8 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/submission.hpp"
-#include "cmd/errands/line.hpp"
-#include "cmd/errands/step.hpp"
+#include "cmd/errands/call_line.hpp"
+#include "cmd/errands/ranks/step.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cmd/broker/broker_main.hpp"
-#include "cmd/broker/config.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
@@ -11,6 +10,7 @@
 #include "cmd/client/join_token.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/client/service.hpp"
+#include "cmd/config/config.hpp"
 #include "cmd/wire/network.hpp"
 #include "core/text.hpp"
 #include "exec/ownership.hpp"

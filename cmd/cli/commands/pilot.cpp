@@ -6,9 +6,9 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/table.hpp"
-#include "cmd/wire/pilot_messages.hpp"
+#include "cmd/wire/messages/pilots.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/cli/resource/reservation_options.hpp"
 #include "cmd/cli/resource/tree.hpp"
-#include "cmd/wire/token_messages.hpp"
+#include "cmd/wire/messages/tokens.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

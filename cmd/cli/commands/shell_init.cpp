@@ -5,7 +5,7 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 #include "core/text.hpp"
 #include "embedded/init_bash.hpp"
 #include "embedded/init_fish.hpp"

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "cmd/broker/config.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
@@ -9,6 +8,7 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/simulate/own_history.hpp"
 #include "cmd/cli/simulate/swf.hpp"
+#include "cmd/config/config.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/system.hpp"

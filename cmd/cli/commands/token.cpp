@@ -6,7 +6,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/client/join_token.hpp"
-#include "cmd/wire/token_messages.hpp"
+#include "cmd/wire/messages/tokens.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

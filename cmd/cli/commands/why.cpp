@@ -7,7 +7,7 @@
 #include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/client/records.hpp"
-#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

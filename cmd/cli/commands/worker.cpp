@@ -4,8 +4,8 @@
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/setup/system_options.hpp"
 #include "cmd/wire/network.hpp"
-#include "cmd/worker/joined_worker.hpp"
-#include "exec/cgroup_scope.hpp"
+#include "cmd/worker/joined/joined_worker.hpp"
+#include "exec/cgroup/scope.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr::cli {

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <set>
 
-#include "cmd/broker/config.hpp"
-#include "cmd/broker/person.hpp"
+#include "cmd/broker/clients/person.hpp"
 #include "cmd/client/service.hpp"
 #include "cmd/client/system_options.hpp"
+#include "cmd/config/config.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 
 namespace rmgr::cli {
 

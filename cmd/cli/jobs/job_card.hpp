@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cmd/cli/output/print.hpp"
-#include "core/record.hpp"
+#include "core/job/record.hpp"
 
 namespace rmgr::cli {
 

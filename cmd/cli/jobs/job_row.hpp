@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/record.hpp"
+#include "core/job/record.hpp"
 
 namespace rmgr::cli {
 

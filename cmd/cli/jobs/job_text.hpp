@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cmd/cli/output/print.hpp"
-#include "core/record.hpp"
+#include "core/job/record.hpp"
 
 namespace rmgr::cli {
 

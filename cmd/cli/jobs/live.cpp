@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "core/efficiency.hpp"
+#include "core/job/efficiency.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "core/explanation.hpp"
-#include "core/record.hpp"
+#include "core/job/record.hpp"
+#include "core/why/explanation.hpp"
 
 namespace rmgr::cli {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "core/dependency.hpp"
+#include "core/job/dependency.hpp"
 #include "core/text.hpp"
 #include "exec/signal_names.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/record.hpp"
+#include "core/job/record.hpp"
 
 namespace rmgr::cli {
 

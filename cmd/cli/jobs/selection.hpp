@@ -10,7 +10,7 @@
 
 #include "cmd/cli/command.hpp"
 #include "cmd/client/client.hpp"
-#include "core/record.hpp"
+#include "core/job/record.hpp"
 
 namespace rmgr::cli {
 

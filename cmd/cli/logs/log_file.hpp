@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "cmd/errands/remote_log.hpp"
-#include "core/record.hpp"
+#include "core/job/record.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/graph.hpp"
+#include "core/pool/graph.hpp"
 
 namespace rmgr::cli {
 namespace {

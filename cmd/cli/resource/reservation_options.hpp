@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cmd/cli/command.hpp"
-#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::cli {
 

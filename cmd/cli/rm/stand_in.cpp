@@ -11,8 +11,8 @@
 #include "cmd/cli/rm/rules.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/text.hpp"
-#include "exec/clone.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/clone.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {

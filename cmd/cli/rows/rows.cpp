@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cmd/cli/input/text_file.hpp"
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 
 namespace rmgr::cli {
 

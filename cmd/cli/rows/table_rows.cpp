@@ -7,7 +7,7 @@
 
 #include "cmd/cli/rows/csv_records.hpp"
 #include "cmd/cli/rows/rows.hpp"
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

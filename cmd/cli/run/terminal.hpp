@@ -3,7 +3,7 @@
 
 #include <termios.h>
 
-#include "core/attempt.hpp"
+#include "core/job/attempt.hpp"
 
 namespace rmgr::cli {
 

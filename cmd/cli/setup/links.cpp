@@ -9,7 +9,7 @@
 #include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "cmd/client/records.hpp"
-#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::cli {
 namespace {

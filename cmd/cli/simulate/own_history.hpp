@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cmd/client/client.hpp"
-#include "core/replay.hpp"
+#include "core/engine/replay.hpp"
 
 namespace rmgr::cli {
 

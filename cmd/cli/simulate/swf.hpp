@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/replay.hpp"
+#include "core/engine/replay.hpp"
 
 namespace rmgr::cli {
 

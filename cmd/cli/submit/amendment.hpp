@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cmd/cli/command.hpp"
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 
 namespace rmgr::cli {
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

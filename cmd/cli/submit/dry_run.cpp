@@ -4,7 +4,7 @@
 
 #include "cmd/cli/jobs/job_card.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

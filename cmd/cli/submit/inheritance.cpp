@@ -10,10 +10,10 @@
 
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/client/paths.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
-#include "exec/soft_limits.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/soft_limits.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {

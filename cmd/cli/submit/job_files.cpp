@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "cmd/client/paths.hpp"
-#include "core/placeholders.hpp"
-#include "core/shipment.hpp"
+#include "core/job/placeholders.hpp"
+#include "core/job/shipment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cmd/cli/command.hpp"
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 
 namespace rmgr::cli {
 

@@ -9,7 +9,7 @@
 
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/client/paths.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/instance_messages.hpp"
-#include "core/record.hpp"
+#include "cmd/wire/messages/instance.hpp"
+#include "core/job/record.hpp"
 
 namespace rmgr::cli::top {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 

@@ -8,7 +8,7 @@
 
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/usage/rows.hpp"
-#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 

@@ -1,7 +1,7 @@
 // Tells of the deadlock of a job that waits for jobs to which it leaves no room.
 #pragma once
 
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 #include "core/range_set.hpp"
 
 namespace rmgr::cli {

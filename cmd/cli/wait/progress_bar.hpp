@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {

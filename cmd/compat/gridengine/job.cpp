@@ -11,9 +11,9 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "core/text.hpp"
-#include "exec/affinity.hpp"
+#include "exec/process/affinity.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

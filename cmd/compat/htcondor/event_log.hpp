@@ -4,7 +4,7 @@
 #include <map>
 
 #include "cmd/compat/script.hpp"
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::compat::htcondor {

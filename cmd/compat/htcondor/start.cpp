@@ -10,7 +10,7 @@
 #include "cmd/compat/htcondor/submit_file/macros.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "cmd/wire/json.hpp"
-#include "core/disks.hpp"
+#include "core/pool/disks.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {

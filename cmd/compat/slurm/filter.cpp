@@ -5,7 +5,7 @@
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/ownership.hpp"
 

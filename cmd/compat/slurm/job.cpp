@@ -10,9 +10,9 @@
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/directives.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 #include "exec/signal_names.hpp"
 
 namespace rmgr::compat::slurm {

@@ -10,7 +10,7 @@
 #include "cmd/compat/complaint.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "core/text.hpp"
-#include "exec/clone.hpp"
+#include "exec/process/clone.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

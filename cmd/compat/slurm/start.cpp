@@ -8,7 +8,7 @@
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

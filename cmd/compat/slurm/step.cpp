@@ -12,7 +12,7 @@
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
-#include "cmd/errands/step.hpp"
+#include "cmd/errands/ranks/step.hpp"
 #include "core/text.hpp"
 #include "exec/shortage.hpp"
 

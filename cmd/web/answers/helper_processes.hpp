@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cmd/wire/loop.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::web {
 

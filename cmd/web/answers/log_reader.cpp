@@ -5,7 +5,7 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/wire/json.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::web {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/wire/instance_messages.hpp"
+#include "cmd/wire/messages/instance.hpp"
 
 namespace rmgr::web {
 

@@ -7,7 +7,7 @@
 #include "cmd/web/answers/answers.hpp"
 #include "cmd/web/answers/exchange.hpp"
 #include "cmd/wire/json.hpp"
-#include "cmd/wire/resource_messages.hpp"
+#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::web {
 namespace {

@@ -8,9 +8,9 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/job.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
-#include "exec/clone.hpp"
+#include "exec/process/clone.hpp"
 #include "exec/signal_names.hpp"
 
 namespace rmgr::compat::gridengine {

@@ -9,8 +9,8 @@
 #include "cmd/compat/htcondor/event_log.hpp"
 #include "cmd/compat/htcondor/submit_file/process.hpp"
 #include "cmd/wire/json.hpp"
-#include "core/disks.hpp"
-#include "core/placeholders.hpp"
+#include "core/job/placeholders.hpp"
+#include "core/pool/disks.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {

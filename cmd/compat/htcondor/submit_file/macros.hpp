@@ -6,7 +6,7 @@
 
 #include "cmd/compat/script.hpp"
 #include "core/expression.hpp"
-#include "core/job.hpp"
+#include "core/job/job.hpp"
 
 namespace rmgr::compat::htcondor {
 

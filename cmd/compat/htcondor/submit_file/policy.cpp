@@ -7,9 +7,9 @@
 
 #include "cmd/compat/htcondor/submit_file/description.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

@@ -10,8 +10,8 @@
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/text.hpp"
-#include "exec/captured.hpp"
-#include "exec/daemon.hpp"
+#include "exec/process/captured.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

@@ -5,7 +5,7 @@
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/report.hpp"
 #include "cmd/compat/venue.hpp"
-#include "cmd/wire/scheduling_messages.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::compat::slurm {

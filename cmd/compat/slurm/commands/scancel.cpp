@@ -8,7 +8,7 @@
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/venue.hpp"
-#include "core/environment.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/signal_names.hpp"
 

@@ -4,8 +4,8 @@
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/step.hpp"
-#include "core/environment.hpp"
-#include "exec/daemon.hpp"
+#include "core/job/environment.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr::compat {
 namespace {

@@ -1,0 +1,273 @@
+#include "cmd/broker/clients/clients.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cmd/broker/protocol/conversation.hpp"
+#include "cmd/wire/socket.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "exec/process/identity.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A client that has left this much unread is dropped.
+constexpr std::size_t most_unsent = 2 * largest_frame;
+// On a shared instance, one that has left this much is not listened to for now.
+constexpr std::size_t most_unread = mib;
+constexpr int requests_a_turn = 8;  // of one user
+// Beyond a user's limit, so that they can still look and cancel.
+constexpr std::int64_t spare_connections = 4;
+constexpr int connections_a_turn = 64;
+constexpr Duration pause_without_descriptors = 100ms;
+constexpr UserId without_account = -1U;
+
+// Such a request has its user's turn to itself.
+bool may_be_slow(const Frame& frame) {
+    return frame.is<message::Change>() || frame.is<message::Prune>() ||
+           frame.size() - frame.payload().size() > 64 * kib;
+}
+
+}  // namespace
+
+Clients::Clients(Loop& loop, Handlers handlers, const Config::Access* limits)
+    : loop_(&loop),
+      handlers_(std::move(handlers)),
+      limits_(limits),
+      accept_again_(loop,
+                    [this] {
+                        if (listener_watcher_) listener_watcher_->watch(true, false);
+                    }),
+      next_turn_(loop, [this] { resume_stalled(); }) {}
+
+Clients::~Clients() = default;
+
+void Clients::listen(UniqueFd listener) {
+    listener_ = std::move(listener);
+    listener_watcher_.emplace(*loop_, listener_.get(), [this] { accept(); });
+}
+
+void Clients::stop_listening() {
+    listener_watcher_.reset();
+    listener_.reset();
+}
+
+std::optional<ProcessIdentity> Clients::process_of(ClientId id) const {
+    const auto found = sessions_.find(id);
+    if (found == sessions_.end() || found->second.person->afar()) return std::nullopt;
+    return identify(peer_of(found->second.peer->link().fd()).pid);
+}
+
+bool Clients::is_swamped(const Session& session) {
+    return session.peer->link().unsent() > most_unsent;
+}
+
+void Clients::pass_on(Session& session, Ref ref, std::any reply) {
+    session.conversation->take_reply(ref, std::move(reply));
+}
+
+std::optional<Error> Clients::objection_to(Quota user, std::int64_t spare) const {
+    const bool is_here = user.first == local_node;
+    if (is_here ? user.second == ::geteuid() : limits_ == nullptr) return std::nullopt;
+    // The socket's mode keeps others out, except root, whose jobs would run as the owner.
+    if (limits_ == nullptr)
+        return Error{ErrorKind::refused, "this instance is another user's",
+                     "only its owner can use it"};
+    const auto open = connections_.find(user);
+    if ((is_here && user.second == 0) || limits_->max_connections == 0 ||
+        open == connections_.end() || open->second < limits_->max_connections + spare)
+        return std::nullopt;
+    return Error{
+        ErrorKind::refused,
+        fmt::format("you have {} to the broker already", counted(open->second, "connection")),
+        "that is access.max_connections; let some of your 'rmgr run' or 'rmgr wait' commands end"};
+}
+
+bool Clients::may_read(ClientId id) {
+    const Session& session = sessions_.at(id);
+    // Its socket wakes us again when it has read its replies.
+    if (session.peer->link().unsent() > most_unread) {
+        session.peer->link().flush();
+        if (session.peer->link().unsent() > most_unread) return false;
+    }
+    return has_turn(id);
+}
+
+// One user's requests, however many connections bring them, take only a part of each turn.
+bool Clients::has_turn(ClientId id) {
+    if (requests_this_turn_[sessions_.at(id).user] < requests_a_turn) return true;
+    if (std::ranges::count(stalled_, id) == 0) stalled_.push_back(id);
+    return false;
+}
+
+void Clients::spend_turn(const Session& session, bool slow) {
+    requests_this_turn_[session.user] += slow ? requests_a_turn : 1;
+}
+
+void Clients::resume(ClientId id) {
+    const Session& session = sessions_.at(id);
+    session.peer ? session.peer->resume() : session.conversation->resume();
+}
+
+void Clients::resume_stalled() {
+    std::vector<ClientId> waiting = std::exchange(stalled_, {});
+    // The first may use up its user's turn, so it does not stay first.
+    if (!waiting.empty()) std::ranges::rotate(waiting, waiting.begin() + 1);
+    for (const ClientId id : waiting) {
+        if (connected(id)) resume(id);
+    }
+}
+
+void Clients::accept() {
+    for (int count = 0;; ++count) {
+        if (count == connections_a_turn) return;
+        UniqueFd socket = accept_from(listener_.get());
+        if (!socket) break;
+        const uid_t uid = peer_of(socket.get()).user;
+        auto person = limits_ != nullptr ? std::make_shared<const Person>(uid) : owner_;
+        // Or one user's subordinate ids would each have a share.
+        const UserId user =
+            limits_ == nullptr || person->name() != std::to_string(uid) ? uid : without_account;
+        open(std::move(socket), std::move(person), {local_node, user});
+    }
+    if (errno != EAGAIN && listener_watcher_) {
+        // Out of descriptors: the rest wait in the kernel's backlog.
+        listener_watcher_->watch(false, false);
+        accept_again_.start(pause_without_descriptors);
+    }
+}
+
+void Clients::adopt(UniqueFd socket, std::shared_ptr<const Person> person) {
+    const Quota user{person->node(), person->id()};
+    open(std::move(socket), std::move(person), user);
+}
+
+void Clients::open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user) {
+    if (const auto objection = objection_to(user, spare_connections)) {
+        rebuffs_.turn_away(std::move(socket), *objection);
+        return;
+    }
+    const ClientId id = ++last_id_;
+    Session& session = sessions_[id];
+    session.person = std::move(person);
+    session.user = user;
+    session.over_limit = objection_to(user, 0);
+    session.unheard = std::move(socket);
+    ++connections_[user];
+    if (tell_framing(id)) return;
+    session.first_byte = std::make_unique<FdWatcher>(*loop_, session.unheard.get(), [this, id] {
+        if (tell_framing(id)) resume(id);
+    });
+}
+
+// False if the client has not spoken yet.
+bool Clients::tell_framing(ClientId id) {
+    Session& session = sessions_.at(id);
+    const auto framing = framing_of(session.unheard.get());
+    if (!framing) return false;
+    session.first_byte.reset();
+    std::size_t largest = largest_frame;
+    if (limits_ != nullptr && limits_->max_request > 0)
+        largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
+    // It may only dial and answer.
+    if (const auto& afar = session.person->afar(); afar && afar->doubt) largest = 256 * kib;
+    if (framing == Framing::lines) {
+        session.conversation = std::make_unique<protocol::Conversation>(
+            *loop_, std::move(session.unheard), handlers_.desk,
+            protocol::Conversation::Terms{
+                {id, 0, session.person},
+                largest,
+                session.over_limit,
+                [this, id] { return has_turn(id); },
+                [this, &session](bool slow) { spend_turn(session, slow); },
+                [this, id] { close(id, std::nullopt); }});
+        return true;
+    }
+    Peer::Handlers handlers{[this, id](const Frame& frame) { on_frame(id, frame); },
+                            [this, id](const auto& nonsense) { close(id, nonsense); }};
+    if (limits_ != nullptr) handlers.may_read = [this, id] { return may_read(id); };
+    session.peer =
+        std::make_unique<Peer>(*loop_, std::move(session.unheard), std::move(handlers), largest);
+    return true;
+}
+
+UniqueFd Clients::hand_over(ClientId id) {
+    UniqueFd socket{::fcntl(sessions_.at(id).peer->link().fd(), F_DUPFD_CLOEXEC, 0)};
+    close(id, std::nullopt);
+    return socket;
+}
+
+void Clients::on_frame(ClientId id, const Frame& frame) {
+    Session& session = sessions_.at(id);
+    const Caller caller{id, frame.ref(), session.person};
+    if (limits_ != nullptr) spend_turn(session, may_be_slow(frame));
+    try {
+        if (frame.is<message::Hello>()) {
+            session.protocol = frame.as<message::Hello>().protocol;
+            session.greeted = true;
+            const auto& afar = session.person->afar();
+            send(caller, message::Hello{protocol_version, std::string{version()},
+                                        afar ? std::optional{afar->node_name} : std::nullopt,
+                                        handlers_.is_pooled()});
+            return;
+        }
+        if (!session.greeted) {
+            throw Error{ErrorKind::protocol, "the first message must be hello"};
+        }
+        if (session.protocol != protocol_version && !frame.is<message::Stop>()) {
+            throw Error{ErrorKind::protocol,
+                        fmt::format("this client speaks protocol {}, and the broker (rmgr {}) "
+                                    "speaks {}",
+                                    session.protocol, version(), protocol_version),
+                        "run 'rmgr restart' with the newer rmgr; no job is disturbed"};
+        }
+        if (frame.is<message::Change>()) session.has_changed = true;
+        // `cancel` waits for a moment.
+        const bool stays = frame.is<message::Submit>() || frame.is<message::Events>() ||
+                           (frame.is<message::Wait>() && !session.has_changed);
+        if (stays && session.over_limit) throw Error{*session.over_limit};
+        handlers_.request(caller, frame);
+    } catch (const Error& error) {
+        refuse(caller, error);
+    }
+}
+
+void Clients::close(ClientId id, const std::optional<Error>& nonsense) {
+    if (nonsense) refuse({id}, *nonsense);
+    if (const auto& peer = sessions_.at(id).peer) peer->flush();
+    if (const Quota user = sessions_.at(id).user; --connections_[user] == 0)
+        connections_.erase(user);
+    sessions_.erase(id);
+    handlers_.gone(id);
+}
+
+void Clients::flush() {
+    for (const ClientId id : std::exchange(unflushed_, {})) {
+        const auto found = sessions_.find(id);
+        if (found == sessions_.end()) continue;
+        if (is_swamped(found->second)) {
+            close(id, std::nullopt);
+        } else {
+            found->second.peer->flush();
+        }
+    }
+    requests_this_turn_.clear();
+    if (!stalled_.empty()) next_turn_.start({});
+}
+
+void Clients::say_goodbye(const message::Goodbye& goodbye) {
+    for (auto& [id, session] : sessions_) {
+        if (session.unheard) tell_framing(id);
+        if (session.peer) session.peer->send(goodbye);
+        if (session.conversation) session.conversation->say_goodbye(goodbye.restarting);
+    }
+}
+
+}  // namespace rmgr

@@ -1,0 +1,44 @@
+// How far the jobs of one `wait` have come. It is set up from the books, and then follows each
+// batch at a cost that depends only on that batch.
+#pragma once
+
+#include <map>
+
+#include "cmd/broker/books/books.hpp"
+#include "cmd/wire/messages/jobs.hpp"
+
+namespace rmgr {
+
+class Tally {
+public:
+    Tally(Books& books, const message::Wait& request);
+
+    void follow(const Batch& batch, const Ledger& ledger);
+    [[nodiscard]] bool is_done() const { return remaining_.empty(); }
+    [[nodiscard]] bool has_news() const {
+        return !news_.unsuccessful.empty() || (progress_ && moved_);
+    }
+    message::WaitNews take_news();
+
+private:
+    // Some tasks of an array.
+    struct Part {
+        RangeSet positions;
+        TaskCounts counts;
+    };
+
+    void add_part(Books& books, JobId id, const RangeSet& positions);
+    void add_ended(Books& books, RangeSet::Range ids);
+    void add_counts(TaskCounts counts);
+    void follow(const TaskEnding& ending);
+    void end(JobId id, bool succeeded);
+
+    RangeSet remaining_;
+    RangeSet arrays_;
+    std::map<JobId, Part> parts_;
+    message::WaitNews news_;
+    bool progress_;
+    bool moved_ = false;
+};
+
+}  // namespace rmgr

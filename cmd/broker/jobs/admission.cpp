@@ -1,0 +1,434 @@
+#include "cmd/broker/jobs/admission.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cmd/wire/json.hpp"
+#include "core/job/environment.hpp"
+#include "core/job/placeholders.hpp"
+#include "core/text.hpp"
+#include "core/why/obstacle.hpp"
+#include "exec/process/soft_limits.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::size_t longest_token = 128;
+constexpr std::size_t most_jobs_at_once = 10'000;
+constexpr Bytes first_guess_for_a_cpu = gib;
+// A job that runs a thread on each of many CPUs must not meet the cap meant for fork loops.
+constexpr std::int64_t least_processes_a_cpu = 256;
+
+void check_envelope(const std::string& token, Context& context) {
+    if (token.size() > longest_token) {
+        throw Error{ErrorKind::usage, "the token is too long",
+                    fmt::format("the limit is {} bytes", longest_token)};
+    }
+    validate(context);
+    drop_own_variables(context.environment);
+}
+
+bool has_cpus(const Pool& pool) {
+    return std::ranges::any_of(pool.nodes(),
+                               [](const auto& node) { return node.second.spec.capacity.cpus > 0; });
+}
+
+// On the node that has least for each, and no more than `most`.
+Bytes memory_of_a_cpu(const Pool& pool, Bytes most) {
+    for (const auto& [id, node] : pool.nodes()) {
+        const Amounts& capacity = node.spec.capacity;
+        // One user's own machine does not set everybody's share.
+        if (capacity.cpus > 0 && !node.spec.terms->only_user)
+            most = std::min(most, capacity.memory / capacity.cpus / mib * mib);
+    }
+    return most;
+}
+
+bool concerns(const Shortfall& shortfall, const Request& request) {
+    return (shortfall.topic == "memory" && request.memory) ||
+           (shortfall.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
+}
+
+void warn_of_terms(const Submission& submission, const Pool& pool,
+                   std::vector<std::string>& warnings) {
+    const Request& request = submission.spec.request;
+    if (!request.require && !request.prefer && !request.site && request.node_count == 1) return;
+    const auto add = [&](std::string text) {
+        if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
+    };
+    std::set<std::string_view> known{"gpu_model", "gpu_memory"};
+    for (const auto& [id, node] : pool.nodes()) {
+        for (const auto& [name, value] : node.spec.terms->attributes) known.insert(name);
+    }
+    for (const auto& text : {request.require, request.prefer}) {
+        for (const std::string& name :
+             text ? Expression{*text}.names() : std::vector<std::string>{}) {
+            if (known.contains(name)) continue;
+            const auto meant = nearest(name, std::vector(known.begin(), known.end()));
+            add(fmt::format(
+                "no machine has the attribute {}; {}", in_quotes(name),
+                meant ? "did you mean " + in_quotes(*meant) + '?' : "text needs quotes"));
+        }
+    }
+    if (const auto obstacle = has_cpus(pool) ? never_fits(pool, request) : std::nullopt)
+        add(fmt::format("{}, so it waits for one to join; {}", obstacle->problem,
+                        obstacle->remedy));
+}
+
+// Why each site cannot run it. Not set if one can.
+std::optional<std::vector<std::string>> objections_of_sites(const Request& request,
+                                                            const JobSpec& spec,
+                                                            const Config& config) {
+    std::vector<std::string> all;
+    for (const auto& [resource, count] : request.use) {
+        if (count > count_in(config.pool.counted, resource)) return all;
+    }
+    std::vector<std::string_view> known;
+    for (const auto& [name, settings] : config.sites) {
+        const auto objection = Site{name, &settings, config.limits.grace}.objection(
+            request, queue_of(spec, config.policies));
+        if (!objection) return std::nullopt;
+        if (!request.site || names_site(*request.site, name))
+            all.push_back(fmt::format("the site {} {}", name, *objection));
+        known.push_back(name);
+    }
+    if (request.site && all.empty() && !known.empty()) {
+        const auto meant = nearest(*request.site, known);
+        all.push_back(fmt::format("the config has no site {}{}", in_quotes(*request.site),
+                                  meant ? ", but " + in_quotes(*meant) : ""));
+    }
+    return all;
+}
+
+// A refusal is kept as its index, a space, and a Failure in JSON.
+Admitted reply_from(const Receipt& receipt) {
+    Admitted reply{{receipt.first_id}};
+    for (const std::string& refusal : receipt.refusals) {
+        const std::size_t space = refusal.find(' ');
+        reply.causes.push_back(from_json<message::Failure>(refusal.substr(space + 1)).error());
+        reply.refusals.push_back(
+            {parse_integer(refusal.substr(0, space)).value_or(0), reply.causes.back().line()});
+    }
+    return reply;
+}
+
+}  // namespace
+
+Admission::Admission(Books& books, const Config& config, const Machine& machine,
+                     const Permissions& permissions)
+    : books_(&books), config_(&config), machine_(&machine), permissions_(&permissions) {}
+
+std::int64_t Admission::cpus_granted(const Request& request) const {
+    const auto share =
+        request.pins() ? books_->ledger().pool().place_when_idle(request, false) : std::nullopt;
+    return share ? share->cpus : request.cpus;
+}
+
+std::optional<Bytes> Admission::memory_share(const Request& request) const {
+    const std::optional<Bytes>& given = config_->limits.memory_per_cpu;
+    const Pool& pool = books_->ledger().pool();
+    if (given == 0 || request.memory_auto || !(given || has_cpus(pool))) return std::nullopt;
+    const Bytes for_a_cpu = given.value_or(memory_of_a_cpu(pool, largest_size));
+    const std::int64_t cpus = cpus_granted(request);
+    const Bytes share = std::min(for_a_cpu, largest_size / cpus) * cpus;
+    const Bytes most = most_memory_for(pool, request);
+    return std::max(most > 0 ? std::min(share, most) : share, least_memory);
+}
+
+void Admission::settle(Request& request, const JobSpec& spec, const std::string& user) {
+    complete(request);
+    const Config::JobLimits& limits = config_->limits;
+    if (limits.cpu == CpuLimit::hard && request.cpu_limit == CpuLimit::soft) {
+        throw Error{ErrorKind::refused, "this instance holds every job to a hard CPU limit",
+                    "leave out --cpu-limit soft; a job can tighten the limit, but not loosen it"};
+    }
+    request.cpu_limit = request.cpu_limit.value_or(limits.cpu);
+    request.cpu_budget = limits.cpu_budget;
+    request.processes.reset();
+    const Pool& pool = books_->ledger().pool();
+    const std::int64_t cpus = cpus_granted(request);
+    if (!request.memory || request.memory_default) {
+        request.memory = memory_share(request);
+        request.memory_default = request.memory.has_value();
+    }
+    if (limits.processes) {
+        if (*limits.processes > 0) request.processes = limits.processes;
+    } else {
+        request.processes = std::max(default_processes, cpus * least_processes_a_cpu);
+    }
+    if (!request.memory_auto || request.memory) return;
+
+    // With no machine to go by, the peak alone decides.
+    const Bytes most =
+        has_cpus(pool) ? std::max(most_memory_for(pool, request), least_memory) : largest_size;
+    if (const auto peak = books_->store().usual_peak(spec, user)) {
+        request.memory = memory_for_peak(*peak, most);
+        return;
+    }
+    const Bytes for_a_cpu = memory_of_a_cpu(pool, first_guess_for_a_cpu);
+    request.memory = has_cpus(pool) ? std::clamp(for_a_cpu * cpus, least_memory, most) : for_a_cpu;
+}
+
+void Admission::require_fit(const Request& asked, const JobSpec& spec, const std::string& user) {
+    if (books_->ledger().line().could_start(owner_of(spec, user), asked)) return;
+    const Pool& pool = books_->ledger().pool();
+    // An instance with no CPUs at all is only meant to queue.
+    const auto at_sites = objections_of_sites(asked, spec, *config_);
+    if (!has_cpus(pool) || !at_sites) return;
+    // A machine that meets its terms may yet join.
+    Request request = for_any_machine(asked);
+    if (!config_->pool.listen && pool.nodes().size() == 1) request.node_count = asked.node_count;
+    if (const auto obstacle = never_fits(pool, request)) {
+        const auto missing = std::ranges::find(machine_->not_enforced, "gpu", &Shortfall::topic);
+        if (missing != machine_->not_enforced.end() && request.gpus > 0 &&
+            never_fits(pool, {.gpus = request.gpus, .gpu_model = request.gpu_model})) {
+            throw Error{ErrorKind::refused, obstacle->problem + "; " + missing->problem,
+                        missing->remedy};
+        }
+        throw Error{ErrorKind::refused,
+                    obstacle->problem + (at_sites->empty() ? "" : "; ") + join(*at_sites, "; "),
+                    obstacle->remedy};
+    }
+    check_size(request, spec, config_->policies, pool);
+}
+
+Standing Admission::parent_of(const Dependency& dependency) {
+    books_->record();
+    if (auto standing = books_->store().standing(dependency.job)) return std::move(*standing);
+    throw Error{ErrorKind::not_found,
+                fmt::format("there is no job {} to depend on", dependency.job),
+                "'rmgr queue --all' lists the jobs"};
+}
+
+// The last one stays, and has the job skipped.
+void Admission::drop_doomed_alternatives(JobSpec& spec) {
+    std::vector<Dependency>& all = spec.rules.dependencies;
+    std::size_t left = all.size();
+    std::erase_if(all, [&](const Dependency& dependency) {
+        const bool drops =
+            left > 1 && !doomed_by(dependency, spec.numbering(), parent_of(dependency)).empty();
+        left -= drops ? 1 : 0;
+        return drops;
+    });
+}
+
+TaskNotes Admission::notes_for(std::vector<message::OwnRequest> own, const Submission& submission) {
+    const JobSpec& spec = submission.spec;
+    TaskNotes notes;
+    for (auto& [tasks, request] : own) {
+        if (std::ssize(notes) + tasks.size() > most_tasks_set_apart ||
+            tasks.shared_with(spec.numbering().all()) != tasks) {
+            throw Error{ErrorKind::usage,
+                        "too many tasks differ from the first in what they ask for",
+                        fmt::format("the limit is {}; submit them in parts", most_tasks_set_apart)};
+        }
+        request.time_limit = queue_of(spec, config_->policies).time_for(request.time_limit);
+        settle(request, spec, submission.user);
+        check_time(request, spec, config_->policies);
+        require_fit(request, spec, submission.user);
+        tasks.for_each(
+            [&, &settled = request](Position position) { notes[position].request = settled; });
+    }
+    return notes;
+}
+
+void Admission::prepare(const Person& person, JobSpec& spec) {
+    if (spec.rules.priority > 0) permissions_->require(person, Act::raise_priority);
+    enrol(spec, person);
+    complete(spec);
+    for (const Dependency& dependency : spec.rules.dependencies) {
+        if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
+            continue;
+        const Standing parent = parent_of(dependency);
+        if (dependency.condition == Condition::after_each && !spec.array &&
+            parent.numbering != Numbering{}) {
+            spec.array = parent.numbering.text();
+        }
+        check_dependency(dependency, spec.numbering(), parent);
+    }
+    if (spec.rules.any_dependency) drop_doomed_alternatives(spec);
+    check_parameters(spec);
+    settle(spec.request, spec, person.name());
+}
+
+Submission Admission::new_submission(const Person& person, std::optional<JobId> submitted_by,
+                                     const std::optional<std::string>& log_folder) const {
+    const std::string folder = log_folder.value_or("");
+    const bool has_own_logs = permissions_->is_shared() || person.afar();
+    if (has_own_logs && (!folder.starts_with('/') || folder.size() > longest_path ||
+                         folder.find('\0') != std::string::npos))
+        throw Error{ErrorKind::usage, "the job has no folder for its logs",
+                    "set HOME or XDG_STATE_HOME to a full path"};
+    return {.uid = person.id(),
+            .user = person.name(),
+            .submitted_by = submitted_by,
+            .submitted_at = wall_time(),
+            .log_folder = has_own_logs ? log_folder : std::nullopt,
+            .origin = person.afar() ? std::optional{person.node()} : std::nullopt};
+}
+
+std::vector<std::string> Admission::limit_warnings(const Context& context) const {
+    std::vector<std::string> warnings =
+        limits_out_of_reach(context.soft_limits, machine_->hard_limits);
+    // Their remedy, a restart from the user's shell, is a personal instance's.
+    for (std::string& warning : warnings) {
+        if (permissions_->is_shared()) warning.erase(warning.find(';'));
+    }
+    return warnings;
+}
+
+Submission Admission::prepare(const Person& person, message::Submit& request) {
+    check_envelope(request.token, request.context);
+    Submission submission = new_submission(person, request.submitted_by, request.log_folder);
+    if (!request.token.empty()) submission.token = request.token;
+    submission.attachment = request.attachment;
+    submission.spec = std::move(request.job);
+    prepare(person, submission.spec);
+    if (submission.attachment && submission.spec.array) {
+        throw Error{ErrorKind::usage, "'rmgr run' runs one task",
+                    "use 'rmgr submit --wait' for an array"};
+    }
+    return submission;
+}
+
+void Admission::check(const Submission& submission) {
+    const Parameters& parameters = submission.spec.parameters;
+    if (parameters.row_count > 0 &&
+        !books_->store().rows().complete(submission.token.value_or(""), parameters.row_count,
+                                         parameters.column_names.size())) {
+        throw Error{ErrorKind::protocol, "the rows of the array have not all arrived",
+                    "submit it again"};
+    }
+    check_time(submission.spec.request, submission.spec, config_->policies);
+    require_fit(submission.spec.request, submission.spec, submission.user);
+    require_quota(submission.user);
+}
+
+void Admission::require_quota(const std::string& user) const {
+    const std::int64_t most = permissions_->is_shared() ? config_->access.max_jobs : 0;
+    if (most > 0 && books_->ledger().job_count_of(user) >= most) {
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("you have {}, which is access.max_jobs", counted(most, "unfinished job")),
+            "let some end, or use an array, which counts as one"};
+    }
+}
+
+JobId Admission::add(const Submission& submission, ContextId context, bool held) {
+    const JobSpec& spec = submission.spec;
+    const JobId id =
+        books_->store().add_job(submission, context, held ? JobState::held : JobState::pending);
+    books_->engine().submit(id, plan_of(spec, submission.user, submission.attachment.has_value()),
+                            held);
+    if (permissions_->is_shared() && spec.rules.priority > 0)
+        books_->add_intervention(id, submission.user,
+                                 fmt::format("submit with priority {}", spec.rules.priority));
+    for (const Dependency& dependency : spec.rules.dependencies) {
+        if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
+            continue;
+        books_->engine().skip(id, doomed_by(dependency, spec.numbering(), parent_of(dependency)),
+                              why_skipped(dependency));
+    }
+    return id;
+}
+
+void Admission::warn(const Submission& submission, std::vector<std::string>& warnings) {
+    const auto at_sites = objections_of_sites(submission.spec.request, submission.spec, *config_);
+    if (!at_sites) return;
+    warn_of_terms(submission, books_->ledger().pool(), warnings);
+    const auto say = [&](const std::string& problem, const std::string& remedy) {
+        const std::string warning = problem + "; " + remedy;
+        if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    };
+    const Pool& pool = books_->ledger().pool();
+    if (!has_cpus(pool) && !at_sites->empty()) {
+        say("the job waits: " + join(*at_sites, "; "),
+            "change it with 'rmgr edit', or change a site");
+    } else if (!has_cpus(pool) && warnings.empty()) {
+        if (const auto obstacle = never_fits(pool, {}))
+            say("the job waits: " + obstacle->problem, obstacle->remedy);
+    }
+    for (const Shortfall& shortfall : machine_->not_enforced) {
+        if (concerns(shortfall, submission.spec.request) ||
+            (shortfall.topic == "logout" && !submission.attachment &&
+             !std::exchange(warned_of_logout_, true))) {
+            say(shortfall.problem, shortfall.remedy);
+        }
+    }
+}
+
+message::Submitted Admission::submit(const Person& person, message::Submit request) {
+    books_->promise();
+    if (const auto id = books_->store().job_with_token(request.token)) return {id};
+    const Submission submission = prepare(person, request);
+    books_->require_room();
+    check(submission);
+    TaskNotes notes = notes_for(std::move(request.own_requests), submission);
+    Store& store = books_->store();
+    if (request.id) {
+        if (*request.id <= store.watermark().job) return {};
+        if (*request.id - store.watermark().job > message::most_ids_skipped)
+            throw Error{ErrorKind::usage, "the id that was asked for is too far ahead"};
+        store.retire_ids(*request.id - 1);
+    }
+    const JobId id = add(submission, store.share_context(request.context), request.hold);
+    if (submission.spec.serials && submission.spec.array)
+        store.retire_ids(id + submission.spec.numbering().size());
+    if (!notes.empty() && books_->ledger().find(id) != nullptr)
+        books_->engine().edit(id, std::nullopt, std::move(notes), "the requests of single tasks");
+    message::Submitted reply{id};
+    books_->record();
+    warn(submission, reply.warnings);
+    std::ranges::move(limit_warnings(request.context), std::back_inserter(reply.warnings));
+    return reply;
+}
+
+Admitted Admission::submit(const Person& person, message::SubmitMany request) {
+    books_->promise();
+    if (const auto receipt = books_->store().receipt(request.token)) return reply_from(*receipt);
+    check_envelope(request.token, request.context);
+    if (request.jobs.size() > most_jobs_at_once) {
+        throw Error{ErrorKind::usage, "too many jobs in one message",
+                    fmt::format("the limit is {}", most_jobs_at_once)};
+    }
+    books_->require_room();
+
+    Receipt receipt;
+    std::vector<std::string> warnings;
+    std::optional<ContextId> context;
+    Submission submission = new_submission(person, request.submitted_by, request.log_folder);
+    for (std::size_t index = 0; index < request.jobs.size(); ++index) {
+        message::JobVariant& variant = request.jobs[index];
+        try {
+            submission.spec = variant.job ? *variant.job : request.defaults;
+            submission.spec.command = std::move(variant.command);
+            submission.spec.serials = false;  // the ids of these jobs follow each other
+            if (variant.name) submission.spec.name = std::move(*variant.name);
+            submission.variables =
+                std::move(variant.variables).value_or(std::vector<std::string>{});
+            if (!submission.variables.empty()) validate({submission.variables});
+            prepare(person, submission.spec);
+            check(submission);
+        } catch (const Error& error) {
+            if (is_storage_failure(error)) throw;
+            receipt.refusals.push_back(
+                fmt::format("{} {}", index, to_json(message::Failure::from(error))));
+            continue;
+        }
+        if (!context) context = books_->store().share_context(request.context);
+        const JobId id = add(submission, *context, variant.hold.value_or(request.hold));
+        if (receipt.first_id == 0) receipt.first_id = id;
+        warn(submission, warnings);
+    }
+    books_->record();
+    if (context && !request.token.empty()) books_->store().save_receipt(request.token, receipt);
+    Admitted reply = reply_from(receipt);
+    reply.warnings = limit_warnings(request.context);
+    std::ranges::move(warnings, std::back_inserter(reply.warnings));
+    return reply;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,227 @@
+#include "cmd/broker/jobs/changes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cmd/broker/reports/resources.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+using message::Action;
+
+bool has_tasks_in(TaskCounts counts, const std::vector<JobState>& states) {
+    return states.empty() ||
+           std::ranges::any_of(states, [&](JobState state) { return counts[state] > 0; });
+}
+
+std::string gpu_id(const Node& node, const std::string& word) {
+    const std::vector<Gpu>& gpus = node.spec.graph->topology().gpus;
+    // A card that has gone can still be undrained.
+    if (std::ranges::count(gpus, word, &Gpu::id) + std::ranges::count(node.drain.gpus, word) > 0)
+        return word;
+    if (const auto place = parse_integer(word); place >= 0 && place < std::ssize(gpus)) {
+        return gpus[static_cast<std::size_t>(*place)].id;
+    }
+    throw Error{ErrorKind::not_found,
+                fmt::format("{} has no GPU {}", node.spec.name, in_quotes(word)),
+                "'rmgr resource list' shows its cards"};
+}
+
+}  // namespace
+
+std::vector<Scope> Changes::scopes(const message::Change& request) {
+    if (request.action == Action::signal && (request.signal < 1 || request.signal >= NSIG)) {
+        throw Error{ErrorKind::usage, fmt::format("there is no signal {}", request.signal),
+                    "'kill -l' lists them"};
+    }
+    const bool by_id = !request.select.ids.empty();
+    const bool retrying = request.action == Action::retry;
+    Selector selector = request.select;
+    const auto states = std::exchange(selector.states, {});
+    const auto ranges = std::exchange(selector.tasks, {});
+    if (!by_id && !retrying) selector.ended = false;
+
+    std::vector<Scope> scopes;
+    for (const JobId id : books_->catalogue().select(selector)) {
+        const Job* job = books_->ledger().find(id);
+        if (retrying
+                ? !by_id && job == nullptr &&
+                      books_->catalogue().state_of(id) == JobState::succeeded
+                : !states.empty() && (job == nullptr || !has_tasks_in(job->tasks.counts, states))) {
+            continue;
+        }
+        scopes.push_back({id, books_->catalogue().positions_in(id, ranges), states});
+        // A filter is not meant to bring back what its user has cancelled.
+        if (retrying && !by_id && states.empty()) scopes.back().states = {JobState::failed};
+    }
+    return scopes;
+}
+
+Verdict Changes::act_as(const Person& by, const message::Change& request, const Scope& scope) {
+    if (!permissions_->is_shared()) return act(by, request, scope);
+    Store& store = books_->store();
+    const std::string owner = books_->catalogue().owner_of(scope.job);
+    const Action action = request.action;
+    const bool restrains = action == Action::hold || action == Action::pause ||
+                           (action == Action::requeue && request.hold);
+    const bool frees =
+        action == Action::release || action == Action::resume || action == Action::retry;
+    // A signal could end a paused attempt, and a retry then follow.
+    if ((frees || action == Action::signal || action == Action::requeue) &&
+        store.is_restrained(scope.job))
+        permissions_->require(by, Act::restrain);
+
+    const Verdict verdict = act(by, request, scope);
+    if (verdict == Verdict::refused) return verdict;
+    const bool anothers = owner != by.name();
+    const Job* job = books_->ledger().find(scope.job);
+    const bool all_free =
+        frees && (job == nullptr || job->tasks.counts.held + job->tasks.counts.paused == 0 ||
+                  (!scope.positions && scope.states.empty() && job->tasks.counts.held == 0 &&
+                   action == Action::resume));
+    if (all_free || (restrains && anothers)) store.set_restrained(scope.job, restrains);
+    const std::vector<std::string> changed = request.amendment.value_or(Amendment{}).changed;
+    const bool may_be_privileged =
+        permissions_->may(by, Act::raise_priority) &&
+        std::ranges::count(changed, "priority") + std::ranges::count(changed, "time_limit_s") > 0;
+    if ((anothers && (verdict == Verdict::changed || restrains)) || may_be_privileged) {
+        books_->add_intervention(scope.job, by.name(),
+                                 fmt::format("{}{}{}", name_of(action), changed.empty() ? "" : " ",
+                                             join(changed, ", ")));
+    }
+    return verdict;
+}
+
+Verdict Changes::act(const Person& by, const message::Change& request, const Scope& scope) {
+    Engine& engine = books_->engine();
+    if (request.action == Action::retry) return retry(by, scope, request.amendment);
+    if (engine.ledger().find(scope.job) == nullptr) {
+        // Cancelling an earlier job of the same request may just have had this one skipped.
+        const JobState state = books_->catalogue().state_of(scope.job);
+        const bool moot = state == JobState::cancelled || state == JobState::skipped;
+        return request.action == Action::cancel && moot ? Verdict::unchanged : Verdict::refused;
+    }
+    switch (request.action) {
+        case Action::cancel: return engine.cancel(scope);
+        case Action::signal: return engine.signal(scope, request.signal, request.reach);
+        case Action::requeue: return engine.requeue(scope, request.hold);
+        case Action::hold: return engine.hold(scope);
+        case Action::release: return engine.release(scope);
+        case Action::pause: return engine.pause(scope);
+        case Action::resume: return engine.resume(scope);
+        default: return edit(by, scope, request.amendment.value_or(Amendment{}));
+    }
+}
+
+std::string Changes::refusal(Action action, const Scope& scope) {
+    const Standing standing = books_->store().standing(scope.job).value();
+    const JobState state =
+        scope.positions ? standing.state_at(scope.positions->front()) : standing.state;
+    const auto instead = [&](std::string_view cause, std::string_view command) {
+        return fmt::format("{}; try 'rmgr {}'", cause, command);
+    };
+    if (action == Action::retry) {
+        return state == JobState::succeeded ? "it succeeded; submit it again instead"
+                                            : "nothing in it has failed";
+    }
+    if (has_ended(state)) {
+        const std::string cause = fmt::format("it has ended ({})", name_of(state));
+        return action == Action::edit && state != JobState::succeeded
+                   ? cause + "; 'rmgr retry' takes the same options"
+                   : cause;
+    }
+    if (action == Action::requeue) return "it belongs to 'rmgr run'";
+    if (action == Action::signal) return instead("it has not started", "cancel");
+    if (action == Action::hold) return instead("it has started", "pause");
+    if (state == JobState::held)
+        return action == Action::resume ? instead("it is held", "release") : "it is held";
+    return state == JobState::paused ? instead("it is paused", "resume") : "it is being cancelled";
+}
+
+message::Changed Changes::apply(const Person& by, const message::Change& request,
+                                const std::vector<Scope>& scopes) {
+    books_->require_writable();
+    message::Changed reply;
+    const auto refuse = [&](const Scope& scope, const std::string& cause) {
+        reply.refusals.push_back(fmt::format("cannot {} {}job {}: {}", name_of(request.action),
+                                             scope.positions ? "those tasks of " : "", scope.job,
+                                             cause));
+    };
+    // The youngest first, so that a job that is cancelled with its parent does not count as
+    // skipped.
+    std::vector<const Scope*> ordered;
+    ordered.reserve(scopes.size());
+    for (const Scope& scope : scopes) ordered.push_back(&scope);
+    if (request.action == Action::cancel) std::ranges::reverse(ordered);
+    for (const Scope* scope : ordered) {
+        try {
+            const Verdict verdict = act_as(by, request, *scope);
+            books_->record();
+            if (verdict != Verdict::refused) {
+                (verdict == Verdict::changed ? reply.changed : reply.unchanged)
+                    .push_back(scope->job);
+            } else if (!request.select.ids.empty()) {
+                refuse(*scope, refusal(request.action, *scope));
+            }
+        } catch (const Error& error) {
+            if (is_storage_failure(error)) throw;
+            refuse(*scope, error.line());
+        }
+    }
+    std::ranges::sort(reply.changed);
+    std::ranges::sort(reply.unchanged);
+    books_->promise();
+    return reply;
+}
+
+void Changes::add_under_way(message::Changed& reply) const {
+    for (const auto& [key, attempt] : books_->ledger().attempts()) {
+        const bool concerned = std::ranges::binary_search(reply.changed, key.job) ||
+                               std::ranges::binary_search(reply.unchanged, key.job);
+        const bool listed = !reply.under_way.empty() && reply.under_way.back() == key.job;
+        if (concerned && !listed && (attempt.cancelling || attempt.resuming))
+            reply.under_way.push_back(key.job);
+    }
+}
+
+std::string Changes::drain(const message::DrainChange& request) {
+    const NodeId id = named_node(books_->ledger().pool(), request.node);
+    const Node& node = books_->ledger().pool().nodes().at(id);
+    Drain drain = node.drain;
+    RangeSet unknown = request.cpus;
+    unknown.remove(node.spec.graph->cpus());
+    unknown.remove(drain.cpus);
+    if (!unknown.empty()) {
+        throw Error{ErrorKind::not_found,
+                    fmt::format("{} has no CPU {}", node.spec.name, unknown.front()),
+                    "its CPUs are " + node.spec.graph->cpus().text()};
+    }
+    for (const std::string& word : request.gpus) {
+        const std::string gpu = gpu_id(node, word);
+        std::erase(drain.gpus, gpu);
+        if (request.drain) drain.gpus.push_back(gpu);
+    }
+    const bool whole = request.cpus.empty() && request.gpus.empty();
+    if (request.drain) {
+        drain.whole = drain.whole || whole;
+        drain.cpus.add(request.cpus);
+        if (!request.reason.empty()) drain.reason = request.reason.substr(0, longest_reason);
+    } else {
+        drain.cpus.remove(request.cpus);
+        if (whole || (!drain.whole && drain.cpus.empty() && drain.gpus.empty())) drain = {};
+    }
+    books_->require_writable();
+    books_->engine().drain(id, std::move(drain));
+    books_->store().save_node(id, node);
+    books_->promise();
+    std::string text = node.spec.name;
+    if (!request.cpus.empty()) text += ", CPUs " + request.cpus.text();
+    if (!request.gpus.empty()) text += ", GPUs " + join(request.gpus, ",");
+    return request.reason.empty() ? text : text + ": " + request.reason.substr(0, longest_reason);
+}
+
+}  // namespace rmgr

@@ -1,0 +1,50 @@
+// What users do to jobs that exist. changes.cpp picks the jobs and tasks; repairs.cpp edits and
+// retries.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/broker/jobs/admission.hpp"
+
+namespace rmgr {
+
+class Changes {
+public:
+    Changes(Books& books, Admission& admission, const Permissions& permissions)
+        : books_(&books), admission_(&admission), permissions_(&permissions) {}
+
+    // Throws if an id or a task is unknown.
+    std::vector<Scope> scopes(const message::Change& request);
+    message::Changed apply(const Person& by, const message::Change& request,
+                           const std::vector<Scope>& scopes);
+    // Known only once the batch has been scheduled.
+    void add_under_way(message::Changed& reply) const;
+    // Returns what it was about, in words.
+    std::string drain(const message::DrainChange& request);
+
+private:
+    // On a shared instance: checks the finer rights first, and notes what an admin has done.
+    Verdict act_as(const Person& by, const message::Change& request, const Scope& scope);
+    Verdict act(const Person& by, const message::Change& request, const Scope& scope);
+    std::string refusal(message::Action action, const Scope& scope);
+
+    // These throw what is to be the job's refusal, before they change anything.
+    struct Edit;
+    Edit prepare_edit(const Person& by, const Scope& scope, const Amendment& amendment,
+                      const RangeSet& to_run);
+    void apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit);
+    Verdict edit(const Person& by, const Scope& scope, const Amendment& amendment);
+    Verdict retry(const Person& by, const Scope& scope, const std::optional<Amendment>& amendment);
+    RangeSet revivable(const JobSpec& spec, RangeSet positions);
+    void reopen(JobId id, const Submission& submission, const Standing& standing,
+                const RangeSet& positions);
+    void revive_dependents(JobId parent);
+
+    Books* books_;
+    Admission* admission_;
+    const Permissions* permissions_;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,269 @@
+#include "cmd/broker/jobs/launches.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/broker/jobs/tenancy.hpp"
+#include "cmd/errands/roles.hpp"
+#include "cmd/wire/briefing.hpp"
+#include "cmd/wire/json.hpp"
+#include "core/job/placeholders.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/ownership.hpp"
+
+namespace rmgr {
+namespace {
+
+// However it is escaped, this much fits in a frame.
+constexpr std::size_t most_launch_bytes = 4 * mib;
+
+std::size_t bytes_in(const std::vector<std::string>& words) {
+    std::size_t bytes = 0;
+    for (const std::string& word : words) bytes += word.size() + 1;
+    return bytes;
+}
+
+Launch refused(const Launch& launch, std::string why) {
+    return {.key = launch.key,
+            .attachment = launch.attachment,
+            .slot = launch.slot,
+            .refusal = std::move(why)};
+}
+
+// A line for each CPU, which both MPICH and Open MPI read.
+std::string host_lines(const Allocation& allocation, const Pool& pool) {
+    constexpr std::size_t longest = mib;
+    std::string text;
+    for (const Share& share : allocation) {
+        const std::string line = pool.nodes().at(share.node).spec.name + '\n';
+        for (std::int64_t cpu = 0; cpu < share.cpus && (cpu == 0 || text.size() < longest); ++cpu)
+            text += line;
+    }
+    return text;
+}
+
+}  // namespace
+
+std::vector<std::string> Launches::load(const AttemptKey& key) {
+    Store& store = books_->store();
+    if (!job_ || job_->first != key.job) {
+        job_.emplace(key.job, store.job(key.job));
+        owner_is_gone_ = instance_->shared && user_name_of(submission().uid) != submission().user;
+    }
+    const ContextId context = job_->second.context;
+    if (!context_ || context_->first != context) context_.emplace(context, store.context(context));
+    const JobSpec& spec = submission().spec;
+    if (!spec.array) return {};
+    const Position position = books_->ledger().position_of(key);
+    const std::int64_t row = row_of(spec, position);
+    return task_values(spec, position,
+                       row == 0 ? std::vector<std::string>{}
+                                : store.rows().row(submission().token.value_or(""), row));
+}
+
+NodeId Launches::origin() const {
+    const NodeId node = submission().origin.value_or(local_node);
+    return roster_->posts().contains(node) ? node : local_node;
+}
+
+bool Launches::can_reach(NodeId node, const std::string& path) const {
+    return roster_->shares(origin(), node, path) ||
+           (path.starts_with("/dev/") && !path.starts_with("/dev/shm/"));
+}
+
+// The time limit and its warning are the first node's to enforce.
+Limits Launches::limits_of(const AttemptKey& key, NodeId node) const {
+    const Ledger& ledger = books_->ledger();
+    const Allocation& allocation = ledger.attempts().at(key).allocation;
+    const auto share = std::ranges::find(allocation, node, &Share::node);
+    Limits limits = limits_for(ledger.jobs().at(key.job).request_at(ledger.position_of(key)),
+                               share->cpus, share->memory, config_->limits.grace);
+    if (share == allocation.begin()) return limits;
+    limits.warn_signal.reset();
+    // Only in case it is cut off from that node.
+    if (limits.time) *limits.time += limits.grace + config_->pool.lease;
+    return limits;
+}
+
+LogPaths Launches::log_paths_of(const AttemptKey& key, std::span<const std::string> values) const {
+    const Ledger& ledger = books_->ledger();
+    std::optional<std::string> node;
+    if (const auto attempt = ledger.attempts().find(key); attempt != ledger.attempts().end())
+        node = ledger.pool().nodes().at(attempt->second.allocation.front().node).spec.name;
+    return log_paths(submission().spec, submission().attachment.has_value(), key,
+                     submission().log_folder.value_or(instance_->logs()), values, node);
+}
+
+void Launches::add_environment(Launch& launch, NodeId node) const {
+    const Pool& pool = books_->ledger().pool();
+    const Allocation& allocation = books_->ledger().attempts().at(launch.key).allocation;
+    const auto share = std::ranges::find(allocation, node, &Share::node);
+    const Post& post = roster_->at(node);
+    std::vector<std::string>& environment = launch.context.environment;
+    for (const std::string_view entry : submission().variables) {
+        const std::size_t equals = entry.find('=');
+        set_variable(environment, entry.substr(0, equals), entry.substr(equals + 1));
+    }
+    Surroundings surroundings{*share,
+                              post.machine.topology,
+                              {},
+                              post.facts.introduction.socket,
+                              static_cast<std::size_t>(share - allocation.begin())};
+    for (const Share& part : allocation)
+        surroundings.nodes.push_back(pool.nodes().at(part.node).spec.name);
+    add_own_variables(environment, launch.key, submission().spec, surroundings);
+    launch.hooks = hooks_for(launch.key, submission(), surroundings, post.settings().hooks);
+    launch.pinned = share->pinned;
+    launch.memory_nodes = share->memory_nodes;
+    if (post.facts.introduction.has_launcher) {
+        launch.tenancy = {submission().user, closed_devices(surroundings.topology, share->gpus),
+                          tmp_prefix_of(launch.key, *instance_, post.settings())};
+        std::erase_if(environment, [](const std::string& entry) {
+            return entry.starts_with("TMPDIR=") || entry.starts_with("RM_TMPDIR=");
+        });
+    }
+    if (allocation.size() == 1) return;
+    const AttemptKey& key = launch.key;
+    launch.hosts = {fmt::format("{}/hosts-{}.{}.{}", parent_of(surroundings.socket), key.job,
+                                key.task, key.number),
+                    host_lines(allocation, pool)};
+    environment.push_back("RM_HOSTFILE=" + launch.hosts->path);
+}
+
+void Launches::add_files(Launch& launch, NodeId node, std::span<const std::string> values) {
+    const JobSpec& spec = submission().spec;
+    if (spec.input)
+        launch.input =
+            expand_file(*spec.input, FileUse::input, spec, launch.key.job, launch.key.task, values);
+    LogPaths logs = log_paths_of(launch.key, values);
+    const ReturnedLogs returned{logs.output && !can_reach(node, *logs.output),
+                                logs.error && !can_reach(node, *logs.error),
+                                logs.output == logs.error, spec.output.has_value()};
+    if (returned.output || returned.error) launch.returned = returned;
+    if (!returned.output) launch.output = std::move(logs.output);
+    if (!returned.error) launch.error = std::move(logs.error);
+    launch.discard_empty_log = launch.output && !spec.output;
+    launch.continues_log = spec.appends || books_->store().has_run_before(launch.key);
+    launch.attachment = submission().attachment;
+    if (launch.attachment && node != local_node) launch.attachment->client.reset();
+}
+
+bool Launches::copies_to(NodeId node) const {
+    const JobSpec& spec = submission().spec;
+    return spec.has_scratch() && !(spec.copies_if_needed && can_reach(node, spec.cwd));
+}
+
+void Launches::add_scratch(Launch& launch, NodeId node, std::span<const std::string> values) const {
+    const JobSpec& spec = submission().spec;
+    const bool ships_input = launch.input && !can_reach(node, *launch.input);
+    const bool copies = copies_to(node);
+    if (!copies && !ships_input && !spec.dialect) return;
+    // Nobody else can have guessed it, and made it first.
+    const std::string folder =
+        tmp_prefix_of(launch.key, *instance_, roster_->at(node).settings()) + random_hex(6);
+    launch.scratch = {.folder = folder, .is_filled = copies || ships_input};
+    if (ships_input) launch.input = fmt::format("{}/{}", folder, shipped_input);
+    if (!copies) return;
+    launch.scratch->fetch = shipment_of(spec, launch.key.job, launch.key.task, values).fetch;
+    launch.cwd = folder;
+    for (const char* name : {"PWD", "RM_SCRATCH"})
+        set_variable(launch.context.environment, name, folder);
+}
+
+void Launches::add_starter(Launch& launch, std::span<const std::string> values) const {
+    const JobSpec& spec = submission().spec;
+    const AttemptKey& key = launch.key;
+    const Ledger& ledger = books_->ledger();
+    LogPaths logs = log_paths_of(key, values);
+    Briefing briefing{
+        .dialect = spec.dialect.value(),
+        .tags = tags_of(spec, values),
+        .name = spec.name,
+        .user = submission().user,
+        .queue = spec.queue.value_or(""),
+        .account = spec.account,
+        .serial = key.job + (spec.serials && spec.array ? ledger.position_of(key) : 0),
+        .time_limit = launch.limits.time,
+        .home = spec.cwd,
+        .folder = launch.scratch.value().folder,
+        .output = std::move(logs.output),
+        .error = std::move(logs.error)};
+    for (const Share& share : ledger.attempts().at(key).allocation)
+        briefing.cpus.push_back(share.cpus);
+    if (spec.array) {
+        const Numbering& tasks = ledger.jobs().at(key.job).numbering();
+        Briefing::Array& array = briefing.array.emplace(
+            tasks.number_at(1), tasks.number_at(tasks.size()), 1, tasks.size());
+        const std::int64_t step = array.count > 1 ? tasks.number_at(2) - array.first : 1;
+        if (array.first + (step * (array.count - 1)) == array.last) array.step = step;
+    }
+    set_variable(launch.context.environment, briefing_variable, to_json(briefing));
+    launch.command.insert(launch.command.begin(), {"/proc/self/exe", std::string{starter_role}});
+}
+
+Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
+    const std::vector<std::string> values = load(key);
+    const JobSpec& spec = submission().spec;
+    const Attempt& attempt = books_->ledger().attempts().at(key);
+    const bool is_first = attempt.allocation.front().node == node;
+    Launch launch{.key = key,
+                  .command = {"/proc/self/exe", std::string{rank_server_role}},
+                  .cwd = is_first ? spec.cwd : "/",
+                  .context = context_.value().second,
+                  .limits = limits_of(key, node),
+                  .slot = slot_of(attempt.allocation),
+                  .leased = attempt.leased && node != local_node};
+    add_environment(launch, node);
+    if (is_first) add_files(launch, node, values);
+    const bool fits = !is_first || expand_command(spec, key.task, values, launch.command,
+                                                  launch.context.environment);
+    if (!fits ||
+        bytes_in(launch.command) + bytes_in(launch.context.environment) > most_launch_bytes)
+        return refused(launch, "with its values, its command is too long; pass the data in a file");
+    if (owner_is_gone_) return refused(launch, "the account that submitted it no longer exists");
+    if (spec.has_scratch() && submission().origin.value_or(local_node) != origin())
+        return refused(launch, "the machine that has its files was removed from the pool");
+    try {
+        add_scratch(launch, node, values);
+    } catch (const Error& error) {
+        return refused(launch, error.line());
+    }
+    if (launch.scratch && !is_first) launch.scratch->fetch.clear();
+    if (spec.dialect && is_first) add_starter(launch, values);
+    return launch;
+}
+
+Shipment Launches::shipment_for(const AttemptKey& key, NodeId node) {
+    drop_cache();
+    const std::vector<std::string> values = load(key);
+    const JobSpec& spec = submission().spec;
+    Shipment shipment =
+        copies_to(node) ? shipment_of(spec, key.job, key.task, values) : Shipment{spec.cwd};
+    const bool is_first = books_->ledger().attempts().at(key).allocation.front().node == node;
+    if (!is_first) shipment.fetch.clear();
+    const LogPaths logs = log_paths_of(key, values);
+    for (const auto& log : {logs.output, logs.error}) {
+        if (log) shipment.logs.push_back(*log);
+    }
+    if (spec.input && is_first) {
+        std::string input =
+            expand_file(*spec.input, FileUse::input, spec, key.job, key.task, values);
+        if (!can_reach(node, input))
+            shipment.send.push_back({std::move(input), std::string{shipped_input}});
+    }
+    return shipment;
+}
+
+Launches::LogTarget Launches::log_target_of(const AttemptKey& key) {
+    drop_cache();
+    const std::vector<std::string> values = load(key);
+    return {origin(),
+            submission().user,
+            log_paths_of(key, values),
+            submission().spec.appends || books_->store().has_run_before(key),
+            !submission().spec.output,
+            context_.value().second.umask};
+}
+
+}  // namespace rmgr

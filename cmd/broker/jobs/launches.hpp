@@ -1,0 +1,59 @@
+// Works out what a worker must be told to run an attempt, and which of its files have to travel.
+#pragma once
+
+#include "cmd/broker/nodes/roster.hpp"
+#include "core/job/environment.hpp"
+#include "core/job/shipment.hpp"
+
+namespace rmgr {
+
+class Launches {
+public:
+    struct LogTarget {
+        NodeId origin = 0;
+        std::string user;
+        LogPaths paths;
+        bool continues = false;
+        bool is_private = false;  // the output has a name of our choosing
+        std::int64_t umask = 0;
+    };
+
+    Launches(Books& books, const Roster& roster, const Instance& instance, const Config& config)
+        : books_(&books), roster_(&roster), instance_(&instance), config_(&config) {}
+
+    Launch launch_for(const AttemptKey& key, NodeId node);
+    [[nodiscard]] Limits limits_of(const AttemptKey& key, NodeId node) const;
+    // Throws if a task's values make it impossible.
+    Shipment shipment_for(const AttemptKey& key, NodeId node);
+    LogTarget log_target_of(const AttemptKey& key);
+    // The job may be edited before the next call.
+    void drop_cache() {
+        job_.reset();
+        context_.reset();
+    }
+
+private:
+    // Each loads what the others need.
+    std::vector<std::string> load(const AttemptKey& key);
+    [[nodiscard]] const Submission& submission() const { return job_.value().second.submission; }
+    [[nodiscard]] NodeId origin() const;
+    [[nodiscard]] bool can_reach(NodeId node, const std::string& path) const;
+    [[nodiscard]] LogPaths log_paths_of(const AttemptKey& key,
+                                        std::span<const std::string> values) const;
+    void add_environment(Launch& launch, NodeId node) const;
+    void add_files(Launch& launch, NodeId node, std::span<const std::string> values);
+    void add_scratch(Launch& launch, NodeId node, std::span<const std::string> values) const;
+    [[nodiscard]] bool copies_to(NodeId node) const;
+    void add_starter(Launch& launch, std::span<const std::string> values) const;
+
+    Books* books_;
+    const Roster* roster_;
+    const Instance* instance_;
+    const Config* config_;
+    // Launches come in runs of one job, or at least of one context.
+    std::optional<std::pair<JobId, StoredJob>> job_;
+    bool owner_is_gone_ = false;  // of that job; its name may be somebody else's by now
+    std::optional<std::pair<ContextId, Context>> context_;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,266 @@
+// `edit` and `retry`.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cmd/broker/jobs/changes.hpp"
+#include "core/job/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr auto fixed_at_submit =
+    name_list("cwd", "input", "output", "error", "array", "dependencies", "request", "column_names",
+              "row_count", "grid", "send", "fetch", "dialect", "tags", "ignored", "appends",
+              "copies_if_needed", "serials", "watched", "hold_on", "any_dependency");
+constexpr auto open_while_running = name_list(
+    "time_limit_s", "cpu_time_s", "warn_signal", "warn_before_s", "warn_reach", "retry_on",
+    "priority", "name", "retries", "own_retries", "retry_delay_s", "max_running", "notify");
+
+std::vector<std::string_view> request_fields() {
+    std::vector<std::string_view> fields;
+    auto collect = [&](std::string_view name, const auto& /*value*/) { fields.push_back(name); };
+    const Request request;
+    Request::fields(request, collect);
+    return fields;
+}
+
+// None of these reaches the job's command, its environment or its paths.
+std::vector<std::string_view> fields_of_any_editor() {
+    std::vector<std::string_view> fields = request_fields();
+    fields.insert(fields.end(), {"priority", "begin", "max_running", "retries", "own_retries",
+                                 "retry_on", "retry_delay_s", "queue", "account"});
+    return fields;
+}
+
+bool names(const Amendment& amendment, std::string_view field) {
+    return std::ranges::count(amendment.changed, field) > 0;
+}
+
+Request amended(Request request, const Amendment& amendment) {
+    // The old count of CPUs may only have followed from the old count of units.
+    if ((names(amendment, "cores") || names(amendment, "bind_count")) &&
+        (request.cores || request.bind_count)) {
+        request.cpus = 1;
+    }
+    amendment.apply(request);
+    return request;
+}
+
+RangeSet unfinished(const Standing& standing) {
+    RangeSet tasks;
+    for (const auto& [state, set] : standing.tasks) {
+        if (!has_ended(state)) tasks.add(set);
+    }
+    return tasks;
+}
+
+// Failures, or else what else did not succeed; but all of those among tasks that were named. A
+// success is run again only if that state is.
+RangeSet to_retry(const Scope& scope, const Standing& standing) {
+    RangeSet tasks;
+    for (const JobState state : {JobState::failed, JobState::cancelled, JobState::skipped}) {
+        if (!scope.has(state)) continue;
+        tasks.add(scope.positions ? standing.in(state).shared_with(*scope.positions)
+                                  : standing.in(state));
+        if (!tasks.empty() && !scope.positions && scope.states.empty()) break;
+    }
+    if (!scope.states.empty() && scope.has(JobState::succeeded))
+        tasks.add(standing.in(JobState::succeeded)
+                      .shared_with(scope.positions.value_or(standing.numbering.all())));
+    return tasks;
+}
+
+}  // namespace
+
+struct Changes::Edit {
+    std::optional<Submission> submission;  // not set if only some tasks change
+    std::map<Position, Request> requests;
+};
+
+Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
+                                    const Amendment& amendment, const RangeSet& to_run) {
+    if (amendment.changed.empty() ||
+        std::ranges::any_of(fixed_at_submit,
+                            [&](std::string_view field) { return names(amendment, field); })) {
+        throw Error{ErrorKind::usage, "that cannot be edited", "submit it again instead"};
+    }
+    Submission submission = books_->store().job(scope.job).submission;
+    JobSpec& spec = submission.spec;
+    if (!amendment.changes_only(fields_of_any_editor()))
+        permissions_->require(by, Act::rewrite, submission.user, scope.job);
+    if (names(amendment, "priority") && amendment.values.rules.priority > spec.rules.priority)
+        permissions_->require(by, Act::raise_priority);
+    // Not on a personal instance, whose one user has set the limit as a guard.
+    const bool may_exceed = permissions_->is_shared() && names(amendment, "time_limit_s") &&
+                            permissions_->may(by, Act::exceed_time);
+    books_->record();
+    const std::map<Position, Request> own = books_->store().own_requests(scope.job);
+    const std::optional<Duration> old_limit = spec.request.time_limit;
+    Edit edit;
+    std::map<Request, Request> settled;
+    const auto settle = [&](const Request& before) {
+        if (const auto known = settled.find(before); known != settled.end()) return known->second;
+        Request request = amended(before, amendment);
+        admission_->settle(request, spec, submission.user);
+        const bool shortens =
+            request.time_limit && old_limit > request.time_limit && !names(amendment, "queue");
+        if (!may_exceed && !shortens &&
+            (names(amendment, "time_limit_s") || names(amendment, "queue")))
+            check_time(request, spec, books_->ledger().policies());
+        admission_->require_fit(request, spec, submission.user);
+        return settled[before] = request;
+    };
+
+    if (scope.positions && spec.array) {
+        if (!amendment.changes_only(request_fields())) {
+            throw Error{ErrorKind::refused,
+                        "only its size, place and limits can set a task apart from its array",
+                        "give the other options for the job as a whole"};
+        }
+        if (scope.positions->size() > most_tasks_set_apart) {
+            throw Error{
+                ErrorKind::refused,
+                fmt::format("at most {} tasks can be edited at a time", most_tasks_set_apart),
+                "edit the job as a whole"};
+        }
+        scope.positions->for_each([&](Position position) {
+            edit.requests[position] =
+                settle(own.contains(position) ? own.at(position) : spec.request);
+        });
+        return edit;
+    }
+    Request before = spec.request;
+    amendment.apply(spec);
+    spec.request = amended(before, amendment);
+    if (names(amendment, "queue") || names(amendment, "account"))
+        admission_->enrol(spec, Person{submission.uid});
+    before.time_limit = spec.request.time_limit;  // it may be the new queue's default
+    complete(spec);
+    check_parameters(spec);
+    spec.request = settle(before);
+    for (const auto& [position, request] : own) {
+        if (to_run.contains(position)) edit.requests[position] = settle(request);
+    }
+    edit.submission = std::move(submission);
+    return edit;
+}
+
+void Changes::apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit) {
+    const Job& job = books_->ledger().jobs().at(scope.job);
+    TaskNotes notes;
+    for (const auto& [position, request] : edit.requests) {
+        (notes[position] = job.note_at(position)).request = request;
+    }
+    std::optional<Plan> plan;
+    if (edit.submission) {
+        books_->store().amend(scope.job, *edit.submission);
+        plan = plan_of(edit.submission->spec, edit.submission->user, job.is_attached());
+    }
+    books_->engine().edit(scope.job, std::move(plan), std::move(notes),
+                          join(amendment.changed, ", "));
+}
+
+Verdict Changes::edit(const Person& by, const Scope& scope, const Amendment& amendment) {
+    const Standing standing = books_->store().standing(scope.job).value();
+    Scope open = scope;
+    if (scope.positions) open.positions = unfinished(standing).shared_with(*scope.positions);
+    if (open.positions && open.positions->empty()) return Verdict::refused;
+
+    RangeSet waiting = books_->ledger().jobs().at(scope.job).tasks.waiting();
+    waiting.add(standing.in(JobState::pending));
+    if (open.positions) waiting = waiting.shared_with(*open.positions);
+    if (waiting.empty() && !amendment.changes_only(open_while_running)) {
+        throw Error{
+            ErrorKind::refused, "it has started",
+            "only its limits on time, its name, priority, retries and notification can change now"};
+    }
+    apply_edit(open, amendment, prepare_edit(by, open, amendment, unfinished(standing)));
+    return Verdict::changed;
+}
+
+RangeSet Changes::revivable(const JobSpec& spec, RangeSet positions) {
+    for (const Dependency& dependency : spec.rules.dependencies) {
+        if (positions.empty()) break;
+        positions.remove(doomed_by(dependency, spec.numbering(),
+                                   books_->store().standing(dependency.job).value()));
+    }
+    return positions;
+}
+
+void Changes::reopen(JobId id, const Submission& submission, const Standing& standing,
+                     const RangeSet& positions) {
+    const auto endings = {JobState::succeeded, JobState::failed, JobState::cancelled,
+                          JobState::skipped};
+    if (books_->ledger().find(id) == nullptr) {
+        TaskCounts counts{.total = standing.numbering.size()};
+        for (const JobState state : endings) counts[state] = standing.in(state).size();
+        books_->engine().reopen(id, plan_of(submission.spec, submission.user, false), counts);
+    }
+    const RangeSet held = books_->store().outcomes(id, JobState::held).shared_with(positions);
+    for (const JobState state : endings) {
+        const RangeSet tasks = standing.in(state).shared_with(positions);
+        if (tasks.empty()) continue;
+        books_->engine().retry(id, tasks, state,
+                               books_->store().next_attempts(id, standing.numbering, tasks));
+    }
+    if (!held.empty()) books_->engine().hold({id, held});
+    books_->record();
+}
+
+// A parent's id is below its child's, so in this order every parent is settled before its child.
+void Changes::revive_dependents(JobId parent) {
+    std::set<JobId> children;
+    const auto add_children_of = [&](JobId id) {
+        for (const JobId child : books_->store().children_of(id)) children.insert(child);
+    };
+    for (add_children_of(parent); !children.empty();) {
+        const JobId id = children.extract(children.begin()).value();
+        const Standing standing = books_->store().standing(id).value();
+        const Submission submission = books_->store().job(id).submission;
+        const RangeSet tasks = revivable(submission.spec, standing.in(JobState::skipped));
+        if (tasks.empty() || submission.attachment) continue;
+        reopen(id, submission, standing, tasks);
+        add_children_of(id);
+    }
+}
+
+Verdict Changes::retry(const Person& by, const Scope& scope,
+                       const std::optional<Amendment>& amendment) {
+    const Standing standing = books_->store().standing(scope.job).value();
+    const RangeSet wanted = to_retry(scope, standing);
+    if (wanted.empty()) return Verdict::refused;
+    const Submission submission = books_->store().job(scope.job).submission;
+    if (submission.attachment) {
+        throw Error{ErrorKind::refused, "it belonged to 'rmgr run'", "run it again"};
+    }
+    if (books_->ledger().find(scope.job) == nullptr) admission_->require_quota(submission.user);
+    const RangeSet tasks = revivable(submission.spec, wanted);
+    if (tasks.empty()) {
+        const auto& all = submission.spec.rules.dependencies;
+        const Dependency& cause = *std::ranges::find_if(all, [&](const Dependency& dependency) {
+            return !doomed_by(dependency, standing.numbering,
+                              books_->store().standing(dependency.job).value())
+                        .shared_with(wanted)
+                        .empty();
+        });
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("it depends on {}, which has ended the wrong way", parent_name(cause)),
+            "retry that, and this one follows; if that was pruned, submit this one again"};
+    }
+    const Scope edited{scope.job, scope.positions ? std::optional{tasks} : std::nullopt};
+    const bool amends = amendment && !amendment->changed.empty();
+    RangeSet to_run = unfinished(standing);
+    to_run.add(tasks);
+    const Edit edit = amends ? prepare_edit(by, edited, *amendment, to_run) : Edit{};
+    reopen(scope.job, submission, standing, tasks);
+    if (amends) apply_edit(edited, *amendment, edit);
+    books_->record();
+    revive_dependents(scope.job);
+    return Verdict::changed;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,238 @@
+#include "cmd/broker/nodes/gate.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cmd/broker/reports/resources.hpp"
+#include "cmd/client/join_token.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::size_t most_nodes = 10'000;
+// These are for tokens that are one user's, who should not be able to use up the whole.
+constexpr std::int64_t most_tokens_of_a_user = 1000;
+constexpr std::int64_t most_nodes_of_a_user = 1000;
+constexpr const char* make_another = "make a new one with 'rmgr token create'";
+
+void check_version(const Join& request) {
+    if (request.protocol >= oldest_pool_protocol && request.oldest_protocol <= protocol_version)
+        return;
+    // Not final: the worker goes on trying, and joins once either side has been upgraded.
+    throw Error{
+        ErrorKind::protocol,
+        fmt::format(
+            "this worker is rmgr {}, with protocol {}, and the broker is rmgr {}, with protocol {}",
+            printable(request.introduction.version), request.protocol, version(), protocol_version),
+        request.protocol < protocol_version ? "upgrade the worker" : "upgrade the broker"};
+}
+
+}  // namespace
+
+// It is stored with the first token; until then nobody could have learnt it.
+const std::string& Gate::private_key() {
+    if (private_key_.empty())
+        private_key_ = books_->store().members().pool_key().value_or(new_private_key());
+    return private_key_;
+}
+
+message::TokenMade Gate::make_token(const Person& creator, const message::MakeToken& request) {
+    Members& members = books_->store().members();
+    const WallTime now = wall_time();
+    if (request.secret.size() != 32 || request.note.size() > longest_reason ||
+        request.lifetime > longest_duration ||
+        request.lifetime.value_or(longest_duration) <= Duration{})
+        throw Error{ErrorKind::usage,
+                    "the token's note is too long, or its lifetime is out of range",
+                    "shorten the note, or leave --expires out"};
+    if (request.user && permissions_->is_shared() && !launcher::find_account(request.user->c_str()))
+        throw Error{ErrorKind::refused, "there is no user " + in_quotes(*request.user)};
+    if (request.user && !permissions_->is_shared())
+        throw Error{ErrorKind::refused, "--user is for a shared instance",
+                    "all jobs here are yours"};
+    if (request.user && members.token_count_of(creator.name()) >= most_tokens_of_a_user)
+        throw Error{ErrorKind::refused, fmt::format("you have {} tokens", most_tokens_of_a_user),
+                    "revoke some"};
+    message::TokenMade reply{.public_key = public_key_of(private_key()),
+                             .shared = permissions_->is_shared()};
+    const std::string digest = sha256_of(request.secret);
+    if (const auto earlier = members.token_with(digest)) {
+        reply.token = *earlier;
+        return reply;
+    }
+    books_->require_writable();
+    books_->store().begin();
+    if (!members.pool_key()) members.set_pool_key(private_key());
+    reply.token = {0, request.note, creator.name(), request.user, request.trusted, now};
+    if (request.lifetime)
+        reply.token.expires_at = now + std::chrono::ceil<WallTime::duration>(*request.lifetime);
+    reply.token.id = members.add_token(reply.token, digest);
+    books_->add_event({.time = now,
+                       .kind = EventKind::token_created,
+                       .detail = fmt::format("token {}", reply.token.id),
+                       .by = creator.name()});
+    books_->promise();
+    return reply;
+}
+
+std::string Gate::pilot_prefix() {
+    return fmt::format("rmgr-{}-", public_key_of(private_key()).substr(0, 8));
+}
+
+Gate::PilotToken Gate::make_pilot_token(const std::string& user, WallTime::duration lifetime) {
+    Members& members = books_->store().members();
+    books_->store().begin();
+    if (!members.pool_key()) members.set_pool_key(private_key());
+    Token token{
+        .note = "a pilot's", .created_at = wall_time(), .expires_at = wall_time() + lifetime};
+    if (permissions_->is_shared()) token.user = user;
+    const std::string secret = random_hex(16);
+    books_->promise();
+    return {members.add_token(token, sha256_of(secret)), public_key_of(private_key()), secret};
+}
+
+std::vector<NodeId> Gate::revoke(std::int64_t token) {
+    Members& members = books_->store().members();
+    if (!members.token(token))
+        throw Error{ErrorKind::not_found, fmt::format("there is no token {}", token),
+                    "'rmgr token list' shows them"};
+    books_->require_writable();
+    books_->store().begin();
+    members.revoke(token, wall_time());
+    books_->promise();
+    std::vector<NodeId> nodes;
+    for (const Member& member : members.all()) {
+        if (member.token == token) nodes.push_back(member.node);
+    }
+    return nodes;
+}
+
+message::TokenList Gate::tokens_for(const Person& reader) {
+    std::multimap<std::int64_t, std::string> names;
+    for (const auto& [node, post] : roster_->posts()) names.emplace(post.token, post.machine.name);
+    message::TokenList list;
+    for (Token& token : books_->store().members().tokens()) {
+        if (!permissions_->may(reader, Act::revoke, token.user.value_or(""))) continue;
+        const auto [first, last] = names.equal_range(token.id);
+        message::TokenUse& use = list.tokens.emplace_back(std::move(token));
+        for (auto entry = first; entry != last; ++entry) use.nodes.push_back(entry->second);
+    }
+    return list;
+}
+
+// A token's expiry keeps new machines out. One that has joined stays until the token is revoked.
+Token Gate::token_for(const Join& request, const std::optional<Member>& member) {
+    const auto token = books_->store().members().token_with(sha256_of(request.token));
+    if (!token) throw Error{ErrorKind::refused, "the broker knows no such token", make_another};
+    if (token->revoked_at)
+        throw Error{ErrorKind::refused, fmt::format("token {} was revoked", token->id),
+                    make_another};
+    if (member && member->digest != sha256_of(request.secret)) {
+        throw Error{
+            ErrorKind::refused, fmt::format("another machine has joined as {}", request.name),
+            fmt::format(
+                "give another --name; or, if that one is gone, run 'rmgr resource remove {}'",
+                request.name)};
+    }
+    if (token->expires_at && token->expires_at <= wall_time() &&
+        (!member || member->token != token->id))
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("token {} expired at {}", token->id, format_utc(*token->expires_at)),
+            make_another};
+    const auto pilot = books_->store().pilots().with_token(token->id);
+    if (pilot && pilot->node_name() != request.name)
+        throw Error{ErrorKind::refused, "that token is only for the pilot " + pilot->node_name(),
+                    make_another};
+    return *token;
+}
+
+Gate::Admitted Gate::admit(const Join& request, Duration lease) {
+    check_version(request);
+    check_node_name(request.name);
+    Members& members = books_->store().members();
+    const std::optional<Member> member = members.named(request.name);
+    Admitted admitted;
+    admitted.token = token_for(request, member);
+    const Introduction& self = request.introduction;
+    check_sane(self.settings);
+    if (self.age < Duration{} || self.age > longest_duration ||
+        self.life.value_or(self.age) < Duration{} || self.life > longest_duration ||
+        self.host.size() > longest_name)
+        throw Error{ErrorKind::protocol, "what the worker says of itself makes no sense"};
+    if (request.name == roster_->at(local_node).machine.name)
+        throw Error{ErrorKind::refused, request.name + " is the name of the broker's own machine",
+                    "give another with --name"};
+    if (self.has_launcher && !permissions_->is_shared())
+        throw Error{ErrorKind::refused,
+                    "the broker is a personal one, and this worker is for all users",
+                    "join as yourself, without --system"};
+    NodeFacts& facts = admitted.facts;
+    if (member)
+        facts =
+            roster_->posts().contains(member->node) ? roster_->at(member->node).facts : NodeFacts{};
+    facts.introduction = self;
+    facts.found.name = request.name;
+    // An executor may still go by a longer one.
+    const bool is_idle = !member || books_->ledger().attempts_on(member->node).empty();
+    facts.lease = is_idle ? lease : std::max(lease, facts.lease);
+    facts.only_user = admitted.token.user;
+    if (permissions_->is_shared() && !self.has_launcher && !facts.only_user)
+        facts.only_user = self.user;
+    const auto is_theirs = [&](const auto& post) {
+        return admitted.token.user && post.second.facts.only_user == admitted.token.user;
+    };
+    if (!member && (roster_->posts().size() >= most_nodes ||
+                    std::ranges::count_if(roster_->posts(), is_theirs) >= most_nodes_of_a_user))
+        throw Error{ErrorKind::refused, "the pool has as many nodes as it may",
+                    "remove some with 'rmgr resource remove'"};
+    books_->require_writable();
+    books_->store().begin();
+    admitted.node = member ? member->node : members.add_node(request.name);
+    members.save({admitted.node, admitted.token.id, sha256_of(request.secret), to_json(facts)});
+    books_->promise();
+    return admitted;
+}
+
+std::shared_ptr<const Person> Gate::person_behind(NodeId node, const TunnelOpen& claim) const {
+    const Post& post = roster_->at(node);
+    Person::Afar afar{node, post.machine.name};
+    const auto person = [&](UserId id, const std::string& name) {
+        return std::make_shared<const Person>(id, name, std::move(afar));
+    };
+    if (!post.trusted) {
+        afar.doubt =
+            Error{ErrorKind::refused,
+                  fmt::format("{} may run jobs, but is not trusted to say who its users are",
+                              afar.node_name),
+                  "use the broker's machine, or join this one with a token made with --trusted"};
+    }
+    if (!permissions_->is_shared())
+        return person(::geteuid(), roster_->at(local_node).facts.introduction.user);
+    // Only its own user can reach a worker that has no launcher, whatever that is called there.
+    if (!post.facts.introduction.has_launcher) {
+        const std::string owner = post.facts.only_user.value_or("");
+        const auto account = launcher::find_account(owner.c_str());
+        if (!account && !afar.doubt)
+            afar.doubt =
+                Error{ErrorKind::refused, "the broker's machine has no user " + in_quotes(owner)};
+        return person(account ? account->uid : claim.uid, owner);
+    }
+    const auto account = post.trusted ? launcher::find_account(claim.user.c_str()) : std::nullopt;
+    if (!afar.doubt && (!account || account->uid != claim.uid ||
+                        post.facts.only_user.value_or(claim.user) != claim.user)) {
+        afar.doubt =
+            Error{ErrorKind::refused,
+                  fmt::format("the broker does not take {} (id {}) on {} for one of its users",
+                              printable(claim.user), claim.uid, afar.node_name),
+                  "the name and the id must be the same on both machines, and the token must not "
+                  "be another user's"};
+    }
+    return person(claim.uid, claim.user);
+}
+
+}  // namespace rmgr

@@ -1,0 +1,102 @@
+#include "cmd/broker/nodes/local_worker.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "cmd/daemon/log.hpp"
+#include "cmd/wire/messages/worker.hpp"
+#include "cmd/wire/socket.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration shortest_back_off = 5ms;
+constexpr Duration longest_restart_delay = 10s;
+constexpr int exit_patience_ms = 10'000;
+
+}  // namespace
+
+LocalWorker::LocalWorker(Loop& loop, std::vector<std::string> arguments, int launcher,
+                         Handlers handlers)
+    : loop_(&loop),
+      arguments_(std::move(arguments)),
+      launcher_(launcher),
+      handlers_(std::move(handlers)),
+      restart_(loop, [this] { start(); }) {
+    start();
+}
+
+void LocalWorker::start() {
+    try {
+        auto [ours, theirs] = socket_pair();
+        std::vector descriptors{-1, STDOUT_FILENO, STDERR_FILENO, theirs.get()};
+        if (launcher_ >= 0) descriptors.push_back(launcher_);
+        process_ = spawn_self(arguments_, descriptors);
+        peer_.emplace(*loop_, std::move(ours),
+                      Peer::Handlers{[this](const Frame& frame) {
+                                         back_off_ = {};
+                                         handlers_.frame(frame);
+                                     },
+                                     [this](const std::optional<Error>& nonsense) {
+                                         if (nonsense) log_line("the worker: " + nonsense->line());
+                                         on_closed();
+                                     }});
+    } catch (const Error& error) {
+        log_line("cannot start the worker: " + error.line());
+        start_later();
+    }
+}
+
+void LocalWorker::dismiss() {
+    if (peer_) peer_->send(Dismissal{});
+    peer_.reset();
+}
+
+// A worker exits when its connection closes, so the process follows whichever end closed it.
+void LocalWorker::on_closed() {
+    dismiss();
+    exit_watcher_.emplace(*loop_, process_.pidfd.get(), [this] { on_exit(); });
+    handlers_.gone();
+}
+
+void LocalWorker::on_exit() {
+    int status = 0;
+    ::waitpid(process_.pid, &status, 0);
+    log_line(WIFSIGNALED(status)
+                 ? fmt::format("the worker was killed by signal {}", WTERMSIG(status))
+                 : fmt::format("the worker exited with {}", WEXITSTATUS(status)));
+    exit_watcher_.reset();
+    process_ = {};
+    start_later();
+}
+
+void LocalWorker::start_later() {
+    restart_.start(back_off_);
+    back_off_ = std::clamp(back_off_ * 2, shortest_back_off, longest_restart_delay);
+}
+
+void LocalWorker::flush() {
+    if (peer_) peer_->flush();
+}
+
+void LocalWorker::stop() {
+    dismiss();
+    exit_watcher_.reset();
+    restart_.stop();
+    if (!process_.pidfd) return;
+    pollfd exited{.fd = process_.pidfd.get(), .events = POLLIN};
+    while (::poll(&exited, 1, exit_patience_ms) < 0 && errno == EINTR) {
+    }
+    ::waitpid(process_.pid, nullptr, WNOHANG);
+    process_ = {};
+}
+
+}  // namespace rmgr

@@ -1,0 +1,14 @@
+// `resource reserve` and `resource unreserve`.
+#pragma once
+
+#include "cmd/broker/books/books.hpp"
+#include "cmd/wire/messages/resources.hpp"
+#include "cmd/wire/messages/scheduling.hpp"
+
+namespace rmgr {
+
+message::Reserved add_reservation(Books& books, const message::Reserve& request);
+message::Reserved remove_reservation(Books& books, const message::Unreserve& request);
+std::vector<message::ReservationReport> report_reservations(const Ledger& ledger);
+
+}  // namespace rmgr

@@ -1,0 +1,153 @@
+#include "cmd/broker/nodes/roster.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cmd/daemon/log.hpp"
+#include "cmd/wire/json.hpp"
+#include "core/version.hpp"
+#include "exec/ownership.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::int64_t most_threads = 1 << 16;
+constexpr std::size_t most_gpus = 1024;
+constexpr std::size_t most_listed = 2048;
+
+bool within(std::optional<std::int64_t> value, std::int64_t most) {
+    return value.value_or(0) >= 0 && value.value_or(0) <= most;
+}
+
+void require(bool sane) {
+    if (!sane)
+        throw Error{ErrorKind::protocol, "what the worker says of its machine makes no sense"};
+}
+
+}  // namespace
+
+void check_sane(const Disks& disks) {
+    require(disks.mounts.size() <= most_listed && disks.declared.size() <= most_listed);
+}
+
+void check_sane(const Machine& machine) {
+    check_sane(machine.disks);
+    require(machine.traits.features.size() + machine.traits.labels.size() +
+                machine.hard_limits.size() + machine.not_enforced.size() <=
+            most_listed);
+    const Topology& topology = machine.topology;
+    const std::int64_t threads = std::ssize(topology.threads);
+    const auto is_stretch = [&](const auto& part) {
+        return within(part.first, threads) && within(part.count, threads - part.first);
+    };
+    require(within(machine.cpus, most_cpus) && within(machine.memory, largest_size) &&
+            machine.most_attempts >= 0 && threads <= most_threads &&
+            topology.gpus.size() <= most_gpus);
+    std::set<std::int64_t> ids;
+    for (const Thread& thread : topology.threads)
+        require(within(thread.id, most_threads) && ids.insert(thread.id).second);
+    for (const Domain& domain : topology.domains)
+        require(is_stretch(domain) && within(domain.id, most_cpus) &&
+                within(domain.memory, largest_size / most_threads * 64));
+    std::set<std::string> cards;
+    for (const Gpu& gpu : topology.gpus)
+        require(is_stretch(gpu) && within(gpu.memory, largest_size) && cards.insert(gpu.id).second);
+}
+
+void check_sane(const NodeSettings& settings) {
+    require(within(settings.cpus, most_cpus) && within(settings.memory, largest_size) &&
+            settings.gpus.size() <= most_gpus &&
+            (!settings.only_gpus || settings.only_gpus->size() <= most_gpus) &&
+            !settings.worker.fault() && settings.offer.move_after >= Duration{} &&
+            settings.offer.move_after <= longest_duration);
+    for (const auto& [name, count] : settings.counted)
+        require(within(count, std::int64_t{1} << 40));
+    for (const DeclaredGpu& gpu : settings.gpus)
+        require(gpu.make && within(gpu.memory, largest_size));
+}
+
+Roster::Roster(Books& books, const Instance& instance, const Config& config) : books_(&books) {
+    posts_[local_node].facts.introduction = {std::string{version()}, user_name_of(::geteuid()),
+                                             instance.shared, instance.socket, settings_of(config)};
+    for (const Member& member : books.store().members().all()) {
+        Post& post = posts_[member.node];
+        post.token = member.token;
+        try {
+            post.facts = from_json<NodeFacts>(member.facts);
+        } catch (const Error& error) {
+            log_line("the record of a node cannot be read, until it joins again: " + error.line());
+        }
+        post.facts.found.name = books.ledger().pool().nodes().at(member.node).spec.name;
+        describe(member.node);
+        describe_absence(member.node);
+    }
+}
+
+void Roster::describe(NodeId node) {
+    Post& post = at(node);
+    const NodeSettings& given = post.settings();
+    Machine& machine = post.machine = with_declared_gpus(post.facts.found, given.gpus);
+    if (given.only_gpus) keep_only(machine.topology.gpus, *given.only_gpus);
+    machine.cpus = given.cpus.value_or(machine.cpus);
+    machine.memory = given.memory.value_or(machine.memory);
+    machine.traits.site = given.worker.site;
+    machine.traits.labels = given.worker.labels;
+    machine.disks.declared = given.worker.shared;
+    Terms terms{attributes_of(machine), post.facts.only_user};
+    if (given.worker.accept) terms.accept.emplace(*given.worker.accept);
+    if (const auto& life = post.facts.introduction.life) {
+        const Duration now = books_->ledger().now().steady;
+        // It says again when it joins a new broker.
+        const Duration left = post.ends.value_or(now) - now;
+        terms.time_left = left - ageing_step(left) - books_->ledger().policies().grace;
+        terms.time_assumed = *life / 10 - books_->ledger().policies().grace;
+        ageings_.erase(node);
+        if (left > Duration{}) ageings_[node] = now + ageing_step(left);
+    }
+    books_->engine().describe_node(
+        node, {.name = machine.name,
+               .capacity = {machine.cpus, machine.memory, machine.most_attempts},
+               .counted = given.counted,
+               .graph = std::make_shared<const Graph>(machine.topology),
+               .terms = std::make_shared<const Terms>(std::move(terms)),
+               .remote = node != local_node,
+               .round_trip = post.round_trip});
+}
+
+void Roster::age() {
+    std::vector<NodeId> due;
+    for (const auto& [node, time] : ageings_) {
+        if (time <= books_->ledger().now().steady) due.push_back(node);
+    }
+    for (const NodeId node : due) describe(node);
+}
+
+std::optional<Duration> Roster::next_ageing() const {
+    std::optional<Duration> next;
+    for (const auto& [node, time] : ageings_) next = sooner(next, std::optional{time});
+    return next;
+}
+
+void Roster::describe_absence(NodeId node) {
+    const Post& post = at(node);
+    std::optional<std::string> absence = post.presence.absence;
+    if (post.suspect) absence = "has failed job after job, and is being compared with the others";
+    if (!post.pid && node != local_node) absence = "is unreachable";
+    books_->engine().set_absence(node, std::move(absence));
+}
+
+void Roster::set_load(NodeId node, double load) {
+    Post& post = at(node);
+    post.machine.traits.load = post.facts.found.traits.load = load;
+    books_->engine().set_load(node, load);
+}
+
+message::NodeState Roster::state_of(NodeId node) const {
+    if (!at(node).pid) return message::NodeState::unreachable;
+    return books_->ledger().pool().nodes().at(node).absence ? message::NodeState::unavailable
+                                                            : message::NodeState::online;
+}
+
+}  // namespace rmgr

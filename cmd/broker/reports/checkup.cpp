@@ -1,0 +1,118 @@
+#include "cmd/broker/reports/checkup.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+
+#include <algorithm>
+
+#include "cmd/client/system_options.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr Duration tolerable_skew = std::chrono::seconds{2};
+constexpr std::size_t most_named = 8;
+constexpr std::size_t most_accounts = 500;  // as a worker lists them
+
+using Accounts = std::map<std::string, std::string, std::less<>>;
+
+// Only those of people: services have other ids on every machine.
+Accounts own_accounts() {
+    const launcher::Allowed ordinary = SystemOptions{}.allowed(0);
+    Accounts accounts;
+    // NOLINTBEGIN(concurrency-mt-unsafe): one thread
+    for (const passwd* entry = ::getpwent(); entry != nullptr && accounts.size() < most_accounts;
+         entry = ::getpwent()) {
+        if (ordinary.includes({.uid = entry->pw_uid}))
+            accounts.emplace(entry->pw_name, std::to_string(entry->pw_uid));
+    }
+    ::endpwent();
+    // NOLINTEND(concurrency-mt-unsafe)
+    return accounts;
+}
+
+std::string some(std::vector<std::string> items) {
+    if (items.size() <= most_named) return join(items, ", ");
+    const std::size_t more = items.size() - most_named;
+    items.resize(most_named);
+    return fmt::format("{} and {} more", join(items, ", "), more);
+}
+
+std::vector<std::string> differing_accounts(const Accounts& ours,
+                                            const std::vector<std::string>& listed) {
+    Accounts theirs;
+    for (const std::string_view entry : listed)
+        theirs.emplace(entry.substr(0, entry.find(':')), entry.substr(entry.find(':') + 1));
+    std::vector<std::string> differences;
+    for (const auto& [name, id] : ours) {
+        const auto found = theirs.find(name);
+        if (found == theirs.end() && listed.size() < most_accounts)
+            differences.push_back(name + " has no account");
+        if (found != theirs.end() && found->second != id)
+            differences.push_back(fmt::format("{} is {} and not {}", name, found->second, id));
+    }
+    return differences;
+}
+
+// What is mounted from a server anywhere is presumably meant to be everywhere.
+std::vector<std::string> missing_mounts(const std::map<std::string, const Disks*>& networked,
+                                        const Disks& disks) {
+    std::vector<std::string> missing;
+    for (const auto& [point, where] : networked) {
+        if (!is_shared(*where, disks, point)) missing.push_back(point);
+    }
+    return missing;
+}
+
+}  // namespace
+
+std::vector<Shortfall> pool_problems(const Roster& roster) {
+    std::vector<Shortfall> problems;
+    const Post& own = roster.at(local_node);
+    const Accounts accounts = own.facts.introduction.has_launcher && roster.posts().size() > 1
+                                  ? own_accounts()
+                                  : Accounts{};
+    std::map<std::string, const Disks*> networked;
+    for (const auto& [node, post] : roster.posts()) {
+        for (const Mount& mount : post.machine.disks.mounts) {
+            if (mount.networked && !post.facts.only_user)
+                networked.emplace(mount.point, &post.machine.disks);
+        }
+    }
+    for (const auto& [node, post] : roster.posts()) {
+        const Introduction& self = post.facts.introduction;
+        const auto add = [&, &name = post.machine.name](
+                             std::string topic, const std::string& problem, std::string remedy) {
+            problems.push_back(
+                {std::move(topic), fmt::format("{}: {}", name, problem), std::move(remedy)});
+        };
+        if (auto missing = missing_mounts(networked, post.machine.disks);
+            !missing.empty() && !post.facts.only_user)
+            add("mounts", "it does not share " + some(std::move(missing)),
+                "mount that; or if it does, list it as shared under [worker]");
+        if (node == local_node) continue;
+        if (self.version != own.facts.introduction.version)
+            add("version",
+                fmt::format("it runs rmgr {}, and the broker {}", self.version,
+                            own.facts.introduction.version),
+                "upgrade the older one and restart it; no job is disturbed");
+        if (const Duration skew = std::chrono::abs(post.clock_ahead); skew > tolerable_skew) {
+            add("clock",
+                fmt::format("its clock is {} {} the broker's",
+                            format_duration(std::chrono::round<std::chrono::seconds>(skew)),
+                            post.clock_ahead > Duration{} ? "ahead of" : "behind"),
+                "turn on NTP, as with 'timedatectl set-ntp true'; make and NFS go by file times");
+        }
+        if (auto differences =
+                differing_accounts(self.has_launcher ? accounts : Accounts{}, self.accounts);
+            !differences.empty())
+            add("users", some(std::move(differences)),
+                "give each user the same id everywhere, and restart that worker");
+        for (const Shortfall& shortfall : post.machine.not_enforced)
+            add(shortfall.topic, shortfall.problem, shortfall.remedy);
+    }
+    return problems;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,289 @@
+#include "cmd/broker/reports/listing.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "cmd/wire/brief.hpp"
+#include "core/why/obstacle.hpp"
+
+namespace rmgr {
+namespace {
+
+// Escaped and in base64 as well, this much and one more job still fit in a frame.
+constexpr std::size_t text_bytes_a_page = 256 * kib;
+constexpr std::size_t bytes_a_dependency = 16;
+
+std::size_t weight_of(const JobRecord& job) {
+    std::size_t bytes = job.cwd.size() + job.array.value_or("").size() +
+                        job.rules.dependencies.size() * bytes_a_dependency;
+    for (const auto* words : {&job.command, &job.values, &job.variables}) {
+        for (const std::string& word : *words) bytes += word.size() + 1;
+    }
+    for (const AttemptRecord& attempt : job.attempts) {
+        bytes += attempt.output.value_or("").size() + attempt.error.value_or("").size();
+        for (const std::string& word : attempt.command) bytes += word.size() + 1;
+    }
+    return bytes;
+}
+
+bool picks(const Selector& select, JobState state) {
+    return select.ended.value_or(has_ended(state)) == has_ended(state) &&
+           (select.states.empty() || std::ranges::count(select.states, state) > 0);
+}
+
+std::vector<JobState> picked_states(const Selector& select, TaskCounts counts) {
+    std::vector<JobState> states;
+    for (std::size_t index = 0; index < names(JobState{}).size(); ++index) {
+        const auto state = static_cast<JobState>(index);
+        if (counts[state] > 0 && picks(select, state)) states.push_back(state);
+    }
+    return states;
+}
+
+// The jobs that have attempts, if `select` can pick no others. That spares a look at what runs from
+// reading a long queue. A job can be paused before it starts.
+std::optional<std::vector<JobId>> started_jobs(const Selector& select, const Ledger& ledger) {
+    const auto has_attempt = [&](JobState state) {
+        return state == JobState::running ||
+               (state == JobState::paused && ledger.job_counts().paused == 0);
+    };
+    if (!select.ids.empty() || select.states.empty() ||
+        !std::ranges::all_of(select.states, has_attempt))
+        return std::nullopt;
+    std::vector<JobId> ids;
+    for (const auto& [key, attempt] : ledger.attempts()) {
+        if (ids.empty() || ids.back() != key.job) ids.push_back(key.job);
+    }
+    return ids;
+}
+
+// Until `visit` returns false, which is then the result.
+bool walk(const RangeSet& set, bool backwards, const auto& visit) {
+    const auto ranges = set.ranges();
+    for (std::size_t index = 0; index < ranges.size(); ++index) {
+        const auto [first, last] = ranges[backwards ? ranges.size() - 1 - index : index];
+        for (std::int64_t step = 0; step <= last - first; ++step) {
+            if (!visit(backwards ? last - step : first + step)) return false;
+        }
+    }
+    return true;
+}
+
+}  // namespace
+
+class Listing::PageWriter {
+public:
+    PageWriter(const message::List& request, const Permissions& permissions, const Person& reader)
+        : permissions_(&permissions),
+          reader_(&reader),
+          brief_(request.brief),
+          room_(std::clamp<std::int64_t>(request.limit, 1, message::page_size)) {}
+
+    // If there is none, the next page is to start with this job or task.
+    bool has_room(JobId id, std::optional<TaskId> task = {}) {
+        if (room_ > 0 && bytes_ + reply_.payload.size() <= text_bytes_a_page) return true;
+        reply_.page.next = {id, task};
+        return false;
+    }
+    void add(const JobRecord& job) {
+        permissions_->may(*reader_, Act::read_private, job.user) ? append(job)
+                                                                 : append(redacted(job));
+    }
+    Reply take() { return std::move(reply_); }
+
+private:
+    void append(const JobRecord& job) {
+        --room_;
+        if (brief_) {
+            append_brief(reply_.payload, job);
+            return;
+        }
+        bytes_ += weight_of(job);
+        reply_.page.jobs.push_back(job);
+    }
+
+    const Permissions* permissions_;
+    const Person* reader_;
+    bool brief_;
+    std::int64_t room_;
+    std::size_t bytes_ = 0;
+    Reply reply_;
+};
+
+Listing::Reply Listing::list(const Person& reader, const message::List& request) {
+    idle_.reset();
+    outlook_.emplace(books_->engine());
+    awaited_sites_.clear();
+    PageWriter writer{request, *permissions_, reader};
+    const Page page{.from = request.from ? std::optional{request.from->job} : std::nullopt,
+                    .newest_first = request.newest_first,
+                    .by_task = request.tasks || !request.select.tasks.empty()};
+    Selector select = request.select;
+    if (auto started = started_jobs(select, books_->ledger())) {
+        if (started->empty()) return writer.take();
+        select.ids = std::move(*started);
+    }
+    JobRecord brief;
+    books_->catalogue().scan(select, page, [&](const Heading& heading) {
+        if (!writer.has_room(heading.id)) return false;
+        const Job* job =
+            request.brief && heading.untouched ? books_->ledger().find(heading.id) : nullptr;
+        if (job == nullptr) return add_job(writer, request, heading.id);
+        fill_untouched(brief, heading, *job);
+        writer.add(brief);
+        return true;
+    });
+    return writer.take();
+}
+
+// Nearly all of a long queue is like this, and needs no further look at the database.
+void Listing::fill_untouched(JobRecord& record, const Heading& heading, const Job& job) {
+    const Request& request = job.request_at(1);
+    record.id = heading.id;
+    record.name = heading.name;
+    record.user = job.lane().owner.user;
+    record.command = heading.command;
+    record.tasks = job.tasks.counts;
+    record.state = record.tasks.state();
+    record.detail = explain(heading.id, job);
+    const bool grows = request.pins() && !idle_grants(request).empty();
+    record.limits.cpus = grows ? idle_grants(request).front().cpus : request.cpus;
+    record.limits.memory = request.memory;
+    record.limits.time = request.time_limit;
+}
+
+// False once the page is full.
+bool Listing::add_job(PageWriter& writer, const message::List& request, JobId id) {
+    Catalogue& catalogue = books_->catalogue();
+    const Outline job = catalogue.outline(id);
+    const auto named = catalogue.positions_in(id, request.select.tasks);
+    if (job.record.array && (named || request.tasks)) {
+        return add_tasks(writer, request, job, named.value_or(RangeSet{1, job.record.tasks.total}));
+    }
+    if (!picks(request.select, job.record.state)) return true;
+    JobRecord record = catalogue.record(job);
+    add_live(record, record.array ? std::nullopt : std::optional<Position>{1});
+    writer.add(record);
+    return true;
+}
+
+bool Listing::add_tasks(PageWriter& writer, const message::List& request, const Outline& job,
+                        const RangeSet& named) {
+    const std::vector<JobState> states = picked_states(request.select, job.record.tasks);
+    if (states.empty()) return true;
+    const JobId id = job.record.id.value_or(0);
+    const Standing& standing = standing_of(job.record);
+    RangeSet positions;
+    for (const JobState state : states) positions.add(standing.in(state).shared_with(named));
+    if (request.from && request.from->job == id && request.from->task) {
+        const TaskId from = std::clamp<TaskId>(*request.from->task, 0, highest_task);
+        positions = positions.shared_with(
+            request.newest_first ? standing.numbering.positions_of(0, from)
+                                 : standing.numbering.positions_of(from, highest_task));
+    }
+    const auto add = [&](Position position) {
+        const TaskId task = standing.numbering.number_at(position);
+        if (!writer.has_room(id, task)) return false;
+        JobRecord record =
+            books_->catalogue().task_record(job, task, position, standing.state_at(position));
+        add_live(record, position);
+        writer.add(record);
+        return true;
+    };
+    if (!request.started || positions.empty()) return walk(positions, request.newest_first, add);
+    return books_->catalogue().for_each_started(
+        id, standing.numbering.number_at(positions.front()), [&](TaskId task) {
+            const Position position = standing.numbering.position_of(task).value_or(0);
+            return !positions.contains(position) || add(position);
+        });
+}
+
+const Standing& Listing::standing_of(const JobRecord& array) {
+    const JobId id = array.id.value_or(0);
+    const auto key = array.ended_at ? std::optional{std::pair{id, *array.ended_at}} : std::nullopt;
+    if (!key || key != standing_key_) {
+        standing_ = books_->store().standing(id).value_or(Standing{});
+        standing_key_ = key;
+    }
+    return standing_;
+}
+
+// Without a position, for an array as a whole.
+void Listing::add_live(JobRecord& record, std::optional<Position> position) {
+    record.limits.grace = books_->ledger().policies().grace;
+    const JobId id = record.id.value_or(0);
+    const Job* job = has_ended(record.state) ? nullptr : books_->ledger().find(id);
+    if (job == nullptr) return;
+    if (position) {
+        record.request = job->request_at(*position);
+        if (job->backing_off().contains(*position)) record.retry_at = job->note_at(*position).due;
+    }
+    record.detail = record.task ? explain_task(record, *job) : explain(id, *job);
+    if (record.detail && record.request.gpus > 0 && gpus_->problem()) {
+        *record.detail += "; " + gpus_->problem().value_or("");
+    }
+    if (!record.started_at) {
+        set_allocation(record, idle_grants(record.request));
+        return;
+    }
+    if (!position) return;
+    set_allocation(record, record.allocation);
+    for (Grant& grant : record.allocation) {
+        for (const std::string& gpu : grant.gpus) {
+            grant.gpu_idle = std::max(grant.gpu_idle, gpus_->idle_for(gpu));
+        }
+    }
+}
+
+std::optional<std::string> Listing::explain_task(const JobRecord& task, const Job& job) {
+    const Ledger& ledger = books_->ledger();
+    const AttemptKey key{task.id.value_or(0), task.task.value_or(0), task.attempt.value_or(0)};
+    if (const auto found = ledger.attempts().find(key); found != ledger.attempts().end()) {
+        if (auto text = absence_text(ledger, key)) return text;
+        if (found->second.cancelling) return "is being cancelled";
+        if (found->second.resuming) return "waits for CPUs to resume";
+    }
+    if (task.state != JobState::pending) return std::nullopt;
+    if (task.retry_at) return "waits before it is tried again";
+    for (const Dependency& dependency : job.rules().dependencies) {
+        if (dependency.condition != Condition::after_each) continue;
+        const Dependency own{Condition::after, dependency.job, key.task};
+        if (ledger.waits_for(own)) return "waits for " + parent_name(own);
+    }
+    return explain(key.job, job);
+}
+
+std::optional<std::string> Listing::explain(JobId id, const Job& job) {
+    if (!job.is_parked() || !books_->ledger().next_task(job)) return outlook_->brief(id);
+    const auto [site, fresh] = awaited_sites_.try_emplace(job.shape_in_line());
+    if (fresh) site->second = pilots_->why_waiting(*job.shape_in_line());
+    const std::optional<Pilots::Waiting>& waiting = site->second;
+    return waiting ? waiting->text : outlook_->brief(id);
+}
+
+const std::vector<Grant>& Listing::idle_grants(const Request& request) {
+    if (idle_ && idle_->first == request) return idle_->second;
+    const Pool& pool = books_->ledger().pool();
+    auto share = pool.place_when_idle(request, true);
+    if (!share) share = pool.place_when_idle(request, false);
+    std::vector<Grant> grants;
+    if (share) grants.push_back(grant_of(*share, pool.nodes().at(share->node).spec.name));
+    return idle_.emplace(request, std::move(grants)).second;
+}
+
+JobRecord Listing::preview(const Submission& submission, bool held) {
+    idle_.reset();
+    JobRecord record = new_record(submission);
+    record.state = held ? JobState::held : JobState::pending;
+    record.tasks.total = record.tasks[record.state] = submission.spec.numbering().size();
+    record.limits.grace = books_->ledger().policies().grace;
+    set_allocation(record, idle_grants(record.request));
+    if (const auto obstacle = never_fits(books_->ledger().pool(), record.request)) {
+        record.detail = fmt::format("{}; {}", obstacle->problem, obstacle->remedy);
+    }
+    return record;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cmd/broker/books/books.hpp"
+#include "cmd/broker/clients/person.hpp"
+#include "cmd/config/config.hpp"
+#include "cmd/wire/messages/dialects.hpp"
+
+namespace rmgr {
+
+message::Offer offer_to(const Person& person, Books& books, const Config& config);
+message::TaskSets task_sets_of(JobId id, Books& books);
+
+}  // namespace rmgr

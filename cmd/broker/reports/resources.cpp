@@ -1,0 +1,137 @@
+#include "cmd/broker/reports/resources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cmd/broker/nodes/reservations.hpp"
+#include "core/pool/matching.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+std::vector<message::CountedReport> report_counts(const Counts& offered, const Counts& used) {
+    std::vector<message::CountedReport> reports;
+    for (const auto& [name, total] : offered) {
+        reports.push_back({name, total, std::max<std::int64_t>(total - count_in(used, name), 0)});
+    }
+    return reports;
+}
+
+message::GpuReport report_gpu(NodeId id, const Node& node, std::size_t index,
+                              const GpuWatch& watch) {
+    const Gpu& gpu = node.spec.graph->topology().gpus[index];
+    message::GpuReport report{
+        .index = static_cast<std::int64_t>(index),
+        .id = gpu.id,
+        .model = gpu.model,
+        .memory = gpu.memory,
+        .free = !node.drain.whole && !node.absence &&
+                std::ranges::count(open_gpus(node, {.gpus = 1}), index) > 0,
+        .drained = node.drain.whole || std::ranges::count(node.drain.gpus, gpu.id) > 0,
+        .idle = watch.idle_for(gpu.id)};
+    const auto reading = std::ranges::find(node.readings, gpu.id, &GpuReading::id);
+    if (reading != node.readings.end()) report.reading = *reading;
+    if (gpu.measured && !report.reading) {
+        report.problem = watch.problem(id).value_or("its use cannot be read");
+    }
+    const auto held = node.load.gpus.find(gpu.id);
+    const GpuLoad load = held == node.load.gpus.end() ? GpuLoad{} : held->second;
+    if (!report.drained && !report.problem && !load.whole) {
+        const Bytes outside = report.reading ? report.reading->outside_memory : 0;
+        report.memory_free = std::max<Bytes>(gpu.memory - load.memory - outside, 0);
+    }
+    return report;
+}
+
+std::vector<message::Holder> holders_on(Books& books, NodeId id, const Node& node) {
+    std::vector<message::Holder> holders;
+    JobRecord job;
+    std::set<AttemptKey> keys;
+    for (const Stay& stay : books.ledger().stays_on(id)) keys.insert(stay.key);
+    for (const AttemptKey& key : keys) {
+        const Attempt& attempt = books.ledger().attempts().at(key);
+        const auto share = std::ranges::find(attempt.allocation, id, &Share::node);
+        if (job.id != key.job) job = books.catalogue().outline(key.job).record;
+        holders.push_back({.job = key.job,
+                           .task = job.array ? std::optional{key.task} : std::nullopt,
+                           .name = job.name,
+                           .user = job.user,
+                           .state = attempt.state(),
+                           .started_at = books.catalogue().start_of(key),
+                           .grant = grant_of(*share, node.spec.name)});
+    }
+    return holders;
+}
+
+message::NodeReport report_node(Books& books, const GpuWatch& gpus, NodeId id, const Node& node) {
+    const Amounts& capacity = node.spec.capacity;
+    message::NodeReport report{
+        .name = node.spec.name,
+        .online = node.online,
+        .cpus = capacity.cpus,
+        .cpus_free = node.free_cpus(),
+        .pinned = node.load.pinned,
+        .memory = capacity.memory,
+        .memory_free = std::max<Bytes>(capacity.memory - node.load.amounts.memory, 0),
+        .drain = drain_of(node),
+        .counted = report_counts(node.spec.counted, node.load.use),
+        .holders = holders_on(books, id, node)};
+    for (std::size_t index = 0; index < node.spec.graph->topology().gpus.size(); ++index) {
+        report.gpus.push_back(report_gpu(id, node, index, gpus));
+    }
+    for (message::Holder& holder : report.holders) {
+        for (const std::string& gpu : holder.grant.gpus) {
+            holder.grant.gpu_idle = std::max(holder.grant.gpu_idle, gpus.idle_for(gpu));
+        }
+    }
+    return report;
+}
+
+}  // namespace
+
+NodeId named_node(const Pool& pool, const std::optional<std::string>& name) {
+    std::vector<std::string> known;
+    for (const auto& [id, node] : pool.nodes()) {
+        if (name ? node.spec.name == *name : pool.nodes().size() == 1) return id;
+        known.push_back(in_quotes(node.spec.name));
+    }
+    throw Error{
+        ErrorKind::not_found,
+        name ? fmt::format("there is no node {}", in_quotes(*name)) : "no node was named",
+        known.size() > 10 ? "'rmgr status' lists the nodes" : "name " + join(known, " or ")};
+}
+
+std::optional<Drain> drain_of(const Node& node) {
+    const Drain& drain = node.drain;
+    const bool any = drain.whole || !drain.cpus.empty() || !drain.gpus.empty();
+    return any ? std::optional{drain} : std::nullopt;
+}
+
+message::ResourceReport report_resources(Books& books, const Roster& roster, const GpuWatch& gpus,
+                                         const message::Resources& request) {
+    const Pool& pool = books.ledger().pool();
+    message::ResourceReport report{.pool = {.counted = report_counts(pool.counted(), pool.used()),
+                                            .reservations = report_reservations(books.ledger())}};
+    for (const auto& [id, node] : pool.nodes()) {
+        if (request.node && node.spec.name != *request.node) continue;
+        message::NodeReport& last =
+            report.pool.nodes.emplace_back(report_node(books, gpus, id, node));
+        last.state = roster.state_of(id);
+        last.detail = node.absence;
+        last.traits = roster.at(id).machine.traits;
+        last.only_user = node.spec.terms->only_user;
+        if (request.layouts) {
+            report.layouts.push_back({node.spec.graph->topology(), node.load.local_memory});
+        }
+    }
+    if (request.node && report.pool.nodes.empty()) {
+        throw Error{ErrorKind::not_found,
+                    fmt::format("there is no node {}", in_quotes(*request.node)),
+                    "'rmgr resource list' shows the nodes"};
+    }
+    return report;
+}
+
+}  // namespace rmgr

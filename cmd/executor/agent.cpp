@@ -1,0 +1,101 @@
+#include "cmd/executor/agent.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "cmd/wire/link.hpp"
+#include "cmd/worker/packed_launch.hpp"
+#include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/launcher/protocol.hpp"
+#include "exec/removal.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr int executor_fd = launcher::agent_descriptors - 1;
+
+// The launcher has blocked every signal, so that a job which signals all its user's leaves us be.
+class Agent {
+public:
+    Agent() {
+        for (int fd = 0; int& stream : streams_.descriptors)
+            stream = ::fcntl(fd++, F_DUPFD_CLOEXEC, executor_fd + 1);
+        if (::isatty(STDIN_FILENO) != 0) streams_.terminal = streams_.descriptors.front();
+    }
+
+    AgentReport start(AgentLaunch request) {
+        // The order inherits from the environment as it was sent.
+        launch_.context.environment.resize(sent_variables_);
+        unpack_over(launch_, std::move(request.order));
+        sent_variables_ = launch_.context.environment.size();
+        spawned_ = false;
+        try {
+            make_tmpdir();
+            const pid_t pid = spawner_.start(launch_, streams_, {}, request.affinity).pid;
+            spawned_ = true;
+            return {pid};
+        } catch (const Shortage& shortage) {
+            return {.failure = Parent::Failure{.code = EAGAIN, .message = shortage.line()}};
+        } catch (const Error& error) {
+            return {.failure = Parent::Failure{.message = error.line()}};
+        }
+    }
+
+    AgentReport tidy() {
+        const AgentReport report{.failure =
+                                     spawned_ ? failure_of(spawner_, launch_) : std::nullopt};
+        discard_empty_log(launch_);
+        if (!tmpdir_.empty()) remove_tree(std::exchange(tmpdir_, {}));
+        return report;
+    }
+
+private:
+    void make_tmpdir() {
+        const std::optional<std::string>& prefix = launch_.tenancy.value().tmp_prefix;
+        if (!prefix) return;
+        std::string path = *prefix + "XXXXXX";
+        ::umask(077);
+        if (::mkdtemp(path.data()) == nullptr) {
+            const int code = errno;
+            throw_failure("cannot create the job's TMPDIR in " + printable(parent_of(path)), code);
+        }
+        tmpdir_ = std::move(path);
+        // The broker has left both out.
+        launch_.context.environment.push_back("TMPDIR=" + tmpdir_);
+        launch_.context.environment.push_back("RM_TMPDIR=" + tmpdir_);
+    }
+
+    Spawner spawner_{Spawner::Kin::sibling};
+    StandardStreams streams_;
+    Launch launch_;
+    std::size_t sent_variables_ = 0;
+    std::string tmpdir_;
+    bool spawned_ = false;
+};
+
+}  // namespace
+
+int agent_main(std::span<const std::string> arguments) {
+    if (!arguments.empty() || ::fcntl(executor_fd, F_SETFD, FD_CLOEXEC) != 0)
+        throw Error{ErrorKind::usage, "only the launcher can start an agent"};
+    set_process_name("rmgr-agent");
+    Agent agent;
+    Link executor{UniqueFd{executor_fd}};
+    do {
+        while (const auto frame = executor.next())
+            executor.send(frame->is<TidyOrder>() ? agent.tidy()
+                                                 : agent.start(frame->as<AgentLaunch>()));
+        executor.flush();
+        pollfd ready{.fd = executor_fd, .events = POLLIN};
+        if (executor.unsent() > 0) ready.events |= POLLOUT;
+        ::poll(&ready, 1, -1);
+    } while (executor.fill());
+    return 0;
+}
+
+}  // namespace rmgr

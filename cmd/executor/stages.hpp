@@ -1,0 +1,88 @@
+// An attempt from its prolog, through the sending of its files, the job itself and the fetching of
+// its files, to its epilog. It is used like a Supervisor.
+#pragma once
+
+#include "exec/job/supervisor.hpp"
+
+namespace rmgr {
+
+// What stands if the executor dies before the epilog has ended.
+Aftermath epilog_missed(const AttemptKey& key);
+
+class Stages {
+public:
+    // Who is the parent of a stage's processes, and where they are confined.
+    struct Stand {
+        Parent* parent = nullptr;
+        CgroupLease* lease = nullptr;
+    };
+
+    // `launch` must outlive it.
+    Stages(Stand for_job, Stand for_hooks, const Launch& launch, Supervisor::StreamSource streams);
+
+    // True once the last stage is over. After that, only the next two may be called.
+    bool advance();
+    // Set as soon as the job has ended and its files are back.
+    [[nodiscard]] const std::optional<Result>& result() const { return result_; }
+    [[nodiscard]] const Aftermath& aftermath() const { return aftermath_; }
+
+    [[nodiscard]] Supervisor& current() { return supervisor_.value(); }
+    // A hook could not be killed, so this process can supervise nothing more.
+    [[nodiscard]] bool has_left_a_child() const { return left_a_child_; }
+
+    void wish(Wish wish, const std::optional<Limits>& limits = {});
+    void signal(int signal, Reach reach);
+    void share(const RangeSet& cpus);
+    void abandon();
+    // Its lease has run out.
+    void expire();
+    Progress progress();
+
+private:
+    enum class Stage : std::uint8_t { prolog, send, job, fetch, clear, epilog };
+
+    // Null while anything else runs.
+    [[nodiscard]] Supervisor* job() { return stage_ == Stage::job ? &current() : nullptr; }
+    std::optional<Result> advance_stage();
+    [[nodiscard]] bool is_hook() const {
+        return stage_ == Stage::prolog || stage_ == Stage::epilog;
+    }
+    [[nodiscard]] bool is_due(Stage stage) const;
+    // The first that is due from `stage` on. False if there is none.
+    bool begin_from(Stage stage);
+    void begin_job();
+    void begin_errand(std::vector<std::string> words);
+    StandardStreams capture_output();
+    void follow_errand(Result result);
+    void begin_hook(const std::string& program);
+    // False if no stage follows.
+    bool follow(Result result);
+    [[nodiscard]] std::string fault_in(const Result& result) const;
+
+    Stand for_job_;
+    Stand for_hooks_;
+    const Launch* launch_;
+    Supervisor::StreamSource streams_;
+    Stage stage_ = Stage::job;
+    Launch helper_;  // of any stage but the job
+    UniqueFd helper_output_;
+    Clock::time_point hook_given_up_;
+    bool left_a_child_ = false;
+    std::optional<Supervisor> supervisor_;
+
+    // What the job is to be told, once it is its turn.
+    Wish wish_ = Wish::run;
+    Limits limits_;
+    RangeSet shared_cpus_;
+    std::vector<std::pair<int, Reach>> signals_;
+
+    bool abandoned_ = false;
+    bool expired_ = false;
+    bool has_scratch_ = false;
+    bool tmpdir_is_left_ = false;
+    std::optional<Result> unfetched_;  // the job's own, until its files are back
+    std::optional<Result> result_;
+    Aftermath aftermath_;
+};
+
+}  // namespace rmgr

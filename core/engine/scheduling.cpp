@@ -1,0 +1,187 @@
+// What starts, resumes and is preempted.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/engine/engine.hpp"
+
+namespace rmgr {
+
+// False while one still waits for its CPUs. Those of preemptible queues wait for idle ones.
+bool Engine::resume_attempts() {
+    while (const auto key = ledger_.first_to_resume()) {
+        if (!ledger_.ahead().empty()) {
+            recall();
+            return false;
+        }
+        if (!ledger_.pool().can_reclaim_cpus(ledger_.attempts().at(*key).allocation)) {
+            make_way_to_resume(*key);
+            return false;
+        }
+        emit_for(*key, {.kind = EventKind::resumed});
+        order_wish(*key);
+    }
+    return true;
+}
+
+// Tenants on its pinned CPUs go first, and then the youngest.
+void Engine::make_way_to_resume(const AttemptKey& key) {
+    for (const Share& share : ledger_.attempts().at(key).allocation) {
+        const Node& node = ledger_.pool().nodes().at(share.node);
+        std::int64_t lacking = node.load.amounts.cpus + share.cpus - node.spec.capacity.cpus;
+        std::set<std::tuple<bool, Duration, AttemptKey, std::int64_t>> tenants;
+        for (const Stay& stay : ledger_.stays_on(share.node)) {
+            const Attempt& attempt = ledger_.attempts().at(stay.key);
+            if (attempt.paused || !ledger_.jobs().at(stay.key.job).lane().is_preemptible())
+                continue;
+            if (attempt.preemption) {
+                lacking -= stay.cpus;
+                continue;
+            }
+            const Share& theirs = *std::ranges::find(attempt.allocation, share.node, &Share::node);
+            tenants.emplace(theirs.pinned.shared_with(share.pinned).empty(),
+                            ledger_.time_run(stay.key), stay.key, stay.cpus);
+        }
+        for (const auto& [apart, ran, tenant, cpus] : tenants) {
+            if (apart && lacking <= 0) break;
+            warn({tenant, ledger_.now().steady}, key.job);
+            lacking -= cpus;
+        }
+    }
+    preempt_the_warned();
+}
+
+void Engine::resume_on_idle_cpus(Planner& planner) {
+    if (!ledger_.ahead().empty() && !ledger_.resuming().empty()) {
+        recall();
+        return;
+    }
+    for (const AttemptKey& key : std::set{ledger_.resuming()}) {
+        if (!planner.has_idle_room(key)) continue;
+        emit_for(key, {.kind = EventKind::resumed});
+        order_wish(key);
+        planner.note(key);
+    }
+}
+
+void Engine::wake_at(Duration time) {
+    const Duration now = ledger_.now().steady;
+    if (time > now && time < now + open_ended / 2) next_pass_ = sooner(next_pass_, {time});
+}
+
+std::optional<WallTime> Engine::next_date() const {
+    std::optional<WallTime> next;
+    if (ledger_.line().busy_lanes().empty() && ledger_.resuming().empty()) return next;
+    for (const Reservation& one : ledger_.reservations())
+        next = sooner(next, {one.begin > ledger_.now().wall ? one.begin : one.end});
+    return next;
+}
+
+void Engine::warn(const Eviction& eviction, JobId for_job) {
+    if (eviction.warn_at > ledger_.now().steady) {
+        wake_at(eviction.warn_at);
+        return;
+    }
+    const AttemptKey& key = eviction.key;
+    if (ledger_.attempts().at(key).cancelling) return;
+    const Job& job = ledger_.jobs().at(key.job);
+    const QueueSettings& queue = job.lane().queue->settings;
+    const Request& request = job.request_at(ledger_.position_of(key));
+    const std::int64_t signal = request.warn_signal.value_or(queue.preempt_signal.value_or(0));
+    const Reach reach = request.warn_reach;
+    emit_for(key, {.kind = EventKind::preempting, .detail = fmt::format("for job {}", for_job)});
+    order({.kind = Order::Kind::signal, .key = key, .signal = signal, .reach = reach});
+}
+
+void Engine::preempt_the_warned() {
+    for (const AttemptKey& key : std::set{ledger_.warned()}) {
+        const WallTime due = ledger_.attempts().at(key).preempt_at.value();
+        if (due > ledger_.now().wall) {
+            wake_at(ledger_.now().steady_at(due));
+            continue;
+        }
+        recall();
+        emit_for(key, {.kind = EventKind::preempted});
+        order_wish(key);
+    }
+}
+
+AttemptKey Engine::start_next(Shape& shape, Allocation allocation, bool ahead) {
+    const JobId id = shape.waiting.begin()->job;
+    const Job& job = ledger_.jobs().at(id);
+    const Position position = ledger_.next_task(job).value();
+    const AttemptKey key{id, job.numbering().number_at(position), job.note_at(position).attempt};
+    const bool leased =
+        has_retries_left(key) && std::ranges::any_of(allocation, [&](const Share& share) {
+            return ledger_.pool().nodes().at(share.node).spec.remote;
+        });
+    emit_for(key, {.kind = ahead ? EventKind::dispatched : EventKind::started,
+                   .allocation = std::move(allocation),
+                   .leased = leased});
+    order({.kind = ahead ? Order::Kind::launch_ahead : Order::Kind::launch, .key = key});
+    // A next task with a request of its own joins the line where this pass may have been already.
+    if (job.shape_in_line() != &shape && ledger_.next_task(job)) pass_again_ = true;
+    return key;
+}
+
+// False if it stopped where nothing more could start, and so left some turns out.
+bool Engine::serve(Walk& walk, Planner& planner) {
+    std::int64_t depth = ledger_.policies().scheduler.depth;
+    bool first = true;  // nothing before this turn is still waiting
+    bool resumed = false;
+    std::set<const Queue*> fronted;
+    while (const auto turn = walk.peek()) {
+        const auto shape = turn->shape->shared_from_this();
+        if (first && !ledger_.ahead().empty() &&
+            ledger_.shape_of(ledger_.ahead().front()) != shape.get()) {
+            return false;
+        }
+        if (shape->lane->is_preemptible() && !std::exchange(resumed, true))
+            resume_on_idle_cpus(planner);
+        if (planner.pass_over(walk, *turn)) continue;
+
+        planner.begin_turn(*turn);
+        if (auto allocation = planner.place_now(*shape)) {
+            const AttemptKey key = start_next(*shape, std::move(*allocation), false);
+            planner.note(key);
+            walk.started(key.job);
+            continue;
+        }
+        if (Queue& queue = *shape->lane->queue;
+            turn->aged && fronted.insert(&queue).second &&
+            std::exchange(queue.front, turn->rank.job) != turn->rank.job) {
+            queue.front_since = ledger_.now().steady;
+        }
+        if (first && hands_ahead_ && hand_ahead(*shape, walk)) continue;
+        first = false;
+        const bool more_could_start =
+            ledger_.preemptible_count() > 0 || (planner.has_room() && walk.has_other_shapes());
+        if (!more_could_start || --depth < 0) {
+            planner.leave_turn();
+            return false;
+        }
+        for (const Eviction& eviction : planner.defer(walk, *turn)) warn(eviction, turn->rank.job);
+    }
+    return true;
+}
+
+void Engine::schedule() {
+    next_pass_.reset();
+    preempt_the_warned();
+    // Until a recall is answered we cannot tell which slots are in use.
+    if (ledger_.is_recalling() || !resume_attempts()) return;
+    do {
+        Walk walk{ledger_};
+        if (!promote(walk)) return;
+        Planner planner{ledger_, std::exchange(promises_, {})};
+        const bool whole = serve(walk, planner);
+        if (whole || ledger_.ahead().empty()) resume_on_idle_cpus(planner);
+        pass_again_ = pass_again_ || (whole && planner.has_unclaimed());
+        promises_ = planner.take_promises(!whole);
+    } while (std::exchange(pass_again_, false));
+    for (const Promise& promise : promises_) wake_at(promise.booking.begin);
+    preempt_the_warned();
+}
+
+}  // namespace rmgr

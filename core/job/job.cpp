@@ -1,0 +1,164 @@
+#include "core/job/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+// Linux refuses to start a program with a longer argument or variable.
+constexpr std::size_t longest_word = 128 * kib - 1;
+
+constexpr std::size_t most_transfers = 256;
+
+void require(bool condition, const char* problem, const char* remedy) {
+    if (!condition) throw Error{ErrorKind::usage, problem, remedy};
+}
+
+void check_text(std::string_view what, std::string_view text, std::size_t longest) {
+    if (text.find('\0') != std::string_view::npos) {
+        throw Error{ErrorKind::usage, fmt::format("{} holds a NUL byte", what), "remove it"};
+    }
+    if (text.size() > longest) {
+        throw Error{ErrorKind::usage, fmt::format("{} is {} bytes long", what, text.size()),
+                    fmt::format("the limit is {}", longest)};
+    }
+}
+
+void check_words(std::string_view what, std::string_view each,
+                 const std::vector<std::string>& words) {
+    std::size_t total = 0;
+    for (const std::string& word : words) {
+        check_text(each, word, longest_word);
+        total += word.size() + 1;
+    }
+    if (total > most_command_bytes) {
+        throw Error{ErrorKind::usage, fmt::format("{} is {} bytes long", what, total),
+                    fmt::format("the limit is {}; pass the data in a file", most_command_bytes)};
+    }
+}
+
+void check_rules(const Rules& rules) {
+    if (std::abs(rules.priority) > highest_priority) {
+        throw Error{ErrorKind::usage, fmt::format("the priority cannot be {}", rules.priority),
+                    fmt::format("give one from -{0} to {0}", highest_priority)};
+    }
+    if (rules.retries < 0 || rules.retries > most_retries) {
+        throw Error{ErrorKind::usage, fmt::format("a job cannot have {} retries", rules.retries),
+                    fmt::format("the limit is {}", most_retries)};
+    }
+    if (rules.dependencies.size() > most_dependencies) {
+        throw Error{ErrorKind::usage, "the job has too many dependencies",
+                    fmt::format("the limit is {}; an array counts as one", most_dependencies)};
+    }
+    require(rules.max_running.value_or(1) >= 1, "--max-running must be at least 1",
+            "use --hold to keep every task waiting");
+    require(rules.retry_delay <= longest_duration, "the delay before a retry is too long",
+            "shorten it");
+    for (const auto* endings : {&rules.retry_on, &rules.hold_on})
+        check_text("a list of reasons and exit codes", join(*endings, " "), longest_path);
+    for (const Dependency& dependency : rules.dependencies) {
+        if (dependency.condition != Condition::after_each) continue;
+        require(!dependency.task, "--after-each follows a whole array",
+                "for one task, use --after");
+        require(!rules.any_dependency,
+                "a dependency that goes task by task cannot be one of several that would do",
+                "make it the only one");
+    }
+}
+
+// Copies the named fields. Both structs are visited in the same order.
+template <class Struct>
+void copy_fields(const Struct& from, Struct& to, const std::vector<std::string>& named) {
+    std::vector<const void*> sources;
+    auto collect = [&](std::string_view /*name*/, const auto& field) { sources.push_back(&field); };
+    Struct::fields(from, collect);
+    auto source = sources.begin();
+    auto assign = [&]<class Field>(std::string_view name, Field& field) {
+        if (std::ranges::count(named, name) > 0) field = *static_cast<const Field*>(*source);
+        ++source;
+    };
+    Struct::fields(to, assign);
+}
+
+}  // namespace
+
+std::int64_t& TaskCounts::operator[](JobState state) {
+    const std::array counts{&held,      &pending, &running,   &paused,
+                            &succeeded, &failed,  &cancelled, &skipped};
+    return *counts.at(static_cast<std::size_t>(state));
+}
+
+JobState TaskCounts::state() const {
+    if (running > 0) return JobState::running;
+    if (paused > 0) return JobState::paused;
+    if (pending > 0) return JobState::pending;
+    if (held > 0) return JobState::held;
+    if (failed > 0) return JobState::failed;
+    if (cancelled > 0) return JobState::cancelled;
+    return skipped > 0 ? JobState::skipped : JobState::succeeded;
+}
+
+void complete(JobSpec& spec) {
+    require(!spec.command.empty() && !spec.command.front().empty(), "the job has no command",
+            "name a program to run");
+    check_words("the command", "an argument", spec.command);
+    if (spec.name.empty()) {
+        const std::string& program = spec.command.front();
+        spec.name = program.substr(program.rfind('/') + 1, longest_name);
+    }
+    check_text("the name", spec.name, longest_name);
+    require(spec.cwd.starts_with('/'), "the working directory is not absolute",
+            "give its full path");
+    check_text("the working directory", spec.cwd, longest_path);
+    for (const auto* path : {&spec.input, &spec.output, &spec.error}) {
+        if (!*path) continue;
+        require(!(*path)->empty(), "the name of an input or log file is empty",
+                "name a file, or leave the option out");
+        check_text("the name of an input or log file", **path, longest_path);
+    }
+    require(spec.send.size() + spec.fetch.size() <= most_transfers,
+            "the job sends and fetches too many paths", "the limit is 256; a folder counts as one");
+    for (const auto* paths : {&spec.send, &spec.fetch}) {
+        for (const std::string& path : *paths) {
+            require(!path.empty(), "a path to send or fetch is empty", "name a file or a folder");
+            check_text("a path to send or fetch", path, longest_path);
+        }
+    }
+    if (spec.notify) check_text("the command to notify with", *spec.notify, longest_word);
+    if (spec.queue) check_text("the queue's name", *spec.queue, longest_name);
+    if (spec.account) check_text("the account's name", *spec.account, longest_name);
+    if (spec.dialect) check_text("the dialect's name", *spec.dialect, longest_name);
+    check_text("the text of the job's attributes", join(spec.tags, " "), most_tag_bytes);
+    check_text("the list of what is ignored", join(spec.ignored, " "), most_tag_bytes);
+    if (spec.array) spec.array = spec.numbering().text();
+    check_rules(spec.rules);
+    complete(spec.request);
+}
+
+void Amendment::apply(JobSpec& spec) const {
+    copy_fields(values, spec, changed);
+    apply(spec.request);
+}
+
+void Amendment::apply(Request& request) const {
+    copy_fields(values.request, request, changed);
+}
+
+bool Amendment::changes_only(std::span<const std::string_view> allowed) const {
+    return std::ranges::all_of(
+        changed, [&](std::string_view name) { return std::ranges::count(allowed, name) > 0; });
+}
+
+void validate(const Context& context) {
+    check_words("the environment", "a variable", context.environment);
+    check_words("the list of soft limits", "a soft limit", context.soft_limits);
+    require(context.umask >= 0 && context.umask <= 0777, "the umask is out of range",
+            "use 0 to 0777");
+}
+
+}  // namespace rmgr

@@ -1,0 +1,360 @@
+#include "core/job/placeholders.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/error.hpp"
+#include "core/job/shell_line.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+struct Placeholder {
+    std::string_view text;  // as written
+    std::size_t index = 0;  // of its name
+    bool doubled = false;   // stands for itself, less one pair of braces
+    std::size_t width = 0;
+};
+
+constexpr auto names_in_paths = name_list("id", "task", "name", "serial", "node", "restarts");
+constexpr std::int64_t widest_number = 20;
+
+// Only the numbers of a path can be padded, and only a path has `{serial}`.
+std::size_t take_width(std::string_view& name, const Names& names) {
+    const std::size_t colon = name.find(':');
+    if (colon == std::string_view::npos || names.back() != names_in_paths.back() ||
+        std::ranges::count(name_list("id", "task", "serial", "restarts"), name.substr(0, colon)) ==
+            0)
+        return 0;
+    const auto width = parse_integer(name.substr(colon + 1));
+    if (width < 1 || width > widest_number) return 0;
+    name = name.substr(0, colon);
+    return static_cast<std::size_t>(*width);
+}
+
+// The placeholder that `text` starts with. Of two equal names, the first counts.
+std::optional<Placeholder> placeholder_at(std::string_view text, const Names& names) {
+    const std::size_t close = text.substr(0, longest_name + 3).find('}');
+    if (close == std::string_view::npos) return std::nullopt;
+    const bool doubled = text.starts_with("{{") && text.substr(close).starts_with("}}");
+    std::string_view name = text.substr(0, close).substr(doubled ? 2 : 1);
+    const std::size_t width = take_width(name, names);
+    const auto found = std::ranges::find_if(names, [&](auto one) { return same_name(one, name); });
+    if (found == names.end()) return std::nullopt;
+    return Placeholder{text.substr(0, close + (doubled ? 2 : 1)),
+                       static_cast<std::size_t>(found - names.begin()), doubled, width};
+}
+
+std::vector<Brace> braces_in_word(std::string_view word) {
+    std::vector<Brace> braces;
+    for (std::size_t at = word.find('{'); at < word.size(); at = word.find('{', at + 1)) {
+        if (at == 0 || word[at - 1] != '$') braces.push_back({at});
+    }
+    return braces;
+}
+
+// `replacement` is called with each placeholder and its brace.
+std::string substitute(std::string_view text, const std::vector<Brace>& braces, const Names& names,
+                       const auto& replacement) {
+    std::string result;
+    std::size_t copied = 0;
+    for (const Brace& brace : braces) {
+        if (brace.offset < copied) continue;
+        const auto found = placeholder_at(text.substr(brace.offset), names);
+        if (!found) continue;
+        result += text.substr(copied, brace.offset - copied);
+        if (found->doubled) {
+            result += found->text.substr(1, found->text.size() - 2);
+        } else {
+            result += replacement(*found, brace);
+        }
+        copied = brace.offset + found->text.size();
+    }
+    return result += text.substr(copied);
+}
+
+std::string with_braces_doubled(std::string_view text, const Names& names) {
+    std::vector<Brace> braces = braces_in_word(text);
+    std::erase_if(braces,
+                  [&](const Brace& brace) { return text.substr(brace.offset).starts_with("{{"); });
+    return substitute(text, braces, names,
+                      [](const Placeholder& placeholder, const Brace& /*brace*/) {
+                          return fmt::format("{{{}}}", placeholder.text);
+                      });
+}
+
+Names path_names(const JobSpec& spec) {
+    Names names = parameter_names(spec.parameters);
+    names.insert(names.end(), names_in_paths.begin(), names_in_paths.end());
+    return names;
+}
+
+Error misplaced(std::string_view placeholder, Quoting quoting) {
+    const auto error = [&](std::string_view place, const std::string& remedy) {
+        return Error{ErrorKind::usage,
+                     fmt::format("{} cannot be used {}", printable(placeholder), place), remedy};
+    };
+    const std::string shown = printable(placeholder);
+    const std::string by_variable = fmt::format("start the line with v={}; and use \"$v\"", shown);
+    switch (quoting) {
+        case Quoting::single_quotes:
+            return error(
+                "inside single quotes",
+                fmt::format("write it bare or in double quotes, or {{{}}} for the text itself",
+                            shown));
+        case Quoting::literal_document:
+            return error("inside a quoted here-document", "take the quotes off its delimiter");
+        case Quoting::arithmetic:
+            return error("inside $((...)), where its value would be run as an expression",
+                         fmt::format("use $(expr {} + 1) or the like", shown));
+        case Quoting::parameter: return error("inside ${...}", by_variable);
+        default: return error("where the quoting of the line is unclear", by_variable);
+    }
+}
+
+std::string reference(std::string_view variable, bool is_number, std::string_view placeholder,
+                      Quoting quoting) {
+    if (quoting == Quoting::bare) return fmt::format("\"${{{}}}\"", variable);
+    if (quoting == Quoting::double_quotes || (quoting == Quoting::arithmetic && is_number)) {
+        return fmt::format("${{{}}}", variable);
+    }
+    throw misplaced(placeholder, quoting);
+}
+
+std::string_view axis_name(std::string_view axis) {
+    return trim(axis.substr(0, axis.find('=')));
+}
+
+std::vector<std::string_view> axis_values(std::string_view axis) {
+    return split(axis.substr(axis.find('=') + 1), ',');
+}
+
+std::int64_t times_grid(std::int64_t count, const Parameters& parameters) {
+    for (const std::string& axis : parameters.grid) {
+        if (count <= most_tasks) count *= std::ranges::count(axis, ',') + 1;
+    }
+    if (count <= most_tasks) return count;
+    throw Error{ErrorKind::usage, fmt::format("the array would have at least {} tasks", count),
+                fmt::format("the limit is {}", most_tasks)};
+}
+
+bool is_list(const Parameters& parameters) {
+    return parameters.column_names.size() == 1 && parameters.column_names.front().empty();
+}
+
+void check_names(const Parameters& parameters) {
+    const Names names = parameter_names(parameters);
+    if (names.size() > most_parameters) {
+        throw Error{ErrorKind::usage, fmt::format("the array has {} columns", names.size()),
+                    fmt::format("the limit is {}", most_parameters)};
+    }
+    for (auto name = names.begin() + (is_list(parameters) ? 1 : 0); name != names.end(); ++name) {
+        if (name->empty() || name->size() > longest_name ||
+            name->find_first_of("{}") != std::string_view::npos) {
+            throw Error{ErrorKind::usage, fmt::format("{} cannot name a value", in_quotes(*name)),
+                        fmt::format("use 1 to {} characters, and no braces", longest_name)};
+        }
+        if (std::any_of(names.begin(), name, [&](auto other) { return same_name(*name, other); })) {
+            throw Error{ErrorKind::usage, fmt::format("{} names two values", in_quotes(*name)),
+                        "rename one of them"};
+        }
+    }
+}
+
+void check_axis(std::string_view axis) {
+    const std::size_t equals = axis.find('=');
+    if (equals == std::string_view::npos || trim(axis.substr(equals + 1)).empty() ||
+        axis.substr(0, equals).find(',') != std::string_view::npos ||
+        axis.find('\0') != std::string_view::npos) {
+        throw Error{ErrorKind::usage, fmt::format("{} is not a name with values", in_quotes(axis)),
+                    "write it like --grid rate=0.1,0.01"};
+    }
+}
+
+std::string as_file_name(std::string name) {
+    std::ranges::replace(name, '/', '_');
+    return name == "." || name == ".." ? "_" : name;
+}
+
+}  // namespace
+
+bool same_name(std::string_view one, std::string_view other) {
+    const auto plain = [](char letter) {
+        if (letter == ' ' || letter == '-') return '_';
+        return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    };
+    return std::ranges::equal(one, other, {}, plain, plain);
+}
+
+Names parameter_names(const Parameters& parameters) {
+    Names names{parameters.column_names.begin(), parameters.column_names.end()};
+    for (const std::string& axis : parameters.grid) names.push_back(axis_name(axis));
+    return names;
+}
+
+std::int64_t combinations(const Parameters& parameters) {
+    if (parameters.row_count == 0 && parameters.grid.empty()) return 0;
+    return times_grid(std::max<std::int64_t>(parameters.row_count, 1), parameters);
+}
+
+void check_parameters(const JobSpec& spec) {
+    const Parameters& parameters = spec.parameters;
+    std::ranges::for_each(parameters.grid, check_axis);
+    check_names(parameters);
+    const std::int64_t count = combinations(parameters);
+    if (parameters.row_count < 0 ||
+        (parameters.row_count == 0) != parameters.column_names.empty() ||
+        (count > 0 && (!spec.array || spec.numbering().size() != count))) {
+        throw Error{ErrorKind::usage, "the array's tasks do not match its rows and grid",
+                    "give it one task for each combination"};
+    }
+    if (spec.shell && spec.command.size() != 3) {
+        throw Error{ErrorKind::usage, "a shell job's command is not one line",
+                    "give it as /bin/sh, -c and the line"};
+    }
+    if (!spec.array || !spec.shell) return;
+    std::vector<std::string> command;
+    std::vector<std::string> variables;
+    const std::vector<std::string> values(parameter_names(parameters).size());
+    expand_command(spec, sole_task, values, command, variables);
+}
+
+std::int64_t row_of(const JobSpec& spec, Position position) {
+    if (spec.parameters.row_count == 0) return 0;
+    return (position - 1) / times_grid(1, spec.parameters) + 1;
+}
+
+std::vector<std::string> task_values(const JobSpec& spec, Position position,
+                                     std::span<const std::string> row) {
+    std::vector<std::string> values{row.begin(), row.end()};
+    values.resize(spec.parameters.column_names.size());
+    auto stride = static_cast<std::size_t>(times_grid(1, spec.parameters));
+    for (const std::string& axis : spec.parameters.grid) {
+        const std::vector<std::string_view> choices = axis_values(axis);
+        stride /= choices.size();
+        values.emplace_back(
+            trim(choices[static_cast<std::size_t>(position - 1) / stride % choices.size()]));
+    }
+    return values;
+}
+
+std::vector<std::string> named_values(const JobSpec& spec, std::span<const std::string> values) {
+    std::vector<std::string> named;
+    for (std::size_t index = 0; const std::string_view name : parameter_names(spec.parameters)) {
+        const std::string& value = values[index++];
+        // The one column of --each has no name.
+        if (!spec.dialect || !name.starts_with(tag_column_prefix))
+            named.push_back(fmt::format("{}={}", name.empty() ? "line" : name, value));
+    }
+    return named;
+}
+
+std::vector<std::string> tags_of(const JobSpec& spec, std::span<const std::string> values) {
+    std::vector<std::string> tags = spec.tags;
+    const std::vector<std::string>& columns = spec.parameters.column_names;
+    for (std::size_t index = 0; index < std::min(columns.size(), values.size()); ++index) {
+        if (spec.dialect && columns[index].starts_with(tag_column_prefix))
+            tags.push_back(fmt::format("{}={}", columns[index].substr(tag_column_prefix.size()),
+                                       values[index]));
+    }
+    return tags;
+}
+
+JobId serial_of(const JobSpec& spec, JobId job, TaskId task) {
+    return spec.serials && spec.array ? job + spec.numbering().position_of(task).value_or(0) : job;
+}
+
+bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
+                    std::vector<std::string>& command, std::vector<std::string>& variables) {
+    command = spec.command;
+    if (!spec.array) return true;
+    std::size_t filled = 0;
+    Names names = parameter_names(spec.parameters);
+    names.resize(std::min(names.size(), values.size()));
+    std::vector<bool> used(names.size());
+    names.emplace_back("task");
+    const auto variable = [](std::size_t index) {
+        return fmt::format("{}{}", value_variable_prefix, index + 1);
+    };
+    const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {
+        const std::size_t index = placeholder.index;
+        const bool is_task = index == used.size();
+        if (!is_task) used[index] = true;
+        filled += is_task || spec.shell ? 0 : values[index].size();
+        if (filled > most_command_bytes) return std::string{placeholder.text};
+        if (!spec.shell) return is_task ? std::to_string(task) : values[index];
+        return reference(is_task ? "RM_TASK_ID" : variable(index), is_task, placeholder.text,
+                         brace.quoting);
+    };
+    if (spec.shell) {
+        command.back() = substitute(command.back(), find_braces(command.back()), names, fill);
+        for (std::size_t index = 0; index < used.size(); ++index) {
+            if (used[index]) variables.push_back(variable(index) + '=' + values[index]);
+        }
+    } else {
+        for (std::string& word : command)
+            word = substitute(word, braces_in_word(word), names, fill);
+    }
+    const bool is_input = spec.input && spec.input->find("{}") != std::string::npos;
+    if (is_list(spec.parameters) && !used.empty() && !used.front() && !is_input) {
+        if (spec.shell) command.emplace_back("sh");  // $0, so that the value is $1
+        command.push_back(values.front());
+    }
+    return filled <= most_command_bytes;
+}
+
+std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec,
+                        std::optional<JobId> job, TaskId task, std::span<const std::string> values,
+                        const Run& run) {
+    const Names names = path_names(spec);
+    const std::size_t own = names.size() - names_in_paths.size();
+    const auto built_in = [&](const Placeholder& placeholder) {
+        const std::string_view name = names[placeholder.index];
+        const auto padded = [&](std::int64_t number) {
+            return fmt::format("{:0{}}", number, placeholder.width);
+        };
+        if (name == "name") return as_file_name(spec.name);
+        if (name == "task") return padded(task);
+        if (name == "restarts") return padded(run.attempt - 1);
+        if (name == "node" && run.node) return as_file_name(*run.node);
+        if (name == "node" || !job) return std::string{placeholder.text};
+        return padded(name == "id" ? *job : serial_of(spec, *job, task));
+    };
+    std::size_t filled = 0;
+    const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {
+        const std::size_t index = placeholder.index;
+        // It is too long to be opened by now.
+        if (filled > longest_path) return std::string{};
+        if (index < values.size()) filled += values[index].size();
+        if (index >= own) {
+            std::string text = built_in(placeholder);
+            filled += text.size();
+            return text;
+        }
+        if (index >= values.size()) return std::string{placeholder.text};
+        const bool is_path = use == FileUse::input || (brace.offset == 0 && !values[index].empty());
+        if (is_path) return values[index];
+        return values[index].empty() ? std::string{"_"} : as_file_name(values[index]);
+    };
+    std::string path = substitute(pattern, braces_in_word(pattern), names, fill);
+    if (path.starts_with('/')) return path;
+    return spec.cwd + (spec.cwd.ends_with('/') ? "" : "/") + path;
+}
+
+std::string literal_word(std::string_view text, const JobSpec& spec) {
+    if (!spec.array) return std::string{text};
+    Names names = parameter_names(spec.parameters);
+    names.emplace_back("task");
+    return with_braces_doubled(text, names);
+}
+
+std::string literal_path(std::string_view text, const JobSpec& spec) {
+    return with_braces_doubled(text, path_names(spec));
+}
+
+}  // namespace rmgr

@@ -1,0 +1,287 @@
+// Jobs and events as users see them. These names are the public JSON.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job/attempt.hpp"
+#include "core/job/job.hpp"
+
+namespace rmgr {
+
+// What an attempt was given on one node.
+struct Grant {
+    std::string node;
+    std::int64_t cpus = 0;
+    std::int64_t cores = 0;
+    std::optional<Bytes> memory;
+    std::optional<RangeSet> pinned;
+    std::optional<RangeSet> memory_nodes;
+    std::vector<std::string> gpus;
+    std::optional<Bytes> gpu_memory;
+    std::optional<Duration> gpu_idle;  // how long one of its cards has had nothing to do
+    Counts use;
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("cpus", self.cpus);
+        visit("cores", self.cores);
+        visit("memory_bytes", self.memory);
+        visit("pinned_cpus", self.pinned);
+        visit("memory_nodes", self.memory_nodes);
+        visit("gpus", self.gpus);
+        visit("gpu_memory_bytes", self.gpu_memory);
+        visit("gpu_idle_s", self.gpu_idle);
+        visit("use", self.use);
+    }
+};
+
+// A job used far less, or far more, than it asked for.
+enum class Misfit : std::uint8_t { cpu_low, cpu_high, memory_low, memory_high };
+constexpr auto names(Misfit /*tag*/) {
+    return name_list("cpu_low", "cpu_high", "memory_low", "memory_high");
+}
+
+// What was used of what was granted, where 1 is all of it.
+struct Efficiency {
+    std::optional<double> cpu;
+    std::optional<double> memory;
+    std::vector<Misfit> flags;
+
+    static void fields(auto& self, auto& visit) {
+        visit("cpu", self.cpu);
+        visit("memory", self.memory);
+        visit("flags", self.flags);
+    }
+};
+
+struct AttemptRecord {
+    std::int64_t number = 1;
+    Result result;  // its state is `running` or `paused` until it has ended
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+    std::vector<std::string> command;  // as it was then
+    std::optional<Bytes> memory;       // that it was granted
+
+    static void fields(auto& self, auto& visit) {
+        visit("attempt", self.number);
+        Result::fields(self.result, visit);
+        visit("command", self.command);
+        visit("memory_bytes", self.memory);
+        visit("output", self.output);
+        visit("error", self.error);
+    }
+};
+
+// A job, or one task of an array. An array as a whole has the reason of its first failure, the sum
+// of its attempts' times, and their largest peak.
+struct JobRecord {
+    std::optional<JobId> id;  // not set in a dry run
+    std::optional<TaskId> task;
+    std::optional<std::string> array;  // the numbers of all the job's tasks
+    std::string name;
+    std::string user;
+    std::string queue = "default";
+    std::optional<std::string> account;
+    JobState state = JobState::pending;
+    std::optional<Reason> reason;
+    std::optional<std::int64_t> exit_code;
+    std::optional<std::int64_t> signal;
+    // Why it waits, that it is being cancelled or resumed, or what its result adds to the codes.
+    std::optional<std::string> detail;
+    std::optional<std::string> error_tail;
+    std::optional<std::int64_t> attempt;
+    std::vector<std::string> command;
+    std::vector<std::string> values;     // a task's, as COLUMN=VALUE
+    std::vector<std::string> variables;  // NAME=VALUE, which carry those to a shell line
+    std::string cwd;
+    std::vector<std::string> nodes;
+    // Absolute and expanded. Not set for the streams of `run`.
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+    bool default_log = false;  // rmgr named `output`, and keeps no such file if it is empty
+    std::optional<WallTime> submitted_at;
+    std::optional<WallTime> started_at;
+    std::optional<WallTime> ended_at;
+    Request request;
+    Usage usage;
+    TaskCounts tasks;
+    Rules rules;
+    std::optional<WallTime> retry_at;  // the end of its back-off
+    std::optional<std::string> notify;
+    Limits limits;
+    std::vector<Grant> allocation;  // until it starts, what an idle machine would give it
+    Efficiency efficiency;
+    std::vector<AttemptRecord> attempts;  // none for an array as a whole
+    std::vector<std::string> send;
+    std::vector<std::string> fetch;
+    std::optional<std::string> submitted_on;  // the node, unless it is the broker's
+    std::optional<std::string> dialect;
+    std::vector<std::string> tags;
+    std::vector<std::string> ignored;
+    std::optional<JobId> serial;  // the id that stands for a task of an array, if it has one
+    bool redacted = false;  // it is another user's, so its command, files and messages are left out
+
+    [[nodiscard]] bool is_whole_array() const { return array && !task; }
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("task", self.task);
+        visit("name", self.name);
+        visit("user", self.user);
+        visit("queue", self.queue);
+        visit("account", self.account);
+        visit("state", self.state);
+        visit("reason", self.reason);
+        visit("exit_code", self.exit_code);
+        visit("signal", self.signal);
+        visit("detail", self.detail);
+        visit("error_tail", self.error_tail);
+        visit("attempt", self.attempt);
+        visit("command", self.command);
+        visit("cwd", self.cwd);
+        visit("nodes", self.nodes);
+        visit("output", self.output);
+        visit("error", self.error);
+        visit("submitted_at", self.submitted_at);
+        visit("started_at", self.started_at);
+        visit("ended_at", self.ended_at);
+        visit("request", self.request);
+        visit("usage", self.usage);
+        visit("tasks", self.tasks);
+        visit("array", self.array);
+        visit("values", self.values);
+        visit("variables", self.variables);
+        visit("default_log", self.default_log);
+        Rules::fields(self.rules, visit);
+        visit("retry_at", self.retry_at);
+        visit("notify", self.notify);
+        visit("limits", self.limits);
+        visit("allocation", self.allocation);
+        visit("efficiency", self.efficiency);
+        visit("attempts", self.attempts);
+        visit("send", self.send);
+        visit("fetch", self.fetch);
+        visit("submitted_on", self.submitted_on);
+        visit("dialect", self.dialect);
+        visit("tags", self.tags);
+        visit("ignored", self.ignored);
+        visit("serial", self.serial);
+        visit("redacted", self.redacted);
+    }
+};
+
+enum class EventKind : std::uint8_t {
+    submitted,
+    held,
+    released,
+    started,
+    signalled,
+    paused,
+    resuming,  // waits for its CPUs
+    resumed,
+    cancelling,  // its processes are being ended
+    succeeded,
+    failed,
+    cancelled,
+    skipped,
+    retrying,  // an attempt failed, and its task waits to run again
+    retried,   // tasks that had ended were reopened
+    edited,
+    notified,
+    preempting,  // it is warned that others need its room
+    preempted,
+    intervened,  // an admin did what the job's owner did not, or could not
+    late,        // a result came for an attempt that had been given up
+    // These concern the instance, and no job.
+    joined,
+    unreachable,
+    given_up,
+    removed,
+    token_created,
+    token_revoked,
+    pilot_failed,
+    site_paused,
+    site_resumed,
+    drained,
+    undrained,
+    reserved,
+    unreserved,
+    reloaded,
+    pruned,
+    stopped,
+    // Tasks handed to a worker ahead of time stay pending, so these three are not in a job's
+    // history.
+    dispatched,
+    recalling,
+    returned,
+};
+constexpr auto names(EventKind /*tag*/) {
+    return name_list("submitted", "held", "released", "started", "signalled", "paused", "resuming",
+                     "resumed", "cancelling", "succeeded", "failed", "cancelled", "skipped",
+                     "retrying", "retried", "edited", "notified", "preempting", "preempted",
+                     "intervened", "late", "joined", "unreachable", "given_up", "removed",
+                     "token_created", "token_revoked", "pilot_failed", "site_paused",
+                     "site_resumed", "drained", "undrained", "reserved", "unreserved", "reloaded",
+                     "pruned", "stopped", "dispatched", "recalling", "returned");
+}
+
+struct EventRecord {
+    std::int64_t sequence = 0;  // rises, and is never reused
+    WallTime time;
+    std::optional<JobId> job;
+    std::optional<TaskId> task;     // if it concerns one task of an array
+    std::optional<RangeSet> tasks;  // if several: those whose numbers lie in these ranges
+    std::optional<std::int64_t> attempt;
+    EventKind kind = EventKind::submitted;
+    std::optional<JobState> state;  // of the job, afterwards
+    std::optional<std::string> detail;
+    std::optional<std::string> by;  // the admin
+
+    static void fields(auto& self, auto& visit) {
+        visit("sequence", self.sequence);
+        visit("time", self.time);
+        visit("id", self.job);
+        visit("task", self.task);
+        visit("tasks", self.tasks);
+        visit("attempt", self.attempt);
+        visit("event", self.kind);
+        visit("state", self.state);
+        visit("detail", self.detail);
+        visit("by", self.by);
+    }
+};
+
+// Picks jobs. Every part that is set must match; with none set, all jobs do.
+struct Selector {
+    std::vector<JobId> ids;           // each must exist
+    std::optional<std::string> name;  // `*` and `?` are wildcards
+    std::vector<JobState> states;
+    std::optional<std::string> user;
+    std::optional<std::string> queue;
+    std::optional<bool> ended;
+    std::optional<JobId> submitted_by;  // the job from inside which they were submitted
+    std::optional<WallTime> ended_before;
+    // Narrows jobs of `ids` to some of their tasks. A job with no range here is meant as a whole.
+    std::vector<TaskRange> tasks;
+    bool own = false;  // with neither ids nor a user: only the jobs of whoever asks
+    std::optional<WallTime> active_since;  // they are unfinished, or have ended since
+
+    static void fields(auto& self, auto& visit) {
+        visit("ids", self.ids);
+        visit("name", self.name);
+        visit("states", self.states);
+        visit("user", self.user);
+        visit("queue", self.queue);
+        visit("ended", self.ended);
+        visit("submitted_by", self.submitted_by);
+        visit("ended_before", self.ended_before);
+        visit("tasks", self.tasks);
+        visit("own", self.own);
+        visit("active_since", self.active_since);
+    }
+};
+
+}  // namespace rmgr

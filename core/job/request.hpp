@@ -1,0 +1,136 @@
+// What each task of a job needs on each of its nodes, and the limits that follow from that.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/names.hpp"
+#include "core/pool/topology.hpp"
+#include "core/units.hpp"
+
+namespace rmgr {
+
+constexpr std::int64_t most_cpus = 1'000'000;
+constexpr Bytes least_memory = mib;
+
+// Counted resources, such as licences, by name.
+using Counts = std::map<std::string, std::int64_t>;
+
+enum class CpuLimit : std::uint8_t { soft, hard };
+constexpr auto names(CpuLimit /*tag*/) {
+    return name_list("soft", "hard");
+}
+
+// Which of a job's processes a signal is for. Its ranks are those that `rmgr launch` has started.
+enum class Reach : std::uint8_t { first, tree, ranks };
+constexpr auto names(Reach /*tag*/) {
+    return name_list("first", "tree", "ranks");
+}
+
+struct Request {
+    std::int64_t cpus = 1;  // whole units may bring more
+    std::optional<Bytes> memory;
+    std::int64_t gpus = 0;
+    std::int64_t node_count = 1;
+    std::optional<Duration> time_limit;
+
+    bool memory_auto = false;     // rmgr sets `memory`, and raises it after an out-of-memory kill
+    bool memory_default = false;  // none was named, so `memory` is in proportion to the CPUs
+    std::optional<std::string> gpu_model;  // part of the model's name, in any case
+    std::optional<Bytes> gpu_memory;       // set: that much of each card, not the whole
+    Counts use;
+
+    std::optional<std::int64_t> cores;
+    std::optional<Unit> bind;
+    std::optional<std::int64_t> bind_count;  // not set: as many as cover `cpus`
+    std::optional<Unit> within;
+    bool exclusive = false;
+
+    std::optional<std::string> require;  // expressions
+    std::optional<std::string> prefer;
+    std::optional<std::string> site;  // names, with commas
+
+    std::optional<Duration> cpu_time;
+    std::optional<std::int64_t> warn_signal;
+    std::optional<Duration> warn_before;
+    Reach warn_reach = Reach::first;
+    // The broker settles these three from its config when the job is submitted.
+    std::optional<CpuLimit> cpu_limit;
+    bool cpu_budget = false;
+    std::optional<std::int64_t> processes;
+
+    [[nodiscard]] bool pins() const { return cores || bind || within || exclusive; }
+
+    auto operator<=>(const Request&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("cpus", self.cpus);
+        visit("memory_bytes", self.memory);
+        visit("gpus", self.gpus);
+        visit("node_count", self.node_count);
+        visit("time_limit_s", self.time_limit);
+        visit("memory_auto", self.memory_auto);
+        visit("memory_default", self.memory_default);
+        visit("gpu_model", self.gpu_model);
+        visit("gpu_memory_bytes", self.gpu_memory);
+        visit("use", self.use);
+        visit("cores", self.cores);
+        visit("bind", self.bind);
+        visit("bind_count", self.bind_count);
+        visit("within", self.within);
+        visit("exclusive", self.exclusive);
+        visit("require", self.require);
+        visit("prefer", self.prefer);
+        visit("site", self.site);
+        visit("cpu_time_s", self.cpu_time);
+        visit("warn_signal", self.warn_signal);
+        visit("warn_before_s", self.warn_before);
+        visit("warn_reach", self.warn_reach);
+        visit("cpu_limit", self.cpu_limit);
+        visit("cpu_budget", self.cpu_budget);
+        visit("processes", self.processes);
+    }
+};
+
+// Fills in what follows from the rest, and throws a usage error for what makes no sense anywhere.
+void complete(Request& request);
+
+// Everything that can stop or slow an attempt. An executor enforces it, and `show` states it.
+struct Limits {
+    std::optional<Bytes> memory;  // swap included
+    std::optional<Duration> time;
+    Duration grace{};  // between TERM and KILL
+    std::int64_t cpus = 1;
+    CpuLimit cpu_limit = CpuLimit::soft;
+    std::optional<Duration> cpu_time;
+    std::optional<std::int64_t> processes;  // threads count too
+    std::optional<std::int64_t> warn_signal;
+    std::optional<Duration> warn_before;  // the time limit
+    Reach warn_reach = Reach::first;
+
+    bool operator==(const Limits&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("memory_bytes", self.memory);
+        visit("time_s", self.time);
+        visit("grace_s", self.grace);
+        visit("cpus", self.cpus);
+        visit("cpu_limit", self.cpu_limit);
+        visit("cpu_time_s", self.cpu_time);
+        visit("processes", self.processes);
+        visit("warn_signal", self.warn_signal);
+        visit("warn_before_s", self.warn_before);
+        visit("warn_reach", self.warn_reach);
+    }
+};
+
+// For an attempt that was granted `cpus` and `memory`, where 0 is none.
+Limits limits_for(const Request& request, std::int64_t cpus, Bytes memory, Duration grace);
+
+// The rule of `--mem auto`. `most` is the largest that could fit.
+Bytes memory_for_peak(Bytes peak, Bytes most);
+Bytes memory_after_kill(Bytes limit, Bytes most);
+
+}  // namespace rmgr

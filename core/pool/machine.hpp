@@ -1,0 +1,84 @@
+// What a worker finds out about its machine.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/pool/disks.hpp"
+#include "core/pool/topology.hpp"
+#include "core/units.hpp"
+
+namespace rmgr {
+
+enum class Confinement : std::uint8_t { none, cgroup1, cgroup2 };
+constexpr auto names(Confinement /*tag*/) {
+    return name_list("none", "cgroup1", "cgroup2");
+}
+
+// A promise that this machine cannot keep.
+struct Shortfall {
+    std::string topic;  // `memory`, `cgroup`, `pause`, `logout`
+    std::string problem;
+    std::string remedy;
+
+    static void fields(auto& self, auto& visit) {
+        visit("topic", self.topic);
+        visit("problem", self.problem);
+        visit("remedy", self.remedy);
+    }
+};
+
+// With the hardware, what --require can ask about.
+struct Traits {
+    std::string site;
+    std::string os;
+    std::string distribution;  // such as `debian 12`
+    std::string arch;
+    std::string cpu_model;
+    std::vector<std::string> features;  // of the CPU, as /proc/cpuinfo names them
+    std::vector<std::string> labels;    // each a word, or NAME=VALUE
+    double load = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("os", self.os);
+        visit("distribution", self.distribution);
+        visit("arch", self.arch);
+        visit("cpu_model", self.cpu_model);
+        visit("features", self.features);
+        visit("labels", self.labels);
+        visit("load", self.load);
+    }
+};
+
+struct Machine {
+    std::string name;
+    // Within the worker's own affinity and cgroup.
+    std::int64_t cpus = 0;
+    Bytes memory = 0;
+    // How many attempts the worker's limit on open files lets it watch at once.
+    std::int64_t most_attempts = 0;
+    std::vector<std::string> hard_limits;  // written like Context::soft_limits
+    Confinement confinement = Confinement::none;
+    std::vector<Shortfall> not_enforced;
+    Topology topology;
+    Traits traits;
+    Disks disks;
+
+    static void fields(auto& self, auto& visit) {
+        visit("name", self.name);
+        visit("cpus", self.cpus);
+        visit("memory_bytes", self.memory);
+        visit("most_attempts", self.most_attempts);
+        visit("hard_limits", self.hard_limits);
+        visit("confinement", self.confinement);
+        visit("not_enforced", self.not_enforced);
+        visit("topology", self.topology);
+        visit("traits", self.traits);
+        visit("disks", self.disks);
+    }
+};
+
+}  // namespace rmgr

@@ -1,0 +1,91 @@
+// All the nodes, and the counted resources that they share.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/pool/node.hpp"
+
+namespace rmgr {
+
+class Pool {
+public:
+    [[nodiscard]] const std::map<NodeId, Node>& nodes() const { return nodes_; }
+    [[nodiscard]] const Counts& counted() const { return counted_; }
+    [[nodiscard]] const Counts& used() const { return used_; }
+    [[nodiscard]] std::int64_t total_cpus() const { return total_cpus_; }
+    // Those that are online.
+    [[nodiscard]] const auto& by_free_cpus() const { return by_free_cpus_; }
+
+    void describe(NodeId id, NodeSpec spec);
+    void set_counted(Counts counted) { counted_ = std::move(counted); }
+    void set_drain(NodeId id, Drain drain);
+    void set_online(NodeId id, bool online);
+    void set_absence(NodeId id, std::optional<std::string> absence);
+    // It must hold nothing.
+    void remove(NodeId id);
+    void set_readings(NodeId id, std::vector<GpuReading> readings);
+
+    // On the fullest node that has room, which keeps the emptiest for large jobs; but first on
+    // those that the request prefers.
+    [[nodiscard]] std::optional<Allocation> place(const Request& request, Among among = {}) const;
+    [[nodiscard]] std::optional<Share> place_on(NodeId id, const Request& request,
+                                                Among among = {}) const;
+    // What it would get with nothing else running, and with or without the drains.
+    [[nodiscard]] std::optional<Share> place_when_idle(const Request& request, bool drained,
+                                                       Among among = {}) const;
+    // How many nodes could each give it its share, up to as many as it wants.
+    [[nodiscard]] std::int64_t nodes_when_idle(const Request& request, bool drained,
+                                               Among among = {}) const;
+    // Which of the queue's, the job's or the machine's terms rules the node out, if any.
+    [[nodiscard]] std::optional<std::string> objection(const Node& node, const Request& request,
+                                                       Among among) const;
+    // The higher, the more the request prefers the node.
+    [[nodiscard]] double preference(NodeId id, const Request& request) const;
+    // Whether any request has, so that it is worth keeping fresh.
+    [[nodiscard]] bool asks_about_load() const { return asks_about_load_; }
+    // Whether the node is online, allowed, and has heard of the counted resources.
+    [[nodiscard]] bool may_use(const Node& node, const Request& request, Among among) const;
+    // The counted resource, or else `gpus`, that no node can give it now.
+    [[nodiscard]] std::optional<std::string> lacking_extra(const Request& request) const;
+
+    void book(const Allocation& allocation, bool with_cpus);
+    void release(const Allocation& allocation, bool with_cpus);
+    void lend_cpus(const Allocation& allocation);
+    [[nodiscard]] bool can_reclaim_cpus(const Allocation& allocation) const;
+    void reclaim_cpus(const Allocation& allocation);
+
+private:
+    enum class Objection : std::uint8_t { none, queue, user, site, time, require, accept };
+
+    [[nodiscard]] Objection objection_to(const Node& node, const Request& request,
+                                         Among among) const;
+    [[nodiscard]] const Expression& parsed(const std::string& text) const;
+    std::int64_t count_idle(const Request& request, bool drained, Among among,
+                            std::optional<Share>& first) const;
+    void update(NodeId id, const auto& change);
+    void add(const Allocation& allocation, std::int64_t sign, bool cpus, bool rest);
+    [[nodiscard]] bool offers(const Node& node, const Request& request, const Counts& used) const;
+
+    std::map<NodeId, Node> nodes_;
+    std::set<std::pair<std::int64_t, NodeId>> by_free_cpus_;
+    std::int64_t total_cpus_ = 0;
+    Counts counted_;
+    Counts used_;
+    mutable std::map<std::string, Expression> expressions_;
+    mutable bool asks_about_load_ = false;
+};
+
+// Its first node, which runs the command, is the one with the lowest id.
+Allocation in_order(Allocation allocation);
+
+// Stands for GPUs among the names of counted resources, which cannot hold a space.
+constexpr std::string_view any_gpu = "a GPU";
+
+}  // namespace rmgr

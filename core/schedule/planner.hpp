@@ -1,0 +1,133 @@
+// The rules of one scheduling pass. Every policy is the same loop: in turn, a task starts if it
+// fits around all that is promised, or else is promised its earliest start while its queue has
+// promises left to give. The planner changes nothing; the engine acts on what it says, and `why`
+// reports it.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/schedule/timeline.hpp"
+#include "core/schedule/walk.hpp"
+
+namespace rmgr {
+
+// A shape's promises belong to its tasks in order: the earliest to the first.
+struct Promise {
+    std::shared_ptr<Shape> shape;
+    Booking booking;
+};
+
+// Keeps a task from starting, whatever is free.
+struct Bar {
+    std::optional<Cap> cap;
+    std::optional<JobId> behind;  // not set: it is the first that the cap holds back
+    bool whole_lane = false;
+};
+
+// An attempt that has to make way, and when to warn it.
+struct Eviction {
+    AttemptKey key;
+    Duration warn_at{};
+};
+
+class Planner {
+public:
+    // The promises of the last pass stand against all but a higher priority.
+    Planner(const Ledger& ledger, std::vector<Promise> earlier);
+
+    [[nodiscard]] std::optional<Bar> bar(const Demand& demand) const;
+    // Moves the walk on, and says why, if the turn is barred.
+    std::optional<Bar> pass_over(Walk& walk, const Turn& turn);
+
+    // For each turn that is not barred: this, `place_now`, and one of the three after that.
+    void begin_turn(const Turn& turn);
+    std::optional<Allocation> place_now(const Demand& demand);
+    void note(const AttemptKey& started);
+    // Promises it a start if it may have one, and moves the walk on.
+    std::vector<Eviction> defer(Walk& walk, const Turn& turn);
+    // The pass ends here, and the turn keeps what it was promised before.
+    void leave_turn();
+
+    // For an attempt of a preemptible queue that waits to resume.
+    bool has_idle_room(const AttemptKey& key);
+    // False if no task could start now, whatever its turn.
+    [[nodiscard]] bool has_room() const;
+    // Whether it could start as soon as preemptible jobs have made way.
+    bool could_preempt(const Demand& demand);
+    // Earlier promises that no turn has claimed, and that may have kept a task from starting.
+    [[nodiscard]] bool has_unclaimed() const { return !earlier_.empty(); }
+    // Whether a job with no time limit has to keep out of the way.
+    [[nodiscard]] bool is_overdue() const {
+        return overdue_ || (earlier_overdue_ && has_unclaimed());
+    }
+    // The first job that holds a promise.
+    [[nodiscard]] std::optional<JobId> first_promised() const;
+    // With `cut_short`, earlier promises that the pass did not come to are kept.
+    std::vector<Promise> take_promises(bool cut_short);
+
+private:
+    // A queue has promises to give for each kind of thing that its jobs wait for.
+    using Wait = std::pair<const Queue*, std::string>;
+    struct Opening {
+        NodeId node = 0;
+        std::int64_t cpus = 0;
+        Bytes memory = 0;
+        bool gpus = false;
+    };
+
+    [[nodiscard]] Wait wait_of(const Demand& demand) const;
+    [[nodiscard]] bool may_promise(const Turn& turn) const;
+    [[nodiscard]] std::optional<Duration> length_of(const Demand& demand) const;
+    [[nodiscard]] Holding with_promised(const Holding& held, Duration until) const;
+    [[nodiscard]] std::optional<Cap> cap_on(const Demand& demand, Duration until) const;
+    [[nodiscard]] Opening opening_of(NodeId id) const;
+    std::vector<Opening>& openings();
+    std::optional<Share> place_on(NodeId node, const Demand& demand,
+                                  std::optional<Duration> length);
+    std::optional<Booking> earliest(const Turn& turn);
+    bool make_way(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
+    bool make_way_on_each(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
+    void close_behind(const Turn& turn);
+    void weigh(const Turn& turn, const Booking& booking);
+    void drop_earlier(const Turn* for_turn = nullptr);
+    [[nodiscard]] Duration waited(const Turn& turn) const;
+
+    const Ledger* ledger_;
+    Timeline with_promises_;
+    Timeline at_worst_;
+    std::optional<std::vector<Opening>> openings_;
+
+    std::unordered_map<const Shape*, std::deque<Promise>> earlier_;
+    std::optional<Promise> own_earlier_;  // of the current turn
+    std::vector<Promise> promises_;
+    std::optional<JobId> first_promised_;
+    std::unordered_map<const Shape*, Duration> last_start_;
+    std::map<Wait, std::int64_t> promised_;
+    std::unordered_map<const Holding*, std::vector<std::pair<Duration, Holding>>>
+        promised_holdings_;
+    std::set<const Lane*> promised_lanes_;
+    std::int64_t failed_searches_ = 0;
+    std::set<AttemptKey> evicted_;
+
+    std::map<Wait, JobId> closed_;
+    std::map<std::pair<const Holding*, CapKind>, JobId> held_back_;
+    std::unordered_map<const Lane*, std::int64_t> passed_over_;
+    bool firm_ = false;     // a promise has been made that no prediction may put at risk
+    bool overdue_ = false;  // a promised job has waited out the grace
+    bool earlier_overdue_ = false;
+    std::set<NodeId> overdue_nodes_;
+};
+
+// For the next task of a job that is in line.
+std::optional<Duration> promised_start(const Ledger& ledger, std::span<const Promise> promises,
+                                       JobId id);
+
+}  // namespace rmgr

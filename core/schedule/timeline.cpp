@@ -1,0 +1,403 @@
+#include "core/schedule/timeline.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/pool/matching.hpp"
+
+namespace rmgr {
+namespace {
+
+// What should have ended has not yet.
+constexpr Duration moment{1};
+// Room for some more open-ended bookings before a Duration overflows.
+constexpr Duration horizon = open_ended * 1000;
+
+Amounts amounts_of(const Booking& booking) {
+    return {booking.cpus ? booking.share.cpus : 0, booking.rest ? booking.share.memory : 0,
+            booking.rest ? 1 : 0};
+}
+
+void raise_to(Counts& peak, const Counts& counts) {
+    for (const auto& [name, count] : counts) peak[name] = std::max(peak[name], count);
+}
+
+// The most of each thing that is held at any one time. Amounts are left to Steps.
+Load peak_details(const std::vector<Booking>& bookings, Duration begin, Duration end) {
+    std::vector<std::pair<Duration, const Booking*>> starts;
+    std::vector<std::pair<Duration, const Booking*>> ends;
+    for (const Booking& booking : bookings) {
+        if (booking.begin >= end || booking.end <= begin) continue;
+        starts.emplace_back(std::max(booking.begin, begin), &booking);
+        ends.emplace_back(booking.end, &booking);
+    }
+    std::ranges::sort(starts);
+    std::ranges::sort(ends);
+    Load peak;
+    Load load;
+    auto ending = ends.begin();
+    for (const auto& [time, starting] : starts) {
+        for (; ending->first <= time; ++ending) {
+            if (ending->second->rest) load.add(ending->second->share, -1);
+        }
+        const Booking& booking = *starting;
+        if (booking.cpus) peak.pinned.add(booking.share.pinned);
+        if (!booking.rest) continue;
+        load.add(booking.share, 1);
+        raise_to(peak.local_memory, load.local_memory);
+        raise_to(peak.use, load.use);
+        for (const std::string& id : booking.share.gpus) {
+            GpuLoad& gpu = peak.gpus[id];
+            gpu = {1, gpu.whole || !booking.share.gpu_memory,
+                   std::max(gpu.memory, load.gpus.at(id).memory)};
+        }
+    }
+    return peak;
+}
+
+}  // namespace
+
+const Reservation* reservation_against(const Ledger& ledger, std::optional<NodeId> node,
+                                       const std::string& user, Duration end) {
+    for (const Reservation& reservation : ledger.reservations()) {
+        if (node.value_or(reservation.node) == reservation.node && !reservation.admits(user) &&
+            ledger.now().steady_at(reservation.begin) < end) {
+            return &reservation;
+        }
+    }
+    return nullptr;
+}
+
+Duration longest_stay(const Ledger& ledger, const Request& request) {
+    // One with no limit outlasts those like it that are running already.
+    return request.time_limit ? *request.time_limit + ledger.policies().grace : open_ended + moment;
+}
+
+Duration notice_of(const Ledger& ledger, const Lane& lane) {
+    const QueueSettings& queue = lane.queue->settings;
+    const bool ends_it = queue.preempt == Preemption::requeue;
+    return std::max(queue.preempt_grace + (ends_it ? ledger.policies().grace : Duration{}), moment);
+}
+
+// A prediction that has run out falls back to the limit.
+Duration Timeline::end_of(const Stay& stay) const {
+    const Duration now = ledger_->now().steady;
+    const bool predicted = (view_ == View::forecast || (view_ == View::plan && stay.adaptive)) &&
+                           stay.expected_end > now;
+    return std::max(predicted ? std::min(stay.end, stay.expected_end) : stay.end, now + moment);
+}
+
+// A bound that spares working most nodes out. False unless it is sure.
+bool Timeline::is_full_until(NodeId id, const Amounts& most, Duration time) const {
+    if (view_ == View::forecast || ledger_->preemptible_count() > 0) return false;
+    Amounts booked = ledger_->pool().nodes().at(id).load.amounts;
+    for (const Stay& stay : ledger_->stays_on(id)) {
+        if (stay.end >= time && (!stay.adaptive || end_of(stay) >= time)) continue;
+        booked.cpus -= stay.cpus;
+        booked.memory -= stay.memory;
+    }
+    return booked.cpus > most.cpus || booked.memory > most.memory;
+}
+
+std::vector<Booking> Timeline::bookings_of(const Stay& stay, NodeId node,
+                                           std::vector<Tenant>* tenants) const {
+    const Now now = ledger_->now();
+    const Attempt& attempt = ledger_->attempts().at(stay.key);
+    const Lane& lane = ledger_->jobs().at(stay.key.job).lane();
+    Booking whole{.begin = now.steady,
+                  .end = attempt.paused ? now.steady + open_ended : end_of(stay),
+                  .share = *std::ranges::find(attempt.allocation, node, &Share::node),
+                  .lane = &lane,
+                  .cpus = !attempt.paused};
+    const auto how = attempt.preemption ? attempt.preemption : lane.queue->settings.preempt;
+    if (!how || view_ == View::worst || (how == Preemption::pause && attempt.paused))
+        return {whole};
+
+    Duration gone = now.steady + notice_of(*ledger_, lane);
+    if (attempt.preempt_at) {
+        gone = now.steady_at(*attempt.preempt_at) +
+               (how == Preemption::requeue ? ledger_->policies().grace : Duration{});
+    }
+    gone = std::max(gone, now.steady + moment);
+    if (gone >= whole.end) return {whole};
+    Booking yielded = whole;
+    yielded.rest = how == Preemption::requeue;
+    if (tenants != nullptr) {
+        tenants->push_back({stay.key, attempt.preemption.has_value(), yielded});
+        tenants->back().overstay.begin = gone;
+    }
+    yielded.end = gone;
+    if (yielded.rest) return {yielded};
+    whole.cpus = false;
+    return {yielded, whole};
+}
+
+Timeline::Outline& Timeline::outline_of(NodeId node) {
+    if (const auto known = outlines_.find(node); known != outlines_.end()) return known->second;
+    const auto stays = ledger_->stays_on(node);
+    std::vector<Steps::Step> releases;
+    releases.reserve(stays.size());
+    std::vector<Booking> detailed;
+    std::vector<Tenant> tenants;
+    for (const Stay& stay : stays) {
+        if (stay.plain) {
+            releases.push_back({end_of(stay), {stay.cpus, stay.memory, 1}});
+            continue;
+        }
+        for (Booking& booking : bookings_of(stay, node, &tenants)) {
+            releases.push_back({booking.end, amounts_of(booking)});
+            if (!is_plain(booking.share)) detailed.push_back(std::move(booking));
+        }
+    }
+    Outline outline{
+        {ledger_->now().steady, std::move(releases)}, std::move(detailed), std::move(tenants)};
+    if (const auto planned = booked_.find(node); planned != booked_.end()) {
+        for (const Booking& booking : planned->second) {
+            outline.steps.add(booking.begin, booking.end, amounts_of(booking));
+            if (!is_plain(booking.share)) outline.detailed.push_back(booking);
+        }
+    }
+    return outlines_.emplace(node, std::move(outline)).first->second;
+}
+
+std::vector<Booking> Booking::parts() const {
+    std::vector<Booking> all{{begin, end, share, lane}};
+    for (const Share& other : others) all.push_back({begin, end, other, lane});
+    return all;
+}
+
+void Timeline::book(const Booking& booking) {
+    if (booking.others.empty()) {
+        book_part(booking);
+        return;
+    }
+    for (const Booking& part : booking.parts()) book_part(part);
+}
+
+void Timeline::unbook(const Booking& booking) {
+    if (booking.others.empty()) {
+        unbook_part(booking);
+        return;
+    }
+    for (const Booking& part : booking.parts()) unbook_part(part);
+}
+
+void Timeline::book_part(const Booking& booking) {
+    booked_[booking.share.node].push_back(booking);
+    if (!booking.share.use.empty()) counted_.reset();
+    const auto outline = outlines_.find(booking.share.node);
+    if (outline == outlines_.end()) return;
+    outline->second.steps.add(booking.begin, booking.end, amounts_of(booking));
+    if (!is_plain(booking.share)) outline->second.detailed.push_back(booking);
+}
+
+void Timeline::unbook_part(const Booking& booking) {
+    const auto remove = [&](std::vector<Booking>& bookings) {
+        std::swap(*std::ranges::find(bookings, booking), bookings.back());
+        bookings.pop_back();
+    };
+    remove(booked_.at(booking.share.node));
+    if (!booking.share.use.empty()) counted_.reset();
+    const auto outline = outlines_.find(booking.share.node);
+    if (outline == outlines_.end()) return;
+    outline->second.steps.add(booking.begin, booking.end, amounts_of(booking), -1);
+    if (!is_plain(booking.share)) remove(outline->second.detailed);
+}
+
+void Timeline::note(const AttemptKey& key) {
+    for (const Share& share : ledger_->attempts().at(key).allocation) {
+        if (!share.use.empty()) counted_.reset();
+        const auto outline = outlines_.find(share.node);
+        if (outline == outlines_.end()) continue;
+        const Stay& stay = *std::ranges::find(ledger_->stays_on(share.node), key, &Stay::key);
+        if (stay.plain) {
+            outline->second.steps.add(ledger_->now().steady, end_of(stay),
+                                      {stay.cpus, stay.memory, 1});
+        } else {
+            outlines_.erase(outline);
+        }
+    }
+}
+
+bool Timeline::has_bookings(NodeId node) const {
+    const auto planned = booked_.find(node);
+    return planned != booked_.end() && !planned->second.empty();
+}
+
+std::vector<Tenant> Timeline::tenants_on(NodeId node) {
+    return outline_of(node).tenants;
+}
+
+// What the reservation's own users have booked on its node.
+Steps Timeline::held_by(const Reservation& reservation) const {
+    Steps held{ledger_->now().steady, {}};
+    const auto add = [&](const std::vector<Booking>& bookings) {
+        for (const Booking& booking : bookings) {
+            if (reservation.admits(booking.lane->owner.user))
+                held.add(booking.begin, booking.end, amounts_of(booking));
+        }
+    };
+    for (const Stay& stay : ledger_->stays_on(reservation.node))
+        add(bookings_of(stay, reservation.node));
+    if (has_bookings(reservation.node)) add(booked_.at(reservation.node));
+    return held;
+}
+
+// To others, a reservation takes what its users' jobs leave of it. Not set if none is in the way.
+std::optional<Steps> Timeline::with_reservations(NodeId node, const Lane& lane) {
+    std::optional<Steps> steps;
+    for (const Reservation& reservation : ledger_->reservations()) {
+        if (reservation.node != node || reservation.admits(lane.owner.user)) continue;
+        if (!steps) steps = outline_of(node).steps;
+        const Duration end = ledger_->now().steady_at(reservation.end);
+        Duration from = ledger_->now().steady_at(reservation.begin);
+        if (reservation.whole) {
+            steps->add(from, end, {.cpus = most_cpus});
+            continue;
+        }
+        const Steps held = held_by(reservation);
+        for (from = std::max(from, ledger_->now().steady); from < end;) {
+            const Duration until = std::min(held.step_after(from).value_or(end), end);
+            const Amounts own = held.peak(from, until);
+            steps->add(from, until,
+                       {std::max<std::int64_t>(reservation.cpus - own.cpus, 0),
+                        std::max<Bytes>(reservation.memory - own.memory, 0)});
+            from = until;
+        }
+    }
+    return steps;
+}
+
+Load Timeline::details_during(NodeId node, const Lane& lane, Duration begin, Duration end) {
+    Load load = peak_details(outline_of(node).detailed, begin, end);
+    for (const Reservation& reservation : ledger_->reservations()) {
+        if (reservation.node != node || reservation.admits(lane.owner.user) ||
+            ledger_->now().steady_at(reservation.begin) >= end ||
+            ledger_->now().steady_at(reservation.end) <= begin) {
+            continue;
+        }
+        for (const std::string& id : reservation.gpus) load.gpus[id] = {1, true};
+    }
+    return load;
+}
+
+// If one of the pool's counted resources falls short: when it is worth trying again.
+std::optional<Duration> Timeline::pool_count_wait(const Request& request, Duration begin,
+                                                  Duration end) {
+    const Pool& pool = ledger_->pool();
+    if (request.use.empty() || pool.counted().empty()) return std::nullopt;
+    if (!counted_) {
+        counted_.emplace();
+        for (const auto& [id, node] : pool.nodes()) {
+            if (node.load.use.empty() && !has_bookings(id)) continue;
+            std::ranges::copy_if(outline_of(id).detailed, std::back_inserter(*counted_),
+                                 [](const Booking& held) { return !held.share.use.empty(); });
+        }
+    }
+    if (!lacking_count(pool.counted(), peak_details(*counted_, begin, end).use, request,
+                       request.node_count))
+        return std::nullopt;
+    Duration next = horizon;
+    for (const Booking& booking : *counted_) {
+        if (booking.end > begin) next = std::min(next, booking.end);
+    }
+    return next;
+}
+
+// Amounts nominate a time, and the graph has the last word.
+std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duration from,
+                                        Duration before, Duration length) {
+    const Request& request = demand.request;
+    const Node& node = ledger_->pool().nodes().at(id);
+    if (node.usable_cpus() < request.cpus ||
+        !ledger_->pool().may_use(node, request, demand.lane->among())) {
+        return std::nullopt;
+    }
+    const Amounts& capacity = node.spec.capacity;
+    const Amounts most{
+        request.exclusive ? 0 : node.usable_cpus() - request.cpus,
+        request.memory ? capacity.memory - *request.memory : std::numeric_limits<Bytes>::max(),
+        capacity.attempts - 1};
+    if (!outlines_.contains(id) && is_full_until(id, most, before)) return std::nullopt;
+    const std::optional<Steps> own_view = with_reservations(id, *demand.lane);
+    const Steps& steps = own_view ? *own_view : outline_of(id).steps;
+    std::optional<Node> future;
+    for (std::optional<Duration> time = from;
+         time && (time = steps.first_room(*time, before, length, most));) {
+        const Duration end = *time + length;
+        if (const auto wait = pool_count_wait(request, *time, end)) {
+            time = wait;
+            continue;
+        }
+        if (!future) future = Node{node.spec, node.drain, {}, node.readings, true};
+        if (request.pins() || request.gpus > 0 || !request.use.empty())
+            future->load = details_during(id, *demand.lane, *time, end);
+        future->load.amounts = steps.peak(*time, end);
+        if (auto share = match(*future, request)) {
+            share->node = id;
+            return Booking{*time, end, std::move(*share), demand.lane};
+        }
+        time = steps.step_after(*time);
+    }
+    return std::nullopt;
+}
+
+std::optional<Booking> Timeline::fit(NodeId node, const Demand& demand, Duration begin,
+                                     Duration length) {
+    return search(node, demand, begin, begin + moment, length);
+}
+
+// Until enough nodes agree, nothing can begin before the last of the earliest few.
+std::optional<Booking> Timeline::earliest_together(const Demand& demand, Duration from,
+                                                   Duration length) {
+    const auto wanted = static_cast<std::size_t>(demand.request.node_count);
+    std::vector<Booking> offers;
+    for (const auto& [id, node] : ledger_->pool().nodes()) {
+        if (auto offer = search(id, demand, from, horizon, length))
+            offers.push_back(std::move(*offer));
+    }
+    while (offers.size() >= wanted) {
+        std::ranges::stable_sort(offers, {}, &Booking::begin);
+        const Duration begin = offers[wanted - 1].begin;
+        if (offers.front().begin == begin) {
+            for (std::size_t index = 1; index < wanted; ++index)
+                offers.front().others.push_back(offers[index].share);
+            return std::move(offers.front());
+        }
+        for (Booking& offer : std::exchange(offers, {})) {
+            auto later = offer.begin < begin
+                             ? search(offer.share.node, demand, begin, horizon, length)
+                             : std::move(offer);
+            if (later) offers.push_back(std::move(*later));
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Booking> Timeline::earliest(const Demand& demand, Duration from, Duration length) {
+    if (demand.request.node_count > 1) return earliest_together(demand, from, length);
+    std::optional<Booking> best;
+    for (const auto& [id, node] : ledger_->pool().nodes()) {
+        if (demand.request.gpus > std::ssize(node.spec.graph->topology().gpus)) continue;
+        if (auto found = search(id, demand, from, best ? best->begin : horizon, length))
+            best = std::move(found);
+        if (best && best->begin == from) break;
+    }
+    return best;
+}
+
+bool Timeline::has_room_to_resume(const AttemptKey& key, Duration length) {
+    const Duration now = ledger_->now().steady;
+    const Lane& lane = ledger_->jobs().at(key.job).lane();
+    return std::ranges::all_of(ledger_->attempts().at(key).allocation, [&](const Share& share) {
+        const Steps steps =
+            with_reservations(share.node, lane).value_or(outline_of(share.node).steps);
+        const std::int64_t booked = steps.peak(now, now + length).cpus;
+        const Load load = details_during(share.node, lane, now, now + length);
+        return load.pinned.shared_with(share.pinned).empty() &&
+               (booked == 0 ||
+                booked + share.cpus <= ledger_->pool().nodes().at(share.node).spec.capacity.cpus);
+    });
+}
+
+}  // namespace rmgr

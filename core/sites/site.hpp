@@ -1,0 +1,95 @@
+// A place where pilots can be started: a [sites.NAME] table of the config.
+#pragma once
+
+#include "core/pool/node.hpp"
+#include "core/schedule/policy.hpp"
+
+namespace rmgr {
+
+enum class SiteKind : std::uint8_t { slurm, htcondor, gridengine, ssh, rmgr };
+constexpr auto names(SiteKind /*tag*/) {
+    return name_list("slurm", "htcondor", "gridengine", "ssh", "rmgr");
+}
+
+struct SiteSettings {
+    std::optional<SiteKind> kind;  // required
+    std::int64_t cpus = 1;
+    std::optional<Bytes> memory;
+    std::int64_t gpus = 0;
+    Duration time = std::chrono::hours{4};
+    std::vector<std::string> options;  // for the site's submit command
+    std::vector<std::string> labels;
+    std::vector<std::string> shared;
+
+    std::int64_t max_pilots = 1;
+    std::int64_t max_queued = 10;
+    Duration delay = std::chrono::seconds{10};  // for a job that could run on our own machines
+    Duration idle_timeout = std::chrono::minutes{5};
+    Duration queue_timeout = std::chrono::hours{24};
+    Duration connect_timeout = std::chrono::minutes{1};
+    Duration poll_interval = std::chrono::seconds{30};
+    Duration retry_delay = std::chrono::seconds{30};
+    std::int64_t pause_after = 4;  // failures in a row; 0: never
+
+    std::optional<std::string> login;
+    std::vector<std::string> login_options;
+    std::optional<std::string> broker;  // as pilots must dial it
+    std::optional<std::string> program;
+    std::optional<std::string> directory;
+    std::optional<std::string> before_commands;  // shell lines
+    std::optional<std::string> before_pilot;
+    std::string parallel_environment = "smp";  // for `gridengine`
+    std::string instance = "system";           // for `rmgr`
+
+    // By its own clock, a pilot ends a little before the site would end it.
+    [[nodiscard]] Duration pilot_life() const;
+    [[nodiscard]] std::optional<Fault> fault() const;
+
+    static void fields(auto& self, auto& visit) {
+        visit("kind", self.kind);
+        visit("cpus", self.cpus);
+        visit("memory_bytes", self.memory);
+        visit("gpus", self.gpus);
+        visit("time_s", self.time);
+        visit("options", self.options);
+        visit("labels", self.labels);
+        visit("shared", self.shared);
+        visit("max_pilots", self.max_pilots);
+        visit("max_queued", self.max_queued);
+        visit("delay_s", self.delay);
+        visit("idle_timeout_s", self.idle_timeout);
+        visit("queue_timeout_s", self.queue_timeout);
+        visit("connect_timeout_s", self.connect_timeout);
+        visit("poll_interval_s", self.poll_interval);
+        visit("retry_delay_s", self.retry_delay);
+        visit("pause_after", self.pause_after);
+        visit("login", self.login);
+        visit("login_options", self.login_options);
+        visit("broker", self.broker);
+        visit("program", self.program);
+        visit("directory", self.directory);
+        visit("before_commands", self.before_commands);
+        visit("before_pilot", self.before_pilot);
+        visit("parallel_environment", self.parallel_environment);
+        visit("instance", self.instance);
+    }
+};
+
+// A node that will end is described afresh at such steps, each time as it will be at the next.
+Duration ageing_step(Duration left);
+
+// What is known of a site's pilots before one more is sent.
+struct Site {
+    std::string name;
+    const SiteSettings* settings = nullptr;
+    Duration grace{};                // by which a job may outlast its time limit
+    const NodeSpec* seen = nullptr;  // its last pilot, if one has joined
+
+    // Why its pilots cannot take the job. What only a pilot could tell counts in the job's favour.
+    [[nodiscard]] std::optional<std::string> objection(const Request& request,
+                                                       const QueueSettings& queue) const;
+    // For a job that it has no objection to.
+    [[nodiscard]] std::int64_t tasks_per_pilot(const Request& request) const;
+};
+
+}  // namespace rmgr

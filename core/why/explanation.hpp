@@ -1,0 +1,126 @@
+// What `why` answers. These names are its public JSON.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/job/job.hpp"
+
+namespace rmgr {
+
+enum class Cause : std::uint8_t {
+    held,
+    paused,
+    begin,
+    dependency,
+    max_running,
+    retry,
+    cap,
+    reservation,
+    drained,
+    never_fits,
+    order,  // what is free is kept for a job that comes first
+    resources,
+    preemption,
+    starting,
+    cancelling,
+    unavailable,  // the nodes that would do are unreachable, or in use by their owners
+    pilot,
+};
+constexpr auto names(Cause /*tag*/) {
+    return name_list("held", "paused", "begin", "dependency", "max_running", "retry", "cap",
+                     "reservation", "drained", "never_fits", "order", "resources", "preemption",
+                     "starting", "cancelling", "unavailable", "pilot");
+}
+
+struct Blocker {
+    JobId job = 0;
+    JobState state = JobState::running;
+    std::string user;
+    std::int64_t cpus = 0;  // of all its tasks that are in the way
+    Bytes memory = 0;
+    std::int64_t gpus = 0;
+    std::optional<WallTime> ends_by;
+    bool preemptible = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.job);
+        visit("state", self.state);
+        visit("user", self.user);
+        visit("cpus", self.cpus);
+        visit("memory_bytes", self.memory);
+        visit("gpus", self.gpus);
+        visit("ends_by", self.ends_by);
+        visit("preemptible", self.preemptible);
+    }
+};
+
+struct Remedy {
+    std::string command;
+    std::string effect;
+    bool starts_now = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("command", self.command);
+        visit("effect", self.effect);
+        visit("starts_now", self.starts_now);
+    }
+};
+
+struct RuledOut {
+    std::string node;
+    std::string reason;
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("reason", self.reason);
+    }
+};
+
+struct SiteProspect {
+    std::string site;
+    bool fits = false;
+    std::int64_t queued = 0;  // pilots on their way
+    std::string detail;
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("fits", self.fits);
+        visit("queued", self.queued);
+        visit("detail", self.detail);
+    }
+};
+
+struct Explanation {
+    JobId id = 0;
+    JobState state = JobState::pending;
+    std::optional<Cause> cause;  // not set if it waits for nothing
+    std::optional<std::string> detail;
+    std::optional<std::int64_t> place;  // from 1
+    std::optional<WallTime> estimated_start;
+    std::optional<WallTime> promised_start;
+    std::vector<Blocker> blockers;
+    std::vector<Remedy> remedies;
+    std::optional<TaskId> task;
+    std::vector<RuledOut> ruled_out;
+    std::vector<SiteProspect> sites;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("task", self.task);
+        visit("state", self.state);
+        visit("cause", self.cause);
+        visit("detail", self.detail);
+        visit("place", self.place);
+        visit("estimated_start", self.estimated_start);
+        visit("promised_start", self.promised_start);
+        visit("blockers", self.blockers);
+        visit("remedies", self.remedies);
+        visit("ruled_out", self.ruled_out);
+        visit("sites", self.sites);
+    }
+};
+
+}  // namespace rmgr

@@ -1,0 +1,332 @@
+#include "core/why/outlook.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/job/dependency.hpp"
+#include "core/text.hpp"
+#include "core/why/obstacle.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::int64_t tasks_forecast_in_a_listing = 100;
+constexpr std::int64_t tasks_forecast_for_one = 2000;
+constexpr std::int64_t furthest_place = 200'000;
+constexpr std::size_t most_blockers = 100;
+
+std::string behind(JobId id) {
+    return fmt::format("waits behind job {}", id);
+}
+
+std::string reservation_text(const Reservation& reservation, WallTime now) {
+    const std::string name = fmt::format(
+        "{} {}", reservation.users.empty() ? "maintenance window" : "reservation", reservation.id);
+    if (reservation.begin > now) {
+        return fmt::format("would overrun into {}, which begins in {}", name,
+                           format_duration(reservation.begin - now));
+    }
+    return fmt::format("waits for {} to end, in {}", name, format_duration(reservation.end - now));
+}
+
+// Whether an attempt holds something that the job lacks.
+bool is_in_the_way(const Share& share, const Request& request,
+                   const std::optional<std::string>& extra) {
+    if (extra) return extra == any_gpu ? !share.gpus.empty() : share.use.contains(*extra);
+    return share.cpus > 0 || request.memory;
+}
+
+}  // namespace
+
+std::optional<std::string> absence_text(const Ledger& ledger, const AttemptKey& key) {
+    const Node* node = ledger.absent_node_of(key);
+    if (node == nullptr || (node->online && !ledger.attempts().at(key).resuming))
+        return std::nullopt;
+    return fmt::format("is on {}, which {}", printable(node->spec.name),
+                       printable(node->absence.value()));
+}
+
+std::optional<Outlook::Finding> Outlook::out_of_line(JobId id, const Job& job) const {
+    for (const AttemptKey& key : ledger_->attempts_of(id)) {
+        const Attempt& attempt = ledger_->attempts().at(key);
+        if (auto text = absence_text(*ledger_, key)) {
+            if (job.tasks.pending.empty()) return Finding{Cause::unavailable, std::move(*text)};
+            continue;
+        }
+        if (attempt.cancelling && job.tasks.pending.empty())
+            return Finding{Cause::cancelling, "is being cancelled"};
+        if (attempt.preemption) return Finding{Cause::preemption, "is being preempted"};
+        if (attempt.resuming && job.lane().is_preemptible())
+            return Finding{Cause::preemption, "waits for idle CPUs to resume"};
+        if (attempt.resuming) return Finding{Cause::resources, "waits for CPUs to resume"};
+    }
+    if (job.tasks.pending.empty()) {
+        if (job.tasks.counts.pending == 0) return std::nullopt;
+        return Finding{Cause::starting, "is about to start"};
+    }
+    if (ledger_->next_task(job)) return std::nullopt;
+    const Rules& rules = job.rules();
+    if (!job.has_begun())
+        return Finding{Cause::begin,
+                       "begins in " + format_duration(*rules.begin - ledger_->now().wall)};
+    if (rules.max_running && job.tasks.counts.running >= *rules.max_running) {
+        return Finding{Cause::max_running, fmt::format("runs at most {} at a time",
+                                                       counted(*rules.max_running, "task"))};
+    }
+    for (const Dependency& dependency : rules.dependencies) {
+        if (ledger_->waits_for(dependency))
+            return Finding{Cause::dependency, "waits for " + parent_name(dependency)};
+    }
+    return job.backing_off().empty() ? Finding{Cause::paused, "waits for its paused tasks"}
+                                     : Finding{Cause::retry, "waits before it is tried again"};
+}
+
+Outlook::Finding Outlook::parked(const Shape& shape) const {
+    const Pool& pool = ledger_->pool();
+    const std::string& queue = shape.lane->owner.queue;
+    const Among nodes = shape.lane->among();
+    if (const auto obstacle = never_fits(pool, shape.request))
+        return {Cause::never_fits, obstacle->problem};
+    if (const auto cap = broken_cap(shape.lane->queue->settings, shape.holding, {}, {}))
+        return {Cause::cap, "needs more than " + cap_text(*cap, queue), {}, cap};
+    if (!pool.place_when_idle(shape.request, false, {nodes.nodes}))
+        return {Cause::never_fits, fmt::format("fits on no node of queue {}", printable(queue))};
+    if (!pool.place_when_idle(shape.request, false, nodes))
+        return {Cause::never_fits, "the machines that would do take no such job"};
+    if (auto text = absence_in_the_way(pool, shape.request, nodes))
+        return {Cause::unavailable, std::move(*text)};
+    return {Cause::drained, drain_in_the_way(pool, shape.request, nodes)};
+}
+
+Outlook::Finding Outlook::judge(const Shape& shape, const std::optional<Bar>& bar,
+                                Planner& planner) const {
+    const Lane& lane = *shape.lane;
+    const Pool& pool = ledger_->pool();
+    if (bar && bar->cap)
+        return {Cause::cap,
+                "waits for room under " + cap_text(*bar->cap, lane.owner.queue),
+                {},
+                bar->cap};
+    if (bar) return {Cause::order, behind(bar->behind.value()), bar->behind};
+    const Among nodes = lane.among();
+    const Duration now = ledger_->now().steady;
+    const Duration length = longest_stay(*ledger_, shape.request);
+    if (reservation_against(*ledger_, {}, lane.owner.user, now + length) != nullptr) {
+        const auto booking = Timeline{*ledger_, Timeline::View::worst}.earliest(shape, now, length);
+        for (const Reservation& reservation : ledger_->reservations()) {
+            if (booking && booking->begin == ledger_->now().steady_at(reservation.end))
+                return {Cause::reservation, reservation_text(reservation, ledger_->now().wall)};
+        }
+    }
+    if (!ledger_->warned().empty() && planner.could_preempt(shape))
+        return {Cause::preemption, "waits for preemptible jobs to make way"};
+    if (!pool.place(shape.request, nodes))
+        return {Cause::resources, shortage(pool, shape.request, nodes)};
+    if (const auto first = planner.first_promised()) {
+        const bool too_late = !shape.request.time_limit && planner.is_overdue();
+        return {Cause::order,
+                behind(*first) +
+                    (too_late ? ", which may no longer be passed without a time limit" : ""),
+                first};
+    }
+    return {Cause::starting, "is about to start"};
+}
+
+void Outlook::survey() {
+    findings_.emplace();
+    Walk walk{*ledger_};
+    Planner planner{*ledger_, engine_->promises()};
+    for (auto depth = ledger_->policies().scheduler.depth; depth > 0; --depth) {
+        const auto turn = walk.peek();
+        if (!turn) break;
+        if (!first_in_line_) first_in_line_ = turn->rank.job;
+        const Shape& shape = *turn->shape;
+        const auto bar = planner.pass_over(walk, *turn);
+        if (!bar) planner.begin_turn(*turn);
+        if (!findings_->contains(&shape)) findings_->emplace(&shape, judge(shape, bar, planner));
+        if (bar && bar->whole_lane) closed_lanes_.emplace(shape.lane, judge(shape, bar, planner));
+        if (!bar) planner.defer(walk, *turn);
+    }
+    promises_ = planner.take_promises(false);
+}
+
+std::optional<Outlook::Finding> Outlook::find(JobId id, const Job& job) {
+    if (auto finding = out_of_line(id, job); finding || job.tasks.pending.empty()) return finding;
+    const Shape& shape = *job.shape_in_line();
+    if (!findings_) survey();
+    if (shape.parked) {
+        const auto known = findings_->find(&shape);
+        return (known != findings_->end() ? known : findings_->emplace(&shape, parked(shape)).first)
+            ->second;
+    }
+    if (const auto key = ledger_->first_to_resume())
+        return Finding{Cause::order, fmt::format("waits for job {} to resume", key->job), key->job};
+    const auto own = findings_->find(&shape);
+    if (own == findings_->end()) {
+        const auto closed = closed_lanes_.find(shape.lane);
+        if (closed != closed_lanes_.end()) return closed->second;
+        return Finding{Cause::order, behind(first_in_line_.value()), first_in_line_};
+    }
+    const JobId head = shape.waiting.begin()->job;
+    const Cause cause = own->second.cause;
+    if (head == id || (cause != Cause::resources && cause != Cause::starting)) return own->second;
+    return Finding{Cause::order, behind(head), head};
+}
+
+// Plans every task in turn, for as long as it is predicted to run.
+void Outlook::forecast(std::int64_t tasks, std::optional<JobId> until) {
+    forecasts_.emplace();
+    Walk walk{*ledger_};
+    Timeline timeline{*ledger_, Timeline::View::forecast};
+    const Duration now = ledger_->now().steady;
+    // Within a shape, and within a queue under `fcfs`, starts keep their order.
+    std::unordered_map<const void*, Duration> last_start;
+    while (const auto turn = walk.peek()) {
+        const JobId id = turn->rank.job;
+        const Lane& lane = *turn->shape->lane;
+        const auto [entry, fresh] = forecasts_->try_emplace(id, std::ssize(*forecasts_) + 1);
+        if (tasks-- <= 0 || lane.is_preemptible()) {
+            if (!until || id == until || entry->second.place == furthest_place) return;
+            walk.skip_job();
+            continue;
+        }
+        const Demand demand{turn->shape->lane, turn->shape->request, ledger_->jobs().at(id).kin()};
+        const Duration length = std::max(
+            ledger_->prediction_for(demand).value_or(longest_stay(*ledger_, demand.request)),
+            Duration{1});
+        const bool in_order = lane.queue->policy == Policy::fcfs;
+        Duration& from =
+            last_start
+                .try_emplace(in_order ? static_cast<const void*>(lane.queue) : turn->shape, now)
+                .first->second;
+        const auto booking = timeline.earliest(demand, from, length);
+        if (booking) {
+            timeline.book(*booking);
+            from = booking->begin;
+            if (fresh && from < now + open_ended / 2) entry->second.start = from;
+        }
+        if (id == until) return;
+        booking ? walk.planned(length) : walk.skip_job();
+    }
+}
+
+std::optional<std::string> Outlook::brief(JobId id) {
+    const Job* job = ledger_->find(id);
+    auto finding = job != nullptr ? find(id, *job) : std::nullopt;
+    if (!finding) return std::nullopt;
+    if (ledger_->first_to_resume()) return std::move(finding->text);
+    if (finding->cause != Cause::order && finding->cause != Cause::resources)
+        return std::move(finding->text);
+    if (!forecasts_) forecast(tasks_forecast_in_a_listing, {});
+    const auto known = forecasts_->find(id);
+    const Duration wait = known != forecasts_->end() && known->second.start
+                              ? *known->second.start - ledger_->now().steady
+                              : Duration{};
+    if (wait < std::chrono::seconds{1}) return std::move(finding->text);
+    return fmt::format("{}; starts in about {}", finding->text,
+                       format_duration(std::chrono::round<std::chrono::seconds>(wait)));
+}
+
+std::vector<std::pair<NodeId, const Stay*>> Outlook::stays_in_the_way(
+    const Shape& shape, const Finding& finding) const {
+    const Pool& pool = ledger_->pool();
+    const auto& cap = finding.cap;
+    const bool lacks_room = (finding.cause == Cause::resources || finding.cause == Cause::order ||
+                             finding.cause == Cause::preemption) &&
+                            !shape.waiting.empty() && !pool.place(shape.request);
+    const auto extra = cap && cap->kind == CapKind::gpus ? std::optional{std::string{any_gpu}}
+                                                         : pool.lacking_extra(shape.request);
+    const auto under_cap = [&](const Lane& lane) {
+        return cap->per_user ? lane.held_by_user == shape.lane->held_by_user
+                             : lane.queue == shape.lane->queue;
+    };
+    std::vector<std::pair<NodeId, const Stay*>> found;
+    for (const auto& [id, node] : pool.nodes()) {
+        if (!cap && (!lacks_room || !pool.may_use(node, shape.request, shape.lane->among())))
+            continue;
+        for (const Stay& stay : ledger_->stays_on(id)) {
+            const Attempt& attempt = ledger_->attempts().at(stay.key);
+            Share share = *std::ranges::find(attempt.allocation, id, &Share::node);
+            if (attempt.paused && !cap) share.cpus = 0;
+            if ((!cap || under_cap(ledger_->jobs().at(stay.key.job).lane())) &&
+                is_in_the_way(share, shape.request, extra))
+                found.emplace_back(id, &stay);
+        }
+    }
+    return found;
+}
+
+std::vector<Blocker> Outlook::blockers_of(const Job& job, const Finding& finding) const {
+    std::map<JobId, Blocker> found;
+    const auto add = [&](JobId id) -> Blocker& {
+        const Job& other = ledger_->jobs().at(id);
+        return found.try_emplace(id, id, other.tasks.counts.state(), other.lane().owner.user)
+            .first->second;
+    };
+    for (const Dependency& dependency : job.rules().dependencies) {
+        if (ledger_->waits_for(dependency)) add(dependency.job);
+    }
+    if (finding.behind) add(*finding.behind);
+
+    for (const auto& [node, stay] : stays_in_the_way(*job.shape_in_line(), finding)) {
+        if (found.size() >= most_blockers) break;
+        const Attempt& attempt = ledger_->attempts().at(stay->key);
+        Blocker& blocker = add(stay->key.job);
+        blocker.cpus += attempt.paused && !finding.cap ? 0 : stay->cpus;
+        blocker.memory += stay->memory;
+        blocker.gpus += std::ssize(std::ranges::find(attempt.allocation, node, &Share::node)->gpus);
+        const bool ends = !attempt.paused && stay->end < ledger_->now().steady + longest_duration;
+        blocker.ends_by = ends ? std::optional{ledger_->now().wall_at(stay->end)} : std::nullopt;
+        blocker.preemptible = ledger_->jobs().at(stay->key.job).lane().is_preemptible();
+    }
+    std::vector<Blocker> blockers;
+    blockers.reserve(found.size());
+    for (auto& [id, blocker] : found) blockers.push_back(std::move(blocker));
+    return blockers;
+}
+
+Explanation Outlook::explain(JobId id) {
+    const Job& job = ledger_->jobs().at(id);
+    const Now now = ledger_->now();
+    Explanation answer{id, job.tasks.counts.state()};
+    auto finding = find(id, job);
+    if (!finding && job.tasks.counts.paused > 0) finding = {Cause::paused, "is paused"};
+    if (!finding && job.tasks.counts.held > 0)
+        finding = {Cause::held, answer.state == JobState::held ? "is held" : "has held tasks"};
+    if (!finding) return answer;
+
+    answer.cause = finding->cause;
+    answer.detail = finding->text;
+    answer.blockers = blockers_of(job, *finding);
+    answer.remedies = remedies_for(id, *finding);
+    for (const auto& [node_id, node] : ledger_->pool().nodes()) {
+        const Shape& shape = *job.shape_in_line();
+        const bool worth_saying =
+            ledger_->pool().nodes().size() > 1 || shape.request.require || shape.request.site;
+        if (!worth_saying || job.tasks.pending.empty()) break;
+        if (auto reason = rules_out(ledger_->pool(), node, shape.request, shape.lane->among()))
+            answer.ruled_out.push_back({node.spec.name, std::move(*reason)});
+    }
+    if (finding->cause == Cause::begin) answer.estimated_start = job.rules().begin;
+    if (finding->cause == Cause::retry)
+        answer.estimated_start = job.note_at(job.backing_off().front()).due;
+    if (!ledger_->next_task(job) || job.is_parked() || ledger_->first_to_resume()) return answer;
+
+    forecast(tasks_forecast_for_one, id);
+    if (const auto own = forecasts_->find(id); own != forecasts_->end()) {
+        answer.place = own->second.place;
+        if (own->second.start && !finding->cap)
+            answer.estimated_start = now.wall_at(*own->second.start);
+    }
+    forecasts_.reset();
+    if (!findings_) survey();
+    const auto promised = promised_start(*ledger_, promises_, id);
+    if (promised && *promised < now.steady + open_ended / 2 && !job.lane().is_adaptive())
+        answer.promised_start = now.wall_at(*promised);
+    if (answer.estimated_start)
+        answer.estimated_start = sooner(answer.estimated_start, answer.promised_start);
+    return answer;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,174 @@
+// What would start a waiting job. Each change to its request is tried at the job's own turn in a
+// pass that changes nothing, so what is offered as starting it now does.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "core/why/outlook.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Trial {
+public:
+    // Without a job, it is the turn of one that comes before all others.
+    Trial(const Engine& engine, std::optional<JobId> id)
+        : ledger_(&engine.ledger()),
+          planner_(*ledger_, id ? engine.promises() : std::vector<Promise>{}) {
+        if (!id) return;
+        Shape& own = *ledger_->jobs().at(*id).shape_in_line();
+        Walk walk{*ledger_};
+        std::int64_t depth = ledger_->policies().scheduler.depth;
+        for (std::optional<Turn> turn; (turn = walk.peek()) && walk.precedes(*id, own);) {
+            if (planner_.pass_over(walk, *turn)) continue;
+            if (--depth < 0) {
+                in_reach_ = false;
+                return;
+            }
+            planner_.begin_turn(*turn);
+            planner_.defer(walk, *turn);
+        }
+        planner_.begin_turn({&own, {ledger_->jobs().at(*id).rules().priority, *id}});
+    }
+
+    bool starts(Lane& lane, const Request& request, Kinship kin) {
+        const Demand demand = demand_of(lane, request, kin, ledger_->pool());
+        return in_reach_ && !ledger_->first_to_resume() && !demand.parked &&
+               !planner_.bar(demand) &&
+               (planner_.place_now(demand) || planner_.could_preempt(demand));
+    }
+
+private:
+    const Ledger* ledger_;
+    Planner planner_;
+    bool in_reach_ = true;
+};
+
+// The highest value up to `most` that works, or 0.
+std::int64_t highest(std::int64_t most, const auto& works) {
+    std::int64_t low = 0;
+    while (low < most) {
+        const std::int64_t middle = low + (most - low + 1) / 2;
+        works(middle) ? low = middle : most = middle - 1;
+    }
+    return low;
+}
+
+// Short enough to say, and to be still true when it has been typed.
+Duration rounded_down(Duration length) {
+    Duration unit = length >= 10min ? 1min : 1s;
+    if (length >= 10h) unit = 1h;
+    return (length - length / 20) / unit * unit;
+}
+
+void add_smaller_requests(const Engine& engine, JobId id, std::vector<Remedy>& remedies) {
+    const Shape& shape = *engine.ledger().jobs().at(id).shape_in_line();
+    Trial trial{engine, id};
+    const auto offer = [&](const std::string& options, std::string effect) {
+        remedies.push_back({fmt::format("rmgr edit {} {}", id, options), std::move(effect), true});
+    };
+    const auto most = [&](const Request& base, std::int64_t limit, const auto& set) {
+        return highest(limit, [&](std::int64_t value) {
+            Request request = base;
+            set(request, value);
+            return trial.starts(*shape.lane, request, shape.kin);
+        });
+    };
+    const Request& request = shape.request;
+    const Duration longest = request.time_limit.value_or(
+        shape.lane->queue->settings.max_time.value_or(std::chrono::days{7}));
+    const auto time_for = [&](const Request& base) {
+        return rounded_down(1s * most(base, longest / 1s, [](Request& changed, std::int64_t value) {
+                                changed.time_limit = 1s * value;
+                            }));
+    };
+    if (const Duration time = time_for(request); time > 0s)
+        offer("--time " + format_duration(time), "with that limit, or less, it delays nobody");
+
+    // Less of something may do by itself, or only with a shorter limit too.
+    const auto less = [&](std::int64_t limit, const auto& set, const auto& option,
+                          const char* what) {
+        Request base = request;
+        std::int64_t value = most(base, limit, set);
+        if (value > 0) {
+            offer(option(value), fmt::format("that {} free for it now", what));
+            return;
+        }
+        base.time_limit = 1s;
+        if (value = most(base, limit, set); value == 0) return;
+        set(base, value);
+        if (const Duration time = time_for(base); time > 0s) {
+            offer(fmt::format("{} --time {}", option(value), format_duration(time)),
+                  fmt::format("that {} free for that long", what));
+        }
+    };
+    if (!remedies.empty()) return;
+    if (!request.pins()) {
+        less(
+            request.cpus - 1, [](Request& changed, std::int64_t value) { changed.cpus = value; },
+            [](std::int64_t value) { return fmt::format("--cpus {}", value); }, "many CPUs are");
+    }
+    less((request.memory.value_or(0) - 1) / mib,
+         [](Request& changed, std::int64_t value) { changed.memory = value * mib; },
+         [](std::int64_t value) { return fmt::format("--mem {}M", value); }, "much memory is");
+    less(
+        request.gpus - 1, [](Request& changed, std::int64_t value) { changed.gpus = value; },
+        [&](std::int64_t value) {
+            return "--gpus " + shell_word((request.gpu_model ? *request.gpu_model + ':' : "") +
+                                          std::to_string(value));
+        },
+        "many GPUs are");
+}
+
+void add_higher_priority(const Engine& engine, JobId id, std::vector<Remedy>& remedies) {
+    const Ledger& ledger = engine.ledger();
+    const Shape& shape = *ledger.jobs().at(id).shape_in_line();
+    std::int64_t priority = -highest_priority;
+    const auto tier = [](const Lane& lane) {
+        return std::pair{!lane.is_preemptible(), lane.queue->settings.priority};
+    };
+    for (const Lane* lane : ledger.line().busy_lanes()) {
+        if (tier(*lane) > tier(*shape.lane)) return;
+        if (tier(*lane) == tier(*shape.lane))
+            priority = std::max(priority, lane->heads.begin()->first.priority + 1);
+    }
+    if (priority > highest_priority ||
+        !Trial{engine, {}}.starts(*shape.lane, shape.request, shape.kin)) {
+        return;
+    }
+    remedies.push_back({fmt::format("rmgr edit {} --priority {}", id, priority),
+                        "it would go before the jobs that wait", true});
+}
+
+}  // namespace
+
+std::vector<Remedy> Outlook::remedies_for(JobId id, const Finding& finding) const {
+    std::vector<Remedy> remedies;
+    const auto offer = [&](std::string_view command, const char* effect) {
+        remedies.push_back({fmt::format(fmt::runtime(command), id), effect});
+    };
+    switch (finding.cause) {
+        case Cause::held: offer("rmgr release {}", "it joins the line"); break;
+        case Cause::paused: offer("rmgr resume {}", "it goes on once there is room"); break;
+        case Cause::begin: offer("rmgr edit {} --begin now", "it joins the line"); break;
+        case Cause::max_running:
+            offer("rmgr edit {} --max-running N", "more of its tasks join the line");
+            break;
+        case Cause::drained: offer("rmgr resource undrain", "it joins the line"); break;
+        default: break;
+    }
+    const Job& job = ledger_->jobs().at(id);
+    if (!ledger_->next_task(job) || finding.cause == Cause::starting ||
+        finding.cause == Cause::preemption)
+        return remedies;
+    std::vector<Remedy> tried;
+    add_smaller_requests(*engine_, id, tried);
+    if (!job.is_parked()) add_higher_priority(*engine_, id, tried);
+    std::ranges::move(tried, std::back_inserter(remedies));
+    return remedies;
+}
+
+}  // namespace rmgr

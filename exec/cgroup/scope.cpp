@@ -1,0 +1,101 @@
+#include "exec/cgroup/scope.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+
+#include "exec/cgroup/layout.hpp"
+#include "exec/cgroup/mounts.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/process/clone.hpp"
+#include "exec/process/processes.hpp"
+#include "exec/systemd.hpp"
+
+namespace rmgr {
+namespace {
+
+// Set across the exec, so that a scope which we fail to recognise is not asked for again and again.
+constexpr const char* asked_variable = "RMGR_ASKED_FOR_SCOPE";
+constexpr int probe_patience_ms = 5000;
+
+bool inside_a_job() {
+    constexpr std::array signs{"RM_JOB_ID",         "SLURM_JOB_ID",   "SGE_TASK_ID",
+                               "SGE_JOB_SPOOL_DIR", "_CONDOR_JOB_AD", "_CONDOR_SLOT",
+                               "FLUX_JOB_ID",       "PBS_JOBID",      "LSB_JOBID"};
+    return std::ranges::any_of(signs, [](const char* name) { return variable(name).has_value(); });
+}
+
+bool needs_scope() {
+    const std::vector<OwnCgroup> own = own_cgroups();
+    const auto unified = std::ranges::find_if(own, &OwnCgroup::unified);
+    const auto on_v1 = [](const OwnCgroup& cgroup) { return cgroup.has("memory"); };
+    if (unified == own.end() || std::ranges::any_of(own, on_v1)) return false;
+    if (unified->name.find("/rmgr-") != std::string::npos) return false;
+    // Somebody has made a unit just for the broker, and expects to find it there.
+    const bool alone = members_of(unified->folder) == std::vector{::getpid()};
+    const bool service = unified->name.ends_with(".service");
+    return !alone || (!service && ::access(unified->folder.c_str(), W_OK) != 0);
+}
+
+std::vector<std::string> in_new_scope(const std::vector<std::string>& command) {
+    std::vector<std::string> words{"systemd-run",
+                                   ::geteuid() == 0 ? "--system" : "--user",
+                                   "--scope",
+                                   "--quiet",
+                                   "--collect",
+                                   "--property=Delegate=yes",
+                                   "--description=rmgr and its jobs",
+                                   "--unit=rmgr-" + random_hex(6),
+                                   "--"};
+    words.insert(words.end(), command.begin(), command.end());
+    return words;
+}
+
+int run_silently(void* argument) {
+    const std::vector<char*>& words = *static_cast<std::vector<char*>*>(argument);
+    const int null = ::open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(null, fd);
+    ::execvp(words.front(), words.data());
+    return 127;
+}
+
+// After our own exec there is no way back, so another process goes first.
+bool scopes_work() {
+    const std::vector<std::string> command = in_new_scope({"/bin/sh", "-c", ":"});
+    std::vector<char*> words = pointers_to(command);
+    const auto probe = clone_child({run_silently, &words});
+    if (!probe) return false;
+    pollfd ended{.fd = probe->pidfd.get(), .events = POLLIN};
+    if (::poll(&ended, 1, probe_patience_ms) <= 0) send_signal(probe->pidfd.get(), SIGKILL);
+    int status = 0;
+    return ::waitpid(probe->pid, &status, 0) == probe->pid && status == 0;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(concurrency-mt-unsafe): rmgr has no threads
+void prepare_own_cgroup(const std::vector<std::string>& arguments) {
+    if (variable(asked_variable)) {
+        ::unsetenv(asked_variable);
+        return;
+    }
+    if (!systemd_is_running() || inside_a_job() || !needs_scope()) return;
+    const std::string executable = own_executable();
+    if (!path_exists(executable) || !scopes_work()) return;
+
+    std::vector<std::string> command = in_new_scope({executable});
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    ::setenv(asked_variable, "1", 1);
+    ::execvp(command.front().c_str(), pointers_to(command).data());
+    ::unsetenv(asked_variable);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+}  // namespace rmgr

@@ -1,0 +1,153 @@
+#include "exec/job/job_tree.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace rmgr {
+namespace {
+
+Duration as_duration(const timeval& time) {
+    return std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
+}
+
+}  // namespace
+
+JobTree::JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
+                 const StandardStreams& streams, const RangeSet& shared_cpus)
+    : parent_(&parent),
+      lease_(&lease),
+      cgroup_(&lease.acquire(launch.limits)),
+      cpu_before_(cgroup_->cpu_time()) {
+    const Placement placement{launch.pinned.empty() ? shared_cpus : launch.pinned,
+                              launch.memory_nodes};
+    // Some kernels forget the cpuset of a process that is cloned into one, so a pinned job gets its
+    // affinity as well. Another must not, or it would stay on fewer CPUs when its cpuset grows.
+    const Placement affinity = cgroup_->place(placement) ? Placement{launch.pinned} : placement;
+    parent.start(launch, streams, *cgroup_, affinity);
+}
+
+// Each round catches those that were forked during the one before.
+void JobTree::visit_all(const std::function<void(std::span<const Process>)>& visit) const {
+    constexpr int most_rounds = 16;
+    std::set<Identity> visited;
+    for (int round = 0; round < most_rounds; ++round) {
+        std::vector<Process> fresh = parent_->processes();
+        std::erase_if(fresh, [&](const Process& process) {
+            return !visited.emplace(process.pid, process.start_tick).second;
+        });
+        if (fresh.empty()) break;
+        visit(fresh);
+    }
+}
+
+bool JobTree::reap() {
+    bool any = false;
+    while (const auto ending = parent_->reap()) {
+        any = true;
+        if (ending->is_first && !wait_status_) wait_status_ = ending->status;
+        reaped_cpu_ += as_duration(ending->used.ru_utime) + as_duration(ending->used.ru_stime);
+        peak_memory_.add_ended(ending->used);
+    }
+    return any;
+}
+
+void JobTree::signal_first(int signal) {
+    parent_->await_start();
+    parent_->signal_first(signal);
+}
+
+void JobTree::signal_all(int signal) {
+    parent_->await_start();
+    // While frozen, nobody forks between being listed and being signalled.
+    const bool briefly_frozen = hold_ == Hold::none && cgroup_->freeze(true);
+    const std::vector<Process> processes = parent_->processes();
+    parent_->signal(processes, signal);
+    if (briefly_frozen) cgroup_->freeze(false);
+    if (signal != SIGTERM) return;
+    for (const Process& process : processes) terminated_.emplace(process.pid, process.start_tick);
+}
+
+void JobTree::signal_named(std::string_view name, int signal) {
+    parent_->await_start();
+    std::vector<Process> processes = parent_->processes();
+    std::erase_if(processes, [&](const Process& process) {
+        return read_file(fmt::format("/proc/{}/comm", process.pid)) != fmt::format("{}\n", name);
+    });
+    parent_->signal(processes, signal);
+}
+
+void JobTree::pause() {
+    if (hold_ != Hold::none) return;
+    parent_->await_start();
+    hold_ = cgroup_->freeze(true) ? Hold::frozen : Hold::stopped;
+    if (hold_ == Hold::stopped)
+        visit_all([&](std::span<const Process> processes) { parent_->signal(processes, SIGSTOP); });
+}
+
+void JobTree::resume() {
+    if (hold_ == Hold::frozen) cgroup_->freeze(false);
+    if (hold_ == Hold::stopped) {
+        // Children first, so that a shell does not find its job stopped.
+        std::vector<Process> processes = parent_->processes();
+        std::ranges::reverse(processes);
+        parent_->signal(processes, SIGCONT);
+    }
+    hold_ = Hold::none;
+}
+
+void JobTree::terminate() {
+    lease_->spoil();
+    terminated_.clear();
+    signal_all(SIGTERM);
+    if (hold_ == Hold::frozen) cgroup_->freeze(false);
+    // Anybody may have stopped some of them, and a stopped process does not act on TERM.
+    hold_ = Hold::stopped;
+    resume();
+}
+
+void JobTree::terminate_orphans() {
+    std::set<pid_t> adopters{parent_->adopter()};
+    std::vector<Process> orphans;
+    for (const Process& process : parent_->processes()) {
+        if (!adopters.contains(process.parent)) continue;
+        if (!terminated_.emplace(process.pid, process.start_tick).second) continue;
+        adopters.insert(process.pid);
+        orphans.push_back(process);
+    }
+    parent_->signal(orphans, SIGTERM);
+    parent_->signal(orphans, SIGCONT);
+}
+
+void JobTree::kill() {
+    lease_->spoil();
+    cgroup_->freeze(true);
+    parent_->kill_all(lease_->layout());
+    cgroup_->freeze(false);
+    hold_ = Hold::none;
+}
+
+void JobTree::move(const RangeSet& from, const RangeSet& to) {
+    try {
+        if (cgroup_->move_to(to)) return;
+    } catch (const Error&) {
+        lease_->spoil();
+    }
+    const RangeSet all = affinity_of();
+    visit_all([&](std::span<const Process> processes) {
+        for (const Process& process : processes)
+            move_threads(process.pid, from.empty() ? all : from, to.empty() ? all : to);
+    });
+}
+
+Duration JobTree::cpu_time() const {
+    if (const auto total = cgroup_->cpu_time(); total && cpu_before_) return *total - *cpu_before_;
+    Duration sum = reaped_cpu_;
+    if (gone()) return sum;
+    for (const Process& process : parent_->processes()) sum += process.cpu;
+    return sum;
+}
+
+}  // namespace rmgr

@@ -1,0 +1,68 @@
+// All the processes of one job.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "exec/cgroup/lease.hpp"
+#include "exec/job/parent.hpp"
+#include "exec/job/peak_memory.hpp"
+
+namespace rmgr {
+
+class JobTree {
+public:
+    // Starts the first process. `shared_cpus` are for a job that is not pinned; none is all.
+    // Throws.
+    JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
+            const StandardStreams& streams, const RangeSet& shared_cpus);
+
+    // Collects the processes that have ended, and says whether there were any.
+    bool reap();
+    [[nodiscard]] std::optional<int> wait_status() const { return wait_status_; }  // of the first
+    [[nodiscard]] bool gone() const { return parent_->gone(); }
+
+    void signal_first(int signal);
+    void signal_all(int signal);
+    void signal_named(std::string_view name, int signal);
+    void pause();
+    void resume();
+    // Sends TERM to all, and lets them run.
+    void terminate();
+    // Sends TERM to those that `terminate` missed, if the parent who might end them has died.
+    void terminate_orphans();
+    void kill();
+
+    // For a job that is not pinned, when the shared CPUs change.
+    void move(const RangeSet& from, const RangeSet& to);
+
+    void sample_memory() { peak_memory_.sample(*cgroup_, *parent_); }
+    [[nodiscard]] bool was_refused_a_fork() const { return cgroup_->refused_forks() > 0; }
+    [[nodiscard]] Duration cpu_time() const;
+    [[nodiscard]] bool out_of_memory() const { return cgroup_->oom_kills() > 0; }
+    [[nodiscard]] bool reached_memory_limit() const { return cgroup_->reached_memory_limit(); }
+    [[nodiscard]] int oom_alarm() const { return cgroup_->oom_alarm(); }
+    [[nodiscard]] Usage usage() const { return {cpu_time(), peak_memory_.value(*cgroup_)}; }
+
+private:
+    using Identity = std::pair<pid_t, std::int64_t>;
+    enum class Hold : std::uint8_t { none, frozen, stopped };
+
+    void visit_all(const std::function<void(std::span<const Process>)>& visit) const;
+
+    Parent* parent_;
+    CgroupLease* lease_;
+    Cgroup* cgroup_;
+    std::optional<Duration> cpu_before_;
+    std::optional<int> wait_status_;
+    Hold hold_ = Hold::none;
+    std::set<Identity> terminated_;
+    Duration reaped_cpu_{};
+    PeakMemory peak_memory_;
+};
+
+}  // namespace rmgr

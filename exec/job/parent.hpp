@@ -1,0 +1,94 @@
+// Whatever makes a job's processes, hears of their end, and may signal them: the executor itself on
+// a personal instance, and a child of the launcher on a shared one. It has one job at a time.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "exec/job/spawner.hpp"
+#include "exec/process/processes.hpp"
+
+namespace rmgr {
+
+class Parent {
+public:
+    struct Ending {
+        bool is_first = false;  // of the job's processes
+        int status = 0;
+        rusage used{};
+    };
+    // Why the first process never became the job's program.
+    struct Failure {
+        LaunchFailure::Step step = LaunchFailure::Step::program;
+        int code = 0;
+        std::string message;
+
+        static void fields(auto& self, auto& visit) {
+            visit("step", self.step);
+            visit("code", self.code);
+            visit("message", self.message);
+        }
+    };
+    struct Closure {
+        std::optional<Failure> failure;
+        bool untidy = false;  // the job's TMPDIR may still be there
+    };
+
+    Parent() = default;
+    Parent(const Parent&) = delete;
+    Parent& operator=(const Parent&) = delete;
+    virtual ~Parent() = default;
+
+    // Before the job's cgroup is acquired, and then after. The second throws.
+    virtual void prepare(const Launch& /*launch*/) {}
+    virtual void start(const Launch& launch, const StandardStreams& streams, const Cgroup& cgroup,
+                       const Placement& affinity) = 0;
+    // Gives a start that is under way a moment, so that a signal finds a process.
+    virtual void await_start() {}
+    [[nodiscard]] virtual std::optional<pid_t> first_pid() const = 0;
+    [[nodiscard]] virtual pid_t adopter() const = 0;  // of the job's orphans
+
+    // A process that has ended. Once there is none, `gone` says whether any is left.
+    virtual std::optional<Ending> reap() = 0;
+    [[nodiscard]] virtual bool gone() const = 0;
+    // Parents come before their children.
+    [[nodiscard]] virtual std::vector<Process> processes() const = 0;
+    virtual void signal(std::span<const Process> processes, int signal) = 0;
+    virtual void signal_first(int signal) = 0;
+    // The cgroup is frozen before this, and thawed after it.
+    virtual void kill_all(const CgroupLayout& cgroup) = 0;
+
+    // Once all are gone, tidies up after them. Not set while that goes on, unless told to
+    // `give_up`.
+    virtual std::optional<Closure> close(const Launch& launch, bool give_up) = 0;
+};
+
+// For the first process that `spawner` made last, once that has ended.
+std::optional<Parent::Failure> failure_of(const Spawner& spawner, const Launch& launch);
+
+// This process must be a subreaper with no other children: then every process of the job stays its
+// descendant, and having no children proves that all are gone.
+class OwnParent final : public Parent {
+public:
+    void start(const Launch& launch, const StandardStreams& streams, const Cgroup& cgroup,
+               const Placement& affinity) override;
+    [[nodiscard]] std::optional<pid_t> first_pid() const override { return first_.pid; }
+    [[nodiscard]] pid_t adopter() const override;
+    std::optional<Ending> reap() override;
+    [[nodiscard]] bool gone() const override { return gone_; }
+    [[nodiscard]] std::vector<Process> processes() const override;
+    void signal(std::span<const Process> processes, int signal) override;
+    void signal_first(int signal) override;
+    void kill_all(const CgroupLayout& cgroup) override;
+    std::optional<Closure> close(const Launch& launch, bool give_up) override;
+
+private:
+    Spawner spawner_;
+    Child first_;
+    bool gone_ = false;
+};
+
+}  // namespace rmgr

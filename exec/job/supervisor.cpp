@@ -1,0 +1,345 @@
+#include "exec/job/supervisor.hpp"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+#include <sys/sysinfo.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "core/text.hpp"
+#include "exec/process/processes.hpp"
+
+namespace rmgr {
+namespace {
+
+// Memory is sampled often while a job is young, but never for a task of a millisecond or two.
+constexpr Duration shortest_sample_interval = std::chrono::milliseconds{10};
+constexpr Duration longest_sample_interval = std::chrono::seconds{1};
+constexpr Duration shortest_cpu_interval = std::chrono::milliseconds{50};
+// Enough for the `tee` of `exec > >(tee log)` to write its last lines.
+constexpr Duration linger_time = std::chrono::milliseconds{100};
+constexpr Duration longest_shortage = std::chrono::minutes{1};
+constexpr Duration longest_tidying = std::chrono::minutes{1};
+// No launch fails after this much work, whatever a process of the job's user may claim.
+constexpr Duration most_cpu_to_launch = std::chrono::seconds{1};
+constexpr Clock::time_point never = Clock::time_point::max();
+
+Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std::string> detail) {
+    return {.state = state, .reason = reason, .detail = std::move(detail), .ended_at = wall_time()};
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Parent& parent, CgroupLease& lease, const Launch& launch,
+                       StreamSource streams)
+    : parent_(&parent),
+      lease_(&lease),
+      launch_(&launch),
+      limits_(launch.limits),
+      streams_(std::move(streams)) {}
+
+std::optional<Result> Supervisor::advance() {
+    if (!tree_) {
+        if (cause_ != Cause::none) return judge();
+        return Clock::now() >= deadline() ? try_launch() : std::nullopt;
+    }
+    const bool some_ended = tree_->reap();
+    if (phase_ != Phase::tidying && tree_->gone()) begin_tidying();
+    if (phase_ == Phase::tidying) return conclude();
+    if (phase_ == Phase::running && tree_->wait_status()) enter(Phase::lingering);
+    if (phase_ == Phase::terminating && some_ended) tree_->terminate_orphans();
+    watch(Clock::now());
+    return std::nullopt;
+}
+
+Clock::time_point Supervisor::deadline() const {
+    if (phase_ == Phase::waiting) return paused_since_ ? never : phase_ends_;
+    if (phase_ == Phase::tidying) return phase_ends_;
+    if (phase_ != Phase::running) return std::min(phase_ends_, next_sample_);
+    if (paused_since_) return never;
+    Clock::time_point first = next_sample_;
+    if (limits_.time) first = std::min(first, clock_start_ + *limits_.time);
+    if (limits_.cpu_time) first = std::min(first, next_cpu_check_);
+    if (const auto warning = warning_time(); warning && !warned_)
+        first = std::min(first, clock_start_ + *warning);
+    return first;
+}
+
+std::optional<Result> Supervisor::try_launch() {
+    if (launch_->refusal) return unstarted(JobState::failed, Reason::launch, launch_->refusal);
+    try {
+        started_at_ = wall_time();
+        clock_start_ = Clock::now();
+        parent_->prepare(*launch_);
+        tree_.emplace(*parent_, *lease_, *launch_, streams_(), shared_cpus_);
+        phase_ = Phase::running;
+        next_sample_ = clock_start_ + shortest_sample_interval;
+    } catch (const Shortage& shortage) {
+        wait_out(shortage);
+    } catch (const Error& error) {
+        // An earlier job may have changed the cgroup that it ran in.
+        lease_->spoil();
+        if (std::exchange(tried_fresh_cgroup_, true)) {
+            return unstarted(JobState::failed, Reason::launch, error.line());
+        }
+        wait_out(error);
+    }
+    return std::nullopt;
+}
+
+void Supervisor::wait_out(const Error& shortage) {
+    tree_.reset();
+    started_at_.reset();
+    shortage_ = shortage.line();
+    phase_ = Phase::waiting;
+    phase_ends_ = Clock::now() + retries_.next();
+}
+
+void Supervisor::watch(Clock::time_point now) {
+    if (now >= next_sample_) {
+        Duration interval =
+            std::clamp(run_time() / 4, shortest_sample_interval, longest_sample_interval);
+        if (quick_samples_) interval = std::min(interval, quick_samples_->next());
+        next_sample_ = now + interval;
+        tree_->sample_memory();
+        if (phase_ != Phase::killing && tree_->out_of_memory()) {
+            if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
+            enter(Phase::killing);
+        }
+    }
+    if (phase_ == Phase::running) {
+        enforce_limits(now);
+    } else if (now >= phase_ends_) {
+        enter(phase_ == Phase::lingering ? Phase::terminating : Phase::killing);
+    }
+}
+
+void Supervisor::enforce_limits(Clock::time_point now) {
+    if (limits_.time && run_time() >= *limits_.time) {
+        stop(Cause::timeout);
+        return;
+    }
+    if (const auto warning = warning_time(); warning && !warned_ && run_time() >= *warning) {
+        warned_ = true;
+        signal(static_cast<int>(*limits_.warn_signal), limits_.warn_reach);
+    }
+    if (!limits_.cpu_time || now < next_cpu_check_) return;
+    const Duration left = *limits_.cpu_time - tree_->cpu_time();
+    // Not even every CPU of the machine could use it up any sooner.
+    next_cpu_check_ = now + std::max(left / ::get_nprocs(), shortest_cpu_interval);
+    if (left <= Duration::zero()) stop(Cause::cpu_time);
+}
+
+std::optional<Duration> Supervisor::warning_time() const {
+    if (!limits_.time || !limits_.warn_before || !limits_.warn_signal) return std::nullopt;
+    return *limits_.time - *limits_.warn_before;
+}
+
+void Supervisor::change_limits(const Limits& limits) {
+    limits_.time = limits.time;
+    limits_.cpu_time = limits.cpu_time;
+    limits_.warn_signal = limits.warn_signal;
+    limits_.warn_before = limits.warn_before;
+    limits_.warn_reach = limits.warn_reach;
+    next_cpu_check_ = {};
+    if (warning_time() > run_time()) warned_ = false;
+}
+
+void Supervisor::share(const RangeSet& cpus) {
+    const RangeSet before = std::exchange(shared_cpus_, cpus);
+    if (tree_ && launch_->pinned.empty() && cpus != before) tree_->move(before, cpus);
+}
+
+// The alarm comes before the kill is counted, and also for a shortage that ends without one.
+void Supervisor::on_alarm() {
+    eventfd_t count = 0;
+    ::eventfd_read(alarm(), &count);
+    quick_samples_.emplace();
+    next_sample_ = Clock::now();
+}
+
+void Supervisor::wish(Wish wish) {
+    if (wish == Wish::cancel) {
+        stop(Cause::cancelled);
+    } else if (phase_ == Phase::waiting || phase_ == Phase::running) {
+        set_paused(wish == Wish::pause);
+    }
+}
+
+void Supervisor::signal(int signal, Reach reach) {
+    if (!tree_ || phase_ == Phase::tidying) return;
+    switch (reach) {
+        case Reach::first: tree_->signal_first(signal); break;
+        case Reach::tree: tree_->signal_all(signal); break;
+        case Reach::ranks: tree_->signal_named(conductor_name, signal); break;
+    }
+    if (signal == SIGKILL) set_paused(false);  // on v1, a frozen process does not die
+}
+
+void Supervisor::stop(Cause cause) {
+    if (phase_ == Phase::waiting && cause_ == Cause::none) cause_ = cause;
+    if (phase_ != Phase::running) return;
+    // A job that has ended by itself keeps its true result.
+    tree_->reap();
+    if (tree_->wait_status()) return;
+    cause_ = tree_->out_of_memory() ? Cause::out_of_memory : cause;
+    tree_->sample_memory();
+    enter(Phase::terminating);
+}
+
+void Supervisor::expire() {
+    stop(Cause::expired);
+    if (phase_ == Phase::terminating || phase_ == Phase::lingering) enter(Phase::killing);
+}
+
+void Supervisor::enter(Phase phase) {
+    Duration length = linger_time;
+    if (phase == Phase::terminating) {
+        tree_->terminate();
+        length = limits_.grace;
+    } else if (phase == Phase::killing) {
+        tree_->kill();
+        // KILL is repeated, for processes that were being forked or could not be found.
+        length = retries_.next();
+    }
+    set_paused(false);
+    phase_ = phase;
+    phase_ends_ = Clock::now() + length;
+}
+
+void Supervisor::set_paused(bool paused) {
+    if (paused == paused_since_.has_value()) return;
+    if (paused) {
+        if (tree_) tree_->pause();
+        paused_since_ = Clock::now();
+    } else {
+        clock_start_ += Clock::now() - *std::exchange(paused_since_, std::nullopt);
+        if (tree_) tree_->resume();
+    }
+}
+
+Duration Supervisor::run_time() const {
+    const auto now = phase_ == Phase::tidying ? gone_since_ : Clock::now();
+    return std::chrono::floor<Duration>(paused_since_.value_or(now) - clock_start_);
+}
+
+Progress Supervisor::progress() {
+    if (!tree_) return {.note = note()};
+    tree_->sample_memory();
+    Progress progress{parent_->first_pid(), tree_->usage(), note()};
+    progress.usage.run_time = run_time();
+    return progress;
+}
+
+std::optional<std::string> Supervisor::note() const {
+    if (phase_ == Phase::waiting && shortage_) return "waiting to start: " + *shortage_;
+    if (phase_ == Phase::tidying) return "it has ended, and its TMPDIR is being removed";
+    if (phase_ != Phase::terminating && phase_ != Phase::killing) return std::nullopt;
+    const std::size_t count = parent_->processes().size();
+    const std::string left = count == 1 ? "1 process" : fmt::format("{} processes", count);
+    if (phase_ == Phase::terminating) {
+        return fmt::format("waiting for {} to end after TERM; KILL follows after {}", left,
+                           format_duration(limits_.grace));
+    }
+    return fmt::format(
+        "waiting for {} to die after KILL; a disk, a network file system or a "
+        "driver may be stuck",
+        left);
+}
+
+void Supervisor::begin_tidying() {
+    if (tree_->out_of_memory()) {
+        lease_->spoil();
+        if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
+    }
+    // Like that of OOM kills, this count runs from the cgroup's creation.
+    refused_a_fork_ = tree_->was_refused_a_fork();
+    if (refused_a_fork_) lease_->spoil();
+    // A job that something else killed while it was paused leaves its cgroup frozen.
+    set_paused(false);
+    phase_ = Phase::tidying;
+    gone_since_ = Clock::now();
+    phase_ends_ = gone_since_ + longest_tidying;
+}
+
+// While it waits it holds its booking, and on a shared instance others may want that.
+bool Supervisor::may_wait_out(int code) const {
+    if (!launch_->tenancy) return is_shortage(code);
+    return is_shortage(code) && code != ENOSPC && code != EDQUOT &&
+           Clock::now() - created_ <
+               std::min(limits_.time.value_or(longest_shortage), longest_shortage);
+}
+
+std::optional<Result> Supervisor::conclude() {
+    const auto closure = parent_->close(*launch_, Clock::now() >= phase_ends_);
+    if (!closure) return std::nullopt;
+    untidy_ = untidy_ || closure->untidy;
+    const auto& failure = closure->failure;
+    if (!failure || cause_ != Cause::none || tree_->cpu_time() > most_cpu_to_launch) return judge();
+
+    if (failure->code == ENOMEM && tree_->reached_memory_limit()) {
+        // The memory that ran short is the job's own, and waiting would bring no more.
+        lease_->spoil();
+        cause_ = Cause::out_of_memory;
+        return judge();
+    }
+    const Error error{ErrorKind::system, failure->message};
+    const bool bad_cgroup = failure->step == LaunchFailure::Step::cgroup;
+    if (bad_cgroup) lease_->spoil();
+    if (may_wait_out(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
+        wait_out(error);
+        return std::nullopt;
+    }
+    return unstarted(JobState::failed, Reason::launch, error.line());
+}
+
+Result Supervisor::judge() const {
+    Result result{.state = JobState::failed, .started_at = started_at_, .ended_at = wall_time()};
+    if (tree_) {
+        const int status = tree_->wait_status().value_or(SIGKILL);
+        if (WIFEXITED(status)) result.exit_code = WEXITSTATUS(status);
+        if (WIFSIGNALED(status)) result.signal = WTERMSIG(status);
+        result.usage = tree_->usage();
+        result.usage.run_time = run_time();
+    }
+    switch (cause_) {
+        case Cause::none:
+            if (result.exit_code == 0) {
+                result.state = JobState::succeeded;
+            } else {
+                result.reason = result.signal ? Reason::signal : Reason::exit;
+            }
+            break;
+        case Cause::cancelled: result.state = JobState::cancelled; break;
+        case Cause::timeout: result.reason = Reason::timeout; break;
+        case Cause::cpu_time: result.reason = Reason::cpu_time; break;
+        case Cause::out_of_memory:
+            result.reason = Reason::out_of_memory;
+            if (limits_.memory && tree_->reached_memory_limit()) {
+                // The kill usually falls between two samples.
+                result.usage.peak_memory = limits_.memory;
+            } else {
+                result.detail = "the machine, or the cgroup that rmgr runs in, ran out of memory";
+            }
+            break;
+        case Cause::expired:
+            result.reason = Reason::lost;
+            result.detail = "its lease ran out while its machine could not reach the broker";
+            break;
+        case Cause::abandoned:
+            result.reason = Reason::lost;
+            result.detail = "its executor was told to end, as when the machine shuts down";
+            break;
+    }
+    if (result.state == JobState::failed && !result.detail && refused_a_fork_ &&
+        limits_.processes) {
+        result.detail =
+            fmt::format("it reached its limit of {} processes and threads", *limits_.processes);
+    }
+    return result;
+}
+
+}  // namespace rmgr

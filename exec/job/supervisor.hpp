@@ -1,0 +1,110 @@
+// Takes one attempt from its launch to its result, and enforces its limits on the way. It never
+// waits: the owner calls `advance` on news of a process, after any other call, and at `deadline`.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "exec/job/job_tree.hpp"
+
+namespace rmgr {
+
+class Supervisor {
+public:
+    // Called before each try at launching. May throw.
+    using StreamSource = std::function<StandardStreams()>;
+
+    // `launch` must outlive it.
+    Supervisor(Parent& parent, CgroupLease& lease, const Launch& launch, StreamSource streams);
+
+    // The result, once every process is gone. After that, nothing else may be called.
+    std::optional<Result> advance();
+    [[nodiscard]] Clock::time_point deadline() const;
+    // A descriptor to watch, or -1. When it is readable, call `on_alarm`.
+    [[nodiscard]] int alarm() const { return tree_ ? tree_->oom_alarm() : -1; }
+    void on_alarm();
+
+    void wish(Wish wish);
+    // Takes the time, the CPU time and the warning.
+    void change_limits(const Limits& limits);
+    // The CPUs for a job that is not pinned. None is all of ours.
+    void share(const RangeSet& cpus);
+    void signal(int signal, Reach reach);
+    // Ends the job as `lost`, because its executor has to go.
+    void abandon() { stop(Cause::abandoned); }
+    // Likewise, but with no grace, because it may be started elsewhere at any moment.
+    void expire();
+    [[nodiscard]] std::optional<pid_t> first_pid() const {
+        return tree_ ? parent_->first_pid() : std::nullopt;
+    }
+    Progress progress();
+    // After the result: the job's TMPDIR may still be there.
+    [[nodiscard]] bool is_untidy() const { return untidy_; }
+
+private:
+    enum class Phase : std::uint8_t {
+        waiting,      // to launch, until `phase_ends_`
+        running,      // or paused
+        lingering,    // the first process has ended, and others get a moment to follow
+        terminating,  // TERM was sent
+        killing,
+        tidying,  // all are gone, and the parent clears up after them
+    };
+    // Why we ended the job. The first cause stands.
+    enum class Cause : std::uint8_t {
+        none,
+        cancelled,
+        timeout,
+        cpu_time,
+        out_of_memory,
+        abandoned,
+        expired,
+    };
+
+    std::optional<Result> try_launch();
+    void wait_out(const Error& shortage);
+    void watch(Clock::time_point now);
+    void enforce_limits(Clock::time_point now);
+    // As run time; not set if there is no warning to give.
+    [[nodiscard]] std::optional<Duration> warning_time() const;
+    void stop(Cause cause);
+    void enter(Phase phase);
+    void set_paused(bool paused);
+    [[nodiscard]] Duration run_time() const;
+    [[nodiscard]] std::optional<std::string> note() const;
+    void begin_tidying();
+    [[nodiscard]] bool may_wait_out(int code) const;
+    std::optional<Result> conclude();
+    [[nodiscard]] Result judge() const;
+
+    Parent* parent_;
+    CgroupLease* lease_;
+    const Launch* launch_;
+    Limits limits_;
+    RangeSet shared_cpus_;
+    StreamSource streams_;
+    std::optional<JobTree> tree_;
+
+    Phase phase_ = Phase::waiting;
+    Cause cause_ = Cause::none;
+    Clock::time_point phase_ends_;
+    Clock::time_point created_ = Clock::now();
+    Backoff retries_;
+    std::optional<std::string> shortage_;
+    bool tried_fresh_cgroup_ = false;
+
+    std::optional<WallTime> started_at_;
+    Clock::time_point clock_start_;  // moved forward by each pause
+    std::optional<Clock::time_point> paused_since_;
+    Clock::time_point gone_since_;
+    Clock::time_point next_sample_;
+    std::optional<Backoff> quick_samples_;
+    Clock::time_point next_cpu_check_;
+    bool warned_ = false;
+    bool refused_a_fork_ = false;
+    bool untidy_ = false;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,56 @@
+#include "exec/process/captured.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/text.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/processes.hpp"
+
+namespace rmgr {
+namespace {
+
+std::string content_of(const UniqueFd& file) {
+    ::lseek(file.get(), 0, SEEK_SET);
+    return read_all(file.get()).value_or("");
+}
+
+std::string last_lines(std::string_view text) {
+    constexpr std::size_t most = 4;
+    std::vector<std::string> lines;
+    for (const std::string_view line : split(text, '\n')) {
+        if (!trim(line).empty()) lines.emplace_back(trim(line));
+    }
+    return join(std::span{lines}.last(std::min(lines.size(), most)), "; ");
+}
+
+}  // namespace
+
+std::string output_of(const std::vector<std::string>& command, std::string_view input,
+                      const std::vector<std::string>& environment, Duration patience) {
+    const UniqueFd source = file_in_memory(input);
+    const UniqueFd output = file_in_memory({});
+    const UniqueFd errors = file_in_memory({});
+    const Child child =
+        spawn_program(command, environment, {source.get(), output.get(), errors.get()});
+    pollfd ended{child.pidfd.get(), POLLIN};
+    const bool in_time =
+        ::poll(&ended, 1, static_cast<int>(patience / std::chrono::milliseconds{1})) > 0;
+    if (!in_time) send_signal(child.pidfd.get(), SIGKILL);
+    int status = 0;
+    ::waitpid(child.pid, &status, 0);
+    if (!in_time)
+        throw Error{ErrorKind::timeout, "there was no answer in " + format_duration(patience)};
+    if (status == 0) return content_of(output);
+    std::string said = last_lines(content_of(errors));
+    if (said.empty()) said = last_lines(content_of(output));
+    throw Error{
+        ErrorKind::refused,
+        said.empty() ? fmt::format("the command ended with {}", shell_code_of(status)) : said};
+}
+
+}  // namespace rmgr

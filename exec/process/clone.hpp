@@ -1,0 +1,56 @@
+// Creating a process without copying this one.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "exec/process/children.hpp"
+#include "exec/shortage.hpp"
+
+namespace rmgr {
+
+struct ChildTask {
+    // Runs in the child, in our memory, so it must not allocate or throw. It returns only if it
+    // could not execute a program, with the exit code.
+    int (*run)(void* argument) = nullptr;
+    void* argument = nullptr;
+    // The caller normally stands still until the child executes a program or ends. A child that may
+    // block before that gets a copy of our memory instead, which is slower.
+    bool may_block = false;
+    bool sibling = false;  // its parent is ours; not for `clone_child_into`
+};
+
+// Both are empty on failure, with the cause in errno.
+std::optional<Child> clone_child(const ChildTask& task);
+// ENOSYS: this kernel, or a container's filter, does not allow starting inside a cgroup v2 folder.
+std::optional<Child> clone_child_into(int cgroup, const ChildTask& task);
+
+// What `execve` takes: pointers into `words`, and a null.
+std::vector<char*> pointers_to(std::span<const std::string> words);
+
+// Where a child says why it failed, whether or not it got a copy of our memory.
+template <class Report>
+class SharedReport {
+public:
+    SharedReport() {
+        void* page = ::mmap(nullptr, sizeof(Report), PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (page == MAP_FAILED) throw_failure("cannot get memory to start a process", errno);
+        report_ = std::construct_at(static_cast<Report*>(page));
+    }
+    SharedReport(const SharedReport&) = delete;
+    SharedReport& operator=(const SharedReport&) = delete;
+    ~SharedReport() { ::munmap(report_, sizeof(Report)); }
+
+    Report& operator*() const { return *report_; }
+
+private:
+    Report* report_ = nullptr;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,40 @@
+#include "exec/process/identity.hpp"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/text.hpp"
+#include "exec/process/processes.hpp"
+
+namespace rmgr {
+
+std::string boot_id() {
+    static const std::string id = [] {
+        const auto text = read_file("/proc/sys/kernel/random/boot_id");
+        if (!text)
+            throw system_failure("cannot read the boot id", errno, "check that /proc is mounted");
+        return std::string{trim(*text)};
+    }();
+    return id;
+}
+
+std::optional<ProcessIdentity> identify(pid_t pid) {
+    const auto process = find_process(pid);
+    if (!process) return std::nullopt;
+    return ProcessIdentity{boot_id(), pid, process->start_tick};
+}
+
+ProcessWatch watch_process(const ProcessIdentity& identity) {
+    if (identity.boot != boot_id()) return {.gone = true};
+    const auto pid = static_cast<pid_t>(identity.pid);
+    UniqueFd pidfd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+    if (!pidfd) return {.gone = errno == ESRCH};
+    // In this order, since until the pidfd says otherwise the pid cannot have passed on.
+    const auto holder = identify(pid);
+    pollfd ended{.fd = pidfd.get(), .events = POLLIN};
+    if (::poll(&ended, 1, 0) > 0 || (holder && holder != identity)) return {.gone = true};
+    return holder ? ProcessWatch{.pidfd = std::move(pidfd)} : ProcessWatch{};
+}
+
+}  // namespace rmgr

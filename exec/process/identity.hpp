@@ -1,0 +1,24 @@
+// Recognising a process again, after our own restart or the machine's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "core/job/attempt.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+
+std::string boot_id();
+
+std::optional<ProcessIdentity> identify(pid_t pid);
+
+struct ProcessWatch {
+    bool gone = false;
+    UniqueFd pidfd;  // readable once it has ended; empty if it is gone, or there is no telling
+};
+ProcessWatch watch_process(const ProcessIdentity& identity);
+
+}  // namespace rmgr

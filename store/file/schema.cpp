@@ -1,0 +1,245 @@
+#include "store/file/schema.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstring>
+
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::int64_t application_id = 0x726d6772;  // "rmgr"
+
+// Most columns are the fields of a struct in core, under the same names; see Query for their forms.
+constexpr std::string_view request_columns = R"sql(
+    cpus INTEGER, memory_bytes INTEGER, gpus INTEGER, node_count INTEGER, time_limit_s REAL,
+    memory_auto INTEGER, memory_default INTEGER, gpu_model TEXT, gpu_memory_bytes INTEGER, use BLOB,
+    cores INTEGER, bind TEXT, bind_count INTEGER, within TEXT, exclusive INTEGER,
+    require TEXT, prefer TEXT, site TEXT,
+    cpu_time_s REAL, warn_signal INTEGER, warn_before_s REAL, warn_reach TEXT,
+    cpu_limit TEXT, cpu_budget INTEGER, processes INTEGER)sql";
+
+constexpr std::string_view tables = R"sql(
+-- The highest job id and event sequence that pruning has removed, so that neither is reused.
+-- Also the private key by which workers know the broker.
+CREATE TABLE counters (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+CREATE TABLE nodes (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL,
+    epoch TEXT NOT NULL,  -- of its worker, when it last joined
+    cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL, attempts INTEGER NOT NULL,
+    whole INTEGER, drained_cpus TEXT, drained_gpus BLOB, reason TEXT);
+
+-- What lets a machine join. Secrets are kept only as digests.
+CREATE TABLE tokens (
+    id INTEGER PRIMARY KEY, note TEXT, creator TEXT, user TEXT, trusted INTEGER,
+    created_at INTEGER, expires_at INTEGER, revoked_at INTEGER, digest TEXT UNIQUE);
+-- The nodes but the first that are in the pool. One that is removed stays only in `nodes`.
+CREATE TABLE members (
+    node INTEGER PRIMARY KEY REFERENCES nodes, token INTEGER REFERENCES tokens, digest TEXT,
+    facts TEXT);  -- as its worker last gave them, in JSON
+
+CREATE TABLE pilots (
+    id INTEGER PRIMARY KEY, site TEXT, user TEXT, state TEXT, trial INTEGER, batch_id TEXT, host TEXT,
+    detail TEXT, submitted_at INTEGER, started_at INTEGER, ends_by INTEGER, ended_at INTEGER,
+    token INTEGER);
+CREATE TABLE sites (
+    site TEXT, user TEXT, paused INTEGER, paused_by_user INTEGER, failures INTEGER, error TEXT,
+    failed_at INTEGER, settings TEXT, PRIMARY KEY (site, user)) WITHOUT ROWID;
+-- Other brokers that have this one as a site.
+CREATE TABLE borrowers (
+    name TEXT, user TEXT, waiting INTEGER, running INTEGER, pilots INTEGER, seen_at INTEGER,
+    PRIMARY KEY (user, name)) WITHOUT ROWID;
+
+CREATE TABLE contexts (
+    id INTEGER PRIMARY KEY, hash INTEGER NOT NULL,
+    environment BLOB NOT NULL, umask INTEGER NOT NULL, soft_limits BLOB NOT NULL);
+CREATE INDEX contexts_by_hash ON contexts (hash);
+
+-- A context with a request, which many jobs may share.
+CREATE TABLE profiles (id INTEGER PRIMARY KEY, context INTEGER NOT NULL REFERENCES contexts, {0});
+CREATE INDEX profiles_by_context ON profiles (context, memory_bytes, time_limit_s, cpus);
+
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY, state TEXT NOT NULL, profile INTEGER NOT NULL REFERENCES profiles,
+    detailed INTEGER NOT NULL,  -- it is an array, is attached, or has rules
+    signature INTEGER,          -- of its command and directory
+    restrained INTEGER,         -- an admin has held or paused it
+    -- Over all its attempts: the first start, the first final failure, sums, and the largest peak.
+    started_at INTEGER, ended_at INTEGER, reason TEXT, ended_because TEXT,
+    cpu_s REAL, run_s REAL, peak_memory_bytes INTEGER,
+    token TEXT, uid INTEGER NOT NULL, user TEXT NOT NULL, submitted_by INTEGER, submitted_at INTEGER NOT NULL,
+    attachment INTEGER, terminal INTEGER, rows INTEGER, columns INTEGER, merge_error INTEGER,
+    client INTEGER, boot TEXT, pid INTEGER, start_tick INTEGER,
+    priority INTEGER, begin INTEGER, max_running INTEGER, retries INTEGER, retry_delay_s REAL,
+    retry_on BLOB, hold_on BLOB, any_dependency INTEGER, watched INTEGER,
+    dialect TEXT, tags BLOB, ignored BLOB, appends INTEGER, copies_if_needed INTEGER, serials INTEGER,
+    name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
+    shell INTEGER, notify TEXT, queue TEXT, account TEXT, own_retries INTEGER,
+    column_names BLOB, row_count INTEGER, grid BLOB,
+    origin INTEGER, send BLOB, fetch BLOB, log_folder TEXT, dependencies BLOB, variables BLOB, command BLOB NOT NULL);
+CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
+CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
+CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- `history` must not wade through the queue
+CREATE INDEX jobs_by_profile ON jobs (profile);
+CREATE INDEX jobs_by_signature ON jobs (signature) WHERE state = 'succeeded' OR reason = 'out_of_memory';
+
+-- Here and below, a task goes by its position in its array. Attempts and events give its number.
+CREATE TABLE arrays (
+    job INTEGER PRIMARY KEY REFERENCES jobs,
+    total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
+    succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER,
+    held_tasks TEXT, pending_tasks TEXT, paused_tasks TEXT);
+
+-- The tasks of arrays that ended otherwise than `succeeded`. These outlive pruning.
+-- Under `held` are the tasks, of any job, that were held or paused when they were skipped.
+-- Under job 0 are the ranges of ids that name no job: serials, those that were passed over, and
+-- those given out by a database which this one replaced.
+CREATE TABLE outcomes (
+    job INTEGER, state TEXT, first_position INTEGER, last_position INTEGER,
+    PRIMARY KEY (job, state, first_position)) WITHOUT ROWID;
+
+-- A task that has ended keeps only a request of its own, with attempt 0.
+CREATE TABLE notes (
+    job INTEGER REFERENCES jobs, position INTEGER, attempt INTEGER, failures INTEGER, due INTEGER,
+    own_request INTEGER, {0},
+    PRIMARY KEY (job, position)) WITHOUT ROWID;
+
+CREATE TABLE row_chunks (
+    token TEXT, first_row INTEGER, row_count INTEGER, value_count INTEGER, content BLOB,
+    UNIQUE (token, first_row));
+
+CREATE TABLE dependencies (parent INTEGER, child INTEGER, PRIMARY KEY (parent, child)) WITHOUT ROWID;
+CREATE INDEX dependencies_by_child ON dependencies (child);
+
+-- Pruned jobs, but for plain ones that succeeded.
+CREATE TABLE pruned (id INTEGER PRIMARY KEY, state TEXT NOT NULL, array TEXT);
+
+CREATE TABLE receipts (first_id INTEGER PRIMARY KEY, token TEXT UNIQUE, refusals BLOB);
+
+-- Endings whose --notify command, and events whose watcher, has not yet run to its end.
+CREATE TABLE notifications (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs, user TEXT,
+    first_event INTEGER, last_event INTEGER,
+    total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
+    succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER);
+CREATE INDEX notifications_by_user ON notifications (user);
+CREATE INDEX notifications_of_events ON notifications (job) WHERE first_event NOTNULL;
+
+-- Files that a process of their owner's has yet to remove.
+CREATE TABLE removals (id INTEGER PRIMARY KEY AUTOINCREMENT, node INTEGER NOT NULL, user TEXT NOT NULL, paths BLOB NOT NULL);
+
+-- One that is `pending` waits ahead at its worker.
+CREATE TABLE attempts (
+    job INTEGER NOT NULL REFERENCES jobs, task INTEGER NOT NULL, number INTEGER NOT NULL,
+    state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER, leased INTEGER, bound_for TEXT,
+    running_since INTEGER, ran_s REAL, preemption TEXT, preempt_at INTEGER,
+    old_command INTEGER,  -- if the job has been given another since
+    reason TEXT, exit_code INTEGER, signal INTEGER, detail TEXT, error_tail TEXT,
+    streamed_bytes INTEGER,
+    cpu_s REAL, peak_memory_bytes INTEGER, run_s REAL, started_at INTEGER, ended_at INTEGER,
+    PRIMARY KEY (job, task, number)) WITHOUT ROWID;
+CREATE INDEX attempts_open ON attempts (job) WHERE ended_at IS NULL;
+
+CREATE TABLE old_commands (
+    job INTEGER, number INTEGER, shell INTEGER, command BLOB, PRIMARY KEY (job, number)) WITHOUT ROWID;
+
+-- What an attempt holds on each of its nodes. It is booked from the attempt's start to its end.
+CREATE TABLE shares (
+    job INTEGER NOT NULL, task INTEGER NOT NULL, number INTEGER NOT NULL,
+    node INTEGER NOT NULL REFERENCES nodes, cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL,
+    cores INTEGER, pinned TEXT, memory_nodes TEXT, local_memory BLOB,
+    gpus BLOB, gpu_memory_bytes INTEGER, use BLOB,
+    PRIMARY KEY (job, task, number, node)) WITHOUT ROWID;
+
+-- What attempts that have ended consumed in each hour. It outlives pruning.
+CREATE TABLE usage (
+    hour INTEGER, account TEXT, user TEXT, queue TEXT,
+    cpu_s REAL, gpu_s REAL, memory_byte_s REAL, charged_cpu_s REAL, used_cpu_s REAL, measured_cpu_s REAL,
+    PRIMARY KEY (hour, account, user, queue)) WITHOUT ROWID;
+
+-- All that the user had been charged in this account by `balance_at`, faded by the half-life.
+CREATE TABLE balances (
+    account TEXT, user TEXT, balance REAL, balance_at INTEGER, PRIMARY KEY (account, user)) WITHOUT ROWID;
+
+CREATE TABLE reservations (
+    id INTEGER, node INTEGER REFERENCES nodes, token TEXT, begin INTEGER, end INTEGER, users BLOB,
+    whole INTEGER, cpus INTEGER, memory_bytes INTEGER, gpus BLOB, reason TEXT,
+    PRIMARY KEY (id, node)) WITHOUT ROWID;
+
+CREATE TABLE events (
+    sequence INTEGER PRIMARY KEY, time INTEGER NOT NULL, job INTEGER,
+    task INTEGER, attempt INTEGER, event TEXT NOT NULL, state TEXT, detail TEXT,
+    admin TEXT,       -- who did it; such an event outlives its job
+    positions TEXT);  -- of the tasks that it concerns, if it is not about an attempt
+CREATE INDEX events_by_job ON events (job);
+)sql";
+
+std::optional<std::int64_t> size_of(const std::string& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) == 0) return status.st_size;
+    if (errno == ENOENT) return std::nullopt;
+    throw Error{ErrorKind::storage,
+                fmt::format("cannot reach {}: {}", printable(path), strerrordesc_np(errno))};
+}
+
+}  // namespace
+
+void create_if_missing(const std::string& path, bool replacing) {
+    const auto size = size_of(path);
+    if (size > 0) return;
+    // SQLite would take either for a new database, and delete the log.
+    if (size || size_of(path + "-wal") > 0) {
+        throw damage_in(path, size ? "it is empty" : "only its log is left");
+    }
+    const std::string fresh = path + ".new";
+    ::unlink(fresh.c_str());
+    Database{fresh, Database::Access::create}.run_script(fmt::format(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
+        "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} {} COMMIT;"
+        "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;",
+        application_id, schema_version, fmt::format(tables, request_columns),
+        replacing ? "INSERT INTO counters VALUES ('backup', unixepoch());" : ""));
+    if (::rename(fresh.c_str(), path.c_str()) != 0) {
+        throw Error{ErrorKind::storage,
+                    fmt::format("cannot create {}: {}", printable(path), strerrordesc_np(errno))};
+    }
+    // The first commit syncs the state folder itself, which may be just as new.
+    sync_parent(path.substr(0, path.rfind('/')));
+}
+
+void check_version(Database& database) {
+    if (database.value<std::int64_t>("PRAGMA application_id") != application_id) {
+        throw damage_in(database.path(), "it is not an rmgr database");
+    }
+    const auto version = database.value<std::int64_t>("PRAGMA user_version").value_or(0);
+    if (version > schema_version) {
+        throw Error{ErrorKind::refused,
+                    fmt::format("the database {} is from a newer rmgr (format version {}; this one "
+                                "reads {})",
+                                printable(database.path()), version, schema_version),
+                    "upgrade rmgr"};
+    }
+    if (version < 1) throw damage_in(database.path(), "it has no format version");
+}
+
+void check_pages(Database& database) {
+    const std::string verdict = database.value<std::string>("PRAGMA quick_check(1)").value_or("");
+    if (verdict != "ok") throw damage_in(database.path(), split(verdict, '\n').back());
+}
+
+void sync_parent(const std::string& path) {
+    const std::size_t slash = path.rfind('/');
+    const std::string parent = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+    const int folder = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return;  // like SQLite, we bear with a folder that cannot be opened or synced
+    ::fsync(folder);
+    ::close(folder);
+}
+
+}  // namespace rmgr
