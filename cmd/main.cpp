@@ -20,6 +20,7 @@
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/errands/roles.hpp"
 #include "cmd/executor/agent.hpp"
+#include "cmd/executor/executor.hpp"
 #include "cmd/pilot/roles.hpp"
 #include "cmd/web/answers/log_reader.hpp"
 #include "cmd/worker/gpu_probe.hpp"

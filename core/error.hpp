@@ -43,4 +43,8 @@ private:
     std::string hint_;
 };
 
+inline void require_valid(bool condition, const char* problem, const char* remedy) {
+    if (!condition) throw Error{ErrorKind::usage, problem, remedy};
+}
+
 }  // namespace rmgr

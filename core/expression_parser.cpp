@@ -67,7 +67,7 @@ double number_in(std::string_view word) {
     if (failure == std::errc{} && rest == word.end()) return number;
     if (std::string_view{"smhdSHD"}.find(word.back()) == std::string_view::npos)
         return static_cast<double>(parse_size(word));
-    return std::chrono::duration<double>(parse_duration(word)).count();
+    return seconds_in(parse_duration(word));
 }
 
 }  // namespace

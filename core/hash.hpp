@@ -1,3 +1,4 @@
+// FNV-1a. Its results are stored, so it must not change. It is proof against accidents only.
 #pragma once
 
 #include <fmt/core.h>
@@ -8,11 +9,17 @@
 
 namespace rmgr {
 
-// FNV-1a in 16 hex digits: the same in every version, and proof against accidents only.
+constexpr std::uint64_t fnv_basis = 0xcbf29ce484222325;
+constexpr std::uint64_t fnv_prime = 0x100000001b3;
+
+constexpr std::uint64_t fnv_hash(std::string_view bytes, std::uint64_t hash = fnv_basis) {
+    for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * fnv_prime;
+    return hash;
+}
+
+// In 16 hex digits.
 inline std::string fingerprint(std::string_view bytes) {
-    std::uint64_t hash = 0xcbf29ce484222325;
-    for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-    return fmt::format("{:016x}", hash);
+    return fmt::format("{:016x}", fnv_hash(bytes));
 }
 
 }  // namespace rmgr

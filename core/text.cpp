@@ -172,6 +172,12 @@ std::optional<std::string_view> nearest(std::string_view word,
     return best;
 }
 
+std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates,
+                         std::string otherwise) {
+    const auto meant = nearest(word, candidates);
+    return meant ? fmt::format("did you mean {}?", in_quotes(*meant)) : std::move(otherwise);
+}
+
 std::string counted(long long count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -30,6 +30,10 @@ std::string shell_line(std::span<const std::string> words);
 std::optional<std::string_view> nearest(std::string_view word,
                                         std::span<const std::string_view> candidates);
 
+// A hint that asks whether that one was meant, or with none, `otherwise`.
+std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates,
+                         std::string otherwise);
+
 // `1 job`, `2 jobs`.
 std::string counted(long long count, std::string_view noun);
 

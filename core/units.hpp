@@ -19,6 +19,21 @@ constexpr Bytes gib = 1024 * mib;
 constexpr Bytes largest_size = gib * 1024 * 1024 * 1024;
 constexpr Duration longest_duration = std::chrono::days{36500};
 
+// The wall clock is for dates; the steady one, which stands still in sleep, for delays.
+struct Now {
+    WallTime wall;
+    Duration steady{};
+
+    [[nodiscard]] Duration steady_at(WallTime time) const { return steady + (time - wall); }
+    [[nodiscard]] WallTime wall_at(Duration time) const {
+        return wall + std::chrono::ceil<WallTime::duration>(time - steady);
+    }
+};
+
+inline double seconds_in(Duration duration) {
+    return std::chrono::duration<double>{duration}.count();
+}
+
 template <class Time>
 std::optional<Time> sooner(std::optional<Time> one, std::optional<Time> other) {
     return !one || (other && other < one) ? other : one;

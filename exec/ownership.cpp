@@ -95,4 +95,16 @@ bool provide_file(const std::string& path, const std::string& content, mode_t mo
     throw system_failure("cannot write " + printable(path), code);
 }
 
+std::map<std::string, uid_t> list_users(const std::function<bool(uid_t)>& is_wanted) {
+    std::map<std::string, uid_t> users;
+    // NOLINTBEGIN(concurrency-mt-unsafe): one thread
+    for (const passwd* entry = ::getpwent(); entry != nullptr && users.size() < most_listed_users;
+         entry = ::getpwent()) {
+        if (is_wanted(entry->pw_uid)) users.emplace(entry->pw_name, entry->pw_uid);
+    }
+    ::endpwent();
+    // NOLINTEND(concurrency-mt-unsafe)
+    return users;
+}
+
 }  // namespace rmgr

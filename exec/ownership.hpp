@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -34,5 +36,9 @@ bool provide_file(const std::string& path, const std::string& content, mode_t mo
 
 std::optional<uid_t> owner_of_file(const std::string& path);
 std::string user_name_of(uid_t user);
+
+// A directory may hold any number, so only the first of them are listed.
+constexpr std::size_t most_listed_users = 500;
+std::map<std::string, uid_t> list_users(const std::function<bool(uid_t)>& is_wanted);
 
 }  // namespace rmgr

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "exec/kernel_files.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {

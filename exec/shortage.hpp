@@ -26,16 +26,19 @@ constexpr bool is_shortage(int code) {
     throw system_failure(action, code);
 }
 
-// Delays that double, up to a second.
+// Delays that double.
 class Backoff {
 public:
-    Duration next() { return std::exchange(delay_, std::min(2 * delay_, longest)); }
-    void reset() { delay_ = shortest; }
+    Backoff() = default;
+    Backoff(Duration shortest, Duration longest) : shortest_(shortest), longest_(longest) {}
+
+    Duration next() { return std::exchange(delay_, std::min(2 * delay_, longest_)); }
+    void reset() { delay_ = shortest_; }
 
 private:
-    static constexpr Duration shortest = std::chrono::milliseconds{2};
-    static constexpr Duration longest = std::chrono::seconds{1};
-    Duration delay_ = shortest;
+    Duration shortest_ = std::chrono::milliseconds{2};
+    Duration longest_ = std::chrono::seconds{1};
+    Duration delay_ = shortest_;
 };
 
 }  // namespace rmgr

@@ -79,8 +79,7 @@ std::optional<std::int64_t> Store::reservation_with_token(const std::string& tok
 
 std::int64_t Store::add_reservation(std::span<Reservation> parts, const std::string& token,
                                     WallTime now) {
-    begin();
-    database_.run("DELETE FROM reservations WHERE end <= ?", now);
+    database_.write("DELETE FROM reservations WHERE end <= ?", now);
     const std::int64_t id =
         database_.value<std::int64_t>("SELECT value FROM counters WHERE name = 'reservation'")
             .value_or(0) +
@@ -94,8 +93,7 @@ std::int64_t Store::add_reservation(std::span<Reservation> parts, const std::str
 }
 
 void Store::remove_reservation(std::int64_t id) {
-    begin();
-    database_.run("DELETE FROM reservations WHERE id = ?", id);
+    database_.write("DELETE FROM reservations WHERE id = ?", id);
 }
 
 void Store::load_accounting(Ledger& ledger) {

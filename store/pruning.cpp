@@ -21,7 +21,7 @@ void Store::drop_profile_if_unused(std::int64_t profile) {
 std::optional<JobId> Store::thin_out(std::span<const JobId> ended) {
     constexpr std::int64_t most_attempts_at_once = 5000;
     std::int64_t room = most_attempts_at_once;
-    begin();
+    database_.begin();
     for (const JobId id : ended) {
         const auto cut = database_.value<TaskId>(
             "SELECT task FROM attempts WHERE job = ? ORDER BY task LIMIT 1 OFFSET ?", id, room);
@@ -44,7 +44,7 @@ std::optional<JobId> Store::thin_out(std::span<const JobId> ended) {
 
 void Store::forget(std::span<const JobId> ended) {
     if (ended.empty()) return;
-    begin();
+    database_.begin();
     save_counters();
     for (const JobId id : ended) {
         const auto profile =
@@ -83,8 +83,7 @@ std::optional<WallTime> Store::last_pruning() {
 }
 
 void Store::set_last_pruning(WallTime time) {
-    begin();
-    database_.run("REPLACE INTO counters VALUES ('pruning', ?)", time);
+    database_.write("REPLACE INTO counters VALUES ('pruning', ?)", time);
 }
 
 }  // namespace rmgr

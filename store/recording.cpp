@@ -55,7 +55,7 @@ struct Store::JobUpdate {
 
 void Store::record(std::span<const Transition> transitions, const Ledger& ledger, WallTime now) {
     if (transitions.empty()) return;
-    begin();
+    database_.begin();
     std::map<JobId, JobUpdate> updates;
     for (const Transition& transition : transitions) {
         const Event& event = transition.event;
@@ -98,10 +98,9 @@ void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) 
 }
 
 void Store::add_event(const EventRecord& event, const std::optional<RangeSet>& positions) {
-    begin();
-    database_.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_,
-                  event.time, event.job, event.task, event.attempt, event.kind, event.state,
-                  event.detail, event.by, positions);
+    database_.write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_,
+                    event.time, event.job, event.task, event.attempt, event.kind, event.state,
+                    event.detail, event.by, positions);
 }
 
 void Store::record_event(const Transition& transition, WallTime now) {
@@ -196,8 +195,7 @@ void Store::record_tasks(const Transition& transition) {
 }
 
 void Store::abandon(JobId id, WallTime now) {
-    begin();
-    database_.run(
+    database_.write(
         "UPDATE jobs SET state = 'cancelled', ended_at = ?, array = NULL, dependencies = x'',"
         " ended_because = 'its record was damaged' WHERE id = ?",
         now, id);

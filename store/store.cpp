@@ -42,7 +42,7 @@ Store::Store(const std::string& path, const Watermark& reached)
     limit_log();
     load_counters();
     if (last_job_ >= reached.job && last_event_ >= reached.event) return;
-    begin();
+    database_.begin();
     retire_ids(reached.job);
     last_event_ = std::max(last_event_, reached.event);
     save_counters();
@@ -99,9 +99,8 @@ std::optional<Receipt> Store::receipt(const std::string& token) {
 }
 
 void Store::save_receipt(const std::string& token, const Receipt& receipt) {
-    begin();
-    database_.run("INSERT INTO receipts VALUES (?, ?, ?)", receipt.first_id, token,
-                  receipt.refusals);
+    database_.write("INSERT INTO receipts VALUES (?, ?, ?)", receipt.first_id, token,
+                    receipt.refusals);
 }
 
 std::optional<JobId> Store::job_with_token(const std::string& token) {
@@ -112,10 +111,6 @@ std::optional<std::string> Store::epoch_of(NodeId node) {
     return database_.value<std::string>("SELECT epoch FROM nodes WHERE id = ?", node);
 }
 
-void Store::begin() {
-    if (!database_.in_transaction()) database_.run("BEGIN IMMEDIATE");
-}
-
 ContextId Store::share_context(const Context& context) {
     static const std::string find =
         fmt::format("SELECT id FROM contexts WHERE hash = ? AND ({}) = ({})", columns<Context>(),
@@ -123,8 +118,7 @@ ContextId Store::share_context(const Context& context) {
     static const std::string insert = insert_into("contexts", "hash, " + columns<Context>());
     const std::int64_t hash = hash_of(context.environment);
     if (const auto id = database_.value<ContextId>(find, hash, context)) return *id;
-    begin();
-    database_.run(insert, hash, context);
+    database_.write(insert, hash, context);
     return database_.last_rowid();
 }
 
@@ -160,7 +154,7 @@ void Store::change_profile(JobId id, const Request& request) {
 JobId Store::add_job(const Submission& submission, ContextId context, JobState state) {
     static const std::string sql =
         insert_into("jobs", "id, state, profile, detailed, signature, " + columns<Submission>());
-    begin();
+    database_.begin();
     const JobId id = last_job_ + 1;
     database_.run(sql, id, state, share_profile(context, submission.spec.request),
                   is_detailed(submission), signature_of(submission.spec), submission);
@@ -175,7 +169,7 @@ void Store::amend(JobId id, const Submission& submission) {
     static const std::string sql =
         fmt::format("UPDATE jobs SET detailed = ?, signature = ?, {} WHERE id = ?",
                     columns<Submission>("$ = ?"));
-    begin();
+    database_.begin();
     // What has run keeps its command.
     if (const JobSpec old = job(id).submission.spec; old.command != submission.spec.command) {
         const auto number =
@@ -194,21 +188,19 @@ bool Store::is_restrained(JobId id) {
 }
 
 void Store::set_restrained(JobId id, bool restrained) {
-    begin();
-    database_.run("UPDATE jobs SET restrained = ? WHERE id = ?", restrained, id);
+    database_.write("UPDATE jobs SET restrained = ? WHERE id = ?", restrained, id);
 }
 
 void Store::save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch) {
-    begin();
-    database_.run(fmt::format("REPLACE INTO nodes VALUES (?, ?, ?, {}, {})", columns<Amounts>("?"),
-                              columns<Drain>("?")),
-                  id, node.spec.name, epoch.value_or(epoch_of(id).value_or("")), node.spec.capacity,
-                  node.drain);
+    database_.write(fmt::format("REPLACE INTO nodes VALUES (?, ?, ?, {}, {})",
+                                columns<Amounts>("?"), columns<Drain>("?")),
+                    id, node.spec.name, epoch.value_or(epoch_of(id).value_or("")),
+                    node.spec.capacity, node.drain);
 }
 
 void Store::retire_ids(JobId id) {
     if (id <= last_job_) return;
-    begin();
+    database_.begin();
     // Nothing is known of them, so what depends on one must not take it for a success.
     database_.run("INSERT INTO outcomes VALUES (?, 'cancelled', ?, ?)", retired_ids, last_job_ + 1,
                   id);
@@ -217,8 +209,7 @@ void Store::retire_ids(JobId id) {
 }
 
 void Store::take_over() {
-    begin();
-    database_.run("DELETE FROM counters WHERE name = 'backup'");
+    database_.write("DELETE FROM counters WHERE name = 'backup'");
     shrunk_ = true;  // for the checkpoint, or losing the log would make it a replacement again
 }
 
@@ -246,8 +237,7 @@ void Store::probe() {
     try {
         // A log that has been copied back is written from its start again, and needs no new space.
         shrink_file();
-        begin();
-        database_.run("REPLACE INTO counters VALUES ('probe', randomblob(?))", probe_bytes);
+        database_.write("REPLACE INTO counters VALUES ('probe', randomblob(?))", probe_bytes);
         commit(false);
         database_.run("DELETE FROM counters WHERE name = 'probe'");
     } catch (const Error&) {

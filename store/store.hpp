@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/job/dependency.hpp"
+#include "core/job/event_record.hpp"
 #include "core/ledger/ledger.hpp"
 #include "store/file/database.hpp"
 #include "store/file/watermark.hpp"
@@ -118,8 +119,6 @@ public:
     // Whether an admin has held or paused it.
     bool is_restrained(JobId id);
 
-    // Other writers call this first; the functions below do so themselves.
-    void begin();
     ContextId share_context(const Context& context);
     // The job's `submitted` transition must be recorded in the same transaction.
     JobId add_job(const Submission& submission, ContextId context, JobState state);

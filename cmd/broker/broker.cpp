@@ -1,17 +1,12 @@
 #include "cmd/broker/broker.hpp"
 
-#include <fmt/core.h>
-#include <grp.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <set>
 #include <utility>
 
 #include "cmd/daemon/log.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/worker_main.hpp"
-#include "core/text.hpp"
 #include "exec/machine/traits.hpp"
 
 namespace rmgr {
@@ -189,7 +184,7 @@ void Broker::store_batch(const std::vector<Work>& writes) {
         for (const Work& write : writes) run_or_refuse(write, false);
     }
     if (books_.needs_recovery()) {
-        storage_retry_.start(Reserve::retry_delay);
+        storage_retry_.start(DiskReserve::retry_delay);
     } else {
         storage_retry_.stop();
     }
@@ -230,51 +225,6 @@ void Broker::carry_out(const Batch& batch) {
     if (batch.has_events) event_feed_.notify();
     resource_feed_.notify();
     if (batch.has_events) switchboard_.tidy();
-}
-
-// A bad file throws before anything has changed.
-message::Reloaded Broker::reload() {
-    Config config = load_trusted_config(options_.instance, ::geteuid());
-    books_.require_writable();
-    std::swap(options_.config, config);
-    try {
-        listen();
-    } catch (const Error&) {
-        options_.config = std::move(config);
-        throw;
-    }
-    Post& own = roster_.at(local_node);
-    own.facts.introduction.settings = settings_of(options_.config);
-    const Policies& policies = options_.config.policies;
-    books_.engine().configure(policies);
-    pilots_.reconfigure();
-    books_.engine().set_pool_counts(options_.config.pool.counted);
-    if (own.pid) describe_node(local_node);
-    if (own.pid && (config.offer.any() || options_.config.offer.any())) offer(local_node);
-
-    message::Reloaded reply;
-    for (const auto& [name, queue] : policies.queues) {
-        for (const std::string& node : queue.nodes) {
-            const auto has_name = [&](const auto& known) { return known.second.spec.name == node; };
-            if (std::ranges::any_of(books_.ledger().pool().nodes(), has_name)) continue;
-            reply.warnings.push_back(
-                fmt::format("queue {} names node {}, which has not joined", name, in_quotes(node)));
-        }
-    }
-    const auto& admins = options_.config.access.admin_group;
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
-    if (admins && ::getgrnam(admins->c_str()) == nullptr)
-        reply.warnings.push_back(
-            fmt::format("there is no group {}, so only root is an admin", in_quotes(*admins)));
-    std::set<std::string> gone;
-    for (const auto& [id, job] : books_.ledger().jobs()) {
-        const std::string& queue = job.lane().owner.queue;
-        if (queue == default_queue || policies.queues.contains(queue) || !gone.insert(queue).second)
-            continue;
-        reply.warnings.push_back(fmt::format(
-            "queue {} is gone but still has jobs, which go on under the default settings", queue));
-    }
-    return reply;
 }
 
 void Broker::stop(const message::Stop& request) {

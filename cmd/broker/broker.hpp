@@ -2,9 +2,9 @@
 // change something and the workers' news make one batch with one sync; only then do replies and
 // orders go out, and are the requests that only read answered.
 //
-// broker.cpp has that cycle, nodes.cpp takes what workers say, requests.cpp routes what clients
-// send, pilot_requests.cpp those about pilots and nested instances, dismissals.cpp puts nodes out,
-// and queries.cpp answers reads. protocol/ turns the public protocol into the same requests.
+// broker.cpp has that cycle. routes.cpp sorts what clients send into requests.cpp (changes, with
+// reload.cpp and dismissals.cpp) and queries.cpp (reads). worker_news.cpp takes what workers say.
+// protocol/ turns the public protocol into the same requests.
 #pragma once
 
 #include <functional>
@@ -35,6 +35,7 @@
 #include "cmd/wire/messages/resources.hpp"
 #include "cmd/wire/messages/scheduling.hpp"
 #include "cmd/wire/messages/worker.hpp"
+#include "core/job/event_record.hpp"
 
 namespace rmgr {
 
@@ -113,8 +114,7 @@ private:
                const auto& handle) {
         if (!letter.is<Message>()) return false;
         queue.push_back({caller, [this, caller, handle, request = letter.as<Message>()] {
-                             // Only now, since the jobs that it names may have come in this very
-                             // batch.
+                             // Only now: the jobs that it names may have come in this batch.
                              Message admitted = request;
                              permissions_.admit(*caller.person, admitted);
                              handle(admitted);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -15,6 +14,7 @@
 #include "core/text.hpp"
 #include "exec/cgroup/scope.hpp"
 #include "exec/process/priority.hpp"
+#include "exec/process/self.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {
@@ -109,8 +109,7 @@ int run_system_broker(const Instance& instance, const SystemOptions& options,
                           log_line("listening at " + printable(instance.socket));
                           notify_readiness();
                       });
-    inheritance->launcher.reset();
-    ::waitpid(inheritance->launcher_pid, nullptr, 0);
+    inheritance->dismiss_launcher();
     return 0;
 }
 
@@ -134,7 +133,7 @@ int run_broker(const Instance& instance, const std::optional<std::string>& liste
 }
 
 int broker_main(std::span<const std::string> arguments) {
-    if (arguments.size() < 3) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    if (arguments.size() < 3) throw role_misused();
     std::vector<std::string> again{std::string{broker_role}};
     again.insert(again.end(), arguments.begin(), arguments.end());
     prepare_own_cgroup(again);

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
-#include "cmd/broker/reports/resources.hpp"
 
 namespace rmgr {
 
@@ -41,7 +40,6 @@ void Broker::give_up(const Caller& caller, const message::GiveUp& request) {
 }
 
 void Broker::remove_node(NodeId node) {
-    books_.store().begin();
     books_.store().members().remove(node);
     books_.promise();
     // Until then, nothing may be placed on it.

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/reports/resources.hpp"
 #include "core/version.hpp"
 
@@ -37,7 +38,7 @@ message::Explained Broker::why(const Person& asker, JobId id) {
     const Job& job = books_.ledger().jobs().at(id);
     if (!books_.ledger().next_task(job)) return {std::move(answer)};
     if (permissions_.may(asker, Act::read_private, job.lane().owner.user))
-        answer.sites = pilots_.prospects(*job.shape_in_line());
+        answer.sites = pilots_.prospects(*job.shape_in_line(), Pilots::Quote::all);
     if (const auto site = pilots_.why_waiting(*job.shape_in_line())) {
         answer.cause = site->cause;
         answer.detail = site->text;
@@ -96,6 +97,15 @@ message::InstanceStatus Broker::status() {
     status.policy = name_of(options_.config.policies.scheduler.policy);
     status.brokers = books_.store().pilots().borrowers(wall_time());
     return status;
+}
+
+message::PilotReport Broker::pilots_for(const Person& reader) {
+    message::PilotReport report{pilots_.sites_for(reader.name()), books_.store().pilots().all()};
+    for (Pilot& pilot : report.pilots) {
+        // A site's own words may name the user's files.
+        if (!permissions_.may(reader, Act::read_private, pilot.user)) pilot.detail.reset();
+    }
+    return report;
 }
 
 }  // namespace rmgr

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/nodes/drains.hpp"
+#include "cmd/broker/nodes/sanity.hpp"
 #include "cmd/daemon/log.hpp"
 #include "core/text.hpp"
 
@@ -87,7 +89,6 @@ void Broker::listen() {
     if (!picks_port) return;
     writes_.push_back({{}, [this, port = Address::parse(remote_.address().value()).port] {
                            books_.require_writable();
-                           books_.store().begin();
                            books_.store().members().set_last_port(port);
                        }});
     batch_due_ = true;
@@ -212,7 +213,6 @@ void Broker::describe_node(NodeId node) {
     roster_.describe(node);
     gpus_.meet(node);
     if (node == local_node) return;
-    books_.store().begin();
     books_.store().members().save_facts(node, to_json(roster_.at(node).facts));
 }
 
@@ -303,10 +303,10 @@ void Broker::take_result(NodeId node, const ResultReport& report) {
 
 void Broker::drain_for(NodeId node, const std::string& reason) {
     log_line(printable(reason));
-    books_.add_event(
-        {.time = wall_time(),
-         .kind = EventKind::drained,
-         .detail = changes_.drain({.node = roster_.at(node).machine.name, .reason = reason})});
+    books_.add_event({.time = wall_time(),
+                      .kind = EventKind::drained,
+                      .detail = change_drain(
+                          books_, {.node = roster_.at(node).machine.name, .reason = reason})});
 }
 
 void Broker::take_presence(NodeId node, const Presence& presence) {

@@ -1,7 +1,6 @@
 #include "cmd/client/client.hpp"
 
 #include <fmt/core.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include "core/version.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {
@@ -209,7 +209,7 @@ std::optional<Frame> Client::await(Ref ref, Deadline deadline) {
         }
         if (!open) return std::nullopt;
         link().flush();
-        pollfd source = source_for(link());
+        pollfd source = link().interest();
         if (!poll_until({&source, 1}, deadline)) throw timed_out();
         open = link().fill();
     }
@@ -249,7 +249,7 @@ message::Goodbye Client::stop(const message::Stop& request) {
     }
     for (;;) {
         const pid_t broker = peer_of(link().fd()).pid;
-        const UniqueFd process{static_cast<int>(::syscall(SYS_pidfd_open, broker, 0))};
+        const UniqueFd process = open_pidfd(broker);
         // Waiting clients would start the next broker themselves, perhaps from an older binary.
         if (request.restarting && !instance_.shared) start_lock_ = lock_starts();
         await(send(request));

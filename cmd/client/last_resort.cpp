@@ -1,6 +1,5 @@
 #include "cmd/client/last_resort.hpp"
 
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/polling.hpp"
+#include "cmd/executor/executor.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/socket.hpp"
@@ -17,6 +17,7 @@
 #include "exec/ownership.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -43,8 +44,7 @@ void end_executors(const Instance& instance) {
     const std::string mark = std::string{executor_role} + '\0' + instance.spool() + '\0';
     std::vector<UniqueFd> executors;
     for (const std::string& name : entries_of("/proc")) {
-        UniqueFd process{
-            static_cast<int>(::syscall(SYS_pidfd_open, parse_integer(name).value_or(0), 0))};
+        UniqueFd process = open_pidfd(static_cast<pid_t>(parse_integer(name).value_or(0)));
         if (!process || owner_of_file("/proc/" + name) != owner_of_file(instance.state) ||
             read_file("/proc/" + name + "/cmdline").value_or("").find(mark) == std::string::npos) {
             continue;

@@ -21,17 +21,11 @@ bool await_readable(int fd, Deadline deadline) {
     return poll_until({&source, 1}, deadline);
 }
 
-pollfd source_for(const Link& link) {
-    return {.fd = link.fd(),
-            .events = static_cast<short>(link.unsent() > 0 ? POLLIN | POLLOUT : POLLIN)};
-}
-
 std::optional<Frame> await_frame(Link& link) {
     for (bool open = true;; open = link.fill()) {
         if (auto frame = link.next(); frame || !open) return frame;
         link.flush();
-        pollfd source = source_for(link);
-        poll_until({&source, 1});
+        link.wait();
     }
 }
 

@@ -13,7 +13,7 @@
 #include "cmd/client/history_limits.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 #include "store/file/history.hpp"
 
 namespace rmgr {

@@ -9,8 +9,8 @@
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
-#include "exec/process/children.hpp"
 #include "exec/process/clone.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -83,8 +82,7 @@ bool stop_worker(const Instance& instance) {
     if (instance.shared) require_root("stop this machine's worker");
     const UniqueFd socket = connect_to(instance.socket);
     if (!socket) return false;
-    const UniqueFd process{
-        static_cast<int>(::syscall(SYS_pidfd_open, peer_of(socket.get()).pid, 0))};
+    const UniqueFd process = open_pidfd(peer_of(socket.get()).pid);
     send_signal(process.get(), SIGTERM);
     if (process) await_readable(process.get());
     return true;

@@ -10,8 +10,8 @@
 #include "core/job/environment.hpp"
 #include "core/job/shipment.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
 #include "exec/process/clone.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::compat {
 namespace {

@@ -1,4 +1,5 @@
-// An instance's config.toml.
+// An instance's config.toml. config.cpp has the rules between its keys, loading.cpp reads the
+// file, reader.cpp parses its text, and writer.cpp writes that.
 #pragma once
 
 #include <cstdint>

@@ -1,18 +1,18 @@
 #include "cmd/daemon/system_start.hpp"
 
 #include <fmt/core.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/client/broker_start.hpp"
-#include "cmd/executor/keeper_link.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "exec/cgroup/setup.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/launcher/launcher.hpp"
 #include "exec/ownership.hpp"
-#include "exec/process/children.hpp"
 #include "exec/process/priority.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -57,7 +57,7 @@ void start_launcher(Inheritance& inheritance) {
         {layout.kind == Confinement::cgroup2, {}, layout.folder_of("devices").value_or("")}};
     for (const CgroupFolder& folder : layout.folders)
         settings.cgroups.folders.push_back(folder.path);
-    auto [ours, theirs] = packet_socket_pair();
+    auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     inheritance.launcher_pid = ::fork();
     if (inheritance.launcher_pid < 0) throw system_failure("cannot start the launcher");
     // It shares the lock, so the next broker waits until it has cleared away its cgroups.
@@ -67,6 +67,11 @@ void start_launcher(Inheritance& inheritance) {
 }
 
 }  // namespace
+
+void Inheritance::dismiss_launcher() {
+    launcher.reset();
+    ::waitpid(launcher_pid, nullptr, 0);
+}
 
 std::vector<std::string> provide_folders(const Instance& instance,
                                          const launcher::Account& service) {

@@ -1,5 +1,5 @@
-// The few steps that `broker --system` takes as root, before it becomes the service user. They read
-// nothing that a user or the service user can write.
+// The few steps that a broker or a worker with --system takes as root, before it becomes the
+// service user. They read nothing that a user or the service user can write.
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,7 @@
 
 namespace rmgr {
 
-// What root leaves to the broker of a shared instance.
+// What root leaves to the broker, or a worker, of a shared instance.
 struct Inheritance {
     SystemOptions options;
     launcher::Allowed allowed;
@@ -19,6 +19,9 @@ struct Inheritance {
     UniqueFd listener;
     UniqueFd launcher;  // the socket to it
     pid_t launcher_pid = 0;
+
+    // Returns once it has gone, and has cleared away its cgroups.
+    void dismiss_launcher();
 };
 
 // Returns the folders that it had to make or mend.

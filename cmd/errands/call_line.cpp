@@ -1,6 +1,5 @@
 #include "cmd/errands/call_line.hpp"
 
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -32,8 +31,7 @@ CallLine CallLine::answer(const Instance& instance, const std::string& line) {
 
 void CallLine::wait() {
     if (!open_) throw broken();
-    pollfd ready{link_.fd(), static_cast<short>(POLLIN | (link_.unsent() > 0 ? POLLOUT : 0))};
-    ::poll(&ready, 1, -1);
+    link_.wait();
     open_ = link_.fill();
     link_.flush();
 }
@@ -73,21 +71,6 @@ AttemptKey own_attempt() {
                     "try 'rmgr run --nodes 2 rmgr launch hostname'"};
     };
     return {number("RM_JOB_ID"), number("RM_TASK_ID"), number("RM_ATTEMPT")};
-}
-
-pid_t in_child(const std::function<void()>& action, int kept) {
-    const pid_t pid = ::fork();
-    if (pid != 0) return pid;
-    constexpr unsigned first = STDERR_FILENO + 1;
-    const auto spared = static_cast<unsigned>(std::max<int>(kept, STDERR_FILENO));
-    if (spared > first) ::close_range(first, spared - 1, 0);
-    ::close_range(spared + 1, ~0U, 0);
-    try {
-        action();
-    } catch (const std::exception&) {
-        ::_exit(1);
-    }
-    ::_exit(0);
 }
 
 }  // namespace rmgr

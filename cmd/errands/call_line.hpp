@@ -1,4 +1,4 @@
-// A connection, through the broker, to another process of the same user. See line_messages.hpp.
+// A connection, through the broker, to another process of the same user.
 #pragma once
 
 #include <functional>
@@ -51,8 +51,5 @@ auto until_reached(const auto& action) {
         std::this_thread::sleep_for(backoff.next());
     }
 }
-
-// Runs `action` in a new process that has none of our descriptors but the streams and `kept`.
-pid_t in_child(const std::function<void()>& action, int kept = -1);
 
 }  // namespace rmgr

@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -161,7 +162,7 @@ int courier_main(std::span<const std::string> /*arguments*/) {
         }
         logs.write(link);
         link.flush();
-        pollfd ready{link.fd(), static_cast<short>(POLLIN | (link.unsent() > 0 ? POLLOUT : 0))};
+        pollfd ready = link.interest();
         const bool idle =
             ::poll(&ready, 1, logs.is_waiting() ? retry_ms : idle_ms) == 0 && !logs.is_waiting();
         if ((!has_children() && idle) || logs.is_full() || !link.fill()) return 0;

@@ -8,7 +8,7 @@
 #include "cmd/errands/returns.hpp"
 #include "cmd/errands/roles.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -62,7 +62,7 @@ void take_back(const Instance& instance, const std::string& scratch,
 
 // Its last line is the job's `detail`.
 int stager_main(std::span<const std::string> arguments) {
-    if (arguments.empty()) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    if (arguments.empty()) throw role_misused();
     set_process_name("rmgr-stager");
     const bool fetches = arguments.size() > 1;
     try {

@@ -1,7 +1,6 @@
 #include "cmd/executor/agent.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,9 +8,11 @@
 
 #include "cmd/wire/link.hpp"
 #include "cmd/worker/packed_launch.hpp"
+#include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/launcher/protocol.hpp"
+#include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {
@@ -91,9 +92,7 @@ int agent_main(std::span<const std::string> arguments) {
             executor.send(frame->is<TidyOrder>() ? agent.tidy()
                                                  : agent.start(frame->as<AgentLaunch>()));
         executor.flush();
-        pollfd ready{.fd = executor_fd, .events = POLLIN};
-        if (executor.unsent() > 0) ready.events |= POLLOUT;
-        ::poll(&ready, 1, -1);
+        executor.wait();
     } while (executor.fill());
     return 0;
 }

@@ -2,6 +2,8 @@
 //
 // It journals an attempt before starting it and its result before reporting it. It serves one
 // worker at a time and reads that one to the end first, so no launch in flight is missed.
+#include "cmd/executor/executor.hpp"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -24,8 +26,9 @@
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/packed_launch.hpp"
-#include "cmd/worker/worker_main.hpp"
+#include "core/job/launch.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -70,6 +73,20 @@ Result without_its_log(Result result) {
     result.detail = "its executor was killed before all of its log had arrived";
     return result;
 }
+
+// Where each descriptor stands in the one `poll`. Those from `client` on are seldom there.
+namespace slot {
+constexpr std::size_t signals = 0;
+constexpr std::size_t worker = 1;
+constexpr std::size_t oom_alarm = 2;
+constexpr std::size_t keeper = 3;
+constexpr std::size_t agent = 4;
+constexpr std::size_t client = 5;
+constexpr std::size_t streams = 6;  // three of them
+constexpr std::size_t lease = 9;
+constexpr std::size_t logs = 10;  // two
+constexpr std::size_t count = 12;
+}  // namespace slot
 
 class Executor {
 public:
@@ -127,45 +144,44 @@ private:
     void wait() {
         Supervisor* supervisor =
             current_ && current_->stages ? &current_->stages->current() : nullptr;
-        const bool unsent = connected_ && link_->unsent() > 0;
-        std::array<pollfd, 12> fds{{
-            {signals_.get(), POLLIN},
-            {connected_ ? link_->fd() : listener_.get(),
-             static_cast<short>(POLLIN | (unsent ? POLLOUT : 0))},
-            {supervisor != nullptr ? supervisor->alarm() : -1, POLLIN},
-            {-1},
-            {-1},
-        }};
+        std::array<pollfd, slot::count> fds{};
+        fds.fill({.fd = -1});
+        fds[slot::signals] = {signals_.get(), POLLIN};
+        fds[slot::worker] = connected_ ? link_->interest() : pollfd{listener_.get(), POLLIN};
+        if (supervisor != nullptr) fds[slot::oom_alarm] = {supervisor->alarm(), POLLIN};
         auto deadline = supervisor != nullptr ? supervisor->deadline() : Clock::time_point::max();
         if (shared_parent_) {
-            std::ranges::copy(shared_parent_->interests(), &fds[3]);
+            std::ranges::copy(shared_parent_->interests(), &fds[slot::keeper]);
             deadline = std::min(deadline, shared_parent_->deadline());
         }
-        for (pollfd& unused : std::span{fds}.subspan(5)) unused.fd = -1;
+
         const bool leased = supervisor != nullptr && launch_.leased;
-        if (leased) fds[9] = {lease_watch_.alarm(), POLLIN};
+        if (leased) fds[slot::lease] = {lease_watch_.alarm(), POLLIN};
         const bool returns_logs = current_ && current_->logs;
         if (returns_logs) {
-            std::ranges::copy(current_->logs->interests(), &fds[10]);
+            std::ranges::copy(current_->logs->interests(), &fds[slot::logs]);
             deadline = std::min(deadline, current_->logs->deadline());
         }
         const bool attached = current_ && current_->relay;
         if (attached) {
-            fds[5] = {current_->relay->client_alarm(), POLLIN};
-            std::ranges::copy(current_->relay->interests(), &fds[6]);
+            fds[slot::client] = {current_->relay->client_alarm(), POLLIN};
+            std::ranges::copy(current_->relay->interests(), &fds[slot::streams]);
         }
 
-        const int ready = ::poll(fds.data(), attached || leased || returns_logs ? fds.size() : 5,
-                                 milliseconds_until(deadline));
+        const int ready =
+            ::poll(fds.data(), attached || leased || returns_logs ? slot::count : slot::client,
+                   milliseconds_until(deadline));
         // Nothing tells us when another's child stops, so that is looked for with each sample.
-        const bool may_have_stopped = fds[0].revents != 0 || (shared_parent_ && ready == 0);
-        if (fds[0].revents != 0) read_signals();
+        const bool may_have_stopped =
+            fds[slot::signals].revents != 0 || (shared_parent_ && ready == 0);
+        if (fds[slot::signals].revents != 0) read_signals();
         if (attached && supervisor != nullptr && may_have_stopped)
             current_->relay->set_stopped(first_process_is_stopped(*supervisor));
-        if (fds[2].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
-        if (shared_parent_) shared_parent_->hear(fds[3].revents != 0, fds[4].revents != 0);
-        if (attached && fds[5].revents != 0) cancel_for_lost_client(*current_);
-        if (fds[1].revents == 0) return;
+        if (fds[slot::oom_alarm].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
+        if (shared_parent_)
+            shared_parent_->hear(fds[slot::keeper].revents != 0, fds[slot::agent].revents != 0);
+        if (attached && fds[slot::client].revents != 0) cancel_for_lost_client(*current_);
+        if (fds[slot::worker].revents == 0) return;
         if (connected_) {
             read_orders();
         } else {

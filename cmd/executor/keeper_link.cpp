@@ -1,13 +1,14 @@
 #include "cmd/executor/keeper_link.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>
 
+#include "cmd/wire/socket.hpp"
+#include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/shortage.hpp"
@@ -31,15 +32,8 @@ std::optional<std::uint32_t> device_number(const std::string& device) {
 
 }  // namespace
 
-std::pair<UniqueFd, UniqueFd> packet_socket_pair() {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-        throw_failure("cannot create a socket", errno);
-    return {UniqueFd{ends[0]}, UniqueFd{ends[1]}};
-}
-
 UniqueFd request_keeper(int launcher) {
-    auto [ours, theirs] = packet_socket_pair();
+    auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     if (!launcher::send_packet(launcher, std::array<std::byte, 1>{}, std::array{theirs.get()}))
         throw_failure("cannot reach the launcher", errno);
     return std::move(ours);
@@ -102,8 +96,7 @@ std::optional<Report> KeeperLink::next_report(Duration patience) {
         reports_.pop_front();
         return report;
     }
-    if (pollfd ready{fd(), POLLIN}; patience > Duration{})
-        ::poll(&ready, 1, static_cast<int>(patience / std::chrono::milliseconds{1}));
+    if (patience > Duration{}) await_readable(fd(), patience);
     return receive(MSG_DONTWAIT);
 }
 

@@ -5,14 +5,13 @@
 #include <span>
 #include <string>
 
-#include "core/job/attempt.hpp"
+#include "core/job/launch.hpp"
 #include "exec/cgroup/layout.hpp"
 #include "exec/launcher/protocol.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
 
-std::pair<UniqueFd, UniqueFd> packet_socket_pair();
 // Has the launcher start a keeper, and returns the socket to it. Throws.
 UniqueFd request_keeper(int launcher);
 

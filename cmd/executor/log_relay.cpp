@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/job/launch.hpp"
+
 namespace rmgr {
 namespace {
 

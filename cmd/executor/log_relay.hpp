@@ -7,6 +7,7 @@
 #include <array>
 
 #include "cmd/wire/stream.hpp"
+#include "core/job/launch.hpp"
 #include "exec/job/job_streams.hpp"
 
 namespace rmgr {

@@ -7,6 +7,7 @@
 
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/packed_launch.hpp"
+#include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -115,12 +116,8 @@ void SharedParent::dismiss_agent() {
 }
 
 std::array<pollfd, 2> SharedParent::interests() const {
-    pollfd agent{.fd = -1};
-    if (agent_ && agent_->link) {
-        agent = {agent_->link->fd(), POLLIN};
-        if (agent_->link->unsent() > 0) agent.events |= POLLOUT;
-    }
-    return {pollfd{keeper_.fd(), POLLIN}, agent};
+    return {pollfd{keeper_.fd(), POLLIN},
+            agent_ && agent_->link ? agent_->link->interest() : pollfd{.fd = -1}};
 }
 
 void SharedParent::hear(bool keeper, bool agent) {

@@ -11,6 +11,7 @@
 #include "cmd/executor/agent.hpp"
 #include "cmd/executor/keeper_link.hpp"
 #include "cmd/wire/link.hpp"
+#include "core/job/launch.hpp"
 #include "exec/cgroup/lease.hpp"
 
 namespace rmgr {

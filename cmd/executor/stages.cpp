@@ -9,17 +9,19 @@
 
 #include "cmd/errands/roles.hpp"
 #include "core/job/environment.hpp"
+#include "core/job/launch.hpp"
 #include "core/text.hpp"
+#include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {
 namespace {
 
-constexpr off_t longest_reason = 300;
+constexpr off_t longest_last_line = 300;
 constexpr Duration time_to_die = std::chrono::seconds{5};
 
 std::string last_line_of(int file) {
-    ::lseek(file, std::max<off_t>(::lseek(file, 0, SEEK_END) - longest_reason, 0), SEEK_SET);
+    ::lseek(file, std::max<off_t>(::lseek(file, 0, SEEK_END) - longest_last_line, 0), SEEK_SET);
     const std::string tail = read_all(file).value_or("");
     const std::string_view text = trim(tail);
     return printable(text.substr(text.rfind('\n') + 1));
@@ -69,15 +71,15 @@ bool Stages::begin_from(Stage stage) {
     if (stage == Stage::epilog) begin_hook(launch_->hooks.value().epilog.value());
     if (stage == Stage::job && launch_->scratch) has_scratch_ = aftermath_.untidy = true;
     if (stage == Stage::job) begin_job();
-    if (stage == Stage::clear) begin_errand({std::string{remover_role}, scratch.folder + '/'});
+    if (stage == Stage::clear) begin_errand(remover_role, {scratch.folder + '/'});
     if (stage == Stage::send) {
         has_scratch_ = aftermath_.untidy = true;
-        begin_errand({std::string{stager_role}, scratch.folder});
+        begin_errand(stager_role, {scratch.folder});
     }
     if (stage == Stage::fetch) {
-        std::vector<std::string> words{std::string{stager_role}, scratch.folder};
+        std::vector<std::string> words{scratch.folder};
         words.insert(words.end(), scratch.fetch.begin(), scratch.fetch.end());
-        begin_errand(std::move(words));
+        begin_errand(stager_role, words);
     }
     return true;
 }
@@ -117,10 +119,9 @@ void Stages::begin_hook(const std::string& program) {
 }
 
 // It runs as the job's user, but outside the job's limits on time and memory.
-void Stages::begin_errand(std::vector<std::string> words) {
-    words.insert(words.begin(), "/proc/self/exe");
+void Stages::begin_errand(std::string_view role, const std::vector<std::string>& arguments) {
     helper_ = {.key = launch_->key,
-               .command = std::move(words),
+               .command = role_command(role, arguments),
                .cwd = "/",
                .context = {.umask = 077},
                .limits = {.grace = launch_->limits.grace,
@@ -202,11 +203,7 @@ bool Stages::follow(Result result) {
 }
 
 std::string Stages::fault_in(const Result& result) const {
-    std::string how = "failed: " + result.detail.value_or("");
-    if (result.reason == Reason::exit)
-        how = fmt::format("exited with {}", result.exit_code.value_or(0));
-    if (result.reason == Reason::signal)
-        how = fmt::format("was killed by signal {}", result.signal.value_or(0));
+    std::string how = exit_text(result).value_or("failed: " + result.detail.value_or(""));
     if (result.reason == Reason::timeout)
         how = "ran past its limit of " + format_duration(helper_.limits.time.value_or(Duration{}));
     const std::string said = helper_output_ ? last_line_of(helper_output_.get()) : "";

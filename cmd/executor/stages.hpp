@@ -2,6 +2,7 @@
 // its files, to its epilog. It is used like a Supervisor.
 #pragma once
 
+#include "core/job/launch.hpp"
 #include "exec/job/supervisor.hpp"
 
 namespace rmgr {
@@ -51,7 +52,7 @@ private:
     // The first that is due from `stage` on. False if there is none.
     bool begin_from(Stage stage);
     void begin_job();
-    void begin_errand(std::vector<std::string> words);
+    void begin_errand(std::string_view role, const std::vector<std::string>& arguments);
     StandardStreams capture_output();
     void follow_errand(Result result);
     void begin_hook(const std::string& program);

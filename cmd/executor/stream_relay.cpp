@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/job/launch.hpp"
+
 namespace rmgr {
 namespace {
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "cmd/wire/stream.hpp"
+#include "core/job/launch.hpp"
 #include "exec/job/job_streams.hpp"
 #include "exec/process/identity.hpp"
 

@@ -8,8 +8,8 @@
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/process/captured.hpp"
-#include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <algorithm>
 #include <csignal>
@@ -15,6 +14,7 @@
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 #include "exec/shortage.hpp"
 
 namespace rmgr {
@@ -41,11 +41,6 @@ std::vector<std::string> launcher_for(Landlord landlord, const Plot& plot) {
         return {"qrsh", "-inherit", plot.node, own_executable(), role};
     // A rank is forked from rmgr, so that is what this path names on its node.
     return {own_executable(), "launch", "--node", plot.node, "/proc/self/exe", role};
-}
-
-bool has_ended(const Child& child, Duration patience) {
-    pollfd ended{child.pidfd.get(), POLLIN};
-    return ::poll(&ended, 1, static_cast<int>(std::max(patience, {}) / 1ms)) > 0;
 }
 
 }  // namespace
@@ -86,7 +81,8 @@ void Guests::await_all(Client& broker, const std::string& log) {
                 std::ranges::find(workers, guest.node, &message::WorkerStatus::name);
             if (worker != workers.end() && worker->remote && worker->pid) continue;
             all = false;
-            if (!has_ended(guest.launcher, {}) && Clock::now() < give_up) continue;
+            if (!await_readable(guest.launcher.pidfd.get(), Duration{}) && Clock::now() < give_up)
+                continue;
             const std::string said = read_file(log).value_or("");
             const std::string_view text = trim(said);
             throw Error{ErrorKind::refused,
@@ -117,7 +113,8 @@ void Guests::end() {
         }
         for (const Guest& guest : guests_) {
             if (signal != 0 || guest.dismissed)
-                has_ended(guest.launcher, std::chrono::ceil<Duration>(deadline - Clock::now()));
+                await_readable(guest.launcher.pidfd.get(),
+                               std::chrono::ceil<Duration>(deadline - Clock::now()));
         }
     }
 }

@@ -17,7 +17,9 @@
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
+#include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {

@@ -9,6 +9,7 @@
 #include "cmd/wire/socket.hpp"
 #include "cmd/wire/splice.hpp"
 #include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/process/captured.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -74,7 +74,7 @@ message::RoundDone carry_out(const Round& round, const SiteScripts& scripts,
 
 int factory_main(std::span<const std::string> /*arguments*/) {
     const auto text = variable(round_variable);
-    if (!text) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    if (!text) throw role_misused();
     set_process_name("rmgr-factory");
     const auto round = from_json<Round>(*text);
     const SiteScripts scripts{round, own_executable()};
@@ -91,7 +91,7 @@ int factory_main(std::span<const std::string> /*arguments*/) {
 }
 
 int borrower_main(std::span<const std::string> arguments) {
-    if (arguments.size() != 2) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    if (arguments.size() != 2) throw role_misused();
     Client{find_instance(arguments[0]), Client::Start::never}.call(
         message::Borrowing{from_json<Borrower>(arguments[1])});
     return 0;

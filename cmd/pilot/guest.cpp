@@ -15,6 +15,7 @@
 #include "cmd/worker/joined/joined_worker.hpp"
 #include "exec/cgroup/scope.hpp"
 #include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {
@@ -52,21 +53,6 @@ void clear_up(const Instance& instance) {
     ::_exit(code);
 }
 
-// Returns its wait status. Grid Engine warns with USR2.
-int keep(pid_t worker, const sigset_t& signals, bool& ending) {
-    for (;;) {
-        if (const int number = ::sigwaitinfo(&signals, nullptr); number > 0 && number != SIGCHLD) {
-            ending = true;
-            ::kill(worker, SIGTERM);
-        }
-        int status = 0;
-        for (pid_t pid = 1; pid > 0;) {
-            pid = ::waitpid(-1, &status, WNOHANG);
-            if (pid == worker) return status;
-        }
-    }
-}
-
 }  // namespace
 
 int guest_main(std::span<const std::string> arguments) {
@@ -79,6 +65,7 @@ int guest_main(std::span<const std::string> arguments) {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     set_process_name("rmgr-pilot");
     lift_soft_limits();
+    // Grid Engine warns with USR2.
     const sigset_t signals = block_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR2});
 
     const std::string folder = make_temporary_folder("rmgr-pilot-");
@@ -94,7 +81,10 @@ int guest_main(std::span<const std::string> arguments) {
         const pid_t worker = ::fork();
         if (worker < 0) break;
         if (worker == 0) become_worker(instance, plan, keeper);
-        status = keep(worker, signals, ending);
+        status = await_child(worker, signals, [&](const siginfo_t& /*signal*/) {
+            ending = true;
+            ::kill(worker, SIGTERM);
+        });
         if (WIFEXITED(status)) break;
     }
     clear_up(instance);

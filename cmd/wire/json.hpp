@@ -46,7 +46,7 @@ public:
     void write(double value);
     void write(std::string_view text);
     void write(const std::string& text) { write(std::string_view{text}); }
-    void write(Duration duration) { write(static_cast<double>(duration.count()) / 1e6); }
+    void write(Duration duration) { write(seconds_in(duration)); }
     void write(WallTime time) { write(format_utc(time)); }
     void write(const RangeSet& set) { write(set.text()); }
     void write(const std::map<std::string, std::int64_t>& counts);

@@ -19,6 +19,11 @@ void drop_used(std::string& buffer, std::size_t& used) {
 
 }  // namespace
 
+void Link::wait() const {
+    pollfd ready = interest();
+    ::poll(&ready, 1, -1);
+}
+
 void Link::flush() {
     if (tls_) tls_->seal(unsealed_, outgoing_);
     while (unsent() > 0) {

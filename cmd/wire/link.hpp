@@ -1,6 +1,8 @@
 // Frames over a socket that never blocks. The owner does the waiting, with poll or a Loop.
 #pragma once
 
+#include <poll.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +25,13 @@ public:
     void set_largest(std::size_t largest) { largest_ = largest; }
 
     [[nodiscard]] int fd() const { return socket_.get(); }
+
+    // For `poll`: what arrives, and room for what is unsent.
+    [[nodiscard]] pollfd interest() const {
+        return {fd(), static_cast<short>(POLLIN | (unsent() > 0 ? POLLOUT : 0))};
+    }
+    // Until `fill` or `flush` has something to do.
+    void wait() const;
 
     // Only queues; `flush` writes.
     template <class Message>

@@ -11,6 +11,7 @@
 
 #include "core/text.hpp"
 #include "exec/ownership.hpp"
+#include "exec/shortage.hpp"
 
 namespace rmgr {
 namespace {
@@ -78,10 +79,10 @@ UniqueFd accept_from(int listener) {
     return UniqueFd{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
 }
 
-std::pair<UniqueFd, UniqueFd> socket_pair() {
+std::pair<UniqueFd, UniqueFd> socket_pair(int type) {
     std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        throw system_failure("cannot create a socket");
+    if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw_failure("cannot create a socket", errno);
     }
     return {UniqueFd{ends[0]}, UniqueFd{ends[1]}};
 }

@@ -1,6 +1,7 @@
 // Unix sockets at paths of any length. All are close-on-exec.
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <string>
@@ -19,7 +20,8 @@ UniqueFd listen_for_all(const std::string& path, uid_t owner);
 UniqueFd connect_to(const std::string& path);
 // Empty on failure, with the cause in errno.
 UniqueFd accept_from(int listener);
-std::pair<UniqueFd, UniqueFd> socket_pair();
+// Throws. `type` may also be SOCK_SEQPACKET.
+std::pair<UniqueFd, UniqueFd> socket_pair(int type = SOCK_STREAM);
 
 struct PeerIdentity {
     pid_t pid = 0;

@@ -10,11 +10,11 @@
 #include <csignal>
 #include <utility>
 
+#include "cmd/executor/executor.hpp"
 #include "cmd/executor/keeper_link.hpp"
 #include "cmd/executor/messages.hpp"
 #include "cmd/executor/stages.hpp"
 #include "cmd/wire/socket.hpp"
-#include "cmd/worker/worker_main.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/identity.hpp"
 #include "exec/process/processes.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/job/launch.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr {

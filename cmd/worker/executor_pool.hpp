@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cmd/worker/executor_handle.hpp"
+#include "core/job/launch.hpp"
 
 namespace rmgr {
 

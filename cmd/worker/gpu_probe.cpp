@@ -2,19 +2,18 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/prctl.h>
 
 #include <csignal>
 #include <optional>
 
+#include "cmd/executor/executor.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages/gpus.hpp"
-#include "cmd/worker/worker_main.hpp"
 #include "core/text.hpp"
 #include "exec/cgroup/setup.hpp"
 #include "exec/gpu/cards.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -95,9 +94,7 @@ int gpu_probe_main(std::span<const std::string> arguments) {
             frame->is<CardQuery>() ? worker.send(probe.list()) : worker.send(probe.read());
         }
         worker.flush();
-        pollfd ready{.fd = worker_fd, .events = POLLIN};
-        if (worker.unsent() > 0) ready.events |= POLLOUT;
-        ::poll(&ready, 1, -1);
+        worker.wait();
     }
     return 0;
 }

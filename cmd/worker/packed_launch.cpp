@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/job/launch.hpp"
 
 namespace rmgr {
 namespace {

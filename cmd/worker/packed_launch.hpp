@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cmd/wire/messages/worker.hpp"
+#include "core/job/launch.hpp"
 
 namespace rmgr {
 

@@ -10,8 +10,8 @@
 #include "exec/cgroup/shortfalls.hpp"
 #include "exec/machine/hardware.hpp"
 #include "exec/process/affinity.hpp"
-#include "exec/process/children.hpp"
 #include "exec/process/priority.hpp"
+#include "exec/process/self.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

@@ -1,4 +1,4 @@
-// The roles that run a machine's jobs. None is for users.
+// The worker that a broker starts for its own machine. Neither role is for users.
 #pragma once
 
 #include <span>
@@ -9,13 +9,11 @@ namespace rmgr {
 
 constexpr std::string_view worker_role = "--role=worker";
 constexpr std::string_view shared_worker_role = "--role=shared-worker";
-constexpr std::string_view executor_role = "--role=executor";
 
 // `arguments` are those after the role. A worker takes its spool folder, then those of a reviver if
 // it may become one, and finds its connection to the broker on descriptor 3.
 int worker_main(std::span<const std::string> arguments);
 // Takes its spool folder and the instance's cgroup as JSON. The launcher is on descriptor 4.
 int shared_worker_main(std::span<const std::string> arguments);
-int executor_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

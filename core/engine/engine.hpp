@@ -3,8 +3,7 @@
 // a node joins, what it knows is compared with the ledger, and what is missing is ordered again.
 //
 // engine.cpp has what users ask, results.cpp what workers report, absences.cpp what follows
-// when a node is away, scheduling.cpp what starts, and
-// ahead.cpp what is handed over ahead of time.
+// when a node is away, scheduling.cpp what starts, and ahead.cpp what is handed over ahead of time.
 #pragma once
 
 #include <cstdint>

@@ -39,7 +39,7 @@ void Engine::make_way_to_resume(const AttemptKey& key) {
                 lacking -= stay.cpus;
                 continue;
             }
-            const Share& theirs = *std::ranges::find(attempt.allocation, share.node, &Share::node);
+            const Share& theirs = share_on(attempt.allocation, share.node);
             tenants.emplace(theirs.pinned.shared_with(share.pinned).empty(),
                             ledger_.time_run(stay.key), stay.key, stay.cpus);
         }

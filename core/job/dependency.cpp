@@ -52,8 +52,7 @@ RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const S
                                                                                       : RangeSet{};
     }
     RangeSet doomed;
-    for (const JobState ending :
-         {JobState::succeeded, JobState::failed, JobState::cancelled, JobState::skipped}) {
+    for (const JobState ending : every_ending) {
         if (is_met(dependency.condition, ending)) continue;
         doomed.add(doomed_by(dependency, child, parent.numbering, parent.in(ending), ending));
     }

@@ -77,6 +77,11 @@ void set_variable(std::vector<std::string>& environment, std::string_view name,
     environment.push_back(fmt::format("{}={}", name, value));
 }
 
+void set_variables(std::vector<std::string>& environment, std::span<const std::string> entries) {
+    for (const std::string_view entry : entries)
+        set_variable(environment, name_in(entry), entry.substr(entry.find('=') + 1));
+}
+
 void drop_own_variables(std::vector<std::string>& environment) {
     const std::string defaults{find_variable(environment, "RM_DEFAULTS").value_or("")};
     const auto defaulted = split(defaults, ',');

@@ -17,6 +17,9 @@ std::optional<std::string_view> find_variable(const std::vector<std::string>& en
 void set_variable(std::vector<std::string>& environment, std::string_view name,
                   std::string_view value);
 
+// Each of `entries` is NAME=VALUE.
+void set_variables(std::vector<std::string>& environment, std::span<const std::string> entries);
+
 // Drops RM_HOME and the variables that rmgr gives each job afresh.
 void drop_own_variables(std::vector<std::string>& environment);
 // Divides the thread counts that rmgr chose among the ranks on a node.

@@ -15,10 +15,6 @@ constexpr std::size_t longest_word = 128 * kib - 1;
 
 constexpr std::size_t most_transfers = 256;
 
-void require(bool condition, const char* problem, const char* remedy) {
-    if (!condition) throw Error{ErrorKind::usage, problem, remedy};
-}
-
 void check_text(std::string_view what, std::string_view text, std::size_t longest) {
     if (text.find('\0') != std::string_view::npos) {
         throw Error{ErrorKind::usage, fmt::format("{} holds a NUL byte", what), "remove it"};
@@ -55,19 +51,19 @@ void check_rules(const Rules& rules) {
         throw Error{ErrorKind::usage, "the job has too many dependencies",
                     fmt::format("the limit is {}; an array counts as one", most_dependencies)};
     }
-    require(rules.max_running.value_or(1) >= 1, "--max-running must be at least 1",
-            "use --hold to keep every task waiting");
-    require(rules.retry_delay <= longest_duration, "the delay before a retry is too long",
-            "shorten it");
+    require_valid(rules.max_running.value_or(1) >= 1, "--max-running must be at least 1",
+                  "use --hold to keep every task waiting");
+    require_valid(rules.retry_delay <= longest_duration, "the delay before a retry is too long",
+                  "shorten it");
     for (const auto* endings : {&rules.retry_on, &rules.hold_on})
         check_text("a list of reasons and exit codes", join(*endings, " "), longest_path);
     for (const Dependency& dependency : rules.dependencies) {
         if (dependency.condition != Condition::after_each) continue;
-        require(!dependency.task, "--after-each follows a whole array",
-                "for one task, use --after");
-        require(!rules.any_dependency,
-                "a dependency that goes task by task cannot be one of several that would do",
-                "make it the only one");
+        require_valid(!dependency.task, "--after-each follows a whole array",
+                      "for one task, use --after");
+        require_valid(!rules.any_dependency,
+                      "a dependency that goes task by task cannot be one of several that would do",
+                      "make it the only one");
     }
 }
 
@@ -104,28 +100,30 @@ JobState TaskCounts::state() const {
 }
 
 void complete(JobSpec& spec) {
-    require(!spec.command.empty() && !spec.command.front().empty(), "the job has no command",
-            "name a program to run");
+    require_valid(!spec.command.empty() && !spec.command.front().empty(), "the job has no command",
+                  "name a program to run");
     check_words("the command", "an argument", spec.command);
     if (spec.name.empty()) {
         const std::string& program = spec.command.front();
         spec.name = program.substr(program.rfind('/') + 1, longest_name);
     }
     check_text("the name", spec.name, longest_name);
-    require(spec.cwd.starts_with('/'), "the working directory is not absolute",
-            "give its full path");
+    require_valid(spec.cwd.starts_with('/'), "the working directory is not absolute",
+                  "give its full path");
     check_text("the working directory", spec.cwd, longest_path);
     for (const auto* path : {&spec.input, &spec.output, &spec.error}) {
         if (!*path) continue;
-        require(!(*path)->empty(), "the name of an input or log file is empty",
-                "name a file, or leave the option out");
+        require_valid(!(*path)->empty(), "the name of an input or log file is empty",
+                      "name a file, or leave the option out");
         check_text("the name of an input or log file", **path, longest_path);
     }
-    require(spec.send.size() + spec.fetch.size() <= most_transfers,
-            "the job sends and fetches too many paths", "the limit is 256; a folder counts as one");
+    require_valid(spec.send.size() + spec.fetch.size() <= most_transfers,
+                  "the job sends and fetches too many paths",
+                  "the limit is 256; a folder counts as one");
     for (const auto* paths : {&spec.send, &spec.fetch}) {
         for (const std::string& path : *paths) {
-            require(!path.empty(), "a path to send or fetch is empty", "name a file or a folder");
+            require_valid(!path.empty(), "a path to send or fetch is empty",
+                          "name a file or a folder");
             check_text("a path to send or fetch", path, longest_path);
         }
     }
@@ -157,8 +155,8 @@ bool Amendment::changes_only(std::span<const std::string_view> allowed) const {
 void validate(const Context& context) {
     check_words("the environment", "a variable", context.environment);
     check_words("the list of soft limits", "a soft limit", context.soft_limits);
-    require(context.umask >= 0 && context.umask <= 0777, "the umask is out of range",
-            "use 0 to 0777");
+    require_valid(context.umask >= 0 && context.umask <= 0777, "the umask is out of range",
+                  "use 0 to 0777");
 }
 
 }  // namespace rmgr

@@ -1,6 +1,7 @@
 // What a user asks for. A job has tasks, and each run of a task is an attempt (attempt.hpp).
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -44,6 +45,12 @@ constexpr auto names(JobState /*tag*/) {
     return name_list("held", "pending", "running", "paused", "succeeded", "failed", "cancelled",
                      "skipped");
 }
+constexpr std::array<JobState, 8> every_state{
+    JobState::held,      JobState::pending, JobState::running,   JobState::paused,
+    JobState::succeeded, JobState::failed,  JobState::cancelled, JobState::skipped};
+constexpr std::array<JobState, 4> every_ending{JobState::succeeded, JobState::failed,
+                                               JobState::cancelled, JobState::skipped};
+
 constexpr bool has_ended(JobState state) {
     return state >= JobState::succeeded;
 }

@@ -265,8 +265,8 @@ std::vector<std::string> tags_of(const JobSpec& spec, std::span<const std::strin
     return tags;
 }
 
-JobId serial_of(const JobSpec& spec, JobId job, TaskId task) {
-    return spec.serials && spec.array ? job + spec.numbering().position_of(task).value_or(0) : job;
+JobId serial_at(const JobSpec& spec, JobId job, Position position) {
+    return spec.serials && spec.array ? job + position : job;
 }
 
 bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
@@ -323,7 +323,8 @@ std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& sp
         if (name == "restarts") return padded(run.attempt - 1);
         if (name == "node" && run.node) return as_file_name(*run.node);
         if (name == "node" || !job) return std::string{placeholder.text};
-        return padded(name == "id" ? *job : serial_of(spec, *job, task));
+        if (name == "id") return padded(*job);
+        return padded(serial_at(spec, *job, spec.numbering().position_of(task).value_or(0)));
     };
     std::size_t filled = 0;
     const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {

@@ -35,7 +35,8 @@ std::vector<std::string> task_values(const JobSpec& spec, Position position,
 // Both as NAME=VALUE. What is a tag is not among the first.
 std::vector<std::string> named_values(const JobSpec& spec, std::span<const std::string> values);
 std::vector<std::string> tags_of(const JobSpec& spec, std::span<const std::string> values);
-JobId serial_of(const JobSpec& spec, JobId job, TaskId task);
+// The id that stands for a task: the job's own, unless it has `serials`.
+JobId serial_at(const JobSpec& spec, JobId job, Position position);
 
 // Replaces `command`, and appends to `variables` the NAME=VALUE entries that a shell line needs.
 // False if the values would make it longer than any command may be; some are then left out.

@@ -16,10 +16,6 @@ constexpr Bytes automatic_memory_step = 16 * mib;
 constexpr std::size_t most_counted_kinds = 64;
 constexpr std::int64_t highest_signal = 64;
 
-void require(bool condition, const char* problem, const char* remedy) {
-    if (!condition) throw Error{ErrorKind::usage, problem, remedy};
-}
-
 void check_count(std::optional<std::int64_t> count, std::string_view what, std::int64_t least = 1) {
     if (!count || (*count >= least && *count <= most_cpus)) return;
     throw Error{ErrorKind::usage, fmt::format("a job cannot have {} {}", *count, printable(what)),
@@ -47,31 +43,32 @@ void complete(Request& request) {
     check_count(request.bind_count, "units");
     check_count(request.gpus, "GPUs", 0);
     for (const auto& [name, count] : request.use) {
-        require(name.find('\0') == std::string::npos, "a counted resource's name holds a NUL byte",
-                "remove it");
+        require_valid(name.find('\0') == std::string::npos,
+                      "a counted resource's name holds a NUL byte", "remove it");
         check_count(count, "of " + name);
     }
     check_size(request.memory, "memory");
     check_size(request.gpu_memory, "GPU memory");
     check_duration(request.time_limit, "the time limit");
     check_duration(request.cpu_time, "the limit on CPU time");
-    require(request.use.size() <= most_counted_kinds, "the job uses too many counted resources",
-            "the limit is 64");
+    require_valid(request.use.size() <= most_counted_kinds,
+                  "the job uses too many counted resources", "the limit is 64");
     check_count(request.node_count, "nodes");
     for (const auto& expression : {request.require, request.prefer}) {
         if (expression) static_cast<void>(Expression{*expression});
     }
-    require(request.site.value_or("").size() <= longest_expression, "the list of sites is too long",
-            "shorten it");
-    require(!request.cores || !request.bind, "--cores and --bind both say which units to take",
-            "give one of them; --within says where they must lie");
-    require(request.bind || !request.bind_count, "bind_count needs a unit", "set bind too");
-    require(!request.exclusive || !(request.cores || request.bind || request.within),
-            "--exclusive takes the whole machine", "leave out --cores, --bind and --within");
-    require(request.warn_signal.has_value() == request.warn_before.has_value() &&
-                request.warn_signal.value_or(1) >= 1 && request.warn_signal <= highest_signal,
-            "a warning needs a signal and a time", "write it like --warn USR1@5m");
-    require(
+    require_valid(request.site.value_or("").size() <= longest_expression,
+                  "the list of sites is too long", "shorten it");
+    require_valid(!request.cores || !request.bind,
+                  "--cores and --bind both say which units to take",
+                  "give one of them; --within says where they must lie");
+    require_valid(request.bind || !request.bind_count, "bind_count needs a unit", "set bind too");
+    require_valid(!request.exclusive || !(request.cores || request.bind || request.within),
+                  "--exclusive takes the whole machine", "leave out --cores, --bind and --within");
+    require_valid(request.warn_signal.has_value() == request.warn_before.has_value() &&
+                      request.warn_signal.value_or(1) >= 1 && request.warn_signal <= highest_signal,
+                  "a warning needs a signal and a time", "write it like --warn USR1@5m");
+    require_valid(
         !request.warn_before || (request.time_limit && request.warn_before < request.time_limit),
         "--warn counts back from the time limit", "give a --time that is longer than it");
 

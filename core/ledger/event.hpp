@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/job/attempt.hpp"
-#include "core/job/record.hpp"
+#include "core/job/event_record.hpp"
 #include "core/pool/terms.hpp"
 #include "core/schedule/fair_share.hpp"
 #include "core/schedule/prediction.hpp"

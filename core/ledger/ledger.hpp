@@ -1,6 +1,7 @@
 // The unfinished jobs and what they have booked. `apply` is the one place where either changes.
-// ledger.cpp has that; readiness.cpp works out which task of a job may start next, and tenure.cpp
-// what follows from the attempts that run.
+//
+// ledger.cpp has that. readiness.cpp works out which task of a job may start next, tenure.cpp what
+// follows from the attempts that run, and conditions.cpp takes changes to nodes and policies.
 #pragma once
 
 #include <map>

@@ -42,6 +42,9 @@ struct NodeSpec {
     }
 };
 
+// Of a drain or a reservation, and of the note on a token.
+constexpr std::size_t longest_reason = 1000;
+
 struct Drain {
     bool whole = false;
     RangeSet cpus;

@@ -1,8 +1,12 @@
 #include "core/pool/pool.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/pool/matching.hpp"
+#include "core/text.hpp"
 
 namespace rmgr {
 
@@ -165,6 +169,18 @@ bool Pool::can_reclaim_cpus(const Allocation& allocation) const {
         return node.is_present() && node.load.pinned.shared_with(share.pinned).empty() &&
                (booked == 0 || booked + share.cpus <= node.spec.capacity.cpus);
     });
+}
+
+NodeId named_node(const Pool& pool, const std::optional<std::string>& name) {
+    std::vector<std::string> known;
+    for (const auto& [id, node] : pool.nodes()) {
+        if (name ? node.spec.name == *name : pool.nodes().size() == 1) return id;
+        known.push_back(in_quotes(node.spec.name));
+    }
+    throw Error{
+        ErrorKind::not_found,
+        name ? fmt::format("there is no node {}", in_quotes(*name)) : "no node was named",
+        known.size() > 10 ? "'rmgr status' lists the nodes" : "name " + join(known, " or ")};
 }
 
 }  // namespace rmgr

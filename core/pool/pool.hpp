@@ -88,4 +88,7 @@ Allocation in_order(Allocation allocation);
 // Stands for GPUs among the names of counted resources, which cannot hold a space.
 constexpr std::string_view any_gpu = "a GPU";
 
+// The name may be left out if there is only one. Throws `not_found`.
+NodeId named_node(const Pool& pool, const std::optional<std::string>& name);
+
 }  // namespace rmgr

@@ -71,8 +71,7 @@ Attributes attributes_of(const Request& request, const Owner& owner) {
                           {"memory", number(request.memory.value_or(0))},
                           {"gpus", number(request.gpus)},
                           {"nodes", number(request.node_count)}};
-    if (request.time_limit)
-        attributes.emplace("time", std::chrono::duration<double>(*request.time_limit).count());
+    if (request.time_limit) attributes.emplace("time", seconds_in(*request.time_limit));
     return attributes;
 }
 

@@ -18,10 +18,6 @@ double ratio(std::int64_t part, std::int64_t whole) {
 
 }  // namespace
 
-double seconds_in(Duration duration) {
-    return std::chrono::duration<double>{duration}.count();
-}
-
 double faded_seconds(Duration length, Duration half_life) {
     return (1 - fading(length, half_life)) * seconds_in(half_life) / std::numbers::ln2;
 }

@@ -11,17 +11,6 @@
 
 namespace rmgr {
 
-// The wall clock is for dates; the steady one, which stands still in sleep, for delays.
-struct Now {
-    WallTime wall;
-    Duration steady{};
-
-    [[nodiscard]] Duration steady_at(WallTime time) const { return steady + (time - wall); }
-    [[nodiscard]] WallTime wall_at(Duration time) const {
-        return wall + std::chrono::ceil<WallTime::duration>(time - steady);
-    }
-};
-
 // What was booked, times how long it ran.
 struct Consumption {
     double cpu_seconds = 0;
@@ -82,6 +71,5 @@ private:
 
 // What is left, at its end, of a charge of 1 a second for this long.
 double faded_seconds(Duration length, Duration half_life);
-double seconds_in(Duration duration);
 
 }  // namespace rmgr

@@ -4,12 +4,12 @@
 #include <array>
 #include <utility>
 
+#include "core/hash.hpp"
+
 namespace rmgr {
 namespace {
 
 constexpr std::size_t generation_size = 20'000;
-constexpr std::uint64_t fnv_basis = 0xcbf29ce484222325U;
-constexpr std::uint64_t fnv_prime = 0x100000001b3U;
 
 std::uint64_t mixed(std::uint64_t hash, std::integral auto value) {
     hash = (hash ^ static_cast<std::uint64_t>(value)) * 0x9e3779b97f4a7c15U;
@@ -28,10 +28,7 @@ std::array<std::uint64_t, 4> keys_of(std::string_view user, Kinship kin, const R
 
 std::int64_t hash_of(std::span<const std::string> texts, std::int64_t seed) {
     auto hash = static_cast<std::uint64_t>(seed) ^ fnv_basis;
-    for (const std::string& text : texts) {
-        for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * fnv_prime;
-        hash *= fnv_prime;
-    }
+    for (const std::string& text : texts) hash = fnv_hash(text, hash) * fnv_prime;
     return static_cast<std::int64_t>(hash);
 }
 

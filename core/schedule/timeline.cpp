@@ -106,7 +106,7 @@ std::vector<Booking> Timeline::bookings_of(const Stay& stay, NodeId node,
     const Lane& lane = ledger_->jobs().at(stay.key.job).lane();
     Booking whole{.begin = now.steady,
                   .end = attempt.paused ? now.steady + open_ended : end_of(stay),
-                  .share = *std::ranges::find(attempt.allocation, node, &Share::node),
+                  .share = share_on(attempt.allocation, node),
                   .lane = &lane,
                   .cpus = !attempt.paused};
     const auto how = attempt.preemption ? attempt.preemption : lane.queue->settings.preempt;

@@ -140,4 +140,13 @@ std::int64_t Site::tasks_per_pilot(const Request& request) const {
     return std::max<std::int64_t>(count, 1);
 }
 
+std::optional<std::string> objection_to_use(const Request& request, const Counts& of_pool) {
+    for (const auto& [name, count] : request.use) {
+        if (!of_pool.contains(name)) return "has no " + in_quotes(name);
+        if (of_pool.at(name) < count)
+            return fmt::format("has only the pool's {} of {}", of_pool.at(name), in_quotes(name));
+    }
+    return std::nullopt;
+}
+
 }  // namespace rmgr

@@ -92,4 +92,7 @@ struct Site {
     [[nodiscard]] std::int64_t tasks_per_pilot(const Request& request) const;
 };
 
+// The same for every site: a pilot brings no counted resources, so the pool's own must do.
+std::optional<std::string> objection_to_use(const Request& request, const Counts& of_pool);
+
 }  // namespace rmgr

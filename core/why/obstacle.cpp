@@ -7,6 +7,7 @@
 
 #include "core/pool/matching.hpp"
 #include "core/text.hpp"
+#include "core/why/bisect.hpp"
 
 namespace rmgr {
 namespace {
@@ -17,13 +18,10 @@ bool fits(const Pool& pool, const Request& request) {
 
 // The highest value up to `most` with which the request fits, or 0.
 std::int64_t largest(const Pool& pool, Request request, std::int64_t most, const auto& set) {
-    std::int64_t low = 0;
-    while (low < most) {
-        const std::int64_t middle = low + (most - low + 1) / 2;
-        set(request, middle);
-        fits(pool, request) ? low = middle : most = middle - 1;
-    }
-    return low;
+    return highest(most, [&](std::int64_t value) {
+        set(request, value);
+        return fits(pool, request);
+    });
 }
 
 // Two sizes that differ must not read the same.

@@ -247,7 +247,7 @@ std::vector<std::pair<NodeId, const Stay*>> Outlook::stays_in_the_way(
             continue;
         for (const Stay& stay : ledger_->stays_on(id)) {
             const Attempt& attempt = ledger_->attempts().at(stay.key);
-            Share share = *std::ranges::find(attempt.allocation, id, &Share::node);
+            Share share = share_on(attempt.allocation, id);
             if (attempt.paused && !cap) share.cpus = 0;
             if ((!cap || under_cap(ledger_->jobs().at(stay.key.job).lane())) &&
                 is_in_the_way(share, shape.request, extra))
@@ -275,7 +275,7 @@ std::vector<Blocker> Outlook::blockers_of(const Job& job, const Finding& finding
         Blocker& blocker = add(stay->key.job);
         blocker.cpus += attempt.paused && !finding.cap ? 0 : stay->cpus;
         blocker.memory += stay->memory;
-        blocker.gpus += std::ssize(std::ranges::find(attempt.allocation, node, &Share::node)->gpus);
+        blocker.gpus += std::ssize(share_on(attempt.allocation, node).gpus);
         const bool ends = !attempt.paused && stay->end < ledger_->now().steady + longest_duration;
         blocker.ends_by = ends ? std::optional{ledger_->now().wall_at(stay->end)} : std::nullopt;
         blocker.preemptible = ledger_->jobs().at(stay->key.job).lane().is_preemptible();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "core/why/bisect.hpp"
 #include "core/why/outlook.hpp"
 
 namespace rmgr {
@@ -46,16 +47,6 @@ private:
     Planner planner_;
     bool in_reach_ = true;
 };
-
-// The highest value up to `most` that works, or 0.
-std::int64_t highest(std::int64_t most, const auto& works) {
-    std::int64_t low = 0;
-    while (low < most) {
-        const std::int64_t middle = low + (most - low + 1) / 2;
-        works(middle) ? low = middle : most = middle - 1;
-    }
-    return low;
-}
 
 // Short enough to say, and to be still true when it has been typed.
 Duration rounded_down(Duration length) {

@@ -1,7 +1,6 @@
 #include "exec/cgroup/scope.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include "exec/kernel_files.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {
@@ -23,7 +23,7 @@ namespace {
 
 // Set across the exec, so that a scope which we fail to recognise is not asked for again and again.
 constexpr const char* asked_variable = "RMGR_ASKED_FOR_SCOPE";
-constexpr int probe_patience_ms = 5000;
+constexpr Duration probe_patience = std::chrono::seconds{5};
 
 bool inside_a_job() {
     constexpr std::array signs{"RM_JOB_ID",         "SLURM_JOB_ID",   "SGE_TASK_ID",
@@ -72,8 +72,8 @@ bool scopes_work() {
     std::vector<char*> words = pointers_to(command);
     const auto probe = clone_child({run_silently, &words});
     if (!probe) return false;
-    pollfd ended{.fd = probe->pidfd.get(), .events = POLLIN};
-    if (::poll(&ended, 1, probe_patience_ms) <= 0) send_signal(probe->pidfd.get(), SIGKILL);
+    if (!await_readable(probe->pidfd.get(), probe_patience))
+        send_signal(probe->pidfd.get(), SIGKILL);
     int status = 0;
     return ::waitpid(probe->pid, &status, 0) == probe->pid && status == 0;
 }

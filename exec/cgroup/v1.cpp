@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "exec/cgroup/cgroup.hpp"
+#include "exec/cgroup/common.hpp"
 #include "exec/cgroup/cpuset_v1.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/shortage.hpp"
@@ -18,16 +18,16 @@ constexpr std::int64_t default_shares = 1024;
 // Only the ratios between jobs matter. This leaves room below the kernel's most for 2,600 CPUs.
 constexpr std::int64_t shares_of_a_cpu = 100;
 
-class Cgroup1 final : public Cgroup {
+class Cgroup1 final : public CommonCgroup {
 public:
     explicit Cgroup1(const CgroupLayout& layout)
-        : layout_(layout),
+        : CommonCgroup(layout, "memory.usage_in_bytes"),
+          layout_(layout),
           memory_(layout.folder_of("memory")),
           freezer_(layout.folder_of("freezer")),
           cpuset_folder_(layout.folder_of("cpuset")),
           shares_(layout.folder_of("cpu"), "cpu.shares"),
-          quota_(layout.folder_of("cpu"), "cpu.cfs_quota_us", "-1"),
-          most_processes_(layout.folder_of("pids"), "pids.max", "max") {
+          quota_(layout.folder_of("cpu"), "cpu.cfs_quota_us", "-1") {
         // Unlike cgroup.procs, `tasks` lets a thread move itself without a machine-wide lock.
         for (const CgroupFolder& folder : layout.folders) {
             if (layout.is_on_demand(folder)) continue;
@@ -39,16 +39,11 @@ public:
             try_write(parent_of(*cpu) + "/cpu.shares",
                       std::to_string(default_shares * affinity_of().size()));
         }
-        if (const auto pids = layout.folder_of("pids")) {
-            pids_events_ = open_control(*pids + "/pids.events", O_RDONLY);
-            if (layout.shared) pids_current_ = open_control(*pids + "/pids.current", O_RDONLY);
-        }
         if (const auto cpuacct = layout.folder_of("cpuacct")) {
             cpu_usage_ = open_control(*cpuacct + "/cpuacct.usage", O_RDONLY);
         }
         if (memory_) {
             memory_stat_ = open_control(*memory_ + "/memory.stat", O_RDONLY);
-            charged_ = open_control(*memory_ + "/memory.usage_in_bytes", O_RDONLY);
             oom_control_ = open_control(*memory_ + "/memory.oom_control", O_RDONLY);
         }
     }
@@ -80,7 +75,7 @@ public:
 
     void limit_work(const Limits& limits) override {
         shares_.set(std::to_string(shares_of_a_cpu * limits.cpus));
-        most_processes_.set(process_cap(limits));
+        limit_processes(limits);
         try {
             quota_.set(limits.cpu_limit == CpuLimit::hard
                            ? std::to_string((quota_period * limits.cpus).count())
@@ -123,20 +118,8 @@ public:
                          keyed_number(stat, "total_shmem").value_or(0)};
     }
 
-    [[nodiscard]] Bytes charged() const override {
-        return parse_integer(trim(reread(charged_))).value_or(0);
-    }
-
     [[nodiscard]] std::optional<Bytes> most_charged() const override {
         return memory_ ? number_in_file(*memory_ + "/memory.max_usage_in_bytes") : std::nullopt;
-    }
-
-    [[nodiscard]] std::optional<std::int64_t> process_count() const override {
-        return parse_integer(trim(reread(pids_current_)));
-    }
-
-    [[nodiscard]] std::int64_t refused_forks() const override {
-        return keyed_number(reread(pids_events_), "max").value_or(0);
     }
 
     [[nodiscard]] std::int64_t oom_kills() const override {
@@ -163,16 +146,12 @@ private:
     std::optional<std::string> cpuset_folder_;
     Setting shares_;
     Setting quota_;
-    Setting most_processes_;
     std::optional<Cpuset1> cpuset_;
     bool always_in_cpuset_ = false;  // it shares its hierarchy with another controller
     bool in_cpuset_ = false;
     std::vector<UniqueFd> tasks_;
     UniqueFd cpu_usage_;
     UniqueFd memory_stat_;
-    UniqueFd charged_;
-    UniqueFd pids_events_;
-    UniqueFd pids_current_;
     UniqueFd oom_control_;
     UniqueFd alarm_;
 };

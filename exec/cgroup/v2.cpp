@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "exec/cgroup/cgroup.hpp"
+#include "exec/cgroup/common.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr {
@@ -19,10 +19,11 @@ std::string weight_text(std::int64_t weight) {
     return std::to_string(std::min(weight, most_weight));
 }
 
-class Cgroup2 final : public Cgroup {
+class Cgroup2 final : public CommonCgroup {
 public:
     explicit Cgroup2(const CgroupLayout& layout)
-        : path_(layout.folders.at(0).path),
+        : CommonCgroup(layout, "memory.current"),
+          path_(layout.folders.at(0).path),
           folder_(open_control(path_, O_RDONLY | O_DIRECTORY)),
           procs_(open_control(path_ + "/cgroup.procs", O_WRONLY)),
           cpu_stat_(open_control(path_ + "/cpu.stat", O_RDONLY)),
@@ -30,17 +31,12 @@ public:
           weight_(layout.folder_of("cpu"), "cpu.weight"),
           quota_(path_exists(path_ + "/cpu.max") ? std::optional{path_} : std::nullopt, "cpu.max",
                  "max"),
-          most_processes_(layout.folder_of("pids"), "pids.max", "max"),
           cpus_(path_, "cpuset.cpus"),
           nodes_(path_, "cpuset.mems", "\n") {
         // Against other work, the instance weighs as much as one process for each of its CPUs.
         try_write(parent_of(path_) + "/cpu.weight", weight_text(default_weight * all_cpus_.size()));
-        if (layout.folder_of("pids")) pids_events_ = open_control(path_ + "/pids.events", O_RDONLY);
-        if (pids_events_ && layout.shared)
-            pids_current_ = open_control(path_ + "/pids.current", O_RDONLY);
         if (!layout.folder_of("memory")) return;
         memory_stat_ = open_control(path_ + "/memory.stat", O_RDONLY);
-        charged_ = open_control(path_ + "/memory.current", O_RDONLY);
         memory_events_ = open_control(path_ + "/memory.events", O_RDONLY);
         write_control(path_ + "/memory.oom.group", "1");
     }
@@ -61,7 +57,7 @@ public:
         quota_.set(limits.cpu_limit == CpuLimit::hard
                        ? std::to_string((quota_period * limits.cpus).count())
                        : "max");
-        most_processes_.set(process_cap(limits));
+        limit_processes(limits);
     }
 
     // The CPUs are always named, because entering a cpuset can undo the affinity that we hand down.
@@ -89,21 +85,9 @@ public:
                          keyed_number(stat, "shmem").value_or(0)};
     }
 
-    [[nodiscard]] Bytes charged() const override {
-        return parse_integer(trim(reread(charged_))).value_or(0);
-    }
-
     // Linux 5.19 and later.
     [[nodiscard]] std::optional<Bytes> most_charged() const override {
         return number_in_file(path_ + "/memory.peak");
-    }
-
-    [[nodiscard]] std::optional<std::int64_t> process_count() const override {
-        return parse_integer(trim(reread(pids_current_)));
-    }
-
-    [[nodiscard]] std::int64_t refused_forks() const override {
-        return keyed_number(reread(pids_events_), "max").value_or(0);
     }
 
     // Not `oom_kill` alone, which also counts the kills in a nested instance's jobs.
@@ -126,14 +110,10 @@ private:
     UniqueFd cpu_stat_;
     UniqueFd memory_stat_;
     UniqueFd memory_events_;
-    UniqueFd charged_;
-    UniqueFd pids_events_;
-    UniqueFd pids_current_;
     bool has_cpuset_;
     RangeSet all_cpus_ = affinity_of();
     Setting weight_;
     Setting quota_;
-    Setting most_processes_;
     Setting cpus_;
     Setting nodes_;
 };

@@ -1,7 +1,6 @@
 #include "exec/gpu/cards.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "exec/ownership.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system.hpp"
 
@@ -30,9 +30,8 @@ std::string describe(pid_t pid) {
     const auto name = read_file(folder + "/comm");
     struct stat status{};
     if (!name || ::stat(folder.c_str(), &status) != 0) return fmt::format("pid {}", pid);
-    const passwd* user = ::getpwuid(status.st_uid);  // NOLINT(concurrency-mt-unsafe): one caller
-    return fmt::format("{} (pid {}, {})", printable(trim(*name)), pid,
-                       user != nullptr ? user->pw_name : std::to_string(status.st_uid));
+
+    return fmt::format("{} (pid {}, {})", printable(trim(*name)), pid, user_name_of(status.st_uid));
 }
 
 }  // namespace

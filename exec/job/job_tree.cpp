@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/job/launch.hpp"
+
 namespace rmgr {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "core/job/environment.hpp"
+#include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "core/job/attempt.hpp"
+#include "core/job/launch.hpp"
 
 namespace rmgr {
 

@@ -5,6 +5,8 @@
 
 #include <csignal>
 
+#include "core/job/launch.hpp"
+
 namespace rmgr {
 
 std::optional<Parent::Failure> failure_of(const Spawner& spawner, const Launch& launch) {

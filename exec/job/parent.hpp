@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/job/launch.hpp"
 #include "exec/job/spawner.hpp"
 #include "exec/process/processes.hpp"
 

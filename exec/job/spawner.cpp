@@ -10,6 +10,7 @@
 #include <climits>
 #include <csignal>
 
+#include "core/job/launch.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/process/processes.hpp"
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "core/job/launch.hpp"
 #include "exec/job/job_tree.hpp"
 
 namespace rmgr {

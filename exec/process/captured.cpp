@@ -1,7 +1,6 @@
 #include "exec/process/captured.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,9 +36,7 @@ std::string output_of(const std::vector<std::string>& command, std::string_view 
     const UniqueFd errors = file_in_memory({});
     const Child child =
         spawn_program(command, environment, {source.get(), output.get(), errors.get()});
-    pollfd ended{child.pidfd.get(), POLLIN};
-    const bool in_time =
-        ::poll(&ended, 1, static_cast<int>(patience / std::chrono::milliseconds{1})) > 0;
+    const bool in_time = await_readable(child.pidfd.get(), patience);
     if (!in_time) send_signal(child.pidfd.get(), SIGKILL);
     int status = 0;
     ::waitpid(child.pid, &status, 0);

@@ -2,18 +2,17 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
-#include <filesystem>
 
 #include "core/text.hpp"
 #include "exec/process/clone.hpp"
+#include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -104,7 +103,7 @@ Child spawn_program(const std::vector<std::string>& command,
                                     pointers_to(command).data(), pointers_to(environment).data());
     ::posix_spawn_file_actions_destroy(&actions);
     if (code != 0) throw system_failure("cannot run " + printable(command.front()), code);
-    return {pid, UniqueFd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))}};
+    return {pid, open_pidfd(pid)};
 }
 
 int run_program(const std::vector<std::string>& command) {
@@ -119,60 +118,32 @@ int shell_code_of(int status) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-sigset_t block_signals(std::initializer_list<int> signals) {
-    sigset_t set{};
-    for (const int number : signals) {
-        if (number == SIGCHLD) static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-        struct sigaction action{};
-        ::sigaction(number, nullptr, &action);
-        if (action.sa_handler != SIG_IGN) ::sigaddset(&set, number);
+pid_t in_child(const std::function<void()>& action, int kept) {
+    const pid_t pid = ::fork();
+    if (pid != 0) return pid;
+    constexpr unsigned first = STDERR_FILENO + 1;
+    const auto spared = static_cast<unsigned>(std::max<int>(kept, STDERR_FILENO));
+    if (spared > first) ::close_range(first, spared - 1, 0);
+    ::close_range(spared + 1, ~0U, 0);
+    try {
+        action();
+    } catch (const std::exception&) {
+        ::_exit(1);
     }
-    ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
-    return set;
+    ::_exit(0);
 }
 
-void detach_from_terminal() {
-    ::setsid();
-    const UniqueFd nothing{::open("/dev/null", O_RDWR | O_CLOEXEC)};
-    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-        ::dup2(nothing.get(), stream);
-}
-
-std::vector<std::string> own_environment() {
-    std::vector<std::string> all;
-    // NOLINTNEXTLINE(*-pointer-arithmetic): it ends in a null pointer
-    for (char* const* entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
-    return all;
-}
-
-std::string own_executable() {
-    constexpr std::string_view mark = " (deleted)";
-    std::string path = std::filesystem::read_symlink("/proc/self/exe");
-    if (path.ends_with(mark)) path.resize(path.size() - mark.size());
-    return path;
-}
-
-std::vector<std::string> visible_gpus() {
-    const std::string list = variable("CUDA_VISIBLE_DEVICES").value_or("");
-    std::vector<std::string> cards;
-    for (const std::string_view card : split(list, ',')) {
-        if (!trim(card).empty()) cards.emplace_back(trim(card));
+int await_child(pid_t child, const sigset_t& signals,
+                const std::function<void(const siginfo_t&)>& on_signal) {
+    for (;;) {
+        if (siginfo_t signal{}; ::sigwaitinfo(&signals, &signal) > 0 && signal.si_signo != SIGCHLD)
+            on_signal(signal);
+        int status = 0;
+        for (pid_t pid = 1; pid > 0;) {
+            pid = ::waitpid(-1, &status, WNOHANG);
+            if (pid == child) return status;
+        }
     }
-    return cards;
-}
-
-void lift_soft_limits() {
-    for (const int resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA,
-                               RLIMIT_NPROC, RLIMIT_NICE}) {
-        rlimit limit{};
-        if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur == limit.rlim_max) continue;
-        limit.rlim_cur = limit.rlim_max;
-        ::setrlimit(resource, &limit);
-    }
-}
-
-void set_process_name(const char* name) {
-    ::prctl(PR_SET_NAME, name);
 }
 
 }  // namespace rmgr

@@ -1,10 +1,11 @@
-// Starting rmgr's own background processes.
+// Starting processes other than jobs, and waiting for them.
 #pragma once
 
 #include <sys/types.h>
 
 #include <array>
 #include <csignal>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,21 +34,12 @@ Child spawn_program(const std::vector<std::string>& command,
 // Of a wait status.
 int shell_code_of(int status);
 
-// Returns them, for `sigwaitinfo`. One that is ignored, as under nohup, stays so; but not SIGCHLD.
-sigset_t block_signals(std::initializer_list<int> signals);
-// A session of its own, with /dev/null for its streams.
-void detach_from_terminal();
+// Runs `action` in a new process that has none of our descriptors but the streams and `kept`.
+pid_t in_child(const std::function<void()>& action, int kept = -1);
 
-std::vector<std::string> own_environment();
-// Where it was started from, even if that has since been replaced.
-std::string own_executable();
-// The entries of CUDA_VISIBLE_DEVICES.
-std::vector<std::string> visible_gpus();
-
-// Raises to the hard limit each soft one that could break a daemon. Jobs get their submitter's.
-void lift_soft_limits();
-
-// The name that `ps` and `top` show, which after `spawn_self` would be `exe`.
-void set_process_name(const char* name);
+// Returns the child's wait status, and reaps any others meanwhile. `signals` are from
+// `block_signals`, and include SIGCHLD; each of the rest that arrives goes to `on_signal`.
+int await_child(pid_t child, const sigset_t& signals,
+                const std::function<void(const siginfo_t&)>& on_signal);
 
 }  // namespace rmgr

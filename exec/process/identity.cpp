@@ -1,7 +1,5 @@
 #include "exec/process/identity.hpp"
 
-#include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/text.hpp"
@@ -28,12 +26,11 @@ std::optional<ProcessIdentity> identify(pid_t pid) {
 ProcessWatch watch_process(const ProcessIdentity& identity) {
     if (identity.boot != boot_id()) return {.gone = true};
     const auto pid = static_cast<pid_t>(identity.pid);
-    UniqueFd pidfd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+    UniqueFd pidfd = open_pidfd(pid);
     if (!pidfd) return {.gone = errno == ESRCH};
     // In this order, since until the pidfd says otherwise the pid cannot have passed on.
     const auto holder = identify(pid);
-    pollfd ended{.fd = pidfd.get(), .events = POLLIN};
-    if (::poll(&ended, 1, 0) > 0 || (holder && holder != identity)) return {.gone = true};
+    if (await_readable(pidfd.get(), {}) || (holder && holder != identity)) return {.gone = true};
     return holder ? ProcessWatch{.pidfd = std::move(pidfd)} : ProcessWatch{};
 }
 

@@ -99,12 +99,16 @@ std::vector<Process> descendants_of(pid_t ancestor) {
 }
 
 // glibc 2.36 declares its wrappers for pidfds without C linkage.
+UniqueFd open_pidfd(pid_t pid) {
+    return UniqueFd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+}
+
 void send_signal(int pidfd, int signal) {
     ::syscall(SYS_pidfd_send_signal, pidfd, signal, nullptr, 0);
 }
 
 void send_signal(const Process& process, int signal) {
-    const UniqueFd pidfd{static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0))};
+    const UniqueFd pidfd = open_pidfd(process.pid);
     if (!pidfd) return;
     const auto held = find_process(process.pid);
     if (held && held->same_as(process)) send_signal(pidfd.get(), signal);

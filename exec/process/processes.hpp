@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/units.hpp"
+#include "exec/system.hpp"
 
 namespace rmgr {
 
@@ -39,6 +40,9 @@ struct Resident {
     Bytes files = 0;
 };
 Resident resident_memory_of(pid_t pid);
+
+// Readable once the process has ended. Empty on failure, with the cause in errno.
+UniqueFd open_pidfd(pid_t pid);
 
 // Goes through a pidfd, and does nothing if the pid has passed to another process.
 void send_signal(const Process& process, int signal);

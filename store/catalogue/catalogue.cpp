@@ -151,10 +151,7 @@ Census take_census(Database& database, Catalogue& catalogue, const Selector& sel
         TaskCounts tasks =
             is_array ? catalogue.array_counts(id).value_or(TaskCounts{}) : counts_of_plain(state);
         census.tasks.total += tasks.total;
-        for (std::size_t index = 0; index < names(JobState{}).size(); ++index) {
-            const auto each = static_cast<JobState>(index);
-            census.tasks[each] += tasks[each];
-        }
+        for (const JobState each : every_state) census.tasks[each] += tasks[each];
     }
     return census;
 }

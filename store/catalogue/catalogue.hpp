@@ -10,7 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "core/job/event_record.hpp"
 #include "core/job/record.hpp"
+#include "core/job/selector.hpp"
 #include "store/store.hpp"
 
 namespace rmgr {

@@ -1,6 +1,7 @@
 // Counts jobs without describing them.
 #pragma once
 
+#include "core/job/selector.hpp"
 #include "store/catalogue/catalogue.hpp"
 
 namespace rmgr {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/job/record.hpp"
+#include "core/job/event_record.hpp"
 
 namespace rmgr {
 

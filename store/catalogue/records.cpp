@@ -159,14 +159,11 @@ JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position posit
     if (state == JobState::cancelled || state == JobState::skipped)
         record.detail = job.ended_because;
 
-    const std::int64_t row = row_of(spec, position);
-    const std::vector<std::string> values = task_values(
-        spec, position,
-        row == 0 ? std::vector<std::string>{} : rows_.row(job.submission.token.value_or(""), row));
+    const std::vector<std::string> values = rows_.values_of(spec, job.submission.token, position);
     expand_command(spec, task, values, record.command, record.variables);
     record.values = named_values(spec, values);
     record.tags = tags_of(spec, values);
-    if (spec.serials) record.serial = record.id.value_or(0) + position;
+    if (spec.serials) record.serial = serial_at(spec, record.id.value_or(0), position);
     describe_task(record, job, position, values);
     return record;
 }

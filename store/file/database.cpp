@@ -82,7 +82,7 @@ void Query::put(double value) {
 }
 
 void Query::put(Duration duration) {
-    put(static_cast<double>(duration.count()) / 1e6);
+    put(seconds_in(duration));
 }
 
 bool Query::skip_null() {
@@ -174,6 +174,10 @@ sqlite3_stmt* Database::prepare(std::string_view sql) {
 void Database::run_script(const std::string& sql) {
     const int code = sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr);
     if (code != SQLITE_OK) throw failure(code);
+}
+
+void Database::begin() {
+    if (!in_transaction()) run("BEGIN IMMEDIATE");
 }
 
 bool Database::in_transaction() const {

@@ -149,6 +149,13 @@ public:
         while (statement.next()) {
         }
     }
+    // The same within the open transaction, which it begins if need be.
+    template <class... Values>
+    void write(std::string_view sql, const Values&... values) {
+        begin();
+        run(sql, values...);
+    }
+
     // The first column of the first row; not set if there is none, or it is NULL.
     template <class Value, class... Values>
     std::optional<Value> value(std::string_view sql, const Values&... values) {
@@ -158,6 +165,8 @@ public:
     }
     void run_script(const std::string& sql);
 
+    // Does nothing within a transaction.
+    void begin();
     [[nodiscard]] bool in_transaction() const;
     [[nodiscard]] std::int64_t last_rowid() const;
     // Until this is called, closing leaves the database file exactly as it was.

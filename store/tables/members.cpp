@@ -9,12 +9,12 @@ std::optional<std::string> Members::pool_key() {
 }
 
 void Members::set_pool_key(const std::string& key) {
-    database_->run("INSERT INTO counters VALUES ('pool_key', ?)", key);
+    database_->write("INSERT INTO counters VALUES ('pool_key', ?)", key);
 }
 
 std::int64_t Members::add_token(Token token, const std::string& digest) {
     token.id = database_->value<std::int64_t>("SELECT max(id) FROM tokens").value_or(0) + 1;
-    database_->run(insert_into("tokens", columns<Token>() + ", digest"), token, digest);
+    database_->write(insert_into("tokens", columns<Token>() + ", digest"), token, digest);
     return token.id;
 }
 
@@ -40,11 +40,11 @@ std::int64_t Members::token_count_of(const std::string& creator) {
 }
 
 void Members::revoke(std::int64_t id, WallTime now) {
-    database_->run("UPDATE tokens SET revoked_at = ifnull(revoked_at, ?) WHERE id = ?", now, id);
+    database_->write("UPDATE tokens SET revoked_at = ifnull(revoked_at, ?) WHERE id = ?", now, id);
 }
 
 void Members::remove_token(std::int64_t id) {
-    database_->run("DELETE FROM tokens WHERE id = ?", id);
+    database_->write("DELETE FROM tokens WHERE id = ?", id);
 }
 
 std::optional<std::string> Members::last_port() {
@@ -52,7 +52,7 @@ std::optional<std::string> Members::last_port() {
 }
 
 void Members::set_last_port(const std::string& port) {
-    database_->run("REPLACE INTO counters VALUES ('port', ?)", port);
+    database_->write("REPLACE INTO counters VALUES ('port', ?)", port);
 }
 
 std::vector<Member> Members::all() {
@@ -67,21 +67,21 @@ std::optional<Member> Members::named(const std::string& name) {
 NodeId Members::add_node(const std::string& name) {
     const NodeId id =
         database_->value<NodeId>("SELECT max(id) FROM nodes").value_or(local_node) + 1;
-    database_->run("INSERT INTO nodes VALUES (?, ?, '', 0, 0, 0, 0, '', x'', '')", id, name);
+    database_->write("INSERT INTO nodes VALUES (?, ?, '', 0, 0, 0, 0, '', x'', '')", id, name);
     return id;
 }
 
 void Members::save(const Member& member) {
-    database_->run(insert_into("members", columns<Member>(), "REPLACE"), member);
+    database_->write(insert_into("members", columns<Member>(), "REPLACE"), member);
 }
 
 void Members::save_facts(NodeId node, const std::string& facts) {
-    database_->run("UPDATE members SET facts = ? WHERE node = ?", facts, node);
+    database_->write("UPDATE members SET facts = ? WHERE node = ?", facts, node);
 }
 
 void Members::remove(NodeId node) {
     for (const char* table : {"members", "reservations", "removals"})
-        database_->run(fmt::format("DELETE FROM {} WHERE node = ?", table), node);
+        database_->write(fmt::format("DELETE FROM {} WHERE node = ?", table), node);
 }
 
 }  // namespace rmgr

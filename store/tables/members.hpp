@@ -47,7 +47,6 @@ struct Member {
     }
 };
 
-// Writes need the store's transaction to have begun.
 class Members {
 public:
     explicit Members(Database& database) : database_(&database) {}

@@ -6,7 +6,7 @@ namespace rmgr {
 
 void Notifications::job_ended(JobId job, const TaskCounts& counts) {
     if (!expected_.contains(job)) return;
-    database_->run(
+    database_->write(
         fmt::format("INSERT INTO notifications ({}, job, user) SELECT {}, id, user FROM jobs"
                     " WHERE id = ? AND notify NOTNULL",
                     columns<TaskCounts>(), columns<TaskCounts>("?")),
@@ -21,9 +21,9 @@ void Notifications::add_event(JobId job, std::int64_t sequence) {
         "OFFSET 1",
         job);
     if (second) {
-        database_->run("UPDATE notifications SET last_event = ? WHERE id = ?", sequence, *second);
+        database_->write("UPDATE notifications SET last_event = ? WHERE id = ?", sequence, *second);
     } else {
-        database_->run(
+        database_->write(
             "INSERT INTO notifications (job, user, first_event, last_event) SELECT id, user, ?1, "
             "?1 FROM jobs WHERE id = ?2",
             sequence, job);
@@ -56,7 +56,7 @@ std::optional<Notification> Notifications::remove(std::int64_t id) {
         fmt::format("SELECT {} FROM notifications WHERE id = ?", columns<Notification>());
     Notification notification;
     if (!database_->query(sql, id).next(notification)) return std::nullopt;
-    database_->run("DELETE FROM notifications WHERE id = ?", id);
+    database_->write("DELETE FROM notifications WHERE id = ?", id);
     return notification;
 }
 

@@ -27,7 +27,7 @@ struct Notification {
     }
 };
 
-// Jobs without a command cost no query. Writes need the store's transaction to have begun.
+// Jobs without a command cost no query.
 class Notifications {
 public:
     explicit Notifications(Database& database) : database_(&database) {}

@@ -12,9 +12,9 @@ std::int64_t PilotRecords::next_id() {
 }
 
 void PilotRecords::save(const Pilot& pilot) {
-    database_->run(insert_into("pilots", columns<Pilot>(), "REPLACE"), pilot);
+    database_->write(insert_into("pilots", columns<Pilot>(), "REPLACE"), pilot);
     if (!pilot.ended_at) return;
-    database_->run(
+    database_->write(
         "DELETE FROM pilots WHERE id IN (SELECT id FROM pilots WHERE site = ? AND user = ? AND "
         "ended_at NOTNULL ORDER BY id DESC LIMIT -1 OFFSET ?)",
         pilot.site, pilot.user, most_kept);
@@ -33,7 +33,7 @@ std::optional<Pilot> PilotRecords::with_token(std::int64_t token) {
 }
 
 void PilotRecords::save(const SiteHealth& health) {
-    database_->run(insert_into("sites", columns<SiteHealth>(), "REPLACE"), health);
+    database_->write(insert_into("sites", columns<SiteHealth>(), "REPLACE"), health);
 }
 
 std::vector<SiteHealth> PilotRecords::sites() {
@@ -41,8 +41,8 @@ std::vector<SiteHealth> PilotRecords::sites() {
 }
 
 void PilotRecords::save(const Borrower& borrower) {
-    database_->run(insert_into("borrowers", columns<Borrower>(), "REPLACE"), borrower);
-    database_->run(
+    database_->write(insert_into("borrowers", columns<Borrower>(), "REPLACE"), borrower);
+    database_->write(
         "DELETE FROM borrowers WHERE user = ? AND name IN (SELECT name FROM borrowers WHERE "
         "user = ? ORDER BY seen_at DESC LIMIT -1 OFFSET ?)",
         borrower.user, borrower.user, most_kept);

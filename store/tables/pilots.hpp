@@ -94,7 +94,6 @@ struct Borrower {
     }
 };
 
-// Writes need the store's transaction to have begun.
 class PilotRecords {
 public:
     explicit PilotRecords(Database& database) : database_(&database) {}

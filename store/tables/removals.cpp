@@ -7,8 +7,8 @@ void Removals::add(NodeId node, const std::string& user, const std::vector<std::
     constexpr std::ptrdiff_t most_paths = 200;
     for (auto first = paths.begin(); first != paths.end();) {
         const auto last = first + std::min(paths.end() - first, most_paths);
-        database_->run("INSERT INTO removals (node, user, paths) VALUES (?, ?, ?)", node, user,
-                       std::vector(std::exchange(first, last), last));
+        database_->write("INSERT INTO removals (node, user, paths) VALUES (?, ?, ?)", node, user,
+                         std::vector(std::exchange(first, last), last));
     }
     if (nodes_) nodes_->insert(node);
 }
@@ -31,7 +31,7 @@ std::vector<Removal> Removals::oldest(NodeId node, std::int64_t most) {
 }
 
 void Removals::remove(std::int64_t id) {
-    database_->run("DELETE FROM removals WHERE id = ?", id);
+    database_->write("DELETE FROM removals WHERE id = ?", id);
 }
 
 }  // namespace rmgr

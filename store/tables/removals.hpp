@@ -17,7 +17,6 @@ struct Removal {
     std::vector<std::string> paths;
 };
 
-// Writes need the store's transaction to have begun.
 class Removals {
 public:
     explicit Removals(Database& database) : database_(&database) {}

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/job/placeholders.hpp"
+
 namespace rmgr {
 
 void Rows::add(const std::string& token, std::int64_t first, std::int64_t count,
                std::string_view values) {
-    database_->run("INSERT OR IGNORE INTO row_chunks VALUES (?, ?, ?, ?, CAST(? AS BLOB))", token,
-                   first, count, std::ranges::count(values, '\0'), values);
+    database_->write("INSERT OR IGNORE INTO row_chunks VALUES (?, ?, ?, ?, CAST(? AS BLOB))", token,
+                     first, count, std::ranges::count(values, '\0'), values);
 }
 
 bool Rows::complete(const std::string& token, std::int64_t count, std::size_t width) {
@@ -24,7 +26,7 @@ bool Rows::complete(const std::string& token, std::int64_t count, std::size_t wi
 }
 
 void Rows::drop_unclaimed(const std::string& token) {
-    database_->run(
+    database_->write(
         "DELETE FROM row_chunks WHERE token = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE token = "
         "?1)",
         token);
@@ -37,6 +39,14 @@ std::vector<std::string> Rows::unclaimed() {
     std::vector<std::string> tokens;
     for (std::string token; query.next(token);) tokens.push_back(token);
     return tokens;
+}
+
+std::vector<std::string> Rows::values_of(const JobSpec& spec,
+                                         const std::optional<std::string>& token,
+                                         Position position) {
+    const std::int64_t number = row_of(spec, position);
+    return task_values(spec, position,
+                       number == 0 ? std::vector<std::string>{} : row(token.value_or(""), number));
 }
 
 std::vector<std::string> Rows::row(const std::string& token, std::int64_t number) {

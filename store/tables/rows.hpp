@@ -14,19 +14,23 @@ class Rows {
 public:
     explicit Rows(Database& database) : database_(&database) {}
 
-    // `values` holds each value of each row, followed by a NUL. Within a transaction.
+    // `values` holds each value of each row, followed by a NUL.
     void add(const std::string& token, std::int64_t first, std::int64_t count,
              std::string_view values);
     // Whether rows 1 to `count` have arrived, each with `width` values.
     bool complete(const std::string& token, std::int64_t count, std::size_t width);
-    // Those whose job never came. Within a transaction.
+    // Those whose job never came.
     void drop_unclaimed(const std::string& token);
     std::vector<std::string> unclaimed();
 
+    // What the placeholders stand for in one task: its row, and its point of the grid.
+    std::vector<std::string> values_of(const JobSpec& spec, const std::optional<std::string>& token,
+                                       Position position);
+
+private:
     // Empty if there is no such row.
     std::vector<std::string> row(const std::string& token, std::int64_t number);
 
-private:
     Database* database_;
     // The chunk that was read last.
     std::string token_;

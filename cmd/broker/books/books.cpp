@@ -23,7 +23,7 @@ Books::Books(const Instance& instance, const Policies& policies)
       catalogue_(store_.database(), instance.logs()),
       last_job_at_start_(store_.watermark().job),
       durable_(last_job_at_start_ > 0) {
-    if (reserve_.is_given_up()) store_.limit_log(Reserve::size / 2);
+    if (reserve_.is_given_up()) store_.limit_log(DiskReserve::size / 2);
     Snapshot snapshot = store_.load(current_time(), policies);
     for (const JobId id : snapshot.unreadable) {
         log_line("the record of job " + std::to_string(id) + " is damaged, so it is cancelled");
@@ -138,7 +138,7 @@ void Books::undo_batch(const Error& cause) {
     store_.roll_back();
     // The log may itself be what fills a small disk.
     if (cause.kind() == ErrorKind::storage && reserve_.give_up()) {
-        store_.limit_log(Reserve::size / 2);
+        store_.limit_log(DiskReserve::size / 2);
     }
     Snapshot snapshot = store_.load(current_time(), ledger().policies());
     // What the workers have told us is not on the disk.

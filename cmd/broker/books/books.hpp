@@ -10,6 +10,7 @@
 #include "cmd/broker/books/watermark_file.hpp"
 #include "cmd/client/instance.hpp"
 #include "core/engine/engine.hpp"
+#include "core/job/event_record.hpp"
 #include "store/catalogue/catalogue.hpp"
 #include "store/store.hpp"
 
@@ -87,7 +88,7 @@ private:
 
     std::string path_;
     WatermarkFile watermark_;
-    Reserve reserve_;
+    DiskReserve reserve_;
     Store store_;
     Catalogue catalogue_;
     Engine engine_;

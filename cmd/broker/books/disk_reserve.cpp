@@ -13,11 +13,11 @@ namespace {
 // More than a job can write before `retry_delay` is over.
 constexpr Bytes ample_space = 2 * gib;
 // Taking the reserve must not be what fills the disk.
-constexpr Bytes least_space = Reserve::size + 256 * kib;
+constexpr Bytes least_space = DiskReserve::size + 256 * kib;
 
 }  // namespace
 
-Reserve::Reserve(const Instance& instance)
+DiskReserve::DiskReserve(const Instance& instance)
     : folder_(instance.state), path_(instance.reserve()), log_(instance.database() + "-wal") {
     if (struct stat status{}; ::stat(path_.c_str(), &status) == 0) {
         state_ = status.st_size == size ? State::held : State::given_up;
@@ -26,7 +26,7 @@ Reserve::Reserve(const Instance& instance)
     }
 }
 
-Bytes Reserve::free_space() const {
+Bytes DiskReserve::free_space() const {
     struct statfs disk{};
     if (::statfs(folder_.c_str(), &disk) != 0 || disk.f_blocks == 0) {
         return std::numeric_limits<Bytes>::max();
@@ -35,7 +35,7 @@ Bytes Reserve::free_space() const {
     return static_cast<Bytes>(::geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_bsize;
 }
 
-void Reserve::tend() {
+void DiskReserve::tend() {
     if (state_ == State::held || Clock::now() < next_try_) return;
     next_try_ = Clock::now() + retry_delay / 2;
     if (!is_given_up()) state_ = State::unavailable;
@@ -54,7 +54,7 @@ void Reserve::tend() {
     if (!full) next_try_ = Clock::time_point::max();
 }
 
-bool Reserve::give_up() {
+bool DiskReserve::give_up() {
     if (state_ != State::held) return false;
     const UniqueFd log{::open(log_.c_str(), O_WRONLY | O_CLOEXEC)};
     const off_t end = log ? ::lseek(log.get(), 0, SEEK_END) : 0;

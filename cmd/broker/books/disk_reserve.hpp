@@ -10,12 +10,12 @@
 
 namespace rmgr {
 
-class Reserve {
+class DiskReserve {
 public:
     static constexpr Bytes size = mib;
     static constexpr Duration retry_delay = std::chrono::milliseconds{200};
 
-    explicit Reserve(const Instance& instance);
+    explicit DiskReserve(const Instance& instance);
 
     // From `give_up` until there is room to take it again.
     [[nodiscard]] bool is_given_up() const { return state_ == State::given_up; }

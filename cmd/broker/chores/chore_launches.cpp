@@ -7,7 +7,8 @@
 #include "cmd/wire/briefing.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/environment.hpp"
-#include "exec/process/children.hpp"
+#include "core/job/launch.hpp"
+#include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {
@@ -50,22 +51,21 @@ Launch as_user(Launch launch, const std::string& user, const Post& post) {
 }  // namespace
 
 Launch removal_launch(const Removal& removal, const Post& post, const Config& config) {
-    JobSpec spec{.command = {"/proc/self/exe", std::string{remover_role}}, .cwd = "/"};
-    spec.command.insert(spec.command.end(), removal.paths.begin(), removal.paths.end());
+    const JobSpec spec{.command = role_command(remover_role, removal.paths), .cwd = "/"};
     return as_user(chore(key_of(removal), spec, {}, {}, longest_removal, post, config),
                    removal.user, post);
 }
 
 Launch courier_launch(const AttemptKey& key, const std::string& user, const Post& post,
                       const Config& config) {
-    const JobSpec spec{.command = {"/proc/self/exe", std::string{courier_role}}, .cwd = "/"};
+    const JobSpec spec{.command = role_command(courier_role), .cwd = "/"};
     return as_user(chore(key, spec, {}, {}, {}, post, config), user, post);
 }
 
 // On a personal instance it has the broker's environment, which is the user's.
 Launch factory_launch(const AttemptKey& key, const std::string& user, const Round& round,
                       const Post& post, const Config& config) {
-    const JobSpec spec{.command = {"/proc/self/exe", std::string{factory_role}}, .cwd = "/"};
+    const JobSpec spec{.command = role_command(factory_role), .cwd = "/"};
     Context context{{"PATH=/usr/local/bin:/usr/bin:/bin"}};
     if (!post.facts.introduction.has_launcher) context.environment = own_environment();
     drop_own_variables(context.environment);
@@ -78,17 +78,14 @@ Launch notify_launch(const Notification& notification, Books& books, const Post&
                      const Instance& instance, const Config& config) {
     auto [submission, context_id] = books.store().job(notification.job);
     Context context = books.store().context(context_id);
-    for (const std::string_view entry : submission.variables) {
-        const std::size_t equals = entry.find('=');
-        set_variable(context.environment, entry.substr(0, equals), entry.substr(equals + 1));
-    }
+    set_variables(context.environment, submission.variables);
     JobSpec& spec = submission.spec;
     add_ending_variables(context.environment, spec.name, notification.counts);
     spec.command = {"/bin/sh", "-c", "--", spec.notify.value_or("")};
     if (notification.first_event) {
-        spec.command = {"/proc/self/exe", std::string{watcher_role},
-                        std::to_string(*notification.first_event),
-                        std::to_string(notification.last_event.value_or(0))};
+        spec.command = role_command(
+            watcher_role, std::array{std::to_string(*notification.first_event),
+                                     std::to_string(notification.last_event.value_or(0))});
         spec.cwd = "/";
     }
     const std::string log =
@@ -100,10 +97,10 @@ Launch notify_launch(const Notification& notification, Books& books, const Post&
 
 Launch pruning_launch(WallTime now, const Post& post, const Instance& instance,
                       const Config& config) {
-    // The executor runs the same executable as we do, even if that was replaced on disk.
-    const JobSpec spec{.command = {"/proc/self/exe", std::string{pruner_role}, instance.state,
-                                   instance.socket, to_json(config.history)},
-                       .cwd = "/"};
+    const JobSpec spec{
+        .command = role_command(
+            pruner_role, std::array{instance.state, instance.socket, to_json(config.history)}),
+        .cwd = "/"};
     return chore({0, pruning_task, now.time_since_epoch().count()}, spec, {.umask = 077},
                  pruning_log(instance), longest_pruning, post, config);
 }

@@ -6,6 +6,7 @@
 #include "cmd/broker/nodes/roster.hpp"
 #include "cmd/config/config.hpp"
 #include "cmd/wire/messages/pilots.hpp"
+#include "core/job/launch.hpp"
 
 namespace rmgr {
 

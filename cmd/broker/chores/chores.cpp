@@ -27,16 +27,9 @@ std::optional<std::string> failure_of(const Result& result, const std::optional<
         return "the command was cancelled by 'rmgr stop --cancel'";
     if (result.reason == Reason::timeout) return "the command ran past its time limit";
     const std::string see = log ? "; any output is in " + printable(*log) : "";
-    if (result.reason == Reason::exit) {
-        return fmt::format("the command exited with {}{}", result.exit_code.value_or(0), see);
-    }
-    if (result.reason == Reason::signal) {
-        return fmt::format("the command was killed by signal {}{}", result.signal.value_or(0), see);
-    }
-    if (!log)
-        return "the command failed: " + std::string{name_of(result.reason.value_or(Reason::lost))};
-    return "the command failed: " +
-           result.detail.value_or(std::string{name_of(result.reason.value_or(Reason::lost))});
+    if (const auto text = exit_text(result)) return fmt::format("the command {}{}", *text, see);
+    const std::string reason{name_of(result.reason.value_or(Reason::lost))};
+    return "the command failed: " + (log ? result.detail.value_or(reason) : reason);
 }
 
 // One that was lost is due again, under a new id because no attempt starts twice.
@@ -105,7 +98,6 @@ void Chores::record(NodeId node, const ResultReport& report) {
     if (report.key.task == notify_task) {
         record_notification(report.key, report.result);
     } else if (report.key.task == removal_task) {
-        books_->store().begin();
         record_removal(books_->store().removals(), node, report);
     } else if (report.key.task == courier_task) {
         if (report.result.state == JobState::failed) courier_delay_.start(1s);
@@ -122,7 +114,6 @@ void Chores::record(NodeId node, const ResultReport& report) {
 
 void Chores::record_notification(const AttemptKey& key, const Result& result) {
     Store& store = books_->store();
-    store.begin();
     const auto notification = store.notifications().remove(key.number);
     if (!notification || (notification->first_event && result.state == JobState::succeeded)) return;
     const Job* reopened = books_->ledger().find(key.job);
@@ -175,7 +166,6 @@ void Chores::tidy_after(const AttemptKey& key, NodeId node) {
     if (!post.facts.introduction.has_launcher && !submission.spec.has_scratch() &&
         !submission.spec.dialect && (!submission.spec.input || node == local_node))
         return;
-    books_->store().begin();
     books_->store().removals().add(node, submission.user,
                                    {tmp_prefix_of(key, *instance_, post.settings())});
 }

@@ -16,6 +16,8 @@
 #include "cmd/wire/messages/resources.hpp"
 #include "cmd/wire/messages/scheduling.hpp"
 #include "cmd/wire/messages/tokens.hpp"
+#include "core/job/record.hpp"
+#include "core/job/selector.hpp"
 
 namespace rmgr {
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cmd/broker/reports/resources.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {

@@ -6,9 +6,6 @@
 namespace rmgr {
 namespace {
 
-constexpr std::array endings{JobState::succeeded, JobState::failed, JobState::cancelled,
-                             JobState::skipped};
-
 void move_tasks(TaskCounts& counts, JobState ending, std::int64_t count) {
     counts[ending] += count;
     counts.pending -= count;
@@ -16,7 +13,7 @@ void move_tasks(TaskCounts& counts, JobState ending, std::int64_t count) {
 
 TaskCounts counts_in(const Standing& standing, const RangeSet& positions) {
     TaskCounts counts{.total = positions.size(), .pending = positions.size()};
-    for (const JobState state : endings) {
+    for (const JobState state : every_ending) {
         move_tasks(counts, state, standing.in(state).shared_with(positions).size());
     }
     return counts;
@@ -98,7 +95,7 @@ void Tally::add_ended(Books& books, RangeSet::Range ids) {
 void Tally::add_counts(TaskCounts counts) {
     news_.tasks.total += counts.total;
     news_.tasks.pending += counts.total;
-    for (const JobState state : endings) move_tasks(news_.tasks, state, counts[state]);
+    for (const JobState state : every_ending) move_tasks(news_.tasks, state, counts[state]);
 }
 
 void Tally::follow(const Batch& batch, const Ledger& ledger) {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
+#include "cmd/broker/jobs/fit.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
@@ -18,9 +18,6 @@ namespace {
 
 constexpr std::size_t longest_token = 128;
 constexpr std::size_t most_jobs_at_once = 10'000;
-constexpr Bytes first_guess_for_a_cpu = gib;
-// A job that runs a thread on each of many CPUs must not meet the cap meant for fork loops.
-constexpr std::int64_t least_processes_a_cpu = 256;
 
 void check_envelope(const std::string& token, Context& context) {
     if (token.size() > longest_token) {
@@ -31,76 +28,9 @@ void check_envelope(const std::string& token, Context& context) {
     drop_own_variables(context.environment);
 }
 
-bool has_cpus(const Pool& pool) {
-    return std::ranges::any_of(pool.nodes(),
-                               [](const auto& node) { return node.second.spec.capacity.cpus > 0; });
-}
-
-// On the node that has least for each, and no more than `most`.
-Bytes memory_of_a_cpu(const Pool& pool, Bytes most) {
-    for (const auto& [id, node] : pool.nodes()) {
-        const Amounts& capacity = node.spec.capacity;
-        // One user's own machine does not set everybody's share.
-        if (capacity.cpus > 0 && !node.spec.terms->only_user)
-            most = std::min(most, capacity.memory / capacity.cpus / mib * mib);
-    }
-    return most;
-}
-
 bool concerns(const Shortfall& shortfall, const Request& request) {
     return (shortfall.topic == "memory" && request.memory) ||
            (shortfall.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
-}
-
-void warn_of_terms(const Submission& submission, const Pool& pool,
-                   std::vector<std::string>& warnings) {
-    const Request& request = submission.spec.request;
-    if (!request.require && !request.prefer && !request.site && request.node_count == 1) return;
-    const auto add = [&](std::string text) {
-        if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
-    };
-    std::set<std::string_view> known{"gpu_model", "gpu_memory"};
-    for (const auto& [id, node] : pool.nodes()) {
-        for (const auto& [name, value] : node.spec.terms->attributes) known.insert(name);
-    }
-    for (const auto& text : {request.require, request.prefer}) {
-        for (const std::string& name :
-             text ? Expression{*text}.names() : std::vector<std::string>{}) {
-            if (known.contains(name)) continue;
-            const auto meant = nearest(name, std::vector(known.begin(), known.end()));
-            add(fmt::format(
-                "no machine has the attribute {}; {}", in_quotes(name),
-                meant ? "did you mean " + in_quotes(*meant) + '?' : "text needs quotes"));
-        }
-    }
-    if (const auto obstacle = has_cpus(pool) ? never_fits(pool, request) : std::nullopt)
-        add(fmt::format("{}, so it waits for one to join; {}", obstacle->problem,
-                        obstacle->remedy));
-}
-
-// Why each site cannot run it. Not set if one can.
-std::optional<std::vector<std::string>> objections_of_sites(const Request& request,
-                                                            const JobSpec& spec,
-                                                            const Config& config) {
-    std::vector<std::string> all;
-    for (const auto& [resource, count] : request.use) {
-        if (count > count_in(config.pool.counted, resource)) return all;
-    }
-    std::vector<std::string_view> known;
-    for (const auto& [name, settings] : config.sites) {
-        const auto objection = Site{name, &settings, config.limits.grace}.objection(
-            request, queue_of(spec, config.policies));
-        if (!objection) return std::nullopt;
-        if (!request.site || names_site(*request.site, name))
-            all.push_back(fmt::format("the site {} {}", name, *objection));
-        known.push_back(name);
-    }
-    if (request.site && all.empty() && !known.empty()) {
-        const auto meant = nearest(*request.site, known);
-        all.push_back(fmt::format("the config has no site {}{}", in_quotes(*request.site),
-                                  meant ? ", but " + in_quotes(*meant) : ""));
-    }
-    return all;
 }
 
 // A refusal is kept as its index, a space, and a Failure in JSON.
@@ -120,57 +50,6 @@ Admitted reply_from(const Receipt& receipt) {
 Admission::Admission(Books& books, const Config& config, const Machine& machine,
                      const Permissions& permissions)
     : books_(&books), config_(&config), machine_(&machine), permissions_(&permissions) {}
-
-std::int64_t Admission::cpus_granted(const Request& request) const {
-    const auto share =
-        request.pins() ? books_->ledger().pool().place_when_idle(request, false) : std::nullopt;
-    return share ? share->cpus : request.cpus;
-}
-
-std::optional<Bytes> Admission::memory_share(const Request& request) const {
-    const std::optional<Bytes>& given = config_->limits.memory_per_cpu;
-    const Pool& pool = books_->ledger().pool();
-    if (given == 0 || request.memory_auto || !(given || has_cpus(pool))) return std::nullopt;
-    const Bytes for_a_cpu = given.value_or(memory_of_a_cpu(pool, largest_size));
-    const std::int64_t cpus = cpus_granted(request);
-    const Bytes share = std::min(for_a_cpu, largest_size / cpus) * cpus;
-    const Bytes most = most_memory_for(pool, request);
-    return std::max(most > 0 ? std::min(share, most) : share, least_memory);
-}
-
-void Admission::settle(Request& request, const JobSpec& spec, const std::string& user) {
-    complete(request);
-    const Config::JobLimits& limits = config_->limits;
-    if (limits.cpu == CpuLimit::hard && request.cpu_limit == CpuLimit::soft) {
-        throw Error{ErrorKind::refused, "this instance holds every job to a hard CPU limit",
-                    "leave out --cpu-limit soft; a job can tighten the limit, but not loosen it"};
-    }
-    request.cpu_limit = request.cpu_limit.value_or(limits.cpu);
-    request.cpu_budget = limits.cpu_budget;
-    request.processes.reset();
-    const Pool& pool = books_->ledger().pool();
-    const std::int64_t cpus = cpus_granted(request);
-    if (!request.memory || request.memory_default) {
-        request.memory = memory_share(request);
-        request.memory_default = request.memory.has_value();
-    }
-    if (limits.processes) {
-        if (*limits.processes > 0) request.processes = limits.processes;
-    } else {
-        request.processes = std::max(default_processes, cpus * least_processes_a_cpu);
-    }
-    if (!request.memory_auto || request.memory) return;
-
-    // With no machine to go by, the peak alone decides.
-    const Bytes most =
-        has_cpus(pool) ? std::max(most_memory_for(pool, request), least_memory) : largest_size;
-    if (const auto peak = books_->store().usual_peak(spec, user)) {
-        request.memory = memory_for_peak(*peak, most);
-        return;
-    }
-    const Bytes for_a_cpu = memory_of_a_cpu(pool, first_guess_for_a_cpu);
-    request.memory = has_cpus(pool) ? std::clamp(for_a_cpu * cpus, least_memory, most) : for_a_cpu;
-}
 
 void Admission::require_fit(const Request& asked, const JobSpec& spec, const std::string& user) {
     if (books_->ledger().line().could_start(owner_of(spec, user), asked)) return;
@@ -338,12 +217,14 @@ JobId Admission::add(const Submission& submission, ContextId context, bool held)
 void Admission::warn(const Submission& submission, std::vector<std::string>& warnings) {
     const auto at_sites = objections_of_sites(submission.spec.request, submission.spec, *config_);
     if (!at_sites) return;
-    warn_of_terms(submission, books_->ledger().pool(), warnings);
-    const auto say = [&](const std::string& problem, const std::string& remedy) {
-        const std::string warning = problem + "; " + remedy;
+    const auto add_once = [&](const std::string& warning) {
         if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     };
+    const auto say = [&](const std::string& problem, const std::string& remedy) {
+        add_once(problem + "; " + remedy);
+    };
     const Pool& pool = books_->ledger().pool();
+    std::ranges::for_each(warnings_of_terms(submission.spec.request, pool), add_once);
     if (!has_cpus(pool) && !at_sites->empty()) {
         say("the job waits: " + join(*at_sites, "; "),
             "change it with 'rmgr edit', or change a site");

@@ -1,4 +1,4 @@
-// Takes in new jobs. A request is refused before anything is changed.
+// Takes in new jobs. A request is refused before anything is changed. sizing.cpp has `settle`.
 #pragma once
 
 #include <string>

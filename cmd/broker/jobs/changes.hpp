@@ -21,8 +21,6 @@ public:
                            const std::vector<Scope>& scopes);
     // Known only once the batch has been scheduled.
     void add_under_way(message::Changed& reply) const;
-    // Returns what it was about, in words.
-    std::string drain(const message::DrainChange& request);
 
 private:
     // On a shared instance: checks the finer rights first, and notes what an admin has done.

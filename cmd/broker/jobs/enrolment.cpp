@@ -13,10 +13,9 @@ namespace {
 
 Error unknown(std::string_view noun, const std::string& name, std::vector<std::string> known) {
     const std::vector<std::string_view> views(known.begin(), known.end());
-    const auto meant = nearest(name, views);
+
     return {ErrorKind::refused, fmt::format("there is no {} {}", noun, in_quotes(name)),
-            meant ? fmt::format("did you mean {}?", in_quotes(*meant))
-                  : "the config has " + join(known, ", ")};
+            did_you_mean(name, views, "the config has " + join(known, ", "))};
 }
 
 std::vector<std::string> names_in(const auto& tables) {

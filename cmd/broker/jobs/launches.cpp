@@ -8,9 +8,11 @@
 #include "cmd/errands/roles.hpp"
 #include "cmd/wire/briefing.hpp"
 #include "cmd/wire/json.hpp"
+#include "core/job/launch.hpp"
 #include "core/job/placeholders.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -55,11 +57,7 @@ std::vector<std::string> Launches::load(const AttemptKey& key) {
     if (!context_ || context_->first != context) context_.emplace(context, store.context(context));
     const JobSpec& spec = submission().spec;
     if (!spec.array) return {};
-    const Position position = books_->ledger().position_of(key);
-    const std::int64_t row = row_of(spec, position);
-    return task_values(spec, position,
-                       row == 0 ? std::vector<std::string>{}
-                                : store.rows().row(submission().token.value_or(""), row));
+    return store.rows().values_of(spec, submission().token, books_->ledger().position_of(key));
 }
 
 NodeId Launches::origin() const {
@@ -68,8 +66,7 @@ NodeId Launches::origin() const {
 }
 
 bool Launches::can_reach(NodeId node, const std::string& path) const {
-    return roster_->shares(origin(), node, path) ||
-           (path.starts_with("/dev/") && !path.starts_with("/dev/shm/"));
+    return roster_->shares(origin(), node, path) || is_device_path(path);
 }
 
 // The time limit and its warning are the first node's to enforce.
@@ -101,10 +98,7 @@ void Launches::add_environment(Launch& launch, NodeId node) const {
     const auto share = std::ranges::find(allocation, node, &Share::node);
     const Post& post = roster_->at(node);
     std::vector<std::string>& environment = launch.context.environment;
-    for (const std::string_view entry : submission().variables) {
-        const std::size_t equals = entry.find('=');
-        set_variable(environment, entry.substr(0, equals), entry.substr(equals + 1));
-    }
+    set_variables(environment, submission().variables);
     Surroundings surroundings{*share,
                               post.machine.topology,
                               {},
@@ -176,19 +170,18 @@ void Launches::add_starter(Launch& launch, std::span<const std::string> values) 
     const AttemptKey& key = launch.key;
     const Ledger& ledger = books_->ledger();
     LogPaths logs = log_paths_of(key, values);
-    Briefing briefing{
-        .dialect = spec.dialect.value(),
-        .tags = tags_of(spec, values),
-        .name = spec.name,
-        .user = submission().user,
-        .queue = spec.queue.value_or(""),
-        .account = spec.account,
-        .serial = key.job + (spec.serials && spec.array ? ledger.position_of(key) : 0),
-        .time_limit = launch.limits.time,
-        .home = spec.cwd,
-        .folder = launch.scratch.value().folder,
-        .output = std::move(logs.output),
-        .error = std::move(logs.error)};
+    Briefing briefing{.dialect = spec.dialect.value(),
+                      .tags = tags_of(spec, values),
+                      .name = spec.name,
+                      .user = submission().user,
+                      .queue = spec.queue.value_or(""),
+                      .account = spec.account,
+                      .serial = serial_at(spec, key.job, ledger.position_of(key)),
+                      .time_limit = launch.limits.time,
+                      .home = spec.cwd,
+                      .folder = launch.scratch.value().folder,
+                      .output = std::move(logs.output),
+                      .error = std::move(logs.error)};
     for (const Share& share : ledger.attempts().at(key).allocation)
         briefing.cpus.push_back(share.cpus);
     if (spec.array) {
@@ -199,7 +192,7 @@ void Launches::add_starter(Launch& launch, std::span<const std::string> values) 
         if (array.first + (step * (array.count - 1)) == array.last) array.step = step;
     }
     set_variable(launch.context.environment, briefing_variable, to_json(briefing));
-    launch.command.insert(launch.command.begin(), {"/proc/self/exe", std::string{starter_role}});
+    launch.command = role_command(starter_role, launch.command);
 }
 
 Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
@@ -208,7 +201,7 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     const Attempt& attempt = books_->ledger().attempts().at(key);
     const bool is_first = attempt.allocation.front().node == node;
     Launch launch{.key = key,
-                  .command = {"/proc/self/exe", std::string{rank_server_role}},
+                  .command = role_command(rank_server_role),
                   .cwd = is_first ? spec.cwd : "/",
                   .context = context_.value().second,
                   .limits = limits_of(key, node),

@@ -3,6 +3,7 @@
 
 #include "cmd/broker/nodes/roster.hpp"
 #include "core/job/environment.hpp"
+#include "core/job/launch.hpp"
 #include "core/job/shipment.hpp"
 
 namespace rmgr {

@@ -87,7 +87,6 @@ void Nests::tidy() {
         if (books_->ledger().attempts().contains(nest.first)) return false;
         for (const Entry& entry : nest.second) {
             if (!entry.temporary || !roster_->posts().contains(entry.node)) continue;
-            books_->store().begin();
             books_->store().removals().add(entry.node, entry.user, {entry.folder + '/'});
         }
         return true;

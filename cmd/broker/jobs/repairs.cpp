@@ -192,15 +192,13 @@ RangeSet Changes::revivable(const JobSpec& spec, RangeSet positions) {
 
 void Changes::reopen(JobId id, const Submission& submission, const Standing& standing,
                      const RangeSet& positions) {
-    const auto endings = {JobState::succeeded, JobState::failed, JobState::cancelled,
-                          JobState::skipped};
     if (books_->ledger().find(id) == nullptr) {
         TaskCounts counts{.total = standing.numbering.size()};
-        for (const JobState state : endings) counts[state] = standing.in(state).size();
+        for (const JobState state : every_ending) counts[state] = standing.in(state).size();
         books_->engine().reopen(id, plan_of(submission.spec, submission.user, false), counts);
     }
     const RangeSet held = books_->store().outcomes(id, JobState::held).shared_with(positions);
-    for (const JobState state : endings) {
+    for (const JobState state : every_ending) {
         const RangeSet tasks = standing.in(state).shared_with(positions);
         if (tasks.empty()) continue;
         books_->engine().retry(id, tasks, state,

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/hash.hpp"
+#include "core/job/launch.hpp"
 
 namespace rmgr {
 

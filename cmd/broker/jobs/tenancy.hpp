@@ -6,6 +6,7 @@
 
 #include "cmd/config/config.hpp"
 #include "core/job/environment.hpp"
+#include "core/job/launch.hpp"
 #include "store/store.hpp"
 
 namespace rmgr {

@@ -13,10 +13,7 @@ constexpr Duration slack = 1s;  // between the starts of one pass on different n
 constexpr std::size_t most_kinds = 10'000;
 
 std::string symptom_of(const Result& result) {
-    if (result.reason == Reason::exit)
-        return fmt::format("exited with {}", result.exit_code.value_or(0));
-    if (result.reason == Reason::signal)
-        return fmt::format("was killed by signal {}", result.signal.value_or(0));
+    if (const auto text = exit_text(result)) return *text;
     return result.reason == Reason::launch ? "could not be started"
                                            : "could not get or return its files";
 }

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cmd/broker/reports/resources.hpp"
+#include "cmd/broker/nodes/sanity.hpp"
 #include "cmd/client/join_token.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -65,7 +65,6 @@ message::TokenMade Gate::make_token(const Person& creator, const message::MakeTo
         return reply;
     }
     books_->require_writable();
-    books_->store().begin();
     if (!members.pool_key()) members.set_pool_key(private_key());
     reply.token = {0, request.note, creator.name(), request.user, request.trusted, now};
     if (request.lifetime)
@@ -85,7 +84,6 @@ std::string Gate::pilot_prefix() {
 
 Gate::PilotToken Gate::make_pilot_token(const std::string& user, WallTime::duration lifetime) {
     Members& members = books_->store().members();
-    books_->store().begin();
     if (!members.pool_key()) members.set_pool_key(private_key());
     Token token{
         .note = "a pilot's", .created_at = wall_time(), .expires_at = wall_time() + lifetime};
@@ -101,7 +99,6 @@ std::vector<NodeId> Gate::revoke(std::int64_t token) {
         throw Error{ErrorKind::not_found, fmt::format("there is no token {}", token),
                     "'rmgr token list' shows them"};
     books_->require_writable();
-    books_->store().begin();
     members.revoke(token, wall_time());
     books_->promise();
     std::vector<NodeId> nodes;
@@ -191,7 +188,6 @@ Gate::Admitted Gate::admit(const Join& request, Duration lease) {
         throw Error{ErrorKind::refused, "the pool has as many nodes as it may",
                     "remove some with 'rmgr resource remove'"};
     books_->require_writable();
-    books_->store().begin();
     admitted.node = member ? member->node : members.add_node(request.name);
     members.save({admitted.node, admitted.token.id, sha256_of(request.secret), to_json(facts)});
     books_->promise();

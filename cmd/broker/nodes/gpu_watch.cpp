@@ -124,7 +124,7 @@ void NodeGpuWatch::note_idleness(const std::vector<GpuReading>& readings) {
     std::map<std::string, std::vector<AttemptKey>> holders;
     for (const Stay& stay : books_->ledger().stays_on(node_)) {
         const Allocation& allocation = books_->ledger().attempts().at(stay.key).allocation;
-        for (const std::string& id : std::ranges::find(allocation, node_, &Share::node)->gpus)
+        for (const std::string& id : share_on(allocation, node_).gpus)
             holders[id].push_back(stay.key);
     }
     auto before = std::exchange(idle_, {});

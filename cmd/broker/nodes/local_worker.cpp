@@ -1,7 +1,6 @@
 #include "cmd/broker/nodes/local_worker.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,9 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration shortest_back_off = 5ms;
-constexpr Duration longest_restart_delay = 10s;
-constexpr int exit_patience_ms = 10'000;
+constexpr Duration exit_patience = 10s;
 
 }  // namespace
 
@@ -42,7 +39,7 @@ void LocalWorker::start() {
         process_ = spawn_self(arguments_, descriptors);
         peer_.emplace(*loop_, std::move(ours),
                       Peer::Handlers{[this](const Frame& frame) {
-                                         back_off_ = {};
+                                         backoff_.reset();
                                          handlers_.frame(frame);
                                      },
                                      [this](const std::optional<Error>& nonsense) {
@@ -51,7 +48,7 @@ void LocalWorker::start() {
                                      }});
     } catch (const Error& error) {
         log_line("cannot start the worker: " + error.line());
-        start_later();
+        restart_.start(backoff_.next());
     }
 }
 
@@ -75,12 +72,7 @@ void LocalWorker::on_exit() {
                  : fmt::format("the worker exited with {}", WEXITSTATUS(status)));
     exit_watcher_.reset();
     process_ = {};
-    start_later();
-}
-
-void LocalWorker::start_later() {
-    restart_.start(back_off_);
-    back_off_ = std::clamp(back_off_ * 2, shortest_back_off, longest_restart_delay);
+    restart_.start(backoff_.next());
 }
 
 void LocalWorker::flush() {
@@ -92,9 +84,7 @@ void LocalWorker::stop() {
     exit_watcher_.reset();
     restart_.stop();
     if (!process_.pidfd) return;
-    pollfd exited{.fd = process_.pidfd.get(), .events = POLLIN};
-    while (::poll(&exited, 1, exit_patience_ms) < 0 && errno == EINTR) {
-    }
+    await_readable(process_.pidfd.get(), exit_patience);
     ::waitpid(process_.pid, nullptr, WNOHANG);
     process_ = {};
 }

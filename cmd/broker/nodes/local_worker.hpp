@@ -9,6 +9,7 @@
 #include "cmd/wire/peer.hpp"
 #include "core/job/attempt.hpp"
 #include "exec/process/children.hpp"
+#include "exec/shortage.hpp"
 
 namespace rmgr {
 
@@ -36,7 +37,6 @@ private:
     void dismiss();
     void on_closed();
     void on_exit();
-    void start_later();
 
     Loop* loop_;
     std::vector<std::string> arguments_;
@@ -46,7 +46,7 @@ private:
     std::optional<Peer> peer_;
     std::optional<FdWatcher> exit_watcher_;
     Timer restart_;
-    Duration back_off_{};
+    Backoff backoff_{std::chrono::milliseconds{5}, std::chrono::seconds{10}};
 };
 
 }  // namespace rmgr

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "cmd/broker/reports/resources.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {

@@ -73,9 +73,4 @@ private:
     std::map<NodeId, Duration> ageings_;
 };
 
-// A worker's word is not to be able to harm the broker. These throw protocol errors.
-void check_sane(const Disks& disks);
-void check_sane(const Machine& machine);
-void check_sane(const NodeSettings& settings);
-
 }  // namespace rmgr

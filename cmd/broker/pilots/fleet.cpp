@@ -46,13 +46,11 @@ void Fleet::save() {
     Store& store = means_->books->store();
     for (auto& [id, each] : pilots_) {
         if (each.saved == each.pilot) continue;
-        store.begin();
         store.pilots().save(each.saved.emplace(each.pilot));
     }
     std::erase_if(pilots_,
                   [](const auto& entry) { return entry.second.pilot.ended_at.has_value(); });
     if (health_ == saved_health_) return;
-    store.begin();
     store.pilots().save(saved_health_ = health_);
 }
 
@@ -126,7 +124,6 @@ Fleet::Tracked& Fleet::add(bool trial) {
                       .user = health_.user,
                       .trial = trial,
                       .submitted_at = wall_time()};
-    store.begin();
     store.pilots().save(pilot);
     health_.settings = to_json(last_settings_ = settings());
     means_->books->promise();
@@ -230,7 +227,6 @@ void Fleet::release_node(Tracked& each) {
         if (!means_->books->ledger().attempts_on(node).empty()) return;
         means_->remove_node(node);
     } else {
-        means_->books->store().begin();
         means_->books->store().members().remove(node);
     }
     each.node.reset();
@@ -336,7 +332,6 @@ void Fleet::end(Tracked& each) {
     if (each.pilot.state != failed) each.pilot.state = ended;
     each.pilot.ended_at = wall_time();
     if (const auto token = std::exchange(each.pilot.token, std::nullopt)) {
-        means_->books->store().begin();
         means_->books->store().members().remove_token(*token);
     }
 }

@@ -5,6 +5,7 @@
 
 #include "cmd/broker/nodes/gate.hpp"
 #include "cmd/wire/messages/pilots.hpp"
+#include "core/job/event_record.hpp"
 #include "core/sites/pilot_demand.hpp"
 
 namespace rmgr {

@@ -137,8 +137,7 @@ message::FactoryOrders Fleet::take(const message::SiteListed& listing) {
         for (auto& [id, each] : pilots_) {
             if (!each.pilot.token) fail(each, why);
             // By then it has ended, whatever became of the site. Nor may a place that is no more
-            // keep
-            // the new one waiting.
+            // keep the new one waiting.
             const Duration longest = settings().queue_timeout + settings().time;
             if (each.pilot.state > running && !each.node &&
                 (wall_time() - each.pilot.submitted_at > longest || has_moved()))

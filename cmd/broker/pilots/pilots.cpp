@@ -14,14 +14,15 @@ using namespace std::chrono_literals;
 // Working out the demand takes a walk over the line, which each task's end must not cost.
 constexpr Duration steering_gap = 250ms;
 
-std::string prospect_at(const Fleet& fleet, const message::SiteReport& site) {
-    const std::string error = site.error ? ": " + *site.error : "";
+std::string prospect_at(const Fleet& fleet, const message::SiteReport& site, Pilots::Quote quote) {
+    const std::string error = site.error && quote == Pilots::Quote::all ? ": " + *site.error : "";
     if (site.state == message::SiteState::paused)
         return site.error
                    ? fmt::format("is paused after {}{}", counted(site.failures, "failure"), error)
                    : "is paused";
     if (site.queued > 0) {
-        const auto reason = fleet.reason_for_waiting();
+        const auto reason =
+            quote == Pilots::Quote::nothing ? std::nullopt : fleet.reason_for_waiting();
         return fmt::format("has {} on the way{}", counted(site.queued, "pilot"),
                            reason ? " (" + *reason + ')' : "");
     }
@@ -80,10 +81,11 @@ Fleet& Pilots::known_fleet(const std::string& user, const std::string& site) {
     std::vector<std::string_view> known;
     known.reserve(sites.size());
     for (const auto& [name, settings] : sites) known.push_back(name);
-    const auto meant = nearest(site, known);
-    throw Error{ErrorKind::not_found, "there is no site " + in_quotes(site),
-                meant ? fmt::format("did you mean {}?", in_quotes(*meant))
-                      : "add it to the config under [sites.NAME], and run 'rmgr config reload'"};
+
+    throw Error{
+        ErrorKind::not_found, "there is no site " + in_quotes(site),
+        did_you_mean(site, known,
+                     "add it to the config under [sites.NAME], and run 'rmgr config reload'")};
 }
 
 void Pilots::inspect(const std::string& user, const std::string& site,
@@ -218,19 +220,16 @@ std::vector<message::SiteReport> Pilots::sites_for(const std::string& user) cons
     return reports;
 }
 
-std::vector<SiteProspect> Pilots::prospects(const Shape& shape) const {
+std::vector<SiteProspect> Pilots::prospects(const Shape& shape, Quote quote) const {
     std::vector<SiteProspect> all;
     for (const auto& [name, settings] : means_.config->sites) {
         inspect(shape.lane->owner.user, name, [&](const Fleet& fleet) {
             const Site site = fleet.site();
             const message::SiteReport report = fleet.report();
-            auto objection = site.objection(shape.request, shape.lane->queue->settings);
-            for (const auto& [resource, count] : shape.request.use) {
-                if (!means_.config->pool.counted.contains(resource))
-                    objection = "has no " + in_quotes(resource);
-            }
+            auto objection = objection_to_use(shape.request, means_.config->pool.counted);
+            if (!objection) objection = site.objection(shape.request, shape.lane->queue->settings);
             all.push_back({site.name, !objection, objection ? 0 : report.queued,
-                           objection.value_or(prospect_at(fleet, report))});
+                           objection.value_or(prospect_at(fleet, report, quote))});
         });
     }
     return all;
@@ -239,14 +238,16 @@ std::vector<SiteProspect> Pilots::prospects(const Shape& shape) const {
 std::optional<Pilots::Waiting> Pilots::why_waiting(const Shape& shape) const {
     if (!shape.parked || broken_cap(shape.lane->queue->settings, shape.holding, {}, {}))
         return std::nullopt;
-    const std::vector<SiteProspect> all = prospects(shape);
+    // Anybody can read this, and a site's own words may name its user's files.
+    const std::vector<SiteProspect> all =
+        prospects(shape, means_.instance->shared ? Quote::nothing : Quote::reason);
     const auto best = std::ranges::max_element(
         all, {}, [](const SiteProspect& site) { return std::pair{site.fits, site.queued}; });
     if (best == all.end()) return std::nullopt;
-    // The site's own error is its user's to read.
+
     if (best->fits)
-        return Waiting{Cause::pilot, fmt::format("waits for {}, which {}", best->site,
-                                                 best->detail.substr(0, best->detail.find(':')))};
+        return Waiting{Cause::pilot,
+                       fmt::format("waits for {}, which {}", best->site, best->detail)};
     const auto is_lasting = [](const auto& node) {
         return node.second.spec.capacity.cpus > 0 && !node.second.spec.terms->time_left;
     };

@@ -30,8 +30,10 @@ public:
     void take(const std::string& user, const message::RoundDone& report);
 
     [[nodiscard]] std::vector<message::SiteReport> sites_for(const std::string& user) const;
+    // How much of a site's own words: none, why it keeps a pilot waiting, or its last error too.
+    enum class Quote : std::uint8_t { nothing, reason, all };
     // For a job in line: what each site does about it.
-    [[nodiscard]] std::vector<SiteProspect> prospects(const Shape& shape) const;
+    [[nodiscard]] std::vector<SiteProspect> prospects(const Shape& shape, Quote quote) const;
     struct Waiting {
         Cause cause = Cause::pilot;
         std::string text;

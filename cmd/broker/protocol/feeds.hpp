@@ -16,6 +16,7 @@
 #include "cmd/broker/nodes/roster.hpp"
 #include "cmd/wire/loop.hpp"
 #include "cmd/wire/messages/resources.hpp"
+#include "core/job/event_record.hpp"
 
 namespace rmgr::protocol {
 

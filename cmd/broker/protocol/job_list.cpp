@@ -11,6 +11,7 @@
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/pool/disks.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::protocol {
@@ -27,7 +28,7 @@ constexpr std::size_t weight_of_a_job = most_weight / 2000;
 constexpr std::size_t weight_of_an_item = 32;
 
 bool is_device(const std::string& log) {
-    return log.starts_with("/dev/") && !log.starts_with("/dev/shm/");
+    return is_device_path(log);
 }
 constexpr cli::LogCheck log_check{is_device, 2 * most_weight};
 

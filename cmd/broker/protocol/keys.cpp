@@ -60,11 +60,12 @@ void Keys::finish(std::string_view op) const {
             key.ends_with(exact_suffix) &&
             std::ranges::count(texts_, key.substr(0, key.size() - exact_suffix.size())) > 0;
         if (is_sibling || std::ranges::count(known_, key) > 0) continue;
-        const auto meant = nearest(key, known_);
-        throw Error{ErrorKind::usage, fmt::format("{} has no key {}", op, in_quotes(key)),
-                    meant ? fmt::format("did you mean '{}'?", *meant)
-                          : "its keys are " +
-                                join(std::vector<std::string>{known_.begin(), known_.end()}, ", ")};
+
+        throw Error{
+            ErrorKind::usage, fmt::format("{} has no key {}", op, in_quotes(key)),
+            did_you_mean(key, known_,
+                         "its keys are " +
+                             join(std::vector<std::string>{known_.begin(), known_.end()}, ", "))};
     }
 }
 

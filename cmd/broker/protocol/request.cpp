@@ -194,10 +194,9 @@ Resources read_resources(Keys& keys) {
 }
 
 Error no_such_op(std::string_view op) {
-    const auto meant = nearest(op, ops);
     return {ErrorKind::usage, fmt::format("there is no op {}", in_quotes(op)),
-            meant ? fmt::format("did you mean '{}'?", *meant)
-                  : "use " + join(std::vector<std::string>{ops.begin(), ops.end()}, ", ")};
+            did_you_mean(op, ops,
+                         "use " + join(std::vector<std::string>{ops.begin(), ops.end()}, ", "))};
 }
 
 PublicRequest read_op(std::string_view op, Keys& keys, const Envelope& envelope) {

@@ -12,6 +12,7 @@
 #include "cmd/cli/usage/survey.hpp"
 #include "cmd/wire/messages/counts.hpp"
 #include "cmd/wire/messages/resources.hpp"
+#include "core/job/selector.hpp"
 
 namespace rmgr::protocol {
 

@@ -1,19 +1,18 @@
 #include "cmd/broker/reports/checkup.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
 
 #include <algorithm>
 
 #include "cmd/client/system_options.hpp"
 #include "core/text.hpp"
+#include "exec/ownership.hpp"
 
 namespace rmgr {
 namespace {
 
 constexpr Duration tolerable_skew = std::chrono::seconds{2};
 constexpr std::size_t most_named = 8;
-constexpr std::size_t most_accounts = 500;  // as a worker lists them
 
 using Accounts = std::map<std::string, std::string, std::less<>>;
 
@@ -21,14 +20,9 @@ using Accounts = std::map<std::string, std::string, std::less<>>;
 Accounts own_accounts() {
     const launcher::Allowed ordinary = SystemOptions{}.allowed(0);
     Accounts accounts;
-    // NOLINTBEGIN(concurrency-mt-unsafe): one thread
-    for (const passwd* entry = ::getpwent(); entry != nullptr && accounts.size() < most_accounts;
-         entry = ::getpwent()) {
-        if (ordinary.includes({.uid = entry->pw_uid}))
-            accounts.emplace(entry->pw_name, std::to_string(entry->pw_uid));
-    }
-    ::endpwent();
-    // NOLINTEND(concurrency-mt-unsafe)
+    for (const auto& [name, id] :
+         list_users([&](uid_t user) { return ordinary.includes({.uid = user}); }))
+        accounts.emplace(name, std::to_string(id));
     return accounts;
 }
 
@@ -47,7 +41,7 @@ std::vector<std::string> differing_accounts(const Accounts& ours,
     std::vector<std::string> differences;
     for (const auto& [name, id] : ours) {
         const auto found = theirs.find(name);
-        if (found == theirs.end() && listed.size() < most_accounts)
+        if (found == theirs.end() && listed.size() < most_listed_users)
             differences.push_back(name + " has no account");
         if (found != theirs.end() && found->second != id)
             differences.push_back(fmt::format("{} is {} and not {}", name, found->second, id));

@@ -35,8 +35,7 @@ bool picks(const Selector& select, JobState state) {
 
 std::vector<JobState> picked_states(const Selector& select, TaskCounts counts) {
     std::vector<JobState> states;
-    for (std::size_t index = 0; index < names(JobState{}).size(); ++index) {
-        const auto state = static_cast<JobState>(index);
+    for (const JobState state : every_state) {
         if (counts[state] > 0 && picks(select, state)) states.push_back(state);
     }
     return states;

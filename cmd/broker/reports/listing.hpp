@@ -9,6 +9,7 @@
 #include "cmd/broker/nodes/gpu_watch.hpp"
 #include "cmd/broker/pilots/pilots.hpp"
 #include "cmd/wire/messages/jobs.hpp"
+#include "core/job/record.hpp"
 #include "core/why/outlook.hpp"
 
 namespace rmgr {

@@ -42,8 +42,7 @@ message::TaskSets task_sets_of(JobId id, Books& books) {
     books.catalogue().owner_of(id);  // throws if there is no such job
     const Standing standing = books.store().standing(id).value();
     message::TaskSets sets;
-    for (std::size_t state = 0; state < names(JobState{}).size(); ++state)
-        sets.positions.push_back(standing.in(static_cast<JobState>(state)));
+    for (const JobState state : every_state) sets.positions.push_back(standing.in(state));
     return sets;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/nodes/reservations.hpp"
 #include "core/pool/matching.hpp"
 #include "core/text.hpp"
@@ -52,7 +53,7 @@ std::vector<message::Holder> holders_on(Books& books, NodeId id, const Node& nod
     for (const Stay& stay : books.ledger().stays_on(id)) keys.insert(stay.key);
     for (const AttemptKey& key : keys) {
         const Attempt& attempt = books.ledger().attempts().at(key);
-        const auto share = std::ranges::find(attempt.allocation, id, &Share::node);
+
         if (job.id != key.job) job = books.catalogue().outline(key.job).record;
         holders.push_back({.job = key.job,
                            .task = job.array ? std::optional{key.task} : std::nullopt,
@@ -60,7 +61,7 @@ std::vector<message::Holder> holders_on(Books& books, NodeId id, const Node& nod
                            .user = job.user,
                            .state = attempt.state(),
                            .started_at = books.catalogue().start_of(key),
-                           .grant = grant_of(*share, node.spec.name)});
+                           .grant = grant_of(share_on(attempt.allocation, id), node.spec.name)});
     }
     return holders;
 }
@@ -90,24 +91,6 @@ message::NodeReport report_node(Books& books, const GpuWatch& gpus, NodeId id, c
 }
 
 }  // namespace
-
-NodeId named_node(const Pool& pool, const std::optional<std::string>& name) {
-    std::vector<std::string> known;
-    for (const auto& [id, node] : pool.nodes()) {
-        if (name ? node.spec.name == *name : pool.nodes().size() == 1) return id;
-        known.push_back(in_quotes(node.spec.name));
-    }
-    throw Error{
-        ErrorKind::not_found,
-        name ? fmt::format("there is no node {}", in_quotes(*name)) : "no node was named",
-        known.size() > 10 ? "'rmgr status' lists the nodes" : "name " + join(known, " or ")};
-}
-
-std::optional<Drain> drain_of(const Node& node) {
-    const Drain& drain = node.drain;
-    const bool any = drain.whole || !drain.cpus.empty() || !drain.gpus.empty();
-    return any ? std::optional{drain} : std::nullopt;
-}
 
 message::ResourceReport report_resources(Books& books, const Roster& roster, const GpuWatch& gpus,
                                          const message::Resources& request) {

@@ -15,6 +15,8 @@
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::cli {
 namespace {

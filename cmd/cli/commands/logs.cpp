@@ -3,6 +3,7 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/logs/log_follower.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/client/records.hpp"
 #include "core/text.hpp"
 

@@ -8,7 +8,7 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/wire/messages/pilots.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/print.hpp"
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/records.hpp"
 

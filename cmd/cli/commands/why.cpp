@@ -6,6 +6,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/table.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/wire/messages/scheduling.hpp"
 #include "core/text.hpp"

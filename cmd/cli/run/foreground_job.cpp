@@ -93,7 +93,7 @@ void ForegroundJob::turn() {
         Link& link = client_->link();
         if (streams_) streams_->transmit(link);
         link.flush();
-        link_source = source_for(link);
+        link_source = link.interest();
     }
     const bool wants_input = listening && streams_ && streams_->wants_input() &&
                              (!uses_terminal_ || halt_ == Halt::none);

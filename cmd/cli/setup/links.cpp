@@ -9,7 +9,7 @@
 #include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -90,7 +90,7 @@ void Batches::finish() {
 bool Batches::poll(bool for_input) {
     Link& link = client_->link();
     link.flush();
-    std::array sources{source_for(link),
+    std::array sources{link.interest(),
                        pollfd{.fd = for_input ? STDIN_FILENO : -1, .events = POLLIN}};
     poll_until(sources);
     if (sources[0].revents != 0) {

@@ -12,7 +12,7 @@
 #include "cmd/client/paths.hpp"
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 #include "exec/process/soft_limits.hpp"
 #include "exec/system.hpp"
 

@@ -27,8 +27,7 @@ Usages inspect(Client& client, const std::vector<JobKey>& tasks) {
     Usages usages;
     for (bool connected = true; connected && !open.empty();) {
         Link& link = client.link();
-        pollfd source = source_for(link);
-        poll_until({&source, 1});
+        link.wait();
         link.flush();
         connected = link.fill();
         while (const auto frame = client.next()) {

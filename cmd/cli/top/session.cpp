@@ -12,7 +12,7 @@
 #include "cmd/cli/run/terminal.hpp"
 #include "cmd/cli/top/feed.hpp"
 #include "cmd/cli/top/viewer.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::cli::top {
 namespace {

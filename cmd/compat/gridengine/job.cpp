@@ -13,7 +13,7 @@
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

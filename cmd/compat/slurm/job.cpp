@@ -12,7 +12,7 @@
 #include "cmd/compat/slurm/values.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 #include "exec/signal_names.hpp"
 
 namespace rmgr::compat::slurm {

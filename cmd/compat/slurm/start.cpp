@@ -8,7 +8,7 @@
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

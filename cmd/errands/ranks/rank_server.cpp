@@ -8,8 +8,9 @@
 #include "cmd/errands/call_line.hpp"
 #include "cmd/errands/ranks/step_host.hpp"
 #include "cmd/errands/roles.hpp"
-#include "cmd/executor/keeper_link.hpp"
+#include "cmd/wire/socket.hpp"
 #include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -46,7 +47,7 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
             bells[hosts.extract(ended).mapped()].reset();
         const auto [entry, fresh] = bells.try_emplace(call.call.topic);
         if (fresh) {
-            auto pair = packet_socket_pair();
+            auto pair = socket_pair(SOCK_SEQPACKET);
             const int theirs = pair.second.get();
             hosts[in_child([&] { host(instance, theirs); }, theirs)] = call.call.topic;
             entry->second = std::move(pair.first);

@@ -19,6 +19,7 @@
 #include "core/text.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -194,8 +195,7 @@ private:
                 for (Inlet& inlet : rank.inlets) inlet.receiver.acknowledge(link);
             }
             link.flush();
-            interests.push_back(
-                {link.fd(), static_cast<short>(POLLIN | (link.unsent() > 0 ? POLLOUT : 0))});
+            interests.push_back(link.interest());
         }
         ::poll(interests.data(), interests.size(),
                next_blow_ == Clock::time_point::max() && to_forward_.empty() ? -1 : 50);

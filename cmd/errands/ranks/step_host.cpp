@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +18,8 @@
 #include "core/text.hpp"
 #include "exec/job/job_streams.hpp"
 #include "exec/process/clone.hpp"
+#include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -31,8 +32,7 @@ std::vector<std::string> environment_for(const Step& step, std::int64_t local_ra
     drop_own_variables(inherited);
     std::erase_if(
         all, [&](const std::string& entry) { return std::ranges::count(inherited, entry) > 0; });
-    for (const std::string_view entry : step.environment)
-        set_variable(all, entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
+    set_variables(all, step.environment);
     share_thread_counts(all, step.ranks);
     const auto set = [&](std::string_view name, std::int64_t value) {
         set_variable(all, name, std::to_string(value));
@@ -89,7 +89,7 @@ public:
         pid_ = ::fork();
         if (pid_ == 0) become_rank(step, local_rank, pipes_.job_ends(), theirs.get());
         if (pid_ < 0) code_ = 126;
-        pidfd_.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
+        pidfd_ = open_pidfd(pid_);
         pmi_ = std::move(ours);
         ::fcntl(pmi_.get(), F_SETFL, O_NONBLOCK);
         outlets_.back().fd = pmi_.get();
@@ -212,8 +212,7 @@ public:
         }
         if (link != nullptr) {
             link->flush();
-            interests.push_back(
-                {link->fd(), static_cast<short>(POLLIN | (link->unsent() > 0 ? POLLOUT : 0))});
+            interests.push_back(link->interest());
         }
         if (link != nullptr || bell >= 0 || has_running_ranks())
             ::poll(interests.data(), interests.size(), -1);

@@ -5,7 +5,8 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/wire/json.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
+#include "exec/system.hpp"
 
 namespace rmgr::web {
 

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "cmd/wire/messages/instance.hpp"
+#include "core/job/event_record.hpp"
 #include "core/job/record.hpp"
+#include "core/job/selector.hpp"
 
 namespace rmgr::message {
 

@@ -9,6 +9,7 @@
 
 #include "cmd/config/node_settings.hpp"
 #include "core/job/attempt.hpp"
+#include "core/job/launch.hpp"
 #include "core/pool/machine.hpp"
 
 namespace rmgr {

@@ -1,8 +1,6 @@
 #include "cmd/worker/joined/joined_worker.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,8 +16,8 @@
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/ownership.hpp"
-#include "exec/process/children.hpp"
 #include "exec/process/priority.hpp"
+#include "exec/process/self.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {
@@ -27,16 +25,10 @@ namespace {
 
 // For `doctor`, which compares them with the broker's.
 std::vector<std::string> allowed_accounts(const launcher::Allowed& allowed) {
-    constexpr std::size_t most = 500;
+    const auto is_allowed = [&](uid_t user) { return user != 0 && user != allowed.service; };
     std::vector<std::string> accounts;
-    // NOLINTBEGIN(concurrency-mt-unsafe): one thread
-    for (const passwd* entry = ::getpwent(); entry != nullptr && accounts.size() < most;
-         entry = ::getpwent()) {
-        if (entry->pw_uid != 0 && entry->pw_uid != allowed.service)
-            accounts.push_back(fmt::format("{}:{}", entry->pw_name, entry->pw_uid));
-    }
-    ::endpwent();
-    // NOLINTEND(concurrency-mt-unsafe)
+    for (const auto& [name, id] : list_users(is_allowed))
+        accounts.push_back(fmt::format("{}:{}", name, id));
     return accounts;
 }
 
@@ -180,8 +172,7 @@ int run_system_worker(const Instance& instance, const SystemOptions& options,
     std::optional<Inheritance> inheritance = hand_over_from_root(instance, options);
     if (!inheritance) throw already_running(instance);
     serve(instance, plan, load_trusted_config(instance, ::geteuid()), &*inheritance);
-    inheritance->launcher.reset();
-    ::waitpid(inheritance->launcher_pid, nullptr, 0);
+    inheritance->dismiss_launcher();
     return 0;
 }
 

@@ -16,8 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration joining_patience = 10s;
-constexpr Duration shortest_back_off = 50ms;
-constexpr Duration longest_retry_delay = 10s;
 
 // So that the workers of a broker that comes back do not all dial at once.
 Duration jittered(Duration delay) {
@@ -93,7 +91,8 @@ void Membership::on_frame(const Frame& frame) {
     }
     if (!welcome_) {
         welcome_ = frame.as<Welcome>();
-        back_off_ = round_trip_ = {};
+        backoff_.reset();
+        round_trip_ = {};
         disks_ = discover_disks();
         provide_file(options_.joined_mark, options_.token.public_key, 0600);
         log_line(fmt::format("joined {} as {}{}", address().text(), options_.join.name,
@@ -152,8 +151,7 @@ void Membership::fail(const Error& error, bool is_final) {
     }
     if (std::exchange(trouble_, problem.line()) != problem.line())
         log_line(trouble_ + "; trying again", "worker");
-    back_off_ = std::clamp(2 * back_off_, shortest_back_off, longest_retry_delay);
-    redial_.start(jittered(back_off_));
+    redial_.start(jittered(backoff_.next()));
 }
 
 }  // namespace rmgr

@@ -6,6 +6,7 @@
 #include "cmd/wire/messages/pool.hpp"
 #include "cmd/wire/network.hpp"
 #include "cmd/wire/peer.hpp"
+#include "exec/shortage.hpp"
 
 namespace rmgr {
 
@@ -55,7 +56,7 @@ private:
     Disks disks_;
     std::string trouble_ = "it is still connecting";
     std::size_t turn_ = 0;
-    Duration back_off_{};
+    Backoff backoff_{std::chrono::milliseconds{50}, std::chrono::seconds{10}};
     Timer redial_;
     Timer beat_;
 };

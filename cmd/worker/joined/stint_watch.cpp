@@ -1,7 +1,7 @@
 #include "cmd/worker/joined/stint_watch.hpp"
 
 #include "cmd/client/last_resort.hpp"
-#include "cmd/errands/call_line.hpp"
+#include "exec/process/children.hpp"
 
 namespace rmgr {
 namespace {

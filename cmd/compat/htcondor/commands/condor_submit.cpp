@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/compat/htcondor/submit_file/cluster.hpp"

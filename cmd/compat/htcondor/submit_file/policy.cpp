@@ -9,7 +9,7 @@
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/slurm/job.hpp"

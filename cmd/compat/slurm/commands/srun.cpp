@@ -5,7 +5,7 @@
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/step.hpp"
 #include "core/job/environment.hpp"
-#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::compat {
 namespace {

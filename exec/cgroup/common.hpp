@@ -1,0 +1,47 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include "core/text.hpp"
+#include "exec/cgroup/cgroup.hpp"
+#include "exec/kernel_files.hpp"
+
+namespace rmgr {
+
+// What both versions of cgroups do alike.
+class CommonCgroup : public Cgroup {
+public:
+    [[nodiscard]] Bytes charged() const final {
+        return parse_integer(trim(reread(charged_))).value_or(0);
+    }
+
+    [[nodiscard]] std::optional<std::int64_t> process_count() const final {
+        return parse_integer(trim(reread(pids_current_)));
+    }
+
+    [[nodiscard]] std::int64_t refused_forks() const final {
+        return keyed_number(reread(pids_events_), "max").value_or(0);
+    }
+
+protected:
+    // `charge_file` is the memory controller's total. Throws.
+    CommonCgroup(const CgroupLayout& layout, const char* charge_file)
+        : most_processes_(layout.folder_of("pids"), "pids.max", "max") {
+        if (const auto pids = layout.folder_of("pids")) {
+            pids_events_ = open_control(*pids + "/pids.events", O_RDONLY);
+            if (layout.shared) pids_current_ = open_control(*pids + "/pids.current", O_RDONLY);
+        }
+        if (const auto memory = layout.folder_of("memory"))
+            charged_ = open_control(*memory + '/' + charge_file, O_RDONLY);
+    }
+
+    void limit_processes(const Limits& limits) { most_processes_.set(process_cap(limits)); }
+
+private:
+    Setting most_processes_;
+    UniqueFd charged_;
+    UniqueFd pids_events_;
+    UniqueFd pids_current_;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,82 @@
+#include "exec/process/self.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/text.hpp"
+#include "exec/system.hpp"
+
+namespace rmgr {
+
+sigset_t block_signals(std::initializer_list<int> signals) {
+    sigset_t set{};
+    for (const int number : signals) {
+        if (number == SIGCHLD) static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+        struct sigaction action{};
+        ::sigaction(number, nullptr, &action);
+        if (action.sa_handler != SIG_IGN) ::sigaddset(&set, number);
+    }
+    ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+    return set;
+}
+
+void detach_from_terminal() {
+    ::setsid();
+    const UniqueFd nothing{::open("/dev/null", O_RDWR | O_CLOEXEC)};
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        ::dup2(nothing.get(), stream);
+}
+
+std::vector<std::string> own_environment() {
+    std::vector<std::string> all;
+    // NOLINTNEXTLINE(*-pointer-arithmetic): it ends in a null pointer
+    for (char* const* entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+    return all;
+}
+
+std::string own_executable() {
+    constexpr std::string_view mark = " (deleted)";
+    std::string path = std::filesystem::read_symlink("/proc/self/exe");
+    if (path.ends_with(mark)) path.resize(path.size() - mark.size());
+    return path;
+}
+
+std::vector<std::string> visible_gpus() {
+    const std::string list = variable("CUDA_VISIBLE_DEVICES").value_or("");
+    std::vector<std::string> cards;
+    for (const std::string_view card : split(list, ',')) {
+        if (!trim(card).empty()) cards.emplace_back(trim(card));
+    }
+    return cards;
+}
+
+void lift_soft_limits() {
+    for (const int resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_CPU, RLIMIT_AS, RLIMIT_DATA,
+                               RLIMIT_NPROC, RLIMIT_NICE}) {
+        rlimit limit{};
+        if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur == limit.rlim_max) continue;
+        limit.rlim_cur = limit.rlim_max;
+        ::setrlimit(resource, &limit);
+    }
+}
+
+void set_process_name(const char* name) {
+    ::prctl(PR_SET_NAME, name);
+}
+
+std::vector<std::string> role_command(std::string_view role,
+                                      std::span<const std::string> arguments) {
+    std::vector<std::string> words{"/proc/self/exe", std::string{role}};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    return words;
+}
+
+Error role_misused() {
+    return {ErrorKind::usage, "this role is for rmgr's own use"};
+}
+
+}  // namespace rmgr

@@ -1,0 +1,42 @@
+// What this process is, and how it sets itself up.
+#pragma once
+
+#include <csignal>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace rmgr {
+
+// Returns them, for `sigwaitinfo`. One that is ignored, as under nohup, stays so; but not SIGCHLD.
+sigset_t block_signals(std::initializer_list<int> signals);
+
+// A session of its own, with /dev/null for its streams.
+void detach_from_terminal();
+
+std::vector<std::string> own_environment();
+
+// Where it was started from, even if that has since been replaced.
+std::string own_executable();
+
+// The entries of CUDA_VISIBLE_DEVICES.
+std::vector<std::string> visible_gpus();
+
+// Raises to the hard limit each soft one that could break a daemon. Jobs get their submitter's.
+void lift_soft_limits();
+
+// The name that `ps` and `top` show, which after `spawn_self` would be `exe`.
+void set_process_name(const char* name);
+
+// The command that runs this executable in a role, even if it was replaced on disk.
+std::vector<std::string> role_command(std::string_view role,
+                                      std::span<const std::string> arguments = {});
+
+// For a role that was started by hand.
+Error role_misused();
+
+}  // namespace rmgr
