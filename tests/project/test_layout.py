@@ -72,6 +72,13 @@ def test_the_launcher_stands_alone_and_is_as_short_as_the_manual_says():
     assert not lines_matching(foreign, "exec/launcher")
 
 
+def test_the_architecture_names_only_files_that_exist():
+    page = (REPOSITORY / "docs/architecture.md").read_text()
+    named = re.findall(r"`((?:core|store|exec|cmd)/[\w/.]*)`", page)
+    assert len(named) > 20
+    assert not [path for path in named if not (REPOSITORY / path).exists()]
+
+
 def top_level_names():
     """Those that git tracks, so that a user's own files in a clone do no harm."""
     try:

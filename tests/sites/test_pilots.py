@@ -43,6 +43,29 @@ def test_as_many_pilots_are_sent_as_the_jobs_could_use(rmgr, central):
     assert central.jobs() == [] and len(rmgr.pilots()) == 4
 
 
+def test_no_site_suits_a_job_that_uses_more_than_the_pool_has(rmgr):
+    rmgr.site("hub")
+    rmgr.configure(pool='listen = "127.0.0.1:0"\ncounted = { matlab = 2 }')
+    job = rmgr.submit("--use", "matlab=3", "true")
+    why = rmgr("why", "--json", job).json()
+    assert (why["cause"], why["sites"][0]["fits"]) == ("never_fits", False)
+    assert "hub has only the pool's 2 of 'matlab'" in rmgr("queue").out
+    assert rmgr("run", "--use", "matlab=2", "printenv", "RM_NODE").out == "hub-1\n"
+
+
+def test_the_queue_gives_the_whole_of_a_sites_reason(rmgr):
+    reason = "ReqNodeNotAvail, UnavailableNodes:n1"
+    slurm = f"""
+        sbatch() {{ for word; do :; done; echo "${{word%.sh}} 7 PENDING {reason}" > listed; }}
+        squeue() {{ touch listed; cat listed; }}
+        scancel() {{ rm listed; }}"""
+    del rmgr.sites["hub"]
+    rmgr.site("campus", kind="slurm", before_commands=slurm)
+    job = rmgr.submit("true")
+    detail = wait_until(lambda: re.search(r".*\(.*", rmgr("show", "--json", job).json()["detail"] or ""))
+    assert detail[0] == f"waits for campus, which has 1 pilot on the way ({reason})"
+
+
 def test_a_job_that_no_site_suits_sends_no_pilot(rmgr):
     rmgr.site("hub", memory="900M", time="1h", labels=["rack=3"])
     for options, words in [
