@@ -41,7 +41,10 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed-link TYPE BIN RENAME rmgr)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/man/ TYPE MAN)
 install(FILES ../completions/rmgr.bash RENAME rmgr
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES ../completions/rmgr.zsh RENAME _rmgr
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+# Below /usr, Debian's zsh looks only in the second.
+foreach(folder site-functions vendor-completions)
+  install(FILES ../completions/rmgr.zsh RENAME _rmgr
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+endforeach()
 install(FILES ../completions/rmgr.fish
         DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)

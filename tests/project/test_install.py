@@ -26,6 +26,7 @@ def test_nothing_of_the_systems_rm_is_shadowed(prefix):
         "share/bash-completion/completions/rmgr",
         "share/fish/vendor_completions.d/rmgr.fish",
         "share/zsh/site-functions/_rmgr",
+        "share/zsh/vendor-completions/_rmgr",
     }
 
 

@@ -27,10 +27,21 @@ def machine():
         yield
 
 
+def check_help_for_people(rmgr, prefix):
+    """The man pages and completions below `prefix` work, with the program beside them."""
+    env = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "MANPATH": prefix / "share/man"}
+    assert "--cpus" in rmgr.execute(["man", "rmgr-submit"], env=env).out
+    script = prefix / "share/fish/vendor_completions.d/rmgr.fish"
+    offered = rmgr.execute(["fish", "-Nc", f"source {script}; complete -C 'rmgr subm'"], env=env)
+    assert offered.out.startswith("submit")
+    assert (prefix / "share/bash-completion/completions/rmgr").exists()
+
+
 def test_the_tarball_runs_jobs_wherever_it_is_unpacked(packages, rmgr):
     system("tar", "-xf", *packages.glob("*.tar.gz"), "-C", rmgr.work, "--strip-components=1")
     assert rmgr.execute([rmgr.work / "bin/rmgr", "run", "echo", "unpacked"]).out == "unpacked\n"
-    assert (rmgr.work / "share/man/man1/rmgr-submit.1").exists()
+    assert [path.name for path in (rmgr.work / "bin").iterdir()] == ["rmgr"]
+    check_help_for_people(rmgr, rmgr.work)
 
 
 def test_jobs_outlive_an_upgrade_and_a_removal(packages, machine, rmgr):
@@ -44,7 +55,8 @@ def test_jobs_outlive_an_upgrade_and_a_removal(packages, machine, rmgr):
     systems_rm = Path("/usr/bin/rm").read_bytes()
     dpkg("--install", package)
     assert Path("/usr/bin/rm").read_bytes() == systems_rm
-    assert Path("/usr/share/bash-completion/completions/rmgr").exists()
+    check_help_for_people(rmgr, Path("/usr"))
+    assert "_rmgr" in rmgr.execute(["zsh", "-fc", "print $^fpath/_rmgr(N)"]).out
     rmgr.write_config("[resources]\ncpus = 2\n")
     jobs = [installed("submit", "--shell", f"{until_exists(n)}; touch {n}.done") for n in "ab"]
     first, second = map(int, jobs)
