@@ -13,8 +13,8 @@ target_compile_options(fake-nvml PRIVATE -fno-sanitize=all)
 target_link_options(fake-nvml PRIVATE -fno-sanitize=all)
 
 # tests/fuzz/run builds these with clang. The target only tells clang-tidy of them.
-add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzz/expression.cpp fuzz/launcher.cpp fuzz/wire.cpp
-            fuzz/dialects.cpp)
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzzers OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(fuzzers PRIVATE rmgr_core)
 
 foreach(name matching pass)

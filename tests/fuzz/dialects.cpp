@@ -9,6 +9,7 @@
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/values.hpp"
+#include "tests/fuzz/fuzzing.hpp"
 
 namespace {
 
@@ -54,21 +55,17 @@ void read_submit_file(const Script& script) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const std::span raw{data, size};
-    const std::string text(raw.begin(), raw.end());
-    read_values(text);
+void fuzz(const std::string& input) {
+    read_values(input);
     // A submit file may name files and run a command. We are in an empty folder, and stay there.
-    if (text.find_first_of("|/") != std::string::npos || text.find("ENV") != std::string::npos)
-        return 0;
+    if (input.find_first_of("|/") != std::string::npos || input.find("ENV") != std::string::npos)
+        return;
     std::optional<Script> script;
-    if (!attempt([&] { script = Script::from("job", text); })) return 0;
+    if (!attempt([&] { script = Script::from("job", input); })) return;
     attempt([&] {
         slurm::Options options = slurm::sbatch_options();
         slurm::read_directives(*script, options, true);
     });
     attempt([&] { static_cast<void>(gridengine::Options{}.after(*script)); });
     attempt([&] { read_submit_file(*script); });
-    return 0;
 }

@@ -2,15 +2,13 @@
 #include "core/expression.hpp"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "tests/fuzz/fuzzing.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void fuzz(const std::string& input) {
     using namespace rmgr;
-    const std::span raw{data, size};
     const Attributes attributes{{"arch", std::string{"x86_64"}},
                                 {"memory", 1e10},
                                 {"gpu_memory", 1e300},
@@ -18,15 +16,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     std::optional<Expression> expression;
     std::string shown;
     try {
-        expression.emplace(std::string(raw.begin(), raw.end()));
+        expression.emplace(input);
     } catch (const Error& error) {
         shown = error.line();
     }
     if (expression) {
         shown = expression->evaluate(attributes).text();
         if (!expression->holds(attributes)) shown += expression->objection(attributes);
-        if (!std::isfinite(expression->rank(attributes))) std::abort();
+        require(std::isfinite(expression->rank(attributes)));
     }
-    if (printable(shown) != shown) std::abort();
-    return 0;
+    require(printable(shown) == shown);
 }

@@ -1,18 +1,15 @@
 // A line of the public protocol is either refused with an Error, or becomes a request. Each job of
 // a `submit` is then in exactly one part, taken or refused.
-#include <cstdlib>
-
 #include "cmd/broker/protocol/request.hpp"
+#include "tests/fuzz/fuzzing.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+void fuzz(const std::string& input) {
     using namespace rmgr::protocol;
-    const std::span raw{data, size};
     std::optional<PublicRequest> request;
     try {
-        request = read_request(open_envelope(std::string(raw.begin(), raw.end())));
+        request = read_request(open_envelope(input));
     } catch (const rmgr::Error&) {
-        return 0;
+        return;
     }
     auto* jobs = std::get_if<JobList>(&*request);
     while (jobs != nullptr && jobs->taken() < jobs->size()) {
@@ -20,10 +17,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         try {
             const JobList::Part part = jobs->take_part();
             const std::size_t count = part.request.jobs.size() + part.refusals.size();
-            if (count == 0 || before + count != jobs->taken()) std::abort();
+            require(count > 0 && before + count == jobs->taken());
         } catch (const rmgr::Error&) {
             std::abort();  // the ids of earlier parts would be lost
         }
     }
-    return 0;
 }

@@ -1,8 +1,6 @@
 // All that a user's process or another machine can send: a client's requests, an agent's reports,
 // and what a worker says. Each is either refused with an Error, or can be written out and read
 // again.
-#include <cstdlib>
-
 #include "cmd/errands/ranks/step_messages.hpp"
 #include "cmd/executor/agent.hpp"
 #include "cmd/wire/frame.hpp"
@@ -18,19 +16,11 @@
 #include "cmd/wire/messages/tokens.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/stream.hpp"
+#include "tests/fuzz/fuzzing.hpp"
 
 namespace {
 
 using namespace rmgr;
-
-bool is_accepted(const auto& read) {
-    try {
-        read();
-        return true;
-    } catch (const Error&) {
-        return false;
-    }
-}
 
 template <class Message>
 void read_as(const Frame& frame) {
@@ -38,7 +28,7 @@ void read_as(const Frame& frame) {
     if (!frame.is<Message>() || !is_accepted([&] { message = frame.as<Message>(); })) return;
     std::string written;
     append_frame(written, message);
-    if (!Frame{written}.is<Message>()) std::abort();
+    require(Frame{written}.is<Message>());
     if constexpr (std::same_as<Message, message::Submit>) {
         if (is_accepted([&] { complete(message.job); }))
             is_accepted([&] { shipment_of(message.job, 1, sole_task, {}); });
@@ -74,14 +64,10 @@ void read_frame(std::string_view bytes) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const std::span raw{data, size};
-    const std::string input(raw.begin(), raw.end());
+void fuzz(const std::string& input) {
     read_frame(input);
     // And as the JSON of a frame whose header is right.
     std::string framed = std::string(frame_header_size, '\0') + input;
     finish_frame(framed, 0, {});
     read_frame(framed);
-    return 0;
 }

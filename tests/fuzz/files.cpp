@@ -1,0 +1,24 @@
+// Any bytes, as a list, a table, a trace, a token or a config, are either read or refused.
+#include <algorithm>
+
+#include "cmd/cli/rows/rows.hpp"
+#include "cmd/cli/simulate/swf.hpp"
+#include "cmd/client/join_token.hpp"
+#include "cmd/config/config.hpp"
+#include "tests/fuzz/fuzzing.hpp"
+
+void fuzz(const std::string& input) {
+    using namespace rmgr;
+    for (const auto read : {cli::read_list, cli::read_table}) {
+        is_accepted([&] {
+            const cli::Rows rows = read({"rows", input});
+            require(std::ranges::count(rows.values, '\0') ==
+                    rows.count * std::ssize(rows.column_names));
+        });
+    }
+    const MemoryFile file{input};
+    is_accepted([&] { cli::read_swf(file.path, {}); });
+    is_accepted([&] { JoinToken::read(file.path); });
+    if (Config config; is_accepted([&] { config = parse_config(input, "config.toml"); }))
+        parse_config(to_toml(config), "config.toml");
+}

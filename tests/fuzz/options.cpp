@@ -1,0 +1,81 @@
+// Any words, as a command line, as `#RM` lines and as each value, are refused or make a job that
+// can be expanded. Words are divided by newlines.
+#include "cmd/cli/input/begin_time.hpp"
+#include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/rm/rules.hpp"
+#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/submit/directives.hpp"
+#include "core/job/placeholders.hpp"
+#include "core/job/shell_line.hpp"
+#include "exec/signal_names.hpp"
+#include "tests/fuzz/fuzzing.hpp"
+
+namespace {
+
+using namespace rmgr;
+using namespace rmgr::cli;
+
+void read_value(const std::string& text) {
+    const WallTime now{std::chrono::sys_days{std::chrono::year{2026} / 3 / 28}};
+    is_accepted([&] { parse_begin(text, now); });
+    is_accepted([&] { parse_since(text, now); });
+    is_accepted([&] { parse_job(text); });
+    is_accepted([&] { parse_signal(text); });
+    if (Bytes size = 0; is_accepted([&] { size = parse_size(text); }))
+        parse_size(format_size(size));
+    if (Duration time{}; is_accepted([&] { time = parse_duration(text); }))
+        parse_duration(format_duration(time));
+    if (Numbering tasks; is_accepted([&] { tasks = Numbering::parse(text); })) {
+        require(Numbering::parse(tasks.text()).size() == tasks.size());
+        require(tasks.position_of(tasks.number_at(tasks.size())) == tasks.size());
+    }
+    if (const auto time = parse_utc(text)) require(parse_utc(format_utc(*time)) == time);
+    if (const auto set = RangeSet::from_text(text))
+        require(RangeSet::from_text(set->text()) == set);
+    for (const Brace& brace : find_braces(text)) require(text.at(brace.offset) == '{');
+    require(printable(shell_word(text)) == shell_word(text));
+}
+
+void expand_last_task(JobSpec spec) {
+    spec.cwd = "/work";
+    const Rows rows = make_array(spec, {});
+    complete(spec);
+    placeholder_warnings(spec, rows);
+    const Position last = spec.numbering().size();
+    const TaskId task = spec.numbering().number_at(last);
+    const std::vector<std::string> values = task_values(spec, last, {});
+    std::vector<std::string> command;
+    std::vector<std::string> variables;
+    expand_command(spec, task, values, command, variables);
+    if (spec.output) expand_file(*spec.output, FileUse::log, spec, 1, task, values);
+}
+
+void read_command_line(const std::vector<std::string>& words) {
+    Command submit{.operands = "COMMAND", .options = job_options(), .offer = Offer::program};
+    submit.options.push_back(shell_option());
+    const Arguments arguments = parse_arguments("submit", submit, words);
+    JobOptions options;
+    options.apply(arguments);
+    options.spec.command = arguments.operands;
+    if (const auto line = arguments.value("shell")) options.spec.command = {"/bin/sh", "-c", *line};
+    options.spec.shell = arguments.has("shell");
+    expand_last_task(options.spec);
+}
+
+}  // namespace
+
+void fuzz(const std::string& input) {
+    if (input.find('\0') == std::string::npos) {  // as no command line can have one
+        const std::vector<std::string_view> lines = split(input, '\n');
+        const std::vector<std::string> words{lines.begin(), lines.end()};
+        read_value(input);
+        judge_rm({}, words);
+        if (input.starts_with('-')) is_accepted([&] { read_command_line(words); });
+    }
+    static const std::vector<Option> allowed = job_options();
+    JobOptions options;
+    is_accepted([&] {
+        read_directives(input, "job.sh", allowed,
+                        [&](const Arguments& one) { options.apply(one); });
+    });
+}
