@@ -72,16 +72,7 @@ public:
 private:
     int outlast(pid_t child, const auto& on_signal) {
         if (child < 0) throw system_failure("cannot start a process");
-        for (;;) {
-            if (siginfo_t signal{};
-                ::sigwaitinfo(&signals_, &signal) > 0 && signal.si_signo != SIGCHLD)
-                on_signal(signal);
-            int status = 0;
-            for (pid_t pid = 1; pid > 0;) {
-                pid = ::waitpid(-1, &status, WNOHANG);
-                if (pid == child) return status;
-            }
-        }
+        return await_child(child, signals_, on_signal);
     }
 
     sigset_t signals_ =
