@@ -20,8 +20,8 @@ def lost_jobs(evidence: Evidence) -> Iterator[str]:
             continue
         if any(attempt.code == job.final_code for attempt in attempts):
             continue
-        # With no retry, the death of its executor ends it for good. Its owner must be told.
-        told = evidence.records.get((job.id, task), {}).get("reason") == "lost"
+        # With no retry, the death of its executor or agent ends it. Its owner must be told.
+        told = evidence.records.get((job.id, task), {}).get("reason") in ("lost", "launch")
         if job.retries or job.sheltered or not told:
             yield f"{job.id}.{task} ({job.label}) never ran to its end"
 

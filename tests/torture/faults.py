@@ -36,7 +36,10 @@ class Scene:
         return self.nodes[0]
 
     def pick(self, role: str) -> int | None:
-        pids = [each.pid for node in self.nodes for each in node.processes(role)]
+        found = {each.pid: each.parent for node in self.nodes for each in node.processes(role)}
+        # A child has its parent's name until it becomes something else.
+        pids = [pid for pid, parent in found.items() if parent not in found]
+        # Not with the dice, whose throws must not depend on what happens to be running.
         return random.choice(pids) if pids else None
 
     def linger(self, most: float) -> None:
@@ -223,7 +226,8 @@ FAULTS = [
     Fault("kill a worker", killing("worker"), "nodes", 4, Cost.DAEMON),
     Fault("kill brokers as they start", hounding("broker"), "head", 2, Cost.DAEMON),
     Fault("kill workers as they start", hounding("worker"), "nodes", 1, Cost.DAEMON),
-    Fault("kill a launcher", killing("launcher"), "nodes", 2, Cost.DAEMON),
+    # A new executor may have accepted a job, and be waiting for its keeper.
+    Fault("kill a launcher", killing("launcher"), "nodes", 2, Cost.BOTH),
     Fault("kill an executor", killing("executor"), "nodes", 4, Cost.ATTEMPT),
     Fault("kill a keeper", killing("keeper"), "nodes", 2, Cost.ATTEMPT),
     Fault("kill an agent", killing("agent"), "nodes", 2, Cost.ATTEMPT),

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 from typing import Callable, Iterator
 
-from harness import PATIENCE, wait_until
-from job_probes import cgroup_folders, until_exists
+from harness import wait_until
+from job_probes import cgroup_folders, status_of, until_exists
 
 from torture.evidence import CPUS
 from torture.stage import Node, Process, Stage
@@ -15,10 +15,10 @@ from torture.stage import Node, Process, Stage
 IDLE_EXECUTORS = 2
 
 
-def lasting(findings: Callable[[], Iterator[str]], patience: float = PATIENCE) -> list[str]:
+def lasting(findings: Callable[[], Iterator[str]]) -> list[str]:
     """Clearing up takes a while, so only what stays is a leak."""
     with contextlib.suppress(AssertionError):
-        wait_until(lambda: not any(findings()), timeout=patience)
+        wait_until(lambda: not any(findings()))
         return []
     return list(findings())
 
@@ -34,7 +34,7 @@ def descriptors_of(process: Process) -> list[str]:
 def zombies_of(process: Process) -> list[str]:
     with contextlib.suppress(OSError):
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        return [pid for pid in children if "\tZ" in Path(f"/proc/{pid}/status").read_text()]
+        return [pid for pid in children if status_of(pid)["State"][0] == "Z"]
     return []
 
 
@@ -55,10 +55,17 @@ class Leaks:
         (user.work / "go").touch()
         user("wait", job)
         assert not (strays := lasting(self.stray_processes)), strays
-        self.usual: dict[tuple[str, str], int] = collections.defaultdict(int)
+        self.usual = wait_until(self._count_descriptors, "the pool to come to rest")
+
+    def _count_descriptors(self) -> dict[tuple[str, str], int] | None:
+        """None if any process is still at work."""
+        counts: dict[tuple[str, str], int] = {}
         for node, process in self._processes():
-            key = (node.name, process.role)
-            self.usual[key] = max(self.usual[key], len(descriptors_of(process)))
+            held, key = descriptors_of(process), (node.name, process.role)
+            if status_of(process.pid)["State"][0] != "S" or descriptors_of(process) != held:
+                return None
+            counts[key] = max(counts.get(key, 0), len(held))
+        return counts
 
     def _processes(self) -> list[tuple[Node, Process]]:
         return [(node, process) for node in self.stage.nodes for process in node.processes()]
@@ -103,11 +110,11 @@ class Leaks:
         for node in self.stage.nodes:
             yield from (f"{node.name} has {top}" for top in node.cgroups if top.exists())
 
-    def at_rest(self, patience: float = PATIENCE) -> dict[str, list[str]]:
+    def at_rest(self) -> dict[str, list[str]]:
         return {
-            "no process leaked": lasting(self.stray_processes, patience),
-            "no cgroup leaked": lasting(self.stray_cgroups, patience),
-            "no descriptor leaked": lasting(self.stray_descriptors, patience),
-            "no job's temporary folder is left": lasting(self.stray_folders, patience),
-            "every node is back, with nothing booked": lasting(self.stray_bookings, patience),
+            "no process leaked": lasting(self.stray_processes),
+            "no cgroup leaked": lasting(self.stray_cgroups),
+            "no descriptor leaked": lasting(self.stray_descriptors),
+            "no job's temporary folder is left": lasting(self.stray_folders),
+            "every node is back, with nothing booked": lasting(self.stray_bookings),
         }

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from harness import wait_until
+from job_probes import status_of
 from lab import SERVICE, Lab, add_accounts, scratch_machine, system
 from network import Network
 from pools import ADDRESS, LabPool
@@ -36,6 +37,7 @@ class Process:
     pid: int
     role: str  # such as "executor" or "nested broker"; for what is not rmgr's, its name
     words: tuple[str, ...]
+    parent: int
 
 
 class Node:
@@ -62,18 +64,17 @@ class Node:
         try:
             if os.readlink(f"/proc/{pid}/ns/uts") != self._namespace:
                 return None
-            lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+            status = status_of(pid)
             words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")[:-1]
         except OSError:
             return None
-        name = lines[0].partition("\t")[2]
-        uid = next(int(line.split()[1]) for line in lines if line.startswith("Uid:"))
+        name, uid = status["Name"], int(status["Uid"].split()[0])
         if uid == 0 and not name.startswith("rmgr"):
             return None
         role = name.removeprefix("rmgr-")
         if uid not in (0, self._service) and role in ("broker", "worker", "executor"):
             role = f"nested {role}"
-        return Process(pid, role, tuple(words))
+        return Process(pid, role, tuple(words), int(status["PPid"]))
 
     def abandoned_cgroups(self) -> list[Path]:
         """Those of jobs, which go by their executor's name, where that is dead."""
