@@ -4,7 +4,7 @@ import collections
 import random
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Callable
 
 from harness import PATIENCE
@@ -46,13 +46,16 @@ class Campaign:
             places = [place for place in hands if self._suits(fault, place)]
             hands[min(places, key=lambda place: len(hands[place]))].append(fault)
         with ThreadPoolExecutor(len(hands)) as threads:
-            runs = [
+            runs = {
                 threads.submit(self._harass, place, hand, due + others, is_over, dice.random())
                 for place, hand in hands.items()
-            ]
+            }
             try:
-                for run in runs:
-                    run.result()
+                while runs:
+                    # With a timeout, or Ctrl-C may go unnoticed.
+                    done, runs = wait(runs, timeout=0.2)
+                    for run in done:
+                        run.result()
             except BaseException:
                 self.workload.ending.set()
                 raise
