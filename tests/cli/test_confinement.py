@@ -92,8 +92,8 @@ def test_shared_memory_left_behind_is_not_charged_to_the_next_job(rmgr):
 @both_users
 def test_usage_is_each_job_s_own(rmgr, user):
     unenforced(rmgr)
-    # The kernel ends the spinner after a second of CPU time, however slow the machine.
-    spin = "(ulimit -t 1; while :; do :; done); true"
+    # A second by the kernel's exact clock. `ulimit -t` goes by ticks, which a busy machine skews.
+    spin = "python3 -c 'import time\nwhile time.process_time() < 1: pass'"
     busy = rmgr.wait_for(rmgr.submit("--shell", f"{TAKE_100M}; {spin}"))["usage"]
     idle = rmgr.wait_for(rmgr.submit("true"))["usage"]
     assert busy["cpu_s"] > 0.9 and busy["peak_memory_bytes"] >= 100 * MIB

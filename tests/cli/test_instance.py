@@ -104,6 +104,7 @@ def test_the_printed_config_reads_back_the_same(rmgr):
         ('[resources]\ncpus = "two"\n', "cpus"),
         ('[scheduler]\npolicy = "magic"\n', "fcfs"),
         ("\n[resources\n", "config.toml"),
+        ("\n[queues.café]\n", "é"),
     ],
 )
 def test_a_broken_config_is_refused_with_its_line(rmgr, text, said):
