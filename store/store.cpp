@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "store/file/migrations.hpp"
 #include "store/file/schema.hpp"
 
 namespace rmgr {
@@ -39,6 +40,7 @@ Store::Store(const std::string& path, const Watermark& reached)
     database_.allow_checkpoints();
     database_.run_script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
+    migrate(database_);  // only now, for what is refused must stay unaltered
     limit_log();
     load_counters();
     if (last_job_ >= reached.job && last_event_ >= reached.event) return;

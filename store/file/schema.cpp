@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "core/text.hpp"
+#include "store/file/migrations.hpp"
 
 namespace rmgr {
 namespace {

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 #include "store/file/database.hpp"
 
 namespace rmgr {
-
-constexpr std::int64_t schema_version = 1;
 
 // Makes an empty database at `path` if there is none. It appears whole or not at all, so a file
 // that is there but empty has been damaged, and is never mistaken for a new one.
