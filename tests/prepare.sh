@@ -9,7 +9,7 @@ packages_for() {
             libhttp-parser-dev libncurses-dev libsqlite3-dev libssl-dev libtomlplusplus-dev \
             libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps tmux \
-            curl python3-jsonschema python3-prometheus-client \
+            curl jq python3-jsonschema python3-prometheus-client \
             dpkg-dev file pkgconf python3-pip python3-setuptools python3-wheel \
             bash-completion fish zsh man-db iproute2 nftables mpich libmpich-dev ;;
         browser) echo chromium chromium-driver python3-selenium ;;
