@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import select
 import socket
 import struct
 
@@ -33,6 +34,19 @@ class Connection(contextlib.ExitStack):
             message = json.loads(self.reader.read(size))
             if message["type"] != "hello":
                 return message
+
+
+def relay_until(listener, rmgr, mark):
+    """Passes one client's traffic on, and hangs up on it once it has sent `mark`."""
+    with listener.accept()[0] as client, socket.socket(socket.AF_UNIX) as broker:
+        broker.connect(rmgr.status()["socket"])
+        while True:
+            source = select.select([client, broker], [], [], PATIENCE)[0][0]
+            data = source.recv(1 << 16)
+            assert data
+            (broker if source is client else client).sendall(data)
+            if source is client and mark in data:
+                return
 
 
 def submission(**job):

@@ -196,6 +196,16 @@ def test_listing_holding_and_removing(linked):
     linked.run("condor_rm", "-all", code=1)
 
 
+def test_options_may_be_cut_short_and_stand_anywhere(linked):
+    linked.write("job.sub", ECHO + "hold = true\n")
+    words = "-a priority=-3 job.sub -t arguments=hi -batch a -q 2".split()
+    assert linked.run("condor_submit", *words).out == "1.0 - 1.1\n"
+    words = "1 --constraint ProcId==1 -autof:, JobBatchName JobPrio Args -wide:80".split()
+    assert linked.run("condor_q", *words).out == "a, -3, hi\n"
+    assert "unrecognized argument '-co'" in linked.run("condor_q", "-co", "true", code=1).err
+    assert "-format lacks its value" in linked.run("condor_q", "-format", "%d", code=1).err
+
+
 def test_a_pool_can_be_another_instance(linked, rmgr):
     rmgr.write_config("[resources]\ncpus = 7\n")
     assert linked.run("condor_status", "-pool", rmgr.home, "-af", "TotalCpus").out == "7\n"

@@ -1,11 +1,13 @@
 """Slurm's commands. tests/sites/test_twins.py holds more of them to the real ones."""
 
 import re
+import socket
 
 import pytest
 from dialects import variables
-from harness import wait_until
+from harness import PATIENCE, wait_until
 from job_probes import until_exists
+from wire_client import relay_until
 
 MIB = 2**20
 
@@ -208,6 +210,17 @@ def test_a_job_requeues_itself(linked):
     assert re.findall("run .", linked.read("slurm-1.out")) == ["run 0", "run 1"]
     linked.run("scontrol", "requeue", 1)
     wait_until(lambda: "run 2" in linked.read("slurm-1.out"))
+
+
+def test_a_requeue_is_not_repeated_blindly(linked):
+    linked("wait", sbatch(linked))
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(linked.work / "socket"))
+        listener.listen()
+        listener.settimeout(PATIENCE)
+        client = linked.popen("--instance", linked.work, "scontrol", "requeue", 1)
+        relay_until(listener, linked, b'"retry"')
+        assert "may or may not" in linked.finish(client, 1).err
 
 
 def test_steps(linked):
