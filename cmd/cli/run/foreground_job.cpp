@@ -24,23 +24,6 @@ constexpr int stalled_reader_ms = 1000;
 constexpr char escape_key = '\x1d';
 constexpr int escape_presses = 3;
 
-// A signal that our caller chose to ignore, as nohup does, stays ignored.
-UniqueFd catch_signals() {
-    sigset_t caught{};
-    ::sigemptyset(&caught);
-    for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
-        struct sigaction action{};
-        ::sigaction(number, nullptr, &action);
-        if (action.sa_handler != SIG_IGN) ::sigaddset(&caught, number);
-    }
-    // Blocking the last two turns them into errors of `write` and `read`.
-    for (const int number : {SIGWINCH, SIGCONT, SIGPIPE, SIGTTIN}) ::sigaddset(&caught, number);
-    ::pthread_sigmask(SIG_BLOCK, &caught, nullptr);
-    UniqueFd fd{::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK)};
-    if (!fd) throw system_failure("cannot watch for signals");
-    return fd;
-}
-
 pollfd watch(bool wanted, int fd, int events) {
     return {.fd = wanted ? fd : -1, .events = static_cast<short>(events)};
 }
@@ -60,7 +43,9 @@ ForegroundJob::ForegroundJob(Client& client, message::Submit request)
 
 ForegroundJob::Ending ForegroundJob::run() {
     client_->link();  // while Ctrl-C can still end a slow start of the broker
-    signals_ = catch_signals();
+    // Blocking the last two turns them into errors of `write` and `read`.
+    signals_ =
+        catch_signals({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGWINCH, SIGCONT, SIGPIPE, SIGTTIN});
     client_->send(request_);
     while (!leaving_ && (!ending_.job || has_output())) turn();
     raw_mode_.reset();

@@ -1,10 +1,11 @@
 #include "cmd/cli/run/terminal.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exec/system.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -30,6 +31,13 @@ TerminalSize terminal_size() {
     winsize size{};
     if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return {};
     return {.rows = size.ws_row, .columns = size.ws_col};
+}
+
+UniqueFd catch_signals(std::initializer_list<int> signals) {
+    const sigset_t caught = block_signals(signals);
+    UniqueFd fd{::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK)};
+    if (!fd) throw system_failure("cannot watch for signals");
+    return fd;
 }
 
 RawMode::RawMode() {

@@ -1,9 +1,10 @@
-// The user's terminal, as `run` lends it to a job.
+// The user's terminal, which `run` lends to a job and `top` draws on.
 #pragma once
 
 #include <termios.h>
 
 #include "core/job/attempt.hpp"
+#include "exec/system.hpp"
 
 namespace rmgr::cli {
 
@@ -12,6 +13,9 @@ bool in_background();
 // Whether stdin and stdout are both terminals, and we are in the foreground.
 bool has_terminal();
 TerminalSize terminal_size();
+
+// A signalfd for them. One that our caller chose to ignore, as nohup does, stays ignored.
+UniqueFd catch_signals(std::initializer_list<int> signals);
 
 // While it lives, every key passes through the terminal unchanged. So does output, unless another
 // program may be showing our errors there.

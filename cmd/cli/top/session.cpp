@@ -23,14 +23,6 @@ constexpr Duration broker_patience = 3s;
 // The answer to a key is waited for this long, which saves drawing a page without its content.
 constexpr Duration answer_patience = 100ms;
 
-UniqueFd catch_signals() {
-    const sigset_t caught =
-        block_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH});
-    UniqueFd fd{::signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK)};
-    if (!fd) throw system_failure("cannot catch signals");
-    return fd;
-}
-
 // Stops as Ctrl-Z would have, so that the shell says the usual.
 void suspend() {
     Display::leave();
@@ -60,7 +52,8 @@ private:
     void draw();
 
     Feed* feed_;
-    UniqueFd signals_ = catch_signals();
+    UniqueFd signals_ =
+        catch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH});
     Viewer viewer_;
     TerminalSize size_;
     News news_;
