@@ -35,9 +35,7 @@ int create(const Arguments& arguments) {
                           made.address};
     print(arguments.has("json") ? to_json(created) + '\n' : created.token + '\n');
     if (!made.address)
-        note(
-            "the broker does not listen yet: put listen = \":7600\" under [pool] in its config, "
-            "and run 'rmgr config reload'");
+        note("the broker does not listen yet; first run 'rmgr config set pool.listen :7600'");
     note(fmt::format(
         "token {} lets machines join{}; on each, run:\n  echo {} | {} --join {} --token-file -",
         made.token.id, made.token.expires_at ? " until " + local_time(*made.token.expires_at) : "",
