@@ -34,7 +34,7 @@ def prepare(rmgr):
     (rmgr.work / "samples.csv").write_text("\r\n".join(rows))
     rmgr.write_script("env/bin/align", ALIGN)
     rmgr.env["PATH"] = f"{rmgr.work}/env/bin:{rmgr.env['PATH']}"
-    rmgr.write_config('[resources]\ncpus = 4\nmemory = "4G"\ncounted = { downloads = 2 }\n')
+    rmgr.write_config('[resources]\ncpus = 4\nmemory = "4G"\n')
 
 
 def reboot(rmgr):
@@ -50,12 +50,13 @@ def reboot(rmgr):
 def test_a_pipeline_on_a_laptop(rmgr):
     prepare(rmgr)
     require(rmgr, "memory")
+    rmgr("config", "set", "resources.counted.downloads", 2)
     table = ["--table", "samples.csv"]
     first_step = [*table, "--use", "downloads=1", "-m", "auto", "align", "{sample}", "{reads}"]
     assert "align s96 'données brutes/s96 é.txt'" in rmgr("submit", "--dry-run", *first_step).out
     align = rmgr.submit("--time", "1h", *first_step)
     piped = "cat {sample}.aligned | wc -l > {sample}.count"
-    count = rmgr.submit(*table, "--after-each", align, "--shell", piped)
+    count = rmgr.submit("--after-each", align, "--shell", piped)
     notify = ["--notify", "echo $RM_JOB_STATE >> told"]
     report = rmgr.submit("--after", count, *notify, "--shell", "cat *.count | wc -l")
 

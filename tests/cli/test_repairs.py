@@ -255,6 +255,28 @@ def test_the_logs_of_a_huge_array_are_those_of_its_tasks_that_started(rmgr):
     assert rmgr.logs(job) == "7\n99999999\n"
 
 
-def test_after_each_says_that_it_gives_no_columns(rmgr):
-    parent = rmgr.submit("--grid", "size=1,2", "true", "{size}")
-    assert "repeat the parent's" in rmgr("submit", "--after-each", parent, "true", "{size}").err
+def test_after_each_gives_each_task_the_values_of_its_parent(rmgr):
+    rows = "".join(f"s{n};a={n} é\n" for n in range(1, 301))
+    table = ["--table", "-", "--grid", "size=1,2"]
+    first = rmgr.submit("--hold", *table, "true", "{sample_id}", input="Sample ID;Path\n" + rows)
+    second = rmgr.submit("--after-each", first, "true")
+    third = rmgr("submit", "--after-each", second, "--shell", "echo {sample_id} {path} {size}")
+    assert third.err == ""
+    rmgr("release", f"{first}.600")
+    task = f"{int(third.out)}.600"
+    rmgr("wait", task)
+    assert rmgr.logs(task) == "s300 a=300 é 2\n"
+
+
+def test_after_each_passes_on_a_line_only_where_it_is_asked_for(rmgr):
+    parent = rmgr.submit("--each", "-", "true", input=b"a b\n\xff\n")
+    asks, other = (rmgr.submit("--after-each", parent, "echo", word) for word in ("<{}>", "{task}"))
+    rmgr("wait")
+    assert (rmgr("logs", asks).stdout, rmgr.logs(other)) == (b"<a b>\n<\xff>\n", "1\n2\n")
+
+
+def test_after_each_says_when_it_finds_no_such_column(rmgr):
+    parent = rmgr.submit("--wait", "--grid", "size=1,2", "true", "{size}")
+    assert "no such column" in rmgr("submit", "--after-each", parent, "true", "{rate}").err
+    rmgr("prune", parent)
+    assert "no such column" in rmgr("submit", "--after-each", parent, "true", "{size}").err

@@ -87,6 +87,25 @@ std::string as_placeholders(const std::vector<std::string_view>& names) {
     return names.size() > most_shown ? text + ", ..." : text;
 }
 
+// `seed=1-8` is one value, though --array would take it for eight.
+std::vector<std::string> range_warnings(const std::vector<std::string>& grid) {
+    std::vector<std::string> warnings;
+    for (const std::string_view axis : grid) {
+        const std::string_view name = axis.substr(0, axis.find('='));
+        const std::string_view value = axis.substr(axis.find('=') + 1);
+        const auto first = parse_integer(value.substr(0, value.find_first_of("-.")));
+        const auto last = parse_integer(value.substr(value.find_last_of("-.") + 1));
+        if (!first || !last || *first >= *last) continue;
+        if (value != fmt::format("{}-{}", *first, *last) &&
+            value != fmt::format("{}..{}", *first, *last))
+            continue;
+        warnings.push_back(
+            fmt::format("{0} is one value; for each number, write --grid {1}=$(seq -s, {2} {3})",
+                        in_quotes(value), printable(name), *first, *last));
+    }
+    return warnings;
+}
+
 }  // namespace
 
 bool will_be_array(const JobSpec& spec) {
@@ -138,6 +157,20 @@ void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check) {
     }
 }
 
+std::set<std::string_view> braced_words(const JobSpec& spec, bool in_files) {
+    std::set<std::string_view> found;
+    for (const std::string& word : spec.command) collect_braced(word, found);
+    if (spec.input) collect_braced(*spec.input, found);
+    if (!in_files) return found;
+    for (const auto* log : {&spec.output, &spec.error}) {
+        if (*log) collect_braced(**log, found);
+    }
+    for (const auto* paths : {&spec.send, &spec.fetch}) {
+        for (const std::string& path : *paths) collect_braced(path, found);
+    }
+    return found;
+}
+
 std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& rows) {
     if (!will_be_array(spec)) return {};
     std::set<std::string_view> written;
@@ -156,7 +189,7 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& r
         std::ranges::any_of(names, [&](auto name) { return is_among(written, name); }) ||
         (is_list && (!spec.shell || spec.command.back().find("$1") != std::string::npos));
 
-    std::vector<std::string> warnings;
+    std::vector<std::string> warnings = range_warnings(spec.parameters.grid);
     if (!uses_any && (!names.empty() || written.contains(""))) {
         warnings.push_back(names.empty()
                                ? "{} stays as it is without --each; a task's number is {task}"
@@ -175,9 +208,8 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& r
         } else if (names.empty() && looks_like_name(word) &&
                    std::ranges::count(spec.rules.dependencies, Condition::after_each,
                                       &Dependency::condition) > 0) {
-            warnings.push_back(stays +
-                               "--after-each gives only the tasks' numbers, so repeat the parent's "
-                               "--table or --grid");
+            warnings.push_back(
+                stays + "--after-each found no such column, so give this job a --table or --grid");
         }
     }
     for (const auto& [column, doubt] : rows.doubts) {

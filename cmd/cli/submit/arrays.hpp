@@ -2,7 +2,9 @@
 #pragma once
 
 #include <limits>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cmd/cli/rows/rows.hpp"
@@ -24,6 +26,8 @@ struct LogCheck {
 void check_logs_differ(const JobSpec& spec, const Rows& rows, const LogCheck& check);
 // Likewise for two jobs with these defaults.
 void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check);
+// What stands in braces in the command and --input, and with `in_files` in all other paths too.
+std::set<std::string_view> braced_words(const JobSpec& spec, bool in_files);
 // A line for each placeholder or value that looks like a slip.
 std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& rows);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
@@ -21,6 +22,13 @@ constexpr Text units = "thread core l2 l3 die numa socket";
 std::string checked_expression(Text text) {
     static_cast<void>(Expression{text});
     return std::string{text};
+}
+
+std::int64_t parse_node_count(Text text) {
+    if (text.empty() || std::isalpha(static_cast<unsigned char>(text.front())) == 0)
+        return parse_count(text, "nodes");
+    throw Error{ErrorKind::usage, in_quotes(text) + " is not a number of nodes",
+                R"(to choose a machine, write --require 'name == "NODE"')"};
 }
 
 void add_requirement(Request& request, Text text) {
@@ -111,7 +119,7 @@ constexpr auto settings = std::to_array<Setting>({
      },
      .amends = "within exclusive", .offer = Offer::choices, .choices = units},
     {"nodes", 'N', "N", "Take that much on each of N machines, for 'rmgr launch'",
-     [](JobOptions& job, Text text) { job.spec.request.node_count = parse_count(text, "nodes"); },
+     [](JobOptions& job, Text text) { job.spec.request.node_count = parse_node_count(text); },
      "node_count"},
     {"require", 0, "EXPR", "Run only where this holds: 'arch == \"x86_64\" && memory >= 64G'",
      [](JobOptions& job, Text text) { add_requirement(job.spec.request, text); },
@@ -167,7 +175,7 @@ constexpr auto settings = std::to_array<Setting>({
     dependency<Condition::after_any>("after-any", "Start once they have ended, however"),
     dependency<Condition::after_failure>("after-failure", "Start once they have failed"),
     dependency<Condition::after_each>("after-each",
-                                      "Start each task once the same task of these has succeeded"),
+                                      "Start each task once the same task of these has succeeded, with its {COLUMN} values"),
     {.name = "retries", .value = "N", .help = "Run a task that fails again, up to N times",
      .set = [](JobOptions& job, Text text) {
          job.spec.rules.retries = parse_number(text, 0, most_retries);

@@ -50,7 +50,9 @@ Error not_found(const std::string& word, const std::string& cwd) {
     if (word.find_first_of(" |<>;&") != std::string::npos) {
         hint = "a whole line, a pipeline or a redirect needs --shell before it";
     } else if (!is_path && word.find('=') != std::string::npos) {
-        hint = "to set a variable, put --env before it";
+        hint =
+            "to set a variable, put --env before it; a --grid takes its values with commas, as in "
+            "seed=1,2,3";
     }
     return {ErrorKind::refused, fmt::format("command {} not found", in_quotes(word)), hint};
 }

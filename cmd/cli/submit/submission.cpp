@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
+#include "cmd/cli/submit/parent_rows.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
@@ -152,6 +154,10 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     const bool named = !job.name.empty();
     complete(job);
     Rows rows = make_array(job, options.rows);
+    if (may_use_parents_rows(job) && !flags_->has("stream")) {  // whose jobs carry no rows
+        Client client{chosen_instance(*flags_)};
+        rows = take_parents_rows(job, client).value_or(Rows{});
+    }
     check_logs_differ(job, rows, {is_shareable});
     check_input_and_logs(job, script != nullptr ? script->program.path : "",
                          TaskValues{job, rows}.at(1));

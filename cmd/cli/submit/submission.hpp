@@ -26,7 +26,7 @@ struct Draft {
 };
 
 // Lays a script's directives, the flags and a job's own options over each other, and checks what
-// the job will need. Needs no broker, and looks at each program once.
+// the job will need. Looks at each program once, and needs a broker only for --after-each.
 class JobMaker {
 public:
     JobMaker(const Arguments& flags, Purpose purpose);

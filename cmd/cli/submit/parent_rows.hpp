@@ -1,0 +1,17 @@
+// Gives the tasks of --after-each the values of the tasks that they follow.
+#pragma once
+
+#include <optional>
+
+#include "cmd/cli/rows/rows.hpp"
+#include "cmd/client/client.hpp"
+
+namespace rmgr::cli {
+
+// Whether it follows an array task by task, has no tasks of its own, and has braces that might name
+// the parent's columns.
+bool may_use_parents_rows(const JobSpec& spec);
+// If it does name one, numbers its tasks as the parent's, and returns their values.
+std::optional<Rows> take_parents_rows(JobSpec& spec, Client& client);
+
+}  // namespace rmgr::cli
