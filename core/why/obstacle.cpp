@@ -61,8 +61,7 @@ std::optional<Obstacle> counted_obstacle(const Pool& pool, const Request& reques
             fmt::format("there is no counted resource {}", in_quotes(name)),
             meant && meant != name
                 ? fmt::format("did you mean {}?", in_quotes(*meant))
-                : fmt::format("put 'counted = {{ {} = 2 }}' under [resources] in the config, "
-                              "and run 'rmgr config reload'",
+                : fmt::format("'rmgr config set resources.counted.{} 2' makes two of it",
                               printable(name))};
     }
     return std::nullopt;
@@ -168,7 +167,7 @@ namespace {
 Obstacle too_large(const Pool& pool, const Request& request) {
     if (!fits(pool, {})) {
         return Obstacle{"this instance has no CPUs",
-                        "raise cpus under [resources] in its config, and run 'rmgr config reload'"};
+                        "give it some with 'rmgr config set resources.cpus N', or join a machine"};
     }
     for (const auto find : {counted_obstacle, gpu_obstacle, unit_obstacle, cpu_obstacle}) {
         if (auto obstacle = find(pool, request)) return *obstacle;
@@ -236,12 +235,16 @@ std::optional<std::string> absence_in_the_way(const Pool& pool, const Request& r
     return std::nullopt;
 }
 
-std::string drain_in_the_way(const Pool& pool, const Request& request, Among among) {
+const Node& drained_in_the_way(const Pool& pool, const Request& request, Among among) {
     const auto is_drained_for_it = [&](const auto& entry) {
         return rules_out(pool, entry.second, request, among).value_or("").starts_with("is drained");
     };
     const auto found = std::ranges::find_if(pool.nodes(), is_drained_for_it);
-    const Node& node = (found == pool.nodes().end() ? pool.nodes().begin() : found)->second;
+    return (found == pool.nodes().end() ? pool.nodes().begin() : found)->second;
+}
+
+std::string drain_in_the_way(const Pool& pool, const Request& request, Among among) {
+    const Node& node = drained_in_the_way(pool, request, among);
     return fmt::format("waits for resources that are drained on {}{}", printable(node.spec.name),
                        node.drain.reason.empty() ? "" : " (" + printable(node.drain.reason) + ')');
 }
@@ -249,9 +252,13 @@ std::string drain_in_the_way(const Pool& pool, const Request& request, Among amo
 std::string shortage(const Pool& pool, const Request& request, Among among) {
     if (const auto extra = pool.lacking_extra(request)) {
         if (*extra != any_gpu) return "waits for " + printable(*extra);
-        const bool outsiders = std::ranges::any_of(pool.nodes(), [](const auto& node) {
-            return std::ranges::any_of(node.second.readings,
-                                       [](auto& card) { return !card.outsiders.empty(); });
+        const bool outsiders = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
+            return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
+                // One that a job holds would be no more use without them.
+                const auto held = node.second.load.gpus.find(card.id);
+                return !card.outsiders.empty() && (held == node.second.load.gpus.end() ||
+                                                   (request.gpu_memory && !held->second.whole));
+            });
         });
         return fmt::format("waits for {}{}",
                            request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"

@@ -25,6 +25,7 @@ std::optional<std::string> rules_out(const Pool& pool, const Node& node, const R
                                      Among among);
 // Without what only some machines meet.
 Request for_any_machine(Request request);
+const Node& drained_in_the_way(const Pool& pool, const Request& request, Among among);
 std::string drain_in_the_way(const Pool& pool, const Request& request, Among among);
 // The most memory that could go with the rest of the request; 0 if none would help.
 Bytes most_memory_for(const Pool& pool, Request request);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "core/job/dependency.hpp"
 #include "core/text.hpp"
@@ -269,13 +271,16 @@ std::vector<Blocker> Outlook::blockers_of(const Job& job, const Finding& finding
     }
     if (finding.behind) add(*finding.behind);
 
+    std::set<std::tuple<JobId, NodeId, std::string_view>> cards;
     for (const auto& [node, stay] : stays_in_the_way(*job.shape_in_line(), finding)) {
         if (found.size() >= most_blockers) break;
         const Attempt& attempt = ledger_->attempts().at(stay->key);
         Blocker& blocker = add(stay->key.job);
         blocker.cpus += attempt.paused && !finding.cap ? 0 : stay->cpus;
         blocker.memory += stay->memory;
-        blocker.gpus += std::ssize(share_on(attempt.allocation, node).gpus);
+        // Tasks may share a card, though a cap counts each one's slice.
+        for (const std::string& card : share_on(attempt.allocation, node).gpus)
+            blocker.gpus += cards.emplace(blocker.job, node, card).second || finding.cap ? 1 : 0;
         const bool ends = !attempt.paused && stay->end < ledger_->now().steady + longest_duration;
         blocker.ends_by = ends ? std::optional{ledger_->now().wall_at(stay->end)} : std::nullopt;
         blocker.preemptible = ledger_->jobs().at(stay->key.job).lane().is_preemptible();

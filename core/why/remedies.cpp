@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "core/why/bisect.hpp"
+#include "core/why/obstacle.hpp"
 #include "core/why/outlook.hpp"
 
 namespace rmgr {
@@ -134,9 +135,26 @@ void add_higher_priority(const Engine& engine, JobId id, std::vector<Remedy>& re
                         "it would go before the jobs that wait", true});
 }
 
+Remedy undrain_for(const Shape& shape, const Pool& pool) {
+    const Node& node = drained_in_the_way(pool, shape.request, shape.lane->among());
+    const std::string name = pool.nodes().size() > 1 ? ' ' + shell_word(node.spec.name) : "";
+    return {"rmgr resource undrain" + name, "it joins the line"};
+}
+
+void add_giving_up(const Ledger& ledger, JobId id, std::vector<Remedy>& remedies) {
+    for (const AttemptKey& key : ledger.attempts_of(id)) {
+        const Node* node = ledger.absent_node_of(key);
+        if (node == nullptr || node->online || !node->spec.remote) continue;
+        remedies.push_back({"rmgr resource give-up " + shell_word(node->spec.name),
+                            "if that machine is not coming back; all its jobs are then lost"});
+        return;
+    }
+}
+
 }  // namespace
 
 std::vector<Remedy> Outlook::remedies_for(JobId id, const Finding& finding) const {
+    const Job& job = ledger_->jobs().at(id);
     std::vector<Remedy> remedies;
     const auto offer = [&](std::string_view command, const char* effect) {
         remedies.push_back({fmt::format(fmt::runtime(command), id), effect});
@@ -148,10 +166,12 @@ std::vector<Remedy> Outlook::remedies_for(JobId id, const Finding& finding) cons
         case Cause::max_running:
             offer("rmgr edit {} --max-running N", "more of its tasks join the line");
             break;
-        case Cause::drained: offer("rmgr resource undrain", "it joins the line"); break;
+        case Cause::drained:
+            remedies.push_back(undrain_for(*job.shape_in_line(), ledger_->pool()));
+            break;
+        case Cause::unavailable: add_giving_up(*ledger_, id, remedies); break;
         default: break;
     }
-    const Job& job = ledger_->jobs().at(id);
     if (!ledger_->next_task(job) || finding.cause == Cause::starting ||
         finding.cause == Cause::preemption)
         return remedies;

@@ -29,6 +29,7 @@ def test_losing_contact_does_not_end_a_job(pool, head, ash):
     head.wait_for(marker, "pending")  # so the lease has run out
     assert (head.show(job)["state"], ash.node()["state"]) == ("running", "unreachable")
     assert alive(pid) and "unreachable" in head("why", job).out
+    assert "rmgr resource give-up ash" in head("why", job).out
     assert "ash is unreachable" in head("doctor", code=None).out
     (head.work / "go").touch()
     wait_until(lambda: not alive(pid))

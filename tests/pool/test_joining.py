@@ -188,3 +188,27 @@ def test_a_job_outlives_its_worker_and_its_broker(pool, number):
     host.join()
     assert head.wait_for(job)["exit_code"] == 7
     assert (head.work / "began").read_text() == "\n"
+
+
+def test_a_machine_that_has_not_described_itself_yet_turns_no_job_away(pool):
+    head = pool.start()
+    settings = {"settings": {"cpus": 2}}
+    join = {"type": "join", "protocol": 1, "oldest_protocol": 1, "name": "elm", "secret": "s"}
+    with raw_tls() as link, link.makefile("rb") as reader:
+        secret = pool.token.strip().rpartition(".")[2]
+        link.sendall(frame({**join, "token": secret, "introduction": settings}))
+        assert b"welcome" in reader.read(struct.unpack(">II", reader.read(8))[0])
+        job = head.submit("--mem", "auto", "true")
+    pool.host("ash").join()
+    assert head.wait_for(job)["state"] == "succeeded"
+
+
+def test_advice_in_a_pool_names_the_node(pool):
+    head = pool.start()
+    pool.host("ash").join()
+    assert 'name == "ash"' in head("submit", "--require", "name == ash", "true").err
+    head("resource", "drain", "ash", "--reason", "fan")
+    assert "'rmgr resource undrain ash'" in head("doctor").out
+    job = head.submit("true")
+    head.execute(head("why", "--json", job).json()["remedies"][0]["command"].split())
+    head("wait", job)

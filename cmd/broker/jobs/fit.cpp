@@ -50,10 +50,14 @@ std::vector<std::string> warnings_of_terms(const Request& request, const Pool& p
         for (const std::string& name :
              text ? Expression{*text}.names() : std::vector<std::string>{}) {
             if (known.contains(name)) continue;
-
+            const bool is_node = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
+                return lower_case(node.second.spec.name) == lower_case(name);
+            });
             warnings.push_back(fmt::format(
                 "no machine has the attribute {}; {}", in_quotes(name),
-                did_you_mean(name, std::vector(known.begin(), known.end()), "text needs quotes")));
+                is_node ? fmt::format(R"(a node's name needs quotes, as in 'name == "{}"')", name)
+                        : did_you_mean(name, std::vector(known.begin(), known.end()),
+                                       "text needs quotes")));
         }
     }
     if (const auto obstacle = has_cpus(pool) ? never_fits(pool, request) : std::nullopt)

@@ -33,7 +33,9 @@ void Roster::describe(NodeId node) {
     const NodeSettings& given = post.settings();
     Machine& machine = post.machine = with_declared_gpus(post.facts.found, given.gpus);
     if (given.only_gpus) keep_only(machine.topology.gpus, *given.only_gpus);
-    machine.cpus = given.cpus.value_or(machine.cpus);
+    // Until its first hello nothing else is known of it, and requests must not be judged by that.
+    const bool is_described = node == local_node || machine.most_attempts > 0;
+    machine.cpus = is_described ? given.cpus.value_or(machine.cpus) : 0;
     machine.memory = given.memory.value_or(machine.memory);
     machine.traits.site = given.worker.site;
     machine.traits.labels = given.worker.labels;

@@ -138,9 +138,9 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
     }
     for (const auto& worker : status.workers) {
         if (worker.drain && !worker.drain->reason.empty()) {
-            findings.push_back({"drain", Verdict::warning,
-                                worker.name + " is drained: " + worker.drain->reason,
-                                "'rmgr resource undrain' puts it back in use"});
+            findings.push_back(
+                {"drain", Verdict::warning, worker.name + " is drained: " + worker.drain->reason,
+                 fmt::format("'rmgr resource undrain {}' puts it back in use", worker.name)});
         }
         if (worker.pid) continue;
         if (worker.remote) {

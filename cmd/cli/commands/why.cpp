@@ -72,7 +72,7 @@ std::string card_of(const JobRecord& job, const Explanation& answer, const Scree
         card.add("Estimate", "none: nobody can tell when what is in its way will end");
     }
     if (answer.promised_start) {
-        card.add("Reserved", "backfill with a time limit cannot delay it past " +
+        card.add("Promised", "backfill with a time limit cannot delay it past " +
                                  time_text(*answer.promised_start));
     }
     for (const Remedy& remedy : answer.remedies) {
