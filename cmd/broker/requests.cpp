@@ -38,11 +38,14 @@ void Broker::on_client_gone(ClientId client) {
 }
 
 void Broker::audit(const Caller& admin, EventKind kind, std::optional<std::string> detail) {
-    if (!permissions_.is_shared() || books_.problem()) return;
+    // On a personal instance, only what changes the resources is news: to `top`, for one.
+    const bool shared = permissions_.is_shared();
+    if (books_.problem() || (!shared && (kind == EventKind::pruned || kind == EventKind::stopped)))
+        return;
     books_.add_event({.time = wall_time(),
                       .kind = kind,
                       .detail = std::move(detail),
-                      .by = admin.person->name()});
+                      .by = shared ? std::optional{admin.person->name()} : std::nullopt});
     books_.promise();
 }
 

@@ -1,5 +1,6 @@
 """GPUs, against the fake NVML of tests/fake_nvml."""
 
+import re
 import signal
 from pathlib import Path
 
@@ -297,3 +298,20 @@ def test_declared_cards(rmgr):
     assert rmgr.logs(job) == "1\n0\n\n"
     assert pinned(rmgr, job) in ("4-5", "6-7")
     assert_refusal(rmgr("submit", "--gpu-mem", "65G", "true", code=1), "64G")
+
+
+def test_a_card_says_whose_it_is_and_why_counts_a_shared_one_once(rmgr, gpus):
+    [card] = gpus.install(1)
+    job = rmgr.submit("--gpu-mem", "10G", "--array", "1-3", "sleep", 600)
+    wait_until(lambda: rmgr.show(job)["tasks"]["running"] == 3)
+    user = rmgr.show(job)["user"]
+    assert re.search(rf"gpu 0 .* {job} \(3 tasks\) of {user} for \d", listing(rmgr))
+
+    # The outsider is not what a job that wants the whole card is waiting for, at first.
+    gpus.set(clients=[("compute", card, rmgr.spawn(["sleep", "infinity"]).pid, 512)])
+    wait_until(lambda: "outside" in listing(rmgr))
+    whole = rmgr.submit("--gpus", 1, "true")
+    why = rmgr("why", "--json", whole).json()
+    assert (why["detail"], why["blockers"][0]["gpus"]) == ("waits for 1 GPU", 1)
+    rmgr("cancel", job)
+    wait_until(lambda: "outside the queue" in rmgr("why", whole).out)

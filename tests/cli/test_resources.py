@@ -210,3 +210,25 @@ def test_a_whole_node_can_be_drained_by_name(box):
 def test_a_bad_drain_changes_nothing(box, words, code, said):
     assert_refusal(box(*words, code=code), said)
     assert node(box)["drain"] is None
+
+
+def test_a_drain_can_wait_for_the_jobs_that_hold_what_it_takes(box):
+    pinned, loose = start_job(box, "--cores", 1), start_job(box)
+    box("resource", "drain", "--cpus", "16-31", "--wait")
+    for options, last in ((["--cpus", "0-1"], pinned), ([], loose)):
+        drain = box.popen("resource", "drain", *options, "--wait")
+        assert f"waiting for {last};" in drain.stderr.readline().decode()
+        assert drain.poll() is None
+        box("cancel", last)
+        box.finish(drain)
+        assert box.show(last)["state"] == "cancelled"
+
+
+def test_a_wait_for_a_drain_fails_if_that_is_lifted(box):
+    start_job(box)
+    drain = box.popen("resource", "drain", "--wait")
+    drain.stderr.readline()
+    box("resource", "undrain")
+    box.finish(drain, code=1)
+    events = [event for event in box("events", "--json").json() if event["id"] is None]
+    assert [(e["event"], e["by"]) for e in events] == [("drained", None), ("undrained", None)]

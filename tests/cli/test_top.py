@@ -312,3 +312,10 @@ def test_without_a_terminal_it_looks_once(rmgr, tmux):
     assert "rmgr queue --json" in result.err
     tmux.run("TERM=no-such-kind rmgr top; echo code $?")
     tmux.expect(r"cannot draw on a terminal of the kind 'no-such-kind'(.|\n)*code 1")
+
+
+def test_a_drain_shows_while_nothing_runs(rmgr, tmux):
+    tmux.top().press("n")
+    tmux.expect(rmgr.status()["workers"][0]["name"])
+    rmgr("resource", "drain", "--reason", "video call")
+    tmux.expect("drained")

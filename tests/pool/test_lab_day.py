@@ -67,16 +67,14 @@ def test_a_day_in_a_lab(lab_pool, built_binary):
     ash.typed_by(newcomer, "cancel", sweep, code=1)
 
     # A card that is booked but idle, and a machine for Friday.
-    config = lab.home / "config.toml"
-    config.write_text(config.read_text().replace("cpus = 0", 'cpus = 0\ngpu_idle_after = "100ms"'))
-    lab("config", "reload")
+    lab("config", "set", "resources.gpu_idle_after", "100ms")
     wait_until(lambda: "idle" in lab.admin("resource", "list").out)
     lab.admin("resource", "reserve", "ash", "--begin", "+8d", "--time", "1d", "--user", owner.name)
     other("cancel", sweep)
     lab.wait_for(sweep)
 
     # The box is drained and rebooted. It has less memory, and its cards in another order.
-    lab.admin("resource", "drain", "box", "--reason", "new kernel")
+    lab.admin("resource", "drain", "box", "--reason", "new kernel", "--wait")
     lab.admin("resource", "drain", "box", "--gpus", cards[0])
     reboot(box)
     gpus.set(cards=gpus.cards[::-1])

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
@@ -41,10 +43,12 @@ void check_usage(Verb verb, const Arguments& arguments) {
                     "give one, and its CPUs with --cpus or its cards with --gpus"};
     }
     for (const std::string_view option :
-         name_list("cpus", "gpus", "reason", "mem", "begin", "end", "time", "user")) {
-        const bool drains = option == "cpus" || option == "gpus" || option == "reason";
+         name_list("cpus", "gpus", "reason", "mem", "begin", "end", "time", "user", "wait")) {
+        const bool drains =
+            option == "cpus" || option == "gpus" || option == "reason" || option == "wait";
         const bool taken =
-            drains && (verb == Verb::drain || (verb == Verb::undrain && option != "reason"));
+            drains && (verb == Verb::drain ||
+                       (verb == Verb::undrain && (option == "cpus" || option == "gpus")));
         if (taken || !arguments.has(option)) continue;
         throw Error{ErrorKind::usage,
                     fmt::format("resource {} takes no --{}", name_of(verb), option),
@@ -81,6 +85,31 @@ message::DrainChange drain_change(const Arguments& arguments) {
         }
     }
     return change;
+}
+
+// Jobs that are not pinned move off drained CPUs by themselves.
+HolderTest holds_what_is_drained(const Drain& drain) {
+    return [drain](const message::Holder& holder) {
+        return drain.whole ||
+               !holder.grant.pinned.value_or(RangeSet{}).shared_with(drain.cpus).empty() ||
+               std::ranges::any_of(drain.gpus,
+                                   [&](const std::string& id) { return holds_gpu(id)(holder); });
+    };
+}
+
+// A task may also leave by being queued again, so this goes by events and not by jobs' ends.
+void await_drain(Client& client, const message::Resources& request) {
+    message::Events news{.after = client.call(message::Events{.last = 0}).cursor, .wait = true};
+    for (bool first = true;; first = false) {
+        const message::NodeReport node = client.call(request).pool.nodes.at(0);
+        if (!node.drain)
+            throw Error{ErrorKind::refused, "the drain was lifted meanwhile",
+                        "'rmgr events' says when"};
+        const std::string jobs = holders_text(node.holders, holds_what_is_drained(*node.drain));
+        if (jobs.empty()) return;
+        if (first) note(fmt::format("waiting for {}; Ctrl-C leaves the drain in place", jobs));
+        news.after = client.call(news).cursor;
+    }
 }
 
 void note_drains(const message::PoolReport& pool) {
@@ -149,6 +178,7 @@ int resource(const Arguments& arguments) {
         change.node = request.node;
         change.drain = verb == Verb::drain;
         client.call(change);
+        if (arguments.has("wait")) await_drain(client, request);
     }
 
     const message::ResourceReport report = client.call(request);
@@ -185,6 +215,7 @@ Command resource_command() {
             "also takes it out of the pool, and frees its name.",
         .options = {{"cpus", 0, "LIST", "Drain these CPUs, such as 0-3,8; or reserve this many"},
                     {"gpus", 0, "LIST", "Drain these GPUs, by number or id; or reserve this many"},
+                    {.name = "wait", .help = "Return only once no job holds what is drained"},
                     {"mem", 0, "SIZE", "Reserve this much memory"},
                     {"begin", 0, "WHEN",
                      "Reserve from then (default: now): 18:00, 2026-01-31T14:00"},
@@ -197,6 +228,8 @@ Command resource_command() {
                      {"rmgr resource tree", "See which CPUs share a cache or a socket"},
                      {"rmgr resource drain --cpus 4-7 --reason 'video call'",
                       "Keep four CPUs for yourself"},
+                     {"rmgr resource drain box --wait && ssh box sudo reboot",
+                      "Reboot a machine once its jobs have ended"},
                      {"rmgr resource undrain", "Give everything back"},
                      {"rmgr resource reserve --begin 18:00 --time 2h",
                       "Plan a maintenance window"}},

@@ -34,6 +34,23 @@ std::string name_for(const Tasks& tasks) {
                              : fmt::format("{} ({} tasks)", first.job, tasks.size());
 }
 
+std::string time_held(const Tasks& tasks) {
+    std::optional<WallTime> since;
+    for (const Holder* task : tasks) {
+        if (task->started_at && (!since || task->started_at < since)) since = task->started_at;
+    }
+    return since ? format_duration(wall_time() - *since) : "-";
+}
+
+// People ask who has a card, and since when.
+std::string card_holders_text(const NodeReport& node, const std::string& card) {
+    std::vector<std::string> names;
+    for (const auto& [id, tasks] : by_job(node.holders, holds_gpu(card)))
+        names.push_back(fmt::format("{} of {} for {}", name_for(tasks),
+                                    printable(tasks.front()->user), time_held(tasks)));
+    return some_of(names, most_holders_named);
+}
+
 std::string with_reason(const std::string& text, const Drain& drain) {
     return drain.reason.empty() ? text : fmt::format("{} ({})", text, printable(drain.reason));
 }
@@ -88,7 +105,7 @@ void add_node(Table& table, const NodeReport& node) {
                    {fmt::format("gpu {}", gpu.index)},
                    {sized ? format_size(gpu.memory) : "1"},
                    {sized ? format_size(gpu.memory_free) : std::to_string(gpu.free ? 1 : 0)},
-                   {holders_text(node.holders, holds_gpu(gpu.id))},
+                   {card_holders_text(node, gpu.id)},
                    {gpu_text(gpu, node), amiss ? Colour::yellow : Colour::plain}});
     }
     add_counted(table, name, node.counted, node.holders);
@@ -100,7 +117,6 @@ std::vector<Cell> holder_row(const NodeReport& node, const Tasks& tasks) {
     RangeSet pinned;
     RangeSet cards;
     Counts use;
-    std::optional<WallTime> since;
     for (const Holder* task : tasks) {
         const Grant& grant = task->grant;
         if (task->state == JobState::running) {
@@ -112,7 +128,6 @@ std::vector<Cell> holder_row(const NodeReport& node, const Tasks& tasks) {
         for (const message::GpuReport& gpu : node.gpus) {
             if (holds_gpu(gpu.id)(*task)) cards.add(gpu.index);
         }
-        if (task->started_at && (!since || task->started_at < since)) since = task->started_at;
     }
     std::vector<std::string> more;
     if (cpus == 0) more.emplace_back("paused");
@@ -123,7 +138,7 @@ std::vector<Cell> holder_row(const NodeReport& node, const Tasks& tasks) {
             {printable(tasks.front()->user)},
             {printable(tasks.front()->name)},
             {printable(node.name)},
-            {since ? format_duration(wall_time() - *since) : "-"},
+            {time_held(tasks)},
             {std::to_string(cpus)},
             {memory > 0 ? format_size(memory) : "-"},
             {join(more, ", ")}};
