@@ -46,3 +46,45 @@ def test_a_log_that_was_used_again_is_not_quoted(rmgr):
     os.utime(log, (later, later))  # file times are too coarse for two jobs this quick
     card = rmgr("show", job).out
     assert "another" not in card and "same.log was changed after the job had ended" in card
+
+
+def test_a_range_in_a_grid_is_said_to_be_one_value(rmgr):
+    def warning(values):
+        return rmgr("submit", "--dry-run", "--grid", f"x={values}", "echo", "{x}").err
+
+    assert "--grid x=$(seq -s, 1 8)" in warning("1-8") and "seq -s, 0 4" in warning("0..4")
+    assert [warning(values) for values in ("0.5", "1e-3", "2024-01", "-1", "1-2,3-4")] == [""] * 5
+
+
+def test_a_change_by_values_does_not_claim_the_whole_job(rmgr):
+    job = rmgr.submit("--hold", "--grid", "rate=1,2", "true", "{rate}")
+    said = rmgr("cancel", job, "--where", "rate=1").err
+    assert said == f"rmgr: cancelled the tasks with rate=1 in job {job}\n"
+
+
+def test_history_points_to_the_failures_of_an_array_that_goes_on(rmgr):
+    job = rmgr.submit("--hold", "--array", "1-2", "false")
+    assert "--tasks" not in rmgr("history", "--state", "failed").err
+    rmgr("release", f"{job}.1")
+    rmgr("wait", f"{job}.1", code=1)
+    assert "--tasks" in rmgr("history", "--state", "failed").err
+
+
+def test_an_array_that_was_skipped_in_part_is_not_said_never_to_have_run(rmgr):
+    parent = rmgr.submit("--array", "1-2", "test", "{task}", "=", 1)
+    child = finished_job(rmgr, "--after-each", parent, "true")
+    assert "some tasks never ran" in rmgr("show", child).out
+
+
+@pytest.mark.parametrize("words, code, advice", [
+    (["edit", 1, "./train", "--time", "1h"], 2, "put -- before a new command"),
+    (["edit", 1, "--time", "+1h"], 1, "leave out the +"),
+    (["submit", "--nodes", "box", "true"], 2, "--require 'name =="),
+    (["backup", "missing/"], 1, "there is no folder missing/"),
+    (["nodes"], 2, "rmgr resource list"),
+    (["reserve"], 2, "rmgr resource reserve"),
+    (["resource", "undrain", "--wait"], 2, "rmgr resource drain"),
+])
+def test_a_natural_guess_is_answered_with_the_way_to_do_it(rmgr, words, code, advice):
+    rmgr.submit("--hold", "true")
+    assert_refusal(rmgr(*words, code=code), advice)

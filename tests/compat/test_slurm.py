@@ -266,3 +266,11 @@ def test_a_signal_reaches_a_lone_srun(linked):
 def test_an_account_that_was_used_is_listed(linked):
     sbatch(linked, "-A lab")
     assert linked.run("sacctmgr", "-nP", "list", "user", "format=account").out == "lab\n"
+
+
+def test_show_gives_the_line_of_a_wrap(linked):
+    linked.run("sbatch", "--hold", "--wrap", "sort a | uniq\nwc")
+    assert re.search(r"^Wraps +sort a \| uniq\\nwc$", linked("show", 1).out, re.M)
+    linked("edit", 1, "--", "true")
+    assert "sort" not in linked("show", 1).out
+    linked.run("sbatch", "--wait", "--wrap", ": " + "x" * 100_000)

@@ -113,3 +113,11 @@ def test_setup_joins_a_machine_with_the_printed_command(lab_pool):
     lab.wait_for(job)
     host("setup", "system", "--undo", "--purge")
     host.becomes("unreachable")
+
+
+def test_a_joined_machine_sends_to_the_broker_what_only_that_can_do(lab_pool):
+    lab = lab_pool.start()
+    ash = lab_pool.host("ash").join()
+    for words in (["backup", "copy.db"], ["config", "set", "queues.default.max_time", "1h"]):
+        assert "on the broker's machine" in ash(*words, code=1).err
+    assert "root" in lab.owner("config", "set", "limits.grace", "1s", code=1).err

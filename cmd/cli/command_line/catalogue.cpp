@@ -42,7 +42,12 @@ const CommandEntry* find_command(std::string_view name) {
 const CommandEntry& require_command(std::string_view name) {
     if (const CommandEntry* entry = find_command(name)) return *entry;
     constexpr const char* see_help = "'rmgr help' lists the commands";
-    if (name == "drain" || name == "undrain" || name == "tree") {
+    if (std::ranges::count(name_list("nodes", "node", "gpus", "resources"), name) > 0) {
+        throw Error(ErrorKind::usage, "unknown command " + in_quotes(name),
+                    "did you mean 'rmgr resource list'?");
+    }
+    if (std::ranges::count(name_list("drain", "undrain", "tree", "reserve", "unreserve"), name) >
+        0) {
         throw Error(ErrorKind::usage, "unknown command " + in_quotes(name),
                     fmt::format("did you mean 'rmgr resource {}'?", name));
     }

@@ -4,6 +4,7 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/client/join_token.hpp"
 #include "cmd/client/paths.hpp"
 #include "cmd/client/system_options.hpp"
 #include "core/text.hpp"
@@ -35,12 +36,18 @@ int backup(const Arguments& arguments) {
     const Instance instance = chosen_instance(arguments);
     if (instance.shared && ::access(instance.state.c_str(), X_OK) != 0)
         require_root("back up a shared instance");
+    if (is_joined_worker(instance)) {
+        throw Error{ErrorKind::refused, "this machine is a worker, and has no database",
+                    "run it on the broker's machine"};
+    }
     const std::string database = instance.database();
     if (!path_exists(database)) {
         throw Error{ErrorKind::refused, "there is no database at " + printable(database),
                     "this instance has never run"};
     }
     const std::string& given = arguments.operands.front();
+    if (given.ends_with('/') && !path_exists(given))
+        throw Error{ErrorKind::refused, "there is no folder " + printable(given), "make it first"};
     const Backup copy{path_exists(given + "/.") ? dated_file_in(given) : given};
     const PrivateFiles private_files;
     back_up(database, copy.path);

@@ -139,7 +139,11 @@ message::Change change_of(Action action, const Arguments& arguments) {
 int report(Action action, const Arguments& arguments, const message::Changed& reply) {
     if (arguments.has("json")) print_json(reply);
     for (const std::string& refusal : reply.refusals) note(printable(refusal));
-    if (arguments.has("state") && !reply.changed.empty()) {
+    if (arguments.has("where") && !reply.changed.empty()) {
+        note(fmt::format("{} the tasks with {} in {}", past_tense(action),
+                         printable(join(arguments.values("where"), " ")),
+                         jobs_text(reply.changed)));
+    } else if (arguments.has("state") && !reply.changed.empty()) {
         note(fmt::format("{} what was {} in {}", past_tense(action),
                          printable(join(arguments.values("state"), ",")),
                          jobs_text(reply.changed)));
@@ -210,12 +214,13 @@ Command release_command() {
 
 Command pause_command() {
     return change_command<Action::pause>(
-        "Freezes every process of running jobs until 'rmgr resume'. A paused job keeps its memory "
-        "and frees its CPUs, so pending jobs may start. The pause does not count toward its time "
+        "Freezes every process of jobs until 'rmgr resume', and keeps those of their tasks that "
+        "wait from starting. A paused job keeps its memory "
+        "and frees its CPUs, so other jobs may start. The pause does not count toward its time "
         "limit.",
-        "Every running job",
+        "Every running or pending job",
         {{"rmgr pause 12", "Freeze job 12"},
-         {"rmgr hold --all && rmgr pause --all", "Have the machine to yourself for a while"}});
+         {"rmgr pause --all", "Have the machine to yourself for a while"}});
 }
 
 Command resume_command() {
@@ -224,7 +229,7 @@ Command resume_command() {
         "are free.",
         "Every paused job",
         {{"rmgr resume 12", "Let job 12 go on"},
-         {"rmgr resume --all && rmgr release --all", "Give the machine back to the queue"}});
+         {"rmgr resume --all", "Give the machine back to the queue"}});
 }
 
 }  // namespace rmgr::cli

@@ -37,6 +37,15 @@ Edit read_edit(const Arguments& arguments) {
         static_cast<std::ptrdiff_t>(arguments.before_dashes.value_or(arguments.operands.size()));
     edit.jobs.operands.erase(edit.jobs.operands.begin() + id_count, edit.jobs.operands.end());
     changes.operands.erase(changes.operands.begin(), changes.operands.begin() + id_count);
+    // An id, and then a word that is none.
+    const auto is_id = [](const std::string& word) {
+        return word.find_first_of("0123456789") == 0;
+    };
+    if (const auto& words = edit.jobs.operands; !words.empty() && is_id(words.front())) {
+        if (const auto stray = std::ranges::find_if_not(words, is_id); stray != words.end())
+            throw Error{ErrorKind::usage, in_quotes(*stray) + " is not a job id",
+                        "put -- before a new command"};
+    }
     for (const char* both : {"name", "queue"})
         (id_count > 0 ? edit.jobs : changes).options.erase(both);
 
@@ -69,7 +78,8 @@ Groups groups_for(Client& client, const Edit& edit, const message::Change& reque
         const JobId id = job.id.value_or(0);
         if (edit.more_time && !job.request.time_limit) {
             if (select.ids.empty()) return;
-            reply.refusals.push_back(fmt::format("job {} has no time limit to extend", id));
+            reply.refusals.push_back(fmt::format(
+                "job {} has no time limit to extend; to give it one, leave out the +", id));
             return;
         }
         Selector& group = groups[{job.cwd, edit.more_time ? *job.request.time_limit : Duration{}}];

@@ -64,6 +64,12 @@ std::optional<message::Bookmark> start_of_latest(Client& client, message::List r
     return seen > count ? std::optional{start} : std::nullopt;
 }
 
+bool has_ended_tasks(Client& client, message::List request) {
+    request.tasks = true;
+    request.limit = 1;
+    return !client.call(request).jobs.empty();
+}
+
 void print_table(Client& client, const message::List& request, Most limit) {
     using enum Column::Kind;
     std::vector<Column> columns{
@@ -78,7 +84,9 @@ void print_table(Client& client, const message::List& request, Most limit) {
         note(fmt::format("older jobs are left out; --all lists more than the latest {}",
                          limit.value_or(0)));
     } else if (!any) {
-        note("no ended jobs to list");
+        note(request.tasks || !has_ended_tasks(client, request)
+                 ? "no ended jobs to list"
+                 : "no ended jobs to list; --tasks lists the ended tasks of arrays that go on");
     }
 }
 

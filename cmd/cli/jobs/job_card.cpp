@@ -8,6 +8,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/request_text.hpp"
 #include "cmd/cli/output/table.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -52,7 +53,9 @@ void add_state(Card& card, const JobRecord& job) {
         card.add("Next", fmt::format("'rmgr release {}' lets it start", id));
     }
     if (job.state == JobState::skipped) {
-        card.add("Next", "it never ran; 'rmgr retry' on what it depends on brings it back");
+        card.add("Next", fmt::format("{}; 'rmgr retry' on what it depends on brings {} back",
+                                     job.started_at ? "some tasks never ran" : "it never ran",
+                                     job.started_at ? "them" : "it"));
     }
 }
 
@@ -156,6 +159,10 @@ std::string job_card(const JobRecord& job, const Screen& screen) {
     if (job.id) add_state(card, job);
     if (job.is_whole_array()) add_tasks(card, job);
     card.add("Command", command_text(job));
+    // Unless `edit` has given it another command.
+    if (const auto line = find_variable(job.tags, "wrap");
+        line && job.command == std::vector<std::string>{"wrap"})
+        card.add("Wraps", printable(*line));
     if (!job.values.empty()) card.add("Values", shell_line(job.values));
     if (job.queue != JobRecord{}.queue) card.add("Queue", printable(job.queue));
     if (job.account) card.add("Account", printable(*job.account));

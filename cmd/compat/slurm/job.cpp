@@ -18,6 +18,8 @@
 namespace rmgr::compat::slurm {
 namespace {
 
+constexpr std::size_t longest_wrap_shown = 4 * kib;
+
 using namespace std::chrono_literals;
 
 constexpr Syntax job_syntax{
@@ -267,6 +269,10 @@ Translation translate_batch(Venue& venue, const Script& script, const Words& com
     }
     for (std::string& word : words) word = literal_word(word, spec);
     job.run_script(script, std::move(words));
+    if (const auto line = options.value("wrap"))
+        job.tag("wrap", line->size() > longest_wrap_shown
+                            ? line->substr(0, longest_wrap_shown) + "..."
+                            : *line);
     job.pass_over(script, "#$ -", "lines of that kind are read by qsub, not by sbatch");
     job.pass_over(script, "#SBATCH ", "it comes after the first command",
                   first_command(script.text));
