@@ -25,7 +25,8 @@ def test_a_setting_takes_effect_at_once_and_can_be_taken_back(rmgr):
 @pytest.mark.parametrize("before, setting, after", [
     ("", LIMIT, '[limits]\ngrace = "3s"\n'),
     ("# mine", LIMIT, '# mine\n\n[limits]\ngrace = "3s"\n'),
-    ("[limits] # a\n#grace = 1\n[pool]\n", LIMIT, '[limits] # a\ngrace = "3s"\n#grace = 1\n[pool]\n'),
+    ("[limits] # a\n#grace = 1\n[pool]\n", LIMIT,
+     '[limits] # a\ngrace = "3s"\n#grace = 1\n[pool]\n'),
     ("[limits]\r\ngrace = '10m' # a\r\n", LIMIT, '[limits]\r\ngrace = "3s" # a\r\n'),
     ('\ufefflimits = { tmp_dir = "/é", grace = "1s" }\n', LIMIT,
      '\ufefflimits = { tmp_dir = "/é", grace = "3s" }\n'),
