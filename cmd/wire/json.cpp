@@ -42,7 +42,15 @@ void JsonWriter::write_integer(std::int64_t value) {
 }
 
 void JsonWriter::write(double value) {
-    append_number(*out_, value, std::chars_format::fixed);
+    if (!std::isfinite(value)) {
+        *out_ += "null";
+        return;
+    }
+    // Without an exponent, a charge that has faded for months would take hundreds of digits.
+    const double size = std::abs(value);
+    const bool is_short = size == 0 || (size >= 1e-9 && size < 1e21);
+    append_number(*out_, value,
+                  is_short ? std::chars_format::fixed : std::chars_format::scientific);
 }
 
 void JsonWriter::write(std::string_view text) {

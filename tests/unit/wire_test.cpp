@@ -1,3 +1,4 @@
+#include <limits>
 #include <random>
 
 #include "cmd/wire/messages/jobs.hpp"
@@ -14,6 +15,14 @@ TEST_CASE("bytes that are not UTF-8 survive JSON through a base64 sibling") {
     CHECK(json == Mentions{R"("name":"a\ufffd","name_base64":"Yf8=")"});
     CHECK(json == Mentions{R"("command_base64":["IlwKGw==","/v0=",""],"cwd":"/é","input":null)"});
     CHECK(from_json<JobSpec>(json) == spec);
+}
+
+TEST_CASE("every number is written as JSON, however small or large") {
+    CHECK(to_json(std::vector{0.0, 0.000001, -2.5, 3600.0, 1e15}) ==
+          "[0,0.000001,-2.5,3600,1000000000000000]");
+    CHECK(to_json(std::vector{1.5e-271, 5e-324, -1e300}) == "[1.5e-271,5e-324,-1e+300]");
+    using Real = std::numeric_limits<double>;
+    CHECK(to_json(std::vector{Real::infinity(), Real::quiet_NaN()}) == "[null,null]");
 }
 
 TEST_CASE("a reader allows new members, and names one of the wrong type") {
