@@ -28,6 +28,7 @@ def job_answers(rmgr: Session) -> Answers:
             records += rmgr.json("history", "--tasks", job["id"])
         for record in records:
             name = f"job {job['id']}" + ("" if record["task"] is None else f".{record['task']}")
+            del record["retry_at"]  # null once that time has passed
             if not record["started_at"]:
                 del record["allocation"]  # a forecast, from the pool as it is now
             yield name, record

@@ -137,3 +137,4 @@ def condor_submit(rmgr: Session, name: str) -> None:
 def live(rmgr: Session) -> None:
     for stage in (endings, interruptions, repairs, pruning, waiting, dialects):
         stage(rmgr)
+    rmgr("backup", "backup.db")

@@ -100,6 +100,11 @@ def json_keys(rmgr: Rmgr) -> Groups:
         yield from keys_in(rmgr(command, "--json", *rest, code=None).json(), f"json ({report})")
 
 
+def csv_columns(rmgr: Rmgr) -> Groups:
+    for command in ("queue", "history", "usage"):
+        yield f"csv {command}", rmgr(command, "--csv").out.splitlines()[0].split(",")
+
+
 def variables(rmgr: Rmgr) -> Groups:
     job = rmgr.submit("--array=1", "--mem=1G", "--time=1h", "--send", "trace.swf", "env")
     rmgr.wait_for(job)
@@ -150,8 +155,9 @@ def present_names(rmgr: Rmgr, built_binary: Path) -> set[Name]:
     """Takes a new instance."""
     rmgr.env["HWLOC_SYNTHETIC"] = HARDWARE
     rmgr.write_config(CONFIG)
-    sources = [source(rmgr) for source in (command_line, config_keys, json_keys, variables)]
-    sources += [protocol(rmgr), rest(rmgr), libraries(rmgr, built_binary.with_name("librmgr.so.1"))]
+    kinds = (command_line, config_keys, json_keys, csv_columns, variables, protocol, rest)
+    sources = [kind(rmgr) for kind in kinds]
+    sources.append(libraries(rmgr, built_binary.with_name("librmgr.so.1")))
     return {(group, name) for source in sources for group, names in source for name in names}
 
 

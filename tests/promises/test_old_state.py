@@ -123,6 +123,15 @@ def test_workers_come_back_and_the_token_lets_more_join(old):
     assert old("run", "--site", "new", "--queue", "anywhere", "printenv", "RM_NODE").out == "new\n"
 
 
+def test_its_backup_can_be_restored(old):
+    sweep = old.show(old.named("sweep"))
+    old("stop")
+    restore = 'for file in "$1"*; do mv "$file" .; done; cp backup.db "$1"'
+    old.execute(["sh", "-c", restore, "sh", DATABASES["personal"]])
+    assert old.show(sweep["id"]) == sweep
+    assert output_once_released(old, "bulk") == b"its own\n"
+
+
 def test_a_shared_instance_still_knows_whose_each_job_is(machine):
     job = machine.other.named("restrained")
     assert machine.owner.show(job)["redacted"]
