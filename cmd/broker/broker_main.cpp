@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/client/reviver.hpp"
 #include "cmd/daemon/log.hpp"
 #include "core/text.hpp"
@@ -83,6 +84,8 @@ bool serve(const Instance& instance, bool launching, const std::vector<std::stri
     prepare_state(instance);
     const UniqueFd lock = claim_instance(instance);
     if (!lock) return false;
+    if (!reviver.empty()) inherit_given_hardware(instance);
+    note_given_hardware(instance);
     run_until_stopped({instance, config, launching, reviver, {}, listen}, ready);
     return true;
 }

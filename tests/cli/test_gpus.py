@@ -315,3 +315,16 @@ def test_a_card_says_whose_it_is_and_why_counts_a_shared_one_once(rmgr, gpus):
     assert (why["detail"], why["blockers"][0]["gpus"]) == ("waits for 1 GPU", 1)
     rmgr("cancel", job)
     wait_until(lambda: "outside the queue" in rmgr("why", whole).out)
+
+
+@pytest.mark.parametrize("brokers, clients, count", [("2,3", None, 2), (None, "", 4)])
+def test_the_cards_outlast_a_crash_whoever_comes_next(rmgr, gpus, brokers, clients, count):
+    cards = gpus.install(4)
+    rmgr("start", env={"CUDA_VISIBLE_DEVICES": brokers})
+    for _ in range(2):
+        kill(rmgr.broker_pid())
+        report = rmgr("resource", "list", "--json", env={"CUDA_VISIBLE_DEVICES": clients}).json()
+        assert [card["id"] for card in report["nodes"][0]["gpus"]] == cards[-count:]
+    kill(rmgr.broker_pid())
+    rmgr("restart", env={"CUDA_VISIBLE_DEVICES": "1"})
+    assert visible(rmgr, "--gpus", 1) == cards[1]

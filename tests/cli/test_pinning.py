@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import kill, wait_until
 from job_probes import both_users, cgroup_folders, status_of, unenforced, written_pid
 
 CPUS = os.sched_getaffinity(0)
@@ -112,6 +112,8 @@ def test_jobs_stay_within_the_broker_s_affinity(rmgr, user):
         job, pid, _ = sleeping(rmgr, name, *options)
         assert allowed(pid) == one
         end(rmgr, job)
+    kill(rmgr.broker_pid())
+    assert allowed(sleeping(rmgr, "after-a-crash")[1]) == one
 
 
 def test_another_machine_s_topology_is_booked_but_not_pinned(rmgr):

@@ -7,6 +7,7 @@
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/setup/system_options.hpp"
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/client/join_token.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/client/service.hpp"
@@ -132,6 +133,7 @@ int restart(const Arguments& arguments) {
         client.require_answer();
         client.stop({.restarting = true});
     }
+    if (!instance.borrowed) forget_given_hardware(instance);
     note(fmt::format("the broker has {} (pid {})", was_running ? "restarted" : "started",
                      client.call(message::Status{}).broker_pid));
     return exit_done;
