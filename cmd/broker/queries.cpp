@@ -4,6 +4,7 @@
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/reports/resources.hpp"
+#include "cmd/broker/reports/stall.hpp"
 #include "core/version.hpp"
 
 namespace rmgr {
@@ -37,6 +38,13 @@ message::Explained Broker::why(const Person& asker, JobId id) {
     }
     const Job& job = books_.ledger().jobs().at(id);
     if (!books_.ledger().next_task(job)) return {std::move(answer)};
+    if (auto stall = stall_of(job, books_)) {
+        answer.cause = Cause::resources;
+        answer.detail = std::move(*stall);
+        answer.estimated_start.reset();
+        answer.remedies.clear();
+        return {std::move(answer)};
+    }
     if (permissions_.may(asker, Act::read_private, job.lane().owner.user))
         answer.sites = pilots_.prospects(*job.shape_in_line(), Pilots::Quote::all);
     if (const auto site = pilots_.why_waiting(*job.shape_in_line())) {

@@ -36,6 +36,8 @@ def live_through(rmgr, fill, free):
     (rmgr.work / "go").touch()
     rmgr("cancel", runaway, code=None)
     wait_until(lambda: (rmgr.work / "off").exists() and (rmgr.work / "term").exists())
+    assert "can write to its disk" in rmgr("why", waiting).out
+    assert "can write to its disk" in rmgr.show(waiting)["detail"]
     assert set(accepted) <= {job["id"] for job in rmgr("queue", "--json").json()}
 
     free()

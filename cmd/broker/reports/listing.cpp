@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cmd/broker/reports/stall.hpp"
 #include "cmd/wire/brief.hpp"
 #include "core/why/obstacle.hpp"
 
@@ -255,6 +256,7 @@ std::optional<std::string> Listing::explain_task(const JobRecord& task, const Jo
 }
 
 std::optional<std::string> Listing::explain(JobId id, const Job& job) {
+    if (auto stall = stall_of(job, *books_)) return stall;
     if (!job.is_parked() || !books_->ledger().next_task(job)) return outlook_->brief(id);
     const auto [site, fresh] = awaited_sites_.try_emplace(job.shape_in_line());
     if (fresh) site->second = pilots_->why_waiting(*job.shape_in_line());
