@@ -214,6 +214,12 @@ def test_inside_a_job_wait_covers_only_what_that_job_submitted(rmgr):
     rmgr("submit", "--wait", "--shell", line)
 
 
+@pytest.mark.parametrize("command", ["wait", "logs -f"])
+def test_inside_a_job_a_filter_leaves_that_job_out(rmgr, command):
+    job = finished_job(rmgr, "--name", "me", "--shell", f"echo first; rmgr {command} --name me")
+    assert rmgr.logs(job) == "first\nrmgr: no jobs match\n"
+
+
 def test_wait_gives_up_on_a_broker_that_was_stopped(rmgr):
     waiter = rmgr.popen("wait", rmgr.submit("--hold", "true"))
     read_until(waiter.stderr.fileno(), "held.*\n")

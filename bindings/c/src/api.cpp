@@ -133,6 +133,7 @@ int rmgr_wait(rmgr_client* client, int64_t id, const char* tasks, double timeout
     return guarded(client, -1, [&](Session& session) {
         const Deadline deadline = deadline_in(timeout);
         Json request = about("wait", id, tasks);
+        if (const auto job = session.instance.enclosing_job()) request["waiter"] = *job;
         // The broker keeps a short timeout, so that even one of 0 tells of a job that has ended.
         if (deadline) request["timeout_s"] = timeout;
         return session.calls.call(line_of(request), with_grace(deadline)).at("succeeded") == true

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 #include <random>
+#include <set>
 #include <vector>
 
 namespace librmgr {
@@ -25,6 +26,7 @@ int own_umask() {
 
 void add_options(std::string& out, Words options) {
     std::map<std::string, std::vector<std::string_view>> values;
+    std::set<std::string> bare;
     for (; options != nullptr && *options != nullptr; ++options) {
         const std::string_view option = *options;
         const std::size_t equals = option.find('=');
@@ -34,8 +36,16 @@ void add_options(std::string& out, Words options) {
                           R"(write the long name alone, like "mem=1G" or "hold")"};
         }
         std::ranges::replace(key, '-', '_');
-        values[key].push_back(equals == std::string_view::npos ? "true"
-                                                               : option.substr(equals + 1));
+        if (equals == std::string_view::npos) {
+            bare.insert(std::move(key));
+        } else {
+            values[key].push_back(option.substr(equals + 1));
+        }
+    }
+    // Only the broker knows which are flags, and it refuses `true` for the others.
+    for (const std::string& key : bare) {
+        values.erase(key);
+        out += Json(key).dump(-1, ' ', false, Json::error_handler_t::replace) + ":true,";
     }
     for (const auto& [key, texts] : values) {
         texts.size() == 1 ? add_text(out, key, texts.front()) : add_list(out, key, texts);

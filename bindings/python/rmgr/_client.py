@@ -72,10 +72,11 @@ class Client:
         """Returns whether all succeeded, once they have ended."""
         deadline = deadline_in(timeout)
         succeeded = True
+        waiter = self._instance.enclosing_job
         for choice in _choices(ids, filters):
             # The broker keeps a short timeout, so that even one of 0 tells of jobs that have ended.
             left = deadline and max(deadline - time.monotonic(), 0)
-            line = encode({"op": "wait", "timeout_s": left, **choice})
+            line = encode({"op": "wait", "timeout_s": left, "waiter": waiter, **choice})
             reply = self._call(line, with_grace(deadline), _can_repeat("wait", choice))
             succeeded &= reply["succeeded"]
         return succeeded

@@ -168,6 +168,7 @@ Wait read_wait(Keys& keys) {
     Wait wait;
     wait.timeout = keys.get<Duration>("timeout_s");
     wait.follow = keys.flag("follow");
+    wait.waiter = keys.number("waiter", 1, std::numeric_limits<JobId>::max());
     wait.select = read_required_choice(keys, "wait", "wait for");
     wait.select.own = true;
     return wait;

@@ -39,6 +39,7 @@ struct Wait {
     Selector select;
     std::optional<Duration> timeout;
     bool follow = false;
+    std::optional<JobId> waiter;
 };
 struct Events {
     message::Events from;

@@ -6,6 +6,7 @@
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/feeds.hpp"
 #include "cmd/broker/protocol/operations.hpp"
+#include "cmd/cli/wait/own_job.hpp"
 #include "core/text.hpp"
 #include "store/catalogue/events.hpp"
 
@@ -32,8 +33,9 @@ public:
         : exchange_(&exchange),
           request_(std::move(request)),
           deadline_(exchange.conversation().loop(), [this] { time_out(); }) {
-        exchange.ask(message::Select{request_.select},
-                     [this](message::JobIds& chosen) { wait_for(std::move(chosen.ids)); });
+        exchange.ask(message::Select{request_.select}, [this](message::JobIds& chosen) {
+            wait_for(cli::without_own_job(std::move(chosen.ids), request_.select, request_.waiter));
+        });
     }
 
 private:

@@ -35,8 +35,11 @@ int logs(const Arguments& arguments) {
                           .tasks = true,
                           .started = !choice.follow && (!sole || select.tasks.empty())};
     if (client.instance().shared) require_readable(client, select);
+    // A job that followed its own log by accident would feed it for ever.
+    const auto left_out = select.ids.empty() ? enclosing_job(client.instance()) : std::nullopt;
     bool any = false;
     for_each_record(client, request, {}, [&](JobRecord& job) {
+        if (job.id == left_out) return;
         any = true;
         choice.one_of_many = !sole || (job.task && select.tasks.empty());
         LogFollower{client, std::move(job), choice}.print();

@@ -7,17 +7,12 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/records.hpp"
+#include "cmd/cli/wait/own_job.hpp"
 
 namespace rmgr::cli {
 namespace {
 
 RangeSet wait_for_chosen(Waiter& waiter, const Selector& select, std::optional<JobId> own_job) {
-    // A task may wait for other tasks of its array.
-    const bool some_tasks = std::ranges::count(select.tasks, own_job, &TaskRange::job) > 0;
-    if (own_job && !some_tasks && std::ranges::count(select.ids, *own_job) > 0) {
-        throw Error{ErrorKind::refused, fmt::format("job {} cannot wait for itself", *own_job),
-                    "without ids, wait covers the jobs that it submitted"};
-    }
     const auto own_task = parse_integer(variable("RM_TASK_ID").value_or(""));
     for (const TaskRange& range : select.tasks) {
         if (range.job != own_job || own_task < range.first || own_task > range.last) continue;
@@ -26,8 +21,7 @@ RangeSet wait_for_chosen(Waiter& waiter, const Selector& select, std::optional<J
             fmt::format("task {}.{} cannot wait for itself", range.job, own_task.value_or(0)),
             "name only other tasks"};
     }
-    RangeSet ids = waiter.select(select);
-    if (own_job && !some_tasks) ids.remove(RangeSet{*own_job});
+    RangeSet ids = without_own_job(waiter.select(select), select, own_job);
     if (ids.empty()) note("no jobs match");
     waiter.wait_for(ids, select.tasks);
     return ids;

@@ -85,6 +85,10 @@ void take_member(JobLine& line, JsonValue object, JsonValue member) {
                     "submit that array by itself"};
     }
     if (name == "shell" && !member.is_text()) throw member.mismatch("the line to run");
+    if (setting != nullptr && setting->form != Form::flag && member.is_boolean()) {
+        throw Error{ErrorKind::usage, fmt::format("{} is not a flag", in_quotes(key)),
+                    fmt::format("give it a value: {}", setting->value)};
+    }
     if (name == "array") texts = {join(texts, ",")};
     if (setting != nullptr && setting->form != Form::repeated && name != "array" &&
         (member.is_list() || member.is_object())) {
@@ -108,6 +112,10 @@ JsonDocument parse_object(std::string_view text) {
         return document;
     } catch (const Error& error) {
         if (!error.hint().empty()) throw;
+        if (trim(text).starts_with('[') || trim(text) == "{") {
+            throw Error{ErrorKind::usage, "this starts a list, or an object of several lines",
+                        "write one object a line, as jq -c '.[]' does for a list"};
+        }
         const bool is_text = printable(text).find("\\x") == std::string::npos;
         throw Error{ErrorKind::usage, error.what(), is_text ? example : "write it as UTF-8 text"};
     }
@@ -118,9 +126,6 @@ JsonDocument parse_object(std::string_view text) {
 void LineReader::fill() {
     buffer_.erase(0, taken_);
     searched_ -= std::exchange(taken_, 0);
-    if (searched_ == buffer_.size() && searched_ > longest_line) {
-        buffer_.resize(searched_ = longest_line + 1);
-    }
     std::array<char, read_size> bytes;  // NOLINT(*-member-init): filled by read
     const ssize_t count = ::read(STDIN_FILENO, bytes.data(), bytes.size());
     if (count < 0 && errno == EAGAIN) {
@@ -140,10 +145,12 @@ void LineReader::fill() {
 std::optional<std::string_view> LineReader::next() {
     for (;;) {
         const std::size_t end = buffer_.find('\n', searched_);
-        searched_ = end == std::string::npos ? buffer_.size() : end + 1;
-        if (end == std::string::npos) return std::nullopt;
+        const bool is_whole = end != std::string::npos;
+        searched_ = is_whole ? end + 1 : buffer_.size();
         const std::string_view line = std::string_view{buffer_}.substr(taken_, end - taken_);
+        if (!is_whole && line.size() <= longest_line) return std::nullopt;
         taken_ = searched_;
+        if (std::exchange(dropping_, !is_whole)) continue;
         ++number_;
         if (line.size() > longest_line || !trim(line).empty()) return line;
     }

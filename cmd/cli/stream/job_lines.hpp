@@ -20,8 +20,8 @@ class LineReader {
 public:
     // Reads once, and waits only if nothing has arrived.
     void fill();
-    // The next line that has arrived whole and is not blank. One that is too long is cut, still
-    // too long. It is valid until the next `fill`.
+    // The next line that has arrived whole and is not blank. One that is too long comes as soon as
+    // that is known, and its rest is dropped. It is valid until the next `fill`.
     std::optional<std::string_view> next();
 
     [[nodiscard]] std::int64_t number() const { return number_; }
@@ -32,6 +32,7 @@ private:
     std::size_t taken_ = 0;
     std::size_t searched_ = 0;
     std::int64_t number_ = 0;
+    bool dropping_ = false;
     bool closed_ = false;
 };
 

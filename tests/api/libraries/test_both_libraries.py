@@ -85,8 +85,17 @@ def test_errors_are_in_the_words_of_the_command_line(rmgr, client):
     assert rmgr("submit", "--mem", "lots", "true", code=2).err == f"rmgr: {malformed}\n"
     assert failure(client.request, "lsit").hint == "did you mean 'list'?"
     assert "no command" in failure(client.submit).message
+    for key in ("name", "output", "env"):
+        assert failure(client.submit, ["true"], **{key: True}).message == f"'{key}' is not a flag"
     assert failure(client.submit, ["echo", "x" * (5 << 20)]).code == "protocol"
     assert client.submit(["true"]) == 1
+
+
+def test_a_job_cannot_wait_for_itself(rmgr, connect, monkeypatch):
+    job = rmgr.submit("--hold", "true")
+    monkeypatch.setenv("RM_JOB_ID", str(job))
+    monkeypatch.setenv("RM_URI", rmgr("uri").out.strip())
+    assert failure(connect().wait, job, timeout=0).message == f"job {job} cannot wait for itself"
 
 
 def test_waiting_judges_and_times_out_and_cancelling_says_if_it_did(client):

@@ -3,6 +3,7 @@
 import os
 import pickle
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -116,3 +117,11 @@ def test_a_first_reply_is_never_taken_for_the_answer(client):
     assert missing.value.code == "not_found"
     client.cancel(job)
     assert not client.wait(job, timeout=float("inf"))
+
+
+def test_inside_a_job_a_filter_leaves_that_job_out(rmgr):
+    rmgr("submit", "--wait", "--name", "part-1", "false", code=1)
+    line = "import rmgr; c = rmgr.connect(); print(c.wait(name='part-*'), c.wait(state='running'))"
+    command = ["--name", "part-2", sys.executable, "-B", "-c", line]
+    result = rmgr("run", *command, env={"PYTHONPATH": REPOSITORY / "bindings/python"})
+    assert result.out == "False True\n"
