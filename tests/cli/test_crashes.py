@@ -290,3 +290,20 @@ def test_a_broker_whose_socket_is_deleted_makes_way(rmgr):
     open_gate(rmgr)
     assert_ran_once(rmgr, job)
     assert rmgr.broker_pid() != old
+
+
+def test_a_pid_that_has_passed_to_another_process_is_not_trusted_or_signalled(rmgr):
+    bystander = rmgr.spawn(["sleep", "1000"])
+    runner = rmgr.popen("run", "--shell", "touch started; exec sleep 1000")
+    wait_until((rmgr.work / "started").exists)
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid, command in rmgr.processes().items():
+            if pid == runner.pid or "--role=" in command:
+                kill(pid, number)
+    assert (rmgr.home / "socket").exists()
+    with contextlib.closing(sqlite3.connect(rmgr.home / "rmgr.db")) as database, database:
+        assert database.execute("UPDATE jobs SET pid = ?", [bystander.pid]).rowcount == 1
+    (rmgr.home / "start.lock").write_text(f"{bystander.pid}\n")
+    assert rmgr.wait_for(1)["state"] in ("cancelled", "failed")
+    rmgr("stop", "--cancel")
+    assert bystander.poll() is None

@@ -232,3 +232,15 @@ def test_a_wait_for_a_drain_fails_if_that_is_lifted(box):
     box.finish(drain, code=1)
     events = [event for event in box("events", "--json").json() if event["id"] is None]
     assert [(e["event"], e["by"]) for e in events] == [("drained", None), ("undrained", None)]
+
+
+def test_a_restart_with_a_little_less_memory_names_the_cause_and_runs_the_rest(rmgr):
+    rmgr.write_config('[resources]\nmemory = "1000M"\n')
+    whole = rmgr.submit("--hold", "--mem", "1000M", "true")
+    rmgr.write_config('[resources]\nmemory = "999M"\n')
+    rmgr("restart")
+    rmgr("release", whole)
+    rmgr("submit", "--wait", "--mem", "999M", "true")
+    answer = rmgr("why", "--json", whole).json()
+    assert (answer["state"], answer["cause"]) == ("pending", "never_fits")
+    assert "needs 1000M of memory, and this machine has 999M" in answer["detail"]

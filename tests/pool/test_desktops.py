@@ -110,3 +110,13 @@ def test_a_laptops_own_worker_keeps_hours(rmgr):
     rmgr.write_config("")
     rmgr("config", "reload")
     rmgr("wait", job)
+
+
+def test_hours_follow_a_change_to_summer_time(rmgr):
+    change = time.gmtime(time.time() + 3)
+    day, clock = change.tm_yday - 1, time.strftime("%T", change)
+    zone = f"WINTER0SUMMER-6,{day}/{clock},{(day + 30) % 365}"  # six hours, to be told from one
+    opens = (change.tm_hour + 6) % 24
+    rmgr.write_config(f'[offer]\nhours = ["{opens:02}:00-{(opens + 2) % 24:02}:00"]\n')
+    rmgr("submit", "--wait", "true", env={"TZ": zone})
+    assert rmgr.show(1)["started_at"] >= time.strftime("%FT%T", change)

@@ -280,3 +280,15 @@ def test_logs_answers_while_the_node_is_away(head, host):
     host.stop()
     assert head.logs(job) == ""
     host.join()
+
+
+def test_the_umask_is_the_submitters_on_a_worker_too(pool):
+    before = os.umask(0o077)
+    try:
+        head = pool.start()
+        pool.host("ash").join()
+    finally:
+        os.umask(before)
+    head("submit", "--wait", "touch", "made", umask=0o002)
+    assert head.show(1)["nodes"] == ["ash"]
+    assert (head.work / "made").stat().st_mode & 0o777 == 0o664

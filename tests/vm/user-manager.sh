@@ -28,7 +28,8 @@ in_terminal() {
 }
 
 # When its command ends, systemd kills all that is left in that unit.
-in_terminal 'rmgr submit --shell "cat /proc/self/cgroup; until [ -e go ]; do sleep 0.2; done"'
+in_terminal 'rmgr submit --shell "cat /proc/self/cgroup; until [ -e go ]; do sleep 0.2; done"' 2>warning
+grep -q 'loginctl enable-linger' warning
 as_user rmgr status --json >status.json
 grep -q '"confinement": *"cgroup2"' status.json
 grep -q 'loginctl enable-linger' status.json
