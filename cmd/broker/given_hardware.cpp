@@ -4,13 +4,13 @@
 
 #include <cstdlib>
 
-#include "cmd/broker/log.hpp"
+#include "cmd/daemon/log.hpp"
 #include "cmd/wire/json.hpp"
-#include "core/environment.hpp"
-#include "exec/affinity.hpp"
-#include "exec/daemon.hpp"
+#include "core/job/environment.hpp"
 #include "exec/kernel_files.hpp"
-#include "exec/process_identity.hpp"
+#include "exec/process/affinity.hpp"
+#include "exec/process/identity.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {

@@ -22,7 +22,7 @@ constexpr std::string_view uri_scheme = "unix:";
 
 std::string absolute(std::string path) {
     while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-    return path.starts_with('/') ? path : absolute_path(path, physical_directory());
+    return absolute_path(path);
 }
 
 // A link named `socket` in the folder tells it from a personal one.
@@ -101,6 +101,11 @@ Instance named_by_option(const std::string& option) {
     }
     if (option.empty())
         throw Error{ErrorKind::usage, "--instance is empty", "give it a value, or leave it out"};
+    // A mistyped word must not make an instance, where the jobs would seem to have gone.
+    if (option.find('/') == std::string::npos && !path_exists(option)) {
+        throw Error{ErrorKind::usage, "there is no instance " + in_quotes(option),
+                    "give personal, system or a folder; write a new one as a path, like ./NAME"};
+    }
     return in_folder(option);
 }
 

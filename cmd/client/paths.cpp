@@ -11,10 +11,14 @@
 
 namespace rmgr {
 
-std::string physical_directory(const std::string& remedy) {
+std::string physical_directory() {
     std::array<char, PATH_MAX> path{};
     if (::getcwd(path.data(), path.size()) != nullptr) return path.data();
-    throw system_failure("cannot find the current directory", errno, remedy);
+    throw system_failure("cannot find the current directory", errno, "change to one that exists");
+}
+
+std::string absolute_path(std::string_view path) {
+    return path.starts_with('/') ? std::string{path} : absolute_path(path, physical_directory());
 }
 
 std::string absolute_path(std::string_view path, std::string_view directory) {

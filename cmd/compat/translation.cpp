@@ -177,7 +177,7 @@ Accepted submit(Venue& venue, const Translate& translate, std::span<const cli::A
             reply = cli::send(venue.client(), submission);
         } catch (const Error& error) {
             // Such advice is in our own options, which the other system's command does not take.
-            if (!flags.empty() || error.hint().find(" -") == std::string::npos) throw;
+            if (!flags.empty() || error.hint().find(" -") >= error.hint().find("'rmgr ")) throw;
             throw Error{
                 error.kind(), error.what(),
                 fmt::format("change the job, or give it to 'rmgr submit' and {}", error.hint())};

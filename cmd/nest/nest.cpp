@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "cmd/client/last_resort.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/errands/call_line.hpp"
 #include "cmd/nest/parent_link.hpp"
 #include "cmd/wire/socket.hpp"
@@ -28,8 +29,9 @@ namespace {
 constexpr std::string_view all_is_done = "done";
 
 Instance instance_in(const std::optional<std::string>& kept) {
-    const std::string folder = kept ? std::filesystem::absolute(*kept).lexically_normal().string()
-                                    : make_temporary_folder("rmgr-instance-");
+    const std::string folder =
+        kept ? std::filesystem::path{absolute_path(*kept)}.lexically_normal().string()
+             : make_temporary_folder("rmgr-instance-");
     if (!entries_of(folder).empty())
         throw Error{ErrorKind::refused, printable(folder) + " is not empty",
                     "give --keep a new folder"};

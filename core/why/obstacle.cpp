@@ -96,7 +96,8 @@ std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
     }
     if (models.empty()) {
         return Obstacle{"the job needs a GPU, and this machine has none",
-                        "cards that NVML does not find can be declared in the config"};
+                        "restart rmgr without CUDA_VISIBLE_DEVICES if that hides some, or declare "
+                        "in the config those that NVML does not find"};
     }
     return Obstacle{
         fmt::format("there is no GPU like {}", in_quotes(request.gpu_model.value_or(""))),

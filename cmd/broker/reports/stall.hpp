@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cmd/broker/books.hpp"
+#include "cmd/broker/books/books.hpp"
 
 namespace rmgr {
 

@@ -6,6 +6,8 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/join_token.hpp"
 #include "cmd/client/paths.hpp"
+#include "cmd/cli/output/receipt.hpp"
+#include "cmd/client/paths.hpp"
 #include "cmd/client/system_options.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
@@ -51,7 +53,8 @@ int backup(const Arguments& arguments) {
     const Backup copy{path_exists(given + "/.") ? dated_file_in(given) : given};
     const PrivateFiles private_files;
     back_up(database, copy.path);
-    print((arguments.has("json") ? to_json(copy) : copy.path) + '\n');
+    print_receipt((arguments.has("json") ? to_json(copy) : copy.path) + '\n',
+                  printable(copy.path) + " was written");
     return exit_done;
 }
 

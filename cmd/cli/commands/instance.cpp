@@ -24,7 +24,8 @@ namespace {
 Config config_in(const Arguments& arguments) {
     const auto file = arguments.value("config");
     if (file && !path_exists(*file))
-        throw system_failure("cannot read " + printable(*file), ENOENT);
+        throw system_failure("cannot read " + in_quotes(*file), ENOENT,
+                             "give --config a TOML file");
     Config config = file ? load_config(*file) : Config{};
     if (const auto name = arguments.value("policy"))
         config.policies.scheduler.policy = parse_name<Policy>(*name, "a policy");

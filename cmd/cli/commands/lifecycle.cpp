@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "cmd/broker/broker_main.hpp"
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/setup/system_options.hpp"
-#include "cmd/broker/given_hardware.hpp"
 #include "cmd/client/join_token.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/client/service.hpp"

@@ -6,6 +6,7 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/cli/resource/reservation_options.hpp"
 #include "cmd/cli/resource/tree.hpp"
@@ -127,10 +128,11 @@ int change_reservations(Verb verb, const Arguments& arguments) {
                                         ? client.call(reservation_of(arguments))
                                         : client.call(message::Unreserve{parse_number(
                                               arguments.operands.back(), 1, most_tasks)});
-    if (arguments.has("json")) {
+    if (verb == Verb::reserve) {
+        print_receipt((arguments.has("json") ? to_json(reply) : std::to_string(reply.id)) + '\n',
+                      fmt::format("reservation {} was made", reply.id));
+    } else if (arguments.has("json")) {
         print_json(reply);
-    } else if (verb == Verb::reserve) {
-        print(fmt::format("{}\n", reply.id));
     } else {
         note(fmt::format("removed reservation {}", reply.id));
     }

@@ -42,7 +42,8 @@ void check_source(const Arguments& arguments) {
 // A trace is judged as the literature does it: no fair share, and a job ends at its limit.
 Policies policies_for(const Arguments& arguments) {
     const auto path = arguments.value("config");
-    if (path && !path_exists(*path)) throw system_failure("cannot read " + printable(*path));
+    if (path && !path_exists(*path))
+        throw system_failure("cannot read " + in_quotes(*path), errno, "give --config a TOML file");
     if (arguments.has("history"))
         return (path ? load_config(*path) : load_config(chosen_instance(arguments))).policies;
     Policies policies =

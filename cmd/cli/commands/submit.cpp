@@ -2,6 +2,7 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/stream/stream.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/cli/submit/job_options.hpp"
@@ -13,14 +14,6 @@
 
 namespace rmgr::cli {
 namespace {
-
-void print_id(JobId id) {
-    try {
-        print(fmt::format("{}\n", id));
-    } catch (const Error& error) {
-        throw Error{error.kind(), error.what(), fmt::format("job {} was submitted even so", id)};
-    }
-}
 
 int submit_many(Client& client, const Arguments& arguments) {
     if (arguments.value("dialect").value_or("rm") != "rm")
@@ -35,10 +28,10 @@ int submit_many(Client& client, const Arguments& arguments) {
 int follow_up(Client& client, JobId id, std::span<const std::string> warnings,
               const Arguments& arguments) {
     for (const std::string& warning : warnings) note(printable(warning));
-    if (!arguments.has("json")) print_id(id);
+    if (!arguments.has("json")) print_job_receipt(fmt::format("{}\n", id), id);
     Waiter waiter{client, {}};
     if (arguments.has("wait")) waiter.wait_for(RangeSet{id});
-    if (arguments.has("json")) print_json(fetch_record(client, id));
+    if (arguments.has("json")) print_job_receipt(to_json(fetch_record(client, id)) + '\n', id);
     return waiter.all_succeeded() ? exit_done : exit_refused;
 }
 

@@ -4,6 +4,7 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/client/join_token.hpp"
 #include "cmd/wire/messages/tokens.hpp"
@@ -33,7 +34,8 @@ int create(const Arguments& arguments) {
     const message::TokenMade made = Client{chosen_instance(arguments)}.call(request);
     const Created created{made.token, JoinToken{made.public_key, request.secret}.text(),
                           made.address};
-    print(arguments.has("json") ? to_json(created) + '\n' : created.token + '\n');
+    print_receipt((arguments.has("json") ? to_json(created) : created.token) + '\n',
+                  fmt::format("token {} was made", made.token.id));
     if (!made.address)
         note("the broker does not listen yet; first run 'rmgr config set pool.listen :7600'");
     note(fmt::format(

@@ -5,9 +5,9 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/wait/own_job.hpp"
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/records.hpp"
-#include "cmd/cli/wait/own_job.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
@@ -35,7 +33,7 @@ int set_up_links(const Arguments& arguments) {
         dialects.push_back(compat::dialect_named(name));
     if (dialects.empty())
         dialects.assign(compat::all_dialects().begin(), compat::all_dialects().end());
-    const std::string folder = std::filesystem::absolute(words.front());
+    const std::string folder = absolute_path(words.front());
     if (arguments.has("undo")) {
         for (const compat::Dialect& dialect : dialects) remove_links(dialect, folder);
         return exit_done;

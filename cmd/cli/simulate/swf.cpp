@@ -39,7 +39,7 @@ public:
         : name_(path == "-" ? "standard input" : printable(path)),
           file_(path == "-" ? ::gzdopen(::dup(STDIN_FILENO), "r") : ::gzopen(path.c_str(), "re"),
                 ::gzclose) {
-        if (!file_) throw system_failure("cannot read " + name_);
+        if (!file_) throw unreadable();
     }
 
     // Any line ending will do.
@@ -57,7 +57,7 @@ public:
         }
         int code = Z_OK;
         ::gzerror(file_.get(), &code);
-        if (code == Z_ERRNO) throw system_failure("cannot read " + name_);
+        if (code == Z_ERRNO) throw unreadable();
         if (code != Z_OK)
             throw error("the gzip data is damaged or cut short", "fetch the file again");
         return !line.empty();
@@ -70,6 +70,11 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
 
 private:
+    [[nodiscard]] Error unreadable() const {
+        const int code = errno;
+        return system_failure("cannot read " + name_, code, "name an SWF trace, or give --history");
+    }
+
     std::string name_;
     std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
     std::int64_t number_ = 0;

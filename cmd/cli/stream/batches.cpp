@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "core/text.hpp"
 
@@ -159,10 +160,12 @@ void Batches::settle(const Error& failure) {
 }
 
 void Batches::report_oldest() {
+    const std::string done =
+        fmt::format("the good lines up to {} were sent", sent_.back().outcomes.back().line);
     std::string text;
     for (const Outcome& outcome : sent_.front().outcomes) {
         if (outcome.error) {
-            print(std::exchange(text, {}));
+            print_receipt(std::exchange(text, {}), done);
             note(fmt::format("line {}: {}", outcome.line, printable(*outcome.error)));
             refused_any_ = true;
         }
@@ -172,7 +175,7 @@ void Batches::report_oldest() {
             (text += std::to_string(*outcome.id)) += '\n';
         }
     }
-    print(text);
+    print_receipt(text, done);
     sent_.pop_front();
 }
 

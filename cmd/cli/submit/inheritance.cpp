@@ -24,8 +24,7 @@ constexpr auto kept_when_clean = name_list("HOME", "USER", "LOGNAME", "SHELL", "
 
 // As the user's shell names it: through symbolic links, if $PWD is still true.
 std::string current_directory() {
-    const std::string physical =
-        physical_directory("change to one that exists, or name one with -C");
+    const std::string physical = physical_directory();
     const std::string logical = variable("PWD").value_or("");
     const bool usable = logical != physical && logical.starts_with('/') &&
                         (logical + '/').find("/../") == std::string::npos &&

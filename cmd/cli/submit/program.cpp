@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "cmd/cli/input/text_file.hpp"
@@ -17,16 +18,18 @@ namespace rmgr::cli {
 namespace {
 
 constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";
+constexpr auto shell_builtins =
+    name_list("cd", "export", "for", "if", "while", "ulimit", "umask", "exec", "exit", "set");
 constexpr std::size_t sniffed_bytes = 512;
 
-enum class Found : std::uint8_t { nothing, directory, not_executable, executable };
+enum class Found : std::uint8_t { nothing, directory, special, not_executable, executable };
 
 Found look_at(const std::string& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0) return Found::nothing;
     if (S_ISDIR(status.st_mode)) return Found::directory;
-    const bool runs = S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
-    return runs ? Found::executable : Found::not_executable;
+    if (!S_ISREG(status.st_mode)) return Found::special;
+    return ::access(path.c_str(), X_OK) == 0 ? Found::executable : Found::not_executable;
 }
 
 // The first executable `name` on the PATH, or failing that the first file of that name.
@@ -49,6 +52,8 @@ Error not_found(const std::string& word, const std::string& cwd) {
     if (is_path && !word.starts_with('/')) hint += ", which starts at " + printable(cwd);
     if (word.find_first_of(" |<>;&") != std::string::npos) {
         hint = "a whole line, a pipeline or a redirect needs --shell before it";
+    } else if (std::ranges::count(shell_builtins, word) > 0) {
+        hint = "only a shell knows it, so give the whole line to --shell";
     } else if (!is_path && word.find('=') != std::string::npos) {
         hint =
             "to set a variable, put --env before it; a --grid takes its values with commas, as in "
@@ -64,6 +69,10 @@ void check_executable(const std::string& word, const std::string& path, const st
         case Found::directory:
             throw Error{ErrorKind::refused, fmt::format("{} is a directory", in_quotes(word)),
                         "name a program to run"};
+        case Found::special:
+            throw Error{ErrorKind::refused,
+                        fmt::format("{} is a pipe or a device", in_quotes(word)),
+                        "save the script in a file, or give its text to --shell"};
         case Found::not_executable:
             throw Error{ErrorKind::refused, fmt::format("{} is not executable", in_quotes(word)),
                         "run: chmod +x " + shell_word(path)};

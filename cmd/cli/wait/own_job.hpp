@@ -3,7 +3,8 @@
 
 #include <optional>
 
-#include "core/record.hpp"
+#include "core/job/selector.hpp"
+#include "core/range_set.hpp"
 
 namespace rmgr::cli {
 

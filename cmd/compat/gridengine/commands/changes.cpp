@@ -7,6 +7,7 @@
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/complaint.hpp"
+#include "cmd/compat/empty_choice.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
 #include "core/text.hpp"
@@ -29,6 +30,7 @@ bool change_named(Client& client, message::Action action, const Query& query, st
     if (const std::size_t dot = word.find('.');
         dot != std::string::npos && parse_integer(word.substr(0, dot))) {
         tasks = word.substr(dot + 1);
+        refuse_empty_choice(tasks, "the task in " + in_quotes(word));
         word.resize(dot);
     }
     message::Change request{.action = action};
@@ -52,6 +54,7 @@ bool change_named(Client& client, message::Action action, const Query& query, st
 
 template <message::Action Action>
 int change_all(const cli::Arguments& arguments) {
+    for (const std::string& word : arguments.operands) refuse_empty_choice(word, "an argument");
     Query query{arguments.operands, "f t+ u+ h+"};
     if (query.operands.empty() && !query.has("u"))
         throw Error{ErrorKind::usage, "no job was named", "give ids or names, or -u USER"};

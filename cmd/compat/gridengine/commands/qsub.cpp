@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/output/receipt.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/job.hpp"
@@ -92,7 +93,7 @@ int qsub(const cli::Arguments& arguments) {
         return dry_run(venue, translate(), options.has("-json"));
     const Accepted job = submit(venue, translate);
     if (awaits_end || sync == "r") delete_when_interrupted(job.id, arguments);
-    cli::print(receipt(job, options.has("terse")));
+    cli::print_job_receipt(receipt(job, options.has("terse")), job.id);
     if (sync == "r") await_start(venue.client(), job.id);
     return awaits_end ? await_results(venue.client(), job.id) : cli::exit_done;
 }

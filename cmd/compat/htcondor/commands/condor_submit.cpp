@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/output/receipt.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/compat/htcondor/submit_file/cluster.hpp"
@@ -61,10 +62,12 @@ int condor_submit(const cli::Arguments& arguments) try {
         return dry_run(venue, translate(), options.has("json"));
     const Accepted job = submit(venue, translate);
     const std::int64_t count = job.spec.numbering().size();
-    cli::print(options.has("terse")
-                   ? fmt::format("{0}.0 - {0}.{1}\n", job.id, count - 1)
-                   : fmt::format("Submitting job(s){}\n{} job(s) submitted to cluster {}.\n",
-                                 std::string(static_cast<std::size_t>(count), '.'), count, job.id));
+    cli::print_job_receipt(
+        options.has("terse")
+            ? fmt::format("{0}.0 - {0}.{1}\n", job.id, count - 1)
+            : fmt::format("Submitting job(s){}\n{} job(s) submitted to cluster {}.\n",
+                          std::string(static_cast<std::size_t>(count), '.'), count, job.id),
+        job.id);
     return cli::exit_done;
 } catch (const Error& error) {
     return failure("ERROR: " + error.line());

@@ -1,6 +1,7 @@
 // It reads only the log, so it works on those of HTCondor itself too.
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <set>
@@ -71,7 +72,11 @@ int condor_wait(const cli::Arguments& arguments) {
                                : highest_task;
     };
     const auto deadline = Clock::now() + (1s * number("wait"));
-    const UniqueFd log{::open(query.operands.front().c_str(), O_RDONLY | O_CLOEXEC)};
+    const UniqueFd log{::open(query.operands.front().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    if (struct stat status{}; log && ::fstat(log.get(), &status) == 0 && !S_ISREG(status.st_mode)) {
+        throw Error{ErrorKind::usage, in_quotes(query.operands.front()) + " is not a regular file",
+                    "name the submit file's log"};
+    }
     const auto complain = [](const std::string& text) {
         write_all(STDERR_FILENO, text + '\n');
         return cli::exit_refused;

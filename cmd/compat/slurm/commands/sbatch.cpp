@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/output/receipt.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/slurm/job.hpp"
@@ -29,8 +30,8 @@ int sbatch(const cli::Arguments& arguments) {
         return dry_run(venue, translate(), options.has("json"));
     const JobId id = submit(venue, translate).id;
     if (options.has("parsable") || !options.has("quiet"))
-        cli::print(
-            fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ", id));
+        cli::print_job_receipt(
+            fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ", id), id);
     std::int64_t code = 0;
     if (options.has("wait")) {
         await_end(venue.client(), id, [&](const Entry& task) {

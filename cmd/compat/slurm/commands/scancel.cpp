@@ -4,6 +4,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
+#include "cmd/compat/empty_choice.hpp"
 #include "cmd/compat/slurm/filter.hpp"
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/options.hpp"
@@ -60,10 +61,17 @@ int scancel(const cli::Arguments& arguments) {
                      .refused = "i,interactive q,qos= R,reservation= wckey="}};
     const auto ids = read_command_line(options, arguments.operands);
     if (!ids) return cli::exit_done;
+    for (const Given& given : options.all()) {
+        if (std::ranges::count(
+                name_list("account", "name", "nodelist", "partition", "states", "user"),
+                given.name) > 0)
+            refuse_empty_choice(given.value(), given.label());
+    }
     const Filter filter{options};
     if (ids->empty() && filter.is_empty())
         throw Error{ErrorKind::usage, "No job identification provided"};
     for (const std::string& id : *ids) {
+        refuse_empty_choice(id, "a job's id");
         if (id.find('.') != std::string::npos && !id.ends_with(".batch"))
             throw Error{ErrorKind::usage, "a single step cannot be cancelled",
                         "name its job, or signal its srun"};
