@@ -179,7 +179,13 @@ def test_a_script_that_cannot_start_is_refused(rmgr, content, said):
 
 @pytest.mark.parametrize(
     "content, said",
-    [(b"#!/bin/sh\r\necho hi\r\n", "CRLF"), (b"\xef\xbb\xbf#!/bin/sh\necho hi\n", "BOM")],
+    [
+        (b"#!/bin/sh\r\necho hi\r\n", "CRLF"),
+        (b"\xef\xbb\xbf#!/bin/sh\necho hi\n", "BOM"),
+        (b"echo hi\r\n", "CRLF"),
+        (b"# note\r#RM --cpus 1\recho hi\r", "CRLF"),
+        (b"\xef\xbb\xbfecho hi\n", "BOM"),
+    ],
 )
 def test_the_fix_offered_for_a_script_saved_on_windows_works(rmgr, content, said):
     rmgr.write_script("job.sh", "").write_bytes(content)

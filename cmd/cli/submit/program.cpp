@@ -135,16 +135,16 @@ void check_interpreter(const Program& program, const std::string& cwd,
                     remedy};
     };
     std::string_view line = std::string_view{program.script}.substr(0, program.script.find('\n'));
-    if (line.starts_with(byte_order_mark) &&
-        line.substr(byte_order_mark.size()).starts_with("#!")) {
-        refuse("has a byte order mark (BOM) before its #! line",
+    // Without a #! line the script would start, and /bin/sh take these as parts of words.
+    if (line.starts_with(byte_order_mark)) {
+        refuse("starts with a byte order mark (BOM)",
                R"(run: sed -i '1s/^\xef\xbb\xbf//' )" + shell_word(program.path));
     }
-    if (!line.starts_with("#!")) return;
     if (line.find('\r') != std::string_view::npos) {
-        refuse("has Windows line endings (CRLF), which break its #! line",
+        refuse("has Windows line endings (CRLF)",
                R"(run: sed -i 's/\r$//; s/\r/\n/g' )" + shell_word(program.path));
     }
+    if (!line.starts_with("#!")) return;
     line.remove_prefix(2);
     std::string_view interpreter = take_word(line);
     if (interpreter.empty()) return;
