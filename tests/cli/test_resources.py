@@ -217,7 +217,7 @@ def test_a_drain_can_wait_for_the_jobs_that_hold_what_it_takes(box):
     box("resource", "drain", "--cpus", "16-31", "--wait")
     for options, last in ((["--cpus", "0-1"], pinned), ([], loose)):
         drain = box.popen("resource", "drain", *options, "--wait")
-        assert f"waiting for {last};" in drain.stderr.readline().decode()
+        assert f"waiting for job {last};" in drain.stderr.readline().decode()
         assert drain.poll() is None
         box("cancel", last)
         box.finish(drain)

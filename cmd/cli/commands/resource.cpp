@@ -108,7 +108,7 @@ void await_drain(Client& client, const message::Resources& request) {
                         "'rmgr events' says when"};
         const std::string jobs = holders_text(node.holders, holds_what_is_drained(*node.drain));
         if (jobs.empty()) return;
-        if (first) note(fmt::format("waiting for {}; Ctrl-C leaves the drain in place", jobs));
+        if (first) note(fmt::format("waiting for job {}; Ctrl-C leaves the drain in place", jobs));
         news.after = client.call(news).cursor;
     }
 }
