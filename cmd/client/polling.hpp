@@ -17,8 +17,6 @@ using Deadline = std::optional<Clock::time_point>;
 bool poll_until(std::span<pollfd> sources, Deadline deadline = {});
 bool await_readable(int fd, Deadline deadline = {});
 
-// Ready when the link can be read, or can take what it has yet to send.
-pollfd source_for(const Link& link);
 // Empty if the link closes first.
 std::optional<Frame> await_frame(Link& link);
 

@@ -81,6 +81,14 @@ void check_name(const std::string& name) {
                 "it must not start with a digit, or hold any of / : @ \\ * ?"};
 }
 
+// What `parse_tasks` took, in full, as `1-10:1`. Its end need not be a task.
+std::string tasks_text(std::string_view range) {
+    const Words parts = list_items(range, ':');
+    const Words ends = list_items(parts.front(), '-');
+    return fmt::format("{}-{}:{}", ends.front(), ends.back(),
+                       parts.size() > 1 ? parts.back() : "1");
+}
+
 // `[[CC]YY]MMDDhhmm[.SS]`.
 WallTime parse_start(const std::string& text) {
     std::string digits = text.substr(0, text.find('.'));
@@ -192,13 +200,6 @@ Numbering parse_tasks(std::string_view text) {
     }
     throw Error{ErrorKind::usage, in_quotes(text) + " is not a range of tasks",
                 "give one range from 1 up, like 1-100 or 10-50:5"};
-}
-
-std::string tasks_text(std::string_view range) {
-    const Words parts = list_items(range, ':');
-    const Words ends = list_items(parts.front(), '-');
-    return fmt::format("{}-{}:{}", ends.front(), ends.back(),
-                       parts.size() > 1 ? parts.back() : "1");
 }
 
 Translation translate_job(Venue& venue, const std::optional<Script>& script, Words command,

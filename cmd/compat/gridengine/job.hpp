@@ -15,7 +15,4 @@ void translate_size(Translation& job, const Options& options);
 
 // `n[-m[:s]]`, from 1 up.
 Numbering parse_tasks(std::string_view text);
-// What `parse_tasks` took, in full, as `1-10:1`. Its end need not be a task.
-std::string tasks_text(std::string_view range);
-
 }  // namespace rmgr::compat::gridengine
