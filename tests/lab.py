@@ -51,7 +51,10 @@ def scratch_machine(overlaid=OVERLAID):
 
 def add_accounts():
     system("/usr/sbin/groupadd", ADMINS)
-    system("/usr/sbin/useradd", "--system", "--user-group", SERVICE)
+    # Suites run side by side, and `usermod` refuses an id that any process of the machine has.
+    first = 10_000 + os.getpid() % 1999 * 20
+    service = ("--system", "--user-group", "--uid", first, "-K", f"SYS_UID_MAX={first}")
+    system("/usr/sbin/useradd", *service, SERVICE)  # each later account gets the next id
     for name, groups in (("lab-owner", "users"), ("lab-other", ""), ("lab-admin", ADMINS)):
         system("/usr/sbin/useradd", "--user-group", "--groups", groups, name)
 

@@ -284,9 +284,9 @@ def test_automatic_memory_learns_only_from_ones_own_jobs(lab):
 
 def test_a_reused_login_name_does_not_run_its_last_holders_jobs(lab):
     lab.start()
-    system("/usr/sbin/useradd", "--uid", 50_000, "lab-reused")
+    system("/usr/sbin/useradd", "lab-reused")
     job = User(lab, "lab-reused").submit("--hold", "-C", "/", "true")
-    system("/usr/sbin/usermod", "--uid", 50_001, "lab-reused")
+    system("/usr/sbin/usermod", "--uid", lab.admin.uid + 5, "lab-reused")
     lab("release", job)
     assert "no longer exists" in lab.wait_for(job)["detail"]
 
