@@ -105,6 +105,8 @@ def test_the_printed_config_reads_back_the_same(rmgr):
         ('[scheduler]\npolicy = "magic"\n', "fcfs"),
         ("\n[resources\n", "config.toml"),
         ("\n[queues.café]\n", "é"),
+        ("\n[$queues]\n", "$"),
+        ("\n[[ # no name\n", "#"),
     ],
 )
 def test_a_broken_config_is_refused_with_its_line(rmgr, text, said):
