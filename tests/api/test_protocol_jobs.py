@@ -141,7 +141,8 @@ def test_a_repeated_token_makes_no_new_jobs_even_after_a_crash(rmgr):
     results = []
     for _ in range(2):
         with Lines(rmgr) as lines:
-            results += [lines("submit", cwd="/", jobs=jobs, idempotency_key="once") for _ in range(2)]
+            request = dict(cwd="/", jobs=jobs, idempotency_key="once")
+            results += [lines("submit", **request) for _ in range(2)]
             assert lines("count")["jobs"]["total"] == 4998
             assert lines("show", id=results[0]["ids"][4321])["command"] == ["echo", "4321"]
         kill(rmgr.broker_pid())

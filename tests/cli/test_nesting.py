@@ -112,7 +112,9 @@ def test_inner_jobs_have_limits_of_their_own_at_any_depth(rmgr, tmp):
 
 
 @both_users
-@pytest.mark.parametrize("ending", [["cancel"], ["signal", "--process-tree", "KILL"]], ids=lambda w: w[0])
+@pytest.mark.parametrize(
+    "ending", [["cancel"], ["signal", "--process-tree", "KILL"]], ids=lambda words: words[0]
+)
 def test_ending_the_job_leaves_nothing_behind(rmgr, tmp, ending, user):
     job = rmgr.submit("rmgr", "instance", "--shell", SLEEPER)
     pid = written_pid(rmgr, "pid")

@@ -62,7 +62,7 @@ def test_the_queue_gives_the_whole_of_a_sites_reason(rmgr):
     del rmgr.sites["hub"]
     rmgr.site("campus", kind="slurm", before_commands=slurm)
     job = rmgr.submit("true")
-    detail = wait_until(lambda: re.search(r".*\(.*", rmgr("show", "--json", job).json()["detail"] or ""))
+    detail = wait_until(lambda: re.search(r".*\(.*", rmgr.show(job)["detail"] or ""))
     assert detail[0] == f"waits for campus, which has 1 pilot on the way ({reason})"
 
 
