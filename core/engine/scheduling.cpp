@@ -8,21 +8,28 @@
 
 namespace rmgr {
 
-// False while one still waits for its CPUs. Those of preemptible queues wait for idle ones.
+// False while those that wait for their CPUs leave no node on which anything could start.
 bool Engine::resume_attempts() {
-    while (const auto key = ledger_.first_to_resume()) {
-        if (!ledger_.ahead().empty()) {
-            recall();
-            return false;
-        }
-        if (!ledger_.pool().can_reclaim_cpus(ledger_.attempts().at(*key).allocation)) {
-            make_way_to_resume(*key);
-            return false;
-        }
-        emit_for(*key, {.kind = EventKind::resumed});
-        order_wish(*key);
+    if (!ledger_.first_to_resume()) return true;
+    if (!ledger_.ahead().empty()) {
+        recall();
+        return false;
     }
-    return true;
+    std::set<NodeId> awaited;
+    for (const AttemptKey& key : std::set{ledger_.resuming()}) {
+        if (!goes_before_the_line(ledger_, key)) continue;
+        const Allocation& allocation = ledger_.attempts().at(key).allocation;
+        const bool is_first = std::ranges::none_of(
+            allocation, [&](const Share& share) { return awaited.contains(share.node); });
+        if (is_first && ledger_.pool().can_reclaim_cpus(allocation)) {
+            emit_for(key, {.kind = EventKind::resumed});
+            order_wish(key);
+            continue;
+        }
+        for (const Share& share : allocation) awaited.insert(share.node);
+        if (is_first) make_way_to_resume(key);
+    }
+    return awaited.size() < ledger_.pool().nodes().size();
 }
 
 // Tenants on its pinned CPUs go first, and then the youngest.
@@ -153,7 +160,8 @@ bool Engine::serve(Walk& walk, Planner& planner) {
             std::exchange(queue.front, turn->rank.job) != turn->rank.job) {
             queue.front_since = ledger_.now().steady;
         }
-        if (first && hands_ahead_ && hand_ahead(*shape, walk)) continue;
+        if (first && hands_ahead_ && !ledger_.first_to_resume() && hand_ahead(*shape, walk))
+            continue;
         first = false;
         const bool more_could_start =
             ledger_.preemptible_count() > 0 || (planner.has_room() && walk.has_other_shapes());

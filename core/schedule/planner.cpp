@@ -26,10 +26,35 @@ Duration worthwhile_stay(const Ledger& ledger, const Lane& lane) {
 
 }  // namespace
 
+bool goes_before_the_line(const Ledger& ledger, const AttemptKey& key) {
+    return !ledger.jobs().at(key.job).lane().is_preemptible() &&
+           ledger.absent_node_of(key) == nullptr;
+}
+
+std::map<NodeId, AttemptKey> awaited_nodes(const Ledger& ledger) {
+    std::map<NodeId, AttemptKey> awaited;
+    for (const AttemptKey& key : ledger.resuming()) {
+        if (!goes_before_the_line(ledger, key)) continue;
+        for (const Share& share : ledger.attempts().at(key).allocation)
+            awaited.emplace(share.node, key);
+    }
+    return awaited;
+}
+
 Planner::Planner(const Ledger& ledger, std::vector<Promise> earlier)
     : ledger_(&ledger),
       with_promises_(ledger, Timeline::View::plan),
-      at_worst_(ledger, Timeline::View::worst) {
+      at_worst_(ledger, Timeline::View::worst),
+      awaited_(awaited_nodes(ledger)) {
+    // So that promises are made for other nodes.
+    for (const auto& [node, key] : awaited_) {
+        with_promises_.book(
+            {.begin = ledger.now().steady,
+             .end = ledger.now().steady + open_ended,
+             .share = {.node = node, .cpus = ledger.pool().nodes().at(node).spec.capacity.cpus},
+             .lane = &ledger.jobs().at(key.job).lane(),
+             .rest = false});
+    }
     std::ranges::stable_sort(earlier, {}, [](const Promise& one) { return one.booking.begin; });
     for (Promise& promise : earlier) {
         const Shape& shape = *promise.shape;
@@ -209,6 +234,7 @@ bool Planner::has_room() const {
 
 std::optional<Share> Planner::place_on(NodeId node, const Demand& demand,
                                        std::optional<Duration> length) {
+    if (awaited_.contains(node)) return std::nullopt;
     const Request& request = demand.request;
     const Lane& lane = *demand.lane;
     const Duration now = ledger_->now().steady;
@@ -238,7 +264,8 @@ std::optional<Share> Planner::place_on(NodeId node, const Demand& demand,
 std::optional<Allocation> Planner::place_now(const Demand& demand) {
     const Request& request = demand.request;
     const Pool& pool = ledger_->pool();
-    if (!openings_ && promises_.empty() && earlier_.empty() && ledger_->reservations().empty()) {
+    if (!openings_ && promises_.empty() && earlier_.empty() && ledger_->reservations().empty() &&
+        awaited_.empty()) {
         auto allocation = pool.place(request, demand.lane->among());
         if (!allocation && has_room()) openings();
         return allocation;
@@ -423,6 +450,9 @@ bool Planner::could_preempt(const Demand& demand) {
 bool Planner::has_idle_room(const AttemptKey& key) {
     const Job& job = ledger_->jobs().at(key.job);
     const Allocation& allocation = ledger_->attempts().at(key).allocation;
+    if (std::ranges::any_of(allocation,
+                            [&](const Share& one) { return awaited_.contains(one.node); }))
+        return false;
     // A promised job may be waiting for the memory or the cards that only its end will free.
     const bool is_awaited = std::ranges::any_of(promises_, [&](const Promise& promise) {
         return promise.booking.share.node == allocation.front().node &&

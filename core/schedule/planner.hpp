@@ -38,6 +38,11 @@ struct Eviction {
     Duration warn_at{};
 };
 
+// Of an attempt that is to resume. One of a preemptible queue does not: it waits for idle CPUs.
+bool goes_before_the_line(const Ledger& ledger, const AttemptKey& key);
+// The nodes of such attempts, each with its first. Nothing starts there.
+std::map<NodeId, AttemptKey> awaited_nodes(const Ledger& ledger);
+
 class Planner {
 public:
     // The promises of the last pass stand against all but a higher priority.
@@ -103,6 +108,7 @@ private:
     const Ledger* ledger_;
     Timeline with_promises_;
     Timeline at_worst_;
+    std::map<NodeId, AttemptKey> awaited_;
     std::optional<std::vector<Opening>> openings_;
 
     std::unordered_map<const Shape*, std::deque<Promise>> earlier_;

@@ -162,8 +162,13 @@ std::optional<Outlook::Finding> Outlook::find(JobId id, const Job& job) {
         return (known != findings_->end() ? known : findings_->emplace(&shape, parked(shape)).first)
             ->second;
     }
-    if (const auto key = ledger_->first_to_resume())
-        return Finding{Cause::order, fmt::format("waits for job {} to resume", key->job), key->job};
+    const auto awaited = awaited_nodes(*ledger_);
+    for (const auto& [node, key] : awaited) {
+        if (awaited.size() == ledger_->pool().nodes().size() ||
+            ledger_->pool().place_on(node, shape.request, shape.lane->among()))
+            return Finding{Cause::order, fmt::format("waits for job {} to resume", key.job),
+                           key.job};
+    }
     const auto own = findings_->find(&shape);
     if (own == findings_->end()) {
         const auto closed = closed_lanes_.find(shape.lane);

@@ -118,6 +118,31 @@ TEST_CASE_FIXTURE(OneNode, "a paused job lends its CPUs, keeps its memory and re
     CHECK(state(3) == "pending");
 }
 
+TEST_CASE_FIXTURE(OneNode, "a job that waits to resume holds up only its own node") {
+    submit(1, {.cpus = 4});
+    submit(2, {.cpus = 3});
+    engine.pause({1});
+    engine.schedule();
+    engine.describe_node(2, {"other", {2, 8 * gib, 100}});
+    engine.node_joined(2, {}, true);
+    submit(3, {.cpus = 2});
+    engine.pause({3});
+    engine.resume({1});
+    engine.resume({3});
+    engine.schedule();
+    CHECK(state(1) == "paused");
+    CHECK(state(3) == "running");
+
+    submit(4, {.cpus = 1});
+    CHECK(explain(4) == "waits for job 1 to resume");
+    engine.attempt_ended(2, {3}, success);
+    engine.schedule();
+    CHECK(state(4) == "running");
+    CHECK(engine.ledger().pool().nodes().at(1).load.amounts.cpus == 3);
+    finish(2);
+    CHECK(state(1) == "running");
+}
+
 TEST_CASE_FIXTURE(OneNode, "a cancelled job holds its CPUs until its processes are gone") {
     submit(1, {.cpus = 4});
     submit(2, {});
