@@ -4,13 +4,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
-#define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch
-#include <toml++/toml.h>
-
 #include "cmd/config/config.hpp"
+#include "cmd/config/toml.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"
 
@@ -68,6 +67,15 @@ toml::table changed(toml::table root, Names names, const toml::node* value) {
     return root;
 }
 
+// A table's own region is only its header.
+toml::source_index last_line_of(const toml::node& node) {
+    toml::source_index last = node.source().end.line;
+    if (const toml::table* table = node.as_table()) {
+        for (const auto& [key, inner] : *table) last = std::max(last, last_line_of(inner));
+    }
+    return last;
+}
+
 class Draft {
 public:
     Draft(const std::string& text, toml::table table, std::vector<std::string> names)
@@ -94,10 +102,10 @@ public:
     [[nodiscard]] std::optional<std::string> unset() const {
         const toml::node* old = node_at(table_, names_);
         if (old == nullptr) return *text_;
-        const toml::source_region& lines = old->source();
-        return first_that_gives(
-            {splice(offset_of({lines.begin.line, 1}), offset_of({lines.end.line + 1, 1}), "")},
-            nullptr);
+
+        return first_that_gives({splice(offset_of({old->source().begin.line, 1}),
+                                        offset_of({last_line_of(*old) + 1, 1}), "")},
+                                nullptr);
     }
 
 private:
@@ -146,7 +154,10 @@ private:
 std::string spelling_of(std::string_view value) {
     const auto line = parsed(fmt::format("value = {}", value));
     const toml::node* node = line && line->size() == 1 ? line->get("value") : nullptr;
-    const bool is_toml = node != nullptr && !node->is_time() && !node->is_date();
+    // What follows a `#` would be taken for a comment, and dropped.
+    const bool is_whole =
+        value.find('#') == std::string_view::npos || parsed(fmt::format("value = [{}]", value));
+    const bool is_toml = node != nullptr && is_whole && !node->is_time() && !node->is_date();
     return is_toml ? std::string{value} : to_json(std::string{value});
 }
 

@@ -5,13 +5,9 @@
 #include <csignal>
 #include <vector>
 
-#define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch
-// It asserts what a typo such as `[$name]` makes false, just before it would report that typo.
-#define TOML_ASSERT(condition) static_cast<void>(0)  // NOLINT(*-macro-usage)
-#include <toml++/toml.h>
-
 #include "cmd/config/config.hpp"
 #include "cmd/config/keys.hpp"
+#include "cmd/config/toml.hpp"
 #include "core/error.hpp"
 #include "core/job/job.hpp"
 #include "core/text.hpp"

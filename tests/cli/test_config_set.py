@@ -91,3 +91,21 @@ def test_settings_made_at_once_all_arrive(rmgr):
     for child in [rmgr.popen("config", "set", f"pool.counted.{name}", 1) for name in names]:
         rmgr.finish(child)
     assert rmgr("config", "--json").json()["pool"]["counted"] == dict.fromkeys(names, 1)
+
+
+def test_a_queue_made_by_a_slip_is_named_and_can_be_removed(rmgr):
+    rmgr.write_config('[queues.short]\nmax_time = "1h"\n')
+    assert "new queue" not in rmgr("config", "set", "queues.short.max_cpus", 2).err
+    before = (rmgr.home / "config.toml").read_text()
+    assert "new queue" in rmgr("config", "set", "queues.shrot.max_cpus", 2).err
+    rmgr("config", "set", "--", "queues.shrot.priority", -10)
+    rmgr("config", "unset", "queues.shrot")
+    assert (rmgr.home / "config.toml").read_text().strip() == before.strip()
+    assert "is not set" in rmgr("config", "unset", "queues.shrot").err
+
+
+def test_no_part_of_a_value_is_taken_for_a_comment(rmgr):
+    assert_refusal(rmgr("config", "set", "resources.cpus", "1#b", code=1), "cpus")
+    rmgr("config", "set", "limits.tmp_dir", '"/tmp/a#b"')
+    assert rmgr("config", "--json").json()["limits"]["tmp_dir"] == "/tmp/a#b"
+    assert_refusal(rmgr("config", "set", "queues.a.users", "[}", code=1), "users")

@@ -5,6 +5,7 @@
 #include "cmd/cli/simulate/swf.hpp"
 #include "cmd/client/join_token.hpp"
 #include "cmd/config/config.hpp"
+#include "cmd/config/editing.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 void fuzz(const std::string& input) {
@@ -21,4 +22,8 @@ void fuzz(const std::string& input) {
     is_accepted([&] { JoinToken::read(file.path); });
     if (Config config; is_accepted([&] { config = parse_config(input, "config.toml"); }))
         parse_config(to_toml(config), "config.toml");
+    is_accepted([&] { with_setting(input, "config.toml", "queues.short.max_time", "2h"); });
+    is_accepted([&] { with_setting(input, "config.toml", "queues.short", std::nullopt); });
+    is_accepted([&] { with_setting("", "config.toml", input, input); });
+    is_accepted([&] { with_setting("", "config.toml", "queues.a.users", input); });
 }

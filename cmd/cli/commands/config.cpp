@@ -77,6 +77,16 @@ void require_setting_of_worker(std::string_view key) {
                 "set it on the broker's machine"};
 }
 
+// A slip in a queue's name is valid, and would leave the queue that was meant as it is.
+void mention_new_queue(std::string_view key, const std::string& text) {
+    const std::vector<std::string_view> names = split(key, '.');
+    if (names.size() != 3 || names[0] != "queues" || names[1] == "default") return;
+    const std::string table = fmt::format("queues.{}", names[1]);
+    if (trim(with_setting(text, "", table, std::nullopt)) == trim(text))
+        note(fmt::format("this makes a new queue; 'rmgr config unset {}' removes it",
+                         printable(table)));
+}
+
 // Returns what to say. If the broker will not have it, the file is put back.
 std::string change_setting(const Instance& instance, const std::vector<std::string>& words) {
     const bool sets = words.size() == 3;
@@ -100,13 +110,19 @@ std::string change_setting(const Instance& instance, const std::vector<std::stri
         if (provide_file(path, text, exists ? old.st_mode & ALLPERMS : 0644) && exists)
             std::ignore = ::lchown(path.c_str(), old.st_uid, old.st_gid);
     };
-    write(with_setting(before.value_or(""), instance.config, words[1],
-                       sets ? std::optional<std::string_view>{words[2]} : std::nullopt));
+    const std::string text = before.value_or("");
+    const std::string edited =
+        with_setting(text, instance.config, words[1],
+                     sets ? std::optional<std::string_view>{words[2]} : std::nullopt);
+    if (!sets && trim(edited) == trim(text))
+        return fmt::format("{} is not set in {}, so nothing has changed", in_quotes(words[1]),
+                           printable(instance.config));
+    if (sets) mention_new_queue(words[1], text);
+    write(edited);
     try {
         return reload(instance);
     } catch (const Error& error) {
-        if (error.kind() != ErrorKind::unreachable && !is_joined_worker(instance))
-            write(before.value_or(""));
+        if (error.kind() != ErrorKind::unreachable && !is_joined_worker(instance)) write(text);
         throw;
     }
 }
@@ -147,7 +163,8 @@ Command config_command() {
             "their file. No file is needed. After an edit, 'config reload' applies it to the "
             "running broker; a bad file changes nothing.\n\n"
             "'config set' and 'config unset' change one setting in the file, keep its comments, "
-            "and reload. KEY is TABLE.KEY. VALUE is TOML, but text needs no quotes.\n\n"
+            "and reload. KEY is TABLE.KEY. VALUE is TOML, but text needs no quotes. Put -- before "
+            "a negative number.\n\n"
             "'config path' prints only the path. 'config check' names the line of the first error "
             "and exits 1, if there is one.",
         .options = {json_option()},
