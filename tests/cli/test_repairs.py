@@ -275,6 +275,13 @@ def test_after_each_passes_on_a_line_only_where_it_is_asked_for(rmgr):
     assert (rmgr("logs", asks).stdout, rmgr.logs(other)) == (b"<a b>\n<\xff>\n", "1\n2\n")
 
 
+def test_after_each_passes_on_a_line_beside_a_grid(rmgr):
+    parent = rmgr.submit("--each", "-", "--grid", "seed=1,2", "true", "{}", "{seed}", input="a\n")
+    child = rmgr.submit("--after-each", parent, "echo", "{}", "{seed}")
+    rmgr("wait", child)
+    assert [rmgr.logs(f"{child}.{task}") for task in (1, 2)] == ["a 1\n", "a 2\n"]
+
+
 def test_after_each_says_when_it_finds_no_such_column(rmgr):
     parent = rmgr.submit("--wait", "--grid", "size=1,2", "true", "{size}")
     assert "no such column" in rmgr("submit", "--after-each", parent, "true", "{rate}").err

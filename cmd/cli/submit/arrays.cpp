@@ -209,7 +209,9 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& r
                    std::ranges::count(spec.rules.dependencies, Condition::after_each,
                                       &Dependency::condition) > 0) {
             warnings.push_back(
-                stays + "--after-each found no such column, so give this job a --table or --grid");
+                stays +
+                "--after-each found no such column. It takes them from the first parent, for a job "
+                "with no array option; give this one a --table or --grid");
         }
     }
     for (const auto& [column, doubt] : rows.doubts) {

@@ -51,9 +51,8 @@ std::optional<Rows> take_parents_rows(JobSpec& spec, Client& client) {
         return std::ranges::any_of(rows.column_names,
                                    [&](const auto& name) { return same_name(word, name); });
     };
-    if (rows.column_names == std::vector<std::string>{"line"} &&
-        braced_words(spec, false).contains("")) {
-        rows.column_names = {""};  // the parent is of --each
+    if (rows.column_names.front() == "line" && braced_words(spec, false).contains("")) {
+        rows.column_names.front() = "";  // the parent is of --each
     } else if (std::ranges::none_of(braced_words(spec, true), is_column)) {
         return std::nullopt;
     }
