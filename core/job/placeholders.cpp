@@ -144,7 +144,7 @@ std::int64_t times_grid(std::int64_t count, const Parameters& parameters) {
 }
 
 bool is_list(const Parameters& parameters) {
-    return parameters.column_names.size() == 1 && parameters.column_names.front().empty();
+    return !parameters.column_names.empty() && parameters.column_names.front().empty();
 }
 
 void check_names(const Parameters& parameters) {
