@@ -37,13 +37,14 @@ def test_no_numeric_option_takes_nonsense_or_echoes_it_raw(rmgr, command, operan
         ["qdel", "-u", ""],
         ["qdel", "1", "-t", ""],
         ["qdel", "1."],
+        ["condor_rm", "1."],
         ["qrls", "-u", "*", ""],
     ],
     ids=" ".join,
 )
 def test_an_unset_variable_does_not_pick_every_job(rmgr, words):
     job = rmgr.submit("--hold", "--array", "1-3", "true")
-    assert_refusal(rmgr(*words, code=1), "is empty")
+    assert_refusal(rmgr(*words, code=1), "not a job" if "condor_rm" in words else "is empty")
     assert rmgr.show(job)["tasks"]["held"] == 3
 
 

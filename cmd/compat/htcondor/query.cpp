@@ -154,7 +154,7 @@ bool Query::print(const std::vector<Ad>& ads) const {
 
 JobName::JobName(const std::string& word) : cluster(parse_integer(word.substr(0, word.find('.')))) {
     if (!cluster) user = word.substr(0, word.find('@'));
-    if (!cluster || word.find('.') == std::string::npos || word.ends_with('.')) return;
+    if (!cluster || word.find('.') == std::string::npos) return;
     process = parse_integer(word.substr(word.find('.') + 1));
     if (process < 0 || process > highest_task)
         throw Error{ErrorKind::usage, in_quotes(word) + " is not a job",
