@@ -224,6 +224,12 @@ def test_a_drain_can_wait_for_the_jobs_that_hold_what_it_takes(box):
         assert box.show(last)["state"] == "cancelled"
 
 
+def test_a_drain_of_every_cpu_waits_for_jobs_that_are_not_pinned(box):
+    loose = start_job(box)
+    drain = box.popen("resource", "drain", "--cpus", "0-31", "--wait")
+    assert f"waiting for job {loose};" in drain.stderr.readline().decode()
+
+
 def test_a_wait_for_a_drain_fails_if_that_is_lifted(box):
     start_job(box)
     drain = box.popen("resource", "drain", "--wait")

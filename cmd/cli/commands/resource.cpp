@@ -88,10 +88,10 @@ message::DrainChange drain_change(const Arguments& arguments) {
     return change;
 }
 
-// Jobs that are not pinned move off drained CPUs by themselves.
-HolderTest holds_what_is_drained(const Drain& drain) {
-    return [drain](const message::Holder& holder) {
-        return drain.whole ||
+// Jobs that are not pinned move off drained CPUs by themselves, if any are left.
+HolderTest holds_what_is_drained(const Drain& drain, std::int64_t cpus) {
+    return [drain, cpus](const message::Holder& holder) {
+        return drain.whole || drain.cpus.size() >= cpus ||
                !holder.grant.pinned.value_or(RangeSet{}).shared_with(drain.cpus).empty() ||
                std::ranges::any_of(drain.gpus,
                                    [&](const std::string& id) { return holds_gpu(id)(holder); });
@@ -106,7 +106,8 @@ void await_drain(Client& client, const message::Resources& request) {
         if (!node.drain)
             throw Error{ErrorKind::refused, "the drain was lifted meanwhile",
                         "'rmgr events' says when"};
-        const std::string jobs = holders_text(node.holders, holds_what_is_drained(*node.drain));
+        const std::string jobs =
+            holders_text(node.holders, holds_what_is_drained(*node.drain, node.cpus));
         if (jobs.empty()) return;
         if (first) note(fmt::format("waiting for job {}; Ctrl-C leaves the drain in place", jobs));
         news.after = client.call(news).cursor;
