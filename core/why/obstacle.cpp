@@ -250,21 +250,25 @@ std::string drain_in_the_way(const Pool& pool, const Request& request, Among amo
                        node.drain.reason.empty() ? "" : " (" + printable(node.drain.reason) + ')');
 }
 
+std::string gpu_shortage(const Pool& pool, const Request& request) {
+    const bool outsiders = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
+        return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
+            // One that a job holds would be no more use without them.
+            const auto held = node.second.load.gpus.find(card.id);
+            return !card.outsiders.empty() && (held == node.second.load.gpus.end() ||
+                                               (request.gpu_memory && !held->second.whole));
+        });
+    });
+    return fmt::format("waits for {}{}",
+                       request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"
+                                          : counted(request.gpus, "GPU"),
+                       outsiders ? " (a card is used outside the queue)" : "");
+}
+
 std::string shortage(const Pool& pool, const Request& request, Among among) {
     if (const auto extra = pool.lacking_extra(request)) {
         if (*extra != any_gpu) return "waits for " + printable(*extra);
-        const bool outsiders = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
-            return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
-                // One that a job holds would be no more use without them.
-                const auto held = node.second.load.gpus.find(card.id);
-                return !card.outsiders.empty() && (held == node.second.load.gpus.end() ||
-                                                   (request.gpu_memory && !held->second.whole));
-            });
-        });
-        return fmt::format("waits for {}{}",
-                           request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"
-                                              : counted(request.gpus, "GPU"),
-                           outsiders ? " (a card is used outside the queue)" : "");
+        return gpu_shortage(pool, request);
     }
     if (request.node_count > 1)
         return fmt::format("waits for room on {} nodes at once", request.node_count);

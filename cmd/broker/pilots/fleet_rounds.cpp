@@ -156,9 +156,8 @@ message::FactoryOrders Fleet::take(const message::SiteListed& listing) {
         if (each.pilot.token)
             reconcile(each, listed == listing.pilots.end() ? nullptr : &*listed, orders);
     }
-    if (!misses_one()) {
-        for (std::int64_t more = to_submit(); more > 0; --more) add(false);
-    }
+    const std::int64_t wanted = misses_one() ? 0 : to_submit();
+    for (std::int64_t added = 0; added < wanted; ++added) add(false);
     for (auto& [id, each] : pilots_) {
         if (!each.pilot.token && each.pilot.is_coming())
             orders.submit.push_back({id, order_for(each)});
