@@ -26,6 +26,16 @@ def lost_jobs(evidence: Evidence) -> Iterator[str]:
             yield f"{job.id}.{task} ({job.label}) never ran to its end"
 
 
+def refused_kinds(evidence: Evidence) -> Iterator[str]:
+    """A fault may cost a submit, but not every one of a kind: the other checks would pass it by."""
+    kinds = collections.defaultdict(list)
+    for job in evidence.jobs.values():
+        kinds[job.after[0] if job.after else job.manner].append(job.id)
+    for kind, ids in kinds.items():
+        if len(ids) >= 10 and not any(ids):
+            yield f"none of {len(ids)} '{kind}' submits was taken"
+
+
 def doubled_submits(evidence: Evidence) -> Iterator[str]:
     ids = collections.defaultdict(set)
     for attempt in evidence.attempts:
@@ -143,6 +153,7 @@ def failed_nests(evidence: Evidence) -> Iterator[str]:
 
 CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "no acknowledged job was lost": lost_jobs,
+    "each kind of job was taken": refused_kinds,
     "no submit made two jobs, and no id was given twice": doubled_submits,
     "no attempt ran twice, or without a retry": repeated_attempts,
     "no task ran twice at once": overlapping_attempts,

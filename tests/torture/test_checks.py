@@ -93,6 +93,12 @@ DOCTORINGS = {
         ("7.1 (unlucky) never ran", lambda s: s.plan("unlucky", retries=1)),
         ("7.1 (unlucky) never ran", lambda s: s.record(7, 1, reason="signal")),
     ],
+    "refused_kinds": [
+        (
+            "none of 10 'fetched'",
+            lambda s: s.jobs.update({n: Job(n, "bob", "fetched") for n in "abcdefghij"}),
+        ),
+    ],
     "doubled_submits": [
         ("the jobs [6, 9]", lambda s: s.marks.append("rescue 9 1 1 fir start bob 3")),
         ("the jobs [6, 9]", lambda s: s.reword("rescue 6", "rescue 9")),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import kill, wait_until
+from job_probes import require
 from protocol_client import Lines
 
 from torture.faults import FAULTS
@@ -14,6 +15,11 @@ from torture.leaks import Leaks, lasting
 from torture.stage import Stage
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="hosts, users and disks need root")
+
+
+@pytest.fixture(autouse=True)
+def with_cgroups(rmgr):
+    require(rmgr, "cgroup")
 
 
 def test_every_promise_holds_through_every_kind_of_fault(built_binary):
