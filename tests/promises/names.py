@@ -42,6 +42,8 @@ for name in rmgr.__all__:
     value = getattr(rmgr, name)
     own = vars(value) if inspect.isclass(value) else {"__call__": value}
     for member in (m for m in own if m in ("__init__", "__call__") or not m.startswith("_")):
+        if member == "__init__" and name in ("Events", "Future"):
+            continue  # only the library makes these
         names.setdefault(f"python {name}", []).append(member)
         if inspect.isfunction(own[member]):
             names[f"python {name}.{member}"] = list(inspect.signature(own[member]).parameters)

@@ -152,7 +152,7 @@ rmgr resource unreserve "$(rmgr resource reserve --begin 1d --time 2h)"
 same "$(rmgr run rmgr launch --ranks 1 printenv RM_RANK)" 0
 same "$(rmgr run --send table.csv --fetch copy cp table.csv copy && cat copy)" "$(cat table.csv)"
 same "$(rmgr instance -- rmgr submit true)" 1
-same "$(rmgr sbatch --parsable --wrap true | tr -d 0-9)" ''
+same "$(rmgr sbatch --parsable --wrap true | sed -E 's/^[0-9]+$/an id/')" 'an id'
 printf '; MaxProcs: 1\n1 0 0 10 1 -1 -1 1 10 -1 1 1 1 1 1 1 -1 -1\n' >trace.swf
 says '[.jobs, .mean_wait_s, .max_wait_s, .mean_bounded_slowdown, .utilization]' '[1,0,0,1,1]' \
     simulate trace.swf --policy easy
