@@ -154,13 +154,17 @@ def test_a_repeated_token_makes_no_new_jobs_even_after_a_crash(rmgr):
 
 
 def test_others_are_served_during_a_large_submit(rmgr, lines):
-    with Lines(rmgr) as other:
+    def is_seen_half_done():
+        seen = [other("status")["held"]]
         lines.send("submit", cwd="/", jobs=[HELD] * 10_000)
-        seen = set()
-        while 10_000 not in seen:
-            seen.add(other("status")["held"])
-    assert seen - {0, 10_000}
-    assert lines.reply()["result"]["ids"] == list(range(1, 10_001))
+        while seen[-1] < seen[0] + 10_000:
+            seen.append(other("status")["held"])
+        assert lines.reply()["result"]["ids"] == list(range(seen[0] + 1, seen[0] + 10_001))
+        return len(set(seen)) > 2
+
+    # On a busy machine, our own turn may not come before a submit is over.
+    with Lines(rmgr) as other:
+        wait_until(is_seen_half_done)
 
 
 def test_a_job_can_wait_for_what_it_submitted(rmgr, lines):

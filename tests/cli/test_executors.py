@@ -199,7 +199,9 @@ def test_cancel_hangs_up_a_terminal_so_that_a_shell_ends_without_the_grace(rmgr)
 
 def test_a_cancelled_job_is_not_held_up_by_output_that_nobody_takes(rmgr):
     rmgr.write_config('[limits]\ngrace = "1h"\n')
-    script = "trap 'head -c 9M /dev/zero; exit 4' TERM; " + COUNTED + "sleep 1000 & wait"
+    # The sleeper gives the sign: one that is still being forked could miss the signal.
+    sleeper = "sh -c 'echo $$ > first; exec sleep 1000' & wait"
+    script = f"trap 'head -c 9M /dev/zero; exit 4' TERM; {sleeper}"
     client = rmgr.popen("run", "--shell", script)
     written_pid(rmgr, "first")
     with stopped(client.pid):
