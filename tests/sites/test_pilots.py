@@ -263,6 +263,13 @@ def test_the_central_broker_lists_its_borrowers_and_outlives_one(rmgr, central):
         assert counts()[f"head:{rmgr.home}"] == (2, 1)
 
 
+def test_two_sites_at_one_central_broker_add_up_their_pilots(rmgr, central):
+    for name in ("hub", "annex"):
+        rmgr.site(name, **{**central.settings, "cpus": 1, "max_pilots": 1})
+    rmgr.submit("--array", "1-2", "sleep", 600)
+    wait_until(lambda: [each["pilots"] for each in central.broker.status()["brokers"]] == [2])
+
+
 def test_a_pilot_leaves_when_its_broker_stays_away(rmgr, central):
     rmgr.site("hub", idle_timeout="3s", connect_timeout="3s")
     rmgr("run", "true")

@@ -48,7 +48,9 @@ public:
     void forget_what_was_seen() { seen_.reset(); }
 
     [[nodiscard]] std::optional<Duration> next_round() const;
-    void set_counts(std::int64_t waiting, std::int64_t begun);
+    // Two sites may be one central broker, which lists us once.
+    [[nodiscard]] std::int64_t pilots_running_at(const SiteSettings& central) const;
+    void set_counts(const TaskCounts& tasks, std::int64_t pilots);
     Round begin_round();
     message::FactoryOrders take(const message::SiteListed& listing);
     void take(const message::RoundDone& report);

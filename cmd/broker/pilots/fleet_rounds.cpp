@@ -39,10 +39,17 @@ std::int64_t Fleet::to_submit() const {
                                     0, most_in_a_round);
 }
 
-void Fleet::set_counts(std::int64_t waiting, std::int64_t begun) {
-    counts_.waiting = is_configured() ? waiting : 0;
-    counts_.running = is_configured() ? begun : 0;
-    counts_.pilots = count(running, running);
+std::int64_t Fleet::pilots_running_at(const SiteSettings& central) const {
+    const auto broker = [](const SiteSettings& site) {
+        return std::tie(site.kind, site.login, site.instance);
+    };
+    return broker(settings()) == broker(central) ? count(running, running) : 0;
+}
+
+void Fleet::set_counts(const TaskCounts& tasks, std::int64_t pilots) {
+    counts_.waiting = is_configured() ? tasks.pending : 0;
+    counts_.running = is_configured() ? tasks.running : 0;
+    counts_.pilots = pilots;
 }
 
 std::optional<Duration> Fleet::next_round() const {

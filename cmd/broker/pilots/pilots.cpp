@@ -151,7 +151,12 @@ void Pilots::report_counts(bool closing) {
         }
     }
     for (auto& [user, fleets] : fleets_) {
-        for (auto& [site, fleet] : fleets) fleet.set_counts(sums[user].pending, sums[user].running);
+        for (auto& [site, fleet] : fleets) {
+            std::int64_t pilots = 0;
+            for (const auto& [other_site, other] : fleets)
+                pilots += other.pilots_running_at(fleet.settings());
+            fleet.set_counts(sums[user], pilots);
+        }
     }
 }
 
