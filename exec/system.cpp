@@ -12,7 +12,6 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstdlib>
 #include <cstring>
 
@@ -65,16 +64,6 @@ bool write_all(int fd, std::string_view bytes) {
         }
     }
     return true;
-}
-
-bool await_readable(int fd, Duration patience) {
-    const auto deadline = Clock::now() + patience;
-    for (pollfd readable{.fd = fd, .events = POLLIN};;) {
-        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-        const int ready = ::poll(
-            &readable, 1, static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX)));
-        if (ready >= 0 || errno != EINTR) return ready > 0;
-    }
 }
 
 void write_new_file(const std::string& path, std::string_view content, unsigned mode) {

@@ -42,8 +42,6 @@ Error system_failure(std::string_view action, int code = errno, std::string hint
 std::optional<std::string> read_all(int fd);
 std::optional<std::string> read_file(const std::string& path);
 bool write_all(int fd, std::string_view bytes);
-// False if `fd` is not readable, hung up or broken by then. With no patience, it only looks.
-bool await_readable(int fd, Duration patience);
 
 // Throws, also if it exists.
 void write_new_file(const std::string& path, std::string_view content, unsigned mode);

@@ -34,6 +34,7 @@
 #include "cmd/daemon/system_start.hpp"
 #include "cmd/wire/messages/resources.hpp"
 #include "cmd/wire/messages/scheduling.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "core/job/event_record.hpp"
 

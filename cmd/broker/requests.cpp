@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {

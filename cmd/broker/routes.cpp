@@ -12,6 +12,7 @@
 #include "cmd/broker/reports/offerings.hpp"
 #include "cmd/broker/reports/usage.hpp"
 #include "cmd/wire/messages/counts.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {

@@ -8,9 +8,8 @@
 #include <array>
 #include <thread>
 
-#include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/instance.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "exec/process/children.hpp"

@@ -6,9 +6,10 @@
 #include <string>
 
 #include "cmd/client/instance.hpp"
-#include "cmd/client/polling.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/submitting.hpp"
+#include "exec/polling.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "cmd/client/broker_start.hpp"
-#include "cmd/client/polling.hpp"
 #include "cmd/executor/executor.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages/worker.hpp"
@@ -15,6 +14,7 @@
 #include "cmd/worker/worker_main.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
+#include "exec/polling.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"

@@ -6,6 +6,7 @@
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/compat/script.hpp"
 #include "cmd/compat/venue.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 
 namespace rmgr::compat {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "core/text.hpp"
 #include "exec/ownership.hpp"
 

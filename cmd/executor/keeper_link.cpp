@@ -11,6 +11,7 @@
 #include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/polling.hpp"
 #include "exec/shortage.hpp"
 
 namespace rmgr {
@@ -96,7 +97,7 @@ std::optional<Report> KeeperLink::next_report(Duration patience) {
         reports_.pop_front();
         return report;
     }
-    if (patience > Duration{}) await_readable(fd(), patience);
+    if (patience > Duration{}) await_readable(fd(), Clock::now() + patience);
     return receive(MSG_DONTWAIT);
 }
 

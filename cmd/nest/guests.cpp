@@ -13,6 +13,7 @@
 #include "cmd/wire/messages/tokens.hpp"
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
+#include "exec/polling.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
 #include "exec/shortage.hpp"
@@ -81,8 +82,7 @@ void Guests::await_all(Client& broker, const std::string& log) {
                 std::ranges::find(workers, guest.node, &message::WorkerStatus::name);
             if (worker != workers.end() && worker->remote && worker->pid) continue;
             all = false;
-            if (!await_readable(guest.launcher.pidfd.get(), Duration{}) && Clock::now() < give_up)
-                continue;
+            if (!is_readable(guest.launcher.pidfd.get()) && Clock::now() < give_up) continue;
             const std::string said = read_file(log).value_or("");
             const std::string_view text = trim(said);
             throw Error{ErrorKind::refused,
@@ -113,8 +113,7 @@ void Guests::end() {
         }
         for (const Guest& guest : guests_) {
             if (signal != 0 || guest.dismissed)
-                await_readable(guest.launcher.pidfd.get(),
-                               std::chrono::ceil<Duration>(deadline - Clock::now()));
+                await_readable(guest.launcher.pidfd.get(), deadline);
         }
     }
 }

@@ -59,4 +59,12 @@ std::optional<Frame> Link::next() {
     return Frame{bytes.substr(0, *size)};
 }
 
+std::optional<Frame> await_frame(Link& link) {
+    for (bool open = true;; open = link.fill()) {
+        if (auto frame = link.next(); frame || !open) return frame;
+        link.flush();
+        link.wait();
+    }
+}
+
 }  // namespace rmgr

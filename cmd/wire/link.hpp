@@ -61,4 +61,7 @@ private:
     std::size_t sent_ = 0;
 };
 
+// For a process that has no Loop. Empty if the link closes first.
+std::optional<Frame> await_frame(Link& link);
+
 }  // namespace rmgr

@@ -13,6 +13,7 @@
 #include "exec/cgroup/layout.hpp"
 #include "exec/cgroup/mounts.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/polling.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
@@ -72,7 +73,7 @@ bool scopes_work() {
     std::vector<char*> words = pointers_to(command);
     const auto probe = clone_child({run_silently, &words});
     if (!probe) return false;
-    if (!await_readable(probe->pidfd.get(), probe_patience))
+    if (!await_readable(probe->pidfd.get(), Clock::now() + probe_patience))
         send_signal(probe->pidfd.get(), SIGKILL);
     int status = 0;
     return ::waitpid(probe->pid, &status, 0) == probe->pid && status == 0;

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "core/text.hpp"
+#include "exec/polling.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
 
@@ -36,7 +37,7 @@ std::string output_of(const std::vector<std::string>& command, std::string_view 
     const UniqueFd errors = file_in_memory({});
     const Child child =
         spawn_program(command, environment, {source.get(), output.get(), errors.get()});
-    const bool in_time = await_readable(child.pidfd.get(), patience);
+    const bool in_time = await_readable(child.pidfd.get(), Clock::now() + patience);
     if (!in_time) send_signal(child.pidfd.get(), SIGKILL);
     int status = 0;
     ::waitpid(child.pid, &status, 0);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/text.hpp"
+#include "exec/polling.hpp"
 #include "exec/process/processes.hpp"
 
 namespace rmgr {
@@ -30,7 +31,7 @@ ProcessWatch watch_process(const ProcessIdentity& identity) {
     if (!pidfd) return {.gone = errno == ESRCH};
     // In this order, since until the pidfd says otherwise the pid cannot have passed on.
     const auto holder = identify(pid);
-    if (await_readable(pidfd.get(), {}) || (holder && holder != identity)) return {.gone = true};
+    if (is_readable(pidfd.get()) || (holder && holder != identity)) return {.gone = true};
     return holder ? ProcessWatch{.pidfd = std::move(pidfd)} : ProcessWatch{};
 }
 

@@ -13,6 +13,7 @@
 #include "cmd/wire/messages/pool.hpp"
 #include "cmd/wire/messages/resources.hpp"
 #include "cmd/wire/messages/scheduling.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "cmd/wire/messages/tokens.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/stream.hpp"

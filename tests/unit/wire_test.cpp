@@ -1,7 +1,7 @@
 #include <limits>
 #include <random>
 
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/wire/stream.hpp"
 #include "tests/unit/support.hpp"

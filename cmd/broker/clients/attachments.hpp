@@ -8,6 +8,7 @@
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/clients.hpp"
 #include "cmd/broker/nodes/workers.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 
 namespace rmgr {
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cmd/broker/protocol/conversation.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"

@@ -15,6 +15,7 @@
 #include "cmd/wire/messages/pilots.hpp"
 #include "cmd/wire/messages/resources.hpp"
 #include "cmd/wire/messages/scheduling.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "cmd/wire/messages/tokens.hpp"
 #include "core/job/record.hpp"
 #include "core/job/selector.hpp"

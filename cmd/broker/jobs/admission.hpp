@@ -8,7 +8,7 @@
 #include "cmd/broker/clients/permissions.hpp"
 #include "cmd/broker/jobs/enrolment.hpp"
 #include "cmd/config/config.hpp"
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 
 namespace rmgr {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cmd/broker/books/books.hpp"
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr {
 

@@ -11,6 +11,7 @@
 #include "cmd/daemon/log.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/socket.hpp"
+#include "exec/polling.hpp"
 
 namespace rmgr {
 namespace {
@@ -84,7 +85,7 @@ void LocalWorker::stop() {
     exit_watcher_.reset();
     restart_.stop();
     if (!process_.pidfd) return;
-    await_readable(process_.pidfd.get(), exit_patience);
+    await_readable(process_.pidfd.get(), Clock::now() + exit_patience);
     ::waitpid(process_.pid, nullptr, WNOHANG);
     process_ = {};
 }

@@ -8,6 +8,7 @@
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/operations.hpp"
 #include "cmd/wire/framing.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "core/job/environment.hpp"
 
 namespace rmgr::protocol {

@@ -10,6 +10,7 @@
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/compat/foreign_file.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {

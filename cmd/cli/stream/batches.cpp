@@ -11,6 +11,7 @@
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "core/text.hpp"
+#include "exec/polling.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -77,7 +78,7 @@ void Batches::send() {
 }
 
 void Batches::await_input() {
-    if (!await_readable(STDIN_FILENO, Clock::now())) send();
+    if (!is_readable(STDIN_FILENO)) send();
     while (!sent_.empty() && !poll(true)) {
     }
 }

@@ -8,9 +8,9 @@
 
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/job_options.hpp"
-#include "cmd/client/polling.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/text.hpp"
+#include "exec/polling.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {

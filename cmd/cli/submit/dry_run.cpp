@@ -4,6 +4,7 @@
 
 #include "cmd/cli/jobs/job_card.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/wire/messages/submitting.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 

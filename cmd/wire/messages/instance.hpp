@@ -14,6 +14,12 @@
 
 namespace rmgr::message {
 
+struct Done {
+    static constexpr std::string_view type = "done";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
 // The first message each way. A client need not wait for the answer.
 struct Hello {
     static constexpr std::string_view type = "hello";

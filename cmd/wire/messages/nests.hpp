@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/config/node_settings.hpp"
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/instance.hpp"
 
 namespace rmgr {
 

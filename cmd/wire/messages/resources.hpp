@@ -1,4 +1,4 @@
-// What `resource list` and `resource tree` ask of the broker. These names are the public JSON.
+// What the `resource` commands ask of the broker. The names in reports are the public JSON.
 #pragma once
 
 #include <cstdint>
@@ -166,6 +166,26 @@ struct Resources {
     static void fields(auto& self, auto& visit) {
         visit("node", self.node);
         visit("layouts", self.layouts);
+    }
+};
+
+// Takes a node, or some of its CPUs or GPUs, out of use, or back into it. Running jobs go on.
+struct DrainChange {
+    static constexpr std::string_view type = "drain";
+    using Reply = Done;
+    std::optional<std::string> node;  // may be left out if there is only one
+    bool drain = true;
+    RangeSet cpus;
+    std::vector<std::string>
+        gpus;  // each an id, or its place in the node's list; with `cpus`, none: all
+    std::string reason;
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("drain", self.drain);
+        visit("cpus", self.cpus);
+        visit("gpus", self.gpus);
+        visit("reason", self.reason);
     }
 };
 

@@ -1,7 +1,7 @@
 // What admins ask about the machines of a pool.
 #pragma once
 
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/wire/messages/instance.hpp"
 #include "store/tables/members.hpp"
 
 namespace rmgr::message {

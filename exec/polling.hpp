@@ -6,7 +6,6 @@
 #include <optional>
 #include <span>
 
-#include "cmd/wire/link.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -15,9 +14,10 @@ using Deadline = std::optional<Clock::time_point>;
 
 // Until a source is ready. False if the deadline passes first.
 bool poll_until(std::span<pollfd> sources, Deadline deadline = {});
+// One that is hung up or broken counts as readable.
 bool await_readable(int fd, Deadline deadline = {});
-
-// Empty if the link closes first.
-std::optional<Frame> await_frame(Link& link);
+inline bool is_readable(int fd) {
+    return await_readable(fd, Clock::now());
+}
 
 }  // namespace rmgr

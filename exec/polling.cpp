@@ -1,4 +1,4 @@
-#include "cmd/client/polling.hpp"
+#include "exec/polling.hpp"
 
 #include <algorithm>
 
@@ -19,14 +19,6 @@ bool poll_until(std::span<pollfd> sources, Deadline deadline) {
 bool await_readable(int fd, Deadline deadline) {
     pollfd source{.fd = fd, .events = POLLIN};
     return poll_until({&source, 1}, deadline);
-}
-
-std::optional<Frame> await_frame(Link& link) {
-    for (bool open = true;; open = link.fill()) {
-        if (auto frame = link.next(); frame || !open) return frame;
-        link.flush();
-        link.wait();
-    }
 }
 
 }  // namespace rmgr
