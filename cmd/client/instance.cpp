@@ -209,6 +209,10 @@ std::optional<JobId> enclosing_job(const Instance& instance) {
     return parse_integer(*id);
 }
 
+std::optional<TaskId> enclosing_task() {
+    return parse_integer(variable("RM_TASK_ID").value_or(""));
+}
+
 void require_local_socket(const Instance& instance) {
     if (!instance.outer) return;
     throw Error{ErrorKind::unreachable, "that instance has no socket on this machine",

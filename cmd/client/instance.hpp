@@ -76,5 +76,6 @@ void prepare_state(const Instance& instance);
 
 // The job that this process runs in, if that job belongs to `instance`.
 std::optional<JobId> enclosing_job(const Instance& instance);
+std::optional<TaskId> enclosing_task();
 
 }  // namespace rmgr

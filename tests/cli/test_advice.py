@@ -84,6 +84,8 @@ def test_an_array_that_was_skipped_in_part_is_not_said_never_to_have_run(rmgr):
     (["nodes"], 2, "rmgr resource list"),
     (["reserve"], 2, "rmgr resource reserve"),
     (["resource", "undrain", "--wait"], 2, "rmgr resource drain"),
+    (["resource", "reserve", "--time", "1h", "--wait"], 2, "rmgr resource drain"),
+    (["resource", "drain", "--timeout", "1h"], 2, "add --wait"),
 ])
 def test_a_natural_guess_is_answered_with_the_way_to_do_it(rmgr, words, code, advice):
     rmgr.submit("--hold", "true")

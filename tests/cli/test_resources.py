@@ -230,6 +230,21 @@ def test_a_drain_of_every_cpu_waits_for_jobs_that_are_not_pinned(box):
     assert f"waiting for job {loose};" in drain.stderr.readline().decode()
 
 
+def test_a_wait_for_a_drain_can_time_out_and_the_drain_stays(box):
+    job = start_job(box)
+    late = box("resource", "drain", "--wait", "--timeout", "100ms", code=124)
+    assert f"the time ran out before job {job} ended" in late.err
+    assert box("resource", "list", "--json").json()["nodes"][0]["drain"]
+
+
+def test_a_job_that_drains_its_node_waits_only_for_the_others(box):
+    other = start_job(box)
+    drain = box.popen("run", "rmgr", "resource", "drain", "--wait")
+    assert f"waiting for job {other};" in drain.stderr.readline().decode()
+    box("cancel", other)
+    box.finish(drain)
+
+
 def test_a_wait_for_a_drain_fails_if_that_is_lifted(box):
     start_job(box)
     drain = box.popen("resource", "drain", "--wait")

@@ -10,6 +10,7 @@
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/cli/resource/reservation_options.hpp"
 #include "cmd/cli/resource/tree.hpp"
+#include "cmd/wire/messages/resources.hpp"
 #include "cmd/wire/messages/tokens.hpp"
 #include "core/text.hpp"
 
@@ -38,23 +39,23 @@ void check_usage(Verb verb, const Arguments& arguments) {
         throw Error{ErrorKind::usage, "resource unreserve takes one reservation's id",
                     "'rmgr resource list' shows them"};
     }
-    if (verb == Verb::reserve) return;
-    if (arguments.operands.size() > 2) {
+    if (verb != Verb::reserve && arguments.operands.size() > 2) {
         throw Error{ErrorKind::usage, "several nodes were named",
                     "give one, and its CPUs with --cpus or its cards with --gpus"};
     }
-    for (const std::string_view option :
-         name_list("cpus", "gpus", "reason", "mem", "begin", "end", "time", "user", "wait")) {
-        const bool drains =
-            option == "cpus" || option == "gpus" || option == "reason" || option == "wait";
-        const bool taken =
-            drains && (verb == Verb::drain ||
-                       (verb == Verb::undrain && (option == "cpus" || option == "gpus")));
+    for (const std::string_view option : name_list("cpus", "gpus", "reason", "mem", "begin", "end",
+                                                   "time", "user", "wait", "timeout")) {
+        const bool picks = option == "cpus" || option == "gpus";
+        const bool drains = picks || option == "reason" || option == "wait" || option == "timeout";
+        const bool taken = (verb == Verb::drain && drains) || (verb == Verb::undrain && picks) ||
+                           (verb == Verb::reserve && (picks || option == "reason" || !drains));
         if (taken || !arguments.has(option)) continue;
         throw Error{ErrorKind::usage,
                     fmt::format("resource {} takes no --{}", name_of(verb), option),
                     fmt::format("that is for 'rmgr resource {}'", drains ? "drain" : "reserve")};
     }
+    if (arguments.has("timeout") && !arguments.has("wait"))
+        throw Error{ErrorKind::usage, "--timeout limits a wait", "add --wait"};
 }
 
 // An empty list must not come to mean the whole node.
@@ -98,19 +99,35 @@ HolderTest holds_what_is_drained(const Drain& drain, std::int64_t cpus) {
     };
 }
 
+// A job may drain its own node, and then waits for the others.
+void leave_out_own_task(std::vector<message::Holder>& holders, const Instance& instance) {
+    const std::optional<JobId> job = enclosing_job(instance);
+    std::erase_if(holders, [&](const message::Holder& holder) {
+        return holder.job == job && (!holder.task || holder.task == enclosing_task());
+    });
+}
+
 // A task may also leave by being queued again, so this goes by events and not by jobs' ends.
-void await_drain(Client& client, const message::Resources& request) {
+void await_drain(Client& client, const message::Resources& request, Deadline deadline) {
     message::Events news{.after = client.call(message::Events{.last = 0}).cursor, .wait = true};
     for (bool first = true;; first = false) {
-        const message::NodeReport node = client.call(request).pool.nodes.at(0);
+        message::NodeReport node = client.call(request).pool.nodes.at(0);
         if (!node.drain)
             throw Error{ErrorKind::refused, "the drain was lifted meanwhile",
                         "'rmgr events' says when"};
+        leave_out_own_task(node.holders, client.instance());
         const std::string jobs =
             holders_text(node.holders, holds_what_is_drained(*node.drain, node.cpus));
         if (jobs.empty()) return;
         if (first) note(fmt::format("waiting for job {}; Ctrl-C leaves the drain in place", jobs));
-        news.after = client.call(news).cursor;
+        try {
+            news.after = client.call(news, deadline).cursor;
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::timeout) throw;
+            throw Error{ErrorKind::timeout,
+                        fmt::format("the time ran out before job {} ended", jobs),
+                        "the drain stays until 'rmgr resource undrain'"};
+        }
     }
 }
 
@@ -180,8 +197,9 @@ int resource(const Arguments& arguments) {
         message::DrainChange change = drain_change(arguments);
         change.node = request.node;
         change.drain = verb == Verb::drain;
+        const Deadline deadline = chosen_deadline(arguments);
         client.call(change);
-        if (arguments.has("wait")) await_drain(client, request);
+        if (arguments.has("wait")) await_drain(client, request, deadline);
     }
 
     const message::ResourceReport report = client.call(request);
@@ -219,6 +237,7 @@ Command resource_command() {
         .options = {{"cpus", 0, "LIST", "Drain these CPUs, such as 0-3,8; or reserve this many"},
                     {"gpus", 0, "LIST", "Drain these GPUs, by number or id; or reserve this many"},
                     {.name = "wait", .help = "Return only once no job holds what is drained"},
+                    {"timeout", 0, "DURATION", "Stop waiting after this long, with exit code 124"},
                     {"mem", 0, "SIZE", "Reserve this much memory"},
                     {"begin", 0, "WHEN",
                      "Reserve from then (default: now): 18:00, 2026-01-31T14:00"},

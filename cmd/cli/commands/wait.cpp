@@ -13,7 +13,7 @@ namespace rmgr::cli {
 namespace {
 
 RangeSet wait_for_chosen(Waiter& waiter, const Selector& select, std::optional<JobId> own_job) {
-    const auto own_task = parse_integer(variable("RM_TASK_ID").value_or(""));
+    const std::optional<TaskId> own_task = enclosing_task();
     for (const TaskRange& range : select.tasks) {
         if (range.job != own_job || own_task < range.first || own_task > range.last) continue;
         throw Error{
@@ -41,10 +41,7 @@ int wait(const Arguments& arguments) {
     Selector select = chosen_jobs(arguments);
     select.own = true;
     const bool judges = !select.ids.empty() || has_filters(arguments);
-    Deadline deadline;
-    if (const auto text = arguments.value("timeout")) {
-        deadline = Clock::now() + parse_duration(*text);
-    }
+    const Deadline deadline = chosen_deadline(arguments);
     Client client{chosen_instance(arguments)};
     Waiter waiter{client, deadline};
     const std::optional<JobId> own_job = enclosing_job(client.instance());

@@ -121,6 +121,11 @@ std::optional<std::int64_t> count_option(const Arguments& arguments, std::string
                 "give a whole number"};
 }
 
+Deadline chosen_deadline(const Arguments& arguments) {
+    const auto text = arguments.value("timeout");
+    return text ? Deadline{Clock::now() + parse_duration(*text)} : std::nullopt;
+}
+
 std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own) {
     std::vector<Option> options{
         {.name = "name", .value = "PATTERN", .help = "Jobs with this name; * and ? are wildcards"},

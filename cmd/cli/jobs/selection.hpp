@@ -26,6 +26,8 @@ NamedJob parse_job(std::string_view text);
 Selector parse_jobs(std::span<const std::string> words);
 // The value of an option such as --limit.
 std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name);
+// From --timeout, counted from now.
+Deadline chosen_deadline(const Arguments& arguments);
 
 // --name, --state, --user, --queue and --all, followed by a command's own options.
 std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own);
