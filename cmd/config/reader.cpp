@@ -40,7 +40,7 @@ std::pair<std::int64_t, std::int64_t> range_of(std::string_view field) {
     if (field == "cpus") return {0, most_cpus};
     if (field == "priority") return {-highest_priority, highest_priority};
     if (field == "retries") return {0, most_retries};
-    if (field == "depth" || field == "reservations") return {1, deepest};
+    if (field == "depth" || field == "promises") return {1, deepest};
     return {field.starts_with("weight") ? 1 : 0, largest_count};
 }
 

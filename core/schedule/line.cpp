@@ -15,10 +15,10 @@ void Line::configure(const std::string& name, Queue& queue) const {
     const auto named = policies_.queues.find(name);
     queue.settings = named == policies_.queues.end() ? QueueSettings{} : named->second;
     queue.policy = queue.settings.policy.value_or(scheduler.policy);
-    queue.reservations = 1;
-    if (queue.policy == Policy::conservative) queue.reservations = scheduler.depth;
+    queue.promises = 1;
+    if (queue.policy == Policy::conservative) queue.promises = scheduler.depth;
     if (queue.policy == Policy::hybrid)
-        queue.reservations = queue.settings.reservations.value_or(scheduler.reservations);
+        queue.promises = queue.settings.promises.value_or(scheduler.promises);
 }
 
 void Line::configure(Policies policies) {

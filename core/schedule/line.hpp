@@ -31,7 +31,7 @@ struct Rank {
 struct Queue {
     QueueSettings settings;
     Policy policy = Policy::easy;
-    std::int64_t reservations = 1;  // how many of its waiting tasks are promised a start
+    std::int64_t promises = 1;  // how many of its waiting tasks are promised a start
     // Under `adaptive`: the first of its jobs that have waited out the ageing, and since when.
     JobId front = 0;
     Duration front_since{};

@@ -142,7 +142,7 @@ bool Planner::may_promise(const Turn& turn) const {
     const auto given = promised_.find(wait_of(*turn.shape));
     // One who stays above their share through backfill would never have their wide job come first.
     // Such promises to jobs with no limit would rest on made-up ends, and leave nodes idle.
-    return (given == promised_.end() || given->second < lane.queue->reservations ||
+    return (given == promised_.end() || given->second < lane.queue->promises ||
             (ledger_->policies().fair_share.enabled && turn.shape->request.time_limit &&
              !lane.is_adaptive() && !promised_lanes_.contains(&lane) &&
              waited(turn) >= ledger_->policies().scheduler.ageing)) &&

@@ -35,8 +35,8 @@ struct Fault {
 
 struct SchedulerSettings {
     Policy policy = Policy::easy;
-    std::int64_t reservations = 16;  // under `hybrid`
-    std::int64_t depth = 1000;       // waiting tasks that one pass looks at
+    std::int64_t promises = 16;  // under `hybrid`
+    std::int64_t depth = 1000;   // waiting tasks that one pass looks at
     // How long the first waiting job may be passed by jobs that have no time limit.
     Duration pass_grace = std::chrono::minutes{10};
     // Under `adaptive`, a job that has waited this long goes before all younger ones.
@@ -45,7 +45,7 @@ struct SchedulerSettings {
 
     static void fields(auto& self, auto& visit) {
         visit("policy", self.policy);
-        visit("reservations", self.reservations);
+        visit("promises", self.promises);
         visit("depth", self.depth);
         visit("pass_grace_s", self.pass_grace);
         visit("ageing_s", self.ageing);
@@ -62,7 +62,7 @@ struct Caps {
 struct QueueSettings {
     std::int64_t priority = 0;
     std::optional<Policy> policy;  // not set, like the next: the scheduler's
-    std::optional<std::int64_t> reservations;
+    std::optional<std::int64_t> promises;
     std::optional<Duration> default_time;
     std::optional<Duration> max_time;
     std::int64_t retries = 0;
@@ -84,7 +84,7 @@ struct QueueSettings {
     static void fields(auto& self, auto& visit) {
         visit("priority", self.priority);
         visit("policy", self.policy);
-        visit("reservations", self.reservations);
+        visit("promises", self.promises);
         visit("default_time_s", self.default_time);
         visit("max_time_s", self.max_time);
         visit("retries", self.retries);

@@ -51,7 +51,7 @@ def test_nothing_passes_under_fcfs_until_the_policy_is_reloaded(rmgr):
     "policy, passes", [("easy", True), ("hybrid", False), ("conservative", False)]
 )
 def test_only_easy_lets_a_job_delay_the_second_in_line(rmgr, policy, passes):
-    configure(rmgr, f'[scheduler]\npolicy = "{policy}"\nreservations = 2')
+    configure(rmgr, f'[scheduler]\npolicy = "{policy}"\npromises = 2')
     start_job(rmgr, "-c", 3, "-t", "1h")
     rmgr.submit("-c", 2, "-t", "1h", "true")
     rmgr.submit("-c", 4, "-t", "1h", "true")

@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 constexpr WallTime origin{1000h};
 
 Policies under(Policy policy) {
-    return {.scheduler = {.policy = policy, .reservations = 3}, .fair_share = {.enabled = false}};
+    return {.scheduler = {.policy = policy, .promises = 3}, .fair_share = {.enabled = false}};
 }
 
 TraceJob& add_job(Workload& workload, Duration arrival, const Request& request, Duration run,
