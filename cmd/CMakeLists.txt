@@ -20,6 +20,12 @@ target_include_directories(rmgr_cmd SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
 set_source_files_properties(cli/command_line/manual.cpp cli/commands/shell_init.cpp web/files.cpp
                             PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT RMGR_SANITIZE)
+  # Most of this costs more to page in than to execute. Excepted is the way of jobs in bulk.
+  list(FILTER sources EXCLUDE REGEX "/cmd/(wire|cli/stream|broker/(books|jobs|protocol))/")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Os)
+endif()
+
 add_executable(rm main.cpp)
 target_link_libraries(rm PRIVATE rmgr_cmd)
 set_target_properties(rm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
