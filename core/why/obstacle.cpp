@@ -184,6 +184,21 @@ Obstacle too_large(const Pool& pool, const Request& request) {
                     "'rmgr resource list' shows what each has"};
 }
 
+std::string gpu_shortage(const Pool& pool, const Request& request) {
+    const bool outsiders = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
+        return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
+            // One that a job holds would be no more use without them.
+            const auto held = node.second.load.gpus.find(card.id);
+            return !card.outsiders.empty() && (held == node.second.load.gpus.end() ||
+                                               (request.gpu_memory && !held->second.whole));
+        });
+    });
+    return fmt::format("waits for {}{}",
+                       request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"
+                                          : counted(request.gpus, "GPU"),
+                       outsiders ? " (a card is used outside the queue)" : "");
+}
+
 }  // namespace
 
 std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
@@ -248,21 +263,6 @@ std::string drain_in_the_way(const Pool& pool, const Request& request, Among amo
     const Node& node = drained_in_the_way(pool, request, among);
     return fmt::format("waits for resources that are drained on {}{}", printable(node.spec.name),
                        node.drain.reason.empty() ? "" : " (" + printable(node.drain.reason) + ')');
-}
-
-std::string gpu_shortage(const Pool& pool, const Request& request) {
-    const bool outsiders = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
-        return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
-            // One that a job holds would be no more use without them.
-            const auto held = node.second.load.gpus.find(card.id);
-            return !card.outsiders.empty() && (held == node.second.load.gpus.end() ||
-                                               (request.gpu_memory && !held->second.whole));
-        });
-    });
-    return fmt::format("waits for {}{}",
-                       request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"
-                                          : counted(request.gpus, "GPU"),
-                       outsiders ? " (a card is used outside the queue)" : "");
 }
 
 std::string shortage(const Pool& pool, const Request& request, Among among) {

@@ -28,6 +28,19 @@ public:
     explicit Tally(const Query& query)
         : query_(&query), wanted_(query.operands.size() > 1 ? query.operands[1] : "") {}
 
+    // Only whole events count, so that whoever reads the log next finds all of the last one.
+    void read(std::string_view more) {
+        const std::size_t end = (unread_ += more).rfind("\n...\n");
+        if (end == std::string::npos) return;
+        for (const std::string_view line :
+             split(std::string_view{unread_}.substr(0, end + 4), '\n'))
+            take(line);
+        unread_.erase(0, end + 5);
+    }
+    [[nodiscard]] std::int64_t ended() const { return ended_; }
+    [[nodiscard]] bool is_over() const { return unfinished_.empty(); }
+
+private:
     void take(std::string_view line) {
         if (query_->has("echo")) cli::print(printable(line) + '\n');
         // `005 (012.000.000) ...`
@@ -53,12 +66,10 @@ public:
         unfinished_.erase(job);
         ++ended_;
     }
-    [[nodiscard]] std::int64_t ended() const { return ended_; }
-    [[nodiscard]] bool is_over() const { return unfinished_.empty(); }
 
-private:
     const Query* query_;
     JobName wanted_;
+    std::string unread_;
     std::set<std::pair<JobId, std::int64_t>> unfinished_;
     std::int64_t ended_ = 0;
 };
@@ -82,19 +93,12 @@ int condor_wait(const cli::Arguments& arguments) {
         return cli::exit_refused;
     };
     Tally tally{query};
-    for (std::string unread;; std::this_thread::sleep_for(between_reads)) {
+    for (;; std::this_thread::sleep_for(between_reads)) {
         const auto more = log ? read_all(log.get()) : std::nullopt;
         if (const int code = errno; !more)
             return complain(
                 system_failure("Couldn't open " + printable(query.operands.front()), code).line());
-        // Only whole events count, so that whoever reads the log next finds all of the last one.
-        const std::size_t end = (unread += *more).rfind("\n...\n");
-        if (end != std::string::npos) {
-            for (const std::string_view line :
-                 split(std::string_view{unread}.substr(0, end + 4), '\n'))
-                tally.take(line);
-            unread.erase(0, end + 5);
-        }
+        tally.read(*more);
         if (tally.is_over() && tally.ended() == 0)
             return complain(query.operands.size() > 1 ? "This log does not mention that job!"
                                                       : "This log does not mention any jobs!");
