@@ -255,6 +255,9 @@ def test_without_a_cgroup_jobs_run_and_status_says_what_is_missing(rmgr):
     job = rmgr.wait_for(rmgr.submit("--mem", "32M", "--shell", TAKE_100M))
     assert job["state"] == "succeeded"
     assert job["usage"]["peak_memory_bytes"] >= 100 * MIB
+    assert "--mem is booked but not enforced" in rmgr("show", job["id"]).out
+    unlimited = rmgr("show", rmgr.submit("true")).out
+    assert "--cpus is booked" in unlimited and "--mem is booked" not in unlimited
 
 
 def test_only_the_cpus_of_our_affinity_are_offered(rmgr):

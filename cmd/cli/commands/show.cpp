@@ -8,6 +8,7 @@
 #include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/client/records.hpp"
+#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -15,6 +16,19 @@ namespace {
 void add_live_usage(Client& client, JobRecord& job) {
     if (has_live_usage(job))
         add_progress(job, client.call(message::Inspect{job.id.value_or(0), job.task}).progress);
+}
+
+// Status tells only of the broker's own machine, where a pool's job may not run.
+std::vector<std::string> unenforced_limits(Client& client, const JobRecord& job) {
+    std::vector<std::string> problems;
+    if (client.is_pooled()) return problems;
+    for (const auto& [topic, problem, remedy] : client.call(message::Status{}).not_enforced) {
+        if (topic == "cpu_limit" || (topic == "memory" && job.limits.memory) ||
+            (topic == "pinning" && job.request.pins()) ||
+            (topic == "processes" && job.limits.processes))
+            problems.push_back(printable(problem));
+    }
+    return problems;
 }
 
 std::string first_failures(Client& client, const JobRecord& array, const Screen& screen) {
@@ -55,7 +69,8 @@ int show(const Arguments& arguments) {
 std::string show_text(Client& client, JobRecord job, const Screen& screen) {
     add_live_usage(client, job);
     const bool has_failures = job.is_whole_array() && job.tasks.failed > 0;
-    return job_card(job, screen) + (has_failures ? first_failures(client, job, screen) : "");
+    return job_card(job, screen, unenforced_limits(client, job)) +
+           (has_failures ? first_failures(client, job, screen) : "");
 }
 
 Command show_command() {

@@ -85,7 +85,7 @@ void add_files(Card& card, const JobRecord& job) {
     if (job.error && job.error != job.output) card.add("Errors", printable(*job.error));
 }
 
-void add_resources(Card& card, const JobRecord& job) {
+void add_resources(Card& card, const JobRecord& job, const std::vector<std::string>& unenforced) {
     card.add("Request",
              request_text(job.request) + (job.is_whole_array() ? ", for each task" : ""));
     if (job.request.require) card.add("Requires", printable(*job.request.require));
@@ -101,6 +101,7 @@ void add_resources(Card& card, const JobRecord& job) {
         }
     }
     add_lines(card, "Limits", limit_lines(job));
+    add_lines(card, "Not enforced", unenforced);
     if (const std::string used = usage_text(job); !used.empty()) card.add("Used", used);
     add_lines(card, "Efficiency", efficiency_lines(job));
 }
@@ -152,7 +153,8 @@ std::string error_lines(const JobRecord& job, const Screen& screen) {
 
 }  // namespace
 
-std::string job_card(const JobRecord& job, const Screen& screen) {
+std::string job_card(const JobRecord& job, const Screen& screen,
+                     const std::vector<std::string>& unenforced) {
     Card card{screen};
     if (job.id) card.add(job.task ? "Task" : "Job", id_text(job));
     card.add("Name", printable(job.name));
@@ -169,7 +171,7 @@ std::string job_card(const JobRecord& job, const Screen& screen) {
     add_files(card, job);
     add_lines(card, "Starts", rule_lines(job));
     if (job.notify) card.add("Notify", printable(*job.notify));
-    add_resources(card, job);
+    add_resources(card, job, unenforced);
     if (job.dialect) card.add("Dialect", printable(*job.dialect));
     for (std::string_view label = "Ignored"; const std::string& line : job.ignored)
         card.add(std::exchange(label, ""), printable(line));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cmd/cli/output/print.hpp"
 #include "core/job/record.hpp"
@@ -8,6 +9,7 @@
 namespace rmgr::cli {
 
 // All about one job or task, for a person. Reads a failed one's last error lines from its log.
-std::string job_card(const JobRecord& job, const Screen& screen);
+std::string job_card(const JobRecord& job, const Screen& screen,
+                     const std::vector<std::string>& unenforced = {});
 
 }  // namespace rmgr::cli
