@@ -66,6 +66,11 @@ if(RMGR_TESTS)
   add_subdirectory(tests)
 endif()
 
+# Made by a first `sudo cmake --install`, it would be root's, and fail the user's cpack.
+if(NOT EXISTS ${PROJECT_BINARY_DIR}/install_manifest.txt)
+  file(TOUCH ${PROJECT_BINARY_DIR}/install_manifest.txt)
+endif()
+
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The rmgr maintainers")
