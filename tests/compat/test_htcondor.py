@@ -35,6 +35,13 @@ def finish(site):
     assert site.run("condor_wait", "log").out == "All jobs done.\n"
 
 
+def test_a_wait_can_echo_the_log_as_it_is(linked):
+    shell(linked, "true")
+    finish(linked)
+    assert "\t" in linked.read("log")
+    assert linked.run("condor_wait", "-echo", "log").out == linked.read("log") + "All jobs done.\n"
+
+
 def test_many_jobs_each_leave_their_output(linked):
     text = "executable=/bin/uname\narguments= -n\nlog=log\noutput=out.$(Process)\n"
     submit(linked, text + "should_transfer_files=YES\nqueue 17\n")

@@ -23,6 +23,12 @@ using namespace std::chrono_literals;
 // The log may be on a network disk, where nothing tells of a change.
 constexpr Duration between_reads = 50ms;
 
+void echo(std::string_view line) {
+    std::vector<std::string> fields;
+    for (const std::string_view field : split(line, '\t')) fields.push_back(printable(field));
+    cli::print(join(fields, "\t") + '\n');
+}
+
 class Tally {
 public:
     explicit Tally(const Query& query)
@@ -42,7 +48,7 @@ public:
 
 private:
     void take(std::string_view line) {
-        if (query_->has("echo")) cli::print(printable(line) + '\n');
+        if (query_->has("echo")) echo(line);
         // `005 (012.000.000) ...`
         const auto code = parse_integer(line.substr(0, 3));
         if (!code || line.find(" (") != 3) return;
