@@ -256,6 +256,7 @@ def test_without_a_cgroup_jobs_run_and_status_says_what_is_missing(rmgr):
     assert job["state"] == "succeeded"
     assert job["usage"]["peak_memory_bytes"] >= 100 * MIB
     assert "--mem is booked but not enforced" in rmgr("show", job["id"]).out
+    assert "--mem is booked" in rmgr("submit", "--dry-run", "--mem", "32M", "true").out
     unlimited = rmgr("show", rmgr.submit("true")).out
     assert "--cpus is booked" in unlimited and "--mem is booked" not in unlimited
 

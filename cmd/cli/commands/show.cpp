@@ -7,8 +7,8 @@
 #include "cmd/cli/jobs/job_card.hpp"
 #include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
+#include "cmd/cli/jobs/unenforced.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -16,19 +16,6 @@ namespace {
 void add_live_usage(Client& client, JobRecord& job) {
     if (has_live_usage(job))
         add_progress(job, client.call(message::Inspect{job.id.value_or(0), job.task}).progress);
-}
-
-// Status tells only of the broker's own machine, where a pool's job may not run.
-std::vector<std::string> unenforced_limits(Client& client, const JobRecord& job) {
-    std::vector<std::string> problems;
-    if (client.is_pooled()) return problems;
-    for (const auto& [topic, problem, remedy] : client.call(message::Status{}).not_enforced) {
-        if (topic == "cpu_limit" || (topic == "memory" && job.limits.memory) ||
-            (topic == "pinning" && job.request.pins()) ||
-            (topic == "processes" && job.limits.processes))
-            problems.push_back(printable(problem));
-    }
-    return problems;
 }
 
 std::string first_failures(Client& client, const JobRecord& array, const Screen& screen) {

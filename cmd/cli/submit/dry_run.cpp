@@ -4,6 +4,7 @@
 
 #include "cmd/cli/jobs/job_card.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/unenforced.hpp"
 #include "cmd/wire/messages/submitting.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
@@ -103,7 +104,7 @@ void describe(Client& client, Submission submission, bool json) {
         return;
     }
     const Screen screen = Screen::of_stdout();
-    print(job_card(job, screen));
+    print(job_card(job, screen, unenforced_limits(client, job)));
     if (job.array) {
         print("\n");
         print_commands(submission, screen);
