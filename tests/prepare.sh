@@ -2,7 +2,7 @@
 # Installing and building, for ./quickstart, tests/run, tests/bench/run and .ci/run.
 # Source it from the top of the repository.
 
-# Prints the Debian packages for a purpose. This is the only list of them.
+# Prints the Debian packages for a purpose.
 packages_for() {
     case $1 in
         build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev \
