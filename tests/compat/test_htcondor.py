@@ -1,7 +1,10 @@
 """HTCondor's commands. tests/sites/test_twins.py holds more of them to the real ones."""
 
+import contextlib
 import re
 import socket
+import sqlite3
+from datetime import datetime
 
 import pytest
 from harness import kill, wait_until
@@ -175,6 +178,18 @@ def test_retries(linked, rest, runs):
     finish(linked)
     assert linked.read("runs") == "\n" * runs
     assert f"(return value {4 - runs})" in linked.read("log")
+
+
+@pytest.mark.parametrize(
+    "day, shown", [("01-02", " 1/2  09:05"), ("11-02", "11/2  09:05"), ("01-22", " 1/22 09:05")]
+)
+def test_a_date_is_as_wide_and_as_many_words_on_any_day(linked, day, shown):
+    shell(linked, "true", "hold = true")
+    linked("stop")
+    then = datetime.fromisoformat(f"2026-{day}T09:05Z").timestamp()
+    with contextlib.closing(sqlite3.connect(linked.home / "rmgr.db")) as database, database:
+        database.execute("UPDATE jobs SET submitted_at = ?", [int(then * 1000)])
+    assert f" {shown}   0+00:00:00 H " in linked.run("condor_q", "-nobatch", env={"TZ": "UTC"}).out
 
 
 def test_listing_holding_and_removing(linked):

@@ -50,7 +50,9 @@ void keep_first(Ads& ads, const Query& query) {
 }
 
 std::string date_of(const Ad& ad, std::string_view name) {
-    return cli::local_time(WallTime{std::chrono::seconds{ad.number(name)}}, "%_m/%-2d %R");
+    const WallTime time{std::chrono::seconds{ad.number(name)}};
+    // strftime pads only on the left, and a space after the slash would add a column.
+    return fmt::format("{:5} {}", cli::local_time(time, "%_m/%-d"), cli::local_time(time, "%R"));
 }
 
 std::string run_time_of(const Ad& ad) {
