@@ -64,7 +64,8 @@ CREATE INDEX contexts_by_hash ON contexts (hash);
 
 -- A context with a request, which many jobs may share.
 CREATE TABLE profiles (id INTEGER PRIMARY KEY, context INTEGER NOT NULL REFERENCES contexts, {0});
-CREATE INDEX profiles_by_context ON profiles (context, memory_bytes, time_limit_s, cpus);
+-- Of every column, for a million requests may differ in any one.
+CREATE INDEX profiles_by_request ON profiles (context, {1});
 
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, state TEXT NOT NULL, profile INTEGER NOT NULL REFERENCES profiles,
@@ -204,7 +205,7 @@ void create_if_missing(const std::string& path, bool replacing) {
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
         "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} {} COMMIT;"
         "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;",
-        application_id, schema_version, fmt::format(tables, request_columns),
+        application_id, schema_version, fmt::format(tables, request_columns, columns<Request>()),
         replacing ? "INSERT INTO counters VALUES ('backup', unixepoch());" : ""));
     if (::rename(fresh.c_str(), path.c_str()) != 0) {
         throw Error{ErrorKind::storage,

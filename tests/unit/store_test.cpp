@@ -117,6 +117,40 @@ TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
     CHECK_FALSE(store->job_with_token("u"));
 }
 
+TEST_CASE_FIXTURE(Stored, "a job that is unlike all before it is no more work to store") {
+    const std::vector<void (*)(Request&, std::int64_t)> variations{
+        [](Request& request, std::int64_t n) { request.memory = n * mib; },
+        [](Request& request, std::int64_t n) { request.gpu_memory = n * mib; },
+        [](Request& request, std::int64_t n) { request.use = {{"licence", n}}; },
+        [](Request& request, std::int64_t n) { request.require = "cpus < " + std::to_string(n); },
+        [](Request& request, std::int64_t n) { request.cpu_time = n * 1s; },
+        [](Request& request, std::int64_t n) { request.processes = n; }};
+    const ContextId context = store->share_context({});
+    const auto steps_so_far = [&] {
+        return store->database()
+            .value<std::int64_t>("SELECT sum(nstep) FROM sqlite_stmt WHERE NOT busy")
+            .value();
+    };
+    const auto steps_to_store = [&](std::int64_t n) {
+        const std::int64_t before = steps_so_far();
+        for (const auto vary : variations) {
+            JobSpec spec = named("x");
+            vary(spec.request, n);
+            store->add_job({.user = "me", .spec = spec}, context, JobState::held);
+        }
+        return steps_so_far() - before;
+    };
+    const std::int64_t at_first = steps_to_store(1);
+    for (std::int64_t n = 2; n < 100; ++n) steps_to_store(n);
+    CHECK(steps_to_store(100) < 2 * at_first);
+    CHECK(rows("profiles") == 600);
+
+    store->commit(true);
+    reopen();
+    steps_to_store(50);
+    CHECK(rows("profiles") == 600);
+}
+
 TEST_CASE_FIXTURE(Stored, "loading gives back the ledger that was stored") {
     for (int count = 0; count < 7; ++count) submit(named("x"));
     engine.pause({1});
