@@ -1,7 +1,8 @@
-"""The row for memory over a long life: wave after wave of jobs through one broker."""
+"""The row for memory and pace over a long life: wave after wave of jobs through one broker."""
 
 import json
 import statistics
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -83,26 +84,30 @@ def resident_mebibytes(pid: int) -> float:
     return total(Path(f"/proc/{pid}/status"), r"^VmRSS:\s+(\d+)") / 1024
 
 
-def memory_after_each_wave(rmgr: Rmgr, jobs: int) -> dict[str, list[float]]:
-    """By their first pids, so that a process which crashed cannot pass for a lean one."""
+def after_each_wave(rmgr: Rmgr, jobs: int) -> dict[str, list[float]]:
+    """The MiB of the broker and of the worker, and the seconds that the wave took."""
     status = rmgr.json("status")
+    # By their first pids, so that a process which crashed cannot pass for a lean one.
     pids = {"broker": status["broker_pid"], "worker": status["workers"][0]["pid"]}
-    samples: dict[str, list[float]] = {role: [] for role in pids}
+    samples: dict[str, list[float]] = {name: [] for name in (*pids, "a wave")}
+    began = time.perf_counter()
     for _ in run_waves(rmgr, jobs):
         for role, pid in pids.items():
             samples[role].append(resident_mebibytes(pid))
+        samples["a wave"].append(time.perf_counter() - began)
+        began = time.perf_counter()
     return samples
 
 
 def endurance(sizes: Sizes) -> list[Result]:
     """The last tenth of the run beside the second. In the first, bounded caches fill."""
     with started() as rmgr:
-        samples = memory_after_each_wave(rmgr, sizes.lifetime)
+        samples = after_each_wave(rmgr, sizes.lifetime)
     results = []
-    for role, mebibytes in samples.items():
-        tenth = len(mebibytes) // 10
-        early = statistics.median(mebibytes[tenth:][:tenth or 1])
-        late = statistics.median(mebibytes[-(tenth or 1):])
-        what = f"after {sizes.lifetime:,} jobs: {role}"
-        results.append(Result(what, "MiB", late, 1.1, "early on", early))
+    for name, unit, most in (("broker", "MiB", 1.1), ("worker", "MiB", 1.1), ("a wave", "s", 1.25)):
+        tenth = len(samples[name]) // 10
+        early = statistics.median(samples[name][tenth:][:tenth or 1])
+        late = statistics.median(samples[name][-(tenth or 1):])
+        what = f"after {sizes.lifetime:,} jobs: {name}"
+        results.append(Result(what, unit, late, most, "early on", early))
     return results

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 from bulk import started
-from endurance import memory_after_each_wave
+from endurance import after_each_wave
 from harness import REPOSITORY
 
 PEERS = ("task-spooler", "Slurm", "HTCondor", "xargs", "shell loop")
@@ -49,7 +49,7 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
         ("watched:", None),
         *[("bulk", None)] * 2,
         *[("top:", None)] * 2,
-        *[("after", None)] * 2,
+        *[("after", None)] * 3,
     ], result.stderr
     assert result.returncode == ("MISSED" in result.stdout)
 
@@ -57,7 +57,7 @@ def test_every_row_is_measured_beside_the_real_peers(built_binary, monkeypatch):
 @pytest.mark.slow
 def test_jobs_that_have_ended_leave_the_memory_of_broker_and_worker():
     with started() as rmgr:
-        mebibytes = memory_after_each_wave(rmgr, 40_000)
+        mebibytes = after_each_wave(rmgr, 40_000)
     # The broker's bounded caches fill meanwhile, and take 5 MiB. Keeping the jobs would add 7.
     for role, most in (("broker", 7), ("worker", 1)):
         assert min(mebibytes[role][-3:]) - max(mebibytes[role][3:6]) < most, mebibytes
