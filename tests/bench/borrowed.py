@@ -25,7 +25,7 @@ def as_array(slurm: Slurm, tasks: int) -> float:
     slurm.output(program("sbatch"), *options)
     slurm.drain()
     seconds = time.perf_counter() - began
-    if sum(slurm.outcomes()) != tasks:
+    if sum(slurm.outcomes()) != 1 + tasks:
         raise RuntimeError("not all of Slurm's tasks succeeded")
     return seconds
 
@@ -34,6 +34,9 @@ def pilots(sizes: Sizes) -> list[Result]:
     def sample(is_ours: bool) -> float:
         with closing(Slurm()) as slurm:
             slurm.start()
+            # A Slurm that has just booted starts nothing for 3 s, so a first job sits that out.
+            slurm.timed(slurm.submit)
+            slurm.drain()
             return (through_pilots if is_ours else as_array)(slurm, sizes.jobs)
 
     seconds = medians([True, False], sizes.rounds, sample)
