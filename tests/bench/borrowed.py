@@ -33,10 +33,7 @@ def as_array(slurm: Slurm, tasks: int) -> float:
 def pilots(sizes: Sizes) -> list[Result]:
     def sample(is_ours: bool) -> float:
         with closing(Slurm()) as slurm:
-            slurm.start()
-            # A Slurm that has just booted starts nothing for 3 s, so a first job sits that out.
-            slurm.timed(slurm.submit)
-            slurm.drain()
+            slurm.start_warm()
             return (through_pilots if is_ours else as_array)(slurm, sizes.jobs)
 
     seconds = medians([True, False], sizes.rounds, sample)

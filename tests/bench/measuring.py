@@ -57,9 +57,7 @@ class Result:
 def warm(kind: Kind, jobs: int) -> Iterator[Scheduler]:
     """An instance that has run one job, and must have run `jobs` more by the end."""
     with closing(kind()) as scheduler:
-        scheduler.start()
-        scheduler.timed(scheduler.submit)
-        scheduler.drain()
+        scheduler.start_warm()
         yield scheduler
         outcomes = scheduler.outcomes()
         if not all(outcomes) or len(outcomes) < min(jobs + 1, MOST_REMEMBERED):

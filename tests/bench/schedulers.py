@@ -54,6 +54,12 @@ class Scheduler(ABC):
     def outcomes(self) -> list[bool]:
         """Whether each job that it remembers succeeded."""
 
+    def start_warm(self) -> None:
+        """Also runs a first job: a Slurm that has just booted starts nothing for 3 s."""
+        self.start()
+        self.timed(self.submit)
+        self.drain()
+
     def timed(self, argv: list[str], stdin: Path = Path(os.devnull)) -> float:
         """Seconds from spawning the program, with no shell between, to its exit."""
         with stdin.open() as source:
