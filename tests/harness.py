@@ -6,6 +6,7 @@ import os
 import select
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -188,6 +189,12 @@ class Rmgr:
 
     def write_config(self, text):
         (self.home / "config.toml").write_text(text)
+
+    @contextlib.contextmanager
+    def edit_database(self):
+        """One transaction, while no broker runs."""
+        with contextlib.closing(sqlite3.connect(self.home / "rmgr.db")) as database, database:
+            yield database
 
     def write_script(self, name, body):
         """Makes an executable file in `work`; it is for /bin/sh unless `body` says otherwise."""

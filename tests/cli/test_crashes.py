@@ -301,7 +301,7 @@ def test_a_pid_that_has_passed_to_another_process_is_not_trusted_or_signalled(rm
             if pid == runner.pid or "--role=" in command:
                 kill(pid, number)
     assert (rmgr.home / "socket").exists()
-    with contextlib.closing(sqlite3.connect(rmgr.home / "rmgr.db")) as database, database:
+    with rmgr.edit_database() as database:
         assert database.execute("UPDATE jobs SET pid = ?", [bystander.pid]).rowcount == 1
     (rmgr.home / "start.lock").write_text(f"{bystander.pid}\n")
     assert rmgr.wait_for(1)["state"] in ("cancelled", "failed")

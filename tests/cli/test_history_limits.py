@@ -1,8 +1,6 @@
 """Automatic pruning."""
 
-import contextlib
 import json
-import sqlite3
 
 from everyday import finished_job, ids_in, let_go, start_job, until
 from harness import wait_until
@@ -29,7 +27,7 @@ def await_history(rmgr, ids):
 def backdate(rmgr, days, *jobs):
     """Stops the broker, and makes those jobs and the last pruning that much older."""
     rmgr("stop")
-    with contextlib.closing(sqlite3.connect(rmgr.home / "rmgr.db")) as database, database:
+    with rmgr.edit_database() as database:
         shift = days * DAY_MS
         database.executemany(
             "UPDATE jobs SET submitted_at = submitted_at - ?1, ended_at = ended_at - ?1"

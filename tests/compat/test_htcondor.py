@@ -1,9 +1,7 @@
 """HTCondor's commands. tests/sites/test_twins.py holds more of them to the real ones."""
 
-import contextlib
 import re
 import socket
-import sqlite3
 from datetime import datetime
 
 import pytest
@@ -187,7 +185,7 @@ def test_a_date_is_as_wide_and_as_many_words_on_any_day(linked, day, shown):
     shell(linked, "true", "hold = true")
     linked("stop")
     then = datetime.fromisoformat(f"2026-{day}T09:05Z").timestamp()
-    with contextlib.closing(sqlite3.connect(linked.home / "rmgr.db")) as database, database:
+    with linked.edit_database() as database:
         database.execute("UPDATE jobs SET submitted_at = ?", [int(then * 1000)])
     assert f" {shown}   0+00:00:00 H " in linked.run("condor_q", "-nobatch", env={"TZ": "UTC"}).out
 
