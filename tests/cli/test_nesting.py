@@ -123,7 +123,8 @@ def test_ending_the_job_leaves_nothing_behind(rmgr, tmp, ending, user):
     rmgr.wait_for(job)
     assert not alive(pid)
     wait_until(lambda: not list(tmp.iterdir()) and not any(path.exists() for path in cgroups))
-    assert not [line for line in rmgr.processes().values() if str(tmp) in line]
+    # The process that removed the folder outlives it by a moment.
+    wait_until(lambda: not [line for line in rmgr.processes().values() if str(tmp) in line])
 
 
 def test_three_levels_run_under_different_policies(rmgr, tmp):
