@@ -11,6 +11,7 @@
 #include "cmd/client/nested.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/hash.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
@@ -165,7 +166,7 @@ Instance find_instance(const std::optional<std::string>& option) {
         if (const auto uri = variable("RM_URI")) return named_by_uri(*uri);
         return is_set_up(system_instance()) ? system_instance() : personal();
     }
-    instance->borrowed = instance->shared ||
+    instance->borrowed = instance->shared || variable(no_start_variable) ||
                          last_name_of(parent_of(instance->state)) == "workers" ||
                          enclosing_job(*instance).has_value();
     return *instance;

@@ -6,6 +6,7 @@
 
 #include "cmd/pilot/roles.hpp"
 #include "cmd/wire/json.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -71,8 +72,9 @@ std::string SiteScripts::framed(const std::string& body) const {
                        site.before_commands.value_or(""), folder, body);
 }
 
+// A broker that this started would end with the factory.
 std::string SiteScripts::central(std::string_view command) const {
-    return fmt::format("{} {} --instance {}", shell_word(program_), command,
+    return fmt::format("{}=1 {} {} --instance {}", no_start_variable, shell_word(program_), command,
                        shell_word(round_.settings.instance));
 }
 
@@ -84,7 +86,6 @@ std::string SiteScripts::list() const {
         case SiteKind::ssh: return framed(std::string{ssh_list});
         case SiteKind::rmgr: break;
     }
-    // The first starts no broker, which would end with the factory.
     return framed(fmt::format(
         "{}\njobs=$({} --csv --name '{}*')\n"
         R"sh(printf '%s\n' "$jobs" | awk -F , '{{ print $3, $1, $5 }}')sh",

@@ -10,10 +10,10 @@
 namespace rmgr {
 namespace {
 
-constexpr auto own_variables =
-    name_list("RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES",
-              "RM_NODES", "RM_RANK", "RM_URI", "RM_DEFAULTS", "RM_JOB_NAME", "RM_JOB_STATE",
-              "RM_TMPDIR", "RM_NODE", "RM_SIZE", "RM_LOCAL_RANK", "RM_HOSTFILE", "RM_SCRATCH");
+constexpr auto own_variables = name_list(
+    "RM_HOME", "RM_JOB_ID", "RM_TASK_ID", "RM_ATTEMPT", "RM_CPUS", "RM_MEMORY_BYTES", "RM_NODES",
+    "RM_RANK", "RM_URI", "RM_DEFAULTS", "RM_JOB_NAME", "RM_JOB_STATE", "RM_TMPDIR", "RM_NODE",
+    "RM_SIZE", "RM_LOCAL_RANK", "RM_HOSTFILE", "RM_SCRATCH", no_start_variable);
 constexpr auto thread_variables =
     name_list("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
               "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "JULIA_NUM_THREADS");

@@ -20,6 +20,9 @@ void set_variable(std::vector<std::string>& environment, std::string_view name,
 // Each of `entries` is NAME=VALUE.
 void set_variables(std::vector<std::string>& environment, std::span<const std::string> entries);
 
+// Set for commands whose processes all end with them, so that they start no broker.
+constexpr const char* no_start_variable = "RM_NO_START";
+
 // Drops RM_HOME and the variables that rmgr gives each job afresh.
 void drop_own_variables(std::vector<std::string>& environment);
 // Divides the thread counts that rmgr chose among the ranks on a node.

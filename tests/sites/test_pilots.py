@@ -263,6 +263,15 @@ def test_the_central_broker_lists_its_borrowers_and_outlives_one(rmgr, central):
         assert counts()[f"head:{rmgr.home}"] == (2, 1)
 
 
+def test_a_central_broker_that_stops_during_a_round_is_not_started_by_it(rmgr, central):
+    stop = f"{rmgr.binary} stop --instance {central.broker.home} 2>/dev/null"
+    program = rmgr.write_script("stopper", f'[ "$1" != submit ] || {stop}\n{rmgr.binary} "$@"')
+    rmgr.site("hub", program=str(program), retry_delay="1h")
+    rmgr.submit("true")
+    assert "no broker is running" in wait_until(lambda: rmgr.site_report("hub")["error"])
+    assert central.jobs() == [] and central.broker("history", "--json").json() == []
+
+
 def test_two_sites_at_one_central_broker_add_up_their_pilots(rmgr, central):
     for name in ("hub", "annex"):
         rmgr.site(name, **{**central.settings, "cpus": 1, "max_pilots": 1})
