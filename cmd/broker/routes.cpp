@@ -137,6 +137,11 @@ bool Broker::route_pool_request(const Caller& caller, const Frame& frame) {
                    std::ranges::move(pool_problems(roster_), std::back_inserter(reply.problems));
                    answer(reply);
                }) ||
+           route<message::Unenforced>(
+               caller, frame, reads_,
+               [=, this](auto& request) {
+                   answer(message::PoolProblems{unenforced_on(roster_, request.nodes)});
+               }) ||
            route<message::Serve>(
                caller, frame, reads_,
                [=, this](auto& request) { switchboard_.serve(caller, request); }) ||

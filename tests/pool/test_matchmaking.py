@@ -79,3 +79,22 @@ def test_an_array_spreads_over_the_pool(head):
     assert sorted(where.read_text().split()) == ["ash"] * 2 + ["elm"] * 4
     head("cancel", job)
     assert head.wait_for(job)["tasks"]["cancelled"] == 20
+
+
+def test_show_tells_which_limits_the_jobs_own_machine_cannot_enforce(pool):
+    head = pool.start()
+    pool.host("ash").join()
+    bare = pool.host("birch")
+    bare.machine.hide("/sys/fs/cgroup")
+    bare.join()
+
+    def card(*options):
+        job = head.submit(*options, "true")
+        head("wait", job)
+        return head("show", job).out
+
+    warning = "birch: --mem is booked but not enforced"
+    assert warning in card("--mem", "50M", "--require", 'name == "birch"')
+    assert warning in card("--mem", "50M", "--nodes", 2)
+    assert warning not in card("--require", 'name == "birch"')
+    assert "birch:" not in card("--mem", "50M", "--require", 'name == "ash"')

@@ -128,6 +128,7 @@ public:
             std::same_as<Request, message::Wait> || std::same_as<Request, message::Events> ||
             std::same_as<Request, message::Tokens> || std::same_as<Request, message::Offerings> ||
             std::same_as<Request, message::TaskStates> || std::same_as<Request, message::Checkup> ||
+            std::same_as<Request, message::Unenforced> ||
             std::same_as<Request, message::ListPilots> ||
             std::same_as<Request, message::ListNests> || std::same_as<Request, message::CrowdedOut>)
     void admit(const Person& person, Request& /*request*/) const {

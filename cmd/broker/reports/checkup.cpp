@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cmd/client/system_options.hpp"
 #include "core/text.hpp"
@@ -105,6 +106,25 @@ std::vector<Shortfall> pool_problems(const Roster& roster) {
                 "give each user the same id everywhere, and restart that worker");
         for (const Shortfall& shortfall : post.machine.not_enforced)
             add(shortfall.topic, shortfall.problem, shortfall.remedy);
+    }
+    return problems;
+}
+
+std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes) {
+    const std::set<std::string_view> asked{nodes.begin(), nodes.end()};
+    std::map<std::string, std::pair<Shortfall, std::vector<std::string>>> by_problem;
+    for (const auto& [node, post] : roster.posts()) {
+        if (!asked.contains(post.machine.name)) continue;
+        for (const Shortfall& shortfall : post.machine.not_enforced) {
+            auto& [first, names] = by_problem[shortfall.problem];
+            if (names.empty()) first = shortfall;
+            names.push_back(post.machine.name);
+        }
+    }
+    std::vector<Shortfall> problems;
+    for (const auto& [problem, found] : by_problem) {
+        problems.push_back(found.first);
+        problems.back().problem = fmt::format("{}: {}", some(found.second), problem);
     }
     return problems;
 }

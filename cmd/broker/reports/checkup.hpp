@@ -1,10 +1,14 @@
-// What `doctor` says of the machines of a pool, each compared with the broker's.
+// What is amiss with the machines of a pool.
 #pragma once
 
 #include "cmd/broker/nodes/roster.hpp"
 
 namespace rmgr {
 
+// For `doctor`: each is compared with the broker's.
 std::vector<Shortfall> pool_problems(const Roster& roster);
+
+// Each problem once, after the names of those of `nodes` that have it.
+std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes);
 
 }  // namespace rmgr

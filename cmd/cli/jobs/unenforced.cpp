@@ -1,13 +1,16 @@
 #include "cmd/cli/jobs/unenforced.hpp"
 
+#include "cmd/wire/messages/tokens.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
 
 std::vector<std::string> unenforced_limits(Client& client, const JobRecord& job) {
     std::vector<std::string> problems;
-    if (client.is_pooled()) return problems;
-    for (const auto& [topic, problem, remedy] : client.call(message::Status{}).not_enforced) {
+    const std::vector<Shortfall> shortfalls =
+        client.is_pooled() ? client.call(message::Unenforced{job.nodes}).problems
+                           : client.call(message::Status{}).not_enforced;
+    for (const auto& [topic, problem, remedy] : shortfalls) {
         if (topic == "cpu_limit" || (topic == "memory" && job.limits.memory) ||
             (topic == "pinning" && job.request.pins()) ||
             (topic == "processes" && job.limits.processes))

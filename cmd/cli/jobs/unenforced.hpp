@@ -8,8 +8,7 @@
 
 namespace rmgr::cli {
 
-// A line for each limit of the job that will not hold. None in a pool: a broker's status tells only
-// of its own machine, and the job may run on another.
+// A line for each limit of the job that will not hold. In a pool, none until it has machines.
 std::vector<std::string> unenforced_limits(Client& client, const JobRecord& job);
 
 }  // namespace rmgr::cli

@@ -115,4 +115,12 @@ struct Checkup {
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
+struct Unenforced {
+    static constexpr std::string_view type = "unenforced";
+    using Reply = PoolProblems;
+    std::vector<std::string> nodes;
+
+    static void fields(auto& self, auto& visit) { visit("nodes", self.nodes); }
+};
+
 }  // namespace rmgr::message
