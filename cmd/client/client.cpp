@@ -9,6 +9,7 @@
 #include "cmd/client/broker_start.hpp"
 #include "cmd/wire/messages/lines.hpp"
 #include "cmd/wire/socket.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/kernel_files.hpp"
@@ -60,8 +61,9 @@ Error Client::no_broker() const {
     return {ErrorKind::unreachable,
             fmt::format("no broker is running at {}{}", printable(instance_.socket),
                         has_crashed() ? ": the last one crashed, or the machine went down" : ""),
-            instance_.borrowed ? "run 'rmgr start' outside any job, with RM_URI not set"
-                               : "'rmgr start' starts one"};
+            instance_.borrowed && !variable(no_start_variable)
+                ? "run 'rmgr start' outside any job, with RM_URI not set"
+                : "'rmgr start' starts one"};
 }
 
 // The first answer is the outer broker's, and the second that of the instance's doorman.

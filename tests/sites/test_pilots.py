@@ -268,7 +268,8 @@ def test_a_central_broker_that_stops_during_a_round_is_not_started_by_it(rmgr, c
     program = rmgr.write_script("stopper", f'[ "$1" != submit ] || {stop}\n{rmgr.binary} "$@"')
     rmgr.site("hub", program=str(program), retry_delay="1h")
     rmgr.submit("true")
-    assert "no broker is running" in wait_until(lambda: rmgr.site_report("hub")["error"])
+    error = wait_until(lambda: rmgr.site_report("hub")["error"])
+    assert "no broker is running" in error and "'rmgr start' starts one" in error
     assert central.jobs() == [] and central.broker("history", "--json").json() == []
 
 
@@ -313,7 +314,7 @@ def test_two_sites_on_one_cluster_leave_each_others_pilots_alone(rmgr, central):
     (rmgr.work / "go").touch()
     rmgr("wait", *jobs)
     rmgr.until_tidy()
-    assert [job["state"] for job in central.broker("history", "--json").json()] == ["succeeded"] * 2
+    assert len(central.broker("history", "--json").json()) == 2 and rmgr.pilots("failed") == []
 
 
 def test_pilots_are_cancelled_where_a_site_used_to_be(rmgr, central, new_rmgr):
