@@ -98,3 +98,19 @@ def test_show_tells_which_limits_the_jobs_own_machine_cannot_enforce(pool):
     assert warning in card("--mem", "50M", "--nodes", 2)
     assert warning not in card("--require", 'name == "birch"')
     assert "birch:" not in card("--mem", "50M", "--require", 'name == "ash"')
+
+
+def test_what_the_brokers_machine_cannot_enforce_is_not_said_of_others(pool):
+    ash, broker = pool.host("ash"), pool.host("birch", '[pool]\nlisten = ":7600"')
+    broker.machine.hide("/sys/fs/cgroup")
+    ash.start(token=broker("token", "create").out, address=f"{broker.machine.address}:7600")
+    wait_until(lambda: [node["state"] for node in broker.status()["workers"]] == ["online"] * 2)
+    submitted = broker("submit", "--mem", "50M", "--require", 'name == "ash"', "true")
+    assert "birch: --mem is booked but not enforced" in submitted.err
+    broker("wait", 1)
+    ash.stop()
+    broker("resource", "remove", "ash")
+    assert "not enforced" not in broker("show", 1).out
+    broker.write_config('[resources]\ncpus = 0\n[pool]\nlisten = ":7600"')
+    broker("restart")
+    assert "not enforced" not in broker("submit", "--mem", "50M", "true").err

@@ -112,6 +112,11 @@ std::vector<Shortfall> pool_problems(const Roster& roster) {
 
 std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes) {
     const std::set<std::string_view> asked{nodes.begin(), nodes.end()};
+    if (roster.posts().size() == 1) {
+        const Machine& own = roster.at(local_node).machine;
+        return asked.empty() || asked.contains(own.name) ? own.not_enforced
+                                                         : std::vector<Shortfall>{};
+    }
     std::map<std::string, std::pair<Shortfall, std::vector<std::string>>> by_problem;
     for (const auto& [node, post] : roster.posts()) {
         if (!asked.contains(post.machine.name)) continue;

@@ -8,7 +8,8 @@ namespace rmgr {
 // For `doctor`: each is compared with the broker's.
 std::vector<Shortfall> pool_problems(const Roster& roster);
 
-// Each problem once, after the names of those of `nodes` that have it.
+// In a pool, each problem once, after the names of those of `nodes` that have it. Outside one, a
+// job that has no nodes yet will get the broker's.
 std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes);
 
 }  // namespace rmgr

@@ -7,10 +7,8 @@ namespace rmgr::cli {
 
 std::vector<std::string> unenforced_limits(Client& client, const JobRecord& job) {
     std::vector<std::string> problems;
-    const std::vector<Shortfall> shortfalls =
-        client.is_pooled() ? client.call(message::Unenforced{job.nodes}).problems
-                           : client.call(message::Status{}).not_enforced;
-    for (const auto& [topic, problem, remedy] : shortfalls) {
+    for (const auto& [topic, problem, remedy] :
+         client.call(message::Unenforced{job.nodes}).problems) {
         if (topic == "cpu_limit" || (topic == "memory" && job.limits.memory) ||
             (topic == "pinning" && job.request.pins()) ||
             (topic == "processes" && job.limits.processes))
