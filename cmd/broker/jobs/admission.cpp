@@ -232,10 +232,9 @@ void Admission::warn(const Submission& submission, std::vector<std::string>& war
         if (const auto obstacle = never_fits(pool, {}))
             say("the job waits: " + obstacle->problem, obstacle->remedy);
     }
-    const bool runs_jobs = pool.nodes().at(local_node).spec.capacity.cpus > 0;
     const bool is_alone = pool.nodes().size() == 1 && config_->sites.empty();
     for (const Shortfall& shortfall : machine_->not_enforced) {
-        if (runs_jobs && concerns(shortfall, submission.spec.request))
+        if (machine_->cpus > 0 && concerns(shortfall, submission.spec.request))
             say((is_alone ? "" : machine_->name + ": ") + shortfall.problem, shortfall.remedy);
         if (shortfall.topic == "logout" && !submission.attachment &&
             !std::exchange(warned_of_logout_, true))
