@@ -20,7 +20,7 @@ class Tmux:
         wait_until(lambda: user.execute(ask, code=None).code == 0, "tmux to listen")
         shell = ["env", f"PS1={PROMPT} ", "HISTFILE=", "bash", "--norc", "--noprofile"]
         self("new-session", "-d", "-x", columns, "-y", rows, *shell)
-        self.expect(re.escape(PROMPT))
+        self.await_prompt()
 
     def __call__(self, *words):
         return self.user.execute(["tmux", "-N", "-u", "-S", self.socket, *words]).out
@@ -53,6 +53,10 @@ class Tmux:
 
     def expect_no(self, pattern):
         self.until(lambda screen: not re.search(pattern, screen, re.M), f"no {pattern!r}")
+
+    def await_prompt(self, prompt=PROMPT):
+        """Type no sooner: while a program keeps the terminal raw, Enter ends no line for dash."""
+        self.expect(rf"{re.escape(prompt)}\s*\Z")
 
     def program_pid(self):
         shell = self.get("pane_pid")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from everyday import assert_refusal, await_file, finished_job, let_go, start_job, until
 from harness import alive, kill, wait_until
-from tmux import Tmux
+from tmux import PROMPT, Tmux
 
 COLOUR = r"\x1b\[(3[0-7]|38;[\d;]+)m"
 
@@ -175,7 +175,7 @@ def test_colour_is_left_out_on_request(rmgr, tmux):
     tmux.top().expect("failed")
     assert re.search(COLOUR, tmux.screen("-e"))
     tmux.press("q")
-    tmux.expect_no("^Jobs")
+    tmux.await_prompt()
     tmux.top(before="NO_COLOR=1").expect("failed")
     assert not re.search(COLOUR, tmux.screen("-e"))
 
@@ -269,8 +269,8 @@ def test_keys_work_while_the_broker_is_frozen(rmgr, tmux):
         kill(broker, signal.SIGCONT)
 
 
-def assert_restored(tmux, code):
-    tmux.expect_no("^Jobs")
+def assert_restored(tmux, code, prompt=PROMPT):
+    tmux.await_prompt(prompt)
     tmux.run('echo "code $?, $(test "$(stty -g)" = "$saved" && echo same)"')
     tmux.expect(f"code {code}, same")
     modes = {"alternate_on": "0", "cursor_flag": "1", "keypad_cursor_flag": "0"}
@@ -279,10 +279,11 @@ def assert_restored(tmux, code):
 
 @pytest.mark.parametrize("how, code", [("q", 0), ("C-c", 130), (signal.SIGTERM, 143)])
 def test_the_terminal_is_put_back(tmux, how, code):
-    tmux.run("PS1='$ ' exec dash")  # bash would put the settings back itself
+    tmux.run("PS1='dash$ ' exec dash")  # bash would put the settings back itself
+    tmux.await_prompt("dash$")
     tmux.top(before="saved=$(stty -g);")
     tmux.press(how) if isinstance(how, str) else kill(tmux.program_pid(), how)
-    assert_restored(tmux, code)
+    assert_restored(tmux, code, "dash$")
 
 
 def test_it_can_be_suspended_and_ends_with_its_terminal(rmgr, tmux):
