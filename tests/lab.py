@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import Rmgr, kill, wait_until
 
-CLONE_NEWNS = 0x20000
+NAMESPACES = {"net": 0x40000000, "uts": 0x4000000, "mnt": 0x20000}
 SERVICE = "lab-service"
 ADMINS = "lab-admins"
 # What making a user, or `setup system`, writes to.
@@ -28,25 +28,35 @@ def libc(name, *arguments):
 
 
 @contextlib.contextmanager
-def scratch_machine(overlaid=OVERLAID):
-    """Until it ends, no change to the accounts or the system's folders reaches the real machine."""
-    cwd = os.getcwd()
-    with open("/proc/self/ns/mnt") as original, tempfile.TemporaryDirectory(dir="/tmp") as layers:
-        libc("unshare", CLONE_NEWNS)
+def own_namespace(kind):
+    cwd, root = os.getcwd(), os.open("/", os.O_PATH)
+    with open(f"/proc/self/ns/{kind}") as original:
+        libc("unshare", NAMESPACES[kind])
         try:
-            system("mount", "--make-rprivate", "/")
-            for folder in (layers, "/run"):
-                system("mount", "-t", "tmpfs", "-o", "mode=755", "scratch", folder)
-            for number, folder in enumerate(filter(os.path.isdir, overlaid)):
-                upper, work = Path(layers, f"upper{number}"), Path(layers, f"work{number}")
-                upper.mkdir(mode=0o755)
-                work.mkdir()
-                options = f"lowerdir={folder},upperdir={upper},workdir={work}"
-                system("mount", "-t", "overlay", "-o", options, "scratch", folder)
             yield
         finally:
-            libc("setns", original.fileno(), CLONE_NEWNS)
+            libc("setns", original.fileno(), NAMESPACES[kind])
+            # Entering a mount namespace leaves a chroot.
+            os.fchdir(root)
+            os.chroot(".")
+            os.close(root)
             os.chdir(cwd)
+
+
+@contextlib.contextmanager
+def scratch_machine(overlaid=OVERLAID):
+    """Until it ends, no change to the accounts or the system's folders reaches the real machine."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as layers, own_namespace("mnt"):
+        system("mount", "--make-rprivate", "/")
+        for folder in (layers, "/run"):
+            system("mount", "-t", "tmpfs", "-o", "mode=755", "scratch", folder)
+        for number, folder in enumerate(filter(os.path.isdir, overlaid)):
+            upper, work = Path(layers, f"upper{number}"), Path(layers, f"work{number}")
+            upper.mkdir(mode=0o755)
+            work.mkdir()
+            options = f"lowerdir={folder},upperdir={upper},workdir={work}"
+            system("mount", "-t", "overlay", "-o", options, "scratch", folder)
+        yield
 
 
 def add_accounts():

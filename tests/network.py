@@ -1,15 +1,13 @@
 """Hosts on one machine: each has its own network, name and mounts, and hangs on one bridge."""
 
 import contextlib
-import os
 import socket
 import subprocess
 from pathlib import Path
 
 from harness import wait_until
-from lab import CLONE_NEWNS, libc, system
+from lab import NAMESPACES, own_namespace, system
 
-NAMESPACES = {"net": 0x40000000, "uts": 0x4000000, "mnt": CLONE_NEWNS}
 HEAD_ADDRESS = "10.0.0.1"
 # Packets vanish without a word, as they do when a cable is pulled.
 FIREWALL = """
@@ -29,7 +27,7 @@ def bring_up(enter, device, address):
 class Machine:
     def __init__(self, name, address, holder):
         self.name, self.address, self.pid = name, address, holder.pid
-        self.enter = ["/usr/bin/nsenter", f"--target={self.pid}", "--net", "--uts", "--mount"]
+        self.enter = f"/usr/bin/nsenter --target={self.pid} --net --uts --mount --root --wd".split()
 
     def system(self, *argv):
         system(*self.enter, *argv)
@@ -53,11 +51,8 @@ class Network(contextlib.ExitStack):
     """While it is open, this process is on the host `head`."""
 
     def __enter__(self):
-        self.callback(os.chdir, os.getcwd())
-        for kind, flag in NAMESPACES.items():
-            original = self.enter_context(open(f"/proc/self/ns/{kind}"))
-            libc("unshare", flag)
-            self.callback(libc, "setns", original.fileno(), flag)
+        for kind in NAMESPACES:
+            self.enter_context(own_namespace(kind))
         system("mount", "--make-rprivate", "/")
         socket.sethostname("head")
         self._count = 1
@@ -68,7 +63,8 @@ class Network(contextlib.ExitStack):
 
     def machine(self, name):
         script = f"hostname {name} && exec sleep infinity"
-        holder = subprocess.Popen(["unshare", "--net", "--uts", "--mount", "sh", "-c", script])
+        argv = ["unshare", "--net", "--uts", "--mount", "sh", "-c", script]
+        holder = subprocess.Popen(argv, cwd="/")
         self.callback(holder.wait)
         self.callback(holder.kill)
         wait_until(lambda: Path(f"/proc/{holder.pid}/comm").read_text() == "sleep\n")
