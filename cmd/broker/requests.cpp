@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/jobs/fit.hpp"
 #include "cmd/wire/messages/submitting.hpp"
 #include "core/text.hpp"
 
@@ -58,8 +59,9 @@ void Broker::refuse_if_stopping() const {
 
 void Broker::submit(const Caller& caller, message::Submit request) {
     if (request.dry_run) {
-        const JobRecord preview =
-            listing_.preview(admission_.prepare(*caller.person, request), request.hold);
+        const Submission submission = admission_.prepare(*caller.person, request);
+        JobRecord preview = listing_.preview(submission, request.hold);
+        preview.detail = why_nowhere(submission.spec, books_.ledger().pool(), options_.config);
         reply_once_stored(caller, message::Submitted{.preview = preview});
         return;
     }

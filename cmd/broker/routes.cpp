@@ -140,7 +140,8 @@ bool Broker::route_pool_request(const Caller& caller, const Frame& frame) {
            route<message::Unenforced>(
                caller, frame, reads_,
                [=, this](auto& request) {
-                   answer(message::PoolProblems{unenforced_on(roster_, request.nodes)});
+                   answer(message::PoolProblems{
+                       unenforced_on(roster_, request.nodes, !options_.config.sites.empty())});
                }) ||
            route<message::Serve>(
                caller, frame, reads_,

@@ -114,3 +114,18 @@ def test_what_the_brokers_machine_cannot_enforce_is_not_said_of_others(pool):
     broker.write_config('[resources]\ncpus = 0\n[pool]\nlisten = ":7600"')
     broker("restart")
     assert "not enforced" not in broker("submit", "--mem", "50M", "true").err
+
+
+@pytest.mark.parametrize(
+    "rest, sure_to_run_here",
+    [("cpus = 1", True), ("cpus = 0", False), ('cpus = 1\n[sites.hub]\nkind = "slurm"', False)],
+)
+def test_a_job_not_yet_placed_is_judged_by_the_broker_only_if_it_must_run_there(
+    pool, rest, sure_to_run_here
+):
+    broker = pool.host("birch")
+    broker.write_config(f'[pool]\nlisten = ":7600"\n[resources]\n{rest}')
+    broker.machine.hide("/sys/fs/cgroup")
+    job = broker.submit("--hold", "--mem", "50M", "true")
+    for words in (["show", job], ["submit", "--dry-run", "--mem", "50M", "true"]):
+        assert ("--mem is booked but not enforced" in broker(*words).out) == sure_to_run_here

@@ -81,6 +81,16 @@ def test_a_job_that_no_site_suits_sends_no_pilot(rmgr):
     assert rmgr("run", "--require", "rack == 3", "printenv", "RM_NODE").out == "hub-1\n"
 
 
+@pytest.mark.parametrize("own_cpus", [0, 1])
+def test_a_dry_run_counts_on_the_sites(rmgr, own_cpus):
+    rmgr.site("hub", cpus=2)
+    rmgr.configure(cpus=own_cpus)
+    assert "Problem" not in rmgr("submit", "--dry-run", "--site", "hub", "true").out
+    assert "Problem" not in rmgr("submit", "--dry-run", "--cpus", 2, "true").out
+    card = rmgr("submit", "--dry-run", "--site", "hubb", "true").out
+    assert re.search("Problem +the config has no site 'hubb'", card)
+
+
 def test_one_pilot_finds_out_what_the_config_does_not_say(rmgr):
     job = rmgr.submit("--require", 'arch == "vax"', "true")
     wait_until(lambda: rmgr.pilots("ended"))

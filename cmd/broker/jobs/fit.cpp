@@ -38,6 +38,15 @@ std::optional<std::vector<std::string>> objections_of_sites(const Request& reque
     return all;
 }
 
+std::optional<std::string> why_nowhere(const JobSpec& spec, const Pool& pool,
+                                       const Config& config) {
+    const auto obstacle = never_fits(pool, spec.request);
+    auto reasons = objections_of_sites(spec.request, spec, config);
+    if (!obstacle || !reasons) return std::nullopt;
+    reasons->push_back(obstacle->problem);
+    return fmt::format("{}; {}", join(*reasons, "; "), obstacle->remedy);
+}
+
 std::vector<std::string> warnings_of_terms(const Request& request, const Pool& pool) {
     std::vector<std::string> warnings;
     if (!request.require && !request.prefer && !request.site && request.node_count == 1)

@@ -17,6 +17,9 @@ std::optional<std::vector<std::string>> objections_of_sites(const Request& reque
                                                             const JobSpec& spec,
                                                             const Config& config);
 
+// For a dry run: why neither a node nor a site could ever run it, and what to do.
+std::optional<std::string> why_nowhere(const JobSpec& spec, const Pool& pool, const Config& config);
+
 // Of a --require, --prefer, --site or --nodes that no machine meets yet.
 std::vector<std::string> warnings_of_terms(const Request& request, const Pool& pool);
 

@@ -110,12 +110,14 @@ std::vector<Shortfall> pool_problems(const Roster& roster) {
     return problems;
 }
 
-std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes) {
+std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes,
+                                     bool has_sites) {
     const std::set<std::string_view> asked{nodes.begin(), nodes.end()};
     if (roster.posts().size() == 1) {
         const Machine& own = roster.at(local_node).machine;
-        return asked.empty() || asked.contains(own.name) ? own.not_enforced
-                                                         : std::vector<Shortfall>{};
+        const bool runs_here =
+            asked.empty() ? own.cpus > 0 && !has_sites : asked.contains(own.name);
+        return runs_here ? own.not_enforced : std::vector<Shortfall>{};
     }
     std::map<std::string, std::pair<Shortfall, std::vector<std::string>>> by_problem;
     for (const auto& [node, post] : roster.posts()) {

@@ -9,7 +9,8 @@ namespace rmgr {
 std::vector<Shortfall> pool_problems(const Roster& roster);
 
 // In a pool, each problem once, after the names of those of `nodes` that have it. Outside one, a
-// job that has no nodes yet will get the broker's.
-std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes);
+// job that has no nodes yet will get the broker's, unless that has no CPUs or there are sites.
+std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes,
+                                     bool has_sites);
 
 }  // namespace rmgr

@@ -281,9 +281,6 @@ JobRecord Listing::preview(const Submission& submission, bool held) {
     record.tasks.total = record.tasks[record.state] = submission.spec.numbering().size();
     record.limits.grace = books_->ledger().policies().grace;
     set_allocation(record, idle_grants(record.request));
-    if (const auto obstacle = never_fits(books_->ledger().pool(), record.request)) {
-        record.detail = fmt::format("{}; {}", obstacle->problem, obstacle->remedy);
-    }
     return record;
 }
 
