@@ -17,10 +17,21 @@ from harness import alive, kill, wait_until
 
 GATED = "echo start >> marks; echo before; until [ -e go ]; do sleep 0.01; done; echo after; exit 7"
 VICTIMS = ["broker", "worker", "both"]
+PF_FORKNOEXEC = 0x40
+
+
+def is_worker(pid):
+    """A new executor has the worker's command line until it execs, so the flags are read first."""
+    with contextlib.suppress(OSError):
+        flags = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6])
+        command = Path(f"/proc/{pid}/cmdline").read_text()
+        return not flags & PF_FORKNOEXEC and "--role=worker" in command
+    return False
 
 
 def role_pids(rmgr, role):
-    return [pid for pid, command in rmgr.processes().items() if f"--role={role}" in command]
+    named = [pid for pid, command in rmgr.processes().items() if f"--role={role}" in command]
+    return list(filter(is_worker, named)) if role == "worker" else named
 
 
 def crash(rmgr, victim):
