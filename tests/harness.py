@@ -30,10 +30,15 @@ def wait_until(condition, what=None, timeout=PATIENCE):
     return result
 
 
+def stat_of(pid):
+    """The fields of /proc/PID/stat that follow the name, which may hold any bytes."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+
+
 def alive(pid):
     """Whether the process runs; a zombie does not."""
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] not in b"ZX"
+        return stat_of(pid)[0] not in "ZX"
     except (FileNotFoundError, ProcessLookupError):
         return False
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import alive, kill, wait_until
+from harness import alive, kill, stat_of, wait_until
 from job_probes import (
     both_users,
     cgroup_folders,
@@ -134,7 +134,7 @@ def is_held(pid):
         for name, sign in (("cgroup.events", "frozen 1"), ("freezer.state", "FROZEN")):
             if (folder / name).exists() and sign in (folder / name).read_text():
                 return True
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+    return stat_of(pid)[0] == "T"
 
 
 @both_users

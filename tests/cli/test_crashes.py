@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import alive, kill, wait_until
+from harness import alive, kill, stat_of, wait_until
 
 GATED = "echo start >> marks; echo before; until [ -e go ]; do sleep 0.01; done; echo after; exit 7"
 VICTIMS = ["broker", "worker", "both"]
@@ -23,7 +23,7 @@ PF_FORKNOEXEC = 0x40
 def is_worker(pid):
     """A new executor has the worker's command line until it execs, so the flags are read first."""
     with contextlib.suppress(OSError):
-        flags = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6])
+        flags = int(stat_of(pid)[6])
         command = Path(f"/proc/{pid}/cmdline").read_text()
         return not flags & PF_FORKNOEXEC and "--role=worker" in command
     return False

@@ -1,11 +1,10 @@
 """Pilots and nested instances on Slurm, HTCondor, Grid Engine and sshd."""
 
 import re
-from pathlib import Path
 
 import pytest
 from clusters import Central, GridEngine, HTCondor, Slurm, Ssh
-from harness import alive, kill, wait_until
+from harness import alive, kill, stat_of, wait_until
 from job_probes import until_exists, written_pid
 
 pytestmark = pytest.mark.slow
@@ -101,7 +100,7 @@ def test_a_batch_with_retries_on_slurm_and_htcondor_at_once(world):
     # Each cluster has two CPUs, so the rest wait there.
     wait_until(lambda: len(rmgr.pilots("queued")) == 4)
     victim = next(node for node in rmgr.status()["workers"] if node["name"].startswith("north"))
-    keeper = Path(f"/proc/{victim['pid']}/stat").read_text().rpartition(")")[2].split()[1]
+    keeper = stat_of(victim["pid"])[1]
     for pid in (int(keeper), victim["pid"]):
         kill(pid)
     (rmgr.work / "go").touch()
