@@ -1,13 +1,10 @@
 #include "cmd/broker/reports/listing.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ranges>
 
 #include "cmd/broker/reports/stall.hpp"
 #include "cmd/wire/brief.hpp"
-#include "core/why/obstacle.hpp"
 
 namespace rmgr {
 namespace {
