@@ -175,6 +175,7 @@ def test_colour_is_left_out_on_request(rmgr, tmux):
     tmux.top().expect("failed")
     assert re.search(COLOUR, tmux.screen("-e"))
     tmux.press("q")
+    tmux.expect_no("^Jobs")
     tmux.await_prompt()
     tmux.top(before="NO_COLOR=1").expect("failed")
     assert not re.search(COLOUR, tmux.screen("-e"))
@@ -270,6 +271,7 @@ def test_keys_work_while_the_broker_is_frozen(rmgr, tmux):
 
 
 def assert_restored(tmux, code, prompt=PROMPT):
+    tmux.expect_no("^Jobs")
     tmux.await_prompt(prompt)
     tmux.run('echo "code $?, $(test "$(stty -g)" = "$saved" && echo same)"')
     tmux.expect(f"code {code}, same")
