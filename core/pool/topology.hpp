@@ -51,7 +51,7 @@ constexpr auto names(GpuMake /*tag*/) {
 }
 
 struct Gpu {
-    std::string id;  // the UUID, or the config's id; what the job finds in its variables
+    std::string id;  // the UUID, or the config's id
     std::string model;
     GpuMake make = GpuMake::nvidia;
     Bytes memory = 0;
@@ -59,7 +59,8 @@ struct Gpu {
     std::int64_t first = 0;
     std::int64_t count = 0;
     bool measured = false;  // its use can be read, so it is not given out without a reading
-    std::vector<std::string> devices;  // each a path, or MAJOR:MINOR
+    std::vector<std::string> devices;    // each a path, or MAJOR:MINOR
+    std::optional<std::int64_t> number;  // among the cards that the worker can open, in PCI order
 
     bool operator==(const Gpu&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -71,6 +72,7 @@ struct Gpu {
         visit("count", self.count);
         visit("measured", self.measured);
         visit("devices", self.devices);
+        visit("number", self.number);
     }
 };
 
