@@ -100,6 +100,7 @@ struct Launch {
     std::optional<ReturnedLogs> returned;
     std::optional<Scratch> scratch;
     std::optional<HostFile> hosts;
+    bool bash_line = false;  // the command is `bash -c LINE`, which sh runs if there is no bash
 
     // Whether its executor makes some of its streams.
     [[nodiscard]] bool has_piped_streams() const { return attachment || returned; }
@@ -126,6 +127,7 @@ struct Launch {
         visit("returned", self.returned);
         visit("scratch", self.scratch);
         visit("hosts", self.hosts);
+        visit("bash_line", self.bash_line);
     }
 };
 

@@ -120,6 +120,7 @@ Error misplaced(std::string_view placeholder, Quoting quoting) {
 std::string reference(std::string_view variable, bool is_number, std::string_view placeholder,
                       Quoting quoting) {
     if (quoting == Quoting::bare) return fmt::format("\"${{{}}}\"", variable);
+    if (quoting == Quoting::escape_quotes) return fmt::format("'\"${{{}}}\"$'", variable);
     if (quoting == Quoting::double_quotes || (quoting == Quoting::arithmetic && is_number)) {
         return fmt::format("${{{}}}", variable);
     }
@@ -215,7 +216,7 @@ void check_parameters(const JobSpec& spec) {
     }
     if (spec.shell && spec.command.size() != 3) {
         throw Error{ErrorKind::usage, "a shell job's command is not one line",
-                    "give it as /bin/sh, -c and the line"};
+                    "give it as bash, -c and the line"};
     }
     if (!spec.array || !spec.shell) return;
     std::vector<std::string> command;
@@ -292,7 +293,8 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
                          brace.quoting);
     };
     if (spec.shell) {
-        command.back() = substitute(command.back(), find_braces(command.back()), names, fill);
+        command.back() =
+            substitute(command.back(), scan_shell_line(command.back()).braces, names, fill);
         for (std::size_t index = 0; index < used.size(); ++index) {
             if (used[index]) variables.push_back(variable(index) + '=' + values[index]);
         }
@@ -302,7 +304,7 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
     }
     const bool is_input = spec.input && spec.input->find("{}") != std::string::npos;
     if (is_list(spec.parameters) && !used.empty() && !used.front() && !is_input) {
-        if (spec.shell) command.emplace_back("sh");  // $0, so that the value is $1
+        if (spec.shell) command.push_back(spec.command.front());  // $0, so that the value is $1
         command.push_back(values.front());
     }
     return filled <= most_command_bytes;

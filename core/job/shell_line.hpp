@@ -1,8 +1,10 @@
-// Follows the quoting of a POSIX shell line, to tell what surrounds each opening brace in it.
+// Reads as much of a bash line as rmgr needs: what surrounds each opening brace, and where its
+// pipelines are. It never refuses a line, since only the shell decides what is valid.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,10 +14,11 @@ enum class Quoting : std::uint8_t {
     bare,
     double_quotes,  // or a here-document that expands variables
     single_quotes,
+    escape_quotes,     // $'...'
     literal_document,  // <<'END'
     parameter,         // ${...}
     arithmetic,        // $((...))
-    unclear,           // shells differ, or only a full parser could tell
+    unclear,           // shells differ, or the text is read twice
 };
 
 struct Brace {
@@ -23,7 +26,32 @@ struct Brace {
     Quoting quoting = Quoting::bare;
 };
 
-// In order. Left out are those in comments, and those after a backslash or a `$`.
-std::vector<Brace> find_braces(std::string_view line);
+struct PipelineStage {
+    std::size_t start = 0;
+    std::size_t end = 0;
+    std::size_t pipe_end = 0;             // after the `|` or `|&` that follows it
+    std::vector<std::string_view> words;  // as written; none for a compound command
+};
+
+struct Pipeline {
+    std::vector<PipelineStage> stages;  // two or more
+    bool in_background = false;
+};
+
+struct ShellSyntax {
+    // In order. Left out are those in comments, and those after a backslash or a `$`.
+    std::vector<Brace> braces;
+    // An inner one comes before the one around it. There are none if the line was not understood.
+    std::vector<Pipeline> pipelines;
+    std::vector<std::vector<std::string_view>> commands;  // the words of each simple command
+    bool uses_name = false;                               // $0
+    bool uses_arguments = false;                          // $1, $@ and the like
+};
+
+// The command of a job that is given as a line.
+std::vector<std::string> shell_command(std::string line);
+
+// The result refers to `line`.
+ShellSyntax scan_shell_line(std::string_view line);
 
 }  // namespace rmgr

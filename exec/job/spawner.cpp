@@ -7,17 +7,20 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <csignal>
+#include <utility>
 
 #include "core/job/launch.hpp"
+#include "core/job/pipelines.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr {
 namespace {
 
 using Step = LaunchFailure::Step;
-constexpr const char* shell = "/bin/sh";
+constexpr std::array usual_bashes{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
 
 // The way from clone to exec. The constructor runs in the parent and does all the allocating.
 class FirstProcess {
@@ -35,7 +38,8 @@ public:
           arguments_(pointers_to(launch.command)),
           environment_(pointers_to(launch.context.environment)),
           parent_(parent) {
-        arguments_.insert(arguments_.begin(), nullptr);  // room for the shell
+        arguments_.insert(arguments_.begin(), 2, nullptr);  // room for a shell and its option
+        if (launch.bash_line) checked_line_ = with_pipeline_checks(launch.command.at(2));
     }
 
     void set_priority(const Priority& priority) { priority_ = priority; }
@@ -45,6 +49,7 @@ public:
         auto& self = *static_cast<FirstProcess*>(argument);
         if (self.detach() && self.take_place() && self.enter_folder() && self.open_files() &&
             self.set_limits()) {
+            if (self.launch_->bash_line) self.execute_line();
             self.execute();
         }
         return 127;
@@ -162,12 +167,29 @@ private:
 
     // The report stays empty if this succeeds, which is how the parent knows.
     void execute_file(std::string& program) {
-        ::execve(program.c_str(), &arguments_[1], environment_.data());
+        ::execve(program.c_str(), &arguments_[2], environment_.data());
         if (errno != ENOEXEC) return;
-        arguments_[0] = const_cast<char*>(shell);  // NOLINT(*-const-cast): execve does not write
-        arguments_[1] = program.data();
-        ::execve(shell, arguments_.data(), environment_.data());
+        arguments_[2] = program.data();
+        for (const char* bash : usual_bashes) execute_shell(bash, 0, "bash");
+        execute_shell("/bin/sh", 1, "/bin/sh");
         errno = ENOEXEC;
+    }
+
+    void execute_line() {
+        char* const written = std::exchange(arguments_[4], checked_line_.data());
+        for (const char* bash : usual_bashes) execute_shell(bash, 1, "bash");
+        for (const std::string& bash : candidates_) execute_shell(bash.c_str(), 1, "bash");
+        arguments_[4] = written;
+        execute_shell("/bin/sh", 2, "sh");
+    }
+
+    // Its name goes at `first`. Without --norc, bash reads ~/.bashrc if it seems to be under ssh.
+    void execute_shell(const char* path, std::size_t first, std::string_view name) {
+        // NOLINTBEGIN(*-const-cast): execve does not write
+        arguments_[first] = const_cast<char*>(name.data());
+        if (name == "bash") arguments_[first + 1] = const_cast<char*>("--norc");
+        // NOLINTEND(*-const-cast)
+        ::execve(path, &arguments_[first], environment_.data());
     }
 
     const Launch* launch_;
@@ -179,6 +201,7 @@ private:
     std::span<const int> cgroup_files_;
     std::optional<LaunchFailure>* failure_;
     std::vector<std::string> candidates_;
+    std::string checked_line_;
     std::vector<char*> arguments_;
     std::vector<char*> environment_;
     pid_t parent_;

@@ -5,6 +5,7 @@
 #include "cmd/cli/rm/rules.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/directives.hpp"
+#include "core/job/pipelines.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/shell_line.hpp"
 #include "exec/signal_names.hpp"
@@ -32,7 +33,8 @@ void read_value(const std::string& text) {
     if (const auto time = parse_utc(text)) require(parse_utc(format_utc(*time)) == time);
     if (const auto set = RangeSet::from_text(text))
         require(RangeSet::from_text(set->text()) == set);
-    for (const Brace& brace : find_braces(text)) require(text.at(brace.offset) == '{');
+    for (const Brace& brace : scan_shell_line(text).braces) require(text.at(brace.offset) == '{');
+    require(with_pipeline_checks(text).size() >= text.size());
     require(printable(shell_word(text)) == shell_word(text));
 }
 
@@ -57,7 +59,7 @@ void read_command_line(const std::vector<std::string>& words) {
     JobOptions options;
     options.apply(arguments);
     options.spec.command = arguments.operands;
-    if (const auto line = arguments.value("shell")) options.spec.command = {"/bin/sh", "-c", *line};
+    if (const auto line = arguments.value("shell")) options.spec.command = shell_command(*line);
     options.spec.shell = arguments.has("shell");
     expand_last_task(options.spec);
 }

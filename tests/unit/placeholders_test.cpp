@@ -22,7 +22,7 @@ Words expanded(const JobSpec& spec, const Words& values) {
 }
 
 std::string rewritten(const std::string& line) {
-    JobSpec spec = array_of({"/bin/sh", "-c", line}, {"v"});
+    JobSpec spec = array_of({"bash", "-c", line}, {"v"});
     spec.shell = true;
     return expanded(spec, {"value"}).at(2);
 }
@@ -78,6 +78,8 @@ TEST_CASE("a shell line refers to variables") {
     CHECK(rewritten(R"x(a {v} "b {v}" "$(c {v})")x") ==
           R"x(a "${RM_VALUE_1}" "b ${RM_VALUE_1}" "$(c "${RM_VALUE_1}")")x");
     CHECK(rewritten("echo $(({task} + 1))") == "echo $((${RM_TASK_ID} + 1))");
+    CHECK(rewritten(R"x("$(case a in a) b {v};; esac)")x") ==
+          R"x("$(case a in a) b "${RM_VALUE_1}";; esac)")x");
     CHECK(rewritten("echo '{{v}}'") == "echo '{v}'");
     for (const char* same :
          {R"(a \{v} ${v} '${v}' # it's {v})", "awk '{print}' {1,2}", "a 'open", "a \\", "<<'"}) {
@@ -94,8 +96,7 @@ TEST_CASE("a placeholder is refused where a value would not stay one word of tex
     for (const char* line : {"echo $(({v}))", "(( {v} ))", "echo $(( (1) + $(echo {v}) ))"}) {
         CHECK(problem(line) == Mentions{"expression"});
     }
-    for (const char* line : {R"x(echo "$(case a in a) echo {v};; esac)")x",
-                             R"(echo `echo \"{v}\"`)", R"(echo $'\'' {v})", "echo $[{v}]"}) {
+    for (const char* line : {R"(echo `echo \"{v}\"`)", "echo $[{v}]"}) {
         CHECK(problem(line) == Mentions{"unclear"});
     }
     std::string nested;

@@ -8,6 +8,7 @@
 #include "cmd/wire/json.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
+#include "core/job/shell_line.hpp"
 #include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
@@ -35,7 +36,8 @@ Launch chore(const AttemptKey& key, const JobSpec& spec, Context context,
             .output = log,
             .error = log,
             .limits = limits_for(request, share.cpus, share.memory, config.limits.grace),
-            .discard_empty_log = true};
+            .discard_empty_log = true,
+            .bash_line = spec.shell};
 }
 
 // It books nothing, so on a shared instance it gets little, and no GPU.
@@ -81,7 +83,8 @@ Launch notify_launch(const Notification& notification, Books& books, const Post&
     set_variables(context.environment, submission.variables);
     JobSpec& spec = submission.spec;
     add_ending_variables(context.environment, spec.name, notification.counts);
-    spec.command = {"/bin/sh", "-c", "--", spec.notify.value_or("")};
+    spec.command = shell_command(spec.notify.value_or(""));
+    spec.shell = !notification.first_event;
     if (notification.first_event) {
         spec.command = role_command(
             watcher_role, std::array{std::to_string(*notification.first_event),

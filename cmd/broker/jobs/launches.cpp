@@ -209,6 +209,8 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
                   .leased = attempt.leased && node != local_node};
     add_environment(launch, node);
     if (is_first) add_files(launch, node, values);
+    // A stored job that names /bin/sh keeps it.
+    launch.bash_line = is_first && spec.shell && !spec.dialect && spec.command.front() == "bash";
     const bool fits = !is_first || expand_command(spec, key.task, values, launch.command,
                                                   launch.context.environment);
     if (!fits ||

@@ -9,6 +9,7 @@
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/job_options.hpp"
 #include "cmd/wire/json.hpp"
+#include "core/job/shell_line.hpp"
 #include "core/text.hpp"
 #include "exec/polling.hpp"
 #include "exec/system.hpp"
@@ -170,7 +171,7 @@ JobLine job_keys_of(JsonValue object) {
         }
         line.shell = true;
         if (!trim(shell.mapped().front()).empty()) {
-            line.command = {"/bin/sh", "-c", std::move(shell.mapped().front())};
+            line.command = shell_command(std::move(shell.mapped().front()));
         }
     }
     return line;

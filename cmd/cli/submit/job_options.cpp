@@ -91,7 +91,7 @@ constexpr auto settings = std::to_array<Setting>({
      .help = "Keep only HOME, USER, LOGNAME, SHELL, LANG, TERM, and a minimal PATH",
      .set = [](JobOptions& job, Text text) { job.clean_environment = parse_switch(text); },
      .form = Form::flag},
-    {"notify", 0, "LINE", "Run LINE with /bin/sh once the job, or the whole array, has ended",
+    {"notify", 0, "LINE", "Run LINE with bash once the job, or the whole array, has ended",
      [](JobOptions& job, Text text) { job.spec.notify = text; }, "notify"},
 
     {"cpus", 'c', "N", "Book N logical CPUs (default: 1)",
@@ -266,7 +266,7 @@ std::vector<Option> job_options(Purpose purpose) {
 }
 
 Option shell_option() {
-    return {"shell", 0, "LINE", "Run LINE with /bin/sh -c, in place of a command"};
+    return {"shell", 0, "LINE", "Run LINE with bash, in place of a command"};
 }
 
 void JobOptions::apply(const Arguments& arguments) {

@@ -10,6 +10,7 @@
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/parent_rows.hpp"
 #include "cmd/client/paths.hpp"
+#include "core/job/shell_line.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -67,7 +68,7 @@ std::vector<std::string> command_of(const Arguments& arguments) {
                     fmt::format("{} follows the line of --shell", in_quotes(arguments.operands[0])),
                     "put the whole line in quotes, right after --shell"};
     }
-    if (line && !trim(*line).empty()) return {"/bin/sh", "-c", *line};
+    if (line && !trim(*line).empty()) return shell_command(*line);
     if (arguments.operands.empty() || arguments.operands.front().empty()) {
         throw Error{ErrorKind::usage, "no command was given",
                     "name a program and its arguments, or give --shell a line"};
@@ -75,7 +76,7 @@ std::vector<std::string> command_of(const Arguments& arguments) {
     return arguments.operands;
 }
 
-// Jobs would otherwise all be called `sh`.
+// Jobs would otherwise all be called `bash`.
 std::string name_for_shell_line(std::string_view line) {
     constexpr std::string_view separators = " \t\r\n;|&<>(){}'\"";
     line.remove_prefix(std::min(line.find_first_not_of(separators), line.size()));
@@ -133,7 +134,7 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     JobOptions options = defaults_;
     options.apply(own);
     std::string cwd = working_directory_for(options);
-    const Script* script = look_up(command.front(), options, cwd);
+    const Script* script = shell ? nullptr : look_up(command.front(), options, cwd);
     if (script != nullptr) command.front() = script->program.word;
     if (script != nullptr && !script->directives.empty()) {
         const auto first_path = search_path_for(std::exchange(options, {}));
