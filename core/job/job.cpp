@@ -10,6 +10,9 @@
 namespace rmgr {
 namespace {
 
+constexpr std::array extensible_limits{std::pair{"time_limit_s", &Request::time_limit},
+                                       std::pair{"cpu_time_s", &Request::cpu_time}};
+
 // Linux refuses to start a program with a longer argument or variable.
 constexpr std::size_t longest_word = 128 * kib - 1;
 
@@ -144,7 +147,20 @@ void Amendment::apply(JobSpec& spec) const {
 }
 
 void Amendment::apply(Request& request) const {
+    const Request before = request;
     copy_fields(values.request, request, changed);
+    for (const auto& [name, limit] : extensible_limits) {
+        if (std::ranges::count(relative, name) == 0) continue;
+        request.*limit = before.*limit;
+        const Duration change = (values.request.*limit).value_or(Duration{});
+        if (auto& own = request.*limit) *own += subtracts ? -change : change;
+    }
+}
+
+bool Amendment::can_extend(const Request& request) const {
+    return std::ranges::all_of(extensible_limits, [&](const auto& limit) {
+        return request.*limit.second || std::ranges::count(relative, limit.first) == 0;
+    });
 }
 
 bool Amendment::changes_only(std::span<const std::string_view> allowed) const {

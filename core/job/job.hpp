@@ -259,14 +259,22 @@ struct TaskRange {
 struct Amendment {
     JobSpec values;
     std::vector<std::string> changed;
+    // The changed limits whose values are added to each task's own. A task with no such limit
+    // keeps none.
+    std::vector<std::string> relative;
+    bool subtracts = false;  // those values are taken off instead
 
     void apply(JobSpec& spec) const;
     void apply(Request& request) const;
+    // Whether the request has every limit that `relative` names.
+    [[nodiscard]] bool can_extend(const Request& request) const;
     [[nodiscard]] bool changes_only(std::span<const std::string_view> allowed) const;
 
     static void fields(auto& self, auto& visit) {
         visit("values", self.values);
         visit("changed", self.changed);
+        visit("relative", self.relative);
+        visit("subtracts", self.subtracts);
     }
 };
 
