@@ -77,12 +77,16 @@ bool Engine::promote(Walk& walk) {
 }
 
 // True if it handed any over.
-bool Engine::hand_ahead(Shape& shape, Walk& walk) {
+bool Engine::hand_ahead(Shape& shape, Walk& walk, const Lenders& lenders) {
     const Request& request = shape.request;
     const Lane& lane = *shape.lane;
     // Tasks that are ahead have left the line, and nothing would be preempted for them.
     if (!shape.last_run || request.pins() || request.gpus > 0 || request.node_count > 1 ||
         (ledger_.preemptible_count() > 0 && !lane.is_preemptible())) {
+        return false;
+    }
+    if (!hands_ahead_ || ledger_.first_to_resume() || !ledger_.loans().empty() ||
+        (!lenders.borrowers().empty() && !lenders.is_awaited(shape.waiting.begin()->job))) {
         return false;
     }
     if (*shape.last_run > work_ahead + round_trips_ahead * longest_round_trip) return false;
@@ -107,7 +111,8 @@ bool Engine::hand_ahead(Shape& shape, Walk& walk) {
             round_trips_ahead * std::min(node.spec.round_trip, longest_round_trip);
         const std::int64_t depth = std::min((work_ahead + on_the_way) / run,
                                             most_ahead_of_a_slot + on_the_way / shortest_task);
-        const std::int64_t wanted = std::min(running * depth, most_ahead);
+        const std::int64_t wanted =
+            std::min((running - count_waiting(shape, id)) * depth, most_ahead);
         // Topping up only when half have gone makes one sync serve many.
         if (waiting[id] > wanted / 2) continue;
         auto share = match(emptied(node, false), request);
@@ -116,7 +121,7 @@ bool Engine::hand_ahead(Shape& shape, Walk& walk) {
             const auto turn = walk.peek();
             if (!turn || turn->shape != &shape || ledger_.jobs().at(turn->rank.job).is_attached())
                 return ledger_.ahead().size() > before;
-            walk.started(start_next(shape, {*share}, true).job);
+            walk.started(start_task(shape.waiting.begin()->job, {*share}, true).job);
         }
     }
     return ledger_.ahead().size() > before;

@@ -3,7 +3,8 @@
 // a node joins, what it knows is compared with the ledger, and what is missing is ordered again.
 //
 // engine.cpp has what users ask, results.cpp what workers report, absences.cpp what follows
-// when a node is away, scheduling.cpp what starts, and ahead.cpp what is handed over ahead of time.
+// when a node is away, scheduling.cpp what starts, lending.cpp what starts on the CPUs of a job
+// that waits for it, and ahead.cpp what is handed over ahead of time.
 #pragma once
 
 #include <cstdint>
@@ -101,6 +102,8 @@ public:
     // For an engine that replaces `earlier`: what only workers could tell it.
     void inherit_reports(Engine&& earlier) { parts_ = std::move(earlier).parts_; }
 
+    // Before each pass, since waits are not stored.
+    void set_waits(Waits waits);
     // One pass over the line; planner.hpp has its rules.
     void schedule();
     // When, on the steady clock, another pass is due though nothing else has happened.
@@ -151,14 +154,21 @@ private:
     bool resume_attempts();
     void make_way_to_resume(const AttemptKey& key);
     void resume_on_idle_cpus(Planner& planner);
-    bool serve(Walk& walk, Planner& planner);
-    AttemptKey start_next(Shape& shape, Allocation allocation, bool ahead);
+    bool serve(Walk& walk, Planner& planner, bool full);
+    bool start_at_turn(const Turn& turn, Walk& walk, Planner& planner);
+    AttemptKey start_task(JobId id, Allocation allocation, bool ahead);
     void warn(const Eviction& eviction, JobId for_job);
     void preempt_the_warned();
     void wake_at(Duration time);
 
+    [[nodiscard]] std::int64_t count_waiting(const Shape& shape, NodeId node) const;
+    [[nodiscard]] bool is_ahead_in_the_way(const Lenders& lenders) const;
+    bool start_on_loan(JobId id, Planner& planner, Lenders::Circle circle);
+    bool resume_on_loan(const Lenders& all, Lenders::Circle circle);
+    bool serve_borrowers(Planner& planner);
+
     bool promote(Walk& walk);
-    bool hand_ahead(Shape& shape, Walk& walk);
+    bool hand_ahead(Shape& shape, Walk& walk, const Lenders& lenders);
 
     Ledger ledger_;
     std::vector<Transition> transitions_;
@@ -168,6 +178,7 @@ private:
     std::map<AttemptKey, std::map<NodeId, Part>> parts_;
     std::vector<Promise> promises_;
     std::optional<Duration> next_pass_;
+    Duration next_full_pass_{};  // at the earliest
     bool pass_again_ = false;
     bool hands_ahead_ = true;
 };

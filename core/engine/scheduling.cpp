@@ -7,6 +7,16 @@
 #include "core/engine/engine.hpp"
 
 namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A full pass goes on beyond `depth`. Its cost grows with the line, and so does the time between
+// two of them.
+constexpr Duration full_pass_interval = 1s;
+constexpr Duration interval_for_a_shape = 200us;
+
+}  // namespace
 
 // False while those that wait for their CPUs leave no node on which anything could start.
 bool Engine::resume_attempts() {
@@ -114,9 +124,9 @@ void Engine::preempt_the_warned() {
     }
 }
 
-AttemptKey Engine::start_next(Shape& shape, Allocation allocation, bool ahead) {
-    const JobId id = shape.waiting.begin()->job;
+AttemptKey Engine::start_task(JobId id, Allocation allocation, bool ahead) {
     const Job& job = ledger_.jobs().at(id);
+    const Shape* const shape = job.shape_in_line();
     const Position position = ledger_.next_task(job).value();
     const AttemptKey key{id, job.numbering().number_at(position), job.note_at(position).attempt};
     const bool leased =
@@ -128,15 +138,27 @@ AttemptKey Engine::start_next(Shape& shape, Allocation allocation, bool ahead) {
                    .leased = leased});
     order({.kind = ahead ? Order::Kind::launch_ahead : Order::Kind::launch, .key = key});
     // A next task with a request of its own joins the line where this pass may have been already.
-    if (job.shape_in_line() != &shape && ledger_.next_task(job)) pass_again_ = true;
+    if (job.shape_in_line() != shape && ledger_.next_task(job)) pass_again_ = true;
     return key;
 }
 
+bool Engine::start_at_turn(const Turn& turn, Walk& walk, Planner& planner) {
+    auto allocation = planner.place_now(*turn.shape);
+    if (!allocation) return false;
+    const AttemptKey key =
+        start_task(turn.shape->waiting.begin()->job, std::move(*allocation), false);
+    planner.note(key);
+    walk.started(key.job);
+    return true;
+}
+
 // False if it stopped where nothing more could start, and so left some turns out.
-bool Engine::serve(Walk& walk, Planner& planner) {
+bool Engine::serve(Walk& walk, Planner& planner, bool full) {
     std::int64_t depth = ledger_.policies().scheduler.depth;
     bool first = true;  // nothing before this turn is still waiting
     bool resumed = false;
+    std::int64_t turns = 0;
+    if (full) planner.make_full();
     std::set<const Queue*> fronted;
     while (const auto turn = walk.peek()) {
         const auto shape = turn->shape->shared_from_this();
@@ -146,28 +168,37 @@ bool Engine::serve(Walk& walk, Planner& planner) {
         }
         if (shape->lane->is_preemptible() && !std::exchange(resumed, true))
             resume_on_idle_cpus(planner);
+        if (full && ++turns > ledger_.policies().scheduler.depth) {
+            next_full_pass_ =
+                ledger_.now().steady + std::max(full_pass_interval, turns * interval_for_a_shape);
+        }
         if (planner.pass_over(walk, *turn)) continue;
 
         planner.begin_turn(*turn);
-        if (auto allocation = planner.place_now(*shape)) {
-            const AttemptKey key = start_next(*shape, std::move(*allocation), false);
-            planner.note(key);
-            walk.started(key.job);
-            continue;
-        }
+        if (start_at_turn(*turn, walk, planner)) continue;
         if (Queue& queue = *shape->lane->queue;
             turn->aged && fronted.insert(&queue).second &&
             std::exchange(queue.front, turn->rank.job) != turn->rank.job) {
             queue.front_since = ledger_.now().steady;
         }
-        if (first && hands_ahead_ && !ledger_.first_to_resume() && hand_ahead(*shape, walk))
+        if (first && hand_ahead(*shape, walk, planner.lenders())) continue;
+        if (start_on_loan(turn->rank.job, planner, Lenders::Circle::own)) {
+            walk.started(turn->rank.job);
+            pass_again_ = true;  // its lenders are no longer blocked
             continue;
+        }
         first = false;
-        const bool more_could_start =
-            ledger_.preemptible_count() > 0 || (planner.has_room() && walk.has_other_shapes());
-        if (!more_could_start || --depth < 0) {
+        const bool more_could_start = ledger_.preemptible_count() > 0 ||
+                                      !planner.lenders().borrowers().empty() ||
+                                      (planner.has_room() && walk.has_other_shapes());
+        if (!more_could_start || (--depth < 0 && !full)) {
+            if (more_could_start) wake_at(next_full_pass_);
             planner.leave_turn();
             return false;
+        }
+        if (depth < 0) {
+            planner.skip(walk, *turn);
+            continue;
         }
         for (const Eviction& eviction : planner.defer(walk, *turn)) warn(eviction, turn->rank.job);
     }
@@ -178,14 +209,23 @@ void Engine::schedule() {
     next_pass_.reset();
     preempt_the_warned();
     // Until a recall is answered we cannot tell which slots are in use.
-    if (ledger_.is_recalling() || !resume_attempts()) return;
+    if (ledger_.is_recalling()) return;
+    // An attempt that is to resume may wait for CPUs whose holder waits for a job in line.
+    if (!resume_attempts() && (ledger_.waits().empty() || !ledger_.ahead().empty())) return;
+    if (!ledger_.ahead().empty() && is_ahead_in_the_way(Lenders{ledger_})) {
+        recall();
+        return;
+    }
+    const bool full = ledger_.now().steady >= next_full_pass_;
     do {
         Walk walk{ledger_};
         if (!promote(walk)) return;
         Planner planner{ledger_, std::exchange(promises_, {})};
-        const bool whole = serve(walk, planner);
+        const bool whole = serve(walk, planner, full);
+        if (planner.has_cut_a_lane()) wake_at(next_full_pass_);
         if (whole || ledger_.ahead().empty()) resume_on_idle_cpus(planner);
-        pass_again_ = pass_again_ || (whole && planner.has_unclaimed());
+        // Who is blocked is known only in a pass that has lent nothing so far.
+        pass_again_ = pass_again_ || serve_borrowers(planner) || (whole && planner.has_unclaimed());
         promises_ = planner.take_promises(!whole);
     } while (std::exchange(pass_again_, false));
     for (const Promise& promise : promises_) wake_at(promise.booking.begin);

@@ -161,6 +161,7 @@ void Ledger::begin_attempt(const Event& event, const AttemptKey& key, Job& job) 
 }
 
 void Ledger::remove_attempt(const AttemptKey& key, const std::optional<Result>& result) {
+    end_loans_of(key);
     occupy(key, -1);
     const Attempt attempt = std::move(attempts_.extract(key).mapped());
     const auto known = std::move(tenures_.extract(key).mapped().shape);
@@ -172,6 +173,7 @@ void Ledger::remove_attempt(const AttemptKey& key, const std::optional<Result>& 
         return;
     }
     pool_.release(attempt.allocation, !attempt.paused);
+    keep_others_pinned(attempt.allocation);
     if (!known) return;
     Shape& shape = *known;
     const NodeId node = attempt.allocation.front().node;
@@ -194,6 +196,7 @@ void Ledger::apply_to_attempt(const Event& event, const AttemptKey& key, Job& jo
         put_in(job.tasks, event.tasks, event.outcome().value_or(JobState::pending));
         return;
     }
+    if (event.kind == EventKind::paused || event.kind == EventKind::preempted) end_loans_of(key);
     occupy(key, -1);
     change_attempt(event, key, job);
     index_attempt(key);
@@ -206,6 +209,7 @@ void Ledger::change_attempt(const Event& event, const AttemptKey& key, const Job
         attempt.ran = time_run(key);
         attempt.resuming = resuming;
         if (!std::exchange(attempt.paused, true)) pool_.lend_cpus(attempt.allocation);
+        keep_others_pinned(attempt.allocation);
         if (attempt.preemption != Preemption::pause) return;
         attempt.preemption.reset();
         attempt.preempt_at.reset();

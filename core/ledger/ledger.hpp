@@ -1,9 +1,11 @@
 // The unfinished jobs and what they have booked. `apply` is the one place where either changes.
 //
 // ledger.cpp has that. readiness.cpp works out which task of a job may start next, tenure.cpp what
-// follows from the attempts that run, and conditions.cpp takes changes to nodes and policies.
+// follows from the attempts that run, loans.cpp keeps the CPUs that they lend, and conditions.cpp
+// takes changes to nodes and policies.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -24,11 +26,21 @@ constexpr Duration open_ended = longest_duration + std::chrono::days{3650};
 struct Stay {
     Duration end{};  // at the latest, on the steady clock
     Duration expected_end{};
-    std::int64_t cpus = 0;
+    std::int64_t cpus = 0;  // without those that it has borrowed
     Bytes memory = 0;
     bool adaptive = false;
     bool plain = false;  // it runs, cannot be preempted, and holds only those amounts
     AttemptKey key;
+};
+
+// The jobs that each running attempt waits for.
+using Waits = std::map<AttemptKey, RangeSet>;
+
+struct Loan {
+    AttemptKey lender;
+    AttemptKey borrower;
+    NodeId node = 0;
+    std::int64_t cpus = 0;
 };
 
 class Ledger {
@@ -59,6 +71,16 @@ public:
     void set_readings(NodeId id, std::vector<GpuReading> readings) {
         pool_.set_readings(id, std::move(readings));
     }
+
+    // Ends the loans of attempts that no longer wait.
+    void set_waits(Waits waits);
+    // As many CPUs as the one can spare and the other has not borrowed yet.
+    void lend(const AttemptKey& lender, const AttemptKey& borrower);
+    [[nodiscard]] const Waits& waits() const { return waits_; }
+    [[nodiscard]] const std::vector<Loan>& loans() const { return loans_; }
+    // A pinned lender has CPUs only for a borrower that is `pinned` to them.
+    [[nodiscard]] std::int64_t lendable(const AttemptKey& lender, NodeId node,
+                                        const RangeSet* pinned) const;
 
     // Lets time pass. The next two say when it next has to.
     void advance(Now now);
@@ -128,6 +150,11 @@ private:
     void index_attempt(const AttemptKey& key);
     void remove_attempt(const AttemptKey& key, const std::optional<Result>& result);
 
+    [[nodiscard]] std::int64_t borrowed(const AttemptKey& borrower, NodeId node) const;
+    void end_loans(const std::function<bool(const Loan&)>& ends);
+    void end_loans_of(const AttemptKey& key);
+    void keep_others_pinned(const Allocation& released);
+
     void occupy(const AttemptKey& key, std::int64_t sign);
     void occupy_all(JobId id, std::int64_t sign);
     Bill settle(const AttemptKey& key, const Result& result);
@@ -153,6 +180,8 @@ private:
     std::set<AttemptKey> warned_;
     std::set<AttemptKey> resuming_;
     std::vector<AttemptKey> ahead_;
+    Waits waits_;
+    std::vector<Loan> loans_;
     // Parent, whether on its tasks, child, and the place among the child's dependencies.
     std::set<std::tuple<JobId, bool, JobId, std::size_t>> dependents_;
     std::set<std::pair<WallTime, JobId>> begins_;

@@ -55,7 +55,7 @@ void Ledger::occupy(const AttemptKey& key, std::int64_t sign) {
         stays.insert(std::ranges::upper_bound(stays, end, {}, &Stay::end),
                      {.end = end,
                       .expected_end = tenure.prediction ? tenure.since + *tenure.prediction : end,
-                      .cpus = share.cpus,
+                      .cpus = share.cpus - borrowed(key, share.node),
                       .memory = share.memory,
                       .adaptive = lane.is_adaptive(),
                       .plain = !attempt.paused && !lane.is_preemptible() && is_plain(share),

@@ -45,6 +45,7 @@ Planner::Planner(const Ledger& ledger, std::vector<Promise> earlier)
     : ledger_(&ledger),
       with_promises_(ledger, Timeline::View::plan),
       at_worst_(ledger, Timeline::View::worst),
+      lenders_(ledger),
       awaited_(awaited_nodes(ledger)) {
     // So that promises are made for other nodes.
     for (const auto& [node, key] : awaited_) {
@@ -116,7 +117,9 @@ std::optional<Bar> Planner::pass_over(Walk& walk, const Turn& turn) {
             std::pair{cap->per_user ? lane.held_by_user : &lane.queue->held, cap->kind},
             turn.rank.job);
     }
-    if (found->whole_lane || ++passed_over_[&lane] > ledger_->policies().scheduler.depth) {
+    const bool cuts = !full_ && ++passed_over_[&lane] > ledger_->policies().scheduler.depth;
+    has_cut_a_lane_ = has_cut_a_lane_ || cuts;
+    if (found->whole_lane || cuts) {
         walk.skip_lane();
     } else {
         walk.skip_shape();
@@ -194,6 +197,12 @@ void Planner::leave_turn() {
     if (!own_earlier_) return;
     with_promises_.book(own_earlier_->booking);
     promises_.push_back(std::move(*own_earlier_));
+}
+
+void Planner::skip(Walk& walk, const Turn& turn) {
+    leave_turn();
+    close_behind(turn);
+    walk.skip_shape();
 }
 
 // For how long it must fit around the promises. Not set if nobody can tell when it ends.
@@ -329,6 +338,9 @@ std::optional<Booking> Planner::earliest(const Turn& turn) {
     const auto before = own_earlier_ ? last_start_.end() : last_start_.find(&shape);
     const Duration from = before == last_start_.end() ? ledger_->now().steady : before->second;
     auto booking = with_promises_.earliest(shape, from, length);
+    if (auto on_loan = earliest_on_loan(turn, length);
+        on_loan && (!booking || on_loan->begin < booking->begin))
+        return on_loan;
     if (own_earlier_ && !earlier_.empty() &&
         (!booking || booking->begin > own_earlier_->booking.begin)) {
         // Its old slot is gone, and those that come after it must not keep theirs at its cost.

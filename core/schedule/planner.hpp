@@ -1,7 +1,7 @@
 // The rules of one scheduling pass. Every policy is the same loop: in turn, a task starts if it
 // fits around all that is promised, or else is promised its earliest start while its queue has
 // promises left to give. The planner changes nothing; the engine acts on what it says, and `why`
-// reports it.
+// reports it. borrowing.cpp has the rules for jobs that run on the CPUs of others.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/schedule/lenders.hpp"
 #include "core/schedule/timeline.hpp"
 #include "core/schedule/walk.hpp"
 
@@ -51,8 +52,12 @@ public:
     [[nodiscard]] std::optional<Bar> bar(const Demand& demand) const;
     // Moves the walk on, and says why, if the turn is barred.
     std::optional<Bar> pass_over(Walk& walk, const Turn& turn);
+    // Whether that has left the rest of a lane out only because of `depth`. It does not if the pass
+    // is a full one.
+    [[nodiscard]] bool has_cut_a_lane() const { return has_cut_a_lane_; }
+    void make_full() { full_ = true; }
 
-    // For each turn that is not barred: this, `place_now`, and one of the three after that.
+    // For each turn that is not barred: this, `place_now`, and one of the four after that.
     void begin_turn(const Turn& turn);
     std::optional<Allocation> place_now(const Demand& demand);
     void note(const AttemptKey& started);
@@ -60,6 +65,13 @@ public:
     std::vector<Eviction> defer(Walk& walk, const Turn& turn);
     // The pass ends here, and the turn keeps what it was promised before.
     void leave_turn();
+    // Likewise, but the walk goes on to the next shape.
+    void skip(Walk& walk, const Turn& turn);
+
+    [[nodiscard]] const Lenders& lenders() const { return lenders_; }
+    // Where it could start now with their CPUs. To end a deadlock it may delay a promise.
+    std::optional<Allocation> borrow(const Demand& demand, const AttemptKeys& lenders,
+                                     bool only_in_deadlock);
 
     // For an attempt of a preemptible queue that waits to resume.
     bool has_idle_room(const AttemptKey& key);
@@ -98,6 +110,11 @@ private:
     std::optional<Share> place_on(NodeId node, const Demand& demand,
                                   std::optional<Duration> length);
     std::optional<Booking> earliest(const Turn& turn);
+    std::optional<Booking> earliest_on_loan(const Turn& turn, Duration length);
+    [[nodiscard]] bool is_deadlocked(NodeId node, const AttemptKeys& lenders) const;
+    bool keeps_reservations(NodeId node, const Demand& demand, const Demand& remainder,
+                            const AttemptKeys& lenders);
+    bool keeps_promises(NodeId node, const Demand& remainder);
     bool make_way(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
     bool make_way_on_each(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
     void close_behind(const Turn& turn);
@@ -108,6 +125,7 @@ private:
     const Ledger* ledger_;
     Timeline with_promises_;
     Timeline at_worst_;
+    Lenders lenders_;
     std::map<NodeId, AttemptKey> awaited_;
     std::optional<std::vector<Opening>> openings_;
 
@@ -126,6 +144,8 @@ private:
     std::map<Wait, JobId> closed_;
     std::map<std::pair<const Holding*, CapKind>, JobId> held_back_;
     std::unordered_map<const Lane*, std::int64_t> passed_over_;
+    bool full_ = false;
+    bool has_cut_a_lane_ = false;
     bool firm_ = false;     // a promise has been made that no prediction may put at risk
     bool overdue_ = false;  // a promised job has waited out the grace
     bool earlier_overdue_ = false;

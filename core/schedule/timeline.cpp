@@ -109,6 +109,7 @@ std::vector<Booking> Timeline::bookings_of(const Stay& stay, NodeId node,
                   .share = share_on(attempt.allocation, node),
                   .lane = &lane,
                   .cpus = !attempt.paused};
+    whole.share.cpus = stay.cpus;
     const auto how = attempt.preemption ? attempt.preemption : lane.queue->settings.preempt;
     if (!how || view_ == View::worst || (how == Preemption::pause && attempt.paused))
         return {whole};
@@ -345,6 +346,11 @@ std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duratio
 std::optional<Booking> Timeline::fit(NodeId node, const Demand& demand, Duration begin,
                                      Duration length) {
     return search(node, demand, begin, begin + moment, length);
+}
+
+std::optional<Booking> Timeline::earliest_on(NodeId node, const Demand& demand, Duration from,
+                                             Duration length) {
+    return search(node, demand, from, horizon, length);
 }
 
 // Until enough nodes agree, nothing can begin before the last of the earliest few.

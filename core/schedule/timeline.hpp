@@ -56,6 +56,8 @@ public:
 
     std::optional<Booking> fit(NodeId node, const Demand& demand, Duration begin, Duration length);
     std::optional<Booking> earliest(const Demand& demand, Duration from, Duration length);
+    std::optional<Booking> earliest_on(NodeId node, const Demand& demand, Duration from,
+                                       Duration length);
     // Whether a paused attempt could have its CPUs back.
     bool has_room_to_resume(const AttemptKey& key, Duration length);
 

@@ -125,6 +125,7 @@ Outlook::Finding Outlook::judge(const Shape& shape, const std::optional<Bar>& ba
         return {Cause::preemption, "waits for preemptible jobs to make way"};
     if (!pool.place(shape.request, nodes))
         return {Cause::resources, shortage(pool, shape.request, nodes)};
+    if (planner.place_now(shape)) return {Cause::starting, "is about to start"};
     if (const auto first = planner.first_promised()) {
         const bool too_late = !shape.request.time_limit && planner.is_overdue();
         return {Cause::order,
@@ -132,25 +133,28 @@ Outlook::Finding Outlook::judge(const Shape& shape, const std::optional<Bar>& ba
                     (too_late ? ", which may no longer be passed without a time limit" : ""),
                 first};
     }
-    return {Cause::starting, "is about to start"};
+    if (const Reservation* reservation =
+            reservation_against(*ledger_, {}, lane.owner.user, now + length))
+        return {Cause::reservation, reservation_text(*reservation, ledger_->now().wall)};
+    return {Cause::order, "waits for jobs that go first"};
 }
 
 void Outlook::survey() {
     findings_.emplace();
     Walk walk{*ledger_};
-    Planner planner{*ledger_, engine_->promises()};
-    for (auto depth = ledger_->policies().scheduler.depth; depth > 0; --depth) {
+    Planner& planner = planner_.emplace(*ledger_, engine_->promises());
+    for (auto depth = ledger_->policies().scheduler.depth; depth > 0;) {
         const auto turn = walk.peek();
         if (!turn) break;
-        if (!first_in_line_) first_in_line_ = turn->rank.job;
         const Shape& shape = *turn->shape;
         const auto bar = planner.pass_over(walk, *turn);
         if (!bar) planner.begin_turn(*turn);
         if (!findings_->contains(&shape)) findings_->emplace(&shape, judge(shape, bar, planner));
-        if (bar && bar->whole_lane) closed_lanes_.emplace(shape.lane, judge(shape, bar, planner));
-        if (!bar) planner.defer(walk, *turn);
+        if (bar) continue;
+        planner.defer(walk, *turn);
+        --depth;
     }
-    promises_ = planner.take_promises(false);
+    promises_ = Planner{planner}.take_promises(false);
 }
 
 std::optional<Outlook::Finding> Outlook::find(JobId id, const Job& job) {
@@ -169,12 +173,10 @@ std::optional<Outlook::Finding> Outlook::find(JobId id, const Job& job) {
             return Finding{Cause::order, fmt::format("waits for job {} to resume", key.job),
                            key.job};
     }
-    const auto own = findings_->find(&shape);
-    if (own == findings_->end()) {
-        const auto closed = closed_lanes_.find(shape.lane);
-        if (closed != closed_lanes_.end()) return closed->second;
-        return Finding{Cause::order, behind(first_in_line_.value()), first_in_line_};
-    }
+    auto own = findings_->find(&shape);
+    // Beyond `depth` no promises are made, so the jobs in between change nothing for it.
+    if (Planner& planner = planner_.value(); own == findings_->end())
+        own = findings_->emplace(&shape, judge(shape, planner.bar(shape), planner)).first;
     const JobId head = shape.waiting.begin()->job;
     const Cause cause = own->second.cause;
     if (head == id || (cause != Cause::resources && cause != Cause::starting)) return own->second;
@@ -207,8 +209,11 @@ void Outlook::forecast(std::int64_t tasks, std::optional<JobId> until) {
             last_start
                 .try_emplace(in_order ? static_cast<const void*>(lane.queue) : turn->shape, now)
                 .first->second;
-        const auto booking = timeline.earliest(demand, from, length);
+        // The scheduler leaves room for a job's whole limit, unless its policy trusts predictions.
+        auto booking = timeline.earliest(
+            demand, from, lane.is_adaptive() ? length : longest_stay(*ledger_, demand.request));
         if (booking) {
+            booking->end = booking->begin + length;
             timeline.book(*booking);
             from = booking->begin;
             if (fresh && from < now + open_ended / 2) entry->second.start = from;
@@ -318,7 +323,9 @@ Explanation Outlook::explain(JobId id) {
         if (auto reason = rules_out(ledger_->pool(), node, shape.request, shape.lane->among()))
             answer.ruled_out.push_back({node.spec.name, std::move(*reason)});
     }
-    if (finding->cause == Cause::begin) answer.estimated_start = job.rules().begin;
+    const bool depends = std::ranges::any_of(
+        job.rules().dependencies, [&](const Dependency& one) { return ledger_->waits_for(one); });
+    if (finding->cause == Cause::begin && !depends) answer.estimated_start = job.rules().begin;
     if (finding->cause == Cause::retry)
         answer.estimated_start = job.note_at(job.backing_off().front()).due;
     if (!ledger_->next_task(job) || job.is_parked() || ledger_->first_to_resume()) return answer;
@@ -326,7 +333,9 @@ Explanation Outlook::explain(JobId id) {
     forecast(tasks_forecast_for_one, id);
     if (const auto own = forecasts_->find(id); own != forecasts_->end()) {
         answer.place = own->second.place;
-        if (own->second.start && !finding->cap)
+        // If the forecast starts it now and the scheduler does not, the forecast has missed a rule.
+        if (own->second.start && !finding->cap &&
+            (own->second.start > now.steady || finding->cause == Cause::starting))
             answer.estimated_start = now.wall_at(*own->second.start);
     }
     forecasts_.reset();

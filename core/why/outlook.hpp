@@ -52,9 +52,8 @@ private:
     const Engine* engine_;
     const Ledger* ledger_;
     std::optional<std::unordered_map<const Shape*, Finding>> findings_;
-    std::unordered_map<const Lane*, Finding> closed_lanes_;
-    std::optional<JobId> first_in_line_;
-    std::vector<Promise> promises_;  // a real pass makes them only if some job could pass
+    std::optional<Planner> planner_;  // as the survey has left it
+    std::vector<Promise> promises_;   // a real pass makes them only if some job could pass
     std::optional<std::unordered_map<JobId, Forecast>> forecasts_;
 };
 

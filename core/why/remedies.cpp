@@ -27,8 +27,8 @@ public:
         for (std::optional<Turn> turn; (turn = walk.peek()) && walk.precedes(*id, own);) {
             if (planner_.pass_over(walk, *turn)) continue;
             if (--depth < 0) {
-                in_reach_ = false;
-                return;
+                within_depth_ = false;
+                break;
             }
             planner_.begin_turn(*turn);
             planner_.defer(walk, *turn);
@@ -38,15 +38,14 @@ public:
 
     bool starts(Lane& lane, const Request& request, Kinship kin) {
         const Demand demand = demand_of(lane, request, kin, ledger_->pool());
-        return in_reach_ && !ledger_->first_to_resume() && !demand.parked &&
-               !planner_.bar(demand) &&
-               (planner_.place_now(demand) || planner_.could_preempt(demand));
+        return !ledger_->first_to_resume() && !demand.parked && !planner_.bar(demand) &&
+               (planner_.place_now(demand) || (within_depth_ && planner_.could_preempt(demand)));
     }
 
 private:
     const Ledger* ledger_;
     Planner planner_;
-    bool in_reach_ = true;
+    bool within_depth_ = true;
 };
 
 // Short enough to say, and to be still true when it has been typed.

@@ -1,0 +1,24 @@
+// Finds a wait that lending CPUs cannot end.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "core/error.hpp"
+#include "core/ledger/ledger.hpp"
+
+namespace rmgr {
+
+// The job cannot start before `waiter` has ended.
+struct Deadlock {
+    AttemptKey waiter;
+    JobId job = 0;
+    Error error;
+};
+
+// Where several attempts block each other it names one, since the others can go on once that has
+// ended. `may_get_node` says whether a machine that suits a job could still join.
+std::optional<Deadlock> find_deadlock(const Ledger& ledger,
+                                      const std::function<bool(const Shape&)>& may_get_node);
+
+}  // namespace rmgr
