@@ -26,6 +26,7 @@
 #include "cmd/worker/gpu_probe.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "exec/launcher/protocol.hpp"
+#include "exec/login_session.hpp"
 #include "exec/removal.hpp"
 
 namespace rmgr {
@@ -51,6 +52,7 @@ constexpr std::array roles{
     Role{shared_worker_role, shared_worker_main},
     Role{launcher::agent_role, agent_main},
     Role{web::log_reader_role, web::log_reader_main},
+    Role{session_holder_role, session_holder_main},
     Role{remover_role, remover_main},
     Role{courier_role, courier_main},
     Role{stager_role, stager_main},

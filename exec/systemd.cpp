@@ -2,14 +2,12 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
 
 namespace rmgr {
 namespace {
@@ -44,6 +42,8 @@ std::string setting(std::string_view settings, std::string_view key,
     return std::string{value.value_or(fallback)};
 }
 
+}  // namespace
+
 bool logout_kills_session(const std::string& user) {
     const std::string settings = logind_settings();
     const auto among = [](const std::string& list, std::string_view word) {
@@ -54,8 +54,6 @@ bool logout_kills_session(const std::string& user) {
         return among(only, user);
     return among("1 yes true on", lower_case(setting(settings, "KillUserProcesses")));
 }
-
-}  // namespace
 
 bool systemd_is_running() {
     return path_exists("/run/systemd/system");  // what sd_booted(3) does
@@ -71,27 +69,6 @@ void notify_readiness() {
     void* notify = library != nullptr ? ::dlsym(library, "sd_notify") : nullptr;
     // NOLINTNEXTLINE(*-reinterpret-cast): as dlsym demands
     if (notify != nullptr) reinterpret_cast<int (*)(int, const char*)>(notify)(1, "READY=1");
-}
-
-std::optional<Shortfall> logout_shortfall(const std::vector<OwnCgroup>& own) {
-    if (!systemd_is_running()) return std::nullopt;
-    const auto inside = [&](std::string_view unit) {
-        return std::ranges::any_of(own, [&](const OwnCgroup& cgroup) {
-            return cgroup.name.find(unit) != std::string::npos;
-        });
-    };
-    if (inside("/user@")) {
-        if (path_exists("/var/lib/systemd/linger/" + user_name_of(::getuid()))) return std::nullopt;
-        return Shortfall{"logout", "systemd will end rmgr and its jobs when you log out everywhere",
-                         "run `loginctl enable-linger`"};
-    }
-    if (inside("/session-") && logout_kills_session(user_name_of(::getuid()))) {
-        return Shortfall{"logout",
-                         "systemd will end rmgr and its jobs when this login session ends",
-                         "run `loginctl enable-linger`, then start rmgr with `systemd-run --user "
-                         "--scope rmgr start`"};
-    }
-    return std::nullopt;
 }
 
 }  // namespace rmgr

@@ -1,12 +1,8 @@
 // What systemd will do with our processes, and what it wants to hear from them.
 #pragma once
 
-#include <optional>
+#include <string>
 #include <string_view>
-#include <vector>
-
-#include "core/pool/machine.hpp"
-#include "exec/cgroup/mounts.hpp"
 
 namespace rmgr {
 
@@ -17,7 +13,7 @@ bool is_systemd_unit(std::string_view folder);
 // Tells a unit of Type=notify that we are ready.
 void notify_readiness();
 
-// Set if logging out would end this process and its jobs.
-std::optional<Shortfall> logout_shortfall(const std::vector<OwnCgroup>& own);
+// Whether logind ends all processes of that user's login session when it closes.
+bool logout_kills_session(const std::string& user);
 
 }  // namespace rmgr

@@ -1,11 +1,13 @@
 """Looking at a running job's processes from outside."""
 
+import contextlib
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import kill, wait_until
 
 # An ordinary user usually gets no cgroup, so this covers both ways of holding a job.
 both_users = pytest.mark.parametrize(
@@ -32,6 +34,16 @@ def status_of(pid):
 
 def parent_of(pid):
     return int(status_of(pid)["PPid"])
+
+
+@contextlib.contextmanager
+def stopped(pid):
+    kill(pid, signal.SIGSTOP)
+    wait_until(lambda: status_of(pid)["State"][0] == "T")
+    try:
+        yield
+    finally:
+        kill(pid, signal.SIGCONT)
 
 
 def executors(rmgr):

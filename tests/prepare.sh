@@ -16,7 +16,8 @@ packages_for() {
         peers) echo python3 task-spooler slurm-wlm munge openssh-client \
             libjemalloc2 libwrap0 ;;
         clients) echo snakemake luajit rustc golang-go ;;
-        vm) echo e2fsprogs qemu-system-x86 systemd xz-utils ;;
+        vm) echo e2fsprogs qemu-system-x86 systemd xz-utils dbus dbus-user-session \
+            libpam-systemd openssh-client libwrap0 ;;
         fuzz) echo clang-22 libclang-rt-22-dev ;;
         lint) echo git ccache clang-format-19 clang-tidy-22 shellcheck flake8 mypy ;;
     esac

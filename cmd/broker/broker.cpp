@@ -92,7 +92,22 @@ void Broker::become_ready() {
     std::exchange(options_.ready, nullptr)();
 }
 
+void Broker::adopt_client(UniqueFd socket) {
+    clients_.adopt(std::move(socket), std::make_shared<const Person>(::geteuid()));
+}
+
+bool Broker::listen_again() try {
+    if (books_.folder().is_lost()) return false;
+    UniqueFd listener = listen_at(options_.instance.socket);
+    clients_.stop_listening();
+    clients_.listen(std::move(listener));
+    return true;
+} catch (const Error&) {
+    return false;
+}
+
 void Broker::settle() {
+    if (!reads_.empty() && books_.folder().check()) batch_due_ = true;
     do {
         if (std::exchange(batch_due_, false)) store_batch(std::exchange(writes_, {}));
         if (has_met_worker_) become_ready();
@@ -241,6 +256,11 @@ void Broker::shut_down() {
     message::Goodbye goodbye{restarting, std::ssize(books_.ledger().attempts())};
     if (const auto& problem = books_.problem(); problem && !books_.ledger().jobs().empty()) {
         goodbye.storage_problem = message::Failure::from(*problem);
+    }
+    try {
+        if (restarting || has_jobs()) books_.save_if_deleted();
+    } catch (const Error& error) {
+        goodbye.storage_problem = message::Failure::from(error);
     }
     clients_.say_goodbye(goodbye);
 }

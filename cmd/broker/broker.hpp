@@ -7,6 +7,7 @@
 // protocol/ turns the public protocol into the same requests.
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <map>
 #include <optional>
@@ -61,6 +62,12 @@ public:
     // For whoever started the broker.
     [[nodiscard]] const std::optional<std::string>& notice() const { return books_.notice(); }
 
+    // For the SocketGuard.
+    [[nodiscard]] bool has_jobs() const { return !books_.ledger().jobs().empty(); }
+    void adopt_client(UniqueFd socket);
+    // False if the state folder cannot take a new socket.
+    bool listen_again();
+
 private:
     struct Work {
         Caller caller;
@@ -102,6 +109,8 @@ private:
     void drain_for(NodeId node, const std::string& reason);
     void lose_worker(NodeId node);
     void on_local_worker_gone();
+    void find_stopped_children();
+    void keep_node_name(Machine& own);
     void expire_leases();
     void give_up(const Caller& caller, const message::GiveUp& request);
     void remove_node(NodeId node);
@@ -169,7 +178,7 @@ private:
     Nests nests_{books_, roster_, permissions_};
     GpuWatch gpus_;
     FailingNodes failing_;
-    Listing listing_{books_, gpus_, pilots_, permissions_};
+    Listing listing_{books_, roster_, gpus_, pilots_, permissions_};
     protocol::EventFeed event_feed_{*loop_, books_};
     protocol::ResourceFeed resource_feed_{*loop_, books_, roster_, gpus_};
     Clients clients_;
@@ -181,6 +190,7 @@ private:
     Timer storage_retry_;
     Timer recall_deadline_;
     Alarms alarms_;
+    SignalWatcher child_watcher_{*loop_, SIGCHLD, [this] { find_stopped_children(); }};
 
     std::vector<Work> writes_;
     std::vector<Work> reads_;

@@ -10,6 +10,7 @@
 
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/given_hardware.hpp"
+#include "cmd/broker/socket_guard.hpp"
 #include "cmd/client/reviver.hpp"
 #include "cmd/daemon/log.hpp"
 #include "core/text.hpp"
@@ -48,7 +49,7 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
     make_directories(instance.logs(), 0700);
 
     Loop loop;
-    std::optional<PathWatcher> socket_watcher;
+    std::optional<SocketGuard> socket_guard;
     std::optional<FdWatcher> launcher_watcher;
     std::optional<Broker> broker;
     const Callback stop = [&] { broker->stop({}); };
@@ -56,14 +57,9 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
     const SignalWatcher terminate{loop, SIGTERM,
                                   [&] { broker->stop({.restarting = instance.shared}); }};
     const SignalWatcher interrupt{loop, SIGINT, stop};
-    // With its socket deleted nobody could reach this broker, or start another.
-    const Callback stop_if_unreachable = [&] {
-        if (::access(instance.socket.c_str(), F_OK) != 0) stop();
-    };
     options.ready = [&] {
+        socket_guard.emplace(loop, instance, *broker);
         ready({broker->notice()});
-        socket_watcher.emplace(loop, instance.socket, stop_if_unreachable);
-        stop_if_unreachable();
     };
     if (options.system != nullptr) {
         launcher_watcher.emplace(loop, options.system->launcher.get(), [] {
@@ -73,6 +69,7 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
     }
     broker.emplace(loop, std::move(options));
     loop.run();
+    if (socket_guard && !socket_guard->has_stopped_broker()) socket_guard.reset();
     broker->shut_down();
 }
 

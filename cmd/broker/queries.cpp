@@ -6,6 +6,7 @@
 #include "cmd/broker/reports/resources.hpp"
 #include "cmd/broker/reports/stall.hpp"
 #include "core/version.hpp"
+#include "exec/login_session.hpp"
 
 namespace rmgr {
 
@@ -37,14 +38,15 @@ message::Explained Broker::why(const Person& asker, JobId id) {
         }
     }
     const Job& job = books_.ledger().jobs().at(id);
-    if (!books_.ledger().next_task(job)) return {std::move(answer)};
-    if (auto stall = stall_of(job, books_)) {
-        answer.cause = Cause::resources;
-        answer.detail = std::move(*stall);
+    if (auto stall = stall_of(id, books_, roster_)) {
+        // Only the waits for a stopped process have remedies.
+        answer.cause = stall->remedies.empty() ? Cause::resources : Cause::unavailable;
+        answer.detail = std::move(stall->text);
         answer.estimated_start.reset();
-        answer.remedies.clear();
+        answer.remedies = std::move(stall->remedies);
         return {std::move(answer)};
     }
+    if (!books_.ledger().next_task(job)) return {std::move(answer)};
     if (permissions_.may(asker, Act::read_private, job.lane().owner.user))
         answer.sites = pilots_.prospects(*job.shape_in_line(), Pilots::Quote::all);
     if (const auto site = pilots_.why_waiting(*job.shape_in_line())) {
@@ -87,6 +89,10 @@ message::InstanceStatus Broker::status() {
                                        "GPUs that cannot be read are not given out: " + *problem,
                                        "see what 'nvidia-smi' says"});
     }
+    std::erase_if(status.not_enforced, [](const Shortfall& shortfall) {
+        return shortfall.topic == "logout" && !logout_shortfall();
+    });
+    status.stopped = stopped_processes(roster_);
     if (const auto problem = books_.shortage()) status.storage_problem = problem->line();
     for (const auto& [id, node] : books_.ledger().pool().nodes()) {
         status.workers.push_back({.name = node.spec.name,

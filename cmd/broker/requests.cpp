@@ -200,6 +200,20 @@ void Broker::prune(const Caller& caller, const message::Prune& request) {
 }
 
 void Broker::request_stop(const Caller& caller, const message::Stop& request) {
+    if (!request.cancel && books_.folder().is_lost() && !books_.ledger().attempts().empty()) {
+        throw Error{ErrorKind::refused,
+                    "the state folder was deleted or moved, so the next broker could not find the "
+                    "jobs that run",
+                    "wait until they have ended, or end them with 'rmgr stop --cancel'"};
+    }
+    if (request.cancel) {
+        // The jobs cannot end without them.
+        const Post& own = roster_.at(local_node);
+        for (const auto* stopped : {&own.stopped, &own.stopped_executors}) {
+            for (const StoppedProcess& each : *stopped)
+                ::kill(static_cast<pid_t>(each.pid), SIGCONT);
+        }
+    }
     audit(caller, EventKind::stopped,
           request.cancel ? std::optional<std::string>{"with --cancel"} : std::nullopt);
     // What cannot be stored is left to the client, which hears of it in the Goodbye.

@@ -8,6 +8,9 @@
 #include "cmd/broker/nodes/sanity.hpp"
 #include "cmd/daemon/log.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+#include "exec/process/identity.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {
@@ -160,6 +163,9 @@ void Broker::on_worker_frame(NodeId node, const Frame& frame) {
         for (GpuReading& reading : report.readings)
             reading.outside_memory = std::clamp<Bytes>(reading.outside_memory, 0, largest_size);
         gpus_.take(node, std::move(report));
+    } else if (frame.is<StoppedExecutors>()) {
+        auto& stopped = roster_.at(node).stopped_executors = frame.as<StoppedExecutors>().executors;
+        for (StoppedProcess& process : stopped) process.role = "executor";
     } else if (frame.is<Presence>()) {
         auto presence = frame.as<Presence>();
         shorten(presence.absence);
@@ -188,10 +194,45 @@ void Broker::on_hello(NodeId node, WorkerHello hello) {
     } else {
         // Even if nothing can be stored, clients should be let in to hear why.
         has_met_worker_ = true;
+        keep_node_name(hello.machine);
         roster_.at(node).machine = hello.machine;
         roster_.at(node).pid = hello.pid;
     }
     tell(node, [this, node, said = std::move(hello)] { admit_worker(node, said); });
+}
+
+// Jobs and queues may ask for the node by name, and the network can rename a laptop at any time. A
+// new name is taken once nothing depends on the old one, because ssh and MPI need the real name.
+void Broker::keep_node_name(Machine& own) {
+    const auto& nodes = books_.ledger().pool().nodes();
+    const auto known = nodes.find(local_node);
+    if (known == nodes.end() || known->second.spec.name == own.name) return;
+    const std::string& name = known->second.spec.name;
+    const Instance& instance = options_.instance;
+    // A folder that the user names, or a backup, may have come from another machine.
+    const bool is_same_machine =
+        !is_replacement(books_.store().database()) &&
+        (instance.shared || path_exists(instance.state + "/machine") ||
+         books_.store().epoch_of(local_node).value_or("").starts_with(boot_id()));
+    const bool is_named = std::ranges::any_of(
+        options_.config.policies.queues,
+        [&](const auto& queue) { return std::ranges::count(queue.second.nodes, name) > 0; });
+    if (is_same_machine && (has_jobs() || is_named)) own.name = name;
+}
+
+// SIGCHLD also comes when a child stops or continues.
+void Broker::find_stopped_children() {
+    std::vector<StoppedProcess> stopped;
+    const auto check = [&](const char* role, pid_t pid) {
+        if (find_process(pid).value_or(Process{}).stopped) stopped.push_back({role, pid});
+    };
+    check("worker", worker_.pid());
+    if (options_.system != nullptr) check("launcher", options_.system->launcher_pid);
+    if (std::exchange(roster_.at(local_node).stopped, stopped) == stopped) return;
+    tell(local_node, [this] {
+        if (books_.ledger().pool().nodes().contains(local_node))
+            roster_.describe_absence(local_node);
+    });
 }
 
 void Broker::on_ping(NodeId node, const Ping& ping) {
@@ -327,6 +368,7 @@ void Broker::take_presence(NodeId node, const Presence& presence) {
 
 void Broker::lose_worker(NodeId node) {
     roster_.at(node).pid.reset();
+    roster_.at(node).stopped_executors.clear();
     moves_.erase(node);
     orders_.forget_worker(node);
     chores_.forget_worker(node);

@@ -7,12 +7,14 @@
 #include <thread>
 
 #include "cmd/client/broker_start.hpp"
+#include "cmd/client/broker_wait.hpp"
 #include "cmd/wire/messages/lines.hpp"
 #include "cmd/wire/socket.hpp"
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/login_session.hpp"
 #include "exec/ownership.hpp"
 #include "exec/process/processes.hpp"
 
@@ -85,7 +87,7 @@ bool Client::try_connect() {
         connect_through_outer();
         return true;
     }
-    UniqueFd socket = connect_to(instance_.socket);
+    UniqueFd socket = connect_to_broker(instance_);
     if (!socket) {
         if (errno == ENOENT || errno == ECONNREFUSED || errno == ENOTDIR) return false;
         const Error cause = system_failure("cannot reach " + printable(instance_.socket));
@@ -113,14 +115,7 @@ bool Client::try_connect() {
 
 void Client::require_answer() {
     link().flush();
-    if (await_readable(link().fd(), Clock::now() + greeting_patience)) return;
-    const pid_t pid = peer_of(link().fd()).pid;
-    throw Error{ErrorKind::unreachable,
-                fmt::format("the broker (pid {}) has not answered for {}", pid,
-                            format_duration(greeting_patience)),
-                fmt::format("'kill -CONT {0}' wakes one that was suspended, and 'kill -KILL {0}' "
-                            "ends it without harm to any job",
-                            pid)};
+    require_answer_on(instance_, link().fd());
 }
 
 void Client::count_crash() {
@@ -147,7 +142,12 @@ void Client::await_other_start(Deadline deadline) {
 
 void Client::connect_or_start(Deadline deadline, bool only_if_crashed) {
     const UniqueFd held_for_restart = std::move(start_lock_);
-    if (try_connect()) return;
+    if (try_connect()) {
+        // It may have been started from a desktop, which can log out before this session does.
+        if (start_ == Start::if_needed && !instance_.borrowed)
+            hold_session_for(peer_of(link_.value().fd()).pid);
+        return;
+    }
     if (start_ == Start::never && !held_for_restart && launching_) throw no_broker();
     if (instance_.borrowed) {
         await_other_start(deadline);
@@ -212,7 +212,7 @@ std::optional<Frame> Client::await(Ref ref, Deadline deadline) {
         if (!open) return std::nullopt;
         link().flush();
         pollfd source = link().interest();
-        if (!poll_until({&source, 1}, deadline)) throw timed_out();
+        if (!poll_broker(instance_, {&source, 1}, deadline)) throw timed_out();
         open = link().fill();
     }
 }
@@ -253,7 +253,8 @@ message::Goodbye Client::stop(const message::Stop& request) {
         const pid_t broker = peer_of(link().fd()).pid;
         const UniqueFd process = open_pidfd(broker);
         // Waiting clients would start the next broker themselves, perhaps from an older binary.
-        if (request.restarting && !instance_.shared) start_lock_ = lock_starts();
+        if (request.restarting && !instance_.shared && path_exists(instance_.state))
+            start_lock_ = lock_starts();
         await(send(request));
         if (process && !instance_.outer) await_readable(process.get());
         link_.reset();

@@ -7,11 +7,15 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
+#include "cmd/client/machine_folder.hpp"
 #include "cmd/client/nested.hpp"
 #include "cmd/client/paths.hpp"
+#include "cmd/wire/socket.hpp"
 #include "core/hash.hpp"
 #include "core/job/environment.hpp"
+#include "core/location.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
@@ -55,18 +59,30 @@ std::string xdg_directory(const char* name, std::string_view below_home) {
     return fmt::format("{}/{}", absolute(*home), below_home);
 }
 
-std::string state_home() {
-    return xdg_directory("XDG_STATE_HOME", state_below_home);
+std::string personal_config() {
+    return xdg_directory("XDG_CONFIG_HOME", ".config") + "/rmgr/config.toml";
 }
 
-std::string personal_folder(std::string_view state_home, std::string_view host) {
-    return fmt::format("{}/rmgr/{}", state_home, host);
+// `what` is the option or variable that gave it.
+const std::string& local_folder(std::string_view what, const std::string& text) {
+    if (text.starts_with(uri_scheme)) {
+        throw Error{ErrorKind::usage,
+                    fmt::format("{} {} is a socket's address, not a folder", what, in_quotes(text)),
+                    "give the instance's folder, or put that address in RM_URI"};
+    }
+    // `HOST:PATH` and `HOST:PORT` could be local names, but only those that exist are taken so.
+    const std::string first = text.substr(0, text.find('/'));
+    if (is_remote_location(text) || (first.find(':') != std::string::npos && !path_exists(first)))
+        throw remote_location(what, text,
+                              "to use another machine's queue, run 'ssh HOST rmgr ...'");
+    return text;
 }
 
 // The socket stays beside the state. XDG_RUNTIME_DIR goes away at logout, and cron has none.
 Instance personal() {
-    Instance instance = in_folder(personal_folder(state_home(), host_name()));
-    instance.config = xdg_directory("XDG_CONFIG_HOME", ".config") + "/rmgr/config.toml";
+    Instance instance = in_folder(find_machine_folder(state_home() + "/rmgr"));
+    instance.config = personal_config();
+    instance.per_machine = true;
     return instance;
 }
 
@@ -82,7 +98,9 @@ Instance named_by_uri(const std::string& uri) {
             return above;
     }
     Instance instance = in_folder(socket.substr(0, std::max<std::size_t>(socket.rfind('/'), 1)));
-    if (variable("HOME") && personal().state == instance.state) instance = personal();
+    if (variable("HOME") && parent_of(instance.state) == state_home() + "/rmgr" &&
+        path_exists(instance.state + "/machine"))
+        instance.config = personal_config();
     instance.socket = socket;
     instance.borrowed = true;
     return instance;
@@ -102,6 +120,7 @@ Instance named_by_option(const std::string& option) {
     }
     if (option.empty())
         throw Error{ErrorKind::usage, "--instance is empty", "give it a value, or leave it out"};
+    local_folder("--instance", option);
     // A mistyped word must not make an instance, where the jobs would seem to have gone.
     if (option.find('/') == std::string::npos && !path_exists(option)) {
         throw Error{ErrorKind::usage, "there is no instance " + in_quotes(option),
@@ -113,14 +132,26 @@ Instance named_by_option(const std::string& option) {
 }  // namespace
 
 bool holds_only_our_files(const std::string& folder) {
-    constexpr auto ours = name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.",
-                                    "start.lock", "run", "state", "workers", "web.token");
+    constexpr auto ours =
+        name_list("config.toml", "rmgr.db", "socket", "logs", "spool", "broker.", "start.lock",
+                  "run", "state", "workers", "web.token", "machine");
     const auto is_ours = [&](const std::string& name) {
         return std::ranges::any_of(ours,
                                    [&](std::string_view own) { return name.starts_with(own); });
     };
     return ::access((folder + "/.").c_str(), R_OK) == 0 &&
            std::ranges::all_of(entries_of(folder), is_ours);
+}
+
+std::string state_home() {
+    return xdg_directory("XDG_STATE_HOME", state_below_home);
+}
+
+std::string Instance::logs() const {
+    const std::string path = state + "/logs";
+    std::error_code no_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(path, no_link);
+    return target.is_absolute() ? target.string() : path;
 }
 
 std::string Instance::start_options() const {
@@ -137,21 +168,29 @@ Instance find_shared_instance(const std::optional<std::string>& option) {
         throw Error{ErrorKind::usage, "a personal instance cannot be shared",
                     "leave out --system or --instance"};
     }
-    return !folder || option == "system" ? system_instance() : shared_instance_in(*folder);
+    if (!folder || option == "system") return system_instance();
+    return shared_instance_in(local_folder(option ? "--instance" : "RM_HOME", *folder));
 }
 
 // Ids repeat from one instance to the next, so each has a folder.
 std::string log_folder_in(std::string_view state_home, std::string_view host,
                           const Instance& instance) {
     const bool is_system = instance.state == system_instance().state;
-    return fmt::format("{}/logs-{}", personal_folder(state_home, host),
+    return fmt::format("{}/rmgr/{}/logs-{}", state_home, host,
                        is_system ? "system" : fingerprint(instance.state).substr(8));
 }
 
 std::optional<std::string> own_log_folder(const Instance& instance) {
     // The broker has its own folder for those that are submitted on its machine.
     if (!instance.shared) return instance.logs();
-    return log_folder_in(state_home(), host_name(), instance);
+    const Instance own = personal();
+    try {
+        // So that it is found again if the host is renamed.
+        const PrivateFiles private_files;
+        if (!path_exists(own.state)) prepare_state(own);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job may need no default log
+    }
+    return log_folder_in(state_home(), last_name_of(own.state), instance);
 }
 
 Instance find_instance(const std::optional<std::string>& option) {
@@ -161,7 +200,7 @@ Instance find_instance(const std::optional<std::string>& option) {
     if (option) {
         instance = named_by_option(*option);
     } else if (const auto home = variable("RM_HOME")) {
-        instance = in_folder(*home);
+        instance = in_folder(local_folder("RM_HOME", *home));
     } else {
         if (const auto uri = variable("RM_URI")) return named_by_uri(*uri);
         return is_set_up(system_instance()) ? system_instance() : personal();
@@ -188,6 +227,7 @@ void prepare_state(const Instance& instance) {
     if (status.st_uid != ::geteuid()) {
         throw Error{ErrorKind::refused, fmt::format("{} belongs to another user", shown), remedy};
     }
+    if (instance.per_machine) mark_machine_folder(instance.state);
     if ((status.st_mode & 077U) == 0) return;
     // A folder that has other uses keeps its mode; each file of ours is private in any case.
     const bool sticky = (status.st_mode & S_ISVTX) != 0;
@@ -198,6 +238,15 @@ void prepare_state(const Instance& instance) {
     if ((status.st_mode & S_IWOTH) != 0) {
         throw Error{ErrorKind::refused, fmt::format("anyone can write in {}", shown), remedy};
     }
+}
+
+UniqueFd connect_to_broker(const Instance& instance) {
+    UniqueFd socket = connect_to(instance.socket);
+    if (socket || instance.shared) return socket;
+    const int code = errno;
+    socket = connect_to_spare(instance.socket);
+    errno = code;
+    return socket;
 }
 
 std::optional<JobId> enclosing_job(const Instance& instance) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/job/attempt.hpp"
+#include "exec/system.hpp"
 
 namespace rmgr {
 
@@ -23,9 +24,12 @@ struct Instance {
     // Set if it runs in a job on another machine, and is reached through that job's broker.
     std::shared_ptr<const Instance> outer;
     AttemptKey job;
+    // It is the personal one, whose folder belongs to this machine.
+    bool per_machine = false;
 
     [[nodiscard]] std::string database() const { return state + "/rmgr.db"; }
-    [[nodiscard]] std::string logs() const { return state + "/logs"; }
+    // The target of `logs`, if that is a link.
+    [[nodiscard]] std::string logs() const;
     [[nodiscard]] std::string spool() const { return state + "/spool"; }
     [[nodiscard]] std::string broker_log() const { return state + "/broker.log"; }
     [[nodiscard]] std::string broker_lock() const { return state + "/broker.lock"; }
@@ -35,8 +39,8 @@ struct Instance {
     [[nodiscard]] std::string start_options() const;
 };
 
-// Goes by `--instance`, then RM_HOME, then RM_URI, then the machine's shared instance if one is set
-// up, then the XDG directories. Creates nothing.
+// Uses `--instance`, then RM_HOME, then RM_URI, then the machine's shared instance if one is set
+// up, then the XDG directories. Creates no folder.
 Instance find_instance(const std::optional<std::string>& option);
 
 // That of the job which this process runs in, even inside `rmgr instance`.
@@ -53,6 +57,8 @@ std::optional<std::string> own_log_folder(const Instance& instance);
 std::string log_folder_in(std::string_view state_home, std::string_view host,
                           const Instance& instance);
 constexpr std::string_view state_below_home = ".local/state";
+// This user's XDG state directory. Throws.
+std::string state_home();
 
 // Throws if it is reached through an outer instance, which does not carry the public protocol.
 void require_local_socket(const Instance& instance);
@@ -73,6 +79,9 @@ private:
 
 // Creates the state folder if need be, and keeps other users out of it.
 void prepare_state(const Instance& instance);
+
+// Also finds a broker whose socket was deleted. Empty on failure, with the cause in errno.
+UniqueFd connect_to_broker(const Instance& instance);
 
 // The job that this process runs in, if that job belongs to `instance`.
 std::optional<JobId> enclosing_job(const Instance& instance);

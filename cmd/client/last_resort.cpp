@@ -7,13 +7,12 @@
 #include <set>
 
 #include "cmd/client/broker_start.hpp"
-#include "cmd/executor/executor.hpp"
+#include "cmd/executor/spool.hpp"
 #include "cmd/wire/link.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/socket.hpp"
 #include "cmd/worker/worker_main.hpp"
 #include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
 #include "exec/polling.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
@@ -41,14 +40,10 @@ void cancel_all(Link worker) {
 }  // namespace
 
 void end_executors(const Instance& instance) {
-    const std::string mark = std::string{executor_role} + '\0' + instance.spool() + '\0';
     std::vector<UniqueFd> executors;
-    for (const std::string& name : entries_of("/proc")) {
-        UniqueFd process = open_pidfd(static_cast<pid_t>(parse_integer(name).value_or(0)));
-        if (!process || owner_of_file("/proc/" + name) != owner_of_file(instance.state) ||
-            read_file("/proc/" + name + "/cmdline").value_or("").find(mark) == std::string::npos) {
-            continue;
-        }
+    for (const auto& [name, found] : Spool{instance.spool()}.running_executors()) {
+        UniqueFd process = open_pidfd(found.pid);
+        if (!process || !find_process(found.pid).value_or(Process{}).same_as(found)) continue;
         send_signal(process.get(), SIGTERM);
         executors.push_back(std::move(process));
     }

@@ -7,8 +7,10 @@
 
 #include <cstdio>
 
+#include "cmd/executor/executor.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/ownership.hpp"
 #include "exec/process/identity.hpp"
 
 namespace rmgr {
@@ -53,6 +55,23 @@ std::set<std::string> Spool::executors() const {
     }
     names.erase("");
     return names;
+}
+
+std::map<std::string, Process> Spool::running_executors() const {
+    const std::string mark = std::string{executor_role} + '\0' + folder_ + '\0';
+    const auto owner = owner_of_file(parent_of(folder_));
+    std::map<std::string, Process> found;
+    for (const std::string& number : entries_of("/proc")) {
+        const auto pid = parse_integer(number);
+        if (!pid || owner_of_file("/proc/" + number) != owner) continue;
+        const std::string line = read_file("/proc/" + number + "/cmdline").value_or("");
+        const std::size_t start = line.find(mark);
+        if (start == std::string::npos) continue;
+        const auto process = find_process(static_cast<pid_t>(*pid));
+        const std::string_view rest = std::string_view{line}.substr(start + mark.size());
+        if (process) found.emplace(rest.substr(0, rest.find('\0')), *process);
+    }
+    return found;
 }
 
 void Spool::remove(const std::string& name) const {

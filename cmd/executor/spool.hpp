@@ -1,9 +1,11 @@
 // The folder in which each executor has a socket and a journal, both under its name.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
+#include "exec/process/processes.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -20,6 +22,8 @@ public:
     [[nodiscard]] UniqueFd lock() const;
     // Throws, because an executor that is overlooked could have its job started again.
     [[nodiscard]] std::set<std::string> executors() const;
+    // Those that are alive, by name.
+    [[nodiscard]] std::map<std::string, Process> running_executors() const;
     void remove(const std::string& name) const;
 
     // Keeps a journal that cannot be trusted for inspection, and so changes the epoch.

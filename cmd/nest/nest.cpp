@@ -15,6 +15,7 @@
 #include "cmd/errands/call_line.hpp"
 #include "cmd/nest/parent_link.hpp"
 #include "cmd/wire/socket.hpp"
+#include "core/location.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
@@ -29,6 +30,7 @@ namespace {
 constexpr std::string_view all_is_done = "done";
 
 Instance instance_in(const std::optional<std::string>& kept) {
+    if (kept) require_local_path("--keep", *kept);
     const std::string folder =
         kept ? std::filesystem::path{absolute_path(*kept)}.lexically_normal().string()
              : make_temporary_folder("rmgr-instance-");
@@ -65,6 +67,7 @@ Nest::Nest(const std::optional<std::string>& kept)
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
     if (landlord_ == Landlord::rmgr) note_.key = own_attempt();
+    if (!kept) logs_.emplace(instance_);
     auto pair = socket_pair();
     const int theirs = pair.second.get();
     in_child(
@@ -140,6 +143,7 @@ void Nest::close() noexcept {
         }
         guests_.end();
         if (note_.temporary) remove_tree(instance_.state);
+        if (logs_) logs_->finish();
         note_.ended = true;
         if (landlord_ == Landlord::rmgr) tell_parent(note_);
     } catch (const std::exception& failure) {

@@ -3,6 +3,7 @@
 
 #include "cmd/config/config.hpp"
 #include "cmd/nest/guests.hpp"
+#include "cmd/nest/kept_logs.hpp"
 
 namespace rmgr {
 
@@ -29,6 +30,7 @@ private:
     Landlord landlord_ = find_landlord();
     Instance instance_;
     message::Nest note_;
+    std::optional<KeptLogs> logs_;
     Guests guests_;
     pid_t doorman_ = 0;
     UniqueFd lifeline_;

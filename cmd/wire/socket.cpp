@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 
+#include "core/hash.hpp"
 #include "core/text.hpp"
 #include "exec/ownership.hpp"
 #include "exec/shortage.hpp"
@@ -56,7 +58,33 @@ UniqueFd replace_socket(const std::string& path, mode_t mode, const auto& on_pat
     throw system_failure("cannot listen at " + printable(path), code);
 }
 
+// One path may name different files in two mount namespaces.
+std::string spare_address(const std::string& path) {
+    namespace fs = std::filesystem;
+    std::error_code ignored;
+    const std::string place = fs::read_symlink("/proc/self/ns/mnt", ignored).string() +
+                              fs::weakly_canonical(path, ignored).string();
+    return '\0' + fmt::format("rmgr-{}-{}", ::geteuid(), fingerprint(place));
+}
+
 }  // namespace
+
+UniqueFd listen_at_spare(const std::string& path) {
+    UniqueFd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+    if (!socket || !with_address(socket.get(), spare_address(path), ::bind) ||
+        ::listen(socket.get(), SOMAXCONN) != 0)
+        return {};
+    return socket;
+}
+
+// It does not block, because the listener may be another user's, who never accepts.
+UniqueFd connect_to_spare(const std::string& path) {
+    UniqueFd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+    if (!socket || !with_address(socket.get(), spare_address(path), ::connect) ||
+        peer_of(socket.get()).user != ::geteuid())
+        return {};
+    return socket;
+}
 
 UniqueFd listen_at(const std::string& path) {
     return replace_socket(path, 0600, [](const auto& step) { return step(); });

@@ -18,6 +18,10 @@ UniqueFd listen_at(const std::string& path);
 UniqueFd listen_for_all(const std::string& path, uid_t owner);
 // Empty on failure, with the cause in errno: ECONNREFUSED means that the listener died.
 UniqueFd connect_to(const std::string& path);
+// A second address for the socket at `path`, in the kernel's abstract namespace, where nobody can
+// delete it. Both are empty on failure. Only a listener of our own user is connected to.
+UniqueFd listen_at_spare(const std::string& path);
+UniqueFd connect_to_spare(const std::string& path);
 // Empty on failure, with the cause in errno.
 UniqueFd accept_from(int listener);
 // Throws. `type` may also be SOCK_SEQPACKET.

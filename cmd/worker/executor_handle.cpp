@@ -55,6 +55,8 @@ ResultReport lost_report(const JournalContents& will, const AttemptKey& key) {
 ExecutorHandle::ExecutorHandle(const Owner& owner)
     : owner_(&owner), name_(random_hex(6)), state_(State::serving), accounted_for_(true) {
     const Spool& spool = *owner.spool;
+    // It may have been deleted. If the state folder was too, that must not appear again.
+    ::mkdir(spool.folder().c_str(), 0700);
     try {
         const UniqueFd journal = Journal::create(
             spool.journal(name_), {.boot = boot_id(), .cgroup = owner.cgroup.child(name_)});
@@ -72,8 +74,8 @@ ExecutorHandle::ExecutorHandle(const Owner& owner)
     }
 }
 
-ExecutorHandle::ExecutorHandle(const Owner& owner, std::string name)
-    : owner_(&owner), name_(std::move(name)) {
+ExecutorHandle::ExecutorHandle(const Owner& owner, std::string name, pid_t pid)
+    : owner_(&owner), name_(std::move(name)), adopted_pid_(pid) {
     reach();
 }
 
@@ -215,6 +217,15 @@ void ExecutorHandle::kill_through_launcher(const CgroupLayout& cgroup) const {
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
     }
     kill_members(cgroup);
+}
+
+std::optional<StoppedProcess> ExecutorHandle::stopped() const {
+    if (!stopped_ || !peer_) return std::nullopt;
+    StoppedProcess process{"executor", pid()};
+    for (const auto& [key, reported] : attempts_) {
+        if (!reported) process.attempts.push_back(key);
+    }
+    return process;
 }
 
 bool ExecutorHandle::idle() const {

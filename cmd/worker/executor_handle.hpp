@@ -15,6 +15,7 @@
 
 #include "cmd/executor/journal.hpp"
 #include "cmd/executor/spool.hpp"
+#include "cmd/wire/messages/stopped.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/peer.hpp"
 #include "cmd/worker/packed_launch.hpp"
@@ -43,12 +44,18 @@ public:
     // Starts a new executor. Throws.
     explicit ExecutorHandle(const Owner& owner);
     // Takes over the one that an earlier worker left under `name`.
-    ExecutorHandle(const Owner& owner, std::string name);
+    ExecutorHandle(const Owner& owner, std::string name, pid_t pid);
 
     // Every attempt that it holds was passed to `found`.
     [[nodiscard]] bool accounted_for() const { return accounted_for_; }
     // For one that does not answer: goes by its journal until it does.
     void stop_waiting();
+
+    // Whether a signal has stopped it. We are told of that only if it is our child.
+    [[nodiscard]] std::optional<StoppedProcess> stopped() const;
+    [[nodiscard]] bool is_adopted() const { return child_ == 0 && peer_; }
+    [[nodiscard]] pid_t pid() const { return child_ != 0 ? child_ : adopted_pid_; }
+    void set_stopped(bool stopped) { stopped_ = stopped; }
 
     [[nodiscard]] bool idle() const;
     [[nodiscard]] bool ready() const {
@@ -95,7 +102,9 @@ private:
     std::string name_;
     State state_ = State::asking;
     bool accounted_for_ = false;
-    pid_t child_ = 0;                      // if we started it
+    pid_t child_ = 0;        // if we started it
+    pid_t adopted_pid_ = 0;  // if we did not, and it was found
+    bool stopped_ = false;
     std::map<AttemptKey, bool> attempts_;  // true once its result is reported
     std::string tenant_;
     std::optional<Peer> peer_;

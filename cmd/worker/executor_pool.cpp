@@ -7,6 +7,7 @@
 
 #include "core/job/launch.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {
@@ -19,11 +20,8 @@ constexpr Duration patience = std::chrono::seconds{2};
 constexpr Duration move_patience = std::chrono::milliseconds{500};
 // How long news of a stored result waits for a launch to ride with.
 constexpr Duration stored_delay = std::chrono::milliseconds{20};
-
-void reap_children() {
-    while (::waitpid(-1, nullptr, WNOHANG) > 0) {
-    }
-}
+// How often an earlier worker's executors are checked for a stop signal, while they run a job.
+constexpr Duration adopted_check_interval = std::chrono::seconds{2};
 
 }  // namespace
 
@@ -36,7 +34,31 @@ ExecutorPool::ExecutorPool(ExecutorHandle::Owner owner)
       move_patience_(*owner_.loop, [] {}),
       stored_delay_(*owner_.loop,
                     [this] { std::ranges::for_each(executors_, &ExecutorHandle::send_stored); }),
-      reaper_(*owner_.loop, SIGCHLD, reap_children) {}
+      adopted_check_(*owner_.loop, [this] { check_adopted(); }),
+      reaper_(*owner_.loop, SIGCHLD, [this] { on_child_signal(); }) {}
+
+void ExecutorPool::on_child_signal() {
+    int status = 0;
+    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        const auto executor = std::ranges::find(executors_, pid, &ExecutorHandle::pid);
+        if (executor != executors_.end()) executor->set_stopped(WIFSTOPPED(status));
+    }
+}
+
+void ExecutorPool::check_adopted() {
+    for (ExecutorHandle& executor : executors_) {
+        if (executor.is_adopted())
+            executor.set_stopped(find_process(executor.pid()).value_or(Process{}).stopped);
+    }
+}
+
+std::vector<StoppedProcess> ExecutorPool::stopped() const {
+    std::vector<StoppedProcess> processes;
+    for (const ExecutorHandle& executor : executors_) {
+        if (auto process = executor.stopped()) processes.push_back(std::move(*process));
+    }
+    return processes;
+}
 
 void ExecutorPool::open() {
     std::set<std::string> names = owner_.spool->executors();
@@ -44,8 +66,10 @@ void ExecutorPool::open() {
     for (const CgroupFolder& folder : owner_.cgroup.folders) {
         for (std::string& name : subfolders_of(folder.path)) names.insert(std::move(name));
     }
+    auto running =
+        names.empty() ? std::map<std::string, Process>{} : owner_.spool->running_executors();
     acquire();
-    for (const std::string& name : names) executors_.emplace_back(owner_, name);
+    for (const std::string& name : names) executors_.emplace_back(owner_, name, running[name].pid);
     if (!accounted_for()) patience_.start(patience);
 }
 
@@ -93,6 +117,11 @@ void ExecutorPool::settle() {
     for (ExecutorHandle& executor : executors_)
         executor.outdated() && executor.idle() ? executor.dismiss() : executor.flush();
     if (patience_.running() && accounted_for()) patience_.stop();
+    const auto needs_checks = [](const ExecutorHandle& executor) {
+        return executor.is_adopted() && (!executor.idle() || executor.stopped());
+    };
+    if (!adopted_check_.running() && std::ranges::any_of(executors_, needs_checks))
+        adopted_check_.start(adopted_check_interval);
     if (!moving()) move_patience_.stop();
     if (std::ranges::none_of(executors_, &ExecutorHandle::has_stored)) {
         stored_delay_.stop();

@@ -3,6 +3,7 @@
 
 #include <list>
 #include <string>
+#include <vector>
 
 #include "cmd/worker/executor_handle.hpp"
 #include "core/job/launch.hpp"
@@ -32,6 +33,8 @@ public:
     void share(const RangeSet& cpus);
     [[nodiscard]] bool moving() const;
 
+    [[nodiscard]] std::vector<StoppedProcess> stopped() const;
+
     // Before the loop waits: sends what is queued, and lets go of what is no longer needed.
     void settle();
     // Dismisses the idle ones, and says whether the worker may now exit.
@@ -39,6 +42,8 @@ public:
 
 private:
     void dismiss_idle(std::size_t keep);
+    void on_child_signal();
+    void check_adopted();
 
     ExecutorHandle::Owner owner_;
     std::list<ExecutorHandle> executors_;
@@ -49,6 +54,7 @@ private:
     Timer trim_;
     Timer move_patience_;
     Timer stored_delay_;
+    Timer adopted_check_;
     SignalWatcher reaper_;
 };
 

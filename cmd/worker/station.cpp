@@ -8,11 +8,11 @@
 #include <csignal>
 
 #include "exec/cgroup/shortfalls.hpp"
+#include "exec/login_session.hpp"
 #include "exec/machine/hardware.hpp"
 #include "exec/process/affinity.hpp"
 #include "exec/process/priority.hpp"
 #include "exec/process/self.hpp"
-#include "exec/systemd.hpp"
 
 namespace rmgr {
 namespace {
@@ -76,7 +76,7 @@ Station::Station(Loop& loop, const std::string& spool, const std::optional<Cgrou
     add_shortfall(machine.not_enforced, pinning);
     if (const auto priority = priority_shortfall(machine.hard_limits))
         machine.not_enforced.push_back(*priority);
-    if (const auto logout = logout_shortfall(own_)) machine.not_enforced.push_back(*logout);
+    if (const auto logout = logout_shortfall()) machine.not_enforced.push_back(*logout);
     worker_.describe(std::move(machine), pinning);
 }
 

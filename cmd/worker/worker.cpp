@@ -63,6 +63,7 @@ void Worker::describe(Machine machine, Pinning pinning) {
 void Worker::meet_broker(Peer& peer) {
     broker_.emplace(*loop_, peer);
     packer_ = {};
+    stopped_.clear();
     greeted_ = false;
 }
 
@@ -75,6 +76,10 @@ void Worker::settle() {
     if (!greeted_ && broker_ && pool_.accounted_for() && !gpus_.is_surveying()) greet();
     if (broker_) dispatch();
     pool_.settle();
+    if (auto stopped = pool_.stopped(); greeted_ && broker_ && stopped != stopped_) {
+        stopped_ = std::move(stopped);
+        broker_->link().send(StoppedExecutors{stopped_});
+    }
     if (broker_) broker_->flush();
     if (leaving_ && pool_.wind_down()) loop_->stop();
 }

@@ -87,6 +87,7 @@ private:
     ExecutorPool pool_;
     std::optional<Uplink> broker_;
     GpuAgent gpus_;
+    std::vector<StoppedProcess> stopped_;  // as this broker was last told
     bool greeted_ = false;
     bool has_greeted_before_ = false;
     bool leaving_ = false;

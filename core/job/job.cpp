@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/location.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -119,6 +120,7 @@ void complete(JobSpec& spec) {
         require_valid(!(*path)->empty(), "the name of an input or log file is empty",
                       "name a file, or leave the option out");
         check_text("the name of an input or log file", **path, longest_path);
+        require_local_path(path == &spec.input ? "the input" : "the log", **path);
     }
     require_valid(spec.send.size() + spec.fetch.size() <= most_transfers,
                   "the job sends and fetches too many paths",
@@ -128,6 +130,7 @@ void complete(JobSpec& spec) {
             require_valid(!path.empty(), "a path to send or fetch is empty",
                           "name a file or a folder");
             check_text("a path to send or fetch", path, longest_path);
+            require_local_path(paths == &spec.send ? "--send" : "--fetch", path);
         }
     }
     if (spec.notify) check_text("the command to notify with", *spec.notify, longest_word);

@@ -13,6 +13,7 @@
 #include "exec/cgroup/layout.hpp"
 #include "exec/cgroup/mounts.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/login_session.hpp"
 #include "exec/polling.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/processes.hpp"
@@ -23,6 +24,7 @@ namespace rmgr {
 namespace {
 
 // Set across the exec, so that a scope which we fail to recognise is not asked for again and again.
+// Its value is the descriptor of the session holder, or -1.
 constexpr const char* asked_variable = "RMGR_ASKED_FOR_SCOPE";
 constexpr Duration probe_patience = std::chrono::seconds{5};
 
@@ -45,7 +47,12 @@ bool needs_scope() {
     return !alone || (!service && ::access(unified->folder.c_str(), W_OK) != 0);
 }
 
-std::vector<std::string> in_new_scope(const std::vector<std::string>& command) {
+std::string new_scope_name() {
+    return "rmgr-" + random_hex(6) + ".scope";
+}
+
+std::vector<std::string> in_new_scope(const std::string& name,
+                                      const std::vector<std::string>& command) {
     std::vector<std::string> words{"systemd-run",
                                    ::geteuid() == 0 ? "--system" : "--user",
                                    "--scope",
@@ -53,7 +60,7 @@ std::vector<std::string> in_new_scope(const std::vector<std::string>& command) {
                                    "--collect",
                                    "--property=Delegate=yes",
                                    "--description=rmgr and its jobs",
-                                   "--unit=rmgr-" + random_hex(6),
+                                   "--unit=" + name,
                                    "--"};
     words.insert(words.end(), command.begin(), command.end());
     return words;
@@ -69,7 +76,7 @@ int run_silently(void* argument) {
 
 // After our own exec there is no way back, so another process goes first.
 bool scopes_work() {
-    const std::vector<std::string> command = in_new_scope({"/bin/sh", "-c", ":"});
+    const std::vector<std::string> command = in_new_scope(new_scope_name(), {"/bin/sh", "-c", ":"});
     std::vector<char*> words = pointers_to(command);
     const auto probe = clone_child({run_silently, &words});
     if (!probe) return false;
@@ -83,17 +90,22 @@ bool scopes_work() {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): rmgr has no threads
 void prepare_own_cgroup(const std::vector<std::string>& arguments) {
-    if (variable(asked_variable)) {
+    if (const auto holder = variable(asked_variable)) {
+        watch_scope_of(::getpid(), UniqueFd{static_cast<int>(parse_integer(*holder).value_or(-1))});
         ::unsetenv(asked_variable);
         return;
     }
     if (!systemd_is_running() || inside_a_job() || !needs_scope()) return;
+    if (::geteuid() != 0 && !user_scope_lasts_as_long()) return;
     const std::string executable = own_executable();
     if (!path_exists(executable) || !scopes_work()) return;
 
-    std::vector<std::string> command = in_new_scope({executable});
+    const std::string name = new_scope_name();
+    const UniqueFd holder = ::geteuid() == 0 ? UniqueFd{} : start_session_holder(name);
+    if (holder) ::fcntl(holder.get(), F_SETFD, 0);
+    std::vector<std::string> command = in_new_scope(name, {executable});
     command.insert(command.end(), arguments.begin(), arguments.end());
-    ::setenv(asked_variable, "1", 1);
+    ::setenv(asked_variable, std::to_string(holder.get()).c_str(), 1);
     ::execvp(command.front().c_str(), pointers_to(command).data());
     ::unsetenv(asked_variable);
 }

@@ -28,7 +28,8 @@ std::string way_to_get(std::string_view controller, const CgroupLayout& layout) 
             "as root, run 'systemctl edit user@.service' and add Delegate={} under [Service]",
             controller);
     }
-    return "start rmgr from a login with a systemd user manager on cgroup v2, or in a unit with "
+    return "start rmgr from a login with a systemd user manager on cgroup v2 (from su or cron, "
+           "first run 'loginctl enable-linger'), or in a unit with "
            "Delegate=yes";
 }
 

@@ -294,15 +294,6 @@ def test_a_database_that_cannot_be_used_is_refused_and_never_altered(rmgr, harm)
     assert database.read_bytes() == before
 
 
-def test_a_broker_whose_socket_is_deleted_makes_way(rmgr):
-    job = start_gated(rmgr)
-    old = rmgr.broker_pid()
-    (rmgr.home / "socket").unlink()
-    open_gate(rmgr)
-    assert_ran_once(rmgr, job)
-    assert rmgr.broker_pid() != old
-
-
 def test_a_pid_that_has_passed_to_another_process_is_not_trusted_or_signalled(rmgr):
     bystander = rmgr.spawn(["sleep", "1000"])
     runner = rmgr.popen("run", "--shell", "touch started; exec sleep 1000")

@@ -1,6 +1,5 @@
 """Executors and the spool: adoption, shortages, and what is left when nothing runs."""
 
-import contextlib
 import os
 import resource
 import shutil
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import alive, kill, wait_until
-from job_probes import both_users, executors, parent_of, status_of, until_exists, written_pid
+from job_probes import both_users, executors, parent_of, stopped, until_exists, written_pid
 
 COUNTED = "echo run >> runs; echo $$ > first; "
 
@@ -21,16 +20,6 @@ def runs(rmgr):
 
 def journal_of(executor):
     return Path(os.readlink(f"/proc/{executor}/fd/4"))
-
-
-@contextlib.contextmanager
-def stopped(pid):
-    kill(pid, signal.SIGSTOP)
-    wait_until(lambda: status_of(pid)["State"][0] == "T")
-    try:
-        yield
-    finally:
-        kill(pid, signal.SIGCONT)
 
 
 def test_a_result_waits_in_the_journal_while_nothing_of_ours_runs(rmgr):

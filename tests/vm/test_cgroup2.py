@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from clusters import PEERS
 from harness import REPOSITORY
 
 pytestmark = pytest.mark.slow
@@ -91,4 +92,12 @@ def test_a_shared_instance_with_three_users(guest):
 
 
 def test_the_units_of_a_shared_instance_under_systemd(guest):
-    guest("bash", "tests/vm/system-manager.sh")
+    guest("bash", "tests/vm/with-systemd.sh", "tests/vm/system-manager.sh")
+
+
+def test_jobs_survive_a_logout_wherever_nohup_does(guest, tmp_path):
+    sshd = PEERS / "servers/usr/sbin/sshd"
+    if not sshd.exists():
+        pytest.skip("sshd is not unpacked; tests/run --all does that")
+    shutil.copy(sshd, tmp_path)
+    guest("bash", "tests/vm/with-systemd.sh", "tests/vm/logout.sh", tmp_path / "sshd")

@@ -7,7 +7,9 @@
 
 #include "cmd/daemon/log.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
+#include "store/file/rescue.hpp"
 
 namespace rmgr {
 
@@ -20,6 +22,7 @@ Books::Books(const Instance& instance, const Policies& policies)
       watermark_(instance.broker_lock()),
       reserve_(instance),
       store_(open_store()),
+      folder_(instance),
       catalogue_(store_.database(), instance.logs()),
       last_job_at_start_(store_.watermark().job),
       durable_(last_job_at_start_ > 0) {
@@ -119,6 +122,7 @@ void Books::require_writable() const {
 }
 
 std::optional<Error> Books::shortage() const {
+    if (folder_.problem()) return folder_.problem();
     if (problem_ || !reserve_.is_given_up()) return problem_;
     // Not of kind `storage`, which would fail the whole batch.
     return Error{ErrorKind::refused,
@@ -154,7 +158,15 @@ void Books::undo_batch(const Error& cause) {
     engine_.inherit_reports(std::move(earlier));
 }
 
+void Books::save_if_deleted() {
+    if (!folder_.is_deleted() || path_exists(path_)) return;
+    make_directories(parent_of(path_), 0700);
+    rescue_database(store_.database(), path_);
+}
+
 void Books::recover() {
+    folder_.check();
+    if (folder_.problem() && !problem_) return;
     if (!problem_) {
         const bool was_short = reserve_.is_given_up();
         reserve_.tend();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cmd/broker/books/disk_reserve.hpp"
+#include "cmd/broker/books/state_folder.hpp"
 #include "cmd/broker/books/watermark_file.hpp"
 #include "cmd/client/instance.hpp"
 #include "core/engine/engine.hpp"
@@ -76,10 +77,17 @@ public:
     // Set from a failed batch until `recover` finds room again. Meanwhile nothing may be changed.
     [[nodiscard]] const std::optional<Error>& problem() const { return problem_; }
     void require_writable() const;
-    // Also set while we live on the reserve. Meanwhile no job is accepted or started.
+    // Also set while we live on the reserve, and while the state folder is read-only or gone.
+    // Meanwhile no job is accepted or started.
     [[nodiscard]] std::optional<Error> shortage() const;
     void require_room() const;
-    [[nodiscard]] bool needs_recovery() const { return problem_ || reserve_.needs_tending(); }
+    [[nodiscard]] bool needs_recovery() const {
+        return problem_ || folder_.problem() || reserve_.needs_tending();
+    }
+    StateFolder& folder() { return folder_; }
+    [[nodiscard]] const StateFolder& folder() const { return folder_; }
+    // If the database was deleted, writes it to its path again, for the next broker.
+    void save_if_deleted();
     void undo_batch(const Error& cause);
     void recover();
 
@@ -90,6 +98,7 @@ private:
     WatermarkFile watermark_;
     DiskReserve reserve_;
     Store store_;
+    StateFolder folder_;
     Catalogue catalogue_;
     Engine engine_;
     std::vector<JobId> attached_at_start_;

@@ -10,6 +10,7 @@
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 #include "core/why/obstacle.hpp"
+#include "exec/login_session.hpp"
 #include "exec/process/soft_limits.hpp"
 #include "exec/system.hpp"
 
@@ -236,8 +237,9 @@ void Admission::warn(const Submission& submission, std::vector<std::string>& war
     for (const Shortfall& shortfall : machine_->not_enforced) {
         if (machine_->cpus > 0 && concerns(shortfall, submission.spec.request))
             say((is_alone ? "" : machine_->name + ": ") + shortfall.problem, shortfall.remedy);
+        // The user may have started to linger, or a session may be held, since the worker looked.
         if (shortfall.topic == "logout" && !submission.attachment &&
-            !std::exchange(warned_of_logout_, true))
+            !std::exchange(warned_of_logout_, true) && logout_shortfall())
             say(shortfall.problem, shortfall.remedy);
     }
 }

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <utility>
 
 #include "cmd/daemon/log.hpp"
 #include "cmd/wire/messages/worker.hpp"
 #include "cmd/wire/socket.hpp"
 #include "exec/polling.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {
@@ -85,6 +87,8 @@ void LocalWorker::stop() {
     exit_watcher_.reset();
     restart_.stop();
     if (!process_.pidfd) return;
+    send_signal(process_.pidfd.get(),
+                SIGCONT);  // a stopped one would keep the next out of the spool
     await_readable(process_.pidfd.get(), Clock::now() + exit_patience);
     ::waitpid(process_.pid, nullptr, WNOHANG);
     process_ = {};

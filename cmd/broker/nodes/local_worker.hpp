@@ -28,6 +28,8 @@ public:
 
     // Null while the worker is down. What is queued there is written by `flush`.
     Link* link() { return peer_ ? &peer_->link() : nullptr; }
+    // 0 while the worker is down.
+    [[nodiscard]] pid_t pid() const { return process_.pid; }
     void flush();
     // Waits for the worker to exit. Its jobs run on.
     void stop();

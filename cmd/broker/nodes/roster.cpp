@@ -1,5 +1,6 @@
 #include "cmd/broker/nodes/roster.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -79,6 +80,8 @@ void Roster::describe_absence(NodeId node) {
     const Post& post = at(node);
     std::optional<std::string> absence = post.presence.absence;
     if (post.suspect) absence = "has failed job after job, and is being compared with the others";
+    for (const StoppedProcess& process : post.stopped)
+        absence = fmt::format("has a stopped {} (pid {})", process.role, process.pid);
     if (!post.pid && node != local_node) absence = "is unreachable";
     books_->engine().set_absence(node, std::move(absence));
 }

@@ -7,6 +7,7 @@
 #include "cmd/config/config.hpp"
 #include "cmd/wire/messages/instance.hpp"
 #include "cmd/wire/messages/pool.hpp"
+#include "cmd/wire/messages/stopped.hpp"
 #include "cmd/wire/messages/worker.hpp"
 
 namespace rmgr {
@@ -35,7 +36,9 @@ struct Post {
     Duration round_trip{};
     Duration clock_ahead{};
     Presence presence;
-    bool suspect = false;          // of failing every job
+    bool suspect = false;                 // of failing every job
+    std::vector<StoppedProcess> stopped;  // the broker's own worker or launcher
+    std::vector<StoppedProcess> stopped_executors;
     std::optional<Duration> ends;  // on the steady clock, if it has said that it will
 
     [[nodiscard]] const NodeSettings& settings() const { return facts.introduction.settings; }

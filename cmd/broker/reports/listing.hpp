@@ -7,6 +7,7 @@
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/permissions.hpp"
 #include "cmd/broker/nodes/gpu_watch.hpp"
+#include "cmd/broker/nodes/roster.hpp"
 #include "cmd/broker/pilots/pilots.hpp"
 #include "cmd/wire/messages/jobs.hpp"
 #include "core/job/record.hpp"
@@ -21,9 +22,13 @@ public:
         std::string payload;
     };
 
-    Listing(Books& books, const GpuWatch& gpus, const Pilots& pilots,
+    Listing(Books& books, const Roster& roster, const GpuWatch& gpus, const Pilots& pilots,
             const Permissions& permissions)
-        : books_(&books), gpus_(&gpus), pilots_(&pilots), permissions_(&permissions) {}
+        : books_(&books),
+          roster_(&roster),
+          gpus_(&gpus),
+          pilots_(&pilots),
+          permissions_(&permissions) {}
 
     Reply list(const Person& reader, const message::List& request);
     // For a dry run.
@@ -43,6 +48,7 @@ private:
     const std::vector<Grant>& idle_grants(const Request& request);
 
     Books* books_;
+    const Roster* roster_;
     const GpuWatch* gpus_;
     const Pilots* pilots_;
     const Permissions* permissions_;

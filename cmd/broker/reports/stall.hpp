@@ -1,16 +1,30 @@
-// What the scheduler cannot know when it explains a wait: that it is not being run.
+// What the scheduler cannot know when it explains a job: that it is not being run, or that a
+// process which the job depends on is stopped.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "cmd/broker/books/books.hpp"
+#include "cmd/broker/nodes/roster.hpp"
+#include "core/why/explanation.hpp"
 
 namespace rmgr {
+
+struct Stall {
+    std::string text;
+    std::vector<Remedy> remedies;
+};
+
+std::optional<Stall> stall_of(JobId id, const Books& books, const Roster& roster);
+std::optional<Stall> stall_of(const AttemptKey& key, const Books& books, const Roster& roster);
 
 inline std::optional<std::string> stall_of(const Job& job, const Books& books) {
     if (!books.ledger().next_task(job) || !books.shortage()) return std::nullopt;
     return "waits until the broker can write to its disk; 'rmgr status' has the remedy";
 }
+
+// For `status` and `doctor`. The topic of each is its role.
+std::vector<Shortfall> stopped_processes(const Roster& roster);
 
 }  // namespace rmgr

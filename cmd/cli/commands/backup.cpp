@@ -8,6 +8,7 @@
 #include "cmd/client/join_token.hpp"
 #include "cmd/client/paths.hpp"
 #include "cmd/client/system_options.hpp"
+#include "core/location.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 #include "store/file/maintenance.hpp"
@@ -34,6 +35,8 @@ int backup(const Arguments& arguments) {
         throw Error{ErrorKind::usage, "backup needs one destination",
                     "name a new file, or a folder to put one in"};
     }
+    const std::string& given = arguments.operands.front();
+    require_local_path("the destination", given, "write the backup here and then copy it");
     const Instance instance = chosen_instance(arguments);
     if (instance.shared && ::access(instance.state.c_str(), X_OK) != 0)
         require_root("back up a shared instance");
@@ -46,7 +49,6 @@ int backup(const Arguments& arguments) {
         throw Error{ErrorKind::refused, "there is no database at " + printable(database),
                     "this instance has never run"};
     }
-    const std::string& given = arguments.operands.front();
     if (given.ends_with('/') && !path_exists(given))
         throw Error{ErrorKind::refused, "there is no folder " + printable(given), "make it first"};
     const Backup copy{path_exists(given + "/.") ? dated_file_in(given) : given};

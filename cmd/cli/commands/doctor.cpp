@@ -40,6 +40,8 @@ Finding check_permissions(const Instance& instance) {
     struct stat status{};
     if (::stat(folder.c_str(), &status) != 0) {
         if (errno != ENOENT) throw system_failure("cannot reach " + folder);
+        if (connect_to_broker(instance))
+            throw Error{ErrorKind::refused, folder + " is gone, though its broker runs"};
         return {.detail = folder + " will be made at the first start"};
     }
     if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) {
@@ -134,8 +136,10 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
     findings.push_back(broker);
     if (status.storage_problem) {
         findings.push_back({"storage", Verdict::fault, *status.storage_problem,
-                            "new jobs are taken again as soon as that is mended"});
+                            "new jobs are taken again as soon as that is fixed"});
     }
+    for (const Shortfall& stopped : status.stopped)
+        findings.push_back({stopped.topic, Verdict::fault, stopped.problem, stopped.remedy});
     for (const auto& worker : status.workers) {
         if (worker.drain && !worker.drain->reason.empty()) {
             findings.push_back(
@@ -163,6 +167,7 @@ void add_broker(Findings& findings, const Instance& instance) {
     Client client{instance, Client::Start::never};
     try {
         if (client.try_connect()) {
+            client.require_answer();
             add_running_broker(findings,
                                client.call(message::Status{}, Clock::now() + broker_patience));
             for (const Shortfall& each :

@@ -124,8 +124,9 @@ Command instance_command() {
             "that job holds, on all its nodes. Elsewhere it has this machine. From outside, 'rmgr "
             "--instance JOBID' reaches it.\n\n"
             "It exits with COMMAND's code, or if that is 0 and a job has failed, with 1. A signal "
-            "that ends it or COMMAND cancels the jobs. Default logs go with the instance, unless "
-            "--keep is given.",
+            "that ends it or COMMAND cancels the jobs. Default logs are kept for 30 days, in a "
+            "folder that it names at the end. The history goes with the instance, unless --keep is "
+            "given.",
         .options = {{"policy",
                      0,
                      "NAME",

@@ -28,12 +28,24 @@ std::function<void(NodeSettings&)> adjustments_in(const Arguments& arguments) {
     };
 }
 
-JoinPlan plan_in(const Arguments& arguments, const SystemOptions& options) {
+// A worker that joined before the host was renamed comes back under its first name.
+std::string default_name(const Instance& instance) {
+    const std::string first{last_name_of(instance.state)};
+    const bool joined_before = instance.per_machine &&
+                               !path_exists(instance.state + "/workers/" + host_name()) &&
+                               path_exists(instance.state + "/workers/" + first);
+    return joined_before ? first : host_name();
+}
+
+JoinPlan plan_in(const Arguments& arguments, const SystemOptions& options,
+                 const Instance& instance) {
     if (!options.join)
         throw Error{ErrorKind::usage, "a worker needs a broker to join",
                     "'rmgr token create', on the broker's machine, prints the whole command"};
-    JoinPlan plan{
-        {*options.join}, options.name.value_or(host_name()), {}, adjustments_in(arguments)};
+    JoinPlan plan{{*options.join},
+                  options.name.value_or(default_name(instance)),
+                  {},
+                  adjustments_in(arguments)};
     check_node_name(plan.name);
     return plan;
 }
@@ -61,7 +73,7 @@ int worker(const Arguments& arguments) {
         is_system ? SystemOptions::load(instance).value_or(SystemOptions{}) : SystemOptions{};
     saved.cgroup.reset();
     const SystemOptions options = system_options_in(arguments, saved);
-    JoinPlan plan = plan_in(arguments, options);
+    JoinPlan plan = plan_in(arguments, options, instance);
     if (!is_system) leave_the_terminals_cgroup(arguments);
     if (const auto file = arguments.value("token-file")) plan.token = JoinToken::read(*file);
     if (is_system && path_exists(instance.database()))

@@ -10,6 +10,7 @@
 
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/wait/crowding.hpp"
+#include "cmd/client/broker_wait.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -87,8 +88,10 @@ void ForegroundJob::turn() {
                        watch(wants_input && !input_is_barred, STDIN_FILENO, POLLIN),
                        watch(has_output_for(STDOUT_FILENO), STDOUT_FILENO, POLLOUT),
                        watch(has_output_for(STDERR_FILENO), STDERR_FILENO, POLLOUT)};
-    const int ready = ::poll(sources.data(), sources.size(), poll_timeout_ms(input_is_barred));
-    leaving_ = ready == 0 && ending_.interrupted && has_output();
+    const std::chrono::milliseconds timeout{poll_timeout_ms(input_is_barred)};
+    const bool ready = poll_broker(client_->instance(), sources,
+                                   timeout.count() < 0 ? Deadline{} : Clock::now() + timeout);
+    leaving_ = !ready && ending_.interrupted && has_output();
 
     if (sources[0].revents != 0) read_link();
     if (sources[1].revents != 0) read_signal();

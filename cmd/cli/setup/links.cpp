@@ -6,6 +6,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
+#include "core/location.hpp"
 #include "core/text.hpp"
 #include "exec/process/self.hpp"
 
@@ -33,6 +34,7 @@ int set_up_links(const Arguments& arguments) {
         dialects.push_back(compat::dialect_named(name));
     if (dialects.empty())
         dialects.assign(compat::all_dialects().begin(), compat::all_dialects().end());
+    require_local_path("the folder", words.front());
     const std::string folder = absolute_path(words.front());
     if (arguments.has("undo")) {
         for (const compat::Dialect& dialect : dialects) remove_links(dialect, folder);

@@ -10,6 +10,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/client/broker_wait.hpp"
 #include "core/text.hpp"
 #include "exec/polling.hpp"
 
@@ -94,7 +95,7 @@ bool Batches::poll(bool for_input) {
     link.flush();
     std::array sources{link.interest(),
                        pollfd{.fd = for_input ? STDIN_FILENO : -1, .events = POLLIN}};
-    poll_until(sources);
+    poll_broker(client_->instance(), sources);
     if (sources[0].revents != 0) {
         const bool open = link.fill();
         take_replies();

@@ -98,6 +98,7 @@ struct InstanceStatus {
     Confinement confinement = Confinement::none;
     std::vector<Shortfall> not_enforced;
     std::optional<std::string> storage_problem;  // why new jobs are being refused
+    std::vector<Shortfall> stopped;              // our own processes that a signal has stopped
     std::int64_t held = 0;
     std::int64_t pending = 0;
     std::int64_t running = 0;
@@ -128,6 +129,7 @@ struct InstanceStatus {
         visit("confinement", self.confinement);
         visit("not_enforced", self.not_enforced);
         visit("storage_problem", self.storage_problem);
+        visit("stopped", self.stopped);
         visit("held", self.held);
         visit("pending", self.pending);
         visit("running", self.running);
