@@ -84,11 +84,12 @@ bool Store::was_given_up(const AttemptKey& key, NodeId node) {
         .has_value();
 }
 
-bool Store::has_run_before(const AttemptKey& key) {
-    return key.number > 1 && database_.value<bool>(
-                                 "SELECT 1 FROM attempts WHERE job = ? AND task = ? AND number < ? "
-                                 "AND reason IS NOT 'launch'",
-                                 key);
+std::optional<std::int64_t> Store::last_run_before(const AttemptKey& key) {
+    if (key.number == 1) return std::nullopt;
+    return database_.value<std::int64_t>(
+        "SELECT number FROM attempts WHERE job = ? AND task = ? AND number < ?"
+        " AND started_at NOTNULL AND reason IS NOT 'launch' ORDER BY number DESC",
+        key);
 }
 
 std::optional<Receipt> Store::receipt(const std::string& token) {

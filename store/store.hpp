@@ -107,8 +107,8 @@ public:
     std::optional<Bytes> usual_peak(const JobSpec& spec, const std::string& user);
     // Whether it was recorded as lost because its node was unreachable.
     bool was_given_up(const AttemptKey& key, NodeId node);
-    // Whether an attempt before this one got as far as its logs.
-    bool has_run_before(const AttemptKey& key);
+    // The number of the last attempt before this one that got as far as its logs.
+    std::optional<std::int64_t> last_run_before(const AttemptKey& key);
     std::optional<JobId> job_with_token(const std::string& token);
     std::optional<Receipt> receipt(const std::string& token);
     std::optional<std::string> epoch_of(NodeId node);

@@ -50,6 +50,8 @@ std::optional<Fault> Config::fault() const {
         return Fault{"hooks.time", "is zero", R"(give a limit such as "5m")"};
     if (limits.memory_per_cpu > 0 && limits.memory_per_cpu < least_memory)
         return Fault{"limits.memory_per_cpu", "is under 1M", "give more, or 0 for none"};
+    if (limits.log_size > 0 && limits.log_size < 16 * kib)
+        return Fault{"limits.log_size", "is under 16K", "give more, or 0 for no limit"};
     if (access.max_request > 0 && access.max_request < least_request)
         return Fault{"access.max_request", "is under 2M", "--stream needs that much"};
     for (const auto& [name, site] : sites) {

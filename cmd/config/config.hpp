@@ -62,6 +62,7 @@ struct Config {
         bool cpu_budget = false;
         std::optional<std::int64_t> processes;  // and threads, for each task; 0: no cap
         Duration notify_time = std::chrono::minutes{5};
+        Bytes log_size = 256 * mib;  // of each default log; 0: no limit
         // For a job that names no memory. 0: none; not set: the machine's, divided by its CPUs.
         std::optional<Bytes> memory_per_cpu = 0;
         std::string tmp_dir = "/tmp";  // in which a shared instance makes each job's TMPDIR
@@ -72,6 +73,7 @@ struct Config {
             visit("cpu_budget", self.cpu_budget);
             visit("processes", self.processes);
             visit("notify_time_s", self.notify_time);
+            visit("log_size_bytes", self.log_size);
             visit("memory_per_cpu_bytes", self.memory_per_cpu);
             visit("tmp_dir", self.tmp_dir);
         }

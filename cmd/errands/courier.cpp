@@ -12,6 +12,7 @@
 #include "cmd/errands/remote_log.hpp"
 #include "cmd/errands/roles.hpp"
 #include "core/text.hpp"
+#include "exec/job/log_files.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"
@@ -52,18 +53,23 @@ void answer(const Instance& instance, const message::Ring& ring) {
     }
 }
 
-UniqueFd open_log(const message::LogData& log, bool empties) {
-    ::umask(static_cast<mode_t>(log.umask));
-    const int flags =
-        O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC | (empties ? O_TRUNC : 0);
-    UniqueFd file{::open(log.path.c_str(), flags, 0666)};
-    if (!file && errno == ENOENT) {
-        make_directories(parent_of(log.path), 0777);
-        file.reset(::open(log.path.c_str(), flags, 0666));
+UniqueFd open_returned_log(const message::LogData& log, bool empties) {
+    if (empties && log.earlier && !keep_earlier_log(log.path, *log.earlier, log.limit)) {
+        if (const int code = errno; is_shortage(code))
+            throw_failure("cannot write the log " + printable(*log.earlier), code);
     }
+    ::umask(static_cast<mode_t>(log.umask));
+    const int flags = empties ? O_TRUNC : 0;
+    UniqueFd file = log.is_default ? open_default_log(log.path, flags)
+                                   : open_log(log.path, O_WRONLY | O_NONBLOCK | flags);
     if (const int code = errno; !file)
         throw_failure("cannot write the log " + printable(log.path), code);
     return file;
+}
+
+// How much of the job's output has reached the file, with any that was left out since.
+std::int64_t bytes_taken_by(const UniqueFd& file) {
+    return ::lseek(file.get(), 0, SEEK_END) + find_log_gap(file.get()).value_or(LogGap{}).shift();
 }
 
 class LogWriter {
@@ -117,11 +123,12 @@ private:
     void append(const message::LogData& log, std::string_view bytes) {
         const auto id = std::pair{log.data.key, log.data.channel};
         const bool is_new = !reached_.contains(id);
-        const UniqueFd file = open_log(log, is_new && log.data.offset == 0 && !log.continues);
+        const UniqueFd file =
+            open_returned_log(log, is_new && log.data.offset == 0 && !log.continues);
         std::int64_t& reached = reached_[id];
         if (is_new)
             reached = log.continues || log.is_fresh ? std::max<std::int64_t>(log.data.offset, 1)
-                                                    : ::lseek(file.get(), 0, SEEK_END) + 1;
+                                                    : bytes_taken_by(file) + 1;
         reached = std::max(reached, log.data.offset);
         bytes.remove_prefix(
             std::min(static_cast<std::size_t>(reached - log.data.offset), bytes.size()));
@@ -131,6 +138,7 @@ private:
                 throw_failure("cannot write the log " + printable(log.path), code);
             bytes.remove_prefix(static_cast<std::size_t>(count));
             reached += count;
+            if (log.is_default) limit_log(file.get(), count, log.limit);
         }
     }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "cmd/wire/link.hpp"
 #include "cmd/worker/packed_launch.hpp"
@@ -19,6 +20,8 @@ namespace rmgr {
 namespace {
 
 constexpr int executor_fd = launcher::agent_descriptors - 1;
+// The job holds its booking meanwhile, which other users may want.
+constexpr Duration longest_wait_for_log = std::chrono::seconds{10};
 
 // The launcher has blocked every signal, so that a job which signals all its user's leaves us be.
 class Agent {
@@ -37,7 +40,9 @@ public:
         spawned_ = false;
         try {
             make_tmpdir();
-            const pid_t pid = spawner_.start(launch_, streams_, {}, request.affinity).pid;
+            StandardStreams streams = streams_;
+            logs_.emplace(launch_, streams);
+            const pid_t pid = spawner_.start(launch_, streams, {}, request.affinity).pid;
             spawned_ = true;
             return {pid};
         } catch (const Shortage& shortage) {
@@ -48,11 +53,23 @@ public:
     }
 
     AgentReport tidy() {
-        const AgentReport report{.failure =
-                                     spawned_ ? failure_of(spawner_, launch_) : std::nullopt};
+        AgentReport report{.failure = spawned_ ? failure_of(spawner_, launch_) : std::nullopt};
+        if (logs_) {
+            for (const auto end = Clock::now() + longest_wait_for_log;
+                 !logs_->drain() && Clock::now() < end;)
+                std::this_thread::sleep_for(LogPipes::retry_interval);
+            report.logs = logs_->report();
+            logs_.reset();
+        }
         discard_empty_log(launch_);
         if (!tmpdir_.empty()) remove_tree(std::exchange(tmpdir_, {}));
         return report;
+    }
+
+    // Copies the job's output meanwhile.
+    void await(Link& executor) {
+        if (logs_ && executor.unsent() == 0) logs_->copy_until(executor.fd());
+        executor.wait();
     }
 
 private:
@@ -74,6 +91,7 @@ private:
     Spawner spawner_{Spawner::Kin::sibling};
     StandardStreams streams_;
     Launch launch_;
+    std::optional<LogPipes> logs_;
     std::size_t sent_variables_ = 0;
     std::string tmpdir_;
     bool spawned_ = false;
@@ -88,11 +106,16 @@ int agent_main(std::span<const std::string> arguments) {
     Agent agent;
     Link executor{UniqueFd{executor_fd}};
     do {
-        while (const auto frame = executor.next())
-            executor.send(frame->is<TidyOrder>() ? agent.tidy()
-                                                 : agent.start(frame->as<AgentLaunch>()));
+        while (const auto frame = executor.next()) {
+            if (frame->is<ActivityQuery>()) {
+                executor.send(ActivityReport{activity_of(frame->as<ActivityQuery>())});
+            } else {
+                executor.send(frame->is<TidyOrder>() ? agent.tidy()
+                                                     : agent.start(frame->as<AgentLaunch>()));
+            }
+        }
         executor.flush();
-        executor.wait();
+        agent.await(executor);
     } while (executor.fill());
     return 0;
 }

@@ -35,11 +35,21 @@ struct AgentReport {
     static constexpr std::string_view type = "agent_report";
     std::optional<pid_t> pid;
     std::optional<Parent::Failure> failure;
+    LogReport logs;
 
     static void fields(auto& self, auto& visit) {
         visit("pid", self.pid);
         visit("failure", self.failure);
+        visit("logs", self.logs);
     }
+};
+
+// The answer to an ActivityQuery.
+struct ActivityReport {
+    static constexpr std::string_view type = "activity_report";
+    std::vector<TreeActivity> trees;
+
+    static void fields(auto& self, auto& visit) { visit("trees", self.trees); }
 };
 
 int agent_main(std::span<const std::string> arguments);

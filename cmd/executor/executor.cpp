@@ -81,11 +81,12 @@ constexpr std::size_t worker = 1;
 constexpr std::size_t oom_alarm = 2;
 constexpr std::size_t keeper = 3;
 constexpr std::size_t agent = 4;
-constexpr std::size_t client = 5;
-constexpr std::size_t streams = 6;  // three of them
-constexpr std::size_t lease = 9;
-constexpr std::size_t logs = 10;  // two
-constexpr std::size_t count = 12;
+constexpr std::size_t log_pipes = 5;  // two
+constexpr std::size_t client = 7;
+constexpr std::size_t streams = 8;  // three of them
+constexpr std::size_t lease = 11;
+constexpr std::size_t logs = 12;  // two
+constexpr std::size_t count = 14;
 }  // namespace slot
 
 class Executor {
@@ -149,6 +150,7 @@ private:
         fds[slot::signals] = {signals_.get(), POLLIN};
         fds[slot::worker] = connected_ ? link_->interest() : pollfd{listener_.get(), POLLIN};
         if (supervisor != nullptr) fds[slot::oom_alarm] = {supervisor->alarm(), POLLIN};
+        std::ranges::copy(own_parent_.interests(), &fds[slot::log_pipes]);
         auto deadline = supervisor != nullptr ? supervisor->deadline() : Clock::time_point::max();
         if (shared_parent_) {
             std::ranges::copy(shared_parent_->interests(), &fds[slot::keeper]);
@@ -178,6 +180,8 @@ private:
         if (attached && supervisor != nullptr && may_have_stopped)
             current_->relay->set_stopped(first_process_is_stopped(*supervisor));
         if (fds[slot::oom_alarm].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
+        if (fds[slot::log_pipes].revents != 0 || fds[slot::log_pipes + 1].revents != 0)
+            own_parent_.hear();
         if (shared_parent_)
             shared_parent_->hear(fds[slot::keeper].revents != 0, fds[slot::agent].revents != 0);
         if (attached && fds[slot::client].revents != 0) cancel_for_lost_client(*current_);
@@ -286,7 +290,7 @@ private:
         Current& current = *current_;
         current.key = launch_.key;
         if (launch_.attachment) current.relay.emplace(launch_, *launch_.attachment);
-        if (launch_.returned) current.logs.emplace(launch_.key, *launch_.returned, spool_.folder());
+        if (launch_.returned) current.logs.emplace(launch_, spool_.folder());
         current.stages.emplace(stand_for(launch_), Stages::Stand{&own_parent_, &no_cgroup_},
                                launch_, [&current] {
                                    const StandardStreams streams =

@@ -23,10 +23,11 @@ UniqueFd nameless_file(const std::string& folder) {
 
 }  // namespace
 
-LogRelay::LogRelay(const AttemptKey& key, const ReturnedLogs& returned, std::string spool)
-    : returned_(returned),
+LogRelay::LogRelay(const Launch& launch, std::string spool)
+    : returned_(launch.returned.value()),
+      limit_(launch.log_limit),
       spool_(std::move(spool)),
-      outlets_{{{{key, Channel::log}}, {{key, Channel::error_log}}}} {}
+      outlets_{{{{launch.key, Channel::log}}, {{launch.key, Channel::error_log}}}} {}
 
 // See LogData.
 void LogRelay::Outlet::begin() {
@@ -47,6 +48,7 @@ StandardStreams LogRelay::open(StandardStreams streams) {
 
 int LogRelay::pipe_of(const Outlet& outlet) const {
     if (!pipes_ || outlet.blocked || outlet.left_behind <= 0) return -1;
+    if (!finished_ && limit_ > 0 && outlet.written >= limit_) return -1;
     return &outlet == outlets_.data() ? pipes_->output() : pipes_->error();
 }
 

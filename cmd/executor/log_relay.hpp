@@ -14,7 +14,7 @@ namespace rmgr {
 
 class LogRelay {
 public:
-    LogRelay(const AttemptKey& key, const ReturnedLogs& returned, std::string spool);
+    LogRelay(const Launch& launch, std::string spool);
 
     // Puts its pipes among the job's streams. Throws.
     StandardStreams open(StandardStreams streams);
@@ -48,6 +48,7 @@ private:
     bool take_from_pipe(Outlet& outlet);
 
     ReturnedLogs returned_;
+    Bytes limit_;  // of a backlog, beyond which the job waits; 0: none
     std::string spool_;
     std::optional<JobStreams> pipes_;
     std::array<Outlet, 2> outlets_;

@@ -21,7 +21,7 @@ constexpr Duration idle_time = 1s;  // after which an agent goes
 constexpr Duration patience = 1s;   // for an agent to start a job, or to die
 // A process that has left the cgroup, or is another's child, ends without any report.
 constexpr Duration recount_interval = 100ms;
-constexpr std::size_t longest_report = 64 * kib;
+constexpr std::size_t longest_report = mib;
 
 Parent::Failure explain(const Report& refusal, const std::string& user) {
     const auto failed = [&](std::string_view action, std::string hint = {}) {
@@ -148,7 +148,14 @@ void SharedParent::read_agent() {
     try {
         agent_->link->flush();
         open = agent_->link->fill();
-        while (const auto frame = agent_->link->next()) take(frame->as<AgentReport>());
+        while (const auto frame = agent_->link->next()) {
+            if (frame->is<ActivityReport>()) {
+                job_.activity = frame->as<ActivityReport>().trees;
+                job_.owes_activity = false;
+            } else {
+                take(frame->as<AgentReport>());
+            }
+        }
     } catch (const Error&) {
         open = false;
     }
@@ -166,6 +173,7 @@ void SharedParent::take(const AgentReport& report) {
     if (report.failure) job_.failure = report.failure;
     if (job_.stage == Job::Stage::tidying) {
         job_.stage = Job::Stage::tidy;
+        job_.logs = report.logs;
         return;
     }
     job_.stage = Job::Stage::running;
@@ -174,9 +182,24 @@ void SharedParent::take(const AgentReport& report) {
 }
 
 void SharedParent::await_start() {
-    if (std::exchange(job_.awaited, true)) return;
+    if (!std::exchange(job_.awaited, true))
+        await_agent([this] { return job_.stage == Job::Stage::starting; });
+}
+
+// Only the job's owner can see a process's descriptors. A false answer can only keep that owner's
+// job running, within its limits, or end it.
+std::vector<TreeActivity> SharedParent::activity(const ActivityQuery& query) {
+    if (!agent_ || !agent_->link || job_.owes_activity) return activity_of(query);
+    agent_->link->send(query);
+    agent_->link->flush();
+    job_.owes_activity = true;
+    await_agent([this] { return job_.owes_activity; });
+    return job_.owes_activity ? activity_of(query) : std::move(job_.activity);
+}
+
+void SharedParent::await_agent(const std::function<bool()>& is_waiting) {
     const auto end = Clock::now() + patience;
-    while (job_.stage == Job::Stage::starting && agent_ && agent_->link && Clock::now() < end) {
+    while (is_waiting() && agent_ && agent_->link && Clock::now() < end) {
         pollfd ready = interests().back();
         ::poll(&ready, 1, static_cast<int>(patience / 1ms));
         read_agent();
@@ -202,7 +225,7 @@ std::optional<Parent::Ending> SharedParent::reap() {
         const Report report = job_.endings.front();
         job_.endings.pop_front();
         job_.first_ended = job_.first_ended || report.pid == job_.first;
-        return Ending{report.pid == job_.first, report.value, report.used};
+        return Ending{report.pid == job_.first, report.value, report.used, report.pid};
     }
     if (job_.stage == Job::Stage::running && job_.first_ended) {
         // An agent that has died counts as well, until the keeper has reaped it.
@@ -263,7 +286,7 @@ std::optional<Parent::Closure> SharedParent::close(const Launch& launch, bool gi
     if (!tidy || launch.has_piped_streams()) lease_->spoil();
     const Job job = std::exchange(job_, {});
     last_change_ = Clock::now();
-    return Closure{job.failure, !tidy && launch.tenancy.value().tmp_prefix};
+    return Closure{job.failure, !tidy && launch.tenancy.value().tmp_prefix, job.logs};
 }
 
 Clock::time_point SharedParent::deadline() const {

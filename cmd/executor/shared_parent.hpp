@@ -29,6 +29,7 @@ public:
     std::optional<Ending> reap() override;
     [[nodiscard]] bool gone() const override { return job_.gone; }
     [[nodiscard]] std::vector<Process> processes() const override;
+    std::vector<TreeActivity> activity(const ActivityQuery& query) override;
     void signal(std::span<const Process> processes, int signal) override;
     void signal_first(int signal) override;
     void kill_all(const CgroupLayout& cgroup) override;
@@ -54,6 +55,9 @@ private:
         const Cgroup* cgroup = nullptr;
         std::optional<pid_t> first;
         std::optional<Failure> failure;
+        LogReport logs;
+        std::vector<TreeActivity> activity;
+        bool owes_activity = false;
         std::deque<launcher::Report> endings;
         bool awaited = false;
         bool first_ended = false;  // or there never was one
@@ -65,6 +69,8 @@ private:
     void take(const launcher::Report& report);
     [[nodiscard]] bool owes_an_answer() const;
     void read_agent();
+    // Gives the agent a moment to answer.
+    void await_agent(const std::function<bool()>& is_waiting);
     void take(const AgentReport& report);
     [[nodiscard]] std::vector<pid_t> pids() const;
 

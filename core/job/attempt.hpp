@@ -46,10 +46,11 @@ enum class Reason : std::uint8_t {
     launch,
     transfer,
     lost,
+    incomplete,  // its command exited with 0, but work was cut short or output was lost
 };
 constexpr auto names(Reason /*tag*/) {
     return name_list("exit", "signal", "timeout", "cpu_time", "out_of_memory", "launch", "transfer",
-                     "lost");
+                     "lost", "incomplete");
 }
 
 struct Usage {

@@ -74,6 +74,17 @@ struct HostFile {
     }
 };
 
+// Where the text that the attempt before left in the job's named logs is kept.
+struct EarlierLogs {
+    std::optional<std::string> output;
+    std::optional<std::string> error;
+
+    static void fields(auto& self, auto& visit) {
+        visit("output", self.output);
+        visit("error", self.error);
+    }
+};
+
 // All that is needed to run an attempt on one node.
 struct Launch {
     AttemptKey key;
@@ -94,13 +105,21 @@ struct Launch {
     std::string slot;
     std::optional<Tenancy> tenancy;  // not set: it runs as the instance's own user
     std::optional<Hooks> hooks;
-    bool continues_log = false;          // an earlier attempt may have written to it
+    bool continues_log = false;          // its logs are not emptied first
     std::optional<std::string> refusal;  // set: it is not started, but fails with this
     bool leased = false;
     std::optional<ReturnedLogs> returned;
     std::optional<Scratch> scratch;
     std::optional<HostFile> hosts;
     bool bash_line = false;  // the command is `bash -c LINE`, which sh runs if there is no bash
+    Bytes log_limit = 0;     // for a log of rmgr's naming; 0: none
+    EarlierLogs earlier;
+    // It is a user's job, and was not written for another system. Only then are named logs piped,
+    // and the processes that it leaves behind waited for.
+    bool native = false;
+    // Of its node, for a user's job, which the kernel is to kill before rmgr when that runs out.
+    std::optional<Bytes> node_memory;
+    bool survives_oom_kill = false;  // the processes that the kernel did not choose run on
 
     // Whether its executor makes some of its streams.
     [[nodiscard]] bool has_piped_streams() const { return attachment || returned; }
@@ -128,6 +147,11 @@ struct Launch {
         visit("scratch", self.scratch);
         visit("hosts", self.hosts);
         visit("bash_line", self.bash_line);
+        visit("log_limit_bytes", self.log_limit);
+        visit("earlier", self.earlier);
+        visit("native", self.native);
+        visit("node_memory_bytes", self.node_memory);
+        visit("survives_oom_kill", self.survives_oom_kill);
     }
 };
 

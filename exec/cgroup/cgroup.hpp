@@ -38,6 +38,8 @@ public:
     virtual void limit_memory(Bytes /*most*/) {}
     // The CPU limit and the cap on processes, for the job about to enter. Throws.
     virtual void limit_work(const Limits& /*limits*/) {}
+    // Whether the kernel kills all of the job's processes when it kills one for want of memory.
+    virtual void kill_together(bool /*together*/) {}
     // For the job about to enter, and for one that runs. Both are false with no cpuset, and throw.
     virtual bool place(const Placement& /*placement*/) { return false; }
     virtual bool move_to(const RangeSet& cpus) { return place({cpus}); }
@@ -59,6 +61,8 @@ public:
     // An eventfd that tells of a coming OOM kill, where the kernel would not end the whole job; or
     // -1.
     [[nodiscard]] virtual int oom_alarm() const { return -1; }
+    // Call this when that descriptor is readable.
+    virtual void take_oom_alarm() {}
 };
 
 // A hard limit of N CPUs is N times this much CPU time in each such period: the kernel's default.

@@ -18,6 +18,22 @@ constexpr std::int64_t default_shares = 1024;
 // Only the ratios between jobs matter. This leaves room below the kernel's most for 2,600 CPUs.
 constexpr std::int64_t shares_of_a_cpu = 100;
 
+// The eventfd counts each time that this cgroup, or one above it, runs out of memory. Where the
+// kernel refuses that, it stays at 0 and the next sample notices the kill.
+UniqueFd watch_for_oom(const std::string& folder, const UniqueFd& oom_control) {
+    UniqueFd alarm{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (!alarm) throw_failure("cannot watch the job's memory", errno);
+    try_write(folder + "/cgroup.event_control",
+              fmt::format("{} {}", alarm.get(), oom_control.get()));
+    return alarm;
+}
+
+eventfd_t take_count(const UniqueFd& alarm) {
+    eventfd_t count = 0;
+    ::eventfd_read(alarm.get(), &count);
+    return count;
+}
+
 class Cgroup1 final : public CommonCgroup {
 public:
     explicit Cgroup1(const CgroupLayout& layout)
@@ -66,11 +82,10 @@ public:
         // A parent may have handed down a setting under which the job would hang at its limit.
         try_write(*memory_ + "/memory.oom_control", "0");
 
-        alarm_.reset(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-        if (!alarm_) throw_failure("cannot watch the job's memory", errno);
-        // Where this is refused, the next sample notices the kill.
-        try_write(*memory_ + "/cgroup.event_control",
-                  fmt::format("{} {}", alarm_.get(), oom_control_.get()));
+        alarm_ = watch_for_oom(*memory_, oom_control_);
+        const std::string parent = parent_of(*memory_);
+        alarm_above_ =
+            watch_for_oom(parent, open_control(parent + "/memory.oom_control", O_RDONLY));
     }
 
     void limit_work(const Limits& limits) override {
@@ -126,9 +141,12 @@ public:
         return keyed_number(reread(oom_control_), "oom_kill").value_or(0);
     }
 
-    // The high-water mark may stay a few pages short of the limit.
+    // The high-water mark may stay a few pages short of the limit. File cache can take it there
+    // too, so a shortage that the parent has also seen was not at this limit.
     [[nodiscard]] bool reached_memory_limit() const override {
         if (!memory_) return false;
+        count_alarms();
+        if (alarms_above_ > 0 && alarms_ <= alarms_above_) return false;
         const auto peak =
             std::max(most_charged(), number_in_file(*memory_ + "/memory.memsw.max_usage_in_bytes"));
         const auto limit = number_in_file(*memory_ + "/memory.limit_in_bytes");
@@ -136,8 +154,14 @@ public:
     }
 
     [[nodiscard]] int oom_alarm() const override { return alarm_.get(); }
+    void take_oom_alarm() override { count_alarms(); }
 
 private:
+    void count_alarms() const {
+        alarms_ += take_count(alarm_);
+        alarms_above_ += take_count(alarm_above_);
+    }
+
     Cpuset1& cpuset() { return cpuset_ ? *cpuset_ : cpuset_.emplace(*cpuset_folder_); }
 
     CgroupLayout layout_;
@@ -154,6 +178,9 @@ private:
     UniqueFd memory_stat_;
     UniqueFd oom_control_;
     UniqueFd alarm_;
+    UniqueFd alarm_above_;
+    mutable eventfd_t alarms_ = 0;
+    mutable eventfd_t alarms_above_ = 0;
 };
 
 }  // namespace

@@ -31,6 +31,7 @@ public:
           weight_(layout.folder_of("cpu"), "cpu.weight"),
           quota_(path_exists(path_ + "/cpu.max") ? std::optional{path_} : std::nullopt, "cpu.max",
                  "max"),
+          oom_group_(layout.folder_of("memory"), "memory.oom.group", "0"),
           cpus_(path_, "cpuset.cpus"),
           nodes_(path_, "cpuset.mems", "\n") {
         // Against other work, the instance weighs as much as one process for each of its CPUs.
@@ -38,7 +39,6 @@ public:
         if (!layout.folder_of("memory")) return;
         memory_stat_ = open_control(path_ + "/memory.stat", O_RDONLY);
         memory_events_ = open_control(path_ + "/memory.events", O_RDONLY);
-        write_control(path_ + "/memory.oom.group", "1");
     }
 
     [[nodiscard]] CgroupEntrance entrance() const override {
@@ -59,6 +59,8 @@ public:
                        : "max");
         limit_processes(limits);
     }
+
+    void kill_together(bool together) override { oom_group_.set(together ? "1" : "0"); }
 
     // The CPUs are always named, because entering a cpuset can undo the affinity that we hand down.
     bool place(const Placement& placement) override {
@@ -114,6 +116,7 @@ private:
     RangeSet all_cpus_ = affinity_of();
     Setting weight_;
     Setting quota_;
+    Setting oom_group_;
     Setting cpus_;
     Setting nodes_;
 };

@@ -29,7 +29,7 @@ JobStreams::JobStreams(const Plan& plan) {
     job_ends_ = {{in, out, merged ? out : error_.theirs.get()}, job_terminal_.get()};
 }
 
-JobStreams::Pipe JobStreams::make_pipe(bool job_reads) {
+Pipe make_pipe(bool job_reads) {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0)
         throw_failure("cannot create a pipe for the job", errno);

@@ -8,6 +8,14 @@
 
 namespace rmgr {
 
+// Our end never blocks.
+struct Pipe {
+    UniqueFd ours;
+    UniqueFd theirs;
+};
+// Throws.
+Pipe make_pipe(bool job_reads);
+
 class JobStreams {
 public:
     struct Plan {
@@ -34,11 +42,6 @@ public:
     void hang_up() { terminal_.reset(); }
 
 private:
-    struct Pipe {
-        UniqueFd ours;
-        UniqueFd theirs;
-    };
-    static Pipe make_pipe(bool job_reads);
     void open_terminal(const TerminalSize& size);
 
     UniqueFd terminal_;

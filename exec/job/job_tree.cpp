@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <csignal>
@@ -22,12 +23,15 @@ JobTree::JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
     : parent_(&parent),
       lease_(&lease),
       cgroup_(&lease.acquire(launch.limits)),
+      launch_(&launch),
+      input_(streams.descriptors.front()),
       cpu_before_(cgroup_->cpu_time()) {
     const Placement placement{launch.pinned.empty() ? shared_cpus : launch.pinned,
                               launch.memory_nodes};
     // Some kernels forget the cpuset of a process that is cloned into one, so a pinned job gets its
     // affinity as well. Another must not, or it would stay on fewer CPUs when its cpuset grows.
     const Placement affinity = cgroup_->place(placement) ? Placement{launch.pinned} : placement;
+    cgroup_->kill_together(!launch.survives_oom_kill);
     parent.start(launch, streams, *cgroup_, affinity);
 }
 
@@ -45,15 +49,15 @@ void JobTree::visit_all(const std::function<void(std::span<const Process>)>& vis
     }
 }
 
-bool JobTree::reap() {
-    bool any = false;
+std::vector<Parent::Ending> JobTree::reap() {
+    std::vector<Parent::Ending> endings;
     while (const auto ending = parent_->reap()) {
-        any = true;
+        endings.push_back(*ending);
         if (ending->is_first && !wait_status_) wait_status_ = ending->status;
         reaped_cpu_ += as_duration(ending->used.ru_utime) + as_duration(ending->used.ru_stime);
         peak_memory_.add_ended(ending->used);
     }
-    return any;
+    return endings;
 }
 
 void JobTree::signal_first(int signal) {
@@ -79,6 +83,33 @@ void JobTree::signal_named(std::string_view name, int signal) {
         return read_file(fmt::format("/proc/{}/comm", process.pid)) != fmt::format("{}\n", name);
     });
     parent_->signal(processes, signal);
+}
+
+void JobTree::signal_trees(std::span<const pid_t> roots, int signal) {
+    if (roots.empty()) return;
+    lease_->spoil();
+    std::set<pid_t> members{roots.begin(), roots.end()};
+    std::vector<Process> chosen;
+    for (const Process& process : parent_->processes()) {
+        if (!members.contains(process.pid) && !members.contains(process.parent)) continue;
+        members.insert(process.pid);
+        chosen.push_back(process);
+    }
+    parent_->signal(chosen, signal);
+    parent_->signal(chosen, SIGCONT);
+}
+
+std::vector<TreeActivity> JobTree::activity() {
+    struct stat input{};
+    if (launch_->input) {
+        ::stat(launch_->input->c_str(), &input);
+    } else {
+        ::fstat(input_, &input);
+    }
+    ActivityQuery query{.session = parent_->first_pid().value_or(0),
+                        .input = static_cast<std::int64_t>(input.st_ino)};
+    for (const Process& process : parent_->processes()) query.pids.push_back(process.pid);
+    return parent_->activity(query);
 }
 
 void JobTree::pause() {

@@ -22,14 +22,18 @@ public:
     JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
             const StandardStreams& streams, const RangeSet& shared_cpus);
 
-    // Collects the processes that have ended, and says whether there were any.
-    bool reap();
+    // Collects the processes that have ended.
+    std::vector<Parent::Ending> reap();
     [[nodiscard]] std::optional<int> wait_status() const { return wait_status_; }  // of the first
     [[nodiscard]] bool gone() const { return parent_->gone(); }
 
     void signal_first(int signal);
     void signal_all(int signal);
     void signal_named(std::string_view name, int signal);
+    // To these processes and their descendants.
+    void signal_trees(std::span<const pid_t> roots, int signal);
+    // What the processes are doing, once the first has ended.
+    std::vector<TreeActivity> activity();
     void pause();
     void resume();
     // Sends TERM to all, and lets them run.
@@ -47,6 +51,7 @@ public:
     [[nodiscard]] bool out_of_memory() const { return cgroup_->oom_kills() > 0; }
     [[nodiscard]] bool reached_memory_limit() const { return cgroup_->reached_memory_limit(); }
     [[nodiscard]] int oom_alarm() const { return cgroup_->oom_alarm(); }
+    void take_oom_alarm() { cgroup_->take_oom_alarm(); }
     [[nodiscard]] Usage usage() const { return {cpu_time(), peak_memory_.value(*cgroup_)}; }
 
 private:
@@ -58,6 +63,8 @@ private:
     Parent* parent_;
     CgroupLease* lease_;
     Cgroup* cgroup_;
+    const Launch* launch_;
+    int input_;  // the job's standard input, unless its launch names a file
     std::optional<Duration> cpu_before_;
     std::optional<int> wait_status_;
     Hold hold_ = Hold::none;

@@ -84,11 +84,7 @@ Error explain(const LaunchFailure& failure, const Launch& launch) {
                           find_variable(launch.context.environment, "RM_NODE").value_or("its node"))
                     : ""};
         case input: return about("read the input file", launch.input);
-        case output:
-            return {ErrorKind::system, about("write the log", launch.output).what(),
-                    launch.tenancy && launch.discard_empty_log
-                        ? "default logs go in your home; name another file with -o"
-                        : ""};
+        case output: return about("write the log", launch.output);
         case error: return about("write the error log", launch.error);
         case program:
             return unrunnable(program_candidates(launch).at(failure.candidate), failure.code,

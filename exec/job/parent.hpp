@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "core/job/launch.hpp"
+#include "exec/job/log_thread.hpp"
 #include "exec/job/spawner.hpp"
+#include "exec/process/activity.hpp"
 #include "exec/process/processes.hpp"
 
 namespace rmgr {
@@ -20,6 +22,7 @@ public:
         bool is_first = false;  // of the job's processes
         int status = 0;
         rusage used{};
+        pid_t pid = 0;
     };
     // Why the first process never became the job's program.
     struct Failure {
@@ -36,6 +39,7 @@ public:
     struct Closure {
         std::optional<Failure> failure;
         bool untidy = false;  // the job's TMPDIR may still be there
+        LogReport logs;
     };
 
     Parent() = default;
@@ -57,6 +61,11 @@ public:
     [[nodiscard]] virtual bool gone() const = 0;
     // Parents come before their children.
     [[nodiscard]] virtual std::vector<Process> processes() const = 0;
+    virtual std::vector<TreeActivity> activity(const ActivityQuery& query) {
+        return activity_of(query);
+    }
+    // Why the job's output cannot be written just now.
+    [[nodiscard]] virtual std::optional<std::string> log_problem() const { return std::nullopt; }
     virtual void signal(std::span<const Process> processes, int signal) = 0;
     virtual void signal_first(int signal) = 0;
     // The cgroup is frozen before this, and thawed after it.
@@ -85,9 +94,15 @@ public:
     void signal_first(int signal) override;
     void kill_all(const CgroupLayout& cgroup) override;
     std::optional<Closure> close(const Launch& launch, bool give_up) override;
+    [[nodiscard]] std::optional<std::string> log_problem() const override;
+
+    // The owner calls `hear` when one of these is ready.
+    [[nodiscard]] std::array<pollfd, 2> interests() const;
+    void hear();
 
 private:
     Spawner spawner_;
+    std::optional<LogThread> logs_;
     Child first_;
     bool gone_ = false;
 };

@@ -8,12 +8,13 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <csignal>
 #include <utility>
 
 #include "core/job/launch.hpp"
 #include "core/job/pipelines.hpp"
+#include "core/text.hpp"
+#include "exec/job/log_files.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr {
@@ -21,6 +22,7 @@ namespace {
 
 using Step = LaunchFailure::Step;
 constexpr std::array usual_bashes{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
+constexpr const char* oom_adjustment_file = "/proc/self/oom_score_adj";
 
 // The way from clone to exec. The constructor runs in the parent and does all the allocating.
 class FirstProcess {
@@ -43,6 +45,7 @@ public:
     }
 
     void set_priority(const Priority& priority) { priority_ = priority; }
+    void set_oom_adjustment(std::int64_t value) { oom_adjustment_ = std::to_string(value); }
     void enter_through(std::span<const int> cgroup_files) { cgroup_files_ = cgroup_files; }
 
     static int run(void* argument) {
@@ -94,53 +97,38 @@ private:
         return ::chdir(launch_->cwd.c_str()) == 0 || fail(Step::cwd);
     }
 
-    static bool open_as(int target, const std::string& path, int flags) {
-        const UniqueFd file{::open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC, 0666)};
+    static bool take_as(int target, const UniqueFd& file) {
         return file && ::dup2(file.get(), target) >= 0;
     }
 
-    static bool make_folders_for(const std::string& path) {
-        std::array<char, PATH_MAX> folder{};
-        for (std::size_t end = path.find('/', 1); end < folder.size();
-             end = path.find('/', end + 1)) {
-            path.copy(folder.data(), end);
-            if (::mkdir(folder.data(), 0777) != 0 && errno != EEXIST) return false;
-        }
-        return true;
-    }
-
-    // A retry must not wipe out what the attempts before it wrote to a named log.
-    [[nodiscard]] bool open_log(int target, const std::string& path) const {
-        const int flags = O_WRONLY | O_CREAT | O_APPEND | (launch_->continues_log ? 0 : O_TRUNC);
-        return open_as(target, path, flags) ||
-               (errno == ENOENT && make_folders_for(path) && open_as(target, path, flags));
-    }
-
-    // A log of our naming shares its folder with others, and rmgr must be able to read it. On
-    // a shared instance nobody else may.
-    bool open_output(const std::string& path) {
-        const auto mask = static_cast<mode_t>(launch_->context.umask);
-        const bool own_mask =
-            launch_->discard_empty_log && ((mask & S_IRWXU) != 0 || launch_->tenancy);
-        if (own_mask) ::umask(077);
-        const bool opened = open_log(STDOUT_FILENO, path);
-        if (own_mask) ::umask(mask);
-        return opened;
+    [[nodiscard]] bool open_as_log(int target, const std::string& path) const {
+        return streams_.is_log.at(static_cast<std::size_t>(target)) ||
+               take_as(target, open_log(path, O_WRONLY | (launch_->continues_log ? 0 : O_TRUNC)));
     }
 
     bool open_files() {
         const Launch& launch = *launch_;
-        if (launch.input && !open_as(STDIN_FILENO, *launch.input, O_RDONLY))
+        if (launch.input &&
+            !take_as(STDIN_FILENO,
+                     UniqueFd{::open(launch.input->c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)}))
             return fail(Step::input);
-        if (launch.output && !open_output(*launch.output)) return fail(Step::output);
+        if (launch.output && !open_as_log(STDOUT_FILENO, *launch.output)) return fail(Step::output);
         if (!launch.error) return true;
         const bool opened = launch.error == launch.output
                                 ? ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0
-                                : open_log(STDERR_FILENO, *launch.error);
+                                : open_as_log(STDERR_FILENO, *launch.error);
         return opened || fail(Step::error);
     }
 
+    // A child of vfork has a value of its own, although it shares our memory.
+    void adjust_oom_score() const {
+        if (oom_adjustment_.empty()) return;
+        const UniqueFd file{::open(oom_adjustment_file, O_WRONLY | O_CLOEXEC)};
+        write_all(file.get(), oom_adjustment_);
+    }
+
     bool set_limits() {
+        adjust_oom_score();
         priority_.apply();  // first, because a lower limit on niceness may follow
         for (const LimitChange& change : limits_) {
             if (::setrlimit(change.resource, &change.value) != 0) return fail(Step::limits);
@@ -198,6 +186,7 @@ private:
     KernelMask memory_nodes_;
     std::span<const LimitChange> limits_;
     Priority priority_;
+    std::string oom_adjustment_;
     std::span<const int> cgroup_files_;
     std::optional<LaunchFailure>* failure_;
     std::vector<std::string> candidates_;
@@ -206,6 +195,19 @@ private:
     std::vector<char*> environment_;
     pid_t parent_;
 };
+
+// The kernel kills the process with the highest score: its thousandths of all memory, plus its
+// adjustment, which anybody may raise. A job that booked nothing gets 1000, so even its smallest
+// process comes first. One that booked gets less than would take it to 1000, but more than we have.
+std::int64_t oom_adjustment_for(std::optional<Bytes> booked, Bytes node_memory, std::int64_t own) {
+    constexpr std::int64_t highest = 1000;
+    constexpr std::int64_t widest_margin = 200;
+    if (!booked) return highest;
+    const std::int64_t share = *booked / std::max<Bytes>(node_memory / highest, 1);
+    const std::int64_t base = std::max<std::int64_t>(own, 0);
+    return std::min(base + std::clamp<std::int64_t>(highest - base - share - 1, 1, widest_margin),
+                    highest);
+}
 
 // Opening a FIFO waits for its other end. That is the job's time, and it must stay cancellable.
 bool opening_may_block(const Launch& launch) {
@@ -219,17 +221,12 @@ bool opening_may_block(const Launch& launch) {
 
 }  // namespace
 
-void discard_empty_log(const Launch& launch) {
-    if (!launch.discard_empty_log || !launch.output) return;
-    struct stat status{};
-    if (::stat(launch.output->c_str(), &status) == 0 && status.st_size == 0)
-        ::unlink(launch.output->c_str());
-}
-
 Spawner::Spawner(Kin kin)
     : null_(open_control("/dev/null", O_RDWR)),
       kin_(kin),
-      parent_(kin == Kin::child ? ::getpid() : ::getppid()) {}
+      parent_(kin == Kin::child ? ::getpid() : ::getppid()),
+      own_oom_adjustment_(
+          parse_integer(trim(read_file(oom_adjustment_file).value_or(""))).value_or(0)) {}
 
 Child Spawner::start(const Launch& launch, const StandardStreams& streams,
                      const CgroupEntrance& cgroup, const Placement& affinity) {
@@ -239,6 +236,10 @@ Child Spawner::start(const Launch& launch, const StandardStreams& streams,
     FirstProcess process{launch,  complete, affinity, limit_changes(launch.context),
                          parent_, *failure_};
     process.set_priority(last_priority_);
+    if (launch.node_memory) {
+        process.set_oom_adjustment(
+            oom_adjustment_for(launch.limits.memory, *launch.node_memory, own_oom_adjustment_));
+    }
     const ChildTask task{FirstProcess::run, &process, opening_may_block(launch),
                          kin_ == Kin::sibling};
 

@@ -17,11 +17,9 @@ namespace rmgr {
 // What the job gets where its Launch names no file. These are above 2, or -1 for /dev/null.
 struct StandardStreams {
     std::array<int, 3> descriptors{-1, -1, -1};
-    int terminal = -1;  // becomes its controlling terminal
+    int terminal = -1;             // becomes its controlling terminal
+    std::array<bool, 3> is_log{};  // it leads to the file that the Launch names
 };
-
-// Removes the attempt's default log if nothing was written to it.
-void discard_empty_log(const Launch& launch);
 
 // The calling process must not ignore any signal, or its jobs would too.
 class Spawner {
@@ -49,6 +47,7 @@ private:
     std::vector<std::string> last_limits_;
     std::vector<LimitChange> last_changes_;
     Priority last_priority_;
+    std::int64_t own_oom_adjustment_;
 };
 
 }  // namespace rmgr

@@ -1,7 +1,7 @@
 #include "exec/job/supervisor.hpp"
 
 #include <fmt/core.h>
-#include <sys/eventfd.h>
+#include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/process/processes.hpp"
@@ -20,16 +21,31 @@ namespace {
 constexpr Duration shortest_sample_interval = std::chrono::milliseconds{10};
 constexpr Duration longest_sample_interval = std::chrono::seconds{1};
 constexpr Duration shortest_cpu_interval = std::chrono::milliseconds{50};
-// Enough for the `tee` of `exec > >(tee log)` to write its last lines.
-constexpr Duration linger_time = std::chrono::milliseconds{100};
 constexpr Duration longest_shortage = std::chrono::minutes{1};
 constexpr Duration longest_tidying = std::chrono::minutes{1};
+// For a log that cannot be written, once the job has been told to end.
+constexpr Duration last_try_at_log = std::chrono::seconds{3};
 // No launch fails after this much work, whatever a process of the job's user may claim.
 constexpr Duration most_cpu_to_launch = std::chrono::seconds{1};
 constexpr Clock::time_point never = Clock::time_point::max();
 
 Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std::string> detail) {
     return {.state = state, .reason = reason, .detail = std::move(detail), .ended_at = wall_time()};
+}
+
+// A program that fails on a full disk often does not say so, or cannot.
+std::optional<std::string> full_disk_of(const Launch& launch) {
+    const std::string tmp{find_variable(launch.context.environment, "TMPDIR").value_or("/tmp")};
+    for (const std::string& path :
+         {launch.cwd, tmp, launch.output.value_or(""), launch.error.value_or("")}) {
+        struct statvfs disk{};
+        if (::statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0 ||
+            (disk.f_flag & ST_RDONLY) != 0)
+            continue;
+        if (disk.f_bavail * disk.f_frsize < 64 * kib || (disk.f_files > 0 && disk.f_favail == 0))
+            return fmt::format("the disk that holds {} is full", printable(path));
+    }
+    return std::nullopt;
 }
 
 }  // namespace
@@ -47,10 +63,9 @@ std::optional<Result> Supervisor::advance() {
         if (cause_ != Cause::none) return judge();
         return Clock::now() >= deadline() ? try_launch() : std::nullopt;
     }
-    const bool some_ended = tree_->reap();
+    const bool some_ended = reap();
     if (phase_ != Phase::tidying && tree_->gone()) begin_tidying();
     if (phase_ == Phase::tidying) return conclude();
-    if (phase_ == Phase::running && tree_->wait_status()) enter(Phase::lingering);
     if (phase_ == Phase::terminating && some_ended) tree_->terminate_orphans();
     watch(Clock::now());
     return std::nullopt;
@@ -59,9 +74,10 @@ std::optional<Result> Supervisor::advance() {
 Clock::time_point Supervisor::deadline() const {
     if (phase_ == Phase::waiting) return paused_since_ ? never : phase_ends_;
     if (phase_ == Phase::tidying) return phase_ends_;
-    if (phase_ != Phase::running) return std::min(phase_ends_, next_sample_);
+    if (phase_ > Phase::lingering) return std::min(phase_ends_, next_sample_);
     if (paused_since_) return never;
     Clock::time_point first = next_sample_;
+    if (phase_ == Phase::lingering) first = std::min(first, phase_ends_);
     if (limits_.time) first = std::min(first, clock_start_ + *limits_.time);
     if (limits_.cpu_time) first = std::min(first, next_cpu_check_);
     if (const auto warning = warning_time(); warning && !warned_)
@@ -93,10 +109,39 @@ std::optional<Result> Supervisor::try_launch() {
 
 void Supervisor::wait_out(const Error& shortage) {
     tree_.reset();
+    leftovers_.reset();
     started_at_.reset();
     shortage_ = shortage.line();
     phase_ = Phase::waiting;
     phase_ends_ = Clock::now() + retries_.next();
+}
+
+bool Supervisor::reap() {
+    const std::vector<Parent::Ending> endings = tree_->reap();
+    if (leftovers_ && phase_ == Phase::lingering) {
+        for (const Parent::Ending& ending : endings) leftovers_->on_exit(ending.pid, ending.status);
+    }
+    if (phase_ == Phase::running && tree_->wait_status() && !tree_->gone()) {
+        using enum Leftovers::Policy;
+        const auto policy = tree_->wait_status() == 0 ? await_work : await_readers;
+        first_ended_ = run_time();
+        leftovers_.emplace(launch_->native ? policy : end_all, first_ended_, limits_.grace);
+        phase_ = Phase::lingering;
+        watch_leftovers();
+    }
+    return !endings.empty();
+}
+
+void Supervisor::watch_leftovers() {
+    Leftovers& leftovers = leftovers_.value();
+    const Leftovers::Step step = leftovers.observe(tree_->activity(), run_time() - first_ended_);
+    phase_ends_ = Clock::now() + leftovers.interval();
+    if (step.end_all) {
+        enter(Phase::terminating);
+    } else {
+        tree_->signal_trees(step.terminate, SIGTERM);
+        tree_->signal_trees(step.kill, SIGKILL);
+    }
 }
 
 void Supervisor::watch(Clock::time_point now) {
@@ -106,16 +151,17 @@ void Supervisor::watch(Clock::time_point now) {
         if (quick_samples_) interval = std::min(interval, quick_samples_->next());
         next_sample_ = now + interval;
         tree_->sample_memory();
-        if (phase_ != Phase::killing && tree_->out_of_memory()) {
+        if (phase_ != Phase::killing && !launch_->survives_oom_kill && tree_->out_of_memory()) {
             if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
             enter(Phase::killing);
         }
     }
-    if (phase_ == Phase::running) {
+    if (phase_ <= Phase::lingering) {
         enforce_limits(now);
     } else if (now >= phase_ends_) {
-        enter(phase_ == Phase::lingering ? Phase::terminating : Phase::killing);
+        enter(Phase::killing);
     }
+    if (phase_ == Phase::lingering && now >= phase_ends_ && !paused_since_) watch_leftovers();
 }
 
 void Supervisor::enforce_limits(Clock::time_point now) {
@@ -156,8 +202,7 @@ void Supervisor::share(const RangeSet& cpus) {
 
 // The alarm comes before the kill is counted, and also for a shortage that ends without one.
 void Supervisor::on_alarm() {
-    eventfd_t count = 0;
-    ::eventfd_read(alarm(), &count);
+    if (tree_) tree_->take_oom_alarm();
     quick_samples_.emplace();
     next_sample_ = Clock::now();
 }
@@ -165,7 +210,7 @@ void Supervisor::on_alarm() {
 void Supervisor::wish(Wish wish) {
     if (wish == Wish::cancel) {
         stop(Cause::cancelled);
-    } else if (phase_ == Phase::waiting || phase_ == Phase::running) {
+    } else if (phase_ <= Phase::lingering) {
         set_paused(wish == Wish::pause);
     }
 }
@@ -182,11 +227,19 @@ void Supervisor::signal(int signal, Reach reach) {
 
 void Supervisor::stop(Cause cause) {
     if (phase_ == Phase::waiting && cause_ == Cause::none) cause_ = cause;
-    if (phase_ != Phase::running) return;
+    is_wanted_gone_ = true;
+    if (phase_ == Phase::tidying && !launch_->tenancy)
+        phase_ends_ = std::min(phase_ends_, Clock::now() + last_try_at_log);
+    if (phase_ != Phase::running && phase_ != Phase::lingering) return;
+    reap();
+    if (tree_->gone() || phase_ > Phase::lingering) return;
     // A job that has ended by itself keeps its true result.
-    tree_->reap();
-    if (tree_->wait_status()) return;
-    cause_ = tree_->out_of_memory() ? Cause::out_of_memory : cause;
+    if (!leftovers_ || leftovers_->holds_work()) {
+        const bool was_oom = !launch_->survives_oom_kill && tree_->out_of_memory();
+        cause_ = was_oom ? Cause::out_of_memory : cause;
+    } else if (!launch_->native) {
+        return;  // its last processes are ended in a moment
+    }
     tree_->sample_memory();
     enter(Phase::terminating);
 }
@@ -197,11 +250,10 @@ void Supervisor::expire() {
 }
 
 void Supervisor::enter(Phase phase) {
-    Duration length = linger_time;
+    Duration length = limits_.grace;
     if (phase == Phase::terminating) {
         tree_->terminate();
-        length = limits_.grace;
-    } else if (phase == Phase::killing) {
+    } else {
         tree_->kill();
         // KILL is repeated, for processes that were being forked or could not be found.
         length = retries_.next();
@@ -237,7 +289,12 @@ Progress Supervisor::progress() {
 
 std::optional<std::string> Supervisor::note() const {
     if (phase_ == Phase::waiting && shortage_) return "waiting to start: " + *shortage_;
-    if (phase_ == Phase::tidying) return "it has ended, and its TMPDIR is being removed";
+    if (const auto problem = parent_->log_problem()) return "waiting: " + *problem;
+    if (phase_ == Phase::tidying) {
+        return launch_->tenancy ? "it has ended, and its TMPDIR is being removed"
+                                : "it has ended, and its log is being written";
+    }
+    if (phase_ == Phase::lingering && leftovers_) return leftovers_->unfinished();
     if (phase_ != Phase::terminating && phase_ != Phase::killing) return std::nullopt;
     const std::size_t count = parent_->processes().size();
     const std::string left = count == 1 ? "1 process" : fmt::format("{} processes", count);
@@ -263,7 +320,9 @@ void Supervisor::begin_tidying() {
     set_paused(false);
     phase_ = Phase::tidying;
     gone_since_ = Clock::now();
-    phase_ends_ = gone_since_ + longest_tidying;
+    // On a personal instance the last output waits for its disk, as results do.
+    phase_ends_ = is_wanted_gone_ ? gone_since_ + last_try_at_log : never;
+    if (launch_->tenancy) phase_ends_ = gone_since_ + longest_tidying;
 }
 
 // While it waits it holds its booking, and on a shared instance others may want that.
@@ -278,6 +337,7 @@ std::optional<Result> Supervisor::conclude() {
     const auto closure = parent_->close(*launch_, Clock::now() >= phase_ends_);
     if (!closure) return std::nullopt;
     untidy_ = untidy_ || closure->untidy;
+    logs_ = closure->logs;
     const auto& failure = closure->failure;
     if (!failure || cause_ != Cause::none || tree_->cpu_time() > most_cpu_to_launch) return judge();
 
@@ -335,12 +395,31 @@ Result Supervisor::judge() const {
             result.detail = "its executor was told to end, as when the machine shuts down";
             break;
     }
-    if (result.state == JobState::failed && !result.detail && refused_a_fork_ &&
-        limits_.processes) {
-        result.detail =
-            fmt::format("it reached its limit of {} processes and threads", *limits_.processes);
-    }
+    if (tree_) add_details(result);
     return result;
+}
+
+void Supervisor::add_details(Result& result) const {
+    std::vector<std::string> details;
+    const auto add = [&](const std::optional<std::string>& detail) {
+        if (detail) details.push_back(*detail);
+    };
+    add(result.detail);
+    add(logs_.problem);
+    if (leftovers_ && cause_ == Cause::none) add(leftovers_->failure());
+    if (result.state == JobState::succeeded && !details.empty()) {
+        result.state = JobState::failed;
+        result.reason = Reason::incomplete;
+    }
+    if (result.state == JobState::failed && details.empty()) {
+        if (refused_a_fork_ && limits_.processes)
+            add(fmt::format("it reached its limit of {} processes and threads",
+                            *limits_.processes));
+        if (cause_ == Cause::none) add(full_disk_of(*launch_));
+    }
+    if (leftovers_) add(cause_ == Cause::none ? leftovers_->summary() : leftovers_->unfinished());
+    if (logs_.cut) add("the middle of its log is left out, because it reached its size limit");
+    if (!details.empty()) result.detail = join(details, "; ");
 }
 
 }  // namespace rmgr

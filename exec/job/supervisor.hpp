@@ -9,6 +9,7 @@
 
 #include "core/job/launch.hpp"
 #include "exec/job/job_tree.hpp"
+#include "exec/job/leftovers.hpp"
 
 namespace rmgr {
 
@@ -48,7 +49,7 @@ private:
     enum class Phase : std::uint8_t {
         waiting,      // to launch, until `phase_ends_`
         running,      // or paused
-        lingering,    // the first process has ended, and others get a moment to follow
+        lingering,    // the first process has ended, and Leftovers decides about the others
         terminating,  // TERM was sent
         killing,
         tidying,  // all are gone, and the parent clears up after them
@@ -66,6 +67,9 @@ private:
 
     std::optional<Result> try_launch();
     void wait_out(const Error& shortage);
+    // True if any process has ended.
+    bool reap();
+    void watch_leftovers();
     void watch(Clock::time_point now);
     void enforce_limits(Clock::time_point now);
     // As run time; not set if there is no warning to give.
@@ -79,6 +83,7 @@ private:
     [[nodiscard]] bool may_wait_out(int code) const;
     std::optional<Result> conclude();
     [[nodiscard]] Result judge() const;
+    void add_details(Result& result) const;
 
     Parent* parent_;
     CgroupLease* lease_;
@@ -87,6 +92,9 @@ private:
     RangeSet shared_cpus_;
     StreamSource streams_;
     std::optional<JobTree> tree_;
+    std::optional<Leftovers> leftovers_;
+    Duration first_ended_{};  // as run time
+    LogReport logs_;
 
     Phase phase_ = Phase::waiting;
     Cause cause_ = Cause::none;
@@ -103,6 +111,7 @@ private:
     Clock::time_point next_sample_;
     std::optional<Backoff> quick_samples_;
     Clock::time_point next_cpu_check_;
+    bool is_wanted_gone_ = false;  // whether or not that became the cause of its end
     bool warned_ = false;
     bool refused_a_fork_ = false;
     bool untidy_ = false;

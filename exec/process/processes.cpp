@@ -60,7 +60,9 @@ std::vector<std::string> environment_of(pid_t pid) {
 std::optional<Process> find_process(pid_t pid) {
     // Counted from the field after the name, which may itself hold spaces and brackets.
     constexpr std::size_t parent_field = 1;
+    constexpr std::size_t session_field = 3;
     constexpr std::size_t cpu_fields = 11;  // four of them
+    constexpr std::size_t threads_field = 17;
     constexpr std::size_t start_field = 19;
     const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const auto fields = words_of(std::string_view{stat}.substr(stat.rfind(')') + 1));
@@ -68,9 +70,14 @@ std::optional<Process> find_process(pid_t pid) {
     const auto number = [&](std::size_t field) { return parse_integer(fields[field]).value_or(0); };
     std::int64_t ticks = 0;
     for (std::size_t field = cpu_fields; field < cpu_fields + 4; ++field) ticks += number(field);
-    return Process{pid, static_cast<pid_t>(number(parent_field)), number(start_field),
+    return Process{pid,
+                   static_cast<pid_t>(number(parent_field)),
+                   number(start_field),
                    Duration{std::chrono::seconds{ticks}} / ::sysconf(_SC_CLK_TCK),
-                   fields[0] == "T"};
+                   fields[0] == "T",
+                   fields[0] == "R" || fields[0] == "D",
+                   static_cast<pid_t>(number(session_field)),
+                   number(threads_field)};
 }
 
 Resident resident_memory_of(pid_t pid) {

@@ -22,8 +22,11 @@ struct Process {
     pid_t pid = 0;
     pid_t parent = 0;
     std::int64_t start_tick = 0;
-    Duration cpu{};        // with that of the children that it has waited for
-    bool stopped = false;  // by a signal
+    Duration cpu{};         // with that of the children that it has waited for
+    bool stopped = false;   // by a signal
+    bool runnable = false;  // it runs, or waits for a CPU or a disk
+    pid_t session = 0;
+    std::int64_t threads = 1;
 
     [[nodiscard]] bool same_as(const Process& other) const {
         return pid == other.pid && start_tick == other.start_tick;

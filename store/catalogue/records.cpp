@@ -1,6 +1,7 @@
 // Builds the record of a job or a task. An array's costs the same whatever its size.
 #include <fmt/core.h>
 
+#include "core/job/earlier_logs.hpp"
 #include "core/job/efficiency.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
@@ -37,6 +38,26 @@ void take_result(JobRecord& record, const Result& result) {
     record.signal = result.signal;
     record.error_tail = result.error_tail;
     if (result.detail) record.detail = result.detail;
+}
+
+// An attempt's named logs are moved aside as the next attempt is launched.
+void point_to_kept_logs(JobRecord& record, const JobSpec& spec, std::string_view log_directory) {
+    AttemptRecord* last_run = nullptr;
+    for (AttemptRecord& attempt : record.attempts) {
+        const bool failed_to_start = attempt.result.reason == Reason::launch;
+        if (!attempt.result.started_at && !failed_to_start) continue;
+        if (last_run != nullptr) {
+            const AttemptKey key{record.id.value_or(0), record.task.value_or(sole_task),
+                                 last_run->number};
+            const EarlierLogs kept =
+                logs_to_keep(spec, log_directory, key, {last_run->output, last_run->error},
+                             {attempt.output, attempt.error});
+            if (kept.output && last_run->error == last_run->output) last_run->error = kept.output;
+            if (kept.output) last_run->output = kept.output;
+            if (kept.error) last_run->error = kept.error;
+        }
+        last_run = failed_to_start ? nullptr : &attempt;
+    }
 }
 
 }  // namespace
@@ -210,6 +231,7 @@ void Catalogue::describe_task(JobRecord& record, const Outline& job, Position po
             {key.number, result, std::move(logs.output), std::move(logs.error),
              old_command ? command_of(*old_command) : record.command, memory});
     }
+    point_to_kept_logs(record, job.submission.spec, log_folder_of(job));
     if (!record.attempts.empty()) {
         const Result& last = record.attempts.back().result;
         record.attempt = key.number;
@@ -265,11 +287,18 @@ std::vector<std::string> Catalogue::default_logs(JobId id) {
             log_directory_, id)
         .next(folder, is_array, by_default);
     std::vector<std::string> logs{notify_log(folder, id)};
-    if (by_default && is_array) logs.push_back(array_log_folder(folder, id));
-    if (!by_default || is_array) return logs;
+    if (is_array) {
+        logs.push_back(array_log_folder(folder, id));
+        return logs;
+    }
     Query attempts = database_->query("SELECT number FROM attempts WHERE job = ?", id);
-    for (AttemptKey key{id}; attempts.next(key.number);)
-        logs.push_back(default_log(folder, key, false));
+    for (AttemptKey key{id}; attempts.next(key.number);) {
+        if (by_default) logs.push_back(default_log(folder, key, false));
+        if (key.number == 1) continue;
+        const EarlierLogs kept = places_for_logs(folder, {id, sole_task, key.number - 1}, false);
+        if (!by_default) logs.push_back(kept.output.value());
+        logs.push_back(kept.error.value());
+    }
     return logs;
 }
 

@@ -37,7 +37,8 @@ Launch chore(const AttemptKey& key, const JobSpec& spec, Context context,
             .error = log,
             .limits = limits_for(request, share.cpus, share.memory, config.limits.grace),
             .discard_empty_log = true,
-            .bash_line = spec.shell};
+            .bash_line = spec.shell,
+            .log_limit = config.limits.log_size};
 }
 
 // It books nothing, so on a shared instance it gets little, and no GPU.

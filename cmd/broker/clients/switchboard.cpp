@@ -118,10 +118,12 @@ void Switchboard::relay_log(NodeId node, const StreamData& data, std::string_vie
         // What a courier of an earlier broker had is not known.
         const bool is_fresh = given > 0 && given == data.offset;
         given = std::max(given, whole.offset);
-        clients_->send(served->second,
-                       message::LogData{data, *path, route.target.continues && !is_private,
-                                        is_private ? 077 : route.target.umask, is_fresh},
-                       payload);
+        clients_->send(
+            served->second,
+            message::LogData{data, *path, route.target.continues && !is_private, route.target.umask,
+                             is_fresh, is_private, route.target.limit,
+                             is_output ? route.target.earlier.output : route.target.earlier.error},
+            payload);
     } else {
         wake_();
     }

@@ -8,6 +8,7 @@
 #include "cmd/errands/roles.hpp"
 #include "cmd/wire/briefing.hpp"
 #include "cmd/wire/json.hpp"
+#include "core/job/earlier_logs.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/placeholders.hpp"
 #include "exec/kernel_files.hpp"
@@ -83,13 +84,24 @@ Limits Launches::limits_of(const AttemptKey& key, NodeId node) const {
     return limits;
 }
 
-LogPaths Launches::log_paths_of(const AttemptKey& key, std::span<const std::string> values) const {
+// With `number`, those that this earlier attempt would have had on the same node.
+LogPaths Launches::log_paths_of(const AttemptKey& key, std::span<const std::string> values,
+                                std::optional<std::int64_t> number) const {
     const Ledger& ledger = books_->ledger();
     std::optional<std::string> node;
     if (const auto attempt = ledger.attempts().find(key); attempt != ledger.attempts().end())
         node = ledger.pool().nodes().at(attempt->second.allocation.front().node).spec.name;
-    return log_paths(submission().spec, submission().attachment.has_value(), key,
+    return log_paths(submission().spec, submission().attachment.has_value(),
+                     {key.job, key.task, number.value_or(key.number)},
                      submission().log_folder.value_or(instance_->logs()), values, node);
+}
+
+EarlierLogs Launches::earlier_logs_of(const AttemptKey& key, const LogPaths& logs,
+                                      std::span<const std::string> values) const {
+    const auto number = books_->store().last_run_before(key);
+    if (!number) return {};
+    return logs_to_keep(submission().spec, submission().log_folder.value_or(instance_->logs()),
+                        {key.job, key.task, *number}, log_paths_of(key, values, number), logs);
 }
 
 void Launches::add_environment(Launch& launch, NodeId node) const {
@@ -131,14 +143,22 @@ void Launches::add_files(Launch& launch, NodeId node, std::span<const std::strin
         launch.input =
             expand_file(*spec.input, FileUse::input, spec, launch.key.job, launch.key.task, values);
     LogPaths logs = log_paths_of(launch.key, values);
-    const ReturnedLogs returned{logs.output && !can_reach(node, *logs.output),
-                                logs.error && !can_reach(node, *logs.error),
-                                logs.output == logs.error, spec.output.has_value()};
+    launch.earlier = earlier_logs_of(launch.key, logs, values);
+    // Whoever starts a log anew must also be able to keep its earlier text.
+    const auto is_elsewhere = [&](const auto& log, const auto& earlier) {
+        return log && (!can_reach(node, *log) || (earlier && !can_reach(node, *earlier)));
+    };
+    const bool merged = logs.output == logs.error;
+    const ReturnedLogs returned{
+        is_elsewhere(logs.output, launch.earlier.output),
+        is_elsewhere(logs.error, merged ? launch.earlier.output : launch.earlier.error), merged,
+        spec.output.has_value()};
     if (returned.output || returned.error) launch.returned = returned;
     if (!returned.output) launch.output = std::move(logs.output);
     if (!returned.error) launch.error = std::move(logs.error);
     launch.discard_empty_log = launch.output && !spec.output;
-    launch.continues_log = spec.appends || books_->store().has_run_before(launch.key);
+    launch.continues_log = spec.appends;
+    launch.log_limit = config_->limits.log_size;
     launch.attachment = submission().attachment;
     if (launch.attachment && node != local_node) launch.attachment->client.reset();
 }
@@ -207,6 +227,8 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
                   .limits = limits_of(key, node),
                   .slot = slot_of(attempt.allocation),
                   .leased = attempt.leased && node != local_node};
+    launch.native = is_first && !spec.dialect;
+    launch.node_memory = roster_->at(node).machine.memory;
     add_environment(launch, node);
     if (is_first) add_files(launch, node, values);
     // A stored job that names /bin/sh keeps it.
@@ -253,12 +275,15 @@ Shipment Launches::shipment_for(const AttemptKey& key, NodeId node) {
 Launches::LogTarget Launches::log_target_of(const AttemptKey& key) {
     drop_cache();
     const std::vector<std::string> values = load(key);
+    const LogPaths logs = log_paths_of(key, values);
     return {origin(),
             submission().user,
-            log_paths_of(key, values),
-            submission().spec.appends || books_->store().has_run_before(key),
+            logs,
+            submission().spec.appends,
             !submission().spec.output,
-            context_.value().second.umask};
+            context_.value().second.umask,
+            config_->limits.log_size,
+            earlier_logs_of(key, logs, values)};
 }
 
 }  // namespace rmgr

@@ -17,6 +17,8 @@ public:
         bool continues = false;
         bool is_private = false;  // the output has a name of our choosing
         std::int64_t umask = 0;
+        Bytes limit = 0;
+        EarlierLogs earlier;
     };
 
     Launches(Books& books, const Roster& roster, const Instance& instance, const Config& config)
@@ -39,8 +41,10 @@ private:
     [[nodiscard]] const Submission& submission() const { return job_.value().second.submission; }
     [[nodiscard]] NodeId origin() const;
     [[nodiscard]] bool can_reach(NodeId node, const std::string& path) const;
-    [[nodiscard]] LogPaths log_paths_of(const AttemptKey& key,
-                                        std::span<const std::string> values) const;
+    [[nodiscard]] LogPaths log_paths_of(const AttemptKey& key, std::span<const std::string> values,
+                                        std::optional<std::int64_t> number = {}) const;
+    [[nodiscard]] EarlierLogs earlier_logs_of(const AttemptKey& key, const LogPaths& logs,
+                                              std::span<const std::string> values) const;
     void add_environment(Launch& launch, NodeId node) const;
     void add_files(Launch& launch, NodeId node, std::span<const std::string> values);
     void add_scratch(Launch& launch, NodeId node, std::span<const std::string> values) const;

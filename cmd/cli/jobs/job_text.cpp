@@ -37,6 +37,7 @@ std::string plain_cause(const JobRecord& job, Reason reason) {
         case Reason::out_of_memory: return out_of_memory(job);
         case Reason::launch: return "it could not be started";
         case Reason::transfer: return "its files could not be transferred";
+        case Reason::incomplete: return "its command exited with 0, but it is incomplete";
         case Reason::lost: break;
     }
     return "it was lost";
@@ -120,6 +121,12 @@ std::optional<std::string> failure_remedy(const JobRecord& job) {
     const Limits& limits = job.limits;
     if (job.reason == Reason::out_of_memory) {
         if (!limits.memory) return "book its memory with --mem, so that less runs beside it";
+        // Only a kill at the limit gives a peak that high.
+        if (job.usage.peak_memory < limits.memory)
+            return fmt::format(
+                "it stayed within its --mem; free some of the machine's memory, then run 'rmgr "
+                "retry {}'",
+                id_text(job));
         if (job.request.memory_auto && !job.attempts.empty() && job.attempts.back().result.streamed)
             return "run it again, and --mem auto gives it more if there is more";
         if (job.request.memory_auto) return "that was the most that could fit, so it must use less";

@@ -16,6 +16,7 @@ namespace rmgr::cli {
 namespace {
 
 constexpr off_t block_size = 64 * kib;
+constexpr std::size_t compared_bytes = 256;
 
 Error unreadable(const std::string& path, int code) {
     return system_failure("cannot read the log " + printable(path), code);
@@ -44,12 +45,7 @@ off_t LogFile::size() const {
     if (!file_) return 0;
     struct stat status{};
     if (::fstat(file_.get(), &status) != 0) throw unreadable(path_, errno);
-    if (!is_default_ || offset_ > 0 || status.st_size == 0) return status.st_size;
-    // An empty one is renamed before another task writes to it. So if it still has its name now,
-    // what we have just found in it is our task's.
-    struct stat named{};
-    const bool ours = ::stat(path_.c_str(), &named) == 0 && named.st_ino == status.st_ino;
-    return ours ? status.st_size : 0;
+    return status.st_size;
 }
 
 std::string LogFile::read(off_t from, off_t count) const {
@@ -82,14 +78,42 @@ void LogFile::print_new() {
     if (!file_ && !remote_) file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     // Stopping at the present end keeps a job that writes fast from holding us here for ever.
     const off_t end = size();
-    if (end < offset_) offset_ = 0;  // truncated
+    follow_cut(end);
     while (offset_ < end) {
         const std::string block = read(offset_, std::min(block_size, end - offset_));
         if (block.empty()) return;
         if (!heading_.empty()) print(std::exchange(heading_, {}));
         print(block);
         offset_ += std::ssize(block);
+        last_read_ = block.substr(block.size() - std::min(block.size(), compared_bytes));
     }
+}
+
+std::optional<LogGap> LogFile::find_gap() const {
+    // Another machine sends at most a MiB at a time.
+    std::string start = read(0, mib);
+    if (std::ssize(start) == mib) start += read(mib, log_gap_reach - mib);
+    return find_log_gap(start);
+}
+
+// Finds our place again if the file was emptied, or its middle was cut out, since the last read.
+void LogFile::follow_cut(off_t end) {
+    const off_t known = std::ssize(last_read_);
+    if (known > 0 && end >= offset_ && read(offset_ - known, known) == last_read_) return;
+    const LogGap gap = (end > 0 ? find_gap() : std::nullopt).value_or(LogGap{});
+    const LogGap before = std::exchange(gap_, gap);
+    if (known == 0) {
+        if (offset_ < gap.end) missed_ += gap.left_out;
+        offset_ = std::min(offset_, end);
+    } else if (gap.left_out <= before.left_out) {
+        offset_ = 0;
+    } else if (const off_t place = offset_ + before.shift() - gap.shift(); place >= gap.end) {
+        offset_ = place;
+    } else {
+        missed_ += std::min(gap.end - place, gap.left_out);
+        offset_ = std::min(offset_, gap.start);
+    }
+    last_read_ = offset_ > 0 ? read(offset_ - 1, 1) : "";
 }
 
 bool LogFile::changed_after(WallTime time) const {

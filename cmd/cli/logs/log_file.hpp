@@ -9,6 +9,7 @@
 
 #include "cmd/errands/remote_log.hpp"
 #include "core/job/record.hpp"
+#include "exec/job/log_files.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::cli {
@@ -29,12 +30,16 @@ public:
     void skip_to_last_lines(std::int64_t count);
     // Prints what has been written since the last call.
     void print_new();
+    // How much of the job's output was left out of what has been printed.
+    [[nodiscard]] Bytes missed() const { return missed_; }
     [[nodiscard]] bool changed_after(WallTime time) const;
     [[nodiscard]] std::string last_bytes(off_t count) const;
 
 private:
     [[nodiscard]] off_t size() const;
     [[nodiscard]] std::string read(off_t from, off_t count) const;
+    [[nodiscard]] std::optional<LogGap> find_gap() const;
+    void follow_cut(off_t end);
 
     std::string path_;
     bool is_default_;
@@ -42,6 +47,9 @@ private:
     UniqueFd file_;
     std::unique_ptr<RemoteLog> remote_;
     off_t offset_ = 0;
+    std::string last_read_;  // the bytes just before `offset_`
+    LogGap gap_;             // as it was when they were read
+    Bytes missed_ = 0;
 };
 
 // Why there is none to read: the job is another user's, or was run in the foreground.

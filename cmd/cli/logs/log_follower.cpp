@@ -79,12 +79,21 @@ void LogFollower::print_attempt(std::int64_t number) {
     }
     open(attempt, *path);
     while (choice_.follow && is_live(number)) await_change();
-    if (log_) log_->print_new();
+    if (!log_) return;
+    log_->print_new();
+    if (log_->missed() > 0) {
+        note(fmt::format(
+            "{} of the output of {} is missing, because its log reached its size limit; to keep "
+            "all of it, give -o FILE or raise limits.log_size",
+            format_size(log_->missed()), subject_of(job_)));
+    }
 }
 
 void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
-    // The attempts of a job that names its log add to the one file.
-    if (log_ && log_->path() == path) return;
+    // In some dialects, attempts add to one file.
+    if (const AttemptRecord* last = attempt_from(std::exchange(log_attempt_, attempt.number));
+        log_ && (choice_.errors ? last->error : last->output) == path)
+        return;
     const bool is_missing = !path_exists(path);
     const bool may_be_on_its_way = is_missing && !has_ended(attempt.result.state);
     LogFile& log =

@@ -40,6 +40,7 @@ private:
     JobRecord job_;
     LogChoice choice_;
     std::optional<LogFile> log_;
+    std::int64_t log_attempt_ = 0;  // for which it was opened
     UniqueFd watcher_;
     std::optional<message::Events> next_change_;
 };

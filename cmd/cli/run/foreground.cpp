@@ -33,7 +33,7 @@ Attachment attachment_for(const JobSpec& job, bool with_terminal) {
 int exit_code_of(const JobRecord& job) {
     if (job.state == JobState::succeeded) return exit_done;
     if (job.reason == Reason::launch || job.reason == Reason::transfer ||
-        job.reason == Reason::lost)
+        job.reason == Reason::lost || job.reason == Reason::incomplete)
         return exit_run_failure;
     if (job.signal) return signal_base + static_cast<int>(*job.signal);
     if (const auto code = job.exit_code.value_or(0); code != 0) return static_cast<int>(code);

@@ -79,9 +79,12 @@ struct LogData {
     static constexpr std::string_view type = "log_data";
     StreamData data;
     std::string path;
-    bool continues = false;  // an earlier attempt's output stays
+    bool continues = false;  // the file is not emptied first
     std::int64_t umask = 0;
     bool is_fresh = false;  // no courier has had any of it
+    bool is_default = false;
+    Bytes limit = 0;                     // of a default log, and of `earlier`
+    std::optional<std::string> earlier;  // where the text that the file holds now is kept
 
     static void fields(auto& self, auto& visit) {
         visit("data", self.data);
@@ -89,6 +92,9 @@ struct LogData {
         visit("path", self.path);
         visit("continues", self.continues);
         visit("umask", self.umask);
+        visit("default", self.is_default);
+        visit("limit_bytes", self.limit);
+        visit("earlier", self.earlier);
     }
 };
 

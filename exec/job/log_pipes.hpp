@@ -1,0 +1,70 @@
+// A job writes its logs into pipes, and a process of the same user copies them to their files. So
+// the job cannot empty a log by opening /dev/stderr, a default log can be held to a size, and a
+// failed write is noticed even if the job ignores it.
+#pragma once
+
+#include <poll.h>
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/job/launch.hpp"
+#include "exec/job/job_streams.hpp"
+
+namespace rmgr {
+
+// What became of an attempt's output.
+struct LogReport {
+    std::optional<std::string> problem;  // why some of it could not be written
+    bool cut = false;                    // its default log reached the size limit
+
+    static void fields(auto& self, auto& visit) {
+        visit("problem", self.problem);
+        visit("cut", self.cut);
+    }
+};
+
+class LogPipes {
+public:
+    // Opens the launch's logs, and puts their pipes in `streams`. A named log that is no regular
+    // file, or that cannot be opened, is left for the job's first process to open. Throws.
+    LogPipes(const Launch& launch, StandardStreams& streams);
+
+    [[nodiscard]] std::array<pollfd, 2> interests() const;
+    // Moves some output to the files. False if a default log cannot be written for now: nothing
+    // more is taken from its pipe until it can be, so the job waits and nothing is lost.
+    bool copy();
+    // Copies until `stop` is readable.
+    void copy_until(int stop, const std::function<void()>& on_progress = {});
+    // The job has ended. Like `copy`, but takes all that is left, and closes the files.
+    bool drain();
+    [[nodiscard]] LogReport report() const;
+
+    // How long to wait after `copy` or `drain` has returned false.
+    static constexpr Duration retry_interval = std::chrono::milliseconds{200};
+
+private:
+    struct Log {
+        std::string path;
+        bool is_default = false;
+        UniqueFd file;
+        Pipe pipe;
+        std::string unwritten;
+        std::optional<int> left;  // in the pipe, once the job has ended
+        std::optional<std::string> problem;
+    };
+
+    void open(Log& log, const Launch& launch, const std::string& path, bool is_default);
+    bool copy(Log& log);
+
+    std::array<Log, 2> logs_;
+    Bytes limit_;
+    bool cut_ = false;
+};
+
+// Removes the attempt's default log if nothing was written to it.
+void discard_empty_log(const Launch& launch);
+
+}  // namespace rmgr

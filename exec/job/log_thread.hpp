@@ -1,0 +1,33 @@
+// Copies one attempt's logs in a thread, so that an executor still enforces limits and leases while
+// a disk is slow or hangs. A task that prints nothing costs no thread.
+#pragma once
+
+#include <memory>
+
+#include "exec/job/log_pipes.hpp"
+
+namespace rmgr {
+
+class LogThread {
+public:
+    // As for LogPipes.
+    LogThread(const Launch& launch, StandardStreams& streams);
+    LogThread(const LogThread&) = delete;
+    LogThread& operator=(const LogThread&) = delete;
+    ~LogThread();
+
+    // The owner calls `hear` when one of these is ready.
+    [[nodiscard]] std::array<pollfd, 2> interests() const;
+    void hear();
+    // The job has ended. True once all of its output is written.
+    bool finish();
+    [[nodiscard]] LogReport report() const;
+
+private:
+    struct State;
+
+    std::shared_ptr<State> state_;  // a thread that hangs keeps it
+    bool started_ = false;
+};
+
+}  // namespace rmgr

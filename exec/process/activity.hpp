@@ -1,0 +1,58 @@
+// What the orphaned processes of a job are doing. Only their owner can see all of it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace rmgr {
+
+// A process whose parent is not of the job, together with its descendants.
+struct TreeActivity {
+    pid_t pid = 0;
+    std::string command;  // of its youngest process; shortened
+    Duration age{};
+    bool own_session = false;
+    std::optional<Bytes> unread;  // set if its standard input is a pipe from the job
+    bool runnable = false;        // one of them runs, or waits for a CPU or a disk
+    bool polls = false;           // one of them is `sleep`
+    bool only_sleeps = false;
+    Duration cpu{};
+    Bytes written = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("pid", self.pid);
+        visit("command", self.command);
+        visit("age_s", self.age);
+        visit("own_session", self.own_session);
+        visit("unread_bytes", self.unread);
+        visit("runnable", self.runnable);
+        visit("polls", self.polls);
+        visit("only_sleeps", self.only_sleeps);
+        visit("cpu_s", self.cpu);
+        visit("written_bytes", self.written);
+    }
+};
+
+struct ActivityQuery {
+    static constexpr std::string_view type = "activity_query";
+    std::vector<std::int64_t> pids;  // parents come before their children
+    std::int64_t session = 0;        // the job's
+    std::int64_t input = 0;          // the inode of the job's own standard input
+
+    static void fields(auto& self, auto& visit) {
+        visit("pids", self.pids);
+        visit("session", self.session);
+        visit("input", self.input);
+    }
+};
+
+// Describes the first thousand trees at most.
+std::vector<TreeActivity> activity_of(const ActivityQuery& query);
+
+}  // namespace rmgr

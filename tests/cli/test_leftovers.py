@@ -1,0 +1,108 @@
+"""What becomes of the processes that are still there when a job's command has ended."""
+
+import gzip
+
+import pytest
+from harness import alive, wait_until
+from job_probes import both_users, until_exists, written_pid
+
+# It is busy until the test lets it finish.
+BUSY = "until [ -e finish ]; do :; done"
+
+
+def bash(rmgr, line, *options):
+    return rmgr.submit(*options, "bash", "-c", line)
+
+
+def outcome(job):
+    return job["state"], job["reason"], job["exit_code"]
+
+
+def awaits(rmgr, job, command):
+    wait_until(lambda: command in (rmgr.show(job)["detail"] or ""), f"a wait for {command}")
+
+
+@both_users
+def test_a_reader_of_the_jobs_pipe_writes_its_whole_file(rmgr, user):
+    lines = [f"{number}\n" for number in range(300_000)]
+    (rmgr.work / "big").write_text("".join(lines))
+    job = rmgr.wait_for(bash(rmgr, "cat big > >(sort | (sleep 1; gzip) > out.gz)"))
+    assert (outcome(job), job["detail"]) == (("succeeded", None, 0), None)
+    assert gzip.decompress((rmgr.work / "out.gz").read_bytes()).decode() == "".join(sorted(lines))
+
+
+def test_a_helper_that_holds_the_pipe_is_ended_before_its_reader(rmgr):
+    job = bash(rmgr, "exec > >(sort > out); sleep 1000 & echo b; echo a; sleep 1")
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert (rmgr.work / "out").read_text() == "a\nb\n"
+
+
+def test_the_reader_of_a_failed_job_still_gets_its_last_lines(rmgr):
+    job = bash(rmgr, "exec 2> >(sleep 1; cat > errors); echo why >&2; exit 3")
+    assert outcome(rmgr.wait_for(job)) == ("failed", "exit", 3)
+    assert (rmgr.work / "errors").read_text() == "why\n"
+
+
+def test_work_that_was_started_last_finishes(rmgr):
+    job = bash(rmgr, "for n in 1 2; do (sleep 1; touch done$n) & done; echo started")
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert (rmgr.work / "done1").exists() and (rmgr.work / "done2").exists()
+
+
+def test_work_that_fails_in_the_background_fails_the_job(rmgr):
+    job = rmgr.wait_for(bash(rmgr, "sh -c 'sleep 1; exit 7' &"))
+    assert outcome(job) == ("failed", "incomplete", 0)
+    assert "exited with code 7" in job["detail"]
+
+
+def test_work_that_has_to_be_ended_fails_the_job_and_is_named(rmgr):
+    result = rmgr("run", "bash", "-c", "sleep 1000 & echo $! > pid", code=125)
+    assert "'sleep 1000'" in result.err and "'wait'" in result.err
+    assert outcome(rmgr.show(1)) == ("failed", "incomplete", 0)
+    assert not alive(written_pid(rmgr, "pid"))
+
+
+@pytest.mark.parametrize("start", ["", "setsid"])
+def test_older_work_that_is_busy_is_waited_for(rmgr, start):
+    job = bash(rmgr, f"{start} sh -c '{BUSY}; touch done' & sleep 1")
+    wait_until(lambda: (rmgr.show(job)["usage"]["run_s"] or 0) > 2.5)
+    awaits(rmgr, job, "finish")
+    (rmgr.work / "finish").touch()
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert (rmgr.work / "done").exists()
+
+
+def test_limits_and_cancel_still_apply_to_what_is_waited_for(rmgr):
+    job = rmgr.wait_for(bash(rmgr, f"({BUSY}) &", "--time", "1s"))
+    assert outcome(job) == ("failed", "timeout", 0)
+    job = bash(rmgr, f"({BUSY}) &")
+    awaits(rmgr, job, "finish")
+    rmgr("cancel", job)
+    assert rmgr.wait_for(job)["state"] == "cancelled"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sleep 1000 & echo $! > pid; sleep 1",
+        "(while :; do date; sleep 1000; done) | cat & echo $! > pid; sleep 1",
+        "setsid -f sh -c 'echo $$ > pid; exec sleep 1000' </dev/null; " + until_exists("pid"),
+    ],
+)
+def test_helpers_and_daemons_are_ended_and_named(rmgr, line):
+    job = rmgr.wait_for(bash(rmgr, line))
+    assert outcome(job) == ("succeeded", None, 0)
+    assert "'sleep 1000'" in rmgr("show", job["id"]).out.partition("Note")[2].splitlines()[0]
+    assert not alive(written_pid(rmgr, "pid"))
+
+
+def test_the_input_of_run_makes_no_helper_a_reader(rmgr):
+    program = "import subprocess, time; subprocess.Popen(['sleep', '1000']); time.sleep(1)"
+    rmgr("run", "python3", "-c", program, input="unread\n")
+    assert "'sleep 1000'" in rmgr.show(1)["detail"]
+
+
+def test_a_slurm_job_keeps_slurms_result(rmgr):
+    job = int(rmgr("sbatch", "--parsable", "--wrap", "sleep 1000 &").out)
+    record = rmgr.wait_for(job)
+    assert record["state"] == "succeeded" and "'sleep 1000'" in record["detail"]
