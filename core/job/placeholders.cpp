@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <tuple>
 
 #include "core/error.hpp"
-#include "core/job/shell_line.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -14,20 +15,41 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-struct Placeholder {
-    std::string_view text;  // as written
-    std::size_t index = 0;  // of its name
-    bool doubled = false;   // stands for itself, less one pair of braces
-    std::size_t width = 0;
-};
-
 constexpr auto names_in_paths = name_list("id", "task", "name", "serial", "node", "restarts");
 constexpr std::int64_t widest_number = 20;
 
-// Only the numbers of a path can be padded, and only a path has `{serial}`.
-std::size_t take_width(std::string_view& name, const Names& names) {
+constexpr std::string_view position_name = "#";
+// By `Part`.
+constexpr auto part_marks = name_list("", ".", "/", "//", "/.");
+constexpr auto part_variables = name_list("", "_STEM", "_BASE", "_FOLDER", "_BASE_STEM");
+
+std::string_view without_extension(std::string_view path) {
+    const std::size_t dot = path.find_last_of("./");
+    return dot != std::string_view::npos && path[dot] == '.' ? path.substr(0, dot) : path;
+}
+
+// As dirname(1).
+std::string_view folder_of(std::string_view path) {
+    const auto without_slashes = [](std::string_view text) {
+        return text.substr(0, text.find_last_not_of('/') + 1);
+    };
+    const std::string_view name = without_slashes(path);
+    const std::string_view folder = without_slashes(name.substr(0, name.rfind('/') + 1));
+    if (!folder.empty()) return folder;
+    return path.starts_with('/') ? "/" : ".";
+}
+
+std::string part_of(std::string_view value, Part part) {
+    if (part == Part::folder) value = folder_of(value);
+    if (part == Part::base || part == Part::base_stem) value = base_name(value);
+    if (part == Part::stem || part == Part::base_stem) value = without_extension(value);
+    return std::string{value};
+}
+
+// Only the numbers of a path can be padded.
+std::size_t take_width(std::string_view& name) {
     const std::size_t colon = name.find(':');
-    if (colon == std::string_view::npos || names.back() != names_in_paths.back() ||
+    if (colon == std::string_view::npos ||
         std::ranges::count(name_list("id", "task", "serial", "restarts"), name.substr(0, colon)) ==
             0)
         return 0;
@@ -37,61 +59,34 @@ std::size_t take_width(std::string_view& name, const Names& names) {
     return static_cast<std::size_t>(*width);
 }
 
-// The placeholder that `text` starts with. Of two equal names, the first counts.
-std::optional<Placeholder> placeholder_at(std::string_view text, const Names& names) {
-    const std::size_t close = text.substr(0, longest_name + 3).find('}');
-    if (close == std::string_view::npos) return std::nullopt;
-    const bool doubled = text.starts_with("{{") && text.substr(close).starts_with("}}");
-    std::string_view name = text.substr(0, close).substr(doubled ? 2 : 1);
-    const std::size_t width = take_width(name, names);
-    const auto found = std::ranges::find_if(names, [&](auto one) { return same_name(one, name); });
-    if (found == names.end()) return std::nullopt;
-    return Placeholder{text.substr(0, close + (doubled ? 2 : 1)),
-                       static_cast<std::size_t>(found - names.begin()), doubled, width};
-}
-
-std::vector<Brace> braces_in_word(std::string_view word) {
-    std::vector<Brace> braces;
-    for (std::size_t at = word.find('{'); at < word.size(); at = word.find('{', at + 1)) {
-        if (at == 0 || word[at - 1] != '$') braces.push_back({at});
-    }
-    return braces;
-}
-
-// `replacement` is called with each placeholder and its brace.
-std::string substitute(std::string_view text, const std::vector<Brace>& braces, const Names& names,
-                       const auto& replacement) {
+// `replacement` is called with each placeholder.
+std::string substitute(std::string_view text, const std::vector<Brace>& braces,
+                       const PlaceholderNames& names, const auto& replacement) {
     std::string result;
     std::size_t copied = 0;
-    for (const Brace& brace : braces) {
-        if (brace.offset < copied) continue;
-        const auto found = placeholder_at(text.substr(brace.offset), names);
-        if (!found) continue;
-        result += text.substr(copied, brace.offset - copied);
-        if (found->doubled) {
-            result += found->text.substr(1, found->text.size() - 2);
+    for (const Placeholder& found : names.all_in(text, braces)) {
+        result += text.substr(copied, found.offset - copied);
+        if (found.doubled) {
+            result += found.text.substr(1, found.text.size() - 2);
         } else {
-            result += replacement(*found, brace);
+            result += replacement(found);
         }
-        copied = brace.offset + found->text.size();
+        copied = found.offset + found.text.size();
     }
     return result += text.substr(copied);
 }
 
-std::string with_braces_doubled(std::string_view text, const Names& names) {
+std::string with_braces_doubled(std::string_view text, const PlaceholderNames& names) {
     std::vector<Brace> braces = braces_in_word(text);
     std::erase_if(braces,
                   [&](const Brace& brace) { return text.substr(brace.offset).starts_with("{{"); });
-    return substitute(text, braces, names,
-                      [](const Placeholder& placeholder, const Brace& /*brace*/) {
-                          return fmt::format("{{{}}}", placeholder.text);
-                      });
+    return substitute(text, braces, names, [](const Placeholder& placeholder) {
+        return fmt::format("{{{}}}", placeholder.text);
+    });
 }
 
-Names path_names(const JobSpec& spec) {
-    Names names = parameter_names(spec.parameters);
-    names.insert(names.end(), names_in_paths.begin(), names_in_paths.end());
-    return names;
+Position position_of(const JobSpec& spec, TaskId task) {
+    return spec.numbering().position_of(task).value_or(task);
 }
 
 Error misplaced(std::string_view placeholder, Quoting quoting) {
@@ -144,10 +139,6 @@ std::int64_t times_grid(std::int64_t count, const Parameters& parameters) {
                 fmt::format("the limit is {}", most_tasks)};
 }
 
-bool is_list(const Parameters& parameters) {
-    return !parameters.column_names.empty() && parameters.column_names.front().empty();
-}
-
 void check_names(const Parameters& parameters) {
     const Names names = parameter_names(parameters);
     if (names.size() > most_parameters) {
@@ -183,6 +174,86 @@ std::string as_file_name(std::string name) {
 }
 
 }  // namespace
+
+std::pair<std::string_view, Part> split_part(std::string_view name) {
+    for (const Part part : {Part::base_stem, Part::folder, Part::base, Part::stem}) {
+        const std::string_view mark = part_marks.at(static_cast<std::size_t>(part));
+        if (name.ends_with(mark)) return {name.substr(0, name.size() - mark.size()), part};
+    }
+    return {name, Part::whole};
+}
+
+std::string_view base_name(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+// The jobs of other systems have only the names that their translation uses.
+PlaceholderNames::PlaceholderNames(const JobSpec& spec, Place place)
+    : names_(parameter_names(spec.parameters)),
+      parameter_count_(names_.size()),
+      has_widths_(place == Place::file),
+      has_parts_(!spec.dialect) {
+    if (place == Place::file) {
+        names_.insert(names_.end(), names_in_paths.begin(), names_in_paths.end());
+    } else {
+        names_.emplace_back("task");
+    }
+    if (has_parts_) names_.push_back(position_name);
+}
+
+std::optional<Placeholder> PlaceholderNames::at(std::string_view text) const {
+    const std::size_t close = text.substr(0, longest_name + 5).find('}');
+    if (close == std::string_view::npos) return std::nullopt;
+    const bool doubled = text.starts_with("{{") && text.substr(close).starts_with("}}");
+    Placeholder found{.text = text.substr(0, close + (doubled ? 2 : 1)), .doubled = doubled};
+    std::string_view name = text.substr(0, close).substr(doubled ? 2 : 1);
+    if (has_widths_) found.width = take_width(name);
+    const auto find = [&] {
+        found.index = static_cast<std::size_t>(
+            std::ranges::find_if(names_, [&](auto one) { return same_name(one, name); }) -
+            names_.begin());
+        return found.index;
+    };
+    if (find() < names_.size()) return found;
+    std::tie(name, found.part) = split_part(name);
+    if (has_parts_ && found.part != Part::whole && find() < parameter_count_) return found;
+    return std::nullopt;
+}
+
+std::vector<Placeholder> PlaceholderNames::all_in(std::string_view text,
+                                                  const std::vector<Brace>& braces) const {
+    std::vector<Placeholder> all;
+    for (const Brace& brace : braces) {
+        if (!all.empty() && brace.offset < all.back().offset + all.back().text.size()) continue;
+        auto found = at(text.substr(brace.offset));
+        if (!found) continue;
+        found->offset = brace.offset;
+        found->quoting = brace.quoting;
+        all.push_back(*found);
+    }
+    return all;
+}
+
+std::vector<Brace> braces_in_word(std::string_view word) {
+    std::vector<Brace> braces;
+    for (std::size_t at = word.find('{'); at < word.size(); at = word.find('{', at + 1)) {
+        if (at == 0 || word[at - 1] != '$') braces.push_back({at});
+    }
+    return braces;
+}
+
+bool follows_each_task(const JobSpec& spec) {
+    return std::ranges::count(spec.rules.dependencies, Condition::after_each,
+                              &Dependency::condition) > 0;
+}
+
+bool will_be_array(const JobSpec& spec) {
+    return spec.array || !spec.parameters.grid.empty() || follows_each_task(spec);
+}
+
+bool is_list(const Parameters& parameters) {
+    return !parameters.column_names.empty() && parameters.column_names.front().empty();
+}
 
 bool same_name(std::string_view one, std::string_view other) {
     const auto plain = [](char letter) {
@@ -248,9 +319,8 @@ std::vector<std::string> named_values(const JobSpec& spec, std::span<const std::
     std::vector<std::string> named;
     for (std::size_t index = 0; const std::string_view name : parameter_names(spec.parameters)) {
         const std::string& value = values[index++];
-        // The one column of --each has no name.
         if (!spec.dialect || !name.starts_with(tag_column_prefix))
-            named.push_back(fmt::format("{}={}", name.empty() ? "line" : name, value));
+            named.push_back(fmt::format("{}={}", name.empty() ? line_name : name, value));
     }
     return named;
 }
@@ -274,36 +344,47 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
                     std::vector<std::string>& command, std::vector<std::string>& variables) {
     command = spec.command;
     if (!spec.array) return true;
+    const PlaceholderNames names{spec, Place::command};
     std::size_t filled = 0;
-    Names names = parameter_names(spec.parameters);
-    names.resize(std::min(names.size(), values.size()));
-    std::vector<bool> used(names.size());
-    names.emplace_back("task");
-    const auto variable = [](std::size_t index) {
-        return fmt::format("{}{}", value_variable_prefix, index + 1);
-    };
-    const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {
+    bool places_line = false;
+    std::map<std::string, std::string> exported;
+    const auto fill = [&](const Placeholder& placeholder) {
         const std::size_t index = placeholder.index;
-        const bool is_task = index == used.size();
-        if (!is_task) used[index] = true;
-        filled += is_task || spec.shell ? 0 : values[index].size();
-        if (filled > most_command_bytes) return std::string{placeholder.text};
-        if (!spec.shell) return is_task ? std::to_string(task) : values[index];
-        return reference(is_task ? "RM_TASK_ID" : variable(index), is_task, placeholder.text,
-                         brace.quoting);
+        const bool is_value = index < names.parameter_count();
+        const bool is_position = !is_value && names.all()[index] == position_name;
+        // As in GNU parallel, `{#}` also keeps the line from being appended.
+        places_line = places_line || is_position || (is_value && index == 0);
+        if ((is_value && index >= values.size()) || filled > most_command_bytes)
+            return std::string{placeholder.text};
+        std::string value = is_value ? part_of(values[index], placeholder.part)
+                                     : std::to_string(is_position ? position_of(spec, task) : task);
+        if (!spec.shell) {
+            filled += value.size();
+            return value;
+        }
+        std::string variable = "RM_TASK_ID";
+        if (is_position) variable = fmt::format("{}POSITION", value_variable_prefix);
+        if (is_value) {
+            variable = fmt::format("{}{}{}", value_variable_prefix, index + 1,
+                                   part_variables.at(static_cast<std::size_t>(placeholder.part)));
+        }
+        if (is_value || is_position) exported.emplace(variable, std::move(value));
+        return reference(variable, !is_value, placeholder.text, placeholder.quoting);
     };
     if (spec.shell) {
         command.back() =
             substitute(command.back(), scan_shell_line(command.back()).braces, names, fill);
-        for (std::size_t index = 0; index < used.size(); ++index) {
-            if (used[index]) variables.push_back(variable(index) + '=' + values[index]);
-        }
+        for (const auto& [variable, value] : exported)
+            variables.push_back(fmt::format("{}={}", variable, value));
     } else {
         for (std::string& word : command)
             word = substitute(word, braces_in_word(word), names, fill);
     }
-    const bool is_input = spec.input && spec.input->find("{}") != std::string::npos;
-    if (is_list(spec.parameters) && !used.empty() && !used.front() && !is_input) {
+    if (!is_list(spec.parameters) || values.empty()) return filled <= most_command_bytes;
+    const std::string input = spec.input.value_or("");
+    for (const Placeholder& placeholder : names.all_in(input, braces_in_word(input)))
+        places_line = places_line || placeholder.index == 0;
+    if (!places_line) {
         if (spec.shell) command.push_back(spec.command.front());  // $0, so that the value is $1
         command.push_back(values.front());
     }
@@ -313,15 +394,15 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
 std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec,
                         std::optional<JobId> job, TaskId task, std::span<const std::string> values,
                         const Run& run) {
-    const Names names = path_names(spec);
-    const std::size_t own = names.size() - names_in_paths.size();
+    const PlaceholderNames names{spec, Place::file};
     const auto built_in = [&](const Placeholder& placeholder) {
-        const std::string_view name = names[placeholder.index];
+        const std::string_view name = names.all()[placeholder.index];
         const auto padded = [&](std::int64_t number) {
             return fmt::format("{:0{}}", number, placeholder.width);
         };
         if (name == "name") return as_file_name(spec.name);
         if (name == "task") return padded(task);
+        if (name == position_name) return padded(position_of(spec, task));
         if (name == "restarts") return padded(run.attempt - 1);
         if (name == "node" && run.node) return as_file_name(*run.node);
         if (name == "node" || !job) return std::string{placeholder.text};
@@ -329,20 +410,20 @@ std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& sp
         return padded(serial_at(spec, *job, spec.numbering().position_of(task).value_or(0)));
     };
     std::size_t filled = 0;
-    const auto fill = [&](const Placeholder& placeholder, const Brace& brace) {
+    const auto fill = [&](const Placeholder& placeholder) {
         const std::size_t index = placeholder.index;
         // It is too long to be opened by now.
         if (filled > longest_path) return std::string{};
         if (index < values.size()) filled += values[index].size();
-        if (index >= own) {
+        if (index >= names.parameter_count()) {
             std::string text = built_in(placeholder);
             filled += text.size();
             return text;
         }
         if (index >= values.size()) return std::string{placeholder.text};
-        const bool is_path = use == FileUse::input || (brace.offset == 0 && !values[index].empty());
-        if (is_path) return values[index];
-        return values[index].empty() ? std::string{"_"} : as_file_name(values[index]);
+        std::string value = part_of(values[index], placeholder.part);
+        if (use == FileUse::input || (placeholder.offset == 0 && !value.empty())) return value;
+        return value.empty() ? std::string{"_"} : as_file_name(std::move(value));
     };
     std::string path = substitute(pattern, braces_in_word(pattern), names, fill);
     if (path.starts_with('/')) return path;
@@ -351,13 +432,11 @@ std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& sp
 
 std::string literal_word(std::string_view text, const JobSpec& spec) {
     if (!spec.array) return std::string{text};
-    Names names = parameter_names(spec.parameters);
-    names.emplace_back("task");
-    return with_braces_doubled(text, names);
+    return with_braces_doubled(text, {spec, Place::command});
 }
 
 std::string literal_path(std::string_view text, const JobSpec& spec) {
-    return with_braces_doubled(text, path_names(spec));
+    return with_braces_doubled(text, {spec, Place::file});
 }
 
 }  // namespace rmgr

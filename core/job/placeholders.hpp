@@ -7,9 +7,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/job/job.hpp"
+#include "core/job/shell_line.hpp"
 
 namespace rmgr {
 
@@ -17,6 +19,53 @@ constexpr std::size_t most_parameters = 1000;
 constexpr std::string_view value_variable_prefix = "RM_VALUE_";
 // A column whose name starts so gives each task a tag.
 constexpr std::string_view tag_column_prefix = "tag.";
+// What the one column of --each is called where it needs a name.
+constexpr std::string_view line_name = "line";
+
+// GNU parallel's parts of a path, by what follows the name: `{.}`, `{/}`, `{//}` and `{/.}`.
+enum class Part : std::uint8_t { whole, stem, base, folder, base_stem };
+std::pair<std::string_view, Part> split_part(std::string_view name);
+std::string_view base_name(std::string_view path);
+
+struct Placeholder {
+    std::size_t offset = 0;
+    std::string_view text;  // as written
+    std::size_t index = 0;  // of its name
+    Part part = Part::whole;
+    bool doubled = false;  // stands for itself, less one pair of braces
+    std::size_t width = 0;
+    Quoting quoting = Quoting::bare;
+};
+
+enum class Place : std::uint8_t { command, file };
+
+// The names that a job's command, or the names of its files, can use. It refers to `spec`.
+class PlaceholderNames {
+public:
+    PlaceholderNames(const JobSpec& spec, Place place);
+
+    // The job's parameters come first.
+    [[nodiscard]] const std::vector<std::string_view>& all() const { return names_; }
+    [[nodiscard]] std::size_t parameter_count() const { return parameter_count_; }
+    // The placeholder that `text` starts with. Of two equal names, the first counts.
+    [[nodiscard]] std::optional<Placeholder> at(std::string_view text) const;
+    [[nodiscard]] std::vector<Placeholder> all_in(std::string_view text,
+                                                  const std::vector<Brace>& braces) const;
+
+private:
+    std::vector<std::string_view> names_;
+    std::size_t parameter_count_;
+    bool has_widths_;
+    bool has_parts_;
+};
+// Those of an argument, which no shell reads.
+std::vector<Brace> braces_in_word(std::string_view word);
+
+bool follows_each_task(const JobSpec& spec);
+// With --after-each alone, the broker makes it one.
+bool will_be_array(const JobSpec& spec);
+// Whether the values are the lines of --each.
+bool is_list(const Parameters& parameters);
 
 // Names match whatever their letter case, and a space, a dash and an underscore are alike.
 bool same_name(std::string_view one, std::string_view other);

@@ -74,8 +74,8 @@ def test_refusals_have_the_words_of_a_stream(rmgr, lines):
 
 def test_jobs_that_would_be_slow_to_check_are_refused(lines):
     jobs = [
-        {**HELD, "grid": {"a": list(range(100))}, "output": "{a}.log"},
-        {**HELD, "grid": {"a": list(range(10_000))}, "output": "{a}.log"},
+        {"command": ["true", "{a}"], "grid": {"a": list(range(100))}, "output": "{a}.log"},
+        {"command": ["true", "{a}"], "grid": {"a": list(range(10_000))}, "output": "{a}.log"},
         {**HELD, "array": list(range(1, 200_000, 2))},
         {**HELD, "env": [f"A{number}=1" for number in range(1001)]},
     ]

@@ -48,9 +48,9 @@ def test_a_log_that_was_used_again_is_not_quoted(rmgr):
     assert "another" not in card and "same.log was changed after the job had ended" in card
 
 
-def test_a_range_in_a_grid_is_said_to_be_one_value(rmgr):
+def test_a_range_in_a_grid_is_refused(rmgr):
     def warning(values):
-        return rmgr("submit", "--dry-run", "--grid", f"x={values}", "echo", "{x}").err
+        return rmgr("submit", "--dry-run", "--grid", f"x={values}", "echo", "{x}", code=None).err
 
     assert "--grid x=$(seq -s, 1 8)" in warning("1-8") and "seq -s, 0 4" in warning("0..4")
     assert [warning(values) for values in ("0.5", "1e-3", "2024-01", "-1", "1-2,3-4")] == [""] * 5

@@ -34,9 +34,6 @@ def test_a_line_is_the_last_argument_unless_it_is_placed(rmgr):
     lines = "\ufeffa b\r\n\r\n-c\r\n"
     assert commands(rmgr, "--each", "-", "echo", input=lines) == [["echo", "a b"], ["echo", "-c"]]
     assert commands(rmgr, "--each", "-", "echo", "{}!", input="a") == [["echo", "a!"]]
-    # Added to the text of this line, it would be run.
-    result = rmgr("submit", "--wait", "--each", "-", "--shell", "echo hi;", input="false")
-    assert "uses none of {}" in result.err
     job = rmgr.submit("--wait", "--each", "-", "--shell", 'echo "$1"', input="a  b")
     assert rmgr.logs(f"{job}.1") == "a  b\n"
 
@@ -94,20 +91,14 @@ def test_logs_may_be_shared_only_where_nothing_is_lost(rmgr):
     assert_refusal(result, "would overwrite")
 
 
-def test_a_placeholder_that_is_nearly_a_name_is_pointed_out(rmgr):
-    sheet = write(rmgr, "s.csv", "sample,file\n1,2\n")
-    result = rmgr("submit", "--hold", "--table", sheet, "echo", "{smaple}", "{file}", "{print}")
-    assert result.err == "rmgr: {smaple} stays as it is; did you mean {sample}?\n"
-    assert "uses none of {sample}, {file}" in rmgr("submit", "--hold", "--table", sheet, "true").err
-
-
-def test_what_only_a_files_name_fills_in_is_pointed_out_only_elsewhere(rmgr):
+def test_what_only_a_files_name_fills_in_is_refused_elsewhere(rmgr):
     def warning(*words):
-        return rmgr("submit", "--dry-run", "--grid", "rate=1,2", *words, "{rate}").err
+        return rmgr("submit", "--dry-run", "--grid", "rate=1,2", *words, "{rate}", code=None).err
 
     assert warning("-o", "{task:4}-{serial}-{id:3}-{name}-{node}-{restarts}", "echo") == ""
-    assert "{tsak} stays as it is" in warning("-o", "{task}-{tsak}", "echo")
-    assert "{name} stays as it is" in warning("echo", "{name}")
+    assert "{tsak} is not a placeholder" in warning("-o", "{task}-{tsak}", "echo")
+    assert "{name} is not a placeholder" in warning("echo", "{name}")
+    assert "does not use {seed}" in warning("--grid", "seed=1,2", "echo")
 
 
 def test_what_is_probably_no_task_s_value_is_pointed_out(rmgr):
@@ -117,7 +108,6 @@ def test_what_is_probably_no_task_s_value_is_pointed_out(rmgr):
     sheet = "sample,file,dose\ns1,a,1\nTotal,,1\n"
     assert "line 3: {file} is empty" in warning("--table", sheet, "{file}")
     assert warning("--table", sheet, "{sample}", "x{2}") == ""
-    assert "{colour} stays as it is" in warning("--table", sheet, "{sample}", "{colour}")
     assert "line 2: there is a space" in warning("--each", "a b\nc \n")
     assert "line 1: the text is not UTF-8" in warning("--each", b"caf\xe9\n")
 

@@ -197,7 +197,7 @@ def test_csv_survives_any_text_and_holds_no_formula(rmgr):
 
 def test_where_picks_tasks_by_their_values(rmgr):
     grid = ["--grid", "Learning Rate=0.1,0.10,a=b", "--grid", "seed=1,2"]
-    job = rmgr.submit("--hold", *grid, "true")
+    job = rmgr.submit("--hold", *grid, "true", "{learning_rate}", "{seed}")
 
     def picked(*conditions, jobs=job):
         options = [f"--where={condition}" for condition in conditions]

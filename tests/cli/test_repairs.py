@@ -284,6 +284,7 @@ def test_after_each_passes_on_a_line_beside_a_grid(rmgr):
 
 def test_after_each_says_when_it_finds_no_such_column(rmgr):
     parent = rmgr.submit("--wait", "--grid", "size=1,2", "true", "{size}")
-    assert "no such column" in rmgr("submit", "--after-each", parent, "true", "{rate}").err
+    child = ["submit", "--after-each", parent, "true"]
+    assert "no such column" in rmgr(*child, "{rate}", code=2).err
     rmgr("prune", parent)
-    assert "no such column" in rmgr("submit", "--after-each", parent, "true", "{size}").err
+    assert "no such column" in rmgr(*child, "{size}", code=2).err

@@ -29,7 +29,7 @@ def test_keys_win_over_flags_and_flags_over_directives(rmgr):
         {"command": ["true"], "name": "first", "mem": "64M", "time": "2h"},
         '{"command": ["echo", 1.10, 7, true], "mem": null}',
         {"command": ["job.sh"], "hold": False, "after": [1, "2.1"], "retry_delay": "3s"},
-        {"shell": "sort | uniq", "cpus": 1.0, "grid": {"a": [1, 2]}, "max_running": 1},
+        {"shell": "sort {a} | uniq", "cpus": 1.0, "grid": {"a": [1, 2]}, "max_running": 1},
         {"command": ["true"], "array": [1, "5-6"], "after_any": 4.2},
     ]
     assert stream(rmgr, jobs, "--hold", "--time", "1h").out == "1\n2\n3\n4\n5\n"

@@ -6,6 +6,7 @@
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/directives.hpp"
 #include "core/job/pipelines.hpp"
+#include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/shell_line.hpp"
 #include "exec/signal_names.hpp"
@@ -42,6 +43,8 @@ void expand_last_task(JobSpec spec) {
     spec.cwd = "/work";
     const Rows rows = make_array(spec, {});
     complete(spec);
+    check_command_placeholders(spec);
+    check_file_placeholders(spec);
     placeholder_warnings(spec, rows);
     const Position last = spec.numbering().size();
     const TaskId task = spec.numbering().number_at(last);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/jobs/fit.hpp"
+#include "cmd/broker/jobs/task_order.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
@@ -131,6 +132,7 @@ void Admission::prepare(const Person& person, JobSpec& spec) {
     }
     if (spec.rules.any_dependency) drop_doomed_alternatives(spec);
     check_parameters(spec);
+    check_task_order(spec, person.name(), *books_);
     settle(spec.request, spec, person.name());
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cmd/broker/jobs/changes.hpp"
+#include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -140,6 +141,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     before.time_limit = spec.request.time_limit;  // it may be the new queue's default
     complete(spec);
     check_parameters(spec);
+    if (spec.array && names(amendment, "command")) check_command_placeholders(spec);
     spec.request = settle(before);
     for (const auto& [position, request] : own) {
         if (to_run.contains(position)) edit.requests[position] = settle(request);

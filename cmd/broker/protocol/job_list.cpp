@@ -10,6 +10,7 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/paths.hpp"
+#include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/pool/disks.hpp"
 #include "core/text.hpp"
@@ -148,8 +149,10 @@ cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& wa
     if (job.shell && job.name.empty()) job.name = cli::name_for_shell_line(job.command.back());
     complete(job);
     const cli::Rows rows = cli::make_array(job, std::nullopt);
+    if (will_be_array(job)) check_command_placeholders(job);
+    check_file_placeholders(job);
     cli::check_logs_differ(job, rows, log_check);
-    if (cli::will_be_array(job) && weight_of(options) < most_weight / 4)
+    if (will_be_array(job) && weight_of(options) < most_weight / 4)
         std::ranges::move(cli::placeholder_warnings(job, rows), std::back_inserter(warnings));
     return options;
 }

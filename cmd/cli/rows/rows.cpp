@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -19,6 +21,29 @@ void Rows::add_value(std::string_view value, const TextFile& file, std::int64_t 
                          fmt::format("the limit is {}; pass the data in a file", longest_value));
     }
     (values += value) += '\0';
+}
+
+void Rows::append(Rows more, const TextFile& file) {
+    if (count == 0) {
+        *this = std::move(more);
+        return;
+    }
+    if (!std::ranges::is_permutation(column_names, more.column_names, same_name)) {
+        throw file.error("has other columns than the first --table",
+                         "the rows of all tables are joined, so give them the same header");
+    }
+    std::vector<std::ptrdiff_t> order;
+    for (const std::string& name : column_names) {
+        const auto is_same = [&](const std::string& other) { return same_name(name, other); };
+        order.push_back(std::ranges::find_if(more.column_names, is_same) -
+                        more.column_names.begin());
+    }
+    for (std::string_view rest = more.values; !rest.empty();) {
+        const std::vector<std::string_view> row = split(more.take_row(rest), '\0');
+        for (const std::ptrdiff_t column : order) (values += row.begin()[column]) += '\0';
+    }
+    count += more.count;
+    doubts.merge(more.doubts);
 }
 
 std::string_view Rows::take_row(std::string_view& rest) const {

@@ -21,6 +21,8 @@ struct Rows {
 
     // Throws, naming the line, for a value that no program could be given.
     void add_value(std::string_view value, const TextFile& file, std::int64_t line);
+    // Adds the rows of `file`. Throws unless it has the same columns, in any order.
+    void append(Rows more, const TextFile& file);
     // Removes one row from `rest`, which is the end of `values`, and returns it.
     std::string_view take_row(std::string_view& rest) const;
 };

@@ -74,6 +74,10 @@ void take_member(JobLine& line, JsonValue object, JsonValue member) {
             throw Error{ErrorKind::usage, "'command' must be a list of words",
                         R"(write ["gzip", "a"], or give the line as "shell")"};
         }
+        if (!line.command.empty()) {
+            throw Error{ErrorKind::usage, "the line has 'command' twice",
+                        "write one object for each job"};
+        }
         line.command = std::move(texts);
         return;
     }
@@ -98,7 +102,7 @@ void take_member(JobLine& line, JsonValue object, JsonValue member) {
     if (name == "name" && !texts.front().empty()) {
         line.name = std::move(texts.front());
     } else if (!texts.empty()) {
-        line.options.options[name] = std::move(texts);
+        std::ranges::move(texts, std::back_inserter(line.options.options[name]));
     }
 }
 
@@ -164,14 +168,15 @@ JobLine parse_job_line(std::string_view text) {
 JobLine job_keys_of(JsonValue object) {
     JobLine line;
     for (const JsonValue member : object.members()) take_member(line, object, member);
-    if (auto shell = line.options.options.extract("shell")) {
+    if (auto shell = only_value(line.options, "shell")) {
+        line.options.options.erase("shell");
         if (!line.command.empty()) {
             throw Error{ErrorKind::usage, "the line has both 'command' and 'shell'",
                         "give one of them"};
         }
         line.shell = true;
-        if (!trim(shell.mapped().front()).empty()) {
-            line.command = shell_command(std::move(shell.mapped().front()));
+        if (!trim(*shell).empty()) {
+            line.command = shell_command(std::move(*shell));
         }
     }
     return line;

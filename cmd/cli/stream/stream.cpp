@@ -12,6 +12,8 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/submission.hpp"
+#include "core/job/placeholder_checks.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -80,6 +82,13 @@ void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches
     try {
         line = parse_job_line(text);
         kind = &kinds.of(line);
+        // A kind was checked only with the arguments of its first line.
+        if (will_be_array((*kind)->options.spec)) {
+            JobSpec spec = (*kind)->options.spec;
+            spec.command = std::move(line.command);
+            check_command_placeholders(spec);
+            line.command = std::move(spec.command);
+        }
     } catch (const Error& error) {
         batches.refuse(number, error.line());
         return;

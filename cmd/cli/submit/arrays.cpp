@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <set>
 #include <unordered_map>
 
+#include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -23,7 +22,9 @@ void check_log_differs(const std::string& pattern, const JobSpec& spec, const Ro
         return expand_file(pattern, FileUse::log, spec, std::nullopt, task, own);
     };
     const std::vector<std::string> first = values.at(1);
-    if (log(1, first) != log(2, first) || check.is_shareable(log(1, first))) return;
+    const Numbering numbering = spec.array ? spec.numbering() : Numbering{2};
+    const std::string first_log = log(numbering.number_at(1), first);
+    if (first_log != log(numbering.number_at(2), first) || check.is_shareable(first_log)) return;
     const std::string hint = "put {task} in its name, or leave the option out for a log a task";
     const std::int64_t count = combinations(spec.parameters);
     const auto cannot_tell = [&] {
@@ -41,55 +42,15 @@ void check_log_differs(const std::string& pattern, const JobSpec& spec, const Ro
         if (bytes > check.most_bytes) throw cannot_tell();
         if (is_new) continue;
         throw Error{ErrorKind::usage,
-                    fmt::format("tasks {} and {} would overwrite each other in {}", writer->second,
-                                position, in_quotes(writer->first)),
+                    fmt::format("tasks {} and {} would overwrite each other in {}",
+                                numbering.number_at(writer->second), numbering.number_at(position),
+                                in_quotes(writer->first)),
                     hint};
     }
 }
 
-// What stands in single braces, other than after a `$`.
-void collect_braced(std::string_view text, std::set<std::string_view>& found) {
-    for (std::size_t at = text.find('{'); at < text.size(); at = text.find('{', at + 1)) {
-        const std::size_t end = text.find_first_of("{}", at + 1);
-        if (end == std::string_view::npos || text[end] == '{') continue;
-        const char before = at > 0 ? text[at - 1] : ' ';
-        const bool doubled = before == '{' && text.substr(end).starts_with("}}");
-        if (before != '$' && !doubled) found.insert(text.substr(at + 1, end - at - 1));
-    }
-}
-
-// The same in the name of a file, less what only such a name fills in, like `{id}` and `{task:4}`.
-void collect_braced_in_file(std::string_view pattern, const JobSpec& spec,
-                            std::set<std::string_view>& found) {
-    std::set<std::string_view> words;
-    collect_braced(pattern, words);
-    for (const std::string_view word : words) {
-        const std::string braced = fmt::format("{{{}}}", word);
-        if (expand_file(braced, FileUse::log, spec, 1, 1, {}, {.node = "any"}).ends_with(braced))
-            found.insert(word);
-    }
-}
-
-// Unlike the braces of a regular expression, of JSON or of awk.
-bool looks_like_name(std::string_view word) {
-    const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0; };
-    const auto fits = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
-    return std::ranges::any_of(word, is_letter) && std::ranges::all_of(word, fits) &&
-           std::ranges::count(name_list("print", "next", "exit"), word) == 0;
-}
-
-std::string as_placeholders(const std::vector<std::string_view>& names) {
-    constexpr std::size_t most_shown = 8;
-    std::string text;
-    for (std::size_t index = 0; index < std::min(names.size(), most_shown); ++index) {
-        text += fmt::format("{}{{{}}}", index > 0 ? ", " : "", printable(names[index]));
-    }
-    return names.size() > most_shown ? text + ", ..." : text;
-}
-
 // `seed=1-8` is one value, though --array would take it for eight.
-std::vector<std::string> range_warnings(const std::vector<std::string>& grid) {
-    std::vector<std::string> warnings;
+void check_no_range(const std::vector<std::string>& grid) {
     for (const std::string_view axis : grid) {
         const std::string_view name = axis.substr(0, axis.find('='));
         const std::string_view value = axis.substr(axis.find('=') + 1);
@@ -99,26 +60,28 @@ std::vector<std::string> range_warnings(const std::vector<std::string>& grid) {
         if (value != fmt::format("{}-{}", *first, *last) &&
             value != fmt::format("{}..{}", *first, *last))
             continue;
-        warnings.push_back(
-            fmt::format("{0} is one value; for each number, write --grid {1}=$(seq -s, {2} {3})",
-                        in_quotes(value), printable(name), *first, *last));
+        throw Error{ErrorKind::usage,
+                    fmt::format("a grid has no ranges, so {} would be one value", in_quotes(value)),
+                    fmt::format("for each number, write --grid {}=$(seq -s, {} {})",
+                                printable(name), *first, *last)};
     }
-    return warnings;
+}
+
+Rows read_rows(const RowFiles& source, const std::string& cwd) {
+    Rows rows;
+    for (const std::string& path : source.paths) {
+        const TextFile file = TextFile::read(path, cwd);
+        rows.append(source.is_table ? read_table(file) : read_list(file), file);
+    }
+    return rows;
 }
 
 }  // namespace
 
-bool will_be_array(const JobSpec& spec) {
-    return spec.array || !spec.parameters.grid.empty() ||
-           std::ranges::count(spec.rules.dependencies, Condition::after_each,
-                              &Dependency::condition) > 0;
-}
-
-Rows make_array(JobSpec& spec, const std::optional<RowFile>& source) {
+Rows make_array(JobSpec& spec, const std::optional<RowFiles>& source) {
     Rows rows;
     if (source) {
-        const TextFile file = TextFile::read(source->path, spec.cwd);
-        rows = source->is_table ? read_table(file) : read_list(file);
+        rows = read_rows(*source, spec.cwd);
         spec.parameters.column_names = rows.column_names;
         spec.parameters.row_count = rows.count;
     }
@@ -131,6 +94,7 @@ Rows make_array(JobSpec& spec, const std::optional<RowFile>& source) {
                     "to limit separate jobs, give each --use with a counted resource"};
     }
     check_parameters(spec);
+    check_no_range(spec.parameters.grid);
     return rows;
 }
 
@@ -157,65 +121,18 @@ void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check) {
     }
 }
 
-std::set<std::string_view> braced_words(const JobSpec& spec, bool in_files) {
-    std::set<std::string_view> found;
-    for (const std::string& word : spec.command) collect_braced(word, found);
-    if (spec.input) collect_braced(*spec.input, found);
-    if (!in_files) return found;
-    for (const auto* log : {&spec.output, &spec.error}) {
-        if (*log) collect_braced(**log, found);
-    }
-    for (const auto* paths : {&spec.send, &spec.fetch}) {
-        for (const std::string& path : *paths) collect_braced(path, found);
-    }
-    return found;
-}
-
 std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& rows) {
-    if (!will_be_array(spec)) return {};
-    std::set<std::string_view> written;
-    for (const std::string& word : spec.command) collect_braced(word, written);
-    if (spec.input) collect_braced_in_file(*spec.input, spec, written);
-
+    if (combinations(spec.parameters) == 0) return {};
     const std::vector<std::string_view> names = parameter_names(spec.parameters);
-    std::vector<std::string_view> known = names;
-    known.emplace_back("task");
-    const auto is_among = [](const auto& list, std::string_view name) {
-        return std::ranges::any_of(list, [&](auto other) { return same_name(name, other); });
-    };
-    const bool is_list = !names.empty() && names.front().empty();
-    // The line of --each is an argument anyway, but a shell line has to ask for it.
-    const bool uses_any =
-        std::ranges::any_of(names, [&](auto name) { return is_among(written, name); }) ||
-        (is_list && (!spec.shell || spec.command.back().find("$1") != std::string::npos));
-
-    std::vector<std::string> warnings = range_warnings(spec.parameters.grid);
-    if (!uses_any && (!names.empty() || written.contains(""))) {
-        warnings.push_back(names.empty()
-                               ? "{} stays as it is without --each; a task's number is {task}"
-                               : "the command uses none of " + as_placeholders(names));
-    }
-    for (const auto* log : {&spec.output, &spec.error}) {
-        if (*log) collect_braced_in_file(**log, spec, written);
-    }
-    for (const std::string_view word : written) {
-        if (is_among(known, word)) continue;
-        const std::string stays = fmt::format("{{{}}} stays as it is; ", printable(word));
-        if (const auto meant = nearest(word, known); meant && !meant->empty()) {
-            warnings.push_back(stays + fmt::format("did you mean {{{}}}?", printable(*meant)));
-        } else if (uses_any && !is_list && looks_like_name(word)) {
-            warnings.push_back(stays + "the names are " + as_placeholders(names));
-        } else if (names.empty() && looks_like_name(word) &&
-                   std::ranges::count(spec.rules.dependencies, Condition::after_each,
-                                      &Dependency::condition) > 0) {
+    const std::vector<bool> used = used_parameters(spec, true);
+    std::vector<std::string> warnings;
+    for (std::size_t index = 0; index < names.size(); ++index) {
+        // A column that is not needed is usual, but a name of the grid multiplies the tasks.
+        if (!used[index] && (names[index].empty() || index >= rows.column_names.size()))
             warnings.push_back(
-                stays +
-                "--after-each found no such column. It takes them from the first parent, for a job "
-                "with no array option; give this one a --table or --grid");
-        }
-    }
-    for (const auto& [column, doubt] : rows.doubts) {
-        if (is_list || is_among(written, column)) warnings.push_back(doubt);
+                fmt::format("the command does not use {{{}}}", printable(names[index])));
+        const auto doubt = rows.doubts.find(std::string{names[index]});
+        if (used[index] && doubt != rows.doubts.end()) warnings.push_back(doubt->second);
     }
     return warnings;
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <limits>
-#include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "cmd/cli/rows/rows.hpp"
@@ -12,10 +10,8 @@
 
 namespace rmgr::cli {
 
-// With --after-each alone, the broker makes it one.
-bool will_be_array(const JobSpec& spec);
 // Reads the rows, and numbers the tasks.
-Rows make_array(JobSpec& spec, const std::optional<RowFile>& source);
+Rows make_array(JobSpec& spec, const std::optional<RowFiles>& source);
 
 struct LogCheck {
     bool (*is_shareable)(const std::string& log) = nullptr;
@@ -26,9 +22,7 @@ struct LogCheck {
 void check_logs_differ(const JobSpec& spec, const Rows& rows, const LogCheck& check);
 // Likewise for two jobs with these defaults.
 void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check);
-// What stands in braces in the command and --input, and with `in_files` in all other paths too.
-std::set<std::string_view> braced_words(const JobSpec& spec, bool in_files);
-// A line for each placeholder or value that looks like a slip.
+// A line for each value that is probably a mistake.
 std::vector<std::string> placeholder_warnings(const JobSpec& spec, const Rows& rows);
 
 }  // namespace rmgr::cli

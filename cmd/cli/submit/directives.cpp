@@ -7,6 +7,7 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/text_file.hpp"
+#include "cmd/cli/submit/job_options.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
@@ -122,6 +123,19 @@ Arguments parse_directive(const std::vector<std::string>& words,
     return arguments;
 }
 
+// Options on several lines mean what they would on one, where a later one could lose work.
+Arguments with_earlier(Arguments line, Arguments& earlier) {
+    bool adds = false;
+    for (const auto& [name, values] : line.options) {
+        if (!adds_up_in_script(name)) continue;
+        std::ranges::copy(values, std::back_inserter(earlier.options[name]));
+        adds = true;
+    }
+    if (!adds) return line;
+    for (const auto& [name, values] : earlier.options) line.options[name] = values;
+    return line;
+}
+
 }  // namespace
 
 std::vector<std::string> read_directives(std::string_view script, std::string_view file,
@@ -134,6 +148,7 @@ std::vector<std::string> read_directives(std::string_view script, std::string_vi
     const auto located = [&](std::string_view message) {
         return fmt::format("{}:{}: {}", printable(file), number, message);
     };
+    Arguments earlier;
     bool in_code = false;
     bool saw_foreign = !warns_of_others;
     for (const std::string_view whole_line : split(script, '\n')) {
@@ -154,7 +169,7 @@ std::vector<std::string> read_directives(std::string_view script, std::string_vi
         }
         try {
             WordSplitter splitter{line.substr(marker.size())};
-            take(parse_directive(splitter.words(), allowed));
+            take(with_earlier(parse_directive(splitter.words(), allowed), earlier));
             if (splitter.saw_expansion()) {
                 warnings.push_back(
                     located("a $ stays as it is in an #RM line; put it in single "

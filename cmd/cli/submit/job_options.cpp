@@ -67,9 +67,11 @@ constexpr Setting row_file(Text name, Text help) {
             .help = help,
             .set =
                 [](JobOptions& job, Text text) {
-                    job.rows = RowFile{std::string{text}, is_table};
+                    if (!job.rows) job.rows = RowFiles{.is_table = is_table};
+                    job.rows->paths.emplace_back(text);
                     job.spec.array.reset();
                 },
+            .form = Form::repeated,
             .in_foreground = false,
             .offer = Offer::file};
 }
@@ -193,7 +195,7 @@ constexpr auto settings = std::to_array<Setting>({
          job.spec.parameters.grid.clear();
          job.rows.reset();
      }, .in_foreground = false},
-    row_file<false>("each", "Run a task for each line of FILE, as {}; - is standard input"),
+    row_file<false>("each", "Run a task for each line of FILE, as {} or {.}; - is standard input"),
     row_file<true>("table", "Run a task for each row of a CSV or TSV file, with {COLUMN}"),
     {.name = "grid", .value = "NAME=A,B",
      .help = "Run a task for each value, as {NAME}; repeat it for all combinations",
@@ -269,15 +271,31 @@ Option shell_option() {
     return {"shell", 0, "LINE", "Run LINE with bash, in place of a command"};
 }
 
+bool adds_up_in_script(std::string_view name) {
+    return std::ranges::count(
+               name_list("array", "each", "table", "grid", "input", "notify", "site"), name) > 0;
+}
+
+std::optional<std::string> only_value(const Arguments& arguments, std::string_view name) {
+    const std::vector<std::string> values = arguments.values(name);
+    if (std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end())
+        return arguments.value(name);
+    throw Error{ErrorKind::usage, fmt::format("--{} is given twice, and a job has only one", name),
+                name == "input" ? "join the files, as in --shell 'cat a b | program'"
+                                : "join the lines with && or ;"};
+}
+
 void JobOptions::apply(const Arguments& arguments) {
     check_one_source(arguments);
+    for (const Text name : {"input", "notify"}) only_value(arguments, name);
+    if (arguments.has("each") || arguments.has("table")) rows.reset();
     drop_replaced_axes(spec.parameters.grid, arguments.values("grid"));
     for (const auto& [name, values] : arguments.options) {
         const Setting* setting = find_setting(name);
         if (setting == nullptr) continue;
         if (setting->form == Form::repeated) {
             for (const std::string& value : values) set(*this, *setting, value);
-        } else if (name == "site") {
+        } else if (name == "site" || name == "array") {
             set(*this, *setting, join(values, ","));
         } else {
             set(*this, *setting, values.empty() ? "true" : Text{values.back()});

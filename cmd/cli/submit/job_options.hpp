@@ -13,8 +13,8 @@
 
 namespace rmgr::cli {
 
-struct RowFile {
-    std::string path;  // `-` is standard input
+struct RowFiles {
+    std::vector<std::string> paths;  // `-` is standard input
     bool is_table = false;
 };
 
@@ -22,7 +22,7 @@ struct JobOptions {
     JobSpec spec;  // without its command, directory and rows
     std::optional<std::string> directory;
     std::vector<std::string> variables;  // NAME=VALUE; the last of a name counts
-    std::optional<RowFile> rows;
+    std::optional<RowFiles> rows;
     std::optional<std::vector<std::string>> inherited;  // in place of our own environment
     bool clean_environment = false;
     bool hold = false;
@@ -52,5 +52,10 @@ enum class Purpose : std::uint8_t { submit, run, edit };
 // Directives take those of `submit`.
 std::vector<Option> job_options(Purpose purpose = Purpose::submit);
 Option shell_option();
+// Whether the option may not be replaced by a later one of the same script, since a job would lose
+// some of its work.
+bool adds_up_in_script(std::string_view name);
+// Its value, if it is given. Throws if it is given with several.
+std::optional<std::string> only_value(const Arguments& arguments, std::string_view name);
 
 }  // namespace rmgr::cli

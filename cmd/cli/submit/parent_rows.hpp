@@ -1,4 +1,4 @@
-// Gives the tasks of --after-each the values of the tasks that they follow.
+// The values of the tasks that --after-each follows.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,14 @@
 
 namespace rmgr::cli {
 
-// Whether it follows an array task by task, has no tasks of its own, and has braces that might name
-// the parent's columns.
+// Whether it follows an array task by task, has no values of its own, and has braces that might
+// name the parent's columns.
 bool may_use_parents_rows(const JobSpec& spec);
 // If it does name one, numbers its tasks as the parent's, and returns their values.
 std::optional<Rows> take_parents_rows(JobSpec& spec, Client& client);
+
+// Gives each task the number of the parent's task with the same values. Throws if there is no such
+// order.
+void pair_with_parents(JobSpec& spec, Rows& rows, Client& client);
 
 }  // namespace rmgr::cli

@@ -10,7 +10,9 @@
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/parent_rows.hpp"
 #include "cmd/client/paths.hpp"
-#include "core/job/shell_line.hpp"
+#include "core/job/pairing.hpp"
+#include "core/job/placeholder_checks.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -62,7 +64,7 @@ bool send_rows(Client& client, const std::string& token, const Rows& rows) {
 }  // namespace
 
 std::vector<std::string> command_of(const Arguments& arguments) {
-    const auto line = arguments.value("shell");
+    const auto line = only_value(arguments, "shell");
     if (line && !arguments.operands.empty()) {
         throw Error{ErrorKind::usage,
                     fmt::format("{} follows the line of --shell", in_quotes(arguments.operands[0])),
@@ -155,9 +157,18 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     const bool named = !job.name.empty();
     complete(job);
     Rows rows = make_array(job, options.rows);
-    if (may_use_parents_rows(job) && !flags_->has("stream")) {  // whose jobs carry no rows
+    // The lines of a stream carry no rows, and a program has chosen the words of a plain one.
+    const bool is_stream = flags_->has("stream");
+    const bool pairs = needs_pairing(job) && !is_stream;
+    if (may_use_parents_rows(job) && !is_stream) {
         Client client{chosen_instance(*flags_)};
         rows = take_parents_rows(job, client).value_or(Rows{});
+    }
+    if (!is_stream || will_be_array(job)) check_command_placeholders(job);
+    check_file_placeholders(job);
+    if (pairs) {
+        Client client{chosen_instance(*flags_)};
+        pair_with_parents(job, rows, client);
     }
     check_logs_differ(job, rows, {is_shareable});
     check_input_and_logs(job, script != nullptr ? script->program.path : "",

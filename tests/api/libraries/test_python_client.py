@@ -62,7 +62,9 @@ def test_each_refusal_is_kept_and_a_warning_is_passed_on(client):
     error = pickle.loads(pickle.dumps(caught.value))
     assert error.ids == [None, 1, None]
     assert error.errors.keys() == {0, 2} and error.errors[2].hint == "did you mean 'cpus'?"
-    with pytest.warns(UserWarning, match="smaple"):
+    with pytest.warns(UserWarning, match="seed"):
+        client.submit(["echo", "{sample}"], grid={"sample": [1, 2], "seed": [1, 2]})
+    with pytest.raises(Error, match="smaple"):
         client.submit(["echo", "{smaple}"], grid={"sample": [1, 2]})
 
 

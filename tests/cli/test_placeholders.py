@@ -1,0 +1,127 @@
+"""GNU parallel's placeholders, those that are mistyped, and the braces of other programs."""
+
+import json
+import shlex
+import shutil
+
+import pytest
+from everyday import assert_refusal
+
+NAMES = ["a.txt", "d.x/file", "d/a.tar.gz", ".hidden", "d/.rc", "plain", "d.x/sub/", "/", "/a.b"]
+NAMES += ["a.", "..", "../a b.c", "d//e.f", "//a//", "./x", "d/.", "é.ü"]
+FORMS = ["{}", "{.}", "{/}", "{//}", "{/.}", "{#}"]
+
+
+@pytest.fixture
+def submit(rmgr):
+    (rmgr.work / "t.csv").write_text("sample,file\nA,in/a.fq\nB,in/b.fq\n")
+    (rmgr.work / "list").write_text("in/a.fq\nin/b.fq\n")
+    return lambda line, **options: rmgr("submit", *shlex.split(line), **options)
+
+
+def test_the_parts_of_a_path_are_those_of_gnu_parallel(rmgr):
+    if not shutil.which("parallel"):
+        pytest.skip("GNU parallel is not installed")
+    names = "".join(f"{name}\n" for name in NAMES)
+    line = "printf '<%s>' " + " ".join(FORMS) + "; echo"
+    expected = rmgr.execute(["parallel", "--will-cite", "-k", line], input=names).out
+    for command in (["--shell", line], ["printf", "<%s>" * len(FORMS) + "\\n", *FORMS]):
+        assert rmgr.logs(rmgr.submit("--wait", "--each", "-", *command, input=names)) == expected
+
+
+def test_parts_work_in_the_names_of_files_and_in_the_next_step(rmgr, submit):
+    (rmgr.work / "in").mkdir()
+    for name in "ab":
+        (rmgr.work / f"in/{name}.fq").write_text(name)
+    submit("--each list -o {.}.log -e 'errors/{#}-{/}' --input {//}/{/.}.fq cat")
+    submit("--after-each 1 --send {.}.log --fetch {/.}.out cp {.}.log {/.}.out")
+    submit("--after-each 2 -o {/.}.name echo same")
+    submit("--table t.csv -o {file/.}.table echo {file//} {sample}")
+    rmgr("wait", 1, 2, 3, 4)
+    made = ["in/b.log", "errors/2-b.fq", "b.out", "b.name", "b.table"]
+    assert [(rmgr.work / name).read_text() for name in made] == ["b", "", "b", "same\n", "in B\n"]
+
+
+def test_the_position_counts_from_one(rmgr, submit):
+    submit("--wait --array 2,4 -o '{#}.log' --shell 'echo {task} $(({#} * 10))'")
+    assert [(rmgr.work / f"{n}.log").read_text() for n in (1, 2)] == ["2 10\n", "4 20\n"]
+
+
+REFUSED = [
+    *[(f"--each list echo '{form}'", "GNU parallel") for form in ["{%}", "{1}", "{1.}", "{2/}"]],
+    *[(f"--each list echo {{}} 'x{form}'", "GNU parallel") for form in ["{..}", "{+/}", "{1}"]],
+    ("--each list echo '{= s/a/b/ =}'", "GNU parallel"),
+    ("--each list --shell 'grep -E a {2} > {%.fq}'", "{2} is a form"),
+    ("echo ::: a b", "--each FILE"),
+    ("--shell 'gzip {} ::: a b'", "--each"),
+    ("--table t.csv touch {smaple}.out", "did you mean {sample}"),
+    ("--table t.csv touch {sample} {colour}", "{{colour}}"),
+    ("--table t.csv sh -c 'touch {sample} {colour}.out'", "{colour} is not"),
+    ("--table t.csv --shell 'python3 -c \"print(f\\\"\\\")\" {sample} > {colour}'", "{colour}"),
+    ("--table t.csv -o {sample}-{colour} echo {sample}", "{colour} is not"),
+    ("--table t.csv --fetch {fiel/.} echo {sample}", "did you mean {file}"),
+    ("--table t.csv mv {file} {.}.md", "{file}"),
+    ("--table t.csv echo {}", "line of --each"),
+    ("--grid rate=1,2 echo {rate} --seed={seed}", "{seed} is not"),
+    ("--array 1-2 echo --seed {}", "{task}"),
+    ("--array 1-2 sh -c 'gzip \"{}\"'", "{task}"),
+    ("--array 1-2 echo {task:3}", "did you mean {task}"),
+    ("--array 1-2 echo {sample}", "{sample} is not"),
+    ("--each list echo {file}", "{file} is not"),
+    ("--grid n=1,2 --shell 'echo {1..{n}}'", "seq 1 {n}"),
+    ("--grid seed=1-8 echo {seed}", "seq -s, 1 8"),
+    ("touch {task}.out", "not an array"),
+    ("touch {}.out", "add --each"),
+    ("--shell 'gzip {}'", "add --each"),
+    ("-o {jobid}.log true", "{id}"),
+    ("--each list --shell 'gzip -k'", "add {} where"),
+    ("--each list -o {/}.log --shell \"awk '{print $1}'\"", "add {} where"),
+    ("--each list sh -c 'gzip -k'", "add {} where"),
+    ("--each list env bash -ec 'gzip -k \"$1\"'", "add {} where"),
+    ("--each list sh -c 'gzip -k' {}", "add {} where"),
+    ("--table t.csv -o {sample}.log true", "uses none of {sample}, {file}"),
+    ("--table t.csv --grid k=1,2 echo {k}", "uses none of {sample}, {file}"),
+    ("--grid rate=1,2 true", "does not use {rate}"),
+]
+
+
+def test_a_placeholder_that_would_stay_or_a_value_that_would_be_lost_is_refused(submit):
+    for line, said in REFUSED:
+        assert_refusal(submit(line, code=2), said)
+
+
+# They reach the program as they are written.
+FOREIGN = [
+    ["awk", "{print}"],
+    ["awk", "/a{2}/ {print $1} END {exit}"],
+    ["find", ".", "-exec", "cat", "{}", ";"],
+    ["xargs", "-I{x}", "echo", "{x}"],
+    ["grep", "-E", "a{2} {3}[a-z]{1}x{1,3}\\p{L}"],
+    ["sed", "/a/{p}"],
+    ["sh", "-c", "echo ${HOME} {a,b} {1..3} '{}' $0; exec {fd}>lock"],
+    ["echo", '{"a": {}, "b": {"c": 1}}', "%{http_code}", "HEAD^{tree}", "{{.Id}}", "{{ x }}"],
+    ["python3", "-c", "x = {}; print(f'{x} {mask} {{y}}', '{} {0}'.format(x))"],
+    ["env", "jq", "{name} | {id, file}"],
+]
+
+
+def test_the_braces_of_other_programs_stay(rmgr, submit):
+    def command(*words):
+        return rmgr("submit", "--dry-run", "--json", *words).json()[0]["command"]
+
+    for words in FOREIGN:
+        assert command("--table", "t.csv", *words, "{sample}") == [*words, "A"]
+        assert command(*words) == words
+    doubled = ["echo", "{{colour}}", "{{1}}", "{{.}}", "{{{x}}}"]
+    assert command("--each", "list", *doubled)[1:] == ["{colour}", "{1}", "{.}", "{{x}}", "in/a.fq"]
+    assert command("echo", "{{task}}", "{}", "{sample}")[1:] == ["{task}", "{}", "{sample}"]
+    assert command("--each", "list", "sh", "-c", "echo $1", "sh")[-1] == "in/a.fq"
+
+
+def test_edits_and_every_line_of_a_stream_are_checked(rmgr, submit):
+    submit("--hold --each list gzip")
+    assert_refusal(rmgr("edit", 1, "--shell", "gzip -k", code=1), "add {} where")
+    assert_refusal(rmgr("edit", 1, "--", "echo", "{tsak}", code=1), "did you mean {task}")
+    lines = [dict(command=["echo", word], grid=dict(rate=[1])) for word in ("{rate}", "{rtae}")]
+    result = submit("--stream --hold", input="\n".join(map(json.dumps, lines)), code=1)
+    assert result.out == "2\n" and "line 2: {rtae} is not" in result.err
