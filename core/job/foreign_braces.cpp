@@ -68,6 +68,9 @@ void ForeignBraces::read_up_to(std::size_t end) {
             std::min(text_.find_first_of(" \t\n;|&()`'\"", read_), text_.size());
         const std::string_view word = base_name(text_.substr(read_, stop - read_));
         read_ = stop + 1;
+        has_named_placeholders_ |=
+            is_one_of(word, "parallel", "env_parallel", "rmgr") ||
+            (has_placeholders_ && (word.starts_with("-I") || word.starts_with("--replace")));
         has_find_ |= word == "find";
         has_placeholders_ |=
             is_one_of(word, "xargs", "parallel", "env_parallel", "fd", "fdfind", "rush", "rmgr");
@@ -97,7 +100,13 @@ bool ForeignBraces::owns(const Braced& braced, bool is_near) {
                follows_sigil(before) || (name != "1" && is_in_name(before.back()));
     }
     if (is_near && looks_like_name(name, true) && !has_jq_) return false;
-    if (has_placeholders_ || (has_find_ && name.empty())) return true;
+    if (looks_like_name(name, false) ? has_named_placeholders_ : has_placeholders_) return true;
+    if (has_find_ && name.empty()) return true;
+    // Several words are a statement, unless they stand where the name of a column could.
+    if (name.find(' ') != npos && !name.starts_with('=') &&
+        (has_patterns_ || name.starts_with("print") ||
+         (!is_bare && !before.empty() && !ends_in(before, "/=_-."))))
+        return true;
     // `{fd}>file` gives a descriptor a name.
     if (is_bare)
         return !name.empty() && before.ends_with(' ') && after.find_first_of("<>") == 0 &&
@@ -124,7 +133,9 @@ bool ForeignBraces::is_file_name(const Braced& braced, bool in_array) const {
     if (!has_only(before, "./-=~$") || !has_only(after, "./-")) return false;
     // By itself, it is a value that a plain job must be able to pass on.
     const bool is_alone = after.empty() && (before.empty() || before.ends_with('='));
-    return in_array || !is_alone || (is_line_ && braced.quoting == Quoting::bare && before.empty());
+    return in_array || !is_alone ||
+           (is_line_ && braced.quoting == Quoting::bare && before.empty() &&
+            !text_.substr(0, start).ends_with("echo "));
 }
 
 bool is_form_of_parallel(std::string_view name) {
@@ -139,7 +150,8 @@ bool is_form_of_parallel(std::string_view name) {
 
 bool looks_like_name(std::string_view name, bool is_near) {
     if (std::ranges::none_of(name, is_letter)) return false;
-    if (!is_near) return has_only(name, "-");
+    if (!is_near)
+        return is_in_name(name.front()) && has_only(name, "- .") && name.find("..") == npos;
     return has_only(name, "- ./:") && (name.find("..") == npos || name.ends_with('.'));
 }
 

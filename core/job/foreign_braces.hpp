@@ -37,8 +37,9 @@ private:
     std::size_t read_ = 0;
     std::size_t format_from_ = std::string_view::npos;  // where Python's format strings begin
     bool has_find_ = false;
-    bool has_placeholders_ = false;  // a program with placeholders of its own, such as xargs
-    bool has_patterns_ = false;      // one with regular expressions
+    bool has_named_placeholders_ = false;  // as after `xargs -I{name}`
+    bool has_placeholders_ = false;        // a program with placeholders of its own, such as xargs
+    bool has_patterns_ = false;            // one with regular expressions
     bool has_jq_ = false;
 };
 

@@ -186,7 +186,7 @@ struct JobSpec {
     Rules rules;
     std::optional<std::string> array;  // its task numbers; not set for a plain job
     Parameters parameters;
-    bool shell = false;  // the command is `/bin/sh -c LINE`, and values must never be spliced in
+    bool shell = false;  // the command is `bash -c LINE`, and values must never be spliced in
     std::optional<std::string> notify;  // a shell line, run when the job has ended
     // The broker fills these in from its config, as it does `rules.retries` unless `own_retries`.
     std::optional<std::string> queue;

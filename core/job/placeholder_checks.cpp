@@ -15,6 +15,8 @@ namespace rmgr {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+// A command with more is a document of some kind, and the broker must not spend long on it.
+constexpr int most_judged_braces = 256;
 
 struct Mistake {
     std::string problem;
@@ -71,7 +73,7 @@ public:
             if (!mistake) continue;
             if (!doubled) {
                 throw Error{ErrorKind::usage, mistake->problem,
-                            fmt::format("{}; for the text itself, write {{{{{}}}}}",
+                            fmt::format("{} (for the text itself, write {{{{{}}}}})",
                                         mistake->remedy, printable(braced.name))};
             }
             result.append(text, copied, braced.start - copied);
@@ -92,6 +94,7 @@ private:
             if (!doubled && is_line && spec_->shell) check_not_in_range(text, braced, shown);
             return std::nullopt;
         }
+        if (++foreign_count_ > most_judged_braces) return std::nullopt;
         const auto [name, part] = split_part(braced.name);
         const auto known = std::span{names_.all()};
         const auto meant = expands_ ? nearest(name, known) : std::nullopt;
@@ -116,10 +119,9 @@ private:
                            remedy_for_parallel(braced.name)};
         }
         if (!looks_like_name(name, is_near)) return std::nullopt;
-        std::string remedy =
-            is_near ? fmt::format("did you mean {{{}}}? Otherwise use ", printable(*meant))
-                    : "use ";
-        remedy += listed(known);
+        std::string remedy = is_near ? fmt::format("did you mean {{{}}}", printable(*meant))
+                                     : "use " + listed(known);
+        if (is_near) remedy += '?';
         if (names_.parameter_count() == 0 && follows_each_task(*spec_))
             remedy += "; --after-each found no such column in the first parent";
         return Mistake{shown + " is not a placeholder of this job", remedy};
@@ -168,6 +170,7 @@ private:
     PlaceholderNames names_;
     bool expands_;
     ForeignBraces foreign_;
+    int foreign_count_ = 0;
 };
 
 // The line of --each comes after the command, where a shell line has to ask for it.

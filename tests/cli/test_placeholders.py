@@ -61,6 +61,9 @@ REFUSED = [
     ("--table t.csv -o {sample}-{colour} echo {sample}", "{colour} is not"),
     ("--table t.csv --fetch {fiel/.} echo {sample}", "did you mean {file}"),
     ("--table t.csv mv {file} {.}.md", "{file}"),
+    ("--table t.csv echo {sample} {meta.id}", "{meta.id} is not"),
+    ("--table t.csv echo {sample} 'out/{read 2}'", "{read 2} is not"),
+    ("--table t.csv --shell 'xargs rm < {file}; touch {colour}'", "{colour} is not"),
     ("--table t.csv echo {}", "line of --each"),
     ("--grid rate=1,2 echo {rate} --seed={seed}", "{seed} is not"),
     ("--array 1-2 echo --seed {}", "{task}"),
@@ -98,6 +101,7 @@ FOREIGN = [
     ["xargs", "-I{x}", "echo", "{x}"],
     ["grep", "-E", "a{2} {3}[a-z]{1}x{1,3}\\p{L}"],
     ["sed", "/a/{p}"],
+    ["echo", "{print x}", "function f() {return x}"],
     ["sh", "-c", "echo ${HOME} {a,b} {1..3} '{}' $0; exec {fd}>lock"],
     ["echo", '{"a": {}, "b": {"c": 1}}', "%{http_code}", "HEAD^{tree}", "{{.Id}}", "{{ x }}"],
     ["python3", "-c", "x = {}; print(f'{x} {mask} {{y}}', '{} {0}'.format(x))"],
@@ -115,6 +119,7 @@ def test_the_braces_of_other_programs_stay(rmgr, submit):
     doubled = ["echo", "{{colour}}", "{{1}}", "{{.}}", "{{{x}}}"]
     assert command("--each", "list", *doubled)[1:] == ["{colour}", "{1}", "{.}", "{{x}}", "in/a.fq"]
     assert command("echo", "{{task}}", "{}", "{sample}")[1:] == ["{task}", "{}", "{sample}"]
+    assert command("--shell", "echo {} > empty.json")[-1] == "echo {} > empty.json"
     assert command("--each", "list", "sh", "-c", "echo $1", "sh")[-1] == "in/a.fq"
 
 
