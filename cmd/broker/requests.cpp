@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/jobs/fit.hpp"
+#include "cmd/executor/spool.hpp"
 #include "cmd/wire/messages/submitting.hpp"
 #include "core/text.hpp"
 
@@ -200,9 +202,11 @@ void Broker::prune(const Caller& caller, const message::Prune& request) {
 }
 
 void Broker::request_stop(const Caller& caller, const message::Stop& request) {
-    if (!request.cancel && books_.folder().is_lost() && !books_.ledger().attempts().empty()) {
+    if (!request.cancel && !books_.ledger().attempts().empty() &&
+        (books_.folder().is_lost() || Spool{options_.instance.spool()}.has_lost_an_executor())) {
         throw Error{ErrorKind::refused,
-                    "the state folder was deleted or moved, so the next broker could not find the "
+                    "files in the state folder were deleted or moved, so the next broker could not "
+                    "find the "
                     "jobs that run",
                     "wait until they have ended, or end them with 'rmgr stop --cancel'"};
     }

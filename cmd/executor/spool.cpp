@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "cmd/executor/executor.hpp"
@@ -72,6 +73,12 @@ std::map<std::string, Process> Spool::running_executors() const {
         if (process) found.emplace(rest.substr(0, rest.find('\0')), *process);
     }
     return found;
+}
+
+bool Spool::has_lost_an_executor() const {
+    return std::ranges::any_of(running_executors(), [this](const auto& executor) {
+        return !path_exists(socket(executor.first)) && !path_exists(journal(executor.first));
+    });
 }
 
 void Spool::remove(const std::string& name) const {

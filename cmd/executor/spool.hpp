@@ -24,6 +24,8 @@ public:
     [[nodiscard]] std::set<std::string> executors() const;
     // Those that are alive, by name.
     [[nodiscard]] std::map<std::string, Process> running_executors() const;
+    // Whether the files of one that is alive were deleted, so that no new worker could reach it.
+    [[nodiscard]] bool has_lost_an_executor() const;
     void remove(const std::string& name) const;
 
     // Keeps a journal that cannot be trusted for inspection, and so changes the epoch.

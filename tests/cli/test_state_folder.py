@@ -86,6 +86,8 @@ def test_a_deleted_part_is_made_again(rmgr, part):
     rmgr.execute(["rm", "-r", rmgr.home / part])
     others = [start_job(rmgr, after="echo done") for _ in range(3)]
     wait_until(lambda: os.path.exists(rmgr.home / part))
+    if part == "spool":
+        assert_refusal(rmgr("restart", code=1), "could not find the jobs that run")
     let_go(rmgr)
     rmgr("wait", running, *others)
     assert (rmgr.logs(others[0]), rmgr.broker_pid()) == ("done\n", broker)
