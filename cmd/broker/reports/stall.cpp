@@ -26,7 +26,9 @@ std::optional<Stall> stall_of(const AttemptKey& key, const Books& books, const R
     if (attempt == books.ledger().attempts().end()) return std::nullopt;
     for (const Share& share : attempt->second.allocation) {
         const Post& post = roster.at(share.node);
-        if (!post.stopped.empty()) return stall_from(post.stopped.front(), post);
+        // A job that has started no longer needs the launcher.
+        const auto worker = std::ranges::find(post.stopped, "worker", &StoppedProcess::role);
+        if (worker != post.stopped.end()) return stall_from(*worker, post);
         for (const StoppedProcess& executor : post.stopped_executors) {
             if (std::ranges::count(executor.attempts, key) > 0) return stall_from(executor, post);
         }
