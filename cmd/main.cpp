@@ -19,6 +19,7 @@
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/errands/roles.hpp"
+#include "cmd/errands/script_runner.hpp"
 #include "cmd/executor/agent.hpp"
 #include "cmd/executor/executor.hpp"
 #include "cmd/pilot/roles.hpp"
@@ -56,6 +57,7 @@ constexpr std::array roles{
     Role{remover_role, remover_main},
     Role{courier_role, courier_main},
     Role{stager_role, stager_main},
+    Role{script_runner_role, script_runner_main},
     Role{rank_server_role, rank_server_main},
     Role{factory_role, factory_main},
     Role{guest_role, guest_main},

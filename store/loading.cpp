@@ -155,13 +155,16 @@ Snapshot Store::load(Now now, Policies policies) {
 
 StoredJob Store::job(JobId id) {
     static const std::string sql = fmt::format(
-        "SELECT {}, {}, context FROM jobs LEFT JOIN profiles ON profiles.id = profile WHERE "
-        "jobs.id = ?",
+        "SELECT {}, {}, context, script, erased, content FROM jobs"
+        " LEFT JOIN profiles ON profiles.id = profile LEFT JOIN job_variables ON job = jobs.id"
+        " WHERE jobs.id = ?",
         columns<Submission>(), columns<Request>());
     StoredJob job;
-    if (!database_.query(sql, id).next(job.submission, job.submission.spec.request, job.context)) {
+    if (!database_.query(sql, id).next(job.submission, job.submission.spec.request, job.context,
+                                       job.script, job.erased, job.submission.variables)) {
         throw damage_in(database_.path(), fmt::format("job {} is missing", id));
     }
+    std::erase(job.submission.variables, "");  // the zeros of those that were erased
     return job;
 }
 

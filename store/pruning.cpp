@@ -16,6 +16,8 @@ void Store::drop_profile_if_unused(std::int64_t profile) {
         "DELETE FROM contexts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM profiles WHERE context = "
         "?1)",
         context);
+    if (!database_.value<bool>("SELECT 1 FROM contexts WHERE id = ?", context))
+        log_holds_erased_ = true;
 }
 
 std::optional<JobId> Store::thin_out(std::span<const JobId> ended) {
@@ -56,18 +58,19 @@ void Store::forget(std::span<const JobId> ended) {
         database_.run("DELETE FROM row_chunks WHERE token = (SELECT token FROM jobs WHERE id = ?)",
                       id);
         for (const std::string_view table :
-             {"shares", "attempts", "arrays", "notes", "old_commands"}) {
+             {"shares", "attempts", "arrays", "notes", "old_commands", "job_variables"}) {
             database_.run(fmt::format("DELETE FROM {} WHERE job = ?", table), id);
         }
         database_.run("DELETE FROM events WHERE job = ? AND admin ISNULL", id);
         database_.run("DELETE FROM outcomes WHERE job = ? AND state = 'held'", id);
         database_.run("DELETE FROM dependencies WHERE child = ?", id);
         database_.run("DELETE FROM receipts WHERE first_id = ?", id);
+        scripts_.assign(id, std::nullopt);
         database_.run("DELETE FROM jobs WHERE id = ?", id);
         if (profile) drop_profile_if_unused(*profile);
     }
     database_.run_script("PRAGMA incremental_vacuum");
-    shrunk_ = true;
+    shrunk_ = log_holds_erased_ = true;
 }
 
 // The file keeps its size until the log is copied back to it.

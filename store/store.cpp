@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "store/file/migrations.hpp"
@@ -24,6 +25,17 @@ std::string created(std::string path, bool replacing) {
     return path;
 }
 
+// Format 1 could leave copies of variables in the unused parts of pages.
+void drop_stale_bytes(Database& database) {
+    if (!database.value<bool>("SELECT 1 FROM job_variables")) return;
+    try {
+        database.run_script("VACUUM");
+    } catch (const Error& error) {
+        // This needs room for a second database, and the queue must open without that.
+        if (error.kind() != ErrorKind::storage) throw;
+    }
+}
+
 bool is_detailed(const Submission& submission) {
     return submission.attachment || submission.spec.array || submission.spec.rules != Rules{};
 }
@@ -39,8 +51,14 @@ Store::Store(const std::string& path, const Watermark& reached)
     check_watermark(database_, reached);
     database_.allow_checkpoints();
     database_.run_script(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
+    const auto version = database_.value<std::int64_t>("PRAGMA user_version");
     migrate(database_);  // only now, for what is refused must stay unaltered
+    if (version == 1) drop_stale_bytes(database_);
+    database_.run_script("PRAGMA temp_store = MEMORY");
+    // An earlier broker may have died before it cleared the log.
+    std::error_code missing;
+    log_holds_erased_ = std::filesystem::file_size(path + "-wal", missing) > 0 && !missing;
     limit_log();
     load_counters();
     if (last_job_ >= reached.job && last_event_ >= reached.event) return;
@@ -118,7 +136,9 @@ ContextId Store::share_context(const Context& context) {
     static const std::string find =
         fmt::format("SELECT id FROM contexts WHERE hash = ? AND ({}) = ({})", columns<Context>(),
                     columns<Context>("?"));
-    static const std::string insert = insert_into("contexts", "hash, " + columns<Context>());
+    static const std::string insert =
+        fmt::format("INSERT INTO contexts (padding, hash, {}) VALUES (zeroblob(4096), ?, {})",
+                    columns<Context>(), columns<Context>("?"));
     const std::int64_t hash = hash_of(context.environment);
     if (const auto id = database_.value<ContextId>(find, hash, context)) return *id;
     database_.write(insert, hash, context);
@@ -154,13 +174,16 @@ void Store::change_profile(JobId id, const Request& request) {
     drop_profile_if_unused(old);
 }
 
-JobId Store::add_job(const Submission& submission, ContextId context, JobState state) {
-    static const std::string sql =
-        insert_into("jobs", "id, state, profile, detailed, signature, " + columns<Submission>());
+JobId Store::add_job(const Submission& submission, ContextId context, JobState state,
+                     std::optional<ScriptId> script) {
+    static const std::string sql = insert_into(
+        "jobs", "id, state, profile, detailed, signature, script, " + columns<Submission>());
     database_.begin();
     const JobId id = last_job_ + 1;
     database_.run(sql, id, state, share_profile(context, submission.spec.request),
-                  is_detailed(submission), signature_of(submission.spec), submission);
+                  is_detailed(submission), signature_of(submission.spec), script, submission);
+    if (!submission.variables.empty())
+        database_.run("INSERT INTO job_variables VALUES (?, ?)", id, submission.variables);
     for (const Dependency& dependency : submission.spec.rules.dependencies) {
         database_.run("INSERT OR IGNORE INTO dependencies VALUES (?, ?)", dependency.job, id);
     }

@@ -2,7 +2,8 @@
 // `storage`, call `roll_back` and `load` again.
 //
 // store.cpp has transactions and new jobs, recording.cpp what happens to them, loading.cpp reading
-// them back, pruning.cpp forgetting them, and accounting.cpp usage and reservations.
+// them back, pruning.cpp forgetting them, erasure.cpp their environments, and accounting.cpp usage
+// and reservations.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +23,7 @@
 #include "store/tables/pilots.hpp"
 #include "store/tables/removals.hpp"
 #include "store/tables/rows.hpp"
+#include "store/tables/scripts.hpp"
 
 namespace rmgr {
 
@@ -36,9 +38,13 @@ struct Submission {
     std::vector<std::string> variables;     // its own, on top of its context's
     std::optional<std::string> log_folder;  // its owner's; not set: the instance's
     std::optional<NodeId> origin;           // where it was submitted, if not on the broker's node
+    // The names of the variables that its options set. They outlast the erasure of the values.
+    std::vector<std::string> given_variables;
+    std::optional<std::string> script_path;  // these two are as in ScriptCopy
+    std::int64_t script_word = 0;
 
     bool operator==(const Submission&) const = default;
-    // The columns of `jobs`. The request is in `profiles`.
+    // The columns of `jobs`. The request is in `profiles`, and the variables in `job_variables`.
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
         visit("uid", self.uid);
@@ -46,7 +52,9 @@ struct Submission {
         visit("submitted_by", self.submitted_by);
         visit("submitted_at", self.submitted_at);
         visit("attachment", self.attachment);
-        visit("variables", self.variables);
+        visit("given_variables", self.given_variables);
+        visit("script_path", self.script_path);
+        visit("script_word", self.script_word);
         visit("log_folder", self.log_folder);
         visit("origin", self.origin);
         JobSpec::fields_but_request(self.spec, visit);
@@ -58,6 +66,8 @@ using ContextId = std::int64_t;
 struct StoredJob {
     Submission submission;
     ContextId context = 0;
+    std::optional<ScriptId> script;
+    bool erased = false;  // its environment is gone
 };
 
 // What became of a batch of jobs, for a client that sends it again.
@@ -83,6 +93,7 @@ public:
 
     [[nodiscard]] Database& database() { return database_; }
     [[nodiscard]] Rows& rows() { return rows_; }
+    [[nodiscard]] Scripts& scripts() { return scripts_; }
     [[nodiscard]] Notifications& notifications() { return notifications_; }
     [[nodiscard]] Removals& removals() { return removals_; }
 
@@ -121,7 +132,8 @@ public:
 
     ContextId share_context(const Context& context);
     // The job's `submitted` transition must be recorded in the same transaction.
-    JobId add_job(const Submission& submission, ContextId context, JobState state);
+    JobId add_job(const Submission& submission, ContextId context, JobState state,
+                  std::optional<ScriptId> script = {});
     void amend(JobId id, const Submission& submission);
     void set_restrained(JobId id, bool restrained);
     void save_receipt(const std::string& token, const Receipt& receipt);
@@ -149,6 +161,17 @@ public:
     std::optional<WallTime> last_pruning();
     void set_last_pruning(WallTime time);
 
+    // The first time, from `from` on, at which a job's environment is due to be erased.
+    std::optional<WallTime> next_erasure(WallTime from);
+    // Erases up to `most` that are due, and returns how many. A job whose notification or watcher
+    // has yet to run keeps its own.
+    std::int64_t erase_environments(WallTime now, std::int64_t most);
+    // Gives a job whose environment was erased another.
+    void replace_environment(JobId id, const std::vector<std::string>& environment);
+    // What was erased stays in the write-ahead log until `clear_log`, after a commit, succeeds.
+    [[nodiscard]] bool log_holds_erased() const { return log_holds_erased_; }
+    void clear_log();
+
     // With `durable`, this and all earlier commits are on the disk when it returns.
     void commit(bool durable);
     void roll_back();
@@ -162,6 +185,8 @@ private:
     static constexpr JobId retired_ids = 0;  // in `outcomes`
 
     std::int64_t share_profile(ContextId context, const Request& request);
+    // The same profile with another environment.
+    std::int64_t profile_with(std::int64_t profile, const std::vector<std::string>& environment);
     void change_profile(JobId id, const Request& request);
     void drop_profile_if_unused(std::int64_t profile);
     void record_event(const Transition& transition, WallTime now);
@@ -178,6 +203,7 @@ private:
 
     Database database_;
     Rows rows_{database_};
+    Scripts scripts_{database_};
     Notifications notifications_{database_};
     Removals removals_{database_};
     Members members_{database_};
@@ -186,6 +212,7 @@ private:
     JobId last_job_ = 0;
     std::int64_t last_event_ = 0;
     bool shrunk_ = false;
+    bool log_holds_erased_ = false;
     bool unsynced_ = true;  // an earlier broker may have died between its commit and its sync
 };
 

@@ -12,7 +12,8 @@ namespace rmgr {
 class Alarms {
 public:
     Alarms(Loop& loop, Callback ring);
-    void set(const Engine& engine);
+    // `also` is a time at which the broker has other work.
+    void set(const Engine& engine, std::optional<WallTime> also);
 
 private:
     // Goes by the wall clock itself, so it also rings on time after sleep or a change of the date.

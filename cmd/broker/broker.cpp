@@ -108,7 +108,9 @@ bool Broker::listen_again() try {
 
 void Broker::settle() {
     if (!reads_.empty() && books_.folder().check()) batch_due_ = true;
+    bool has_stored = false;
     do {
+        has_stored = has_stored || batch_due_;
         if (std::exchange(batch_due_, false)) store_batch(std::exchange(writes_, {}));
         if (has_met_worker_) become_ready();
         if (!reads_.empty()) catch_up();
@@ -116,6 +118,8 @@ void Broker::settle() {
         workers_.flush();  // first, so that a reply is never ahead of its recall or signal
         clients_.flush();
     } while (batch_due_);
+    if (!books_.shortage()) eraser_.clear_log(wall_time());
+    if (has_stored) alarms_.set(books_.engine(), books_.shortage() ? std::nullopt : eraser_.next());
     if (may_stop()) loop_->stop();
 }
 
@@ -175,6 +179,8 @@ std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
             for (const Work& write : writes) run_or_refuse(write, true);
             decide();
             prepare_chores();
+            books_.record();
+            if (!books_.shortage()) eraser_.erase_due(wall_time(), stop_.has_value());
             batch = books_.commit();
             worker_news_.clear();
             leases_due_ = false;
@@ -205,7 +211,6 @@ void Broker::store_batch(const std::vector<Work>& writes) {
     }
     if (batch) chores_.carry_out(*batch);
     carry_out(std::move(batch).value_or(Batch{}));
-    alarms_.set(books_.engine());
 }
 
 void Broker::run_or_refuse(const Work& work, bool writing) {

@@ -16,6 +16,7 @@
 
 #include "cmd/broker/alarms.hpp"
 #include "cmd/broker/books/books.hpp"
+#include "cmd/broker/books/eraser.hpp"
 #include "cmd/broker/chores/chores.hpp"
 #include "cmd/broker/clients/attachments.hpp"
 #include "cmd/broker/clients/clients.hpp"
@@ -166,6 +167,7 @@ private:
     RemoteWorkers remote_{*loop_, remote_handlers()};
     Workers workers_{worker_, remote_};
     Books books_;
+    Eraser eraser_{books_.store()};
     Roster roster_{books_, options_.instance, options_.config};
     Permissions permissions_;
     Gate gate_{books_, roster_, permissions_};

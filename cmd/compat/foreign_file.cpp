@@ -22,7 +22,7 @@ namespace {
 std::optional<Script> text_at(const std::string& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-        std::cmp_greater(status.st_size, cli::most_script_bytes))
+        std::cmp_greater(status.st_size, most_script_bytes))
         return std::nullopt;
     const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     std::array<char, 4> start{};

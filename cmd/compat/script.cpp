@@ -7,19 +7,10 @@
 #include <algorithm>
 
 #include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/submit/program.hpp"
-#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr::compat {
-namespace {
-
-// Linux takes no variable of more than 128 KiB.
-constexpr std::size_t part_bytes = 120 * kib;
-constexpr std::string_view part_prefix = "RM_SCRIPT_";
-
-}  // namespace
 
 Script Script::read(const std::string& path) {
     const bool is_input = path == "-" || path == "/dev/stdin";
@@ -27,12 +18,12 @@ Script Script::read(const std::string& path) {
     const UniqueFd file{is_input ? ::dup(STDIN_FILENO)
                                  : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     if (!file) throw system_failure("Unable to open file " + name);
-    std::optional<std::string> bytes = cli::read_at_most(file.get(), cli::most_script_bytes + 1);
+    std::optional<std::string> bytes = cli::read_at_most(file.get(), most_script_bytes + 1);
     if (!bytes) throw system_failure("Unable to read file " + name);
-    if (bytes->size() <= cli::most_script_bytes) return from(name, std::move(*bytes));
+    if (bytes->size() <= most_script_bytes) return from(name, std::move(*bytes));
     throw Error{ErrorKind::usage, name + " is too large",
                 fmt::format("the limit is {}; keep data in a file of its own",
-                            format_size(cli::most_script_bytes))};
+                            format_size(most_script_bytes))};
 }
 
 Script Script::from(std::string name, std::string bytes) {
@@ -50,15 +41,6 @@ Script Script::from(std::string name, std::string bytes) {
 
 std::string Script::place(std::size_t line) const {
     return fmt::format("{}:{}", name, line);
-}
-
-Words interpreter_of(std::string_view text) {
-    if (!text.starts_with("#!")) return {};
-    const std::string_view line = trim(text.substr(0, text.find('\n')).substr(2));
-    const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
-    Words words{std::string{line.substr(0, blank)}, std::string{trim(line.substr(blank))}};
-    std::erase(words, "");
-    return words;
 }
 
 Words split_directive(std::string_view line, bool with_backslashes) {
@@ -85,23 +67,6 @@ Words split_directive(std::string_view line, bool with_backslashes) {
     if (quote != 0)
         throw Error{ErrorKind::usage, fmt::format("a {} is never closed", quote), "close it"};
     return words;
-}
-
-void carry_script(std::string_view text, Words& variables) {
-    for (std::size_t part = 0; part * part_bytes < text.size(); ++part)
-        variables.push_back(
-            fmt::format("{}{}={}", part_prefix, part, text.substr(part * part_bytes, part_bytes)));
-}
-
-std::string take_script(Words& environment) {
-    std::string text;
-    for (int part = 0;
-         const auto found = find_variable(environment, fmt::format("{}{}", part_prefix, part));
-         ++part)
-        text += *found;
-    std::erase_if(environment,
-                  [](const std::string& entry) { return entry.starts_with(part_prefix); });
-    return text;
 }
 
 }  // namespace rmgr::compat

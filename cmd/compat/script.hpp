@@ -1,4 +1,4 @@
-// A job script is copied when it is submitted. The copy travels in the job's environment.
+// A job script of another system, as it is read when it is submitted.
 #pragma once
 
 #include <optional>
@@ -8,6 +8,7 @@
 
 #include "cmd/compat/text.hpp"
 #include "core/error.hpp"
+#include "core/job/script.hpp"
 
 namespace rmgr::compat {
 
@@ -32,13 +33,7 @@ auto at(std::string_view place, const auto& action) {
     }
 }
 
-// The program and the one argument of a `#!` line. None without such a line.
-Words interpreter_of(std::string_view text);
 // At blanks. Quotes group, and an unquoted `#` ends the line.
 Words split_directive(std::string_view line, bool with_backslashes);
-
-void carry_script(std::string_view text, Words& variables);
-// Removes it from the environment.
-std::string take_script(Words& environment);
 
 }  // namespace rmgr::compat

@@ -7,6 +7,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
+#include "cmd/errands/script_runner.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/shipment.hpp"
 #include "core/text.hpp"
@@ -18,7 +19,7 @@ namespace {
 
 // We run the interpreter ourselves, because the folder may be on a disk that allows no programs.
 void unpack_script(Start& start) {
-    const std::string text = take_script(start.environment);
+    const std::string text = take_script_text();
     // `edit` may have given the job another command.
     if (start.tag("script") != start.command.front()) return;
     const std::string& original = start.command.front();

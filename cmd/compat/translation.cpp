@@ -8,6 +8,8 @@
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
+#include "cmd/cli/submit/script_copy.hpp"
+#include "cmd/client/paths.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
@@ -49,7 +51,11 @@ void Translation::set(std::string_view variable, std::string_view value) {
 }
 
 void Translation::run_script(const Script& script, Words command, const Words& interpreter) {
-    carry_script(script.text, options.variables);
+    copy = {.text = script.text};
+    // The text may have come from a pipe, or have been converted.
+    if (std::string path = absolute_path(script.name, cli::working_directory_for({}));
+        cli::read_script_text(path) == script.text)
+        copy->path = std::move(path);
     tag("script", command.front());
     if (!interpreter.empty()) tag("interpreter", interpreter.front());
     spec().command = std::move(command);
@@ -154,8 +160,9 @@ cli::Submission submission_of(Translation& translation, std::span<const cli::Arg
     complete(spec);
     cli::check_input_and_logs(spec, std::string{find_variable(spec.tags, "script").value_or("")},
                               cli::TaskValues{spec, rows}.at(1));
-    cli::Submission submission = cli::make_submission({std::move(options), std::move(rows)},
-                                                      translation.venue->client().instance());
+    cli::Submission submission =
+        cli::make_submission({std::move(options), std::move(rows), std::move(translation.copy)},
+                             translation.venue->client().instance());
     submission.request.own_requests = std::move(translation.own_requests);
     submission.request.id = translation.id;
     return submission;

@@ -16,6 +16,7 @@ struct Translation {
     Venue* venue;
     cli::JobOptions options;  // with the command, whose braces are placeholders
     cli::Rows rows;
+    std::optional<ScriptCopy> copy;  // of its script
     std::vector<message::OwnRequest> own_requests;
     std::optional<JobId> id;  // set if the job's text depends on it
     // Fills in what depends on our own options, which are laid over these.

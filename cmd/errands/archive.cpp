@@ -78,7 +78,7 @@ std::size_t fingerprint(const std::string& name, const struct stat& status) {
 }
 
 void send_tree(CallLine& line, const Consignment& item, const Fingerprints& untouched, bool named) {
-    const auto& [path, name, returns] = item;
+    const auto& [path, name, returns, may_be_missing] = item;
     struct stat status{};
     if ((named ? ::stat(path.c_str(), &status) : ::lstat(path.c_str(), &status)) != 0)
         cannot("read", path);
@@ -248,7 +248,7 @@ void send_files(CallLine& line, std::span<const Consignment> items, const Finger
     for (const Consignment& item : items) {
         if (::access(item.from.c_str(), F_OK) == 0 || errno != ENOENT) {
             send_tree(line, item, untouched, true);
-        } else if (!missing) {
+        } else if (!missing && !item.may_be_missing) {
             missing = Error{ErrorKind::refused, "there is no " + in_quotes(item.name)};
         }
     }

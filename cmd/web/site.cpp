@@ -40,6 +40,15 @@ void complete_submit(Call& call, JsonValue inheritance) {
     call.keys.try_emplace("idempotency_key", to_json(new_token()));
 }
 
+// A job whose environment has been erased takes this one.
+void complete_retry(Call& call, JsonValue inheritance) {
+    if (call.keys.contains("environment") || call.keys.contains("environment_base64")) return;
+    Call ours;
+    ours.default_to(inheritance);
+    std::erase_if(ours.keys, [](const auto& key) { return !key.first.starts_with("environment"); });
+    call.keys.merge(ours.keys);
+}
+
 void resume_events(Call& call, const std::string& last_id) {
     const auto cursor = parse_integer(last_id);
     if (!cursor) {
@@ -79,6 +88,7 @@ std::unique_ptr<Work> Site::answer(const HttpRequest& request, Connection& clien
     if (call.op == "metrics") return answer_with_metrics(*backend_, client);
     if (call.op == "logs") return answer_with_log(*backend_, client, call);
     if (call.op == "submit") complete_submit(call, inheritance_.root());
+    if (call.op == "retry") complete_retry(call, inheritance_.root());
     if (const std::string last_id = request.header("last-event-id").value_or("");
         call.op == "events" && !last_id.empty())
         resume_events(call, last_id);

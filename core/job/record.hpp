@@ -94,8 +94,10 @@ struct JobRecord {
     std::optional<std::string> error_tail;
     std::optional<std::int64_t> attempt;
     std::vector<std::string> command;
-    std::vector<std::string> values;     // a task's, as COLUMN=VALUE
-    std::vector<std::string> variables;  // NAME=VALUE, which carry those to a shell line
+    std::vector<std::string> values;         // a task's, as COLUMN=VALUE
+    std::vector<std::string> variables;      // NAME=VALUE, which carry those to a shell line
+    std::optional<std::string> script;       // the file of which it was given a copy
+    std::optional<std::string> script_hash;  // of that copy, to tell whether the file has changed
     std::string cwd;
     std::vector<std::string> nodes;
     // Absolute and expanded. Not set for the streams of `run`.
@@ -141,6 +143,8 @@ struct JobRecord {
         visit("error_tail", self.error_tail);
         visit("attempt", self.attempt);
         visit("command", self.command);
+        visit("script", self.script);
+        visit("script_hash", self.script_hash);
         visit("cwd", self.cwd);
         visit("nodes", self.nodes);
         visit("output", self.output);

@@ -17,14 +17,16 @@ constexpr std::string_view shipped_input = ".rmgr-input";
 constexpr std::string_view shipped_list = ".rmgr-sent";
 
 struct Consignment {
-    std::string from;      // absolute, on the machine that the job was submitted from
-    std::string name;      // in the scratch directory
-    bool returns = false;  // some of it is fetched to where it came from
+    std::string from;             // absolute, on the machine that the job was submitted from
+    std::string name;             // in the scratch directory
+    bool returns = false;         // some of it is fetched to where it came from
+    bool may_be_missing = false;  // it is the job's script, of which the job has a copy
 
     static void fields(auto& self, auto& visit) {
         visit("from", self.from);
         visit("name", self.name);
         visit("returns", self.returns);
+        visit("may_be_missing", self.may_be_missing);
     }
 };
 

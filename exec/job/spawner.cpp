@@ -15,6 +15,7 @@
 #include "core/job/pipelines.hpp"
 #include "core/text.hpp"
 #include "exec/job/log_files.hpp"
+#include "exec/job/script_file.hpp"
 #include "exec/kernel_files.hpp"
 
 namespace rmgr {
@@ -51,7 +52,7 @@ public:
     static int run(void* argument) {
         auto& self = *static_cast<FirstProcess*>(argument);
         if (self.detach() && self.take_place() && self.enter_folder() && self.open_files() &&
-            self.set_limits()) {
+            self.open_script() && self.set_limits()) {
             if (self.launch_->bash_line) self.execute_line();
             self.execute();
         }
@@ -127,6 +128,8 @@ private:
         write_all(file.get(), oom_adjustment_);
     }
 
+    bool open_script() { return script_.open() || fail(Step::program); }
+
     bool set_limits() {
         adjust_oom_score();
         priority_.apply();  // first, because a lower limit on niceness may follow
@@ -193,6 +196,7 @@ private:
     std::string checked_line_;
     std::vector<char*> arguments_;
     std::vector<char*> environment_;
+    ScriptFile script_{environment_};
     pid_t parent_;
 };
 

@@ -70,6 +70,7 @@ JobRecord new_record(const Submission& submission) {
                      .queue = spec.queue.value_or(std::string{default_queue}),
                      .account = spec.account,
                      .command = spec.command,
+                     .script = submission.script_path,
                      .cwd = spec.cwd,
                      .output = pattern_in(spec.cwd, spec.output),
                      .error = pattern_in(spec.cwd, spec.error ? spec.error : spec.output),
@@ -121,6 +122,10 @@ Outline Catalogue::outline(JobId id) {
     }
     JobRecord& record = job.record = new_record(submission);
     record.id = id;
+    if (record.script) {
+        record.script_hash = database_->value<std::string>(
+            "SELECT hash FROM jobs JOIN scripts ON scripts.id = script WHERE jobs.id = ?", id);
+    }
     if (submission.origin)
         record.submitted_on =
             database_->value<std::string>("SELECT name FROM nodes WHERE id = ?", submission.origin);
@@ -173,6 +178,17 @@ JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position posit
     JobRecord record = new_record(job.submission);
     record.id = job.record.id;
     record.submitted_on = job.record.submitted_on;
+    record.script_hash = job.record.script_hash;
+    if (record.script) {
+        Query retried = database_->query(
+            "SELECT positions, hash FROM task_scripts LEFT JOIN scripts ON scripts.id = script"
+            " WHERE job = ? ORDER BY task_scripts.id",
+            record.id);
+        std::optional<std::string> hash;
+        for (RangeSet positions; retried.next(positions, hash);) {
+            if (positions.contains(position)) record.script_hash = hash;
+        }
+    }
     record.task = task;
     record.state = state;
     record.tasks = counts_of_plain(state);

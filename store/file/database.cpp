@@ -206,6 +206,14 @@ void Database::sync() {
     }
 }
 
+bool Database::truncate_log() {
+    sqlite3_busy_timeout(connection_, 0);
+    const int code = sqlite3_wal_checkpoint_v2(connection_, "main", SQLITE_CHECKPOINT_TRUNCATE,
+                                               nullptr, nullptr);
+    sqlite3_busy_timeout(connection_, busy_timeout_ms);
+    return code == SQLITE_OK;
+}
+
 Error Database::failure(int code) const {
     const int cause = sqlite3_system_errno(connection_);
     const std::string path = printable(path_);

@@ -173,6 +173,8 @@ public:
     void allow_checkpoints();
     // Forces every commit so far to the disk.
     void sync();
+    // Copies the log back and cuts it to nothing. False if a reader or the disk prevents that.
+    bool truncate_log();
 
     [[nodiscard]] Error failure(int code) const;
 

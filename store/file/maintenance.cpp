@@ -7,9 +7,12 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 
 #include "core/text.hpp"
+#include "store/file/migrations.hpp"
 #include "store/file/schema.hpp"
+#include "store/store.hpp"
 
 namespace rmgr {
 namespace {
@@ -34,6 +37,19 @@ Error cannot_write(const std::string& destination) {
             "choose another place"};
 }
 
+// No broker may have run since these fell due. A copy in an older format stays as it is, so that
+// the version that wrote it can restore it.
+void erase_what_is_due(const std::string& draft) {
+    if (Database{draft, Database::Access::read}.value<std::int64_t>("PRAGMA user_version") !=
+        schema_version)
+        return;
+    Store store{draft};
+    store.erase_environments(
+        std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now()),
+        std::numeric_limits<std::int64_t>::max());
+    store.commit(false);
+}
+
 void copy(Database& source, const std::string& draft) {
     try {
         source.run("VACUUM INTO ?", draft);
@@ -42,6 +58,7 @@ void copy(Database& source, const std::string& draft) {
         throw Error{ErrorKind::storage, fmt::format("cannot write {}", printable(draft)),
                     "check that its disk has room"};
     }
+    erase_what_is_due(draft);
     // By the time the copy is restored, no worker remembers what was running. Without an epoch
     // those attempts count as lost, and not as never launched.
     Database{draft, Database::Access::write}.run_script(

@@ -14,7 +14,35 @@ class Database;
 // The first script takes format 1 to format 2, and so on; one that was released never changes.
 // Whatever an earlier version could not read needs a script, if only an empty one: a new column,
 // but also a new state, reason or event. Change schema.cpp to match, and run tests/promises/freeze.
-constexpr std::array<std::string_view, 0> migrations{};
+constexpr std::array<std::string_view, 1> migrations{R"sql(
+CREATE TABLE padded_contexts (
+    id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, padding BLOB,
+    environment BLOB NOT NULL, umask INTEGER NOT NULL, soft_limits BLOB NOT NULL);
+INSERT INTO padded_contexts
+    SELECT id, hash, zeroblob(4096), environment, umask, soft_limits FROM contexts;
+DROP TABLE contexts;
+ALTER TABLE padded_contexts RENAME TO contexts;
+CREATE INDEX contexts_by_hash ON contexts (hash);
+
+CREATE TABLE job_variables (job INTEGER PRIMARY KEY REFERENCES jobs, content BLOB NOT NULL);
+INSERT INTO job_variables SELECT id, variables FROM jobs WHERE length(variables) > 0;
+UPDATE jobs SET variables = x'' WHERE id IN (SELECT job FROM job_variables);
+ALTER TABLE jobs RENAME COLUMN variables TO given_variables;
+ALTER TABLE jobs ADD COLUMN erased INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX jobs_to_erase ON jobs (CASE state WHEN 'succeeded' THEN 0 ELSE ended_at + 604800000 END)
+    WHERE ended_at NOTNULL AND NOT erased;
+
+CREATE TABLE scripts (id INTEGER PRIMARY KEY, hash TEXT NOT NULL, text BLOB NOT NULL);
+CREATE INDEX scripts_by_hash ON scripts (hash);
+CREATE TABLE task_scripts (
+    id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs, positions TEXT NOT NULL,
+    script INTEGER REFERENCES scripts);
+CREATE INDEX task_scripts_by_job ON task_scripts (job);
+ALTER TABLE jobs ADD COLUMN script INTEGER REFERENCES scripts;
+ALTER TABLE jobs ADD COLUMN script_path TEXT;
+ALTER TABLE jobs ADD COLUMN script_word INTEGER;
+CREATE INDEX jobs_by_script ON jobs (script) WHERE script NOTNULL;
+)sql"};
 
 constexpr std::int64_t schema_version = 1 + std::ssize(migrations);
 

@@ -59,6 +59,7 @@ CREATE TABLE borrowers (
 
 CREATE TABLE contexts (
     id INTEGER PRIMARY KEY, hash INTEGER NOT NULL,
+    padding BLOB,  -- see erasure.cpp
     environment BLOB NOT NULL, umask INTEGER NOT NULL, soft_limits BLOB NOT NULL);
 CREATE INDEX contexts_by_hash ON contexts (hash);
 
@@ -84,12 +85,26 @@ CREATE TABLE jobs (
     name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
     shell INTEGER, notify TEXT, queue TEXT, account TEXT, own_retries INTEGER,
     column_names BLOB, row_count INTEGER, grid BLOB,
-    origin INTEGER, send BLOB, fetch BLOB, log_folder TEXT, dependencies BLOB, variables BLOB, command BLOB NOT NULL);
+    origin INTEGER, send BLOB, fetch BLOB, log_folder TEXT, dependencies BLOB, given_variables BLOB, command BLOB NOT NULL,
+    script INTEGER REFERENCES scripts, script_path TEXT, script_word INTEGER,
+    erased INTEGER NOT NULL DEFAULT 0);  -- its environment is gone
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
 CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- `history` must not wade through the queue
 CREATE INDEX jobs_by_profile ON jobs (profile);
 CREATE INDEX jobs_by_signature ON jobs (signature) WHERE state = 'succeeded' OR reason = 'out_of_memory';
+CREATE INDEX jobs_by_script ON jobs (script) WHERE script NOTNULL;
+CREATE INDEX jobs_to_erase ON jobs ({2}) WHERE ended_at NOTNULL AND NOT erased;
+
+-- The variables that a job has on top of its context's. Once they are erased, they are zeros.
+CREATE TABLE job_variables (job INTEGER PRIMARY KEY REFERENCES jobs, content BLOB NOT NULL);
+
+CREATE TABLE scripts (id INTEGER PRIMARY KEY, hash TEXT NOT NULL, text BLOB NOT NULL);
+CREATE INDEX scripts_by_hash ON scripts (hash);
+CREATE TABLE task_scripts (
+    id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs, positions TEXT NOT NULL,
+    script INTEGER REFERENCES scripts);
+CREATE INDEX task_scripts_by_job ON task_scripts (job);
 
 -- Here and below, a task goes by its position in its array. Attempts and events give its number.
 CREATE TABLE arrays (
@@ -205,7 +220,8 @@ void create_if_missing(const std::string& path, bool replacing) {
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
         "BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} {} COMMIT;"
         "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;",
-        application_id, schema_version, fmt::format(tables, request_columns, columns<Request>()),
+        application_id, schema_version,
+        fmt::format(tables, request_columns, columns<Request>(), erasure_time),
         replacing ? "INSERT INTO counters VALUES ('backup', unixepoch());" : ""));
     if (::rename(fresh.c_str(), path.c_str()) != 0) {
         throw Error{ErrorKind::storage,

@@ -1,10 +1,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "store/file/database.hpp"
 
 namespace rmgr {
+
+// When the environment of a job that has ended is to be erased: at once, or after a week.
+constexpr std::string_view erasure_time =
+    "CASE state WHEN 'succeeded' THEN 0 ELSE ended_at + 604800000 END";
 
 // Makes an empty database at `path` if there is none. It appears whole or not at all, so a file
 // that is there but empty has been damaged, and is never mistaken for a new one.

@@ -135,7 +135,7 @@ def test_a_fifo_waits_for_its_other_end_and_holds_up_nothing_else(rmgr):
     ],
 )
 def test_a_program_that_cannot_run_is_explained(rmgr, sabotage, words):
-    script = rmgr.write_script("tool", "true")
+    script = rmgr.write_script("tool", "true\n" + "#" * 2**20)  # too large to be copied
     detail = launch_failure(rmgr, "./tool", sabotage=lambda: sabotage(script))
     assert "tool" in detail and words in detail
 

@@ -58,6 +58,7 @@ def test_a_damaged_log_is_refused_until_the_loss_is_accepted(rmgr, harm):
 
 def lose_a_result(rmgr):
     """Results are not synced, so the log may end just before one."""
+    rmgr.submit("--hold", "true")  # it keeps the environment, whose erasure would empty the log
     job = start_job(rmgr, before="echo ran >> marks")
     log = rmgr.home / "rmgr.db-wal"
     size = log.stat().st_size
@@ -79,7 +80,7 @@ def test_what_a_power_cut_may_undo_is_no_damage(rmgr):
     lock = rmgr.home / "broker.lock"
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     lock.write_text(lock.read_text().replace(boot, "0" * len(boot)))
-    assert ids_in(rmgr("queue", "--all", "--json")) == [job]
+    assert ids_in(rmgr("queue", "--all", "--json")) == [job - 1, job]
 
 
 def test_a_restored_backup_holds_what_waited_and_reuses_no_id(rmgr):

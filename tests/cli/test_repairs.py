@@ -88,15 +88,16 @@ def test_retry_changes_the_job_first(rmgr):
     assert rmgr.logs(job) == f"{80 * MIB}\n"
 
 
-def test_retry_is_not_repeated_blindly(rmgr):
-    job = finished_job(rmgr, "false")
+def test_a_change_that_would_act_twice_is_not_repeated_blindly(rmgr):
+    job = rmgr.submit("sleep", 600)
+    rmgr.wait_for(job, "running")
     broker = rmgr.broker_pid()
     kill(broker, signal.SIGSTOP)
-    client = rmgr.popen("retry", job)
+    client = rmgr.popen("signal", "TERM", job)
     wait_until(lambda: "poll" in Path(f"/proc/{client.pid}/wchan").read_text())
     kill(broker)
     assert_refusal(rmgr.finish(client, 3), "may or may not")
-    assert rmgr.show(job)["attempt"] == 1
+    assert rmgr.show(job)["state"] == "running"
 
 
 def test_an_edited_job_keeps_its_place_and_all_else(rmgr):

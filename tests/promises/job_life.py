@@ -118,6 +118,17 @@ def waiting(rmgr: Session) -> None:
         rmgr("edit", f"{edited}.{task}", *size)
 
 
+def scripts(rmgr: Session) -> None:
+    rmgr.write("copied.sh", "echo submitted; false\n")
+    job = hold(rmgr, "copied", "--array", "1-2", "sh", "copied.sh")
+    rmgr("release", f"{job}.1")
+    rmgr.wait_for(f"{job}.1")
+    rmgr.write("copied.sh", "echo retried\n")
+    rmgr("retry", f"{job}.1")
+    rmgr.wait_for(f"{job}.1")
+    rmgr.write("copied.sh", "echo edited\n")
+
+
 def dialects(rmgr: Session) -> None:
     gate, failed = rmgr.named("gate"), rmgr.named("exit")
     options = ["--array=1-2", "--time=10", "--signal=USR1@60", "--open-mode=append", "--requeue"]
@@ -135,6 +146,6 @@ def condor_submit(rmgr: Session, name: str) -> None:
 
 
 def live(rmgr: Session) -> None:
-    for stage in (endings, interruptions, repairs, pruning, waiting, dialects):
+    for stage in (endings, interruptions, repairs, pruning, waiting, scripts, dialects):
         stage(rmgr)
     rmgr("backup", "backup.db")

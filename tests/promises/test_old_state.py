@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from answers import answers_of, without_additions
@@ -72,6 +73,36 @@ def test_held_jobs_run_as_they_were_submitted(old):
     ]:
         output_once_released(old, dialect)
         assert (old.work / log).read_text() == text
+
+
+def test_a_job_runs_its_copy_of_the_script(old, fixture):
+    if fixture.name == "format-1":
+        pytest.skip("format 1 had no copies")
+    task = f"{old.named('copied')}.2"
+    old("release", task)
+    old.wait_for(task)
+    assert old.logs(task) == "submitted\n"
+
+
+def test_environments_are_erased_by_the_same_rule(old):
+    def holds(text):
+        files = Path(DATABASES["personal"]).parent.glob("rmgr.db*")
+        return old.execute(["grep", "-qaF", text, *files], code=None).code == 0
+
+    for name, text in (("context", "GIVEN=yes"), ("bulk", "OWN=its own")):
+        assert holds(text)
+        output_once_released(old, name)
+        wait_until(lambda: not holds(text), f"{text} to be erased")
+    unerased = "SELECT id FROM jobs WHERE state = 'succeeded' AND NOT erased"
+    wait_until(lambda: not query(DATABASES["personal"], unerased))
+
+
+def test_a_slurm_job_keeps_its_script_through_the_erasure(old):
+    output_once_released(old, "slurm")
+    old("restart")
+    old("scontrol", "requeue", old.named("slurm"))
+    old("wait", old.named("slurm"))
+    assert (old.work / "slurm-2.out").read_text() == "slurm 2\n" * 2
 
 
 def test_dependencies_and_retries_go_on(old):

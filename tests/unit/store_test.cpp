@@ -284,7 +284,7 @@ TEST_CASE_FIXTURE(Stored, "one bad record does not block the others") {
 TEST_CASE_FIXTURE(Stored, "a database that we cannot use is refused and left as it is") {
     submit(named("x"));
     SUBCASE("newer") {
-        store->database().run_script("PRAGMA user_version = 2");
+        store->database().run_script("PRAGMA user_version = 99");
         store.reset();
         expect_refusal("from a newer rmgr");
     }

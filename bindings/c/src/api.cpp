@@ -12,6 +12,14 @@ using namespace librmgr;
 
 namespace {
 
+Json environment_keys() {
+    const std::vector<std::string> entries = own_environment();
+    std::string text = "{";
+    add_list(text, "environment", std::vector<std::string_view>(entries.begin(), entries.end()));
+    close_with(text, '}');
+    return Json::parse(text);
+}
+
 // Each kind of traffic has its own connection, so that none has to set aside another's replies.
 struct Session {
     explicit Session(const char* name) : instance(name) {}
@@ -172,6 +180,9 @@ rmgr_value* rmgr_request(rmgr_client* client, const char* json, double timeout) 
         const Json op = request["op"];
         if (op == "submit" && request["idempotency_key"].is_null())
             request["idempotency_key"] = new_idempotency_key();
+        if (op == "retry" && !request.contains("environment") &&
+            !request.contains("environment_base64"))
+            request.update(environment_keys());
         // By now, the same state would pick other jobs to wait for.
         const bool acts_each_time =
             op == "signal" || op == "retry" || (op == "wait" && !request["state"].is_null());

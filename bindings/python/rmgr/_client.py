@@ -121,6 +121,8 @@ class Client:
         """Sends any request of the protocol that has one reply, and returns its result."""
         if op == "submit" and keys.get("idempotency_key") is None:
             keys["idempotency_key"] = new_idempotency_key()
+        if op == "retry":
+            keys.setdefault("environment", dict(os.environ))
         line = encode({"op": op, **keys})
         return self._call(line, deadline_in(timeout), _can_repeat(op, keys))
 

@@ -79,8 +79,9 @@ Launch factory_launch(const AttemptKey& key, const std::string& user, const Roun
 
 Launch notify_launch(const Notification& notification, Books& books, const Post& post,
                      const Instance& instance, const Config& config) {
-    auto [submission, context_id] = books.store().job(notification.job);
-    Context context = books.store().context(context_id);
+    StoredJob job = books.store().job(notification.job);
+    Submission& submission = job.submission;
+    Context context = books.store().context(job.context);
     set_variables(context.environment, submission.variables);
     JobSpec& spec = submission.spec;
     add_ending_variables(context.environment, spec.name, notification.counts);

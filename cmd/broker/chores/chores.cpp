@@ -164,7 +164,8 @@ void Chores::tidy_after(const AttemptKey& key, NodeId node) {
     const Post& post = roster_->at(node);
     const Submission submission = books_->store().job(key.job).submission;
     if (!post.facts.introduction.has_launcher && !submission.spec.has_scratch() &&
-        !submission.spec.dialect && (!submission.spec.input || node == local_node))
+        !submission.spec.dialect && !submission.script_path &&
+        (!submission.spec.input || node == local_node))
         return;
     books_->store().removals().add(node, submission.user,
                                    {tmp_prefix_of(key, *instance_, post.settings())});

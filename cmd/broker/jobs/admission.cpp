@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/jobs/fit.hpp"
+#include "cmd/broker/jobs/producers.hpp"
 #include "cmd/broker/jobs/task_order.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/environment.hpp"
@@ -168,6 +169,8 @@ Submission Admission::prepare(const Person& person, message::Submit& request) {
     if (!request.token.empty()) submission.token = request.token;
     submission.attachment = request.attachment;
     submission.spec = std::move(request.job);
+    validate({request.given_variables});
+    submission.given_variables = std::move(request.given_variables);
     prepare(person, submission.spec);
     if (submission.attachment && submission.spec.array) {
         throw Error{ErrorKind::usage, "'rmgr run' runs one task",
@@ -199,10 +202,25 @@ void Admission::require_quota(const std::string& user) const {
     }
 }
 
-JobId Admission::add(const Submission& submission, ContextId context, bool held) {
+bool Admission::take_script(const ScriptCopy& script, Submission& submission,
+                            std::vector<std::string>& warnings) {
+    validate(script, submission.spec.command);
+    if (const auto parent = producer_of(script, submission.spec, *books_, submission.user)) {
+        warnings.push_back(
+            fmt::format("job {} may write {}, so that file is read when this job starts", *parent,
+                        script.path.value_or("")));
+        return false;
+    }
+    submission.script_path = script.path;
+    submission.script_word = script.word;
+    return true;
+}
+
+JobId Admission::add(const Submission& submission, ContextId context, bool held,
+                     std::optional<ScriptId> script) {
     const JobSpec& spec = submission.spec;
-    const JobId id =
-        books_->store().add_job(submission, context, held ? JobState::held : JobState::pending);
+    const JobId id = books_->store().add_job(submission, context,
+                                             held ? JobState::held : JobState::pending, script);
     books_->engine().submit(id, plan_of(spec, submission.user, submission.attachment.has_value()),
                             held);
     if (permissions_->is_shared() && spec.rules.priority > 0)
@@ -249,7 +267,10 @@ void Admission::warn(const Submission& submission, std::vector<std::string>& war
 message::Submitted Admission::submit(const Person& person, message::Submit request) {
     books_->promise();
     if (const auto id = books_->store().job_with_token(request.token)) return {id};
-    const Submission submission = prepare(person, request);
+    Submission submission = prepare(person, request);
+    message::Submitted reply;
+    const bool has_script =
+        request.script && take_script(*request.script, submission, reply.warnings);
     books_->require_room();
     check(submission);
     TaskNotes notes = notes_for(std::move(request.own_requests), submission);
@@ -260,12 +281,14 @@ message::Submitted Admission::submit(const Person& person, message::Submit reque
             throw Error{ErrorKind::usage, "the id that was asked for is too far ahead"};
         store.retire_ids(*request.id - 1);
     }
-    const JobId id = add(submission, store.share_context(request.context), request.hold);
+    const JobId id =
+        add(submission, store.share_context(request.context), request.hold,
+            has_script ? std::optional{store.scripts().share(request.script->text)} : std::nullopt);
     if (submission.spec.serials && submission.spec.array)
         store.retire_ids(id + submission.spec.numbering().size());
     if (!notes.empty() && books_->ledger().find(id) != nullptr)
         books_->engine().edit(id, std::nullopt, std::move(notes), "the requests of single tasks");
-    message::Submitted reply{id};
+    reply.id = id;
     books_->record();
     warn(submission, reply.warnings);
     std::ranges::move(limit_warnings(request.context), std::back_inserter(reply.warnings));
@@ -285,9 +308,13 @@ Admitted Admission::submit(const Person& person, message::SubmitMany request) {
     Receipt receipt;
     std::vector<std::string> warnings;
     std::optional<ContextId> context;
+    std::vector<std::optional<ScriptId>> scripts(request.scripts.size());
+    validate({request.given_variables});
     Submission submission = new_submission(person, request.submitted_by, request.log_folder);
     for (std::size_t index = 0; index < request.jobs.size(); ++index) {
         message::JobVariant& variant = request.jobs[index];
+        const auto script = static_cast<std::size_t>(variant.script.value_or(-1));
+        bool has_script = false;
         try {
             submission.spec = variant.job ? *variant.job : request.defaults;
             submission.spec.command = std::move(variant.command);
@@ -296,8 +323,14 @@ Admitted Admission::submit(const Person& person, message::SubmitMany request) {
             submission.variables =
                 std::move(variant.variables).value_or(std::vector<std::string>{});
             if (!submission.variables.empty()) validate({submission.variables});
+            submission.given_variables = submission.variables.empty()
+                                             ? request.given_variables
+                                             : message::names_of_variables(submission.variables);
             prepare(person, submission.spec);
             check(submission);
+            submission.script_path.reset();
+            has_script = script < scripts.size() &&
+                         take_script(request.scripts[script], submission, warnings);
         } catch (const Error& error) {
             if (is_storage_failure(error)) throw;
             receipt.refusals.push_back(
@@ -305,7 +338,10 @@ Admitted Admission::submit(const Person& person, message::SubmitMany request) {
             continue;
         }
         if (!context) context = books_->store().share_context(request.context);
-        const JobId id = add(submission, *context, variant.hold.value_or(request.hold));
+        if (has_script && !scripts[script])
+            scripts[script] = books_->store().scripts().share(request.scripts[script].text);
+        const JobId id = add(submission, *context, variant.hold.value_or(request.hold),
+                             has_script ? scripts[script] : std::nullopt);
         if (receipt.first_id == 0) receipt.first_id = id;
         warn(submission, warnings);
     }

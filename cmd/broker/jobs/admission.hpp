@@ -33,6 +33,9 @@ public:
     // For a request that is new or edited. The second throws unless it could fit.
     void settle(Request& request, const JobSpec& spec, const std::string& user);
     void require_fit(const Request& asked, const JobSpec& spec, const std::string& user);
+    // Whether the job is to run this copy. If so, it is noted in the submission.
+    bool take_script(const ScriptCopy& script, Submission& submission,
+                     std::vector<std::string>& warnings);
     // Throws unless the user may have one more unfinished job.
     void require_quota(const std::string& user) const;
     // For a job that is new, or moves to another queue or account.
@@ -48,7 +51,8 @@ private:
     Standing parent_of(const Dependency& dependency);
     void prepare(const Person& person, JobSpec& spec);
     void check(const Submission& submission);
-    JobId add(const Submission& submission, ContextId context, bool held);
+    JobId add(const Submission& submission, ContextId context, bool held,
+              std::optional<ScriptId> script);
     [[nodiscard]] Submission new_submission(const Person& person, std::optional<JobId> submitted_by,
                                             const std::optional<std::string>& log_folder) const;
     [[nodiscard]] std::int64_t cpus_granted(const Request& request) const;

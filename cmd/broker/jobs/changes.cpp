@@ -24,6 +24,8 @@ std::vector<Scope> Changes::scopes(const message::Change& request) {
         throw Error{ErrorKind::usage, fmt::format("there is no signal {}", request.signal),
                     "'kill -l' lists them"};
     }
+    if (request.environment) validate({*request.environment});
+    for (const ScriptCopy& script : request.scripts) validate(script);
     const bool by_id = !request.select.ids.empty();
     const bool retrying = request.action == Action::retry;
     Selector selector = request.select;
@@ -84,7 +86,7 @@ Verdict Changes::act_as(const Person& by, const message::Change& request, const 
 
 Verdict Changes::act(const Person& by, const message::Change& request, const Scope& scope) {
     Engine& engine = books_->engine();
-    if (request.action == Action::retry) return retry(by, scope, request.amendment);
+    if (request.action == Action::retry) return retry(by, scope, request);
     if (engine.ledger().find(scope.job) == nullptr) {
         // Cancelling an earlier job of the same request may just have had this one skipped.
         const JobState state = books_->catalogue().state_of(scope.job);
@@ -99,7 +101,7 @@ Verdict Changes::act(const Person& by, const message::Change& request, const Sco
         case Action::release: return engine.release(scope);
         case Action::pause: return engine.pause(scope);
         case Action::resume: return engine.resume(scope);
-        default: return edit(by, scope, request.amendment.value_or(Amendment{}));
+        default: return edit(by, scope, request);
     }
 }
 

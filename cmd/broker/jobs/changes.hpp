@@ -30,15 +30,18 @@ private:
 
     // These throw what is to be the job's refusal, before they change anything.
     struct Edit;
-    Edit prepare_edit(const Person& by, const Scope& scope, const Amendment& amendment,
+    Edit prepare_edit(const Person& by, const Scope& scope, const message::Change& request,
                       const RangeSet& to_run);
     void apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit);
-    Verdict edit(const Person& by, const Scope& scope, const Amendment& amendment);
-    Verdict retry(const Person& by, const Scope& scope, const std::optional<Amendment>& amendment);
+    Verdict edit(const Person& by, const Scope& scope, const message::Change& request);
+    Verdict retry(const Person& by, const Scope& scope, const message::Change& request);
+    // Gives tasks that are retried the present text of their script.
+    void renew_script(const Person& by, JobId id, const Submission& submission,
+                      const message::Change& request, const std::optional<RangeSet>& only);
     RangeSet revivable(const JobSpec& spec, RangeSet positions);
     void reopen(JobId id, const Submission& submission, const Standing& standing,
                 const RangeSet& positions);
-    void revive_dependents(JobId parent);
+    void revive_dependents(const Person& by, JobId parent, const message::Change& request);
 
     Books* books_;
     Admission* admission_;

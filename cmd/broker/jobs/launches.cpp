@@ -3,14 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "cmd/broker/jobs/tenancy.hpp"
 #include "cmd/errands/roles.hpp"
+#include "cmd/errands/script_runner.hpp"
 #include "cmd/wire/briefing.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/earlier_logs.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/job/script_prelude.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
 #include "exec/process/self.hpp"
@@ -46,12 +49,31 @@ std::string host_lines(const Allocation& allocation, const Pool& pool) {
     return text;
 }
 
+// They come early in the environment, where what tasks have in common is sent only once.
+void add_script_variables(std::vector<std::string>& environment, const ScriptInvocation& script) {
+    if (find_variable(script.variables, "BASH_SOURCE")) prepare_bash_env(environment);
+    std::erase_if(environment, is_script_variable);
+    environment.insert(environment.end(), script.variables.begin(), script.variables.end());
+}
+
+void run_copy(Launch& launch, const ScriptInvocation& script, std::int64_t word) {
+    std::vector<std::string>& command = launch.command;
+    command.erase(command.begin(), command.begin() + word + 1);
+    command.insert(command.begin(), script.words.begin(), script.words.end());
+    if (!script.needs_runner) return;
+    command.insert(command.begin(), launch.scratch.value().folder);
+    command = role_command(script_runner_role, command);
+}
+
 }  // namespace
 
 std::vector<std::string> Launches::load(const AttemptKey& key) {
     Store& store = books_->store();
     if (!job_ || job_->first != key.job) {
         job_.emplace(key.job, store.job(key.job));
+        invocation_.reset();
+        task_scripts_.clear();
+        if (submission().spec.array) task_scripts_ = store.scripts().of_tasks(key.job);
         owner_is_gone_ = instance_->shared && user_name_of(submission().uid) != submission().user;
     }
     const ContextId context = job_->second.context;
@@ -102,6 +124,26 @@ EarlierLogs Launches::earlier_logs_of(const AttemptKey& key, const LogPaths& log
     if (!number) return {};
     return logs_to_keep(submission().spec, submission().log_folder.value_or(instance_->logs()),
                         {key.job, key.task, *number}, log_paths_of(key, values, number), logs);
+}
+
+const ScriptInvocation* Launches::invocation_for(const AttemptKey& key, NodeId node) {
+    const JobSpec& spec = submission().spec;
+    if (!spec.dialect && node != local_node && !roster_->at(node).facts.introduction.opens_scripts)
+        return nullptr;
+    const auto own = std::ranges::find_if(task_scripts_, [&](const TaskScript& tasks) {
+        return tasks.positions.contains(books_->ledger().position_of(key));
+    });
+    const auto id = own != task_scripts_.end() ? own->script : job_.value().second.script;
+    if (!id) return nullptr;
+    if (!invocation_ || invocation_->first != id) {
+        const ScriptCopy script{submission().script_path, submission().script_word,
+                                books_->store().scripts().text(*id)};
+        // A dialect's starter runs the copy in its own way.
+        invocation_.emplace(*id, spec.dialect
+                                     ? ScriptInvocation{.variables = script_variables(script.text)}
+                                     : invocation_of(script, spec.command));
+    }
+    return &invocation_->second;
 }
 
 void Launches::add_environment(Launch& launch, NodeId node) const {
@@ -168,11 +210,12 @@ bool Launches::copies_to(NodeId node) const {
     return spec.has_scratch() && !(spec.copies_if_needed && can_reach(node, spec.cwd));
 }
 
-void Launches::add_scratch(Launch& launch, NodeId node, std::span<const std::string> values) const {
+void Launches::add_scratch(Launch& launch, NodeId node, std::span<const std::string> values,
+                           bool needs_folder) const {
     const JobSpec& spec = submission().spec;
     const bool ships_input = launch.input && !can_reach(node, *launch.input);
     const bool copies = copies_to(node);
-    if (!copies && !ships_input && !spec.dialect) return;
+    if (!copies && !ships_input && !needs_folder) return;
     // Nobody else can have guessed it, and made it first.
     const std::string folder =
         tmp_prefix_of(launch.key, *instance_, roster_->at(node).settings()) + random_hex(6);
@@ -229,25 +272,29 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
                   .leased = attempt.leased && node != local_node};
     launch.native = is_first && !spec.dialect;
     launch.node_memory = roster_->at(node).machine.memory;
+    const ScriptInvocation* script = is_first ? invocation_for(key, node) : nullptr;
+    if (script != nullptr) add_script_variables(launch.context.environment, *script);
     add_environment(launch, node);
     if (is_first) add_files(launch, node, values);
     // A stored job that names /bin/sh keeps it.
     launch.bash_line = is_first && spec.shell && !spec.dialect && spec.command.front() == "bash";
     const bool fits = !is_first || expand_command(spec, key.task, values, launch.command,
                                                   launch.context.environment);
-    if (!fits ||
-        bytes_in(launch.command) + bytes_in(launch.context.environment) > most_launch_bytes)
+    if (!fits || bytes_in(launch.command) + bytes_in(launch.context.environment) >
+                     most_launch_bytes + (script != nullptr ? bytes_in(script->variables) : 0))
         return refused(launch, "with its values, its command is too long; pass the data in a file");
     if (owner_is_gone_) return refused(launch, "the account that submitted it no longer exists");
     if (spec.has_scratch() && submission().origin.value_or(local_node) != origin())
         return refused(launch, "the machine that has its files was removed from the pool");
     try {
-        add_scratch(launch, node, values);
+        add_scratch(launch, node, values,
+                    spec.dialect || (script != nullptr && script->needs_runner));
     } catch (const Error& error) {
         return refused(launch, error.line());
     }
     if (launch.scratch && !is_first) launch.scratch->fetch.clear();
     if (spec.dialect && is_first) add_starter(launch, values);
+    if (!spec.dialect && script != nullptr) run_copy(launch, *script, submission().script_word);
     return launch;
 }
 
@@ -259,6 +306,11 @@ Shipment Launches::shipment_for(const AttemptKey& key, NodeId node) {
         copies_to(node) ? shipment_of(spec, key.job, key.task, values) : Shipment{spec.cwd};
     const bool is_first = books_->ledger().attempts().at(key).allocation.front().node == node;
     if (!is_first) shipment.fetch.clear();
+    if (const auto& path = submission().script_path; path && invocation_for(key, node) != nullptr) {
+        for (Consignment& item : shipment.send)
+            item.may_be_missing = std::filesystem::path{item.from}.lexically_normal() ==
+                                  std::filesystem::path{*path}.lexically_normal();
+    }
     const LogPaths logs = log_paths_of(key, values);
     for (const auto& log : {logs.output, logs.error}) {
         if (log) shipment.logs.push_back(*log);

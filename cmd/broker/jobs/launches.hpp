@@ -4,6 +4,7 @@
 #include "cmd/broker/nodes/roster.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
+#include "core/job/script.hpp"
 #include "core/job/shipment.hpp"
 
 namespace rmgr {
@@ -33,6 +34,7 @@ public:
     void drop_cache() {
         job_.reset();
         context_.reset();
+        invocation_.reset();
     }
 
 private:
@@ -45,9 +47,12 @@ private:
                                         std::optional<std::int64_t> number = {}) const;
     [[nodiscard]] EarlierLogs earlier_logs_of(const AttemptKey& key, const LogPaths& logs,
                                               std::span<const std::string> values) const;
+    // Null if the task reads its program from the file.
+    const ScriptInvocation* invocation_for(const AttemptKey& key, NodeId node);
     void add_environment(Launch& launch, NodeId node) const;
     void add_files(Launch& launch, NodeId node, std::span<const std::string> values);
-    void add_scratch(Launch& launch, NodeId node, std::span<const std::string> values) const;
+    void add_scratch(Launch& launch, NodeId node, std::span<const std::string> values,
+                     bool needs_folder) const;
     [[nodiscard]] bool copies_to(NodeId node) const;
     void add_starter(Launch& launch, std::span<const std::string> values) const;
 
@@ -59,6 +64,8 @@ private:
     std::optional<std::pair<JobId, StoredJob>> job_;
     bool owner_is_gone_ = false;  // of that job; its name may be somebody else's by now
     std::optional<std::pair<ContextId, Context>> context_;
+    std::vector<TaskScript> task_scripts_;  // of that job
+    std::optional<std::pair<ScriptId, ScriptInvocation>> invocation_;
 };
 
 }  // namespace rmgr

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cmd/broker/jobs/changes.hpp"
+#include "core/job/environment.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
@@ -74,15 +75,44 @@ RangeSet to_retry(const Scope& scope, const Standing& standing) {
     return tasks;
 }
 
+// Why a job whose environment was erased cannot take that of the caller.
+std::optional<Error> obstacle_to_new_environment(const Person& by, const Submission& submission,
+                                                 const message::Change& request) {
+    const auto refusal = [](std::string_view problem, const std::string& remedy) {
+        return Error{ErrorKind::refused, fmt::format("its environment has been erased{}", problem),
+                     remedy};
+    };
+    if (by.name() != submission.user) return refusal("", "only its owner can give it another");
+    if (!request.environment) return refusal("", "give the request an 'environment'");
+    std::vector<std::string> missing;
+    for (const std::string& name : submission.given_variables) {
+        const bool is_of_dialect =
+            submission.spec.dialect && (name.starts_with("SLURM_") || name.starts_with("SGE_O_"));
+        if (!is_of_dialect && !find_variable(*request.environment, name)) missing.push_back(name);
+    }
+    if (missing.empty()) return std::nullopt;
+    return refusal(
+        fmt::format(", with the value that it was given for {}", printable(join(missing, ", "))),
+        "a retry takes your environment, so export that first");
+}
+
+void give_environment(Store& store, JobId id, std::vector<std::string> environment) {
+    drop_own_variables(environment);
+    store.replace_environment(id, environment);
+}
+
 }  // namespace
 
 struct Changes::Edit {
     std::optional<Submission> submission;  // not set if only some tasks change
     std::map<Position, Request> requests;
+    bool replaces_script = false;
+    const ScriptCopy* script = nullptr;  // of the new command
 };
 
 Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
-                                    const Amendment& amendment, const RangeSet& to_run) {
+                                    const message::Change& change, const RangeSet& to_run) {
+    const Amendment amendment = change.amendment.value_or(Amendment{});
     if (amendment.changed.empty() ||
         std::ranges::any_of(fixed_at_submit,
                             [&](std::string_view field) { return names(amendment, field); })) {
@@ -134,6 +164,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
         return edit;
     }
     Request before = spec.request;
+    const std::string old_program = spec.command.front();
     amendment.apply(spec);
     spec.request = amended(before, amendment);
     if (names(amendment, "queue") || names(amendment, "account"))
@@ -145,6 +176,15 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     spec.request = settle(before);
     for (const auto& [position, request] : own) {
         if (to_run.contains(position)) edit.requests[position] = settle(request);
+    }
+    // A dialect's starter goes on running the copy if only the arguments have changed.
+    edit.replaces_script =
+        names(amendment, "command") && !(spec.dialect && spec.command.front() == old_program);
+    if (edit.replaces_script) submission.script_path.reset();
+    if (edit.replaces_script && !spec.dialect && !change.scripts.empty()) {
+        const ScriptCopy& script = change.scripts.front();
+        std::vector<std::string> warnings;
+        if (admission_->take_script(script, submission, warnings)) edit.script = &script;
     }
     edit.submission = std::move(submission);
     return edit;
@@ -159,13 +199,19 @@ void Changes::apply_edit(const Scope& scope, const Amendment& amendment, const E
     std::optional<Plan> plan;
     if (edit.submission) {
         books_->store().amend(scope.job, *edit.submission);
+        if (Scripts& scripts = books_->store().scripts(); edit.replaces_script) {
+            scripts.assign(scope.job, edit.script != nullptr
+                                          ? std::optional{scripts.share(edit.script->text)}
+                                          : std::nullopt);
+        }
         plan = plan_of(edit.submission->spec, edit.submission->user, job.is_attached());
     }
     books_->engine().edit(scope.job, std::move(plan), std::move(notes),
                           join(amendment.changed, ", "));
 }
 
-Verdict Changes::edit(const Person& by, const Scope& scope, const Amendment& amendment) {
+Verdict Changes::edit(const Person& by, const Scope& scope, const message::Change& request) {
+    const Amendment amendment = request.amendment.value_or(Amendment{});
     const Standing standing = books_->store().standing(scope.job).value();
     Scope open = scope;
     if (scope.positions) open.positions = unfinished(standing).shared_with(*scope.positions);
@@ -179,7 +225,7 @@ Verdict Changes::edit(const Person& by, const Scope& scope, const Amendment& ame
             ErrorKind::refused, "it has started",
             "only its limits on time, its name, priority, retries and notification can change now"};
     }
-    apply_edit(open, amendment, prepare_edit(by, open, amendment, unfinished(standing)));
+    apply_edit(open, amendment, prepare_edit(by, open, request, unfinished(standing)));
     return Verdict::changed;
 }
 
@@ -211,7 +257,7 @@ void Changes::reopen(JobId id, const Submission& submission, const Standing& sta
 }
 
 // A parent's id is below its child's, so in this order every parent is settled before its child.
-void Changes::revive_dependents(JobId parent) {
+void Changes::revive_dependents(const Person& by, JobId parent, const message::Change& request) {
     std::set<JobId> children;
     const auto add_children_of = [&](JobId id) {
         for (const JobId child : books_->store().children_of(id)) children.insert(child);
@@ -219,23 +265,46 @@ void Changes::revive_dependents(JobId parent) {
     for (add_children_of(parent); !children.empty();) {
         const JobId id = children.extract(children.begin()).value();
         const Standing standing = books_->store().standing(id).value();
-        const Submission submission = books_->store().job(id).submission;
+        const StoredJob child = books_->store().job(id);
+        const Submission& submission = child.submission;
         const RangeSet tasks = revivable(submission.spec, standing.in(JobState::skipped));
         if (tasks.empty() || submission.attachment) continue;
+        if (child.erased) {
+            if (obstacle_to_new_environment(by, submission, request)) continue;
+            give_environment(books_->store(), id, request.environment.value());
+        }
         reopen(id, submission, standing, tasks);
         add_children_of(id);
     }
 }
 
-Verdict Changes::retry(const Person& by, const Scope& scope,
-                       const std::optional<Amendment>& amendment) {
+void Changes::renew_script(const Person& by, JobId id, const Submission& submission,
+                           const message::Change& request, const std::optional<RangeSet>& only) {
+    if (!submission.script_path) return;
+    // Only the owner's client may say what the file holds.
+    const bool is_owner = by.name() == submission.user;
+    if (is_owner && std::ranges::count(request.missing_scripts, submission.script_path) > 0) return;
+    const auto copy = std::ranges::find(request.scripts, submission.script_path, &ScriptCopy::path);
+    Scripts& scripts = books_->store().scripts();
+    std::optional<ScriptId> script;
+    if (is_owner && copy != request.scripts.end()) script = scripts.share(copy->text);
+    if (!script && submission.spec.dialect) return;  // its starter runs nothing but a copy
+    only ? scripts.assign(id, TaskScript{*only, script}) : scripts.assign(id, script);
+}
+
+Verdict Changes::retry(const Person& by, const Scope& scope, const message::Change& request) {
+    const std::optional<Amendment>& amendment = request.amendment;
     const Standing standing = books_->store().standing(scope.job).value();
     const RangeSet wanted = to_retry(scope, standing);
     if (wanted.empty()) return Verdict::refused;
-    const Submission submission = books_->store().job(scope.job).submission;
+    const StoredJob stored = books_->store().job(scope.job);
+    const Submission& submission = stored.submission;
     if (submission.attachment) {
         throw Error{ErrorKind::refused, "it belonged to 'rmgr run'", "run it again"};
     }
+    if (const auto obstacle =
+            stored.erased ? obstacle_to_new_environment(by, submission, request) : std::nullopt)
+        throw Error{*obstacle};
     if (books_->ledger().find(scope.job) == nullptr) admission_->require_quota(submission.user);
     const RangeSet tasks = revivable(submission.spec, wanted);
     if (tasks.empty()) {
@@ -254,12 +323,15 @@ Verdict Changes::retry(const Person& by, const Scope& scope,
     const Scope edited{scope.job, scope.positions ? std::optional{tasks} : std::nullopt};
     const bool amends = amendment && !amendment->changed.empty();
     RangeSet to_run = unfinished(standing);
+    const auto only = to_run.empty() ? std::nullopt : std::optional{tasks};
     to_run.add(tasks);
-    const Edit edit = amends ? prepare_edit(by, edited, *amendment, to_run) : Edit{};
+    const Edit edit = amends ? prepare_edit(by, edited, request, to_run) : Edit{};
+    if (stored.erased) give_environment(books_->store(), scope.job, request.environment.value());
+    if (!edit.replaces_script) renew_script(by, scope.job, submission, request, only);
     reopen(scope.job, submission, standing, tasks);
     if (amends) apply_edit(edited, *amendment, edit);
     books_->record();
-    revive_dependents(scope.job);
+    revive_dependents(by, scope.job, request);
     return Verdict::changed;
 }
 

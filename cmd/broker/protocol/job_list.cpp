@@ -73,6 +73,23 @@ cli::JobLine read_job_keys(JsonValue object) {
     return line;
 }
 
+std::optional<std::vector<std::string>> read_environment(Keys& keys) {
+    const auto given = keys.find("environment");
+    std::vector<std::string> environment;
+    if (keys.find("environment_base64") || (given && given->is_list())) {
+        environment = keys.get<std::vector<std::string>>("environment").value_or(environment);
+    } else if (given) {
+        for (const JsonValue member : given->members())
+            environment.push_back(fmt::format("{}={}", member.key(), member.spelling()));
+    } else {
+        return std::nullopt;
+    }
+    require_at_most(environment.size(), most_variables, "environment");
+    for (const std::string& entry : environment) cli::parse_variable(entry);
+    validate({environment});
+    return environment;
+}
+
 Error as_usage_error(const Error& error) {
     if (error.kind() != ErrorKind::protocol) return error;
     return {ErrorKind::usage, error.what(), error.hint()};
@@ -90,24 +107,9 @@ JobList::JobList(Keys& keys, std::shared_ptr<const JsonDocument> document)
     if (cwd_ && !cwd_->starts_with('/'))
         throw Error{ErrorKind::usage, "the working directory is not absolute",
                     "give its full path"};
-    read_environment(keys);
+    environment_ =
+        read_environment(keys).value_or(cli::search_path_for({.clean_environment = true}));
     if (const auto defaults = keys.find("defaults")) read_defaults(*defaults);
-}
-
-void JobList::read_environment(Keys& keys) {
-    const auto given = keys.find("environment");
-    const auto exact = keys.find("environment_base64");
-    if (exact || (given && given->is_list())) {
-        JsonReader{document_->root()}("environment", environment_);
-    } else if (given) {
-        for (const JsonValue member : given->members())
-            environment_.push_back(fmt::format("{}={}", member.key(), member.spelling()));
-    } else {
-        environment_ = cli::search_path_for({.clean_environment = true});
-    }
-    require_at_most(environment_.size(), most_variables, "environment");
-    for (const std::string& entry : environment_) cli::parse_variable(entry);
-    validate({environment_});
 }
 
 void JobList::read_defaults(JsonValue object) {
@@ -162,6 +164,7 @@ void JobList::begin(Part& part, const cli::JobOptions& first) const {
     part.request.defaults = first.spec;
     part.request.hold = first.hold;
     part.request.submitted_by = submitted_by_;
+    part.request.given_variables = message::names_of_variables(defaults_.variables);
     part.request.context.umask = umask_;
     part.request.context.environment =
         cli::environment_for({.variables = defaults_.variables,

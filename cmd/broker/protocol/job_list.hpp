@@ -16,6 +16,8 @@ namespace rmgr::protocol {
 
 // The keys of a job, which need not make a whole one.
 cli::JobLine read_job_keys(JsonValue object);
+// Not set if the request has none.
+std::optional<std::vector<std::string>> read_environment(Keys& keys);
 // To a client, a value of the wrong type is no different from any other bad value.
 Error as_usage_error(const Error& error);
 
@@ -38,7 +40,6 @@ public:
     Part take_part();
 
 private:
-    void read_environment(Keys& keys);
     void read_defaults(JsonValue object);
     [[nodiscard]] std::string directory_for(const cli::JobOptions& options) const;
     [[nodiscard]] cli::JobOptions make_job(JsonValue object, std::vector<std::string>& warnings,

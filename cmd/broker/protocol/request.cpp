@@ -158,6 +158,7 @@ message::Change read_change(Keys& keys, Action action) {
         if (Amendment amendment = read_amendment(*values); !amendment.changed.empty())
             change.amendment = std::move(amendment);
     }
+    if (action == Action::retry) change.environment = read_environment(keys);
     if (action == Action::edit && !change.amendment)
         throw Error{ErrorKind::usage, "no change was given", R"(add "set": {"mem": "8G"}, say)"};
     change.select = read_required_choice(keys, name_of(action), name_of(action));

@@ -11,6 +11,7 @@
 #include "cmd/cli/submit/amendment.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/script_copy.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/changes.hpp"
 #include "cmd/client/records.hpp"
@@ -98,9 +99,17 @@ message::Changed change_by_group(Client& client, const Edit& edit, const message
         Amendment amendment = edit.amendment;
         JobSpec& values = amendment.values;
         if (edit.more_time) values.request.time_limit = time_limit + *edit.more_time;
-        if (!values.command.empty())
+        message::Change& change = changes.emplace_back(request);
+        if (!values.command.empty()) {
             values.command.front() = program_word(values.command.front(), cwd);
-        changes.push_back({.action = request.action, .select = select, .amendment = amendment});
+            // Any of the jobs may be an array, whose braces are placeholders.
+            const JobSpec job{
+                .command = values.command, .cwd = cwd, .array = "1", .shell = values.shell};
+            if (auto script = copy_script(job, search_path_for({})))
+                change.scripts = {std::move(*script)};
+        }
+        change.select = select;
+        change.amendment = amendment;
     }
     for (const message::Change& change : changes) {
         const message::Changed part = send_change(client, change);
@@ -126,6 +135,9 @@ int amend(const Arguments& arguments) {
                     "add an option such as --mem 8G, or -- and a new command"};
     }
     Client client{chosen_instance(arguments)};
+    if (action == Action::retry) request.environment = environment_for({});
+    if (action == Action::retry && edit.amendment.values.command.empty())
+        add_current_scripts(client, request);
     const bool depends_on_job = edit.more_time || !edit.amendment.values.command.empty();
     return report(
         action, edit.jobs,
@@ -175,6 +187,8 @@ Command retry_command() {
             "Runs the failed tasks of jobs again, under the same ids. Cancelled tasks run again "
             "if none failed, or if you name them. Jobs that were skipped because of these tasks "
             "wait for them again. The logs of earlier attempts are kept.\n\n"
+            "A job runs its script as that file is now. If the job's environment has been erased, "
+            "a week after it ended, it takes yours.\n\n"
             "Takes the options of 'rmgr edit', to change a job before it runs again.",
         .options = amending_options("Every job with failed tasks"),
         .examples = {{"rmgr retry 12", "Run what failed in job 12 again"},

@@ -8,6 +8,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/request_text.hpp"
 #include "cmd/cli/output/table.hpp"
+#include "cmd/cli/submit/script_copy.hpp"
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
@@ -161,6 +162,7 @@ std::string job_card(const JobRecord& job, const Screen& screen,
     if (job.id) add_state(card, job);
     if (job.is_whole_array()) add_tasks(card, job);
     card.add("Command", command_text(job));
+    if (const auto change = script_change_text(job)) card.add("Script", *change);
     // Unless `edit` has given it another command.
     if (const auto line = find_variable(job.tags, "wrap");
         line && job.command == std::vector<std::string>{"wrap"})

@@ -36,7 +36,8 @@ void Batches::begin(const std::shared_ptr<const JobKind>& kind) {
                           .context = context_for(inherited),
                           .hold = kind->options.hold,
                           .submitted_by = enclosing_job(client_->instance()),
-                          .log_folder = own_log_folder(client_->instance())};
+                          .log_folder = own_log_folder(client_->instance()),
+                          .given_variables = message::names_of_variables(defaults_.variables)};
 }
 
 void Batches::add(std::int64_t line, const std::shared_ptr<const JobKind>& kind,
@@ -54,6 +55,12 @@ void Batches::add(std::int64_t line, const std::shared_ptr<const JobKind>& kind,
     if (options.variables != defaults_.variables) job.variables = options.variables;
     if (options.hold != gathering_.request.hold) job.hold = options.hold;
     gathering_.bytes += bytes + (job.job || job.variables ? kind->bytes : 0);
+    if (kind->script) {
+        std::vector<ScriptCopy>& scripts = gathering_.request.scripts;
+        job.script = std::ranges::find(scripts, *kind->script) - scripts.begin();
+        if (job.script == std::ssize(scripts))
+            gathering_.bytes += scripts.emplace_back(*kind->script).text.size();
+    }
     gathering_.request.jobs.push_back(std::move(job));
     gathering_.outcomes.push_back({line});
     if (gathering_.outcomes.size() >= most_lines_in_batch ||

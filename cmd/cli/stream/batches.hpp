@@ -16,6 +16,7 @@ namespace rmgr::cli {
 // What lines have in common that differ only in their arguments and names.
 struct JobKind {
     JobOptions options;  // without a command
+    std::optional<ScriptCopy> script;
     std::string program;
     std::size_t bytes = 0;  // that it adds to a message
 };

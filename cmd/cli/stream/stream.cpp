@@ -42,7 +42,8 @@ public:
 
     const std::shared_ptr<const JobKind>& of(const JobLine& line) {
         key_ = line.shell ? "s" : "c";
-        add_to_key(line.command.front());
+        const std::size_t last = line.shell ? 0 : script_word_of(line.command).index;
+        for (const std::string& word : std::span{line.command}.first(last + 1)) add_to_key(word);
         for (const auto& [name, values] : line.options.options) {
             key_ += name;
             for (const std::string& value : values) add_to_key(value);
@@ -52,17 +53,27 @@ public:
         // A time such as `10m` counts from when its line is read.
         if (known != nullptr && !line.options.has("begin")) return *known;
 
-        auto kind = std::make_shared<JobKind>(
-            JobKind{maker_->make(line.command, line.shell, line.options).options});
+        Draft draft = maker_->make(line.command, line.shell, line.options);
+        auto kind =
+            std::make_shared<JobKind>(JobKind{std::move(draft.options), std::move(draft.script)});
+        has_scripts_ = has_scripts_ || kind->script;
         kind->program = std::exchange(kind->options.spec.command, {}).front();
         kind->bytes =
             to_json(kind->options.spec).size() + join(kind->options.variables, "\",\"").size();
-        bytes_ += kind->bytes + key_.size();
+        bytes_ += kind->bytes + key_.size() + (kind->script ? kind->script->text.size() : 0);
         if (bytes_ > most_remembered_bytes) {
             kinds_.clear();
             bytes_ = 0;
         }
         return kinds_[key_] = std::move(kind);
+    }
+
+    // A script may have been edited before the next lines were written.
+    void forget_scripts() {
+        if (!std::exchange(has_scripts_, false)) return;
+        maker_->forget_programs();
+        kinds_.clear();
+        bytes_ = 0;
     }
 
 private:
@@ -74,6 +85,7 @@ private:
     std::string key_;
     std::unordered_map<std::string, std::shared_ptr<const JobKind>> kinds_;
     std::size_t bytes_ = 0;
+    bool has_scripts_ = false;
 };
 
 void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches& batches) {
@@ -107,6 +119,7 @@ Streamed submit_lines(Client& client, JobMaker& maker, bool json) {
     Batches batches{client, maker.defaults(), json};
     while (!lines.closed() && !batches.given_up()) {
         lines.fill();
+        kinds.forget_scripts();
         while (const auto text = lines.next()) gather(*text, lines.number(), kinds, batches);
         if (!lines.closed()) batches.await_input();
     }

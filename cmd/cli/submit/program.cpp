@@ -114,6 +114,13 @@ std::string_view take_word(std::string_view& text) {
 
 }  // namespace
 
+std::optional<std::string> find_executable(const std::string& word, const std::string& cwd,
+                                           const std::vector<std::string>& environment) {
+    auto path = word.find('/') == std::string::npos ? search_path(word, cwd, environment)
+                                                    : absolute_path(word, cwd);
+    return path && look_at(*path) == Found::executable ? path : std::nullopt;
+}
+
 Program find_program(const std::string& word, const std::string& cwd,
                      const std::vector<std::string>& environment) {
     Program program{.word = word, .path = absolute_path(word, cwd)};

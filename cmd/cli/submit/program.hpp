@@ -1,15 +1,13 @@
 // The file that a job's command names, found as the job's own shell would find it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/units.hpp"
+#include "core/job/script.hpp"
 
 namespace rmgr::cli {
-
-// How much of a script is searched for directives.
-constexpr std::size_t most_script_bytes = mib;
 
 struct Program {
     std::string word;    // how the command should name it
@@ -17,7 +15,10 @@ struct Program {
     std::string script;  // its first whole lines; empty for a binary
 };
 
-// Both throw an error that says why it would not start, and how to mend that.
+// Not set if the word names no file that may be run.
+std::optional<std::string> find_executable(const std::string& word, const std::string& cwd,
+                                           const std::vector<std::string>& environment);
+// Both throw an error that says why it would not start, and how to fix that.
 Program find_program(const std::string& word, const std::string& cwd,
                      const std::vector<std::string>& environment);
 void check_interpreter(const Program& program, const std::string& cwd,

@@ -9,6 +9,7 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/parent_rows.hpp"
+#include "cmd/cli/submit/script_copy.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/job/pairing.hpp"
 #include "core/job/placeholder_checks.hpp"
@@ -116,6 +117,7 @@ const JobMaker::Script* JobMaker::look_up(const std::string& word, const JobOpti
 
     Script script{.program = find_program(word, cwd, path)};
     if (Program& program = script.program; !program.script.empty()) {
+        script.is_text = true;
         JobOptions tried;  // so that a bad value is reported with its line
         const auto take = [&](const Arguments& line) {
             tried.apply(line);
@@ -175,7 +177,10 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
                          TaskValues{job, rows}.at(1));
     for (const std::string& warning : placeholder_warnings(job, rows)) note(warning);
     if (!named) job.name.clear();
-    return {std::move(options), std::move(rows)};
+    const bool runs_binary =
+        script != nullptr && !script->is_text && script_word_of(job.command).index == 0;
+    auto copy = runs_binary ? std::nullopt : copy_script(job, search_path_for(options));
+    return {std::move(options), std::move(rows), std::move(copy)};
 }
 
 Submission make_submission(Draft draft, const Instance& instance) {
@@ -188,7 +193,9 @@ Submission make_submission(Draft draft, const Instance& instance) {
              .context = std::move(context),
              .hold = draft.options.hold,
              .submitted_by = enclosing_job(instance),
-             .log_folder = own_log_folder(instance)},
+             .log_folder = own_log_folder(instance),
+             .script = std::move(draft.script),
+             .given_variables = message::names_of_variables(draft.options.variables)},
             std::move(draft.rows)};
 }
 

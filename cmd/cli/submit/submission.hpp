@@ -23,6 +23,7 @@ void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std
 struct Draft {
     JobOptions options;  // with a whole `spec`, unnamed unless the user named it
     Rows rows;
+    std::optional<ScriptCopy> script;
 };
 
 // Lays a script's directives, the flags and a job's own options over each other, and checks what
@@ -34,11 +35,14 @@ public:
     [[nodiscard]] const JobOptions& defaults() const { return defaults_; }
     // Throws if it could not start.
     Draft make(std::vector<std::string> command, bool shell, const Arguments& own = {});
+    // The next job looks at its program again.
+    void forget_programs() { scripts_.clear(); }
 
 private:
     struct Script {
         Program program;
         std::vector<Arguments> directives;
+        bool is_text = false;
     };
     const Script* look_up(const std::string& word, const JobOptions& options,
                           const std::string& cwd);

@@ -11,6 +11,7 @@
 #include "cmd/wire/messages/instance.hpp"
 #include "core/job/event_record.hpp"
 #include "core/job/record.hpp"
+#include "core/job/script.hpp"
 #include "core/job/selector.hpp"
 
 namespace rmgr::message {
@@ -127,9 +128,18 @@ struct Change {
     Reach reach = Reach::first;
     bool hold = false;                   // what `requeue` ends
     std::optional<Amendment> amendment;  // for edit, and for retry if it changes the job too
+    // The script of a new command. For a retry without one, the present text of the jobs' scripts,
+    // and those whose file is gone. A job whose script is in neither list reads it when it starts.
+    std::vector<ScriptCopy> scripts;
+    std::vector<std::string> missing_scripts;
+    // For a retry: the caller's, which a job gets if its own was erased.
+    std::optional<std::vector<std::string>> environment;
 
     static void fields(auto& self, auto& visit) {
         visit("amendment", self.amendment);
+        visit("scripts", self.scripts);
+        visit("missing_scripts", self.missing_scripts);
+        visit("environment", self.environment);
         visit("action", self.action);
         visit("select", self.select);
         visit("signal", self.signal);

@@ -20,8 +20,10 @@ struct Introduction {
     std::string host;
     std::optional<Duration> life;  // of one that will end
     Duration age{};
+    bool opens_scripts = false;  // it gives a job its script on a descriptor
 
     static void fields(auto& self, auto& visit) {
+        visit("opens_scripts", self.opens_scripts);
         visit("version", self.version);
         visit("user", self.user);
         visit("has_launcher", self.has_launcher);

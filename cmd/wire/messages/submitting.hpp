@@ -2,6 +2,7 @@
 // Failure.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "cmd/wire/messages/instance.hpp"
 #include "core/job/record.hpp"
+#include "core/job/script.hpp"
 
 namespace rmgr::message {
 
@@ -37,6 +39,12 @@ struct OwnRequest {
     }
 };
 
+// For `given_variables`. Each entry is NAME=VALUE.
+inline std::vector<std::string> names_of_variables(std::vector<std::string> entries) {
+    for (std::string& entry : entries) entry.resize(std::min(entry.find('='), entry.size()));
+    return entries;
+}
+
 // How far past the next id a Submit may ask for one.
 constexpr JobId most_ids_skipped = 65'536;
 
@@ -55,6 +63,8 @@ struct Submit {
     std::optional<std::string> log_folder;  // on a shared instance: one of the user's own
     std::vector<OwnRequest> own_requests;
     std::optional<JobId> id;  // the job must get this one; if it is taken, the reply has none
+    std::optional<ScriptCopy> script;
+    std::vector<std::string> given_variables;  // the names of those that its options set
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -66,6 +76,8 @@ struct Submit {
         visit("attachment", self.attachment);
         visit("log_folder", self.log_folder);
         visit("own_requests", self.own_requests);
+        visit("script", self.script);
+        visit("given_variables", self.given_variables);
         visit("id", self.id);
     }
 };
@@ -130,12 +142,14 @@ struct JobVariant {
     std::optional<JobSpec> job;  // instead of the defaults; its command and name are those above
     std::optional<std::vector<std::string>> variables;  // NAME=VALUE, on top of the context
     std::optional<bool> hold;
+    std::optional<std::int64_t> script;  // an index in SubmitMany::scripts
 
     static void fields(auto& self, auto& visit) {
         visit("command", self.command);
         visit("name", self.name);
         visit("job", self.job);
         visit("variables", self.variables);
+        visit("script", self.script);
         visit("hold", self.hold);
     }
 };
@@ -151,6 +165,8 @@ struct SubmitMany {
     std::optional<JobId> submitted_by;
     std::optional<std::string> log_folder;
     std::vector<JobVariant> jobs;
+    std::vector<ScriptCopy> scripts;
+    std::vector<std::string> given_variables;  // as in Submit, for the context
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -160,6 +176,8 @@ struct SubmitMany {
         visit("submitted_by", self.submitted_by);
         visit("log_folder", self.log_folder);
         visit("jobs", self.jobs);
+        visit("scripts", self.scripts);
+        visit("given_variables", self.given_variables);
     }
 };
 

@@ -45,6 +45,7 @@ Membership::Options options_for(const Instance& instance, const JoinPlan& plan,
     plan.adjust(introduction.settings);
     if (system != nullptr) introduction.accounts = allowed_accounts(system->allowed);
     introduction.host = host_name();
+    introduction.opens_scripts = true;
     if (plan.stint) introduction.life = plan.stint->life;
     std::vector<Address> addresses(plan.addresses.size());
     std::ranges::transform(plan.addresses, addresses.begin(), Address::parse);

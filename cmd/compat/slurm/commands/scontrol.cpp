@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/complaint.hpp"
@@ -162,7 +163,9 @@ message::Changed requeue(Client& client, const Selector& select, bool held) {
         change(client, {.action = Action::requeue, .select = select, .hold = held});
     if (held) return reply;
     const std::vector<JobId> reopened =
-        change(client, {.action = Action::retry, .select = ended}).changed;
+        change(client,
+               {.action = Action::retry, .select = ended, .environment = cli::environment_for({})})
+            .changed;
     if (reopened.size() >= reply.refusals.size()) reply.refusals.clear();
     return reply;
 }

@@ -1,0 +1,105 @@
+#include "cmd/cli/submit/script_copy.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "cmd/cli/input/text_file.hpp"
+#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/submit/program.hpp"
+#include "cmd/client/paths.hpp"
+#include "cmd/client/records.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "exec/kernel_files.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+// Scripts here belong to the system, and each machine of a pool should run its own.
+constexpr auto system_folders =
+    name_list("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/",
+              "/nix/store/", "/snap/", "/proc/", "/dev/");
+// A retry's other scripts are read when their jobs start.
+constexpr std::size_t most_bytes_in_retry = 2 * mib;
+
+bool belongs_to_system(const std::string& path) {
+    std::error_code ignored;
+    const std::string real = std::filesystem::canonical(path, ignored);
+    return std::ranges::any_of(system_folders, [&](std::string_view folder) {
+        // /dev/shm is the exception there: users keep work in it.
+        return (path.starts_with(folder) || real.starts_with(folder)) &&
+               !real.starts_with("/dev/shm/");
+    });
+}
+
+}  // namespace
+
+std::optional<std::string> read_script_text(const std::string& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+        std::cmp_greater(status.st_size, most_script_bytes))
+        return std::nullopt;
+    const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    auto text = read_at_most(file.get(), most_script_bytes + 1);
+    if (!text || text->size() > most_script_bytes || text->find('\0') != std::string::npos)
+        return std::nullopt;
+    return text;
+}
+
+std::optional<ScriptCopy> copy_script(const JobSpec& job,
+                                      const std::vector<std::string>& environment) {
+    if (job.shell || job.dialect) return std::nullopt;
+    const auto [index, is_operand] = script_word_of(job.command);
+    const auto has_placeholder = [&](const std::string& word) {
+        return will_be_array(job) && word.find('{') != std::string::npos;
+    };
+    if (std::ranges::any_of(std::span{job.command}.first(index + 1), has_placeholder))
+        return std::nullopt;
+    const std::string& word = job.command[index];
+    const auto path =
+        is_operand ? absolute_path(word, job.cwd) : find_executable(word, job.cwd, environment);
+    if (!path || belongs_to_system(*path)) return std::nullopt;
+    auto text = read_script_text(*path);
+    if (!text) return std::nullopt;
+    return ScriptCopy{path, static_cast<std::int64_t>(index), std::move(*text)};
+}
+
+void add_current_scripts(Client& client, message::Change& request) {
+    Selector select = request.select;
+    select.tasks.clear();
+    // The request's states pick tasks, where a listing would go by the whole array.
+    const bool takes_any =
+        !select.ids.empty() || std::ranges::count(select.states, JobState::succeeded) > 0;
+    select.states.assign(every_state.begin(), every_state.end());
+    if (!takes_any) std::erase(select.states, JobState::succeeded);
+    std::set<std::string> paths;
+    for_each_record(client, {.select = select}, {}, [&](const JobRecord& job) {
+        if (job.script) paths.insert(*job.script);
+    });
+    std::size_t bytes = 0;
+    for (const std::string& path : paths) {
+        if (!path_exists(path)) request.missing_scripts.push_back(path);
+        auto text = read_script_text(path);
+        if (!text || (bytes += text->size()) > most_bytes_in_retry) continue;
+        request.scripts.push_back({.path = path, .text = std::move(*text)});
+    }
+}
+
+std::optional<std::string> script_change_text(const JobRecord& job) {
+    if (!job.script || !job.script_hash) return std::nullopt;
+    const auto text = read_script_text(*job.script);
+    if (text && fingerprint(*text) == job.script_hash) return std::nullopt;
+    const bool is_gone = ::access(job.script->c_str(), R_OK) != 0;
+    // The file may be closed to this user, or be on the other machine only.
+    if (is_gone && (errno != ENOENT || job.submitted_on)) return std::nullopt;
+    return fmt::format("{} {}; the job has its own copy", printable(*job.script),
+                       is_gone ? "is gone" : "has changed since");
+}
+
+}  // namespace rmgr::cli

@@ -1,0 +1,239 @@
+#include "core/job/script.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/job/job.hpp"
+#include "core/job/script_prelude.hpp"
+#include "core/text.hpp"
+
+namespace rmgr {
+namespace {
+
+using Words = std::vector<std::string>;
+
+enum class Language : std::uint8_t { sh, bash, python, perl, r, other };
+
+constexpr std::string_view script_variable_prefix = "RM_SCRIPT_";
+// For a script with no `#!` line.
+constexpr std::string_view bash_if_there_is_one =
+    R"(for bash in /bin/bash /usr/bin/bash /usr/local/bin/bash; do )"
+    R"([ -x $bash ] && exec $bash /dev/fd/3 "$0" "$@"; done; unset bash; . /dev/fd/3)";
+// Each of these runs the rest of its command in the same directory, with the same descriptors.
+constexpr auto wrappers =
+    name_list("env", "nice", "nohup", "time", "timeout", "stdbuf", "ionice", "taskset");
+constexpr auto other_interpreters = name_list("zsh", "ksh", "mksh", "csh", "tcsh", "fish", "node",
+                                              "ruby", "julia", "lua", "php", "tclsh", "octave");
+
+std::string_view last_name(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+bool consists_of(std::string_view text, std::string_view letters) {
+    return text.find_first_not_of(letters) == std::string_view::npos;
+}
+
+std::optional<Language> language_of(std::string_view program) {
+    std::string_view name = last_name(program);
+    name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+    if (name == "sh" || name == "dash" || name == "ash") return Language::sh;
+    if (name == "bash") return Language::bash;
+    if (name == "python" || name == "pypy") return Language::python;
+    if (name == "perl") return Language::perl;
+    if (name == "Rscript") return Language::r;
+    if (std::ranges::count(other_interpreters, name) > 0) return Language::other;
+    return std::nullopt;
+}
+
+// How many words an option takes up. It is 0 for one that may change what the operand means.
+std::size_t length_of_option(Language language, std::string_view option) {
+    const std::string_view letters = option.substr(1);
+    switch (language) {
+        case Language::sh:
+        case Language::bash:
+            if (option == "--" || option == "--login" || option == "--noprofile" ||
+                option == "--norc" || consists_of(letters, "aeflmuxBCEPT"))
+                return 1;
+            return consists_of(letters.substr(0, letters.size() - 1), "aeflmuxBCEPT") &&
+                           (letters.back() == 'o' || letters.back() == 'O')
+                       ? 2
+                       : 0;
+        case Language::python:
+            if (letters.starts_with('W') || letters.starts_with('X'))
+                return letters.size() == 1 ? 2 : 1;
+            return !letters.empty() && consists_of(letters, "bBdEIOPqsSuv") ? 1 : 0;
+        case Language::perl:
+            if (letters.starts_with('I') || letters.starts_with('M'))
+                return letters.size() == 1 ? 2 : 1;
+            return !letters.empty() && consists_of(letters, "alnpstTwWX") ? 1 : 0;
+        case Language::r: return option.starts_with("--") && option != "--version" ? 1 : 0;
+        case Language::other: break;
+    }
+    return option.starts_with("--") && option.find('=') != std::string_view::npos ? 1 : 0;
+}
+
+// The index of the first word after any wrappers and their arguments. After a wrapper that is used
+// in a way that is not known here, it is the index of a word that names no script.
+std::size_t skip_wrappers(const Words& command) {
+    std::size_t index = 0;
+    while (index + 1 < command.size() &&
+           std::ranges::count(wrappers, last_name(command[index])) > 0) {
+        const bool is_env = last_name(command[index]) == "env";
+        const auto is_argument = [&](const std::string& word) {
+            if (!is_env) return word.find_first_of("-0123456789") == 0;
+            return word.find('=') != std::string::npos && !word.starts_with('-') &&
+                   !word.starts_with("PATH=");
+        };
+        for (++index; index + 1 < command.size() && is_argument(command[index]);) ++index;
+    }
+    return index;
+}
+
+struct Interpreted {
+    Language language = Language::other;
+    std::size_t operand = 0;
+};
+
+std::optional<Interpreted> find_operand(const Words& command) {
+    std::size_t index = skip_wrappers(command);
+    const auto language = language_of(command.at(index));
+    if (!language) return std::nullopt;
+    for (++index; index < command.size();) {
+        if (!command[index].starts_with('-')) return Interpreted{*language, index};
+        const std::size_t length = length_of_option(*language, command[index]);
+        if (length == 0) break;
+        index += length;
+    }
+    return std::nullopt;
+}
+
+// What the kernel puts before a script's name, or else the shell that every machine has.
+Words words_before(std::string_view text) {
+    Words words = interpreter_of(text);
+    if (words.empty()) return {"/bin/sh"};
+    if (words.size() == 2 && last_name(words.front()) == "env" && words.back().starts_with("-S ") &&
+        words.back().find_first_of("\"'\\$#\t") == std::string::npos) {
+        const std::string line = words.back().substr(3);
+        words.pop_back();
+        for (const std::string_view word : split(line, ' ')) {
+            if (!word.empty()) words.emplace_back(word);
+        }
+    }
+    return words;
+}
+
+bool asks_for_login(std::string_view word) {
+    return word == "--login" || (word.starts_with('-') && !word.starts_with("--") &&
+                                 word.find('l') != std::string_view::npos);
+}
+
+// `words` end with the script's name.
+std::optional<ScriptInvocation> with_prelude(Words words, std::string_view text) {
+    const auto found = find_operand(words);
+    if (!found || found->operand + 1 != words.size()) return std::nullopt;
+    const std::string name = std::exchange(words.back(), copy_path);
+    // Interpreters skip a byte order mark only at the very start of what they read.
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    std::string whole;
+    switch (found->language) {
+        case Language::sh:
+            words.pop_back();
+            if (words.back() == "-" || words.back() == "--") words.pop_back();
+            words.insert(words.end(), {"-c", fmt::format(". {}", copy_path)});
+            [[fallthrough]];
+        case Language::bash: {
+            // A profile is read before the prelude, and would find a wrong BASH_SOURCE.
+            if (std::ranges::any_of(words, asks_for_login)) return std::nullopt;
+            words.push_back(name);
+            Words variables = script_variables(with_shell_prelude(text));
+            variables.emplace_back("BASH_SOURCE=_");
+            return ScriptInvocation{std::move(words), std::move(variables)};
+        }
+        case Language::python:
+            words.push_back(name);
+            whole = with_python_prelude(text);
+            break;
+        case Language::perl:
+            if (name.find_first_of("\"\n") != std::string::npos) return std::nullopt;
+            whole = with_perl_prelude(text, name);
+            break;
+        case Language::r: whole = with_r_prelude(text, name); break;
+        case Language::other: return std::nullopt;
+    }
+    return ScriptInvocation{std::move(words), script_variables(whole)};
+}
+
+}  // namespace
+
+void validate(const ScriptCopy& script, const Words& command) {
+    validate(script);
+    require_valid(script.word >= 0 && script.word < std::ssize(command),
+                  "the command does not name the script", "submit the job again");
+}
+
+void validate(const ScriptCopy& script) {
+    const std::string path = script.path.value_or("/");
+    require_valid(script.text.size() <= most_script_bytes && path.starts_with('/') &&
+                      path.size() <= longest_path && path.find('\0') == std::string::npos &&
+                      script.text.find('\0') == std::string::npos,
+                  "the copy of the script is not valid", "submit the job again");
+}
+
+ScriptWord script_word_of(const Words& command) {
+    if (const auto found = find_operand(command)) return {found->operand, true};
+    return {skip_wrappers(command)};
+}
+
+Words interpreter_of(std::string_view text) {
+    if (!text.starts_with("#!")) return {};
+    const std::string_view line = trim(text.substr(0, text.find('\n')).substr(2));
+    const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
+    Words words{std::string{line.substr(0, blank)}, std::string{trim(line.substr(blank))}};
+    std::erase(words, "");
+    return words;
+}
+
+// The parts are small enough to be real variables, which an older worker makes of them.
+Words script_variables(std::string_view text) {
+    constexpr std::size_t part_bytes = 120 * kib;
+    Words variables;
+    for (std::size_t start = 0; start == 0 || start < text.size(); start += part_bytes) {
+        variables.push_back(fmt::format("{}{}={}", script_variable_prefix, variables.size(),
+                                        text.substr(start, part_bytes)));
+    }
+    return variables;
+}
+
+bool is_script_variable(std::string_view entry) {
+    if (!entry.starts_with(script_variable_prefix)) return false;
+    entry.remove_prefix(script_variable_prefix.size());
+    return consists_of(entry.substr(0, entry.find('=')), "0123456789");
+}
+
+ScriptInvocation invocation_of(const ScriptCopy& script, const Words& command) {
+    const Words original{command.begin(), command.begin() + script.word + 1};
+    Words words = original;
+    const bool is_operand = script_word_of(command).is_operand;
+    const bool lacks_interpreter = !is_operand && interpreter_of(script.text).empty();
+    if (!is_operand) {
+        // A program that was found on PATH is told its full path.
+        if (words.back().find('/') == std::string::npos)
+            words.back() = script.path.value_or(words.back());
+        const Words interpreter = words_before(script.text);
+        words.insert(words.end() - 1, interpreter.begin(), interpreter.end());
+    }
+    const std::string name = words.back();
+    if (auto invocation = with_prelude(std::move(words), script.text)) {
+        // The line for /bin/sh is the word before the script's name.
+        if (lacks_interpreter) invocation->words.end()[-2] = bash_if_there_is_one;
+        return std::move(*invocation);
+    }
+    words = {std::to_string(script.word), name};
+    words.insert(words.end(), original.begin(), original.end());
+    return {std::move(words), script_variables(script.text), true};
+}
+
+}  // namespace rmgr

@@ -1,0 +1,61 @@
+// A job runs the text that its script had when the job was submitted. This file finds the script
+// in a command, and works out the command that runs a copy of it under the script's own name.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace rmgr {
+
+// A larger script is not copied, and only this much of it is searched for directives.
+constexpr std::size_t most_script_bytes = mib;
+
+struct ScriptCopy {
+    std::optional<std::string> path;  // absolute; not set if the text came from no file
+    std::int64_t word = 0;            // the index of the word that names it in the command
+    std::string text;
+
+    bool operator==(const ScriptCopy&) const = default;
+    static void fields(auto& self, auto& visit) {
+        visit("path", self.path);
+        visit("word", self.word);
+        visit("text", self.text);
+    }
+};
+
+// Throws a usage error unless the copy is within the limits, and can belong to this command.
+void validate(const ScriptCopy& script);
+void validate(const ScriptCopy& script, const std::vector<std::string>& command);
+
+// The word of a command that names a script, if any word does.
+struct ScriptWord {
+    std::size_t index = 0;
+    bool is_operand = false;  // of an interpreter; otherwise it is a program to be found on PATH
+};
+ScriptWord script_word_of(const std::vector<std::string>& command);
+
+// The program and the one argument of a `#!` line. None without such a line.
+std::vector<std::string> interpreter_of(std::string_view text);
+
+// A launch carries a text in the variables RM_SCRIPT_0, RM_SCRIPT_1 and so on. The job's first
+// process does not get them: it gets the text as a file in memory, on this descriptor.
+constexpr int script_descriptor = 3;
+std::vector<std::string> script_variables(std::string_view text);
+bool is_script_variable(std::string_view entry);
+
+// How to run a copy. The words take the place of those of the command up to the script's own.
+struct ScriptInvocation {
+    std::vector<std::string> words;
+    std::vector<std::string> variables;
+    // Set if the interpreter cannot be told the script's name. The words are then for the script
+    // runner, and hold the original ones after the index and the path of the script.
+    bool needs_runner = false;
+};
+ScriptInvocation invocation_of(const ScriptCopy& script, const std::vector<std::string>& command);
+
+}  // namespace rmgr

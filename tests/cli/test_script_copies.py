@@ -1,0 +1,302 @@
+"""A job runs the text that its script had at the submit, and the script cannot tell."""
+
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from harness import kill, wait_until
+
+# Each prints VERSION, what it knows of itself, and something from a file beside it.
+SH = '. "$(dirname "$0")/lib.sh"; echo VERSION "$0" "$#" "$@" "$LIB"; env | grep -c SCRIPT; true\n'
+BASH = """\
+set -u
+. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+where() { echo "${BASH_SOURCE[@]}" "${FUNCNAME[@]}" "$LINENO"; }
+where
+(return 0 2>/dev/null) && echo sourced
+echo VERSION "$0" "$-" "$#" "$@" "$LIB"
+env | grep -e ^BASH -e SCRIPT
+ls /proc/self/fd
+no-such-command
+set -x
+true
+"""
+PYTHON = '''\
+"""Its text."""
+import inspect, os, sys
+import lib
+def own(): return "VERSION"
+print(own(), inspect.getsource(own), __doc__, __name__, __file__, sys.argv, sys.path[0], lib.LIB)
+print(sorted(globals()), sys.orig_argv[1:], os.listdir("/proc/self/fd"), "caf\xe9")
+raise ValueError("VERSION")
+'''
+PERL = """\
+use FindBin; use lib $FindBin::RealBin; require "lib.pl";
+print "VERSION $0 @ARGV $FindBin::Bin $^W $main::LIB ", __FILE__, __LINE__, <DATA>;
+die "its end";
+__DATA__
+data of VERSION
+"""
+R = """\
+own <- sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+source(file.path(dirname(own), "lib.R"))
+cat("VERSION", own, commandArgs(trailingOnly = TRUE), LIB, "\\n")
+"""
+AWK = 'BEGIN { print "VERSION", ARGV[1] }\n'
+LIBRARIES = {
+    "lib.sh": "LIB=beside",
+    "lib.py": "LIB = 'beside'",
+    "lib.pl": "$main::LIB = 'beside';",
+    "lib.R": "LIB <- 'beside'",
+}
+SCRIPTS = {
+    "sh": ("#!/bin/sh\n" + SH, ["./code/job"]),
+    "no #! line": (SH, ["env", "./code/job"]),
+    "sh operand": (SH, ["sh", "-e", "code/job"]),
+    "bash": ("#!/usr/bin/env bash\n" + BASH, ["./code/job"]),
+    "bash operand": (BASH, ["bash", "-o", "pipefail", "code/job"]),
+    "on PATH": ("#!/bin/bash\n" + BASH, ["job"]),
+    "wrapped": (BASH, ["timeout", "60", "env", "A=1", "bash", "code/job"]),
+    "python": ("#!/usr/bin/env -S python3 -uB\n" + PYTHON, ["./code/job"]),
+    "python operand": (PYTHON, ["python3", "-uB", "-W", "error", "code/job"]),
+    "link": ("#!/usr/bin/python3 -uB\n" + PYTHON, ["./link"]),
+    "perl": ("#!/usr/bin/perl -w\n$| = 1;" + PERL, ["./code/job"]),
+    "perl operand": ("$| = 1;" + PERL, ["perl", "code/job"]),
+    "R": (R, ["Rscript", "--vanilla", "code/job"]),
+    "another interpreter": ("#!/usr/bin/awk -f\n" + AWK, ["./code/job"]),
+}
+
+
+def write(rmgr, text, name="job.sh"):
+    """Overwrites the file in place, as `cat >` does."""
+    path = rmgr.work / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+def output_of(rmgr, job, *words):
+    rmgr(*words or ["release"], job)
+    rmgr.wait_for(job)
+    return rmgr.logs(job)
+
+
+def stored_texts(rmgr):
+    with closing(sqlite3.connect(f"file:{rmgr.home}/rmgr.db?mode=ro", uri=True)) as database:
+        return database.execute("SELECT count(*) FROM scripts").fetchone()[0]
+
+
+@pytest.mark.parametrize("kind", SCRIPTS)
+def test_each_job_prints_what_its_text_printed_in_a_shell(rmgr, kind):
+    if kind == "R" and not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
+    text, command = SCRIPTS[kind]
+    command = [*command, "one", "two words"]
+    for name, library in LIBRARIES.items():
+        write(rmgr, library, f"code/{name}")
+    (rmgr.work / "link").symlink_to("code/job")
+    rmgr.env["PATH"] += f":{rmgr.work}/code"
+    jobs = {}
+    for version in ("first", "the second", "3"):
+        write(rmgr, text.replace("VERSION", version), "code/job")
+        direct = rmgr.execute(["sh", "-c", 'exec "$@" 2>&1', "sh", *command], code=None)
+        assert version in direct.out
+        jobs[rmgr.submit("--hold", *command)] = direct
+    before = sorted(rmgr.work.rglob("*"))
+    for job, direct in jobs.items():
+        assert output_of(rmgr, job) == direct.out
+        assert (rmgr.show(job)["exit_code"], rmgr.show(job)["command"]) == (direct.code, command)
+    assert sorted(rmgr.work.rglob("*")) == before
+
+
+@pytest.mark.parametrize("kind", ["sh", "bash", "python", "perl", "another interpreter"])
+def test_a_script_that_is_deleted_still_runs(rmgr, kind):
+    text, command = SCRIPTS[kind]
+    for name, library in LIBRARIES.items():
+        write(rmgr, library, f"code/{name}")
+    script = write(rmgr, text, "code/job")
+    direct = rmgr.execute(["sh", "-c", 'exec "$@" 2>&1', "sh", *command], code=None)
+    job = rmgr.submit("--hold", *command)
+    script.unlink()
+    assert f"{script} is gone" in rmgr("show", job).out
+    assert output_of(rmgr, job) == direct.out
+
+
+def test_a_deleted_script_runs_in_a_scratch_directory(rmgr):
+    script = write(rmgr, "#!/bin/sh\necho made > result\n")
+    job = rmgr.submit("--hold", "--fetch", "result", "./job.sh")
+    script.unlink()
+    output_of(rmgr, job)
+    assert (rmgr.work / "result").read_text() == "made\n"
+
+
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+def test_a_script_that_is_overwritten_while_it_runs_goes_on_as_it_was(rmgr, shell):
+    waits = "touch started; until [ -e go ]; do sleep 0.01; done\n"
+    write(rmgr, f"#!/bin/{shell}\n{waits}" + "# padding\n" * 30_000 + "echo old\n")
+    job = rmgr.submit("./job.sh")
+    wait_until((rmgr.work / "started").exists)
+    write(rmgr, "echo new\n" * 40_000)
+    (rmgr.work / "go").touch()
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert rmgr.logs(job) == "old\n"
+
+
+def test_bash_runs_a_script_that_names_no_interpreter(rmgr):
+    write(rmgr, 'words=("$0" "$BASH_SOURCE" "$@"); echo "${words[@]}"\n')
+    assert rmgr("run", "./job.sh", "word").out == "./job.sh ./job.sh word\n"
+
+
+def test_a_bash_without_BASH_ARGV0_still_knows_the_name(rmgr):
+    write(rmgr, "unset BASH_ARGV0", "before")  # which takes its meaning away
+    write(rmgr, '#!/bin/bash -e\necho "$0" "$BASH_SOURCE" "$@" >&2; false; echo on\n')
+    job = rmgr.submit("--hold", "--env", "BASH_ENV=./before", "./job.sh", "word")
+    assert output_of(rmgr, job) == "./job.sh ./job.sh word\n"
+
+
+@pytest.mark.parametrize("first_line", ["#!/bin/bash", "#!/bin/bash -l"])
+def test_the_files_that_bash_reads_first_know_their_own_names(rmgr, first_line):
+    for name in ("before", rmgr.user_home / ".bash_profile"):
+        write(rmgr, 'echo "$BASH_SOURCE"; env | grep ^BASH_SOURCE\n', name)
+    write(rmgr, first_line + '\necho "$BASH_SOURCE"; printenv BASH_ENV\n')
+    rmgr.env["BASH_ENV"] = "$PWD/before"
+    assert rmgr("run", "./job.sh").out == rmgr.execute(["./job.sh"]).out
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_the_children_of_multiprocessing_run_the_same_text(rmgr, method):
+    text = f"""\
+import multiprocessing, os
+class Answer(str): pass
+def answer(_): return Answer("VERSION " + os.path.basename(__file__))
+if __name__ == "__main__":
+    with multiprocessing.get_context("{method}").Pool(1) as pool:
+        print(*pool.map(answer, [1]))
+"""
+    write(rmgr, text, "train.py")
+    job = rmgr.submit("--hold", "python3", "train.py")
+    write(rmgr, text.replace("VERSION", "edited"), "train.py")
+    assert output_of(rmgr, job) == "VERSION train.py\n"
+
+
+def test_another_interpreter_finds_the_files_around_it_and_leaves_nothing(rmgr):
+    tmp = rmgr.folder / "tmp"
+    tmp.mkdir()
+    rmgr.write_config(f'[limits]\ntmp_dir = "{tmp}"\n')
+    (rmgr.work / "other").symlink_to(shutil.which("sh"))
+    write(rmgr, "above\n", "data")
+    text = f'#!{rmgr.work}/other\ncat "$(dirname "$0")/../data"; exec sleep 600\n'
+    write(rmgr, text, "code/job")
+    job = rmgr.submit("--hold", "./code/job")
+    write(rmgr, "exit 1", "code/job")
+    rmgr("release", job)
+    wait_until(lambda: rmgr.logs(job) == "above\n")
+    assert list(tmp.iterdir())
+    kill(next(pid for pid, line in rmgr.processes().items() if line == "sleep 600"))
+    rmgr.wait_for(job)
+    wait_until(lambda: not list(tmp.iterdir()))
+    assert os.listdir(rmgr.work / "code") == ["job"]
+    assert (rmgr.work / "data").exists()
+
+
+def test_retry_takes_the_file_and_automatic_retries_do_not(rmgr):
+    script = write(rmgr, "#!/bin/sh\necho old >> ran; echo 'echo new >> ran; false' > $0; false\n")
+    job = rmgr.submit("--retries", 1, "--retry-delay", "0.01s", "./job.sh")
+    rmgr.wait_for(job)
+    assert f"{script} has changed since" in rmgr("show", job).out
+    output_of(rmgr, job, "retry", "--retries", 0)
+    assert "has changed" not in rmgr("show", job).out
+    script.unlink()
+    rmgr("retry", "--all")
+    rmgr.wait_for(job)
+    assert (rmgr.work / "ran").read_text().split() == ["old", "old", "new", "new"]
+    assert stored_texts(rmgr) == 1
+
+
+def test_the_other_tasks_of_an_array_keep_their_text_through_a_retry(rmgr):
+    write(rmgr, "#!/bin/sh\necho old; false\n")
+    job = rmgr.submit("--hold", "--array", "1-2", "./job.sh")
+    assert output_of(rmgr, f"{job}.1") == "old\n"
+    write(rmgr, "#!/bin/sh\necho new\n")
+    assert output_of(rmgr, f"{job}.1", "retry") == "new\n"
+    assert output_of(rmgr, f"{job}.2") == "old\n"
+    rmgr("prune", job)
+    assert stored_texts(rmgr) == 0
+
+
+def test_edit_copies_the_script_of_a_new_command(rmgr):
+    write(rmgr, "#!/bin/sh\necho first\n")
+    copied, plain, kept = (rmgr.submit("--hold", "./job.sh") for _ in range(3))
+    write(rmgr, "#!/bin/sh\necho second $1\n")
+    rmgr("edit", copied, "--", "sh", "job.sh", "word")
+    rmgr("edit", plain, "--", "echo", "plain")
+    rmgr("edit", kept, "--priority", -1)
+    write(rmgr, "#!/bin/sh\necho third\n")
+    outputs = [output_of(rmgr, job) for job in (copied, plain, kept)]
+    assert outputs == ["second word\n", "plain\n", "first\n"]
+
+
+def test_run_keeps_the_text_and_the_standard_input(rmgr):
+    write(rmgr, "#!/bin/bash\necho 'echo new' > $0\n" + "# padding\n" * 2000 + "cat\n")
+    assert rmgr("run", "./job.sh", input="typed\n").out == "typed\n"
+
+
+def test_a_stream_copies_each_script_as_its_line_is_read(rmgr):
+    stream = rmgr.popen("submit", "--stream", "--hold", stdin=-1)
+    jobs = []
+    for version in ("1", "2"):
+        for name in "ab":
+            write(rmgr, f"echo {name}{version}\n", name)
+        lines = [json.dumps({"command": ["sh", name]}) + "\n" for name in "aba"]
+        stream.stdin.write("".join(lines).encode())
+        stream.stdin.flush()
+        jobs += [int(stream.stdout.readline()) for _ in lines]
+    rmgr.finish(stream)
+    assert stored_texts(rmgr) == 4
+    assert [output_of(rmgr, job).strip() for job in jobs] == "a1 b1 a1 a2 b2 a2".split()
+
+
+def test_a_script_that_a_parent_writes_is_read_when_the_job_starts(rmgr):
+    write(rmgr, "#!/bin/sh\necho stale\n")
+    write(rmgr, "#!/bin/sh\necho 'echo fresh' > job.sh\n", "generate.sh")
+    gate = rmgr.submit("--hold", "true")
+    parent = rmgr.submit("--after", gate, "./generate.sh")
+    child = rmgr("submit", "--after", parent, "./job.sh")
+    assert f"job {parent} may write" in child.err
+    unrelated = rmgr.submit("--hold", "--after", gate, "./job.sh")
+    chained = rmgr.submit("--after", unrelated, "./job.sh")
+    rmgr("release", gate)
+    rmgr.wait_for(int(child.out))
+    assert rmgr.logs(int(child.out)) == "fresh\n"
+    assert output_of(rmgr, unrelated) == "stale\n"
+    rmgr.wait_for(chained)
+    assert rmgr.logs(chained) == "stale\n"
+
+
+def test_the_largest_script_is_copied_and_programs_are_not(rmgr):
+    def of_size(size):
+        return "#!/bin/sh\necho old\n".ljust(size, "#")
+
+    write(rmgr, of_size(2**20))
+    largest = rmgr.submit("--hold", "./job.sh")
+    write(rmgr, of_size(2**20 + 1))
+    shutil.copy("/bin/true", rmgr.work / "program")
+    others = [rmgr.submit("--hold", program) for program in ("./job.sh", "./program", "zcat")]
+    assert [rmgr.show(job)["script"] for job in others] == [None] * 3
+    write(rmgr, "#!/bin/sh\necho new\n")
+    assert [output_of(rmgr, job) for job in (largest, others[0])] == ["old\n", "new\n"]
+
+
+def test_retry_takes_the_file_of_a_slurm_job_and_requeue_does_not(rmgr):
+    write(rmgr, "#!/bin/sh\necho old >> ran; false\n")
+    job = int(rmgr("sbatch", "--parsable", "job.sh").out)
+    rmgr.wait_for(job)
+    write(rmgr, "#!/bin/sh\necho new >> ran; false\n")
+    for words in (["scontrol", "requeue"], ["retry"]):
+        rmgr(*words, job)
+        rmgr.wait_for(job)
+    assert (rmgr.work / "ran").read_text().split() == ["old", "old", "new"]
