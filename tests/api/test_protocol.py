@@ -92,7 +92,7 @@ BAD_REQUESTS = [
     ({"op": "signal", "ids": [1], "signal": "NOPE"}, "'NOPE'"),
     ({"op": "edit", "ids": [1]}, "no change"),
     ({"op": "edit", "ids": [1], "set": {"cwd": "/"}}, "'cwd' cannot be changed"),
-    ({"op": "edit", "ids": [1], "set": {"time": "+1h"}}, "--time"),
+    ({"op": "edit", "ids": [1], "set": {"time": "+soon"}}, "--time"),
     ({"op": "wait", "ids": [1], "timeout_s": -1}, "seconds"),
     ({"op": "events", "after": -1}, "cannot be -1"),
     ({"op": "usage", "by": "colour"}, "cannot be grouped"),

@@ -155,6 +155,8 @@ message::Changed Changes::apply(const Person& by, const message::Change& request
             } else if (!request.select.ids.empty()) {
                 refuse(*scope, refusal(request.action, *scope));
             }
+        } catch (const NoLimitToExtend& error) {
+            if (!request.select.ids.empty()) refuse(*scope, error.line());
         } catch (const Error& error) {
             if (is_storage_failure(error)) throw;
             refuse(*scope, error.line());

@@ -30,6 +30,12 @@ private:
 
     // These throw what is to be the job's refusal, before they change anything.
     struct Edit;
+    // A filter leaves such jobs out silently.
+    struct NoLimitToExtend : Error {
+        NoLimitToExtend()
+            : Error{ErrorKind::refused, "it has no time limit to extend",
+                    "to give it one, leave out the +"} {}
+    };
     Edit prepare_edit(const Person& by, const Scope& scope, const message::Change& request,
                       const RangeSet& to_run);
     void apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit);

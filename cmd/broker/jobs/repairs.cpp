@@ -129,15 +129,19 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
                             permissions_->may(by, Act::exceed_time);
     books_->record();
     const std::map<Position, Request> own = books_->store().own_requests(scope.job);
-    const std::optional<Duration> old_limit = spec.request.time_limit;
     Edit edit;
     std::map<Request, Request> settled;
+    const auto require_limit = [&] {
+        if (std::ranges::none_of(settled,
+                                 [&](auto& one) { return amendment.can_extend(one.first); }))
+            throw NoLimitToExtend{};
+    };
     const auto settle = [&](const Request& before) {
         if (const auto known = settled.find(before); known != settled.end()) return known->second;
         Request request = amended(before, amendment);
         admission_->settle(request, spec, submission.user);
-        const bool shortens =
-            request.time_limit && old_limit > request.time_limit && !names(amendment, "queue");
+        const bool shortens = request.time_limit && before.time_limit > request.time_limit &&
+                              !names(amendment, "queue");
         if (!may_exceed && !shortens &&
             (names(amendment, "time_limit_s") || names(amendment, "queue")))
             check_time(request, spec, books_->ledger().policies());
@@ -161,6 +165,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
             edit.requests[position] =
                 settle(own.contains(position) ? own.at(position) : spec.request);
         });
+        require_limit();
         return edit;
     }
     Request before = spec.request;
@@ -169,7 +174,8 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     spec.request = amended(before, amendment);
     if (names(amendment, "queue") || names(amendment, "account"))
         admission_->enrol(spec, Person{submission.uid});
-    before.time_limit = spec.request.time_limit;  // it may be the new queue's default
+    if (!names(amendment, "time_limit_s"))
+        before.time_limit = spec.request.time_limit;  // it may be the new queue's default
     complete(spec);
     check_parameters(spec);
     if (spec.array && names(amendment, "command")) check_command_placeholders(spec);
@@ -177,6 +183,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     for (const auto& [position, request] : own) {
         if (to_run.contains(position)) edit.requests[position] = settle(request);
     }
+    require_limit();
     // A dialect's starter goes on running the copy if only the arguments have changed.
     edit.replaces_script =
         names(amendment, "command") && !(spec.dialect && spec.command.front() == old_program);

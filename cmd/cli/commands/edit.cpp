@@ -25,11 +25,10 @@ using message::Action;
 struct Edit {
     Arguments jobs;  // the ids and filters
     Amendment amendment;
-    std::optional<Duration> more_time;
 };
 
-// Jobs with the same directory and the same time limit need the same amendment.
-using Groups = std::map<std::pair<std::string, Duration>, Selector>;
+// A new command is looked up in each job's directory.
+using Groups = std::map<std::string, Selector>;
 
 Edit read_edit(const Arguments& arguments) {
     Edit edit{.jobs = arguments};
@@ -50,10 +49,7 @@ Edit read_edit(const Arguments& arguments) {
     for (const char* both : {"name", "queue"})
         (id_count > 0 ? edit.jobs : changes).options.erase(both);
 
-    const bool extends = changes.value("time").value_or("").starts_with('+');
-    if (extends) changes.options["time"].back().erase(0, 1);
-    edit.amendment = amendment_of(changes);
-    if (extends) edit.more_time = edit.amendment.values.request.time_limit;
+    edit.amendment = amendment_of(std::move(changes));
     return edit;
 }
 
@@ -69,21 +65,14 @@ std::string program_word(const std::string& word, const std::string& cwd) {
     }
 }
 
-Groups groups_for(Client& client, const Edit& edit, const message::Change& request,
-                  message::Changed& reply) {
+Groups groups_for(Client& client, const message::Change& request) {
     Selector select = request.select;
     if (select.ids.empty() && request.action == Action::edit) select.ended = false;
     select.states.clear();  // which pick tasks, where a listing would go by the whole array
     Groups groups;
     for_each_record(client, {.select = select}, {}, [&](const JobRecord& job) {
         const JobId id = job.id.value_or(0);
-        if (edit.more_time && !job.request.time_limit) {
-            if (select.ids.empty()) return;
-            reply.refusals.push_back(fmt::format(
-                "job {} has no time limit to extend; to give it one, leave out the +", id));
-            return;
-        }
-        Selector& group = groups[{job.cwd, edit.more_time ? *job.request.time_limit : Duration{}}];
+        Selector& group = groups[job.cwd];
         if (group.ids.empty() || group.ids.back() != id) group.ids.push_back(id);
         if (job.task) group.tasks.push_back({id, *job.task, *job.task});
     });
@@ -94,20 +83,16 @@ Groups groups_for(Client& client, const Edit& edit, const message::Change& reque
 message::Changed change_by_group(Client& client, const Edit& edit, const message::Change& request) {
     message::Changed reply;
     std::vector<message::Change> changes;
-    for (const auto& [key, select] : groups_for(client, edit, request, reply)) {
-        const auto& [cwd, time_limit] = key;
+    for (const auto& [cwd, select] : groups_for(client, request)) {
         Amendment amendment = edit.amendment;
         JobSpec& values = amendment.values;
-        if (edit.more_time) values.request.time_limit = time_limit + *edit.more_time;
+        values.command.front() = program_word(values.command.front(), cwd);
         message::Change& change = changes.emplace_back(request);
-        if (!values.command.empty()) {
-            values.command.front() = program_word(values.command.front(), cwd);
-            // Any of the jobs may be an array, whose braces are placeholders.
-            const JobSpec job{
-                .command = values.command, .cwd = cwd, .array = "1", .shell = values.shell};
-            if (auto script = copy_script(job, search_path_for({})))
-                change.scripts = {std::move(*script)};
-        }
+        // Any of the jobs may be an array, whose braces are placeholders.
+        const JobSpec job{
+            .command = values.command, .cwd = cwd, .array = "1", .shell = values.shell};
+        if (auto script = copy_script(job, search_path_for({})))
+            change.scripts = {std::move(*script)};
         change.select = select;
         change.amendment = amendment;
     }
@@ -135,10 +120,9 @@ int amend(const Arguments& arguments) {
                     "add an option such as --mem 8G, or -- and a new command"};
     }
     Client client{chosen_instance(arguments)};
+    const bool depends_on_job = !edit.amendment.values.command.empty();
     if (action == Action::retry) request.environment = environment_for({});
-    if (action == Action::retry && edit.amendment.values.command.empty())
-        add_current_scripts(client, request);
-    const bool depends_on_job = edit.more_time || !edit.amendment.values.command.empty();
+    if (action == Action::retry && !depends_on_job) add_current_scripts(client, request);
     return report(
         action, edit.jobs,
         depends_on_job ? change_by_group(client, edit, request) : send_change(client, request));
@@ -152,6 +136,7 @@ std::vector<Option> amending_options(std::string_view help_for_all) {
         "Jobs in this queue; with ids, the queue to move them to";
     for (Option& option : job_options(Purpose::edit)) {
         if (option.name == "time") option.help = "Set the time limit, or extend it: 2h, +30m";
+        if (option.name == "cpu-time") option.help = "Set the CPU time limit, or extend it: +30m";
         if (option.name != "name" && option.name != "queue") options.push_back(std::move(option));
     }
     options.insert(options.end(), {shell_option(), json_option()});

@@ -18,10 +18,16 @@ void add_fields(Amendment& amendment, std::string_view fields) {
 
 }  // namespace
 
-Amendment amendment_of(const Arguments& changes) {
+Amendment amendment_of(Arguments changes) {
+    Amendment amendment;
+    for (const char* limit : {"time", "cpu-time"}) {
+        if (!changes.value(limit).value_or("").starts_with('+')) continue;
+        changes.options[limit].back().erase(0, 1);
+        amendment.relative.emplace_back(find_setting(limit)->amends);
+    }
     JobOptions options;
     options.apply(changes);
-    Amendment amendment{std::move(options.spec)};
+    amendment.values = std::move(options.spec);
     for (const auto& [name, values] : changes.options) {
         if (const Setting* setting = find_setting(name)) add_fields(amendment, setting->amends);
     }

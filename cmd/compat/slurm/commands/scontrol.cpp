@@ -130,6 +130,17 @@ std::string show(Venue& venue, const std::string& kind, const Words& names, bool
     return text;
 }
 
+// With a sign, the value is added to each task's limit or taken from it.
+void change_time_limit(Amendment& amendment, std::string_view value) {
+    amendment.subtracts = value.starts_with('-');
+    if (amendment.subtracts || value.starts_with('+')) {
+        amendment.relative.emplace_back("time_limit_s");
+        value.remove_prefix(1);
+    }
+    amendment.values.request.time_limit = parse_time_limit(value);
+    amendment.changed.emplace_back("time_limit_s");
+}
+
 Amendment amendment_of(Words& words) {
     Amendment amendment;
     for (const std::string& word : std::exchange(words, {})) {
@@ -138,8 +149,9 @@ Amendment amendment_of(Words& words) {
         if (key == "jobid" || key == "job" || parse_id(word)) {
             words.push_back(value);
         } else if (key == "timelimit") {
-            amendment.values.request.time_limit = parse_time_limit(value);
-            amendment.changed.emplace_back("time_limit_s");
+            change_time_limit(amendment, value == "-1" ? "unlimited" : value);
+        } else if (key == "timelimit+" || key == "timelimit-") {
+            change_time_limit(amendment, key.back() + value);
         } else if (key == "jobname" || key == "name") {
             amendment.values.name = value;
             amendment.changed.emplace_back("name");
