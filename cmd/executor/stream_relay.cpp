@@ -1,8 +1,11 @@
 #include "cmd/executor/stream_relay.hpp"
 
+#include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "core/job/launch.hpp"
 
@@ -35,7 +38,10 @@ StreamRelay::StreamRelay(const Launch& launch, const Attachment& attachment)
       error_{{launch.key, Channel::error}, true} {}
 
 StandardStreams StreamRelay::open() {
-    if (!streams_) streams_.emplace(plan_);
+    if (streams_) return streams_->job_ends();
+    streams_.emplace(plan_);
+    // A pipe of one page polls writable only once it is empty. This fails for a terminal.
+    if (::fcntl(streams_->input(), F_SETPIPE_SZ, PIPE_BUF) > 0) first_unread_ = 0;
     return streams_->job_ends();
 }
 
@@ -70,7 +76,25 @@ void StreamRelay::pump() {
     }
 }
 
+// The first piece is acknowledged only as the job reads it, so that the client can leave the rest
+// for the next command, such as the `read` of a loop.
+void StreamRelay::follow_first_read() {
+    int unread = 0;
+    if (first_unread_.value_or(0) == 0 || ::ioctl(streams_->input(), FIONREAD, &unread) != 0)
+        return;
+    const std::size_t left = std::min(*first_unread_, static_cast<std::size_t>(unread));
+    input_.consume(*first_unread_ - left);
+    first_unread_ = left;
+    if (left > 0) return;
+    first_unread_.reset();
+    ::fcntl(streams_->input(), F_SETPIPE_SZ, static_cast<int>(chunk_size));
+}
+
 void StreamRelay::pump_input() {
+    follow_first_read();
+    if (first_unread_ == 0U)
+        first_unread_ = write_some(streams_->input(), input_.available().substr(0, PIPE_BUF));
+    if (first_unread_ > 0U) return;
     const std::string_view bytes = input_.available();
     if (const std::size_t count = write_some(streams_->input(), bytes); count > 0) {
         in_mid_line_ = bytes[count - 1] != '\n' && bytes[count - 1] != '\r';
@@ -141,6 +165,7 @@ void StreamRelay::cancel() {
 
 void StreamRelay::finish() {
     if (!streams_) return;
+    follow_first_read();
     drain();
     streams_.reset();
 }

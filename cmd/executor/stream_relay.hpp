@@ -56,6 +56,7 @@ private:
     std::size_t read_into(Outlet& outlet, int fd, std::size_t most);
     void drain();
     void pump_input();
+    void follow_first_read();
     [[nodiscard]] std::size_t appetite(const Outlet& outlet) const;
 
     AttemptKey key_;
@@ -63,6 +64,8 @@ private:
     ProcessWatch client_;
     std::optional<JobStreams> streams_;
     StreamReceiver input_;
+    // Set until the job has read the first piece of its input: how much of that is in the pipe.
+    std::optional<std::size_t> first_unread_;
     bool in_mid_line_ = false;
     std::optional<std::string> closing_keys_;  // set once input has ended: those not yet typed
     Outlet output_;

@@ -21,7 +21,9 @@ public:
     // Queues new input, and acknowledgements of the output that was written.
     void transmit(Link& link);
 
-    [[nodiscard]] bool wants_input() const { return passes_input_ && input_.room() > 0; }
+    [[nodiscard]] bool wants_input() const {
+        return passes_input_ && peeked_ == 0 && input_.room() > 0;
+    }
     // Call when stdin is readable. Returns what was read.
     std::string read_input();
 
@@ -36,9 +38,15 @@ private:
         StreamReceiver stream;
     };
 
+    void take_peeked(std::int64_t until);
+
     AttemptKey key_;
     bool passes_input_;
     StreamSender input_;
+    // The first piece of input is sent but left in stdin, until the job has read it.
+    bool has_read_ = false;
+    std::int64_t peeked_ = 0;  // its size, or 0 once all of it is taken
+    std::int64_t taken_ = 0;
     std::array<Outlet, 2> outlets_;
     Bytes written_ = 0;
 };
