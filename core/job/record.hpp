@@ -113,6 +113,7 @@ struct JobRecord {
     Rules rules;
     std::optional<WallTime> retry_at;  // the end of its back-off
     std::optional<std::string> notify;
+    std::optional<std::string> notify_error;  // how that command failed, after the latest ending
     Limits limits;
     std::vector<Grant> allocation;  // until it starts, what an idle machine would give it
     Efficiency efficiency;
@@ -162,6 +163,7 @@ struct JobRecord {
         Rules::fields(self.rules, visit);
         visit("retry_at", self.retry_at);
         visit("notify", self.notify);
+        visit("notify_error", self.notify_error);
         visit("limits", self.limits);
         visit("allocation", self.allocation);
         visit("efficiency", self.efficiency);

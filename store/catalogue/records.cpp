@@ -136,6 +136,17 @@ Outline Catalogue::outline(JobId id) {
     if (sum.state == JobState::cancelled || sum.state == JobState::skipped) {
         record.detail = job.ended_because;
     }
+    if (record.notify) {
+        // The command runs once the job has ended, so its event is the last but for a few.
+        database_
+            ->query(
+                "SELECT iif(event = 'notified', detail, NULL) FROM"
+                " (SELECT sequence, event, detail FROM events WHERE job = ?"
+                " ORDER BY sequence DESC LIMIT 20)"
+                " WHERE event IN ('notified', 'retried') ORDER BY sequence DESC",
+                id)
+            .next(record.notify_error);
+    }
     if (!record.array) return job;
     record.tasks = array_counts(id).value_or(record.tasks);
     record.started_at = sum.started_at;
@@ -178,6 +189,7 @@ JobRecord Catalogue::task_record(const Outline& job, TaskId task, Position posit
     JobRecord record = new_record(job.submission);
     record.id = job.record.id;
     record.submitted_on = job.record.submitted_on;
+    record.notify_error = job.record.notify_error;
     record.script_hash = job.record.script_hash;
     if (record.script) {
         Query retried = database_->query(

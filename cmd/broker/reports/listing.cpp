@@ -226,6 +226,11 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
         return;
     }
     if (!position) return;
+    const AttemptKey key{id, record.task.value_or(sole_task), record.attempt.value_or(0)};
+    if (books_->ledger().attempts().contains(key)) {
+        record.usage.run_time = books_->ledger().time_run(key);
+        record.attempts.back().result.usage.run_time = record.usage.run_time;
+    }
     set_allocation(record, record.allocation);
     for (Grant& grant : record.allocation) {
         for (const std::string& gpu : grant.gpus) {

@@ -173,6 +173,7 @@ std::string job_card(const JobRecord& job, const Screen& screen,
     add_files(card, job);
     add_lines(card, "Starts", rule_lines(job));
     if (job.notify) card.add("Notify", printable(*job.notify));
+    if (job.notify_error) card.add("", printable(*job.notify_error), Colour::red);
     add_resources(card, job, unenforced);
     if (job.dialect) card.add("Dialect", printable(*job.dialect));
     for (std::string_view label = "Ignored"; const std::string& line : job.ignored)

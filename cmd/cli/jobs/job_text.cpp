@@ -163,7 +163,8 @@ std::optional<Duration> time_run(const JobRecord& job) {
     if (!job.is_whole_array() && (job.usage.run_time || has_ended(job.state))) {
         return job.usage.run_time;
     }
-    if (!job.started_at) return std::nullopt;
+    // An array has only the time since its first start, which a pause does not stop.
+    if (!job.started_at || job.state == JobState::paused) return std::nullopt;
     return std::max<Duration>(job.ended_at.value_or(wall_time()) - *job.started_at,
                               Duration::zero());
 }

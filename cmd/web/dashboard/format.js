@@ -57,7 +57,8 @@ export function amounts({ cpus, memory_bytes: memory, gpus }) {
 
 export function secondsRun(job) {
   if (!job.started_at) return null;
-  if (job.ended_at && !isArray(job) && job.usage.run_s !== null) return job.usage.run_s;
+  if (!isArray(job) && job.usage.run_s !== null) return job.usage.run_s;
+  if (job.state === "paused") return null;
   return ((Date.parse(job.ended_at) || Date.now()) - Date.parse(job.started_at)) / 1000;
 }
 

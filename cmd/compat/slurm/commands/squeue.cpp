@@ -27,8 +27,11 @@ Text nodes_or_reason(Row row) {
 Text end_time(Row row) {
     const JobRecord& job = row.job;
     if (!row.is_running() || !job.limits.time) return moment_text(job.ended_at, "N/A");
-    return moment_text(std::chrono::floor<WallTime::duration>(*job.started_at + *job.limits.time),
-                       "");
+    // Pauses move the end back. Whole seconds keep it steady from one listing to the next.
+    const auto paused =
+        std::chrono::round<std::chrono::seconds>(wall_time() - *job.started_at - row.run_time());
+    return moment_text(
+        std::chrono::floor<WallTime::duration>(*job.started_at + paused + *job.limits.time), "");
 }
 
 // clang-format off
