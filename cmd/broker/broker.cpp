@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "cmd/daemon/log.hpp"
@@ -62,7 +63,7 @@ Broker::Broker(Loop& loop, Options options)
                  [this](const Caller& caller) { waiters_.give_up_wait(caller); }, &event_feed_,
                  &resource_feed_, &options_.instance}},
                options_.system != nullptr ? &options_.config.access : nullptr),
-      waiters_(loop, books_, clients_, workers_),
+      waiters_(loop, books_, clients_, workers_, [this] { batch_due_ = true; }),
       attachments_(loop, books_, clients_, workers_, [this] { batch_due_ = true; }),
       switchboard_(loop, books_, clients_, workers_, launches_, [this] { batch_due_ = true; }),
       turn_end_(loop, [this] { settle(); }),
@@ -146,6 +147,7 @@ void Broker::decide() {
         load_average() != roster_.at(local_node).machine.traits.load)
         roster_.set_load(local_node, load_average());
     roster_.age();
+    books_.engine().set_waits(waiters_.waits_in_jobs());
     if (stop_ || books_.shortage()) {
         books_.engine().recall();
     } else if (options_.launching && !attachments_.awaits_clients() && gpus_.ready_to_schedule()) {
@@ -242,6 +244,12 @@ void Broker::carry_out(const Batch& batch) {
     }
     for (const Ending& ending : batch.endings) attachments_.finish(ending.job);
     waiters_.notify(batch);
+    const auto may_get_pilot = [this](const Shape& shape) {
+        return std::ranges::any_of(pilots_.prospects(shape, Pilots::Quote::all),
+                                   &SiteProspect::fits);
+    };
+    if (const auto deadlock = find_deadlock(books_.ledger(), may_get_pilot))
+        waiters_.fail(*deadlock);
     if (batch.has_events) event_feed_.notify();
     resource_feed_.notify();
     if (batch.has_events) switchboard_.tidy();

@@ -8,7 +8,6 @@
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/nodes/reservations.hpp"
 #include "cmd/broker/reports/checkup.hpp"
-#include "cmd/broker/reports/crowding.hpp"
 #include "cmd/broker/reports/offerings.hpp"
 #include "cmd/broker/reports/usage.hpp"
 #include "cmd/wire/messages/counts.hpp"
@@ -103,8 +102,6 @@ bool Broker::route_job_request(const Caller& caller, const Letter& letter) {
                  [=, this](auto& request) { waiters_.events(caller, request); }) ||
            route(message::Inspect{}, reads_,
                  [=, this](auto& request) { waiters_.inspect(caller, request); }) ||
-           route(message::CrowdedOut{}, reads_,
-                 [=, this](auto& request) { answer(crowded_out(books_, request)); }) ||
            route(message::Attach{}, reads_,
                  [=, this](auto& request) { attachments_.reattach(caller, request); });
 }

@@ -4,6 +4,7 @@
 
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/client/records.hpp"
+#include "cmd/client/waiting.hpp"
 #include "cmd/wire/messages/dialects.hpp"
 #include "core/job/environment.hpp"
 #include "core/text.hpp"
@@ -135,7 +136,7 @@ std::optional<JobRecord> find_job(Client& client, JobId id) {
 
 void await_end(Client& client, JobId id, const Visit& visit) {
     for (bool over = false; !over;) {
-        const Ref ref = client.send(message::Wait{RangeSet{id}});
+        const Ref ref = send_wait(client, {RangeSet{id}});
         for (std::optional<Frame> news; !over && (news = client.await(ref));)
             over = news->as<message::WaitNews>().remaining == 0;
         if (!over) client.reconnect();

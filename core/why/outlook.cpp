@@ -188,6 +188,7 @@ void Outlook::forecast(std::int64_t tasks, std::optional<JobId> until) {
     forecasts_.emplace();
     Walk walk{*ledger_};
     Timeline timeline{*ledger_, Timeline::View::forecast};
+    const Lenders lenders{*ledger_};
     const Duration now = ledger_->now().steady;
     // Within a shape, and within a queue under `fcfs`, starts keep their order.
     std::unordered_map<const void*, Duration> last_start;
@@ -195,6 +196,12 @@ void Outlook::forecast(std::int64_t tasks, std::optional<JobId> until) {
         const JobId id = turn->rank.job;
         const Lane& lane = *turn->shape->lane;
         const auto [entry, fresh] = forecasts_->try_emplace(id, std::ssize(*forecasts_) + 1);
+        // The timeline knows nothing of loans, and would have a borrower wait for its lender's end.
+        if (lenders.is_awaited(id)) {
+            if (id == until) return;
+            walk.skip_job();
+            continue;
+        }
         if (tasks-- <= 0 || lane.is_preemptible()) {
             if (!until || id == until || entry->second.place == furthest_place) return;
             walk.skip_job();

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from everyday import Terminal, await_file, let_go, read_until, start_job, until
+from everyday import Terminal, let_go, read_until, start_job, until
 from harness import alive, kill, wait_until
 
 # More than a pipe and the relay's window hold, but little enough for the job to end unread.
@@ -166,23 +166,6 @@ def test_errors_shown_by_another_program_start_at_the_margin(rmgr):
     job = f"echo one >&2; echo two >&2; {until('never')}"
     with Terminal(rmgr, "bash", "-c", f"rmgr run --shell '{job}' 2> >(cat)") as terminal:
         assert "one\r\n" in terminal.expect("two")
-
-
-@pytest.mark.parametrize("inner", ["rmgr run true", "rmgr submit true; rmgr wait"])
-def test_a_job_that_leaves_no_room_for_its_child_is_told(rmgr, inner):
-    rmgr.write_config("[resources]\ncpus = 1\n")
-    child = rmgr.popen("run", "--shell", inner)
-    read_until(child.stderr.fileno(), "job 2 cannot start until job 1 ends")
-
-
-def test_a_child_that_only_waits_its_turn_is_not_called_stuck(rmgr):
-    rmgr.write_config("[resources]\ncpus = 2\n")
-    start_job(rmgr)
-    child = rmgr.popen("run", "--shell", "rmgr run true; : > done")
-    read_until(child.stderr.fileno(), "job 3 is pending.*\n")
-    let_go(rmgr)
-    await_file(rmgr, "done")
-    assert rmgr.finish(child).err == ""
 
 
 def test_a_frozen_broker_is_named(rmgr):

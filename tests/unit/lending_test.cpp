@@ -57,6 +57,7 @@ TEST_CASE_FIXTURE(FourCpus, "a borrower takes no CPUs that are promised to an ea
     submit(3, {.cpus = 3, .time_limit = 1h});
     submit(4, {.cpus = 2, .time_limit = 2h}, 1);
     CHECK(!runs(4));
+    CHECK(!Outlook{engine}.explain(4).estimated_start);
     finish(2);
     CHECK(runs(3));
     finish(3);

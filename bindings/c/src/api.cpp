@@ -141,7 +141,7 @@ int rmgr_wait(rmgr_client* client, int64_t id, const char* tasks, double timeout
     return guarded(client, -1, [&](Session& session) {
         const Deadline deadline = deadline_in(timeout);
         Json request = about("wait", id, tasks);
-        if (const auto job = session.instance.enclosing_job()) request["waiter"] = *job;
+        session.instance.name_waiter(request);
         // The broker keeps a short timeout, so that even one of 0 tells of a job that has ended.
         if (deadline) request["timeout_s"] = timeout;
         return session.calls.call(line_of(request), with_grace(deadline)).at("succeeded") == true
@@ -180,12 +180,15 @@ rmgr_value* rmgr_request(rmgr_client* client, const char* json, double timeout) 
         const Json op = request["op"];
         if (op == "submit" && request["idempotency_key"].is_null())
             request["idempotency_key"] = new_idempotency_key();
+        if (op == "wait" && !request.contains("waiter")) session.instance.name_waiter(request);
+        const bool extends =
+            op == "edit" && request["set"].dump().find(R"(time":"+)") != std::string::npos;
         if (op == "retry" && !request.contains("environment") &&
             !request.contains("environment_base64"))
             request.update(environment_keys());
         // By now, the same state would pick other jobs to wait for.
-        const bool acts_each_time =
-            op == "signal" || op == "retry" || (op == "wait" && !request["state"].is_null());
+        const bool acts_each_time = op == "signal" || op == "retry" || extends ||
+                                    (op == "wait" && !request["state"].is_null());
         return session.calls.call(
             line_of(request), deadline_in(timeout),
             acts_each_time ? Channel::Repeat::never : Channel::Repeat::after_loss);

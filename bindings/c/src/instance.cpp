@@ -110,7 +110,15 @@ Instance::Instance(const char* name)
         variable("RM_URI") == uri &&
         std::from_chars(job.data(), job.data() + job.size(), id).ec == std::errc{}) {
         enclosing_job_ = id;
+        const std::string task = variable("RM_TASK_ID");
+        if (std::from_chars(task.data(), task.data() + task.size(), id).ec == std::errc{})
+            enclosing_task_ = id;
     }
+}
+
+void Instance::name_waiter(Json& request) const {
+    if (enclosing_job_) request["waiter"] = *enclosing_job_;
+    if (enclosing_task_) request["waiter_task"] = *enclosing_task_;
 }
 
 std::string Instance::ask_for_uri() const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "connection.hpp"
+#include "json.hpp"
 
 namespace librmgr {
 
@@ -16,6 +17,8 @@ public:
 
     // The job of this instance that we run in.
     [[nodiscard]] std::optional<std::int64_t> enclosing_job() const { return enclosing_job_; }
+    // With these keys, a request that waits lends the CPUs of that job.
+    void name_waiter(Json& request) const;
     // Restarts a broker that crashed, never one that was stopped.
     [[nodiscard]] Connection connect(Deadline deadline) const;
 
@@ -29,6 +32,7 @@ private:
 
     std::string socket_;
     std::optional<std::int64_t> enclosing_job_;
+    std::optional<std::int64_t> enclosing_task_;
 };
 
 std::vector<std::string> own_environment();

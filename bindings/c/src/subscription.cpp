@@ -23,6 +23,7 @@ void Subscription::read_page(Deadline deadline) {
         Json request{{"op", "events"}, {"follow", true}};
         request[received_ < 0 ? "last" : "after"] = std::max<std::int64_t>(received_, 0);
         if (id_ != 0) request["ids"] = Json::array({id_});
+        instance_->name_waiter(request);
         channel_.send(line_of(request), deadline);
         // The first reply comes at once, and even a timeout of 0 should give what is there.
         deadline = with_grace(deadline);

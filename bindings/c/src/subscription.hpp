@@ -9,7 +9,7 @@ namespace librmgr {
 
 class Subscription {
 public:
-    explicit Subscription(const Instance& instance) : channel_(instance) {}
+    explicit Subscription(const Instance& instance) : instance_(&instance), channel_(instance) {}
 
     // `id` is 0 for every job, and a negative cursor stands for now.
     Json next(std::int64_t id, std::int64_t& cursor, Deadline deadline);
@@ -17,6 +17,7 @@ public:
 private:
     void read_page(Deadline deadline);
 
+    const Instance* instance_;
     Channel channel_;
     std::int64_t id_ = 0;
     std::int64_t handed_out_ = 0;  // the cursor that the caller was left with

@@ -27,7 +27,10 @@ def connect(instance: str | os.PathLike[str] | None = None) -> "Client":
 
 
 def _can_repeat(op: str, keys: Record) -> bool:
-    """Later, the same state would pick other jobs to wait for."""
+    """Later, the same state would pick other jobs to wait for. A limit would be extended twice."""
+    values = keys.get("set") if op == "edit" else None
+    if isinstance(values, dict) and any(str(value).startswith("+") for value in values.values()):
+        return False
     return op not in _ACT_EACH_TIME and not (op == "wait" and keys.get("state"))
 
 
@@ -72,11 +75,10 @@ class Client:
         """Returns whether all succeeded, once they have ended."""
         deadline = deadline_in(timeout)
         succeeded = True
-        waiter = self._instance.enclosing_job
         for choice in _choices(ids, filters):
             # The broker keeps a short timeout, so that even one of 0 tells of jobs that have ended.
             left = deadline and max(deadline - time.monotonic(), 0)
-            line = encode({"op": "wait", "timeout_s": left, "waiter": waiter, **choice})
+            line = encode({"op": "wait", "timeout_s": left, **self._instance.waiter, **choice})
             reply = self._call(line, with_grace(deadline), _can_repeat("wait", choice))
             succeeded &= reply["succeeded"]
         return succeeded
@@ -111,7 +113,7 @@ class Client:
         """
         request: Record = {"op": "events", "after": after, "last": last, "follow": follow}
         request["ids"] = None if ids is None else _listed(ids)
-        return Events(self._instance, request, timeout)
+        return Events(self._instance, request | self._instance.waiter, timeout)
 
     def resources(self) -> Record:
         """The object of `rmgr resource list --json`."""
@@ -121,6 +123,8 @@ class Client:
         """Sends any request of the protocol that has one reply, and returns its result."""
         if op == "submit" and keys.get("idempotency_key") is None:
             keys["idempotency_key"] = new_idempotency_key()
+        if op == "wait" and "waiter" not in keys:
+            keys |= self._instance.waiter
         if op == "retry":
             keys.setdefault("environment", dict(os.environ))
         line = encode({"op": op, **keys})

@@ -7,7 +7,7 @@ import stat
 import subprocess
 import time
 
-from ._connection import Connection, Deadline, pause_for
+from ._connection import Connection, Deadline, Record, pause_for
 from ._errors import Error
 
 # Past this many losses with no calm between them, it is our own request that kills the broker.
@@ -32,6 +32,10 @@ class Instance:
         job = os.environ.get("RM_JOB_ID", "")
         inside = job.isdecimal() and os.environ.get("RM_URI") == self.uri
         self.enclosing_job = int(job) if inside else None
+        # The keys with which a request that waits lends the CPUs of that job.
+        self.waiter: Record = {"waiter": self.enclosing_job} if inside else {}
+        if inside and (task := os.environ.get("RM_TASK_ID", "")).isdecimal():
+            self.waiter["waiter_task"] = int(task)
 
     def run(self, *words: str, code: str) -> bytes:
         """The output of `rmgr WORDS`, which fails with `code` unless its exit code says more."""

@@ -191,6 +191,14 @@ void Permissions::confine(const Person& person, Act act, Selector& select) const
     require(person, act, *select.user);
 }
 
+// Only a job's owner can lend its CPUs.
+void Permissions::admit(const Person& person, message::Wait& request) const {
+    require(person, Act::look);
+    const Job* job = books_->ledger().find(request.waiter.value_or(0));
+    if (is_shared() && job != nullptr && job->lane().owner.user != person.name())
+        request.waiter.reset();
+}
+
 // It names what is kept, so that a field which is added later starts out private.
 JobRecord redacted(const JobRecord& job) {
     JobRecord shown{.redacted = true};

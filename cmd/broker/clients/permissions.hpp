@@ -98,6 +98,7 @@ public:
     void admit(const Person& person, message::Stop& /*request*/) const {
         require(person, Act::stop);
     }
+    void admit(const Person& person, message::Wait& request) const;
     void admit(const Person& person, message::MakeToken& request) const;
     void admit(const Person& person, message::RevokeToken& request) const;
     void admit(const Person& person, message::GiveUp& request) const;
@@ -122,15 +123,16 @@ public:
     // It can only name a line that it was rung for.
     void admit(const Person& /*person*/, message::Answer& /*request*/) const {}
     template <class Request>
-        requires(
-            std::same_as<Request, message::Status> || std::same_as<Request, message::Resources> ||
-            std::same_as<Request, message::Why> || std::same_as<Request, message::UsageQuery> ||
-            std::same_as<Request, message::Wait> || std::same_as<Request, message::Events> ||
-            std::same_as<Request, message::Tokens> || std::same_as<Request, message::Offerings> ||
-            std::same_as<Request, message::TaskStates> || std::same_as<Request, message::Checkup> ||
-            std::same_as<Request, message::Unenforced> ||
-            std::same_as<Request, message::ListPilots> ||
-            std::same_as<Request, message::ListNests> || std::same_as<Request, message::CrowdedOut>)
+        requires(std::same_as<Request, message::Status> ||
+                 std::same_as<Request, message::Resources> || std::same_as<Request, message::Why> ||
+                 std::same_as<Request, message::UsageQuery> ||
+                 std::same_as<Request, message::Events> || std::same_as<Request, message::Tokens> ||
+                 std::same_as<Request, message::Offerings> ||
+                 std::same_as<Request, message::TaskStates> ||
+                 std::same_as<Request, message::Checkup> ||
+                 std::same_as<Request, message::Unenforced> ||
+                 std::same_as<Request, message::ListPilots> ||
+                 std::same_as<Request, message::ListNests>)
     void admit(const Person& person, Request& /*request*/) const {
         require(person, Act::look);
     }

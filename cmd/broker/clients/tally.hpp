@@ -15,6 +15,7 @@ public:
 
     void follow(const Batch& batch, const Ledger& ledger);
     [[nodiscard]] bool is_done() const { return remaining_.empty(); }
+    [[nodiscard]] const RangeSet& remaining() const { return remaining_; }
     [[nodiscard]] bool has_news() const {
         return !news_.unsuccessful.empty() || (progress_ && moved_);
     }

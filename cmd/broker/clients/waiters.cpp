@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cmd/wire/messages/worker.hpp"
+#include "core/schedule/lenders.hpp"
 
 namespace rmgr {
 namespace {
@@ -14,10 +15,11 @@ constexpr Duration news_interval = std::chrono::milliseconds{100};
 
 }  // namespace
 
-Waiters::Waiters(Loop& loop, Books& books, Clients& clients, Workers& workers)
+Waiters::Waiters(Loop& loop, Books& books, Clients& clients, Workers& workers, Callback wake)
     : books_(&books),
       clients_(&clients),
       workers_(&workers),
+      wake_(std::move(wake)),
       inspection_deadline_(loop,
                            [this] {
                                while (!inspectors_.empty())
@@ -39,13 +41,67 @@ void Waiters::make_room_for(ClientId client) {
     drop_oldest(followers_);
 }
 
-void Waiters::wait(const Caller& caller, const message::Wait& request) {
-    JobWaiter waiter{caller, Tally{*books_, request}};
-    clients_->send(caller, waiter.tally.take_news());
-    if (!waiter.tally.is_done() && clients_->connected(caller.client)) {
-        make_room_for(caller.client);
-        job_waiters_.push_back(std::move(waiter));
+// If the client names no task of an array, any that does not wait yet stands in for its own.
+std::optional<AttemptKey> Waiters::attempt_of(const message::Wait& request) const {
+    std::optional<AttemptKey> found;
+    if (!request.waiter) return found;
+    for (const AttemptKey& key : books_->ledger().attempts_of(*request.waiter)) {
+        if (request.waiter_task.value_or(key.task) != key.task) continue;
+        if (!found || std::ranges::count(job_waiters_, found, &JobWaiter::inside) > 0) found = key;
     }
+    return found;
+}
+
+void Waiters::wait(const Caller& caller, const message::Wait& request) {
+    JobWaiter waiter{caller, Tally{*books_, request}, attempt_of(request)};
+    if (request.children) {
+        if (!waiter.inside) return;
+        waiter.children = {books_->store().watermark().job, waiter.inside->job};
+    } else {
+        clients_->send(caller, waiter.tally.take_news());
+        if (waiter.tally.is_done()) return;
+    }
+    if (!clients_->connected(caller.client)) return;
+    make_room_for(caller.client);
+    if (waiter.inside) wake_();
+    job_waiters_.push_back(std::move(waiter));
+}
+
+Waits Waiters::waits_in_jobs() {
+    Waits waits;
+    for (JobWaiter& waiter : job_waiters_) {
+        if (!waiter.inside) continue;
+        if (auto& children = waiter.children) {
+            books_->record();
+            for (const JobId id :
+                 books_->catalogue().select({.ended = false, .submitted_by = waiter.inside->job},
+                                            {.from = children->last_looked_at + 1}))
+                children->unfinished.add(id);
+            children->last_looked_at = books_->store().watermark().job;
+        }
+        waits[*waiter.inside].add(waiter.awaited());
+    }
+    return waits;
+}
+
+void Waiters::fail(const Deadlock& deadlock) {
+    drop_waits([&](const JobWaiter& waiter) {
+        // A child from before the wait may be meant to run after its parent.
+        if (waiter.inside != deadlock.waiter ||
+            (waiter.children && deadlock.job <= waiter.children->last_before_wait) ||
+            !needed_jobs(books_->ledger(), waiter.awaited()).contains(deadlock.job))
+            return false;
+        clients_->refuse(waiter.caller, deadlock.error);
+        return true;
+    });
+}
+
+void Waiters::drop_waits(const std::function<bool(const JobWaiter&)>& ends) {
+    job_waiters_.remove_if([&](const JobWaiter& waiter) {
+        if (!ends(waiter)) return false;
+        if (waiter.inside) wake_();
+        return true;
+    });
 }
 
 void Waiters::push_news() {
@@ -119,9 +175,15 @@ void Waiters::notify(const Batch& batch) {
         return true;
     });
     job_waiters_.remove_if([&](JobWaiter& waiter) {
+        if (waiter.children) {
+            for (const Ending& ending : batch.endings)
+                waiter.children->unfinished.remove(RangeSet{ending.job});
+            return false;
+        }
         Tally& tally = waiter.tally;
         tally.follow(batch, books_->ledger());
         if (tally.is_done()) clients_->send(waiter.caller, tally.take_news());
+        if (tally.is_done() && waiter.inside) wake_();
         if (tally.has_news() && !news_due_.running()) news_due_.start(news_interval);
         return tally.is_done();
     });
@@ -139,14 +201,14 @@ void Waiters::notify(const Batch& batch) {
 }
 
 void Waiters::give_up_wait(const Caller& caller) {
-    job_waiters_.remove_if([&](const JobWaiter& waiter) {
+    drop_waits([&](const JobWaiter& waiter) {
         return waiter.caller.client == caller.client && waiter.caller.ref == caller.ref;
     });
 }
 
 void Waiters::forget(ClientId client) {
     const auto theirs = [&](const auto& waiter) { return waiter.caller.client == client; };
-    std::erase_if(job_waiters_, theirs);
+    drop_waits(theirs);
     std::erase_if(followers_, theirs);
 }
 

@@ -165,11 +165,16 @@ message::Change read_change(Keys& keys, Action action) {
     return change;
 }
 
+Waiter read_waiter(Keys& keys) {
+    return {keys.number("waiter", 1, std::numeric_limits<JobId>::max()),
+            keys.number("waiter_task", 0, highest_task)};
+}
+
 Wait read_wait(Keys& keys) {
     Wait wait;
     wait.timeout = keys.get<Duration>("timeout_s");
     wait.follow = keys.flag("follow");
-    wait.waiter = keys.number("waiter", 1, std::numeric_limits<JobId>::max());
+    wait.waiter = read_waiter(keys);
     wait.select = read_required_choice(keys, "wait", "wait for");
     wait.select.own = true;
     return wait;
@@ -184,6 +189,7 @@ Events read_events(Keys& keys) {
         throw Error{ErrorKind::usage, "'after' and 'last' both say where to start",
                     "give one of them"};
     events.follow = keys.flag("follow");
+    events.waiter = read_waiter(keys);
     return events;
 }
 

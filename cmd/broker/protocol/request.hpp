@@ -35,15 +35,21 @@ struct List {
     message::List page;
     bool live = false;
 };
+// The job that the client runs in.
+struct Waiter {
+    std::optional<JobId> job;
+    std::optional<TaskId> task;
+};
 struct Wait {
     Selector select;
     std::optional<Duration> timeout;
     bool follow = false;
-    std::optional<JobId> waiter;
+    Waiter waiter;
 };
 struct Events {
     message::Events from;
     bool follow = false;
+    Waiter waiter;
 };
 struct Resources {
     message::Resources which;

@@ -34,14 +34,16 @@ public:
           request_(std::move(request)),
           deadline_(exchange.conversation().loop(), [this] { time_out(); }) {
         exchange.ask(message::Select{request_.select}, [this](message::JobIds& chosen) {
-            wait_for(cli::without_own_job(std::move(chosen.ids), request_.select, request_.waiter));
+            wait_for(
+                cli::without_own_job(std::move(chosen.ids), request_.select, request_.waiter.job));
         });
     }
 
 private:
     void wait_for(RangeSet ids) {
         exchange_->hold_the_line(true);
-        exchange_->ask(message::Wait{std::move(ids), request_.select.tasks, request_.follow},
+        exchange_->ask(message::Wait{std::move(ids), request_.select.tasks, request_.follow,
+                                     request_.waiter.job, request_.waiter.task},
                        [this](const message::WaitNews& news) { take(news); });
     }
 
@@ -93,12 +95,22 @@ public:
           gap_(from_.after > feed_->last_sequence()) {
         from_.after = std::min(from_.after, feed_->last_sequence());
         read_page();
+        if (follow_ && request.waiter.job) lend_cpus(request.waiter);
     }
     Following(const Following&) = delete;
     Following& operator=(const Following&) = delete;
     ~Following() { feed_->leave(subscriber_); }
 
 private:
+    void lend_cpus(const Waiter& waiter) {
+        message::Wait wait{.tasks = from_.tasks,
+                           .waiter = waiter.job,
+                           .waiter_task = waiter.task,
+                           .children = from_.ids.empty()};
+        for (const JobId id : from_.ids) wait.ids.add(id);
+        exchange_->ask(std::move(wait), [](const message::WaitNews& /*news*/) {});
+    }
+
     void read_page() {
         exchange_->ask(from_, [this, last = feed_->last_sequence()](message::EventPage& page) {
             take_page(page, last);

@@ -10,6 +10,7 @@
 
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/client/records.hpp"
+#include "cmd/client/waiting.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -133,9 +134,13 @@ void LogFollower::await_change() {
                         .after = client_->call(message::Events{.last = 0}).cursor,
                         .wait = true,
                         .tasks = select.tasks};
-    } else if (!tail_until_event()) {
+    } else if (tail_until_event()) {
+        refresh();
+        return;
+    } else {
         client_->reconnect();
     }
+    lend_cpus(*client_, {RangeSet{job_.id.value_or(0)}, next_change_->tasks});
     refresh();
 }
 

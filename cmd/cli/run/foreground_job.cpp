@@ -9,8 +9,8 @@
 #include <csignal>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/wait/crowding.hpp"
 #include "cmd/client/broker_wait.hpp"
+#include "cmd/client/waiting.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -103,14 +103,7 @@ void ForegroundJob::turn() {
     if (!connected_ && !leaving_ && client_->try_connect()) reattach();
     if (connected_ && id_ && explain_wait_at_ && Clock::now() >= *explain_wait_at_) {
         explain_wait_at_.reset();
-        ask_why_it_waits(*id_);
-    }
-}
-
-void ForegroundJob::ask_why_it_waits(JobId id) {
-    client_->send(message::List{.select = {.ids = {id}}});
-    if (const auto inside = request_.submitted_by) {
-        client_->send(message::CrowdedOut{*inside, RangeSet{id}});
+        client_->send(message::List{.select = {.ids = {*id_}}});
     }
 }
 
@@ -147,8 +140,6 @@ void ForegroundJob::on_frame(const Frame& frame) {
         explain_wait_at_.reset();
     } else if (frame.is<message::JobPage>()) {
         if (!streams_) explain_wait(frame.as<message::JobPage>().jobs.at(0));
-    } else if (frame.is<message::JobIds>()) {
-        mention_crowding(request_.submitted_by.value_or(0), frame.as<message::JobIds>().ids);
     } else if (frame.is<HaltNews>()) {
         on_halt(frame.as<HaltNews>());
     } else if (streams_) {
@@ -162,6 +153,7 @@ void ForegroundJob::on_submitted(const message::Submitted& reply) {
         explain_wait_at_ = Clock::now() + quiet_wait;
     }
     id_ = reply.id;
+    if (id_) lend_cpus(*client_, {RangeSet{*id_}});
     if (ending_.interrupted) send_cancel();  // the last broker may have died before it heard
 }
 

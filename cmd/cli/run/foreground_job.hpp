@@ -33,7 +33,6 @@ private:
     [[nodiscard]] bool has_output() const;
     [[nodiscard]] int poll_timeout_ms(bool input_is_barred) const;
     void turn();
-    void ask_why_it_waits(JobId id);
     void lend_terminal();
     void read_input(RunStreams& streams);
 

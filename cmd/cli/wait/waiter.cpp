@@ -7,8 +7,8 @@
 #include "cmd/cli/jobs/failures.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/wait/crowding.hpp"
 #include "cmd/client/records.hpp"
+#include "cmd/client/waiting.hpp"
 #include "core/text.hpp"
 
 namespace rmgr::cli {
@@ -59,7 +59,6 @@ RangeSet Waiter::wait_until_none(const Selector& unfinished, const std::optional
 
 void Waiter::await(const message::Wait& request) {
     try {
-        look_for_deadlock(request.ids);
         while (!follow_news(request)) client_->reconnect(prompt_deadline());
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::timeout) throw;
@@ -73,7 +72,7 @@ void Waiter::await(const message::Wait& request) {
 
 // False if the connection was lost first.
 bool Waiter::follow_news(const message::Wait& request) {
-    const Ref ref = client_->send(request);
+    const Ref ref = send_wait(*client_, request);
     for (Deadline deadline = prompt_deadline();; deadline = deadline_) {
         const auto frame = client_->await(ref, deadline);
         if (!frame) return false;
@@ -103,14 +102,6 @@ void Waiter::mention_idle(const RangeSet& ids, JobState state, std::string_view 
         say(fmt::format("{} jobs are {}; waiting until 'rmgr {}' lets them run", ids.size(),
                         name_of(state), remedy));
     }
-}
-
-void Waiter::look_for_deadlock(const RangeSet& ids) {
-    const auto inside = enclosing_job(client_->instance());
-    if (!inside || mentioned_deadlock_) return;
-    const RangeSet stuck = client_->call(message::CrowdedOut{*inside, ids}, prompt_deadline()).ids;
-    mentioned_deadlock_ = !stuck.empty();
-    mention_crowding(*inside, stuck);
 }
 
 void Waiter::name_early(const RangeSet& ids) {

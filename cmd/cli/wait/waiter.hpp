@@ -30,7 +30,6 @@ private:
     void await(const message::Wait& request);
     bool follow_news(const message::Wait& request);
     void mention_idle(const RangeSet& ids, JobState state, std::string_view remedy);
-    void look_for_deadlock(const RangeSet& ids);
     void name_early(const RangeSet& ids);
     void sum_up(const std::vector<TaskRange>& tasks);
     void explain_failures(const std::vector<TaskRange>& tasks);
@@ -45,7 +44,6 @@ private:
     RangeSet unsuccessful_;
     RangeSet named_;
     std::set<JobState> mentioned_;
-    bool mentioned_deadlock_ = false;
 };
 
 }  // namespace rmgr::cli

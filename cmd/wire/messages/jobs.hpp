@@ -163,19 +163,6 @@ struct Select {
     static void fields(auto& self, auto& visit) { visit("select", self.select); }
 };
 
-// Which of `ids` cannot start for as long as the job `inside` holds what it has booked.
-struct CrowdedOut {
-    static constexpr std::string_view type = "crowded_out";
-    using Reply = JobIds;
-    JobId inside = 0;
-    RangeSet ids;
-
-    static void fields(auto& self, auto& visit) {
-        visit("inside", self.inside);
-        visit("ids", self.ids);
-    }
-};
-
 struct WaitNews {
     static constexpr std::string_view type = "wait_news";
     RangeSet unsuccessful;       // jobs that ended otherwise than `succeeded`, since the last news
@@ -201,11 +188,20 @@ struct Wait {
     RangeSet ids;
     std::vector<TaskRange> tasks;  // as in Selector
     bool progress = false;
+    // The job and task that the client runs in, which lends its CPUs while it waits. The wait
+    // fails if that task holds something else without which an awaited job cannot start.
+    std::optional<JobId> waiter;
+    std::optional<TaskId> waiter_task;
+    // In place of `ids`: whatever `waiter` has submitted or will submit. Only a Failure answers it.
+    bool children = false;
 
     static void fields(auto& self, auto& visit) {
         visit("ids", self.ids);
         visit("tasks", self.tasks);
         visit("progress", self.progress);
+        visit("waiter", self.waiter);
+        visit("waiter_task", self.waiter_task);
+        visit("children", self.children);
     }
 };
 

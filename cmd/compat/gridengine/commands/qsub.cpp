@@ -6,6 +6,7 @@
 
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/receipt.hpp"
+#include "cmd/client/waiting.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/job.hpp"
@@ -34,6 +35,7 @@ void delete_when_interrupted(JobId id, const cli::Arguments& arguments) {
 }
 
 void await_start(Client& client, JobId id) {
+    lend_cpus(client, {RangeSet{id}});
     for (message::Events request{.ids = {id}, .wait = true};;) {
         const message::EventPage page = client.call(request);
         if (std::ranges::any_of(page.events, [](const EventRecord& event) {

@@ -1,4 +1,4 @@
-// It reads only the log, so it works on those of HTCondor itself too.
+// It learns only from the log, so it works on those of HTCondor itself too.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -9,7 +9,9 @@
 
 #include <algorithm>
 #include "cmd/cli/input/option_values.hpp"
+#include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/client/waiting.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"
 #include "cmd/compat/htcondor/query.hpp"
@@ -45,6 +47,11 @@ public:
     }
     [[nodiscard]] std::int64_t ended() const { return ended_; }
     [[nodiscard]] bool is_over() const { return unfinished_.empty(); }
+    [[nodiscard]] RangeSet unfinished_clusters() const {
+        RangeSet clusters;
+        for (const auto& [cluster, process] : unfinished_) clusters.add(cluster);
+        return clusters;
+    }
 
 private:
     void take(std::string_view line) {
@@ -80,6 +87,36 @@ private:
     std::int64_t ended_ = 0;
 };
 
+// Inside a job, it has that job lend its CPUs to the clusters of the log.
+class Lending {
+public:
+    explicit Lending(const cli::Arguments& arguments) {
+        if (!variable("RM_JOB_ID")) return;
+        Instance instance = cli::chosen_instance(arguments);
+        if (enclosing_job(instance)) client_.emplace(std::move(instance), Client::Start::never);
+    }
+
+    // Throws if the broker says that one of them can never start.
+    void renew(const Tally& tally) {
+        if (!client_) return;
+        const RangeSet clusters = tally.unfinished_clusters();
+        try {
+            if (lent_to_.shared_with(clusters) != clusters && client_->try_connect()) {
+                lend_cpus(*client_, {lent_to_ = clusters});
+            }
+            // No reply has the reference -1, so this returns only if the connection is lost.
+            if (!lent_to_.empty() && !client_->await(-1, Clock::now() + 1ms)) lent_to_ = {};
+        } catch (const Error& error) {
+            if (error.kind() == ErrorKind::refused) throw;
+            if (error.kind() == ErrorKind::unreachable) lent_to_ = {};
+        }
+    }
+
+private:
+    std::optional<Client> client_;
+    RangeSet lent_to_;
+};
+
 int condor_wait(const cli::Arguments& arguments) {
     const Query query{arguments, "w|ait= n|um= s|tatus e|cho"};
     if (query.operands.empty() || query.operands.size() > 2)
@@ -99,6 +136,7 @@ int condor_wait(const cli::Arguments& arguments) {
         return cli::exit_refused;
     };
     Tally tally{query};
+    Lending lending{arguments};
     for (;; std::this_thread::sleep_for(between_reads)) {
         const auto more = log ? read_all(log.get()) : std::nullopt;
         if (const int code = errno; !more)
@@ -116,6 +154,7 @@ int condor_wait(const cli::Arguments& arguments) {
             return cli::exit_done;
         }
         if (Clock::now() >= deadline) break;
+        lending.renew(tally);
     }
     cli::print("Time expired.\n");
     return cli::exit_refused;

@@ -1,0 +1,15 @@
+// A command that waits inside a job says so, and that job then lends its CPUs to the awaited ones.
+#pragma once
+
+#include "cmd/client/client.hpp"
+#include "cmd/wire/messages/jobs.hpp"
+
+namespace rmgr {
+
+// Sends the request in the name of the enclosing job, if there is one.
+Ref send_wait(Client& client, message::Wait request);
+// For a command that learns of the end in another way, and ignores the replies. The loan lasts
+// until the connection is lost. Outside a job it does nothing.
+void lend_cpus(Client& client, message::Wait request);
+
+}  // namespace rmgr
