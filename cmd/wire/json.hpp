@@ -89,6 +89,10 @@ private:
     static std::string base64_of(const std::string& text);
     static std::optional<std::string> base64_of(const std::optional<std::string>& text);
     static std::vector<std::string> base64_of(const std::vector<std::string>& texts);
+    static std::vector<std::string> base64_of(
+        const std::optional<std::vector<std::string>>& texts) {
+        return base64_of(texts.value());
+    }
 
     std::string* out_;
     Nulls nulls_;
@@ -154,6 +158,9 @@ private:
     static void decode_base64(std::string& text);
     static void decode_base64(std::optional<std::string>& text);
     static void decode_base64(std::vector<std::string>& texts);
+    static void decode_base64(std::optional<std::vector<std::string>>& texts) {
+        decode_base64(texts.value());
+    }
 
     JsonValue object_;
 };

@@ -44,7 +44,7 @@ def let_time_pass(rmgr, milliseconds):
 def report_after(rmgr, job, *words, **options):
     rmgr(*words, job, **options)
     rmgr.wait_for(job)
-    return (rmgr.work / "report").read_text().split()
+    return (rmgr.work / "report").read_text(errors="surrogateescape").split()
 
 
 def test_no_file_holds_the_environment_of_a_job_that_succeeded(rmgr):
@@ -160,7 +160,7 @@ def test_a_retry_does_not_run_without_a_value_that_an_option_gave(rmgr):
     let_time_pass(rmgr, WEEK_MS)
     rmgr("start")
     assert "SEED" in rmgr("retry", job, code=1).err
-    assert report_after(rmgr, job, "retry", env={"SEED": "8"}) == ["8"]
+    assert report_after(rmgr, job, "retry", env={"SEED": b"8\xff"}) == ["8\udcff"]
 
 
 def test_a_slurm_job_that_is_requeued_keeps_its_script_and_its_own_variables(rmgr):
