@@ -27,7 +27,8 @@ class FakeGpus:
         (folder / "libnvidia-ml.so.1").write_bytes(library)
         self.file = folder / "state"
         self.cards = []
-        self.clients = []  # ("compute" or "graphics", card, pid, MiB)
+        self.clients = []  # ("compute", "graphics" or "unlisted", card, pid, MiB)
+        self.parts = []  # ("MIG-…", MiB, model)
         self.driver = ""
         rmgr.env.update(LD_LIBRARY_PATH=str(folder), FAKE_NVML=str(self.file))
         self.set()
@@ -47,6 +48,7 @@ class FakeGpus:
             traits = f"{card.status} {card.mebibytes} {card.busy} {mask} {int(card.mig)}"
             lines.append(f"card {card.uuid} {traits} {card.model}")
         lines += [" ".join(map(str, client)) for client in self.clients]
+        lines += [" ".join(map(str, ("part", *part))) for part in self.parts]
         draft = self.file.with_suffix(".new")
         draft.write_text("\n".join(lines) + "\n")
         os.replace(draft, self.file)

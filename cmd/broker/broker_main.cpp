@@ -81,8 +81,7 @@ bool serve(const Instance& instance, bool launching, const std::vector<std::stri
     prepare_state(instance);
     const UniqueFd lock = claim_instance(instance);
     if (!lock) return false;
-    if (!reviver.empty()) inherit_given_hardware(instance);
-    note_given_hardware(instance);
+    choose_hardware(instance, !reviver.empty());
     run_until_stopped({instance, config, launching, reviver, {}, listen}, ready);
     return true;
 }

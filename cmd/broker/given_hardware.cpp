@@ -1,31 +1,47 @@
 #include "cmd/broker/given_hardware.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "cmd/client/client.hpp"
 #include "cmd/daemon/log.hpp"
+#include "cmd/nest/allocation.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/environment.hpp"
+#include "core/text.hpp"
+#include "exec/gpu/nvml.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/process/affinity.hpp"
+#include "exec/process/credentials.hpp"
 #include "exec/process/identity.hpp"
 #include "exec/process/self.hpp"
+#include "exec/process/soft_limits.hpp"
 
+// NOLINTBEGIN(concurrency-mt-unsafe): only one thread changes the environment
 namespace rmgr {
 namespace {
 
-constexpr std::array hardware_variables{"CUDA_VISIBLE_DEVICES", "HWLOC_SYNTHETIC", "HWLOC_XMLFILE"};
+constexpr const char* explicit_variable = "RM_EXPLICIT_START";
+constexpr const char* gpu_variable = "CUDA_VISIBLE_DEVICES";
+constexpr std::array hardware_variables{gpu_variable, "HWLOC_SYNTHETIC", "HWLOC_XMLFILE"};
 
 struct GivenHardware {
     std::string boot;
     RangeSet cpus;
     std::vector<std::string> variables;  // NAME=VALUE
+    bool by_chance = false;              // a command that only needed a broker has started it
+    std::vector<std::string> hard_limits;
+    Credentials credentials;
 
     static void fields(auto& self, auto& visit) {
         visit("boot", self.boot);
         visit("cpus", self.cpus);
         visit("variables", self.variables);
+        visit("by_chance", self.by_chance);
+        visit("hard_limits", self.hard_limits);
+        visit("credentials", self.credentials);
     }
 };
 
@@ -33,22 +49,37 @@ std::string file_of(const Instance& instance) {
     return instance.state + "/broker.hardware";
 }
 
+// That of the broker which runs now, or which has crashed in this boot.
+std::optional<GivenHardware> last_given(const Instance& instance) try {
+    const auto text = read_file(file_of(instance));
+    if (!text || !path_exists(instance.socket)) return std::nullopt;
+    auto given = from_json<GivenHardware>(*text);
+    return given.boot == boot_id() ? std::optional{std::move(given)} : std::nullopt;
+} catch (const Error&) {
+    return std::nullopt;
+}
+
 void take_on(const GivenHardware& given) {
     if (!KernelMask{given.cpus}.set_as_affinity())
-        throw system_failure("cannot move to the CPUs of the last broker");
-    // NOLINTBEGIN(concurrency-mt-unsafe): one thread
+        log_line(system_failure("cannot move to the CPUs of the last broker").line());
     for (const char* name : hardware_variables) {
         const auto value = find_variable(given.variables, name);
         value ? ::setenv(name, std::string{*value}.c_str(), 1) : ::unsetenv(name);
     }
-    // NOLINTEND(concurrency-mt-unsafe)
 }
 
-}  // namespace
+// The first process lacks only the CPUs that an admin has set aside. The kernel leaves out those
+// that are not in our cpuset.
+void undo_taskset() {
+    RangeSet cpus = affinity_of();
+    cpus.add(affinity_of(1));
+    static_cast<void>(KernelMask{cpus}.set_as_affinity());
+}
 
-// A broker must start on a full disk too, so neither of these fails.
-void note_given_hardware(const Instance& instance) try {
-    GivenHardware given{boot_id(), affinity_of()};
+// A broker must start on a full disk too, so this does not fail.
+void note(const Instance& instance, bool by_chance) try {
+    GivenHardware given{boot_id(), affinity_of(),     {},
+                        by_chance, own_hard_limits(), own_credentials()};
     const std::vector<std::string> environment = own_environment();
     for (const char* name : hardware_variables) {
         if (const auto value = find_variable(environment, name))
@@ -62,16 +93,80 @@ void note_given_hardware(const Instance& instance) try {
     log_line(error.line());
 }
 
-void inherit_given_hardware(const Instance& instance) try {
-    const auto text = read_file(file_of(instance));
-    if (!text || !path_exists(instance.socket)) return;
-    if (const auto given = from_json<GivenHardware>(*text); given.boot == boot_id()) take_on(given);
-} catch (const Error& error) {
-    log_line(file_of(instance) + ": " + error.line());
+bool should_replace_broker(const Instance& instance) {
+    const auto given = instance.shared || instance.borrowed ? std::nullopt : last_given(instance);
+    if (!given || !given->by_chance) return false;
+    const Credentials own = own_credentials();
+    if (own.groups == given->credentials.groups &&
+        limits_out_of_reach(own_soft_limits(), given->hard_limits).empty())
+        return false;
+    return own.group == given->credentials.group && own.view == given->credentials.view &&
+           own.groups.shared_with(given->credentials.groups) == given->credentials.groups &&
+           limits_out_of_reach(given->hard_limits, own_hard_limits()).empty() &&
+           find_landlord() == Landlord::none;
+}
+
+}  // namespace
+
+ExplicitStart::ExplicitStart() {
+    ::setenv(explicit_variable, "1", 1);
+}
+
+ExplicitStart::~ExplicitStart() {
+    ::unsetenv(explicit_variable);
+}
+
+void choose_hardware(const Instance& instance, bool in_background) {
+    // Inside a scheduler's job, the other CPUs and cards belong to other jobs.
+    bool by_chance =
+        in_background && !variable(explicit_variable) && find_landlord() == Landlord::none;
+    ::unsetenv(explicit_variable);
+    if (const auto last = in_background ? last_given(instance) : std::nullopt) {
+        take_on(*last);
+        by_chance = last->by_chance;
+    } else if (by_chance) {
+        undo_taskset();
+        ::unsetenv(gpu_variable);
+    }
+    note(instance, by_chance);
 }
 
 void forget_given_hardware(const Instance& instance) {
     ::unlink(file_of(instance).c_str());
 }
 
+std::vector<Shortfall> hardware_restrictions() {
+    std::vector<Shortfall> found;
+    const RangeSet own = affinity_of();
+    undo_taskset();
+    const RangeSet all = affinity_of();
+    static_cast<void>(KernelMask{own}.set_as_affinity());
+    if (own != all) {
+        found.push_back(
+            {std::string{restriction_topic},
+             fmt::format("only CPUs {} of {} are used, because the broker was started on those",
+                         own.text(), all.text()),
+             "to use all, run 'rmgr restart' without taskset"});
+    }
+    if (const char* cards = std::getenv(gpu_variable); cards != nullptr && Nvml::is_installed()) {
+        found.push_back(
+            {std::string{restriction_topic},
+             fmt::format(
+                 "only the GPUs of {}={} are used, because the broker was started with that",
+                 gpu_variable, printable(cards)),
+             "to use all, run 'rmgr restart' without that variable"});
+    }
+    return found;
+}
+
+void replace_restricted_broker(const Instance& instance) {
+    if (!should_replace_broker(instance)) return;
+    Client client{instance};
+    if (!client.try_connect()) return;
+    client.require_answer();
+    client.stop({.restarting = true});
+    client.call(message::Status{});
+}
+
 }  // namespace rmgr
+// NOLINTEND(concurrency-mt-unsafe)

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cmd/broker/broker.hpp"
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/reports/resources.hpp"
 #include "cmd/broker/reports/stall.hpp"
@@ -84,6 +85,7 @@ message::InstanceStatus Broker::status() {
                                            "name its devices under [[resources.gpus]]"});
         }
     }
+    std::ranges::move(hardware_restrictions(), std::back_inserter(status.not_enforced));
     if (const auto problem = gpus_.problem(local_node)) {
         status.not_enforced.push_back({"gpu",
                                        "GPUs that cannot be read are not given out: " + *problem,

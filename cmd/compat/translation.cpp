@@ -149,6 +149,7 @@ cli::Submission submission_of(Translation& translation, std::span<const cli::Arg
         }
     }
     for (const cli::Arguments& layer : flags) options.apply(layer);
+    check_gpu_choice(options.variables, spec.request);
     const bool has_own_tasks = translation.rows.count > 0 || !translation.own_requests.empty();
     if (has_own_tasks && spec.array != own_array)
         throw Error{ErrorKind::usage, "the file already says which tasks to make",

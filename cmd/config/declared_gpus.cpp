@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 
@@ -50,6 +51,7 @@ Machine with_declared_gpus(Machine machine, std::span<const DeclaredGpu> declare
         const auto found = std::ranges::find(topology.gpus, gpu.id, &Gpu::id);
         gpu.devices =
             card.devices.empty() && found != topology.gpus.end() ? found->devices : card.devices;
+        if (found != topology.gpus.end()) gpu.number = found->number;
         (found != topology.gpus.end() ? *found : topology.gpus.emplace_back()) = std::move(gpu);
     }
     return machine;
@@ -59,6 +61,10 @@ void keep_only(std::vector<Gpu>& gpus, std::span<const std::string> wanted) {
     std::vector<std::string> ids;
     for (const std::string& word : wanted) {
         auto card = std::ranges::find_if(gpus, [&](const Gpu& gpu) {
+            if (word.starts_with(cuda_number_prefix)) {
+                return word.substr(cuda_number_prefix.size()) ==
+                       (gpu.number ? std::to_string(*gpu.number) : gpu.id);
+            }
             return gpu.id == word || (word.starts_with("GPU-") && gpu.id.starts_with(word));
         });
         const std::int64_t number = parse_integer(word).value_or(-1);

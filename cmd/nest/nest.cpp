@@ -10,6 +10,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/client/paths.hpp"
 #include "cmd/errands/call_line.hpp"
@@ -124,6 +125,7 @@ message::InstanceStatus Nest::open(Config config) {
     config = fitted_to(std::move(config), plots.front().settings);
     if (plots.size() > 1 && !config.pool.listen) config.pool.listen = ":0";
     provide_file(instance_.config, to_toml(config), 0600);
+    const ExplicitStart explicit_start;
     Client broker{instance_};
     guests_.invite(broker, landlord_, std::span{plots}.subspan(1));
     return broker.call(message::Status{});

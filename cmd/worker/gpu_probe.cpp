@@ -42,7 +42,11 @@ public:
         CardList list;
         if (!load(list.problems)) return list;
         for (const Nvml::Card& card : cards_.value().usable()) {
-            Gpu gpu{.id = card.uuid, .model = card.model, .memory = card.memory, .measured = true};
+            Gpu gpu{.id = card.uuid,
+                    .model = card.model,
+                    .memory = card.memory,
+                    .measured = card.number.has_value(),
+                    .number = card.number};
             if (card.minor_number)
                 gpu.devices = {fmt::format("{}:{}", nvidia_major, *card.minor_number)};
             list.cards.push_back({std::move(gpu), card.near_cpus});

@@ -12,6 +12,8 @@
 
 namespace rmgr {
 
+// The NAME of NAME=VALUE.
+std::string_view variable_name(std::string_view entry);
 std::optional<std::string_view> find_variable(const std::vector<std::string>& environment,
                                               std::string_view name);
 void set_variable(std::vector<std::string>& environment, std::string_view name,
@@ -23,8 +25,11 @@ void set_variables(std::vector<std::string>& environment, std::span<const std::s
 // Set for commands whose processes all end with them, so that they start no broker.
 constexpr const char* no_start_variable = "RM_NO_START";
 
-// Drops RM_HOME and the variables that rmgr gives each job afresh.
+// Drops RM_HOME and the variables that rmgr gives each job.
 void drop_own_variables(std::vector<std::string>& environment);
+// Both throw if a user has set a variable that the job would not get.
+void check_settable(std::string_view entry);
+void check_gpu_choice(std::span<const std::string> entries, const Request& request);
 // Divides the thread counts that rmgr chose among the ranks on a node.
 void share_thread_counts(std::vector<std::string>& environment, std::int64_t ranks);
 // What a job is told of where it runs.
@@ -33,7 +38,8 @@ struct Surroundings {
     const Topology& topology;  // NOLINT(*-ref-data-members)
     std::vector<std::string> nodes;
     std::string_view socket;
-    std::size_t rank = 0;  // the place of `share` among `nodes`
+    std::size_t rank = 0;      // the place of `share` among `nodes`
+    bool closes_gpus = false;  // the job cannot open the node's other cards
 };
 void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
                        const JobSpec& spec, const Surroundings& surroundings);

@@ -99,6 +99,11 @@ std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
                         "restart rmgr without CUDA_VISIBLE_DEVICES if that hides some, or declare "
                         "in the config those that NVML does not find"};
     }
+    if (fits(pool, {.gpus = 1, .gpu_model = request.gpu_model})) {
+        return Obstacle{"--gpu-mem cannot be booked, because the GPU's memory size is not known",
+                        "ask for a whole card with --gpus, or declare the card with its memory "
+                        "under [[resources.gpus]]"};
+    }
     return Obstacle{
         fmt::format("there is no GPU like {}", in_quotes(request.gpu_model.value_or(""))),
         "name a part of " + join(models, " or ")};
@@ -189,8 +194,10 @@ std::string gpu_shortage(const Pool& pool, const Request& request) {
         return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
             // One that a job holds would be no more use without them.
             const auto held = node.second.load.gpus.find(card.id);
-            return !card.outsiders.empty() && (held == node.second.load.gpus.end() ||
-                                               (request.gpu_memory && !held->second.whole));
+            const bool is_used =
+                !card.outsiders.empty() || (request.gpu_memory && card.outside_memory >= gib);
+            return is_used && (held == node.second.load.gpus.end() ||
+                               (request.gpu_memory && !held->second.whole));
         });
     });
     return fmt::format("waits for {}{}",

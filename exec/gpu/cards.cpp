@@ -59,7 +59,10 @@ Cards::Numbered Cards::enumerate() {
     const unsigned count = nvml_.count();
     for (unsigned index = 0; index < count; ++index) {
         try {
-            if (auto card = nvml_.card(index)) cards.push_back(std::move(card));
+            if (auto card = nvml_.card(index)) {
+                card->number = std::ssize(cards);
+                cards.push_back(std::move(card));
+            }
         } catch (const Error& error) {
             problems_.push_back(fmt::format("card {}: {}", index, error.what()));
             cards.emplace_back();
@@ -71,8 +74,14 @@ Cards::Numbered Cards::enumerate() {
 // CUDA's rule: numbers or the starts of UUIDs, up to the first entry that names no one card.
 Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
     std::set<std::int64_t> chosen;
+    Numbered cards;
     for (const std::string_view padded : split(list, ',')) {
         const std::string_view entry = trim(padded);
+        if (auto part =
+                entry.starts_with("MIG-") ? nvml_.mig_part(std::string{entry}) : std::nullopt) {
+            cards.push_back(std::move(part));
+            continue;
+        }
         const auto is_named = [&](const auto& card) {
             return card && card->uuid.starts_with(entry);
         };
@@ -88,7 +97,6 @@ Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
         }
         chosen.insert(*index);
     }
-    Numbered cards;
     for (const std::int64_t index : chosen)
         cards.push_back(all.at(static_cast<std::size_t>(index)));
     return cards;
@@ -127,7 +135,8 @@ GpuReading Cards::read(const Nvml::Card& card, const std::set<pid_t>& ours_befor
         }
     }
     // The driver does not list every process, nor always its memory.
-    if (not_ours && *not_ours - reading.outside_memory >= telling_memory) {
+    if (!activity.counts_cache && not_ours &&
+        *not_ours - reading.outside_memory >= telling_memory) {
         reading.outside_memory = *not_ours;
     }
     return reading;
@@ -137,6 +146,7 @@ std::vector<GpuReading> Cards::read(std::vector<std::string>& problems) {
     const std::set<pid_t> ours_before = std::exchange(ours_, {});
     std::vector<GpuReading> readings;
     for (const Nvml::Card& card : usable_) {
+        if (!card.number) continue;  // the driver does not say how busy a part is
         try {
             readings.push_back(read(card, ours_before));
         } catch (const Error& error) {

@@ -7,8 +7,10 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <span>
 
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -16,10 +18,11 @@ namespace {
 
 constexpr const char* library_name = "libnvidia-ml.so.1";
 
-// The library's binary interface. A layout never changes under a function's versioned name.
+// The library's binary interface.
 constexpr int success = 0;
 constexpr int not_supported = 3;
 constexpr int no_permission = 4;
+constexpr int not_found = 6;
 constexpr int insufficient_size = 7;
 constexpr int function_not_found = 13;
 constexpr int version_mismatch = 25;
@@ -50,6 +53,35 @@ struct ProcessV3 {
     std::uint64_t memory;
     unsigned gpu_instance, compute_instance;
 };
+
+// Some drivers, from series 535 on, write longer entries under the same function names.
+struct LongProcess {
+    ProcessV3 start;
+    std::uint64_t protected_memory;
+};
+
+template <class Entry>
+std::vector<Entry> entries_in(const std::vector<LongProcess>& buffer, std::size_t count,
+                              std::size_t stride) {
+    const auto bytes = std::as_bytes(std::span{buffer});
+    std::vector<Entry> entries(std::min(count, buffer.size()));
+    for (std::size_t index = 0; index < entries.size(); ++index)
+        std::memcpy(&entries[index], bytes.subspan(index * stride).data(), sizeof(Entry));
+    return entries;
+}
+
+// Nothing says which length the driver wrote, but only the right one gives each entry a pid.
+template <class Entry>
+std::vector<Entry> entries_in(const std::vector<LongProcess>& buffer, std::size_t count) {
+    constexpr unsigned beyond_any_pid = 1U << 23U;
+    const auto has_pid = [](const Entry& entry) {
+        return entry.pid > 0 && entry.pid < beyond_any_pid;
+    };
+    auto usual = entries_in<Entry>(buffer, count, sizeof(Entry));
+    auto longer = entries_in<Entry>(buffer, count, sizeof(LongProcess));
+    return std::ranges::all_of(usual, has_pid) || !std::ranges::all_of(longer, has_pid) ? usual
+                                                                                        : longer;
+}
 
 template <class Function>
 Function* symbol(void* library, const char* name) {
@@ -110,8 +142,6 @@ std::optional<Nvml::Card> Nvml::card(unsigned index) const {
 
     std::array<char, longest_text + 1> uuid{};
     require(call("nvmlDeviceGetUUID", device, uuid.data(), longest_text));
-    std::array<char, longest_text + 1> name{};
-    const bool named = call("nvmlDeviceGetName", device, name.data(), longest_text) == success;
     unsigned mig = 0;
     unsigned mig_after_reset = 0;
     call("nvmlDeviceGetMigMode", device, &mig, &mig_after_reset);
@@ -119,23 +149,59 @@ std::optional<Nvml::Card> Nvml::card(unsigned index) const {
     const bool numbered = call("nvmlDeviceGetMinorNumber", device, &minor_number) == success;
     return Card{.device = device,
                 .uuid = uuid.data(),
-                .model = named ? name.data() : "NVIDIA",
+                .model = model_of(device),
                 .memory = memory_of(device).total,
                 .near_cpus = cpus_near(device),
                 .partitioned = mig == 1,
                 .minor_number = numbered ? std::optional{minor_number} : std::nullopt};
 }
 
+std::optional<Nvml::Card> Nvml::mig_part(const std::string& uuid) const {
+    Device device = nullptr;
+    const int status = call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device);
+    // CUDA also takes the old form MIG-GPU-UUID/1/0, which NVML may not know.
+    if (status == not_found && uuid.find('/') == std::string::npos) return std::nullopt;
+    if (status != success) return Card{.uuid = uuid, .model = "NVIDIA MIG"};
+    return Card{.device = device,
+                .uuid = uuid,
+                .model = model_of(device),
+                .memory = memory_of(device).total};
+}
+
+std::string Nvml::model_of(Device device) const {
+    std::array<char, longest_text + 1> name{};
+    const bool named = call("nvmlDeviceGetName", device, name.data(), longest_text) == success;
+    return named ? name.data() : "NVIDIA";
+}
+
+// The first drivers for the GH200 lack this call.
+bool Nvml::is_numa_node(Device device) const {
+    unsigned node = 0;
+    const int status = call("nvmlDeviceGetNumaNodeId", device, &node);
+    return status == success ||
+           (status == function_not_found && model_of(device).find("GH200") != std::string::npos);
+}
+
 // Only newer drivers tell apart the memory that they keep for themselves.
 Nvml::Memory Nvml::memory_of(Device device) const {
+    Memory found;
     if (MemoryV2 memory; supported(call("nvmlDeviceGetMemoryInfo_v2", device, &memory))) {
-        return {static_cast<Bytes>(memory.total - memory.reserved),
-                static_cast<Bytes>(memory.used)};
+        found = {static_cast<Bytes>(memory.total - memory.reserved),
+                 static_cast<Bytes>(memory.used)};
+    } else if (MemoryV1 old{}; supported(call("nvmlDeviceGetMemoryInfo", device, &old))) {
+        found = {static_cast<Bytes>(old.total), static_cast<Bytes>(old.used)};
+    } else if (call("nvmlDeviceGetMemoryInfo", device, &old) != not_supported) {
+        return {};
     }
-    if (MemoryV1 memory{}; supported(call("nvmlDeviceGetMemoryInfo", device, &memory))) {
-        return {static_cast<Bytes>(memory.total), static_cast<Bytes>(memory.used)};
-    }
-    return {};
+    if (found.total > 0) return found;
+    // Such a card, like the GB10, uses the machine's memory.
+    const std::string text = read_file("/proc/meminfo").value_or("");
+    const auto amount = [&](std::string_view key) {
+        const auto words =
+            words_of(std::string_view{text}.substr(std::min(text.find(key), text.size())));
+        return words.size() > 1 ? parse_integer(words[1]).value_or(0) * kib : 0;
+    };
+    return {amount("MemTotal:"), amount("MemTotal:") - amount("MemAvailable:")};
 }
 
 RangeSet Nvml::cpus_near(Device device) const {
@@ -162,16 +228,15 @@ template <class Entry>
 bool Nvml::list_clients(const char* function, Device device, bool Client::* role,
                         std::vector<Client>& clients) const {
     constexpr unsigned spare = 64;  // for those that start between two calls
-    std::vector<Entry> entries;
+    std::vector<LongProcess> buffer;
     unsigned count = 0;
     int status = insufficient_size;
     for (int tries = 0; status == insufficient_size && tries < 3; ++tries) {
-        entries.resize(count += spare);
-        status = call(function, device, &count, entries.data());
+        buffer.assign(count += spare, {});
+        status = call(function, device, &count, static_cast<void*>(buffer.data()));
     }
     if (!supported(status)) return false;
-    entries.resize(std::min<std::size_t>(count, entries.size()));
-    for (const Entry& entry : entries) {
+    for (const Entry& entry : entries_in<Entry>(buffer, count)) {
         const auto pid = static_cast<pid_t>(entry.pid);
         auto client = std::ranges::find(clients, pid, &Client::pid);
         if (client == clients.end()) client = clients.insert(client, {.pid = pid});
@@ -182,7 +247,7 @@ bool Nvml::list_clients(const char* function, Device device, bool Client::* role
 }
 
 Nvml::Activity Nvml::activity(Device device) const {
-    Activity activity{.memory_used = memory_of(device).used};
+    Activity activity{.memory_used = memory_of(device).used, .counts_cache = is_numa_node(device)};
     // A card that has powered down to save a battery answers this with an unknown error.
     if (Utilization busy{}; call("nvmlDeviceGetUtilizationRates", device, &busy) == success) {
         activity.utilization = busy.gpu;

@@ -22,10 +22,11 @@ public:
         Device device = nullptr;
         std::string uuid;
         std::string model;
-        Bytes memory = 0;  // that programs can have; 0 if it shares the machine's
+        Bytes memory = 0;  // that programs can have; the machine's, if it has none of its own
         RangeSet near_cpus;
         bool partitioned = false;              // by MIG
         std::optional<unsigned> minor_number;  // of its device
+        std::optional<std::int64_t> number;    // as in Gpu; a part made by MIG has none
     };
     struct Client {
         pid_t pid = 0;
@@ -36,6 +37,8 @@ public:
     struct Activity {
         std::optional<std::int64_t> utilization;
         Bytes memory_used = 0;
+        // The kernel keeps its cache and freed pages in the card's memory, and they count as used.
+        bool counts_cache = false;
         std::vector<Client> clients;
     };
 
@@ -47,6 +50,8 @@ public:
     [[nodiscard]] unsigned count() const;
     // Not set for a card that this process may not use.
     [[nodiscard]] std::optional<Card> card(unsigned index) const;
+    // A part of a card that MIG has split. Not set if the driver says that there is no such part.
+    [[nodiscard]] std::optional<Card> mig_part(const std::string& uuid) const;
     [[nodiscard]] Activity activity(Device device) const;
 
 private:
@@ -60,6 +65,8 @@ private:
     void require(int status) const;
     [[nodiscard]] bool supported(int status) const;
 
+    [[nodiscard]] std::string model_of(Device device) const;
+    [[nodiscard]] bool is_numa_node(Device device) const;
     [[nodiscard]] Memory memory_of(Device device) const;
     [[nodiscard]] RangeSet cpus_near(Device device) const;
     template <class Entry>

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "core/units.hpp"
 #include "exec/system.hpp"
 
 namespace rmgr {
@@ -49,7 +50,8 @@ std::vector<std::string> visible_gpus() {
     const std::string list = variable("CUDA_VISIBLE_DEVICES").value_or("");
     std::vector<std::string> cards;
     for (const std::string_view card : split(list, ',')) {
-        if (!trim(card).empty()) cards.emplace_back(trim(card));
+        if (trim(card).empty()) continue;
+        cards.emplace_back(parse_integer(trim(card)) ? cuda_number_prefix : "") += trim(card);
     }
     return cards;
 }

@@ -23,7 +23,7 @@ def test_a_job_has_its_submitter_s_niceness_and_io_priority(rmgr):
 def test_a_nice_start_is_undone_or_else_told(rmgr, who):
     own = os.getpriority(os.PRIO_PROCESS, 0)
     reachable = int(in_shell(rmgr, "nice -n 19 nice -n -39 nice").out)
-    in_shell(rmgr, "nice -n 19 ionice -c 3 rmgr queue")
+    in_shell(rmgr, "nice -n 19 ionice -c 3 rmgr start")
     assert "idle" not in rmgr.execute(["ionice", "-p", rmgr.broker_pid()]).out
     assert "idle" not in rmgr("run", "ionice").out
 
@@ -54,3 +54,23 @@ def test_a_umask_applies_to_the_job_s_files_and_not_to_ours(rmgr):
         assert os.access(path, os.R_OK | os.W_OK) or not path.exists(), path
     rmgr("restart")
     assert rmgr.logs(finished_job(rmgr, "echo", "next")) == "next\n"
+
+
+@pytest.mark.parametrize("who", ["ourselves", pytest.param("", marks=pytest.mark.ordinary_user)])
+@pytest.mark.parametrize("prefix", ["nice -n 19", "ulimit -n 100;", "ulimit -t 1000;"])
+def test_the_first_command_s_niceness_and_hard_limits_bind_no_later_job(rmgr, who, prefix):
+    in_shell(rmgr, f"{prefix} rmgr submit true")
+    report = "nice; ulimit -n; ulimit -t"
+    result = rmgr("run", "sh", "-c", report)
+    assert (result.out, result.err) == (in_shell(rmgr, report).out, "")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one CPU")
+def test_only_an_explicit_start_keeps_an_instance_to_some_cpus(rmgr):
+    cpus = os.sched_getaffinity(0)
+    in_shell(rmgr, f"taskset -c {min(cpus)} rmgr submit true")
+    assert rmgr.status()["workers"][0]["cpus"] >= len(cpus)
+    assert "taskset" not in rmgr("status").out
+    in_shell(rmgr, f"taskset -c {min(cpus)} rmgr restart")
+    assert rmgr.status()["workers"][0]["cpus"] == 1
+    assert f"only CPUs {min(cpus)} of" in rmgr("status").out

@@ -10,7 +10,7 @@ from fake_gpus import DRIVER_MISMATCH, GPU_IS_LOST, FakeGpus
 from harness import kill, wait_until
 
 TWO_SOCKETS = {"HWLOC_SYNTHETIC": "pack:2 [numa(memory=8GB)] core:2 pu:2"}
-NOTE_CARDS = 'echo "$CUDA_VISIBLE_DEVICES" > cards-$RM_JOB_ID; echo $$ > pid-$RM_JOB_ID'
+NOTE_CARDS = 'echo "$RM_GPUS" > cards-$RM_JOB_ID; echo $$ > pid-$RM_JOB_ID'
 
 
 @pytest.fixture(scope="session")
@@ -38,12 +38,8 @@ def hold_cards(rmgr, *options):
     return job, cards_of(rmgr, job)
 
 
-def variable(rmgr, name, *options):
-    return rmgr("run", *options, "printenv", name).out.strip()
-
-
 def visible(rmgr, *options):
-    return variable(rmgr, "CUDA_VISIBLE_DEVICES", *options)
+    return rmgr("run", *options, "--shell", "echo $RM_GPUS").out.strip()
 
 
 def listing(rmgr):
@@ -69,7 +65,7 @@ def test_mixed_models_are_given_out_by_uuid(rmgr, gpus):
     three = visible(rmgr, "--gpus", 3).split(",")
     assert len(set(three)) == 3 and set(three) < set(large + small)
     assert visible(rmgr, "--gpus", "3090:2") == ",".join(small)
-    assert variable(rmgr, "ROCR_VISIBLE_DEVICES", "--gpus", "a100:2") == ",".join(large)
+    assert visible(rmgr, "--gpus", "a100:2") == ",".join(large)
     assert_refusal(rmgr("submit", "--gpus", 5, "true", code=1), "at most --gpus 4")
     assert_refusal(rmgr("submit", "--gpus", "h100:1", "true", code=1), "RTX 3090")
     assert_refusal(rmgr("submit", "--gpu-mem", "41G", "true", code=1), "at most --gpu-mem 40G")
@@ -78,8 +74,8 @@ def test_mixed_models_are_given_out_by_uuid(rmgr, gpus):
 def test_a_job_granted_none_sees_none_even_from_inside_one_that_has_a_card(rmgr, gpus):
     gpus.install(1)
     line = 'echo "[${CUDA_VISIBLE_DEVICES-unset}] [${ROCR_VISIBLE_DEVICES-unset}]"'
-    assert rmgr("run", "--shell", line).out == "[] []\n"
-    assert rmgr("run", "--gpus", 1, "rmgr", "run", "--shell", line).out == "[] []\n"
+    assert rmgr("run", "--shell", line).out == "[] [unset]\n"
+    assert rmgr("run", "--gpus", 1, "rmgr", "run", "--shell", line).out == "[] [unset]\n"
 
 
 @pytest.mark.parametrize("allowed", ["2,3", "GPU-33c0,GPU-22", "3,2,-1,0"])
@@ -213,7 +209,7 @@ def test_a_drained_card_stays_drained_and_a_held_one_held_when_cards_are_renumbe
     gpus.set(cards=[gpus.cards[index] for index in (1, 2, 0)])
     rmgr("restart")
     assert hold_cards(rmgr, "--gpus", 1)[1] == free
-    job = rmgr.submit("--gpus", 1, "printenv", "CUDA_VISIBLE_DEVICES")
+    job = rmgr.submit("--gpus", 1, "printenv", "RM_GPUS")
     assert waits(rmgr, job, "1 GPU")
     rmgr("resource", "undrain", "--gpus", drained)
     rmgr("wait", job)
@@ -293,9 +289,9 @@ def test_declared_cards(rmgr):
     rmgr.write_config(card.format(0) + card.format(1))
     rmgr.env.update(TWO_SOCKETS, CUDA_VISIBLE_DEVICES="")
     rmgr("resource", "drain", "--gpus", 0)
-    names = [f"{runtime}_VISIBLE_DEVICES" for runtime in ("ROCR", "HIP", "CUDA")]
+    names = [f"{runtime}_VISIBLE_DEVICES" for runtime in ("HIP", "CUDA")]
     job = finished_job(rmgr, "--gpus", "mi250:1", "--cores", 1, "printenv", *names)
-    assert rmgr.logs(job) == "1\n0\n\n"
+    assert rmgr.logs(job) == "1\n1\n"
     assert pinned(rmgr, job) in ("4-5", "6-7")
     assert_refusal(rmgr("submit", "--gpu-mem", "65G", "true", code=1), "64G")
 
@@ -328,3 +324,84 @@ def test_the_cards_outlast_a_crash_whoever_comes_next(rmgr, gpus, brokers, clien
     kill(rmgr.broker_pid())
     rmgr("restart", env={"CUDA_VISIBLE_DEVICES": "1"})
     assert visible(rmgr, "--gpus", 1) == cards[1]
+
+
+def gpu_variables(rmgr, *words, **options):
+    lines = rmgr("run", *words, "env", **options).out.splitlines()
+    pairs = (line.split("=", 1) for line in lines if re.match("(CUDA|HIP|ROCR)_", line))
+    return {name.removesuffix("_VISIBLE_DEVICES"): value for name, value in pairs}
+
+
+def test_a_job_has_the_numbers_of_its_cards_and_none_of_amd_s_variables(rmgr, gpus):
+    gpus.install(1, status=GPU_IS_LOST)
+    gpus.install(1, mig=True)
+    gpus.install(1)
+    gpus.install(2, model="H100")
+    stale = {"CUDA_DEVICE_ORDER": "FASTEST_FIRST", "ROCR_VISIBLE_DEVICES": "0"}
+    expected = {"CUDA": "3,4", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    assert gpu_variables(rmgr, "-g", "h100:2", env=stale) == expected
+    assert gpu_variables(rmgr, env=stale) == {"CUDA": ""}
+    for size in (["-g", "a100:1"], ["-g", "a100:1", "--gpu-mem", "1G"]):
+        nested = gpu_variables(rmgr, *size, "rmgr", "instance", "rmgr", "run", *size)
+        assert nested["CUDA"] == "2"
+    line = "echo $SLURM_JOB_GPUS $SLURM_GPUS_ON_NODE"
+    assert rmgr("srun", "--gres=gpu:h100:2", "sh", "-c", line).out == "3,4 2\n"
+
+
+def test_amd_s_variables_are_those_that_ray_vllm_and_verl_accept(rmgr, gpus):
+    card = '[[resources.gpus]]\nid = "{}"\nmake = "amd"\nmodel = "{}"\n'
+    rmgr.write_config(card.format(3, "MI250") + card.format("GPU-5f2c", "MI300"))
+    assert gpu_variables(rmgr, "-g", "mi250:1") == {"HIP": "3", "CUDA": "3"}
+    assert gpu_variables(rmgr, "-g", "mi300:1") == {"ROCR": "GPU-5f2c", "HIP": "0", "CUDA": "0"}
+    assert gpu_variables(rmgr) == {"ROCR": "", "HIP": "", "CUDA": ""}
+    assert_refusal(rmgr("submit", "--gpu-mem", "1G", "true", code=1), "memory size is not known")
+    gpus.install(1)
+    rmgr("restart")
+    assert gpu_variables(rmgr, "-g", "mi250:1") == {"HIP": "3", "CUDA": ""}
+
+
+def test_only_an_explicit_start_keeps_an_instance_to_some_cards(rmgr, gpus):
+    gpus.install(2)
+    one = {"CUDA_VISIBLE_DEVICES": "1"}
+    rmgr.submit("true", env=one)
+    assert gpu_variables(rmgr, "-g", 2)["CUDA"] == "0,1"
+    assert "CUDA_VISIBLE_DEVICES" not in rmgr("status").out
+    rmgr("restart", env=one)
+    assert gpu_variables(rmgr, "-g", 1)["CUDA"] == "1"
+    assert "CUDA_VISIBLE_DEVICES=1" in rmgr("status").out
+
+
+@pytest.mark.parametrize("around", [{}, {"SLURM_JOB_ID": 7, "SLURM_JOB_CPUS_PER_NODE": 1}])
+@pytest.mark.parametrize("given, count", [("2,3", 2), ("1,2", 2), ("MIG-b", 1)])
+def test_a_nested_instance_has_the_cards_that_it_was_given(rmgr, gpus, around, given, count):
+    gpus.install(4)
+    gpus.install(1, mig=True)
+    gpus.set(parts=[(f"MIG-{name}", 4864, "A100 MIG 1g.5gb") for name in "ab"])
+    line = f"rmgr run -g {count} --gpu-mem 4G printenv CUDA_VISIBLE_DEVICES"
+    line += f"; ! rmgr submit -g {count + 1} true"
+    result = rmgr("instance", "--shell", line, env={**around, "CUDA_VISIBLE_DEVICES": given})
+    assert result.out == given + "\n"
+
+
+def test_a_card_with_no_memory_of_its_own_has_the_machine_s(rmgr, gpus):
+    (card,) = gpus.install(1, model="NVIDIA GB10", mebibytes=-1)
+    assert visible(rmgr, "--gpu-mem", "100M") == card
+    assert_refusal(rmgr("submit", "--gpu-mem", "100T", "true", code=1), "at most --gpu-mem")
+
+
+@pytest.mark.parametrize("driver", ["", "old"])
+def test_memory_that_no_process_holds_counts_except_on_a_gh200(rmgr, gpus, driver):
+    cards = gpus.install(1, model="NVIDIA GH200 480GB") + gpus.install(1)
+    gpus.set(driver=driver, clients=[("unlisted", card, 0, 30720) for card in cards])
+    assert visible(rmgr, "--gpu-mem", "39G") == cards[0]
+    job = rmgr.submit("--gpus", "a100:1", "--gpu-mem", "39G", "true")
+    assert waits(rmgr, job, "used outside the queue")
+
+
+@pytest.mark.parametrize("driver", ["", "long"])
+def test_processes_are_read_whatever_the_length_of_their_entries(rmgr, gpus, driver):
+    (card,) = gpus.install(1)
+    pids = [rmgr.spawn(["sleep", "infinity"]).pid for _ in range(3)]
+    gpus.set(driver=driver, clients=[("compute", card, pid, 1024) for pid in pids])
+    found = re.findall(r"pid (\d+)", rmgr("resource", "list", "--json").out)
+    assert sorted(map(int, found)) == sorted(pids)

@@ -2,10 +2,14 @@
 // again at each call; tests/fake_gpus.py writes it. Its lines:
 //
 //   init STATUS | hang | crash | old       how the driver behaves; `old` lacks the newer calls
-//   card UUID STATUS MIB BUSY CPU_MASK MIG MODEL...   BUSY is -1 if it is not supported
+//   long                                   entries of processes have 32 bytes, as in series 535
+//   card UUID STATUS MIB BUSY CPU_MASK MIG MODEL...   BUSY or MIB is -1 if it is not supported
+//   part UUID MIB MODEL...                 made by MIG
 //   compute|graphics UUID PID MIB          MIB is -1 if it is not available
+//   unlisted UUID 0 MIB                    memory that is used by no listed process
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdint>
@@ -22,6 +26,7 @@ enum Status : int {  // NOLINT(performance-enum-size): as the real library retur
     success = 0,
     invalid_argument = 2,
     not_supported = 3,
+    not_found = 6,
     insufficient_size = 7,
     function_not_found = 13,
     gpu_is_lost = 15,
@@ -52,7 +57,9 @@ struct Driver {
     int init = success;
     bool hung = false;
     bool old = false;
+    bool long_entries = false;
     std::vector<Card> cards;
+    std::vector<Card> parts;
     std::vector<Client> clients;
 };
 
@@ -63,6 +70,12 @@ Driver parse() {
         if (word == "init") file >> driver.init;
         if (word == "hang") driver.hung = true;
         if (word == "old") driver.old = true;
+        if (word == "long") driver.long_entries = true;
+        if (word == "part") {
+            Card& part = driver.parts.emplace_back();
+            file >> part.uuid >> part.mebibytes;
+            std::getline(file >> std::ws, part.model);
+        }
         if (word == "crash") static_cast<void>(std::raise(SIGKILL));
         if (word == "card") {
             Card& card = driver.cards.emplace_back();
@@ -70,7 +83,7 @@ Driver parse() {
                 card.mig;
             std::getline(file >> std::ws, card.model);
         }
-        if (word == "compute" || word == "graphics") {
+        if (word == "compute" || word == "graphics" || word == "unlisted") {
             Client& client = driver.clients.emplace_back(Client{word});
             file >> client.uuid >> client.pid >> client.mebibytes;
         }
@@ -84,11 +97,12 @@ Driver driver() {
     }
 }
 
-// A handle is the card's index, plus one.
+// A handle is the card's index, plus one. The parts follow the cards.
 using Device = std::uintptr_t;
 
 int with_card(Device device, const auto& answer) {
-    const Driver now = driver();
+    Driver now = driver();
+    now.cards.insert(now.cards.end(), now.parts.begin(), now.parts.end());
     if (device == 0 || device > now.cards.size()) return invalid_argument;
     const Card& card = now.cards[device - 1];
     return card.status != success ? card.status : answer(card, now);
@@ -109,16 +123,17 @@ std::int64_t used(const Card& card, const Driver& now) {
 }
 
 // An entry is two 64-bit words, or three in the newer calls: the pid, the memory, and MIG's ids.
-template <std::size_t Words>
-int list(const char* kind, Device device, unsigned* count,
-         std::array<std::int64_t, Words>* entries) {
+int list(const char* kind, Device device, unsigned* count, std::int64_t* entries, bool is_newer) {
     return with_card(device, [&](const Card& card, const Driver& now) {
-        if (now.old && Words > 2) return function_not_found;
+        if (now.old && is_newer) return function_not_found;
+        const std::size_t words = is_newer ? 3 + (now.long_entries ? 1 : 0) : 2;
         const unsigned room = *count;
         *count = 0;
         for (const Client& client : now.clients) {
             if (client.kind != kind || client.uuid != card.uuid || ++*count > room) continue;
-            entries[*count - 1] = {client.pid, client.mebibytes < 0 ? -1 : client.mebibytes * mib};
+            const std::array<std::int64_t, 4> entry{
+                client.pid, client.mebibytes < 0 ? -1 : client.mebibytes * mib, -1, 0};
+            entries = std::copy_n(entry.begin(), words, entries);
         }
         return *count > room ? insufficient_size : success;
     });
@@ -146,6 +161,24 @@ int nvmlDeviceGetCount_v2(unsigned* count) {
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
     *device = index + 1;
     return with_card(*device, [](const Card&, const Driver&) { return success; });
+}
+
+int nvmlDeviceGetHandleByUUID(const char* uuid, Device* device) {
+    const Driver now = driver();
+    *device = now.cards.size();
+    for (const Card& part : now.parts) {
+        ++*device;
+        if (part.uuid == uuid) return success;
+    }
+    return not_found;
+}
+
+int nvmlDeviceGetNumaNodeId(Device device, unsigned* node) {
+    return with_card(device, [&](const Card& card, const Driver& now) {
+        *node = 1;
+        if (now.old) return function_not_found;
+        return card.model.find("GH200") != std::string::npos ? success : not_supported;
+    });
 }
 
 int nvmlDeviceGetUUID(Device device, char* buffer, unsigned size) {
@@ -184,6 +217,7 @@ int nvmlDeviceGetCpuAffinity(Device device, unsigned /*words*/, unsigned long* m
 // Total, free and used.
 int nvmlDeviceGetMemoryInfo(Device device, std::array<std::int64_t, 3>* memory) {
     return with_card(device, [&](const Card& card, const Driver& now) {
+        if (card.mebibytes < 0) return not_supported;
         const std::int64_t total = card.mebibytes * mib;
         *memory = {total, total - reserved - used(card, now), reserved + used(card, now)};
         return success;
@@ -196,6 +230,7 @@ int nvmlDeviceGetMemoryInfo_v2(Device device, std::array<std::int64_t, 5>* memor
         const auto version = static_cast<std::uint32_t>(memory->front());
         if (now.old) return function_not_found;
         if (version != 0x02000028) return version_mismatch;
+        if (card.mebibytes < 0) return not_supported;
         const std::int64_t usable = card.mebibytes * mib;
         *memory = {version, usable + reserved, reserved, usable - used(card, now), used(card, now)};
         return success;
@@ -209,19 +244,17 @@ int nvmlDeviceGetUtilizationRates(Device device, std::array<int, 2>* rates) {
     });
 }
 
-int nvmlDeviceGetComputeRunningProcesses(Device device, unsigned* count,
-                                         std::array<std::int64_t, 2>* entries) {
-    return list("compute", device, count, entries);
+int nvmlDeviceGetComputeRunningProcesses(Device device, unsigned* count, std::int64_t* entries) {
+    return list("compute", device, count, entries, false);
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count,
-                                            std::array<std::int64_t, 3>* entries) {
-    return list("compute", device, count, entries);
+int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, std::int64_t* entries) {
+    return list("compute", device, count, entries, true);
 }
 
 int nvmlDeviceGetGraphicsRunningProcesses_v3(Device device, unsigned* count,
-                                             std::array<std::int64_t, 3>* entries) {
-    return list("graphics", device, count, entries);
+                                             std::int64_t* entries) {
+    return list("graphics", device, count, entries, true);
 }
 }
 // NOLINTEND(readability-identifier-naming)

@@ -81,7 +81,7 @@ def test_a_day_in_a_lab(lab_pool, built_binary):
     box.write_config(f'[resources]\ncpus = 4\nmemory = "1000M"\n{homes}')
     box.join()
     assert box.node()["memory_bytes"] == 1000 << 20
-    waiting = owner.submit("--gpus", 2, "printenv", "CUDA_VISIBLE_DEVICES")
+    waiting = owner.submit("--gpus", 2, "printenv", "RM_GPUS")
     assert "new kernel" in owner("why", waiting).out
     lab.admin("resource", "undrain", "box")
     owner("wait", waiting)

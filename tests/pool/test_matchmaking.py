@@ -50,7 +50,7 @@ def test_a_job_waits_for_a_machine_with_the_card_that_it_needs(pool, head, built
     FakeGpus(host, (built_binary.parent / "fake-nvml/libnvidia-ml.so.1").read_bytes()).install(1)
     host.join()
     assert head.wait_for(job)["state"] == "succeeded" and head.logs(job) == "oak\n"
-    assert head("run", "--gpus", 1, "sh", "-c", "echo $CUDA_VISIBLE_DEVICES").out[:4] == "GPU-"
+    assert head("run", "--gpus", 1, "sh", "-c", "echo $CUDA_VISIBLE_DEVICES").out == "0\n"
 
 
 def test_a_machine_says_whose_jobs_it_takes(pool):

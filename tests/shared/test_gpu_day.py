@@ -63,8 +63,8 @@ def test_a_day_on_a_shared_gpu_box(lab, gpus):
     words = f"--reuid={owner.uid} --regid={owner.gid} --init-groups rmgr run -q short -g 1 bash"
     options = dict(env=owner.environment(), cwd=owner.work, timeout=PATIENCE, encoding="utf-8")
     with pexpect.spawn("setpriv", words.split(), **options) as shell:
-        shell.sendline("echo $CUDA_VISIBLE_DEVICES $(stat -c %U $(tty)) $((6 * 7)); exit")
-        shell.expect(r"GPU-\S+ lab-owner 42")
+        shell.sendline("echo $CUDA_VISIBLE_DEVICES $RM_GPUS $(stat -c %U $(tty)) $((6 * 7)); exit")
+        shell.expect(r"0 GPU-33\S+ lab-owner 42")
         shell.expect(pexpect.EOF)
 
     # A wide run waits, is told for whom and how long, and is not passed by the sweep for ever.

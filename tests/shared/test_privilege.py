@@ -195,6 +195,10 @@ def test_cards_that_were_not_granted_are_closed(lab):
     lab.wait_for(holder, "running")
     mine = opened(lab.owner, "--gpus", 1)
     assert opened(lab.owner) == []
+    # HIP counts only the cards that it can open, in a nested instance too.
+    for prefix in ([], ["rmgr", "instance", "rmgr", "run", "--gpus", 1]):
+        result = lab.owner("run", "--gpus", 1, *prefix, "printenv", "HIP_VISIBLE_DEVICES")
+        assert result.out == "0\n"
     (lab.other.work / "go").touch()
     lab.other("wait", holder)
     assert sorted(mine + lab.other.logs(holder).split()) == ["0", "1"]
@@ -211,6 +215,7 @@ def test_each_job_has_a_private_tmpdir_that_goes_with_it(lab):
     assert {(Path(path).parent, *rest) for path, *rest in seen} == {(lab.tmp, "lab-owner 700")}
     assert not list(lab.tmp.iterdir())
     assert (kept / "file").exists()
+    assert lab.owner("run", "--env", "TMPDIR=/mine", "printenv", "TMPDIR").out == "/mine\n"
 
 
 @pytest.mark.parametrize("victim", ["keeper", "executor"])

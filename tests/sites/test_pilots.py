@@ -139,7 +139,8 @@ def test_a_pilot_offers_only_the_cards_that_it_was_given(world, built_binary):
     central.broker("resource", "drain", "--gpus", 0)
     rmgr.site("hub", **central.settings, gpus=1)
     words = ["--site", "hub", "--gpus", 1, "--require", "gpus == 1"]
-    assert rmgr("run", *words, "printenv", "CUDA_VISIBLE_DEVICES").out == cards[1] + "\n"
+    names = ["CUDA_VISIBLE_DEVICES", "RM_GPUS"]
+    assert rmgr("run", *words, "printenv", *names).out.split() == ["1", cards[1]]
 
 
 def test_a_failing_site_backs_off_then_pauses_with_its_error(rmgr, central):

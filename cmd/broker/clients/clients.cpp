@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cmd/broker/clients/submitter.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/wire/messages/submitting.hpp"
 #include "cmd/wire/socket.hpp"
@@ -133,6 +134,8 @@ void Clients::accept() {
         if (!socket) break;
         const uid_t uid = peer_of(socket.get()).user;
         auto person = limits_ != nullptr ? std::make_shared<const Person>(uid) : owner_;
+        if (auto submitter = limits_ == nullptr ? Submitter::if_different(socket.get()) : nullptr)
+            person = std::make_shared<const Person>(*owner_, std::move(submitter));
         // Or one user's subordinate ids would each have a share.
         const UserId user =
             limits_ == nullptr || person->name() != std::to_string(uid) ? uid : without_account;

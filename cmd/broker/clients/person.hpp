@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "exec/launcher/identity.hpp"
 
 namespace rmgr {
+
+class Submitter;
 
 class Person {
 public:
@@ -27,6 +30,11 @@ public:
     Person(UserId id, std::string name, Afar afar)
         : id_(id), name_(std::move(name)), afar_(std::move(afar)) {}
 
+    Person(const Person& user, std::shared_ptr<const Submitter> submitter)
+        : id_(user.id_), name_(user.name_), submitter_(std::move(submitter)) {}
+
+    // Set on a personal instance, if the connected process differs from the broker.
+    [[nodiscard]] const Submitter* submitter() const { return submitter_.get(); }
     [[nodiscard]] const std::optional<Afar>& afar() const { return afar_; }
     [[nodiscard]] NodeId node() const { return afar_ ? afar_->node : local_node; }
     [[nodiscard]] UserId id() const { return id_; }
@@ -40,6 +48,7 @@ private:
     UserId id_;
     std::string name_;
     std::optional<Afar> afar_;
+    std::shared_ptr<const Submitter> submitter_;
     mutable std::optional<std::optional<launcher::Account>> account_;
     mutable std::map<std::string, bool> memberships_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cmd/broker/clients/submitter.hpp"
 #include "cmd/broker/jobs/fit.hpp"
 #include "cmd/broker/jobs/producers.hpp"
 #include "cmd/broker/jobs/task_order.hpp"
@@ -118,6 +119,7 @@ TaskNotes Admission::notes_for(std::vector<message::OwnRequest> own, const Submi
 }
 
 void Admission::prepare(const Person& person, JobSpec& spec) {
+    if (const Submitter* submitter = person.submitter()) submitter->check(spec);
     if (spec.rules.priority > 0) permissions_->require(person, Act::raise_priority);
     enrol(spec, person);
     complete(spec);

@@ -11,6 +11,7 @@
 #include "cmd/wire/briefing.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/earlier_logs.hpp"
+#include "core/job/inherited_variables.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/script_prelude.hpp"
@@ -152,23 +153,28 @@ void Launches::add_environment(Launch& launch, NodeId node) const {
     const auto share = std::ranges::find(allocation, node, &Share::node);
     const Post& post = roster_->at(node);
     std::vector<std::string>& environment = launch.context.environment;
-    set_variables(environment, submission().variables);
+    set_given_variables(environment, submission().variables);
     Surroundings surroundings{*share,
                               post.machine.topology,
                               {},
                               post.facts.introduction.socket,
-                              static_cast<std::size_t>(share - allocation.begin())};
+                              static_cast<std::size_t>(share - allocation.begin()),
+                              closes_gpus(post)};
     for (const Share& part : allocation)
         surroundings.nodes.push_back(pool.nodes().at(part.node).spec.name);
     add_own_variables(environment, launch.key, submission().spec, surroundings);
+    // Hooks run outside the job's cgroup, so no card is closed to them.
+    surroundings.closes_gpus = false;
     launch.hooks = hooks_for(launch.key, submission(), surroundings, post.settings().hooks);
     launch.pinned = share->pinned;
     launch.memory_nodes = share->memory_nodes;
     if (post.facts.introduction.has_launcher) {
         launch.tenancy = {submission().user, closed_devices(surroundings.topology, share->gpus),
                           tmp_prefix_of(launch.key, *instance_, post.settings())};
-        std::erase_if(environment, [](const std::string& entry) {
-            return entry.starts_with("TMPDIR=") || entry.starts_with("RM_TMPDIR=");
+        const bool keeps_tmpdir = is_given(environment, "TMPDIR");
+        std::erase_if(environment, [&](const std::string& entry) {
+            return (entry.starts_with("TMPDIR=") && !keeps_tmpdir) ||
+                   entry.starts_with("RM_TMPDIR=");
         });
     }
     if (allocation.size() == 1) return;

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "cmd/broker/jobs/tenancy.hpp"
+#include "core/job/gpu_variables.hpp"
+
 namespace rmgr {
 namespace {
 
@@ -21,12 +24,17 @@ Plot Nests::plot_of(const Share& share) const {
     settings.worker = post.settings().worker;
     settings.worker.accept.reset();
     settings.only_gpus = share.gpus;
-    for (const Gpu& gpu : post.machine.topology.gpus) {
+    const GpuGrant grant{post.machine.topology.gpus, share.gpus, closes_gpus(post)};
+    for (const Gpu& gpu : grant.cards) {
         // A whole card that NVML knows is found again, with where it attaches.
         if (std::ranges::count(share.gpus, gpu.id) == 0 || (gpu.measured && !share.gpu_memory))
             continue;
         const auto given = std::ranges::find(post.settings().gpus, gpu.id, &DeclaredGpu::id);
-        settings.gpus.push_back({gpu.id, gpu.make, gpu.model, share.gpu_memory.value_or(gpu.memory),
+        // A card that is declared by its number may have another number inside the job.
+        const std::string id = gpu.number ? gpu.id : name_in_job(gpu, grant);
+        settings.only_gpus->at(static_cast<std::size_t>(std::ranges::find(share.gpus, gpu.id) -
+                                                        share.gpus.begin())) = id;
+        settings.gpus.push_back({id, gpu.make, gpu.model, share.gpu_memory.value_or(gpu.memory),
                                  given == post.settings().gpus.end() ? std::nullopt : given->numa});
     }
     return plot;

@@ -5,10 +5,16 @@
 #include <algorithm>
 #include <set>
 
+#include "cmd/broker/nodes/roster.hpp"
 #include "core/hash.hpp"
 #include "core/job/launch.hpp"
 
 namespace rmgr {
+
+bool closes_gpus(const Post& post) {
+    return post.facts.introduction.has_launcher && post.machine.confinement != Confinement::none &&
+           std::ranges::count(post.machine.not_enforced, "devices", &Shortfall::topic) == 0;
+}
 
 // Short, because programs put sockets there.
 std::string tmp_prefix_of(const AttemptKey& key, const Instance& instance,

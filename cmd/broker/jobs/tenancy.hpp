@@ -11,6 +11,11 @@
 
 namespace rmgr {
 
+struct Post;
+
+// Whether the node keeps a job from opening the cards that it was not granted.
+bool closes_gpus(const Post& post);
+
 // It ends in `-`, and no other attempt's TMPDIR starts with it.
 std::string tmp_prefix_of(const AttemptKey& key, const Instance& instance,
                           const NodeSettings& node);

@@ -36,7 +36,7 @@ int launch(const Arguments& arguments) {
     if (arguments.has("ranks") && arguments.has("per-node"))
         throw Error{ErrorKind::usage, "--ranks and --per-node both say how many",
                     "give one of them"};
-    Step step = step_of(command_of(arguments), context_for({}).environment);
+    Step step = step_of(command_of(arguments), step_environment());
     step.size =
         count * parse_number(arguments.value("per-node").value_or("1"), 1, most_ranks_on_a_node);
     if (const auto ranks = arguments.value("ranks"))

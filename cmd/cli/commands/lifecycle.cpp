@@ -57,6 +57,7 @@ int restart_worker(const Instance& instance, bool only_if_stopped) {
 }
 
 int start(const Arguments& arguments) {
+    const ExplicitStart explicit_start;
     Client client{chosen_instance(arguments)};
     if (is_joined_worker(client.instance())) return restart_worker(client.instance(), true);
     const bool started_service = start_if_shared(client);
@@ -121,6 +122,7 @@ int stop(const Arguments& arguments) {
 }
 
 int restart(const Arguments& arguments) {
+    const ExplicitStart explicit_start;
     Client client{chosen_instance(arguments)};
     const Instance& instance = client.instance();
     if (is_joined_worker(instance)) return restart_worker(instance, false);

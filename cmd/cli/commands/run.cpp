@@ -1,3 +1,4 @@
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/run/foreground.hpp"
@@ -9,6 +10,7 @@ namespace {
 
 int run(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
+    replace_restricted_broker(client.instance());
     return run_in_foreground(
         client, make_submission(arguments, Purpose::run, client.instance()).request, true);
 }

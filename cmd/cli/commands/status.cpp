@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/table.hpp"
@@ -50,7 +51,8 @@ std::string status_card(const message::InstanceStatus& status) {
     }
     card.add("Confinement", name_of(status.confinement));
     for (const Shortfall& shortfall : status.not_enforced) {
-        card.add("Not enforced", printable(shortfall.problem), Colour::yellow);
+        card.add(shortfall.topic == restriction_topic ? "Restricted" : "Not enforced",
+                 printable(shortfall.problem), Colour::yellow);
         card.add("", printable(shortfall.remedy));
     }
     card.add("Database", printable(status.database));

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
@@ -57,6 +58,7 @@ int submit_foreign(compat::Venue& venue, const compat::ForeignFile& file,
 
 int submit(const Arguments& arguments) {
     compat::Venue venue{arguments};
+    if (!arguments.has("dry-run")) replace_restricted_broker(venue.client().instance());
     if (arguments.has("stream")) return submit_many(venue.client(), arguments);
     if (const auto file = compat::foreign_file(venue, arguments))
         return submit_foreign(venue, *file, arguments);

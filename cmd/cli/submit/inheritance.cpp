@@ -11,6 +11,7 @@
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/job/environment.hpp"
+#include "core/job/inherited_variables.hpp"
 #include "core/text.hpp"
 #include "exec/process/self.hpp"
 #include "exec/process/soft_limits.hpp"
@@ -54,20 +55,22 @@ std::int64_t own_umask() {
 }  // namespace
 
 std::vector<std::string> environment_for(const JobOptions& options) {
-    std::vector<std::string> entries;
-    if (options.clean_environment) entries.emplace_back(clean_path);
-    std::vector<std::string> inherited = options.inherited ? *options.inherited : own_environment();
-    for (std::string& entry : inherited) {
-        const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
-        if (!options.clean_environment || std::ranges::count(kept_when_clean, name) > 0) {
-            entries.push_back(std::move(entry));
-        }
+    std::vector<std::string> entries = options.inherited ? *options.inherited : own_environment();
+    if (options.clean_environment) {
+        std::erase_if(entries, [](const std::string& entry) {
+            return std::ranges::count(kept_when_clean, variable_name(entry)) == 0;
+        });
+        entries.emplace(entries.begin(), clean_path);
     }
+    drop_parent_variables(entries);
     drop_own_variables(entries);
-    for (const std::string_view entry : options.variables) {
-        const std::size_t equals = entry.find('=');
-        set_variable(entries, entry.substr(0, equals), entry.substr(equals + 1));
-    }
+    set_given_variables(entries, options.variables);
+    return entries;
+}
+
+std::vector<std::string> step_environment() {
+    std::vector<std::string> entries = own_environment();
+    drop_own_variables(entries);
     return entries;
 }
 
@@ -83,7 +86,8 @@ std::vector<std::string> search_path_for(const JobOptions& options) {
         std::ranges::find_if(options.variables.crbegin(), options.variables.crend(), is_path);
     if (given != options.variables.rend()) return {*given};
     if (options.clean_environment) return {std::string{clean_path}};
-    if (const auto own = variable("PATH")) return {"PATH=" + *own};
+    static const std::vector<std::string> inherited = environment_for({});
+    if (const auto own = find_variable(inherited, "PATH")) return {"PATH=" + std::string{*own}};
     return {};
 }
 

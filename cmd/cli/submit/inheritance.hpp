@@ -10,6 +10,8 @@ namespace rmgr::cli {
 
 Context context_for(const JobOptions& options);
 std::vector<std::string> environment_for(const JobOptions& options);
+// For a rank, which belongs to the same job as this process.
+std::vector<std::string> step_environment();
 // An environment with only the PATH of that context.
 std::vector<std::string> search_path_for(const JobOptions& options);
 std::string working_directory_for(const JobOptions& options);

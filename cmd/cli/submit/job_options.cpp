@@ -9,6 +9,7 @@
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "core/expression.hpp"
+#include "core/job/environment.hpp"
 #include "core/text.hpp"
 #include "exec/system.hpp"
 
@@ -87,7 +88,7 @@ constexpr auto settings = std::to_array<Setting>({
      .help = "Run in DIR; relative commands and files start there",
      .set = [](JobOptions& job, Text text) { job.directory = text; }, .offer = Offer::directory},
     {.name = "env", .value = "NAME=VALUE", .help = "Set a variable; may be repeated",
-     .set = [](JobOptions& job, Text text) { job.variables.push_back(parse_variable(text)); },
+     .set = [](JobOptions& job, Text text) { check_settable(job.variables.emplace_back(parse_variable(text))); },
      .form = Form::repeated},
     {.name = "clean-env",
      .help = "Keep only HOME, USER, LOGNAME, SHELL, LANG, TERM, and a minimal PATH",
@@ -301,6 +302,7 @@ void JobOptions::apply(const Arguments& arguments) {
             set(*this, *setting, values.empty() ? "true" : Text{values.back()});
         }
     }
+    check_gpu_choice(variables, spec.request);
 }
 
 }  // namespace rmgr::cli

@@ -11,6 +11,7 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
+#include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 #include "exec/process/self.hpp"
@@ -124,16 +125,13 @@ void add_parents(Translation& job, const Given& given) {
 }
 
 void take_environment(Translation& job, const Options& options) {
-    Words inherited = options.has("V") ? own_environment() : login_environment();
-    std::erase_if(inherited, [](std::string_view entry) {
-        return entry.starts_with("PE=") || entry.starts_with("PE_HOSTFILE=") ||
-               entry.starts_with("SGE_BINDING=");
-    });
-    job.options.inherited = std::move(inherited);
+    job.options.inherited = options.has("V") ? own_environment() : login_environment();
     options.each("v",
                  [&](const Given& given) { export_variables(job, list_items(given.value())); });
+    const Words own = cli::environment_for({});
     for (const char* name : {"HOME", "LOGNAME", "PATH", "SHELL", "MAIL", "TZ"}) {
-        if (const auto value = variable(name)) job.set(fmt::format("SGE_O_{}", name), *value);
+        if (const auto value = find_variable(own, name))
+            job.set(fmt::format("SGE_O_{}", name), *value);
     }
     job.set("SGE_O_WORKDIR", cli::working_directory_for({}));
     job.set("SGE_O_HOST", host_name());

@@ -58,9 +58,10 @@ void start(Start& start) {
     if (job.array) set_array_variables(start, *job.array);
     if (start.number("RM_ATTEMPT") > 1)
         start.set("SLURM_RESTART_COUNT", start.number("RM_ATTEMPT") - 1);
-    if (const Words cards = list_items(start.get("ROCR_VISIBLE_DEVICES")); !cards.empty()) {
+    if (const Words cards = list_items(start.get("RM_GPUS")); !cards.empty()) {
+        const Words numbers = list_items(start.get("CUDA_VISIBLE_DEVICES"));
         start.set("SLURM_GPUS_ON_NODE", std::ssize(cards));
-        start.set("SLURM_JOB_GPUS", join(cards, ","));
+        start.set("SLURM_JOB_GPUS", join(numbers.size() == cards.size() ? numbers : cards, ","));
     }
     if (const auto step = start.tag("step")) {
         Words words{"/proc/self/exe", "srun"};

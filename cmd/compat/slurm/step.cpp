@@ -200,7 +200,7 @@ int run_step_in_job(const Options& options, const Words& command) {
     StepBook book{own, cpus};
     const StepShape shape{book.next_id(), book.take(allowed, needs), tasks};
 
-    Start start{.environment = cli::context_for({}).environment};
+    Start start{.environment = cli::step_environment()};
     if (start.get("SLURM_JOB_ID").empty())
         start.set("SLURM_JOB_ID", variable("RM_JOB_ID").value_or(""));
     set_step_variables(start, shape);

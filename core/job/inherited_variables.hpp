@@ -1,0 +1,29 @@
+// Keeps a job from inheriting variables that describe the job which submitted it, or that name a
+// folder which is gone.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rmgr {
+
+// At a submit: drops what a scheduler or a launcher has told the submitting process about its job.
+// It notes that job's temporary folders for `without_missing_folders`.
+void drop_parent_variables(std::vector<std::string>& environment);
+
+// Sets the variables of `--env`, and protects them from `without_missing_folders`.
+void set_given_variables(std::vector<std::string>& environment,
+                         std::span<const std::string> entries);
+// True if `--env` has set this variable for a temporary folder.
+bool is_given(const std::vector<std::string>& environment, std::string_view name);
+
+// At a job's start, on its node. Not set if the environment can stay as it is.
+std::optional<std::vector<std::string>> without_missing_folders(
+    const std::vector<std::string>& environment,
+    const std::function<bool(const std::string&)>& is_missing);
+
+}  // namespace rmgr
