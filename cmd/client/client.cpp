@@ -91,6 +91,11 @@ bool Client::try_connect() {
     if (!socket) {
         if (errno == ENOENT || errno == ECONNREFUSED || errno == ENOTDIR) return false;
         const Error cause = system_failure("cannot reach " + printable(instance_.socket));
+        if (!instance_.shared && owner_of_file(instance_.state) == ::geteuid()) {
+            throw Error{ErrorKind::unreachable, cause.what(),
+                        fmt::format("if the state folder is read-only, run 'chmod -R u+rwX {}'",
+                                    shell_word(instance_.state))};
+        }
         throw Error{ErrorKind::unreachable, cause.what(),
                     instance_.shared ? "'rmgr doctor' checks the permissions"
                                      : "only its owner can use an instance"};

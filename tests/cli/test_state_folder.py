@@ -39,6 +39,15 @@ def test_jobs_wait_while_it_is_read_only(rmgr, jobs, part):
     assert rmgr.logs(jobs[1]) == "second\n"
 
 
+@pytest.mark.ordinary_user
+def test_a_broker_that_stopped_in_a_read_only_folder_leaves_the_remedy(rmgr):
+    rmgr("start")
+    rmgr.execute(["chmod", "-R", "a-w", rmgr.home])
+    rmgr("stop")
+    assert_refusal(rmgr("status", code=3), "read-only", "chmod")
+    rmgr.execute(["chmod", "-R", "u+w", rmgr.home])
+
+
 def test_jobs_wait_until_it_is_moved_back(rmgr, jobs):
     broker = rmgr.broker_pid()
     moved = rmgr.home.rename(rmgr.folder / "moved")
