@@ -12,6 +12,7 @@
 #include "cmd/client/paths.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/location.hpp"
 #include "core/pool/disks.hpp"
 #include "core/text.hpp"
 
@@ -126,6 +127,7 @@ void JobList::read_defaults(JsonValue object) {
 
 std::string JobList::directory_for(const cli::JobOptions& options) const {
     const auto& own = options.directory;
+    if (own) require_local_path("the working directory", *own);
     if (own && own->starts_with('/')) return *own;
     if (!cwd_)
         throw Error{ErrorKind::usage, "the job has no working directory",

@@ -243,6 +243,7 @@ std::optional<std::string> Listing::explain_task(const JobRecord& task, const Jo
     const Ledger& ledger = books_->ledger();
     const AttemptKey key{task.id.value_or(0), task.task.value_or(0), task.attempt.value_or(0)};
     if (const auto found = ledger.attempts().find(key); found != ledger.attempts().end()) {
+        if (auto stall = stall_of(key, *books_, *roster_)) return stall->text;
         if (auto text = absence_text(ledger, key)) return text;
         if (found->second.cancelling) return "is being cancelled";
         if (found->second.resuming) return "waits for CPUs to resume";
@@ -258,7 +259,7 @@ std::optional<std::string> Listing::explain_task(const JobRecord& task, const Jo
 }
 
 std::optional<std::string> Listing::explain(JobId id, const Job& job) {
-    if (auto stall = stall_of(job, *books_)) return stall;
+    if (auto stall = stall_of(id, *books_, *roster_)) return stall->text;
     if (!job.is_parked() || !books_->ledger().next_task(job)) return outlook_->brief(id);
     const auto [site, fresh] = awaited_sites_.try_emplace(job.shape_in_line());
     if (fresh) site->second = pilots_->why_waiting(*job.shape_in_line());

@@ -19,11 +19,6 @@ struct Stall {
 std::optional<Stall> stall_of(JobId id, const Books& books, const Roster& roster);
 std::optional<Stall> stall_of(const AttemptKey& key, const Books& books, const Roster& roster);
 
-inline std::optional<std::string> stall_of(const Job& job, const Books& books) {
-    if (!books.ledger().next_task(job) || !books.shortage()) return std::nullopt;
-    return "waits until the broker can write to its disk; 'rmgr status' has the remedy";
-}
-
 // For `status` and `doctor`. The topic of each is its role.
 std::vector<Shortfall> stopped_processes(const Roster& roster);
 

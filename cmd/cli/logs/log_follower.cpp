@@ -9,6 +9,7 @@
 #include <array>
 
 #include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/client/broker_wait.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/client/waiting.hpp"
 #include "core/text.hpp"
@@ -159,7 +160,8 @@ bool LogFollower::tail_until_event() {
         }
         if (!connected) return false;
         std::array<pollfd, 2> sources{{{client_->link().fd(), POLLIN}, {watcher_.get(), POLLIN}}};
-        ::poll(sources.data(), sources.size(), log_ ? recheck_ms / (is_watched ? 1 : 4) : -1);
+        const std::chrono::milliseconds pause{recheck_ms / (is_watched ? 1 : 4)};
+        poll_broker(client_->instance(), sources, log_ ? Clock::now() + pause : Deadline{});
         if (sources[1].revents != 0) read_all(watcher_.get());
         if (sources[0].revents != 0) connected = client_->link().fill();
     }
