@@ -26,6 +26,7 @@
 #include "cmd/web/answers/log_reader.hpp"
 #include "cmd/worker/gpu_probe.hpp"
 #include "cmd/worker/worker_main.hpp"
+#include "exec/job/terminal_leader.hpp"
 #include "exec/launcher/protocol.hpp"
 #include "exec/login_session.hpp"
 #include "exec/removal.hpp"
@@ -54,6 +55,7 @@ constexpr std::array roles{
     Role{launcher::agent_role, agent_main},
     Role{web::log_reader_role, web::log_reader_main},
     Role{session_holder_role, session_holder_main},
+    Role{terminal_leader_role, terminal_leader_main},
     Role{remover_role, remover_main},
     Role{courier_role, courier_main},
     Role{stager_role, stager_main},

@@ -66,6 +66,10 @@ public:
         return report;
     }
 
+    [[nodiscard]] ActivityReport describe(const ActivityQuery& query) const {
+        return {activity_of(query, spawner_.session())};
+    }
+
     // Copies the job's output meanwhile.
     void await(Link& executor) {
         if (logs_ && executor.unsent() == 0) logs_->copy_until(executor.fd());
@@ -108,7 +112,7 @@ int agent_main(std::span<const std::string> arguments) {
     do {
         while (const auto frame = executor.next()) {
             if (frame->is<ActivityQuery>()) {
-                executor.send(ActivityReport{activity_of(frame->as<ActivityQuery>())});
+                executor.send(agent.describe(frame->as<ActivityQuery>()));
             } else {
                 executor.send(frame->is<TidyOrder>() ? agent.tidy()
                                                      : agent.start(frame->as<AgentLaunch>()));

@@ -189,12 +189,13 @@ void SharedParent::await_start() {
 // Only the job's owner can see a process's descriptors. A false answer can only keep that owner's
 // job running, within its limits, or end it.
 std::vector<TreeActivity> SharedParent::activity(const ActivityQuery& query) {
-    if (!agent_ || !agent_->link || job_.owes_activity) return activity_of(query);
-    agent_->link->send(query);
-    agent_->link->flush();
-    job_.owes_activity = true;
-    await_agent([this] { return job_.owes_activity; });
-    return job_.owes_activity ? activity_of(query) : std::move(job_.activity);
+    if (agent_ && agent_->link && !std::exchange(job_.owes_activity, true)) {
+        agent_->link->send(query);
+        agent_->link->flush();
+        await_agent([this] { return job_.owes_activity; });
+        if (!job_.owes_activity) return std::move(job_.activity);
+    }
+    return activity_of(query, job_.first.value_or(0));
 }
 
 void SharedParent::await_agent(const std::function<bool()>& is_waiting) {

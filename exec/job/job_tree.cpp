@@ -106,8 +106,7 @@ std::vector<TreeActivity> JobTree::activity() {
     } else {
         ::fstat(input_, &input);
     }
-    ActivityQuery query{.session = parent_->first_pid().value_or(0),
-                        .input = static_cast<std::int64_t>(input.st_ino)};
+    ActivityQuery query{.input = static_cast<std::int64_t>(input.st_ino)};
     for (const Process& process : parent_->processes()) query.pids.push_back(process.pid);
     return parent_->activity(query);
 }

@@ -61,9 +61,7 @@ public:
     [[nodiscard]] virtual bool gone() const = 0;
     // Parents come before their children.
     [[nodiscard]] virtual std::vector<Process> processes() const = 0;
-    virtual std::vector<TreeActivity> activity(const ActivityQuery& query) {
-        return activity_of(query);
-    }
+    virtual std::vector<TreeActivity> activity(const ActivityQuery& query) = 0;
     // Why the job's output cannot be written just now.
     [[nodiscard]] virtual std::optional<std::string> log_problem() const { return std::nullopt; }
     virtual void signal(std::span<const Process> processes, int signal) = 0;
@@ -90,6 +88,9 @@ public:
     std::optional<Ending> reap() override;
     [[nodiscard]] bool gone() const override { return gone_; }
     [[nodiscard]] std::vector<Process> processes() const override;
+    std::vector<TreeActivity> activity(const ActivityQuery& query) override {
+        return activity_of(query, spawner_.session());
+    }
     void signal(std::span<const Process> processes, int signal) override;
     void signal_first(int signal) override;
     void kill_all(const CgroupLayout& cgroup) override;

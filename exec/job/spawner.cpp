@@ -16,7 +16,9 @@
 #include "core/text.hpp"
 #include "exec/job/log_files.hpp"
 #include "exec/job/script_file.hpp"
+#include "exec/job/terminal_leader.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/process/processes.hpp"
 
 namespace rmgr {
 namespace {
@@ -30,13 +32,14 @@ class FirstProcess {
 public:
     FirstProcess(const Launch& launch, const StandardStreams& streams, const Placement& affinity,
                  std::span<const LimitChange> limits, pid_t parent,
-                 std::optional<LaunchFailure>& failure)
+                 std::optional<LaunchFailure>& failure, pid_t& forked)
         : launch_(&launch),
           streams_(streams),
           cpus_(affinity.cpus),
           memory_nodes_(affinity.memory_nodes),
           limits_(limits),
           failure_(&failure),
+          forked_(&forked),
           candidates_(program_candidates(launch)),
           arguments_(pointers_to(launch.command)),
           environment_(pointers_to(launch.context.environment)),
@@ -65,9 +68,13 @@ private:
         return false;
     }
 
-    bool detach() {
+    [[nodiscard]] bool die_with_parent() const {
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (::getppid() != parent_) return false;
+        return ::getppid() == parent_;
+    }
+
+    bool detach() {
+        if (!die_with_parent()) return false;
         for (const int file : cgroup_files_) {
             if (::write(file, "0", 1) < 0) return fail(Step::cgroup);
         }
@@ -80,6 +87,8 @@ private:
         }
         // They would close on exec, but until then a path such as /dev/fd/4 would reach them.
         ::close_range(STDERR_FILENO + 1, ~0U, 0);
+        if (streams_.terminal >= 0 && !(fork_from_terminal_leader(*forked_) && die_with_parent()))
+            return fail(Step::session);
         sigset_t none{};
         ::sigemptyset(&none);
         ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -192,6 +201,7 @@ private:
     std::string oom_adjustment_;
     std::span<const int> cgroup_files_;
     std::optional<LaunchFailure>* failure_;
+    pid_t* forked_;
     std::vector<std::string> candidates_;
     std::string checked_line_;
     std::vector<char*> arguments_;
@@ -237,15 +247,16 @@ Child Spawner::start(const Launch& launch, const StandardStreams& streams,
     StandardStreams complete = streams;
     std::ranges::replace(complete.descriptors, -1, null_.get());
     (*failure_).reset();
-    FirstProcess process{launch,  complete, affinity, limit_changes(launch.context),
-                         parent_, *failure_};
+    *forked_ = 0;
+    FirstProcess process{launch,  complete,  affinity, limit_changes(launch.context),
+                         parent_, *failure_, *forked_};
     process.set_priority(last_priority_);
     if (launch.node_memory) {
         process.set_oom_adjustment(
             oom_adjustment_for(launch.limits.memory, *launch.node_memory, own_oom_adjustment_));
     }
-    const ChildTask task{FirstProcess::run, &process, opening_may_block(launch),
-                         kin_ == Kin::sibling};
+    const ChildTask task{FirstProcess::run, &process,
+                         streams.terminal < 0 && opening_may_block(launch), kin_ == Kin::sibling};
 
     std::optional<Child> child;
     if (cgroup.folder >= 0 && can_clone_into_cgroup_) {
@@ -257,7 +268,8 @@ Child Spawner::start(const Launch& launch, const StandardStreams& streams,
         child = clone_child(task);
     }
     if (!child) throw_failure("cannot create the job's process", errno);
-    return std::move(*child);
+    session_ = child->pid;
+    return *forked_ != 0 ? Child{*forked_, open_pidfd(*forked_)} : std::move(*child);
 }
 
 const std::vector<LimitChange>& Spawner::limit_changes(const Context& context) {

@@ -34,12 +34,16 @@ public:
                 const Placement& affinity);
     // Once the last child has ended: why it never became the job's program, if so.
     [[nodiscard]] std::optional<LaunchFailure> failure() const { return *failure_; }
+    // That of the last child.
+    [[nodiscard]] pid_t session() const { return session_; }
 
 private:
     const std::vector<LimitChange>& limit_changes(const Context& context);
 
     UniqueFd null_;
     SharedReport<std::optional<LaunchFailure>> failure_;
+    SharedReport<pid_t> forked_;  // the job's first process, if the child is its terminal's leader
+    pid_t session_ = 0;
     Kin kin_;
     pid_t parent_;
     bool can_clone_into_cgroup_ = true;

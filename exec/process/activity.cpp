@@ -65,13 +65,13 @@ bool has_runnable_thread(const Process& process) {
 
 }  // namespace
 
-std::vector<TreeActivity> activity_of(const ActivityQuery& query) {
+std::vector<TreeActivity> activity_of(const ActivityQuery& query, pid_t session) {
     std::vector<TreeActivity> trees;
     std::vector<pid_t> youngest;
     std::map<pid_t, std::size_t> tree_of;
     for (const std::int64_t pid : query.pids) {
         const auto process = find_process(static_cast<pid_t>(pid));
-        if (!process) continue;
+        if (!process || pid == session) continue;
         const bool sleeps = file_of(process->pid, "comm") == "sleep\n";
         const auto parents = tree_of.find(process->parent);
         const bool is_root = parents == tree_of.end();
@@ -80,7 +80,7 @@ std::vector<TreeActivity> activity_of(const ActivityQuery& query) {
         if (is_root) {
             trees.push_back({.pid = process->pid,
                              .age = age_of(*process),
-                             .own_session = process->session != query.session,
+                             .own_session = process->session != session,
                              .unread = unread_input_of(process->pid, query.input)});
             youngest.emplace_back();
         }

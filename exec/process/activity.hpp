@@ -42,17 +42,16 @@ struct TreeActivity {
 struct ActivityQuery {
     static constexpr std::string_view type = "activity_query";
     std::vector<std::int64_t> pids;  // parents come before their children
-    std::int64_t session = 0;        // the job's
     std::int64_t input = 0;          // the inode of the job's own standard input
 
     static void fields(auto& self, auto& visit) {
         visit("pids", self.pids);
-        visit("session", self.session);
         visit("input", self.input);
     }
 };
 
-// Describes the first thousand trees at most.
-std::vector<TreeActivity> activity_of(const ActivityQuery& query);
+// Describes the first thousand trees at most. `session` is the job's. If its leader is still there,
+// it is that of a terminal, and is left out.
+std::vector<TreeActivity> activity_of(const ActivityQuery& query, pid_t session);
 
 }  // namespace rmgr

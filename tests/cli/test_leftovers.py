@@ -2,8 +2,9 @@
 
 import gzip
 
+import pexpect
 import pytest
-from harness import alive, wait_until
+from harness import PATIENCE, alive, wait_until
 from job_probes import both_users, until_exists, written_pid
 
 # It is busy until the test lets it finish.
@@ -106,3 +107,10 @@ def test_a_slurm_job_keeps_slurms_result(rmgr):
     job = int(rmgr("sbatch", "--parsable", "--wrap", "sleep 1000 &").out)
     record = rmgr.wait_for(job)
     assert record["state"] == "succeeded" and "'sleep 1000'" in record["detail"]
+
+
+def test_a_terminal_does_not_hang_up_on_a_reader(rmgr):
+    words = ["run", "bash", "-c", "seq 3 > >(sleep 1; cat > out)"]
+    with pexpect.spawn(str(rmgr.binary), words, cwd=rmgr.work, env=rmgr.environment()) as run:
+        run.expect(pexpect.EOF, timeout=PATIENCE)
+    assert (run.exitstatus, (rmgr.work / "out").read_text()) == (0, "1\n2\n3\n")

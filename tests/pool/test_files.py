@@ -293,3 +293,13 @@ def test_the_umask_is_the_submitters_on_a_worker_too(pool):
     head("submit", "--wait", "touch", "made", umask=0o002)
     assert head.show(1)["nodes"] == ["ash"]
     assert (head.work / "made").stat().st_mode & 0o777 == 0o664
+
+
+def test_a_returned_log_is_held_to_its_size_and_a_named_one_starts_anew(head):
+    head("config", "set", "limits.log_size", "100K")
+    log = head.logs(head.submit("--wait", "-C", "/", "seq", 500_000))
+    assert log.startswith("1\n2\n") and log.endswith("\n500000\n") and len(log) <= 100 << 10
+    line = 'echo "row $RM_ATTEMPT"; [ $RM_ATTEMPT = 2 ]'
+    rows = head.work / "rows"
+    job = head.submit("--wait", "-C", "/", "--retries", 1, "-o", rows, "--shell", line)
+    assert (rows.read_text(), head("logs", "--attempt", 1, job).out) == ("row 2\n", "row 1\n")

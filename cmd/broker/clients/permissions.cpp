@@ -210,8 +210,9 @@ JobRecord redacted(const JobRecord& job) {
          &Record::ended_at, &Record::request, &Record::usage, &Record::tasks, &Record::rules,
          &Record::retry_at, &Record::limits, &Record::allocation, &Record::efficiency,
          &Record::submitted_on, &Record::dialect, &Record::serial);
-    // Why it waits is the broker's own text. Why it failed may name its files.
-    if (job.state != JobState::failed) shown.detail = job.detail;
+    // Why it waits is the broker's own text. How it ran may name its files and processes.
+    if (!has_ended(job.state) || (job.state != JobState::failed && !job.started_at))
+        shown.detail = job.detail;
     return shown;
 }
 
