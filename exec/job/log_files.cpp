@@ -9,8 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdio>
 
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr {
 namespace {
@@ -130,21 +132,24 @@ bool limit_log(int file, Bytes added, Bytes limit) {
 }
 
 bool keep_earlier_log(const std::string& log, const std::string& copy, Bytes limit) {
-    const UniqueFd target = open_default_log(copy, O_EXCL);
-    if (!target) return errno == EEXIST;
+    if (path_exists(copy)) return true;
+    const std::string partial = copy + ".partial";
+    const UniqueFd target = open_default_log(partial, O_TRUNC);
+    if (!target) return false;
     struct stat status{};
-    if (::stat(log.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return true;
-    const UniqueFd source{::open(log.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-    if (!source) return true;
-    const off_t size = status.st_size;
+    UniqueFd source;
+    if (::stat(log.c_str(), &status) == 0 && S_ISREG(status.st_mode))
+        source.reset(::open(log.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    const off_t size = source ? status.st_size : 0;
     limit = limit > 0 ? limit_on_disk(target.get(), 0, limit) : size;
     const Cut cut =
         (size > limit ? plan_cut(source.get(), size, limit) : std::nullopt).value_or(Cut{});
     if (copy_range(source.get(), 0, cut.head, target.get()) && write_all(target.get(), cut.line) &&
-        copy_range(source.get(), cut.tail, size, target.get()))
+        copy_range(source.get(), cut.tail, size, target.get()) &&
+        ::rename(partial.c_str(), copy.c_str()) == 0)
         return true;
     const int code = errno;
-    ::unlink(copy.c_str());
+    ::unlink(partial.c_str());
     errno = code;
     return false;
 }

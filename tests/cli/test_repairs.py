@@ -42,7 +42,7 @@ def test_a_child_waits_for_the_last_attempt(rmgr):
     line = "echo $RM_ATTEMPT; [ $RM_ATTEMPT = 2 ]"
     parent = rmgr.submit("--retries", 5, "--retry-delay", "1ms", "-o", "log", "--shell", line)
     rmgr.submit("--wait", "--after", parent, "true")
-    assert (rmgr.work / "log").read_text() == "1\n2\n"
+    assert (rmgr.work / "log").read_text() == "2\n"
 
 
 def test_a_lost_attempt_is_retried(rmgr):

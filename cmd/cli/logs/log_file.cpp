@@ -11,6 +11,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "core/text.hpp"
+#include "exec/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -45,7 +46,11 @@ off_t LogFile::size() const {
     if (!file_) return 0;
     struct stat status{};
     if (::fstat(file_.get(), &status) != 0) throw unreadable(path_, errno);
-    return status.st_size;
+    if (!is_default_ || offset_ > 0 || status.st_size == 0) return status.st_size;
+    // An empty one is taken away. What is written to that file afterwards is not our task's.
+    struct stat named{};
+    const bool ours = ::stat(path_.c_str(), &named) == 0 && named.st_ino == status.st_ino;
+    return ours ? status.st_size : 0;
 }
 
 std::string LogFile::read(off_t from, off_t count) const {
@@ -78,9 +83,12 @@ void LogFile::print_new() {
     if (!file_ && !remote_) file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     // Stopping at the present end keeps a job that writes fast from holding us here for ever.
     const off_t end = size();
-    follow_cut(end);
+    const bool in_place = is_in_place(end);
+    if (move_to_copy()) return print_new();
+    if (!in_place) follow_cut(end);
     while (offset_ < end) {
         const std::string block = read(offset_, std::min(block_size, end - offset_));
+        if (move_to_copy()) return print_new();
         if (block.empty()) return;
         if (!heading_.empty()) print(std::exchange(heading_, {}));
         print(block);
@@ -96,13 +104,25 @@ std::optional<LogGap> LogFile::find_gap() const {
     return find_log_gap(start);
 }
 
+// The copy is complete before the file is emptied. So while there is none, what we have read from
+// the file is our attempt's.
+bool LogFile::move_to_copy() {
+    if (copy_.empty() || !path_exists(copy_)) return false;
+    path_ = std::exchange(copy_, {});
+    file_.reset();
+    return true;
+}
+
+bool LogFile::is_in_place(off_t end) const {
+    const off_t known = std::ssize(last_read_);
+    return known > 0 && end >= offset_ && read(offset_ - known, known) == last_read_;
+}
+
 // Finds our place again if the file was emptied, or its middle was cut out, since the last read.
 void LogFile::follow_cut(off_t end) {
-    const off_t known = std::ssize(last_read_);
-    if (known > 0 && end >= offset_ && read(offset_ - known, known) == last_read_) return;
     const LogGap gap = (end > 0 ? find_gap() : std::nullopt).value_or(LogGap{});
     const LogGap before = std::exchange(gap_, gap);
-    if (known == 0) {
+    if (last_read_.empty()) {
         if (offset_ < gap.end) missed_ += gap.left_out;
         offset_ = std::min(offset_, end);
     } else if (gap.left_out <= before.left_out) {

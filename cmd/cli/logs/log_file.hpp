@@ -26,6 +26,8 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
     // Printed before the first byte, if there is one.
     void set_heading(std::string heading) { heading_ = std::move(heading); }
+    // Where its text goes if a later attempt starts the file anew.
+    void expect_copy(std::string path) { copy_ = std::move(path); }
     // Passes over all but the last `count` lines.
     void skip_to_last_lines(std::int64_t count);
     // Prints what has been written since the last call.
@@ -39,9 +41,12 @@ private:
     [[nodiscard]] off_t size() const;
     [[nodiscard]] std::string read(off_t from, off_t count) const;
     [[nodiscard]] std::optional<LogGap> find_gap() const;
+    bool move_to_copy();
+    [[nodiscard]] bool is_in_place(off_t end) const;
     void follow_cut(off_t end);
 
     std::string path_;
+    std::string copy_;
     bool is_default_;
     std::string heading_;
     UniqueFd file_;

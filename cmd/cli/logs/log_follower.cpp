@@ -12,6 +12,7 @@
 #include "cmd/client/broker_wait.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/client/waiting.hpp"
+#include "core/job/earlier_logs.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -91,17 +92,27 @@ void LogFollower::print_attempt(std::int64_t number) {
     }
 }
 
-void LogFollower::open(const AttemptRecord& attempt, const std::string& path) {
+void LogFollower::open(const AttemptRecord& attempt, std::string path) {
     // In some dialects, attempts add to one file.
     if (const AttemptRecord* last = attempt_from(std::exchange(log_attempt_, attempt.number));
         log_ && (choice_.errors ? last->error : last->output) == path)
         return;
+    const EarlierLogs places =
+        places_for_logs(own_log_folder(client_->instance()).value_or(""),
+                        {job_.id.value_or(0), job_.task.value_or(sole_task), attempt.number},
+                        job_.array.has_value());
+    const bool is_output = attempt.output == path;
+    const bool is_default = job_.default_log && is_output;
+    const std::string copy = (is_output ? places.output : places.error).value_or("");
+    // The next attempt is recorded a moment before it copies the file.
+    if (!is_default && path == copy && !path_exists(copy))
+        path = (is_output ? job_.output : job_.error).value_or(path);
     const bool is_missing = !path_exists(path);
     const bool may_be_on_its_way = is_missing && !has_ended(attempt.result.state);
-    LogFile& log =
-        is_missing && job_.submitted_on != client_->node()
-            ? log_.emplace(client_->instance(), job_.id.value_or(0), path)
-            : log_.emplace(path, may_be_on_its_way || (job_.default_log && attempt.output == path));
+    LogFile& log = is_missing && job_.submitted_on != client_->node()
+                       ? log_.emplace(client_->instance(), job_.id.value_or(0), path)
+                       : log_.emplace(path, may_be_on_its_way || is_default);
+    if (path != copy && !is_default && !is_missing) log.expect_copy(copy);
     if (const auto count = std::exchange(choice_.last_lines, std::nullopt)) {
         log.skip_to_last_lines(*count);
     }

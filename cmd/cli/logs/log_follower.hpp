@@ -29,7 +29,7 @@ private:
     [[nodiscard]] const AttemptRecord* attempt_from(std::int64_t number) const;
     [[nodiscard]] bool is_live(std::int64_t number) const;
     void print_attempt(std::int64_t number);
-    void open(const AttemptRecord& attempt, const std::string& path);
+    void open(const AttemptRecord& attempt, std::string path);
     void await_launch(std::int64_t number);
     void await_change();
     bool tail_until_event();
