@@ -199,6 +199,7 @@ struct JobSpec {
     std::vector<std::string> ignored;  // what it asked of that system, and does not get
     bool appends = false;              // to its logs
     bool copies_if_needed = false;     // no scratch directory on a node that shares `cwd`
+    bool survives_oom_kill = false;    // the processes that the kernel did not choose run on
     bool serials = false;              // the ids after an array's own stand for its tasks
 
     [[nodiscard]] bool has_scratch() const { return !send.empty() || !fetch.empty(); }
@@ -231,6 +232,7 @@ struct JobSpec {
         visit("ignored", self.ignored);
         visit("appends", self.appends);
         visit("copies_if_needed", self.copies_if_needed);
+        visit("survives_oom_kill", self.survives_oom_kill);
         visit("serials", self.serials);
         Rules::fields(self.rules, visit);
         Parameters::fields(self.parameters, visit);

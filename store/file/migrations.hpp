@@ -42,6 +42,13 @@ ALTER TABLE jobs ADD COLUMN script INTEGER REFERENCES scripts;
 ALTER TABLE jobs ADD COLUMN script_path TEXT;
 ALTER TABLE jobs ADD COLUMN script_word INTEGER;
 CREATE INDEX jobs_by_script ON jobs (script) WHERE script NOTNULL;
+
+ALTER TABLE jobs ADD COLUMN survives_oom_kill INTEGER;
+UPDATE jobs SET survives_oom_kill = dialect IS 'slurm';
+
+-- Attempts used to add to one named log. A job that has begun so goes on so.
+UPDATE jobs SET appends = 1
+    WHERE (output NOTNULL OR error NOTNULL) AND id IN (SELECT job FROM attempts WHERE number > 1);
 )sql"};
 
 constexpr std::int64_t schema_version = 1 + std::ssize(migrations);

@@ -82,6 +82,7 @@ CREATE TABLE jobs (
     priority INTEGER, begin INTEGER, max_running INTEGER, retries INTEGER, retry_delay_s REAL,
     retry_on BLOB, hold_on BLOB, any_dependency INTEGER, watched INTEGER,
     dialect TEXT, tags BLOB, ignored BLOB, appends INTEGER, copies_if_needed INTEGER, serials INTEGER,
+    survives_oom_kill INTEGER,
     name TEXT NOT NULL, array TEXT, cwd TEXT NOT NULL, input TEXT, output TEXT, error TEXT,
     shell INTEGER, notify TEXT, queue TEXT, account TEXT, own_retries INTEGER,
     column_names BLOB, row_count INTEGER, grid BLOB,

@@ -52,6 +52,7 @@ def endings(rmgr: Session) -> None:
     run(rmgr, "timeout", "--time", "0.1s", "sleep", 600)
     run(rmgr, "cpu_time", "--cpu-time", "0.1s", "--shell", "while :; do :; done")
     run(rmgr, "launch", "--after-any", failed, "./missing")
+    run(rmgr, "incomplete", "--shell", "(sleep 1; exit 3) &")
     run(rmgr, "transfer", "--fetch", "never-made", "true")
     rmgr.write("in.txt", "sent\n")
     run(rmgr, "files", "--send", "in.txt", "--fetch", "out.txt", "cp", "in.txt", "out.txt")

@@ -277,6 +277,7 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
                   .slot = slot_of(attempt.allocation),
                   .leased = attempt.leased && node != local_node};
     launch.native = is_first && !spec.dialect;
+    launch.survives_oom_kill = spec.survives_oom_kill;
     launch.node_memory = roster_->at(node).machine.memory;
     const ScriptInvocation* script = is_first ? invocation_for(key, node) : nullptr;
     if (script != nullptr) add_script_variables(launch.context.environment, *script);

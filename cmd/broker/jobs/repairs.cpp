@@ -13,10 +13,10 @@
 namespace rmgr {
 namespace {
 
-constexpr auto fixed_at_submit =
-    name_list("cwd", "input", "output", "error", "array", "dependencies", "request", "column_names",
-              "row_count", "grid", "send", "fetch", "dialect", "tags", "ignored", "appends",
-              "copies_if_needed", "serials", "watched", "hold_on", "any_dependency");
+constexpr auto fixed_at_submit = name_list(
+    "cwd", "input", "output", "error", "array", "dependencies", "request", "column_names",
+    "row_count", "grid", "send", "fetch", "dialect", "tags", "ignored", "appends",
+    "copies_if_needed", "survives_oom_kill", "serials", "watched", "hold_on", "any_dependency");
 constexpr auto open_while_running = name_list(
     "time_limit_s", "cpu_time_s", "warn_signal", "warn_before_s", "warn_reach", "retry_on",
     "priority", "name", "retries", "own_retries", "retry_delay_s", "max_running", "notify");

@@ -162,6 +162,7 @@ Translation translate_job(Venue& venue, const Options& options) {
     spec.name = options.value("job-name").value_or("");
     job.options.directory = options.value("chdir");
     job.options.hold = options.has("hold");
+    spec.survives_oom_kill = true;
     spec.appends = lower_case(options.value("open-mode").value_or("")).starts_with('a');
     if (spec.appends) job.set("SLURM_OPEN_MODE", "a");
     options.with({"comment"}, [&](const Given& given) { job.tag("comment", given.value()); });
