@@ -43,6 +43,8 @@ message::Explained Broker::why(const Person& asker, JobId id) {
         // Only the waits for a stopped process have remedies.
         answer.cause = stall->remedies.empty() ? Cause::resources : Cause::unavailable;
         answer.detail = std::move(stall->text);
+        answer.place.reset();
+        answer.blockers.clear();
         answer.estimated_start.reset();
         answer.remedies = std::move(stall->remedies);
         return {std::move(answer)};

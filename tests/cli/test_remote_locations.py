@@ -19,7 +19,7 @@ def test_it_names_no_instance(rmgr, place):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"submit {option} PLACE true" for option in "-o -e --input --send --fetch".split()),
+        *(f"submit {option} PLACE true" for option in "-o -e --input --send --fetch -C".split()),
         "run -o PLACE true",
         "sbatch -o PLACE --wrap true",
         "instance --keep PLACE true",

@@ -12,6 +12,7 @@
 #include "cmd/client/paths.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/inherited_variables.hpp"
+#include "core/location.hpp"
 #include "core/text.hpp"
 #include "exec/process/self.hpp"
 #include "exec/process/soft_limits.hpp"
@@ -94,6 +95,7 @@ std::vector<std::string> search_path_for(const JobOptions& options) {
 std::string working_directory_for(const JobOptions& options) {
     const auto& directory = options.directory;
     if (!directory) return current_directory();
+    require_local_path("the working directory", *directory);
     std::string path =
         tidy(directory->starts_with('/') ? *directory : current_directory() + '/' + *directory);
     check_directory(path);
