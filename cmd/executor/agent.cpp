@@ -9,6 +9,7 @@
 
 #include "cmd/wire/link.hpp"
 #include "cmd/worker/packed_launch.hpp"
+#include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
@@ -87,8 +88,9 @@ private:
             throw_failure("cannot create the job's TMPDIR in " + printable(parent_of(path)), code);
         }
         tmpdir_ = std::move(path);
-        // The broker has left both out.
-        launch_.context.environment.push_back("TMPDIR=" + tmpdir_);
+        // The broker has left both out, unless --env names another TMPDIR.
+        if (!find_variable(launch_.context.environment, "TMPDIR"))
+            launch_.context.environment.push_back("TMPDIR=" + tmpdir_);
         launch_.context.environment.push_back("RM_TMPDIR=" + tmpdir_);
     }
 

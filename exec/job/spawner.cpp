@@ -11,6 +11,7 @@
 #include <csignal>
 #include <utility>
 
+#include "core/job/inherited_variables.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/pipelines.hpp"
 #include "core/text.hpp"
@@ -27,6 +28,10 @@ using Step = LaunchFailure::Step;
 constexpr std::array usual_bashes{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
 constexpr const char* oom_adjustment_file = "/proc/self/oom_score_adj";
 
+bool is_missing(const std::string& folder) {
+    return ::access(folder.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
 // The way from clone to exec. The constructor runs in the parent and does all the allocating.
 class FirstProcess {
 public:
@@ -42,7 +47,9 @@ public:
           forked_(&forked),
           candidates_(program_candidates(launch)),
           arguments_(pointers_to(launch.command)),
-          environment_(pointers_to(launch.context.environment)),
+          changed_variables_(without_missing_folders(launch.context.environment, is_missing)),
+          environment_(
+              pointers_to(changed_variables_ ? *changed_variables_ : launch.context.environment)),
           parent_(parent) {
         arguments_.insert(arguments_.begin(), 2, nullptr);  // room for a shell and its option
         if (launch.bash_line) checked_line_ = with_pipeline_checks(launch.command.at(2));
@@ -205,6 +212,7 @@ private:
     std::vector<std::string> candidates_;
     std::string checked_line_;
     std::vector<char*> arguments_;
+    std::optional<std::vector<std::string>> changed_variables_;
     std::vector<char*> environment_;
     ScriptFile script_{environment_};
     pid_t parent_;
