@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 
 // A process that started this shortly before the first process ended was that one's last act.
 constexpr Duration last_act = 300ms;
+constexpr Duration very_last_act = 20ms;
 
 // The credit that each kind starts with. It grows while a process is busy, and shrinks while it is
 // idle. So whatever is idle more than half of the time, as monitors are, runs out of it.
@@ -59,7 +60,7 @@ Leftovers::Tree Leftovers::classify(const TreeActivity& tree) const {
     // Ending a lone `sleep` loses nothing, so it counts only if the script clearly ended with it.
     // Killing a monitor's loop, for one, leaves a `sleep` behind that may just have begun.
     const bool is_stray_sleep =
-        tree.only_sleeps && (run_time_ > work_credit || tree.pid != newest_);
+        tree.only_sleeps && (run_time_ > work_credit || tree.age >= elapsed_ + very_last_act);
     if (is_new && !is_stray_sleep && policy_ == Policy::await_work)
         return {tree, Kind::work, work_credit};
     return {tree, Kind::helper, helper_credit};
@@ -95,7 +96,6 @@ void Leftovers::record_end(Tree& tree) {
 
 Leftovers::Step Leftovers::observe(std::span<const TreeActivity> trees, Duration elapsed) {
     const Duration interval = elapsed - std::exchange(elapsed_, elapsed);
-    if (!trees.empty()) newest_ = std::ranges::max(trees, {}, &TreeActivity::pid).pid;
     std::map<pid_t, Tree> before = std::exchange(trees_, {});
     for (const TreeActivity& now : trees) {
         const auto known = before.find(now.pid);

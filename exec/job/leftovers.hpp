@@ -63,7 +63,6 @@ private:
     Duration run_time_;
     Duration grace_;
     Duration elapsed_{};
-    pid_t newest_ = 0;
     bool ending_ = false;  // some have been told to end, and their children are no new work
     std::map<pid_t, Tree> trees_;
     std::vector<std::string> ended_helpers_;

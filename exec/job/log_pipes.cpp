@@ -6,9 +6,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 
+#include "core/job/script.hpp"
 #include "core/text.hpp"
 #include "exec/job/log_files.hpp"
+#include "exec/kernel_files.hpp"
 #include "exec/polling.hpp"
 #include "exec/shortage.hpp"
 
@@ -38,9 +41,31 @@ bool may_start(const Launch& launch) {
            (!launch.input || ::access(launch.input->c_str(), R_OK) == 0);
 }
 
+bool has_word(std::string_view text, std::string_view word) {
+    const auto continues = [&](std::size_t at) {
+        return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 ||
+                                    text[at] == '_' || text[at] == '.');
+    };
+    for (std::size_t at = text.find(word); at != std::string_view::npos;
+         at = text.find(word, at + 1)) {
+        if (!continues(at - 1) && !continues(at + word.size())) return true;
+    }
+    return false;
+}
+
+// A job that reads its own log, or adds to it by name, must find its last line there already.
+bool uses_own_log(const Launch& launch, const std::string& path) {
+    const std::string_view name = last_name_of(path);
+    return std::ranges::any_of(launch.command,
+                               [&](const std::string& word) { return has_word(word, name); }) ||
+           std::ranges::any_of(launch.context.environment, [&](const std::string& entry) {
+               return is_script_variable(entry) && has_word(entry, name);
+           });
+}
+
 UniqueFd open_named_log(const Launch& launch, const std::string& path) {
     struct stat status{};
-    if (!launch.native || !may_start(launch) ||
+    if (!launch.native || uses_own_log(launch, path) || !may_start(launch) ||
         (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
         return {};
     const mode_t mask = ::umask(static_cast<mode_t>(launch.context.umask));

@@ -122,7 +122,7 @@ def test_cancel_ends_the_whole_tree(rmgr, user):
 @both_users
 def test_what_a_job_leaves_behind_is_gone_before_its_result(rmgr, user):
     rmgr.write_config('[limits]\ngrace = "200ms"\n')
-    job = rmgr.submit("--shell", SCATTER + until_exists("go"))
+    job = rmgr.submit("--shell", SCATTER + "sleep 0.4; " + until_exists("go"))
     pids = scattered(rmgr)
     (rmgr.work / "go").touch()
     assert outcome(rmgr.wait_for(job)) == ("succeeded", None, 0, None)

@@ -102,8 +102,7 @@ def test_a_job_starts_clean_however_the_broker_was_started(rmgr, user):
     assert status["NSsid"] == status["NSpid"]
     # The fourth is the folder that `ls` is reading.
     assert output_of(rmgr, "ls", "/proc/self/fd").split() == ["0", "1", "2", "3"]
-    ours = rmgr.execute(["cat", "/proc/self/oom_score_adj"]).out
-    assert output_of(rmgr, "cat", "/proc/self/oom_score_adj") == ours
+    assert output_of(rmgr, "cat", "/proc/self/oom_score_adj") == "1000\n"
 
 
 def test_logs_are_emptied_at_launch_and_then_appended_to(rmgr):
@@ -157,7 +156,7 @@ def test_a_log_that_cannot_be_written_is_explained(rmgr):
 @both_users
 def test_a_signal_reaches_the_first_process_once_and_nobody_else(rmgr, user):
     script = "trap 'echo got it; echo $$ > trapped' USR1; sleep 1000 & echo $! > child; "
-    job = rmgr.submit("--shell", script + until_exists("go"))
+    job = rmgr.submit("--shell", script + "sleep 0.1; " + until_exists("go"))
     child = written_pid(rmgr, "child")
     rmgr("signal", "USR1", job)
     written_pid(rmgr, "trapped")

@@ -57,7 +57,7 @@ def test_work_that_fails_in_the_background_fails_the_job(rmgr):
 
 
 def test_work_that_has_to_be_ended_fails_the_job_and_is_named(rmgr):
-    result = rmgr("run", "bash", "-c", "sleep 1000 & echo $! > pid", code=125)
+    result = rmgr("run", "bash", "-c", "(sleep 1000; date) & echo $! > pid", code=125)
     assert "'sleep 1000'" in result.err and "'wait'" in result.err
     assert outcome(rmgr.show(1)) == ("failed", "incomplete", 0)
     assert not alive(written_pid(rmgr, "pid"))

@@ -123,3 +123,9 @@ def test_a_follower_goes_on_into_the_next_attempt_of_a_named_log(rmgr):
     assert os.read(follower.stdout.fileno(), 100) == b"row 1\n"
     (rmgr.work / "go").touch()
     assert rmgr.finish(follower).out == "row 2\n"
+
+
+def test_a_script_that_reads_its_own_log_finds_every_line_there(rmgr):
+    rmgr.write_script("job.sh", "echo first; read line < rows.txt; echo \"got $line\"\n")
+    job = rmgr.submit("--wait", "-o", "rows.txt", "./job.sh")
+    assert rmgr.logs(job) == "first\ngot first\n"
