@@ -47,12 +47,15 @@ public:
     [[nodiscard]] std::optional<std::string> summary() const;
 
 private:
-    enum class Kind : std::uint8_t { helper, daemon, work, reader };
+    enum class Kind : std::uint8_t { helper, daemon, work, reader, idle_reader };
     struct Tree {
         TreeActivity last;
         Kind kind = Kind::helper;
         Duration credit{};  // it is waited for while it has some
+        Duration earned{};  // the part of that which came from being busy
         std::optional<Duration> terminated_at;
+
+        [[nodiscard]] bool reads() const { return kind >= Kind::reader; }
     };
 
     [[nodiscard]] Tree classify(const TreeActivity& tree) const;

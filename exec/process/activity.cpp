@@ -81,6 +81,7 @@ std::vector<TreeActivity> activity_of(const ActivityQuery& query, pid_t session)
             trees.push_back({.pid = process->pid,
                              .age = age_of(*process),
                              .own_session = process->session != session,
+                             .in_background = process->in_background,
                              .unread = unread_input_of(process->pid, query.input)});
             youngest.emplace_back();
         }

@@ -18,6 +18,7 @@ struct TreeActivity {
     std::string command;  // of its youngest process; shortened
     Duration age{};
     bool own_session = false;
+    bool in_background = false;
     std::optional<Bytes> unread;  // set if its standard input is a pipe from the job
     bool runnable = false;        // one of them runs, or waits for a CPU or a disk
     bool polls = false;           // one of them is `sleep`
@@ -30,6 +31,7 @@ struct TreeActivity {
         visit("command", self.command);
         visit("age_s", self.age);
         visit("own_session", self.own_session);
+        visit("in_background", self.in_background);
         visit("unread_bytes", self.unread);
         visit("runnable", self.runnable);
         visit("polls", self.polls);

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <map>
 
 #include "core/hash.hpp"
@@ -64,9 +65,11 @@ std::optional<Process> find_process(pid_t pid) {
     constexpr std::size_t cpu_fields = 11;  // four of them
     constexpr std::size_t threads_field = 17;
     constexpr std::size_t start_field = 19;
+    constexpr std::size_t ignored_field = 30;
+    constexpr std::int64_t keyboard_signals = (1 << (SIGINT - 1)) | (1 << (SIGQUIT - 1));
     const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const auto fields = words_of(std::string_view{stat}.substr(stat.rfind(')') + 1));
-    if (fields.size() <= start_field) return std::nullopt;
+    if (fields.size() <= ignored_field) return std::nullopt;
     const auto number = [&](std::size_t field) { return parse_integer(fields[field]).value_or(0); };
     std::int64_t ticks = 0;
     for (std::size_t field = cpu_fields; field < cpu_fields + 4; ++field) ticks += number(field);
@@ -77,7 +80,8 @@ std::optional<Process> find_process(pid_t pid) {
                    fields[0] == "T",
                    fields[0] == "R" || fields[0] == "D",
                    static_cast<pid_t>(number(session_field)),
-                   number(threads_field)};
+                   number(threads_field),
+                   (number(ignored_field) & keyboard_signals) == keyboard_signals};
 }
 
 Resident resident_memory_of(pid_t pid) {

@@ -27,6 +27,7 @@ struct Process {
     bool runnable = false;  // it runs, or waits for a CPU or a disk
     pid_t session = 0;
     std::int64_t threads = 1;
+    bool in_background = false;  // it ignores INT and QUIT, as a script's `&` makes it do
 
     [[nodiscard]] bool same_as(const Process& other) const {
         return pid == other.pid && start_tick == other.start_tick;

@@ -50,8 +50,21 @@ def test_work_that_was_started_last_finishes(rmgr):
     assert (rmgr.work / "done1").exists() and (rmgr.work / "done2").exists()
 
 
-def test_work_that_fails_in_the_background_fails_the_job(rmgr):
-    job = rmgr.wait_for(bash(rmgr, "sh -c 'sleep 1; exit 7' &"))
+def test_so_does_work_that_was_detached(rmgr):
+    job = bash(rmgr, "setsid nohup sh -c 'sleep 3; touch done' &>/dev/null </dev/null & echo x")
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert (rmgr.work / "done").exists()
+
+
+def test_work_that_was_started_a_moment_before_the_end_finishes(rmgr):
+    job = bash(rmgr, "for n in 1 2; do (sleep 1; touch done$n) & sleep 0.4; done")
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert (rmgr.work / "done1").exists() and (rmgr.work / "done2").exists()
+
+
+@pytest.mark.parametrize("line", ["sh -c 'sleep 1; exit 7' &", "seq 3 > >(sleep 1; exit 7)"])
+def test_work_that_fails_in_the_background_fails_the_job(rmgr, line):
+    job = rmgr.wait_for(bash(rmgr, line))
     assert outcome(job) == ("failed", "incomplete", 0)
     assert "exited with code 7" in job["detail"]
 

@@ -21,6 +21,7 @@ QUEUES = """
 TRAIN = f"""
 printf 'epoch 1\\r'
 (sleep 600 & echo $! > child-$RM_TASK_ID)
+sleep 0.1
 {until_exists("trained")}
 [ "$2" != 7 ] || [ -e mended ]
 """
