@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <thread>
 
 #include "cmd/wire/link.hpp"
 #include "cmd/worker/packed_launch.hpp"
@@ -21,8 +20,6 @@ namespace rmgr {
 namespace {
 
 constexpr int executor_fd = launcher::agent_descriptors - 1;
-// The job holds its booking meanwhile, which other users may want.
-constexpr Duration longest_wait_for_log = std::chrono::seconds{10};
 
 // The launcher has blocked every signal, so that a job which signals all its user's leaves us be.
 class Agent {
@@ -56,9 +53,7 @@ public:
     AgentReport tidy() {
         AgentReport report{.failure = spawned_ ? failure_of(spawner_, launch_) : std::nullopt};
         if (logs_) {
-            for (const auto end = Clock::now() + longest_wait_for_log;
-                 !logs_->drain() && Clock::now() < end;)
-                std::this_thread::sleep_for(LogPipes::retry_interval);
+            logs_->drain();
             report.logs = logs_->report();
             logs_.reset();
         }

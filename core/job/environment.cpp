@@ -63,6 +63,8 @@ void add_defaults(std::vector<std::string>& environment, std::int64_t cores, std
     // What a program prints is in its log at once, and is not lost if the job is killed.
     add(name_list("PYTHONUNBUFFERED"), "1");
     add(name_list("GFORTRAN_UNBUFFERED_PRECONNECTED"), "y");
+    // Perl runs this as `use 5; ...`. It flushes only if its output goes where its errors do.
+    add(name_list("PERL5OPT"), "-M5;$|=1if(stat(STDOUT))[1]==(stat(STDERR))[1]");
     record.pop_back();
     environment.push_back(std::move(record));
 }

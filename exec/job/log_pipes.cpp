@@ -41,6 +41,7 @@ bool may_start(const Launch& launch) {
            (!launch.input || ::access(launch.input->c_str(), R_OK) == 0);
 }
 
+// Outside comments, which hold the directive that names the log.
 bool has_word(std::string_view text, std::string_view word) {
     const auto continues = [&](std::size_t at) {
         return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 ||
@@ -48,24 +49,31 @@ bool has_word(std::string_view text, std::string_view word) {
     };
     for (std::size_t at = text.find(word); at != std::string_view::npos;
          at = text.find(word, at + 1)) {
-        if (!continues(at - 1) && !continues(at + word.size())) return true;
+        const bool in_comment = trim(text.substr(text.rfind('\n', at) + 1)).starts_with('#');
+        if (!in_comment && !continues(at - 1) && !continues(at + word.size())) return true;
     }
     return false;
 }
 
-// A job that reads its own log, or adds to it by name, must find its last line there already.
-bool uses_own_log(const Launch& launch, const std::string& path) {
-    const std::string_view name = last_name_of(path);
+bool mentions(const Launch& launch, std::string_view word) {
+    const auto in_script = [&](std::string_view entry) {
+        return is_script_variable(entry) && has_word(entry.substr(entry.find('=') + 1), word);
+    };
     return std::ranges::any_of(launch.command,
-                               [&](const std::string& word) { return has_word(word, name); }) ||
-           std::ranges::any_of(launch.context.environment, [&](const std::string& entry) {
-               return is_script_variable(entry) && has_word(entry, name);
-           });
+                               [&](const std::string& part) { return has_word(part, word); }) ||
+           std::ranges::any_of(launch.context.environment, in_script);
+}
+
+// A job that reads its own log, or adds to it by name, must find its last line there already. So
+// must a job of another system, which gives it the file itself.
+bool is_piped(const Launch& launch, const std::string& path) {
+    return (launch.native && !mentions(launch, last_name_of(path))) ||
+           mentions(launch, "/dev/stderr") || mentions(launch, "/dev/stdout");
 }
 
 UniqueFd open_named_log(const Launch& launch, const std::string& path) {
     struct stat status{};
-    if (!launch.native || uses_own_log(launch, path) || !may_start(launch) ||
+    if (!is_piped(launch, path) || !may_start(launch) ||
         (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
         return {};
     const mode_t mask = ::umask(static_cast<mode_t>(launch.context.umask));
@@ -76,7 +84,8 @@ UniqueFd open_named_log(const Launch& launch, const std::string& path) {
 
 }  // namespace
 
-LogPipes::LogPipes(const Launch& launch, StandardStreams& streams) : limit_(launch.log_limit) {
+LogPipes::LogPipes(const Launch& launch, StandardStreams& streams)
+    : limit_(launch.log_limit), waits_(!launch.tenancy) {
     keep_earlier_logs(launch);
     if (launch.output) open(logs_[0], launch, *launch.output, launch.discard_empty_log);
     if (launch.error && launch.error != launch.output) open(logs_[1], launch, *launch.error, false);
@@ -120,12 +129,16 @@ bool LogPipes::copy(Log& log) {
         const ssize_t count = ::write(log.file.get(), log.unwritten.data(), log.unwritten.size());
         if (count < 0) {
             log.problem = unwritable(log.path, errno).line();
-            if (log.is_default) return false;
+            if (log.is_default && waits_) return false;
+            if (log.is_default) {
+                log.unwritten.clear();
+                return true;
+            }
             // The job's next write fails, as it would have on the file itself.
             log = {.problem = std::move(log.problem)};
             return true;
         }
-        log.problem.reset();
+        if (waits_) log.problem.reset();
         log.unwritten.erase(0, static_cast<std::size_t>(count));
         if (log.is_default && limit_log(log.file.get(), count, limit_)) cut_ = true;
     }

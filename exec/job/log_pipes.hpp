@@ -61,6 +61,9 @@ private:
 
     std::array<Log, 2> logs_;
     Bytes limit_;
+    // On a shared instance a job must not hold its booking while it waits for its owner's disk. It
+    // runs on without that output, and is then reported as incomplete.
+    bool waits_;
     bool cut_ = false;
 };
 

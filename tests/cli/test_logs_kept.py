@@ -129,3 +129,15 @@ def test_a_script_that_reads_its_own_log_finds_every_line_there(rmgr):
     rmgr.write_script("job.sh", "echo first; read line < rows.txt; echo \"got $line\"\n")
     job = rmgr.submit("--wait", "-o", "rows.txt", "./job.sh")
     assert rmgr.logs(job) == "first\ngot first\n"
+
+
+@pytest.mark.parametrize("directive", ["#RM -o", "#SBATCH -o"])
+def test_a_script_cannot_empty_the_log_that_it_names(rmgr, directive):
+    rmgr.write_script("job.sh", f"{directive} p.log\n{THREE_LINES}\n")
+    rmgr.submit("--wait", "./job.sh")
+    assert (rmgr.work / "p.log").read_text() == "first\nwarn\nmore\nmore\nlast\n"
+
+
+def test_perls_output_is_in_the_log_as_it_is_printed(rmgr):
+    job = rmgr.submit("perl", "-we", r'print "loss\n"; sleep 1000')
+    wait_until(lambda: rmgr.logs(job) == "loss\n")

@@ -87,8 +87,9 @@ void LogFollower::print_attempt(std::int64_t number) {
     if (log_->missed() > 0) {
         note(fmt::format(
             "{} of the output of {} is missing, because its log reached its size limit; to keep "
-            "all of it, give -o FILE or raise limits.log_size",
-            format_size(log_->missed()), subject_of(job_)));
+            "all of it, {}raise limits.log_size",
+            format_size(log_->missed()), subject_of(job_),
+            job_.default_log ? "give -o FILE or " : ""));
     }
 }
 
@@ -113,6 +114,11 @@ void LogFollower::open(const AttemptRecord& attempt, std::string path) {
                        ? log_.emplace(client_->instance(), job_.id.value_or(0), path)
                        : log_.emplace(path, may_be_on_its_way || is_default);
     if (path != copy && !is_default && !is_missing) log.expect_copy(copy);
+    if (const auto& end = attempt.result.ended_at;
+        end && path != copy && !is_default && !choice_.one_of_many && log.changed_after(*end)) {
+        note(fmt::format("{} was changed after {} had ended, so it may hold other output",
+                         printable(path), subject_of(job_)));
+    }
     if (const auto count = std::exchange(choice_.last_lines, std::nullopt)) {
         log.skip_to_last_lines(*count);
     }
