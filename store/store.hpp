@@ -38,8 +38,9 @@ struct Submission {
     std::vector<std::string> variables;     // its own, on top of its context's
     std::optional<std::string> log_folder;  // its owner's; not set: the instance's
     std::optional<NodeId> origin;           // where it was submitted, if not on the broker's node
-    // The names of the variables that its options set. They outlast the erasure of the values.
+    // Records of the variables that its options set. They outlast the erasure of the values.
     std::vector<std::string> given_variables;
+    bool clean_environment = false;          // it inherited only the basic variables
     std::optional<std::string> script_path;  // these two are as in ScriptCopy
     std::int64_t script_word = 0;
 
@@ -53,6 +54,7 @@ struct Submission {
         visit("submitted_at", self.submitted_at);
         visit("attachment", self.attachment);
         visit("given_variables", self.given_variables);
+        visit("clean_environment", self.clean_environment);
         visit("script_path", self.script_path);
         visit("script_word", self.script_word);
         visit("log_folder", self.log_folder);

@@ -161,11 +161,14 @@ cli::Submission submission_of(Translation& translation, std::span<const cli::Arg
     complete(spec);
     cli::check_input_and_logs(spec, std::string{find_variable(spec.tags, "script").value_or("")},
                               cli::TaskValues{spec, rows}.at(1));
+    const bool inherits_nothing = options.inherited && (options.inherited->empty() ||
+                                                        options.inherited == login_environment());
     cli::Submission submission =
         cli::make_submission({std::move(options), std::move(rows), std::move(translation.copy)},
                              translation.venue->client().instance());
     submission.request.own_requests = std::move(translation.own_requests);
     submission.request.id = translation.id;
+    if (inherits_nothing) submission.request.clean_environment = true;
     return submission;
 }
 

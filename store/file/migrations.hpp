@@ -32,6 +32,12 @@ ALTER TABLE jobs ADD COLUMN erased INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX jobs_to_erase ON jobs (CASE state WHEN 'succeeded' THEN 0 ELSE ended_at + 604800000 END)
     WHERE ended_at NOTNULL AND NOT erased;
 
+-- Only a clean environment starts with this PATH.
+ALTER TABLE jobs ADD COLUMN clean_environment INTEGER NOT NULL DEFAULT 0;
+UPDATE jobs SET clean_environment = 1 WHERE profile IN (
+    SELECT profiles.id FROM profiles JOIN contexts ON contexts.id = context
+    WHERE instr(environment, CAST('PATH=/usr/local/bin:/usr/bin:/bin' || char(0) AS BLOB)) = 1);
+
 CREATE TABLE scripts (id INTEGER PRIMARY KEY, hash TEXT NOT NULL, text BLOB NOT NULL);
 CREATE INDEX scripts_by_hash ON scripts (hash);
 CREATE TABLE task_scripts (

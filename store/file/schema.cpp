@@ -88,6 +88,7 @@ CREATE TABLE jobs (
     column_names BLOB, row_count INTEGER, grid BLOB,
     origin INTEGER, send BLOB, fetch BLOB, log_folder TEXT, dependencies BLOB, given_variables BLOB, command BLOB NOT NULL,
     script INTEGER REFERENCES scripts, script_path TEXT, script_word INTEGER,
+    clean_environment INTEGER NOT NULL DEFAULT 0,
     erased INTEGER NOT NULL DEFAULT 0);  -- its environment is gone
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;

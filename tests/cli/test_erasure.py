@@ -155,12 +155,35 @@ def test_an_idle_broker_erases_when_the_week_is_over(rmgr):
 
 
 def test_a_retry_does_not_run_without_a_value_that_an_option_gave(rmgr):
-    job = rmgr.submit("--env", "SEED=7", *REPORT)
+    job = rmgr.submit("--env", "SEED=1", "--env", b"SEED=7\xff", "--env", "TOKEN=", *REPORT)
     rmgr.wait_for(job)
     let_time_pass(rmgr, WEEK_MS)
     rmgr("start")
     assert "SEED" in rmgr("retry", job, code=1).err
-    assert report_after(rmgr, job, "retry", env={"SEED": b"8\xff"}) == ["8\udcff"]
+    wrong = rmgr("retry", job, env={"SEED": "99"}, code=1)
+    assert "your value of SEED is not the one" in wrong.err
+    assert report_after(rmgr, job, "retry", env={"SEED": b"7\xff", **SECRET}) == ["7\udcff"]
+
+
+CLEAN_SUBMITS = {
+    "submit": ["submit", "--clean-env", "--env", "SEED=7", *REPORT],
+    "stream": ["submit", "--stream"],
+    "sbatch": ["sbatch", "--parsable", "--export=SEED=7", f"--wrap={REPORT[-1]}"],
+}
+
+
+@pytest.mark.parametrize("way", CLEAN_SUBMITS)
+def test_a_clean_environment_stays_clean_in_a_retry(rmgr, way):
+    line = json.dumps({"command": REPORT, "clean_env": True, "env": ["SEED=7"]})
+    job = int(rmgr(*CLEAN_SUBMITS[way], input=line + "\n").out)
+    rmgr.wait_for(job)
+    let_time_pass(rmgr, WEEK_MS)
+    rmgr("start")
+    rmgr("retry", job, env={"SEED": "99"}, code=1)
+    said = rmgr("retry", job, env={"SEED": "7", **SECRET}).err
+    assert "takes a clean one again, with your value of SEED" in said
+    rmgr.wait_for(job)
+    assert (rmgr.work / "report").read_text().split() == ["7"]
 
 
 def test_a_slurm_job_that_is_requeued_keeps_its_script_and_its_own_variables(rmgr):

@@ -8,6 +8,7 @@
 #include "cmd/broker/jobs/fit.hpp"
 #include "cmd/broker/jobs/producers.hpp"
 #include "cmd/broker/jobs/task_order.hpp"
+#include "cmd/client/given_variables.hpp"
 #include "cmd/wire/json.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
@@ -173,6 +174,7 @@ Submission Admission::prepare(const Person& person, message::Submit& request) {
     submission.spec = std::move(request.job);
     validate({request.given_variables});
     submission.given_variables = std::move(request.given_variables);
+    submission.clean_environment = request.clean_environment;
     prepare(person, submission.spec);
     if (submission.attachment && submission.spec.array) {
         throw Error{ErrorKind::usage, "'rmgr run' runs one task",
@@ -313,6 +315,7 @@ Admitted Admission::submit(const Person& person, message::SubmitMany request) {
     std::vector<std::optional<ScriptId>> scripts(request.scripts.size());
     validate({request.given_variables});
     Submission submission = new_submission(person, request.submitted_by, request.log_folder);
+    submission.clean_environment = request.clean_environment;
     for (std::size_t index = 0; index < request.jobs.size(); ++index) {
         message::JobVariant& variant = request.jobs[index];
         const auto script = static_cast<std::size_t>(variant.script.value_or(-1));
@@ -327,7 +330,7 @@ Admitted Admission::submit(const Person& person, message::SubmitMany request) {
             if (!submission.variables.empty()) validate({submission.variables});
             submission.given_variables = submission.variables.empty()
                                              ? request.given_variables
-                                             : message::names_of_variables(submission.variables);
+                                             : records_of_variables(submission.variables);
             prepare(person, submission.spec);
             check(submission);
             submission.script_path.reset();

@@ -134,6 +134,7 @@ message::Changed Changes::apply(const Person& by, const message::Change& request
                                 const std::vector<Scope>& scopes) {
     books_->require_writable();
     message::Changed reply;
+    warnings_.clear();
     const auto refuse = [&](const Scope& scope, const std::string& cause) {
         reply.refusals.push_back(fmt::format("cannot {} {}job {}: {}", name_of(request.action),
                                              scope.positions ? "those tasks of " : "", scope.job,
@@ -162,6 +163,7 @@ message::Changed Changes::apply(const Person& by, const message::Change& request
             refuse(*scope, error.line());
         }
     }
+    reply.warnings = warnings_;
     std::ranges::sort(reply.changed);
     std::ranges::sort(reply.unchanged);
     books_->promise();

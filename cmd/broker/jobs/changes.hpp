@@ -41,6 +41,9 @@ private:
     void apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit);
     Verdict edit(const Person& by, const Scope& scope, const message::Change& request);
     Verdict retry(const Person& by, const Scope& scope, const message::Change& request);
+    // Gives a job whose environment was erased one that is made from the caller's.
+    void give_environment(JobId id, const Submission& submission,
+                          const std::vector<std::string>& callers);
     // Gives tasks that are retried the present text of their script.
     void renew_script(const Person& by, JobId id, const Submission& submission,
                       const message::Change& request, const std::optional<RangeSet>& only);
@@ -52,6 +55,7 @@ private:
     Books* books_;
     Admission* admission_;
     const Permissions* permissions_;
+    std::vector<std::string> warnings_;  // for the reply that `apply` is making
 };
 
 }  // namespace rmgr

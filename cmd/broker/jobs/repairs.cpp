@@ -5,6 +5,8 @@
 #include <set>
 
 #include "cmd/broker/jobs/changes.hpp"
+#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/client/given_variables.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
@@ -75,6 +77,33 @@ RangeSet to_retry(const Scope& scope, const Standing& standing) {
     return tasks;
 }
 
+// The variables that a job's options gave it, as far as the caller of a retry has them.
+struct GivenValues {
+    std::vector<std::string> entries;
+    std::vector<std::string> taken;  // this and the next two hold names
+    std::vector<std::string> missing;
+    std::vector<std::string> different;
+};
+
+GivenValues given_values(const Submission& submission, const std::vector<std::string>& callers) {
+    GivenValues values;
+    for (const std::string& record : submission.given_variables) {
+        const std::string name{variable_name(record)};
+        if (submission.spec.dialect && (name.starts_with("SLURM_") || name.starts_with("SGE_O_")))
+            continue;
+        const auto value = find_variable(callers, name);
+        if (record.ends_with('=')) {
+            values.entries.push_back(record);
+        } else if (!value || !may_be_given_value(record, *value)) {
+            (value ? values.different : values.missing).push_back(name);
+        } else {
+            values.entries.push_back(fmt::format("{}={}", name, *value));
+            values.taken.push_back(name);
+        }
+    }
+    return values;
+}
+
 // Why a job whose environment was erased cannot take that of the caller.
 std::optional<Error> obstacle_to_new_environment(const Person& by, const Submission& submission,
                                                  const message::Change& request) {
@@ -84,24 +113,33 @@ std::optional<Error> obstacle_to_new_environment(const Person& by, const Submiss
     };
     if (by.name() != submission.user) return refusal("", "only its owner can give it another");
     if (!request.environment) return refusal("", "give the request an 'environment'");
-    std::vector<std::string> missing;
-    for (const std::string& name : submission.given_variables) {
-        const bool is_of_dialect =
-            submission.spec.dialect && (name.starts_with("SLURM_") || name.starts_with("SGE_O_"));
-        if (!is_of_dialect && !find_variable(*request.environment, name)) missing.push_back(name);
+    const GivenValues values = given_values(submission, *request.environment);
+    if (!values.missing.empty()) {
+        return refusal(fmt::format(", with the value that it was given for {}",
+                                   printable(join(values.missing, ", "))),
+                       "a retry takes your environment, so export that first");
     }
-    if (missing.empty()) return std::nullopt;
-    return refusal(
-        fmt::format(", with the value that it was given for {}", printable(join(missing, ", "))),
-        "a retry takes your environment, so export that first");
-}
-
-void give_environment(Store& store, JobId id, std::vector<std::string> environment) {
-    drop_own_variables(environment);
-    store.replace_environment(id, environment);
+    if (values.different.empty()) return std::nullopt;
+    return refusal(fmt::format(", and your value of {} is not the one that it was given",
+                               printable(join(values.different, ", "))),
+                   "export the same value, or submit the job again");
 }
 
 }  // namespace
+
+void Changes::give_environment(JobId id, const Submission& submission,
+                               const std::vector<std::string>& callers) {
+    GivenValues values = given_values(submission, callers);
+    const bool is_clean = submission.clean_environment;
+    books_->store().replace_environment(
+        id, cli::environment_for({.variables = std::move(values.entries),
+                                  .inherited = callers,
+                                  .clean_environment = is_clean}));
+    warnings_.push_back(fmt::format("the environment of job {} had been erased, so it takes {}{}{}",
+                                    id, is_clean ? "a clean one again" : "yours",
+                                    values.taken.empty() ? "" : ", with your value of ",
+                                    printable(join(values.taken, ", "))));
+}
 
 struct Changes::Edit {
     std::optional<Submission> submission;  // not set if only some tasks change
@@ -278,7 +316,7 @@ void Changes::revive_dependents(const Person& by, JobId parent, const message::C
         if (tasks.empty() || submission.attachment) continue;
         if (child.erased) {
             if (obstacle_to_new_environment(by, submission, request)) continue;
-            give_environment(books_->store(), id, request.environment.value());
+            give_environment(id, submission, request.environment.value());
         }
         reopen(id, submission, standing, tasks);
         add_children_of(id);
@@ -333,7 +371,7 @@ Verdict Changes::retry(const Person& by, const Scope& scope, const message::Chan
     const auto only = to_run.empty() ? std::nullopt : std::optional{tasks};
     to_run.add(tasks);
     const Edit edit = amends ? prepare_edit(by, edited, request, to_run) : Edit{};
-    if (stored.erased) give_environment(books_->store(), scope.job, request.environment.value());
+    if (stored.erased) give_environment(scope.job, submission, request.environment.value());
     if (!edit.replaces_script) renew_script(by, scope.job, submission, request, only);
     reopen(scope.job, submission, standing, tasks);
     if (amends) apply_edit(edited, *amendment, edit);

@@ -9,6 +9,7 @@
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/submission.hpp"
+#include "cmd/client/given_variables.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
@@ -166,7 +167,8 @@ void JobList::begin(Part& part, const cli::JobOptions& first) const {
     part.request.defaults = first.spec;
     part.request.hold = first.hold;
     part.request.submitted_by = submitted_by_;
-    part.request.given_variables = message::names_of_variables(defaults_.variables);
+    part.request.given_variables = records_of_variables(defaults_.variables);
+    part.request.clean_environment = first.clean_environment;
     part.request.context.umask = umask_;
     part.request.context.environment =
         cli::environment_for({.variables = defaults_.variables,

@@ -139,6 +139,7 @@ message::Change change_of(Action action, const Arguments& arguments) {
 int report(Action action, const Arguments& arguments, const message::Changed& reply) {
     if (arguments.has("json")) print_json(reply);
     for (const std::string& refusal : reply.refusals) note(printable(refusal));
+    for (const std::string& warning : reply.warnings) note(printable(warning));
     if (arguments.has("where") && !reply.changed.empty()) {
         note(fmt::format("{} the tasks with {} in {}", past_tense(action),
                          printable(join(arguments.values("where"), " ")),

@@ -100,6 +100,7 @@ message::Changed change_by_group(Client& client, const Edit& edit, const message
         const message::Changed part = send_change(client, change);
         std::ranges::copy(part.changed, std::back_inserter(reply.changed));
         std::ranges::copy(part.unchanged, std::back_inserter(reply.unchanged));
+        std::ranges::copy(part.warnings, std::back_inserter(reply.warnings));
         // Filters pass over what they cannot change.
         if (!request.select.ids.empty())
             std::ranges::copy(part.refusals, std::back_inserter(reply.refusals));

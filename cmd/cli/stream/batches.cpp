@@ -11,6 +11,7 @@
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/client/broker_wait.hpp"
+#include "cmd/client/given_variables.hpp"
 #include "core/text.hpp"
 #include "exec/polling.hpp"
 
@@ -37,7 +38,8 @@ void Batches::begin(const std::shared_ptr<const JobKind>& kind) {
                           .hold = kind->options.hold,
                           .submitted_by = enclosing_job(client_->instance()),
                           .log_folder = own_log_folder(client_->instance()),
-                          .given_variables = message::names_of_variables(defaults_.variables)};
+                          .given_variables = records_of_variables(defaults_.variables),
+                          .clean_environment = inherited.clean_environment};
 }
 
 void Batches::add(std::int64_t line, const std::shared_ptr<const JobKind>& kind,

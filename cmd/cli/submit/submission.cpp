@@ -10,6 +10,7 @@
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/parent_rows.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
+#include "cmd/client/given_variables.hpp"
 #include "cmd/client/paths.hpp"
 #include "core/job/pairing.hpp"
 #include "core/job/placeholder_checks.hpp"
@@ -195,7 +196,8 @@ Submission make_submission(Draft draft, const Instance& instance) {
              .submitted_by = enclosing_job(instance),
              .log_folder = own_log_folder(instance),
              .script = std::move(draft.script),
-             .given_variables = message::names_of_variables(draft.options.variables)},
+             .given_variables = records_of_variables(draft.options.variables),
+             .clean_environment = draft.options.clean_environment},
             std::move(draft.rows)};
 }
 

@@ -109,12 +109,14 @@ struct Changed {
     std::vector<std::string> refusals;
     // Of those changed, the ones still being ended, or still waiting for CPUs to resume.
     std::vector<JobId> under_way;
+    std::vector<std::string> warnings;  // a line for each job that took the caller's environment
 
     static void fields(auto& self, auto& visit) {
         visit("changed", self.changed);
         visit("unchanged", self.unchanged);
         visit("refusals", self.refusals);
         visit("under_way", self.under_way);
+        visit("warnings", self.warnings);
     }
 };
 

@@ -2,7 +2,6 @@
 // Failure.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -39,12 +38,6 @@ struct OwnRequest {
     }
 };
 
-// For `given_variables`. Each entry is NAME=VALUE.
-inline std::vector<std::string> names_of_variables(std::vector<std::string> entries) {
-    for (std::string& entry : entries) entry.resize(std::min(entry.find('='), entry.size()));
-    return entries;
-}
-
 // How far past the next id a Submit may ask for one.
 constexpr JobId most_ids_skipped = 65'536;
 
@@ -64,7 +57,8 @@ struct Submit {
     std::vector<OwnRequest> own_requests;
     std::optional<JobId> id;  // the job must get this one; if it is taken, the reply has none
     std::optional<ScriptCopy> script;
-    std::vector<std::string> given_variables;  // the names of those that its options set
+    std::vector<std::string> given_variables;  // records of those that its options set
+    bool clean_environment = false;
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -78,6 +72,7 @@ struct Submit {
         visit("own_requests", self.own_requests);
         visit("script", self.script);
         visit("given_variables", self.given_variables);
+        visit("clean_environment", self.clean_environment);
         visit("id", self.id);
     }
 };
@@ -166,7 +161,8 @@ struct SubmitMany {
     std::optional<std::string> log_folder;
     std::vector<JobVariant> jobs;
     std::vector<ScriptCopy> scripts;
-    std::vector<std::string> given_variables;  // as in Submit, for the context
+    std::vector<std::string> given_variables;  // these two are as in Submit, for the context
+    bool clean_environment = false;
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -178,6 +174,7 @@ struct SubmitMany {
         visit("jobs", self.jobs);
         visit("scripts", self.scripts);
         visit("given_variables", self.given_variables);
+        visit("clean_environment", self.clean_environment);
     }
 };
 

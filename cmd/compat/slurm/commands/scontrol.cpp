@@ -174,11 +174,15 @@ message::Changed requeue(Client& client, const Selector& select, bool held) {
     message::Changed reply =
         change(client, {.action = Action::requeue, .select = select, .hold = held});
     if (held) return reply;
-    const std::vector<JobId> reopened =
+    const message::Changed reopened =
         change(client,
-               {.action = Action::retry, .select = ended, .environment = cli::environment_for({})})
-            .changed;
-    if (reopened.size() >= reply.refusals.size()) reply.refusals.clear();
+               {.action = Action::retry, .select = ended, .environment = cli::environment_for({})});
+    for (const std::string& warning : reopened.warnings) cli::note(printable(warning));
+    if (reopened.changed.size() >= reply.refusals.size()) {
+        reply.refusals.clear();
+    } else if (reply.changed.empty() && !reopened.refusals.empty()) {
+        reply.refusals = reopened.refusals;
+    }
     return reply;
 }
 
