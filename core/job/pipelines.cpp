@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <span>
 
 #include "core/job/shell_line.hpp"
@@ -61,36 +62,84 @@ bool needs_sigpipe_check(const PipelineStage& stage) {
            !is_among(stage.words.front(), name_list("jobs", "trap", "echo", "printf"));
 }
 
+bool is_quiet_grep(const Words& words) {
+    bool is_grep = false;
+    for (const std::string_view word : words) {
+        if (is_grep && word == "--") break;
+        const bool has_letters = word.starts_with('-') && !word.starts_with("--");
+        // The rest of the word after `e` or `f` is a pattern or a file.
+        if (is_grep && (word == "--quiet" || word == "--silent" ||
+                        (has_letters && word.find('q') < word.find_first_of("ef"))))
+            return true;
+        is_grep = is_grep || word.ends_with("grep") || word == "rg";
+    }
+    return false;
+}
+
+bool lies_in(const std::vector<LinePart>& parts, std::size_t offset) {
+    return std::ranges::any_of(
+        parts, [&](const LinePart& part) { return part.start <= offset && offset < part.end; });
+}
+
+// Adds the definitions of the functions that are called in these parts.
+std::vector<LinePart> with_functions(std::vector<LinePart> parts, std::string_view line,
+                                     const ShellSyntax& syntax) {
+    for (const ShellFunction& function : syntax.functions | std::views::reverse) {
+        const auto calls = [&](const Words& words) {
+            const auto command = without_assignments(words);
+            return !command.empty() && command.front() == function.name &&
+                   lies_in(parts, static_cast<std::size_t>(words.front().data() - line.data()));
+        };
+        if (std::ranges::any_of(syntax.commands, calls)) parts.push_back(function.definition);
+    }
+    return parts;
+}
+
+// Commands that say that this stage exited with the code in `$1`.
+std::string report_of(const PipelineStage& stage, std::size_t number) {
+    const auto command = without_assignments(stage.words);
+    std::string_view name = command.empty() ? "" : command.front();
+    name.remove_prefix(name.rfind('/') + 1);
+    // The name must mean nothing to bash.
+    const bool is_shown =
+        !name.empty() && name.find_first_of("\"'`$\\!\n") == std::string_view::npos;
+    return fmt::format(
+        "echo \"rmgr: a pipeline failed because its stage {}{} exited with code $1\" >&2 || :; ",
+        number, is_shown ? fmt::format(" ({})", name) : "");
+}
+
 class Rewriter {
 public:
     explicit Rewriter(std::string_view line) : line_(line) {}
 
     // An inner pipeline must be added before the one around it.
-    void add(const Pipeline& pipeline) {
-        std::string failure = "0";  // an expression for the status of the last stage that failed
+    void add(const Pipeline& pipeline, bool reports) {
+        std::string failed = "0";  // an expression for the number of the last stage that failed
+        std::string failures;      // a branch for each such number
         std::size_t index = 0;
-        for (const PipelineStage& stage :
-             std::span{pipeline.stages}.first(pipeline.stages.size() - 1)) {
+        for (std::size_t number = 1; number < pipeline.stages.size(); ++number) {
+            const PipelineStage& stage = pipeline.stages[number - 1];
             const std::string status = fmt::format("PIPESTATUS[{}]", index++);
+            failures += fmt::format("(0,{}) (set -- \"${{{}}}\"; {}exit \"$1\");; ", number, status,
+                                    reports ? report_of(stage, number) : "");
             if (survives_sigpipe(stage.words)) {
                 // `cat` is killed in its place, which proves that output was refused. Python exits
                 // with 1 or 120 then, and xargs with 125.
                 added_[stage.pipe_end].closing += " command -p cat |";
-                failure = fmt::format(
-                    "{0}&&!(PIPESTATUS[{1}]&&({0}==1||{0}==120||{0}==125||{0}==141))?{0}:{2}",
-                    status, index++, failure);
+                failed = fmt::format(
+                    "{0}&&!(PIPESTATUS[{1}]&&({0}==1||{0}==120||{0}==125||{0}==141))?{2}:{3}",
+                    status, index++, number, failed);
                 continue;
             }
             // `|&` redirects the stage's errors last, and would do it first outside braces.
             if (needs_sigpipe_check(stage) && line_[stage.pipe_end - 1] != '&')
                 enclose(stage.start, stage.end, sigpipe_check);
-            failure = fmt::format("{0}%141?{0}:{1}", status, failure);
+            failed = fmt::format("{}%141?{}:{}", status, number, failed);
         }
         // Bash has already acted on a failure of the last stage; `&& :` avoids a second ERR trap.
         enclose(pipeline.stages.front().start, pipeline.stages.back().end,
-                fmt::format("; case $?,$(({0})) in (0,0) ;; (0,*) (exit $(({0})));; "
-                            "(*) (exit $?) && :;; esac; }}",
-                            failure));
+                fmt::format("; case $?,$(({})) in (0,0) ;; {}(*) (exit $?) && :;; esac; }}", failed,
+                            failures));
     }
 
     [[nodiscard]] std::string text() const {
@@ -128,9 +177,13 @@ std::string with_pipeline_checks(std::string_view line) {
     if (handles_pipelines_itself(line, syntax)) return std::string{line};
     // `kill $!` must reach the last stage, and not a shell around the pipeline.
     const bool kills = line.find("kill") != std::string_view::npos;
+    const std::vector<LinePart> conditions = with_functions(syntax.conditions, line, syntax);
+    const std::vector<LinePart> handled = with_functions(syntax.before_or, line, syntax);
     Rewriter rewriter{line};
     for (const Pipeline& pipeline : syntax.pipelines) {
-        if (!pipeline.in_background || !kills) rewriter.add(pipeline);
+        const std::size_t start = pipeline.stages.front().start;
+        if (lies_in(conditions, start) || is_quiet_grep(pipeline.stages.back().words)) continue;
+        if (!pipeline.in_background || !kills) rewriter.add(pipeline, !lies_in(handled, start));
     }
     std::string text = rewriter.text();
     // Linux passes on no longer argument.

@@ -1,6 +1,7 @@
 // Makes a pipeline fail when one of its stages does, unless that stage was only cut off because its
 // reader had stopped. Bash's own `pipefail` cannot tell these apart, and would also change what
-// sourced files do, so a check is written after each pipeline of the line.
+// sourced files do, so a check is written after each pipeline of the line. A pipeline that is asked
+// as a question, such as the condition of an `if`, keeps bash's answer.
 #pragma once
 
 #include <string>

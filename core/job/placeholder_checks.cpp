@@ -23,22 +23,6 @@ struct Mistake {
     std::string remedy;
 };
 
-// The place of LINE in a command such as `env sh -ec LINE`.
-std::optional<std::size_t> line_index(const JobSpec& spec) {
-    if (spec.shell) return spec.command.size() - 1;
-    bool follows_shell = false;
-    for (std::size_t index = 0; index + 1 < spec.command.size(); ++index) {
-        const std::string_view word = spec.command[index];
-        if (follows_shell && word.starts_with('-') && !word.starts_with("--") &&
-            word.ends_with('c'))
-            return index + 1;
-        follows_shell = std::ranges::count(name_list("sh", "bash", "dash", "zsh", "ksh"),
-                                           base_name(word)) > 0 ||
-                        (follows_shell && (word.starts_with('-') || word == "pipefail"));
-    }
-    return std::nullopt;
-}
-
 std::string listed(std::span<const std::string_view> names) {
     constexpr std::size_t most_shown = 8;
     std::vector<std::string> shown;
@@ -185,7 +169,7 @@ bool gets_appended_line(const JobSpec& spec) {
 bool uses_task_number(const JobSpec& spec) {
     return std::ranges::any_of(spec.command, [](const std::string& word) {
         return lower_case(word).find("{task}") != npos || word.find("{#}") != npos ||
-               word.find("RM_TASK_ID") != npos;
+               word.find("{task:") != npos || word.find("RM_TASK_ID") != npos;
     });
 }
 
@@ -221,11 +205,12 @@ std::vector<bool> used_parameters(const JobSpec& spec, bool in_logs) {
         }
     };
     std::size_t words = spec.command.size();
-    if (const auto index = line_index(spec)) {
-        const ShellSyntax syntax = scan_shell_line(spec.command[*index]);
-        if (!syntax.uses_name && !syntax.uses_arguments) words = *index + 1;
+    const auto line = line_index(spec);
+    if (line) {
+        const ShellSyntax syntax = scan_shell_line(spec.command[*line]);
+        if (!syntax.uses_name && !syntax.uses_arguments) words = *line + 1;
     }
-    for (std::size_t index = 0; index < words; ++index) mark(spec.command[index], spec.shell);
+    for (std::size_t index = 0; index < words; ++index) mark(spec.command[index], index == line);
     if (spec.input) mark(*spec.input);
     for (const std::string& path : spec.send) mark(path);
     if (is_list(spec.parameters) && gets_appended_line(spec)) used.front() = true;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 
 #include "core/error.hpp"
@@ -17,8 +19,10 @@ using Names = std::vector<std::string_view>;
 
 constexpr auto names_in_paths = name_list("id", "task", "name", "serial", "node", "restarts");
 constexpr std::int64_t widest_number = 20;
+constexpr std::int64_t most_checked_tasks = 1'000'000;
 
 constexpr std::string_view position_name = "#";
+constexpr std::string_view task_variable = "RM_TASK_ID";
 // By `Part`.
 constexpr auto part_marks = name_list("", ".", "/", "//", "/.");
 constexpr auto part_variables = name_list("", "_STEM", "_BASE", "_FOLDER", "_BASE_STEM");
@@ -46,7 +50,7 @@ std::string part_of(std::string_view value, Part part) {
     return std::string{value};
 }
 
-// Only the numbers of a path can be padded.
+// Only our own numbers can be padded.
 std::size_t take_width(std::string_view& name) {
     const std::size_t colon = name.find(':');
     if (colon == std::string_view::npos ||
@@ -122,6 +126,99 @@ std::string reference(std::string_view variable, bool is_number, std::string_vie
     throw misplaced(placeholder, quoting);
 }
 
+// Whether a shell reads the value as one word, wherever it stands.
+bool is_plain(std::string_view value) {
+    if (value.starts_with("~/")) value.remove_prefix(1);
+    return std::ranges::all_of(value, [](unsigned char byte) {
+        return std::isalnum(byte) != 0 || byte > 127 ||
+               std::string_view{"_-+.,:/=@%"}.find(static_cast<char>(byte)) !=
+                   std::string_view::npos;
+    });
+}
+
+bool takes_variable(Quoting quoting) {
+    return quoting == Quoting::bare || quoting == Quoting::double_quotes ||
+           quoting == Quoting::single_quotes || quoting == Quoting::escape_quotes;
+}
+
+// Whether the value can be written into the line, at a place that takes no variable.
+bool stays_text(std::string_view value, Quoting quoting) {
+    return quoting == Quoting::literal_document ? value.find('\n') == std::string_view::npos
+                                                : is_plain(value);
+}
+
+Error not_plain(const Placeholder& placeholder, std::string_view value) {
+    const Error error = misplaced(placeholder.text, placeholder.quoting);
+    return {error.kind(), fmt::format("with the value {}, {}", in_quotes(value), error.what()),
+            error.hint()};
+}
+
+std::string single_quoted(std::string_view text) {
+    std::string word = "'";
+    for (const char byte : text) word += byte == '\'' ? std::string{"'\\''"} : std::string{byte};
+    return word + '\'';
+}
+
+// The line of `sh -c LINE`, with values that stay one word each. The line sets its variables
+// itself, since a command such as `env -i`, `sudo` or `docker run` may come before the shell.
+class OwnShellLine {
+public:
+    explicit OwnShellLine(std::string_view line) : line_(line), syntax_(scan_shell_line(line)) {}
+
+    [[nodiscard]] const std::vector<Brace>& braces() const { return syntax_.braces; }
+
+    std::string text_for(const Placeholder& placeholder, const std::string& variable,
+                         const std::string& value) {
+        const Quoting quoting = placeholder.quoting;
+        if (!takes_variable(quoting)) {
+            if (stays_text(value, quoting)) return value;
+            // The submit refuses this, but `edit` does not see the values.
+            start_ = fmt::format("printf 'rmgr: %s\\n' {} >&2; exit 2\n",
+                                 single_quoted(not_plain(placeholder, value).line()));
+            return "0";
+        }
+        // In `echo 1>file`, the number would be a descriptor.
+        const bool precedes_redirection =
+            line_.substr(placeholder.offset + placeholder.text.size(), 1).find_first_of("<>") == 0;
+        if ((!value.empty() && is_plain(value) && !precedes_redirection) || is_command(placeholder))
+            return value;
+        if (exported_.insert(variable).second)
+            start_ += fmt::format("export {}={}; ", variable, single_quoted(value));
+        return quoting == Quoting::single_quotes
+                   ? fmt::format("'\"${{{}}}\"'", variable)
+                   : reference(variable, false, placeholder.text, quoting);
+    }
+
+    // What must come before the line.
+    [[nodiscard]] const std::string& start() const { return start_; }
+
+private:
+    // As in `sh -c {}` and `sh -c 'cd data && {}'`, where each value is a command.
+    [[nodiscard]] bool is_command(const Placeholder& placeholder) const {
+        return std::ranges::any_of(syntax_.commands, [&](const Names& words) {
+            const auto command = without_assignments(words);
+            return !command.empty() && command.front().data() == placeholder.text.data() &&
+                   command.front().size() == placeholder.text.size();
+        });
+    }
+
+    std::string_view line_;
+    ShellSyntax syntax_;
+    std::string start_;
+    std::set<std::string> exported_;
+};
+
+std::string variable_for(const Placeholder& placeholder, const PlaceholderNames& names) {
+    if (placeholder.index < names.parameter_count()) {
+        return fmt::format("{}{}{}", value_variable_prefix, placeholder.index + 1,
+                           part_variables.at(static_cast<std::size_t>(placeholder.part)));
+    }
+    if (names.all()[placeholder.index] == position_name)
+        return fmt::format("{}POSITION", value_variable_prefix);
+    if (placeholder.width == 0) return std::string{task_variable};
+    return fmt::format("{}TASK_{}", value_variable_prefix, placeholder.width);
+}
+
 std::string_view axis_name(std::string_view axis) {
     return trim(axis.substr(0, axis.find('=')));
 }
@@ -191,7 +288,7 @@ std::string_view base_name(std::string_view path) {
 PlaceholderNames::PlaceholderNames(const JobSpec& spec, Place place)
     : names_(parameter_names(spec.parameters)),
       parameter_count_(names_.size()),
-      has_widths_(place == Place::file),
+      place_(place),
       has_parts_(!spec.dialect) {
     if (place == Place::file) {
         names_.insert(names_.end(), names_in_paths.begin(), names_in_paths.end());
@@ -207,14 +304,17 @@ std::optional<Placeholder> PlaceholderNames::at(std::string_view text) const {
     const bool doubled = text.starts_with("{{") && text.substr(close).starts_with("}}");
     Placeholder found{.text = text.substr(0, close + (doubled ? 2 : 1)), .doubled = doubled};
     std::string_view name = text.substr(0, close).substr(doubled ? 2 : 1);
-    if (has_widths_) found.width = take_width(name);
+    if (place_ == Place::file || (has_parts_ && name.starts_with("task:")))
+        found.width = take_width(name);
     const auto find = [&] {
         found.index = static_cast<std::size_t>(
             std::ranges::find_if(names_, [&](auto one) { return same_name(one, name); }) -
             names_.begin());
         return found.index;
     };
-    if (find() < names_.size()) return found;
+    if (find() < parameter_count_ && found.width > 0 && place_ == Place::command)
+        return std::nullopt;
+    if (found.index < names_.size()) return found;
     std::tie(name, found.part) = split_part(name);
     if (has_parts_ && found.part != Part::whole && find() < parameter_count_) return found;
     return std::nullopt;
@@ -240,6 +340,11 @@ std::vector<Brace> braces_in_word(std::string_view word) {
         if (at == 0 || word[at - 1] != '$') braces.push_back({at});
     }
     return braces;
+}
+
+std::optional<std::size_t> line_index(const JobSpec& spec) {
+    if (spec.shell) return spec.command.size() - 1;
+    return spec.dialect ? std::nullopt : shell_line_index(spec.command);
 }
 
 bool follows_each_task(const JobSpec& spec) {
@@ -296,6 +401,28 @@ void check_parameters(const JobSpec& spec) {
     expand_command(spec, sole_task, values, command, variables);
 }
 
+void check_values_in_line(const JobSpec& spec,
+                          const std::function<std::vector<std::string>(Position)>& values_at) {
+    const auto index = line_index(spec);
+    if (!index || spec.shell) return;
+    const std::string& line = spec.command[*index];
+    const PlaceholderNames names{spec, Place::command};
+    std::vector<Placeholder> exposed = names.all_in(line, scan_shell_line(line).braces);
+    std::erase_if(exposed, [&](const Placeholder& found) {
+        return found.doubled || found.index >= names.parameter_count() ||
+               takes_variable(found.quoting);
+    });
+    if (exposed.empty()) return;
+    const std::int64_t count = std::min(combinations(spec.parameters), most_checked_tasks);
+    for (Position position = 1; position <= count; ++position) {
+        const std::vector<std::string> values = values_at(position);
+        for (const Placeholder& found : exposed) {
+            const std::string value = part_of(values.at(found.index), found.part);
+            if (!stays_text(value, found.quoting)) throw not_plain(found, value);
+        }
+    }
+}
+
 std::int64_t row_of(const JobSpec& spec, Position position) {
     if (spec.parameters.row_count == 0) return 0;
     return (position - 1) / times_grid(1, spec.parameters) + 1;
@@ -348,6 +475,7 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
     std::size_t filled = 0;
     bool places_line = false;
     std::map<std::string, std::string> exported;
+    std::optional<OwnShellLine> own_line;  // set while that word is filled in
     const auto fill = [&](const Placeholder& placeholder) {
         const std::size_t index = placeholder.index;
         const bool is_value = index < names.parameter_count();
@@ -356,19 +484,17 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
         places_line = places_line || is_position || (is_value && index == 0);
         if ((is_value && index >= values.size()) || filled > most_command_bytes)
             return std::string{placeholder.text};
-        std::string value = is_value ? part_of(values[index], placeholder.part)
-                                     : std::to_string(is_position ? position_of(spec, task) : task);
+        std::string value =
+            is_value ? part_of(values[index], placeholder.part)
+                     : fmt::format("{:0{}}", is_position ? position_of(spec, task) : task,
+                                   placeholder.width);
         if (!spec.shell) {
             filled += value.size();
-            return value;
+            if (!own_line) return value;
+            return own_line->text_for(placeholder, variable_for(placeholder, names), value);
         }
-        std::string variable = "RM_TASK_ID";
-        if (is_position) variable = fmt::format("{}POSITION", value_variable_prefix);
-        if (is_value) {
-            variable = fmt::format("{}{}{}", value_variable_prefix, index + 1,
-                                   part_variables.at(static_cast<std::size_t>(placeholder.part)));
-        }
-        if (is_value || is_position) exported.emplace(variable, std::move(value));
+        const std::string variable = variable_for(placeholder, names);
+        if (variable != task_variable) exported.emplace(variable, std::move(value));
         return reference(variable, !is_value, placeholder.text, placeholder.quoting);
     };
     if (spec.shell) {
@@ -377,8 +503,17 @@ bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::strin
         for (const auto& [variable, value] : exported)
             variables.push_back(fmt::format("{}={}", variable, value));
     } else {
-        for (std::string& word : command)
-            word = substitute(word, braces_in_word(word), names, fill);
+        const auto line = line_index(spec);
+        for (std::size_t index = 0; index < command.size(); ++index) {
+            const std::string& word = spec.command[index];
+            if (index != line || word.find('{') == std::string::npos) {
+                command[index] = substitute(word, braces_in_word(word), names, fill);
+                continue;
+            }
+            command[index] = substitute(word, own_line.emplace(word).braces(), names, fill);
+            command[index].insert(0, own_line->start());
+            own_line.reset();
+        }
     }
     if (!is_list(spec.parameters) || values.empty()) return filled <= most_command_bytes;
     const std::string input = spec.input.value_or("");

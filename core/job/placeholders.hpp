@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -55,11 +56,14 @@ public:
 private:
     std::vector<std::string_view> names_;
     std::size_t parameter_count_;
-    bool has_widths_;
+    Place place_;
     bool has_parts_;
 };
 // Those of an argument, which no shell reads.
 std::vector<Brace> braces_in_word(std::string_view word);
+
+// The word of the command that a shell reads: the line of --shell, or that of `sh -c LINE`.
+std::optional<std::size_t> line_index(const JobSpec& spec);
 
 bool follows_each_task(const JobSpec& spec);
 // With --after-each alone, the broker makes it one.
@@ -75,6 +79,9 @@ std::vector<std::string_view> parameter_names(const Parameters& parameters);
 std::int64_t combinations(const Parameters& parameters);
 // Throws a usage error unless every task can be expanded.
 void check_parameters(const JobSpec& spec);
+// Throws a usage error if a value cannot be kept as text at its place in the line of `sh -c LINE`.
+void check_values_in_line(const JobSpec& spec,
+                          const std::function<std::vector<std::string>(Position)>& values_at);
 
 // From 1, or 0 if there are no rows. Positions run through the grid first, its last name fastest.
 std::int64_t row_of(const JobSpec& spec, Position position);

@@ -40,6 +40,10 @@ private:
         std::optional<PipelineStage> stage;
         bool takes_keyword = true;
         bool in_pattern = false;  // of a `case`
+        std::optional<std::size_t> condition_start;
+        std::optional<std::size_t> negation_start;
+        std::optional<std::size_t> chain_start;  // of pipelines that `&&` and `||` join
+        std::string_view function;               // which the current stage defines
     };
     using Lists = std::vector<List>;  // the innermost is last
 
@@ -122,7 +126,14 @@ private:
 
     void note_parameter() {
         if (!at_any("$")) return;
-        const std::string_view name = rest().substr(rest().starts_with("${") ? 2 : 1, 1);
+        const bool is_braced = rest().starts_with("${");
+        const std::string_view text = rest().substr(is_braced ? 2 : 1);
+        if (const std::string_view variable = leading_name(text); !variable.empty()) {
+            std::string_view after = text.substr(variable.size(), 2);
+            if (after.starts_with(':')) after.remove_prefix(1);
+            if (!is_braced || after.find_first_of("-=+") != 0) found_.variables.push_back(variable);
+        }
+        const std::string_view name = text.substr(0, 1);
         found_.uses_name |= name == "0";
         found_.uses_arguments |= name.find_first_of("123456789@*") == 0;
     }
@@ -206,6 +217,7 @@ private:
     // What lies from `start` to here is part of the list's current stage.
     void extend_stage(List& list, std::size_t start, bool keyword_may_follow) const {
         if (!list.stage) list.stage = PipelineStage{.start = start};
+        if (!list.chain_start) list.chain_start = start;
         list.stage->end = at_;
         list.takes_keyword = keyword_may_follow;
     }
@@ -217,6 +229,9 @@ private:
             return;
         }
         list.stage->pipe_end = at_;
+        if (!list.function.empty())
+            found_.functions.push_back(
+                {std::exchange(list.function, {}), {list.stage->start, at_}});
         if (!list.stage->words.empty()) found_.commands.push_back(list.stage->words);
         list.pipeline.stages.push_back(std::move(*list.stage));
         list.stage.reset();
@@ -224,9 +239,16 @@ private:
 
     void end_pipeline(List& list) {
         end_stage(list);
+        list.chain_start.reset();
+        end_condition(list.negation_start);
         Pipeline pipeline = std::exchange(list.pipeline, {});
         if (pipeline.stages.size() > 1 && !enclosing_ && !is_read_twice_)
             found_.pipelines.push_back(std::move(pipeline));
+    }
+
+    void end_condition(std::optional<std::size_t>& start) {
+        if (start) found_.conditions.push_back({*start, at_});
+        start.reset();
     }
 
     void open(Lists& lists, std::size_t start, std::string_view closer) const {
@@ -252,7 +274,13 @@ private:
             understood_ &= list.stage.has_value();
             end_stage(list);
             return;
-        } else if (!take("&&") && !take("||") && !take(";")) {
+        } else if (const bool is_or = take("||"); is_or || take("&&")) {
+            const auto chain_start = list.chain_start;
+            if (is_or && chain_start) found_.before_or.push_back({*chain_start, at_});
+            end_pipeline(list);
+            list.chain_start = chain_start;
+            return;
+        } else if (!take(";")) {
             list.pipeline.in_background = take("&");
         }
         end_pipeline(list);
@@ -279,7 +307,9 @@ private:
             return;
         }
         extend_stage(lists.back(), start, true);
-        lists.back().stage->words.clear();
+        std::vector<std::string_view>& words = lists.back().stage->words;
+        if (!words.empty()) lists.back().function = words.front();
+        words.clear();
     }
 
     void pattern(Lists& lists) {
@@ -310,13 +340,16 @@ private:
             close(lists, text);
         } else if (is("then", "elif", "else", "do")) {
             end_pipeline(list);
-        } else if (is("{", "if")) {
-            open(lists, start, is("if") ? "fi" : "}");
-        } else if (is("while", "until")) {
-            open(lists, start, "done");
+            end_condition(list.condition_start);
+            if (is("elif")) list.condition_start = at_;
+        } else if (is("{")) {
+            open(lists, start, "}");
+        } else if (is("if", "while", "until")) {
+            open(lists, start, is("if") ? "fi" : "done");
+            lists.back().condition_start = at_;
         } else if (is("for", "select")) {
             open(lists, start, "done");
-            const bool has_variable = !next_word().empty();
+            const bool has_variable = !found_.loop_variables.emplace_back(next_word()).empty();
             const bool has_list = has_variable && take_word("in");
             found_.uses_arguments |= has_variable && !has_list;
             while (has_list && !next_word().empty()) {
@@ -329,11 +362,12 @@ private:
             understood_ &= take_word("in");
             lists.back().in_pattern = true;
         } else if (is("function", "[[")) {
-            if (is("function")) next_word();
+            if (is("function")) list.function = next_word();
             if (is("[[")) condition();
             extend_stage(list, start, true);
         } else if (is("!", "time") && list.pipeline.stages.empty()) {
             if (is("time")) take_word("-p");
+            if (is("!")) list.negation_start = at_;
         } else {
             understood_ &= !is("coproc");
             return false;
@@ -460,6 +494,41 @@ private:
 std::vector<std::string> shell_command(std::string line) {
     if (line.starts_with('-') || line.starts_with('+')) line.insert(0, " ");  // it is no option
     return {"bash", "-c", std::move(line)};
+}
+
+std::optional<std::size_t> shell_line_index(std::span<const std::string> command) {
+    bool follows_shell = false;
+    bool takes_line = false;
+    for (std::size_t index = 0; index < command.size(); ++index) {
+        const std::string_view word = command[index];
+        if (follows_shell && word.find_first_of("-+") == 0) {
+            if (word.starts_with("--")) continue;
+            takes_line = takes_line || word.find('c') != std::string_view::npos;
+            if (word.find_first_of("oO") != std::string_view::npos) ++index;  // it has a value
+            continue;
+        }
+        if (takes_line) return index;
+        follows_shell = std::ranges::count(name_list("sh", "bash", "dash", "ash", "zsh", "ksh"),
+                                           word.substr(word.rfind('/') + 1)) > 0;
+    }
+    return std::nullopt;
+}
+
+std::string_view leading_name(std::string_view text) {
+    const auto is_in_name = [](unsigned char byte) {
+        return std::isalnum(byte) != 0 || byte == '_';
+    };
+    if (text.substr(0, 1).find_first_of("0123456789") == 0) return {};
+    return {text.begin(), std::ranges::find_if_not(text, is_in_name)};
+}
+
+std::span<const std::string_view> without_assignments(std::span<const std::string_view> words) {
+    const auto assigns = [](std::string_view word) {
+        const std::size_t length = leading_name(word).size();
+        return length > 0 && word.find_first_of("=+[") == length &&
+               word.find('=') != std::string_view::npos;
+    };
+    return {std::ranges::find_if_not(words, assigns), words.end()};
 }
 
 ShellSyntax scan_shell_line(std::string_view line) {

@@ -68,7 +68,15 @@ REFUSED = [
     ("--grid rate=1,2 echo {rate} --seed={seed}", "{seed} is not"),
     ("--array 1-2 echo --seed {}", "{task}"),
     ("--array 1-2 sh -c 'gzip \"{}\"'", "{task}"),
-    ("--array 1-2 echo {task:3}", "did you mean {task}"),
+    ("--array 001-003 echo s{task}", "{task:3}"),
+    ("--array 1,08-10 --shell 'echo s{task}'", "{task:2}"),
+    ("--grid 'seed=1\n2\n3' echo {seed}", "seq -s,"),
+    ("--grid lr=1,2 --env LR={lr} printenv LR", "env LR={lr} before the command"),
+    ("--array 1-2 --env N={task} --shell 'echo $N'", "export N={task};"),
+    ("--table t.csv --shell 'echo ${sample} {file}'", "write {sample} without the $"),
+    ("--table t.csv --shell 'echo sample=$sample --file \"$file\"'", "write {sample}"),
+    ("--table t.csv sh -c 'echo $sample {file}'", "write {sample}"),
+    ("--grid 'n=1,$(id)' sh -c 'echo $(({n} + 1))'", "with the value '$(id)'"),
     ("--array 1-2 echo {sample}", "{sample} is not"),
     ("--each list echo {file}", "{file} is not"),
     ("--grid n=1,2 --shell 'echo {1..{n}}'", "seq 1 {n}"),
@@ -91,6 +99,64 @@ REFUSED = [
 def test_a_placeholder_that_would_stay_or_a_value_that_would_be_lost_is_refused(submit):
     for line, said in REFUSED:
         assert_refusal(submit(line, code=2), said)
+
+
+def test_the_task_number_can_be_padded_in_a_command(rmgr, submit):
+    for command in ["echo s{task:3} {task}", "--shell 'echo s{task:3} {task}'"]:
+        assert rmgr.logs(int(submit(f"--wait --array 009-010 {command}").out)) == "s009 9\ns010 10\n"
+
+
+def test_a_variable_may_have_the_name_of_a_column_if_something_sets_it(submit):
+    for line in [
+        "--shell 'sample={sample}; echo $sample'",
+        "--shell 'for sample in {file}; do echo $sample; done'",
+        "--shell 'while IFS= read -r sample; do echo $sample; done < {file}'",
+        "--shell 'for ((sample=0; sample<2; sample++)); do echo {file} $sample; done'",
+        "--shell '. ./settings; echo $sample {file}'",
+        "--shell 'echo ${sample:-none} {file}'",
+        "--shell \"awk -v sample=1 '{print $sample}' {file}\"",
+        "--env sample=x --shell 'echo $sample {file}'",
+        "env sample={sample} sh -c 'echo $sample'",
+    ]:
+        submit(f"--dry-run --table t.csv {line}")
+
+
+AWKWARD = ["a  b", "it's", "$(touch run)", '"`touch run`\\', "*", "7"]
+
+
+def test_values_stay_one_word_in_the_line_of_any_shell(rmgr):
+    line = """printf '<%s>' {} "{}" '{}' "$(printf %s {})"; printf '<%s>\\n' {}>&1"""
+    for shell in ["sh -c", "bash -euo pipefail -c", "env -i timeout 60 nice bash -ce --"]:
+        job = rmgr.submit("--wait", "--each", "-", *shell.split(), line, input="\n".join(AWKWARD))
+        assert rmgr.logs(job) == "".join(f"<{value}>" * 5 + "\n" for value in AWKWARD)
+    assert not (rmgr.work / "run").exists()
+
+
+def test_what_a_shell_of_ones_own_did_with_values_still_works(rmgr):
+    def output(line, values):
+        return rmgr.logs(rmgr.submit("--wait", "--each", "-", "bash", "-c", line, input=values))
+
+    assert output("{}", "echo a | tr a b") == "b\n"
+    assert output("cd / && {} | cat", "echo $PWD") == "/\n"
+    assert output("echo $(({} + {task})) {1..{}} ${x:-{}}", "2") == "3 1 2 2\n"
+    assert output("cat <<'END'\n{}\nEND", "a $b") == "a $b\n"
+
+
+def test_an_edit_cannot_make_a_value_run(rmgr):
+    job = rmgr.submit("--hold", "--each", "-", "echo", input="$(touch run)")
+    rmgr("edit", job, "--", "sh", "-c", "echo ${x:-{}}")
+    rmgr("release", job)
+    assert rmgr.wait_for(job)["state"] == "failed" and "inside ${...}" in rmgr.logs(job)
+    assert not (rmgr.work / "run").exists()
+
+
+def test_directives_that_an_interpreter_hides_get_a_note(rmgr):
+    for line in ["#SBATCH -c 2", "#$ -cwd", "#RM --cpus 2"]:
+        (rmgr.work / "job.sb").write_text(f"#!/bin/bash\n{line}\ntrue\n")
+        said = rmgr("submit", "--hold", "bash", "job.sb").err
+        assert f"{line.split()[0]} lines" in said and "'rmgr submit ./job.sb'" in said
+    (rmgr.work / "job.sb").write_text("true\n#SBATCH -c 2\n")
+    assert "job.sb" not in rmgr("submit", "--hold", "bash", "job.sb").err
 
 
 # They reach the program as they are written.

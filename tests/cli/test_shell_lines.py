@@ -21,7 +21,11 @@ PIPELINES = [
     ("cat - nope <<END | wc -l\na | b\nEND", 1, "1\n"),
     ("false | cat & wait $!", 1, ""),
     ("IFS=:; set -u; (exit 2) | (exit 3) | cat", 3, ""),
-    ("! false | cat", 0, ""),
+    ("if true; then false | cat; fi", 1, ""),
+    ("if false; then :; elif true; then false | cat; else :; fi", 1, ""),
+    ("until [ -e f ]; do touch f; false | cat; done", 1, ""),
+    ("! false && false | cat", 1, ""),
+    ("(echo q; false) | grep -eq", 1, "q\n"),
     ("(echo a; exit 3) | cat", 3, "a\n"),
     ("(seq 1000000; exit 3) | head -1", 3, "1\n"),
     ("false | yes | head -1", 1, "y\n"),
@@ -45,6 +49,14 @@ PIPELINES = [
 
 # These give exactly what bash gives.
 AS_IN_BASH = [
+    'echo a > A; : > B; if diff A B | grep -q "<"; then echo differ; else echo same; fi',
+    "if false; then :; elif true && { false | cat; }; then echo yes; fi",
+    "if n=$(false | wc -l); then echo $n; fi",
+    "while false | cat; do echo once; break; done; until false | cat; do echo no; break; done",
+    "! false | cat",
+    "! (false | cat)",
+    "(echo a; false) | grep -iq A && (echo a; false) | LC_ALL=C grep a --quiet && echo found",
+    "f() { false | cat; }; function g { f; }; if g; then echo yes; fi",
     "ls nope &> log; cat log",
     "source <(echo x=1); [[ $x == 1 ]] && echo {1..3} $'a\\tb' && cat <<< $x",
     "false; echo $? | cat; (exit 3); sh -c \"echo $?\" | cat",
@@ -105,6 +117,25 @@ def test_other_lines_give_what_bash_gives(rmgr):
     assert results(rmgr, AS_IN_BASH) == expected
 
 
+def test_a_failure_that_bash_would_not_have_names_its_stage(rmgr):
+    said = "rmgr: a pipeline failed because its stage {} exited with code {}\n".format
+    lines = {
+        "echo a | LC_ALL=C grep zzz | wc -l": said("2 (grep)", 1),
+        "set -eu; (exit 3) | cat && echo next": said(1, 3),
+        "python3 -c 'exit(4)' | /bin/false | cat": said("2 (false)", 1),
+        "false || false | cat": said("1 (false)", 1),
+        "false | cat; true || true": said("1 (false)", 1),
+        "false | cat || true": "",
+        "n=$(false | wc -l) || true": "",
+        "f() { false | cat; }; f || true": "",
+        "false | false": "",
+        "yes | head -1": "",
+    }
+    results(rmgr, lines)
+    assert {line: (rmgr.work / f"{n}/err").read_text() for n, line in enumerate(lines)} == lines
+    assert "grep -q" in " ".join(rmgr("help", "submit").out.split())
+
+
 def test_values_stay_text_in_the_forms_of_bash(rmgr):
     line = "cat <(echo {}) - <<< {}; [[ {} == a* ]] && printf %s $'\\'\\t{}\\n' {x,{}}"
     job = rmgr.submit("--wait", "--each", "-", "--shell", line, input="a  $(b)'\n")
@@ -115,7 +146,7 @@ def test_edited_lines_notifications_and_scripts_without_an_interpreter_get_bash(
     job = rmgr.submit("--hold", "--notify", "false | cat || echo {1..2} > told", "true")
     rmgr("edit", job, "--shell", "echo {1..3}; false | cat")
     rmgr("release", job)
-    assert rmgr.wait_for(job)["state"] == "failed" and rmgr.logs(job) == "1 2 3\n"
+    assert rmgr.wait_for(job)["state"] == "failed" and rmgr.logs(job).startswith("1 2 3\n")
     rmgr("run", "--shell", "until grep -qs '1 2' told; do sleep 0.01; done")
     rmgr.write_script("bare", "").write_text("echo $0 {1..2} $1\n")
     assert rmgr("run", "./bare", "a").out.endswith("bare 1 2 a\n")

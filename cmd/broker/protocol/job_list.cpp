@@ -8,6 +8,7 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/lost_values.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/given_variables.hpp"
 #include "cmd/client/paths.hpp"
@@ -154,6 +155,11 @@ cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& wa
     if (job.shell && job.name.empty()) job.name = cli::name_for_shell_line(job.command.back());
     complete(job);
     const cli::Rows rows = cli::make_array(job, std::nullopt);
+    cli::check_no_value_is_lost(options, rows, [&] {
+        return cli::environment_for({.variables = options.variables,
+                                     .inherited = environment_,
+                                     .clean_environment = options.clean_environment});
+    });
     if (will_be_array(job)) check_command_placeholders(job);
     check_file_placeholders(job);
     cli::check_logs_differ(job, rows, log_check);

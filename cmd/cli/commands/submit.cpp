@@ -7,6 +7,7 @@
 #include "cmd/cli/stream/stream.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/records.hpp"
@@ -48,8 +49,11 @@ int submit_own(Client& client, const Arguments& arguments) {
     return follow_up(client, *reply.id, reply.warnings, arguments);
 }
 
-int submit_foreign(compat::Venue& venue, const compat::ForeignFile& file,
-                   const Arguments& arguments) {
+int submit_foreign(compat::Venue& venue, compat::ForeignFile file, const Arguments& arguments) {
+    check_no_descriptor_in(std::span{arguments.operands}.subspan(1));
+    JobOptions options;
+    for (const Arguments& flags : file.flags) options.apply(flags);
+    if (const auto path = redirected_input(options)) file.flags.back().options["input"] = {*path};
     if (arguments.has("dry-run"))
         return compat::dry_run(venue, file.translate(), arguments.has("json"), file.flags);
     const compat::Accepted job = compat::submit(venue, file.translate, file.flags);
@@ -60,8 +64,8 @@ int submit(const Arguments& arguments) {
     compat::Venue venue{arguments};
     if (!arguments.has("dry-run")) replace_restricted_broker(venue.client().instance());
     if (arguments.has("stream")) return submit_many(venue.client(), arguments);
-    if (const auto file = compat::foreign_file(venue, arguments))
-        return submit_foreign(venue, *file, arguments);
+    if (auto file = compat::foreign_file(venue, arguments))
+        return submit_foreign(venue, std::move(*file), arguments);
     return submit_own(venue.client(), arguments);
 }
 
@@ -88,12 +92,17 @@ Command submit_command() {
             "directory, environment, umask, niceness and soft limits. Its output and errors go to "
             "a log that 'rmgr logs' prints.\n\n"
             "Options end at the command, whose arguments reach it byte for byte. There is no shell "
-            "unless --shell asks for one.\n\n"
+            "unless --shell asks for one. '< FILE' after the command is the same as --input FILE; "
+            "a pipe cannot be a job's input.\n\n"
+            "In a --shell line, a pipeline fails if any of its stages fails, unless that stage was "
+            "only cut off by its reader. A pipeline keeps bash's answer in the condition of if, "
+            "elif, while or until, after !, and when it ends in grep -q.\n\n"
             "With --array, --each, --table or --grid the job is an array of tasks. In its command "
             "{task} is the task's number, {} its line and {COLUMN} its value. {.}, {/}, {//}, {/.} "
             "and {#} are as in GNU parallel. If no {} is given, "
-            "the line is the last argument. A value always stays one word, even in a --shell "
-            "line.\n\n"
+            "the line is the last argument. A value always stays one word, even in the line of "
+            "--shell "
+            "or sh -c.\n\n"
             "With --stream each line is an object such as {\"command\": [\"gzip\", \"a\"], "
             "\"mem\": \"1G\"}. Its keys are these options, and flags give the defaults.\n\n"
             "A script may carry options in lines such as '#RM --cpus 4' before its first command. "

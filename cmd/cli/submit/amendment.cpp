@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "core/text.hpp"
 
@@ -34,6 +35,7 @@ Amendment amendment_of(Arguments changes) {
     if (changes.has("gpus") && amendment.values.request.gpus == 0)
         add_fields(amendment, "gpu_memory_bytes");
     if (changes.has("shell") || !changes.operands.empty()) {
+        check_no_descriptor_in(changes.operands);
         amendment.values.command = command_of(changes);
         amendment.values.shell = changes.has("shell");
         add_fields(amendment, "command shell");

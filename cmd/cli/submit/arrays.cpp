@@ -49,11 +49,19 @@ void check_log_differs(const std::string& pattern, const JobSpec& spec, const Ro
     }
 }
 
-// `seed=1-8` is one value, though --array would take it for eight.
-void check_no_range(const std::vector<std::string>& grid) {
+// `seed=1-8` is one value, though --array would take it for eight. So is `seed=$(seq 8)`.
+void check_values_are_apart(const std::vector<std::string>& grid) {
     for (const std::string_view axis : grid) {
         const std::string_view name = axis.substr(0, axis.find('='));
         const std::string_view value = axis.substr(axis.find('=') + 1);
+        if (trim(value).find('\n') != std::string_view::npos &&
+            value.find(',') == std::string_view::npos) {
+            throw Error{ErrorKind::usage,
+                        fmt::format("the lines of --grid {} would be one value", printable(name)),
+                        fmt::format("put commas between the values, as in --grid {}=$(seq -s, 3) "
+                                    "or with paste -sd,",
+                                    printable(name))};
+        }
         const auto first = parse_integer(value.substr(0, value.find_first_of("-.")));
         const auto last = parse_integer(value.substr(value.find_last_of("-.") + 1));
         if (!first || !last || *first >= *last) continue;
@@ -94,7 +102,7 @@ Rows make_array(JobSpec& spec, const std::optional<RowFiles>& source) {
                     "to limit separate jobs, give each --use with a counted resource"};
     }
     check_parameters(spec);
-    check_no_range(spec.parameters.grid);
+    check_values_are_apart(spec.parameters.grid);
     return rows;
 }
 

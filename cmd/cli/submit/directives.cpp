@@ -182,4 +182,16 @@ std::vector<std::string> read_directives(std::string_view script, std::string_vi
     return warnings;
 }
 
+std::optional<std::string_view> first_directive_marker(std::string_view script) {
+    while (!script.empty()) {
+        const std::size_t end = std::min(script.find('\n'), script.size() - 1);
+        const std::string_view line = trim(script.substr(0, end + 1));
+        script.remove_prefix(end + 1);
+        if (!line.empty() && line[0] != '#') break;
+        if (is_directive(line)) return marker;
+        if (const auto foreign = foreign_marker(line); foreign && foreign != "#PBS") return foreign;
+    }
+    return std::nullopt;
+}
+
 }  // namespace rmgr::cli

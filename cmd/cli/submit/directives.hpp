@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,5 +17,8 @@ std::vector<std::string> read_directives(std::string_view script, std::string_vi
                                          const std::vector<Option>& allowed,
                                          const std::function<void(const Arguments&)>& take,
                                          bool warns_of_others = true);
+
+// `#RM`, `#SBATCH` or `#$`, if such a line comes before the script's first command.
+std::optional<std::string_view> first_directive_marker(std::string_view script);
 
 }  // namespace rmgr::cli

@@ -32,6 +32,15 @@ std::int64_t parse_node_count(Text text) {
                 R"(to choose a machine, write --require 'name == "NODE"')"};
 }
 
+std::size_t padded_width(Text ranges) {
+    for (const Text range : split(ranges, ',')) {
+        for (const Text number : split(trim(range.substr(0, range.find(':'))), '-')) {
+            if (number.size() > 1 && number.starts_with('0')) return number.size();
+        }
+    }
+    return 0;
+}
+
 void add_requirement(Request& request, Text text) {
     const std::string added = checked_expression(text);
     request.require = request.require
@@ -193,6 +202,7 @@ constexpr auto settings = std::to_array<Setting>({
     {.name = "array", .value = "RANGES", .help = "Run a task for each number: 1-100, 0-50:5,99",
      .set = [](JobOptions& job, Text text) {
          job.spec.array = Numbering::parse(text).text();
+         job.task_width = padded_width(text);
          job.spec.parameters.grid.clear();
          job.rows.reset();
      }, .in_foreground = false},

@@ -24,6 +24,7 @@ struct JobOptions {
     std::vector<std::string> variables;  // NAME=VALUE; the last of a name counts
     std::optional<RowFiles> rows;
     std::optional<std::vector<std::string>> inherited;  // in place of our own environment
+    std::size_t task_width = 0;  // of the numbers of --array, if they have leading zeros
     bool clean_environment = false;
     bool hold = false;
 

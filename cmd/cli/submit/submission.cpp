@@ -8,7 +8,9 @@
 #include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
+#include "cmd/cli/submit/lost_values.hpp"
 #include "cmd/cli/submit/parent_rows.hpp"
+#include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
 #include "cmd/client/given_variables.hpp"
 #include "cmd/client/paths.hpp"
@@ -46,6 +48,18 @@ void fit_to_foreground(JobOptions& options) {
     }
     options.hold = false;
     options.spec.rules.retries = 0;
+}
+
+// Only a script that is the command itself has its directives read.
+void note_unread_directives(const ScriptCopy& script, const std::vector<std::string>& command) {
+    const auto marker = script.word > 0 ? first_directive_marker(script.text) : std::nullopt;
+    if (!marker) return;
+    const std::string& word = command.at(static_cast<std::size_t>(script.word));
+    note(
+        fmt::format("the {} lines of {} are ignored, because the command is {}; to use them, write "
+                    "'rmgr submit {}'",
+                    *marker, printable(word), printable(command.front()),
+                    printable(word.find('/') == std::string::npos ? "./" + word : word)));
 }
 
 // False if the connection was lost.
@@ -167,8 +181,12 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
         Client client{chosen_instance(*flags_)};
         rows = take_parents_rows(job, client).value_or(Rows{});
     }
+    check_no_value_is_lost(options, rows, [&] { return environment_for(options); });
     if (!is_stream || will_be_array(job)) check_command_placeholders(job);
     check_file_placeholders(job);
+    if (purpose_ == Purpose::submit && !is_stream) {
+        if (const auto path = redirected_input(options)) job.input = literal_path(*path, job);
+    }
     if (pairs) {
         Client client{chosen_instance(*flags_)};
         pair_with_parents(job, rows, client);
@@ -181,6 +199,7 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     const bool runs_binary =
         script != nullptr && !script->is_text && script_word_of(job.command).index == 0;
     auto copy = runs_binary ? std::nullopt : copy_script(job, search_path_for(options));
+    if (copy) note_unread_directives(*copy, job.command);
     return {std::move(options), std::move(rows), std::move(copy)};
 }
 
@@ -202,6 +221,7 @@ Submission make_submission(Draft draft, const Instance& instance) {
 }
 
 Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance) {
+    check_no_descriptor_in(arguments.operands);
     JobMaker maker{arguments, purpose};
     return make_submission(maker.make(command_of(arguments), arguments.has("shell")), instance);
 }
