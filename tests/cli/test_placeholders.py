@@ -103,7 +103,8 @@ def test_a_placeholder_that_would_stay_or_a_value_that_would_be_lost_is_refused(
 
 def test_the_task_number_can_be_padded_in_a_command(rmgr, submit):
     for command in ["echo s{task:3} {task}", "--shell 'echo s{task:3} {task}'"]:
-        assert rmgr.logs(int(submit(f"--wait --array 009-010 {command}").out)) == "s009 9\ns010 10\n"
+        job = int(submit(f"--wait --array 009-010 {command}").out)
+        assert rmgr.logs(job) == "s009 9\ns010 10\n"
 
 
 def test_a_variable_may_have_the_name_of_a_column_if_something_sets_it(submit):
