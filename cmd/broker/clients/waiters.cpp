@@ -174,6 +174,14 @@ void Waiters::notify(const Batch& batch) {
         clients_->send(entry.second, message::Inspection{});
         return true;
     });
+    // An attempt that has just resumed can lend again, which takes another pass.
+    const Ledger& ledger = books_->ledger();
+    const auto has_resumed = [&](const JobWaiter& waiter) {
+        if (!waiter.inside || ledger.waits().contains(*waiter.inside)) return false;
+        const auto attempt = ledger.attempts().find(*waiter.inside);
+        return attempt != ledger.attempts().end() && attempt->second.state() == JobState::running;
+    };
+    if (std::ranges::any_of(job_waiters_, has_resumed)) wake_();
     job_waiters_.remove_if([&](JobWaiter& waiter) {
         if (waiter.children) {
             for (const Ending& ending : batch.endings)
