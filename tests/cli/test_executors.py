@@ -147,7 +147,8 @@ def test_a_launch_waits_for_room_for_its_log(rmgr):
     fill = f"mount -t tmpfs -o nr_inodes=2 none {disk} && touch {disk}/filler && rmgr start"
     if rmgr.execute(["unshare", "-m", "sh", "-c", fill], code=None).code != 0:
         pytest.skip("this user cannot mount a small file system")
-    job = rmgr.submit("-o", disk / "log", "true")
+    inside = ["nsenter", f"--mount=/proc/{rmgr.broker_pid()}/ns/mnt"]
+    job = int(rmgr.execute([*inside, "rmgr", "submit", "-o", disk / "log", "true"]).out)
     wait_until(lambda: "No space left" in rmgr("show", job).out)
     os.unlink(f"/proc/{rmgr.broker_pid()}/root{disk}/filler")
     assert rmgr.wait_for(job)["state"] == "succeeded"

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from everyday import (
@@ -100,13 +102,13 @@ def test_show_explains_running_out_of_memory(rmgr):
 
 
 def test_a_launch_error_stays_in_the_record(rmgr):
-    script = rmgr.write_script("job.sh", "true")
-    job = rmgr.submit("--hold", "./job.sh")
-    script.unlink()
+    program = Path(shutil.copy("/bin/true", rmgr.work / "solver"))
+    job = rmgr.submit("--hold", "./solver")
+    program.unlink()
     rmgr("release", job)
     assert rmgr.wait_for(job)["reason"] == "launch"
     assert "could not be started" in rmgr("show", job).out
-    assert "job.sh" in rmgr("logs", job).err
+    assert "solver" in rmgr("logs", job).err
 
 
 def test_show_prints_the_last_error_lines_harmlessly(rmgr):

@@ -227,7 +227,7 @@ def test_a_job_from_a_third_machine_uses_that_machines_files(pool, head):
 def test_where_the_directory_is_shared_nothing_is_copied(pool):
     head = pool.start()
     pool.host("ash").join()
-    line = "pwd; readlink /proc/$PPID/fd/* | grep /log$"  # its executor has the file itself open
+    line = "pwd; readlink /proc/$PPID/fd/* | grep /lo[g]$"  # its executor has the file itself open
     head("submit", "--wait", "--output", "log", "sh", "-c", line)
     assert (head.work / "log").read_text() == f"{head.work}\n{head.work}/log\n"
 
