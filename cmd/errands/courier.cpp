@@ -54,11 +54,12 @@ void answer(const Instance& instance, const message::Ring& ring) {
 }
 
 UniqueFd open_returned_log(const message::LogData& log, bool empties) {
+    ::umask(077);
     if (empties && log.earlier && !keep_earlier_log(log.path, *log.earlier, log.limit)) {
         if (const int code = errno; is_shortage(code))
             throw_failure("cannot write the log " + printable(*log.earlier), code);
     }
-    ::umask(static_cast<mode_t>(log.umask));
+    if (!log.is_default) ::umask(static_cast<mode_t>(log.umask));
     const int flags = empties ? O_TRUNC : 0;
     UniqueFd file = log.is_default ? open_default_log(log.path, flags)
                                    : open_log(log.path, O_WRONLY | O_NONBLOCK | flags);
@@ -123,8 +124,7 @@ private:
     void append(const message::LogData& log, std::string_view bytes) {
         const auto id = std::pair{log.data.key, log.data.channel};
         const bool is_new = !reached_.contains(id);
-        const UniqueFd file =
-            open_returned_log(log, is_new && log.data.offset == 0 && !log.continues);
+        UniqueFd file = open_returned_log(log, is_new && log.data.offset == 0 && !log.continues);
         std::int64_t& reached = reached_[id];
         if (is_new)
             reached = log.continues || log.is_fresh ? std::max<std::int64_t>(log.data.offset, 1)
@@ -138,7 +138,7 @@ private:
                 throw_failure("cannot write the log " + printable(log.path), code);
             bytes.remove_prefix(static_cast<std::size_t>(count));
             reached += count;
-            if (log.is_default) limit_log(file.get(), count, log.limit);
+            if (log.is_default) limit_log(file, log.path, count, log.limit);
         }
     }
 

@@ -23,13 +23,22 @@ constexpr std::string_view gap_closing =
 // A cut moves this far at most to fall between two lines.
 constexpr off_t longest_line = 4 * kib;
 
-bool make_folders_for(const std::string& path) {
+bool make_folders_for(const std::string& path, mode_t mode) {
     std::array<char, PATH_MAX> folder{};
     for (std::size_t end = path.find('/', 1); end < folder.size(); end = path.find('/', end + 1)) {
         path.copy(folder.data(), end);
-        if (::mkdir(folder.data(), 0777) != 0 && errno != EEXIST) return false;
+        if (::mkdir(folder.data(), mode) != 0 && errno != EEXIST) return false;
     }
     return true;
+}
+
+// `mode` is that of the folders.
+UniqueFd open_with(const std::string& path, int flags, mode_t mode) {
+    flags |= O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC;
+    UniqueFd file{::open(path.c_str(), flags, mode & 0666)};
+    if (!file && errno == ENOENT && make_folders_for(path, mode))
+        file.reset(::open(path.c_str(), flags, mode & 0666));
+    return file;
 }
 
 std::string read_at(int file, off_t from, off_t count) {
@@ -39,7 +48,6 @@ std::string read_at(int file, off_t from, off_t count) {
     return bytes;
 }
 
-// Appends a range of `source` at the position of `target`, which may be earlier in the same file.
 bool copy_range(int source, off_t from, off_t end, int target) {
     while (from < end) {
         const std::string block = read_at(source, from, std::min<off_t>(end - from, mib));
@@ -81,21 +89,29 @@ std::optional<Cut> plan_cut(int file, off_t size, Bytes limit) {
                tail};
 }
 
+// Makes `path` hold what `cut` leaves of `source`, in one step. So a reader sees either the old
+// file or the new one, and so does whoever looks after a crash.
+UniqueFd replace_log(const std::string& path, int source, off_t size, const Cut& cut) {
+    const std::string partial = path + ".partial";
+    UniqueFd target = open_default_log(partial, O_TRUNC);
+    if (target && copy_range(source, 0, cut.head, target.get()) &&
+        write_all(target.get(), cut.line) && copy_range(source, cut.tail, size, target.get()) &&
+        ::rename(partial.c_str(), path.c_str()) == 0)
+        return target;
+    const int code = errno;
+    ::unlink(partial.c_str());
+    errno = code;
+    return {};
+}
+
 }  // namespace
 
 UniqueFd open_log(const std::string& path, int flags) {
-    flags |= O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC;
-    UniqueFd file{::open(path.c_str(), flags, 0666)};
-    if (!file && errno == ENOENT && make_folders_for(path))
-        file.reset(::open(path.c_str(), flags, 0666));
-    return file;
+    return open_with(path, flags, 0777);
 }
 
 UniqueFd open_default_log(const std::string& path, int flags) {
-    const mode_t mask = ::umask(077);
-    UniqueFd file = open_log(path, O_RDWR | O_NONBLOCK | flags);
-    ::umask(mask);
-    return file;
+    return open_with(path, O_RDWR | O_NONBLOCK | flags, 0700);
 }
 
 std::optional<LogGap> find_log_gap(std::string_view start_of_log) {
@@ -114,44 +130,31 @@ std::optional<LogGap> find_log_gap(int file) {
     return find_log_gap(read_at(file, 0, log_gap_reach));
 }
 
-bool limit_log(int file, Bytes added, Bytes limit) {
+bool limit_log(UniqueFd& file, const std::string& path, Bytes added, Bytes limit) {
     if (limit == 0) return false;
-    const off_t size = ::lseek(file, 0, SEEK_CUR);
+    const off_t size = ::lseek(file.get(), 0, SEEK_CUR);
     // On a network file system each look at the free space is a round trip.
-    if (size / mib != (size - added) / mib) limit = limit_on_disk(file, size, limit);
-    const auto cut = size > limit ? plan_cut(file, size, limit) : std::nullopt;
-    if (!cut) return false;
-    // The log is changed in place, so that a reader which has it open goes on reading the log.
-    const int flags = ::fcntl(file, F_GETFL);
-    ::fcntl(file, F_SETFL, flags & ~O_APPEND);
-    ::lseek(file, cut->head, SEEK_SET);
-    const bool done = write_all(file, cut->line) && copy_range(file, cut->tail, size, file) &&
-                      ::ftruncate(file, ::lseek(file, 0, SEEK_CUR)) == 0;
-    ::fcntl(file, F_SETFL, flags);
-    return done;
+    if (size / mib != (size - added) / mib) limit = limit_on_disk(file.get(), size, limit);
+    const auto cut = size > limit ? plan_cut(file.get(), size, limit) : std::nullopt;
+    UniqueFd shorter = cut ? replace_log(path, file.get(), size, *cut) : UniqueFd{};
+    if (!shorter) return false;
+    file = std::move(shorter);
+    return true;
 }
 
 bool keep_earlier_log(const std::string& log, const std::string& copy, Bytes limit) {
     if (path_exists(copy)) return true;
-    const std::string partial = copy + ".partial";
-    const UniqueFd target = open_default_log(partial, O_TRUNC);
-    if (!target) return false;
     struct stat status{};
     UniqueFd source;
     if (::stat(log.c_str(), &status) == 0 && S_ISREG(status.st_mode))
         source.reset(::open(log.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     const off_t size = source ? status.st_size : 0;
-    limit = limit > 0 ? limit_on_disk(target.get(), 0, limit) : size;
-    const Cut cut =
-        (size > limit ? plan_cut(source.get(), size, limit) : std::nullopt).value_or(Cut{});
-    if (copy_range(source.get(), 0, cut.head, target.get()) && write_all(target.get(), cut.line) &&
-        copy_range(source.get(), cut.tail, size, target.get()) &&
-        ::rename(partial.c_str(), copy.c_str()) == 0)
-        return true;
-    const int code = errno;
-    ::unlink(partial.c_str());
-    errno = code;
-    return false;
+    if (limit > 0) {
+        const UniqueFd folder{::open(parent_of(parent_of(copy)).c_str(), O_PATH | O_CLOEXEC)};
+        limit = limit_on_disk(folder.get(), 0, limit);
+    }
+    const auto cut = limit > 0 && size > limit ? plan_cut(source.get(), size, limit) : std::nullopt;
+    return static_cast<bool>(replace_log(copy, source.get(), size, cut.value_or(Cut{})));
 }
 
 }  // namespace rmgr

@@ -32,10 +32,10 @@ constexpr off_t log_gap_reach = mib + kib;
 std::optional<LogGap> find_log_gap(std::string_view start_of_log);
 std::optional<LogGap> find_log_gap(int file);
 
-// Call this after appending `added` bytes to `file`, which must also be readable. If the log has
-// passed `limit`, or a quarter of the space that its disk has for it, its middle is replaced by a
-// gap. A limit of 0 is none. Returns true if it has cut the log.
-bool limit_log(int file, Bytes added, Bytes limit);
+// Call this after appending `added` bytes to the default log `file`. If it has passed `limit`, or a
+// quarter of the space that its disk has for it, it is replaced by a new file that has a gap in
+// place of the middle. A limit of 0 is none. Returns true if it has replaced the file.
+bool limit_log(UniqueFd& file, const std::string& path, Bytes added, Bytes limit);
 
 // Copies the file `log`, within `limit`, to the default log `copy`, unless that exists already.
 // Returns false on failure, with the cause in errno.

@@ -140,7 +140,7 @@ bool LogPipes::copy(Log& log) {
         }
         if (waits_) log.problem.reset();
         log.unwritten.erase(0, static_cast<std::size_t>(count));
-        if (log.is_default && limit_log(log.file.get(), count, limit_)) cut_ = true;
+        if (log.is_default && limit_log(log.file, log.path, count, limit_)) cut_ = true;
     }
     return true;
 }

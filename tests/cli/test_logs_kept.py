@@ -141,3 +141,19 @@ def test_a_script_cannot_empty_the_log_that_it_names(rmgr, directive):
 def test_perls_output_is_in_the_log_as_it_is_printed(rmgr):
     job = rmgr.submit("perl", "-we", r'print "loss\n"; sleep 1000')
     wait_until(lambda: rmgr.logs(job) == "loss\n")
+
+
+def test_a_slow_reader_gets_lines_in_order_and_is_told_of_each_gap(rmgr):
+    rmgr("config", "set", "limits.log_size", "2M")
+    line = f"seq 1000000 1200000; {until_exists('go')}; seq 1200001 3000000"
+    job = rmgr.submit("--shell", line)
+    wait_until(lambda: rmgr("logs", "-n", 1, job).out == "1200000\n")
+    follower = rmgr.popen("logs", "-f", job)
+    start = os.read(follower.stdout.fileno(), 8).decode()
+    (rmgr.work / "go").touch()
+    rmgr.wait_for(job)
+    result = rmgr.finish(follower)
+    before, _, after = GAP.split(start + result.out)
+    whole = numbers(3_000_000)[len(numbers(999_999)) :]
+    assert len(before) > 1 << 20 and whole.startswith(before) and whole.endswith("\n" + after)
+    assert "is missing" in result.err

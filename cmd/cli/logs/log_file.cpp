@@ -32,7 +32,7 @@ LogFile::LogFile(std::string path, bool is_default)
         throw Error{ErrorKind::refused, fmt::format("{} is not a regular file", printable(path_)),
                     "output sent there cannot be read back"};
     }
-    file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    reopen();
     if (!file_ && (!is_default || errno != ENOENT)) throw unreadable(path_, errno);
 }
 
@@ -54,6 +54,7 @@ off_t LogFile::size() const {
 }
 
 std::string LogFile::read(off_t from, off_t count) const {
+    if (count == 0) return {};
     if (remote_) return remote_->read(from, count);
     std::string bytes(static_cast<std::size_t>(count), '\0');
     const ssize_t got = ::pread(file_.get(), bytes.data(), bytes.size(), from);
@@ -80,19 +81,46 @@ void LogFile::skip_to_last_lines(std::int64_t count) {
 
 void LogFile::print_new() {
     // That of a job on another machine is made with its first bytes.
-    if (!file_ && !remote_) file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!file_ && !remote_) reopen();
+    // A log that was cut is a new file, and the old one has stopped growing.
+    const bool replaced = was_replaced();
+    print_to_end();
+    if (!replaced) return;
+    reopen();
+    find_place();
+    print_to_end();
+}
+
+void LogFile::reopen() {
+    file_.reset(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+}
+
+bool LogFile::was_replaced() const {
+    struct stat own{};
+    struct stat named{};
+    return is_default_ && ::fstat(file_.get(), &own) == 0 && ::stat(path_.c_str(), &named) == 0 &&
+           own.st_ino != named.st_ino;
+}
+
+void LogFile::print_to_end() {
+    if (last_read_.empty()) find_place();
     // Stopping at the present end keeps a job that writes fast from holding us here for ever.
-    const off_t end = size();
-    const bool in_place = is_in_place(end);
-    if (move_to_copy()) return print_new();
-    if (!in_place) follow_cut(end);
-    while (offset_ < end) {
-        const std::string block = read(offset_, std::min(block_size, end - offset_));
-        if (move_to_copy()) return print_new();
-        if (block.empty()) return;
+    for (off_t left = std::max<off_t>(size() - offset_, 0);;) {
+        // Each read starts with the end of the last one, to show that the file is still the same.
+        const off_t known = std::ssize(last_read_);
+        const std::string block = read(offset_ - known, known + std::min(block_size, left));
+        const bool moved = move_to_copy();
+        if (moved || !block.starts_with(last_read_)) {
+            if (!moved) find_place();
+            left = std::max<off_t>(size() - offset_, 0);
+            continue;
+        }
+        const std::string_view fresh = std::string_view{block}.substr(last_read_.size());
+        if (fresh.empty()) return;
         if (!heading_.empty()) print(std::exchange(heading_, {}));
-        print(block);
-        offset_ += std::ssize(block);
+        print(fresh);
+        offset_ += std::ssize(fresh);
+        left -= std::ssize(fresh);
         last_read_ = block.substr(block.size() - std::min(block.size(), compared_bytes));
     }
 }
@@ -109,21 +137,17 @@ std::optional<LogGap> LogFile::find_gap() const {
 bool LogFile::move_to_copy() {
     if (copy_.empty() || !path_exists(copy_)) return false;
     path_ = std::exchange(copy_, {});
-    file_.reset();
+    reopen();
     return true;
 }
 
-bool LogFile::is_in_place(off_t end) const {
-    const off_t known = std::ssize(last_read_);
-    return known > 0 && end >= offset_ && read(offset_ - known, known) == last_read_;
-}
-
 // Finds our place again if the file was emptied, or its middle was cut out, since the last read.
-void LogFile::follow_cut(off_t end) {
+void LogFile::find_place() {
+    const off_t end = size();
     const LogGap gap = (end > 0 ? find_gap() : std::nullopt).value_or(LogGap{});
     const LogGap before = std::exchange(gap_, gap);
     if (last_read_.empty()) {
-        if (offset_ < gap.end) missed_ += gap.left_out;
+        if (offset_ < gap.end) missed_ = gap.left_out;
         offset_ = std::min(offset_, end);
     } else if (gap.left_out <= before.left_out) {
         offset_ = 0;
@@ -133,7 +157,9 @@ void LogFile::follow_cut(off_t end) {
         missed_ += std::min(gap.end - place, gap.left_out);
         offset_ = std::min(offset_, gap.start);
     }
-    last_read_ = offset_ > 0 ? read(offset_ - 1, 1) : "";
+    const off_t known = std::min<off_t>(offset_, compared_bytes);
+    last_read_ = read(offset_ - known, known);
+    offset_ += std::ssize(last_read_) - known;
 }
 
 bool LogFile::changed_after(WallTime time) const {

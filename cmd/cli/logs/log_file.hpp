@@ -42,8 +42,10 @@ private:
     [[nodiscard]] std::string read(off_t from, off_t count) const;
     [[nodiscard]] std::optional<LogGap> find_gap() const;
     bool move_to_copy();
-    [[nodiscard]] bool is_in_place(off_t end) const;
-    void follow_cut(off_t end);
+    void reopen();
+    [[nodiscard]] bool was_replaced() const;
+    void print_to_end();
+    void find_place();
 
     std::string path_;
     std::string copy_;

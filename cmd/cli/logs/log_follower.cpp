@@ -80,7 +80,8 @@ void LogFollower::print_attempt(std::int64_t number) {
         if (!choice_.one_of_many && has_ended(job_.state)) note(outcome_line(job_));
         return;
     }
-    open(attempt, *path);
+    // The record may have changed meanwhile.
+    open(attempt, (choice_.errors ? attempt.error : attempt.output).value_or(*path));
     while (choice_.follow && is_live(number)) await_change();
     if (!log_) return;
     log_->print_new();
