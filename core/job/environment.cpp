@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/job/gpu_variables.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/text.hpp"

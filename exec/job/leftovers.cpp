@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "core/text.hpp"
 #include "exec/signal_names.hpp"

@@ -15,6 +15,7 @@
 #include "cmd/client/paths.hpp"
 #include "cmd/client/records.hpp"
 #include "core/hash.hpp"
+#include "core/job/placeholders.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
