@@ -154,6 +154,6 @@ def test_a_slow_reader_gets_lines_in_order_and_is_told_of_each_gap(rmgr):
     rmgr.wait_for(job)
     result = rmgr.finish(follower)
     before, _, after = GAP.split(start + result.out)
-    whole = numbers(3_000_000)[len(numbers(999_999)) :]
+    whole = numbers(3_000_000).removeprefix(numbers(999_999))
     assert len(before) > 1 << 20 and whole.startswith(before) and whole.endswith("\n" + after)
     assert "is missing" in result.err
