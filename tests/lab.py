@@ -90,11 +90,16 @@ class User(Rmgr):
     @contextlib.contextmanager
     def acting(self):
         """A socket that the test connects meanwhile is this user's."""
+        groups = os.getgroups()
+        os.setgroups([])
+        os.setegid(self.gid)
         os.seteuid(self.uid)
         try:
             yield
         finally:
             os.seteuid(0)
+            os.setegid(0)
+            os.setgroups(groups)
 
 
 class Lab(Rmgr):

@@ -113,7 +113,8 @@ def waiting(rmgr: Session) -> None:
     rows = ("--table", "table.csv", "--grid", "seed=1,2", "--max-running", 1)
     hold(rmgr, "table", *rows, "echo", "{sample}", "{reads}", "{seed}")
     with Lines(rmgr, identity=rmgr.acting) as call:
-        call("submit", **BULK)
+        reply = call("submit", **BULK)
+    assert reply["ids"][0], reply
     edited = hold(rmgr, "edited", "--array", f"1-{len(SIZES) + 1}", "true")
     for task, size in enumerate(SIZES, 1):
         rmgr("edit", f"{edited}.{task}", *size)
