@@ -61,8 +61,9 @@ public:
     [[nodiscard]] bool ready() const {
         return idle() && !outdated() && attempts_.size() < journal_slots;
     }
-    // Its keeper is of an earlier launcher, which root may have allowed other users.
-    [[nodiscard]] bool outdated() const { return owner_->cgroup.shared && child_ == 0; }
+    // An earlier worker started it, so it may be of an earlier version. On a shared instance its
+    // keeper is of an earlier launcher, which root may have allowed other users.
+    [[nodiscard]] bool outdated() const { return child_ == 0; }
     // Whose job it ran last, on a shared instance.
     [[nodiscard]] const std::string& tenant() const { return tenant_; }
     void launch(const PackedLaunch& launch);

@@ -163,6 +163,20 @@ def test_jobs_still_start_after_the_executable_is_removed(rmgr):
     assert rmgr.wait_for(rmgr.submit("true"))["state"] == "succeeded"
 
 
+def test_an_adopted_executor_finishes_its_job_and_gets_no_other(rmgr):
+    line = "echo $PPID > parent; until [ -e go ]; do sleep 0.01; done"
+    job = rmgr.submit("sh", "-c", line)
+    parent = rmgr.work / "parent"
+    wait_until(lambda: parent.exists() and parent.read_text())
+    adopted = {pid for pid, line in rmgr.processes().items() if "--role=executor" in line}
+    assert int(parent.read_text()) in adopted
+    rmgr("restart")
+    (rmgr.work / "go").touch()
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert int(rmgr("run", "sh", "-c", "echo $PPID").out) not in adopted
+    wait_until(lambda: not adopted & rmgr.processes().keys())
+
+
 def test_a_pause_is_left_out_of_the_time_limit(rmgr):
     rmgr.write_config("[resources]\ncpus = 2\n")
     paused = rmgr.submit("--time", "3s", "--shell", COUNTED + until_exists("go"))
