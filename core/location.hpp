@@ -1,4 +1,5 @@
-// Telling a path on this machine from a URL, which would otherwise become a folder like `s3:`.
+// Paths as text. One on this machine is told from a URL, which would otherwise become a folder like
+// `s3:`.
 #pragma once
 
 #include <string_view>
@@ -6,6 +7,11 @@
 #include "core/error.hpp"
 
 namespace rmgr {
+
+// What follows the last slash.
+inline std::string_view last_name_of(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
 
 // True for `SCHEME://…`, and for `HOST:/PATH`, `HOST:~/PATH` and `USER@HOST:PATH` as scp has them.
 // Other names with a colon, such as `12:30.log`, are paths.

@@ -107,8 +107,4 @@ std::string parent_of(std::string_view path) {
     return std::string{path.substr(0, path.rfind('/'))};
 }
 
-std::string_view last_name_of(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
-}
-
 }  // namespace rmgr

@@ -9,6 +9,8 @@
 
 #include "exec/system.hpp"
 
+#include "core/location.hpp"
+
 namespace rmgr {
 
 std::vector<std::string_view> words_of(std::string_view text);
@@ -46,6 +48,5 @@ bool path_exists(const std::string& path);
 std::vector<std::string> entries_of(const std::string& folder);
 std::vector<std::string> subfolders_of(const std::string& folder);
 std::string parent_of(std::string_view path);
-std::string_view last_name_of(std::string_view path);
 
 }  // namespace rmgr

@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "core/job/shipment.hpp"
+#include "core/location.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/process/self.hpp"
 
@@ -28,6 +30,16 @@ void open_up(const fs::path& top) {
     }
 }
 
+bool remove_job_folder(const std::string& path) {
+    const fs::path links = fs::path{path} / outside_files_folder;
+    for (const std::string& name : entries_of(links)) {
+        std::error_code ignored;
+        const std::string file = fs::read_symlink(links / name, ignored);
+        if (last_name_of(file).starts_with(own_file_prefix)) ::unlink(file.c_str());
+    }
+    return remove_tree(path);
+}
+
 // Anybody may have put a name that starts so in a folder such as /tmp.
 bool remove_own_starting_with(const std::string& prefix) {
     const std::string folder = parent_of(prefix) + '/';
@@ -37,7 +49,7 @@ bool remove_own_starting_with(const std::string& prefix) {
         struct stat status{};
         if (path.starts_with(prefix) && ::lstat(path.c_str(), &status) == 0 &&
             status.st_uid == ::geteuid()) {
-            all = remove_tree(path) && all;
+            all = remove_job_folder(path) && all;
         }
     }
     return all;
@@ -70,7 +82,7 @@ int remover_main(std::span<const std::string> arguments) {
         if (path.ends_with('-')) {
             all = remove_own_starting_with(path) && all;
         } else if (path.ends_with('/')) {
-            all = remove_tree(parent_of(path)) && all;
+            all = remove_job_folder(parent_of(path)) && all;
         } else {
             all = (::unlink(path.c_str()) == 0 || errno == ENOENT) && all;
         }

@@ -11,7 +11,7 @@ packages_for() {
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps tmux \
             curl jq python3-jsonschema python3-prometheus-client \
             dpkg-dev file pkgconf python3-pip python3-setuptools python3-wheel \
-            bash-completion fish zsh parallel man-db iproute2 nftables mpich libmpich-dev \
+            bash-completion fish zsh ksh93u+m parallel man-db iproute2 nftables mpich libmpich-dev \
             r-base-core ;;
         browser) echo chromium chromium-driver python3-selenium ;;
         peers) echo python3 task-spooler slurm-wlm munge openssh-client \

@@ -8,7 +8,7 @@ import struct
 
 from harness import PATIENCE
 
-HELLO = {"type": "hello", "protocol": 1}
+HELLO = {"type": "hello", "protocol": 2}
 
 
 def frame(message):

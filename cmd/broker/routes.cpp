@@ -27,7 +27,7 @@ void Broker::on_request(const Caller& caller, const Frame& frame) {
     if (!known) {
         throw Error{ErrorKind::protocol,
                     fmt::format("the broker knows no request {}", in_quotes(frame.type())),
-                    "if rmgr was upgraded, run 'rmgr restart'"};
+                    "if rmgr was upgraded, run 'rmgr restart' and use the newer rmgr"};
     }
 }
 

@@ -40,6 +40,12 @@ Error timed_out() {
 
 Client::Client(Instance instance, Start start) : instance_(std::move(instance)), start_(start) {}
 
+Client Client::for_running_job(Instance instance, Start start) {
+    Client client{std::move(instance), start};
+    client.protocol_ = oldest_protocol_version;
+    return client;
+}
+
 bool Client::has_crashed() const {
     return path_exists(instance_.socket);
 }
@@ -77,7 +83,7 @@ void Client::connect_through_outer() {
         !outer.await(0, deadline))
         throw no_broker();
     link_.emplace(std::move(outer.link()));
-    link_->send(message::Hello{protocol_version, std::string{version()}});
+    link_->send(message::Hello{protocol_, std::string{version()}});
 }
 
 bool Client::try_connect() {
@@ -114,7 +120,7 @@ bool Client::try_connect() {
                     "only its owner can use an instance"};
     }
     link_.emplace(std::move(socket));
-    link_->send(message::Hello{protocol_version, std::string{version()}});
+    link_->send(message::Hello{protocol_, std::string{version()}});
     return true;
 }
 

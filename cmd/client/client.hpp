@@ -21,6 +21,8 @@ public:
     enum class Start : std::uint8_t { if_needed, never };
 
     explicit Client(Instance instance, Start start = Start::if_needed);
+    // For a process that serves a running job. A broker that has not been upgraded accepts it too.
+    static Client for_running_job(Instance instance, Start start = Start::if_needed);
 
     [[nodiscard]] const Instance& instance() const { return instance_; }
     // Once a broker has answered: the node that we are on, unless that is the broker's own.
@@ -83,6 +85,7 @@ private:
 
     Instance instance_;
     Start start_;
+    std::int64_t protocol_ = protocol_version;
     std::optional<Link> link_;
     Ref last_ref_ = 0;
     std::optional<message::Goodbye> goodbye_;

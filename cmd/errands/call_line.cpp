@@ -14,7 +14,7 @@ Error broken() {
 }
 
 Link connect_with(const Instance& instance, const auto& request) {
-    Client client{instance};
+    Client client = Client::for_running_job(instance);
     if (!client.await(client.send(request), Clock::now() + ringing_patience)) throw broken();
     return std::move(client.link());
 }

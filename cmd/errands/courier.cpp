@@ -158,7 +158,7 @@ bool has_children() {
 int courier_main(std::span<const std::string> /*arguments*/) {
     set_process_name("rmgr-courier");
     const Instance instance = job_instance();
-    Client client{instance};
+    Client client = Client::for_running_job(instance);
     client.call(message::Serve{});
     LogWriter logs;
     for (Link& link = client.link();;) {

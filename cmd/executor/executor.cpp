@@ -207,7 +207,7 @@ private:
         if (!socket) return false;
         link_.emplace(std::move(socket));
         connected_ = true;
-        link_->send(ExecutorHello{protocol_version, journal_.attempts()});
+        link_->send(ExecutorHello{executor_protocol_version, journal_.attempts()});
         for (const Unstored& each : unstored_) link_->send(each.report);
         link_->flush();
         return true;

@@ -15,6 +15,9 @@ constexpr int executor_listener_fd = 3;
 constexpr int executor_journal_fd = 4;
 constexpr int executor_keeper_fd = 5;  // on a shared instance
 
+// Executors outlive an upgrade, so their messages have a version of their own.
+constexpr std::int64_t executor_protocol_version = 1;
+
 // Executor: its first message on every later connection. The results that are due follow.
 struct ExecutorHello {
     static constexpr std::string_view type = "executor_hello";

@@ -34,7 +34,7 @@ void let_in(const std::string& name, const Instance& instance) {
 
 std::optional<std::vector<Plot>> tell_parent(const message::Nest& nest) {
     try {
-        Client parent{job_instance(), Client::Start::never};
+        Client parent = Client::for_running_job(job_instance(), Client::Start::never);
         if (!parent.try_connect()) return std::nullopt;
         return parent.call(nest, Clock::now() + std::chrono::seconds{10}).plots;
     } catch (const Error&) {
@@ -50,7 +50,7 @@ pid_t start_doorman(const message::Nest& nest, const Instance& instance) {
         for (const int signal : {SIGCHLD, SIGPIPE}) static_cast<void>(std::signal(signal, SIG_IGN));
         for (;;) {
             until_reached([&] {
-                Client parent{job_instance()};
+                Client parent = Client::for_running_job(job_instance());
                 parent.call(nest);
                 const Ref ref = parent.send(message::Serve{nest.key, nest.folder});
                 while (const auto frame = parent.await(ref)) {

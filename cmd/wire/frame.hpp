@@ -13,7 +13,10 @@
 namespace rmgr {
 
 // Raised only for a change that an older peer would misread; new members and types need none.
-constexpr std::int64_t protocol_version = 1;
+constexpr std::int64_t protocol_version = 2;
+// Version 2 changed only how jobs are submitted and amended. Workers, and the processes that serve
+// running jobs, still speak this one, because they outlive an upgrade of the broker or precede it.
+constexpr std::int64_t oldest_protocol_version = 1;
 constexpr std::size_t frame_header_size = 8;
 constexpr std::size_t largest_frame = 32 * mib;
 

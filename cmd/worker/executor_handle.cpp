@@ -117,7 +117,7 @@ void ExecutorHandle::reach() {
 void ExecutorHandle::on_frame(const Frame& frame) {
     if (frame.is<ExecutorHello>()) {
         const auto hello = frame.as<ExecutorHello>();
-        if (hello.protocol != protocol_version) {
+        if (hello.protocol != executor_protocol_version) {
             throw Error{ErrorKind::protocol, "the executor is of another version"};
         }
         hold_only(hello.attempts);

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/job/job.hpp"
 #include "core/job/script_prelude.hpp"
+#include "core/location.hpp"
 #include "core/text.hpp"
 
 namespace rmgr {
@@ -15,32 +16,40 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-enum class Language : std::uint8_t { sh, bash, python, perl, r, other };
+enum class Language : std::uint8_t { sh, bash, zsh, ksh, python, perl, r, other };
 
 constexpr std::string_view script_variable_prefix = "RM_SCRIPT_";
-// For a script with no `#!` line.
-constexpr std::string_view bash_if_there_is_one =
-    R"(for bash in /bin/bash /usr/bin/bash /usr/local/bin/bash; do )"
-    R"([ -x $bash ] && exec $bash /dev/fd/3 "$0" "$@"; done; unset bash; . /dev/fd/3)";
 // Each of these runs the rest of its command in the same directory, with the same descriptors.
 constexpr auto wrappers =
     name_list("env", "nice", "nohup", "time", "timeout", "stdbuf", "ionice", "taskset");
-constexpr auto other_interpreters = name_list("zsh", "ksh", "mksh", "csh", "tcsh", "fish", "node",
-                                              "ruby", "julia", "lua", "php", "tclsh", "octave");
+constexpr auto other_interpreters =
+    name_list("csh", "tcsh", "fish", "node", "ruby", "julia", "lua", "php", "tclsh", "octave");
+constexpr auto whole_script_readers =
+    name_list("python", "pypy", "uv", "perl", "fish", "node", "deno", "ruby", "julia", "lua", "php",
+              "tclsh", "octave", "awk", "gawk", "mawk", "sed", "make", "snakemake", "nextflow");
 
-std::string_view last_name(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
+// For a script with no `#!` line.
+std::string bash_if_there_is_one() {
+    return fmt::format(R"(for bash in {0}; do [ -x $bash ] && exec $bash {1} "$0" "$@"; done; )"
+                       R"(unset bash; . {1})",
+                       join(Words{usual_bashes.begin(), usual_bashes.end()}, " "), copy_path);
 }
 
 bool consists_of(std::string_view text, std::string_view letters) {
     return text.find_first_not_of(letters) == std::string_view::npos;
 }
 
+std::string_view name_without_version(std::string_view program) {
+    const std::string_view name = last_name_of(program);
+    return name.substr(0, name.find_last_not_of("0123456789.") + 1);
+}
+
 std::optional<Language> language_of(std::string_view program) {
-    std::string_view name = last_name(program);
-    name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+    const std::string_view name = name_without_version(program);
     if (name == "sh" || name == "dash" || name == "ash") return Language::sh;
     if (name == "bash") return Language::bash;
+    if (name == "zsh") return Language::zsh;
+    if (name == "ksh" || name == "mksh") return Language::ksh;
     if (name == "python" || name == "pypy") return Language::python;
     if (name == "perl") return Language::perl;
     if (name == "Rscript") return Language::r;
@@ -54,6 +63,8 @@ std::size_t length_of_option(Language language, std::string_view option) {
     switch (language) {
         case Language::sh:
         case Language::bash:
+        case Language::zsh:
+        case Language::ksh:
             if (option == "--" || option == "--login" || option == "--noprofile" ||
                 option == "--norc" || consists_of(letters, "aeflmuxBCEPT"))
                 return 1;
@@ -80,8 +91,8 @@ std::size_t length_of_option(Language language, std::string_view option) {
 std::size_t skip_wrappers(const Words& command) {
     std::size_t index = 0;
     while (index + 1 < command.size() &&
-           std::ranges::count(wrappers, last_name(command[index])) > 0) {
-        const bool is_env = last_name(command[index]) == "env";
+           std::ranges::count(wrappers, last_name_of(command[index])) > 0) {
+        const bool is_env = last_name_of(command[index]) == "env";
         const auto is_argument = [&](const std::string& word) {
             if (!is_env) return word.find_first_of("-0123456789") == 0;
             return word.find('=') != std::string::npos && !word.starts_with('-') &&
@@ -94,6 +105,7 @@ std::size_t skip_wrappers(const Words& command) {
 
 struct Interpreted {
     Language language = Language::other;
+    std::size_t interpreter = 0;  // these are indexes of words
     std::size_t operand = 0;
 };
 
@@ -101,8 +113,9 @@ std::optional<Interpreted> find_operand(const Words& command) {
     std::size_t index = skip_wrappers(command);
     const auto language = language_of(command.at(index));
     if (!language) return std::nullopt;
+    const std::size_t interpreter = index;
     for (++index; index < command.size();) {
-        if (!command[index].starts_with('-')) return Interpreted{*language, index};
+        if (!command[index].starts_with('-')) return Interpreted{*language, interpreter, index};
         const std::size_t length = length_of_option(*language, command[index]);
         if (length == 0) break;
         index += length;
@@ -114,7 +127,8 @@ std::optional<Interpreted> find_operand(const Words& command) {
 Words words_before(std::string_view text) {
     Words words = interpreter_of(text);
     if (words.empty()) return {"/bin/sh"};
-    if (words.size() == 2 && last_name(words.front()) == "env" && words.back().starts_with("-S ") &&
+    if (words.size() == 2 && last_name_of(words.front()) == "env" &&
+        words.back().starts_with("-S ") &&
         words.back().find_first_of("\"'\\$#\t") == std::string::npos) {
         const std::string line = words.back().substr(3);
         words.pop_back();
@@ -130,28 +144,55 @@ bool asks_for_login(std::string_view word) {
                                  word.find('l') != std::string_view::npos);
 }
 
+// No prelude can change what these expansions give.
+bool asks_for_own_file(Language language, std::string_view text) {
+    const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
+    if (language == Language::ksh) return has(".sh.file");
+    return language == Language::zsh &&
+           std::ranges::any_of(name_list("%x", "%N", "funcsourcetrace", "funcfiletrace"), has);
+}
+
+// `words` end with the path of the copy.
+ScriptInvocation shell_invocation(Words words, const Interpreted& shell, const std::string& name,
+                                  std::string_view text) {
+    const auto options = words.begin() + static_cast<std::ptrdiff_t>(shell.interpreter) + 1;
+    const bool is_login = std::any_of(options, words.end(), asks_for_login);
+    const bool is_bash = shell.language == Language::bash;
+    // Bash would read a profile before the prelude, and give it a wrong BASH_SOURCE.
+    const bool reads_profile =
+        is_bash && is_login && std::find(options, words.end(), "--noprofile") == words.end();
+    if (reads_profile) words.emplace(options, "--noprofile");
+    if (!is_bash && shell.language != Language::zsh) {
+        words.pop_back();
+        if (words.back() == "-" || words.back() == "--") words.pop_back();
+        words.insert(words.end(), {"-c", fmt::format(". {}", copy_path)});
+    }
+    words.push_back(name);
+    if (shell.language == Language::zsh)
+        return {std::move(words), script_variables(with_zsh_prelude(text))};
+    if (shell.language == Language::ksh || (is_login && !is_bash))
+        return {std::move(words), script_variables(with_plain_prelude(text))};
+    Words variables = script_variables(with_shell_prelude(text, reads_profile));
+    variables.emplace_back("BASH_SOURCE=_");
+    return {.words = std::move(words),
+            .variables = std::move(variables),
+            .reads_profile = reads_profile};
+}
+
 // `words` end with the script's name.
 std::optional<ScriptInvocation> with_prelude(Words words, std::string_view text) {
     const auto found = find_operand(words);
-    if (!found || found->operand + 1 != words.size()) return std::nullopt;
+    if (!found || found->operand + 1 != words.size() || asks_for_own_file(found->language, text))
+        return std::nullopt;
     const std::string name = std::exchange(words.back(), copy_path);
     // Interpreters skip a byte order mark only at the very start of what they read.
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     std::string whole;
     switch (found->language) {
         case Language::sh:
-            words.pop_back();
-            if (words.back() == "-" || words.back() == "--") words.pop_back();
-            words.insert(words.end(), {"-c", fmt::format(". {}", copy_path)});
-            [[fallthrough]];
-        case Language::bash: {
-            // A profile is read before the prelude, and would find a wrong BASH_SOURCE.
-            if (std::ranges::any_of(words, asks_for_login)) return std::nullopt;
-            words.push_back(name);
-            Words variables = script_variables(with_shell_prelude(text));
-            variables.emplace_back("BASH_SOURCE=_");
-            return ScriptInvocation{std::move(words), std::move(variables)};
-        }
+        case Language::bash:
+        case Language::zsh:
+        case Language::ksh: return shell_invocation(std::move(words), *found, name, text);
         case Language::python:
             words.push_back(name);
             whole = with_python_prelude(text);
@@ -196,6 +237,13 @@ Words interpreter_of(std::string_view text) {
     return words;
 }
 
+bool reads_whole_script(const Words& words) {
+    const std::string line = join(words, " ");  // a `#!` line has several words in one
+    return std::ranges::any_of(split(line, ' '), [](std::string_view word) {
+        return std::ranges::count(whole_script_readers, name_without_version(word)) > 0;
+    });
+}
+
 // The parts are small enough to be real variables, which an older worker makes of them.
 Words script_variables(std::string_view text) {
     constexpr std::size_t part_bytes = 120 * kib;
@@ -228,7 +276,7 @@ ScriptInvocation invocation_of(const ScriptCopy& script, const Words& command) {
     const std::string name = words.back();
     if (auto invocation = with_prelude(std::move(words), script.text)) {
         // The line for /bin/sh is the word before the script's name.
-        if (lacks_interpreter) invocation->words.end()[-2] = bash_if_there_is_one;
+        if (lacks_interpreter) invocation->words.end()[-2] = bash_if_there_is_one();
         return std::move(*invocation);
     }
     words = {std::to_string(script.word), name};

@@ -2,6 +2,7 @@
 // in a command, and works out the command that runs a copy of it under the script's own name.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +15,9 @@ namespace rmgr {
 
 // A larger script is not copied, and only this much of it is searched for directives.
 constexpr std::size_t most_script_bytes = mib;
+
+// Where bash is looked for, to run a script that has no `#!` line.
+constexpr std::array usual_bashes{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
 
 struct ScriptCopy {
     std::optional<std::string> path;  // absolute; not set if the text came from no file
@@ -42,6 +46,9 @@ ScriptWord script_word_of(const std::vector<std::string>& command);
 // The program and the one argument of a `#!` line. None without such a line.
 std::vector<std::string> interpreter_of(std::string_view text);
 
+// Whether these words name an interpreter that has read all of a script before it runs any of it.
+bool reads_whole_script(const std::vector<std::string>& words);
+
 // A launch carries a text in the variables RM_SCRIPT_0, RM_SCRIPT_1 and so on. The job's first
 // process does not get them: it gets the text as a file in memory, on this descriptor.
 constexpr int script_descriptor = 3;
@@ -55,6 +62,7 @@ struct ScriptInvocation {
     // Set if the interpreter cannot be told the script's name. The words are then for the script
     // runner, and hold the original ones after the index and the path of the script.
     bool needs_runner = false;
+    bool reads_profile = false;  // its prelude reads the files of a login shell
 };
 ScriptInvocation invocation_of(const ScriptCopy& script, const std::vector<std::string>& command);
 

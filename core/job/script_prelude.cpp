@@ -17,6 +17,13 @@ constexpr std::string_view shell_prelude =
     R"sh(else export -n BASH_SOURCE; eval 'BASH_SOURCE=("$0")'; fi; exec 3<&-; )sh"
     R"sh(} 9>&2 2>/dev/null; )sh";
 
+constexpr std::string_view login_files =
+    R"sh([ ! -r /etc/profile ] || . /etc/profile; )sh"
+    R"sh(if [ -r ~/.bash_profile ]; then . ~/.bash_profile; )sh"
+    R"sh(elif [ -r ~/.bash_login ]; then . ~/.bash_login; )sh"
+    R"sh(elif [ -r ~/.profile ]; then . ~/.profile; fi; )sh"
+    R"sh(eval "[ ! -r \"${BASH_ENV-}\" ] || . \"${BASH_ENV-}\""; :)sh";
+
 // It runs in a namespace of its own, which holds its own text as `support`, and the script's as
 // `source`. It imports nothing that Python has not loaded anyway.
 constexpr std::string_view python_support = R"py(
@@ -141,15 +148,29 @@ std::string escaped(std::string_view bytes) {
 
 }  // namespace
 
-std::string with_shell_prelude(std::string_view text) {
-    return std::string{shell_prelude}.append(text);
+// Bash does not apply -e to its start-up files.
+std::string with_shell_prelude(std::string_view text, bool reads_profile) {
+    if (!reads_profile) return std::string{shell_prelude}.append(text);
+    return fmt::format("{0}case $- in *e*) set +e; {1}; set -e;; *) {1};; esac; {2}", shell_prelude,
+                       login_files, text);
 }
 
 // Bash expands this value before it reads the file that it names. The expansion makes BASH_SOURCE
-// an array, which is then right in that file. The prelude takes the addition off again.
-void prepare_bash_env(std::vector<std::string>& environment) {
+// an array, which is then right in that file. In a login shell the file comes after the profile, so
+// bash must not find it yet. The prelude takes either addition off again.
+void prepare_bash_env(std::vector<std::string>& environment, bool reads_profile) {
+    const std::string addition = reads_profile ? "/proc/none=/" : "${BASH_SOURCE[1]=}";
     if (const auto file = find_variable(environment, "BASH_ENV"))
-        set_variable(environment, "BASH_ENV", fmt::format("${{BASH_SOURCE[1]=}}{}", *file));
+        set_variable(environment, "BASH_ENV", addition + std::string{*file});
+}
+
+std::string with_zsh_prelude(std::string_view text) {
+    return fmt::format(
+        "{{ 0=$1; ZSH_ARGZERO=$1; ZSH_SCRIPT=$1; shift; exec 3<&-; }} 2>/dev/null; {}", text);
+}
+
+std::string with_plain_prelude(std::string_view text) {
+    return fmt::format("{{ exec 3<&-; }} 2>/dev/null; {}", text);
 }
 
 std::string with_python_prelude(std::string_view text) {

@@ -14,6 +14,7 @@
 #include "core/job/inherited_variables.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/pipelines.hpp"
+#include "core/job/script.hpp"
 #include "core/text.hpp"
 #include "exec/job/log_files.hpp"
 #include "exec/job/script_file.hpp"
@@ -25,7 +26,6 @@ namespace rmgr {
 namespace {
 
 using Step = LaunchFailure::Step;
-constexpr std::array usual_bashes{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
 constexpr const char* oom_adjustment_file = "/proc/self/oom_score_adj";
 
 bool is_missing(const std::string& folder) {

@@ -60,6 +60,12 @@ SCRIPTS = {
     "bash operand": (BASH, ["bash", "-o", "pipefail", "code/job"]),
     "on PATH": ("#!/bin/bash\n" + BASH, ["job"]),
     "wrapped": (BASH, ["timeout", "60", "env", "A=1", "bash", "code/job"]),
+    "login bash": ("#!/bin/bash -l\nshopt login_shell\n" + BASH, ["./code/job"]),
+    "login bash operand": (SH, ["bash", "--login", "-e", "code/job"]),
+    "login sh": ("#!/bin/sh -l\n" + SH, ["./code/job"]),
+    "zsh": ("#!/usr/bin/env zsh\necho ${0:A} $ZSH_EVAL_CONTEXT $LINENO\n" + SH, ["./code/job"]),
+    "zsh operand": (SH, ["zsh", "-l", "code/job"]),
+    "ksh": ("#!/usr/bin/env ksh\n" + SH, ["./code/job"]),
     "python": ("#!/usr/bin/env -S python3 -uB\n" + PYTHON, ["./code/job"]),
     "python operand": (PYTHON, ["python3", "-uB", "-W", "error", "code/job"]),
     "link": ("#!/usr/bin/python3 -uB\n" + PYTHON, ["./link"]),
@@ -92,8 +98,9 @@ def stored_texts(rmgr):
 
 @pytest.mark.parametrize("kind", SCRIPTS)
 def test_each_job_prints_what_its_text_printed_in_a_shell(rmgr, kind):
-    if kind == "R" and not shutil.which("Rscript"):
-        pytest.skip("R is not installed")
+    program = {"R": "Rscript", "ksh": "ksh"}.get(kind)
+    if program and not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
     text, command = SCRIPTS[kind]
     command = [*command, "one", "two words"]
     for name, library in LIBRARIES.items():
@@ -134,7 +141,7 @@ def test_a_deleted_script_runs_in_a_scratch_directory(rmgr):
     assert (rmgr.work / "result").read_text() == "made\n"
 
 
-@pytest.mark.parametrize("shell", ["bash", "sh"])
+@pytest.mark.parametrize("shell", ["bash", "sh", "bash -l", "zsh", "env -S bash --posix"])
 def test_a_script_that_is_overwritten_while_it_runs_goes_on_as_it_was(rmgr, shell):
     waits = "touch started; until [ -e go ]; do sleep 0.01; done\n"
     write(rmgr, f"#!/bin/{shell}\n{waits}" + "# padding\n" * 30_000 + "echo old\n")
@@ -158,7 +165,7 @@ def test_a_bash_without_BASH_ARGV0_still_knows_the_name(rmgr):
     assert output_of(rmgr, job) == "./job.sh ./job.sh word\n"
 
 
-@pytest.mark.parametrize("first_line", ["#!/bin/bash", "#!/bin/bash -l"])
+@pytest.mark.parametrize("first_line", ["#!/bin/bash", "#!/bin/bash -l", "#!/bin/bash -le"])
 def test_the_files_that_bash_reads_first_know_their_own_names(rmgr, first_line):
     for name in ("before", rmgr.user_home / ".bash_profile"):
         write(rmgr, 'echo "$BASH_SOURCE"; env | grep ^BASH_SOURCE\n', name)
@@ -195,12 +202,39 @@ def test_another_interpreter_finds_the_files_around_it_and_leaves_nothing(rmgr):
     write(rmgr, "exit 1", "code/job")
     rmgr("release", job)
     wait_until(lambda: rmgr.logs(job) == "above\n")
-    assert list(tmp.iterdir())
+    assert len(os.listdir(rmgr.work / "code")) == 2
     kill(next(pid for pid, line in rmgr.processes().items() if line == "sleep 600"))
     rmgr.wait_for(job)
     wait_until(lambda: not list(tmp.iterdir()))
     assert os.listdir(rmgr.work / "code") == ["job"]
     assert (rmgr.work / "data").exists()
+
+
+@pytest.mark.parametrize("name", ["code/job", "link"])
+@pytest.mark.parametrize("shell", ["bash -l", "zsh", "bash --posix"])
+def test_what_an_edited_script_writes_beside_itself_is_kept(rmgr, shell, name):
+    text = 'echo one > "$(dirname "$0")/result"; echo two > "$(dirname "$(realpath "$0")")/real"\n'
+    write(rmgr, f"#!/bin/{shell}\n{text}", "code/job")
+    (rmgr.work / "link").symlink_to("code/job")
+    job = rmgr.submit("--hold", f"./{name}")
+    write(rmgr, "exit 1", "code/job")
+    output_of(rmgr, job)
+    assert (rmgr.work / name).with_name("result").read_text() == "one\n"
+    assert (rmgr.work / "code/real").read_text() == "two\n"
+    assert not list(rmgr.work.rglob(".rmgr-*"))
+
+
+def test_zsh_finds_the_folder_of_its_script_by_prompt_expansion(rmgr):
+    write(rmgr, "#!/bin/zsh\necho ${${(%):-%x}:A:h}\n", "code/job")
+    assert rmgr("run", "./code/job").out == f"{rmgr.work}/code\n"
+
+
+def test_a_script_whose_folder_is_gone_runs_in_a_temporary_one(rmgr):
+    write(rmgr, "above\n", "data")
+    write(rmgr, '#!/bin/bash --posix\ncat "$(dirname "$0")/../data"\n', "code/job")
+    job = rmgr.submit("--hold", "./code/job")
+    shutil.rmtree(rmgr.work / "code")
+    assert output_of(rmgr, job) == "above\n"
 
 
 def test_retry_takes_the_file_and_automatic_retries_do_not(rmgr):

@@ -69,6 +69,19 @@ def test_a_client_of_another_version_can_still_stop_the_broker(rmgr):
     rmgr("status", code=3)
 
 
+def test_a_client_of_version_1_can_serve_and_cancel_jobs_but_not_describe_them(rmgr):
+    job = rmgr.submit("--hold", "true")
+    old = {"type": "hello", "protocol": 1}
+    change = {"type": "change", "select": {"ids": [job]}}
+    for request in (submission(), {"type": "submit_many"}, {**change, "action": "retry"}):
+        with Connection(rmgr, old, request) as connection:
+            assert "older rmgr" in connection.reply()["hint"]
+    for request in ({"type": "serve"}, {**change, "action": "cancel"}):
+        with Connection(rmgr, old, request) as connection:
+            assert connection.reply()["type"] != "error"
+    assert rmgr.show(job)["state"] == "cancelled"
+
+
 @pytest.mark.parametrize("shared_folder", [False, True])
 def test_only_the_owner_can_reach_the_socket_and_the_state(rmgr, shared_folder):
     rmgr.home.chmod(0o755)

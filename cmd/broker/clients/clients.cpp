@@ -37,6 +37,23 @@ bool may_be_slow(const Frame& frame) {
            frame.size() - frame.payload().size() > 64 * kib;
 }
 
+// A client of the oldest version would describe a job wrongly, but may do all else.
+void require_protocol(std::int64_t protocol, const Frame& frame) {
+    if (protocol == protocol_version || frame.is<message::Stop>()) return;
+    const auto amends = [](const message::Change& change) {
+        return change.action == message::Action::edit || change.action == message::Action::retry;
+    };
+    const bool describes_job = frame.is<message::Submit>() || frame.is<message::SubmitMany>() ||
+                               (frame.is<message::Change>() && amends(frame.as<message::Change>()));
+    if (protocol == oldest_protocol_version && !describes_job) return;
+    throw Error{ErrorKind::protocol,
+                fmt::format("this client speaks protocol {}, and the broker (rmgr {}) speaks {}",
+                            protocol, version(), protocol_version),
+                protocol < protocol_version
+                    ? "this command is of an older rmgr; upgrade it"
+                    : "run 'rmgr restart' with the newer rmgr; no job is disturbed"};
+}
+
 }  // namespace
 
 Clients::Clients(Loop& loop, Handlers handlers, const Config::Access* limits)
@@ -225,13 +242,7 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
         if (!session.greeted) {
             throw Error{ErrorKind::protocol, "the first message must be hello"};
         }
-        if (session.protocol != protocol_version && !frame.is<message::Stop>()) {
-            throw Error{ErrorKind::protocol,
-                        fmt::format("this client speaks protocol {}, and the broker (rmgr {}) "
-                                    "speaks {}",
-                                    session.protocol, version(), protocol_version),
-                        "run 'rmgr restart' with the newer rmgr; no job is disturbed"};
-        }
+        require_protocol(session.protocol, frame);
         if (frame.is<message::Change>()) session.has_changed = true;
         // `cancel` waits for a moment.
         const bool stays = frame.is<message::Submit>() || frame.is<message::Events>() ||

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cmd/broker/jobs/older_workers.hpp"
 #include "cmd/broker/jobs/tenancy.hpp"
 #include "cmd/errands/roles.hpp"
 #include "cmd/errands/script_runner.hpp"
@@ -52,7 +53,8 @@ std::string host_lines(const Allocation& allocation, const Pool& pool) {
 
 // They come early in the environment, where what tasks have in common is sent only once.
 void add_script_variables(std::vector<std::string>& environment, const ScriptInvocation& script) {
-    if (find_variable(script.variables, "BASH_SOURCE")) prepare_bash_env(environment);
+    if (find_variable(script.variables, "BASH_SOURCE"))
+        prepare_bash_env(environment, script.reads_profile);
     std::erase_if(environment, is_script_variable);
     environment.insert(environment.end(), script.variables.begin(), script.variables.end());
 }
@@ -127,10 +129,12 @@ EarlierLogs Launches::earlier_logs_of(const AttemptKey& key, const LogPaths& log
                         {key.job, key.task, *number}, log_paths_of(key, values, number), logs);
 }
 
-const ScriptInvocation* Launches::invocation_for(const AttemptKey& key, NodeId node) {
+bool Launches::has_older_worker(NodeId node) const {
+    return node != local_node && !roster_->at(node).facts.introduction.opens_scripts;
+}
+
+const ScriptInvocation* Launches::invocation_for(const AttemptKey& key) {
     const JobSpec& spec = submission().spec;
-    if (!spec.dialect && node != local_node && !roster_->at(node).facts.introduction.opens_scripts)
-        return nullptr;
     const auto own = std::ranges::find_if(task_scripts_, [&](const TaskScript& tasks) {
         return tasks.positions.contains(books_->ledger().position_of(key));
     });
@@ -279,7 +283,7 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     launch.native = is_first && !spec.dialect;
     launch.survives_oom_kill = spec.survives_oom_kill;
     launch.node_memory = roster_->at(node).machine.memory;
-    const ScriptInvocation* script = is_first ? invocation_for(key, node) : nullptr;
+    const ScriptInvocation* script = is_first ? invocation_for(key) : nullptr;
     if (script != nullptr) add_script_variables(launch.context.environment, *script);
     add_environment(launch, node);
     if (is_first) add_files(launch, node, values);
@@ -293,15 +297,18 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     if (owner_is_gone_) return refused(launch, "the account that submitted it no longer exists");
     if (spec.has_scratch() && submission().origin.value_or(local_node) != origin())
         return refused(launch, "the machine that has its files was removed from the pool");
+    const bool is_older = has_older_worker(node);
+    const bool runs_copy =
+        !spec.dialect && script != nullptr && !(is_older && script->needs_runner);
     try {
-        add_scratch(launch, node, values,
-                    spec.dialect || (script != nullptr && script->needs_runner));
+        add_scratch(launch, node, values, spec.dialect || (runs_copy && script->needs_runner));
     } catch (const Error& error) {
         return refused(launch, error.line());
     }
     if (launch.scratch && !is_first) launch.scratch->fetch.clear();
     if (spec.dialect && is_first) add_starter(launch, values);
-    if (!spec.dialect && script != nullptr) run_copy(launch, *script, submission().script_word);
+    if (runs_copy) run_copy(launch, *script, submission().script_word);
+    if (is_older) adapt_to_older_worker(launch, spec.dialect ? nullptr : script);
     return launch;
 }
 
@@ -313,7 +320,7 @@ Shipment Launches::shipment_for(const AttemptKey& key, NodeId node) {
         copies_to(node) ? shipment_of(spec, key.job, key.task, values) : Shipment{spec.cwd};
     const bool is_first = books_->ledger().attempts().at(key).allocation.front().node == node;
     if (!is_first) shipment.fetch.clear();
-    if (const auto& path = submission().script_path; path && invocation_for(key, node) != nullptr) {
+    if (const auto& path = submission().script_path; path && invocation_for(key) != nullptr) {
         for (Consignment& item : shipment.send)
             item.may_be_missing = std::filesystem::path{item.from}.lexically_normal() ==
                                   std::filesystem::path{*path}.lexically_normal();
@@ -335,14 +342,17 @@ Launches::LogTarget Launches::log_target_of(const AttemptKey& key) {
     drop_cache();
     const std::vector<std::string> values = load(key);
     const LogPaths logs = log_paths_of(key, values);
+    const EarlierLogs earlier = earlier_logs_of(key, logs, values);
+    // An older worker's courier would keep no copy of that text.
+    const bool keeps_text = has_older_worker(origin()) && (earlier.output || earlier.error);
     return {origin(),
             submission().user,
             logs,
-            submission().spec.appends,
+            submission().spec.appends || keeps_text,
             !submission().spec.output,
             context_.value().second.umask,
             config_->limits.log_size,
-            earlier_logs_of(key, logs, values)};
+            earlier};
 }
 
 }  // namespace rmgr

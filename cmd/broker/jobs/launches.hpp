@@ -48,7 +48,8 @@ private:
     [[nodiscard]] EarlierLogs earlier_logs_of(const AttemptKey& key, const LogPaths& logs,
                                               std::span<const std::string> values) const;
     // Null if the task reads its program from the file.
-    const ScriptInvocation* invocation_for(const AttemptKey& key, NodeId node);
+    const ScriptInvocation* invocation_for(const AttemptKey& key);
+    [[nodiscard]] bool has_older_worker(NodeId node) const;
     void add_environment(Launch& launch, NodeId node) const;
     void add_files(Launch& launch, NodeId node, std::span<const std::string> values);
     void add_scratch(Launch& launch, NodeId node, std::span<const std::string> values,

@@ -20,7 +20,7 @@ constexpr std::int64_t most_nodes_of_a_user = 1000;
 constexpr const char* make_another = "make a new one with 'rmgr token create'";
 
 void check_version(const Join& request) {
-    if (request.protocol >= oldest_pool_protocol && request.oldest_protocol <= protocol_version)
+    if (request.protocol >= oldest_protocol_version && request.oldest_protocol <= protocol_version)
         return;
     // Not final: the worker goes on trying, and joins once either side has been upgraded.
     throw Error{

@@ -131,7 +131,7 @@ int watcher_main(std::span<const std::string> arguments) {
     if (arguments.size() != 2 || !id)
         throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
     const std::int64_t last = parse_integer(arguments[1]).value_or(0);
-    Client client{job_instance()};
+    Client client = Client::for_running_job(job_instance());
     const auto job = find_job(client, *id);
     if (!job) return cli::exit_done;
     if (const auto gate = Entry{*job}.tag("gate"); gate && ::access(gate->c_str(), W_OK) == 0)

@@ -57,7 +57,7 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
     };
     for (;;) {
         until_reached([&] {
-            Client client{instance};
+            Client client = Client::for_running_job(instance);
             const Ref ref = client.send(message::Serve{own_attempt()});
             while (const auto frame = client.await(ref)) {
                 if (frame->is<message::Ring>()) ring(frame->as<message::Ring>());

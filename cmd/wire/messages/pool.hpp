@@ -6,9 +6,6 @@
 
 namespace rmgr {
 
-// The oldest protocol that this version still speaks, on either side.
-constexpr std::int64_t oldest_pool_protocol = 1;
-
 // What a worker says of itself.
 struct Introduction {
     std::string version;
@@ -20,7 +17,7 @@ struct Introduction {
     std::string host;
     std::optional<Duration> life;  // of one that will end
     Duration age{};
-    bool opens_scripts = false;  // it gives a job its script on a descriptor
+    bool opens_scripts = false;  // false for a worker of the first release
 
     static void fields(auto& self, auto& visit) {
         visit("opens_scripts", self.opens_scripts);

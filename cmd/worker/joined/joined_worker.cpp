@@ -51,7 +51,7 @@ Membership::Options options_for(const Instance& instance, const JoinPlan& plan,
     std::ranges::transform(plan.addresses, addresses.begin(), Address::parse);
     return {addresses,
             token,
-            {protocol_version, oldest_pool_protocol, plan.name, token.secret,
+            {protocol_version, oldest_protocol_version, plan.name, token.secret,
              read_file(secret_file).value(), std::move(introduction)},
             instance.spool(),
             instance.state + "/joined",
