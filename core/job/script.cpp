@@ -144,10 +144,11 @@ bool asks_for_login(std::string_view word) {
                                  word.find('l') != std::string_view::npos);
 }
 
-// No prelude can change what these expansions give.
-bool asks_for_own_file(Language language, std::string_view text) {
+// No prelude can change what these expansions give. Also, ksh parses a sourced file before it has
+// defined any alias in it.
+bool needs_own_file(Language language, std::string_view text) {
     const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
-    if (language == Language::ksh) return has(".sh.file");
+    if (language == Language::ksh) return has(".sh.file") || has("alias ");
     return language == Language::zsh &&
            std::ranges::any_of(name_list("%x", "%N", "funcsourcetrace", "funcfiletrace"), has);
 }
@@ -182,7 +183,7 @@ ScriptInvocation shell_invocation(Words words, const Interpreted& shell, const s
 // `words` end with the script's name.
 std::optional<ScriptInvocation> with_prelude(Words words, std::string_view text) {
     const auto found = find_operand(words);
-    if (!found || found->operand + 1 != words.size() || asks_for_own_file(found->language, text))
+    if (!found || found->operand + 1 != words.size() || needs_own_file(found->language, text))
         return std::nullopt;
     const std::string name = std::exchange(words.back(), copy_path);
     // Interpreters skip a byte order mark only at the very start of what they read.

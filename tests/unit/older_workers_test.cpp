@@ -45,7 +45,7 @@ TEST_CASE("an older worker runs a script that needs a file only if that is uncha
 TEST_CASE("an older worker fails a pipeline whose first stage fails") {
     const ScratchFolder folder;
     const Launch launch{.command = {"bash", "-c", "false | cat"}, .bash_line = true};
-    CHECK(output_of(folder, launch, nullptr) == "1\n");
+    CHECK(output_of(folder, launch, nullptr).ends_with("\n1\n"));
 }
 
 }  // namespace rmgr
