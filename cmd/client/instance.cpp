@@ -64,7 +64,7 @@ std::string personal_config() {
 }
 
 // `what` is the option or variable that gave it.
-const std::string& local_folder(std::string_view what, const std::string& text) {
+std::string local_folder(std::string_view what, const std::string& text) {
     if (text.starts_with(uri_scheme)) {
         throw Error{ErrorKind::usage,
                     fmt::format("{} {} is a socket's address, not a folder", what, in_quotes(text)),

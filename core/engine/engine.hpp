@@ -155,6 +155,7 @@ private:
     void make_way_to_resume(const AttemptKey& key);
     void resume_on_idle_cpus(Planner& planner);
     bool serve(Walk& walk, Planner& planner, bool full);
+    void put_off(const Turn& turn, Walk& walk, Planner& planner, bool within_depth);
     bool start_at_turn(const Turn& turn, Walk& walk, Planner& planner);
     AttemptKey start_task(JobId id, Allocation allocation, bool ahead);
     void warn(const Eviction& eviction, JobId for_job);

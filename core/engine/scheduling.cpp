@@ -16,6 +16,18 @@ using namespace std::chrono_literals;
 constexpr Duration full_pass_interval = 1s;
 constexpr Duration interval_for_a_shape = 200us;
 
+Duration pause_after_full_pass(std::int64_t turns) {
+    return std::max(full_pass_interval, turns * interval_for_a_shape);
+}
+
+// The first aged job of each queue that cannot start is that queue's front.
+void note_front(const Turn& turn, std::set<const Queue*>& fronted, Duration now) {
+    Queue& queue = *turn.shape->lane->queue;
+    if (turn.aged && fronted.insert(&queue).second &&
+        std::exchange(queue.front, turn.rank.job) != turn.rank.job)
+        queue.front_since = now;
+}
+
 }  // namespace
 
 // False while those that wait for their CPUs leave no node on which anything could start.
@@ -152,6 +164,15 @@ bool Engine::start_at_turn(const Turn& turn, Walk& walk, Planner& planner) {
     return true;
 }
 
+// Only a turn within `depth` can get a promise, and make others give way.
+void Engine::put_off(const Turn& turn, Walk& walk, Planner& planner, bool within_depth) {
+    if (!within_depth) {
+        planner.skip(walk, turn);
+        return;
+    }
+    for (const Eviction& eviction : planner.defer(walk, turn)) warn(eviction, turn.rank.job);
+}
+
 // False if it stopped where nothing more could start, and so left some turns out.
 bool Engine::serve(Walk& walk, Planner& planner, bool full) {
     std::int64_t depth = ledger_.policies().scheduler.depth;
@@ -168,19 +189,13 @@ bool Engine::serve(Walk& walk, Planner& planner, bool full) {
         }
         if (shape->lane->is_preemptible() && !std::exchange(resumed, true))
             resume_on_idle_cpus(planner);
-        if (full && ++turns > ledger_.policies().scheduler.depth) {
-            next_full_pass_ =
-                ledger_.now().steady + std::max(full_pass_interval, turns * interval_for_a_shape);
-        }
+        if (full && ++turns > ledger_.policies().scheduler.depth)
+            next_full_pass_ = ledger_.now().steady + pause_after_full_pass(turns);
         if (planner.pass_over(walk, *turn)) continue;
 
         planner.begin_turn(*turn);
         if (start_at_turn(*turn, walk, planner)) continue;
-        if (Queue& queue = *shape->lane->queue;
-            turn->aged && fronted.insert(&queue).second &&
-            std::exchange(queue.front, turn->rank.job) != turn->rank.job) {
-            queue.front_since = ledger_.now().steady;
-        }
+        note_front(*turn, fronted, ledger_.now().steady);
         if (first && hand_ahead(*shape, walk, planner.lenders())) continue;
         if (start_on_loan(turn->rank.job, planner, Lenders::Circle::own)) {
             walk.started(turn->rank.job);
@@ -196,11 +211,7 @@ bool Engine::serve(Walk& walk, Planner& planner, bool full) {
             planner.leave_turn();
             return false;
         }
-        if (depth < 0) {
-            planner.skip(walk, *turn);
-            continue;
-        }
-        for (const Eviction& eviction : planner.defer(walk, *turn)) warn(eviction, turn->rank.job);
+        put_off(*turn, walk, planner, depth >= 0);
     }
     return true;
 }

@@ -116,6 +116,7 @@ std::vector<std::string> folders_of_parent(const Environment& environment) {
     const auto value = [&](std::string_view name) {
         return find_variable(environment, name).value_or("");
     };
+    folders.reserve(scratch_variables.size());
     for (const std::string_view name : scratch_variables) folders.emplace_back(value(name));
     const std::string_view tmp = value("TMPDIR");
     for (const Launcher& launcher : launchers) {

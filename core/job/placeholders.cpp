@@ -467,83 +467,119 @@ JobId serial_at(const JobSpec& spec, JobId job, Position position) {
     return spec.serials && spec.array ? job + position : job;
 }
 
+namespace {
+
+// Fills in the placeholders of one task's command.
+class CommandFiller {
+public:
+    CommandFiller(const JobSpec& spec, TaskId task, std::span<const std::string> values)
+        : spec_(&spec), task_(task), values_(values), names_(spec, Place::command) {}
+
+    // The line of --shell, whose values travel in `variables`.
+    std::string shell_line(const std::string& line, std::vector<std::string>& variables) {
+        std::string text = filled(line, scan_shell_line(line).braces);
+        for (const auto& [variable, value] : exported_)
+            variables.push_back(fmt::format("{}={}", variable, value));
+        return text;
+    }
+
+    // `is_line`: the word is the line of the user's own `sh -c`.
+    std::string word(const std::string& text, bool is_line) {
+        if (!is_line || text.find('{') == std::string::npos)
+            return filled(text, braces_in_word(text));
+        std::string line = filled(text, own_line_.emplace(text).braces());
+        line.insert(0, own_line_->start());
+        own_line_.reset();
+        return line;
+    }
+
+    // Whether the line of --each has its place in the command or in the input's name.
+    [[nodiscard]] bool places_line() const {
+        const std::string input = spec_->input.value_or("");
+        return places_line_ || std::ranges::count(names_.all_in(input, braces_in_word(input)), 0U,
+                                                  &Placeholder::index) > 0;
+    }
+
+    [[nodiscard]] bool fits() const { return bytes_ <= most_command_bytes; }
+
+private:
+    std::string filled(const std::string& text, const auto& braces) {
+        return substitute(text, braces, names_,
+                          [this](const Placeholder& placeholder) { return fill(placeholder); });
+    }
+
+    std::string fill(const Placeholder& placeholder) {
+        const std::size_t index = placeholder.index;
+        const bool is_value = index < names_.parameter_count();
+        const bool is_position = !is_value && names_.all()[index] == position_name;
+        // As in GNU parallel, `{#}` also keeps the line from being appended.
+        places_line_ = places_line_ || is_position || (is_value && index == 0);
+        if ((is_value && index >= values_.size()) || !fits()) return std::string{placeholder.text};
+        std::string value =
+            is_value ? part_of(values_[index], placeholder.part)
+                     : fmt::format("{:0{}}", is_position ? position_of(*spec_, task_) : task_,
+                                   placeholder.width);
+        if (!spec_->shell) {
+            bytes_ += value.size();
+            if (!own_line_) return value;
+            return own_line_->text_for(placeholder, variable_for(placeholder, names_), value);
+        }
+        const std::string variable = variable_for(placeholder, names_);
+        if (variable != task_variable) exported_.emplace(variable, std::move(value));
+        return reference(variable, !is_value, placeholder.text, placeholder.quoting);
+    }
+
+    const JobSpec* spec_;
+    TaskId task_;
+    std::span<const std::string> values_;
+    PlaceholderNames names_;
+    std::size_t bytes_ = 0;
+    bool places_line_ = false;
+    std::map<std::string, std::string> exported_;
+    std::optional<OwnShellLine> own_line_;  // set while that word is filled in
+};
+
+std::string built_in_for_file(std::string_view name, const Placeholder& placeholder,
+                              const JobSpec& spec, std::optional<JobId> job, TaskId task,
+                              const Run& run) {
+    const auto padded = [&](std::int64_t number) {
+        return fmt::format("{:0{}}", number, placeholder.width);
+    };
+    if (name == "name") return as_file_name(spec.name);
+    if (name == "task") return padded(task);
+    if (name == position_name) return padded(position_of(spec, task));
+    if (name == "restarts") return padded(run.attempt - 1);
+    if (name == "node" && run.node) return as_file_name(*run.node);
+    if (name == "node" || !job) return std::string{placeholder.text};
+    if (name == "id") return padded(*job);
+    return padded(serial_at(spec, *job, spec.numbering().position_of(task).value_or(0)));
+}
+
+}  // namespace
+
 bool expand_command(const JobSpec& spec, TaskId task, std::span<const std::string> values,
                     std::vector<std::string>& command, std::vector<std::string>& variables) {
     command = spec.command;
     if (!spec.array) return true;
-    const PlaceholderNames names{spec, Place::command};
-    std::size_t filled = 0;
-    bool places_line = false;
-    std::map<std::string, std::string> exported;
-    std::optional<OwnShellLine> own_line;  // set while that word is filled in
-    const auto fill = [&](const Placeholder& placeholder) {
-        const std::size_t index = placeholder.index;
-        const bool is_value = index < names.parameter_count();
-        const bool is_position = !is_value && names.all()[index] == position_name;
-        // As in GNU parallel, `{#}` also keeps the line from being appended.
-        places_line = places_line || is_position || (is_value && index == 0);
-        if ((is_value && index >= values.size()) || filled > most_command_bytes)
-            return std::string{placeholder.text};
-        std::string value =
-            is_value ? part_of(values[index], placeholder.part)
-                     : fmt::format("{:0{}}", is_position ? position_of(spec, task) : task,
-                                   placeholder.width);
-        if (!spec.shell) {
-            filled += value.size();
-            if (!own_line) return value;
-            return own_line->text_for(placeholder, variable_for(placeholder, names), value);
-        }
-        const std::string variable = variable_for(placeholder, names);
-        if (variable != task_variable) exported.emplace(variable, std::move(value));
-        return reference(variable, !is_value, placeholder.text, placeholder.quoting);
-    };
+    CommandFiller filler{spec, task, values};
     if (spec.shell) {
-        command.back() =
-            substitute(command.back(), scan_shell_line(command.back()).braces, names, fill);
-        for (const auto& [variable, value] : exported)
-            variables.push_back(fmt::format("{}={}", variable, value));
+        command.back() = filler.shell_line(command.back(), variables);
     } else {
         const auto line = line_index(spec);
-        for (std::size_t index = 0; index < command.size(); ++index) {
-            const std::string& word = spec.command[index];
-            if (index != line || word.find('{') == std::string::npos) {
-                command[index] = substitute(word, braces_in_word(word), names, fill);
-                continue;
-            }
-            command[index] = substitute(word, own_line.emplace(word).braces(), names, fill);
-            command[index].insert(0, own_line->start());
-            own_line.reset();
-        }
+        for (std::size_t index = 0; index < command.size(); ++index)
+            command[index] = filler.word(spec.command[index], index == line);
     }
-    if (!is_list(spec.parameters) || values.empty()) return filled <= most_command_bytes;
-    const std::string input = spec.input.value_or("");
-    for (const Placeholder& placeholder : names.all_in(input, braces_in_word(input)))
-        places_line = places_line || placeholder.index == 0;
-    if (!places_line) {
+    if (is_list(spec.parameters) && !values.empty() && !filler.places_line()) {
         if (spec.shell) command.push_back(spec.command.front());  // $0, so that the value is $1
         command.push_back(values.front());
     }
-    return filled <= most_command_bytes;
+    return filler.fits();
 }
 
 std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& spec,
                         std::optional<JobId> job, TaskId task, std::span<const std::string> values,
                         const Run& run) {
     const PlaceholderNames names{spec, Place::file};
-    const auto built_in = [&](const Placeholder& placeholder) {
-        const std::string_view name = names.all()[placeholder.index];
-        const auto padded = [&](std::int64_t number) {
-            return fmt::format("{:0{}}", number, placeholder.width);
-        };
-        if (name == "name") return as_file_name(spec.name);
-        if (name == "task") return padded(task);
-        if (name == position_name) return padded(position_of(spec, task));
-        if (name == "restarts") return padded(run.attempt - 1);
-        if (name == "node" && run.node) return as_file_name(*run.node);
-        if (name == "node" || !job) return std::string{placeholder.text};
-        if (name == "id") return padded(*job);
-        return padded(serial_at(spec, *job, spec.numbering().position_of(task).value_or(0)));
-    };
     std::size_t filled = 0;
     const auto fill = [&](const Placeholder& placeholder) {
         const std::size_t index = placeholder.index;
@@ -551,7 +587,8 @@ std::string expand_file(std::string_view pattern, FileUse use, const JobSpec& sp
         if (filled > longest_path) return std::string{};
         if (index < values.size()) filled += values[index].size();
         if (index >= names.parameter_count()) {
-            std::string text = built_in(placeholder);
+            std::string text =
+                built_in_for_file(names.all()[index], placeholder, spec, job, task, run);
             filled += text.size();
             return text;
         }

@@ -57,6 +57,25 @@ std::optional<Language> language_of(std::string_view program) {
     return std::nullopt;
 }
 
+std::size_t length_of_shell_option(std::string_view option) {
+    constexpr std::string_view flags = "aeflmuxBCEPT";
+    const std::string_view letters = option.substr(1);
+    if (option == "--" || option == "--login" || option == "--noprofile" || option == "--norc" ||
+        consists_of(letters, flags))
+        return 1;
+    const bool takes_value = letters.ends_with('o') || letters.ends_with('O');
+    return takes_value && consists_of(letters.substr(0, letters.size() - 1), flags) ? 2 : 0;
+}
+
+// The options in `with_value` take the rest of their word, or else the next word.
+std::size_t length_among(std::string_view letters, std::string_view with_value,
+                         std::string_view flags) {
+    if (letters.empty()) return 0;
+    if (with_value.find(letters.front()) != std::string_view::npos)
+        return letters.size() == 1 ? 2 : 1;
+    return consists_of(letters, flags) ? 1 : 0;
+}
+
 // How many words an option takes up. It is 0 for one that may change what the operand means.
 std::size_t length_of_option(Language language, std::string_view option) {
     const std::string_view letters = option.substr(1);
@@ -64,22 +83,9 @@ std::size_t length_of_option(Language language, std::string_view option) {
         case Language::sh:
         case Language::bash:
         case Language::zsh:
-        case Language::ksh:
-            if (option == "--" || option == "--login" || option == "--noprofile" ||
-                option == "--norc" || consists_of(letters, "aeflmuxBCEPT"))
-                return 1;
-            return consists_of(letters.substr(0, letters.size() - 1), "aeflmuxBCEPT") &&
-                           (letters.back() == 'o' || letters.back() == 'O')
-                       ? 2
-                       : 0;
-        case Language::python:
-            if (letters.starts_with('W') || letters.starts_with('X'))
-                return letters.size() == 1 ? 2 : 1;
-            return !letters.empty() && consists_of(letters, "bBdEIOPqsSuv") ? 1 : 0;
-        case Language::perl:
-            if (letters.starts_with('I') || letters.starts_with('M'))
-                return letters.size() == 1 ? 2 : 1;
-            return !letters.empty() && consists_of(letters, "alnpstTwWX") ? 1 : 0;
+        case Language::ksh: return length_of_shell_option(option);
+        case Language::python: return length_among(letters, "WX", "bBdEIOPqsSuv");
+        case Language::perl: return length_among(letters, "IM", "alnpstTwWX");
         case Language::r: return option.starts_with("--") && option != "--version" ? 1 : 0;
         case Language::other: break;
     }

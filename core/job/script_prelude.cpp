@@ -186,7 +186,8 @@ std::string with_perl_prelude(std::string_view text, std::string_view name) {
         R"({ local $0 = "-e"; require FindBin } )"
         R"(($FindBin::Script, $FindBin::Bin) = File::Basename::fileparse(File::Spec->rel2abs($0)); )"
         R"(chop $FindBin::Bin; $FindBin::RealBin = $FindBin::Bin; )"
-        R"($FindBin::RealScript = $FindBin::Script } })";
+        R"($FindBin::RealScript = $FindBin::Script; )"
+        R"(() = ($FindBin::RealBin, $FindBin::RealScript) } })";  // or -w says they are used once
     const std::string_view first = text.starts_with("#!") ? text.substr(0, text.find('\n')) : "";
     return fmt::format("{0}\n#line 1 \"{1}\"\n{2}\n#line 1 \"{1}\"\n{3}", first, name, prelude,
                        text);

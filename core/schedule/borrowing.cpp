@@ -9,7 +9,8 @@ namespace rmgr {
 namespace {
 
 // What the demand needs beside the CPUs that it borrows.
-Demand remainder_of(Demand demand, std::int64_t cpus) {
+Demand remainder_of(const Demand& whole, std::int64_t cpus) {
+    Demand demand = whole;
     Request& request = demand.request;
     request.cpus = std::max<std::int64_t>(cpus, 0);
     request.cores = request.bind_count = std::nullopt;

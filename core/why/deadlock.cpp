@@ -13,7 +13,8 @@ namespace {
 
 // What the holders have that the demand cannot do without, if anything.
 std::optional<std::string> lacking(const Ledger& ledger, std::span<const AttemptKey> holders,
-                                   Demand demand) {
+                                   const Demand& wanted) {
+    Demand demand = wanted;
     const Lane& lane = *demand.lane;
     Holding of_queue;
     Holding of_user;

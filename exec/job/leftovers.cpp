@@ -41,7 +41,7 @@ bool was_busy(const TreeActivity& before, const TreeActivity& now, Duration inte
 
 std::string listed(std::span<const std::string> commands) {
     constexpr std::size_t most_named = 3;
-    const std::string named = join(commands.first(std::min(commands.size(), most_named)), ", ");
+    std::string named = join(commands.first(std::min(commands.size(), most_named)), ", ");
     if (commands.size() <= most_named) return named;
     return fmt::format("{} and {} more", named, commands.size() - most_named);
 }

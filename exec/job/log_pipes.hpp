@@ -56,7 +56,7 @@ private:
         std::optional<std::string> problem;
     };
 
-    void open(Log& log, const Launch& launch, const std::string& path, bool is_default);
+    static void open(Log& log, const Launch& launch, const std::string& path, bool is_default);
     bool copy(Log& log);
 
     std::array<Log, 2> logs_;

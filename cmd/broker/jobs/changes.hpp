@@ -36,7 +36,7 @@ private:
             : Error{ErrorKind::refused, "it has no time limit to extend",
                     "to give it one, leave out the +"} {}
     };
-    Edit prepare_edit(const Person& by, const Scope& scope, const message::Change& request,
+    Edit prepare_edit(const Person& by, const Scope& scope, const message::Change& change,
                       const RangeSet& to_run);
     void apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit);
     Verdict edit(const Person& by, const Scope& scope, const message::Change& request);

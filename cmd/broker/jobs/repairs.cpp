@@ -125,6 +125,32 @@ std::optional<Error> obstacle_to_new_environment(const Person& by, const Submiss
                    "export the same value, or submit the job again");
 }
 
+void check_editable(const Amendment& amendment) {
+    if (amendment.changed.empty() ||
+        std::ranges::any_of(fixed_at_submit,
+                            [&](std::string_view field) { return names(amendment, field); })) {
+        throw Error{ErrorKind::usage, "that cannot be edited", "submit it again instead"};
+    }
+}
+
+// `settled` maps each request before the edit to the one after it.
+bool can_extend_any(const Amendment& amendment, const std::map<Request, Request>& settled) {
+    return std::ranges::any_of(settled, [&](auto& one) { return amendment.can_extend(one.first); });
+}
+
+void check_task_edit(const Amendment& amendment, const RangeSet& positions) {
+    if (!amendment.changes_only(request_fields())) {
+        throw Error{ErrorKind::refused,
+                    "only its size, place and limits can set a task apart from its array",
+                    "give the other options for the job as a whole"};
+    }
+    if (positions.size() > most_tasks_set_apart) {
+        throw Error{ErrorKind::refused,
+                    fmt::format("at most {} tasks can be edited at a time", most_tasks_set_apart),
+                    "edit the job as a whole"};
+    }
+}
+
 }  // namespace
 
 void Changes::give_environment(JobId id, const Submission& submission,
@@ -151,11 +177,7 @@ struct Changes::Edit {
 Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
                                     const message::Change& change, const RangeSet& to_run) {
     const Amendment amendment = change.amendment.value_or(Amendment{});
-    if (amendment.changed.empty() ||
-        std::ranges::any_of(fixed_at_submit,
-                            [&](std::string_view field) { return names(amendment, field); })) {
-        throw Error{ErrorKind::usage, "that cannot be edited", "submit it again instead"};
-    }
+    check_editable(amendment);
     Submission submission = books_->store().job(scope.job).submission;
     JobSpec& spec = submission.spec;
     if (!amendment.changes_only(fields_of_any_editor()))
@@ -169,11 +191,6 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     const std::map<Position, Request> own = books_->store().own_requests(scope.job);
     Edit edit;
     std::map<Request, Request> settled;
-    const auto require_limit = [&] {
-        if (std::ranges::none_of(settled,
-                                 [&](auto& one) { return amendment.can_extend(one.first); }))
-            throw NoLimitToExtend{};
-    };
     const auto settle = [&](const Request& before) {
         if (const auto known = settled.find(before); known != settled.end()) return known->second;
         Request request = amended(before, amendment);
@@ -188,22 +205,12 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     };
 
     if (scope.positions && spec.array) {
-        if (!amendment.changes_only(request_fields())) {
-            throw Error{ErrorKind::refused,
-                        "only its size, place and limits can set a task apart from its array",
-                        "give the other options for the job as a whole"};
-        }
-        if (scope.positions->size() > most_tasks_set_apart) {
-            throw Error{
-                ErrorKind::refused,
-                fmt::format("at most {} tasks can be edited at a time", most_tasks_set_apart),
-                "edit the job as a whole"};
-        }
+        check_task_edit(amendment, *scope.positions);
         scope.positions->for_each([&](Position position) {
             edit.requests[position] =
                 settle(own.contains(position) ? own.at(position) : spec.request);
         });
-        require_limit();
+        if (!can_extend_any(amendment, settled)) throw NoLimitToExtend{};
         return edit;
     }
     Request before = spec.request;
@@ -221,7 +228,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     for (const auto& [position, request] : own) {
         if (to_run.contains(position)) edit.requests[position] = settle(request);
     }
-    require_limit();
+    if (!can_extend_any(amendment, settled)) throw NoLimitToExtend{};
     // A dialect's starter goes on running the copy if only the arguments have changed.
     edit.replaces_script =
         names(amendment, "command") && !(spec.dialect && spec.command.front() == old_program);

@@ -32,6 +32,7 @@ std::optional<JobRecord> source_of(JobId id, Client& client) {
 
 std::vector<std::string> names_of(const JobRecord& task) {
     std::vector<std::string> names;
+    names.reserve(task.values.size());
     for (const std::string& value : task.values) names.push_back(value.substr(0, value.find('=')));
     return names;
 }

@@ -87,7 +87,8 @@ void add_current_scripts(Client& client, message::Change& request) {
     for (const std::string& path : paths) {
         if (!path_exists(path)) request.missing_scripts.push_back(path);
         auto text = read_script_text(path);
-        if (!text || (bytes += text->size()) > most_bytes_in_retry) continue;
+        if (text) bytes += text->size();
+        if (!text || bytes > most_bytes_in_retry) continue;
         request.scripts.push_back({.path = path, .text = std::move(*text)});
     }
 }
