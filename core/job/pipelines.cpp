@@ -120,8 +120,8 @@ public:
         for (std::size_t number = 1; number < pipeline.stages.size(); ++number) {
             const PipelineStage& stage = pipeline.stages[number - 1];
             const std::string status = fmt::format("PIPESTATUS[{}]", index++);
-            failures += fmt::format("(0,{}) (set -- \"${{{}}}\"; {}exit \"$1\");; ", number, status,
-                                    reports ? report_of(stage, number) : "");
+            failures += fmt::format(R"sh((0,{}) (set -- "${{{}}}"; {}exit "$1");; )sh", number,
+                                    status, reports ? report_of(stage, number) : "");
             if (survives_sigpipe(stage.words)) {
                 // `cat` is killed in its place, which proves that output was refused. Python exits
                 // with 1 or 120 then, and xargs with 125.

@@ -58,34 +58,33 @@ std::optional<Language> language_of(std::string_view program) {
 }
 
 std::size_t length_of_shell_option(std::string_view option) {
-    constexpr std::string_view flags = "aeflmuxBCEPT";
-    const std::string_view letters = option.substr(1);
+    constexpr std::string_view letters = "aeflmuxBCEPT";
+    const std::string_view text = option.substr(1);
     if (option == "--" || option == "--login" || option == "--noprofile" || option == "--norc" ||
-        consists_of(letters, flags))
+        consists_of(text, letters))
         return 1;
-    const bool takes_value = letters.ends_with('o') || letters.ends_with('O');
-    return takes_value && consists_of(letters.substr(0, letters.size() - 1), flags) ? 2 : 0;
+    const bool takes_value = text.ends_with('o') || text.ends_with('O');
+    return takes_value && consists_of(text.substr(0, text.size() - 1), letters) ? 2 : 0;
 }
 
 // The options in `with_value` take the rest of their word, or else the next word.
-std::size_t length_among(std::string_view letters, std::string_view with_value,
-                         std::string_view flags) {
-    if (letters.empty()) return 0;
-    if (with_value.find(letters.front()) != std::string_view::npos)
-        return letters.size() == 1 ? 2 : 1;
-    return consists_of(letters, flags) ? 1 : 0;
+std::size_t length_among(std::string_view text, std::string_view with_value,
+                         std::string_view letters) {
+    if (text.empty()) return 0;
+    if (with_value.find(text.front()) != std::string_view::npos) return text.size() == 1 ? 2 : 1;
+    return consists_of(text, letters) ? 1 : 0;
 }
 
 // How many words an option takes up. It is 0 for one that may change what the operand means.
 std::size_t length_of_option(Language language, std::string_view option) {
-    const std::string_view letters = option.substr(1);
+    const std::string_view text = option.substr(1);
     switch (language) {
         case Language::sh:
         case Language::bash:
         case Language::zsh:
         case Language::ksh: return length_of_shell_option(option);
-        case Language::python: return length_among(letters, "WX", "bBdEIOPqsSuv");
-        case Language::perl: return length_among(letters, "IM", "alnpstTwWX");
+        case Language::python: return length_among(text, "WX", "bBdEIOPqsSuv");
+        case Language::perl: return length_among(text, "IM", "alnpstTwWX");
         case Language::r: return option.starts_with("--") && option != "--version" ? 1 : 0;
         case Language::other: break;
     }
