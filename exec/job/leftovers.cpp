@@ -156,7 +156,7 @@ void Leftovers::on_exit(pid_t pid, int status) {
         was_asked_to_end(status))
         return;
     failed_work_ =
-        fmt::format("the background process that last ran {} {}", in_quotes(tree.last.command),
+        fmt::format("a background process, last seen running {}, {}", in_quotes(tree.last.command),
                     WIFEXITED(status) ? fmt::format("exited with code {}", WEXITSTATUS(status))
                                       : "was killed by " + signal_name(WTERMSIG(status)));
 }

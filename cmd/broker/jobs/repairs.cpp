@@ -138,6 +138,13 @@ bool can_extend_any(const Amendment& amendment, const std::map<Request, Request>
     return std::ranges::any_of(settled, [&](auto& one) { return amendment.can_extend(one.first); });
 }
 
+// A limit may always be shortened, even if it stays above the queue's maximum.
+bool may_pass_max_time(const Amendment& amendment, const Request& before, const Request& after) {
+    if (names(amendment, "queue")) return true;
+    const bool shortens = after.time_limit && before.time_limit > after.time_limit;
+    return names(amendment, "time_limit_s") && !shortens;
+}
+
 void check_task_edit(const Amendment& amendment, const RangeSet& positions) {
     if (!amendment.changes_only(request_fields())) {
         throw Error{ErrorKind::refused,
@@ -195,10 +202,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
         if (const auto known = settled.find(before); known != settled.end()) return known->second;
         Request request = amended(before, amendment);
         admission_->settle(request, spec, submission.user);
-        const bool shortens = request.time_limit && before.time_limit > request.time_limit &&
-                              !names(amendment, "queue");
-        if (!may_exceed && !shortens &&
-            (names(amendment, "time_limit_s") || names(amendment, "queue")))
+        if (!may_exceed && may_pass_max_time(amendment, before, request))
             check_time(request, spec, books_->ledger().policies());
         admission_->require_fit(request, spec, submission.user);
         return settled[before] = request;
