@@ -46,7 +46,8 @@ bool survives_sigpipe(const Words& words) {
         if (word.ends_with('"') || word.ends_with('\'')) word.remove_suffix(1);
         word.remove_prefix(word.find_last_of("/\"'") + 1);
         const std::string_view name = word.substr(0, word.find_last_not_of("0123456789.") + 1);
-        if (is_among(name, name_list("python", "pypy", "node", "java", "Rscript", "xargs")) ||
+        if (is_among(name,
+                     name_list("python", "pypy", "node", "java", "Rscript", "xargs", "tar")) ||
             word.ends_with(".py") || word.ends_with(".js"))
             return true;
         is_wrapped = is_wrapped || is_among(word, wrappers);
@@ -124,10 +125,10 @@ public:
                                     status, reports ? report_of(stage, number) : "");
             if (survives_sigpipe(stage.words)) {
                 // `cat` is killed in its place, which proves that output was refused. Python exits
-                // with 1 or 120 then, and xargs with 125.
+                // with 1 or 120 then, tar with 2, and xargs with 125.
                 added_[stage.pipe_end].closing += " command -p cat |";
                 failed = fmt::format(
-                    "{0}&&!(PIPESTATUS[{1}]&&({0}==1||{0}==120||{0}==125||{0}==141))?{2}:{3}",
+                    "{0}&&!(PIPESTATUS[{1}]&&({0}<=2||{0}==120||{0}==125||{0}==141))?{2}:{3}",
                     status, index++, number, failed);
                 continue;
             }
@@ -183,7 +184,10 @@ std::string with_pipeline_checks(std::string_view line) {
     for (const Pipeline& pipeline : syntax.pipelines) {
         const std::size_t start = pipeline.stages.front().start;
         if (lies_in(conditions, start) || is_quiet_grep(pipeline.stages.back().words)) continue;
-        if (!pipeline.in_background || !kills) rewriter.add(pipeline, !lies_in(handled, start));
+        // In `a | b && yes || no`, the `||` may not be meant for a failure at all.
+        const bool reports = !lies_in(handled, start) ||
+                             trim(line.substr(pipeline.stages.back().end)).starts_with("&&");
+        if (!pipeline.in_background || !kills) rewriter.add(pipeline, reports);
     }
     std::string text = rewriter.text();
     // Linux passes on no longer argument.

@@ -102,6 +102,14 @@ private:
             return Mistake{shown + " is a form of GNU parallel that rmgr does not have",
                            remedy_for_parallel(braced.name)};
         }
+        if (const std::string_view start = name.substr(0, name.find_first_of(":%#"));
+            !start.empty() && start != name && names_.at(fmt::format("{{{}}}", start))) {
+            return Mistake{
+                shown + " has a format or a pattern, which a placeholder cannot have",
+                fmt::format("start a --shell line with v={{{}}}; and use printf or bash's "
+                            "own ${{v%.txt}} or the like",
+                            printable(start))};
+        }
         if (!looks_like_name(name, is_near)) return std::nullopt;
         std::string remedy = is_near ? fmt::format("did you mean {{{}}}", printable(*meant))
                                      : "use " + listed(known);

@@ -54,6 +54,8 @@ REFUSED = [
     ("--each list --shell 'grep -E a {2} > {%.fq}'", "{2} is a form"),
     ("echo ::: a b", "--each FILE"),
     ("--shell 'gzip {} ::: a b'", "--each"),
+    ("--table t.csv touch {sample:03d}.out", "has a format or a pattern"),
+    ("--table t.csv touch {sample%.txt}", "has a format or a pattern"),
     ("--table t.csv touch {smaple}.out", "did you mean {sample}"),
     ("--table t.csv touch {sample} {colour}", "{{colour}}"),
     ("--table t.csv sh -c 'touch {sample} {colour}.out'", "{colour} is not"),

@@ -16,6 +16,8 @@ def test_a_redirected_file_is_the_input(rmgr, bash):
     (rmgr.work / "job.sb").write_text("#!/bin/sh\n#SBATCH -o sorted\nsort\n")
     assert rmgr.logs(int(bash("rmgr submit --wait sort < words").out)) == "a\nb\nc\n"
     assert rmgr.logs(int(bash("rmgr submit --wait -C / sort < '{id} x'").out)) == "y\nz\n"
+    wrapped = 'q() { timeout 60 rmgr submit "$@"; }; q --wait sort < words'
+    assert rmgr.logs(int(bash(wrapped).out)) == "a\nb\nc\n"
     bash("rmgr submit --wait job.sb < words")
     assert (rmgr.work / "sorted").read_text() == "a\nb\nc\n"
     assert_refusal(bash("rmgr submit -o words sort < words", code=1), "own input")
@@ -43,7 +45,6 @@ def test_input_that_is_not_meant_for_the_job_is_left_alone(rmgr, bash):
         (f"while read f; do {body}; done < words", 3 * len(bodies)),
         (f"cat words | while read f; do {body}; done", 3 * len(bodies)),
         (f"cat words | sh -c 'while read f; do {submit}; done'", 3),
-        (f"{{ {submit}; {submit}; }} < words", 2),
         ("xargs -n1 rmgr submit true < words", 3),
         (f"printf '%s\\n' '{submit}' '{submit}' | bash", 2),
         (f"true | {submit}; {submit} < /dev/null", 2),
@@ -58,6 +59,11 @@ def test_input_that_is_not_meant_for_the_job_is_left_alone(rmgr, bash):
     ids.append(rmgr.submit("cat", input="from a program\n"))
     rmgr("wait", *ids)
     assert {rmgr.logs(job) for job in ids} == {""}
+
+
+def test_a_tilde_that_the_shell_has_left_is_the_home(rmgr, bash):
+    bash("rmgr submit --wait --output=~/log echo hello")
+    assert (rmgr.user_home / "log").read_text() == "hello\n"
 
 
 def test_process_substitution_is_refused(rmgr, bash):

@@ -60,13 +60,19 @@ constexpr Setting dependency(Text name, Text help) {
             .offer = Offer::any_job};
 }
 
+// The shell leaves the `~` in --output=~/log, where it would become a folder of that name.
+std::string with_home(Text path) {
+    const auto home = path.starts_with("~/") ? variable("HOME") : std::nullopt;
+    return home ? *home + std::string{path.substr(1)} : std::string{path};
+}
+
 template <auto member>
 constexpr Setting file(Text name, char letter, Text help) {
     return {.name = name,
             .letter = letter,
             .value = "FILE",
             .help = help,
-            .set = [](JobOptions& job, Text text) { job.spec.*member = text; },
+            .set = [](JobOptions& job, Text text) { job.spec.*member = with_home(text); },
             .offer = Offer::file};
 }
 
@@ -95,7 +101,7 @@ constexpr auto settings = std::to_array<Setting>({
     file<&JobSpec::input>("input", 0, "Read standard input from FILE"),
     {.name = "cwd", .letter = 'C', .value = "DIR",
      .help = "Run in DIR; relative commands and files start there",
-     .set = [](JobOptions& job, Text text) { job.directory = text; }, .offer = Offer::directory},
+     .set = [](JobOptions& job, Text text) { job.directory = with_home(text); }, .offer = Offer::directory},
     {.name = "env", .value = "NAME=VALUE", .help = "Set a variable; may be repeated",
      .set = [](JobOptions& job, Text text) { check_settable(job.variables.emplace_back(parse_variable(text))); },
      .form = Form::repeated},

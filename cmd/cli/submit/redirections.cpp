@@ -14,6 +14,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
+#include "exec/system.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -72,13 +73,15 @@ std::optional<std::string> redirected_input(const JobOptions& options) {
     // A file that has been read from belongs to whoever read it.
     if (is_file && (input.st_size == 0 || ::lseek(STDIN_FILENO, 0, SEEK_CUR) != 0))
         return std::nullopt;
-    if (reads_rows_from_input(options) || !is_redirected_by_shell(input)) return std::nullopt;
-    if (is_file) {
+    if (reads_rows_from_input(options)) return std::nullopt;
+    const bool is_redirected = is_redirected_by_shell(input);
+    // Behind a function or a script, an unread file is still what the command would have read. But
+    // a job's own input may go away with that job.
+    if (is_file && (is_redirected || !variable("RM_JOB_ID"))) {
         std::string path = link_target("/proc/self/fd/0");
         if (same_file(path, "/proc/self/fd/0")) return path;
-    } else if (pipe_ends_empty()) {
-        return std::nullopt;
     }
+    if (!is_redirected || (!is_file && pipe_ends_empty())) return std::nullopt;
     throw Error{ErrorKind::usage, "a queued job cannot read this command's pipe or here-document",
                 "save the data and give --input FILE, or use 'rmgr run'; for a task for each line, "
                 "add --each -; if the job needs no input, add </dev/null"};
