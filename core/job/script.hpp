@@ -17,7 +17,7 @@ namespace rmgr {
 constexpr std::size_t most_script_bytes = mib;
 
 // Where bash is looked for, to run a script that has no `#!` line.
-constexpr std::array usual_bashes{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
+inline constexpr std::array usual_bashes{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"};
 
 struct ScriptCopy {
     std::optional<std::string> path;  // absolute; not set if the text came from no file
