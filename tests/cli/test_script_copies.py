@@ -334,3 +334,25 @@ def test_retry_takes_the_file_of_a_slurm_job_and_requeue_does_not(rmgr):
         rmgr(*words, job)
         rmgr.wait_for(job)
     assert (rmgr.work / "ran").read_text().split() == ["old", "old", "new"]
+
+
+@pytest.mark.parametrize(
+    "start, text",
+    [
+        ("./job", '#!/bin/bash\necho VERSION "${BASH_SOURCE[0]}" "$@"'),
+        ("./job", 'echo VERSION "$0" "$@"'),
+        ("timeout 60 python3 -u ./job", "import sys; print('VERSION', *sys.argv)"),
+    ],
+)
+def test_a_line_that_starts_with_a_script_runs_its_copy(rmgr, start, text):
+    script = rmgr.work / "job"
+    for version in ("one", "two"):
+        script.write_text(text.replace("VERSION", version) + "\n")
+        script.chmod(0o755)
+        line = f"{start} 'a b' {{task}} | cat > {version}; bash -c 'echo $0' next >> {version}"
+        rmgr.submit("--hold", "--array", 7, "--shell", line)
+    script.write_text("exit(1)\n")
+    rmgr("release", "--all")
+    rmgr("wait", 1, 2)
+    for version in ("one", "two"):
+        assert (rmgr.work / version).read_text() == f"{version} ./job a b 7\nnext\n"

@@ -15,6 +15,7 @@
 #include "core/job/inherited_variables.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/job/script_in_line.hpp"
 #include "core/job/script_prelude.hpp"
 #include "exec/kernel_files.hpp"
 #include "exec/ownership.hpp"
@@ -66,6 +67,20 @@ void run_copy(Launch& launch, const ScriptInvocation& script, std::int64_t word)
     if (!script.needs_runner) return;
     command.insert(command.begin(), launch.scratch.value().folder);
     command = role_command(script_runner_role, command);
+}
+
+// The line's own shell must not act on the variables that are meant for the script's interpreter.
+void run_copy_in_line(Launch& launch, const ScriptInvocation& script) {
+    std::vector<std::string>& environment = launch.context.environment;
+    std::vector<std::string> variables = environment;
+    add_script_variables(variables, script);
+    std::erase_if(variables, [&](const std::string& entry) {
+        return is_script_variable(entry) || std::ranges::count(environment, entry) > 0;
+    });
+    std::ranges::copy_if(script.variables, std::back_inserter(environment), is_script_variable);
+    std::string& line = launch.command.at(2);
+    line = with_first_words(line, script_word_of(plain_words_of(line)).index + 1, variables,
+                            script.words);
 }
 
 }  // namespace
@@ -141,14 +156,19 @@ const ScriptInvocation* Launches::invocation_for(const AttemptKey& key) {
     const auto id = own != task_scripts_.end() ? own->script : job_.value().second.script;
     if (!id) return nullptr;
     if (!invocation_ || invocation_->first != id) {
-        const ScriptCopy script{submission().script_path, submission().script_word,
-                                books_->store().scripts().text(*id)};
+        ScriptCopy script{submission().script_path, submission().script_word,
+                          books_->store().scripts().text(*id)};
+        const bool in_line = spec.shell && !spec.dialect;
+        const auto command = in_line ? plain_words_of(spec.command.back()) : spec.command;
+        if (command.empty()) return nullptr;
+        if (in_line) script.word = static_cast<std::int64_t>(script_word_of(command).index);
         // A dialect's starter runs the copy in its own way.
         invocation_.emplace(*id, spec.dialect
                                      ? ScriptInvocation{.variables = script_variables(script.text)}
-                                     : invocation_of(script, spec.command));
+                                     : invocation_of(script, command));
     }
-    return &invocation_->second;
+    // After `retry`, the script of a line may need an interpreter that a line cannot give a copy.
+    return spec.shell && invocation_->second.needs_runner ? nullptr : &invocation_->second;
 }
 
 void Launches::add_environment(Launch& launch, NodeId node) const {
@@ -284,11 +304,12 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     launch.survives_oom_kill = spec.survives_oom_kill;
     launch.node_memory = roster_->at(node).machine.memory;
     const ScriptInvocation* script = is_first ? invocation_for(key) : nullptr;
-    if (script != nullptr) add_script_variables(launch.context.environment, *script);
+    const bool in_line = spec.shell && !spec.dialect;
+    if (script != nullptr && !in_line) add_script_variables(launch.context.environment, *script);
     add_environment(launch, node);
     if (is_first) add_files(launch, node, values);
     // A stored job that names /bin/sh keeps it.
-    launch.bash_line = is_first && spec.shell && !spec.dialect && spec.command.front() == "bash";
+    launch.bash_line = is_first && in_line && spec.command.front() == "bash";
     const bool fits = !is_first || expand_command(spec, key.task, values, launch.command,
                                                   launch.context.environment);
     if (!fits || bytes_in(launch.command) + bytes_in(launch.context.environment) >
@@ -307,7 +328,8 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     }
     if (launch.scratch && !is_first) launch.scratch->fetch.clear();
     if (spec.dialect && is_first) add_starter(launch, values);
-    if (runs_copy) run_copy(launch, *script, submission().script_word);
+    if (runs_copy && in_line) run_copy_in_line(launch, *script);
+    if (runs_copy && !in_line) run_copy(launch, *script, submission().script_word);
     if (is_older) adapt_to_older_worker(launch, spec.dialect ? nullptr : script);
     return launch;
 }

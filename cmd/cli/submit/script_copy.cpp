@@ -16,6 +16,7 @@
 #include "cmd/client/records.hpp"
 #include "core/hash.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/job/script_in_line.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -55,20 +56,28 @@ std::optional<std::string> read_script_text(const std::string& path) {
 
 std::optional<ScriptCopy> copy_script(const JobSpec& job,
                                       const std::vector<std::string>& environment) {
-    if (job.shell || job.dialect) return std::nullopt;
-    const auto [index, is_operand] = script_word_of(job.command);
+    // The line of a job with dependencies is the way to run a script that an earlier job writes.
+    if (job.dialect || (job.shell && !job.rules.dependencies.empty())) return std::nullopt;
+    const std::vector<std::string> command =
+        job.shell ? plain_words_of(job.command.back()) : job.command;
+    if (command.empty()) return std::nullopt;
+    const auto [index, is_operand] = script_word_of(command);
     const auto has_placeholder = [&](const std::string& word) {
         return will_be_array(job) && word.find('{') != std::string::npos;
     };
-    if (std::ranges::any_of(std::span{job.command}.first(index + 1), has_placeholder))
+    if (std::ranges::any_of(std::span{command}.first(index + 1), has_placeholder))
         return std::nullopt;
-    const std::string& word = job.command[index];
+    const std::string& word = command[index];
     const auto path =
         is_operand ? absolute_path(word, job.cwd) : find_executable(word, job.cwd, environment);
     if (!path || belongs_to_system(*path)) return std::nullopt;
     auto text = read_script_text(*path);
     if (!text) return std::nullopt;
-    return ScriptCopy{path, static_cast<std::int64_t>(index), std::move(*text)};
+    ScriptCopy script{path, static_cast<std::int64_t>(index), std::move(*text)};
+    if (!job.shell) return script;
+    if (invocation_of(script, command).needs_runner) return std::nullopt;
+    script.word = std::ssize(job.command) - 1;
+    return script;
 }
 
 void add_current_scripts(Client& client, message::Change& request) {
