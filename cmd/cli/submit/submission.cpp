@@ -17,6 +17,7 @@
 #include "core/job/pairing.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
+#include "core/job/script_in_line.hpp"
 #include "core/text.hpp"
 #include "exec/kernel_files.hpp"
 
@@ -51,14 +52,15 @@ void fit_to_foreground(JobOptions& options) {
 }
 
 // Only a script that is the command itself has its directives read.
-void note_unread_directives(const ScriptCopy& script, const std::vector<std::string>& command) {
+void note_unread_directives(const ScriptCopy& script, const JobSpec& job) {
     const auto marker = script.word > 0 ? first_directive_marker(script.text) : std::nullopt;
     if (!marker) return;
-    const std::string& word = command.at(static_cast<std::size_t>(script.word));
+    const auto words = job.shell ? plain_words_of(job.command.back()) : job.command;
+    const std::string& word = words.at(script_word_of(words).index);
     note(
         fmt::format("the {} lines of {} are ignored, because the command is {}; to use them, write "
                     "'rmgr submit {}'",
-                    *marker, printable(word), printable(command.front()),
+                    *marker, printable(word), printable(job.command.front()),
                     printable(word.find('/') == std::string::npos ? "./" + word : word)));
 }
 
@@ -199,7 +201,7 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     const bool runs_binary =
         script != nullptr && !script->is_text && script_word_of(job.command).index == 0;
     auto copy = runs_binary ? std::nullopt : copy_script(job, search_path_for(options));
-    if (copy) note_unread_directives(*copy, job.command);
+    if (copy) note_unread_directives(*copy, job);
     return {std::move(options), std::move(rows), std::move(copy)};
 }
 
