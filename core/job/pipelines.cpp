@@ -12,6 +12,7 @@
 
 #include "core/job/shell_line.hpp"
 #include "core/names.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace rmgr {

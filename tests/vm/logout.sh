@@ -26,6 +26,7 @@ systemd-run --unit=test-sshd /usr/local/bin/sshd -D -f /dev/null -h /etc/key -oU
   -oAuthorizedKeysFile=/etc/key.pub -oStrictModes=no -oListenAddress=127.0.0.1
 eventually "ss -Htln 'sport = :22' | grep -q ."
 
+# shellcheck disable=SC2029  # the command is meant to be put together here
 login() { ssh "$1@127.0.0.1" "${@:2}"; }
 # Outside any session, so that looking keeps nothing alive.
 as() { setpriv --reuid "$1" --regid "$1" --init-groups --reset-env env -C "/home/$1" "${@:2}"; }
