@@ -60,15 +60,6 @@ void add_script_variables(std::vector<std::string>& environment, const ScriptInv
     environment.insert(environment.end(), script.variables.begin(), script.variables.end());
 }
 
-void run_copy(Launch& launch, const ScriptInvocation& script, std::int64_t word) {
-    std::vector<std::string>& command = launch.command;
-    command.erase(command.begin(), command.begin() + word + 1);
-    command.insert(command.begin(), script.words.begin(), script.words.end());
-    if (!script.needs_runner) return;
-    command.insert(command.begin(), launch.scratch.value().folder);
-    command = role_command(script_runner_role, command);
-}
-
 // The line's own shell must not act on the variables that are meant for the script's interpreter.
 void run_copy_in_line(Launch& launch, const ScriptInvocation& script) {
     std::vector<std::string>& environment = launch.context.environment;
@@ -81,6 +72,19 @@ void run_copy_in_line(Launch& launch, const ScriptInvocation& script) {
     std::string& line = launch.command.at(2);
     line = with_first_words(line, script_word_of(plain_words_of(line)).index + 1, variables,
                             script.words);
+}
+
+void run_copy(Launch& launch, const ScriptInvocation& script, const Submission& submission) {
+    if (submission.spec.shell) {
+        run_copy_in_line(launch, script);
+        return;
+    }
+    std::vector<std::string>& command = launch.command;
+    command.erase(command.begin(), command.begin() + submission.script_word + 1);
+    command.insert(command.begin(), script.words.begin(), script.words.end());
+    if (!script.needs_runner) return;
+    command.insert(command.begin(), launch.scratch.value().folder);
+    command = role_command(script_runner_role, command);
 }
 
 }  // namespace
@@ -328,8 +332,7 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     }
     if (launch.scratch && !is_first) launch.scratch->fetch.clear();
     if (spec.dialect && is_first) add_starter(launch, values);
-    if (runs_copy && in_line) run_copy_in_line(launch, *script);
-    if (runs_copy && !in_line) run_copy(launch, *script, submission().script_word);
+    if (runs_copy) run_copy(launch, *script, submission());
     if (is_older) adapt_to_older_worker(launch, spec.dialect ? nullptr : script);
     return launch;
 }

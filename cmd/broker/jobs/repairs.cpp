@@ -145,6 +145,13 @@ bool may_pass_max_time(const Amendment& amendment, const Request& before, const 
     return names(amendment, "time_limit_s") && !shortens;
 }
 
+// A dialect's starter goes on running the copy if only the arguments have changed.
+bool replaces_script(const Amendment& amendment, const JobSpec& edited,
+                     const std::string& old_program) {
+    return names(amendment, "command") &&
+           (!edited.dialect || edited.command.front() != old_program);
+}
+
 void check_task_edit(const Amendment& amendment, const RangeSet& positions) {
     if (!amendment.changes_only(request_fields())) {
         throw Error{ErrorKind::refused,
@@ -233,9 +240,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
         if (to_run.contains(position)) edit.requests[position] = settle(request);
     }
     if (!can_extend_any(amendment, settled)) throw NoLimitToExtend{};
-    // A dialect's starter goes on running the copy if only the arguments have changed.
-    edit.replaces_script =
-        names(amendment, "command") && !(spec.dialect && spec.command.front() == old_program);
+    edit.replaces_script = replaces_script(amendment, spec, old_program);
     if (edit.replaces_script) submission.script_path.reset();
     if (edit.replaces_script && !spec.dialect && !change.scripts.empty()) {
         const ScriptCopy& script = change.scripts.front();
