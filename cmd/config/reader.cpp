@@ -196,7 +196,8 @@ private:
     }
 
     static bool is_no_limit(const toml::node& node, std::string_view field) {
-        return (field.starts_with("max_") || field.starts_with("memory_per_")) &&
+        return (field.starts_with("max_") || field.starts_with("memory_per_") ||
+                field.starts_with("log_size")) &&
                text_of(node) == "0";
     }
 

@@ -102,10 +102,13 @@ def test_a_disk_that_is_really_full(rmgr, small_disk):
 
 
 @pytest.mark.slow
-def test_the_job_that_fills_the_disk_ends_and_can_be_pruned(rmgr, small_disk):
+def test_the_job_that_fills_the_disk_can_be_cancelled_and_pruned(rmgr, small_disk):
+    rmgr.write_config("[limits]\nlog_size = 0\n")
     for _ in range(2):  # the reserve is taken again
         held = rmgr.submit("--hold", "true")
         job = rmgr.submit("yes")
+        wait_until(lambda: "No space left" in (rmgr.show(job)["detail"] or ""))
+        rmgr("cancel", job)
         rmgr("wait", job, code=1)
         accepted, refusal = submit_until_refused(rmgr)
         assert "the disk is full" in refusal
@@ -117,6 +120,7 @@ def test_the_job_that_fills_the_disk_ends_and_can_be_pruned(rmgr, small_disk):
 
 @pytest.mark.slow
 def test_stop_cancel_works_while_a_job_takes_every_free_block(rmgr, small_disk):
+    rmgr.write_config("[limits]\nlog_size = 0\n")
     jobs = [rmgr.submit("--hold", "true"), rmgr.submit("--shell", "while :; do yes; done")]
     submit_until_refused(rmgr)
     rmgr("stop", "--cancel")
