@@ -58,8 +58,8 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
                                   [&] { broker->stop({.restarting = instance.shared}); }};
     const SignalWatcher interrupt{loop, SIGINT, stop};
     options.ready = [&] {
-        socket_guard.emplace(loop, instance, *broker);
         ready({broker->notice()});
+        socket_guard.emplace(loop, instance, *broker);
     };
     if (options.system != nullptr) {
         launcher_watcher.emplace(loop, options.system->launcher.get(), [] {

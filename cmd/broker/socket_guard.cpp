@@ -18,13 +18,13 @@ constexpr Duration result_lifetime = 1h;
 }  // namespace
 
 SocketGuard::SocketGuard(Loop& loop, const Instance& instance, Broker& broker)
-    : loop_(&loop),
-      instance_(&instance),
-      broker_(&broker),
-      spare_(instance.shared ? UniqueFd{} : listen_at_spare(instance.socket)),
-      repair_(loop, [this] { repair(); }) {
-    if (spare_) spare_watcher_.emplace(loop, spare_.get(), [this] { accept(); });
+    : loop_(&loop), instance_(&instance), broker_(&broker), repair_(loop, [this] { repair(); }) {
+    // Its inotify descriptor should get a lower number than the listener. The kernel closes a dead
+    // process's descriptors from the top, and takes milliseconds over that one. Clients that
+    // connected meanwhile would reach a dead broker.
     watch();
+    if (!instance.shared) spare_ = listen_at_spare(instance.socket);
+    if (spare_) spare_watcher_.emplace(loop, spare_.get(), [this] { accept(); });
     check();
 }
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -106,6 +107,10 @@ static void a_dead_broker_raises_no_sigpipe(rmgr_client* client) {
     rmgr_free(status);
     struct pollfd hangup = {.fd = rmgr_fd(client)};
     while (poll(&hangup, 1, -1) != 1) continue;
+    /* Its listening socket may be closed a moment after our connection. */
+    struct pollfd ended = {.fd = (int)syscall(SYS_pidfd_open, (pid_t)broker, 0), .events = POLLIN};
+    while (ended.fd >= 0 && poll(&ended, 1, -1) != 1) continue;
+    if (ended.fd >= 0) close(ended.fd);
 
     assert(rmgr_send(client, "{\"op\": \"status\"}") == 0);
     assert(!rmgr_receive(client, -1) && is(rmgr_error_code(client), "unreachable"));
