@@ -5,8 +5,13 @@ import os
 import pytest
 from everyday import assert_refusal, let_go, start_job
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change groups and mounts")
 GROUP = 54321
+
+
+@pytest.fixture(autouse=True)
+def as_root(rmgr):
+    if os.geteuid() != 0:
+        pytest.skip("only root can change groups and mounts")
 
 
 def in_namespace(rmgr, line, code=0):
