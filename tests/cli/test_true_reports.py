@@ -53,3 +53,9 @@ def test_run_leaves_unread_input_to_the_loop_around_it(rmgr, feed):
     assert rmgr.execute(["sh", "-c", loop]).out == "1\n2\n3\n"
     one_line = feed.format("{ rmgr run sh -c 'read a; echo got $a'; cat; }")
     assert rmgr.execute(["sh", "-c", one_line]).out == "got 1\n2\n3\n"
+
+
+def test_waiting_for_a_mistyped_name_fails(rmgr):
+    rmgr.submit("--wait", "--name", "train", "true")
+    rmgr("wait", "--name", "train*")
+    assert "no jobs match" in rmgr("wait", "--name", "trian*", code=1).err

@@ -22,6 +22,11 @@ RangeSet wait_for_chosen(Waiter& waiter, const Selector& select, std::optional<J
             "name only other tasks"};
     }
     RangeSet ids = without_own_job(waiter.select(select), select, own_job);
+    // A mistyped name must not let `rmgr wait --name NAME && next` go on.
+    if (ids.empty() && select.name && select.states.empty() && !own_job) {
+        throw Error{ErrorKind::not_found, "no jobs match that name",
+                    "'rmgr queue' and 'rmgr history' list the names"};
+    }
     if (ids.empty()) note("no jobs match");
     waiter.wait_for(ids, select.tasks);
     return ids;
