@@ -23,8 +23,8 @@ namespace fs = std::filesystem;
 // A new hidden name in the folder of `file`. What gets that name is removed with `scratch`.
 fs::path hidden_name_beside(const fs::path& file, const fs::path& scratch) {
     const std::string unique = random_hex(6);
-    const fs::path hidden = file.parent_path() / fmt::format("{}{}-{}", own_file_prefix, unique,
-                                                             file.filename().string());
+    fs::path hidden = file.parent_path() /
+                      fmt::format("{}{}-{}", own_file_prefix, unique, file.filename().string());
     make_directories(scratch / outside_files_folder, 0700);
     fs::create_symlink(fs::absolute(hidden), scratch / outside_files_folder / unique);
     return hidden;
@@ -35,7 +35,7 @@ std::optional<std::string> write_beside(const fs::path& name, const fs::path& re
                                         std::string_view text, const fs::path& scratch) {
     std::error_code failure;
     const bool is_link = fs::is_symlink(name, failure);
-    const fs::path hidden = hidden_name_beside(name, scratch);
+    fs::path hidden = hidden_name_beside(name, scratch);
     const auto write = [&](const fs::path& path) {
         try {
             write_new_file(path, text, 0500);
