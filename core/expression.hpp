@@ -1,4 +1,4 @@
-// The language of --require, --prefer and a machine's `accept`. docs/pools.md describes it.
+// The language of --require, --prefer and a machine's `accept` (see docs/reference/pools.md).
 #pragma once
 
 #include <cstdint>

@@ -220,7 +220,7 @@ private:
             at_ = begin;
             throw fault("calls what is no function",
                         "there are defined(A), contains(A, B), min(A, B), max(A, B) and the others "
-                        "that docs/pools.md lists");
+                        "that docs/reference/pools.md lists");
         }
         return add_operation(name, std::move(arguments), begin);
     }

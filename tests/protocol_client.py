@@ -1,4 +1,4 @@
-"""Speaks the public protocol of docs/protocol.md over a raw socket."""
+"""Speaks the public protocol of docs/reference/protocol.md over a raw socket."""
 
 import contextlib
 import json

@@ -1,5 +1,5 @@
 // What to do about the processes that are still there when a job's first process has ended.
-// docs/limits.md states the rule for users.
+// docs/reference/limits.md states the rule for users.
 #pragma once
 
 #include <map>

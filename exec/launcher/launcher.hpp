@@ -1,5 +1,5 @@
 // The only process of a shared instance that keeps root. This folder holds all the code that it and
-// its children run, and uses nothing else of rmgr's. docs/security.md says what it promises.
+// its children run, and uses nothing else of rmgr's. docs/reference/security.md has its promises.
 #pragma once
 
 #include "exec/launcher/cgroups.hpp"

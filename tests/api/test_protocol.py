@@ -10,7 +10,7 @@ from harness import REPOSITORY, wait_until
 from job_probes import until_exists
 from protocol_client import Lines, line
 
-MANUAL = (REPOSITORY / "docs/protocol.md").read_text()
+MANUAL = (REPOSITORY / "docs/reference/protocol.md").read_text()
 
 
 def blocks(language):

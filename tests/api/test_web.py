@@ -87,7 +87,7 @@ def test_the_document_is_served_and_the_manual_has_its_routes(web):
         jsonschema.Draft202012Validator.check_schema(schema)
     with pytest.raises(jsonschema.ValidationError):
         validate({"id": 1}, {"$ref": "#/components/schemas/Job"})
-    manual = (REPOSITORY / "docs/web.md").read_text()
+    manual = (REPOSITORY / "docs/reference/web.md").read_text()
     assert set(re.findall(r"^\| `(GET|POST) (\S+)`", manual, re.M)) == {
         (verb.upper(), route) for route, verbs in DOCUMENT["paths"].items() for verb in verbs
     }
@@ -179,5 +179,5 @@ def test_metrics_parse_and_follow_the_queue(rmgr):
     assert samples["rmgr_node_cpus", node] == 4 and samples["rmgr_node_cpus_free", node] == 1
     assert samples["rmgr_node_gpus_free", node] == samples["rmgr_node_online", node] == 1
     assert samples["rmgr_cpu_seconds_total", rmgr.show(running)["user"]] > 0
-    manual = (REPOSITORY / "docs/web.md").read_text()
+    manual = (REPOSITORY / "docs/reference/web.md").read_text()
     assert not {name for name, *_ in samples if f"`{name}`" not in manual}

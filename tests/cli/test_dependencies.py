@@ -10,7 +10,7 @@ from harness import REPOSITORY, kill
 
 def truth_table():
     """Maps a parent's ending and an option to the child's ending, as the manual has it."""
-    text = (REPOSITORY / "docs/batches.md").read_text()
+    text = (REPOSITORY / "docs/reference/batches.md").read_text()
     table = re.search(r"\| The parent ended as .*?\n\n", text, re.S)[0].strip().splitlines()
     header, _, *rows = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in table]
     return {

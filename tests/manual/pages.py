@@ -78,6 +78,11 @@ class Page:
         return self.path.stem
 
     @property
+    def file(self):
+        """Its path in the repository. The guide and the reference may use the same name."""
+        return str(self.path.relative_to(REPOSITORY))
+
+    @property
     def text(self):
         return self.path.read_text()
 
@@ -89,7 +94,7 @@ class Page:
         text = self.text
         for found in BLOCK.finditer(text):
             line = text.count("\n", 0, found.start(3))
-            yield Block(f"{self.path.name}:{line}", found[2], found[3], found[1] or "")
+            yield Block(f"{self.file}:{line}", found[2], found[3], found[1] or "")
 
     def spans(self):
         """The code within its sentences and tables."""
@@ -97,9 +102,9 @@ class Page:
 
 
 def name_of(page):
-    return page.name
+    return page.file.removeprefix("docs/").removesuffix(".md")
 
 
-PAGES = [Page(path) for path in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]]
+PAGES = [Page(REPOSITORY / "README.md"), *map(Page, sorted(REPOSITORY.glob("docs/**/*.md")))]
 # The blocks of the others are diagrams, or the commands that build and run these very tests.
 FOR_USERS = [p for p in PAGES if p.name not in ("architecture", "development", "performance")]

@@ -19,7 +19,7 @@ RUN_ELSEWHERE = {
 def is_tested(page, block):
     test, languages = RUN_ELSEWHERE.get(page.name, (None, ()))
     if block.language in languages:
-        return f"docs/{page.path.name}" in (REPOSITORY / test).read_text()
+        return page.file in (REPOSITORY / test).read_text()
     if reason := block.marked("not run: "):
         return all((REPOSITORY / path).exists() for path in re.findall(r"tests/[\w/.-]*\w", reason))
     if block.language == "toml":

@@ -67,10 +67,14 @@ def test_links_lead_somewhere(page):
         assert link.startswith("https://") or not anchor or anchor in anchors(Page(target)), link
 
 
-def test_the_readme_lists_every_page():
-    readme, *others = PAGES
-    table = readme.text.partition("| Page |")[2]
-    assert not [page.name for page in others if f"(docs/{page.name}.md)" not in table]
+def test_every_page_is_listed_in_a_readme():
+    listed = {
+        (page.path.parent / link.partition("#")[0]).resolve()
+        for page in PAGES
+        if page.name == "README"
+        for link in links(page)
+    }
+    assert not [page.file for page in PAGES[1:] if page.path.resolve() not in listed]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
@@ -83,7 +87,7 @@ def test_the_sources_that_it_names_exist(page):
 def test_the_pages_that_messages_and_comments_name_exist():
     for part in ("cmd", "core", "exec", "store", "bindings"):
         for source in (REPOSITORY / part).rglob("*.[ch]*"):
-            for page in re.findall(rb"docs/[\w-]+\.md", source.read_bytes()):
+            for page in re.findall(rb"docs/[\w/-]+\.md", source.read_bytes()):
                 assert (REPOSITORY / page.decode()).exists(), source
 
 
@@ -97,7 +101,7 @@ def test_the_commands_and_options_that_are_not_run_are_real(commands):
                 code = f"rmgr {code}"
             for name, options in rmgr_commands_in(code):
                 if name not in commands or options - (commands[name] or options):
-                    wrong.append(f"{page.name}: {code}")
+                    wrong.append(f"{page.file}: {code}")
     assert not wrong
 
 
@@ -106,7 +110,7 @@ def test_an_option_that_stands_alone_is_some_commands(commands):
     for page in FOR_USERS:
         if page.name not in ABOUT_OTHER_SYSTEMS:
             alone = {span.split()[0] for span in page.spans() if re.match(r"--\w", span)}
-            assert not alone - real, page.name
+            assert not alone - real, page.file
 
 
 def test_every_command_is_in_the_manual(rmgr, commands):
@@ -123,7 +127,7 @@ def test_the_index_of_the_config_has_exactly_its_keys(rmgr):
     rmgr.write_config(ONE_OF_EACH)
     tables = re.findall(r"^\[+([\w.]+)\]+\n((?:.+\n)+)", rmgr("config").out, re.M)
     real = {name: set(re.findall(r"^(?:# )?(\w+) (?:=|is)", keys, re.M)) for name, keys in tables}
-    index = Page(REPOSITORY / "docs/config.md")
+    index = Page(REPOSITORY / "docs/reference/config.md")
     rows = re.findall(r"^\| `\[+([\w.]+)\]+` \|(.*)\|(.*)\|$", index.text, re.M)
     listed = {}
     for name, keys, where in rows:

@@ -67,7 +67,7 @@ def test_the_launcher_stands_alone_and_is_as_short_as_the_manual_says():
     sources = (REPOSITORY / "exec/launcher").iterdir()
     lines = sum(len(path.read_text().splitlines()) for path in sources)
     assert lines <= 700
-    assert f"{lines} lines" in (REPOSITORY / "docs/security.md").read_text()
+    assert f"{lines} lines" in (REPOSITORY / "docs/reference/security.md").read_text()
     foreign = r'^\s*#\s*include\s*("(?!exec/launcher/)|<(fmt|nlohmann|toml|sqlite|net|arpa))'
     assert not lines_matching(foreign, "exec/launcher")
 

@@ -1,4 +1,5 @@
-/* librmgr: submits and watches the jobs of an rmgr instance. docs/libraries.md is the manual.
+/* librmgr: submits and watches the jobs of an rmgr instance.
+ * docs/reference/libraries.md is the manual.
  *
  * A call that fails returns -1 or NULL, and rmgr_error_code() and the next two say why. One thread
  * at a time may use a client; clients share nothing. A timeout is in seconds, and a negative one
@@ -60,7 +61,7 @@ rmgr_value* rmgr_resources(rmgr_client* client);
  * stands for some that were pruned. */
 rmgr_value* rmgr_next_event(rmgr_client* client, int64_t id, int64_t* cursor, double timeout);
 
-/* Sends any request of docs/protocol.md that has one reply, and returns its result. */
+/* Sends any request of docs/reference/protocol.md that has one reply, and returns its result. */
 rmgr_value* rmgr_request(rmgr_client* client, const char* json, double timeout);
 
 /* The bare protocol, on a connection apart from that of the calls above. rmgr_receive() returns a

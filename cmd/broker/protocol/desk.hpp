@@ -1,4 +1,4 @@
-// All that the public protocol (docs/protocol.md) needs of the broker.
+// All that the public protocol (docs/reference/protocol.md) needs of the broker.
 #pragma once
 
 #include <functional>

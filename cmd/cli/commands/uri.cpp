@@ -29,7 +29,7 @@ Command uri_command() {
         .description =
             "Prints unix:PATH, the socket of the instance that any other command would use, once "
             "its broker answers. It starts a personal broker if need be. Programs connect there "
-            "and exchange lines of JSON, as docs/protocol.md describes.",
+            "and exchange lines of JSON, as docs/reference/protocol.md describes.",
         .options = {json_option()},
         .examples = {{"rmgr uri", "Find the broker, for a program of your own"},
                      {"rmgr --instance system uri",

@@ -1,4 +1,4 @@
-// Whether `rm WORDS` is meant for rmgr or for the system's rm. docs/rm.md gives the rules.
+// Whether `rm WORDS` is meant for rmgr or for the system's rm. docs/reference/rm.md has the rules.
 #pragma once
 
 #include <cstdint>

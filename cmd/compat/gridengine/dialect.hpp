@@ -6,7 +6,7 @@
 namespace rmgr::compat::gridengine {
 
 constexpr std::string_view dialect = "gridengine";
-constexpr std::string_view manual = "docs/gridengine.md";
+constexpr std::string_view manual = "docs/reference/gridengine.md";
 constexpr std::string_view unknown_option = "invalid option argument";
 // A job that exits with the first runs again, and with the second is held in an error state.
 constexpr std::int64_t rerun_code = 99;

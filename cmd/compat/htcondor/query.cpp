@@ -54,7 +54,7 @@ std::string json_of(const Value& value) {
 DashSyntax syntax_for(std::string_view known) {
     return {.used = known,
             .unknown = "unrecognized argument",
-            .manual = "docs/htcondor.md",
+            .manual = "docs/reference/htcondor.md",
             .is_lenient = true};
 }
 

@@ -54,7 +54,7 @@ void reject_column(const Column& column) {
     throw Error{ErrorKind::usage,
                 "Invalid format specification: " +
                     in_quotes(column.letter != 0 ? std::string{'%', column.letter} : column.name),
-                "docs/slurm.md lists the fields"};
+                "docs/reference/slurm.md lists the fields"};
 }
 
 }  // namespace rmgr::compat::slurm

@@ -88,7 +88,7 @@ Words Options::read(std::span<const std::string> words, Operands operands,
         set(known.meaning, optarg != nullptr ? optarg : "", place, known.handling);
         if (known.handling == Handling::refused)
             throw Error{ErrorKind::usage, all().back().label() + " is not supported",
-                        "leave it out; docs/slurm.md lists what is"};
+                        "leave it out; docs/reference/slurm.md lists what is"};
     }
     rest.insert(rest.end(), line.begin() + optind, line.end());
     return rest;

@@ -21,7 +21,7 @@ Report::Report(std::string_view format, std::span<const Known> known, const Opti
                 known, [&](const Known& one) { return lower_case(one.name).starts_with(name); });
         if (found == known.end())
             throw Error{ErrorKind::usage, "Invalid field requested: " + in_quotes(item),
-                        "docs/slurm.md lists the fields"};
+                        "docs/reference/slurm.md lists the fields"};
         const auto width =
             mark == std::string::npos ? std::nullopt : parse_integer(item.substr(mark + 1));
         chosen_.push_back(static_cast<std::size_t>(found - known.begin()));

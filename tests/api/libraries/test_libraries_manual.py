@@ -1,4 +1,4 @@
-"""Each program in docs/libraries.md prints the text that follows it."""
+"""Each program in docs/reference/libraries.md prints the text that follows it."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ import pytest
 from harness import REPOSITORY
 from libraries import compile_with_pkg_config
 
-MANUAL = (REPOSITORY / "docs/libraries.md").read_text()
+MANUAL = (REPOSITORY / "docs/reference/libraries.md").read_text()
 EXAMPLES = re.findall(r"```(python|c|cpp)\n(.*?)```\s*```text\n(.*?)```", MANUAL, re.DOTALL)
 
 
