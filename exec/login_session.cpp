@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/cgroup/mounts.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
-#include "exec/polling.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
+#include "exec/system/polling.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

@@ -14,7 +14,7 @@
 #include <string_view>
 
 #include "core/pool/machine.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

@@ -5,10 +5,10 @@
 
 #include <filesystem>
 
+#include "core/base/location.hpp"
 #include "core/job/shipment.hpp"
-#include "core/location.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

@@ -15,7 +15,7 @@
 
 #include "core/job/dependency.hpp"
 #include "core/job/event_record.hpp"
-#include "core/ledger/ledger.hpp"
+#include "core/state/ledger.hpp"
 #include "store/file/database.hpp"
 #include "store/file/watermark.hpp"
 #include "store/tables/members.hpp"

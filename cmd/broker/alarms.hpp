@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "cmd/wire/loop.hpp"
+#include "cmd/io/loop.hpp"
 #include "core/engine/engine.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

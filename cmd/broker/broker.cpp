@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/daemon/log.hpp"
-#include "cmd/wire/socket.hpp"
-#include "cmd/worker/worker_main.hpp"
+#include "cmd/io/log.hpp"
+#include "cmd/io/socket.hpp"
+#include "cmd/node/worker/worker_main.hpp"
 #include "exec/machine/traits.hpp"
 
 namespace rmgr {

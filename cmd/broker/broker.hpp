@@ -14,6 +14,11 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/resources.hpp"
+#include "cmd/api/messages/scheduling.hpp"
+#include "cmd/api/messages/submitting.hpp"
+#include "cmd/api/messages/worker.hpp"
 #include "cmd/broker/alarms.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/books/eraser.hpp"
@@ -32,12 +37,7 @@
 #include "cmd/broker/pilots/pilots.hpp"
 #include "cmd/broker/protocol/feeds.hpp"
 #include "cmd/broker/reports/listing.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/daemon/system_start.hpp"
-#include "cmd/wire/messages/resources.hpp"
-#include "cmd/wire/messages/scheduling.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "cmd/wire/messages/worker.hpp"
+#include "cmd/client/system_start.hpp"
 #include "core/job/event_record.hpp"
 
 namespace rmgr {

@@ -3,9 +3,9 @@
 #include <span>
 #include <string>
 
+#include "cmd/api/instance/instance.hpp"
+#include "cmd/api/instance/system_options.hpp"
 #include "cmd/client/broker_start.hpp"
-#include "cmd/client/instance.hpp"
-#include "cmd/client/system_options.hpp"
 
 namespace rmgr {
 

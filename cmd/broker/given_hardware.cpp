@@ -6,18 +6,18 @@
 #include <cstdlib>
 
 #include "cmd/client/client.hpp"
-#include "cmd/daemon/log.hpp"
-#include "cmd/nest/allocation.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
+#include "cmd/io/log.hpp"
+#include "cmd/node/nested/allocation.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
 #include "exec/gpu/nvml.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/process/affinity.hpp"
 #include "exec/process/credentials.hpp"
 #include "exec/process/identity.hpp"
 #include "exec/process/self.hpp"
 #include "exec/process/soft_limits.hpp"
+#include "exec/system/kernel_files.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): only one thread changes the environment
 namespace rmgr {

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "cmd/client/instance.hpp"
+#include "cmd/api/instance/instance.hpp"
 #include "core/pool/machine.hpp"
 
 namespace rmgr {

@@ -6,7 +6,7 @@
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/reports/resources.hpp"
 #include "cmd/broker/reports/stall.hpp"
-#include "core/version.hpp"
+#include "core/base/version.hpp"
 #include "exec/login_session.hpp"
 
 namespace rmgr {

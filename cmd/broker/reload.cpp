@@ -7,7 +7,7 @@
 #include <set>
 
 #include "cmd/broker/broker.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/jobs/fit.hpp"
-#include "cmd/executor/spool.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "core/text.hpp"
+#include "cmd/node/executor/spool.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 

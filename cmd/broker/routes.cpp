@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include "cmd/api/messages/counts.hpp"
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/nodes/reservations.hpp"
 #include "cmd/broker/reports/checkup.hpp"
 #include "cmd/broker/reports/offerings.hpp"
 #include "cmd/broker/reports/usage.hpp"
-#include "cmd/wire/messages/counts.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 

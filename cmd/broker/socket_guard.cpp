@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "cmd/wire/socket.hpp"
-#include "exec/kernel_files.hpp"
+#include "cmd/io/socket.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

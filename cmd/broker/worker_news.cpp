@@ -6,11 +6,11 @@
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/nodes/sanity.hpp"
-#include "cmd/daemon/log.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "cmd/io/log.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/identity.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

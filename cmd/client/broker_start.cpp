@@ -8,10 +8,10 @@
 #include <array>
 #include <thread>
 
-#include "cmd/wire/link.hpp"
-#include "cmd/wire/messages/instance.hpp"
-#include "cmd/wire/socket.hpp"
-#include "core/text.hpp"
+#include "cmd/api/messages/instance.hpp"
+#include "cmd/io/link.hpp"
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/children.hpp"
 
 namespace rmgr {

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "cmd/client/join_token.hpp"
-#include "cmd/client/paths.hpp"
-#include "cmd/wire/socket.hpp"
+#include "cmd/api/instance/join_token.hpp"
+#include "cmd/api/instance/paths.hpp"
+#include "cmd/io/socket.hpp"
 #include "exec/process/processes.hpp"
 
 namespace rmgr {

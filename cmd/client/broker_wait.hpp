@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "cmd/client/instance.hpp"
-#include "exec/polling.hpp"
+#include "cmd/api/instance/instance.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 

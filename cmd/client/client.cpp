@@ -6,17 +6,17 @@
 #include <algorithm>
 #include <thread>
 
+#include "cmd/api/messages/lines.hpp"
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/broker_wait.hpp"
-#include "cmd/wire/messages/lines.hpp"
-#include "cmd/wire/socket.hpp"
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/login_session.hpp"
-#include "exec/ownership.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "cmd/client/instance.hpp"
-#include "cmd/wire/link.hpp"
-#include "cmd/wire/messages/jobs.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "exec/polling.hpp"
-#include "exec/system.hpp"
+#include "cmd/api/instance/instance.hpp"
+#include "cmd/api/messages/jobs.hpp"
+#include "cmd/api/messages/submitting.hpp"
+#include "cmd/io/link.hpp"
+#include "exec/system/polling.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

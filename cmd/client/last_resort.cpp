@@ -6,17 +6,17 @@
 #include <array>
 #include <set>
 
+#include "cmd/api/messages/worker.hpp"
 #include "cmd/client/broker_start.hpp"
-#include "cmd/executor/spool.hpp"
-#include "cmd/wire/link.hpp"
-#include "cmd/wire/messages/worker.hpp"
-#include "cmd/wire/socket.hpp"
-#include "cmd/worker/worker_main.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/polling.hpp"
+#include "cmd/io/link.hpp"
+#include "cmd/io/socket.hpp"
+#include "cmd/node/executor/spool.hpp"
+#include "cmd/node/worker/worker_main.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 namespace {

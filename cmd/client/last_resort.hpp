@@ -1,7 +1,7 @@
 // Ending jobs when no broker can: its database is damaged, missing or cannot be written.
 #pragma once
 
-#include "cmd/client/instance.hpp"
+#include "cmd/api/instance/instance.hpp"
 
 namespace rmgr {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cmd/client/client.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 

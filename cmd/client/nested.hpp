@@ -1,8 +1,8 @@
 // Finding the instance that runs inside a job.
 #pragma once
 
-#include "cmd/client/instance.hpp"
-#include "cmd/wire/messages/nests.hpp"
+#include "cmd/api/instance/instance.hpp"
+#include "cmd/api/messages/nests.hpp"
 
 namespace rmgr {
 

@@ -10,10 +10,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cmd/client/history_limits.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "cmd/api/config/history_limits.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
 #include "store/file/history.hpp"
 
 namespace rmgr {

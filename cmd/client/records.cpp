@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cmd/wire/brief.hpp"
+#include "cmd/api/messages/brief.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,12 +5,12 @@
 
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/client.hpp"
-#include "cmd/wire/loop.hpp"
-#include "cmd/wire/socket.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "cmd/io/loop.hpp"
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/client/instance.hpp"
+#include "cmd/api/instance/instance.hpp"
 
 namespace rmgr {
 

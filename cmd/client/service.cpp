@@ -5,15 +5,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/api/instance/join_token.hpp"
+#include "cmd/api/instance/system_options.hpp"
 #include "cmd/client/client.hpp"
-#include "cmd/client/join_token.hpp"
-#include "cmd/client/system_options.hpp"
-#include "cmd/wire/socket.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/client/instance.hpp"
+#include "cmd/api/instance/instance.hpp"
 
 namespace rmgr {
 

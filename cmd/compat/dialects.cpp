@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "cmd/client/paths.hpp"
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "cmd/compat/text.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace rmgr::compat {
 

@@ -6,14 +6,14 @@
 #include <unistd.h>
 #include <utility>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/client/paths.hpp"
 #include "cmd/compat/complaint.hpp"
 #include "cmd/compat/dialects.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat {
 namespace {

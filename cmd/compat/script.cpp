@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "cmd/cli/input/text_file.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat {
 

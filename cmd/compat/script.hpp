@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cmd/compat/text.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/job/script.hpp"
 
 namespace rmgr::compat {

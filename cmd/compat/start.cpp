@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
-#include "cmd/errands/script_runner.hpp"
+#include "cmd/node/transfer/script_runner.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/shipment.hpp"
-#include "core/text.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/self.hpp"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat {
 

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
-#include "cmd/client/paths.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::compat {
 namespace {

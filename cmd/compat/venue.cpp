@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/cli/jobs/selection.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "core/text.hpp"
-#include "exec/ownership.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr::compat {
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "cmd/wire/network.hpp"
-#include "core/text.hpp"
+#include "cmd/io/network.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::web {
 namespace {

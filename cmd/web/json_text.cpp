@@ -1,6 +1,6 @@
 #include "cmd/web/json_text.hpp"
 
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
 
 namespace rmgr::web {
 namespace {

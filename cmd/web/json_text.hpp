@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cmd/wire/json_document.hpp"
+#include "cmd/io/json_document.hpp"
 
 namespace rmgr::web {
 

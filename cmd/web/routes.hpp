@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "cmd/io/json_document.hpp"
 #include "cmd/web/http/request.hpp"
-#include "cmd/wire/json_document.hpp"
 
 namespace rmgr::web {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cmd/wire/socket.hpp"
+#include "cmd/io/socket.hpp"
 
 namespace rmgr::web {
 namespace {

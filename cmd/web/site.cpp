@@ -2,10 +2,10 @@
 
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/client/client.hpp"
+#include "cmd/io/json.hpp"
 #include "cmd/web/answers/answers.hpp"
 #include "cmd/web/files.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::web {
 namespace {

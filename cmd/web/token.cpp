@@ -7,9 +7,9 @@
 
 #include <cstdio>
 
-#include "core/hash.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::web {
 namespace {

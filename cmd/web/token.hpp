@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/client/instance.hpp"
+#include "cmd/api/instance/instance.hpp"
 
 namespace rmgr::web {
 

@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/ledger/ledger.hpp"
 #include "core/schedule/planner.hpp"
+#include "core/state/ledger.hpp"
 
 namespace rmgr {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/ledger/event.hpp"
+#include "core/state/event.hpp"
 
 namespace rmgr {
 

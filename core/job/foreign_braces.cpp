@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/base/names.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/names.hpp"
 
 namespace rmgr {
 namespace {

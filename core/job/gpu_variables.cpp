@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/shipment.hpp"
 #include "core/pool/disks.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

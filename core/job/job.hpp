@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "core/base/names.hpp"
+#include "core/base/units.hpp"
 #include "core/job/numbering.hpp"
 #include "core/job/request.hpp"
-#include "core/names.hpp"
-#include "core/units.hpp"
 
 namespace rmgr {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/range_set.hpp"
+#include "core/base/range_set.hpp"
 
 namespace rmgr {
 

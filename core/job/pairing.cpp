@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 

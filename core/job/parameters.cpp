@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -10,10 +10,10 @@
 #include <ranges>
 #include <span>
 
+#include "core/base/names.hpp"
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "core/job/shell_line.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
-#include "core/units.hpp"
 
 namespace rmgr {
 namespace {

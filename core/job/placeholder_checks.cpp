@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/job/foreign_braces.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/shell_line.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

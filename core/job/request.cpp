@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/expression.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/expression.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

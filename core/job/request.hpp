@@ -8,9 +8,9 @@
 #include <span>
 #include <string>
 
-#include "core/names.hpp"
+#include "core/base/names.hpp"
+#include "core/base/units.hpp"
 #include "core/pool/topology.hpp"
-#include "core/units.hpp"
 
 namespace rmgr {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/location.hpp"
+#include "core/base/text.hpp"
 #include "core/job/job.hpp"
 #include "core/job/script_prelude.hpp"
-#include "core/location.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

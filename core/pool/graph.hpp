@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/range_set.hpp"
 #include "core/pool/topology.hpp"
-#include "core/range_set.hpp"
 
 namespace rmgr {
 

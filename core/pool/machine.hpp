@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "core/names.hpp"
+#include "core/base/names.hpp"
+#include "core/base/units.hpp"
 #include "core/pool/disks.hpp"
 #include "core/pool/topology.hpp"
-#include "core/units.hpp"
 
 namespace rmgr {
 

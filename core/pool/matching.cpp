@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/base/text.hpp"
 #include "core/pool/pinning.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

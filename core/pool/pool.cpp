@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/pool/matching.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 

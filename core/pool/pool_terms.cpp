@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "core/pool/pool.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "core/expression.hpp"
+#include "core/base/expression.hpp"
 #include "core/job/job.hpp"
 #include "core/pool/machine.hpp"
 #include "core/schedule/policy.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/names.hpp"
-#include "core/units.hpp"
+#include "core/base/names.hpp"
+#include "core/base/units.hpp"
 
 namespace rmgr {
 

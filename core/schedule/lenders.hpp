@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "core/ledger/ledger.hpp"
+#include "core/state/ledger.hpp"
 
 namespace rmgr {
 

@@ -10,9 +10,9 @@
 #include <set>
 #include <string>
 
-#include "core/ledger/event.hpp"
 #include "core/pool/pool.hpp"
 #include "core/schedule/caps.hpp"
+#include "core/state/event.hpp"
 
 namespace rmgr {
 

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/names.hpp"
+#include "core/base/units.hpp"
 #include "core/job/request.hpp"
-#include "core/names.hpp"
-#include "core/units.hpp"
 
 namespace rmgr {
 

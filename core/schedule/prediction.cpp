@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "core/hash.hpp"
+#include "core/base/hash.hpp"
 
 namespace rmgr {
 namespace {

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/ledger/ledger.hpp"
 #include "core/schedule/steps.hpp"
+#include "core/state/ledger.hpp"
 
 namespace rmgr {
 

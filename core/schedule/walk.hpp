@@ -12,7 +12,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/ledger/ledger.hpp"
+#include "core/state/ledger.hpp"
 
 namespace rmgr {
 

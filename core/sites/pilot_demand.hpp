@@ -1,8 +1,8 @@
 // How many pilots each site should have. The answer is a target, so asking twice does no harm.
 #pragma once
 
-#include "core/ledger/ledger.hpp"
 #include "core/sites/site.hpp"
+#include "core/state/ledger.hpp"
 
 namespace rmgr {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/base/text.hpp"
 #include "core/schedule/lenders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

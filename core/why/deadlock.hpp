@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "core/error.hpp"
-#include "core/ledger/ledger.hpp"
+#include "core/base/error.hpp"
+#include "core/state/ledger.hpp"
 
 namespace rmgr {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "core/pool/matching.hpp"
-#include "core/text.hpp"
 #include "core/why/bisect.hpp"
 
 namespace rmgr {

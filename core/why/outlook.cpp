@@ -6,8 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "core/base/text.hpp"
 #include "core/job/dependency.hpp"
-#include "core/text.hpp"
 #include "core/why/obstacle.hpp"
 
 namespace rmgr {

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/cgroup/cgroup.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "core/text.hpp"
-#include "exec/shortage.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 namespace {

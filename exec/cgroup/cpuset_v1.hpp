@@ -5,8 +5,8 @@
 #include <string>
 
 #include "exec/cgroup/layout.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/process/affinity.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 

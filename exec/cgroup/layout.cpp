@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/processes.hpp"
-#include "exec/shortage.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "exec/shortage.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/text.hpp"
-#include "exec/mount_table.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/mount_table.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 namespace {

@@ -12,12 +12,12 @@
 
 #include "exec/cgroup/layout.hpp"
 #include "exec/cgroup/mounts.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/login_session.hpp"
-#include "exec/polling.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/polling.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

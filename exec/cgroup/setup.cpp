@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/hash.hpp"
+#include "core/base/hash.hpp"
 #include "exec/cgroup/shortfalls.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/process/affinity.hpp"
+#include "exec/system/kernel_files.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

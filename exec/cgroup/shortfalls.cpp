@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/sysinfo.h>
 
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr {

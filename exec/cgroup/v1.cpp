@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/cgroup/common.hpp"
 #include "exec/cgroup/cpuset_v1.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/shortage.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 namespace {

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/text.hpp"
-#include "exec/ownership.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/processes.hpp"
-#include "exec/system.hpp"
+#include "exec/system/ownership.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 namespace {

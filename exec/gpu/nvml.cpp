@@ -9,9 +9,9 @@
 #include <limits>
 #include <span>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 namespace {

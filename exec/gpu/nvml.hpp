@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "core/range_set.hpp"
-#include "core/units.hpp"
+#include "core/base/range_set.hpp"
+#include "core/base/units.hpp"
 
 namespace rmgr {
 

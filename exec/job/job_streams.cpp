@@ -10,7 +10,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 

@@ -4,10 +4,10 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

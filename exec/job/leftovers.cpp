@@ -7,8 +7,8 @@
 #include <csignal>
 #include <utility>
 
-#include "core/text.hpp"
-#include "exec/signal_names.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr {
 namespace {

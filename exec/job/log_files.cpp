@@ -11,8 +11,8 @@
 #include <climits>
 #include <cstdio>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

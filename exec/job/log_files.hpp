@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/base/text.hpp"
 #include "core/job/script.hpp"
-#include "core/text.hpp"
 #include "exec/job/log_files.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/polling.hpp"
-#include "exec/shortage.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/polling.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 namespace {

@@ -7,7 +7,7 @@
 #include <system_error>
 #include <thread>
 
-#include "exec/polling.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 

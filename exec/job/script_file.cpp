@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/job/script.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

@@ -11,16 +11,16 @@
 #include <csignal>
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "core/job/inherited_variables.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/pipelines.hpp"
 #include "core/job/script.hpp"
-#include "core/text.hpp"
 #include "exec/job/log_files.hpp"
 #include "exec/job/script_file.hpp"
 #include "exec/job/terminal_leader.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
-#include "core/text.hpp"
 #include "exec/process/processes.hpp"
 
 namespace rmgr {

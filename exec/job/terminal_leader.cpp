@@ -9,9 +9,9 @@
 #include <array>
 #include <csignal>
 
-#include "exec/polling.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 namespace {

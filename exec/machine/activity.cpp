@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

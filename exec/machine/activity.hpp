@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "exec/cgroup/layout.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

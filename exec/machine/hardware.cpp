@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "exec/kernel_files.hpp"
 #include "exec/machine/traits.hpp"
 #include "exec/process/soft_limits.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

@@ -10,9 +10,9 @@
 #include <span>
 #include <tuple>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/affinity.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 namespace {

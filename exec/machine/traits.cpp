@@ -9,10 +9,10 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/mount_table.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/identity.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/mount_table.hpp"
 
 namespace rmgr {
 namespace {

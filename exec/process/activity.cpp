@@ -10,9 +10,9 @@
 #include <ctime>
 #include <map>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

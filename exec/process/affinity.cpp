@@ -9,8 +9,8 @@
 #include <climits>
 #include <cstddef>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "core/range_set.hpp"
+#include "core/base/range_set.hpp"
 
 namespace rmgr {
 

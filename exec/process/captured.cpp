@@ -6,10 +6,10 @@
 
 #include <csignal>
 
-#include "core/text.hpp"
-#include "exec/polling.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 namespace {

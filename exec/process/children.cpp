@@ -9,7 +9,7 @@
 #include <array>
 #include <csignal>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "exec/process/children.hpp"
-#include "exec/shortage.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/range_set.hpp"
+#include "core/base/range_set.hpp"
 
 namespace rmgr {
 

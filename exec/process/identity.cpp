@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "core/text.hpp"
-#include "exec/polling.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 

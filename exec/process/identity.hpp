@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/job/attempt.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

@@ -7,10 +7,10 @@
 #include <csignal>
 #include <map>
 
-#include "core/hash.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "core/units.hpp"
-#include "exec/system.hpp"
+#include "core/base/units.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

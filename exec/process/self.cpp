@@ -7,9 +7,9 @@
 
 #include <filesystem>
 
-#include "core/text.hpp"
-#include "core/units.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

@@ -1,11 +1,11 @@
 // Builds the record of a job or a task. An array's costs the same whatever its size.
 #include <fmt/core.h>
 
+#include "core/base/text.hpp"
 #include "core/job/earlier_logs.hpp"
 #include "core/job/efficiency.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 #include "store/catalogue/catalogue.hpp"
 
 namespace rmgr {

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <utility>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

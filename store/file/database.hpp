@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/names.hpp"
+#include "core/base/range_set.hpp"
+#include "core/base/units.hpp"
 #include "core/job/job.hpp"
-#include "core/names.hpp"
-#include "core/range_set.hpp"
-#include "core/units.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;

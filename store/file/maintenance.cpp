@@ -9,7 +9,7 @@
 #include <cstring>
 #include <limits>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "store/file/migrations.hpp"
 #include "store/file/schema.hpp"
 #include "store/store.hpp"

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "store/file/migrations.hpp"
 
 namespace rmgr {

@@ -1,6 +1,6 @@
 #include "store/tables/scripts.hpp"
 
-#include "core/hash.hpp"
+#include "core/base/hash.hpp"
 
 namespace rmgr {
 

@@ -1,10 +1,10 @@
 // Any text is either refused with an Error, or can be evaluated and explained in printable words.
-#include "core/expression.hpp"
+#include "core/base/expression.hpp"
 
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 void fuzz(const std::string& input) {

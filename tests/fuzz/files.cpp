@@ -1,11 +1,11 @@
 // Any bytes, as a list, a table, a trace, a token or a config, are either read or refused.
 #include <algorithm>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/editing.hpp"
+#include "cmd/api/instance/join_token.hpp"
 #include "cmd/cli/rows/rows.hpp"
 #include "cmd/cli/simulate/swf.hpp"
-#include "cmd/client/join_token.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/config/editing.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 void fuzz(const std::string& input) {

@@ -10,9 +10,9 @@
 #include <span>
 #include <string>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 void fuzz(const std::string& input);
 

@@ -9,7 +9,7 @@
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/shell_line.hpp"
-#include "exec/signal_names.hpp"
+#include "exec/system/signal_names.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace {

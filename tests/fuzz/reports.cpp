@@ -1,15 +1,15 @@
 // What other programs say: the kernel, a site, an MPI rank, an executor's journal, a browser.
 #include <unistd.h>
 
-#include "cmd/errands/ranks/pmi_server.hpp"
-#include "cmd/executor/journal.hpp"
-#include "cmd/nest/allocation.hpp"
-#include "cmd/pilot/site_scripts.hpp"
+#include "cmd/io/json.hpp"
+#include "cmd/node/executor/journal.hpp"
+#include "cmd/node/nested/allocation.hpp"
+#include "cmd/node/pilot/site_scripts.hpp"
+#include "cmd/node/ranks/pmi_server.hpp"
 #include "cmd/web/http/request.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/hash.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/mount_table.hpp"
+#include "core/base/hash.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/mount_table.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace {

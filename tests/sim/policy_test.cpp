@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/text.hpp"
 #include "core/engine/replay.hpp"
-#include "core/text.hpp"
 #include "core/why/outlook.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/machines.hpp"

@@ -1,4 +1,4 @@
-#include "cmd/errands/archive.hpp"
+#include "cmd/node/transfer/archive.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -6,8 +6,8 @@
 
 #include <set>
 
-#include "cmd/wire/socket.hpp"
-#include "core/text.hpp"
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
 #include "tests/unit/scratch_folder.hpp"
 #include "tests/unit/support.hpp"
 

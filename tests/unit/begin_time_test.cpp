@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr::cli {

@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "exec/cgroup/mounts.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/machine/hardware.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 

@@ -1,6 +1,6 @@
-#include "cmd/config/config.hpp"
+#include "cmd/api/config/config.hpp"
 
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

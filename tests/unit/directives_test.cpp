@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "cmd/cli/submit/job_options.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/expression.hpp"
+#include "core/base/expression.hpp"
 
 #include "core/pool/terms.hpp"
 #include "tests/sim/dice.hpp"

@@ -1,4 +1,4 @@
-#include "cmd/executor/journal.hpp"
+#include "cmd/node/executor/journal.hpp"
 
 #include <doctest/doctest.h>
 

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
 namespace rmgr {

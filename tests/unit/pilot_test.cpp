@@ -3,9 +3,9 @@
 #include <numeric>
 #include <random>
 
-#include "cmd/config/declared_gpus.hpp"
-#include "cmd/nest/allocation.hpp"
-#include "cmd/pilot/site_scripts.hpp"
+#include "cmd/api/config/declared_gpus.hpp"
+#include "cmd/node/nested/allocation.hpp"
+#include "cmd/node/pilot/site_scripts.hpp"
 #include "core/sites/pilot_demand.hpp"
 
 namespace rmgr {

@@ -1,8 +1,8 @@
 // The engine with several nodes.
 #include <fmt/core.h>
 
+#include "core/base/text.hpp"
 #include "core/engine/engine.hpp"
-#include "core/text.hpp"
 #include "core/why/outlook.hpp"
 #include "tests/unit/support.hpp"
 

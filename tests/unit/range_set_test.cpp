@@ -1,4 +1,4 @@
-#include "core/range_set.hpp"
+#include "core/base/range_set.hpp"
 
 #include <random>
 #include <set>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr::cli {

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <string>
 
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

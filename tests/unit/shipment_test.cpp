@@ -1,7 +1,7 @@
 #include "core/job/shipment.hpp"
 
+#include "core/base/text.hpp"
 #include "core/pool/disks.hpp"
-#include "core/text.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "core/engine/engine.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 #include "store/catalogue/catalogue.hpp"
 #include "store/file/maintenance.hpp"
 #include "tests/unit/support.hpp"

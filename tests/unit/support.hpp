@@ -5,7 +5,7 @@
 #include <ostream>  // doctest prints a string_view through it
 #include <string>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace rmgr {
 

@@ -1,6 +1,6 @@
-#include "core/units.hpp"
+#include "core/base/units.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

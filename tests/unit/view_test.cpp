@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
+#include "cmd/api/messages/brief.hpp"
 #include "cmd/cli/wait/progress_bar.hpp"
-#include "cmd/wire/brief.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
 #include "core/job/efficiency.hpp"
 
 namespace rmgr {

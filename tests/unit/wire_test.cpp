@@ -1,9 +1,9 @@
 #include <limits>
 #include <random>
 
-#include "cmd/wire/messages/submitting.hpp"
-#include "cmd/wire/socket.hpp"
-#include "cmd/wire/stream.hpp"
+#include "cmd/api/messages/stream.hpp"
+#include "cmd/api/messages/submitting.hpp"
+#include "cmd/io/socket.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/daemon/log.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/system.hpp"
+#include "cmd/io/log.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/system.hpp"
 #include "store/file/rescue.hpp"
 
 namespace rmgr {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/instance/instance.hpp"
 #include "cmd/broker/books/disk_reserve.hpp"
 #include "cmd/broker/books/state_folder.hpp"
 #include "cmd/broker/books/watermark_file.hpp"
-#include "cmd/client/instance.hpp"
 #include "core/engine/engine.hpp"
 #include "core/job/event_record.hpp"
 #include "store/catalogue/catalogue.hpp"

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "cmd/client/instance.hpp"
-#include "exec/system.hpp"
+#include "cmd/api/instance/instance.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

@@ -7,8 +7,8 @@
 
 #include <filesystem>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 

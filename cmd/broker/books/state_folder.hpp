@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "cmd/client/instance.hpp"
-#include "exec/system.hpp"
+#include "cmd/api/instance/instance.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

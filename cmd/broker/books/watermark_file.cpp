@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/identity.hpp"
 
 namespace rmgr {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 #include "store/file/watermark.hpp"
 
 namespace rmgr {

@@ -3,9 +3,9 @@
 
 #include <string>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/pilots.hpp"
 #include "cmd/broker/nodes/roster.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/messages/pilots.hpp"
 #include "core/job/launch.hpp"
 
 namespace rmgr {

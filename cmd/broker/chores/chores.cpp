@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "cmd/broker/jobs/tenancy.hpp"
-#include "cmd/daemon/log.hpp"
-#include "core/text.hpp"
+#include "cmd/io/log.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/daemon/log.hpp"
-#include "cmd/wire/stream.hpp"
+#include "cmd/api/messages/stream.hpp"
+#include "cmd/io/log.hpp"
 #include "exec/process/identity.hpp"
 
 namespace rmgr {

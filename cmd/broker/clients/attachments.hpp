@@ -5,10 +5,10 @@
 #include <optional>
 #include <set>
 
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/clients.hpp"
 #include "cmd/broker/nodes/workers.hpp"
-#include "cmd/wire/messages/submitting.hpp"
 
 namespace rmgr {
 

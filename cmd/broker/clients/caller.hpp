@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "cmd/broker/clients/person.hpp"
-#include "cmd/wire/frame.hpp"
+#include "cmd/io/frame.hpp"
 
 namespace rmgr {
 

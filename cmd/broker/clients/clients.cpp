@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/clients/submitter.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "cmd/wire/socket.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "exec/process/identity.hpp"
 
 namespace rmgr {

@@ -13,12 +13,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/clients/caller.hpp"
 #include "cmd/broker/protocol/desk.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/framing.hpp"
-#include "cmd/wire/messages/jobs.hpp"
-#include "cmd/wire/peer.hpp"
+#include "cmd/io/framing.hpp"
+#include "cmd/io/peer.hpp"
 
 namespace rmgr {
 

@@ -5,18 +5,18 @@
 #include <cstdint>
 #include <string>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/dialects.hpp"
+#include "cmd/api/messages/jobs.hpp"
+#include "cmd/api/messages/lines.hpp"
+#include "cmd/api/messages/nests.hpp"
+#include "cmd/api/messages/pilots.hpp"
+#include "cmd/api/messages/resources.hpp"
+#include "cmd/api/messages/scheduling.hpp"
+#include "cmd/api/messages/submitting.hpp"
+#include "cmd/api/messages/tokens.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/person.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/messages/dialects.hpp"
-#include "cmd/wire/messages/jobs.hpp"
-#include "cmd/wire/messages/lines.hpp"
-#include "cmd/wire/messages/nests.hpp"
-#include "cmd/wire/messages/pilots.hpp"
-#include "cmd/wire/messages/resources.hpp"
-#include "cmd/wire/messages/scheduling.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "cmd/wire/messages/tokens.hpp"
 #include "core/job/record.hpp"
 #include "core/job/selector.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "exec/ownership.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "core/job/attempt.hpp"
 #include "exec/launcher/identity.hpp"
 

@@ -10,11 +10,11 @@
 
 #include <algorithm>
 
-#include "cmd/wire/socket.hpp"
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
 #include "core/pool/disks.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/mount_table.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/mount_table.hpp"
 
 namespace rmgr {
 namespace {

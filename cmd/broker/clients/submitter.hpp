@@ -11,7 +11,7 @@
 
 #include "core/job/job.hpp"
 #include "exec/process/credentials.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 

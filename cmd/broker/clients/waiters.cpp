@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/wire/messages/worker.hpp"
+#include "cmd/api/messages/worker.hpp"
 #include "core/schedule/lenders.hpp"
 
 namespace rmgr {

@@ -4,19 +4,19 @@
 
 #include <algorithm>
 
+#include "cmd/api/job/given_variables.hpp"
 #include "cmd/broker/clients/submitter.hpp"
 #include "cmd/broker/jobs/fit.hpp"
 #include "cmd/broker/jobs/producers.hpp"
 #include "cmd/broker/jobs/task_order.hpp"
-#include "cmd/client/given_variables.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 #include "core/why/obstacle.hpp"
 #include "exec/login_session.hpp"
 #include "exec/process/soft_limits.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 namespace {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/permissions.hpp"
 #include "cmd/broker/jobs/enrolment.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/messages/submitting.hpp"
 
 namespace rmgr {
 

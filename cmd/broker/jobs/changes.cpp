@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "cmd/broker/jobs/enrolment.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "core/why/obstacle.hpp"
 
 namespace rmgr {

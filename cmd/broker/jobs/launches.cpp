@@ -5,21 +5,21 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cmd/api/messages/briefing.hpp"
 #include "cmd/broker/jobs/older_workers.hpp"
 #include "cmd/broker/jobs/tenancy.hpp"
-#include "cmd/errands/roles.hpp"
-#include "cmd/errands/script_runner.hpp"
-#include "cmd/wire/briefing.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
+#include "cmd/node/transfer/roles.hpp"
+#include "cmd/node/transfer/script_runner.hpp"
 #include "core/job/earlier_logs.hpp"
 #include "core/job/inherited_variables.hpp"
 #include "core/job/launch.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/script_in_line.hpp"
 #include "core/job/script_prelude.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
 namespace {

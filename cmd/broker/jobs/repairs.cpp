@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <set>
 
+#include "cmd/api/job/given_variables.hpp"
 #include "cmd/broker/jobs/changes.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/client/given_variables.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "cmd/broker/nodes/roster.hpp"
-#include "core/hash.hpp"
+#include "core/base/hash.hpp"
 #include "core/job/launch.hpp"
 
 namespace rmgr {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cmd/config/config.hpp"
+#include "cmd/api/config/config.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
 #include "store/store.hpp"

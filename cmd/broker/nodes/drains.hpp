@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "cmd/api/messages/resources.hpp"
 #include "cmd/broker/books/books.hpp"
-#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr {
 

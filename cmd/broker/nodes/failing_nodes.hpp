@@ -5,7 +5,7 @@
 #include <map>
 
 #include "cmd/broker/nodes/roster.hpp"
-#include "cmd/wire/loop.hpp"
+#include "cmd/io/loop.hpp"
 
 namespace rmgr {
 

@@ -5,10 +5,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cmd/api/instance/join_token.hpp"
 #include "cmd/broker/nodes/sanity.hpp"
-#include "cmd/client/join_token.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 
 namespace rmgr {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/daemon/log.hpp"
+#include "cmd/io/log.hpp"
 
 namespace rmgr {
 namespace {

@@ -9,11 +9,11 @@
 #include <csignal>
 #include <utility>
 
-#include "cmd/daemon/log.hpp"
-#include "cmd/wire/messages/worker.hpp"
-#include "cmd/wire/socket.hpp"
-#include "exec/polling.hpp"
+#include "cmd/api/messages/worker.hpp"
+#include "cmd/io/log.hpp"
+#include "cmd/io/socket.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/peer.hpp"
+#include "cmd/io/peer.hpp"
 #include "core/job/attempt.hpp"
 #include "exec/process/children.hpp"
-#include "exec/shortage.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "cmd/wire/messages/instance.hpp"
-#include "cmd/wire/messages/worker.hpp"
-#include "cmd/wire/socket.hpp"
+#include "cmd/api/messages/instance.hpp"
+#include "cmd/api/messages/worker.hpp"
+#include "cmd/io/socket.hpp"
 
 namespace rmgr {
 namespace {

@@ -5,10 +5,10 @@
 #include <memory>
 #include <set>
 
-#include "cmd/wire/messages/pool.hpp"
-#include "cmd/wire/network.hpp"
-#include "cmd/wire/peer.hpp"
-#include "cmd/wire/tunnels.hpp"
+#include "cmd/api/messages/pool.hpp"
+#include "cmd/io/network.hpp"
+#include "cmd/io/peer.hpp"
+#include "cmd/io/tunnels.hpp"
 #include "core/job/attempt.hpp"
 
 namespace rmgr {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

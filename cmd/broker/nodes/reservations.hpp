@@ -1,9 +1,9 @@
 // `resource reserve` and `resource unreserve`.
 #pragma once
 
+#include "cmd/api/messages/resources.hpp"
+#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/broker/books/books.hpp"
-#include "cmd/wire/messages/resources.hpp"
-#include "cmd/wire/messages/scheduling.hpp"
 
 namespace rmgr {
 

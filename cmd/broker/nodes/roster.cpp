@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "cmd/daemon/log.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/version.hpp"
-#include "exec/ownership.hpp"
+#include "cmd/io/json.hpp"
+#include "cmd/io/log.hpp"
+#include "core/base/version.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr {
 

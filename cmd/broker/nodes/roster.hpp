@@ -3,12 +3,12 @@
 
 #include <map>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/instance.hpp"
+#include "cmd/api/messages/pool.hpp"
+#include "cmd/api/messages/stopped.hpp"
+#include "cmd/api/messages/worker.hpp"
 #include "cmd/broker/books/books.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/messages/instance.hpp"
-#include "cmd/wire/messages/pool.hpp"
-#include "cmd/wire/messages/stopped.hpp"
-#include "cmd/wire/messages/worker.hpp"
 
 namespace rmgr {
 

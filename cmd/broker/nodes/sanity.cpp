@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace rmgr {
 namespace {

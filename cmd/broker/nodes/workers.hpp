@@ -1,10 +1,10 @@
 // The way to any node's worker.
 #pragma once
 
+#include "cmd/api/messages/worker.hpp"
 #include "cmd/broker/nodes/local_worker.hpp"
 #include "cmd/broker/nodes/remote_workers.hpp"
-#include "cmd/wire/messages/worker.hpp"
-#include "core/ledger/ledger.hpp"
+#include "core/state/ledger.hpp"
 
 namespace rmgr {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cmd/wire/json.hpp"
-#include "core/text.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -3,8 +3,8 @@
 // fleet.cpp follows the pilots that have joined, and fleet_rounds.cpp deals with the site.
 #pragma once
 
+#include "cmd/api/messages/pilots.hpp"
 #include "cmd/broker/nodes/gate.hpp"
-#include "cmd/wire/messages/pilots.hpp"
 #include "core/job/event_record.hpp"
 #include "core/sites/pilot_demand.hpp"
 

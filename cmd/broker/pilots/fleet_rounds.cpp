@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cmd/broker/pilots/fleet.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cmd/broker/protocol/operations.hpp"
 #include "cmd/broker/protocol/request.hpp"
-#include "cmd/wire/framing.hpp"
+#include "cmd/io/framing.hpp"
 
 namespace rmgr::protocol {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "cmd/api/instance/instance.hpp"
 #include "cmd/broker/clients/caller.hpp"
-#include "cmd/client/instance.hpp"
 
 namespace rmgr::protocol {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "cmd/broker/protocol/conversation.hpp"
-#include "cmd/wire/framing.hpp"
+#include "cmd/io/framing.hpp"
 
 namespace rmgr::protocol {
 

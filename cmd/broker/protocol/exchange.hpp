@@ -10,9 +10,9 @@
 #include <string>
 #include <string_view>
 
+#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/protocol/desk.hpp"
-#include "cmd/wire/loop.hpp"
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/io/loop.hpp"
 
 namespace rmgr::protocol {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/reports/resources.hpp"
 #include "cmd/cli/resource/tree.hpp"
-#include "cmd/wire/json.hpp"
-#include "cmd/wire/messages/jobs.hpp"
+#include "cmd/io/json.hpp"
 
 namespace rmgr::protocol {
 namespace {

@@ -5,18 +5,18 @@
 #include <algorithm>
 #include <limits>
 
+#include "cmd/api/instance/paths.hpp"
+#include "cmd/api/job/given_variables.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/lost_values.hpp"
 #include "cmd/cli/submit/submission.hpp"
-#include "cmd/client/given_variables.hpp"
-#include "cmd/client/paths.hpp"
+#include "core/base/location.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/location.hpp"
 #include "core/pool/disks.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::protocol {
 namespace {

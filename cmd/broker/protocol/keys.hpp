@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
 
 namespace rmgr::protocol {
 

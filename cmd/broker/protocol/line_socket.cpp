@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::protocol {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/wire/loop.hpp"
-#include "exec/system.hpp"
+#include "cmd/io/loop.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::protocol {
 

@@ -9,8 +9,8 @@
 #include "cmd/broker/protocol/keys.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/submit/amendment.hpp"
-#include "core/text.hpp"
-#include "exec/signal_names.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr::protocol {
 namespace {

@@ -7,11 +7,11 @@
 #include <string_view>
 #include <variant>
 
+#include "cmd/api/messages/counts.hpp"
+#include "cmd/api/messages/resources.hpp"
 #include "cmd/broker/protocol/job_list.hpp"
 #include "cmd/cli/stream/job_lines.hpp"
 #include "cmd/cli/usage/survey.hpp"
-#include "cmd/wire/messages/counts.hpp"
-#include "cmd/wire/messages/resources.hpp"
 #include "core/job/selector.hpp"
 
 namespace rmgr::protocol {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/jobs/admission.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/operations.hpp"
-#include "cmd/wire/framing.hpp"
-#include "cmd/wire/messages/submitting.hpp"
+#include "cmd/io/framing.hpp"
 #include "core/job/environment.hpp"
 
 namespace rmgr::protocol {

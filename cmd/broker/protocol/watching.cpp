@@ -7,7 +7,7 @@
 #include "cmd/broker/protocol/feeds.hpp"
 #include "cmd/broker/protocol/operations.hpp"
 #include "cmd/cli/wait/own_job.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "store/catalogue/events.hpp"
 
 namespace rmgr::protocol {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "cmd/client/system_options.hpp"
-#include "core/text.hpp"
-#include "exec/ownership.hpp"
+#include "cmd/api/instance/system_options.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr {
 namespace {

@@ -4,12 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/permissions.hpp"
 #include "cmd/broker/nodes/gpu_watch.hpp"
 #include "cmd/broker/nodes/roster.hpp"
 #include "cmd/broker/pilots/pilots.hpp"
-#include "cmd/wire/messages/jobs.hpp"
 #include "core/job/record.hpp"
 #include "core/why/outlook.hpp"
 

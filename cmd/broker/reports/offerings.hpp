@@ -1,9 +1,9 @@
 #pragma once
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/dialects.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/person.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/messages/dialects.hpp"
 
 namespace rmgr {
 

@@ -6,8 +6,8 @@
 
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/nodes/reservations.hpp"
+#include "core/base/text.hpp"
 #include "core/pool/matching.hpp"
-#include "core/text.hpp"
 
 namespace rmgr {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

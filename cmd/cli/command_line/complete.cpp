@@ -9,7 +9,7 @@
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/client.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

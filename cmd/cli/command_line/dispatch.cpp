@@ -11,10 +11,10 @@
 #include "cmd/cli/command_line/help.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/complaint.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
-#include "exec/system.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

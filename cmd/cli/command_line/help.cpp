@@ -7,8 +7,8 @@
 #include "cmd/cli/command_line/catalogue.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

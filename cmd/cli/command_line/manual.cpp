@@ -5,11 +5,11 @@
 
 #include "cmd/cli/command_line/catalogue.hpp"
 #include "cmd/cli/command_line/help.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "embedded/sections_roff.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/command_line/catalogue.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

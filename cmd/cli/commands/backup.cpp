@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cmd/api/instance/join_token.hpp"
+#include "cmd/api/instance/paths.hpp"
+#include "cmd/api/instance/system_options.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
-#include "cmd/client/join_token.hpp"
-#include "cmd/client/paths.hpp"
-#include "cmd/client/system_options.hpp"
-#include "core/location.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/location.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 #include "store/file/maintenance.hpp"
 
 namespace rmgr::cli {

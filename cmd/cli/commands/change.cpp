@@ -10,8 +10,8 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/changes.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
-#include "exec/signal_names.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cmd/config/config.hpp"
+#include "cmd/api/config/config.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,18 +9,18 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cmd/api/config/editing.hpp"
+#include "cmd/api/instance/join_token.hpp"
+#include "cmd/api/instance/system_options.hpp"
+#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/client/join_token.hpp"
 #include "cmd/client/service.hpp"
-#include "cmd/client/system_options.hpp"
-#include "cmd/config/editing.hpp"
-#include "cmd/wire/messages/scheduling.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -7,18 +7,18 @@
 #include <algorithm>
 #include <array>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/messages/tokens.hpp"
 #include "cmd/broker/books/watermark_file.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/doctor/shared_checks.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/messages/tokens.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "exec/cgroup/setup.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
 #include "exec/systemd.hpp"
 #include "store/file/maintenance.hpp"
 

@@ -15,7 +15,7 @@
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/changes.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

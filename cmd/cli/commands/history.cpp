@@ -8,8 +8,8 @@
 #include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/client/records.hpp"
+#include "core/base/text.hpp"
 #include "core/job/efficiency.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -10,13 +10,13 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
-#include "cmd/errands/call_line.hpp"
-#include "cmd/nest/nest.hpp"
+#include "cmd/node/nested/nest.hpp"
+#include "cmd/node/transfer/call_line.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {

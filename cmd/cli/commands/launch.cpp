@@ -6,9 +6,9 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/submission.hpp"
-#include "cmd/errands/call_line.hpp"
-#include "cmd/errands/ranks/step.hpp"
-#include "core/text.hpp"
+#include "cmd/node/ranks/step.hpp"
+#include "cmd/node/transfer/call_line.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -2,19 +2,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/instance/join_token.hpp"
 #include "cmd/broker/broker_main.hpp"
 #include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/setup/system_options.hpp"
-#include "cmd/client/join_token.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/client/service.hpp"
-#include "cmd/config/config.hpp"
-#include "cmd/wire/network.hpp"
-#include "core/text.hpp"
-#include "exec/ownership.hpp"
+#include "cmd/io/network.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cmd/cli/logs/log_follower.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/selection.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cmd/api/messages/resources.hpp"
+#include "cmd/api/messages/tokens.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
@@ -10,9 +12,7 @@
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/cli/resource/reservation_options.hpp"
 #include "cmd/cli/resource/tree.hpp"
-#include "cmd/wire/messages/resources.hpp"
-#include "cmd/wire/messages/tokens.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

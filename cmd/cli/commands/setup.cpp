@@ -2,7 +2,7 @@
 #include "cmd/cli/setup/links.hpp"
 #include "cmd/cli/setup/system.hpp"
 #include "cmd/cli/setup/system_options.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "core/base/text.hpp"
 #include "core/job/job.hpp"
-#include "core/text.hpp"
 #include "embedded/init_bash.hpp"
 #include "embedded/init_fish.hpp"
 #include "embedded/init_sh.hpp"
@@ -14,7 +14,7 @@
 #include "embedded/rmgr_bash.hpp"
 #include "embedded/rmgr_fish.hpp"
 #include "embedded/rmgr_zsh.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

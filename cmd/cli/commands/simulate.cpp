@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cmd/api/config/config.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
@@ -8,10 +9,9 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/simulate/own_history.hpp"
 #include "cmd/cli/simulate/swf.hpp"
-#include "cmd/config/config.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/cli/status/instance_tree.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
@@ -12,8 +13,7 @@
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/compat/foreign_file.hpp"
-#include "cmd/wire/messages/submitting.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,14 +1,14 @@
 #include <fmt/core.h>
 
+#include "cmd/api/instance/join_token.hpp"
+#include "cmd/api/messages/tokens.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/output/table.hpp"
-#include "cmd/client/join_token.hpp"
-#include "cmd/wire/messages/tokens.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

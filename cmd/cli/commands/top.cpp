@@ -9,7 +9,7 @@
 #include "cmd/cli/top/job_table.hpp"
 #include "cmd/cli/top/observer.hpp"
 #include "cmd/cli/top/session.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

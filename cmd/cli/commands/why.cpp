@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/client/records.hpp"
-#include "cmd/wire/messages/scheduling.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/setup/system_options.hpp"
-#include "cmd/wire/network.hpp"
-#include "cmd/worker/joined/joined_worker.hpp"
+#include "cmd/io/network.hpp"
+#include "cmd/node/worker/joined/joined_worker.hpp"
 #include "exec/cgroup/scope.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {

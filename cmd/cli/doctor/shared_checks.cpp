@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <set>
 
+#include "cmd/api/config/config.hpp"
+#include "cmd/api/instance/system_options.hpp"
 #include "cmd/broker/clients/person.hpp"
 #include "cmd/client/service.hpp"
-#include "cmd/client/system_options.hpp"
-#include "cmd/config/config.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr::cli {
 namespace {

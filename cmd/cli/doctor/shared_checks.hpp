@@ -1,8 +1,8 @@
 // What can be wrong only with a shared instance. Any user can run these checks.
 #pragma once
 
+#include "cmd/api/instance/instance.hpp"
 #include "cmd/cli/doctor/findings.hpp"
-#include "cmd/client/instance.hpp"
 
 namespace rmgr::cli {
 

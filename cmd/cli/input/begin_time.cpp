@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/units.hpp"
+#include "core/base/units.hpp"
 
 namespace rmgr::cli {
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "cmd/cli/jobs/selection.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "exec/signal_names.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr::cli {
 namespace {

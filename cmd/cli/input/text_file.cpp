@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/client/paths.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "cmd/api/instance/paths.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

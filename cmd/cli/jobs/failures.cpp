@@ -7,7 +7,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/logs/log_file.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

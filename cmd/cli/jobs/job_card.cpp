@@ -9,9 +9,9 @@
 #include "cmd/cli/jobs/request_text.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cmd/cli/jobs/job_row.hpp"
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 

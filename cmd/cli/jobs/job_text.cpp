@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/text.hpp"
-#include "exec/signal_names.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/signal_names.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

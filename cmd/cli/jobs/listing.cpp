@@ -5,7 +5,7 @@
 #include "cmd/cli/jobs/job_csv.hpp"
 #include "cmd/cli/jobs/job_row.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

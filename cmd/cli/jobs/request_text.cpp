@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "cmd/cli/jobs/job_text.hpp"
+#include "core/base/text.hpp"
 #include "core/job/dependency.hpp"
-#include "core/text.hpp"
-#include "exec/signal_names.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/records.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cmd/cli/jobs/unenforced.hpp"
 
-#include "cmd/wire/messages/tokens.hpp"
-#include "core/text.hpp"
+#include "cmd/api/messages/tokens.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 

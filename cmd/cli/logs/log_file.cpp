@@ -10,8 +10,8 @@
 
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {

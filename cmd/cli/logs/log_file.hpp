@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/errands/remote_log.hpp"
+#include "cmd/node/transfer/remote_log.hpp"
 #include "core/job/record.hpp"
 #include "exec/job/log_files.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 

@@ -12,9 +12,9 @@
 #include "cmd/client/broker_wait.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/client/waiting.hpp"
+#include "core/base/text.hpp"
 #include "core/job/earlier_logs.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {

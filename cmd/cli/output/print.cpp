@@ -8,7 +8,7 @@
 #include <csignal>
 #include <ctime>
 
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "cmd/cli/command.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/units.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/units.hpp"
 
 namespace rmgr::cli {
 

@@ -7,7 +7,7 @@
 #include <cwchar>
 #include <numeric>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

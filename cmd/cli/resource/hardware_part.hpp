@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/messages/resources.hpp"
+#include "cmd/api/messages/resources.hpp"
 
 namespace rmgr::cli {
 

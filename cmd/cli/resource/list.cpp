@@ -8,8 +8,8 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/request_text.hpp"
 #include "cmd/cli/output/table.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
+#include "cmd/api/messages/resources.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::cli {
 

@@ -6,8 +6,8 @@
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/client/client.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/resource/hardware_part.hpp"
 #include "cmd/cli/resource/list.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

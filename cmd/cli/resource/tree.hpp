@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "cmd/api/messages/resources.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/wire/messages/resources.hpp"
 
 namespace rmgr::cli {
 

@@ -8,7 +8,7 @@
 
 #include "cmd/cli/command_line/catalogue.hpp"
 #include "cmd/cli/command_line/dispatch.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -6,14 +6,14 @@
 
 #include <vector>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/rm/rules.hpp"
-#include "cmd/client/paths.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/clone.hpp"
-#include "exec/system.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

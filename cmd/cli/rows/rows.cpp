@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/run/foreground_job.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "cmd/cli/run/terminal.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

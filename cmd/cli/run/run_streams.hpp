@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "cmd/wire/stream.hpp"
+#include "cmd/api/messages/stream.hpp"
 
 namespace rmgr::cli {
 

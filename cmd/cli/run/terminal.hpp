@@ -4,7 +4,7 @@
 #include <termios.h>
 
 #include "core/job/attempt.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 

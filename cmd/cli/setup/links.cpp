@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/client/paths.hpp"
 #include "cmd/compat/dialects.hpp"
-#include "core/location.hpp"
-#include "core/text.hpp"
+#include "core/base/location.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::cli {

@@ -7,19 +7,19 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cmd/api/instance/join_token.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/setup/system_options.hpp"
 #include "cmd/cli/setup/texts.hpp"
 #include "cmd/client/client.hpp"
-#include "cmd/client/join_token.hpp"
 #include "cmd/client/service.hpp"
-#include "cmd/daemon/system_start.hpp"
-#include "cmd/executor/journal.hpp"
-#include "cmd/wire/socket.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/ownership.hpp"
+#include "cmd/client/system_start.hpp"
+#include "cmd/io/socket.hpp"
+#include "cmd/node/executor/journal.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/children.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
 #include "exec/systemd.hpp"
 
 namespace rmgr::cli {

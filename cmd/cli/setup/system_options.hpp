@@ -1,8 +1,8 @@
 // The options that `broker --system`, `worker` and `setup system` have in common.
 #pragma once
 
+#include "cmd/api/instance/system_options.hpp"
 #include "cmd/cli/command.hpp"
-#include "cmd/client/system_options.hpp"
 
 namespace rmgr::cli {
 

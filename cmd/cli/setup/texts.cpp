@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/client/service.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/client/system_options.hpp"
+#include "cmd/api/instance/system_options.hpp"
 
 namespace rmgr::cli {
 

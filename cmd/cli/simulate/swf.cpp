@@ -11,9 +11,9 @@
 #include <memory>
 
 #include "cmd/cli/input/text_file.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

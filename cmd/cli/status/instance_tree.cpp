@@ -4,7 +4,7 @@
 
 #include "cmd/cli/output/table.hpp"
 #include "cmd/client/nested.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -7,13 +7,13 @@
 #include <array>
 #include <utility>
 
+#include "cmd/api/job/given_variables.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/client/broker_wait.hpp"
-#include "cmd/client/given_variables.hpp"
-#include "core/text.hpp"
-#include "exec/polling.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -8,11 +8,11 @@
 
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/job_options.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 #include "core/job/shell_line.hpp"
-#include "core/text.hpp"
-#include "exec/polling.hpp"
-#include "exec/system.hpp"
+#include "exec/system/polling.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cmd/cli/command.hpp"
-#include "cmd/wire/json_document.hpp"
-#include "core/units.hpp"
+#include "cmd/io/json_document.hpp"
+#include "core/base/units.hpp"
 
 namespace rmgr::cli {
 

@@ -12,9 +12,9 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/submission.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cmd/cli/submit/job_options.hpp"
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/submission.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/text.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {

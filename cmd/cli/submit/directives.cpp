@@ -8,9 +8,9 @@
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/job_options.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "cmd/api/messages/submitting.hpp"
 #include "cmd/cli/jobs/job_card.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/unenforced.hpp"
-#include "cmd/wire/messages/submitting.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -8,15 +8,15 @@
 #include <climits>
 #include <cstdlib>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/submit/job_files.hpp"
-#include "cmd/client/paths.hpp"
+#include "core/base/location.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/inherited_variables.hpp"
-#include "core/location.hpp"
-#include "core/text.hpp"
 #include "exec/process/self.hpp"
 #include "exec/process/soft_limits.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

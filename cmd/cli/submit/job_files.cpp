@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
-#include "cmd/client/paths.hpp"
+#include "cmd/api/instance/paths.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/shipment.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "cmd/client/records.hpp"
+#include "core/base/text.hpp"
 #include "core/job/pairing.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::cli {
 namespace {

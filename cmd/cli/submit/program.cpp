@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/input/text_file.hpp"
-#include "cmd/client/paths.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

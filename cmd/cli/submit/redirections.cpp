@@ -10,11 +10,11 @@
 #include <climits>
 #include <filesystem>
 
-#include "cmd/client/paths.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
-#include "exec/system.hpp"
+#include "cmd/api/instance/paths.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

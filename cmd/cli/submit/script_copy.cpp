@@ -9,16 +9,16 @@
 #include <filesystem>
 #include <set>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/program.hpp"
-#include "cmd/client/paths.hpp"
 #include "cmd/client/records.hpp"
-#include "core/hash.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/script_in_line.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/messages/jobs.hpp"
 #include "cmd/client/client.hpp"
-#include "cmd/wire/messages/jobs.hpp"
 #include "core/job/script.hpp"
 
 namespace rmgr::cli {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cmd/api/instance/paths.hpp"
+#include "cmd/api/job/given_variables.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/arrays.hpp"
@@ -12,14 +14,12 @@
 #include "cmd/cli/submit/parent_rows.hpp"
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
-#include "cmd/client/given_variables.hpp"
-#include "cmd/client/paths.hpp"
+#include "core/base/text.hpp"
 #include "core/job/pairing.hpp"
 #include "core/job/placeholder_checks.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/job/script_in_line.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <cwchar>
 
 #include "cmd/cli/output/table.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 #define NCURSES_NOMACROS
 #define NCURSES_WIDECHAR 1

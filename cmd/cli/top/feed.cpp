@@ -10,7 +10,7 @@
 
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli::top {
 namespace {

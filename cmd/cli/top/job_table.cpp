@@ -8,7 +8,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/wait/progress_bar.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli::top {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cmd/cli/output/table.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli::top {
 namespace {

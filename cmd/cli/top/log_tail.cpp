@@ -6,8 +6,8 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/top/job_order.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli::top {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <mutex>
 
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli::top {
 

@@ -9,7 +9,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/client/records.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli::top {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/messages/instance.hpp"
+#include "cmd/api/messages/instance.hpp"
 #include "core/job/record.hpp"
 
 namespace rmgr::cli::top {

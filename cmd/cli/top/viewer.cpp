@@ -7,7 +7,7 @@
 
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/top/job_order.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli::top {
 namespace {

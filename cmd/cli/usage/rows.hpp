@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/messages/scheduling.hpp"
+#include "cmd/api/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 

@@ -9,8 +9,8 @@
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "core/base/range_set.hpp"
 #include "core/job/selector.hpp"
-#include "core/range_set.hpp"
 
 namespace rmgr::cli {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/job/job.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 

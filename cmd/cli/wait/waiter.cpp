@@ -9,7 +9,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/client/waiting.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -11,9 +11,9 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::compat::gridengine {

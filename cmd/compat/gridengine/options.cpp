@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "cmd/client/paths.hpp"
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
-#include "core/expression.hpp"
-#include "core/text.hpp"
+#include "core/base/expression.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

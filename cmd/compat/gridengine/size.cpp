@@ -9,8 +9,8 @@
 
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/compat/gridengine/job.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/text.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "cmd/compat/gridengine/dialect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/affinity.hpp"
 
 namespace rmgr::compat::gridengine {

@@ -4,8 +4,8 @@
 
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/text.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/htcondor/particulars.hpp"
-#include "core/expression.hpp"
+#include "core/base/expression.hpp"
 
 namespace rmgr::compat::htcondor {
 

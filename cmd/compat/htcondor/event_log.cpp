@@ -5,7 +5,7 @@
 #include <sys/file.h>
 
 #include "cmd/cli/output/print.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

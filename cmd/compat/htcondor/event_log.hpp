@@ -5,7 +5,7 @@
 
 #include "cmd/compat/script.hpp"
 #include "core/job/job.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::htcondor {
 

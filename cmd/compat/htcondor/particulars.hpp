@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/compat/script.hpp"
-#include "cmd/errands/returns.hpp"
+#include "cmd/node/transfer/returns.hpp"
 
 namespace rmgr::compat::htcondor {
 

@@ -8,7 +8,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

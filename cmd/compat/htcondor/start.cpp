@@ -9,9 +9,9 @@
 #include "cmd/compat/htcondor/particulars.hpp"
 #include "cmd/compat/htcondor/submit_file/macros.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 #include "core/pool/disks.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

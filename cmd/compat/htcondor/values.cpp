@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cmd/compat/script.hpp"
-#include "core/expression.hpp"
-#include "core/units.hpp"
+#include "core/base/expression.hpp"
+#include "core/base/units.hpp"
 
 namespace rmgr::compat::htcondor {
 

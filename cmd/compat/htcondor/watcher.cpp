@@ -9,7 +9,7 @@
 #include "cmd/compat/htcondor/ads.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

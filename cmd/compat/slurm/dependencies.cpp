@@ -5,7 +5,7 @@
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/job.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

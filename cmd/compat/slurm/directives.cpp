@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cmd/compat/slurm/dialect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

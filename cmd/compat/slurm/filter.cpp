@@ -5,9 +5,9 @@
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
-#include "exec/ownership.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr::compat::slurm {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cmd/compat/entries.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
 

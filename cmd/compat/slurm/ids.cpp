@@ -4,7 +4,7 @@
 
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
 

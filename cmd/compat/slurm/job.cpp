@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/client/paths.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/directives.hpp"
 #include "cmd/compat/slurm/values.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
-#include "core/text.hpp"
 #include "exec/process/self.hpp"
-#include "exec/signal_names.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

@@ -9,7 +9,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/complaint.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/clone.hpp"
 
 namespace rmgr::compat::slurm {

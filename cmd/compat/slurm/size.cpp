@@ -7,8 +7,8 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/text.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

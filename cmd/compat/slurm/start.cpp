@@ -6,8 +6,8 @@
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/step.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "cmd/wire/json.hpp"
-#include "core/text.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::compat::slurm {

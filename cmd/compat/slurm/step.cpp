@@ -12,9 +12,9 @@
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
-#include "cmd/errands/ranks/step.hpp"
-#include "core/text.hpp"
-#include "exec/shortage.hpp"
+#include "cmd/node/ranks/step.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "core/base/text.hpp"
 #include "core/job/job.hpp"
-#include "core/text.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "cmd/compat/script.hpp"
-#include "core/units.hpp"
+#include "core/base/units.hpp"
 
 namespace rmgr::compat::slurm {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "cmd/client/instance.hpp"
+#include "cmd/api/instance/instance.hpp"
+#include "cmd/io/loop.hpp"
 #include "cmd/web/answers/helper_processes.hpp"
-#include "cmd/wire/loop.hpp"
 
 namespace rmgr::web {
 

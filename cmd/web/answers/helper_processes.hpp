@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/wire/loop.hpp"
+#include "cmd/io/loop.hpp"
 #include "exec/process/children.hpp"
 
 namespace rmgr::web {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
 #include "exec/process/self.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::web {
 

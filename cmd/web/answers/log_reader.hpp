@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/wire/messages/instance.hpp"
+#include "cmd/api/messages/instance.hpp"
 
 namespace rmgr::web {
 

@@ -4,11 +4,11 @@
 #include <array>
 #include <filesystem>
 
+#include "cmd/io/json.hpp"
+#include "cmd/io/socket.hpp"
 #include "cmd/web/answers/answers.hpp"
 #include "cmd/web/answers/log_reader.hpp"
-#include "cmd/wire/json.hpp"
-#include "cmd/wire/socket.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::web {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "cmd/wire/json.hpp"
-#include "cmd/wire/network.hpp"
+#include "cmd/io/json.hpp"
+#include "cmd/io/network.hpp"
 
 namespace rmgr::web {
 namespace {

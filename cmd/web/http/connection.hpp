@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
+#include "cmd/io/loop.hpp"
 #include "cmd/web/http/request.hpp"
-#include "cmd/wire/loop.hpp"
-#include "exec/system.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::web {
 

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <climits>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::web {
 namespace {

@@ -10,7 +10,7 @@
 #include "cmd/compat/empty_choice.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

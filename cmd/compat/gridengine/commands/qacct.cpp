@@ -5,7 +5,7 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

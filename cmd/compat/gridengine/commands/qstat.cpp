@@ -8,7 +8,7 @@
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/gridengine/query.hpp"
 #include "cmd/compat/venue.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

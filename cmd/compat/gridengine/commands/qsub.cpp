@@ -10,10 +10,10 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/job.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
 #include "exec/process/clone.hpp"
-#include "exec/signal_names.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {

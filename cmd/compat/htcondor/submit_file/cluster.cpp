@@ -8,10 +8,10 @@
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"
 #include "cmd/compat/htcondor/submit_file/process.hpp"
-#include "cmd/wire/json.hpp"
+#include "cmd/io/json.hpp"
+#include "core/base/text.hpp"
 #include "core/job/placeholders.hpp"
 #include "core/pool/disks.hpp"
-#include "core/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

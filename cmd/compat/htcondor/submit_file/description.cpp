@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/compat/htcondor/values.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 

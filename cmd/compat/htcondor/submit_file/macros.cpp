@@ -10,7 +10,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "cmd/compat/venue.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

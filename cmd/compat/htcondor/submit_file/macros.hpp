@@ -5,7 +5,7 @@
 #include <map>
 
 #include "cmd/compat/script.hpp"
-#include "core/expression.hpp"
+#include "core/base/expression.hpp"
 #include "core/job/job.hpp"
 
 namespace rmgr::compat::htcondor {

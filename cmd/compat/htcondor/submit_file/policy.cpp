@@ -7,8 +7,8 @@
 
 #include "cmd/compat/htcondor/submit_file/description.hpp"
 #include "cmd/compat/htcondor/values.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::compat::htcondor {

@@ -6,13 +6,13 @@
 
 #include <filesystem>
 
+#include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/input/text_file.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
-#include "cmd/client/paths.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "core/text.hpp"
-#include "exec/kernel_files.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/kernel_files.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

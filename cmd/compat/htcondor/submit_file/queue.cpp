@@ -9,7 +9,7 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/process/captured.hpp"
 #include "exec/process/self.hpp"
 

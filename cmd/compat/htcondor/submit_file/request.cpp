@@ -5,7 +5,7 @@
 
 #include "cmd/compat/htcondor/submit_file/description.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {

@@ -11,7 +11,7 @@
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/report.hpp"
 #include "cmd/compat/venue.hpp"
-#include "cmd/wire/messages/scheduling.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

@@ -9,9 +9,9 @@
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/venue.hpp"
+#include "core/base/text.hpp"
 #include "core/job/environment.hpp"
-#include "core/text.hpp"
-#include "exec/signal_names.hpp"
+#include "exec/system/signal_names.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

@@ -12,7 +12,7 @@
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "exec/launcher/identity.hpp"
 
 namespace rmgr::compat::slurm {

@@ -1,0 +1,20 @@
+// How many jobs and tasks are in each state.
+#pragma once
+
+#include <string_view>
+
+#include "cmd/api/messages/jobs.hpp"
+#include "store/catalogue/census.hpp"
+
+namespace rmgr::message {
+
+struct Counted : Census {
+    static constexpr std::string_view type = "counted";
+};
+
+struct Count : Select {
+    static constexpr std::string_view type = "count";
+    using Reply = Counted;
+};
+
+}  // namespace rmgr::message

@@ -1,0 +1,174 @@
+// Between a client and the broker, about the connection and the instance as a whole.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/pool/machine.hpp"
+#include "core/pool/node.hpp"
+#include "store/tables/pilots.hpp"
+
+namespace rmgr::message {
+
+struct Done {
+    static constexpr std::string_view type = "done";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+// The first message each way. A client need not wait for the answer.
+struct Hello {
+    static constexpr std::string_view type = "hello";
+    std::int64_t protocol = 0;
+    std::string version;
+    std::optional<std::string> node;  // from the broker: the client's, unless that is its own
+    bool pooled = false;              // from the broker: other machines have joined
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("pooled", self.pooled);
+        visit("protocol", self.protocol);
+        visit("version", self.version);
+    }
+};
+
+struct Failure {
+    static constexpr std::string_view type = "error";
+    ErrorKind kind = ErrorKind::refused;
+    std::string message;
+    std::string hint;
+
+    static Failure from(const Error& error) { return {error.kind(), error.what(), error.hint()}; }
+    [[nodiscard]] Error error() const { return {kind, message, hint}; }
+    static void fields(auto& self, auto& visit) {
+        visit("kind", self.kind);
+        visit("message", self.message);
+        visit("hint", self.hint);
+    }
+};
+
+// A node is `unavailable` while its owner uses it, or while its failures are looked into.
+enum class NodeState : std::uint8_t { online, unavailable, unreachable };
+constexpr auto names(NodeState /*tag*/) {
+    return name_list("online", "unavailable", "unreachable");
+}
+
+struct WorkerStatus {
+    std::string name;
+    std::optional<std::int64_t> pid;  // not set while it is down
+    std::int64_t cpus = 0;
+    std::int64_t cpus_booked = 0;
+    Bytes memory = 0;
+    Bytes memory_booked = 0;
+    std::optional<Drain> drain;
+    NodeState state = NodeState::online;
+    std::optional<std::string> detail;  // why it is not online
+    bool remote = false;
+    std::string version;
+
+    static void fields(auto& self, auto& visit) {
+        visit("name", self.name);
+        visit("pid", self.pid);
+        visit("cpus", self.cpus);
+        visit("cpus_booked", self.cpus_booked);
+        visit("memory_bytes", self.memory);
+        visit("memory_booked_bytes", self.memory_booked);
+        visit("drain", self.drain);
+        visit("state", self.state);
+        visit("detail", self.detail);
+        visit("remote", self.remote);
+        visit("version", self.version);
+    }
+};
+
+struct InstanceStatus {
+    static constexpr std::string_view type = "instance";
+    std::string mode;
+    std::string version;
+    std::int64_t broker_pid = 0;
+    WallTime started_at;
+    std::string database;
+    std::string socket;
+    std::string config;
+    std::vector<WorkerStatus> workers;
+    Confinement confinement = Confinement::none;
+    std::vector<Shortfall> not_enforced;
+    std::optional<std::string> storage_problem;  // why new jobs are being refused
+    std::vector<Shortfall> stopped;              // our own processes that a signal has stopped
+    std::int64_t held = 0;
+    std::int64_t pending = 0;
+    std::int64_t running = 0;
+    std::int64_t paused = 0;
+    std::optional<std::string> listen;  // where it accepts workers
+    std::string policy;
+    std::vector<Borrower> brokers;
+    // Of a shared instance.
+    std::optional<std::string> service_user;
+    std::optional<std::string> allow;
+    std::optional<std::int64_t> launcher_pid;
+
+    static void fields(auto& self, auto& visit) {
+        visit("mode", self.mode);
+        visit("service_user", self.service_user);
+        visit("allow", self.allow);
+        visit("launcher_pid", self.launcher_pid);
+        visit("version", self.version);
+        visit("broker_pid", self.broker_pid);
+        visit("started_at", self.started_at);
+        visit("database", self.database);
+        visit("socket", self.socket);
+        visit("config", self.config);
+        visit("listen", self.listen);
+        visit("policy", self.policy);
+        visit("brokers", self.brokers);
+        visit("workers", self.workers);
+        visit("confinement", self.confinement);
+        visit("not_enforced", self.not_enforced);
+        visit("storage_problem", self.storage_problem);
+        visit("stopped", self.stopped);
+        visit("held", self.held);
+        visit("pending", self.pending);
+        visit("running", self.running);
+        visit("paused", self.paused);
+    }
+};
+
+struct Status {
+    static constexpr std::string_view type = "status";
+    using Reply = InstanceStatus;
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+// The broker's last message to every client.
+struct Goodbye {
+    static constexpr std::string_view type = "goodbye";
+    bool restarting = false;
+    std::int64_t left_running = 0;
+    std::optional<Failure> storage_problem;  // if unfinished jobs could not be changed
+
+    static void fields(auto& self, auto& visit) {
+        visit("restarting", self.restarting);
+        visit("left_running", self.left_running);
+        visit("storage_problem", self.storage_problem);
+    }
+};
+
+// Accepted whatever the client's version, so that an upgrade can replace the broker.
+struct Stop {
+    static constexpr std::string_view type = "stop";
+    using Reply = Goodbye;
+    bool cancel = false;
+    bool restarting = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("cancel", self.cancel);
+        visit("restarting", self.restarting);
+    }
+};
+
+}  // namespace rmgr::message

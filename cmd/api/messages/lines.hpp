@@ -1,0 +1,113 @@
+// How two processes of one user, on any machines of a pool, find each other. Both are clients of
+// the broker, which joins their connections and from then on only copies bytes.
+#pragma once
+
+#include "cmd/api/messages/jobs.hpp"
+#include "cmd/api/messages/stream.hpp"
+#include "core/job/shipment.hpp"
+
+namespace rmgr::message {
+
+// The first three go to the owner's courier, on the machine that the job was submitted from.
+enum class Errand : std::uint8_t { send, fetch, read_log, ranks, instance };
+constexpr auto names(Errand /*tag*/) {
+    return name_list("send", "fetch", "read_log", "ranks", "instance");
+}
+
+// From here on the connection is a line. Nothing may be sent between the request and this.
+struct Connected {
+    static constexpr std::string_view type = "connected";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct Dial {
+    static constexpr std::string_view type = "dial";
+    using Reply = Connected;
+    Errand errand = Errand::send;
+    AttemptKey key;
+    std::string node;   // for `ranks`
+    std::string topic;  // the log's path, or the step's token
+
+    static void fields(auto& self, auto& visit) {
+        visit("errand", self.errand);
+        visit("key", self.key);
+        visit("node", self.node);
+        visit("topic", self.topic);
+    }
+};
+
+// The caller serves the ranks of an attempt on its node, or without a key is its user's courier.
+// Done is followed by a Ring for each call, and for a courier by LogData.
+struct Serve {
+    static constexpr std::string_view type = "serve";
+    using Reply = Done;
+    std::optional<AttemptKey> key;
+    std::string instance;  // set: the one in this folder, and not the attempt's ranks
+
+    static void fields(auto& self, auto& visit) {
+        visit("key", self.key);
+        visit("instance", self.instance);
+    }
+};
+
+struct Ring {
+    static constexpr std::string_view type = "ring";
+    std::string line;
+    Dial call;
+    Shipment shipment;  // by the broker's record, whatever the caller may say
+
+    static void fields(auto& self, auto& visit) {
+        visit("line", self.line);
+        visit("call", self.call);
+        visit("shipment", self.shipment);
+    }
+};
+
+// On a new connection.
+struct Answer {
+    static constexpr std::string_view type = "answer";
+    using Reply = Connected;
+    std::string line;
+
+    static void fields(auto& self, auto& visit) { visit("line", self.line); }
+};
+
+// With the bytes as its payload. A log's stream starts with one byte that is no part of it, so that
+// even the making of an empty file is acknowledged.
+struct LogData {
+    static constexpr std::string_view type = "log_data";
+    StreamData data;
+    std::string path;
+    bool continues = false;  // the file is not emptied first
+    std::int64_t umask = 0;
+    bool is_fresh = false;  // no courier has had any of it
+    bool is_default = false;
+    Bytes limit = 0;                     // of a default log, and of `earlier`
+    std::optional<std::string> earlier;  // where the text that the file holds now is kept
+
+    static void fields(auto& self, auto& visit) {
+        visit("data", self.data);
+        visit("fresh", self.is_fresh);
+        visit("path", self.path);
+        visit("continues", self.continues);
+        visit("umask", self.umask);
+        visit("default", self.is_default);
+        visit("limit_bytes", self.limit);
+        visit("earlier", self.earlier);
+    }
+};
+
+// Not answered.
+struct LogWritten {
+    static constexpr std::string_view type = "log_written";
+    StreamAck ack;
+    std::optional<std::string> problem;  // why it never will be
+
+    static void fields(auto& self, auto& visit) {
+        visit("ack", self.ack);
+        visit("problem", self.problem);
+    }
+};
+
+}  // namespace rmgr::message

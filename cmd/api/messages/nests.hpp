@@ -1,0 +1,86 @@
+// About instances that run inside this one's jobs.
+#pragma once
+
+#include "cmd/api/config/node_settings.hpp"
+#include "cmd/api/messages/instance.hpp"
+
+namespace rmgr {
+
+// What a job holds on one of its nodes, as a worker there would offer it.
+struct Plot {
+    std::string node;
+    NodeSettings settings;
+
+    static void fields(auto& self, auto& visit) {
+        visit("node", self.node);
+        visit("settings", self.settings);
+    }
+};
+
+namespace message {
+
+struct Plots {
+    static constexpr std::string_view type = "plots";
+    std::vector<Plot> plots;  // the caller's own first
+
+    static void fields(auto& self, auto& visit) { visit("plots", self.plots); }
+};
+
+// From `rmgr instance`, to each broker that it meets.
+struct Nest {
+    static constexpr std::string_view type = "nest";
+    using Reply = Plots;
+    AttemptKey key;
+    std::string folder;
+    bool temporary = false;  // to be removed, if the job ends before the instance does
+    bool ended = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("key", self.key);
+        visit("folder", self.folder);
+        visit("temporary", self.temporary);
+        visit("ended", self.ended);
+    }
+};
+
+struct NestedInstance {
+    AttemptKey key;
+    bool in_array = false;
+    std::string user;
+    std::string node;
+    std::optional<std::string> folder;  // only for its owner
+    bool is_here = false;               // on the machine of whoever asks
+
+    bool paused = false;
+
+    [[nodiscard]] std::string id_text() const {
+        return std::to_string(key.job) + (in_array ? '.' + std::to_string(key.task) : "");
+    }
+
+    static void fields(auto& self, auto& visit) {
+        visit("key", self.key);
+        visit("in_array", self.in_array);
+        visit("user", self.user);
+        visit("node", self.node);
+        visit("folder", self.folder);
+        visit("is_here", self.is_here);
+        visit("paused", self.paused);
+    }
+};
+
+struct NestList {
+    static constexpr std::string_view type = "nest_list";
+    std::vector<NestedInstance> nests;
+
+    static void fields(auto& self, auto& visit) { visit("nests", self.nests); }
+};
+
+struct ListNests {
+    static constexpr std::string_view type = "list_nests";
+    using Reply = NestList;
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+}  // namespace message
+}  // namespace rmgr

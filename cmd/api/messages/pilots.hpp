@@ -1,0 +1,209 @@
+// About pilots: between the broker and its factories, and between it and users.
+#pragma once
+
+#include "cmd/api/config/node_settings.hpp"
+#include "cmd/api/messages/instance.hpp"
+#include "core/sites/site.hpp"
+#include "store/tables/pilots.hpp"
+
+namespace rmgr {
+
+// All that a worker needs to join for a while and then vanish. It holds a secret, so it travels on
+// standard input or in `guest_variable`, and never on a command line.
+struct GuestOrder {
+    std::string name;
+    std::vector<std::string> addresses;  // each is tried in turn
+    std::string public_key;
+    std::string secret;
+    NodeSettings settings;
+    bool gpus_by_variable = false;  // CUDA_VISIBLE_DEVICES, if it is set, says which are ours
+    std::optional<Duration> life;
+    Duration first_patience = std::chrono::minutes{1};  // to join at all
+    Duration patience = std::chrono::minutes{1};        // for the broker, while it has no job
+
+    static void fields(auto& self, auto& visit) {
+        visit("name", self.name);
+        visit("addresses", self.addresses);
+        visit("public_key", self.public_key);
+        visit("secret", self.secret);
+        visit("settings", self.settings);
+        visit("gpus_by_variable", self.gpus_by_variable);
+        visit("life_s", self.life);
+        visit("first_patience_s", self.first_patience);
+        visit("patience_s", self.patience);
+    }
+};
+constexpr const char* guest_variable = "RM_GUEST_ORDER";
+
+// One run of a factory: it lists the site's queue, asks the broker what to do, and does that.
+// Submitting only ever follows a listing, so a crash anywhere leaks no pilot and doubles none.
+struct Round {
+    std::string site;
+    SiteSettings settings;
+    std::string prefix;  // of the names that this broker's pilots have at the site
+    Borrower borrower;   // for a site of kind `rmgr`
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("settings", self.settings);
+        visit("prefix", self.prefix);
+        visit("borrower", self.borrower);
+    }
+};
+constexpr const char* round_variable = "RM_ROUND";
+
+namespace message {
+
+struct PilotText {
+    std::int64_t id = 0;
+    std::string text;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("text", self.text);
+    }
+};
+
+struct FactoryOrders {
+    static constexpr std::string_view type = "factory_orders";
+    std::vector<PilotText> submit;      // each with its GuestOrder
+    std::vector<std::string> cancel;    // by the site's ids
+    std::vector<std::int64_t> collect;  // gone: read their last words, and remove their files
+
+    static void fields(auto& self, auto& visit) {
+        visit("submit", self.submit);
+        visit("cancel", self.cancel);
+        visit("collect", self.collect);
+    }
+};
+
+struct ListedPilot {
+    std::int64_t id = 0;
+    std::string batch_id;
+    bool stuck = false;  // the site has given up on it, and keeps it in its queue
+    std::optional<std::string> detail;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("batch_id", self.batch_id);
+        visit("stuck", self.stuck);
+        visit("detail", self.detail);
+    }
+};
+
+struct SiteListed {
+    static constexpr std::string_view type = "site_listed";
+    using Reply = FactoryOrders;
+    std::string site;
+    std::vector<ListedPilot> pilots;
+    std::optional<std::string> problem;  // set: nothing is known
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("pilots", self.pilots);
+        visit("problem", self.problem);
+    }
+};
+
+struct RoundDone {
+    static constexpr std::string_view type = "round_done";
+    using Reply = Done;
+    std::string site;
+    std::vector<std::int64_t> submitted;
+    std::optional<PilotText> refused;  // none was tried after it
+    std::vector<PilotText> collected;
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("submitted", self.submitted);
+        visit("refused", self.refused);
+        visit("collected", self.collected);
+    }
+};
+
+enum class SiteState : std::uint8_t { open, backing_off, paused };
+constexpr auto names(SiteState /*tag*/) {
+    return name_list("open", "backing_off", "paused");
+}
+
+// These names are the public JSON.
+struct SiteReport {
+    std::string name;
+    SiteSettings settings;
+    SiteState state = SiteState::open;
+    std::int64_t queued = 0;
+    std::int64_t running = 0;
+    std::int64_t failures = 0;
+    std::optional<std::string> error;
+    std::optional<WallTime> retry_at;
+
+    static void fields(auto& self, auto& visit) {
+        visit("name", self.name);
+        visit("kind", self.settings.kind);
+        visit("state", self.state);
+        visit("cpus", self.settings.cpus);
+        visit("memory_bytes", self.settings.memory);
+        visit("gpus", self.settings.gpus);
+        visit("time_s", self.settings.time);
+        visit("max_pilots", self.settings.max_pilots);
+        visit("queued", self.queued);
+        visit("running", self.running);
+        visit("failures", self.failures);
+        visit("error", self.error);
+        visit("retry_at", self.retry_at);
+    }
+};
+
+struct PilotReport {
+    static constexpr std::string_view type = "pilot_report";
+    std::vector<SiteReport> sites;  // as they are for whoever asks
+    std::vector<Pilot> pilots;
+
+    static void fields(auto& self, auto& visit) {
+        visit("sites", self.sites);
+        visit("pilots", self.pilots);
+    }
+};
+
+struct ListPilots {
+    static constexpr std::string_view type = "list_pilots";
+    using Reply = PilotReport;
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct SiteSteered {
+    static constexpr std::string_view type = "site_steered";
+    std::optional<std::int64_t> trial;
+
+    static void fields(auto& self, auto& visit) { visit("trial", self.trial); }
+};
+
+enum class SiteAction : std::uint8_t { pause, resume, test, end_test };
+constexpr auto names(SiteAction /*tag*/) {
+    return name_list("pause", "resume", "test", "end_test");
+}
+
+struct SteerSite {
+    static constexpr std::string_view type = "steer_site";
+    using Reply = SiteSteered;
+    std::string site;
+    SiteAction action = SiteAction::pause;
+
+    static void fields(auto& self, auto& visit) {
+        visit("site", self.site);
+        visit("action", self.action);
+    }
+};
+
+// From a broker that has this one as a site.
+struct Borrowing {
+    static constexpr std::string_view type = "borrowing";
+    using Reply = Done;
+    Borrower borrower;
+
+    static void fields(auto& self, auto& visit) { visit("borrower", self.borrower); }
+};
+
+}  // namespace message
+}  // namespace rmgr

@@ -1,0 +1,153 @@
+// What `why`, `usage`, `config reload` and `resource reserve` ask of the broker.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/schedule/fair_share.hpp"
+#include "core/state/event.hpp"
+#include "core/why/explanation.hpp"
+
+namespace rmgr::message {
+
+struct Explained {
+    static constexpr std::string_view type = "explained";
+    Explanation explanation;
+
+    static void fields(auto& self, auto& visit) { visit("explanation", self.explanation); }
+};
+
+struct Why {
+    static constexpr std::string_view type = "why";
+    using Reply = Explained;
+    JobId id = 0;
+
+    static void fields(auto& self, auto& visit) { visit("id", self.id); }
+};
+
+// An account's total if it has no user.
+struct UsageLine {
+    std::optional<std::string> account;
+    std::optional<std::string> user;
+    std::int64_t weight = 1;
+    double share = 0;         // of the whole instance, that the weights give it
+    double recent_share = 0;  // of all recent charges
+    double recent = 0;        // its charges, faded by the half-life
+    Consumption consumption;
+
+    static void fields(auto& self, auto& visit) {
+        visit("account", self.account);
+        visit("user", self.user);
+        visit("weight", self.weight);
+        visit("share", self.share);
+        visit("recent_share", self.recent_share);
+        visit("recent_cpu_s", self.recent);
+        Consumption::fields(self.consumption, visit);
+    }
+};
+
+// What one user consumed in one account and queue.
+struct UsagePart {
+    Owner owner;
+    Consumption consumption;
+
+    static void fields(auto& self, auto& visit) {
+        visit("account", self.owner.account);
+        visit("user", self.owner.user);
+        visit("queue", self.owner.queue);
+        Consumption::fields(self.consumption, visit);
+    }
+};
+
+struct UsageReport {
+    static constexpr std::string_view type = "usage_report";
+    std::optional<WallTime> first;  // nothing at all was consumed before this
+    Duration half_life{};
+    std::vector<UsageLine> usage;
+    std::vector<UsagePart> parts;
+
+    static void fields(auto& self, auto& visit) {
+        visit("first", self.first);
+        visit("half_life_s", self.half_life);
+        visit("usage", self.usage);
+        visit("parts", self.parts);
+    }
+};
+
+// Usage is kept by the hour, so both times are rounded down to one.
+struct UsageQuery {
+    static constexpr std::string_view type = "usage";
+    using Reply = UsageReport;
+    std::optional<WallTime> since;
+    std::optional<WallTime> until;
+
+    static void fields(auto& self, auto& visit) {
+        visit("since", self.since);
+        visit("until", self.until);
+    }
+};
+
+struct Reloaded {
+    static constexpr std::string_view type = "reloaded";
+    std::vector<std::string> warnings;
+
+    static void fields(auto& self, auto& visit) { visit("warnings", self.warnings); }
+};
+
+struct Reload {
+    static constexpr std::string_view type = "reload";
+    using Reply = Reloaded;
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct Reserved {
+    static constexpr std::string_view type = "reserved";
+    std::int64_t id = 0;
+    std::vector<JobId> overrunning;  // running jobs that may still be there when it begins
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("overrunning", self.overrunning);
+    }
+};
+
+// With no amount, the nodes are reserved whole.
+struct Reserve {
+    static constexpr std::string_view type = "reserve";
+    using Reply = Reserved;
+    std::string token;
+    std::vector<std::string> nodes;  // none: all
+    WallTime begin;
+    WallTime end;
+    std::vector<std::string> users;
+    std::int64_t cpus = 0;
+    Bytes memory = 0;
+    std::int64_t gpus = 0;
+    std::string reason;
+
+    static void fields(auto& self, auto& visit) {
+        visit("token", self.token);
+        visit("nodes", self.nodes);
+        visit("begin", self.begin);
+        visit("end", self.end);
+        visit("users", self.users);
+        visit("cpus", self.cpus);
+        visit("memory_bytes", self.memory);
+        visit("gpus", self.gpus);
+        visit("reason", self.reason);
+    }
+};
+
+struct Unreserve {
+    static constexpr std::string_view type = "unreserve";
+    using Reply = Reserved;
+    std::int64_t id = 0;
+
+    static void fields(auto& self, auto& visit) { visit("id", self.id); }
+};
+
+}  // namespace rmgr::message

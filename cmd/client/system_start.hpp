@@ -1,0 +1,35 @@
+// The few steps that a broker or a worker with --system takes as root, before it becomes the
+// service user. They read nothing that a user or the service user can write.
+#pragma once
+
+#include <sys/types.h>
+
+#include "cmd/api/instance/system_options.hpp"
+#include "exec/cgroup/layout.hpp"
+#include "exec/system/system.hpp"
+
+namespace rmgr {
+
+// What root leaves to the broker, or a worker, of a shared instance.
+struct Inheritance {
+    SystemOptions options;
+    launcher::Allowed allowed;
+    CgroupLayout cgroup;
+    UniqueFd lock;
+    UniqueFd listener;
+    UniqueFd launcher;  // the socket to it
+    pid_t launcher_pid = 0;
+
+    // Returns once it has gone, and has cleared away its cgroups.
+    void dismiss_launcher();
+};
+
+// Returns the folders that it had to make or mend.
+std::vector<std::string> provide_folders(const Instance& instance,
+                                         const launcher::Account& service);
+
+// Afterwards this process is the service user's for good. Not set if another broker is serving.
+std::optional<Inheritance> hand_over_from_root(const Instance& instance,
+                                               const SystemOptions& options);
+
+}  // namespace rmgr

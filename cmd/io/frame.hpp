@@ -1,0 +1,77 @@
+// A frame is two big-endian 32-bit lengths, a JSON object of the first length, and raw bytes of
+// the second. The object's `type` names the message. A reply repeats its request's `ref`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cmd/io/json.hpp"
+#include "core/base/units.hpp"
+
+namespace rmgr {
+
+// Raised only for a change that an older peer would misread; new members and types need none.
+constexpr std::int64_t protocol_version = 2;
+// Version 2 changed only how jobs are submitted and amended. Workers, and the processes that serve
+// running jobs, still speak this one, because they outlive an upgrade of the broker or precede it.
+constexpr std::int64_t oldest_protocol_version = 1;
+constexpr std::size_t frame_header_size = 8;
+constexpr std::size_t largest_frame = 32 * mib;
+
+// Ties a reply to its request; 0 is none.
+using Ref = std::int64_t;
+
+class Frame {
+public:
+    // The size of the frame that `bytes` starts with, once its header is there. Throws a protocol
+    // error for one that is too large.
+    static std::optional<std::size_t> size_of(std::string_view bytes,
+                                              std::size_t largest = largest_frame);
+    // Throws a protocol error if the frame is malformed.
+    explicit Frame(std::string_view bytes);
+
+    [[nodiscard]] const std::string& type() const { return type_; }
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] Ref ref() const { return ref_; }
+    [[nodiscard]] const std::string& payload() const { return payload_; }
+    [[nodiscard]] JsonValue json() const { return document_.root(); }
+
+    template <class Message>
+    [[nodiscard]] bool is() const {
+        return type_ == Message::type;
+    }
+
+    template <class Message>
+    [[nodiscard]] Message as() const {
+        Message message{};
+        JsonReader::read(json(), message);
+        return message;
+    }
+
+private:
+    JsonDocument document_;
+    std::string type_;
+    Ref ref_ = 0;
+    std::string payload_;
+    std::size_t size_;
+};
+
+// Fills in the header of the frame whose JSON ends `out`, and adds the payload.
+void finish_frame(std::string& out, std::size_t start, std::string_view payload);
+
+template <class Message>
+void append_frame(std::string& out, const Message& message, Ref ref = 0,
+                  std::string_view payload = {}) {
+    const std::size_t start = out.size();
+    out.append(frame_header_size, '\0') += '{';
+    JsonWriter writer{out, JsonWriter::Nulls::omit};
+    writer("type", std::string_view{Message::type});
+    if (ref != 0) writer("ref", ref);
+    Message::fields(message, writer);
+    out += '}';
+    finish_frame(out, start, payload);
+}
+
+}  // namespace rmgr

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <string>
+
+#include "exec/system/system.hpp"
+
+namespace rmgr {
+
+// Only what goes wrong is logged, so the file stays small. What happens to jobs is in the events.
+inline void log_line(const std::string& text, const std::string& role = "broker") {
+    write_all(STDERR_FILENO, format_utc(wall_time()) + ' ' + role + ": " + text + '\n');
+}
+
+}  // namespace rmgr

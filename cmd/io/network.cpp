@@ -1,0 +1,145 @@
+#include "cmd/io/network.hpp"
+
+#include <fmt/core.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "core/base/text.hpp"
+
+namespace rmgr {
+namespace {
+
+using Found = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+Found look_up(const Address& address, int flags) {
+    const addrinfo hints{.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    const int code = ::getaddrinfo(address.host.empty() ? nullptr : address.host.c_str(),
+                                   address.port.c_str(), &hints, &found);
+    if (code == 0) return {found, ::freeaddrinfo};
+    throw Error{ErrorKind::unreachable,
+                fmt::format("cannot find {}: {}", in_quotes(address.host),
+                            lower_case(::gai_strerror(code))),
+                "check the name, or give an IP address"};
+}
+
+std::vector<const addrinfo*> entries_in(const Found& found) {
+    std::vector<const addrinfo*> entries;
+    for (const addrinfo* entry = found.get(); entry != nullptr; entry = entry->ai_next)
+        entries.push_back(entry);
+    return entries;
+}
+
+UniqueFd socket_for(const addrinfo& entry) {
+    return UniqueFd{::socket(entry.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+}
+
+void set_option(int socket, int level, int option, int value) {
+    ::setsockopt(socket, level, option, &value, sizeof value);
+}
+
+}  // namespace
+
+Address Address::parse(std::string_view text) {
+    constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz0123456789-_.:";
+    const std::size_t colon = text.rfind(':');
+    std::string_view host = text.substr(0, colon);
+    const bool bracketed = host.starts_with('[') && host.ends_with(']');
+    if (bracketed) host = host.substr(1, host.size() - 2);
+    const auto port =
+        colon == std::string_view::npos ? std::nullopt : parse_integer(text.substr(colon + 1));
+    if (!port || *port < 0 || *port > 65535 ||
+        lower_case(host).find_first_not_of(letters) != std::string::npos ||
+        (!bracketed && host.find(':') != std::string_view::npos)) {
+        throw Error{ErrorKind::usage, fmt::format("{} is no address", in_quotes(text)),
+                    "write HOST:PORT, such as head:7600 or [::1]:7600"};
+    }
+    return {std::string{host}, std::to_string(*port)};
+}
+
+std::string Address::text() const {
+    return host.find(':') == std::string::npos ? host + ':' + port
+                                               : fmt::format("[{}]:{}", host, port);
+}
+
+UniqueFd listen_on(const Address& address) {
+    const Found found = look_up(address, AI_PASSIVE);
+    std::vector<const addrinfo*> entries = entries_in(found);
+    // Of the two wildcards, that of IPv6 takes both kinds.
+    if (address.host.empty() && entries.back()->ai_family == AF_INET6)
+        std::swap(entries.front(), entries.back());
+    int code = 0;
+    for (const addrinfo* entry : entries) {
+        UniqueFd socket = socket_for(*entry);
+        set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+        set_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+        if (socket && ::bind(socket.get(), entry->ai_addr, entry->ai_addrlen) == 0 &&
+            ::listen(socket.get(), SOMAXCONN) == 0)
+            return socket;
+        code = errno;
+        if (code == EADDRINUSE) break;
+    }
+    throw system_failure("cannot listen on " + address.text(), code,
+                         "give an address of this machine, and a free port above 1023");
+}
+
+UniqueFd dial(const Address& address, std::size_t turn) {
+    const Found found = look_up(address, 0);
+    const std::vector<const addrinfo*> entries = entries_in(found);
+    const addrinfo& entry = *entries[turn % entries.size()];
+    UniqueFd socket = socket_for(entry);
+    if (!socket ||
+        (::connect(socket.get(), entry.ai_addr, entry.ai_addrlen) != 0 && errno != EINPROGRESS))
+        throw system_failure("cannot connect");
+    send_promptly(socket.get());
+    return socket;
+}
+
+void send_promptly(int socket) {
+    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+}
+
+std::vector<std::string> own_addresses() {
+    ifaddrs* first = nullptr;
+    if (::getifaddrs(&first) != 0) throw system_failure("cannot list this machine's addresses");
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list{first, ::freeifaddrs};
+    std::vector<std::string> found;
+    for (const int family : {AF_INET, AF_INET6}) {
+        for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+            std::array<char, NI_MAXHOST> host{};
+            if (entry->ifa_addr != nullptr && std::cmp_equal(entry->ifa_addr->sa_family, family) &&
+                (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+                ::getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host.data(), host.size(),
+                              nullptr, 0, NI_NUMERICHOST) == 0)
+                found.emplace_back(host.data());
+        }
+    }
+    // Those that are good only on one link.
+    std::erase_if(found,
+                  [](const std::string& host) { return host.find('%') != std::string::npos; });
+    if (found.empty()) found.emplace_back("127.0.0.1");
+    return found;
+}
+
+Address local_address(int socket) {
+    sockaddr_storage storage{};
+    // NOLINTNEXTLINE(*-reinterpret-cast): the socket API
+    auto* address = reinterpret_cast<sockaddr*>(&storage);
+    socklen_t size = sizeof storage;
+    std::array<char, NI_MAXHOST> host{};
+    std::array<char, NI_MAXSERV> port{};
+    if (::getsockname(socket, address, &size) == 0)
+        ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+                      NI_NUMERICHOST | NI_NUMERICSERV);
+    return {host.data(), port.data()};
+}
+
+}  // namespace rmgr

@@ -1,0 +1,418 @@
+// The executor process: the supervisor of one job at a time, which outlives workers and brokers.
+//
+// It journals an attempt before starting it and its result before reporting it. It serves one
+// worker at a time and reads that one to the end first, so no launch in flight is missed.
+#include "cmd/node/executor/executor.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+
+#include "cmd/api/messages/worker.hpp"
+#include "cmd/io/link.hpp"
+#include "cmd/io/socket.hpp"
+#include "cmd/node/executor/journal.hpp"
+#include "cmd/node/executor/lease.hpp"
+#include "cmd/node/executor/log_relay.hpp"
+#include "cmd/node/executor/messages.hpp"
+#include "cmd/node/executor/shared_parent.hpp"
+#include "cmd/node/executor/spool.hpp"
+#include "cmd/node/executor/stages.hpp"
+#include "cmd/node/executor/stream_relay.hpp"
+#include "cmd/node/worker/packed_launch.hpp"
+#include "core/job/launch.hpp"
+#include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
+
+namespace rmgr {
+namespace {
+
+// Signals are blocked, not ignored, so that a job's are at their defaults with no work.
+UniqueFd take_over_signals() {
+    sigset_t signals{};
+    ::sigemptyset(&signals);
+    for (const int signal :
+         {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2}) {
+        ::sigaddset(&signals, signal);
+    }
+    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    UniqueFd fd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
+    if (!fd) throw system_failure("cannot watch signals");
+    return fd;
+}
+
+UniqueFd inherit(int fd) {
+    if (::fcntl(fd, F_SETFD, FD_CLOEXEC) != 0)
+        throw system_failure("only a worker can start an executor");
+    return UniqueFd{fd};
+}
+
+int milliseconds_until(Clock::time_point deadline) {
+    if (deadline == Clock::time_point::max()) return -1;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
+}
+
+bool first_process_is_stopped(Supervisor& supervisor) {
+    const auto pid = supervisor.first_pid();
+    const auto process = pid ? find_process(*pid) : std::nullopt;
+    return process && process->stopped;
+}
+
+// For the journal, while a log is on its way home: what has not arrived would die with us.
+Result without_its_log(Result result) {
+    if (result.state != JobState::succeeded) return result;
+    result.state = JobState::failed;
+    result.reason = Reason::lost;
+    result.detail = "its executor was killed before all of its log had arrived";
+    return result;
+}
+
+// Where each descriptor stands in the one `poll`. Those from `client` on are seldom there.
+namespace slot {
+constexpr std::size_t signals = 0;
+constexpr std::size_t worker = 1;
+constexpr std::size_t oom_alarm = 2;
+constexpr std::size_t keeper = 3;
+constexpr std::size_t agent = 4;
+constexpr std::size_t log_pipes = 5;  // two
+constexpr std::size_t client = 7;
+constexpr std::size_t streams = 8;  // three of them
+constexpr std::size_t lease = 11;
+constexpr std::size_t logs = 12;  // two
+constexpr std::size_t count = 14;
+}  // namespace slot
+
+class Executor {
+public:
+    Executor(Spool spool, std::string name)
+        : spool_(std::move(spool)),
+          name_(std::move(name)),
+          listener_(inherit(executor_listener_fd)),
+          journal_(inherit(executor_journal_fd)),
+          signals_(take_over_signals()),
+          lease_(read_journal(executor_journal_fd).header.value_or(JournalHeader{}).cgroup) {
+        if (lease_.layout().shared) shared_parent_.emplace(inherit(executor_keeper_fd), lease_);
+    }
+
+    void run() {
+        ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+        lease_.prepare();
+        link_.emplace(accept_from(listener_.get()));
+        connected_ = link_->fd() >= 0;
+        while (has_work()) {
+            wait();
+            advance();
+        }
+        lease_.remove();
+        // A worker that is still there must read the journal, to learn what was not accepted.
+        if (!connected_ && journal_.attempts().empty()) spool_.remove(name_);
+        ::unlink(spool_.socket(name_).c_str());
+    }
+
+private:
+    // From its launch until its result is due to be reported.
+    struct Current {
+        AttemptKey key;
+        std::optional<StreamRelay> relay;
+        std::optional<LogRelay> logs;
+        std::optional<Stages> stages;
+        std::optional<Result> result;
+        std::optional<Aftermath> aftermath;
+        bool noted = false;       // its result, ahead of the epilog
+        bool awaits_log = false;  // and the journal says so
+        bool journaled = false;
+    };
+
+    struct Unstored {
+        ResultReport report;
+        bool journaled = false;
+    };
+
+    bool has_work() {
+        if (leaving_) return current_ && current_->stages;
+        // A result that the disk would not take lives only here.
+        return current_ || connected_ || !std::ranges::all_of(unstored_, &Unstored::journaled) ||
+               accept_worker();
+    }
+
+    void wait() {
+        Supervisor* supervisor =
+            current_ && current_->stages ? &current_->stages->current() : nullptr;
+        std::array<pollfd, slot::count> fds{};
+        fds.fill({.fd = -1});
+        fds[slot::signals] = {signals_.get(), POLLIN};
+        fds[slot::worker] = connected_ ? link_->interest() : pollfd{listener_.get(), POLLIN};
+        if (supervisor != nullptr) fds[slot::oom_alarm] = {supervisor->alarm(), POLLIN};
+        std::ranges::copy(own_parent_.interests(), &fds[slot::log_pipes]);
+        auto deadline = supervisor != nullptr ? supervisor->deadline() : Clock::time_point::max();
+        if (shared_parent_) {
+            std::ranges::copy(shared_parent_->interests(), &fds[slot::keeper]);
+            deadline = std::min(deadline, shared_parent_->deadline());
+        }
+
+        const bool leased = supervisor != nullptr && launch_.leased;
+        if (leased) fds[slot::lease] = {lease_watch_.alarm(), POLLIN};
+        const bool returns_logs = current_ && current_->logs;
+        if (returns_logs) {
+            std::ranges::copy(current_->logs->interests(), &fds[slot::logs]);
+            deadline = std::min(deadline, current_->logs->deadline());
+        }
+        const bool attached = current_ && current_->relay;
+        if (attached) {
+            fds[slot::client] = {current_->relay->client_alarm(), POLLIN};
+            std::ranges::copy(current_->relay->interests(), &fds[slot::streams]);
+        }
+
+        const int ready =
+            ::poll(fds.data(), attached || leased || returns_logs ? slot::count : slot::client,
+                   milliseconds_until(deadline));
+        // Nothing tells us when another's child stops, so that is looked for with each sample.
+        const bool may_have_stopped =
+            fds[slot::signals].revents != 0 || (shared_parent_ && ready == 0);
+        if (fds[slot::signals].revents != 0) read_signals();
+        if (attached && supervisor != nullptr && may_have_stopped)
+            current_->relay->set_stopped(first_process_is_stopped(*supervisor));
+        if (fds[slot::oom_alarm].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
+        if (fds[slot::log_pipes].revents != 0 || fds[slot::log_pipes + 1].revents != 0)
+            own_parent_.hear();
+        if (shared_parent_)
+            shared_parent_->hear(fds[slot::keeper].revents != 0, fds[slot::agent].revents != 0);
+        if (attached && fds[slot::client].revents != 0) cancel_for_lost_client(*current_);
+        if (fds[slot::worker].revents == 0) return;
+        if (connected_) {
+            read_orders();
+        } else {
+            accept_worker();
+        }
+    }
+
+    void read_signals() {
+        std::array<signalfd_siginfo, 8> received{};
+        if (::read(signals_.get(), received.data(), sizeof received) <= 0) return;
+        if (std::ranges::count(received, std::uint32_t{SIGTERM}, &signalfd_siginfo::ssi_signo) == 0)
+            return;
+        leaving_ = true;
+        if (current_ && current_->stages) current_->stages->abandon();
+    }
+
+    bool accept_worker() {
+        UniqueFd socket = accept_from(listener_.get());
+        if (!socket) return false;
+        link_.emplace(std::move(socket));
+        connected_ = true;
+        link_->send(ExecutorHello{executor_protocol_version, journal_.attempts()});
+        for (const Unstored& each : unstored_) link_->send(each.report);
+        link_->flush();
+        return true;
+    }
+
+    void read_orders() {
+        try {
+            // After the end of its input the socket stays open, so that a worker which has
+            // dismissed us sees it close only when we are gone.
+            connected_ = link_->fill();
+            while (const auto frame = link_->next()) obey(*frame);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::protocol) throw;
+            link_.reset();
+            connected_ = false;
+        }
+    }
+
+    void obey(const Frame& frame) {
+        if (frame.is<LaunchOrder>()) {
+            begin(frame.as<LaunchOrder>());
+        } else if (frame.is<ForgetOrder>()) {
+            forget(frame.as<ForgetOrder>());
+        } else if (frame.is<SharedCpusOrder>()) {
+            share(frame.as<SharedCpusOrder>().cpus);
+        } else if (current_ && current_->key == frame.as<AboutAttempt>().key) {
+            steer(*current_, frame);
+        }
+    }
+
+    void forget(const ForgetOrder& order) {
+        for (const AttemptKey& key : order.attempts) {
+            const auto stored = [&](const Unstored& each) { return each.report.key == key; };
+            if (std::erase_if(unstored_, stored) > 0) journal_.forget(key);
+        }
+    }
+
+    void share(const RangeSet& cpus) {
+        shared_cpus_ = cpus == affinity_of() ? RangeSet{} : cpus;
+        if (current_ && current_->stages) current_->stages->share(shared_cpus_);
+        link_->send(MoveReport{});
+    }
+
+    void steer(Current& current, const Frame& frame) {
+        if (frame.is<WishOrder>()) {
+            const auto order = frame.as<WishOrder>();
+            if (current.stages) current.stages->wish(order.wish, order.limits);
+            if (current.relay && order.wish == Wish::cancel) current.relay->cancel();
+            if (current.logs && order.wish == Wish::cancel) current.logs->cancel();
+            if (current.relay) current.relay->set_paused(order.wish == Wish::pause);
+        } else if (frame.is<SignalOrder>()) {
+            const auto order = frame.as<SignalOrder>();
+            if (current.stages) current.stages->signal(static_cast<int>(order.signal), order.reach);
+        } else if (frame.is<ProgressQuery>()) {
+            const Progress progress =
+                current.stages
+                    ? current.stages->progress()
+                    : Progress{.note =
+                                   current.logs
+                                       ? "it has ended, and its log waits for the machine that it "
+                                         "came from, or for room there"
+                                       : "it has ended, and waits for `run` to take its output"};
+            link_->send(ProgressReport{current.key, progress}, frame.ref());
+        } else {
+            if (current.relay) current.relay->receive(frame);
+            if (current.logs) current.logs->receive(frame);
+        }
+    }
+
+    void begin(LaunchOrder order) {
+        if (current_) throw Error{ErrorKind::protocol, "a launch came while a job was running"};
+        unpack_over(launch_, std::move(order));
+        // To refuse is to leave: the worker then sees in the journal that this never started.
+        leaving_ = leaving_ ||
+                   !journal_.accept({launch_.key, wall_time(), mark_of(launch_.context.environment),
+                                     launch_.hooks && launch_.hooks->epilog});
+        if (leaving_) return;
+
+        current_ = std::make_unique<Current>();
+        Current& current = *current_;
+        current.key = launch_.key;
+        if (launch_.attachment) current.relay.emplace(launch_, *launch_.attachment);
+        if (launch_.returned) current.logs.emplace(launch_, spool_.folder());
+        current.stages.emplace(stand_for(launch_), Stages::Stand{&own_parent_, &no_cgroup_},
+                               launch_, [&current] {
+                                   const StandardStreams streams =
+                                       current.relay ? current.relay->open() : StandardStreams{};
+                                   return current.logs ? current.logs->open(streams) : streams;
+                               });
+        current.stages->share(shared_cpus_);
+        if (current.relay && current.relay->client_is_gone()) cancel_for_lost_client(current);
+        supervise(current);  // so that a signal right behind the launch finds a process
+    }
+
+    // What a shared instance runs for itself cannot enter a cgroup, as only the launcher can.
+    Stages::Stand stand_for(const Launch& launch) {
+        if (!shared_parent_) return {&own_parent_, &lease_};
+        if (launch.tenancy) return {&*shared_parent_, &lease_};
+        return {&own_parent_, &no_cgroup_};
+    }
+
+    // The broker does this too, but may be down.
+    static void cancel_for_lost_client(Current& current) {
+        if (!current.relay) return;
+        current.relay->on_client_gone();
+        if (current.stages) current.stages->wish(Wish::cancel);
+        current.relay->cancel();
+    }
+
+    void supervise(Current& current) {
+        if (!current.stages) return;
+        if (launch_.leased && lease_watch_.has_expired()) current.stages->expire();
+        if (!current.stages->advance()) {
+            const std::optional<Result>& early = current.stages->result();
+            if (!early || current.noted) return;
+            const bool has_epilog = launch_.hooks && launch_.hooks->epilog;
+            current.noted = journal_.record(
+                current.key, current.logs ? without_its_log(*early) : *early,
+                has_epilog ? epilog_missed(current.key) : Aftermath{.untidy = true});
+            return;
+        }
+        current.result = current.stages->result().value();
+        if (current.stages->aftermath() != Aftermath{})
+            current.aftermath = current.stages->aftermath();
+        leaving_ = leaving_ || current.stages->has_left_a_child();
+        current.stages.reset();
+        if (current.logs) current.logs->finish();
+        if (!current.relay) return;
+        current.relay->finish();
+        current.result->streamed = current.relay->streamed();
+        if (current.result->state == JobState::cancelled && current.relay->client_is_gone()) {
+            current.result->detail = client_went_away;
+        }
+        if (current.result->state == JobState::failed && !current.relay->error_tail().empty()) {
+            current.result->error_tail = current.relay->error_tail();
+        }
+    }
+
+    void advance() {
+        if (shared_parent_) shared_parent_->tend();
+        const bool retired = current_ && advance(*current_);
+        if (connected_) link_->flush();
+        if (!retired) return;
+        current_.reset();
+        lease_.release();
+    }
+
+    // True once there is nothing left to do for it but to remember its result.
+    bool advance(Current& current) {
+        supervise(current);
+        if (current.relay) {
+            current.relay->pump();
+            if (connected_) current.relay->transmit(*link_);
+        }
+        if (current.logs) {
+            current.logs->pump();
+            if (connected_) current.logs->transmit(*link_);
+        }
+        if (!current.result) return false;
+        if (current.logs && !current.logs->settled()) {
+            current.awaits_log =
+                current.awaits_log ||
+                journal_.record(current.key, without_its_log(*current.result), current.aftermath);
+            return false;
+        }
+        current.journaled =
+            current.journaled || journal_.record(current.key, *current.result, current.aftermath);
+        if (current.relay && !current.relay->settled()) return false;
+        unstored_.push_back(
+            {{current.key, std::move(*current.result), {}, current.aftermath}, current.journaled});
+        if (connected_) link_->send(unstored_.back().report);
+        return true;
+    }
+
+    Spool spool_;
+    std::string name_;
+    // Closed last: a worker takes that as the sign that we are gone.
+    std::optional<Link> link_;
+    UniqueFd listener_;
+    Journal journal_;
+    UniqueFd signals_;
+    CgroupLease lease_;
+    LeaseWatch lease_watch_{spool_.folder()};
+    CgroupLease no_cgroup_{{}};
+    OwnParent own_parent_;
+    std::optional<SharedParent> shared_parent_;
+    Launch launch_;         // the last one, whose environment the next may inherit
+    RangeSet shared_cpus_;  // none: all of ours
+    bool connected_ = false;
+    bool leaving_ = false;
+    std::unique_ptr<Current> current_;
+    std::vector<Unstored> unstored_;
+};
+
+}  // namespace
+
+int executor_main(std::span<const std::string> arguments) {
+    if (arguments.size() != 2) throw Error{ErrorKind::usage, "only a worker can start an executor"};
+    set_process_name("rmgr-executor");
+    try {
+        Executor{Spool{arguments[0]}, arguments[1]}.run();
+    } catch (const KeeperLink::KeeperGone& gone) {
+        throw Error{ErrorKind::system, gone.what(), "any job that it had is lost"};
+    }
+    return 0;
+}
+
+}  // namespace rmgr

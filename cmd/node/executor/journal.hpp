@@ -1,0 +1,95 @@
+// What an executor leaves on disk: the attempts it has accepted, and their results.
+//
+// The file has a fixed size, reserved when it is made, so that a full disk cannot lose a result. A
+// header is followed by a slot for each attempt. Each record is one line with a checksum, written
+// in place and never synced: after power loss the epoch changes, and what is missing counts as
+// lost.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/job/attempt.hpp"
+#include "exec/cgroup/layout.hpp"
+#include "exec/system/system.hpp"
+
+namespace rmgr {
+
+constexpr std::int64_t journal_version = 2;
+// One running attempt, and results that the broker, which takes them in batches, has not stored.
+constexpr std::size_t journal_slots = 64;
+
+struct JournalHeader {
+    std::int64_t version = journal_version;
+    std::string boot;
+    CgroupLayout cgroup;
+
+    static void fields(auto& self, auto& visit) {
+        visit("version", self.version);
+        visit("boot", self.boot);
+        visit("cgroup", self.cgroup);
+    }
+};
+
+struct Acceptance {
+    AttemptKey key;
+    WallTime time;
+    std::string mark;  // by which its processes can be found without a cgroup
+    bool has_epilog = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("key", self.key);
+        visit("time", self.time);
+        visit("mark", self.mark);
+        visit("has_epilog", self.has_epilog);
+    }
+};
+
+struct JournalContents {
+    struct Entry {
+        Acceptance accepted;
+        std::optional<Result> result;  // not set if it was torn
+        std::optional<Aftermath> aftermath;
+    };
+    std::optional<JournalHeader> header;
+    std::vector<Entry> entries;
+    bool complete = false;  // no accepted attempt can be missing from `entries`
+};
+
+// Not set if there is no such file. Throws a Shortage if it cannot be opened just now.
+std::optional<JournalContents> read_journal(const std::string& path);
+JournalContents read_journal(int file);
+
+// Makes the executor refuse every launch that it has not yet journaled. What is read afterwards is
+// therefore all that it will ever have started, even if it is stopped with a launch in its socket.
+void seal_journal(const std::string& path);
+
+// The executor's side.
+class Journal {
+public:
+    // The file appears whole or not at all. Throws.
+    static UniqueFd create(const std::string& path, const JournalHeader& header);
+
+    explicit Journal(UniqueFd file) : file_(std::move(file)) {}
+
+    // False if the attempt must not start: the journal is full, sealed or cannot be written.
+    [[nodiscard]] bool accept(const Acceptance& acceptance);
+    // False if it cannot be written, as on a full copy-on-write file system.
+    [[nodiscard]] bool record(const AttemptKey& key, Result result,
+                              std::optional<Aftermath> aftermath = {});
+    void forget(const AttemptKey& key);
+    [[nodiscard]] std::vector<AttemptKey> attempts() const;
+
+private:
+    [[nodiscard]] std::optional<std::size_t> slot_of(const std::optional<AttemptKey>& key) const;
+
+    UniqueFd file_;
+    std::array<std::optional<AttemptKey>, journal_slots> slots_;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,104 @@
+#include "cmd/node/executor/keeper_link.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+
+#include "cmd/io/socket.hpp"
+#include "core/base/text.hpp"
+#include "core/job/launch.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/polling.hpp"
+#include "exec/system/shortage.hpp"
+
+namespace rmgr {
+namespace {
+
+using launcher::Report;
+
+// Not set for a path at which there is no device, and so nothing to close.
+std::optional<std::uint32_t> device_number(const std::string& device) {
+    if (device.starts_with('/')) {
+        struct stat status{};
+        if (::stat(device.c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) return std::nullopt;
+        return major(status.st_rdev) << launcher::minor_bits | minor(status.st_rdev);
+    }
+    const auto parts = split(device, ':');
+    return parse_integer(parts.front()).value_or(0) << launcher::minor_bits |
+           parse_integer(parts.back()).value_or(0);
+}
+
+}  // namespace
+
+UniqueFd request_keeper(int launcher) {
+    auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+    if (!launcher::send_packet(launcher, std::array<std::byte, 1>{}, std::array{theirs.get()}))
+        throw_failure("cannot reach the launcher", errno);
+    return std::move(ours);
+}
+
+KeeperLink::KeeperLink(UniqueFd socket, const CgroupLayout& cgroup) : socket_(std::move(socket)) {
+    last_name_of(cgroup.folders.at(0).path).copy(blank_.cgroup.data(), blank_.cgroup.size());
+}
+
+void KeeperLink::send(const launcher::Request& request, std::span<const int> descriptors) const {
+    if (!launcher::send_packet(fd(), std::as_bytes(std::span{&request, 1}), descriptors))
+        throw KeeperGone{};
+}
+
+std::optional<Report> KeeperLink::receive(int flags) const {
+    Report report;
+    const ssize_t size = ::recv(fd(), &report, sizeof report, flags);
+    if (size < 0 && errno == EAGAIN) return std::nullopt;
+    if (size != sizeof report) throw KeeperGone{};
+    return report;
+}
+
+void KeeperLink::start_agent(const Tenancy& tenancy, std::span<const int> descriptors) {
+    launcher::Request request = blank_;
+    if (tenancy.user.size() >= request.user.size() ||
+        tenancy.closed_devices.size() > launcher::most_numbers) {
+        throw Error{ErrorKind::refused,
+                    fmt::format("the launcher takes a name of {} bytes and {} devices at most",
+                                request.user.size() - 1, launcher::most_numbers)};
+    }
+    request.verb = launcher::Verb::start;
+    std::ranges::copy(tenancy.user, request.user.begin());
+    for (const std::string& device : tenancy.closed_devices) {
+        if (const auto number = device_number(device))
+            request.numbers.at(request.count++) = *number;
+    }
+    send(request, descriptors);
+}
+
+int KeeperLink::signal(std::span<const pid_t> pids, int signal) {
+    launcher::Request request = blank_;
+    request.verb = launcher::Verb::signal;
+    request.signal = static_cast<std::uint32_t>(signal);
+    int reached = 0;
+    for (; !pids.empty(); pids = pids.subspan(request.count)) {
+        request.count = static_cast<std::uint32_t>(std::min(pids.size(), launcher::most_numbers));
+        std::ranges::copy(pids.first(request.count), request.numbers.begin());
+        send(request);
+        Report report;
+        while ((report = receive(0).value()).kind != Report::Kind::signalled)
+            reports_.push_back(report);
+        reached += report.value;
+    }
+    return reached;
+}
+
+std::optional<Report> KeeperLink::next_report(Duration patience) {
+    if (has_report()) {
+        const Report report = reports_.front();
+        reports_.pop_front();
+        return report;
+    }
+    if (patience > Duration{}) await_readable(fd(), Clock::now() + patience);
+    return receive(MSG_DONTWAIT);
+}
+
+}  // namespace rmgr

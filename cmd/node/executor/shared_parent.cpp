@@ -1,0 +1,321 @@
+#include "cmd/node/executor/shared_parent.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cmd/io/socket.hpp"
+#include "cmd/node/worker/packed_launch.hpp"
+#include "core/base/text.hpp"
+#include "core/job/launch.hpp"
+#include "exec/system/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+using namespace std::chrono_literals;
+using launcher::Report;
+
+constexpr Duration idle_time = 1s;  // after which an agent goes
+constexpr Duration patience = 1s;   // for an agent to start a job, or to die
+// A process that has left the cgroup, or is another's child, ends without any report.
+constexpr Duration recount_interval = 100ms;
+constexpr std::size_t longest_report = mib;
+
+Parent::Failure explain(const Report& refusal, const std::string& user) {
+    const auto failed = [&](std::string_view action, std::string hint = {}) {
+        return Parent::Failure{
+            .step = refusal.step == Report::Step::cgroup ? LaunchFailure::Step::cgroup
+                                                         : LaunchFailure::Step::session,
+            .code = refusal.value,
+            .message = system_failure(action, refusal.value, std::move(hint)).line()};
+    };
+    switch (refusal.step) {
+        case Report::Step::account:
+            return {.message =
+                        "the account " + in_quotes(user) + " does not exist on this machine"};
+        case Report::Step::policy:
+            return {.message = "the launcher may not run jobs as " + in_quotes(user) +
+                               "; root decides that, with the broker's --allow"};
+        case Report::Step::devices:
+            return failed("cannot close other jobs' GPUs to it",
+                          "root needs the right to filter devices");
+        case Report::Step::cgroup: return failed("cannot enter the job's cgroup");
+        case Report::Step::identity: return failed("cannot become " + in_quotes(user));
+        case Report::Step::program:
+            return failed("cannot run rmgr as " + in_quotes(user),
+                          "every user must be able to execute it");
+        case Report::Step::fork: break;
+    }
+    return failed("cannot create the job's process");
+}
+
+}  // namespace
+
+SharedParent::SharedParent(UniqueFd keeper, CgroupLease& lease)
+    : keeper_(std::move(keeper), lease.layout()), lease_(&lease) {
+    lease.on_removal([this] { dismiss_agent(); });
+}
+
+// A new agent gets a new cgroup, because closed devices cannot be opened again.
+void SharedParent::prepare(const Launch& launch) {
+    const Tenancy& wanted = launch.tenancy.value();
+    if (!agent_ || !agent_->link || agent_->attached || launch.has_piped_streams() ||
+        agent_->tenancy.user != wanted.user ||
+        agent_->tenancy.closed_devices != wanted.closed_devices) {
+        lease_->spoil_if_used();
+    }
+}
+
+void SharedParent::start_agent(const Launch& launch, const StandardStreams& streams) {
+    const UniqueFd null = open_control("/dev/null", O_RDWR);
+    auto [ours, theirs] = socket_pair();
+    const auto [in, out, error] = streams.descriptors;
+    std::array descriptors{in, out, error, theirs.get()};
+    std::ranges::replace(descriptors, -1, null.get());
+    keeper_.start_agent(launch.tenancy.value(), descriptors);
+    agent_.emplace(launch.tenancy.value(), launch.has_piped_streams(),
+                   Link{std::move(ours), longest_report});
+    // The keeper only has to fork to answer.
+    while (agent_ && agent_->pid == 0) {
+        if (const auto report = keeper_.next_report(patience)) take(*report);
+    }
+}
+
+void SharedParent::start(const Launch& launch, const StandardStreams& streams, const Cgroup& cgroup,
+                         const Placement& affinity) {
+    if (agent_ && !agent_->link)
+        throw_failure("the agent of an earlier job has not died yet", EAGAIN);
+    job_ = {.cgroup = &cgroup};
+    if (!agent_) start_agent(launch, streams);
+    job_.stage = Job::Stage::starting;
+    last_change_ = Clock::now();
+    if (!agent_ || !agent_->link) return;
+
+    AgentLaunch request{{launch}, affinity};
+    request.order.launch.hooks.reset();
+    inherit_from(agent_->environment, request.order);
+    agent_->link->send(request);
+    agent_->link->flush();
+}
+
+void SharedParent::dismiss_agent() {
+    // With it goes anything else that is there, which only the keeper can end.
+    std::vector<pid_t> all = members_of(lease_->layout().folders.front().path);
+    if (agent_) {
+        agent_->link.reset();
+        all.push_back(agent_->pid);
+    }
+    if (all.empty()) return;
+    keeper_.signal(all, SIGKILL);
+    thaw(lease_->layout());
+    for (const auto end = Clock::now() + patience; agent_ && Clock::now() < end;) {
+        if (const auto report = keeper_.next_report(patience)) take(*report);
+    }
+}
+
+std::array<pollfd, 2> SharedParent::interests() const {
+    return {pollfd{keeper_.fd(), POLLIN},
+            agent_ && agent_->link ? agent_->link->interest() : pollfd{.fd = -1}};
+}
+
+void SharedParent::hear(bool keeper, bool agent) {
+    if (agent) read_agent();
+    // One at a time, to spare the call that would find no more.
+    if (const auto report = keeper ? keeper_.next_report() : std::nullopt) take(*report);
+}
+
+void SharedParent::take(const Report& report) {
+    last_change_ = Clock::now();
+    if (report.kind == Report::Kind::started) {
+        agent_.value().pid = report.pid;
+        keeper_pid_ = report.value;
+    } else if (report.kind == Report::Kind::refused) {
+        job_.failure = explain(report, agent_.value().tenancy.user);
+        if (report.step == Report::Step::fork) agent_.reset();
+    } else if (agent_ && report.pid == agent_->pid) {
+        read_agent();  // its last words
+        agent_.reset();
+    } else {
+        job_.endings.push_back(report);
+    }
+}
+
+void SharedParent::read_agent() {
+    if (!agent_ || !agent_->link) return;
+    bool open = false;
+    try {
+        agent_->link->flush();
+        open = agent_->link->fill();
+        while (const auto frame = agent_->link->next()) {
+            if (frame->is<ActivityReport>()) {
+                job_.activity = frame->as<ActivityReport>().trees;
+                job_.owes_activity = false;
+            } else {
+                take(frame->as<AgentReport>());
+            }
+        }
+    } catch (const Error&) {
+        open = false;
+    }
+    if (open) return;
+    agent_->link.reset();
+    // Or else it would be a process of the job that nothing ever ends.
+    keeper_.signal(std::array{agent_->pid}, SIGKILL);
+}
+
+void SharedParent::take(const AgentReport& report) {
+    if ((job_.stage != Job::Stage::starting && job_.stage != Job::Stage::tidying) ||
+        report.pid.value_or(2) < 2) {
+        throw Error{ErrorKind::protocol, "the agent makes no sense"};
+    }
+    if (report.failure) job_.failure = report.failure;
+    if (job_.stage == Job::Stage::tidying) {
+        job_.stage = Job::Stage::tidy;
+        job_.logs = report.logs;
+        return;
+    }
+    job_.stage = Job::Stage::running;
+    job_.first = report.pid;
+    job_.first_ended = !report.pid;
+}
+
+void SharedParent::await_start() {
+    if (!std::exchange(job_.awaited, true))
+        await_agent([this] { return job_.stage == Job::Stage::starting; });
+}
+
+// Only the job's owner can see a process's descriptors. A false answer can only keep that owner's
+// job running, within its limits, or end it.
+std::vector<TreeActivity> SharedParent::activity(const ActivityQuery& query) {
+    if (agent_ && agent_->link && !std::exchange(job_.owes_activity, true)) {
+        agent_->link->send(query);
+        agent_->link->flush();
+        await_agent([this] { return job_.owes_activity; });
+        if (!job_.owes_activity) return std::move(job_.activity);
+    }
+    return activity_of(query, job_.first.value_or(0));
+}
+
+void SharedParent::await_agent(const std::function<bool()>& is_waiting) {
+    const auto end = Clock::now() + patience;
+    while (is_waiting() && agent_ && agent_->link && Clock::now() < end) {
+        pollfd ready = interests().back();
+        ::poll(&ready, 1, static_cast<int>(patience / 1ms));
+        read_agent();
+    }
+}
+
+std::optional<Parent::Ending> SharedParent::reap() {
+    while (keeper_.has_report()) take(keeper_.next_report().value());
+    if (job_.stage == Job::Stage::starting) {
+        if (agent_) return std::nullopt;  // it has yet to say which process is the first
+        // It died before it could. Whatever it had made by then is the job.
+        const std::vector<pid_t> alive = pids();
+        while (const auto report = keeper_.next_report()) take(*report);
+        job_.stage = Job::Stage::running;
+        if (!alive.empty()) job_.first = alive.front();
+        if (!job_.endings.empty()) job_.first = job_.endings.front().pid;
+        job_.first_ended = !job_.first;
+        if (!job_.first && !job_.failure)
+            job_.failure = {.step = LaunchFailure::Step::cgroup,
+                            .message = "the process that was to start it was killed"};
+    }
+    if (!job_.endings.empty()) {
+        const Report report = job_.endings.front();
+        job_.endings.pop_front();
+        job_.first_ended = job_.first_ended || report.pid == job_.first;
+        return Ending{report.pid == job_.first, report.value, report.used, report.pid};
+    }
+    if (job_.stage == Job::Stage::running && job_.first_ended) {
+        // An agent that has died counts as well, until the keeper has reaped it.
+        const bool alone = agent_ && job_.cgroup->process_count() == 1 && agent_->link;
+        job_.gone = alone || pids().empty();
+        last_change_ = Clock::now();
+    }
+    return std::nullopt;
+}
+
+std::vector<pid_t> SharedParent::pids() const {
+    std::vector<pid_t> found = members_of(lease_->layout().folders.front().path);
+    if (agent_) std::erase(found, agent_->pid);
+    // The user's systemd may have taken it out of the cgroup.
+    if (job_.first && !job_.first_ended && std::ranges::count(found, *job_.first) == 0)
+        found.push_back(*job_.first);
+    return found;
+}
+
+std::vector<Process> SharedParent::processes() const {
+    std::vector<Process> found;
+    // /proc may hide other users' processes.
+    for (const pid_t pid : pids()) found.push_back(find_process(pid).value_or(Process{pid}));
+    std::ranges::sort(found, {}, [](const Process& process) {
+        return std::pair{process.start_tick, process.pid};
+    });
+    return found;
+}
+
+void SharedParent::signal(std::span<const Process> processes, int signal) {
+    std::vector<pid_t> numbers(processes.size());
+    std::ranges::transform(processes, numbers.begin(), &Process::pid);
+    keeper_.signal(numbers, signal);
+}
+
+void SharedParent::signal_first(int signal) {
+    if (job_.first && !job_.first_ended) keeper_.signal(std::array{*job_.first}, signal);
+}
+
+void SharedParent::kill_all(const CgroupLayout& /*cgroup*/) {
+    std::vector<pid_t> all = pids();
+    // One that has answered is spared, to tidy up.
+    if (agent_ && job_.stage == Job::Stage::starting) all.push_back(agent_->pid);
+    if (keeper_.signal(all, SIGKILL) > 0 || keeper_.has_report() || !job_.endings.empty()) return;
+    job_.first_ended = true;  // the agent named a process that was never the job's
+}
+
+std::optional<Parent::Closure> SharedParent::close(const Launch& launch, bool give_up) {
+    const bool can_answer = agent_ && agent_->link;
+    if (job_.stage == Job::Stage::running && can_answer) {
+        job_.stage = Job::Stage::tidying;
+        agent_->link->send(TidyOrder{});
+        agent_->link->flush();
+    }
+    if (job_.stage == Job::Stage::tidying && can_answer && !give_up) return std::nullopt;
+
+    const bool tidy = job_.stage == Job::Stage::tidy;
+    if (!tidy || launch.has_piped_streams()) lease_->spoil();
+    const Job job = std::exchange(job_, {});
+    last_change_ = Clock::now();
+    return Closure{job.failure, !tidy && launch.tenancy.value().tmp_prefix, job.logs};
+}
+
+Clock::time_point SharedParent::deadline() const {
+    if (keeper_.has_report() || (job_.stage == Job::Stage::running && !job_.endings.empty()))
+        return {};
+    if (job_.stage == Job::Stage::none && agent_) return last_change_ + idle_time;
+    if (job_.stage == Job::Stage::running && job_.first_ended)
+        return last_change_ + recount_interval;
+    if (owes_an_answer()) return last_change_ + patience;
+    return Clock::time_point::max();
+}
+
+bool SharedParent::owes_an_answer() const {
+    return agent_ && (job_.stage == Job::Stage::starting || job_.stage == Job::Stage::tidying);
+}
+
+void SharedParent::tend() {
+    while (keeper_.has_report()) take(keeper_.next_report().value());
+    if (owes_an_answer() && Clock::now() >= deadline()) {
+        // A job that stops all of its user's processes stops the agent too.
+        keeper_.signal(std::array{agent_.value().pid}, SIGCONT);
+        last_change_ = Clock::now();
+    }
+    if (job_.stage != Job::Stage::none || !agent_ || Clock::now() < deadline()) return;
+    lease_->spoil();
+    lease_->release();
+    lease_->prepare();
+    last_change_ = Clock::now();
+}
+
+}  // namespace rmgr

@@ -1,0 +1,254 @@
+#include "cmd/node/executor/stages.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cmd/node/transfer/roles.hpp"
+#include "core/base/text.hpp"
+#include "core/job/environment.hpp"
+#include "core/job/launch.hpp"
+#include "exec/process/self.hpp"
+#include "exec/removal.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr off_t longest_last_line = 300;
+constexpr Duration time_to_die = std::chrono::seconds{5};
+
+std::string last_line_of(int file) {
+    ::lseek(file, std::max<off_t>(::lseek(file, 0, SEEK_END) - longest_last_line, 0), SEEK_SET);
+    const std::string tail = read_all(file).value_or("");
+    const std::string_view text = trim(tail);
+    return printable(text.substr(text.rfind('\n') + 1));
+}
+
+}  // namespace
+
+Aftermath epilog_missed(const AttemptKey& key) {
+    return {.node_fault = fmt::format(
+                "the epilog of job {} did not run to its end, because its executor was killed",
+                key.job)};
+}
+
+Stages::Stages(Stand for_job, Stand for_hooks, const Launch& launch,
+               Supervisor::StreamSource streams)
+    : for_job_(for_job),
+      for_hooks_(for_hooks),
+      launch_(&launch),
+      streams_(std::move(streams)),
+      limits_(launch.limits) {
+    begin_from(Stage::prolog);
+}
+
+bool Stages::is_due(Stage stage) const {
+    const std::optional<Hooks>& hooks = launch_->hooks;
+    switch (stage) {
+        case Stage::prolog: return hooks && hooks->prolog;
+        case Stage::send:
+            return launch_->scratch && launch_->scratch->is_filled && wish_ != Wish::cancel &&
+                   !abandoned_ && !expired_;
+        case Stage::job: return !result_;
+        case Stage::fetch: return unfetched_.has_value();
+        case Stage::clear: return has_scratch_ && !abandoned_;
+        case Stage::epilog: break;
+    }
+    return hooks && hooks->epilog && !abandoned_;
+}
+
+bool Stages::begin_from(Stage stage) {
+    while (!is_due(stage)) {
+        if (stage == Stage::epilog) return false;
+        stage = static_cast<Stage>(static_cast<int>(stage) + 1);
+    }
+    stage_ = stage;
+    const Scratch scratch = launch_->scratch.value_or(Scratch{});
+    if (stage == Stage::prolog) begin_hook(launch_->hooks.value().prolog.value());
+    if (stage == Stage::epilog) begin_hook(launch_->hooks.value().epilog.value());
+    if (stage == Stage::job && launch_->scratch) has_scratch_ = aftermath_.untidy = true;
+    if (stage == Stage::job) begin_job();
+    if (stage == Stage::clear) begin_errand(remover_role, {scratch.folder + '/'});
+    if (stage == Stage::send) {
+        has_scratch_ = aftermath_.untidy = true;
+        begin_errand(stager_role, {scratch.folder});
+    }
+    if (stage == Stage::fetch) {
+        std::vector<std::string> words{scratch.folder};
+        words.insert(words.end(), scratch.fetch.begin(), scratch.fetch.end());
+        begin_errand(stager_role, words);
+    }
+    return true;
+}
+
+void Stages::begin_job() {
+    // Nothing in it is secret, and it lies beside the socket that the job uses.
+    if (const auto& hosts = launch_->hosts) {
+        const UniqueFd file{
+            ::open(hosts->path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644)};
+        write_all(file.get(), hosts->text);
+    }
+    Supervisor& job = supervisor_.emplace(*for_job_.parent, *for_job_.lease, *launch_, streams_);
+    job.change_limits(limits_);
+    job.share(shared_cpus_);
+    job.wish(wish_);
+    if (abandoned_) job.abandon();
+    if (expired_) job.expire();
+}
+
+StandardStreams Stages::capture_output() {
+    helper_output_.reset(::memfd_create("output", MFD_CLOEXEC));
+    if (!helper_output_) throw_failure("cannot keep the output of a helper", errno);
+    return {{-1, helper_output_.get(), helper_output_.get()}};
+}
+
+void Stages::begin_hook(const std::string& program) {
+    const Hooks& hooks = launch_->hooks.value();
+    hook_given_up_ = Clock::now() + hooks.time + launch_->limits.grace + time_to_die;
+    helper_ = {.key = launch_->key,
+               .command = {program},
+               .cwd = "/",
+               .context = {hooks.environment},
+               .limits = {.time = hooks.time, .grace = launch_->limits.grace}};
+    if (result_) set_variable(helper_.context.environment, "RM_JOB_STATE", name_of(result_->state));
+    supervisor_.emplace(*for_hooks_.parent, *for_hooks_.lease, helper_,
+                        [this] { return capture_output(); });
+}
+
+// It runs as the job's user, but outside the job's limits on time and memory.
+void Stages::begin_errand(std::string_view role, const std::vector<std::string>& arguments) {
+    helper_ = {.key = launch_->key,
+               .command = role_command(role, arguments),
+               .cwd = "/",
+               .context = {.umask = 077},
+               .limits = {.grace = launch_->limits.grace,
+                          .cpus = launch_->limits.cpus,
+                          .cpu_limit = launch_->limits.cpu_limit,
+                          .processes = launch_->limits.processes},
+               .tenancy = launch_->tenancy,
+               .returned = ReturnedLogs{}};
+    if (helper_.tenancy) helper_.tenancy->tmp_prefix.reset();
+    std::ranges::copy_if(launch_->context.environment,
+                         std::back_inserter(helper_.context.environment),
+                         [](const std::string& entry) { return entry.starts_with("RM_"); });
+    if (unfetched_)
+        set_variable(helper_.context.environment, "RM_JOB_STATE", name_of(unfetched_->state));
+    supervisor_
+        .emplace(*for_job_.parent, *for_job_.lease, helper_, [this] { return capture_output(); })
+        .share(shared_cpus_);
+}
+
+// What a hook runs through sudo is not ours to kill.
+std::optional<Result> Stages::advance_stage() {
+    auto result = current().advance();
+    if (result || !is_hook() || Clock::now() < hook_given_up_) return result;
+    left_a_child_ = true;
+    return Result{.state = JobState::failed, .reason = Reason::timeout};
+}
+
+bool Stages::advance() {
+    while (auto result = advance_stage()) {
+        if (!follow(std::move(*result))) return true;
+    }
+    if (job() == nullptr) return false;
+    for (const auto& [number, reach] : std::exchange(signals_, {})) current().signal(number, reach);
+    return false;
+}
+
+void Stages::follow_errand(Result result) {
+    const bool succeeded = result.state == JobState::succeeded;
+    if (stage_ == Stage::clear) aftermath_.untidy = !succeeded || tmpdir_is_left_;
+    if (stage_ == Stage::clear || (stage_ == Stage::send && succeeded)) return;
+    if (result.state == JobState::failed && result.reason != Reason::lost) {
+        result.reason = Reason::transfer;
+        if (!result.detail) result.detail = last_line_of(helper_output_.get());
+    }
+    result_ = std::exchange(unfetched_, std::nullopt).value_or(Result{});
+    result_->ended_at = wall_time();
+    // A job that had failed keeps its own reason.
+    if (succeeded || (result_->state == JobState::failed && result.state == JobState::failed))
+        return;
+    result_->state = result.state;
+    result_->reason = result.reason;
+    result_->detail = std::move(result.detail);
+}
+
+bool Stages::follow(Result result) {
+    if (stage_ == Stage::job) {
+        if (launch_->hosts) ::unlink(launch_->hosts->path.c_str());
+        tmpdir_is_left_ = current().is_untidy();
+        aftermath_.untidy = aftermath_.untidy || tmpdir_is_left_;
+        const bool fetches = has_scratch_ && !launch_->scratch.value().fetch.empty() &&
+                             wish_ != Wish::cancel && !abandoned_ && !expired_ &&
+                             result.reason != Reason::launch;
+        (fetches ? unfetched_ : result_) = std::move(result);
+    } else if (!is_hook()) {
+        follow_errand(std::move(result));
+    } else if (result.state == JobState::failed && !abandoned_) {
+        aftermath_.node_fault = fault_in(result);
+    }
+    if (stage_ == Stage::epilog) return false;
+    if (stage_ == Stage::prolog && aftermath_.node_fault) {
+        aftermath_.turned_away = true;
+        result_ = {.state = JobState::failed,
+                   .reason = Reason::launch,
+                   .detail = aftermath_.node_fault,
+                   .ended_at = wall_time()};
+        return false;
+    }
+    return begin_from(static_cast<Stage>(static_cast<int>(stage_) + 1));
+}
+
+std::string Stages::fault_in(const Result& result) const {
+    std::string how = exit_text(result).value_or("failed: " + result.detail.value_or(""));
+    if (result.reason == Reason::timeout)
+        how = "ran past its limit of " + format_duration(helper_.limits.time.value_or(Duration{}));
+    const std::string said = helper_output_ ? last_line_of(helper_output_.get()) : "";
+    return fmt::format("the {} of job {} {}{}{}", stage_ == Stage::prolog ? "prolog" : "epilog",
+                       launch_->key.job, how, said.empty() ? "" : ": ", said);
+}
+
+// A hook runs to its end whatever becomes of the job, or the node could be left half prepared.
+void Stages::wish(Wish wish, const std::optional<Limits>& limits) {
+    if (wish_ != Wish::cancel) wish_ = wish;
+    if (limits) limits_ = *limits;
+    if (wish == Wish::cancel && (stage_ == Stage::send || stage_ == Stage::fetch))
+        current().wish(wish);
+    if (job() == nullptr) return;
+    if (limits) current().change_limits(*limits);
+    current().wish(wish);
+}
+
+void Stages::signal(int signal, Reach reach) {
+    if (stage_ < Stage::job) signals_.emplace_back(signal, reach);
+    if (job() != nullptr) current().signal(signal, reach);
+}
+
+void Stages::share(const RangeSet& cpus) {
+    shared_cpus_ = cpus;
+    if (job() != nullptr) current().share(cpus);
+}
+
+void Stages::abandon() {
+    abandoned_ = true;
+    current().abandon();
+}
+
+void Stages::expire() {
+    if (!std::exchange(expired_, true) && !is_hook() && stage_ != Stage::clear) current().expire();
+}
+
+Progress Stages::progress() {
+    if (job() != nullptr) return current().progress();
+    constexpr auto notes = name_list("waiting to start: the prolog runs",
+                                     "waiting to start: its files are on their way", "",
+                                     "it has ended, and its files are on their way back",
+                                     "it has ended, and its scratch directory is being removed",
+                                     "it has ended, and the epilog runs");
+    return {.note = std::string{notes.at(static_cast<std::size_t>(stage_))}};
+}
+
+}  // namespace rmgr

@@ -1,0 +1,108 @@
+#include "cmd/node/nested/kept_logs.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cmd/api/config/history_limits.hpp"
+#include "cmd/cli/output/print.hpp"
+#include "core/base/text.hpp"
+#include "exec/removal.hpp"
+#include "exec/system/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration longest_kept = std::chrono::days{30};
+// Each folder counts as at least this much, which bounds their number too.
+constexpr Bytes least_size = 5 * mib;
+// It is locked while the instance runs, and then holds the size of the logs.
+constexpr const char* size_file = "/.size";
+
+// No host has this name, since it has a dot. A batch job may have no home that it can write to.
+std::string parent_folder() {
+    try {
+        const Instance home{state_home() + "/rmgr/instance.logs"};
+        prepare_state(home);
+        if (::access(home.state.c_str(), W_OK) == 0) return home.state;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is a second choice
+    }
+    const Instance fallback{fmt::format("/var/tmp/rmgr-instance.logs-{}", ::geteuid())};
+    prepare_state(fallback);
+    return fallback.state;
+}
+
+// Measured once, and then read from its file.
+Bytes size_of(const std::string& folder) {
+    if (const auto known = number_in_file(folder + size_file)) return *known;
+    Bytes size = 0;
+    std::error_code failure;
+    for (fs::recursive_directory_iterator file{folder, failure}, end; !failure && file != end;
+         file.increment(failure)) {
+        std::error_code no_file;
+        if (const auto bytes = file->file_size(no_file); !no_file)
+            size += static_cast<Bytes>(bytes);
+    }
+    try_write(folder + size_file, std::to_string(size));
+    return size;
+}
+
+// Empty if its instance still runs, or if the file system has no locks.
+UniqueFd lock_folder(const std::string& folder) try {
+    return lock_file(folder + size_file, false);
+} catch (const Error&) {
+    return {};
+}
+
+void remove_old_folders(const std::string& parent) {
+    constexpr HistoryLimits limits;
+    std::vector<std::string> names = subfolders_of(parent);
+    std::ranges::sort(names, std::greater{});
+    Bytes total = 0;
+    for (const std::string& name : names) {
+        const std::string folder = fmt::format("{}/{}", parent, name);
+        const bool has_ended = number_in_file(folder + size_file) || lock_folder(folder);
+        if (!has_ended) continue;
+        total += std::max(size_of(folder), least_size);
+        std::error_code failure;
+        const auto ended_at = fs::last_write_time(folder + size_file, failure);
+        if (failure) continue;
+        const auto age = fs::file_time_type::clock::now() - ended_at;
+        if (age > longest_kept || (total > limits.max_logs && age > limits.min_age))
+            remove_tree(folder);
+    }
+}
+
+}  // namespace
+
+KeptLogs::KeptLogs(const Instance& instance) {
+    const PrivateFiles private_files;
+    const std::string name = cli::local_time(wall_time(), "%F-%H%M%S-") + random_hex(3);
+    const std::string parent = parent_folder();
+    // A folder must be locked by the time that another instance can see it.
+    const std::string draft = fmt::format("{}.{}", parent, name);
+    folder_ = fmt::format("{}/{}", parent, name);
+    make_directories(draft, 0700);
+    lock_ = lock_folder(draft);
+    if (::rename(draft.c_str(), folder_.c_str()) != 0 ||
+        ::symlink(folder_.c_str(), instance.logs().c_str()) != 0)
+        throw system_failure("cannot create " + printable(folder_));
+}
+
+void KeptLogs::finish() {
+    if (size_of(folder_) == 0) {
+        lock_.reset();
+        remove_tree(folder_);
+        return;
+    }
+    write_all(STDERR_FILENO, fmt::format("rmgr: the logs of this instance's jobs are in {}\n",
+                                         printable(folder_)));
+    remove_old_folders(parent_of(folder_));
+}
+
+}  // namespace rmgr

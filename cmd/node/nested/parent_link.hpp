@@ -1,0 +1,16 @@
+// Between a nested instance and the broker whose job it runs in.
+#pragma once
+
+#include "cmd/api/instance/instance.hpp"
+#include "cmd/api/messages/nests.hpp"
+
+namespace rmgr {
+
+// Not set if that broker is away, or does not know the job.
+std::optional<std::vector<Plot>> tell_parent(const message::Nest& nest);
+
+// Starts a process that lasts as long as this one. It tells each new broker of the instance, and
+// lets in the clients that call from other machines.
+pid_t start_doorman(const message::Nest& nest, const Instance& instance);
+
+}  // namespace rmgr

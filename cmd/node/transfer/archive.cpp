@@ -1,0 +1,274 @@
+#include "cmd/node/transfer/archive.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/base/text.hpp"
+#include "core/pool/disks.hpp"
+
+namespace rmgr {
+namespace {
+
+namespace fs = std::filesystem;
+
+enum class Kind : std::uint8_t { file, folder, link };
+constexpr auto names(Kind /*tag*/) {
+    return name_list("file", "folder", "link");
+}
+
+// A file's chunks follow it, and then an empty one. A folder comes after all that is in it.
+struct Entry {
+    static constexpr std::string_view type = "entry";
+    Kind kind = Kind::file;
+    std::string name;
+    std::uint32_t mode = 0;
+    std::int64_t changed = 0;  // in nanoseconds
+    std::string target;
+    bool returns = false;
+
+    static void fields(auto& self, auto& visit) {
+        visit("kind", self.kind);
+        visit("name", self.name);
+        visit("mode", self.mode);
+        visit("changed", self.changed);
+        visit("target", self.target);
+        visit("returns", self.returns);
+    }
+};
+
+struct Chunk {
+    static constexpr std::string_view type = "chunk";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+constexpr std::int64_t a_second = 1'000'000'000;
+
+[[noreturn]] void cannot(std::string_view action, std::string_view path, std::string hint = {}) {
+    const int code = errno;
+    throw system_failure(fmt::format("cannot {} {}", action, printable(path)), code,
+                         std::move(hint));
+}
+
+void send_content(CallLine& line, const Entry& entry, const std::string& path) {
+    const UniqueFd file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    if (!file) cannot("read", path);
+    line.send(entry);
+    std::string buffer(128 * kib, '\0');
+    for (ssize_t count = 1; count > 0;) {
+        count = ::read(file.get(), buffer.data(), buffer.size());
+        if (count < 0) cannot("read", path);
+        line.send(Chunk{}, {buffer.data(), static_cast<std::size_t>(count)});
+    }
+}
+
+std::int64_t nanoseconds(const timespec& time) {
+    return (time.tv_sec * a_second) + time.tv_nsec;
+}
+
+std::size_t fingerprint(const std::string& name, const struct stat& status) {
+    return std::hash<std::string>{}(fmt::format("{} {} {} {} {} {}", status.st_ino, status.st_mode,
+                                                status.st_size, nanoseconds(status.st_mtim),
+                                                nanoseconds(status.st_ctim), name));
+}
+
+void send_tree(CallLine& line, const Consignment& item, const Fingerprints& untouched, bool named) {
+    const auto& [path, name, returns, may_be_missing] = item;
+    struct stat status{};
+    if ((named ? ::stat(path.c_str(), &status) : ::lstat(path.c_str(), &status)) != 0)
+        cannot("read", path);
+    if (std::ranges::binary_search(untouched, fingerprint(name, status))) return;
+    Entry entry{Kind::file, name,   status.st_mode & ACCESSPERMS, nanoseconds(status.st_mtim),
+                {},         returns};
+    std::error_code failure;
+    if (S_ISREG(status.st_mode)) {
+        send_content(line, entry, path);
+        return;
+    }
+    if (S_ISDIR(status.st_mode)) {
+        entry.kind = Kind::folder;
+        for (const fs::directory_entry& child : fs::directory_iterator{path, failure}) {
+            const std::string last = child.path().filename();
+            if (last.starts_with(own_file_prefix)) continue;
+            send_tree(
+                line,
+                {child.path(), name == "." ? last : fmt::format("{}/{}", name, last), returns},
+                untouched, false);
+        }
+    } else if (S_ISLNK(status.st_mode)) {
+        entry.kind = Kind::link;
+        entry.target = fs::read_symlink(path, failure);
+    } else if (named) {
+        throw Error{ErrorKind::refused, printable(path) + " is no file or folder"};
+    } else {
+        return;  // a socket, a FIFO or a device
+    }
+    errno = failure.value();
+    if (failure) cannot("read", path);
+    if (name != ".") line.send(entry);
+}
+
+bool is_allowed(const std::string& name, std::span<const std::string> allowed) {
+    const auto strays = [](std::string_view part) {
+        return part.empty() || part == "." || part == "..";
+    };
+    return !name.empty() && name.find('\0') == std::string::npos &&
+           std::ranges::none_of(split(name, '/'), strays) &&
+           std::ranges::any_of(
+               allowed, [&](const std::string& top) { return top == "." || is_within(name, top); });
+}
+
+std::string plain(const std::string& path) {
+    return fs::path{path}.lexically_normal();
+}
+
+class Receiver {
+public:
+    Receiver(CallLine& line, const Shipment& wanted, bool durable)
+        : line_(&line),
+          wanted_(&wanted),
+          top_(::open(wanted.home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+          durable_(durable) {
+        if (!top_) cannot("enter", wanted.home);
+    }
+
+    void take(const Entry& entry) {
+        if (!is_allowed(entry.name, wanted_->fetch))
+            throw Error{ErrorKind::refused,
+                        in_quotes(entry.name) + " was sent, which was not asked for"};
+        const std::string path = plain(wanted_->home + '/' + entry.name);
+        if (entry.kind == Kind::link) check_link(entry, path);
+        if (entry.kind == Kind::file && std::ranges::count(wanted_->logs, path, plain) > 0) {
+            while (!line_->receive().payload().empty()) {
+            }
+            return;
+        }
+        const std::vector<std::string_view> parts = split(entry.name, '/');
+        const UniqueFd place = enter(
+            std::span{parts}.first(parts.size() - (entry.kind == Kind::folder ? 0 : 1)), path);
+        if (entry.kind == Kind::folder) {
+            stamp(place.get(), entry);
+            return;
+        }
+        const std::string draft = ".rmgr-" + random_hex(8);
+        try {
+            if (entry.kind == Kind::file) write(place.get(), draft, entry, path);
+            if (entry.kind == Kind::link &&
+                ::symlinkat(entry.target.c_str(), place.get(), draft.c_str()) != 0)
+                cannot("write", path);
+            if (::renameat(place.get(), draft.c_str(), place.get(),
+                           std::string{parts.back()}.c_str()) != 0)
+                cannot("write", path);
+        } catch (const Error&) {
+            ::unlinkat(place.get(), draft.c_str(), 0);
+            throw;
+        }
+        if (durable_) ::fsync(place.get());
+        if (struct stat status{}; entry.returns && ::lstat(path.c_str(), &status) == 0)
+            returning_.push_back(fingerprint(entry.name, status));
+    }
+
+    Fingerprints returning() && {
+        std::ranges::sort(returning_);
+        return std::move(returning_);
+    }
+
+private:
+    void check_link(const Entry& entry, const std::string& path) const {
+        const auto is_behind = [&](const std::string& other) {
+            return is_within(plain(other), path);
+        };
+        if (std::error_code none; fs::read_symlink(path, none) == entry.target) return;
+        if (std::ranges::any_of(wanted_->logs, is_behind) ||
+            std::ranges::any_of(wanted_->send, is_behind, &Consignment::from))
+            throw Error{ErrorKind::refused,
+                        in_quotes(entry.name) +
+                            " came back as a link, which its log or what it sends would follow",
+                        "have the job leave a copy there"};
+    }
+
+    // A folder that an earlier try has made read-only is opened up until its own entry comes.
+    [[nodiscard]] UniqueFd enter(std::span<const std::string_view> folders,
+                                 const std::string& path) const {
+        UniqueFd place{::dup(top_.get())};
+        std::string way;
+        for (const std::string_view part : folders) {
+            const std::string name{part};
+            way += (way.empty() ? "" : "/") + name;
+            ::mkdirat(place.get(), name.c_str(), ACCESSPERMS);
+            place.reset(::openat(place.get(), name.c_str(),
+                                 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+            if (!place)
+                cannot("write", path,
+                       errno == ENOTDIR ? "a part of it is a file, or a link, which is not followed"
+                                        : "");
+            if (struct stat status{}; ::fstat(place.get(), &status) == 0 &&
+                                      (status.st_mode & S_IWUSR) == 0 &&
+                                      is_allowed(way, wanted_->fetch))
+                ::fchmod(place.get(), status.st_mode | S_IWUSR);
+        }
+        return place;
+    }
+
+    void write(int place, const std::string& name, const Entry& entry,
+               const std::string& path) const {
+        const UniqueFd file{
+            ::openat(place, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+        if (!file) cannot("write", path);
+        for (Frame chunk = line_->receive(); !chunk.payload().empty(); chunk = line_->receive()) {
+            if (!write_all(file.get(), chunk.payload())) cannot("write", path);
+        }
+        stamp(file.get(), entry);
+        if (durable_ && ::fsync(file.get()) != 0) cannot("write", path);
+    }
+
+    static void stamp(int file, const Entry& entry) {
+        const std::array<timespec, 2> times{
+            {{0, UTIME_NOW}, {entry.changed / a_second, entry.changed % a_second}}};
+        ::fchmod(file, entry.mode & ACCESSPERMS);
+        ::futimens(file, times.data());
+    }
+
+    CallLine* line_;
+    const Shipment* wanted_;
+    UniqueFd top_;
+    bool durable_;
+    Fingerprints returning_;
+};
+
+}  // namespace
+
+void send_files(CallLine& line, std::span<const Consignment> items, const Fingerprints& untouched) {
+    std::optional<Error> missing;
+    for (const Consignment& item : items) {
+        if (::access(item.from.c_str(), F_OK) == 0 || errno != ENOENT) {
+            send_tree(line, item, untouched, true);
+        } else if (!missing && !item.may_be_missing) {
+            missing = Error{ErrorKind::refused, "there is no " + in_quotes(item.name)};
+        }
+    }
+    if (missing) throw Error{*missing};
+    line.send(message::Done{});
+    line.receive();
+}
+
+Fingerprints receive_files(CallLine& line, const Shipment& wanted, bool durable) {
+    Receiver receiver{line, wanted, durable};
+    for (Frame frame = line.receive(); !frame.is<message::Done>(); frame = line.receive())
+        receiver.take(frame.as<Entry>());
+    line.send(message::Done{});
+    try {
+        line.flush();
+    } catch (const Error& error) {
+        // The sender hangs up as soon as it has read that.
+        if (error.kind() != ErrorKind::unreachable) throw;
+    }
+    return std::move(receiver).returning();
+}
+
+}  // namespace rmgr

@@ -1,0 +1,55 @@
+// Reading a log that lies on the machine that its job was submitted from.
+#pragma once
+
+#include "cmd/node/transfer/call_line.hpp"
+
+namespace rmgr {
+
+// With the bytes as its payload.
+struct LogPiece {
+    static constexpr std::string_view type = "log_piece";
+    std::int64_t size = 0;  // of the whole file; 0 if there is none
+
+    static void fields(auto& self, auto& visit) { visit("size", self.size); }
+};
+
+struct LogRead {
+    static constexpr std::string_view type = "log_read";
+    std::int64_t from = 0;
+    std::int64_t count = 0;
+
+    static void fields(auto& self, auto& visit) {
+        visit("from", self.from);
+        visit("count", self.count);
+    }
+};
+
+class RemoteLog {
+public:
+    RemoteLog(Instance instance, JobId job, std::string path)
+        : instance_(std::move(instance)),
+          call_{.errand = message::Errand::read_log, .key = {job}, .topic = std::move(path)} {}
+
+    std::int64_t size() { return ask({}).as<LogPiece>().size; }
+    std::string read(std::int64_t from, std::int64_t count) { return ask({from, count}).payload(); }
+
+private:
+    // A line that has broken since the last time is dialled again.
+    Frame ask(const LogRead& request) {
+        for (bool fresh = !line_;; fresh = true) {
+            if (fresh) line_ = CallLine::dial(instance_, call_);
+            try {
+                line_.value().send(request);
+                return line_.value().receive();
+            } catch (const Error& error) {
+                if (fresh || error.kind() != ErrorKind::unreachable) throw;
+            }
+        }
+    }
+
+    Instance instance_;
+    message::Dial call_;
+    std::optional<CallLine> line_;
+};
+
+}  // namespace rmgr

@@ -1,0 +1,79 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <iterator>
+
+#include "cmd/node/transfer/archive.hpp"
+#include "cmd/node/transfer/returns.hpp"
+#include "cmd/node/transfer/roles.hpp"
+#include "core/base/text.hpp"
+#include "exec/process/self.hpp"
+
+namespace rmgr {
+namespace {
+
+std::string list_in(const std::string& scratch) {
+    return scratch + '/' + std::string{shipped_list};
+}
+
+void write_list(const std::string& scratch, const Fingerprints& returning) {
+    std::string text;
+    for (const std::size_t each : returning) text += std::to_string(each) + '\n';
+    write_new_file(list_in(scratch), text, 0400);
+}
+
+// If the job has removed it, everything is fetched.
+Fingerprints read_list(const std::string& scratch) {
+    std::ifstream file{list_in(scratch)};
+    return {std::istream_iterator<std::size_t>{file}, {}};
+}
+
+void fill(const Instance& instance, const std::string& scratch) {
+    if (::mkdir(scratch.c_str(), 0700) != 0) {
+        const int code = errno;
+        throw system_failure("cannot create the scratch directory " + printable(scratch), code);
+    }
+    const Fingerprints returning = until_reached([&] {
+        CallLine line = CallLine::dial(instance, {message::Errand::send, own_attempt()});
+        return receive_files(line, {.home = scratch, .fetch = {"."}}, false);
+    });
+    if (!returning.empty()) write_list(scratch, returning);
+}
+
+void take_back(const Instance& instance, const std::string& scratch,
+               std::span<const std::string> names) {
+    std::vector<Consignment> items;
+    for (const std::string& name : names)
+        items.push_back({std::string{scratch}.append("/").append(name), name});
+    if (auto planned = follow_plan(scratch)) items = std::move(*planned);
+    until_reached([&] {
+        CallLine line = CallLine::dial(instance, {message::Errand::fetch, own_attempt()});
+        try {
+            send_files(line, items, read_list(scratch));
+        } catch (const Error& error) {
+            line.fail(error);
+            throw;
+        }
+    });
+}
+
+}  // namespace
+
+// Its last line is the job's `detail`.
+int stager_main(std::span<const std::string> arguments) {
+    if (arguments.empty()) throw role_misused();
+    set_process_name("rmgr-stager");
+    const bool fetches = arguments.size() > 1;
+    try {
+        const Instance instance = job_instance();
+        fetches ? take_back(instance, arguments[0], arguments.subspan(1))
+                : fill(instance, arguments[0]);
+        return 0;
+    } catch (const Error& error) {
+        write_all(STDERR_FILENO, (fetches ? "--fetch: " : "--send: ") + error.line());
+        return 1;
+    }
+}
+
+}  // namespace rmgr

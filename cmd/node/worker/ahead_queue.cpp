@@ -1,0 +1,65 @@
+#include "cmd/node/worker/ahead_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rmgr {
+namespace {
+
+constexpr Duration patience = std::chrono::milliseconds{250};
+
+}  // namespace
+
+AheadQueue::AheadQueue(Loop& loop, Callback stalled) : stall_(loop, std::move(stalled)) {}
+
+void AheadQueue::add(PackedLaunch launch) {
+    if (by_slot_.empty()) stall_.start(patience);
+    std::deque<PackedLaunch>& waiting = by_slot_[launch.order.launch.slot];
+    waiting.push_back(std::move(launch));
+}
+
+void AheadQueue::remove(const AttemptKey& key) {
+    const auto is_it = [&](const PackedLaunch& each) { return each.order.launch.key == key; };
+    for (auto& [slot, waiting] : by_slot_) {
+        const auto found = std::ranges::find_if(waiting, is_it);
+        if (found == waiting.end()) continue;
+        waiting.erase(found);
+        on_turn();
+        return;
+    }
+}
+
+std::optional<PackedLaunch> AheadQueue::take_next(const std::string& slot) {
+    const auto found = by_slot_.find(slot);
+    if (found == by_slot_.end()) return std::nullopt;
+    PackedLaunch next = std::move(found->second.front());
+    found->second.pop_front();
+    on_turn();
+    return next;
+}
+
+std::vector<AttemptKey> AheadQueue::take_all() {
+    std::vector<AttemptKey> keys;
+    for (const auto& [slot, waiting] : by_slot_) {
+        for (const PackedLaunch& each : waiting) keys.push_back(each.order.launch.key);
+    }
+    by_slot_.clear();
+    stall_.stop();
+    return keys;
+}
+
+std::size_t AheadQueue::waiting_for(const std::string& slot) const {
+    const auto found = by_slot_.find(slot);
+    return found == by_slot_.end() ? 0 : found->second.size();
+}
+
+void AheadQueue::on_turn() {
+    std::erase_if(by_slot_, [](const auto& slot) { return slot.second.empty(); });
+    if (by_slot_.empty()) {
+        stall_.stop();
+    } else {
+        stall_.start(patience);
+    }
+}
+
+}  // namespace rmgr

@@ -1,0 +1,281 @@
+#include "cmd/node/worker/executor_handle.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "cmd/io/socket.hpp"
+#include "cmd/node/executor/executor.hpp"
+#include "cmd/node/executor/keeper_link.hpp"
+#include "cmd/node/executor/messages.hpp"
+#include "cmd/node/executor/stages.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/identity.hpp"
+#include "exec/process/processes.hpp"
+
+namespace rmgr {
+namespace {
+
+// An executor outlives us, and must not keep a terminal or a pipe of ours open.
+int lasting_error_stream() {
+    struct stat status{};
+    return ::fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? STDERR_FILENO : -1;
+}
+
+// True if there were none left.
+bool kill_strays(const std::string& mark) {
+    const std::vector<Process> strays = processes_marked(mark);
+    for (const Process& stray : strays) send_signal(stray, SIGKILL);
+    return strays.empty();
+}
+
+ResultReport lost_report(const JournalContents& will, const AttemptKey& key) {
+    ResultReport report{
+        key, {.state = JobState::failed, .reason = Reason::lost, .ended_at = wall_time()}};
+    Result& result = report.result;
+    const bool rebooted = will.header && will.header->boot != boot_id();
+    result.detail =
+        rebooted ? "the machine was rebooted while it ran" : "its executor was killed while it ran";
+    for (const JournalContents::Entry& entry : will.entries) {
+        if (entry.accepted.key != key) continue;
+        result.started_at = entry.accepted.time;
+        if (entry.accepted.has_epilog && !rebooted) report.aftermath = epilog_missed(key);
+    }
+    return report;
+}
+
+}  // namespace
+
+ExecutorHandle::ExecutorHandle(const Owner& owner)
+    : owner_(&owner), name_(random_hex(6)), state_(State::serving), accounted_for_(true) {
+    const Spool& spool = *owner.spool;
+    // It may have been deleted. If the state folder was too, that must not appear again.
+    ::mkdir(spool.folder().c_str(), 0700);
+    try {
+        const UniqueFd journal = Journal::create(
+            spool.journal(name_), {.boot = boot_id(), .cgroup = owner.cgroup.child(name_)});
+        const UniqueFd listener = listen_at(spool.socket(name_));
+        UniqueFd socket = connect_to(spool.socket(name_));
+        if (!socket) throw system_failure("cannot connect to a new executor");
+        const UniqueFd keeper = owner.cgroup.shared ? request_keeper(owner.launcher) : UniqueFd{};
+        const std::array descriptors{
+            -1, -1, lasting_error_stream(), listener.get(), journal.get(), keeper.get()};
+        child_ = spawn_self({std::string{executor_role}, spool.folder(), name_}, descriptors).pid;
+        attach(std::move(socket));
+    } catch (const Error&) {
+        spool.remove(name_);
+        throw;
+    }
+}
+
+ExecutorHandle::ExecutorHandle(const Owner& owner, std::string name, pid_t pid)
+    : owner_(&owner), name_(std::move(name)), adopted_pid_(pid) {
+    reach();
+}
+
+void ExecutorHandle::attach(UniqueFd socket) {
+    const auto closed = [this](const std::optional<Error>& nonsense) {
+        peer_.reset();
+        environment_.reset();
+        shared_cpus_ = {};
+        moves_ = 0;
+        if (state_ != State::leaving) state_ = State::asking;
+        if (nonsense) {
+            retry_.start(backoff_.next());
+        } else {
+            reach();
+        }
+    };
+    peer_.emplace(*owner_->loop, std::move(socket),
+                  Peer::Handlers{[this](const Frame& frame) { on_frame(frame); }, closed});
+}
+
+void ExecutorHandle::reach() {
+    // Connections must not use up the descriptor that reading a journal takes.
+    UniqueFd spare{::open("/", O_PATH | O_CLOEXEC)};
+    UniqueFd socket = connect_to(owner_->spool->socket(name_));
+    spare.reset();
+    try {
+        if (socket) {
+            attach(std::move(socket));
+        } else if (errno == ECONNREFUSED || errno == ENOENT) {
+            read_will();
+        } else {
+            retry_.start(backoff_.next());
+        }
+    } catch (const Shortage&) {
+        retry_.start(backoff_.next());
+    }
+}
+
+void ExecutorHandle::on_frame(const Frame& frame) {
+    if (frame.is<ExecutorHello>()) {
+        const auto hello = frame.as<ExecutorHello>();
+        if (hello.protocol != executor_protocol_version) {
+            throw Error{ErrorKind::protocol, "the executor is of another version"};
+        }
+        hold_only(hello.attempts);
+        state_ = State::serving;
+        accounted_for_ = true;
+        if (!idle()) send_shared_cpus();
+    } else if (frame.is<MoveReport>()) {
+        --moves_;
+    } else if (frame.is<ResultReport>()) {
+        report(frame.as<ResultReport>());
+    } else {
+        owner_->message(frame);
+    }
+}
+
+void ExecutorHandle::hold(const AttemptKey& key) {
+    if (std::ranges::count(stored_, key) == 0 && owner_->found(*this, key))
+        attempts_.emplace(key, false);
+}
+
+void ExecutorHandle::hold_only(const std::vector<AttemptKey>& keys) {
+    for (const auto& [key, reported] : std::map{attempts_}) {
+        if (reported || std::ranges::count(keys, key) > 0) continue;
+        attempts_.erase(key);
+        owner_->refused(key);
+    }
+    for (const AttemptKey& key : keys) hold(key);
+}
+
+void ExecutorHandle::report(ResultReport report) {
+    const auto attempt = attempts_.find(report.key);
+    if (attempt != attempts_.end() && !std::exchange(attempt->second, true))
+        owner_->ended(std::move(report));
+}
+
+JournalContents ExecutorHandle::consult_journal() {
+    const auto contents = read_journal(owner_->spool->journal(name_));
+    if (contents && !contents->complete) owner_->spool->set_aside(name_);
+    accounted_for_ = true;
+    if (!contents) return {};
+    for (const JournalContents::Entry& entry : contents->entries) hold(entry.accepted.key);
+    return *contents;
+}
+
+void ExecutorHandle::stop_waiting() {
+    if (accounted_for_) return;
+    seal_journal(owner_->spool->journal(name_));
+    consult_journal();
+}
+
+void ExecutorHandle::read_will() {
+    will_ = consult_journal();
+    // Its socket closes a moment before it is gone, and nothing of ours may outlast the worker.
+    if (state_ == State::leaving && child_ != 0) ::waitpid(child_, nullptr, 0);
+    state_ = State::dead;
+    std::vector<AttemptKey> accepted;
+    for (const JournalContents::Entry& entry : will_.entries) {
+        accepted.push_back(entry.accepted.key);
+        if (entry.result) report({entry.accepted.key, *entry.result, {}, entry.aftermath});
+    }
+    if (will_.complete) hold_only(accepted);
+    backoff_.reset();
+    bury();
+}
+
+// With their parent gone, nothing tells us when these processes end, so we look again and again.
+void ExecutorHandle::bury() {
+    const CgroupLayout cgroup = will_.header ? will_.header->cgroup : owner_->cgroup.child(name_);
+    bool gone = remove_cgroup(cgroup) || !has_members(cgroup);
+    if (!gone) cgroup.shared ? kill_through_launcher(cgroup) : kill_members(cgroup);
+    for (const JournalContents::Entry& entry : will_.entries) {
+        const bool was_over = entry.result && entry.aftermath != epilog_missed(entry.accepted.key);
+        if (was_over || !attempts_.contains(entry.accepted.key)) continue;
+        gone = kill_strays(entry.accepted.mark) && gone;
+    }
+    if (!gone) {
+        retry_.start(backoff_.next());
+        return;
+    }
+
+    remove_cgroup(cgroup);
+    remove_parent_if_unused(cgroup);
+    ::unlink(owner_->spool->socket(name_).c_str());
+    state_ = State::buried;
+    for (const auto& [key, reported] : attempts_) {
+        if (!reported) report(lost_report(will_, key));
+    }
+    if (finished()) owner_->spool->remove(name_);
+}
+
+// After a failure, `bury` comes round again.
+void ExecutorHandle::kill_through_launcher(const CgroupLayout& cgroup) const {
+    try {
+        const std::set<pid_t> members = all_members(cgroup);
+        KeeperLink{request_keeper(owner_->launcher), cgroup}.signal(
+            std::vector(members.begin(), members.end()), SIGKILL);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+    }
+    kill_members(cgroup);
+}
+
+std::optional<StoppedProcess> ExecutorHandle::stopped() const {
+    if (!stopped_ || !peer_) return std::nullopt;
+    StoppedProcess process{"executor", pid()};
+    for (const auto& [key, reported] : attempts_) {
+        if (!reported) process.attempts.push_back(key);
+    }
+    return process;
+}
+
+bool ExecutorHandle::idle() const {
+    return state_ == State::serving &&
+           std::ranges::all_of(attempts_, [](const auto& attempt) { return attempt.second; });
+}
+
+void ExecutorHandle::launch(const PackedLaunch& launch) {
+    attempts_.emplace(launch.order.launch.key, false);
+    if (const auto& tenancy = launch.order.launch.tenancy) tenant_ = tenancy->user;
+    send_stored();  // first, to make room in its journal
+    send_shared_cpus();
+    if (std::exchange(environment_, launch.common) == launch.common) {
+        link()->send(launch.order);
+    } else {
+        link()->send(launch.unpacked());
+    }
+}
+
+void ExecutorHandle::forget(const AttemptKey& key) {
+    attempts_.erase(key);
+    stored_.push_back(key);
+    if (finished()) owner_->spool->remove(name_);
+}
+
+void ExecutorHandle::send_stored() {
+    const ForgetOrder order{std::exchange(stored_, {})};
+    if (peer_ && !order.attempts.empty()) link()->send(order);
+}
+
+void ExecutorHandle::send_shared_cpus() {
+    if (state_ != State::serving || shared_cpus_ == owner_->shared_cpus) return;
+    shared_cpus_ = owner_->shared_cpus;
+    link()->send(SharedCpusOrder{shared_cpus_});
+    ++moves_;
+}
+
+void ExecutorHandle::flush() {
+    if (peer_) peer_->flush();
+}
+
+void ExecutorHandle::dismiss() {
+    send_stored();
+    flush();
+    ::shutdown(link()->fd(), SHUT_WR);
+    state_ = State::leaving;
+}
+
+bool ExecutorHandle::busy() {
+    return state_ == State::leaving || (peer_ && peer_->link().unsent() > 0);
+}
+
+}  // namespace rmgr

@@ -1,0 +1,152 @@
+#include "cmd/node/worker/executor_pool.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "core/job/launch.hpp"
+#include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::size_t most_idle = 2;
+constexpr Duration idle_time = std::chrono::seconds{1};
+// For an executor's answer at start-up; then its journal has to do.
+constexpr Duration patience = std::chrono::seconds{2};
+// For running jobs to leave the CPUs of a pinned one; then it starts regardless.
+constexpr Duration move_patience = std::chrono::milliseconds{500};
+// How long news of a stored result waits for a launch to ride with.
+constexpr Duration stored_delay = std::chrono::milliseconds{20};
+// How often an earlier worker's executors are checked for a stop signal, while they run a job.
+constexpr Duration adopted_check_interval = std::chrono::seconds{2};
+
+}  // namespace
+
+ExecutorPool::ExecutorPool(ExecutorHandle::Owner owner)
+    : owner_(std::move(owner)),
+      cooling_off_(*owner_.loop, [] {}),
+      patience_(*owner_.loop,
+                [this] { std::ranges::for_each(executors_, &ExecutorHandle::stop_waiting); }),
+      trim_(*owner_.loop, [this] { dismiss_idle(most_idle); }),
+      move_patience_(*owner_.loop, [] {}),
+      stored_delay_(*owner_.loop,
+                    [this] { std::ranges::for_each(executors_, &ExecutorHandle::send_stored); }),
+      adopted_check_(*owner_.loop, [this] { check_adopted(); }),
+      reaper_(*owner_.loop, SIGCHLD, [this] { on_child_signal(); }) {}
+
+void ExecutorPool::on_child_signal() {
+    int status = 0;
+    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        const auto executor = std::ranges::find(executors_, pid, &ExecutorHandle::pid);
+        if (executor != executors_.end()) executor->set_stopped(WIFSTOPPED(status));
+    }
+}
+
+void ExecutorPool::check_adopted() {
+    for (ExecutorHandle& executor : executors_) {
+        if (executor.is_adopted())
+            executor.set_stopped(find_process(executor.pid()).value_or(Process{}).stopped);
+    }
+}
+
+std::vector<StoppedProcess> ExecutorPool::stopped() const {
+    std::vector<StoppedProcess> processes;
+    for (const ExecutorHandle& executor : executors_) {
+        if (auto process = executor.stopped()) processes.push_back(std::move(*process));
+    }
+    return processes;
+}
+
+void ExecutorPool::open() {
+    std::set<std::string> names = owner_.spool->executors();
+    // A cgroup whose journal is gone is emptied and removed like any dead executor's.
+    for (const CgroupFolder& folder : owner_.cgroup.folders) {
+        for (std::string& name : subfolders_of(folder.path)) names.insert(std::move(name));
+    }
+    auto running =
+        names.empty() ? std::map<std::string, Process>{} : owner_.spool->running_executors();
+    acquire();
+    for (const std::string& name : names) executors_.emplace_back(owner_, name, running[name].pid);
+    if (!accounted_for()) patience_.start(patience);
+}
+
+bool ExecutorPool::accounted_for() const {
+    return std::ranges::all_of(executors_, &ExecutorHandle::accounted_for);
+}
+
+ExecutorHandle* ExecutorPool::acquire(const std::optional<Tenancy>& tenancy) {
+    ExecutorHandle* first_ready = nullptr;
+    for (ExecutorHandle& executor : executors_) {
+        if (!executor.ready()) continue;
+        if (!tenancy || executor.tenant() == tenancy->user) return &executor;
+        if (first_ready == nullptr) first_ready = &executor;
+    }
+    if (first_ready != nullptr) return first_ready;
+    if (cooling_off_.running()) return nullptr;
+    try {
+        return &executors_.emplace_back(owner_);
+    } catch (const Error& error) {
+        back_off(error.line());
+        return nullptr;
+    }
+}
+
+void ExecutorPool::back_off(std::string shortage) {
+    shortage_ = std::move(shortage);
+    cooling_off_.start(backoff_.next());
+}
+
+void ExecutorPool::share(const RangeSet& cpus) {
+    owner_.shared_cpus = cpus;
+    for (ExecutorHandle& executor : executors_) {
+        if (!executor.idle()) executor.send_shared_cpus();
+    }
+    if (std::ranges::any_of(executors_, &ExecutorHandle::moving))
+        move_patience_.start(move_patience);
+}
+
+bool ExecutorPool::moving() const {
+    return move_patience_.running() && std::ranges::any_of(executors_, &ExecutorHandle::moving);
+}
+
+void ExecutorPool::settle() {
+    executors_.remove_if([](const ExecutorHandle& executor) { return executor.finished(); });
+    for (ExecutorHandle& executor : executors_)
+        executor.outdated() && executor.idle() ? executor.dismiss() : executor.flush();
+    if (patience_.running() && accounted_for()) patience_.stop();
+    const auto needs_checks = [](const ExecutorHandle& executor) {
+        return executor.is_adopted() && (!executor.idle() || executor.stopped());
+    };
+    if (!adopted_check_.running() && std::ranges::any_of(executors_, needs_checks))
+        adopted_check_.start(adopted_check_interval);
+    if (!moving()) move_patience_.stop();
+    if (std::ranges::none_of(executors_, &ExecutorHandle::has_stored)) {
+        stored_delay_.stop();
+    } else if (!stored_delay_.running()) {
+        stored_delay_.start(stored_delay);
+    }
+    if (!trim_.running() &&
+        std::cmp_greater(std::ranges::count_if(executors_, &ExecutorHandle::idle), most_idle)) {
+        trim_.start(idle_time);
+    }
+}
+
+bool ExecutorPool::wind_down() {
+    for (ExecutorHandle& executor : executors_) {
+        executor.send_stored();
+        executor.flush();
+    }
+    dismiss_idle(0);
+    return accounted_for() && std::ranges::none_of(executors_, &ExecutorHandle::busy);
+}
+
+void ExecutorPool::dismiss_idle(std::size_t keep) {
+    for (std::size_t idle = 0; ExecutorHandle & executor : executors_) {
+        if (executor.idle() && ++idle > keep) executor.dismiss();
+    }
+}
+
+}  // namespace rmgr

@@ -1,0 +1,48 @@
+// The process that calls NVIDIA's driver for the worker, which could not afford to hang with it.
+// It answers on descriptor 3, and ends when that closes.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/range_set.hpp"
+#include "core/pool/topology.hpp"
+
+namespace rmgr {
+
+constexpr std::string_view gpu_probe_role = "--role=gpu-probe";
+
+// Worker: answered by a CardList, as a GpuQuery is by GpuReadings.
+struct CardQuery {
+    static constexpr std::string_view type = "card_query";
+
+    static void fields(auto& /*self*/, auto& /*visit*/) {}
+};
+
+struct CardList {
+    static constexpr std::string_view type = "card_list";
+
+    struct Entry {
+        Gpu gpu;
+        RangeSet near_cpus;
+
+        static void fields(auto& self, auto& visit) {
+            visit("gpu", self.gpu);
+            visit("near_cpus", self.near_cpus);
+        }
+    };
+    std::vector<Entry> cards;
+    std::vector<std::string> problems;
+
+    static void fields(auto& self, auto& visit) {
+        visit("cards", self.cards);
+        visit("problems", self.problems);
+    }
+};
+
+// Takes the worker's spool folder, by which it knows the instance's executors.
+int gpu_probe_main(std::span<const std::string> arguments);
+
+}  // namespace rmgr

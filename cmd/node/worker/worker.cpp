@@ -1,0 +1,296 @@
+#include "cmd/node/worker/worker.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "cmd/api/messages/stream.hpp"
+#include "cmd/node/executor/messages.hpp"
+#include "exec/machine/traits.hpp"
+
+namespace rmgr {
+namespace {
+
+// For idle executors to exit. One that is stopped must not hold us.
+constexpr Duration exit_patience = std::chrono::seconds{2};
+
+// Empty unless the frame is one of `Messages`.
+template <class... Messages>
+Parcel parcel_of(const Frame& frame) {
+    Parcel parcel;
+    const auto wrap = [&](const auto& message) {
+        parcel = [message, ref = frame.ref(), payload = frame.payload()](Link& link) {
+            link.send(message, ref, payload);
+        };
+    };
+    ((frame.is<Messages>() ? wrap(frame.as<Messages>()) : void()), ...);
+    return parcel;
+}
+
+Result cancelled_result() {
+    return {.state = JobState::cancelled, .ended_at = wall_time()};
+}
+
+}  // namespace
+
+Worker::Worker(Loop& loop, Spool& spool, const CgroupLayout& cgroup, int launcher)
+    : loop_(&loop),
+      spool_(&spool),
+      closes_devices_(cgroup.kind == Confinement::cgroup2 || cgroup.folder_of("devices")),
+      pool_({&loop,
+             &spool,
+             cgroup,
+             std::bind_front(&Worker::on_found, this),
+             std::bind_front(&Worker::on_refused, this),
+             std::bind_front(&Worker::on_ended, this),
+             std::bind_front(&Worker::on_executor_message, this),
+             {},
+             launcher}),
+      gpus_(loop, spool.folder(),
+            [this] { return greeted_ && broker_ ? &broker_->link() : nullptr; }),
+      offer_(loop, cgroup, [this] { on_presence(); }) {
+    pool_.open();
+}
+
+void Worker::describe(Machine machine, Pinning pinning) {
+    machine_ = std::move(machine);
+    pinning_ = pinning;
+    gpus_.survey(machine_);
+}
+
+void Worker::meet_broker(Peer& peer) {
+    broker_.emplace(*loop_, peer);
+    packer_ = {};
+    stopped_.clear();
+    greeted_ = false;
+}
+
+void Worker::lose_broker() {
+    broker_.reset();
+    ahead_.take_all();
+}
+
+void Worker::settle() {
+    if (!greeted_ && broker_ && pool_.accounted_for() && !gpus_.is_surveying()) greet();
+    if (broker_) dispatch();
+    pool_.settle();
+    if (auto stopped = pool_.stopped(); greeted_ && broker_ && stopped != stopped_) {
+        stopped_ = std::move(stopped);
+        broker_->link().send(StoppedExecutors{stopped_});
+    }
+    if (broker_) broker_->flush();
+    if (leaving_ && pool_.wind_down()) loop_->stop();
+}
+
+void Worker::greet() {
+    if (std::exchange(has_greeted_before_, true)) machine_.disks = discover_disks();
+    WorkerHello hello{protocol_version, ::getpid(), machine_, spool_->epoch()};
+    for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
+    broker_->link().send(hello);
+    for (const auto& [key, attempt] : attempts_) {
+        if (attempt.result)
+            broker_->link().send(ResultReport{key, *attempt.result, {}, attempt.aftermath});
+    }
+    greeted_ = true;
+    if (resigned_) resign();
+}
+
+void Worker::leave() {
+    if (std::exchange(leaving_, true)) return;
+    lose_broker();
+    exit_timer_.start(exit_patience);
+}
+
+// The owner must not have to wait for the broker, which may be down.
+void Worker::on_presence() {
+    const Presence& presence = offer_.presence();
+    if (greeted_ && broker_) {
+        if (presence.absence) give_back();
+        broker_->link().send(presence);
+    }
+    if (std::exchange(yielding_, presence.pauses) == presence.pauses) return;
+    for (const auto& [key, attempt] : attempts_) {
+        Link* link =
+            attempt.executor != nullptr && !attempt.result ? attempt.executor->link() : nullptr;
+        if (link != nullptr) link->send(wish_for(key, attempt));
+    }
+}
+
+WishOrder Worker::wish_for(const AttemptKey& key, const Attempt& attempt) const {
+    WishOrder order = attempt.wished.value_or(WishOrder{key});
+    if (yielding_ && order.wish == Wish::run && !is_chore(key)) order.wish = Wish::pause;
+    return order;
+}
+
+void Worker::resign() {
+    resigned_ = true;
+    if (!greeted_ || !broker_) return;
+    broker_->link().send(Presence{"is leaving"});
+    give_back();
+}
+
+void Worker::dispatch() {
+    for (; resigned_ && !held_back_.empty(); held_back_.pop_front()) {
+        on_ended({held_back_.front(),
+                  {.state = JobState::failed,
+                   .reason = Reason::launch,
+                   .detail = "its node was leaving",
+                   .ended_at = wall_time()},
+                  {},
+                  Aftermath{.turned_away = true}});
+    }
+    for (; !held_back_.empty(); held_back_.pop_front()) {
+        Attempt& attempt = attempts_.at(held_back_.front());
+        if (!attempt.launch.value().order.launch.pinned.empty() && pool_.moving()) return;
+        attempt.executor = pool_.acquire(attempt.launch->order.launch.tenancy);
+        if (attempt.executor == nullptr) return;
+        attempt.executor->launch(*attempt.launch);
+        for (const Parcel& parcel : attempt.since_launch) parcel(*attempt.executor->link());
+        if (attempt.wished || yielding_)
+            attempt.executor->link()->send(wish_for(held_back_.front(), attempt));
+    }
+}
+
+void Worker::admit(PackedLaunch launch, ExecutorHandle* predecessor) {
+    const AttemptKey key = launch.order.launch.key;
+    Attempt& attempt = attempts_[key];
+    attempt.slot = launch.order.launch.slot;
+    attempt.launch = std::move(launch);
+    if (predecessor != nullptr && predecessor->ready()) {
+        attempt.executor = predecessor;
+        predecessor->launch(*attempt.launch);
+    } else {
+        held_back_.push_back(key);
+    }
+}
+
+void Worker::give_back() {
+    broker_->link().send(ReturnReport{ahead_.take_all()});
+}
+
+void Worker::on_order(const Frame& frame) {
+    if (!broker_) return;
+    if (frame.is<LaunchOrder>()) {
+        on_launch(frame.as<LaunchOrder>());
+    } else if (frame.is<OfferOrder>()) {
+        offer(frame.as<OfferOrder>().rules);
+    } else if (frame.is<RecallOrder>()) {
+        give_back();
+    } else if (frame.is<SharedCpusOrder>()) {
+        if (pinning_ != Pinning::none) pool_.share(frame.as<SharedCpusOrder>().cpus);
+    } else if (frame.is<GpuQuery>()) {
+        gpus_.read();
+    } else if (const auto found = attempts_.find(frame.as<AboutAttempt>().key);
+               found != attempts_.end()) {
+        auto& [key, attempt] = *found;
+        if (!attempt.result) {
+            steer(key, attempt, frame);
+        } else if (frame.is<ResultStored>()) {
+            if (attempt.executor != nullptr) attempt.executor->forget(key);
+            attempts_.erase(found);
+        }
+    }
+}
+
+void Worker::on_launch(LaunchOrder order) {
+    if (pinning_ == Pinning::none) order.launch.pinned = {};
+    if (pinning_ != Pinning::cpus_and_memory) order.launch.memory_nodes = {};
+    if (order.launch.tenancy && !closes_devices_) order.launch.tenancy->closed_devices.clear();
+    const AttemptKey key = order.launch.key;
+    const bool ahead = order.ahead;
+    PackedLaunch launch = packer_.pack(std::move(order));
+    if (attempts_.contains(key)) return;
+    if (ahead) {
+        ahead_.add(std::move(launch));
+        if (resigned_ || offer_.presence().absence) give_back();
+    } else {
+        ahead_.remove(key);
+        admit(std::move(launch), nullptr);
+    }
+}
+
+void Worker::steer(const AttemptKey& key, Attempt& attempt, const Frame& frame) {
+    if (frame.is<WishOrder>()) {
+        auto order = frame.as<WishOrder>();
+        if (!order.limits && attempt.wished) order.limits = attempt.wished->limits;
+        attempt.wished = order;
+    }
+    Link* link = attempt.executor != nullptr ? attempt.executor->link() : nullptr;
+    if (attempt.executor == nullptr && attempt.wish() == Wish::cancel) {
+        std::erase(held_back_, key);
+        on_ended({key, cancelled_result()});
+    } else if (frame.is<WishOrder>()) {
+        if (link != nullptr) link->send(wish_for(key, attempt));
+    } else if (frame.is<ProgressQuery>() && link != nullptr) {
+        link->send(ProgressQuery{key}, frame.ref());
+    } else if (frame.is<ProgressQuery>()) {
+        broker_->link().send(ProgressReport{key, {.note = why_silent(attempt)}}, frame.ref());
+    } else if (Parcel parcel =
+                   parcel_of<SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(frame)) {
+        if (link != nullptr) parcel(*link);
+        if (attempt.launch) attempt.since_launch.push_back(std::move(parcel));
+    }
+}
+
+std::string Worker::why_silent(const Attempt& attempt) const {
+    if (attempt.executor != nullptr)
+        return "its executor is gone; waiting for its processes to die";
+    if (pool_.moving()) return "waiting to start: other jobs are being moved off pinned CPUs";
+    return "waiting to start: " + pool_.shortage();
+}
+
+bool Worker::on_found(ExecutorHandle& executor, const AttemptKey& key) {
+    const Attempt& attempt =
+        attempts_.try_emplace(key, Attempt{.executor = &executor}).first->second;
+    if (attempt.executor != &executor) return false;
+    // It may have been made while we could not reach the executor.
+    if ((attempt.wished || yielding_) && executor.link() != nullptr)
+        executor.link()->send(wish_for(key, attempt));
+    return true;
+}
+
+void Worker::on_refused(const AttemptKey& key) {
+    Attempt& attempt = attempts_.at(key);
+    attempt.executor = nullptr;
+    if (attempt.wish() == Wish::cancel) {
+        on_ended({key, cancelled_result()});
+    } else if (attempt.launch) {
+        held_back_.push_front(key);
+        pool_.back_off("its executor ended before it could start the job");
+    } else {
+        on_ended({key,
+                  {.state = JobState::failed,
+                   .reason = Reason::lost,
+                   .detail = "its executor was stopped while it started the job",
+                   .ended_at = wall_time()}});
+    }
+}
+
+void Worker::on_ended(ResultReport report) {
+    Attempt& attempt = attempts_.at(report.key);
+    const bool node_is_sound = !report.aftermath || !report.aftermath->node_fault;
+    if (auto next = attempt.wish() == Wish::run && !attempt.slot.empty() && node_is_sound
+                        ? ahead_.take_next(attempt.slot)
+                        : std::nullopt) {
+        report.successor = next->order.launch.key;
+        admit(std::move(*next), attempt.executor);
+    }
+    if (greeted_ && broker_) broker_->send(report, ahead_.waiting_for(attempt.slot));
+    attempt = {.executor = attempt.executor,
+               .result = std::move(report.result),
+               .aftermath = std::move(report.aftermath)};
+    pool_.recover();
+}
+
+void Worker::on_executor_message(const Frame& frame) {
+    const Parcel parcel = parcel_of<ProgressReport, StreamData, StreamAck, HaltNews>(frame);
+    const auto found = attempts_.find(frame.as<AboutAttempt>().key);
+    if (!parcel || found == attempts_.end()) return;
+    found->second.launch.reset();
+    found->second.since_launch.clear();
+    if (greeted_ && broker_) parcel(broker_->link());
+}
+
+}  // namespace rmgr

@@ -1,9 +1,0 @@
-#include "core/version.hpp"
-
-namespace rmgr {
-
-std::string_view version() {
-    return RMGR_VERSION;
-}
-
-}  // namespace rmgr
