@@ -18,6 +18,7 @@
 #include "cmd/client/reviver.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
+#include "cmd/io/notice.hpp"
 #include "cmd/node/executor/agent.hpp"
 #include "cmd/node/executor/executor.hpp"
 #include "cmd/node/pilot/roles.hpp"
@@ -26,6 +27,7 @@
 #include "cmd/node/worker/gpu_probe.hpp"
 #include "cmd/node/worker/worker_main.hpp"
 #include "cmd/web/answers/log_reader.hpp"
+#include "core/job/roles.hpp"
 #include "exec/job/terminal_leader.hpp"
 #include "exec/launcher/protocol.hpp"
 #include "exec/login_session.hpp"
@@ -45,15 +47,15 @@ constexpr std::array roles{
     Role{broker_role, broker_main},
     Role{worker_role, worker_main},
     Role{executor_role, executor_main},
-    Role{cli::complete_role, cli::complete_main},
-    Role{cli::guard_role, cli::guard_main},
-    Role{cli::manual_role, cli::manual_main},
+    Role{complete_role, cli::complete_main},
+    Role{guard_role, cli::guard_main},
+    Role{manual_role, cli::manual_main},
     Role{gpu_probe_role, gpu_probe_main},
     Role{pruner_role, pruner_main},
     Role{reviver_role, reviver_main},
     Role{shared_worker_role, shared_worker_main},
     Role{launcher::agent_role, agent_main},
-    Role{web::log_reader_role, web::log_reader_main},
+    Role{log_reader_role, web::log_reader_main},
     Role{session_holder_role, session_holder_main},
     Role{terminal_leader_role, terminal_leader_main},
     Role{remover_role, remover_main},
@@ -66,7 +68,7 @@ constexpr std::array roles{
     Role{borrower_role, borrower_main},
     Role{starter_role, compat::starter_main},
     Role{watcher_role, compat::htcondor::watcher_main},
-    Role{compat::slurm::task_role, compat::slurm::task_main},
+    Role{slurm_task_role, compat::slurm::task_main},
 };
 
 // Otherwise a socket or the database could become descriptor 1, and be printed into.
@@ -104,6 +106,6 @@ int main(int argc, char** argv) {
     try {
         return rmgr::run_role(std::vector<std::string>(argv, argv + argc));
     } catch (const std::exception& failure) {
-        return rmgr::cli::report_failure(failure);
+        return rmgr::report_failure(failure);
     }
 }

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/cgroup/mounts.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"

@@ -28,7 +28,6 @@ void watch_scope_of(pid_t member, UniqueFd holder);
 // Both steps, for the scope of a process that runs already. Never throws.
 void hold_session_for(pid_t member);
 
-constexpr std::string_view session_holder_role = "--role=session-holder";
 int session_holder_main(std::span<const std::string> arguments);
 
 // Set if logging out would end this process and its jobs.

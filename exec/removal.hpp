@@ -15,7 +15,6 @@ bool remove_tree(const std::string& path);
 constexpr std::string_view outside_files_folder = ".rmgr-outside";
 
 // Each argument is a file, a folder that ends in `/`, or the start of names that ends in `-`.
-constexpr std::string_view remover_role = "--role=remover";
 int remover_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

@@ -7,7 +7,7 @@
 
 #include "cmd/io/log.hpp"
 #include "cmd/io/socket.hpp"
-#include "cmd/node/worker/worker_main.hpp"
+#include "core/job/roles.hpp"
 #include "exec/machine/traits.hpp"
 
 namespace rmgr {

@@ -9,11 +9,12 @@
 #include <csignal>
 
 #include "cmd/broker/broker.hpp"
-#include "cmd/broker/given_hardware.hpp"
 #include "cmd/broker/socket_guard.hpp"
+#include "cmd/client/given_hardware.hpp"
 #include "cmd/client/reviver.hpp"
 #include "cmd/io/log.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/cgroup/scope.hpp"
 #include "exec/process/priority.hpp"
 #include "exec/process/self.hpp"

@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "cmd/broker/broker.hpp"
-#include "cmd/broker/given_hardware.hpp"
 #include "cmd/broker/nodes/drains.hpp"
 #include "cmd/broker/reports/resources.hpp"
 #include "cmd/broker/reports/stall.hpp"
+#include "cmd/client/given_hardware.hpp"
 #include "core/base/version.hpp"
 #include "exec/login_session.hpp"
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cmd/api/instance/spool.hpp"
 #include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/jobs/fit.hpp"
-#include "cmd/node/executor/spool.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr {

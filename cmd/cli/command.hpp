@@ -9,14 +9,9 @@
 #include <string_view>
 #include <vector>
 
-namespace rmgr::cli {
+#include "cmd/io/notice.hpp"
 
-constexpr int exit_done = 0;
-constexpr int exit_refused = 1;
-constexpr int exit_usage = 2;
-constexpr int exit_unreachable = 3;
-constexpr int exit_timeout = 124;
-constexpr int exit_run_failure = 125;
+namespace rmgr::cli {
 
 // What a shell offers for a value.
 enum class Offer : std::uint8_t {

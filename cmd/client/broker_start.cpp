@@ -12,6 +12,7 @@
 #include "cmd/io/link.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/children.hpp"
 
 namespace rmgr {

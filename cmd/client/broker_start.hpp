@@ -12,7 +12,6 @@ namespace rmgr {
 // The broker that a client starts in the background runs as
 // `rmgr --role=broker STATE CONFIG REVIVALS [--no-launches]`. On descriptor 3 it says Ready once it
 // is listening, or sends the Failure that stopped it.
-constexpr std::string_view broker_role = "--role=broker";
 constexpr std::string_view no_launches_flag = "--no-launches";
 constexpr int readiness_fd = 3;
 

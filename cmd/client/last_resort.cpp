@@ -6,12 +6,12 @@
 #include <array>
 #include <set>
 
+#include "cmd/api/instance/spool.hpp"
 #include "cmd/api/messages/worker.hpp"
 #include "cmd/client/broker_start.hpp"
 #include "cmd/io/link.hpp"
 #include "cmd/io/socket.hpp"
-#include "cmd/node/executor/spool.hpp"
-#include "cmd/node/worker/worker_main.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"

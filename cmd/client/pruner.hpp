@@ -9,7 +9,6 @@ namespace rmgr {
 void prune_page(Client& client, const message::Pruned& page);
 
 // The client that a broker runs to keep within its HistoryLimits.
-constexpr std::string_view pruner_role = "--role=pruner";
 
 // Takes the instance's state folder, its socket, and the limits as JSON.
 int pruner_main(std::span<const std::string> arguments);

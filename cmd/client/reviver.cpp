@@ -8,6 +8,7 @@
 #include "cmd/io/loop.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"

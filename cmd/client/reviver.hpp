@@ -12,8 +12,6 @@
 
 namespace rmgr {
 
-constexpr std::string_view reviver_role = "--role=reviver";
-
 // For the worker of a broker that is itself the last of `revivals` in a row.
 std::vector<std::string> reviver_arguments(const Instance& instance, std::int64_t revivals);
 

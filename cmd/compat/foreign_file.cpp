@@ -13,6 +13,7 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/complaint.hpp"
 #include "cmd/compat/dialects.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat {
@@ -83,7 +84,7 @@ std::optional<ForeignFile> foreign_file(Venue& venue, const cli::Arguments& argu
     };
     for (const std::string& warning :
          cli::read_directives(script->text, command.front(), cli::job_options(), take, false))
-        cli::note(warning);
+        note(warning);
     file.flags.push_back(arguments);
     return file;
 }

@@ -7,6 +7,7 @@
 #include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/dialects.hpp"
+#include "cmd/io/notice.hpp"
 #include "cmd/node/transfer/script_runner.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
@@ -82,7 +83,7 @@ int Start::become() const {
     ::execvp(command.front().c_str(), pointers_to(command).data());
     const int code = errno;
     environ = own;
-    cli::note(system_failure("cannot run " + printable(command.front()), code).line());
+    note(system_failure("cannot run " + printable(command.front()), code).line());
     return code == ENOENT ? 127 : 126;
 }
 

@@ -10,6 +10,7 @@
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
@@ -174,7 +175,7 @@ cli::Submission submission_of(Translation& translation, std::span<const cli::Arg
 
 int dry_run(Venue& venue, Translation job, bool json, std::span<const cli::Arguments> flags) {
     cli::describe(venue.client(), submission_of(job, flags), json);
-    return cli::exit_done;
+    return exit_done;
 }
 
 Accepted submit(Venue& venue, const Translate& translate, std::span<const cli::Arguments> flags) {

@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 
+#include "core/job/roles.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/polling.hpp"

@@ -16,7 +16,6 @@ namespace rmgr {
 // signals blocked, while the caller becomes the role below. False on failure. It does not allocate.
 bool fork_from_terminal_leader(pid_t& job);
 
-constexpr std::string_view terminal_leader_role = "--role=terminal";
 int terminal_leader_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

@@ -70,15 +70,4 @@ void set_process_name(const char* name) {
     ::prctl(PR_SET_NAME, name);
 }
 
-std::vector<std::string> role_command(std::string_view role,
-                                      std::span<const std::string> arguments) {
-    std::vector<std::string> words{"/proc/self/exe", std::string{role}};
-    words.insert(words.end(), arguments.begin(), arguments.end());
-    return words;
-}
-
-Error role_misused() {
-    return {ErrorKind::usage, "this role is for rmgr's own use"};
-}
-
 }  // namespace rmgr

@@ -3,12 +3,9 @@
 
 #include <csignal>
 #include <initializer_list>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "core/base/error.hpp"
 
 namespace rmgr {
 
@@ -33,12 +30,5 @@ void lift_soft_limits();
 
 // The name that `ps` and `top` show, which after `spawn_self` would be `exe`.
 void set_process_name(const char* name);
-
-// The command that runs this executable in a role, even if it was replaced on disk.
-std::vector<std::string> role_command(std::string_view role,
-                                      std::span<const std::string> arguments = {});
-
-// For a role that was started by hand.
-Error role_misused();
 
 }  // namespace rmgr

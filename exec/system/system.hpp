@@ -67,4 +67,7 @@ std::string random_hex(std::size_t bytes);
 using Clock = std::chrono::steady_clock;
 WallTime wall_time();
 
+// By strftime, in the user's time zone: `2026-01-31 15:00:00`.
+std::string local_time(WallTime time, const char* format = "%F %T");
+
 }  // namespace rmgr

@@ -1,9 +1,9 @@
 // What other programs say: the kernel, a site, an MPI rank, an executor's journal, a browser.
 #include <unistd.h>
 
+#include "cmd/api/instance/allocation.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/node/executor/journal.hpp"
-#include "cmd/node/nested/allocation.hpp"
 #include "cmd/node/pilot/site_scripts.hpp"
 #include "cmd/node/ranks/pmi_server.hpp"
 #include "cmd/web/http/request.hpp"

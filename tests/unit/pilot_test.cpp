@@ -4,7 +4,7 @@
 #include <random>
 
 #include "cmd/api/config/declared_gpus.hpp"
-#include "cmd/node/nested/allocation.hpp"
+#include "cmd/api/instance/allocation.hpp"
 #include "cmd/node/pilot/site_scripts.hpp"
 #include "core/sites/pilot_demand.hpp"
 

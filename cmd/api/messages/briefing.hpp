@@ -1,15 +1,10 @@
-// A job with a dialect is not run as it stands. The broker has one of these two roles run for it,
-// and only they know what the dialect means.
+// A job with a dialect is not run as it stands. The broker has the starter or the watcher run for
+// it, and only they know what the dialect means.
 #pragma once
 
 #include "core/job/job.hpp"
 
 namespace rmgr {
-
-// Its first process, which becomes the command that follows.
-constexpr std::string_view starter_role = "--role=starter";
-// Where it was submitted, for the events from one sequence number to another. One runs at a time.
-constexpr std::string_view watcher_role = "--role=watcher";
 
 // Holds the Briefing, as JSON.
 constexpr const char* briefing_variable = "RM_BRIEFING";

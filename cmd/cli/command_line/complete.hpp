@@ -13,7 +13,6 @@ namespace rmgr::cli {
 //   program N    the last N words are another program's command line
 //   foreign      the line has no subcommand
 // In `--option=value`, the answer is for the value alone.
-constexpr std::string_view complete_role = "--role=complete";
 int complete_main(std::span<const std::string> words);
 
 }  // namespace rmgr::cli

@@ -19,15 +19,6 @@
 namespace rmgr::cli {
 namespace {
 
-int exit_code(ErrorKind kind) {
-    switch (kind) {
-        case ErrorKind::usage: return exit_usage;
-        case ErrorKind::unreachable: return exit_unreachable;
-        case ErrorKind::timeout: return exit_timeout;
-        default: return exit_refused;
-    }
-}
-
 // Clients of another system know only that its commands fail with 1.
 int run_foreign(const CommandEntry& entry, const Command& command,
                 std::span<const std::string> words, std::size_t own_words) {
@@ -111,14 +102,6 @@ std::size_t leading_options(std::span<const std::string> words) {
         }
     }
     return count;
-}
-
-int report_failure(const std::exception& failure) {
-    const auto* error = dynamic_cast<const Error*>(&failure);
-    const std::string line =
-        error ? error->line() : fmt::format("internal error: {}; please report it", failure.what());
-    note(printable(line));
-    return error ? exit_code(error->kind()) : exit_refused;
 }
 
 }  // namespace rmgr::cli

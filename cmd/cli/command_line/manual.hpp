@@ -7,7 +7,6 @@
 namespace rmgr::cli {
 
 // For the build: writes rmgr.1 and every rmgr-COMMAND.1 into the folder that follows.
-constexpr std::string_view manual_role = "--role=manual";
 int manual_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr::cli

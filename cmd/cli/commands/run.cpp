@@ -1,9 +1,9 @@
-#include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/run/foreground.hpp"
 #include "cmd/cli/submit/job_options.hpp"
 #include "cmd/cli/submit/submission.hpp"
+#include "cmd/client/given_hardware.hpp"
 
 namespace rmgr::cli {
 namespace {

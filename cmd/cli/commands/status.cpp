@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/cli/status/instance_tree.hpp"
+#include "cmd/client/given_hardware.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::cli {

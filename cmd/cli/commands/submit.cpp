@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "cmd/api/messages/submitting.hpp"
-#include "cmd/broker/given_hardware.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
@@ -11,6 +10,7 @@
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
+#include "cmd/client/given_hardware.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/compat/foreign_file.hpp"
 #include "core/base/text.hpp"

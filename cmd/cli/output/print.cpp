@@ -6,7 +6,6 @@
 
 #include <array>
 #include <csignal>
-#include <ctime>
 
 #include "exec/system/system.hpp"
 
@@ -17,10 +16,6 @@ void print(std::string_view data) {
     // Reached only where SIGPIPE is ignored or blocked; a shell sees the same status either way.
     if (errno == EPIPE) ::_exit(128 + SIGPIPE);
     throw system_failure("cannot write to standard output");
-}
-
-void note(std::string_view message) {
-    write_all(STDERR_FILENO, fmt::format("rmgr: {}\n", message));
 }
 
 Option json_option() {
@@ -48,14 +43,6 @@ std::string Screen::paint(std::string_view text, Colour with) const {
     if (!colour || with == Colour::plain || text.empty()) return std::string{text};
     constexpr std::array codes{0, 1, 2, 31, 32, 33, 36};
     return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(with)), text);
-}
-
-std::string local_time(WallTime time, const char* format) {
-    const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
-    std::tm parts{};
-    ::localtime_r(&seconds, &parts);
-    std::array<char, 64> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }
 
 }  // namespace rmgr::cli

@@ -8,14 +8,14 @@
 
 #include "cmd/cli/command.hpp"
 #include "cmd/io/json.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/units.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 
 // Ends the process quietly if the reader has gone, and throws if the write fails otherwise.
 void print(std::string_view data);
-// One line on stderr, after the program's name.
-void note(std::string_view message);
 
 Option json_option();
 Option csv_option();
@@ -55,8 +55,5 @@ struct Screen {
     static Screen of_stdout();
     [[nodiscard]] std::string paint(std::string_view text, Colour with) const;
 };
-
-// By strftime, in the user's time zone: `2026-01-31 15:00:00`.
-std::string local_time(WallTime time, const char* format = "%F %T");
 
 }  // namespace rmgr::cli

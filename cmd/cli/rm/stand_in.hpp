@@ -13,7 +13,6 @@ int stand_in_main(std::span<const std::string> words);
 // Asked by the function of `shell-init`, which knows the user's alias and so does the rest itself.
 // The arguments are the command line that deletes, then the words that were typed. The codes are
 // ones that no crash gives, and no job runs here whose code could be taken for them.
-constexpr std::string_view guard_role = "--role=guard";
 constexpr int exit_guard_ours = 10;
 constexpr int exit_guard_deletion = 11;
 int guard_main(std::span<const std::string> arguments);

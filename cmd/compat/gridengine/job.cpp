@@ -15,6 +15,7 @@
 #include "core/job/environment.hpp"
 #include "core/job/placeholders.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {
@@ -98,7 +99,7 @@ WallTime parse_start(const std::string& text) {
         throw Error{ErrorKind::usage, in_quotes(text) + " is not a date",
                     "write it as [[CC]YY]MMDDhhmm[.SS]"};
     const std::string seconds = text.size() > digits.size() ? text.substr(digits.size() + 1) : "00";
-    digits.insert(0, cli::local_time(wall_time(), "%Y").substr(0, 12 - digits.size()));
+    digits.insert(0, local_time(wall_time(), "%Y").substr(0, 12 - digits.size()));
     return cli::parse_since(
         fmt::format("{}-{}-{}T{}:{}:{}", digits.substr(0, 4), digits.substr(4, 2),
                     digits.substr(6, 2), digits.substr(8, 2), digits.substr(10), seconds),

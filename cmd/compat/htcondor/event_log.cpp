@@ -5,7 +5,9 @@
 #include <sys/file.h>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
@@ -26,7 +28,7 @@ UniqueFd open_log(const std::string& path) {
 std::string event_text(LogEvent event, JobId cluster, std::int64_t process, WallTime time,
                        std::string_view text) {
     return fmt::format("{:03} ({:03}.{:03}.000) {} {}\n...\n", static_cast<int>(event), cluster,
-                       process, cli::local_time(time, "%F %T"), text);
+                       process, local_time(time, "%F %T"), text);
 }
 
 std::string address_of(std::string_view host) {
@@ -64,7 +66,7 @@ void Announcement::write(JobId cluster) {
         try {
             append_to_log(log, text);
         } catch (const Error& error) {
-            cli::note(error.line());  // the job is queued all the same
+            note(error.line());  // the job is queued all the same
         }
     }
     lock_.reset();

@@ -8,6 +8,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/htcondor/values.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -174,7 +175,7 @@ bool JobName::narrow(Client& client, Selector& select) const {
 
 int failure(std::string_view text) {
     write_all(STDERR_FILENO, fmt::format("\n{}\n", printable(text)));
-    return cli::exit_refused;
+    return exit_refused;
 }
 
 }  // namespace rmgr::compat::htcondor

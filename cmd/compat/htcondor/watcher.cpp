@@ -9,6 +9,7 @@
 #include "cmd/compat/htcondor/ads.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -117,7 +118,7 @@ bool write_events(Client& client, const JobRecord& whole, std::span<const EventR
         try {
             append_to_log(log, text);
         } catch (const Error& error) {
-            cli::note(error.line());
+            note(error.line());
             all_written = false;
         }
     }
@@ -133,7 +134,7 @@ int watcher_main(std::span<const std::string> arguments) {
     const std::int64_t last = parse_integer(arguments[1]).value_or(0);
     Client client = Client::for_running_job(job_instance());
     const auto job = find_job(client, *id);
-    if (!job) return cli::exit_done;
+    if (!job) return exit_done;
     if (const auto gate = Entry{*job}.tag("gate"); gate && ::access(gate->c_str(), W_OK) == 0)
         lock_log(*gate);
     bool all_written = true;
@@ -145,7 +146,7 @@ int watcher_main(std::span<const std::string> arguments) {
         all_written = write_events(client, *job, page.events) && all_written;
         request.after = page.more ? page.cursor : last;
     }
-    return all_written ? cli::exit_done : cli::exit_refused;
+    return all_written ? exit_done : exit_refused;
 }
 
 }  // namespace rmgr::compat::htcondor

@@ -14,7 +14,6 @@ Translation translate_script(Venue& venue, const Script& script, const Words& co
 void start(Start& start);
 
 // One task of `srun`: sets its variables and opens its files, then becomes its program.
-constexpr std::string_view task_role = "--role=slurm-task";
 int task_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr::compat::slurm

@@ -14,6 +14,7 @@
 #include "cmd/compat/venue.hpp"
 #include "cmd/node/ranks/step.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/system/shortage.hpp"
 
 namespace rmgr::compat::slurm {
@@ -219,7 +220,7 @@ int run_step_in_job(const Options& options, const Words& command) {
                            options.value("output").value_or(""),
                            options.value("error").value_or("")};
     redirect(start, files, false);
-    Words words{"/proc/self/exe", std::string{task_role}, files[0], files[1], files[2]};
+    Words words{"/proc/self/exe", std::string{slurm_task_role}, files[0], files[1], files[2]};
     words.insert(words.end(), command.begin(), command.end());
     Step step = step_of(std::move(words), std::move(start.environment));
     step.size = tasks;

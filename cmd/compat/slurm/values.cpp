@@ -122,11 +122,10 @@ WallTime parse_moment(std::string_view text, Day day) {
                                                                      : now - *offset);
     }
     if (word == "today" || word == "tomorrow")
-        return cli::parse_begin(cli::local_time(word == "today" ? now : now + 24h, "%FT00:00"),
-                                now);
+        return cli::parse_begin(local_time(word == "today" ? now : now + 24h, "%FT00:00"), now);
     for (const auto& [name, hour] : hours) word = word == name ? hour : word;
     if (day == Day::today && word.find(':') <= 2)
-        return cli::parse_begin(cli::local_time(now, "%FT") + word, now);
+        return cli::parse_begin(local_time(now, "%FT") + word, now);
     return cli::parse_begin(word.find(':') <= 2 ? word : text, now);
 }
 
@@ -202,7 +201,7 @@ std::string full_time(Duration duration) {
 }
 
 std::string moment_text(std::optional<WallTime> time, std::string_view otherwise) {
-    return time ? cli::local_time(*time, "%FT%T") : std::string{otherwise};
+    return time ? local_time(*time, "%FT%T") : std::string{otherwise};
 }
 
 std::string memory_text(std::optional<Bytes> size) {

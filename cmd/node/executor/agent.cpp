@@ -6,8 +6,8 @@
 
 #include <cstdlib>
 
+#include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/io/link.hpp"
-#include "cmd/node/worker/packed_launch.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/launch.hpp"

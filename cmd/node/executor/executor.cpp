@@ -14,6 +14,8 @@
 #include <climits>
 #include <csignal>
 
+#include "cmd/api/instance/spool.hpp"
+#include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/api/messages/worker.hpp"
 #include "cmd/io/link.hpp"
 #include "cmd/io/socket.hpp"
@@ -22,10 +24,8 @@
 #include "cmd/node/executor/log_relay.hpp"
 #include "cmd/node/executor/messages.hpp"
 #include "cmd/node/executor/shared_parent.hpp"
-#include "cmd/node/executor/spool.hpp"
 #include "cmd/node/executor/stages.hpp"
 #include "cmd/node/executor/stream_relay.hpp"
-#include "cmd/node/worker/packed_launch.hpp"
 #include "core/job/launch.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"

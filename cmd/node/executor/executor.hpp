@@ -6,7 +6,6 @@
 
 namespace rmgr {
 
-constexpr std::string_view executor_role = "--role=executor";
 // `arguments` are the spool folder, and its name there. messages.hpp has its descriptors.
 int executor_main(std::span<const std::string> arguments);
 

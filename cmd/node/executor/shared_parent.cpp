@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/io/socket.hpp"
-#include "cmd/node/worker/packed_launch.hpp"
 #include "core/base/text.hpp"
 #include "core/job/launch.hpp"
 #include "exec/system/kernel_files.hpp"

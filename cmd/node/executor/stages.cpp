@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
-#include "cmd/node/transfer/roles.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "core/job/launch.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 

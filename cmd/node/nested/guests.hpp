@@ -1,8 +1,8 @@
 // The workers of a nested instance on its job's other nodes.
 #pragma once
 
+#include "cmd/api/instance/allocation.hpp"
 #include "cmd/client/client.hpp"
-#include "cmd/node/nested/allocation.hpp"
 #include "exec/process/children.hpp"
 
 namespace rmgr {

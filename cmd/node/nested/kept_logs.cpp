@@ -8,10 +8,10 @@
 #include <filesystem>
 
 #include "cmd/api/config/history_limits.hpp"
-#include "cmd/cli/output/print.hpp"
 #include "core/base/text.hpp"
 #include "exec/removal.hpp"
 #include "exec/system/kernel_files.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr {
 namespace {
@@ -82,7 +82,7 @@ void remove_old_folders(const std::string& parent) {
 
 KeptLogs::KeptLogs(const Instance& instance) {
     const PrivateFiles private_files;
-    const std::string name = cli::local_time(wall_time(), "%F-%H%M%S-") + random_hex(3);
+    const std::string name = local_time(wall_time(), "%F-%H%M%S-") + random_hex(3);
     const std::string parent = parent_folder();
     // A folder must be locked by the time that another instance can see it.
     const std::string draft = fmt::format("{}.{}", parent, name);

@@ -11,7 +11,7 @@
 #include <filesystem>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/broker/given_hardware.hpp"
+#include "cmd/client/given_hardware.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/io/socket.hpp"
 #include "cmd/node/nested/parent_link.hpp"

@@ -6,13 +6,14 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "cmd/api/instance/allocation.hpp"
 #include "cmd/api/messages/pilots.hpp"
-#include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/io/json.hpp"
-#include "cmd/node/nested/allocation.hpp"
+#include "cmd/io/notice.hpp"
 #include "cmd/node/pilot/roles.hpp"
 #include "cmd/node/worker/joined/joined_worker.hpp"
+#include "core/job/roles.hpp"
 #include "exec/cgroup/scope.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"
@@ -47,7 +48,7 @@ void clear_up(const Instance& instance) {
     try {
         if (::getppid() == keeper) run_guest_worker(instance, plan);
     } catch (const std::exception& failure) {
-        code = cli::report_failure(failure);
+        code = report_failure(failure);
     }
     clear_up(instance);
     ::_exit(code);

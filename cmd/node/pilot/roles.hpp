@@ -9,16 +9,13 @@
 namespace rmgr {
 
 // A chore, as the user: one Round with a site.
-constexpr std::string_view factory_role = "--role=factory";
 int factory_main(std::span<const std::string> arguments);
 
 // A worker that goes by a GuestOrder and leaves nothing behind. Its argument only tells it apart in
 // a list of processes.
-constexpr std::string_view guest_role = "--role=pilot";
 int guest_main(std::span<const std::string> arguments);
 
 // Given an instance and a Borrower in JSON, tells the one of the other.
-constexpr std::string_view borrower_role = "--role=borrower";
 int borrower_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

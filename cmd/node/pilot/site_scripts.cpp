@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "cmd/io/json.hpp"
-#include "cmd/node/pilot/roles.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
+#include "core/job/roles.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {

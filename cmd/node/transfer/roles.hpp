@@ -10,16 +10,13 @@ namespace rmgr {
 
 // On the machine that the user's jobs were submitted from: writes their logs, and reads and writes
 // the files that they send and fetch. It leaves when it has been idle for a while.
-constexpr std::string_view courier_role = "--role=courier";
 int courier_main(std::span<const std::string> arguments);
 
 // Given only a scratch directory, it makes and fills that. Given paths in it too, it takes them
 // back.
-constexpr std::string_view stager_role = "--role=stager";
 int stager_main(std::span<const std::string> arguments);
 
 // The job on each of its nodes but the first, until it is ended: starts ranks for `rmgr launch`.
-constexpr std::string_view rank_server_role = "--role=rank-server";
 int rank_server_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

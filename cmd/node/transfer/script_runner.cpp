@@ -5,8 +5,9 @@
 
 #include <filesystem>
 
-#include "cmd/cli/output/print.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "core/job/script.hpp"
 #include "core/job/shipment.hpp"
 #include "exec/process/clone.hpp"
@@ -105,7 +106,7 @@ int script_runner_main(std::span<const std::string> arguments) {
     }
     ::execvp(command.front().c_str(), pointers_to(command).data());
     const int code = errno;
-    cli::note(system_failure("cannot run " + printable(command.front()), code).line());
+    note(system_failure("cannot run " + printable(command.front()), code).line());
     return code == ENOENT ? 127 : 126;
 }
 

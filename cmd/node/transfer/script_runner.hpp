@@ -9,7 +9,6 @@ namespace rmgr {
 
 // The arguments are the job's own folder, and then the words of a ScriptInvocation with the rest
 // of the command. If the file still has the text of the copy, the command runs as it was given.
-constexpr std::string_view script_runner_role = "--role=script-runner";
 int script_runner_main(std::span<const std::string> arguments);
 
 // The text that this process was given as a job's first one. The descriptor is closed.

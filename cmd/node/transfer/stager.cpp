@@ -8,6 +8,7 @@
 #include "cmd/node/transfer/returns.hpp"
 #include "cmd/node/transfer/roles.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr {

@@ -15,6 +15,7 @@
 #include "cmd/node/executor/keeper_link.hpp"
 #include "cmd/node/executor/messages.hpp"
 #include "cmd/node/executor/stages.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/identity.hpp"
 #include "exec/process/processes.hpp"

@@ -13,12 +13,12 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/instance/spool.hpp"
+#include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/api/messages/stopped.hpp"
 #include "cmd/api/messages/worker.hpp"
 #include "cmd/io/peer.hpp"
 #include "cmd/node/executor/journal.hpp"
-#include "cmd/node/executor/spool.hpp"
-#include "cmd/node/worker/packed_launch.hpp"
 #include "exec/system/shortage.hpp"
 
 namespace rmgr {

@@ -10,6 +10,7 @@
 
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/gpu/cards.hpp"
 #include "exec/process/processes.hpp"
 

@@ -11,6 +11,7 @@
 #include "cmd/io/link.hpp"
 #include "cmd/node/executor/executor.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/cgroup/setup.hpp"
 #include "exec/gpu/cards.hpp"
 #include "exec/process/self.hpp"

@@ -12,8 +12,6 @@
 
 namespace rmgr {
 
-constexpr std::string_view gpu_probe_role = "--role=gpu-probe";
-
 // Worker: answered by a CardList, as a GpuQuery is by GpuReadings.
 struct CardQuery {
     static constexpr std::string_view type = "card_query";

@@ -7,9 +7,6 @@
 
 namespace rmgr {
 
-constexpr std::string_view worker_role = "--role=worker";
-constexpr std::string_view shared_worker_role = "--role=shared-worker";
-
 // `arguments` are those after the role. A worker takes its spool folder, then those of a reviver if
 // it may become one, and finds its connection to the broker on descriptor 3.
 int worker_main(std::span<const std::string> arguments);

@@ -4,6 +4,7 @@
 
 #include "cmd/client/client.hpp"
 #include "cmd/client/reviver.hpp"
+#include "core/job/roles.hpp"
 
 namespace rmgr::web {
 

@@ -10,8 +10,6 @@
 
 namespace rmgr::web {
 
-constexpr std::string_view log_reader_role = "--role=log-reader";
-
 struct LogOutcome {
     std::optional<message::Failure> failure;
 

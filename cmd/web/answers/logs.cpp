@@ -9,6 +9,7 @@
 #include "cmd/web/answers/answers.hpp"
 #include "cmd/web/answers/log_reader.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 
 namespace rmgr::web {
 namespace {

@@ -10,6 +10,7 @@
 #include "cmd/compat/empty_choice.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::gridengine {
@@ -60,9 +61,9 @@ int change_all(const cli::Arguments& arguments) {
         throw Error{ErrorKind::usage, "no job was named", "give ids or names, or -u USER"};
     if (query.operands.empty()) query.operands = {"*"};
     Venue venue{arguments};
-    int code = cli::exit_done;
+    int code = exit_done;
     for (const std::string& word : query.operands) {
-        if (!change_named(venue.client(), Action, query, word)) code = cli::exit_refused;
+        if (!change_named(venue.client(), Action, query, word)) code = exit_refused;
     }
     return code;
 }

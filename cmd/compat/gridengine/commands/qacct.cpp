@@ -5,7 +5,9 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {
@@ -30,7 +32,7 @@ void print_record(const Entry& entry) {
         text += fmt::format("{:13}{}\n", name, printable(value));
     };
     const auto add_time = [&](std::string_view name, const std::optional<WallTime>& time) {
-        add(name, time ? cli::local_time(*time, "%a %b %e %T %Y") : "-/-");
+        add(name, time ? local_time(*time, "%a %b %e %T %Y") : "-/-");
     };
     add("qname", job.queue);
     add("hostname", job.nodes.empty() ? "UNKNOWN" : job.nodes.front());
@@ -91,7 +93,7 @@ int qacct(const cli::Arguments& arguments) {
     if (!query.has("j"))
         cli::print(fmt::format("Total System Usage\n{:>13}{:>14}\n{}\n{:13.0f}{:14.3f}\n",
                                "WALLCLOCK", "CPU", std::string(27, '='), wall, cpu));
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

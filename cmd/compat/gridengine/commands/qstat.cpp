@@ -8,7 +8,9 @@
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/gridengine/query.hpp"
 #include "cmd/compat/venue.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::gridengine {
 namespace {
@@ -68,7 +70,7 @@ std::string row_of(const Entry& entry) {
     return fmt::format("{:7} {:7.5f} {} {} {:5} {} {} {:>5} {:7}\n", entry.id(),
                        priority_of(entry.job), fitted(printable(entry.job.name), 10),
                        fitted(printable(entry.job.user), 12), state_of(entry),
-                       cli::local_time(time_of(entry), "%m/%d/%Y %T"), fitted(queue_of(entry), 30),
+                       local_time(time_of(entry), "%m/%d/%Y %T"), fitted(queue_of(entry), 30),
                        slots_of(entry), tasks_of(entry));
 }
 
@@ -89,7 +91,7 @@ std::string xml_of(const Entry& entry) {
                        element("JB_name", entry.job.name), element("JB_owner", entry.job.user),
                        element("state", state_of(entry)),
                        element(entry.is_running() ? "JAT_start_time" : "JB_submission_time",
-                               cli::local_time(time_of(entry), "%FT%T")),
+                               local_time(time_of(entry), "%FT%T")),
                        element("queue_name", queue_of(entry)), element("slots", slots_of(entry)),
                        tasks.empty() ? "" : element("tasks", tasks));
 }
@@ -101,8 +103,7 @@ void print_details(const Entry& entry) {
         if (value) text += fmt::format("{:28}{}\n", fmt::format("{}:", name), printable(*value));
     };
     add("job_number", std::to_string(entry.id()));
-    add("submission_time",
-        cli::local_time(job.submitted_at.value_or(WallTime{}), "%a %b %e %T %Y"));
+    add("submission_time", local_time(job.submitted_at.value_or(WallTime{}), "%a %b %e %T %Y"));
     add("owner", job.user);
     add("account", job.account);
     add("cwd", job.cwd);
@@ -128,10 +129,10 @@ int describe(Client& client, const Words& names) {
         if (jobs.empty()) missing.push_back(printable(name));
         for (const JobRecord& job : jobs) print_details({job});
     }
-    if (missing.empty()) return cli::exit_done;
+    if (missing.empty()) return exit_done;
     write_all(STDERR_FILENO,
               fmt::format("Following jobs do not exist: \n{}\n", join(missing, ", ")));
-    return cli::exit_refused;
+    return exit_refused;
 }
 
 int qstat(const cli::Arguments& arguments) {
@@ -167,7 +168,7 @@ int qstat(const cli::Arguments& arguments) {
         cli::print(fmt::format("{}\n{}\n{}{}", heading, std::string(heading.size() - 1, '-'),
                                started, waiting));
     }
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

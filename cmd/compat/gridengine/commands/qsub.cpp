@@ -10,6 +10,7 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/job.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "exec/process/clone.hpp"
@@ -97,7 +98,7 @@ int qsub(const cli::Arguments& arguments) {
     if (awaits_end || sync == "r") delete_when_interrupted(job.id, arguments);
     cli::print_job_receipt(receipt(job, options.has("terse")), job.id);
     if (sync == "r") await_start(venue.client(), job.id);
-    return awaits_end ? await_results(venue.client(), job.id) : cli::exit_done;
+    return awaits_end ? await_results(venue.client(), job.id) : exit_done;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -58,7 +59,7 @@ int change_named(Client& client, const Verb& verb, const Query& query, const std
                                     : fmt::format("Couldn't find/{} all {}", verb.name, jobs));
     cli::print(name.process ? fmt::format("Job {} {}\n", word, verb.done)
                             : fmt::format("All {} have been {}\n", jobs, verb.done));
-    return cli::exit_done;
+    return exit_done;
 }
 
 template <const Verb& Wanted>
@@ -67,7 +68,7 @@ int change_all(const cli::Arguments& arguments) {
     if (query.operands.empty() && !query.has("all") && !query.has_constraint())
         return failure("You did not specify any jobs");
     Venue venue = query.venue();
-    int code = cli::exit_done;
+    int code = exit_done;
     for (const std::string& word : query.operands)
         code = std::max(code, change_named(venue.client(), Wanted, query, word));
     if (!query.operands.empty()) return code;
@@ -78,7 +79,7 @@ int change_all(const cli::Arguments& arguments) {
     if (!apply(venue.client(), Wanted, query, {.ended = false, .own = true}))
         return failure(fmt::format("Couldn't find/{} all {}", Wanted.name, jobs));
     cli::print(fmt::format("All {} have been {}\n", jobs, Wanted.done));
-    return cli::exit_done;
+    return exit_done;
 }
 
 constexpr std::string_view operands = "CLUSTER[.PROC]|USER...";

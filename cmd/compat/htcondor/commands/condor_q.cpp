@@ -8,7 +8,9 @@
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
@@ -52,7 +54,7 @@ void keep_first(Ads& ads, const Query& query) {
 std::string date_of(const Ad& ad, std::string_view name) {
     const WallTime time{std::chrono::seconds{ad.number(name)}};
     // strftime pads only on the left, and a space after the slash would add a column.
-    return fmt::format("{:5} {}", cli::local_time(time, "%_m/%-d"), cli::local_time(time, "%R"));
+    return fmt::format("{:5} {}", local_time(time, "%_m/%-d"), local_time(time, "%R"));
 }
 
 std::string run_time_of(const Ad& ad) {
@@ -178,9 +180,9 @@ int condor_q(const cli::Arguments& arguments) {
         return !has_ended(entry.job.state) || entry.tag("stays").has_value();
     });
     keep_first(ads, query);
-    if (query.print(ads)) return cli::exit_done;
+    if (query.print(ads)) return exit_done;
     std::string text = fmt::format("\n\n-- Schedd: {} : <rmgr> @ {}\n", printable(host_name()),
-                                   cli::local_time(wall_time(), "%D %T"));
+                                   local_time(wall_time(), "%D %T"));
     if (query.has("analyze") || query.has("better-analyze")) {
         text += analysis(ads) + '\n';
     } else if (!query.has("totals")) {
@@ -189,7 +191,7 @@ int condor_q(const cli::Arguments& arguments) {
                 '\n';
     }
     cli::print(text + footer(venue.client(), ads));
-    return cli::exit_done;
+    return exit_done;
 }
 
 int condor_history(const cli::Arguments& arguments) {
@@ -199,7 +201,7 @@ int condor_history(const cli::Arguments& arguments) {
                        [](const Entry& entry) { return has_ended(entry.job.state); });
     if (!query.has("forwards")) std::ranges::reverse(ads);
     keep_first(ads, query);
-    if (query.print(ads)) return cli::exit_done;
+    if (query.print(ads)) return exit_done;
     std::string text =
         " ID     OWNER          SUBMITTED   RUN_TIME     ST COMPLETED   CMD            \n";
     for (const Ad& ad : ads) {
@@ -210,7 +212,7 @@ int condor_history(const cli::Arguments& arguments) {
                             ad.text("Args"));
     }
     cli::print(text);
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

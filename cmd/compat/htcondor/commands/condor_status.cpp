@@ -6,6 +6,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -126,7 +127,7 @@ int condor_status(const cli::Arguments& arguments) {
     if (!query.print(ads) && !ads.empty())
         cli::print(query.has("schedd") ? scheduler_table(ads.front())
                                        : slot_table(ads, query.has("total")));
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

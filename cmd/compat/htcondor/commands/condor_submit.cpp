@@ -7,6 +7,7 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/compat/htcondor/submit_file/cluster.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -68,7 +69,7 @@ int condor_submit(const cli::Arguments& arguments) try {
             : fmt::format("Submitting job(s){}\n{} job(s) submitted to cluster {}.\n",
                           std::string(static_cast<std::size_t>(count), '.'), count, job.id),
         job.id);
-    return cli::exit_done;
+    return exit_done;
 } catch (const Error& error) {
     return failure("ERROR: " + error.line());
 }

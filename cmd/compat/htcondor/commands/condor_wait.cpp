@@ -15,6 +15,7 @@
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"
 #include "cmd/compat/htcondor/query.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -133,7 +134,7 @@ int condor_wait(const cli::Arguments& arguments) {
     }
     const auto complain = [](const std::string& text) {
         write_all(STDERR_FILENO, text + '\n');
-        return cli::exit_refused;
+        return exit_refused;
     };
     Tally tally{query};
     Lending lending{arguments};
@@ -151,13 +152,13 @@ int condor_wait(const cli::Arguments& arguments) {
             cli::print(has_enough
                            ? fmt::format("Specifed number of jobs ({}) done.\n", number("num"))
                            : "All jobs done.\n");
-            return cli::exit_done;
+            return exit_done;
         }
         if (Clock::now() >= deadline) break;
         lending.renew(tally);
     }
     cli::print("Time expired.\n");
-    return cli::exit_refused;
+    return exit_refused;
 }
 
 }  // namespace

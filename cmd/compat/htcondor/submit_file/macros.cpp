@@ -11,6 +11,7 @@
 #include "cmd/compat/htcondor/values.hpp"
 #include "cmd/compat/venue.hpp"
 #include "core/base/text.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
@@ -120,8 +121,8 @@ std::optional<std::string> Macros::value_of(std::string_view name) {
     if (key == "dollar") return "$";
     if (key == "submit_time") return std::to_string(seconds_of(wall_time()));
     if (key == "year" || key == "month" || key == "day")
-        return cli::local_time(
-            wall_time(), std::array{"%Y", "%m", "%d"}.at(std::string_view{"ymd"}.find(key[0])));
+        return local_time(wall_time(),
+                          std::array{"%Y", "%m", "%d"}.at(std::string_view{"ymd"}.find(key[0])));
     return std::nullopt;
 }
 

@@ -11,6 +11,7 @@
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
@@ -147,7 +148,7 @@ int sacct(const cli::Arguments& arguments) {
                     "noconvert q,qos= T,truncate units= v,verbose",
          .refused = "json yaml"}};
     const auto stray = read_command_line(options, arguments.operands);
-    if (!stray) return cli::exit_done;
+    if (!stray) return exit_done;
     if (!stray->empty())
         throw Error{ErrorKind::usage, "Unknown arguments: " + printable(join(*stray, " "))};
     std::vector<Report::Known> known(fields.size());
@@ -156,7 +157,7 @@ int sacct(const cli::Arguments& arguments) {
     });
     if (options.has("helpformat")) {
         for (const Field& field : fields) cli::print(fmt::format("{}\n", field.name));
-        return cli::exit_done;
+        return exit_done;
     }
     const Report report{chosen_format(options), known, options};
     const Filter filter{options};
@@ -189,7 +190,7 @@ int sacct(const cli::Arguments& arguments) {
     Text text = report.heading();
     for (const auto& [id, line] : lines) text += line;
     cli::print(text);
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/report.hpp"
 #include "cmd/compat/venue.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
@@ -41,7 +42,7 @@ int sacctmgr(const cli::Arguments& arguments) {
     Options options{{.used = "n,noheader p,parsable P,parsable2",
                      .ignored = "s,associations i,immediate Q,quiet r,readonly v,verbose"}};
     const auto words = read_command_line(options, arguments.operands);
-    if (!words) return cli::exit_done;
+    if (!words) return exit_done;
     if (words->size() < 2 || (words->front() != "list" && words->front() != "show"))
         throw Error{ErrorKind::usage, "only 'list' and 'show' are supported",
                     "accounts and queues are set in the file that 'rmgr config path' names"};
@@ -68,7 +69,7 @@ int sacctmgr(const cli::Arguments& arguments) {
         text += report.line(cells);
     }
     cli::print(text);
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

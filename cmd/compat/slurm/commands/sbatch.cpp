@@ -6,6 +6,7 @@
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/options.hpp"
+#include "cmd/io/notice.hpp"
 
 namespace rmgr::compat {
 namespace {
@@ -14,7 +15,7 @@ int sbatch(const cli::Arguments& arguments) {
     slurm::Options command_line = slurm::sbatch_options();
     auto command =
         read_command_line(command_line, arguments.operands, slurm::Options::Operands::end_options);
-    if (!command) return cli::exit_done;
+    if (!command) return exit_done;
     const auto line = command_line.value("wrap");
     if (line && !command->empty())
         throw Error{ErrorKind::usage, "Script arguments not permitted with --wrap option"};

@@ -9,6 +9,7 @@
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/venue.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "exec/system/signal_names.hpp"
@@ -60,7 +61,7 @@ int scancel(const cli::Arguments& arguments) {
                      .ignored = "M,clusters= c,cron ctld H,hurry",
                      .refused = "i,interactive q,qos= R,reservation= wckey="}};
     const auto ids = read_command_line(options, arguments.operands);
-    if (!ids) return cli::exit_done;
+    if (!ids) return exit_done;
     for (const Given& given : options.all()) {
         if (std::ranges::count(
                 name_list("account", "name", "nodelist", "partition", "states", "user"),
@@ -78,7 +79,7 @@ int scancel(const cli::Arguments& arguments) {
     }
     Venue venue{arguments};
     message::Change request{.select = select_ids(venue.client(), *ids)};
-    if (!ids->empty() && request.select.ids.empty()) return cli::exit_done;
+    if (!ids->empty() && request.select.ids.empty()) return exit_done;
     if (!filter.is_empty()) {
         request.select.own = !options.has("user");
         request.select = filtered(venue.client(), request.select, filter,
@@ -94,9 +95,9 @@ int scancel(const cli::Arguments& arguments) {
         !request.select.ids.empty())
         change(venue.client(), take_plain_jobs(venue.client(), request));
     for (const std::string& refusal : change(venue.client(), request).refusals) {
-        if (options.has("verbose")) cli::note(printable(refusal));
+        if (options.has("verbose")) note(printable(refusal));
     }
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "exec/launcher/identity.hpp"
 
@@ -177,7 +178,7 @@ message::Changed requeue(Client& client, const Selector& select, bool held) {
     const message::Changed reopened =
         change(client,
                {.action = Action::retry, .select = ended, .environment = cli::environment_for({})});
-    for (const std::string& warning : reopened.warnings) cli::note(printable(warning));
+    for (const std::string& warning : reopened.warnings) note(printable(warning));
     if (reopened.changed.size() >= reply.refusals.size()) {
         reply.refusals.clear();
     } else if (reply.changed.empty() && !reopened.refusals.empty()) {
@@ -221,7 +222,7 @@ int change_jobs(Client& client, const std::string& verb, Words words) {
                                            : change(client, request))
             .refusals;
     if (!refusals.empty()) throw Error{ErrorKind::refused, join(refusals, "; ")};
-    return cli::exit_done;
+    return exit_done;
 }
 
 int scontrol(const cli::Arguments& arguments) {
@@ -230,7 +231,7 @@ int scontrol(const cli::Arguments& arguments) {
          .ignored = "a,all M,clusters= d,details federation hide local Q,quiet v,verbose",
          .refused = "json yaml"}};
     const auto words = read_command_line(options, arguments.operands);
-    if (!words) return cli::exit_done;
+    if (!words) return exit_done;
     if (words->empty())
         throw Error{ErrorKind::usage, "no command was given",
                     "write it like 'scontrol show job 12'"};
@@ -252,7 +253,7 @@ int scontrol(const cli::Arguments& arguments) {
     } else {
         return change_jobs(venue.client(), verb, std::move(rest));
     }
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

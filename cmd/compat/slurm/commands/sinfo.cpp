@@ -8,6 +8,8 @@
 #include "cmd/compat/slurm/nodes.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/values.hpp"
+#include "cmd/io/notice.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {
@@ -98,7 +100,7 @@ int sinfo(const cli::Arguments& arguments) {
                      .ignored = "a,all M,clusters= e,exact federation hide local noconvert "
                                 "r,responding S,sort= v,verbose",
                      .refused = "d,dead i,iterate= json R,list-reasons T,reservation yaml"}};
-    if (!read_command_line(options, arguments.operands)) return cli::exit_done;
+    if (!read_command_line(options, arguments.operands)) return exit_done;
     Venue venue{arguments};
     const Format<Group> format{chosen_columns(options, venue.offer()), fields};
     const Words names = expand_hosts(options.value("nodes").value_or(""));
@@ -120,11 +122,11 @@ int sinfo(const cli::Arguments& arguments) {
                 groups[place->second].nodes.push_back(&node);
         }
     }
-    Text text = options.has("long") ? cli::local_time(wall_time(), "%a %b %d %T %Y\n") : "";
+    Text text = options.has("long") ? local_time(wall_time(), "%a %b %d %T %Y\n") : "";
     text = options.has("noheader") ? "" : text + format.heading();
     for (const Group& group : groups) text += format.line(group);
     cli::print(text);
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

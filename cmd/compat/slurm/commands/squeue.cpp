@@ -10,6 +10,8 @@
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
+#include "cmd/io/notice.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {
@@ -106,7 +108,7 @@ int squeue(const cli::Arguments& arguments) {
                     "q,qos= S,sort= v,verbose",
          .refused = "i,iterate= json s,steps? yaml"}};
     auto ids = read_command_line(options, arguments.operands);
-    if (!ids) return cli::exit_done;
+    if (!ids) return exit_done;
     if (const std::string list = options.value("jobs").value_or(""); !list.empty())
         ids->push_back(list);
     const Format<Entry> format{chosen_columns(options), fields};
@@ -126,7 +128,7 @@ int squeue(const cli::Arguments& arguments) {
     std::string text;
     if (options.has("clusters")) text += "CLUSTER: rmgr\n";
     if (options.has("long") && !options.has("noheader"))
-        text += cli::local_time(wall_time(), "%a %b %d %T %Y\n");
+        text += local_time(wall_time(), "%a %b %d %T %Y\n");
     if (!options.has("noheader")) text += format.heading();
     if (ids->empty() || !select.ids.empty()) {
         for_each_entry(venue.client(), select,
@@ -136,7 +138,7 @@ int squeue(const cli::Arguments& arguments) {
                        });
     }
     cli::print(text);
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

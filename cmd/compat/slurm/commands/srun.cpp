@@ -4,6 +4,7 @@
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/step.hpp"
+#include "cmd/io/notice.hpp"
 #include "core/job/environment.hpp"
 #include "exec/process/self.hpp"
 
@@ -27,7 +28,7 @@ int srun(const cli::Arguments& arguments) {
     slurm::Options options = slurm::srun_options();
     const auto command =
         read_command_line(options, arguments.operands, slurm::Options::Operands::end_options);
-    if (!command) return cli::exit_done;
+    if (!command) return exit_done;
     if (command->empty()) throw Error{ErrorKind::usage, "No command given to execute"};
     Venue venue{arguments};
     const bool is_inside = enclosing_job(venue.client().instance()).has_value();
@@ -51,7 +52,7 @@ int srun(const cli::Arguments& arguments) {
         return cli::run_in_foreground(venue.client(), std::move(submission.request),
                                       options.has("pty"));
     cli::describe(venue.client(), std::move(submission), false);
-    return cli::exit_done;
+    return exit_done;
 }
 
 }  // namespace

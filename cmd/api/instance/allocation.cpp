@@ -1,4 +1,4 @@
-#include "cmd/node/nested/allocation.hpp"
+#include "cmd/api/instance/allocation.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "cmd/node/worker/packed_launch.hpp"
+#include "cmd/api/messages/packed_launch.hpp"
 
 #include <algorithm>
 #include <iterator>

@@ -1,14 +1,14 @@
-#include "cmd/broker/given_hardware.hpp"
+#include "cmd/client/given_hardware.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "cmd/api/instance/allocation.hpp"
 #include "cmd/client/client.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/io/log.hpp"
-#include "cmd/node/nested/allocation.hpp"
 #include "core/base/text.hpp"
 #include "core/job/environment.hpp"
 #include "exec/gpu/nvml.hpp"

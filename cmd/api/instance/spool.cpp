@@ -1,4 +1,4 @@
-#include "cmd/node/executor/spool.hpp"
+#include "cmd/api/instance/spool.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "cmd/node/executor/executor.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/identity.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
