@@ -1,67 +1,37 @@
-// Frames over a socket that never blocks. The owner does the waiting, with poll or a Loop.
+// A buffered socket that carries frames. Its owner does the waiting, with `poll` or a Loop.
 #pragma once
 
-#include <poll.h>
-
 #include <optional>
-#include <string>
 #include <string_view>
 #include <utility>
 
+#include "cmd/io/buffered_socket.hpp"
 #include "cmd/io/frame.hpp"
-#include "cmd/io/tls.hpp"
-#include "exec/system/system.hpp"
 
 namespace rmgr {
 
-class Link {
+class Link : public BufferedSocket {
 public:
-    // `largest` limits the frames that come in.
-    explicit Link(UniqueFd socket, std::size_t largest = largest_frame)
-        : socket_(std::move(socket)), largest_(largest) {}
+    // An incoming frame of more than `max_size` bytes is a protocol error.
+    explicit Link(UniqueFd socket, std::size_t max_size = largest_frame)
+        : BufferedSocket(std::move(socket)), max_size_(max_size) {}
 
-    // Before anything is sent or read.
-    void secure(Tls tls) { tls_ = std::move(tls); }
-    void set_largest(std::size_t largest) { largest_ = largest; }
+    void set_largest(std::size_t max_size) { max_size_ = max_size; }
 
-    [[nodiscard]] int fd() const { return socket_.get(); }
-
-    // For `poll`: what arrives, and room for what is unsent.
-    [[nodiscard]] pollfd interest() const {
-        return {fd(), static_cast<short>(POLLIN | (unsent() > 0 ? POLLOUT : 0))};
-    }
-    // Until `fill` or `flush` has something to do.
-    void wait() const;
-
-    // Only queues; `flush` writes.
+    // The message is only queued here. `flush` writes it.
     template <class Message>
     void send(const Message& message, Ref ref = 0, std::string_view payload = {}) {
-        append_frame(tls_ ? unsealed_ : outgoing_, message, ref, payload);
-    }
-    // Writes what the socket will take. If the peer is gone that is dropped, and `fill` tells.
-    void flush();
-    [[nodiscard]] std::size_t unsent() const {
-        return outgoing_.size() - sent_ + (tls_ && tls_->is_established() ? unsealed_.size() : 0);
+        append_frame(output(), message, ref, payload);
     }
 
-    // Reads some of what has arrived. False once the peer has closed and all is read. With TLS it
-    // may throw like `next`.
-    bool fill();
-    // The next whole frame that was read. Throws a protocol error, after which the link is useless.
+    // Takes the next whole frame from the input. After a protocol error the link must be closed.
     std::optional<Frame> next();
 
 private:
-    UniqueFd socket_;
-    std::size_t largest_;
-    std::string incoming_;
-    std::size_t consumed_ = 0;
-    std::optional<Tls> tls_;
-    std::string unsealed_;
-    std::string outgoing_;
-    std::size_t sent_ = 0;
+    std::size_t max_size_;
 };
 
-// For a process that has no Loop. Empty if the link closes first.
+// Blocks until a frame arrives, and returns nothing if the link closes first.
 std::optional<Frame> await_frame(Link& link);
 
 }  // namespace rmgr

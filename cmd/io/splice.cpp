@@ -1,39 +1,40 @@
+// The copying of a Splice.
 #include "cmd/io/splice.hpp"
 
-#include <sys/socket.h>
+#include <utility>
 
 namespace rmgr {
+namespace {
+
+// Returns false once `from` has closed. It reads only when `to` has taken all earlier bytes, so a
+// slow reader slows the writer down, and nothing is left unsent at the end.
+bool forward_bytes(BufferedSocket& from, BufferedSocket& to) {
+    if (to.unsent() == 0) {
+        if (!from.fill()) return false;
+        to.queue(from.input());
+        from.consume(from.input().size());
+    }
+    to.flush();
+    return true;
+}
+
+}  // namespace
 
 Splice::Splice(Loop& loop, UniqueFd one, UniqueFd other, Callback ended)
-    : ended_(std::move(ended)) {
-    sides_[0].socket = std::move(one);
-    sides_[1].socket = std::move(other);
-    for (Side& side : sides_) side.watcher.emplace(loop, side.socket.get(), [this] { pump(); });
-}
-
-void Splice::move(Side& from, Side& to) {
-    if (to.unwritten.empty() && !from.closed) {
-        std::array<char, 128 * kib> buffer;  // NOLINT(*-member-init): filled by recv
-        const ssize_t count = ::recv(from.socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-        from.closed = count == 0 || (count < 0 && errno != EAGAIN);
-        if (count > 0) to.unwritten.assign(buffer.data(), static_cast<std::size_t>(count));
-    }
-    if (to.unwritten.empty()) return;
-    const ssize_t count = ::send(to.socket.get(), to.unwritten.data(), to.unwritten.size(),
-                                 MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (count >= 0 || errno != EAGAIN) to.unwritten.erase(0, static_cast<std::size_t>(count));
-}
+    : one_(std::move(one)),
+      other_(std::move(other)),
+      one_watcher_(loop, one_.fd(), [this] { pump(); }),
+      other_watcher_(loop, other_.fd(), [this] { pump(); }),
+      ended_(std::move(ended)) {}
 
 void Splice::pump() {
-    auto& [one, other] = sides_;
-    move(one, other);
-    move(other, one);
-    if (one.closed || other.closed) {
+    const bool one_is_open = forward_bytes(one_, other_);
+    if (!forward_bytes(other_, one_) || !one_is_open) {
         std::exchange(ended_, nullptr)();
         return;
     }
-    one.watcher.value().watch(other.unwritten.empty(), !one.unwritten.empty());
-    other.watcher.value().watch(one.unwritten.empty(), !other.unwritten.empty());
+    one_watcher_.watch(other_.unsent() == 0, one_.unsent() > 0);
+    other_watcher_.watch(one_.unsent() == 0, other_.unsent() > 0);
 }
 
 }  // namespace rmgr

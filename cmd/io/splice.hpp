@@ -1,30 +1,23 @@
-// Copies between two sockets, each way, until one has closed and all that it said is passed on.
+// Copies bytes both ways between two sockets, until one has closed and all its bytes are delivered.
 #pragma once
 
-#include <array>
-
+#include "cmd/io/buffered_socket.hpp"
 #include "cmd/io/loop.hpp"
-#include "exec/system/system.hpp"
 
 namespace rmgr {
 
 class Splice {
 public:
-    // `ended` may destroy it.
+    // The callback `ended` may destroy the splice.
     Splice(Loop& loop, UniqueFd one, UniqueFd other, Callback ended);
 
 private:
-    struct Side {
-        UniqueFd socket;
-        std::optional<FdWatcher> watcher;
-        std::string unwritten;  // to it
-        bool closed = false;
-    };
-
-    static void move(Side& from, Side& to);
     void pump();
 
-    std::array<Side, 2> sides_;
+    BufferedSocket one_;
+    BufferedSocket other_;
+    FdWatcher one_watcher_;
+    FdWatcher other_watcher_;
     Callback ended_;
 };
 

@@ -154,32 +154,32 @@ void Tls::shake_hands() {
     established_ = true;
 }
 
-void Tls::take_output(std::string& sealed) {
+void Tls::take_output(std::string& encrypted) {
     BIO* out = OPENSSL(SSL_get_wbio)(session_.get());
-    const std::size_t before = sealed.size();
+    const std::size_t before = encrypted.size();
     const std::size_t count = OPENSSL(BIO_ctrl_pending)(out);
     if (count == 0) return;
-    sealed.resize(before + count);
-    OPENSSL(BIO_read)(out, &sealed[before], static_cast<int>(count));
+    encrypted.resize(before + count);
+    OPENSSL(BIO_read)(out, &encrypted[before], static_cast<int>(count));
 }
 
-void Tls::seal(std::string& plain, std::string& sealed) {
-    take_output(sealed);
+void Tls::encrypt(std::string& plain, std::string& encrypted) {
+    take_output(encrypted);
     if (!established_) return;
     for (std::size_t done = 0; done < plain.size(); done += record_size) {
         const auto count = static_cast<int>(std::min(record_size, plain.size() - done));
         // It fails only once `open` has.
         if (OPENSSL(SSL_write)(session_.get(), &plain[done], count) != count)
             OPENSSL(ERR_clear_error)();
-        take_output(sealed);
+        take_output(encrypted);
     }
     plain.clear();
     if (plain.capacity() > 32 * record_size) plain.shrink_to_fit();
 }
 
-void Tls::open(std::string_view sealed, std::string& plain) {
-    OPENSSL(BIO_write)(OPENSSL(SSL_get_rbio)(session_.get()), sealed.data(),
-                       static_cast<int>(sealed.size()));
+void Tls::decrypt(std::string_view encrypted, std::string& plain) {
+    OPENSSL(BIO_write)(OPENSSL(SSL_get_rbio)(session_.get()), encrypted.data(),
+                       static_cast<int>(encrypted.size()));
     if (!established_) shake_hands();
     std::array<char, record_size> buffer;  // NOLINT(*-member-init): filled by SSL_read
     while (established_) {

@@ -35,15 +35,15 @@ public:
     explicit Tls(std::string public_key);
 
     [[nodiscard]] bool is_established() const { return established_; }
-    // Moves `plain` to `sealed` once it is established, with whatever the handshake has to say.
-    void seal(std::string& plain, std::string& sealed);
+    // Moves `plain` to `encrypted` once it is established, with whatever the handshake has to say.
+    void encrypt(std::string& plain, std::string& encrypted);
     // Throws a protocol error, after which it is useless.
-    void open(std::string_view sealed, std::string& plain);
+    void decrypt(std::string_view encrypted, std::string& plain);
 
 private:
     void begin(ssl_ctx_st* context);
     void shake_hands();
-    void take_output(std::string& sealed);
+    void take_output(std::string& encrypted);
 
     std::shared_ptr<ssl_st> session_;
     std::optional<std::string> expected_key_;

@@ -13,7 +13,7 @@
 
 #include "cmd/broker/protocol/desk.hpp"
 #include "cmd/broker/protocol/exchange.hpp"
-#include "cmd/broker/protocol/line_socket.hpp"
+#include "cmd/io/line_socket.hpp"
 
 namespace rmgr::protocol {
 

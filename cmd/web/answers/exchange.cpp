@@ -1,9 +1,6 @@
 #include "cmd/web/answers/exchange.hpp"
 
 #include <fmt/core.h>
-#include <sys/socket.h>
-
-#include <array>
 
 #include "cmd/client/changes.hpp"
 
@@ -51,41 +48,35 @@ void Exchange::guarded(void (Exchange::*step)()) {
 }
 
 void Exchange::connect() {
-    socket_ = backend_->connect();
-    if (!socket_) {
+    UniqueFd socket = backend_->connect();
+    if (!socket) {
         next_try_.start(pause_between_tries);
         return;
     }
     if (call_.op == "wait") patience_.stop();
-    unsent_ = call_.line();
-    incoming_.clear();
-    watcher_.emplace(backend_->loop(), socket_.get(), [this] { guarded(&Exchange::advance); });
+    socket_.emplace(std::move(socket)).queue(call_.line());
+    watcher_.emplace(backend_->loop(), socket_->fd(), [this] { guarded(&Exchange::advance); });
     advance();
 }
 
 void Exchange::resume() {
-    if (watcher_) watcher_->watch(true, !unsent_.empty());
+    if (watcher_) watcher_->watch(true, socket_->unsent() > 0);
 }
 
 void Exchange::advance() {
-    if (!unsent_.empty()) {
-        const ssize_t sent =
-            ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-        if (sent >= 0 || errno != EAGAIN) unsent_.erase(0, static_cast<std::size_t>(sent));
-    }
-    std::array<char, 64 * kib> buffer;  // NOLINT(*-member-init): filled by recv
-    const ssize_t count = ::recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (count == 0 || (count < 0 && errno != EAGAIN)) {
+    socket_->flush();
+    const std::size_t searched = socket_->input().size();
+    if (!socket_->fill()) {
         lose_broker();
         return;
     }
-    std::string_view fresh{buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
-    for (std::size_t end = 0; socket_ && (end = fresh.find('\n')) != std::string_view::npos;) {
-        take(std::exchange(incoming_, {}) += fresh.substr(0, end));
-        fresh.remove_prefix(end + 1);
+    for (std::size_t end = socket_->input().find('\n', searched); end != std::string_view::npos;
+         end = socket_->input().find('\n')) {
+        take(socket_->input().substr(0, end));
+        if (!socket_) return;
+        socket_->consume(end + 1);
     }
-    incoming_ += fresh;
-    if (watcher_) watcher_->watch(!client_->is_congested(), !unsent_.empty());
+    watcher_->watch(!client_->is_congested(), socket_->unsent() > 0);
 }
 
 void Exchange::take(std::string_view line) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "cmd/io/buffered_socket.hpp"
 #include "cmd/web/answers/backend.hpp"
 #include "cmd/web/http/connection.hpp"
 #include "cmd/web/routes.hpp"
@@ -40,12 +41,10 @@ private:
     Backend* backend_;
     Connection* client_;
     Call call_;
-    UniqueFd socket_;
+    std::optional<BufferedSocket> socket_;
     std::optional<FdWatcher> watcher_;
     Timer next_try_;
     Timer patience_;
-    std::string unsent_;
-    std::string incoming_;
 };
 
 }  // namespace rmgr::web
