@@ -110,7 +110,7 @@ int session_holder_main(std::span<const std::string> arguments) {
     return 0;
 }
 
-std::optional<Shortfall> logout_shortfall() {
+std::optional<Limitation> logout_shortfall() {
     if (!systemd_is_running()) return std::nullopt;
     const std::string own = cgroups_of(::getpid());
     const auto kills = [] { return logout_kills_session(user_name_of(::geteuid())); };
@@ -118,14 +118,15 @@ std::optional<Shortfall> logout_shortfall() {
         const std::string_view scope = our_scope_in(own);
         if (lingers() || (!scope.empty() && is_held(last_name_of(scope)) && !kills()))
             return std::nullopt;
-        return Shortfall{"logout", "systemd will end rmgr and its jobs when you log out everywhere",
-                         "run `loginctl enable-linger`"};
+        return Limitation{"logout",
+                          "systemd will end rmgr and its jobs when you log out everywhere",
+                          "run `loginctl enable-linger`"};
     }
     if (own.find("/session-") != std::string::npos && kills()) {
-        return Shortfall{"logout",
-                         "systemd will end rmgr and its jobs when this login session ends",
-                         "run `loginctl enable-linger`, then start rmgr with `systemd-run --user "
-                         "--scope rmgr start`"};
+        return Limitation{"logout",
+                          "systemd will end rmgr and its jobs when this login session ends",
+                          "run `loginctl enable-linger`, then start rmgr with `systemd-run --user "
+                          "--scope rmgr start`"};
     }
     return std::nullopt;
 }

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "core/base/location.hpp"
-#include "core/job/shipment.hpp"
+#include "core/launch/transfer_list.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"
 

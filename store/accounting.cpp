@@ -19,8 +19,10 @@ WallTime hour_of(WallTime time) {
 using HourlyUsage = std::map<std::pair<WallTime, Owner>, Consumption>;
 
 // Evenly over the attempt's time, so that a long job counts in the months in which it ran.
-void spread(const Bill& bill, const Result& result, WallTime now, HourlyUsage& usage) {
-    const Owner owner{bill.queue, bill.payer.user, bill.payer.account};
+void spread(const UsageRecord& usage_record, const Result& result, WallTime now,
+            HourlyUsage& usage) {
+    const Owner owner{usage_record.queue, usage_record.association.user,
+                      usage_record.association.account};
     const WallTime end = std::min(result.ended_at.value_or(now), now);
     // A clock that was set meanwhile must not make it decades.
     const WallTime start =
@@ -28,32 +30,32 @@ void spread(const Bill& bill, const Result& result, WallTime now, HourlyUsage& u
     for (WallTime hour = hour_of(start); hour <= end; hour += std::chrono::hours{1}) {
         const auto part =
             std::min<WallTime>(end, hour + std::chrono::hours{1}) - std::max(start, hour);
-        usage[{hour, owner}].add(bill.consumption,
+        usage[{hour, owner}].add(usage_record.consumption,
                                  start == end ? 1 : seconds_in(part) / seconds_in(end - start));
     }
 }
 
 }  // namespace
 
-void Store::record_bills(std::span<const Transition> transitions, WallTime now) {
+void Store::record_usage(std::span<const Transition> transitions, WallTime now) {
     static const std::string add_usage =
         fmt::format("{} ON CONFLICT DO UPDATE SET {}",
                     insert_into("usage", "hour, account, user, queue, " + columns<Consumption>()),
                     columns<Consumption>("$ = $ + excluded.$"));
     HourlyUsage usage;
-    std::map<Payer, double> balances;
+    std::map<Association, double> balances;
     for (const Transition& transition : transitions) {
-        if (!transition.bill) continue;
-        spread(*transition.bill, transition.event.result.value(), now, usage);
-        balances[transition.bill->payer] = transition.bill->balance;
+        if (!transition.usage_record) continue;
+        spread(*transition.usage_record, transition.event.result.value(), now, usage);
+        balances[transition.usage_record->association] = transition.usage_record->balance;
     }
     for (const auto& [key, sum] : usage) {
         const auto& [hour, owner] = key;
         database_.run(add_usage, hour, owner.account, owner.user, owner.queue, sum);
     }
-    for (const auto& [payer, balance] : balances)
-        database_.run("REPLACE INTO balances VALUES (?, ?, ?, ?)", payer.account, payer.user,
-                      balance, now);
+    for (const auto& [association, balance] : balances)
+        database_.run("REPLACE INTO balances VALUES (?, ?, ?, ?)", association.account,
+                      association.user, balance, now);
 }
 
 std::map<Owner, Consumption> Store::usage_between(WallTime since, WallTime until) {
@@ -96,16 +98,16 @@ void Store::remove_reservation(std::int64_t id) {
     database_.write("DELETE FROM reservations WHERE id = ?", id);
 }
 
-void Store::load_accounting(Ledger& ledger) {
+void Store::load_accounting(ClusterState& cluster) {
     Query reservations =
         database_.query(fmt::format("SELECT {} FROM reservations", columns<Reservation>()));
-    for (Reservation reservation; reservations.next(reservation);) ledger.reserve(reservation);
+    for (Reservation reservation; reservations.next(reservation);) cluster.reserve(reservation);
 
     Query balances = database_.query("SELECT account, user, balance, balance_at FROM balances");
-    Payer payer;
+    Association association;
     double balance = 0;
-    for (WallTime at; balances.next(payer.account, payer.user, balance, at);)
-        ledger.restore(payer, balance, at);
+    for (WallTime at; balances.next(association.account, association.user, balance, at);)
+        cluster.restore(association, balance, at);
 
     // An array counts as one run, of its tasks' mean.
     Query runs = database_.query(
@@ -121,7 +123,7 @@ void Store::load_accounting(Ledger& ledger) {
     std::int64_t signature = 0;
     Request request;
     for (Duration ran; runs.next(user, signature, name, request.cpus, request.time_limit, ran);)
-        ledger.predictor().learn(user, kinship_of(signature, name), request, ran);
+        cluster.predictor().learn(user, similarity_key_of(signature, name), request, ran);
 }
 
 }  // namespace rmgr

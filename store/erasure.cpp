@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 #include "store/file/schema.hpp"
 #include "store/store.hpp"
 

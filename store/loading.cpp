@@ -7,7 +7,7 @@
 namespace rmgr {
 namespace {
 
-bool is_sound(const Plan& plan, const Tasks& tasks) {
+bool is_sound(const SchedulingSpec& plan, const Tasks& tasks) {
     return plan.request.cpus > 0 && !has_ended(tasks.counts.state()) &&
            tasks.counts.held == tasks.held.size() && tasks.counts.pending >= tasks.pending.size();
 }
@@ -38,7 +38,7 @@ private:
     std::unordered_map<std::int64_t, Request> known_;
 };
 
-void read_details(Database& database, JobId id, Plan& plan, Tasks& tasks) {
+void read_details(Database& database, JobId id, SchedulingSpec& plan, Tasks& tasks) {
     static const std::string job_sql =
         fmt::format("SELECT attachment, array, {} FROM jobs WHERE id = ?", columns<Rules>());
     static const std::string array_sql =
@@ -69,7 +69,7 @@ std::map<AttemptKey, Attempt> Store::open_attempts() {
     std::map<AttemptKey, Attempt> attempts;
     AttemptKey key;
     for (Attempt attempt;
-         query.next(key, attempt.paused, attempt.ahead, attempt.resuming, attempt.cancelling,
+         query.next(key, attempt.paused, attempt.prefetched, attempt.resuming, attempt.cancelling,
                     attempt.returning, attempt.running_since, attempt.ran, attempt.preemption,
                     attempt.preempt_at, attempt.leased);) {
         Allocation& allocation = attempts.emplace(key, attempt).first->second.allocation;
@@ -95,18 +95,18 @@ std::map<JobId, TaskNotes> Store::all_notes() {
 }
 
 Snapshot Store::load(Now now, Policies policies) {
-    Snapshot snapshot{Ledger{now, std::move(policies)}};
-    Ledger& ledger = snapshot.ledger;
+    Snapshot snapshot{ClusterState{now, std::move(policies)}};
+    ClusterState& cluster = snapshot.cluster;
     Query nodes = database_.query(fmt::format(
         "SELECT id, name, {}, {} FROM nodes WHERE id = 1 OR id IN (SELECT node FROM members)",
         columns<Amounts>(), columns<Drain>()));
     NodeId node_id = 0;
     for (Node node; nodes.next(node_id, node.spec.name, node.spec.capacity, node.drain);) {
-        ledger.describe_node(node_id, node.spec);
-        ledger.set_drain(node_id, node.drain);
+        cluster.describe_node(node_id, node.spec);
+        cluster.set_drain(node_id, node.drain);
     }
 
-    load_accounting(ledger);
+    load_accounting(cluster);
     const auto attempts = open_attempts();
     auto notes = all_notes();
     Requests requests{database_};
@@ -114,7 +114,7 @@ Snapshot Store::load(Now now, Policies policies) {
         "SELECT id, state, profile, detailed, notify NOTNULL, submitted_at, signature, name,"
         " ifnull(queue, 'default'), user, account FROM jobs WHERE ended_at IS NULL ORDER BY id");
     std::string name;
-    for (Plan plain;;) {
+    for (SchedulingSpec plain;;) {
         JobId id = 0;
         try {
             JobState state{};
@@ -127,7 +127,7 @@ Snapshot Store::load(Now now, Policies policies) {
                            plain.owner.queue, plain.owner.user, plain.owner.account)) {
                 return snapshot;
             }
-            plain.kin = kinship_of(signature, name);
+            plain.similarity = similarity_key_of(signature, name);
             if (notifies) notifications_.expect(id);
             auto attempt = attempts.lower_bound({id, 0, 0});
             const auto is_own = [&] {
@@ -135,16 +135,16 @@ Snapshot Store::load(Now now, Policies policies) {
             };
             Tasks tasks = tasks_of_plain(state, is_own());
             plain.request = requests.of(profile);
-            std::optional<Plan> own;
+            std::optional<SchedulingSpec> own;
             if (detailed) read_details(database_, id, own.emplace(plain), tasks);
-            const Plan& plan = own ? *own : plain;
+            const SchedulingSpec& plan = own ? *own : plain;
             if (!is_sound(plan, tasks) || (tasks.counts.running > 0 && !is_own())) {
                 throw damage_in(database_.path(), "a job's record contradicts itself");
             }
             const auto own_notes = notes.extract(id);
-            ledger.restore(id, plan, std::move(tasks), own_notes ? own_notes.mapped() : TaskNotes{},
-                           submitted_at);
-            for (; is_own(); ++attempt) ledger.restore(attempt->first, attempt->second);
+            cluster.restore(id, plan, std::move(tasks),
+                            own_notes ? own_notes.mapped() : TaskNotes{}, submitted_at);
+            for (; is_own(); ++attempt) cluster.restore(attempt->first, attempt->second);
             if (plan.attached) snapshot.attached.push_back(id);
         } catch (const Error& error) {
             if (id == 0 || error.kind() == ErrorKind::storage) throw;  // not this record's fault
@@ -186,10 +186,10 @@ RangeSet Store::outcomes(JobId id, JobState state) {
     return set;
 }
 
-std::optional<Standing> Store::standing(JobId id) {
+std::optional<JobStatus> Store::status_of(JobId id) {
     if (id < 1 || id > last_job_) return std::nullopt;
     // A plain job that succeeded leaves no trace when it is pruned.
-    Standing standing;
+    JobStatus standing;
     std::optional<std::string> array;
     if (!database_.query("SELECT state, array FROM jobs WHERE id = ?", id)
              .next(standing.state, array)) {

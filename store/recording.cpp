@@ -53,7 +53,8 @@ struct Store::JobUpdate {
     }
 };
 
-void Store::record(std::span<const Transition> transitions, const Ledger& ledger, WallTime now) {
+void Store::record(std::span<const Transition> transitions, const ClusterState& cluster,
+                   WallTime now) {
     if (transitions.empty()) return;
     database_.begin();
     std::map<JobId, JobUpdate> updates;
@@ -75,11 +76,11 @@ void Store::record(std::span<const Transition> transitions, const Ledger& ledger
         record_tasks(transition);
         updates[event.job].take(transition, now);
     }
-    for (const auto& [id, update] : updates) update_job(id, update, ledger);
-    record_bills(transitions, now);
+    for (const auto& [id, update] : updates) update_job(id, update, cluster);
+    record_usage(transitions, now);
 }
 
-void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) {
+void Store::update_job(JobId id, const JobUpdate& update, const ClusterState& cluster) {
     static const std::string save_array =
         insert_into("arrays", "job, " + columns<Tasks>(), "REPLACE");
     const JobState state = update.counts.state();
@@ -93,7 +94,7 @@ void Store::update_job(JobId id, const JobUpdate& update, const Ledger& ledger) 
         "= ?9",
         state, update.ended_at, update.started_at, update.reason, update.because, update.usage, id);
     if (!update.in_array) return;
-    const Job* job = ledger.find(id);
+    const Job* job = cluster.find(id);
     database_.run(save_array, id, job != nullptr ? job->tasks : Tasks{.counts = update.counts});
 }
 

@@ -15,7 +15,7 @@
 
 #include "core/job/dependency.hpp"
 #include "core/job/event_record.hpp"
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 #include "store/file/database.hpp"
 #include "store/file/watermark.hpp"
 #include "store/tables/members.hpp"
@@ -79,7 +79,7 @@ struct Receipt {
 };
 
 struct Snapshot {
-    Ledger ledger;
+    ClusterState cluster;
     std::vector<JobId> attached;  // unfinished jobs of `run`
     std::vector<JobId> unreadable;
 };
@@ -107,7 +107,7 @@ public:
     StoredJob job(JobId id);
     Context context(ContextId id);
     // Not set if there never was such a job.
-    std::optional<Standing> standing(JobId id);
+    std::optional<JobStatus> status_of(JobId id);
     // The positions that ended so; for `held`, those that were held when they were skipped.
     RangeSet outcomes(JobId id, JobState state);
     // Of its tasks, ended ones included.
@@ -140,7 +140,7 @@ public:
     void set_restrained(JobId id, bool restrained);
     void save_receipt(const std::string& token, const Receipt& receipt);
     // `ledger` is what the transitions left.
-    void record(std::span<const Transition> transitions, const Ledger& ledger, WallTime now);
+    void record(std::span<const Transition> transitions, const ClusterState& cluster, WallTime now);
     // An event that changes nothing.
     void add_event(const EventRecord& event, const std::optional<RangeSet>& positions = {});
     void save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch = {});
@@ -194,9 +194,9 @@ private:
     void record_event(const Transition& transition, WallTime now);
     void record_attempt(const Transition& transition, const AttemptKey& key, WallTime now);
     void record_tasks(const Transition& transition);
-    void record_bills(std::span<const Transition> transitions, WallTime now);
-    void load_accounting(Ledger& ledger);
-    void update_job(JobId id, const JobUpdate& update, const Ledger& ledger);
+    void record_usage(std::span<const Transition> transitions, WallTime now);
+    void load_accounting(ClusterState& cluster);
+    void update_job(JobId id, const JobUpdate& update, const ClusterState& cluster);
     std::map<AttemptKey, Attempt> open_attempts();
     std::map<JobId, TaskNotes> all_notes();
     void shrink_file();

@@ -18,13 +18,13 @@ Alarms::Alarms(Loop& loop, Callback ring)
       delay_(loop, std::move(ring)) {}
 
 void Alarms::set(const Engine& engine, std::optional<WallTime> also) {
-    const Ledger& ledger = engine.ledger();
-    if (const auto end = sooner(ledger.next_retry(), engine.next_pass())) {
-        delay_.start(std::max<Duration>(*end - ledger.now().steady, std::chrono::milliseconds{1}));
+    const ClusterState& cluster = engine.cluster();
+    if (const auto end = sooner(cluster.next_retry(), engine.next_pass())) {
+        delay_.start(std::max<Duration>(*end - cluster.now().steady, std::chrono::milliseconds{1}));
     } else {
         delay_.stop();
     }
-    const auto date = sooner(sooner(ledger.next_begin(), engine.next_date()), also);
+    const auto date = sooner(sooner(cluster.next_begin(), engine.next_date()), also);
     if (std::exchange(begin_, date) == date) return;
     const std::int64_t milliseconds = begin_.value_or(WallTime{}).time_since_epoch().count();
     const itimerspec when{.it_value = {milliseconds / 1000, milliseconds % 1000 * 1'000'000}};

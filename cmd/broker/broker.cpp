@@ -132,9 +132,9 @@ void Broker::catch_up() {
 // Tasks left ahead would be lost in a reboot, though they never started.
 bool Broker::may_stop() {
     if (!stop_ || (!stop_->restarting && attachments_.owes_endings())) return false;
-    return stop_->cancel ? (books_.ledger().jobs().empty() || books_.problem()) &&
+    return stop_->cancel ? (books_.cluster().jobs().empty() || books_.problem()) &&
                                chores_.wind_down(pilots_.has_any())
-                         : books_.ledger().ahead().empty();
+                         : books_.cluster().prefetched().empty();
 }
 
 void Broker::decide() {
@@ -143,7 +143,7 @@ void Broker::decide() {
         if (!stop_ || !stop_->cancel) break;
         if (node != local_node && !post.pid) books_.engine().give_up(node);
     }
-    if (books_.ledger().pool().asks_about_load() && roster_.at(local_node).pid &&
+    if (books_.cluster().pool().asks_about_load() && roster_.at(local_node).pid &&
         load_average() != roster_.at(local_node).machine.traits.load)
         roster_.set_load(local_node, load_average());
     roster_.age();
@@ -231,11 +231,11 @@ void Broker::run_or_refuse(const Work& work, bool writing) {
 void Broker::carry_out(const Batch& batch) {
     orders_.send(batch.orders);
     for (const Callback& action : std::exchange(once_stored_, {})) action();
-    if (!books_.ledger().is_recalling()) {
+    if (!books_.cluster().is_recalling()) {
         for (const Callback& reply : std::exchange(once_recalled_, {})) reply();
         recall_deadline_.stop();
     }
-    if ((stop_ ? !books_.ledger().ahead().empty() : !once_recalled_.empty()) &&
+    if ((stop_ ? !books_.cluster().prefetched().empty() : !once_recalled_.empty()) &&
         !recall_deadline_.running()) {
         recall_deadline_.start(recall_patience);
     }
@@ -248,7 +248,7 @@ void Broker::carry_out(const Batch& batch) {
         return std::ranges::any_of(pilots_.prospects(shape, Pilots::Quote::all),
                                    &SiteProspect::fits);
     };
-    if (const auto deadlock = find_deadlock(books_.ledger(), may_get_pilot))
+    if (const auto deadlock = find_deadlock(books_.cluster(), may_get_pilot))
         waiters_.fail(*deadlock);
     if (batch.has_events) event_feed_.notify();
     resource_feed_.notify();
@@ -266,8 +266,8 @@ void Broker::shut_down() {
     if (!restarting) ::unlink(options_.instance.socket.c_str());
     clients_.stop_listening();
     worker_.stop();
-    message::Goodbye goodbye{restarting, std::ssize(books_.ledger().attempts())};
-    if (const auto& problem = books_.problem(); problem && !books_.ledger().jobs().empty()) {
+    message::Goodbye goodbye{restarting, std::ssize(books_.cluster().attempts())};
+    if (const auto& problem = books_.problem(); problem && !books_.cluster().jobs().empty()) {
         goodbye.storage_problem = message::Failure::from(*problem);
     }
     try {

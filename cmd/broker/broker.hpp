@@ -64,7 +64,7 @@ public:
     [[nodiscard]] const std::optional<std::string>& notice() const { return books_.notice(); }
 
     // For the SocketGuard.
-    [[nodiscard]] bool has_jobs() const { return !books_.ledger().jobs().empty(); }
+    [[nodiscard]] bool has_jobs() const { return !books_.cluster().jobs().empty(); }
     void adopt_client(UniqueFd socket);
     // False if the state folder cannot take a new socket.
     bool listen_again();

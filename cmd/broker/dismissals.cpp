@@ -8,8 +8,8 @@
 namespace rmgr {
 
 void Broker::give_up(const Caller& caller, const message::GiveUp& request) {
-    const NodeId node = named_node(books_.ledger().pool(), request.node);
-    const auto count = [&] { return std::ssize(books_.ledger().attempts_on(node)); };
+    const NodeId node = named_node(books_.cluster().pool(), request.node);
+    const auto count = [&] { return std::ssize(books_.cluster().attempts_on(node)); };
     if (node == local_node)
         throw Error{ErrorKind::refused, request.node + " is the broker's own machine",
                     "drain it instead"};
@@ -22,9 +22,9 @@ void Broker::give_up(const Caller& caller, const message::GiveUp& request) {
     books_.require_writable();
     message::GivenUp reply{.ended = count()};
     books_.engine().give_up(node);
-    const Ledger& ledger = books_.ledger();
-    reply.leased = std::ranges::count_if(ledger.attempts_on(node), [&](const AttemptKey& key) {
-        return ledger.attempts().at(key).leased;
+    const ClusterState& cluster = books_.cluster();
+    reply.leased = std::ranges::count_if(cluster.attempts_on(node), [&](const AttemptKey& key) {
+        return cluster.attempts().at(key).leased;
     });
     reply.ended -= reply.leased;
     reply.lease_left = remote_.lease_left(node);

@@ -26,8 +26,8 @@ void Broker::resources(const Caller& caller, const message::Resources& request) 
 }
 
 message::Explained Broker::why(const Person& asker, JobId id) {
-    if (books_.ledger().find(id) == nullptr) return {{id, books_.catalogue().state_of(id)}};
-    Explanation answer = Outlook{books_.engine()}.explain(id);
+    if (books_.cluster().find(id) == nullptr) return {{id, books_.job_queries().state_of(id)}};
+    Explanation answer = Explainer{books_.engine()}.explain(id);
     for (Remedy& remedy : answer.remedies) {
         const auto needs = [&](std::string_view word, Act act) {
             return remedy.command.find(word) != std::string::npos && !permissions_.may(asker, act);
@@ -38,7 +38,7 @@ message::Explained Broker::why(const Person& asker, JobId id) {
             remedy.effect += " (only an admin may do this)";
         }
     }
-    const Job& job = books_.ledger().jobs().at(id);
+    const Job& job = books_.cluster().jobs().at(id);
     if (auto stall = stall_of(id, books_, roster_)) {
         // Only the waits for a stopped process have remedies.
         answer.cause = stall->remedies.empty() ? Cause::resources : Cause::unavailable;
@@ -49,10 +49,10 @@ message::Explained Broker::why(const Person& asker, JobId id) {
         answer.remedies = std::move(stall->remedies);
         return {std::move(answer)};
     }
-    if (!books_.ledger().next_task(job)) return {std::move(answer)};
-    if (permissions_.may(asker, Act::read_private, job.lane().owner.user))
-        answer.sites = pilots_.prospects(*job.shape_in_line(), Pilots::Quote::all);
-    if (const auto site = pilots_.why_waiting(*job.shape_in_line())) {
+    if (!books_.cluster().next_task(job)) return {std::move(answer)};
+    if (permissions_.may(asker, Act::read_private, job.subqueue().owner.user))
+        answer.sites = pilots_.prospects(*job.queued_shape(), Pilots::Quote::all);
+    if (const auto site = pilots_.why_waiting(*job.queued_shape())) {
         answer.cause = site->cause;
         answer.detail = site->text;
         std::erase_if(answer.remedies, [](const Remedy& remedy) { return !remedy.starts_now; });
@@ -63,7 +63,7 @@ message::Explained Broker::why(const Person& asker, JobId id) {
 message::InstanceStatus Broker::status() {
     const Instance& instance = options_.instance;
     const Machine& machine = roster_.at(local_node).machine;
-    const TaskCounts& jobs = books_.ledger().job_counts();
+    const TaskCounts& jobs = books_.cluster().job_counts();
     message::InstanceStatus status{.mode = instance.shared ? "system" : "personal",
                                    .version = std::string{version()},
                                    .broker_pid = ::getpid(),
@@ -93,12 +93,12 @@ message::InstanceStatus Broker::status() {
                                        "GPUs that cannot be read are not given out: " + *problem,
                                        "see what 'nvidia-smi' says"});
     }
-    std::erase_if(status.not_enforced, [](const Shortfall& shortfall) {
+    std::erase_if(status.not_enforced, [](const Limitation& shortfall) {
         return shortfall.topic == "logout" && !logout_shortfall();
     });
     status.stopped = stopped_processes(roster_);
     if (const auto problem = books_.shortage()) status.storage_problem = problem->line();
-    for (const auto& [id, node] : books_.ledger().pool().nodes()) {
+    for (const auto& [id, node] : books_.cluster().pool().nodes()) {
         status.workers.push_back({.name = node.spec.name,
                                   .pid = roster_.at(id).pid,
                                   .cpus = node.spec.capacity.cpus,

@@ -12,13 +12,13 @@
 namespace rmgr {
 namespace {
 
-std::vector<std::string> warnings_about(const Config& config, const Ledger& ledger) {
+std::vector<std::string> warnings_about(const Config& config, const ClusterState& cluster) {
     const Policies& policies = config.policies;
     std::vector<std::string> warnings;
     for (const auto& [name, queue] : policies.queues) {
         for (const std::string& node : queue.nodes) {
             const auto has_name = [&](const auto& known) { return known.second.spec.name == node; };
-            if (std::ranges::any_of(ledger.pool().nodes(), has_name)) continue;
+            if (std::ranges::any_of(cluster.pool().nodes(), has_name)) continue;
             warnings.push_back(
                 fmt::format("queue {} names node {}, which has not joined", name, in_quotes(node)));
         }
@@ -29,8 +29,8 @@ std::vector<std::string> warnings_about(const Config& config, const Ledger& ledg
         warnings.push_back(
             fmt::format("there is no group {}, so only root is an admin", in_quotes(*admins)));
     std::set<std::string> gone;
-    for (const auto& [id, job] : ledger.jobs()) {
-        const std::string& queue = job.lane().owner.queue;
+    for (const auto& [id, job] : cluster.jobs()) {
+        const std::string& queue = job.subqueue().owner.queue;
         if (queue == default_queue || policies.queues.contains(queue) || !gone.insert(queue).second)
             continue;
         warnings.push_back(fmt::format(
@@ -60,7 +60,7 @@ message::Reloaded Broker::reload() {
     if (own.pid) describe_node(local_node);
     if (own.pid && (config.offer.any() || options_.config.offer.any())) offer(local_node);
 
-    return {warnings_about(options_.config, books_.ledger())};
+    return {warnings_about(options_.config, books_.cluster())};
 }
 
 }  // namespace rmgr

@@ -26,8 +26,8 @@ void Broker::on_log_written(const Caller& caller, const message::LogWritten& wri
                                 ? "its log cannot be written on the machine that it came from"
                                 : written.problem.value();
     tell(local_node, [this, key = *key, why] {
-        if (books_.ledger().attempts().contains(key))
-            books_.engine().cancel({key.job, RangeSet{books_.ledger().position_of(key)}}, why);
+        if (books_.cluster().attempts().contains(key))
+            books_.engine().cancel({key.job, RangeSet{books_.cluster().position_of(key)}}, why);
     });
 }
 
@@ -63,7 +63,7 @@ void Broker::submit(const Caller& caller, message::Submit request) {
     if (request.dry_run) {
         const Submission submission = admission_.prepare(*caller.person, request);
         JobRecord preview = listing_.preview(submission, request.hold);
-        preview.detail = why_nowhere(submission.spec, books_.ledger().pool(), options_.config);
+        preview.detail = why_nowhere(submission.spec, books_.cluster().pool(), options_.config);
         reply_once_stored(caller, message::Submitted{.preview = preview});
         return;
     }
@@ -134,16 +134,16 @@ void Broker::change_unrecorded(const message::Change& request, const std::vector
     for (const Scope& scope : scopes) {
         if (!scope.has(JobState::running) || (!cancelling && request.action != Action::signal))
             break;
-        for (const AttemptKey& key : books_.ledger().attempts_of(scope.job)) {
-            if (scope.positions && !scope.positions->contains(books_.ledger().position_of(key)))
+        for (const AttemptKey& key : books_.cluster().attempts_of(scope.job)) {
+            if (scope.positions && !scope.positions->contains(books_.cluster().position_of(key)))
                 continue;
             // When it ends on its first node, it is ended on the others.
-            const NodeId node = books_.ledger().attempts().at(key).allocation.front().node;
-            if (!books_.ledger().pool().nodes().at(node).online) continue;
-            orders.push_back({.kind = cancelling ? Order::Kind::wish : Order::Kind::signal,
+            const NodeId node = books_.cluster().attempts().at(key).allocation.front().node;
+            if (!books_.cluster().pool().nodes().at(node).online) continue;
+            orders.push_back({.kind = cancelling ? Order::Kind::desired_state : Order::Kind::signal,
                               .node = node,
                               .key = key,
-                              .wish = Wish::cancel,
+                              .desired_state = DesiredState::cancel,
                               .signal = request.signal,
                               .reach = request.reach});
         }
@@ -161,19 +161,21 @@ void Broker::change_unrecorded(const message::Change& request, const std::vector
 void Broker::prune(const Caller& caller, const message::Prune& request) {
     Selector selector = request.select;
     selector.ended = true;
-    message::Pruned reply{books_.catalogue().select(selector, {request.from, message::page_size})};
+    message::Pruned reply{
+        books_.job_queries().select(selector, {request.from, message::page_size})};
     if (std::ssize(reply.ids) == message::page_size) reply.next = reply.ids.back() + 1;
     const RangeSet notifying = books_.store().notifications().jobs();
     std::erase_if(reply.ids, [&](JobId id) { return notifying.contains(id); });
     const auto is_out_of_reach = [&](JobId id) {
         return (permissions_.is_shared() &&
-                books_.catalogue().owner_of(id) != caller.person->name()) ||
+                books_.job_queries().owner_of(id) != caller.person->name()) ||
                (roster_.posts().size() > 1 &&
-                books_.catalogue().origin_of(id) != caller.person->node());
+                books_.job_queries().origin_of(id) != caller.person->node());
     };
     for (const JobId id : reply.ids) {
         if (!is_out_of_reach(id))
-            std::ranges::move(books_.catalogue().default_logs(id), std::back_inserter(reply.logs));
+            std::ranges::move(books_.job_queries().default_logs(id),
+                              std::back_inserter(reply.logs));
     }
     if (!request.dry_run) {
         books_.require_writable();
@@ -184,9 +186,10 @@ void Broker::prune(const Caller& caller, const message::Prune& request) {
         std::map<std::pair<NodeId, std::string>, std::vector<std::string>> logs_by_owner;
         for (const JobId id : reply.ids) {
             if (!is_out_of_reach(id)) continue;
-            std::ranges::move(books_.catalogue().default_logs(id),
-                              std::back_inserter(logs_by_owner[{books_.catalogue().origin_of(id),
-                                                                books_.catalogue().owner_of(id)}]));
+            std::ranges::move(
+                books_.job_queries().default_logs(id),
+                std::back_inserter(logs_by_owner[{books_.job_queries().origin_of(id),
+                                                  books_.job_queries().owner_of(id)}]));
         }
         for (const auto& [place, logs] : logs_by_owner) {
             const auto& [node, owner] = place;
@@ -202,7 +205,7 @@ void Broker::prune(const Caller& caller, const message::Prune& request) {
 }
 
 void Broker::request_stop(const Caller& caller, const message::Stop& request) {
-    if (!request.cancel && !books_.ledger().attempts().empty() &&
+    if (!request.cancel && !books_.cluster().attempts().empty() &&
         (books_.folder().is_lost() || Spool{options_.instance.spool()}.has_lost_an_executor())) {
         throw Error{ErrorKind::refused,
                     "files in the state folder were deleted or moved, so the next broker could not "

@@ -83,12 +83,12 @@ bool Broker::route_job_request(const Caller& caller, const Letter& letter) {
                  [=, this](auto& request) { answer(report_usage(books_, request)); }) ||
            route(message::Select{}, reads_,
                  [=, this](auto& request) {
-                     answer(message::JobIds{books_.catalogue().select_all(request.select)});
+                     answer(message::JobIds{books_.job_queries().select_all(request.select)});
                  }) ||
            route(message::Count{}, reads_,
                  [=, this](auto& request) {
-                     answer(message::Counted{take_census(books_.store().database(),
-                                                         books_.catalogue(), request.select)});
+                     answer(message::Counted{count_jobs(books_.store().database(),
+                                                        books_.job_queries(), request.select)});
                  }) ||
            route(message::Offerings{}, reads_,
                  [=, this](auto& /*request*/) {

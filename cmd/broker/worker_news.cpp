@@ -41,7 +41,7 @@ void bring_home(ResultReport& report, Duration clock_ahead) {
     if (auto& peak = result.usage.peak_memory) *peak = std::clamp<Bytes>(*peak, 0, largest_size);
     shorten(result.detail);
     shorten(result.error_tail);
-    if (report.aftermath) shorten(report.aftermath->node_fault);
+    if (report.node_outcome) shorten(report.node_outcome->node_fault);
 }
 
 }  // namespace
@@ -63,8 +63,8 @@ RemoteWorkers::Handlers Broker::remote_handlers() {
     };
     const auto awaited = [this] {
         RemoteWorkers::Awaited nodes;
-        for (const AttemptKey& key : books_.ledger().ahead()) {
-            const Attempt& attempt = books_.ledger().attempts().at(key);
+        for (const AttemptKey& key : books_.cluster().prefetched()) {
+            const Attempt& attempt = books_.cluster().attempts().at(key);
             std::set<AttemptKey>& recalled = nodes[attempt.allocation.front().node];
             if (attempt.returning) recalled.insert(key);
         }
@@ -137,7 +137,7 @@ void Broker::on_worker_frame(NodeId node, const Frame& frame) {
     } else if (frame.is<ReturnReport>()) {
         tell(node, [this, node, report = frame.as<ReturnReport>()] {
             for (const AttemptKey& key : report.attempts) {
-                if (books_.ledger().is_on(key, node)) books_.engine().attempt_returned(key);
+                if (books_.cluster().is_on(key, node)) books_.engine().attempt_returned(key);
             }
         });
     } else if (frame.is<StreamData>() || frame.is<StreamAck>() || frame.is<HaltNews>() ||
@@ -176,7 +176,7 @@ void Broker::on_worker_frame(NodeId node, const Frame& frame) {
 void Broker::on_stream(NodeId node, const Frame& frame) {
     if (frame.is<ProgressReport>()) {
         const auto report = frame.as<ProgressReport>();
-        if (runs_command_of(books_.ledger(), node, report.key))
+        if (runs_command_of(books_.cluster(), node, report.key))
             waiters_.answer_inspection(report.key, report.progress);
     } else if (frame.is<StreamData>() && is_log(frame.as<StreamData>().channel)) {
         switchboard_.relay_log(node, frame.as<StreamData>(), frame.payload());
@@ -204,7 +204,7 @@ void Broker::on_hello(NodeId node, WorkerHello hello) {
 // Jobs and queues may ask for the node by name, and the network can rename a laptop at any time. A
 // new name is taken once nothing depends on the old one, because ssh and MPI need the real name.
 void Broker::keep_node_name(Machine& own) {
-    const auto& nodes = books_.ledger().pool().nodes();
+    const auto& nodes = books_.cluster().pool().nodes();
     const auto known = nodes.find(local_node);
     if (known == nodes.end() || known->second.spec.name == own.name) return;
     const std::string& name = known->second.spec.name;
@@ -230,7 +230,7 @@ void Broker::find_stopped_children() {
     if (options_.system != nullptr) check("launcher", options_.system->launcher_pid);
     if (std::exchange(roster_.at(local_node).stopped, stopped) == stopped) return;
     tell(local_node, [this] {
-        if (books_.ledger().pool().nodes().contains(local_node))
+        if (books_.cluster().pool().nodes().contains(local_node))
             roster_.describe_absence(local_node);
     });
 }
@@ -247,7 +247,7 @@ void Broker::on_ping(NodeId node, const Ping& ping) {
     if (has_changed || ping.disks) tell(node, [this, node] { roster_.describe(node); });
     if (ping.load == post.machine.traits.load) return;
     roster_.set_load(node, ping.load);
-    batch_due_ = batch_due_ || books_.ledger().pool().asks_about_load();
+    batch_due_ = batch_due_ || books_.cluster().pool().asks_about_load();
 }
 
 void Broker::describe_node(NodeId node) {
@@ -277,7 +277,7 @@ void Broker::admit_worker(NodeId node, WorkerHello hello) {
     chores_.meet_worker(node, hello.attempts);
     Store& store = books_.store();
     books_.engine().node_joined(node, hello.attempts, store.epoch_of(node) == hello.epoch);
-    store.save_node(node, books_.ledger().pool().nodes().at(node), hello.epoch);
+    store.save_node(node, books_.cluster().pool().nodes().at(node), hello.epoch);
     once_stored_.emplace_back([this] { attachments_.rewind_all(); });
     leases_due_ = true;
     await_partners_of(node);
@@ -300,8 +300,8 @@ void Broker::admit_worker(NodeId node, WorkerHello hello) {
 // If it was we who were cut off, the other nodes of its jobs are about to come back too.
 void Broker::await_partners_of(NodeId node) {
     constexpr Duration time_to_redial = 25s;
-    for (const AttemptKey& key : books_.ledger().attempts_on(node)) {
-        for (const Share& share : books_.ledger().attempts().at(key).allocation) {
+    for (const AttemptKey& key : books_.cluster().attempts_on(node)) {
+        for (const Share& share : books_.cluster().attempts().at(key).allocation) {
             if (share.node != local_node && remote_.has_lapsed(share.node))
                 remote_.assume_lease(share.node, time_to_redial);
         }
@@ -310,33 +310,34 @@ void Broker::await_partners_of(NodeId node) {
 
 void Broker::take_result(NodeId node, const ResultReport& report) {
     const AttemptKey& key = report.key;
-    if (is_chore(key)) {
+    if (is_system_task(key)) {
         chores_.record(node, report);
         return;
     }
     // A result may be reported again after it was stored.
-    const bool is_open = books_.ledger().is_on(key, node);
-    const Aftermath aftermath = is_open ? report.aftermath.value_or(Aftermath{}) : Aftermath{};
+    const bool is_open = books_.cluster().is_on(key, node);
+    const NodeOutcome node_outcome =
+        is_open ? report.node_outcome.value_or(NodeOutcome{}) : NodeOutcome{};
     // An attempt that is lost is tidied after anyway, but another node's result may be what counts.
     const bool is_part_lost = is_open && report.result.reason == Reason::lost &&
-                              books_.ledger().attempts().at(key).allocation.size() > 1;
-    if (aftermath.untidy || is_part_lost) chores_.tidy_after(key, node);
-    if (aftermath.node_fault) drain_for(node, *aftermath.node_fault);
-    if (is_open && !aftermath.node_fault) failing_.note(node, key, report.result);
+                              books_.cluster().attempts().at(key).allocation.size() > 1;
+    if (node_outcome.untidy || is_part_lost) chores_.tidy_after(key, node);
+    if (node_outcome.node_fault) drain_for(node, *node_outcome.node_fault);
+    if (is_open && !node_outcome.node_fault) failing_.note(node, key, report.result);
     if (!is_open && node != local_node && books_.store().was_given_up(key, node)) {
         books_.add_event(
             {.time = wall_time(),
              .job = key.job,
-             .task =
-                 books_.catalogue().array_counts(key.job) ? std::optional{key.task} : std::nullopt,
+             .task = books_.job_queries().array_counts(key.job) ? std::optional{key.task}
+                                                                : std::nullopt,
              .attempt = key.number,
              .kind = EventKind::late,
-             .state = books_.catalogue().state_of(key.job),
+             .state = books_.job_queries().state_of(key.job),
              .detail = fmt::format("{} reports it {}, which changes nothing",
                                    roster_.at(node).machine.name, name_of(report.result.state))});
     }
-    if (aftermath.turned_away) {
-        books_.engine().attempt_turned_away(node, key, report.result);
+    if (node_outcome.rejected) {
+        books_.engine().attempt_rejected(node, key, report.result);
     } else {
         books_.engine().attempt_ended(node, key, report.result, report.successor);
     }
@@ -373,7 +374,7 @@ void Broker::lose_worker(NodeId node) {
     orders_.forget_worker(node);
     chores_.forget_worker(node);
     gpus_.forget_worker(node);
-    if (!books_.ledger().pool().nodes().contains(node)) return;
+    if (!books_.cluster().pool().nodes().contains(node)) return;
     books_.engine().node_left(node);
     roster_.describe_absence(node);
     leases_due_ = true;
@@ -389,7 +390,7 @@ void Broker::expire_leases() {
     if (!leases_due_) return;
     for (const auto& [node, post] : roster_.posts()) {
         if (node != local_node && !post.pid && remote_.has_lapsed(node) &&
-            !books_.ledger().attempts().empty())
+            !books_.cluster().attempts().empty())
             books_.engine().lease_expired(node);
     }
 }

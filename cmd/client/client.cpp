@@ -12,7 +12,7 @@
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/login_session.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/kernel_files.hpp"

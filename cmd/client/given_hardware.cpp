@@ -10,7 +10,7 @@
 #include "cmd/io/json.hpp"
 #include "cmd/io/log.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/gpu/nvml.hpp"
 #include "exec/process/affinity.hpp"
 #include "exec/process/credentials.hpp"
@@ -135,8 +135,8 @@ void forget_given_hardware(const Instance& instance) {
     ::unlink(file_of(instance).c_str());
 }
 
-std::vector<Shortfall> hardware_restrictions() {
-    std::vector<Shortfall> found;
+std::vector<Limitation> hardware_restrictions() {
+    std::vector<Limitation> found;
     const RangeSet own = affinity_of();
     undo_taskset();
     const RangeSet all = affinity_of();

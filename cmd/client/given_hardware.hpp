@@ -27,7 +27,7 @@ void forget_given_hardware(const Instance& instance);
 
 constexpr std::string_view restriction_topic = "restricted";
 // For `status`: the CPUs and cards that this broker is kept to, if there are others.
-std::vector<Shortfall> hardware_restrictions();
+std::vector<Limitation> hardware_restrictions();
 
 // Restarts a broker that was started by chance, by a command with lower limits or fewer groups than
 // this process has. It does so only if the new broker will lack nothing that the old one has.

@@ -29,7 +29,8 @@ Frame next_frame(Link& worker) {
 
 void cancel_all(Link worker) {
     const auto hello = next_frame(worker).as<WorkerHello>();
-    for (const AttemptKey& key : hello.attempts) worker.send(WishOrder{key, Wish::cancel});
+    for (const AttemptKey& key : hello.attempts)
+        worker.send(DesiredStateOrder{key, DesiredState::cancel});
     std::set<AttemptKey> running(hello.attempts.begin(), hello.attempts.end());
     while (!running.empty()) {
         const Frame frame = next_frame(worker);

@@ -7,7 +7,7 @@
 #include "cmd/client/records.hpp"
 #include "cmd/client/waiting.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 
 namespace rmgr::compat {
 namespace {

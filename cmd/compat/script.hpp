@@ -8,7 +8,7 @@
 
 #include "cmd/compat/text.hpp"
 #include "core/base/error.hpp"
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 
 namespace rmgr::compat {
 

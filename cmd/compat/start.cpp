@@ -10,8 +10,8 @@
 #include "cmd/io/notice.hpp"
 #include "cmd/node/transfer/script_runner.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/shipment.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/transfer_list.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/self.hpp"
 

@@ -12,8 +12,8 @@
 #include "cmd/cli/submit/script_copy.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/launch/environment.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::compat {
 namespace {

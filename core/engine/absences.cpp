@@ -8,56 +8,57 @@
 namespace rmgr {
 
 void Engine::set_absence(NodeId node, std::optional<std::string> absence) {
-    if (absence && ledger_.pool().nodes().at(node).is_present()) recall();
-    ledger_.set_absence(node, std::move(absence));
+    if (absence && cluster_.pool().nodes().at(node).is_present()) recall();
+    cluster_.set_absence(node, std::move(absence));
 }
 
 void Engine::yield(NodeId node, const std::string& why) {
-    for (const AttemptKey& key : ledger_.attempts_on(node)) {
-        const Attempt& attempt = ledger_.attempts().at(key);
-        if (attempt.ahead || wish_for(key) != Wish::run) continue;
+    for (const AttemptKey& key : cluster_.attempts_on(node)) {
+        const Attempt& attempt = cluster_.attempts().at(key);
+        if (attempt.prefetched || desired_state_for(key) != DesiredState::run) continue;
         emit_for(key, {.kind = EventKind::paused, .detail = why});
         emit_for(key, {.kind = EventKind::resuming});
-        order_wish(key);
+        order_desired_state(key);
     }
 }
 
 void Engine::move_away(NodeId node) {
     const std::string why =
-        "to leave " + ledger_.pool().nodes().at(node).spec.name + " to its owner";
-    for (const AttemptKey& key : ledger_.attempts_on(node)) {
-        const Job& job = ledger_.jobs().at(key.job);
+        "to leave " + cluster_.pool().nodes().at(node).spec.name + " to its owner";
+    for (const AttemptKey& key : cluster_.attempts_on(node)) {
+        const Job& job = cluster_.jobs().at(key.job);
         const bool may_run_again =
             has_retries_left(key) ||
-            (job.lane().queue->settings.preempt == Preemption::requeue && !job.is_attached());
+            (job.subqueue().queue->settings.preempt == Preemption::requeue && !job.is_attached());
         // One that its user has paused stays.
-        if (!may_run_again || !ledger_.attempts().at(key).resuming) continue;
+        if (!may_run_again || !cluster_.attempts().at(key).resuming) continue;
         emit_for(key, {.kind = EventKind::preempting, .moving = true, .detail = why});
         emit_for(key, {.kind = EventKind::preempted});
-        order_wish(key);
+        order_desired_state(key);
     }
 }
 
 // One that only waited there has most likely never started, so it costs no retry.
 void Engine::lose(NodeId node, const AttemptKey& key, const std::string& why) {
-    const Attempt& attempt = ledger_.attempts().at(key);
-    const std::string detail = fmt::format("{} {}", ledger_.pool().nodes().at(node).spec.name, why);
+    const Attempt& attempt = cluster_.attempts().at(key);
+    const std::string detail =
+        fmt::format("{} {}", cluster_.pool().nodes().at(node).spec.name, why);
     if (attempt.cancelling || attempt.returning == JobState::cancelled) {
         gather(node, key, {{.state = JobState::cancelled, .detail = detail}});
         return;
     }
     gather(node, key,
            {{.state = JobState::failed, .reason = Reason::lost, .detail = detail},
-            attempt.ahead && attempt.leased,
+            attempt.prefetched && attempt.leased,
             !attempt.leased && why.starts_with(was_unreachable)});
 }
 
 void Engine::lease_expired(NodeId node) {
     const auto is_online = [&](const Share& share) {
-        return ledger_.pool().nodes().at(share.node).online;
+        return cluster_.pool().nodes().at(share.node).online;
     };
-    for (const AttemptKey& key : ledger_.attempts_on(node)) {
-        const Attempt& attempt = ledger_.attempts().at(key);
+    for (const AttemptKey& key : cluster_.attempts_on(node)) {
+        const Attempt& attempt = cluster_.attempts().at(key);
         // If all its nodes are silent, it is more likely we who are cut off.
         if (attempt.leased || parts_.contains(key) ||
             std::ranges::any_of(attempt.allocation, is_online))
@@ -66,8 +67,8 @@ void Engine::lease_expired(NodeId node) {
 }
 
 void Engine::give_up(NodeId node) {
-    for (const AttemptKey& key : ledger_.attempts_on(node)) {
-        const Attempt& attempt = ledger_.attempts().at(key);
+    for (const AttemptKey& key : cluster_.attempts_on(node)) {
+        const Attempt& attempt = cluster_.attempts().at(key);
         if (!attempt.leased || attempt.cancelling)
             lose(node, key, fmt::format("{}, and was given up", was_unreachable));
     }
@@ -76,7 +77,7 @@ void Engine::give_up(NodeId node) {
 void Engine::remove_node(NodeId node) {
     promises_.clear();
     std::erase_if(held_signals_, [&](const Order& order) { return order.node == node; });
-    ledger_.remove_node(node);
+    cluster_.remove_node(node);
 }
 
 }  // namespace rmgr

@@ -9,15 +9,15 @@
 namespace rmgr {
 namespace {
 
-Verdict verdict(bool changed, bool already) {
-    if (changed) return Verdict::changed;
-    return already ? Verdict::unchanged : Verdict::refused;
+ChangeResult verdict(bool changed, bool already) {
+    if (changed) return ChangeResult::changed;
+    return already ? ChangeResult::unchanged : ChangeResult::refused;
 }
 
 // Of several dependencies that would each do, one that can no longer be met is only dropped.
 std::optional<Event> without(const Dependency& doomed, JobId id, const Job& job) {
     if (!job.rules().any_dependency || job.rules().dependencies.size() == 1) return std::nullopt;
-    Plan plan = job.plan();
+    SchedulingSpec plan = job.scheduling_spec();
     std::vector<Dependency>& all = plan.rules.dependencies;
     all.erase(std::ranges::find(all, doomed));
     return Event{.kind = EventKind::edited,
@@ -41,8 +41,8 @@ void Engine::emit(Event event) {
         const auto outcome = event.outcome();
         const auto doom = [&](bool on_tasks, const Numbering& numbering, const RangeSet& ended,
                               JobState ending) {
-            for (const auto& [child, dependency] : ledger_.dependents(id, on_tasks)) {
-                RangeSet doomed = doomed_by(dependency, ledger_.jobs().at(child).numbering(),
+            for (const auto& [child, dependency] : cluster_.dependents(id, on_tasks)) {
+                RangeSet doomed = doomed_by(dependency, cluster_.jobs().at(child).numbering(),
                                             numbering, ended, ending);
                 if (doomed.empty()) continue;
                 skips.emplace_back(Event{.kind = EventKind::skipped,
@@ -52,9 +52,9 @@ void Engine::emit(Event event) {
                                    dependency);
             }
         };
-        if (outcome) doom(true, ledger_.jobs().at(id).numbering(), event.tasks, *outcome);
+        if (outcome) doom(true, cluster_.jobs().at(id).numbering(), event.tasks, *outcome);
         const JobState state =
-            transitions_.emplace_back(ledger_.apply(std::move(event))).counts.state();
+            transitions_.emplace_back(cluster_.apply(std::move(event))).counts.state();
         if (has_ended(state)) doom(false, {}, RangeSet{1}, state);
 
         do {
@@ -62,7 +62,7 @@ void Engine::emit(Event event) {
             const Dependency cause = skips.back().second;
             event = std::move(skips.back().first);
             skips.pop_back();
-            const Job* child = ledger_.find(event.job);
+            const Job* child = cluster_.find(event.job);
             if (auto edit = child != nullptr ? without(cause, event.job, *child) : std::nullopt) {
                 event = std::move(*edit);
                 break;
@@ -85,18 +85,18 @@ bool Engine::emit_for(const RangeSet& tasks, JobId id, EventKind kind,
 void Engine::emit_for(const AttemptKey& key, Event event) {
     event.job = key.job;
     event.attempt = key;
-    event.tasks = RangeSet{ledger_.position_of(key)};
+    event.tasks = RangeSet{cluster_.position_of(key)};
     emit(std::move(event));
 }
 
 void Engine::order(Order order) {
-    for (const Share& share : ledger_.attempts().at(order.key).allocation) {
+    for (const Share& share : cluster_.attempts().at(order.key).allocation) {
         order.node = share.node;
         // The first process is on the first node.
-        if (order.kind == Order::Kind::signal && order.reach != Reach::tree &&
-            &share != &ledger_.attempts().at(order.key).allocation.front())
+        if (order.kind == Order::Kind::signal && order.reach != SignalReach::tree &&
+            &share != &cluster_.attempts().at(order.key).allocation.front())
             return;
-        if (ledger_.pool().nodes().at(share.node).online) {
+        if (cluster_.pool().nodes().at(share.node).online) {
             orders_.push_back(order);
         } else if (order.kind == Order::Kind::signal) {
             held_signals_.push_back(order);
@@ -104,23 +104,25 @@ void Engine::order(Order order) {
     }
 }
 
-void Engine::order_wish(const AttemptKey& key) {
-    order({.kind = Order::Kind::wish, .key = key, .wish = wish_for(key)});
+void Engine::order_desired_state(const AttemptKey& key) {
+    order(
+        {.kind = Order::Kind::desired_state, .key = key, .desired_state = desired_state_for(key)});
 }
 
 // Once it has ended on one node, it is ended on all.
-Wish Engine::wish_for(const AttemptKey& key) const {
-    return parts_.contains(key) ? Wish::cancel : ledger_.attempts().at(key).wish();
+DesiredState Engine::desired_state_for(const AttemptKey& key) const {
+    return parts_.contains(key) ? DesiredState::cancel
+                                : cluster_.attempts().at(key).desired_state();
 }
 
 std::vector<Order> Engine::take_orders() {
     std::erase_if(parts_,
-                  [&](const auto& entry) { return !ledger_.attempts().contains(entry.first); });
+                  [&](const auto& entry) { return !cluster_.attempts().contains(entry.first); });
     return std::exchange(orders_, {});
 }
 
 RangeSet Engine::waiting_in(const Scope& scope, std::initializer_list<JobState> states) const {
-    const Tasks& tasks = ledger_.jobs().at(scope.job).tasks;
+    const Tasks& tasks = cluster_.jobs().at(scope.job).tasks;
     RangeSet found;
     for (const JobState state : states) {
         if (!scope.has(state)) continue;
@@ -131,12 +133,12 @@ RangeSet Engine::waiting_in(const Scope& scope, std::initializer_list<JobState> 
     return found;
 }
 
-std::vector<AttemptKey> Engine::attempts_in(const Scope& scope, bool ahead) const {
-    std::vector<AttemptKey> keys = ledger_.attempts_of(scope.job);
+std::vector<AttemptKey> Engine::attempts_in(const Scope& scope, bool prefetched) const {
+    std::vector<AttemptKey> keys = cluster_.attempts_of(scope.job);
     std::erase_if(keys, [&](const AttemptKey& key) {
-        const Attempt& attempt = ledger_.attempts().at(key);
-        return attempt.ahead != ahead || !scope.has(attempt.state()) ||
-               (scope.positions && !scope.positions->contains(ledger_.position_of(key)));
+        const Attempt& attempt = cluster_.attempts().at(key);
+        return attempt.prefetched != prefetched || !scope.has(attempt.state()) ||
+               (scope.positions && !scope.positions->contains(cluster_.position_of(key)));
     });
     return keys;
 }
@@ -145,7 +147,8 @@ std::vector<AttemptKey> Engine::attempts_in(const Scope& scope, bool ahead) cons
 bool Engine::redirect(const Scope& scope, JobState state, std::initializer_list<JobState> from) {
     bool changed = false;
     for (const AttemptKey& key : attempts_in(scope, true)) {
-        const JobState bound_for = ledger_.attempts().at(key).returning.value_or(JobState::pending);
+        const JobState bound_for =
+            cluster_.attempts().at(key).returning.value_or(JobState::pending);
         if (std::ranges::count(from, bound_for) == 0) continue;
         if (!std::exchange(changed, true)) recall();
         emit_for(key, {.kind = EventKind::recalling, .state = state});
@@ -153,7 +156,7 @@ bool Engine::redirect(const Scope& scope, JobState state, std::initializer_list<
     return changed;
 }
 
-void Engine::submit(JobId id, Plan plan, bool held) {
+void Engine::submit(JobId id, SchedulingSpec plan, bool held) {
     RangeSet tasks = plan.numbering ? plan.numbering->all() : RangeSet{1};
     emit({.kind = EventKind::submitted,
           .job = id,
@@ -163,58 +166,58 @@ void Engine::submit(JobId id, Plan plan, bool held) {
 }
 
 void Engine::skip(JobId id, const RangeSet& positions, const std::string& why) {
-    if (ledger_.find(id) == nullptr) return;
-    emit_for(ledger_.jobs().at(id).tasks.waiting().shared_with(positions), id, EventKind::skipped,
+    if (cluster_.find(id) == nullptr) return;
+    emit_for(cluster_.jobs().at(id).tasks.waiting().shared_with(positions), id, EventKind::skipped,
              why);
 }
 
-Verdict Engine::hold(const Scope& scope) {
+ChangeResult Engine::hold(const Scope& scope) {
     const auto from = {JobState::pending, JobState::paused};
     bool changed = redirect(scope, JobState::held, from);
     changed |= emit_for(waiting_in(scope, from), scope.job, EventKind::held);
     return verdict(changed, !waiting_in(scope, {JobState::held}).empty());
 }
 
-Verdict Engine::release(const Scope& scope) {
+ChangeResult Engine::release(const Scope& scope) {
     bool changed = redirect(scope, JobState::pending, {JobState::held});
     changed |= emit_for(waiting_in(scope, {JobState::held}), scope.job, EventKind::released);
     for (const AttemptKey& key : attempts_in(scope, false)) {
-        if (ledger_.attempts().at(key).returning != JobState::held) continue;
+        if (cluster_.attempts().at(key).returning != JobState::held) continue;
         emit_for(key, {.kind = EventKind::recalling, .state = JobState::pending});
         changed = true;
     }
-    return verdict(changed, ledger_.jobs().at(scope.job).tasks.counts.state() != JobState::paused);
+    return verdict(changed, cluster_.jobs().at(scope.job).tasks.counts.state() != JobState::paused);
 }
 
-Verdict Engine::pause(const Scope& scope) {
+ChangeResult Engine::pause(const Scope& scope) {
     // Waiting tasks too, or they would take the CPUs that the running ones free.
     bool changed = redirect(scope, JobState::paused, {JobState::pending});
     changed |= emit_for(waiting_in(scope, {JobState::pending}), scope.job, EventKind::paused);
     for (const AttemptKey& key : attempts_in(scope, false)) {
-        const Attempt& attempt = ledger_.attempts().at(key);
+        const Attempt& attempt = cluster_.attempts().at(key);
         if (attempt.cancelling || (attempt.paused && !attempt.resuming)) continue;
         // It may just have ended, and a task that waited ahead be running on the CPUs it lends.
         recall();
         emit_for(key, {.kind = EventKind::paused});
-        order_wish(key);
+        order_desired_state(key);
         changed = true;
     }
-    return verdict(changed, ledger_.jobs().at(scope.job).tasks.counts.paused > 0);
+    return verdict(changed, cluster_.jobs().at(scope.job).tasks.counts.paused > 0);
 }
 
-Verdict Engine::resume(const Scope& scope) {
+ChangeResult Engine::resume(const Scope& scope) {
     bool changed = redirect(scope, JobState::pending, {JobState::paused});
     changed |= emit_for(waiting_in(scope, {JobState::paused}), scope.job, EventKind::resumed);
     for (const AttemptKey& key : attempts_in(scope, false)) {
-        const Attempt& attempt = ledger_.attempts().at(key);
+        const Attempt& attempt = cluster_.attempts().at(key);
         if (!attempt.paused || attempt.resuming || attempt.cancelling) continue;
         emit_for(key, {.kind = EventKind::resuming});
         changed = true;
     }
-    return verdict(changed, ledger_.jobs().at(scope.job).tasks.counts.state() != JobState::held);
+    return verdict(changed, cluster_.jobs().at(scope.job).tasks.counts.state() != JobState::held);
 }
 
-Verdict Engine::cancel(const Scope& scope, const std::optional<std::string>& why) {
+ChangeResult Engine::cancel(const Scope& scope, const std::optional<std::string>& why) {
     const auto from = {JobState::held, JobState::pending, JobState::paused};
     bool changed = redirect(scope, JobState::cancelled, from);
     std::vector<AttemptKey> keys = attempts_in(scope, false);
@@ -222,16 +225,16 @@ Verdict Engine::cancel(const Scope& scope, const std::optional<std::string>& why
     if (scope.has(JobState::running))
         std::ranges::copy(attempts_in(scope, true), std::back_inserter(keys));
     for (const AttemptKey& key : keys) {
-        if (ledger_.attempts().at(key).cancelling) continue;
+        if (cluster_.attempts().at(key).cancelling) continue;
         emit_for(key, {.kind = EventKind::cancelling, .detail = why});
-        if (!ledger_.attempts().at(key).ahead) order_wish(key);
+        if (!cluster_.attempts().at(key).prefetched) order_desired_state(key);
         changed = true;
     }
     changed |= emit_for(waiting_in(scope, from), scope.job, EventKind::cancelled, why);
     return verdict(changed, !keys.empty());
 }
 
-Verdict Engine::signal(const Scope& scope, std::int64_t number, Reach reach) {
+ChangeResult Engine::signal(const Scope& scope, std::int64_t number, SignalReach reach) {
     const std::vector<AttemptKey> keys = attempts_in(scope, false);
     for (const AttemptKey& key : keys) {
         emit_for(key, {.kind = EventKind::signalled, .detail = fmt::format("signal {}", number)});
@@ -240,26 +243,27 @@ Verdict Engine::signal(const Scope& scope, std::int64_t number, Reach reach) {
     return verdict(!keys.empty(), false);
 }
 
-Verdict Engine::requeue(const Scope& scope, bool held) {
-    if (ledger_.jobs().at(scope.job).is_attached()) return Verdict::refused;
-    bool changed = held && hold(scope) == Verdict::changed;
+ChangeResult Engine::requeue(const Scope& scope, bool held) {
+    if (cluster_.jobs().at(scope.job).is_attached()) return ChangeResult::refused;
+    bool changed = held && hold(scope) == ChangeResult::changed;
     for (const AttemptKey& key : attempts_in(scope, false)) {
-        if (ledger_.attempts().at(key).cancelling) continue;
+        if (cluster_.attempts().at(key).cancelling) continue;
         recall();
         emit_for(key, {.kind = EventKind::preempting, .moving = true, .detail = "on request"});
         emit_for(key, {.kind = EventKind::preempted});
         if (held) emit_for(key, {.kind = EventKind::recalling, .state = JobState::held});
-        order_wish(key);
+        order_desired_state(key);
         changed = true;
     }
     return verdict(changed, true);
 }
 
-void Engine::edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::string what) {
+void Engine::edit(JobId id, std::optional<SchedulingSpec> plan, TaskNotes notes, std::string what) {
     if (!attempts_in({id}, true).empty()) recall();
     // The promises were made in the old order.
-    if (const Job& job = ledger_.jobs().at(id);
-        plan && (plan->rules.priority != job.rules().priority || plan->owner != job.lane().owner)) {
+    if (const Job& job = cluster_.jobs().at(id);
+        plan &&
+        (plan->rules.priority != job.rules().priority || plan->owner != job.subqueue().owner)) {
         promises_.clear();
     }
     emit({.kind = EventKind::edited,
@@ -267,11 +271,12 @@ void Engine::edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::stri
           .plan = std::move(plan),
           .notes = std::move(notes),
           .detail = std::move(what)});
-    for (const AttemptKey& key : attempts_in({id}, false)) order_wish(key);  // with its new limits
+    for (const AttemptKey& key : attempts_in({id}, false))
+        order_desired_state(key);  // with its new limits
 }
 
-void Engine::reopen(JobId id, const Plan& plan, const TaskCounts& counts) {
-    ledger_.restore(id, plan, {.counts = counts});
+void Engine::reopen(JobId id, const SchedulingSpec& plan, const TaskCounts& counts) {
+    cluster_.restore(id, plan, {.counts = counts});
 }
 
 void Engine::retry(JobId id, const RangeSet& positions, JobState ended_as, TaskNotes notes) {
@@ -284,18 +289,18 @@ void Engine::retry(JobId id, const RangeSet& positions, JobState ended_as, TaskN
 
 void Engine::drain(NodeId node, Drain drain) {
     recall();
-    ledger_.set_drain(node, std::move(drain));
+    cluster_.set_drain(node, std::move(drain));
 }
 
 void Engine::reserve(Reservation reservation) {
     recall();
-    ledger_.reserve(std::move(reservation));
+    cluster_.reserve(std::move(reservation));
 }
 
 void Engine::configure(Policies policies) {
     recall();
     promises_.clear();
-    ledger_.configure(std::move(policies));
+    cluster_.configure(std::move(policies));
 }
 
 }  // namespace rmgr

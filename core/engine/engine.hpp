@@ -15,22 +15,22 @@
 #include <vector>
 
 #include "core/schedule/planner.hpp"
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
 struct Order {
-    enum class Kind : std::uint8_t { launch, launch_ahead, recall, wish, signal, forget };
+    enum class Kind : std::uint8_t { launch, prefetch, recall, desired_state, signal, forget };
 
     Kind kind = Kind::launch;
     NodeId node = 0;
     AttemptKey key;
-    Wish wish = Wish::run;
+    DesiredState desired_state = DesiredState::run;
     std::int64_t signal = 0;
-    Reach reach = Reach::first;
+    SignalReach reach = SignalReach::first;
 };
 
-enum class Verdict : std::uint8_t { changed, unchanged, refused };
+enum class ChangeResult : std::uint8_t { changed, unchanged, refused };
 
 // The tasks of an unfinished job that a change is meant for.
 struct Scope {
@@ -43,49 +43,51 @@ struct Scope {
 
 class Engine {
 public:
-    explicit Engine(Ledger ledger = Ledger{}) : ledger_(std::move(ledger)) {}
+    explicit Engine(ClusterState cluster = ClusterState{}) : cluster_(std::move(cluster)) {}
 
-    [[nodiscard]] const Ledger& ledger() const { return ledger_; }
-    void advance(Now now) { ledger_.advance(now); }
+    [[nodiscard]] const ClusterState& cluster() const { return cluster_; }
+    void advance(Now now) { cluster_.advance(now); }
 
     // From users.
-    void submit(JobId id, Plan plan, bool held);
+    void submit(JobId id, SchedulingSpec plan, bool held);
     // For tasks whose dependency could no longer be met by the time they were submitted.
     void skip(JobId id, const RangeSet& positions, const std::string& why);
-    Verdict hold(const Scope& scope);
-    Verdict release(const Scope& scope);
-    Verdict pause(const Scope& scope);
-    Verdict resume(const Scope& scope);
-    Verdict cancel(const Scope& scope, const std::optional<std::string>& why = {});
-    Verdict signal(const Scope& scope, std::int64_t number, Reach reach);
+    ChangeResult hold(const Scope& scope);
+    ChangeResult release(const Scope& scope);
+    ChangeResult pause(const Scope& scope);
+    ChangeResult resume(const Scope& scope);
+    ChangeResult cancel(const Scope& scope, const std::optional<std::string>& why = {});
+    ChangeResult signal(const Scope& scope, std::int64_t number, SignalReach reach);
     // Ends running tasks, which then wait to run again. That counts as no failure.
-    Verdict requeue(const Scope& scope, bool held);
+    ChangeResult requeue(const Scope& scope, bool held);
     // A new plan for the job, if given, and new notes for some of its tasks.
-    void edit(JobId id, std::optional<Plan> plan, TaskNotes notes, std::string what);
+    void edit(JobId id, std::optional<SchedulingSpec> plan, TaskNotes notes, std::string what);
     // Brings back a job that has ended, ready for `retry`, which must follow.
-    void reopen(JobId id, const Plan& plan, const TaskCounts& counts);
+    void reopen(JobId id, const SchedulingSpec& plan, const TaskCounts& counts);
     // `notes` give the next attempt's number for those that have run before.
     void retry(JobId id, const RangeSet& positions, JobState ended_as, TaskNotes notes);
     void drain(NodeId node, Drain drain);
     void reserve(Reservation reservation);
-    void unreserve(std::int64_t id) { ledger_.unreserve(id); }
+    void unreserve(std::int64_t id) { cluster_.unreserve(id); }
     void configure(Policies policies);
 
     // From workers. `known` are the attempts that the node has accepted and not forgotten. If its
     // record is not `complete`, as after a reboot, any other attempt may have run and is lost.
-    void describe_node(NodeId node, NodeSpec spec) { ledger_.describe_node(node, std::move(spec)); }
-    void set_pool_counts(Counts counted) { ledger_.set_pool_counts(std::move(counted)); }
-    void set_load(NodeId node, double load) { ledger_.set_load(node, load); }
+    void describe_node(NodeId node, NodeSpec spec) {
+        cluster_.describe_node(node, std::move(spec));
+    }
+    void set_pool_counts(Counts counted) { cluster_.set_pool_counts(std::move(counted)); }
+    void set_load(NodeId node, double load) { cluster_.set_load(node, load); }
     // A measured card with no reading is not given out.
     void read_gpus(NodeId node, std::vector<GpuReading> readings) {
-        ledger_.set_readings(node, std::move(readings));
+        cluster_.set_readings(node, std::move(readings));
     }
     void node_joined(NodeId node, std::span<const AttemptKey> known, bool complete);
-    void node_left(NodeId node) { ledger_.set_online(node, false); }
+    void node_left(NodeId node) { cluster_.set_online(node, false); }
     void attempt_ended(NodeId node, const AttemptKey& key, Result result,
                        const std::optional<AttemptKey>& successor = {});
     // Its node would not start it. That is no fault of the job's, which waits again.
-    void attempt_turned_away(NodeId node, const AttemptKey& key, Result result);
+    void attempt_rejected(NodeId node, const AttemptKey& key, Result result);
     void attempt_returned(const AttemptKey& key);
 
     // For a node that is not there for the time being.
@@ -110,10 +112,10 @@ public:
     [[nodiscard]] std::optional<Duration> next_pass() const { return next_pass_; }
     // Likewise by the calendar, when a reservation begins or ends.
     [[nodiscard]] std::optional<WallTime> next_date() const;
-    [[nodiscard]] const std::vector<Promise>& promises() const { return promises_; }
+    [[nodiscard]] const std::vector<PromisedStart>& promises() const { return promises_; }
     // Takes back every task that was handed to a worker ahead of time.
     void recall();
-    void hand_nothing_ahead() { hands_ahead_ = false; }
+    void disable_prefetch() { prefetch_enabled_ = false; }
 
     std::vector<Transition> take_transitions() { return std::exchange(transitions_, {}); }
     // Once the transitions are stored.
@@ -123,7 +125,7 @@ private:
     // How an attempt on several nodes has ended on one of them.
     struct Part {
         Result result;
-        bool turned_away = false;
+        bool rejected = false;
         bool may_run_on = false;  // it was given up with no lease, so it must not be retried
     };
 
@@ -132,14 +134,14 @@ private:
                   std::optional<std::string> detail = {});
     void emit_for(const AttemptKey& key, Event event);
     void order(Order order);
-    void order_wish(const AttemptKey& key);
+    void order_desired_state(const AttemptKey& key);
 
     [[nodiscard]] RangeSet waiting_in(const Scope& scope,
                                       std::initializer_list<JobState> states) const;
-    [[nodiscard]] std::vector<AttemptKey> attempts_in(const Scope& scope, bool ahead) const;
+    [[nodiscard]] std::vector<AttemptKey> attempts_in(const Scope& scope, bool prefetched) const;
     bool redirect(const Scope& scope, JobState state, std::initializer_list<JobState> from);
 
-    [[nodiscard]] Wish wish_for(const AttemptKey& key) const;
+    [[nodiscard]] DesiredState desired_state_for(const AttemptKey& key) const;
     [[nodiscard]] bool has_retries_left(const AttemptKey& key) const;
     void gather(NodeId node, const AttemptKey& key, Part part);
     [[nodiscard]] Result combined(const AttemptKey& key) const;
@@ -147,17 +149,16 @@ private:
     void take_over(const AttemptKey& key);
     void end(const AttemptKey& key, Part whole);
     [[nodiscard]] std::optional<TaskNote> note_for_retry(const AttemptKey& key,
-                                                         const Result& result,
-                                                         bool turned_away) const;
+                                                         const Result& result, bool rejected) const;
     void learn_memory(const AttemptKey& key, const Result& result);
 
     bool resume_attempts();
     void make_way_to_resume(const AttemptKey& key);
     void resume_on_idle_cpus(Planner& planner);
-    bool serve(Walk& walk, Planner& planner, bool full);
-    void put_off(const Turn& turn, Walk& walk, Planner& planner, bool within_depth);
-    bool start_at_turn(const Turn& turn, Walk& walk, Planner& planner);
-    AttemptKey start_task(JobId id, Allocation allocation, bool ahead);
+    bool serve(QueueScan& scan, Planner& planner, bool full);
+    void put_off(const Candidate& candidate, QueueScan& scan, Planner& planner, bool within_depth);
+    bool try_start(const Candidate& candidate, QueueScan& scan, Planner& planner);
+    AttemptKey start_task(JobId id, Allocation allocation, bool prefetched);
     void warn(const Eviction& eviction, JobId for_job);
     void preempt_the_warned();
     void wake_at(Duration time);
@@ -168,20 +169,20 @@ private:
     bool resume_on_loan(const Lenders& all, Lenders::Circle circle);
     bool serve_borrowers(Planner& planner);
 
-    bool promote(Walk& walk);
-    bool hand_ahead(Shape& shape, Walk& walk, const Lenders& lenders);
+    bool promote(QueueScan& scan);
+    bool prefetch(Shape& shape, QueueScan& scan, const Lenders& lenders);
 
-    Ledger ledger_;
+    ClusterState cluster_;
     std::vector<Transition> transitions_;
     std::vector<Order> orders_;
     std::vector<Order> held_signals_;  // for nodes that are offline
     // Workers keep these until all have come, so they need not be stored.
     std::map<AttemptKey, std::map<NodeId, Part>> parts_;
-    std::vector<Promise> promises_;
+    std::vector<PromisedStart> promises_;
     std::optional<Duration> next_pass_;
     Duration next_full_pass_{};  // at the earliest
     bool pass_again_ = false;
-    bool hands_ahead_ = true;
+    bool prefetch_enabled_ = true;
 };
 
 // Equal for attempts of which one can take over from another; empty for those that cannot.

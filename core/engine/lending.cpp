@@ -6,66 +6,67 @@
 namespace rmgr {
 
 void Engine::set_waits(Waits waits) {
-    ledger_.set_waits(std::move(waits));
-    if (!ledger_.ahead().empty()) return;
+    cluster_.set_waits(std::move(waits));
+    if (!cluster_.prefetched().empty()) return;
     // A restart, or a wait that was interrupted, has left the node overbooked.
-    for (const auto& [lender, awaited] : ledger_.waits()) {
-        for (const Share& share : ledger_.attempts().at(lender).allocation) {
-            const Node& node = ledger_.pool().nodes().at(share.node);
+    for (const auto& [lender, awaited] : cluster_.waits()) {
+        for (const Share& share : cluster_.attempts().at(lender).allocation) {
+            const Node& node = cluster_.pool().nodes().at(share.node);
             const auto is_overbooked = [&] {
                 return node.load.amounts.cpus > node.spec.capacity.cpus;
             };
             if (!is_overbooked()) continue;
-            for (const AttemptKey& key : ledger_.attempts_on(share.node)) {
-                if (awaited.contains(key.job) && is_overbooked()) ledger_.lend(lender, key);
+            for (const AttemptKey& key : cluster_.attempts_on(share.node)) {
+                if (awaited.contains(key.job) && is_overbooked()) cluster_.lend(lender, key);
             }
         }
     }
 }
 
 std::int64_t Engine::count_waiting(const Shape& shape, NodeId node) const {
-    return std::ranges::count_if(ledger_.waits(), [&](const auto& wait) {
-        return ledger_.shape_of(wait.first) == &shape && ledger_.is_on(wait.first, node);
+    return std::ranges::count_if(cluster_.waits(), [&](const auto& wait) {
+        return cluster_.shape_of(wait.first) == &shape && cluster_.is_on(wait.first, node);
     });
 }
 
 // Nothing is lent while tasks wait at a worker, because one of them could take over the borrower's
 // slot. They are recalled unless they are awaited themselves, and have a slot that will come free.
 bool Engine::is_ahead_in_the_way(const Lenders& lenders) const {
-    if (ledger_.ahead().empty()) return false;
-    const AttemptKey& key = ledger_.ahead().front();
+    if (cluster_.prefetched().empty()) return false;
+    const AttemptKey& key = cluster_.prefetched().front();
     if (!lenders.is_awaited(key.job)) return !lenders.borrowers().empty();
-    const Shape* shape = ledger_.shape_of(key);
+    const Shape* shape = cluster_.shape_of(key);
     return shape == nullptr || std::ranges::all_of(shape->running, [&](const auto& on_node) {
                return on_node.second == count_waiting(*shape, on_node.first);
            });
 }
 
 bool Engine::start_on_loan(JobId id, Planner& planner, Lenders::Circle circle) {
-    const Job& job = ledger_.jobs().at(id);
-    if (!planner.lenders().is_awaited(id) || !ledger_.ahead().empty() || !ledger_.next_task(job))
+    const Job& job = cluster_.jobs().at(id);
+    if (!planner.lenders().is_awaited(id) || !cluster_.prefetched().empty() ||
+        !cluster_.next_task(job))
         return false;
     const AttemptKeys lenders = planner.lenders().of(id, circle);
-    const auto shape = job.shape_in_line()->shared_from_this();
+    const auto shape = job.queued_shape()->shared_from_this();
     auto allocation = planner.borrow(*shape, lenders, circle == Lenders::Circle::all);
     if (!allocation) return false;
     const AttemptKey key = start_task(id, std::move(*allocation), false);
-    for (const AttemptKey& lender : lenders) ledger_.lend(lender, key);
+    for (const AttemptKey& lender : lenders) cluster_.lend(lender, key);
     planner.note(key);
     return true;
 }
 
 bool Engine::resume_on_loan(const Lenders& all, Lenders::Circle circle) {
-    for (const AttemptKey& key : ledger_.resuming()) {
+    for (const AttemptKey& key : cluster_.resuming()) {
         const AttemptKeys lenders = all.of(key.job, circle);
         if (lenders.empty() || !all.can_resume(key, lenders)) continue;
         if (circle == Lenders::Circle::all &&
-            !all.fill(ledger_.attempts().at(key).allocation.front().node))
+            !all.fill(cluster_.attempts().at(key).allocation.front().node))
             continue;
         const AttemptKey resumed = key;
         emit_for(resumed, {.kind = EventKind::resumed});
-        order_wish(resumed);
-        for (const AttemptKey& lender : lenders) ledger_.lend(lender, resumed);
+        order_desired_state(resumed);
+        for (const AttemptKey& lender : lenders) cluster_.lend(lender, resumed);
         return true;
     }
     return false;
@@ -75,7 +76,7 @@ bool Engine::resume_on_loan(const Lenders& all, Lenders::Circle circle) {
 // another pass must then follow, because who is blocked may have changed too.
 bool Engine::serve_borrowers(Planner& planner) {
     using enum Lenders::Circle;
-    if (!ledger_.ahead().empty()) return false;
+    if (!cluster_.prefetched().empty()) return false;
     for (const Lenders::Circle circle : {own, blocked, all}) {
         if (resume_on_loan(planner.lenders(), circle)) return true;
         bool started = false;

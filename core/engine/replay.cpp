@@ -21,8 +21,8 @@ public:
     Replay(const Workload& workload, const Policies& policies)
         : workload_(&workload),
           origin_(workload.jobs.empty() ? WallTime{} : workload.jobs.front().arrival),
-          engine_(Ledger{{origin_}, policies}) {
-        engine_.hand_nothing_ahead();  // here a launch costs nothing
+          engine_(ClusterState{{origin_}, policies}) {
+        engine_.disable_prefetch();  // here a launch costs nothing
         for (NodeId id = 1; const NodeSpec& spec : workload.nodes) {
             engine_.describe_node(id, spec);
             engine_.read_gpus(id, emptied({spec}, false).readings);
@@ -52,7 +52,7 @@ public:
     }
 
     Metrics measure() {
-        Metrics metrics{engine_.ledger().policies().scheduler.policy, std::ssize(waits_),
+        Metrics metrics{engine_.cluster().policies().scheduler.policy, std::ssize(waits_),
                         workload_->left_out};
         for (const TraceJob& job : workload_->jobs) metrics.dropped += std::ssize(job.run_times);
         metrics.dropped -= metrics.jobs;
@@ -67,7 +67,7 @@ public:
         metrics.max_wait = waits_.back();
         metrics.mean_bounded_slowdown = slowdowns_ / count;
         metrics.makespan = last_end_;
-        const auto cpus = static_cast<double>(engine_.ledger().pool().total_cpus());
+        const auto cpus = static_cast<double>(engine_.cluster().pool().total_cpus());
         if (last_end_ > 0s) metrics.utilization = cpu_seconds_ / (cpus * seconds_in(last_end_));
         return metrics;
     }
@@ -81,15 +81,15 @@ private:
 
     [[nodiscard]] std::optional<Duration> next_time(std::optional<Duration> arrival) const {
         std::optional<Duration> next = sooner(arrival, engine_.next_pass());
-        if (const auto date = sooner(engine_.ledger().next_begin(), engine_.next_date()))
+        if (const auto date = sooner(engine_.cluster().next_begin(), engine_.next_date()))
             next = sooner(next, {*date - origin_});
         return ends_.empty() ? next : sooner(next, {ends_.begin()->first});
     }
 
     void submit(const TraceJob& job) {
         jobs_[job.id].first = &job;
-        Plan plan = job.plan;
-        const auto& queues = engine_.ledger().policies().queues;
+        SchedulingSpec plan = job.plan;
+        const auto& queues = engine_.cluster().policies().queues;
         if (const auto queue = queues.find(plan.owner.queue); queue != queues.end()) {
             auto& limit = plan.request.time_limit;
             limit = queue->second.time_for(limit);
@@ -97,7 +97,7 @@ private:
         }
         engine_.submit(job.id, std::move(plan), false);
         // One that never starts would hold up all that depend on it.
-        if (engine_.ledger().jobs().at(job.id).is_parked()) engine_.cancel({job.id});
+        if (engine_.cluster().jobs().at(job.id).is_parked()) engine_.cancel({job.id});
     }
 
     void end_at(const AttemptKey& key, Duration time) {
@@ -113,10 +113,10 @@ private:
         if (event.kind == EventKind::started) {
             auto& [job, ready_at] = jobs_.at(key.job);
             // Under --max-running it leaves the line and comes back; only its first time counts.
-            if (!ready_at) ready_at = engine_.ledger().jobs().at(key.job).waiting_since();
+            if (!ready_at) ready_at = engine_.cluster().jobs().at(key.job).waiting_since();
             const Duration length =
                 std::min(job->run_times.at(static_cast<std::size_t>(event.tasks.front() - 1)),
-                         engine_.ledger().jobs().at(key.job).request().time_limit.value_or(
+                         engine_.cluster().jobs().at(key.job).request().time_limit.value_or(
                              longest_duration));
             runs_[key] = {length, now_ - *ready_at};
             end_at(key, now_ + length);
@@ -132,7 +132,7 @@ private:
     void end(AttemptKey key) {
         const Run run = runs_.extract(key).mapped();
         ends_.erase({run.end, key});
-        const Attempt& attempt = engine_.ledger().attempts().at(key);
+        const Attempt& attempt = engine_.cluster().attempts().at(key);
         const Allocation allocation = attempt.allocation;
         if (attempt.preemption != Preemption::requeue) {
             waits_.push_back(run.wait);
@@ -142,7 +142,7 @@ private:
                 cpu_seconds_ += static_cast<double>(share.cpus) * seconds_in(run.length);
             last_end_ = now_;
         }
-        const Result result{.usage = {.run_time = engine_.ledger().time_run(key)}};
+        const Result result{.usage = {.run_time = engine_.cluster().time_run(key)}};
         for (const Share& share : allocation) engine_.attempt_ended(share.node, key, result);
     }
 

@@ -12,7 +12,7 @@ namespace rmgr {
 struct TraceJob {
     JobId id = 0;  // above those of its parents
     WallTime arrival;
-    Plan plan;
+    SchedulingSpec plan;
     std::vector<Duration> run_times;  // one for each task
 };
 

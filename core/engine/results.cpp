@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/engine/engine.hpp"
-#include "core/why/obstacle.hpp"
+#include "core/pool/obstacle.hpp"
 
 namespace rmgr {
 namespace {
@@ -49,35 +49,37 @@ Duration back_off(const Rules& rules, std::int64_t earlier_failures) {
 }  // namespace
 
 void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool complete) {
-    ledger_.set_online(node, true);
+    cluster_.set_online(node, true);
     std::set<AttemptKey> unclaimed(known.begin(), known.end());
-    for (const AttemptKey& key : ledger_.attempts_on(node)) {
-        const Attempt attempt = ledger_.attempts().at(key);
+    for (const AttemptKey& key : cluster_.attempts_on(node)) {
+        const Attempt attempt = cluster_.attempts().at(key);
         if (unclaimed.erase(key) > 0) {
             // The attempt that it followed has ended, and that result is on its way.
-            attempt.ahead ? take_over(key) : order_wish(key);
+            attempt.prefetched ? take_over(key) : order_desired_state(key);
         } else if (!complete) {
             gather(node, key,
                    {{.state = JobState::failed,
                      .reason = Reason::lost,
                      .detail = "the machine was restarted, or the state restored, while it ran"}});
-        } else if (attempt.ahead) {
+        } else if (attempt.prefetched) {
             attempt_returned(key);
-        } else if (wish_for(key) == Wish::cancel) {
+        } else if (desired_state_for(key) == DesiredState::cancel) {
             gather(node, key, {{.state = JobState::cancelled}});
-        } else if (attempt.allocation.size() > 1 && ledger_.shape_of(key) == nullptr) {
+        } else if (attempt.allocation.size() > 1 && cluster_.shape_of(key) == nullptr) {
             // An earlier broker may have seen it lost here, and that is not stored until it ends.
             lose(node, key, "had no record of it after the broker was restarted");
         } else {
             orders_.push_back({.kind = Order::Kind::launch, .node = node, .key = key});
-            if (attempt.paused) order_wish(key);
+            if (attempt.paused) order_desired_state(key);
         }
     }
     // Their results are stored already, or the database is older than they are. Nothing is booked
     // for them, so they must not run on.
     for (const AttemptKey& key : unclaimed) {
-        orders_.push_back(
-            {.kind = Order::Kind::wish, .node = node, .key = key, .wish = Wish::cancel});
+        orders_.push_back({.kind = Order::Kind::desired_state,
+                           .node = node,
+                           .key = key,
+                           .desired_state = DesiredState::cancel});
     }
     for (const Order& signal : std::exchange(held_signals_, {})) {
         (signal.node == node ? orders_ : held_signals_).push_back(signal);
@@ -88,11 +90,12 @@ void Engine::attempt_ended(NodeId node, const AttemptKey& key, Result result,
                            const std::optional<AttemptKey>& successor) {
     gather(node, key, {std::move(result)});
     // We may have given it a slot of our own meanwhile.
-    if (successor && ledger_.is_on(*successor, node) && ledger_.attempts().at(*successor).ahead)
+    if (successor && cluster_.is_on(*successor, node) &&
+        cluster_.attempts().at(*successor).prefetched)
         take_over(*successor);
 }
 
-void Engine::attempt_turned_away(NodeId node, const AttemptKey& key, Result result) {
+void Engine::attempt_rejected(NodeId node, const AttemptKey& key, Result result) {
     gather(node, key, {std::move(result), true});
 }
 
@@ -101,24 +104,24 @@ void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
     const auto forget = [&](NodeId at) {
         orders_.push_back({.kind = Order::Kind::forget, .node = at, .key = key});
     };
-    if (!ledger_.is_on(key, node)) {
+    if (!cluster_.is_on(key, node)) {
         forget(node);
         return;
     }
-    if (ledger_.attempts().at(key).allocation.size() == 1) {
+    if (cluster_.attempts().at(key).allocation.size() == 1) {
         end(key, std::move(part));
         forget(node);
         return;
     }
     std::map<NodeId, Part>& parts = parts_[key];
     parts.try_emplace(node, std::move(part));
-    if (parts.size() < ledger_.attempts().at(key).allocation.size()) {
-        if (parts.size() == 1) order_wish(key);
+    if (parts.size() < cluster_.attempts().at(key).allocation.size()) {
+        if (parts.size() == 1) order_desired_state(key);
         return;
     }
     const bool may_run_on =
         std::ranges::any_of(parts, [](const auto& each) { return each.second.may_run_on; });
-    end(key, {combined(key), parts.begin()->second.turned_away, may_run_on});
+    end(key, {combined(key), parts.begin()->second.rejected, may_run_on});
     for (const auto& [each, ending] : parts) forget(each);
 }
 
@@ -126,7 +129,7 @@ void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
 Result Engine::combined(const AttemptKey& key) const {
     const std::map<NodeId, Part>& parts = parts_.at(key);
     Result whole = parts.begin()->second.result;
-    const bool was_wanted = ledger_.attempts().at(key).wish() == Wish::cancel;
+    const bool was_wanted = cluster_.attempts().at(key).desired_state() == DesiredState::cancel;
     for (auto entry = std::next(parts.begin()); entry != parts.end(); ++entry) {
         const Result& other = entry->second.result;
         if (other.usage.cpu)
@@ -138,35 +141,35 @@ Result Engine::combined(const AttemptKey& key) const {
         const bool by_code = other.reason.value_or(Reason::exit) <= Reason::signal;
         whole.reason = by_code ? Reason::lost : other.reason;
         whole.detail =
-            fmt::format("on {}: {}", ledger_.pool().nodes().at(entry->first).spec.name,
+            fmt::format("on {}: {}", cluster_.pool().nodes().at(entry->first).spec.name,
                         other.detail.value_or(summary(other).value_or("its ranks' server ended")));
     }
     return whole;
 }
 
 bool Engine::has_retries_left(const AttemptKey& key) const {
-    const Job& job = ledger_.jobs().at(key.job);
+    const Job& job = cluster_.jobs().at(key.job);
     return job.rules().retries > 0 && !job.is_attached() &&
            is_retried(job.rules(), {.state = JobState::failed, .reason = Reason::lost}) &&
-           job.note_at(ledger_.position_of(key)).failures < job.rules().retries;
+           job.note_at(cluster_.position_of(key)).failures < job.rules().retries;
 }
 
 // The worker has started it, perhaps before it heard what we wanted instead.
 void Engine::take_over(const AttemptKey& key) {
-    const Attempt attempt = ledger_.attempts().at(key);
+    const Attempt attempt = cluster_.attempts().at(key);
     emit_for(key, {.kind = EventKind::started, .allocation = attempt.allocation});
     if (attempt.returning == JobState::paused && !attempt.cancelling) {
         recall();
         emit_for(key, {.kind = EventKind::paused});
     }
-    if (attempt.returning) order_wish(key);
+    if (attempt.returning) order_desired_state(key);
 }
 
 void Engine::attempt_returned(const AttemptKey& key) {
-    const auto found = ledger_.attempts().find(key);
-    if (found == ledger_.attempts().end() || !found->second.ahead) return;
+    const auto found = cluster_.attempts().find(key);
+    if (found == cluster_.attempts().end() || !found->second.prefetched) return;
     const JobState state = found->second.returning.value_or(JobState::pending);
-    const RangeSet task{ledger_.position_of(key)};
+    const RangeSet task{cluster_.position_of(key)};
     emit_for(key, {.kind = EventKind::returned});
     if (state == JobState::held) emit_for(task, key.job, EventKind::held);
     if (state == JobState::paused) emit_for(task, key.job, EventKind::paused);
@@ -174,36 +177,36 @@ void Engine::attempt_returned(const AttemptKey& key) {
 }
 
 void Engine::end(const AttemptKey& key, Part whole) {
-    auto& [result, turned_away, may_run_on] = whole;
+    auto& [result, rejected, may_run_on] = whole;
     if (!has_ended(result.state) || result.state == JobState::skipped)
         result.state = JobState::failed;
-    if (!ledger_.attempts().at(key).preemption) learn_memory(key, result);
+    if (!cluster_.attempts().at(key).preemption) learn_memory(key, result);
     Event event{.kind = ending(result.state), .detail = summary(result)};
-    if (auto note = may_run_on ? std::nullopt : note_for_retry(key, result, turned_away)) {
+    if (auto note = may_run_on ? std::nullopt : note_for_retry(key, result, rejected)) {
         event.kind = EventKind::retrying;
-        if (turned_away) event.detail = result.detail;
-        if (ledger_.attempts().at(key).preemption == Preemption::requeue)
+        if (rejected) event.detail = result.detail;
+        if (cluster_.attempts().at(key).preemption == Preemption::requeue)
             result.detail = event.detail = "preempted";
-        event.notes.emplace(ledger_.position_of(key), std::move(*note));
+        event.notes.emplace(cluster_.position_of(key), std::move(*note));
     }
     // One that was lost while it waited ahead may have been held or paused meanwhile.
-    const Attempt& attempt = ledger_.attempts().at(key);
+    const Attempt& attempt = cluster_.attempts().at(key);
     std::optional<JobState> bound_for = attempt.returning;
-    if (!attempt.preemption && !turned_away &&
-        is_among(ledger_.jobs().at(key.job).rules().hold_on, result))
+    if (!attempt.preemption && !rejected &&
+        is_among(cluster_.jobs().at(key.job).rules().hold_on, result))
         bound_for = JobState::held;
     if (event.kind != EventKind::retrying) bound_for.reset();
     event.result = std::move(result);
-    const RangeSet task{ledger_.position_of(key)};
+    const RangeSet task{cluster_.position_of(key)};
     emit_for(key, std::move(event));
     if (bound_for == JobState::held) emit_for(task, key.job, EventKind::held);
     if (bound_for == JobState::paused) emit_for(task, key.job, EventKind::paused);
 }
 
 std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Result& result,
-                                               bool turned_away) const {
-    const Job& job = ledger_.jobs().at(key.job);
-    const Attempt& attempt = ledger_.attempts().at(key);
+                                               bool rejected) const {
+    const Job& job = cluster_.jobs().at(key.job);
+    const Attempt& attempt = cluster_.attempts().at(key);
     // A job that was warned may have saved its state and exited with 0, so its code says nothing.
     const bool preempted = attempt.preemption == Preemption::requeue;
     const bool retried = is_retried(job.rules(), result);
@@ -212,15 +215,15 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
         attempt.cancelling || attempt.returning == JobState::cancelled || job.is_attached()) {
         return std::nullopt;  // the input of `run` has been used up, and its output shown
     }
-    const Position position = ledger_.position_of(key);
+    const Position position = cluster_.position_of(key);
     TaskNote note = job.note_at(position);
     note.attempt = key.number + 1;
     note.due.reset();
-    if (preempted || turned_away || held) return note;
+    if (preempted || rejected || held) return note;
     if (Request request = job.request_at(position);
         request.memory_auto && result.reason == Reason::out_of_memory) {
         const Bytes had = attempt.allocation.front().memory;
-        const Bytes more = memory_after_kill(had, most_memory_for(ledger_.pool(), request));
+        const Bytes more = memory_after_kill(had, most_memory_for(cluster_.pool(), request));
         if (more > had) {
             request.memory = std::max(more, job.request().memory.value_or(0));
             note.request = std::move(request);
@@ -228,7 +231,7 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
         }
     }
     if (!retried || note.failures >= job.rules().retries) return std::nullopt;
-    note.due = ledger_.now().wall +
+    note.due = cluster_.now().wall +
                std::chrono::ceil<WallTime::duration>(back_off(job.rules(), note.failures++));
     return note;
 }
@@ -236,14 +239,14 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
 // The first task of an array to succeed sets the size of the rest, and later ones can only raise
 // it.
 void Engine::learn_memory(const AttemptKey& key, const Result& result) {
-    const Job& job = ledger_.jobs().at(key.job);
+    const Job& job = cluster_.jobs().at(key.job);
     if (!job.request().memory_auto || !job.is_array() || result.state != JobState::succeeded ||
         !result.usage.peak_memory) {
         return;
     }
-    Plan plan = job.plan();
+    SchedulingSpec plan = job.scheduling_spec();
     const Bytes size =
-        memory_for_peak(*result.usage.peak_memory, most_memory_for(ledger_.pool(), plan.request));
+        memory_for_peak(*result.usage.peak_memory, most_memory_for(cluster_.pool(), plan.request));
     if (size == 0 || size == plan.request.memory ||
         (size < plan.request.memory && job.tasks.counts.succeeded > 0))
         return;

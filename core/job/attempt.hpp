@@ -33,7 +33,7 @@ struct AttemptKey {
 };
 
 // It is no job's attempt, but something that the broker needs run.
-inline bool is_chore(const AttemptKey& key) {
+inline bool is_system_task(const AttemptKey& key) {
     return key.task < 0;
 }
 
@@ -139,22 +139,22 @@ struct Attachment {
 };
 
 // What an attempt leaves for the broker to see to.
-struct Aftermath {
+struct NodeOutcome {
     std::optional<std::string> node_fault;  // how a hook failed
-    bool turned_away = false;               // by the prolog, so it never ran
+    bool rejected = false;                  // by the prolog, so it never ran
     bool untidy = false;                    // its TMPDIR may still be there
 
-    bool operator==(const Aftermath&) const = default;
+    bool operator==(const NodeOutcome&) const = default;
     static void fields(auto& self, auto& visit) {
         visit("node_fault", self.node_fault);
-        visit("turned_away", self.turned_away);
+        visit("turned_away", self.rejected);
         visit("untidy", self.untidy);
     }
 };
 
 // What the broker wants of a launched attempt. Saying it twice is harmless.
-enum class Wish : std::uint8_t { run, pause, cancel };
-constexpr auto names(Wish /*tag*/) {
+enum class DesiredState : std::uint8_t { run, pause, cancel };
+constexpr auto names(DesiredState /*tag*/) {
     return name_list("run", "pause", "cancel");
 }
 

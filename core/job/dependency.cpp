@@ -6,7 +6,7 @@
 
 namespace rmgr {
 
-RangeSet Standing::in(JobState wanted) const {
+RangeSet JobStatus::in(JobState wanted) const {
     if (wanted != JobState::succeeded)
         return tasks.contains(wanted) ? tasks.at(wanted) : RangeSet{};
     RangeSet rest = numbering.all();
@@ -14,7 +14,7 @@ RangeSet Standing::in(JobState wanted) const {
     return rest;
 }
 
-JobState Standing::state_at(Position position) const {
+JobState JobStatus::state_at(Position position) const {
     for (const auto& [found, set] : tasks) {
         if (set.contains(position)) return found;
     }
@@ -22,7 +22,7 @@ JobState Standing::state_at(Position position) const {
 }
 
 void check_dependency(const Dependency& dependency, const Numbering& child,
-                      const Standing& parent) {
+                      const JobStatus& parent) {
     const std::string tasks = "its tasks are " + parent.numbering.text();
     if (dependency.task && !parent.numbering.position_of(*dependency.task)) {
         throw Error{ErrorKind::not_found,
@@ -46,7 +46,7 @@ RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const N
     return followed && ended.contains(*followed) ? child.all() : RangeSet{};
 }
 
-RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const Standing& parent) {
+RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const JobStatus& parent) {
     if (!dependency.follows_tasks()) {
         return has_ended(parent.state) && !is_met(dependency.condition, parent.state) ? child.all()
                                                                                       : RangeSet{};

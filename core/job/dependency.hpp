@@ -1,10 +1,11 @@
 // The truth table of dependencies.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
-#include "core/state/event.hpp"
+#include "core/job/job.hpp"
 
 namespace rmgr {
 
@@ -17,7 +18,7 @@ constexpr bool is_met(Condition condition, JobState ending) {
 }
 
 // Where every task of a job stands, whether the job is unfinished, has ended or was pruned.
-struct Standing {
+struct JobStatus {
     JobState state = JobState::succeeded;
     Numbering numbering;
     // By position, for each state but `succeeded`, which is all the rest.
@@ -28,9 +29,10 @@ struct Standing {
 };
 
 // Throws unless the parent has the tasks that the dependency follows.
-void check_dependency(const Dependency& dependency, const Numbering& child, const Standing& parent);
+void check_dependency(const Dependency& dependency, const Numbering& child,
+                      const JobStatus& parent);
 // The child's tasks for which the dependency can no longer be met.
-RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const Standing& parent);
+RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const JobStatus& parent);
 // The same, from the news that these tasks of the parent have ended so.
 RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const Numbering& parent,
                    const RangeSet& ended, JobState ending);

@@ -30,19 +30,19 @@ Efficiency efficiency_of(const JobRecord& job) {
             ratio(job.usage.cpu->count(), run.count()) / static_cast<double>(job.limits.cpus);
         efficiency.cpu = rounded(cpu);
         if (complete && cpu < far_less && job.limits.cpus > 1) {
-            efficiency.flags.push_back(Misfit::cpu_low);
+            efficiency.flags.push_back(EfficiencyFlag::cpu_low);
         }
-        if (judged && cpu > far_more) efficiency.flags.push_back(Misfit::cpu_high);
+        if (judged && cpu > far_more) efficiency.flags.push_back(EfficiencyFlag::cpu_high);
     }
     if (job.usage.peak_memory && job.limits.memory) {
         const double memory = ratio(*job.usage.peak_memory, *job.limits.memory);
         efficiency.memory = rounded(memory);
         if (complete && memory < far_less && !job.request.memory_auto &&
             *job.limits.memory - *job.usage.peak_memory >= least_wasted_memory) {
-            efficiency.flags.push_back(Misfit::memory_low);
+            efficiency.flags.push_back(EfficiencyFlag::memory_low);
         }
         if (judged && memory > far_more && !job.request.memory_auto)
-            efficiency.flags.push_back(Misfit::memory_high);
+            efficiency.flags.push_back(EfficiencyFlag::memory_high);
     }
     return efficiency;
 }

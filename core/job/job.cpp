@@ -144,12 +144,12 @@ void complete(JobSpec& spec) {
     complete(spec.request);
 }
 
-void Amendment::apply(JobSpec& spec) const {
+void JobEdit::apply(JobSpec& spec) const {
     copy_fields(values, spec, changed);
     apply(spec.request);
 }
 
-void Amendment::apply(Request& request) const {
+void JobEdit::apply(Request& request) const {
     const Request before = request;
     copy_fields(values.request, request, changed);
     for (const auto& [name, limit] : extensible_limits) {
@@ -160,13 +160,13 @@ void Amendment::apply(Request& request) const {
     }
 }
 
-bool Amendment::can_extend(const Request& request) const {
+bool JobEdit::can_extend(const Request& request) const {
     return std::ranges::all_of(extensible_limits, [&](const auto& limit) {
         return request.*limit.second || std::ranges::count(relative, limit.first) == 0;
     });
 }
 
-bool Amendment::changes_only(std::span<const std::string_view> allowed) const {
+bool JobEdit::changes_only(std::span<const std::string_view> allowed) const {
     return std::ranges::all_of(
         changed, [&](std::string_view name) { return std::ranges::count(allowed, name) > 0; });
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/names.hpp"
@@ -19,6 +20,8 @@ using UserId = std::uint32_t;
 
 // The number of the one task of a job that is not an array.
 constexpr TaskId sole_task = 1;
+
+constexpr std::string_view default_queue = "default";
 
 constexpr std::size_t longest_name = 255;
 constexpr std::size_t longest_path = 4095;
@@ -258,7 +261,7 @@ struct TaskRange {
 
 // What `edit` changes: the fields of `values` that are named, as in JSON. The names of the
 // request's fields stand beside the others.
-struct Amendment {
+struct JobEdit {
     JobSpec values;
     std::vector<std::string> changed;
     // The changed limits whose values are added to each task's own. A task with no such limit

@@ -39,8 +39,8 @@ struct Grant {
 };
 
 // A job used far less, or far more, than it asked for.
-enum class Misfit : std::uint8_t { cpu_low, cpu_high, memory_low, memory_high };
-constexpr auto names(Misfit /*tag*/) {
+enum class EfficiencyFlag : std::uint8_t { cpu_low, cpu_high, memory_low, memory_high };
+constexpr auto names(EfficiencyFlag /*tag*/) {
     return name_list("cpu_low", "cpu_high", "memory_low", "memory_high");
 }
 
@@ -48,7 +48,7 @@ constexpr auto names(Misfit /*tag*/) {
 struct Efficiency {
     std::optional<double> cpu;
     std::optional<double> memory;
-    std::vector<Misfit> flags;
+    std::vector<EfficiencyFlag> flags;
 
     static void fields(auto& self, auto& visit) {
         visit("cpu", self.cpu);

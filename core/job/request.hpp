@@ -10,7 +10,6 @@
 
 #include "core/base/names.hpp"
 #include "core/base/units.hpp"
-#include "core/pool/topology.hpp"
 
 namespace rmgr {
 
@@ -20,14 +19,20 @@ constexpr Bytes least_memory = mib;
 // Counted resources, such as licences, by name.
 using Counts = std::map<std::string, std::int64_t>;
 
+// The levels of hardware that a job can be bound to.
+enum class Unit : std::uint8_t { thread, core, l2, l3, die, numa, socket };
+constexpr auto names(Unit /*tag*/) {
+    return name_list("thread", "core", "l2", "l3", "die", "numa", "socket");
+}
+
 enum class CpuLimit : std::uint8_t { soft, hard };
 constexpr auto names(CpuLimit /*tag*/) {
     return name_list("soft", "hard");
 }
 
 // Which of a job's processes a signal is for. Its ranks are those that `rmgr launch` has started.
-enum class Reach : std::uint8_t { first, tree, ranks };
-constexpr auto names(Reach /*tag*/) {
+enum class SignalReach : std::uint8_t { first, tree, ranks };
+constexpr auto names(SignalReach /*tag*/) {
     return name_list("first", "tree", "ranks");
 }
 
@@ -57,7 +62,7 @@ struct Request {
     std::optional<Duration> cpu_time;
     std::optional<std::int64_t> warn_signal;
     std::optional<Duration> warn_before;
-    Reach warn_reach = Reach::first;
+    SignalReach warn_reach = SignalReach::first;
     // The broker settles these three from its config when the job is submitted.
     std::optional<CpuLimit> cpu_limit;
     bool cpu_budget = false;
@@ -109,7 +114,7 @@ struct Limits {
     std::optional<std::int64_t> processes;  // threads count too
     std::optional<std::int64_t> warn_signal;
     std::optional<Duration> warn_before;  // the time limit
-    Reach warn_reach = Reach::first;
+    SignalReach warn_reach = SignalReach::first;
 
     bool operator==(const Limits&) const = default;
     static void fields(auto& self, auto& visit) {

@@ -24,15 +24,6 @@ bool is_served_by(const Disks& server, const Mount& mount, std::string_view path
 
 }  // namespace
 
-bool is_within(std::string_view path, std::string_view folder) {
-    if (folder.ends_with('/')) folder.remove_suffix(1);
-    return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
-bool is_device_path(std::string_view path) {
-    return path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
-}
-
 bool is_shared(const Disks& one, const Disks& other, std::string_view path) {
     const auto holds = [&](const std::string& folder) { return is_within(path, folder); };
     if (std::ranges::any_of(one.declared, holds) || std::ranges::any_of(other.declared, holds))

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/path.hpp"
+
 namespace rmgr {
 
 struct Mount {
@@ -36,11 +38,6 @@ struct Disks {
         visit("declared", self.declared);
     }
 };
-
-// Whether `path` is `folder`, or lies below it.
-bool is_within(std::string_view path, std::string_view folder);
-// Such as /dev/null, which every machine has and any number of jobs may write to.
-bool is_device_path(std::string_view path);
 
 // When in doubt it says no, which costs only a copy.
 bool is_shared(const Disks& one, const Disks& other, std::string_view path);

@@ -18,7 +18,7 @@ constexpr auto names(Confinement /*tag*/) {
 }
 
 // A promise that this machine cannot keep.
-struct Shortfall {
+struct Limitation {
     std::string topic;  // `memory`, `cgroup`, `pause`, `logout`
     std::string problem;
     std::string remedy;
@@ -62,7 +62,7 @@ struct Machine {
     std::int64_t most_attempts = 0;
     std::vector<std::string> hard_limits;  // written like Context::soft_limits
     Confinement confinement = Confinement::none;
-    std::vector<Shortfall> not_enforced;
+    std::vector<Limitation> not_enforced;
     Topology topology;
     Traits traits;
     Disks disks;

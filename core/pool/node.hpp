@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/job/attempt.hpp"
+#include "core/pool/constraints.hpp"
 #include "core/pool/graph.hpp"
-#include "core/pool/terms.hpp"
 
 namespace rmgr {
 
@@ -32,7 +32,7 @@ struct NodeSpec {
     Amounts capacity;  // may be less than the graph has, or more
     Counts counted;
     std::shared_ptr<const Graph> graph = std::make_shared<const Graph>();
-    std::shared_ptr<const Terms> terms = std::make_shared<const Terms>();
+    std::shared_ptr<const NodeConstraints> constraints = std::make_shared<const NodeConstraints>();
     bool remote = false;
     Duration round_trip{};  // to its worker
 

@@ -61,14 +61,15 @@ bool Pool::offers(const Node& node, const Request& request, const Counts& used) 
            });
 }
 
-bool Pool::may_use(const Node& node, const Request& request, Among among) const {
-    return node.online && objection_to(node, request, among) == Objection::none &&
+bool Pool::may_use(const Node& node, const Request& request, NodeFilter node_filter) const {
+    return node.online && objection_to(node, request, node_filter) == Objection::none &&
            offers(node, request, {});
 }
 
-std::optional<Share> Pool::place_on(NodeId id, const Request& request, Among among) const {
+std::optional<Share> Pool::place_on(NodeId id, const Request& request,
+                                    NodeFilter node_filter) const {
     const Node& node = nodes_.at(id);
-    if (!node.online || objection_to(node, request, among) != Objection::none ||
+    if (!node.online || objection_to(node, request, node_filter) != Objection::none ||
         !offers(node, request, used_))
         return std::nullopt;
     auto share = match(node, request);
@@ -76,14 +77,14 @@ std::optional<Share> Pool::place_on(NodeId id, const Request& request, Among amo
     return share;
 }
 
-std::optional<Allocation> Pool::place(const Request& request, Among among) const {
+std::optional<Allocation> Pool::place(const Request& request, NodeFilter node_filter) const {
     if (lacking_count(counted_, used_, request, request.node_count)) return std::nullopt;
     Allocation shares;
     for (auto entry = by_free_cpus_.lower_bound({request.cpus, 0});
          entry != by_free_cpus_.end() &&
          (request.prefer || std::ssize(shares) < request.node_count);
          ++entry) {
-        if (auto share = place_on(entry->second, request, among))
+        if (auto share = place_on(entry->second, request, node_filter))
             shares.push_back(std::move(*share));
     }
     if (std::ssize(shares) < request.node_count) return std::nullopt;
@@ -95,11 +96,12 @@ std::optional<Allocation> Pool::place(const Request& request, Among among) const
     return in_order(std::move(shares));
 }
 
-std::int64_t Pool::count_idle(const Request& request, bool drained, Among among,
+std::int64_t Pool::count_idle(const Request& request, bool drained, NodeFilter node_filter,
                               std::optional<Share>& first) const {
     std::int64_t count = 0;
     for (const auto& [id, node] : nodes_) {
-        if (objection_to(node, request, among) != Objection::none || !offers(node, request, {}))
+        if (objection_to(node, request, node_filter) != Objection::none ||
+            !offers(node, request, {}))
             continue;
         auto share = match(emptied(node, drained), request);
         if (!share) continue;
@@ -111,15 +113,16 @@ std::int64_t Pool::count_idle(const Request& request, bool drained, Among among,
 }
 
 std::optional<Share> Pool::place_when_idle(const Request& request, bool drained,
-                                           Among among) const {
+                                           NodeFilter node_filter) const {
     std::optional<Share> first;
-    if (count_idle(request, drained, among, first) < request.node_count) first.reset();
+    if (count_idle(request, drained, node_filter, first) < request.node_count) first.reset();
     return first;
 }
 
-std::int64_t Pool::nodes_when_idle(const Request& request, bool drained, Among among) const {
+std::int64_t Pool::nodes_when_idle(const Request& request, bool drained,
+                                   NodeFilter node_filter) const {
     std::optional<Share> first;
-    return count_idle(request, drained, among, first);
+    return count_idle(request, drained, node_filter, first);
 }
 
 std::optional<std::string> Pool::lacking_extra(const Request& request) const {

@@ -34,24 +34,26 @@ public:
 
     // On the fullest node that has room, which keeps the emptiest for large jobs; but first on
     // those that the request prefers.
-    [[nodiscard]] std::optional<Allocation> place(const Request& request, Among among = {}) const;
+    [[nodiscard]] std::optional<Allocation> place(const Request& request,
+                                                  NodeFilter node_filter = {}) const;
     [[nodiscard]] std::optional<Share> place_on(NodeId id, const Request& request,
-                                                Among among = {}) const;
+                                                NodeFilter node_filter = {}) const;
     // What it would get with nothing else running, and with or without the drains.
     [[nodiscard]] std::optional<Share> place_when_idle(const Request& request, bool drained,
-                                                       Among among = {}) const;
+                                                       NodeFilter node_filter = {}) const;
     // How many nodes could each give it its share, up to as many as it wants.
     [[nodiscard]] std::int64_t nodes_when_idle(const Request& request, bool drained,
-                                               Among among = {}) const;
+                                               NodeFilter node_filter = {}) const;
     // Which of the queue's, the job's or the machine's terms rules the node out, if any.
     [[nodiscard]] std::optional<std::string> objection(const Node& node, const Request& request,
-                                                       Among among) const;
+                                                       NodeFilter node_filter) const;
     // The higher, the more the request prefers the node.
     [[nodiscard]] double preference(NodeId id, const Request& request) const;
     // Whether any request has, so that it is worth keeping fresh.
     [[nodiscard]] bool asks_about_load() const { return asks_about_load_; }
     // Whether the node is online, allowed, and has heard of the counted resources.
-    [[nodiscard]] bool may_use(const Node& node, const Request& request, Among among) const;
+    [[nodiscard]] bool may_use(const Node& node, const Request& request,
+                               NodeFilter node_filter) const;
     // The counted resource, or else `gpus`, that no node can give it now.
     [[nodiscard]] std::optional<std::string> lacking_extra(const Request& request) const;
 
@@ -65,9 +67,9 @@ private:
     enum class Objection : std::uint8_t { none, queue, user, site, time, require, accept };
 
     [[nodiscard]] Objection objection_to(const Node& node, const Request& request,
-                                         Among among) const;
+                                         NodeFilter node_filter) const;
     [[nodiscard]] const Expression& parsed(const std::string& text) const;
-    std::int64_t count_idle(const Request& request, bool drained, Among among,
+    std::int64_t count_idle(const Request& request, bool drained, NodeFilter node_filter,
                             std::optional<Share>& first) const;
     void update(NodeId id, const auto& change);
     void add(const Allocation& allocation, std::int64_t sign, bool cpus, bool rest);

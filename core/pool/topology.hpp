@@ -8,13 +8,9 @@
 
 #include "core/base/names.hpp"
 #include "core/base/units.hpp"
+#include "core/job/request.hpp"
 
 namespace rmgr {
-
-enum class Unit : std::uint8_t { thread, core, l2, l3, die, numa, socket };
-constexpr auto names(Unit /*tag*/) {
-    return name_list("thread", "core", "l2", "l3", "die", "numa", "socket");
-}
 
 struct Thread {
     std::int64_t id = 0;    // the kernel's number for this CPU

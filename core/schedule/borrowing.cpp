@@ -23,26 +23,27 @@ Demand remainder_of(const Demand& whole, std::int64_t cpus) {
 
 // Either nothing else will end there, or a job that is promised the node needs the lenders to end.
 bool Planner::is_deadlocked(NodeId node, const AttemptKeys& lenders) const {
-    return lenders_.fill(node) || std::ranges::any_of(promises_, [&](const Promise& promise) {
+    return lenders_.fill(node) || std::ranges::any_of(promises_, [&](const PromisedStart& promise) {
                return promise.booking.share.node == node &&
                       !lenders_.borrowers().contains(promise.shape->waiting.empty()
                                                          ? 0
                                                          : promise.shape->waiting.begin()->job) &&
-                      !fits_beside(*ledger_, lenders, *promise.shape, true);
+                      !fits_beside(*cluster_, lenders, *promise.shape, true);
            });
 }
 
 bool Planner::keeps_reservations(NodeId node, const Demand& demand, const Demand& remainder,
                                  const AttemptKeys& lenders) {
-    const Duration now = ledger_->now().steady;
-    const Duration end = now + longest_stay(*ledger_, demand.request);
-    if (reservation_against(*ledger_, node, demand.lane->owner.user, end) == nullptr) return true;
+    const Duration now = cluster_->now().steady;
+    const Duration end = now + longest_occupancy(*cluster_, demand.request);
+    if (reservation_against(*cluster_, node, demand.subqueue->owner.user, end) == nullptr)
+        return true;
     // Once a lender has ended, the borrower needs room for all its CPUs.
     Duration lent_until = end;
-    for (const Stay& stay : ledger_->stays_on(node)) {
-        const bool ends = stay.end < now + open_ended / 2;
-        if (ends && std::ranges::count(lenders, stay.key) > 0)
-            lent_until = std::clamp(stay.end, now, lent_until);
+    for (const Occupancy& occupancy : cluster_->occupancies_on(node)) {
+        const bool ends = occupancy.end < now + open_ended / 2;
+        if (ends && std::ranges::count(lenders, occupancy.key) > 0)
+            lent_until = std::clamp(occupancy.end, now, lent_until);
     }
     return at_worst_.fit(node, remainder, now, end - now) &&
            (lent_until == end || at_worst_.fit(node, demand, lent_until, end - lent_until));
@@ -54,14 +55,14 @@ bool Planner::keeps_promises(NodeId node, const Demand& remainder) {
     if (request.cpus > 0) return place_on(node, remainder, length).has_value();
     if (!request.memory && request.gpus == 0 && request.use.empty()) return true;
     return with_promises_
-        .fit(node, remainder, ledger_->now().steady,
-             length.value_or(longest_stay(*ledger_, request)))
+        .fit(node, remainder, cluster_->now().steady,
+             length.value_or(longest_occupancy(*cluster_, request)))
         .has_value();
 }
 
 std::optional<Allocation> Planner::borrow(const Demand& demand, const AttemptKeys& lenders,
                                           bool only_in_deadlock) {
-    const Pool& pool = ledger_->pool();
+    const Pool& pool = cluster_->pool();
     const Request& request = demand.request;
     if (lenders.empty() || demand.parked || lenders_.is_capped(demand) ||
         lacking_count(pool.counted(), pool.used(), request, request.node_count))
@@ -71,10 +72,10 @@ std::optional<Allocation> Planner::borrow(const Demand& demand, const AttemptKey
         if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
     };
     for (const AttemptKey& key : lenders) {
-        for (const Share& share : ledger_->attempts().at(key).allocation) add(share.node);
+        for (const Share& share : cluster_->attempts().at(key).allocation) add(share.node);
     }
     // It may need other nodes as well, or only a lender's room under a cap.
-    if (request.node_count > 1 || cap_on(demand, ledger_->now().steady)) {
+    if (request.node_count > 1 || cap_on(demand, cluster_->now().steady)) {
         for (const Opening& opening : openings()) add(opening.node);
     }
     Allocation shares;
@@ -93,15 +94,16 @@ std::optional<Allocation> Planner::borrow(const Demand& demand, const AttemptKey
 }
 
 // The promise for a job that is larger than its lenders covers only the CPUs that they lack.
-std::optional<Booking> Planner::earliest_on_loan(const Turn& turn, Duration length) {
-    const Shape& shape = *turn.shape;
-    if (!lenders_.is_awaited(turn.rank.job) || shape.request.node_count > 1) return std::nullopt;
-    const AttemptKeys lenders = lenders_.of(turn.rank.job, Lenders::Circle::blocked);
+std::optional<Booking> Planner::earliest_on_loan(const Candidate& candidate, Duration length) {
+    const Shape& shape = *candidate.shape;
+    if (!lenders_.is_awaited(candidate.rank.job) || shape.request.node_count > 1)
+        return std::nullopt;
+    const AttemptKeys lenders = lenders_.of(candidate.rank.job, Lenders::Circle::blocked);
     if (lenders.empty()) return std::nullopt;
-    const NodeId node = ledger_->attempts().at(lenders.front()).allocation.front().node;
+    const NodeId node = cluster_->attempts().at(lenders.front()).allocation.front().node;
     const Demand remainder =
-        remainder_of(shape, shape.holding.cpus - lenders_.cpus_of(lenders, node));
-    return with_promises_.earliest_on(node, remainder, ledger_->now().steady, length);
+        remainder_of(shape, shape.cap_usage.cpus - lenders_.cpus_of(lenders, node));
+    return with_promises_.earliest_on(node, remainder, cluster_->now().steady, length);
 }
 
 }  // namespace rmgr

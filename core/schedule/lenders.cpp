@@ -20,7 +20,7 @@ void add_first(RangeSet& pinned, const RangeSet& open, std::int64_t until_size) 
 
 }  // namespace
 
-std::set<JobId> needed_jobs(const Ledger& ledger, const RangeSet& awaited) {
+std::set<JobId> needed_jobs(const ClusterState& cluster, const RangeSet& awaited) {
     std::set<JobId> needed;
     std::int64_t in_line = 0;
     std::vector<JobId> next;
@@ -30,25 +30,25 @@ std::set<JobId> needed_jobs(const Ledger& ledger, const RangeSet& awaited) {
         for (next = {range->first}; !next.empty();) {
             const JobId id = next.back();
             next.pop_back();
-            const Job* job = ledger.find(id);
+            const Job* job = cluster.find(id);
             if (job == nullptr || !needed.insert(id).second) continue;
-            in_line += ledger.next_task(*job) ? 1 : 0;
+            in_line += cluster.next_task(*job) ? 1 : 0;
             for (const Dependency& dependency : job->rules().dependencies) {
-                if (ledger.waits_for(dependency)) next.push_back(dependency.job);
+                if (cluster.waits_for(dependency)) next.push_back(dependency.job);
             }
         }
     }
     return needed;
 }
 
-bool fits_beside(const Ledger& ledger, std::span<const AttemptKey> holders, const Demand& demand,
-                 bool with_cpus) {
-    const Pool& pool = ledger.pool();
+bool fits_beside(const ClusterState& cluster, std::span<const AttemptKey> holders,
+                 const Demand& demand, bool with_cpus) {
+    const Pool& pool = cluster.pool();
     const Request& request = demand.request;
     std::map<NodeId, Load> loads;
     Counts used;
     for (const AttemptKey& key : holders) {
-        for (const Share& share : ledger.attempts().at(key).allocation) {
+        for (const Share& share : cluster.attempts().at(key).allocation) {
             loads[share.node].add(share, 1);
             if (with_cpus) loads[share.node].add_cpus(share, 1);
             add_counts(used, share.use, 1);
@@ -60,32 +60,32 @@ bool fits_beside(const Ledger& ledger, std::span<const AttemptKey> holders, cons
         const auto& [id, node] = entry;
         Node at_best = emptied(node, false);
         at_best.load = std::move(loads[id]);
-        return pool.may_use(at_best, request, demand.lane->among()) && match(at_best, request) &&
-               ++found == request.node_count;
+        return pool.may_use(at_best, request, demand.subqueue->node_filter()) &&
+               match(at_best, request) && ++found == request.node_count;
     });
 }
 
-Lenders::Lenders(const Ledger& ledger) : ledger_(&ledger) {
+Lenders::Lenders(const ClusterState& cluster) : cluster_(&cluster) {
     // The youngest first, so that a job borrows from its parent before its grandparent.
-    for (const auto& [lender, awaited] : std::views::reverse(ledger.waits())) add(lender);
+    for (const auto& [lender, awaited] : std::views::reverse(cluster.waits())) add(lender);
 }
 
 void Lenders::add(const AttemptKey& lender) {
-    const std::string& user = ledger_->jobs().at(lender.job).lane().owner.user;
+    const std::string& user = cluster_->jobs().at(lender.job).subqueue().owner.user;
     std::set<JobId> seen;
     bool some_wait = false;
     bool some_run = false;
     for (AttemptKeys next{lender}; !next.empty();) {
-        const RangeSet& awaited = ledger_->waits().at(next.back());
+        const RangeSet& awaited = cluster_->waits().at(next.back());
         next.pop_back();
-        for (const JobId id : needed_jobs(*ledger_, awaited)) {
-            const Job& job = ledger_->jobs().at(id);
-            if (job.lane().owner.user != user || !seen.insert(id).second) continue;
+        for (const JobId id : needed_jobs(*cluster_, awaited)) {
+            const Job& job = cluster_->jobs().at(id);
+            if (job.subqueue().owner.user != user || !seen.insert(id).second) continue;
             own_[id].push_back(lender);
-            bool wants_cpus = ledger_->next_task(job) && !job.is_parked();
-            for (const AttemptKey& key : ledger_->attempts_of(id)) {
-                const Attempt& attempt = ledger_->attempts().at(key);
-                const bool waits = ledger_->waits().contains(key);
+            bool wants_cpus = cluster_->next_task(job) && !job.is_parked();
+            for (const AttemptKey& key : cluster_->attempts_of(id)) {
+                const Attempt& attempt = cluster_->attempts().at(key);
+                const bool waits = cluster_->waits().contains(key);
                 if (waits && id != lender.job) next.push_back(key);
                 wants_cpus = wants_cpus || attempt.resuming;
                 some_run = some_run || (!waits && !attempt.paused);
@@ -105,52 +105,53 @@ AttemptKeys Lenders::of(JobId id, Circle circle) const {
     if (circle == Circle::own) return keys;
     const auto is_blocked = [&](const AttemptKey& key) { return blocked_.contains(key); };
     if (std::ranges::none_of(keys, is_blocked)) return {};
-    const std::string& user = ledger_->jobs().at(id).lane().owner.user;
+    const std::string& user = cluster_->jobs().at(id).subqueue().owner.user;
     for (const AttemptKey& key : all_) {
         const bool lends =
             circle == Circle::all ||
-            (is_blocked(key) && ledger_->jobs().at(key.job).lane().owner.user == user);
+            (is_blocked(key) && cluster_->jobs().at(key.job).subqueue().owner.user == user);
         if (lends && std::ranges::count(own->second, key) == 0) keys.push_back(key);
     }
     return keys;
 }
 
 bool Lenders::fill(NodeId node) const {
-    return std::ranges::all_of(ledger_->stays_on(node), [&](const Stay& stay) {
-        return ledger_->attempts().at(stay.key).paused || std::ranges::count(all_, stay.key) > 0;
+    return std::ranges::all_of(cluster_->occupancies_on(node), [&](const Occupancy& occupancy) {
+        return cluster_->attempts().at(occupancy.key).paused ||
+               std::ranges::count(all_, occupancy.key) > 0;
     });
 }
 
 bool Lenders::is_capped(const Demand& demand) const {
-    const Lane& lane = *demand.lane;
-    Holding of_queue = lane.queue->held;
-    Holding of_user = *lane.held_by_user;
+    const Subqueue& subqueue = *demand.subqueue;
+    CapUsage of_queue = subqueue.queue->held;
+    CapUsage of_user = *subqueue.held_by_user;
     for (const AttemptKey& key : all_) {
-        const Lane& theirs = ledger_->jobs().at(key.job).lane();
-        Holding idle{.running = 1};
-        for (const Share& share : ledger_->attempts().at(key).allocation) idle.cpus += share.cpus;
-        if (theirs.queue == lane.queue) of_queue.add(idle, -1);
-        if (theirs.held_by_user == lane.held_by_user) of_user.add(idle, -1);
+        const Subqueue& theirs = cluster_->jobs().at(key.job).subqueue();
+        CapUsage idle{.running = 1};
+        for (const Share& share : cluster_->attempts().at(key).allocation) idle.cpus += share.cpus;
+        if (theirs.queue == subqueue.queue) of_queue.add(idle, -1);
+        if (theirs.held_by_user == subqueue.held_by_user) of_user.add(idle, -1);
     }
-    return broken_cap(lane.queue->settings, demand.holding, of_queue, of_user).has_value();
+    return broken_cap(subqueue.queue->settings, demand.cap_usage, of_queue, of_user).has_value();
 }
 
 std::int64_t Lenders::cpus_of(const AttemptKeys& lenders, NodeId node,
                               const RangeSet* pinned) const {
     std::int64_t cpus = 0;
-    for (const AttemptKey& key : lenders) cpus += ledger_->lendable(key, node, pinned);
+    for (const AttemptKey& key : lenders) cpus += cluster_->lendable(key, node, pinned);
     return cpus;
 }
 
 // The node as it would be if the CPUs that they can still lend were free.
 Node Lenders::without(const AttemptKeys& lenders, NodeId id) const {
-    Node node = ledger_->pool().nodes().at(id);
+    Node node = cluster_->pool().nodes().at(id);
     node.load.amounts.cpus -= cpus_of(lenders, id);
     if (node.load.pinned.empty()) return node;
     node.load.pinned = {};
-    for (const Stay& stay : ledger_->stays_on(id)) {
-        const Attempt& attempt = ledger_->attempts().at(stay.key);
-        if (!attempt.paused && std::ranges::count(lenders, stay.key) == 0)
+    for (const Occupancy& occupancy : cluster_->occupancies_on(id)) {
+        const Attempt& attempt = cluster_->attempts().at(occupancy.key);
+        if (!attempt.paused && std::ranges::count(lenders, occupancy.key) == 0)
             node.load.pinned.add(share_on(attempt.allocation, id).pinned);
     }
     return node;
@@ -159,8 +160,9 @@ Node Lenders::without(const AttemptKeys& lenders, NodeId id) const {
 std::optional<Share> Lenders::place(NodeId id, const AttemptKeys& lenders,
                                     const Demand& demand) const {
     const Request& request = demand.request;
-    const Node& node = ledger_->pool().nodes().at(id);
-    if (!ledger_->pool().may_use(node, request, demand.lane->among())) return std::nullopt;
+    const Node& node = cluster_->pool().nodes().at(id);
+    if (!cluster_->pool().may_use(node, request, demand.subqueue->node_filter()))
+        return std::nullopt;
     const Node open = without(lenders, id);
     RangeSet lent = node.load.pinned;
     lent.remove(open.load.pinned);
@@ -184,8 +186,8 @@ std::optional<Share> Lenders::place(NodeId id, const AttemptKeys& lenders,
 }
 
 bool Lenders::can_resume(const AttemptKey& key, const AttemptKeys& lenders) const {
-    return std::ranges::all_of(ledger_->attempts().at(key).allocation, [&](const Share& share) {
-        const Node& node = ledger_->pool().nodes().at(share.node);
+    return std::ranges::all_of(cluster_->attempts().at(key).allocation, [&](const Share& share) {
+        const Node& node = cluster_->pool().nodes().at(share.node);
         return node.is_present() &&
                without(lenders, share.node).load.pinned.shared_with(share.pinned).empty() &&
                node.load.amounts.cpus - cpus_of(lenders, share.node, &share.pinned) + share.cpus <=

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
@@ -17,10 +17,10 @@ using AttemptKeys = std::vector<AttemptKey>;
 
 // The unfinished jobs among `awaited`, and those that they depend on. Of a long list it gives the
 // first ones.
-std::set<JobId> needed_jobs(const Ledger& ledger, const RangeSet& awaited);
+std::set<JobId> needed_jobs(const ClusterState& cluster, const RangeSet& awaited);
 // Whether the request would fit if only `holders` ran, with or without their CPUs.
-bool fits_beside(const Ledger& ledger, std::span<const AttemptKey> holders, const Demand& demand,
-                 bool with_cpus);
+bool fits_beside(const ClusterState& cluster, std::span<const AttemptKey> holders,
+                 const Demand& demand, bool with_cpus);
 
 // It describes the ledger at the start of a pass, but counts the loans made since.
 class Lenders {
@@ -33,7 +33,7 @@ public:
         all,      // every waiting attempt, once only that can end a deadlock
     };
 
-    explicit Lenders(const Ledger& ledger);
+    explicit Lenders(const ClusterState& cluster);
 
     // The awaited jobs that are in line or wait to resume.
     [[nodiscard]] const std::set<JobId>& borrowers() const { return borrowers_; }
@@ -53,7 +53,7 @@ private:
     void add(const AttemptKey& lender);
     [[nodiscard]] Node without(const AttemptKeys& lenders, NodeId id) const;
 
-    const Ledger* ledger_;
+    const ClusterState* cluster_;
     std::map<JobId, AttemptKeys> own_;
     std::set<JobId> borrowers_;
     AttemptKeys all_;

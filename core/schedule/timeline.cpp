@@ -22,7 +22,7 @@ void raise_to(Counts& peak, const Counts& counts) {
     for (const auto& [name, count] : counts) peak[name] = std::max(peak[name], count);
 }
 
-// The most of each thing that is held at any one time. Amounts are left to Steps.
+// The most of each thing that is held at any one time. Amounts are left to LoadProfile.
 Load peak_details(const std::vector<Booking>& bookings, Duration begin, Duration end) {
     std::vector<std::pair<Duration, const Booking*>> starts;
     std::vector<std::pair<Duration, const Booking*>> ends;
@@ -57,75 +57,79 @@ Load peak_details(const std::vector<Booking>& bookings, Duration begin, Duration
 
 }  // namespace
 
-const Reservation* reservation_against(const Ledger& ledger, std::optional<NodeId> node,
+const Reservation* reservation_against(const ClusterState& cluster, std::optional<NodeId> node,
                                        const std::string& user, Duration end) {
-    for (const Reservation& reservation : ledger.reservations()) {
+    for (const Reservation& reservation : cluster.reservations()) {
         if (node.value_or(reservation.node) == reservation.node && !reservation.admits(user) &&
-            ledger.now().steady_at(reservation.begin) < end) {
+            cluster.now().steady_at(reservation.begin) < end) {
             return &reservation;
         }
     }
     return nullptr;
 }
 
-Duration longest_stay(const Ledger& ledger, const Request& request) {
+Duration longest_occupancy(const ClusterState& cluster, const Request& request) {
     // One with no limit outlasts those like it that are running already.
-    return request.time_limit ? *request.time_limit + ledger.policies().grace : open_ended + moment;
+    return request.time_limit ? *request.time_limit + cluster.policies().grace
+                              : open_ended + moment;
 }
 
-Duration notice_of(const Ledger& ledger, const Lane& lane) {
-    const QueueSettings& queue = lane.queue->settings;
+Duration notice_of(const ClusterState& cluster, const Subqueue& subqueue) {
+    const QueueSettings& queue = subqueue.queue->settings;
     const bool ends_it = queue.preempt == Preemption::requeue;
-    return std::max(queue.preempt_grace + (ends_it ? ledger.policies().grace : Duration{}), moment);
+    return std::max(queue.preempt_grace + (ends_it ? cluster.policies().grace : Duration{}),
+                    moment);
 }
 
 // A prediction that has run out falls back to the limit.
-Duration Timeline::end_of(const Stay& stay) const {
-    const Duration now = ledger_->now().steady;
-    const bool predicted = (view_ == View::forecast || (view_ == View::plan && stay.adaptive)) &&
-                           stay.expected_end > now;
-    return std::max(predicted ? std::min(stay.end, stay.expected_end) : stay.end, now + moment);
+Duration Timeline::end_of(const Occupancy& occupancy) const {
+    const Duration now = cluster_->now().steady;
+    const bool predicted =
+        (view_ == View::forecast || (view_ == View::plan && occupancy.adaptive)) &&
+        occupancy.expected_end > now;
+    return std::max(predicted ? std::min(occupancy.end, occupancy.expected_end) : occupancy.end,
+                    now + moment);
 }
 
 // A bound that spares working most nodes out. False unless it is sure.
 bool Timeline::is_full_until(NodeId id, const Amounts& most, Duration time) const {
-    if (view_ == View::forecast || ledger_->preemptible_count() > 0) return false;
-    Amounts booked = ledger_->pool().nodes().at(id).load.amounts;
-    for (const Stay& stay : ledger_->stays_on(id)) {
-        if (stay.end >= time && (!stay.adaptive || end_of(stay) >= time)) continue;
-        booked.cpus -= stay.cpus;
-        booked.memory -= stay.memory;
+    if (view_ == View::forecast || cluster_->preemptible_count() > 0) return false;
+    Amounts booked = cluster_->pool().nodes().at(id).load.amounts;
+    for (const Occupancy& occupancy : cluster_->occupancies_on(id)) {
+        if (occupancy.end >= time && (!occupancy.adaptive || end_of(occupancy) >= time)) continue;
+        booked.cpus -= occupancy.cpus;
+        booked.memory -= occupancy.memory;
     }
     return booked.cpus > most.cpus || booked.memory > most.memory;
 }
 
-std::vector<Booking> Timeline::bookings_of(const Stay& stay, NodeId node,
-                                           std::vector<Tenant>* tenants) const {
-    const Now now = ledger_->now();
-    const Attempt& attempt = ledger_->attempts().at(stay.key);
-    const Lane& lane = ledger_->jobs().at(stay.key.job).lane();
+std::vector<Booking> Timeline::bookings_of(const Occupancy& occupancy, NodeId node,
+                                           std::vector<Preemptible>* preemptibles) const {
+    const Now now = cluster_->now();
+    const Attempt& attempt = cluster_->attempts().at(occupancy.key);
+    const Subqueue& subqueue = cluster_->jobs().at(occupancy.key.job).subqueue();
     Booking whole{.begin = now.steady,
-                  .end = attempt.paused ? now.steady + open_ended : end_of(stay),
+                  .end = attempt.paused ? now.steady + open_ended : end_of(occupancy),
                   .share = share_on(attempt.allocation, node),
-                  .lane = &lane,
+                  .subqueue = &subqueue,
                   .cpus = !attempt.paused};
-    whole.share.cpus = stay.cpus;
-    const auto how = attempt.preemption ? attempt.preemption : lane.queue->settings.preempt;
+    whole.share.cpus = occupancy.cpus;
+    const auto how = attempt.preemption ? attempt.preemption : subqueue.queue->settings.preempt;
     if (!how || view_ == View::worst || (how == Preemption::pause && attempt.paused))
         return {whole};
 
-    Duration gone = now.steady + notice_of(*ledger_, lane);
+    Duration gone = now.steady + notice_of(*cluster_, subqueue);
     if (attempt.preempt_at) {
         gone = now.steady_at(*attempt.preempt_at) +
-               (how == Preemption::requeue ? ledger_->policies().grace : Duration{});
+               (how == Preemption::requeue ? cluster_->policies().grace : Duration{});
     }
     gone = std::max(gone, now.steady + moment);
     if (gone >= whole.end) return {whole};
     Booking yielded = whole;
     yielded.rest = how == Preemption::requeue;
-    if (tenants != nullptr) {
-        tenants->push_back({stay.key, attempt.preemption.has_value(), yielded});
-        tenants->back().overstay.begin = gone;
+    if (preemptibles != nullptr) {
+        preemptibles->push_back({occupancy.key, attempt.preemption.has_value(), yielded});
+        preemptibles->back().overstay.begin = gone;
     }
     yielded.end = gone;
     if (yielded.rest) return {yielded};
@@ -135,23 +139,24 @@ std::vector<Booking> Timeline::bookings_of(const Stay& stay, NodeId node,
 
 Timeline::Outline& Timeline::outline_of(NodeId node) {
     if (const auto known = outlines_.find(node); known != outlines_.end()) return known->second;
-    const auto stays = ledger_->stays_on(node);
-    std::vector<Steps::Step> releases;
-    releases.reserve(stays.size());
+    const auto occupancies = cluster_->occupancies_on(node);
+    std::vector<LoadProfile::Step> releases;
+    releases.reserve(occupancies.size());
     std::vector<Booking> detailed;
-    std::vector<Tenant> tenants;
-    for (const Stay& stay : stays) {
-        if (stay.plain) {
-            releases.push_back({end_of(stay), {stay.cpus, stay.memory, 1}});
+    std::vector<Preemptible> preemptibles;
+    for (const Occupancy& occupancy : occupancies) {
+        if (occupancy.plain) {
+            releases.push_back({end_of(occupancy), {occupancy.cpus, occupancy.memory, 1}});
             continue;
         }
-        for (Booking& booking : bookings_of(stay, node, &tenants)) {
+        for (Booking& booking : bookings_of(occupancy, node, &preemptibles)) {
             releases.push_back({booking.end, amounts_of(booking)});
             if (!is_plain(booking.share)) detailed.push_back(std::move(booking));
         }
     }
-    Outline outline{
-        {ledger_->now().steady, std::move(releases)}, std::move(detailed), std::move(tenants)};
+    Outline outline{{cluster_->now().steady, std::move(releases)},
+                    std::move(detailed),
+                    std::move(preemptibles)};
     if (const auto planned = booked_.find(node); planned != booked_.end()) {
         for (const Booking& booking : planned->second) {
             outline.steps.add(booking.begin, booking.end, amounts_of(booking));
@@ -162,8 +167,8 @@ Timeline::Outline& Timeline::outline_of(NodeId node) {
 }
 
 std::vector<Booking> Booking::parts() const {
-    std::vector<Booking> all{{begin, end, share, lane}};
-    for (const Share& other : others) all.push_back({begin, end, other, lane});
+    std::vector<Booking> all{{begin, end, share, subqueue}};
+    for (const Share& other : others) all.push_back({begin, end, other, subqueue});
     return all;
 }
 
@@ -206,14 +211,15 @@ void Timeline::unbook_part(const Booking& booking) {
 }
 
 void Timeline::note(const AttemptKey& key) {
-    for (const Share& share : ledger_->attempts().at(key).allocation) {
+    for (const Share& share : cluster_->attempts().at(key).allocation) {
         if (!share.use.empty()) counted_.reset();
         const auto outline = outlines_.find(share.node);
         if (outline == outlines_.end()) continue;
-        const Stay& stay = *std::ranges::find(ledger_->stays_on(share.node), key, &Stay::key);
-        if (stay.plain) {
-            outline->second.steps.add(ledger_->now().steady, end_of(stay),
-                                      {stay.cpus, stay.memory, 1});
+        const Occupancy& occupancy =
+            *std::ranges::find(cluster_->occupancies_on(share.node), key, &Occupancy::key);
+        if (occupancy.plain) {
+            outline->second.steps.add(cluster_->now().steady, end_of(occupancy),
+                                      {occupancy.cpus, occupancy.memory, 1});
         } else {
             outlines_.erase(outline);
         }
@@ -225,39 +231,39 @@ bool Timeline::has_bookings(NodeId node) const {
     return planned != booked_.end() && !planned->second.empty();
 }
 
-std::vector<Tenant> Timeline::tenants_on(NodeId node) {
-    return outline_of(node).tenants;
+std::vector<Preemptible> Timeline::preemptibles_on(NodeId node) {
+    return outline_of(node).preemptibles;
 }
 
 // What the reservation's own users have booked on its node.
-Steps Timeline::held_by(const Reservation& reservation) const {
-    Steps held{ledger_->now().steady, {}};
+LoadProfile Timeline::held_by(const Reservation& reservation) const {
+    LoadProfile held{cluster_->now().steady, {}};
     const auto add = [&](const std::vector<Booking>& bookings) {
         for (const Booking& booking : bookings) {
-            if (reservation.admits(booking.lane->owner.user))
+            if (reservation.admits(booking.subqueue->owner.user))
                 held.add(booking.begin, booking.end, amounts_of(booking));
         }
     };
-    for (const Stay& stay : ledger_->stays_on(reservation.node))
-        add(bookings_of(stay, reservation.node));
+    for (const Occupancy& occupancy : cluster_->occupancies_on(reservation.node))
+        add(bookings_of(occupancy, reservation.node));
     if (has_bookings(reservation.node)) add(booked_.at(reservation.node));
     return held;
 }
 
 // To others, a reservation takes what its users' jobs leave of it. Not set if none is in the way.
-std::optional<Steps> Timeline::with_reservations(NodeId node, const Lane& lane) {
-    std::optional<Steps> steps;
-    for (const Reservation& reservation : ledger_->reservations()) {
-        if (reservation.node != node || reservation.admits(lane.owner.user)) continue;
+std::optional<LoadProfile> Timeline::with_reservations(NodeId node, const Subqueue& subqueue) {
+    std::optional<LoadProfile> steps;
+    for (const Reservation& reservation : cluster_->reservations()) {
+        if (reservation.node != node || reservation.admits(subqueue.owner.user)) continue;
         if (!steps) steps = outline_of(node).steps;
-        const Duration end = ledger_->now().steady_at(reservation.end);
-        Duration from = ledger_->now().steady_at(reservation.begin);
+        const Duration end = cluster_->now().steady_at(reservation.end);
+        Duration from = cluster_->now().steady_at(reservation.begin);
         if (reservation.whole) {
             steps->add(from, end, {.cpus = most_cpus});
             continue;
         }
-        const Steps held = held_by(reservation);
-        for (from = std::max(from, ledger_->now().steady); from < end;) {
+        const LoadProfile held = held_by(reservation);
+        for (from = std::max(from, cluster_->now().steady); from < end;) {
             const Duration until = std::min(held.step_after(from).value_or(end), end);
             const Amounts own = held.peak(from, until);
             steps->add(from, until,
@@ -269,12 +275,12 @@ std::optional<Steps> Timeline::with_reservations(NodeId node, const Lane& lane) 
     return steps;
 }
 
-Load Timeline::details_during(NodeId node, const Lane& lane, Duration begin, Duration end) {
+Load Timeline::details_during(NodeId node, const Subqueue& subqueue, Duration begin, Duration end) {
     Load load = peak_details(outline_of(node).detailed, begin, end);
-    for (const Reservation& reservation : ledger_->reservations()) {
-        if (reservation.node != node || reservation.admits(lane.owner.user) ||
-            ledger_->now().steady_at(reservation.begin) >= end ||
-            ledger_->now().steady_at(reservation.end) <= begin) {
+    for (const Reservation& reservation : cluster_->reservations()) {
+        if (reservation.node != node || reservation.admits(subqueue.owner.user) ||
+            cluster_->now().steady_at(reservation.begin) >= end ||
+            cluster_->now().steady_at(reservation.end) <= begin) {
             continue;
         }
         for (const std::string& id : reservation.gpus) load.gpus[id] = {1, true};
@@ -285,7 +291,7 @@ Load Timeline::details_during(NodeId node, const Lane& lane, Duration begin, Dur
 // If one of the pool's counted resources falls short: when it is worth trying again.
 std::optional<Duration> Timeline::pool_count_wait(const Request& request, Duration begin,
                                                   Duration end) {
-    const Pool& pool = ledger_->pool();
+    const Pool& pool = cluster_->pool();
     if (request.use.empty() || pool.counted().empty()) return std::nullopt;
     if (!counted_) {
         counted_.emplace();
@@ -309,9 +315,9 @@ std::optional<Duration> Timeline::pool_count_wait(const Request& request, Durati
 std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duration from,
                                         Duration before, Duration length) {
     const Request& request = demand.request;
-    const Node& node = ledger_->pool().nodes().at(id);
+    const Node& node = cluster_->pool().nodes().at(id);
     if (node.usable_cpus() < request.cpus ||
-        !ledger_->pool().may_use(node, request, demand.lane->among())) {
+        !cluster_->pool().may_use(node, request, demand.subqueue->node_filter())) {
         return std::nullopt;
     }
     const Amounts& capacity = node.spec.capacity;
@@ -320,8 +326,8 @@ std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duratio
         request.memory ? capacity.memory - *request.memory : std::numeric_limits<Bytes>::max(),
         capacity.attempts - 1};
     if (!outlines_.contains(id) && is_full_until(id, most, before)) return std::nullopt;
-    const std::optional<Steps> own_view = with_reservations(id, *demand.lane);
-    const Steps& steps = own_view ? *own_view : outline_of(id).steps;
+    const std::optional<LoadProfile> own_view = with_reservations(id, *demand.subqueue);
+    const LoadProfile& steps = own_view ? *own_view : outline_of(id).steps;
     std::optional<Node> future;
     for (std::optional<Duration> time = from;
          time && (time = steps.first_room(*time, before, length, most));) {
@@ -332,11 +338,11 @@ std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duratio
         }
         if (!future) future = Node{node.spec, node.drain, {}, node.readings, true};
         if (request.pins() || request.gpus > 0 || !request.use.empty())
-            future->load = details_during(id, *demand.lane, *time, end);
+            future->load = details_during(id, *demand.subqueue, *time, end);
         future->load.amounts = steps.peak(*time, end);
         if (auto share = match(*future, request)) {
             share->node = id;
-            return Booking{*time, end, std::move(*share), demand.lane};
+            return Booking{*time, end, std::move(*share), demand.subqueue};
         }
         time = steps.step_after(*time);
     }
@@ -358,7 +364,7 @@ std::optional<Booking> Timeline::earliest_together(const Demand& demand, Duratio
                                                    Duration length) {
     const auto wanted = static_cast<std::size_t>(demand.request.node_count);
     std::vector<Booking> offers;
-    for (const auto& [id, node] : ledger_->pool().nodes()) {
+    for (const auto& [id, node] : cluster_->pool().nodes()) {
         if (auto offer = search(id, demand, from, horizon, length))
             offers.push_back(std::move(*offer));
     }
@@ -383,7 +389,7 @@ std::optional<Booking> Timeline::earliest_together(const Demand& demand, Duratio
 std::optional<Booking> Timeline::earliest(const Demand& demand, Duration from, Duration length) {
     if (demand.request.node_count > 1) return earliest_together(demand, from, length);
     std::optional<Booking> best;
-    for (const auto& [id, node] : ledger_->pool().nodes()) {
+    for (const auto& [id, node] : cluster_->pool().nodes()) {
         if (demand.request.gpus > std::ssize(node.spec.graph->topology().gpus)) continue;
         if (auto found = search(id, demand, from, best ? best->begin : horizon, length))
             best = std::move(found);
@@ -393,16 +399,16 @@ std::optional<Booking> Timeline::earliest(const Demand& demand, Duration from, D
 }
 
 bool Timeline::has_room_to_resume(const AttemptKey& key, Duration length) {
-    const Duration now = ledger_->now().steady;
-    const Lane& lane = ledger_->jobs().at(key.job).lane();
-    return std::ranges::all_of(ledger_->attempts().at(key).allocation, [&](const Share& share) {
-        const Steps steps =
-            with_reservations(share.node, lane).value_or(outline_of(share.node).steps);
+    const Duration now = cluster_->now().steady;
+    const Subqueue& subqueue = cluster_->jobs().at(key.job).subqueue();
+    return std::ranges::all_of(cluster_->attempts().at(key).allocation, [&](const Share& share) {
+        const LoadProfile steps =
+            with_reservations(share.node, subqueue).value_or(outline_of(share.node).steps);
         const std::int64_t booked = steps.peak(now, now + length).cpus;
-        const Load load = details_during(share.node, lane, now, now + length);
+        const Load load = details_during(share.node, subqueue, now, now + length);
         return load.pinned.shared_with(share.pinned).empty() &&
                (booked == 0 ||
-                booked + share.cpus <= ledger_->pool().nodes().at(share.node).spec.capacity.cpus);
+                booked + share.cpus <= cluster_->pool().nodes().at(share.node).spec.capacity.cpus);
     });
 }
 

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/schedule/steps.hpp"
-#include "core/state/ledger.hpp"
+#include "core/schedule/load_profile.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
@@ -17,7 +17,7 @@ struct Booking {
     Duration begin{};
     Duration end{};
     Share share;
-    const Lane* lane = nullptr;
+    const Subqueue* subqueue = nullptr;
     // A paused attempt has only the rest, and one that can be paused gives its CPUs up sooner.
     bool cpus = true;
     bool rest = true;
@@ -30,7 +30,7 @@ struct Booking {
 };
 
 // An attempt of a preemptible queue is booked only until it could have made way.
-struct Tenant {
+struct Preemptible {
     AttemptKey key;
     bool warned = false;
     Booking overstay;  // what it holds beyond that, if it is left alone
@@ -44,7 +44,7 @@ public:
         worst,     // every attempt runs to its limit
     };
 
-    Timeline(const Ledger& ledger, View view) : ledger_(&ledger), view_(view) {}
+    Timeline(const ClusterState& cluster, View view) : cluster_(&cluster), view_(view) {}
 
     void book(const Booking& booking);
     void unbook(const Booking& booking);
@@ -52,7 +52,7 @@ public:
     void note(const AttemptKey& key);
 
     [[nodiscard]] bool has_bookings(NodeId node) const;
-    std::vector<Tenant> tenants_on(NodeId node);
+    std::vector<Preemptible> preemptibles_on(NodeId node);
 
     std::optional<Booking> fit(NodeId node, const Demand& demand, Duration begin, Duration length);
     std::optional<Booking> earliest(const Demand& demand, Duration from, Duration length);
@@ -63,27 +63,28 @@ public:
 
 private:
     struct Outline {
-        Steps steps;
+        LoadProfile steps;
         std::vector<Booking> detailed;  // those that hold more than amounts
-        std::vector<Tenant> tenants;
+        std::vector<Preemptible> preemptibles;
     };
 
     Outline& outline_of(NodeId node);
-    [[nodiscard]] Duration end_of(const Stay& stay) const;
+    [[nodiscard]] Duration end_of(const Occupancy& occupancy) const;
     [[nodiscard]] bool is_full_until(NodeId id, const Amounts& most, Duration time) const;
-    std::vector<Booking> bookings_of(const Stay& stay, NodeId node,
-                                     std::vector<Tenant>* tenants = nullptr) const;
-    [[nodiscard]] std::optional<Steps> with_reservations(NodeId node, const Lane& lane);
-    [[nodiscard]] Steps held_by(const Reservation& reservation) const;
+    std::vector<Booking> bookings_of(const Occupancy& occupancy, NodeId node,
+                                     std::vector<Preemptible>* preemptibles = nullptr) const;
+    [[nodiscard]] std::optional<LoadProfile> with_reservations(NodeId node,
+                                                               const Subqueue& subqueue);
+    [[nodiscard]] LoadProfile held_by(const Reservation& reservation) const;
     std::optional<Booking> search(NodeId id, const Demand& demand, Duration from, Duration before,
                                   Duration length);
     std::optional<Booking> earliest_together(const Demand& demand, Duration from, Duration length);
     void book_part(const Booking& booking);
     void unbook_part(const Booking& booking);
-    Load details_during(NodeId node, const Lane& lane, Duration begin, Duration end);
+    Load details_during(NodeId node, const Subqueue& subqueue, Duration begin, Duration end);
     std::optional<Duration> pool_count_wait(const Request& request, Duration begin, Duration end);
 
-    const Ledger* ledger_;
+    const ClusterState* cluster_;
     View view_;
     std::unordered_map<NodeId, Outline> outlines_;
     std::unordered_map<NodeId, std::vector<Booking>> booked_;
@@ -91,11 +92,11 @@ private:
 };
 
 // The first reservation on the node, or on any, that keeps this user out at some time before `end`.
-const Reservation* reservation_against(const Ledger& ledger, std::optional<NodeId> node,
+const Reservation* reservation_against(const ClusterState& cluster, std::optional<NodeId> node,
                                        const std::string& user, Duration end);
 // How long a task can hold its share.
-Duration longest_stay(const Ledger& ledger, const Request& request);
+Duration longest_occupancy(const ClusterState& cluster, const Request& request);
 // From a warning until the room is free.
-Duration notice_of(const Ledger& ledger, const Lane& lane);
+Duration notice_of(const ClusterState& cluster, const Subqueue& subqueue);
 
 }  // namespace rmgr

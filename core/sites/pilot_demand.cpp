@@ -6,11 +6,11 @@
 namespace rmgr {
 namespace {
 
-std::int64_t ready_tasks(const Ledger& ledger, const Job& job) {
+std::int64_t ready_tasks(const ClusterState& cluster, const Job& job) {
     const Rules& rules = job.rules();
     // Each of its later tasks may have a request of its own, or a parent to wait for.
-    const auto follows = [&](const Dependency& parent) { return ledger.waits_for(parent); };
-    if (&job.shape_in_line()->request != &job.request() ||
+    const auto follows = [&](const Dependency& parent) { return cluster.waits_for(parent); };
+    if (&job.queued_shape()->request != &job.request() ||
         std::ranges::any_of(rules.dependencies, follows))
         return 1;
     return std::clamp(
@@ -20,7 +20,7 @@ std::int64_t ready_tasks(const Ledger& ledger, const Job& job) {
 
 // What the tasks that were counted so far would hold.
 struct Claims {
-    std::map<const Queue*, Holding> queues;
+    std::map<const Queue*, CapUsage> queues;
     Counts use;
 };
 
@@ -31,12 +31,12 @@ std::int64_t most_that_may_start(const Pool& pool, const Shape& shape, Claims& c
                            std::int64_t each) {
         if (limit && each > 0) most = std::min(most, (*limit - held) / each);
     };
-    const Queue& queue = *shape.lane->queue;
+    const Queue& queue = *shape.subqueue->queue;
     for (auto [caps, held] : {std::pair{queue.settings.caps, queue.held},
-                              {queue.settings.user_caps, *shape.lane->held_by_user}}) {
+                              {queue.settings.user_caps, *shape.subqueue->held_by_user}}) {
         held.add(claims.queues[&queue]);
-        bound(caps.cpus, held.cpus, shape.holding.cpus);
-        bound(caps.gpus, held.gpus, shape.holding.gpus);
+        bound(caps.cpus, held.cpus, shape.cap_usage.cpus);
+        bound(caps.gpus, held.gpus, shape.cap_usage.gpus);
         bound(caps.running, held.running, 1);
     }
     for (const auto& [name, count] : shape.request.use)
@@ -45,20 +45,22 @@ std::int64_t most_that_may_start(const Pool& pool, const Shape& shape, Claims& c
     return most;
 }
 
-Backlog backlog_in(const Ledger& ledger, const Shape& shape, Claims& claims, std::int64_t most) {
-    Backlog backlog{shape.request, shape.lane};
-    most = most_that_may_start(ledger.pool(), shape, claims, most);
+Backlog backlog_in(const ClusterState& cluster, const Shape& shape, Claims& claims,
+                   std::int64_t most) {
+    Backlog backlog{shape.request, shape.subqueue};
+    most = most_that_may_start(cluster.pool(), shape, claims, most);
     for (const Rank& rank : shape.waiting) {
         if (backlog.tasks >= most) break;
         backlog.tasks =
-            std::min(most, backlog.tasks + ready_tasks(ledger, ledger.jobs().at(rank.job)));
+            std::min(most, backlog.tasks + ready_tasks(cluster, cluster.jobs().at(rank.job)));
     }
-    claims.queues[shape.lane->queue].add(shape.holding, backlog.tasks);
+    claims.queues[shape.subqueue->queue].add(shape.cap_usage, backlog.tasks);
     add_counts(claims.use, shape.request.use, backlog.tasks * shape.request.node_count);
-    const auto share = ledger.pool().place_when_idle(shape.request, true, shape.lane->among());
-    if (share && !ledger.pool().nodes().at(share->node).spec.terms->time_left)
+    const auto share =
+        cluster.pool().place_when_idle(shape.request, true, shape.subqueue->node_filter());
+    if (share && !cluster.pool().nodes().at(share->node).spec.constraints->time_left)
         backlog.waited =
-            ledger.now().steady - ledger.jobs().at(shape.waiting.begin()->job).waiting_since();
+            cluster.now().steady - cluster.jobs().at(shape.waiting.begin()->job).waiting_since();
     return backlog;
 }
 
@@ -69,18 +71,19 @@ std::int64_t room_at(const Supply& supply) {
 
 }  // namespace
 
-std::vector<Backlog> backlog_of(const Ledger& ledger, const std::string& user, std::int64_t most) {
+std::vector<Backlog> backlog_of(const ClusterState& cluster, const std::string& user,
+                                std::int64_t most) {
     std::vector<Backlog> all;
     Claims claims;
-    for (const auto& [owner, lane] : ledger.line().lanes()) {
+    for (const auto& [owner, subqueue] : cluster.pending().subqueues()) {
         if (owner.user != user) continue;
-        for (const auto& [key, known] : lane.shapes) {
+        for (const auto& [key, known] : subqueue.shapes) {
             const auto shape = known.lock();
             if (!shape || shape->waiting.empty()) continue;
-            if (Backlog backlog = backlog_in(ledger, *shape, claims, most); backlog.tasks > 0)
+            if (Backlog backlog = backlog_in(cluster, *shape, claims, most); backlog.tasks > 0)
                 all.push_back(std::move(backlog));
             // As far as a scheduling pass looks.
-            if (std::ssize(all) == ledger.policies().scheduler.depth) return all;
+            if (std::ssize(all) == cluster.policies().scheduler.depth) return all;
         }
     }
     return all;
@@ -95,7 +98,7 @@ std::vector<std::int64_t> pilots_to_queue(std::span<const Backlog> backlog,
             const Site& site = sites[index].site;
             if (sites[index].open && room_at(sites[index]) > 0 &&
                 tasks.waited.value_or(Duration::max()) >= site.settings->delay &&
-                !site.objection(tasks.request, tasks.lane->queue->settings))
+                !site.objection(tasks.request, tasks.subqueue->queue->settings))
                 takers.push_back(index);
         }
         for (const std::size_t index : takers) {

@@ -2,21 +2,22 @@
 #pragma once
 
 #include "core/sites/site.hpp"
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
 // Tasks with one request that only a lack of room keeps from starting.
 struct Backlog {
     Request request;
-    const Lane* lane = nullptr;
+    const Subqueue* subqueue = nullptr;
     std::int64_t tasks = 0;
     // How long the first has waited. Not set if none of our own machines could ever run it.
     std::optional<Duration> waited;
 };
 
 // Those of one user. It stops counting a request's tasks at `most`.
-std::vector<Backlog> backlog_of(const Ledger& ledger, const std::string& user, std::int64_t most);
+std::vector<Backlog> backlog_of(const ClusterState& cluster, const std::string& user,
+                                std::int64_t most);
 
 struct Supply {
     Site site;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/why/obstacle.hpp"
+#include "core/pool/obstacle.hpp"
 
 namespace rmgr {
 namespace {
@@ -18,7 +18,7 @@ bool is_unprintable(const std::string& word) {
     return printable(word) != word;
 }
 
-std::optional<Fault> fault_in_words(const SiteSettings& site) {
+std::optional<ConfigProblem> fault_in_words(const SiteSettings& site) {
     for (const auto& [key, words] : {std::pair{"options", site.options},
                                      {"login_options", site.login_options},
                                      {"program", {site.program.value_or("")}},
@@ -26,17 +26,18 @@ std::optional<Fault> fault_in_words(const SiteSettings& site) {
                                      {"instance", {site.instance}},
                                      {"parallel_environment", {site.parallel_environment}}}) {
         if (std::ranges::any_of(words, is_unprintable))
-            return Fault{key, "has a line break or a control character", "take it out"};
+            return ConfigProblem{key, "has a line break or a control character", "take it out"};
     }
     if (site.program == "" || site.instance.empty())
-        return Fault{site.instance.empty() ? "instance" : "program", "is empty", "leave it out"};
+        return ConfigProblem{site.instance.empty() ? "instance" : "program", "is empty",
+                             "leave it out"};
     if (site.directory && !site.directory->starts_with('/'))
-        return Fault{"directory", "is no full path", "start it with /"};
+        return ConfigProblem{"directory", "is no full path", "start it with /"};
     if (std::ranges::any_of(site.shared, [](const auto& path) { return !path.starts_with('/'); }))
-        return Fault{"shared", "has a path that is not full", "start each with /"};
+        return ConfigProblem{"shared", "has a path that is not full", "start each with /"};
     if (site.login && (site.login->empty() || site.login->find(' ') != std::string::npos))
-        return Fault{"login", "is no host",
-                     "give HOST or USER@HOST, and the rest as login_options"};
+        return ConfigProblem{"login", "is no host",
+                             "give HOST or USER@HOST, and the rest as login_options"};
     return std::nullopt;
 }
 
@@ -80,28 +81,32 @@ Duration SiteSettings::pilot_life() const {
     return time - std::min<Duration>(time / 10, 30s);
 }
 
-std::optional<Fault> SiteSettings::fault() const {
+std::optional<ConfigProblem> SiteSettings::fault() const {
     if (!kind)
-        return Fault{"kind", "is missing", "choose from slurm, htcondor, gridengine, ssh, rmgr"};
+        return ConfigProblem{"kind", "is missing",
+                             "choose from slurm, htcondor, gridengine, ssh, rmgr"};
     if (kind == SiteKind::ssh && !login)
-        return Fault{"login", "is missing", "name the machine that the pilots are to run on"};
+        return ConfigProblem{"login", "is missing",
+                             "name the machine that the pilots are to run on"};
     if (kind == SiteKind::ssh && !options.empty())
-        return Fault{"options", "has no use at a site of kind ssh", "give ssh's as login_options"};
+        return ConfigProblem{"options", "has no use at a site of kind ssh",
+                             "give ssh's as login_options"};
     if (kind == SiteKind::ssh && gpus > 0 && max_pilots > 1)
-        return Fault{"max_pilots", "would have several pilots offer the same GPUs",
-                     "have one larger pilot"};
-    if (cpus == 0) return Fault{"cpus", "is zero", "for no pilots, set max_pilots = 0"};
-    if (memory && memory < least_memory) return Fault{"memory", "is under 1M", "give more"};
-    if (max_queued == 0) return Fault{"max_queued", "is zero", "for no pilots, set max_pilots = 0"};
+        return ConfigProblem{"max_pilots", "would have several pilots offer the same GPUs",
+                             "have one larger pilot"};
+    if (cpus == 0) return ConfigProblem{"cpus", "is zero", "for no pilots, set max_pilots = 0"};
+    if (memory && memory < least_memory) return ConfigProblem{"memory", "is under 1M", "give more"};
+    if (max_queued == 0)
+        return ConfigProblem{"max_queued", "is zero", "for no pilots, set max_pilots = 0"};
     for (const auto& [key, count] : {std::pair{"max_pilots", max_pilots}, {"gpus", gpus}}) {
         if (count > most_pilots)
-            return Fault{key, "is too high", fmt::format("give at most {}", most_pilots)};
+            return ConfigProblem{key, "is too high", fmt::format("give at most {}", most_pilots)};
     }
     for (const auto& [key, length] : {std::pair{"time", time},
                                       {"queue_timeout", queue_timeout},
                                       {"connect_timeout", connect_timeout},
                                       {"poll_interval", poll_interval}}) {
-        if (length < 1s) return Fault{key, "is under 1s", "give more"};
+        if (length < 1s) return ConfigProblem{key, "is under 1s", "give more"};
     }
     return fault_in_words(*this);
 }

@@ -1,8 +1,8 @@
 // A place where pilots can be started: a [sites.NAME] table of the config.
 #pragma once
 
+#include "core/policy/settings.hpp"
 #include "core/pool/node.hpp"
-#include "core/schedule/policy.hpp"
 
 namespace rmgr {
 
@@ -43,7 +43,7 @@ struct SiteSettings {
 
     // By its own clock, a pilot ends a little before the site would end it.
     [[nodiscard]] Duration pilot_life() const;
-    [[nodiscard]] std::optional<Fault> fault() const;
+    [[nodiscard]] std::optional<ConfigProblem> fault() const;
 
     static void fields(auto& self, auto& visit) {
         visit("kind", self.kind);

@@ -10,13 +10,13 @@ Owner owner_of(const JobSpec& spec, const std::string& user) {
     return {spec.queue.value_or(std::string{default_queue}), user, spec.account.value_or("")};
 }
 
-Plan plan_of(const JobSpec& spec, const std::string& user, bool attached) {
+SchedulingSpec scheduling_spec_of(const JobSpec& spec, const std::string& user, bool attached) {
     return {spec.request,
             spec.rules,
             spec.array ? std::optional{spec.numbering()} : std::nullopt,
             attached,
             owner_of(spec, user),
-            kinship_of(signature_of(spec), spec.name)};
+            similarity_key_of(signature_of(spec), spec.name)};
 }
 
 std::optional<JobState> Event::outcome() const {

@@ -7,9 +7,9 @@
 
 #include "core/job/attempt.hpp"
 #include "core/job/event_record.hpp"
-#include "core/pool/terms.hpp"
-#include "core/schedule/fair_share.hpp"
-#include "core/schedule/prediction.hpp"
+#include "core/policy/fair_share.hpp"
+#include "core/policy/prediction.hpp"
+#include "core/pool/constraints.hpp"
 
 namespace rmgr {
 
@@ -39,17 +39,17 @@ struct Tasks {
 Owner owner_of(const JobSpec& spec, const std::string& user);
 
 // All that scheduling needs to know of a job. Its command and environment stay on disk.
-struct Plan {
+struct SchedulingSpec {
     Request request;
     Rules rules;
     std::optional<Numbering> numbering;  // of an array
     bool attached = false;
     Owner owner;
-    Kinship kin;
+    SimilarityKey similarity;
 
-    bool operator==(const Plan&) const = default;
+    bool operator==(const SchedulingSpec&) const = default;
 };
-Plan plan_of(const JobSpec& spec, const std::string& user, bool attached);
+SchedulingSpec scheduling_spec_of(const JobSpec& spec, const std::string& user, bool attached);
 // Of its command and directory.
 std::int64_t signature_of(const JobSpec& spec);
 
@@ -70,7 +70,7 @@ struct Attempt {
     bool resuming = false;
     bool cancelling = false;
     // It waits at its worker for another attempt's slot. Until then nothing is booked for it.
-    bool ahead = false;
+    bool prefetched = false;
     bool leased = false;  // its executor ends it once its node has lost touch for long
     std::optional<JobState> returning;  // it was recalled, and its task is then to be in this state
     Duration ran{};                     // until its last pause
@@ -81,12 +81,12 @@ struct Attempt {
     std::optional<WallTime> preempt_at;
 
     [[nodiscard]] JobState state() const {
-        if (ahead) return JobState::pending;
+        if (prefetched) return JobState::pending;
         return paused ? JobState::paused : JobState::running;
     }
-    [[nodiscard]] Wish wish() const {
-        if (cancelling || (preemption && !preempt_at)) return Wish::cancel;
-        return paused ? Wish::pause : Wish::run;
+    [[nodiscard]] DesiredState desired_state() const {
+        if (cancelling || (preemption && !preempt_at)) return DesiredState::cancel;
+        return paused ? DesiredState::pause : DesiredState::run;
     }
     bool operator==(const Attempt&) const = default;
 };
@@ -100,12 +100,12 @@ struct Event {
     // submitted: where the tasks begin; retried: how they had ended; recalling: where they go.
     JobState state = JobState::pending;
 
-    std::optional<Plan> plan;      // submitted, and edited if it is the job as a whole
-    Allocation allocation;         // started and dispatched
-    std::optional<Result> result;  // an attempt has ended
-    bool leased = false;           // likewise
-    bool moving = false;           // preempting: it is queued again, whatever its queue
-    TaskNotes notes;               // retrying, retried and edited
+    std::optional<SchedulingSpec> plan;  // submitted, and edited if it is the job as a whole
+    Allocation allocation;               // started and dispatched
+    std::optional<Result> result;        // an attempt has ended
+    bool leased = false;                 // likewise
+    bool moving = false;                 // preempting: it is queued again, whatever its queue
+    TaskNotes notes;                     // retrying, retried and edited
     std::optional<std::string> detail;
 
     // How it leaves its tasks, if it ends them.
@@ -113,8 +113,8 @@ struct Event {
 };
 
 // For an attempt that has ended.
-struct Bill {
-    Payer payer;
+struct UsageRecord {
+    Association association;
     Consumption consumption;
     double balance = 0;  // all that the payer has settled, as it has faded by now
     std::string queue;
@@ -125,7 +125,7 @@ struct Transition {
     Event event;
     TaskCounts counts;
     std::optional<Attempt> attempt;  // not set once it has ended or has come back
-    std::optional<Bill> bill;
+    std::optional<UsageRecord> usage_record;
     std::vector<NodeId> lost_on;  // its nodes, if it was lost or given up
     RangeSet were_held;  // of the tasks that it skips: held or paused, and so again after a retry
     bool in_array = false;

@@ -22,9 +22,9 @@ TaskNote Job::note_at(Position position) const {
     return note == notes().end() ? TaskNote{} : note->second;
 }
 
-Plan Job::plan() const {
-    return {request(),     rules(),      is_array() ? std::optional{numbering()} : std::nullopt,
-            is_attached(), lane().owner, kin_};
+SchedulingSpec Job::scheduling_spec() const {
+    return {request(),     rules(),          is_array() ? std::optional{numbering()} : std::nullopt,
+            is_attached(), subqueue().owner, similarity_};
 }
 
 std::int64_t Job::begun() const {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "core/schedule/line.hpp"
 #include "core/state/event.hpp"
+#include "core/state/pending_queue.hpp"
 
 namespace rmgr {
 
@@ -22,13 +22,13 @@ public:
     [[nodiscard]] TaskNote note_at(Position position) const;
     // Pending tasks whose back-off has not ended.
     [[nodiscard]] const RangeSet& backing_off() const { return details().backing_off; }
-    [[nodiscard]] Lane& lane() const { return *shape_->lane; }
-    [[nodiscard]] Kinship kin() const { return kin_; }
+    [[nodiscard]] Subqueue& subqueue() const { return *shape_->subqueue; }
+    [[nodiscard]] SimilarityKey similarity() const { return similarity_; }
     // That of its next task.
-    [[nodiscard]] Shape* shape_in_line() const {
+    [[nodiscard]] Shape* queued_shape() const {
         return (details().queued_as ? details().queued_as : shape_).get();
     }
-    [[nodiscard]] bool is_parked() const { return shape_in_line()->parked; }
+    [[nodiscard]] bool is_parked() const { return queued_shape()->parked; }
     // Since when, on the steady clock, it has been in line.
     [[nodiscard]] Duration waiting_since() const { return waiting_since_; }
     // Its tasks that have an attempt.
@@ -37,10 +37,10 @@ public:
         return tasks.counts.pending + tasks.counts.held > 0 || !tasks.paused.empty();
     }
     [[nodiscard]] bool has_begun() const { return !details().awaits_begin; }
-    [[nodiscard]] Plan plan() const;
+    [[nodiscard]] SchedulingSpec scheduling_spec() const;
 
 private:
-    friend class Ledger;
+    friend class ClusterState;
 
     struct Details {
         Rules rules;
@@ -58,7 +58,7 @@ private:
     std::shared_ptr<Shape> shape_;
     std::unique_ptr<Details> details_;
     Duration waiting_since_{};
-    Kinship kin_;
+    SimilarityKey similarity_;
 };
 
 }  // namespace rmgr

@@ -3,11 +3,11 @@
 // is only overbooked, so that nothing starts there until the attempts wait again or have ended.
 #include <algorithm>
 
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
-void Ledger::set_waits(Waits waits) {
+void ClusterState::set_waits(Waits waits) {
     std::erase_if(waits, [&](const auto& wait) {
         const auto found = attempts_.find(wait.first);
         return found == attempts_.end() || found->second.state() != JobState::running;
@@ -16,7 +16,8 @@ void Ledger::set_waits(Waits waits) {
     end_loans([&](const Loan& loan) { return !waits_.contains(loan.lender); });
 }
 
-std::int64_t Ledger::lendable(const AttemptKey& lender, NodeId node, const RangeSet* pinned) const {
+std::int64_t ClusterState::lendable(const AttemptKey& lender, NodeId node,
+                                    const RangeSet* pinned) const {
     if (!waits_.contains(lender) || !is_on(lender, node)) return 0;
     const Share& share = share_on(attempts_.at(lender).allocation, node);
     std::int64_t cpus = share.cpus;
@@ -27,7 +28,7 @@ std::int64_t Ledger::lendable(const AttemptKey& lender, NodeId node, const Range
     return std::min(cpus, share.pinned.shared_with(*pinned).size());
 }
 
-std::int64_t Ledger::borrowed(const AttemptKey& borrower, NodeId node) const {
+std::int64_t ClusterState::borrowed(const AttemptKey& borrower, NodeId node) const {
     std::int64_t cpus = 0;
     for (const Loan& loan : loans_) {
         if (loan.borrower == borrower && loan.node == node) cpus += loan.cpus;
@@ -35,7 +36,7 @@ std::int64_t Ledger::borrowed(const AttemptKey& borrower, NodeId node) const {
     return cpus;
 }
 
-void Ledger::lend(const AttemptKey& lender, const AttemptKey& borrower) {
+void ClusterState::lend(const AttemptKey& lender, const AttemptKey& borrower) {
     if (lender == borrower || attempts_.at(borrower).state() != JobState::running) return;
     for (const Share& share : attempts_.at(borrower).allocation) {
         const std::int64_t cpus = std::min(share.cpus - borrowed(borrower, share.node),
@@ -48,7 +49,7 @@ void Ledger::lend(const AttemptKey& lender, const AttemptKey& borrower) {
     }
 }
 
-void Ledger::end_loans(const std::function<bool(const Loan&)>& ends) {
+void ClusterState::end_loans(const std::function<bool(const Loan&)>& ends) {
     for (auto entry = loans_.begin(); entry != loans_.end();) {
         const Loan loan = *entry;
         if (!ends(loan)) {
@@ -62,18 +63,18 @@ void Ledger::end_loans(const std::function<bool(const Loan&)>& ends) {
     }
 }
 
-void Ledger::end_loans_of(const AttemptKey& key) {
+void ClusterState::end_loans_of(const AttemptKey& key) {
     waits_.erase(key);
     end_loans([&](const Loan& loan) { return loan.lender == key || loan.borrower == key; });
 }
 
 // A lender and its borrower may be pinned to the same CPUs, which stay pinned while either runs.
-void Ledger::keep_others_pinned(const Allocation& released) {
+void ClusterState::keep_others_pinned(const Allocation& released) {
     for (const Share& share : released) {
         if (share.pinned.empty()) continue;
-        for (const Stay& stay : stays_on(share.node)) {
-            const Attempt& other = attempts_.at(stay.key);
-            if (stay.plain || other.paused) continue;
+        for (const Occupancy& occupancy : occupancies_on(share.node)) {
+            const Attempt& other = attempts_.at(occupancy.key);
+            if (occupancy.plain || other.paused) continue;
             pool_.reclaim_cpus(
                 {{.node = share.node, .pinned = share_on(other.allocation, share.node).pinned}});
         }

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
 // If task `number` is unfinished: the last of the unfinished ones that follow it without a gap.
-std::optional<TaskId> Ledger::unfinished_through(JobId id, TaskId number) const {
+std::optional<TaskId> ClusterState::unfinished_through(JobId id, TaskId number) const {
     const Job* job = find(id);
     const auto position = job != nullptr ? job->numbering().position_of(number) : std::nullopt;
     if (!position) return std::nullopt;
@@ -23,20 +23,20 @@ std::optional<TaskId> Ledger::unfinished_through(JobId id, TaskId number) const 
     return running ? std::optional{number} : std::nullopt;
 }
 
-bool Ledger::waits_for(const Dependency& dependency) const {
+bool ClusterState::waits_for(const Dependency& dependency) const {
     if (dependency.condition == Condition::after_start) {
         const Job* job = find(dependency.job);
         if (job == nullptr || !dependency.task) return job != nullptr && job->has_unstarted_tasks();
         const auto attempt = attempts_.lower_bound({dependency.job, *dependency.task, 0});
         if (attempt != attempts_.end() && attempt->first.job == dependency.job &&
             attempt->first.task == *dependency.task)
-            return attempt->second.ahead;
+            return attempt->second.prefetched;
     }
     if (dependency.task) return unfinished_through(dependency.job, *dependency.task).has_value();
     return jobs_.contains(dependency.job);
 }
 
-std::optional<Position> Ledger::next_task(const Job& job) const {
+std::optional<Position> ClusterState::next_task(const Job& job) const {
     const Tasks& tasks = job.tasks;
     if (tasks.pending.empty()) return std::nullopt;
     if (!job.details_) return tasks.pending.front();
@@ -74,29 +74,30 @@ std::optional<Position> Ledger::next_task(const Job& job) const {
     return std::nullopt;
 }
 
-bool Ledger::leave_line(JobId id, Job& job) {
+bool ClusterState::leave_line(JobId id, Job& job) {
     const auto own = job.details_ ? std::move(job.details_->queued_as) : nullptr;
-    return line_.leave(own ? *own : *job.shape_, {job.rules().priority, id});
+    return pending_.leave(own ? *own : *job.shape_, {job.rules().priority, id});
 }
 
-void Ledger::enter_line(JobId id, Job& job, bool was_in_line) {
+void ClusterState::enter_line(JobId id, Job& job, bool was_in_line) {
     const auto position = next_task(job);
     if (!position) return;
     if (!was_in_line) job.waiting_since_ = now_.steady;
     Shape* shape = job.shape_.get();
     if (const Request& request = job.request_at(*position); &request != &job.request()) {
-        shape = (job.details_->queued_as = shape_for(job, job.lane(), request)).get();
+        shape = (job.details_->queued_as = shape_for(job, job.subqueue(), request)).get();
     }
-    line_.enter(*shape, {job.rules().priority, id});
+    pending_.enter(*shape, {job.rules().priority, id});
 }
 
-void Ledger::reconsider(JobId id) {
+void ClusterState::reconsider(JobId id) {
     const auto found = jobs_.find(id);
     if (found == jobs_.end()) return;
     enter_line(id, found->second, leave_line(id, found->second));
 }
 
-std::vector<std::pair<JobId, Dependency>> Ledger::dependents(JobId parent, bool on_tasks) const {
+std::vector<std::pair<JobId, Dependency>> ClusterState::dependents(JobId parent,
+                                                                   bool on_tasks) const {
     std::vector<std::pair<JobId, Dependency>> found;
     for (auto entry = dependents_.lower_bound({parent, on_tasks, 0, 0}); entry != dependents_.end();
          ++entry) {
@@ -107,11 +108,11 @@ std::vector<std::pair<JobId, Dependency>> Ledger::dependents(JobId parent, bool 
     return found;
 }
 
-void Ledger::reconsider_dependents(JobId parent, bool on_tasks) {
+void ClusterState::reconsider_dependents(JobId parent, bool on_tasks) {
     for (const auto& [child, dependency] : dependents(parent, on_tasks)) reconsider(child);
 }
 
-void Ledger::advance(Now now) {
+void ClusterState::advance(Now now) {
     now_ = now;
     std::erase_if(reservations_, [&](const Reservation& one) { return one.end <= now.wall; });
     while (!begins_.empty() && begins_.begin()->first <= now.wall) {
@@ -132,11 +133,11 @@ void Ledger::advance(Now now) {
     }
 }
 
-std::optional<WallTime> Ledger::next_begin() const {
+std::optional<WallTime> ClusterState::next_begin() const {
     return begins_.empty() ? std::nullopt : std::optional{begins_.begin()->first};
 }
 
-std::optional<Duration> Ledger::next_retry() const {
+std::optional<Duration> ClusterState::next_retry() const {
     return back_offs_.empty() ? std::nullopt
                               : std::optional{std::get<Duration>(*back_offs_.begin())};
 }

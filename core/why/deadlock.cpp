@@ -12,24 +12,25 @@ namespace rmgr {
 namespace {
 
 // What the holders have that the demand cannot do without, if anything.
-std::optional<std::string> lacking(const Ledger& ledger, std::span<const AttemptKey> holders,
+std::optional<std::string> lacking(const ClusterState& cluster, std::span<const AttemptKey> holders,
                                    const Demand& wanted) {
     Demand demand = wanted;
-    const Lane& lane = *demand.lane;
-    Holding of_queue;
-    Holding of_user;
+    const Subqueue& subqueue = *demand.subqueue;
+    CapUsage of_queue;
+    CapUsage of_user;
     for (const AttemptKey& key : holders) {
-        const Lane& theirs = ledger.jobs().at(key.job).lane();
-        for (const Share& share : ledger.attempts().at(key).allocation) {
-            if (theirs.queue == lane.queue) of_queue.gpus += std::ssize(share.gpus);
-            if (theirs.held_by_user == lane.held_by_user) of_user.gpus += std::ssize(share.gpus);
+        const Subqueue& theirs = cluster.jobs().at(key.job).subqueue();
+        for (const Share& share : cluster.attempts().at(key).allocation) {
+            if (theirs.queue == subqueue.queue) of_queue.gpus += std::ssize(share.gpus);
+            if (theirs.held_by_user == subqueue.held_by_user)
+                of_user.gpus += std::ssize(share.gpus);
         }
     }
-    if (const auto cap = broken_cap(lane.queue->settings, demand.holding, of_queue, of_user))
-        return "room under " + cap_text(*cap, lane.owner.queue);
+    if (const auto cap = broken_cap(subqueue.queue->settings, demand.cap_usage, of_queue, of_user))
+        return "room under " + cap_text(*cap, subqueue.owner.queue);
 
-    const auto fits = [&] { return fits_beside(ledger, holders, demand, false); };
-    if (fits() || !fits_beside(ledger, {}, demand, false)) return std::nullopt;
+    const auto fits = [&] { return fits_beside(cluster, holders, demand, false); };
+    if (fits() || !fits_beside(cluster, {}, demand, false)) return std::nullopt;
     Request& request = demand.request;
     if (const auto gpus = std::exchange(request.gpus, 0); fits()) return counted(gpus, "GPU");
     if (const auto memory = std::exchange(request.memory, std::nullopt); fits())
@@ -52,10 +53,10 @@ bool depends_on(const Job& job, const AttemptKey& key) {
 
 class Search {
 public:
-    Search(const Ledger& ledger, const std::function<bool(const Shape&)>& may_get_node)
-        : ledger_(&ledger), may_get_node_(&may_get_node) {
-        for (const auto& [key, awaited] : std::views::reverse(ledger.waits())) {
-            needed_[key] = needed_jobs(ledger, awaited);
+    Search(const ClusterState& cluster, const std::function<bool(const Shape&)>& may_get_node)
+        : cluster_(&cluster), may_get_node_(&may_get_node) {
+        for (const auto& [key, awaited] : std::views::reverse(cluster.waits())) {
+            needed_[key] = needed_jobs(cluster, awaited);
             stuck_.push_back(key);
         }
     }
@@ -93,7 +94,7 @@ private:
     std::optional<Deadlock> blocked_by(const AttemptKeys& holders, const AttemptKey& key,
                                        Causes& causes) const {
         for (const JobId id : needed_.at(key)) {
-            const Job& job = ledger_->jobs().at(id);
+            const Job& job = cluster_->jobs().at(id);
             const auto deadlock = [&](const std::string& cause, const char* remedy) {
                 return Deadlock{key,
                                 id,
@@ -104,10 +105,10 @@ private:
             };
             if (depends_on(job, key))
                 return deadlock("it depends on that job", "leave out the wait or the dependency");
-            if (!ledger_->next_task(job) || job.is_parked()) continue;
-            const Shape& shape = *job.shape_in_line();
+            if (!cluster_->next_task(job) || job.is_parked()) continue;
+            const Shape& shape = *job.queued_shape();
             const auto [cause, fresh] = causes.try_emplace(&shape);
-            if (fresh) cause->second = lacking(*ledger_, holders, shape);
+            if (fresh) cause->second = lacking(*cluster_, holders, shape);
             if (!cause->second || (*may_get_node_)(shape)) continue;
             return deadlock(
                 fmt::format("it needs {}, and {} too much of that", *cause->second,
@@ -117,7 +118,7 @@ private:
         return std::nullopt;
     }
 
-    const Ledger* ledger_;
+    const ClusterState* cluster_;
     const std::function<bool(const Shape&)>* may_get_node_;
     std::map<AttemptKey, std::set<JobId>> needed_;
     AttemptKeys stuck_;  // the youngest first
@@ -125,9 +126,9 @@ private:
 
 }  // namespace
 
-std::optional<Deadlock> find_deadlock(const Ledger& ledger,
+std::optional<Deadlock> find_deadlock(const ClusterState& cluster,
                                       const std::function<bool(const Shape&)>& may_get_node) {
-    return Search{ledger, may_get_node}.run();
+    return Search{cluster, may_get_node}.run();
 }
 
 }  // namespace rmgr

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/base/error.hpp"
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
@@ -18,7 +18,7 @@ struct Deadlock {
 
 // Where several attempts block each other it names one, since the others can go on once that has
 // ended. `may_get_node` says whether a machine that suits a job could still join.
-std::optional<Deadlock> find_deadlock(const Ledger& ledger,
+std::optional<Deadlock> find_deadlock(const ClusterState& cluster,
                                       const std::function<bool(const Shape&)>& may_get_node);
 
 }  // namespace rmgr

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/base/bisect.hpp"
 #include "core/base/text.hpp"
-#include "core/why/bisect.hpp"
-#include "core/why/obstacle.hpp"
-#include "core/why/outlook.hpp"
+#include "core/pool/obstacle.hpp"
+#include "core/why/explainer.hpp"
 
 namespace rmgr {
 namespace {
@@ -18,32 +18,33 @@ class Trial {
 public:
     // Without a job, it is the turn of one that comes before all others.
     Trial(const Engine& engine, std::optional<JobId> id)
-        : ledger_(&engine.ledger()),
-          planner_(*ledger_, id ? engine.promises() : std::vector<Promise>{}) {
+        : cluster_(&engine.cluster()),
+          planner_(*cluster_, id ? engine.promises() : std::vector<PromisedStart>{}) {
         if (!id) return;
-        Shape& own = *ledger_->jobs().at(*id).shape_in_line();
-        Walk walk{*ledger_};
-        std::int64_t depth = ledger_->policies().scheduler.depth;
-        for (std::optional<Turn> turn; (turn = walk.peek()) && walk.precedes(*id, own);) {
-            if (planner_.pass_over(walk, *turn)) continue;
+        Shape& own = *cluster_->jobs().at(*id).queued_shape();
+        QueueScan scan{*cluster_};
+        std::int64_t depth = cluster_->policies().scheduler.depth;
+        for (std::optional<Candidate> candidate;
+             (candidate = scan.peek()) && scan.precedes(*id, own);) {
+            if (planner_.pass_over(scan, *candidate)) continue;
             if (--depth < 0) {
                 within_depth_ = false;
                 break;
             }
-            planner_.begin_turn(*turn);
-            planner_.defer(walk, *turn);
+            planner_.begin_candidate(*candidate);
+            planner_.defer(scan, *candidate);
         }
-        planner_.begin_turn({&own, {ledger_->jobs().at(*id).rules().priority, *id}});
+        planner_.begin_candidate({&own, {cluster_->jobs().at(*id).rules().priority, *id}});
     }
 
-    bool starts(Lane& lane, const Request& request, Kinship kin) {
-        const Demand demand = demand_of(lane, request, kin, ledger_->pool());
-        return !ledger_->first_to_resume() && !demand.parked && !planner_.bar(demand) &&
+    bool starts(Subqueue& subqueue, const Request& request, SimilarityKey similarity) {
+        const Demand demand = demand_of(subqueue, request, similarity, cluster_->pool());
+        return !cluster_->first_to_resume() && !demand.parked && !planner_.restriction(demand) &&
                (planner_.place_now(demand) || (within_depth_ && planner_.could_preempt(demand)));
     }
 
 private:
-    const Ledger* ledger_;
+    const ClusterState* cluster_;
     Planner planner_;
     bool within_depth_ = true;
 };
@@ -56,7 +57,7 @@ Duration rounded_down(Duration length) {
 }
 
 void add_smaller_requests(const Engine& engine, JobId id, std::vector<Remedy>& remedies) {
-    const Shape& shape = *engine.ledger().jobs().at(id).shape_in_line();
+    const Shape& shape = *engine.cluster().jobs().at(id).queued_shape();
     Trial trial{engine, id};
     const auto offer = [&](const std::string& options, std::string effect) {
         remedies.push_back({fmt::format("rmgr edit {} {}", id, options), std::move(effect), true});
@@ -65,12 +66,12 @@ void add_smaller_requests(const Engine& engine, JobId id, std::vector<Remedy>& r
         return highest(limit, [&](std::int64_t value) {
             Request request = base;
             set(request, value);
-            return trial.starts(*shape.lane, request, shape.kin);
+            return trial.starts(*shape.subqueue, request, shape.similarity);
         });
     };
     const Request& request = shape.request;
     const Duration longest = request.time_limit.value_or(
-        shape.lane->queue->settings.max_time.value_or(std::chrono::days{7}));
+        shape.subqueue->queue->settings.max_time.value_or(std::chrono::days{7}));
     const auto time_for = [&](const Request& base) {
         return rounded_down(1s * most(base, longest / 1s, [](Request& changed, std::int64_t value) {
                                 changed.time_limit = 1s * value;
@@ -115,19 +116,19 @@ void add_smaller_requests(const Engine& engine, JobId id, std::vector<Remedy>& r
 }
 
 void add_higher_priority(const Engine& engine, JobId id, std::vector<Remedy>& remedies) {
-    const Ledger& ledger = engine.ledger();
-    const Shape& shape = *ledger.jobs().at(id).shape_in_line();
+    const ClusterState& cluster = engine.cluster();
+    const Shape& shape = *cluster.jobs().at(id).queued_shape();
     std::int64_t priority = -highest_priority;
-    const auto tier = [](const Lane& lane) {
-        return std::pair{!lane.is_preemptible(), lane.queue->settings.priority};
+    const auto tier = [](const Subqueue& subqueue) {
+        return std::pair{!subqueue.is_preemptible(), subqueue.queue->settings.priority};
     };
-    for (const Lane* lane : ledger.line().busy_lanes()) {
-        if (tier(*lane) > tier(*shape.lane)) return;
-        if (tier(*lane) == tier(*shape.lane))
-            priority = std::max(priority, lane->heads.begin()->first.priority + 1);
+    for (const Subqueue* subqueue : cluster.pending().busy_subqueues()) {
+        if (tier(*subqueue) > tier(*shape.subqueue)) return;
+        if (tier(*subqueue) == tier(*shape.subqueue))
+            priority = std::max(priority, subqueue->heads.begin()->first.priority + 1);
     }
     if (priority > highest_priority ||
-        !Trial{engine, {}}.starts(*shape.lane, shape.request, shape.kin)) {
+        !Trial{engine, {}}.starts(*shape.subqueue, shape.request, shape.similarity)) {
         return;
     }
     remedies.push_back({fmt::format("rmgr edit {} --priority {}", id, priority),
@@ -135,14 +136,14 @@ void add_higher_priority(const Engine& engine, JobId id, std::vector<Remedy>& re
 }
 
 Remedy undrain_for(const Shape& shape, const Pool& pool) {
-    const Node& node = drained_in_the_way(pool, shape.request, shape.lane->among());
+    const Node& node = drained_in_the_way(pool, shape.request, shape.subqueue->node_filter());
     const std::string name = pool.nodes().size() > 1 ? ' ' + shell_word(node.spec.name) : "";
     return {"rmgr resource undrain" + name, "it joins the line"};
 }
 
-void add_giving_up(const Ledger& ledger, JobId id, std::vector<Remedy>& remedies) {
-    for (const AttemptKey& key : ledger.attempts_of(id)) {
-        const Node* node = ledger.absent_node_of(key);
+void add_giving_up(const ClusterState& cluster, JobId id, std::vector<Remedy>& remedies) {
+    for (const AttemptKey& key : cluster.attempts_of(id)) {
+        const Node* node = cluster.absent_node_of(key);
         if (node == nullptr || node->online || !node->spec.remote) continue;
         remedies.push_back({"rmgr resource give-up " + shell_word(node->spec.name),
                             "if that machine is not coming back; all its jobs are then lost"});
@@ -152,8 +153,8 @@ void add_giving_up(const Ledger& ledger, JobId id, std::vector<Remedy>& remedies
 
 }  // namespace
 
-std::vector<Remedy> Outlook::remedies_for(JobId id, const Finding& finding) const {
-    const Job& job = ledger_->jobs().at(id);
+std::vector<Remedy> Explainer::remedies_for(JobId id, const Finding& finding) const {
+    const Job& job = cluster_->jobs().at(id);
     std::vector<Remedy> remedies;
     const auto offer = [&](std::string_view command, const char* effect) {
         remedies.push_back({fmt::format(fmt::runtime(command), id), effect});
@@ -166,12 +167,12 @@ std::vector<Remedy> Outlook::remedies_for(JobId id, const Finding& finding) cons
             offer("rmgr edit {} --max-running N", "more of its tasks join the line");
             break;
         case Cause::drained:
-            remedies.push_back(undrain_for(*job.shape_in_line(), ledger_->pool()));
+            remedies.push_back(undrain_for(*job.queued_shape(), cluster_->pool()));
             break;
-        case Cause::unavailable: add_giving_up(*ledger_, id, remedies); break;
+        case Cause::unavailable: add_giving_up(*cluster_, id, remedies); break;
         default: break;
     }
-    if (!ledger_->next_task(job) || finding.cause == Cause::starting ||
+    if (!cluster_->next_task(job) || finding.cause == Cause::starting ||
         finding.cause == Cause::preemption)
         return remedies;
     std::vector<Remedy> tried;

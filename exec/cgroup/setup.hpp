@@ -11,7 +11,7 @@ namespace rmgr {
 
 struct CgroupSetup {
     CgroupLayout instance;
-    std::vector<Shortfall> not_enforced;
+    std::vector<Limitation> not_enforced;
 };
 
 // Makes `rmgr-HASH`, of `identity`, below the cgroups that this process started in. On v2 it may

@@ -35,9 +35,9 @@ std::string way_to_get(std::string_view controller, const CgroupLayout& layout) 
 
 }  // namespace
 
-std::vector<Shortfall> shortfalls_of(const CgroupLayout& layout) {
+std::vector<Limitation> shortfalls_of(const CgroupLayout& layout) {
     const auto remedy = [&](std::string_view controller) { return way_to_get(controller, layout); };
-    std::vector<Shortfall> missing;
+    std::vector<Limitation> missing;
     if (layout.kind == Confinement::none) {
         missing.push_back(
             {"cgroup",

@@ -7,6 +7,6 @@
 
 namespace rmgr {
 
-std::vector<Shortfall> shortfalls_of(const CgroupLayout& layout);
+std::vector<Limitation> shortfalls_of(const CgroupLayout& layout);
 
 }  // namespace rmgr

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 namespace {

@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/cgroup/lease.hpp"
 #include "exec/job/parent.hpp"
 #include "exec/job/peak_memory.hpp"

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {

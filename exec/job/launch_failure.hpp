@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 

@@ -9,7 +9,7 @@
 #include <cctype>
 
 #include "core/base/text.hpp"
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 #include "exec/job/log_files.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/polling.hpp"
@@ -30,7 +30,7 @@ void keep_earlier_logs(const Launch& launch) {
     for (const auto& [log, copy] : {std::pair{&launch.output, &launch.earlier.output},
                                     std::pair{&launch.error, &launch.earlier.error}}) {
         if (!*log || !*copy || keep_earlier_log(**log, **copy, launch.log_limit)) continue;
-        if (const int code = errno; is_shortage(code) && !launch.tenancy)
+        if (const int code = errno; is_shortage(code) && !launch.run_as)
             throw Shortage{unwritable(**copy, code)};
     }
 }
@@ -85,7 +85,7 @@ UniqueFd open_named_log(const Launch& launch, const std::string& path) {
 }  // namespace
 
 LogPipes::LogPipes(const Launch& launch, StandardStreams& streams)
-    : limit_(launch.log_limit), waits_(!launch.tenancy) {
+    : limit_(launch.log_limit), waits_(!launch.run_as) {
     keep_earlier_logs(launch);
     if (launch.output) open(logs_[0], launch, *launch.output, launch.discard_empty_log);
     if (launch.error && launch.error != launch.output) open(logs_[1], launch, *launch.error, false);
@@ -101,7 +101,7 @@ void LogPipes::open(Log& log, const Launch& launch, const std::string& path, boo
                           : open_named_log(launch, path);
     if (const int code = errno; !log.file && is_default) {
         // The state folder is rmgr's concern, so the job waits for it.
-        if (!launch.tenancy) throw Shortage{unwritable(path, code)};
+        if (!launch.run_as) throw Shortage{unwritable(path, code)};
         throw unwritable(path, code, "default logs go in your home; name another file with -o");
     }
     if (!log.file) return;

@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/job/job_streams.hpp"
 
 namespace rmgr {

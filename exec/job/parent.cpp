@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 

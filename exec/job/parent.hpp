@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/job/log_thread.hpp"
 #include "exec/job/spawner.hpp"
 #include "exec/process/activity.hpp"

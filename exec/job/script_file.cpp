@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {

@@ -12,10 +12,10 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/job/inherited_variables.hpp"
-#include "core/job/launch.hpp"
-#include "core/job/pipelines.hpp"
-#include "core/job/script.hpp"
+#include "core/launch/inherited_variables.hpp"
+#include "core/launch/launch.hpp"
+#include "core/launch/script.hpp"
+#include "core/shell/pipelines.hpp"
 #include "exec/job/log_files.hpp"
 #include "exec/job/script_file.hpp"
 #include "exec/job/terminal_leader.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/cgroup/cgroup.hpp"
 #include "exec/job/launch_failure.hpp"
 #include "exec/process/clone.hpp"

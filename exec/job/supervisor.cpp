@@ -10,8 +10,8 @@
 #include <csignal>
 
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/process/processes.hpp"
 
 namespace rmgr {
@@ -207,20 +207,20 @@ void Supervisor::on_alarm() {
     next_sample_ = Clock::now();
 }
 
-void Supervisor::wish(Wish wish) {
-    if (wish == Wish::cancel) {
+void Supervisor::desired_state(DesiredState desired_state) {
+    if (desired_state == DesiredState::cancel) {
         stop(Cause::cancelled);
     } else if (phase_ <= Phase::lingering) {
-        set_paused(wish == Wish::pause);
+        set_paused(desired_state == DesiredState::pause);
     }
 }
 
-void Supervisor::signal(int signal, Reach reach) {
+void Supervisor::signal(int signal, SignalReach reach) {
     if (!tree_ || phase_ == Phase::tidying) return;
     switch (reach) {
-        case Reach::first: tree_->signal_first(signal); break;
-        case Reach::tree: tree_->signal_all(signal); break;
-        case Reach::ranks: tree_->signal_named(conductor_name, signal); break;
+        case SignalReach::first: tree_->signal_first(signal); break;
+        case SignalReach::tree: tree_->signal_all(signal); break;
+        case SignalReach::ranks: tree_->signal_named(conductor_name, signal); break;
     }
     if (signal == SIGKILL) set_paused(false);  // on v1, a frozen process does not die
 }
@@ -228,7 +228,7 @@ void Supervisor::signal(int signal, Reach reach) {
 void Supervisor::stop(Cause cause) {
     if (phase_ == Phase::waiting && cause_ == Cause::none) cause_ = cause;
     is_wanted_gone_ = true;
-    if (phase_ == Phase::tidying && !launch_->tenancy)
+    if (phase_ == Phase::tidying && !launch_->run_as)
         phase_ends_ = std::min(phase_ends_, Clock::now() + last_try_at_log);
     if (phase_ != Phase::running && phase_ != Phase::lingering) return;
     reap();
@@ -291,8 +291,8 @@ std::optional<std::string> Supervisor::note() const {
     if (phase_ == Phase::waiting && shortage_) return "waiting to start: " + *shortage_;
     if (const auto problem = parent_->log_problem()) return "waiting: " + *problem;
     if (phase_ == Phase::tidying) {
-        return launch_->tenancy ? "it has ended, and its TMPDIR is being removed"
-                                : "it has ended, and its log is being written";
+        return launch_->run_as ? "it has ended, and its TMPDIR is being removed"
+                               : "it has ended, and its log is being written";
     }
     if (phase_ == Phase::lingering && leftovers_) return leftovers_->unfinished();
     if (phase_ != Phase::terminating && phase_ != Phase::killing) return std::nullopt;
@@ -322,12 +322,12 @@ void Supervisor::begin_tidying() {
     gone_since_ = Clock::now();
     // On a personal instance the last output waits for its disk, as results do.
     phase_ends_ = is_wanted_gone_ ? gone_since_ + last_try_at_log : never;
-    if (launch_->tenancy) phase_ends_ = gone_since_ + longest_tidying;
+    if (launch_->run_as) phase_ends_ = gone_since_ + longest_tidying;
 }
 
 // While it waits it holds its booking, and on a shared instance others may want that.
 bool Supervisor::may_wait_out(int code) const {
-    if (!launch_->tenancy) return is_shortage(code);
+    if (!launch_->run_as) return is_shortage(code);
     return is_shortage(code) && code != ENOSPC && code != EDQUOT &&
            Clock::now() - created_ <
                std::min(limits_.time.value_or(longest_shortage), longest_shortage);

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/job/job_tree.hpp"
 #include "exec/job/leftovers.hpp"
 
@@ -28,12 +28,12 @@ public:
     [[nodiscard]] int alarm() const { return tree_ ? tree_->oom_alarm() : -1; }
     void on_alarm();
 
-    void wish(Wish wish);
+    void desired_state(DesiredState desired_state);
     // Takes the time, the CPU time and the warning.
     void change_limits(const Limits& limits);
     // The CPUs for a job that is not pinned. None is all of ours.
     void share(const RangeSet& cpus);
-    void signal(int signal, Reach reach);
+    void signal(int signal, SignalReach reach);
     // Ends the job as `lost`, because its executor has to go.
     void abandon() { stop(Cause::abandoned); }
     // Likewise, but with no grace, because it may be started elsewhere at any moment.

@@ -97,10 +97,10 @@ std::optional<std::string> priority_out_of_reach(const std::vector<std::string>&
         *best, *wanted);
 }
 
-std::optional<Shortfall> priority_shortfall(const std::vector<std::string>& hard) {
+std::optional<Limitation> priority_shortfall(const std::vector<std::string>& hard) {
     const int best = find(hard, niceness_key).value_or(0);
     if (best <= 0) return std::nullopt;
-    return Shortfall{
+    return Limitation{
         "niceness",
         fmt::format("jobs run at niceness {} or more, because the broker was started so", best),
         "run 'rmgr restart' without nice"};

@@ -9,7 +9,7 @@
 
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {

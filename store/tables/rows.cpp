@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr {
 

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 constexpr int passes = 1000;
 
 // Nearly every job has a shape of its own, and memory runs out before CPUs do.
-Plan mixed_job(sim::Dice& dice) {
+SchedulingSpec mixed_job(sim::Dice& dice) {
     Request request{.cpus = 1 << dice.pick(0, 7), .time_limit = dice.pick(1, 2880) * 1min};
     request.memory = std::min<Bytes>(request.cpus * dice.pick(1, 8), 512) * gib;
     if (dice.one_in(10)) request.bind = Unit::core;
@@ -29,7 +29,7 @@ Plan mixed_job(sim::Dice& dice) {
 }
 
 void measure(NodeId nodes, Policy policy) {
-    Engine engine{Ledger{{}, {.scheduler = {.policy = policy}}}};
+    Engine engine{ClusterState{{}, {.scheduler = {.policy = policy}}}};
     for (NodeId id = 1; id <= nodes; ++id) {
         Topology topology =
             made_up({{Unit::socket, 2}, {Unit::l3, 4}, {Unit::core, 8}, {Unit::thread, 2}});
@@ -44,7 +44,7 @@ void measure(NodeId nodes, Policy policy) {
     auto longest = total;
     // The first passes fill the pool.
     for (int pass = -passes / 10; pass < passes; ++pass) {
-        while (engine.ledger().job_counts().pending < nodes * 100)
+        while (engine.cluster().job_counts().pending < nodes * 100)
             engine.submit(++last, mixed_job(dice), false);
         const auto began = std::chrono::steady_clock::now();
         engine.schedule();
@@ -56,14 +56,14 @@ void measure(NodeId nodes, Policy policy) {
         for (const Transition& transition : engine.take_transitions()) {
             if (transition.event.kind != EventKind::started) continue;
             const Duration limit =
-                engine.ledger().jobs().at(transition.event.job).request().time_limit.value();
-            ends.emplace(engine.ledger().now().steady + limit * dice.pick(1, 10) / 10,
+                engine.cluster().jobs().at(transition.event.job).request().time_limit.value();
+            ends.emplace(engine.cluster().now().steady + limit * dice.pick(1, 10) / 10,
                          transition.event.attempt.value());
         }
         const auto [end, key] = ends.extract(ends.begin()).value();
         engine.advance({WallTime{std::chrono::floor<WallTime::duration>(end)}, end});
-        engine.attempt_ended(engine.ledger().attempts().at(key).allocation.front().node, key,
-                             {.usage = {.run_time = engine.ledger().time_run(key)}});
+        engine.attempt_ended(engine.cluster().attempts().at(key).allocation.front().node, key,
+                             {.usage = {.run_time = engine.cluster().time_run(key)}});
     }
     std::puts(fmt::format("{:.3f} {:.3f}", total.count() / passes, longest.count()).c_str());
 }

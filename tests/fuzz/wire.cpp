@@ -32,7 +32,7 @@ void read_as(const Frame& frame) {
     require(Frame{written}.is<Message>());
     if constexpr (std::same_as<Message, message::Submit>) {
         if (is_accepted([&] { complete(message.job); }))
-            is_accepted([&] { shipment_of(message.job, 1, sole_task, {}); });
+            is_accepted([&] { transfer_list_of(message.job, 1, sole_task, {}); });
     } else if constexpr (std::same_as<Message, Join>) {
         static_cast<void>(message.introduction.settings.worker.fault());
         static_cast<void>(message.introduction.settings.offer.fault());

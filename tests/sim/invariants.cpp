@@ -26,8 +26,8 @@ void World::check_invariants() const {
 
 void World::check_bookings() const {
     std::map<NodeId, Amounts> booked;
-    for (const auto& [key, attempt] : engine_.ledger().attempts()) {
-        if (attempt.ahead) continue;
+    for (const auto& [key, attempt] : engine_.cluster().attempts()) {
+        if (attempt.prefetched) continue;
         for (const Share& share : attempt.allocation) {
             booked[share.node].cpus += attempt.paused ? 0 : share.cpus;
             booked[share.node].memory += share.memory;
@@ -35,12 +35,12 @@ void World::check_bookings() const {
         }
     }
     for (const auto& [id, node] : nodes_) {
-        require(booked[id] == engine_.ledger().pool().nodes().at(id).load.amounts,
+        require(booked[id] == engine_.cluster().pool().nodes().at(id).load.amounts,
                 "a node's bookings are the sum of its attempts");
         // A task that took over a slot unseen is booked just before its forerunner's result comes.
         const bool results_due =
             !node.connected || std::ranges::any_of(node.processes, [&](const auto& entry) {
-                return entry.second.result && engine_.ledger().attempts().contains(entry.first);
+                return entry.second.result && engine_.cluster().attempts().contains(entry.first);
             });
         require(results_due || within(booked[id], node.spec.capacity), "nothing is booked twice");
 
@@ -48,11 +48,12 @@ void World::check_bookings() const {
         RangeSet pinned;
         for (const auto& [key, process] : node.processes) {
             if (process.result) continue;
-            require(engine_.ledger().attempts().contains(key),
+            require(engine_.cluster().attempts().contains(key),
                     "a slot is free only when its processes are gone");
-            used.cpus += process.wish == Wish::run ? process.share.cpus : 0;
+            used.cpus += process.desired_state == DesiredState::run ? process.share.cpus : 0;
             used.memory += process.share.memory;
-            if (process.wish == Wish::run && node.inbox.empty() && node.connected) {
+            if (process.desired_state == DesiredState::run && node.inbox.empty() &&
+                node.connected) {
                 require(pinned.shared_with(process.share.pinned).empty(), "no CPU is pinned twice");
                 pinned.add(process.share.pinned);
             }
@@ -66,33 +67,33 @@ void World::check_bookings() const {
 
 void World::check_jobs() const {
     TaskCounts by_state;
-    for (const auto& [id, job] : engine_.ledger().jobs()) {
+    for (const auto& [id, job] : engine_.cluster().jobs()) {
         TaskCounts expected = job.tasks.counts;
         expected.held = job.tasks.held.size();
         expected.pending = job.tasks.pending.size();
         expected.paused = job.tasks.paused.size();
         expected.running = 0;
-        for (const AttemptKey& key : engine_.ledger().attempts_of(id)) {
-            ++expected[engine_.ledger().attempts().at(key).state()];
+        for (const AttemptKey& key : engine_.cluster().attempts_of(id)) {
+            ++expected[engine_.cluster().attempts().at(key).state()];
         }
         require(expected == job.tasks.counts, "a job's counts match its tasks");
         require(expected.total == expected.held + expected.pending + expected.running +
                                       expected.paused + expected.succeeded + expected.failed +
                                       expected.cancelled + expected.skipped,
                 "each task is in exactly one state");
-        require(std::ssize(engine_.ledger().attempts_of(id)) <=
+        require(std::ssize(engine_.cluster().attempts_of(id)) <=
                     job.rules().max_running.value_or(most_tasks),
                 "no more tasks run than --max-running allows");
         ++by_state[expected.state()];
     }
-    require(by_state == engine_.ledger().job_counts(), "the totals match the jobs");
+    require(by_state == engine_.cluster().job_counts(), "the totals match the jobs");
 }
 
 // Called after a whole pass, in which jobs only leave the line.
 void World::check_order(const Transition& start) const {
     const Rank started{plans_.at(start.event.job).rules.priority, start.event.job};
-    for (const auto& [id, job] : engine_.ledger().jobs()) {
-        require(Rank{job.rules().priority, id} >= started || !engine_.ledger().next_task(job) ||
+    for (const auto& [id, job] : engine_.cluster().jobs()) {
+        require(Rank{job.rules().priority, id} >= started || !engine_.cluster().next_task(job) ||
                     job.is_parked(),
                 "no job passes one that is before it in line");
     }
@@ -139,7 +140,7 @@ void World::check_consent() const {
 
 void World::check_outcomes() const {
     check_consent();
-    Ledger replayed = empty_ledger();
+    ClusterState replayed = empty_cluster();
     std::map<JobId, JobState> endings;
     std::map<std::pair<JobId, Position>, JobState> task_endings;
     std::set<JobId> ended;

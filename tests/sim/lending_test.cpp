@@ -35,12 +35,12 @@ public:
     // Returns the most loans that there were at once.
     std::size_t run() {
         std::size_t most_loans = 0;
-        for (int round = 0; !ledger().jobs().empty(); ++round) {
+        for (int round = 0; !cluster().jobs().empty(); ++round) {
             require(round < 5000, "every job ends");
             now_ = {now_.wall + 1s, now_.steady + 1s};
             engine_.advance(now_);
             if (round < 100) cause_trouble();
-            for (const auto& [key, attempt] : std::map{ledger().attempts()}) {
+            for (const auto& [key, attempt] : std::map{cluster().attempts()}) {
                 if (!attempt.paused && dice_.one_in(2)) act(key);
                 if (attempt.paused && dice_.one_in(4)) engine_.resume({key.job});
             }
@@ -48,16 +48,16 @@ public:
             engine_.take_transitions();
             engine_.schedule();
             check();
-            most_loans = std::max(most_loans, ledger().loans().size());
+            most_loans = std::max(most_loans, cluster().loans().size());
         }
         return most_loans;
     }
 
 private:
-    [[nodiscard]] const Ledger& ledger() const { return engine_.ledger(); }
+    [[nodiscard]] const ClusterState& cluster() const { return engine_.cluster(); }
 
     JobId submit(const std::string& user, std::int64_t generations) {
-        Plan plan{.request = {.cpus = dice_.one_in(2) ? dice_.pick(1, node_cpus) : 1}};
+        SchedulingSpec plan{.request = {.cpus = dice_.one_in(2) ? dice_.pick(1, node_cpus) : 1}};
         plan.owner.user = user;
         if (dice_.one_in(5)) plan.request.bind = Unit::core;
         if (dice_.one_in(12)) plan.request = {.exclusive = true};
@@ -71,7 +71,7 @@ private:
     }
 
     void act(const AttemptKey& key) {
-        const std::string user = ledger().jobs().at(key.job).lane().owner.user;
+        const std::string user = cluster().jobs().at(key.job).subqueue().owner.user;
         if (const auto generations = std::exchange(generations_[key.job], 0); generations > 0) {
             for (auto count = dice_.pick(0, 2); count > 0; --count)
                 waits_[key].add(submit(user, generations - 1));
@@ -80,20 +80,20 @@ private:
     }
 
     [[nodiscard]] bool is_waiting(const AttemptKey& key) const {
-        return waits_.contains(key) && !needed_jobs(ledger(), waits_.at(key)).empty();
+        return waits_.contains(key) && !needed_jobs(cluster(), waits_.at(key)).empty();
     }
 
     void end(const AttemptKey& key) {
-        for (const Share& share : Allocation{ledger().attempts().at(key).allocation})
+        for (const Share& share : Allocation{cluster().attempts().at(key).allocation})
             engine_.attempt_ended(share.node, key, {.exit_code = 0});
         waits_.erase(key);
     }
 
     void cause_trouble() {
         if (dice_.one_in(40)) restart();
-        if (ledger().attempts().empty() || !dice_.one_in(6)) return;
-        const AttemptKey key = std::next(ledger().attempts().begin(),
-                                         dice_.pick(0, std::ssize(ledger().attempts()) - 1))
+        if (cluster().attempts().empty() || !dice_.one_in(6)) return;
+        const AttemptKey key = std::next(cluster().attempts().begin(),
+                                         dice_.pick(0, std::ssize(cluster().attempts()) - 1))
                                    ->first;
         switch (dice_.pick(0, 2)) {
             case 0: engine_.pause({key.job}); break;
@@ -103,37 +103,38 @@ private:
     }
 
     void restart() {
-        Ledger fresh{now_, policies_};
+        ClusterState fresh{now_, policies_};
         for (NodeId id = 1; id <= node_count_; ++id) {
             fresh.describe_node(id, spec_of(made_up({{Unit::core, 2}, {Unit::thread, 2}}), gib));
             fresh.set_online(id, true);
         }
-        for (const auto& [id, job] : ledger().jobs()) fresh.restore(id, job.plan(), job.tasks);
-        for (const auto& [key, attempt] : ledger().attempts()) fresh.restore(key, attempt);
+        for (const auto& [id, job] : cluster().jobs())
+            fresh.restore(id, job.scheduling_spec(), job.tasks);
+        for (const auto& [key, attempt] : cluster().attempts()) fresh.restore(key, attempt);
         engine_ = Engine{std::move(fresh)};
     }
 
     void check() {
-        require(!find_deadlock(ledger(), [](const Shape&) { return false; }),
+        require(!find_deadlock(cluster(), [](const Shape&) { return false; }),
                 "a wait that needs only CPUs is no deadlock");
         std::map<NodeId, Load> booked;
         std::map<NodeId, std::int64_t> working;
         Counts working_by_user;
-        for (const auto& [key, attempt] : ledger().attempts()) {
+        for (const auto& [key, attempt] : cluster().attempts()) {
             for (const Share& share : attempt.paused ? Allocation{} : attempt.allocation) {
                 booked[share.node].add_cpus(share, 1);
                 if (waits_.contains(key)) continue;
                 working[share.node] += share.cpus;
-                working_by_user[ledger().jobs().at(key.job).lane().owner.user] += share.cpus;
+                working_by_user[cluster().jobs().at(key.job).subqueue().owner.user] += share.cpus;
             }
         }
-        for (const Loan& loan : ledger().loans()) {
+        for (const Loan& loan : cluster().loans()) {
             require(waits_.contains(loan.lender), "only an attempt that waits lends");
-            require(ledger().lendable(loan.lender, loan.node, nullptr) >= 0,
+            require(cluster().lendable(loan.lender, loan.node, nullptr) >= 0,
                     "no CPU is lent twice");
             booked[loan.node].amounts.cpus -= loan.cpus;
         }
-        for (const auto& [id, node] : ledger().pool().nodes()) {
+        for (const auto& [id, node] : cluster().pool().nodes()) {
             require(booked[id].amounts.cpus == node.load.amounts.cpus &&
                         booked[id].pinned == node.load.pinned,
                     "a node's bookings are its attempts, with each lent CPU counted once");
@@ -143,13 +144,13 @@ private:
             for (const Share& share : transition.event.allocation) {
                 require(working[share.node] <= node_cpus, "no start overloads a node");
                 require(booked[share.node].amounts.cpus <= node_cpus ||
-                            std::ranges::count(ledger().loans(), transition.event.attempt,
+                            std::ranges::count(cluster().loans(), transition.event.attempt,
                                                &Loan::borrower) > 0,
                         "only a borrower starts on CPUs that are booked");
             }
-            const Lane& lane = ledger().jobs().at(transition.event.job).lane();
-            require(working_by_user[lane.owner.user] <=
-                        lane.queue->settings.user_caps.cpus.value_or(most_cpus),
+            const Subqueue& subqueue = cluster().jobs().at(transition.event.job).subqueue();
+            require(working_by_user[subqueue.owner.user] <=
+                        subqueue.queue->settings.user_caps.cpus.value_or(most_cpus),
                     "no start takes a user's working jobs past a cap");
         }
     }

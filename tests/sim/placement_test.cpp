@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <list>
 
-#include "core/why/obstacle.hpp"
+#include "core/pool/obstacle.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/machines.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/engine/replay.hpp"
-#include "core/why/outlook.hpp"
+#include "core/why/explainer.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/machines.hpp"
 
@@ -67,9 +67,9 @@ struct Course {
     Metrics metrics;
 };
 
-void check_bookings(const Ledger& ledger) {
-    REQUIRE(count_in(ledger.pool().used(), "licence") <= 2);
-    for (const auto& [id, node] : ledger.pool().nodes()) {
+void check_bookings(const ClusterState& cluster) {
+    REQUIRE(count_in(cluster.pool().used(), "licence") <= 2);
+    for (const auto& [id, node] : cluster.pool().nodes()) {
         REQUIRE(node.load.amounts.cpus <= node.spec.capacity.cpus);
         REQUIRE(node.load.amounts.memory <= node.spec.capacity.memory);
         for (const auto& [name, gpu] : node.load.gpus)
@@ -80,16 +80,16 @@ void check_bookings(const Ledger& ledger) {
 Course follow(const Workload& workload, const Policies& policies, const Observer& also = {}) {
     Course course;
     course.metrics = replay(workload, policies, [&](const Engine& engine, const auto& transitions) {
-        const Ledger& ledger = engine.ledger();
-        check_bookings(ledger);
+        const ClusterState& cluster = engine.cluster();
+        check_bookings(cluster);
         for (const Transition& transition : transitions) {
             const Event& event = transition.event;
             ++course.events[event.kind];
-            if (event.kind == EventKind::started) course.starts[event.job] = ledger.now().steady;
-            if (event.kind == EventKind::succeeded) course.ends[event.job] = ledger.now().steady;
+            if (event.kind == EventKind::started) course.starts[event.job] = cluster.now().steady;
+            if (event.kind == EventKind::succeeded) course.ends[event.job] = cluster.now().steady;
         }
-        for (const auto& [id, job] : ledger.jobs()) {
-            if (const auto start = promised_start(ledger, engine.promises(), id))
+        for (const auto& [id, job] : cluster.jobs()) {
+            if (const auto start = promised_start(cluster, engine.promises(), id))
                 course.promises[id] =
                     std::min(*start, course.promises.try_emplace(id, *start).first->second);
         }
@@ -100,7 +100,7 @@ Course follow(const Workload& workload, const Policies& policies, const Observer
 }
 
 // As `rmgr edit ID OPTION VALUE...` would leave it.
-Plan edited(Plan plan, const std::string& command) {
+SchedulingSpec edited(SchedulingSpec plan, const std::string& command) {
     const std::vector<std::string_view> words = split(command, ' ');
     for (std::size_t at = 3; at < words.size(); at += 2) {
         const std::int64_t number = parse_integer(words[at + 1]).value_or(0);
@@ -249,7 +249,7 @@ TEST_CASE("a job that waits for a licence leaves the CPUs to others, however lon
 TEST_CASE("adaptive serves first what has been short before, and a wrong guess ends nothing") {
     Workload workload = on_cpus(1);
     const auto add = [&](Duration arrival, std::uint32_t name, Duration run) {
-        add_job(workload, arrival, {}, run).plan.kin.name = name;
+        add_job(workload, arrival, {}, run).plan.similarity.name = name;
     };
     add(0s, 1, 10min);
     add(0s, 2, 10s);
@@ -285,9 +285,10 @@ TEST_CASE("shares converge to their weights, between accounts and within them") 
         double total = 0;
         follow(workload, policies, [&](const Engine& engine, const auto& transitions) {
             for (const Transition& transition : transitions) {
-                if (!transition.bill || engine.ledger().now().steady > 10h) continue;
-                charged[transition.bill->payer.user] += transition.bill->consumption.charge;
-                total += transition.bill->consumption.charge;
+                if (!transition.usage_record || engine.cluster().now().steady > 10h) continue;
+                charged[transition.usage_record->association.user] +=
+                    transition.usage_record->consumption.charge;
+                total += transition.usage_record->consumption.charge;
             }
         });
         CAPTURE(std::string{name});
@@ -321,15 +322,15 @@ TEST_CASE("caps, reservations and preemption hold together, and everything still
         CAPTURE(seed);
         const Course course =
             follow(workload, policies, [&](const Engine& engine, const auto& /*news*/) {
-                const Ledger& ledger = engine.ledger();
-                const Duration now = ledger.now().steady;
-                std::map<std::string, Holding> capped;
+                const ClusterState& cluster = engine.cluster();
+                const Duration now = cluster.now().steady;
+                std::map<std::string, CapUsage> capped;
                 std::int64_t others_cpus = 0;
-                for (const auto& [key, attempt] : ledger.attempts()) {
-                    const Owner& owner = ledger.jobs().at(key.job).lane().owner;
+                for (const auto& [key, attempt] : cluster.attempts()) {
+                    const Owner& owner = cluster.jobs().at(key.job).subqueue().owner;
                     const Share& share = attempt.allocation.front();
                     if (owner.queue == "capped") {
-                        REQUIRE(ledger.pool().nodes().at(share.node).spec.name == "1");
+                        REQUIRE(cluster.pool().nodes().at(share.node).spec.name == "1");
                         capped[owner.user].add({share.cpus, std::ssize(share.gpus), 1});
                     }
                     REQUIRE((owner.queue == "idle" || (!attempt.paused && key.number == 1)));
@@ -371,7 +372,7 @@ TEST_CASE("a change that `why` says would start a job now, does") {
     for (std::uint64_t seed = 1; seed <= 300; ++seed) {
         Dice dice{seed};
         const Workload workload = mixed(dice);
-        Engine engine{Ledger{{origin}, under(static_cast<Policy>(seed % 4))}};
+        Engine engine{ClusterState{{origin}, under(static_cast<Policy>(seed % 4))}};
         engine.describe_node(1, workload.nodes.front());
         engine.set_pool_counts(workload.counted);
         engine.node_joined(1, {}, true);
@@ -379,14 +380,15 @@ TEST_CASE("a change that `why` says would start a job now, does") {
             engine.submit(job.id, job.plan, false);
         engine.schedule();
         for (JobId id = dice.pick(2, 12); id <= 12; ++id) {
-            const std::vector<Remedy> remedies = Outlook{engine}.explain(id).remedies;
+            const std::vector<Remedy> remedies = Explainer{engine}.explain(id).remedies;
             if (remedies.empty()) continue;
             const std::string& command = remedies.at(seed % remedies.size()).command;
-            engine.edit(id, edited(engine.ledger().jobs().at(id).plan(), command), {}, "");
+            engine.edit(id, edited(engine.cluster().jobs().at(id).scheduling_spec(), command), {},
+                        "");
             engine.schedule();
             CAPTURE(seed);
             CAPTURE(command);
-            CHECK(engine.ledger().jobs().at(id).tasks.counts.running == 1);
+            CHECK(engine.cluster().jobs().at(id).tasks.counts.running == 1);
             ++tried;
             break;
         }

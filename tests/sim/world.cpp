@@ -104,7 +104,7 @@ void World::step() {
 
 void World::submit() {
     const JobId id = ++last_id_;
-    Plan plan{.request = {.cpus = dice_.one_in(3) ? pick(2, 4) : 1}};
+    SchedulingSpec plan{.request = {.cpus = dice_.one_in(3) ? pick(2, 4) : 1}};
     if (dice_.one_in(4)) plan.request.memory = pick(1, 4) * gib;
     if (policies_.scheduler.policy != Policy::fcfs) {
         if (dice_.one_in(2)) plan.request.time_limit = pick(1, 3) * 1s;
@@ -120,7 +120,7 @@ void World::submit() {
     if (dice_.one_in(10)) plan.rules.begin = now_.wall + 2s;
     // Only on a parent that nothing has happened to; the broker settles the rest from the store.
     const JobId parent = id - pick(1, 3);
-    if (const Job* job = engine_.ledger().find(parent);
+    if (const Job* job = engine_.cluster().find(parent);
         job != nullptr && job->tasks.waiting().size() == job->tasks.counts.total &&
         dice_.one_in(2)) {
         plan.rules.dependencies.push_back({static_cast<Condition>(pick(0, 3)), parent});
@@ -134,7 +134,7 @@ void World::submit() {
 
 void World::change_a_job() {
     Scope scope{pick(std::max<JobId>(last_id_ - 8, 0), last_id_)};
-    if (engine_.ledger().find(scope.job) == nullptr) return;
+    if (engine_.cluster().find(scope.job) == nullptr) return;
     if (dice_.one_in(4)) scope.positions = RangeSet{pick(1, 6), pick(6, 12)};
     if (dice_.one_in(4)) scope.states = {static_cast<JobState>(pick(0, 3))};
     switch (pick(0, 7)) {
@@ -144,7 +144,7 @@ void World::change_a_job() {
         case 3: engine_.pause(scope); break;
         case 4:
         case 5: engine_.resume(scope); break;
-        case 6: engine_.signal(scope, 10, Reach::first); break;
+        case 6: engine_.signal(scope, 10, SignalReach::first); break;
         default: engine_.cancel(scope);
     }
 }
@@ -160,7 +160,7 @@ void World::commit(bool send) {
     }
     for (const Transition& transition : commit.transitions) {
         sync_owed_ = sync_owed_ || transition.durable;
-        const Job* job = engine_.ledger().find(transition.event.job);
+        const Job* job = engine_.cluster().find(transition.event.job);
         commit.jobs[transition.event.job] =
             job != nullptr ? std::pair{job->tasks, job->notes()}
                            : std::pair{Tasks{.counts = transition.counts}, TaskNotes{}};
@@ -170,10 +170,10 @@ void World::commit(bool send) {
     if (std::exchange(sync_owed_, false)) synced_ = disk_.size();
     for (const JobId id : std::exchange(unacknowledged_, {})) acknowledged_.insert(id);
     for (const Order& order : engine_.take_orders()) {
-        const auto attempt = engine_.ledger().attempts().find(order.key);
-        const bool open = attempt != engine_.ledger().attempts().end();
+        const auto attempt = engine_.cluster().attempts().find(order.key);
+        const bool open = attempt != engine_.cluster().attempts().end();
         const bool launches =
-            order.kind == Order::Kind::launch || order.kind == Order::Kind::launch_ahead;
+            order.kind == Order::Kind::launch || order.kind == Order::Kind::prefetch;
         if (!nodes_.at(order.node).connected || (launches && !open)) continue;
         nodes_.at(order.node)
             .inbox.push_back(
@@ -189,7 +189,7 @@ void World::launch(FakeNode& node, const FakeNode::Delivery& delivery) {
 }
 
 void World::give_back(FakeNode& node) {
-    for (const auto& waiting : std::exchange(node.ahead, {}))
+    for (const auto& waiting : std::exchange(node.prefetched, {}))
         node.outbox.push_back({waiting.order.key, true});
 }
 
@@ -204,22 +204,24 @@ void World::deliver_order(FakeNode& node) {
     }
     const auto process = node.processes.find(order.key);
     if (process == node.processes.end()) {
-        if (order.kind == Order::Kind::launch_ahead) node.ahead.push_back(delivery);
+        if (order.kind == Order::Kind::prefetch) node.prefetched.push_back(delivery);
         if (order.kind != Order::Kind::launch) return;
-        std::erase_if(node.ahead,
+        std::erase_if(node.prefetched,
                       [&](const auto& waiting) { return waiting.order.key == order.key; });
         launch(node, delivery);
     } else if (order.kind == Order::Kind::forget) {
         if (process->second.result) node.processes.erase(process);
-    } else if (order.kind == Order::Kind::wish && process->second.wish != Wish::cancel) {
-        process->second.wish = order.wish;
+    } else if (order.kind == Order::Kind::desired_state &&
+               process->second.desired_state != DesiredState::cancel) {
+        process->second.desired_state = order.desired_state;
     }
 }
 
 void World::finish_a_process(FakeNode& node) {
     for (auto& [key, process] : node.processes) {
-        if (process.result || process.wish == Wish::pause || dice_.one_in(3)) continue;
-        if (process.wish == Wish::cancel) {
+        if (process.result || process.desired_state == DesiredState::pause || dice_.one_in(3))
+            continue;
+        if (process.desired_state == DesiredState::cancel) {
             process.result = {.state = JobState::cancelled, .signal = 15};
         } else if (dice_.one_in(4)) {
             process.result = {
@@ -229,16 +231,17 @@ void World::finish_a_process(FakeNode& node) {
         }
         process.result->usage.run_time = dice_.one_in(8) ? 1000ms : 20ms;
         if (process.first) true_results_[key] = *process.result;
-        if (!process.first && process.wish != Wish::cancel) may_be_lost_.insert(key);
+        if (!process.first && process.desired_state != DesiredState::cancel)
+            may_be_lost_.insert(key);
         if (!node.connected) return;
         node.outbox.push_back({key, false, *process.result});
         const auto next =
-            std::ranges::find(node.ahead, slot_of({process.share}),
+            std::ranges::find(node.prefetched, slot_of({process.share}),
                               [](const auto& waiting) { return slot_of({waiting.process.share}); });
-        if (next == node.ahead.end() || process.wish != Wish::run) return;
+        if (next == node.prefetched.end() || process.desired_state != DesiredState::run) return;
         node.outbox.back().successor = next->order.key;
         launch(node, *next);
-        node.ahead.erase(next);
+        node.prefetched.erase(next);
         return;
     }
 }
@@ -276,7 +279,7 @@ void World::disconnect(NodeId id, FakeNode& node) {
     for (std::int64_t count = pick(0, 3); count > 0; --count) deliver_order(node);
     node.inbox.clear();
     node.outbox.clear();
-    node.ahead.clear();
+    node.prefetched.clear();
     node.connected = false;
     engine_.node_left(id);
     if (node.spec.remote) engine_.set_absence(id, "is unreachable");
@@ -294,7 +297,7 @@ void World::trouble(NodeId id, FakeNode& node) {
             note_losses(id, node, false);
             engine_.give_up(id);
         }
-    } else if (engine_.ledger().pool().nodes().at(id).absence) {
+    } else if (engine_.cluster().pool().nodes().at(id).absence) {
         dice_.one_in(3) ? engine_.move_away(id) : engine_.set_absence(id, std::nullopt);
     } else if (dice_.one_in(3)) {
         engine_.set_absence(id, "is in use");
@@ -306,8 +309,8 @@ void World::trouble(NodeId id, FakeNode& node) {
 
 // The node ends what it must before the broker counts on that.
 void World::outlast_lease(NodeId id, FakeNode& node) {
-    for (const AttemptKey& key : engine_.ledger().attempts_on(id)) {
-        if (process_of(engine_.ledger().attempts().at(key), id).ends_alone)
+    for (const AttemptKey& key : engine_.cluster().attempts_on(id)) {
+        if (process_of(engine_.cluster().attempts().at(key), id).ends_alone)
             may_be_lost_.insert(key);
     }
     for (auto& [key, process] : node.processes) {
@@ -318,10 +321,10 @@ void World::outlast_lease(NodeId id, FakeNode& node) {
 }
 
 void World::note_losses(NodeId id, const FakeNode& node, bool complete) {
-    const Ledger& ledger = engine_.ledger();
-    for (const AttemptKey& key : ledger.attempts_on(id)) {
+    const ClusterState& cluster = engine_.cluster();
+    for (const AttemptKey& key : cluster.attempts_on(id)) {
         const bool wide_and_inherited =
-            ledger.attempts().at(key).allocation.size() > 1 && ledger.shape_of(key) == nullptr;
+            cluster.attempts().at(key).allocation.size() > 1 && cluster.shape_of(key) == nullptr;
         if (!node.processes.contains(key) && (!complete || wide_and_inherited))
             may_be_lost_.insert(key);
     }
@@ -352,17 +355,17 @@ void World::reboot(FakeNode& node) {
                   [&](const auto& entry) { return !entry.second.result || pick(0, 1) == 0; });
 }
 
-Ledger World::empty_ledger() const {
-    Ledger ledger{now_, policies_};
+ClusterState World::empty_cluster() const {
+    ClusterState cluster{now_, policies_};
     for (const auto& [id, node] : nodes_) {
-        ledger.describe_node(id, node.spec);
-        if (node.spec.remote) ledger.set_absence(id, "is unreachable");
+        cluster.describe_node(id, node.spec);
+        if (node.spec.remote) cluster.set_absence(id, "is unreachable");
     }
-    return ledger;
+    return cluster;
 }
 
 // As the store does it: from what the last transition of each job and attempt left.
-Ledger World::load() const {
+ClusterState World::load() const {
     decltype(Commit::jobs) jobs;
     std::map<AttemptKey, std::optional<Attempt>> attempts;
     for (const Commit& commit : disk_) {
@@ -371,16 +374,16 @@ Ledger World::load() const {
             if (transition.event.attempt) attempts[*transition.event.attempt] = transition.attempt;
         }
     }
-    Ledger ledger = empty_ledger();
+    ClusterState cluster = empty_cluster();
     for (const auto& [id, job] : jobs) {
         if (has_ended(job.first.counts.state())) continue;
-        ledger.restore(id, plans_.at(id), job.first, job.second);
+        cluster.restore(id, plans_.at(id), job.first, job.second);
         for (auto entry = attempts.lower_bound({id, 0, 0});
              entry != attempts.end() && entry->first.job == id; ++entry) {
-            if (entry->second) ledger.restore(entry->first, *entry->second);
+            if (entry->second) cluster.restore(entry->first, *entry->second);
         }
     }
-    return ledger;
+    return cluster;
 }
 
 void World::drain() {
@@ -388,15 +391,15 @@ void World::drain() {
         connect(id, node);
         engine_.set_absence(id, std::nullopt);
     }
-    for (int round = 0; !engine_.ledger().jobs().empty(); ++round) {
+    for (int round = 0; !engine_.cluster().jobs().empty(); ++round) {
         if (round == 10'000) throw std::logic_error{"the queue does not drain"};
         std::set<JobId> ids;
-        for (const auto& [id, job] : engine_.ledger().jobs()) ids.insert(id);
+        for (const auto& [id, job] : engine_.cluster().jobs()) ids.insert(id);
         for (const JobId id : ids) {
-            if (engine_.ledger().find(id) == nullptr) continue;
+            if (engine_.cluster().find(id) == nullptr) continue;
             engine_.release({id});
             engine_.resume({id});
-            if (engine_.ledger().find(id)->is_parked()) engine_.cancel({id});
+            if (engine_.cluster().find(id)->is_parked()) engine_.cancel({id});
         }
         now_ = {now_.wall + 1s, now_.steady + 1s};
         engine_.advance(now_);

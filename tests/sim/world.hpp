@@ -19,7 +19,7 @@ struct FakeNode {
         Share share;
         bool first = true;        // it is the attempt's first node, which runs the command
         bool ends_alone = false;  // it does not outlast a long silence
-        Wish wish = Wish::run;
+        DesiredState desired_state = DesiredState::run;
         std::optional<Result> result;
     };
 
@@ -39,7 +39,7 @@ struct FakeNode {
     };
     std::deque<Delivery> inbox;
     std::deque<Report> outbox;
-    std::deque<Delivery> ahead;  // only the worker knows these
+    std::deque<Delivery> prefetched;  // only the worker knows these
 };
 
 // One commit. Epochs are stored beside the transitions, as the broker does.
@@ -85,8 +85,8 @@ private:
     void crash_broker();
     void cut_power();
     void reboot(FakeNode& node);
-    [[nodiscard]] Ledger empty_ledger() const;
-    [[nodiscard]] Ledger load() const;
+    [[nodiscard]] ClusterState empty_cluster() const;
+    [[nodiscard]] ClusterState load() const;
     [[nodiscard]] bool may_be_requeued(JobId id) const;
 
     void check_bookings() const;
@@ -109,7 +109,7 @@ private:
     JobId last_id_ = 0;
 
     // The truth, which the engine never sees.
-    std::map<JobId, Plan> plans_;
+    std::map<JobId, SchedulingSpec> plans_;
     std::set<JobId> acknowledged_;
     std::set<AttemptKey> launched_;
     std::set<std::pair<AttemptKey, NodeId>> parts_launched_;

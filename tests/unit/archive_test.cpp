@@ -60,8 +60,8 @@ struct Transfer : ScratchFolder {
     }
 
     // Each item's `from` is below the folder `from`.
-    std::string send(std::vector<Consignment> items) {
-        for (Consignment& item : items) item.from = root / "from" / item.from;
+    std::string send(std::vector<TransferItem> items) {
+        for (TransferItem& item : items) item.from = root / "from" / item.from;
         const auto near = [&](CallLine& line) {
             try {
                 send_files(line, items);

@@ -1,6 +1,6 @@
 #include "core/engine/engine.hpp"
 
-#include "core/why/outlook.hpp"
+#include "core/why/explainer.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {
@@ -14,7 +14,7 @@ const Result brief{.exit_code = 0, .usage = {.run_time = moment}};
 const Result failure{.state = JobState::failed, .reason = Reason::exit, .exit_code = 1};
 
 struct OneNode {
-    Engine engine{Ledger{{}, {.scheduler = {.policy = Policy::fcfs}}}};
+    Engine engine{ClusterState{{}, {.scheduler = {.policy = Policy::fcfs}}}};
 
     OneNode() {
         engine.describe_node(1, {"box", {4, 8 * gib, 100}});
@@ -36,24 +36,24 @@ struct OneNode {
         engine.schedule();
     }
     void pass(Duration wall, Duration steady) {
-        const Now now = engine.ledger().now();
+        const Now now = engine.cluster().now();
         engine.advance(
             {now.wall + std::chrono::floor<WallTime::duration>(wall), now.steady + steady});
         engine.schedule();
     }
     [[nodiscard]] const TaskCounts& counts(JobId id) const {
-        return engine.ledger().jobs().at(id).tasks.counts;
+        return engine.cluster().jobs().at(id).tasks.counts;
     }
     [[nodiscard]] std::string explain(JobId id) const {
-        return Outlook{engine}.brief(id).value_or("");
+        return Explainer{engine}.brief(id).value_or("");
     }
     void give_back() {
-        for (const AttemptKey& key : std::vector{engine.ledger().ahead()})
+        for (const AttemptKey& key : std::vector{engine.cluster().prefetched()})
             engine.attempt_returned(key);
         engine.schedule();
     }
     [[nodiscard]] std::string state(JobId id) const {
-        const Job* job = engine.ledger().find(id);
+        const Job* job = engine.cluster().find(id);
         return job == nullptr ? "ended" : std::string{name_of(job->tasks.counts.state())};
     }
     // Drops what was in flight, as a crash of the worker does.
@@ -91,9 +91,9 @@ TEST_CASE_FIXTURE(OneNode, "a held job blocks nobody, and keeps its place") {
     submit(2, {.cpus = 4});
     submit(3, {.cpus = 4});
     submit(4, {.cpus = 4});
-    CHECK(engine.hold({2}) == Verdict::changed);
-    CHECK(engine.hold({2}) == Verdict::unchanged);
-    CHECK(engine.hold({1}) == Verdict::refused);
+    CHECK(engine.hold({2}) == ChangeResult::changed);
+    CHECK(engine.hold({2}) == ChangeResult::unchanged);
+    CHECK(engine.hold({1}) == ChangeResult::refused);
     finish(1);
     CHECK(state(3) == "running");
     engine.release({2});
@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(OneNode, "a paused job lends its CPUs, keeps its memory and re
     engine.pause({1});
     engine.schedule();
     CHECK(state(2) == "running");
-    CHECK(engine.ledger().pool().nodes().at(1).load.amounts.memory == 6 * gib);
+    CHECK(engine.cluster().pool().nodes().at(1).load.amounts.memory == 6 * gib);
 
     engine.resume({1});
     submit(3, {.cpus = 1});
@@ -138,7 +138,7 @@ TEST_CASE_FIXTURE(OneNode, "a job that waits to resume holds up only its own nod
     engine.attempt_ended(2, {3}, success);
     engine.schedule();
     CHECK(state(4) == "running");
-    CHECK(engine.ledger().pool().nodes().at(1).load.amounts.cpus == 3);
+    CHECK(engine.cluster().pool().nodes().at(1).load.amounts.cpus == 3);
     finish(2);
     CHECK(state(1) == "running");
 }
@@ -173,7 +173,7 @@ TEST_CASE_FIXTURE(OneNode,
     submit(2, {});
     const auto orders = rejoin({{1}}, true);
     REQUIRE(orders.size() == 2);
-    CHECK(orders[0].kind == Order::Kind::wish);
+    CHECK(orders[0].kind == Order::Kind::desired_state);
     CHECK(orders[1].kind == Order::Kind::launch);
     CHECK(orders[1].key.job == 2);
 }
@@ -191,7 +191,7 @@ TEST_CASE_FIXTURE(OneNode, "a signal waits for a worker that is down") {
     submit(1, {});
     engine.take_orders();
     engine.node_left(1);
-    engine.signal({1}, 10, Reach::first);
+    engine.signal({1}, 10, SignalReach::first);
     CHECK(engine.take_orders().empty());
     engine.node_joined(1, std::vector<AttemptKey>{{1}}, true);
     CHECK(engine.take_orders().back().signal == 10);
@@ -228,7 +228,7 @@ TEST_CASE_FIXTURE(OneNode, "a back-off doubles on the steady clock, and --begin 
     CHECK(state(2) == "running");
     pass(-30 * 24h, 1ms);
     end({1, 1, 2}, {.state = JobState::failed, .reason = Reason::lost});
-    CHECK(engine.ledger().next_retry() == 3s);
+    CHECK(engine.cluster().next_retry() == 3s);
     pass(2s, 2s);
     end({1, 1, 3}, failure);
     CHECK(state(1) == "ended");
@@ -237,7 +237,7 @@ TEST_CASE_FIXTURE(OneNode, "a back-off doubles on the steady clock, and --begin 
 TEST_CASE_FIXTURE(OneNode, "automatic memory doubles after each kill, up to what can fit") {
     submit(1, {.memory = 3 * gib, .memory_auto = true});
     for (std::int64_t number = 1; const Bytes size : {3 * gib, 6 * gib, 8 * gib}) {
-        CHECK(engine.ledger().attempts().at({1, 1, number}).allocation.front().memory == size);
+        CHECK(engine.cluster().attempts().at({1, 1, number}).allocation.front().memory == size);
         end({1, 1, number++}, {.state = JobState::failed, .reason = Reason::out_of_memory});
     }
     CHECK(state(1) == "ended");
@@ -248,7 +248,7 @@ TEST_CASE_FIXTURE(OneNode, "--after-each goes task by task") {
     submit(2, {}, {.dependencies = {{Condition::after_each, 1}}}, 3);
     CHECK(counts(2).running == 0);
     end({1, 2}, success);
-    CHECK(engine.ledger().attempts_of(2) == std::vector<AttemptKey>{{2, 2}});
+    CHECK(engine.cluster().attempts_of(2) == std::vector<AttemptKey>{{2, 2}});
     end({1, 1}, failure);
     CHECK(counts(2) == TaskCounts{.total = 3, .pending = 1, .running = 1, .skipped = 1});
 }
@@ -258,7 +258,7 @@ TEST_CASE_FIXTURE(OneNode, "a failure skips a chain of any length") {
     for (JobId id = 2; id <= 20'000; ++id)
         submit(id, {}, {.dependencies = {{Condition::after, id - 1}}});
     end({1}, failure);
-    CHECK(engine.ledger().jobs().empty());
+    CHECK(engine.cluster().jobs().empty());
     CHECK(engine.take_transitions().back().event.detail == "job 19999 did not succeed");
 }
 
@@ -266,9 +266,9 @@ TEST_CASE_FIXTURE(OneNode,
                   "only brief tasks are handed over ahead of time, and they can be taken back") {
     submit(1, {.cpus = 4}, {}, 100);
     end({1, 1}, {.exit_code = 0, .usage = {.run_time = 1s}});
-    CHECK(engine.ledger().ahead().empty());
+    CHECK(engine.cluster().prefetched().empty());
     end({1, 2}, brief);
-    CHECK(engine.ledger().ahead().size() == 5);
+    CHECK(engine.cluster().prefetched().size() == 5);
     end({1, 3}, brief, AttemptKey{1, 4});
     CHECK(counts(1) == TaskCounts{.total = 100, .pending = 96, .running = 1, .succeeded = 3});
 
@@ -287,7 +287,7 @@ TEST_CASE_FIXTURE(OneNode,
     SUBCASE("and one that has started meanwhile is ended") {
         engine.cancel({1});
         end({1, 4}, brief, AttemptKey{1, 5});
-        CHECK(engine.take_orders().back().wish == Wish::cancel);
+        CHECK(engine.take_orders().back().desired_state == DesiredState::cancel);
     }
 }
 
@@ -330,12 +330,12 @@ TEST_CASE_FIXTURE(OneNode, "a job can wait for another to start") {
 
 TEST_CASE_FIXTURE(OneNode, "a requeued job needs no retry, and can come back held") {
     submit(1, {});
-    CHECK(engine.requeue({1}, true) == Verdict::changed);
+    CHECK(engine.requeue({1}, true) == ChangeResult::changed);
     end({1}, {.state = JobState::cancelled});
     CHECK(state(1) == "held");
     engine.release({1});
     engine.schedule();
-    CHECK(engine.ledger().attempts().begin()->first.number == 2);
+    CHECK(engine.cluster().attempts().begin()->first.number == 2);
 }
 
 }  // namespace rmgr

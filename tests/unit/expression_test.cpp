@@ -1,6 +1,6 @@
 #include "core/base/expression.hpp"
 
-#include "core/pool/terms.hpp"
+#include "core/pool/constraints.hpp"
 #include "tests/sim/dice.hpp"
 #include "tests/unit/support.hpp"
 

@@ -87,7 +87,7 @@ TEST_CASE("malformed hours and worker settings are named") {
     CHECK_FALSE(OfferRules{.hours = {"18:00-08:00", "sat"}}.fault());
     for (const std::string entry : {"", "18-08", "18:00", "8:00-8:00", "8:60-9:00", "8:00-24:01",
                                     "1:00-2:00-3:00", "sa", "mon-fri"}) {
-        CHECK(OfferRules{.hours = {"sun", entry}}.fault().value_or(Fault{}).problem ==
+        CHECK(OfferRules{.hours = {"sun", entry}}.fault().value_or(ConfigProblem{}).problem ==
               "has '" + entry + "'");
     }
     CHECK_FALSE(WorkerSettings{.accept = "user == 'ann'", .shared = {"/data"}}.fault());

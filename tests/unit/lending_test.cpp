@@ -1,6 +1,6 @@
 #include "core/engine/engine.hpp"
 #include "core/why/deadlock.hpp"
-#include "core/why/outlook.hpp"
+#include "core/why/explainer.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {
@@ -30,13 +30,13 @@ struct FourCpus {
         schedule();
     }
     void pass(std::chrono::seconds time) {
-        const Now now = engine.ledger().now();
+        const Now now = engine.cluster().now();
         engine.advance({now.wall + time, now.steady + time});
         schedule();
     }
-    [[nodiscard]] bool runs(JobId id) const { return engine.ledger().attempts().contains({id}); }
+    [[nodiscard]] bool runs(JobId id) const { return engine.cluster().attempts().contains({id}); }
     [[nodiscard]] std::optional<Deadlock> deadlock() const {
-        return find_deadlock(engine.ledger(), [](const Shape&) { return false; });
+        return find_deadlock(engine.cluster(), [](const Shape&) { return false; });
     }
 };
 
@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(FourCpus, "a borrower takes no CPUs that are promised to an ea
     submit(3, {.cpus = 3, .time_limit = 1h});
     submit(4, {.cpus = 2, .time_limit = 2h}, 1);
     CHECK(!runs(4));
-    CHECK(!Outlook{engine}.explain(4).estimated_start);
+    CHECK(!Explainer{engine}.explain(4).estimated_start);
     finish(2);
     CHECK(runs(3));
     finish(3);
@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(FourCpus, "backfill does not starve a child that is larger tha
 }
 
 TEST_CASE_FIXTURE(FourCpus, "a borrower keeps out of a maintenance window") {
-    const WallTime now = engine.ledger().now().wall;
+    const WallTime now = engine.cluster().now().wall;
     Reservation window;
     window.node = 1;
     window.whole = true;
@@ -107,11 +107,11 @@ TEST_CASE_FIXTURE(FourCpus, "a job beyond the depth of a pass starts in the next
     for (JobId id = 2; id < 10; ++id) submit(id, {.cpus = 2, .time_limit = id * 1h});
     submit(10, {.time_limit = 1h});
     submit(11, {.time_limit = 2h});
-    CHECK(engine.next_pass() == engine.ledger().now().steady + 1s);
-    CHECK(Outlook{engine}.explain(10).cause == Cause::starting);
+    CHECK(engine.next_pass() == engine.cluster().now().steady + 1s);
+    CHECK(Explainer{engine}.explain(10).cause == Cause::starting);
     pass(1s);
     CHECK(runs(10));
-    CHECK(Outlook{engine}.brief(11).value().starts_with("waits for 1 CPU (0 free)"));
+    CHECK(Explainer{engine}.brief(11).value().starts_with("waits for 1 CPU (0 free)"));
 }
 
 TEST_CASE_FIXTURE(FourCpus, "why does not say now of a job that may no longer pass") {
@@ -122,7 +122,7 @@ TEST_CASE_FIXTURE(FourCpus, "why does not say now of a job that may no longer pa
     pass(11min);
     submit(4, {});
     CHECK(!runs(4));
-    CHECK(Outlook{engine}.explain(4).estimated_start > engine.ledger().now().wall + 1h);
+    CHECK(Explainer{engine}.explain(4).estimated_start > engine.cluster().now().wall + 1h);
 }
 
 }  // namespace rmgr

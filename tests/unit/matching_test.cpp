@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <random>
 
-#include "core/why/obstacle.hpp"
+#include "core/pool/obstacle.hpp"
 #include "tests/unit/machines.hpp"
 #include "tests/unit/support.hpp"
 

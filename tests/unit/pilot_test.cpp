@@ -14,20 +14,20 @@ namespace {
 using namespace std::chrono_literals;
 using Targets = std::vector<std::int64_t>;
 
-struct Catalogue {
+struct JobQueries {
     Queue queue;
-    Lane lane{.queue = &queue};
+    Subqueue subqueue{.queue = &queue};
     SiteSettings small{.cpus = 4, .memory = 8 * gib, .max_pilots = 10};
     SiteSettings large{.cpus = 16, .gpus = 2, .time = 1h, .max_pilots = 10};
     std::vector<Supply> sites{Supply{Site{"small", &small}}, Supply{Site{"large", &large}}};
 
     Targets targets(std::int64_t tasks, const Request& request = {},
                     std::optional<Duration> waited = {}) {
-        return pilots_to_queue(std::vector{Backlog{request, &lane, tasks, waited}}, sites);
+        return pilots_to_queue(std::vector{Backlog{request, &subqueue, tasks, waited}}, sites);
     }
 };
 
-TEST_CASE_FIXTURE(Catalogue, "tasks are shared among the sites that suit them") {
+TEST_CASE_FIXTURE(JobQueries, "tasks are shared among the sites that suit them") {
     CHECK(pilots_to_queue({}, sites) == Targets{0, 0});
     CHECK(targets(64) == Targets{8, 2});
     CHECK(targets(1) == Targets{1, 1});
@@ -40,7 +40,7 @@ TEST_CASE_FIXTURE(Catalogue, "tasks are shared among the sites that suit them") 
     CHECK(targets(1, {.node_count = 11}) == Targets{0, 0});
 }
 
-TEST_CASE_FIXTURE(Catalogue, "idle pilots count, and a closed or full site passes its share on") {
+TEST_CASE_FIXTURE(JobQueries, "idle pilots count, and a closed or full site passes its share on") {
     sites[0].running = sites[0].idle = 3;
     CHECK(targets(64) == Targets{5, 2});
     sites[0].running = 10;
@@ -51,21 +51,22 @@ TEST_CASE_FIXTURE(Catalogue, "idle pilots count, and a closed or full site passe
     CHECK(targets(64) == Targets{0, 3});
 }
 
-TEST_CASE_FIXTURE(Catalogue, "a job that could run at home waits out the site's delay") {
+TEST_CASE_FIXTURE(JobQueries, "a job that could run at home waits out the site's delay") {
     large.delay = 1min;
     CHECK(targets(16, {}, 9s) == Targets{0, 0});
     CHECK(targets(16, {}, 10s) == Targets{4, 0});
     CHECK(targets(16, {}, 1min) == Targets{2, 1});
 }
 
-TEST_CASE_FIXTURE(Catalogue, "targets cover the demand with less than a pilot to spare at a site") {
+TEST_CASE_FIXTURE(JobQueries,
+                  "targets cover the demand with less than a pilot to spare at a site") {
     std::mt19937 random{8};  // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed): repeatable
     small.max_pilots = small.max_queued = large.max_pilots = large.max_queued = 1000;
     for (int round = 0; round < 500; ++round) {
         std::vector<Backlog> backlog;
         std::int64_t cpus = 0;
         for (auto count = random() % 6; count > 0; --count) {
-            backlog.push_back({Request{.cpus = std::int64_t{1} << (random() % 5)}, &lane,
+            backlog.push_back({Request{.cpus = std::int64_t{1} << (random() % 5)}, &subqueue,
                                static_cast<std::int64_t>(random() % 90)});
             cpus += backlog.back().request.cpus * backlog.back().tasks;
         }

@@ -1,4 +1,4 @@
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 #include "tests/unit/support.hpp"
 

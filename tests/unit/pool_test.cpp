@@ -3,7 +3,7 @@
 
 #include "core/base/text.hpp"
 #include "core/engine/engine.hpp"
-#include "core/why/outlook.hpp"
+#include "core/why/explainer.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {
@@ -28,7 +28,7 @@ Request on(const std::string& name) {
 
 // `a` is the broker's own. Each has 4 CPUs. The helpers call the engine as the broker does.
 struct ThreeNodes {
-    Engine engine{Ledger{{}, {.fair_share = {.enabled = false}}}};
+    Engine engine{ClusterState{{}, {.fair_share = {.enabled = false}}}};
     std::map<JobId, Result> results;
 
     ThreeNodes() {
@@ -38,15 +38,16 @@ struct ThreeNodes {
         }
     }
     static std::string name(NodeId node) { return {static_cast<char>('a' + node - 1)}; }
-    void describe(NodeId node, Terms terms = {}) {
+    void describe(NodeId node, NodeConstraints terms = {}) {
         terms.attributes =
             attributes_of(Machine{.name = name(node),
                                   .traits = {.site = node == a ? "home" : "campus",
                                              .labels = {fmt::format("rack={}", node)}}});
-        engine.describe_node(node, {.name = name(node),
-                                    .capacity = {4, 8 * gib, 100},
-                                    .terms = std::make_shared<const Terms>(std::move(terms)),
-                                    .remote = node != a});
+        engine.describe_node(
+            node, {.name = name(node),
+                   .capacity = {4, 8 * gib, 100},
+                   .constraints = std::make_shared<const NodeConstraints>(std::move(terms)),
+                   .remote = node != a});
     }
     void join_with(NodeId node, const std::vector<AttemptKey>& known = {}, bool complete = true) {
         engine.set_absence(node, std::nullopt);
@@ -62,19 +63,19 @@ struct ThreeNodes {
         engine.schedule();
     }
     void pass(std::chrono::seconds time) {
-        const Now now = engine.ledger().now();
+        const Now now = engine.cluster().now();
         engine.advance({now.wall + time, now.steady + time});
         engine.schedule();
     }
     // Leaves tasks 2 to 5 running on `b`, and task 6 waiting ahead there.
-    void hand_ahead(const Rules& rules) {
+    void prefetch(const Rules& rules) {
         engine.submit(1, {{.require = "name != 'a'"}, rules, Numbering{6}}, true);
         engine.drain(c, {.whole = true});
         engine.release({1});
         engine.schedule();
         engine.attempt_ended(b, {1, 1}, {.exit_code = 0, .usage = {.run_time = 10ms}});
         engine.schedule();
-        REQUIRE(engine.ledger().ahead() == std::vector<AttemptKey>{{1, 6}});
+        REQUIRE(engine.cluster().prefetched() == std::vector<AttemptKey>{{1, 6}});
     }
 
     // Such as `running on a b`, or `failed, lost: DETAIL`.
@@ -83,11 +84,11 @@ struct ThreeNodes {
         for (const Transition& transition : engine.take_transitions()) {
             if (transition.event.result) results[transition.event.job] = *transition.event.result;
         }
-        if (const Job* job = engine.ledger().find(id)) {
+        if (const Job* job = engine.cluster().find(id)) {
             std::string text{name_of(job->tasks.counts.state())};
-            for (const AttemptKey& key : engine.ledger().attempts_of(id)) {
+            for (const AttemptKey& key : engine.cluster().attempts_of(id)) {
                 text += " on";
-                for (const Share& share : engine.ledger().attempts().at(key).allocation)
+                for (const Share& share : engine.cluster().attempts().at(key).allocation)
                     text += ' ' + name(share.node);
             }
             return text;
@@ -103,15 +104,15 @@ struct ThreeNodes {
         std::vector<std::string> all;
         for (const Order& order : engine.take_orders()) {
             all.push_back(fmt::format("{} {}", name(order.node),
-                                      order.kind == Order::Kind::wish
-                                          ? name_of(order.wish)
+                                      order.kind == Order::Kind::desired_state
+                                          ? name_of(order.desired_state)
                                           : kinds.at(static_cast<std::size_t>(order.kind))));
         }
         return join(all, ", ");
     }
     // The cause, and then what rules out each node.
     [[nodiscard]] std::string why(JobId id) const {
-        const Explanation answer = Outlook{engine}.explain(id);
+        const Explanation answer = Explainer{engine}.explain(id);
         std::string text = answer.detail.value_or("");
         for (const auto& [node, reason] : answer.ruled_out)
             text += fmt::format("; {} {}", node, reason);
@@ -126,7 +127,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "a job's nodes are booked together or not at all")
     CHECK(orders() == "a launch, b launch");
     submit(2, wide(2, {.cpus = 2}));
     CHECK(why(2) == "waits for room on 2 nodes at once");
-    CHECK(engine.ledger().pool().nodes().at(c).free_cpus() == 4);
+    CHECK(engine.cluster().pool().nodes().at(c).free_cpus() == 4);
 
     engine.attempt_ended(a, {1}, success);
     CHECK(state(2) == "pending");  // ranks may still be running on b
@@ -145,7 +146,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "backfill delays a wide job on none of its nodes")
     submit(2, wide(3, {.cpus = 4, .time_limit = 60s}));
     for (const JobId id : {3, 4}) submit(id, {.cpus = 4, .time_limit = 61s});
     submit(5, wide(2, {.cpus = 4, .time_limit = 60s}));
-    CHECK(promised_start(engine.ledger(), engine.promises(), 2) == Duration{60s});
+    CHECK(promised_start(engine.cluster(), engine.promises(), 2) == Duration{60s});
     CHECK(state(3) == "pending");
     CHECK(state(4) == "pending");
     CHECK(state(5) == "running on b c");
@@ -160,7 +161,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "a pool's counted resource is taken once for each 
     submit(1, wide(2, {.use = {{"licence", 1}}}));
     submit(2, wide(2, {.use = {{"licence", 1}}}));
     submit(3, wide(2, {.use = {{"licence", 2}}}));
-    CHECK(engine.ledger().pool().used() == Counts{{"licence", 2}});
+    CHECK(engine.cluster().pool().used() == Counts{{"licence", 2}});
     CHECK(state(2) == "pending");
     CHECK(why(3) == "the pool has too few of 'licence' for each of its nodes");
 }
@@ -168,8 +169,8 @@ TEST_CASE_FIXTURE(ThreeNodes, "a pool's counted resource is taken once for each 
 TEST_CASE_FIXTURE(ThreeNodes, "a signal goes to the first node, unless it is for every process") {
     submit(1, wide(2));
     orders();
-    engine.signal({1}, 10, Reach::first);
-    engine.signal({1}, 10, Reach::tree);
+    engine.signal({1}, 10, SignalReach::first);
+    engine.signal({1}, 10, SignalReach::tree);
     CHECK(orders() == "a signal, a signal, b signal");
 }
 
@@ -280,7 +281,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "giving a node up ends its jobs, and then it can b
     CHECK(state(2) == "cancelled: b was unreachable, and was given up");
     submit(3, wide(3));
     engine.remove_node(b);
-    CHECK(engine.ledger().pool().total_cpus() == 8);
+    CHECK(engine.cluster().pool().total_cpus() == 8);
     CHECK(why(3) == "the job needs 3 nodes, and only 2 could take it");
 }
 
@@ -318,12 +319,12 @@ TEST_CASE_FIXTURE(ThreeNodes, "a job that loses one of its nodes ends on all") {
 
 TEST_CASE_FIXTURE(ThreeNodes, "a new broker does not launch a part again that the last saw lost") {
     submit(1, wide(2));
-    Ledger stored;
-    for (const auto& [id, node] : engine.ledger().pool().nodes())
+    ClusterState stored;
+    for (const auto& [id, node] : engine.cluster().pool().nodes())
         stored.describe_node(id, node.spec);
-    const Job& job = engine.ledger().jobs().at(1);
-    stored.restore(1, job.plan(), job.tasks);
-    stored.restore({1}, engine.ledger().attempts().at({1}));
+    const Job& job = engine.cluster().jobs().at(1);
+    stored.restore(1, job.scheduling_spec(), job.tasks);
+    stored.restore({1}, engine.cluster().attempts().at({1}));
     engine = Engine{std::move(stored)};
     join_with(a);
     join_with(b, {{1}});
@@ -351,21 +352,21 @@ TEST_CASE_FIXTURE(ThreeNodes, "a job whose nodes are all silent is left running"
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "a task that only waited at a lost node uses no retry") {
-    hand_ahead({.retries = 1});
+    prefetch({.retries = 1});
     cut_off(b);
     submit(2, {});
     CHECK(state(2) == "running on a");
     engine.lease_expired(b);
-    const Job& job = engine.ledger().jobs().at(1);
+    const Job& job = engine.cluster().jobs().at(1);
     CHECK(job.tasks.pending == RangeSet{2, 6});
     CHECK(job.note_at(5).failures == 1);
     CHECK(job.note_at(6).failures == 0);
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "a task that was stopped while it waited at a lost node stays so") {
-    hand_ahead({.retries = 1});
+    prefetch({.retries = 1});
     cut_off(b);
-    const Tasks& tasks = engine.ledger().jobs().at(1).tasks;
+    const Tasks& tasks = engine.cluster().jobs().at(1).tasks;
     SUBCASE("held") {
         engine.hold({1});
         engine.lease_expired(b);
@@ -394,7 +395,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "jobs pause for a machine's owner, and move if the
     CHECK(orders() == "b cancel");
     engine.attempt_ended(b, {2}, cancelled);
     CHECK(state(2) == "running on c");
-    CHECK(engine.ledger().jobs().at(2).note_at(1).failures == 0);
+    CHECK(engine.cluster().jobs().at(2).note_at(1).failures == 0);
     CHECK(state(1) == "paused on b");
 
     engine.set_absence(b, std::nullopt);

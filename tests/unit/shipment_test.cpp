@@ -1,4 +1,4 @@
-#include "core/job/shipment.hpp"
+#include "core/launch/transfer_list.hpp"
 
 #include "core/base/text.hpp"
 #include "core/pool/disks.hpp"
@@ -9,13 +9,14 @@ namespace {
 
 using Paths = std::vector<std::string>;
 
-Shipment shipped(const Paths& send, const Paths& fetch = {}, const std::string& cwd = "/home/a") {
-    return shipment_of({.cwd = cwd, .send = send, .fetch = fetch}, 7, 3, {});
+TransferList shipped(const Paths& send, const Paths& fetch = {},
+                     const std::string& cwd = "/home/a") {
+    return transfer_list_of({.cwd = cwd, .send = send, .fetch = fetch}, 7, 3, {});
 }
 
 std::string landings(const Paths& send, const std::string& cwd = "/home/a") {
     Paths found;
-    for (const Consignment& item : shipped(send, {}, cwd).send) found.push_back(item.name);
+    for (const TransferItem& item : shipped(send, {}, cwd).send) found.push_back(item.name);
     return join(found, " ");
 }
 

@@ -7,8 +7,8 @@
 
 #include "core/engine/engine.hpp"
 #include "exec/system/system.hpp"
-#include "store/catalogue/catalogue.hpp"
-#include "store/file/maintenance.hpp"
+#include "store/maintenance.hpp"
+#include "store/queries/job_queries.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {
@@ -25,7 +25,7 @@ public:
         reopen();
         engine.describe_node(1, {"box", {2, 8 * gib, 100}});
         engine.node_joined(1, {}, true);
-        store->save_node(1, engine.ledger().pool().nodes().at(1), "epoch");
+        store->save_node(1, engine.cluster().pool().nodes().at(1), "epoch");
     }
     Stored(const Stored&) = delete;
     Stored& operator=(const Stored&) = delete;
@@ -38,32 +38,32 @@ public:
     JobId submit(const JobSpec& spec, const Context& context = {}) {
         const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec},
                                         store->share_context(context), JobState::pending);
-        engine.submit(id, plan_of(spec, "me", false), false);
+        engine.submit(id, scheduling_spec_of(spec, "me", false), false);
         commit();
         return id;
     }
     void commit() {
         engine.schedule();
-        store->record(engine.take_transitions(), engine.ledger(), now);
+        store->record(engine.take_transitions(), engine.cluster(), now);
         store->commit(true);
     }
     void finish(JobId id, const Result& result = {.exit_code = 0}) {
         engine.attempt_ended(1, {id}, result);
         commit();
     }
-    Catalogue catalogue() { return {store->database(), "/logs"}; }
+    JobQueries job_queries() { return {store->database(), "/logs"}; }
     std::int64_t rows(const std::string& table) {
         return *store->database().value<std::int64_t>("SELECT count(*) FROM " + table);
     }
-    void expect_same(const Ledger& loaded) const {
-        CHECK(loaded.attempts() == engine.ledger().attempts());
-        CHECK(loaded.jobs().size() == engine.ledger().jobs().size());
-        for (const auto& [id, job] : engine.ledger().jobs()) {
+    void expect_same(const ClusterState& loaded) const {
+        CHECK(loaded.attempts() == engine.cluster().attempts());
+        CHECK(loaded.jobs().size() == engine.cluster().jobs().size());
+        for (const auto& [id, job] : engine.cluster().jobs()) {
             const Job& twin = loaded.jobs().at(id);
             CHECK(twin.tasks == job.tasks);
-            CHECK(twin.plan() == job.plan());
+            CHECK(twin.scheduling_spec() == job.scheduling_spec());
             CHECK(twin.notes() == job.notes());
-            CHECK(loaded.next_task(twin) == engine.ledger().next_task(job));
+            CHECK(loaded.next_task(twin) == engine.cluster().next_task(job));
         }
     }
     void expect_refusal(const std::string& words) {
@@ -76,7 +76,7 @@ public:
     std::string folder = std::filesystem::temp_directory_path() / ("rmgr-store-" + random_hex(6));
     std::string path = folder + "/rmgr.db";
     std::optional<Store> store;
-    Engine engine{Ledger{{now}}};
+    Engine engine{ClusterState{{now}}};
 };
 
 JobSpec named(const std::string& name) {
@@ -162,11 +162,11 @@ TEST_CASE_FIXTURE(Stored, "loading gives back the ledger that was stored") {
     engine.cancel({6});
     commit();
     reopen();
-    const Ledger loaded = store->load({now}).ledger;
+    const ClusterState loaded = store->load({now}).cluster;
     CHECK(loaded.jobs().size() == 6);
     expect_same(loaded);
-    CHECK(loaded.jobs().at(7).shape_in_line()->waiting.begin()->job == 7);
-    CHECK(loaded.resuming() == engine.ledger().resuming());
+    CHECK(loaded.jobs().at(7).queued_shape()->waiting.begin()->job == 7);
+    CHECK(loaded.resuming() == engine.cluster().resuming());
     CHECK(loaded.pool().nodes().at(1).load.amounts == Amounts{2, 0, 3});
 }
 
@@ -181,23 +181,24 @@ TEST_CASE_FIXTURE(Stored, "a half-finished graph of arrays loads as it was, and 
     engine.attempt_ended(1, {1, 0}, {.state = JobState::failed});
     engine.attempt_ended(1, {1, 10}, {.usage = {.run_time = 25ms}});
     commit();
-    REQUIRE(engine.ledger().ahead().size() == 4);
+    REQUIRE(engine.cluster().prefetched().size() == 4);
     engine.hold({1, RangeSet{5}});
     commit();
     reopen();
-    expect_same(store->load({now}).ledger);
-    CHECK(store->standing(2)->in(JobState::skipped) == RangeSet{9, 10});
+    expect_same(store->load({now}).cluster);
+    CHECK(store->status_of(2)->in(JobState::skipped) == RangeSet{9, 10});
 
     engine.cancel({1});
-    for (const AttemptKey& key : std::vector{engine.ledger().ahead()}) engine.attempt_returned(key);
-    for (const AttemptKey& key : engine.ledger().attempts_of(1)) engine.attempt_ended(1, key, {});
+    for (const AttemptKey& key : std::vector{engine.cluster().prefetched()})
+        engine.attempt_returned(key);
+    for (const AttemptKey& key : engine.cluster().attempts_of(1)) engine.attempt_ended(1, key, {});
     commit();
-    const Standing before = *store->standing(1);
+    const JobStatus before = *store->status_of(1);
     CHECK(before.in(JobState::succeeded) == RangeSet{2, 4});
     store->forget(std::vector<JobId>{1});
-    CHECK(store->standing(1)->state == JobState::cancelled);
-    CHECK(store->standing(1)->tasks == before.tasks);
-    CHECK_FALSE(store->standing(3));
+    CHECK(store->status_of(1)->state == JobState::cancelled);
+    CHECK(store->status_of(1)->tasks == before.tasks);
+    CHECK_FALSE(store->status_of(3));
 }
 
 TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
@@ -206,7 +207,7 @@ TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
                                 .exit_code = 3,
                                 .usage = {1234us, mib},
                                 .ended_at = now + 1s});
-    const JobRecord job = catalogue().record(1);
+    const JobRecord job = job_queries().record(1);
     CHECK(job.state == JobState::failed);
     CHECK(job.exit_code == 3);
     CHECK(job.usage.cpu == 1234us);
@@ -214,26 +215,26 @@ TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
     CHECK(job.ended_at == now + 1s);
     CHECK(job.nodes == std::vector<std::string>{"box"});
     CHECK(job.output == "/logs/0/1.log");
-    const auto events = catalogue().events({}, 0, 10).events;
+    const auto events = job_queries().events({}, 0, 10).events;
     REQUIRE(events.size() == 3);
     CHECK(events[1].kind == EventKind::started);
     CHECK(events[2].detail == "exit 3");
-    CHECK(catalogue().cursor_before_last({}, 1) == events[1].sequence);
+    CHECK(job_queries().cursor_before_last({}, 1) == events[1].sequence);
 }
 
 TEST_CASE_FIXTURE(Stored, "selectors") {
     using Ids = std::vector<JobId>;
     for (const char* name : {"a[1]", "a2", "b' OR 1 --", "c"}) submit(named(name));
     finish(1);
-    CHECK(catalogue().select({.name = "a*"}) == Ids{1, 2});
-    CHECK(catalogue().select({.name = "a[1]"}) == Ids{1});
-    CHECK(catalogue().select({.name = "b' OR 1 --"}) == Ids{3});
-    CHECK(catalogue().select({.states = {JobState::pending, JobState::succeeded}}) == Ids{1, 4});
-    CHECK(catalogue().select({.ids = {4, 1, 2}, .ended = false}) == Ids{2, 4});
-    CHECK(catalogue().select({.user = "you"}).empty());
-    CHECK(catalogue().select({.ended_before = now + 1ms}) == Ids{1});
-    CHECK(catalogue().select({}, {.from = 3, .limit = 2, .newest_first = true}) == Ids{3, 2});
-    CHECK(error_of([&] { catalogue().select({.ids = {1, 9}}); }) == Mentions{"no job 9;"});
+    CHECK(job_queries().select({.name = "a*"}) == Ids{1, 2});
+    CHECK(job_queries().select({.name = "a[1]"}) == Ids{1});
+    CHECK(job_queries().select({.name = "b' OR 1 --"}) == Ids{3});
+    CHECK(job_queries().select({.states = {JobState::pending, JobState::succeeded}}) == Ids{1, 4});
+    CHECK(job_queries().select({.ids = {4, 1, 2}, .ended = false}) == Ids{2, 4});
+    CHECK(job_queries().select({.user = "you"}).empty());
+    CHECK(job_queries().select({.ended_before = now + 1ms}) == Ids{1});
+    CHECK(job_queries().select({}, {.from = 3, .limit = 2, .newest_first = true}) == Ids{3, 2});
+    CHECK(error_of([&] { job_queries().select({.ids = {1, 9}}); }) == Mentions{"no job 9;"});
 }
 
 TEST_CASE_FIXTURE(Stored, "an environment is stored once, and goes with its last job") {
@@ -254,8 +255,8 @@ TEST_CASE_FIXTURE(Stored, "neither ids nor cursors are reused after pruning") {
     reopen();
     CHECK(rows("events") + rows("attempts") + rows("shares") == 0);
     CHECK(submit(named("x")) == 2);
-    CHECK(catalogue().events({}, 0, 1).events.front().sequence == 4);
-    CHECK(error_of([&] { catalogue().record(1); }) == Mentions{"it was pruned"});
+    CHECK(job_queries().events({}, 0, 1).events.front().sequence == 4);
+    CHECK(error_of([&] { job_queries().record(1); }) == Mentions{"it was pruned"});
 }
 
 TEST_CASE_FIXTURE(Stored, "a full database refuses, rolls back and recovers") {
@@ -276,9 +277,9 @@ TEST_CASE_FIXTURE(Stored, "one bad record does not block the others") {
     store->database().run("UPDATE jobs SET profile = 99 WHERE id = 4");
     const Snapshot snapshot = store->load({now});
     CHECK(snapshot.unreadable == std::vector<JobId>{3, 4});
-    CHECK(snapshot.ledger.jobs().at(5).shape_in_line()->waiting.begin()->job == 5);
+    CHECK(snapshot.cluster.jobs().at(5).queued_shape()->waiting.begin()->job == 5);
     store->abandon(3, now);
-    CHECK(catalogue().record(3).detail == "its record was damaged");
+    CHECK(job_queries().record(3).detail == "its record was damaged");
 }
 
 TEST_CASE_FIXTURE(Stored, "a database that we cannot use is refused and left as it is") {
@@ -309,7 +310,7 @@ TEST_CASE_FIXTURE(Stored, "a backup is whole, never overwrites, and trusts no wo
     back_up(path, copy);
     CHECK(error_of([&] { back_up(path, copy); }) == Mentions{"never overwrites"});
     Store restored{copy};
-    CHECK(restored.load({now}).ledger.attempts() == engine.ledger().attempts());
+    CHECK(restored.load({now}).cluster.attempts() == engine.cluster().attempts());
     CHECK(restored.epoch_of(1) == "");
 }
 

@@ -9,7 +9,7 @@ namespace rmgr {
 namespace {
 
 using namespace std::chrono_literals;
-using Flags = std::vector<Misfit>;
+using Flags = std::vector<EfficiencyFlag>;
 
 JobRecord success(std::int64_t cpus, Bytes memory, Usage usage) {
     return {.state = JobState::succeeded,
@@ -21,10 +21,10 @@ JobRecord success(std::int64_t cpus, Bytes memory, Usage usage) {
 TEST_CASE("under a third of a request is far less, and over one and a half times far more") {
     CHECK(efficiency_of(success(3, 3 * gib, {101s, gib + mib, 100s})).flags.empty());
     CHECK(efficiency_of(success(3, 3 * gib, {99s, gib - mib, 100s})).flags ==
-          Flags{Misfit::cpu_low, Misfit::memory_low});
+          Flags{EfficiencyFlag::cpu_low, EfficiencyFlag::memory_low});
     CHECK(efficiency_of(success(2, 2 * gib, {300s, 3 * gib, 100s})).flags.empty());
     const Efficiency greedy = efficiency_of(success(2, 2 * gib, {400s, 4 * gib, 100s}));
-    CHECK(greedy.flags == Flags{Misfit::cpu_high, Misfit::memory_high});
+    CHECK(greedy.flags == Flags{EfficiencyFlag::cpu_high, EfficiencyFlag::memory_high});
     CHECK(greedy.cpu == 2.0);
     CHECK(greedy.memory == 2.0);
 }

@@ -7,53 +7,55 @@
 namespace rmgr {
 namespace {
 
-std::optional<Fault> fault_in_site(const std::string& name, const SiteSettings& site,
-                                   const std::string& own_site) {
+std::optional<ConfigProblem> fault_in_site(const std::string& name, const SiteSettings& site,
+                                           const std::string& own_site) {
     // Its pilots' nodes are named after it.
     constexpr std::size_t longest = 40;
     const std::string key = "sites." + name;
     if (name.size() > longest || name.find_first_of("-.") == 0)
-        return Fault{key, "has a name that no node can",
-                     "start it with a letter, and keep it to 40"};
+        return ConfigProblem{key, "has a name that no node can",
+                             "start it with a letter, and keep it to 40"};
     if (lower_case(name) == lower_case(own_site))
-        return Fault{key, "has the name of this machine's own site", "choose another"};
+        return ConfigProblem{key, "has the name of this machine's own site", "choose another"};
     try {
         if (site.broker && Address::parse(*site.broker).host.empty())
-            return Fault{key + ".broker", "names no host", "write HOST:PORT"};
+            return ConfigProblem{key + ".broker", "names no host", "write HOST:PORT"};
     } catch (const Error& error) {
-        return Fault{key + ".broker", std::string{"is wrong: "} + error.what(), error.hint()};
+        return ConfigProblem{key + ".broker", std::string{"is wrong: "} + error.what(),
+                             error.hint()};
     }
     return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Fault> Config::fault() const {
+std::optional<ConfigProblem> Config::fault() const {
     // The longest message of an ordinary submit, with room to spare.
     constexpr Bytes least_request = 2 * mib;
     for (const auto& [key, path] : {std::pair{"hooks.prolog", hooks.prolog},
                                     {"hooks.epilog", hooks.epilog},
                                     {"limits.tmp_dir", limits.tmp_dir}}) {
         if (path && !path->starts_with('/'))
-            return Fault{key, "is no full path", "start it with /"};
+            return ConfigProblem{key, "is no full path", "start it with /"};
     }
     if (access.admin_group && (access.admin_group->empty() || access.admin_group->starts_with('@')))
-        return Fault{"access.admin_group", "is no group's name", "give the name alone, with no @"};
+        return ConfigProblem{"access.admin_group", "is no group's name",
+                             "give the name alone, with no @"};
     if (pool.lease < std::chrono::seconds{2} || pool.lease > std::chrono::days{30})
-        return Fault{"pool.lease", "is out of range", "give from 2s to 30d"};
+        return ConfigProblem{"pool.lease", "is out of range", "give from 2s to 30d"};
     try {
         if (pool.listen) Address::parse(*pool.listen);
     } catch (const Error& error) {
-        return Fault{"pool.listen", std::string{"is wrong: "} + error.what(), error.hint()};
+        return ConfigProblem{"pool.listen", std::string{"is wrong: "} + error.what(), error.hint()};
     }
     if (hooks.time == Duration{})
-        return Fault{"hooks.time", "is zero", R"(give a limit such as "5m")"};
+        return ConfigProblem{"hooks.time", "is zero", R"(give a limit such as "5m")"};
     if (limits.memory_per_cpu > 0 && limits.memory_per_cpu < least_memory)
-        return Fault{"limits.memory_per_cpu", "is under 1M", "give more, or 0 for none"};
+        return ConfigProblem{"limits.memory_per_cpu", "is under 1M", "give more, or 0 for none"};
     if (limits.log_size > 0 && limits.log_size < 16 * kib)
-        return Fault{"limits.log_size", "is under 16K", "give more, or 0 for no limit"};
+        return ConfigProblem{"limits.log_size", "is under 16K", "give more, or 0 for no limit"};
     if (access.max_request > 0 && access.max_request < least_request)
-        return Fault{"access.max_request", "is under 2M", "--stream needs that much"};
+        return ConfigProblem{"access.max_request", "is under 2M", "--stream needs that much"};
     for (const auto& [name, site] : sites) {
         if (auto found = fault_in_site(name, site, worker.site)) return found;
     }

@@ -13,7 +13,7 @@
 #include "cmd/api/instance/instance.hpp"
 #include "core/base/names.hpp"
 #include "core/base/units.hpp"
-#include "core/schedule/policy.hpp"
+#include "core/policy/settings.hpp"
 #include "core/sites/site.hpp"
 
 namespace rmgr {
@@ -102,7 +102,7 @@ struct Config {
     HistoryLimits history;
     std::map<std::string, SiteSettings> sites;
 
-    [[nodiscard]] std::optional<Fault> fault() const;
+    [[nodiscard]] std::optional<ConfigProblem> fault() const;
 
     static void fields(auto& self, auto& visit) {
         visit("resources", self.resources);

@@ -38,15 +38,15 @@ std::optional<bool> covers(std::string_view entry, int day, int minute) {
 
 }  // namespace
 
-std::optional<Fault> WorkerSettings::fault() const {
+std::optional<ConfigProblem> WorkerSettings::fault() const {
     if (trim(site) != site || site.empty() || site.find(',') != std::string::npos)
-        return Fault{"site", "is no name", "give one word, such as \"campus\""};
+        return ConfigProblem{"site", "is no name", "give one word, such as \"campus\""};
     if (std::ranges::any_of(shared, [](const std::string& path) { return !path.starts_with('/'); }))
-        return Fault{"shared", "has a path that is not full", "start each with /"};
+        return ConfigProblem{"shared", "has a path that is not full", "start each with /"};
     try {
         if (accept) static_cast<void>(Expression{*accept});
     } catch (const Error& error) {
-        return Fault{"accept", std::string{"is wrong: "} + error.what(), error.hint()};
+        return ConfigProblem{"accept", std::string{"is wrong: "} + error.what(), error.hint()};
     }
     return std::nullopt;
 }
@@ -57,11 +57,11 @@ bool OfferRules::within_hours(int day, int minute) const {
            });
 }
 
-std::optional<Fault> OfferRules::fault() const {
+std::optional<ConfigProblem> OfferRules::fault() const {
     for (const std::string& entry : hours) {
         if (!covers(entry, 0, 0).has_value())
-            return Fault{"hours", "has " + in_quotes(entry),
-                         R"(list times and days, as in ["18:00-08:00", "sat", "sun"])"};
+            return ConfigProblem{"hours", "has " + in_quotes(entry),
+                                 R"(list times and days, as in ["18:00-08:00", "sat", "sun"])"};
     }
     return std::nullopt;
 }

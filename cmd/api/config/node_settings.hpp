@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cmd/api/config/declared_gpus.hpp"
-#include "core/schedule/policy.hpp"
+#include "core/policy/settings.hpp"
 
 namespace rmgr {
 
@@ -16,7 +16,7 @@ struct WorkerSettings {
     std::optional<std::string> accept;  // an expression over a job's attributes
     std::vector<std::string> shared;    // folders that are the same on every machine
 
-    [[nodiscard]] std::optional<Fault> fault() const;
+    [[nodiscard]] std::optional<ConfigProblem> fault() const;
 
     static void fields(auto& self, auto& visit) {
         visit("site", self.site);
@@ -44,7 +44,7 @@ struct OfferRules {
     [[nodiscard]] bool any() const { return idle || max_load || on_mains || !hours.empty(); }
     // Sunday is day 0.
     [[nodiscard]] bool within_hours(int day, int minute) const;
-    [[nodiscard]] std::optional<Fault> fault() const;
+    [[nodiscard]] std::optional<ConfigProblem> fault() const;
 
     static void fields(auto& self, auto& visit) {
         visit("idle_s", self.idle);

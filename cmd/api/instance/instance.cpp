@@ -16,7 +16,7 @@
 #include "core/base/hash.hpp"
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/system.hpp"
 

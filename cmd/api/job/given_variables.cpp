@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/hash.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {

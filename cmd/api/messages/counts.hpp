@@ -4,11 +4,11 @@
 #include <string_view>
 
 #include "cmd/api/messages/jobs.hpp"
-#include "store/catalogue/census.hpp"
+#include "store/queries/job_totals.hpp"
 
 namespace rmgr::message {
 
-struct Counted : Census {
+struct Counted : JobTotals {
     static constexpr std::string_view type = "counted";
 };
 

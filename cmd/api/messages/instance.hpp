@@ -96,9 +96,9 @@ struct InstanceStatus {
     std::string config;
     std::vector<WorkerStatus> workers;
     Confinement confinement = Confinement::none;
-    std::vector<Shortfall> not_enforced;
+    std::vector<Limitation> not_enforced;
     std::optional<std::string> storage_problem;  // why new jobs are being refused
-    std::vector<Shortfall> stopped;              // our own processes that a signal has stopped
+    std::vector<Limitation> stopped;             // our own processes that a signal has stopped
     std::int64_t held = 0;
     std::int64_t pending = 0;
     std::int64_t running = 0;

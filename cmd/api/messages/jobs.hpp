@@ -11,8 +11,8 @@
 #include "cmd/api/messages/instance.hpp"
 #include "core/job/event_record.hpp"
 #include "core/job/record.hpp"
-#include "core/job/script.hpp"
 #include "core/job/selector.hpp"
+#include "core/launch/script.hpp"
 
 namespace rmgr::message {
 
@@ -127,9 +127,9 @@ struct Change {
     Action action = Action::cancel;
     Selector select;
     std::int64_t signal = 0;
-    Reach reach = Reach::first;
-    bool hold = false;                   // what `requeue` ends
-    std::optional<Amendment> amendment;  // for edit, and for retry if it changes the job too
+    SignalReach reach = SignalReach::first;
+    bool hold = false;                 // what `requeue` ends
+    std::optional<JobEdit> amendment;  // for edit, and for retry if it changes the job too
     // The script of a new command. For a retry without one, the present text of the jobs' scripts,
     // and those whose file is gone. A job whose script is in neither list reads it when it starts.
     std::vector<ScriptCopy> scripts;

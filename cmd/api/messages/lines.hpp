@@ -4,7 +4,7 @@
 
 #include "cmd/api/messages/jobs.hpp"
 #include "cmd/api/messages/stream.hpp"
-#include "core/job/shipment.hpp"
+#include "core/launch/transfer_list.hpp"
 
 namespace rmgr::message {
 
@@ -55,12 +55,12 @@ struct Ring {
     static constexpr std::string_view type = "ring";
     std::string line;
     Dial call;
-    Shipment shipment;  // by the broker's record, whatever the caller may say
+    TransferList transfer_list;  // by the broker's record, whatever the caller may say
 
     static void fields(auto& self, auto& visit) {
         visit("line", self.line);
         visit("call", self.call);
-        visit("shipment", self.shipment);
+        visit("shipment", self.transfer_list);
     }
 };
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/base/error.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 namespace {
@@ -34,7 +34,7 @@ PackedLaunch LaunchPacker::pack(LaunchOrder order) {
         common_ = std::make_shared<const std::vector<std::string>>(std::move(last));
     }
     rest_ = order.launch.context.environment;
-    order.ahead = false;
+    order.prefetched = false;
     return {common_, std::move(order)};
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cmd/api/messages/worker.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 

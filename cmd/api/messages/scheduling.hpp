@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/schedule/fair_share.hpp"
+#include "core/policy/fair_share.hpp"
 #include "core/state/event.hpp"
 #include "core/why/explanation.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "cmd/api/messages/instance.hpp"
 #include "core/job/record.hpp"
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 
 namespace rmgr::message {
 

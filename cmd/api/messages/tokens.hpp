@@ -103,7 +103,7 @@ struct GiveUp {
 
 struct PoolProblems {
     static constexpr std::string_view type = "pool_problems";
-    std::vector<Shortfall> problems;
+    std::vector<Limitation> problems;
 
     static void fields(auto& self, auto& visit) { visit("problems", self.problems); }
 };

@@ -9,7 +9,7 @@
 
 #include "cmd/api/config/node_settings.hpp"
 #include "core/job/attempt.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "core/pool/machine.hpp"
 
 namespace rmgr {
@@ -42,13 +42,13 @@ struct LaunchOrder {
     // Nothing is booked for it yet. It waits at the worker, in order, to take over from an attempt
     // of the same slot that ends while its wish is `run`. A second order without this starts it at
     // once.
-    bool ahead = false;
+    bool prefetched = false;
     // The environment is the first `inherited` entries of the last order's, then those given here.
     std::int64_t inherited = 0;
 
     static void fields(auto& self, auto& visit) {
         Launch::fields(self.launch, visit);
-        visit("ahead", self.ahead);
+        visit("ahead", self.prefetched);
         visit("inherited", self.inherited);
     }
 };
@@ -109,15 +109,15 @@ struct Presence {
 };
 
 // Broker: on each change, and again for every attempt of a WorkerHello.
-struct WishOrder {
+struct DesiredStateOrder {
     static constexpr std::string_view type = "wish";
     AttemptKey key;
-    Wish wish = Wish::run;
+    DesiredState desired_state = DesiredState::run;
     std::optional<Limits> limits;  // its time, CPU time and warning replace those of the launch
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
-        visit("wish", self.wish);
+        visit("wish", self.desired_state);
         visit("limits", self.limits);
     }
 };
@@ -126,7 +126,7 @@ struct SignalOrder {
     static constexpr std::string_view type = "deliver_signal";
     AttemptKey key;
     std::int64_t signal = 0;
-    Reach reach = Reach::first;
+    SignalReach reach = SignalReach::first;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -161,13 +161,13 @@ struct ResultReport {
     AttemptKey key;
     Result result;
     std::optional<AttemptKey> successor;  // waited ahead, and has taken over its slot
-    std::optional<Aftermath> aftermath;
+    std::optional<NodeOutcome> node_outcome;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
         visit("result", self.result);
         visit("successor", self.successor);
-        visit("aftermath", self.aftermath);
+        visit("aftermath", self.node_outcome);
     }
 };
 

@@ -23,7 +23,7 @@ Books::Books(const Instance& instance, const Policies& policies)
       reserve_(instance),
       store_(open_store()),
       folder_(instance),
-      catalogue_(store_.database(), instance.logs()),
+      job_queries_(store_.database(), instance.logs()),
       last_job_at_start_(store_.watermark().job),
       durable_(last_job_at_start_ > 0) {
     if (reserve_.is_given_up()) store_.limit_log(DiskReserve::size / 2);
@@ -32,7 +32,7 @@ Books::Books(const Instance& instance, const Policies& policies)
         log_line("the record of job " + std::to_string(id) + " is damaged, so it is cancelled");
         store_.abandon(id, wall_time());
     }
-    engine_ = Engine{std::move(snapshot.ledger)};
+    engine_ = Engine{std::move(snapshot.cluster)};
     attached_at_start_ = std::move(snapshot.attached);
 }
 
@@ -48,13 +48,14 @@ Store Books::open_store() {
 void Books::take_over_backup() {
     if (!is_replacement(store_.database())) return;
     std::vector<JobId> unfinished;
-    for (const auto& [id, job] : ledger().jobs()) {
+    for (const auto& [id, job] : cluster().jobs()) {
         if (id <= last_job_at_start_) unfinished.push_back(id);
     }
     std::ranges::sort(unfinished);
     std::int64_t held = 0;
     for (const JobId id : unfinished) {
-        if (engine_.hold({.job = id, .states = {JobState::pending}}) == Verdict::changed) ++held;
+        if (engine_.hold({.job = id, .states = {JobState::pending}}) == ChangeResult::changed)
+            ++held;
     }
     store_.take_over();
     promise();
@@ -68,7 +69,7 @@ void Books::take_over_backup() {
 
 void Books::record() {
     const std::vector<Transition> transitions = engine_.take_transitions();
-    store_.record(transitions, ledger(), wall_time());
+    store_.record(transitions, cluster(), wall_time());
     for (const Transition& transition : transitions) {
         const Event& event = transition.event;
         batch_.has_events = true;
@@ -99,7 +100,7 @@ void Books::add_intervention(JobId id, const std::string& admin, const std::stri
     add_event({.time = wall_time(),
                .job = id,
                .kind = EventKind::intervened,
-               .state = catalogue_.state_of(id),
+               .state = job_queries_.state_of(id),
                .detail = what,
                .by = admin});
 }
@@ -111,7 +112,7 @@ Batch Books::commit() {
     watermark_.advance(store_.watermark(), durable);
     batch_.orders = engine_.take_orders();
     online_at_commit_.clear();
-    for (const auto& [id, node] : ledger().pool().nodes()) {
+    for (const auto& [id, node] : cluster().pool().nodes()) {
         if (node.online) online_at_commit_.push_back(id);
     }
     return std::exchange(batch_, {});
@@ -144,17 +145,17 @@ void Books::undo_batch(const Error& cause) {
     if (cause.kind() == ErrorKind::storage && reserve_.give_up()) {
         store_.limit_log(DiskReserve::size / 2);
     }
-    Snapshot snapshot = store_.load(current_time(), ledger().policies());
+    Snapshot snapshot = store_.load(current_time(), cluster().policies());
     // What the workers have told us is not on the disk.
-    snapshot.ledger.set_pool_counts(ledger().pool().counted());
-    for (const auto& [id, node] : ledger().pool().nodes()) {
-        snapshot.ledger.describe_node(id, node.spec);
-        snapshot.ledger.set_readings(id, node.readings);
-        snapshot.ledger.set_absence(id, node.absence);
-        snapshot.ledger.set_online(id,
-                                   node.online && std::ranges::count(online_at_commit_, id) > 0);
+    snapshot.cluster.set_pool_counts(cluster().pool().counted());
+    for (const auto& [id, node] : cluster().pool().nodes()) {
+        snapshot.cluster.describe_node(id, node.spec);
+        snapshot.cluster.set_readings(id, node.readings);
+        snapshot.cluster.set_absence(id, node.absence);
+        snapshot.cluster.set_online(id,
+                                    node.online && std::ranges::count(online_at_commit_, id) > 0);
     }
-    Engine earlier = std::exchange(engine_, Engine{std::move(snapshot.ledger)});
+    Engine earlier = std::exchange(engine_, Engine{std::move(snapshot.cluster)});
     engine_.inherit_reports(std::move(earlier));
 }
 

@@ -12,7 +12,7 @@
 #include "cmd/broker/books/watermark_file.hpp"
 #include "core/engine/engine.hpp"
 #include "core/job/event_record.hpp"
-#include "store/catalogue/catalogue.hpp"
+#include "store/queries/job_queries.hpp"
 #include "store/store.hpp"
 
 namespace rmgr {
@@ -51,9 +51,9 @@ public:
     Books(const Instance& instance, const Policies& policies);
 
     Engine& engine() { return engine_; }
-    [[nodiscard]] const Ledger& ledger() const { return engine_.ledger(); }
+    [[nodiscard]] const ClusterState& cluster() const { return engine_.cluster(); }
     Store& store() { return store_; }
-    Catalogue& catalogue() { return catalogue_; }
+    JobQueries& job_queries() { return job_queries_; }
     // The jobs of `run` that were unfinished when the books were opened.
     [[nodiscard]] const std::vector<JobId>& attached_at_start() const { return attached_at_start_; }
 
@@ -99,7 +99,7 @@ private:
     DiskReserve reserve_;
     Store store_;
     StateFolder folder_;
-    Catalogue catalogue_;
+    JobQueries job_queries_;
     Engine engine_;
     std::vector<JobId> attached_at_start_;
     JobId last_job_at_start_ = 0;

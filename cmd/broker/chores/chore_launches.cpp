@@ -4,10 +4,10 @@
 #include "cmd/broker/jobs/tenancy.hpp"
 #include "cmd/client/pruner.hpp"
 #include "cmd/io/json.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/launch.hpp"
 #include "core/job/roles.hpp"
-#include "core/job/shell_line.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/launch.hpp"
+#include "core/shell/shell_line.hpp"
 #include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
@@ -43,7 +43,7 @@ Launch chore(const AttemptKey& key, const JobSpec& spec, Context context,
 // It books nothing, so on a shared instance it gets little, and no GPU.
 Launch as_user(Launch launch, const std::string& user, const Post& post) {
     if (!post.facts.introduction.has_launcher) return launch;
-    launch.tenancy = {user, closed_devices(post.machine.topology, {})};
+    launch.run_as = {user, closed_devices(post.machine.topology, {})};
     launch.limits.cpu_limit = CpuLimit::hard;
     launch.limits.memory = memory_of_a_chore;
     launch.limits.processes = launch.limits.processes.value_or(default_processes);

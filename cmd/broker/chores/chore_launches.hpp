@@ -6,7 +6,7 @@
 #include "cmd/api/config/config.hpp"
 #include "cmd/api/messages/pilots.hpp"
 #include "cmd/broker/nodes/roster.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 

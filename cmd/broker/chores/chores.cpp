@@ -69,9 +69,9 @@ Chores::Chores(Loop& loop, Books& books, const Roster& roster, Orders& orders, W
 
 void Chores::meet_worker(NodeId node, std::vector<AttemptKey>& attempts) {
     for (const AttemptKey& key : attempts) {
-        if (is_chore(key) && is_due_at(key, node)) running_.emplace(key, node);
+        if (is_system_task(key) && is_due_at(key, node)) running_.emplace(key, node);
     }
-    std::erase_if(attempts, is_chore);
+    std::erase_if(attempts, is_system_task);
     reachable_.insert(node);
     if (cancelling_) cancel_all();
 }
@@ -81,7 +81,7 @@ bool Chores::is_due_at(const AttemptKey& key, NodeId node) {
     if (node == local_node) return true;
     if (key.task == courier_task) return roster_->at(node).trusted;  // no job comes from another
     if (key.task == notify_task)
-        return books_->catalogue().origin_of(key.job) == node &&
+        return books_->job_queries().origin_of(key.job) == node &&
                books_->store().notifications().job_of(key.number) == key.job;
     return key.task == removal_task && books_->store().removals().node_of(key.number) == node;
 }
@@ -116,11 +116,11 @@ void Chores::record_notification(const AttemptKey& key, const Result& result) {
     Store& store = books_->store();
     const auto notification = store.notifications().remove(key.number);
     if (!notification || (notification->first_event && result.state == JobState::succeeded)) return;
-    const Job* reopened = books_->ledger().find(key.job);
+    const Job* reopened = books_->cluster().find(key.job);
     // Anybody can read the events of a shared instance.
     const auto log = instance_->shared
                          ? std::nullopt
-                         : std::optional{books_->catalogue().default_logs(key.job).front()};
+                         : std::optional{books_->job_queries().default_logs(key.job).front()};
     books_->add_event(
         {.time = wall_time(),
          .job = key.job,
@@ -145,7 +145,7 @@ void Chores::prepare_notifications() {
     Store& store = books_->store();
     for (const Notification& due : store.notifications().oldest(most_notifications_at_once)) {
         if (running_.contains(key_of(due))) continue;
-        const NodeId node = books_->catalogue().origin_of(due.job);
+        const NodeId node = books_->job_queries().origin_of(due.job);
         if (!reachable_.contains(node)) continue;
         try {
             prepared_.emplace_back(
@@ -252,7 +252,8 @@ bool Chores::is_time_to_prune() const {
 
 void Chores::cancel_all() {
     cancelling_ = true;
-    for (const auto& [key, node] : running_) workers_->send(node, WishOrder{key, Wish::cancel});
+    for (const auto& [key, node] : running_)
+        workers_->send(node, DesiredStateOrder{key, DesiredState::cancel});
 }
 
 bool Chores::wind_down(bool more_to_come) {
@@ -262,7 +263,7 @@ bool Chores::wind_down(bool more_to_come) {
         return true;
     }
     for (const auto& [desk, key] : std::exchange(couriers_, {}))
-        workers_->send(desk.node, WishOrder{key, Wish::cancel});
+        workers_->send(desk.node, DesiredStateOrder{key, DesiredState::cancel});
     workers_->flush();
     if (!cancelling_ && !stop_deadline_.running()) stop_deadline_.start(stop_patience);
     if (cancelling_)

@@ -11,7 +11,7 @@
 #include "cmd/broker/chores/chore_launches.hpp"
 #include "cmd/broker/clients/switchboard.hpp"
 #include "cmd/broker/jobs/orders.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 

@@ -50,7 +50,7 @@ void Attachments::expect(Loop& loop, JobId job) {
     expected.process = std::move(watch.pidfd);
     if (!expected.process) return;
     expected.watcher.emplace(loop, expected.process.get(), [this, job] {
-        if (books_->ledger().find(job) != nullptr) abandoned_.insert(job);
+        if (books_->cluster().find(job) != nullptr) abandoned_.insert(job);
         wake_();
         expected_.erase(job);
     });
@@ -82,7 +82,7 @@ void Attachments::attach(JobId job, const Caller& caller) {
         wake_();
     }
     attached_[job] = caller;
-    if (books_->ledger().find(job) == nullptr) {
+    if (books_->cluster().find(job) == nullptr) {
         finish(job);
         return;
     }
@@ -98,20 +98,21 @@ void Attachments::detach(ClientId client) {
 
 void Attachments::cancel_abandoned() {
     for (const JobId job : abandoned_) {
-        if (books_->ledger().find(job) != nullptr) books_->engine().cancel({job}, client_went_away);
+        if (books_->cluster().find(job) != nullptr)
+            books_->engine().cancel({job}, client_went_away);
     }
 }
 
 bool Attachments::awaits_clients() const {
     return std::ranges::any_of(expected_, [&](const auto& entry) {
-        const Job* job = books_->ledger().find(entry.first);
+        const Job* job = books_->cluster().find(entry.first);
         return !entry.second.process && job != nullptr && !job->tasks.pending.empty();
     });
 }
 
 bool Attachments::owes_endings() const {
     return patience_.running() && std::ranges::any_of(expected_, [&](const auto& entry) {
-               return books_->ledger().find(entry.first) == nullptr;
+               return books_->cluster().find(entry.first) == nullptr;
            });
 }
 
@@ -119,14 +120,14 @@ bool Attachments::relay_from_client(ClientId client, const Frame& frame) {
     return with_message<StreamData, StreamAck, Resize>(frame, [&](const auto& message) {
         const auto entry = attached_.find(message.key.job);
         if (entry == attached_.end() || entry->second.client != client) return;
-        workers_->send_about(books_->ledger(), message, frame.payload());
+        workers_->send_about(books_->cluster(), message, frame.payload());
     });
 }
 
 bool Attachments::relay_from_worker(NodeId node, const Frame& frame) {
     return with_message<StreamData, StreamAck, HaltNews>(frame, [&](const auto& message) {
         const auto entry = attached_.find(message.key.job);
-        if (entry != attached_.end() && runs_command_of(books_->ledger(), node, message.key))
+        if (entry != attached_.end() && runs_command_of(books_->cluster(), node, message.key))
             clients_->send(entry->second, message, frame.payload());
     });
 }
@@ -134,8 +135,8 @@ bool Attachments::relay_from_worker(NodeId node, const Frame& frame) {
 void Attachments::rewind(JobId job) {
     const auto entry = attached_.find(job);
     if (entry == attached_.end()) return;
-    for (const AttemptKey& key : books_->ledger().attempts_of(job)) {
-        workers_->send_about(books_->ledger(), StreamRewind{key});
+    for (const AttemptKey& key : books_->cluster().attempts_of(job)) {
+        workers_->send_about(books_->cluster(), StreamRewind{key});
         clients_->send(entry->second, StreamRewind{key});
     }
 }
@@ -147,7 +148,7 @@ void Attachments::rewind_all() {
 void Attachments::finish(JobId job) {
     abandoned_.erase(job);
     if (auto entry = attached_.extract(job)) {
-        clients_->send(entry.mapped(), message::Finished{books_->catalogue().record(job)});
+        clients_->send(entry.mapped(), message::Finished{books_->job_queries().record(job)});
     }
 }
 

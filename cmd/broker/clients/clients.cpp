@@ -245,9 +245,9 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
         require_protocol(session.protocol, frame);
         if (frame.is<message::Change>()) session.has_changed = true;
         // `cancel` waits for a moment.
-        const bool stays = frame.is<message::Submit>() || frame.is<message::Events>() ||
-                           (frame.is<message::Wait>() && !session.has_changed);
-        if (stays && session.over_limit) throw Error{*session.over_limit};
+        const bool occupancies = frame.is<message::Submit>() || frame.is<message::Events>() ||
+                                 (frame.is<message::Wait>() && !session.has_changed);
+        if (occupancies && session.over_limit) throw Error{*session.over_limit};
         handlers_.request(caller, frame);
     } catch (const Error& error) {
         refuse(caller, error);

@@ -120,7 +120,7 @@ void Permissions::admit_upload(const Person& person, std::string& token) const {
 
 void Permissions::admit(const Person& person, message::Inspect& request) const {
     require(person, Act::look);
-    require(person, Act::read_private, books_->catalogue().owner_of(request.id), request.id);
+    require(person, Act::read_private, books_->job_queries().owner_of(request.id), request.id);
 }
 
 void Permissions::admit(const Person& person, message::MakeToken& request) const {
@@ -137,17 +137,18 @@ void Permissions::admit(const Person& person, message::RevokeToken& request) con
 
 void Permissions::admit(const Person& person, message::GiveUp& request) const {
     require(person, Act::look);
-    const Pool& pool = books_->ledger().pool();
-    require(person, Act::give_up,
-            pool.nodes().at(named_node(pool, request.node)).spec.terms->only_user.value_or(""));
+    const Pool& pool = books_->cluster().pool();
+    require(
+        person, Act::give_up,
+        pool.nodes().at(named_node(pool, request.node)).spec.constraints->only_user.value_or(""));
 }
 
 // A worker's token reaches as far as the attempts that it has been given. A worker with a launcher
 // has other users too, and could run this one's job anyway, so its word counts against them.
 void Permissions::require_party(const Person& person, const AttemptKey& key) const {
-    const Ledger& ledger = books_->ledger();
-    if (ledger.is_on(key, person.node()) &&
-        (!is_shared() || person.name() == ledger.jobs().at(key.job).lane().owner.user))
+    const ClusterState& cluster = books_->cluster();
+    if (cluster.is_on(key, person.node()) &&
+        (!is_shared() || person.name() == cluster.jobs().at(key.job).subqueue().owner.user))
         return;
     throw Error{ErrorKind::refused,
                 fmt::format("job {} has no such attempt of yours on this machine", key.job),
@@ -157,7 +158,7 @@ void Permissions::require_party(const Person& person, const AttemptKey& key) con
 void Permissions::admit(const Person& person, message::Dial& request) const {
     if (request.errand == message::Errand::instance) {
         require(person, Act::look);
-        require(person, Act::rewrite, books_->catalogue().owner_of(request.key.job),
+        require(person, Act::rewrite, books_->job_queries().owner_of(request.key.job),
                 request.key.job);
         return;
     }
@@ -166,7 +167,7 @@ void Permissions::admit(const Person& person, message::Dial& request) const {
         return;
     }
     require(person, Act::look);
-    if (!may(person, Act::rewrite, books_->catalogue().owner_of(request.key.job)))
+    if (!may(person, Act::rewrite, books_->job_queries().owner_of(request.key.job)))
         throw Error{ErrorKind::refused,
                     "the log is on another machine, where only the job's owner can have it read"};
 }
@@ -185,7 +186,7 @@ void Permissions::look_at(const Person& person, Selector& select) const {
 void Permissions::confine(const Person& person, Act act, Selector& select) const {
     require(person, Act::look);
     if (runs_the_instance(person)) return;
-    for (const JobId id : select.ids) require(person, act, books_->catalogue().owner_of(id), id);
+    for (const JobId id : select.ids) require(person, act, books_->job_queries().owner_of(id), id);
     if (!select.ids.empty()) return;
     if (!select.user) select.user = person.name();
     require(person, act, *select.user);
@@ -194,8 +195,8 @@ void Permissions::confine(const Person& person, Act act, Selector& select) const
 // Only a job's owner can lend its CPUs.
 void Permissions::admit(const Person& person, message::Wait& request) const {
     require(person, Act::look);
-    const Job* job = books_->ledger().find(request.waiter.value_or(0));
-    if (is_shared() && job != nullptr && job->lane().owner.user != person.name())
+    const Job* job = books_->cluster().find(request.waiter.value_or(0));
+    if (is_shared() && job != nullptr && job->subqueue().owner.user != person.name())
         request.waiter.reset();
 }
 

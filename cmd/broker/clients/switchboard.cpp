@@ -17,9 +17,9 @@ constexpr std::ptrdiff_t most_lines = 1024;  // of one user
 
 void Switchboard::serve(const Caller& caller, const message::Serve& request) {
     if (!clients_->connected(caller.client)) return;
-    const std::string user = request.key
-                                 ? books_->ledger().jobs().at(request.key->job).lane().owner.user
-                                 : caller.person->name();
+    const std::string user =
+        request.key ? books_->cluster().jobs().at(request.key->job).subqueue().owner.user
+                    : caller.person->name();
     const Desk desk{caller.person->node(), user, request.key, request.instance};
     desks_[desk] = caller;
     clients_->send(caller, message::Done{});
@@ -27,31 +27,31 @@ void Switchboard::serve(const Caller& caller, const message::Serve& request) {
         if (call.desk == desk) clients_->send(caller, call.ring);
     }
     for (const auto& [key, route] : routes_) {
-        if (route.desk() == desk) workers_->send_about(books_->ledger(), StreamRewind{key});
+        if (route.desk() == desk) workers_->send_about(books_->cluster(), StreamRewind{key});
     }
 }
 
 void Switchboard::dial(const Caller& caller, const message::Dial& request,
                        const std::optional<Desk>& nest) {
     if (!clients_->connected(caller.client)) return;
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     Call call{caller,
-              {books_->catalogue().origin_of(request.key.job),
-               books_->catalogue().owner_of(request.key.job)},
+              {books_->job_queries().origin_of(request.key.job),
+               books_->job_queries().owner_of(request.key.job)},
               {random_hex(16), request}};
     if (nest) {
         call.desk = *nest;
     } else if (request.errand == Errand::ranks) {
-        call.desk.node = named_node(ledger.pool(), request.node);
+        call.desk.node = named_node(cluster.pool(), request.node);
         call.desk.attempt = request.key;
-        if (!ledger.is_on(request.key, call.desk.node) ||
-            runs_command_of(ledger, call.desk.node, request.key))
+        if (!cluster.is_on(request.key, call.desk.node) ||
+            runs_command_of(cluster, call.desk.node, request.key))
             throw Error{ErrorKind::refused,
                         "no ranks can be started on " + in_quotes(request.node) + " from here",
                         "run 'rmgr launch' on the job's first node"};
     } else if (request.errand != Errand::read_log) {
-        call.ring.shipment = launches_->shipment_for(request.key, caller.person->node());
-    } else if (const Node& origin = ledger.pool().nodes().at(call.desk.node); !origin.online) {
+        call.ring.transfer_list = launches_->transfer_list_for(request.key, caller.person->node());
+    } else if (const Node& origin = cluster.pool().nodes().at(call.desk.node); !origin.online) {
         throw Error{ErrorKind::refused,
                     fmt::format("the log is on {}, which is unreachable", origin.spec.name)};
     }
@@ -99,7 +99,7 @@ void Switchboard::relay_log(NodeId node, const StreamData& data, std::string_vie
     if (data.offset < 0 || data.offset > largest_size) return;
     const StreamAck whole{data.key, data.channel, data.offset + std::ssize(payload)};
     // That of an attempt which was given up must not mix with its successor's.
-    if (!runs_command_of(books_->ledger(), node, data.key)) {
+    if (!runs_command_of(books_->cluster(), node, data.key)) {
         workers_->send(node, whole);
         return;
     }
@@ -137,12 +137,12 @@ std::optional<AttemptKey> Switchboard::relay_ack(ClientId client,
     if (std::int64_t& sent = route->second.sent.at(written.ack.channel == Channel::log ? 0 : 1);
         written.ack.offset >= sent)
         sent = 0;
-    workers_->send_about(books_->ledger(), written.ack);
+    workers_->send_about(books_->cluster(), written.ack);
     return written.problem ? std::optional{written.ack.key} : std::nullopt;
 }
 
 void Switchboard::tidy() {
-    const auto& open = books_->ledger().attempts();
+    const auto& open = books_->cluster().attempts();
     const auto is_over = [&](const message::Dial& call) {
         return call.errand != Errand::read_log && !open.contains(call.key);
     };

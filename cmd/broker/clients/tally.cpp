@@ -11,7 +11,7 @@ void move_tasks(TaskCounts& counts, JobState ending, std::int64_t count) {
     counts.pending -= count;
 }
 
-TaskCounts counts_in(const Standing& standing, const RangeSet& positions) {
+TaskCounts counts_in(const JobStatus& standing, const RangeSet& positions) {
     TaskCounts counts{.total = positions.size(), .pending = positions.size()};
     for (const JobState state : every_ending) {
         move_tasks(counts, state, standing.in(state).shared_with(positions).size());
@@ -25,22 +25,22 @@ Tally::Tally(Books& books, const message::Wait& request) : progress_(request.pro
     if (request.ids.empty()) return;
     // Every id between these two has been a job's.
     for (const JobId id : {request.ids.front(), request.ids.ranges().back().last}) {
-        if (books.ledger().find(id) == nullptr && !books.store().standing(id)) {
-            throw books.catalogue().no_such_job(id);
+        if (books.cluster().find(id) == nullptr && !books.store().status_of(id)) {
+            throw books.job_queries().no_such_job(id);
         }
     }
     RangeSet whole = request.ids;
     for (const TaskRange& range : request.tasks) {
-        const Job* job = books.ledger().find(range.job);
+        const Job* job = books.cluster().find(range.job);
         if (!whole.contains(range.job) || (job != nullptr && !job->is_array())) continue;
         whole.remove(RangeSet{range.job});
         add_part(books, range.job,
-                 books.catalogue().positions_in(range.job, request.tasks).value_or(RangeSet{}));
+                 books.job_queries().positions_in(range.job, request.tasks).value_or(RangeSet{}));
     }
     RangeSet ended;
     RangeSet unfinished;
     whole.for_each([&](JobId id) {
-        const Job* job = books.ledger().find(id);
+        const Job* job = books.cluster().find(id);
         if (job == nullptr) {
             ended.add(id);
             return;
@@ -56,7 +56,7 @@ Tally::Tally(Books& books, const message::Wait& request) : progress_(request.pro
 }
 
 void Tally::add_part(Books& books, JobId id, const RangeSet& positions) {
-    const Standing standing = books.store().standing(id).value_or(Standing{});
+    const JobStatus standing = books.store().status_of(id).value_or(JobStatus{});
     const TaskCounts counts = counts_in(standing, positions);
     add_counts(counts);
     if (counts.pending == 0) {
@@ -75,18 +75,18 @@ void Tally::add_part(Books& books, JobId id, const RangeSet& positions) {
 
 void Tally::add_ended(Books& books, RangeSet::Range ids) {
     std::int64_t plain_successes = ids.last - ids.first + 1;
-    books.catalogue().for_each_notable(ids, [&](JobId id, JobState state, bool is_array) {
+    books.job_queries().for_each_notable(ids, [&](JobId id, JobState state, bool is_array) {
         --plain_successes;
         if (state != JobState::succeeded) news_.unsuccessful.add(id);
         if (!is_array) {
             add_counts(counts_of_plain(state));
             return;
         }
-        if (const auto counts = books.catalogue().array_counts(id)) {
+        if (const auto counts = books.job_queries().array_counts(id)) {
             add_counts(*counts);
             return;
         }
-        const Standing pruned = books.store().standing(id).value_or(Standing{});
+        const JobStatus pruned = books.store().status_of(id).value_or(JobStatus{});
         add_counts(counts_in(pruned, pruned.numbering.all()));
     });
     add_counts({.total = plain_successes, .succeeded = plain_successes});
@@ -98,11 +98,11 @@ void Tally::add_counts(TaskCounts counts) {
     for (const JobState state : every_ending) move_tasks(news_.tasks, state, counts[state]);
 }
 
-void Tally::follow(const Batch& batch, const Ledger& ledger) {
+void Tally::follow(const Batch& batch, const ClusterState& cluster) {
     for (const TaskEnding& ending : batch.task_endings) follow(ending);
     for (const Ending& ending : batch.endings) {
         // `retry` may have reopened it in the same batch.
-        if (!remaining_.contains(ending.job) || ledger.find(ending.job) != nullptr) continue;
+        if (!remaining_.contains(ending.job) || cluster.find(ending.job) != nullptr) continue;
         if (!arrays_.contains(ending.job)) move_tasks(news_.tasks, ending.state, 1);
         moved_ = true;
         end(ending.job, ending.state == JobState::succeeded);

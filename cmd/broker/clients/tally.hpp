@@ -13,7 +13,7 @@ class Tally {
 public:
     Tally(Books& books, const message::Wait& request);
 
-    void follow(const Batch& batch, const Ledger& ledger);
+    void follow(const Batch& batch, const ClusterState& cluster);
     [[nodiscard]] bool is_done() const { return remaining_.empty(); }
     [[nodiscard]] const RangeSet& remaining() const { return remaining_; }
     [[nodiscard]] bool has_news() const {

@@ -45,7 +45,7 @@ void Waiters::make_room_for(ClientId client) {
 std::optional<AttemptKey> Waiters::attempt_of(const message::Wait& request) const {
     std::optional<AttemptKey> found;
     if (!request.waiter) return found;
-    for (const AttemptKey& key : books_->ledger().attempts_of(*request.waiter)) {
+    for (const AttemptKey& key : books_->cluster().attempts_of(*request.waiter)) {
         if (request.waiter_task.value_or(key.task) != key.task) continue;
         if (!found || std::ranges::count(job_waiters_, found, &JobWaiter::inside) > 0) found = key;
     }
@@ -74,8 +74,8 @@ Waits Waiters::waits_in_jobs() {
         if (auto& children = waiter.children) {
             books_->record();
             for (const JobId id :
-                 books_->catalogue().select({.ended = false, .submitted_by = waiter.inside->job},
-                                            {.from = children->last_looked_at + 1}))
+                 books_->job_queries().select({.ended = false, .submitted_by = waiter.inside->job},
+                                              {.from = children->last_looked_at + 1}))
                 children->unfinished.add(id);
             children->last_looked_at = books_->store().watermark().job;
         }
@@ -89,7 +89,7 @@ void Waiters::fail(const Deadlock& deadlock) {
         // A child from before the wait may be meant to run after its parent.
         if (waiter.inside != deadlock.waiter ||
             (waiter.children && deadlock.job <= waiter.children->last_before_wait) ||
-            !needed_jobs(books_->ledger(), waiter.awaited()).contains(deadlock.job))
+            !needed_jobs(books_->cluster(), waiter.awaited()).contains(deadlock.job))
             return false;
         clients_->refuse(waiter.caller, deadlock.error);
         return true;
@@ -111,17 +111,17 @@ void Waiters::push_news() {
 }
 
 void Waiters::events(const Caller& caller, message::Events request) {
-    Catalogue& catalogue = books_->catalogue();
+    JobQueries& job_queries = books_->job_queries();
     std::ranges::sort(request.ids);
     request.ids.erase(std::ranges::unique(request.ids).begin(), request.ids.end());
     RangeSet jobs;
     for (const JobId id : request.ids) {
-        if (books_->ledger().find(id) == nullptr) catalogue.state_of(id);
+        if (books_->cluster().find(id) == nullptr) job_queries.state_of(id);
         jobs.add(id);
     }
-    for (const TaskRange& range : request.tasks) catalogue.positions_in(range.job, {&range, 1});
+    for (const TaskRange& range : request.tasks) job_queries.positions_in(range.job, {&range, 1});
     if (request.last) {
-        request.after = std::max(request.after, catalogue.cursor_before_last(
+        request.after = std::max(request.after, job_queries.cursor_before_last(
                                                     {request.ids, request.tasks}, *request.last));
     }
     Follower follower{caller, std::move(request), std::move(jobs)};
@@ -133,9 +133,9 @@ void Waiters::events(const Caller& caller, message::Events request) {
 
 bool Waiters::answer(Follower& follower) {
     message::Events& request = follower.request;
-    Catalogue& catalogue = books_->catalogue();
+    JobQueries& job_queries = books_->job_queries();
     const std::vector<JobId> ids = std::exchange(request.ids, {});
-    EventBatch batch = catalogue.events({ids, request.tasks}, request.after, message::page_size);
+    EventBatch batch = job_queries.events({ids, request.tasks}, request.after, message::page_size);
     request.after = batch.cursor;
     if (batch.events.empty() && !batch.more && request.wait) return false;
     clients_->send(follower.caller,
@@ -144,16 +144,16 @@ bool Waiters::answer(Follower& follower) {
 }
 
 void Waiters::inspect(const Caller& caller, const message::Inspect& request) {
-    books_->catalogue().state_of(request.id);
-    const auto& attempts = books_->ledger().attempts();
+    books_->job_queries().state_of(request.id);
+    const auto& attempts = books_->cluster().attempts();
     const TaskId task = request.task.value_or(sole_task);
     const auto found = attempts.lower_bound({request.id, task, 0});
     if (found == attempts.end() || found->first.job != request.id || found->first.task != task ||
-        found->second.ahead) {
+        found->second.prefetched) {
         clients_->send(caller, message::Inspection{});
         return;
     }
-    workers_->send_about(books_->ledger(), ProgressQuery{found->first});
+    workers_->send_about(books_->cluster(), ProgressQuery{found->first});
     if (inspectors_.empty()) inspection_deadline_.start(inspection_patience);
     inspectors_.emplace(found->first, caller);
 }
@@ -170,16 +170,16 @@ void Waiters::answer_inspection(const AttemptKey& key, const std::optional<Progr
 void Waiters::notify(const Batch& batch) {
     if (!batch.has_events) return;
     std::erase_if(inspectors_, [&](const auto& entry) {
-        if (books_->ledger().attempts().contains(entry.first)) return false;
+        if (books_->cluster().attempts().contains(entry.first)) return false;
         clients_->send(entry.second, message::Inspection{});
         return true;
     });
     // An attempt that has just resumed can lend again, which takes another pass.
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     const auto has_resumed = [&](const JobWaiter& waiter) {
-        if (!waiter.inside || ledger.waits().contains(*waiter.inside)) return false;
-        const auto attempt = ledger.attempts().find(*waiter.inside);
-        return attempt != ledger.attempts().end() && attempt->second.state() == JobState::running;
+        if (!waiter.inside || cluster.waits().contains(*waiter.inside)) return false;
+        const auto attempt = cluster.attempts().find(*waiter.inside);
+        return attempt != cluster.attempts().end() && attempt->second.state() == JobState::running;
     };
     if (std::ranges::any_of(job_waiters_, has_resumed)) wake_();
     job_waiters_.remove_if([&](JobWaiter& waiter) {
@@ -189,7 +189,7 @@ void Waiters::notify(const Batch& batch) {
             return false;
         }
         Tally& tally = waiter.tally;
-        tally.follow(batch, books_->ledger());
+        tally.follow(batch, books_->cluster());
         if (tally.is_done()) clients_->send(waiter.caller, tally.take_news());
         if (tally.is_done() && waiter.inside) wake_();
         if (tally.has_news() && !news_due_.running()) news_due_.start(news_interval);

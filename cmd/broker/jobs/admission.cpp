@@ -11,9 +11,9 @@
 #include "cmd/broker/jobs/task_order.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/placeholders.hpp"
-#include "core/why/obstacle.hpp"
+#include "core/launch/environment.hpp"
+#include "core/placeholders/placeholders.hpp"
+#include "core/pool/obstacle.hpp"
 #include "exec/login_session.hpp"
 #include "exec/process/soft_limits.hpp"
 #include "exec/system/system.hpp"
@@ -33,7 +33,7 @@ void check_envelope(const std::string& token, Context& context) {
     drop_own_variables(context.environment);
 }
 
-bool concerns(const Shortfall& shortfall, const Request& request) {
+bool concerns(const Limitation& shortfall, const Request& request) {
     return (shortfall.topic == "memory" && request.memory) ||
            (shortfall.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
 }
@@ -57,8 +57,8 @@ Admission::Admission(Books& books, const Config& config, const Machine& machine,
     : books_(&books), config_(&config), machine_(&machine), permissions_(&permissions) {}
 
 void Admission::require_fit(const Request& asked, const JobSpec& spec, const std::string& user) {
-    if (books_->ledger().line().could_start(owner_of(spec, user), asked)) return;
-    const Pool& pool = books_->ledger().pool();
+    if (books_->cluster().pending().could_start(owner_of(spec, user), asked)) return;
+    const Pool& pool = books_->cluster().pool();
     // An instance with no CPUs at all is only meant to queue.
     const auto at_sites = objections_of_sites(asked, spec, *config_);
     if (!has_cpus(pool) || !at_sites) return;
@@ -66,7 +66,7 @@ void Admission::require_fit(const Request& asked, const JobSpec& spec, const std
     Request request = for_any_machine(asked);
     if (!config_->pool.listen && pool.nodes().size() == 1) request.node_count = asked.node_count;
     if (const auto obstacle = never_fits(pool, request)) {
-        const auto missing = std::ranges::find(machine_->not_enforced, "gpu", &Shortfall::topic);
+        const auto missing = std::ranges::find(machine_->not_enforced, "gpu", &Limitation::topic);
         if (missing != machine_->not_enforced.end() && request.gpus > 0 &&
             never_fits(pool, {.gpus = request.gpus, .gpu_model = request.gpu_model})) {
             throw Error{ErrorKind::refused, obstacle->problem + "; " + missing->problem,
@@ -79,9 +79,9 @@ void Admission::require_fit(const Request& asked, const JobSpec& spec, const std
     check_size(request, spec, config_->policies, pool);
 }
 
-Standing Admission::parent_of(const Dependency& dependency) {
+JobStatus Admission::parent_of(const Dependency& dependency) {
     books_->record();
-    if (auto standing = books_->store().standing(dependency.job)) return std::move(*standing);
+    if (auto standing = books_->store().status_of(dependency.job)) return std::move(*standing);
     throw Error{ErrorKind::not_found,
                 fmt::format("there is no job {} to depend on", dependency.job),
                 "'rmgr queue --all' lists the jobs"};
@@ -125,9 +125,9 @@ void Admission::prepare(const Person& person, JobSpec& spec) {
     enrol(spec, person);
     complete(spec);
     for (const Dependency& dependency : spec.rules.dependencies) {
-        if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
+        if (!dependency.follows_tasks() && books_->cluster().find(dependency.job) != nullptr)
             continue;
-        const Standing parent = parent_of(dependency);
+        const JobStatus parent = parent_of(dependency);
         if (dependency.condition == Condition::after_each && !spec.array &&
             parent.numbering != Numbering{}) {
             spec.array = parent.numbering.text();
@@ -198,7 +198,7 @@ void Admission::check(const Submission& submission) {
 
 void Admission::require_quota(const std::string& user) const {
     const std::int64_t most = permissions_->is_shared() ? config_->access.max_jobs : 0;
-    if (most > 0 && books_->ledger().job_count_of(user) >= most) {
+    if (most > 0 && books_->cluster().job_count_of(user) >= most) {
         throw Error{
             ErrorKind::refused,
             fmt::format("you have {}, which is access.max_jobs", counted(most, "unfinished job")),
@@ -225,13 +225,13 @@ JobId Admission::add(const Submission& submission, ContextId context, bool held,
     const JobSpec& spec = submission.spec;
     const JobId id = books_->store().add_job(submission, context,
                                              held ? JobState::held : JobState::pending, script);
-    books_->engine().submit(id, plan_of(spec, submission.user, submission.attachment.has_value()),
-                            held);
+    books_->engine().submit(
+        id, scheduling_spec_of(spec, submission.user, submission.attachment.has_value()), held);
     if (permissions_->is_shared() && spec.rules.priority > 0)
         books_->add_intervention(id, submission.user,
                                  fmt::format("submit with priority {}", spec.rules.priority));
     for (const Dependency& dependency : spec.rules.dependencies) {
-        if (!dependency.follows_tasks() && books_->ledger().find(dependency.job) != nullptr)
+        if (!dependency.follows_tasks() && books_->cluster().find(dependency.job) != nullptr)
             continue;
         books_->engine().skip(id, doomed_by(dependency, spec.numbering(), parent_of(dependency)),
                               why_skipped(dependency));
@@ -248,7 +248,7 @@ void Admission::warn(const Submission& submission, std::vector<std::string>& war
     const auto say = [&](const std::string& problem, const std::string& remedy) {
         add_once(problem + "; " + remedy);
     };
-    const Pool& pool = books_->ledger().pool();
+    const Pool& pool = books_->cluster().pool();
     std::ranges::for_each(warnings_of_terms(submission.spec.request, pool), add_once);
     if (!has_cpus(pool) && !at_sites->empty()) {
         say("the job waits: " + join(*at_sites, "; "),
@@ -258,7 +258,7 @@ void Admission::warn(const Submission& submission, std::vector<std::string>& war
             say("the job waits: " + obstacle->problem, obstacle->remedy);
     }
     const bool is_alone = pool.nodes().size() == 1 && config_->sites.empty();
-    for (const Shortfall& shortfall : machine_->not_enforced) {
+    for (const Limitation& shortfall : machine_->not_enforced) {
         if (machine_->cpus > 0 && concerns(shortfall, submission.spec.request))
             say((is_alone ? "" : machine_->name + ": ") + shortfall.problem, shortfall.remedy);
         // The user may have started to linger, or a session may be held, since the worker looked.
@@ -290,7 +290,7 @@ message::Submitted Admission::submit(const Person& person, message::Submit reque
             has_script ? std::optional{store.scripts().share(request.script->text)} : std::nullopt);
     if (submission.spec.serials && submission.spec.array)
         store.retire_ids(id + submission.spec.numbering().size());
-    if (!notes.empty() && books_->ledger().find(id) != nullptr)
+    if (!notes.empty() && books_->cluster().find(id) != nullptr)
         books_->engine().edit(id, std::nullopt, std::move(notes), "the requests of single tasks");
     reply.id = id;
     books_->record();

@@ -48,7 +48,7 @@ private:
     TaskNotes notes_for(std::vector<message::OwnRequest> own, const Submission& submission);
     // What a request gets if it names no memory, by the config.
     [[nodiscard]] std::optional<Bytes> memory_share(const Request& request) const;
-    Standing parent_of(const Dependency& dependency);
+    JobStatus parent_of(const Dependency& dependency);
     void prepare(const Person& person, JobSpec& spec);
     void check(const Submission& submission);
     JobId add(const Submission& submission, ContextId context, bool held,

@@ -34,25 +34,25 @@ std::vector<Scope> Changes::scopes(const message::Change& request) {
     if (!by_id && !retrying) selector.ended = false;
 
     std::vector<Scope> scopes;
-    for (const JobId id : books_->catalogue().select(selector)) {
-        const Job* job = books_->ledger().find(id);
+    for (const JobId id : books_->job_queries().select(selector)) {
+        const Job* job = books_->cluster().find(id);
         if (retrying
                 ? !by_id && job == nullptr &&
-                      books_->catalogue().state_of(id) == JobState::succeeded
+                      books_->job_queries().state_of(id) == JobState::succeeded
                 : !states.empty() && (job == nullptr || !has_tasks_in(job->tasks.counts, states))) {
             continue;
         }
-        scopes.push_back({id, books_->catalogue().positions_in(id, ranges), states});
+        scopes.push_back({id, books_->job_queries().positions_in(id, ranges), states});
         // A filter is not meant to bring back what its user has cancelled.
         if (retrying && !by_id && states.empty()) scopes.back().states = {JobState::failed};
     }
     return scopes;
 }
 
-Verdict Changes::act_as(const Person& by, const message::Change& request, const Scope& scope) {
+ChangeResult Changes::act_as(const Person& by, const message::Change& request, const Scope& scope) {
     if (!permissions_->is_shared()) return act(by, request, scope);
     Store& store = books_->store();
-    const std::string owner = books_->catalogue().owner_of(scope.job);
+    const std::string owner = books_->job_queries().owner_of(scope.job);
     const Action action = request.action;
     const bool restrains = action == Action::hold || action == Action::pause ||
                            (action == Action::requeue && request.hold);
@@ -63,20 +63,20 @@ Verdict Changes::act_as(const Person& by, const message::Change& request, const 
         store.is_restrained(scope.job))
         permissions_->require(by, Act::restrain);
 
-    const Verdict verdict = act(by, request, scope);
-    if (verdict == Verdict::refused) return verdict;
+    const ChangeResult verdict = act(by, request, scope);
+    if (verdict == ChangeResult::refused) return verdict;
     const bool anothers = owner != by.name();
-    const Job* job = books_->ledger().find(scope.job);
+    const Job* job = books_->cluster().find(scope.job);
     const bool all_free =
         frees && (job == nullptr || job->tasks.counts.held + job->tasks.counts.paused == 0 ||
                   (!scope.positions && scope.states.empty() && job->tasks.counts.held == 0 &&
                    action == Action::resume));
     if (all_free || (restrains && anothers)) store.set_restrained(scope.job, restrains);
-    const std::vector<std::string> changed = request.amendment.value_or(Amendment{}).changed;
+    const std::vector<std::string> changed = request.amendment.value_or(JobEdit{}).changed;
     const bool may_be_privileged =
         permissions_->may(by, Act::raise_priority) &&
         std::ranges::count(changed, "priority") + std::ranges::count(changed, "time_limit_s") > 0;
-    if ((anothers && (verdict == Verdict::changed || restrains)) || may_be_privileged) {
+    if ((anothers && (verdict == ChangeResult::changed || restrains)) || may_be_privileged) {
         books_->add_intervention(scope.job, by.name(),
                                  fmt::format("{}{}{}", name_of(action), changed.empty() ? "" : " ",
                                              join(changed, ", ")));
@@ -84,14 +84,15 @@ Verdict Changes::act_as(const Person& by, const message::Change& request, const 
     return verdict;
 }
 
-Verdict Changes::act(const Person& by, const message::Change& request, const Scope& scope) {
+ChangeResult Changes::act(const Person& by, const message::Change& request, const Scope& scope) {
     Engine& engine = books_->engine();
     if (request.action == Action::retry) return retry(by, scope, request);
-    if (engine.ledger().find(scope.job) == nullptr) {
+    if (engine.cluster().find(scope.job) == nullptr) {
         // Cancelling an earlier job of the same request may just have had this one skipped.
-        const JobState state = books_->catalogue().state_of(scope.job);
+        const JobState state = books_->job_queries().state_of(scope.job);
         const bool moot = state == JobState::cancelled || state == JobState::skipped;
-        return request.action == Action::cancel && moot ? Verdict::unchanged : Verdict::refused;
+        return request.action == Action::cancel && moot ? ChangeResult::unchanged
+                                                        : ChangeResult::refused;
     }
     switch (request.action) {
         case Action::cancel: return engine.cancel(scope);
@@ -106,7 +107,7 @@ Verdict Changes::act(const Person& by, const message::Change& request, const Sco
 }
 
 std::string Changes::refusal(Action action, const Scope& scope) {
-    const Standing standing = books_->store().standing(scope.job).value();
+    const JobStatus standing = books_->store().status_of(scope.job).value();
     const JobState state =
         scope.positions ? standing.state_at(scope.positions->front()) : standing.state;
     const auto instead = [&](std::string_view cause, std::string_view command) {
@@ -148,10 +149,10 @@ message::Changed Changes::apply(const Person& by, const message::Change& request
     if (request.action == Action::cancel) std::ranges::reverse(ordered);
     for (const Scope* scope : ordered) {
         try {
-            const Verdict verdict = act_as(by, request, *scope);
+            const ChangeResult verdict = act_as(by, request, *scope);
             books_->record();
-            if (verdict != Verdict::refused) {
-                (verdict == Verdict::changed ? reply.changed : reply.unchanged)
+            if (verdict != ChangeResult::refused) {
+                (verdict == ChangeResult::changed ? reply.changed : reply.unchanged)
                     .push_back(scope->job);
             } else if (!request.select.ids.empty()) {
                 refuse(*scope, refusal(request.action, *scope));
@@ -171,7 +172,7 @@ message::Changed Changes::apply(const Person& by, const message::Change& request
 }
 
 void Changes::add_under_way(message::Changed& reply) const {
-    for (const auto& [key, attempt] : books_->ledger().attempts()) {
+    for (const auto& [key, attempt] : books_->cluster().attempts()) {
         const bool concerned = std::ranges::binary_search(reply.changed, key.job) ||
                                std::ranges::binary_search(reply.unchanged, key.job);
         const bool listed = !reply.under_way.empty() && reply.under_way.back() == key.job;

@@ -24,8 +24,8 @@ public:
 
 private:
     // On a shared instance: checks the finer rights first, and notes what an admin has done.
-    Verdict act_as(const Person& by, const message::Change& request, const Scope& scope);
-    Verdict act(const Person& by, const message::Change& request, const Scope& scope);
+    ChangeResult act_as(const Person& by, const message::Change& request, const Scope& scope);
+    ChangeResult act(const Person& by, const message::Change& request, const Scope& scope);
     std::string refusal(message::Action action, const Scope& scope);
 
     // These throw what is to be the job's refusal, before they change anything.
@@ -38,9 +38,9 @@ private:
     };
     Edit prepare_edit(const Person& by, const Scope& scope, const message::Change& change,
                       const RangeSet& to_run);
-    void apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit);
-    Verdict edit(const Person& by, const Scope& scope, const message::Change& request);
-    Verdict retry(const Person& by, const Scope& scope, const message::Change& request);
+    void apply_edit(const Scope& scope, const JobEdit& amendment, const Edit& edit);
+    ChangeResult edit(const Person& by, const Scope& scope, const message::Change& request);
+    ChangeResult retry(const Person& by, const Scope& scope, const message::Change& request);
     // Gives a job whose environment was erased one that is made from the caller's.
     void give_environment(JobId id, const Submission& submission,
                           const std::vector<std::string>& callers);
@@ -48,7 +48,7 @@ private:
     void renew_script(const Person& by, JobId id, const Submission& submission,
                       const message::Change& request, const std::optional<RangeSet>& only);
     RangeSet revivable(const JobSpec& spec, RangeSet positions);
-    void reopen(JobId id, const Submission& submission, const Standing& standing,
+    void reopen(JobId id, const Submission& submission, const JobStatus& standing,
                 const RangeSet& positions);
     void revive_dependents(const Person& by, JobId parent, const message::Change& request);
 

@@ -6,7 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/schedule/caps.hpp"
+#include "core/policy/caps.hpp"
 
 namespace rmgr {
 namespace {

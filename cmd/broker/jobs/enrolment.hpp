@@ -6,8 +6,8 @@
 
 #include "cmd/broker/clients/person.hpp"
 #include "core/job/job.hpp"
+#include "core/policy/settings.hpp"
 #include "core/pool/pool.hpp"
-#include "core/schedule/policy.hpp"
 
 namespace rmgr {
 

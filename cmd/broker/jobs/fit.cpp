@@ -7,7 +7,7 @@
 
 #include "cmd/broker/jobs/enrolment.hpp"
 #include "core/base/text.hpp"
-#include "core/why/obstacle.hpp"
+#include "core/pool/obstacle.hpp"
 
 namespace rmgr {
 
@@ -53,7 +53,7 @@ std::vector<std::string> warnings_of_terms(const Request& request, const Pool& p
         return warnings;
     std::set<std::string_view> known{"gpu_model", "gpu_memory"};
     for (const auto& [id, node] : pool.nodes()) {
-        for (const auto& [name, value] : node.spec.terms->attributes) known.insert(name);
+        for (const auto& [name, value] : node.spec.constraints->attributes) known.insert(name);
     }
     for (const auto& text : {request.require, request.prefer}) {
         for (const std::string& name :

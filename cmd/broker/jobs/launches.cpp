@@ -9,13 +9,13 @@
 #include "cmd/broker/jobs/older_workers.hpp"
 #include "cmd/broker/jobs/tenancy.hpp"
 #include "cmd/io/json.hpp"
-#include "core/job/earlier_logs.hpp"
-#include "core/job/inherited_variables.hpp"
-#include "core/job/launch.hpp"
-#include "core/job/placeholders.hpp"
 #include "core/job/roles.hpp"
-#include "core/job/script_in_line.hpp"
-#include "core/job/script_prelude.hpp"
+#include "core/launch/earlier_logs.hpp"
+#include "core/launch/inherited_variables.hpp"
+#include "core/launch/launch.hpp"
+#include "core/launch/script_in_line.hpp"
+#include "core/launch/script_prelude.hpp"
+#include "core/placeholders/placeholders.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
@@ -101,7 +101,7 @@ std::vector<std::string> Launches::load(const AttemptKey& key) {
     if (!context_ || context_->first != context) context_.emplace(context, store.context(context));
     const JobSpec& spec = submission().spec;
     if (!spec.array) return {};
-    return store.rows().values_of(spec, submission().token, books_->ledger().position_of(key));
+    return store.rows().values_of(spec, submission().token, books_->cluster().position_of(key));
 }
 
 NodeId Launches::origin() const {
@@ -115,10 +115,10 @@ bool Launches::can_reach(NodeId node, const std::string& path) const {
 
 // The time limit and its warning are the first node's to enforce.
 Limits Launches::limits_of(const AttemptKey& key, NodeId node) const {
-    const Ledger& ledger = books_->ledger();
-    const Allocation& allocation = ledger.attempts().at(key).allocation;
+    const ClusterState& cluster = books_->cluster();
+    const Allocation& allocation = cluster.attempts().at(key).allocation;
     const auto share = std::ranges::find(allocation, node, &Share::node);
-    Limits limits = limits_for(ledger.jobs().at(key.job).request_at(ledger.position_of(key)),
+    Limits limits = limits_for(cluster.jobs().at(key.job).request_at(cluster.position_of(key)),
                                share->cpus, share->memory, config_->limits.grace);
     if (share == allocation.begin()) return limits;
     limits.warn_signal.reset();
@@ -130,10 +130,10 @@ Limits Launches::limits_of(const AttemptKey& key, NodeId node) const {
 // With `number`, those that this earlier attempt would have had on the same node.
 LogPaths Launches::log_paths_of(const AttemptKey& key, std::span<const std::string> values,
                                 std::optional<std::int64_t> number) const {
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     std::optional<std::string> node;
-    if (const auto attempt = ledger.attempts().find(key); attempt != ledger.attempts().end())
-        node = ledger.pool().nodes().at(attempt->second.allocation.front().node).spec.name;
+    if (const auto attempt = cluster.attempts().find(key); attempt != cluster.attempts().end())
+        node = cluster.pool().nodes().at(attempt->second.allocation.front().node).spec.name;
     return log_paths(submission().spec, submission().attachment.has_value(),
                      {key.job, key.task, number.value_or(key.number)},
                      submission().log_folder.value_or(instance_->logs()), values, node);
@@ -154,7 +154,7 @@ bool Launches::has_older_worker(NodeId node) const {
 const ScriptInvocation* Launches::invocation_for(const AttemptKey& key) {
     const JobSpec& spec = submission().spec;
     const auto own = std::ranges::find_if(task_scripts_, [&](const TaskScript& tasks) {
-        return tasks.positions.contains(books_->ledger().position_of(key));
+        return tasks.positions.contains(books_->cluster().position_of(key));
     });
     const auto id = own != task_scripts_.end() ? own->script : job_.value().second.script;
     if (!id) return nullptr;
@@ -175,8 +175,8 @@ const ScriptInvocation* Launches::invocation_for(const AttemptKey& key) {
 }
 
 void Launches::add_environment(Launch& launch, NodeId node) const {
-    const Pool& pool = books_->ledger().pool();
-    const Allocation& allocation = books_->ledger().attempts().at(launch.key).allocation;
+    const Pool& pool = books_->cluster().pool();
+    const Allocation& allocation = books_->cluster().attempts().at(launch.key).allocation;
     const auto share = std::ranges::find(allocation, node, &Share::node);
     const Post& post = roster_->at(node);
     std::vector<std::string>& environment = launch.context.environment;
@@ -196,8 +196,8 @@ void Launches::add_environment(Launch& launch, NodeId node) const {
     launch.pinned = share->pinned;
     launch.memory_nodes = share->memory_nodes;
     if (post.facts.introduction.has_launcher) {
-        launch.tenancy = {submission().user, closed_devices(surroundings.topology, share->gpus),
-                          tmp_prefix_of(launch.key, *instance_, post.settings())};
+        launch.run_as = {submission().user, closed_devices(surroundings.topology, share->gpus),
+                         tmp_prefix_of(launch.key, *instance_, post.settings())};
         const bool keeps_tmpdir = is_given(environment, "TMPDIR");
         std::erase_if(environment, [&](const std::string& entry) {
             return (entry.starts_with("TMPDIR=") && !keeps_tmpdir) ||
@@ -253,9 +253,9 @@ void Launches::add_scratch(Launch& launch, NodeId node, std::span<const std::str
     const std::string folder =
         tmp_prefix_of(launch.key, *instance_, roster_->at(node).settings()) + random_hex(6);
     launch.scratch = {.folder = folder, .is_filled = copies || ships_input};
-    if (ships_input) launch.input = fmt::format("{}/{}", folder, shipped_input);
+    if (ships_input) launch.input = fmt::format("{}/{}", folder, sent_input_name);
     if (!copies) return;
-    launch.scratch->fetch = shipment_of(spec, launch.key.job, launch.key.task, values).fetch;
+    launch.scratch->fetch = transfer_list_of(spec, launch.key.job, launch.key.task, values).fetch;
     launch.cwd = folder;
     for (const char* name : {"PWD", "RM_SCRATCH"})
         set_variable(launch.context.environment, name, folder);
@@ -264,7 +264,7 @@ void Launches::add_scratch(Launch& launch, NodeId node, std::span<const std::str
 void Launches::add_starter(Launch& launch, std::span<const std::string> values) const {
     const JobSpec& spec = submission().spec;
     const AttemptKey& key = launch.key;
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     LogPaths logs = log_paths_of(key, values);
     Briefing briefing{.dialect = spec.dialect.value(),
                       .tags = tags_of(spec, values),
@@ -272,16 +272,16 @@ void Launches::add_starter(Launch& launch, std::span<const std::string> values) 
                       .user = submission().user,
                       .queue = spec.queue.value_or(""),
                       .account = spec.account,
-                      .serial = serial_at(spec, key.job, ledger.position_of(key)),
+                      .serial = serial_at(spec, key.job, cluster.position_of(key)),
                       .time_limit = launch.limits.time,
                       .home = spec.cwd,
                       .folder = launch.scratch.value().folder,
                       .output = std::move(logs.output),
                       .error = std::move(logs.error)};
-    for (const Share& share : ledger.attempts().at(key).allocation)
+    for (const Share& share : cluster.attempts().at(key).allocation)
         briefing.cpus.push_back(share.cpus);
     if (spec.array) {
-        const Numbering& tasks = ledger.jobs().at(key.job).numbering();
+        const Numbering& tasks = cluster.jobs().at(key.job).numbering();
         Briefing::Array& array = briefing.array.emplace(
             tasks.number_at(1), tasks.number_at(tasks.size()), 1, tasks.size());
         const std::int64_t step = array.count > 1 ? tasks.number_at(2) - array.first : 1;
@@ -294,7 +294,7 @@ void Launches::add_starter(Launch& launch, std::span<const std::string> values) 
 Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     const std::vector<std::string> values = load(key);
     const JobSpec& spec = submission().spec;
-    const Attempt& attempt = books_->ledger().attempts().at(key);
+    const Attempt& attempt = books_->cluster().attempts().at(key);
     const bool is_first = attempt.allocation.front().node == node;
     Launch launch{.key = key,
                   .command = role_command(rank_server_role),
@@ -336,30 +336,30 @@ Launch Launches::launch_for(const AttemptKey& key, NodeId node) {
     return launch;
 }
 
-Shipment Launches::shipment_for(const AttemptKey& key, NodeId node) {
+TransferList Launches::transfer_list_for(const AttemptKey& key, NodeId node) {
     drop_cache();
     const std::vector<std::string> values = load(key);
     const JobSpec& spec = submission().spec;
-    Shipment shipment =
-        copies_to(node) ? shipment_of(spec, key.job, key.task, values) : Shipment{spec.cwd};
-    const bool is_first = books_->ledger().attempts().at(key).allocation.front().node == node;
-    if (!is_first) shipment.fetch.clear();
+    TransferList transfer_list = copies_to(node) ? transfer_list_of(spec, key.job, key.task, values)
+                                                 : TransferList{spec.cwd};
+    const bool is_first = books_->cluster().attempts().at(key).allocation.front().node == node;
+    if (!is_first) transfer_list.fetch.clear();
     if (const auto& path = submission().script_path; path && invocation_for(key) != nullptr) {
-        for (Consignment& item : shipment.send)
+        for (TransferItem& item : transfer_list.send)
             item.may_be_missing = std::filesystem::path{item.from}.lexically_normal() ==
                                   std::filesystem::path{*path}.lexically_normal();
     }
     const LogPaths logs = log_paths_of(key, values);
     for (const auto& log : {logs.output, logs.error}) {
-        if (log) shipment.logs.push_back(*log);
+        if (log) transfer_list.logs.push_back(*log);
     }
     if (spec.input && is_first) {
         std::string input =
             expand_file(*spec.input, FileUse::input, spec, key.job, key.task, values);
         if (!can_reach(node, input))
-            shipment.send.push_back({std::move(input), std::string{shipped_input}});
+            transfer_list.send.push_back({std::move(input), std::string{sent_input_name}});
     }
-    return shipment;
+    return transfer_list;
 }
 
 Launches::LogTarget Launches::log_target_of(const AttemptKey& key) {

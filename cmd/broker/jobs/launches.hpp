@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cmd/broker/nodes/roster.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/launch.hpp"
-#include "core/job/script.hpp"
-#include "core/job/shipment.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/launch.hpp"
+#include "core/launch/script.hpp"
+#include "core/launch/transfer_list.hpp"
 
 namespace rmgr {
 
@@ -28,7 +28,7 @@ public:
     Launch launch_for(const AttemptKey& key, NodeId node);
     [[nodiscard]] Limits limits_of(const AttemptKey& key, NodeId node) const;
     // Throws if a task's values make it impossible.
-    Shipment shipment_for(const AttemptKey& key, NodeId node);
+    TransferList transfer_list_for(const AttemptKey& key, NodeId node);
     LogTarget log_target_of(const AttemptKey& key);
     // The job may be edited before the next call.
     void drop_cache() {

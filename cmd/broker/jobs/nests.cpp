@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cmd/broker/jobs/tenancy.hpp"
-#include "core/job/gpu_variables.hpp"
+#include "core/launch/gpu_variables.hpp"
 
 namespace rmgr {
 namespace {
@@ -44,17 +44,17 @@ message::Plots Nests::take(const Person& person, const message::Nest& request) {
     if (!request.folder.starts_with('/') || request.folder.size() > longest_path ||
         request.folder.find('\0') != std::string::npos)
         throw Error{ErrorKind::usage, "the instance's folder is no full path"};
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     std::vector<Entry>& entries = nests_[request.key];
     std::erase_if(entries, [&](const Entry& entry) {
         return entry.node == person.node() && entry.folder == request.folder;
     });
     if (!request.ended && entries.size() < most_in_a_job)
-        entries.push_back({person.node(), ledger.jobs().at(request.key.job).lane().owner.user,
+        entries.push_back({person.node(), cluster.jobs().at(request.key.job).subqueue().owner.user,
                            request.folder, request.temporary});
     if (entries.empty()) nests_.erase(request.key);
 
-    const Allocation& allocation = ledger.attempts().at(request.key).allocation;
+    const Allocation& allocation = cluster.attempts().at(request.key).allocation;
     message::Plots reply;
     for (const Share& share : allocation) {
         if (share.node == person.node() || allocation.front().node == person.node())
@@ -67,20 +67,20 @@ message::NestList Nests::list_for(const Person& reader) const {
     message::NestList list;
     for (const auto& [key, entries] : nests_) {
         const Entry& entry = entries.back();
-        if (!books_->ledger().is_on(key, entry.node)) continue;
-        list.nests.push_back({key, books_->ledger().jobs().at(key.job).is_array(), entry.user,
+        if (!books_->cluster().is_on(key, entry.node)) continue;
+        list.nests.push_back({key, books_->cluster().jobs().at(key.job).is_array(), entry.user,
                               roster_->at(entry.node).machine.name});
         if (permissions_->may(reader, Act::rewrite, entry.user))
             list.nests.back().folder = entry.folder;
         list.nests.back().is_here = entry.node == reader.node();
-        list.nests.back().paused = books_->ledger().attempts().at(key).paused;
+        list.nests.back().paused = books_->cluster().attempts().at(key).paused;
     }
     return list;
 }
 
 Desk Nests::desk_of(const AttemptKey& key) const {
     const auto found = nests_.find(key);
-    if (found == nests_.end() || !books_->ledger().is_on(key, found->second.back().node))
+    if (found == nests_.end() || !books_->cluster().is_on(key, found->second.back().node))
         throw Error{ErrorKind::unreachable, fmt::format("job {} runs no instance now", key.job)};
     const Entry& entry = found->second.back();
     const Post& post = roster_->at(entry.node);
@@ -92,7 +92,7 @@ Desk Nests::desk_of(const AttemptKey& key) const {
 
 void Nests::tidy() {
     std::erase_if(nests_, [&](const auto& nest) {
-        if (books_->ledger().attempts().contains(nest.first)) return false;
+        if (books_->cluster().attempts().contains(nest.first)) return false;
         for (const Entry& entry : nest.second) {
             if (!entry.temporary || !roster_->posts().contains(entry.node)) continue;
             books_->store().removals().add(entry.node, entry.user, {entry.folder + '/'});

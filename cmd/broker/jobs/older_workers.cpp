@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/job/environment.hpp"
-#include "core/job/pipelines.hpp"
+#include "core/launch/environment.hpp"
+#include "core/shell/pipelines.hpp"
 
 namespace rmgr {
 namespace {

@@ -2,8 +2,8 @@
 // would change the job's result, the broker puts the same work into the command.
 #pragma once
 
-#include "core/job/launch.hpp"
-#include "core/job/script.hpp"
+#include "core/launch/launch.hpp"
+#include "core/launch/script.hpp"
 
 namespace rmgr {
 

@@ -6,7 +6,7 @@ namespace rmgr {
 
 void Orders::send_shared_cpus() {
     for (auto& [id, told] : told_) {
-        const Node& node = books_->ledger().pool().nodes().at(id);
+        const Node& node = books_->cluster().pool().nodes().at(id);
         const bool all_cpus = node.load.pinned.empty() && node.drain.cpus.empty();
         if (!node.online || (std::exchange(told.all_cpus, all_cpus) && all_cpus)) continue;
         RangeSet cpus = node.shared_cpus();
@@ -23,20 +23,20 @@ void Orders::send(std::span<const Order> orders) {
     launches_->drop_cache();
     for (const Order& order : orders) {
         // One batch may start an attempt and also hear of its end.
-        const bool open = books_->ledger().is_on(order.key, order.node);
+        const bool open = books_->cluster().is_on(order.key, order.node);
         switch (order.kind) {
             case Order::Kind::launch:
-            case Order::Kind::launch_ahead:
+            case Order::Kind::prefetch:
                 if (open)
                     send(order.node, {launches_->launch_for(order.key, order.node),
-                                      order.kind == Order::Kind::launch_ahead});
+                                      order.kind == Order::Kind::prefetch});
                 break;
-            case Order::Kind::wish:
-                workers_->send(
-                    order.node,
-                    WishOrder{order.key, order.wish,
-                              open ? std::optional{launches_->limits_of(order.key, order.node)}
-                                   : std::nullopt});
+            case Order::Kind::desired_state:
+                workers_->send(order.node,
+                               DesiredStateOrder{
+                                   order.key, order.desired_state,
+                                   open ? std::optional{launches_->limits_of(order.key, order.node)}
+                                        : std::nullopt});
                 break;
             case Order::Kind::recall: workers_->send(order.node, RecallOrder{}); break;
             case Order::Kind::signal:

@@ -45,7 +45,7 @@ std::optional<JobId> producer_of(const ScriptCopy& script, const JobSpec& spec, 
     const std::string_view name = last_name_of(*script.path);
     std::size_t examined = 0;
     for (const Dependency& dependency : spec.rules.dependencies) {
-        if (books.ledger().find(dependency.job) == nullptr) continue;
+        if (books.cluster().find(dependency.job) == nullptr) continue;
         if (++examined > most_parents_examined) break;
         const StoredJob parent = books.store().job(dependency.job);
         const Submission& other = parent.submission;

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cmd/broker/books/books.hpp"
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 
 namespace rmgr {
 

@@ -8,9 +8,9 @@
 #include "cmd/broker/jobs/changes.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/placeholder_checks.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/launch/environment.hpp"
+#include "core/placeholders/placeholder_checks.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr {
 namespace {
@@ -39,11 +39,11 @@ std::vector<std::string_view> fields_of_any_editor() {
     return fields;
 }
 
-bool names(const Amendment& amendment, std::string_view field) {
+bool names(const JobEdit& amendment, std::string_view field) {
     return std::ranges::count(amendment.changed, field) > 0;
 }
 
-Request amended(Request request, const Amendment& amendment) {
+Request amended(Request request, const JobEdit& amendment) {
     // The old count of CPUs may only have followed from the old count of units.
     if ((names(amendment, "cores") || names(amendment, "bind_count")) &&
         (request.cores || request.bind_count)) {
@@ -53,7 +53,7 @@ Request amended(Request request, const Amendment& amendment) {
     return request;
 }
 
-RangeSet unfinished(const Standing& standing) {
+RangeSet unfinished(const JobStatus& standing) {
     RangeSet tasks;
     for (const auto& [state, set] : standing.tasks) {
         if (!has_ended(state)) tasks.add(set);
@@ -63,7 +63,7 @@ RangeSet unfinished(const Standing& standing) {
 
 // Failures, or else what else did not succeed; but all of those among tasks that were named. A
 // success is run again only if that state is.
-RangeSet to_retry(const Scope& scope, const Standing& standing) {
+RangeSet to_retry(const Scope& scope, const JobStatus& standing) {
     RangeSet tasks;
     for (const JobState state : {JobState::failed, JobState::cancelled, JobState::skipped}) {
         if (!scope.has(state)) continue;
@@ -125,7 +125,7 @@ std::optional<Error> obstacle_to_new_environment(const Person& by, const Submiss
                    "export the same value, or submit the job again");
 }
 
-void check_editable(const Amendment& amendment) {
+void check_editable(const JobEdit& amendment) {
     if (amendment.changed.empty() ||
         std::ranges::any_of(fixed_at_submit,
                             [&](std::string_view field) { return names(amendment, field); })) {
@@ -134,25 +134,25 @@ void check_editable(const Amendment& amendment) {
 }
 
 // `settled` maps each request before the edit to the one after it.
-bool can_extend_any(const Amendment& amendment, const std::map<Request, Request>& settled) {
+bool can_extend_any(const JobEdit& amendment, const std::map<Request, Request>& settled) {
     return std::ranges::any_of(settled, [&](auto& one) { return amendment.can_extend(one.first); });
 }
 
 // A limit may always be shortened, even if it stays above the queue's maximum.
-bool may_pass_max_time(const Amendment& amendment, const Request& before, const Request& after) {
+bool may_pass_max_time(const JobEdit& amendment, const Request& before, const Request& after) {
     if (names(amendment, "queue")) return true;
     const bool shortens = after.time_limit && before.time_limit > after.time_limit;
     return names(amendment, "time_limit_s") && !shortens;
 }
 
 // A dialect's starter goes on running the copy if only the arguments have changed.
-bool replaces_script(const Amendment& amendment, const JobSpec& edited,
+bool replaces_script(const JobEdit& amendment, const JobSpec& edited,
                      const std::string& old_program) {
     return names(amendment, "command") &&
            (!edited.dialect || edited.command.front() != old_program);
 }
 
-void check_task_edit(const Amendment& amendment, const RangeSet& positions) {
+void check_task_edit(const JobEdit& amendment, const RangeSet& positions) {
     if (!amendment.changes_only(request_fields())) {
         throw Error{ErrorKind::refused,
                     "only its size, place and limits can set a task apart from its array",
@@ -190,7 +190,7 @@ struct Changes::Edit {
 
 Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
                                     const message::Change& change, const RangeSet& to_run) {
-    const Amendment amendment = change.amendment.value_or(Amendment{});
+    const JobEdit amendment = change.amendment.value_or(JobEdit{});
     check_editable(amendment);
     Submission submission = books_->store().job(scope.job).submission;
     JobSpec& spec = submission.spec;
@@ -210,7 +210,7 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
         Request request = amended(before, amendment);
         admission_->settle(request, spec, submission.user);
         if (!may_exceed && may_pass_max_time(amendment, before, request))
-            check_time(request, spec, books_->ledger().policies());
+            check_time(request, spec, books_->cluster().policies());
         admission_->require_fit(request, spec, submission.user);
         return settled[before] = request;
     };
@@ -251,13 +251,13 @@ Changes::Edit Changes::prepare_edit(const Person& by, const Scope& scope,
     return edit;
 }
 
-void Changes::apply_edit(const Scope& scope, const Amendment& amendment, const Edit& edit) {
-    const Job& job = books_->ledger().jobs().at(scope.job);
+void Changes::apply_edit(const Scope& scope, const JobEdit& amendment, const Edit& edit) {
+    const Job& job = books_->cluster().jobs().at(scope.job);
     TaskNotes notes;
     for (const auto& [position, request] : edit.requests) {
         (notes[position] = job.note_at(position)).request = request;
     }
-    std::optional<Plan> plan;
+    std::optional<SchedulingSpec> plan;
     if (edit.submission) {
         books_->store().amend(scope.job, *edit.submission);
         if (Scripts& scripts = books_->store().scripts(); edit.replaces_script) {
@@ -265,20 +265,20 @@ void Changes::apply_edit(const Scope& scope, const Amendment& amendment, const E
                                           ? std::optional{scripts.share(edit.script->text)}
                                           : std::nullopt);
         }
-        plan = plan_of(edit.submission->spec, edit.submission->user, job.is_attached());
+        plan = scheduling_spec_of(edit.submission->spec, edit.submission->user, job.is_attached());
     }
     books_->engine().edit(scope.job, std::move(plan), std::move(notes),
                           join(amendment.changed, ", "));
 }
 
-Verdict Changes::edit(const Person& by, const Scope& scope, const message::Change& request) {
-    const Amendment amendment = request.amendment.value_or(Amendment{});
-    const Standing standing = books_->store().standing(scope.job).value();
+ChangeResult Changes::edit(const Person& by, const Scope& scope, const message::Change& request) {
+    const JobEdit amendment = request.amendment.value_or(JobEdit{});
+    const JobStatus standing = books_->store().status_of(scope.job).value();
     Scope open = scope;
     if (scope.positions) open.positions = unfinished(standing).shared_with(*scope.positions);
-    if (open.positions && open.positions->empty()) return Verdict::refused;
+    if (open.positions && open.positions->empty()) return ChangeResult::refused;
 
-    RangeSet waiting = books_->ledger().jobs().at(scope.job).tasks.waiting();
+    RangeSet waiting = books_->cluster().jobs().at(scope.job).tasks.waiting();
     waiting.add(standing.in(JobState::pending));
     if (open.positions) waiting = waiting.shared_with(*open.positions);
     if (waiting.empty() && !amendment.changes_only(open_while_running)) {
@@ -287,24 +287,25 @@ Verdict Changes::edit(const Person& by, const Scope& scope, const message::Chang
             "only its limits on time, its name, priority, retries and notification can change now"};
     }
     apply_edit(open, amendment, prepare_edit(by, open, request, unfinished(standing)));
-    return Verdict::changed;
+    return ChangeResult::changed;
 }
 
 RangeSet Changes::revivable(const JobSpec& spec, RangeSet positions) {
     for (const Dependency& dependency : spec.rules.dependencies) {
         if (positions.empty()) break;
         positions.remove(doomed_by(dependency, spec.numbering(),
-                                   books_->store().standing(dependency.job).value()));
+                                   books_->store().status_of(dependency.job).value()));
     }
     return positions;
 }
 
-void Changes::reopen(JobId id, const Submission& submission, const Standing& standing,
+void Changes::reopen(JobId id, const Submission& submission, const JobStatus& standing,
                      const RangeSet& positions) {
-    if (books_->ledger().find(id) == nullptr) {
+    if (books_->cluster().find(id) == nullptr) {
         TaskCounts counts{.total = standing.numbering.size()};
         for (const JobState state : every_ending) counts[state] = standing.in(state).size();
-        books_->engine().reopen(id, plan_of(submission.spec, submission.user, false), counts);
+        books_->engine().reopen(id, scheduling_spec_of(submission.spec, submission.user, false),
+                                counts);
     }
     const RangeSet held = books_->store().outcomes(id, JobState::held).shared_with(positions);
     for (const JobState state : every_ending) {
@@ -325,7 +326,7 @@ void Changes::revive_dependents(const Person& by, JobId parent, const message::C
     };
     for (add_children_of(parent); !children.empty();) {
         const JobId id = children.extract(children.begin()).value();
-        const Standing standing = books_->store().standing(id).value();
+        const JobStatus standing = books_->store().status_of(id).value();
         const StoredJob child = books_->store().job(id);
         const Submission& submission = child.submission;
         const RangeSet tasks = revivable(submission.spec, standing.in(JobState::skipped));
@@ -353,11 +354,11 @@ void Changes::renew_script(const Person& by, JobId id, const Submission& submiss
     only ? scripts.assign(id, TaskScript{*only, script}) : scripts.assign(id, script);
 }
 
-Verdict Changes::retry(const Person& by, const Scope& scope, const message::Change& request) {
-    const std::optional<Amendment>& amendment = request.amendment;
-    const Standing standing = books_->store().standing(scope.job).value();
+ChangeResult Changes::retry(const Person& by, const Scope& scope, const message::Change& request) {
+    const std::optional<JobEdit>& amendment = request.amendment;
+    const JobStatus standing = books_->store().status_of(scope.job).value();
     const RangeSet wanted = to_retry(scope, standing);
-    if (wanted.empty()) return Verdict::refused;
+    if (wanted.empty()) return ChangeResult::refused;
     const StoredJob stored = books_->store().job(scope.job);
     const Submission& submission = stored.submission;
     if (submission.attachment) {
@@ -366,13 +367,13 @@ Verdict Changes::retry(const Person& by, const Scope& scope, const message::Chan
     if (const auto obstacle =
             stored.erased ? obstacle_to_new_environment(by, submission, request) : std::nullopt)
         throw Error{*obstacle};
-    if (books_->ledger().find(scope.job) == nullptr) admission_->require_quota(submission.user);
+    if (books_->cluster().find(scope.job) == nullptr) admission_->require_quota(submission.user);
     const RangeSet tasks = revivable(submission.spec, wanted);
     if (tasks.empty()) {
         const auto& all = submission.spec.rules.dependencies;
         const Dependency& cause = *std::ranges::find_if(all, [&](const Dependency& dependency) {
             return !doomed_by(dependency, standing.numbering,
-                              books_->store().standing(dependency.job).value())
+                              books_->store().status_of(dependency.job).value())
                         .shared_with(wanted)
                         .empty();
         });
@@ -393,7 +394,7 @@ Verdict Changes::retry(const Person& by, const Scope& scope, const message::Chan
     if (amends) apply_edit(edited, *amendment, edit);
     books_->record();
     revive_dependents(by, scope.job, request);
-    return Verdict::changed;
+    return ChangeResult::changed;
 }
 
 }  // namespace rmgr

@@ -3,7 +3,7 @@
 
 #include "cmd/broker/jobs/admission.hpp"
 #include "cmd/broker/jobs/fit.hpp"
-#include "core/why/obstacle.hpp"
+#include "core/pool/obstacle.hpp"
 
 namespace rmgr {
 namespace {
@@ -18,7 +18,7 @@ Bytes memory_of_a_cpu(const Pool& pool, Bytes most) {
     for (const auto& [id, node] : pool.nodes()) {
         const Amounts& capacity = node.spec.capacity;
         // One user's own machine does not set everybody's share.
-        if (capacity.cpus > 0 && !node.spec.terms->only_user)
+        if (capacity.cpus > 0 && !node.spec.constraints->only_user)
             most = std::min(most, capacity.memory / capacity.cpus / mib * mib);
     }
     return most;
@@ -28,13 +28,13 @@ Bytes memory_of_a_cpu(const Pool& pool, Bytes most) {
 
 std::int64_t Admission::cpus_granted(const Request& request) const {
     const auto share =
-        request.pins() ? books_->ledger().pool().place_when_idle(request, false) : std::nullopt;
+        request.pins() ? books_->cluster().pool().place_when_idle(request, false) : std::nullopt;
     return share ? share->cpus : request.cpus;
 }
 
 std::optional<Bytes> Admission::memory_share(const Request& request) const {
     const std::optional<Bytes>& given = config_->limits.memory_per_cpu;
-    const Pool& pool = books_->ledger().pool();
+    const Pool& pool = books_->cluster().pool();
     if (given == 0 || request.memory_auto || !(given || has_cpus(pool))) return std::nullopt;
     const Bytes for_a_cpu = given.value_or(memory_of_a_cpu(pool, largest_size));
     const std::int64_t cpus = cpus_granted(request);
@@ -53,7 +53,7 @@ void Admission::settle(Request& request, const JobSpec& spec, const std::string&
     request.cpu_limit = request.cpu_limit.value_or(limits.cpu);
     request.cpu_budget = limits.cpu_budget;
     request.processes.reset();
-    const Pool& pool = books_->ledger().pool();
+    const Pool& pool = books_->cluster().pool();
     const std::int64_t cpus = cpus_granted(request);
     if (!request.memory || request.memory_default) {
         request.memory = memory_share(request);

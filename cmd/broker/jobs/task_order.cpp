@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/job/pairing.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/pairing.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr {
 namespace {
@@ -34,7 +34,7 @@ void check_task_order(const JobSpec& spec, const std::string& user, Books& books
     };
     add("this job", spec, std::nullopt);
     for (const JobId id : followed_parents(spec.rules)) {
-        if (tables.size() == most_compared_jobs || !books.catalogue().array_counts(id)) continue;
+        if (tables.size() == most_compared_jobs || !books.job_queries().array_counts(id)) continue;
         const Submission parent = books.store().job(id).submission;
         if (parent.user == user) add(fmt::format("job {}", id), parent.spec, parent.token);
     }

@@ -7,13 +7,13 @@
 
 #include "cmd/broker/nodes/roster.hpp"
 #include "core/base/hash.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 
 bool closes_gpus(const Post& post) {
     return post.facts.introduction.has_launcher && post.machine.confinement != Confinement::none &&
-           std::ranges::count(post.machine.not_enforced, "devices", &Shortfall::topic) == 0;
+           std::ranges::count(post.machine.not_enforced, "devices", &Limitation::topic) == 0;
 }
 
 // Short, because programs put sockets there.

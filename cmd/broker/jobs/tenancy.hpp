@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cmd/api/config/config.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/launch.hpp"
 #include "store/store.hpp"
 
 namespace rmgr {

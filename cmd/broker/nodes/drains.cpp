@@ -25,8 +25,8 @@ std::string gpu_id(const Node& node, const std::string& word) {
 }  // namespace
 
 std::string change_drain(Books& books, const message::DrainChange& request) {
-    const NodeId id = named_node(books.ledger().pool(), request.node);
-    const Node& node = books.ledger().pool().nodes().at(id);
+    const NodeId id = named_node(books.cluster().pool(), request.node);
+    const Node& node = books.cluster().pool().nodes().at(id);
     Drain drain = node.drain;
     RangeSet unknown = request.cpus;
     unknown.remove(node.spec.graph->cpus());

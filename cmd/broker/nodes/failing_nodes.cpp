@@ -29,22 +29,22 @@ FailingNodes::FailingNodes(Loop& loop, Books& books, Roster& roster, const Confi
       next_look_(loop, handlers_.wake) {}
 
 FailingNodes::Kin FailingNodes::kin_of(const AttemptKey& key) const {
-    const Job& job = books_->ledger().jobs().at(key.job);
-    return {job.lane().owner.user, job.kin().name};
+    const Job& job = books_->cluster().jobs().at(key.job);
+    return {job.subqueue().owner.user, job.similarity().name};
 }
 
 void FailingNodes::note(NodeId node, const AttemptKey& key, const Result& result) {
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     const bool succeeded = result.state == JobState::succeeded;
     const bool never_ran = result.reason == Reason::launch || result.reason == Reason::transfer;
     if (config_->pool.drain_after == 0 || roster_->posts().size() < 2 ||
-        ledger.attempts().at(key).allocation.size() > 1 ||
+        cluster.attempts().at(key).allocation.size() > 1 ||
         !(succeeded || never_ran || result.reason == Reason::exit ||
           result.reason == Reason::signal)) {
         return;
     }
-    const Duration now = ledger.now().steady;
-    const Fate fate{succeeded, now - ledger.time_run(key), now};
+    const Duration now = cluster.now().steady;
+    const Fate fate{succeeded, now - cluster.time_run(key), now};
     if (fates_.size() == most_kinds) fates_.clear();
     fates_[kin_of(key)][node] = fate;
     if (succeeded) {
@@ -54,20 +54,20 @@ void FailingNodes::note(NodeId node, const AttemptKey& key, const Result& result
     }
     Streak& streak = streaks_[node];
     if (streak.failures++ == 0) streak.began = fate.began;
-    streak.kin = kin_of(key);
+    streak.similarity = kin_of(key);
     streak.never_ran = never_ran;
     // Anybody can read a drain's reason, and a launch's own words may name the user's files.
     streak.last = fmt::format("job {}, {}", key.job, symptom_of(result));
 }
 
 FailingNodes::Finding FailingNodes::compare(NodeId node, const Streak& streak) const {
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     // It may be the later tasks that are bad, unless they never even ran.
     const auto is_comparable = [&](Duration began) {
         return streak.never_ran || began >= streak.began - slack;
     };
     Finding finding = Finding::untested;
-    if (const auto known = fates_.find(streak.kin); known != fates_.end()) {
+    if (const auto known = fates_.find(streak.similarity); known != fates_.end()) {
         for (const auto& [other, fate] : known->second) {
             if (other == node || fate.ended < streak.began) continue;
             if (fate.succeeded &&
@@ -77,19 +77,20 @@ FailingNodes::Finding FailingNodes::compare(NodeId node, const Streak& streak) c
                                                                       : Finding::innocent;
         }
     }
-    for (const auto& [key, attempt] : ledger.attempts()) {
+    for (const auto& [key, attempt] : cluster.attempts()) {
         if (finding == Finding::innocent) break;
-        if (attempt.ahead || attempt.allocation.front().node == node || kin_of(key) != streak.kin)
+        if (attempt.prefetched || attempt.allocation.front().node == node ||
+            kin_of(key) != streak.similarity)
             continue;
-        const Duration run = ledger.time_run(key);
-        if (run >= trial && is_comparable(ledger.now().steady - run)) return Finding::guilty;
+        const Duration run = cluster.time_run(key);
+        if (run >= trial && is_comparable(cluster.now().steady - run)) return Finding::guilty;
         finding = Finding::undecided;
     }
     return finding;
 }
 
 void FailingNodes::judge() {
-    const Duration now = books_->ledger().now().steady;
+    const Duration now = books_->cluster().now().steady;
     for (auto entry = streaks_.begin(); entry != streaks_.end();) {
         auto& [node, streak] = *entry;
         if (!roster_->posts().contains(node)) {
@@ -97,7 +98,7 @@ void FailingNodes::judge() {
             continue;
         }
         // What fails on a drained node must not count against it once it has been mended.
-        if (books_->ledger().pool().nodes().at(node).drain.whole) streak.failures = 0;
+        if (books_->cluster().pool().nodes().at(node).drain.whole) streak.failures = 0;
         const bool is_long =
             config_->pool.drain_after > 0 && streak.failures >= config_->pool.drain_after;
         Finding finding = is_long ? compare(node, streak) : Finding::untested;

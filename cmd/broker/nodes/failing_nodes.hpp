@@ -33,7 +33,7 @@ private:
     struct Streak {
         std::int64_t failures = 0;
         Duration began{};
-        Kin kin;  // of the last
+        Kin similarity;  // of the last
         std::string last;
         bool never_ran = false;
         std::optional<Duration> suspected;

@@ -175,7 +175,7 @@ Gate::Admitted Gate::admit(const Join& request, Duration lease) {
     facts.introduction = self;
     facts.found.name = request.name;
     // An executor may still go by a longer one.
-    const bool is_idle = !member || books_->ledger().attempts_on(member->node).empty();
+    const bool is_idle = !member || books_->cluster().attempts_on(member->node).empty();
     facts.lease = is_idle ? lease : std::max(lease, facts.lease);
     facts.only_user = admitted.token.user;
     if (permissions_->is_shared() && !self.has_launcher && !facts.only_user)

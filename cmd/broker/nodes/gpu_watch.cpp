@@ -17,11 +17,11 @@ constexpr Duration linger = 5s;
 // The worker answers for a hung driver, so this many mean that it is stuck itself.
 constexpr int most_unanswered = 4;
 
-bool a_job_wants_one(const Ledger& ledger) {
-    for (const Lane* lane : ledger.line().busy_lanes()) {
-        for (std::int64_t seen = 0; const auto& [rank, shape] : lane->heads) {
+bool a_job_wants_one(const ClusterState& cluster) {
+    for (const Subqueue* subqueue : cluster.pending().busy_subqueues()) {
+        for (std::int64_t seen = 0; const auto& [rank, shape] : subqueue->heads) {
             if (shape->request.gpus > 0) return true;
-            if (++seen > ledger.policies().scheduler.depth) break;
+            if (++seen > cluster.policies().scheduler.depth) break;
         }
     }
     return false;
@@ -40,7 +40,7 @@ NodeGpuWatch::NodeGpuWatch(Loop& loop, Books& books, Workers& workers, NodeId no
       first_reading_(loop, [this] { stop_waiting(); }) {}
 
 const Node* NodeGpuWatch::measured_node() const {
-    const auto& nodes = books_->ledger().pool().nodes();
+    const auto& nodes = books_->cluster().pool().nodes();
     const auto found = nodes.find(node_);
     if (found == nodes.end() || !found->second.online) return nullptr;
     const Node& node = found->second;
@@ -81,7 +81,7 @@ void NodeGpuWatch::ask() {
 }
 
 void NodeGpuWatch::tick() {
-    if (is_needed(a_job_wants_one(books_->ledger()))) last_needed_ = Clock::now();
+    if (is_needed(a_job_wants_one(books_->cluster()))) last_needed_ = Clock::now();
     Clock::now() - last_needed_ < linger ? ask() : forget_worker();
 }
 
@@ -107,7 +107,7 @@ void NodeGpuWatch::forget_worker() {
     unanswered_ = 0;
     problem_.reset();
     idle_.clear();
-    if (books_->ledger().pool().nodes().contains(node_)) {
+    if (books_->cluster().pool().nodes().contains(node_)) {
         books_->engine().read_gpus(node_, {});
     }
     stop_waiting();
@@ -122,10 +122,10 @@ void NodeGpuWatch::stop_waiting() {
 // A card's time starts again when it does any work, or changes hands.
 void NodeGpuWatch::note_idleness(const std::vector<GpuReading>& readings) {
     std::map<std::string, std::vector<AttemptKey>> holders;
-    for (const Stay& stay : books_->ledger().stays_on(node_)) {
-        const Allocation& allocation = books_->ledger().attempts().at(stay.key).allocation;
+    for (const Occupancy& occupancy : books_->cluster().occupancies_on(node_)) {
+        const Allocation& allocation = books_->cluster().attempts().at(occupancy.key).allocation;
         for (const std::string& id : share_on(allocation, node_).gpus)
-            holders[id].push_back(stay.key);
+            holders[id].push_back(occupancy.key);
     }
     auto before = std::exchange(idle_, {});
     for (const GpuReading& reading : readings) {
@@ -140,19 +140,19 @@ std::optional<Duration> NodeGpuWatch::idle_for(const std::string& gpu_id) const 
     if (found == idle_.end()) return std::nullopt;
     const auto idle = std::chrono::floor<Duration>(Clock::now() - found->second.since);
     const bool held = std::ranges::any_of(found->second.holders, [&](const AttemptKey& key) {
-        return books_->ledger().attempts().contains(key);
+        return books_->cluster().attempts().contains(key);
     });
     return held && idle >= *idle_after_ ? std::optional{idle} : std::nullopt;
 }
 
 void GpuWatch::meet(NodeId node) {
-    if (std::ranges::any_of(books_->ledger().pool().nodes().at(node).spec.graph->topology().gpus,
+    if (std::ranges::any_of(books_->cluster().pool().nodes().at(node).spec.graph->topology().gpus,
                             &Gpu::measured))
         nodes_.try_emplace(node, *loop_, *books_, *workers_, node, *idle_after_, wake_);
 }
 
 bool GpuWatch::ready_to_schedule() {
-    const bool wanted = !nodes_.empty() && a_job_wants_one(books_->ledger());
+    const bool wanted = !nodes_.empty() && a_job_wants_one(books_->cluster());
     bool ready = true;
     for (auto& [node, watch] : nodes_)
         ready = (watch.ready_to_schedule(wanted) || node != local_node) && ready;

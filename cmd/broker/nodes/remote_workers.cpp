@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 constexpr Duration sweep_interval = 500ms;
 constexpr Duration joining_patience = 10s;
 // For a worker that holds tasks ahead: it reports one or gives them back every quarter second.
-constexpr Duration ahead_patience = 3s;
+constexpr Duration prefetch_patience = 3s;
 constexpr std::size_t largest_join = 256 * kib;
 constexpr std::size_t most_strangers = 1024;
 constexpr std::size_t most_unsent = 512 * mib;
@@ -228,7 +228,7 @@ bool RemoteWorkers::holds_others_up(Connection& connection, const Awaited& await
         connection.owed = own->second;
         connection.recalled = now;
     }
-    return now - std::min(connection.progressed, connection.recalled) > ahead_patience;
+    return now - std::min(connection.progressed, connection.recalled) > prefetch_patience;
 }
 
 void RemoteWorkers::sweep() {

@@ -14,19 +14,20 @@ namespace {
 constexpr std::size_t most_reservations = 10'000;
 
 // Running jobs that take of what it needs, if they go on to their limits.
-void add_overrunning(const Ledger& ledger, const Reservation& reservation, std::set<JobId>& jobs) {
-    Amounts left = ledger.pool().nodes().at(reservation.node).spec.capacity;
+void add_overrunning(const ClusterState& cluster, const Reservation& reservation,
+                     std::set<JobId>& jobs) {
+    Amounts left = cluster.pool().nodes().at(reservation.node).spec.capacity;
     std::vector<JobId> there;
     bool clash = reservation.whole;
-    for (const Stay& stay : ledger.stays_on(reservation.node)) {
-        if (stay.end <= ledger.now().steady_at(reservation.begin) ||
-            reservation.admits(ledger.jobs().at(stay.key.job).lane().owner.user)) {
+    for (const Occupancy& occupancy : cluster.occupancies_on(reservation.node)) {
+        if (occupancy.end <= cluster.now().steady_at(reservation.begin) ||
+            reservation.admits(cluster.jobs().at(occupancy.key.job).subqueue().owner.user)) {
             continue;
         }
-        there.push_back(stay.key.job);
-        left.cpus -= stay.cpus;
-        left.memory -= stay.memory;
-        for (const Share& share : ledger.attempts().at(stay.key).allocation)
+        there.push_back(occupancy.key.job);
+        left.cpus -= occupancy.cpus;
+        left.memory -= occupancy.memory;
+        for (const Share& share : cluster.attempts().at(occupancy.key).allocation)
             clash = clash ||
                     std::ranges::find_first_of(share.gpus, reservation.gpus) != share.gpus.end();
     }
@@ -34,18 +35,18 @@ void add_overrunning(const Ledger& ledger, const Reservation& reservation, std::
         jobs.insert(there.begin(), there.end());
 }
 
-void check(const message::Reserve& request, const Ledger& ledger) {
-    if (request.end <= std::max(request.begin, ledger.now().wall) ||
-        request.end - ledger.now().wall > longest_duration) {
+void check(const message::Reserve& request, const ClusterState& cluster) {
+    if (request.end <= std::max(request.begin, cluster.now().wall) ||
+        request.end - cluster.now().wall > longest_duration) {
         throw Error{ErrorKind::refused,
-                    request.end > ledger.now().wall + longest_duration
+                    request.end > cluster.now().wall + longest_duration
                         ? "the reservation ends over 100 years from now"
                         : "the reservation would be over already",
                     "give a time in the future with --begin, and its length with --time"};
     }
     if (request.cpus < 0 || request.memory < 0 || request.gpus < 0)
         throw Error{ErrorKind::usage, "a reservation cannot be of less than nothing"};
-    if (ledger.reservations().size() >= most_reservations) {
+    if (cluster.reservations().size() >= most_reservations) {
         throw Error{ErrorKind::refused,
                     fmt::format("there are {} reservations already", most_reservations),
                     "remove some with 'rmgr resource unreserve'"};
@@ -55,40 +56,40 @@ void check(const message::Reserve& request, const Ledger& ledger) {
 }  // namespace
 
 message::Reserved add_reservation(Books& books, const message::Reserve& request) {
-    const Ledger& ledger = books.ledger();
+    const ClusterState& cluster = books.cluster();
     if (const auto id = books.store().reservation_with_token(request.token)) return {*id};
-    check(request, ledger);
+    check(request, cluster);
     std::set<NodeId> nodes;
-    for (const std::string& name : request.nodes) nodes.insert(named_node(ledger.pool(), name));
-    for (const auto& [id, node] : ledger.pool().nodes()) {
+    for (const std::string& name : request.nodes) nodes.insert(named_node(cluster.pool(), name));
+    for (const auto& [id, node] : cluster.pool().nodes()) {
         if (request.nodes.empty()) nodes.insert(id);
     }
     std::vector<Reservation> parts;
     for (const NodeId node : nodes) {
         parts.push_back({.node = node,
-                         .begin = std::max(request.begin, ledger.now().wall),
+                         .begin = std::max(request.begin, cluster.now().wall),
                          .end = request.end,
                          .users = request.users,
                          .whole = request.cpus == 0 && request.memory == 0 && request.gpus == 0,
                          .cpus = request.cpus,
                          .memory = request.memory,
                          .reason = request.reason.substr(0, longest_reason)});
-        fit_among(parts.back(), request.gpus, ledger.pool().nodes().at(node).spec,
-                  ledger.reservations());
+        fit_among(parts.back(), request.gpus, cluster.pool().nodes().at(node).spec,
+                  cluster.reservations());
     }
     books.require_writable();
-    const std::int64_t id = books.store().add_reservation(parts, request.token, ledger.now().wall);
+    const std::int64_t id = books.store().add_reservation(parts, request.token, cluster.now().wall);
     books.promise();
     std::set<JobId> overrunning;
     for (const Reservation& part : parts) {
-        add_overrunning(ledger, part, overrunning);
+        add_overrunning(cluster, part, overrunning);
         books.engine().reserve(part);
     }
     return {id, {overrunning.begin(), overrunning.end()}};
 }
 
 message::Reserved remove_reservation(Books& books, const message::Unreserve& request) {
-    if (std::ranges::count(books.ledger().reservations(), request.id, &Reservation::id) == 0) {
+    if (std::ranges::count(books.cluster().reservations(), request.id, &Reservation::id) == 0) {
         throw Error{ErrorKind::not_found, fmt::format("there is no reservation {}", request.id),
                     "'rmgr resource list' shows those that have not ended"};
     }
@@ -99,10 +100,10 @@ message::Reserved remove_reservation(Books& books, const message::Unreserve& req
     return {request.id};
 }
 
-std::vector<message::ReservationReport> report_reservations(const Ledger& ledger) {
+std::vector<message::ReservationReport> report_reservations(const ClusterState& cluster) {
     std::vector<message::ReservationReport> reports;
-    for (const Reservation& one : ledger.reservations()) {
-        const NodeSpec& node = ledger.pool().nodes().at(one.node).spec;
+    for (const Reservation& one : cluster.reservations()) {
+        const NodeSpec& node = cluster.pool().nodes().at(one.node).spec;
         reports.push_back({one.id, node.name, one.begin, one.end, one.users, one.whole,
                            one.whole ? node.capacity.cpus : one.cpus,
                            one.whole ? node.capacity.memory : one.memory, one.gpus, one.reason});

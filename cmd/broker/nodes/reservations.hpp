@@ -9,6 +9,6 @@ namespace rmgr {
 
 message::Reserved add_reservation(Books& books, const message::Reserve& request);
 message::Reserved remove_reservation(Books& books, const message::Unreserve& request);
-std::vector<message::ReservationReport> report_reservations(const Ledger& ledger);
+std::vector<message::ReservationReport> report_reservations(const ClusterState& cluster);
 
 }  // namespace rmgr

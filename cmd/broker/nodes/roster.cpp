@@ -23,7 +23,7 @@ Roster::Roster(Books& books, const Instance& instance, const Config& config) : b
         } catch (const Error& error) {
             log_line("the record of a node cannot be read, until it joins again: " + error.line());
         }
-        post.facts.found.name = books.ledger().pool().nodes().at(member.node).spec.name;
+        post.facts.found.name = books.cluster().pool().nodes().at(member.node).spec.name;
         describe(member.node);
         describe_absence(member.node);
     }
@@ -41,14 +41,14 @@ void Roster::describe(NodeId node) {
     machine.traits.site = given.worker.site;
     machine.traits.labels = given.worker.labels;
     machine.disks.declared = given.worker.shared;
-    Terms terms{attributes_of(machine), post.facts.only_user};
+    NodeConstraints terms{attributes_of(machine), post.facts.only_user};
     if (given.worker.accept) terms.accept.emplace(*given.worker.accept);
     if (const auto& life = post.facts.introduction.life) {
-        const Duration now = books_->ledger().now().steady;
+        const Duration now = books_->cluster().now().steady;
         // It says again when it joins a new broker.
         const Duration left = post.ends.value_or(now) - now;
-        terms.time_left = left - ageing_step(left) - books_->ledger().policies().grace;
-        terms.time_assumed = *life / 10 - books_->ledger().policies().grace;
+        terms.time_left = left - ageing_step(left) - books_->cluster().policies().grace;
+        terms.time_assumed = *life / 10 - books_->cluster().policies().grace;
         ageings_.erase(node);
         if (left > Duration{}) ageings_[node] = now + ageing_step(left);
     }
@@ -57,7 +57,7 @@ void Roster::describe(NodeId node) {
                .capacity = {machine.cpus, machine.memory, machine.most_attempts},
                .counted = given.counted,
                .graph = std::make_shared<const Graph>(machine.topology),
-               .terms = std::make_shared<const Terms>(std::move(terms)),
+               .constraints = std::make_shared<const NodeConstraints>(std::move(terms)),
                .remote = node != local_node,
                .round_trip = post.round_trip});
 }
@@ -65,7 +65,7 @@ void Roster::describe(NodeId node) {
 void Roster::age() {
     std::vector<NodeId> due;
     for (const auto& [node, time] : ageings_) {
-        if (time <= books_->ledger().now().steady) due.push_back(node);
+        if (time <= books_->cluster().now().steady) due.push_back(node);
     }
     for (const NodeId node : due) describe(node);
 }
@@ -94,8 +94,8 @@ void Roster::set_load(NodeId node, double load) {
 
 message::NodeState Roster::state_of(NodeId node) const {
     if (!at(node).pid) return message::NodeState::unreachable;
-    return books_->ledger().pool().nodes().at(node).absence ? message::NodeState::unavailable
-                                                            : message::NodeState::online;
+    return books_->cluster().pool().nodes().at(node).absence ? message::NodeState::unavailable
+                                                             : message::NodeState::online;
 }
 
 }  // namespace rmgr

@@ -4,7 +4,7 @@
 #include "cmd/api/messages/worker.hpp"
 #include "cmd/broker/nodes/local_worker.hpp"
 #include "cmd/broker/nodes/remote_workers.hpp"
-#include "core/state/ledger.hpp"
+#include "core/state/cluster_state.hpp"
 
 namespace rmgr {
 
@@ -20,9 +20,10 @@ public:
     }
     // To the node that runs the command of the attempt that it names.
     template <class Message>
-    void send_about(const Ledger& ledger, const Message& message, std::string_view payload = {}) {
-        const auto found = ledger.attempts().find(message.key);
-        if (found != ledger.attempts().end())
+    void send_about(const ClusterState& cluster, const Message& message,
+                    std::string_view payload = {}) {
+        const auto found = cluster.attempts().find(message.key);
+        if (found != cluster.attempts().end())
             send(found->second.allocation.front().node, message, payload);
     }
     void flush() {
@@ -35,9 +36,9 @@ private:
     RemoteWorkers* remote_;
 };
 
-inline bool runs_command_of(const Ledger& ledger, NodeId node, const AttemptKey& key) {
-    const auto found = ledger.attempts().find(key);
-    return found != ledger.attempts().end() && found->second.allocation.front().node == node;
+inline bool runs_command_of(const ClusterState& cluster, NodeId node, const AttemptKey& key) {
+    const auto found = cluster.attempts().find(key);
+    return found != cluster.attempts().end() && found->second.allocation.front().node == node;
 }
 
 }  // namespace rmgr

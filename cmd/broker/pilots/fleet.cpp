@@ -83,7 +83,7 @@ std::optional<WallTime> Fleet::retry_at() const {
         first * (std::int64_t{1} << std::min(health_.failures - 1, most_doublings));
     const WallTime time = *health_.failed_at + std::chrono::ceil<WallTime::duration>(
                                                    std::min(delay, longest_retry_delay));
-    return time > means_->books->ledger().now().wall ? std::optional{time} : std::nullopt;
+    return time > means_->books->cluster().now().wall ? std::optional{time} : std::nullopt;
 }
 
 std::int64_t Fleet::count(PilotState first, PilotState last) const {
@@ -139,8 +139,9 @@ void Fleet::meet(NodeId node) {
     Tracked& each = found->second;
     Pilot& pilot = each.pilot;
     each.node = node;
-    seen_ = means_->books->ledger().pool().nodes().at(node).spec;
-    seen_->terms = std::make_shared<const Terms>(Terms{seen_->terms->attributes});
+    seen_ = means_->books->cluster().pool().nodes().at(node).spec;
+    seen_->constraints =
+        std::make_shared<const NodeConstraints>(NodeConstraints{seen_->constraints->attributes});
     if (!pilot.is_coming()) return;
     each.busy_at = now();
     pilot.state = running;
@@ -166,16 +167,17 @@ bool Fleet::is_connected(const Tracked& each) const {
 }
 
 bool Fleet::is_idle(const Tracked& each) const {
-    const auto& nodes = means_->books->ledger().pool().nodes();
+    const auto& nodes = means_->books->cluster().pool().nodes();
     const auto node = each.node ? nodes.find(*each.node) : nodes.end();
     return node == nodes.end() || node->second.load.amounts.attempts == 0;
 }
 
 bool Fleet::could_serve(const Tracked& each, std::span<const Backlog> backlog) const {
     if (!is_connected(each)) return false;
-    const Pool& pool = means_->books->ledger().pool();
+    const Pool& pool = means_->books->cluster().pool();
     return std::ranges::any_of(backlog, [&](const Backlog& tasks) {
-        return pool.place_on(each.node.value(), tasks.request, tasks.lane->among()).has_value();
+        return pool.place_on(each.node.value(), tasks.request, tasks.subqueue->node_filter())
+            .has_value();
     });
 }
 
@@ -224,7 +226,7 @@ void Fleet::release_node(Tracked& each) {
         if (!std::exchange(post.presence.absence, "is leaving"))
             means_->roster->describe_absence(node);
         if (each.gone && !post.pid) means_->books->engine().give_up(node);
-        if (!means_->books->ledger().attempts_on(node).empty()) return;
+        if (!means_->books->cluster().attempts_on(node).empty()) return;
         means_->remove_node(node);
     } else {
         means_->books->store().members().remove(node);
@@ -287,7 +289,7 @@ void Fleet::steer(std::int64_t to_queue, std::span<const Backlog> backlog, bool 
 }
 
 std::optional<Duration> Fleet::next_look() const {
-    const Now time = means_->books->ledger().now();
+    const Now time = means_->books->cluster().now();
     std::optional<Duration> next;
     const auto by = [&](WallTime date) {
         next = sooner(next, std::optional{time.steady_at(date) + 1ms});

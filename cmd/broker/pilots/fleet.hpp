@@ -70,7 +70,7 @@ private:
         bool has_worked = false;
     };
 
-    [[nodiscard]] Duration now() const { return means_->books->ledger().now().steady; }
+    [[nodiscard]] Duration now() const { return means_->books->cluster().now().steady; }
     [[nodiscard]] bool has_moved() const;
     [[nodiscard]] bool is_configured() const;
     [[nodiscard]] bool misses_one() const;

@@ -122,9 +122,9 @@ void Pilots::steer(const std::string& user, bool closing) {
         fleet_of(user, name);
         most_cpus_wanted += site.cpus * site.max_pilots;
     }
-    const Ledger& ledger = means_.books->ledger();
+    const ClusterState& cluster = means_.books->cluster();
     const std::vector<Backlog> backlog =
-        backlog_of(ledger, user, most_cpus_wanted * std::ssize(means_.config->sites));
+        backlog_of(cluster, user, most_cpus_wanted * std::ssize(means_.config->sites));
     std::vector<Supply> supplies;
     for (const auto& [site, fleet] : fleets_[user]) supplies.push_back(fleet.supply(backlog));
     const std::vector<std::int64_t> targets = pilots_to_queue(backlog, supplies);
@@ -134,7 +134,7 @@ void Pilots::steer(const std::string& user, bool closing) {
         wake_by(fleet.next_look());
         for (const Backlog& tasks : backlog) {
             if (tasks.waited && *tasks.waited < fleet.settings().delay)
-                wake_by(ledger.now().steady + fleet.settings().delay - *tasks.waited);
+                wake_by(cluster.now().steady + fleet.settings().delay - *tasks.waited);
         }
     }
 }
@@ -144,8 +144,8 @@ void Pilots::report_counts(bool closing) {
     const auto is_central = [](const auto& site) { return site.second.kind == SiteKind::rmgr; };
     std::map<std::string_view, TaskCounts> sums;
     if (!closing && std::ranges::any_of(means_.config->sites, is_central)) {
-        for (const auto& [id, job] : means_.books->ledger().jobs()) {
-            TaskCounts& sum = sums[job.lane().owner.user];
+        for (const auto& [id, job] : means_.books->cluster().jobs()) {
+            TaskCounts& sum = sums[job.subqueue().owner.user];
             sum.pending += job.tasks.counts.pending;
             sum.running += job.tasks.counts.running;
         }
@@ -166,23 +166,24 @@ void Pilots::look(bool closing) {
     for (auto& [user, fleets] : fleets_) {
         for (auto& [site, fleet] : fleets) fleet.note_activity();
     }
-    const Ledger& ledger = means_.books->ledger();
-    if (ledger.now().steady < next_steering_ && !closing) {
+    const ClusterState& cluster = means_.books->cluster();
+    if (cluster.now().steady < next_steering_ && !closing) {
         wake_by(next_steering_);
         return;
     }
     const auto began = Clock::now();
-    for (const auto& [owner, lane] : ledger.line().lanes()) fleets_.try_emplace(owner.user);
+    for (const auto& [owner, subqueue] : cluster.pending().subqueues())
+        fleets_.try_emplace(owner.user);
     for (const auto& [user, fleets] : fleets_) steer(user, closing);
     report_counts(closing);
     // However long the line, this takes at most a fiftieth of the broker's time.
     next_steering_ =
-        ledger.now().steady +
+        cluster.now().steady +
         std::max(steering_gap, std::chrono::ceil<Duration>(50 * (Clock::now() - began)));
 }
 
 void Pilots::start_rounds() {
-    const Duration now = means_.books->ledger().now().steady;
+    const Duration now = means_.books->cluster().now().steady;
     for (auto& [user, fleets] : fleets_) {
         for (auto& [site, fleet] : fleets) {
             // The end of a factory brings a batch, as does a worker that can start one.
@@ -228,11 +229,12 @@ std::vector<message::SiteReport> Pilots::sites_for(const std::string& user) cons
 std::vector<SiteProspect> Pilots::prospects(const Shape& shape, Quote quote) const {
     std::vector<SiteProspect> all;
     for (const auto& [name, settings] : means_.config->sites) {
-        inspect(shape.lane->owner.user, name, [&](const Fleet& fleet) {
+        inspect(shape.subqueue->owner.user, name, [&](const Fleet& fleet) {
             const Site site = fleet.site();
             const message::SiteReport report = fleet.report();
             auto objection = objection_to_use(shape.request, means_.config->pool.counted);
-            if (!objection) objection = site.objection(shape.request, shape.lane->queue->settings);
+            if (!objection)
+                objection = site.objection(shape.request, shape.subqueue->queue->settings);
             all.push_back({site.name, !objection, objection ? 0 : report.queued,
                            objection.value_or(prospect_at(fleet, report, quote))});
         });
@@ -241,7 +243,7 @@ std::vector<SiteProspect> Pilots::prospects(const Shape& shape, Quote quote) con
 }
 
 std::optional<Pilots::Waiting> Pilots::why_waiting(const Shape& shape) const {
-    if (!shape.parked || broken_cap(shape.lane->queue->settings, shape.holding, {}, {}))
+    if (!shape.parked || broken_cap(shape.subqueue->queue->settings, shape.cap_usage, {}, {}))
         return std::nullopt;
     // Anybody can read this, and a site's own words may name its user's files.
     const std::vector<SiteProspect> all =
@@ -254,15 +256,16 @@ std::optional<Pilots::Waiting> Pilots::why_waiting(const Shape& shape) const {
         return Waiting{Cause::pilot,
                        fmt::format("waits for {}, which {}", best->site, best->detail)};
     const auto is_lasting = [](const auto& node) {
-        return node.second.spec.capacity.cpus > 0 && !node.second.spec.terms->time_left;
+        return node.second.spec.capacity.cpus > 0 && !node.second.spec.constraints->time_left;
     };
-    if (std::ranges::any_of(means_.books->ledger().pool().nodes(), is_lasting)) return std::nullopt;
+    if (std::ranges::any_of(means_.books->cluster().pool().nodes(), is_lasting))
+        return std::nullopt;
     return Waiting{Cause::never_fits,
                    fmt::format("no site suits it; {} {}", best->site, best->detail)};
 }
 
-std::vector<Shortfall> Pilots::problems_for(const std::string& user) const {
-    std::vector<Shortfall> problems;
+std::vector<Limitation> Pilots::problems_for(const std::string& user) const {
+    std::vector<Limitation> problems;
     for (const message::SiteReport& site : sites_for(user)) {
         if (!site.error) continue;
         const bool paused = site.state == message::SiteState::paused;

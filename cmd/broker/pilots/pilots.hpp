@@ -40,7 +40,7 @@ public:
     };
     // Set for one that only a site could take.
     [[nodiscard]] std::optional<Waiting> why_waiting(const Shape& shape) const;
-    [[nodiscard]] std::vector<Shortfall> problems_for(const std::string& user) const;
+    [[nodiscard]] std::vector<Limitation> problems_for(const std::string& user) const;
 
 private:
     Fleet& fleet_of(const std::string& user, const std::string& site);

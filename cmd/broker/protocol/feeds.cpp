@@ -67,7 +67,7 @@ void EventFeed::publish() {
     if (subscribers_.empty()) return;
     EventBatch batch;
     try {
-        batch = books_->catalogue().events({}, cursor_, message::page_size);
+        batch = books_->job_queries().events({}, cursor_, message::page_size);
     } catch (const Error& error) {
         for (const Subscriber* subscriber : std::exchange(subscribers_, {}))
             subscriber->fail(error);

@@ -14,8 +14,8 @@
 #include "cmd/cli/submit/submission.hpp"
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholder_checks.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholder_checks.hpp"
+#include "core/placeholders/placeholders.hpp"
 #include "core/pool/disks.hpp"
 
 namespace rmgr::protocol {

@@ -127,7 +127,7 @@ cli::UsageSurvey read_usage(Keys& keys) {
     return cli::UsageSurvey{std::move(arguments)};
 }
 
-Amendment read_amendment(JsonValue values) {
+JobEdit read_amendment(JsonValue values) {
     cli::JobLine line = read_job_keys(values);
     cli::Arguments& changes = line.options;
     for (const auto& [name, texts] : changes.options) {
@@ -151,11 +151,11 @@ message::Change read_change(Keys& keys, Action action) {
     if (action == Action::signal) {
         change.signal =
             parse_signal(keys.require("signal", R"(give a name such as "USR1")").spelling());
-        change.reach = keys.flag("process_tree") ? Reach::tree : Reach::first;
+        change.reach = keys.flag("process_tree") ? SignalReach::tree : SignalReach::first;
     }
     const bool amends = action == Action::edit || action == Action::retry;
     if (const auto values = amends ? keys.find("set") : std::nullopt) {
-        if (Amendment amendment = read_amendment(*values); !amendment.changed.empty())
+        if (JobEdit amendment = read_amendment(*values); !amendment.changed.empty())
             change.amendment = std::move(amendment);
     }
     if (action == Action::retry) change.environment = read_environment(keys);

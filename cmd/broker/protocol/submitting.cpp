@@ -9,7 +9,7 @@
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/operations.hpp"
 #include "cmd/io/framing.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 
 namespace rmgr::protocol {
 namespace {

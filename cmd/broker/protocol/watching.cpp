@@ -8,7 +8,7 @@
 #include "cmd/broker/protocol/operations.hpp"
 #include "cmd/cli/wait/own_job.hpp"
 #include "core/base/text.hpp"
-#include "store/catalogue/events.hpp"
+#include "store/queries/events.hpp"
 
 namespace rmgr::protocol {
 namespace {

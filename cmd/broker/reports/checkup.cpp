@@ -62,8 +62,8 @@ std::vector<std::string> missing_mounts(const std::map<std::string, const Disks*
 
 }  // namespace
 
-std::vector<Shortfall> pool_problems(const Roster& roster) {
-    std::vector<Shortfall> problems;
+std::vector<Limitation> pool_problems(const Roster& roster) {
+    std::vector<Limitation> problems;
     const Post& own = roster.at(local_node);
     const Accounts accounts = own.facts.introduction.has_launcher && roster.posts().size() > 1
                                   ? own_accounts()
@@ -104,31 +104,31 @@ std::vector<Shortfall> pool_problems(const Roster& roster) {
             !differences.empty())
             add("users", some(std::move(differences)),
                 "give each user the same id everywhere, and restart that worker");
-        for (const Shortfall& shortfall : post.machine.not_enforced)
+        for (const Limitation& shortfall : post.machine.not_enforced)
             add(shortfall.topic, shortfall.problem, shortfall.remedy);
     }
     return problems;
 }
 
-std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes,
-                                     bool has_sites) {
+std::vector<Limitation> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes,
+                                      bool has_sites) {
     const std::set<std::string_view> asked{nodes.begin(), nodes.end()};
     if (roster.posts().size() == 1) {
         const Machine& own = roster.at(local_node).machine;
         const bool runs_here =
             asked.empty() ? own.cpus > 0 && !has_sites : asked.contains(own.name);
-        return runs_here ? own.not_enforced : std::vector<Shortfall>{};
+        return runs_here ? own.not_enforced : std::vector<Limitation>{};
     }
-    std::map<std::string, std::pair<Shortfall, std::vector<std::string>>> by_problem;
+    std::map<std::string, std::pair<Limitation, std::vector<std::string>>> by_problem;
     for (const auto& [node, post] : roster.posts()) {
         if (!asked.contains(post.machine.name)) continue;
-        for (const Shortfall& shortfall : post.machine.not_enforced) {
+        for (const Limitation& shortfall : post.machine.not_enforced) {
             auto& [first, names] = by_problem[shortfall.problem];
             if (names.empty()) first = shortfall;
             names.push_back(post.machine.name);
         }
     }
-    std::vector<Shortfall> problems;
+    std::vector<Limitation> problems;
     for (const auto& [problem, found] : by_problem) {
         problems.push_back(found.first);
         problems.back().problem = fmt::format("{}: {}", some(found.second), problem);

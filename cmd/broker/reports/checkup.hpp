@@ -6,11 +6,11 @@
 namespace rmgr {
 
 // For `doctor`: each is compared with the broker's.
-std::vector<Shortfall> pool_problems(const Roster& roster);
+std::vector<Limitation> pool_problems(const Roster& roster);
 
 // In a pool, each problem once, after the names of those of `nodes` that have it. Outside one, a
 // job that has no nodes yet will get the broker's, unless that has no CPUs or there are sites.
-std::vector<Shortfall> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes,
-                                     bool has_sites);
+std::vector<Limitation> unenforced_on(const Roster& roster, const std::vector<std::string>& nodes,
+                                      bool has_sites);
 
 }  // namespace rmgr

@@ -41,16 +41,17 @@ std::vector<JobState> picked_states(const Selector& select, TaskCounts counts) {
 
 // The jobs that have attempts, if `select` can pick no others. That spares a look at what runs from
 // reading a long queue. A job can be paused before it starts.
-std::optional<std::vector<JobId>> started_jobs(const Selector& select, const Ledger& ledger) {
+std::optional<std::vector<JobId>> started_jobs(const Selector& select,
+                                               const ClusterState& cluster) {
     const auto has_attempt = [&](JobState state) {
         return state == JobState::running ||
-               (state == JobState::paused && ledger.job_counts().paused == 0);
+               (state == JobState::paused && cluster.job_counts().paused == 0);
     };
     if (!select.ids.empty() || select.states.empty() ||
         !std::ranges::all_of(select.states, has_attempt))
         return std::nullopt;
     std::vector<JobId> ids;
-    for (const auto& [key, attempt] : ledger.attempts()) {
+    for (const auto& [key, attempt] : cluster.attempts()) {
         if (ids.empty() || ids.back() != key.job) ids.push_back(key.job);
     }
     return ids;
@@ -111,22 +112,22 @@ private:
 
 Listing::Reply Listing::list(const Person& reader, const message::List& request) {
     idle_.reset();
-    outlook_.emplace(books_->engine());
+    explainer_.emplace(books_->engine());
     awaited_sites_.clear();
     PageWriter writer{request, *permissions_, reader};
     const Page page{.from = request.from ? std::optional{request.from->job} : std::nullopt,
                     .newest_first = request.newest_first,
                     .by_task = request.tasks || !request.select.tasks.empty()};
     Selector select = request.select;
-    if (auto started = started_jobs(select, books_->ledger())) {
+    if (auto started = started_jobs(select, books_->cluster())) {
         if (started->empty()) return writer.take();
         select.ids = std::move(*started);
     }
     JobRecord brief;
-    books_->catalogue().scan(select, page, [&](const Heading& heading) {
+    books_->job_queries().scan(select, page, [&](const JobHeader& heading) {
         if (!writer.has_room(heading.id)) return false;
         const Job* job =
-            request.brief && heading.untouched ? books_->ledger().find(heading.id) : nullptr;
+            request.brief && heading.untouched ? books_->cluster().find(heading.id) : nullptr;
         if (job == nullptr) return add_job(writer, request, heading.id);
         fill_untouched(brief, heading, *job);
         writer.add(brief);
@@ -136,11 +137,11 @@ Listing::Reply Listing::list(const Person& reader, const message::List& request)
 }
 
 // Nearly all of a long queue is like this, and needs no further look at the database.
-void Listing::fill_untouched(JobRecord& record, const Heading& heading, const Job& job) {
+void Listing::fill_untouched(JobRecord& record, const JobHeader& heading, const Job& job) {
     const Request& request = job.request_at(1);
     record.id = heading.id;
     record.name = heading.name;
-    record.user = job.lane().owner.user;
+    record.user = job.subqueue().owner.user;
     record.command = heading.command;
     record.tasks = job.tasks.counts;
     record.state = record.tasks.state();
@@ -153,25 +154,25 @@ void Listing::fill_untouched(JobRecord& record, const Heading& heading, const Jo
 
 // False once the page is full.
 bool Listing::add_job(PageWriter& writer, const message::List& request, JobId id) {
-    Catalogue& catalogue = books_->catalogue();
-    const Outline job = catalogue.outline(id);
-    const auto named = catalogue.positions_in(id, request.select.tasks);
+    JobQueries& job_queries = books_->job_queries();
+    const JobSummary job = job_queries.summary(id);
+    const auto named = job_queries.positions_in(id, request.select.tasks);
     if (job.record.array && (named || request.tasks)) {
         return add_tasks(writer, request, job, named.value_or(RangeSet{1, job.record.tasks.total}));
     }
     if (!picks(request.select, job.record.state)) return true;
-    JobRecord record = catalogue.record(job);
+    JobRecord record = job_queries.record(job);
     add_live(record, record.array ? std::nullopt : std::optional<Position>{1});
     writer.add(record);
     return true;
 }
 
-bool Listing::add_tasks(PageWriter& writer, const message::List& request, const Outline& job,
+bool Listing::add_tasks(PageWriter& writer, const message::List& request, const JobSummary& job,
                         const RangeSet& named) {
     const std::vector<JobState> states = picked_states(request.select, job.record.tasks);
     if (states.empty()) return true;
     const JobId id = job.record.id.value_or(0);
-    const Standing& standing = standing_of(job.record);
+    const JobStatus& standing = standing_of(job.record);
     RangeSet positions;
     for (const JobState state : states) positions.add(standing.in(state).shared_with(named));
     if (request.from && request.from->job == id && request.from->task) {
@@ -184,24 +185,24 @@ bool Listing::add_tasks(PageWriter& writer, const message::List& request, const 
         const TaskId task = standing.numbering.number_at(position);
         if (!writer.has_room(id, task)) return false;
         JobRecord record =
-            books_->catalogue().task_record(job, task, position, standing.state_at(position));
+            books_->job_queries().task_record(job, task, position, standing.state_at(position));
         add_live(record, position);
         writer.add(record);
         return true;
     };
     if (!request.started || positions.empty()) return walk(positions, request.newest_first, add);
-    return books_->catalogue().for_each_started(
+    return books_->job_queries().for_each_started(
         id, standing.numbering.number_at(positions.front()), [&](TaskId task) {
             const Position position = standing.numbering.position_of(task).value_or(0);
             return !positions.contains(position) || add(position);
         });
 }
 
-const Standing& Listing::standing_of(const JobRecord& array) {
+const JobStatus& Listing::standing_of(const JobRecord& array) {
     const JobId id = array.id.value_or(0);
     const auto key = array.ended_at ? std::optional{std::pair{id, *array.ended_at}} : std::nullopt;
     if (!key || key != standing_key_) {
-        standing_ = books_->store().standing(id).value_or(Standing{});
+        standing_ = books_->store().status_of(id).value_or(JobStatus{});
         standing_key_ = key;
     }
     return standing_;
@@ -209,9 +210,9 @@ const Standing& Listing::standing_of(const JobRecord& array) {
 
 // Without a position, for an array as a whole.
 void Listing::add_live(JobRecord& record, std::optional<Position> position) {
-    record.limits.grace = books_->ledger().policies().grace;
+    record.limits.grace = books_->cluster().policies().grace;
     const JobId id = record.id.value_or(0);
-    const Job* job = has_ended(record.state) ? nullptr : books_->ledger().find(id);
+    const Job* job = has_ended(record.state) ? nullptr : books_->cluster().find(id);
     if (job == nullptr) return;
     if (position) {
         record.request = job->request_at(*position);
@@ -227,8 +228,8 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
     }
     if (!position) return;
     const AttemptKey key{id, record.task.value_or(sole_task), record.attempt.value_or(0)};
-    if (books_->ledger().attempts().contains(key)) {
-        record.usage.run_time = books_->ledger().time_run(key);
+    if (books_->cluster().attempts().contains(key)) {
+        record.usage.run_time = books_->cluster().time_run(key);
         record.attempts.back().result.usage.run_time = record.usage.run_time;
     }
     set_allocation(record, record.allocation);
@@ -240,11 +241,11 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
 }
 
 std::optional<std::string> Listing::explain_task(const JobRecord& task, const Job& job) {
-    const Ledger& ledger = books_->ledger();
+    const ClusterState& cluster = books_->cluster();
     const AttemptKey key{task.id.value_or(0), task.task.value_or(0), task.attempt.value_or(0)};
-    if (const auto found = ledger.attempts().find(key); found != ledger.attempts().end()) {
+    if (const auto found = cluster.attempts().find(key); found != cluster.attempts().end()) {
         if (auto stall = stall_of(key, *books_, *roster_)) return stall->text;
-        if (auto text = absence_text(ledger, key)) return text;
+        if (auto text = absence_text(cluster, key)) return text;
         if (found->second.cancelling) return "is being cancelled";
         if (found->second.resuming) return "waits for CPUs to resume";
     }
@@ -253,23 +254,23 @@ std::optional<std::string> Listing::explain_task(const JobRecord& task, const Jo
     for (const Dependency& dependency : job.rules().dependencies) {
         if (dependency.condition != Condition::after_each) continue;
         const Dependency own{Condition::after, dependency.job, key.task};
-        if (ledger.waits_for(own)) return "waits for " + parent_name(own);
+        if (cluster.waits_for(own)) return "waits for " + parent_name(own);
     }
     return explain(key.job, job);
 }
 
 std::optional<std::string> Listing::explain(JobId id, const Job& job) {
     if (auto stall = stall_of(id, *books_, *roster_)) return stall->text;
-    if (!job.is_parked() || !books_->ledger().next_task(job)) return outlook_->brief(id);
-    const auto [site, fresh] = awaited_sites_.try_emplace(job.shape_in_line());
-    if (fresh) site->second = pilots_->why_waiting(*job.shape_in_line());
+    if (!job.is_parked() || !books_->cluster().next_task(job)) return explainer_->brief(id);
+    const auto [site, fresh] = awaited_sites_.try_emplace(job.queued_shape());
+    if (fresh) site->second = pilots_->why_waiting(*job.queued_shape());
     const std::optional<Pilots::Waiting>& waiting = site->second;
-    return waiting ? waiting->text : outlook_->brief(id);
+    return waiting ? waiting->text : explainer_->brief(id);
 }
 
 const std::vector<Grant>& Listing::idle_grants(const Request& request) {
     if (idle_ && idle_->first == request) return idle_->second;
-    const Pool& pool = books_->ledger().pool();
+    const Pool& pool = books_->cluster().pool();
     auto share = pool.place_when_idle(request, true);
     if (!share) share = pool.place_when_idle(request, false);
     std::vector<Grant> grants;
@@ -282,7 +283,7 @@ JobRecord Listing::preview(const Submission& submission, bool held) {
     JobRecord record = new_record(submission);
     record.state = held ? JobState::held : JobState::pending;
     record.tasks.total = record.tasks[record.state] = submission.spec.numbering().size();
-    record.limits.grace = books_->ledger().policies().grace;
+    record.limits.grace = books_->cluster().policies().grace;
     set_allocation(record, idle_grants(record.request));
     return record;
 }

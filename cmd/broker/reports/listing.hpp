@@ -11,7 +11,7 @@
 #include "cmd/broker/nodes/roster.hpp"
 #include "cmd/broker/pilots/pilots.hpp"
 #include "core/job/record.hpp"
-#include "core/why/outlook.hpp"
+#include "core/why/explainer.hpp"
 
 namespace rmgr {
 
@@ -38,13 +38,13 @@ private:
     class PageWriter;
 
     bool add_job(PageWriter& writer, const message::List& request, JobId id);
-    bool add_tasks(PageWriter& writer, const message::List& request, const Outline& job,
+    bool add_tasks(PageWriter& writer, const message::List& request, const JobSummary& job,
                    const RangeSet& named);
-    void fill_untouched(JobRecord& record, const Heading& heading, const Job& job);
+    void fill_untouched(JobRecord& record, const JobHeader& heading, const Job& job);
     void add_live(JobRecord& record, std::optional<Position> position);
     [[nodiscard]] std::optional<std::string> explain_task(const JobRecord& task, const Job& job);
     std::optional<std::string> explain(JobId id, const Job& job);
-    const Standing& standing_of(const JobRecord& array);
+    const JobStatus& standing_of(const JobRecord& array);
     const std::vector<Grant>& idle_grants(const Request& request);
 
     Books* books_;
@@ -52,14 +52,14 @@ private:
     const GpuWatch* gpus_;
     const Pilots* pilots_;
     const Permissions* permissions_;
-    std::optional<Outlook> outlook_;                                        // for one page
+    std::optional<Explainer> explainer_;                                    // for one page
     std::map<const Shape*, std::optional<Pilots::Waiting>> awaited_sites_;  // likewise
     // Neighbours in a listing tend to ask for the same. It is kept for one page.
     std::optional<std::pair<Request, std::vector<Grant>>> idle_;
     // That of an array that has ended is kept from page to page, because it grows with its
     // failures.
     std::optional<std::pair<JobId, WallTime>> standing_key_;
-    Standing standing_;
+    JobStatus standing_;
 };
 
 }  // namespace rmgr

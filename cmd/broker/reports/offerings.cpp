@@ -26,7 +26,7 @@ message::Offer offer_to(const Person& person, Books& books, const Config& config
     std::set<std::string> counted;
     std::set<std::string> models;
     for (const auto& [name, count] : config.pool.counted) counted.insert(name);
-    for (const auto& [id, node] : books.ledger().pool().nodes()) {
+    for (const auto& [id, node] : books.cluster().pool().nodes()) {
         offer.nodes.push_back(node.spec.name);
         offer.most_cpus = std::max(offer.most_cpus, node.spec.capacity.cpus);
         offer.most_memory = std::max(offer.most_memory, node.spec.capacity.memory);
@@ -39,8 +39,8 @@ message::Offer offer_to(const Person& person, Books& books, const Config& config
 }
 
 message::TaskSets task_sets_of(JobId id, Books& books) {
-    books.catalogue().owner_of(id);  // throws if there is no such job
-    const Standing standing = books.store().standing(id).value();
+    books.job_queries().owner_of(id);  // throws if there is no such job
+    const JobStatus standing = books.store().status_of(id).value();
     message::TaskSets sets;
     for (const JobState state : every_state) sets.positions.push_back(standing.in(state));
     return sets;

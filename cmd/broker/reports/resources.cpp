@@ -50,17 +50,18 @@ std::vector<message::Holder> holders_on(Books& books, NodeId id, const Node& nod
     std::vector<message::Holder> holders;
     JobRecord job;
     std::set<AttemptKey> keys;
-    for (const Stay& stay : books.ledger().stays_on(id)) keys.insert(stay.key);
+    for (const Occupancy& occupancy : books.cluster().occupancies_on(id))
+        keys.insert(occupancy.key);
     for (const AttemptKey& key : keys) {
-        const Attempt& attempt = books.ledger().attempts().at(key);
+        const Attempt& attempt = books.cluster().attempts().at(key);
 
-        if (job.id != key.job) job = books.catalogue().outline(key.job).record;
+        if (job.id != key.job) job = books.job_queries().summary(key.job).record;
         holders.push_back({.job = key.job,
                            .task = job.array ? std::optional{key.task} : std::nullopt,
                            .name = job.name,
                            .user = job.user,
                            .state = attempt.state(),
-                           .started_at = books.catalogue().start_of(key),
+                           .started_at = books.job_queries().start_of(key),
                            .grant = grant_of(share_on(attempt.allocation, id), node.spec.name)});
     }
     return holders;
@@ -94,9 +95,9 @@ message::NodeReport report_node(Books& books, const GpuWatch& gpus, NodeId id, c
 
 message::ResourceReport report_resources(Books& books, const Roster& roster, const GpuWatch& gpus,
                                          const message::Resources& request) {
-    const Pool& pool = books.ledger().pool();
+    const Pool& pool = books.cluster().pool();
     message::ResourceReport report{.pool = {.counted = report_counts(pool.counted(), pool.used()),
-                                            .reservations = report_reservations(books.ledger())}};
+                                            .reservations = report_reservations(books.cluster())}};
     for (const auto& [id, node] : pool.nodes()) {
         if (request.node && node.spec.name != *request.node) continue;
         message::NodeReport& last =
@@ -104,7 +105,7 @@ message::ResourceReport report_resources(Books& books, const Roster& roster, con
         last.state = roster.state_of(id);
         last.detail = node.absence;
         last.traits = roster.at(id).machine.traits;
-        last.only_user = node.spec.terms->only_user;
+        last.only_user = node.spec.constraints->only_user;
         if (request.layouts) {
             report.layouts.push_back({node.spec.graph->topology(), node.load.local_memory});
         }

@@ -22,8 +22,8 @@ Stall stall_from(const StoppedProcess& process, const Post& post) {
 }  // namespace
 
 std::optional<Stall> stall_of(const AttemptKey& key, const Books& books, const Roster& roster) {
-    const auto attempt = books.ledger().attempts().find(key);
-    if (attempt == books.ledger().attempts().end()) return std::nullopt;
+    const auto attempt = books.cluster().attempts().find(key);
+    if (attempt == books.cluster().attempts().end()) return std::nullopt;
     for (const Share& share : attempt->second.allocation) {
         const Post& post = roster.at(share.node);
         // A job that has started no longer needs the launcher.
@@ -37,11 +37,11 @@ std::optional<Stall> stall_of(const AttemptKey& key, const Books& books, const R
 }
 
 std::optional<Stall> stall_of(JobId id, const Books& books, const Roster& roster) {
-    const Ledger& ledger = books.ledger();
-    for (const AttemptKey& key : ledger.attempts_of(id)) {
+    const ClusterState& cluster = books.cluster();
+    for (const AttemptKey& key : cluster.attempts_of(id)) {
         if (auto stall = stall_of(key, books, roster)) return stall;
     }
-    if (!ledger.next_task(ledger.jobs().at(id))) return std::nullopt;
+    if (!cluster.next_task(cluster.jobs().at(id))) return std::nullopt;
     if (books.shortage()) {
         return Stall{
             fmt::format("waits until the broker can write to its {}; 'rmgr status' has "
@@ -54,8 +54,8 @@ std::optional<Stall> stall_of(JobId id, const Books& books, const Roster& roster
     return stall_from(own.stopped.front(), own);
 }
 
-std::vector<Shortfall> stopped_processes(const Roster& roster) {
-    std::vector<Shortfall> problems;
+std::vector<Limitation> stopped_processes(const Roster& roster) {
+    std::vector<Limitation> problems;
     for (const auto& [node, post] : roster.posts()) {
         const auto add = [&, &name = post.machine.name](const StoppedProcess& process,
                                                         const std::string& effect) {

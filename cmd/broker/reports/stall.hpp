@@ -20,6 +20,6 @@ std::optional<Stall> stall_of(JobId id, const Books& books, const Roster& roster
 std::optional<Stall> stall_of(const AttemptKey& key, const Books& books, const Roster& roster);
 
 // For `status` and `doctor`. The topic of each is its role.
-std::vector<Shortfall> stopped_processes(const Roster& roster);
+std::vector<Limitation> stopped_processes(const Roster& roster);
 
 }  // namespace rmgr

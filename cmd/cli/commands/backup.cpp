@@ -11,7 +11,7 @@
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/kernel_files.hpp"
-#include "store/file/maintenance.hpp"
+#include "store/maintenance.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -110,7 +110,7 @@ int send_signal(const Arguments& given) {
     const int number = take_signal(arguments);
     message::Change request = change_of(Action::signal, arguments);
     request.signal = number;
-    request.reach = arguments.has("process-tree") ? Reach::tree : Reach::first;
+    request.reach = arguments.has("process-tree") ? SignalReach::tree : SignalReach::first;
     Client client{chosen_instance(arguments)};
     return report(Action::signal, arguments, send_change(client, request));
 }

@@ -20,7 +20,7 @@
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
 #include "exec/systemd.hpp"
-#include "store/file/maintenance.hpp"
+#include "store/maintenance.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -100,13 +100,13 @@ Finding check_stored_jobs(const Instance& instance) {
 }
 
 void add_confinement(Findings& findings, Confinement confinement,
-                     const std::vector<Shortfall>& shortfalls) {
+                     const std::vector<Limitation>& shortfalls) {
     if (confinement != Confinement::none) {
         findings.push_back(
             {"confinement", Verdict::ok,
              fmt::format("each job gets a cgroup of its own ({})", name_of(confinement))});
     }
-    for (const Shortfall& shortfall : shortfalls) {
+    for (const Limitation& shortfall : shortfalls) {
         findings.push_back(
             {shortfall.topic, Verdict::warning, shortfall.problem, shortfall.remedy});
     }
@@ -138,7 +138,7 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
         findings.push_back({"storage", Verdict::fault, *status.storage_problem,
                             "new jobs are taken again as soon as that is fixed"});
     }
-    for (const Shortfall& stopped : status.stopped)
+    for (const Limitation& stopped : status.stopped)
         findings.push_back({stopped.topic, Verdict::fault, stopped.problem, stopped.remedy});
     for (const auto& worker : status.workers) {
         if (worker.drain && !worker.drain->reason.empty()) {
@@ -170,7 +170,7 @@ void add_broker(Findings& findings, const Instance& instance) {
             client.require_answer();
             add_running_broker(findings,
                                client.call(message::Status{}, Clock::now() + broker_patience));
-            for (const Shortfall& each :
+            for (const Limitation& each :
                  client.call(message::Checkup{}, Clock::now() + broker_patience).problems)
                 findings.push_back({each.topic, Verdict::warning, each.problem, each.remedy});
             return;

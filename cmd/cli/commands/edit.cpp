@@ -24,7 +24,7 @@ using message::Action;
 
 struct Edit {
     Arguments jobs;  // the ids and filters
-    Amendment amendment;
+    JobEdit amendment;
 };
 
 // A new command is looked up in each job's directory.
@@ -84,7 +84,7 @@ message::Changed change_by_group(Client& client, const Edit& edit, const message
     message::Changed reply;
     std::vector<message::Change> changes;
     for (const auto& [cwd, select] : groups_for(client, request)) {
-        Amendment amendment = edit.amendment;
+        JobEdit amendment = edit.amendment;
         JobSpec& values = amendment.values;
         values.command.front() = program_word(values.command.front(), cwd);
         message::Change& change = changes.emplace_back(request);

@@ -29,8 +29,8 @@ std::string state_text(const JobRecord& job) {
     return job.reason ? state + ": " + short_reason(job) : state;
 }
 
-Cell share_cell(std::optional<double> share, const std::vector<Misfit>& flags, Misfit low,
-                Misfit high) {
+Cell share_cell(std::optional<double> share, const std::vector<EfficiencyFlag>& flags,
+                EfficiencyFlag low, EfficiencyFlag high) {
     if (!share) return {"-"};
     if (std::ranges::count(flags, low) > 0) return {"low " + percent_text(*share), Colour::yellow};
     if (std::ranges::count(flags, high) > 0)
@@ -46,9 +46,10 @@ std::vector<Cell> row_of(const JobRecord& job, std::string_view today) {
             {moment_text(job.ended_at, today)},
             {duration_text(time_run(job))},
             {duration_text(job.usage.cpu)},
-            share_cell(used.cpu, used.flags, Misfit::cpu_low, Misfit::cpu_high),
+            share_cell(used.cpu, used.flags, EfficiencyFlag::cpu_low, EfficiencyFlag::cpu_high),
             {size_text(job.usage.peak_memory)},
-            share_cell(used.memory, used.flags, Misfit::memory_low, Misfit::memory_high),
+            share_cell(used.memory, used.flags, EfficiencyFlag::memory_low,
+                       EfficiencyFlag::memory_high),
             {command_text(job)}};
 }
 

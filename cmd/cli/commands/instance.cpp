@@ -13,7 +13,7 @@
 #include "cmd/node/nested/nest.hpp"
 #include "cmd/node/transfer/call_line.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"

@@ -45,12 +45,12 @@ std::string status_card(const message::InstanceStatus& status) {
         card.add("Problem", "new jobs are refused: " + printable(*status.storage_problem),
                  Colour::red);
     }
-    for (const Shortfall& stopped : status.stopped) {
+    for (const Limitation& stopped : status.stopped) {
         card.add("Problem", printable(stopped.problem), Colour::red);
         card.add("", printable(stopped.remedy));
     }
     card.add("Confinement", name_of(status.confinement));
-    for (const Shortfall& shortfall : status.not_enforced) {
+    for (const Limitation& shortfall : status.not_enforced) {
         card.add(shortfall.topic == restriction_topic ? "Restricted" : "Not enforced",
                  printable(shortfall.problem), Colour::yellow);
         card.add("", printable(shortfall.remedy));

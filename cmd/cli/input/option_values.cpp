@@ -96,7 +96,7 @@ void set_warning(Request& request, std::string_view text) {
     if (!before) throw is_not(text, "a signal and a time", "write it like USR1@5m");
     request.warn_signal = parse_signal(signal);
     request.warn_before = parse_duration(*before);
-    request.warn_reach = Reach::first;
+    request.warn_reach = SignalReach::first;
 }
 
 void add_uses(Request& request, std::string_view text) {

@@ -10,7 +10,7 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {

@@ -35,9 +35,9 @@ std::string cell(const std::string& text) {
 std::string cell(NamedEnum auto value) {
     return std::string{name_of(value)};
 }
-std::string cell(const std::vector<Misfit>& flags) {
+std::string cell(const std::vector<EfficiencyFlag>& flags) {
     std::vector<std::string> words(flags.size());
-    std::ranges::transform(flags, words.begin(), [](Misfit flag) { return cell(flag); });
+    std::ranges::transform(flags, words.begin(), [](EfficiencyFlag flag) { return cell(flag); });
     return join(words, " ");
 }
 template <class Value>

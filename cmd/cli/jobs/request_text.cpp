@@ -67,15 +67,15 @@ std::string endings_text(std::vector<std::string> endings) {
     return join(endings, " or ");
 }
 
-bool has_flag(const JobRecord& job, Misfit flag) {
+bool has_flag(const JobRecord& job, EfficiencyFlag flag) {
     return std::ranges::count(job.efficiency.flags, flag) > 0;
 }
 
 std::string cpu_efficiency_text(const JobRecord& job, double share) {
     std::string text =
         fmt::format("{} of {}", percent_text(share), counted(job.limits.cpus, "CPU"));
-    const bool low = has_flag(job, Misfit::cpu_low);
-    if (!low && !has_flag(job, Misfit::cpu_high)) return text;
+    const bool low = has_flag(job, EfficiencyFlag::cpu_low);
+    if (!low && !has_flag(job, EfficiencyFlag::cpu_high)) return text;
     const double used = std::ceil(share * static_cast<double>(job.limits.cpus) - 0.1);
     return fmt::format("{}: far {} than it asked for; --cpus {:.0f} would fit", text,
                        low ? "less" : "more", std::max(used, 1.0));
@@ -84,8 +84,8 @@ std::string cpu_efficiency_text(const JobRecord& job, double share) {
 std::string memory_efficiency_text(const JobRecord& job, double share) {
     std::string text =
         fmt::format("{} of {} of memory", percent_text(share), size_text(job.limits.memory));
-    const bool low = has_flag(job, Misfit::memory_low);
-    if (!low && !has_flag(job, Misfit::memory_high)) return text;
+    const bool low = has_flag(job, EfficiencyFlag::memory_low);
+    if (!low && !has_flag(job, EfficiencyFlag::memory_high)) return text;
     return fmt::format(
         "{}: far {} than it asked for; --mem {} would fit", text, low ? "less" : "more",
         format_size(memory_for_peak(job.usage.peak_memory.value_or(0), largest_size)));
@@ -160,7 +160,7 @@ std::vector<std::string> limit_lines(const JobRecord& job) {
     if (limits.warn_signal) {
         lines.push_back(fmt::format("{} warns {} {} before the time limit",
                                     signal_name(*limits.warn_signal),
-                                    limits.warn_reach == Reach::ranks ? "its ranks" : "it",
+                                    limits.warn_reach == SignalReach::ranks ? "its ranks" : "it",
                                     duration_text(limits.warn_before)));
     }
     if (limits.cpu_time) lines.push_back(cpu_time_text(job));

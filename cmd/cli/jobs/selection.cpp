@@ -9,7 +9,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/records.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

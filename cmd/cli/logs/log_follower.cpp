@@ -13,7 +13,7 @@
 #include "cmd/client/records.hpp"
 #include "cmd/client/waiting.hpp"
 #include "core/base/text.hpp"
-#include "core/job/earlier_logs.hpp"
+#include "core/launch/earlier_logs.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {

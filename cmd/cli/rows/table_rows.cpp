@@ -8,7 +8,7 @@
 #include "cmd/cli/rows/csv_records.hpp"
 #include "cmd/cli/rows/rows.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -231,7 +231,7 @@ void ForegroundJob::on_interrupt(int signal) {
         client_->send(message::Change{.action = message::Action::signal,
                                       .select = {.ids = {*id_}},
                                       .signal = signal,
-                                      .reach = Reach::tree});
+                                      .reach = SignalReach::tree});
     } else {
         ending_.interrupted = signal;
         send_cancel();

@@ -180,7 +180,8 @@ void stop_if_idle(const Instance& instance) {
                                            .value_or(JournalContents{})
                                            .entries,
                                        [](const auto& entry) {
-                                           return !entry.result && !is_chore(entry.accepted.key);
+                                           return !entry.result &&
+                                                  !is_system_task(entry.accepted.key);
                                        });
         };
         if (connect_to(instance.socket) &&

@@ -37,7 +37,7 @@ TraceJob job_of(const JobRecord& record) {
             dependency.condition = Condition::after_any;
     }
     return {record.id.value_or(0), record.submitted_at.value_or(WallTime{}),
-            plan_of(spec, record.user, false)};
+            scheduling_spec_of(spec, record.user, false)};
 }
 
 }  // namespace

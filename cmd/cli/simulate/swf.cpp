@@ -121,11 +121,11 @@ std::optional<TraceJob> job_of(const std::array<double, field_count>& fields) {
     TraceJob job{.arrival = WallTime{} + std::chrono::floor<WallTime::duration>(
                                              duration_of(fields[submit_time])),
                  .run_times = {duration_of(fields[run_time])}};
-    Plan& plan = job.plan;
+    SchedulingSpec& plan = job.plan;
     plan.request.cpus = static_cast<std::int64_t>(std::ceil(cpus));
     if (fields[requested_time] > 0) plan.request.time_limit = duration_of(fields[requested_time]);
     plan.owner.user = fmt::format("{}", fields[user_id]);
-    plan.kin.name = static_cast<std::uint32_t>(std::clamp(fields[executable], 0.0, 1e9)) + 1;
+    plan.similarity.name = static_cast<std::uint32_t>(std::clamp(fields[executable], 0.0, 1e9)) + 1;
     return job;
 }
 

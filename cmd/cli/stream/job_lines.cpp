@@ -10,7 +10,7 @@
 #include "cmd/cli/submit/job_options.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
-#include "core/job/shell_line.hpp"
+#include "core/shell/shell_line.hpp"
 #include "exec/system/polling.hpp"
 #include "exec/system/system.hpp"
 

@@ -13,8 +13,8 @@
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholder_checks.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholder_checks.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

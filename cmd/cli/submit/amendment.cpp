@@ -10,7 +10,7 @@
 namespace rmgr::cli {
 namespace {
 
-void add_fields(Amendment& amendment, std::string_view fields) {
+void add_fields(JobEdit& amendment, std::string_view fields) {
     for (const std::string_view field : split(fields, ' ')) {
         if (std::ranges::count(amendment.changed, field) == 0)
             amendment.changed.emplace_back(field);
@@ -19,8 +19,8 @@ void add_fields(Amendment& amendment, std::string_view fields) {
 
 }  // namespace
 
-Amendment amendment_of(Arguments changes) {
-    Amendment amendment;
+JobEdit amendment_of(Arguments changes) {
+    JobEdit amendment;
     for (const char* limit : {"time", "cpu-time"}) {
         if (!changes.value(limit).value_or("").starts_with('+')) continue;
         changes.options[limit].back().erase(0, 1);

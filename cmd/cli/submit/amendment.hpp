@@ -6,6 +6,6 @@
 namespace rmgr::cli {
 
 // From the options of `edit`, and its operands as the new command.
-Amendment amendment_of(Arguments changes);
+JobEdit amendment_of(Arguments changes);
 
 }  // namespace rmgr::cli

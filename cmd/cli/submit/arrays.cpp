@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "core/base/text.hpp"
-#include "core/job/placeholder_checks.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholder_checks.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/unenforced.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "cmd/api/instance/paths.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholders.hpp"
-#include "core/job/shipment.hpp"
+#include "core/launch/transfer_list.hpp"
+#include "core/placeholders/placeholders.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr::cli {
@@ -114,10 +114,10 @@ void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
     };
     const std::string input = spec.input ? path_for(*spec.input, FileUse::input) : "";
     if (spec.input) check_input(input, !spec.rules.dependencies.empty());
-    const Shipment shipment =
-        shipment_of(spec, std::nullopt, spec.numbering().number_at(1), values);
-    for (const std::string& name : shipment.fetch) check_fetch(spec.cwd, name);
-    for (const Consignment& item : shipment.send) {
+    const TransferList transfer_list =
+        transfer_list_of(spec, std::nullopt, spec.numbering().number_at(1), values);
+    for (const std::string& name : transfer_list.fetch) check_fetch(spec.cwd, name);
+    for (const TransferItem& item : transfer_list.send) {
         check_not_a_descriptor(item.from);
         if (::access(item.from.c_str(), R_OK) == 0 ||
             (errno == ENOENT && !spec.rules.dependencies.empty()))

@@ -10,7 +10,7 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "core/base/expression.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr::cli {

@@ -7,8 +7,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/launch/environment.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

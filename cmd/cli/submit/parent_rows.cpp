@@ -7,8 +7,8 @@
 
 #include "cmd/client/records.hpp"
 #include "core/base/text.hpp"
-#include "core/job/pairing.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/pairing.hpp"
+#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

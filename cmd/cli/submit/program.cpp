@@ -11,7 +11,7 @@
 #include "cmd/api/instance/paths.hpp"
 #include "cmd/cli/input/text_file.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr::cli {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 
 namespace rmgr::cli {
 

@@ -16,8 +16,8 @@
 #include "cmd/client/records.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholders.hpp"
-#include "core/job/script_in_line.hpp"
+#include "core/launch/script_in_line.hpp"
+#include "core/placeholders/placeholders.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {

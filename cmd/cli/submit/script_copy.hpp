@@ -7,7 +7,7 @@
 
 #include "cmd/api/messages/jobs.hpp"
 #include "cmd/client/client.hpp"
-#include "core/job/script.hpp"
+#include "core/launch/script.hpp"
 
 namespace rmgr::cli {
 

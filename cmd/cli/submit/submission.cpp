@@ -15,10 +15,10 @@
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
 #include "core/base/text.hpp"
-#include "core/job/pairing.hpp"
-#include "core/job/placeholder_checks.hpp"
-#include "core/job/placeholders.hpp"
-#include "core/job/script_in_line.hpp"
+#include "core/launch/script_in_line.hpp"
+#include "core/placeholders/pairing.hpp"
+#include "core/placeholders/placeholder_checks.hpp"
+#include "core/placeholders/placeholders.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {

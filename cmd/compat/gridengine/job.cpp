@@ -12,8 +12,8 @@
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/launch/environment.hpp"
+#include "core/placeholders/placeholders.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/system.hpp"
 

@@ -150,7 +150,7 @@ void take_times(Request& request, std::optional<Duration> hard, std::optional<Du
         request.warn_signal = SIGUSR2;
         request.warn_before = notice;
     }
-    if (request.warn_signal) request.warn_reach = Reach::tree;
+    if (request.warn_signal) request.warn_reach = SignalReach::tree;
 }
 
 void bind(Translation& job, Unit unit, std::int64_t count) {

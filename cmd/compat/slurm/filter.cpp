@@ -6,7 +6,7 @@
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/ownership.hpp"
 
 namespace rmgr::compat::slurm {

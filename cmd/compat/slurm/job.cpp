@@ -11,7 +11,7 @@
 #include "cmd/compat/slurm/directives.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "core/base/text.hpp"
-#include "core/job/placeholders.hpp"
+#include "core/placeholders/placeholders.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/signal_names.hpp"
 
@@ -64,7 +64,8 @@ void take_signal(Translation& job, const Given& given) {
     request.warn_signal = number;
     // A job must have had a moment to set up its handler.
     request.warn_before = std::clamp<Duration>(before, 1s, *request.time_limit - 2s);
-    request.warn_reach = flags.find('b') != std::string::npos ? Reach::first : Reach::ranks;
+    request.warn_reach =
+        flags.find('b') != std::string::npos ? SignalReach::first : SignalReach::ranks;
 }
 
 void take_environment(Translation& job, const Options& options) {

@@ -9,8 +9,8 @@
 #include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/io/link.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/launcher/protocol.hpp"
 #include "exec/process/self.hpp"
 #include "exec/removal.hpp"
@@ -74,7 +74,7 @@ public:
 
 private:
     void make_tmpdir() {
-        const std::optional<std::string>& prefix = launch_.tenancy.value().tmp_prefix;
+        const std::optional<std::string>& prefix = launch_.run_as.value().tmp_prefix;
         if (!prefix) return;
         std::string path = *prefix + "XXXXXX";
         ::umask(077);

@@ -26,7 +26,7 @@
 #include "cmd/node/executor/shared_parent.hpp"
 #include "cmd/node/executor/stages.hpp"
 #include "cmd/node/executor/stream_relay.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
 
@@ -124,7 +124,7 @@ private:
         std::optional<LogRelay> logs;
         std::optional<Stages> stages;
         std::optional<Result> result;
-        std::optional<Aftermath> aftermath;
+        std::optional<NodeOutcome> node_outcome;
         bool noted = false;       // its result, ahead of the epilog
         bool awaits_log = false;  // and the journal says so
         bool journaled = false;
@@ -252,12 +252,14 @@ private:
     }
 
     void steer(Current& current, const Frame& frame) {
-        if (frame.is<WishOrder>()) {
-            const auto order = frame.as<WishOrder>();
-            if (current.stages) current.stages->wish(order.wish, order.limits);
-            if (current.relay && order.wish == Wish::cancel) current.relay->cancel();
-            if (current.logs && order.wish == Wish::cancel) current.logs->cancel();
-            if (current.relay) current.relay->set_paused(order.wish == Wish::pause);
+        if (frame.is<DesiredStateOrder>()) {
+            const auto order = frame.as<DesiredStateOrder>();
+            if (current.stages) current.stages->desired_state(order.desired_state, order.limits);
+            if (current.relay && order.desired_state == DesiredState::cancel)
+                current.relay->cancel();
+            if (current.logs && order.desired_state == DesiredState::cancel) current.logs->cancel();
+            if (current.relay)
+                current.relay->set_paused(order.desired_state == DesiredState::pause);
         } else if (frame.is<SignalOrder>()) {
             const auto order = frame.as<SignalOrder>();
             if (current.stages) current.stages->signal(static_cast<int>(order.signal), order.reach);
@@ -305,7 +307,7 @@ private:
     // What a shared instance runs for itself cannot enter a cgroup, as only the launcher can.
     Stages::Stand stand_for(const Launch& launch) {
         if (!shared_parent_) return {&own_parent_, &lease_};
-        if (launch.tenancy) return {&*shared_parent_, &lease_};
+        if (launch.run_as) return {&*shared_parent_, &lease_};
         return {&own_parent_, &no_cgroup_};
     }
 
@@ -313,7 +315,7 @@ private:
     static void cancel_for_lost_client(Current& current) {
         if (!current.relay) return;
         current.relay->on_client_gone();
-        if (current.stages) current.stages->wish(Wish::cancel);
+        if (current.stages) current.stages->desired_state(DesiredState::cancel);
         current.relay->cancel();
     }
 
@@ -326,12 +328,12 @@ private:
             const bool has_epilog = launch_.hooks && launch_.hooks->epilog;
             current.noted = journal_.record(
                 current.key, current.logs ? without_its_log(*early) : *early,
-                has_epilog ? epilog_missed(current.key) : Aftermath{.untidy = true});
+                has_epilog ? epilog_missed(current.key) : NodeOutcome{.untidy = true});
             return;
         }
         current.result = current.stages->result().value();
-        if (current.stages->aftermath() != Aftermath{})
-            current.aftermath = current.stages->aftermath();
+        if (current.stages->node_outcome() != NodeOutcome{})
+            current.node_outcome = current.stages->node_outcome();
         leaving_ = leaving_ || current.stages->has_left_a_child();
         current.stages.reset();
         if (current.logs) current.logs->finish();
@@ -369,15 +371,15 @@ private:
         if (!current.result) return false;
         if (current.logs && !current.logs->settled()) {
             current.awaits_log =
-                current.awaits_log ||
-                journal_.record(current.key, without_its_log(*current.result), current.aftermath);
+                current.awaits_log || journal_.record(current.key, without_its_log(*current.result),
+                                                      current.node_outcome);
             return false;
         }
-        current.journaled =
-            current.journaled || journal_.record(current.key, *current.result, current.aftermath);
+        current.journaled = current.journaled ||
+                            journal_.record(current.key, *current.result, current.node_outcome);
         if (current.relay && !current.relay->settled()) return false;
-        unstored_.push_back(
-            {{current.key, std::move(*current.result), {}, current.aftermath}, current.journaled});
+        unstored_.push_back({{current.key, std::move(*current.result), {}, current.node_outcome},
+                             current.journaled});
         if (connected_) link_->send(unstored_.back().report);
         return true;
     }

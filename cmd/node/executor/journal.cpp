@@ -71,8 +71,8 @@ std::optional<Record> parse_line(std::string_view line) {
 // Only a long text outgrows a slot, and it is cut only in the copy that outlives the executor.
 void shorten_texts(ResultReport& report) {
     Result& result = report.result;
-    if (report.aftermath && report.aftermath->node_fault)
-        report.aftermath->node_fault->resize(report.aftermath->node_fault->size() / 2);
+    if (report.node_outcome && report.node_outcome->node_fault)
+        report.node_outcome->node_fault->resize(report.node_outcome->node_fault->size() / 2);
     if (result.detail) result.detail->resize(result.detail->size() / 2);
     if (result.error_tail) result.error_tail->erase(0, (result.error_tail->size() + 1) / 2);
 }
@@ -95,7 +95,7 @@ JournalContents read_journal(int file) {
         // Until it is overwritten, the slot still holds the result of its last attempt.
         const auto report = parse_line<ResultReport>(read_line(file, result_area(slot)));
         if (report && report->key == accepted->key)
-            contents.entries.back() = {*accepted, report->result, report->aftermath};
+            contents.entries.back() = {*accepted, report->result, report->node_outcome};
     }
     return contents;
 }
@@ -144,10 +144,11 @@ bool Journal::accept(const Acceptance& acceptance) {
     return false;
 }
 
-bool Journal::record(const AttemptKey& key, Result result, std::optional<Aftermath> aftermath) {
+bool Journal::record(const AttemptKey& key, Result result,
+                     std::optional<NodeOutcome> node_outcome) {
     const auto slot = slot_of(key);
     if (!slot) return false;
-    ResultReport report{key, std::move(result), {}, std::move(aftermath)};
+    ResultReport report{key, std::move(result), {}, std::move(node_outcome)};
     for (;; shorten_texts(report)) {
         const std::string line = line_of(report);
         if (line.size() <= result_area(*slot).size)

@@ -54,7 +54,7 @@ struct JournalContents {
     struct Entry {
         Acceptance accepted;
         std::optional<Result> result;  // not set if it was torn
-        std::optional<Aftermath> aftermath;
+        std::optional<NodeOutcome> node_outcome;
     };
     std::optional<JournalHeader> header;
     std::vector<Entry> entries;
@@ -81,7 +81,7 @@ public:
     [[nodiscard]] bool accept(const Acceptance& acceptance);
     // False if it cannot be written, as on a full copy-on-write file system.
     [[nodiscard]] bool record(const AttemptKey& key, Result result,
-                              std::optional<Aftermath> aftermath = {});
+                              std::optional<NodeOutcome> node_outcome = {});
     void forget(const AttemptKey& key);
     [[nodiscard]] std::vector<AttemptKey> attempts() const;
 

@@ -9,7 +9,7 @@
 
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/polling.hpp"
 #include "exec/system/shortage.hpp"
@@ -57,17 +57,17 @@ std::optional<Report> KeeperLink::receive(int flags) const {
     return report;
 }
 
-void KeeperLink::start_agent(const Tenancy& tenancy, std::span<const int> descriptors) {
+void KeeperLink::start_agent(const RunAs& run_as, std::span<const int> descriptors) {
     launcher::Request request = blank_;
-    if (tenancy.user.size() >= request.user.size() ||
-        tenancy.closed_devices.size() > launcher::most_numbers) {
+    if (run_as.user.size() >= request.user.size() ||
+        run_as.closed_devices.size() > launcher::most_numbers) {
         throw Error{ErrorKind::refused,
                     fmt::format("the launcher takes a name of {} bytes and {} devices at most",
                                 request.user.size() - 1, launcher::most_numbers)};
     }
     request.verb = launcher::Verb::start;
-    std::ranges::copy(tenancy.user, request.user.begin());
-    for (const std::string& device : tenancy.closed_devices) {
+    std::ranges::copy(run_as.user, request.user.begin());
+    for (const std::string& device : run_as.closed_devices) {
         if (const auto number = device_number(device))
             request.numbers.at(request.count++) = *number;
     }

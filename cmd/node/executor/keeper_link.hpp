@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/cgroup/layout.hpp"
 #include "exec/launcher/protocol.hpp"
 #include "exec/system/system.hpp"
@@ -26,7 +26,7 @@ public:
 
     [[nodiscard]] int fd() const { return socket_.get(); }
     // Throws an Error for a request that the format cannot hold.
-    void start_agent(const Tenancy& tenancy, std::span<const int> descriptors);
+    void start_agent(const RunAs& run_as, std::span<const int> descriptors);
     // Returns how many of them it reached.
     int signal(std::span<const pid_t> pids, int signal);
     // Waits no longer than `patience` for one.

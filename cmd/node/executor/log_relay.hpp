@@ -7,7 +7,7 @@
 #include <array>
 
 #include "cmd/api/messages/stream.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/job/job_streams.hpp"
 
 namespace rmgr {

@@ -8,7 +8,7 @@
 #include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
@@ -60,10 +60,10 @@ SharedParent::SharedParent(UniqueFd keeper, CgroupLease& lease)
 
 // A new agent gets a new cgroup, because closed devices cannot be opened again.
 void SharedParent::prepare(const Launch& launch) {
-    const Tenancy& wanted = launch.tenancy.value();
+    const RunAs& wanted = launch.run_as.value();
     if (!agent_ || !agent_->link || agent_->attached || launch.has_piped_streams() ||
-        agent_->tenancy.user != wanted.user ||
-        agent_->tenancy.closed_devices != wanted.closed_devices) {
+        agent_->run_as.user != wanted.user ||
+        agent_->run_as.closed_devices != wanted.closed_devices) {
         lease_->spoil_if_used();
     }
 }
@@ -74,8 +74,8 @@ void SharedParent::start_agent(const Launch& launch, const StandardStreams& stre
     const auto [in, out, error] = streams.descriptors;
     std::array descriptors{in, out, error, theirs.get()};
     std::ranges::replace(descriptors, -1, null.get());
-    keeper_.start_agent(launch.tenancy.value(), descriptors);
-    agent_.emplace(launch.tenancy.value(), launch.has_piped_streams(),
+    keeper_.start_agent(launch.run_as.value(), descriptors);
+    agent_.emplace(launch.run_as.value(), launch.has_piped_streams(),
                    Link{std::move(ours), longest_report});
     // The keeper only has to fork to answer.
     while (agent_ && agent_->pid == 0) {
@@ -132,7 +132,7 @@ void SharedParent::take(const Report& report) {
         agent_.value().pid = report.pid;
         keeper_pid_ = report.value;
     } else if (report.kind == Report::Kind::refused) {
-        job_.failure = explain(report, agent_.value().tenancy.user);
+        job_.failure = explain(report, agent_.value().run_as.user);
         if (report.step == Report::Step::fork) agent_.reset();
     } else if (agent_ && report.pid == agent_->pid) {
         read_agent();  // its last words
@@ -287,7 +287,7 @@ std::optional<Parent::Closure> SharedParent::close(const Launch& launch, bool gi
     if (!tidy || launch.has_piped_streams()) lease_->spoil();
     const Job job = std::exchange(job_, {});
     last_change_ = Clock::now();
-    return Closure{job.failure, !tidy && launch.tenancy.value().tmp_prefix, job.logs};
+    return Closure{job.failure, !tidy && launch.run_as.value().tmp_prefix, job.logs};
 }
 
 Clock::time_point SharedParent::deadline() const {

@@ -11,7 +11,7 @@
 #include "cmd/io/link.hpp"
 #include "cmd/node/executor/agent.hpp"
 #include "cmd/node/executor/keeper_link.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/cgroup/lease.hpp"
 
 namespace rmgr {
@@ -43,7 +43,7 @@ public:
 
 private:
     struct Agent {
-        Tenancy tenancy;
+        RunAs run_as;
         bool attached = false;                 // it holds the streams of one job
         std::optional<Link> link;              // not set once it has closed, or made no sense
         pid_t pid = 0;                         // known once the keeper has answered

@@ -8,9 +8,9 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
-#include "core/job/launch.hpp"
 #include "core/job/roles.hpp"
+#include "core/launch/environment.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/process/self.hpp"
 #include "exec/removal.hpp"
 
@@ -29,7 +29,7 @@ std::string last_line_of(int file) {
 
 }  // namespace
 
-Aftermath epilog_missed(const AttemptKey& key) {
+NodeOutcome epilog_missed(const AttemptKey& key) {
     return {.node_fault = fmt::format(
                 "the epilog of job {} did not run to its end, because its executor was killed",
                 key.job)};
@@ -50,8 +50,8 @@ bool Stages::is_due(Stage stage) const {
     switch (stage) {
         case Stage::prolog: return hooks && hooks->prolog;
         case Stage::send:
-            return launch_->scratch && launch_->scratch->is_filled && wish_ != Wish::cancel &&
-                   !abandoned_ && !expired_;
+            return launch_->scratch && launch_->scratch->is_filled &&
+                   desired_state_ != DesiredState::cancel && !abandoned_ && !expired_;
         case Stage::job: return !result_;
         case Stage::fetch: return unfetched_.has_value();
         case Stage::clear: return has_scratch_ && !abandoned_;
@@ -69,11 +69,11 @@ bool Stages::begin_from(Stage stage) {
     const Scratch scratch = launch_->scratch.value_or(Scratch{});
     if (stage == Stage::prolog) begin_hook(launch_->hooks.value().prolog.value());
     if (stage == Stage::epilog) begin_hook(launch_->hooks.value().epilog.value());
-    if (stage == Stage::job && launch_->scratch) has_scratch_ = aftermath_.untidy = true;
+    if (stage == Stage::job && launch_->scratch) has_scratch_ = node_outcome_.untidy = true;
     if (stage == Stage::job) begin_job();
     if (stage == Stage::clear) begin_errand(remover_role, {scratch.folder + '/'});
     if (stage == Stage::send) {
-        has_scratch_ = aftermath_.untidy = true;
+        has_scratch_ = node_outcome_.untidy = true;
         begin_errand(stager_role, {scratch.folder});
     }
     if (stage == Stage::fetch) {
@@ -94,7 +94,7 @@ void Stages::begin_job() {
     Supervisor& job = supervisor_.emplace(*for_job_.parent, *for_job_.lease, *launch_, streams_);
     job.change_limits(limits_);
     job.share(shared_cpus_);
-    job.wish(wish_);
+    job.desired_state(desired_state_);
     if (abandoned_) job.abandon();
     if (expired_) job.expire();
 }
@@ -128,9 +128,9 @@ void Stages::begin_errand(std::string_view role, const std::vector<std::string>&
                           .cpus = launch_->limits.cpus,
                           .cpu_limit = launch_->limits.cpu_limit,
                           .processes = launch_->limits.processes},
-               .tenancy = launch_->tenancy,
+               .run_as = launch_->run_as,
                .returned = ReturnedLogs{}};
-    if (helper_.tenancy) helper_.tenancy->tmp_prefix.reset();
+    if (helper_.run_as) helper_.run_as->tmp_prefix.reset();
     std::ranges::copy_if(launch_->context.environment,
                          std::back_inserter(helper_.context.environment),
                          [](const std::string& entry) { return entry.starts_with("RM_"); });
@@ -160,7 +160,7 @@ bool Stages::advance() {
 
 void Stages::follow_errand(Result result) {
     const bool succeeded = result.state == JobState::succeeded;
-    if (stage_ == Stage::clear) aftermath_.untidy = !succeeded || tmpdir_is_left_;
+    if (stage_ == Stage::clear) node_outcome_.untidy = !succeeded || tmpdir_is_left_;
     if (stage_ == Stage::clear || (stage_ == Stage::send && succeeded)) return;
     if (result.state == JobState::failed && result.reason != Reason::lost) {
         result.reason = Reason::transfer;
@@ -180,22 +180,22 @@ bool Stages::follow(Result result) {
     if (stage_ == Stage::job) {
         if (launch_->hosts) ::unlink(launch_->hosts->path.c_str());
         tmpdir_is_left_ = current().is_untidy();
-        aftermath_.untidy = aftermath_.untidy || tmpdir_is_left_;
+        node_outcome_.untidy = node_outcome_.untidy || tmpdir_is_left_;
         const bool fetches = has_scratch_ && !launch_->scratch.value().fetch.empty() &&
-                             wish_ != Wish::cancel && !abandoned_ && !expired_ &&
+                             desired_state_ != DesiredState::cancel && !abandoned_ && !expired_ &&
                              result.reason != Reason::launch;
         (fetches ? unfetched_ : result_) = std::move(result);
     } else if (!is_hook()) {
         follow_errand(std::move(result));
     } else if (result.state == JobState::failed && !abandoned_) {
-        aftermath_.node_fault = fault_in(result);
+        node_outcome_.node_fault = fault_in(result);
     }
     if (stage_ == Stage::epilog) return false;
-    if (stage_ == Stage::prolog && aftermath_.node_fault) {
-        aftermath_.turned_away = true;
+    if (stage_ == Stage::prolog && node_outcome_.node_fault) {
+        node_outcome_.rejected = true;
         result_ = {.state = JobState::failed,
                    .reason = Reason::launch,
-                   .detail = aftermath_.node_fault,
+                   .detail = node_outcome_.node_fault,
                    .ended_at = wall_time()};
         return false;
     }
@@ -212,17 +212,17 @@ std::string Stages::fault_in(const Result& result) const {
 }
 
 // A hook runs to its end whatever becomes of the job, or the node could be left half prepared.
-void Stages::wish(Wish wish, const std::optional<Limits>& limits) {
-    if (wish_ != Wish::cancel) wish_ = wish;
+void Stages::desired_state(DesiredState desired_state, const std::optional<Limits>& limits) {
+    if (desired_state_ != DesiredState::cancel) desired_state_ = desired_state;
     if (limits) limits_ = *limits;
-    if (wish == Wish::cancel && (stage_ == Stage::send || stage_ == Stage::fetch))
-        current().wish(wish);
+    if (desired_state == DesiredState::cancel && (stage_ == Stage::send || stage_ == Stage::fetch))
+        current().desired_state(desired_state);
     if (job() == nullptr) return;
     if (limits) current().change_limits(*limits);
-    current().wish(wish);
+    current().desired_state(desired_state);
 }
 
-void Stages::signal(int signal, Reach reach) {
+void Stages::signal(int signal, SignalReach reach) {
     if (stage_ < Stage::job) signals_.emplace_back(signal, reach);
     if (job() != nullptr) current().signal(signal, reach);
 }

@@ -2,13 +2,13 @@
 // its files, to its epilog. It is used like a Supervisor.
 #pragma once
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/job/supervisor.hpp"
 
 namespace rmgr {
 
 // What stands if the executor dies before the epilog has ended.
-Aftermath epilog_missed(const AttemptKey& key);
+NodeOutcome epilog_missed(const AttemptKey& key);
 
 class Stages {
 public:
@@ -25,14 +25,14 @@ public:
     bool advance();
     // Set as soon as the job has ended and its files are back.
     [[nodiscard]] const std::optional<Result>& result() const { return result_; }
-    [[nodiscard]] const Aftermath& aftermath() const { return aftermath_; }
+    [[nodiscard]] const NodeOutcome& node_outcome() const { return node_outcome_; }
 
     [[nodiscard]] Supervisor& current() { return supervisor_.value(); }
     // A hook could not be killed, so this process can supervise nothing more.
     [[nodiscard]] bool has_left_a_child() const { return left_a_child_; }
 
-    void wish(Wish wish, const std::optional<Limits>& limits = {});
-    void signal(int signal, Reach reach);
+    void desired_state(DesiredState desired_state, const std::optional<Limits>& limits = {});
+    void signal(int signal, SignalReach reach);
     void share(const RangeSet& cpus);
     void abandon();
     // Its lease has run out.
@@ -72,10 +72,10 @@ private:
     std::optional<Supervisor> supervisor_;
 
     // What the job is to be told, once it is its turn.
-    Wish wish_ = Wish::run;
+    DesiredState desired_state_ = DesiredState::run;
     Limits limits_;
     RangeSet shared_cpus_;
-    std::vector<std::pair<int, Reach>> signals_;
+    std::vector<std::pair<int, SignalReach>> signals_;
 
     bool abandoned_ = false;
     bool expired_ = false;
@@ -83,7 +83,7 @@ private:
     bool tmpdir_is_left_ = false;
     std::optional<Result> unfetched_;  // the job's own, until its files are back
     std::optional<Result> result_;
-    Aftermath aftermath_;
+    NodeOutcome node_outcome_;
 };
 
 }  // namespace rmgr

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "cmd/api/messages/stream.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/job/job_streams.hpp"
 #include "exec/process/identity.hpp"
 

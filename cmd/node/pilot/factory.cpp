@@ -7,8 +7,8 @@
 #include "cmd/node/pilot/roles.hpp"
 #include "cmd/node/pilot/site_scripts.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
 #include "core/job/roles.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/process/captured.hpp"
 #include "exec/process/self.hpp"
 

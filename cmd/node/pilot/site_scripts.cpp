@@ -6,8 +6,8 @@
 
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
 #include "core/job/roles.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {

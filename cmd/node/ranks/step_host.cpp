@@ -15,7 +15,7 @@
 #include "cmd/io/socket.hpp"
 #include "cmd/node/ranks/step_messages.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/job/job_streams.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/processes.hpp"

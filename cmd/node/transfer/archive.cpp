@@ -77,7 +77,8 @@ std::size_t fingerprint(const std::string& name, const struct stat& status) {
                                                 nanoseconds(status.st_ctim), name));
 }
 
-void send_tree(CallLine& line, const Consignment& item, const Fingerprints& untouched, bool named) {
+void send_tree(CallLine& line, const TransferItem& item, const Fingerprints& untouched,
+               bool named) {
     const auto& [path, name, returns, may_be_missing] = item;
     struct stat status{};
     if ((named ? ::stat(path.c_str(), &status) : ::lstat(path.c_str(), &status)) != 0)
@@ -129,7 +130,7 @@ std::string plain(const std::string& path) {
 
 class Receiver {
 public:
-    Receiver(CallLine& line, const Shipment& wanted, bool durable)
+    Receiver(CallLine& line, const TransferList& wanted, bool durable)
         : line_(&line),
           wanted_(&wanted),
           top_(::open(wanted.home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
@@ -185,7 +186,7 @@ private:
         };
         if (std::error_code none; fs::read_symlink(path, none) == entry.target) return;
         if (std::ranges::any_of(wanted_->logs, is_behind) ||
-            std::ranges::any_of(wanted_->send, is_behind, &Consignment::from))
+            std::ranges::any_of(wanted_->send, is_behind, &TransferItem::from))
             throw Error{ErrorKind::refused,
                         in_quotes(entry.name) +
                             " came back as a link, which its log or what it sends would follow",
@@ -235,7 +236,7 @@ private:
     }
 
     CallLine* line_;
-    const Shipment* wanted_;
+    const TransferList* wanted_;
     UniqueFd top_;
     bool durable_;
     Fingerprints returning_;
@@ -243,9 +244,10 @@ private:
 
 }  // namespace
 
-void send_files(CallLine& line, std::span<const Consignment> items, const Fingerprints& untouched) {
+void send_files(CallLine& line, std::span<const TransferItem> items,
+                const Fingerprints& untouched) {
     std::optional<Error> missing;
-    for (const Consignment& item : items) {
+    for (const TransferItem& item : items) {
         if (::access(item.from.c_str(), F_OK) == 0 || errno != ENOENT) {
             send_tree(line, item, untouched, true);
         } else if (!missing && !item.may_be_missing) {
@@ -257,7 +259,7 @@ void send_files(CallLine& line, std::span<const Consignment> items, const Finger
     line.receive();
 }
 
-Fingerprints receive_files(CallLine& line, const Shipment& wanted, bool durable) {
+Fingerprints receive_files(CallLine& line, const TransferList& wanted, bool durable) {
     Receiver receiver{line, wanted, durable};
     for (Frame frame = line.receive(); !frame.is<message::Done>(); frame = line.receive())
         receiver.take(frame.as<Entry>());

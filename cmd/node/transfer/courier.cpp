@@ -45,8 +45,8 @@ void answer(const Instance& instance, const message::Ring& ring) {
     ::umask(022);  // for the folders that lead to what is fetched
     CallLine line = CallLine::answer(instance, ring.line);
     try {
-        if (ring.call.errand == Errand::send) send_files(line, ring.shipment.send);
-        if (ring.call.errand == Errand::fetch) receive_files(line, ring.shipment, true);
+        if (ring.call.errand == Errand::send) send_files(line, ring.transfer_list.send);
+        if (ring.call.errand == Errand::fetch) receive_files(line, ring.transfer_list, true);
         if (ring.call.errand == Errand::read_log) read_log(line, ring.call.topic);
     } catch (const Error& error) {
         line.fail(error);

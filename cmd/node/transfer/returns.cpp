@@ -56,11 +56,11 @@ void leave_plan(const std::string& scratch, ReturnPlan plan) {
     write_new_file(plan_in(scratch), to_json(plan), 0400);
 }
 
-std::optional<std::vector<Consignment>> follow_plan(const std::string& scratch) try {
+std::optional<std::vector<TransferItem>> follow_plan(const std::string& scratch) try {
     const auto text = read_file(plan_in(scratch));
     if (!text) return std::nullopt;
     const auto plan = from_json<ReturnPlan>(*text);
-    std::vector<Consignment> items;
+    std::vector<TransferItem> items;
     if (plan.only_on_success && variable("RM_JOB_STATE") != "succeeded") return items;
     for (const fs::path& output : outputs_of(plan)) {
         const auto renaming =

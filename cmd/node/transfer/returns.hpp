@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/job/shipment.hpp"
+#include "core/launch/transfer_list.hpp"
 
 namespace rmgr {
 
@@ -43,6 +43,6 @@ struct ReturnPlan {
 // Notes what `plan.from` holds now.
 void leave_plan(const std::string& scratch, ReturnPlan plan);
 // What is to be sent home. Not set if there is no plan.
-std::optional<std::vector<Consignment>> follow_plan(const std::string& scratch);
+std::optional<std::vector<TransferItem>> follow_plan(const std::string& scratch);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// Runs the copy of a script whose interpreter has no prelude (core/job/script_prelude.hpp).
+// Runs the copy of a script whose interpreter has no prelude (core/launch/script_prelude.hpp).
 #pragma once
 
 #include <span>

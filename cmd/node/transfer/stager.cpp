@@ -15,7 +15,7 @@ namespace rmgr {
 namespace {
 
 std::string list_in(const std::string& scratch) {
-    return scratch + '/' + std::string{shipped_list};
+    return scratch + '/' + std::string{sent_list_name};
 }
 
 void write_list(const std::string& scratch, const Fingerprints& returning) {
@@ -44,7 +44,7 @@ void fill(const Instance& instance, const std::string& scratch) {
 
 void take_back(const Instance& instance, const std::string& scratch,
                std::span<const std::string> names) {
-    std::vector<Consignment> items;
+    std::vector<TransferItem> items;
     for (const std::string& name : names)
         items.push_back({std::string{scratch}.append("/").append(name), name});
     if (auto planned = follow_plan(scratch)) items = std::move(*planned);

@@ -10,15 +10,15 @@ constexpr Duration patience = std::chrono::milliseconds{250};
 
 }  // namespace
 
-AheadQueue::AheadQueue(Loop& loop, Callback stalled) : stall_(loop, std::move(stalled)) {}
+PrefetchQueue::PrefetchQueue(Loop& loop, Callback stalled) : stall_(loop, std::move(stalled)) {}
 
-void AheadQueue::add(PackedLaunch launch) {
+void PrefetchQueue::add(PackedLaunch launch) {
     if (by_slot_.empty()) stall_.start(patience);
     std::deque<PackedLaunch>& waiting = by_slot_[launch.order.launch.slot];
     waiting.push_back(std::move(launch));
 }
 
-void AheadQueue::remove(const AttemptKey& key) {
+void PrefetchQueue::remove(const AttemptKey& key) {
     const auto is_it = [&](const PackedLaunch& each) { return each.order.launch.key == key; };
     for (auto& [slot, waiting] : by_slot_) {
         const auto found = std::ranges::find_if(waiting, is_it);
@@ -29,7 +29,7 @@ void AheadQueue::remove(const AttemptKey& key) {
     }
 }
 
-std::optional<PackedLaunch> AheadQueue::take_next(const std::string& slot) {
+std::optional<PackedLaunch> PrefetchQueue::take_next(const std::string& slot) {
     const auto found = by_slot_.find(slot);
     if (found == by_slot_.end()) return std::nullopt;
     PackedLaunch next = std::move(found->second.front());
@@ -38,7 +38,7 @@ std::optional<PackedLaunch> AheadQueue::take_next(const std::string& slot) {
     return next;
 }
 
-std::vector<AttemptKey> AheadQueue::take_all() {
+std::vector<AttemptKey> PrefetchQueue::take_all() {
     std::vector<AttemptKey> keys;
     for (const auto& [slot, waiting] : by_slot_) {
         for (const PackedLaunch& each : waiting) keys.push_back(each.order.launch.key);
@@ -48,12 +48,12 @@ std::vector<AttemptKey> AheadQueue::take_all() {
     return keys;
 }
 
-std::size_t AheadQueue::waiting_for(const std::string& slot) const {
+std::size_t PrefetchQueue::waiting_for(const std::string& slot) const {
     const auto found = by_slot_.find(slot);
     return found == by_slot_.end() ? 0 : found->second.size();
 }
 
-void AheadQueue::on_turn() {
+void PrefetchQueue::on_turn() {
     std::erase_if(by_slot_, [](const auto& slot) { return slot.second.empty(); });
     if (by_slot_.empty()) {
         stall_.stop();

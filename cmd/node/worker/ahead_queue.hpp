@@ -13,10 +13,10 @@
 
 namespace rmgr {
 
-class AheadQueue {
+class PrefetchQueue {
 public:
     // `stalled` is called when some wait, and none has had its turn for a while.
-    AheadQueue(Loop& loop, Callback stalled);
+    PrefetchQueue(Loop& loop, Callback stalled);
 
     void add(PackedLaunch launch);
     void remove(const AttemptKey& key);

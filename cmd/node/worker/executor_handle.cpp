@@ -46,7 +46,7 @@ ResultReport lost_report(const JournalContents& will, const AttemptKey& key) {
     for (const JournalContents::Entry& entry : will.entries) {
         if (entry.accepted.key != key) continue;
         result.started_at = entry.accepted.time;
-        if (entry.accepted.has_epilog && !rebooted) report.aftermath = epilog_missed(key);
+        if (entry.accepted.has_epilog && !rebooted) report.node_outcome = epilog_missed(key);
     }
     return report;
 }
@@ -177,7 +177,7 @@ void ExecutorHandle::read_will() {
     std::vector<AttemptKey> accepted;
     for (const JournalContents::Entry& entry : will_.entries) {
         accepted.push_back(entry.accepted.key);
-        if (entry.result) report({entry.accepted.key, *entry.result, {}, entry.aftermath});
+        if (entry.result) report({entry.accepted.key, *entry.result, {}, entry.node_outcome});
     }
     if (will_.complete) hold_only(accepted);
     backoff_.reset();
@@ -190,7 +190,8 @@ void ExecutorHandle::bury() {
     bool gone = remove_cgroup(cgroup) || !has_members(cgroup);
     if (!gone) cgroup.shared ? kill_through_launcher(cgroup) : kill_members(cgroup);
     for (const JournalContents::Entry& entry : will_.entries) {
-        const bool was_over = entry.result && entry.aftermath != epilog_missed(entry.accepted.key);
+        const bool was_over =
+            entry.result && entry.node_outcome != epilog_missed(entry.accepted.key);
         if (was_over || !attempts_.contains(entry.accepted.key)) continue;
         gone = kill_strays(entry.accepted.mark) && gone;
     }
@@ -236,7 +237,7 @@ bool ExecutorHandle::idle() const {
 
 void ExecutorHandle::launch(const PackedLaunch& launch) {
     attempts_.emplace(launch.order.launch.key, false);
-    if (const auto& tenancy = launch.order.launch.tenancy) tenant_ = tenancy->user;
+    if (const auto& run_as = launch.order.launch.run_as) tenant_ = run_as->user;
     send_stored();  // first, to make room in its journal
     send_shared_cpus();
     if (std::exchange(environment_, launch.common) == launch.common) {

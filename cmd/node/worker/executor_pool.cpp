@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/kernel_files.hpp"
 
@@ -77,11 +77,11 @@ bool ExecutorPool::accounted_for() const {
     return std::ranges::all_of(executors_, &ExecutorHandle::accounted_for);
 }
 
-ExecutorHandle* ExecutorPool::acquire(const std::optional<Tenancy>& tenancy) {
+ExecutorHandle* ExecutorPool::acquire(const std::optional<RunAs>& run_as) {
     ExecutorHandle* first_ready = nullptr;
     for (ExecutorHandle& executor : executors_) {
         if (!executor.ready()) continue;
-        if (!tenancy || executor.tenant() == tenancy->user) return &executor;
+        if (!run_as || executor.tenant() == run_as->user) return &executor;
         if (first_ready == nullptr) first_ready = &executor;
     }
     if (first_ready != nullptr) return first_ready;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cmd/node/worker/executor_handle.hpp"
-#include "core/job/launch.hpp"
+#include "core/launch/launch.hpp"
 
 namespace rmgr {
 
@@ -22,7 +22,7 @@ public:
     // One that can take a launch. Null while none can be started: `shortage` then says why, and the
     // loop wakes when it is worth asking again. One that has just served `tenancy`'s user is
     // quicker.
-    ExecutorHandle* acquire(const std::optional<Tenancy>& tenancy = {});
+    ExecutorHandle* acquire(const std::optional<RunAs>& run_as = {});
     [[nodiscard]] const std::string& shortage() const { return shortage_; }
     // Delays the next start, for longer each time until `recover`.
     void back_off(std::string shortage);

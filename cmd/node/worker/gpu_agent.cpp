@@ -109,7 +109,7 @@ void GpuAgent::take(const CardList& list) {
         attach(gpu, near_cpus, topology.threads);
         topology.gpus.push_back(std::move(gpu));
     }
-    std::erase_if(machine_->not_enforced, [](const Shortfall& old) { return old.topic == topic; });
+    std::erase_if(machine_->not_enforced, [](const Limitation& old) { return old.topic == topic; });
     if (!list.problems.empty()) {
         machine_->not_enforced.push_back(
             {std::string{topic}, "GPUs are left out: " + join(list.problems, ", "),

@@ -39,10 +39,10 @@ Pinning pinning_for(const Processors& processors) {
                                                                      : Pinning::none;
 }
 
-void add_shortfall(std::vector<Shortfall>& not_enforced, Pinning pinning) {
+void add_shortfall(std::vector<Limitation>& not_enforced, Pinning pinning) {
     if (pinning == Pinning::cpus_and_memory) return;
     if (pinning == Pinning::none) {
-        std::erase_if(not_enforced, [](const Shortfall& each) { return each.topic == "pinning"; });
+        std::erase_if(not_enforced, [](const Limitation& each) { return each.topic == "pinning"; });
     }
     not_enforced.push_back(
         {"pinning",

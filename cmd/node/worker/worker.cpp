@@ -69,7 +69,7 @@ void Worker::meet_broker(Peer& peer) {
 
 void Worker::lose_broker() {
     broker_.reset();
-    ahead_.take_all();
+    prefetched_.take_all();
 }
 
 void Worker::settle() {
@@ -91,7 +91,7 @@ void Worker::greet() {
     broker_->link().send(hello);
     for (const auto& [key, attempt] : attempts_) {
         if (attempt.result)
-            broker_->link().send(ResultReport{key, *attempt.result, {}, attempt.aftermath});
+            broker_->link().send(ResultReport{key, *attempt.result, {}, attempt.node_outcome});
     }
     greeted_ = true;
     if (resigned_) resign();
@@ -114,13 +114,14 @@ void Worker::on_presence() {
     for (const auto& [key, attempt] : attempts_) {
         Link* link =
             attempt.executor != nullptr && !attempt.result ? attempt.executor->link() : nullptr;
-        if (link != nullptr) link->send(wish_for(key, attempt));
+        if (link != nullptr) link->send(desired_state_for(key, attempt));
     }
 }
 
-WishOrder Worker::wish_for(const AttemptKey& key, const Attempt& attempt) const {
-    WishOrder order = attempt.wished.value_or(WishOrder{key});
-    if (yielding_ && order.wish == Wish::run && !is_chore(key)) order.wish = Wish::pause;
+DesiredStateOrder Worker::desired_state_for(const AttemptKey& key, const Attempt& attempt) const {
+    DesiredStateOrder order = attempt.wished.value_or(DesiredStateOrder{key});
+    if (yielding_ && order.desired_state == DesiredState::run && !is_system_task(key))
+        order.desired_state = DesiredState::pause;
     return order;
 }
 
@@ -139,17 +140,17 @@ void Worker::dispatch() {
                    .detail = "its node was leaving",
                    .ended_at = wall_time()},
                   {},
-                  Aftermath{.turned_away = true}});
+                  NodeOutcome{.rejected = true}});
     }
     for (; !held_back_.empty(); held_back_.pop_front()) {
         Attempt& attempt = attempts_.at(held_back_.front());
         if (!attempt.launch.value().order.launch.pinned.empty() && pool_.moving()) return;
-        attempt.executor = pool_.acquire(attempt.launch->order.launch.tenancy);
+        attempt.executor = pool_.acquire(attempt.launch->order.launch.run_as);
         if (attempt.executor == nullptr) return;
         attempt.executor->launch(*attempt.launch);
         for (const Parcel& parcel : attempt.since_launch) parcel(*attempt.executor->link());
         if (attempt.wished || yielding_)
-            attempt.executor->link()->send(wish_for(held_back_.front(), attempt));
+            attempt.executor->link()->send(desired_state_for(held_back_.front(), attempt));
     }
 }
 
@@ -167,7 +168,7 @@ void Worker::admit(PackedLaunch launch, ExecutorHandle* predecessor) {
 }
 
 void Worker::give_back() {
-    broker_->link().send(ReturnReport{ahead_.take_all()});
+    broker_->link().send(ReturnReport{prefetched_.take_all()});
 }
 
 void Worker::on_order(const Frame& frame) {
@@ -197,32 +198,32 @@ void Worker::on_order(const Frame& frame) {
 void Worker::on_launch(LaunchOrder order) {
     if (pinning_ == Pinning::none) order.launch.pinned = {};
     if (pinning_ != Pinning::cpus_and_memory) order.launch.memory_nodes = {};
-    if (order.launch.tenancy && !closes_devices_) order.launch.tenancy->closed_devices.clear();
+    if (order.launch.run_as && !closes_devices_) order.launch.run_as->closed_devices.clear();
     const AttemptKey key = order.launch.key;
-    const bool ahead = order.ahead;
+    const bool prefetched = order.prefetched;
     PackedLaunch launch = packer_.pack(std::move(order));
     if (attempts_.contains(key)) return;
-    if (ahead) {
-        ahead_.add(std::move(launch));
+    if (prefetched) {
+        prefetched_.add(std::move(launch));
         if (resigned_ || offer_.presence().absence) give_back();
     } else {
-        ahead_.remove(key);
+        prefetched_.remove(key);
         admit(std::move(launch), nullptr);
     }
 }
 
 void Worker::steer(const AttemptKey& key, Attempt& attempt, const Frame& frame) {
-    if (frame.is<WishOrder>()) {
-        auto order = frame.as<WishOrder>();
+    if (frame.is<DesiredStateOrder>()) {
+        auto order = frame.as<DesiredStateOrder>();
         if (!order.limits && attempt.wished) order.limits = attempt.wished->limits;
         attempt.wished = order;
     }
     Link* link = attempt.executor != nullptr ? attempt.executor->link() : nullptr;
-    if (attempt.executor == nullptr && attempt.wish() == Wish::cancel) {
+    if (attempt.executor == nullptr && attempt.desired_state() == DesiredState::cancel) {
         std::erase(held_back_, key);
         on_ended({key, cancelled_result()});
-    } else if (frame.is<WishOrder>()) {
-        if (link != nullptr) link->send(wish_for(key, attempt));
+    } else if (frame.is<DesiredStateOrder>()) {
+        if (link != nullptr) link->send(desired_state_for(key, attempt));
     } else if (frame.is<ProgressQuery>() && link != nullptr) {
         link->send(ProgressQuery{key}, frame.ref());
     } else if (frame.is<ProgressQuery>()) {
@@ -247,14 +248,14 @@ bool Worker::on_found(ExecutorHandle& executor, const AttemptKey& key) {
     if (attempt.executor != &executor) return false;
     // It may have been made while we could not reach the executor.
     if ((attempt.wished || yielding_) && executor.link() != nullptr)
-        executor.link()->send(wish_for(key, attempt));
+        executor.link()->send(desired_state_for(key, attempt));
     return true;
 }
 
 void Worker::on_refused(const AttemptKey& key) {
     Attempt& attempt = attempts_.at(key);
     attempt.executor = nullptr;
-    if (attempt.wish() == Wish::cancel) {
+    if (attempt.desired_state() == DesiredState::cancel) {
         on_ended({key, cancelled_result()});
     } else if (attempt.launch) {
         held_back_.push_front(key);
@@ -270,17 +271,18 @@ void Worker::on_refused(const AttemptKey& key) {
 
 void Worker::on_ended(ResultReport report) {
     Attempt& attempt = attempts_.at(report.key);
-    const bool node_is_sound = !report.aftermath || !report.aftermath->node_fault;
-    if (auto next = attempt.wish() == Wish::run && !attempt.slot.empty() && node_is_sound
-                        ? ahead_.take_next(attempt.slot)
-                        : std::nullopt) {
+    const bool node_is_sound = !report.node_outcome || !report.node_outcome->node_fault;
+    if (auto next =
+            attempt.desired_state() == DesiredState::run && !attempt.slot.empty() && node_is_sound
+                ? prefetched_.take_next(attempt.slot)
+                : std::nullopt) {
         report.successor = next->order.launch.key;
         admit(std::move(*next), attempt.executor);
     }
-    if (greeted_ && broker_) broker_->send(report, ahead_.waiting_for(attempt.slot));
+    if (greeted_ && broker_) broker_->send(report, prefetched_.waiting_for(attempt.slot));
     attempt = {.executor = attempt.executor,
                .result = std::move(report.result),
-               .aftermath = std::move(report.aftermath)};
+               .node_outcome = std::move(report.node_outcome)};
     pool_.recover();
 }
 

@@ -48,14 +48,16 @@ private:
     struct Attempt {
         ExecutorHandle* executor = nullptr;  // none while it is held back
         std::string slot;
-        std::optional<WishOrder> wished;
+        std::optional<DesiredStateOrder> wished;
         std::optional<Result> result;
-        std::optional<Aftermath> aftermath;
+        std::optional<NodeOutcome> node_outcome;
         // All that it takes to start it elsewhere, kept until an executor has spoken of it.
         std::optional<PackedLaunch> launch;
         std::vector<Parcel> since_launch;
 
-        [[nodiscard]] Wish wish() const { return wished ? wished->wish : Wish::run; }
+        [[nodiscard]] DesiredState desired_state() const {
+            return wished ? wished->desired_state : DesiredState::run;
+        }
     };
 
     void greet();
@@ -65,7 +67,8 @@ private:
     void give_back();
 
     void on_presence();
-    [[nodiscard]] WishOrder wish_for(const AttemptKey& key, const Attempt& attempt) const;
+    [[nodiscard]] DesiredStateOrder desired_state_for(const AttemptKey& key,
+                                                      const Attempt& attempt) const;
     void on_launch(LaunchOrder order);
     void steer(const AttemptKey& key, Attempt& attempt, const Frame& frame);
     [[nodiscard]] std::string why_silent(const Attempt& attempt) const;
@@ -81,7 +84,7 @@ private:
     Pinning pinning_ = Pinning::none;
     bool closes_devices_;
     LaunchPacker packer_;
-    AheadQueue ahead_{*loop_, [this] { give_back(); }};
+    PrefetchQueue prefetched_{*loop_, [this] { give_back(); }};
     std::map<AttemptKey, Attempt> attempts_;
     std::deque<AttemptKey> held_back_;
     ExecutorPool pool_;

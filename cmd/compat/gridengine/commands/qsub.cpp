@@ -12,7 +12,7 @@
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/system/signal_names.hpp"
 

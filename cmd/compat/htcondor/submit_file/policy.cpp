@@ -8,7 +8,7 @@
 #include "cmd/compat/htcondor/submit_file/description.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::compat::htcondor {

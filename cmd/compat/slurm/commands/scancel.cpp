@@ -11,7 +11,7 @@
 #include "cmd/compat/venue.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/system/signal_names.hpp"
 
 namespace rmgr::compat::slurm {
@@ -42,7 +42,7 @@ Selector filtered(Client& client, Selector select, const Filter& filter, bool by
 // A job with no script, and no conductor, is its own one step.
 message::Change take_plain_jobs(Client& client, message::Change& request) {
     message::Change plain = request;
-    plain.reach = Reach::first;
+    plain.reach = SignalReach::first;
     plain.select.ids.clear();
     for (const JobRecord& job : list_jobs(client, {.ids = request.select.ids})) {
         if (find_variable(job.tags, "script") || find_variable(job.tags, "step")) continue;
@@ -88,10 +88,10 @@ int scancel(const cli::Arguments& arguments) {
     options.with({"signal"},
                  [&](const Given& given) { request.signal = parse_signal(given.value()); });
     if (request.signal != 0 && request.signal != SIGKILL) request.action = message::Action::signal;
-    request.reach = Reach::ranks;
-    if (options.has("batch")) request.reach = Reach::first;
-    if (options.has("full")) request.reach = Reach::tree;
-    if (request.action == message::Action::signal && request.reach == Reach::ranks &&
+    request.reach = SignalReach::ranks;
+    if (options.has("batch")) request.reach = SignalReach::first;
+    if (options.has("full")) request.reach = SignalReach::tree;
+    if (request.action == message::Action::signal && request.reach == SignalReach::ranks &&
         !request.select.ids.empty())
         change(venue.client(), take_plain_jobs(venue.client(), request));
     for (const std::string& refusal : change(venue.client(), request).refusals) {

@@ -132,7 +132,7 @@ std::string show(Venue& venue, const std::string& kind, const Words& names, bool
 }
 
 // With a sign, the value is added to each task's limit or taken from it.
-void change_time_limit(Amendment& amendment, std::string_view value) {
+void change_time_limit(JobEdit& amendment, std::string_view value) {
     amendment.subtracts = value.starts_with('-');
     if (amendment.subtracts || value.starts_with('+')) {
         amendment.relative.emplace_back("time_limit_s");
@@ -142,8 +142,8 @@ void change_time_limit(Amendment& amendment, std::string_view value) {
     amendment.changed.emplace_back("time_limit_s");
 }
 
-Amendment amendment_of(Words& words) {
-    Amendment amendment;
+JobEdit amendment_of(Words& words) {
+    JobEdit amendment;
     for (const std::string& word : std::exchange(words, {})) {
         const std::string key = lower_case(word.substr(0, word.find('=')));
         const std::string value = word.substr(word.find('=') + 1);

@@ -5,7 +5,7 @@
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/step.hpp"
 #include "cmd/io/notice.hpp"
-#include "core/job/environment.hpp"
+#include "core/launch/environment.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::compat {
