@@ -22,7 +22,7 @@ set_source_files_properties(cli/command_line/manual.cpp cli/commands/shell_init.
 
 if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT RMGR_SANITIZE)
   # Most of this costs more to page in than to execute. Excepted is the way of jobs in bulk.
-  list(FILTER sources EXCLUDE REGEX "/cmd/(io|api/messages|cli/stream|broker/(books|jobs|protocol))/")
+  list(FILTER sources EXCLUDE REGEX "/cmd/(io|api/wire|cli/stream|broker/(books|jobs|protocol))/")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Os)
 endif()
 

@@ -54,12 +54,10 @@ Broker::Broker(Loop& loop, Options options)
       failing_(loop, books_, roster_, options_.config,
                {std::bind_front(&Broker::drain_for, this), [this] { batch_due_ = true; }}),
       clients_(loop,
-               {[this](const Caller& caller, const Frame& frame) { on_request(caller, frame); },
+               {std::bind_front(&Broker::on_request, this),
                 [this](ClientId client) { on_client_gone(client); },
                 [this] { return roster_.posts().size() > 1; },
-                {[this](const Caller& caller, const Letter& letter) {
-                     route_job_request(caller, letter);
-                 },
+                {std::bind_front(&Broker::on_request, this),
                  [this](const Caller& caller) { waiters_.give_up_wait(caller); }, &event_feed_,
                  &resource_feed_, &options_.instance}},
                options_.system != nullptr ? &options_.config.access : nullptr),

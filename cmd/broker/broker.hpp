@@ -14,11 +14,6 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/resources.hpp"
-#include "cmd/api/messages/scheduling.hpp"
-#include "cmd/api/messages/submitting.hpp"
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/broker/alarms.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/books/eraser.hpp"
@@ -38,7 +33,12 @@
 #include "cmd/broker/protocol/feeds.hpp"
 #include "cmd/broker/reports/listing.hpp"
 #include "cmd/client/system_start.hpp"
+#include "core/config/config.hpp"
 #include "core/job/event_record.hpp"
+#include "core/messages/resources.hpp"
+#include "core/messages/scheduling.hpp"
+#include "core/messages/submitting.hpp"
+#include "core/messages/worker.hpp"
 
 namespace rmgr {
 
@@ -117,20 +117,21 @@ private:
     void remove_node(NodeId node);
     void revoke(const Caller& caller, std::int64_t token);
 
-    void on_request(const Caller& caller, const Frame& frame);
-    bool route_job_request(const Caller& caller, const Letter& letter);
+    void on_request(const Caller& caller, message::Request letter);
+    bool route_job_request(const Caller& caller, message::Request& letter);
     // False if the letter is no such message.
     template <class Message>
-    bool route(const Caller& caller, const Letter& letter, std::vector<Work>& queue,
-               const auto& handle) {
-        if (!letter.is<Message>()) return false;
-        queue.push_back({caller, [this, caller, handle, request = letter.as<Message>()] {
-                             // Only now: the jobs that it names may have come in this batch.
-                             Message admitted = request;
-                             permissions_.admit(*caller.person, admitted);
-                             handle(admitted);
-                         }});
-        batch_due_ = batch_due_ || &queue == &writes_;
+    bool route(const Caller& caller, message::Request& letter, const auto& handle) {
+        auto* message = std::get_if<Message>(&letter);
+        if (message == nullptr) return false;
+        (Message::changes_state ? writes_ : reads_)
+            .push_back({caller, [this, caller, handle, request = std::move(*message)] {
+                            // Only now: the jobs that it names may have come in this batch.
+                            Message admitted = request;
+                            permissions_.admit(*caller.person, admitted);
+                            handle(admitted);
+                        }});
+        batch_due_ = batch_due_ || Message::changes_state;
         return true;
     }
     template <class Reply>
@@ -143,10 +144,10 @@ private:
     void audit(const Caller& admin, EventKind kind, std::optional<std::string> detail = {});
     void refuse_if_stopping() const;
     void submit(const Caller& caller, message::Submit request);
-    void add_rows(const Caller& caller, const message::Rows& request, const std::string& values);
+    void add_rows(const Caller& caller, const message::Rows& request);
     void drop_rows(const std::string& token);
-    bool route_pool_request(const Caller& caller, const Frame& frame);
-    bool route_pilot_request(const Caller& caller, const Frame& frame);
+    bool route_pool_request(const Caller& caller, message::Request& letter);
+    bool route_pilot_request(const Caller& caller, message::Request& letter);
     message::PilotReport pilots_for(const Person& reader);
     void on_log_written(const Caller& caller, const message::LogWritten& written);
     void change(const Caller& caller, const message::Change& request);

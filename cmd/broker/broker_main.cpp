@@ -8,6 +8,7 @@
 
 #include <csignal>
 
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/socket_guard.hpp"
 #include "cmd/client/given_hardware.hpp"

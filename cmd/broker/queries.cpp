@@ -12,8 +12,9 @@
 namespace rmgr {
 
 void Broker::list(const Caller& caller, const message::List& request) {
-    const Listing::Reply reply = listing_.list(*caller.person, request);
-    clients_.send(caller, reply.page, reply.payload);
+    Listing::Reply reply = listing_.list(*caller.person, request);
+    reply.page.payload = std::move(reply.payload);
+    clients_.send(caller, std::move(reply.page));
 }
 
 void Broker::resources(const Caller& caller, const message::Resources& request) {

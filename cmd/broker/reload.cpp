@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/broker/broker.hpp"
 #include "core/base/text.hpp"
 

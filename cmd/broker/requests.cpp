@@ -6,10 +6,10 @@
 #include <csignal>
 
 #include "cmd/api/instance/spool.hpp"
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/jobs/fit.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/submitting.hpp"
 
 namespace rmgr {
 
@@ -80,8 +80,8 @@ void Broker::submit(const Caller& caller, message::Submit request) {
     });
 }
 
-void Broker::add_rows(const Caller& caller, const message::Rows& request,
-                      const std::string& values) {
+void Broker::add_rows(const Caller& caller, const message::Rows& request) {
+    const std::string& values = request.payload;
     if (request.token.empty() || request.first < 1 || request.count < 1 ||
         request.first > most_tasks || request.count > most_tasks) {
         throw Error{ErrorKind::protocol, "these rows have no token, or are out of range"};

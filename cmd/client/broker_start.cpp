@@ -8,11 +8,11 @@
 #include <array>
 #include <thread>
 
-#include "cmd/api/messages/instance.hpp"
 #include "cmd/io/link.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
+#include "core/messages/instance.hpp"
 #include "exec/process/children.hpp"
 
 namespace rmgr {

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <thread>
 
-#include "cmd/api/messages/lines.hpp"
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/broker_wait.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/launch/environment.hpp"
+#include "core/messages/lines.hpp"
 #include "exec/login_session.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/kernel_files.hpp"

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "cmd/api/instance/instance.hpp"
-#include "cmd/api/messages/jobs.hpp"
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/io/link.hpp"
+#include "core/messages/jobs.hpp"
+#include "core/messages/submitting.hpp"
 #include "exec/system/polling.hpp"
 #include "exec/system/system.hpp"
 

@@ -7,11 +7,11 @@
 #include <set>
 
 #include "cmd/api/instance/spool.hpp"
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/client/broker_start.hpp"
 #include "cmd/io/link.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/job/roles.hpp"
+#include "core/messages/worker.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"

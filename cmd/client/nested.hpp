@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/api/instance/instance.hpp"
-#include "cmd/api/messages/nests.hpp"
+#include "core/messages/nests.hpp"
 
 namespace rmgr {
 

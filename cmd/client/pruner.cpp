@@ -10,8 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cmd/api/config/history_limits.hpp"
 #include "core/base/text.hpp"
+#include "core/config/history_limits.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "store/file/history.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cmd/api/messages/brief.hpp"
+#include "core/messages/brief.hpp"
 
 namespace rmgr {
 namespace {

@@ -1,8 +1,8 @@
 // A command that waits inside a job says so, and that job then lends its CPUs to the awaited ones.
 #pragma once
 
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/client/client.hpp"
+#include "core/messages/jobs.hpp"
 
 namespace rmgr {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cmd/api/messages/dialects.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/client/records.hpp"
 #include "cmd/client/waiting.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
+#include "core/messages/dialects.hpp"
 
 namespace rmgr::compat {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "cmd/api/messages/briefing.hpp"
 #include "cmd/compat/script.hpp"
+#include "core/messages/briefing.hpp"
 
 namespace rmgr::compat {
 

@@ -3,10 +3,10 @@
 
 #include <functional>
 
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/compat/script.hpp"
 #include "cmd/compat/venue.hpp"
+#include "core/messages/submitting.hpp"
 
 namespace rmgr::compat {
 

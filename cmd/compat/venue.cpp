@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/submitting.hpp"
 #include "exec/system/ownership.hpp"
 
 namespace rmgr::compat {

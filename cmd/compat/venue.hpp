@@ -1,10 +1,10 @@
 // The instance that a foreign job is translated for. The broker is asked only what the job needs.
 #pragma once
 
-#include "cmd/api/messages/dialects.hpp"
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/cli/command.hpp"
 #include "cmd/client/client.hpp"
+#include "core/messages/dialects.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::compat {
 

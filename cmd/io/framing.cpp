@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include "cmd/api/messages/instance.hpp"
 #include "cmd/io/frame.hpp"
+#include "core/messages/instance.hpp"
 
 namespace rmgr {
 namespace {

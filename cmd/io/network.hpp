@@ -6,18 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/address.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {
-
-struct Address {
-    std::string host;  // empty: every address of this machine
-    std::string port;
-
-    // `HOST:PORT`, `[::1]:PORT` or `:PORT`. Throws a usage error.
-    static Address parse(std::string_view text);
-    [[nodiscard]] std::string text() const;
-};
 
 // Both throw. The second only begins to connect, to the `turn`th of the host's addresses.
 UniqueFd listen_on(const Address& address);

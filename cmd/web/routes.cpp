@@ -7,11 +7,11 @@
 #include <cmath>
 #include <set>
 
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/web/json_text.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/jobs.hpp"
 
 namespace rmgr::web {
 namespace {

@@ -9,6 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
+#include "core/config/declared_gpus.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {

@@ -20,8 +20,6 @@ std::vector<std::string> own_environment();
 // Where it was started from, even if that has since been replaced.
 std::string own_executable();
 
-// In `only_gpus`, `cuda:2` is the card that CUDA numbers 2, and `2` is the instance's third card.
-constexpr std::string_view cuda_number_prefix = "cuda:";
 // The entries of CUDA_VISIBLE_DEVICES, as `only_gpus` takes them.
 std::vector<std::string> visible_gpus();
 

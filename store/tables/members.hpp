@@ -6,32 +6,10 @@
 #include <vector>
 
 #include "core/job/attempt.hpp"
+#include "core/messages/tokens.hpp"
 #include "store/file/database.hpp"
 
 namespace rmgr {
-
-// These names are the public JSON.
-struct Token {
-    std::int64_t id = 0;
-    std::string note;
-    std::string creator;
-    std::optional<std::string> user;  // set: its machines take only this user's jobs
-    bool trusted = false;             // its machines may vouch for their users
-    WallTime created_at;
-    std::optional<WallTime> expires_at;  // for joining; a machine that has joined stays
-    std::optional<WallTime> revoked_at;
-
-    static void fields(auto& self, auto& visit) {
-        visit("id", self.id);
-        visit("note", self.note);
-        visit("creator", self.creator);
-        visit("user", self.user);
-        visit("trusted", self.trusted);
-        visit("created_at", self.created_at);
-        visit("expires_at", self.expires_at);
-        visit("revoked_at", self.revoked_at);
-    }
-};
 
 struct Member {
     NodeId node = 0;

@@ -1,11 +1,12 @@
 // Any bytes, as a list, a table, a trace, a token or a config, are either read or refused.
 #include <algorithm>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/config/editing.hpp"
 #include "cmd/api/instance/join_token.hpp"
 #include "cmd/cli/rows/rows.hpp"
 #include "cmd/cli/simulate/swf.hpp"
+#include "core/config/config.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 void fuzz(const std::string& input) {

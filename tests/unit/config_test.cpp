@@ -1,5 +1,6 @@
-#include "cmd/api/config/config.hpp"
+#include "core/config/config.hpp"
 
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/io/json.hpp"
 #include "tests/unit/support.hpp"
 

@@ -1,6 +1,6 @@
 // What a machine brings to a pool: its token, its name and its settings.
-#include "cmd/api/config/node_settings.hpp"
 #include "cmd/api/instance/join_token.hpp"
+#include "core/config/node_settings.hpp"
 #include "tests/unit/scratch_folder.hpp"
 #include "tests/unit/support.hpp"
 

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <random>
 
-#include "cmd/api/config/declared_gpus.hpp"
 #include "cmd/api/instance/allocation.hpp"
 #include "cmd/node/pilot/site_scripts.hpp"
+#include "core/config/declared_gpus.hpp"
 #include "core/sites/pilot_demand.hpp"
 
 namespace rmgr {

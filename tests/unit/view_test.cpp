@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
-#include "cmd/api/messages/brief.hpp"
 #include "cmd/cli/wait/progress_bar.hpp"
 #include "cmd/io/json.hpp"
 #include "core/job/efficiency.hpp"
+#include "core/messages/brief.hpp"
 
 namespace rmgr {
 namespace {

@@ -1,9 +1,10 @@
 #include <limits>
 #include <random>
 
-#include "cmd/api/messages/stream.hpp"
-#include "cmd/api/messages/submitting.hpp"
+#include "cmd/api/wire/stream_ends.hpp"
 #include "cmd/io/socket.hpp"
+#include "core/messages/stream.hpp"
+#include "core/messages/submitting.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

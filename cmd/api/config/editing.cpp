@@ -8,10 +8,11 @@
 #include <span>
 #include <vector>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/config/toml.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 
 namespace rmgr {
 namespace {

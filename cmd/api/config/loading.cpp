@@ -6,8 +6,9 @@
 
 #include <utility>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 #include "exec/system/ownership.hpp"
 #include "exec/system/system.hpp"
 

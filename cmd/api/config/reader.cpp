@@ -5,11 +5,12 @@
 #include <csignal>
 #include <vector>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/config/keys.hpp"
 #include "cmd/api/config/toml.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 #include "core/job/job.hpp"
 #include "exec/system/signal_names.hpp"
 

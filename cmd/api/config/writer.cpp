@@ -1,10 +1,11 @@
 // A config as the text of its file.
 #include <fmt/core.h>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/config/keys.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 #include "exec/system/signal_names.hpp"
 
 namespace rmgr {

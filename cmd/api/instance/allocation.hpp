@@ -1,7 +1,7 @@
 // What the job that this process runs in holds, whichever scheduler started it.
 #pragma once
 
-#include "cmd/api/messages/nests.hpp"
+#include "core/messages/nests.hpp"
 
 namespace rmgr {
 

@@ -1,12 +1,12 @@
 #include "cmd/broker/chores/chore_launches.hpp"
 
-#include "cmd/api/messages/briefing.hpp"
 #include "cmd/broker/jobs/tenancy.hpp"
 #include "cmd/client/pruner.hpp"
 #include "cmd/io/json.hpp"
 #include "core/job/roles.hpp"
 #include "core/launch/environment.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/briefing.hpp"
 #include "core/shell/shell_line.hpp"
 #include "exec/process/self.hpp"
 #include "exec/removal.hpp"

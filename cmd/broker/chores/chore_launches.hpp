@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/pilots.hpp"
 #include "cmd/broker/nodes/roster.hpp"
+#include "core/config/config.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/pilots.hpp"
 
 namespace rmgr {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/api/messages/stream.hpp"
 #include "cmd/io/log.hpp"
+#include "core/messages/stream.hpp"
 #include "exec/process/identity.hpp"
 
 namespace rmgr {
@@ -116,19 +116,23 @@ bool Attachments::owes_endings() const {
            });
 }
 
-bool Attachments::relay_from_client(ClientId client, const Frame& frame) {
-    return with_message<StreamData, StreamAck, Resize>(frame, [&](const auto& message) {
+void Attachments::relay_from_client(ClientId client, const message::Request& request) {
+    const auto relay = [&](const auto& message, std::string_view payload = {}) {
         const auto entry = attached_.find(message.key.job);
         if (entry == attached_.end() || entry->second.client != client) return;
-        workers_->send_about(books_->cluster(), message, frame.payload());
-    });
+        workers_->send_about(books_->cluster(), message, payload);
+    };
+    if (const auto* data = std::get_if<StreamData>(&request)) relay(*data, data->payload);
+    if (const auto* ack = std::get_if<StreamAck>(&request)) relay(*ack);
+    if (const auto* resize = std::get_if<Resize>(&request)) relay(*resize);
 }
 
 bool Attachments::relay_from_worker(NodeId node, const Frame& frame) {
-    return with_message<StreamData, StreamAck, HaltNews>(frame, [&](const auto& message) {
+    return with_message<StreamData, StreamAck, HaltNews>(frame, [&](auto message) {
+        if constexpr (requires { message.payload; }) message.payload = frame.payload();
         const auto entry = attached_.find(message.key.job);
         if (entry != attached_.end() && runs_command_of(books_->cluster(), node, message.key))
-            clients_->send(entry->second, message, frame.payload());
+            clients_->send(entry->second, std::move(message));
     });
 }
 

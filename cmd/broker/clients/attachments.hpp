@@ -5,10 +5,10 @@
 #include <optional>
 #include <set>
 
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/clients.hpp"
 #include "cmd/broker/nodes/workers.hpp"
+#include "core/messages/submitting.hpp"
 
 namespace rmgr {
 
@@ -28,7 +28,7 @@ public:
     [[nodiscard]] bool owes_endings() const;
 
     // Both are false if the frame is no part of a stream.
-    bool relay_from_client(ClientId client, const Frame& frame);
+    void relay_from_client(ClientId client, const message::Request& request);
     bool relay_from_worker(NodeId node, const Frame& frame);
 
     // The path to the job's executor, or to all, has become whole.

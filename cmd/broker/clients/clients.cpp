@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/api/messages/submitting.hpp"
+#include "cmd/api/wire/codec.hpp"
 #include "cmd/broker/clients/submitter.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/messages/submitting.hpp"
 #include "exec/process/identity.hpp"
 
 namespace rmgr {
@@ -88,8 +89,15 @@ bool Clients::is_swamped(const Session& session) {
     return session.peer->link().unsent() > most_unsent;
 }
 
-void Clients::pass_on(Session& session, Ref ref, std::any reply) {
-    session.conversation->take_reply(ref, std::move(reply));
+void Clients::send(const Caller& caller, message::Reply reply) {
+    const auto found = sessions_.find(caller.client);
+    if (found == sessions_.end()) return;
+    if (found->second.conversation) {
+        found->second.conversation->take_reply(caller.ref, std::move(reply));
+    } else if (!is_swamped(found->second)) {
+        send_reply(found->second.peer->link(), reply, caller.ref);
+        unflushed_.push_back(caller.client);
+    }
 }
 
 std::optional<Error> Clients::objection_to(Quota user, std::int64_t spare) const {
@@ -245,10 +253,16 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
         require_protocol(session.protocol, frame);
         if (frame.is<message::Change>()) session.has_changed = true;
         // `cancel` waits for a moment.
-        const bool occupancies = frame.is<message::Submit>() || frame.is<message::Events>() ||
-                                 (frame.is<message::Wait>() && !session.has_changed);
-        if (occupancies && session.over_limit) throw Error{*session.over_limit};
-        handlers_.request(caller, frame);
+        const bool stays = frame.is<message::Submit>() || frame.is<message::Events>() ||
+                           (frame.is<message::Wait>() && !session.has_changed);
+        if (stays && session.over_limit) throw Error{*session.over_limit};
+        auto request = decode_request(frame);
+        if (!request) {
+            throw Error{ErrorKind::protocol,
+                        fmt::format("the broker knows no request {}", in_quotes(frame.type())),
+                        "if rmgr was upgraded, run 'rmgr restart' and use the newer rmgr"};
+        }
+        handlers_.request(caller, std::move(*request));
     } catch (const Error& error) {
         refuse(caller, error);
     }

@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <any>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,12 +12,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/clients/caller.hpp"
 #include "cmd/broker/protocol/desk.hpp"
 #include "cmd/io/framing.hpp"
 #include "cmd/io/peer.hpp"
+#include "core/config/config.hpp"
+#include "core/messages/operations.hpp"
 
 namespace rmgr {
 
@@ -30,7 +29,7 @@ class Clients {
 public:
     struct Handlers {
         // An Error that it throws is the reply.
-        std::function<void(const Caller&, const Frame&)> request;
+        std::function<void(const Caller&, message::Request)> request;
         std::function<void(ClientId)> gone;
         std::function<bool()> is_pooled;
         protocol::Desk desk;
@@ -54,17 +53,7 @@ public:
     [[nodiscard]] std::optional<ProcessIdentity> process_of(ClientId id) const;
 
     // Only queues; `flush` writes.
-    template <class Message>
-    void send(const Caller& caller, const Message& message, std::string_view payload = {}) {
-        const auto found = sessions_.find(caller.client);
-        if (found == sessions_.end()) return;
-        if (found->second.conversation) {
-            pass_on(found->second, caller.ref, message);
-        } else if (!is_swamped(found->second)) {
-            found->second.peer->link().send(message, caller.ref, payload);
-            unflushed_.push_back(caller.client);
-        }
-    }
+    void send(const Caller& caller, message::Reply reply);
     void refuse(const Caller& caller, const Error& error) {
         send(caller, message::Failure::from(error));
     }
@@ -90,7 +79,6 @@ private:
     };
 
     static bool is_swamped(const Session& session);
-    static void pass_on(Session& session, Ref ref, std::any reply);
     void accept();
     void open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user);
     [[nodiscard]] std::optional<Error> objection_to(Quota user, std::int64_t spare) const;

@@ -5,20 +5,20 @@
 #include <cstdint>
 #include <string>
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/dialects.hpp"
-#include "cmd/api/messages/jobs.hpp"
-#include "cmd/api/messages/lines.hpp"
-#include "cmd/api/messages/nests.hpp"
-#include "cmd/api/messages/pilots.hpp"
-#include "cmd/api/messages/resources.hpp"
-#include "cmd/api/messages/scheduling.hpp"
-#include "cmd/api/messages/submitting.hpp"
-#include "cmd/api/messages/tokens.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/person.hpp"
+#include "core/config/config.hpp"
 #include "core/job/record.hpp"
 #include "core/job/selector.hpp"
+#include "core/messages/dialects.hpp"
+#include "core/messages/jobs.hpp"
+#include "core/messages/lines.hpp"
+#include "core/messages/nests.hpp"
+#include "core/messages/pilots.hpp"
+#include "core/messages/resources.hpp"
+#include "core/messages/scheduling.hpp"
+#include "core/messages/submitting.hpp"
+#include "core/messages/tokens.hpp"
 
 namespace rmgr {
 

@@ -122,8 +122,8 @@ void Switchboard::relay_log(NodeId node, const StreamData& data, std::string_vie
             served->second,
             message::LogData{data, *path, route.target.continues && !is_private, route.target.umask,
                              is_fresh, is_private, route.target.limit,
-                             is_output ? route.target.earlier.output : route.target.earlier.error},
-            payload);
+                             is_output ? route.target.earlier.output : route.target.earlier.error,
+                             std::string{payload}});
     } else {
         wake_();
     }

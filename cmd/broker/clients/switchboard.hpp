@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
-#include "cmd/api/messages/lines.hpp"
 #include "cmd/broker/clients/clients.hpp"
 #include "cmd/broker/jobs/launches.hpp"
 #include "cmd/broker/nodes/workers.hpp"
 #include "cmd/io/splice.hpp"
+#include "core/messages/lines.hpp"
 
 namespace rmgr {
 

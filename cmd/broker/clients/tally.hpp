@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/books/books.hpp"
+#include "core/messages/jobs.hpp"
 
 namespace rmgr {
 

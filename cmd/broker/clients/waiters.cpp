@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cmd/api/messages/worker.hpp"
+#include "core/messages/worker.hpp"
 #include "core/schedule/lenders.hpp"
 
 namespace rmgr {

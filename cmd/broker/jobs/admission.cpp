@@ -39,13 +39,13 @@ bool concerns(const Limitation& shortfall, const Request& request) {
 }
 
 // A refusal is kept as its index, a space, and a Failure in JSON.
-Admitted reply_from(const Receipt& receipt) {
-    Admitted reply{{receipt.first_id}};
+message::SubmittedMany reply_from(const Receipt& receipt) {
+    message::SubmittedMany reply{receipt.first_id};
     for (const std::string& refusal : receipt.refusals) {
         const std::size_t space = refusal.find(' ');
-        reply.causes.push_back(from_json<message::Failure>(refusal.substr(space + 1)).error());
+        const auto cause = from_json<message::Failure>(refusal.substr(space + 1));
         reply.refusals.push_back(
-            {parse_integer(refusal.substr(0, space)).value_or(0), reply.causes.back().line()});
+            {parse_integer(refusal.substr(0, space)).value_or(0), cause.error().line(), cause});
     }
     return reply;
 }
@@ -299,7 +299,7 @@ message::Submitted Admission::submit(const Person& person, message::Submit reque
     return reply;
 }
 
-Admitted Admission::submit(const Person& person, message::SubmitMany request) {
+message::SubmittedMany Admission::submit(const Person& person, message::SubmitMany request) {
     books_->promise();
     if (const auto receipt = books_->store().receipt(request.token)) return reply_from(*receipt);
     check_envelope(request.token, request.context);
@@ -352,7 +352,7 @@ Admitted Admission::submit(const Person& person, message::SubmitMany request) {
     }
     books_->record();
     if (context && !request.token.empty()) books_->store().save_receipt(request.token, receipt);
-    Admitted reply = reply_from(receipt);
+    message::SubmittedMany reply = reply_from(receipt);
     reply.warnings = limit_warnings(request.context);
     std::ranges::move(warnings, std::back_inserter(reply.warnings));
     return reply;

@@ -4,21 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/permissions.hpp"
 #include "cmd/broker/jobs/enrolment.hpp"
+#include "core/config/config.hpp"
+#include "core/messages/submitting.hpp"
 
 namespace rmgr {
 
 // Each has a request of its own in memory.
 constexpr std::int64_t most_tasks_set_apart = 100'000;
-
-// The reply, with what the public protocol tells beyond it.
-struct Admitted : message::SubmittedMany {
-    std::vector<Error> causes;  // one for each refusal
-};
 
 class Admission {
 public:
@@ -28,7 +23,7 @@ public:
     // Fills in all that the config, the history and the parents decide.
     Submission prepare(const Person& person, message::Submit& request);
     message::Submitted submit(const Person& person, message::Submit request);
-    Admitted submit(const Person& person, message::SubmitMany request);
+    message::SubmittedMany submit(const Person& person, message::SubmitMany request);
 
     // For a request that is new or edited. The second throws unless it could fit.
     void settle(Request& request, const JobSpec& spec, const std::string& user);

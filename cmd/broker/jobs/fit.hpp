@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/config/config.hpp"
+#include "core/config/config.hpp"
 #include "core/pool/pool.hpp"
 
 namespace rmgr {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cmd/api/messages/briefing.hpp"
 #include "cmd/broker/jobs/older_workers.hpp"
 #include "cmd/broker/jobs/tenancy.hpp"
 #include "cmd/io/json.hpp"
@@ -15,6 +14,7 @@
 #include "core/launch/launch.hpp"
 #include "core/launch/script_in_line.hpp"
 #include "core/launch/script_prelude.hpp"
+#include "core/messages/briefing.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"

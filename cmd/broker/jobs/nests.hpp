@@ -1,10 +1,10 @@
 // The instances inside this one's jobs. Nothing is stored: each tells a new broker of itself.
 #pragma once
 
-#include "cmd/api/messages/nests.hpp"
 #include "cmd/broker/clients/permissions.hpp"
 #include "cmd/broker/clients/switchboard.hpp"
 #include "cmd/broker/nodes/roster.hpp"
+#include "core/messages/nests.hpp"
 
 namespace rmgr {
 

@@ -1,6 +1,6 @@
 #include "cmd/broker/jobs/orders.hpp"
 
-#include "cmd/api/messages/packed_launch.hpp"
+#include "core/messages/packed_launch.hpp"
 
 namespace rmgr {
 

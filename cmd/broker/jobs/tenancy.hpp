@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cmd/api/config/config.hpp"
+#include "core/config/config.hpp"
 #include "core/launch/environment.hpp"
 #include "core/launch/launch.hpp"
 #include "store/store.hpp"

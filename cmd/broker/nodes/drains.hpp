@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/broker/books/books.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr {
 

@@ -7,6 +7,8 @@
 
 #include "cmd/api/instance/join_token.hpp"
 #include "cmd/broker/nodes/sanity.hpp"
+#include "cmd/io/frame.hpp"
+#include "cmd/io/tls.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 

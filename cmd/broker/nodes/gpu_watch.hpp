@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/gpus.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/nodes/workers.hpp"
+#include "core/messages/gpus.hpp"
 
 namespace rmgr {
 

@@ -9,9 +9,9 @@
 #include <csignal>
 #include <utility>
 
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/io/log.hpp"
 #include "cmd/io/socket.hpp"
+#include "core/messages/worker.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/polling.hpp"
 

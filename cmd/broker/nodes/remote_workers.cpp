@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "cmd/api/messages/instance.hpp"
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/io/socket.hpp"
+#include "core/messages/instance.hpp"
+#include "core/messages/worker.hpp"
 
 namespace rmgr {
 namespace {

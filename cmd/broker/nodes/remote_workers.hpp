@@ -5,11 +5,11 @@
 #include <memory>
 #include <set>
 
-#include "cmd/api/messages/pool.hpp"
 #include "cmd/io/network.hpp"
 #include "cmd/io/peer.hpp"
 #include "cmd/io/tunnels.hpp"
 #include "core/job/attempt.hpp"
+#include "core/messages/pool.hpp"
 
 namespace rmgr {
 

@@ -1,9 +1,9 @@
 // `resource reserve` and `resource unreserve`.
 #pragma once
 
-#include "cmd/api/messages/resources.hpp"
-#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/broker/books/books.hpp"
+#include "core/messages/resources.hpp"
+#include "core/messages/scheduling.hpp"
 
 namespace rmgr {
 

@@ -3,12 +3,12 @@
 
 #include <map>
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/instance.hpp"
-#include "cmd/api/messages/pool.hpp"
-#include "cmd/api/messages/stopped.hpp"
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/broker/books/books.hpp"
+#include "core/config/config.hpp"
+#include "core/messages/instance.hpp"
+#include "core/messages/pool.hpp"
+#include "core/messages/stopped.hpp"
+#include "core/messages/worker.hpp"
 
 namespace rmgr {
 

@@ -1,7 +1,7 @@
 // A worker's word must not be able to harm the broker. These throw protocol errors.
 #pragma once
 
-#include "cmd/api/config/node_settings.hpp"
+#include "core/config/node_settings.hpp"
 #include "core/pool/machine.hpp"
 
 namespace rmgr {

@@ -1,9 +1,9 @@
 // The way to any node's worker.
 #pragma once
 
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/broker/nodes/local_worker.hpp"
 #include "cmd/broker/nodes/remote_workers.hpp"
+#include "core/messages/worker.hpp"
 #include "core/state/cluster_state.hpp"
 
 namespace rmgr {

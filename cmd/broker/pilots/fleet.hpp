@@ -3,9 +3,9 @@
 // fleet.cpp follows the pilots that have joined, and fleet_rounds.cpp deals with the site.
 #pragma once
 
-#include "cmd/api/messages/pilots.hpp"
 #include "cmd/broker/nodes/gate.hpp"
 #include "core/job/event_record.hpp"
+#include "core/messages/pilots.hpp"
 #include "core/sites/pilot_demand.hpp"
 
 namespace rmgr {

@@ -58,7 +58,7 @@ void Conversation::wake() {
     if (!resuming_ && !next_turn_.running()) next_turn_.start({});
 }
 
-void Conversation::take_reply(Ref ref, std::any reply) {
+void Conversation::take_reply(Ref ref, message::Reply reply) {
     replies_.emplace_back(ref, std::move(reply));
     wake();
 }

@@ -2,7 +2,6 @@
 // broker's batches, so handlers and feeds only ever hand it something.
 #pragma once
 
-#include <any>
 #include <functional>
 #include <initializer_list>
 #include <list>
@@ -33,7 +32,7 @@ public:
 
     // It may end in `closed`.
     void resume();
-    void take_reply(Ref ref, std::any reply);
+    void take_reply(Ref ref, message::Reply reply);
     void say_goodbye(bool restarting);
 
     // For its exchanges.
@@ -70,7 +69,7 @@ private:
     Timer next_turn_;
     Timer patience_;
     std::list<Exchange> exchanges_;
-    std::vector<std::pair<Ref, std::any>> replies_;
+    std::vector<std::pair<Ref, message::Reply>> replies_;
     bool resuming_ = false;
     bool reading_ = true;
     bool awaits_room_ = false;

@@ -5,6 +5,7 @@
 
 #include "cmd/api/instance/instance.hpp"
 #include "cmd/broker/clients/caller.hpp"
+#include "core/messages/operations.hpp"
 
 namespace rmgr::protocol {
 
@@ -13,7 +14,7 @@ class ResourceFeed;
 
 struct Desk {
     // To the handlers, and the permissions, that the command line's requests go through.
-    std::function<void(const Caller&, const Letter&)> request;
+    std::function<void(const Caller&, message::Request)> request;
     std::function<void(const Caller&)> give_up_wait;
     EventFeed* events = nullptr;
     ResourceFeed* resources = nullptr;

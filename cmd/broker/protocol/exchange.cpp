@@ -12,10 +12,10 @@ void Exchange::prolong(Span span) {
     span_ = span;
 }
 
-void Exchange::post(std::any message, Question question) {
+void Exchange::post(message::Request message, Question question) {
     const Caller caller = conversation_->new_caller();
     questions_.emplace(caller.ref, std::move(question));
-    conversation_->desk().request(caller, Letter{message});
+    conversation_->desk().request(caller, std::move(message));
 }
 
 void Exchange::proceed(Callback step, bool slow) {
@@ -41,14 +41,14 @@ void Exchange::stop(const Error& news) {
     if (when_stopped_ && !over_) run([&] { when_stopped_(news); });
 }
 
-bool Exchange::take_reply(Ref ref, std::any& reply) {
+bool Exchange::take_reply(Ref ref, message::Reply& reply) {
     const auto found = questions_.find(ref);
     if (found == questions_.end()) return false;
     const Question question = found->second;
     if (!question.is_wait) questions_.erase(found);
     holds_the_line_ = false;
     run([&] {
-        const auto* failure = std::any_cast<message::Failure>(&reply);
+        const auto* failure = std::get_if<message::Failure>(&reply);
         if (failure == nullptr) {
             question.then(reply);
         } else if (question.on_failure) {

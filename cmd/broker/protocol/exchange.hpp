@@ -2,7 +2,6 @@
 // needs, step by step. An Error that a step throws, or that a handler answers, is the last reply.
 #pragma once
 
-#include <any>
 #include <functional>
 #include <initializer_list>
 #include <map>
@@ -10,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/protocol/desk.hpp"
 #include "cmd/io/loop.hpp"
+#include "core/messages/jobs.hpp"
 
 namespace rmgr::protocol {
 
@@ -49,12 +48,13 @@ public:
     }
 
     // `then` gets the reply; for a Wait, each of them.
-    template <class Message, class Reply = Message::Reply>
-    void ask(Message message, std::type_identity_t<std::function<void(Reply&)>> then,
+    template <class Message>
+    void ask(Message message, std::function<void(typename Message::Reply&)> then,
              OnFailure on_failure = {}) {
-        post(std::move(message),
-             {[then = std::move(then)](std::any& reply) { then(std::any_cast<Reply&>(reply)); },
-              std::move(on_failure), std::same_as<Message, message::Wait>});
+        post(std::move(message), {[then = std::move(then)](message::Reply& reply) {
+                                      then(std::get<typename Message::Reply>(reply));
+                                  },
+                                  std::move(on_failure), std::same_as<Message, message::Wait>});
     }
     // Takes the step once the client has room for replies, and its user a turn.
     void proceed(Callback step, bool slow = false);
@@ -70,19 +70,19 @@ public:
     // For the conversation.
     void run(const Callback& step);
     // False if it did not ask for that.
-    bool take_reply(Ref ref, std::any& reply);
+    bool take_reply(Ref ref, message::Reply& reply);
     [[nodiscard]] bool has_step() const { return step_ && !over_; }
     void take_step();
     void stop(const Error& news);
 
 private:
     struct Question {
-        std::function<void(std::any&)> then;
+        std::function<void(message::Reply&)> then;
         OnFailure on_failure;
         bool is_wait = false;
     };
 
-    void post(std::any message, Question question);
+    void post(message::Request message, Question question);
     void reply(std::initializer_list<std::string_view> result, bool more);
     void close();
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/reports/resources.hpp"
 #include "cmd/cli/resource/tree.hpp"
 #include "cmd/io/json.hpp"
+#include "core/messages/jobs.hpp"
 
 namespace rmgr::protocol {
 namespace {

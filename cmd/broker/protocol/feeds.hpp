@@ -11,12 +11,12 @@
 #include <utility>
 #include <vector>
 
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/nodes/gpu_watch.hpp"
 #include "cmd/broker/nodes/roster.hpp"
 #include "cmd/io/loop.hpp"
 #include "core/job/event_record.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::protocol {
 

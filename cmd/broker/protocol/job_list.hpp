@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/broker/protocol/keys.hpp"
 #include "cmd/cli/stream/job_lines.hpp"
 #include "cmd/cli/submit/job_options.hpp"
+#include "core/messages/submitting.hpp"
 
 namespace rmgr::protocol {
 

@@ -7,12 +7,12 @@
 #include <string_view>
 #include <variant>
 
-#include "cmd/api/messages/counts.hpp"
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/broker/protocol/job_list.hpp"
 #include "cmd/cli/stream/job_lines.hpp"
 #include "cmd/cli/usage/survey.hpp"
 #include "core/job/selector.hpp"
+#include "core/messages/counts.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::protocol {
 

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
-#include "cmd/api/messages/submitting.hpp"
-#include "cmd/broker/jobs/admission.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/operations.hpp"
 #include "cmd/io/framing.hpp"
 #include "core/launch/environment.hpp"
+#include "core/messages/submitting.hpp"
 
 namespace rmgr::protocol {
 namespace {
@@ -82,8 +81,8 @@ public:
         }
         if (sent_.size() > most_jobs_in_quick_part) exchange_->conversation().spend_turn(true);
         part.request.log_folder = log_folder_;
-        exchange_->ask<message::SubmitMany, Admitted>(
-            std::move(part.request), [this](const Admitted& reply) { settle(reply); },
+        exchange_->ask(
+            std::move(part.request), [this](const message::SubmittedMany& reply) { settle(reply); },
             [this](const Error& error) { give_up(error); });
         // Small submits that follow each other can then share a sync.
         exchange_->hold_the_line(jobs_.taken() < jobs_.size());
@@ -102,12 +101,12 @@ private:
         }
     }
 
-    void settle(const Admitted& reply) {
+    void settle(const message::SubmittedMany& reply) {
         JobId id = reply.first_id;
         std::size_t refused = 0;
         for (std::int64_t place = 0; const std::size_t index : std::exchange(sent_, {})) {
             if (refused < reply.refusals.size() && reply.refusals[refused].index == place) {
-                refuse(index, reply.causes.at(refused++));
+                refuse(index, reply.refusals[refused++].cause.error());
             } else {
                 outcome_.ids[index] = id++;
                 has_ids_ = true;

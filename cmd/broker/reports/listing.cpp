@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "cmd/api/messages/brief.hpp"
 #include "cmd/broker/reports/stall.hpp"
+#include "core/messages/brief.hpp"
 
 namespace rmgr {
 namespace {

@@ -4,13 +4,13 @@
 #include <optional>
 #include <string>
 
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/permissions.hpp"
 #include "cmd/broker/nodes/gpu_watch.hpp"
 #include "cmd/broker/nodes/roster.hpp"
 #include "cmd/broker/pilots/pilots.hpp"
 #include "core/job/record.hpp"
+#include "core/messages/jobs.hpp"
 #include "core/why/explainer.hpp"
 
 namespace rmgr {

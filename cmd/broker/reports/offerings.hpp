@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/dialects.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/clients/person.hpp"
+#include "core/config/config.hpp"
+#include "core/messages/dialects.hpp"
 
 namespace rmgr {
 

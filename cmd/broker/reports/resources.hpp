@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/broker/books/books.hpp"
 #include "cmd/broker/nodes/gpu_watch.hpp"
 #include "cmd/broker/nodes/roster.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr {
 

@@ -1,8 +1,8 @@
 // Who has been charged what, beside what the weights give them.
 #pragma once
 
-#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/broker/books/books.hpp"
+#include "core/messages/scheduling.hpp"
 
 namespace rmgr {
 

@@ -1,4 +1,4 @@
-#include "cmd/api/config/config.hpp"
+#include "core/config/config.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,15 +9,16 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/config/editing.hpp"
 #include "cmd/api/instance/join_token.hpp"
 #include "cmd/api/instance/system_options.hpp"
-#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/service.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/scheduling.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
 #include "exec/system/system.hpp"

@@ -7,8 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cmd/api/config/config.hpp"
-#include "cmd/api/messages/tokens.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/broker/books/watermark_file.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/doctor/shared_checks.hpp"
@@ -16,6 +15,8 @@
 #include "cmd/cli/output/print.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/config/config.hpp"
+#include "core/messages/tokens.hpp"
 #include "exec/cgroup/setup.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"

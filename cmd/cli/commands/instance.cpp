@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"

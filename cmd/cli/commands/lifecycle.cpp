@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/instance/join_token.hpp"
 #include "cmd/broker/broker_main.hpp"
 #include "cmd/cli/commands/all.hpp"
@@ -14,6 +14,7 @@
 #include "cmd/client/service.hpp"
 #include "cmd/io/network.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 #include "exec/system/ownership.hpp"
 
 namespace rmgr::cli {

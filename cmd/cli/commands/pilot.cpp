@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cmd/api/messages/pilots.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/pilots.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::cli {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "cmd/api/messages/resources.hpp"
-#include "cmd/api/messages/tokens.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
@@ -13,6 +11,8 @@
 #include "cmd/cli/resource/reservation_options.hpp"
 #include "cmd/cli/resource/tree.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/resources.hpp"
+#include "core/messages/tokens.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/begin_time.hpp"
 #include "cmd/cli/input/option_values.hpp"
@@ -10,6 +10,7 @@
 #include "cmd/cli/simulate/own_history.hpp"
 #include "cmd/cli/simulate/swf.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/system.hpp"
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
@@ -14,6 +13,7 @@
 #include "cmd/client/records.hpp"
 #include "cmd/compat/foreign_file.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/submitting.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "cmd/api/instance/join_token.hpp"
-#include "cmd/api/messages/tokens.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
@@ -9,6 +8,7 @@
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/tokens.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/live.hpp"
@@ -10,6 +9,7 @@
 #include "cmd/cli/output/table.hpp"
 #include "cmd/client/records.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/scheduling.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr::cli {

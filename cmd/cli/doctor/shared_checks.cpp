@@ -8,11 +8,12 @@
 #include <algorithm>
 #include <set>
 
-#include "cmd/api/config/config.hpp"
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/instance/system_options.hpp"
 #include "cmd/broker/clients/person.hpp"
 #include "cmd/client/service.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
 

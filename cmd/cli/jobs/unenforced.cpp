@@ -1,7 +1,7 @@
 #include "cmd/cli/jobs/unenforced.hpp"
 
-#include "cmd/api/messages/tokens.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/tokens.hpp"
 
 namespace rmgr::cli {
 

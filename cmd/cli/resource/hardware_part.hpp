@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/resources.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::cli {
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::cli {
 

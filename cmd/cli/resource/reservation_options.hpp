@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/command.hpp"
+#include "core/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::cli {
 

@@ -4,7 +4,8 @@
 #include <array>
 #include <string>
 
-#include "cmd/api/messages/stream.hpp"
+#include "cmd/api/wire/stream_ends.hpp"
+#include "core/messages/stream.hpp"
 
 namespace rmgr::cli {
 

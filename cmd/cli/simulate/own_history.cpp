@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/client/records.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "cmd/api/messages/submitting.hpp"
 #include "cmd/cli/jobs/job_card.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/unenforced.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/submitting.hpp"
 #include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/jobs.hpp"
 #include "cmd/client/client.hpp"
 #include "core/launch/script.hpp"
+#include "core/messages/jobs.hpp"
 
 namespace rmgr::cli {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/instance.hpp"
 #include "core/job/record.hpp"
+#include "core/messages/instance.hpp"
 
 namespace rmgr::cli::top {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/scheduling.hpp"
+#include "core/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 

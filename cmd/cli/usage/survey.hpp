@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/command.hpp"
 #include "cmd/cli/usage/rows.hpp"
+#include "core/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 

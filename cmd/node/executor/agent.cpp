@@ -6,11 +6,11 @@
 
 #include <cstdlib>
 
-#include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/io/link.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/packed_launch.hpp"
 #include "exec/launcher/protocol.hpp"
 #include "exec/process/self.hpp"
 #include "exec/removal.hpp"

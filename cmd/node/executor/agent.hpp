@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "cmd/api/messages/worker.hpp"
+#include "core/messages/worker.hpp"
 #include "exec/job/parent.hpp"
 
 namespace rmgr {

@@ -15,8 +15,6 @@
 #include <csignal>
 
 #include "cmd/api/instance/spool.hpp"
-#include "cmd/api/messages/packed_launch.hpp"
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/io/link.hpp"
 #include "cmd/io/socket.hpp"
 #include "cmd/node/executor/journal.hpp"
@@ -27,6 +25,8 @@
 #include "cmd/node/executor/stages.hpp"
 #include "cmd/node/executor/stream_relay.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/packed_launch.hpp"
+#include "core/messages/worker.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
 

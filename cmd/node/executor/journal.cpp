@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/worker.hpp"
 #include "exec/system/shortage.hpp"
 
 namespace rmgr {

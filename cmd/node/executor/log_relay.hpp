@@ -6,8 +6,9 @@
 
 #include <array>
 
-#include "cmd/api/messages/stream.hpp"
+#include "cmd/api/wire/stream_ends.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/stream.hpp"
 #include "exec/job/job_streams.hpp"
 
 namespace rmgr {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/packed_launch.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {

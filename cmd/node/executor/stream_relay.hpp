@@ -7,8 +7,9 @@
 #include <optional>
 #include <string>
 
-#include "cmd/api/messages/stream.hpp"
+#include "cmd/api/wire/stream_ends.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/stream.hpp"
 #include "exec/job/job_streams.hpp"
 #include "exec/process/identity.hpp"
 

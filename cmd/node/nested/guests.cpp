@@ -7,12 +7,12 @@
 #include <csignal>
 #include <thread>
 
-#include "cmd/api/messages/pilots.hpp"
-#include "cmd/api/messages/tokens.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
 #include "core/launch/environment.hpp"
+#include "core/messages/pilots.hpp"
+#include "core/messages/tokens.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/polling.hpp"

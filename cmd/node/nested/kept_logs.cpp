@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cmd/api/config/history_limits.hpp"
 #include "core/base/text.hpp"
+#include "core/config/history_limits.hpp"
 #include "exec/removal.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/system.hpp"

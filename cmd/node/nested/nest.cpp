@@ -10,6 +10,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/api/instance/paths.hpp"
 #include "cmd/client/given_hardware.hpp"
 #include "cmd/client/last_resort.hpp"

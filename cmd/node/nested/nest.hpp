@@ -1,9 +1,9 @@
 // An instance that lasts as long as this object. If the process is killed, a child of it clears up.
 #pragma once
 
-#include "cmd/api/config/config.hpp"
 #include "cmd/node/nested/guests.hpp"
 #include "cmd/node/nested/kept_logs.hpp"
+#include "core/config/config.hpp"
 
 namespace rmgr {
 

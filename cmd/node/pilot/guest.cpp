@@ -7,13 +7,13 @@
 #include <cstdlib>
 
 #include "cmd/api/instance/allocation.hpp"
-#include "cmd/api/messages/pilots.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/io/notice.hpp"
 #include "cmd/node/pilot/roles.hpp"
 #include "cmd/node/worker/joined/joined_worker.hpp"
 #include "core/job/roles.hpp"
+#include "core/messages/pilots.hpp"
 #include "exec/cgroup/scope.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"

@@ -1,7 +1,7 @@
 // What is said to each kind of site. Each is a script for sh, here or on the site's login host.
 #pragma once
 
-#include "cmd/api/messages/pilots.hpp"
+#include "core/messages/pilots.hpp"
 
 namespace rmgr {
 

@@ -11,6 +11,7 @@
 #include <deque>
 
 #include <filesystem>
+#include "cmd/api/wire/stream_ends.hpp"
 #include "cmd/io/socket.hpp"
 #include "cmd/node/ranks/pmi_server.hpp"
 #include "cmd/node/ranks/step_host.hpp"

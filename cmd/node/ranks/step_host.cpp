@@ -12,6 +12,7 @@
 #include <csignal>
 #include <list>
 
+#include "cmd/api/wire/stream_ends.hpp"
 #include "cmd/io/socket.hpp"
 #include "cmd/node/ranks/step_messages.hpp"
 #include "core/base/text.hpp"

@@ -2,7 +2,7 @@
 // again, so all here can be said twice. Bytes travel as the streams of stream.hpp.
 #pragma once
 
-#include "cmd/api/messages/stream.hpp"
+#include "core/messages/stream.hpp"
 
 namespace rmgr {
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <thread>
 
-#include "cmd/api/messages/lines.hpp"
 #include "cmd/client/client.hpp"
+#include "core/messages/lines.hpp"
 #include "exec/system/shortage.hpp"
 
 namespace rmgr {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/packed_launch.hpp"
 #include "cmd/io/loop.hpp"
+#include "core/messages/packed_launch.hpp"
 
 namespace rmgr {
 

@@ -14,11 +14,11 @@
 #include <vector>
 
 #include "cmd/api/instance/spool.hpp"
-#include "cmd/api/messages/packed_launch.hpp"
-#include "cmd/api/messages/stopped.hpp"
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/io/peer.hpp"
 #include "cmd/node/executor/journal.hpp"
+#include "core/messages/packed_launch.hpp"
+#include "core/messages/stopped.hpp"
+#include "core/messages/worker.hpp"
 #include "exec/system/shortage.hpp"
 
 namespace rmgr {

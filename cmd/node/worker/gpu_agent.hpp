@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "cmd/api/messages/gpus.hpp"
 #include "cmd/io/peer.hpp"
 #include "cmd/node/worker/gpu_probe.hpp"
+#include "core/messages/gpus.hpp"
 #include "exec/process/children.hpp"
 
 namespace rmgr {

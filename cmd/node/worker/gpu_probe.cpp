@@ -7,11 +7,11 @@
 #include <csignal>
 #include <optional>
 
-#include "cmd/api/messages/gpus.hpp"
 #include "cmd/io/link.hpp"
 #include "cmd/node/executor/executor.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
+#include "core/messages/gpus.hpp"
 #include "exec/cgroup/setup.hpp"
 #include "exec/gpu/cards.hpp"
 #include "exec/process/self.hpp"

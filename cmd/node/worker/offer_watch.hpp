@@ -1,8 +1,8 @@
 // Whether the machine is on offer by its rules. With none, it always is, and nothing wakes up.
 #pragma once
 
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/io/loop.hpp"
+#include "core/messages/worker.hpp"
 #include "exec/machine/activity.hpp"
 
 namespace rmgr {

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <utility>
 
-#include "cmd/api/messages/worker.hpp"
 #include "cmd/io/peer.hpp"
+#include "core/messages/worker.hpp"
 
 namespace rmgr {
 

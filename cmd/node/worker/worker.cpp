@@ -6,8 +6,8 @@
 #include <csignal>
 #include <utility>
 
-#include "cmd/api/messages/stream.hpp"
 #include "cmd/node/executor/messages.hpp"
+#include "core/messages/stream.hpp"
 #include "exec/machine/traits.hpp"
 
 namespace rmgr {

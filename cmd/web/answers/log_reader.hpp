@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/api/messages/instance.hpp"
+#include "core/messages/instance.hpp"
 
 namespace rmgr::web {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 
-#include "cmd/api/messages/resources.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/web/answers/answers.hpp"
 #include "cmd/web/answers/exchange.hpp"
+#include "core/messages/resources.hpp"
 
 namespace rmgr::web {
 namespace {

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "cmd/api/messages/scheduling.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/slurm/options.hpp"
@@ -8,6 +7,7 @@
 #include "cmd/compat/venue.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/scheduling.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {

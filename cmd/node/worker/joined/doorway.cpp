@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "cmd/api/messages/pool.hpp"
 #include "cmd/io/socket.hpp"
+#include "core/messages/pool.hpp"
 #include "exec/system/ownership.hpp"
 
 namespace rmgr {

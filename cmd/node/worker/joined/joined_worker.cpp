@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cmd/api/config/config_file.hpp"
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/system_start.hpp"
 #include "cmd/io/socket.hpp"

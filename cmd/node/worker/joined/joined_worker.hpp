@@ -3,10 +3,10 @@
 
 #include <functional>
 
-#include "cmd/api/config/config.hpp"
 #include "cmd/api/instance/instance.hpp"
 #include "cmd/api/instance/join_token.hpp"
 #include "cmd/api/instance/system_options.hpp"
+#include "core/config/config.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {

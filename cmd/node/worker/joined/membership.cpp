@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include "cmd/api/messages/instance.hpp"
 #include "cmd/io/log.hpp"
 #include "cmd/node/executor/lease.hpp"
 #include "core/base/text.hpp"
+#include "core/messages/instance.hpp"
 #include "exec/machine/traits.hpp"
 #include "exec/system/ownership.hpp"
 

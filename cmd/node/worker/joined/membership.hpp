@@ -3,9 +3,9 @@
 #pragma once
 
 #include "cmd/api/instance/join_token.hpp"
-#include "cmd/api/messages/pool.hpp"
 #include "cmd/io/network.hpp"
 #include "cmd/io/peer.hpp"
+#include "core/messages/pool.hpp"
 #include "exec/system/shortage.hpp"
 
 namespace rmgr {

@@ -1,24 +1,21 @@
-// An instance's config.toml. config.cpp has the rules between its keys, loading.cpp reads the
-// file, reader.cpp parses its text, and writer.cpp writes that.
+// The settings of an instance, as its config.toml gives them.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "cmd/api/config/history_limits.hpp"
-#include "cmd/api/config/node_settings.hpp"
-#include "cmd/api/instance/instance.hpp"
+#include <map>
 #include "core/base/names.hpp"
 #include "core/base/units.hpp"
+#include "core/config/history_limits.hpp"
+#include "core/config/node_settings.hpp"
 #include "core/policy/settings.hpp"
 #include "core/sites/site.hpp"
 
 namespace rmgr {
 
-constexpr std::size_t largest_config = mib;
 constexpr std::int64_t default_processes = 4096;  // more for a job with many CPUs
 
 // Every key is named once, in `fields`: parsing, `rmgr config` and its JSON all follow from there.
@@ -119,15 +116,5 @@ struct Config {
 };
 
 NodeSettings settings_of(const Config& config);
-
-// A missing file gives the defaults. An error names the file, the line and the remedy.
-Config load_config(const std::string& path, const Config& defaults = {});
-Config parse_config(std::string_view text, std::string_view path, const Config& defaults = {});
-// With the defaults of its kind.
-Config load_config(const Instance& instance);
-// Refuses too a shared instance's file, or hook, that anybody but root and `service` could change.
-Config load_trusted_config(const Instance& instance, uid_t service);
-// A file that `parse_config` reads back; keys that are not set are comments.
-std::string to_toml(const Config& config);
 
 }  // namespace rmgr

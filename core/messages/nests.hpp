@@ -1,8 +1,8 @@
 // About instances that run inside this one's jobs.
 #pragma once
 
-#include "cmd/api/config/node_settings.hpp"
-#include "cmd/api/messages/instance.hpp"
+#include "core/config/node_settings.hpp"
+#include "core/messages/instance.hpp"
 
 namespace rmgr {
 
@@ -30,6 +30,7 @@ struct Plots {
 struct Nest {
     static constexpr std::string_view type = "nest";
     using Reply = Plots;
+    static constexpr bool changes_state = false;
     AttemptKey key;
     std::string folder;
     bool temporary = false;  // to be removed, if the job ends before the instance does
@@ -78,6 +79,7 @@ struct NestList {
 struct ListNests {
     static constexpr std::string_view type = "list_nests";
     using Reply = NestList;
+    static constexpr bool changes_state = false;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };

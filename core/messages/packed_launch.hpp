@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/messages/worker.hpp"
 #include "core/launch/launch.hpp"
+#include "core/messages/worker.hpp"
 
 namespace rmgr {
 

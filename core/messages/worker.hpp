@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/api/config/node_settings.hpp"
+#include "core/config/node_settings.hpp"
 #include "core/job/attempt.hpp"
 #include "core/launch/launch.hpp"
 #include "core/pool/machine.hpp"

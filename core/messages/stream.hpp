@@ -8,7 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "cmd/io/link.hpp"
+#include "core/base/names.hpp"
+#include "core/base/units.hpp"
 #include "core/job/attempt.hpp"
 
 namespace rmgr {
@@ -29,11 +30,13 @@ inline bool is_log(Channel channel) {
 // The bytes are the frame's payload.
 struct StreamData {
     static constexpr std::string_view type = "stream_data";
+    static constexpr bool changes_state = false;
     AttemptKey key;
     Channel channel = Channel::input;
     std::int64_t offset = 0;
     bool last = false;   // only input says so; output ends with the job
     bool first = false;  // all before it is acknowledged, so a new receiver may start here
+    std::string payload;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -47,6 +50,7 @@ struct StreamData {
 // All bytes before `offset` were passed on.
 struct StreamAck {
     static constexpr std::string_view type = "stream_ack";
+    static constexpr bool changes_state = false;
     AttemptKey key;
     Channel channel = Channel::input;
     std::int64_t offset = 0;
@@ -70,6 +74,7 @@ struct StreamRewind {
 // From the client, when its window changes and after each rewind.
 struct Resize {
     static constexpr std::string_view type = "resize";
+    static constexpr bool changes_state = false;
     AttemptKey key;
     TerminalSize size;
 
@@ -95,54 +100,6 @@ struct HaltNews {
         visit("key", self.key);
         visit("halt", self.halt);
     }
-};
-
-class StreamSender {
-public:
-    StreamSender(AttemptKey key, Channel channel) : key_(key), channel_(channel) {}
-
-    // How many more bytes `push` takes before some are acknowledged.
-    [[nodiscard]] std::size_t room() const { return finished_ ? 0 : stream_window - held_.size(); }
-    [[nodiscard]] bool delivered() const { return held_.empty(); }
-    void push(std::string_view bytes) { held_ += bytes; }
-    void finish() { finished_ = true; }
-
-    // Queues on `link` what has not been sent since the last rewind.
-    void transmit(Link& link);
-    void acknowledge(const StreamAck& ack);
-    void rewind();
-
-private:
-    AttemptKey key_;
-    Channel channel_;
-    std::string held_;
-    std::int64_t offset_ = 0;  // of the first byte held
-    std::size_t sent_ = 0;
-    bool finished_ = false;
-    bool finish_sent_ = false;
-};
-
-class StreamReceiver {
-public:
-    StreamReceiver(AttemptKey key, Channel channel) : key_(key), channel_(channel) {}
-
-    // Keeps the bytes that are new and follow without a gap.
-    void receive(const StreamData& data, std::string_view payload);
-    [[nodiscard]] std::string_view available() const { return held_; }
-    void consume(std::size_t count);
-    // The sender has finished, and every byte is consumed.
-    [[nodiscard]] bool finished() const { return finished_ && held_.empty(); }
-
-    // Queues an acknowledgement on `link` if one is owed.
-    void acknowledge(Link& link);
-
-private:
-    AttemptKey key_;
-    Channel channel_;
-    std::string held_;
-    std::int64_t offset_ = 0;  // of the first byte held
-    bool finished_ = false;
-    bool ack_owed_ = false;
 };
 
 }  // namespace rmgr

@@ -1,7 +1,7 @@
 // Between the broker and a worker on another machine, besides what any worker says.
 #pragma once
 
-#include "cmd/api/config/node_settings.hpp"
+#include "core/config/node_settings.hpp"
 #include "core/pool/machine.hpp"
 
 namespace rmgr {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/api/config/declared_gpus.hpp"
+#include "core/config/declared_gpus.hpp"
 #include "core/policy/settings.hpp"
 
 namespace rmgr {

@@ -1,4 +1,4 @@
-#include "cmd/api/messages/packed_launch.hpp"
+#include "core/messages/packed_launch.hpp"
 
 #include <algorithm>
 #include <iterator>

@@ -6,9 +6,14 @@
 #include <span>
 #include <string>
 
+#include <string_view>
+#include <vector>
 #include "core/pool/machine.hpp"
 
 namespace rmgr {
+
+// In `only_gpus`, `cuda:2` is the card that CUDA numbers 2, and `2` is the instance's third card.
+constexpr std::string_view cuda_number_prefix = "cuda:";
 
 struct DeclaredGpu {
     std::string id;

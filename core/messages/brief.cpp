@@ -1,4 +1,4 @@
-#include "cmd/api/messages/brief.hpp"
+#include "core/messages/brief.hpp"
 
 #include <concepts>
 #include <cstdint>

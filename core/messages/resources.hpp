@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/api/messages/instance.hpp"
 #include "core/job/record.hpp"
+#include "core/messages/instance.hpp"
 #include "core/pool/node.hpp"
 #include "core/pool/reservation.hpp"
 
@@ -160,6 +160,7 @@ struct ResourceReport {
 struct Resources {
     static constexpr std::string_view type = "resources";
     using Reply = ResourceReport;
+    static constexpr bool changes_state = false;
     std::optional<std::string> node;  // not set: all
     bool layouts = false;
 
@@ -173,6 +174,7 @@ struct Resources {
 struct DrainChange {
     static constexpr std::string_view type = "drain";
     using Reply = Done;
+    static constexpr bool changes_state = true;
     std::optional<std::string> node;  // may be left out if there is only one
     bool drain = true;
     RangeSet cpus;

@@ -1,10 +1,10 @@
 // About pilots: between the broker and its factories, and between it and users.
 #pragma once
 
-#include "cmd/api/config/node_settings.hpp"
-#include "cmd/api/messages/instance.hpp"
+#include "core/config/node_settings.hpp"
+#include "core/messages/instance.hpp"
+#include "core/sites/pilot.hpp"
 #include "core/sites/site.hpp"
-#include "store/tables/pilots.hpp"
 
 namespace rmgr {
 
@@ -94,6 +94,7 @@ struct ListedPilot {
 struct SiteListed {
     static constexpr std::string_view type = "site_listed";
     using Reply = FactoryOrders;
+    static constexpr bool changes_state = true;
     std::string site;
     std::vector<ListedPilot> pilots;
     std::optional<std::string> problem;  // set: nothing is known
@@ -108,6 +109,7 @@ struct SiteListed {
 struct RoundDone {
     static constexpr std::string_view type = "round_done";
     using Reply = Done;
+    static constexpr bool changes_state = true;
     std::string site;
     std::vector<std::int64_t> submitted;
     std::optional<PilotText> refused;  // none was tried after it
@@ -168,6 +170,7 @@ struct PilotReport {
 struct ListPilots {
     static constexpr std::string_view type = "list_pilots";
     using Reply = PilotReport;
+    static constexpr bool changes_state = false;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -187,6 +190,7 @@ constexpr auto names(SiteAction /*tag*/) {
 struct SteerSite {
     static constexpr std::string_view type = "steer_site";
     using Reply = SiteSteered;
+    static constexpr bool changes_state = true;
     std::string site;
     SiteAction action = SiteAction::pause;
 
@@ -200,6 +204,7 @@ struct SteerSite {
 struct Borrowing {
     static constexpr std::string_view type = "borrowing";
     using Reply = Done;
+    static constexpr bool changes_state = true;
     Borrower borrower;
 
     static void fields(auto& self, auto& visit) { visit("borrower", self.borrower); }

@@ -1,6 +1,6 @@
-#include "cmd/api/config/config.hpp"
+#include "core/config/config.hpp"
 
-#include "cmd/io/network.hpp"
+#include "core/base/address.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 

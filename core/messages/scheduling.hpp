@@ -23,6 +23,7 @@ struct Explained {
 struct Why {
     static constexpr std::string_view type = "why";
     using Reply = Explained;
+    static constexpr bool changes_state = false;
     JobId id = 0;
 
     static void fields(auto& self, auto& visit) { visit("id", self.id); }
@@ -81,6 +82,7 @@ struct UsageReport {
 struct UsageQuery {
     static constexpr std::string_view type = "usage";
     using Reply = UsageReport;
+    static constexpr bool changes_state = false;
     std::optional<WallTime> since;
     std::optional<WallTime> until;
 
@@ -100,6 +102,7 @@ struct Reloaded {
 struct Reload {
     static constexpr std::string_view type = "reload";
     using Reply = Reloaded;
+    static constexpr bool changes_state = true;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -119,6 +122,7 @@ struct Reserved {
 struct Reserve {
     static constexpr std::string_view type = "reserve";
     using Reply = Reserved;
+    static constexpr bool changes_state = true;
     std::string token;
     std::vector<std::string> nodes;  // none: all
     WallTime begin;
@@ -145,6 +149,7 @@ struct Reserve {
 struct Unreserve {
     static constexpr std::string_view type = "unreserve";
     using Reply = Reserved;
+    static constexpr bool changes_state = true;
     std::int64_t id = 0;
 
     static void fields(auto& self, auto& visit) { visit("id", self.id); }

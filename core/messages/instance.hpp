@@ -10,7 +10,7 @@
 #include "core/base/error.hpp"
 #include "core/pool/machine.hpp"
 #include "core/pool/node.hpp"
-#include "store/tables/pilots.hpp"
+#include "core/sites/pilot.hpp"
 
 namespace rmgr::message {
 
@@ -140,6 +140,7 @@ struct InstanceStatus {
 struct Status {
     static constexpr std::string_view type = "status";
     using Reply = InstanceStatus;
+    static constexpr bool changes_state = false;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -162,6 +163,7 @@ struct Goodbye {
 struct Stop {
     static constexpr std::string_view type = "stop";
     using Reply = Goodbye;
+    static constexpr bool changes_state = true;
     bool cancel = false;
     bool restarting = false;
 

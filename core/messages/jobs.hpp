@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/api/messages/instance.hpp"
 #include "core/job/event_record.hpp"
 #include "core/job/record.hpp"
 #include "core/job/selector.hpp"
 #include "core/launch/script.hpp"
+#include "core/messages/instance.hpp"
 
 namespace rmgr::message {
 
@@ -34,6 +34,7 @@ struct JobPage {
     static constexpr std::string_view type = "jobs";
     std::vector<JobRecord> jobs;
     std::optional<Bookmark> next;  // set if there may be more: the next request's `from`
+    std::string payload;           // in place of `jobs`, if the request was `brief`
 
     static void fields(auto& self, auto& visit) {
         visit("jobs", self.jobs);
@@ -46,6 +47,7 @@ struct JobPage {
 struct List {
     static constexpr std::string_view type = "list";
     using Reply = JobPage;
+    static constexpr bool changes_state = false;
     Selector select;
     bool newest_first = false;
     std::optional<Bookmark> from;
@@ -76,6 +78,7 @@ struct Inspection {
 struct Inspect {
     static constexpr std::string_view type = "inspect";
     using Reply = Inspection;
+    static constexpr bool changes_state = false;
     JobId id = 0;
     std::optional<TaskId> task;
 
@@ -124,6 +127,7 @@ struct Changed {
 struct Change {
     static constexpr std::string_view type = "change";
     using Reply = Changed;
+    static constexpr bool changes_state = true;
     Action action = Action::cancel;
     Selector select;
     std::int64_t signal = 0;
@@ -160,6 +164,7 @@ struct JobIds {
 struct Select {
     static constexpr std::string_view type = "select";
     using Reply = JobIds;
+    static constexpr bool changes_state = false;
     Selector select;
 
     static void fields(auto& self, auto& visit) { visit("select", self.select); }
@@ -187,6 +192,7 @@ struct WaitNews {
 struct Wait {
     static constexpr std::string_view type = "wait";
     using Reply = WaitNews;
+    static constexpr bool changes_state = false;
     RangeSet ids;
     std::vector<TaskRange> tasks;  // as in Selector
     bool progress = false;
@@ -224,6 +230,7 @@ struct EventPage {
 struct Events {
     static constexpr std::string_view type = "events";
     using Reply = EventPage;
+    static constexpr bool changes_state = false;
     std::vector<JobId> ids;  // none: every job's
     std::int64_t after = 0;
     std::optional<std::int64_t> last;  // start this many events before the end
@@ -259,6 +266,7 @@ struct Pruned {
 struct Prune {
     static constexpr std::string_view type = "prune";
     using Reply = Pruned;
+    static constexpr bool changes_state = true;
     Selector select;
     std::optional<JobId> from;
     bool dry_run = false;

@@ -1,4 +1,4 @@
-#include "cmd/api/config/declared_gpus.hpp"
+#include "core/config/declared_gpus.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,6 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "exec/process/self.hpp"
 
 namespace rmgr {
 

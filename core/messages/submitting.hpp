@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/api/messages/instance.hpp"
 #include "core/job/record.hpp"
 #include "core/launch/script.hpp"
+#include "core/messages/instance.hpp"
 
 namespace rmgr::message {
 
@@ -30,7 +30,7 @@ struct Submitted {
 // Some tasks of an array, by position, that need something else than the rest.
 struct OwnRequest {
     RangeSet tasks;
-    Request request;
+    rmgr::Request request;
 
     static void fields(auto& self, auto& visit) {
         visit("tasks", self.tasks);
@@ -46,6 +46,7 @@ constexpr JobId most_ids_skipped = 65'536;
 struct Submit {
     static constexpr std::string_view type = "submit";
     using Reply = Submitted;
+    static constexpr bool changes_state = true;
     std::string token;  // unique; a request that repeats it gets the same job
     JobSpec job;
     Context context;
@@ -82,6 +83,7 @@ struct Submit {
 struct Attach {
     static constexpr std::string_view type = "attach";
     using Reply = Submitted;
+    static constexpr bool changes_state = false;
     JobId id = 0;
     std::string token;
 
@@ -96,9 +98,11 @@ struct Attach {
 struct Rows {
     static constexpr std::string_view type = "rows";
     using Reply = Done;
+    static constexpr bool changes_state = true;
     std::string token;
     std::int64_t first = 1;
     std::int64_t count = 0;
+    std::string payload;
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -110,6 +114,7 @@ struct Rows {
 struct Refusal {
     std::int64_t index = 0;  // in SubmitMany::jobs
     std::string message;
+    Failure cause;  // is not sent in a frame; only the public protocol reports it
 
     static void fields(auto& self, auto& visit) {
         visit("index", self.index);
@@ -153,6 +158,7 @@ struct JobVariant {
 struct SubmitMany {
     static constexpr std::string_view type = "submit_many";
     using Reply = SubmittedMany;
+    static constexpr bool changes_state = true;
     std::string token;
     JobSpec defaults;
     Context context;

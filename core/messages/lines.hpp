@@ -2,9 +2,9 @@
 // the broker, which joins their connections and from then on only copies bytes.
 #pragma once
 
-#include "cmd/api/messages/jobs.hpp"
-#include "cmd/api/messages/stream.hpp"
 #include "core/launch/transfer_list.hpp"
+#include "core/messages/jobs.hpp"
+#include "core/messages/stream.hpp"
 
 namespace rmgr::message {
 
@@ -24,6 +24,7 @@ struct Connected {
 struct Dial {
     static constexpr std::string_view type = "dial";
     using Reply = Connected;
+    static constexpr bool changes_state = false;
     Errand errand = Errand::send;
     AttemptKey key;
     std::string node;   // for `ranks`
@@ -42,6 +43,7 @@ struct Dial {
 struct Serve {
     static constexpr std::string_view type = "serve";
     using Reply = Done;
+    static constexpr bool changes_state = false;
     std::optional<AttemptKey> key;
     std::string instance;  // set: the one in this folder, and not the attempt's ranks
 
@@ -68,6 +70,7 @@ struct Ring {
 struct Answer {
     static constexpr std::string_view type = "answer";
     using Reply = Connected;
+    static constexpr bool changes_state = false;
     std::string line;
 
     static void fields(auto& self, auto& visit) { visit("line", self.line); }
@@ -85,6 +88,7 @@ struct LogData {
     bool is_default = false;
     Bytes limit = 0;                     // of a default log, and of `earlier`
     std::optional<std::string> earlier;  // where the text that the file holds now is kept
+    std::string payload;
 
     static void fields(auto& self, auto& visit) {
         visit("data", self.data);
@@ -101,6 +105,7 @@ struct LogData {
 // Not answered.
 struct LogWritten {
     static constexpr std::string_view type = "log_written";
+    static constexpr bool changes_state = false;
     StreamAck ack;
     std::optional<std::string> problem;  // why it never will be
 

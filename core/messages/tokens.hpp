@@ -1,10 +1,34 @@
 // What admins ask about the machines of a pool.
 #pragma once
 
-#include "cmd/api/messages/instance.hpp"
-#include "store/tables/members.hpp"
+#include "core/messages/instance.hpp"
 
-namespace rmgr::message {
+namespace rmgr {
+
+// These names are the public JSON.
+struct Token {
+    std::int64_t id = 0;
+    std::string note;
+    std::string creator;
+    std::optional<std::string> user;  // set: its machines take only this user's jobs
+    bool trusted = false;             // its machines may vouch for their users
+    WallTime created_at;
+    std::optional<WallTime> expires_at;  // for joining; a machine that has joined stays
+    std::optional<WallTime> revoked_at;
+
+    static void fields(auto& self, auto& visit) {
+        visit("id", self.id);
+        visit("note", self.note);
+        visit("creator", self.creator);
+        visit("user", self.user);
+        visit("trusted", self.trusted);
+        visit("created_at", self.created_at);
+        visit("expires_at", self.expires_at);
+        visit("revoked_at", self.revoked_at);
+    }
+};
+
+namespace message {
 
 struct TokenMade {
     static constexpr std::string_view type = "token_made";
@@ -27,6 +51,7 @@ struct TokenMade {
 struct MakeToken {
     static constexpr std::string_view type = "make_token";
     using Reply = TokenMade;
+    static constexpr bool changes_state = true;
     std::string secret;
     std::string note;
     std::optional<std::string> user;
@@ -62,6 +87,7 @@ struct TokenList {
 struct Tokens {
     static constexpr std::string_view type = "tokens";
     using Reply = TokenList;
+    static constexpr bool changes_state = false;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -69,6 +95,7 @@ struct Tokens {
 struct RevokeToken {
     static constexpr std::string_view type = "revoke_token";
     using Reply = Done;
+    static constexpr bool changes_state = true;
     std::int64_t id = 0;
 
     static void fields(auto& self, auto& visit) { visit("id", self.id); }
@@ -92,6 +119,7 @@ struct GivenUp {
 struct GiveUp {
     static constexpr std::string_view type = "give_up";
     using Reply = GivenUp;
+    static constexpr bool changes_state = true;
     std::string node;
     bool remove = false;
 
@@ -111,6 +139,7 @@ struct PoolProblems {
 struct Checkup {
     static constexpr std::string_view type = "checkup";
     using Reply = PoolProblems;
+    static constexpr bool changes_state = false;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -118,9 +147,11 @@ struct Checkup {
 struct Unenforced {
     static constexpr std::string_view type = "unenforced";
     using Reply = PoolProblems;
+    static constexpr bool changes_state = false;
     std::vector<std::string> nodes;
 
     static void fields(auto& self, auto& visit) { visit("nodes", self.nodes); }
 };
 
-}  // namespace rmgr::message
+}  // namespace message
+}  // namespace rmgr

@@ -1,4 +1,4 @@
-#include "cmd/api/config/node_settings.hpp"
+#include "core/config/node_settings.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cmd/api/messages/stream.hpp"
+#include "cmd/api/wire/stream_ends.hpp"
 
 #include <algorithm>
 

@@ -61,6 +61,7 @@ struct Offer {
 struct Offerings {
     static constexpr std::string_view type = "offerings";
     using Reply = Offer;
+    static constexpr bool changes_state = false;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
@@ -76,6 +77,7 @@ struct TaskSets {
 struct TaskStates {
     static constexpr std::string_view type = "task_states";
     using Reply = TaskSets;
+    static constexpr bool changes_state = false;
     JobId id = 0;
 
     static void fields(auto& self, auto& visit) { visit("id", self.id); }

@@ -1,0 +1,16 @@
+// Turns frames into requests and replies into frames, so that this code is compiled only once.
+#pragma once
+
+#include <optional>
+
+#include "cmd/io/link.hpp"
+#include "core/messages/operations.hpp"
+
+namespace rmgr {
+
+// Returns nothing if no request has the frame's type. Throws a protocol error if it is malformed.
+std::optional<message::Request> decode_request(const Frame& frame);
+// Only queues the reply; `Link::flush` writes it.
+void send_reply(Link& link, const message::Reply& reply, Ref ref = 0);
+
+}  // namespace rmgr

@@ -1,0 +1,18 @@
+// A TCP address, as a user writes it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace rmgr {
+
+struct Address {
+    std::string host;  // empty: every address of this machine
+    std::string port;
+
+    // `HOST:PORT`, `[::1]:PORT` or `:PORT`. Throws a usage error.
+    static Address parse(std::string_view text);
+    [[nodiscard]] std::string text() const;
+};
+
+}  // namespace rmgr
