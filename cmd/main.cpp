@@ -15,23 +15,23 @@
 #include "cmd/cli/command_line/manual.hpp"
 #include "cmd/cli/rm/stand_in.hpp"
 #include "cmd/client/pruner.hpp"
-#include "cmd/client/reviver.hpp"
+#include "cmd/client/restarter.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/io/notice.hpp"
-#include "cmd/node/executor/agent.hpp"
 #include "cmd/node/executor/executor.hpp"
+#include "cmd/node/executor/job_agent.hpp"
+#include "cmd/node/executor/script_runner.hpp"
 #include "cmd/node/pilot/roles.hpp"
 #include "cmd/node/transfer/roles.hpp"
-#include "cmd/node/transfer/script_runner.hpp"
 #include "cmd/node/worker/gpu_probe.hpp"
 #include "cmd/node/worker/worker_main.hpp"
 #include "cmd/web/answers/log_reader.hpp"
 #include "core/job/roles.hpp"
+#include "exec/cgroup/login_session.hpp"
+#include "exec/job/cleanup.hpp"
 #include "exec/job/terminal_leader.hpp"
 #include "exec/launcher/protocol.hpp"
-#include "exec/login_session.hpp"
-#include "exec/removal.hpp"
 
 namespace rmgr {
 namespace {
@@ -52,22 +52,22 @@ constexpr std::array roles{
     Role{manual_role, cli::manual_main},
     Role{gpu_probe_role, gpu_probe_main},
     Role{pruner_role, pruner_main},
-    Role{reviver_role, reviver_main},
+    Role{restarter_role, restarter_main},
     Role{shared_worker_role, shared_worker_main},
-    Role{launcher::agent_role, agent_main},
+    Role{launcher::agent_role, job_agent_main},
     Role{log_reader_role, web::log_reader_main},
     Role{session_holder_role, session_holder_main},
     Role{terminal_leader_role, terminal_leader_main},
-    Role{remover_role, remover_main},
-    Role{courier_role, courier_main},
+    Role{cleanup_role, cleanup_main},
+    Role{transfer_agent_role, transfer_agent_main},
     Role{stager_role, stager_main},
     Role{script_runner_role, script_runner_main},
     Role{rank_server_role, rank_server_main},
-    Role{factory_role, factory_main},
-    Role{guest_role, guest_main},
-    Role{borrower_role, borrower_main},
+    Role{pilot_submitter_role, pilot_submitter_main},
+    Role{pilot_role, pilot_main},
+    Role{site_registration_role, site_registration_main},
     Role{starter_role, compat::starter_main},
-    Role{watcher_role, compat::htcondor::watcher_main},
+    Role{event_log_writer_role, compat::htcondor::watcher_main},
     Role{slurm_task_role, compat::slurm::task_main},
 };
 

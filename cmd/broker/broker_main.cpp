@@ -12,14 +12,14 @@
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/socket_guard.hpp"
 #include "cmd/client/given_hardware.hpp"
-#include "cmd/client/reviver.hpp"
+#include "cmd/client/restarter.hpp"
 #include "cmd/io/log.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
 #include "exec/cgroup/scope.hpp"
 #include "exec/process/priority.hpp"
 #include "exec/process/self.hpp"
-#include "exec/systemd.hpp"
+#include "exec/system/systemd.hpp"
 
 namespace rmgr {
 namespace {
@@ -158,7 +158,7 @@ int broker_main(std::span<const std::string> arguments) {
         const Instance instance{arguments[0], arguments[1], arguments[0] + "/socket"};
         const bool launching = arguments.back() != no_launches_flag;
         const auto reviver =
-            launching ? reviver_arguments(instance, parse_integer(arguments[2]).value_or(0))
+            launching ? restarter_arguments(instance, parse_integer(arguments[2]).value_or(0))
                       : std::vector<std::string>{};
         if (!serve(instance, launching, reviver, tell_starter)) tell_starter(Ready{});
         return 0;

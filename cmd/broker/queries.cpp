@@ -7,7 +7,7 @@
 #include "cmd/broker/reports/stall.hpp"
 #include "cmd/client/given_hardware.hpp"
 #include "core/base/version.hpp"
-#include "exec/login_session.hpp"
+#include "exec/cgroup/login_session.hpp"
 
 namespace rmgr {
 

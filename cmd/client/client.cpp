@@ -13,7 +13,7 @@
 #include "core/base/version.hpp"
 #include "core/launch/environment.hpp"
 #include "core/messages/lines.hpp"
-#include "exec/login_session.hpp"
+#include "exec/cgroup/login_session.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"

@@ -103,7 +103,7 @@ bool should_replace_broker(const Instance& instance) {
     return own.group == given->credentials.group && own.view == given->credentials.view &&
            own.groups.shared_with(given->credentials.groups) == given->credentials.groups &&
            limits_out_of_reach(given->hard_limits, own_hard_limits()).empty() &&
-           find_landlord() == Landlord::none;
+           find_host_scheduler() == HostScheduler::none;
 }
 
 }  // namespace
@@ -118,8 +118,8 @@ ExplicitStart::~ExplicitStart() {
 
 void choose_hardware(const Instance& instance, bool in_background) {
     // Inside a scheduler's job, the other CPUs and cards belong to other jobs.
-    bool by_chance =
-        in_background && !variable(explicit_variable) && find_landlord() == Landlord::none;
+    bool by_chance = in_background && !variable(explicit_variable) &&
+                     find_host_scheduler() == HostScheduler::none;
     ::unsetenv(explicit_variable);
     if (const auto last = in_background ? last_given(instance) : std::nullopt) {
         take_on(*last);

@@ -14,7 +14,7 @@
 #include "exec/process/processes.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
-#include "exec/systemd.hpp"
+#include "exec/system/systemd.hpp"
 
 namespace rmgr {
 namespace {

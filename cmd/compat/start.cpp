@@ -8,7 +8,7 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "cmd/io/notice.hpp"
-#include "cmd/node/transfer/script_runner.hpp"
+#include "cmd/node/executor/script_runner.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
 #include "core/launch/transfer_list.hpp"

@@ -23,7 +23,7 @@ constexpr std::string_view shared_worker_role = "--role=shared-worker";
 // SPOOL NAME
 constexpr std::string_view executor_role = "--role=executor";
 // STATE CONFIG REVIVALS
-constexpr std::string_view reviver_role = "--role=reviver";
+constexpr std::string_view restarter_role = "--role=restarter";
 // SPOOL
 constexpr std::string_view gpu_probe_role = "--role=gpu-probe";
 // SCOPE
@@ -47,22 +47,22 @@ constexpr std::string_view slurm_task_role = "--role=slurm-task";
 // System tasks, which the broker has a worker run like jobs.
 
 // Reads and writes a user's logs and files on the machine that the jobs were submitted from.
-constexpr std::string_view courier_role = "--role=courier";
+constexpr std::string_view transfer_agent_role = "--role=courier";
 // PATH... Removes files, and folders whose path ends in a slash.
-constexpr std::string_view remover_role = "--role=remover";
+constexpr std::string_view cleanup_role = "--role=remover";
 // STATE SOCKET HISTORY_LIMITS_JSON
 constexpr std::string_view pruner_role = "--role=pruner";
 // FIRST_EVENT LAST_EVENT Writes those events of a job to HTCondor's event log.
-constexpr std::string_view watcher_role = "--role=watcher";
+constexpr std::string_view event_log_writer_role = "--role=watcher";
 // Lists, submits and cancels one user's pilots at one site.
-constexpr std::string_view factory_role = "--role=factory";
+constexpr std::string_view pilot_submitter_role = "--role=factory";
 
 // What runs at a site.
 
 // [NAME] A worker that joins for a limited time. NAME only identifies it in a list of processes.
-constexpr std::string_view guest_role = "--role=pilot";
+constexpr std::string_view pilot_role = "--role=pilot";
 // INSTANCE BORROWER_JSON Tells an instance that another one uses it as a site.
-constexpr std::string_view borrower_role = "--role=borrower";
+constexpr std::string_view site_registration_role = "--role=borrower";
 
 // Helpers of the front ends.
 

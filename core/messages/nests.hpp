@@ -7,7 +7,7 @@
 namespace rmgr {
 
 // What a job holds on one of its nodes, as a worker there would offer it.
-struct Plot {
+struct NodeAllocation {
     std::string node;
     NodeSettings settings;
 
@@ -21,7 +21,7 @@ namespace message {
 
 struct Plots {
     static constexpr std::string_view type = "plots";
-    std::vector<Plot> plots;  // the caller's own first
+    std::vector<NodeAllocation> plots;  // the caller's own first
 
     static void fields(auto& self, auto& visit) { visit("plots", self.plots); }
 };

@@ -9,8 +9,8 @@
 namespace rmgr {
 
 // All that a worker needs to join for a while and then vanish. It holds a secret, so it travels on
-// standard input or in `guest_variable`, and never on a command line.
-struct GuestOrder {
+// standard input or in `pilot_config_variable`, and never on a command line.
+struct PilotConfig {
     std::string name;
     std::vector<std::string> addresses;  // each is tried in turn
     std::string public_key;
@@ -33,7 +33,7 @@ struct GuestOrder {
         visit("patience_s", self.patience);
     }
 };
-constexpr const char* guest_variable = "RM_GUEST_ORDER";
+constexpr const char* pilot_config_variable = "RM_GUEST_ORDER";
 
 // One run of a factory: it lists the site's queue, asks the broker what to do, and does that.
 // Submitting only ever follows a listing, so a crash anywhere leaks no pilot and doubles none.
@@ -66,7 +66,7 @@ struct PilotText {
 
 struct FactoryOrders {
     static constexpr std::string_view type = "factory_orders";
-    std::vector<PilotText> submit;      // each with its GuestOrder
+    std::vector<PilotText> submit;      // each with its PilotConfig
     std::vector<std::string> cancel;    // by the site's ids
     std::vector<std::int64_t> collect;  // gone: read their last words, and remove their files
 

@@ -14,7 +14,7 @@
 namespace rmgr {
 
 // How a new process gets in: by being cloned into `folder`, or else by writing to each of `files`.
-struct CgroupEntrance {
+struct CgroupEntry {
     int folder = -1;
     std::vector<int> files;
 };
@@ -33,11 +33,11 @@ public:
     Cgroup& operator=(const Cgroup&) = delete;
     virtual ~Cgroup() = default;
 
-    [[nodiscard]] virtual CgroupEntrance entrance() const { return {}; }
+    [[nodiscard]] virtual CgroupEntry entry() const { return {}; }
     // Called at most once, before any process has entered. Throws.
-    virtual void limit_memory(Bytes /*most*/) {}
+    virtual void limit_memory(Bytes /*limit*/) {}
     // The CPU limit and the cap on processes, for the job about to enter. Throws.
-    virtual void limit_work(const Limits& /*limits*/) {}
+    virtual void limit_cpu_and_processes(const Limits& /*limits*/) {}
     // Whether the kernel kills all of the job's processes when it kills one for want of memory.
     virtual void kill_together(bool /*together*/) {}
     // For the job about to enter, and for one that runs. Both are false with no cpuset, and throw.
@@ -51,7 +51,7 @@ public:
     [[nodiscard]] virtual std::optional<MemoryUse> memory() const { return std::nullopt; }
     // With file cache and the kernel's own memory. Much cheaper to read than `memory`.
     [[nodiscard]] virtual Bytes charged() const { return 0; }
-    [[nodiscard]] virtual std::optional<Bytes> most_charged() const { return std::nullopt; }
+    [[nodiscard]] virtual std::optional<Bytes> peak_charged() const { return std::nullopt; }
     // Threads count, and so do processes that have not been reaped.
     [[nodiscard]] virtual std::optional<std::int64_t> process_count() const { return std::nullopt; }
     [[nodiscard]] virtual std::int64_t refused_forks() const { return 0; }
@@ -60,9 +60,9 @@ public:
     [[nodiscard]] virtual bool reached_memory_limit() const { return false; }
     // An eventfd that tells of a coming OOM kill, where the kernel would not end the whole job; or
     // -1.
-    [[nodiscard]] virtual int oom_alarm() const { return -1; }
+    [[nodiscard]] virtual int oom_event_fd() const { return -1; }
     // Call this when that descriptor is readable.
-    virtual void take_oom_alarm() {}
+    virtual void read_oom_events() {}
 };
 
 // A hard limit of N CPUs is N times this much CPU time in each such period: the kernel's default.
@@ -70,9 +70,9 @@ constexpr Duration quota_period = std::chrono::milliseconds{100};
 
 // What pids.max takes, which is no more than there can be pids.
 inline std::string process_cap(const Limits& limits) {
-    constexpr std::int64_t most_pids = std::int64_t{1} << 22;
-    return limits.processes && *limits.processes < most_pids ? std::to_string(*limits.processes)
-                                                             : "max";
+    constexpr std::int64_t max_pids = std::int64_t{1} << 22;
+    return limits.processes && *limits.processes < max_pids ? std::to_string(*limits.processes)
+                                                            : "max";
 }
 
 // Both take over folders that `create_cgroup` has just made. Throw.

@@ -26,7 +26,7 @@ public:
 protected:
     // `charge_file` is the memory controller's total. Throws.
     CommonCgroup(const CgroupLayout& layout, const char* charge_file)
-        : most_processes_(layout.folder_of("pids"), "pids.max", "max") {
+        : pids_max_(layout.folder_of("pids"), "pids.max", "max") {
         if (const auto pids = layout.folder_of("pids")) {
             pids_events_ = open_control(*pids + "/pids.events", O_RDONLY);
             if (layout.shared) pids_current_ = open_control(*pids + "/pids.current", O_RDONLY);
@@ -35,10 +35,10 @@ protected:
             charged_ = open_control(*memory + '/' + charge_file, O_RDONLY);
     }
 
-    void limit_processes(const Limits& limits) { most_processes_.set(process_cap(limits)); }
+    void limit_processes(const Limits& limits) { pids_max_.set(process_cap(limits)); }
 
 private:
-    Setting most_processes_;
+    Setting pids_max_;
     UniqueFd charged_;
     UniqueFd pids_events_;
     UniqueFd pids_current_;

@@ -36,11 +36,11 @@ void Cpuset1::place(const Placement& placement) {
     nodes_.set((nodes.empty() ? all_nodes_ : nodes).text());
 }
 
-void Cpuset1::gather(const CgroupLayout& job) const {
+void Cpuset1::move_members_in(const CgroupLayout& job) const {
     const UniqueFd procs = open_control(folder_ + "/cgroup.procs", O_WRONLY);
     // Each round catches those that were forked during the one before.
-    constexpr int most_rounds = 16;
-    for (int round = 0; round < most_rounds; ++round) {
+    constexpr int max_rounds = 16;
+    for (int round = 0; round < max_rounds; ++round) {
         std::set<pid_t> outside = all_members(job);
         for (const pid_t pid : members_of(folder_)) outside.erase(pid);
         if (outside.empty()) return;

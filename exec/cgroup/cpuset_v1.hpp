@@ -18,7 +18,7 @@ public:
     // Throws.
     void place(const Placement& placement);
     // Brings in the processes that are running in `job`. Throws.
-    void gather(const CgroupLayout& job) const;
+    void move_members_in(const CgroupLayout& job) const;
     [[nodiscard]] int tasks() const { return tasks_.get(); }
 
 private:

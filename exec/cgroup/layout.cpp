@@ -73,10 +73,10 @@ std::vector<pid_t> members_of(const std::string& folder) {
 
 void create_folder(const std::string& path) {
     // The last executor of an earlier worker may remove the parent just as we come to use it.
-    constexpr int most_tries = 4;
+    constexpr int max_tries = 4;
     for (int tries = 1; ::mkdir(path.c_str(), 0755) != 0; ++tries) {
         const int code = errno;
-        if (code != ENOENT || tries == most_tries) {
+        if (code != ENOENT || tries == max_tries) {
             // EEXIST: the kernel has not yet let go of the one that we used before.
             throw_failure("cannot create the cgroup " + printable(path),
                           code == EEXIST ? EAGAIN : code);

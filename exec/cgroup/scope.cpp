@@ -11,14 +11,14 @@
 #include <cstdlib>
 
 #include "exec/cgroup/layout.hpp"
+#include "exec/cgroup/login_session.hpp"
 #include "exec/cgroup/mounts.hpp"
-#include "exec/login_session.hpp"
 #include "exec/process/clone.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/polling.hpp"
-#include "exec/systemd.hpp"
+#include "exec/system/systemd.hpp"
 
 namespace rmgr {
 namespace {
@@ -26,9 +26,9 @@ namespace {
 // Set across the exec, so that a scope which we fail to recognise is not asked for again and again.
 // Its value is the descriptor of the session holder, or -1.
 constexpr const char* asked_variable = "RMGR_ASKED_FOR_SCOPE";
-constexpr Duration probe_patience = std::chrono::seconds{5};
+constexpr Duration probe_timeout = std::chrono::seconds{5};
 
-bool inside_a_job() {
+bool is_inside_a_job() {
     constexpr std::array signs{"RM_JOB_ID",         "SLURM_JOB_ID",   "SGE_TASK_ID",
                                "SGE_JOB_SPOOL_DIR", "_CONDOR_JOB_AD", "_CONDOR_SLOT",
                                "FLUX_JOB_ID",       "PBS_JOBID",      "LSB_JOBID"};
@@ -80,7 +80,7 @@ bool scopes_work() {
     std::vector<char*> words = pointers_to(command);
     const auto probe = clone_child({run_silently, &words});
     if (!probe) return false;
-    if (!await_readable(probe->pidfd.get(), Clock::now() + probe_patience))
+    if (!await_readable(probe->pidfd.get(), Clock::now() + probe_timeout))
         send_signal(probe->pidfd.get(), SIGKILL);
     int status = 0;
     return ::waitpid(probe->pid, &status, 0) == probe->pid && status == 0;
@@ -95,7 +95,7 @@ void prepare_own_cgroup(const std::vector<std::string>& arguments) {
         ::unsetenv(asked_variable);
         return;
     }
-    if (!systemd_is_running() || inside_a_job() || !needs_scope()) return;
+    if (!systemd_is_running() || is_inside_a_job() || !needs_scope()) return;
     if (::geteuid() != 0 && !user_scope_lasts_as_long()) return;
     const std::string executable = own_executable();
     if (!path_exists(executable) || !scopes_work()) return;

@@ -11,7 +11,7 @@
 #include "exec/cgroup/shortfalls.hpp"
 #include "exec/process/affinity.hpp"
 #include "exec/system/kernel_files.hpp"
-#include "exec/systemd.hpp"
+#include "exec/system/systemd.hpp"
 
 namespace rmgr {
 namespace {
@@ -51,7 +51,7 @@ bool move_members_to_leaf(const std::string& start) {
     });
 }
 
-bool hand_down(const std::string& start, std::string_view controller) {
+bool enable_for_children(const std::string& start, std::string_view controller) {
     if (!lists(start + "/cgroup.controllers", controller)) return false;
     const std::string control = start + "/cgroup.subtree_control";
     if (lists(control, controller)) return true;
@@ -59,8 +59,8 @@ bool hand_down(const std::string& start, std::string_view controller) {
     // down regardless, but then makes the cgroup a threaded one, below which no job could run.
     const bool is_root = !path_exists(start + "/cgroup.type");
     // Those being moved may fork meanwhile.
-    constexpr int most_rounds = 10;
-    for (int round = 0; round < most_rounds; ++round) {
+    constexpr int max_rounds = 10;
+    for (int round = 0; round < max_rounds; ++round) {
         if (is_root || members_of(start).empty()) {
             if (try_write(control, fmt::format("+{}", controller))) return true;
             if (errno != EBUSY) break;
@@ -81,7 +81,7 @@ CgroupLayout try_v2(const OwnCgroup& own, const std::string& name) {
     std::map<pid_t, RangeSet> affinities;
     for (const pid_t pid : members_of(own.folder)) affinities[pid] = affinity_of(pid);
     for (const std::string_view controller : v2_controllers) {
-        if (hand_down(start, controller)) folder.controllers.emplace_back(controller);
+        if (enable_for_children(start, controller)) folder.controllers.emplace_back(controller);
     }
     for (const auto& [pid, cpus] : affinities) {
         if (const RangeSet now = affinity_of(pid); now != cpus) move_threads(pid, now, cpus);
@@ -153,7 +153,7 @@ CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view i
     return {layout, shortfalls_of(layout)};
 }
 
-CgroupSetup forecast_cgroups(const std::vector<OwnCgroup>& own) {
+CgroupSetup predict_cgroups(const std::vector<OwnCgroup>& own) {
     CgroupLayout v1;
     CgroupLayout v2;
     for (const OwnCgroup& hierarchy : own) {

@@ -24,6 +24,6 @@ CgroupLayout set_up_shared_cgroups(const std::vector<OwnCgroup>& own, std::strin
 std::string instance_cgroup_name(std::string_view identity);
 
 // What `set_up_cgroups` would likely get, judged by permissions alone. Creates and moves nothing.
-CgroupSetup forecast_cgroups(const std::vector<OwnCgroup>& own);
+CgroupSetup predict_cgroups(const std::vector<OwnCgroup>& own);
 
 }  // namespace rmgr

@@ -4,7 +4,7 @@
 #include <sys/sysinfo.h>
 
 #include "exec/system/kernel_files.hpp"
-#include "exec/systemd.hpp"
+#include "exec/system/systemd.hpp"
 
 namespace rmgr {
 namespace {
@@ -17,7 +17,7 @@ bool swap_escapes_limit(Confinement kind, const std::string& memory_folder) {
                                              : "/memory.memsw.limit_in_bytes"));
 }
 
-std::string way_to_get(std::string_view controller, const CgroupLayout& layout) {
+std::string remedy_for(std::string_view controller, const CgroupLayout& layout) {
     if (!systemd_is_running()) {
         return fmt::format(
             "start rmgr in a cgroup that it may write and that has the {} controller", controller);
@@ -36,7 +36,7 @@ std::string way_to_get(std::string_view controller, const CgroupLayout& layout) 
 }  // namespace
 
 std::vector<Limitation> shortfalls_of(const CgroupLayout& layout) {
-    const auto remedy = [&](std::string_view controller) { return way_to_get(controller, layout); };
+    const auto remedy = [&](std::string_view controller) { return remedy_for(controller, layout); };
     std::vector<Limitation> missing;
     if (layout.kind == Confinement::none) {
         missing.push_back(

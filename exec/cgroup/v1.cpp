@@ -20,17 +20,17 @@ constexpr std::int64_t shares_of_a_cpu = 100;
 
 // The eventfd counts each time that this cgroup, or one above it, runs out of memory. Where the
 // kernel refuses that, it stays at 0 and the next sample notices the kill.
-UniqueFd watch_for_oom(const std::string& folder, const UniqueFd& oom_control) {
-    UniqueFd alarm{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-    if (!alarm) throw_failure("cannot watch the job's memory", errno);
+UniqueFd open_oom_event_fd(const std::string& folder, const UniqueFd& oom_control) {
+    UniqueFd events{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (!events) throw_failure("cannot watch the job's memory", errno);
     try_write(folder + "/cgroup.event_control",
-              fmt::format("{} {}", alarm.get(), oom_control.get()));
-    return alarm;
+              fmt::format("{} {}", events.get(), oom_control.get()));
+    return events;
 }
 
-eventfd_t take_count(const UniqueFd& alarm) {
+eventfd_t read_count(const UniqueFd& events) {
     eventfd_t count = 0;
-    ::eventfd_read(alarm.get(), &count);
+    ::eventfd_read(events.get(), &count);
     return count;
 }
 
@@ -64,16 +64,16 @@ public:
         }
     }
 
-    [[nodiscard]] CgroupEntrance entrance() const override {
-        CgroupEntrance entrance;
-        for (const UniqueFd& file : tasks_) entrance.files.push_back(file.get());
-        if (in_cpuset_ && !always_in_cpuset_) entrance.files.push_back(cpuset_->tasks());
-        return entrance;
+    [[nodiscard]] CgroupEntry entry() const override {
+        CgroupEntry entry;
+        for (const UniqueFd& file : tasks_) entry.files.push_back(file.get());
+        if (in_cpuset_ && !always_in_cpuset_) entry.files.push_back(cpuset_->tasks());
+        return entry;
     }
 
-    void limit_memory(Bytes most) override {
+    void limit_memory(Bytes limit) override {
         if (!memory_) return;
-        const std::string bytes = std::to_string(most);
+        const std::string bytes = std::to_string(limit);
         write_control(*memory_ + "/memory.limit_in_bytes", bytes);
         if (!try_write(*memory_ + "/memory.memsw.limit_in_bytes", bytes)) {
             // Swap is not counted here, so keep the job from escaping into it.
@@ -82,13 +82,13 @@ public:
         // A parent may have handed down a setting under which the job would hang at its limit.
         try_write(*memory_ + "/memory.oom_control", "0");
 
-        alarm_ = watch_for_oom(*memory_, oom_control_);
+        oom_events_ = open_oom_event_fd(*memory_, oom_control_);
         const std::string parent = parent_of(*memory_);
-        alarm_above_ =
-            watch_for_oom(parent, open_control(parent + "/memory.oom_control", O_RDONLY));
+        parent_oom_events_ =
+            open_oom_event_fd(parent, open_control(parent + "/memory.oom_control", O_RDONLY));
     }
 
-    void limit_work(const Limits& limits) override {
+    void limit_cpu_and_processes(const Limits& limits) override {
         shares_.set(std::to_string(shares_of_a_cpu * limits.cpus));
         limit_processes(limits);
         try {
@@ -111,7 +111,7 @@ public:
     bool move_to(const RangeSet& cpus) override {
         if (!cpuset_folder_) return false;
         cpuset().place({cpus});
-        if (!in_cpuset_) cpuset().gather(layout_);
+        if (!in_cpuset_) cpuset().move_members_in(layout_);
         in_cpuset_ = true;
         return true;
     }
@@ -133,7 +133,7 @@ public:
                          keyed_number(stat, "total_shmem").value_or(0)};
     }
 
-    [[nodiscard]] std::optional<Bytes> most_charged() const override {
+    [[nodiscard]] std::optional<Bytes> peak_charged() const override {
         return memory_ ? number_in_file(*memory_ + "/memory.max_usage_in_bytes") : std::nullopt;
     }
 
@@ -145,21 +145,21 @@ public:
     // too, so a shortage that the parent has also seen was not at this limit.
     [[nodiscard]] bool reached_memory_limit() const override {
         if (!memory_) return false;
-        count_alarms();
-        if (alarms_above_ > 0 && alarms_ <= alarms_above_) return false;
+        count_oom_events();
+        if (parent_oom_count_ > 0 && oom_count_ <= parent_oom_count_) return false;
         const auto peak =
-            std::max(most_charged(), number_in_file(*memory_ + "/memory.memsw.max_usage_in_bytes"));
+            std::max(peak_charged(), number_in_file(*memory_ + "/memory.memsw.max_usage_in_bytes"));
         const auto limit = number_in_file(*memory_ + "/memory.limit_in_bytes");
         return peak && limit && *peak >= *limit / 10 * 9;
     }
 
-    [[nodiscard]] int oom_alarm() const override { return alarm_.get(); }
-    void take_oom_alarm() override { count_alarms(); }
+    [[nodiscard]] int oom_event_fd() const override { return oom_events_.get(); }
+    void read_oom_events() override { count_oom_events(); }
 
 private:
-    void count_alarms() const {
-        alarms_ += take_count(alarm_);
-        alarms_above_ += take_count(alarm_above_);
+    void count_oom_events() const {
+        oom_count_ += read_count(oom_events_);
+        parent_oom_count_ += read_count(parent_oom_events_);
     }
 
     Cpuset1& cpuset() { return cpuset_ ? *cpuset_ : cpuset_.emplace(*cpuset_folder_); }
@@ -177,10 +177,10 @@ private:
     UniqueFd cpu_usage_;
     UniqueFd memory_stat_;
     UniqueFd oom_control_;
-    UniqueFd alarm_;
-    UniqueFd alarm_above_;
-    mutable eventfd_t alarms_ = 0;
-    mutable eventfd_t alarms_above_ = 0;
+    UniqueFd oom_events_;
+    UniqueFd parent_oom_events_;
+    mutable eventfd_t oom_count_ = 0;
+    mutable eventfd_t parent_oom_count_ = 0;
 };
 
 }  // namespace

@@ -15,8 +15,8 @@ constexpr std::int64_t default_weight = 100;
 constexpr std::int64_t weight_of_a_cpu = 10;
 
 std::string weight_text(std::int64_t weight) {
-    constexpr std::int64_t most_weight = 10'000;
-    return std::to_string(std::min(weight, most_weight));
+    constexpr std::int64_t max_weight = 10'000;
+    return std::to_string(std::min(weight, max_weight));
 }
 
 class Cgroup2 final : public CommonCgroup {
@@ -41,18 +41,16 @@ public:
         memory_events_ = open_control(path_ + "/memory.events", O_RDONLY);
     }
 
-    [[nodiscard]] CgroupEntrance entrance() const override {
-        return {folder_.get(), {procs_.get()}};
-    }
+    [[nodiscard]] CgroupEntry entry() const override { return {folder_.get(), {procs_.get()}}; }
 
-    void limit_memory(Bytes most) override {
+    void limit_memory(Bytes limit) override {
         if (!memory_stat_) return;
-        write_control(path_ + "/memory.max", std::to_string(most));
+        write_control(path_ + "/memory.max", std::to_string(limit));
         // v2 has no limit on the sum of memory and swap, so all of it is memory.
         try_write(path_ + "/memory.swap.max", "0");
     }
 
-    void limit_work(const Limits& limits) override {
+    void limit_cpu_and_processes(const Limits& limits) override {
         weight_.set(weight_text(weight_of_a_cpu * limits.cpus));
         quota_.set(limits.cpu_limit == CpuLimit::hard
                        ? std::to_string((quota_period * limits.cpus).count())
@@ -88,7 +86,7 @@ public:
     }
 
     // Linux 5.19 and later.
-    [[nodiscard]] std::optional<Bytes> most_charged() const override {
+    [[nodiscard]] std::optional<Bytes> peak_charged() const override {
         return number_in_file(path_ + "/memory.peak");
     }
 

@@ -16,7 +16,7 @@ namespace rmgr {
 namespace {
 
 // Less than this may be a desktop's own computing, or what the driver keeps for itself.
-constexpr Bytes telling_memory = gib;
+constexpr Bytes significant_memory = gib;
 
 // Unlike with most variables, an empty value means something: no card.
 std::optional<std::string_view> visible_devices() {
@@ -130,13 +130,13 @@ GpuReading Cards::read(const Nvml::Card& card, const std::set<pid_t>& ours_befor
             continue;
         }
         reading.outside_memory += client.memory.value_or(0);
-        if (client.computes && (!client.draws || client.memory >= telling_memory)) {
+        if (client.computes && (!client.draws || client.memory >= significant_memory)) {
             reading.outsiders.push_back(describe(client.pid));
         }
     }
     // The driver does not list every process, nor always its memory.
     if (!activity.counts_cache && not_ours &&
-        *not_ours - reading.outside_memory >= telling_memory) {
+        *not_ours - reading.outside_memory >= significant_memory) {
         reading.outside_memory = *not_ours;
     }
     return reading;

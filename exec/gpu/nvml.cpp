@@ -27,7 +27,7 @@ constexpr int insufficient_size = 7;
 constexpr int function_not_found = 13;
 constexpr int version_mismatch = 25;
 constexpr auto not_available = std::numeric_limits<std::uint64_t>::max();
-constexpr unsigned longest_text = 96;
+constexpr unsigned max_text_length = 96;
 
 struct MemoryV1 {
     std::uint64_t total, free, used;
@@ -140,8 +140,8 @@ std::optional<Nvml::Card> Nvml::card(unsigned index) const {
     if (status == no_permission) return std::nullopt;
     require(status);
 
-    std::array<char, longest_text + 1> uuid{};
-    require(call("nvmlDeviceGetUUID", device, uuid.data(), longest_text));
+    std::array<char, max_text_length + 1> uuid{};
+    require(call("nvmlDeviceGetUUID", device, uuid.data(), max_text_length));
     unsigned mig = 0;
     unsigned mig_after_reset = 0;
     call("nvmlDeviceGetMigMode", device, &mig, &mig_after_reset);
@@ -169,8 +169,8 @@ std::optional<Nvml::Card> Nvml::mig_part(const std::string& uuid) const {
 }
 
 std::string Nvml::model_of(Device device) const {
-    std::array<char, longest_text + 1> name{};
-    const bool named = call("nvmlDeviceGetName", device, name.data(), longest_text) == success;
+    std::array<char, max_text_length + 1> name{};
+    const bool named = call("nvmlDeviceGetName", device, name.data(), max_text_length) == success;
     return named ? name.data() : "NVIDIA";
 }
 

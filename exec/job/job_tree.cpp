@@ -18,11 +18,11 @@ Duration as_duration(const timeval& time) {
 
 }  // namespace
 
-JobTree::JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
+JobTree::JobTree(JobParent& parent, ExecutorCgroup& executor_cgroup, const Launch& launch,
                  const StandardStreams& streams, const RangeSet& shared_cpus)
     : parent_(&parent),
-      lease_(&lease),
-      cgroup_(&lease.acquire(launch.limits)),
+      executor_cgroup_(&executor_cgroup),
+      cgroup_(&executor_cgroup.acquire(launch.limits)),
       launch_(&launch),
       input_(streams.descriptors.front()),
       cpu_before_(cgroup_->cpu_time()) {
@@ -37,27 +37,27 @@ JobTree::JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
 
 // Each round catches those that were forked during the one before.
 void JobTree::visit_all(const std::function<void(std::span<const Process>)>& visit) const {
-    constexpr int most_rounds = 16;
+    constexpr int max_rounds = 16;
     std::set<Identity> visited;
-    for (int round = 0; round < most_rounds; ++round) {
-        std::vector<Process> fresh = parent_->processes();
-        std::erase_if(fresh, [&](const Process& process) {
+    for (int round = 0; round < max_rounds; ++round) {
+        std::vector<Process> unvisited = parent_->processes();
+        std::erase_if(unvisited, [&](const Process& process) {
             return !visited.emplace(process.pid, process.start_tick).second;
         });
-        if (fresh.empty()) break;
-        visit(fresh);
+        if (unvisited.empty()) break;
+        visit(unvisited);
     }
 }
 
-std::vector<Parent::Ending> JobTree::reap() {
-    std::vector<Parent::Ending> endings;
-    while (const auto ending = parent_->reap()) {
-        endings.push_back(*ending);
-        if (ending->is_first && !wait_status_) wait_status_ = ending->status;
-        reaped_cpu_ += as_duration(ending->used.ru_utime) + as_duration(ending->used.ru_stime);
-        peak_memory_.add_ended(ending->used);
+std::vector<JobParent::ProcessExit> JobTree::reap() {
+    std::vector<JobParent::ProcessExit> exits;
+    while (const auto ended = parent_->reap()) {
+        exits.push_back(*ended);
+        if (ended->is_first && !wait_status_) wait_status_ = ended->status;
+        reaped_cpu_ += as_duration(ended->used.ru_utime) + as_duration(ended->used.ru_stime);
+        peak_memory_.add_ended(ended->used);
     }
-    return endings;
+    return exits;
 }
 
 void JobTree::signal_first(int signal) {
@@ -68,7 +68,7 @@ void JobTree::signal_first(int signal) {
 void JobTree::signal_all(int signal) {
     parent_->await_start();
     // While frozen, nobody forks between being listed and being signalled.
-    const bool briefly_frozen = hold_ == Hold::none && cgroup_->freeze(true);
+    const bool briefly_frozen = paused_by_ == PauseMethod::none && cgroup_->freeze(true);
     const std::vector<Process> processes = parent_->processes();
     parent_->signal(processes, signal);
     if (briefly_frozen) cgroup_->freeze(false);
@@ -87,7 +87,7 @@ void JobTree::signal_named(std::string_view name, int signal) {
 
 void JobTree::signal_trees(std::span<const pid_t> roots, int signal) {
     if (roots.empty()) return;
-    lease_->spoil();
+    executor_cgroup_->mark_dirty();
     std::set<pid_t> members{roots.begin(), roots.end()};
     std::vector<Process> chosen;
     for (const Process& process : parent_->processes()) {
@@ -112,31 +112,31 @@ std::vector<TreeActivity> JobTree::activity() {
 }
 
 void JobTree::pause() {
-    if (hold_ != Hold::none) return;
+    if (paused_by_ != PauseMethod::none) return;
     parent_->await_start();
-    hold_ = cgroup_->freeze(true) ? Hold::frozen : Hold::stopped;
-    if (hold_ == Hold::stopped)
+    paused_by_ = cgroup_->freeze(true) ? PauseMethod::frozen : PauseMethod::stopped;
+    if (paused_by_ == PauseMethod::stopped)
         visit_all([&](std::span<const Process> processes) { parent_->signal(processes, SIGSTOP); });
 }
 
 void JobTree::resume() {
-    if (hold_ == Hold::frozen) cgroup_->freeze(false);
-    if (hold_ == Hold::stopped) {
+    if (paused_by_ == PauseMethod::frozen) cgroup_->freeze(false);
+    if (paused_by_ == PauseMethod::stopped) {
         // Children first, so that a shell does not find its job stopped.
         std::vector<Process> processes = parent_->processes();
         std::ranges::reverse(processes);
         parent_->signal(processes, SIGCONT);
     }
-    hold_ = Hold::none;
+    paused_by_ = PauseMethod::none;
 }
 
 void JobTree::terminate() {
-    lease_->spoil();
+    executor_cgroup_->mark_dirty();
     terminated_.clear();
     signal_all(SIGTERM);
-    if (hold_ == Hold::frozen) cgroup_->freeze(false);
+    if (paused_by_ == PauseMethod::frozen) cgroup_->freeze(false);
     // Anybody may have stopped some of them, and a stopped process does not act on TERM.
-    hold_ = Hold::stopped;
+    paused_by_ = PauseMethod::stopped;
     resume();
 }
 
@@ -154,18 +154,18 @@ void JobTree::terminate_orphans() {
 }
 
 void JobTree::kill() {
-    lease_->spoil();
+    executor_cgroup_->mark_dirty();
     cgroup_->freeze(true);
-    parent_->kill_all(lease_->layout());
+    parent_->kill_all(executor_cgroup_->layout());
     cgroup_->freeze(false);
-    hold_ = Hold::none;
+    paused_by_ = PauseMethod::none;
 }
 
 void JobTree::move(const RangeSet& from, const RangeSet& to) {
     try {
         if (cgroup_->move_to(to)) return;
     } catch (const Error&) {
-        lease_->spoil();
+        executor_cgroup_->mark_dirty();
     }
     const RangeSet all = affinity_of();
     visit_all([&](std::span<const Process> processes) {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/launch/launch.hpp"
-#include "exec/cgroup/lease.hpp"
+#include "exec/cgroup/executor_cgroup.hpp"
 #include "exec/job/parent.hpp"
 #include "exec/job/peak_memory.hpp"
 
@@ -19,11 +19,11 @@ class JobTree {
 public:
     // Starts the first process. `shared_cpus` are for a job that is not pinned; none is all.
     // Throws.
-    JobTree(Parent& parent, CgroupLease& lease, const Launch& launch,
+    JobTree(JobParent& parent, ExecutorCgroup& executor_cgroup, const Launch& launch,
             const StandardStreams& streams, const RangeSet& shared_cpus);
 
     // Collects the processes that have ended.
-    std::vector<Parent::Ending> reap();
+    std::vector<JobParent::ProcessExit> reap();
     [[nodiscard]] std::optional<int> wait_status() const { return wait_status_; }  // of the first
     [[nodiscard]] bool gone() const { return parent_->gone(); }
 
@@ -50,24 +50,24 @@ public:
     [[nodiscard]] Duration cpu_time() const;
     [[nodiscard]] bool out_of_memory() const { return cgroup_->oom_kills() > 0; }
     [[nodiscard]] bool reached_memory_limit() const { return cgroup_->reached_memory_limit(); }
-    [[nodiscard]] int oom_alarm() const { return cgroup_->oom_alarm(); }
-    void take_oom_alarm() { cgroup_->take_oom_alarm(); }
+    [[nodiscard]] int oom_event_fd() const { return cgroup_->oom_event_fd(); }
+    void read_oom_events() { cgroup_->read_oom_events(); }
     [[nodiscard]] Usage usage() const { return {cpu_time(), peak_memory_.value(*cgroup_)}; }
 
 private:
     using Identity = std::pair<pid_t, std::int64_t>;
-    enum class Hold : std::uint8_t { none, frozen, stopped };
+    enum class PauseMethod : std::uint8_t { none, frozen, stopped };
 
     void visit_all(const std::function<void(std::span<const Process>)>& visit) const;
 
-    Parent* parent_;
-    CgroupLease* lease_;
+    JobParent* parent_;
+    ExecutorCgroup* executor_cgroup_;
     Cgroup* cgroup_;
     const Launch* launch_;
     int input_;  // the job's standard input, unless its launch names a file
     std::optional<Duration> cpu_before_;
     std::optional<int> wait_status_;
-    Hold hold_ = Hold::none;
+    PauseMethod paused_by_ = PauseMethod::none;
     std::set<Identity> terminated_;
     Duration reaped_cpu_{};
     PeakMemory peak_memory_;

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "exec/process/activity.hpp"
+#include "exec/process/tree_activity.hpp"
 
 namespace rmgr {
 

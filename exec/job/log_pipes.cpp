@@ -110,7 +110,7 @@ void LogPipes::open(Log& log, const Launch& launch, const std::string& path, boo
     log.pipe = make_pipe(false);
 }
 
-std::array<pollfd, 2> LogPipes::interests() const {
+std::array<pollfd, 2> LogPipes::poll_fds() const {
     const auto interest = [](const Log& log) {
         return pollfd{log.unwritten.empty() ? log.pipe.ours.get() : -1, POLLIN};
     };
@@ -152,7 +152,7 @@ bool LogPipes::copy() {
 
 void LogPipes::copy_until(int stop, const std::function<void()>& on_progress) {
     for (bool flows = true;;) {
-        const auto [output, error] = interests();
+        const auto [output, error] = poll_fds();
         std::array sources{pollfd{stop, POLLIN}, output, error};
         poll_until(sources, flows ? Deadline{} : Clock::now() + retry_interval);
         if (sources.front().revents != 0) return;

@@ -32,7 +32,7 @@ public:
     // file, or that cannot be opened, is left for the job's first process to open. Throws.
     LogPipes(const Launch& launch, StandardStreams& streams);
 
-    [[nodiscard]] std::array<pollfd, 2> interests() const;
+    [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
     // Moves some output to the files. False if a default log cannot be written for now: nothing
     // more is taken from its pipe until it can be, so the job waits and nothing is lost.
     bool copy();

@@ -47,12 +47,12 @@ LogThread::~LogThread() {
     if (started_ && !state_->is_done) ::eventfd_write(state_->job_ended.get(), 1);
 }
 
-std::array<pollfd, 2> LogThread::interests() const {
+std::array<pollfd, 2> LogThread::poll_fds() const {
     if (started_) return {pollfd{state_->done.get(), POLLIN}, pollfd{.fd = -1}};
-    return state_->pipes.interests();
+    return state_->pipes.poll_fds();
 }
 
-void LogThread::hear() {
+void LogThread::on_ready() {
     if (started_) return;
     state_->job_ended.reset(::eventfd(0, EFD_CLOEXEC));
     state_->done.reset(::eventfd(0, EFD_CLOEXEC));
@@ -70,9 +70,9 @@ void LogThread::hear() {
 
 bool LogThread::finish() {
     if (!started_) {
-        auto sources = interests();
+        auto sources = poll_fds();
         if (!poll_until(sources, Clock::now())) return true;
-        hear();
+        on_ready();
         if (!started_) return finish();
     }
     if (!state_->is_done) ::eventfd_write(state_->job_ended.get(), 1);

@@ -16,9 +16,9 @@ public:
     LogThread& operator=(const LogThread&) = delete;
     ~LogThread();
 
-    // The owner calls `hear` when one of these is ready.
-    [[nodiscard]] std::array<pollfd, 2> interests() const;
-    void hear();
+    // The owner calls `on_ready` when one of these is ready.
+    [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
+    void on_ready();
     // The job has ended. True once all of its output is written.
     bool finish();
     [[nodiscard]] LogReport report() const;

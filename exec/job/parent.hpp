@@ -11,14 +11,14 @@
 #include "core/launch/launch.hpp"
 #include "exec/job/log_thread.hpp"
 #include "exec/job/spawner.hpp"
-#include "exec/process/activity.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/tree_activity.hpp"
 
 namespace rmgr {
 
-class Parent {
+class JobParent {
 public:
-    struct Ending {
+    struct ProcessExit {
         bool is_first = false;  // of the job's processes
         int status = 0;
         rusage used{};
@@ -36,16 +36,16 @@ public:
             visit("message", self.message);
         }
     };
-    struct Closure {
+    struct Outcome {
         std::optional<Failure> failure;
         bool untidy = false;  // the job's TMPDIR may still be there
         LogReport logs;
     };
 
-    Parent() = default;
-    Parent(const Parent&) = delete;
-    Parent& operator=(const Parent&) = delete;
-    virtual ~Parent() = default;
+    JobParent() = default;
+    JobParent(const JobParent&) = delete;
+    JobParent& operator=(const JobParent&) = delete;
+    virtual ~JobParent() = default;
 
     // Before the job's cgroup is acquired, and then after. The second throws.
     virtual void prepare(const Launch& /*launch*/) {}
@@ -57,7 +57,7 @@ public:
     [[nodiscard]] virtual pid_t adopter() const = 0;  // of the job's orphans
 
     // A process that has ended. Once there is none, `gone` says whether any is left.
-    virtual std::optional<Ending> reap() = 0;
+    virtual std::optional<ProcessExit> reap() = 0;
     [[nodiscard]] virtual bool gone() const = 0;
     // Parents come before their children.
     [[nodiscard]] virtual std::vector<Process> processes() const = 0;
@@ -71,21 +71,21 @@ public:
 
     // Once all are gone, tidies up after them. Not set while that goes on, unless told to
     // `give_up`.
-    virtual std::optional<Closure> close(const Launch& launch, bool give_up) = 0;
+    virtual std::optional<Outcome> close(const Launch& launch, bool give_up) = 0;
 };
 
 // For the first process that `spawner` made last, once that has ended.
-std::optional<Parent::Failure> failure_of(const Spawner& spawner, const Launch& launch);
+std::optional<JobParent::Failure> failure_of(const Spawner& spawner, const Launch& launch);
 
 // This process must be a subreaper with no other children: then every process of the job stays its
 // descendant, and having no children proves that all are gone.
-class OwnParent final : public Parent {
+class DirectParent final : public JobParent {
 public:
     void start(const Launch& launch, const StandardStreams& streams, const Cgroup& cgroup,
                const Placement& affinity) override;
     [[nodiscard]] std::optional<pid_t> first_pid() const override { return first_.pid; }
     [[nodiscard]] pid_t adopter() const override;
-    std::optional<Ending> reap() override;
+    std::optional<ProcessExit> reap() override;
     [[nodiscard]] bool gone() const override { return gone_; }
     [[nodiscard]] std::vector<Process> processes() const override;
     std::vector<TreeActivity> activity(const ActivityQuery& query) override {
@@ -94,12 +94,12 @@ public:
     void signal(std::span<const Process> processes, int signal) override;
     void signal_first(int signal) override;
     void kill_all(const CgroupLayout& cgroup) override;
-    std::optional<Closure> close(const Launch& launch, bool give_up) override;
+    std::optional<Outcome> close(const Launch& launch, bool give_up) override;
     [[nodiscard]] std::optional<std::string> log_problem() const override;
 
-    // The owner calls `hear` when one of these is ready.
-    [[nodiscard]] std::array<pollfd, 2> interests() const;
-    void hear();
+    // The owner calls `on_ready` when one of these is ready.
+    [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
+    void on_ready();
 
 private:
     Spawner spawner_;

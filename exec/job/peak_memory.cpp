@@ -10,7 +10,7 @@ namespace rmgr {
 namespace {
 
 // Less than this is the program's own code, which it does need.
-constexpr Bytes least_mapped_data = 8 * mib;
+constexpr Bytes min_mapped_data = 8 * mib;
 // The kernel's counts of resident pages are not exact.
 constexpr Bytes counting_error = mib;
 constexpr std::size_t processes_for_each_sample = 32;
@@ -33,9 +33,9 @@ Bytes own_peak_resident() {
 
 }  // namespace
 
-void PeakMemory::sample(const Cgroup& cgroup, const Parent& parent) {
+void PeakMemory::sample(const Cgroup& cgroup, const JobParent& parent) {
     if (const auto now = cgroup.memory()) {
-        certain_ = std::max(certain_.value_or(0), now->anonymous + now->shared);
+        lower_bound_ = std::max(lower_bound_.value_or(0), now->anonymous + now->shared);
     }
     if (samples_to_skip_ > 0) {
         --samples_to_skip_;
@@ -49,7 +49,7 @@ void PeakMemory::sample_processes(std::span<const Process> processes) {
     Bytes mapped = mapped_;
     for (const Process& process : processes) {
         const Resident resident = resident_memory_of(process.pid);
-        certain_ = std::max(certain_.value_or(0), resident.anonymous + resident.shared);
+        lower_bound_ = std::max(lower_bound_.value_or(0), resident.anonymous + resident.shared);
         mapped = std::max(mapped, resident.files);
     }
     mapped_growth_ = mapped - mapped_;
@@ -61,18 +61,19 @@ void PeakMemory::add_ended(const rusage& used) {
         resident_ = std::max(resident_, peak_resident(used));
     } else {
         // That size may be ours. One so small got its memory a page at a time.
-        certain_ = std::max(certain_.value_or(0), std::min(peak_resident(used), faulted_in(used)));
+        lower_bound_ =
+            std::max(lower_bound_.value_or(0), std::min(peak_resident(used), faulted_in(used)));
     }
 }
 
 std::optional<Bytes> PeakMemory::value(const Cgroup& cgroup) const {
-    if (resident_ == 0) return certain_;
+    if (resident_ == 0) return lower_bound_;
     Bytes corrected = resident_;
     // A mapping that was still being read will have grown since the last look.
-    if (mapped_ >= least_mapped_data) corrected -= mapped_ + 2 * mapped_growth_;
+    if (mapped_ >= min_mapped_data) corrected -= mapped_ + 2 * mapped_growth_;
     // Files that somebody else had cached were never charged to the cgroup.
-    corrected = std::min(corrected, cgroup.most_charged().value_or(corrected));
-    return std::max(certain_.value_or(0), corrected);
+    corrected = std::min(corrected, cgroup.peak_charged().value_or(corrected));
+    return std::max(lower_bound_.value_or(0), corrected);
 }
 
 }  // namespace rmgr

@@ -18,7 +18,7 @@ namespace rmgr {
 
 class PeakMemory {
 public:
-    void sample(const Cgroup& cgroup, const Parent& parent);
+    void sample(const Cgroup& cgroup, const JobParent& parent);
     // For each process that is reaped, whose figures cover the children that it waited for.
     void add_ended(const rusage& used);
     [[nodiscard]] std::optional<Bytes> value(const Cgroup& cgroup) const;
@@ -26,7 +26,7 @@ public:
 private:
     void sample_processes(std::span<const Process> processes);
 
-    std::optional<Bytes> certain_;
+    std::optional<Bytes> lower_bound_;
     Bytes resident_ = 0;       // the largest process's peak
     Bytes mapped_ = 0;         // the most that one process was seen to have of files
     Bytes mapped_growth_ = 0;  // between the last two looks

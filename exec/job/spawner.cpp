@@ -61,7 +61,7 @@ public:
 
     static int run(void* argument) {
         auto& self = *static_cast<FirstProcess*>(argument);
-        if (self.detach() && self.take_place() && self.enter_folder() && self.open_files() &&
+        if (self.detach() && self.apply_placement() && self.enter_folder() && self.open_files() &&
             self.open_script() && self.set_limits()) {
             if (self.launch_->bash_line) self.execute_line();
             self.execute();
@@ -102,7 +102,7 @@ private:
         return true;
     }
 
-    bool take_place() {
+    bool apply_placement() {
         // Containers often forbid this. Memory then comes from the node that first touches it.
         if (!memory_nodes_.empty()) static_cast<void>(memory_nodes_.set_as_memory_nodes());
         return cpus_.empty() || cpus_.set_as_affinity() || fail(Step::cpus);
@@ -114,20 +114,20 @@ private:
         return ::chdir(launch_->cwd.c_str()) == 0 || fail(Step::cwd);
     }
 
-    static bool take_as(int target, const UniqueFd& file) {
+    static bool redirect(int target, const UniqueFd& file) {
         return file && ::dup2(file.get(), target) >= 0;
     }
 
     [[nodiscard]] bool open_as_log(int target, const std::string& path) const {
         return streams_.is_log.at(static_cast<std::size_t>(target)) ||
-               take_as(target, open_log(path, O_WRONLY | (launch_->continues_log ? 0 : O_TRUNC)));
+               redirect(target, open_log(path, O_WRONLY | (launch_->continues_log ? 0 : O_TRUNC)));
     }
 
     bool open_files() {
         const Launch& launch = *launch_;
         if (launch.input &&
-            !take_as(STDIN_FILENO,
-                     UniqueFd{::open(launch.input->c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)}))
+            !redirect(STDIN_FILENO,
+                      UniqueFd{::open(launch.input->c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)}))
             return fail(Step::input);
         if (launch.output && !open_as_log(STDOUT_FILENO, *launch.output)) return fail(Step::output);
         if (!launch.error) return true;
@@ -223,11 +223,11 @@ private:
 // process comes first. One that booked gets less than would take it to 1000, but more than we have.
 std::int64_t oom_adjustment_for(std::optional<Bytes> booked, Bytes node_memory, std::int64_t own) {
     constexpr std::int64_t highest = 1000;
-    constexpr std::int64_t widest_margin = 200;
+    constexpr std::int64_t max_margin = 200;
     if (!booked) return highest;
     const std::int64_t share = *booked / std::max<Bytes>(node_memory / highest, 1);
     const std::int64_t base = std::max<std::int64_t>(own, 0);
-    return std::min(base + std::clamp<std::int64_t>(highest - base - share - 1, 1, widest_margin),
+    return std::min(base + std::clamp<std::int64_t>(highest - base - share - 1, 1, max_margin),
                     highest);
 }
 
@@ -243,15 +243,15 @@ bool opening_may_block(const Launch& launch) {
 
 }  // namespace
 
-Spawner::Spawner(Kin kin)
+Spawner::Spawner(Relation relation)
     : null_(open_control("/dev/null", O_RDWR)),
-      kin_(kin),
-      parent_(kin == Kin::child ? ::getpid() : ::getppid()),
+      relation_(relation),
+      parent_(relation == Relation::child ? ::getpid() : ::getppid()),
       own_oom_adjustment_(
           parse_integer(trim(read_file(oom_adjustment_file).value_or(""))).value_or(0)) {}
 
 Child Spawner::start(const Launch& launch, const StandardStreams& streams,
-                     const CgroupEntrance& cgroup, const Placement& affinity) {
+                     const CgroupEntry& cgroup, const Placement& affinity) {
     StandardStreams complete = streams;
     std::ranges::replace(complete.descriptors, -1, null_.get());
     (*failure_).reset();
@@ -264,7 +264,8 @@ Child Spawner::start(const Launch& launch, const StandardStreams& streams,
             oom_adjustment_for(launch.limits.memory, *launch.node_memory, own_oom_adjustment_));
     }
     const ChildTask task{FirstProcess::run, &process,
-                         streams.terminal < 0 && opening_may_block(launch), kin_ == Kin::sibling};
+                         streams.terminal < 0 && opening_may_block(launch),
+                         relation_ == Relation::sibling};
 
     std::optional<Child> child;
     if (cgroup.folder >= 0 && can_clone_into_cgroup_) {

@@ -25,12 +25,12 @@ struct StandardStreams {
 class Spawner {
 public:
     // A sibling is a child of our own parent, which then hears of its end.
-    enum class Kin : std::uint8_t { child, sibling };
+    enum class Relation : std::uint8_t { child, sibling };
 
-    explicit Spawner(Kin kin = Kin::child);
+    explicit Spawner(Relation relation = Relation::child);
 
     // Throws if no process can be made. It dies with its parent, and takes `affinity` upon itself.
-    Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntrance& cgroup,
+    Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntry& cgroup,
                 const Placement& affinity);
     // Once the last child has ended: why it never became the job's program, if so.
     [[nodiscard]] std::optional<LaunchFailure> failure() const { return *failure_; }
@@ -44,7 +44,7 @@ private:
     SharedReport<std::optional<LaunchFailure>> failure_;
     SharedReport<pid_t> forked_;  // the job's first process, if the child is its terminal's leader
     pid_t session_ = 0;
-    Kin kin_;
+    Relation relation_;
     pid_t parent_;
     bool can_clone_into_cgroup_ = true;
     // Most jobs have the same limits as the one before.

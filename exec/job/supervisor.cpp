@@ -18,15 +18,15 @@ namespace rmgr {
 namespace {
 
 // Memory is sampled often while a job is young, but never for a task of a millisecond or two.
-constexpr Duration shortest_sample_interval = std::chrono::milliseconds{10};
-constexpr Duration longest_sample_interval = std::chrono::seconds{1};
-constexpr Duration shortest_cpu_interval = std::chrono::milliseconds{50};
-constexpr Duration longest_shortage = std::chrono::minutes{1};
-constexpr Duration longest_tidying = std::chrono::minutes{1};
+constexpr Duration min_sample_interval = std::chrono::milliseconds{10};
+constexpr Duration max_sample_interval = std::chrono::seconds{1};
+constexpr Duration min_cpu_interval = std::chrono::milliseconds{50};
+constexpr Duration max_shortage_wait = std::chrono::minutes{1};
+constexpr Duration cleanup_timeout = std::chrono::minutes{1};
 // For a log that cannot be written, once the job has been told to end.
-constexpr Duration last_try_at_log = std::chrono::seconds{3};
+constexpr Duration final_log_timeout = std::chrono::seconds{3};
 // No launch fails after this much work, whatever a process of the job's user may claim.
-constexpr Duration most_cpu_to_launch = std::chrono::seconds{1};
+constexpr Duration max_launch_cpu_time = std::chrono::seconds{1};
 constexpr Clock::time_point never = Clock::time_point::max();
 
 Result unstarted(JobState state, std::optional<Reason> reason, std::optional<std::string> detail) {
@@ -50,22 +50,22 @@ std::optional<std::string> full_disk_of(const Launch& launch) {
 
 }  // namespace
 
-Supervisor::Supervisor(Parent& parent, CgroupLease& lease, const Launch& launch,
+Supervisor::Supervisor(JobParent& parent, ExecutorCgroup& executor_cgroup, const Launch& launch,
                        StreamSource streams)
     : parent_(&parent),
-      lease_(&lease),
+      executor_cgroup_(&executor_cgroup),
       launch_(&launch),
       limits_(launch.limits),
       streams_(std::move(streams)) {}
 
 std::optional<Result> Supervisor::advance() {
     if (!tree_) {
-        if (cause_ != Cause::none) return judge();
+        if (cause_ != Cause::none) return final_result();
         return Clock::now() >= deadline() ? try_launch() : std::nullopt;
     }
     const bool some_ended = reap();
-    if (phase_ != Phase::tidying && tree_->gone()) begin_tidying();
-    if (phase_ == Phase::tidying) return conclude();
+    if (phase_ != Phase::cleaning_up && tree_->gone()) begin_cleanup();
+    if (phase_ == Phase::cleaning_up) return finish();
     if (phase_ == Phase::terminating && some_ended) tree_->terminate_orphans();
     watch(Clock::now());
     return std::nullopt;
@@ -73,7 +73,7 @@ std::optional<Result> Supervisor::advance() {
 
 Clock::time_point Supervisor::deadline() const {
     if (phase_ == Phase::waiting) return paused_since_ ? never : phase_ends_;
-    if (phase_ == Phase::tidying) return phase_ends_;
+    if (phase_ == Phase::cleaning_up) return phase_ends_;
     if (phase_ > Phase::lingering) return std::min(phase_ends_, next_sample_);
     if (paused_since_) return never;
     Clock::time_point first = next_sample_;
@@ -91,23 +91,23 @@ std::optional<Result> Supervisor::try_launch() {
         started_at_ = wall_time();
         clock_start_ = Clock::now();
         parent_->prepare(*launch_);
-        tree_.emplace(*parent_, *lease_, *launch_, streams_(), shared_cpus_);
+        tree_.emplace(*parent_, *executor_cgroup_, *launch_, streams_(), shared_cpus_);
         phase_ = Phase::running;
-        next_sample_ = clock_start_ + shortest_sample_interval;
+        next_sample_ = clock_start_ + min_sample_interval;
     } catch (const Shortage& shortage) {
-        wait_out(shortage);
+        retry_later(shortage);
     } catch (const Error& error) {
         // An earlier job may have changed the cgroup that it ran in.
-        lease_->spoil();
+        executor_cgroup_->mark_dirty();
         if (std::exchange(tried_fresh_cgroup_, true)) {
             return unstarted(JobState::failed, Reason::launch, error.line());
         }
-        wait_out(error);
+        retry_later(error);
     }
     return std::nullopt;
 }
 
-void Supervisor::wait_out(const Error& shortage) {
+void Supervisor::retry_later(const Error& shortage) {
     tree_.reset();
     leftovers_.reset();
     started_at_.reset();
@@ -117,9 +117,10 @@ void Supervisor::wait_out(const Error& shortage) {
 }
 
 bool Supervisor::reap() {
-    const std::vector<Parent::Ending> endings = tree_->reap();
+    const std::vector<JobParent::ProcessExit> exits = tree_->reap();
     if (leftovers_ && phase_ == Phase::lingering) {
-        for (const Parent::Ending& ending : endings) leftovers_->on_exit(ending.pid, ending.status);
+        for (const JobParent::ProcessExit& ended : exits)
+            leftovers_->on_exit(ended.pid, ended.status);
     }
     if (phase_ == Phase::running && tree_->wait_status() && !tree_->gone()) {
         using enum Leftovers::Policy;
@@ -129,7 +130,7 @@ bool Supervisor::reap() {
         phase_ = Phase::lingering;
         watch_leftovers();
     }
-    return !endings.empty();
+    return !exits.empty();
 }
 
 void Supervisor::watch_leftovers() {
@@ -146,8 +147,7 @@ void Supervisor::watch_leftovers() {
 
 void Supervisor::watch(Clock::time_point now) {
     if (now >= next_sample_) {
-        Duration interval =
-            std::clamp(run_time() / 4, shortest_sample_interval, longest_sample_interval);
+        Duration interval = std::clamp(run_time() / 4, min_sample_interval, max_sample_interval);
         if (quick_samples_) interval = std::min(interval, quick_samples_->next());
         next_sample_ = now + interval;
         tree_->sample_memory();
@@ -176,7 +176,7 @@ void Supervisor::enforce_limits(Clock::time_point now) {
     if (!limits_.cpu_time || now < next_cpu_check_) return;
     const Duration left = *limits_.cpu_time - tree_->cpu_time();
     // Not even every CPU of the machine could use it up any sooner.
-    next_cpu_check_ = now + std::max(left / ::get_nprocs(), shortest_cpu_interval);
+    next_cpu_check_ = now + std::max(left / ::get_nprocs(), min_cpu_interval);
     if (left <= Duration::zero()) stop(Cause::cpu_time);
 }
 
@@ -195,14 +195,14 @@ void Supervisor::change_limits(const Limits& limits) {
     if (warning_time() > run_time()) warned_ = false;
 }
 
-void Supervisor::share(const RangeSet& cpus) {
+void Supervisor::set_shared_cpus(const RangeSet& cpus) {
     const RangeSet before = std::exchange(shared_cpus_, cpus);
     if (tree_ && launch_->pinned.empty() && cpus != before) tree_->move(before, cpus);
 }
 
 // The alarm comes before the kill is counted, and also for a shortage that ends without one.
-void Supervisor::on_alarm() {
-    if (tree_) tree_->take_oom_alarm();
+void Supervisor::on_oom_event() {
+    if (tree_) tree_->read_oom_events();
     quick_samples_.emplace();
     next_sample_ = Clock::now();
 }
@@ -216,20 +216,20 @@ void Supervisor::desired_state(DesiredState desired_state) {
 }
 
 void Supervisor::signal(int signal, SignalReach reach) {
-    if (!tree_ || phase_ == Phase::tidying) return;
+    if (!tree_ || phase_ == Phase::cleaning_up) return;
     switch (reach) {
         case SignalReach::first: tree_->signal_first(signal); break;
         case SignalReach::tree: tree_->signal_all(signal); break;
-        case SignalReach::ranks: tree_->signal_named(conductor_name, signal); break;
+        case SignalReach::ranks: tree_->signal_named(step_controller_name, signal); break;
     }
     if (signal == SIGKILL) set_paused(false);  // on v1, a frozen process does not die
 }
 
 void Supervisor::stop(Cause cause) {
     if (phase_ == Phase::waiting && cause_ == Cause::none) cause_ = cause;
-    is_wanted_gone_ = true;
-    if (phase_ == Phase::tidying && !launch_->run_as)
-        phase_ends_ = std::min(phase_ends_, Clock::now() + last_try_at_log);
+    stop_requested_ = true;
+    if (phase_ == Phase::cleaning_up && !launch_->run_as)
+        phase_ends_ = std::min(phase_ends_, Clock::now() + final_log_timeout);
     if (phase_ != Phase::running && phase_ != Phase::lingering) return;
     reap();
     if (tree_->gone() || phase_ > Phase::lingering) return;
@@ -275,7 +275,7 @@ void Supervisor::set_paused(bool paused) {
 }
 
 Duration Supervisor::run_time() const {
-    const auto now = phase_ == Phase::tidying ? gone_since_ : Clock::now();
+    const auto now = phase_ == Phase::cleaning_up ? gone_since_ : Clock::now();
     return std::chrono::floor<Duration>(paused_since_.value_or(now) - clock_start_);
 }
 
@@ -290,7 +290,7 @@ Progress Supervisor::progress() {
 std::optional<std::string> Supervisor::note() const {
     if (phase_ == Phase::waiting && shortage_) return "waiting to start: " + *shortage_;
     if (const auto problem = parent_->log_problem()) return "waiting: " + *problem;
-    if (phase_ == Phase::tidying) {
+    if (phase_ == Phase::cleaning_up) {
         return launch_->run_as ? "it has ended, and its TMPDIR is being removed"
                                : "it has ended, and its log is being written";
     }
@@ -308,56 +308,57 @@ std::optional<std::string> Supervisor::note() const {
         left);
 }
 
-void Supervisor::begin_tidying() {
+void Supervisor::begin_cleanup() {
     if (tree_->out_of_memory()) {
-        lease_->spoil();
+        executor_cgroup_->mark_dirty();
         if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
     }
     // Like that of OOM kills, this count runs from the cgroup's creation.
     refused_a_fork_ = tree_->was_refused_a_fork();
-    if (refused_a_fork_) lease_->spoil();
+    if (refused_a_fork_) executor_cgroup_->mark_dirty();
     // A job that something else killed while it was paused leaves its cgroup frozen.
     set_paused(false);
-    phase_ = Phase::tidying;
+    phase_ = Phase::cleaning_up;
     gone_since_ = Clock::now();
     // On a personal instance the last output waits for its disk, as results do.
-    phase_ends_ = is_wanted_gone_ ? gone_since_ + last_try_at_log : never;
-    if (launch_->run_as) phase_ends_ = gone_since_ + longest_tidying;
+    phase_ends_ = stop_requested_ ? gone_since_ + final_log_timeout : never;
+    if (launch_->run_as) phase_ends_ = gone_since_ + cleanup_timeout;
 }
 
 // While it waits it holds its booking, and on a shared instance others may want that.
-bool Supervisor::may_wait_out(int code) const {
+bool Supervisor::may_retry(int code) const {
     if (!launch_->run_as) return is_shortage(code);
     return is_shortage(code) && code != ENOSPC && code != EDQUOT &&
            Clock::now() - created_ <
-               std::min(limits_.time.value_or(longest_shortage), longest_shortage);
+               std::min(limits_.time.value_or(max_shortage_wait), max_shortage_wait);
 }
 
-std::optional<Result> Supervisor::conclude() {
-    const auto closure = parent_->close(*launch_, Clock::now() >= phase_ends_);
-    if (!closure) return std::nullopt;
-    untidy_ = untidy_ || closure->untidy;
-    logs_ = closure->logs;
-    const auto& failure = closure->failure;
-    if (!failure || cause_ != Cause::none || tree_->cpu_time() > most_cpu_to_launch) return judge();
+std::optional<Result> Supervisor::finish() {
+    const auto outcome = parent_->close(*launch_, Clock::now() >= phase_ends_);
+    if (!outcome) return std::nullopt;
+    has_left_tmpdir_ = has_left_tmpdir_ || outcome->untidy;
+    logs_ = outcome->logs;
+    const auto& failure = outcome->failure;
+    if (!failure || cause_ != Cause::none || tree_->cpu_time() > max_launch_cpu_time)
+        return final_result();
 
     if (failure->code == ENOMEM && tree_->reached_memory_limit()) {
         // The memory that ran short is the job's own, and waiting would bring no more.
-        lease_->spoil();
+        executor_cgroup_->mark_dirty();
         cause_ = Cause::out_of_memory;
-        return judge();
+        return final_result();
     }
     const Error error{ErrorKind::system, failure->message};
     const bool bad_cgroup = failure->step == LaunchFailure::Step::cgroup;
-    if (bad_cgroup) lease_->spoil();
-    if (may_wait_out(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
-        wait_out(error);
+    if (bad_cgroup) executor_cgroup_->mark_dirty();
+    if (may_retry(failure->code) || (bad_cgroup && !std::exchange(tried_fresh_cgroup_, true))) {
+        retry_later(error);
         return std::nullopt;
     }
     return unstarted(JobState::failed, Reason::launch, error.line());
 }
 
-Result Supervisor::judge() const {
+Result Supervisor::final_result() const {
     Result result{.state = JobState::failed, .started_at = started_at_, .ended_at = wall_time()};
     if (tree_) {
         const int status = tree_->wait_status().value_or(SIGKILL);

@@ -19,20 +19,21 @@ public:
     using StreamSource = std::function<StandardStreams()>;
 
     // `launch` must outlive it.
-    Supervisor(Parent& parent, CgroupLease& lease, const Launch& launch, StreamSource streams);
+    Supervisor(JobParent& parent, ExecutorCgroup& executor_cgroup, const Launch& launch,
+               StreamSource streams);
 
     // The result, once every process is gone. After that, nothing else may be called.
     std::optional<Result> advance();
     [[nodiscard]] Clock::time_point deadline() const;
-    // A descriptor to watch, or -1. When it is readable, call `on_alarm`.
-    [[nodiscard]] int alarm() const { return tree_ ? tree_->oom_alarm() : -1; }
-    void on_alarm();
+    // A descriptor to watch, or -1. When it is readable, call `on_oom_event`.
+    [[nodiscard]] int oom_event_fd() const { return tree_ ? tree_->oom_event_fd() : -1; }
+    void on_oom_event();
 
     void desired_state(DesiredState desired_state);
     // Takes the time, the CPU time and the warning.
     void change_limits(const Limits& limits);
     // The CPUs for a job that is not pinned. None is all of ours.
-    void share(const RangeSet& cpus);
+    void set_shared_cpus(const RangeSet& cpus);
     void signal(int signal, SignalReach reach);
     // Ends the job as `lost`, because its executor has to go.
     void abandon() { stop(Cause::abandoned); }
@@ -43,7 +44,7 @@ public:
     }
     Progress progress();
     // After the result: the job's TMPDIR may still be there.
-    [[nodiscard]] bool is_untidy() const { return untidy_; }
+    [[nodiscard]] bool has_left_tmpdir() const { return has_left_tmpdir_; }
 
 private:
     enum class Phase : std::uint8_t {
@@ -52,7 +53,7 @@ private:
         lingering,    // the first process has ended, and Leftovers decides about the others
         terminating,  // TERM was sent
         killing,
-        tidying,  // all are gone, and the parent clears up after them
+        cleaning_up,  // all are gone, and the parent clears up after them
     };
     // Why we ended the job. The first cause stands.
     enum class Cause : std::uint8_t {
@@ -66,7 +67,7 @@ private:
     };
 
     std::optional<Result> try_launch();
-    void wait_out(const Error& shortage);
+    void retry_later(const Error& shortage);
     // True if any process has ended.
     bool reap();
     void watch_leftovers();
@@ -79,14 +80,14 @@ private:
     void set_paused(bool paused);
     [[nodiscard]] Duration run_time() const;
     [[nodiscard]] std::optional<std::string> note() const;
-    void begin_tidying();
-    [[nodiscard]] bool may_wait_out(int code) const;
-    std::optional<Result> conclude();
-    [[nodiscard]] Result judge() const;
+    void begin_cleanup();
+    [[nodiscard]] bool may_retry(int code) const;
+    std::optional<Result> finish();
+    [[nodiscard]] Result final_result() const;
     void add_details(Result& result) const;
 
-    Parent* parent_;
-    CgroupLease* lease_;
+    JobParent* parent_;
+    ExecutorCgroup* executor_cgroup_;
     const Launch* launch_;
     Limits limits_;
     RangeSet shared_cpus_;
@@ -111,10 +112,10 @@ private:
     Clock::time_point next_sample_;
     std::optional<Backoff> quick_samples_;
     Clock::time_point next_cpu_check_;
-    bool is_wanted_gone_ = false;  // whether or not that became the cause of its end
+    bool stop_requested_ = false;  // whether or not that became the cause of its end
     bool warned_ = false;
     bool refused_a_fork_ = false;
-    bool untidy_ = false;
+    bool has_left_tmpdir_ = false;
 };
 
 }  // namespace rmgr

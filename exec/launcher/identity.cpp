@@ -15,7 +15,7 @@ namespace rmgr::launcher {
 namespace {
 
 // Whoever started us may have set the bits that keep capabilities across a change of user.
-bool shed_capabilities() {
+bool drop_capabilities() {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
     return ::syscall(SYS_capset, &header, none.data()) == 0;
@@ -57,7 +57,7 @@ bool become(const Account& account) {
     ::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
     if (::setgroups(account.groups.size(), account.groups.data()) != 0 ||
         ::setresgid(account.gid, account.gid, account.gid) != 0 ||
-        ::setresuid(account.uid, account.uid, account.uid) != 0 || !shed_capabilities()) {
+        ::setresuid(account.uid, account.uid, account.uid) != 0 || !drop_capabilities()) {
         return false;
     }
     const bool is_them = ::getuid() == account.uid && ::geteuid() == account.uid &&

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "exec/launcher/keeper.hpp"
+#include "exec/launcher/helper.hpp"
 #include "exec/launcher/protocol.hpp"
 
 namespace rmgr::launcher {
@@ -49,7 +49,7 @@ void serve(int socket, int lock, const Settings& settings) noexcept {
             ::close(socket_fd);
             ::close(lock_fd);
             static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-            keep(given.front(), settings);
+            run_helper(given.front(), settings);
             ::_exit(0);
         }
         for (const int descriptor : given) ::close(descriptor);

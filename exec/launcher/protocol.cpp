@@ -30,7 +30,7 @@ std::optional<Request> parse_request(std::span<const std::byte> bytes, std::size
     if (bytes.size() != sizeof request) return std::nullopt;
     std::memcpy(&request, bytes.data(), sizeof request);
     const std::string_view cgroup = text_in(request.cgroup);
-    if (request.version != format_version || request.count > most_numbers ||
+    if (request.version != format_version || request.count > max_numbers ||
         cgroup.size() != cgroup_name_length ||
         cgroup.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
         return std::nullopt;

@@ -16,7 +16,7 @@ namespace rmgr::launcher {
 
 constexpr std::uint32_t format_version = 1;
 constexpr std::size_t cgroup_name_length = 12;  // hex digits, so it can be no path
-constexpr std::size_t most_numbers = 128;
+constexpr std::size_t max_numbers = 128;
 constexpr std::size_t agent_descriptors = 4;  // its three streams, and its link to the executor
 constexpr unsigned minor_bits = 20;           // of a device's number; the major has the rest
 constexpr const char* agent_role = "--role=agent";
@@ -31,7 +31,7 @@ struct Request {
     std::uint32_t signal = 0;
     std::uint32_t count = 0;
     // For `start`, the character devices to close. For `signal`, the processes.
-    std::array<std::uint32_t, most_numbers> numbers{};
+    std::array<std::uint32_t, max_numbers> numbers{};
 };
 
 struct Report {

@@ -12,11 +12,11 @@
 namespace rmgr {
 
 // The tightest limits on our cgroups and on those above them.
-struct Allowance {
+struct CgroupLimits {
     std::optional<std::int64_t> cpus;  // the quota, rounded up
     std::optional<Bytes> memory;
 };
-Allowance allowance_of(const std::vector<OwnCgroup>& own);
+CgroupLimits cgroup_limits_of(const std::vector<OwnCgroup>& own);
 
 // The name, the CPUs within our affinity, cpuset and CPU quota, the lesser of RAM and our cgroup's
 // memory limits, and the hard limits.

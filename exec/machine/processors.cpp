@@ -146,10 +146,10 @@ void add_domains(Topology& topology, const Hwloc& hwloc, hwloc_obj_type_t type, 
 
 Processors discover_processors() {
     const Hwloc hwloc = load();
-    Processors found{.described = hwloc_topology_is_thissystem(hwloc.get()) == 0};
+    Processors found{.is_synthetic = hwloc_topology_is_thissystem(hwloc.get()) == 0};
     const RangeSet affinity = affinity_of();
     for (const hwloc_obj* thread : objects_of(hwloc, HWLOC_OBJ_PU)) {
-        if (found.described || affinity.contains(thread->os_index)) {
+        if (found.is_synthetic || affinity.contains(thread->os_index)) {
             found.topology.threads.push_back({.id = thread->os_index});
         }
     }

@@ -8,7 +8,7 @@ namespace rmgr {
 struct Processors {
     Topology topology;  // without GPUs
     // It comes from HWLOC_SYNTHETIC or HWLOC_XMLFILE, and is whole whatever our affinity.
-    bool described = false;
+    bool is_synthetic = false;
 };
 
 // Slow, so only the worker calls it. Throws.

@@ -20,7 +20,7 @@ namespace {
 // Their source means the same on every machine.
 constexpr auto network_types = name_list("cifs", "smb3", "lustre", "gpfs", "ceph", "beegfs", "afs",
                                          "autofs", "fuse.glusterfs", "fuse.sshfs");
-constexpr std::size_t most_mounts = 2000;
+constexpr std::size_t max_mounts = 2000;
 
 std::string value_in(std::string_view text, std::string_view key, char separator) {
     for (const std::string_view line : split(text, '\n')) {
@@ -87,7 +87,7 @@ Disks disks_in(std::string_view mountinfo, std::string_view host, std::string_vi
         }
         disks.mounts.push_back(std::move(mount));
     }
-    if (disks.mounts.size() > most_mounts) disks.mounts.clear();
+    if (disks.mounts.size() > max_mounts) disks.mounts.clear();
     // The kernel lists them by age, and the root may be younger than what was moved below it.
     std::ranges::stable_sort(disks.mounts, {},
                              [](const Mount& mount) { return mount.point.size(); });

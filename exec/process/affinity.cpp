@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t word_size = sizeof(unsigned long);
 constexpr std::size_t word_bits = word_size * CHAR_BIT;
-constexpr std::size_t most_kernel_cpus = 8192;
+constexpr std::size_t max_kernel_cpus = 8192;
 
 }  // namespace
 
@@ -40,7 +40,7 @@ bool KernelMask::set_as_memory_nodes() const {
 }
 
 RangeSet affinity_of(pid_t thread) {
-    std::array<unsigned long, most_kernel_cpus / word_bits> words{};
+    std::array<unsigned long, max_kernel_cpus / word_bits> words{};
     ::syscall(SYS_sched_getaffinity, thread, sizeof words, words.data());
     RangeSet cpus;
     for (std::int64_t first = 0; unsigned long word : words) {

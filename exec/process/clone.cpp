@@ -15,9 +15,9 @@ namespace {
 
 // AddressSanitizer's record of the stack would be spoilt by a child that runs in our memory.
 #ifdef __SANITIZE_ADDRESS__
-constexpr int borrow_memory = 0;
+constexpr int share_memory = 0;
 #else
-constexpr int borrow_memory = CLONE_VM;
+constexpr int share_memory = CLONE_VM;
 #endif
 
 struct alignas(64) Stack {
@@ -25,7 +25,7 @@ struct alignas(64) Stack {
 };
 
 int flags_for(const ChildTask& task) {
-    return CLONE_PIDFD | (task.may_block ? 0 : CLONE_VFORK | borrow_memory) |
+    return CLONE_PIDFD | (task.may_block ? 0 : CLONE_VFORK | share_memory) |
            (task.sibling ? CLONE_PARENT : 0);
 }
 
@@ -46,7 +46,7 @@ long clone3_copying(clone_args arguments, const ChildTask& task) {
 
 #ifdef __x86_64__
 // glibc has no clone3, and a child on a new stack cannot return from `syscall()`.
-long clone3_borrowing(clone_args arguments, const ChildTask& task) {
+long clone3_sharing(clone_args arguments, const ChildTask& task) {
     Stack stack;  // NOLINT(*-member-init)
     arguments.stack = address_of(&stack);
     arguments.stack_size = sizeof stack;
@@ -66,7 +66,7 @@ long clone3_borrowing(clone_args arguments, const ChildTask& task) {
     return -1;
 }
 #else
-constexpr auto clone3_borrowing = clone3_copying;
+constexpr auto clone3_sharing = clone3_copying;
 #endif
 
 }  // namespace
@@ -87,7 +87,7 @@ std::optional<Child> clone_child_into(int cgroup, const ChildTask& task) {
         .pidfd = address_of(&pidfd),
         .exit_signal = SIGCHLD,
         .cgroup = static_cast<std::uint64_t>(cgroup)};
-    const long pid = (arguments.flags & CLONE_VM) != 0 ? clone3_borrowing(arguments, task)
+    const long pid = (arguments.flags & CLONE_VM) != 0 ? clone3_sharing(arguments, task)
                                                        : clone3_copying(arguments, task);
     if (pid > 0) return Child{static_cast<pid_t>(pid), UniqueFd{pidfd}};
     // Older container filters say EPERM, and kernels before 5.7 do not know the last member.

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view niceness_key = "niceness=";
 constexpr std::string_view io_key = "ioprio=";
-constexpr int least_niceness = -20;
+constexpr int min_niceness = -20;
 // From linux/ioprio.h, which some kernels ship in a form that is not C++.
 constexpr int io_of_process = 1;
 constexpr int first_io_class = 1 << 13;
@@ -40,12 +40,12 @@ int own_io_priority() {
     return value < first_io_class ? 0 : value;
 }
 
-int best_niceness() {
+int lowest_niceness() {
     const int now = own_niceness();
     // Being root is not enough in a container, so we try.
-    if (::setpriority(PRIO_PROCESS, 0, least_niceness) == 0) {
+    if (::setpriority(PRIO_PROCESS, 0, min_niceness) == 0) {
         ::setpriority(PRIO_PROCESS, 0, now);
-        return least_niceness;
+        return min_niceness;
     }
     rlimit limit{};
     ::getrlimit(RLIMIT_NICE, &limit);
@@ -71,8 +71,8 @@ void add_own_priority(std::vector<std::string>& soft) {
     soft.push_back(fmt::format("{}{}", io_key, own_io_priority()));
 }
 
-void add_best_priority(std::vector<std::string>& hard) {
-    hard.push_back(fmt::format("{}{}", niceness_key, best_niceness()));
+void add_highest_priority(std::vector<std::string>& hard) {
+    hard.push_back(fmt::format("{}{}", niceness_key, lowest_niceness()));
 }
 
 Priority priority_change_to_reach(const std::vector<std::string>& soft) {
@@ -80,7 +80,7 @@ Priority priority_change_to_reach(const std::vector<std::string>& soft) {
     if (const int now = own_niceness(); change.niceness == now) {
         change.niceness.reset();
     } else if (change.niceness && *change.niceness < now) {
-        change.niceness = std::max(*change.niceness, best_niceness());
+        change.niceness = std::max(*change.niceness, lowest_niceness());
     }
     if (change.io == own_io_priority()) change.io.reset();
     return change;

@@ -24,7 +24,7 @@ void reset_priority();
 
 void add_own_priority(std::vector<std::string>& soft);
 // The least niceness that a child of this process can have.
-void add_best_priority(std::vector<std::string>& hard);
+void add_highest_priority(std::vector<std::string>& hard);
 
 // What a child of this process must set.
 Priority priority_change_to_reach(const std::vector<std::string>& soft);

@@ -21,9 +21,9 @@ std::optional<Process> find_named(std::string_view number) {
 }
 
 // Reads the kernel's lists of children, or all of /proc on a kernel that was built without them.
-class Families {
+class ProcessTable {
 public:
-    Families() {
+    ProcessTable() {
         if (listed_) return;
         for (const std::string& name : subfolders_of("/proc")) {
             if (const auto process = find_named(name))
@@ -96,10 +96,10 @@ Resident resident_memory_of(pid_t pid) {
 }
 
 std::vector<Process> descendants_of(pid_t ancestor) {
-    Families families;
+    ProcessTable table;
     std::vector<Process> found;
     const auto add_children = [&](pid_t parent) {
-        for (const Process& child : families.children_of(parent)) {
+        for (const Process& child : table.children_of(parent)) {
             // With any other parent, the pid has passed to a stranger since it was listed.
             if (child.parent == parent || child.parent == ancestor) found.push_back(child);
         }

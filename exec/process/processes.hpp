@@ -15,7 +15,7 @@
 namespace rmgr {
 
 // The name of a process that passes signals on to the ranks that it has started.
-constexpr const char* conductor_name = "rmgr-launch";
+constexpr const char* step_controller_name = "rmgr-launch";
 
 // A pid may be given out again, but not together with its start time.
 struct Process {

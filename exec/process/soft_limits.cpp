@@ -77,7 +77,7 @@ std::vector<std::string> own_soft_limits() {
 
 std::vector<std::string> own_hard_limits() {
     std::vector<std::string> limits = own_limits(&rlimit::rlim_max);
-    add_best_priority(limits);
+    add_highest_priority(limits);
     return limits;
 }
 

@@ -21,7 +21,7 @@ void read_as_site(const std::string& input) {
     for (const SiteKind kind : {slurm, htcondor, gridengine, ssh, SiteKind::rmgr}) {
         const SiteScripts scripts{Round{"site", SiteSettings{.kind = kind}, "p-"}, "rmgr"};
         is_accepted([&] { static_cast<void>(scripts.read_list(input)); });
-        static_cast<void>(scripts.last_words_in(input, 1));
+        static_cast<void>(scripts.last_lines_in(input, 1));
     }
     is_accepted([&] { read_slurm_counts(input); });
 }

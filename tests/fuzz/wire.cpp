@@ -2,7 +2,7 @@
 // and what a worker says. Each is either refused with an Error, or can be written out and read
 // again.
 #include "cmd/io/frame.hpp"
-#include "cmd/node/executor/agent.hpp"
+#include "cmd/node/executor/job_agent.hpp"
 #include "cmd/node/ranks/step_messages.hpp"
 #include "core/messages/dialects.hpp"
 #include "core/messages/gpus.hpp"

@@ -40,7 +40,7 @@ def test_only_the_launcher_and_its_keepers_are_root(lab):
     for ours in (lab.broker_pid(), lab.worker_pid()):
         assert ids_of(ours) == ({pwd.getpwnam(SERVICE).pw_uid}, 0)
     with_root = {status_of(pid)["Name"] for pid in lab.processes() if 0 in ids_of(pid)[0]}
-    assert with_root == {"rmgr-launcher", "rmgr-keeper"}
+    assert with_root == {"rmgr-launcher", "rmgr-helper"}
 
 
 def test_a_job_starts_as_its_submitter_would_have(lab):

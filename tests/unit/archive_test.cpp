@@ -42,7 +42,7 @@ struct Transfer : ScratchFolder {
     Transfer() { fs::create_directory(root / "to"); }
 
     // A thread stands in for the broker, and then for the other end. Returns what `near` throws.
-    std::string call(const std::function<void(CallLine&)>& near,
+    std::string call(const std::function<void(RoutedConnection&)>& near,
                      const std::function<void(int)>& far) const {
         const Instance instance{.socket = root / "socket", .borrowed = true};
         const UniqueFd listener = listen_at(instance.socket);
@@ -55,14 +55,14 @@ struct Transfer : ScratchFolder {
                 frame_of(message::Connected{}, Frame{next_frame(socket.get())}.ref()));
             far(socket.get());
         }};
-        CallLine line = CallLine::dial(instance, {});
+        RoutedConnection line = RoutedConnection::open(instance, {});
         return error_of([&] { near(line); });
     }
 
     // Each item's `from` is below the folder `from`.
     std::string send(std::vector<TransferItem> items) {
         for (TransferItem& item : items) item.from = root / "from" / item.from;
-        const auto near = [&](CallLine& line) {
+        const auto near = [&](RoutedConnection& line) {
             try {
                 send_files(line, items);
             } catch (const Error& error) {
@@ -83,12 +83,13 @@ struct Transfer : ScratchFolder {
     // With `kept`, the line breaks after so many bytes.
     [[nodiscard]] std::string receive(const std::vector<std::string>& allowed = {"."},
                                       std::optional<std::size_t> kept = {}) const {
-        return call([&](CallLine& line) { receive_files(line, {root / "to", {}, allowed}, false); },
-                    [&](int socket) {
-                        put(socket, recording.substr(0, kept.value_or(recording.size())));
-                        if (kept) return;
-                        while (!next_frame(socket).empty()) continue;
-                    });
+        return call(
+            [&](RoutedConnection& line) { receive_files(line, {root / "to", {}, allowed}, false); },
+            [&](int socket) {
+                put(socket, recording.substr(0, kept.value_or(recording.size())));
+                if (kept) return;
+                while (!next_frame(socket).empty()) continue;
+            });
     }
 
     // Such as `a/ a/file=content link>target`.

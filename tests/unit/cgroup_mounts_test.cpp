@@ -58,7 +58,7 @@ TEST_CASE("the allowance is the tightest limit on the way up") {
     std::filesystem::create_directories(top / "slice/scope");
     const auto put = [&](const char* name, const char* text) { std::ofstream{top / name} << text; };
     OwnCgroup own{.mount_point = top, .folder = top / "slice/scope"};
-    CHECK_FALSE(allowance_of({own}).memory);
+    CHECK_FALSE(cgroup_limits_of({own}).memory);
 
     SUBCASE("v2") {
         put("slice/scope/memory.max", "max\n");
@@ -76,8 +76,8 @@ TEST_CASE("the allowance is the tightest limit on the way up") {
         put("cpu.cfs_quota_us", "100000\n");
         put("cpu.cfs_period_us", "50000\n");
     }
-    CHECK(allowance_of({own}).memory == 4096);
-    CHECK(allowance_of({own}).cpus == 2);
+    CHECK(cgroup_limits_of({own}).memory == 4096);
+    CHECK(cgroup_limits_of({own}).cpus == 2);
     std::filesystem::remove_all(top);
 }
 

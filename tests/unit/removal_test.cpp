@@ -1,4 +1,4 @@
-#include "exec/removal.hpp"
+#include "exec/job/cleanup.hpp"
 
 #include <doctest/doctest.h>
 

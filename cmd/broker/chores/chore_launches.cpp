@@ -8,8 +8,8 @@
 #include "core/launch/launch.hpp"
 #include "core/messages/briefing.hpp"
 #include "core/shell/shell_line.hpp"
+#include "exec/job/cleanup.hpp"
 #include "exec/process/self.hpp"
-#include "exec/removal.hpp"
 
 namespace rmgr {
 namespace {
@@ -53,21 +53,21 @@ Launch as_user(Launch launch, const std::string& user, const Post& post) {
 }  // namespace
 
 Launch removal_launch(const Removal& removal, const Post& post, const Config& config) {
-    const JobSpec spec{.command = role_command(remover_role, removal.paths), .cwd = "/"};
+    const JobSpec spec{.command = role_command(cleanup_role, removal.paths), .cwd = "/"};
     return as_user(chore(key_of(removal), spec, {}, {}, longest_removal, post, config),
                    removal.user, post);
 }
 
 Launch courier_launch(const AttemptKey& key, const std::string& user, const Post& post,
                       const Config& config) {
-    const JobSpec spec{.command = role_command(courier_role), .cwd = "/"};
+    const JobSpec spec{.command = role_command(transfer_agent_role), .cwd = "/"};
     return as_user(chore(key, spec, {}, {}, {}, post, config), user, post);
 }
 
 // On a personal instance it has the broker's environment, which is the user's.
 Launch factory_launch(const AttemptKey& key, const std::string& user, const Round& round,
                       const Post& post, const Config& config) {
-    const JobSpec spec{.command = role_command(factory_role), .cwd = "/"};
+    const JobSpec spec{.command = role_command(pilot_submitter_role), .cwd = "/"};
     Context context{{"PATH=/usr/local/bin:/usr/bin:/bin"}};
     if (!post.facts.introduction.has_launcher) context.environment = own_environment();
     drop_own_variables(context.environment);
@@ -88,8 +88,8 @@ Launch notify_launch(const Notification& notification, Books& books, const Post&
     spec.shell = !notification.first_event;
     if (notification.first_event) {
         spec.command = role_command(
-            watcher_role, std::array{std::to_string(*notification.first_event),
-                                     std::to_string(notification.last_event.value_or(0))});
+            event_log_writer_role, std::array{std::to_string(*notification.first_event),
+                                              std::to_string(notification.last_event.value_or(0))});
         spec.cwd = "/";
     }
     const std::string log =

@@ -14,7 +14,7 @@
 #include "core/launch/environment.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "core/pool/obstacle.hpp"
-#include "exec/login_session.hpp"
+#include "exec/cgroup/login_session.hpp"
 #include "exec/process/soft_limits.hpp"
 #include "exec/system/system.hpp"
 

@@ -14,9 +14,9 @@ constexpr std::size_t most_in_a_job = 1024;
 
 }  // namespace
 
-Plot Nests::plot_of(const Share& share) const {
+NodeAllocation Nests::plot_of(const Share& share) const {
     const Post& post = roster_->at(share.node);
-    Plot plot{post.machine.name};
+    NodeAllocation plot{post.machine.name};
     NodeSettings& settings = plot.settings;
     settings.cpus = share.cpus;
     if (share.memory > 0) settings.memory = share.memory;

@@ -28,7 +28,7 @@ private:
         bool temporary = false;
     };
 
-    [[nodiscard]] Plot plot_of(const Share& share) const;
+    [[nodiscard]] NodeAllocation plot_of(const Share& share) const;
 
     Books* books_;
     const Roster* roster_;

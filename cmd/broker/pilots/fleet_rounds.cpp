@@ -85,14 +85,14 @@ std::string Fleet::order_for(Tracked& each) {
         health_.user,
         std::chrono::ceil<WallTime::duration>(site.queue_timeout + site.connect_timeout));
     each.pilot.token = token.id;
-    GuestOrder order{.name = each.pilot.node_name(),
-                     .addresses = site.broker ? std::vector{*site.broker} : means_->addresses(),
-                     .public_key = token.public_key,
-                     .secret = token.secret,
-                     .gpus_by_variable = site.gpus > 0,
-                     .life = site.pilot_life(),
-                     .first_patience = site.connect_timeout,
-                     .patience = std::max(site.idle_timeout, site.connect_timeout)};
+    PilotConfig order{.name = each.pilot.node_name(),
+                      .addresses = site.broker ? std::vector{*site.broker} : means_->addresses(),
+                      .public_key = token.public_key,
+                      .secret = token.secret,
+                      .gpus_by_variable = site.gpus > 0,
+                      .life = site.pilot_life(),
+                      .first_patience = site.connect_timeout,
+                      .patience = std::max(site.idle_timeout, site.connect_timeout)};
     NodeSettings& offered = order.settings;
     offered.cpus = site.cpus;
     offered.memory = site.memory;

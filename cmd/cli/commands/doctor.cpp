@@ -20,7 +20,7 @@
 #include "exec/cgroup/setup.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
-#include "exec/systemd.hpp"
+#include "exec/system/systemd.hpp"
 #include "store/maintenance.hpp"
 
 namespace rmgr::cli {
@@ -122,7 +122,7 @@ void add_forecast(Findings& findings) {
              "a broker will ask systemd for a cgroup; check again after 'rmgr start'"});
         return;
     }
-    const CgroupSetup forecast = forecast_cgroups(own);
+    const CgroupSetup forecast = predict_cgroups(own);
     add_confinement(findings, forecast.instance.kind, forecast.not_enforced);
 }
 

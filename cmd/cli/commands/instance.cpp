@@ -11,8 +11,8 @@
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
-#include "cmd/node/nested/nest.hpp"
-#include "cmd/node/transfer/call_line.hpp"
+#include "cmd/client/routed_connection.hpp"
+#include "cmd/node/nested/nested_instance.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
 #include "exec/process/children.hpp"
@@ -88,7 +88,7 @@ int instance(const Arguments& arguments) {
                     "to keep it in a folder, give --keep"};
     const std::vector<std::string> command = command_of(arguments);
     Config config = config_in(arguments);
-    Nest nest{arguments.value("keep")};
+    NestedInstance nest{arguments.value("keep")};
     if (nest.open(std::move(config)).confinement == Confinement::none)
         note(
             "this instance has no cgroup of its own, so it pins its jobs by affinity; "

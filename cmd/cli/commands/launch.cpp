@@ -6,8 +6,8 @@
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/submission.hpp"
-#include "cmd/node/ranks/step.hpp"
-#include "cmd/node/transfer/call_line.hpp"
+#include "cmd/client/routed_connection.hpp"
+#include "cmd/node/ranks/step_controller.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::cli {
@@ -38,9 +38,9 @@ int launch(const Arguments& arguments) {
                     "give one of them"};
     Step step = step_of(command_of(arguments), step_environment());
     step.size =
-        count * parse_number(arguments.value("per-node").value_or("1"), 1, most_ranks_on_a_node);
+        count * parse_number(arguments.value("per-node").value_or("1"), 1, max_ranks_per_node);
     if (const auto ranks = arguments.value("ranks"))
-        step.size = parse_number(*ranks, 1, count * most_ranks_on_a_node);
+        step.size = parse_number(*ranks, 1, count * max_ranks_per_node);
     return run_step(job_instance(), std::move(step), nodes);
 }
 

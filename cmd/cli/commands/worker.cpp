@@ -4,7 +4,7 @@
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/setup/system_options.hpp"
 #include "cmd/io/network.hpp"
-#include "cmd/node/worker/joined/joined_worker.hpp"
+#include "cmd/node/worker/remote/remote_worker.hpp"
 #include "exec/cgroup/scope.hpp"
 #include "exec/system/kernel_files.hpp"
 
@@ -37,15 +37,15 @@ std::string default_name(const Instance& instance) {
     return joined_before ? first : host_name();
 }
 
-JoinPlan plan_in(const Arguments& arguments, const SystemOptions& options,
-                 const Instance& instance) {
+JoinOptions plan_in(const Arguments& arguments, const SystemOptions& options,
+                    const Instance& instance) {
     if (!options.join)
         throw Error{ErrorKind::usage, "a worker needs a broker to join",
                     "'rmgr token create', on the broker's machine, prints the whole command"};
-    JoinPlan plan{{*options.join},
-                  options.name.value_or(default_name(instance)),
-                  {},
-                  adjustments_in(arguments)};
+    JoinOptions plan{{*options.join},
+                     options.name.value_or(default_name(instance)),
+                     {},
+                     adjustments_in(arguments)};
     check_node_name(plan.name);
     return plan;
 }
@@ -73,7 +73,7 @@ int worker(const Arguments& arguments) {
         is_system ? SystemOptions::load(instance).value_or(SystemOptions{}) : SystemOptions{};
     saved.cgroup.reset();
     const SystemOptions options = system_options_in(arguments, saved);
-    JoinPlan plan = plan_in(arguments, options, instance);
+    JoinOptions plan = plan_in(arguments, options, instance);
     if (!is_system) leave_the_terminals_cgroup(arguments);
     if (const auto file = arguments.value("token-file")) plan.token = JoinToken::read(*file);
     if (is_system && path_exists(instance.database()))

@@ -20,7 +20,7 @@
 #include "exec/process/children.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
-#include "exec/systemd.hpp"
+#include "exec/system/systemd.hpp"
 
 namespace rmgr::cli {
 namespace {

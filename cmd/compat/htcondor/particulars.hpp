@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/compat/script.hpp"
-#include "cmd/node/transfer/returns.hpp"
+#include "cmd/node/transfer/output_plan.hpp"
 
 namespace rmgr::compat::htcondor {
 
@@ -19,7 +19,7 @@ struct Particulars {
     bool keeps_paths = false;
     Words inputs;  // a final slash stands for the contents of a folder
     std::optional<Words> outputs;
-    std::vector<ReturnPlan::Renaming> renamings;
+    std::vector<OutputPlan::Renaming> renamings;
 
     static void fields(auto& self, auto& visit) {
         visit("directory", self.directory);

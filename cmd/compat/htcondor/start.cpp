@@ -55,12 +55,12 @@ void lay_out(Start& start, const Particulars& own, const fs::path& work) {
                !fs::exists(program) && fs::exists(arrived)) {
         program = arrived;
     }
-    leave_plan(start.job.folder, {.from = work,
-                                  .to = own.directory,
-                                  .home = start.job.home,
-                                  .named = own.outputs,
-                                  .renamings = own.renamings,
-                                  .only_on_success = start.tag("returns") == "on_success"});
+    write_output_plan(start.job.folder, {.from = work,
+                                         .to = own.directory,
+                                         .home = start.job.home,
+                                         .named = own.outputs,
+                                         .renamings = own.renamings,
+                                         .only_on_success = start.tag("returns") == "on_success"});
 }
 
 // `$$(Name)`, `$$(Name:default)` and `$$([expression])`.

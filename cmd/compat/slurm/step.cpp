@@ -12,7 +12,7 @@
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
-#include "cmd/node/ranks/step.hpp"
+#include "cmd/node/ranks/step_controller.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
 #include "exec/system/shortage.hpp"
@@ -187,7 +187,7 @@ int run_step_in_job(const Options& options, const Words& command) {
     std::vector<std::int64_t> needs = tasks_by_node(tasks, nodes);
     for (std::int64_t& need : needs) need *= options.count("cpus-per-task").value_or(1);
     const bool overcommits = options.has("overcommit") || variable("SLURM_OVERCOMMIT");
-    if (needs.front() > (overcommits ? most_ranks_on_a_node : cpus))
+    if (needs.front() > (overcommits ? max_ranks_per_node : cpus))
         throw too_large("More processors requested than permitted", own, cpus);
 
     // A task that waited for its own step's CPUs would wait for ever.
@@ -224,9 +224,10 @@ int run_step_in_job(const Options& options, const Words& command) {
     words.insert(words.end(), command.begin(), command.end());
     Step step = step_of(std::move(words), std::move(start.environment));
     step.size = tasks;
-    return run_step(job_instance(), std::move(step), shape.nodes,
-                    {.labels = options.has("label"),
-                     .outlives_failure = options.value("kill-on-bad-exit").value_or("0") == "0"});
+    return run_step(
+        job_instance(), std::move(step), shape.nodes,
+        {.labels = options.has("label"),
+         .continues_after_failure = options.value("kill-on-bad-exit").value_or("0") == "0"});
 }
 
 }  // namespace rmgr::compat::slurm

@@ -17,11 +17,11 @@
 #include "cmd/api/instance/spool.hpp"
 #include "cmd/io/link.hpp"
 #include "cmd/io/socket.hpp"
+#include "cmd/node/executor/helper_parent.hpp"
 #include "cmd/node/executor/journal.hpp"
 #include "cmd/node/executor/lease.hpp"
 #include "cmd/node/executor/log_relay.hpp"
 #include "cmd/node/executor/messages.hpp"
-#include "cmd/node/executor/shared_parent.hpp"
 #include "cmd/node/executor/stages.hpp"
 #include "cmd/node/executor/stream_relay.hpp"
 #include "core/launch/launch.hpp"
@@ -34,7 +34,7 @@ namespace rmgr {
 namespace {
 
 // Signals are blocked, not ignored, so that a job's are at their defaults with no work.
-UniqueFd take_over_signals() {
+UniqueFd open_signal_fd() {
     sigset_t signals{};
     ::sigemptyset(&signals);
     for (const int signal :
@@ -66,7 +66,7 @@ bool first_process_is_stopped(Supervisor& supervisor) {
 }
 
 // For the journal, while a log is on its way home: what has not arrived would die with us.
-Result without_its_log(Result result) {
+Result provisional_result(Result result) {
     if (result.state != JobState::succeeded) return result;
     result.state = JobState::failed;
     result.reason = Reason::lost;
@@ -78,8 +78,8 @@ Result without_its_log(Result result) {
 namespace slot {
 constexpr std::size_t signals = 0;
 constexpr std::size_t worker = 1;
-constexpr std::size_t oom_alarm = 2;
-constexpr std::size_t keeper = 3;
+constexpr std::size_t oom_event_fd = 2;
+constexpr std::size_t helper = 3;
 constexpr std::size_t agent = 4;
 constexpr std::size_t log_pipes = 5;  // two
 constexpr std::size_t client = 7;
@@ -96,21 +96,23 @@ public:
           name_(std::move(name)),
           listener_(inherit(executor_listener_fd)),
           journal_(inherit(executor_journal_fd)),
-          signals_(take_over_signals()),
-          lease_(read_journal(executor_journal_fd).header.value_or(JournalHeader{}).cgroup) {
-        if (lease_.layout().shared) shared_parent_.emplace(inherit(executor_keeper_fd), lease_);
+          signals_(open_signal_fd()),
+          executor_cgroup_(
+              read_journal(executor_journal_fd).header.value_or(JournalHeader{}).cgroup) {
+        if (executor_cgroup_.layout().shared)
+            helper_parent_.emplace(inherit(executor_helper_fd), executor_cgroup_);
     }
 
     void run() {
         ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-        lease_.prepare();
+        executor_cgroup_.prepare();
         link_.emplace(accept_from(listener_.get()));
         connected_ = link_->fd() >= 0;
         while (has_work()) {
             wait();
             advance();
         }
-        lease_.remove();
+        executor_cgroup_.remove();
         // A worker that is still there must read the journal, to learn what was not accepted.
         if (!connected_ && journal_.attempts().empty()) spool_.remove(name_);
         ::unlink(spool_.socket(name_).c_str());
@@ -125,8 +127,8 @@ private:
         std::optional<Stages> stages;
         std::optional<Result> result;
         std::optional<NodeOutcome> node_outcome;
-        bool noted = false;       // its result, ahead of the epilog
-        bool awaits_log = false;  // and the journal says so
+        bool recorded_early = false;  // its result, ahead of the epilog
+        bool awaits_log = false;      // and the journal says so
         bool journaled = false;
     };
 
@@ -149,25 +151,25 @@ private:
         fds.fill({.fd = -1});
         fds[slot::signals] = {signals_.get(), POLLIN};
         fds[slot::worker] = connected_ ? link_->interest() : pollfd{listener_.get(), POLLIN};
-        if (supervisor != nullptr) fds[slot::oom_alarm] = {supervisor->alarm(), POLLIN};
-        std::ranges::copy(own_parent_.interests(), &fds[slot::log_pipes]);
+        if (supervisor != nullptr) fds[slot::oom_event_fd] = {supervisor->oom_event_fd(), POLLIN};
+        std::ranges::copy(direct_parent_.poll_fds(), &fds[slot::log_pipes]);
         auto deadline = supervisor != nullptr ? supervisor->deadline() : Clock::time_point::max();
-        if (shared_parent_) {
-            std::ranges::copy(shared_parent_->interests(), &fds[slot::keeper]);
-            deadline = std::min(deadline, shared_parent_->deadline());
+        if (helper_parent_) {
+            std::ranges::copy(helper_parent_->poll_fds(), &fds[slot::helper]);
+            deadline = std::min(deadline, helper_parent_->deadline());
         }
 
         const bool leased = supervisor != nullptr && launch_.leased;
-        if (leased) fds[slot::lease] = {lease_watch_.alarm(), POLLIN};
+        if (leased) fds[slot::lease] = {lease_watch_.timer_fd(), POLLIN};
         const bool returns_logs = current_ && current_->logs;
         if (returns_logs) {
-            std::ranges::copy(current_->logs->interests(), &fds[slot::logs]);
+            std::ranges::copy(current_->logs->poll_fds(), &fds[slot::logs]);
             deadline = std::min(deadline, current_->logs->deadline());
         }
         const bool attached = current_ && current_->relay;
         if (attached) {
-            fds[slot::client] = {current_->relay->client_alarm(), POLLIN};
-            std::ranges::copy(current_->relay->interests(), &fds[slot::streams]);
+            fds[slot::client] = {current_->relay->client_pidfd(), POLLIN};
+            std::ranges::copy(current_->relay->poll_fds(), &fds[slot::streams]);
         }
 
         const int ready =
@@ -175,15 +177,16 @@ private:
                    milliseconds_until(deadline));
         // Nothing tells us when another's child stops, so that is looked for with each sample.
         const bool may_have_stopped =
-            fds[slot::signals].revents != 0 || (shared_parent_ && ready == 0);
+            fds[slot::signals].revents != 0 || (helper_parent_ && ready == 0);
         if (fds[slot::signals].revents != 0) read_signals();
         if (attached && supervisor != nullptr && may_have_stopped)
             current_->relay->set_stopped(first_process_is_stopped(*supervisor));
-        if (fds[slot::oom_alarm].revents != 0 && supervisor != nullptr) supervisor->on_alarm();
+        if (fds[slot::oom_event_fd].revents != 0 && supervisor != nullptr)
+            supervisor->on_oom_event();
         if (fds[slot::log_pipes].revents != 0 || fds[slot::log_pipes + 1].revents != 0)
-            own_parent_.hear();
-        if (shared_parent_)
-            shared_parent_->hear(fds[slot::keeper].revents != 0, fds[slot::agent].revents != 0);
+            direct_parent_.on_ready();
+        if (helper_parent_)
+            helper_parent_->on_ready(fds[slot::helper].revents != 0, fds[slot::agent].revents != 0);
         if (attached && fds[slot::client].revents != 0) cancel_for_lost_client(*current_);
         if (fds[slot::worker].revents == 0) return;
         if (connected_) {
@@ -218,7 +221,7 @@ private:
             // After the end of its input the socket stays open, so that a worker which has
             // dismissed us sees it close only when we are gone.
             connected_ = link_->fill();
-            while (const auto frame = link_->next()) obey(*frame);
+            while (const auto frame = link_->next()) handle_order(*frame);
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::protocol) throw;
             link_.reset();
@@ -226,15 +229,15 @@ private:
         }
     }
 
-    void obey(const Frame& frame) {
+    void handle_order(const Frame& frame) {
         if (frame.is<LaunchOrder>()) {
-            begin(frame.as<LaunchOrder>());
+            start_attempt(frame.as<LaunchOrder>());
         } else if (frame.is<ForgetOrder>()) {
             forget(frame.as<ForgetOrder>());
         } else if (frame.is<SharedCpusOrder>()) {
-            share(frame.as<SharedCpusOrder>().cpus);
+            set_shared_cpus(frame.as<SharedCpusOrder>().cpus);
         } else if (current_ && current_->key == frame.as<AboutAttempt>().key) {
-            steer(*current_, frame);
+            handle_attempt_order(*current_, frame);
         }
     }
 
@@ -245,13 +248,13 @@ private:
         }
     }
 
-    void share(const RangeSet& cpus) {
+    void set_shared_cpus(const RangeSet& cpus) {
         shared_cpus_ = cpus == affinity_of() ? RangeSet{} : cpus;
-        if (current_ && current_->stages) current_->stages->share(shared_cpus_);
+        if (current_ && current_->stages) current_->stages->set_shared_cpus(shared_cpus_);
         link_->send(MoveReport{});
     }
 
-    void steer(Current& current, const Frame& frame) {
+    void handle_attempt_order(Current& current, const Frame& frame) {
         if (frame.is<DesiredStateOrder>()) {
             const auto order = frame.as<DesiredStateOrder>();
             if (current.stages) current.stages->desired_state(order.desired_state, order.limits);
@@ -279,7 +282,7 @@ private:
         }
     }
 
-    void begin(LaunchOrder order) {
+    void start_attempt(LaunchOrder order) {
         if (current_) throw Error{ErrorKind::protocol, "a launch came while a job was running"};
         unpack_over(launch_, std::move(order));
         // To refuse is to leave: the worker then sees in the journal that this never started.
@@ -293,22 +296,22 @@ private:
         current.key = launch_.key;
         if (launch_.attachment) current.relay.emplace(launch_, *launch_.attachment);
         if (launch_.returned) current.logs.emplace(launch_, spool_.folder());
-        current.stages.emplace(stand_for(launch_), Stages::Stand{&own_parent_, &no_cgroup_},
+        current.stages.emplace(host_for(launch_), Stages::ProcessHost{&direct_parent_, &no_cgroup_},
                                launch_, [&current] {
                                    const StandardStreams streams =
                                        current.relay ? current.relay->open() : StandardStreams{};
                                    return current.logs ? current.logs->open(streams) : streams;
                                });
-        current.stages->share(shared_cpus_);
+        current.stages->set_shared_cpus(shared_cpus_);
         if (current.relay && current.relay->client_is_gone()) cancel_for_lost_client(current);
         supervise(current);  // so that a signal right behind the launch finds a process
     }
 
     // What a shared instance runs for itself cannot enter a cgroup, as only the launcher can.
-    Stages::Stand stand_for(const Launch& launch) {
-        if (!shared_parent_) return {&own_parent_, &lease_};
-        if (launch.run_as) return {&*shared_parent_, &lease_};
-        return {&own_parent_, &no_cgroup_};
+    Stages::ProcessHost host_for(const Launch& launch) {
+        if (!helper_parent_) return {&direct_parent_, &executor_cgroup_};
+        if (launch.run_as) return {&*helper_parent_, &executor_cgroup_};
+        return {&direct_parent_, &no_cgroup_};
     }
 
     // The broker does this too, but may be down.
@@ -324,10 +327,10 @@ private:
         if (launch_.leased && lease_watch_.has_expired()) current.stages->expire();
         if (!current.stages->advance()) {
             const std::optional<Result>& early = current.stages->result();
-            if (!early || current.noted) return;
+            if (!early || current.recorded_early) return;
             const bool has_epilog = launch_.hooks && launch_.hooks->epilog;
-            current.noted = journal_.record(
-                current.key, current.logs ? without_its_log(*early) : *early,
+            current.recorded_early = journal_.record(
+                current.key, current.logs ? provisional_result(*early) : *early,
                 has_epilog ? epilog_missed(current.key) : NodeOutcome{.untidy = true});
             return;
         }
@@ -349,12 +352,12 @@ private:
     }
 
     void advance() {
-        if (shared_parent_) shared_parent_->tend();
+        if (helper_parent_) helper_parent_->on_deadline();
         const bool retired = current_ && advance(*current_);
         if (connected_) link_->flush();
         if (!retired) return;
         current_.reset();
-        lease_.release();
+        executor_cgroup_.release();
     }
 
     // True once there is nothing left to do for it but to remember its result.
@@ -369,15 +372,15 @@ private:
             if (connected_) current.logs->transmit(*link_);
         }
         if (!current.result) return false;
-        if (current.logs && !current.logs->settled()) {
-            current.awaits_log =
-                current.awaits_log || journal_.record(current.key, without_its_log(*current.result),
-                                                      current.node_outcome);
+        if (current.logs && !current.logs->is_complete()) {
+            current.awaits_log = current.awaits_log ||
+                                 journal_.record(current.key, provisional_result(*current.result),
+                                                 current.node_outcome);
             return false;
         }
         current.journaled = current.journaled ||
                             journal_.record(current.key, *current.result, current.node_outcome);
-        if (current.relay && !current.relay->settled()) return false;
+        if (current.relay && !current.relay->is_complete()) return false;
         unstored_.push_back({{current.key, std::move(*current.result), {}, current.node_outcome},
                              current.journaled});
         if (connected_) link_->send(unstored_.back().report);
@@ -391,11 +394,11 @@ private:
     UniqueFd listener_;
     Journal journal_;
     UniqueFd signals_;
-    CgroupLease lease_;
+    ExecutorCgroup executor_cgroup_;
     LeaseWatch lease_watch_{spool_.folder()};
-    CgroupLease no_cgroup_{{}};
-    OwnParent own_parent_;
-    std::optional<SharedParent> shared_parent_;
+    ExecutorCgroup no_cgroup_{{}};
+    DirectParent direct_parent_;
+    std::optional<HelperParent> helper_parent_;
     Launch launch_;         // the last one, whose environment the next may inherit
     RangeSet shared_cpus_;  // none: all of ours
     bool connected_ = false;
@@ -411,7 +414,7 @@ int executor_main(std::span<const std::string> arguments) {
     set_process_name("rmgr-executor");
     try {
         Executor{Spool{arguments[0]}, arguments[1]}.run();
-    } catch (const KeeperLink::KeeperGone& gone) {
+    } catch (const HelperLink::HelperGone& gone) {
         throw Error{ErrorKind::system, gone.what(), "any job that it had is lost"};
     }
     return 0;

@@ -19,7 +19,7 @@ public:
     // Also sets the alarm for the next time at which that could change.
     bool has_expired();
     // Readable when it is worth asking again, or -1.
-    [[nodiscard]] int alarm() const { return timer_.get(); }
+    [[nodiscard]] int timer_fd() const { return timer_.get(); }
 
 private:
     std::string spool_;

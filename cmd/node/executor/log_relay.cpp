@@ -12,7 +12,7 @@ namespace rmgr {
 namespace {
 
 constexpr std::size_t chunk_size = 64 * kib;
-constexpr Duration patience_once_cancelled = std::chrono::seconds{10};
+constexpr Duration timeout_after_cancel = std::chrono::seconds{10};
 
 UniqueFd nameless_file(const std::string& folder) {
     std::string path = folder + "/backlog-XXXXXX";
@@ -27,10 +27,10 @@ LogRelay::LogRelay(const Launch& launch, std::string spool)
     : returned_(launch.returned.value()),
       limit_(launch.log_limit),
       spool_(std::move(spool)),
-      outlets_{{{{launch.key, Channel::log}}, {{launch.key, Channel::error_log}}}} {}
+      outputs_{{{{launch.key, Channel::log}}, {{launch.key, Channel::error_log}}}} {}
 
 // See LogData.
-void LogRelay::Outlet::begin() {
+void LogRelay::Output::begin() {
     if (!std::exchange(begun, true)) sender.push(" ");
 }
 
@@ -41,80 +41,80 @@ StandardStreams LogRelay::open(StandardStreams streams) {
             {.merge_error = returned_.merged}, false, returned_.output, returned_.error});
     if (returned_.output) streams.descriptors[1] = pipes_->job_ends().descriptors[1];
     if (returned_.error) streams.descriptors[2] = pipes_->job_ends().descriptors[2];
-    if (returned_.output && returned_.named) outlets_[0].begin();
-    if (apart) outlets_[1].begin();
+    if (returned_.output && returned_.named) outputs_[0].begin();
+    if (apart) outputs_[1].begin();
     return streams;
 }
 
-int LogRelay::pipe_of(const Outlet& outlet) const {
-    if (!pipes_ || outlet.blocked || outlet.left_behind <= 0) return -1;
-    if (!finished_ && limit_ > 0 && outlet.written >= limit_) return -1;
-    return &outlet == outlets_.data() ? pipes_->output() : pipes_->error();
+int LogRelay::pipe_of(const Output& stream) const {
+    if (!pipes_ || stream.blocked || stream.left_behind <= 0) return -1;
+    if (!finished_ && limit_ > 0 && stream.written >= limit_) return -1;
+    return &stream == outputs_.data() ? pipes_->output() : pipes_->error();
 }
 
 void LogRelay::receive(const Frame& frame) {
     if (frame.is<StreamRewind>()) {
-        for (Outlet& outlet : outlets_) outlet.sender.rewind();
+        for (Output& stream : outputs_) stream.sender.rewind();
     } else if (const auto ack = frame.is<StreamAck>() ? frame.as<StreamAck>() : StreamAck{};
                is_log(ack.channel)) {
-        Outlet& outlet = outlets_.at(ack.channel == Channel::log ? 0 : 1);
-        outlet.sender.acknowledge(ack);
-        outlet.blocked = false;
+        Output& stream = outputs_.at(ack.channel == Channel::log ? 0 : 1);
+        stream.sender.acknowledge(ack);
+        stream.blocked = false;
         give_up_at_ = Clock::time_point::max();
     }
 }
 
 // False if there is no more to take for now.
-bool LogRelay::take_from_pipe(Outlet& outlet) {
-    const int pipe = pipe_of(outlet);
+bool LogRelay::take_from_pipe(Output& stream) {
+    const int pipe = pipe_of(stream);
     if (pipe < 0) return false;
     ssize_t count = 0;
-    if (outlet.written == 0 && outlet.sender.room() > 1) {
+    if (stream.written == 0 && stream.sender.room() > 1) {
         std::array<char, chunk_size> buffer;  // NOLINT(*-member-init): filled by read
-        count = ::read(pipe, buffer.data(), std::min(buffer.size(), outlet.sender.room() - 1));
-        if (count > 0) outlet.begin();
-        if (count > 0) outlet.sender.push({buffer.data(), static_cast<std::size_t>(count)});
+        count = ::read(pipe, buffer.data(), std::min(buffer.size(), stream.sender.room() - 1));
+        if (count > 0) stream.begin();
+        if (count > 0) stream.sender.push({buffer.data(), static_cast<std::size_t>(count)});
     } else {
-        if (!outlet.backlog) outlet.backlog = nameless_file(spool_);
-        count = ::splice(pipe, nullptr, outlet.backlog.get(), &outlet.written, chunk_size,
+        if (!stream.backlog) stream.backlog = nameless_file(spool_);
+        count = ::splice(pipe, nullptr, stream.backlog.get(), &stream.written, chunk_size,
                          SPLICE_F_NONBLOCK);
-        outlet.blocked = count < 0 && errno != EAGAIN;
+        stream.blocked = count < 0 && errno != EAGAIN;
     }
-    if (finished_ && !outlet.blocked)
-        outlet.left_behind = count > 0 ? outlet.left_behind - count : 0;
+    if (finished_ && !stream.blocked)
+        stream.left_behind = count > 0 ? stream.left_behind - count : 0;
     return count > 0;
 }
 
 void LogRelay::pump() {
-    for (Outlet& outlet : outlets_) {
-        while (take_from_pipe(outlet) && finished_) {
+    for (Output& stream : outputs_) {
+        while (take_from_pipe(stream) && finished_) {
         }
-        if (outlet.written == 0 || outlet.sender.room() == 0) continue;
-        std::string bytes(outlet.sender.room(), '\0');
+        if (stream.written == 0 || stream.sender.room() == 0) continue;
+        std::string bytes(stream.sender.room(), '\0');
         const ssize_t count =
-            ::pread(outlet.backlog.get(), bytes.data(), bytes.size(), outlet.read);
+            ::pread(stream.backlog.get(), bytes.data(), bytes.size(), stream.read);
         bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-        outlet.sender.push(bytes);
-        outlet.read += count;
-        if (count > 0 && outlet.read < outlet.written) continue;
-        outlet.backlog.reset();
-        outlet.read = outlet.written = 0;
+        stream.sender.push(bytes);
+        stream.read += count;
+        if (count > 0 && stream.read < stream.written) continue;
+        stream.backlog.reset();
+        stream.read = stream.written = 0;
     }
     if (finished_ && cancelled_)
-        give_up_at_ = std::min(give_up_at_, Clock::now() + patience_once_cancelled);
+        give_up_at_ = std::min(give_up_at_, Clock::now() + timeout_after_cancel);
 }
 
-std::array<pollfd, 2> LogRelay::interests() const {
-    return {pollfd{pipe_of(outlets_[0]), POLLIN}, pollfd{pipe_of(outlets_[1]), POLLIN}};
+std::array<pollfd, 2> LogRelay::poll_fds() const {
+    return {pollfd{pipe_of(outputs_[0]), POLLIN}, pollfd{pipe_of(outputs_[1]), POLLIN}};
 }
 
 void LogRelay::transmit(Link& link) {
-    for (Outlet& outlet : outlets_) outlet.sender.transmit(link);
+    for (Output& stream : outputs_) stream.sender.transmit(link);
 }
 
-bool LogRelay::settled() const {
-    return Clock::now() >= give_up_at_ || std::ranges::all_of(outlets_, [](const Outlet& outlet) {
-               return outlet.written == 0 && outlet.sender.delivered();
+bool LogRelay::is_complete() const {
+    return Clock::now() >= give_up_at_ || std::ranges::all_of(outputs_, [](const Output& stream) {
+               return stream.written == 0 && stream.sender.delivered();
            });
 }
 

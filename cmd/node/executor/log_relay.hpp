@@ -22,7 +22,7 @@ public:
     // Takes the messages of stream.hpp, and passes over others.
     void receive(const Frame& frame);
     void pump();
-    [[nodiscard]] std::array<pollfd, 2> interests() const;
+    [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
     void transmit(Link& link);
 
     // The job is gone.
@@ -30,10 +30,10 @@ public:
     // Its result should not wait for long from now on.
     void cancel() { cancelled_ = true; }
     [[nodiscard]] Clock::time_point deadline() const { return give_up_at_; }
-    [[nodiscard]] bool settled() const;
+    [[nodiscard]] bool is_complete() const;
 
 private:
-    struct Outlet {
+    struct Output {
         StreamSender sender;
         bool begun = false;
         UniqueFd backlog;
@@ -45,14 +45,14 @@ private:
         void begin();
     };
 
-    [[nodiscard]] int pipe_of(const Outlet& outlet) const;
-    bool take_from_pipe(Outlet& outlet);
+    [[nodiscard]] int pipe_of(const Output& stream) const;
+    bool take_from_pipe(Output& stream);
 
     ReturnedLogs returned_;
     Bytes limit_;  // of a backlog, beyond which the job waits; 0: none
     std::string spool_;
     std::optional<JobStreams> pipes_;
-    std::array<Outlet, 2> outlets_;
+    std::array<Output, 2> outputs_;
     bool finished_ = false;
     bool cancelled_ = false;
     Clock::time_point give_up_at_ = Clock::time_point::max();

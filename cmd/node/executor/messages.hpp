@@ -13,7 +13,7 @@ namespace rmgr {
 // has already connected.
 constexpr int executor_listener_fd = 3;
 constexpr int executor_journal_fd = 4;
-constexpr int executor_keeper_fd = 5;  // on a shared instance
+constexpr int executor_helper_fd = 5;  // on a shared instance
 
 // Executors outlive an upgrade, so their messages have a version of their own.
 constexpr std::int64_t executor_protocol_version = 1;

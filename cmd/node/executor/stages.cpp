@@ -11,17 +11,17 @@
 #include "core/job/roles.hpp"
 #include "core/launch/environment.hpp"
 #include "core/launch/launch.hpp"
+#include "exec/job/cleanup.hpp"
 #include "exec/process/self.hpp"
-#include "exec/removal.hpp"
 
 namespace rmgr {
 namespace {
 
-constexpr off_t longest_last_line = 300;
-constexpr Duration time_to_die = std::chrono::seconds{5};
+constexpr off_t max_last_line = 300;
+constexpr Duration kill_timeout = std::chrono::seconds{5};
 
 std::string last_line_of(int file) {
-    ::lseek(file, std::max<off_t>(::lseek(file, 0, SEEK_END) - longest_last_line, 0), SEEK_SET);
+    ::lseek(file, std::max<off_t>(::lseek(file, 0, SEEK_END) - max_last_line, 0), SEEK_SET);
     const std::string tail = read_all(file).value_or("");
     const std::string_view text = trim(tail);
     return printable(text.substr(text.rfind('\n') + 1));
@@ -35,7 +35,7 @@ NodeOutcome epilog_missed(const AttemptKey& key) {
                 key.job)};
 }
 
-Stages::Stages(Stand for_job, Stand for_hooks, const Launch& launch,
+Stages::Stages(ProcessHost for_job, ProcessHost for_hooks, const Launch& launch,
                Supervisor::StreamSource streams)
     : for_job_(for_job),
       for_hooks_(for_hooks),
@@ -45,7 +45,7 @@ Stages::Stages(Stand for_job, Stand for_hooks, const Launch& launch,
     begin_from(Stage::prolog);
 }
 
-bool Stages::is_due(Stage stage) const {
+bool Stages::is_needed(Stage stage) const {
     const std::optional<Hooks>& hooks = launch_->hooks;
     switch (stage) {
         case Stage::prolog: return hooks && hooks->prolog;
@@ -61,7 +61,7 @@ bool Stages::is_due(Stage stage) const {
 }
 
 bool Stages::begin_from(Stage stage) {
-    while (!is_due(stage)) {
+    while (!is_needed(stage)) {
         if (stage == Stage::epilog) return false;
         stage = static_cast<Stage>(static_cast<int>(stage) + 1);
     }
@@ -71,15 +71,15 @@ bool Stages::begin_from(Stage stage) {
     if (stage == Stage::epilog) begin_hook(launch_->hooks.value().epilog.value());
     if (stage == Stage::job && launch_->scratch) has_scratch_ = node_outcome_.untidy = true;
     if (stage == Stage::job) begin_job();
-    if (stage == Stage::clear) begin_errand(remover_role, {scratch.folder + '/'});
+    if (stage == Stage::clear) begin_own_program(cleanup_role, {scratch.folder + '/'});
     if (stage == Stage::send) {
         has_scratch_ = node_outcome_.untidy = true;
-        begin_errand(stager_role, {scratch.folder});
+        begin_own_program(stager_role, {scratch.folder});
     }
     if (stage == Stage::fetch) {
         std::vector<std::string> words{scratch.folder};
         words.insert(words.end(), scratch.fetch.begin(), scratch.fetch.end());
-        begin_errand(stager_role, words);
+        begin_own_program(stager_role, words);
     }
     return true;
 }
@@ -91,80 +91,83 @@ void Stages::begin_job() {
             ::open(hosts->path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644)};
         write_all(file.get(), hosts->text);
     }
-    Supervisor& job = supervisor_.emplace(*for_job_.parent, *for_job_.lease, *launch_, streams_);
+    Supervisor& job =
+        supervisor_.emplace(*for_job_.parent, *for_job_.executor_cgroup, *launch_, streams_);
     job.change_limits(limits_);
-    job.share(shared_cpus_);
+    job.set_shared_cpus(shared_cpus_);
     job.desired_state(desired_state_);
     if (abandoned_) job.abandon();
     if (expired_) job.expire();
 }
 
 StandardStreams Stages::capture_output() {
-    helper_output_.reset(::memfd_create("output", MFD_CLOEXEC));
-    if (!helper_output_) throw_failure("cannot keep the output of a helper", errno);
-    return {{-1, helper_output_.get(), helper_output_.get()}};
+    stage_output_.reset(::memfd_create("output", MFD_CLOEXEC));
+    if (!stage_output_) throw_failure("cannot keep the output of a helper", errno);
+    return {{-1, stage_output_.get(), stage_output_.get()}};
 }
 
 void Stages::begin_hook(const std::string& program) {
     const Hooks& hooks = launch_->hooks.value();
-    hook_given_up_ = Clock::now() + hooks.time + launch_->limits.grace + time_to_die;
-    helper_ = {.key = launch_->key,
-               .command = {program},
-               .cwd = "/",
-               .context = {hooks.environment},
-               .limits = {.time = hooks.time, .grace = launch_->limits.grace}};
-    if (result_) set_variable(helper_.context.environment, "RM_JOB_STATE", name_of(result_->state));
-    supervisor_.emplace(*for_hooks_.parent, *for_hooks_.lease, helper_,
+    hook_deadline_ = Clock::now() + hooks.time + launch_->limits.grace + kill_timeout;
+    stage_launch_ = {.key = launch_->key,
+                     .command = {program},
+                     .cwd = "/",
+                     .context = {hooks.environment},
+                     .limits = {.time = hooks.time, .grace = launch_->limits.grace}};
+    if (result_)
+        set_variable(stage_launch_.context.environment, "RM_JOB_STATE", name_of(result_->state));
+    supervisor_.emplace(*for_hooks_.parent, *for_hooks_.executor_cgroup, stage_launch_,
                         [this] { return capture_output(); });
 }
 
 // It runs as the job's user, but outside the job's limits on time and memory.
-void Stages::begin_errand(std::string_view role, const std::vector<std::string>& arguments) {
-    helper_ = {.key = launch_->key,
-               .command = role_command(role, arguments),
-               .cwd = "/",
-               .context = {.umask = 077},
-               .limits = {.grace = launch_->limits.grace,
-                          .cpus = launch_->limits.cpus,
-                          .cpu_limit = launch_->limits.cpu_limit,
-                          .processes = launch_->limits.processes},
-               .run_as = launch_->run_as,
-               .returned = ReturnedLogs{}};
-    if (helper_.run_as) helper_.run_as->tmp_prefix.reset();
+void Stages::begin_own_program(std::string_view role, const std::vector<std::string>& arguments) {
+    stage_launch_ = {.key = launch_->key,
+                     .command = role_command(role, arguments),
+                     .cwd = "/",
+                     .context = {.umask = 077},
+                     .limits = {.grace = launch_->limits.grace,
+                                .cpus = launch_->limits.cpus,
+                                .cpu_limit = launch_->limits.cpu_limit,
+                                .processes = launch_->limits.processes},
+                     .run_as = launch_->run_as,
+                     .returned = ReturnedLogs{}};
+    if (stage_launch_.run_as) stage_launch_.run_as->tmp_prefix.reset();
     std::ranges::copy_if(launch_->context.environment,
-                         std::back_inserter(helper_.context.environment),
+                         std::back_inserter(stage_launch_.context.environment),
                          [](const std::string& entry) { return entry.starts_with("RM_"); });
     if (unfetched_)
-        set_variable(helper_.context.environment, "RM_JOB_STATE", name_of(unfetched_->state));
+        set_variable(stage_launch_.context.environment, "RM_JOB_STATE", name_of(unfetched_->state));
     supervisor_
-        .emplace(*for_job_.parent, *for_job_.lease, helper_, [this] { return capture_output(); })
-        .share(shared_cpus_);
+        .emplace(*for_job_.parent, *for_job_.executor_cgroup, stage_launch_,
+                 [this] { return capture_output(); })
+        .set_shared_cpus(shared_cpus_);
 }
 
 // What a hook runs through sudo is not ours to kill.
 std::optional<Result> Stages::advance_stage() {
     auto result = current().advance();
-    if (result || !is_hook() || Clock::now() < hook_given_up_) return result;
+    if (result || !is_hook() || Clock::now() < hook_deadline_) return result;
     left_a_child_ = true;
     return Result{.state = JobState::failed, .reason = Reason::timeout};
 }
 
 bool Stages::advance() {
     while (auto result = advance_stage()) {
-        if (!follow(std::move(*result))) return true;
+        if (!on_stage_ended(std::move(*result))) return true;
     }
     if (job() == nullptr) return false;
     for (const auto& [number, reach] : std::exchange(signals_, {})) current().signal(number, reach);
     return false;
 }
 
-void Stages::follow_errand(Result result) {
+void Stages::on_own_program_ended(Result result) {
     const bool succeeded = result.state == JobState::succeeded;
     if (stage_ == Stage::clear) node_outcome_.untidy = !succeeded || tmpdir_is_left_;
     if (stage_ == Stage::clear || (stage_ == Stage::send && succeeded)) return;
     if (result.state == JobState::failed && result.reason != Reason::lost) {
         result.reason = Reason::transfer;
-        if (!result.detail) result.detail = last_line_of(helper_output_.get());
+        if (!result.detail) result.detail = last_line_of(stage_output_.get());
     }
     result_ = std::exchange(unfetched_, std::nullopt).value_or(Result{});
     result_->ended_at = wall_time();
@@ -176,19 +179,19 @@ void Stages::follow_errand(Result result) {
     result_->detail = std::move(result.detail);
 }
 
-bool Stages::follow(Result result) {
+bool Stages::on_stage_ended(Result result) {
     if (stage_ == Stage::job) {
         if (launch_->hosts) ::unlink(launch_->hosts->path.c_str());
-        tmpdir_is_left_ = current().is_untidy();
+        tmpdir_is_left_ = current().has_left_tmpdir();
         node_outcome_.untidy = node_outcome_.untidy || tmpdir_is_left_;
         const bool fetches = has_scratch_ && !launch_->scratch.value().fetch.empty() &&
                              desired_state_ != DesiredState::cancel && !abandoned_ && !expired_ &&
                              result.reason != Reason::launch;
         (fetches ? unfetched_ : result_) = std::move(result);
     } else if (!is_hook()) {
-        follow_errand(std::move(result));
+        on_own_program_ended(std::move(result));
     } else if (result.state == JobState::failed && !abandoned_) {
-        node_outcome_.node_fault = fault_in(result);
+        node_outcome_.node_fault = describe_fault(result);
     }
     if (stage_ == Stage::epilog) return false;
     if (stage_ == Stage::prolog && node_outcome_.node_fault) {
@@ -202,13 +205,14 @@ bool Stages::follow(Result result) {
     return begin_from(static_cast<Stage>(static_cast<int>(stage_) + 1));
 }
 
-std::string Stages::fault_in(const Result& result) const {
+std::string Stages::describe_fault(const Result& result) const {
     std::string how = exit_text(result).value_or("failed: " + result.detail.value_or(""));
     if (result.reason == Reason::timeout)
-        how = "ran past its limit of " + format_duration(helper_.limits.time.value_or(Duration{}));
-    const std::string said = helper_output_ ? last_line_of(helper_output_.get()) : "";
+        how = "ran past its limit of " +
+              format_duration(stage_launch_.limits.time.value_or(Duration{}));
+    const std::string last_line = stage_output_ ? last_line_of(stage_output_.get()) : "";
     return fmt::format("the {} of job {} {}{}{}", stage_ == Stage::prolog ? "prolog" : "epilog",
-                       launch_->key.job, how, said.empty() ? "" : ": ", said);
+                       launch_->key.job, how, last_line.empty() ? "" : ": ", last_line);
 }
 
 // A hook runs to its end whatever becomes of the job, or the node could be left half prepared.
@@ -227,9 +231,9 @@ void Stages::signal(int signal, SignalReach reach) {
     if (job() != nullptr) current().signal(signal, reach);
 }
 
-void Stages::share(const RangeSet& cpus) {
+void Stages::set_shared_cpus(const RangeSet& cpus) {
     shared_cpus_ = cpus;
-    if (job() != nullptr) current().share(cpus);
+    if (job() != nullptr) current().set_shared_cpus(cpus);
 }
 
 void Stages::abandon() {

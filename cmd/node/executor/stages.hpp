@@ -13,13 +13,14 @@ NodeOutcome epilog_missed(const AttemptKey& key);
 class Stages {
 public:
     // Who is the parent of a stage's processes, and where they are confined.
-    struct Stand {
-        Parent* parent = nullptr;
-        CgroupLease* lease = nullptr;
+    struct ProcessHost {
+        JobParent* parent = nullptr;
+        ExecutorCgroup* executor_cgroup = nullptr;
     };
 
     // `launch` must outlive it.
-    Stages(Stand for_job, Stand for_hooks, const Launch& launch, Supervisor::StreamSource streams);
+    Stages(ProcessHost for_job, ProcessHost for_hooks, const Launch& launch,
+           Supervisor::StreamSource streams);
 
     // True once the last stage is over. After that, only the next two may be called.
     bool advance();
@@ -33,7 +34,7 @@ public:
 
     void desired_state(DesiredState desired_state, const std::optional<Limits>& limits = {});
     void signal(int signal, SignalReach reach);
-    void share(const RangeSet& cpus);
+    void set_shared_cpus(const RangeSet& cpus);
     void abandon();
     // Its lease has run out.
     void expire();
@@ -48,26 +49,26 @@ private:
     [[nodiscard]] bool is_hook() const {
         return stage_ == Stage::prolog || stage_ == Stage::epilog;
     }
-    [[nodiscard]] bool is_due(Stage stage) const;
+    [[nodiscard]] bool is_needed(Stage stage) const;
     // The first that is due from `stage` on. False if there is none.
     bool begin_from(Stage stage);
     void begin_job();
-    void begin_errand(std::string_view role, const std::vector<std::string>& arguments);
+    void begin_own_program(std::string_view role, const std::vector<std::string>& arguments);
     StandardStreams capture_output();
-    void follow_errand(Result result);
+    void on_own_program_ended(Result result);
     void begin_hook(const std::string& program);
     // False if no stage follows.
-    bool follow(Result result);
-    [[nodiscard]] std::string fault_in(const Result& result) const;
+    bool on_stage_ended(Result result);
+    [[nodiscard]] std::string describe_fault(const Result& result) const;
 
-    Stand for_job_;
-    Stand for_hooks_;
+    ProcessHost for_job_;
+    ProcessHost for_hooks_;
     const Launch* launch_;
     Supervisor::StreamSource streams_;
     Stage stage_ = Stage::job;
-    Launch helper_;  // of any stage but the job
-    UniqueFd helper_output_;
-    Clock::time_point hook_given_up_;
+    Launch stage_launch_;  // of any stage but the job
+    UniqueFd stage_output_;
+    Clock::time_point hook_deadline_;
     bool left_a_child_ = false;
     std::optional<Supervisor> supervisor_;
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t chunk_size = 64 * kib;
 constexpr std::size_t tail_size = 2 * kib;
 // The most that a pipe holds. More could only come from a process outside the job.
-constexpr std::size_t most_left_behind = mib;
+constexpr std::size_t max_pipe_content = mib;
 
 // How much of `bytes` is dealt with. What has nowhere to go is dropped.
 std::size_t write_some(int fd, std::string_view bytes) {
@@ -56,7 +56,7 @@ void StreamRelay::receive(const Frame& frame) {
     } else if (frame.is<StreamRewind>()) {
         output_.sender.rewind();
         error_.sender.rewind();
-        if (ever_halted_) told_.reset();
+        if (ever_halted_) reported_halt_.reset();
     } else if (frame.is<Resize>() && plan_.attachment.terminal) {
         plan_.attachment.terminal = frame.as<Resize>().size;
         if (streams_) streams_->resize(*plan_.attachment.terminal);
@@ -66,13 +66,13 @@ void StreamRelay::receive(const Frame& frame) {
 void StreamRelay::pump() {
     if (streams_) {
         pump_input();
-        read_into(output_, streams_->output(), appetite(output_));
-        read_into(error_, streams_->error(), appetite(error_));
+        read_into(output_, streams_->output(), read_size(output_));
+        read_into(error_, streams_->error(), read_size(error_));
     }
-    for (Outlet* outlet : {&output_, &error_}) {
-        const std::size_t count = std::min(outlet->overflow.size(), outlet->sender.room());
-        outlet->sender.push(std::string_view{outlet->overflow}.substr(0, count));
-        outlet->overflow.erase(0, cancelled_ ? std::string::npos : count);
+    for (Output* stream : {&output_, &error_}) {
+        const std::size_t count = std::min(stream->overflow.size(), stream->sender.room());
+        stream->sender.push(std::string_view{stream->overflow}.substr(0, count));
+        stream->overflow.erase(0, cancelled_ ? std::string::npos : count);
     }
 }
 
@@ -101,38 +101,38 @@ void StreamRelay::pump_input() {
         input_.consume(count);
     }
     if (!input_.finished()) return;
-    if (!closing_keys_) closing_keys_ = streams_->end_input(in_mid_line_);
-    closing_keys_->erase(0, write_some(streams_->input(), *closing_keys_));
+    if (!eof_keys_) eof_keys_ = streams_->end_input(in_mid_line_);
+    eof_keys_->erase(0, write_some(streams_->input(), *eof_keys_));
 }
 
-std::size_t StreamRelay::appetite(const Outlet& outlet) const {
-    return cancelled_ ? chunk_size : outlet.sender.room();
+std::size_t StreamRelay::read_size(const Output& stream) const {
+    return cancelled_ ? chunk_size : stream.sender.room();
 }
 
-std::size_t StreamRelay::read_into(Outlet& outlet, int fd, std::size_t most) {
+std::size_t StreamRelay::read_into(Output& stream, int fd, std::size_t most) {
     if (fd < 0 || most == 0) return 0;
     std::array<char, chunk_size> buffer;  // NOLINT(*-member-init): filled by read
     const ssize_t count = ::read(fd, buffer.data(), std::min(most, buffer.size()));
     if (count <= 0) return 0;
     const std::string_view bytes{buffer.data(), static_cast<std::size_t>(count)};
-    outlet.overflow += bytes;
+    stream.overflow += bytes;
     streamed_ += count;
-    if (outlet.carries_errors) {
+    if (stream.carries_errors) {
         error_tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), tail_size));
         error_tail_.erase(0, error_tail_.size() - std::min(error_tail_.size(), tail_size));
     }
     return bytes.size();
 }
 
-std::array<pollfd, 3> StreamRelay::interests() const {
+std::array<pollfd, 3> StreamRelay::poll_fds() const {
     const auto when = [](bool wanted, int fd, short event) {
         return pollfd{wanted ? fd : -1, event, 0};
     };
     if (!streams_) return {pollfd{.fd = -1}, pollfd{.fd = -1}, pollfd{.fd = -1}};
-    const bool to_write = !input_.available().empty() || (closing_keys_ && !closing_keys_->empty());
+    const bool to_write = !input_.available().empty() || (eof_keys_ && !eof_keys_->empty());
     return {when(to_write, streams_->input(), POLLOUT),
-            when(appetite(output_) > 0, streams_->output(), POLLIN),
-            when(appetite(error_) > 0, streams_->error(), POLLIN)};
+            when(read_size(output_) > 0, streams_->output(), POLLIN),
+            when(read_size(error_) > 0, streams_->error(), POLLIN)};
 }
 
 void StreamRelay::transmit(Link& link) {
@@ -141,15 +141,15 @@ void StreamRelay::transmit(Link& link) {
     error_.sender.transmit(link);
     Halt halt = stopped_ ? Halt::stopped : Halt::none;
     if (paused_) halt = Halt::paused;
-    if (cancelled_ || std::exchange(told_, halt) == halt) return;
+    if (cancelled_ || std::exchange(reported_halt_, halt) == halt) return;
     ever_halted_ = true;
     link.send(HaltNews{key_, halt});
 }
 
 void StreamRelay::drain() {
-    const auto empty = [&](Outlet& outlet, int fd) {
-        while (outlet.overflow.size() <= most_left_behind &&
-               read_into(outlet, fd, chunk_size) > 0) {
+    const auto empty = [&](Output& stream, int fd) {
+        while (stream.overflow.size() <= max_pipe_content &&
+               read_into(stream, fd, chunk_size) > 0) {
         }
     };
     empty(output_, streams_->output());
@@ -170,9 +170,9 @@ void StreamRelay::finish() {
     streams_.reset();
 }
 
-bool StreamRelay::settled() const {
-    const auto delivered = [](const Outlet& outlet) {
-        return outlet.overflow.empty() && outlet.sender.delivered();
+bool StreamRelay::is_complete() const {
+    const auto delivered = [](const Output& stream) {
+        return stream.overflow.empty() && stream.sender.delivered();
     };
     return cancelled_ || (delivered(output_) && delivered(error_));
 }

@@ -9,7 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "core/config/history_limits.hpp"
-#include "exec/removal.hpp"
+#include "exec/job/cleanup.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/system.hpp"
 
@@ -18,9 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Duration longest_kept = std::chrono::days{30};
+constexpr Duration max_age = std::chrono::days{30};
 // Each folder counts as at least this much, which bounds their number too.
-constexpr Bytes least_size = 5 * mib;
+constexpr Bytes min_size = 5 * mib;
 // It is locked while the instance runs, and then holds the size of the logs.
 constexpr const char* size_file = "/.size";
 
@@ -68,13 +68,12 @@ void remove_old_folders(const std::string& parent) {
         const std::string folder = fmt::format("{}/{}", parent, name);
         const bool has_ended = number_in_file(folder + size_file) || lock_folder(folder);
         if (!has_ended) continue;
-        total += std::max(size_of(folder), least_size);
+        total += std::max(size_of(folder), min_size);
         std::error_code failure;
         const auto ended_at = fs::last_write_time(folder + size_file, failure);
         if (failure) continue;
         const auto age = fs::file_time_type::clock::now() - ended_at;
-        if (age > longest_kept || (total > limits.max_logs && age > limits.min_age))
-            remove_tree(folder);
+        if (age > max_age || (total > limits.max_logs && age > limits.min_age)) remove_tree(folder);
     }
 }
 

@@ -9,13 +9,13 @@
 namespace rmgr {
 
 // A chore, as the user: one Round with a site.
-int factory_main(std::span<const std::string> arguments);
+int pilot_submitter_main(std::span<const std::string> arguments);
 
-// A worker that goes by a GuestOrder and leaves nothing behind. Its argument only tells it apart in
-// a list of processes.
-int guest_main(std::span<const std::string> arguments);
+// A worker that goes by a PilotConfig and leaves nothing behind. Its argument only tells it apart
+// in a list of processes.
+int pilot_main(std::span<const std::string> arguments);
 
 // Given an instance and a Borrower in JSON, tells the one of the other.
-int borrower_main(std::span<const std::string> arguments);
+int site_registration_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

@@ -73,7 +73,7 @@ std::string SiteScripts::framed(const std::string& body) const {
 }
 
 // A broker that this started would end with the factory.
-std::string SiteScripts::central(std::string_view command) const {
+std::string SiteScripts::rmgr_command(std::string_view command) const {
     return fmt::format("{}=1 {} {} --instance {}", no_start_variable, shell_word(program_), command,
                        shell_word(round_.settings.instance));
 }
@@ -89,9 +89,9 @@ std::string SiteScripts::list() const {
     return framed(fmt::format(
         "{}\njobs=$({} --csv --name '{}*')\n"
         R"sh(printf '%s\n' "$jobs" | awk -F , '{{ print $3, $1, $5 }}')sh",
-        shell_line(std::vector<std::string>{program_, std::string{borrower_role},
+        shell_line(std::vector<std::string>{program_, std::string{site_registration_role},
                                             round_.settings.instance, to_json(round_.borrower)}),
-        central("queue"), round_.prefix));
+        rmgr_command("queue"), round_.prefix));
 }
 
 std::vector<message::ListedPilot> SiteScripts::read_list(std::string_view output) const {
@@ -159,7 +159,8 @@ std::string SiteScripts::submit_command(const std::string& name) const {
     }
     return fmt::format(R"sh({1} --cpus {2} --time {3}s{4} --name {0} --cwd / )sh"
                        R"sh(--input "$PWD/{0}.sh" --output "$PWD/{0}.log" /bin/sh)sh",
-                       name, central("submit"), site.cpus, seconds, sized("--mem ", "--gpus "));
+                       name, rmgr_command("submit"), site.cpus, seconds,
+                       sized("--mem ", "--gpus "));
 }
 
 std::string SiteScripts::submit(std::int64_t pilot, const std::string& order) const {
@@ -171,7 +172,7 @@ std::string SiteScripts::submit(std::int64_t pilot, const std::string& order) co
                         : shell_word(program_);
     const std::string script = fmt::format(
         "#!/bin/sh\n{}\n{}", round_.settings.before_pilot.value_or(""),
-        with_input(fmt::format("exec {} {} {}", program, guest_role, name), "END_OF_ORDER", order));
+        with_input(fmt::format("exec {} {} {}", program, pilot_role, name), "END_OF_ORDER", order));
     return framed(with_input(fmt::format("cat >{}.sh", name), "END_OF_PILOT", script) +
                   fmt::format("chmod u+x {}.sh\n", name) + submit_command(name));
 }
@@ -179,7 +180,7 @@ std::string SiteScripts::submit(std::int64_t pilot, const std::string& order) co
 std::string SiteScripts::cancel(std::span<const std::string> batch_ids) const {
     constexpr auto commands = name_list("scancel", "condor_rm", "qdel", "kill");
     const std::string command = kind() == SiteKind::rmgr
-                                    ? central("cancel")
+                                    ? rmgr_command("cancel")
                                     : std::string{commands.at(static_cast<std::size_t>(kind()))};
     return framed(command + ' ' + shell_line(batch_ids));
 }
@@ -195,7 +196,7 @@ std::string SiteScripts::collect(std::span<const std::int64_t> pilots) const {
     return framed(body);
 }
 
-std::string SiteScripts::last_words_in(std::string_view output, std::int64_t pilot) const {
+std::string SiteScripts::last_lines_in(std::string_view output, std::int64_t pilot) const {
     const std::string mark = name_of(pilot) + ' ';
     std::vector<std::string> lines;
     for (const std::string_view line : split(output, '\n')) {

@@ -17,13 +17,13 @@ public:
     [[nodiscard]] std::string cancel(std::span<const std::string> batch_ids) const;
     // Prints each one's last lines, with its name before them, and removes its files.
     [[nodiscard]] std::string collect(std::span<const std::int64_t> pilots) const;
-    [[nodiscard]] std::string last_words_in(std::string_view output, std::int64_t pilot) const;
+    [[nodiscard]] std::string last_lines_in(std::string_view output, std::int64_t pilot) const;
 
 private:
     [[nodiscard]] SiteKind kind() const { return round_.settings.kind.value(); }
     [[nodiscard]] std::string name_of(std::int64_t pilot) const;
     [[nodiscard]] std::string framed(const std::string& body) const;
-    [[nodiscard]] std::string central(std::string_view command) const;
+    [[nodiscard]] std::string rmgr_command(std::string_view command) const;
     [[nodiscard]] bool ships_program() const;
     [[nodiscard]] std::string submit_command(const std::string& name) const;
     [[nodiscard]] std::string condor_description(const std::string& name) const;

@@ -5,9 +5,9 @@
 #include <csignal>
 #include <map>
 
+#include "cmd/client/routed_connection.hpp"
 #include "cmd/io/socket.hpp"
 #include "cmd/node/ranks/step_host.hpp"
-#include "cmd/node/transfer/call_line.hpp"
 #include "cmd/node/transfer/roles.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"
@@ -16,12 +16,12 @@ namespace rmgr {
 namespace {
 
 // The bell brings the name of each line that is dialled for this step.
-void host(const Instance& instance, int bell) {
-    host_step(std::nullopt, bell, [&]() -> std::optional<Link> {
+void host(const Instance& instance, int wakeup) {
+    host_step(std::nullopt, wakeup, [&]() -> std::optional<Link> {
         std::array<char, 64> line{};
-        if (::recv(bell, line.data(), line.size() - 1, 0) <= 0) return std::nullopt;
+        if (::recv(wakeup, line.data(), line.size() - 1, 0) <= 0) return std::nullopt;
         try {
-            return CallLine::answer(instance, line.data()).take_link();
+            return RoutedConnection::accept(instance, line.data()).take_link();
         } catch (const Error&) {
             return std::nullopt;  // `launch` dials again
         }
@@ -39,13 +39,13 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
     ::pthread_sigmask(SIG_SETMASK, &others, nullptr);
     const Instance instance = job_instance();
     // A step that is over keeps its name here, so that it cannot be started twice.
-    std::map<std::string, UniqueFd> bells;
+    std::map<std::string, UniqueFd> wakeups;
     std::map<pid_t, std::string> hosts;
     const auto ring = [&](const message::Ring& call) {
         for (pid_t ended = ::waitpid(-1, nullptr, WNOHANG); ended > 0;
              ended = ::waitpid(-1, nullptr, WNOHANG))
-            bells[hosts.extract(ended).mapped()].reset();
-        const auto [entry, fresh] = bells.try_emplace(call.call.topic);
+            wakeups[hosts.extract(ended).mapped()].reset();
+        const auto [entry, fresh] = wakeups.try_emplace(call.call.topic);
         if (fresh) {
             auto pair = socket_pair(SOCK_SEQPACKET);
             const int theirs = pair.second.get();
@@ -56,7 +56,7 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
                MSG_NOSIGNAL | MSG_DONTWAIT);
     };
     for (;;) {
-        until_reached([&] {
+        retry_until_reachable([&] {
             Client client = Client::for_running_job(instance);
             const Ref ref = client.send(message::Serve{own_attempt()});
             while (const auto frame = client.await(ref)) {

@@ -82,7 +82,7 @@ public:
     Rank(const Step& step, std::int64_t local_rank)
         : number_(step.first_rank + local_rank),
           pipes_({{}, false, true, true}),
-          outlets_{{{pipes_.output(), {stream_key(number_, false), Channel::output}},
+          outputs_{{{pipes_.output(), {stream_key(number_, false), Channel::output}},
                     {pipes_.error(), {stream_key(number_, false), Channel::error}},
                     {-1, {stream_key(number_, true), Channel::output}}}},
           pmi_input_(stream_key(number_, true), Channel::input) {
@@ -93,13 +93,13 @@ public:
         pidfd_ = open_pidfd(pid_);
         pmi_ = std::move(ours);
         ::fcntl(pmi_.get(), F_SETFL, O_NONBLOCK);
-        outlets_.back().fd = pmi_.get();
+        outputs_.back().fd = pmi_.get();
     }
 
-    void add_interests(std::vector<pollfd>& interests) const {
-        for (const Outlet& outlet : outlets_)
-            interests.push_back({outlet.sender.room() > 0 ? outlet.fd : -1, POLLIN});
-        if (!code_) interests.push_back({pidfd_.get(), POLLIN});
+    void add_poll_fds(std::vector<pollfd>& poll_fds) const {
+        for (const Output& stream : outputs_)
+            poll_fds.push_back({stream.sender.room() > 0 ? stream.fd : -1, POLLIN});
+        if (!code_) poll_fds.push_back({pidfd_.get(), POLLIN});
     }
 
     void take(const Frame& frame) {
@@ -107,7 +107,7 @@ public:
             if (const auto data = frame.as<StreamData>(); data.key.task == number_)
                 pmi_input_.receive(data, frame.payload());
         } else if (const auto ack = frame.as<StreamAck>(); ack.key.task == number_) {
-            outlets_
+            outputs_
                 .at(ack.key.number == 1 ? 2
                                         : static_cast<std::size_t>(ack.channel == Channel::error))
                 .sender.acknowledge(ack);
@@ -121,31 +121,31 @@ public:
         const std::string_view answers = pmi_input_.available();
         if (!answers.empty()) ::send(pmi_.get(), answers.data(), answers.size(), MSG_NOSIGNAL);
         pmi_input_.consume(answers.size());
-        for (Outlet& outlet : outlets_) {
-            while (outlet.fd >= 0 && outlet.sender.room() > 0) {
+        for (Output& stream : outputs_) {
+            while (stream.fd >= 0 && stream.sender.room() > 0) {
                 std::array<char, 64 * kib> buffer;  // NOLINT(*-member-init): filled by read
                 const ssize_t count =
-                    ::read(outlet.fd, buffer.data(), std::min(buffer.size(), outlet.sender.room()));
-                if (count == 0 || (count < 0 && (code_ || errno != EAGAIN))) outlet.fd = -1;
+                    ::read(stream.fd, buffer.data(), std::min(buffer.size(), stream.sender.room()));
+                if (count == 0 || (count < 0 && (code_ || errno != EAGAIN))) stream.fd = -1;
                 if (count <= 0) break;
-                outlet.sender.push({buffer.data(), static_cast<std::size_t>(count)});
+                stream.sender.push({buffer.data(), static_cast<std::size_t>(count)});
             }
         }
     }
 
     void transmit(Link& link) {
         pmi_input_.acknowledge(link);
-        for (Outlet& outlet : outlets_) outlet.sender.transmit(link);
-        const auto is_done = [](const Outlet& outlet) {
-            return outlet.fd < 0 && outlet.sender.delivered();
+        for (Output& stream : outputs_) stream.sender.transmit(link);
+        const auto is_done = [](const Output& stream) {
+            return stream.fd < 0 && stream.sender.delivered();
         };
-        if (code_ && std::ranges::all_of(outlets_, is_done) && !std::exchange(told_, true))
+        if (code_ && std::ranges::all_of(outputs_, is_done) && !std::exchange(exit_reported_, true))
             link.send(RankEnded{number_, *code_});
     }
 
     void rewind() {
-        for (Outlet& outlet : outlets_) outlet.sender.rewind();
-        told_ = false;
+        for (Output& stream : outputs_) stream.sender.rewind();
+        exit_reported_ = false;
     }
 
     [[nodiscard]] bool is_running() const { return !code_; }
@@ -155,34 +155,34 @@ public:
     }
 
 private:
-    struct Outlet {
+    struct Output {
         int fd;
         StreamSender sender;
     };
 
     std::int64_t number_;
     JobStreams pipes_;
-    std::array<Outlet, 3> outlets_;
+    std::array<Output, 3> outputs_;
     StreamReceiver pmi_input_;
     UniqueFd pmi_;
     pid_t pid_ = 0;
     UniqueFd pidfd_;
     std::optional<std::int64_t> code_;
-    bool told_ = false;
+    bool exit_reported_ = false;
 };
 
 // Then the ranks have had it too. Each arrival counts once.
-bool has_come_here(std::int64_t number) {
+bool take_pending_signal(std::int64_t number) {
     sigset_t one{};
     ::sigaddset(&one, static_cast<int>(number));
     const timespec at_once{};
     return ::sigtimedwait(&one, nullptr, &at_once) > 0;
 }
 
-class Host {
+class StepHost {
 public:
     // False once the step is over.
-    bool obey(const Frame& frame) {
+    bool handle_order(const Frame& frame) {
         if (frame.is<Step>()) {
             const auto step = frame.as<Step>();
             for (Rank& rank : ranks_) rank.rewind();
@@ -190,7 +190,7 @@ public:
         } else if (frame.is<StepSignals>()) {
             for (const auto signals = frame.as<StepSignals>().signals; signalled_ < signals.size();
                  ++signalled_) {
-                if (has_come_here(signals[signalled_])) continue;
+                if (take_pending_signal(signals[signalled_])) continue;
                 for (const Rank& rank : ranks_) rank.signal(signals[signalled_]);
             }
         } else if (!frame.is<StepOver>()) {
@@ -204,20 +204,20 @@ public:
     }
 
     // Returns what `poll` says of the bell.
-    short wait(Link* link, int bell) {
-        std::vector<pollfd> interests{{bell, POLLIN}};
+    short wait(Link* link, int wakeup) {
+        std::vector<pollfd> poll_fds{{wakeup, POLLIN}};
         for (Rank& rank : ranks_) {
             rank.pump();
             if (link != nullptr) rank.transmit(*link);
-            rank.add_interests(interests);
+            rank.add_poll_fds(poll_fds);
         }
         if (link != nullptr) {
             link->flush();
-            interests.push_back(link->interest());
+            poll_fds.push_back(link->interest());
         }
-        if (link != nullptr || bell >= 0 || has_running_ranks())
-            ::poll(interests.data(), interests.size(), -1);
-        return interests.front().revents;
+        if (link != nullptr || wakeup >= 0 || has_running_ranks())
+            ::poll(poll_fds.data(), poll_fds.size(), -1);
+        return poll_fds.front().revents;
     }
 
 private:
@@ -227,24 +227,24 @@ private:
 
 }  // namespace
 
-void host_step(std::optional<Link> link, int bell,
+void host_step(std::optional<Link> link, int wakeup,
                const std::function<std::optional<Link>()>& answer) {
     // What is meant for the ranks must not end their host, which they would not outlive.
     sigset_t all{};
     ::sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-    const bool outlives_link = bell >= 0;
-    for (Host host;;) {
+    const bool outlives_link = wakeup >= 0;
+    for (StepHost host;;) {
         const bool open = link && link->fill();
         while (const auto frame = link ? link->next() : std::nullopt) {
-            if (!host.obey(*frame)) return;
+            if (!host.handle_order(*frame)) return;
         }
         if (!open) link.reset();
-        if (!link && bell < 0 && !(outlives_link && host.has_running_ranks())) return;
-        const short events = host.wait(link ? &*link : nullptr, bell);
+        if (!link && wakeup < 0 && !(outlives_link && host.has_running_ranks())) return;
+        const short events = host.wait(link ? &*link : nullptr, wakeup);
         if ((events & POLLHUP) != 0) {
-            bell = -1;
+            wakeup = -1;
         } else if (auto fresh = events != 0 ? answer() : std::nullopt) {
             link = std::move(fresh);
         }

@@ -55,15 +55,15 @@ constexpr std::int64_t a_second = 1'000'000'000;
                          std::move(hint));
 }
 
-void send_content(CallLine& line, const Entry& entry, const std::string& path) {
+void send_content(RoutedConnection& connection, const Entry& entry, const std::string& path) {
     const UniqueFd file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     if (!file) cannot("read", path);
-    line.send(entry);
+    connection.send(entry);
     std::string buffer(128 * kib, '\0');
     for (ssize_t count = 1; count > 0;) {
         count = ::read(file.get(), buffer.data(), buffer.size());
         if (count < 0) cannot("read", path);
-        line.send(Chunk{}, {buffer.data(), static_cast<std::size_t>(count)});
+        connection.send(Chunk{}, {buffer.data(), static_cast<std::size_t>(count)});
     }
 }
 
@@ -77,8 +77,8 @@ std::size_t fingerprint(const std::string& name, const struct stat& status) {
                                                 nanoseconds(status.st_ctim), name));
 }
 
-void send_tree(CallLine& line, const TransferItem& item, const Fingerprints& untouched,
-               bool named) {
+void send_tree(RoutedConnection& connection, const TransferItem& item,
+               const Fingerprints& untouched, bool named) {
     const auto& [path, name, returns, may_be_missing] = item;
     struct stat status{};
     if ((named ? ::stat(path.c_str(), &status) : ::lstat(path.c_str(), &status)) != 0)
@@ -88,7 +88,7 @@ void send_tree(CallLine& line, const TransferItem& item, const Fingerprints& unt
                 {},         returns};
     std::error_code failure;
     if (S_ISREG(status.st_mode)) {
-        send_content(line, entry, path);
+        send_content(connection, entry, path);
         return;
     }
     if (S_ISDIR(status.st_mode)) {
@@ -97,7 +97,7 @@ void send_tree(CallLine& line, const TransferItem& item, const Fingerprints& unt
             const std::string last = child.path().filename();
             if (last.starts_with(own_file_prefix)) continue;
             send_tree(
-                line,
+                connection,
                 {child.path(), name == "." ? last : fmt::format("{}/{}", name, last), returns},
                 untouched, false);
         }
@@ -111,15 +111,15 @@ void send_tree(CallLine& line, const TransferItem& item, const Fingerprints& unt
     }
     errno = failure.value();
     if (failure) cannot("read", path);
-    if (name != ".") line.send(entry);
+    if (name != ".") connection.send(entry);
 }
 
 bool is_allowed(const std::string& name, std::span<const std::string> allowed) {
-    const auto strays = [](std::string_view part) {
+    const auto escapes = [](std::string_view part) {
         return part.empty() || part == "." || part == "..";
     };
     return !name.empty() && name.find('\0') == std::string::npos &&
-           std::ranges::none_of(split(name, '/'), strays) &&
+           std::ranges::none_of(split(name, '/'), escapes) &&
            std::ranges::any_of(
                allowed, [&](const std::string& top) { return top == "." || is_within(name, top); });
 }
@@ -130,8 +130,8 @@ std::string plain(const std::string& path) {
 
 class Receiver {
 public:
-    Receiver(CallLine& line, const TransferList& wanted, bool durable)
-        : line_(&line),
+    Receiver(RoutedConnection& connection, const TransferList& wanted, bool durable)
+        : connection_(&connection),
           wanted_(&wanted),
           top_(::open(wanted.home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
           durable_(durable) {
@@ -145,7 +145,7 @@ public:
         const std::string path = plain(wanted_->home + '/' + entry.name);
         if (entry.kind == Kind::link) check_link(entry, path);
         if (entry.kind == Kind::file && std::ranges::count(wanted_->logs, path, plain) > 0) {
-            while (!line_->receive().payload().empty()) {
+            while (!connection_->receive().payload().empty()) {
             }
             return;
         }
@@ -153,20 +153,20 @@ public:
         const UniqueFd place = enter(
             std::span{parts}.first(parts.size() - (entry.kind == Kind::folder ? 0 : 1)), path);
         if (entry.kind == Kind::folder) {
-            stamp(place.get(), entry);
+            set_attributes(place.get(), entry);
             return;
         }
-        const std::string draft = ".rmgr-" + random_hex(8);
+        const std::string temporary = ".rmgr-" + random_hex(8);
         try {
-            if (entry.kind == Kind::file) write(place.get(), draft, entry, path);
+            if (entry.kind == Kind::file) write(place.get(), temporary, entry, path);
             if (entry.kind == Kind::link &&
-                ::symlinkat(entry.target.c_str(), place.get(), draft.c_str()) != 0)
+                ::symlinkat(entry.target.c_str(), place.get(), temporary.c_str()) != 0)
                 cannot("write", path);
-            if (::renameat(place.get(), draft.c_str(), place.get(),
+            if (::renameat(place.get(), temporary.c_str(), place.get(),
                            std::string{parts.back()}.c_str()) != 0)
                 cannot("write", path);
         } catch (const Error&) {
-            ::unlinkat(place.get(), draft.c_str(), 0);
+            ::unlinkat(place.get(), temporary.c_str(), 0);
             throw;
         }
         if (durable_) ::fsync(place.get());
@@ -197,10 +197,10 @@ private:
     [[nodiscard]] UniqueFd enter(std::span<const std::string_view> folders,
                                  const std::string& path) const {
         UniqueFd place{::dup(top_.get())};
-        std::string way;
+        std::string walked;
         for (const std::string_view part : folders) {
             const std::string name{part};
-            way += (way.empty() ? "" : "/") + name;
+            walked += (walked.empty() ? "" : "/") + name;
             ::mkdirat(place.get(), name.c_str(), ACCESSPERMS);
             place.reset(::openat(place.get(), name.c_str(),
                                  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -210,7 +210,7 @@ private:
                                         : "");
             if (struct stat status{}; ::fstat(place.get(), &status) == 0 &&
                                       (status.st_mode & S_IWUSR) == 0 &&
-                                      is_allowed(way, wanted_->fetch))
+                                      is_allowed(walked, wanted_->fetch))
                 ::fchmod(place.get(), status.st_mode | S_IWUSR);
         }
         return place;
@@ -221,21 +221,22 @@ private:
         const UniqueFd file{
             ::openat(place, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
         if (!file) cannot("write", path);
-        for (Frame chunk = line_->receive(); !chunk.payload().empty(); chunk = line_->receive()) {
+        for (Frame chunk = connection_->receive(); !chunk.payload().empty();
+             chunk = connection_->receive()) {
             if (!write_all(file.get(), chunk.payload())) cannot("write", path);
         }
-        stamp(file.get(), entry);
+        set_attributes(file.get(), entry);
         if (durable_ && ::fsync(file.get()) != 0) cannot("write", path);
     }
 
-    static void stamp(int file, const Entry& entry) {
+    static void set_attributes(int file, const Entry& entry) {
         const std::array<timespec, 2> times{
             {{0, UTIME_NOW}, {entry.changed / a_second, entry.changed % a_second}}};
         ::fchmod(file, entry.mode & ACCESSPERMS);
         ::futimens(file, times.data());
     }
 
-    CallLine* line_;
+    RoutedConnection* connection_;
     const TransferList* wanted_;
     UniqueFd top_;
     bool durable_;
@@ -244,28 +245,29 @@ private:
 
 }  // namespace
 
-void send_files(CallLine& line, std::span<const TransferItem> items,
+void send_files(RoutedConnection& connection, std::span<const TransferItem> items,
                 const Fingerprints& untouched) {
     std::optional<Error> missing;
     for (const TransferItem& item : items) {
         if (::access(item.from.c_str(), F_OK) == 0 || errno != ENOENT) {
-            send_tree(line, item, untouched, true);
+            send_tree(connection, item, untouched, true);
         } else if (!missing && !item.may_be_missing) {
             missing = Error{ErrorKind::refused, "there is no " + in_quotes(item.name)};
         }
     }
     if (missing) throw Error{*missing};
-    line.send(message::Done{});
-    line.receive();
+    connection.send(message::Done{});
+    connection.receive();
 }
 
-Fingerprints receive_files(CallLine& line, const TransferList& wanted, bool durable) {
-    Receiver receiver{line, wanted, durable};
-    for (Frame frame = line.receive(); !frame.is<message::Done>(); frame = line.receive())
+Fingerprints receive_files(RoutedConnection& connection, const TransferList& wanted, bool durable) {
+    Receiver receiver{connection, wanted, durable};
+    for (Frame frame = connection.receive(); !frame.is<message::Done>();
+         frame = connection.receive())
         receiver.take(frame.as<Entry>());
-    line.send(message::Done{});
+    connection.send(message::Done{});
     try {
-        line.flush();
+        connection.flush();
     } catch (const Error& error) {
         // The sender hangs up as soon as it has read that.
         if (error.kind() != ErrorKind::unreachable) throw;

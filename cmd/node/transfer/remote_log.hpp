@@ -1,7 +1,7 @@
 // Reading a log that lies on the machine that its job was submitted from.
 #pragma once
 
-#include "cmd/node/transfer/call_line.hpp"
+#include "cmd/client/routed_connection.hpp"
 
 namespace rmgr {
 
@@ -36,11 +36,11 @@ public:
 private:
     // A line that has broken since the last time is dialled again.
     Frame ask(const LogRead& request) {
-        for (bool fresh = !line_;; fresh = true) {
-            if (fresh) line_ = CallLine::dial(instance_, call_);
+        for (bool fresh = !connection_;; fresh = true) {
+            if (fresh) connection_ = RoutedConnection::open(instance_, call_);
             try {
-                line_.value().send(request);
-                return line_.value().receive();
+                connection_.value().send(request);
+                return connection_.value().receive();
             } catch (const Error& error) {
                 if (fresh || error.kind() != ErrorKind::unreachable) throw;
             }
@@ -49,7 +49,7 @@ private:
 
     Instance instance_;
     message::Dial call_;
-    std::optional<CallLine> line_;
+    std::optional<RoutedConnection> connection_;
 };
 
 }  // namespace rmgr

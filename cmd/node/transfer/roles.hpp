@@ -10,7 +10,7 @@ namespace rmgr {
 
 // On the machine that the user's jobs were submitted from: writes their logs, and reads and writes
 // the files that they send and fetch. It leaves when it has been idle for a while.
-int courier_main(std::span<const std::string> arguments);
+int transfer_agent_main(std::span<const std::string> arguments);
 
 // Given only a scratch directory, it makes and fills that. Given paths in it too, it takes them
 // back.

@@ -12,7 +12,7 @@
 
 #include "cmd/io/socket.hpp"
 #include "cmd/node/executor/executor.hpp"
-#include "cmd/node/executor/keeper_link.hpp"
+#include "cmd/node/executor/helper_link.hpp"
 #include "cmd/node/executor/messages.hpp"
 #include "cmd/node/executor/stages.hpp"
 #include "core/job/roles.hpp"
@@ -24,26 +24,26 @@ namespace rmgr {
 namespace {
 
 // An executor outlives us, and must not keep a terminal or a pipe of ours open.
-int lasting_error_stream() {
+int executor_error_stream() {
     struct stat status{};
     return ::fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? STDERR_FILENO : -1;
 }
 
 // True if there were none left.
-bool kill_strays(const std::string& mark) {
-    const std::vector<Process> strays = processes_marked(mark);
-    for (const Process& stray : strays) send_signal(stray, SIGKILL);
-    return strays.empty();
+bool kill_marked(const std::string& mark) {
+    const std::vector<Process> marked = processes_marked(mark);
+    for (const Process& process : marked) send_signal(process, SIGKILL);
+    return marked.empty();
 }
 
-ResultReport lost_report(const JournalContents& will, const AttemptKey& key) {
+ResultReport lost_report(const JournalContents& journal, const AttemptKey& key) {
     ResultReport report{
         key, {.state = JobState::failed, .reason = Reason::lost, .ended_at = wall_time()}};
     Result& result = report.result;
-    const bool rebooted = will.header && will.header->boot != boot_id();
+    const bool rebooted = journal.header && journal.header->boot != boot_id();
     result.detail =
         rebooted ? "the machine was rebooted while it ran" : "its executor was killed while it ran";
-    for (const JournalContents::Entry& entry : will.entries) {
+    for (const JournalContents::Entry& entry : journal.entries) {
         if (entry.accepted.key != key) continue;
         result.started_at = entry.accepted.time;
         if (entry.accepted.has_epilog && !rebooted) report.node_outcome = epilog_missed(key);
@@ -64,9 +64,9 @@ ExecutorHandle::ExecutorHandle(const Owner& owner)
         const UniqueFd listener = listen_at(spool.socket(name_));
         UniqueFd socket = connect_to(spool.socket(name_));
         if (!socket) throw system_failure("cannot connect to a new executor");
-        const UniqueFd keeper = owner.cgroup.shared ? request_keeper(owner.launcher) : UniqueFd{};
+        const UniqueFd keeper = owner.cgroup.shared ? request_helper(owner.launcher) : UniqueFd{};
         const std::array descriptors{
-            -1, -1, lasting_error_stream(), listener.get(), journal.get(), keeper.get()};
+            -1, -1, executor_error_stream(), listener.get(), journal.get(), keeper.get()};
         child_ = spawn_self({std::string{executor_role}, spool.folder(), name_}, descriptors).pid;
         attach(std::move(socket));
     } catch (const Error&) {
@@ -77,27 +77,27 @@ ExecutorHandle::ExecutorHandle(const Owner& owner)
 
 ExecutorHandle::ExecutorHandle(const Owner& owner, std::string name, pid_t pid)
     : owner_(&owner), name_(std::move(name)), adopted_pid_(pid) {
-    reach();
+    connect();
 }
 
 void ExecutorHandle::attach(UniqueFd socket) {
-    const auto closed = [this](const std::optional<Error>& nonsense) {
+    const auto closed = [this](const std::optional<Error>& protocol_error) {
         peer_.reset();
         environment_.reset();
         shared_cpus_ = {};
         moves_ = 0;
         if (state_ != State::leaving) state_ = State::asking;
-        if (nonsense) {
+        if (protocol_error) {
             retry_.start(backoff_.next());
         } else {
-            reach();
+            connect();
         }
     };
     peer_.emplace(*owner_->loop, std::move(socket),
                   Peer::Handlers{[this](const Frame& frame) { on_frame(frame); }, closed});
 }
 
-void ExecutorHandle::reach() {
+void ExecutorHandle::connect() {
     // Connections must not use up the descriptor that reading a journal takes.
     UniqueFd spare{::open("/", O_PATH | O_CLOEXEC)};
     UniqueFd socket = connect_to(owner_->spool->socket(name_));
@@ -106,7 +106,7 @@ void ExecutorHandle::reach() {
         if (socket) {
             attach(std::move(socket));
         } else if (errno == ECONNREFUSED || errno == ENOENT) {
-            read_will();
+            recover_from_journal();
         } else {
             retry_.start(backoff_.next());
         }
@@ -154,7 +154,7 @@ void ExecutorHandle::report(ResultReport report) {
         owner_->ended(std::move(report));
 }
 
-JournalContents ExecutorHandle::consult_journal() {
+JournalContents ExecutorHandle::load_journal() {
     const auto contents = read_journal(owner_->spool->journal(name_));
     if (contents && !contents->complete) owner_->spool->set_aside(name_);
     accounted_for_ = true;
@@ -166,34 +166,35 @@ JournalContents ExecutorHandle::consult_journal() {
 void ExecutorHandle::stop_waiting() {
     if (accounted_for_) return;
     seal_journal(owner_->spool->journal(name_));
-    consult_journal();
+    load_journal();
 }
 
-void ExecutorHandle::read_will() {
-    will_ = consult_journal();
+void ExecutorHandle::recover_from_journal() {
+    final_journal_ = load_journal();
     // Its socket closes a moment before it is gone, and nothing of ours may outlast the worker.
     if (state_ == State::leaving && child_ != 0) ::waitpid(child_, nullptr, 0);
     state_ = State::dead;
     std::vector<AttemptKey> accepted;
-    for (const JournalContents::Entry& entry : will_.entries) {
+    for (const JournalContents::Entry& entry : final_journal_.entries) {
         accepted.push_back(entry.accepted.key);
         if (entry.result) report({entry.accepted.key, *entry.result, {}, entry.node_outcome});
     }
-    if (will_.complete) hold_only(accepted);
+    if (final_journal_.complete) hold_only(accepted);
     backoff_.reset();
-    bury();
+    clean_up();
 }
 
 // With their parent gone, nothing tells us when these processes end, so we look again and again.
-void ExecutorHandle::bury() {
-    const CgroupLayout cgroup = will_.header ? will_.header->cgroup : owner_->cgroup.child(name_);
+void ExecutorHandle::clean_up() {
+    const CgroupLayout cgroup =
+        final_journal_.header ? final_journal_.header->cgroup : owner_->cgroup.child(name_);
     bool gone = remove_cgroup(cgroup) || !has_members(cgroup);
     if (!gone) cgroup.shared ? kill_through_launcher(cgroup) : kill_members(cgroup);
-    for (const JournalContents::Entry& entry : will_.entries) {
+    for (const JournalContents::Entry& entry : final_journal_.entries) {
         const bool was_over =
             entry.result && entry.node_outcome != epilog_missed(entry.accepted.key);
         if (was_over || !attempts_.contains(entry.accepted.key)) continue;
-        gone = kill_strays(entry.accepted.mark) && gone;
+        gone = kill_marked(entry.accepted.mark) && gone;
     }
     if (!gone) {
         retry_.start(backoff_.next());
@@ -203,18 +204,18 @@ void ExecutorHandle::bury() {
     remove_cgroup(cgroup);
     remove_parent_if_unused(cgroup);
     ::unlink(owner_->spool->socket(name_).c_str());
-    state_ = State::buried;
+    state_ = State::cleaned_up;
     for (const auto& [key, reported] : attempts_) {
-        if (!reported) report(lost_report(will_, key));
+        if (!reported) report(lost_report(final_journal_, key));
     }
     if (finished()) owner_->spool->remove(name_);
 }
 
-// After a failure, `bury` comes round again.
+// After a failure, `clean_up` comes round again.
 void ExecutorHandle::kill_through_launcher(const CgroupLayout& cgroup) const {
     try {
         const std::set<pid_t> members = all_members(cgroup);
-        KeeperLink{request_keeper(owner_->launcher), cgroup}.signal(
+        HelperLink{request_helper(owner_->launcher), cgroup}.signal(
             std::vector(members.begin(), members.end()), SIGKILL);
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
     }
@@ -237,7 +238,7 @@ bool ExecutorHandle::idle() const {
 
 void ExecutorHandle::launch(const PackedLaunch& launch) {
     attempts_.emplace(launch.order.launch.key, false);
-    if (const auto& run_as = launch.order.launch.run_as) tenant_ = run_as->user;
+    if (const auto& run_as = launch.order.launch.run_as) last_user_ = run_as->user;
     send_stored();  // first, to make room in its journal
     send_shared_cpus();
     if (std::exchange(environment_, launch.common) == launch.common) {
@@ -269,7 +270,7 @@ void ExecutorHandle::flush() {
     if (peer_) peer_->flush();
 }
 
-void ExecutorHandle::dismiss() {
+void ExecutorHandle::stop() {
     send_stored();
     flush();
     ::shutdown(link()->fd(), SHUT_WR);

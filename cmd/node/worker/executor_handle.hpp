@@ -65,7 +65,7 @@ public:
     // keeper is of an earlier launcher, which root may have allowed other users.
     [[nodiscard]] bool outdated() const { return child_ == 0; }
     // Whose job it ran last, on a shared instance.
-    [[nodiscard]] const std::string& tenant() const { return tenant_; }
+    [[nodiscard]] const std::string& last_user() const { return last_user_; }
     void launch(const PackedLaunch& launch);
     // The executor hears of it with its next launch, or on `send_stored`.
     void forget(const AttemptKey& key);
@@ -79,24 +79,24 @@ public:
     void flush();
 
     // Tells an idle executor to exit.
-    void dismiss();
+    void stop();
     // It has been dismissed and is not gone yet, or has not been sent all of its messages.
     [[nodiscard]] bool busy();
     // It is dead and cleaned up, and all its results are stored.
-    [[nodiscard]] bool finished() const { return state_ == State::buried && attempts_.empty(); }
+    [[nodiscard]] bool finished() const { return state_ == State::cleaned_up && attempts_.empty(); }
 
 private:
-    enum class State : std::uint8_t { asking, serving, leaving, dead, buried };
+    enum class State : std::uint8_t { asking, serving, leaving, dead, cleaned_up };
 
     void attach(UniqueFd socket);
-    void reach();
+    void connect();
     void on_frame(const Frame& frame);
     void hold(const AttemptKey& key);
     void hold_only(const std::vector<AttemptKey>& keys);
     void report(ResultReport report);
-    JournalContents consult_journal();
-    void read_will();
-    void bury();
+    JournalContents load_journal();
+    void recover_from_journal();
+    void clean_up();
     void kill_through_launcher(const CgroupLayout& cgroup) const;
 
     const Owner* owner_;
@@ -107,16 +107,16 @@ private:
     pid_t adopted_pid_ = 0;  // if we did not, and it was found
     bool stopped_ = false;
     std::map<AttemptKey, bool> attempts_;  // true once its result is reported
-    std::string tenant_;
+    std::string last_user_;
     std::optional<Peer> peer_;
     std::vector<AttemptKey> stored_;
     // What this connection has told it.
     SharedEnvironment environment_;
     RangeSet shared_cpus_;
     int moves_ = 0;
-    JournalContents will_;
+    JournalContents final_journal_;
     Backoff backoff_;
-    Timer retry_{*owner_->loop, [this] { state_ == State::dead ? bury() : reach(); }};
+    Timer retry_{*owner_->loop, [this] { state_ == State::dead ? clean_up() : connect(); }};
 };
 
 }  // namespace rmgr

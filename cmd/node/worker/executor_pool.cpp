@@ -12,12 +12,12 @@
 namespace rmgr {
 namespace {
 
-constexpr std::size_t most_idle = 2;
+constexpr std::size_t max_idle = 2;
 constexpr Duration idle_time = std::chrono::seconds{1};
 // For an executor's answer at start-up; then its journal has to do.
-constexpr Duration patience = std::chrono::seconds{2};
+constexpr Duration hello_timeout = std::chrono::seconds{2};
 // For running jobs to leave the CPUs of a pinned one; then it starts regardless.
-constexpr Duration move_patience = std::chrono::milliseconds{500};
+constexpr Duration move_timeout = std::chrono::milliseconds{500};
 // How long news of a stored result waits for a launch to ride with.
 constexpr Duration stored_delay = std::chrono::milliseconds{20};
 // How often an earlier worker's executors are checked for a stop signal, while they run a job.
@@ -27,11 +27,11 @@ constexpr Duration adopted_check_interval = std::chrono::seconds{2};
 
 ExecutorPool::ExecutorPool(ExecutorHandle::Owner owner)
     : owner_(std::move(owner)),
-      cooling_off_(*owner_.loop, [] {}),
-      patience_(*owner_.loop,
-                [this] { std::ranges::for_each(executors_, &ExecutorHandle::stop_waiting); }),
-      trim_(*owner_.loop, [this] { dismiss_idle(most_idle); }),
-      move_patience_(*owner_.loop, [] {}),
+      start_backoff_(*owner_.loop, [] {}),
+      hello_timer_(*owner_.loop,
+                   [this] { std::ranges::for_each(executors_, &ExecutorHandle::stop_waiting); }),
+      trim_(*owner_.loop, [this] { stop_idle(max_idle); }),
+      move_timer_(*owner_.loop, [] {}),
       stored_delay_(*owner_.loop,
                     [this] { std::ranges::for_each(executors_, &ExecutorHandle::send_stored); }),
       adopted_check_(*owner_.loop, [this] { check_adopted(); }),
@@ -70,7 +70,7 @@ void ExecutorPool::open() {
         names.empty() ? std::map<std::string, Process>{} : owner_.spool->running_executors();
     acquire();
     for (const std::string& name : names) executors_.emplace_back(owner_, name, running[name].pid);
-    if (!accounted_for()) patience_.start(patience);
+    if (!accounted_for()) hello_timer_.start(hello_timeout);
 }
 
 bool ExecutorPool::accounted_for() const {
@@ -81,11 +81,11 @@ ExecutorHandle* ExecutorPool::acquire(const std::optional<RunAs>& run_as) {
     ExecutorHandle* first_ready = nullptr;
     for (ExecutorHandle& executor : executors_) {
         if (!executor.ready()) continue;
-        if (!run_as || executor.tenant() == run_as->user) return &executor;
+        if (!run_as || executor.last_user() == run_as->user) return &executor;
         if (first_ready == nullptr) first_ready = &executor;
     }
     if (first_ready != nullptr) return first_ready;
-    if (cooling_off_.running()) return nullptr;
+    if (start_backoff_.running()) return nullptr;
     try {
         return &executors_.emplace_back(owner_);
     } catch (const Error& error) {
@@ -96,56 +96,55 @@ ExecutorHandle* ExecutorPool::acquire(const std::optional<RunAs>& run_as) {
 
 void ExecutorPool::back_off(std::string shortage) {
     shortage_ = std::move(shortage);
-    cooling_off_.start(backoff_.next());
+    start_backoff_.start(backoff_.next());
 }
 
-void ExecutorPool::share(const RangeSet& cpus) {
+void ExecutorPool::set_shared_cpus(const RangeSet& cpus) {
     owner_.shared_cpus = cpus;
     for (ExecutorHandle& executor : executors_) {
         if (!executor.idle()) executor.send_shared_cpus();
     }
-    if (std::ranges::any_of(executors_, &ExecutorHandle::moving))
-        move_patience_.start(move_patience);
+    if (std::ranges::any_of(executors_, &ExecutorHandle::moving)) move_timer_.start(move_timeout);
 }
 
 bool ExecutorPool::moving() const {
-    return move_patience_.running() && std::ranges::any_of(executors_, &ExecutorHandle::moving);
+    return move_timer_.running() && std::ranges::any_of(executors_, &ExecutorHandle::moving);
 }
 
-void ExecutorPool::settle() {
+void ExecutorPool::process_pending() {
     executors_.remove_if([](const ExecutorHandle& executor) { return executor.finished(); });
     for (ExecutorHandle& executor : executors_)
-        executor.outdated() && executor.idle() ? executor.dismiss() : executor.flush();
-    if (patience_.running() && accounted_for()) patience_.stop();
+        executor.outdated() && executor.idle() ? executor.stop() : executor.flush();
+    if (hello_timer_.running() && accounted_for()) hello_timer_.stop();
     const auto needs_checks = [](const ExecutorHandle& executor) {
         return executor.is_adopted() && (!executor.idle() || executor.stopped());
     };
     if (!adopted_check_.running() && std::ranges::any_of(executors_, needs_checks))
         adopted_check_.start(adopted_check_interval);
-    if (!moving()) move_patience_.stop();
+    if (!moving()) move_timer_.stop();
     if (std::ranges::none_of(executors_, &ExecutorHandle::has_stored)) {
         stored_delay_.stop();
     } else if (!stored_delay_.running()) {
         stored_delay_.start(stored_delay);
     }
     if (!trim_.running() &&
-        std::cmp_greater(std::ranges::count_if(executors_, &ExecutorHandle::idle), most_idle)) {
+        std::cmp_greater(std::ranges::count_if(executors_, &ExecutorHandle::idle), max_idle)) {
         trim_.start(idle_time);
     }
 }
 
-bool ExecutorPool::wind_down() {
+bool ExecutorPool::prepare_exit() {
     for (ExecutorHandle& executor : executors_) {
         executor.send_stored();
         executor.flush();
     }
-    dismiss_idle(0);
+    stop_idle(0);
     return accounted_for() && std::ranges::none_of(executors_, &ExecutorHandle::busy);
 }
 
-void ExecutorPool::dismiss_idle(std::size_t keep) {
+void ExecutorPool::stop_idle(std::size_t keep) {
     for (std::size_t idle = 0; ExecutorHandle & executor : executors_) {
-        if (executor.idle() && ++idle > keep) executor.dismiss();
+        if (executor.idle() && ++idle > keep) executor.stop();
     }
 }
 

@@ -30,18 +30,18 @@ public:
 
     // Keeps jobs that are not pinned to `cpus`. While `moving`, some may still be elsewhere, and
     // the loop wakes when that is over.
-    void share(const RangeSet& cpus);
+    void set_shared_cpus(const RangeSet& cpus);
     [[nodiscard]] bool moving() const;
 
     [[nodiscard]] std::vector<StoppedProcess> stopped() const;
 
     // Before the loop waits: sends what is queued, and lets go of what is no longer needed.
-    void settle();
+    void process_pending();
     // Dismisses the idle ones, and says whether the worker may now exit.
-    bool wind_down();
+    bool prepare_exit();
 
 private:
-    void dismiss_idle(std::size_t keep);
+    void stop_idle(std::size_t keep);
     void on_child_signal();
     void check_adopted();
 
@@ -49,10 +49,10 @@ private:
     std::list<ExecutorHandle> executors_;
     std::string shortage_;
     Backoff backoff_;
-    Timer cooling_off_;
-    Timer patience_;
+    Timer start_backoff_;
+    Timer hello_timer_;
     Timer trim_;
-    Timer move_patience_;
+    Timer move_timer_;
     Timer stored_delay_;
     Timer adopted_check_;
     SignalWatcher reaper_;

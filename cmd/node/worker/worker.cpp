@@ -14,19 +14,19 @@ namespace rmgr {
 namespace {
 
 // For idle executors to exit. One that is stopped must not hold us.
-constexpr Duration exit_patience = std::chrono::seconds{2};
+constexpr Duration exit_timeout = std::chrono::seconds{2};
 
 // Empty unless the frame is one of `Messages`.
 template <class... Messages>
-Parcel parcel_of(const Frame& frame) {
-    Parcel parcel;
+QueuedMessage queued_copy_of(const Frame& frame) {
+    QueuedMessage queued;
     const auto wrap = [&](const auto& message) {
-        parcel = [message, ref = frame.ref(), payload = frame.payload()](Link& link) {
+        queued = [message, ref = frame.ref(), payload = frame.payload()](Link& link) {
             link.send(message, ref, payload);
         };
     };
     ((frame.is<Messages>() ? wrap(frame.as<Messages>()) : void()), ...);
-    return parcel;
+    return queued;
 }
 
 Result cancelled_result() {
@@ -49,7 +49,7 @@ Worker::Worker(Loop& loop, Spool& spool, const CgroupLayout& cgroup, int launche
              {},
              launcher}),
       gpus_(loop, spool.folder(),
-            [this] { return greeted_ && broker_ ? &broker_->link() : nullptr; }),
+            [this] { return hello_sent_ && broker_ ? &broker_->link() : nullptr; }),
       offer_(loop, cgroup, [this] { on_presence(); }) {
     pool_.open();
 }
@@ -57,35 +57,35 @@ Worker::Worker(Loop& loop, Spool& spool, const CgroupLayout& cgroup, int launche
 void Worker::describe(Machine machine, Pinning pinning) {
     machine_ = std::move(machine);
     pinning_ = pinning;
-    gpus_.survey(machine_);
+    gpus_.discover(machine_);
 }
 
-void Worker::meet_broker(Peer& peer) {
+void Worker::attach_broker(Peer& peer) {
     broker_.emplace(*loop_, peer);
     packer_ = {};
     stopped_.clear();
-    greeted_ = false;
+    hello_sent_ = false;
 }
 
-void Worker::lose_broker() {
+void Worker::detach_broker() {
     broker_.reset();
     prefetched_.take_all();
 }
 
-void Worker::settle() {
-    if (!greeted_ && broker_ && pool_.accounted_for() && !gpus_.is_surveying()) greet();
+void Worker::process_pending() {
+    if (!hello_sent_ && broker_ && pool_.accounted_for() && !gpus_.is_discovering()) send_hello();
     if (broker_) dispatch();
-    pool_.settle();
-    if (auto stopped = pool_.stopped(); greeted_ && broker_ && stopped != stopped_) {
+    pool_.process_pending();
+    if (auto stopped = pool_.stopped(); hello_sent_ && broker_ && stopped != stopped_) {
         stopped_ = std::move(stopped);
         broker_->link().send(StoppedExecutors{stopped_});
     }
     if (broker_) broker_->flush();
-    if (leaving_ && pool_.wind_down()) loop_->stop();
+    if (leaving_ && pool_.prepare_exit()) loop_->stop();
 }
 
-void Worker::greet() {
-    if (std::exchange(has_greeted_before_, true)) machine_.disks = discover_disks();
+void Worker::send_hello() {
+    if (std::exchange(has_connected_before_, true)) machine_.disks = discover_disks();
     WorkerHello hello{protocol_version, ::getpid(), machine_, spool_->epoch()};
     for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
     broker_->link().send(hello);
@@ -93,24 +93,24 @@ void Worker::greet() {
         if (attempt.result)
             broker_->link().send(ResultReport{key, *attempt.result, {}, attempt.node_outcome});
     }
-    greeted_ = true;
-    if (resigned_) resign();
+    hello_sent_ = true;
+    if (draining_) start_draining();
 }
 
 void Worker::leave() {
     if (std::exchange(leaving_, true)) return;
-    lose_broker();
-    exit_timer_.start(exit_patience);
+    detach_broker();
+    exit_timer_.start(exit_timeout);
 }
 
 // The owner must not have to wait for the broker, which may be down.
 void Worker::on_presence() {
     const Presence& presence = offer_.presence();
-    if (greeted_ && broker_) {
-        if (presence.absence) give_back();
+    if (hello_sent_ && broker_) {
+        if (presence.absence) return_prefetched();
         broker_->link().send(presence);
     }
-    if (std::exchange(yielding_, presence.pauses) == presence.pauses) return;
+    if (std::exchange(paused_for_owner_, presence.pauses) == presence.pauses) return;
     for (const auto& [key, attempt] : attempts_) {
         Link* link =
             attempt.executor != nullptr && !attempt.result ? attempt.executor->link() : nullptr;
@@ -119,22 +119,22 @@ void Worker::on_presence() {
 }
 
 DesiredStateOrder Worker::desired_state_for(const AttemptKey& key, const Attempt& attempt) const {
-    DesiredStateOrder order = attempt.wished.value_or(DesiredStateOrder{key});
-    if (yielding_ && order.desired_state == DesiredState::run && !is_system_task(key))
+    DesiredStateOrder order = attempt.last_order.value_or(DesiredStateOrder{key});
+    if (paused_for_owner_ && order.desired_state == DesiredState::run && !is_system_task(key))
         order.desired_state = DesiredState::pause;
     return order;
 }
 
-void Worker::resign() {
-    resigned_ = true;
-    if (!greeted_ || !broker_) return;
+void Worker::start_draining() {
+    draining_ = true;
+    if (!hello_sent_ || !broker_) return;
     broker_->link().send(Presence{"is leaving"});
-    give_back();
+    return_prefetched();
 }
 
 void Worker::dispatch() {
-    for (; resigned_ && !held_back_.empty(); held_back_.pop_front()) {
-        on_ended({held_back_.front(),
+    for (; draining_ && !unassigned_.empty(); unassigned_.pop_front()) {
+        on_ended({unassigned_.front(),
                   {.state = JobState::failed,
                    .reason = Reason::launch,
                    .detail = "its node was leaving",
@@ -142,15 +142,15 @@ void Worker::dispatch() {
                   {},
                   NodeOutcome{.rejected = true}});
     }
-    for (; !held_back_.empty(); held_back_.pop_front()) {
-        Attempt& attempt = attempts_.at(held_back_.front());
+    for (; !unassigned_.empty(); unassigned_.pop_front()) {
+        Attempt& attempt = attempts_.at(unassigned_.front());
         if (!attempt.launch.value().order.launch.pinned.empty() && pool_.moving()) return;
         attempt.executor = pool_.acquire(attempt.launch->order.launch.run_as);
         if (attempt.executor == nullptr) return;
         attempt.executor->launch(*attempt.launch);
-        for (const Parcel& parcel : attempt.since_launch) parcel(*attempt.executor->link());
-        if (attempt.wished || yielding_)
-            attempt.executor->link()->send(desired_state_for(held_back_.front(), attempt));
+        for (const QueuedMessage& queued : attempt.since_launch) queued(*attempt.executor->link());
+        if (attempt.last_order || paused_for_owner_)
+            attempt.executor->link()->send(desired_state_for(unassigned_.front(), attempt));
     }
 }
 
@@ -163,11 +163,11 @@ void Worker::admit(PackedLaunch launch, ExecutorHandle* predecessor) {
         attempt.executor = predecessor;
         predecessor->launch(*attempt.launch);
     } else {
-        held_back_.push_back(key);
+        unassigned_.push_back(key);
     }
 }
 
-void Worker::give_back() {
+void Worker::return_prefetched() {
     broker_->link().send(ReturnReport{prefetched_.take_all()});
 }
 
@@ -178,16 +178,16 @@ void Worker::on_order(const Frame& frame) {
     } else if (frame.is<OfferOrder>()) {
         offer(frame.as<OfferOrder>().rules);
     } else if (frame.is<RecallOrder>()) {
-        give_back();
+        return_prefetched();
     } else if (frame.is<SharedCpusOrder>()) {
-        if (pinning_ != Pinning::none) pool_.share(frame.as<SharedCpusOrder>().cpus);
+        if (pinning_ != Pinning::none) pool_.set_shared_cpus(frame.as<SharedCpusOrder>().cpus);
     } else if (frame.is<GpuQuery>()) {
         gpus_.read();
     } else if (const auto found = attempts_.find(frame.as<AboutAttempt>().key);
                found != attempts_.end()) {
         auto& [key, attempt] = *found;
         if (!attempt.result) {
-            steer(key, attempt, frame);
+            handle_attempt_order(key, attempt, frame);
         } else if (frame.is<ResultStored>()) {
             if (attempt.executor != nullptr) attempt.executor->forget(key);
             attempts_.erase(found);
@@ -205,37 +205,38 @@ void Worker::on_launch(LaunchOrder order) {
     if (attempts_.contains(key)) return;
     if (prefetched) {
         prefetched_.add(std::move(launch));
-        if (resigned_ || offer_.presence().absence) give_back();
+        if (draining_ || offer_.presence().absence) return_prefetched();
     } else {
         prefetched_.remove(key);
         admit(std::move(launch), nullptr);
     }
 }
 
-void Worker::steer(const AttemptKey& key, Attempt& attempt, const Frame& frame) {
+void Worker::handle_attempt_order(const AttemptKey& key, Attempt& attempt, const Frame& frame) {
     if (frame.is<DesiredStateOrder>()) {
         auto order = frame.as<DesiredStateOrder>();
-        if (!order.limits && attempt.wished) order.limits = attempt.wished->limits;
-        attempt.wished = order;
+        if (!order.limits && attempt.last_order) order.limits = attempt.last_order->limits;
+        attempt.last_order = order;
     }
     Link* link = attempt.executor != nullptr ? attempt.executor->link() : nullptr;
     if (attempt.executor == nullptr && attempt.desired_state() == DesiredState::cancel) {
-        std::erase(held_back_, key);
+        std::erase(unassigned_, key);
         on_ended({key, cancelled_result()});
     } else if (frame.is<DesiredStateOrder>()) {
         if (link != nullptr) link->send(desired_state_for(key, attempt));
     } else if (frame.is<ProgressQuery>() && link != nullptr) {
         link->send(ProgressQuery{key}, frame.ref());
     } else if (frame.is<ProgressQuery>()) {
-        broker_->link().send(ProgressReport{key, {.note = why_silent(attempt)}}, frame.ref());
-    } else if (Parcel parcel =
-                   parcel_of<SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(frame)) {
-        if (link != nullptr) parcel(*link);
-        if (attempt.launch) attempt.since_launch.push_back(std::move(parcel));
+        broker_->link().send(ProgressReport{key, {.note = why_not_running(attempt)}}, frame.ref());
+    } else if (QueuedMessage queued =
+                   queued_copy_of<SignalOrder, StreamData, StreamAck, StreamRewind, Resize>(
+                       frame)) {
+        if (link != nullptr) queued(*link);
+        if (attempt.launch) attempt.since_launch.push_back(std::move(queued));
     }
 }
 
-std::string Worker::why_silent(const Attempt& attempt) const {
+std::string Worker::why_not_running(const Attempt& attempt) const {
     if (attempt.executor != nullptr)
         return "its executor is gone; waiting for its processes to die";
     if (pool_.moving()) return "waiting to start: other jobs are being moved off pinned CPUs";
@@ -247,7 +248,7 @@ bool Worker::on_found(ExecutorHandle& executor, const AttemptKey& key) {
         attempts_.try_emplace(key, Attempt{.executor = &executor}).first->second;
     if (attempt.executor != &executor) return false;
     // It may have been made while we could not reach the executor.
-    if ((attempt.wished || yielding_) && executor.link() != nullptr)
+    if ((attempt.last_order || paused_for_owner_) && executor.link() != nullptr)
         executor.link()->send(desired_state_for(key, attempt));
     return true;
 }
@@ -258,7 +259,7 @@ void Worker::on_refused(const AttemptKey& key) {
     if (attempt.desired_state() == DesiredState::cancel) {
         on_ended({key, cancelled_result()});
     } else if (attempt.launch) {
-        held_back_.push_front(key);
+        unassigned_.push_front(key);
         pool_.back_off("its executor ended before it could start the job");
     } else {
         on_ended({key,
@@ -279,7 +280,7 @@ void Worker::on_ended(ResultReport report) {
         report.successor = next->order.launch.key;
         admit(std::move(*next), attempt.executor);
     }
-    if (greeted_ && broker_) broker_->send(report, prefetched_.waiting_for(attempt.slot));
+    if (hello_sent_ && broker_) broker_->send(report, prefetched_.waiting_for(attempt.slot));
     attempt = {.executor = attempt.executor,
                .result = std::move(report.result),
                .node_outcome = std::move(report.node_outcome)};
@@ -287,12 +288,13 @@ void Worker::on_ended(ResultReport report) {
 }
 
 void Worker::on_executor_message(const Frame& frame) {
-    const Parcel parcel = parcel_of<ProgressReport, StreamData, StreamAck, HaltNews>(frame);
+    const QueuedMessage queued =
+        queued_copy_of<ProgressReport, StreamData, StreamAck, HaltNews>(frame);
     const auto found = attempts_.find(frame.as<AboutAttempt>().key);
-    if (!parcel || found == attempts_.end()) return;
+    if (!queued || found == attempts_.end()) return;
     found->second.launch.reset();
     found->second.since_launch.clear();
-    if (greeted_ && broker_) parcel(broker_->link());
+    if (hello_sent_ && broker_) queued(broker_->link());
 }
 
 }  // namespace rmgr

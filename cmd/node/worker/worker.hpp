@@ -10,11 +10,11 @@
 #include <string>
 #include <vector>
 
-#include "cmd/node/worker/ahead_queue.hpp"
+#include "cmd/node/worker/broker_link.hpp"
 #include "cmd/node/worker/executor_pool.hpp"
-#include "cmd/node/worker/gpu_agent.hpp"
-#include "cmd/node/worker/offer_watch.hpp"
-#include "cmd/node/worker/uplink.hpp"
+#include "cmd/node/worker/gpu_monitor.hpp"
+#include "cmd/node/worker/offer_monitor.hpp"
+#include "cmd/node/worker/prefetch_queue.hpp"
 
 namespace rmgr {
 
@@ -22,7 +22,7 @@ namespace rmgr {
 enum class Pinning : std::uint8_t { none, cpus, cpus_and_memory };
 
 // A message that can be queued on a link now, or later.
-using Parcel = std::function<void(Link&)>;
+using QueuedMessage = std::function<void(Link&)>;
 
 class Worker {
 public:
@@ -32,15 +32,15 @@ public:
     void describe(Machine machine, Pinning pinning);
     void offer(OfferRules rules) { offer_.configure(std::move(rules)); }
 
-    // Each broker that it meets is told all afresh. `peer` must last until `lose_broker`.
-    void meet_broker(Peer& peer);
+    // Each broker that it meets is told all afresh. `peer` must last until `detach_broker`.
+    void attach_broker(Peer& peer);
     void on_order(const Frame& frame);
-    void lose_broker();
+    void detach_broker();
     // Before the loop waits.
-    void settle();
+    void process_pending();
     // From now on it starts nothing, and what it is given goes back to wait.
-    void resign();
-    [[nodiscard]] bool holds_nothing() const { return attempts_.empty(); }
+    void start_draining();
+    [[nodiscard]] bool has_no_attempts() const { return attempts_.empty(); }
     // Stops the loop once the idle executors have gone. Jobs run on.
     void leave();
 
@@ -48,30 +48,30 @@ private:
     struct Attempt {
         ExecutorHandle* executor = nullptr;  // none while it is held back
         std::string slot;
-        std::optional<DesiredStateOrder> wished;
+        std::optional<DesiredStateOrder> last_order;
         std::optional<Result> result;
         std::optional<NodeOutcome> node_outcome;
         // All that it takes to start it elsewhere, kept until an executor has spoken of it.
         std::optional<PackedLaunch> launch;
-        std::vector<Parcel> since_launch;
+        std::vector<QueuedMessage> since_launch;
 
         [[nodiscard]] DesiredState desired_state() const {
-            return wished ? wished->desired_state : DesiredState::run;
+            return last_order ? last_order->desired_state : DesiredState::run;
         }
     };
 
-    void greet();
+    void send_hello();
     void dispatch();
     // It goes to `predecessor` if that can take it, and is otherwise held back for any executor.
     void admit(PackedLaunch launch, ExecutorHandle* predecessor);
-    void give_back();
+    void return_prefetched();
 
     void on_presence();
     [[nodiscard]] DesiredStateOrder desired_state_for(const AttemptKey& key,
                                                       const Attempt& attempt) const;
     void on_launch(LaunchOrder order);
-    void steer(const AttemptKey& key, Attempt& attempt, const Frame& frame);
-    [[nodiscard]] std::string why_silent(const Attempt& attempt) const;
+    void handle_attempt_order(const AttemptKey& key, Attempt& attempt, const Frame& frame);
+    [[nodiscard]] std::string why_not_running(const Attempt& attempt) const;
 
     bool on_found(ExecutorHandle& executor, const AttemptKey& key);
     void on_refused(const AttemptKey& key);
@@ -84,19 +84,19 @@ private:
     Pinning pinning_ = Pinning::none;
     bool closes_devices_;
     LaunchPacker packer_;
-    PrefetchQueue prefetched_{*loop_, [this] { give_back(); }};
+    PrefetchQueue prefetched_{*loop_, [this] { return_prefetched(); }};
     std::map<AttemptKey, Attempt> attempts_;
-    std::deque<AttemptKey> held_back_;
+    std::deque<AttemptKey> unassigned_;
     ExecutorPool pool_;
-    std::optional<Uplink> broker_;
-    GpuAgent gpus_;
+    std::optional<BrokerLink> broker_;
+    GpuMonitor gpus_;
     std::vector<StoppedProcess> stopped_;  // as this broker was last told
-    bool greeted_ = false;
-    bool has_greeted_before_ = false;
+    bool hello_sent_ = false;
+    bool has_connected_before_ = false;
     bool leaving_ = false;
-    bool resigned_ = false;
-    OfferWatch offer_;
-    bool yielding_ = false;
+    bool draining_ = false;
+    OfferMonitor offer_;
+    bool paused_for_owner_ = false;
     Timer exit_timer_{*loop_, [this] { loop_->stop(); }};
 };
 

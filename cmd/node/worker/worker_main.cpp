@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "cmd/client/reviver.hpp"
-#include "cmd/node/worker/station.hpp"
+#include "cmd/client/restarter.hpp"
+#include "cmd/node/worker/node_discovery.hpp"
 
 namespace rmgr {
 namespace {
@@ -31,13 +31,13 @@ bool serve(const std::string& folder, const std::optional<CgroupLayout>& shared 
                                       expected = frame.is<Dismissal>();
                                       if (!expected) worker.on_order(frame);
                                   },
-                                  [&](const std::optional<Error>& nonsense) {
-                                      orphaned = !expected && !nonsense;
+                                  [&](const std::optional<Error>& protocol_error) {
+                                      orphaned = !expected && !protocol_error;
                                       leave();
                                   }});
-    worker.meet_broker(*broker);
+    worker.attach_broker(*broker);
     const SignalWatcher terminator{loop, SIGTERM, leave};
-    const BeforeWaiting settler{loop, [&] { worker.settle(); }};
+    const BeforeWaiting settler{loop, [&] { worker.process_pending(); }};
     loop.run();
     return orphaned;
 }
@@ -50,7 +50,7 @@ int worker_main(std::span<const std::string> arguments) {
     }
     const auto start = Clock::now();
     if (serve(arguments[0]) && arguments.size() > 1) {
-        become_reviver(arguments.subspan(1), std::chrono::floor<Duration>(Clock::now() - start));
+        become_restarter(arguments.subspan(1), std::chrono::floor<Duration>(Clock::now() - start));
     }
     return 0;
 }

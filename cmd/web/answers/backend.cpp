@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "cmd/client/client.hpp"
-#include "cmd/client/reviver.hpp"
+#include "cmd/client/restarter.hpp"
 #include "core/job/roles.hpp"
 
 namespace rmgr::web {
@@ -34,8 +34,8 @@ void Backend::revive() {
     using namespace std::chrono_literals;
     if (instance_.borrowed || Clock::now() < next_revival_) return;
     next_revival_ = Clock::now() + 10s;
-    std::vector<std::string> arguments = reviver_arguments(instance_, 1);
-    arguments.emplace(arguments.begin(), reviver_role);
+    std::vector<std::string> arguments = restarter_arguments(instance_, 1);
+    arguments.emplace(arguments.begin(), restarter_role);
     helpers_.start(arguments, std::array{-1, -1, -1});
 }
 

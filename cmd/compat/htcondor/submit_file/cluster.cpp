@@ -77,7 +77,7 @@ std::string common_directory(const Processes& processes) {
     for (const Process& process : processes) {
         widen_to(process.particulars.directory);
         // Files come back only to below the job's directory.
-        for (const ReturnPlan::Renaming& renaming : process.particulars.renamings) {
+        for (const OutputPlan::Renaming& renaming : process.particulars.renamings) {
             if (renaming.path != "/dev/null") widen_to(renaming.path);
         }
     }

@@ -10,7 +10,7 @@
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/base/text.hpp"
-#include "exec/process/captured.hpp"
+#include "exec/process/command_output.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::compat::htcondor {

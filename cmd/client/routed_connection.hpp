@@ -1,0 +1,55 @@
+// A connection, through the broker, to another process of the same user.
+#pragma once
+
+#include <functional>
+#include <thread>
+
+#include "cmd/client/client.hpp"
+#include "core/messages/lines.hpp"
+#include "exec/system/shortage.hpp"
+
+namespace rmgr {
+
+// Each call waits. It throws `unreachable` if the line breaks, and any Failure from the other end.
+class RoutedConnection {
+public:
+    static RoutedConnection open(const Instance& instance, const message::Dial& call);
+    static RoutedConnection accept(const Instance& instance, const std::string& line);
+
+    template <class Message>
+    void send(const Message& message, std::string_view payload = {}) {
+        link_.send(message, 0, payload);
+        if (link_.unsent() > batch_size) flush();
+    }
+    void flush();
+    Frame receive();
+    // Tells the other end, and stays until that has heard.
+    void fail(const Error& error) noexcept;
+    Link take_link() && { return std::move(link_); }
+
+private:
+    static constexpr std::size_t batch_size = 128 * kib;
+
+    explicit RoutedConnection(Link link) : link_(std::move(link)) {}
+    void wait();
+
+    Link link_;
+    bool open_ = true;
+};
+
+// The attempt that this process works for. Throws a usage error outside a job.
+AttemptKey own_attempt();
+
+// For as long as the failure is only that the other end cannot be reached.
+auto retry_until_reachable(const auto& action) {
+    for (Backoff backoff;;) {
+        try {
+            return action();
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::unreachable && error.kind() != ErrorKind::timeout) throw;
+        }
+        std::this_thread::sleep_for(backoff.next());
+    }
+}
+
+}  // namespace rmgr

@@ -1,0 +1,42 @@
+// An instance that lasts as long as this object. If the process is killed, a child of it clears up.
+#pragma once
+
+#include "cmd/node/nested/kept_logs.hpp"
+#include "cmd/node/nested/nested_workers.hpp"
+#include "core/config/config.hpp"
+
+namespace rmgr {
+
+class NestedInstance {
+public:
+    // Without `kept`, its folder is a temporary one.
+    explicit NestedInstance(const std::optional<std::string>& kept);
+    NestedInstance(const NestedInstance&) = delete;
+    NestedInstance& operator=(const NestedInstance&) = delete;
+    // Cancels what is left.
+    ~NestedInstance();
+
+    // Returns once the broker runs, with all that the enclosing job holds. Throws.
+    message::InstanceStatus open(Config config);
+    // It gets TERM if this process is killed.
+    void end_with_us(const Child& command) const;
+    [[nodiscard]] const Instance& instance() const { return instance_; }
+
+private:
+    std::vector<NodeAllocation> find_allocations();
+    void guard(int lifeline);
+    void close() noexcept;
+
+    HostScheduler scheduler_ = find_host_scheduler();
+    Instance instance_;
+    message::Nest registration_;
+    std::optional<KeptLogs> logs_;
+    NestedWorkers workers_;
+    pid_t proxy_ = 0;
+    UniqueFd lifeline_;
+};
+
+// What the config offers of the job's first node: all that the job holds, unless it asks for less.
+Config limited_to(Config config, const NodeSettings& held);
+
+}  // namespace rmgr

@@ -1,0 +1,65 @@
+#include "cmd/node/nested/nested_proxy.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "cmd/client/routed_connection.hpp"
+#include "cmd/io/socket.hpp"
+#include "cmd/io/splice.hpp"
+#include "exec/process/children.hpp"
+#include "exec/process/self.hpp"
+
+namespace rmgr {
+namespace {
+
+// The caller waits for our word, so nothing of its own has been read yet.
+void forward(const std::string& name, const Instance& instance) {
+    RoutedConnection line = RoutedConnection::accept(job_instance(), name);
+    UniqueFd broker = connect_to(instance.socket);
+    if (!broker) {
+        line.fail({ErrorKind::unreachable, "the broker inside the job is not running"});
+        return;
+    }
+    line.send(message::Done{});
+    Link link = std::move(line).take_link();
+    link.flush();
+    Loop loop;
+    const Splice splice{loop, UniqueFd{::dup(link.fd())}, std::move(broker), [&] { loop.stop(); }};
+    loop.run();
+}
+
+}  // namespace
+
+std::optional<std::vector<NodeAllocation>> register_with_parent(const message::Nest& registration) {
+    try {
+        Client parent = Client::for_running_job(job_instance(), Client::Start::never);
+        if (!parent.try_connect()) return std::nullopt;
+        return parent.call(registration, Clock::now() + std::chrono::seconds{10}).plots;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+pid_t start_nested_proxy(const message::Nest& registration, const Instance& instance) {
+    return in_child([&] {
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        detach_from_terminal();
+        set_process_name("rmgr-doorman");
+        for (const int signal : {SIGCHLD, SIGPIPE}) static_cast<void>(std::signal(signal, SIG_IGN));
+        for (;;) {
+            retry_until_reachable([&] {
+                Client parent = Client::for_running_job(job_instance());
+                parent.call(registration);
+                const Ref ref = parent.send(message::Serve{registration.key, registration.folder});
+                while (const auto frame = parent.await(ref)) {
+                    if (frame->is<message::Ring>())
+                        in_child([&] { forward(frame->as<message::Ring>().line, instance); });
+                }
+            });
+        }
+    });
+}
+
+}  // namespace rmgr

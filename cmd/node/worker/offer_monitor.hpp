@@ -1,0 +1,38 @@
+// Whether the machine is on offer by its rules. With none, it always is, and nothing wakes up.
+#pragma once
+
+#include "cmd/io/loop.hpp"
+#include "core/messages/worker.hpp"
+#include "exec/machine/owner_activity.hpp"
+
+namespace rmgr {
+
+class OfferMonitor {
+public:
+    OfferMonitor(Loop& loop, CgroupLayout jobs, Callback changed)
+        : jobs_(std::move(jobs)),
+          changed_(std::move(changed)),
+          next_check_(loop, [this] { check(false); }) {}
+
+    // Calls back at once, changed or not.
+    void configure(OfferRules rules);
+    [[nodiscard]] const Presence& presence() const { return presence_; }
+
+private:
+    void check(bool announce);
+    std::optional<std::string> why_unavailable();
+    bool is_busy();
+
+    CgroupLayout jobs_;
+    Callback changed_;
+    OfferRules rules_;
+    Presence presence_;
+    InputWatch input_;
+    std::optional<std::pair<Clock::time_point, Duration>> last_sample_;  // of other work's CPU time
+    int busy_samples_ = 0;
+    bool measured_ = false;
+    Clock::time_point busy_until_;
+    Timer next_check_;
+};
+
+}  // namespace rmgr

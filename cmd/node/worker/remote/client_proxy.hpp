@@ -1,0 +1,44 @@
+// Lets the commands and jobs of a worker's machine reach the broker, through the worker's link. It
+// only says who they are; the broker decides whether to believe that, and what they may do.
+#pragma once
+
+#include <deque>
+
+#include "cmd/io/framing.hpp"
+#include "cmd/io/peer.hpp"
+#include "cmd/io/tunnels.hpp"
+
+namespace rmgr {
+
+class ClientProxy {
+public:
+    // Unless `for_all`, only our own user gets through. `last_error` says why there is no broker.
+    ClientProxy(Loop& loop, UniqueFd listener, bool for_all,
+                std::function<std::string()> last_error);
+
+    void open(Peer& broker);
+    void close();
+    // False if the frame is not about a tunnel.
+    bool take(const Frame& frame) { return tunnels_ && tunnels_->take(frame); }
+    // Before the loop waits.
+    void flush();
+
+private:
+    void accept();
+    void forward(UniqueFd socket);
+
+    Loop* loop_;
+    UniqueFd listener_;
+    bool for_all_;
+    std::function<std::string()> last_error_;
+    Rebuffs rebuffs_;
+    FdWatcher watcher_;
+    Peer* broker_ = nullptr;
+    std::optional<Tunnels> tunnels_;
+    std::int64_t last_id_ = 0;
+    bool has_unsent_ = false;
+    std::deque<UniqueFd> waiting_;  // for a link that may be back in a moment
+    Timer timeout_;
+};
+
+}  // namespace rmgr

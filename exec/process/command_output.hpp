@@ -1,0 +1,15 @@
+// Running another program for what it prints.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/base/units.hpp"
+
+namespace rmgr {
+
+// Unless it exits with 0 in time, this throws its last lines of errors.
+std::string output_of(const std::vector<std::string>& command, std::string_view input,
+                      const std::vector<std::string>& environment, Duration timeout);
+
+}  // namespace rmgr

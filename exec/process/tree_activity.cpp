@@ -1,0 +1,102 @@
+#include "exec/process/tree_activity.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+#include <map>
+
+#include "core/base/text.hpp"
+#include "exec/process/processes.hpp"
+#include "exec/system/kernel_files.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr std::size_t max_trees = 1000;
+constexpr std::size_t longest_command = 80;
+
+std::string file_of(pid_t pid, std::string_view name) {
+    return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+std::string command_of(pid_t pid) {
+    std::string line = file_of(pid, "cmdline");
+    std::ranges::replace(line, '\0', ' ');
+    line = trim(line).empty() ? file_of(pid, "comm") : line;
+    const std::string_view text = trim(line);
+    return std::string{text.substr(0, longest_command)} +
+           (text.size() > longest_command ? "..." : "");
+}
+
+Duration age_of(const Process& process) {
+    timespec now{};
+    ::clock_gettime(CLOCK_BOOTTIME, &now);
+    return std::chrono::floor<Duration>(std::chrono::seconds{now.tv_sec} +
+                                        std::chrono::nanoseconds{now.tv_nsec}) -
+           Duration{std::chrono::seconds{process.start_tick}} / ::sysconf(_SC_CLK_TCK);
+}
+
+std::optional<Bytes> unread_input_of(pid_t pid, std::int64_t jobs_input) {
+    const std::string path = fmt::format("/proc/{}/fd/0", pid);
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode) ||
+        std::cmp_equal(status.st_ino, jobs_input))
+        return std::nullopt;
+    const UniqueFd pipe{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    int count = 0;
+    ::ioctl(pipe.get(), FIONREAD, &count);
+    return count;
+}
+
+// The main thread of a busy program often only waits for the others.
+bool has_runnable_thread(const Process& process) {
+    if (process.runnable || process.threads < 2) return process.runnable;
+    const std::string threads = fmt::format("/proc/{}/task", process.pid);
+    return std::ranges::any_of(subfolders_of(threads), [&](const std::string& thread) {
+        return read_file(fmt::format("{}/{}/stat", threads, thread)).value_or("").find(") R ") !=
+               std::string::npos;
+    });
+}
+
+}  // namespace
+
+std::vector<TreeActivity> activity_of(const ActivityQuery& query, pid_t session) {
+    std::vector<TreeActivity> trees;
+    std::vector<pid_t> youngest;
+    std::map<pid_t, std::size_t> tree_of;
+    for (const std::int64_t pid : query.pids) {
+        const auto process = find_process(static_cast<pid_t>(pid));
+        if (!process || pid == session) continue;
+        const bool sleeps = file_of(process->pid, "comm") == "sleep\n";
+        const auto parents = tree_of.find(process->parent);
+        const bool is_root = parents == tree_of.end();
+        const std::size_t index = is_root ? trees.size() : parents->second;
+        if (index == max_trees) continue;
+        if (is_root) {
+            trees.push_back({.pid = process->pid,
+                             .age = age_of(*process),
+                             .own_session = process->session != session,
+                             .in_background = process->in_background,
+                             .unread = unread_input_of(process->pid, query.input)});
+            youngest.emplace_back();
+        }
+        tree_of[process->pid] = index;
+        youngest[index] = process->pid;
+        TreeActivity& tree = trees[index];
+        tree.runnable = tree.runnable || has_runnable_thread(*process);
+        tree.polls = tree.polls || sleeps;
+        tree.only_sleeps = is_root && sleeps;
+        tree.cpu += process->cpu;
+        tree.written += keyed_number(file_of(process->pid, "io"), "wchar:").value_or(0);
+    }
+    for (std::size_t index = 0; index < trees.size(); ++index)
+        trees[index].command = command_of(youngest[index]);
+    return trees;
+}
+
+}  // namespace rmgr
