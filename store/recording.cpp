@@ -140,6 +140,8 @@ void Store::record_attempt(const Transition& transition, const AttemptKey& key, 
         Result result = *event.result;
         result.ended_at = result.ended_at.value_or(now);
         database_.run(finish, result, key);
+        if (event.unreachable)
+            database_.run(fmt::format("UPDATE attempts SET unreachable = 1{}", this_attempt), key);
     } else if (!attempt) {
         database_.run(fmt::format("DELETE FROM attempts{}", this_attempt), key);
         database_.run(fmt::format("DELETE FROM shares{}", this_attempt), key);

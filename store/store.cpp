@@ -97,8 +97,8 @@ bool Store::was_given_up(const AttemptKey& key, NodeId node) {
     return database_
         .value<bool>(
             "SELECT 1 FROM attempts JOIN shares USING (job, task, number) WHERE job = ? AND task = "
-            "? AND number = ? AND node = ? AND run_s IS NULL AND instr(detail, ?)",
-            key, node, std::string{was_unreachable})
+            "? AND number = ? AND node = ? AND run_s IS NULL AND unreachable",
+            key, node)
         .has_value();
 }
 

@@ -30,12 +30,12 @@ message::Explained Broker::why(const Person& asker, JobId id) {
     if (books_.cluster().find(id) == nullptr) return {{id, books_.job_queries().state_of(id)}};
     Explanation answer = Explainer{books_.engine()}.explain(id);
     for (Remedy& remedy : answer.remedies) {
-        const auto needs = [&](std::string_view word, Act act) {
-            return remedy.command.find(word) != std::string::npos && !permissions_.may(asker, act);
+        using enum Remedy::Kind;
+        const auto needs = [&](Remedy::Kind kind, Act act) {
+            return remedy.kind == kind && !permissions_.may(asker, act);
         };
-        if (needs("--priority", Act::raise_priority) || needs("undrain", Act::drain) ||
-            (remedy.command.find(" edit ") == std::string::npos &&
-             books_.store().is_restrained(id) && needs("", Act::restrain))) {
+        if (needs(raise_priority, Act::raise_priority) || needs(undrain, Act::drain) ||
+            (needs(release_or_resume, Act::restrain) && books_.store().is_restrained(id))) {
             remedy.effect += " (only an admin may do this)";
         }
     }

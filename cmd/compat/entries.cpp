@@ -65,12 +65,6 @@ Duration Entry::run_time() const {
                                                 : Duration{};
 }
 
-bool Entry::awaits_jobs() const {
-    const std::string why = job.detail.value_or("");
-    return !job.rules.dependencies.empty() &&
-           (why.starts_with("waits for job") || why.starts_with("waits for task"));
-}
-
 std::vector<Entry::Run> Entry::waiting_numbers() const {
     const Numbering numbering = Numbering::parse(job.array.value());
     std::vector<Run> runs;

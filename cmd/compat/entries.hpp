@@ -19,7 +19,7 @@ struct Entry {
         return job.started_at && (job.state == JobState::running || job.state == JobState::paused);
     }
     [[nodiscard]] Duration run_time() const;
-    [[nodiscard]] bool awaits_jobs() const;
+    [[nodiscard]] bool awaits_jobs() const { return job.cause == Cause::dependency; }
 
     struct Run {
         TaskId first = 0;

@@ -38,19 +38,18 @@ void Engine::move_away(NodeId node) {
     }
 }
 
-// One that only waited there has most likely never started, so it costs no retry.
-void Engine::lose(NodeId node, const AttemptKey& key, const std::string& why) {
+// A prefetched attempt has most likely never started, so losing it costs no retry.
+void Engine::lose(NodeId node, const AttemptKey& key, std::string_view why, bool unreachable) {
     const Attempt& attempt = cluster_.attempts().at(key);
-    const std::string detail =
-        fmt::format("{} {}", cluster_.pool().nodes().at(node).spec.name, why);
-    if (attempt.cancelling || attempt.returning == JobState::cancelled) {
-        gather(node, key, {{.state = JobState::cancelled, .detail = detail}});
-        return;
+    Result result{.state = JobState::cancelled,
+                  .detail = fmt::format("{} {}", cluster_.pool().nodes().at(node).spec.name, why)};
+    const bool cancelled = attempt.cancelling || attempt.returning == JobState::cancelled;
+    if (!cancelled) {
+        result.state = JobState::failed;
+        result.reason = Reason::lost;
     }
     gather(node, key,
-           {{.state = JobState::failed, .reason = Reason::lost, .detail = detail},
-            attempt.prefetched && attempt.leased,
-            !attempt.leased && why.starts_with(was_unreachable)});
+           {std::move(result), !cancelled && attempt.prefetched && attempt.leased, unreachable});
 }
 
 void Engine::lease_expired(NodeId node) {
@@ -62,7 +61,7 @@ void Engine::lease_expired(NodeId node) {
         // If all its nodes are silent, it is more likely we who are cut off.
         if (attempt.leased || parts_.contains(key) ||
             std::ranges::any_of(attempt.allocation, is_online))
-            lose(node, key, fmt::format("{} for longer than the lease", was_unreachable));
+            lose(node, key, "was unreachable for longer than the lease", true);
     }
 }
 
@@ -70,7 +69,7 @@ void Engine::give_up(NodeId node) {
     for (const AttemptKey& key : cluster_.attempts_on(node)) {
         const Attempt& attempt = cluster_.attempts().at(key);
         if (!attempt.leased || attempt.cancelling)
-            lose(node, key, fmt::format("{}, and was given up", was_unreachable));
+            lose(node, key, "was unreachable, and was given up", true);
     }
 }
 

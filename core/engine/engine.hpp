@@ -126,7 +126,7 @@ private:
     struct Part {
         Result result;
         bool rejected = false;
-        bool may_run_on = false;  // it was given up with no lease, so it must not be retried
+        bool unreachable = false;  // the node reported nothing, so the result is our own
     };
 
     void emit(Event event);
@@ -145,7 +145,7 @@ private:
     [[nodiscard]] bool has_retries_left(const AttemptKey& key) const;
     void gather(NodeId node, const AttemptKey& key, Part part);
     [[nodiscard]] Result combined(const AttemptKey& key) const;
-    void lose(NodeId node, const AttemptKey& key, const std::string& why);
+    void lose(NodeId node, const AttemptKey& key, std::string_view why, bool unreachable);
     void take_over(const AttemptKey& key);
     void end(const AttemptKey& key, Part whole);
     [[nodiscard]] std::optional<TaskNote> note_for_retry(const AttemptKey& key,

@@ -67,7 +67,7 @@ void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool co
             gather(node, key, {{.state = JobState::cancelled}});
         } else if (attempt.allocation.size() > 1 && cluster_.shape_of(key) == nullptr) {
             // An earlier broker may have seen it lost here, and that is not stored until it ends.
-            lose(node, key, "had no record of it after the broker was restarted");
+            lose(node, key, "had no record of it after the broker was restarted", false);
         } else {
             orders_.push_back({.kind = Order::Kind::launch, .node = node, .key = key});
             if (attempt.paused) order_desired_state(key);
@@ -119,9 +119,9 @@ void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
         if (parts.size() == 1) order_desired_state(key);
         return;
     }
-    const bool may_run_on =
-        std::ranges::any_of(parts, [](const auto& each) { return each.second.may_run_on; });
-    end(key, {combined(key), parts.begin()->second.rejected, may_run_on});
+    const bool unreachable =
+        std::ranges::any_of(parts, [](const auto& each) { return each.second.unreachable; });
+    end(key, {combined(key), parts.begin()->second.rejected, unreachable});
     for (const auto& [each, ending] : parts) forget(each);
 }
 
@@ -177,11 +177,14 @@ void Engine::attempt_returned(const AttemptKey& key) {
 }
 
 void Engine::end(const AttemptKey& key, Part whole) {
-    auto& [result, rejected, may_run_on] = whole;
+    auto& [result, rejected, unreachable] = whole;
     if (!has_ended(result.state) || result.state == JobState::skipped)
         result.state = JobState::failed;
     if (!cluster_.attempts().at(key).preemption) learn_memory(key, result);
-    Event event{.kind = ending(result.state), .detail = summary(result)};
+    Event event{
+        .kind = ending(result.state), .unreachable = unreachable, .detail = summary(result)};
+    // Without a lease the attempt may still be running, and a retry would run the task twice.
+    const bool may_run_on = unreachable && !cluster_.attempts().at(key).leased;
     if (auto note = may_run_on ? std::nullopt : note_for_retry(key, result, rejected)) {
         event.kind = EventKind::retrying;
         if (rejected) event.detail = result.detail;

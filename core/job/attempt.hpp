@@ -11,9 +11,6 @@
 
 namespace rmgr {
 
-// In a result's detail, it marks an attempt that ended with no word from its node.
-constexpr std::string_view was_unreachable = "was unreachable";
-
 using NodeId = std::int64_t;
 
 // The broker's own machine.

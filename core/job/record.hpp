@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/job/attempt.hpp"
 #include "core/job/job.hpp"
+#include "core/job/wait_reason.hpp"
 
 namespace rmgr {
 
@@ -64,12 +66,14 @@ struct AttemptRecord {
     std::optional<std::string> error;
     std::vector<std::string> command;  // as it was then
     std::optional<Bytes> memory;       // that it was granted
+    bool preempted = false;            // it was ended to make room, and its task was queued again
 
     static void fields(auto& self, auto& visit) {
         visit("attempt", self.number);
         Result::fields(self.result, visit);
         visit("command", self.command);
         visit("memory_bytes", self.memory);
+        visit("preempted", self.preempted);
         visit("output", self.output);
         visit("error", self.error);
     }
@@ -91,6 +95,7 @@ struct JobRecord {
     std::optional<std::int64_t> signal;
     // Why it waits, that it is being cancelled or resumed, or what its result adds to the codes.
     std::optional<std::string> detail;
+    std::optional<Cause> cause;  // set if `detail` says why it is not running
     std::optional<std::string> error_tail;
     std::optional<std::int64_t> attempt;
     std::vector<std::string> command;
@@ -128,6 +133,10 @@ struct JobRecord {
     bool redacted = false;  // it is another user's, so its command, files and messages are left out
 
     [[nodiscard]] bool is_whole_array() const { return array && !task; }
+    void set_wait_reason(std::optional<WaitReason> wait) {
+        cause = wait ? std::optional{wait->cause} : std::nullopt;
+        detail = wait ? std::optional{std::move(wait->text)} : std::nullopt;
+    }
 
     static void fields(auto& self, auto& visit) {
         visit("id", self.id);
@@ -141,6 +150,7 @@ struct JobRecord {
         visit("exit_code", self.exit_code);
         visit("signal", self.signal);
         visit("detail", self.detail);
+        visit("cause", self.cause);
         visit("error_tail", self.error_tail);
         visit("attempt", self.attempt);
         visit("command", self.command);

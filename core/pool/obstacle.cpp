@@ -36,8 +36,12 @@ std::string units(std::int64_t count, Unit unit) {
     return counted(count, nouns.at(static_cast<std::size_t>(unit)));
 }
 
-std::string holder(const Request& request) {
-    if (!request.within) return "this machine";
+std::string best_machine(const Pool& pool) {
+    return pool.nodes().size() > 1 ? "the best machine" : "this machine";
+}
+
+std::string holder(const Pool& pool, const Request& request) {
+    if (!request.within) return best_machine(pool);
     return "the largest " + units(1, *request.within).substr(2);
 }
 
@@ -74,8 +78,9 @@ std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
     const auto count = [](Request& changed, std::int64_t value) { changed.gpus = value; };
     if (const auto most = largest(pool, probe, request.gpus, count); most > 0) {
         return Obstacle{
-            fmt::format("the job needs {}, and this machine has {}{}", counted(request.gpus, "GPU"),
-                        most, request.gpu_model || request.gpu_memory ? " that would do" : ""),
+            fmt::format("the job needs {}, and {} has {}{}", counted(request.gpus, "GPU"),
+                        best_machine(pool), most,
+                        request.gpu_model || request.gpu_memory ? " that would do" : ""),
             fmt::format("ask for at most --gpus {}{}",
                         request.gpu_model ? printable(*request.gpu_model) + ':' : "", most)};
     }
@@ -95,7 +100,7 @@ std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
         }
     }
     if (models.empty()) {
-        return Obstacle{"the job needs a GPU, and this machine has none",
+        return Obstacle{"the job needs a GPU, and " + best_machine(pool) + " has none",
                         "restart rmgr without CUDA_VISIBLE_DEVICES if that hides some, or declare "
                         "in the config those that NVML does not find"};
     }
@@ -117,7 +122,7 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
     }
     for (const auto& unit : {request.bind, request.within}) {
         if (unit && !fits(pool, {.within = unit})) {
-            return Obstacle{"this machine shows no " + units(1, *unit).substr(2),
+            return Obstacle{best_machine(pool) + " shows no " + units(1, *unit).substr(2),
                             "'rmgr resource tree' shows its units"};
         }
     }
@@ -133,7 +138,7 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
                               ? "bind a smaller unit, or give a larger one to --within"
                               : "ask for a smaller unit; 'rmgr resource tree' shows them";
     return Obstacle{fmt::format("the job needs {}, and {} has {} to give", units(wanted, unit),
-                                holder(request), most),
+                                holder(pool, request), most),
                     most > 0 ? fmt::format("ask for at most {}{}", option, most) : smaller};
 }
 
@@ -148,7 +153,8 @@ std::optional<Obstacle> cpu_obstacle(const Pool& pool, const Request& request) {
     const bool counts_units = request.cores || request.bind_count;
     return Obstacle{
         fmt::format("the job needs {} CPUs, and {} {}", request.cpus,
-                    counts_units ? "the units that it names have" : holder(request) + " has", most),
+                    counts_units ? "the units that it names have" : holder(pool, request) + " has",
+                    most),
         fmt::format("ask for at most --cpus {}", most)};
 }
 
@@ -182,11 +188,16 @@ Obstacle too_large(const Pool& pool, const Request& request) {
     if (const Bytes most = most_memory_for(pool, request); most > 0) {
         return Obstacle{
             fmt::format("the job needs {} of memory, and {} has {}", distinct_size(wanted, most),
-                        holder(request), distinct_size(most, wanted)),
+                        holder(pool, request), distinct_size(most, wanted)),
             "ask for at most --mem " + distinct_size(most, wanted)};
     }
     return Obstacle{"no one machine has all that the job needs",
                     "'rmgr resource list' shows what each has"};
+}
+
+// Whether the node could run the request if it were idle, present and not drained.
+bool suits(const Pool& pool, const Node& node, const Request& request, NodeFilter node_filter) {
+    return !pool.objection(node, request, node_filter) && match(emptied(node, false), request);
 }
 
 std::string gpu_shortage(const Pool& pool, const Request& request) {
@@ -210,14 +221,8 @@ std::string gpu_shortage(const Pool& pool, const Request& request) {
 
 std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
     if (fits(pool, request)) return std::nullopt;
-    if (const Request plain = for_any_machine(request); !fits(pool, plain)) {
-        Obstacle obstacle = too_large(pool, plain);
-        constexpr std::string_view one = "this machine";
-        if (const std::size_t at = obstacle.problem.find(one);
-            at != std::string::npos && pool.nodes().size() > 1)
-            obstacle.problem.replace(at, one.size(), "the best machine");
-        return obstacle;
-    }
+    if (const Request plain = for_any_machine(request); !fits(pool, plain))
+        return too_large(pool, plain);
     if (const auto count = lacking_count(pool.counted(), {}, request, request.node_count))
         return Obstacle{
             fmt::format("the pool has too few of {} for each of its nodes", in_quotes(*count)),
@@ -251,7 +256,7 @@ std::optional<std::string> rules_out(const Pool& pool, const Node& node, const R
 std::optional<std::string> absence_in_the_way(const Pool& pool, const Request& request,
                                               NodeFilter node_filter) {
     for (const auto& [id, node] : pool.nodes()) {
-        if (node.absence && rules_out(pool, node, request, node_filter) == node.absence)
+        if (node.absence && suits(pool, node, request, node_filter))
             return fmt::format("waits for {}, which {}", printable(node.spec.name),
                                printable(*node.absence));
     }
@@ -260,9 +265,9 @@ std::optional<std::string> absence_in_the_way(const Pool& pool, const Request& r
 
 const Node& drained_in_the_way(const Pool& pool, const Request& request, NodeFilter node_filter) {
     const auto is_drained_for_it = [&](const auto& entry) {
-        return rules_out(pool, entry.second, request, node_filter)
-            .value_or("")
-            .starts_with("is drained");
+        const Node& node = entry.second;
+        return !node.absence && suits(pool, node, request, node_filter) &&
+               !match(emptied(node, true), request);
     };
     const auto found = std::ranges::find_if(pool.nodes(), is_drained_for_it);
     return (found == pool.nodes().end() ? pool.nodes().begin() : found)->second;

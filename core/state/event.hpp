@@ -104,8 +104,9 @@ struct Event {
     Allocation allocation;               // started and dispatched
     std::optional<Result> result;        // an attempt has ended
     bool leased = false;                 // likewise
-    bool moving = false;                 // preempting: it is queued again, whatever its queue
-    TaskNotes notes;                     // retrying, retried and edited
+    bool unreachable = false;  // an attempt has ended without a report from one of its nodes
+    bool moving = false;       // preempting: it is queued again, whatever its queue
+    TaskNotes notes;           // retrying, retried and edited
     std::optional<std::string> detail;
 
     // How it leaves its tasks, if it ends them.

@@ -39,14 +39,35 @@ bool is_in_the_way(const Share& share, const Request& request,
     return share.cpus > 0 || request.memory;
 }
 
-}  // namespace
-
 std::optional<std::string> absence_text(const ClusterState& cluster, const AttemptKey& key) {
     const Node* node = cluster.absent_node_of(key);
     if (node == nullptr || (node->online && !cluster.attempts().at(key).resuming))
         return std::nullopt;
     return fmt::format("is on {}, which {}", printable(node->spec.name),
                        printable(node->absence.value()));
+}
+
+constexpr const char* cancelling_text = "is being cancelled";
+constexpr const char* resuming_text = "waits for CPUs to resume";
+constexpr const char* retry_text = "waits before it is tried again";
+
+}  // namespace
+
+std::optional<WaitReason> task_wait_reason(const ClusterState& cluster, const JobRecord& task) {
+    const AttemptKey key{task.id.value_or(0), task.task.value_or(0), task.attempt.value_or(0)};
+    if (const auto found = cluster.attempts().find(key); found != cluster.attempts().end()) {
+        if (auto text = absence_text(cluster, key)) return WaitReason{Cause::unavailable, *text};
+        if (found->second.cancelling) return WaitReason{Cause::cancelling, cancelling_text};
+        if (found->second.resuming) return WaitReason{Cause::resources, resuming_text};
+    }
+    if (task.state != JobState::pending) return std::nullopt;
+    if (task.retry_at) return WaitReason{Cause::retry, retry_text};
+    for (const Dependency& dependency : cluster.jobs().at(key.job).rules().dependencies) {
+        const Dependency own{Condition::after, dependency.job, key.task};
+        if (dependency.condition == Condition::after_each && cluster.waits_for(own))
+            return WaitReason{Cause::dependency, "waits for " + parent_name(own)};
+    }
+    return std::nullopt;
 }
 
 std::optional<Explainer::Finding> Explainer::out_of_line(JobId id, const Job& job) const {
@@ -57,11 +78,11 @@ std::optional<Explainer::Finding> Explainer::out_of_line(JobId id, const Job& jo
             continue;
         }
         if (attempt.cancelling && job.tasks.pending.empty())
-            return Finding{Cause::cancelling, "is being cancelled"};
+            return Finding{Cause::cancelling, cancelling_text};
         if (attempt.preemption) return Finding{Cause::preemption, "is being preempted"};
         if (attempt.resuming && job.subqueue().is_preemptible())
             return Finding{Cause::preemption, "waits for idle CPUs to resume"};
-        if (attempt.resuming) return Finding{Cause::resources, "waits for CPUs to resume"};
+        if (attempt.resuming) return Finding{Cause::resources, resuming_text};
     }
     if (job.tasks.pending.empty()) {
         if (job.tasks.counts.pending == 0) return std::nullopt;
@@ -81,7 +102,7 @@ std::optional<Explainer::Finding> Explainer::out_of_line(JobId id, const Job& jo
             return Finding{Cause::dependency, "waits for " + parent_name(dependency)};
     }
     return job.backing_off().empty() ? Finding{Cause::paused, "waits for its paused tasks"}
-                                     : Finding{Cause::retry, "waits before it is tried again"};
+                                     : Finding{Cause::retry, retry_text};
 }
 
 Explainer::Finding Explainer::parked(const Shape& shape) const {
@@ -237,21 +258,23 @@ void Explainer::forecast(std::int64_t tasks, std::optional<JobId> until) {
     }
 }
 
-std::optional<std::string> Explainer::brief(JobId id) {
+std::optional<WaitReason> Explainer::brief(JobId id) {
     const Job* job = cluster_->find(id);
     auto finding = job != nullptr ? find(id, *job) : std::nullopt;
     if (!finding) return std::nullopt;
-    if (cluster_->first_to_resume()) return std::move(finding->text);
-    if (finding->cause != Cause::order && finding->cause != Cause::resources)
-        return std::move(finding->text);
+    WaitReason reason{finding->cause, std::move(finding->text)};
+    if (cluster_->first_to_resume() ||
+        (reason.cause != Cause::order && reason.cause != Cause::resources))
+        return reason;
     if (!forecasts_) forecast(tasks_forecast_in_a_listing, {});
     const auto known = forecasts_->find(id);
     const Duration wait = known != forecasts_->end() && known->second.start
                               ? *known->second.start - cluster_->now().steady
                               : Duration{};
-    if (wait < std::chrono::seconds{1}) return std::move(finding->text);
-    return fmt::format("{}; starts in about {}", finding->text,
-                       format_duration(std::chrono::round<std::chrono::seconds>(wait)));
+    if (wait >= std::chrono::seconds{1})
+        reason.text +=
+            "; starts in about " + format_duration(std::chrono::round<std::chrono::seconds>(wait));
+    return reason;
 }
 
 std::vector<std::pair<NodeId, const Occupancy*>> Explainer::stays_in_the_way(

@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "core/engine/engine.hpp"
+#include "core/job/record.hpp"
 #include "core/why/explanation.hpp"
 
 namespace rmgr {
 
-// Set if an attempt cannot go on, or cannot be reached, because one of its nodes is away.
-std::optional<std::string> absence_text(const ClusterState& cluster, const AttemptKey& key);
+// Why one task of an array is not running, if its reason is not that of the job as a whole.
+std::optional<WaitReason> task_wait_reason(const ClusterState& cluster, const JobRecord& task);
 
 // It is good until the engine next changes.
 class Explainer {
@@ -22,7 +23,7 @@ public:
     explicit Explainer(const Engine& engine) : engine_(&engine), cluster_(&engine.cluster()) {}
 
     // For a listing: what an unfinished job waits for, if anything.
-    std::optional<std::string> brief(JobId id);
+    std::optional<WaitReason> brief(JobId id);
     Explanation explain(JobId id);
 
 private:

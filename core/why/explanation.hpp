@@ -7,33 +7,9 @@
 #include <vector>
 
 #include "core/job/job.hpp"
+#include "core/job/wait_reason.hpp"
 
 namespace rmgr {
-
-enum class Cause : std::uint8_t {
-    held,
-    paused,
-    begin,
-    dependency,
-    max_running,
-    retry,
-    cap,
-    reservation,
-    drained,
-    never_fits,
-    order,  // what is free is kept for a job that comes first
-    resources,
-    preemption,
-    starting,
-    cancelling,
-    unavailable,  // the nodes that would do are unreachable, or in use by their owners
-    pilot,
-};
-constexpr auto names(Cause /*tag*/) {
-    return name_list("held", "paused", "begin", "dependency", "max_running", "retry", "cap",
-                     "reservation", "drained", "never_fits", "order", "resources", "preemption",
-                     "starting", "cancelling", "unavailable", "pilot");
-}
 
 struct Blocker {
     JobId job = 0;
@@ -58,9 +34,12 @@ struct Blocker {
 };
 
 struct Remedy {
+    enum class Kind : std::uint8_t { other, raise_priority, release_or_resume, undrain };
+
     std::string command;
     std::string effect;
     bool starts_now = false;
+    Kind kind = Kind::other;  // tells the broker which permission the command needs
 
     static void fields(auto& self, auto& visit) {
         visit("command", self.command);

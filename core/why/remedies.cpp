@@ -132,13 +132,14 @@ void add_higher_priority(const Engine& engine, JobId id, std::vector<Remedy>& re
         return;
     }
     remedies.push_back({fmt::format("rmgr edit {} --priority {}", id, priority),
-                        "it would go before the jobs that wait", true});
+                        "it would go before the jobs that wait", true,
+                        Remedy::Kind::raise_priority});
 }
 
 Remedy undrain_for(const Shape& shape, const Pool& pool) {
     const Node& node = drained_in_the_way(pool, shape.request, shape.subqueue->node_filter());
     const std::string name = pool.nodes().size() > 1 ? ' ' + shell_word(node.spec.name) : "";
-    return {"rmgr resource undrain" + name, "it joins the line"};
+    return {"rmgr resource undrain" + name, "it joins the line", false, Remedy::Kind::undrain};
 }
 
 void add_giving_up(const ClusterState& cluster, JobId id, std::vector<Remedy>& remedies) {
@@ -156,12 +157,13 @@ void add_giving_up(const ClusterState& cluster, JobId id, std::vector<Remedy>& r
 std::vector<Remedy> Explainer::remedies_for(JobId id, const Finding& finding) const {
     const Job& job = cluster_->jobs().at(id);
     std::vector<Remedy> remedies;
-    const auto offer = [&](std::string_view command, const char* effect) {
-        remedies.push_back({fmt::format(fmt::runtime(command), id), effect});
+    const auto offer = [&](std::string_view command, const char* effect, Remedy::Kind kind = {}) {
+        remedies.push_back({fmt::format(fmt::runtime(command), id), effect, false, kind});
     };
+    constexpr auto lifts = Remedy::Kind::release_or_resume;
     switch (finding.cause) {
-        case Cause::held: offer("rmgr release {}", "it joins the line"); break;
-        case Cause::paused: offer("rmgr resume {}", "it goes on once there is room"); break;
+        case Cause::held: offer("rmgr release {}", "it joins the line", lifts); break;
+        case Cause::paused: offer("rmgr resume {}", "it goes on once there is room", lifts); break;
         case Cause::begin: offer("rmgr edit {} --begin now", "it joins the line"); break;
         case Cause::max_running:
             offer("rmgr edit {} --max-running N", "more of its tasks join the line");

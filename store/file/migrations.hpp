@@ -52,6 +52,10 @@ CREATE INDEX jobs_by_script ON jobs (script) WHERE script NOTNULL;
 ALTER TABLE jobs ADD COLUMN survives_oom_kill INTEGER;
 UPDATE jobs SET survives_oom_kill = dialect IS 'slurm';
 
+-- Format 1 recorded this only in words.
+ALTER TABLE attempts ADD COLUMN unreachable INTEGER;
+UPDATE attempts SET unreachable = 1 WHERE instr(detail, 'was unreachable');
+
 -- Attempts used to add to one named log. A job that has begun so goes on so.
 UPDATE jobs SET appends = 1
     WHERE (output NOTNULL OR error NOTNULL) AND id IN (SELECT job FROM attempts WHERE number > 1);

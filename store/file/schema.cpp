@@ -161,6 +161,7 @@ CREATE TABLE attempts (
     old_command INTEGER,  -- if the job has been given another since
     reason TEXT, exit_code INTEGER, signal INTEGER, detail TEXT, error_tail TEXT,
     streamed_bytes INTEGER,
+    unreachable INTEGER,  -- it was ended without a report from one of its nodes
     cpu_s REAL, peak_memory_bytes INTEGER, run_s REAL, started_at INTEGER, ended_at INTEGER,
     PRIMARY KEY (job, task, number)) WITHOUT ROWID;
 CREATE INDEX attempts_open ON attempts (job) WHERE ended_at IS NULL;

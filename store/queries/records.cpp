@@ -220,7 +220,9 @@ JobRecord JobQueries::task_record(const JobSummary& job, TaskId task, Position p
 void JobQueries::describe_task(JobRecord& record, const JobSummary& job, Position position,
                                std::span<const std::string> values) {
     static const std::string sql = fmt::format(
-        "SELECT number, old_command, (SELECT nullif(memory_bytes, 0) FROM shares WHERE job = ?1"
+        "SELECT number, old_command,"
+        " preemption IS 'requeue' AND ended_at NOTNULL AND NOT cancelling,"
+        " (SELECT nullif(memory_bytes, 0) FROM shares WHERE job = ?1"
         " AND task = ?2 AND shares.number = attempts.number), {} FROM attempts"
         " WHERE job = ?1 AND task = ?2 AND state != 'pending' ORDER BY number",
         columns<Result>());
@@ -253,11 +255,12 @@ void JobQueries::describe_task(JobRecord& record, const JobSummary& job, Positio
     Query attempts = database_->query(sql, key.job, key.task);
     std::optional<std::int64_t> old_command;
     std::optional<Bytes> memory;
-    for (Result result; attempts.next(key.number, old_command, memory, result);) {
+    bool preempted = false;
+    for (Result result; attempts.next(key.number, old_command, preempted, memory, result);) {
         LogPaths logs = paths();
         record.attempts.push_back(
             {key.number, result, std::move(logs.output), std::move(logs.error),
-             old_command ? command_of(*old_command) : record.command, memory});
+             old_command ? command_of(*old_command) : record.command, memory, preempted});
     }
     point_to_kept_logs(record, job.submission.spec, log_folder_of(job));
     if (!record.attempts.empty()) {

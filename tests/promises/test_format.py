@@ -17,12 +17,14 @@ STORED = {
     "JobState": "SELECT state FROM jobs",
     "PilotState": "SELECT state FROM pilots",
     "Preemption": "SELECT preemption FROM attempts",
-    "Reach": "SELECT warn_reach FROM profiles",
+    "SignalReach": "SELECT warn_reach FROM profiles",
     "Reason": "SELECT reason FROM attempts",
     "Unit": "SELECT bind FROM profiles",
 }
 # Those that are no kind of record. Some are quoted inside a node's facts or a site's settings.
-OTHER_ENUMS = set("Cause Confinement ErrorKind GpuMake Misfit Policy SiteKind Wish".split())
+OTHER_ENUMS = set(
+    "Cause Confinement DesiredState EfficiencyFlag ErrorKind GpuMake Policy SiteKind".split()
+)
 NEVER_STORED = {"EventKind": {"dispatched", "recalling", "returned"}}
 # A job that has ended has no such tasks.
 ALWAYS_ZERO = {f"notifications.{state}" for state in ("held", "pending", "running", "paused")}

@@ -45,7 +45,7 @@ struct OneNode {
         return engine.cluster().jobs().at(id).tasks.counts;
     }
     [[nodiscard]] std::string explain(JobId id) const {
-        return Explainer{engine}.brief(id).value_or("");
+        return Explainer{engine}.brief(id).value_or(WaitReason{}).text;
     }
     void give_back() {
         for (const AttemptKey& key : std::vector{engine.cluster().prefetched()})
@@ -217,6 +217,25 @@ TEST_CASE_FIXTURE(OneNode, "priority goes before age, and --max-running lets oth
     finish(2);
     CHECK(state(4) == "running");
     CHECK(state(3) == "pending");
+}
+
+TEST_CASE_FIXTURE(OneNode,
+                  "a wait and its remedy each have a type, so no caller reads their text") {
+    submit(1, {}, {.max_running = 1}, 10);
+    submit(2, {}, {.dependencies = {{.job = 1}}});
+    submit(3, {});
+    submit(4, {.cpus = 4});
+    submit(5, {});
+    engine.cancel({3});
+    engine.hold({2});
+    CHECK(Explainer{engine}.brief(1).value().cause == Cause::max_running);
+    CHECK(Explainer{engine}.brief(3).value().cause == Cause::cancelling);
+    CHECK(Explainer{engine}.explain(2).remedies.at(0).kind == Remedy::Kind::release_or_resume);
+    CHECK(Explainer{engine}.explain(5).remedies.back().kind == Remedy::Kind::raise_priority);
+    engine.release({2});
+    CHECK(Explainer{engine}.brief(2).value().cause == Cause::dependency);
+    engine.drain(1, {.whole = true});
+    CHECK(Explainer{engine}.explain(5).remedies.at(0).kind == Remedy::Kind::undrain);
 }
 
 TEST_CASE_FIXTURE(OneNode, "a back-off doubles on the steady clock, and --begin goes by the wall") {

@@ -111,7 +111,7 @@ TEST_CASE_FIXTURE(FourCpus, "a job beyond the depth of a pass starts in the next
     CHECK(Explainer{engine}.explain(10).cause == Cause::starting);
     pass(1s);
     CHECK(runs(10));
-    CHECK(Explainer{engine}.brief(11).value().starts_with("waits for 1 CPU (0 free)"));
+    CHECK(Explainer{engine}.brief(11).value().text.starts_with("waits for 1 CPU (0 free)"));
 }
 
 TEST_CASE_FIXTURE(FourCpus, "why does not say now of a job that may no longer pass") {

@@ -222,6 +222,25 @@ TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
     CHECK(job_queries().cursor_before_last({}, 1) == events[1].sequence);
 }
 
+TEST_CASE_FIXTURE(Stored, "how an attempt ended is stored as a fact, whatever its detail says") {
+    const Result lost{
+        .state = JobState::failed, .reason = Reason::lost, .detail = "was unreachable"};
+    finish(submit(named("misleading")), lost);
+    CHECK_FALSE(store->was_given_up({1}, 1));
+    finish(submit(named("misleading")), {.detail = "preempted"});
+    CHECK_FALSE(job_queries().record(2).attempts.at(0).preempted);
+
+    engine.requeue({submit(named("requeued"))}, true);
+    finish(3, {.state = JobState::cancelled});
+    CHECK(job_queries().record(3).attempts.at(0).preempted);
+
+    submit(named("given up"));
+    engine.node_left(1);
+    engine.give_up(1);
+    commit();
+    CHECK(store->was_given_up({4}, 1));
+}
+
 TEST_CASE_FIXTURE(Stored, "selectors") {
     using Ids = std::vector<JobId>;
     for (const char* name : {"a[1]", "a2", "b' OR 1 --", "c"}) submit(named(name));

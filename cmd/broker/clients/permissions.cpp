@@ -210,7 +210,7 @@ JobRecord redacted(const JobRecord& job) {
          &Record::attempt, &Record::nodes, &Record::submitted_at, &Record::started_at,
          &Record::ended_at, &Record::request, &Record::usage, &Record::tasks, &Record::rules,
          &Record::retry_at, &Record::limits, &Record::allocation, &Record::efficiency,
-         &Record::submitted_on, &Record::dialect, &Record::serial);
+         &Record::submitted_on, &Record::dialect, &Record::serial, &Record::cause);
     // Why it waits is the broker's own text. How it ran may name its files and processes.
     if (!has_ended(job.state) || (job.state != JobState::failed && !job.started_at))
         shown.detail = job.detail;

@@ -145,7 +145,7 @@ void Listing::fill_untouched(JobRecord& record, const JobHeader& heading, const 
     record.command = heading.command;
     record.tasks = job.tasks.counts;
     record.state = record.tasks.state();
-    record.detail = explain(heading.id, job);
+    record.set_wait_reason(explain(heading.id, job));
     const bool grows = request.pins() && !idle_grants(request).empty();
     record.limits.cpus = grows ? idle_grants(request).front().cpus : request.cpus;
     record.limits.memory = request.memory;
@@ -218,7 +218,7 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
         record.request = job->request_at(*position);
         if (job->backing_off().contains(*position)) record.retry_at = job->note_at(*position).due;
     }
-    record.detail = record.task ? explain_task(record, *job) : explain(id, *job);
+    record.set_wait_reason(record.task ? explain_task(record, *job) : explain(id, *job));
     if (record.detail && record.request.gpus > 0 && gpus_->problem()) {
         *record.detail += "; " + gpus_->problem().value_or("");
     }
@@ -240,32 +240,24 @@ void Listing::add_live(JobRecord& record, std::optional<Position> position) {
     }
 }
 
-std::optional<std::string> Listing::explain_task(const JobRecord& task, const Job& job) {
-    const ClusterState& cluster = books_->cluster();
+std::optional<WaitReason> Listing::explain_task(const JobRecord& task, const Job& job) {
     const AttemptKey key{task.id.value_or(0), task.task.value_or(0), task.attempt.value_or(0)};
-    if (const auto found = cluster.attempts().find(key); found != cluster.attempts().end()) {
-        if (auto stall = stall_of(key, *books_, *roster_)) return stall->text;
-        if (auto text = absence_text(cluster, key)) return text;
-        if (found->second.cancelling) return "is being cancelled";
-        if (found->second.resuming) return "waits for CPUs to resume";
+    if (books_->cluster().attempts().contains(key)) {
+        if (auto stall = stall_of(key, *books_, *roster_))
+            return WaitReason{Cause::unavailable, stall->text};
     }
-    if (task.state != JobState::pending) return std::nullopt;
-    if (task.retry_at) return "waits before it is tried again";
-    for (const Dependency& dependency : job.rules().dependencies) {
-        if (dependency.condition != Condition::after_each) continue;
-        const Dependency own{Condition::after, dependency.job, key.task};
-        if (cluster.waits_for(own)) return "waits for " + parent_name(own);
-    }
-    return explain(key.job, job);
+    auto own = task_wait_reason(books_->cluster(), task);
+    return own || task.state != JobState::pending ? own : explain(key.job, job);
 }
 
-std::optional<std::string> Listing::explain(JobId id, const Job& job) {
-    if (auto stall = stall_of(id, *books_, *roster_)) return stall->text;
+std::optional<WaitReason> Listing::explain(JobId id, const Job& job) {
+    if (auto stall = stall_of(id, *books_, *roster_))
+        return WaitReason{Cause::unavailable, stall->text};
     if (!job.is_parked() || !books_->cluster().next_task(job)) return explainer_->brief(id);
     const auto [site, fresh] = awaited_sites_.try_emplace(job.queued_shape());
     if (fresh) site->second = pilots_->why_waiting(*job.queued_shape());
     const std::optional<Pilots::Waiting>& waiting = site->second;
-    return waiting ? waiting->text : explainer_->brief(id);
+    return waiting ? WaitReason{waiting->cause, waiting->text} : explainer_->brief(id);
 }
 
 const std::vector<Grant>& Listing::idle_grants(const Request& request) {

@@ -42,8 +42,8 @@ private:
                    const RangeSet& named);
     void fill_untouched(JobRecord& record, const JobHeader& heading, const Job& job);
     void add_live(JobRecord& record, std::optional<Position> position);
-    [[nodiscard]] std::optional<std::string> explain_task(const JobRecord& task, const Job& job);
-    std::optional<std::string> explain(JobId id, const Job& job);
+    [[nodiscard]] std::optional<WaitReason> explain_task(const JobRecord& task, const Job& job);
+    std::optional<WaitReason> explain(JobId id, const Job& job);
     const JobStatus& standing_of(const JobRecord& array);
     const std::vector<Grant>& idle_grants(const Request& request);
 

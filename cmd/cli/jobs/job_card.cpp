@@ -129,7 +129,7 @@ std::vector<std::string> attempt_lines(const JobRecord& job) {
     for (const AttemptRecord& attempt : all.last(std::min(all.size(), most_attempts_shown))) {
         const Result& result = attempt.result;
         std::string line = fmt::format("{}: {}", attempt.number, name_of(result.state));
-        if (result.detail == "preempted") line = fmt::format("{}: preempted", attempt.number);
+        if (attempt.preempted) line = fmt::format("{}: preempted", attempt.number);
         if (result.reason) line += fmt::format(" ({})", short_reason(result));
         if (result.usage.run_time) line += " after " + duration_text(result.usage.run_time);
         if (attempt.memory != job.limits.memory) line += ", with " + size_text(attempt.memory);

@@ -23,7 +23,7 @@ constexpr auto states = std::to_array<StateName>(
 
 std::string_view brief_state(const Entry& entry) {
     const JobRecord& job = entry.job;
-    if (entry.is_running() && job.detail.value_or("").ends_with("is being cancelled")) return "CG";
+    if (entry.is_running() && job.cause == Cause::cancelling) return "CG";
     if (entry.is_running()) return job.state == JobState::paused ? "S" : "R";
     if (!has_ended(job.state)) return "PD";
     if (job.state != JobState::failed) return job.state == JobState::succeeded ? "CD" : "CA";
@@ -58,9 +58,8 @@ std::string reason_of(const Entry& entry) {
     if (state == "OOM") return "OutOfMemory";
     if (state != "PD") return "None";
     if (job.state != JobState::pending) return "JobHeldUser";
-    const std::string why = job.detail.value_or("");
     if (job.rules.begin > wall_time() || job.retry_at) return "BeginTime";
-    if (why.starts_with("runs at most")) return "JobArrayTaskLimit";
+    if (job.cause == Cause::max_running) return "JobArrayTaskLimit";
     return entry.awaits_jobs() ? "Dependency" : "Resources";
 }
 
