@@ -53,12 +53,6 @@ void read_details(Database& database, JobId id, SchedulingSpec& plan, Tasks& tas
 
 }  // namespace
 
-TaskCounts counts_of_plain(JobState state) {
-    TaskCounts counts{.total = 1};
-    counts[state] = 1;
-    return counts;
-}
-
 std::map<AttemptKey, Attempt> Store::open_attempts() {
     static const std::string shares_sql = fmt::format(
         "SELECT {} FROM shares WHERE job = ? AND task = ? AND number = ?", columns<Share>());

@@ -98,7 +98,7 @@ void Store::update_job(JobId id, const JobUpdate& update, const ClusterState& cl
     database_.run(save_array, id, job != nullptr ? job->tasks : Tasks{.counts = update.counts});
 }
 
-void Store::add_event(const EventRecord& event, const std::optional<RangeSet>& positions) {
+void Store::insert_event(const EventRecord& event, const std::optional<RangeSet>& positions) {
     database_.write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ++last_event_,
                     event.time, event.job, event.task, event.attempt, event.kind, event.state,
                     event.detail, event.by, positions);
@@ -117,7 +117,7 @@ void Store::record_event(const Transition& transition, WallTime now) {
         record.attempt = event.attempt->number;
     }
     const bool of_tasks = transition.in_array && !event.attempt && !event.tasks.empty();
-    add_event(record, of_tasks ? std::optional{event.tasks} : std::nullopt);
+    insert_event(record, of_tasks ? std::optional{event.tasks} : std::nullopt);
     if (transition.watched) notifications_.add_event(event.job, last_event_);
 }
 

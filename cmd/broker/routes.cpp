@@ -13,7 +13,6 @@
 #include "core/base/text.hpp"
 #include "core/messages/counts.hpp"
 #include "core/messages/submitting.hpp"
-#include "store/queries/job_totals.hpp"
 
 namespace rmgr {
 
@@ -77,8 +76,7 @@ bool Broker::route_job_request(const Caller& caller, message::Request& letter) {
                  }) ||
            route(message::Count{},
                  [=, this](auto& request) {
-                     answer(message::Counted{count_jobs(books_.store().database(),
-                                                        books_.job_queries(), request.select)});
+                     answer(message::Counted{books_.job_queries().count(request.select)});
                  }) ||
            route(message::Offerings{},
                  [=, this](auto& /*request*/) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "store/queries/job_totals.hpp"
 
 namespace rmgr {
 namespace {
@@ -139,17 +138,17 @@ void JobQueries::scan(const Selector& selector, const Page& page,
     }
 }
 
-JobTotals count_jobs(Database& database, JobQueries& job_queries, const Selector& selector) {
-    for (const JobId id : selector.ids) job_queries.state_of(id);
+JobTotals JobQueries::count(const Selector& selector) {
+    for (const JobId id : selector.ids) state_of(id);
     JobTotals totals;
-    Query query = query_picked(database, "id, state, array NOTNULL", selector, {});
+    Query query = query_picked(*database_, "id, state, array NOTNULL", selector, {});
     JobId id = 0;
     JobState state{};
     for (bool is_array = false; query.next(id, state, is_array);) {
         ++totals.jobs.total;
         ++totals.jobs[state];
         TaskCounts tasks =
-            is_array ? job_queries.array_counts(id).value_or(TaskCounts{}) : counts_of_plain(state);
+            is_array ? array_counts(id).value_or(TaskCounts{}) : counts_of_plain(state);
         totals.tasks.total += tasks.total;
         for (const JobState each : every_state) totals.tasks[each] += tasks[each];
     }

@@ -5,51 +5,35 @@
 #include <string>
 #include <vector>
 
-#include "core/job/attempt.hpp"
-#include "core/messages/tokens.hpp"
+#include "core/storage/tables.hpp"
 #include "store/file/database.hpp"
 
 namespace rmgr {
 
-struct Member {
-    NodeId node = 0;
-    std::int64_t token = 0;
-    std::string digest;  // of the secret by which it comes back
-    std::string facts;
-
-    static void fields(auto& self, auto& visit) {
-        visit("node", self.node);
-        visit("token", self.token);
-        visit("digest", self.digest);
-        visit("facts", self.facts);
-    }
-};
-
-class Members {
+class Members final : public MemberTable {
 public:
     explicit Members(Database& database) : database_(&database) {}
 
-    std::optional<std::string> pool_key();
-    void set_pool_key(const std::string& key);
+    std::optional<std::string> pool_key() override;
+    void set_pool_key(const std::string& key) override;
 
-    std::int64_t add_token(Token token, const std::string& digest);
-    std::vector<Token> tokens();  // but those of pilots
-    std::optional<Token> token(std::int64_t id);
-    std::optional<Token> token_with(const std::string& digest);
-    std::int64_t token_count_of(const std::string& creator);
-    void revoke(std::int64_t id, WallTime now);
-    void remove_token(std::int64_t id);
+    std::int64_t add_token(Token token, const std::string& digest) override;
+    std::vector<Token> tokens() override;  // but those of pilots
+    std::optional<Token> token(std::int64_t id) override;
+    std::optional<Token> token_with(const std::string& digest) override;
+    std::int64_t token_count_of(const std::string& creator) override;
+    void revoke(std::int64_t id, WallTime now) override;
+    void remove_token(std::int64_t id) override;
 
-    // That the kernel picked, which workers will dial again.
-    std::optional<std::string> last_port();
-    void set_last_port(const std::string& port);
+    std::optional<std::string> last_port() override;
+    void set_last_port(const std::string& port) override;
 
-    std::vector<Member> all();
-    std::optional<Member> named(const std::string& name);
-    NodeId add_node(const std::string& name);
-    void save(const Member& member);
-    void save_facts(NodeId node, const std::string& facts);
-    void remove(NodeId node);
+    std::vector<Member> all() override;
+    std::optional<Member> named(const std::string& name) override;
+    NodeId add_node(const std::string& name) override;
+    void save(const Member& member) override;
+    void save_facts(NodeId node, const std::string& facts) override;
+    void remove(NodeId node) override;
 
 private:
     Database* database_;

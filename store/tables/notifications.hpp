@@ -6,29 +6,13 @@
 #include <optional>
 #include <vector>
 
-#include "core/job/job.hpp"
+#include "core/storage/tables.hpp"
 #include "store/file/database.hpp"
 
 namespace rmgr {
 
-struct Notification {
-    std::int64_t id = 0;  // never reused
-    JobId job = 0;
-    TaskCounts counts;  // at that ending; a `retry` may have reopened the job since
-    std::optional<std::int64_t> first_event;  // set: it is for the watcher
-    std::optional<std::int64_t> last_event;
-
-    static void fields(auto& self, auto& visit) {
-        visit("id", self.id);
-        visit("job", self.job);
-        TaskCounts::fields(self.counts, visit);
-        visit("first_event", self.first_event);
-        visit("last_event", self.last_event);
-    }
-};
-
 // Jobs without a command cost no query.
-class Notifications {
+class Notifications final : public NotificationTable {
 public:
     explicit Notifications(Database& database) : database_(&database) {}
 
@@ -36,17 +20,14 @@ public:
     void expect(JobId job) { expected_.add(job); }
     void job_ended(JobId job, const TaskCounts& counts);
     void add_event(JobId job, std::int64_t sequence);
-    // Of each user, so that nobody waits for the commands of another.
-    std::vector<Notification> oldest(std::int64_t most);
-    // Not set if it was removed before.
-    std::optional<Notification> remove(std::int64_t id);
-    std::optional<JobId> job_of(std::int64_t id) {
+    std::vector<Notification> oldest(std::int64_t most) override;
+    std::optional<Notification> remove(std::int64_t id) override;
+    std::optional<JobId> job_of(std::int64_t id) override {
         return database_->value<JobId>("SELECT job FROM notifications WHERE id = ?", id);
     }
     void rolled_back() { known_empty_ = false; }
 
-    // Their jobs must be kept.
-    RangeSet jobs();
+    RangeSet jobs() override;
 
 private:
     Database* database_;

@@ -1,29 +1,26 @@
 // Pilots, how their sites have fared, and the brokers that borrow from this one.
 #pragma once
 
-#include "core/job/attempt.hpp"
-#include "core/sites/pilot.hpp"
+#include "core/storage/tables.hpp"
 #include "store/file/database.hpp"
 
 namespace rmgr {
 
-class PilotRecords {
+class PilotRecords final : public PilotTable {
 public:
     explicit PilotRecords(Database& database) : database_(&database) {}
 
-    std::int64_t next_id();
-    // Of those that have ended, only a user's latest at each site are kept.
-    void save(const Pilot& pilot);
-    std::vector<Pilot> all();
-    std::vector<Pilot> live();
-    std::optional<Pilot> with_token(std::int64_t token);
+    std::int64_t next_id() override;
+    void save(const Pilot& pilot) override;
+    std::vector<Pilot> all() override;
+    std::vector<Pilot> live() override;
+    std::optional<Pilot> with_token(std::int64_t token) override;
 
-    void save(const SiteHealth& health);
-    std::vector<SiteHealth> sites();
+    void save(const SiteHealth& health) override;
+    std::vector<SiteHealth> sites() override;
 
-    // Those that have been silent for a week are forgotten, as are all but a user's latest.
-    void save(const Borrower& borrower);
-    std::vector<Borrower> borrowers(WallTime now);
+    void save(const Borrower& borrower) override;
+    std::vector<Borrower> borrowers(WallTime now) override;
 
 private:
     Database* database_;

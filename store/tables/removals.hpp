@@ -6,27 +6,20 @@
 #include <string>
 #include <vector>
 
-#include "core/job/attempt.hpp"
+#include "core/storage/tables.hpp"
 #include "store/file/database.hpp"
 
 namespace rmgr {
 
-struct Removal {
-    std::int64_t id = 0;  // never reused
-    std::string user;
-    std::vector<std::string> paths;
-};
-
-class Removals {
+class Removals final : public RemovalTable {
 public:
     explicit Removals(Database& database) : database_(&database) {}
 
-    void add(NodeId node, const std::string& user, const std::vector<std::string>& paths);
-    // Those that may have any.
-    std::set<NodeId> nodes();
-    std::vector<Removal> oldest(NodeId node, std::int64_t most);
-    void remove(std::int64_t id);
-    std::optional<NodeId> node_of(std::int64_t id) {
+    void add(NodeId node, const std::string& user, const std::vector<std::string>& paths) override;
+    std::set<NodeId> nodes() override;
+    std::vector<Removal> oldest(NodeId node, std::int64_t most) override;
+    void remove(std::int64_t id) override;
+    std::optional<NodeId> node_of(std::int64_t id) override {
         return database_->value<NodeId>("SELECT node FROM removals WHERE id = ?", id);
     }
     void rolled_back() { nodes_.reset(); }

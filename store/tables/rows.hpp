@@ -6,26 +6,23 @@
 #include <string_view>
 #include <vector>
 
+#include "core/storage/tables.hpp"
 #include "store/file/database.hpp"
 
 namespace rmgr {
 
-class Rows {
+class Rows final : public RowTable {
 public:
     explicit Rows(Database& database) : database_(&database) {}
 
-    // `values` holds each value of each row, followed by a NUL.
     void add(const std::string& token, std::int64_t first, std::int64_t count,
-             std::string_view values);
-    // Whether rows 1 to `count` have arrived, each with `width` values.
-    bool complete(const std::string& token, std::int64_t count, std::size_t width);
-    // Those whose job never came.
-    void drop_unclaimed(const std::string& token);
-    std::vector<std::string> unclaimed();
+             std::string_view values) override;
+    bool complete(const std::string& token, std::int64_t count, std::size_t width) override;
+    void drop_unclaimed(const std::string& token) override;
+    std::vector<std::string> unclaimed() override;
 
-    // What the placeholders stand for in one task: its row, and its point of the grid.
     std::vector<std::string> values_of(const JobSpec& spec, const std::optional<std::string>& token,
-                                       Position position);
+                                       Position position) override;
 
 private:
     // Empty if there is no such row.

@@ -6,35 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "core/storage/tables.hpp"
 #include "store/file/database.hpp"
 
 namespace rmgr {
 
-using ScriptId = std::int64_t;
-
-// Tasks that were retried while others of their array still waited, and so have another text.
-struct TaskScript {
-    RangeSet positions;
-    std::optional<ScriptId> script;  // not set: they read the file
-
-    static void fields(auto& self, auto& visit) {
-        visit("positions", self.positions);
-        visit("script", self.script);
-    }
-};
-
-class Scripts {
+class Scripts final : public ScriptTable {
 public:
     explicit Scripts(Database& database) : database_(&database) {}
 
-    ScriptId share(const std::string& text);
-    std::string text(ScriptId id);
+    ScriptId share(const std::string& text) override;
+    std::string text(ScriptId id) override;
 
-    // Gives every task of the job this text. Texts that no job has any more are deleted.
-    void assign(JobId job, std::optional<ScriptId> script);
-    void assign(JobId job, const TaskScript& tasks);
-    // The latest comes first.
-    std::vector<TaskScript> of_tasks(JobId job);
+    void assign(JobId job, std::optional<ScriptId> script) override;
+    void assign(JobId job, const TaskScript& tasks) override;
+    std::vector<TaskScript> of_tasks(JobId job) override;
 
 private:
     Database* database_;

@@ -152,7 +152,9 @@ void Attachments::rewind_all() {
 void Attachments::finish(JobId job) {
     abandoned_.erase(job);
     if (auto entry = attached_.extract(job)) {
-        clients_->send(entry.mapped(), message::Finished{books_->job_queries().record(job)});
+        clients_->send(
+            entry.mapped(),
+            message::Finished{books_->job_queries().record(books_->job_queries().summary(job))});
     }
 }
 

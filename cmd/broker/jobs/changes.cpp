@@ -34,7 +34,7 @@ std::vector<Scope> Changes::scopes(const message::Change& request) {
     if (!by_id && !retrying) selector.ended = false;
 
     std::vector<Scope> scopes;
-    for (const JobId id : books_->job_queries().select(selector)) {
+    for (const JobId id : books_->job_queries().select(selector, {})) {
         const Job* job = books_->cluster().find(id);
         if (retrying
                 ? !by_id && job == nullptr &&

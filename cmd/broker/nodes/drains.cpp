@@ -52,7 +52,7 @@ std::string change_drain(Books& books, const message::DrainChange& request) {
     }
     books.require_writable();
     books.engine().drain(id, std::move(drain));
-    books.store().save_node(id, node);
+    books.store().save_node(id, node, {});
     books.promise();
     std::string text = node.spec.name;
     if (!request.cpus.empty()) text += ", CPUs " + request.cpus.text();
