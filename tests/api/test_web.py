@@ -1,7 +1,6 @@
 """The REST API says what the command line says, and what its OpenAPI document promises."""
 
 import os
-import re
 import signal
 
 import jsonschema
@@ -81,16 +80,12 @@ def test_every_route_gives_every_status_that_the_document_lists(rmgr, web):
     assert web.seen | hasty.seen == promised
 
 
-def test_the_document_is_served_and_the_manual_has_its_routes(web):
+def test_the_document_is_served_and_its_schemas_are_valid(web):
     assert web.get("/v1/openapi.json").json() == DOCUMENT
     for schema in DOCUMENT["components"]["schemas"].values():
         jsonschema.Draft202012Validator.check_schema(schema)
     with pytest.raises(jsonschema.ValidationError):
         validate({"id": 1}, {"$ref": "#/components/schemas/Job"})
-    manual = (REPOSITORY / "docs/reference/web.md").read_text()
-    assert set(re.findall(r"^\| `(GET|POST) (\S+)`", manual, re.M)) == {
-        (verb.upper(), route) for route, verbs in DOCUMENT["paths"].items() for verb in verbs
-    }
 
 
 def test_results_are_the_json_of_the_command_line(rmgr, web):

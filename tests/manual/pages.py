@@ -106,5 +106,6 @@ def name_of(page):
 
 
 PAGES = [Page(REPOSITORY / "README.md"), *map(Page, sorted(REPOSITORY.glob("docs/**/*.md")))]
-# The blocks of the others are diagrams, or the commands that build and run these very tests.
-FOR_USERS = [p for p in PAGES if p.name not in ("architecture", "development", "performance")]
+# The blocks of these pages are diagrams, help texts, or the commands that build and run the tests.
+NO_EXAMPLES = ("architecture", "development", "performance", "commands")
+FOR_USERS = [page for page in PAGES if page.name not in NO_EXAMPLES]

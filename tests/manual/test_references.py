@@ -2,6 +2,7 @@
 
 import re
 
+import generate
 import pytest
 from harness import REPOSITORY
 from pages import FOR_USERS, PAGES, Page, name_of
@@ -9,15 +10,6 @@ from pages import FOR_USERS, PAGES, Page, name_of
 # Their commands' help lists no options; tests/compat tries those.
 OTHER_SYSTEMS = ("Slurm", "Grid Engine", "HTCondor")
 ABOUT_OTHER_SYSTEMS = ("slurm", "gridengine", "htcondor", "other-systems", "pilots")
-ONE_OF_EACH = """
-[[resources.gpus]]
-id = "0"
-make = "amd"
-[queues.NAME]
-[accounts.NAME]
-[sites.NAME]
-kind = "slurm"
-"""
 
 
 def links(page):
@@ -25,9 +17,7 @@ def links(page):
 
 
 def anchors(page):
-    """As GitHub makes them."""
-    headings = re.findall(r"^#+ (.*)", page.prose, re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return set(map(generate.anchor, re.findall(r"^#+ (.*)", page.prose, re.M)))
 
 
 def code_in(page):
@@ -123,17 +113,7 @@ def test_every_command_is_in_the_manual(rmgr, commands):
     assert not [name for name in names if not re.search(rf"(^|rmgr ){name}\b", code, re.M)]
 
 
-def test_the_index_of_the_config_has_exactly_its_keys(rmgr):
-    rmgr.write_config(ONE_OF_EACH)
-    tables = re.findall(r"^\[+([\w.]+)\]+\n((?:.+\n)+)", rmgr("config").out, re.M)
-    real = {name: set(re.findall(r"^(?:# )?(\w+) (?:=|is)", keys, re.M)) for name, keys in tables}
-    index = Page(REPOSITORY / "docs/reference/config.md")
-    rows = re.findall(r"^\| `\[+([\w.]+)\]+` \|(.*)\|(.*)\|$", index.text, re.M)
-    listed = {}
-    for name, keys, where in rows:
-        pages = [Page(index.path.with_name(file)) for file in re.findall(r"\(([\w-]+\.md)", where)]
-        code = "\n".join(line for page in pages for line in code_in(page))
-        for key in re.findall(r"`(\w+)`", keys):
-            listed.setdefault(name, set()).add(key)
-            assert re.search(rf"\b{key}\b", code), f"{name}.{key} is not in {where}"
-    assert listed == real
+def test_the_generated_parts_of_the_reference_are_up_to_date(built_binary):
+    pages = generate.current_pages(built_binary)
+    stale = [name for name in pages if (generate.REFERENCE / name).read_text() != pages[name]]
+    assert not stale, f"to update them, run: RMGR_BINARY={built_binary} {generate.COMMAND}"
