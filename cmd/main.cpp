@@ -22,8 +22,10 @@
 #include "cmd/node/executor/executor.hpp"
 #include "cmd/node/executor/job_agent.hpp"
 #include "cmd/node/executor/script_runner.hpp"
-#include "cmd/node/pilot/roles.hpp"
-#include "cmd/node/transfer/roles.hpp"
+#include "cmd/node/pilot/pilot_supervisor.hpp"
+#include "cmd/node/pilot/submitter.hpp"
+#include "cmd/node/ranks/rank_server.hpp"
+#include "cmd/node/transfer/transfer_agent.hpp"
 #include "cmd/node/worker/gpu_probe.hpp"
 #include "cmd/node/worker/worker_main.hpp"
 #include "cmd/web/answers/log_reader.hpp"
@@ -53,14 +55,13 @@ constexpr std::array roles{
     Role{gpu_probe_role, gpu_probe_main},
     Role{pruner_role, pruner_main},
     Role{restarter_role, restarter_main},
-    Role{shared_worker_role, shared_worker_main},
     Role{launcher::agent_role, job_agent_main},
     Role{log_reader_role, web::log_reader_main},
     Role{session_holder_role, session_holder_main},
     Role{terminal_leader_role, terminal_leader_main},
     Role{cleanup_role, cleanup_main},
     Role{transfer_agent_role, transfer_agent_main},
-    Role{stager_role, stager_main},
+    Role{stager_role, transfer_agent_main},
     Role{script_runner_role, script_runner_main},
     Role{rank_server_role, rank_server_main},
     Role{pilot_submitter_role, pilot_submitter_main},

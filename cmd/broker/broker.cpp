@@ -22,7 +22,7 @@ constexpr Duration recall_patience = 2s;
 
 std::vector<std::string> worker_arguments(const Broker::Options& options) {
     if (options.system != nullptr)
-        return {std::string{shared_worker_role}, options.instance.spool(),
+        return {std::string{worker_role}, options.instance.spool(),
                 to_json(options.system->cgroup)};
     std::vector<std::string> words{std::string{worker_role}, options.instance.spool()};
     words.insert(words.end(), options.reviver.begin(), options.reviver.end());

@@ -95,7 +95,7 @@ message::InstanceStatus Broker::status() {
                                        "see what 'nvidia-smi' says"});
     }
     std::erase_if(status.not_enforced, [](const Limitation& shortfall) {
-        return shortfall.topic == "logout" && !logout_shortfall();
+        return shortfall.topic == "logout" && !logout_limitation();
     });
     status.stopped = stopped_processes(roster_);
     if (const auto problem = books_.shortage()) status.storage_problem = problem->line();

@@ -73,4 +73,18 @@ AttemptKey own_attempt() {
     return {number("RM_JOB_ID"), number("RM_TASK_ID"), number("RM_ATTEMPT")};
 }
 
+void serve_routed_connections(const std::function<Ref(Client&)>& subscribe,
+                              const std::function<void(const message::Ring&)>& on_call) {
+    const Instance instance = job_instance();
+    for (;;) {
+        retry_until_reachable([&] {
+            Client client = Client::for_running_job(instance);
+            const Ref ref = subscribe(client);
+            while (const auto frame = client.await(ref)) {
+                if (frame->is<message::Ring>()) on_call(frame->as<message::Ring>());
+            }
+        });
+    }
+}
+
 }  // namespace rmgr

@@ -52,4 +52,10 @@ auto retry_until_reachable(const auto& action) {
     }
 }
 
+// Serves the routed connections of the job that this process is part of, through every restart of
+// the broker. `subscribe` sends the Serve request on each new connection to the broker.
+[[noreturn]] void serve_routed_connections(
+    const std::function<Ref(Client&)>& subscribe,
+    const std::function<void(const message::Ring&)>& on_call);
+
 }  // namespace rmgr

@@ -107,14 +107,6 @@ UniqueFd accept_from(int listener) {
     return UniqueFd{::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)};
 }
 
-std::pair<UniqueFd, UniqueFd> socket_pair(int type) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        throw_failure("cannot create a socket", errno);
-    }
-    return {UniqueFd{ends[0]}, UniqueFd{ends[1]}};
-}
-
 PeerIdentity peer_of(int socket) {
     ucred peer{};
     socklen_t size = sizeof peer;

@@ -24,8 +24,6 @@ UniqueFd listen_at_spare(const std::string& path);
 UniqueFd connect_to_spare(const std::string& path);
 // Empty on failure, with the cause in errno.
 UniqueFd accept_from(int listener);
-// Throws. `type` may also be SOCK_SEQPACKET.
-std::pair<UniqueFd, UniqueFd> socket_pair(int type = SOCK_STREAM);
 
 struct PeerIdentity {
     pid_t pid = 0;

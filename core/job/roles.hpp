@@ -14,15 +14,13 @@ namespace rmgr {
 
 // Daemons. Each comment gives the arguments that follow the word.
 
-// STATE CONFIG REVIVALS [--no-launches]
+// STATE CONFIG RESTARTS [--no-launches]
 constexpr std::string_view broker_role = "--role=broker";
-// SPOOL [STATE CONFIG REVIVALS]
+// SPOOL [STATE CONFIG RESTARTS], or on a shared instance SPOOL CGROUP_JSON
 constexpr std::string_view worker_role = "--role=worker";
-// SPOOL CGROUP_JSON
-constexpr std::string_view shared_worker_role = "--role=shared-worker";
 // SPOOL NAME
 constexpr std::string_view executor_role = "--role=executor";
-// STATE CONFIG REVIVALS
+// STATE CONFIG RESTARTS
 constexpr std::string_view restarter_role = "--role=restarter";
 // SPOOL
 constexpr std::string_view gpu_probe_role = "--role=gpu-probe";
@@ -37,8 +35,6 @@ constexpr std::string_view starter_role = "--role=starter";
 constexpr std::string_view script_runner_role = "--role=script-runner";
 // The job on each of its nodes but the first, where it starts ranks for `rmgr launch`.
 constexpr std::string_view rank_server_role = "--role=rank-server";
-// SCRATCH fills the scratch directory, and SCRATCH PATH... sends those paths back.
-constexpr std::string_view stager_role = "--role=stager";
 // The leader of the session of a job that has a terminal.
 constexpr std::string_view terminal_leader_role = "--role=terminal";
 // INPUT OUTPUT ERROR COMMAND... One task of `srun`.
@@ -46,8 +42,11 @@ constexpr std::string_view slurm_task_role = "--role=slurm-task";
 
 // System tasks, which the broker has a worker run like jobs.
 
-// Reads and writes a user's logs and files on the machine that the jobs were submitted from.
+// Without arguments, serves a user's logs and files on the machine that the jobs came from. An
+// executor runs the other end: SCRATCH stages files in, and SCRATCH PATH... stages them out.
 constexpr std::string_view transfer_agent_role = "--role=courier";
+// The word with which executors of the first release start a transfer agent.
+constexpr std::string_view stager_role = "--role=stager";
 // PATH... Removes files, and folders whose path ends in a slash.
 constexpr std::string_view cleanup_role = "--role=remover";
 // STATE SOCKET HISTORY_LIMITS_JSON

@@ -70,15 +70,13 @@ bool user_scope_lasts_as_long() {
 UniqueFd start_session_holder(std::string_view scope) try {
     if (is_held(scope) || !in_login_session(cgroups_of(::getpid())) || lingers()) return {};
     const UniqueFd lock = lock_file(lock_path(scope), false);
-    std::array<int, 2> ends{};
-    if (!lock || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
-    UniqueFd ours{ends[0]};
-    const UniqueFd theirs{ends[1]};
+    if (!lock) return {};
+    auto [ours, theirs] = socket_pair();
     spawn_self({std::string{session_holder_role}, std::string{scope}},
                std::array{theirs.get(), -1, -1, lock.get()});
-    return ours;
+    return std::move(ours);
 } catch (const Error&) {
-    return {};  // `logout_shortfall` reports what follows from this
+    return {};  // `logout_limitation` reports what follows from this
 }
 
 void watch_scope_of(pid_t member, UniqueFd holder) {
@@ -110,7 +108,7 @@ int session_holder_main(std::span<const std::string> arguments) {
     return 0;
 }
 
-std::optional<Limitation> logout_shortfall() {
+std::optional<Limitation> logout_limitation() {
     if (!systemd_is_running()) return std::nullopt;
     const std::string own = cgroups_of(::getpid());
     const auto kills = [] { return logout_kills_session(user_name_of(::geteuid())); };

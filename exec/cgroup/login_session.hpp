@@ -31,6 +31,6 @@ void hold_session_for(pid_t member);
 int session_holder_main(std::span<const std::string> arguments);
 
 // Set if logging out would end this process and its jobs.
-std::optional<Limitation> logout_shortfall();
+std::optional<Limitation> logout_limitation();
 
 }  // namespace rmgr

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "core/base/hash.hpp"
-#include "exec/cgroup/shortfalls.hpp"
+#include "exec/cgroup/limitations.hpp"
 #include "exec/process/affinity.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/systemd.hpp"
@@ -150,7 +150,7 @@ CgroupLayout set_up_shared_cgroups(const std::vector<OwnCgroup>& own, std::strin
 
 CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity) {
     const CgroupLayout layout = best_layout(own, instance_cgroup_name(identity), false);
-    return {layout, shortfalls_of(layout)};
+    return {layout, limitations_of(layout)};
 }
 
 CgroupSetup predict_cgroups(const std::vector<OwnCgroup>& own) {
@@ -174,7 +174,7 @@ CgroupSetup predict_cgroups(const std::vector<OwnCgroup>& own) {
         }
     }
     const CgroupLayout& layout = v1.folder_of("memory") || v2.folders.empty() ? v1 : v2;
-    return {layout, shortfalls_of(layout)};
+    return {layout, limitations_of(layout)};
 }
 
 }  // namespace rmgr

@@ -20,6 +20,7 @@
 #include "exec/job/script_file.hpp"
 #include "exec/job/terminal_leader.hpp"
 #include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {
@@ -96,9 +97,7 @@ private:
         ::close_range(STDERR_FILENO + 1, ~0U, 0);
         if (streams_.terminal >= 0 && !(fork_from_terminal_leader(*forked_) && die_with_parent()))
             return fail(Step::session);
-        sigset_t none{};
-        ::sigemptyset(&none);
-        ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+        unblock_all_signals();
         return true;
     }
 

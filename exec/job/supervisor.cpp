@@ -207,7 +207,7 @@ void Supervisor::on_oom_event() {
     next_sample_ = Clock::now();
 }
 
-void Supervisor::desired_state(DesiredState desired_state) {
+void Supervisor::set_desired_state(DesiredState desired_state) {
     if (desired_state == DesiredState::cancel) {
         stop(Cause::cancelled);
     } else if (phase_ <= Phase::lingering) {

@@ -29,7 +29,7 @@ public:
     [[nodiscard]] int oom_event_fd() const { return tree_ ? tree_->oom_event_fd() : -1; }
     void on_oom_event();
 
-    void desired_state(DesiredState desired_state);
+    void set_desired_state(DesiredState desired_state);
     // Takes the time, the CPU time and the warning.
     void change_limits(const Limits& limits);
     // The CPUs for a job that is not pinned. None is all of ours.

@@ -27,9 +27,7 @@ void bring_to_foreground(pid_t process) {
 }  // namespace
 
 bool fork_from_terminal_leader(pid_t& job) {
-    sigset_t all{};
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    block_all_signals();
     const long pid = ::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     if (pid < 0) return false;
     if (pid == 0) {
@@ -47,8 +45,7 @@ bool fork_from_terminal_leader(pid_t& job) {
 int terminal_leader_main(std::span<const std::string> /*arguments*/) {
     if (::getsid(0) != ::getpid()) throw role_misused();
     set_process_name("rmgr-terminal");
-    const sigset_t hang_up = block_signals({SIGHUP});
-    const UniqueFd signals{::signalfd(-1, &hang_up, SFD_CLOEXEC)};
+    const UniqueFd signals = open_signal_fd({SIGHUP});
     std::array sources{pollfd{job_pidfd, POLLIN}, pollfd{signals.get(), POLLIN}};
     while (poll_until(sources) && sources.front().revents == 0) {
         // Only the leader is told that the terminal has gone.

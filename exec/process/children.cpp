@@ -50,9 +50,7 @@ void restore_signals() {
     for (int signal = 1; signal < NSIG; ++signal) {
         ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, NSIG / 8);
     }
-    sigset_t none{};
-    ::sigemptyset(&none);
-    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    unblock_all_signals();
 }
 
 int become_daemon(void* argument) {
@@ -73,10 +71,7 @@ Child spawn_self(const std::vector<std::string>& arguments, std::span<const int>
     DaemonPlan plan{pointers_to(words), {descriptors.begin(), descriptors.end()}};
 
     // None of our handlers may run in the child while it shares our memory.
-    sigset_t all{};
-    sigset_t before{};
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before);
+    const sigset_t before = block_all_signals();
     std::optional<Child> child = clone_child({become_daemon, &plan});
     const int code = child ? *plan.failure : errno;
     ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -131,6 +126,12 @@ pid_t in_child(const std::function<void()>& action, int kept) {
         ::_exit(1);
     }
     ::_exit(0);
+}
+
+ConnectedChild in_connected_child(const std::function<void(int socket)>& action, int type) {
+    auto pair = socket_pair(type);
+    const int theirs = pair.second.get();
+    return {in_child([&] { action(theirs); }, theirs), std::move(pair.first)};
 }
 
 int await_child(pid_t child, const sigset_t& signals,

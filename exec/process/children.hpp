@@ -37,6 +37,14 @@ int shell_code_of(int status);
 // Runs `action` in a new process that has none of our descriptors but the streams and `kept`.
 pid_t in_child(const std::function<void()>& action, int kept = -1);
 
+struct ConnectedChild {
+    pid_t pid = 0;
+    UniqueFd socket;
+};
+// Like `in_child`, but `action` gets one end of a new socket pair and the caller gets the other.
+ConnectedChild in_connected_child(const std::function<void(int socket)>& action,
+                                  int type = SOCK_STREAM);
+
 // Returns the child's wait status, and reaps any others meanwhile. `signals` are from
 // `block_signals`, and include SIGCHLD; each of the rest that arrives goes to `on_signal`.
 int await_child(pid_t child, const sigset_t& signals,

@@ -97,7 +97,7 @@ std::optional<std::string> priority_out_of_reach(const std::vector<std::string>&
         *best, *wanted);
 }
 
-std::optional<Limitation> priority_shortfall(const std::vector<std::string>& hard) {
+std::optional<Limitation> priority_limitation(const std::vector<std::string>& hard) {
     const int best = find(hard, niceness_key).value_or(0);
     if (best <= 0) return std::nullopt;
     return Limitation{

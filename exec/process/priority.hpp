@@ -33,6 +33,6 @@ Priority priority_change_to_reach(const std::vector<std::string>& soft);
 std::optional<std::string> priority_out_of_reach(const std::vector<std::string>& soft,
                                                  const std::vector<std::string>& hard);
 // Set if no job can have the usual niceness.
-std::optional<Limitation> priority_shortfall(const std::vector<std::string>& hard);
+std::optional<Limitation> priority_limitation(const std::vector<std::string>& hard);
 
 }  // namespace rmgr

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/config/declared_gpus.hpp"
+#include "core/job/roles.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {
@@ -24,6 +26,31 @@ sigset_t block_signals(std::initializer_list<int> signals) {
     }
     ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
     return set;
+}
+
+UniqueFd open_signal_fd(std::initializer_list<int> signals) {
+    const sigset_t blocked = block_signals(signals);
+    UniqueFd fd{::signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK)};
+    if (!fd) throw system_failure("cannot watch signals");
+    return fd;
+}
+
+sigset_t block_all_signals() {
+    sigset_t all{};
+    sigset_t before{};
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
+}
+
+void unblock_all_signals() {
+    const sigset_t none{};
+    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
+UniqueFd inherit_descriptor(int fd) {
+    if (::fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) throw role_misused();
+    return UniqueFd{fd};
 }
 
 void detach_from_terminal() {

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
 #include <map>
 
 #include "core/base/text.hpp"
@@ -34,10 +33,7 @@ std::string command_of(pid_t pid) {
 }
 
 Duration age_of(const Process& process) {
-    timespec now{};
-    ::clock_gettime(CLOCK_BOOTTIME, &now);
-    return std::chrono::floor<Duration>(std::chrono::seconds{now.tv_sec} +
-                                        std::chrono::nanoseconds{now.tv_nsec}) -
+    return boot_time() -
            Duration{std::chrono::seconds{process.start_tick}} / ::sysconf(_SC_CLK_TCK);
 }
 

@@ -17,6 +17,7 @@
 #include <ctime>
 
 #include "core/base/text.hpp"
+#include "exec/system/shortage.hpp"
 
 namespace rmgr {
 
@@ -149,6 +150,20 @@ std::string local_time(WallTime time, const char* format) {
     ::localtime_r(&seconds, &parts);
     std::array<char, 64> text{};
     return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
+
+std::pair<UniqueFd, UniqueFd> socket_pair(int type) {
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw_failure("cannot create a socket", errno);
+    }
+    return {UniqueFd{ends[0]}, UniqueFd{ends[1]}};
+}
+
+Duration boot_time() {
+    timespec now{};
+    ::clock_gettime(CLOCK_BOOTTIME, &now);
+    return std::chrono::seconds{now.tv_sec} + Duration{now.tv_nsec / 1000};
 }
 
 }  // namespace rmgr

@@ -1,6 +1,8 @@
 // Thin, owning wrappers of the system calls that every part of rmgr uses.
 #pragma once
 
+#include <sys/socket.h>
+
 #include <cerrno>
 #include <optional>
 #include <string>
@@ -54,6 +56,9 @@ std::string make_temporary_folder(std::string_view prefix);
 // Ready to be read from its start. Throws.
 UniqueFd file_in_memory(std::string_view content);
 
+// Creates two connected Unix sockets. Throws.
+std::pair<UniqueFd, UniqueFd> socket_pair(int type = SOCK_STREAM);
+
 // Takes the kernel's exclusive lock on `path`, for as long as the descriptor stays open.
 // Without `wait`, the result is empty if another process holds it.
 UniqueFd lock_file(const std::string& path, bool wait);
@@ -66,6 +71,8 @@ std::string random_hex(std::size_t bytes);
 // Monotonic, and stands still while the machine sleeps.
 using Clock = std::chrono::steady_clock;
 WallTime wall_time();
+// The time since the machine booted, including the time that it slept.
+Duration boot_time();
 
 // By strftime, in the user's time zone: `2026-01-31 15:00:00`.
 std::string local_time(WallTime time, const char* format = "%F %T");

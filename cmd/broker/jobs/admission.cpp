@@ -263,7 +263,7 @@ void Admission::warn(const Submission& submission, std::vector<std::string>& war
             say((is_alone ? "" : machine_->name + ": ") + shortfall.problem, shortfall.remedy);
         // The user may have started to linger, or a session may be held, since the worker looked.
         if (shortfall.topic == "logout" && !submission.attachment &&
-            !std::exchange(warned_of_logout_, true) && logout_shortfall())
+            !std::exchange(warned_of_logout_, true) && logout_limitation())
             say(shortfall.problem, shortfall.remedy);
     }
 }

@@ -4,14 +4,12 @@
 // worker at a time and reads that one to the end first, so no launch in flight is missed.
 #include "cmd/node/executor/executor.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <csignal>
 
 #include "cmd/api/instance/spool.hpp"
@@ -24,40 +22,16 @@
 #include "cmd/node/executor/messages.hpp"
 #include "cmd/node/executor/stages.hpp"
 #include "cmd/node/executor/stream_relay.hpp"
+#include "core/job/roles.hpp"
 #include "core/launch/launch.hpp"
 #include "core/messages/packed_launch.hpp"
 #include "core/messages/worker.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
+#include "exec/system/polling.hpp"
 
 namespace rmgr {
 namespace {
-
-// Signals are blocked, not ignored, so that a job's are at their defaults with no work.
-UniqueFd open_signal_fd() {
-    sigset_t signals{};
-    ::sigemptyset(&signals);
-    for (const int signal :
-         {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2}) {
-        ::sigaddset(&signals, signal);
-    }
-    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    UniqueFd fd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
-    if (!fd) throw system_failure("cannot watch signals");
-    return fd;
-}
-
-UniqueFd inherit(int fd) {
-    if (::fcntl(fd, F_SETFD, FD_CLOEXEC) != 0)
-        throw system_failure("only a worker can start an executor");
-    return UniqueFd{fd};
-}
-
-int milliseconds_until(Clock::time_point deadline) {
-    if (deadline == Clock::time_point::max()) return -1;
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-    return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
-}
 
 bool first_process_is_stopped(Supervisor& supervisor) {
     const auto pid = supervisor.first_pid();
@@ -94,13 +68,15 @@ public:
     Executor(Spool spool, std::string name)
         : spool_(std::move(spool)),
           name_(std::move(name)),
-          listener_(inherit(executor_listener_fd)),
-          journal_(inherit(executor_journal_fd)),
-          signals_(open_signal_fd()),
+          listener_(inherit_descriptor(executor_listener_fd)),
+          journal_(inherit_descriptor(executor_journal_fd)),
+          // Signals are blocked rather than ignored, because a job would inherit ignored ones.
+          signals_(open_signal_fd(
+              {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2})),
           executor_cgroup_(
               read_journal(executor_journal_fd).header.value_or(JournalHeader{}).cgroup) {
         if (executor_cgroup_.layout().shared)
-            helper_parent_.emplace(inherit(executor_helper_fd), executor_cgroup_);
+            helper_parent_.emplace(inherit_descriptor(executor_helper_fd), executor_cgroup_);
     }
 
     void run() {
@@ -172,12 +148,13 @@ private:
             std::ranges::copy(current_->relay->poll_fds(), &fds[slot::streams]);
         }
 
-        const int ready =
-            ::poll(fds.data(), attached || leased || returns_logs ? slot::count : slot::client,
-                   milliseconds_until(deadline));
+        const std::size_t count = attached || leased || returns_logs ? slot::count : slot::client;
+        const bool is_ready =
+            poll_until(std::span{fds}.first(count),
+                       deadline == Clock::time_point::max() ? Deadline{} : deadline);
         // Nothing tells us when another's child stops, so that is looked for with each sample.
         const bool may_have_stopped =
-            fds[slot::signals].revents != 0 || (helper_parent_ && ready == 0);
+            fds[slot::signals].revents != 0 || (helper_parent_ && !is_ready);
         if (fds[slot::signals].revents != 0) read_signals();
         if (attached && supervisor != nullptr && may_have_stopped)
             current_->relay->set_stopped(first_process_is_stopped(*supervisor));
@@ -257,7 +234,8 @@ private:
     void handle_attempt_order(Current& current, const Frame& frame) {
         if (frame.is<DesiredStateOrder>()) {
             const auto order = frame.as<DesiredStateOrder>();
-            if (current.stages) current.stages->desired_state(order.desired_state, order.limits);
+            if (current.stages)
+                current.stages->set_desired_state(order.desired_state, order.limits);
             if (current.relay && order.desired_state == DesiredState::cancel)
                 current.relay->cancel();
             if (current.logs && order.desired_state == DesiredState::cancel) current.logs->cancel();
@@ -318,7 +296,7 @@ private:
     static void cancel_for_lost_client(Current& current) {
         if (!current.relay) return;
         current.relay->on_client_gone();
-        if (current.stages) current.stages->desired_state(DesiredState::cancel);
+        if (current.stages) current.stages->set_desired_state(DesiredState::cancel);
         current.relay->cancel();
     }
 
@@ -410,7 +388,7 @@ private:
 }  // namespace
 
 int executor_main(std::span<const std::string> arguments) {
-    if (arguments.size() != 2) throw Error{ErrorKind::usage, "only a worker can start an executor"};
+    if (arguments.size() != 2) throw role_misused();
     set_process_name("rmgr-executor");
     try {
         Executor{Spool{arguments[0]}, arguments[1]}.run();

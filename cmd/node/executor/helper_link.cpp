@@ -7,7 +7,6 @@
 
 #include <algorithm>
 
-#include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/launch.hpp"
 #include "exec/system/kernel_files.hpp"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/launch.hpp"
 #include "core/messages/packed_launch.hpp"

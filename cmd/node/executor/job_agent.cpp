@@ -8,6 +8,7 @@
 
 #include "cmd/io/link.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "core/launch/environment.hpp"
 #include "core/launch/launch.hpp"
 #include "core/messages/packed_launch.hpp"
@@ -101,11 +102,10 @@ private:
 }  // namespace
 
 int job_agent_main(std::span<const std::string> arguments) {
-    if (!arguments.empty() || ::fcntl(executor_fd, F_SETFD, FD_CLOEXEC) != 0)
-        throw Error{ErrorKind::usage, "only the launcher can start an agent"};
+    if (!arguments.empty()) throw role_misused();
+    Link executor{inherit_descriptor(executor_fd)};
     set_process_name("rmgr-agent");
     Agent agent;
-    Link executor{UniqueFd{executor_fd}};
     do {
         while (const auto frame = executor.next()) {
             if (frame->is<ActivityQuery>()) {

@@ -11,12 +11,6 @@
 
 namespace rmgr {
 
-Duration boot_time() {
-    timespec now{};
-    ::clock_gettime(CLOCK_BOOTTIME, &now);
-    return std::chrono::seconds{now.tv_sec} + Duration{now.tv_nsec / 1000};
-}
-
 // It is a link's target, which changes in one step and needs no room on the disk.
 void extend_lease(const std::string& spool, Duration until) {
     const std::string fresh = spool + "/lease-next";

@@ -8,8 +8,6 @@
 
 namespace rmgr {
 
-// Since the boot, sleep included.
-Duration boot_time();
 void extend_lease(const std::string& spool, Duration until);
 
 class LeaseWatch {

@@ -74,12 +74,12 @@ bool Stages::begin_from(Stage stage) {
     if (stage == Stage::clear) begin_own_program(cleanup_role, {scratch.folder + '/'});
     if (stage == Stage::send) {
         has_scratch_ = node_outcome_.untidy = true;
-        begin_own_program(stager_role, {scratch.folder});
+        begin_own_program(transfer_agent_role, {scratch.folder});
     }
     if (stage == Stage::fetch) {
         std::vector<std::string> words{scratch.folder};
         words.insert(words.end(), scratch.fetch.begin(), scratch.fetch.end());
-        begin_own_program(stager_role, words);
+        begin_own_program(transfer_agent_role, words);
     }
     return true;
 }
@@ -95,7 +95,7 @@ void Stages::begin_job() {
         supervisor_.emplace(*for_job_.parent, *for_job_.executor_cgroup, *launch_, streams_);
     job.change_limits(limits_);
     job.set_shared_cpus(shared_cpus_);
-    job.desired_state(desired_state_);
+    job.set_desired_state(desired_state_);
     if (abandoned_) job.abandon();
     if (expired_) job.expire();
 }
@@ -216,14 +216,14 @@ std::string Stages::describe_fault(const Result& result) const {
 }
 
 // A hook runs to its end whatever becomes of the job, or the node could be left half prepared.
-void Stages::desired_state(DesiredState desired_state, const std::optional<Limits>& limits) {
+void Stages::set_desired_state(DesiredState desired_state, const std::optional<Limits>& limits) {
     if (desired_state_ != DesiredState::cancel) desired_state_ = desired_state;
     if (limits) limits_ = *limits;
     if (desired_state == DesiredState::cancel && (stage_ == Stage::send || stage_ == Stage::fetch))
-        current().desired_state(desired_state);
+        current().set_desired_state(desired_state);
     if (job() == nullptr) return;
     if (limits) current().change_limits(*limits);
-    current().desired_state(desired_state);
+    current().set_desired_state(desired_state);
 }
 
 void Stages::signal(int signal, SignalReach reach) {

@@ -32,7 +32,7 @@ public:
     // A hook could not be killed, so this process can supervise nothing more.
     [[nodiscard]] bool has_left_a_child() const { return left_a_child_; }
 
-    void desired_state(DesiredState desired_state, const std::optional<Limits>& limits = {});
+    void set_desired_state(DesiredState desired_state, const std::optional<Limits>& limits = {});
     void signal(int signal, SignalReach reach);
     void set_shared_cpus(const RangeSet& cpus);
     void abandon();

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "core/config/history_limits.hpp"
 #include "exec/job/cleanup.hpp"
@@ -99,8 +100,7 @@ void KeptLogs::finish() {
         remove_tree(folder_);
         return;
     }
-    write_all(STDERR_FILENO, fmt::format("rmgr: the logs of this instance's jobs are in {}\n",
-                                         printable(folder_)));
+    note(fmt::format("the logs of this instance's jobs are in {}", printable(folder_)));
     remove_old_folders(parent_of(folder_));
 }
 

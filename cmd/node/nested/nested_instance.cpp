@@ -1,11 +1,7 @@
 #include "cmd/node/nested/nested_instance.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -15,21 +11,18 @@
 #include "cmd/client/given_hardware.hpp"
 #include "cmd/client/last_resort.hpp"
 #include "cmd/client/routed_connection.hpp"
-#include "cmd/io/socket.hpp"
+#include "cmd/io/notice.hpp"
 #include "cmd/node/nested/nested_proxy.hpp"
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
 #include "exec/job/cleanup.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
-#include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/ownership.hpp"
 
 namespace rmgr {
 namespace {
-
-constexpr std::string_view all_is_done = "done";
 
 Instance instance_in(const std::optional<std::string>& kept) {
     if (kept) require_local_path("--keep", *kept);
@@ -70,37 +63,23 @@ NestedInstance::NestedInstance(const std::optional<std::string>& kept)
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
     if (scheduler_ == HostScheduler::rmgr) registration_.key = own_attempt();
     if (!kept) logs_.emplace(instance_);
-    auto pair = socket_pair();
-    const int theirs = pair.second.get();
-    in_child(
-        [&] {
-            detach_from_terminal();
-            block_signals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2});
-            set_process_name("rmgr-guard");
-            guard(theirs);
-        },
-        theirs);
-    lifeline_ = std::move(pair.first);
+    watchdog_.emplace(std::initializer_list<int>{SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2},
+                      [this](std::string_view command) { clean_up_after_kill(command); });
 }
 
 NestedInstance::~NestedInstance() {
     if (proxy_ > 0) ::kill(proxy_, SIGKILL);
     close();
-    ::send(lifeline_.get(), all_is_done.data(), all_is_done.size(), MSG_NOSIGNAL);
+    if (watchdog_) watchdog_->disarm();
 }
 
 void NestedInstance::end_with_us(const Child& command) const {
-    if (const auto process = find_process(command.pid)) {
-        const std::string line = fmt::format("{} {}\n", process->pid, process->start_tick);
-        ::send(lifeline_.get(), line.data(), line.size(), MSG_NOSIGNAL);
-    }
+    if (const auto process = find_process(command.pid))
+        watchdog_.value().tell(fmt::format("{} {}", process->pid, process->start_tick));
 }
 
-void NestedInstance::guard(int lifeline) {
-    ::fcntl(lifeline, F_SETFL, 0);
-    const std::string messages = read_all(lifeline).value_or("");
-    if (messages.ends_with(all_is_done)) return;
-    if (const auto words = words_of(messages); words.size() == 2) {
+void NestedInstance::clean_up_after_kill(std::string_view command) {
+    if (const auto words = words_of(command); words.size() == 2) {
         send_signal(Process{.pid = static_cast<pid_t>(parse_integer(words[0]).value_or(0)),
                             .start_tick = parse_integer(words[1]).value_or(0)},
                     SIGTERM);
@@ -151,7 +130,7 @@ void NestedInstance::close() noexcept {
         registration_.ended = true;
         if (scheduler_ == HostScheduler::rmgr) register_with_parent(registration_);
     } catch (const std::exception& failure) {
-        write_all(STDERR_FILENO, std::string{"rmgr: cannot clear up: "} + failure.what() + '\n');
+        note(fmt::format("cannot clean up after the instance: {}", failure.what()));
     }
 }
 

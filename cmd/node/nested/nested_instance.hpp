@@ -4,6 +4,7 @@
 #include "cmd/node/nested/kept_logs.hpp"
 #include "cmd/node/nested/nested_workers.hpp"
 #include "core/config/config.hpp"
+#include "exec/process/watchdog.hpp"
 
 namespace rmgr {
 
@@ -24,7 +25,8 @@ public:
 
 private:
     std::vector<NodeAllocation> find_allocations();
-    void guard(int lifeline);
+    // Runs in the watchdog. `command` is the pid and start time that `end_with_us` has sent.
+    void clean_up_after_kill(std::string_view command);
     void close() noexcept;
 
     HostScheduler scheduler_ = find_host_scheduler();
@@ -33,7 +35,7 @@ private:
     std::optional<KeptLogs> logs_;
     NestedWorkers workers_;
     pid_t proxy_ = 0;
-    UniqueFd lifeline_;
+    std::optional<Watchdog> watchdog_;
 };
 
 // What the config offers of the job's first node: all that the job holds, unless it asks for less.

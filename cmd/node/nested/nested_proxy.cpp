@@ -16,14 +16,14 @@ namespace {
 
 // The caller waits for our word, so nothing of its own has been read yet.
 void forward(const std::string& name, const Instance& instance) {
-    RoutedConnection line = RoutedConnection::accept(job_instance(), name);
+    RoutedConnection connection = RoutedConnection::accept(job_instance(), name);
     UniqueFd broker = connect_to(instance.socket);
     if (!broker) {
-        line.fail({ErrorKind::unreachable, "the broker inside the job is not running"});
+        connection.fail({ErrorKind::unreachable, "the broker inside the job is not running"});
         return;
     }
-    line.send(message::Done{});
-    Link link = std::move(line).take_link();
+    connection.send(message::Done{});
+    Link link = std::move(connection).take_link();
     link.flush();
     Loop loop;
     const Splice splice{loop, UniqueFd{::dup(link.fd())}, std::move(broker), [&] { loop.stop(); }};
@@ -46,19 +46,14 @@ pid_t start_nested_proxy(const message::Nest& registration, const Instance& inst
     return in_child([&] {
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
         detach_from_terminal();
-        set_process_name("rmgr-doorman");
+        set_process_name("rmgr-proxy");
         for (const int signal : {SIGCHLD, SIGPIPE}) static_cast<void>(std::signal(signal, SIG_IGN));
-        for (;;) {
-            retry_until_reachable([&] {
-                Client parent = Client::for_running_job(job_instance());
+        serve_routed_connections(
+            [&](Client& parent) {
                 parent.call(registration);
-                const Ref ref = parent.send(message::Serve{registration.key, registration.folder});
-                while (const auto frame = parent.await(ref)) {
-                    if (frame->is<message::Ring>())
-                        in_child([&] { forward(frame->as<message::Ring>().line, instance); });
-                }
-            });
-        }
+                return parent.send(message::Serve{registration.key, registration.folder});
+            },
+            [&](const message::Ring& call) { in_child([&] { forward(call.line, instance); }); });
     });
 }
 

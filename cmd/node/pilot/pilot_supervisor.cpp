@@ -1,4 +1,5 @@
-// A guest is two processes, so that either can clear up when the other is killed.
+#include "cmd/node/pilot/pilot_supervisor.hpp"
+
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #include "cmd/client/last_resort.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/io/notice.hpp"
-#include "cmd/node/pilot/roles.hpp"
 #include "cmd/node/worker/remote/remote_worker.hpp"
 #include "core/job/roles.hpp"
 #include "core/messages/pilots.hpp"

@@ -1,10 +1,11 @@
+#include "cmd/node/pilot/submitter.hpp"
+
 #include <fmt/core.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include "cmd/client/client.hpp"
 #include "cmd/io/json.hpp"
-#include "cmd/node/pilot/roles.hpp"
 #include "cmd/node/pilot/site_scripts.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"

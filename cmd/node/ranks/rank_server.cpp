@@ -1,3 +1,5 @@
+#include "cmd/node/ranks/rank_server.hpp"
+
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -6,9 +8,7 @@
 #include <map>
 
 #include "cmd/client/routed_connection.hpp"
-#include "cmd/io/socket.hpp"
 #include "cmd/node/ranks/step_host.hpp"
-#include "cmd/node/transfer/roles.hpp"
 #include "exec/process/children.hpp"
 #include "exec/process/self.hpp"
 
@@ -16,12 +16,12 @@ namespace rmgr {
 namespace {
 
 // The bell brings the name of each line that is dialled for this step.
-void host(const Instance& instance, int wakeup) {
+void run_host(const Instance& instance, int wakeup) {
     host_step(std::nullopt, wakeup, [&]() -> std::optional<Link> {
-        std::array<char, 64> line{};
-        if (::recv(wakeup, line.data(), line.size() - 1, 0) <= 0) return std::nullopt;
+        std::array<char, 64> name{};
+        if (::recv(wakeup, name.data(), name.size() - 1, 0) <= 0) return std::nullopt;
         try {
-            return RoutedConnection::accept(instance, line.data()).take_link();
+            return RoutedConnection::accept(instance, name.data()).take_link();
         } catch (const Error&) {
             return std::nullopt;  // `launch` dials again
         }
@@ -41,29 +41,22 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
     // A step that is over keeps its name here, so that it cannot be started twice.
     std::map<std::string, UniqueFd> wakeups;
     std::map<pid_t, std::string> hosts;
-    const auto ring = [&](const message::Ring& call) {
+    const auto on_call = [&](const message::Ring& call) {
         for (pid_t ended = ::waitpid(-1, nullptr, WNOHANG); ended > 0;
              ended = ::waitpid(-1, nullptr, WNOHANG))
             wakeups[hosts.extract(ended).mapped()].reset();
-        const auto [entry, fresh] = wakeups.try_emplace(call.call.topic);
-        if (fresh) {
-            auto pair = socket_pair(SOCK_SEQPACKET);
-            const int theirs = pair.second.get();
-            hosts[in_child([&] { host(instance, theirs); }, theirs)] = call.call.topic;
-            entry->second = std::move(pair.first);
+        const auto [entry, is_new] = wakeups.try_emplace(call.call.topic);
+        if (is_new) {
+            ConnectedChild child =
+                in_connected_child([&](int wakeup) { run_host(instance, wakeup); }, SOCK_SEQPACKET);
+            hosts[child.pid] = call.call.topic;
+            entry->second = std::move(child.socket);
         }
         ::send(entry->second.get(), call.line.data(), call.line.size(),
                MSG_NOSIGNAL | MSG_DONTWAIT);
     };
-    for (;;) {
-        retry_until_reachable([&] {
-            Client client = Client::for_running_job(instance);
-            const Ref ref = client.send(message::Serve{own_attempt()});
-            while (const auto frame = client.await(ref)) {
-                if (frame->is<message::Ring>()) ring(frame->as<message::Ring>());
-            }
-        });
-    }
+    serve_routed_connections(
+        [](Client& client) { return client.send(message::Serve{own_attempt()}); }, on_call);
 }
 
 }  // namespace rmgr

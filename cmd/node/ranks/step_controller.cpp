@@ -3,17 +3,16 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <deque>
-
 #include <filesystem>
+
 #include "cmd/api/wire/stream_ends.hpp"
 #include "cmd/client/routed_connection.hpp"
-#include "cmd/io/socket.hpp"
+#include "cmd/io/notice.hpp"
 #include "cmd/node/ranks/pmi_server.hpp"
 #include "cmd/node/ranks/step_host.hpp"
 #include "core/base/text.hpp"
@@ -21,6 +20,7 @@
 #include "exec/process/children.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/process/self.hpp"
+#include "exec/process/watchdog.hpp"
 
 namespace rmgr {
 namespace {
@@ -80,12 +80,6 @@ std::vector<std::int64_t> ranks_per_node(std::int64_t ranks, std::int64_t nodes)
     return counts;
 }
 
-UniqueFd open_signal_fd() {
-    const sigset_t signals = block_signals(
-        {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCONT, SIGURG, SIGXCPU});
-    return UniqueFd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
-}
-
 class StepController {
 public:
     StepController(const Instance& instance, Step step, std::span<const std::string> nodes,
@@ -106,9 +100,10 @@ public:
     }
 
     int run() {
-        const UniqueFd lifeline = post_guard();
+        const std::optional<Watchdog> watchdog = start_watchdog();
         for (StepNode& target : nodes_) connect(target);
-        const UniqueFd signals = open_signal_fd();
+        const UniqueFd signals = open_signal_fd({SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
+                                                 SIGALRM, SIGCONT, SIGURG, SIGXCPU});
         set_process_name(step_controller_name);  // only now, or our children would have it too
         while (!std::ranges::all_of(ranks_, &RemoteRank::ended)) {
             wait(signals.get());
@@ -128,7 +123,7 @@ public:
             target.link.value().send(StepOver{});
             target.link.value().flush();
         }
-        ::send(lifeline.get(), ".", 1, MSG_NOSIGNAL);
+        if (watchdog) watchdog->disarm();
         return static_cast<int>(code_);
     }
 
@@ -139,46 +134,36 @@ private:
                                          static_cast<std::size_t>(target.ranks));
     }
 
-    [[nodiscard]] RoutedConnection dial(const StepNode& target) const {
+    [[nodiscard]] RoutedConnection open_connection(const StepNode& target) const {
         const message::Dial call{message::Errand::ranks, own_attempt(), target.node, token_};
         return retry_until_reachable([&] { return RoutedConnection::open(*instance_, call); });
     }
 
-    // Another node cannot tell a broken line from our death. So a child of ours ends the ranks
-    // there if the returned socket closes with nothing said.
-    [[nodiscard]] UniqueFd post_guard() const {
-        if (std::ranges::none_of(nodes_, &StepNode::is_remote)) return {};
-        auto pair = socket_pair();
-        const int theirs = pair.second.get();
-        in_child([&] { guard(theirs); }, theirs);
-        return std::move(pair.first);
+    // Another node cannot tell a broken connection from our death, so a watchdog ends its ranks.
+    [[nodiscard]] std::optional<Watchdog> start_watchdog() const {
+        if (std::ranges::none_of(nodes_, &StepNode::is_remote)) return std::nullopt;
+        return Watchdog{{SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2},
+                        [this](std::string_view /*notes*/) { end_remote_ranks(); }};
     }
 
-    void guard(int lifeline) const {
-        detach_from_terminal();
-        block_signals({SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
-        pollfd closed{lifeline, POLLIN};
-        ::poll(&closed, 1, -1);
-        if (char word = 0; ::read(lifeline, &word, 1) == 1) return;
+    void end_remote_ranks() const {
         for (const StepNode& target : nodes_) {
             if (!target.is_remote()) continue;
-            RoutedConnection line = dial(target);
-            line.send(StepOver{});
-            line.fail({ErrorKind::system, "`launch` was killed"});
+            RoutedConnection connection = open_connection(target);
+            connection.send(StepOver{});
+            connection.fail({ErrorKind::system, "'rmgr launch' was killed"});
         }
     }
 
     // While a node cannot be reached, its ranks run on.
     void connect(StepNode& target) {
         if (target.is_remote()) {
-            target.link = dial(target).take_link();
+            target.link = open_connection(target).take_link();
         } else if (target.link) {
             throw Error{ErrorKind::system, "the process that ran this node's ranks was killed"};
         } else {
-            auto pair = socket_pair();
-            const int theirs = pair.second.get();
-            in_child([&] { host_step(Link{UniqueFd{theirs}}, -1, {}); }, theirs);
-            target.link.emplace(std::move(pair.first));
+            const auto host = [](int socket) { host_step(Link{UniqueFd{socket}}, -1, {}); };
+            target.link.emplace(in_connected_child(host).socket);
         }
         step_.first_rank = target.first_rank;
         step_.ranks = target.ranks;
@@ -251,8 +236,7 @@ private:
         finish(STDERR_FILENO, rank.buffers[1]);
         if (ending.code == 0) return;
         if (code_ == 0 && ranks_.size() > 1)
-            write_all(STDERR_FILENO, fmt::format("rmgr: rank {} on {} ended with {}\n", ending.rank,
-                                                 target.node, ending.code));
+            note(fmt::format("rank {} on {} ended with {}", ending.rank, target.node, ending.code));
         if (options_.continues_after_failure) {
             code_ = std::max(code_, ending.code);
         } else {

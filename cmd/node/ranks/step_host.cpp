@@ -13,7 +13,7 @@
 #include <list>
 
 #include "cmd/api/wire/stream_ends.hpp"
-#include "cmd/io/socket.hpp"
+#include "cmd/io/notice.hpp"
 #include "cmd/node/ranks/step_messages.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
@@ -48,8 +48,7 @@ std::vector<std::string> environment_for(const Step& step, std::int64_t local_ra
 [[noreturn]] void become_rank(const Step& step, std::int64_t local_rank,
                               const StandardStreams& streams, int pmi) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigset_t none{};
-    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    unblock_all_signals();
     if (step.first_rank + local_rank > 0)
         ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     ::dup2(streams.descriptors[1], STDOUT_FILENO);
@@ -70,10 +69,7 @@ std::vector<std::string> environment_for(const Step& step, std::int64_t local_ra
     const int code = errno;
     const std::string action =
         entered ? "run " + printable(step.command[0]) : "enter " + printable(cwd);
-    write_all(
-        STDERR_FILENO,
-        fmt::format("rmgr: {}\n",
-                    system_failure(fmt::format("cannot {} on {}", action, node), code).line()));
+    note(system_failure(fmt::format("cannot {} on {}", action, node), code).line());
     ::_exit(code == ENOENT ? 127 : 126);
 }
 
@@ -228,11 +224,9 @@ private:
 }  // namespace
 
 void host_step(std::optional<Link> link, int wakeup,
-               const std::function<std::optional<Link>()>& answer) {
+               const std::function<std::optional<Link>()>& accept) {
     // What is meant for the ranks must not end their host, which they would not outlive.
-    sigset_t all{};
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    block_all_signals();
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
     const bool outlives_link = wakeup >= 0;
     for (StepHost host;;) {
@@ -245,8 +239,8 @@ void host_step(std::optional<Link> link, int wakeup,
         const short events = host.wait(link ? &*link : nullptr, wakeup);
         if ((events & POLLHUP) != 0) {
             wakeup = -1;
-        } else if (auto fresh = events != 0 ? answer() : std::nullopt) {
-            link = std::move(fresh);
+        } else if (auto accepted = events != 0 ? accept() : std::nullopt) {
+            link = std::move(accepted);
         }
     }
 }

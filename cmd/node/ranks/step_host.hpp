@@ -7,10 +7,10 @@
 
 namespace rmgr {
 
-// Each time that `wakeup` is readable, `answer` may give a new link. It hangs up when the job is
+// Each time that `wakeup` is readable, `accept` may give a new link. It hangs up when the job is
 // being ended, and the ranks then get their grace. With no bell, they are killed if the link
 // closes. Returns when the step is over.
 void host_step(std::optional<Link> link, int wakeup,
-               const std::function<std::optional<Link>()>& answer);
+               const std::function<std::optional<Link>()>& accept);
 
 }  // namespace rmgr

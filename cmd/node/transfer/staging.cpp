@@ -1,3 +1,5 @@
+#include "cmd/node/transfer/staging.hpp"
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -6,10 +8,7 @@
 
 #include "cmd/node/transfer/archive.hpp"
 #include "cmd/node/transfer/output_plan.hpp"
-#include "cmd/node/transfer/roles.hpp"
 #include "core/base/text.hpp"
-#include "core/job/roles.hpp"
-#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -63,20 +62,13 @@ void stage_out(const Instance& instance, const std::string& scratch,
 
 }  // namespace
 
-// Its last line is the job's `detail`.
-int stager_main(std::span<const std::string> arguments) {
-    if (arguments.empty()) throw role_misused();
-    set_process_name("rmgr-stager");
-    const bool fetches = arguments.size() > 1;
-    try {
-        const Instance instance = job_instance();
-        fetches ? stage_out(instance, arguments[0], arguments.subspan(1))
-                : stage_in(instance, arguments[0]);
-        return 0;
-    } catch (const Error& error) {
-        write_all(STDERR_FILENO, (fetches ? "--fetch: " : "--send: ") + error.line());
-        return 1;
-    }
+int stage_files(const std::string& scratch, std::span<const std::string> fetched) try {
+    const Instance instance = job_instance();
+    fetched.empty() ? stage_in(instance, scratch) : stage_out(instance, scratch, fetched);
+    return 0;
+} catch (const Error& error) {
+    write_all(STDERR_FILENO, (fetched.empty() ? "--send: " : "--fetch: ") + error.line());
+    return 1;
 }
 
 }  // namespace rmgr

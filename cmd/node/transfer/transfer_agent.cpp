@@ -1,3 +1,5 @@
+#include "cmd/node/transfer/transfer_agent.hpp"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -10,7 +12,7 @@
 
 #include "cmd/node/transfer/archive.hpp"
 #include "cmd/node/transfer/remote_log.hpp"
-#include "cmd/node/transfer/roles.hpp"
+#include "cmd/node/transfer/staging.hpp"
 #include "core/base/text.hpp"
 #include "exec/job/log_files.hpp"
 #include "exec/process/children.hpp"
@@ -41,13 +43,13 @@ void read_log(RoutedConnection& connection, const std::string& path) {
     }
 }
 
-void answer(const Instance& instance, const message::Ring& ring) {
+void serve_call(const Instance& instance, const message::Ring& call) {
     ::umask(022);  // for the folders that lead to what is fetched
-    RoutedConnection connection = RoutedConnection::accept(instance, ring.line);
+    RoutedConnection connection = RoutedConnection::accept(instance, call.line);
     try {
-        if (ring.call.errand == Errand::send) send_files(connection, ring.transfer_list.send);
-        if (ring.call.errand == Errand::fetch) receive_files(connection, ring.transfer_list, true);
-        if (ring.call.errand == Errand::read_log) read_log(connection, ring.call.topic);
+        if (call.call.errand == Errand::send) send_files(connection, call.transfer_list.send);
+        if (call.call.errand == Errand::fetch) receive_files(connection, call.transfer_list, true);
+        if (call.call.errand == Errand::read_log) read_log(connection, call.call.topic);
     } catch (const Error& error) {
         connection.fail(error);
     }
@@ -155,8 +157,9 @@ bool has_children() {
 }  // namespace
 
 // Whatever goes wrong, the broker starts another when one is needed.
-int transfer_agent_main(std::span<const std::string> /*arguments*/) {
-    set_process_name("rmgr-courier");
+int transfer_agent_main(std::span<const std::string> arguments) {
+    set_process_name("rmgr-transfer");
+    if (!arguments.empty()) return stage_files(arguments.front(), arguments.subspan(1));
     const Instance instance = job_instance();
     Client client = Client::for_running_job(instance);
     client.call(message::Serve{});
@@ -166,7 +169,7 @@ int transfer_agent_main(std::span<const std::string> /*arguments*/) {
             if (frame->is<message::LogData>())
                 logs.take(frame->as<message::LogData>(), frame->payload());
             if (frame->is<message::Ring>())
-                in_child([&] { answer(instance, frame->as<message::Ring>()); });
+                in_child([&] { serve_call(instance, frame->as<message::Ring>()); });
         }
         logs.write(link);
         link.flush();

@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "cmd/io/socket.hpp"
-#include "cmd/node/executor/executor.hpp"
 #include "cmd/node/executor/helper_link.hpp"
 #include "cmd/node/executor/messages.hpp"
 #include "cmd/node/executor/stages.hpp"

@@ -8,7 +8,6 @@
 #include <csignal>
 #include <utility>
 
-#include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
 #include "exec/gpu/cards.hpp"
@@ -26,7 +25,11 @@ constexpr Duration final_timeout = 2min;
 constexpr Duration idle_timeout = 5s;
 
 constexpr std::string_view topic = "gpu";
-constexpr const char* no_answer = "NVIDIA's driver does not answer";
+
+Error no_answer() {
+    return {ErrorKind::timeout, "NVIDIA's driver does not answer",
+            "try again in a minute; if 'nvidia-smi' hangs too, fix that and run 'rmgr restart'"};
+}
 
 // A card that is near none of our threads, or all of them, hangs from the machine as a whole.
 void attach(Gpu& gpu, const RangeSet& near_cpus, const std::vector<Thread>& threads) {
@@ -56,7 +59,7 @@ void GpuMonitor::discover(Machine& machine) {
 
 void GpuMonitor::read() {
     if (discovering_) return;
-    if (late_) report(no_answer);
+    if (late_) report(no_answer());
     if (!asking_) ask();
 }
 
@@ -70,12 +73,13 @@ void GpuMonitor::ask() {
             auto [ours, theirs] = socket_pair();
             probe_ = spawn_self({std::string{gpu_probe_role}, spool_},
                                 std::array{-1, STDOUT_FILENO, STDERR_FILENO, theirs.get()});
-            peer_.emplace(
-                *loop_, std::move(ours),
-                Peer::Handlers{[this](const Frame& frame) { on_frame(frame); },
-                               [this](const auto&) { fail("NVIDIA's library crashed"); }});
+            peer_.emplace(*loop_, std::move(ours),
+                          Peer::Handlers{[this](const Frame& frame) { on_frame(frame); },
+                                         [this](const auto&) {
+                                             fail({ErrorKind::system, "NVIDIA's library crashed"});
+                                         }});
         } catch (const Error& error) {
-            fail(error.what());
+            fail(error);
             return;
         }
     }
@@ -96,14 +100,14 @@ void GpuMonitor::on_timer() {
     if (!asking_) {
         stop_probe();
     } else if (std::exchange(late_, true)) {
-        fail(no_answer);
+        fail(no_answer());
     } else {
-        report(no_answer);
+        report(no_answer());
         timer_.start(final_timeout);
     }
 }
 
-void GpuMonitor::take(const CardList& list) {
+void GpuMonitor::take(const CardList& list, const std::string& remedy) {
     Topology& topology = machine_->topology;
     for (auto [gpu, near_cpus] : list.cards) {
         attach(gpu, near_cpus, topology.threads);
@@ -113,23 +117,20 @@ void GpuMonitor::take(const CardList& list) {
     if (!list.problems.empty()) {
         machine_->not_enforced.push_back(
             {std::string{topic}, "GPUs are left out: " + join(list.problems, ", "),
-             list.problems.front() == no_answer
-                 ? "try again in a minute; if 'nvidia-smi' hangs too, mend that and run 'rmgr "
-                   "restart'"
-                 : "see what 'nvidia-smi' says, then run 'rmgr restart'"});
+             remedy.empty() ? "see what 'nvidia-smi' says, then run 'rmgr restart'" : remedy});
     }
     if (Link* broker = broker_()) broker->send(GpusFound{*machine_});
 }
 
-void GpuMonitor::report(const std::string& problem) {
+void GpuMonitor::report(const Error& problem) {
     if (discovering_) {
-        take({.problems = {problem}});
+        take({.problems = {problem.what()}}, problem.hint());
     } else if (Link* broker = broker_()) {
-        broker->send(GpuReadings{.problem = problem});
+        broker->send(GpuReadings{.problem = problem.what()});
     }
 }
 
-void GpuMonitor::fail(const std::string& problem) {
+void GpuMonitor::fail(const Error& problem) {
     if (asking_) report(problem);
     discovering_ = asking_ = late_ = ask_again_ = false;
     timer_.stop();

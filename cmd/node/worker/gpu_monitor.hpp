@@ -29,9 +29,9 @@ private:
     void ask();
     void on_frame(const Frame& frame);
     void on_timer();
-    void take(const CardList& list);
-    void report(const std::string& problem);
-    void fail(const std::string& problem);
+    void take(const CardList& list, const std::string& remedy = {});
+    void report(const Error& problem);
+    void fail(const Error& problem);
     void stop_probe();
     void reap();
 

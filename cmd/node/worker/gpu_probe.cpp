@@ -1,6 +1,5 @@
 #include "cmd/node/worker/gpu_probe.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
 
@@ -8,7 +7,6 @@
 #include <optional>
 
 #include "cmd/io/link.hpp"
-#include "cmd/node/executor/executor.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
 #include "core/messages/gpus.hpp"
@@ -87,13 +85,11 @@ private:
 }  // namespace
 
 int gpu_probe_main(std::span<const std::string> arguments) {
-    if (arguments.size() != 1 || ::fcntl(worker_fd, F_SETFD, FD_CLOEXEC) != 0) {
-        throw Error{ErrorKind::usage, "only a worker can start a GPU probe"};
-    }
+    if (arguments.size() != 1) throw role_misused();
+    Link worker{inherit_descriptor(worker_fd)};
     set_process_name("rmgr-gpu");
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // inside the driver we would not see the worker go
     Probe probe{arguments[0]};
-    Link worker{UniqueFd{worker_fd}};
     while (worker.fill()) {
         while (const auto frame = worker.next()) {
             frame->is<CardQuery>() ? worker.send(probe.list()) : worker.send(probe.read());

@@ -1,18 +1,14 @@
 #include "cmd/node/worker/node_discovery.hpp"
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "exec/cgroup/login_session.hpp"
-#include "exec/cgroup/shortfalls.hpp"
 #include "exec/machine/hardware.hpp"
 #include "exec/process/affinity.hpp"
 #include "exec/process/priority.hpp"
-#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -39,7 +35,7 @@ Pinning pinning_for(const Processors& processors) {
                                                                      : Pinning::none;
 }
 
-void add_shortfall(std::vector<Limitation>& not_enforced, Pinning pinning) {
+void add_pinning_limitation(std::vector<Limitation>& not_enforced, Pinning pinning) {
     if (pinning == Pinning::cpus_and_memory) return;
     if (pinning == Pinning::none) {
         std::erase_if(not_enforced, [](const Limitation& each) { return each.topic == "pinning"; });
@@ -54,30 +50,18 @@ void add_shortfall(std::vector<Limitation>& not_enforced, Pinning pinning) {
 
 }  // namespace
 
-void prepare_worker_process() {
-    set_process_name("rmgr-worker");
-    ::umask(022);  // jobs may read their cgroup's limits; the spool's files have modes of their own
-    for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
-}
-
-Station::Station(Loop& loop, const std::string& spool, const std::optional<CgroupLayout>& shared,
-                 int launcher)
-    : spool_(spool),
-      lock_(spool_.lock()),
-      cgroups_(shared ? CgroupSetup{*shared, shortfalls_of(*shared)} : set_up_cgroups(own_, spool)),
-      // Its first executor gets ready while we look at the hardware.
-      worker_(loop, spool_, cgroups_.instance, launcher) {
+LocalNode discover_node(const std::vector<OwnCgroup>& own, const CgroupSetup& cgroups) {
     Processors processors = discover_processors();
     const Pinning pinning = pinning_for(processors);
-    Machine machine = discover_machine(own_, std::move(processors));
+    Machine machine = discover_machine(own, std::move(processors));
     machine.most_attempts = most_attempts();
-    machine.confinement = cgroups_.instance.kind;
-    machine.not_enforced = cgroups_.not_enforced;
-    add_shortfall(machine.not_enforced, pinning);
-    if (const auto priority = priority_shortfall(machine.hard_limits))
-        machine.not_enforced.push_back(*priority);
-    if (const auto logout = logout_shortfall()) machine.not_enforced.push_back(*logout);
-    worker_.describe(std::move(machine), pinning);
+    machine.confinement = cgroups.instance.kind;
+    machine.not_enforced = cgroups.not_enforced;
+    add_pinning_limitation(machine.not_enforced, pinning);
+    for (const auto& limitation : {priority_limitation(machine.hard_limits), logout_limitation()}) {
+        if (limitation) machine.not_enforced.push_back(*limitation);
+    }
+    return {std::move(machine), pinning};
 }
 
 }  // namespace rmgr

@@ -1,31 +1,23 @@
-// A worker with all that it needs of its machine, whichever way it reaches its broker.
+// Finds out what a worker tells its broker about the machine: hardware and unenforced limits.
 #pragma once
 
-#include "cmd/node/worker/worker.hpp"
+#include <cstdint>
+#include <vector>
+
 #include "exec/cgroup/setup.hpp"
 
 namespace rmgr {
 
-class Station {
-public:
-    // A shared instance has its cgroup from root, and the socket to its launcher.
-    Station(Loop& loop, const std::string& spool, const std::optional<CgroupLayout>& shared,
-            int launcher);
-    Station(const Station&) = delete;
-    Station& operator=(const Station&) = delete;
-    ~Station() { remove_if_unused(cgroups_.instance); }
+// Which parts of a placement can be applied. A topology that hwloc was given through its variables
+// need not be this machine's.
+enum class Pinning : std::uint8_t { none, cpus, cpus_and_memory };
 
-    Worker& worker() { return worker_; }
-
-private:
-    Spool spool_;
-    UniqueFd lock_;
-    std::vector<OwnCgroup> own_ = own_cgroups();
-    CgroupSetup cgroups_;
-    Worker worker_;
+struct LocalNode {
+    Machine machine;  // without GPUs, which the GpuMonitor adds
+    Pinning pinning = Pinning::none;
 };
 
-// Before a Station is made.
-void prepare_worker_process();
+// `own` are the cgroups that this process started in. Throws.
+LocalNode discover_node(const std::vector<OwnCgroup>& own, const CgroupSetup& cgroups);
 
 }  // namespace rmgr

@@ -1,5 +1,6 @@
 #include "cmd/node/worker/worker.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +9,9 @@
 
 #include "cmd/node/executor/messages.hpp"
 #include "core/messages/stream.hpp"
+#include "exec/cgroup/limitations.hpp"
 #include "exec/machine/traits.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -35,29 +38,33 @@ Result cancelled_result() {
 
 }  // namespace
 
-Worker::Worker(Loop& loop, Spool& spool, const CgroupLayout& cgroup, int launcher)
+void prepare_worker_process() {
+    set_process_name("rmgr-worker");
+    ::umask(022);  // jobs may read their cgroup's limits; the spool's files have modes of their own
+    for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+}
+
+Worker::Worker(Loop& loop, const std::string& spool, const std::optional<CgroupLayout>& shared,
+               int launcher)
     : loop_(&loop),
-      spool_(&spool),
-      closes_devices_(cgroup.kind == Confinement::cgroup2 || cgroup.folder_of("devices")),
+      spool_(spool),
+      cgroups_(shared ? CgroupSetup{*shared, limitations_of(*shared)}
+                      : set_up_cgroups(own_cgroups_, spool)),
       pool_({&loop,
-             &spool,
-             cgroup,
+             &spool_,
+             cgroups_.instance,
              std::bind_front(&Worker::on_found, this),
              std::bind_front(&Worker::on_refused, this),
              std::bind_front(&Worker::on_ended, this),
              std::bind_front(&Worker::on_executor_message, this),
              {},
              launcher}),
-      gpus_(loop, spool.folder(),
-            [this] { return hello_sent_ && broker_ ? &broker_->link() : nullptr; }),
-      offer_(loop, cgroup, [this] { on_presence(); }) {
+      gpus_(loop, spool, [this] { return hello_sent_ && broker_ ? &broker_->link() : nullptr; }),
+      offer_(loop, cgroups_.instance, [this] { on_presence(); }) {
+    // The first executor starts up while we discover the hardware.
     pool_.open();
-}
-
-void Worker::describe(Machine machine, Pinning pinning) {
-    machine_ = std::move(machine);
-    pinning_ = pinning;
-    gpus_.discover(machine_);
+    node_ = discover_node(own_cgroups_, cgroups_);
+    gpus_.discover(node_.machine);
 }
 
 void Worker::attach_broker(Peer& peer) {
@@ -85,8 +92,8 @@ void Worker::process_pending() {
 }
 
 void Worker::send_hello() {
-    if (std::exchange(has_connected_before_, true)) machine_.disks = discover_disks();
-    WorkerHello hello{protocol_version, ::getpid(), machine_, spool_->epoch()};
+    if (std::exchange(has_connected_before_, true)) node_.machine.disks = discover_disks();
+    WorkerHello hello{protocol_version, ::getpid(), node_.machine, spool_.epoch()};
     for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
     broker_->link().send(hello);
     for (const auto& [key, attempt] : attempts_) {
@@ -180,7 +187,7 @@ void Worker::on_order(const Frame& frame) {
     } else if (frame.is<RecallOrder>()) {
         return_prefetched();
     } else if (frame.is<SharedCpusOrder>()) {
-        if (pinning_ != Pinning::none) pool_.set_shared_cpus(frame.as<SharedCpusOrder>().cpus);
+        if (node_.pinning != Pinning::none) pool_.set_shared_cpus(frame.as<SharedCpusOrder>().cpus);
     } else if (frame.is<GpuQuery>()) {
         gpus_.read();
     } else if (const auto found = attempts_.find(frame.as<AboutAttempt>().key);
@@ -196,9 +203,12 @@ void Worker::on_order(const Frame& frame) {
 }
 
 void Worker::on_launch(LaunchOrder order) {
-    if (pinning_ == Pinning::none) order.launch.pinned = {};
-    if (pinning_ != Pinning::cpus_and_memory) order.launch.memory_nodes = {};
-    if (order.launch.run_as && !closes_devices_) order.launch.run_as->closed_devices.clear();
+    if (node_.pinning == Pinning::none) order.launch.pinned = {};
+    if (node_.pinning != Pinning::cpus_and_memory) order.launch.memory_nodes = {};
+    const CgroupLayout& cgroup = cgroups_.instance;
+    const bool can_close_devices =
+        cgroup.kind == Confinement::cgroup2 || cgroup.folder_of("devices");
+    if (order.launch.run_as && !can_close_devices) order.launch.run_as->closed_devices.clear();
     const AttemptKey key = order.launch.key;
     const bool prefetched = order.prefetched;
     PackedLaunch launch = packer_.pack(std::move(order));

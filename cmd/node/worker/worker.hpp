@@ -13,23 +13,25 @@
 #include "cmd/node/worker/broker_link.hpp"
 #include "cmd/node/worker/executor_pool.hpp"
 #include "cmd/node/worker/gpu_monitor.hpp"
+#include "cmd/node/worker/node_discovery.hpp"
 #include "cmd/node/worker/offer_monitor.hpp"
 #include "cmd/node/worker/prefetch_queue.hpp"
 
 namespace rmgr {
-
-// How much of a placement is real. A topology that hwloc was given need not be this machine's.
-enum class Pinning : std::uint8_t { none, cpus, cpus_and_memory };
 
 // A message that can be queued on a link now, or later.
 using QueuedMessage = std::function<void(Link&)>;
 
 class Worker {
 public:
-    // `launcher` is the socket to it on a shared instance, or -1.
-    Worker(Loop& loop, Spool& spool, const CgroupLayout& cgroup, int launcher);
+    // Waits until no other worker uses the spool. On a shared instance, root has made the cgroup
+    // `shared`, and `launcher` is the socket to the launcher.
+    Worker(Loop& loop, const std::string& spool, const std::optional<CgroupLayout>& shared,
+           int launcher);
+    Worker(const Worker&) = delete;
+    Worker& operator=(const Worker&) = delete;
+    ~Worker() { remove_if_unused(cgroups_.instance); }
 
-    void describe(Machine machine, Pinning pinning);
     void offer(OfferRules rules) { offer_.configure(std::move(rules)); }
 
     // Each broker that it meets is told all afresh. `peer` must last until `detach_broker`.
@@ -79,10 +81,11 @@ private:
     void on_executor_message(const Frame& frame);
 
     Loop* loop_;
-    Spool* spool_;
-    Machine machine_;
-    Pinning pinning_ = Pinning::none;
-    bool closes_devices_;
+    Spool spool_;
+    UniqueFd spool_lock_ = spool_.lock();
+    std::vector<OwnCgroup> own_cgroups_ = own_cgroups();
+    CgroupSetup cgroups_;
+    LocalNode node_;
     LaunchPacker packer_;
     PrefetchQueue prefetched_{*loop_, [this] { return_prefetched(); }};
     std::map<AttemptKey, Attempt> attempts_;
@@ -99,5 +102,8 @@ private:
     bool paused_for_owner_ = false;
     Timer exit_timer_{*loop_, [this] { loop_->stop(); }};
 };
+
+// Sets the name, umask and signals of this process. Call it before creating a Worker.
+void prepare_worker_process();
 
 }  // namespace rmgr

@@ -1,11 +1,11 @@
 #include "cmd/node/worker/worker_main.hpp"
 
-#include <fcntl.h>
-
 #include <csignal>
 
 #include "cmd/client/restarter.hpp"
-#include "cmd/node/worker/node_discovery.hpp"
+#include "cmd/node/worker/worker.hpp"
+#include "core/job/roles.hpp"
+#include "exec/process/self.hpp"
 
 namespace rmgr {
 namespace {
@@ -13,12 +13,13 @@ namespace {
 constexpr int broker_fd = 3;
 constexpr int launcher_fd = 4;
 
-// Until the broker has gone, or TERM has come. True if the broker crashed.
-bool serve(const std::string& folder, const std::optional<CgroupLayout>& shared = {}) {
+// Runs until the broker has gone or TERM arrives. Returns true if the broker crashed.
+bool serve(const std::string& spool, const std::optional<CgroupLayout>& shared) {
+    UniqueFd socket = inherit_descriptor(broker_fd);
+    const UniqueFd launcher = shared ? inherit_descriptor(launcher_fd) : UniqueFd{};
     prepare_worker_process();
     Loop loop;
-    Station station{loop, folder, shared, shared ? launcher_fd : -1};
-    Worker& worker = station.worker();
+    Worker worker{loop, spool, shared, launcher.get()};
     bool expected = false;
     bool orphaned = false;
     std::optional<Peer> broker;
@@ -26,7 +27,7 @@ bool serve(const std::string& folder, const std::optional<CgroupLayout>& shared 
         worker.leave();
         broker.reset();
     };
-    broker.emplace(loop, UniqueFd{broker_fd},
+    broker.emplace(loop, std::move(socket),
                    Peer::Handlers{[&](const Frame& frame) {
                                       expected = frame.is<Dismissal>();
                                       if (!expected) worker.on_order(frame);
@@ -37,7 +38,7 @@ bool serve(const std::string& folder, const std::optional<CgroupLayout>& shared 
                                   }});
     worker.attach_broker(*broker);
     const SignalWatcher terminator{loop, SIGTERM, leave};
-    const BeforeWaiting settler{loop, [&] { worker.process_pending(); }};
+    const BeforeWaiting before_waiting{loop, [&] { worker.process_pending(); }};
     loop.run();
     return orphaned;
 }
@@ -45,22 +46,12 @@ bool serve(const std::string& folder, const std::optional<CgroupLayout>& shared 
 }  // namespace
 
 int worker_main(std::span<const std::string> arguments) {
-    if (arguments.empty() || ::fcntl(broker_fd, F_SETFD, FD_CLOEXEC) != 0) {
-        throw Error{ErrorKind::usage, "only a broker can start a worker"};
-    }
+    if (arguments.empty()) throw role_misused();
+    const auto shared =
+        arguments.size() == 2 ? std::optional{from_json<CgroupLayout>(arguments[1])} : std::nullopt;
     const auto start = Clock::now();
-    if (serve(arguments[0]) && arguments.size() > 1) {
+    if (serve(arguments[0], shared) && arguments.size() > 2)
         become_restarter(arguments.subspan(1), std::chrono::floor<Duration>(Clock::now() - start));
-    }
-    return 0;
-}
-
-int shared_worker_main(std::span<const std::string> arguments) {
-    if (arguments.size() != 2 || ::fcntl(broker_fd, F_SETFD, FD_CLOEXEC) != 0 ||
-        ::fcntl(launcher_fd, F_SETFD, FD_CLOEXEC) != 0) {
-        throw Error{ErrorKind::usage, "only a broker can start a worker"};
-    }
-    serve(arguments[0], from_json<CgroupLayout>(arguments[1]));
     return 0;
 }
 

@@ -10,10 +10,10 @@
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/system_start.hpp"
 #include "cmd/io/socket.hpp"
-#include "cmd/node/worker/node_discovery.hpp"
 #include "cmd/node/worker/remote/broker_connector.hpp"
 #include "cmd/node/worker/remote/client_proxy.hpp"
 #include "cmd/node/worker/remote/pilot_lifetime.hpp"
+#include "cmd/node/worker/worker.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "exec/process/priority.hpp"
@@ -65,10 +65,9 @@ void serve(const Instance& instance, const JoinOptions& join, const Config& conf
     sha256_of({});  // so that a missing library is said at once
     prepare_worker_process();
     Loop loop;
-    Station station{loop, instance.spool(),
-                    system != nullptr ? std::optional{system->cgroup} : std::nullopt,
-                    system != nullptr ? system->launcher.get() : -1};
-    Worker& worker = station.worker();
+    Worker worker{loop, instance.spool(),
+                  system != nullptr ? std::optional{system->cgroup} : std::nullopt,
+                  system != nullptr ? system->launcher.get() : -1};
     worker.offer(options.join.introduction.settings.offer);
     std::optional<BrokerConnector> connector;
     ClientProxy proxy{
@@ -127,11 +126,11 @@ void serve(const Instance& instance, const JoinOptions& join, const Config& conf
                         "running jobs run on"};
         });
     }
-    const BeforeWaiting settler{loop, [&] {
-                                    worker.process_pending();
-                                    proxy.flush();
-                                    if (pilot) pilot->process_pending();
-                                }};
+    const BeforeWaiting before_waiting{loop, [&] {
+                                           worker.process_pending();
+                                           proxy.flush();
+                                           if (pilot) pilot->process_pending();
+                                       }};
     notify_readiness();
     loop.run();
     lose();

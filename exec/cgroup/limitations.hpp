@@ -7,6 +7,6 @@
 
 namespace rmgr {
 
-std::vector<Limitation> shortfalls_of(const CgroupLayout& layout);
+std::vector<Limitation> limitations_of(const CgroupLayout& layout);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-#include "exec/cgroup/shortfalls.hpp"
+#include "exec/cgroup/limitations.hpp"
 
 #include <fmt/core.h>
 #include <sys/sysinfo.h>
@@ -35,7 +35,7 @@ std::string remedy_for(std::string_view controller, const CgroupLayout& layout) 
 
 }  // namespace
 
-std::vector<Limitation> shortfalls_of(const CgroupLayout& layout) {
+std::vector<Limitation> limitations_of(const CgroupLayout& layout) {
     const auto remedy = [&](std::string_view controller) { return remedy_for(controller, layout); };
     std::vector<Limitation> missing;
     if (layout.kind == Confinement::none) {
