@@ -15,7 +15,7 @@ def database_files(rmgr):
 
 
 def crash_for_good(rmgr):
-    """The worker goes first, and the broker cannot replace it, so nothing revives the broker."""
+    """The worker goes first, and the broker cannot replace it, so nothing restarts the broker."""
     broker, worker = rmgr.broker_pid(), rmgr.worker_pid()
     kill(broker, signal.SIGSTOP)
     kill(worker)

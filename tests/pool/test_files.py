@@ -180,9 +180,9 @@ def test_a_log_loses_and_repeats_nothing_across_outages(head, host):
     assert_whole(head.logs(job), 300_000, times=3)
 
 
-def test_a_log_keeps_its_beginning_if_later_bytes_reach_a_new_courier_first(head, host):
+def test_a_log_keeps_its_beginning_if_later_bytes_reach_a_new_transfer_agent_first(head, host):
     there, own_worker = host.machine.path(head.work), head.worker_pid()
-    kill(own_worker, signal.SIGSTOP)  # so that no courier starts
+    kill(own_worker, signal.SIGSTOP)  # so that no transfer agent starts
     job = head.submit("sh", "-c", f"echo a; touch a; {until_exists('go')}; echo b; touch b")
     wait_until((there / "a").exists)
     head.show(job)  # its answer comes behind those bytes

@@ -65,7 +65,7 @@ def test_on_a_shared_instance_each_user_has_pilots_of_their_own(lab_pool):
     site = '[sites.own]\nkind = "rmgr"\ninstance = "personal"\nidle_timeout = "1s"'
     head.start(f'[pool]\nlisten = "127.0.0.1:0"\n{site}', resources="cpus = 0")
     users = (head.owner, head.other)
-    # A factory knows nothing of the test's HOME.
+    # A pilot submitter knows nothing of the test's HOME.
     for user in users:
         head.execute(["/usr/sbin/usermod", "--home", user.work, user.name])
         user("start", "--instance", "personal")

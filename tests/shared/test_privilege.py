@@ -28,7 +28,7 @@ def service_processes(lab):
     return [pid for pid in lab.processes() if alive(pid) and ids_of(pid)[0] == {service}]
 
 
-def test_only_the_launcher_and_its_keepers_are_root(lab):
+def test_only_the_launcher_and_its_helpers_are_root(lab):
     lab.start()
     _, pid = sleeper(lab.owner)
     assert ids_of(pid) == ({lab.owner.uid}, 0)
@@ -121,19 +121,19 @@ def test_a_job_that_signals_its_agent_is_still_ended_at_its_limit(lab, name):
 def test_a_tmpdir_goes_though_its_removal_is_lost_too(lab):
     lab.start()
     spare_job, spare_pid = sleeper(lab.other)
-    spare_keeper, (spare,) = parent_of(spare_pid), executors(lab)
+    spare_helper, (spare,) = parent_of(spare_pid), executors(lab)
     sleeper(lab.owner)
     (first,) = set(executors(lab)) - {spare}
     lab("cancel", spare_job)
-    children = Path(f"/proc/{spare_keeper}/task/{spare_keeper}/children")
+    children = Path(f"/proc/{spare_helper}/task/{spare_helper}/children")
     wait_until(lambda: not children.read_text(), "the spare executor to be at rest")
-    kill(spare_keeper, signal.SIGSTOP)  # so the removal gets no further than that executor
+    kill(spare_helper, signal.SIGSTOP)  # so the removal gets no further than that executor
     kill(first)
     name = lab.processes()[spare].split()[-1]
     journal = lab.home / f"state/spool/{name}.journal"
     wait_until(lambda: b'"id":0,' in journal.read_bytes(), "it to accept the removal")
     kill(spare)
-    kill(spare_keeper)
+    kill(spare_helper)
     wait_until(lambda: not list(lab.tmp.iterdir()), "its TMPDIR to go")
 
 
@@ -218,13 +218,13 @@ def test_each_job_has_a_private_tmpdir_that_goes_with_it(lab):
     assert lab.owner("run", "--env", "TMPDIR=/mine", "printenv", "TMPDIR").out == "/mine\n"
 
 
-@pytest.mark.parametrize("victim", ["keeper", "executor"])
+@pytest.mark.parametrize("victim", ["helper", "executor"])
 def test_a_job_whose_guard_is_killed_is_ended_and_cleared_away(lab, victim):
     lab.start()
     job, pid = sleeper(lab.owner)
     executors = [p for p, command in lab.processes().items() if "--role=executor" in command]
-    for guard in [parent_of(pid)] if victim == "keeper" else executors:
-        kill(guard)
+    for target in [parent_of(pid)] if victim == "helper" else executors:
+        kill(target)
     assert lab.wait_for(job)["reason"] == "lost"
     wait_until(lambda: not alive(pid) and not list(lab.tmp.iterdir()), "all of it to go")
     lab.owner("run", "true")

@@ -197,7 +197,7 @@ def test_with_no_address_in_the_config_the_broker_picks_a_port_and_keeps_it(rmgr
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
-@pytest.mark.parametrize("victims", ["broker", "broker and factory"])
+@pytest.mark.parametrize("victims", ["broker", "broker and submitter"])
 def test_a_crash_around_a_submit_leaks_and_doubles_no_pilot(rmgr, central, moment, victims):
     stall = f'[ "$1" != submit ] || {{ echo $$ > {rmgr.work}/pid; cd {rmgr.work}; '
     stall += f"{until_exists('go')}; }}"
@@ -207,10 +207,10 @@ def test_a_crash_around_a_submit_leaks_and_doubles_no_pilot(rmgr, central, momen
     central.broker("resource", "drain")
     job = rmgr.submit("true")
     written_pid(rmgr, "pid")
-    factories = [pid for pid, line in rmgr.processes().items() if "role=factory" in line]
+    submitters = [pid for pid, line in rmgr.processes().items() if "role=factory" in line]
     crash_broker(rmgr)
-    if "factory" in victims:
-        kill(*factories)
+    if "submitter" in victims:
+        kill(*submitters)
         wait_until(lambda: not alive(written_pid(rmgr, "pid")) or len(rmgr.pilots()) > 1)
     (rmgr.work / "go").touch()
     wait_until(lambda: rmgr.pilots("queued"))

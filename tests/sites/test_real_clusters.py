@@ -100,8 +100,8 @@ def test_a_batch_with_retries_on_slurm_and_htcondor_at_once(world):
     # Each cluster has two CPUs, so the rest wait there.
     wait_until(lambda: len(rmgr.pilots("queued")) == 4)
     victim = next(node for node in rmgr.status()["workers"] if node["name"].startswith("north"))
-    keeper = stat_of(victim["pid"])[1]
-    for pid in (int(keeper), victim["pid"]):
+    supervisor = stat_of(victim["pid"])[1]
+    for pid in (int(supervisor), victim["pid"]):
         kill(pid)
     (rmgr.work / "go").touch()
     rmgr("wait", *jobs.values())

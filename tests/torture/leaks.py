@@ -75,7 +75,7 @@ class Leaks:
             processes = node.processes()
             executors = min(sum(each.role == "executor" for each in processes), IDLE_EXECUTORS)
             room = collections.Counter(
-                broker=node.is_head, worker=1, launcher=1, executor=executors, keeper=executors
+                broker=node.is_head, worker=1, launcher=1, executor=executors, helper=executors
             )
             for process in processes:
                 room[process.role] -= 1

@@ -167,7 +167,7 @@ class Stage(contextlib.ExitStack):
         host.write_config(f'[resources]\n{RESOURCES}\n[limits]\ntmp_dir = "{self.lab.tmp}"\n')
         (host.home / "state").mkdir()
         host.machine.system(*MOUNT_DISK, host.home / "state")
-        # One user has no shared home, so couriers carry that one's logs.
+        # One user has no shared home, so transfer agents carry that one's logs.
         host.machine.hide(self.users[-1].work)
         self.nodes.append(Node(host.name, host.join(), host.machine.pid))
 
