@@ -1,5 +1,4 @@
-// What scheduling keeps beyond the jobs: usage, reservations, and the run times that it predicts
-// by.
+// Stores and loads usage, reservations, and the run times that predictions are based on.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,13 +17,14 @@ WallTime hour_of(WallTime time) {
 
 using HourlyUsage = std::map<std::pair<WallTime, Owner>, Consumption>;
 
-// Evenly over the attempt's time, so that a long job counts in the months in which it ran.
+// Spreads the usage evenly over the attempt's time, so that a long job counts in each month that it
+// ran.
 void spread(const UsageRecord& usage_record, const Result& result, WallTime now,
             HourlyUsage& usage) {
     const Owner owner{usage_record.queue, usage_record.association.user,
                       usage_record.association.account};
     const WallTime end = std::min(result.ended_at.value_or(now), now);
-    // A clock that was set meanwhile must not make it decades.
+    // If the clock was changed during the attempt, the period could otherwise be decades long.
     const WallTime start =
         std::clamp<WallTime>(result.started_at.value_or(end), end - longest_spread, end);
     for (WallTime hour = hour_of(start); hour <= end; hour += std::chrono::hours{1}) {
@@ -109,7 +109,7 @@ void Store::load_accounting(ClusterState& cluster) {
     for (WallTime at; balances.next(association.account, association.user, balance, at);)
         cluster.restore(association, balance, at);
 
-    // An array counts as one run, of its tasks' mean.
+    // An array counts as one run, with the mean time of its tasks.
     Query runs = database_.query(
         "SELECT user, signature, name, cpus, time_limit_s, run_s / ifnull("
         " (SELECT succeeded + failed FROM arrays WHERE job = jobs.id), 1) FROM"

@@ -27,7 +27,8 @@ bool describes_job(std::string_view entry) {
 }
 
 // The tag `job` of an HTCondor job is a JSON object that lists the variables of its submit file.
-// This empties that list, and adds the variables' names to `names`. False if it was empty.
+// This removes that list, and adds the variables' names to `names`. Returns false if there was
+// none.
 bool erase_listed_variables(Database& database, std::string& text,
                             std::vector<std::string>& names) {
     const std::size_t start = text.find(R"({"directory":)");
@@ -48,7 +49,7 @@ bool erase_listed_variables(Database& database, std::string& text,
     return true;
 }
 
-// That tag is a column of the job's rows if it differs from task to task.
+// The tag `job` is a column of the job's rows if it differs between tasks.
 bool erase_submit_file_variables(Database& database, JobId id) {
     std::vector<std::string> tags;
     std::vector<std::string> names;

@@ -29,7 +29,7 @@ void require_content(const std::string& database) {
 
 Error cannot_write(const std::string& destination) {
     if (errno == EEXIST) {
-        return {ErrorKind::refused, fmt::format("{} exists already", printable(destination)),
+        return {ErrorKind::refused, fmt::format("{} already exists", printable(destination)),
                 "a backup never overwrites, so choose another name"};
     }
     return {ErrorKind::refused,
@@ -37,8 +37,8 @@ Error cannot_write(const std::string& destination) {
             "choose another place"};
 }
 
-// No broker may have run since these fell due. A copy in an older format stays as it is, so that
-// the version that wrote it can restore it.
+// Erases the environments that are due, because no broker may have run recently. A copy in an older
+// format is left unchanged, so that the version that wrote it can restore it.
 void erase_what_is_due(const std::string& draft) {
     if (Database{draft, Database::Access::read}.value<std::int64_t>("PRAGMA user_version") !=
         schema_version)

@@ -1,3 +1,4 @@
+// Deletes the records of jobs that have ended.
 #include <fmt/core.h>
 
 #include "store/store.hpp"

@@ -12,9 +12,10 @@
 namespace rmgr {
 namespace {
 
-// A larger database is checked by `doctor`, and as its pages are read.
+// Checking a larger database would slow the start, so that is left to `doctor`.
 constexpr std::int64_t most_pages_checked_at_start = 16384;
-// More than a batch of results needs, so that a nearly full disk does not flap.
+// The probe is larger than a batch of results, so that a nearly full disk does not fail again at
+// once.
 constexpr std::int64_t probe_bytes = 64 * kib;
 
 constexpr std::size_t most_cached_profiles = 1024;
@@ -31,7 +32,7 @@ void drop_stale_bytes(Database& database) {
     try {
         database.run_script("VACUUM");
     } catch (const Error& error) {
-        // This needs room for a second database, and the queue must open without that.
+        // VACUUM needs room for a second database, and the queue must open even without that.
         if (error.kind() != ErrorKind::storage) throw;
     }
 }
@@ -53,7 +54,7 @@ Store::Store(const std::string& path, const Watermark& reached)
     database_.run_script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
     const auto version = database_.value<std::int64_t>("PRAGMA user_version");
-    migrate(database_);  // only now, for what is refused must stay unaltered
+    migrate(database_);  // This comes after the checks, so that a refused file stays unchanged.
     if (version == 1) drop_stale_bytes(database_);
     database_.run_script("PRAGMA temp_store = MEMORY");
     // An earlier broker may have died before it cleared the log.
@@ -85,7 +86,7 @@ void Store::save_counters() {
 
 std::optional<Bytes> Store::usual_peak(const JobSpec& spec, const std::string& user) {
     return database_.value<Bytes>(
-        // With the quarter that is added to a peak, that makes twice as much.
+        // A job that ran out of memory counts as 8/5 of its peak, so that the usual 5/4 doubles it.
         "SELECT max(peak) FROM (SELECT peak_memory_bytes * iif(state = 'succeeded', 5, 8) / 5 AS "
         "peak"
         " FROM jobs WHERE signature = ? AND (state = 'succeeded' OR reason = 'out_of_memory')"
@@ -196,7 +197,7 @@ void Store::amend(JobId id, const Submission& submission) {
         fmt::format("UPDATE jobs SET detailed = ?, signature = ?, {} WHERE id = ?",
                     columns<Submission>("$ = ?"));
     database_.begin();
-    // What has run keeps its command.
+    // Attempts that have run keep the command that they had.
     if (const JobSpec old = job(id).submission.spec; old.command != submission.spec.command) {
         const auto number =
             database_.value<std::int64_t>("SELECT count(*) FROM old_commands WHERE job = ?", id);
@@ -227,7 +228,7 @@ void Store::save_node(NodeId id, const Node& node, const std::optional<std::stri
 void Store::retire_ids(JobId id) {
     if (id <= last_job_) return;
     database_.begin();
-    // Nothing is known of them, so what depends on one must not take it for a success.
+    // Nothing is known about these ids, so a job that depends on one must not assume a success.
     database_.run("INSERT INTO outcomes VALUES (?, 'cancelled', ?, ?)", retired_ids, last_job_ + 1,
                   id);
     last_job_ = id;
@@ -236,7 +237,7 @@ void Store::retire_ids(JobId id) {
 
 void Store::take_over() {
     database_.write("DELETE FROM counters WHERE name = 'backup'");
-    shrunk_ = true;  // for the checkpoint, or losing the log would make it a replacement again
+    shrunk_ = true;  // Without a checkpoint, losing the log would undo this.
 }
 
 void Store::commit(bool durable) {

@@ -7,10 +7,10 @@
 namespace rmgr {
 
 struct Address {
-    std::string host;  // empty: every address of this machine
+    std::string host;  // An empty host means every address of this machine.
     std::string port;
 
-    // `HOST:PORT`, `[::1]:PORT` or `:PORT`. Throws a usage error.
+    // Accepts `HOST:PORT`, `[::1]:PORT` or `:PORT`, and otherwise throws a usage error.
     static Address parse(std::string_view text);
     [[nodiscard]] std::string text() const;
 };

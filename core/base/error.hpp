@@ -1,3 +1,4 @@
+// The exception that reports every failure to users.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +11,15 @@
 namespace rmgr {
 
 enum class ErrorKind : std::uint8_t {
-    refused,      // understood, but cannot be done
-    usage,        // the command line, a directive or a value is malformed
-    not_found,    // no such job
-    unreachable,  // no broker
-    timeout,      // the caller's own deadline passed
-    storage,      // the state cannot be written just now
-    damaged,      // the state cannot be read
-    protocol,     // a malformed or oversized message, or another version
-    system,       // a system call failed
+    refused,      // The request is valid, but cannot be carried out.
+    usage,        // The command line, a directive or a value is malformed.
+    not_found,    // The job, task or node does not exist.
+    unreachable,  // No broker answers.
+    timeout,      // The caller's own deadline has passed.
+    storage,      // The database cannot be written at the moment.
+    damaged,      // The database cannot be read.
+    protocol,     // A message is malformed, too large or from another version.
+    system,       // A system call has failed.
 };
 constexpr auto names(ErrorKind /*tag*/) {
     return name_list("refused", "usage", "not_found", "unreachable", "timeout", "storage",

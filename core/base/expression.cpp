@@ -46,7 +46,7 @@ Value contains(const Value& whole, const Value& part) {
     return lower_case(*text).find(lower_case(*piece)) != std::string::npos;
 }
 
-// Each piece between two `.*` is taken as early as it can be, so nothing is tried twice.
+// Each piece between two `.*` is matched as early as possible, so no backtracking is needed.
 bool matches(std::string_view pattern, std::string_view text) {
     const auto fits = [](char letter, char wanted) { return wanted == '.' || wanted == letter; };
     bool at_start = pattern.starts_with('^');
@@ -104,7 +104,7 @@ Value rounded(std::string_view function, const Value& operand) {
     return function == "int" ? std::trunc(*number) : *number;
 }
 
-// One side may settle it, whatever the other is.
+// One operand can decide the result, even if the other is undefined.
 Value logic(bool decisive, std::optional<bool> left, std::optional<bool> right) {
     if (left == decisive || right == decisive) return decisive;
     return left.has_value() && right.has_value() ? Value{!decisive} : Value{};
@@ -267,7 +267,7 @@ std::vector<std::string> Expression::clauses() const {
     return found;
 }
 
-// Names come in the order of the text.
+// The parser adds names in the order in which they appear in the text.
 std::string Expression::rewritten(
     const std::function<std::string(const std::string&)>& replace) const {
     std::string text;

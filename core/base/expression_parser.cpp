@@ -1,4 +1,4 @@
-// From an expression's text to its terms, by precedence climbing.
+// Parses the text of an expression into terms, by precedence climbing.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view word_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
 
-// With how tightly each binds. The longer of two that start alike comes first.
+// Each operator has a precedence. If two start alike, the longer comes first so that it is found.
 constexpr auto operators = std::to_array<std::pair<std::string_view, int>>({{"||", 1},
                                                                             {"&&", 2},
                                                                             {"==", 3},
@@ -60,7 +60,8 @@ constexpr auto functions =
                                                              {"stringlistimember", 2},
                                                              {"ifthenelse", 3}});
 
-// A size is in bytes and a duration in seconds. Only its case tells `10m` from `10M`.
+// A size becomes bytes and a duration becomes seconds. Only the case distinguishes `10m` from
+// `10M`.
 double number_in(std::string_view word) {
     double number = 0;
     const auto [rest, failure] = std::from_chars(word.begin(), word.end(), number);
@@ -80,14 +81,14 @@ public:
     void parse() {
         choice();
         if (rest().empty()) return;
-        if (rest().starts_with('=')) throw fault("has a lone =", "compare with ==");
-        throw fault("goes on where it should end", "join its parts with && or ||");
+        if (rest().starts_with('=')) throw syntax_error("has a single =", "compare with ==");
+        throw syntax_error("has unexpected text", "join its parts with && or ||");
     }
 
 private:
     using Term = Expression::Term;
 
-    [[nodiscard]] Error fault(std::string_view problem, const char* remedy) {
+    [[nodiscard]] Error syntax_error(std::string_view problem, const char* remedy) {
         const std::string place = rest().empty() ? "its end" : in_quotes(rest());
         return {ErrorKind::usage, fmt::format("the expression {}, at {}", problem, place), remedy};
     }
@@ -110,7 +111,8 @@ private:
     }
 
     void expect(std::string_view symbol) {
-        if (!take(symbol)) throw fault(fmt::format("lacks a {}", symbol), "check its brackets");
+        if (!take(symbol))
+            throw syntax_error(fmt::format("is missing a {}", symbol), "check its brackets");
     }
 
     std::size_t add(Term term, std::size_t begin) {
@@ -138,7 +140,7 @@ private:
 
     std::size_t deeper(const auto& parse_part) {
         if (++depth_ > deepest_expression)
-            throw fault("is nested too deeply", "the limit is 32 levels");
+            throw syntax_error("is nested too deeply", "the limit is 32 levels");
         const std::size_t term = parse_part();
         --depth_;
         return term;
@@ -195,7 +197,8 @@ private:
             return add({.value = quoted()}, begin);
         const std::string_view word = next_word();
         if (word.empty())
-            throw fault("lacks a value", R"(write it like arch == "x86_64" && memory >= 16G)");
+            throw syntax_error("is missing a value",
+                               R"(write it like arch == "x86_64" && memory >= 16G)");
         skip(word.size());
         if (word.find_first_of("0123456789.") == 0)
             return add(
@@ -218,14 +221,15 @@ private:
             std::ranges::count(
                 functions, std::pair<std::string_view, std::size_t>{name, arguments.size()}) == 0) {
             at_ = begin;
-            throw fault("calls what is no function",
-                        "there are defined(A), contains(A, B), min(A, B), max(A, B) and the others "
-                        "that docs/reference/pools.md lists");
+            throw syntax_error(
+                "calls an unknown function, or passes the wrong number of arguments",
+                "there are defined(A), contains(A, B), min(A, B), max(A, B) and the others "
+                "that docs/reference/pools.md lists");
         }
         return add_operation(name, std::move(arguments), begin);
     }
 
-    // A pattern must not be able to keep the broker busy.
+    // Only simple patterns are allowed, so that matching one cannot keep the broker busy.
     void check_pattern(std::size_t term, std::size_t begin) {
         const auto* pattern = std::get_if<std::string>(&terms_->at(term).value);
         if (pattern != nullptr && pattern->find_first_of("[(+?{\\") == std::string::npos &&
@@ -234,7 +238,8 @@ private:
             }) == pattern->end())
             return;
         at_ = begin;
-        throw fault("has a pattern that is not simple", "use only text, ^, $, | and . or .* in it");
+        throw syntax_error("has a pattern that is not simple",
+                           "use only text, ^, $, | and . or .* in it");
     }
 
     std::string quoted() {
@@ -248,14 +253,14 @@ private:
             if (text_[next] == '\\' && next + 1 < text_.size()) ++next;
             value += text_[next];
         }
-        throw fault("has a quote that is not closed", "close it");
+        throw syntax_error("has a quote that is not closed", "close it");
     }
 
     std::string_view text_;
     std::vector<Term>* terms_;
     Expression::Numbers numbers_;
     std::size_t at_ = 0;
-    std::size_t end_ = 0;  // of the last token
+    std::size_t end_ = 0;  // This is where the last token ended.
     int depth_ = 0;
 };
 

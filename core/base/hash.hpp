@@ -1,4 +1,4 @@
-// FNV-1a. Its results are stored, so it must not change. It is proof against accidents only.
+// The FNV-1a hash. Its results are stored, so it must not change. It is not a cryptographic hash.
 #pragma once
 
 #include <fmt/core.h>
@@ -17,7 +17,7 @@ constexpr std::uint64_t fnv_hash(std::string_view bytes, std::uint64_t hash = fn
     return hash;
 }
 
-// In 16 hex digits.
+// Returns the hash as 16 hexadecimal digits.
 inline std::string fingerprint(std::string_view bytes) {
     return fmt::format("{:016x}", fnv_hash(bytes));
 }

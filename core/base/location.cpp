@@ -9,7 +9,7 @@ namespace rmgr {
 bool is_remote_location(std::string_view text) {
     const std::string_view first = text.substr(0, text.find('/'));
     if (first.size() < text.size() && (first.ends_with(':') || first.ends_with(":~"))) return true;
-    // No host name is only digits, so `run@12:30.log` is a file.
+    // No host name consists only of digits, so `run@12:30.log` is a file.
     const std::size_t at = first.find('@');
     const std::size_t colon = first.find(':', at);
     return colon != std::string_view::npos && first.find_first_not_of("0123456789", at + 1) < colon;

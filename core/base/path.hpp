@@ -5,9 +5,9 @@
 
 namespace rmgr {
 
-// Whether `path` is `folder`, or lies below it.
+// A folder counts as within itself.
 bool is_within(std::string_view path, std::string_view folder);
-// Such as /dev/null, which every machine has and any number of jobs may write to.
+// A device such as /dev/null exists on every machine, and any number of jobs may write to it.
 bool is_device_path(std::string_view path);
 
 }  // namespace rmgr

@@ -9,7 +9,7 @@
 namespace rmgr {
 namespace {
 
-// Far above any id, and safe to add one to.
+// This is far above any id, and adding one to it cannot overflow.
 constexpr std::int64_t largest_member = std::int64_t{1} << 60U;
 
 }  // namespace

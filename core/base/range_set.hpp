@@ -1,3 +1,5 @@
+// A set of task, job or CPU numbers. It is stored as sorted ranges, so a large set costs no more
+// than a small one.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +11,6 @@
 
 namespace rmgr {
 
-// Numbers (of tasks, jobs or CPUs) as sorted ranges, so that a set's size does not set its cost.
 class RangeSet {
 public:
     struct Range {
@@ -22,7 +23,7 @@ public:
     RangeSet(std::int64_t first, std::int64_t last) { add(first, last); }
     explicit RangeSet(std::int64_t number) : RangeSet(number, number) {}
 
-    // `1-5,9`, as the kernel writes a list of CPUs, and back.
+    // The text has the kernel's format for lists of CPUs, such as `1-5,9`.
     [[nodiscard]] std::string text() const;
     static std::optional<RangeSet> from_text(std::string_view text);
 
@@ -30,7 +31,7 @@ public:
     [[nodiscard]] std::int64_t size() const;
     [[nodiscard]] std::int64_t front() const { return ranges_.front().first; }
     [[nodiscard]] std::span<const Range> ranges() const { return ranges_; }
-    // The rest of the range that holds `number`, or else the next one.
+    // Returns the first range of members that are at least `number`.
     [[nodiscard]] std::optional<Range> from(std::int64_t number) const;
     [[nodiscard]] bool contains(std::int64_t number) const;
     [[nodiscard]] RangeSet shared_with(const RangeSet& other) const;
@@ -43,7 +44,7 @@ public:
     void add(std::int64_t first, std::int64_t last);
     void add(std::int64_t number) { add(number, number); }
     void add(const RangeSet& other);
-    // Returns how many were there.
+    // Returns how many members were removed.
     std::int64_t remove(const RangeSet& other);
 
     bool operator==(const RangeSet&) const = default;
@@ -51,7 +52,7 @@ public:
 private:
     std::int64_t remove(Range hole);
 
-    std::vector<Range> ranges_;  // neither overlapping nor touching
+    std::vector<Range> ranges_;  // The ranges neither overlap nor touch.
 };
 
 }  // namespace rmgr

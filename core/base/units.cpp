@@ -74,7 +74,7 @@ double suffixed_microseconds(std::string_view text) {
                         fmt::format("the duration {} has no unit", in_quotes(text)),
                         fmt::format("write {0}s, {0}m or {0}h", trim(text))};
         }
-        // Searching on from the last unit refuses `5m2h` and `1h1h`.
+        // The search continues after the previous unit, which rejects `5m2h` and `1h1h`.
         unit =
             std::ranges::find(unit, time_units.end(), take_while(rest, "dhms"), &TimeUnit::suffix);
         if (unit == time_units.end()) throw bad_duration(text);
@@ -133,7 +133,7 @@ std::string format_size(Bytes size) {
     auto value = static_cast<double>(size);
     std::size_t power = 0;
     for (; value >= 1024 && power + 1 < size_prefixes.size(); ++power) value /= 1024;
-    // Rounding down keeps "at most 23.4G" a size that can be asked for.
+    // The size is rounded down, so that a user who is told "at most 23.4G" can request that size.
     const double shown = value < 100 ? std::floor(value * 10 + 1e-6) / 10 : std::floor(value);
     return fmt::format("{}{}", shown, std::string_view{"BKMGTP"}.at(power));
 }

@@ -19,7 +19,7 @@ constexpr Bytes gib = 1024 * mib;
 constexpr Bytes largest_size = gib * 1024 * 1024 * 1024;
 constexpr Duration longest_duration = std::chrono::days{36500};
 
-// The wall clock is for dates; the steady one, which stands still in sleep, for delays.
+// The wall clock is for dates. The steady clock is for delays, and stops while the machine sleeps.
 struct Now {
     WallTime wall;
     Duration steady{};
@@ -39,19 +39,19 @@ std::optional<Time> sooner(std::optional<Time> one, std::optional<Time> other) {
     return !one || (other && other < one) ? other : one;
 }
 
-// The whole of `text` as a decimal integer.
+// All of `text` must be a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
-// `512M`, `1.5G`, `4gb`, `4GiB`. Anything else throws a usage error with a hint.
+// Accepts forms such as `512M`, `1.5G`, `4gb` and `4GiB`, and otherwise throws a usage error.
 Bytes parse_size(std::string_view text);
-// `90s`, `10m`, `2h30m`, `3d`, `500ms`, `1:30:00`. Anything else throws a usage error with a hint.
+// Accepts forms such as `90s`, `2h30m`, `500ms` and `1:30:00`, and otherwise throws a usage error.
 Duration parse_duration(std::string_view text);
 
-// Both round for a reader, in a form that the parsers accept: `1.5G`, `2h30m`.
+// Both functions round for readability, to a form that the parsers accept: `1.5G`, `2h30m`.
 std::string format_size(Bytes size);
 std::string format_duration(Duration duration);
 
-// `2026-01-31T14:00:00.120Z`, and back.
+// Both functions use the form `2026-01-31T14:00:00.120Z`.
 std::string format_utc(WallTime time);
 std::optional<WallTime> parse_utc(std::string_view text);
 

@@ -1,3 +1,4 @@
+// The version of rmgr, which the build sets.
 #pragma once
 
 #include <string_view>

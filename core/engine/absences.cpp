@@ -1,4 +1,4 @@
-// What follows when a node is away: its owner uses it, or nothing is heard from it.
+// Handles a node that is absent, because its owner is using it or because it is unreachable.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,13 +24,13 @@ void Engine::yield(NodeId node, const std::string& why) {
 
 void Engine::move_away(NodeId node) {
     const std::string why =
-        "to leave " + cluster_.pool().nodes().at(node).spec.name + " to its owner";
+        "because the owner of " + cluster_.pool().nodes().at(node).spec.name + " is using it";
     for (const AttemptKey& key : cluster_.attempts_on(node)) {
         const Job& job = cluster_.jobs().at(key.job);
         const bool may_run_again =
             has_retries_left(key) ||
             (job.subqueue().queue->settings.preempt == Preemption::requeue && !job.is_attached());
-        // One that its user has paused stays.
+        // An attempt that its user has paused stays where it is.
         if (!may_run_again || !cluster_.attempts().at(key).resuming) continue;
         emit_for(key, {.kind = EventKind::preempting, .moving = true, .detail = why});
         emit_for(key, {.kind = EventKind::preempted});
@@ -48,8 +48,8 @@ void Engine::lose(NodeId node, const AttemptKey& key, std::string_view why, bool
         result.state = JobState::failed;
         result.reason = Reason::lost;
     }
-    gather(node, key,
-           {std::move(result), !cancelled && attempt.prefetched && attempt.leased, unreachable});
+    add_part(node, key,
+             {std::move(result), !cancelled && attempt.prefetched && attempt.leased, unreachable});
 }
 
 void Engine::lease_expired(NodeId node) {
@@ -58,7 +58,7 @@ void Engine::lease_expired(NodeId node) {
     };
     for (const AttemptKey& key : cluster_.attempts_on(node)) {
         const Attempt& attempt = cluster_.attempts().at(key);
-        // If all its nodes are silent, it is more likely we who are cut off.
+        // If all nodes of an attempt are silent, it is more likely that the broker is cut off.
         if (attempt.leased || parts_.contains(key) ||
             std::ranges::any_of(attempt.allocation, is_online))
             lose(node, key, "was unreachable for longer than the lease", true);

@@ -9,12 +9,12 @@
 namespace rmgr {
 namespace {
 
-ChangeResult verdict(bool changed, bool already) {
+ChangeResult result_of(bool changed, bool already) {
     if (changed) return ChangeResult::changed;
     return already ? ChangeResult::unchanged : ChangeResult::refused;
 }
 
-// Of several dependencies that would each do, one that can no longer be met is only dropped.
+// If any one dependency is enough, then one that can no longer be met is only removed from the job.
 std::optional<Event> without(const Dependency& doomed, JobId id, const Job& job) {
     if (!job.rules().any_dependency || job.rules().dependencies.size() == 1) return std::nullopt;
     SchedulingSpec plan = job.scheduling_spec();
@@ -32,15 +32,15 @@ bool Scope::has(JobState state) const {
     return states.empty() || std::ranges::count(states, state) > 0;
 }
 
-// Applies the event, and skips all that it dooms. A chain of any length is walked without
-// recursion.
+// Applies the event, and skips every task whose dependency can then no longer be met. It uses no
+// recursion, because a chain of dependencies can be very long.
 void Engine::emit(Event event) {
     std::vector<std::pair<Event, Dependency>> skips;
     for (;;) {
         const JobId id = event.job;
         const auto outcome = event.outcome();
-        const auto doom = [&](bool on_tasks, const Numbering& numbering, const RangeSet& ended,
-                              JobState ending) {
+        const auto find_skips = [&](bool on_tasks, const Numbering& numbering,
+                                    const RangeSet& ended, JobState ending) {
             for (const auto& [child, dependency] : cluster_.dependents(id, on_tasks)) {
                 RangeSet doomed = doomed_by(dependency, cluster_.jobs().at(child).numbering(),
                                             numbering, ended, ending);
@@ -52,10 +52,10 @@ void Engine::emit(Event event) {
                                    dependency);
             }
         };
-        if (outcome) doom(true, cluster_.jobs().at(id).numbering(), event.tasks, *outcome);
+        if (outcome) find_skips(true, cluster_.jobs().at(id).numbering(), event.tasks, *outcome);
         const JobState state =
             transitions_.emplace_back(cluster_.apply(std::move(event))).counts.state();
-        if (has_ended(state)) doom(false, {}, RangeSet{1}, state);
+        if (has_ended(state)) find_skips(false, {}, RangeSet{1}, state);
 
         do {
             if (skips.empty()) return;
@@ -92,7 +92,7 @@ void Engine::emit_for(const AttemptKey& key, Event event) {
 void Engine::order(Order order) {
     for (const Share& share : cluster_.attempts().at(order.key).allocation) {
         order.node = share.node;
-        // The first process is on the first node.
+        // Only the first node has the job's first process.
         if (order.kind == Order::Kind::signal && order.reach != SignalReach::tree &&
             &share != &cluster_.attempts().at(order.key).allocation.front())
             return;
@@ -109,7 +109,7 @@ void Engine::order_desired_state(const AttemptKey& key) {
         {.kind = Order::Kind::desired_state, .key = key, .desired_state = desired_state_for(key)});
 }
 
-// Once it has ended on one node, it is ended on all.
+// An attempt that has ended on one node is cancelled on the others.
 DesiredState Engine::desired_state_for(const AttemptKey& key) const {
     return parts_.contains(key) ? DesiredState::cancel
                                 : cluster_.attempts().at(key).desired_state();
@@ -143,13 +143,13 @@ std::vector<AttemptKey> Engine::attempts_in(const Scope& scope, bool prefetched)
     return keys;
 }
 
-// Has the tasks that wait at a worker, and are bound for one of `from`, come back as `state`.
-bool Engine::redirect(const Scope& scope, JobState state, std::initializer_list<JobState> from) {
+// Recalls the prefetched tasks that would return in one of the states `from`, to return as `state`.
+bool Engine::recall_as(const Scope& scope, JobState state, std::initializer_list<JobState> from) {
     bool changed = false;
     for (const AttemptKey& key : attempts_in(scope, true)) {
-        const JobState bound_for =
+        const JobState return_state =
             cluster_.attempts().at(key).returning.value_or(JobState::pending);
-        if (std::ranges::count(from, bound_for) == 0) continue;
+        if (std::ranges::count(from, return_state) == 0) continue;
         if (!std::exchange(changed, true)) recall();
         emit_for(key, {.kind = EventKind::recalling, .state = state});
     }
@@ -173,40 +173,42 @@ void Engine::skip(JobId id, const RangeSet& positions, const std::string& why) {
 
 ChangeResult Engine::hold(const Scope& scope) {
     const auto from = {JobState::pending, JobState::paused};
-    bool changed = redirect(scope, JobState::held, from);
+    bool changed = recall_as(scope, JobState::held, from);
     changed |= emit_for(waiting_in(scope, from), scope.job, EventKind::held);
-    return verdict(changed, !waiting_in(scope, {JobState::held}).empty());
+    return result_of(changed, !waiting_in(scope, {JobState::held}).empty());
 }
 
 ChangeResult Engine::release(const Scope& scope) {
-    bool changed = redirect(scope, JobState::pending, {JobState::held});
+    bool changed = recall_as(scope, JobState::pending, {JobState::held});
     changed |= emit_for(waiting_in(scope, {JobState::held}), scope.job, EventKind::released);
     for (const AttemptKey& key : attempts_in(scope, false)) {
         if (cluster_.attempts().at(key).returning != JobState::held) continue;
         emit_for(key, {.kind = EventKind::recalling, .state = JobState::pending});
         changed = true;
     }
-    return verdict(changed, cluster_.jobs().at(scope.job).tasks.counts.state() != JobState::paused);
+    return result_of(changed,
+                     cluster_.jobs().at(scope.job).tasks.counts.state() != JobState::paused);
 }
 
 ChangeResult Engine::pause(const Scope& scope) {
-    // Waiting tasks too, or they would take the CPUs that the running ones free.
-    bool changed = redirect(scope, JobState::paused, {JobState::pending});
+    // Waiting tasks are paused too, or they would take the CPUs that the running ones free.
+    bool changed = recall_as(scope, JobState::paused, {JobState::pending});
     changed |= emit_for(waiting_in(scope, {JobState::pending}), scope.job, EventKind::paused);
     for (const AttemptKey& key : attempts_in(scope, false)) {
         const Attempt& attempt = cluster_.attempts().at(key);
         if (attempt.cancelling || (attempt.paused && !attempt.resuming)) continue;
-        // It may just have ended, and a task that waited ahead be running on the CPUs it lends.
+        // The attempt may just have ended, and a prefetched task may be running on the CPUs that it
+        // frees.
         recall();
         emit_for(key, {.kind = EventKind::paused});
         order_desired_state(key);
         changed = true;
     }
-    return verdict(changed, cluster_.jobs().at(scope.job).tasks.counts.paused > 0);
+    return result_of(changed, cluster_.jobs().at(scope.job).tasks.counts.paused > 0);
 }
 
 ChangeResult Engine::resume(const Scope& scope) {
-    bool changed = redirect(scope, JobState::pending, {JobState::paused});
+    bool changed = recall_as(scope, JobState::pending, {JobState::paused});
     changed |= emit_for(waiting_in(scope, {JobState::paused}), scope.job, EventKind::resumed);
     for (const AttemptKey& key : attempts_in(scope, false)) {
         const Attempt& attempt = cluster_.attempts().at(key);
@@ -214,14 +216,14 @@ ChangeResult Engine::resume(const Scope& scope) {
         emit_for(key, {.kind = EventKind::resuming});
         changed = true;
     }
-    return verdict(changed, cluster_.jobs().at(scope.job).tasks.counts.state() != JobState::held);
+    return result_of(changed, cluster_.jobs().at(scope.job).tasks.counts.state() != JobState::held);
 }
 
 ChangeResult Engine::cancel(const Scope& scope, const std::optional<std::string>& why) {
     const auto from = {JobState::held, JobState::pending, JobState::paused};
-    bool changed = redirect(scope, JobState::cancelled, from);
+    bool changed = recall_as(scope, JobState::cancelled, from);
     std::vector<AttemptKey> keys = attempts_in(scope, false);
-    // Those that turn out to have started are ended too, unless running tasks are to be spared.
+    // A prefetched task may have started already, so it is cancelled too if running tasks are.
     if (scope.has(JobState::running))
         std::ranges::copy(attempts_in(scope, true), std::back_inserter(keys));
     for (const AttemptKey& key : keys) {
@@ -231,7 +233,7 @@ ChangeResult Engine::cancel(const Scope& scope, const std::optional<std::string>
         changed = true;
     }
     changed |= emit_for(waiting_in(scope, from), scope.job, EventKind::cancelled, why);
-    return verdict(changed, !keys.empty());
+    return result_of(changed, !keys.empty());
 }
 
 ChangeResult Engine::signal(const Scope& scope, std::int64_t number, SignalReach reach) {
@@ -240,7 +242,7 @@ ChangeResult Engine::signal(const Scope& scope, std::int64_t number, SignalReach
         emit_for(key, {.kind = EventKind::signalled, .detail = fmt::format("signal {}", number)});
         order({.kind = Order::Kind::signal, .key = key, .signal = number, .reach = reach});
     }
-    return verdict(!keys.empty(), false);
+    return result_of(!keys.empty(), false);
 }
 
 ChangeResult Engine::requeue(const Scope& scope, bool held) {
@@ -255,12 +257,12 @@ ChangeResult Engine::requeue(const Scope& scope, bool held) {
         order_desired_state(key);
         changed = true;
     }
-    return verdict(changed, true);
+    return result_of(changed, true);
 }
 
 void Engine::edit(JobId id, std::optional<SchedulingSpec> plan, TaskNotes notes, std::string what) {
     if (!attempts_in({id}, true).empty()) recall();
-    // The promises were made in the old order.
+    // The promises were made for the old order of jobs.
     if (const Job& job = cluster_.jobs().at(id);
         plan &&
         (plan->rules.priority != job.rules().priority || plan->owner != job.subqueue().owner)) {
@@ -272,7 +274,7 @@ void Engine::edit(JobId id, std::optional<SchedulingSpec> plan, TaskNotes notes,
           .notes = std::move(notes),
           .detail = std::move(what)});
     for (const AttemptKey& key : attempts_in({id}, false))
-        order_desired_state(key);  // with its new limits
+        order_desired_state(key);  // The order carries the new limits.
 }
 
 void Engine::reopen(JobId id, const SchedulingSpec& plan, const TaskCounts& counts) {

@@ -8,7 +8,8 @@ namespace rmgr {
 void Engine::set_waits(Waits waits) {
     cluster_.set_waits(std::move(waits));
     if (!cluster_.prefetched().empty()) return;
-    // A restart, or a wait that was interrupted, has left the node overbooked.
+    // A restart or an interrupted wait loses the loans and leaves a node overbooked, so they are
+    // rebuilt.
     for (const auto& [lender, awaited] : cluster_.waits()) {
         for (const Share& share : cluster_.attempts().at(lender).allocation) {
             const Node& node = cluster_.pool().nodes().at(share.node);
@@ -29,9 +30,9 @@ std::int64_t Engine::count_waiting(const Shape& shape, NodeId node) const {
     });
 }
 
-// Nothing is lent while tasks wait at a worker, because one of them could take over the borrower's
-// slot. They are recalled unless they are awaited themselves, and have a slot that will come free.
-bool Engine::is_ahead_in_the_way(const Lenders& lenders) const {
+// Nothing is lent while tasks are prefetched, because one of them could take the borrower's slot.
+// They are recalled, unless they are awaited themselves and a slot will become free for them.
+bool Engine::prefetch_blocks_lending(const Lenders& lenders) const {
     if (cluster_.prefetched().empty()) return false;
     const AttemptKey& key = cluster_.prefetched().front();
     if (!lenders.is_awaited(key.job)) return !lenders.borrowers().empty();
@@ -41,14 +42,14 @@ bool Engine::is_ahead_in_the_way(const Lenders& lenders) const {
            });
 }
 
-bool Engine::start_on_loan(JobId id, Planner& planner, Lenders::Circle circle) {
+bool Engine::start_on_loan(JobId id, Planner& planner, Lenders::Tier tier) {
     const Job& job = cluster_.jobs().at(id);
     if (!planner.lenders().is_awaited(id) || !cluster_.prefetched().empty() ||
         !cluster_.next_task(job))
         return false;
-    const AttemptKeys lenders = planner.lenders().of(id, circle);
+    const AttemptKeys lenders = planner.lenders().of(id, tier);
     const auto shape = job.queued_shape()->shared_from_this();
-    auto allocation = planner.borrow(*shape, lenders, circle == Lenders::Circle::all);
+    auto allocation = planner.borrow(*shape, lenders, tier == Lenders::Tier::all);
     if (!allocation) return false;
     const AttemptKey key = start_task(id, std::move(*allocation), false);
     for (const AttemptKey& lender : lenders) cluster_.lend(lender, key);
@@ -56,12 +57,12 @@ bool Engine::start_on_loan(JobId id, Planner& planner, Lenders::Circle circle) {
     return true;
 }
 
-bool Engine::resume_on_loan(const Lenders& all, Lenders::Circle circle) {
+bool Engine::resume_on_loan(const Lenders& all, Lenders::Tier tier) {
     for (const AttemptKey& key : cluster_.resuming()) {
-        const AttemptKeys lenders = all.of(key.job, circle);
+        const AttemptKeys lenders = all.of(key.job, tier);
         if (lenders.empty() || !all.can_resume(key, lenders)) continue;
-        if (circle == Lenders::Circle::all &&
-            !all.fill(cluster_.attempts().at(key).allocation.front().node))
+        if (tier == Lenders::Tier::all &&
+            !all.are_alone_on(cluster_.attempts().at(key).allocation.front().node))
             continue;
         const AttemptKey resumed = key;
         emit_for(resumed, {.kind = EventKind::resumed});
@@ -72,17 +73,17 @@ bool Engine::resume_on_loan(const Lenders& all, Lenders::Circle circle) {
     return false;
 }
 
-// After the line has been served, so that its promises are known. True if anything has changed, and
-// another pass must then follow, because who is blocked may have changed too.
+// Runs after the pending queue has been served, so that its promises are known. Returns true if
+// anything has changed. Another pass must then follow, because other lenders may now be blocked.
 bool Engine::serve_borrowers(Planner& planner) {
-    using enum Lenders::Circle;
+    using enum Lenders::Tier;
     if (!cluster_.prefetched().empty()) return false;
-    for (const Lenders::Circle circle : {own, blocked, all}) {
-        if (resume_on_loan(planner.lenders(), circle)) return true;
+    for (const Lenders::Tier tier : {own, blocked, all}) {
+        if (resume_on_loan(planner.lenders(), tier)) return true;
         bool started = false;
         for (const JobId id : planner.lenders().borrowers()) {
-            while (start_on_loan(id, planner, circle)) {
-                if (circle != own) return true;
+            while (start_on_loan(id, planner, tier)) {
+                if (tier != own) return true;
                 started = true;
             }
         }

@@ -1,9 +1,9 @@
-// What is handed to a worker ahead of time.
+// Sends short tasks to a worker before a slot is free.
 //
-// A sync and a round trip for each task would cost more than a short task does. So when the first
-// in line has the shape of attempts that are running, and the last of those was brief, the next few
-// tasks are dispatched in one commit to take over those slots. They keep their place in line: they
-// start on any slot that comes free, and are recalled when something else should go first.
+// A sync and a round trip for each task would cost more than a short task does. So if the first
+// queued job has the same shape as running attempts, and the last of those was short, its next few
+// tasks are dispatched in one commit. These prefetched tasks keep their place in the queue: they
+// start on any slot that becomes free, and are recalled when another job should go first.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,12 +16,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// After a power cut every task that was ahead is lost, so there are few, and only for a moment.
-constexpr Duration work_ahead = 50ms;
-constexpr Duration longest_wait = 1min;  // far beyond that after which a worker returns them
-constexpr std::int64_t most_ahead_of_a_slot = 32;
-constexpr std::int64_t most_ahead = 512;
-constexpr std::int64_t round_trips_ahead = 6;
+// A power cut loses every prefetched task, so only this much work is prefetched for each slot.
+constexpr Duration prefetched_work = 50ms;
+constexpr Duration longest_wait = 1min;  // A worker returns waiting tasks much sooner.
+constexpr std::int64_t most_prefetched_per_slot = 32;
+constexpr std::int64_t most_prefetched = 512;
+constexpr std::int64_t prefetched_round_trips = 6;
 constexpr Duration longest_round_trip = 200ms;
 constexpr Duration shortest_task = 1ms;
 
@@ -46,8 +46,8 @@ void Engine::recall() {
     }
 }
 
-// Gives free slots to the tasks that are ahead. False if they had to be recalled.
-bool Engine::promote(QueueScan& scan) {
+// Starts prefetched tasks on slots that are free. Returns false if they had to be recalled instead.
+bool Engine::start_prefetched(QueueScan& scan) {
     if (cluster_.prefetched().empty()) return true;
     const AttemptKey last = cluster_.prefetched().back();
     Shape* const own = cluster_.shape_of(last);
@@ -77,11 +77,11 @@ bool Engine::promote(QueueScan& scan) {
     return true;
 }
 
-// True if it handed any over.
+// Returns true if it has dispatched any task.
 bool Engine::prefetch(Shape& shape, QueueScan& scan, const Lenders& lenders) {
     const Request& request = shape.request;
     const Subqueue& subqueue = *shape.subqueue;
-    // Tasks that are ahead have left the line, and nothing would be preempted for them.
+    // Prefetched tasks have left the pending queue, so no job would be preempted for them.
     if (!shape.last_run || request.pins() || request.gpus > 0 || request.node_count > 1 ||
         (cluster_.preemptible_count() > 0 && !subqueue.is_preemptible())) {
         return false;
@@ -90,7 +90,8 @@ bool Engine::prefetch(Shape& shape, QueueScan& scan, const Lenders& lenders) {
         (!lenders.borrowers().empty() && !lenders.is_awaited(shape.waiting.begin()->job))) {
         return false;
     }
-    if (*shape.last_run > work_ahead + round_trips_ahead * longest_round_trip) return false;
+    if (*shape.last_run > prefetched_work + prefetched_round_trips * longest_round_trip)
+        return false;
     const std::size_t before = cluster_.prefetched().size();
     const Duration last_end =
         cluster_.now().steady + longest_occupancy(cluster_, request) + longest_wait;
@@ -101,21 +102,22 @@ bool Engine::prefetch(Shape& shape, QueueScan& scan, const Lenders& lenders) {
 
     for (const auto& [id, running] : shape.running) {
         const Node& node = cluster_.pool().nodes().at(id);
-        // A node that is overbooked, by a drain or by shrinking, must get its slots back.
+        // A node that is overbooked, because it was drained or has shrunk, must get its slots back.
         if (!node.is_present() || node.load.amounts.cpus > node.usable_cpus() ||
             node.load.amounts.memory > node.spec.capacity.memory ||
             !cluster_.pool().may_use(node, request, subqueue.node_filter()) ||
             reservation_against(cluster_, id, subqueue.owner.user, last_end)) {
             continue;
         }
-        // It must not run dry while its results come here and more go there.
+        // The worker must not run out of tasks while its results travel here and new tasks travel
+        // there.
         const Duration on_the_way =
-            round_trips_ahead * std::min(node.spec.round_trip, longest_round_trip);
-        const std::int64_t depth = std::min((work_ahead + on_the_way) / run,
-                                            most_ahead_of_a_slot + on_the_way / shortest_task);
+            prefetched_round_trips * std::min(node.spec.round_trip, longest_round_trip);
+        const std::int64_t depth = std::min((prefetched_work + on_the_way) / run,
+                                            most_prefetched_per_slot + on_the_way / shortest_task);
         const std::int64_t wanted =
-            std::min((running - count_waiting(shape, id)) * depth, most_ahead);
-        // Topping up only when half have gone makes one sync serve many.
+            std::min((running - count_waiting(shape, id)) * depth, most_prefetched);
+        // Refilling only after half of the tasks have gone lets one sync serve many tasks.
         if (waiting[id] > wanted / 2) continue;
         auto share = match(emptied(node, false), request);
         if (share) share->node = id;

@@ -13,7 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Shorter runs count as this long, so that a brief task's short wait does not swamp the mean.
+// Shorter runs count as this long, so that the wait of a very short task does not dominate the
+// mean.
 constexpr Duration slowdown_bound = 10s;
 
 class Replay {
@@ -22,7 +23,7 @@ public:
         : workload_(&workload),
           origin_(workload.jobs.empty() ? WallTime{} : workload.jobs.front().arrival),
           engine_(ClusterState{{origin_}, policies}) {
-        engine_.disable_prefetch();  // here a launch costs nothing
+        engine_.disable_prefetch();  // A simulated launch costs nothing.
         for (NodeId id = 1; const NodeSpec& spec : workload.nodes) {
             engine_.describe_node(id, spec);
             engine_.read_gpus(id, emptied({spec}, false).readings);
@@ -96,7 +97,7 @@ private:
             if (queue->second.max_time && limit > queue->second.max_time) return;
         }
         engine_.submit(job.id, std::move(plan), false);
-        // One that never starts would hold up all that depend on it.
+        // A job that never starts would block all jobs that depend on it.
         if (engine_.cluster().jobs().at(job.id).is_parked()) engine_.cancel({job.id});
     }
 
@@ -112,7 +113,7 @@ private:
         const AttemptKey& key = event.attempt.value();
         if (event.kind == EventKind::started) {
             auto& [job, ready_at] = jobs_.at(key.job);
-            // Under --max-running it leaves the line and comes back; only its first time counts.
+            // Under --max-running a job is queued several times, and only the first time counts.
             if (!ready_at) ready_at = engine_.cluster().jobs().at(key.job).waiting_since();
             const Duration length =
                 std::min(job->run_times.at(static_cast<std::size_t>(event.tasks.front() - 1)),

@@ -10,26 +10,26 @@
 namespace rmgr {
 
 struct TraceJob {
-    JobId id = 0;  // above those of its parents
+    JobId id = 0;  // It must be higher than the ids of its parents.
     WallTime arrival;
     SchedulingSpec plan;
-    std::vector<Duration> run_times;  // one for each task
+    std::vector<Duration> run_times;  // Each task has one.
 };
 
 struct Workload {
     std::vector<NodeSpec> nodes;
     Counts counted;
     std::vector<Reservation> reservations;
-    std::vector<TraceJob> jobs;  // by arrival
-    std::int64_t left_out = 0;   // that never ran
+    std::vector<TraceJob> jobs;  // They are sorted by arrival.
+    std::int64_t left_out = 0;   // This many jobs of the history never ran.
 };
 
-// Over tasks. A task waits from when nothing but resources holds its job back, until its last
-// start. These names are the public JSON of `simulate`.
+// The metrics are over tasks. A task's wait lasts from when its job needs only resources until its
+// last start. The names here are the public JSON of `simulate`.
 struct Metrics {
     Policy policy = Policy::easy;
     std::int64_t jobs = 0;
-    std::int64_t dropped = 0;  // that never ran, or could never start here
+    std::int64_t dropped = 0;  // These never ran, or could never start on these nodes.
     Duration mean_wait{};
     Duration median_wait{};
     Duration p95_wait{};
@@ -52,10 +52,10 @@ struct Metrics {
     }
 };
 
-// Called after each pass, with all that has happened since the one before.
+// An observer is called after each pass, with the transitions since the previous pass.
 using Observer = std::function<void(const Engine&, const std::vector<Transition>&)>;
 
-// A run is cut at its time limit. At one instant, ends come before arrivals.
+// A run ends at its time limit at the latest. At equal times, ends are handled before arrivals.
 Metrics replay(const Workload& workload, const Policies& policies, const Observer& observer = {});
 
 }  // namespace rmgr

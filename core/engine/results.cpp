@@ -1,4 +1,4 @@
-// What the engine makes of workers' reports.
+// Handles workers' reports: their lists of attempts, and the results.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -54,27 +54,29 @@ void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool co
     for (const AttemptKey& key : cluster_.attempts_on(node)) {
         const Attempt attempt = cluster_.attempts().at(key);
         if (unclaimed.erase(key) > 0) {
-            // The attempt that it followed has ended, and that result is on its way.
-            attempt.prefetched ? take_over(key) : order_desired_state(key);
+            // A prefetched attempt has started in place of another, whose result is on its way.
+            attempt.prefetched ? note_started(key) : order_desired_state(key);
         } else if (!complete) {
-            gather(node, key,
-                   {{.state = JobState::failed,
-                     .reason = Reason::lost,
-                     .detail = "the machine was restarted, or the state restored, while it ran"}});
+            add_part(
+                node, key,
+                {{.state = JobState::failed,
+                  .reason = Reason::lost,
+                  .detail = "the machine was restarted, or the state restored, while it ran"}});
         } else if (attempt.prefetched) {
             attempt_returned(key);
         } else if (desired_state_for(key) == DesiredState::cancel) {
-            gather(node, key, {{.state = JobState::cancelled}});
+            add_part(node, key, {{.state = JobState::cancelled}});
         } else if (attempt.allocation.size() > 1 && cluster_.shape_of(key) == nullptr) {
-            // An earlier broker may have seen it lost here, and that is not stored until it ends.
+            // An earlier broker may have seen this part lost, which is not stored until all parts
+            // end.
             lose(node, key, "had no record of it after the broker was restarted", false);
         } else {
             orders_.push_back({.kind = Order::Kind::launch, .node = node, .key = key});
             if (attempt.paused) order_desired_state(key);
         }
     }
-    // Their results are stored already, or the database is older than they are. Nothing is booked
-    // for them, so they must not run on.
+    // Either the results of these attempts are stored already, or the database is older than they
+    // are. Nothing is booked for them, so they must not continue.
     for (const AttemptKey& key : unclaimed) {
         orders_.push_back({.kind = Order::Kind::desired_state,
                            .node = node,
@@ -88,19 +90,19 @@ void Engine::node_joined(NodeId node, std::span<const AttemptKey> known, bool co
 
 void Engine::attempt_ended(NodeId node, const AttemptKey& key, Result result,
                            const std::optional<AttemptKey>& successor) {
-    gather(node, key, {std::move(result)});
-    // We may have given it a slot of our own meanwhile.
+    add_part(node, key, {std::move(result)});
+    // The successor may have been started on a free slot in the meantime.
     if (successor && cluster_.is_on(*successor, node) &&
         cluster_.attempts().at(*successor).prefetched)
-        take_over(*successor);
+        note_started(*successor);
 }
 
 void Engine::attempt_rejected(NodeId node, const AttemptKey& key, Result result) {
-    gather(node, key, {std::move(result), true});
+    add_part(node, key, {std::move(result), true});
 }
 
-// A result for an attempt that is over, or that never was this node's, changes nothing.
-void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
+// A result changes nothing if its attempt has ended already, or never ran on this node.
+void Engine::add_part(NodeId node, const AttemptKey& key, Part part) {
     const auto forget = [&](NodeId at) {
         orders_.push_back({.kind = Order::Kind::forget, .node = at, .key = key});
     };
@@ -125,7 +127,7 @@ void Engine::gather(NodeId node, const AttemptKey& key, Part part) {
     for (const auto& [each, ending] : parts) forget(each);
 }
 
-// It is that of the first node, unless that was ended because of another.
+// The result is that of the first node, unless that part was cancelled because another one ended.
 Result Engine::combined(const AttemptKey& key) const {
     const std::map<NodeId, Part>& parts = parts_.at(key);
     Result whole = parts.begin()->second.result;
@@ -140,9 +142,9 @@ Result Engine::combined(const AttemptKey& key) const {
         whole.state = JobState::failed;
         const bool by_code = other.reason.value_or(Reason::exit) <= Reason::signal;
         whole.reason = by_code ? Reason::lost : other.reason;
-        whole.detail =
-            fmt::format("on {}: {}", cluster_.pool().nodes().at(entry->first).spec.name,
-                        other.detail.value_or(summary(other).value_or("its ranks' server ended")));
+        whole.detail = fmt::format("on {}: {}", cluster_.pool().nodes().at(entry->first).spec.name,
+                                   other.detail.value_or(summary(other).value_or(
+                                       "the process that starts its ranks has ended")));
     }
     return whole;
 }
@@ -154,8 +156,8 @@ bool Engine::has_retries_left(const AttemptKey& key) const {
            job.note_at(cluster_.position_of(key)).failures < job.rules().retries;
 }
 
-// The worker has started it, perhaps before it heard what we wanted instead.
-void Engine::take_over(const AttemptKey& key) {
+// The worker has started a prefetched attempt, perhaps before it received our recall.
+void Engine::note_started(const AttemptKey& key) {
     const Attempt attempt = cluster_.attempts().at(key);
     emit_for(key, {.kind = EventKind::started, .allocation = attempt.allocation});
     if (attempt.returning == JobState::paused && !attempt.cancelling) {
@@ -192,31 +194,31 @@ void Engine::end(const AttemptKey& key, Part whole) {
             result.detail = event.detail = "preempted";
         event.notes.emplace(cluster_.position_of(key), std::move(*note));
     }
-    // One that was lost while it waited ahead may have been held or paused meanwhile.
+    // A task that was lost while it was prefetched may have been held or paused in the meantime.
     const Attempt& attempt = cluster_.attempts().at(key);
-    std::optional<JobState> bound_for = attempt.returning;
+    std::optional<JobState> return_state = attempt.returning;
     if (!attempt.preemption && !rejected &&
         is_among(cluster_.jobs().at(key.job).rules().hold_on, result))
-        bound_for = JobState::held;
-    if (event.kind != EventKind::retrying) bound_for.reset();
+        return_state = JobState::held;
+    if (event.kind != EventKind::retrying) return_state.reset();
     event.result = std::move(result);
     const RangeSet task{cluster_.position_of(key)};
     emit_for(key, std::move(event));
-    if (bound_for == JobState::held) emit_for(task, key.job, EventKind::held);
-    if (bound_for == JobState::paused) emit_for(task, key.job, EventKind::paused);
+    if (return_state == JobState::held) emit_for(task, key.job, EventKind::held);
+    if (return_state == JobState::paused) emit_for(task, key.job, EventKind::paused);
 }
 
 std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Result& result,
                                                bool rejected) const {
     const Job& job = cluster_.jobs().at(key.job);
     const Attempt& attempt = cluster_.attempts().at(key);
-    // A job that was warned may have saved its state and exited with 0, so its code says nothing.
+    // A warned job may have saved its state and exited with 0, so its exit code means nothing.
     const bool preempted = attempt.preemption == Preemption::requeue;
     const bool retried = is_retried(job.rules(), result);
     const bool held = is_among(job.rules().hold_on, result);
     if ((result.state != JobState::failed && !preempted && !retried && !held) ||
         attempt.cancelling || attempt.returning == JobState::cancelled || job.is_attached()) {
-        return std::nullopt;  // the input of `run` has been used up, and its output shown
+        return std::nullopt;  // A job of `run` has used up its input, so it cannot run again.
     }
     const Position position = cluster_.position_of(key);
     TaskNote note = job.note_at(position);
@@ -239,8 +241,7 @@ std::optional<TaskNote> Engine::note_for_retry(const AttemptKey& key, const Resu
     return note;
 }
 
-// The first task of an array to succeed sets the size of the rest, and later ones can only raise
-// it.
+// The first task of an array to succeed sets the memory of the rest. Later tasks can only raise it.
 void Engine::learn_memory(const AttemptKey& key, const Result& result) {
     const Job& job = cluster_.jobs().at(key.job);
     if (!job.request().memory_auto || !job.is_array() || result.state != JobState::succeeded ||

@@ -1,4 +1,4 @@
-// What starts, resumes and is preempted.
+// Starts, resumes and preempts attempts.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,8 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A full pass goes on beyond `depth`. Its cost grows with the line, and so does the time between
-// two of them.
+// A full pass continues beyond `depth`. Its cost grows with the pending queue, so the time between
+// two full passes grows too.
 constexpr Duration full_pass_interval = 1s;
 constexpr Duration interval_for_a_shape = 200us;
 
@@ -30,7 +30,7 @@ void note_front(const Candidate& candidate, std::set<const Queue*>& fronted, Dur
 
 }  // namespace
 
-// False while those that wait for their CPUs leave no node on which anything could start.
+// Returns false if every node is kept for attempts that wait to resume.
 bool Engine::resume_attempts() {
     if (!cluster_.first_to_resume()) return true;
     if (!cluster_.prefetched().empty()) {
@@ -39,7 +39,7 @@ bool Engine::resume_attempts() {
     }
     std::set<NodeId> awaited;
     for (const AttemptKey& key : std::set{cluster_.resuming()}) {
-        if (!goes_before_the_line(cluster_, key)) continue;
+        if (!cluster_.resumes_first(key)) continue;
         const Allocation& allocation = cluster_.attempts().at(key).allocation;
         const bool is_first = std::ranges::none_of(
             allocation, [&](const Share& share) { return awaited.contains(share.node); });
@@ -49,13 +49,13 @@ bool Engine::resume_attempts() {
             continue;
         }
         for (const Share& share : allocation) awaited.insert(share.node);
-        if (is_first) make_way_to_resume(key);
+        if (is_first) preempt_to_resume(key);
     }
     return awaited.size() < cluster_.pool().nodes().size();
 }
 
-// Tenants on its pinned CPUs go first, and then the youngest.
-void Engine::make_way_to_resume(const AttemptKey& key) {
+// The attempts on its pinned CPUs are preempted first, and then the youngest.
+void Engine::preempt_to_resume(const AttemptKey& key) {
     for (const Share& share : cluster_.attempts().at(key).allocation) {
         const Node& node = cluster_.pool().nodes().at(share.node);
         std::int64_t lacking = node.load.amounts.cpus + share.cpus - node.spec.capacity.cpus;
@@ -79,7 +79,7 @@ void Engine::make_way_to_resume(const AttemptKey& key) {
             lacking -= cpus;
         }
     }
-    preempt_the_warned();
+    preempt_warned();
 }
 
 void Engine::resume_on_idle_cpus(Planner& planner) {
@@ -124,7 +124,7 @@ void Engine::warn(const Eviction& eviction, JobId for_job) {
     order({.kind = Order::Kind::signal, .key = key, .signal = signal, .reach = reach});
 }
 
-void Engine::preempt_the_warned() {
+void Engine::preempt_warned() {
     for (const AttemptKey& key : std::set{cluster_.warned()}) {
         const WallTime due = cluster_.attempts().at(key).preempt_at.value();
         if (due > cluster_.now().wall) {
@@ -150,7 +150,7 @@ AttemptKey Engine::start_task(JobId id, Allocation allocation, bool prefetched) 
                    .allocation = std::move(allocation),
                    .leased = leased});
     order({.kind = prefetched ? Order::Kind::prefetch : Order::Kind::launch, .key = key});
-    // A next task with a request of its own joins the line where this pass may have been already.
+    // If the next task has its own request, it is queued at a place that this pass may have passed.
     if (job.queued_shape() != shape && cluster_.next_task(job)) pass_again_ = true;
     return key;
 }
@@ -165,9 +165,9 @@ bool Engine::try_start(const Candidate& candidate, QueueScan& scan, Planner& pla
     return true;
 }
 
-// Only a turn within `depth` can get a promise, and make others give way.
-void Engine::put_off(const Candidate& candidate, QueueScan& scan, Planner& planner,
-                     bool within_depth) {
+// Only a candidate within `depth` can get a promise or preempt other jobs.
+void Engine::defer(const Candidate& candidate, QueueScan& scan, Planner& planner,
+                   bool within_depth) {
     if (!within_depth) {
         planner.skip(scan, candidate);
         return;
@@ -176,10 +176,10 @@ void Engine::put_off(const Candidate& candidate, QueueScan& scan, Planner& plann
         warn(eviction, candidate.rank.job);
 }
 
-// False if it stopped where nothing more could start, and so left some turns out.
+// Returns false if it stopped before the end of the scan, because nothing more could start.
 bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
     std::int64_t depth = cluster_.policies().scheduler.depth;
-    bool first = true;  // nothing before this turn is still waiting
+    bool first = true;  // No earlier candidate is still waiting.
     bool resumed = false;
     std::int64_t candidates = 0;
     if (full) planner.make_full();
@@ -194,15 +194,15 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
             resume_on_idle_cpus(planner);
         if (full && ++candidates > cluster_.policies().scheduler.depth)
             next_full_pass_ = cluster_.now().steady + pause_after_full_pass(candidates);
-        if (planner.pass_over(scan, *candidate)) continue;
+        if (planner.skip_if_restricted(scan, *candidate)) continue;
 
         planner.begin_candidate(*candidate);
         if (try_start(*candidate, scan, planner)) continue;
         note_front(*candidate, fronted, cluster_.now().steady);
         if (first && prefetch(*shape, scan, planner.lenders())) continue;
-        if (start_on_loan(candidate->rank.job, planner, Lenders::Circle::own)) {
+        if (start_on_loan(candidate->rank.job, planner, Lenders::Tier::own)) {
             scan.started(candidate->rank.job);
-            pass_again_ = true;  // its lenders are no longer blocked
+            pass_again_ = true;  // Its lenders are no longer blocked.
             continue;
         }
         first = false;
@@ -214,36 +214,37 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
             planner.leave_candidate();
             return false;
         }
-        put_off(*candidate, scan, planner, depth >= 0);
+        defer(*candidate, scan, planner, depth >= 0);
     }
     return true;
 }
 
 void Engine::schedule() {
     next_pass_.reset();
-    preempt_the_warned();
+    preempt_warned();
     // Until a recall is answered we cannot tell which slots are in use.
     if (cluster_.is_recalling()) return;
-    // An attempt that is to resume may wait for CPUs whose holder waits for a job in line.
+    // A resuming attempt may need CPUs whose holder waits for a queued job, so that job must be
+    // served.
     if (!resume_attempts() && (cluster_.waits().empty() || !cluster_.prefetched().empty())) return;
-    if (!cluster_.prefetched().empty() && is_ahead_in_the_way(Lenders{cluster_})) {
+    if (!cluster_.prefetched().empty() && prefetch_blocks_lending(Lenders{cluster_})) {
         recall();
         return;
     }
     const bool full = cluster_.now().steady >= next_full_pass_;
     do {
         QueueScan scan{cluster_};
-        if (!promote(scan)) return;
+        if (!start_prefetched(scan)) return;
         Planner planner{cluster_, std::exchange(promises_, {})};
         const bool whole = serve(scan, planner, full);
-        if (planner.has_cut_a_lane()) wake_at(next_full_pass_);
+        if (planner.has_hit_depth()) wake_at(next_full_pass_);
         if (whole || cluster_.prefetched().empty()) resume_on_idle_cpus(planner);
-        // Who is blocked is known only in a pass that has lent nothing so far.
+        // Which lenders are blocked is known only in a pass that has lent nothing so far.
         pass_again_ = pass_again_ || serve_borrowers(planner) || (whole && planner.has_unclaimed());
         promises_ = planner.take_promises(!whole);
     } while (std::exchange(pass_again_, false));
     for (const PromisedStart& promise : promises_) wake_at(promise.booking.begin);
-    preempt_the_warned();
+    preempt_warned();
 }
 
 }  // namespace rmgr

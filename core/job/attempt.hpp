@@ -1,4 +1,4 @@
-// One run of a task: where it was placed, and how it ended.
+// An attempt is one run of a task. This file describes where it was placed and how it ended.
 #pragma once
 
 #include <compare>
@@ -13,7 +13,7 @@ namespace rmgr {
 
 using NodeId = std::int64_t;
 
-// The broker's own machine.
+// This node is the broker's own machine.
 constexpr NodeId local_node = 1;
 
 struct AttemptKey {
@@ -29,7 +29,7 @@ struct AttemptKey {
     }
 };
 
-// It is no job's attempt, but something that the broker needs run.
+// A system task is a process that the broker runs for its own purposes. It belongs to no job.
 inline bool is_system_task(const AttemptKey& key) {
     return key.task < 0;
 }
@@ -43,7 +43,7 @@ enum class Reason : std::uint8_t {
     launch,
     transfer,
     lost,
-    incomplete,  // its command exited with 0, but work was cut short or output was lost
+    incomplete,  // The command exited with 0, but work was cut short or output was lost.
 };
 constexpr auto names(Reason /*tag*/) {
     return name_list("exit", "signal", "timeout", "cpu_time", "out_of_memory", "launch", "transfer",
@@ -53,7 +53,7 @@ constexpr auto names(Reason /*tag*/) {
 struct Usage {
     std::optional<Duration> cpu;
     std::optional<Bytes> peak_memory;
-    std::optional<Duration> run_time;  // without pauses and machine sleep
+    std::optional<Duration> run_time;  // Pauses and machine sleep are not counted.
 
     bool operator==(const Usage&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -63,15 +63,17 @@ struct Usage {
     }
 };
 
-// Exists only once every process of the attempt is gone.
+// A result exists only after every process of the attempt has ended.
 struct Result {
-    JobState state = JobState::succeeded;  // succeeded, failed or cancelled
-    std::optional<Reason> reason;          // set when failed
+    JobState state = JobState::succeeded;  // It is succeeded, failed or cancelled.
+    std::optional<Reason> reason;          // Only a failure has a reason.
     std::optional<std::int64_t> exit_code;
     std::optional<std::int64_t> signal;
-    std::optional<std::string> detail;  // what the codes cannot say, such as why a launch failed
-    std::optional<std::string> error_tail;  // the last bytes of a failed `run`, which has no log
-    std::optional<Bytes> streamed;  // all that it wrote for `run`, whether or not that arrived
+    std::optional<std::string> detail;  // It adds to the codes, as in why a launch failed.
+    // A failed `run` has no log, so its last output is here.
+    std::optional<std::string> error_tail;
+    // This is how much a job of `run` wrote, even if it never arrived.
+    std::optional<Bytes> streamed;
     Usage usage;
     std::optional<WallTime> started_at;
     std::optional<WallTime> ended_at;
@@ -91,7 +93,7 @@ struct Result {
     }
 };
 
-// `exited with 3`, or `was killed by signal 9`. Not set if it has ended in any other way.
+// Returns `exited with 3` or `was killed by signal 9`, and nothing for other kinds of ending.
 std::optional<std::string> exit_text(const Result& result);
 
 struct TerminalSize {
@@ -105,7 +107,7 @@ struct TerminalSize {
     }
 };
 
-// Names one process for ever, as a pid alone does not.
+// Identifies a process even after its pid has been reused.
 struct ProcessIdentity {
     std::string boot;
     std::int64_t pid = 0;
@@ -119,10 +121,10 @@ struct ProcessIdentity {
     }
 };
 
-// How a job of `run` is tied to its client: each stream with no file is carried over the wire.
+// Connects a job of `run` to its client. Each stream that has no file is sent to the client.
 struct Attachment {
-    std::optional<TerminalSize> terminal;  // not set: pipes
-    // Errors go with the output, because the client's two streams lead to one place.
+    std::optional<TerminalSize> terminal;  // Without a terminal, the job gets pipes.
+    // Errors are merged into the output if the client's two streams lead to the same place.
     bool merge_error = false;
     // The broker fills this in, unless it cannot see the client's process.
     std::optional<ProcessIdentity> client;
@@ -135,11 +137,11 @@ struct Attachment {
     }
 };
 
-// What an attempt leaves for the broker to see to.
+// Reports what an attempt has revealed about its node, or left there, so that the broker can act.
 struct NodeOutcome {
-    std::optional<std::string> node_fault;  // how a hook failed
-    bool rejected = false;                  // by the prolog, so it never ran
-    bool untidy = false;                    // its TMPDIR may still be there
+    std::optional<std::string> node_fault;  // This says how a hook failed.
+    bool rejected = false;                  // The prolog has rejected the attempt, so it never ran.
+    bool untidy = false;                    // The attempt's TMPDIR may still exist.
 
     bool operator==(const NodeOutcome&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -149,23 +151,23 @@ struct NodeOutcome {
     }
 };
 
-// What the broker wants of a launched attempt. Saying it twice is harmless.
+// The broker sends a state instead of a command, so that repeating the message is harmless.
 enum class DesiredState : std::uint8_t { run, pause, cancel };
 constexpr auto names(DesiredState /*tag*/) {
     return name_list("run", "pause", "cancel");
 }
 
-// The part of one node that an attempt holds.
+// A share is the part of one node that an attempt holds.
 struct Share {
     NodeId node = 0;
     std::int64_t cpus = 0;
     Bytes memory = 0;
-    std::int64_t cores = 0;  // the physical cores that those CPUs come to
-    RangeSet pinned;         // by the kernel's numbers, like `memory_nodes`
+    std::int64_t cores = 0;  // This is the number of physical cores behind `cpus`.
+    RangeSet pinned;         // This set and the next use the kernel's numbers.
     RangeSet memory_nodes;
-    Counts local_memory;  // what it books on each of those, by number
+    Counts local_memory;  // This is the memory booked on each NUMA node, by its number.
     std::vector<std::string> gpus;
-    std::optional<Bytes> gpu_memory;  // not set: whole cards
+    std::optional<Bytes> gpu_memory;  // Without it, the attempt holds whole cards.
     Counts use;
 
     bool operator==(const Share&) const = default;
@@ -184,14 +186,14 @@ struct Share {
 };
 using Allocation = std::vector<Share>;
 
-// The allocation must have one there.
+// The allocation must include the node.
 const Share& share_on(const Allocation& allocation, NodeId node);
 
-// A running attempt, as its executor sees it.
+// An executor reports this about a running attempt.
 struct Progress {
     std::optional<std::int64_t> pid;
     Usage usage;
-    std::optional<std::string> note;  // such as why it has not started, or is slow to end
+    std::optional<std::string> note;  // It may say why the attempt is slow to start or end.
 
     static void fields(auto& self, auto& visit) {
         visit("pid", self.pid);

@@ -1,4 +1,4 @@
-// The truth table of dependencies.
+// The rules for when a dependency is met, and for when it can no longer be met.
 #pragma once
 
 #include <map>
@@ -9,7 +9,7 @@
 
 namespace rmgr {
 
-// Whether a parent, or the task of it that is followed, satisfies the condition by ending so.
+// `ending` is the final state of the parent, or of the parent's task that the dependency names.
 constexpr bool is_met(Condition condition, JobState ending) {
     if (condition == Condition::after_any || condition == Condition::after_start) return true;
     if (condition == Condition::after_no_success) return ending != JobState::succeeded;
@@ -17,11 +17,11 @@ constexpr bool is_met(Condition condition, JobState ending) {
            (condition == Condition::after_failure ? JobState::failed : JobState::succeeded);
 }
 
-// Where every task of a job stands, whether the job is unfinished, has ended or was pruned.
+// Holds the state of every task of a job, which may be unfinished, ended or pruned.
 struct JobStatus {
     JobState state = JobState::succeeded;
     Numbering numbering;
-    // By position, for each state but `succeeded`, which is all the rest.
+    // The sets hold positions. A task that is in none of them has succeeded.
     std::map<JobState, RangeSet> tasks;
 
     [[nodiscard]] RangeSet in(JobState wanted) const;
@@ -31,13 +31,13 @@ struct JobStatus {
 // Throws unless the parent has the tasks that the dependency follows.
 void check_dependency(const Dependency& dependency, const Numbering& child,
                       const JobStatus& parent);
-// The child's tasks for which the dependency can no longer be met.
+// Returns the child's tasks for which the dependency can no longer be met.
 RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const JobStatus& parent);
-// The same, from the news that these tasks of the parent have ended so.
+// Returns the same tasks, given only that the parent's tasks `ended` are now in the state `ending`.
 RangeSet doomed_by(const Dependency& dependency, const Numbering& child, const Numbering& parent,
                    const RangeSet& ended, JobState ending);
 
-// `job 7`, or `task 7.3`.
+// Returns `job 7` or `task 7.3`.
 std::string parent_name(const Dependency& dependency);
 std::string why_skipped(const Dependency& dependency);
 

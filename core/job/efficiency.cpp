@@ -23,7 +23,7 @@ Efficiency efficiency_of(const JobRecord& job) {
     if (each < shortest_measured_run) return efficiency;
 
     const bool judged = each >= shortest_judged_run;
-    // One that was cut short, or has yet to end, might have come to need the rest.
+    // A job that was cut short, or is still running, might have needed more later.
     const bool complete = judged && job.state == JobState::succeeded;
     if (job.usage.cpu && job.limits.cpus > 0) {
         const double cpu =

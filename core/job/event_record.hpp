@@ -1,4 +1,4 @@
-// Events as users see them. These names are the public JSON.
+// Events as users see them. The names here are public JSON.
 #pragma once
 
 #include <cstdint>
@@ -16,22 +16,22 @@ enum class EventKind : std::uint8_t {
     started,
     signalled,
     paused,
-    resuming,  // waits for its CPUs
+    resuming,  // A paused attempt waits to get its CPUs back.
     resumed,
-    cancelling,  // its processes are being ended
+    cancelling,  // The attempt's processes are being ended.
     succeeded,
     failed,
     cancelled,
     skipped,
-    retrying,  // an attempt failed, and its task waits to run again
-    retried,   // tasks that had ended were reopened
+    retrying,  // An attempt has failed, and its task waits to run again.
+    retried,   // A user has reopened tasks that had ended.
     edited,
     notified,
-    preempting,  // it is warned that others need its room
+    preempting,  // The attempt has been warned that another job needs its resources.
     preempted,
-    intervened,  // an admin did what the job's owner did not, or could not
-    late,        // a result came for an attempt that had been given up
-    // These concern the instance, and no job.
+    intervened,  // An admin has acted on another user's job.
+    late,        // A result has arrived for an attempt that had been given up.
+    // The following events concern the instance instead of a job.
     joined,
     unreachable,
     given_up,
@@ -48,8 +48,7 @@ enum class EventKind : std::uint8_t {
     reloaded,
     pruned,
     stopped,
-    // Tasks handed to a worker ahead of time stay pending, so these three are not in a job's
-    // history.
+    // Prefetched tasks stay pending, so the last three events do not appear in a job's history.
     dispatched,
     recalling,
     returned,
@@ -66,16 +65,16 @@ constexpr auto names(EventKind /*tag*/) {
 }
 
 struct EventRecord {
-    std::int64_t sequence = 0;  // rises, and is never reused
+    std::int64_t sequence = 0;  // It increases, and is never reused.
     WallTime time;
     std::optional<JobId> job;
-    std::optional<TaskId> task;     // if it concerns one task of an array
-    std::optional<RangeSet> tasks;  // if several: those whose numbers lie in these ranges
+    std::optional<TaskId> task;     // It is set if the event concerns one task of an array.
+    std::optional<RangeSet> tasks;  // For several tasks, these ranges cover their numbers.
     std::optional<std::int64_t> attempt;
     EventKind kind = EventKind::submitted;
-    std::optional<JobState> state;  // of the job, afterwards
+    std::optional<JobState> state;  // This is the job's state after the event.
     std::optional<std::string> detail;
-    std::optional<std::string> by;  // the admin
+    std::optional<std::string> by;  // This is the admin who caused the event.
 
     static void fields(auto& self, auto& visit) {
         visit("sequence", self.sequence);

@@ -21,7 +21,7 @@ constexpr std::size_t most_transfers = 256;
 
 void check_text(std::string_view what, std::string_view text, std::size_t longest) {
     if (text.find('\0') != std::string_view::npos) {
-        throw Error{ErrorKind::usage, fmt::format("{} holds a NUL byte", what), "remove it"};
+        throw Error{ErrorKind::usage, fmt::format("{} contains a NUL byte", what), "remove it"};
     }
     if (text.size() > longest) {
         throw Error{ErrorKind::usage, fmt::format("{} is {} bytes long", what, text.size()),
@@ -66,12 +66,12 @@ void check_rules(const Rules& rules) {
         require_valid(!dependency.task, "--after-each follows a whole array",
                       "for one task, use --after");
         require_valid(!rules.any_dependency,
-                      "a dependency that goes task by task cannot be one of several that would do",
-                      "make it the only one");
+                      "a task-by-task dependency cannot be one of several alternatives",
+                      "remove the other dependencies, or require all of them");
     }
 }
 
-// Copies the named fields. Both structs are visited in the same order.
+// Copies the named fields. It relies on both structs being visited in the same order.
 template <class Struct>
 void copy_fields(const Struct& from, Struct& to, const std::vector<std::string>& named) {
     std::vector<const void*> sources;

@@ -11,8 +11,8 @@
 namespace rmgr {
 namespace {
 
-// Stepped ranges that overlap have to be spelt out to be sorted.
-constexpr std::int64_t most_tangled_tasks = 100'000;
+// Overlapping stepped ranges must be expanded to be sorted, so their size is limited.
+constexpr std::int64_t most_expanded_tasks = 100'000;
 
 std::int64_t size_of(const auto& run) {
     return (run.last - run.first) / run.step + 1;
@@ -41,9 +41,10 @@ Numbering::Run Numbering::parse_run(std::string_view text) {
         }
         const std::int64_t value = parse_integer(digits).value_or(highest_task + 1);
         if (value <= highest_task) return value;
-        throw Error{
-            ErrorKind::usage, fmt::format("the task number {} is too high", in_quotes(digits)),
-            fmt::format("the limit is {}, and {} tasks an array", highest_task, most_tasks)};
+        throw Error{ErrorKind::usage,
+                    fmt::format("the task number {} is too high", in_quotes(digits)),
+                    fmt::format("the highest number is {}, and an array has at most {} tasks",
+                                highest_task, most_tasks)};
     };
     const std::size_t colon = text.find(':');
     const std::string_view ends = text.substr(0, colon);
@@ -51,7 +52,7 @@ Numbering::Run Numbering::parse_run(std::string_view text) {
     Run run{number(ends.substr(0, dash)), number(ends.substr(dash + 1)),
             colon == std::string_view::npos ? 1 : number(text.substr(colon + 1))};
     if (run.first > run.last || run.step == 0) {
-        throw Error{ErrorKind::usage, fmt::format("the range {} holds no task", in_quotes(text)),
+        throw Error{ErrorKind::usage, fmt::format("the range {} contains no task", in_quotes(text)),
                     "put the lower number first, and make the step at least 1"};
     }
     run.last -= (run.last - run.first) % run.step;
@@ -59,18 +60,19 @@ Numbering::Run Numbering::parse_run(std::string_view text) {
     return run;
 }
 
-std::vector<Numbering::Run> Numbering::untangled(const std::vector<Run>& runs) {
+std::vector<Numbering::Run> Numbering::merged(const std::vector<Run>& runs) {
     RangeSet numbers;
-    std::int64_t spelt_out = 0;
+    std::int64_t expanded = 0;
     for (const Run& run : runs) {
         if (run.step == 1) {
             numbers.add(run.first, run.last);
             continue;
         }
-        spelt_out += size_of(run);
-        if (spelt_out > most_tangled_tasks) {
-            throw Error{ErrorKind::usage, "the stepped ranges of this array overlap",
-                        fmt::format("keep them apart, or below {} tasks", most_tangled_tasks)};
+        expanded += size_of(run);
+        if (expanded > most_expanded_tasks) {
+            throw Error{
+                ErrorKind::usage, "the stepped ranges of this array overlap",
+                fmt::format("remove the overlap, or use fewer than {} tasks", most_expanded_tasks)};
         }
         RangeSet own;
         for (TaskId number = run.first; number <= run.last; number += run.step) own.add(number);
@@ -88,7 +90,7 @@ Numbering Numbering::parse(std::string_view text) {
     for (const std::string_view part : split(text, ',')) runs.push_back(parse_run(part));
     std::ranges::sort(runs, {}, &Run::first);
     const auto overlap = [](const Run& one, const Run& next) { return next.first <= one.last; };
-    if (std::ranges::adjacent_find(runs, overlap) != runs.end()) runs = untangled(runs);
+    if (std::ranges::adjacent_find(runs, overlap) != runs.end()) runs = merged(runs);
     Position position = 1;
     for (Run& run : runs) {
         run.position = position;

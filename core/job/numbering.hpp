@@ -1,5 +1,6 @@
-// The task numbers of an array, such as `1-100:2,200`. Users and attempts go by number. Sets of
-// tasks go by position, counted from 1, so that a stepped array is still a single range.
+// The task numbers of an array, such as `1-100:2,200`. Users and attempts identify a task by its
+// number. Sets of tasks use its position, counted from 1, so that a stepped array is a single
+// range.
 #pragma once
 
 #include <cstdint>
@@ -21,9 +22,9 @@ constexpr TaskId highest_task = 999'999'999;
 class Numbering {
 public:
     Numbering() : Numbering(1) {}
-    // 1 to `count`.
+    // Numbers the tasks from 1 to `count`.
     explicit Numbering(std::int64_t count);
-    // In any order; a number given twice counts once. Throws a usage error.
+    // Ranges may come in any order, and a repeated number counts once. Throws a usage error.
     static Numbering parse(std::string_view text);
     [[nodiscard]] std::string text() const;
 
@@ -31,9 +32,9 @@ public:
     [[nodiscard]] RangeSet all() const { return {1, size()}; }
     [[nodiscard]] TaskId number_at(Position position) const;
     [[nodiscard]] std::optional<Position> position_of(TaskId number) const;
-    // Of the tasks whose numbers lie from `first` to `last`.
+    // Returns the positions of the tasks with numbers from `first` to `last`.
     [[nodiscard]] RangeSet positions_of(TaskId first, TaskId last) const;
-    // Of the tasks that have the same numbers as `positions` have in `other`.
+    // Translates positions in `other` to the positions here that have the same task numbers.
     [[nodiscard]] RangeSet positions_like(const RangeSet& positions, const Numbering& other) const;
 
     bool operator==(const Numbering&) const = default;
@@ -43,14 +44,14 @@ private:
         TaskId first = 1;
         TaskId last = 1;
         std::int64_t step = 1;
-        Position position = 1;  // of `first`
+        Position position = 1;  // This is the position of `first`.
         bool operator==(const Run&) const = default;
     };
     static Run parse_run(std::string_view text);
-    static std::vector<Run> untangled(const std::vector<Run>& runs);
+    static std::vector<Run> merged(const std::vector<Run>& runs);
     [[nodiscard]] std::int64_t count_up_to(TaskId number) const;
 
-    std::vector<Run> runs_;  // rising, and apart
+    std::vector<Run> runs_;  // The runs are sorted, and do not overlap.
 };
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// Jobs as users see them. These names are the public JSON.
+// Jobs as users see them. The names here are public JSON.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace rmgr {
 
-// What an attempt was given on one node.
+// A grant is what an attempt was given on one node.
 struct Grant {
     std::string node;
     std::int64_t cpus = 0;
@@ -23,7 +23,7 @@ struct Grant {
     std::optional<RangeSet> memory_nodes;
     std::vector<std::string> gpus;
     std::optional<Bytes> gpu_memory;
-    std::optional<Duration> gpu_idle;  // how long one of its cards has had nothing to do
+    std::optional<Duration> gpu_idle;  // This is how long one of its GPUs has been idle.
     Counts use;
 
     static void fields(auto& self, auto& visit) {
@@ -40,13 +40,13 @@ struct Grant {
     }
 };
 
-// A job used far less, or far more, than it asked for.
+// Marks a job that used far less, or far more, than it requested.
 enum class EfficiencyFlag : std::uint8_t { cpu_low, cpu_high, memory_low, memory_high };
 constexpr auto names(EfficiencyFlag /*tag*/) {
     return name_list("cpu_low", "cpu_high", "memory_low", "memory_high");
 }
 
-// What was used of what was granted, where 1 is all of it.
+// The ratios are of what was used to what was granted.
 struct Efficiency {
     std::optional<double> cpu;
     std::optional<double> memory;
@@ -61,12 +61,12 @@ struct Efficiency {
 
 struct AttemptRecord {
     std::int64_t number = 1;
-    Result result;  // its state is `running` or `paused` until it has ended
+    Result result;  // Its state is `running` or `paused` until the attempt ends.
     std::optional<std::string> output;
     std::optional<std::string> error;
-    std::vector<std::string> command;  // as it was then
-    std::optional<Bytes> memory;       // that it was granted
-    bool preempted = false;            // it was ended to make room, and its task was queued again
+    std::vector<std::string> command;  // The job's command may have been edited since.
+    std::optional<Bytes> memory;       // This is the memory that it was granted.
+    bool preempted = false;            // It was preempted, and its task was queued again.
 
     static void fields(auto& self, auto& visit) {
         visit("attempt", self.number);
@@ -79,12 +79,12 @@ struct AttemptRecord {
     }
 };
 
-// A job, or one task of an array. An array as a whole has the reason of its first failure, the sum
-// of its attempts' times, and their largest peak.
+// Describes a job, or one task of an array. A whole array has the reason of its first failure, the
+// sum of its attempts' times, and their largest peak.
 struct JobRecord {
-    std::optional<JobId> id;  // not set in a dry run
+    std::optional<JobId> id;  // A dry run has no id.
     std::optional<TaskId> task;
-    std::optional<std::string> array;  // the numbers of all the job's tasks
+    std::optional<std::string> array;  // This lists the numbers of all the job's tasks.
     std::string name;
     std::string user;
     std::string queue = "default";
@@ -93,22 +93,22 @@ struct JobRecord {
     std::optional<Reason> reason;
     std::optional<std::int64_t> exit_code;
     std::optional<std::int64_t> signal;
-    // Why it waits, that it is being cancelled or resumed, or what its result adds to the codes.
+    // Says why the job is not running, or what its result adds to the codes.
     std::optional<std::string> detail;
-    std::optional<Cause> cause;  // set if `detail` says why it is not running
+    std::optional<Cause> cause;  // It is set if `detail` says why the job is not running.
     std::optional<std::string> error_tail;
     std::optional<std::int64_t> attempt;
     std::vector<std::string> command;
-    std::vector<std::string> values;         // a task's, as COLUMN=VALUE
-    std::vector<std::string> variables;      // NAME=VALUE, which carry those to a shell line
-    std::optional<std::string> script;       // the file of which it was given a copy
-    std::optional<std::string> script_hash;  // of that copy, to tell whether the file has changed
+    std::vector<std::string> values;     // A task has its values here, as COLUMN=VALUE.
+    std::vector<std::string> variables;  // These pass the values to a shell line, as NAME=VALUE.
+    std::optional<std::string> script;   // The job runs a copy of this file.
+    std::optional<std::string> script_hash;  // This shows whether the file has changed since.
     std::string cwd;
     std::vector<std::string> nodes;
-    // Absolute and expanded. Not set for the streams of `run`.
+    // These paths are absolute and expanded. They are not set for the streams of `run`.
     std::optional<std::string> output;
     std::optional<std::string> error;
-    bool default_log = false;  // rmgr named `output`, and keeps no such file if it is empty
+    bool default_log = false;  // rmgr has named `output`, and deletes the file if it is empty.
     std::optional<WallTime> submitted_at;
     std::optional<WallTime> started_at;
     std::optional<WallTime> ended_at;
@@ -116,21 +116,21 @@ struct JobRecord {
     Usage usage;
     TaskCounts tasks;
     Rules rules;
-    std::optional<WallTime> retry_at;  // the end of its back-off
+    std::optional<WallTime> retry_at;  // The delay before the next retry ends then.
     std::optional<std::string> notify;
-    std::optional<std::string> notify_error;  // how that command failed, after the latest ending
+    std::optional<std::string> notify_error;  // This says how the last run of `notify` failed.
     Limits limits;
-    std::vector<Grant> allocation;  // until it starts, what an idle machine would give it
+    std::vector<Grant> allocation;  // Until the job starts, an idle machine is assumed.
     Efficiency efficiency;
-    std::vector<AttemptRecord> attempts;  // none for an array as a whole
+    std::vector<AttemptRecord> attempts;  // It is empty for a whole array.
     std::vector<std::string> send;
     std::vector<std::string> fetch;
-    std::optional<std::string> submitted_on;  // the node, unless it is the broker's
+    std::optional<std::string> submitted_on;  // It is not set for the broker's own machine.
     std::optional<std::string> dialect;
     std::vector<std::string> tags;
     std::vector<std::string> ignored;
-    std::optional<JobId> serial;  // the id that stands for a task of an array, if it has one
-    bool redacted = false;  // it is another user's, so its command, files and messages are left out
+    std::optional<JobId> serial;  // A task of a Slurm array has this id of its own.
+    bool redacted = false;        // The job is another user's, so private fields are left out.
 
     [[nodiscard]] bool is_whole_array() const { return array && !task; }
     void set_wait_reason(std::optional<WaitReason> wait) {

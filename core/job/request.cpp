@@ -44,7 +44,7 @@ void complete(Request& request) {
     check_count(request.gpus, "GPUs", 0);
     for (const auto& [name, count] : request.use) {
         require_valid(name.find('\0') == std::string::npos,
-                      "a counted resource's name holds a NUL byte", "remove it");
+                      "a counted resource's name contains a NUL byte", "remove it");
         check_count(count, "of " + name);
     }
     check_size(request.memory, "memory");
@@ -59,9 +59,8 @@ void complete(Request& request) {
     }
     require_valid(request.site.value_or("").size() <= longest_expression,
                   "the list of sites is too long", "shorten it");
-    require_valid(!request.cores || !request.bind,
-                  "--cores and --bind both say which units to take",
-                  "give one of them; --within says where they must lie");
+    require_valid(!request.cores || !request.bind, "--cores and --bind cannot be combined",
+                  "give one of them, and use --within to keep the CPUs close together");
     require_valid(request.bind || !request.bind_count, "bind_count needs a unit", "set bind too");
     require_valid(!request.exclusive || !(request.cores || request.bind || request.within),
                   "--exclusive takes the whole machine", "leave out --cores, --bind and --within");
@@ -70,7 +69,8 @@ void complete(Request& request) {
                   "a warning needs a signal and a time", "write it like --warn USR1@5m");
     require_valid(
         !request.warn_before || (request.time_limit && request.warn_before < request.time_limit),
-        "--warn counts back from the time limit", "give a --time that is longer than it");
+        "--warn needs a time limit to count back from",
+        "give a --time that is longer than the time in --warn");
 
     if (request.gpu_memory || request.gpu_model)
         request.gpus = std::max<std::int64_t>(request.gpus, 1);

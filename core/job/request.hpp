@@ -16,10 +16,10 @@ namespace rmgr {
 constexpr std::int64_t most_cpus = 1'000'000;
 constexpr Bytes least_memory = mib;
 
-// Counted resources, such as licences, by name.
+// Holds amounts of counted resources, such as licences, by name.
 using Counts = std::map<std::string, std::int64_t>;
 
-// The levels of hardware that a job can be bound to.
+// A job can be bound to any of these levels of hardware.
 enum class Unit : std::uint8_t { thread, core, l2, l3, die, numa, socket };
 constexpr auto names(Unit /*tag*/) {
     return name_list("thread", "core", "l2", "l3", "die", "numa", "socket");
@@ -30,40 +30,40 @@ constexpr auto names(CpuLimit /*tag*/) {
     return name_list("soft", "hard");
 }
 
-// Which of a job's processes a signal is for. Its ranks are those that `rmgr launch` has started.
+// Selects the processes of a job that get a signal. Ranks are those that `rmgr launch` has started.
 enum class SignalReach : std::uint8_t { first, tree, ranks };
 constexpr auto names(SignalReach /*tag*/) {
     return name_list("first", "tree", "ranks");
 }
 
 struct Request {
-    std::int64_t cpus = 1;  // whole units may bring more
+    std::int64_t cpus = 1;  // A job that is bound to whole units may get more.
     std::optional<Bytes> memory;
     std::int64_t gpus = 0;
     std::int64_t node_count = 1;
     std::optional<Duration> time_limit;
 
-    bool memory_auto = false;     // rmgr sets `memory`, and raises it after an out-of-memory kill
-    bool memory_default = false;  // none was named, so `memory` is in proportion to the CPUs
-    std::optional<std::string> gpu_model;  // part of the model's name, in any case
-    std::optional<Bytes> gpu_memory;       // set: that much of each card, not the whole
+    bool memory_auto = false;     // rmgr sets `memory`, and raises it after an out-of-memory kill.
+    bool memory_default = false;  // The user gave no size, so `memory` follows from the CPUs.
+    std::optional<std::string> gpu_model;  // It matches part of the model's name, in any case.
+    std::optional<Bytes> gpu_memory;       // Without it, the job gets whole cards.
     Counts use;
 
     std::optional<std::int64_t> cores;
     std::optional<Unit> bind;
-    std::optional<std::int64_t> bind_count;  // not set: as many as cover `cpus`
+    std::optional<std::int64_t> bind_count;  // By default there are enough to cover `cpus`.
     std::optional<Unit> within;
     bool exclusive = false;
 
-    std::optional<std::string> require;  // expressions
+    std::optional<std::string> require;  // This and `prefer` are expressions.
     std::optional<std::string> prefer;
-    std::optional<std::string> site;  // names, with commas
+    std::optional<std::string> site;  // The names are separated by commas.
 
     std::optional<Duration> cpu_time;
     std::optional<std::int64_t> warn_signal;
     std::optional<Duration> warn_before;
     SignalReach warn_reach = SignalReach::first;
-    // The broker settles these three from its config when the job is submitted.
+    // The broker fills in these three from its config when the job is submitted.
     std::optional<CpuLimit> cpu_limit;
     bool cpu_budget = false;
     std::optional<std::int64_t> processes;
@@ -100,20 +100,20 @@ struct Request {
     }
 };
 
-// Fills in what follows from the rest, and throws a usage error for what makes no sense anywhere.
+// Fills in the fields that follow from others, and throws a usage error if the request is invalid.
 void complete(Request& request);
 
-// Everything that can stop or slow an attempt. An executor enforces it, and `show` states it.
+// Lists everything that can stop or slow an attempt. An executor enforces it, and `show` prints it.
 struct Limits {
-    std::optional<Bytes> memory;  // swap included
+    std::optional<Bytes> memory;  // Swap counts too.
     std::optional<Duration> time;
-    Duration grace{};  // between TERM and KILL
+    Duration grace{};  // This is the time between TERM and KILL.
     std::int64_t cpus = 1;
     CpuLimit cpu_limit = CpuLimit::soft;
     std::optional<Duration> cpu_time;
-    std::optional<std::int64_t> processes;  // threads count too
+    std::optional<std::int64_t> processes;  // Threads count too.
     std::optional<std::int64_t> warn_signal;
-    std::optional<Duration> warn_before;  // the time limit
+    std::optional<Duration> warn_before;  // It counts back from the time limit.
     SignalReach warn_reach = SignalReach::first;
 
     bool operator==(const Limits&) const = default;
@@ -131,10 +131,10 @@ struct Limits {
     }
 };
 
-// For an attempt that was granted `cpus` and `memory`, where 0 is none.
+// `cpus` and `memory` are what the attempt was granted. A memory of 0 means no limit.
 Limits limits_for(const Request& request, std::int64_t cpus, Bytes memory, Duration grace);
 
-// The rule of `--mem auto`. `most` is the largest that could fit.
+// These two functions implement `--mem auto`. `most` is the largest size that could fit.
 Bytes memory_for_peak(Bytes peak, Bytes most);
 Bytes memory_after_kill(Bytes limit, Bytes most);
 

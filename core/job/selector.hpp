@@ -1,3 +1,4 @@
+// How a request names the jobs that it is about.
 #pragma once
 
 #include <optional>
@@ -8,20 +9,21 @@
 
 namespace rmgr {
 
-// Picks jobs. Every part that is set must match; with none set, all jobs do.
+// A job must match every field that is set. If none is set, all jobs match.
 struct Selector {
-    std::vector<JobId> ids;           // each must exist
-    std::optional<std::string> name;  // `*` and `?` are wildcards
+    std::vector<JobId> ids;           // Each of these jobs must exist.
+    std::optional<std::string> name;  // `*` and `?` are wildcards.
     std::vector<JobState> states;
     std::optional<std::string> user;
     std::optional<std::string> queue;
     std::optional<bool> ended;
-    std::optional<JobId> submitted_by;  // the job from inside which they were submitted
+    std::optional<JobId> submitted_by;  // They were submitted from inside this job.
     std::optional<WallTime> ended_before;
-    // Narrows jobs of `ids` to some of their tasks. A job with no range here is meant as a whole.
+    // Narrows jobs of `ids` to some of their tasks. A job with no range here is selected as a
+    // whole.
     std::vector<TaskRange> tasks;
-    bool own = false;  // with neither ids nor a user: only the jobs of whoever asks
-    std::optional<WallTime> active_since;  // they are unfinished, or have ended since
+    bool own = false;                      // Without ids or a user, only the caller's jobs match.
+    std::optional<WallTime> active_since;  // They are unfinished, or have ended since then.
 
     static void fields(auto& self, auto& visit) {
         visit("ids", self.ids);

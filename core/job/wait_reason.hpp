@@ -19,12 +19,12 @@ enum class Cause : std::uint8_t {
     reservation,
     drained,
     never_fits,
-    order,  // what is free is kept for a job that comes first
+    order,  // The free resources are kept for a job that comes first.
     resources,
     preemption,
     starting,
     cancelling,
-    unavailable,  // the nodes that would do are unreachable, or in use by their owners
+    unavailable,  // The suitable nodes are unreachable, or in use by their owners.
     pilot,
 };
 constexpr auto names(Cause /*tag*/) {
@@ -36,7 +36,7 @@ constexpr auto names(Cause /*tag*/) {
 // Code decides by `cause`. The text is only for users, and may be reworded at any time.
 struct WaitReason {
     Cause cause = Cause::resources;
-    std::string text;  // continues a sentence whose subject is the job, as in `waits for job 7`
+    std::string text;  // It follows the job's name in a sentence, as in `waits for job 7`.
 };
 
 }  // namespace rmgr

@@ -1,5 +1,5 @@
-// Each attempt starts a named log anew. What the attempt before left in it is kept among the
-// default logs, under that attempt's number.
+// Each attempt starts with an empty named log. The previous attempt's text is moved to the folder
+// of default logs, under that attempt's number.
 #pragma once
 
 #include <string_view>
@@ -9,10 +9,10 @@
 
 namespace rmgr {
 
-// Where the named logs of the attempt `key` are kept, if they are.
+// Returns the paths to which the named logs of the attempt `key` would be moved.
 EarlierLogs places_for_logs(std::string_view log_directory, const AttemptKey& key, bool in_array);
 
-// The same for those of its logs `before` that the next attempt writes again, as `after`.
+// Returns those paths only for the logs in `before` that the next attempt reuses in `after`.
 EarlierLogs logs_to_keep(const JobSpec& spec, std::string_view log_directory, const AttemptKey& key,
                          const LogPaths& before, const LogPaths& after);
 

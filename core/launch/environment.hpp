@@ -1,4 +1,4 @@
-// What a job finds around it: its variables and the names of its log files.
+// The environment variables of a job, and the names of its log files.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@
 
 namespace rmgr {
 
-// The NAME of NAME=VALUE.
+// Returns the NAME of NAME=VALUE.
 std::string_view variable_name(std::string_view entry);
 std::optional<std::string_view> find_variable(const std::vector<std::string>& environment,
                                               std::string_view name);
@@ -23,24 +23,24 @@ void set_variable(std::vector<std::string>& environment, std::string_view name,
 // Each of `entries` is NAME=VALUE.
 void set_variables(std::vector<std::string>& environment, std::span<const std::string> entries);
 
-// Set for commands whose processes all end with them, so that they start no broker.
+// This variable keeps a command from starting a broker that would be killed when the command ends.
 constexpr const char* no_start_variable = "RM_NO_START";
 
 // Drops RM_HOME and the variables that rmgr gives each job.
 void drop_own_variables(std::vector<std::string>& environment);
-// Both throw if a user has set a variable that the job would not get.
+// Both functions throw if a user has set a variable that the job would not get.
 void check_settable(std::string_view entry);
 void check_gpu_choice(std::span<const std::string> entries, const Request& request);
 // Divides the thread counts that rmgr chose among the ranks on a node.
 void share_thread_counts(std::vector<std::string>& environment, std::int64_t ranks);
-// What a job is told of where it runs.
+// Describes where an attempt runs, for use in its variables.
 struct Surroundings {
     const Share& share;        // NOLINT(*-ref-data-members): an argument list
     const Topology& topology;  // NOLINT(*-ref-data-members)
     std::vector<std::string> nodes;
     std::string_view socket;
-    std::size_t rank = 0;      // the place of `share` among `nodes`
-    bool closes_gpus = false;  // the job cannot open the node's other cards
+    std::size_t rank = 0;      // This is the index of the share's node in `nodes`.
+    bool closes_gpus = false;  // The job cannot open the node's other GPUs.
 };
 void add_own_variables(std::vector<std::string>& environment, const AttemptKey& key,
                        const JobSpec& spec, const Surroundings& surroundings);
@@ -49,7 +49,7 @@ void add_own_variables(std::vector<std::string>& environment, const AttemptKey& 
 void add_ending_variables(std::vector<std::string>& environment, std::string_view name,
                           const TaskCounts& counts);
 
-// Where an attempt writes when no file is named. No folder gets more than a thousand jobs or tasks.
+// An attempt writes here if the user named no log. No folder gets more than a thousand entries.
 std::string default_log(std::string_view log_directory, const AttemptKey& key, bool in_array);
 
 std::string notify_log(std::string_view log_directory, JobId job);

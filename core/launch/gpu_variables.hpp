@@ -15,10 +15,10 @@ struct GpuGrant {
     bool others_are_closed = false;
 };
 
-// Whether rmgr sets or clears the variable in every job.
+// Returns true if rmgr sets or clears the variable in every job.
 bool is_gpu_variable(std::string_view name);
 
-// The number by which the job knows one of its cards, or the card's id if it has no number.
+// Returns the number by which the job knows the card, or the card's id if it has no number.
 std::string name_in_job(const Gpu& card, const GpuGrant& grant);
 
 void set_gpu_variables(std::vector<std::string>& environment, const GpuGrant& grant);

@@ -14,7 +14,7 @@ namespace {
 
 using Environment = std::vector<std::string>;
 
-// Both are lists with colons, and neither reaches the job.
+// Both variables hold lists with colons, and neither reaches the job.
 constexpr std::string_view parent_folders_variable = "RM_PARENT_FOLDERS";
 constexpr std::string_view given_variable = "RM_GIVEN";
 
@@ -26,10 +26,10 @@ constexpr auto scratch_variables =
 
 // The lists of names leave out each system's settings, such as SLURM_CONF and SGE_ROOT.
 struct Launcher {
-    std::string_view sign;           // a variable that is set in each of its jobs
-    std::string_view names;          // with spaces between; `*` stands for any ending
-    std::string_view id;             // the variable with the id that names a job's TMPDIR
-    std::string_view thread_counts;  // those that the real system sets, unlike our dialect
+    std::string_view sign;   // This variable is set in each of the system's jobs.
+    std::string_view names;  // Spaces separate the names, and `*` matches any ending.
+    std::string_view id;     // This variable holds the id that a job's TMPDIR is named after.
+    std::string_view thread_counts;  // The real system sets these, but our dialect does not.
 };
 
 constexpr auto launchers = std::to_array<Launcher>({
@@ -97,7 +97,7 @@ void drop_named(Environment& environment, std::string_view names) {
     }
 }
 
-// As in /scratch/812/tmp, /tmp/812.1.all.q and /tmp/job_812, but not in /scratch/user812.
+// Matches /scratch/812/tmp, /tmp/812.1.all.q and /tmp/job_812, but not /scratch/user812.
 bool is_named_after(std::string_view path, std::string_view id) {
     constexpr std::string_view separators = "/._-";
     for (std::size_t at = path.find(id, 1); !id.empty() && at != std::string_view::npos;
@@ -110,7 +110,7 @@ bool is_named_after(std::string_view path, std::string_view id) {
     return false;
 }
 
-// The folders that are removed when the submitting job ends.
+// Returns the folders that are removed when the submitting job ends.
 std::vector<std::string> folders_of_parent(const Environment& environment) {
     std::vector<std::string> folders;
     const auto value = [&](std::string_view name) {
@@ -130,7 +130,7 @@ std::vector<std::string> folders_of_parent(const Environment& environment) {
             at != std::string_view::npos && !value("RM_JOB_ID").empty())
             folders.emplace_back(path.substr(0, at));
     }
-    // A nested instance ends before the folder that holds it goes.
+    // A nested instance ends before the folder that holds it is removed.
     std::erase_if(folders, [&](const std::string& folder) {
         return folder.size() < 2 || !folder.starts_with('/') || is_within(value("RM_HOME"), folder);
     });
@@ -142,7 +142,8 @@ bool is_within_any(std::string_view path, const std::vector<std::string>& folder
                                [&](const std::string& folder) { return is_within(path, folder); });
 }
 
-// A search path loses those entries, and any other variable goes as a whole. False if it must go.
+// Removes the folders from a search path. Returns false if the whole variable must be dropped,
+// which is the case for any other variable that names one.
 bool remove_folders(std::string& entry, const std::vector<std::string>& folders) {
     const std::string name{variable_name(entry)};
     const auto parts = split(value_in(entry), ':');
@@ -173,7 +174,7 @@ void drop_parent_variables(Environment& environment) {
         drop_named(environment, launcher.names);
         if (!is_in_our_job) drop_named(environment, launcher.thread_counts);
     }
-    // These would disappear while the new job uses them, so it is too late to look at its start.
+    // These folders would disappear while the new job runs, so a check at its start is not enough.
     std::erase_if(environment, [&](const std::string& entry) {
         return is_temporary(variable_name(entry)) && is_within_any(value_in(entry), folders);
     });
@@ -205,7 +206,7 @@ bool is_given(const Environment& environment, std::string_view name) {
 std::optional<Environment> without_missing_folders(
     const Environment& environment, const std::function<bool(const std::string&)>& is_missing) {
     std::vector<std::string_view> dropped;
-    std::vector<std::string> gone;  // with all that is in them
+    std::vector<std::string> gone;  // Everything below these is gone too.
     for (const std::string_view entry : environment) {
         if (!entry.starts_with('T') && !entry.starts_with('X') && !entry.starts_with("RM_"))
             continue;

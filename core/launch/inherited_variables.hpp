@@ -11,17 +11,17 @@
 
 namespace rmgr {
 
-// At a submit: drops what a scheduler or a launcher has told the submitting process about its job.
-// It notes that job's temporary folders for `without_missing_folders`.
+// Runs at submission, and drops the variables in which a scheduler or launcher describes the
+// submitting job. It records that job's temporary folders for `without_missing_folders`.
 void drop_parent_variables(std::vector<std::string>& environment);
 
 // Sets the variables of `--env`, and protects them from `without_missing_folders`.
 void set_given_variables(std::vector<std::string>& environment,
                          std::span<const std::string> entries);
-// True if `--env` has set this variable for a temporary folder.
+// Returns true if `--env` has set this variable to a temporary folder.
 bool is_given(const std::vector<std::string>& environment, std::string_view name);
 
-// At a job's start, on its node. Not set if the environment can stay as it is.
+// Runs on the node when a job starts. Returns nothing if the environment needs no change.
 std::optional<std::vector<std::string>> without_missing_folders(
     const std::vector<std::string>& environment,
     const std::function<bool(const std::string&)>& is_missing);

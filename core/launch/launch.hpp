@@ -1,4 +1,4 @@
-// What an executor is told, to run an attempt on one node.
+// Everything that an executor needs to run an attempt on one node.
 #pragma once
 
 #include <optional>
@@ -9,11 +9,11 @@
 
 namespace rmgr {
 
-// What a shared instance adds to a launch.
+// A shared instance runs each attempt as its owner, with these settings.
 struct RunAs {
     std::string user;
-    std::vector<std::string> closed_devices;  // as in Gpu
-    std::optional<std::string> tmp_prefix;    // the start of its TMPDIR's path
+    std::vector<std::string> closed_devices;  // They are written like Gpu::devices.
+    std::optional<std::string> tmp_prefix;    // The path of the attempt's TMPDIR starts with this.
 
     static void fields(auto& self, auto& visit) {
         visit("user", self.user);
@@ -22,11 +22,11 @@ struct RunAs {
     }
 };
 
-// Programs that the instance's own user runs before and after an attempt.
+// The instance's own user runs these programs before and after an attempt.
 struct Hooks {
     std::optional<std::string> prolog;
     std::optional<std::string> epilog;
-    Duration time{};  // for each
+    Duration time{};  // Each program has this time limit.
     std::vector<std::string> environment;
 
     static void fields(auto& self, auto& visit) {
@@ -37,12 +37,12 @@ struct Hooks {
     }
 };
 
-// The streams that go back to the machine that the job came from, because it has their files.
+// These streams are sent back to the submitting machine, because their files are there.
 struct ReturnedLogs {
     bool output = false;
     bool error = false;
-    bool merged = false;  // the error goes with the output
-    bool named = false;   // the output's file is made even if it stays empty
+    bool merged = false;  // Errors go to the output.
+    bool named = false;   // The output file is created even if it stays empty.
 
     static void fields(auto& self, auto& visit) {
         visit("output", self.output);
@@ -54,8 +54,8 @@ struct ReturnedLogs {
 
 struct Scratch {
     std::string folder;
-    std::vector<std::string> fetch;  // below it
-    bool is_filled = true;           // or else the job makes it, and it is only removed afterwards
+    std::vector<std::string> fetch;  // These paths are relative to `folder`.
+    bool is_filled = true;           // If false, the job creates the folder itself.
 
     static void fields(auto& self, auto& visit) {
         visit("folder", self.folder);
@@ -74,7 +74,7 @@ struct HostFile {
     }
 };
 
-// Where the text that the attempt before left in the job's named logs is kept.
+// The previous attempt's named logs are moved to these paths.
 struct EarlierLogs {
     std::optional<std::string> output;
     std::optional<std::string> error;
@@ -85,43 +85,44 @@ struct EarlierLogs {
     }
 };
 
-// All that is needed to run an attempt on one node.
 struct Launch {
     AttemptKey key;
     std::vector<std::string> command;
     std::string cwd;
-    Context context;  // its environment is the job's whole environment
-    // Absolute. Not set: the attachment's stream, or else /dev/null. Equal paths share one file.
+    Context context;  // Its environment is complete, so the executor adds none of its own.
+    // These paths are absolute, and equal paths share one file. A stream without a path uses the
+    // attachment, or else /dev/null.
     std::optional<std::string> input;
     std::optional<std::string> output;
     std::optional<std::string> error;
     std::optional<Attachment> attachment;
     Limits limits;
-    RangeSet pinned;        // CPUs, by the kernel's numbers; none: it runs on the shared ones
-    RangeSet memory_nodes;  // none: any
-    bool discard_empty_log = false;  // `output` is of rmgr's naming, and goes if nothing is in it
-    // Attempts with the same slot book the same amounts, so one can take over from another. Empty
-    // for those that cannot.
+    RangeSet pinned;  // These are kernel CPU numbers. If it is empty, the shared CPUs are used.
+    RangeSet memory_nodes;           // If it is empty, any NUMA node may be used.
+    bool discard_empty_log = false;  // rmgr has named `output`, and deletes it if it stays empty.
+    // Attempts with the same slot book the same amounts, so a prefetched one can replace one that
+    // ends. The slot is empty if that is not possible.
     std::string slot;
-    std::optional<RunAs> run_as;  // not set: it runs as the instance's own user
+    std::optional<RunAs> run_as;  // Without it, the attempt runs as the instance's own user.
     std::optional<Hooks> hooks;
-    bool continues_log = false;          // its logs are not emptied first
-    std::optional<std::string> refusal;  // set: it is not started, but fails with this
+    bool continues_log = false;          // The logs are not emptied first.
+    std::optional<std::string> refusal;  // If set, the attempt fails with this instead of starting.
     bool leased = false;
     std::optional<ReturnedLogs> returned;
     std::optional<Scratch> scratch;
     std::optional<HostFile> hosts;
-    bool bash_line = false;  // the command is `bash -c LINE`, which sh runs if there is no bash
-    Bytes log_limit = 0;     // for a log of rmgr's naming; 0: none
+    bool bash_line = false;  // The command is `bash -c LINE`, which sh runs if there is no bash.
+    Bytes log_limit = 0;     // This limits a log that rmgr has named, unless it is 0.
     EarlierLogs earlier;
-    // It is a user's job, and was not written for another system. Only then are named logs piped,
-    // and the processes that it leaves behind waited for.
+    // A native job is a user's job that was not written for another system. Only for those does the
+    // executor pipe named logs, and wait for processes that are left behind.
     bool native = false;
-    // Of its node, for a user's job, which the kernel is to kill before rmgr when that runs out.
+    // A user's job gets its node's memory size, so that the kernel can be told to kill it before
+    // rmgr.
     std::optional<Bytes> node_memory;
-    bool survives_oom_kill = false;  // the processes that the kernel did not choose run on
+    bool survives_oom_kill = false;  // The job continues after the kernel kills one process.
 
-    // Whether its executor makes some of its streams.
+    // Returns true if the executor creates some of the streams.
     [[nodiscard]] bool has_piped_streams() const { return attachment || returned; }
 
     static void fields(auto& self, auto& visit) {

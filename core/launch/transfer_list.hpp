@@ -1,4 +1,4 @@
-// The files that travel to and from one attempt's scratch directory.
+// The files that are copied to and from the scratch directory of one attempt.
 #pragma once
 
 #include <span>
@@ -9,18 +9,18 @@
 
 namespace rmgr {
 
-// What is named so never travels with its folder.
+// A file with this prefix is never copied with its folder.
 constexpr std::string_view own_file_prefix = ".rmgr-";
-// Where the file of --input lands, on a machine that cannot see it.
+// The file of --input gets this name on a machine that cannot see the original.
 constexpr std::string_view sent_input_name = ".rmgr-input";
-// Where the scratch directory keeps the Fingerprints of what returns.
+// This file in the scratch directory holds the fingerprints of sent files that may be fetched back.
 constexpr std::string_view sent_list_name = ".rmgr-sent";
 
 struct TransferItem {
-    std::string from;             // absolute, on the machine that the job was submitted from
-    std::string name;             // in the scratch directory
-    bool returns = false;         // some of it is fetched to where it came from
-    bool may_be_missing = false;  // it is the job's script, of which the job has a copy
+    std::string from;             // This is an absolute path on the submitting machine.
+    std::string name;             // This is its path in the scratch directory.
+    bool returns = false;         // Part of it is fetched back to the same place.
+    bool may_be_missing = false;  // The job's script may be missing, because the job has a copy.
 
     static void fields(auto& self, auto& visit) {
         visit("from", self.from);
@@ -31,10 +31,10 @@ struct TransferItem {
 };
 
 struct TransferList {
-    std::string home;  // the job's directory
+    std::string home;  // This is the job's working directory.
     std::vector<TransferItem> send;
-    std::vector<std::string> fetch;  // below `home`, and below the scratch directory
-    std::vector<std::string> logs;   // absolute; what is fetched must not replace them
+    std::vector<std::string> fetch;  // They are relative to both `home` and the scratch directory.
+    std::vector<std::string> logs;   // Fetched files must not replace these absolute paths.
 
     static void fields(auto& self, auto& visit) {
         visit("logs", self.logs);
@@ -44,8 +44,8 @@ struct TransferList {
     }
 };
 
-// What is sent from inside the job's directory keeps its place there, and all else goes by its last
-// name. Throws a usage error if two would clash, or if one to fetch leads out of that directory.
+// A file inside the job's directory keeps its relative path, and any other file keeps only its base
+// name. Throws a usage error if two names collide, or if a path to fetch leaves that directory.
 TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, TaskId task,
                               std::span<const std::string> values);
 

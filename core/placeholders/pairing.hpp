@@ -1,4 +1,4 @@
-// Finds the tasks of two arrays that are about the same thing, by the columns that they share.
+// Pairs the tasks of two arrays for --after-each, by the values in the columns that they share.
 #pragma once
 
 #include <map>
@@ -9,34 +9,35 @@
 
 namespace rmgr {
 
-// The parents of --after-each.
+// Returns the parents of --after-each.
 std::vector<JobId> followed_parents(const Rules& rules);
-// Whether its own values, or those of several parents, could be in different orders.
+// Returns true if the job's values and those of its parents could be in different orders.
 bool needs_pairing(const JobSpec& spec);
 
 struct TaskTable {
-    std::string owner;  // for messages
+    std::string owner;  // Messages use this name for the job.
     std::vector<std::string> names;
     std::map<TaskId, std::vector<std::string>> tasks;
 
-    // With the names of the job's values, and no tasks yet.
+    // Returns a table with the job's column names and no tasks.
     static TaskTable of(std::string owner, const JobSpec& spec);
 };
 
-// Columns are shared if they have one name and a value in common. The lines of a list are compared
-// with every column. Failing that, `in/a.fastq.gz` and `out/a.bam` count as one value.
+// Two columns are shared if they have the same name and a value in common. The lines of --each are
+// compared with every column. If nothing matches, stems are compared, so that `in/a.fastq.gz` and
+// `out/a.bam` count as one value.
 class Pairing {
 public:
     Pairing(const TaskTable& child, const TaskTable& parent);
 
     [[nodiscard]] bool is_related() const { return !links_.empty(); }
-    // Whether tasks of the same number agree in the shared columns.
+    // Returns true if tasks with the same number agree in the shared columns.
     [[nodiscard]] bool is_by_number() const { return first_mismatch() == child_->tasks.end(); }
-    // The child with its parent's numbers. Throws unless each task has a partner of its own.
+    // Gives each task of the child its partner's number. Throws unless the pairing is one to one.
     [[nodiscard]] TaskTable renumbered() const;
 
     void require_by_number() const;
-    // Throws if columns have one name, and yet nothing is shared.
+    // Throws if two columns have the same name, but no value is shared.
     void require_common_values() const;
 
 private:

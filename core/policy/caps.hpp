@@ -1,4 +1,4 @@
-// The most that a queue, or one user in it, may hold at a time.
+// A cap is the most that a queue, or one user in it, may hold at a time.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace rmgr {
 
-// A paused task counts in full, or pausing would be a way around a cap.
+// A paused task counts in full, because otherwise pausing would be a way around a cap.
 struct CapUsage {
     std::int64_t cpus = 0;
     std::int64_t gpus = 0;
@@ -27,10 +27,10 @@ struct Cap {
     std::int64_t limit = 0;
 };
 
-// The first cap that `wanted` would break, on top of what the queue and the user hold.
+// Returns the first cap that `wanted` would exceed, on top of what the queue and the user hold.
 std::optional<Cap> broken_cap(const QueueSettings& queue, const CapUsage& wanted, CapUsage of_queue,
                               CapUsage of_user);
-// `the cap of 2 GPUs for each user in queue short`.
+// Returns text such as `the cap of 2 GPUs for each user in queue short`.
 std::string cap_text(const Cap& cap, std::string_view queue);
 
 }  // namespace rmgr

@@ -7,7 +7,7 @@
 namespace rmgr {
 namespace {
 
-// A clock that was set back fades nothing.
+// Usage does not decay when the clock is set back.
 double fading(Duration passed, Duration half_life) {
     return passed <= Duration{} ? 1 : std::exp2(-seconds_in(passed) / seconds_in(half_life));
 }
@@ -64,7 +64,7 @@ void UsageMeter::add_running(double rate, Duration ran, Now now, Duration half_l
     running_ = std::max(running(now.steady, half_life) + rate * faded_seconds(ran, half_life), 0.0);
     running_at_ = now.steady;
     rate_ += rate;
-    if (rate_ < 1e-9) rate_ = 0;  // what rounding leaves
+    if (rate_ < 1e-9) rate_ = 0;  // Rounding errors must not add up.
 }
 
 double UsageMeter::charged(WallTime now, Duration half_life) const {

@@ -1,4 +1,4 @@
-// What users and accounts have been charged, fading with a half-life. The unit is the CPU-second.
+// The usage that users and accounts are charged, in CPU-seconds. It decays with a half-life.
 #pragma once
 
 #include <cstdint>
@@ -11,14 +11,14 @@
 
 namespace rmgr {
 
-// What was booked, times how long it ran.
+// Each figure is a booked amount multiplied by the time for which it was held.
 struct Consumption {
     double cpu_seconds = 0;
     double gpu_seconds = 0;
     double memory_byte_seconds = 0;
     double charge = 0;
-    // Of attempts that have ended: the CPU time that they used, and the part of `cpu_seconds` that
-    // is theirs.
+    // These two cover only attempts that have ended with a measurement: the CPU time that they
+    // used, and their part of `cpu_seconds`.
     double used_cpu_seconds = 0;
     double measured_cpu_seconds = 0;
 
@@ -34,12 +34,13 @@ struct Consumption {
     }
 };
 
-// What a share consumes in a second. Memory beyond its CPUs' part of the node counts as more CPUs.
+// Returns what a share consumes in one second. If it holds a larger part of the node's memory than
+// of its CPUs, it is charged for the larger part.
 Consumption consumption_of(const Share& share, const NodeSpec& node, const QueueSettings& queue,
                            const FairShareSettings& settings);
 
-// A user within an account. With no user it is the account's total, and with no account a user
-// who competes with whole accounts.
+// An association is a user within an account. Without a user, it is the account's total. Without an
+// account, it is a user who competes with whole accounts.
 struct Association {
     std::string account;
     std::string user;
@@ -51,7 +52,7 @@ class UsageMeter {
 public:
     std::int64_t weight = 1;
 
-    // A running attempt is estimated until it ends, and is then settled by its true run time.
+    // The charge of a running attempt is an estimate. `charge` replaces it when the attempt ends.
     void add_running(double rate, Duration ran, Now now, Duration half_life);
     void charge(double amount, WallTime at, Duration half_life);
 
@@ -69,7 +70,7 @@ private:
     double rate_ = 0;
 };
 
-// What is left, at its end, of a charge of 1 a second for this long.
+// Returns the decayed total of a charge of 1 per second that lasts for `length`.
 double faded_seconds(Duration length, Duration half_life);
 
 }  // namespace rmgr

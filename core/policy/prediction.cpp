@@ -16,7 +16,7 @@ std::uint64_t mixed(std::uint64_t hash, std::integral auto value) {
     return hash ^ (hash >> 32);
 }
 
-// The closest kin first.
+// The key for the most similar jobs comes first.
 std::array<std::uint64_t, 4> keys_of(std::string_view user, SimilarityKey similarity,
                                      const Request& request) {
     const std::uint64_t owner = std::hash<std::string_view>{}(user);

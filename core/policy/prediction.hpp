@@ -1,4 +1,4 @@
-// Guesses run times from the same user's earlier jobs. A guess only ever orders and plans.
+// Predicts run times from the same user's earlier jobs. A prediction never limits a job.
 #pragma once
 
 #include <compare>
@@ -13,13 +13,13 @@
 
 namespace rmgr {
 
-// FNV-1a. Some of its results are stored, so it must not change with the compiler.
+// Some of these hashes are stored, so the result must not depend on the compiler.
 std::int64_t hash_of(std::span<const std::string> texts, std::int64_t seed = 0);
 
-// What makes jobs alike, as hashes.
+// Jobs with equal hashes here are expected to run for a similar time.
 struct SimilarityKey {
-    std::uint32_t command = 0;  // with its directory
-    std::uint32_t name = 0;     // without its digits, which tend to number the runs
+    std::uint32_t command = 0;  // The working directory is hashed too.
+    std::uint32_t name = 0;     // Digits are left out, because they often number the runs.
 
     auto operator<=>(const SimilarityKey&) const = default;
 };
@@ -29,7 +29,7 @@ class Predictor {
 public:
     void learn(std::string_view user, SimilarityKey similarity, const Request& request,
                Duration run_time);
-    // From the closest kin that has run, and at most the time limit. Not set if none has.
+    // Uses the most similar jobs that have run, if any. The result is at most the time limit.
     [[nodiscard]] std::optional<Duration> predict(std::string_view user, SimilarityKey similarity,
                                                   const Request& request) const;
     [[nodiscard]] bool knows_command(std::string_view user, SimilarityKey similarity) const;
@@ -41,7 +41,7 @@ private:
     };
     [[nodiscard]] const Runs* find(std::uint64_t key) const;
 
-    // Two generations, so that memory is bounded and what is in use stays.
+    // There are two generations, so that memory is bounded and entries in use are kept.
     std::unordered_map<std::uint64_t, Runs> recent_;
     std::unordered_map<std::uint64_t, Runs> older_;
 };

@@ -12,7 +12,7 @@ std::optional<ConfigProblem> QueueSettings::fault() const {
     if (max_time && default_time > max_time)
         return ConfigProblem{"default_time", "is longer than max_time", "shorten it"};
     if (preempt_signal && !preempt) {
-        return ConfigProblem{"preempt_signal", "is for a preemptible queue",
+        return ConfigProblem{"preempt_signal", "works only in a preemptible queue",
                              R"(add preempt = "pause" or preempt = "requeue")"};
     }
     return std::nullopt;
@@ -21,13 +21,14 @@ std::optional<ConfigProblem> QueueSettings::fault() const {
 std::optional<ConfigProblem> Policies::fault() const {
     if (fair_share.half_life < std::chrono::seconds{1})
         return ConfigProblem{"fair_share.half_life", "is under a second",
-                             "to do without, set enabled = false"};
+                             "to turn fair share off, set enabled = false"};
     if (scheduler.ageing == Duration{})
-        return ConfigProblem{"scheduler.ageing", "is zero", R"(that would be policy = "easy")"};
+        return ConfigProblem{"scheduler.ageing", "is zero",
+                             R"(for that behaviour, set policy = "easy")"};
     const std::string& name = scheduler.default_queue;
     if (name == default_queue || queues.contains(name)) return std::nullopt;
     return ConfigProblem{"scheduler.default_queue",
-                         fmt::format("is {}, which is no queue", in_quotes(name)),
+                         fmt::format("is {}, but there is no such queue", in_quotes(name)),
                          fmt::format("add a table [queues.{}]", printable(name))};
 }
 

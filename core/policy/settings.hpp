@@ -1,4 +1,4 @@
-// How an instance schedules: its policy, its queues and its shares. These are tables of the config.
+// The tables of the config that control scheduling: the policy, queues, fair share and accounts.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ constexpr auto names(Preemption /*tag*/) {
     return name_list("pause", "requeue");
 }
 
-// A key whose value is fine by itself, but not beside the others.
+// Reports a config key whose value has the right type, but cannot be used.
 struct ConfigProblem {
     std::string key;
     std::string problem;
@@ -33,9 +33,9 @@ struct ConfigProblem {
 
 struct SchedulerSettings {
     Policy policy = Policy::easy;
-    std::int64_t promises = 16;  // under `hybrid`
-    std::int64_t depth = 1000;   // waiting tasks that one pass looks at
-    // How long the first waiting job may be passed by jobs that have no time limit.
+    std::int64_t promises = 16;  // Only the policy `hybrid` uses this.
+    std::int64_t depth = 1000;   // One pass looks at this many waiting tasks.
+    // Jobs without a time limit may pass the first waiting job for this long.
     Duration pass_grace = std::chrono::minutes{10};
     // Under `adaptive`, a job that has waited this long goes before all younger ones.
     Duration ageing = std::chrono::hours{48};
@@ -59,20 +59,20 @@ struct Caps {
 
 struct QueueSettings {
     std::int64_t priority = 0;
-    std::optional<Policy> policy;  // not set, like the next: the scheduler's
+    std::optional<Policy> policy;  // This and `promises` default to the scheduler's.
     std::optional<std::int64_t> promises;
     std::optional<Duration> default_time;
     std::optional<Duration> max_time;
     std::int64_t retries = 0;
-    std::vector<std::string> nodes;    // none: all
-    std::vector<std::string> users;    // none: all; `@name` is a group
-    std::vector<std::string> aliases;  // what other systems' scripts call it
+    std::vector<std::string> nodes;    // An empty list means all nodes.
+    std::vector<std::string> users;    // An empty list means all users, and `@name` is a group.
+    std::vector<std::string> aliases;  // Scripts for other systems may use these names.
     Caps caps;
     Caps user_caps;
     std::optional<Preemption> preempt;
     std::optional<std::int64_t> preempt_signal;
     Duration preempt_grace = std::chrono::seconds{30};
-    double discount = 0.5;  // of a preemptible queue's charge
+    double discount = 0.5;  // The charge in a preemptible queue is reduced by this fraction.
 
     [[nodiscard]] std::optional<Duration> time_for(std::optional<Duration> asked) const {
         if (asked) return asked;
@@ -105,8 +105,8 @@ struct QueueSettings {
 struct FairShareSettings {
     bool enabled = true;
     Duration half_life = std::chrono::hours{24};
-    std::int64_t gpu_cost = 8;  // in CPUs
-    Counts weights;             // of users; 1 unless given
+    std::int64_t gpu_cost = 8;  // One GPU is charged like this many CPUs.
+    Counts weights;             // A user who is not listed has the weight 1.
 
     static void fields(auto& self, auto& visit) {
         visit("enabled", self.enabled);
@@ -118,7 +118,7 @@ struct FairShareSettings {
 
 struct AccountSettings {
     std::int64_t weight = 1;
-    std::vector<std::string> users;  // as a queue's
+    std::vector<std::string> users;  // They are written like a queue's users.
     std::vector<std::string> aliases;
 
     static void fields(auto& self, auto& visit) {
@@ -133,7 +133,7 @@ struct Policies {
     FairShareSettings fair_share;
     std::map<std::string, QueueSettings> queues;
     std::map<std::string, AccountSettings> accounts;
-    Duration grace{};  // how long a job may outlast its time limit
+    Duration grace{};  // A job may run this long beyond its time limit.
 
     [[nodiscard]] std::optional<ConfigProblem> fault() const;
     static void fields(auto& self, auto& visit) {

@@ -29,6 +29,11 @@ Value label_value(std::string_view text) {
 
 }  // namespace
 
+std::string NodeConstraints::site() const {
+    const auto found = attributes.find("site");
+    return found == attributes.end() ? "" : std::get<std::string>(found->second);
+}
+
 bool names_site(std::string_view list, std::string_view site) {
     return std::ranges::any_of(split(list, ','), [&](std::string_view each) {
         return lower_case(trim(each)) == lower_case(site);
@@ -51,7 +56,7 @@ Attributes attributes_of(const Machine& machine) {
                           {"memory", number(machine.memory)},
                           {"gpus", number(std::ssize(gpus))}};
     if (!gpus.empty()) {
-        // A job may get any of them.
+        // A job may get any of the GPUs, so the smallest one describes the machine.
         const Gpu& smallest = *std::ranges::min_element(gpus, {}, &Gpu::memory);
         attributes.insert({{"gpu_model", smallest.model}, {"gpu_memory", number(smallest.memory)}});
     }

@@ -1,4 +1,4 @@
-// What a job and a machine ask of each other, beyond room.
+// What a job and a machine require of each other, apart from free resources.
 #pragma once
 
 #include <optional>
@@ -19,24 +19,26 @@ struct Owner {
     auto operator<=>(const Owner&) const = default;
 };
 
-// Where a job may go: the names of its queue's nodes, or none for all, and who asks.
+// Limits the nodes that a job may use. `nodes` are those of its queue, or empty for all.
 struct NodeFilter {
     std::span<const std::string> nodes;
-    const Owner* owner = nullptr;  // null: whoever a machine would take
+    const Owner* owner = nullptr;  // If it is null, rules about users are not checked.
 };
 
-// A machine's side.
+// Holds a machine's attributes, and its rules for which jobs it accepts.
 struct NodeConstraints {
     Attributes attributes;
     std::optional<std::string> only_user;
     std::optional<Expression> accept;
-    // Of a node that will end: the longest job that it can still see through, and what it takes
-    // one with no time limit to need.
+    // A pilot ends at a known time. It accepts a job only if the job's limit is within `time_left`,
+    // and it assumes `time_assumed` for a job without a limit.
     std::optional<Duration> time_left;
     Duration time_assumed{};
+
+    [[nodiscard]] std::string site() const;
 };
 
-// Whether the list of a --site has this name.
+// `list` is the value of --site.
 bool names_site(std::string_view list, std::string_view site);
 
 Attributes attributes_of(const Machine& machine);

@@ -1,5 +1,5 @@
-// Whether two machines see the same file at a path. It goes by their tables of mounts alone, so
-// nothing is touched, and a server that hangs holds nobody up.
+// Decides whether two machines see the same file at a path. Only their mount tables are compared,
+// so a file server that hangs delays nobody.
 #pragma once
 
 #include <string>
@@ -12,9 +12,10 @@ namespace rmgr {
 
 struct Mount {
     std::string point;
-    // On a network, the server's short name or else the source; otherwise the boot and the device.
+    // A network mount has its server's short name or its source here, and a local one its boot and
+    // device.
     std::string volume;
-    std::string root;  // the folder of that volume that appears at `point`
+    std::string root;  // This folder of the volume appears at `point`.
     bool networked = false;
 
     bool operator==(const Mount&) const = default;
@@ -27,9 +28,9 @@ struct Mount {
 };
 
 struct Disks {
-    std::string host;                   // short, and in lower case
-    std::vector<Mount> mounts;          // a later one covers an earlier
-    std::vector<std::string> declared;  // folders that its config says are shared
+    std::string host;                   // This is the short host name, in lower case.
+    std::vector<Mount> mounts;          // A later mount hides an earlier one.
+    std::vector<std::string> declared;  // The config says that these folders are shared.
 
     bool operator==(const Disks&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -39,7 +40,7 @@ struct Disks {
     }
 };
 
-// When in doubt it says no, which costs only a copy.
+// Returns false when in doubt, because that costs only a copy.
 bool is_shared(const Disks& one, const Disks& other, std::string_view path);
 
 }  // namespace rmgr

@@ -37,7 +37,8 @@ void Graph::link(std::vector<Vertex> stretches) {
     std::size_t open = 0;
     for (Vertex& vertex : stretches) {
         while (open != 0 && !vertices_[open].covers(vertex.first, 1)) open = vertices_[open].parent;
-        if (!vertices_[open].covers(vertex.first, vertex.count)) continue;  // firmware's nonsense
+        // The firmware is wrong.
+        if (!vertices_[open].covers(vertex.first, vertex.count)) continue;
         if (vertices_[open].count == vertex.count) {
             vertices_[open].units |= vertex.units;
             continue;
@@ -59,7 +60,8 @@ void Graph::link(std::vector<Vertex> stretches) {
     }
 }
 
-// Hardware that names no dies has one in each socket, and so on. Only caches can really be missing.
+// If the hardware reports no dies, each socket counts as one, and so on. Only caches can be
+// missing.
 void Graph::fill_in_units() {
     const auto present = [&](Unit unit) {
         return std::ranges::any_of(vertices_,

@@ -1,5 +1,5 @@
 // A node's hardware as a tree. Units that span the same threads, such as a core and its L2 cache,
-// share a vertex. Memory hangs at NUMA nodes, and GPUs where they attach.
+// share a vertex. Memory belongs to NUMA nodes, and each GPU to the vertex that it attaches to.
 #pragma once
 
 #include <cstddef>
@@ -15,12 +15,12 @@ namespace rmgr {
 class Graph {
 public:
     struct Vertex {
-        std::int64_t first = 0;  // threads, as in Domain
+        std::int64_t first = 0;  // `first` and `count` are threads, as in Domain.
         std::int64_t count = 0;
-        std::int64_t tier = 0;  // of its fastest thread
+        std::int64_t tier = 0;  // This is the tier of its fastest thread.
         unsigned units = 0;
-        std::size_t parent = 0;  // the root's is itself
-        std::size_t end = 0;     // the index after its last descendant
+        std::size_t parent = 0;  // The root is its own parent.
+        std::size_t end = 0;     // This is the index after its last descendant.
 
         [[nodiscard]] bool is(Unit unit) const { return (units & bit(unit)) != 0; }
         [[nodiscard]] bool covers(std::int64_t from, std::int64_t threads) const {
@@ -32,7 +32,7 @@ public:
     explicit Graph(Topology topology);
 
     [[nodiscard]] const Topology& topology() const { return topology_; }
-    // Each before its descendants, the whole node first.
+    // Each vertex comes before its descendants, so the whole node is first.
     [[nodiscard]] const std::vector<Vertex>& vertices() const { return vertices_; }
     [[nodiscard]] const std::vector<Domain>& numa_nodes() const { return numa_nodes_; }
     [[nodiscard]] const RangeSet& cpus() const { return cpus_; }

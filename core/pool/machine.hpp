@@ -17,9 +17,9 @@ constexpr auto names(Confinement /*tag*/) {
     return name_list("none", "cgroup1", "cgroup2");
 }
 
-// A promise that this machine cannot keep.
+// Describes a limit or guarantee that rmgr cannot enforce on this machine.
 struct Limitation {
-    std::string topic;  // `memory`, `cgroup`, `pause`, `logout`
+    std::string topic;  // It is `memory`, `cgroup`, `pause` or `logout`.
     std::string problem;
     std::string remedy;
 
@@ -30,15 +30,15 @@ struct Limitation {
     }
 };
 
-// With the hardware, what --require can ask about.
+// --require can test these properties, in addition to the hardware.
 struct Traits {
     std::string site;
     std::string os;
-    std::string distribution;  // such as `debian 12`
+    std::string distribution;  // An example is `debian 12`.
     std::string arch;
     std::string cpu_model;
-    std::vector<std::string> features;  // of the CPU, as /proc/cpuinfo names them
-    std::vector<std::string> labels;    // each a word, or NAME=VALUE
+    std::vector<std::string> features;  // These are the CPU flags of /proc/cpuinfo.
+    std::vector<std::string> labels;    // Each is a word, or NAME=VALUE.
     double load = 0;
 
     static void fields(auto& self, auto& visit) {
@@ -55,12 +55,12 @@ struct Traits {
 
 struct Machine {
     std::string name;
-    // Within the worker's own affinity and cgroup.
+    // The CPUs and the memory are those that the worker's own affinity and cgroup allow.
     std::int64_t cpus = 0;
     Bytes memory = 0;
-    // How many attempts the worker's limit on open files lets it watch at once.
+    // The worker's limit on open files allows this many attempts at a time.
     std::int64_t most_attempts = 0;
-    std::vector<std::string> hard_limits;  // written like Context::soft_limits
+    std::vector<std::string> hard_limits;  // They are written like Context::soft_limits.
     Confinement confinement = Confinement::none;
     std::vector<Limitation> not_enforced;
     Topology topology;

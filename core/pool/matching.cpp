@@ -9,7 +9,7 @@
 namespace rmgr {
 namespace {
 
-// A number must match whole, or `a10` would take an A100.
+// A number must match as a whole, or `a10` would match an A100.
 bool is_model(const Gpu& gpu, const std::string& wanted) {
     const std::string name = ' ' + lower_case(gpu.model) + ' ';
     const std::string part = lower_case(wanted);
@@ -25,7 +25,7 @@ bool is_model(const Gpu& gpu, const std::string& wanted) {
     return false;
 }
 
-// Not set if the request cannot have this card.
+// Returns the free memory of the card, or nothing if the request cannot use it.
 std::optional<Bytes> room_on(const Node& node, const Gpu& gpu, const Request& request) {
     if (request.gpu_model && !is_model(gpu, *request.gpu_model)) return std::nullopt;
     if (std::ranges::count(node.drain.gpus, gpu.id) > 0) return std::nullopt;
@@ -45,13 +45,13 @@ bool attaches_below(const Graph::Vertex& vertex, const Gpu& gpu, const Graph::Ve
     return gpu.count == 0 ? &vertex == &root : vertex.covers(gpu.first, gpu.count);
 }
 
-// Tries the smallest domain that has enough cards first, so that cards and CPUs lie close together.
+// The smallest domain with enough cards is tried first, so that cards and CPUs are close together.
 bool place_with_gpus(const Node& node, const Request& request, const PinSearch* pinning,
                      Share& share) {
     const Graph& graph = *node.spec.graph;
     const std::vector<Gpu>& gpus = graph.topology().gpus;
     std::vector<std::size_t> open = open_gpus(node, request);
-    // Slices go on the fullest card that nobody outside is using.
+    // A job that shares a card gets the fullest one that no outside process is using.
     std::ranges::stable_sort(open, {}, [&](std::size_t index) {
         const auto reading = std::ranges::find(node.readings, gpus[index].id, &GpuReading::id);
         return std::pair{reading != node.readings.end() && !reading->outsiders.empty(),
@@ -60,7 +60,7 @@ bool place_with_gpus(const Node& node, const Request& request, const PinSearch* 
 
     struct Region {
         std::size_t vertex;
-        std::vector<std::size_t> ranks;  // into `open`
+        std::vector<std::size_t> ranks;  // These are indexes into `open`.
     };
     std::vector<Region> scopes;
     for (std::size_t vertex = 0; vertex < graph.vertices().size(); ++vertex) {
@@ -91,7 +91,7 @@ bool place_with_gpus(const Node& node, const Request& request, const PinSearch* 
     return false;
 }
 
-// Those that a count of CPUs comes to, on this node's mix of cores.
+// Estimates how many cores hold this many CPUs, from the node's average.
 std::int64_t cores_for(const Graph& graph, std::int64_t cpus) {
     const std::int64_t threads = std::ssize(graph.topology().threads);
     return threads == 0 ? cpus : (cpus * graph.count_of(Unit::core) + threads - 1) / threads;

@@ -1,4 +1,4 @@
-// Whether a request fits on one node as it stands, and where.
+// Decides whether a request fits on one node right now, and where.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +10,17 @@
 
 namespace rmgr {
 
-// The share's `node` is left for the caller.
+// The caller must set the share's `node`.
 std::optional<Share> match(const Node& node, const Request& request);
 
-// The cards of the right model that have room for the request, by their place in the topology.
+// Returns the topology indexes of the cards that match the request and have room for it.
 std::vector<std::size_t> open_gpus(const Node& node, const Request& request);
 
-// A counted resource that the request uses, and of which `offered` has too little left.
+// Returns a counted resource of which the request needs more than is left.
 std::optional<std::string> lacking_count(const Counts& offered, const Counts& used,
                                          const Request& request, std::int64_t times = 1);
 
-// The node with nothing on it, and with or without its drains.
+// Returns a copy of the node with no jobs on it. Its drains are kept only if `drained` is true.
 Node emptied(const Node& node, bool drained);
 
 }  // namespace rmgr

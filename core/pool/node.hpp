@@ -1,4 +1,4 @@
-// One machine: what it has, what is drained, and what is booked.
+// A node is one machine, with what it offers, what is drained and what is booked.
 #pragma once
 
 #include <cstdint>
@@ -29,20 +29,20 @@ struct Amounts {
 
 struct NodeSpec {
     std::string name;
-    Amounts capacity;  // may be less than the graph has, or more
+    Amounts capacity;  // The config may set it below or above what the graph has.
     Counts counted;
     std::shared_ptr<const Graph> graph = std::make_shared<const Graph>();
     std::shared_ptr<const NodeConstraints> constraints = std::make_shared<const NodeConstraints>();
     bool remote = false;
-    Duration round_trip{};  // to its worker
+    Duration round_trip{};  // This is the network delay to its worker and back.
 
-    // With more CPUs on offer than exist, none can be anyone's alone.
+    // If more CPUs are offered than exist, no job can have one to itself.
     [[nodiscard]] bool can_pin() const {
         return capacity.cpus <= std::ssize(graph->topology().threads);
     }
 };
 
-// Of a drain or a reservation, and of the note on a token.
+// This limits the reason of a drain or a reservation, and the note on a token.
 constexpr std::size_t longest_reason = 1000;
 
 struct Drain {
@@ -68,16 +68,16 @@ struct GpuLoad {
     bool operator==(const GpuLoad&) const = default;
 };
 
-// The sum of a node's shares. It may exceed the capacity, if that shrank under running jobs.
+// The load is the sum of a node's shares. It may exceed a capacity that shrank under running jobs.
 struct Load {
     Amounts amounts;
     RangeSet pinned;
     Counts local_memory;
-    std::map<std::string, GpuLoad> gpus;  // only cards that are held
+    std::map<std::string, GpuLoad> gpus;  // Only cards that are in use have an entry.
     Counts use;
 
     void add(const Share& share, std::int64_t sign);
-    // A paused attempt lends out its CPUs and keeps the rest.
+    // CPUs are added separately, because a paused attempt frees them and keeps the rest.
     void add_cpus(const Share& share, std::int64_t sign);
     bool operator==(const Load&) const = default;
 };
@@ -86,25 +86,25 @@ struct Node {
     NodeSpec spec;
     Drain drain;
     Load load;
-    std::vector<GpuReading> readings;  // none while they would be stale
+    std::vector<GpuReading> readings;  // Stale readings are removed.
     bool online = false;
-    // Why it takes no job for now though nobody has drained it, such as `is unreachable`.
+    // Says why the node accepts no job although it is not drained, as in `is unreachable`.
     std::optional<std::string> absence;
 
     [[nodiscard]] bool is_present() const { return online && !absence; }
     [[nodiscard]] std::int64_t usable_cpus() const;
     [[nodiscard]] std::int64_t free_cpus() const;
-    // Those that are neither pinned nor drained.
+    // Returns the CPUs that are neither pinned nor drained.
     [[nodiscard]] RangeSet shared_cpus() const;
 };
 
-// Whether it holds nothing but amounts.
+// A plain share holds only amounts of CPUs and memory, so the planner can skip its details.
 inline bool is_plain(const Share& share) {
     return share.pinned.empty() && share.gpus.empty() && share.use.empty();
 }
 
 std::int64_t count_in(const Counts& counts, const std::string& name);
-// Adds `sign` times `more`, and drops what comes to zero.
+// Adds `sign` times `more`, and erases entries that become zero.
 void add_counts(Counts& counts, const Counts& more, std::int64_t sign);
 
 }  // namespace rmgr

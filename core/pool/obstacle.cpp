@@ -16,7 +16,7 @@ bool fits(const Pool& pool, const Request& request) {
     return pool.place_when_idle(request, false).has_value();
 }
 
-// The highest value up to `most` with which the request fits, or 0.
+// Returns the highest value up to `most` with which the request fits, or 0.
 std::int64_t largest(const Pool& pool, Request request, std::int64_t most, const auto& set) {
     return highest(most, [&](std::int64_t value) {
         set(request, value);
@@ -24,7 +24,7 @@ std::int64_t largest(const Pool& pool, Request request, std::int64_t most, const
     });
 }
 
-// Two sizes that differ must not read the same.
+// Two different sizes must not be printed alike.
 std::string distinct_size(Bytes size, Bytes other) {
     return format_size(size) == format_size(other) ? fmt::format("{}K", size / kib)
                                                    : format_size(size);
@@ -40,7 +40,7 @@ std::string best_machine(const Pool& pool) {
     return pool.nodes().size() > 1 ? "the best machine" : "this machine";
 }
 
-std::string holder(const Pool& pool, const Request& request) {
+std::string largest_domain(const Pool& pool, const Request& request) {
     if (!request.within) return best_machine(pool);
     return "the largest " + units(1, *request.within).substr(2);
 }
@@ -65,8 +65,9 @@ std::optional<Obstacle> counted_obstacle(const Pool& pool, const Request& reques
             fmt::format("there is no counted resource {}", in_quotes(name)),
             meant && meant != name
                 ? fmt::format("did you mean {}?", in_quotes(*meant))
-                : fmt::format("'rmgr config set resources.counted.{} 2' makes two of it",
-                              printable(name))};
+                : fmt::format(
+                      "'rmgr config set resources.counted.{} 2' creates it with a count of 2",
+                      printable(name))};
     }
     return std::nullopt;
 }
@@ -80,7 +81,7 @@ std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
         return Obstacle{
             fmt::format("the job needs {}, and {} has {}{}", counted(request.gpus, "GPU"),
                         best_machine(pool), most,
-                        request.gpu_model || request.gpu_memory ? " that would do" : ""),
+                        request.gpu_model || request.gpu_memory ? " of that kind" : ""),
             fmt::format("ask for at most --gpus {}{}",
                         request.gpu_model ? printable(*request.gpu_model) + ':' : "", most)};
     }
@@ -101,17 +102,17 @@ std::optional<Obstacle> gpu_obstacle(const Pool& pool, const Request& request) {
     }
     if (models.empty()) {
         return Obstacle{"the job needs a GPU, and " + best_machine(pool) + " has none",
-                        "restart rmgr without CUDA_VISIBLE_DEVICES if that hides some, or declare "
-                        "in the config those that NVML does not find"};
+                        "if CUDA_VISIBLE_DEVICES hides a GPU, restart rmgr without it; declare "
+                        "a GPU that rmgr does not detect under [[resources.gpus]]"};
     }
     if (fits(pool, {.gpus = 1, .gpu_model = request.gpu_model})) {
-        return Obstacle{"--gpu-mem cannot be booked, because the GPU's memory size is not known",
+        return Obstacle{"--gpu-mem cannot be used, because the GPU's memory size is not known",
                         "ask for a whole card with --gpus, or declare the card with its memory "
                         "under [[resources.gpus]]"};
     }
     return Obstacle{
-        fmt::format("there is no GPU like {}", in_quotes(request.gpu_model.value_or(""))),
-        "name a part of " + join(models, " or ")};
+        fmt::format("there is no GPU of the model {}", in_quotes(request.gpu_model.value_or(""))),
+        "give a part of the name " + join(models, " or ")};
 }
 
 std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) {
@@ -122,7 +123,7 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
     }
     for (const auto& unit : {request.bind, request.within}) {
         if (unit && !fits(pool, {.within = unit})) {
-            return Obstacle{best_machine(pool) + " shows no " + units(1, *unit).substr(2),
+            return Obstacle{best_machine(pool) + " has no " + units(1, *unit).substr(2),
                             "'rmgr resource tree' shows its units"};
         }
     }
@@ -137,8 +138,8 @@ std::optional<Obstacle> unit_obstacle(const Pool& pool, const Request& request) 
     const char* smaller = request.within
                               ? "bind a smaller unit, or give a larger one to --within"
                               : "ask for a smaller unit; 'rmgr resource tree' shows them";
-    return Obstacle{fmt::format("the job needs {}, and {} has {} to give", units(wanted, unit),
-                                holder(pool, request), most),
+    return Obstacle{fmt::format("the job needs {}, and {} has {}", units(wanted, unit),
+                                largest_domain(pool, request), most),
                     most > 0 ? fmt::format("ask for at most {}{}", option, most) : smaller};
 }
 
@@ -151,11 +152,11 @@ std::optional<Obstacle> cpu_obstacle(const Pool& pool, const Request& request) {
                               [](Request& changed, std::int64_t value) { changed.cpus = value; });
     if (most == request.cpus) return std::nullopt;
     const bool counts_units = request.cores || request.bind_count;
-    return Obstacle{
-        fmt::format("the job needs {} CPUs, and {} {}", request.cpus,
-                    counts_units ? "the units that it names have" : holder(pool, request) + " has",
-                    most),
-        fmt::format("ask for at most --cpus {}", most)};
+    return Obstacle{fmt::format("the job needs {} CPUs, and {} {}", request.cpus,
+                                counts_units ? "the units that it names have"
+                                             : largest_domain(pool, request) + " has",
+                                most),
+                    fmt::format("ask for at most --cpus {}", most)};
 }
 
 }  // namespace
@@ -188,14 +189,34 @@ Obstacle too_large(const Pool& pool, const Request& request) {
     if (const Bytes most = most_memory_for(pool, request); most > 0) {
         return Obstacle{
             fmt::format("the job needs {} of memory, and {} has {}", distinct_size(wanted, most),
-                        holder(pool, request), distinct_size(most, wanted)),
+                        largest_domain(pool, request), distinct_size(most, wanted)),
             "ask for at most --mem " + distinct_size(most, wanted)};
     }
-    return Obstacle{"no one machine has all that the job needs",
-                    "'rmgr resource list' shows what each has"};
+    return Obstacle{"no single machine has everything that the job needs",
+                    "'rmgr resource list' shows what each machine has"};
 }
 
-// Whether the node could run the request if it were idle, present and not drained.
+Obstacle site_obstacle(const Pool& pool, const Request& request) {
+    const std::string sites = request.site.value_or("");
+    const Node* best = nullptr;
+    for (const auto& [id, node] : pool.nodes()) {
+        if (names_site(sites, node.spec.constraints->site()) &&
+            (best == nullptr || node.spec.capacity.cpus > best->spec.capacity.cpus))
+            best = &node;
+    }
+    if (best == nullptr) {
+        return {fmt::format("no machine in the pool is at the site {}", in_quotes(sites)),
+                "check the name after --site, or leave that option out"};
+    }
+    return {
+        fmt::format(
+            "{}, the largest machine at the site {}, {}", printable(best->spec.name),
+            in_quotes(sites),
+            rules_out(pool, *best, request, {}).value_or("lacks a counted resource of the job")),
+        "ask for less, or choose another --site"};
+}
+
+// Returns true if the node could run the request when it is idle, present and not drained.
 bool suits(const Pool& pool, const Node& node, const Request& request, NodeFilter node_filter) {
     return !pool.objection(node, request, node_filter) && match(emptied(node, false), request);
 }
@@ -203,7 +224,7 @@ bool suits(const Pool& pool, const Node& node, const Request& request, NodeFilte
 std::string gpu_shortage(const Pool& pool, const Request& request) {
     const bool outsiders = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
         return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
-            // One that a job holds would be no more use without them.
+            // If a job holds the card, it would be unavailable even without the outside processes.
             const auto held = node.second.load.gpus.find(card.id);
             const bool is_used =
                 !card.outsiders.empty() || (request.gpu_memory && card.outside_memory >= gib);
@@ -214,7 +235,7 @@ std::string gpu_shortage(const Pool& pool, const Request& request) {
     return fmt::format("waits for {}{}",
                        request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"
                                           : counted(request.gpus, "GPU"),
-                       outsiders ? " (a card is used outside the queue)" : "");
+                       outsiders ? " (a GPU is in use outside the queue)" : "");
 }
 
 }  // namespace
@@ -225,18 +246,19 @@ std::optional<Obstacle> never_fits(const Pool& pool, const Request& request) {
         return too_large(pool, plain);
     if (const auto count = lacking_count(pool.counted(), {}, request, request.node_count))
         return Obstacle{
-            fmt::format("the pool has too few of {} for each of its nodes", in_quotes(*count)),
-            "ask for fewer"};
+            fmt::format("the job needs {} on each of its nodes, and the pool has too few",
+                        in_quotes(*count)),
+            "ask for fewer with --use or --nodes"};
     if (const std::int64_t count = pool.nodes_when_idle(request, false); count > 0) {
-        return Obstacle{fmt::format("the job needs {} nodes, and only {} could take it",
+        return Obstacle{fmt::format("the job needs {} nodes, and only {} could run it",
                                     request.node_count, count),
                         fmt::format("ask for at most --nodes {}", count)};
     }
     Request by_site = for_any_machine(request);
     by_site.site = request.site;
-    return Obstacle{fmt::format("no machine that is large enough meets its {}",
-                                fits(pool, by_site) ? "--require" : "--site"),
-                    "'rmgr why' names what rules out each"};
+    if (!fits(pool, by_site)) return site_obstacle(pool, by_site);
+    return Obstacle{"no machine that is large enough satisfies the job's --require",
+                    "'rmgr why' shows what rules out each machine"};
 }
 
 std::optional<std::string> rules_out(const Pool& pool, const Node& node, const Request& request,

@@ -1,4 +1,4 @@
-// Says in words why a request does not fit.
+// Explains in words why a request does not fit.
 #pragma once
 
 #include <optional>
@@ -10,24 +10,24 @@ namespace rmgr {
 
 struct Obstacle {
     std::string problem;
-    std::string remedy;  // names the largest request that could fit
+    std::string remedy;  // It usually names the largest request that would fit.
 };
 
-// Set if no node could run the request, even idle and undrained.
+// Returns an obstacle if no node could run the request, even when idle and not drained.
 std::optional<Obstacle> never_fits(const Pool& pool, const Request& request);
-// What a request that could fit is waiting for.
+// Says what a request that could fit is waiting for.
 std::string shortage(const Pool& pool, const Request& request, NodeFilter node_filter);
-// Not set if it is a drain, and no absent node, that keeps it from fitting.
+// Names an absent node that could run the request, if there is one.
 std::optional<std::string> absence_in_the_way(const Pool& pool, const Request& request,
                                               NodeFilter node_filter);
-// Why this one node cannot take it, even when idle.
+// Says why this node cannot run the request, even when it is idle.
 std::optional<std::string> rules_out(const Pool& pool, const Node& node, const Request& request,
                                      NodeFilter node_filter);
-// Without what only some machines meet.
+// Removes --require, --site and --nodes from the request.
 Request for_any_machine(Request request);
 const Node& drained_in_the_way(const Pool& pool, const Request& request, NodeFilter node_filter);
 std::string drain_in_the_way(const Pool& pool, const Request& request, NodeFilter node_filter);
-// The most memory that could go with the rest of the request; 0 if none would help.
+// Returns the most memory with which the rest of the request fits, or 0 if it never fits.
 Bytes most_memory_for(const Pool& pool, Request request);
 
 }  // namespace rmgr

@@ -31,7 +31,7 @@ PinSearch::PinSearch(const Node& node, const Request& request)
             const Thread& thread = graph.topology().threads[static_cast<std::size_t>(vertex.first)];
             free_[index] = available.contains(thread.id) ? 1 : 0;
         }
-        // Of NUMA nodes that lie inside one another, the inner ones count.
+        // If NUMA nodes are nested, only the inner ones count.
         const bool large_enough = !counts_units || vertex.count * need_ >= request.cpus;
         if (vertex.is(unit_) && free_[index] == vertex.count && total_[index] == 0 &&
             large_enough) {
@@ -74,11 +74,11 @@ bool PinSearch::can_hold(std::size_t vertex) const {
     bool all_are_local = true;
     for (const Domain& numa : node_->spec.graph->numa_nodes()) {
         const bool is_local = overlap((*vertices_)[vertex], numa);
-        if (is_local && !numa.memory) return true;  // nobody knows
+        if (is_local && !numa.memory) return true;  // The size is unknown.
         local += is_local ? free_in(numa) : 0;
         all_are_local = all_are_local && (is_local || numa.count == 0);
     }
-    // For the node as a whole its own total counts, which the config may have set.
+    // For the whole node, its capacity counts instead, because the config may have changed that.
     return all_are_local || local >= *request_->memory;
 }
 
@@ -99,7 +99,8 @@ bool PinSearch::is_better(std::size_t one, std::size_t other) const {
     return false;
 }
 
-// Takes whole children, largest first, until one can hold the rest; then the tightest that can.
+// Takes whole children, largest first, until one can hold the rest. It then takes the smallest that
+// can.
 std::int64_t PinSearch::take(std::int64_t tier, std::size_t vertex, std::int64_t need,
                              std::vector<std::size_t>& units) const {
     const auto& vertices = *vertices_;
@@ -159,7 +160,7 @@ bool PinSearch::choose(std::size_t scope, Share& share) const {
     return true;
 }
 
-// The NUMA nodes of its CPUs, and the nearest others while those are too small.
+// The job gets the NUMA nodes of its CPUs, and then the nearest others until it has enough memory.
 void PinSearch::assign_memory(std::size_t home, const std::vector<std::size_t>& units,
                               Share& share) const {
     const auto distance = [&](const Domain& numa) {

@@ -1,4 +1,4 @@
-// Chooses the CPUs and memory nodes of a job that pins.
+// Chooses the CPUs and NUMA nodes of a pinned job.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +9,8 @@
 
 namespace rmgr {
 
-// In order of weight: as many performance cores as can be had; the smallest domain that holds the
-// job; the fullest such domain, and the fullest above it, which keeps large domains whole.
+// The search prefers, in this order: as many performance cores as possible, the smallest domain
+// that holds the job, and the fullest such domain. The last rule keeps large domains free.
 class PinSearch {
 public:
     PinSearch(const Node& node, const Request& request);
@@ -32,9 +32,9 @@ private:
     const Request* request_;
     const std::vector<Graph::Vertex>* vertices_;
     Unit unit_;
-    std::int64_t need_;  // in units if the request counts them, and otherwise in threads
-    std::vector<std::int64_t> free_;   // threads, for each vertex
-    std::vector<std::int64_t> total_;  // how much of the need its wholly free units would meet
+    std::int64_t need_;               // It counts units if the request does, and otherwise threads.
+    std::vector<std::int64_t> free_;  // Each vertex has this many free threads.
+    std::vector<std::int64_t> total_;  // Each vertex can meet this much of the need.
     std::vector<std::int64_t> by_tier_;
 };
 

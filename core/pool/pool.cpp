@@ -167,7 +167,8 @@ void Pool::reclaim_cpus(const Allocation& allocation) {
 bool Pool::can_reclaim_cpus(const Allocation& allocation) const {
     return std::ranges::all_of(allocation, [&](const Share& share) {
         const Node& node = nodes_.at(share.node);
-        // It was granted these before any drain. If the node has shrunk, all of it has to do.
+        // Drains are ignored, because the CPUs were granted earlier. A node that has shrunk below
+        // the share must be empty.
         const std::int64_t booked = node.load.amounts.cpus;
         return node.is_present() && node.load.pinned.shared_with(share.pinned).empty() &&
                (booked == 0 || booked + share.cpus <= node.spec.capacity.cpus);

@@ -20,7 +20,7 @@ public:
     [[nodiscard]] const Counts& counted() const { return counted_; }
     [[nodiscard]] const Counts& used() const { return used_; }
     [[nodiscard]] std::int64_t total_cpus() const { return total_cpus_; }
-    // Those that are online.
+    // Lists only the nodes that are online.
     [[nodiscard]] const auto& by_free_cpus() const { return by_free_cpus_; }
 
     void describe(NodeId id, NodeSpec spec);
@@ -28,33 +28,34 @@ public:
     void set_drain(NodeId id, Drain drain);
     void set_online(NodeId id, bool online);
     void set_absence(NodeId id, std::optional<std::string> absence);
-    // It must hold nothing.
+    // The node must have no attempts.
     void remove(NodeId id);
     void set_readings(NodeId id, std::vector<GpuReading> readings);
 
-    // On the fullest node that has room, which keeps the emptiest for large jobs; but first on
-    // those that the request prefers.
+    // Chooses the fullest node that has room, which keeps the emptiest for large jobs. The nodes
+    // that the request prefers come first.
     [[nodiscard]] std::optional<Allocation> place(const Request& request,
                                                   NodeFilter node_filter = {}) const;
     [[nodiscard]] std::optional<Share> place_on(NodeId id, const Request& request,
                                                 NodeFilter node_filter = {}) const;
-    // What it would get with nothing else running, and with or without the drains.
+    // Returns the share that the request would get if nothing else ran. `drained` keeps the drains.
     [[nodiscard]] std::optional<Share> place_when_idle(const Request& request, bool drained,
                                                        NodeFilter node_filter = {}) const;
-    // How many nodes could each give it its share, up to as many as it wants.
+    // Counts the nodes on which the request would then fit, up to as many as it wants.
     [[nodiscard]] std::int64_t nodes_when_idle(const Request& request, bool drained,
                                                NodeFilter node_filter = {}) const;
-    // Which of the queue's, the job's or the machine's terms rules the node out, if any.
+    // Names the constraint of the queue, the job or the machine that rules the node out, if any.
     [[nodiscard]] std::optional<std::string> objection(const Node& node, const Request& request,
                                                        NodeFilter node_filter) const;
-    // The higher, the more the request prefers the node.
+    // A higher value means that the request prefers the node more.
     [[nodiscard]] double preference(NodeId id, const Request& request) const;
-    // Whether any request has, so that it is worth keeping fresh.
+    // Returns true if any request has tested `load`. Only then does a change of load matter.
     [[nodiscard]] bool asks_about_load() const { return asks_about_load_; }
-    // Whether the node is online, allowed, and has heard of the counted resources.
+    // Returns true if the node is online and allowed, and the request's counted resources exist
+    // there.
     [[nodiscard]] bool may_use(const Node& node, const Request& request,
                                NodeFilter node_filter) const;
-    // The counted resource, or else `gpus`, that no node can give it now.
+    // Returns the counted resource, or else `any_gpu`, that no node can give the request now.
     [[nodiscard]] std::optional<std::string> lacking_extra(const Request& request) const;
 
     void book(const Allocation& allocation, bool with_cpus);
@@ -84,13 +85,13 @@ private:
     mutable bool asks_about_load_ = false;
 };
 
-// Its first node, which runs the command, is the one with the lowest id.
+// Sorts by node id. The first node runs the command.
 Allocation in_order(Allocation allocation);
 
-// Stands for GPUs among the names of counted resources, which cannot hold a space.
+// This name stands for GPUs among counted resources, whose own names cannot contain a space.
 constexpr std::string_view any_gpu = "a GPU";
 
-// The name may be left out if there is only one. Throws `not_found`.
+// The name may be left out if there is only one node. Throws `not_found`.
 NodeId named_node(const Pool& pool, const std::optional<std::string>& name);
 
 }  // namespace rmgr

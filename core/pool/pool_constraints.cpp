@@ -1,4 +1,4 @@
-// Whether a job and a machine will have each other.
+// Checks the constraints that jobs and machines set on each other.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,11 +10,6 @@ namespace rmgr {
 namespace {
 
 constexpr std::size_t most_expressions = 4096;
-
-std::string site_of(const NodeConstraints& constraints) {
-    const auto found = constraints.attributes.find("site");
-    return found == constraints.attributes.end() ? "" : std::get<std::string>(found->second);
-}
 
 }  // namespace
 
@@ -33,7 +28,7 @@ Pool::Objection Pool::objection_to(const Node& node, const Request& request,
     if (node_filter.owner != nullptr && constraints.only_user &&
         constraints.only_user != node_filter.owner->user)
         return Objection::user;
-    if (request.site && !names_site(*request.site, site_of(constraints))) return Objection::site;
+    if (request.site && !names_site(*request.site, constraints.site())) return Objection::site;
     if (constraints.time_left &&
         request.time_limit.value_or(constraints.time_assumed) > *constraints.time_left)
         return Objection::time;
@@ -49,18 +44,19 @@ std::optional<std::string> Pool::objection(const Node& node, const Request& requ
                                            NodeFilter node_filter) const {
     const NodeConstraints& constraints = *node.spec.constraints;
     switch (objection_to(node, request, node_filter)) {
-        case Objection::queue: return "is no node of the job's queue";
+        case Objection::queue: return "does not belong to the job's queue";
         case Objection::user:
-            return fmt::format("takes only {}'s jobs", printable(constraints.only_user.value()));
-        case Objection::site: return "is at the site " + in_quotes(site_of(constraints));
+            return fmt::format("accepts only {}'s jobs", printable(constraints.only_user.value()));
+        case Objection::site: return "is at the site " + in_quotes(constraints.site());
         case Objection::time:
-            return fmt::format("has only {} left",
+            return fmt::format("will leave the pool in {}",
                                format_duration(std::chrono::floor<std::chrono::seconds>(
                                    std::max(constraints.time_left.value(), {}))));
         case Objection::require:
-            return "fails " + parsed(request.require.value()).objection(constraints.attributes);
+            return "does not satisfy " +
+                   parsed(request.require.value()).objection(constraints.attributes);
         case Objection::accept:
-            return "takes only jobs with " +
+            return "accepts only jobs with " +
                    constraints.accept.value().objection(attributes_of(request, *node_filter.owner));
         case Objection::none: break;
     }

@@ -19,32 +19,34 @@ bool Reservation::overlaps(const Reservation& other) const {
 
 void fit_among(Reservation& wanted, std::int64_t gpus, const NodeSpec& node,
                std::span<const Reservation> others) {
-    std::vector<const Reservation*> rivals;
+    std::vector<const Reservation*> overlapping;
     for (const Reservation& other : others) {
-        if (!wanted.users.empty() && other.overlaps(wanted)) rivals.push_back(&other);
+        if (!wanted.users.empty() && other.overlaps(wanted)) overlapping.push_back(&other);
     }
     const auto refuse = [&](const std::string& left) {
-        if (rivals.empty()) {
+        if (overlapping.empty()) {
             throw Error{ErrorKind::refused, fmt::format("{} has {}", printable(node.name), left),
                         "reserve no more than that"};
         }
-        throw Error{ErrorKind::refused,
-                    fmt::format("beside reservation {}, {} has {} at that time", rivals.front()->id,
-                                printable(node.name), left),
-                    "choose another time or less; 'rmgr resource list' shows the reservations"};
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("because of reservation {}, {} has {} at that time",
+                        overlapping.front()->id, printable(node.name), left),
+            "choose another time or reserve less; 'rmgr resource list' shows the reservations"};
     };
-    if (!rivals.empty() && (wanted.whole || std::ranges::any_of(rivals, &Reservation::whole)))
+    if (!overlapping.empty() &&
+        (wanted.whole || std::ranges::any_of(overlapping, &Reservation::whole)))
         refuse("too little left");
 
-    // What is reserved only rises where a reservation begins.
+    // The reserved total can only rise when a reservation begins, so only those times are checked.
     Amounts peak;
-    for (const Reservation* first : rivals) {
+    for (const Reservation* first : overlapping) {
         const WallTime moment = std::max(first->begin, wanted.begin);
         Amounts sum;
-        for (const Reservation* rival : rivals) {
-            if (rival->begin > moment || rival->end <= moment) continue;
-            sum.cpus += rival->cpus;
-            sum.memory += rival->memory;
+        for (const Reservation* earlier : overlapping) {
+            if (earlier->begin > moment || earlier->end <= moment) continue;
+            sum.cpus += earlier->cpus;
+            sum.memory += earlier->memory;
         }
         peak = {std::max(peak.cpus, sum.cpus), std::max(peak.memory, sum.memory)};
     }
@@ -53,14 +55,14 @@ void fit_among(Reservation& wanted, std::int64_t gpus, const NodeSpec& node,
     const Bytes memory = std::max<Bytes>(node.capacity.memory - peak.memory, 0);
     if (wanted.memory > memory) refuse(format_size(memory) + " of memory");
 
-    // From the back, because jobs take cards from the front.
+    // Cards are reserved from the back, because jobs take them from the front.
     const std::vector<Gpu>& cards = node.graph->topology().gpus;
     for (auto card = cards.rbegin(); card != cards.rend() && std::ssize(wanted.gpus) < gpus;
          ++card) {
-        const auto has_it = [&](const Reservation* rival) {
-            return std::ranges::count(rival->gpus, card->id) > 0;
+        const auto has_it = [&](const Reservation* earlier) {
+            return std::ranges::count(earlier->gpus, card->id) > 0;
         };
-        if (std::ranges::none_of(rivals, has_it)) wanted.gpus.push_back(card->id);
+        if (std::ranges::none_of(overlapping, has_it)) wanted.gpus.push_back(card->id);
     }
     if (std::ssize(wanted.gpus) < gpus) refuse(counted(std::ssize(wanted.gpus), "GPU"));
 }

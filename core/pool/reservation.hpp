@@ -1,4 +1,4 @@
-// Resources set aside for a time: for some users, or with none, for maintenance.
+// A reservation sets resources aside for some users. One without users is a maintenance window.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +12,14 @@
 
 namespace rmgr {
 
-// It is on one node. One that covers several is a list of these, with one id.
+// This is the part on one node. The parts of a reservation on several nodes have the same id.
 struct Reservation {
     std::int64_t id = 0;
     NodeId node = 0;
     WallTime begin;
     WallTime end;
     std::vector<std::string> users;
-    bool whole = false;  // or else the amounts below
+    bool whole = false;  // If false, only the amounts below are reserved.
     std::int64_t cpus = 0;
     Bytes memory = 0;
     std::vector<std::string> gpus;
@@ -42,8 +42,8 @@ struct Reservation {
     }
 };
 
-// Picks its cards. Throws unless the node has all that it wants beside the `others`; a maintenance
-// window may lie over anything.
+// Chooses the GPUs of `wanted`. Throws unless the node has room for it beside the `others`. A
+// maintenance window may overlap anything.
 void fit_among(Reservation& wanted, std::int64_t gpus, const NodeSpec& node,
                std::span<const Reservation> others);
 

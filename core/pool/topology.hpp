@@ -13,8 +13,8 @@
 namespace rmgr {
 
 struct Thread {
-    std::int64_t id = 0;    // the kernel's number for this CPU
-    std::int64_t tier = 0;  // 0 for performance cores; higher is slower
+    std::int64_t id = 0;    // This is the kernel's number for the CPU.
+    std::int64_t tier = 0;  // Performance cores have tier 0, and a higher tier is slower.
 
     bool operator==(const Thread&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -23,13 +23,13 @@ struct Thread {
     }
 };
 
-// `count` threads of Topology::threads, from index `first`.
+// A domain spans `count` entries of Topology::threads, starting at the index `first`.
 struct Domain {
     Unit unit = Unit::core;
-    std::int64_t id = 0;  // for a NUMA node, the kernel's number; otherwise only for display
+    std::int64_t id = 0;  // A NUMA node has the kernel's number. Other ids are only displayed.
     std::int64_t first = 0;
-    std::int64_t count = 0;       // 0 for a NUMA node with none of our CPUs
-    std::optional<Bytes> memory;  // of a NUMA node
+    std::int64_t count = 0;       // It is 0 for a NUMA node that has none of our CPUs.
+    std::optional<Bytes> memory;  // Only a NUMA node has memory.
 
     bool operator==(const Domain&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -47,16 +47,17 @@ constexpr auto names(GpuMake /*tag*/) {
 }
 
 struct Gpu {
-    std::string id;  // the UUID, or the config's id
+    std::string id;  // This is the UUID, or the id from the config.
     std::string model;
     GpuMake make = GpuMake::nvidia;
     Bytes memory = 0;
-    // The threads that it is close to, as in Domain. None: it hangs from the machine as a whole.
+    // The card is close to these threads, as in Domain. With none, it belongs to the whole machine.
     std::int64_t first = 0;
     std::int64_t count = 0;
-    bool measured = false;  // its use can be read, so it is not given out without a reading
-    std::vector<std::string> devices;    // each a path, or MAJOR:MINOR
-    std::optional<std::int64_t> number;  // among the cards that the worker can open, in PCI order
+    bool measured = false;  // Its use can be read, so it is not given out without a reading.
+    std::vector<std::string> devices;  // Each is a path, or MAJOR:MINOR.
+    // It counts the cards that the worker can open, in PCI order.
+    std::optional<std::int64_t> number;
 
     bool operator==(const Gpu&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -73,8 +74,8 @@ struct Gpu {
 };
 
 struct Topology {
-    std::vector<Thread> threads;  // depth first, so that each domain is one stretch of them
-    std::vector<Domain> domains;  // every unit above the thread, in any order
+    std::vector<Thread> threads;  // They are in depth-first order, so each domain is contiguous.
+    std::vector<Domain> domains;  // These are all units above the thread, in any order.
     std::vector<Gpu> gpus;
 
     bool operator==(const Topology&) const = default;
@@ -85,14 +86,14 @@ struct Topology {
     }
 };
 
-// What a card is doing now.
 struct GpuReading {
     std::string id;
-    std::optional<std::int64_t> utilization;  // per cent
+    std::optional<std::int64_t> utilization;  // This is a percentage.
     Bytes memory_used = 0;
-    // Compute processes that belong to no job of this instance, such as `python (pid 7, bo)`.
+    // These compute processes belong to no job of this instance. An example is `python (pid 7,
+    // bo)`.
     std::vector<std::string> outsiders;
-    Bytes outside_memory = 0;  // theirs, and that of displays
+    Bytes outside_memory = 0;  // Those processes and displays use this much.
 
     bool operator==(const GpuReading&) const = default;
     static void fields(auto& self, auto& visit) {

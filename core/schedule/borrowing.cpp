@@ -1,5 +1,5 @@
-// The planner's rules for a job that borrows CPUs. What is lent is its own at once. Whatever else
-// it needs must fit around promises and reservations, as for any other job.
+// The planner's rules for a job that borrows CPUs. The job can use the lent CPUs at once. Whatever
+// else it needs must fit around promises and reservations, as for any other job.
 #include <algorithm>
 
 #include "core/pool/matching.hpp"
@@ -8,7 +8,7 @@
 namespace rmgr {
 namespace {
 
-// What the demand needs beside the CPUs that it borrows.
+// Returns what the demand needs in addition to the CPUs that it borrows.
 Demand remainder_of(const Demand& whole, std::int64_t cpus) {
     Demand demand = whole;
     Request& request = demand.request;
@@ -21,9 +21,11 @@ Demand remainder_of(const Demand& whole, std::int64_t cpus) {
 
 }  // namespace
 
-// Either nothing else will end there, or a job that is promised the node needs the lenders to end.
+// A node is deadlocked if only lenders run there, or if a job with a promise there needs them to
+// end.
 bool Planner::is_deadlocked(NodeId node, const AttemptKeys& lenders) const {
-    return lenders_.fill(node) || std::ranges::any_of(promises_, [&](const PromisedStart& promise) {
+    return lenders_.are_alone_on(node) ||
+           std::ranges::any_of(promises_, [&](const PromisedStart& promise) {
                return promise.booking.share.node == node &&
                       !lenders_.borrowers().contains(promise.shape->waiting.empty()
                                                          ? 0
@@ -74,9 +76,9 @@ std::optional<Allocation> Planner::borrow(const Demand& demand, const AttemptKey
     for (const AttemptKey& key : lenders) {
         for (const Share& share : cluster_->attempts().at(key).allocation) add(share.node);
     }
-    // It may need other nodes as well, or only a lender's room under a cap.
+    // The job may need other nodes too, or may need a lender only to stay under a cap.
     if (request.node_count > 1 || cap_on(demand, cluster_->now().steady)) {
-        for (const Opening& opening : openings()) add(opening.node);
+        for (const FreeNode& free_node : free_nodes()) add(free_node.node);
     }
     Allocation shares;
     for (const NodeId node : nodes) {
@@ -98,7 +100,7 @@ std::optional<Booking> Planner::earliest_on_loan(const Candidate& candidate, Dur
     const Shape& shape = *candidate.shape;
     if (!lenders_.is_awaited(candidate.rank.job) || shape.request.node_count > 1)
         return std::nullopt;
-    const AttemptKeys lenders = lenders_.of(candidate.rank.job, Lenders::Circle::blocked);
+    const AttemptKeys lenders = lenders_.of(candidate.rank.job, Lenders::Tier::blocked);
     if (lenders.empty()) return std::nullopt;
     const NodeId node = cluster_->attempts().at(lenders.front()).allocation.front().node;
     const Demand remainder =

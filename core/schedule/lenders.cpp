@@ -8,8 +8,8 @@
 namespace rmgr {
 namespace {
 
-// A job may wait for a million others, and every pass asks.
-constexpr std::int64_t most_in_line = 100;
+// A job may wait for a million others, so each pass looks at only some of them.
+constexpr std::int64_t most_queued = 100;
 constexpr std::int64_t most_looked_at = 10'000;
 
 void add_first(RangeSet& pinned, const RangeSet& open, std::int64_t until_size) {
@@ -22,17 +22,17 @@ void add_first(RangeSet& pinned, const RangeSet& open, std::int64_t until_size) 
 
 std::set<JobId> needed_jobs(const ClusterState& cluster, const RangeSet& awaited) {
     std::set<JobId> needed;
-    std::int64_t in_line = 0;
+    std::int64_t queued = 0;
     std::vector<JobId> next;
     for (auto range = awaited.from(0);
-         range && in_line < most_in_line && std::ssize(needed) < most_looked_at;
+         range && queued < most_queued && std::ssize(needed) < most_looked_at;
          range = awaited.from(range->first + 1)) {
         for (next = {range->first}; !next.empty();) {
             const JobId id = next.back();
             next.pop_back();
             const Job* job = cluster.find(id);
             if (job == nullptr || !needed.insert(id).second) continue;
-            in_line += cluster.next_task(*job) ? 1 : 0;
+            queued += cluster.next_task(*job) ? 1 : 0;
             for (const Dependency& dependency : job->rules().dependencies) {
                 if (cluster.waits_for(dependency)) next.push_back(dependency.job);
             }
@@ -66,7 +66,8 @@ bool fits_beside(const ClusterState& cluster, std::span<const AttemptKey> holder
 }
 
 Lenders::Lenders(const ClusterState& cluster) : cluster_(&cluster) {
-    // The youngest first, so that a job borrows from its parent before its grandparent.
+    // The youngest attempt comes first, so that a job borrows from its parent before its
+    // grandparent.
     for (const auto& [lender, awaited] : std::views::reverse(cluster.waits())) add(lender);
 }
 
@@ -98,24 +99,24 @@ void Lenders::add(const AttemptKey& lender) {
     if (some_wait && !some_run) blocked_.insert(lender);
 }
 
-AttemptKeys Lenders::of(JobId id, Circle circle) const {
+AttemptKeys Lenders::of(JobId id, Tier tier) const {
     const auto own = own_.find(id);
     if (own == own_.end()) return {};
     AttemptKeys keys = own->second;
-    if (circle == Circle::own) return keys;
+    if (tier == Tier::own) return keys;
     const auto is_blocked = [&](const AttemptKey& key) { return blocked_.contains(key); };
     if (std::ranges::none_of(keys, is_blocked)) return {};
     const std::string& user = cluster_->jobs().at(id).subqueue().owner.user;
     for (const AttemptKey& key : all_) {
         const bool lends =
-            circle == Circle::all ||
+            tier == Tier::all ||
             (is_blocked(key) && cluster_->jobs().at(key.job).subqueue().owner.user == user);
         if (lends && std::ranges::count(own->second, key) == 0) keys.push_back(key);
     }
     return keys;
 }
 
-bool Lenders::fill(NodeId node) const {
+bool Lenders::are_alone_on(NodeId node) const {
     return std::ranges::all_of(cluster_->occupancies_on(node), [&](const Occupancy& occupancy) {
         return cluster_->attempts().at(occupancy.key).paused ||
                std::ranges::count(all_, occupancy.key) > 0;
@@ -143,7 +144,7 @@ std::int64_t Lenders::cpus_of(const AttemptKeys& lenders, NodeId node,
     return cpus;
 }
 
-// The node as it would be if the CPUs that they can still lend were free.
+// Returns the node as it would be if the CPUs that the lenders can still lend were free.
 Node Lenders::without(const AttemptKeys& lenders, NodeId id) const {
     Node node = cluster_->pool().nodes().at(id);
     node.load.amounts.cpus -= cpus_of(lenders, id);
@@ -176,7 +177,7 @@ std::optional<Share> Lenders::place(NodeId id, const AttemptKeys& lenders,
     if (!share) share = match(open, request);
     if (!share) return std::nullopt;
     share->node = id;
-    // A job that is not pinned is kept off pinned CPUs, so it could not use those that are lent.
+    // An unpinned job is kept off pinned CPUs, so it must be pinned to use those that are lent.
     if (!request.pins() && !lent.empty()) {
         add_first(share->pinned, lent, share->cpus);
         add_first(share->pinned, node.shared_cpus(), share->cpus);

@@ -1,5 +1,5 @@
-// Which waiting attempts may lend CPUs to which jobs, and where a job would fit on those CPUs. A
-// lender keeps its booking against all other jobs, and it lends neither memory nor GPUs.
+// Decides which waiting attempts may lend CPUs to which jobs, and where a job would fit on those
+// CPUs. A lender keeps its booking against all other jobs, and lends neither memory nor GPUs.
 #pragma once
 
 #include <cstdint>
@@ -15,32 +15,31 @@ namespace rmgr {
 
 using AttemptKeys = std::vector<AttemptKey>;
 
-// The unfinished jobs among `awaited`, and those that they depend on. Of a long list it gives the
-// first ones.
+// Returns the unfinished jobs in `awaited` and those that they depend on. A long list is cut short.
 std::set<JobId> needed_jobs(const ClusterState& cluster, const RangeSet& awaited);
-// Whether the request would fit if only `holders` ran, with or without their CPUs.
+// Returns true if the demand would fit while only `holders` run, with or without their CPUs.
 bool fits_beside(const ClusterState& cluster, std::span<const AttemptKey> holders,
                  const Demand& demand, bool with_cpus);
 
-// It describes the ledger at the start of a pass, but counts the loans made since.
+// Describes the cluster at the start of a pass, but also counts the loans made since.
 class Lenders {
 public:
-    // Who lends, from the first choice to the last. An attempt is blocked if a job that it waits
-    // for is in line, and none runs.
-    enum class Circle : std::uint8_t {
-        own,      // the attempts that wait for the job, directly or through others
-        blocked,  // also the blocked attempts of the same user
-        all,      // every waiting attempt, once only that can end a deadlock
+    // The tiers of lenders are tried in this order. An attempt is blocked if a job that it waits
+    // for is queued, and none is running.
+    enum class Tier : std::uint8_t {
+        own,      // These attempts wait for the job, directly or through others.
+        blocked,  // This adds the blocked attempts of the same user.
+        all,      // This adds every waiting attempt, but only to end a deadlock.
     };
 
     explicit Lenders(const ClusterState& cluster);
 
-    // The awaited jobs that are in line or wait to resume.
+    // Returns the awaited jobs that are queued or wait to resume.
     [[nodiscard]] const std::set<JobId>& borrowers() const { return borrowers_; }
     [[nodiscard]] bool is_awaited(JobId id) const { return own_.contains(id); }
-    [[nodiscard]] AttemptKeys of(JobId id, Circle circle) const;
-    [[nodiscard]] bool fill(NodeId node) const;  // nothing else runs there
-    // A lender's CPUs and its place among the running jobs do not count against a borrower.
+    [[nodiscard]] AttemptKeys of(JobId id, Tier tier) const;
+    [[nodiscard]] bool are_alone_on(NodeId node) const;
+    // When caps are checked for a borrower, the lenders' CPUs and running tasks are not counted.
     [[nodiscard]] bool is_capped(const Demand& demand) const;
 
     [[nodiscard]] std::int64_t cpus_of(const AttemptKeys& lenders, NodeId node,

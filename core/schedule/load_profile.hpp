@@ -13,7 +13,7 @@ class LoadProfile {
 public:
     struct Step {
         Duration time;
-        Amounts booked;  // until the next step
+        Amounts booked;  // It applies until the next step.
     };
 
     // Each of `releases` is booked from `now` until its time, which is later.
@@ -23,8 +23,8 @@ public:
 
     [[nodiscard]] std::span<const Step> all() const { return steps_; }
     [[nodiscard]] Amounts peak(Duration begin, Duration end) const;
-    // The first time from `from`, and before `before`, after which at most `most` is booked for
-    // `length`.
+    // Returns the first time from `from` and before `before` at which no more than `most` stays
+    // booked for `length`.
     [[nodiscard]] std::optional<Duration> first_room(Duration from, Duration before,
                                                      Duration length, const Amounts& most) const;
     [[nodiscard]] std::optional<Duration> step_after(Duration time) const;

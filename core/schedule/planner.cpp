@@ -10,31 +10,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Like `any_gpu`, it cannot be the name of a counted resource.
+// Like `any_gpu`, this contains a space, so it cannot be the name of a counted resource.
 constexpr std::string_view a_reservation = "a reservation";
-// A search that finds no time at all has looked at everything, and the next will likely too.
+// A failed search is expensive, and the next one will probably fail too.
 constexpr std::int64_t most_failed_searches = 10;
 
 bool wants(const Request& request, const std::string& extra) {
     return extra == any_gpu ? request.gpus > 0 : request.use.contains(extra);
 }
 
-// Idle time shorter than this is not worth being warned out of.
-Duration worthwhile_stay(const ClusterState& cluster, const Subqueue& subqueue) {
+// A preemptible job needs at least this much idle time, or it would be warned almost at once.
+Duration shortest_useful_run(const ClusterState& cluster, const Subqueue& subqueue) {
     return 2 * notice_of(cluster, subqueue) + 1s;
 }
 
 }  // namespace
 
-bool goes_before_the_line(const ClusterState& cluster, const AttemptKey& key) {
-    return !cluster.jobs().at(key.job).subqueue().is_preemptible() &&
-           cluster.absent_node_of(key) == nullptr;
-}
-
 std::map<NodeId, AttemptKey> awaited_nodes(const ClusterState& cluster) {
     std::map<NodeId, AttemptKey> awaited;
     for (const AttemptKey& key : cluster.resuming()) {
-        if (!goes_before_the_line(cluster, key)) continue;
+        if (!cluster.resumes_first(key)) continue;
         for (const Share& share : cluster.attempts().at(key).allocation)
             awaited.emplace(share.node, key);
     }
@@ -47,7 +42,8 @@ Planner::Planner(const ClusterState& cluster, std::vector<PromisedStart> earlier
       at_worst_(cluster, Timeline::View::worst),
       lenders_(cluster),
       awaited_(awaited_nodes(cluster)) {
-    // So that promises are made for other nodes.
+    // A node that is kept for a resuming attempt is booked in full, so that promises use other
+    // nodes.
     for (const auto& [node, key] : awaited_) {
         with_promises_.book(
             {.begin = cluster.now().steady,
@@ -72,8 +68,8 @@ Planner::Planner(const ClusterState& cluster, std::vector<PromisedStart> earlier
 
 CapUsage Planner::with_promised(const CapUsage& held, Duration until) const {
     CapUsage sum = held;
-    const auto promised = promised_holdings_.find(&held);
-    if (promised == promised_holdings_.end()) return sum;
+    const auto promised = promised_cap_usage_.find(&held);
+    if (promised == promised_cap_usage_.end()) return sum;
     for (const auto& [begin, cap_usage] : promised->second) {
         if (begin < until) sum.add(cap_usage);
     }
@@ -90,11 +86,11 @@ std::optional<Cap> Planner::cap_on(const Demand& demand, Duration until) const {
 
 std::optional<Restriction> Planner::restriction(const Demand& demand) const {
     const Subqueue& subqueue = *demand.subqueue;
-    for (const auto& [wait, job] : closed_) {
+    for (const auto& [wait, job] : blocked_by_) {
         const auto& [queue, extra] = wait;
         if (queue == subqueue.queue &&
             (extra.empty() || wants(demand.request, extra) || wait == wait_of(demand))) {
-            return Restriction{.behind = job, .whole_lane = extra.empty()};
+            return Restriction{.behind = job, .whole_subqueue = extra.empty()};
         }
     }
     const Duration occupancy =
@@ -110,20 +106,21 @@ std::optional<Restriction> Planner::restriction(const Demand& demand) const {
     return cap ? std::optional{Restriction{cap, {}, cap->kind != CapKind::gpus}} : std::nullopt;
 }
 
-std::optional<Restriction> Planner::pass_over(QueueScan& scan, const Candidate& candidate) {
+std::optional<Restriction> Planner::skip_if_restricted(QueueScan& scan,
+                                                       const Candidate& candidate) {
     const auto found = restriction(*candidate.shape);
     if (!found) return std::nullopt;
     const Subqueue& subqueue = *candidate.shape->subqueue;
-    // Those that come later under the same cap wait too, or they could starve it.
+    // Later jobs under the same cap wait too, because they could starve this one.
     if (const auto& cap = found->cap; cap && !found->behind) {
         held_back_.emplace(
             std::pair{cap->per_user ? subqueue.held_by_user : &subqueue.queue->held, cap->kind},
             candidate.rank.job);
     }
-    const bool cuts = !full_ && ++passed_over_[&subqueue] > cluster_->policies().scheduler.depth;
-    has_cut_a_lane_ = has_cut_a_lane_ || cuts;
-    if (found->whole_lane || cuts) {
-        scan.skip_lane();
+    const bool cuts = !full_ && ++skipped_[&subqueue] > cluster_->policies().scheduler.depth;
+    has_hit_depth_ = has_hit_depth_ || cuts;
+    if (found->whole_subqueue || cuts) {
+        scan.skip_subqueue();
     } else {
         scan.skip_shape();
     }
@@ -147,17 +144,19 @@ bool Planner::may_promise(const Candidate& candidate) const {
     if (subqueue.is_preemptible() || failed_searches_ >= most_failed_searches) return false;
     if (own_earlier_) return true;
     const auto given = promised_.find(wait_of(*candidate.shape));
-    // One who stays above their share through backfill would never have their wide job come first.
-    // Such promises to jobs with no limit would rest on made-up ends, and leave nodes idle.
+    // A user whom backfill keeps above their share would never see their wide job come first, so it
+    // gets an extra promise. A job without a time limit gets none, because that would leave nodes
+    // idle.
     return (given == promised_.end() || given->second < subqueue.queue->promises ||
             (cluster_->policies().fair_share.enabled && candidate.shape->request.time_limit &&
-             !subqueue.is_adaptive() && !promised_lanes_.contains(&subqueue) &&
+             !subqueue.is_adaptive() && !promised_subqueues_.contains(&subqueue) &&
              waited(candidate) >= cluster_->policies().scheduler.ageing)) &&
            !cap_on(*candidate.shape, Duration::max());
 }
 
-// All of them, or those that yield to this turn. If they yielded to fair share too, whose order
-// keeps changing, a wide job could lose its promise again and again.
+// Drops the earlier promises that yield to the candidate, or all without one. They do not yield to
+// fair share, because its order keeps changing and a wide job could lose its promise again and
+// again.
 void Planner::drop_earlier(const Candidate* for_candidate) {
     const auto tier = [](const Shape& shape, Rank rank) {
         return std::pair{shape.subqueue->queue->settings.priority, rank.priority};
@@ -206,15 +205,15 @@ void Planner::leave_candidate() {
 
 void Planner::skip(QueueScan& scan, const Candidate& candidate) {
     leave_candidate();
-    close_behind(candidate);
+    block_later_jobs(candidate);
     scan.skip_shape();
 }
 
-// For how long it must fit around the promises. Not set if nobody can tell when it ends.
+// Returns how long the task must fit around the promises, or nothing if its end is unknown.
 std::optional<Duration> Planner::length_of(const Demand& demand) const {
     const Duration longest = longest_occupancy(*cluster_, demand.request);
     if (demand.subqueue->is_preemptible())
-        return std::min(longest, worthwhile_stay(*cluster_, *demand.subqueue));
+        return std::min(longest, shortest_useful_run(*cluster_, *demand.subqueue));
     if (demand.subqueue->is_adaptive() && !firm_) {
         if (const auto guess = cluster_->prediction_for(demand))
             return std::max(*guess, Duration{1});
@@ -222,7 +221,7 @@ std::optional<Duration> Planner::length_of(const Demand& demand) const {
     return demand.request.time_limit ? std::optional{longest} : std::nullopt;
 }
 
-Planner::Opening Planner::opening_of(NodeId id) const {
+Planner::FreeNode Planner::free_part_of(NodeId id) const {
     const Node& node = cluster_->pool().nodes().at(id);
     const auto taken =
         std::ranges::count_if(node.load.gpus, [](auto& gpu) { return gpu.second.whole; });
@@ -231,14 +230,14 @@ Planner::Opening Planner::opening_of(NodeId id) const {
             taken < std::ssize(node.spec.graph->topology().gpus)};
 }
 
-// A pass may try a thousand shapes on a thousand nodes, so what rules most out lies side by side.
-std::vector<Planner::Opening>& Planner::openings() {
-    if (openings_) return *openings_;
-    openings_.emplace();
+// A pass may try a thousand shapes on a thousand nodes, so the first checks use this compact array.
+std::vector<Planner::FreeNode>& Planner::free_nodes() {
+    if (free_nodes_) return *free_nodes_;
+    free_nodes_.emplace();
     for (const auto& [cpus, id] : cluster_->pool().by_free_cpus()) {
-        if (cpus > 0) openings_->push_back(opening_of(id));
+        if (cpus > 0) free_nodes_->push_back(free_part_of(id));
     }
-    return *openings_;
+    return *free_nodes_;
 }
 
 bool Planner::has_room() const {
@@ -266,7 +265,7 @@ std::optional<Share> Planner::place_on(NodeId node, const Demand& demand,
     const bool promised = !passes && (with_promises_.has_bookings(node) || !request.use.empty());
     if (!reserved && !promised)
         return cluster_->pool().place_on(node, request, subqueue.node_filter());
-    // No prediction may put a reservation at risk.
+    // A reservation is checked against time limits, because a prediction may be wrong.
     std::optional<Booking> booking;
     if (reserved) booking = at_worst_.fit(node, demand, now, longest);
     if (reserved && !booking) return std::nullopt;
@@ -279,30 +278,30 @@ std::optional<Share> Planner::place_on(NodeId node, const Demand& demand,
 std::optional<Allocation> Planner::place_now(const Demand& demand) {
     const Request& request = demand.request;
     const Pool& pool = cluster_->pool();
-    if (!openings_ && promises_.empty() && earlier_.empty() && cluster_->reservations().empty() &&
+    if (!free_nodes_ && promises_.empty() && earlier_.empty() && cluster_->reservations().empty() &&
         awaited_.empty()) {
         auto allocation = pool.place(request, demand.subqueue->node_filter());
-        if (!allocation && has_room()) openings();
+        if (!allocation && has_room()) free_nodes();
         return allocation;
     }
     if (lacking_count(pool.counted(), pool.used(), request, request.node_count))
         return std::nullopt;
     const auto length = length_of(demand);
     const Bytes memory = request.memory.value_or(0);
-    std::vector<Opening> preferred;
+    std::vector<FreeNode> preferred;
     if (request.prefer) {
-        preferred = openings();
-        std::ranges::stable_sort(preferred, std::greater{}, [&](const Opening& opening) {
-            return pool.preference(opening.node, request);
+        preferred = free_nodes();
+        std::ranges::stable_sort(preferred, std::greater{}, [&](const FreeNode& free_node) {
+            return pool.preference(free_node.node, request);
         });
     }
     Allocation shares;
-    for (const Opening& opening : request.prefer ? preferred : openings()) {
-        if (opening.cpus < request.cpus || opening.memory < memory ||
-            (request.gpus > 0 && !opening.gpus)) {
+    for (const FreeNode& free_node : request.prefer ? preferred : free_nodes()) {
+        if (free_node.cpus < request.cpus || free_node.memory < memory ||
+            (request.gpus > 0 && !free_node.gpus)) {
             continue;
         }
-        if (auto share = place_on(opening.node, demand, length))
+        if (auto share = place_on(free_node.node, demand, length))
             shares.push_back(std::move(*share));
         if (std::ssize(shares) == request.node_count) return in_order(std::move(shares));
     }
@@ -312,10 +311,10 @@ std::optional<Allocation> Planner::place_now(const Demand& demand) {
 void Planner::note(const AttemptKey& started) {
     with_promises_.note(started);
     at_worst_.note(started);
-    if (!openings_) return;
+    if (!free_nodes_) return;
     for (const Share& share : cluster_->attempts().at(started).allocation) {
-        const auto opening = std::ranges::find(*openings_, share.node, &Opening::node);
-        if (opening != openings_->end()) *opening = opening_of(share.node);
+        const auto free_node = std::ranges::find(*free_nodes_, share.node, &FreeNode::node);
+        if (free_node != free_nodes_->end()) *free_node = free_part_of(share.node);
     }
 }
 
@@ -323,9 +322,9 @@ Duration Planner::waited(const Candidate& candidate) const {
     return cluster_->now().steady - cluster_->jobs().at(candidate.rank.job).waiting_since();
 }
 
-// Under `fcfs` nothing passes it, unless it waits for something that the others do not want. A
-// preemptible queue, which is promised nothing, keeps its jobs from starving in the same way.
-void Planner::close_behind(const Candidate& candidate) {
+// Under `fcfs` no job passes the candidate, unless it waits for something that the others do not
+// need. A preemptible queue gets no promises, so it uses the same rule to prevent starvation.
+void Planner::block_later_jobs(const Candidate& candidate) {
     const Subqueue& subqueue = *candidate.shape->subqueue;
     if (subqueue.queue->policy != Policy::fcfs &&
         (!subqueue.is_preemptible() ||
@@ -335,13 +334,14 @@ void Planner::close_behind(const Candidate& candidate) {
     Wait wait = wait_of(*candidate.shape);
     if (wait.second != a_reservation)
         wait.second = cluster_->pool().lacking_extra(candidate.shape->request).value_or("");
-    closed_.emplace(std::move(wait), candidate.rank.job);
+    blocked_by_.emplace(std::move(wait), candidate.rank.job);
 }
 
 std::optional<Booking> Planner::earliest(const Candidate& candidate) {
     const Shape& shape = *candidate.shape;
     const Duration length = length_of(shape).value_or(longest_occupancy(*cluster_, shape.request));
-    // What did not suit the task before it cannot suit this one, unless it has just freed a slot.
+    // The previous task of this shape could not start earlier, so this one cannot either, unless it
+    // has just released its earlier promise.
     const auto before = own_earlier_ ? last_start_.end() : last_start_.find(&shape);
     const Duration from = before == last_start_.end() ? cluster_->now().steady : before->second;
     auto booking = with_promises_.earliest(shape, from, length);
@@ -350,16 +350,18 @@ std::optional<Booking> Planner::earliest(const Candidate& candidate) {
         return on_loan;
     if (own_earlier_ && !earlier_.empty() &&
         (!booking || booking->begin > own_earlier_->booking.begin)) {
-        // Its old slot is gone, and those that come after it must not keep theirs at its cost.
+        // The candidate has lost its promised time, and later jobs must not keep theirs at its
+        // cost.
         drop_earlier();
         booking = with_promises_.earliest(shape, from, length);
     }
     return booking;
 }
 
-// The timeline has every tenant gone in time. Those that leave the booking room may stay, the
-// oldest first. True if it starts as soon as the others have made way.
-bool Planner::make_way(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions) {
+// The timeline assumes that every preemptible attempt is evicted. This keeps those that leave room
+// for the booking, oldest first. Returns true if the task starts as soon as the others are gone.
+bool Planner::choose_evictions(Booking& booking, const Demand& demand,
+                               std::vector<Eviction>& evictions) {
     if (cluster_->preemptible_count() == 0) return false;
     const NodeId node = booking.share.node;
     std::vector<Preemptible> preemptibles = with_promises_.preemptibles_on(node);
@@ -370,35 +372,35 @@ bool Planner::make_way(Booking& booking, const Demand& demand, std::vector<Evict
     std::vector<const Preemptible*> staying;
     for (const Preemptible& preemptible : preemptibles) {
         if (preemptible.warned || evicted_.contains(preemptible.key)) {
-            at_once = at_once || booking.begin <= preemptible.overstay.begin;
+            at_once = at_once || booking.begin <= preemptible.remainder.begin;
             continue;
         }
-        with_promises_.book(preemptible.overstay);
+        with_promises_.book(preemptible.remainder);
         if (auto other =
                 with_promises_.fit(node, demand, booking.begin, booking.end - booking.begin)) {
             booking = std::move(*other);
             staying.push_back(&preemptible);
             continue;
         }
-        with_promises_.unbook(preemptible.overstay);
+        with_promises_.unbook(preemptible.remainder);
         const Duration warn_at =
-            booking.begin - notice_of(*cluster_, *preemptible.overstay.subqueue);
+            booking.begin - notice_of(*cluster_, *preemptible.remainder.subqueue);
         evictions.push_back({preemptible.key, warn_at});
         if (warn_at > cluster_->now().steady) continue;
         evicted_.insert(preemptible.key);
         at_once = true;
     }
-    for (const Preemptible* preemptible : staying) with_promises_.unbook(preemptible->overstay);
+    for (const Preemptible* preemptible : staying) with_promises_.unbook(preemptible->remainder);
     return at_once;
 }
 
-bool Planner::make_way_on_each(Booking& booking, const Demand& demand,
-                               std::vector<Eviction>& evictions) {
-    if (booking.others.empty()) return make_way(booking, demand, evictions);
+bool Planner::choose_evictions_on_all(Booking& booking, const Demand& demand,
+                                      std::vector<Eviction>& evictions) {
+    if (booking.others.empty()) return choose_evictions(booking, demand, evictions);
     bool at_once = false;
     Allocation shares;
     for (Booking& part : booking.parts()) {
-        at_once = make_way(part, demand, evictions) || at_once;
+        at_once = choose_evictions(part, demand, evictions) || at_once;
         shares.push_back(std::move(part.share));
     }
     booking.share = shares.front();
@@ -406,25 +408,27 @@ bool Planner::make_way_on_each(Booking& booking, const Demand& demand,
     return at_once;
 }
 
-// What a promise means for those who would pass it.
-void Planner::weigh(const Candidate& candidate, const Booking& booking) {
+// Records how a new promise restricts the jobs that come later in the pass.
+void Planner::note_promise(const Candidate& candidate, const Booking& booking) {
     const Subqueue& subqueue = *candidate.shape->subqueue;
-    promised_lanes_.insert(&subqueue);
+    promised_subqueues_.insert(&subqueue);
     for (const CapUsage* held : {&subqueue.queue->held, subqueue.held_by_user}) {
         const Caps& caps = held == subqueue.held_by_user ? subqueue.queue->settings.user_caps
                                                          : subqueue.queue->settings.caps;
         if (caps.cpus || caps.gpus || caps.running)
-            promised_holdings_[held].emplace_back(booking.begin, candidate.shape->cap_usage);
+            promised_cap_usage_[held].emplace_back(booking.begin, candidate.shape->cap_usage);
     }
-    // Were every aged job firm at once, a backlog would end all backfill by prediction, and grow.
-    const bool out_of_patience =
+    // If every aged job's promise were firm at once, a backlog would end all backfill by
+    // prediction, and would then grow.
+    const bool waited_too_long =
         candidate.aged && cluster_->now().steady - subqueue.queue->front_since >=
                               cluster_->policies().scheduler.ageing / 4;
-    firm_ = firm_ || !subqueue.is_adaptive() || out_of_patience;
+    firm_ = firm_ || !subqueue.is_adaptive() || waited_too_long;
     if (!first_promised_) first_promised_ = candidate.rank.job;
     if (waited(candidate) < cluster_->policies().scheduler.pass_grace && !candidate.aged) return;
     overdue_ = true;
-    // If it lacks only a card, a licence or a date, what it does not need stays open to all.
+    // If the job lacks only a GPU, a licence or the end of a reservation, others may still use the
+    // rest.
     const Request& request = candidate.shape->request;
     if (!booking.others.empty() && !cluster_->pool().lacking_extra(request)) {
         for (const Booking& part : booking.parts()) overdue_nodes_.insert(part.share.node);
@@ -441,16 +445,17 @@ std::vector<Eviction> Planner::defer(QueueScan& scan, const Candidate& candidate
     auto booking = may_promise(candidate) ? earliest(candidate) : std::nullopt;
     if (!booking) {
         if (may_promise(candidate)) ++failed_searches_;
-        close_behind(candidate);
+        block_later_jobs(candidate);
         scan.skip_shape();
         return evictions;
     }
-    // Else a queue with one promise to give would preempt for one task at a time.
-    if (!make_way_on_each(*booking, shape, evictions)) {
+    // A promise that preemption meets at once is not counted. Otherwise a queue with one promise
+    // would preempt for only one task at a time.
+    if (!choose_evictions_on_all(*booking, shape, evictions)) {
         ++promised_[wait_of(shape)];
-        close_behind(candidate);
+        block_later_jobs(candidate);
     }
-    weigh(candidate, *booking);
+    note_promise(candidate, *booking);
     with_promises_.book(*booking);
     last_start_[&shape] = booking->begin;
     scan.planned(booking->end - booking->begin);
@@ -464,7 +469,7 @@ bool Planner::could_preempt(const Demand& demand) {
                                                  longest_occupancy(*cluster_, demand.request));
     return booking && std::ranges::any_of(with_promises_.preemptibles_on(booking->share.node),
                                           [&](const Preemptible& preemptible) {
-                                              return booking->begin == preemptible.overstay.begin;
+                                              return booking->begin == preemptible.remainder.begin;
                                           });
 }
 
@@ -474,7 +479,8 @@ bool Planner::has_idle_room(const AttemptKey& key) {
     if (std::ranges::any_of(allocation,
                             [&](const Share& one) { return awaited_.contains(one.node); }))
         return false;
-    // A promised job may be waiting for the memory or the cards that only its end will free.
+    // A promised job may be waiting for the memory or GPUs that only the end of this attempt will
+    // free.
     const bool is_awaited = std::ranges::any_of(promises_, [&](const PromisedStart& promise) {
         return promise.booking.share.node == allocation.front().node &&
                promise.booking.begin == cluster_->now().steady + open_ended;
@@ -484,7 +490,7 @@ bool Planner::has_idle_room(const AttemptKey& key) {
     return cluster_->pool().can_reclaim_cpus(allocation) &&
            at_worst_.has_room_to_resume(key, left) &&
            (is_awaited || with_promises_.has_room_to_resume(
-                              key, std::min(left, worthwhile_stay(*cluster_, job.subqueue()))));
+                              key, std::min(left, shortest_useful_run(*cluster_, job.subqueue()))));
 }
 
 std::vector<PromisedStart> Planner::take_promises(bool cut_short) {
@@ -506,7 +512,7 @@ std::optional<Duration> promised_start(const ClusterState& cluster,
     for (auto rank = shape->waiting.begin();
          rank != shape->waiting.end() && before < std::ssize(starts); ++rank) {
         if (rank->job == id) return starts[static_cast<std::size_t>(before)];
-        before += tasks_in_line(cluster, *shape, *rank);
+        before += queued_tasks(cluster, *shape, *rank);
     }
     return std::nullopt;
 }

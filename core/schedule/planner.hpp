@@ -1,7 +1,9 @@
-// The rules of one scheduling pass. Every policy is the same loop: in turn, a task starts if it
-// fits around all that is promised, or else is promised its earliest start while its queue has
-// promises left to give. The planner changes nothing; the engine acts on what it says, and `why`
-// reports it. borrowing.cpp has the rules for jobs that run on the CPUs of others.
+// The rules of one scheduling pass. Every policy uses the same loop over the candidates. A task
+// starts if it delays no promise. Otherwise it is promised its earliest start, if its queue has
+// promises left. A promise is what Slurm calls a backfill reservation.
+//
+// The planner changes nothing: the engine acts on its answers, and `why` reports them.
+// borrowing.cpp has the rules for jobs that run on the CPUs of others.
 #pragma once
 
 #include <cstdint>
@@ -20,80 +22,77 @@
 
 namespace rmgr {
 
-// A shape's promises belong to its tasks in order: the earliest to the first.
+// The promises of a shape belong to its tasks in order, so the first task has the earliest.
 struct PromisedStart {
     std::shared_ptr<Shape> shape;
     Booking booking;
 };
 
-// Keeps a task from starting, whatever is free.
+// A restriction keeps a task from starting even if resources are free.
 struct Restriction {
     std::optional<Cap> cap;
-    std::optional<JobId> behind;  // not set: it is the first that the cap holds back
-    bool whole_lane = false;
+    std::optional<JobId> behind;  // It is not set for the first job that a cap holds back.
+    bool whole_subqueue = false;
 };
 
-// An attempt that has to make way, and when to warn it.
+// Names an attempt to preempt, and when to warn it.
 struct Eviction {
     AttemptKey key;
     Duration warn_at{};
 };
 
-// Of an attempt that is to resume. One of a preemptible queue does not: it waits for idle CPUs.
-bool goes_before_the_line(const ClusterState& cluster, const AttemptKey& key);
-// The nodes of such attempts, each with its first. Nothing starts there.
+// Returns the nodes that are kept for resuming attempts, each with its first. Nothing starts there.
 std::map<NodeId, AttemptKey> awaited_nodes(const ClusterState& cluster);
 
 class Planner {
 public:
-    // The promises of the last pass stand against all but a higher priority.
+    // `earlier` are the promises of the last pass. Only a higher priority can displace them.
     Planner(const ClusterState& cluster, std::vector<PromisedStart> earlier);
 
     [[nodiscard]] std::optional<Restriction> restriction(const Demand& demand) const;
-    // Moves the walk on, and says why, if the turn is barred.
-    std::optional<Restriction> pass_over(QueueScan& scan, const Candidate& candidate);
-    // Whether that has left the rest of a lane out only because of `depth`. It does not if the pass
-    // is a full one.
-    [[nodiscard]] bool has_cut_a_lane() const { return has_cut_a_lane_; }
+    // If the candidate is restricted, this advances the scan and returns the restriction.
+    std::optional<Restriction> skip_if_restricted(QueueScan& scan, const Candidate& candidate);
+    // Returns true if the rest of a subqueue was skipped because of `depth`. A full pass skips
+    // none.
+    [[nodiscard]] bool has_hit_depth() const { return has_hit_depth_; }
     void make_full() { full_ = true; }
 
-    // For each turn that is not barred: this, `place_now`, and one of the four after that.
+    // For each unrestricted candidate, call this, then `place_now`, and then one of the next four.
     void begin_candidate(const Candidate& candidate);
     std::optional<Allocation> place_now(const Demand& demand);
     void note(const AttemptKey& started);
-    // Promises it a start if it may have one, and moves the walk on.
+    // Promises the candidate a start if it may have one, and advances the scan.
     std::vector<Eviction> defer(QueueScan& scan, const Candidate& candidate);
-    // The pass ends here, and the turn keeps what it was promised before.
+    // Ends the pass here. The candidate keeps its earlier promise.
     void leave_candidate();
-    // Likewise, but the walk goes on to the next shape.
+    // Lets the candidate keep its earlier promise, and advances the scan to the next shape.
     void skip(QueueScan& scan, const Candidate& candidate);
 
     [[nodiscard]] const Lenders& lenders() const { return lenders_; }
-    // Where it could start now with their CPUs. To end a deadlock it may delay a promise.
+    // Places the demand on the lenders' CPUs. It may delay a promise only to end a deadlock.
     std::optional<Allocation> borrow(const Demand& demand, const AttemptKeys& lenders,
                                      bool only_in_deadlock);
 
-    // For an attempt of a preemptible queue that waits to resume.
+    // Returns true if a paused attempt of a preemptible queue can resume without delaying others.
     bool has_idle_room(const AttemptKey& key);
-    // False if no task could start now, whatever its turn.
+    // Returns false if no node has a free CPU.
     [[nodiscard]] bool has_room() const;
-    // Whether it could start as soon as preemptible jobs have made way.
+    // Returns true if the demand could start as soon as preemptible jobs have been evicted.
     bool could_preempt(const Demand& demand);
-    // Earlier promises that no turn has claimed, and that may have kept a task from starting.
+    // Returns true if no candidate has claimed some earlier promise, which may have blocked a task.
     [[nodiscard]] bool has_unclaimed() const { return !earlier_.empty(); }
-    // Whether a job with no time limit has to keep out of the way.
+    // Returns true if jobs without a time limit may no longer pass the promised jobs.
     [[nodiscard]] bool is_overdue() const {
         return overdue_ || (earlier_overdue_ && has_unclaimed());
     }
-    // The first job that holds a promise.
     [[nodiscard]] std::optional<JobId> first_promised() const;
-    // With `cut_short`, earlier promises that the pass did not come to are kept.
+    // With `cut_short`, the earlier promises that the pass did not reach are kept too.
     std::vector<PromisedStart> take_promises(bool cut_short);
 
 private:
-    // A queue has promises to give for each kind of thing that its jobs wait for.
+    // A queue's promises are counted separately for each kind of resource that its jobs wait for.
     using Wait = std::pair<const Queue*, std::string>;
-    struct Opening {
+    struct FreeNode {
         NodeId node = 0;
         std::int64_t cpus = 0;
         Bytes memory = 0;
@@ -105,8 +104,8 @@ private:
     [[nodiscard]] std::optional<Duration> length_of(const Demand& demand) const;
     [[nodiscard]] CapUsage with_promised(const CapUsage& held, Duration until) const;
     [[nodiscard]] std::optional<Cap> cap_on(const Demand& demand, Duration until) const;
-    [[nodiscard]] Opening opening_of(NodeId id) const;
-    std::vector<Opening>& openings();
+    [[nodiscard]] FreeNode free_part_of(NodeId id) const;
+    std::vector<FreeNode>& free_nodes();
     std::optional<Share> place_on(NodeId node, const Demand& demand,
                                   std::optional<Duration> length);
     std::optional<Booking> earliest(const Candidate& candidate);
@@ -115,10 +114,11 @@ private:
     bool keeps_reservations(NodeId node, const Demand& demand, const Demand& remainder,
                             const AttemptKeys& lenders);
     bool keeps_promises(NodeId node, const Demand& remainder);
-    bool make_way(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
-    bool make_way_on_each(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
-    void close_behind(const Candidate& candidate);
-    void weigh(const Candidate& candidate, const Booking& booking);
+    bool choose_evictions(Booking& booking, const Demand& demand, std::vector<Eviction>& evictions);
+    bool choose_evictions_on_all(Booking& booking, const Demand& demand,
+                                 std::vector<Eviction>& evictions);
+    void block_later_jobs(const Candidate& candidate);
+    void note_promise(const Candidate& candidate, const Booking& booking);
     void drop_earlier(const Candidate* for_candidate = nullptr);
     [[nodiscard]] Duration waited(const Candidate& candidate) const;
 
@@ -127,32 +127,32 @@ private:
     Timeline at_worst_;
     Lenders lenders_;
     std::map<NodeId, AttemptKey> awaited_;
-    std::optional<std::vector<Opening>> openings_;
+    std::optional<std::vector<FreeNode>> free_nodes_;
 
     std::unordered_map<const Shape*, std::deque<PromisedStart>> earlier_;
-    std::optional<PromisedStart> own_earlier_;  // of the current turn
+    std::optional<PromisedStart> own_earlier_;  // The last pass gave this to the current candidate.
     std::vector<PromisedStart> promises_;
     std::optional<JobId> first_promised_;
     std::unordered_map<const Shape*, Duration> last_start_;
     std::map<Wait, std::int64_t> promised_;
     std::unordered_map<const CapUsage*, std::vector<std::pair<Duration, CapUsage>>>
-        promised_holdings_;
-    std::set<const Subqueue*> promised_lanes_;
+        promised_cap_usage_;
+    std::set<const Subqueue*> promised_subqueues_;
     std::int64_t failed_searches_ = 0;
     std::set<AttemptKey> evicted_;
 
-    std::map<Wait, JobId> closed_;
+    std::map<Wait, JobId> blocked_by_;
     std::map<std::pair<const CapUsage*, CapKind>, JobId> held_back_;
-    std::unordered_map<const Subqueue*, std::int64_t> passed_over_;
+    std::unordered_map<const Subqueue*, std::int64_t> skipped_;
     bool full_ = false;
-    bool has_cut_a_lane_ = false;
-    bool firm_ = false;     // a promise has been made that no prediction may put at risk
-    bool overdue_ = false;  // a promised job has waited out the grace
+    bool has_hit_depth_ = false;
+    bool firm_ = false;     // A promise has been made that no prediction may put at risk.
+    bool overdue_ = false;  // A promised job has waited for longer than `pass_grace`.
     bool earlier_overdue_ = false;
     std::set<NodeId> overdue_nodes_;
 };
 
-// For the next task of a job that is in line.
+// Returns the start that is promised to the next task of a queued job.
 std::optional<Duration> promised_start(const ClusterState& cluster,
                                        std::span<const PromisedStart> promises, JobId id);
 

@@ -7,8 +7,8 @@
 namespace rmgr {
 namespace {
 
-// What is held now counts as if it went on for this part of the half-life. That shares an idle
-// machine out at once, and leaves the shares that usage converges to as they are.
+// What a user holds now is charged as if it continued for this fraction of the half-life. That
+// divides an idle machine fairly at once, and does not change the long-term shares.
 constexpr double lookahead = 0.01;
 
 bool is_later(const Candidate& one, const Candidate& other) {
@@ -19,23 +19,24 @@ bool is_later(const Candidate& one, const Candidate& other) {
     return order(one) > order(other);
 }
 
-// Under `adaptive`, a job is served as if it had come this much later. It stays below the ageing,
-// so that only so many jobs can ever come before it.
-Duration handicap(const ClusterState& cluster, const Demand& demand) {
-    constexpr double patience = 100;  // in run times, for a job that takes the whole pool
+// Under `adaptive`, a job is served as if it had arrived this much later. The penalty stays below
+// `ageing`, so only a limited number of jobs can pass it.
+Duration size_penalty(const ClusterState& cluster, const Demand& demand) {
+    constexpr double run_times = 100;  // A job on the whole pool is delayed by this many run times.
     const Duration ageing = cluster.policies().scheduler.ageing;
     const Duration length =
         cluster.prediction_for(demand).value_or(demand.request.time_limit.value_or(ageing));
     const double width = static_cast<double>(demand.cap_usage.cpus) /
                          static_cast<double>(std::max(cluster.pool().total_cpus(), 1L));
-    // The mean wait is least by length times width, and the slowdown of wide jobs by length alone.
-    const double size = patience * seconds_in(length) * std::sqrt(width);
+    // Ordering by length times width minimises the mean wait, and ordering by length minimises the
+    // slowdown of wide jobs. The square root is a compromise.
+    const double size = run_times * seconds_in(length) * std::sqrt(width);
     return std::chrono::round<Duration>(ageing * (size / (size + seconds_in(ageing))));
 }
 
 }  // namespace
 
-std::int64_t tasks_in_line(const ClusterState& cluster, const Shape& shape, Rank rank) {
+std::int64_t queued_tasks(const ClusterState& cluster, const Shape& shape, Rank rank) {
     if (!shape.waiting.contains(rank)) return 0;
     const Job& job = cluster.jobs().at(rank.job);
     const Rules& rules = job.rules();
@@ -56,7 +57,7 @@ QueueScan::QueueScan(const ClusterState& cluster)
     cursors_.reserve(cluster.pending().busy_subqueues().size());
     for (const Subqueue* subqueue : cluster.pending().busy_subqueues()) {
         cursors_.push_back({subqueue});
-        enlist(cursors_.size() - 1);
+        push_cursor(cursors_.size() - 1);
     }
 }
 
@@ -66,11 +67,11 @@ Candidate QueueScan::candidate_of(Shape& shape, Rank rank) const {
     candidate.due = cluster_->jobs().at(rank.job).waiting_since();
     candidate.aged =
         cluster_->now().steady - candidate.due >= cluster_->policies().scheduler.ageing;
-    candidate.due += handicap(*cluster_, shape);
+    candidate.due += size_penalty(*cluster_, shape);
     return candidate;
 }
 
-double QueueScan::standing(const UsageMeter& meter) const {
+double QueueScan::usage_per_weight(const UsageMeter& meter) const {
     const Duration half_life = cluster_->policies().fair_share.half_life;
     const auto planned = planned_.find(&meter);
     const double usage = meter.usage(cluster_->now(), half_life) +
@@ -86,13 +87,13 @@ QueueScan::Key QueueScan::key_of(const Candidate& candidate) const {
             -subqueue.queue->settings.priority,
             -candidate.rank.priority,
             !candidate.aged,
-            by_share ? standing(*subqueue.outer) : 0,
-            by_share && subqueue.inner != subqueue.outer ? standing(*subqueue.inner) : 0,
+            by_share ? usage_per_weight(*subqueue.outer) : 0,
+            by_share && subqueue.inner != subqueue.outer ? usage_per_weight(*subqueue.inner) : 0,
             candidate.due,
             candidate.rank.job};
 }
 
-// An adaptive lane is not served in the order of its heads, so it needs many of them at once.
+// An adaptive subqueue is not served in the order of its heads, so many are needed at once.
 void QueueScan::feed(Cursor& cursor) {
     const auto& heads = cursor.subqueue->heads;
     const std::int64_t wanted =
@@ -107,7 +108,7 @@ void QueueScan::feed(Cursor& cursor) {
     }
 }
 
-void QueueScan::enlist(std::size_t cursor) {
+void QueueScan::push_cursor(std::size_t cursor) {
     Cursor& subqueue = cursors_[cursor];
     if (subqueue.unvisited == 0) feed(subqueue);
     if (subqueue.candidates.empty()) return;
@@ -120,9 +121,10 @@ std::optional<Candidate> QueueScan::peek() {
         std::ranges::pop_heap(entries_, std::greater{}, &Entry::key);
         const Entry entry = entries_.back();
         entries_.pop_back();
-        // Standings only rise during a walk, so one that is out of date can be put back later.
+        // Usage only rises during a scan, so an outdated entry can safely be put back when it is
+        // reached.
         if (shares_matter_ && entry.version != version_) {
-            enlist(entry.cursor);
+            push_cursor(entry.cursor);
         } else {
             current_ = entry.cursor;
         }
@@ -139,25 +141,25 @@ Candidate QueueScan::take() {
     return candidate;
 }
 
-// To the next task of the same shape.
-void QueueScan::go_on(Candidate candidate) {
+// Moves on to the next task of the same shape.
+void QueueScan::advance(Candidate candidate) {
     std::vector<Candidate>& candidates = cursors_[current_.value()].candidates;
     const std::set<Rank>& waiting = candidate.shape->waiting;
-    if (candidate.tasks_before < tasks_in_line(*cluster_, *candidate.shape, candidate.rank)) {
+    if (candidate.tasks_before < queued_tasks(*cluster_, *candidate.shape, candidate.rank)) {
         candidates.push_back(candidate);
         std::ranges::push_heap(candidates, is_later);
     } else if (const auto next = waiting.upper_bound(candidate.rank); next != waiting.end()) {
         candidates.push_back(candidate_of(*candidate.shape, *next));
         std::ranges::push_heap(candidates, is_later);
     }
-    enlist(std::exchange(current_, std::nullopt).value());
+    push_cursor(std::exchange(current_, std::nullopt).value());
 }
 
 void QueueScan::started(JobId job) {
     ++version_;
     Candidate candidate = take();
     if (job != candidate.rank.job) ++candidate.tasks_before;
-    go_on(candidate);
+    advance(candidate);
 }
 
 void QueueScan::planned(Duration length) {
@@ -173,21 +175,21 @@ void QueueScan::planned(Duration length) {
         if (subqueue.outer != subqueue.inner) planned_[subqueue.outer] += charge;
     }
     ++candidate.tasks_before;
-    go_on(candidate);
+    advance(candidate);
 }
 
 void QueueScan::skip_job() {
     Candidate candidate = take();
     candidate.tasks_before = most_tasks;
-    go_on(candidate);
+    advance(candidate);
 }
 
 void QueueScan::skip_shape() {
     take();
-    enlist(std::exchange(current_, std::nullopt).value());
+    push_cursor(std::exchange(current_, std::nullopt).value());
 }
 
-void QueueScan::skip_lane() {
+void QueueScan::skip_subqueue() {
     current_.reset();
 }
 

@@ -1,8 +1,8 @@
-// Goes through the waiting tasks in the order in which they are served: preemptible queues last,
-// then by the queue's priority, the job's priority, fair share, and age. Under `adaptive`, short
-// jobs count as older, and one that has waited out the ageing goes before fair share.
+// Visits the waiting tasks in the order in which they are served: preemptible queues last, and then
+// by queue priority, job priority, fair share and age. Under `adaptive`, short jobs count as older,
+// and a job that has waited for longer than `ageing` goes before fair share.
 //
-// It holds ranks and no iterators, so tasks may start meanwhile.
+// A scan holds ranks instead of iterators, so tasks may start while it runs.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ namespace rmgr {
 struct Candidate {
     Shape* shape = nullptr;
     Rank rank;
-    std::int64_t tasks_before = 0;  // of the same job, that were planned
+    std::int64_t tasks_before = 0;  // This many earlier tasks of the job have been planned.
     bool aged = false;
     Duration due{};
 };
@@ -28,28 +28,30 @@ class QueueScan {
 public:
     explicit QueueScan(const ClusterState& cluster);
 
-    // Not set at the end. One of the next five calls moves on from it.
+    // Returns the current candidate, or nothing at the end. Each of the next five calls advances
+    // the scan.
     std::optional<Candidate> peek();
-    // A task of `job`, the first of the shape, has left the line.
+    // A task of `job`, which is the first of its shape, has left the pending queue.
     void started(JobId job);
-    // It stays in line, and its owner is taken to be charged for a run of this length.
+    // The task stays queued, and the scan assumes that its owner is charged for a run of this
+    // length.
     void planned(Duration length);
     void skip_job();
     void skip_shape();
-    void skip_lane();
+    void skip_subqueue();
 
-    // Whether any shape is yet to come, other than that of the current turn.
+    // Returns true if any shape other than the current candidate's is still to come.
     [[nodiscard]] bool has_other_shapes() const;
-    // Whether the current turn comes before this job's would.
+    // Returns true if the current candidate comes before this job.
     [[nodiscard]] bool precedes(JobId id, Shape& shape) const;
 
 private:
     using Key = std::tuple<bool, std::int64_t, std::int64_t, bool, double, double, Duration, JobId>;
     struct Cursor {
         const Subqueue* subqueue = nullptr;
-        std::vector<Candidate> candidates;  // a heap
+        std::vector<Candidate> candidates;  // This is a heap.
         std::optional<Rank> fed_through;
-        std::int64_t unvisited = 0;  // of the heads that were fed
+        std::int64_t unvisited = 0;  // This many of the heads that were fed are still to come.
     };
     struct Entry {
         Key key;
@@ -59,23 +61,23 @@ private:
 
     [[nodiscard]] Candidate candidate_of(Shape& shape, Rank rank) const;
     [[nodiscard]] Key key_of(const Candidate& candidate) const;
-    [[nodiscard]] double standing(const UsageMeter& meter) const;
+    [[nodiscard]] double usage_per_weight(const UsageMeter& meter) const;
     void feed(Cursor& cursor);
-    void enlist(std::size_t cursor);
+    void push_cursor(std::size_t cursor);
     Candidate take();
-    void go_on(Candidate candidate);
+    void advance(Candidate candidate);
 
     const ClusterState* cluster_;
     bool shares_matter_;
     std::vector<Cursor> cursors_;
-    std::vector<Entry> entries_;  // a heap, without the current cursor
+    std::vector<Entry> entries_;  // This is a heap of all cursors but the current one.
     std::optional<std::size_t> current_;
-    std::int64_t version_ = 0;  // of the standings
+    std::int64_t version_ = 0;  // It rises whenever someone's usage changes.
     std::unordered_set<const Shape*> visited_;
     std::unordered_map<const UsageMeter*, double> planned_;
 };
 
-// How many of the job's tasks could follow one another in this shape, were there room.
-std::int64_t tasks_in_line(const ClusterState& cluster, const Shape& shape, Rank rank);
+// Counts the tasks of the job that could start in this shape, if there were room.
+std::int64_t queued_tasks(const ClusterState& cluster, const Shape& shape, Rank rank);
 
 }  // namespace rmgr

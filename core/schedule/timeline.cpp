@@ -8,9 +8,9 @@
 namespace rmgr {
 namespace {
 
-// What should have ended has not yet.
+// An attempt that should have ended already is assumed to end after this time.
 constexpr Duration moment{1};
-// Room for some more open-ended bookings before a Duration overflows.
+// The horizon leaves room for more open-ended bookings before a Duration overflows.
 constexpr Duration horizon = open_ended * 1000;
 
 Amounts amounts_of(const Booking& booking) {
@@ -22,7 +22,8 @@ void raise_to(Counts& peak, const Counts& counts) {
     for (const auto& [name, count] : counts) peak[name] = std::max(peak[name], count);
 }
 
-// The most of each thing that is held at any one time. Amounts are left to LoadProfile.
+// Returns the peak use of pinned CPUs, NUMA memory, GPUs and counted resources. LoadProfile has the
+// rest.
 Load peak_details(const std::vector<Booking>& bookings, Duration begin, Duration end) {
     std::vector<std::pair<Duration, const Booking*>> starts;
     std::vector<std::pair<Duration, const Booking*>> ends;
@@ -69,7 +70,7 @@ const Reservation* reservation_against(const ClusterState& cluster, std::optiona
 }
 
 Duration longest_occupancy(const ClusterState& cluster, const Request& request) {
-    // One with no limit outlasts those like it that are running already.
+    // A new task without a limit is assumed to outlast the running tasks without one.
     return request.time_limit ? *request.time_limit + cluster.policies().grace
                               : open_ended + moment;
 }
@@ -81,7 +82,7 @@ Duration notice_of(const ClusterState& cluster, const Subqueue& subqueue) {
                     moment);
 }
 
-// A prediction that has run out falls back to the limit.
+// If an attempt has outlasted its prediction, its limit is used instead.
 Duration Timeline::end_of(const Occupancy& occupancy) const {
     const Duration now = cluster_->now().steady;
     const bool predicted =
@@ -91,7 +92,7 @@ Duration Timeline::end_of(const Occupancy& occupancy) const {
                     now + moment);
 }
 
-// A bound that spares working most nodes out. False unless it is sure.
+// This cheap test avoids building the profile of most nodes. It returns false when in doubt.
 bool Timeline::is_full_until(NodeId id, const Amounts& most, Duration time) const {
     if (view_ == View::forecast || cluster_->preemptible_count() > 0) return false;
     Amounts booked = cluster_->pool().nodes().at(id).load.amounts;
@@ -129,7 +130,7 @@ std::vector<Booking> Timeline::bookings_of(const Occupancy& occupancy, NodeId no
     yielded.rest = how == Preemption::requeue;
     if (preemptibles != nullptr) {
         preemptibles->push_back({occupancy.key, attempt.preemption.has_value(), yielded});
-        preemptibles->back().overstay.begin = gone;
+        preemptibles->back().remainder.begin = gone;
     }
     yielded.end = gone;
     if (yielded.rest) return {yielded};
@@ -137,8 +138,8 @@ std::vector<Booking> Timeline::bookings_of(const Occupancy& occupancy, NodeId no
     return {yielded, whole};
 }
 
-Timeline::Outline& Timeline::outline_of(NodeId node) {
-    if (const auto known = outlines_.find(node); known != outlines_.end()) return known->second;
+Timeline::NodeProfile& Timeline::profile_of(NodeId node) {
+    if (const auto known = profiles_.find(node); known != profiles_.end()) return known->second;
     const auto occupancies = cluster_->occupancies_on(node);
     std::vector<LoadProfile::Step> releases;
     releases.reserve(occupancies.size());
@@ -154,16 +155,16 @@ Timeline::Outline& Timeline::outline_of(NodeId node) {
             if (!is_plain(booking.share)) detailed.push_back(std::move(booking));
         }
     }
-    Outline outline{{cluster_->now().steady, std::move(releases)},
-                    std::move(detailed),
-                    std::move(preemptibles)};
+    NodeProfile profile{{cluster_->now().steady, std::move(releases)},
+                        std::move(detailed),
+                        std::move(preemptibles)};
     if (const auto planned = booked_.find(node); planned != booked_.end()) {
         for (const Booking& booking : planned->second) {
-            outline.steps.add(booking.begin, booking.end, amounts_of(booking));
-            if (!is_plain(booking.share)) outline.detailed.push_back(booking);
+            profile.steps.add(booking.begin, booking.end, amounts_of(booking));
+            if (!is_plain(booking.share)) profile.detailed.push_back(booking);
         }
     }
-    return outlines_.emplace(node, std::move(outline)).first->second;
+    return profiles_.emplace(node, std::move(profile)).first->second;
 }
 
 std::vector<Booking> Booking::parts() const {
@@ -191,10 +192,10 @@ void Timeline::unbook(const Booking& booking) {
 void Timeline::book_part(const Booking& booking) {
     booked_[booking.share.node].push_back(booking);
     if (!booking.share.use.empty()) counted_.reset();
-    const auto outline = outlines_.find(booking.share.node);
-    if (outline == outlines_.end()) return;
-    outline->second.steps.add(booking.begin, booking.end, amounts_of(booking));
-    if (!is_plain(booking.share)) outline->second.detailed.push_back(booking);
+    const auto profile = profiles_.find(booking.share.node);
+    if (profile == profiles_.end()) return;
+    profile->second.steps.add(booking.begin, booking.end, amounts_of(booking));
+    if (!is_plain(booking.share)) profile->second.detailed.push_back(booking);
 }
 
 void Timeline::unbook_part(const Booking& booking) {
@@ -204,24 +205,24 @@ void Timeline::unbook_part(const Booking& booking) {
     };
     remove(booked_.at(booking.share.node));
     if (!booking.share.use.empty()) counted_.reset();
-    const auto outline = outlines_.find(booking.share.node);
-    if (outline == outlines_.end()) return;
-    outline->second.steps.add(booking.begin, booking.end, amounts_of(booking), -1);
-    if (!is_plain(booking.share)) remove(outline->second.detailed);
+    const auto profile = profiles_.find(booking.share.node);
+    if (profile == profiles_.end()) return;
+    profile->second.steps.add(booking.begin, booking.end, amounts_of(booking), -1);
+    if (!is_plain(booking.share)) remove(profile->second.detailed);
 }
 
 void Timeline::note(const AttemptKey& key) {
     for (const Share& share : cluster_->attempts().at(key).allocation) {
         if (!share.use.empty()) counted_.reset();
-        const auto outline = outlines_.find(share.node);
-        if (outline == outlines_.end()) continue;
+        const auto profile = profiles_.find(share.node);
+        if (profile == profiles_.end()) continue;
         const Occupancy& occupancy =
             *std::ranges::find(cluster_->occupancies_on(share.node), key, &Occupancy::key);
         if (occupancy.plain) {
-            outline->second.steps.add(cluster_->now().steady, end_of(occupancy),
+            profile->second.steps.add(cluster_->now().steady, end_of(occupancy),
                                       {occupancy.cpus, occupancy.memory, 1});
         } else {
-            outlines_.erase(outline);
+            profiles_.erase(profile);
         }
     }
 }
@@ -232,10 +233,10 @@ bool Timeline::has_bookings(NodeId node) const {
 }
 
 std::vector<Preemptible> Timeline::preemptibles_on(NodeId node) {
-    return outline_of(node).preemptibles;
+    return profile_of(node).preemptibles;
 }
 
-// What the reservation's own users have booked on its node.
+// Returns what the reservation's own users have booked on its node.
 LoadProfile Timeline::held_by(const Reservation& reservation) const {
     LoadProfile held{cluster_->now().steady, {}};
     const auto add = [&](const std::vector<Booking>& bookings) {
@@ -250,12 +251,13 @@ LoadProfile Timeline::held_by(const Reservation& reservation) const {
     return held;
 }
 
-// To others, a reservation takes what its users' jobs leave of it. Not set if none is in the way.
+// Adds the unused part of each reservation that excludes this user. Returns nothing if there is
+// none.
 std::optional<LoadProfile> Timeline::with_reservations(NodeId node, const Subqueue& subqueue) {
     std::optional<LoadProfile> steps;
     for (const Reservation& reservation : cluster_->reservations()) {
         if (reservation.node != node || reservation.admits(subqueue.owner.user)) continue;
-        if (!steps) steps = outline_of(node).steps;
+        if (!steps) steps = profile_of(node).steps;
         const Duration end = cluster_->now().steady_at(reservation.end);
         Duration from = cluster_->now().steady_at(reservation.begin);
         if (reservation.whole) {
@@ -276,7 +278,7 @@ std::optional<LoadProfile> Timeline::with_reservations(NodeId node, const Subque
 }
 
 Load Timeline::details_during(NodeId node, const Subqueue& subqueue, Duration begin, Duration end) {
-    Load load = peak_details(outline_of(node).detailed, begin, end);
+    Load load = peak_details(profile_of(node).detailed, begin, end);
     for (const Reservation& reservation : cluster_->reservations()) {
         if (reservation.node != node || reservation.admits(subqueue.owner.user) ||
             cluster_->now().steady_at(reservation.begin) >= end ||
@@ -288,7 +290,7 @@ Load Timeline::details_during(NodeId node, const Subqueue& subqueue, Duration be
     return load;
 }
 
-// If one of the pool's counted resources falls short: when it is worth trying again.
+// If a counted resource of the pool is short in this period, returns the next time worth trying.
 std::optional<Duration> Timeline::pool_count_wait(const Request& request, Duration begin,
                                                   Duration end) {
     const Pool& pool = cluster_->pool();
@@ -297,7 +299,7 @@ std::optional<Duration> Timeline::pool_count_wait(const Request& request, Durati
         counted_.emplace();
         for (const auto& [id, node] : pool.nodes()) {
             if (node.load.use.empty() && !has_bookings(id)) continue;
-            std::ranges::copy_if(outline_of(id).detailed, std::back_inserter(*counted_),
+            std::ranges::copy_if(profile_of(id).detailed, std::back_inserter(*counted_),
                                  [](const Booking& held) { return !held.share.use.empty(); });
         }
     }
@@ -311,7 +313,7 @@ std::optional<Duration> Timeline::pool_count_wait(const Request& request, Durati
     return next;
 }
 
-// Amounts nominate a time, and the graph has the last word.
+// A start time is chosen from resource totals, and then checked against the hardware graph.
 std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duration from,
                                         Duration before, Duration length) {
     const Request& request = demand.request;
@@ -325,9 +327,9 @@ std::optional<Booking> Timeline::search(NodeId id, const Demand& demand, Duratio
         request.exclusive ? 0 : node.usable_cpus() - request.cpus,
         request.memory ? capacity.memory - *request.memory : std::numeric_limits<Bytes>::max(),
         capacity.attempts - 1};
-    if (!outlines_.contains(id) && is_full_until(id, most, before)) return std::nullopt;
+    if (!profiles_.contains(id) && is_full_until(id, most, before)) return std::nullopt;
     const std::optional<LoadProfile> own_view = with_reservations(id, *demand.subqueue);
-    const LoadProfile& steps = own_view ? *own_view : outline_of(id).steps;
+    const LoadProfile& steps = own_view ? *own_view : profile_of(id).steps;
     std::optional<Node> future;
     for (std::optional<Duration> time = from;
          time && (time = steps.first_room(*time, before, length, most));) {
@@ -359,7 +361,8 @@ std::optional<Booking> Timeline::earliest_on(NodeId node, const Demand& demand, 
     return search(node, demand, from, horizon, length);
 }
 
-// Until enough nodes agree, nothing can begin before the last of the earliest few.
+// If N nodes are needed, the task cannot begin before the Nth earliest offer, so the search repeats
+// from there until N nodes agree.
 std::optional<Booking> Timeline::earliest_together(const Demand& demand, Duration from,
                                                    Duration length) {
     const auto wanted = static_cast<std::size_t>(demand.request.node_count);
@@ -403,7 +406,7 @@ bool Timeline::has_room_to_resume(const AttemptKey& key, Duration length) {
     const Subqueue& subqueue = cluster_->jobs().at(key.job).subqueue();
     return std::ranges::all_of(cluster_->attempts().at(key).allocation, [&](const Share& share) {
         const LoadProfile steps =
-            with_reservations(share.node, subqueue).value_or(outline_of(share.node).steps);
+            with_reservations(share.node, subqueue).value_or(profile_of(share.node).steps);
         const std::int64_t booked = steps.peak(now, now + length).cpus;
         const Load load = details_during(share.node, subqueue, now, now + length);
         return load.pinned.shared_with(share.pinned).empty() &&

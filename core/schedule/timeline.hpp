@@ -1,5 +1,5 @@
-// What each node will hold, and when: running attempts until their limits, promises to waiting
-// jobs, and reservations. Times are on the steady clock. A node is worked out when first asked for.
+// Tracks what each node will hold and when: running attempts, promised starts and reservations.
+// Times are on the steady clock. The profile of a node is built when it is first needed.
 #pragma once
 
 #include <map>
@@ -18,37 +18,37 @@ struct Booking {
     Duration end{};
     Share share;
     const Subqueue* subqueue = nullptr;
-    // A paused attempt has only the rest, and one that can be paused gives its CPUs up sooner.
+    // CPUs are booked separately, because a paused attempt frees them and keeps the rest.
     bool cpus = true;
     bool rest = true;
-    Allocation others;  // of a task on several nodes
+    Allocation others;  // A task on several nodes has its other shares here.
 
-    // One for each of its nodes.
+    // Returns one booking for each node.
     [[nodiscard]] std::vector<Booking> parts() const;
 
     bool operator==(const Booking&) const = default;
 };
 
-// An attempt of a preemptible queue is booked only until it could have made way.
+// An attempt of a preemptible queue is booked only until the time by which it could be evicted.
 struct Preemptible {
     AttemptKey key;
     bool warned = false;
-    Booking overstay;  // what it holds beyond that, if it is left alone
+    Booking remainder;  // It holds this in addition if it is not evicted.
 };
 
 class Timeline {
 public:
     enum class View : std::uint8_t {
-        plan,      // attempts of `adaptive` queues end as predicted, and tenants make way
-        forecast,  // all attempts end as predicted
-        worst,     // every attempt runs to its limit
+        plan,      // `adaptive` attempts end as predicted, and preemptible ones are evicted.
+        forecast,  // Every attempt ends as predicted.
+        worst,     // Every attempt runs until its limit.
     };
 
     Timeline(const ClusterState& cluster, View view) : cluster_(&cluster), view_(view) {}
 
     void book(const Booking& booking);
     void unbook(const Booking& booking);
-    // Of an attempt that the ledger has started or resumed since.
+    // Adds an attempt that has started or resumed since the timeline was created.
     void note(const AttemptKey& key);
 
     [[nodiscard]] bool has_bookings(NodeId node) const;
@@ -58,17 +58,17 @@ public:
     std::optional<Booking> earliest(const Demand& demand, Duration from, Duration length);
     std::optional<Booking> earliest_on(NodeId node, const Demand& demand, Duration from,
                                        Duration length);
-    // Whether a paused attempt could have its CPUs back.
+    // Returns true if a paused attempt could have its CPUs back for `length`.
     bool has_room_to_resume(const AttemptKey& key, Duration length);
 
 private:
-    struct Outline {
+    struct NodeProfile {
         LoadProfile steps;
-        std::vector<Booking> detailed;  // those that hold more than amounts
+        std::vector<Booking> detailed;  // These bookings have shares that are not plain.
         std::vector<Preemptible> preemptibles;
     };
 
-    Outline& outline_of(NodeId node);
+    NodeProfile& profile_of(NodeId node);
     [[nodiscard]] Duration end_of(const Occupancy& occupancy) const;
     [[nodiscard]] bool is_full_until(NodeId id, const Amounts& most, Duration time) const;
     std::vector<Booking> bookings_of(const Occupancy& occupancy, NodeId node,
@@ -86,17 +86,17 @@ private:
 
     const ClusterState* cluster_;
     View view_;
-    std::unordered_map<NodeId, Outline> outlines_;
+    std::unordered_map<NodeId, NodeProfile> profiles_;
     std::unordered_map<NodeId, std::vector<Booking>> booked_;
-    std::optional<std::vector<Booking>> counted_;  // all that use a counted resource
+    std::optional<std::vector<Booking>> counted_;  // These bookings use a counted resource.
 };
 
-// The first reservation on the node, or on any, that keeps this user out at some time before `end`.
+// Returns the first reservation that excludes this user before `end`, on the node or else on any.
 const Reservation* reservation_against(const ClusterState& cluster, std::optional<NodeId> node,
                                        const std::string& user, Duration end);
-// How long a task can hold its share.
+// Returns the longest time for which a task can hold its share.
 Duration longest_occupancy(const ClusterState& cluster, const Request& request);
-// From a warning until the room is free.
+// Returns the time from a preemption warning until the resources are free.
 Duration notice_of(const ClusterState& cluster, const Subqueue& subqueue);
 
 }  // namespace rmgr

@@ -20,14 +20,14 @@ struct Pilot {
     std::string site;
     std::string user;
     PilotState state = PilotState::submitting;
-    bool trial = false;                   // of `pilot test`; it takes no job
-    std::optional<std::string> batch_id;  // the site's own
+    bool trial = false;                   // `pilot test` started it, so it runs no job.
+    std::optional<std::string> batch_id;  // This is its job id at the site.
     std::optional<std::string> host;
     std::optional<std::string> detail;
     WallTime submitted_at;
     std::optional<WallTime> started_at;
     std::optional<WallTime> ends_by;
-    std::optional<WallTime> ended_at;  // once the site is known to be rid of it
+    std::optional<WallTime> ended_at;  // It is set once the site no longer lists it.
     std::optional<std::int64_t> token;
 
     [[nodiscard]] std::string node_name() const { return site + '-' + std::to_string(id); }
@@ -54,16 +54,17 @@ struct Pilot {
     }
 };
 
-// Of one user at one site.
+// Records how one user's pilots at one site have fared.
 struct SiteHealth {
     std::string site;
     std::string user;
     bool paused = false;
     bool paused_by_user = false;
-    std::int64_t failures = 0;  // in a row
+    std::int64_t failures = 0;  // Only consecutive failures count.
     std::optional<std::string> error;
     std::optional<WallTime> failed_at;
-    std::string settings;  // in JSON, for tidying up after the config has dropped the site
+    // This JSON copy allows pilots to be cancelled after the site is removed from the config.
+    std::string settings;
 
     bool operator==(const SiteHealth&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -78,7 +79,8 @@ struct SiteHealth {
     }
 };
 
-// Public JSON too. The counts are of tasks.
+// A borrower is another broker that uses this one as a site. Its counts are of tasks, and its names
+// are public JSON.
 struct Borrower {
     std::string name;
     std::string user;

@@ -8,7 +8,7 @@ namespace {
 
 std::int64_t ready_tasks(const ClusterState& cluster, const Job& job) {
     const Rules& rules = job.rules();
-    // Each of its later tasks may have a request of its own, or a parent to wait for.
+    // Only one task counts if later tasks may have their own requests, or must wait for a parent.
     const auto follows = [&](const Dependency& parent) { return cluster.waits_for(parent); };
     if (&job.queued_shape()->request != &job.request() ||
         std::ranges::any_of(rules.dependencies, follows))
@@ -18,13 +18,13 @@ std::int64_t ready_tasks(const ClusterState& cluster, const Job& job) {
         std::max<std::int64_t>(rules.max_running.value_or(most_tasks) - job.begun(), 1));
 }
 
-// What the tasks that were counted so far would hold.
+// Holds what the tasks that were counted so far would use.
 struct Claims {
     std::map<const Queue*, CapUsage> queues;
     Counts use;
 };
 
-// What more machines would not change: the queue's caps, and counted resources.
+// Applies the limits that more machines would not lift: the queue's caps and counted resources.
 std::int64_t most_that_may_start(const Pool& pool, const Shape& shape, Claims& claims,
                                  std::int64_t most) {
     const auto bound = [&](std::optional<std::int64_t> limit, std::int64_t held,
@@ -82,7 +82,7 @@ std::vector<Backlog> backlog_of(const ClusterState& cluster, const std::string& 
             if (!shape || shape->waiting.empty()) continue;
             if (Backlog backlog = backlog_in(cluster, *shape, claims, most); backlog.tasks > 0)
                 all.push_back(std::move(backlog));
-            // As far as a scheduling pass looks.
+            // A scheduling pass looks no further than this either.
             if (std::ssize(all) == cluster.policies().scheduler.depth) return all;
         }
     }
@@ -106,7 +106,7 @@ std::vector<std::int64_t> pilots_to_queue(std::span<const Backlog> backlog,
                 static_cast<double>(tasks.tasks) /
                 static_cast<double>(sites[index].site.tasks_per_pilot(tasks.request) *
                                     std::ssize(takers));
-            // A part of a job's nodes is of no use to it.
+            // A job on several nodes needs all of them, so its pilots are rounded up.
             const auto nodes = static_cast<double>(tasks.request.node_count);
             needs[index] += nodes > 1 ? std::ceil(pilots) * nodes : pilots;
         }

@@ -1,4 +1,5 @@
-// How many pilots each site should have. The answer is a target, so asking twice does no harm.
+// Computes how many pilots each site should have. The answer is a target, so repeating it is
+// harmless.
 #pragma once
 
 #include "core/sites/site.hpp"
@@ -6,28 +7,28 @@
 
 namespace rmgr {
 
-// Tasks with one request that only a lack of room keeps from starting.
+// A backlog is a number of tasks with the same request that wait only for resources.
 struct Backlog {
     Request request;
     const Subqueue* subqueue = nullptr;
     std::int64_t tasks = 0;
-    // How long the first has waited. Not set if none of our own machines could ever run it.
+    // The first task has waited this long. It is not set if none of our own machines could run it.
     std::optional<Duration> waited;
 };
 
-// Those of one user. It stops counting a request's tasks at `most`.
+// Returns the backlogs of one user. It counts at most `most` tasks for each request.
 std::vector<Backlog> backlog_of(const ClusterState& cluster, const std::string& user,
                                 std::int64_t most);
 
 struct Supply {
     Site site;
-    bool open = true;  // neither paused nor backing off
+    bool open = true;  // The site is neither paused nor waiting after a failure.
     std::int64_t running = 0;
-    std::int64_t idle = 0;  // of those, the ones that hold nothing and could take a waiting task
+    std::int64_t idle = 0;  // This many running pilots are empty, and could run a waiting task.
 };
 
-// For each site, how many pilots should be waiting in its queue. A task is shared equally among the
-// sites that could still add a pilot for it.
+// Returns how many pilots should be waiting in the queue of each site. A task is divided equally
+// among the sites that could still add a pilot for it.
 std::vector<std::int64_t> pilots_to_queue(std::span<const Backlog> backlog,
                                           std::span<const Supply> sites);
 

@@ -1,4 +1,4 @@
-// A place where pilots can be started: a [sites.NAME] table of the config.
+// A site is a place where pilots can be started. It is a [sites.NAME] table of the config.
 #pragma once
 
 #include "core/policy/settings.hpp"
@@ -12,36 +12,37 @@ constexpr auto names(SiteKind /*tag*/) {
 }
 
 struct SiteSettings {
-    std::optional<SiteKind> kind;  // required
+    std::optional<SiteKind> kind;  // The config must set it.
     std::int64_t cpus = 1;
     std::optional<Bytes> memory;
     std::int64_t gpus = 0;
     Duration time = std::chrono::hours{4};
-    std::vector<std::string> options;  // for the site's submit command
+    std::vector<std::string> options;  // They are passed to the site's submit command.
     std::vector<std::string> labels;
     std::vector<std::string> shared;
 
     std::int64_t max_pilots = 1;
     std::int64_t max_queued = 10;
-    Duration delay = std::chrono::seconds{10};  // for a job that could run on our own machines
+    Duration delay = std::chrono::seconds{10};  // It applies if our own machines could run the job.
     Duration idle_timeout = std::chrono::minutes{5};
     Duration queue_timeout = std::chrono::hours{24};
     Duration connect_timeout = std::chrono::minutes{1};
     Duration poll_interval = std::chrono::seconds{30};
     Duration retry_delay = std::chrono::seconds{30};
-    std::int64_t pause_after = 4;  // failures in a row; 0: never
+    // The site pauses after this many failures in a row, unless it is 0.
+    std::int64_t pause_after = 4;
 
     std::optional<std::string> login;
     std::vector<std::string> login_options;
-    std::optional<std::string> broker;  // as pilots must dial it
+    std::optional<std::string> broker;  // Pilots connect to this address.
     std::optional<std::string> program;
     std::optional<std::string> directory;
-    std::optional<std::string> before_commands;  // shell lines
+    std::optional<std::string> before_commands;  // This and `before_pilot` are shell lines.
     std::optional<std::string> before_pilot;
-    std::string parallel_environment = "smp";  // for `gridengine`
-    std::string instance = "system";           // for `rmgr`
+    std::string parallel_environment = "smp";  // Only `gridengine` uses it.
+    std::string instance = "system";           // Only `rmgr` uses it.
 
-    // By its own clock, a pilot ends a little before the site would end it.
+    // A pilot ends by itself a little before the site would kill it.
     [[nodiscard]] Duration pilot_life() const;
     [[nodiscard]] std::optional<ConfigProblem> fault() const;
 
@@ -75,24 +76,26 @@ struct SiteSettings {
     }
 };
 
-// A node that will end is described afresh at such steps, each time as it will be at the next.
+// A pilot's remaining time is updated at this interval, to the value that it will have at the next
+// update.
 Duration ageing_step(Duration left);
 
-// What is known of a site's pilots before one more is sent.
+// Holds what is known about a site's pilots before another is submitted.
 struct Site {
     std::string name;
     const SiteSettings* settings = nullptr;
-    Duration grace{};                // by which a job may outlast its time limit
-    const NodeSpec* seen = nullptr;  // its last pilot, if one has joined
+    Duration grace{};                // A job may run this long beyond its time limit.
+    const NodeSpec* seen = nullptr;  // This is its last pilot, if one has joined.
 
-    // Why its pilots cannot take the job. What only a pilot could tell counts in the job's favour.
+    // Says why the site's pilots cannot run the job. What is unknown until a pilot joins is assumed
+    // to fit.
     [[nodiscard]] std::optional<std::string> objection(const Request& request,
                                                        const QueueSettings& queue) const;
-    // For a job that it has no objection to.
+    // The site must have no objection to the request.
     [[nodiscard]] std::int64_t tasks_per_pilot(const Request& request) const;
 };
 
-// The same for every site: a pilot brings no counted resources, so the pool's own must do.
+// A pilot adds no counted resources, so at every site the pool's own must be enough.
 std::optional<std::string> objection_to_use(const Request& request, const Counts& of_pool);
 
 }  // namespace rmgr

@@ -62,7 +62,7 @@ Transition ClusterState::apply(Event event) {
         event.kind == EventKind::started || event.kind == EventKind::retrying;
 
     --job_counts_[job.tasks.counts.state()];
-    const bool was_in_line = leave_line(id, job);
+    const bool was_queued = dequeue(id, job);
     RangeSet were_held;
     if (event.kind == EventKind::skipped) {
         were_held = event.tasks;
@@ -76,7 +76,8 @@ Transition ClusterState::apply(Event event) {
         for (const Share& share : attempts_.at(key.value()).allocation)
             lost_on.push_back(share.node);
     }
-    // Another machine outlives our power cut, and would be ordered to launch what it has forgotten.
+    // A remote result must be synced. Otherwise a power cut here would make us launch the attempt
+    // again, after its worker has forgotten it.
     const bool ends_remotely =
         event.result &&
         std::ranges::any_of(attempts_.at(key.value()).allocation, [&](const Share& share) {
@@ -115,7 +116,7 @@ Transition ClusterState::apply(Event event) {
         jobs_.erase(id);
     } else {
         ++job_counts_[state];
-        enter_line(id, job, was_in_line);
+        enqueue(id, job, was_queued);
     }
     if (has_ended(state) || reopens || start_changed) reconsider_dependents(id, false);
     if (ends_tasks || reopens || starts_or_waits) reconsider_dependents(id, true);
@@ -190,7 +191,8 @@ void ClusterState::apply_to_attempt(const Event& event, const AttemptKey& key, J
     Attempt& attempt = attempts_.at(key);
     --job.tasks.counts[attempt.state()];
     if (event.result || event.kind == EventKind::returned) {
-        // Tasks come back unasked when those before them turn out to be long.
+        // A worker returns prefetched tasks by itself if the running ones are long, so prefetching
+        // stops.
         if (Shape* shape = shape_of(key); shape && !event.result && !attempt.returning)
             shape->last_run.reset();
         remove_attempt(key, event.result);
@@ -311,7 +313,7 @@ void ClusterState::restore(JobId id, const SchedulingSpec& plan, Tasks tasks,
     adopt(id, job, plan);
     take_notes(id, job, notes);
     job.waiting_since_ = now_.steady_at(std::min(submitted_at.value_or(now_.wall), now_.wall));
-    enter_line(id, job, true);
+    enqueue(id, job, true);
 }
 
 void ClusterState::restore(const AttemptKey& key, const Attempt& attempt) {
@@ -376,10 +378,13 @@ Shape* ClusterState::shape_of(const AttemptKey& key) const {
     return accounting_.at(key).shape.get();
 }
 
+bool ClusterState::resumes_first(const AttemptKey& key) const {
+    return !jobs_.at(key.job).subqueue().is_preemptible() && absent_node_of(key) == nullptr;
+}
+
 std::optional<AttemptKey> ClusterState::first_to_resume() const {
-    const auto found = std::ranges::find_if(resuming_, [&](const AttemptKey& key) {
-        return !jobs_.at(key.job).subqueue().is_preemptible() && absent_node_of(key) == nullptr;
-    });
+    const auto found =
+        std::ranges::find_if(resuming_, [&](const AttemptKey& key) { return resumes_first(key); });
     return found == resuming_.end() ? std::nullopt : std::optional{*found};
 }
 

@@ -1,8 +1,9 @@
-// The unfinished jobs and what they have booked. `apply` is the one place where either changes.
+// The unfinished jobs, the nodes, and what is booked on them. Jobs and bookings change only in
+// `apply`.
 //
-// ledger.cpp has that. readiness.cpp works out which task of a job may start next, tenure.cpp what
-// follows from the attempts that run, loans.cpp keeps the CPUs that they lend, and conditions.cpp
-// takes changes to nodes and policies.
+// cluster_state.cpp has `apply`. readiness.cpp finds the task of a job that may start next.
+// run_accounting.cpp tracks running attempts, and loans.cpp the CPUs that they lend.
+// reconfiguration.cpp applies changes to nodes and policies.
 #pragma once
 
 #include <functional>
@@ -19,21 +20,21 @@
 
 namespace rmgr {
 
-// Plans take a task with no time limit to run this long, which is longer than any limit.
+// The planner assumes that a task without a time limit runs this long, which exceeds every limit.
 constexpr Duration open_ended = longest_duration + std::chrono::days{3650};
 
-// An attempt's time on one node, with as much as most plans need to know of it.
+// Summarises what an attempt holds on one node, so that the planner rarely needs the full attempt.
 struct Occupancy {
-    Duration end{};  // at the latest, on the steady clock
+    Duration end{};  // This is the latest possible end, on the steady clock.
     Duration expected_end{};
-    std::int64_t cpus = 0;  // without those that it has borrowed
+    std::int64_t cpus = 0;  // Borrowed CPUs are not counted.
     Bytes memory = 0;
     bool adaptive = false;
-    bool plain = false;  // it runs, cannot be preempted, and holds only those amounts
+    bool plain = false;  // The attempt runs, is not preemptible, and has a plain share.
     AttemptKey key;
 };
 
-// The jobs that each running attempt waits for.
+// Maps each running attempt to the jobs that it waits for.
 using Waits = std::map<AttemptKey, RangeSet>;
 
 struct Loan {
@@ -50,7 +51,7 @@ public:
 
     Transition apply(Event event);
 
-    // For loading what earlier events left: jobs in the order of their ids, each before its
+    // These functions load stored state. Jobs must come in the order of their ids, each before its
     // attempts.
     void restore(JobId id, const SchedulingSpec& plan, Tasks tasks, const TaskNotes& notes = {},
                  std::optional<WallTime> submitted_at = {});
@@ -67,23 +68,23 @@ public:
     void set_load(NodeId id, double load);
     void set_online(NodeId id, bool online);
     void set_absence(NodeId id, std::optional<std::string> absence);
-    // It must hold no attempt. Its reservations go with it.
+    // The node must have no attempts. Its reservations are removed too.
     void remove_node(NodeId id);
     void set_readings(NodeId id, std::vector<GpuReading> readings) {
         pool_.set_readings(id, std::move(readings));
     }
 
-    // Ends the loans of attempts that no longer wait.
+    // This also ends the loans of attempts that no longer wait.
     void set_waits(Waits waits);
-    // As many CPUs as the one can spare and the other has not borrowed yet.
+    // Lends as many CPUs as the lender can spare and the borrower still needs.
     void lend(const AttemptKey& lender, const AttemptKey& borrower);
     [[nodiscard]] const Waits& waits() const { return waits_; }
     [[nodiscard]] const std::vector<Loan>& loans() const { return loans_; }
-    // A pinned lender has CPUs only for a borrower that is `pinned` to them.
+    // A pinned lender can lend only the CPUs to which the borrower is `pinned`.
     [[nodiscard]] std::int64_t lendable(const AttemptKey& lender, NodeId node,
                                         const RangeSet* pinned) const;
 
-    // Lets time pass. The next two say when it next has to.
+    // Sets the time. It must be called again by the times that the next two functions return.
     void advance(Now now);
     [[nodiscard]] std::optional<WallTime> next_begin() const;
     [[nodiscard]] std::optional<Duration> next_retry() const;
@@ -92,52 +93,57 @@ public:
     [[nodiscard]] const Pool& pool() const { return pool_; }
     [[nodiscard]] const PendingQueue& pending() const { return pending_; }
     [[nodiscard]] const Policies& policies() const { return pending_.policies(); }
-    // Those that have not ended, by their beginning.
+    // The reservations that have not ended are sorted by their beginning.
     [[nodiscard]] const std::vector<Reservation>& reservations() const { return reservations_; }
     [[nodiscard]] const std::unordered_map<JobId, Job>& jobs() const { return jobs_; }
     [[nodiscard]] const Job* find(JobId id) const;
-    // The number of unfinished jobs in each state.
+    // Counts the unfinished jobs in each state.
     [[nodiscard]] const TaskCounts& job_counts() const { return job_counts_; }
     [[nodiscard]] std::int64_t job_count_of(const std::string& user) const;
 
     [[nodiscard]] const std::map<AttemptKey, Attempt>& attempts() const { return attempts_; }
     [[nodiscard]] std::vector<AttemptKey> attempts_of(JobId id) const;
     [[nodiscard]] Position position_of(const AttemptKey& key) const;
-    // Null for an attempt from before this broker.
+    // Returns null for an attempt that an earlier broker started.
     [[nodiscard]] Shape* shape_of(const AttemptKey& key) const;
     [[nodiscard]] const std::set<AttemptKey>& resuming() const { return resuming_; }
-    // In their order. Those at a node that is offline are left out, so that nothing waits for it.
+    // They are in the order of dispatch. Those on offline nodes are left out, so that nothing waits
+    // for them.
     [[nodiscard]] const std::vector<AttemptKey>& prefetched() const { return prefetched_; }
     [[nodiscard]] std::vector<AttemptKey> attempts_on(NodeId node) const;
     [[nodiscard]] bool is_on(const AttemptKey& key, NodeId node) const;
-    // One of its nodes that is unreachable, or taken back by its owner.
+    // Returns a node of the attempt that is unreachable or in use by its owner, or else null.
     [[nodiscard]] const Node* absent_node_of(const AttemptKey& key) const;
     [[nodiscard]] bool is_recalling() const;
-    // Of those that are resuming, one that is not preemptible and so goes before the whole line.
+    // A resuming attempt goes before all pending jobs, unless it is preemptible or on an absent
+    // node.
+    [[nodiscard]] bool resumes_first(const AttemptKey& key) const;
+    // Returns the first resuming attempt that `resumes_first`.
     [[nodiscard]] std::optional<AttemptKey> first_to_resume() const;
     [[nodiscard]] const std::set<AttemptKey>& warned() const { return warned_; }
     [[nodiscard]] std::int64_t preemptible_count() const { return preemptible_count_; }
 
-    [[nodiscard]] std::span<const Occupancy> occupancies_on(NodeId node) const;  // by their end
+    // They are sorted by end.
+    [[nodiscard]] std::span<const Occupancy> occupancies_on(NodeId node) const;
     [[nodiscard]] Duration time_run(const AttemptKey& key) const;
-    [[nodiscard]] Consumption consumption(const AttemptKey& key) const;  // in a second
+    [[nodiscard]] Consumption consumption(const AttemptKey& key) const;  // This is per second.
     [[nodiscard]] std::optional<Duration> prediction_for(const Demand& demand) const {
         return predictor_.predict(demand.subqueue->owner.user, demand.similarity, demand.request);
     }
 
-    // The first pending task that nothing but resources keeps from starting.
+    // Returns the first pending task that waits only for resources.
     [[nodiscard]] std::optional<Position> next_task(const Job& job) const;
     [[nodiscard]] bool waits_for(const Dependency& dependency) const;
-    // Unfinished jobs that depend on `parent`: on its tasks, or else on it as a whole.
+    // Returns the unfinished jobs that depend on tasks of `parent`, or else on it as a whole.
     [[nodiscard]] std::vector<std::pair<JobId, Dependency>> dependents(JobId parent,
                                                                        bool on_tasks) const;
 
 private:
     struct RunAccounting {
         std::shared_ptr<Shape> shape;
-        Duration since{};  // its start on the steady clock, had it never been paused
+        Duration since{};  // This is its start on the steady clock, moved later by each pause.
         std::optional<Duration> prediction;
-        double rate = 0;  // at which it is being charged
+        double rate = 0;  // It is being charged this much per second.
     };
 
     std::shared_ptr<Shape> shape_for(const Job& job, Subqueue& subqueue, const Request& request);
@@ -160,8 +166,8 @@ private:
     void occupy_all(JobId id, std::int64_t sign);
     UsageRecord finish_accounting(const AttemptKey& key, const Result& result);
 
-    bool leave_line(JobId id, Job& job);  // false if it was not in line
-    void enter_line(JobId id, Job& job, bool was_in_line);
+    bool dequeue(JobId id, Job& job);  // Returns false if the job was not queued.
+    void enqueue(JobId id, Job& job, bool was_queued);
     void reconsider(JobId id);
     void reconsider_dependents(JobId parent, bool on_tasks);
     [[nodiscard]] std::optional<TaskId> unfinished_through(JobId id, TaskId number) const;
@@ -183,7 +189,7 @@ private:
     std::vector<AttemptKey> prefetched_;
     Waits waits_;
     std::vector<Loan> loans_;
-    // Parent, whether on its tasks, child, and the place among the child's dependencies.
+    // Each entry has the parent, `on_tasks`, the child, and an index into the child's dependencies.
     std::set<std::tuple<JobId, bool, JobId, std::size_t>> dependents_;
     std::set<std::pair<WallTime, JobId>> begins_;
     std::map<std::pair<JobId, Position>, Duration> back_off_ends_;

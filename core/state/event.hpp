@@ -13,11 +13,11 @@
 
 namespace rmgr {
 
-// Where a job's tasks stand. Those in none of the sets have an attempt, or have ended.
+// Holds the state of a job's tasks. A task in none of the sets has an attempt, or has ended.
 struct Tasks {
     RangeSet held;
     RangeSet pending;
-    RangeSet paused;  // before they started
+    RangeSet paused;  // These were paused before they started.
     TaskCounts counts;
 
     [[nodiscard]] RangeSet waiting() const {
@@ -38,11 +38,11 @@ struct Tasks {
 
 Owner owner_of(const JobSpec& spec, const std::string& user);
 
-// All that scheduling needs to know of a job. Its command and environment stay on disk.
+// Holds all that scheduling needs to know about a job. The command and environment stay on disk.
 struct SchedulingSpec {
     Request request;
     Rules rules;
-    std::optional<Numbering> numbering;  // of an array
+    std::optional<Numbering> numbering;  // Only an array has one.
     bool attached = false;
     Owner owner;
     SimilarityKey similarity;
@@ -50,15 +50,15 @@ struct SchedulingSpec {
     bool operator==(const SchedulingSpec&) const = default;
 };
 SchedulingSpec scheduling_spec_of(const JobSpec& spec, const std::string& user, bool attached);
-// Of its command and directory.
+// Hashes the job's command and directory.
 std::int64_t signature_of(const JobSpec& spec);
 
-// What sets one unfinished task apart from the rest of its job.
+// Holds what makes one unfinished task differ from the rest of its job.
 struct TaskNote {
-    std::int64_t attempt = 1;   // the number of its next one
-    std::int64_t failures = 0;  // that count against its retries
+    std::int64_t attempt = 1;   // Its next attempt gets this number.
+    std::int64_t failures = 0;  // These count against its retries.
     std::optional<Request> request;
-    std::optional<WallTime> due;  // the end of its back-off
+    std::optional<WallTime> due;  // The delay before its retry ends then.
 
     bool operator==(const TaskNote&) const = default;
 };
@@ -69,13 +69,14 @@ struct Attempt {
     bool paused = false;
     bool resuming = false;
     bool cancelling = false;
-    // It waits at its worker for another attempt's slot. Until then nothing is booked for it.
+    // A prefetched attempt waits at its worker for another's slot. Until then nothing is booked for
+    // it.
     bool prefetched = false;
-    bool leased = false;  // its executor ends it once its node has lost touch for long
-    std::optional<JobState> returning;  // it was recalled, and its task is then to be in this state
-    Duration ran{};                     // until its last pause
-    WallTime running_since;             // its start, or when it last resumed
-    // Set from its warning: it is preempted at that time. One that is to be queued again keeps
+    bool leased = false;  // Its executor ends it if the node loses contact for too long.
+    std::optional<JobState> returning;  // After a recall, its task goes to this state.
+    Duration ran{};                     // It had run this long at its last pause.
+    WallTime running_since;             // It started or last resumed then.
+    // Both fields are set when the attempt is warned. An attempt that is to be queued again keeps
     // `preemption` until it has ended.
     std::optional<Preemption> preemption;
     std::optional<WallTime> preempt_at;
@@ -94,47 +95,49 @@ struct Attempt {
 struct Event {
     EventKind kind = EventKind::submitted;
     JobId job = 0;
-    // It concerns an attempt and that attempt's one task, or else tasks that have none.
+    // An event concerns either one attempt and its task, or tasks that have no attempt.
     std::optional<AttemptKey> attempt;
     RangeSet tasks;
-    // submitted: where the tasks begin; retried: how they had ended; recalling: where they go.
+    // For `submitted` and `recalling` this is the tasks' new state, and for `retried` their old
+    // state.
     JobState state = JobState::pending;
 
-    std::optional<SchedulingSpec> plan;  // submitted, and edited if it is the job as a whole
-    Allocation allocation;               // started and dispatched
-    std::optional<Result> result;        // an attempt has ended
-    bool leased = false;                 // likewise
-    bool unreachable = false;  // an attempt has ended without a report from one of its nodes
-    bool moving = false;       // preempting: it is queued again, whatever its queue
-    TaskNotes notes;           // retrying, retried and edited
+    // `submitted` has it, and so does an edit of the whole job.
+    std::optional<SchedulingSpec> plan;
+    Allocation allocation;         // `started` and `dispatched` have this and `leased`.
+    std::optional<Result> result;  // It is set if an attempt has ended.
+    bool leased = false;
+    bool unreachable = false;  // An attempt has ended without a report from one of its nodes.
+    bool moving = false;       // `preempting` queues the task again, whatever its queue says.
+    TaskNotes notes;           // `retrying`, `retried` and `edited` have these.
     std::optional<std::string> detail;
 
-    // How it leaves its tasks, if it ends them.
+    // Returns the final state of the tasks, if the event ends them.
     [[nodiscard]] std::optional<JobState> outcome() const;
 };
 
-// For an attempt that has ended.
+// Holds what an attempt that has ended is charged.
 struct UsageRecord {
     Association association;
     Consumption consumption;
-    double balance = 0;  // all that the payer has settled, as it has faded by now
+    double balance = 0;  // This is the association's decayed total, including this attempt.
     std::string queue;
 };
 
-// An event, and what it left of the job and the attempt.
+// Holds an event together with the resulting state of the job and the attempt.
 struct Transition {
     Event event;
     TaskCounts counts;
-    std::optional<Attempt> attempt;  // not set once it has ended or has come back
+    std::optional<Attempt> attempt;  // It is not set after the attempt has ended or been returned.
     std::optional<UsageRecord> usage_record;
-    std::vector<NodeId> lost_on;  // its nodes, if it was lost or given up
-    RangeSet were_held;  // of the tasks that it skips: held or paused, and so again after a retry
+    std::vector<NodeId> lost_on;  // A lost attempt was on these nodes.
+    RangeSet were_held;  // These skipped tasks were held or paused, and will be held after a retry.
     bool in_array = false;
     bool had_notes = false;
     bool watched = false;
     bool new_attempt = false;
-    // It is a promise to a user, or allows a launch. The rest may be lost to a power cut, after
-    // which the attempt concerned is `lost`.
+    // A durable transition is confirmed to a user or allows a launch, so it must be synced. A power
+    // cut may lose any other, and the attempt is then `lost`.
     bool durable = true;
 };
 

@@ -1,4 +1,5 @@
-// An unfinished job in memory. There may be millions, so what most jobs lack is kept apart.
+// An unfinished job in memory. There may be millions, so rarely used fields are allocated
+// separately.
 #pragma once
 
 #include <memory>
@@ -20,18 +21,18 @@ public:
     [[nodiscard]] bool is_attached() const { return details().attached; }
     [[nodiscard]] const TaskNotes& notes() const { return details().notes; }
     [[nodiscard]] TaskNote note_at(Position position) const;
-    // Pending tasks whose back-off has not ended.
+    // Returns the pending tasks that still wait for their retry delay.
     [[nodiscard]] const RangeSet& backing_off() const { return details().backing_off; }
     [[nodiscard]] Subqueue& subqueue() const { return *shape_->subqueue; }
     [[nodiscard]] SimilarityKey similarity() const { return similarity_; }
-    // That of its next task.
+    // Returns the shape of the job's next task.
     [[nodiscard]] Shape* queued_shape() const {
         return (details().queued_as ? details().queued_as : shape_).get();
     }
     [[nodiscard]] bool is_parked() const { return queued_shape()->parked; }
-    // Since when, on the steady clock, it has been in line.
+    // Returns when the job entered the pending queue, on the steady clock.
     [[nodiscard]] Duration waiting_since() const { return waiting_since_; }
-    // Its tasks that have an attempt.
+    // Counts the tasks that have an attempt.
     [[nodiscard]] std::int64_t begun() const;
     [[nodiscard]] bool has_unstarted_tasks() const {
         return tasks.counts.pending + tasks.counts.held > 0 || !tasks.paused.empty();
@@ -47,10 +48,11 @@ private:
         Numbering numbering;
         bool array = false;
         bool attached = false;
-        bool awaits_begin = false;  // a clock that is set back does not hold a job again
+        // This is stored so that setting the clock back holds no job again.
+        bool awaits_begin = false;
         TaskNotes notes;
         RangeSet backing_off;
-        std::shared_ptr<Shape> queued_as;  // if its next task has a request of its own
+        std::shared_ptr<Shape> queued_as;  // It is set if the next task has its own request.
     };
     [[nodiscard]] const Details& details() const;
     Details& own_details();

@@ -1,6 +1,6 @@
-// CPUs that waiting attempts have lent. A node's load counts such a CPU once, although both the
-// lender and the borrower have it in their shares. Loans are not stored: without its loans a node
-// is only overbooked, so that nothing starts there until the attempts wait again or have ended.
+// Tracks the CPUs that waiting attempts have lent. A node's load counts such a CPU once, although
+// both the lender and the borrower have it in their shares. Loans are not stored: without its loans
+// a node is only overbooked, so nothing starts there until the attempts wait again or end.
 #include <algorithm>
 
 #include "core/state/cluster_state.hpp"

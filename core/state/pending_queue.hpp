@@ -1,5 +1,6 @@
-// The jobs that could start a task now. Each owner has a lane. In it, jobs with equal requests
-// share a shape, and a pass looks only at the first of each, however long the line is.
+// The pending queue holds the jobs that could start a task now. Each owner has a subqueue, in which
+// jobs with equal requests share a shape. A pass looks only at the first job of each shape, so its
+// cost does not grow with the number of equal jobs.
 #pragma once
 
 #include <compare>
@@ -20,7 +21,7 @@ struct Rank {
     std::int64_t priority = 0;
     JobId job = 0;
 
-    // The lesser goes first.
+    // The lesser rank goes first.
     auto operator<=>(const Rank& other) const {
         return std::pair{other.priority, job} <=> std::pair{priority, other.job};
     }
@@ -31,8 +32,8 @@ struct Rank {
 struct Queue {
     QueueSettings settings;
     Policy policy = Policy::easy;
-    std::int64_t promises = 1;  // how many of its waiting tasks are promised a start
-    // Under `adaptive`: the first of its jobs that have waited out the ageing, and since when.
+    std::int64_t promises = 1;  // This many waiting tasks get a promised start.
+    // Under `adaptive`, `front` is the first job that has waited for longer than `ageing`.
     JobId front = 0;
     Duration front_since{};
     CapUsage held;
@@ -45,7 +46,8 @@ struct Subqueue {
     Owner owner;
     Queue* queue = nullptr;
     CapUsage* held_by_user = nullptr;
-    // The account's meter and the user's within it. Without an account, both are the user's.
+    // `outer` is the account's meter and `inner` the user's. Without an account, both are the
+    // user's.
     UsageMeter* outer = nullptr;
     UsageMeter* inner = nullptr;
     std::map<Rank, Shape*> heads;
@@ -57,13 +59,13 @@ struct Subqueue {
     [[nodiscard]] bool is_adaptive() const { return queue->policy == Policy::adaptive; }
 };
 
-// All that decides where and when a task may start.
+// Holds everything that decides where and when a task may start.
 struct Demand {
     Subqueue* subqueue = nullptr;
     Request request;
-    SimilarityKey similarity;  // only under `adaptive`
-    CapUsage cap_usage;        // as an idle node would grant it
-    // It cannot fit, or not until a drain ends or a cap is raised, so it holds nobody up.
+    SimilarityKey similarity;  // Only the policy `adaptive` sets it.
+    CapUsage cap_usage;        // This assumes the share that an idle node would grant.
+    // A parked demand cannot fit until nodes, drains or caps change, so it blocks no other job.
     bool parked = false;
 };
 Demand demand_of(Subqueue& subqueue, const Request& request, SimilarityKey similarity,
@@ -73,7 +75,7 @@ struct Shape : Demand, std::enable_shared_from_this<Shape> {
     explicit Shape(Demand demand) : Demand(std::move(demand)) {}
 
     std::set<Rank> waiting;
-    // What is known of its attempts since the broker started.
+    // These two describe the shape's attempts since the broker started.
     std::optional<Duration> last_run;
     std::map<NodeId, std::int64_t> running;
 };
@@ -88,19 +90,19 @@ public:
     ~PendingQueue() = default;
 
     [[nodiscard]] const Policies& policies() const { return policies_; }
-    // Nothing may be charged as running meanwhile, and `refit` must follow.
+    // The caller must first remove all running charges, and must call `refit` afterwards.
     void configure(Policies policies);
-    // After the pool's capacity or its drains have changed.
+    // Decides again which shapes are parked. Call it after the pool's nodes or drains have changed.
     void refit(const Pool& pool);
 
     Subqueue& subqueue_of(const Owner& owner);
     static std::shared_ptr<Shape> shape_of(Subqueue& subqueue, const Request& request,
                                            SimilarityKey similarity, const Pool& pool);
-    // True if such jobs are known to fit; false if they do not, or there are none.
+    // Returns true only if such jobs exist already and are known to fit.
     [[nodiscard]] bool could_start(const Owner& owner, const Request& request) const;
 
     void enter(Shape& shape, Rank rank);
-    bool leave(Shape& shape, Rank rank);  // false if it was not in line
+    bool leave(Shape& shape, Rank rank);  // Returns false if the job was not queued.
     [[nodiscard]] const std::set<const Subqueue*>& busy_subqueues() const {
         return busy_subqueues_;
     }
@@ -121,7 +123,7 @@ private:
     std::map<std::string, Queue> queues_;
     std::map<Association, UsageMeter> meters_;
     std::map<Owner, Subqueue> subqueues_;
-    std::set<const Subqueue*> busy_subqueues_;  // those that have a head
+    std::set<const Subqueue*> busy_subqueues_;  // These have at least one head.
 };
 
 }  // namespace rmgr

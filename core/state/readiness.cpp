@@ -1,5 +1,5 @@
-// Which task of a job may start next. A dependency keeps no state: it holds a job back for as long
-// as its parent is unfinished, and a parent that ends the wrong way has the job skipped at once.
+// Finds the task of a job that may start next. A dependency keeps no state: it holds a job back
+// while the parent is unfinished, and the job is skipped at once if the parent ends the wrong way.
 #include <algorithm>
 #include <limits>
 
@@ -7,7 +7,7 @@
 
 namespace rmgr {
 
-// If task `number` is unfinished: the last of the unfinished ones that follow it without a gap.
+// If task `number` is unfinished, returns the last of the consecutive unfinished tasks from there.
 std::optional<TaskId> ClusterState::unfinished_through(JobId id, TaskId number) const {
     const Job* job = find(id);
     const auto position = job != nullptr ? job->numbering().position_of(number) : std::nullopt;
@@ -49,7 +49,7 @@ std::optional<Position> ClusterState::next_task(const Job& job) const {
                            !std::ranges::all_of(rules.dependencies, [&](const Dependency& one) {
                                return waits_for(one);
                            });
-    // From the back, because the latest parent tends to end last.
+    // The search goes backwards, because the latest parent tends to end last.
     for (std::size_t place = is_enough ? 0 : rules.dependencies.size(); place > 0; --place) {
         const Dependency& dependency = rules.dependencies[place - 1];
         if (!waits_for(dependency)) continue;
@@ -74,15 +74,15 @@ std::optional<Position> ClusterState::next_task(const Job& job) const {
     return std::nullopt;
 }
 
-bool ClusterState::leave_line(JobId id, Job& job) {
+bool ClusterState::dequeue(JobId id, Job& job) {
     const auto own = job.details_ ? std::move(job.details_->queued_as) : nullptr;
     return pending_.leave(own ? *own : *job.shape_, {job.rules().priority, id});
 }
 
-void ClusterState::enter_line(JobId id, Job& job, bool was_in_line) {
+void ClusterState::enqueue(JobId id, Job& job, bool was_queued) {
     const auto position = next_task(job);
     if (!position) return;
-    if (!was_in_line) job.waiting_since_ = now_.steady;
+    if (!was_queued) job.waiting_since_ = now_.steady;
     Shape* shape = job.shape_.get();
     if (const Request& request = job.request_at(*position); &request != &job.request()) {
         shape = (job.details_->queued_as = shape_for(job, job.subqueue(), request)).get();
@@ -93,7 +93,7 @@ void ClusterState::enter_line(JobId id, Job& job, bool was_in_line) {
 void ClusterState::reconsider(JobId id) {
     const auto found = jobs_.find(id);
     if (found == jobs_.end()) return;
-    enter_line(id, found->second, leave_line(id, found->second));
+    enqueue(id, found->second, dequeue(id, found->second));
 }
 
 std::vector<std::pair<JobId, Dependency>> ClusterState::dependents(JobId parent,

@@ -1,4 +1,4 @@
-// What changes around the jobs: the nodes, the reservations and the policies.
+// Applies changes to the nodes, the reservations and the policies.
 #include <algorithm>
 #include <utility>
 
@@ -13,9 +13,9 @@ void ClusterState::configure(Policies policies) {
     pending_.refit(pool_);
     for (auto& [id, job] : jobs_) {
         if (job.subqueue().is_adaptive() == (job.shape_->similarity != SimilarityKey{})) continue;
-        const bool was_in_line = leave_line(id, job);
+        const bool was_queued = dequeue(id, job);
         job.shape_ = shape_for(job, job.subqueue(), job.request());
-        enter_line(id, job, was_in_line);
+        enqueue(id, job, was_queued);
     }
 }
 

@@ -1,5 +1,5 @@
-// What running attempts mean for the future: when they end, what they count against caps, and what
-// their owners are charged.
+// Tracks when running attempts will end, what they count against caps, and what their owners are
+// charged.
 #include <algorithm>
 
 #include "core/state/cluster_state.hpp"
@@ -26,7 +26,7 @@ Consumption ClusterState::consumption(const AttemptKey& key) const {
     return sum;
 }
 
-// Everything that these sums depend on changes only between a call with -1 and one with 1.
+// Call this with -1 before changing anything that these sums depend on, and with 1 afterwards.
 void ClusterState::occupy(const AttemptKey& key, std::int64_t sign) {
     const Attempt& attempt = attempts_.at(key);
     if (attempt.prefetched) return;
@@ -72,7 +72,7 @@ void ClusterState::occupy_all(JobId id, std::int64_t sign) {
     for (const AttemptKey& key : attempts_of(id)) occupy(key, sign);
 }
 
-// A job is charged what it booked, whatever it used.
+// A job is charged for what it booked, whatever it used.
 UsageRecord ClusterState::finish_accounting(const AttemptKey& key, const Result& result) {
     const Job& job = jobs_.at(key.job);
     const Subqueue& subqueue = job.subqueue();
@@ -89,7 +89,7 @@ UsageRecord ClusterState::finish_accounting(const AttemptKey& key, const Result&
     restore(usage_record.association, a_second.charge * faded_seconds(ran, half_life),
             std::min(result.ended_at.value_or(now_.wall), now_.wall));
     usage_record.balance = subqueue.inner->charged(now_.wall, half_life);
-    // One that was cut short says little of how long the next will take.
+    // An attempt that was cut short says little about how long the next will take.
     if (result.usage.run_time && result.state != JobState::cancelled &&
         !attempts_.at(key).preemption) {
         predictor_.learn(subqueue.owner.user, job.similarity(), job.request_at(position_of(key)),

@@ -11,7 +11,7 @@
 namespace rmgr {
 namespace {
 
-// What the holders have that the demand cannot do without, if anything.
+// Names a resource that the demand needs and that the holders keep from it, if there is one.
 std::optional<std::string> lacking(const ClusterState& cluster, std::span<const AttemptKey> holders,
                                    const Demand& wanted) {
     Demand demand = wanted;
@@ -70,7 +70,8 @@ public:
                 return !blocked_by(holders, key, causes) && !awaits_one_of(holders, key);
             });
         }
-        // A wait that fails by itself goes first, because that may spare the others.
+        // A wait that is deadlocked by itself is reported first, because ending it may free the
+        // others.
         for (const AttemptKey& key : stuck_) {
             Causes causes;
             if (auto found = blocked_by({key}, key, causes)) return found;
@@ -104,7 +105,7 @@ private:
                                  remedy}};
             };
             if (depends_on(job, key))
-                return deadlock("it depends on that job", "leave out the wait or the dependency");
+                return deadlock("it depends on that job", "remove the wait or the dependency");
             if (!cluster_->next_task(job) || job.is_parked()) continue;
             const Shape& shape = *job.queued_shape();
             const auto [cause, fresh] = causes.try_emplace(&shape);
@@ -113,7 +114,8 @@ private:
             return deadlock(
                 fmt::format("it needs {}, and {} too much of that", *cause->second,
                             holders.size() > 1 ? "jobs that wait hold" : "that job holds"),
-                "a waiting job lends only its CPUs, so book less for it, or run the work directly");
+                "a waiting job lends only its CPUs, so request less for it, or run the work "
+                "directly");
         }
         return std::nullopt;
     }
@@ -121,7 +123,7 @@ private:
     const ClusterState* cluster_;
     const std::function<bool(const Shape&)>* may_get_node_;
     std::map<AttemptKey, std::set<JobId>> needed_;
-    AttemptKeys stuck_;  // the youngest first
+    AttemptKeys stuck_;  // The youngest attempt comes first.
 };
 
 }  // namespace

@@ -9,15 +9,15 @@
 
 namespace rmgr {
 
-// The job cannot start before `waiter` has ended.
+// `job` cannot start before `waiter` has ended.
 struct Deadlock {
     AttemptKey waiter;
     JobId job = 0;
     Error error;
 };
 
-// Where several attempts block each other it names one, since the others can go on once that has
-// ended. `may_get_node` says whether a machine that suits a job could still join.
+// If several attempts block each other, only one is named, because the others can continue after it
+// ends. `may_get_node` says whether a machine that suits a job could still join.
 std::optional<Deadlock> find_deadlock(const ClusterState& cluster,
                                       const std::function<bool(const Shape&)>& may_get_node);
 

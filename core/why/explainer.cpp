@@ -26,13 +26,13 @@ std::string reservation_text(const Reservation& reservation, WallTime now) {
     const std::string name = fmt::format(
         "{} {}", reservation.users.empty() ? "maintenance window" : "reservation", reservation.id);
     if (reservation.begin > now) {
-        return fmt::format("would overrun into {}, which begins in {}", name,
+        return fmt::format("could still be running when {} begins in {}", name,
                            format_duration(reservation.begin - now));
     }
     return fmt::format("waits for {} to end, in {}", name, format_duration(reservation.end - now));
 }
 
-// Whether an attempt holds something that the job lacks.
+// Returns true if the share holds something that the request lacks.
 bool is_in_the_way(const Share& share, const Request& request,
                    const std::optional<std::string>& extra) {
     if (extra) return extra == any_gpu ? !share.gpus.empty() : share.use.contains(*extra);
@@ -49,7 +49,7 @@ std::optional<std::string> absence_text(const ClusterState& cluster, const Attem
 
 constexpr const char* cancelling_text = "is being cancelled";
 constexpr const char* resuming_text = "waits for CPUs to resume";
-constexpr const char* retry_text = "waits before it is tried again";
+constexpr const char* retry_text = "waits to be retried";
 
 }  // namespace
 
@@ -70,7 +70,7 @@ std::optional<WaitReason> task_wait_reason(const ClusterState& cluster, const Jo
     return std::nullopt;
 }
 
-std::optional<Explainer::Finding> Explainer::out_of_line(JobId id, const Job& job) const {
+std::optional<Explainer::Finding> Explainer::why_not_queued(JobId id, const Job& job) const {
     for (const AttemptKey& key : cluster_->attempts_of(id)) {
         const Attempt& attempt = cluster_->attempts().at(key);
         if (auto text = absence_text(*cluster_, key)) {
@@ -116,15 +116,15 @@ Explainer::Finding Explainer::parked(const Shape& shape) const {
     if (!pool.place_when_idle(shape.request, false, {nodes.nodes}))
         return {Cause::never_fits, fmt::format("fits on no node of queue {}", printable(queue))};
     if (!pool.place_when_idle(shape.request, false, nodes))
-        return {Cause::never_fits, "the machines that would do take no such job"};
+        return {Cause::never_fits, "no machine that is large enough accepts this job"};
     if (auto text = absence_in_the_way(pool, shape.request, nodes))
         return {Cause::unavailable, std::move(*text)};
     return {Cause::drained, drain_in_the_way(pool, shape.request, nodes)};
 }
 
-Explainer::Finding Explainer::judge(const Shape& shape,
-                                    const std::optional<Restriction>& restriction,
-                                    Planner& planner) const {
+Explainer::Finding Explainer::classify(const Shape& shape,
+                                       const std::optional<Restriction>& restriction,
+                                       Planner& planner) const {
     const Subqueue& subqueue = *shape.subqueue;
     const Pool& pool = cluster_->pool();
     if (restriction && restriction->cap)
@@ -146,7 +146,7 @@ Explainer::Finding Explainer::judge(const Shape& shape,
         }
     }
     if (!cluster_->warned().empty() && planner.could_preempt(shape))
-        return {Cause::preemption, "waits for preemptible jobs to make way"};
+        return {Cause::preemption, "waits while preemptible jobs are stopped for it"};
     if (!pool.place(shape.request, nodes))
         return {Cause::resources, shortage(pool, shape.request, nodes)};
     if (planner.place_now(shape)) return {Cause::starting, "is about to start"};
@@ -154,16 +154,18 @@ Explainer::Finding Explainer::judge(const Shape& shape,
         const bool too_late = !shape.request.time_limit && planner.is_overdue();
         return {Cause::order,
                 behind(*first) +
-                    (too_late ? ", which may no longer be passed without a time limit" : ""),
+                    (too_late
+                         ? ", which has waited so long that only jobs with a time limit may pass it"
+                         : ""),
                 first};
     }
     if (const Reservation* reservation =
             reservation_against(*cluster_, {}, subqueue.owner.user, now + length))
         return {Cause::reservation, reservation_text(*reservation, cluster_->now().wall)};
-    return {Cause::order, "waits for jobs that go first"};
+    return {Cause::order, "waits for jobs that are ahead of it in the queue"};
 }
 
-void Explainer::survey() {
+void Explainer::dry_run() {
     findings_.emplace();
     QueueScan scan{*cluster_};
     Planner& planner = planner_.emplace(*cluster_, engine_->promises());
@@ -171,10 +173,10 @@ void Explainer::survey() {
         const auto candidate = scan.peek();
         if (!candidate) break;
         const Shape& shape = *candidate->shape;
-        const auto restriction = planner.pass_over(scan, *candidate);
+        const auto restriction = planner.skip_if_restricted(scan, *candidate);
         if (!restriction) planner.begin_candidate(*candidate);
         if (!findings_->contains(&shape))
-            findings_->emplace(&shape, judge(shape, restriction, planner));
+            findings_->emplace(&shape, classify(shape, restriction, planner));
         if (restriction) continue;
         planner.defer(scan, *candidate);
         --depth;
@@ -183,9 +185,10 @@ void Explainer::survey() {
 }
 
 std::optional<Explainer::Finding> Explainer::find(JobId id, const Job& job) {
-    if (auto finding = out_of_line(id, job); finding || job.tasks.pending.empty()) return finding;
+    if (auto finding = why_not_queued(id, job); finding || job.tasks.pending.empty())
+        return finding;
     const Shape& shape = *job.queued_shape();
-    if (!findings_) survey();
+    if (!findings_) dry_run();
     if (shape.parked) {
         const auto known = findings_->find(&shape);
         return (known != findings_->end() ? known : findings_->emplace(&shape, parked(shape)).first)
@@ -199,16 +202,17 @@ std::optional<Explainer::Finding> Explainer::find(JobId id, const Job& job) {
                            key.job};
     }
     auto own = findings_->find(&shape);
-    // Beyond `depth` no promises are made, so the jobs in between change nothing for it.
+    // No promises are made beyond `depth`, so the jobs in between cannot affect this one.
     if (Planner& planner = planner_.value(); own == findings_->end())
-        own = findings_->emplace(&shape, judge(shape, planner.restriction(shape), planner)).first;
+        own =
+            findings_->emplace(&shape, classify(shape, planner.restriction(shape), planner)).first;
     const JobId head = shape.waiting.begin()->job;
     const Cause cause = own->second.cause;
     if (head == id || (cause != Cause::resources && cause != Cause::starting)) return own->second;
     return Finding{Cause::order, behind(head), head};
 }
 
-// Plans every task in turn, for as long as it is predicted to run.
+// Plans each task in queue order, for as long as it is predicted to run.
 void Explainer::forecast(std::int64_t tasks, std::optional<JobId> until) {
     forecasts_.emplace();
     QueueScan scan{*cluster_};
@@ -221,7 +225,7 @@ void Explainer::forecast(std::int64_t tasks, std::optional<JobId> until) {
         const JobId id = candidate->rank.job;
         const Subqueue& subqueue = *candidate->shape->subqueue;
         const auto [entry, fresh] = forecasts_->try_emplace(id, std::ssize(*forecasts_) + 1);
-        // The timeline knows nothing of loans, and would have a borrower wait for its lender's end.
+        // The timeline ignores loans, so it would make a borrower wait for the end of its lender.
         if (lenders.is_awaited(id)) {
             if (id == until) return;
             scan.skip_job();
@@ -277,7 +281,7 @@ std::optional<WaitReason> Explainer::brief(JobId id) {
     return reason;
 }
 
-std::vector<std::pair<NodeId, const Occupancy*>> Explainer::stays_in_the_way(
+std::vector<std::pair<NodeId, const Occupancy*>> Explainer::occupancies_in_the_way(
     const Shape& shape, const Finding& finding) const {
     const Pool& pool = cluster_->pool();
     const auto& cap = finding.cap;
@@ -320,13 +324,13 @@ std::vector<Blocker> Explainer::blockers_of(const Job& job, const Finding& findi
     if (finding.behind) add(*finding.behind);
 
     std::set<std::tuple<JobId, NodeId, std::string_view>> cards;
-    for (const auto& [node, occupancy] : stays_in_the_way(*job.queued_shape(), finding)) {
+    for (const auto& [node, occupancy] : occupancies_in_the_way(*job.queued_shape(), finding)) {
         if (found.size() >= most_blockers) break;
         const Attempt& attempt = cluster_->attempts().at(occupancy->key);
         Blocker& blocker = add(occupancy->key.job);
         blocker.cpus += attempt.paused && !finding.cap ? 0 : occupancy->cpus;
         blocker.memory += occupancy->memory;
-        // Tasks may share a card, though a cap counts each one's slice.
+        // Tasks may share a card, but a cap counts the card for each of them.
         for (const std::string& card : share_on(attempt.allocation, node).gpus)
             blocker.gpus += cards.emplace(blocker.job, node, card).second || finding.cap ? 1 : 0;
         const bool ends =
@@ -374,13 +378,14 @@ Explanation Explainer::explain(JobId id) {
     forecast(tasks_forecast_for_one, id);
     if (const auto own = forecasts_->find(id); own != forecasts_->end()) {
         answer.place = own->second.place;
-        // If the forecast starts it now and the scheduler does not, the forecast has missed a rule.
+        // If the forecast starts the job now but the scheduler does not, the forecast has missed a
+        // rule, so its estimate is not shown.
         if (own->second.start && !finding->cap &&
             (own->second.start > now.steady || finding->cause == Cause::starting))
             answer.estimated_start = now.wall_at(*own->second.start);
     }
     forecasts_.reset();
-    if (!findings_) survey();
+    if (!findings_) dry_run();
     const auto promised = promised_start(*cluster_, promises_, id);
     if (promised && *promised < now.steady + open_ended / 2 && !job.subqueue().is_adaptive())
         answer.promised_start = now.wall_at(*promised);

@@ -1,5 +1,6 @@
-// Why jobs wait, and until when. It goes through the line as a pass would, but changes nothing.
-// outlook.cpp finds causes and estimates; remedies.cpp tries out what would start a job now.
+// Explains why jobs wait, and until when. It scans the pending queue like a pass, but changes
+// nothing. explainer.cpp finds causes and estimates, and remedies.cpp finds what would start a job
+// now.
 #pragma once
 
 #include <cstdint>
@@ -14,15 +15,15 @@
 
 namespace rmgr {
 
-// Why one task of an array is not running, if its reason is not that of the job as a whole.
+// Says why one task of an array is not running, if its reason differs from that of the whole job.
 std::optional<WaitReason> task_wait_reason(const ClusterState& cluster, const JobRecord& task);
 
-// It is good until the engine next changes.
+// An explainer caches its findings, so it is valid only until the engine next changes.
 class Explainer {
 public:
     explicit Explainer(const Engine& engine) : engine_(&engine), cluster_(&engine.cluster()) {}
 
-    // For a listing: what an unfinished job waits for, if anything.
+    // Says what an unfinished job waits for, cheaply enough for a long listing.
     std::optional<WaitReason> brief(JobId id);
     Explanation explain(JobId id);
 
@@ -39,13 +40,14 @@ private:
     };
 
     std::optional<Finding> find(JobId id, const Job& job);
-    [[nodiscard]] std::optional<Finding> out_of_line(JobId id, const Job& job) const;
+    [[nodiscard]] std::optional<Finding> why_not_queued(JobId id, const Job& job) const;
     [[nodiscard]] Finding parked(const Shape& shape) const;
-    [[nodiscard]] Finding judge(const Shape& shape, const std::optional<Restriction>& restriction,
-                                Planner& planner) const;
-    void survey();
+    [[nodiscard]] Finding classify(const Shape& shape,
+                                   const std::optional<Restriction>& restriction,
+                                   Planner& planner) const;
+    void dry_run();
     void forecast(std::int64_t tasks, std::optional<JobId> until);
-    [[nodiscard]] std::vector<std::pair<NodeId, const Occupancy*>> stays_in_the_way(
+    [[nodiscard]] std::vector<std::pair<NodeId, const Occupancy*>> occupancies_in_the_way(
         const Shape& shape, const Finding& finding) const;
     [[nodiscard]] std::vector<Blocker> blockers_of(const Job& job, const Finding& finding) const;
     [[nodiscard]] std::vector<Remedy> remedies_for(JobId id, const Finding& finding) const;
@@ -53,8 +55,8 @@ private:
     const Engine* engine_;
     const ClusterState* cluster_;
     std::optional<std::unordered_map<const Shape*, Finding>> findings_;
-    std::optional<Planner> planner_;       // as the survey has left it
-    std::vector<PromisedStart> promises_;  // a real pass makes them only if some job could pass
+    std::optional<Planner> planner_;       // It is in the state in which `dry_run` left it.
+    std::vector<PromisedStart> promises_;  // A real pass skips promises if no job could backfill.
     std::optional<std::unordered_map<JobId, Forecast>> forecasts_;
 };
 

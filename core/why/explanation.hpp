@@ -1,4 +1,4 @@
-// What `why` answers. These names are its public JSON.
+// The answer of `why`. The names here are public JSON.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ struct Blocker {
     JobId job = 0;
     JobState state = JobState::running;
     std::string user;
-    std::int64_t cpus = 0;  // of all its tasks that are in the way
+    std::int64_t cpus = 0;  // The amounts are sums over its tasks that are in the way.
     Bytes memory = 0;
     std::int64_t gpus = 0;
     std::optional<WallTime> ends_by;
@@ -39,7 +39,7 @@ struct Remedy {
     std::string command;
     std::string effect;
     bool starts_now = false;
-    Kind kind = Kind::other;  // tells the broker which permission the command needs
+    Kind kind = Kind::other;  // The broker derives the permission that is needed from this.
 
     static void fields(auto& self, auto& visit) {
         visit("command", self.command);
@@ -61,7 +61,7 @@ struct RuledOut {
 struct SiteProspect {
     std::string site;
     bool fits = false;
-    std::int64_t queued = 0;  // pilots on their way
+    std::int64_t queued = 0;  // This many pilots have been submitted and have not joined.
     std::string detail;
 
     static void fields(auto& self, auto& visit) {
@@ -75,9 +75,9 @@ struct SiteProspect {
 struct Explanation {
     JobId id = 0;
     JobState state = JobState::pending;
-    std::optional<Cause> cause;  // not set if it waits for nothing
+    std::optional<Cause> cause;  // It is not set if the job waits for nothing.
     std::optional<std::string> detail;
-    std::optional<std::int64_t> place;  // from 1
+    std::optional<std::int64_t> place;  // The first job in the queue has place 1.
     std::optional<WallTime> estimated_start;
     std::optional<WallTime> promised_start;
     std::vector<Blocker> blockers;

@@ -1,5 +1,5 @@
-// What would start a waiting job. Each change to its request is tried at the job's own turn in a
-// pass that changes nothing, so what is offered as starting it now does.
+// Finds changes that would start a waiting job. Each change is tried at the job's own place in a
+// simulated pass, so a remedy that claims to start the job now really does.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 class Trial {
 public:
-    // Without a job, it is the turn of one that comes before all others.
+    // Without a job, the trial takes place at the front of the queue.
     Trial(const Engine& engine, std::optional<JobId> id)
         : cluster_(&engine.cluster()),
           planner_(*cluster_, id ? engine.promises() : std::vector<PromisedStart>{}) {
@@ -26,7 +26,7 @@ public:
         std::int64_t depth = cluster_->policies().scheduler.depth;
         for (std::optional<Candidate> candidate;
              (candidate = scan.peek()) && scan.precedes(*id, own);) {
-            if (planner_.pass_over(scan, *candidate)) continue;
+            if (planner_.skip_if_restricted(scan, *candidate)) continue;
             if (--depth < 0) {
                 within_depth_ = false;
                 break;
@@ -49,7 +49,7 @@ private:
     bool within_depth_ = true;
 };
 
-// Short enough to say, and to be still true when it has been typed.
+// The result is easy to type, and leaves a margin for the time that the user needs to type it.
 Duration rounded_down(Duration length) {
     Duration unit = length >= 10min ? 1min : 1s;
     if (length >= 10h) unit = 1h;
@@ -78,9 +78,10 @@ void add_smaller_requests(const Engine& engine, JobId id, std::vector<Remedy>& r
                             }));
     };
     if (const Duration time = time_for(request); time > 0s)
-        offer("--time " + format_duration(time), "with that limit, or less, it delays nobody");
+        offer("--time " + format_duration(time),
+              "with this time limit or a shorter one, it delays no other job");
 
-    // Less of something may do by itself, or only with a shorter limit too.
+    // A smaller amount may be enough by itself, or only together with a shorter time limit.
     const auto less = [&](std::int64_t limit, const auto& set, const auto& option,
                           const char* what) {
         Request base = request;
@@ -132,14 +133,15 @@ void add_higher_priority(const Engine& engine, JobId id, std::vector<Remedy>& re
         return;
     }
     remedies.push_back({fmt::format("rmgr edit {} --priority {}", id, priority),
-                        "it would go before the jobs that wait", true,
+                        "it would go before the other waiting jobs", true,
                         Remedy::Kind::raise_priority});
 }
 
 Remedy undrain_for(const Shape& shape, const Pool& pool) {
     const Node& node = drained_in_the_way(pool, shape.request, shape.subqueue->node_filter());
     const std::string name = pool.nodes().size() > 1 ? ' ' + shell_word(node.spec.name) : "";
-    return {"rmgr resource undrain" + name, "it joins the line", false, Remedy::Kind::undrain};
+    return {"rmgr resource undrain" + name, "the job can then be scheduled", false,
+            Remedy::Kind::undrain};
 }
 
 void add_giving_up(const ClusterState& cluster, JobId id, std::vector<Remedy>& remedies) {
@@ -162,11 +164,15 @@ std::vector<Remedy> Explainer::remedies_for(JobId id, const Finding& finding) co
     };
     constexpr auto lifts = Remedy::Kind::release_or_resume;
     switch (finding.cause) {
-        case Cause::held: offer("rmgr release {}", "it joins the line", lifts); break;
-        case Cause::paused: offer("rmgr resume {}", "it goes on once there is room", lifts); break;
-        case Cause::begin: offer("rmgr edit {} --begin now", "it joins the line"); break;
+        case Cause::held: offer("rmgr release {}", "the job can then be scheduled", lifts); break;
+        case Cause::paused:
+            offer("rmgr resume {}", "the job continues when there are free CPUs", lifts);
+            break;
+        case Cause::begin:
+            offer("rmgr edit {} --begin now", "the job can then be scheduled");
+            break;
         case Cause::max_running:
-            offer("rmgr edit {} --max-running N", "more of its tasks join the line");
+            offer("rmgr edit {} --max-running N", "more of its tasks can then run at a time");
             break;
         case Cause::drained:
             remedies.push_back(undrain_for(*job.queued_shape(), cluster_->pool()));

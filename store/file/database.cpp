@@ -192,15 +192,15 @@ void Database::allow_checkpoints() {
     sqlite3_db_config(connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }
 
-// This is what synchronous=FULL adds to NORMAL. That setting has to be chosen before a transaction
-// begins, and we know only at its end whether it holds a promise.
+// This sync is what synchronous=FULL adds to NORMAL. That setting must be chosen before a
+// transaction begins, but we know only at its end whether it must be durable.
 void Database::sync() {
     sqlite3_file* log = nullptr;
     sqlite3_file_control(connection_, "main", SQLITE_FCNTL_JOURNAL_POINTER,
                          static_cast<void*>(&log));
     if (log == nullptr || log->pMethods == nullptr ||
         log->pMethods->xSync(log, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY) != SQLITE_OK) {
-        // The kernel may have dropped the pages, so no later success would mean anything.
+        // The kernel may have dropped the pages, so a later successful sync would prove nothing.
         throw Error{ErrorKind::system, fmt::format("cannot flush {} to its disk", printable(path_)),
                     "check that disk"};
     }
@@ -247,8 +247,8 @@ Error Database::failure(int code) const {
 Error damage_in(std::string_view path, std::string_view symptom) {
     return {ErrorKind::damaged,
             fmt::format("the database {} is damaged ({})", printable(path), printable(symptom)),
-            "move it and its -wal and -shm files away, then put a backup in its place, or nothing "
-            "to start afresh"};
+            "move it and its -wal and -shm files away, and then restore a backup or start "
+            "with an empty queue"};
 }
 
 void ColumnList::add(std::string_view name) {

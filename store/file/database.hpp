@@ -1,4 +1,4 @@
-// One SQLite connection, with prepared statements kept and structs bound field by field.
+// Wraps one SQLite connection. It caches prepared statements, and binds structs field by field.
 #pragma once
 
 #include <concepts>
@@ -22,10 +22,10 @@ namespace rmgr {
 
 class Database;
 
-// A statement in use. Structs take a column for each field, an optional struct one more to say
-// whether it is set. Durations are seconds, times are milliseconds since 1970, and each string of a
-// list ends in a NUL. Counts are a list of `NAME=N`, and dependencies one of `CONDITION
-// JOB[.TASK]`.
+// A query is a statement in use. A struct takes one column for each field, and an optional struct
+// takes one more to say whether it is set. Durations are in seconds, and times in milliseconds
+// since 1970. Each string of a list ends in a NUL. Counts are a list of `NAME=N`, and dependencies
+// are a list of `CONDITION JOB[.TASK]`.
 class Query {
 public:
     Query(Database& database, sqlite3_stmt* statement)
@@ -149,14 +149,15 @@ public:
         while (statement.next()) {
         }
     }
-    // The same within the open transaction, which it begins if need be.
+    // Works like `run`, but first begins a transaction if none is open.
     template <class... Values>
     void write(std::string_view sql, const Values&... values) {
         begin();
         run(sql, values...);
     }
 
-    // The first column of the first row; not set if there is none, or it is NULL.
+    // Returns the first column of the first row, or nothing if there is no row or the value is
+    // NULL.
     template <class Value, class... Values>
     std::optional<Value> value(std::string_view sql, const Values&... values) {
         std::optional<Value> result;
@@ -173,7 +174,7 @@ public:
     void allow_checkpoints();
     // Forces every commit so far to the disk.
     void sync();
-    // Copies the log back and cuts it to nothing. False if a reader or the disk prevents that.
+    // Checkpoints the log and empties it. Returns false if a reader or the disk prevents that.
     bool truncate_log();
 
     [[nodiscard]] Error failure(int code) const;
@@ -188,7 +189,7 @@ private:
 
 Error damage_in(std::string_view path, std::string_view symptom);
 
-// The columns of a struct, each written as `pattern` with its name for `$`, and joined by commas.
+// Lists the columns of a struct with commas between them. In `pattern`, `$` stands for each name.
 class ColumnList {
 public:
     explicit ColumnList(std::string_view pattern) : pattern_(pattern) {}
@@ -237,7 +238,7 @@ std::optional<Row> first_of(const std::vector<Row>& found) {
     return found.empty() ? std::nullopt : std::optional{found.front()};
 }
 
-// `INSERT INTO table (columns) VALUES (?, ...)`.
+// Returns `INSERT INTO table (columns) VALUES (?, ...)`.
 std::string insert_into(std::string_view table, std::string_view column_list,
                         std::string_view verb = "INSERT");
 

@@ -1,4 +1,4 @@
-// How much history there is. These reads may be long, so they are made outside the broker.
+// Measures the history of ended jobs. These reads may be slow, so they run outside the broker.
 #pragma once
 
 #include <cstdint>
@@ -24,9 +24,9 @@ public:
     explicit History(const std::string& database);
 
     std::int64_t ended_jobs();
-    // No job ended before this. Cheap, unlike `oldest_first`.
+    // Returns a time before which no job ended. It is cheap, unlike `oldest_first`.
     std::optional<WallTime> start();
-    // Of the whole database, unfinished jobs included.
+    // Returns the size of the whole database, including unfinished jobs.
     Bytes size();
     std::vector<Entry> oldest_first();
 

@@ -1,4 +1,4 @@
-// How a database that an earlier version wrote is brought to this version's format.
+// Upgrades a database that an earlier version wrote to the current format.
 #pragma once
 
 #include <array>
@@ -11,8 +11,8 @@ namespace rmgr {
 
 class Database;
 
-// The first script takes format 1 to format 2, and so on; one that was released never changes.
-// Whatever an earlier version could not read needs a script, if only an empty one: a new column,
+// The first script upgrades format 1 to format 2, and so on. A released script never changes.
+// Anything that an earlier version could not read needs a script, even an empty one: a new column,
 // but also a new state, reason or event. Change schema.cpp to match, and run tests/promises/freeze.
 constexpr std::array<std::string_view, 1> migrations{R"sql(
 CREATE TABLE padded_contexts (
@@ -63,7 +63,7 @@ UPDATE jobs SET appends = 1
 
 constexpr std::int64_t schema_version = 1 + std::ssize(migrations);
 
-// Runs the scripts that the database has not had yet: all of them or, if it throws, none.
+// Runs the scripts that the database still needs, in one transaction.
 void migrate(Database& database, std::span<const std::string_view> scripts = migrations);
 
 }  // namespace rmgr

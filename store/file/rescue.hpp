@@ -1,4 +1,4 @@
-// Saving a database whose file was deleted while it was open.
+// Saves a database whose file was deleted while it was open.
 #pragma once
 
 #include <string>
@@ -7,7 +7,8 @@
 
 namespace rmgr {
 
-// Writes it to `path` again. Unlike a backup, the copy is the latest state. Throws.
+// Writes the database to `path` again. The copy is the latest state, so it is not marked as a
+// backup.
 void rescue_database(Database& deleted, const std::string& path);
 
 }  // namespace rmgr

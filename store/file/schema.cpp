@@ -14,9 +14,10 @@
 namespace rmgr {
 namespace {
 
-constexpr std::int64_t application_id = 0x726d6772;  // "rmgr"
+constexpr std::int64_t application_id = 0x726d6772;  // These bytes spell "rmgr".
 
-// Most columns are the fields of a struct in core, under the same names; see Query for their forms.
+// Most columns are the fields of a struct in core, with the same names. Query describes their
+// forms.
 constexpr std::string_view request_columns = R"sql(
     cpus INTEGER, memory_bytes INTEGER, gpus INTEGER, node_count INTEGER, time_limit_s REAL,
     memory_auto INTEGER, memory_default INTEGER, gpu_model TEXT, gpu_memory_bytes INTEGER, use BLOB,
@@ -213,7 +214,7 @@ std::optional<std::int64_t> size_of(const std::string& path) {
 void create_if_missing(const std::string& path, bool replacing) {
     const auto size = size_of(path);
     if (size > 0) return;
-    // SQLite would take either for a new database, and delete the log.
+    // In both cases SQLite would assume a new database, and would delete the log.
     if (size || size_of(path + "-wal") > 0) {
         throw damage_in(path, size ? "it is empty" : "only its log is left");
     }
@@ -258,7 +259,7 @@ void sync_parent(const std::string& path) {
     const std::size_t slash = path.rfind('/');
     const std::string parent = slash == std::string::npos ? "." : path.substr(0, slash + 1);
     const int folder = ::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) return;  // like SQLite, we bear with a folder that cannot be opened or synced
+    if (folder < 0) return;  // Like SQLite, we tolerate a folder that cannot be opened or synced.
     ::fsync(folder);
     ::close(folder);
 }

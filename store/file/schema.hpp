@@ -1,3 +1,4 @@
+// Creates the database, and checks that an existing one can be used.
 #pragma once
 
 #include <string>
@@ -7,16 +8,17 @@
 
 namespace rmgr {
 
-// When the environment of a job that has ended is to be erased: at once, or after a week.
+// The environment of an ended job is erased at once if the job succeeded, and otherwise after a
+// week.
 constexpr std::string_view erasure_time =
     "CASE state WHEN 'succeeded' THEN 0 ELSE ended_at + 604800000 END";
 
-// Makes an empty database at `path` if there is none. It appears whole or not at all, so a file
-// that is there but empty has been damaged, and is never mistaken for a new one.
-// With `replacing`, a new one is marked like a backup, as not having all that went before.
+// Creates an empty database at `path` if there is none. It appears atomically, so an empty file
+// means damage and is never mistaken for a new database. With `replacing`, the new one is marked
+// like a backup, because it lacks earlier history.
 void create_if_missing(const std::string& path, bool replacing = false);
 
-// Throws unless this is an rmgr database that this version can use. Changes nothing.
+// Throws unless this is an rmgr database that this version can use. It changes nothing.
 void check_version(Database& database);
 
 // Reads every page, and throws at the first fault.

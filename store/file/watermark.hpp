@@ -1,5 +1,5 @@
-// How far a database has come. SQLite takes a damaged log for a shorter one, so only a note kept
-// elsewhere can tell that commits are missing.
+// A watermark is the last job and event that a database has stored. SQLite treats a damaged log as
+// a shorter one, so only a watermark that is kept elsewhere can show that commits are missing.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ struct Watermark {
 
 Watermark watermark_of(Database& database);
 
-// Whether it is a backup, or stands in for a deleted database, and no broker has taken it over yet.
+// A replacement is a backup, or a new database after a deletion, that no broker has taken over yet.
 bool is_replacement(Database& database);
 
 // Throws if the database is behind `reached`, unless it is a replacement.

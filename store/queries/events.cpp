@@ -1,4 +1,4 @@
-// Reads events. No index finds those of one task, so they are sifted from their job's.
+// Reads events. There is no index by task, so a task's events are filtered from those of its job.
 #include "store/queries/events.hpp"
 
 #include <fmt/core.h>
@@ -35,14 +35,14 @@ bool concerns(const EventRecord& event, std::span<const TaskRange> ranges) {
     return !narrowed;
 }
 
-// Onwards from `after`, or else backwards from the end, until `visit` returns false. The limit
-// spares SQLite from sorting all the events of several jobs.
+// Reads forwards from `after`, or else backwards from the end, until `visit` returns false. The
+// limit saves SQLite from sorting all events of several jobs.
 void JobQueries::walk_events(const EventFilter& filter, std::optional<std::int64_t> after,
                              std::int64_t most,
                              const std::function<bool(EventRecord&, bool)>& visit) {
     std::string_view jobs = "job IN (SELECT value FROM json_each(?1))";
     if (filter.ids.empty()) jobs = "1";
-    if (filter.ids.size() == 1) jobs = "job = json_extract(?1, '$[0]')";  // needs no sorting
+    if (filter.ids.size() == 1) jobs = "job = json_extract(?1, '$[0]')";  // This needs no sort.
     Query query = database_->query(
         fmt::format(
             "SELECT sequence, time, job, task, positions, attempt, event, state, detail, admin"

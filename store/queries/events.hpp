@@ -1,3 +1,4 @@
+// Filters events by task.
 #pragma once
 
 #include <span>

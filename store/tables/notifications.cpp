@@ -14,7 +14,7 @@ void Notifications::job_ended(JobId job, const TaskCounts& counts) {
     known_empty_ = false;
 }
 
-// Only a job's oldest is ever run, so any number of events can gather in a second one.
+// Only a job's oldest notification runs, so any number of later events can collect in a second one.
 void Notifications::add_event(JobId job, std::int64_t sequence) {
     const auto second = database_->value<std::int64_t>(
         "SELECT id FROM notifications WHERE job = ? AND first_event NOTNULL ORDER BY id LIMIT 1 "

@@ -3,7 +3,7 @@
 namespace rmgr {
 
 void Removals::add(NodeId node, const std::string& user, const std::vector<std::string>& paths) {
-    // Each removal is one command line.
+    // Each removal becomes one command line, so its length is limited.
     constexpr std::ptrdiff_t most_paths = 200;
     for (auto first = paths.begin(); first != paths.end();) {
         const auto last = first + std::min(paths.end() - first, most_paths);

@@ -186,7 +186,7 @@ TEN = ",".join("0123456789")
     [
         ("--array 1-99999999999999999999", "100000000 tasks"),
         ("--array 1-100000001", "the limit is 100000000"),
-        ("--array 9-1", "holds no task"),
+        ("--array 9-1", "contains no task"),
         (" ".join(f"--grid {name}={TEN}" for name in "abcdefghi"), "the limit is 100000000"),
         ("--grid a", "rate=0.1,0.01"),
         ("--grid a=1 --grid A=2", "two values"),

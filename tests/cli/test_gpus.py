@@ -395,7 +395,7 @@ def test_memory_that_no_process_holds_counts_except_on_a_gh200(rmgr, gpus, drive
     gpus.set(driver=driver, clients=[("unlisted", card, 0, 30720) for card in cards])
     assert visible(rmgr, "--gpu-mem", "39G") == cards[0]
     job = rmgr.submit("--gpus", "a100:1", "--gpu-mem", "39G", "true")
-    assert waits(rmgr, job, "used outside the queue")
+    assert waits(rmgr, job, "in use outside the queue")
 
 
 @pytest.mark.parametrize("driver", ["", "long"])

@@ -216,6 +216,6 @@ def test_a_reservation_is_for_its_users_and_leaves_the_rest(rmgr):
     start_job(rmgr, "-c", 2, "-t", "1m")
     assert why(rmgr, rmgr.submit("-c", 3, "true"))["cause"] == "reservation"
     more = ("resource", "reserve", "--time", "1h", "--cpus", 2, "--user")
-    assert_refusal(rmgr(*more, me(), code=1), "beside reservation 1", "1 CPU")
+    assert_refusal(rmgr(*more, me(), code=1), "because of reservation 1", "1 CPU")
     assert_refusal(rmgr(*more, "nosuchuser", code=1), "no user")
     assert_refusal(rmgr("resource", "reserve", code=2), "--time or --end")

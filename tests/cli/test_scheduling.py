@@ -66,7 +66,7 @@ def test_a_job_with_no_limit_passes_only_during_the_grace(rmgr, grace, passes):
     rmgr.submit("-c", 4, "true")
     job = rmgr.show(rmgr.submit("true"))
     assert (job["state"] != "pending") == passes
-    assert passes or "without a time limit" in job["detail"]
+    assert passes or "only jobs with a time limit" in job["detail"]
 
 
 def test_adaptive_learns_from_history_also_across_a_restart(rmgr):

@@ -94,7 +94,7 @@ def test_a_dry_run_counts_on_the_sites(rmgr, own_cpus):
 def test_one_pilot_finds_out_what_the_config_does_not_say(rmgr):
     job = rmgr.submit("--require", 'arch == "vax"', "true")
     wait_until(lambda: rmgr.pilots("ended"))
-    assert "last gave a pilot that fails arch" in rmgr("why", job).out
+    assert "last started a pilot that does not satisfy arch" in rmgr("why", job).out
     assert len(rmgr.pilots()) == 1
 
 

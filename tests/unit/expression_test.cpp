@@ -94,17 +94,17 @@ TEST_CASE("an objection is the first clause at fault, with what it saw") {
 }
 
 TEST_CASE("a malformed expression is refused with its place and a remedy") {
-    CHECK(complaint("arch = 'x'") == "the expression has a lone =, at '= 'x''; compare with ==");
+    CHECK(complaint("arch = 'x'") == "the expression has a single =, at '= 'x''; compare with ==");
     CHECK(complaint("a and b") ==
-          "the expression goes on where it should end, at 'and b'; join its parts with && or ||");
-    CHECK(complaint("(a") == "the expression lacks a ), at its end; check its brackets");
+          "the expression has unexpected text, at 'and b'; join its parts with && or ||");
+    CHECK(complaint("(a") == "the expression is missing a ), at its end; check its brackets");
     CHECK(complaint("a == 'b") ==
           "the expression has a quote that is not closed, at ''b'; close it");
-    CHECK(complaint("") == Mentions{"lacks a value, at its end"});
-    CHECK(complaint("[1, ]") == Mentions{"lacks a value, at ']'"});
-    CHECK(complaint("a ? b") == Mentions{"lacks a :, at its end"});
+    CHECK(complaint("") == Mentions{"is missing a value, at its end"});
+    CHECK(complaint("[1, ]") == Mentions{"is missing a value, at ']'"});
+    CHECK(complaint("a ? b") == Mentions{"is missing a :, at its end"});
     CHECK(complaint("1 + min(1, 2, 3)") ==
-          Mentions{"calls what is no function, at 'min(1, 2, 3)'"});
+          Mentions{"or passes the wrong number of arguments, at 'min(1, 2, 3)'"});
     CHECK(complaint("memory > 16Q") == "'16Q' is not a size; write it like 512M, 1.5G or 4GiB");
 }
 

@@ -94,7 +94,7 @@ TEST_CASE("malformed hours and worker settings are named") {
     CHECK(WorkerSettings{.site = "a,b"}.fault().value().key == "site");
     CHECK(WorkerSettings{.shared = {"data"}}.fault().value().key == "shared");
     CHECK(WorkerSettings{.accept = "a = 1"}.fault().value().problem ==
-          "is wrong: the expression has a lone =, at '= 1'");
+          "is wrong: the expression has a single =, at '= 1'");
 }
 
 }  // namespace rmgr

@@ -138,13 +138,13 @@ TEST_CASE("a refusal names the largest request that could fit") {
     CHECK(box.refusal({.bind = Unit::socket, .bind_count = 3}) ==
           Mentions{"at most --bind socket:2"});
     CHECK(box.refusal({.bind = Unit::socket, .within = Unit::l3}) == Mentions{"a smaller unit"});
-    CHECK(box.refusal({.bind = Unit::l2}) == Mentions{"shows no L2 cache"});
+    CHECK(box.refusal({.bind = Unit::l2}) == Mentions{"has no L2 cache"});
     CHECK(box.refusal({.memory = 33 * gib}) == Mentions{"at most --mem 32G"});
     CHECK(box.refusal({.memory = 17 * gib, .within = Unit::numa}) == Mentions{"at most --mem 16G"});
     CHECK(box.refusal({.gpus = 3, .gpu_model = "a100"}) == Mentions{"at most --gpus a100:2"});
     CHECK(box.refusal({.gpu_memory = 41 * gib}) == Mentions{"at most --gpu-mem 40G"});
     CHECK(box.refusal({.gpu_model = "h100"}) == Mentions{"'Big A100' or 'Small T4'"});
-    CHECK(box.refusal({.gpu_model = "a10"}) == Mentions{"no GPU like 'a10'"});
+    CHECK(box.refusal({.gpu_model = "a10"}) == Mentions{"no GPU of the model 'a10'"});
     CHECK(box.refusal({.use = {{"matlab", 3}}}) == Mentions{"at most --use matlab=2"});
     CHECK(box.refusal({.use = {{"mtalab", 1}}}) == Mentions{"did you mean 'matlab'?"});
 }

@@ -26,7 +26,7 @@ TEST_CASE("a large array is cheap, and one past the limit is refused") {
     CHECK(Numbering::parse("1-200000000:2").size() == most_tasks);
     CHECK(error_of([] { Numbering::parse("0-100000000"); }) == Mentions{"the limit is 100000000"});
     CHECK(error_of([] { Numbering::parse("1-99999999999999999999999"); }) == Mentions{"too high"});
-    CHECK(error_of([] { Numbering::parse("5-1"); }) == Mentions{"holds no task"});
+    CHECK(error_of([] { Numbering::parse("5-1"); }) == Mentions{"contains no task"});
     for (const char* text : {"", "1-", "-1", "a", "1,,2", "1-5:", "1..5"}) {
         CHECK(error_of([&] { Numbering::parse(text); }) == Mentions{"is not a range of tasks"});
     }

@@ -3,6 +3,7 @@
 
 #include "core/base/text.hpp"
 #include "core/engine/engine.hpp"
+#include "core/pool/obstacle.hpp"
 #include "core/why/explainer.hpp"
 #include "tests/unit/support.hpp"
 
@@ -138,7 +139,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "a job's nodes are booked together or not at all")
     CHECK(state(2) == "running on a b");
 
     submit(3, wide(4));
-    CHECK(why(3) == "the job needs 4 nodes, and only 3 could take it");
+    CHECK(why(3) == "the job needs 4 nodes, and only 3 could run it");
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "backfill delays a wide job on none of its nodes") {
@@ -163,7 +164,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "a pool's counted resource is taken once for each 
     submit(3, wide(2, {.use = {{"licence", 2}}}));
     CHECK(engine.cluster().pool().used() == Counts{{"licence", 2}});
     CHECK(state(2) == "pending");
-    CHECK(why(3) == "the pool has too few of 'licence' for each of its nodes");
+    CHECK(why(3) == "the job needs 'licence' on each of its nodes, and the pool has too few");
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "a signal goes to the first node, unless it is for every process") {
@@ -181,14 +182,23 @@ TEST_CASE_FIXTURE(ThreeNodes, "a requirement and a site rule machines out, and w
     CHECK(state(2) == "running on a");
     submit(3, {.require = "rack > 1 && name != 'b' && gpu_memory >= 16G"});
     CHECK(why(3) ==
-          "no machine that is large enough meets its --require; a fails rack > 1 (rack is 1); "
-          "b fails name != 'b' (name is 'b'); c fails gpu_memory >= 16G (gpu_memory is undefined)");
+          "no machine that is large enough satisfies the job's --require; a does not satisfy rack "
+          "> 1 (rack is 1); "
+          "b does not satisfy name != 'b' (name is 'b'); c does not satisfy gpu_memory >= 16G "
+          "(gpu_memory is undefined)");
     submit(4, {.require = "rack > 0", .site = "moon"});
     CHECK(why(4) ==
-          "no machine that is large enough meets its --site; a is at the site 'home'; "
+          "no machine in the pool is at the site 'moon'; a is at the site 'home'; "
           "b is at the site 'campus'; c is at the site 'campus'");
     submit(5, {});
     CHECK(state(5) == "running on a");  // those that fit nowhere hold nobody up
+    Pool pool = engine.cluster().pool();
+    NodeSpec large = pool.nodes().at(b).spec;
+    large.capacity.cpus = 64;
+    pool.describe(b, large);
+    CHECK(
+        never_fits(pool, {.cpus = 64, .site = "home"}).value().problem ==
+        Mentions{"a, the largest machine at the site 'home', is too small: the job needs 64 CPUs"});
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "a preference orders the machines, and rules none out") {
@@ -220,8 +230,9 @@ TEST_CASE_FIXTURE(ThreeNodes, "a machine takes only the jobs that it accepts") {
     describe(c, {.accept = Expression{"time <= 1h"}});
     submit(1, {.cpus = 3}, {}, "bob");
     CHECK(why(1) ==
-          "the machines that would do take no such job; a takes only ann's jobs; b takes only jobs "
-          "with cpus < 3 (cpus is 3); c takes only jobs with time <= 1h (time is undefined)");
+          "no machine that is large enough accepts this job; a accepts only ann's jobs; b accepts "
+          "only jobs "
+          "with cpus < 3 (cpus is 3); c accepts only jobs with time <= 1h (time is undefined)");
     submit(2, {}, {}, "bob");
     submit(3, {.time_limit = 1h}, {}, "eve");
     submit(4, {});
@@ -237,7 +248,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "a job without retries outlasts any silence of its
     engine.lease_expired(b);
     CHECK(state(1) == "running on b");
     CHECK(why(1) == "is on b, which is unreachable");
-    CHECK(why(2) == Mentions{"waits for b, which is unreachable; a fails"});
+    CHECK(why(2) == Mentions{"waits for b, which is unreachable; a does not satisfy"});
 
     join_with(b, {{1}});
     engine.attempt_ended(b, {1}, success);
@@ -282,7 +293,7 @@ TEST_CASE_FIXTURE(ThreeNodes, "giving a node up ends its jobs, and then it can b
     submit(3, wide(3));
     engine.remove_node(b);
     CHECK(engine.cluster().pool().total_cpus() == 8);
-    CHECK(why(3) == "the job needs 3 nodes, and only 2 could take it");
+    CHECK(why(3) == "the job needs 3 nodes, and only 2 could run it");
 }
 
 TEST_CASE_FIXTURE(ThreeNodes, "a job that loses one of its nodes ends on all") {

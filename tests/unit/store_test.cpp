@@ -319,7 +319,7 @@ TEST_CASE_FIXTURE(Stored, "a database that we cannot use is refused and left as 
     }
     SUBCASE("emptied") {
         std::filesystem::resize_file(path, 0);
-        expect_refusal("put a backup in its place");
+        expect_refusal("restore a backup");
     }
 }
 
