@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cmd/io/network.hpp"
+#include "cmd/web/http/response.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::web {
@@ -61,7 +62,7 @@ void Guard::check_token(const HttpRequest& request) const {
         401,
         {ErrorKind::refused, given.empty() ? "the request has no token" : "the token is wrong",
          "send 'Authorization: Bearer TOKEN', with what 'rmgr web token' prints"},
-        "WWW-Authenticate: Bearer\r\n"};
+        {{"WWW-Authenticate", "Bearer"}}};
 }
 
 }  // namespace rmgr::web

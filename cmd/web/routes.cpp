@@ -9,6 +9,7 @@
 
 #include "cmd/cli/input/option_values.hpp"
 #include "cmd/io/json.hpp"
+#include "cmd/web/http/response.hpp"
 #include "cmd/web/json_text.hpp"
 #include "core/base/text.hpp"
 #include "core/messages/jobs.hpp"
@@ -155,7 +156,7 @@ Call Routes::translate(const HttpRequest& request) const {
             throw HttpError{405,
                             {ErrorKind::usage, fmt::format("{} takes no {}", path, request.method),
                              "use " + join(methods, " or ")},
-                            fmt::format("Allow: {}\r\n", join(methods, ", "))};
+                            {{"Allow", join(methods, ", ")}}};
         }
         if (call->op.empty()) call->op = text_at(*operation, "operationId");
         add_query(*call, *operation, request);

@@ -1,3 +1,4 @@
+// Accepts HTTP connections, closes idle ones to make room, and checks tokens again.
 #include "cmd/web/server.hpp"
 
 #include <fmt/core.h>
@@ -11,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_connections = 256;
+constexpr std::size_t max_connections = 256;
 constexpr Duration readmission_interval = 1s;
 constexpr Duration pause_without_descriptors = 100ms;
 
@@ -20,18 +21,19 @@ constexpr Duration pause_without_descriptors = 100ms;
 Server::Server(Loop& loop, UniqueFd listener, const Site& site, Duration timeout)
     : loop_(&loop),
       listener_(std::move(listener)),
+      timeout_(timeout),
       watcher_(loop, listener_.get(), [this] { accept(); }),
       accept_again_(loop, [this] { watcher_.watch(true, false); }),
       readmission_(loop, [this] { readmit(); }) {
-    reception_.admit = std::bind_front(&Site::admit, &site);
-    reception_.answer = std::bind_front(&Site::answer, &site);
-    reception_.forget = [this](const Connection& gone) {
+    handlers_.admit = std::bind_front(&Site::admit, &site);
+    handlers_.answer = std::bind_front(&Site::answer, &site);
+    handlers_.closed = [this](const Connection& gone) {
         connections_.remove_if([&](const Connection& each) { return &each == &gone; });
     };
-    reception_.timeout = timeout;
 }
 
-// One in each turn of the loop, so that those before it are heard before they can be displaced.
+// Only one connection is accepted in each turn of the loop, so that earlier ones are read before
+// they can be closed as idle.
 void Server::accept() {
     UniqueFd socket = accept_from(listener_.get());
     if (!socket) {
@@ -41,18 +43,20 @@ void Server::accept() {
         return;
     }
     const bool has_room = make_room();
-    Connection& connection = connections_.emplace_back(*loop_, std::move(socket), reception_);
+    Connection& connection =
+        connections_.emplace_back(*loop_, std::move(socket), handlers_, timeout_);
     if (!readmission_.running()) readmission_.start(readmission_interval);
     if (has_room) return;
-    connection.fail(HttpError{
-        503,
-        {ErrorKind::refused, fmt::format("{} requests are being served already", most_connections),
-         "end some streams, or try again"}});
+    connection.fail(
+        HttpError{503,
+                  {ErrorKind::refused,
+                   fmt::format("the server is already handling {} requests", max_connections),
+                   "close some streams, or try again later"}});
 }
 
-// So those without the token cannot shut its holder out.
+// Idle connections are closed, so that clients without the token cannot lock out its holder.
 bool Server::make_room() {
-    while (connections_.size() >= most_connections) {
+    while (connections_.size() >= max_connections) {
         const auto idle = std::ranges::find_if(connections_, &Connection::is_idle);
         if (idle == connections_.end()) return false;
         connections_.erase(idle);
@@ -60,7 +64,7 @@ bool Server::make_room() {
     return true;
 }
 
-// The token may have been renewed.
+// Running requests are checked again, because the token may have been renewed.
 void Server::readmit() {
     for (Connection& connection : connections_) connection.readmit();
     if (!connections_.empty()) readmission_.start(readmission_interval);

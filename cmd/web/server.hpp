@@ -1,4 +1,4 @@
-// Accepts connections, and keeps their number within bounds.
+// The HTTP server accepts connections, and limits their number.
 #pragma once
 
 #include <list>
@@ -19,8 +19,9 @@ private:
 
     Loop* loop_;
     UniqueFd listener_;
-    Reception reception_;
-    std::list<Connection> connections_;  // the oldest first
+    Duration timeout_;
+    Connection::Handlers handlers_;
+    std::list<Connection> connections_;  // The oldest comes first.
     FdWatcher watcher_;
     Timer accept_again_;
     Timer readmission_;

@@ -14,7 +14,7 @@ class Site {
 public:
     Site(Backend& backend, Guard guard);
 
-    // As in Reception.
+    // Connection::Handlers describes these two.
     [[nodiscard]] bool admit(const HttpRequest& request) const;
     std::unique_ptr<Work> answer(const HttpRequest& request, Connection& client) const;
 

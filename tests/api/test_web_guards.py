@@ -85,7 +85,10 @@ def test_oversized_and_malformed_requests_are_refused(web):
         (web.head(f"GET /{'x' * 20_000} HTTP/1.1"), 431),
         (web.head("POST /v1/jobs HTTP/1.1", "Transfer-Encoding: chunked") + chunk * 5, 413),
         (web.head("POST / HTTP/1.1", "Transfer-Encoding: chunked", "Content-Length: 2"), 400),
+        (web.head("POST /v1/jobs HTTP/1.1", "Transfer-Encoding: gzip"), 400),
+        (web.head("GET / HTTP/1.1", *["Padding: x"] * 2000), 431),
         # Before any of the body is sent.
+        (web.head("POST /v1/jobs HTTP/1.1", "Content-Length: 5000000"), 413),
         (b"GET / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n", 401),
         (b"\x16\x03\x01\x02\x00", 400),
     ]:
@@ -106,6 +109,18 @@ def test_requests_may_come_together_in_pieces_or_by_the_old_protocol(web):
         for byte in requests:
             connection.send(bytes([byte]))
         assert b'"ids":[2]' in answer.read()
+
+
+def test_a_chunked_body_is_read_and_its_trailers_are_ignored(web):
+    parts = [b'{"jobs": [{"command": ["true"], ', b'"hold": true}]}']
+    chunks = b"".join(b"%x\r\n%s\r\n" % (len(part), part) for part in parts)
+    answers = web.raw(
+        web.head("POST /v1/jobs HTTP/1.1", "Transfer-Encoding: chunked")
+        + chunks + b"0\r\nOrigin: null\r\n\r\n"
+        # Some clients send an empty line after a body.
+        + b"\r\n" + web.head("GET /v1/jobs/1 HTTP/1.1", "Connection: close")
+    )
+    assert answers.count(b"HTTP/1.1 200 OK") == 2 and b'"state":"held"' in answers
 
 
 def test_a_slow_request_is_given_up(rmgr):

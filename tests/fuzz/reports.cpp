@@ -49,9 +49,9 @@ void read_as_journal(const std::string& input) {
     read_journal(MemoryFile{input}.fd.get());
 }
 
-void read_as_request(std::string bytes) {
+void read_as_request(std::string_view bytes) {
     web::RequestParser parser;
-    if (parser.read(bytes) == web::RequestParser::Reached::head) parser.read(bytes);
+    if (parser.read(bytes) == web::RequestParser::Progress::head_done) parser.read(bytes);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
-#include "cmd/web/http/request.hpp"
+#include "cmd/web/http/response.hpp"
 
 namespace rmgr::web {
 

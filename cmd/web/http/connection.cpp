@@ -1,101 +1,79 @@
+// The stages of an HTTP connection, and its timeouts.
 #include "cmd/web/http/connection.hpp"
 
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include <array>
+#include <utility>
 
-#include "cmd/io/json.hpp"
 #include "cmd/io/network.hpp"
 
 namespace rmgr::web {
 namespace {
 
-constexpr std::size_t read_size = 64 * kib;
-// Held for a client by us, and as much again by the kernel.
-constexpr int window = 256 * kib;
-
-constexpr std::string_view standing_headers =
-    "Cache-Control: no-store\r\n"
-    "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'\r\n"
-    "Cross-Origin-Opener-Policy: same-origin\r\n"
-    "Cross-Origin-Resource-Policy: same-origin\r\n"
-    "Referrer-Policy: no-referrer\r\n"
-    "X-Content-Type-Options: nosniff\r\n";
+// This limits both our buffer for a client and the kernel's.
+constexpr int send_window = 256 * kib;
 
 }  // namespace
 
-std::string error_json(const Error& error) {
-    const auto hint = error.hint().empty() ? std::nullopt : std::optional{error.hint()};
-    return fmt::format(R"({{"error":{{"code":"{}","message":{},"hint":{}}}}})",
-                       name_of(error.kind()), to_json(std::string{error.what()}), to_json(hint));
-}
-
-Connection::Connection(Loop& loop, UniqueFd socket, const Reception& reception)
-    : reception_(&reception),
+Connection::Connection(Loop& loop, UniqueFd socket, const Handlers& handlers, Duration timeout)
+    : handlers_(&handlers),
+      timeout_(timeout),
       socket_(std::move(socket)),
-      watcher_(loop, socket_.get(), [this] { advance(); }),
-      soon_(loop, [this] { advance(); }),
-      stall_(loop, [this] { stalled(); }) {
-    send_promptly(socket_.get());
-    ::setsockopt(socket_.get(), SOL_SOCKET, SO_SNDBUF, &window, sizeof window);
-    stall_.start(reception_->timeout);
+      watcher_(loop, socket_.fd(), [this] { advance(); }),
+      next_turn_(loop, [this] { advance(); }),
+      deadline_(loop, [this] { on_timeout(); }) {
+    send_promptly(socket_.fd());
+    ::setsockopt(socket_.fd(), SOL_SOCKET, SO_SNDBUF, &send_window, sizeof send_window);
+    deadline_.start(timeout_);
 }
 
-void Connection::put_head(int status, std::string_view type, std::string_view headers) {
+void Connection::queue_head(ResponseHead head) {
     closing_ = closing_ || !parser_->request().keep_alive;
-    outgoing_ +=
-        fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}{}\r\n", status, phrase_for(status),
-                    type, headers, standing_headers, closing_ ? "Connection: close\r\n" : "");
-    stall_.start(reception_->timeout);
-    soon_.start({});
+    head.keep_alive = !closing_;
+    socket_.queue(encode_head(head));
+    deadline_.start(timeout_);
+    next_turn_.start({});
 }
 
-void Connection::send(std::string_view type, std::string_view body, int status,
-                      std::string_view headers) {
+void Connection::send(std::string_view type, std::string_view body, int status, Headers headers) {
     if (has_begun()) return;
-    // What is left of a request that was not read whole would pass for the next.
+    // The unread rest of a request would be mistaken for the next request.
     closing_ = stage_ < Stage::working || parser_->request().method == "HEAD";
-    put_head(status, type, fmt::format("{}Content-Length: {}\r\n", headers, body.size()));
-    if (parser_->request().method != "HEAD") outgoing_ += body;
+    queue_head({status, type, std::move(headers), body.size()});
+    if (parser_->request().method != "HEAD") socket_.queue(body);
     stage_ = Stage::answered;
 }
 
 void Connection::begin(std::string_view type) {
     if (has_begun()) return;
-    put_head(200, type, parser_->request().takes_chunks ? "Transfer-Encoding: chunked\r\n" : "");
+    queue_head({.content_type = type, .chunked = parser_->request().accepts_chunks});
     stage_ = Stage::streaming;
 }
 
 void Connection::write(std::string_view bytes) {
     if (stage_ != Stage::streaming || bytes.empty()) return;
-    if (parser_->request().takes_chunks) {
-        outgoing_ += fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
-    } else {
-        outgoing_ += bytes;
-    }
-    soon_.start({});
+    socket_.queue(parser_->request().accepts_chunks ? encode_chunk(bytes) : bytes);
+    next_turn_.start({});
 }
 
 void Connection::end() {
     if (stage_ != Stage::streaming) return;
-    if (parser_->request().takes_chunks) outgoing_ += "0\r\n\r\n";
+    if (parser_->request().accepts_chunks) socket_.queue(encode_chunk({}));
     stage_ = Stage::answered;
-    soon_.start({});
+    next_turn_.start({});
 }
 
 void Connection::fail(const Error& error) {
     if (stage_ == Stage::streaming) {
         closing_ = true;
         stage_ = Stage::answered;
-        soon_.start({});
+        next_turn_.start({});
         return;
     }
-    const auto* own = dynamic_cast<const HttpError*>(&error);
-    send(json_type, error_json(error) + '\n', own ? own->status() : status_for(error.kind()),
-         own ? std::string_view{own->headers()} : "");
+    const auto* http = dynamic_cast<const HttpError*>(&error);
+    send(json_type, error_json(error) + '\n', http ? http->status() : status_for(error.kind()),
+         http ? http->headers() : Headers{});
 }
 
 void Connection::attempt(const Callback& step) {
@@ -110,92 +88,79 @@ void Connection::attempt(const Callback& step) {
 }
 
 bool Connection::is_congested() const {
-    return outgoing_.size() >= window;
+    return socket_.unsent() >= send_window;
 }
 
 void Connection::readmit() {
-    if (!is_idle()) attempt([this] { reception_->admit(parser_->request()); });
+    if (!is_idle()) attempt([this] { handlers_->admit(parser_->request()); });
 }
 
-// False once the client has gone.
-bool Connection::receive() {
-    if (incoming_.size() >= read_size) return true;
-    std::array<char, read_size> buffer;  // NOLINT(*-member-init): filled by recv
-    const ssize_t count = ::recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (count <= 0) return count < 0 && errno == EAGAIN;
-    if (stage_ != Stage::parting) incoming_.append(buffer.data(), static_cast<std::size_t>(count));
-    return true;
-}
-
-bool Connection::transmit() {
-    if (outgoing_.empty()) return true;
-    const ssize_t count =
-        ::send(socket_.get(), outgoing_.data(), outgoing_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (count < 0) return errno == EAGAIN;
-    outgoing_.erase(0, static_cast<std::size_t>(count));
-    stall_.stop();
-    return true;
+bool Connection::may_read() const {
+    return socket_.input().size() < BufferedSocket::read_size;
 }
 
 void Connection::read_request() {
-    using enum RequestParser::Reached;
+    using enum RequestParser::Progress;
     const HttpRequest& request = parser_->request();
-    for (auto reached = parser_->read(incoming_); reached != nothing;
-         reached = parser_->read(incoming_)) {
-        if (reached == RequestParser::Reached::end) {
-            stage_ = Stage::working;
-            stall_.stop();
-            work_ = reception_->answer(request, *this);
-            return;
-        }
-        has_token_ = reception_->admit(request);
+    const auto parse = [this] {
+        std::string_view rest = socket_.input();
+        const auto progress = parser_->read(rest);
+        socket_.consume(socket_.input().size() - rest.size());
+        return progress;
+    };
+    if (stage_ == Stage::head) {
+        if (parse() == needs_input) return;
+        has_token_ = handlers_->admit(request);
         stage_ = Stage::body;
-        if (request.takes_chunks && request.header("expect") == "100-continue")
-            outgoing_ += "HTTP/1.1 100 Continue\r\n\r\n";
+        if (request.accepts_chunks && request.header("expect") == "100-continue")
+            socket_.queue("HTTP/1.1 100 Continue\r\n\r\n");
     }
+    if (parse() == needs_input) return;
+    stage_ = Stage::working;
+    deadline_.stop();
+    work_ = handlers_->answer(request, *this);
 }
 
-// Closing with bytes unread would reset the connection, and the client might lose its answer.
-void Connection::finish_answer() {
+// Closing a socket with unread input resets the connection, and the client could lose its response.
+// So a connection lingers, and discards its input, until the client closes it.
+void Connection::finish_response() {
     work_.reset();
-    if (!outgoing_.empty()) return;
-    outgoing_.shrink_to_fit();
+    if (socket_.unsent() > 0) return;
     parser_.emplace();
     has_token_ = false;
-    stall_.start(reception_->timeout);
-    stage_ = closing_ ? Stage::parting : Stage::head;
-    if (closing_) {
-        incoming_.clear();
-        ::shutdown(socket_.get(), SHUT_WR);
-    }
-    if (!incoming_.empty()) soon_.start({});
+    deadline_.start(timeout_);
+    stage_ = closing_ ? Stage::lingering : Stage::head;
+    if (closing_) ::shutdown(socket_.fd(), SHUT_WR);
+    if (!closing_ && !socket_.input().empty()) next_turn_.start({});
 }
 
 void Connection::advance() {
-    const bool is_open = receive();
+    if (stage_ == Stage::lingering) socket_.consume(socket_.input().size());
+    const bool is_open = !may_read() || socket_.fill();
     if (stage_ < Stage::working) attempt([this] { read_request(); });
     const bool was_congested = is_congested();
-    if (!transmit() || !is_open) {
-        reception_->forget(*this);
+    if (socket_.flush() > 0) deadline_.stop();
+    if (socket_.is_broken() || !is_open) {
+        handlers_->closed(*this);
         return;
     }
-    if (stage_ == Stage::answered) finish_answer();
+    if (stage_ == Stage::answered) finish_response();
     if (work_ && was_congested && !is_congested()) attempt([this] { work_->resume(); });
-    // A request as a whole has one timeout, while an answer only has to keep moving.
-    if ((stage_ < Stage::working || !outgoing_.empty()) && !stall_.running())
-        stall_.start(reception_->timeout);
-    watcher_.watch(incoming_.size() < read_size, !outgoing_.empty());
+    // A whole request must arrive within the timeout, but a response only has to keep moving.
+    if ((stage_ < Stage::working || socket_.unsent() > 0) && !deadline_.running())
+        deadline_.start(timeout_);
+    watcher_.watch(may_read() || stage_ == Stage::lingering, socket_.unsent() > 0);
 }
 
-void Connection::stalled() {
+void Connection::on_timeout() {
     if (stage_ >= Stage::working || !parser_->has_begun()) {
-        reception_->forget(*this);
+        handlers_->closed(*this);
         return;
     }
-    fail(HttpError{408,
-                   {ErrorKind::timeout,
-                    "the request did not arrive within " + format_duration(reception_->timeout),
-                    "'rmgr web --timeout' allows longer"}});
+    fail(HttpError{
+        408,
+        {ErrorKind::timeout, "the request did not arrive within " + format_duration(timeout_),
+         "send it faster, or raise 'rmgr web --timeout'"}});
 }
 
 }  // namespace rmgr::web

@@ -1,4 +1,7 @@
-// HTTP/1.1 requests, as http-parser reads them, and the ways to refuse one.
+// HTTP/1.1 requests, and their parser.
+//
+// Boost.Beast reads and writes the protocol, because it needs no shared library. Loading
+// libmicrohttpd makes every command start 3 times slower, and loading cpp-httplib 5 times.
 #pragma once
 
 #include <cstdint>
@@ -10,72 +13,52 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/error.hpp"
 #include "core/base/units.hpp"
-
-struct http_parser;  // NOLINT(readability-identifier-naming): the library's
 
 namespace rmgr::web {
 
-constexpr Bytes largest_head = 16 * kib;
-constexpr Bytes largest_body = 4 * mib;
-
-// An error with a status of its own, where its kind would suggest another.
-class HttpError : public Error {
-public:
-    HttpError(int status, const Error& error, std::string headers = {})
-        : Error(error), status_(status), headers_(std::move(headers)) {}
-
-    [[nodiscard]] int status() const { return status_; }
-    [[nodiscard]] const std::string& headers() const { return headers_; }
-
-private:
-    int status_;
-    std::string headers_;  // whole lines
-};
-
-int status_for(ErrorKind kind);
-std::string_view phrase_for(int status);
+constexpr Bytes max_head_size = 16 * kib;
+constexpr Bytes max_body_size = 4 * mib;
 
 struct HttpRequest {
     std::string method;
-    std::vector<std::string> path;  // its decoded segments
+    std::vector<std::string> path;  // These are the segments, with their escapes decoded.
     std::vector<std::pair<std::string, std::string>> query;
-    // By their names in lower case. The values of one that is repeated are joined with commas.
+    // Names are in lower case. The values of a repeated header are joined with commas.
     std::map<std::string, std::string, std::less<>> headers;
     std::string body;
     bool keep_alive = false;
-    bool takes_chunks = false;  // it is not HTTP/1.0
+    bool accepts_chunks = false;  // HTTP/1.0 has no chunked encoding.
 
     [[nodiscard]] std::optional<std::string> header(std::string_view name) const;
 };
 
-// Reads one request. It stops after the head, so that no stranger's body is kept.
+// Parses one request. It pauses after the head, so that a client without the token can be refused
+// before any of its body is stored.
 class RequestParser {
 public:
-    enum class Reached : std::uint8_t { nothing, head, end };
+    enum class Progress : std::uint8_t { needs_input, head_done, request_done };
 
     RequestParser();
     RequestParser(const RequestParser&) = delete;
     RequestParser& operator=(const RequestParser&) = delete;
     ~RequestParser();
 
-    // Takes from `bytes` as far as the next stop. Throws, after which it is useless.
-    Reached read(std::string& bytes);
-    [[nodiscard]] HttpRequest& request() { return request_; }
-    [[nodiscard]] bool has_begun() const { return !target_.empty(); }
+    // Removes what it has parsed from the front of `bytes`. It must not be called again after it
+    // has thrown, or has returned `request_done`.
+    Progress read(std::string_view& bytes);
+    [[nodiscard]] const HttpRequest& request() const { return request_; }
+    [[nodiscard]] bool has_begun() const;
 
 private:
-    struct Callbacks;
-    void keep_header();
+    struct BeastParser;
+
+    std::size_t put(std::string_view& bytes);
     void finish_head();
 
-    std::unique_ptr<http_parser> parser_;
+    std::unique_ptr<BeastParser> parser_;
     HttpRequest request_;
-    std::string target_;
-    std::string name_;
-    std::optional<std::string> value_;
-    Reached reached_ = Reached::nothing;
+    std::size_t head_size_ = 0;
 };
 
 }  // namespace rmgr::web
