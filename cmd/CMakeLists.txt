@@ -1,3 +1,5 @@
+# The executable, the text files that it embeds, and its installation.
+
 # completions/init.sh becomes the constant embedded::init_sh in "embedded/init_sh.hpp".
 file(GLOB texts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/completions/* ${PROJECT_SOURCE_DIR}/man/*
      web/openapi.json web/dashboard/*)
@@ -8,30 +10,15 @@ foreach(path IN LISTS texts)
   file(READ ${path} text)
   configure_file(embedded.hpp.in generated/embedded/${name}.hpp @ONLY)
 endforeach()
-
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/cmd/main\\.cpp$")
-add_library(rmgr_cmd STATIC ${sources})
-target_link_libraries(rmgr_cmd PUBLIC rmgr_core rmgr_store rmgr_exec
-                      PRIVATE ${UV_LIBRARY} ${CSV_LIBRARY} ${ZLIB_LIBRARY} CLI11::CLI11
-                              nlohmann_json::nlohmann_json ${HTTP_PARSER_LIBRARY})
-target_link_libraries(rmgr_cmd PRIVATE ${CURSES_LIBRARY} ${TERMINFO_LIBRARY})
-target_include_directories(rmgr_cmd SYSTEM PRIVATE ${OPENSSL_INCLUDE_DIR})
-set_source_files_properties(cli/command_line/manual.cpp cli/commands/shell_init.cpp web/files.cpp
-                            PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
-
-if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT RMGR_SANITIZE)
-  # Most of this costs more to page in than to execute. Excepted is the way of jobs in bulk.
-  list(FILTER sources EXCLUDE REGEX "/cmd/(io|api/wire|cli/stream|broker/(books|jobs|protocol))/")
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Os)
-endif()
+add_library(embedded INTERFACE)
+target_include_directories(embedded INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(rm main.cpp)
-target_link_libraries(rm PRIVATE rmgr_cmd)
-set_target_properties(rm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-if(NOT RMGR_SANITIZE)
-  # libc stays shared, because labs look users up through its plug-ins.
-  target_link_options(rm PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--as-needed)
+target_link_libraries(rm PRIVATE rmgr_layers)
+target_link_options(rm PRIVATE LINKER:--gc-sections,--as-needed)
+if(NOT RMGR_SANITIZE AND NOT RMGR_SHARED_LIBS)
+  # libc stays shared, because it looks users up through NSS modules.
+  target_link_options(rm PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 add_custom_command(TARGET rm POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink rm ${PROJECT_BINARY_DIR}/rmgr
@@ -47,7 +34,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed-link TYPE BIN RENAME rmgr)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/man/ TYPE MAN)
 install(FILES ../completions/rmgr.bash RENAME rmgr
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-# Below /usr, Debian's zsh looks only in the second.
+# Below /usr, Debian's zsh searches only vendor-completions.
 foreach(folder site-functions vendor-completions)
   install(FILES ../completions/rmgr.zsh RENAME _rmgr
           DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})

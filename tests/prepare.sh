@@ -5,8 +5,8 @@
 # Prints the Debian packages for a purpose.
 packages_for() {
     case $1 in
-        build) echo g++ make cmake libcli11-dev libcsv-dev libfmt-dev libhwloc-dev \
-            libhttp-parser-dev libncurses-dev libsqlite3-dev libssl-dev libtomlplusplus-dev \
+        build) echo g++ make cmake libboost-dev libcli11-dev libcsv-dev libfmt-dev \
+            libhwloc-dev libncurses-dev libsqlite3-dev libssl-dev libtomlplusplus-dev \
             libuv1-dev nlohmann-json3-dev zlib1g-dev ;;
         test) echo doctest-dev python3 python3-pytest python3-pexpect procps tmux \
             curl jq python3-jsonschema python3-prometheus-client \
@@ -108,9 +108,9 @@ parallel_jobs() {
     echo $((cpus < gigabytes ? cpus : gigabytes))
 }
 
-# build FOLDER TARGET [CMAKE OPTION...]
+# build PRESET [TARGET]
 build() {
-    say "Building in $1/"
-    cmake -B "$1" --log-level=WARNING "${@:3}" >&2
-    cmake --build "$1" --target "$2" --parallel "$(parallel_jobs)" >&2
+    say "Building the preset $1"
+    cmake --preset "$1" --log-level=WARNING >&2
+    cmake --build --preset "$1" --target "${2:-all}" --parallel "$(parallel_jobs)" >&2
 }

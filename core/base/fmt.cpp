@@ -1,10 +1,15 @@
-// The out-of-line half of {fmt}, compiled once so that no shared library is loaded for it.
-#include <fmt/format-inl.h>
+// Holds the one copy of fmt::vformat, which fmt::format calls from all other files.
+//
+// Unless the shared {fmt} is linked, the build compiles this file in header-only mode. Using that
+// mode in every file would add 1.5 s of CPU time to the build for each folder.
+#include <fmt/format.h>
 
-template auto fmt::detail::dragonbox::to_decimal(float) noexcept -> decimal_fp<float>;
-template auto fmt::detail::dragonbox::to_decimal(double) noexcept -> decimal_fp<double>;
-template fmt::detail::locale_ref::locale_ref(const std::locale&);
-template auto fmt::detail::locale_ref::get<std::locale>() const -> std::locale;
-template auto fmt::detail::thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
-template auto fmt::detail::decimal_point_impl(locale_ref) -> char;
-template void fmt::detail::buffer<char>::append(const char*, const char*);
+#include <string>
+
+namespace rmgr {
+
+// The compiler emits an inline function if its address is kept.
+[[gnu::used]] constexpr std::string (*emit_vformat)(fmt::string_view,
+                                                    fmt::format_args) = &fmt::vformat;
+
+}  // namespace rmgr

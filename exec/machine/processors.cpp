@@ -1,5 +1,6 @@
 #include "exec/machine/processors.hpp"
 
+#include <dlfcn.h>
 #include <hwloc.h>
 
 #include <algorithm>
@@ -23,6 +24,14 @@ using Hwloc = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>
 Hwloc load() {
     // hwloc's plug-ins look for devices, and pull in libraries for graphics and XML.
     ::setenv("HWLOC_PLUGINS_PATH", "", 1);  // NOLINT(concurrency-mt-unsafe): rmgr has no threads
+#ifdef RMGR_LOAD_UDEV
+    // hwloc calls libudev. Loading it at start-up would make every command 8% slower.
+    if (::dlopen("libudev.so.1", RTLD_LAZY | RTLD_GLOBAL) == nullptr) {
+        throw Error{ErrorKind::system,
+                    "cannot find this machine's CPUs, because libudev.so.1 cannot be loaded",
+                    "install the package libudev1 (systemd-libs on Fedora and RHEL)"};
+    }
+#endif
     hwloc_topology_t raw = nullptr;
     if (hwloc_topology_init(&raw) != 0) throw system_failure("cannot set up hwloc");
     Hwloc hwloc{raw, hwloc_topology_destroy};
