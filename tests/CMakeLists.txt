@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp sim/*.cpp)
 add_executable(rmgr-tests ${sources})
 target_link_libraries(rmgr-tests PRIVATE rmgr_layers doctest::doctest system::sqlite3)
 compile_by_folder(rmgr-tests "")
-# Test files choose their local names freely, and optimising them takes longer than it saves.
+# Test files are compiled one by one, so that each can choose its local names freely.
 set_target_properties(rmgr-tests PROPERTIES UNITY_BUILD OFF)
 
 add_library(fake-nvml SHARED fake_nvml/nvml.cpp)
@@ -34,7 +34,7 @@ set_tests_properties(unit PROPERTIES LABELS unit)
 # add_pytest(NAME LABELS PYTEST_ARGUMENT...) uses Debian's Python, because tests/prepare.sh installs
 # packages for that one. A suite with the label `long` has a part of it with the label `short`.
 function(add_pytest name labels)
-  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND /usr/bin/python3 -B -m pytest -q ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS "end-to-end;${labels}"
                        ENVIRONMENT RMGR_BINARY=${PROJECT_BINARY_DIR}/rmgr)
@@ -43,12 +43,13 @@ endfunction()
 if(RMGR_SANITIZE)
   # A sanitized command takes a sixth of a second to start. That is too slow for all the tests, for
   # those with random kills, and for the five seconds that `stop --cancel` gives a site's commands.
-  set(short cli/test_run.py cli/test_socket.py shared/test_privilege.py api/test_protocol.py
-            api/test_web_guards.py pool/test_joining.py)
+  set(short tests/cli/test_run.py tests/cli/test_socket.py tests/shared/test_privilege.py
+            tests/api/test_protocol.py tests/api/test_web_guards.py tests/pool/test_joining.py)
   add_pytest(sanitized-short short ${short})
-  add_pytest(sanitized long ${short} cli/test_arrays.py cli/test_change.py cli/test_confinement.py
-             cli/test_nesting.py cli/test_worker.py shared/test_permissions.py pool/test_files.py
-             sites/test_pilots.py -k "not test_stop_cancel_and_a_dropped_site")
+  add_pytest(sanitized long ${short} tests/cli/test_arrays.py tests/cli/test_change.py
+             tests/cli/test_confinement.py tests/cli/test_nesting.py tests/cli/test_worker.py
+             tests/shared/test_permissions.py tests/pool/test_files.py tests/sites/test_pilots.py
+             -k "not test_stop_cancel_and_a_dropped_site")
   set_property(TEST sanitized sanitized-short APPEND PROPERTY ENVIRONMENT RMGR_TEST_PATIENCE=300)
   return()
 endif()
@@ -59,7 +60,7 @@ list(TRANSFORM suites REPLACE "/.*" "")
 list(REMOVE_DUPLICATES suites)
 list(REMOVE_ITEM suites vm)
 foreach(suite IN LISTS suites)
-  add_pytest(${suite} "" ${suite})
+  add_pytest(${suite} "" tests/${suite})
 endforeach()
 # Without --all, pytest selects no test of this suite, and exits with 5.
 set_tests_properties(clients PROPERTIES SKIP_RETURN_CODE 5)
@@ -68,11 +69,12 @@ set_tests_properties(bench clients sites PROPERTIES RESOURCE_LOCK peers)
 # CTest starts the most expensive suite first.
 set_tests_properties(cli PROPERTIES COST 600)
 
-add_pytest(vm long vm --all)
-add_pytest(vm-short short vm --all -k "test_as_root or under_systemd or power_cut")
-add_pytest(ordinary-user long cli compat --ordinary-user)
-add_pytest(ordinary-user-short short --ordinary-user cli/test_confinement.py cli/test_instance.py
-           cli/test_run.py cli/test_state_folder.py cli/test_submit.py)
+add_pytest(vm long tests/vm --all)
+add_pytest(vm-short short tests/vm --all -k "test_as_root or under_systemd or power_cut")
+add_pytest(ordinary-user long tests/cli tests/compat --ordinary-user)
+add_pytest(ordinary-user-short short --ordinary-user tests/cli/test_confinement.py
+           tests/cli/test_instance.py tests/cli/test_run.py tests/cli/test_state_folder.py
+           tests/cli/test_submit.py)
 
 add_test(NAME fuzz COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run)
-set_tests_properties(fuzz PROPERTIES LABELS "fuzz;short" COST 300)
+set_tests_properties(fuzz PROPERTIES LABELS "fuzz;slow" COST 300)
