@@ -1,5 +1,6 @@
 #include "cmd/client/restarter.hpp"
 
+
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "cmd/client/client.hpp"
 #include "cmd/io/loop.hpp"
 #include "cmd/io/socket.hpp"
+#include "cmd/io/log.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
 #include "exec/process/clone.hpp"
@@ -22,10 +24,6 @@ using namespace std::chrono_literals;
 constexpr Duration restart_delay = 2s;
 constexpr Duration healthy_lifetime = 1min;
 constexpr std::int64_t max_restarts_in_a_row = 5;
-
-void log_line(const std::string& text) {
-    write_all(STDERR_FILENO, fmt::format("{} restarter: {}\n", format_utc(wall_time()), text));
-}
 
 bool was_stopped(const Instance& instance) {
     return !path_exists(instance.socket);
@@ -62,7 +60,7 @@ void become_restarter(std::span<const std::string> arguments, Duration broker_li
     const std::int64_t revivals =
         broker_lifetime > healthy_lifetime ? 0 : parse_integer(arguments.back()).value_or(0);
     if (revivals >= max_restarts_in_a_row) {
-        log_line("the broker keeps crashing, so it is left down; 'rmgr start' tries again");
+        log_line("the broker keeps crashing, so it is left down; 'rmgr start' tries again", "restarter");
         return;
     }
     std::vector<std::string> words{"rmgr", std::string{restarter_role}};
@@ -78,7 +76,7 @@ int restarter_main(std::span<const std::string> arguments) {
     if (!is_left_alone(instance)) return 0;
     const UniqueFd lock = lock_file(instance.start_lock(), true);
     if (was_stopped(instance) || connect_to(instance.socket)) return 0;
-    log_line("the broker has crashed, so another is started");
+    log_line("the broker has crashed, so another is started", "restarter");
     return start_broker(instance, {.revivals = parse_integer(arguments[2]).value_or(1)}) ? 0 : 1;
 }
 

@@ -9,7 +9,6 @@
 namespace rmgr {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view separators = " \t\n;|&<>()`";
 constexpr std::string_view digits = "0123456789";
 
@@ -23,7 +22,7 @@ bool is_in_name(unsigned char byte) {
 
 bool has_only(std::string_view text, std::string_view also) {
     return std::ranges::all_of(
-        text, [&](char byte) { return is_in_name(byte) || also.find(byte) != npos; });
+        text, [&](char byte) { return is_in_name(byte) || also.find(byte) != std::string_view::npos; });
 }
 
 bool is_one_of(std::string_view word, auto... words) {
@@ -31,19 +30,19 @@ bool is_one_of(std::string_view word, auto... words) {
 }
 
 bool ends_in(std::string_view text, std::string_view characters) {
-    return !text.empty() && characters.find(text.back()) != npos;
+    return !text.empty() && characters.find(text.back()) != std::string_view::npos;
 }
 
 // Where the first f-string starts, or 0 if the text calls `format`.
 std::size_t first_format_string(std::string_view text) {
-    if (text.find(".format(") != npos) return 0;
-    for (std::size_t at = text.find('f', 1); at != npos; at = text.find('f', at + 1)) {
+    if (text.find(".format(") != std::string_view::npos) return 0;
+    for (std::size_t at = text.find('f', 1); at != std::string_view::npos; at = text.find('f', at + 1)) {
         const std::string_view after = text.substr(at + 1);
         if ((after.starts_with('"') || after.starts_with('\'') || after.starts_with("\\\"")) &&
             ends_in(text.substr(0, at), " \t\n(,=+[:;"))
             return at;
     }
-    return npos;
+    return std::string_view::npos;
 }
 
 // `%{http_code}`, `HEAD^{tree}`, `$hash{key}`, `\p{L}`, `function(x){x}` and the like.
@@ -59,7 +58,7 @@ void ForeignBraces::start_word(std::string_view text, bool is_line) {
     text_ = text;
     is_line_ = is_line;
     read_ = 0;
-    format_from_ = text.find('{') == npos ? npos : first_format_string(text);
+    format_from_ = text.find('{') == std::string_view::npos ? std::string_view::npos : first_format_string(text);
 }
 
 void ForeignBraces::read_up_to(std::size_t end) {
@@ -93,7 +92,7 @@ bool ForeignBraces::owns(const Braced& braced, bool is_near) {
     const bool is_bare = is_line_ && braced.quoting == Quoting::bare;
     if (!is_bare && format_from_ < braced.start) return true;
     if (is_one_of(name, "print", "next", "exit", "getline", "nextfile")) return true;
-    if (!name.empty() && name.find_first_not_of(digits) == npos) {
+    if (!name.empty() && name.find_first_not_of(digits) == std::string_view::npos) {
         // The count of a regular expression follows what it repeats, and is hardly ever 1.
         if (before.empty() || (is_bare && ends_in(before, separators))) return has_placeholders_;
         return has_placeholders_ || has_patterns_ || ends_in(before, "])") ||
@@ -103,14 +102,14 @@ bool ForeignBraces::owns(const Braced& braced, bool is_near) {
     if (looks_like_name(name, false) ? has_named_placeholders_ : has_placeholders_) return true;
     if (has_find_ && name.empty()) return true;
     // Several words are a statement, unless they stand where the name of a column could.
-    if (name.find(' ') != npos && !name.starts_with('=') &&
+    if (name.find(' ') != std::string_view::npos && !name.starts_with('=') &&
         (has_patterns_ || name.starts_with("print") ||
          (!is_bare && !before.empty() && !ends_in(before, "/=_-."))))
         return true;
     // `{fd}>file` gives a descriptor a name.
     if (is_bare)
         return !name.empty() && before.ends_with(' ') && after.find_first_of("<>") == 0 &&
-               name.find("fd") != npos;
+               name.find("fd") != std::string_view::npos;
     if (has_jq_ && (after.empty() || after.find_first_of(" '\"|,)]}") == 0)) return true;
     // A command of sed, or a block of it that starts with an address.
     if (has_patterns_ && ends_in(before, "/!$") && !after.starts_with('/') &&
@@ -122,7 +121,7 @@ bool ForeignBraces::owns(const Braced& braced, bool is_near) {
 bool ForeignBraces::is_file_name(const Braced& braced, bool in_array) const {
     const std::size_t start = is_line_ ? text_.find_last_of(separators, braced.start) + 1 : 0;
     const std::size_t end =
-        std::min(is_line_ ? text_.find_first_of(separators, braced.end) : npos, text_.size());
+        std::min(is_line_ ? text_.find_first_of(separators, braced.end) : std::string_view::npos, text_.size());
     std::string_view before = text_.substr(start, braced.start - start);
     std::string_view after = text_.substr(braced.end, end - braced.end);
     if (braced.quoting != Quoting::bare) {
@@ -140,19 +139,19 @@ bool ForeignBraces::is_file_name(const Braced& braced, bool in_array) const {
 
 bool is_form_of_parallel(std::string_view name) {
     if (name.size() > 1 && name.starts_with('=') && name.ends_with('=')) return true;
-    if (name.find_first_of(" ,;\"'") != npos || name == "0") return false;
+    if (name.find_first_of(" ,;\"'") != std::string_view::npos || name == "0") return false;
     const std::size_t number = name.starts_with('-') ? 1 : 0;
     const std::size_t rest = std::min(name.find_first_not_of(digits, number), name.size());
     if (rest > number) name.remove_prefix(rest);
-    return name.find_first_not_of("./+") == npos || name.find_first_of("%#^/=") == 0 ||
+    return name.find_first_not_of("./+") == std::string_view::npos || name.find_first_of("%#^/=") == 0 ||
            (rest == 0 && name.starts_with(':'));
 }
 
 bool looks_like_name(std::string_view name, bool is_near) {
     if (std::ranges::none_of(name, is_letter)) return false;
     if (!is_near)
-        return is_in_name(name.front()) && has_only(name, "- .") && name.find("..") == npos;
-    return has_only(name, "- ./:") && (name.find("..") == npos || name.ends_with('.'));
+        return is_in_name(name.front()) && has_only(name, "- .") && name.find("..") == std::string_view::npos;
+    return has_only(name, "- ./:") && (name.find("..") == std::string_view::npos || name.ends_with('.'));
 }
 
 }  // namespace rmgr

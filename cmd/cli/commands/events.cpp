@@ -9,7 +9,7 @@
 namespace rmgr::cli {
 namespace {
 
-constexpr std::int64_t default_rows = 50;
+constexpr std::int64_t default_event_count = 50;
 
 using Events = std::vector<EventRecord>;
 
@@ -67,8 +67,8 @@ void print_table(Client& client, const message::Events& request, bool following)
 
 // Whether there are more events than the table's usual share.
 bool overflows(Client& client, message::Events request) {
-    request.last = default_rows + 1;
-    return std::ssize(client.call(request).events) > default_rows;
+    request.last = default_event_count + 1;
+    return std::ssize(client.call(request).events) > default_event_count;
 }
 
 int events(const Arguments& arguments) {
@@ -92,9 +92,9 @@ int events(const Arguments& arguments) {
     if (!arguments.has("json")) {
         const bool bounded = request.last || arguments.has("after") || arguments.has("all");
         if (!bounded && overflows(client, request)) {
-            request.last = default_rows;
+            request.last = default_event_count;
             note(fmt::format("older events are left out; --all lists more than the latest {}",
-                             default_rows));
+                             default_event_count));
         }
         print_table(client, request, following);
     } else if (following) {

@@ -38,7 +38,7 @@ Cell share_cell(std::optional<double> share, const std::vector<EfficiencyFlag>& 
     return {percent_text(*share)};
 }
 
-std::vector<Cell> row_of(const JobRecord& job, std::string_view today) {
+std::vector<Cell> history_row(const JobRecord& job, std::string_view today) {
     const Efficiency used = efficiency_of(job);
     return {{id_text(job)},
             {printable(job.name)},
@@ -80,7 +80,7 @@ void print_table(Client& client, const message::List& request, Most limit) {
         {"COMMAND", prose}};
     const std::string today = local_time(wall_time(), "%F");
     const bool any = print_as_table(client, request, limit, std::move(columns),
-                                    [&](const JobRecord& job) { return row_of(job, today); });
+                                    [&](const JobRecord& job) { return history_row(job, today); });
     if (request.from) {
         note(fmt::format("older jobs are left out; --all lists more than the latest {}",
                          limit.value_or(0)));

@@ -10,7 +10,7 @@
 namespace rmgr::cli {
 namespace {
 
-std::vector<Cell> row_of(const JobRecord& job) {
+std::vector<Cell> queue_row(const JobRecord& job) {
     return {{id_text(job)},
             {printable(job.name)},
             {std::string{name_of(job.state)}, colour_of(job.state)},
@@ -33,7 +33,7 @@ int queue(const Arguments& arguments) {
         {"STATE"},          {"CPUS", number},
         {"MEM", number},    {"TIME", number},
         {"COMMAND", prose}, {.heading = "NOTE", .kind = prose, .narrowest = 26}};
-    if (!print_as_table(client, request, {}, std::move(columns), row_of)) {
+    if (!print_as_table(client, request, {}, std::move(columns), queue_row)) {
         note(has_filters(arguments) ? "no jobs match"
                                     : "no unfinished jobs; 'rmgr history' lists ended ones");
     }

@@ -24,7 +24,7 @@ constexpr auto names(Shell /*tag*/) {
     return name_list("bash", "zsh", "fish");
 }
 
-constexpr std::string_view warning =
+constexpr std::string_view init_warning =
     "sudo, ssh, nohup, xargs and scripts do not see the shell's rm. There,\n"
     "# 'rm submit job.sh' deletes job.sh: say 'rmgr submit job.sh'.";
 
@@ -78,11 +78,11 @@ std::string init_script(Shell shell) {
 
 int run_shell_init(const Arguments& arguments) {
     const Shell shell = chosen_shell(arguments.operands);
-    print(fmt::format("# {}\n{}", warning, init_script(shell)));
+    print(fmt::format("# {}\n{}", init_warning, init_script(shell)));
     if (::isatty(STDOUT_FILENO) != 0) {
         write_all(
             STDERR_FILENO,
-            fmt::format("\n# To use this, run: eval \"$(rmgr shell-init)\"\n# {}\n", warning));
+            fmt::format("\n# To use this, run: eval \"$(rmgr shell-init)\"\n# {}\n", init_warning));
     }
     return exit_done;
 }

@@ -7,7 +7,7 @@
 namespace rmgr::cli {
 namespace {
 
-struct Address {
+struct InstanceUri {
     std::string uri;
 
     static void fields(auto& self, auto& visit) { visit("uri", self.uri); }
@@ -17,7 +17,7 @@ int uri(const Arguments& arguments) {
     const Instance instance = chosen_instance(arguments);
     require_local_socket(instance);
     Client{instance}.call(message::Status{});
-    const Address address{"unix:" + instance.socket};
+    const InstanceUri address{"unix:" + instance.socket};
     arguments.has("json") ? print_json(address) : print(address.uri + '\n');
     return exit_done;
 }

@@ -40,7 +40,7 @@ std::string held_by(const std::string& holders) {
     return holders.empty() ? "" : ", held by " + holders;
 }
 
-void add_counted(Table& table, const std::string& indent,
+void add_counted_branches(Table& table, const std::string& indent,
                  const std::vector<message::CountedReport>& all,
                  const std::vector<Holder>& holders) {
     for (const message::CountedReport& counted : all) {
@@ -71,7 +71,7 @@ public:
                           format_size(node.memory), node.online ? "" : "; its worker is down")}});
         if (node.drain) table_->add({{"  drained"}, {}, {drain_text(*node.drain), Colour::yellow}});
         if (!sharers_.empty()) table_->add({{"  shared CPUs"}, {}, {"booked by " + sharers_}});
-        add_counted(*table_, "  ", node.counted, node.holders);
+        add_counted_branches(*table_, "  ", node.counted, node.holders);
         if (root.units.empty()) {
             add_contents(root, "  ");
             return;
@@ -220,7 +220,7 @@ std::string resource_tree(const message::ResourceReport& report, const Screen& s
         TreeWriter{table, node, root}.add_node(root);
     }
     if (!report.pool.counted.empty()) table.add({{"(pool)", Colour::bold}});
-    add_counted(table, "  ", report.pool.counted, all_holders(report.pool));
+    add_counted_branches(table, "  ", report.pool.counted, all_holders(report.pool));
     return table.render();
 }
 

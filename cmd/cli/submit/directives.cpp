@@ -15,7 +15,7 @@
 namespace rmgr::cli {
 namespace {
 
-constexpr std::string_view marker = "#RM";
+constexpr std::string_view directive_marker = "#RM";
 
 // Splits a line as a shell would, but expands only a leading `~/`.
 class WordSplitter {
@@ -84,9 +84,9 @@ private:
 
 // `#RMS error` is a comment. `#RM:` is a slip, which is better refused than passed over.
 bool is_directive(std::string_view line) {
-    if (!line.starts_with(marker)) return false;
-    if (line == marker) return true;
-    const auto next = static_cast<unsigned char>(line[marker.size()]);
+    if (!line.starts_with(directive_marker)) return false;
+    if (line == directive_marker) return true;
+    const auto next = static_cast<unsigned char>(line[directive_marker.size()]);
     return std::isalnum(next) == 0 && next != '_';
 }
 
@@ -168,7 +168,7 @@ std::vector<std::string> read_directives(std::string_view script, std::string_vi
             break;
         }
         try {
-            WordSplitter splitter{line.substr(marker.size())};
+            WordSplitter splitter{line.substr(directive_marker.size())};
             take(with_earlier(parse_directive(splitter.words(), allowed), earlier));
             if (splitter.saw_expansion()) {
                 warnings.push_back(
@@ -188,7 +188,7 @@ std::optional<std::string_view> first_directive_marker(std::string_view script) 
         const std::string_view line = trim(script.substr(0, end + 1));
         script.remove_prefix(end + 1);
         if (!line.empty() && line[0] != '#') break;
-        if (is_directive(line)) return marker;
+        if (is_directive(line)) return directive_marker;
         if (const auto foreign = foreign_marker(line); foreign && foreign != "#PBS") return foreign;
     }
     return std::nullopt;

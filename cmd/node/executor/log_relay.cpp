@@ -11,7 +11,7 @@
 namespace rmgr {
 namespace {
 
-constexpr std::size_t chunk_size = 64 * kib;
+constexpr std::size_t log_chunk_size = 64 * kib;
 constexpr Duration timeout_after_cancel = std::chrono::seconds{10};
 
 UniqueFd nameless_file(const std::string& folder) {
@@ -70,13 +70,13 @@ bool LogRelay::take_from_pipe(Output& stream) {
     if (pipe < 0) return false;
     ssize_t count = 0;
     if (stream.written == 0 && stream.sender.room() > 1) {
-        std::array<char, chunk_size> buffer;  // NOLINT(*-member-init): filled by read
+        std::array<char, log_chunk_size> buffer;  // NOLINT(*-member-init): filled by read
         count = ::read(pipe, buffer.data(), std::min(buffer.size(), stream.sender.room() - 1));
         if (count > 0) stream.begin();
         if (count > 0) stream.sender.push({buffer.data(), static_cast<std::size_t>(count)});
     } else {
         if (!stream.backlog) stream.backlog = nameless_file(spool_);
-        count = ::splice(pipe, nullptr, stream.backlog.get(), &stream.written, chunk_size,
+        count = ::splice(pipe, nullptr, stream.backlog.get(), &stream.written, log_chunk_size,
                          SPLICE_F_NONBLOCK);
         stream.blocked = count < 0 && errno != EAGAIN;
     }

@@ -82,7 +82,7 @@ int change_all(const cli::Arguments& arguments) {
     return exit_done;
 }
 
-constexpr std::string_view operands = "CLUSTER[.PROC]|USER...";
+constexpr std::string_view job_operands = "CLUSTER[.PROC]|USER...";
 
 }  // namespace
 }  // namespace rmgr::compat::htcondor
@@ -90,7 +90,7 @@ constexpr std::string_view operands = "CLUSTER[.PROC]|USER...";
 namespace rmgr::compat {
 
 cli::Command condor_rm_command() {
-    return foreign_command(htcondor::operands,
+    return foreign_command(htcondor::job_operands,
                            "Cancels jobs. -all takes all of yours, and -constraint those of yours "
                            "that an expression picks.",
                            {"rmgr condor_rm 12.3", "End one job of a cluster"},
@@ -98,7 +98,7 @@ cli::Command condor_rm_command() {
 }
 
 cli::Command condor_hold_command() {
-    return foreign_command(htcondor::operands,
+    return foreign_command(htcondor::job_operands,
                            "Holds jobs, which are named as for condor_rm. One that runs is ended, "
                            "and starts afresh once it is released.",
                            {"rmgr condor_hold 12", "Hold a cluster"},
@@ -106,7 +106,7 @@ cli::Command condor_hold_command() {
 }
 
 cli::Command condor_release_command() {
-    return foreign_command(htcondor::operands,
+    return foreign_command(htcondor::job_operands,
                            "Releases held jobs, which are named as for condor_rm.",
                            {"rmgr condor_release -all", "Release all your jobs"},
                            htcondor::change_all<htcondor::release>);

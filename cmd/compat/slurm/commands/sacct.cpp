@@ -23,7 +23,7 @@ using Row = const Entry&;
 // Slurm gives what a job used on a line of its own, for the step that is its script.
 enum class Shown : std::uint8_t { both, job, step };
 
-struct Field {
+struct SacctField {
     std::string_view name;
     int width;  // to the left if it is negative
     Shown shown;
@@ -51,7 +51,7 @@ Text unmeasured(Row /*row*/) {
 }
 
 // clang-format off
-constexpr auto fields = std::to_array<Field>({
+constexpr auto sacct_fields = std::to_array<SacctField>({
     {"JobID", -12, Shown::both, id_of},
     {"JobIDRaw", -12, Shown::both, [](Row row) { return number(raw_id_of(row)); }},
     {"JobName", 10, Shown::both, [](Row row) { return row.job.name; }},
@@ -129,7 +129,7 @@ std::string chosen_format(const Options& options) {
 Words cells_of(const Entry& entry, std::span<const std::size_t> chosen, bool as_step) {
     Words cells;
     for (const std::size_t index : chosen) {
-        const Field& field = fields.at(index);
+        const SacctField& field = sacct_fields.at(index);
         Text& cell = cells.emplace_back(
             field.shown == (as_step ? Shown::job : Shown::step) ? "" : field.text(entry));
         if (as_step && field.name.starts_with("JobID")) cell += ".batch";
@@ -151,12 +151,12 @@ int sacct(const cli::Arguments& arguments) {
     if (!stray) return exit_done;
     if (!stray->empty())
         throw Error{ErrorKind::usage, "Unknown arguments: " + printable(join(*stray, " "))};
-    std::vector<Report::Known> known(fields.size());
-    std::ranges::transform(fields, known.begin(), [](const Field& field) {
+    std::vector<Report::Known> known(sacct_fields.size());
+    std::ranges::transform(sacct_fields, known.begin(), [](const SacctField& field) {
         return Report::Known{field.name, field.width};
     });
     if (options.has("helpformat")) {
-        for (const Field& field : fields) cli::print(fmt::format("{}\n", field.name));
+        for (const SacctField& field : sacct_fields) cli::print(fmt::format("{}\n", field.name));
         return exit_done;
     }
     const Report report{chosen_format(options), known, options};

@@ -24,10 +24,10 @@ struct Group {
 };
 
 using Text = std::string;
-using Row = const Group&;
+using Line = const Group&;
 
 // Allocated, idle, other and total.
-Text counts(Row row, bool of_cpus) {
+Text counts(Line row, bool of_cpus) {
     std::array<std::int64_t, 3> sums{};
     for (const message::NodeReport* node : row.nodes) {
         const std::int64_t all = of_cpus ? node->cpus : 1;
@@ -40,35 +40,35 @@ Text counts(Row row, bool of_cpus) {
     return fmt::format("{}/{}/{}/{}", sums[0], sums[1], sums[2], sums[0] + sums[1] + sums[2]);
 }
 
-Text node_names(Row row) {
+Text node_names(Line row) {
     Words names(row.nodes.size());
     std::ranges::transform(row.nodes, names.begin(), &message::NodeReport::name);
     return join(names, ",");
 }
 
 // clang-format off
-constexpr auto fields = std::to_array<Field<Group>>({
-    {'P', "partition", "PARTITION", [](Row row) { return row.queue->name + (row.is_default ? "*" : ""); }},
-    {'R', "partitionname", "PARTITION", [](Row row) { return row.queue->name; }},
-    {'a', "available", "AVAIL", [](Row /*row*/) { return Text{"up"}; }},
+constexpr auto sinfo_fields = std::to_array<Field<Group>>({
+    {'P', "partition", "PARTITION", [](Line row) { return row.queue->name + (row.is_default ? "*" : ""); }},
+    {'R', "partitionname", "PARTITION", [](Line row) { return row.queue->name; }},
+    {'a', "available", "AVAIL", [](Line /*row*/) { return Text{"up"}; }},
     {'l', "time", "TIMELIMIT",
-     [](Row row) { return row.queue->max_time ? brief_time(*row.queue->max_time) : "infinite"; }},
+     [](Line row) { return row.queue->max_time ? brief_time(*row.queue->max_time) : "infinite"; }},
     {'L', "defaulttime", "DEFAULTTIME",
-     [](Row row) { return row.queue->default_time ? brief_time(*row.queue->default_time) : "n/a"; }},
-    {'D', "nodes", "NODES", [](Row row) { return std::to_string(row.nodes.size()); }},
-    {'F', "nodeaiot", "NODES(A/I/O/T)", [](Row row) { return counts(row, false); }},
-    {'C', "cpusstate", "CPUS(A/I/O/T)", [](Row row) { return counts(row, true); }},
+     [](Line row) { return row.queue->default_time ? brief_time(*row.queue->default_time) : "n/a"; }},
+    {'D', "nodes", "NODES", [](Line row) { return std::to_string(row.nodes.size()); }},
+    {'F', "nodeaiot", "NODES(A/I/O/T)", [](Line row) { return counts(row, false); }},
+    {'C', "cpusstate", "CPUS(A/I/O/T)", [](Line row) { return counts(row, true); }},
     {'N', "nodelist", "NODELIST", node_names},
-    {'n', "nodehost", "HOSTNAMES", [](Row row) { return row.first().name; }},
-    {'t', "statecompact", "STATE", [](Row row) { return Text{state_of(row.first()).brief}; }},
-    {'T', "statelong", "STATE", [](Row row) { return Text{state_of(row.first()).full}; }},
-    {'c', "cpus", "CPUS", [](Row row) { return std::to_string(row.first().cpus); }},
-    {'m', "memory", "MEMORY", [](Row row) { return std::to_string(row.first().memory / mib); }},
-    {'e', "freemem", "FREE_MEM", [](Row row) { return std::to_string(row.first().memory_free / mib); }},
-    {'O', "cpusload", "CPU_LOAD", [](Row row) { return fmt::format("{:.2f}", row.first().traits.load); }},
-    {'G', "gres", "GRES", [](Row row) { return gres_of(row.first()); }},
-    {'f', "features", "AVAIL_FEATURES", [](Row row) { return features_of(row.first()); }},
-    {'E', "reason", "REASON", [](Row row) {
+    {'n', "nodehost", "HOSTNAMES", [](Line row) { return row.first().name; }},
+    {'t', "statecompact", "STATE", [](Line row) { return Text{state_of(row.first()).brief}; }},
+    {'T', "statelong", "STATE", [](Line row) { return Text{state_of(row.first()).full}; }},
+    {'c', "cpus", "CPUS", [](Line row) { return std::to_string(row.first().cpus); }},
+    {'m', "memory", "MEMORY", [](Line row) { return std::to_string(row.first().memory / mib); }},
+    {'e', "freemem", "FREE_MEM", [](Line row) { return std::to_string(row.first().memory_free / mib); }},
+    {'O', "cpusload", "CPU_LOAD", [](Line row) { return fmt::format("{:.2f}", row.first().traits.load); }},
+    {'G', "gres", "GRES", [](Line row) { return gres_of(row.first()); }},
+    {'f', "features", "AVAIL_FEATURES", [](Line row) { return features_of(row.first()); }},
+    {'E', "reason", "REASON", [](Line row) {
          return row.first().drain ? row.first().drain->reason : row.first().detail.value_or("none");
      }},
 });
@@ -102,7 +102,7 @@ int sinfo(const cli::Arguments& arguments) {
                      .refused = "d,dead i,iterate= json R,list-reasons T,reservation yaml"}};
     if (!read_command_line(options, arguments.operands)) return exit_done;
     Venue venue{arguments};
-    const Format<Group> format{chosen_columns(options, venue.offer()), fields};
+    const Format<Group> format{chosen_columns(options, venue.offer()), sinfo_fields};
     const Words names = expand_hosts(options.value("nodes").value_or(""));
     const Words queues = options.items("partition");
     const Words states = list_items(lower_case(options.value("states").value_or("")));

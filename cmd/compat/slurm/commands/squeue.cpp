@@ -37,7 +37,7 @@ Text end_time(Row row) {
 }
 
 // clang-format off
-constexpr auto fields = std::to_array<Field<Entry>>({
+constexpr auto squeue_fields = std::to_array<Field<Entry>>({
     {'i', "jobarrayid", "JOBID", id_of},
     {'A', "jobid", "JOBID", [](Row row) { return std::to_string(raw_id_of(row)); }},
     {'F', "arrayjobid", "ARRAY_JOB_ID", [](Row row) { return std::to_string(row.id()); }},
@@ -111,7 +111,7 @@ int squeue(const cli::Arguments& arguments) {
     if (!ids) return exit_done;
     if (const std::string list = options.value("jobs").value_or(""); !list.empty())
         ids->push_back(list);
-    const Format<Entry> format{chosen_columns(options), fields};
+    const Format<Entry> format{chosen_columns(options), squeue_fields};
     const Filter filter{options};
     Venue venue{arguments};
     Selector select = select_ids(venue.client(), *ids);
