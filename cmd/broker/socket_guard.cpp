@@ -23,7 +23,7 @@ SocketGuard::SocketGuard(Loop& loop, const Instance& instance, Broker& broker)
     // process's descriptors from the top, and takes milliseconds over that one. Clients that
     // connected meanwhile would reach a dead broker.
     watch();
-    if (!instance.shared) spare_ = listen_at_spare(instance.socket);
+    if (!instance.shared) spare_ = listen_at_abstract(instance.socket);
     if (spare_) spare_watcher_.emplace(loop, spare_.get(), [this] { accept(); });
     check();
 }

@@ -43,7 +43,7 @@ UniqueFd claim_instance(const Instance& instance) {
     const auto give_up = Clock::now() + 30s;
     for (;;) {
         // A broker whose folder was deleted holds a lock that nobody else can see.
-        if (connect_to_spare(instance.socket)) return {};
+        if (connect_to_abstract(instance.socket)) return {};
         if (UniqueFd lock = lock_file(instance.broker_lock(), false)) return lock;
         if (connect_to(instance.socket)) return {};
         if (Clock::now() > give_up) {

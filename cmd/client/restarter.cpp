@@ -1,14 +1,13 @@
 #include "cmd/client/restarter.hpp"
 
-
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "cmd/client/broker_start.hpp"
 #include "cmd/client/client.hpp"
+#include "cmd/io/log.hpp"
 #include "cmd/io/loop.hpp"
 #include "cmd/io/socket.hpp"
-#include "cmd/io/log.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
 #include "exec/process/clone.hpp"
@@ -60,7 +59,8 @@ void become_restarter(std::span<const std::string> arguments, Duration broker_li
     const std::int64_t revivals =
         broker_lifetime > healthy_lifetime ? 0 : parse_integer(arguments.back()).value_or(0);
     if (revivals >= max_restarts_in_a_row) {
-        log_line("the broker keeps crashing, so it is left down; 'rmgr start' tries again", "restarter");
+        log_line("the broker keeps crashing, so it is left down; 'rmgr start' tries again",
+                 "restarter");
         return;
     }
     std::vector<std::string> words{"rmgr", std::string{restarter_role}};

@@ -1,3 +1,4 @@
+// Reads and writes the header of a frame.
 #include "cmd/io/frame.hpp"
 
 #include <arpa/inet.h>
@@ -22,14 +23,14 @@ Lengths lengths_in(std::string_view bytes) {
 
 }  // namespace
 
-std::optional<std::size_t> Frame::size_of(std::string_view bytes, std::size_t largest) {
+std::optional<std::size_t> Frame::size_of(std::string_view bytes, std::size_t max_size) {
     if (bytes.size() < frame_header_size) return std::nullopt;
     const Lengths lengths = lengths_in(bytes);
     const std::size_t size = frame_header_size + lengths.json + lengths.payload;
-    if (size > largest) {
+    if (size > max_size) {
         throw Error{ErrorKind::protocol,
-                    fmt::format("a message of {} bytes is too large, or is no rmgr message", size),
-                    fmt::format("the limit is {}", format_size(static_cast<Bytes>(largest)))};
+                    fmt::format("a message of {} bytes is too large, or is not from rmgr", size),
+                    fmt::format("the limit is {}", format_size(static_cast<Bytes>(max_size)))};
     }
     return size;
 }

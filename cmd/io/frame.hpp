@@ -12,23 +12,24 @@
 
 namespace rmgr {
 
-// Raised only for a change that an older peer would misread; new members and types need none.
+// The version rises only for a change that an older peer would misread. New members and new message
+// types do not need a new version.
 constexpr std::int64_t protocol_version = 2;
 // Version 2 changed only how jobs are submitted and amended. Workers, and the processes that serve
 // running jobs, still speak this one, because they outlive an upgrade of the broker or precede it.
 constexpr std::int64_t oldest_protocol_version = 1;
 constexpr std::size_t frame_header_size = 8;
-constexpr std::size_t largest_frame = 32 * mib;
+constexpr std::size_t max_frame_size = 32 * mib;
 
-// Ties a reply to its request; 0 is none.
+// This number matches a reply to its request. 0 means that there is none.
 using Ref = std::int64_t;
 
 class Frame {
 public:
-    // The size of the frame that `bytes` starts with, once its header is there. Throws a protocol
-    // error for one that is too large.
+    // Returns the size of the frame that `bytes` starts with, or nothing if its header is not
+    // complete. A frame of more than `max_size` bytes throws a protocol error.
     static std::optional<std::size_t> size_of(std::string_view bytes,
-                                              std::size_t largest = largest_frame);
+                                              std::size_t max_size = max_frame_size);
     // Throws a protocol error if the frame is malformed.
     explicit Frame(std::string_view bytes);
 
@@ -58,7 +59,7 @@ private:
     std::size_t size_;
 };
 
-// Fills in the header of the frame whose JSON ends `out`, and adds the payload.
+// Fills in the header of the frame whose JSON is at the end of `out`, and appends the payload.
 void finish_frame(std::string& out, std::size_t start, std::string_view payload);
 
 template <class Message>

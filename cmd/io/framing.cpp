@@ -1,18 +1,14 @@
+// Detects a client's framing, and writes the public protocol's errors.
 #include "cmd/io/framing.hpp"
 
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include "cmd/io/frame.hpp"
-#include "core/messages/instance.hpp"
+#include <cerrno>
+
+#include "cmd/io/json.hpp"
 
 namespace rmgr {
-namespace {
-
-// Those that have yet to speak must not use up our descriptors.
-constexpr std::size_t most_silent = 16;
-
-}  // namespace
 
 std::optional<Framing> framing_of(int socket) {
     char first = 0;
@@ -28,29 +24,6 @@ PublicError PublicError::from(const Error& error) {
 
 std::string error_line(const Error& error, std::string_view tag) {
     return fmt::format("{{\"tag\":{},\"error\":{}}}\n", tag, to_json(PublicError::from(error)));
-}
-
-void Rebuffs::turn_away(UniqueFd socket, const Error& why) {
-    const auto client = silent_.emplace(silent_.end());
-    client->socket = std::move(socket);
-    client->why = why;
-    if (framing_of(client->socket.get())) {
-        dismiss(client);
-        return;
-    }
-    client->watcher.emplace(*loop_, client->socket.get(), [this, client] { dismiss(client); });
-    if (silent_.size() > most_silent) dismiss(silent_.begin());
-}
-
-void Rebuffs::dismiss(std::list<Silent>::iterator client) {
-    std::string words;
-    if (framing_of(client->socket.get()) == Framing::lines) {
-        words = error_line(client->why.value());
-    } else {
-        append_frame(words, message::Failure::from(client->why.value()));
-    }
-    ::send(client->socket.get(), words.data(), words.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    silent_.erase(client);
 }
 
 }  // namespace rmgr

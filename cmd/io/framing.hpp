@@ -3,23 +3,20 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "cmd/io/loop.hpp"
 #include "core/base/error.hpp"
-#include "exec/system/system.hpp"
 
 namespace rmgr {
 
 enum class Framing : std::uint8_t { frames, lines };
 
-// Consumes nothing. Not set until the client has said something, or has left.
+// Returns nothing until the client has sent a byte or has closed. It consumes no input.
 std::optional<Framing> framing_of(int socket);
 
-// An error as the public protocol has it.
+// This is the form of an error in the public protocol.
 struct PublicError {
     ErrorKind code = ErrorKind::refused;
     std::string message;
@@ -32,26 +29,8 @@ struct PublicError {
         visit("hint", self.hint);
     }
 };
-// A whole reply. `tag` is JSON.
+
+// Returns a complete reply line. The tag must already be JSON.
 std::string error_line(const Error& error, std::string_view tag = "null");
-
-// Tells clients that are not let in why, each in its own framing.
-class Rebuffs {
-public:
-    explicit Rebuffs(Loop& loop) : loop_(&loop) {}
-
-    void turn_away(UniqueFd socket, const Error& why);
-
-private:
-    struct Silent {
-        UniqueFd socket;
-        std::optional<Error> why;
-        std::optional<FdWatcher> watcher;
-    };
-    void dismiss(std::list<Silent>::iterator client);
-
-    Loop* loop_;
-    std::list<Silent> silent_;
-};
 
 }  // namespace rmgr

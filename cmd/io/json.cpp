@@ -1,3 +1,4 @@
+// Encodes and decodes the JSON of numbers, text, times and base64.
 #include "cmd/io/json.hpp"
 
 #include <fmt/core.h>
@@ -46,7 +47,7 @@ void JsonWriter::write(double value) {
         *out_ += "null";
         return;
     }
-    // Without an exponent, a charge that has faded for months would take hundreds of digits.
+    // Without an exponent, usage that has decayed for months would take hundreds of digits.
     const double size = std::abs(value);
     const bool is_short = size == 0 || (size >= 1e-9 && size < 1e21);
     append_number(*out_, value,
@@ -123,7 +124,7 @@ JsonReader::JsonReader(JsonValue object) : object_(object) {
 
 void JsonReader::read(JsonValue json, Duration& value) {
     const double microseconds = json.number() * 1e6;
-    // Far above any limit, and CPU time on any machine, yet safe to add up.
+    // The bound is far above any time limit or CPU time, and low enough that sums do not overflow.
     if (microseconds < 0 || microseconds > 1e18) throw json.mismatch("a duration in seconds");
     value = Duration{std::llround(microseconds)};
 }

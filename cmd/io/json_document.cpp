@@ -1,3 +1,4 @@
+// Builds a JsonDocument from the events of nlohmann's parser, and reads its values.
 #include "cmd/io/json_document.hpp"
 
 #include <fmt/core.h>
@@ -9,7 +10,7 @@
 
 namespace rmgr {
 
-// Takes the parser's SAX calls.
+// The parser calls these methods, which make up its SAX interface.
 class JsonDocument::Builder {
 public:
     explicit Builder(JsonDocument& document) : document_(&document) {}
@@ -55,11 +56,11 @@ private:
     }
 
     bool add(Node node) {
-        if (count() == most_json_values) {
+        if (count() == max_json_values) {
             throw Error{ErrorKind::protocol, "the JSON has too many values",
-                        fmt::format("the limit is {}", most_json_values)};
+                        fmt::format("the limit is {}", max_json_values)};
         }
-        // An element of a list goes by the list's name in messages.
+        // An element takes the key of its list, so that error messages can name it.
         const bool listed = !open_.empty() && document_->nodes_[open_.back()].kind == Kind::array;
         node.key = listed ? document_->nodes_[open_.back()].key : key_;
         node.next = count() + 1;
@@ -68,9 +69,9 @@ private:
     }
 
     bool open(Kind kind) {
-        if (open_.size() == deepest_json) {
+        if (open_.size() == max_json_depth) {
             throw Error{ErrorKind::protocol, "the JSON is nested too deeply",
-                        fmt::format("the limit is {} levels", deepest_json)};
+                        fmt::format("the limit is {} levels", max_json_depth)};
         }
         add({.kind = kind});
         open_.push_back(count() - 1);

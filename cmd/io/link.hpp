@@ -13,10 +13,10 @@ namespace rmgr {
 class Link : public BufferedSocket {
 public:
     // An incoming frame of more than `max_size` bytes is a protocol error.
-    explicit Link(UniqueFd socket, std::size_t max_size = largest_frame)
+    explicit Link(UniqueFd socket, std::size_t max_size = max_frame_size)
         : BufferedSocket(std::move(socket)), max_size_(max_size) {}
 
-    void set_largest(std::size_t max_size) { max_size_ = max_size; }
+    void set_max_frame_size(std::size_t max_size) { max_size_ = max_size; }
 
     // The message is only queued here. `flush` writes it.
     template <class Message>

@@ -1,3 +1,4 @@
+// Writes lines to the log of a broker or a worker, which is its standard error.
 #pragma once
 
 #include <unistd.h>
@@ -8,7 +9,7 @@
 
 namespace rmgr {
 
-// Only what goes wrong is logged, so the file stays small. What happens to jobs is in the events.
+// Only problems are logged, so the file stays small. What happens to jobs is recorded as events.
 inline void log_line(const std::string& text, const std::string& role = "broker") {
     write_all(STDERR_FILENO, format_utc(wall_time()) + ' ' + role + ": " + text + '\n');
 }

@@ -1,3 +1,4 @@
+// Wraps libuv's loop and handles in objects that own them.
 #include "cmd/io/loop.hpp"
 
 #include <uv.h>
@@ -35,7 +36,7 @@ Loop::Loop() : loop_(std::make_unique<uv_loop_t>()) {
 }
 
 Loop::~Loop() {
-    // Lets the closed watchers be freed. The first run may only clear an earlier `stop`.
+    // Running the loop frees the closed watchers. The first run may only clear an earlier `stop`.
     uv_run(loop_.get(), UV_RUN_NOWAIT);
     uv_run(loop_.get(), UV_RUN_NOWAIT);
     uv_loop_close(loop_.get());

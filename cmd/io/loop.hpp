@@ -1,7 +1,8 @@
-// The libuv event loop of the broker and the worker. Each watcher stops when it is destroyed, which
-// may happen inside its own callback.
+// The event loop, and the watchers that it calls. A watcher stops when it is destroyed, which may
+// happen inside its own callback.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <memory>
 #include <string>
@@ -21,7 +22,7 @@ public:
     Loop& operator=(const Loop&) = delete;
     ~Loop();
 
-    // Returns after `stop`. An exception from a callback stops the loop and comes out here.
+    // Returns after `stop`. An exception from a callback stops the loop, and is thrown here.
     void run();
     void stop();
 
@@ -45,10 +46,10 @@ protected:
     [[nodiscard]] uv_loop_s* uv_loop() const;
 
 private:
-    Handle* handle_;  // freed by the loop, once libuv has let go of it
+    Handle* handle_;  // The loop frees this once libuv has closed it.
 };
 
-// Fires once for each `start`.
+// A timer fires once for each `start`.
 class Timer : Watcher {
 public:
     Timer(Loop& loop, Callback callback);
@@ -57,10 +58,11 @@ public:
     [[nodiscard]] bool running() const;
 };
 
-// Fires while a descriptor is ready, has failed or is hung up. Must go before the descriptor does.
+// This fires while a file descriptor is ready, has failed or is hung up. It starts by watching for
+// input, and must be destroyed before the descriptor is closed.
 class FdWatcher : Watcher {
 public:
-    FdWatcher(Loop& loop, int fd, Callback callback);  // watches for reading at first
+    FdWatcher(Loop& loop, int fd, Callback callback);
     void watch(bool readable, bool writable);
 };
 
@@ -69,13 +71,13 @@ public:
     SignalWatcher(Loop& loop, int signal, Callback callback);
 };
 
-// Fires when a file is changed or removed; never, if the user has run out of inotify watches.
+// This fires when a file is changed or removed, unless the user has run out of inotify watches.
 class PathWatcher : Watcher {
 public:
     PathWatcher(Loop& loop, const std::string& path, Callback callback);
 };
 
-// Fires each time the loop has handled all that was ready and is about to wait.
+// This fires each time the loop has handled every ready event and is about to wait.
 class BeforeWaiting : Watcher {
 public:
     BeforeWaiting(Loop& loop, Callback callback);

@@ -1,3 +1,4 @@
+// Resolves addresses, opens TCP sockets, and lists this machine's addresses.
 #include "cmd/io/network.hpp"
 
 #include <fmt/core.h>
@@ -17,21 +18,21 @@
 namespace rmgr {
 namespace {
 
-using Found = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+using AddressList = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
-Found look_up(const Address& address, int flags) {
+AddressList look_up(const Address& address, int flags) {
     const addrinfo hints{.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     addrinfo* found = nullptr;
     const int code = ::getaddrinfo(address.host.empty() ? nullptr : address.host.c_str(),
                                    address.port.c_str(), &hints, &found);
     if (code == 0) return {found, ::freeaddrinfo};
     throw Error{ErrorKind::unreachable,
-                fmt::format("cannot find {}: {}", in_quotes(address.host),
+                fmt::format("cannot find the host {}: {}", in_quotes(address.host),
                             lower_case(::gai_strerror(code))),
                 "check the name, or give an IP address"};
 }
 
-std::vector<const addrinfo*> entries_in(const Found& found) {
+std::vector<const addrinfo*> address_entries(const AddressList& found) {
     std::vector<const addrinfo*> entries;
     for (const addrinfo* entry = found.get(); entry != nullptr; entry = entry->ai_next)
         entries.push_back(entry);
@@ -49,9 +50,9 @@ void set_option(int socket, int level, int option, int value) {
 }  // namespace
 
 UniqueFd listen_on(const Address& address) {
-    const Found found = look_up(address, AI_PASSIVE);
-    std::vector<const addrinfo*> entries = entries_in(found);
-    // Of the two wildcards, that of IPv6 takes both kinds.
+    const AddressList found = look_up(address, AI_PASSIVE);
+    std::vector<const addrinfo*> entries = address_entries(found);
+    // IPv6's wildcard address is tried first, because it accepts IPv4 connections too.
     if (address.host.empty() && entries.back()->ai_family == AF_INET6)
         std::swap(entries.front(), entries.back());
     int code = 0;
@@ -70,18 +71,18 @@ UniqueFd listen_on(const Address& address) {
 }
 
 UniqueFd dial(const Address& address, std::size_t turn) {
-    const Found found = look_up(address, 0);
-    const std::vector<const addrinfo*> entries = entries_in(found);
+    const AddressList found = look_up(address, 0);
+    const std::vector<const addrinfo*> entries = address_entries(found);
     const addrinfo& entry = *entries[turn % entries.size()];
     UniqueFd socket = socket_for(entry);
     if (!socket ||
         (::connect(socket.get(), entry.ai_addr, entry.ai_addrlen) != 0 && errno != EINPROGRESS))
         throw system_failure("cannot connect");
-    send_promptly(socket.get());
+    set_no_delay(socket.get());
     return socket;
 }
 
-void send_promptly(int socket) {
+void set_no_delay(int socket) {
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
@@ -100,7 +101,7 @@ std::vector<std::string> own_addresses() {
                 found.emplace_back(host.data());
         }
     }
-    // Those that are good only on one link.
+    // An address with a zone, such as fe80::1%eth0, is valid only on one link.
     std::erase_if(found,
                   [](const std::string& host) { return host.find('%') != std::string::npos; });
     if (found.empty()) found.emplace_back("127.0.0.1");

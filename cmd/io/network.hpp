@@ -1,4 +1,4 @@
-// TCP. Sockets never block, and are close-on-exec.
+// Opens TCP sockets, which are non-blocking and close-on-exec.
 #pragma once
 
 #include <cstddef>
@@ -11,13 +11,14 @@
 
 namespace rmgr {
 
-// Both throw. The second only begins to connect, to the `turn`th of the host's addresses.
+// Throws if the address cannot be resolved or bound.
 UniqueFd listen_on(const Address& address);
+// Starts to connect, or throws. A host may have several addresses, and `turn` selects one of them.
 UniqueFd dial(const Address& address, std::size_t turn);
-// Messages are small and gathered by their sender, so none should wait for more.
-void send_promptly(int socket);
+// Sets TCP_NODELAY. Senders already batch their messages, so the kernel should not delay them.
+void set_no_delay(int socket);
 Address local_address(int socket);
-// Those of IPv4 first. That of loopback is there only if there is no other.
+// Returns IPv4 addresses first. The loopback address is included only if there is no other.
 std::vector<std::string> own_addresses();
 
 }  // namespace rmgr

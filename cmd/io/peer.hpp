@@ -1,4 +1,4 @@
-// A Link driven by a Loop.
+// A link that a Loop drives. It calls a handler for each frame that arrives.
 #pragma once
 
 #include <functional>
@@ -12,26 +12,26 @@ namespace rmgr {
 class Peer {
 public:
     struct Handlers {
-        // Must not destroy the peer. A protocol error that it throws closes the link.
+        // This must not destroy the peer. If it throws a protocol error, the link is closed.
         std::function<void(const Frame&)> frame;
-        // The last call: it may destroy the peer. The error is set if the peer spoke nonsense.
+        // This is the last call, and may destroy the peer. It is given the protocol error, if any.
         std::function<void(const std::optional<Error>&)> closed;
-        // If set, asked before each frame. After a no, nothing is read until `resume`.
+        // If set, this is called before each frame. After false, nothing is read until `resume`.
         std::function<bool()> may_read;
     };
 
-    Peer(Loop& loop, UniqueFd socket, Handlers handlers, std::size_t largest = largest_frame);
+    Peer(Loop& loop, UniqueFd socket, Handlers handlers, std::size_t max_size = max_frame_size);
 
-    // Writes at once as much as the socket takes, and the rest later.
+    // Writes as much as the socket takes now, and the rest later.
     template <class Message>
     void send(const Message& message, Ref ref = 0, std::string_view payload = {}) {
         link_.send(message, ref, payload);
         flush();
     }
-    // For sending several messages in one write: queue them on the link, then `flush`.
+    // To send several messages in one write, queue them on this link and then call `flush`.
     Link& link() { return link_; }
     void flush();
-    // Like an event of the loop, it may end in `closed`.
+    // This may call the handler `closed`, as an event of the loop may.
     void resume() { on_ready(); }
 
 private:

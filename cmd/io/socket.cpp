@@ -1,3 +1,4 @@
+// Binds, connects and identifies Unix sockets.
 #include "cmd/io/socket.hpp"
 
 #include <fcntl.h>
@@ -38,8 +39,8 @@ bool with_address(int socket, std::string path, int (*call)(int, const sockaddr*
     return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
-// A socket file that is missing means "stopped" and one that refuses means "crashed", so the new
-// one takes the old one's place in a single step, already listening.
+// Clients take a missing socket file to mean "stopped", and a refused connection to mean "crashed".
+// So the new socket replaces the old one in a single step, when it is already listening.
 UniqueFd replace_socket(const std::string& path, mode_t mode, const auto& on_path) {
     const std::string fresh = path + ".new";
     UniqueFd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
@@ -58,8 +59,8 @@ UniqueFd replace_socket(const std::string& path, mode_t mode, const auto& on_pat
     throw system_failure("cannot listen at " + printable(path), code);
 }
 
-// One path may name different files in two mount namespaces.
-std::string spare_address(const std::string& path) {
+// The address includes the mount namespace, because one path may name different files in two.
+std::string abstract_address(const std::string& path) {
     namespace fs = std::filesystem;
     std::error_code ignored;
     const std::string place = fs::read_symlink("/proc/self/ns/mnt", ignored).string() +
@@ -69,18 +70,18 @@ std::string spare_address(const std::string& path) {
 
 }  // namespace
 
-UniqueFd listen_at_spare(const std::string& path) {
+UniqueFd listen_at_abstract(const std::string& path) {
     UniqueFd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-    if (!socket || !with_address(socket.get(), spare_address(path), ::bind) ||
+    if (!socket || !with_address(socket.get(), abstract_address(path), ::bind) ||
         ::listen(socket.get(), SOMAXCONN) != 0)
         return {};
     return socket;
 }
 
-// It does not block, because the listener may be another user's, who never accepts.
-UniqueFd connect_to_spare(const std::string& path) {
+// This must not block, because the listener may belong to another user and never accept.
+UniqueFd connect_to_abstract(const std::string& path) {
     UniqueFd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-    if (!socket || !with_address(socket.get(), spare_address(path), ::connect) ||
+    if (!socket || !with_address(socket.get(), abstract_address(path), ::connect) ||
         peer_of(socket.get()).user != ::geteuid())
         return {};
     return socket;
@@ -111,7 +112,7 @@ PeerIdentity peer_of(int socket) {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
-        throw system_failure("cannot tell who is at the other end of a socket");
+        throw system_failure("cannot identify the process at the other end of a socket");
     }
     return {peer.pid, peer.uid};
 }

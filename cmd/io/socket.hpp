@@ -1,4 +1,4 @@
-// Unix sockets at paths of any length. All are close-on-exec.
+// Opens Unix sockets at paths of any length. All of them are close-on-exec.
 #pragma once
 
 #include <sys/socket.h>
@@ -11,18 +11,18 @@
 
 namespace rmgr {
 
-// Replaces what is at `path` with a socket that only its owner can reach. Accepting never blocks.
+// Replaces the file at `path` with a non-blocking socket that only its owner can connect to.
 UniqueFd listen_at(const std::string& path);
-// The same for root, whom clients then find at the other end. Anybody can reach the socket. Only
-// `owner`'s rights are used on the path, whose folder is that user's.
+// Does the same for a process that runs as root, with a socket that any user can connect to. The
+// folder belongs to `owner`, so only that user's rights are used on the path.
 UniqueFd listen_for_all(const std::string& path, uid_t owner);
-// Empty on failure, with the cause in errno: ECONNREFUSED means that the listener died.
+// On failure the result is empty and errno is set. ECONNREFUSED means that the listener has died.
 UniqueFd connect_to(const std::string& path);
-// A second address for the socket at `path`, in the kernel's abstract namespace, where nobody can
-// delete it. Both are empty on failure. Only a listener of our own user is connected to.
-UniqueFd listen_at_spare(const std::string& path);
-UniqueFd connect_to_spare(const std::string& path);
-// Empty on failure, with the cause in errno.
+// These two use a second address for `path` in the kernel's abstract namespace, where nobody can
+// delete it. The result is empty on failure, and if the listener belongs to another user.
+UniqueFd listen_at_abstract(const std::string& path);
+UniqueFd connect_to_abstract(const std::string& path);
+// On failure the result is empty and errno is set.
 UniqueFd accept_from(int listener);
 
 struct PeerIdentity {

@@ -1,3 +1,4 @@
+// Loads OpenSSL, and runs its TLS sessions on memory buffers.
 #include "cmd/io/tls.hpp"
 
 #include <dlfcn.h>
@@ -16,7 +17,7 @@ namespace rmgr {
 namespace {
 
 constexpr std::size_t record_size = 16 * kib;
-using Key = std::array<unsigned char, 32>;
+using KeyBytes = std::array<unsigned char, 32>;
 
 template <class Function>
 Function* find_function(const char* name) {
@@ -35,19 +36,20 @@ Function* find_function(const char* name) {
         return entry_point;                                                    \
     }()
 
-Error failure(ErrorKind kind, std::string_view action) {
+Error tls_failure(ErrorKind kind, std::string_view action) {
     const char* reason = OPENSSL(ERR_reason_error_string)(OPENSSL(ERR_get_error)());
     OPENSSL(ERR_clear_error)();
-    return {kind, fmt::format("{}: {}", action, reason == nullptr ? "it was broken off" : reason)};
+    return {kind, fmt::format("{}: {}", action,
+                              reason == nullptr ? "the connection was closed" : reason)};
 }
 
-void check(bool succeeded) {
-    if (!succeeded) throw failure(ErrorKind::system, "cannot set up TLS");
+void check_tls(bool succeeded) {
+    if (!succeeded) throw tls_failure(ErrorKind::system, "cannot set up TLS");
 }
 
 template <class Object>
 std::shared_ptr<Object> owned(Object* object, void (*release)(Object*)) {
-    check(object != nullptr);
+    check_tls(object != nullptr);
     return {object, release};
 }
 
@@ -58,17 +60,18 @@ std::string hex_of(std::span<const unsigned char> bytes) {
 }
 
 std::shared_ptr<EVP_PKEY> key_from(const std::string& hex) {
-    Key bytes{};
+    KeyBytes bytes{};
     std::size_t size = 0;
-    check(OPENSSL(OPENSSL_hexstr2buf_ex)(bytes.data(), bytes.size(), &size, hex.c_str(), 0) == 1);
+    check_tls(OPENSSL(OPENSSL_hexstr2buf_ex)(bytes.data(), bytes.size(), &size, hex.c_str(), 0) ==
+              1);
     return owned(
         OPENSSL(EVP_PKEY_new_raw_private_key)(EVP_PKEY_ED25519, nullptr, bytes.data(), size),
         OPENSSL(EVP_PKEY_free));
 }
 
-// Empty for a key of another kind.
+// The result is empty unless the key is an Ed25519 key.
 std::string public_part(const EVP_PKEY* key) {
-    Key bytes{};
+    KeyBytes bytes{};
     std::size_t size = bytes.size();
     const bool found = key != nullptr && OPENSSL(EVP_PKEY_is_a)(key, "ED25519") == 1 &&
                        OPENSSL(EVP_PKEY_get_raw_public_key)(key, bytes.data(), &size) == 1;
@@ -77,9 +80,9 @@ std::string public_part(const EVP_PKEY* key) {
 
 std::shared_ptr<SSL_CTX> new_context() {
     auto context = owned(OPENSSL(SSL_CTX_new)(OPENSSL(TLS_method)()), OPENSSL(SSL_CTX_free));
-    check(OPENSSL(SSL_CTX_ctrl)(context.get(), SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION,
-                                nullptr) == 1);
-    // Hundreds of workers are idle most of the time.
+    check_tls(OPENSSL(SSL_CTX_ctrl)(context.get(), SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION,
+                                    nullptr) == 1);
+    // Buffers are released between records, because a broker may have hundreds of idle workers.
     OPENSSL(SSL_CTX_ctrl)(context.get(), SSL_CTRL_MODE, SSL_MODE_RELEASE_BUFFERS, nullptr);
     OPENSSL(SSL_CTX_set_num_tickets)(context.get(), 0);
     return context;
@@ -90,9 +93,9 @@ std::shared_ptr<SSL_CTX> new_context() {
 std::string new_private_key() {
     const auto key =
         owned(OPENSSL(EVP_PKEY_Q_keygen)(nullptr, nullptr, "ED25519"), OPENSSL(EVP_PKEY_free));
-    Key bytes{};
+    KeyBytes bytes{};
     std::size_t size = bytes.size();
-    check(OPENSSL(EVP_PKEY_get_raw_private_key)(key.get(), bytes.data(), &size) == 1);
+    check_tls(OPENSSL(EVP_PKEY_get_raw_private_key)(key.get(), bytes.data(), &size) == 1);
     return hex_of(bytes);
 }
 
@@ -101,22 +104,22 @@ std::string public_key_of(const std::string& private_key) {
 }
 
 std::string sha256_of(std::string_view text) {
-    Key digest{};
-    check(OPENSSL(EVP_Q_digest)(nullptr, "SHA256", nullptr, text.data(), text.size(), digest.data(),
-                                nullptr) == 1);
+    KeyBytes digest{};
+    check_tls(OPENSSL(EVP_Q_digest)(nullptr, "SHA256", nullptr, text.data(), text.size(),
+                                    digest.data(), nullptr) == 1);
     return hex_of(digest);
 }
 
-// The certificate is only a wrapper for the key. Nobody looks at its dates or names.
+// The certificate is only a wrapper for the key. No client checks its dates or names.
 TlsServer::TlsServer(const std::string& private_key) : context_(new_context()) {
     const auto key = key_from(private_key);
     const auto certificate = owned(OPENSSL(X509_new)(), OPENSSL(X509_free));
     OPENSSL(X509_gmtime_adj)(OPENSSL(X509_getm_notBefore)(certificate.get()), 0);
     OPENSSL(X509_gmtime_adj)(OPENSSL(X509_getm_notAfter)(certificate.get()), 0);
-    check(OPENSSL(X509_set_pubkey)(certificate.get(), key.get()) == 1 &&
-          OPENSSL(X509_sign)(certificate.get(), key.get(), nullptr) > 0 &&
-          OPENSSL(SSL_CTX_use_certificate)(context_.get(), certificate.get()) == 1 &&
-          OPENSSL(SSL_CTX_use_PrivateKey)(context_.get(), key.get()) == 1);
+    check_tls(OPENSSL(X509_set_pubkey)(certificate.get(), key.get()) == 1 &&
+              OPENSSL(X509_sign)(certificate.get(), key.get(), nullptr) > 0 &&
+              OPENSSL(SSL_CTX_use_certificate)(context_.get(), certificate.get()) == 1 &&
+              OPENSSL(SSL_CTX_use_PrivateKey)(context_.get(), key.get()) == 1);
 }
 
 Tls::Tls(const TlsServer& server) {
@@ -127,7 +130,7 @@ Tls::Tls(const TlsServer& server) {
 Tls::Tls(std::string public_key) : expected_key_(std::move(public_key)) {
     begin(new_context().get());
     OPENSSL(SSL_set_connect_state)(session_.get());
-    shake_hands();
+    handshake();
 }
 
 void Tls::begin(SSL_CTX* context) {
@@ -135,16 +138,17 @@ void Tls::begin(SSL_CTX* context) {
     BIO* in = OPENSSL(BIO_new)(OPENSSL(BIO_s_mem)());
     BIO* out = OPENSSL(BIO_new)(OPENSSL(BIO_s_mem)());
     OPENSSL(SSL_set_bio)(session_.get(), in, out);
-    check(in != nullptr && out != nullptr);
+    check_tls(in != nullptr && out != nullptr);
 }
 
 // The handshake itself proves that the server holds the key in its certificate.
-void Tls::shake_hands() {
+void Tls::handshake() {
     const int result = OPENSSL(SSL_do_handshake)(session_.get());
     if (result != 1 && OPENSSL(SSL_get_error)(session_.get(), result) == SSL_ERROR_WANT_READ)
         return;
     if (result != 1)
-        throw failure(ErrorKind::protocol, "the other end does not speak TLS as rmgr does");
+        throw tls_failure(ErrorKind::protocol,
+                          "the TLS handshake failed, so the other end may not be rmgr");
     const X509* certificate = OPENSSL(SSL_get0_peer_certificate)(session_.get());
     if (expected_key_ && (certificate == nullptr ||
                           public_part(OPENSSL(X509_get0_pubkey)(certificate)) != expected_key_)) {
@@ -168,7 +172,7 @@ void Tls::encrypt(std::string& plain, std::string& encrypted) {
     if (!established_) return;
     for (std::size_t done = 0; done < plain.size(); done += record_size) {
         const auto count = static_cast<int>(std::min(record_size, plain.size() - done));
-        // It fails only once `open` has.
+        // A write fails only after `decrypt` has thrown, so the error has been reported.
         if (OPENSSL(SSL_write)(session_.get(), &plain[done], count) != count)
             OPENSSL(ERR_clear_error)();
         take_output(encrypted);
@@ -180,13 +184,13 @@ void Tls::encrypt(std::string& plain, std::string& encrypted) {
 void Tls::decrypt(std::string_view encrypted, std::string& plain) {
     OPENSSL(BIO_write)(OPENSSL(SSL_get_rbio)(session_.get()), encrypted.data(),
                        static_cast<int>(encrypted.size()));
-    if (!established_) shake_hands();
-    std::array<char, record_size> buffer;  // NOLINT(*-member-init): filled by SSL_read
+    if (!established_) handshake();
+    std::array<char, record_size> buffer;  // NOLINT(*-member-init): SSL_read fills it
     while (established_) {
         const int count = OPENSSL(SSL_read)(session_.get(), buffer.data(), record_size);
         if (count <= 0 && OPENSSL(SSL_get_error)(session_.get(), count) == SSL_ERROR_WANT_READ)
             return;
-        if (count <= 0) throw failure(ErrorKind::protocol, "the TLS connection failed");
+        if (count <= 0) throw tls_failure(ErrorKind::protocol, "the TLS connection failed");
         plain.append(buffer.data(), static_cast<std::size_t>(count));
     }
 }

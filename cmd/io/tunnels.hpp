@@ -13,7 +13,7 @@
 namespace rmgr {
 
 // One worker may have this many tunnels open.
-constexpr std::size_t most_tunnels = 1024;
+constexpr std::size_t max_tunnels = 1024;
 
 class Tunnels {
 public:

@@ -21,8 +21,9 @@ bool is_in_name(unsigned char byte) {
 }
 
 bool has_only(std::string_view text, std::string_view also) {
-    return std::ranges::all_of(
-        text, [&](char byte) { return is_in_name(byte) || also.find(byte) != std::string_view::npos; });
+    return std::ranges::all_of(text, [&](char byte) {
+        return is_in_name(byte) || also.find(byte) != std::string_view::npos;
+    });
 }
 
 bool is_one_of(std::string_view word, auto... words) {
@@ -36,7 +37,8 @@ bool ends_in(std::string_view text, std::string_view characters) {
 // Where the first f-string starts, or 0 if the text calls `format`.
 std::size_t first_format_string(std::string_view text) {
     if (text.find(".format(") != std::string_view::npos) return 0;
-    for (std::size_t at = text.find('f', 1); at != std::string_view::npos; at = text.find('f', at + 1)) {
+    for (std::size_t at = text.find('f', 1); at != std::string_view::npos;
+         at = text.find('f', at + 1)) {
         const std::string_view after = text.substr(at + 1);
         if ((after.starts_with('"') || after.starts_with('\'') || after.starts_with("\\\"")) &&
             ends_in(text.substr(0, at), " \t\n(,=+[:;"))
@@ -58,7 +60,8 @@ void ForeignBraces::start_word(std::string_view text, bool is_line) {
     text_ = text;
     is_line_ = is_line;
     read_ = 0;
-    format_from_ = text.find('{') == std::string_view::npos ? std::string_view::npos : first_format_string(text);
+    format_from_ = text.find('{') == std::string_view::npos ? std::string_view::npos
+                                                            : first_format_string(text);
 }
 
 void ForeignBraces::read_up_to(std::size_t end) {
@@ -121,7 +124,8 @@ bool ForeignBraces::owns(const Braced& braced, bool is_near) {
 bool ForeignBraces::is_file_name(const Braced& braced, bool in_array) const {
     const std::size_t start = is_line_ ? text_.find_last_of(separators, braced.start) + 1 : 0;
     const std::size_t end =
-        std::min(is_line_ ? text_.find_first_of(separators, braced.end) : std::string_view::npos, text_.size());
+        std::min(is_line_ ? text_.find_first_of(separators, braced.end) : std::string_view::npos,
+                 text_.size());
     std::string_view before = text_.substr(start, braced.start - start);
     std::string_view after = text_.substr(braced.end, end - braced.end);
     if (braced.quoting != Quoting::bare) {
@@ -143,15 +147,17 @@ bool is_form_of_parallel(std::string_view name) {
     const std::size_t number = name.starts_with('-') ? 1 : 0;
     const std::size_t rest = std::min(name.find_first_not_of(digits, number), name.size());
     if (rest > number) name.remove_prefix(rest);
-    return name.find_first_not_of("./+") == std::string_view::npos || name.find_first_of("%#^/=") == 0 ||
-           (rest == 0 && name.starts_with(':'));
+    return name.find_first_not_of("./+") == std::string_view::npos ||
+           name.find_first_of("%#^/=") == 0 || (rest == 0 && name.starts_with(':'));
 }
 
 bool looks_like_name(std::string_view name, bool is_near) {
     if (std::ranges::none_of(name, is_letter)) return false;
     if (!is_near)
-        return is_in_name(name.front()) && has_only(name, "- .") && name.find("..") == std::string_view::npos;
-    return has_only(name, "- ./:") && (name.find("..") == std::string_view::npos || name.ends_with('.'));
+        return is_in_name(name.front()) && has_only(name, "- .") &&
+               name.find("..") == std::string_view::npos;
+    return has_only(name, "- ./:") &&
+           (name.find("..") == std::string_view::npos || name.ends_with('.'));
 }
 
 }  // namespace rmgr

@@ -492,7 +492,8 @@ private:
 }  // namespace
 
 std::vector<std::string> shell_command(std::string line) {
-    if (line.starts_with('-') || line.starts_with('+')) line.insert(line.begin(), ' ');  // it is no option
+    if (line.starts_with('-') || line.starts_with('+'))
+        line.insert(line.begin(), ' ');  // it is no option
     return {"bash", "-c", std::move(line)};
 }
 

@@ -244,7 +244,7 @@ UniqueFd connect_to_broker(const Instance& instance) {
     UniqueFd socket = connect_to(instance.socket);
     if (socket || instance.shared) return socket;
     const int code = errno;
-    socket = connect_to_spare(instance.socket);
+    socket = connect_to_abstract(instance.socket);
     errno = code;
     return socket;
 }

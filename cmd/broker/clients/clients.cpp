@@ -10,6 +10,7 @@
 #include "cmd/api/wire/codec.hpp"
 #include "cmd/broker/clients/submitter.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
+#include "cmd/io/framing.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -22,7 +23,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A client that has left this much unread is dropped.
-constexpr std::size_t most_unsent = 2 * largest_frame;
+constexpr std::size_t most_unsent = 2 * max_frame_size;
 // On a shared instance, one that has left this much is not listened to for now.
 constexpr std::size_t most_unread = mib;
 constexpr int requests_a_turn = 8;  // of one user
@@ -180,7 +181,7 @@ void Clients::adopt(UniqueFd socket, std::shared_ptr<const Person> person) {
 
 void Clients::open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user) {
     if (const auto objection = objection_to(user, spare_connections)) {
-        rebuffs_.turn_away(std::move(socket), *objection);
+        rejected_.reject(std::move(socket), *objection);
         return;
     }
     const ClientId id = ++last_id_;
@@ -202,7 +203,7 @@ bool Clients::tell_framing(ClientId id) {
     const auto framing = framing_of(session.unheard.get());
     if (!framing) return false;
     session.first_byte.reset();
-    std::size_t largest = largest_frame;
+    std::size_t largest = max_frame_size;
     if (limits_ != nullptr && limits_->max_request > 0)
         largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
     // It may only dial and answer.

@@ -14,8 +14,8 @@
 
 #include "cmd/broker/clients/caller.hpp"
 #include "cmd/broker/protocol/desk.hpp"
-#include "cmd/io/framing.hpp"
 #include "cmd/io/peer.hpp"
+#include "cmd/io/rejected_clients.hpp"
 #include "core/config/config.hpp"
 #include "core/messages/operations.hpp"
 
@@ -98,7 +98,7 @@ private:
     UniqueFd listener_;
     std::optional<FdWatcher> listener_watcher_;
     Timer accept_again_;
-    Rebuffs rebuffs_{*loop_};
+    RejectedClients rejected_{*loop_};
     std::unordered_map<ClientId, Session> sessions_;
     std::vector<ClientId> unflushed_;
     ClientId last_id_ = 0;

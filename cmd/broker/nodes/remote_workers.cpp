@@ -89,7 +89,7 @@ void RemoteWorkers::accept() {
     if (connections_.size() - visits_.size() >= most_strangers)
         connections_.erase(std::ranges::find(connections_, 0,
                                              [](const auto& entry) { return entry.second.node; }));
-    send_promptly(socket.get());
+    set_no_delay(socket.get());
     const Visit visit = ++last_visit_;
     const auto closed = [this, visit](const std::optional<Error>& nonsense) {
         let_go(connections_.at(visit), nonsense ? nonsense->line() : "the connection was closed");
@@ -124,7 +124,7 @@ void RemoteWorkers::on_frame(Visit visit, const Frame& frame) {
         try {
             auto [ours, theirs] = socket_pair();
             // Some may be closed at its end, and not yet at ours.
-            if (tunnels.size() >= 2 * most_tunnels)
+            if (tunnels.size() >= 2 * max_tunnels)
                 throw Error{ErrorKind::protocol, "it has opened too many tunnels"};
             handlers_.tunnel(node, request, std::move(theirs));
             tunnels.add(request.id, std::move(ours));
@@ -156,7 +156,7 @@ void RemoteWorkers::welcome(Visit visit, NodeId node, const Welcome& terms) {
     connection.heard = connection.progressed = Clock::now();
     connection.tunnels.emplace(*loop_, [this, node]() -> Link& { return *link(node); });
     visits_[node] = visit;
-    link(node)->set_largest(largest_frame);
+    link(node)->set_max_frame_size(max_frame_size);
     link(node)->send(terms);
 }
 

@@ -41,8 +41,8 @@ std::string held_by(const std::string& holders) {
 }
 
 void add_counted_branches(Table& table, const std::string& indent,
-                 const std::vector<message::CountedReport>& all,
-                 const std::vector<Holder>& holders) {
+                          const std::vector<message::CountedReport>& all,
+                          const std::vector<Holder>& holders) {
     for (const message::CountedReport& counted : all) {
         table.add({{indent + printable(counted.name)},
                    {},

@@ -23,7 +23,7 @@ Connection::Connection(Loop& loop, UniqueFd socket, const Handlers& handlers, Du
       watcher_(loop, socket_.fd(), [this] { advance(); }),
       next_turn_(loop, [this] { advance(); }),
       deadline_(loop, [this] { on_timeout(); }) {
-    send_promptly(socket_.fd());
+    set_no_delay(socket_.fd());
     ::setsockopt(socket_.fd(), SOL_SOCKET, SO_SNDBUF, &send_window, sizeof send_window);
     deadline_.start(timeout_);
 }

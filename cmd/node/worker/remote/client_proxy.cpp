@@ -20,11 +20,11 @@ ClientProxy::ClientProxy(Loop& loop, UniqueFd listener, bool for_all,
       listener_(std::move(listener)),
       for_all_(for_all),
       last_error_(std::move(last_error)),
-      rebuffs_(loop),
+      rejected_(loop),
       watcher_(loop, listener_.get(), [this] { accept(); }),
       timeout_(loop, [this] {
           for (UniqueFd& socket : std::exchange(waiting_, {}))
-              rebuffs_.turn_away(
+              rejected_.reject(
                   std::move(socket),
                   {ErrorKind::unreachable, "this machine's worker has no broker", last_error_()});
           watcher_.watch(true, false);
@@ -60,14 +60,13 @@ void ClientProxy::accept() {
 void ClientProxy::forward(UniqueFd socket) {
     const uid_t user = peer_of(socket.get()).user;
     if (!for_all_ && user != ::geteuid()) {
-        rebuffs_.turn_away(std::move(socket),
-                           {ErrorKind::refused, "this worker is another user's"});
+        rejected_.reject(std::move(socket), {ErrorKind::refused, "this worker is another user's"});
         return;
     }
-    if (tunnels_.value().size() >= most_tunnels) {
-        rebuffs_.turn_away(std::move(socket),
-                           {ErrorKind::unreachable,
-                            "this machine has too many connections to the broker", "try again"});
+    if (tunnels_.value().size() >= max_tunnels) {
+        rejected_.reject(std::move(socket),
+                         {ErrorKind::unreachable,
+                          "this machine has too many connections to the broker", "try again"});
         return;
     }
     broker_->link().send(TunnelOpen{++last_id_, user, user_name_of(user)});

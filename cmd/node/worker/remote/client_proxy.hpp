@@ -4,8 +4,8 @@
 
 #include <deque>
 
-#include "cmd/io/framing.hpp"
 #include "cmd/io/peer.hpp"
+#include "cmd/io/rejected_clients.hpp"
 #include "cmd/io/tunnels.hpp"
 
 namespace rmgr {
@@ -31,7 +31,7 @@ private:
     UniqueFd listener_;
     bool for_all_;
     std::function<std::string()> last_error_;
-    Rebuffs rebuffs_;
+    RejectedClients rejected_;
     FdWatcher watcher_;
     Peer* broker_ = nullptr;
     std::optional<Tunnels> tunnels_;
