@@ -18,7 +18,7 @@ VARYING = {
     r"\d\d:\d\d:\d\d": r"[\d:]{8}",
     r"\b\d+ms\b|\b\d+\.\ds\b": DURATION,  # measured; limits are round
     rf"(?:(?<=about )|(?<=\(in )){DURATION}": DURATION,
-    r"\b\d+K\b": r"[\d.]+[BKM]",
+    r"\b\d+K\b|\b\d+\.\dM\b": r"[\d.]+[BKM]",
     r"(?<=pid )\d+": r"\d+",
     r"\bbox\b": r"\S+",
 }

@@ -4,16 +4,19 @@ import contextlib
 import gzip
 import os
 import pwd
+import shutil
 from pathlib import Path
 
 import pytest
 from fake_gpus import FakeGpus
-from harness import Rmgr
+from harness import REPOSITORY, Rmgr
 from lab import Lab, User, add_accounts, scratch_machine, system
 from network import HEAD_ADDRESS, Network
+from pages import name_of
 from pools import ADDRESS, Pool
 
 MACHINE = '[resources]\ncpus = 8\nmemory = "32G"\n'
+SUDO = 'PATH="$PATH:/usr/sbin" exec "$@"'
 UNTIL_CANCELLED = "exec sleep 3600"
 PROGRAMS = {
     "train.py": f'echo "epoch 1: loss 0.693"; {UNTIL_CANCELLED}',
@@ -23,6 +26,9 @@ PROGRAMS = {
     "report": "echo all samples are done",
     "prepare": "true",
     "simulate": "true",
+    "download": "true",
+    # It needs about 50M of memory, and about 200M for the sample `skin`.
+    "assemble": '[ "$1" = skin ] && n=200 || n=50; dd if=/dev/zero of=/dev/null bs=${n}M count=4',
 }
 READS = gzip.compress(b"@read\nACGT\n+\nIIII\n")
 FILES = {
@@ -88,13 +94,19 @@ def two_sockets(request, stack):
     return stage
 
 
-def four_cards(request, stack):
+def install_four_cards(request, rmgr):
     library = request.getfixturevalue("built_binary").parent / "fake-nvml/libnvidia-ml.so.1"
     if not library.exists():
         pytest.skip("the fake NVML is only built with -DRMGR_TESTS=ON")
+    rmgr.env.pop("CUDA_VISIBLE_DEVICES", None)
+    gpus = FakeGpus(rmgr, library.read_bytes())
+    gpus.install(4)
+    return gpus
+
+
+def four_cards(request, stack):
     stage = laptop(request, stack)
-    del stage.rmgr.env["CUDA_VISIBLE_DEVICES"]
-    FakeGpus(stage.rmgr, library.read_bytes()).install(4)
+    install_four_cards(request, stage.rmgr)
     return stage
 
 
@@ -118,21 +130,68 @@ def own_ports(request, stack):
     return Stage(instance(request, stack))
 
 
-def shared_machine(request, stack):
-    if Path("/etc/rmgr").exists():
-        pytest.skip("this machine has a system instance of its own, whose cgroup ours would share")
-    isolate(stack)
+def with_the_python_package(request, stack):
+    stage = own_ports(request, stack)
+    stage.add_to_config(MACHINE)
+    package = shutil.copytree(REPOSITORY / "bindings/python", stage.rmgr.folder / "python")
+    stage.rmgr.env["PYTHONPATH"] = str(package)
+    return stage
+
+
+def new_lab(request, stack, **options):
+    """Returns a lab that has yet to start, and its users alice and bob by name."""
     add_accounts()
-    lab = Lab(request.getfixturevalue("public_binary"), at_home=False)
-    stack.callback(lab.close)
-    stage = Stage(lab, Path("/etc/rmgr/config.toml"))
-    stage.names = {}
-    stage.command("sudo", 'exec "$@"')
+    lab = stack.enter_context(
+        contextlib.closing(Lab(request.getfixturevalue("public_binary"), **options))
+    )
+    users = {}
     for name in ("alice", "bob"):
         if name not in {account.pw_name for account in pwd.getpwall()}:
             system("/usr/sbin/useradd", "--user-group", name)
-        stage.prompts[name] = User(lab, name)
-        furnish(stage.prompts[name])
+        users[name] = User(lab, name)
+        furnish(users[name])
+    return lab, users
+
+
+def shared_machine(request, stack):
+    if Path("/etc/rmgr").exists():
+        pytest.skip("this machine has a system instance of its own, whose cgroup ours would share")
+    network = isolate(stack)
+    lab, users = new_lab(request, stack, at_home=False)
+    stage = Stage(lab, Path("/etc/rmgr/config.toml"))
+    stage.names, stage.network = {}, network
+    stage.prompts.update(users)
+    stage.command("sudo", SUDO)
+    return stage
+
+
+def shared_gpu_box(request, stack):
+    """The bare prompt is alice's. A process of bob's uses the last card outside the queue."""
+    isolate(stack)
+    lab, users = new_lab(request, stack)
+    gpus = install_four_cards(request, lab)
+    lab.start(resources='cpus = 32\nmemory = "256G"', limits='grace = "1s"')
+    outsider = users["bob"].spawn([shutil.copy("/bin/sleep", lab.folder / "python"), "3600"])
+    gpus.set(clients=[("compute", gpus.cards[3].uuid, outsider.pid, 35840)])
+    stage = Stage(users["alice"])
+    stage.names = {}
+    stage.prompts.update(users)
+    fails_once = '[ "$RM_TASK_ID.$RM_ATTEMPT" != 2.1 ] || exit 1'
+    stage.rmgr.write_script("train.py", f"{fails_once}; {UNTIL_CANCELLED}")
+    return stage
+
+
+def new_shared_pool(request, stack):
+    """The shared instance runs on `head`. The machine `lab1` has yet to join."""
+    stage = shared_machine(request, stack)
+    host = stack.enter_context(Pool(stage.network, stage.rmgr)).host("lab1")
+    system("/usr/sbin/groupadd", "--force", "input")
+    stage.rmgr("setup", "system")
+    stage.rmgr("start")
+    for folder in ("/etc/rmgr", "/var/lib/rmgr", "/run/rmgr"):
+        host.machine.hide(folder)
+    host.env = stage.rmgr.env
+    stage.prompts["lab1"] = host
     return stage
 
 
@@ -175,18 +234,24 @@ def with_a_cluster(request, stack):
 
 
 STAGES = {
-    "scheduling": with_a_history,
-    "resources": two_sockets,
-    "gpus": four_cards,
-    "web": own_ports,
-    "shared": shared_machine,
-    "workers": new_pool,
-    "pools": pool_of_three,
-    "pilots": with_a_cluster,
+    "reference/scheduling": with_a_history,
+    "reference/resources": two_sockets,
+    "reference/gpus": four_cards,
+    "reference/web": own_ports,
+    "reference/shared": shared_machine,
+    "reference/workers": new_pool,
+    "reference/pools": pool_of_three,
+    "reference/pilots": with_a_cluster,
+    "guide/gpus": shared_gpu_box,
+    "guide/lab": shared_machine,
+    "guide/machines": new_pool,
+    "guide/lab-machines": new_shared_pool,
+    "guide/cluster": with_a_cluster,
+    "guide/programs": with_the_python_package,
 }
 
 
 @contextlib.contextmanager
 def stage_for(page, request):
     with contextlib.ExitStack() as stack:
-        yield STAGES.get(page.name, laptop)(request, stack)
+        yield STAGES.get(name_of(page), laptop)(request, stack)

@@ -1,7 +1,10 @@
 """Clients that poll too slowly for CI. tests/clients/run runs them."""
 
+import gzip
+import re
+
 import pytest
-from harness import wait_until
+from harness import REPOSITORY, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +35,18 @@ def test_snakemake(host, way):
     assert host.read("total") == "28\n"
     wait_until(lambda: not host("queue", "--json").json())
     assert [job["state"] for job in host("history", "--json").json()] == ["succeeded"] * 4
+
+
+def test_the_guides_recipe_for_snakemake(host):
+    recipe = (REPOSITORY / "docs/guide/recipes.md").read_text().partition("## Snakemake")[2]
+    snakefile, command = re.findall(r"^```\w+\n(.*?)^```", recipe, re.M | re.S)
+    host.write("Snakefile", snakefile)
+    for sample in "ac":
+        (host.work / f"{sample}.fastq.gz").write_bytes(gzip.compress(b"one\ntwo\n"))
+    host.run("sh", "-c", command, timeout=600)
+    assert host.read("a.lines") == host.read("c.lines") == "2\n"
+    requests = [job["request"] for job in host("history", "--json").json()]
+    assert [(r["cpus"], r["memory_bytes"]) for r in requests] == [(2, 1000 << 20)] * 2
 
 
 SUBMITIT = """
