@@ -1,29 +1,17 @@
 // A subcommand, described once. Parsing, --help, man pages and completions all come from this.
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "cmd/api/options/arguments.hpp"
+
 #include "cmd/io/notice.hpp"
 
 namespace rmgr::cli {
-
-// What a shell offers for a value.
-enum class Offer : std::uint8_t {
-    nothing,
-    file,
-    directory,
-    program,  // and after it, that program's own arguments
-    any_job,
-    unfinished_job,
-    subcommand,
-    choices,
-};
 
 struct Option {
     std::string_view name;  // without the dashes
@@ -37,25 +25,6 @@ struct Option {
 struct Example {
     std::string_view line;
     std::string_view explanation;
-};
-
-// The options that were given, by their long names, and the other words.
-struct Arguments {
-    std::map<std::string, std::vector<std::string>, std::less<>> options;
-    std::vector<std::string> operands;
-    std::optional<std::size_t> before_dashes;  // how many operands came before `--`
-
-    [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
-    // If an option is given twice, the last one counts.
-    [[nodiscard]] std::optional<std::string> value(std::string_view name) const {
-        const auto found = options.find(name);
-        if (found == options.end() || found->second.empty()) return std::nullopt;
-        return found->second.back();
-    }
-    [[nodiscard]] std::vector<std::string> values(std::string_view name) const {
-        const auto found = options.find(name);
-        return found == options.end() ? std::vector<std::string>{} : found->second;
-    }
 };
 
 struct Command {

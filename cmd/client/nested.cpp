@@ -53,4 +53,10 @@ Instance instance_in_job(Instance outer, std::string_view path) {
     return outer;
 }
 
+Instance find_instance(const std::optional<std::string>& option) {
+    if (option && is_job_path(*option))
+        return instance_in_job(find_local_instance(std::nullopt), *option);
+    return find_local_instance(option);
+}
+
 }  // namespace rmgr

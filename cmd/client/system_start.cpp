@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/client/broker_start.hpp"
+#include "cmd/client/nested.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
 #include "exec/cgroup/setup.hpp"

@@ -31,11 +31,11 @@ cli::Command condor_wait_command();
 cli::Command condor_status_command();
 
 inline cli::Command foreign_command(std::string_view operands, std::string_view description,
-                                    cli::Example example, int (*run)(const cli::Arguments&)) {
+                                    cli::Example example, int (*run)(const Arguments&)) {
     return {.operands = operands,
             .description = description,
             .examples = {example},
-            .offer = cli::Offer::file,
+            .offer = Offer::file,
             .run = run,
             .is_foreign = true};
 }

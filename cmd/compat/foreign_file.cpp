@@ -7,10 +7,11 @@
 #include <utility>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/cli/input/text_file.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/directives.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/compat/complaint.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "cmd/io/notice.hpp"
@@ -30,7 +31,7 @@ std::optional<Script> text_at(const std::string& path) {
     if (::pread(file.get(), start.data(), start.size(), 0) < 0 || start[0] == '\x7f')
         return std::nullopt;
     std::string bytes = read_all(file.get()).value_or("");
-    if (!cli::starts_as_utf16(bytes) && bytes.find('\0') != std::string::npos) return std::nullopt;
+    if (!starts_as_utf16(bytes) && bytes.find('\0') != std::string::npos) return std::nullopt;
     return Script::from(printable(path), std::move(bytes));
 }
 
@@ -55,7 +56,7 @@ const Dialect* recognise(const Script& script, std::string_view word) {
 
 }  // namespace
 
-std::optional<ForeignFile> foreign_file(Venue& venue, const cli::Arguments& arguments) {
+std::optional<ForeignFile> foreign_file(Venue& venue, const Arguments& arguments) {
     const auto named = arguments.value("dialect");
     if (named == "rm" || (!named && (arguments.operands.empty() || arguments.has("shell"))))
         return std::nullopt;
@@ -78,8 +79,8 @@ std::optional<ForeignFile> foreign_file(Venue& venue, const cli::Arguments& argu
             throw Error{ErrorKind::usage, complaint.what()};
         }
     }};
-    const auto take = [&](const cli::Arguments& line) {
-        cli::JobOptions{}.apply(line);  // so that a bad value is reported with its line
+    const auto take = [&](const Arguments& line) {
+        JobOptions{}.apply(line);  // so that a bad value is reported with its line
         file.flags.push_back(line);
     };
     for (const std::string& warning :

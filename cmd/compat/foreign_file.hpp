@@ -7,10 +7,10 @@ namespace rmgr::compat {
 
 struct ForeignFile {
     Translate translate;
-    std::vector<cli::Arguments> flags;  // its #RM lines, and then the command line
+    std::vector<Arguments> flags;  // its #RM lines, and then the command line
 };
 
 // Not set for a program, or a script in our own dialect. Goes by --dialect, or else by the file.
-std::optional<ForeignFile> foreign_file(Venue& venue, const cli::Arguments& arguments);
+std::optional<ForeignFile> foreign_file(Venue& venue, const Arguments& arguments);
 
 }  // namespace rmgr::compat

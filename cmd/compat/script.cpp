@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/text_file.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"
 
@@ -18,7 +18,7 @@ Script Script::read(const std::string& path) {
     const UniqueFd file{is_input ? ::dup(STDIN_FILENO)
                                  : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     if (!file) throw system_failure("Unable to open file " + name);
-    std::optional<std::string> bytes = cli::read_at_most(file.get(), most_script_bytes + 1);
+    std::optional<std::string> bytes = read_at_most(file.get(), most_script_bytes + 1);
     if (!bytes) throw system_failure("Unable to read file " + name);
     if (bytes->size() <= most_script_bytes) return from(name, std::move(*bytes));
     throw Error{ErrorKind::usage, name + " is too large",
@@ -27,15 +27,15 @@ Script Script::read(const std::string& path) {
 }
 
 Script Script::from(std::string name, std::string bytes) {
-    if (!cli::starts_as_utf16(bytes) && bytes.find('\0') != std::string::npos)
+    if (!starts_as_utf16(bytes) && bytes.find('\0') != std::string::npos)
         throw Error{ErrorKind::usage, name + " is not text",
                     "give a script, which can then run that program"};
     // Elsewhere than at the end of a comment or of the first line, a carriage return may be meant.
-    bool is_foreign = cli::starts_as_utf16(bytes) || bytes.starts_with(cli::byte_order_mark) ||
+    bool is_foreign = starts_as_utf16(bytes) || bytes.starts_with(byte_order_mark) ||
                       bytes.find('\r') < bytes.find('\n');
     for (const std::string_view line : split(bytes, '\n'))
         is_foreign = is_foreign || (line.starts_with('#') && line.ends_with('\r'));
-    if (is_foreign) bytes = cli::TextFile{name, std::move(bytes)}.text();
+    if (is_foreign) bytes = TextFile{name, std::move(bytes)}.text();
     return {std::move(name), std::move(bytes)};
 }
 

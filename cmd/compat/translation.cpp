@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/api/job/arrays.hpp"
+#include "cmd/api/job/inheritance.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
 #include "cmd/io/notice.hpp"
@@ -54,7 +54,7 @@ void Translation::set(std::string_view variable, std::string_view value) {
 void Translation::run_script(const Script& script, Words command, const Words& interpreter) {
     copy = {.text = script.text};
     // The text may have come from a pipe, or have been converted.
-    if (std::string path = absolute_path(script.name, cli::working_directory_for({}));
+    if (std::string path = absolute_path(script.name, working_directory_for({}));
         cli::read_script_text(path) == script.text)
         copy->path = std::move(path);
     tag("script", command.front());
@@ -125,7 +125,7 @@ std::int64_t Translation::nodes_for(std::int64_t tasks, std::int64_t cpus_each) 
 }
 
 Words login_environment() {
-    return cli::context_for({.clean_environment = true}).environment;
+    return context_for({.clean_environment = true}).environment;
 }
 
 void export_variables(Translation& translation, const Words& entries) {
@@ -138,30 +138,29 @@ void export_variables(Translation& translation, const Words& entries) {
     }
 }
 
-cli::Submission submission_of(Translation& translation, std::span<const cli::Arguments> flags) {
-    cli::JobOptions& options = translation.options;
+cli::Submission submission_of(Translation& translation, std::span<const Arguments> flags) {
+    JobOptions& options = translation.options;
     JobSpec& spec = options.spec;
     const std::optional<std::string> own_array = spec.array;
     if (!flags.empty()) {
         for (auto& [tasks, request] : translation.own_requests) {
-            cli::JobOptions own{.spec = {.request = request}};
-            for (const cli::Arguments& layer : flags) own.apply(layer);
+            JobOptions own{.spec = {.request = request}};
+            for (const Arguments& layer : flags) own.apply(layer);
             request = std::move(own.spec.request);
         }
     }
-    for (const cli::Arguments& layer : flags) options.apply(layer);
+    for (const Arguments& layer : flags) options.apply(layer);
     check_gpu_choice(options.variables, spec.request);
     const bool has_own_tasks = translation.rows.count > 0 || !translation.own_requests.empty();
     if (has_own_tasks && spec.array != own_array)
         throw Error{ErrorKind::usage, "the file already says which tasks to make",
                     "leave out --array, --each, --table and --grid"};
-    spec.cwd = cli::working_directory_for(options);
-    cli::Rows rows =
-        has_own_tasks ? std::move(translation.rows) : cli::make_array(spec, options.rows);
+    spec.cwd = working_directory_for(options);
+    TaskRows rows = has_own_tasks ? std::move(translation.rows) : make_array(spec, options.rows);
     if (translation.finish) translation.finish(spec);
     complete(spec);
     cli::check_input_and_logs(spec, std::string{find_variable(spec.tags, "script").value_or("")},
-                              cli::TaskValues{spec, rows}.at(1));
+                              TaskValues{spec, rows}.at(1));
     const bool inherits_nothing = options.inherited && (options.inherited->empty() ||
                                                         options.inherited == login_environment());
     cli::Submission submission =
@@ -173,12 +172,12 @@ cli::Submission submission_of(Translation& translation, std::span<const cli::Arg
     return submission;
 }
 
-int dry_run(Venue& venue, Translation job, bool json, std::span<const cli::Arguments> flags) {
+int dry_run(Venue& venue, Translation job, bool json, std::span<const Arguments> flags) {
     cli::describe(venue.client(), submission_of(job, flags), json);
     return exit_done;
 }
 
-Accepted submit(Venue& venue, const Translate& translate, std::span<const cli::Arguments> flags) {
+Accepted submit(Venue& venue, const Translate& translate, std::span<const Arguments> flags) {
     for (;; venue.lose_claim()) {
         Translation translation = translate();
         cli::Submission submission;

@@ -14,8 +14,8 @@ struct Translation {
     Translation(Venue& where, std::string_view dialect);
 
     Venue* venue;
-    cli::JobOptions options;  // with the command, whose braces are placeholders
-    cli::Rows rows;
+    JobOptions options;  // with the command, whose braces are placeholders
+    TaskRows rows;
     std::optional<ScriptCopy> copy;  // of its script
     std::vector<message::OwnRequest> own_requests;
     std::optional<JobId> id;  // set if the job's text depends on it
@@ -55,10 +55,10 @@ Words login_environment();
 void export_variables(Translation& translation, const Words& entries);
 
 // `flags` are our own options, in the order that they are laid over the translation.
-cli::Submission submission_of(Translation& translation, std::span<const cli::Arguments> flags = {});
+cli::Submission submission_of(Translation& translation, std::span<const Arguments> flags = {});
 
 // Prints what the job would be, and returns the exit code.
-int dry_run(Venue& venue, Translation job, bool json, std::span<const cli::Arguments> flags = {});
+int dry_run(Venue& venue, Translation job, bool json, std::span<const Arguments> flags = {});
 
 using Translate = std::function<Translation()>;
 struct Accepted {
@@ -66,7 +66,6 @@ struct Accepted {
     JobSpec spec;
     Words warnings;
 };
-Accepted submit(Venue& venue, const Translate& translate,
-                std::span<const cli::Arguments> flags = {});
+Accepted submit(Venue& venue, const Translate& translate, std::span<const Arguments> flags = {});
 
 }  // namespace rmgr::compat

@@ -11,7 +11,7 @@
 
 namespace rmgr::compat {
 
-Venue::Venue(const cli::Arguments& arguments) : client_(cli::chosen_instance(arguments)) {}
+Venue::Venue(const Arguments& arguments) : client_(cli::chosen_instance(arguments)) {}
 
 const message::Offer& Venue::offer() {
     if (!offer_) offer_ = client_.call(message::Offerings{});

@@ -10,7 +10,7 @@ namespace rmgr::compat {
 
 class Venue {
 public:
-    explicit Venue(const cli::Arguments& arguments);
+    explicit Venue(const Arguments& arguments);
 
     Client& client() { return client_; }
     const message::Offer& offer();

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <set>
 
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/web/http/response.hpp"
 #include "cmd/web/json_text.hpp"
@@ -38,7 +38,7 @@ void add_value(Call& call, const std::string& key, std::string_view type, const 
         if (!json.empty()) json.back() = ',';
         json += fmt::format("{}{}]", json.empty() ? "[" : "", to_json(text));
     } else if (type == "boolean") {
-        json = to_json(cli::parse_switch(text));
+        json = to_json(parse_switch(text));
     } else {
         json = type == "string" ? to_json(text) : number_from(text);
     }

@@ -1,6 +1,6 @@
 #include "cmd/web/site.hpp"
 
-#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/api/job/inheritance.hpp"
 #include "cmd/client/client.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/web/answers/answers.hpp"
@@ -11,8 +11,8 @@ namespace rmgr::web {
 namespace {
 
 struct Inheritance {
-    std::string cwd = cli::working_directory_for({});
-    Context context = cli::context_for({});
+    std::string cwd = working_directory_for({});
+    Context context = context_for({});
 
     static void fields(auto& self, auto& visit) {
         visit("cwd", self.cwd);

@@ -7,6 +7,7 @@
 
 #include <cstdio>
 
+#include "cmd/client/nested.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/kernel_files.hpp"

@@ -4,16 +4,16 @@
 #include "cmd/api/config/config_file.hpp"
 #include "cmd/api/config/editing.hpp"
 #include "cmd/api/instance/join_token.hpp"
-#include "cmd/cli/rows/rows.hpp"
+#include "cmd/api/rows/rows.hpp"
 #include "cmd/cli/simulate/swf.hpp"
 #include "core/config/config.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 void fuzz(const std::string& input) {
     using namespace rmgr;
-    for (const auto read : {cli::read_list, cli::read_table}) {
+    for (const auto read : {read_list, read_table}) {
         is_accepted([&] {
-            const cli::Rows rows = read({"rows", input});
+            const TaskRows rows = read({"rows", input});
             require(std::ranges::count(rows.values, '\0') ==
                     rows.count * std::ssize(rows.column_names));
         });

@@ -1,10 +1,11 @@
 // Any words, as a command line, as `#RM` lines and as each value, are refused or make a job that
 // can be expanded. Words are divided by newlines.
-#include "cmd/cli/input/begin_time.hpp"
+#include "cmd/api/job/arrays.hpp"
+#include "cmd/api/options/time_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/rm/rules.hpp"
-#include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/directives.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "core/shell/pipelines.hpp"
@@ -41,7 +42,7 @@ void read_value(const std::string& text) {
 
 void expand_last_task(JobSpec spec) {
     spec.cwd = "/work";
-    const Rows rows = make_array(spec, {});
+    const TaskRows rows = make_array(spec, {});
     complete(spec);
     check_command_placeholders(spec);
     check_file_placeholders(spec);

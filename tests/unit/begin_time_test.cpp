@@ -1,4 +1,4 @@
-#include "cmd/cli/input/begin_time.hpp"
+#include "cmd/api/options/time_values.hpp"
 
 #include <cstdlib>
 #include <ctime>

@@ -2,7 +2,8 @@
 
 #include <doctest/doctest.h>
 
-#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/api/options/job_options.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "core/base/error.hpp"
 
 namespace rmgr::cli {

@@ -1,4 +1,4 @@
-#include "cmd/cli/rows/rows.hpp"
+#include "cmd/api/rows/rows.hpp"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string shown(Rows rows) {
+std::string shown(TaskRows rows) {
     std::ranges::replace(rows.values, '\0', '|');
     return join(rows.column_names, "|") + " = " + rows.values;
 }

@@ -11,7 +11,6 @@
 
 #include "cmd/api/instance/machine_folder.hpp"
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/client/nested.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/location.hpp"
@@ -193,9 +192,7 @@ std::optional<std::string> own_log_folder(const Instance& instance) {
     return log_folder_in(state_home(), last_name_of(own.state), instance);
 }
 
-Instance find_instance(const std::optional<std::string>& option) {
-    if (option && is_job_path(*option))
-        return instance_in_job(find_instance(std::nullopt), *option);
+Instance find_local_instance(const std::optional<std::string>& option) {
     std::optional<Instance> instance;
     if (option) {
         instance = named_by_option(*option);
@@ -213,7 +210,7 @@ Instance find_instance(const std::optional<std::string>& option) {
 
 Instance job_instance() {
     const auto uri = variable("RM_URI");
-    return uri ? named_by_uri(*uri) : find_instance(std::nullopt);
+    return uri ? named_by_uri(*uri) : find_local_instance(std::nullopt);
 }
 
 void prepare_state(const Instance& instance) {

@@ -41,7 +41,7 @@ struct Instance {
 
 // Uses `--instance`, then RM_HOME, then RM_URI, then the machine's shared instance if one is set
 // up, then the XDG directories. Creates no folder.
-Instance find_instance(const std::optional<std::string>& option);
+Instance find_local_instance(const std::optional<std::string>& option);
 
 // That of the job which this process runs in, even inside `rmgr instance`.
 Instance job_instance();

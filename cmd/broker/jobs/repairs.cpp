@@ -5,8 +5,8 @@
 #include <set>
 
 #include "cmd/api/job/given_variables.hpp"
+#include "cmd/api/job/inheritance.hpp"
 #include "cmd/broker/jobs/changes.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
@@ -171,10 +171,9 @@ void Changes::give_environment(JobId id, const Submission& submission,
                                const std::vector<std::string>& callers) {
     GivenValues values = given_values(submission, callers);
     const bool is_clean = submission.clean_environment;
-    books_->store().replace_environment(
-        id, cli::environment_for({.variables = std::move(values.entries),
-                                  .inherited = callers,
-                                  .clean_environment = is_clean}));
+    books_->store().replace_environment(id, environment_for({.variables = std::move(values.entries),
+                                                             .inherited = callers,
+                                                             .clean_environment = is_clean}));
     warnings_.push_back(fmt::format("the environment of job {} had been erased, so it takes {}{}{}",
                                     id, is_clean ? "a clean one again" : "yours",
                                     values.taken.empty() ? "" : ", with your value of ",

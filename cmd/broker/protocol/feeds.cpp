@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cmd/api/operations/resource_tree.hpp"
 #include "cmd/broker/reports/resources.hpp"
-#include "cmd/cli/resource/tree.hpp"
 #include "cmd/io/json.hpp"
 #include "core/messages/jobs.hpp"
 
@@ -81,7 +81,7 @@ void EventFeed::publish() {
 }
 
 std::string resources_json(const message::ResourceReport& report, const message::Resources& which) {
-    return which.layouts ? cli::resource_tree_json(report) : to_json(report.pool);
+    return which.layouts ? to_json(pool_tree(report)) : to_json(report.pool);
 }
 
 ResourceFeed::ResourceFeed(Loop& loop, Books& books, const Roster& roster, const GpuWatch& gpus)

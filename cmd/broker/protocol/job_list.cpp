@@ -6,12 +6,12 @@
 #include <limits>
 
 #include "cmd/api/instance/paths.hpp"
+#include "cmd/api/job/arrays.hpp"
+#include "cmd/api/job/command.hpp"
 #include "cmd/api/job/given_variables.hpp"
-#include "cmd/cli/input/option_values.hpp"
-#include "cmd/cli/submit/arrays.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/cli/submit/lost_values.hpp"
-#include "cmd/cli/submit/submission.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/job/lost_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
@@ -34,7 +34,7 @@ constexpr std::size_t weight_of_an_item = 32;
 bool is_device(const std::string& log) {
     return is_device_path(log);
 }
-constexpr cli::LogCheck log_check{is_device, 2 * most_weight};
+constexpr LogCheck log_check{is_device, 2 * most_weight};
 
 void require_at_most(std::size_t count, std::size_t most, std::string_view key) {
     if (count <= most) return;
@@ -42,7 +42,7 @@ void require_at_most(std::size_t count, std::size_t most, std::string_view key) 
                 fmt::format("the limit is {}", most)};
 }
 
-void require_few_values(const cli::JobLine& line) {
+void require_few_values(const JobLine& line) {
     if (line.name) require_at_most(line.name->size(), longest_value, "name");
     for (const auto& [name, values] : line.options.options) {
         require_at_most(values.size(), name.starts_with("after") ? most_dependencies : most_values,
@@ -51,7 +51,7 @@ void require_few_values(const cli::JobLine& line) {
     }
 }
 
-std::size_t weight_of(const cli::JobOptions& options) {
+std::size_t weight_of(const JobOptions& options) {
     const JobSpec& spec = options.spec;
     std::size_t weight =
         (spec.rules.dependencies.size() + spec.request.use.size()) * weight_of_an_item;
@@ -69,9 +69,9 @@ std::size_t weight_of(const cli::JobOptions& options) {
 
 }  // namespace
 
-cli::JobLine read_job_keys(JsonValue object) {
+JobLine read_job_keys(JsonValue object) {
     require_few_keys(object);
-    cli::JobLine line = cli::job_keys_of(object);
+    JobLine line = job_keys_of(object);
     require_few_values(line);
     return line;
 }
@@ -88,7 +88,7 @@ std::optional<std::vector<std::string>> read_environment(Keys& keys) {
         return std::nullopt;
     }
     require_at_most(environment.size(), most_variables, "environment");
-    for (const std::string& entry : environment) cli::parse_variable(entry);
+    for (const std::string& entry : environment) parse_variable(entry);
     validate({environment});
     return environment;
 }
@@ -110,13 +110,12 @@ JobList::JobList(Keys& keys, std::shared_ptr<const JsonDocument> document)
     if (cwd_ && !cwd_->starts_with('/'))
         throw Error{ErrorKind::usage, "the working directory is not absolute",
                     "give its full path"};
-    environment_ =
-        read_environment(keys).value_or(cli::search_path_for({.clean_environment = true}));
+    environment_ = read_environment(keys).value_or(search_path_for({.clean_environment = true}));
     if (const auto defaults = keys.find("defaults")) read_defaults(*defaults);
 }
 
 void JobList::read_defaults(JsonValue object) {
-    const cli::JobLine line = read_job_keys(object);
+    const JobLine line = read_job_keys(object);
     if (line.shell || !line.command.empty())
         throw Error{ErrorKind::usage, "'defaults' cannot have a command", "give one to each job"};
     defaults_.apply(line.options);
@@ -124,10 +123,10 @@ void JobList::read_defaults(JsonValue object) {
     if (jobs_.size() < 2) return;
     JobSpec spec = defaults_.spec;
     spec.cwd = absolute_path(defaults_.directory.value_or(""), cwd_.value_or("/"));
-    cli::check_logs_of_jobs_differ(spec, log_check);
+    check_logs_of_jobs_differ(spec, log_check);
 }
 
-std::string JobList::directory_for(const cli::JobOptions& options) const {
+std::string JobList::directory_for(const JobOptions& options) const {
     const auto& own = options.directory;
     if (own) require_local_path("the working directory", *own);
     if (own && own->starts_with('/')) return *own;
@@ -137,39 +136,39 @@ std::string JobList::directory_for(const cli::JobOptions& options) const {
     return own && own != "." ? absolute_path(*own, *cwd_) : *cwd_;
 }
 
-cli::JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warnings,
-                                  std::size_t& weight) const {
+JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warnings,
+                             std::size_t& weight) const {
     require_few_keys(object);
-    cli::JobLine line = cli::job_line_of(object);
+    JobLine line = job_line_of(object);
     require_few_values(line);
     // Stepped ranges that overlap are spelt out, however short the text that is left.
     const auto array = line.options.options.find("array");
     const std::string ranges = array == line.options.options.end() ? "" : join(array->second, ",");
     if (ranges.find(':') != std::string::npos && ranges.find(',') != std::string::npos)
         weight += most_weight / 16;
-    cli::JobOptions options = defaults_;
+    JobOptions options = defaults_;
     options.apply(line.options);
     JobSpec& job = options.spec;
-    cli::set_command(job, std::move(line.command), line.shell, directory_for(options));
+    set_command(job, std::move(line.command), line.shell, directory_for(options));
     if (line.name) job.name = std::move(*line.name);
-    if (job.shell && job.name.empty()) job.name = cli::name_for_shell_line(job.command.back());
+    if (job.shell && job.name.empty()) job.name = name_for_shell_line(job.command.back());
     complete(job);
-    const cli::Rows rows = cli::make_array(job, std::nullopt);
-    cli::check_no_value_is_lost(options, rows, [&] {
-        return cli::environment_for({.variables = options.variables,
-                                     .inherited = environment_,
-                                     .clean_environment = options.clean_environment});
+    const TaskRows rows = make_array(job, std::nullopt);
+    check_no_value_is_lost(options, rows, [&] {
+        return environment_for({.variables = options.variables,
+                                .inherited = environment_,
+                                .clean_environment = options.clean_environment});
     });
     if (will_be_array(job)) check_command_placeholders(job);
     check_file_placeholders(job);
-    cli::check_logs_differ(job, rows, log_check);
+    check_logs_differ(job, rows, log_check);
     if (will_be_array(job) && weight_of(options) < most_weight / 4)
-        std::ranges::move(cli::placeholder_warnings(job, rows), std::back_inserter(warnings));
+        std::ranges::move(placeholder_warnings(job, rows), std::back_inserter(warnings));
     return options;
 }
 
 // The first job sets the defaults, since jobs tend to be like their neighbours.
-void JobList::begin(Part& part, const cli::JobOptions& first) const {
+void JobList::begin(Part& part, const JobOptions& first) const {
     part.request.defaults = first.spec;
     part.request.hold = first.hold;
     part.request.submitted_by = submitted_by_;
@@ -177,9 +176,9 @@ void JobList::begin(Part& part, const cli::JobOptions& first) const {
     part.request.clean_environment = first.clean_environment;
     part.request.context.umask = umask_;
     part.request.context.environment =
-        cli::environment_for({.variables = defaults_.variables,
-                              .inherited = environment_,
-                              .clean_environment = first.clean_environment});
+        environment_for({.variables = defaults_.variables,
+                         .inherited = environment_,
+                         .clean_environment = first.clean_environment});
 }
 
 JobList::Part JobList::take_part() {
@@ -188,7 +187,7 @@ JobList::Part JobList::take_part() {
     const std::size_t weight_of_defaults = weight_of(defaults_);
     bool is_clean = false;
     for (std::size_t weight = 0; taken_ < size() && weight < most_weight; ++taken_) {
-        cli::JobOptions options;
+        JobOptions options;
         try {
             options = make_job(jobs_[taken_], part.warnings, weight);
         } catch (const Error& error) {

@@ -7,15 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/job/job_lines.hpp"
+#include "cmd/api/options/job_options.hpp"
 #include "cmd/broker/protocol/keys.hpp"
-#include "cmd/cli/stream/job_lines.hpp"
-#include "cmd/cli/submit/job_options.hpp"
 #include "core/messages/submitting.hpp"
 
 namespace rmgr::protocol {
 
 // The keys of a job, which need not make a whole one.
-cli::JobLine read_job_keys(JsonValue object);
+JobLine read_job_keys(JsonValue object);
 // Not set if the request has none.
 std::optional<std::vector<std::string>> read_environment(Keys& keys);
 // To a client, a value of the wrong type is no different from any other bad value.
@@ -41,14 +41,14 @@ public:
 
 private:
     void read_defaults(JsonValue object);
-    [[nodiscard]] std::string directory_for(const cli::JobOptions& options) const;
-    [[nodiscard]] cli::JobOptions make_job(JsonValue object, std::vector<std::string>& warnings,
-                                           std::size_t& weight) const;
-    void begin(Part& part, const cli::JobOptions& first) const;
+    [[nodiscard]] std::string directory_for(const JobOptions& options) const;
+    [[nodiscard]] JobOptions make_job(JsonValue object, std::vector<std::string>& warnings,
+                                      std::size_t& weight) const;
+    void begin(Part& part, const JobOptions& first) const;
 
     std::shared_ptr<const JsonDocument> document_;
     std::vector<JsonValue> jobs_;
-    cli::JobOptions defaults_;
+    JobOptions defaults_;
     std::optional<std::string> cwd_;
     std::vector<std::string> environment_;
     std::int64_t umask_ = 0;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "cmd/api/operations/job_details.hpp"
+#include "cmd/api/options/job_ids.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
-#include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/live.hpp"
 
 namespace rmgr::protocol {
 namespace {
@@ -40,12 +40,12 @@ void fetch_page(Exchange& exchange, List request, std::function<void(const Page&
                                            then = std::move(then)](message::JobPage& found) {
         Page& page = exchange.keep<Page>();
         page.jobs = std::move(found.jobs);
-        if (found.next) page.next = cli::id_text(found.next->job, found.next->task);
+        if (found.next) page.next = id_text(found.next->job, found.next->task);
         for (JobRecord& job : page.jobs) {
-            if (!live || !cli::has_live_usage(job)) continue;
+            if (!live || !has_live_usage(job)) continue;
             ++page.uninspected;
             exchange.ask(inspection_of(job), [&page, &job, then](message::Inspection& inspection) {
-                cli::add_progress(job, inspection.progress);
+                add_progress(job, inspection.progress);
                 if (--page.uninspected == 0) then(page);
             });
         }
@@ -64,13 +64,13 @@ void perform(Exchange& exchange, Show request) {
 }
 
 void explain(Exchange& exchange, const JobRecord& job, std::optional<Explanation> by_scheduler) {
-    Explanation answer = cli::explanation_of(job, std::move(by_scheduler));
-    if (!cli::may_hold_its_place(job)) {
+    Explanation answer = explanation_of(job, std::move(by_scheduler));
+    if (!may_hold_its_place(job)) {
         exchange.finish({to_json(answer)});
         return;
     }
     exchange.ask(inspection_of(job), [&exchange, answer](message::Inspection& inspection) mutable {
-        cli::add_progress(answer, inspection.progress);
+        add_progress(answer, inspection.progress);
         exchange.finish({to_json(answer)});
     });
 }
@@ -78,7 +78,7 @@ void explain(Exchange& exchange, const JobRecord& job, std::optional<Explanation
 void perform(Exchange& exchange, Why request) {
     fetch_page(exchange, {{.select = std::move(request.one)}}, [&exchange](const Page& page) {
         const JobRecord& job = page.only_job();
-        if (!cli::needs_explaining(job)) {
+        if (!needs_explaining(job)) {
             explain(exchange, job, std::nullopt);
             return;
         }
@@ -90,7 +90,7 @@ void perform(Exchange& exchange, Why request) {
     });
 }
 
-void carry_on(Exchange& exchange, cli::UsageSurvey& survey) {
+void carry_on(Exchange& exchange, UsageSurvey& survey) {
     if (!survey.question()) {
         exchange.finish({to_json(survey.summary())});
         return;
@@ -101,8 +101,8 @@ void carry_on(Exchange& exchange, cli::UsageSurvey& survey) {
     });
 }
 
-void perform(Exchange& exchange, cli::UsageSurvey survey) {
-    carry_on(exchange, exchange.keep<cli::UsageSurvey>(std::move(survey)));
+void perform(Exchange& exchange, UsageSurvey survey) {
+    carry_on(exchange, exchange.keep<UsageSurvey>(std::move(survey)));
 }
 
 void perform(Exchange& exchange, message::Change request) {

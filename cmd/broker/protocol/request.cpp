@@ -6,9 +6,9 @@
 #include <array>
 #include <limits>
 
+#include "cmd/api/job/edits.hpp"
+#include "cmd/api/options/job_ids.hpp"
 #include "cmd/broker/protocol/keys.hpp"
-#include "cmd/cli/jobs/selection.hpp"
-#include "cmd/cli/submit/amendment.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/signal_names.hpp"
 
@@ -59,23 +59,22 @@ std::vector<std::string> read_ids(Keys& keys) {
 Selector read_one(JsonValue id) {
     const std::string text = id_text(id);
     if (text.find_first_of(",-", 1) != std::string::npos) throw id.mismatch("one job or task");
-    return cli::parse_jobs({&text, 1});
+    return parse_jobs({&text, 1});
 }
 
 Selector read_id(Keys& keys) {
     return read_one(keys.require("id", R"(name a job such as 12, or a task such as "12.3")"));
 }
 
-void read_options(Keys& keys, cli::Arguments& arguments,
-                  std::initializer_list<std::string_view> names) {
+void read_options(Keys& keys, Arguments& arguments, std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {
         if (auto text = keys.get<std::string>(name))
             arguments.options[std::string{name}] = {std::move(*text)};
     }
 }
 
-cli::Arguments read_choice(Keys& keys) {
-    cli::Arguments choice{.operands = read_ids(keys)};
+Arguments read_choice(Keys& keys) {
+    Arguments choice{.operands = read_ids(keys)};
     read_options(keys, choice, {"name", "user", "queue"});
     if (auto states = keys.words("state"); !states.empty())
         choice.options["state"] = std::move(states);
@@ -83,8 +82,8 @@ cli::Arguments read_choice(Keys& keys) {
     return choice;
 }
 
-Selector selector_of(const cli::Arguments& choice) {
-    Selector select = cli::chosen_jobs(choice);
+Selector selector_of(const Arguments& choice) {
+    Selector select = parse_selector(choice);
     std::ranges::sort(select.states);
     select.states.erase(std::ranges::unique(select.states).begin(), select.states.end());
     return select;
@@ -98,9 +97,9 @@ Selector read_filters(Keys& keys) {
 
 // To be called last, so that a mistyped key is reported as that.
 Selector read_required_choice(Keys& keys, std::string_view op, std::string_view verb) {
-    const cli::Arguments choice = read_choice(keys);
+    const Arguments choice = read_choice(keys);
     keys.finish(op);
-    if (!choice.operands.empty() || cli::has_filters(choice)) return selector_of(choice);
+    if (!choice.operands.empty() || has_filters(choice)) return selector_of(choice);
     throw Error{ErrorKind::usage, fmt::format("no jobs to {} were named", verb),
                 "give 'ids', a filter such as 'name' or 'state', or 'all'"};
 }
@@ -120,18 +119,18 @@ List read_list(Keys& keys) {
     return list;
 }
 
-cli::UsageSurvey read_usage(Keys& keys) {
-    cli::Arguments arguments;
+UsageSurvey read_usage(Keys& keys) {
+    Arguments arguments;
     read_options(keys, arguments, {"since", "until", "user", "account", "queue"});
     arguments.options["by"] = keys.words("by");
-    return cli::UsageSurvey{std::move(arguments)};
+    return UsageSurvey{std::move(arguments)};
 }
 
 JobEdit read_amendment(JsonValue values) {
-    cli::JobLine line = read_job_keys(values);
-    cli::Arguments& changes = line.options;
+    JobLine line = read_job_keys(values);
+    Arguments& changes = line.options;
     for (const auto& [name, texts] : changes.options) {
-        if (!cli::find_setting(name)->amends.empty()) continue;
+        if (!find_setting(name)->amends.empty()) continue;
         std::string key = name;
         std::ranges::replace(key, '-', '_');
         throw Error{ErrorKind::usage, fmt::format("a job's '{}' cannot be changed", key),
@@ -143,7 +142,7 @@ JobEdit read_amendment(JsonValue values) {
     } else {
         changes.operands = std::move(line.command);
     }
-    return cli::amendment_of(changes);
+    return amendment_of(changes);
 }
 
 message::Change read_change(Keys& keys, Action action) {
@@ -181,7 +180,7 @@ Wait read_wait(Keys& keys) {
 }
 
 Events read_events(Keys& keys) {
-    Selector select = cli::parse_jobs(read_ids(keys));
+    Selector select = parse_jobs(read_ids(keys));
     Events events{{.ids = std::move(select.ids), .tasks = std::move(select.tasks)}};
     events.from.after = keys.number("after", 0, highest_cursor).value_or(0);
     events.from.last = keys.number("last", 0, highest_cursor);

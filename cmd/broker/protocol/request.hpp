@@ -7,16 +7,16 @@
 #include <string_view>
 #include <variant>
 
+#include "cmd/api/job/job_lines.hpp"
+#include "cmd/api/operations/usage.hpp"
 #include "cmd/broker/protocol/job_list.hpp"
-#include "cmd/cli/stream/job_lines.hpp"
-#include "cmd/cli/usage/survey.hpp"
 #include "core/job/selector.hpp"
 #include "core/messages/counts.hpp"
 #include "core/messages/resources.hpp"
 
 namespace rmgr::protocol {
 
-constexpr std::size_t longest_request = cli::longest_line;
+constexpr std::size_t longest_request = longest_line;
 
 struct Envelope {
     std::shared_ptr<const JsonDocument> document;
@@ -59,7 +59,7 @@ struct End {
     std::string tag;
 };
 
-using PublicRequest = std::variant<JobList, Show, List, message::Count, Why, cli::UsageSurvey,
+using PublicRequest = std::variant<JobList, Show, List, message::Count, Why, UsageSurvey,
                                    message::Change, Wait, Events, Resources, message::Status, End>;
 // Throws a usage error.
 PublicRequest read_request(const Envelope& envelope);

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "cmd/api/operations/wait.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/broker/protocol/feeds.hpp"
 #include "cmd/broker/protocol/operations.hpp"
-#include "cmd/cli/wait/own_job.hpp"
 #include "core/base/text.hpp"
 #include "store/queries/events.hpp"
 
@@ -34,8 +34,7 @@ public:
           request_(std::move(request)),
           deadline_(exchange.conversation().loop(), [this] { time_out(); }) {
         exchange.ask(message::Select{request_.select}, [this](message::JobIds& chosen) {
-            wait_for(
-                cli::without_own_job(std::move(chosen.ids), request_.select, request_.waiter.job));
+            wait_for(without_own_job(std::move(chosen.ids), request_.select, request_.waiter.job));
         });
     }
 

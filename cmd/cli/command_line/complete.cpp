@@ -9,6 +9,7 @@
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/client.hpp"
+#include "cmd/client/nested.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::cli {

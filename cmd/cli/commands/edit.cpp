@@ -4,13 +4,14 @@
 #include <algorithm>
 #include <map>
 
+#include "cmd/api/job/edits.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/options/job_options.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/commands/change.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/submit/amendment.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
-#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/changes.hpp"

@@ -5,10 +5,12 @@
 #include <csignal>
 
 #include "cmd/api/config/config_file.hpp"
+#include "cmd/api/job/command.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/routed_connection.hpp"

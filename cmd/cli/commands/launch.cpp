@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "cmd/api/job/command.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/input/option_values.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/routed_connection.hpp"
 #include "cmd/node/ranks/step_controller.hpp"

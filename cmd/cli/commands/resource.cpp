@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "cmd/api/operations/resource_tree.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/receipt.hpp"
@@ -204,7 +205,7 @@ int resource(const Arguments& arguments) {
 
     const message::ResourceReport report = client.call(request);
     if (arguments.has("json")) {
-        print(verb == Verb::tree ? resource_tree_json(report) + '\n' : to_json(report.pool) + '\n');
+        print(verb == Verb::tree ? to_json(pool_tree(report)) + '\n' : to_json(report.pool) + '\n');
     } else if (changes) {
         note_drains(report.pool);
     } else {

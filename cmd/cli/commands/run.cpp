@@ -1,7 +1,8 @@
+#include "cmd/api/options/job_options.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/run/foreground.hpp"
-#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/client/given_hardware.hpp"
 

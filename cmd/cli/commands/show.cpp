@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "cmd/api/operations/job_details.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/failures.hpp"
 #include "cmd/cli/jobs/job_card.hpp"
-#include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/jobs/unenforced.hpp"
 #include "cmd/client/records.hpp"

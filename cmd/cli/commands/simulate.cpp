@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "cmd/api/config/config_file.hpp"
+#include "cmd/api/options/option_values.hpp"
+#include "cmd/api/options/time_values.hpp"
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/input/begin_time.hpp"
-#include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/table.hpp"

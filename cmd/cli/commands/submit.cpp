@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
+#include "cmd/api/job/command.hpp"
+#include "cmd/api/options/job_options.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/cli/stream/stream.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
-#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"

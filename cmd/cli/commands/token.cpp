@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cmd/api/instance/join_token.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"

@@ -1,8 +1,8 @@
+#include "cmd/api/operations/usage.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/usage/rows.hpp"
-#include "cmd/cli/usage/survey.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "cmd/api/operations/wait.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/wait/own_job.hpp"
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/records.hpp"
 

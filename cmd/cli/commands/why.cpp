@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "cmd/api/operations/job_details.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/jobs/live.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/table.hpp"
 #include "cmd/client/records.hpp"

@@ -1,8 +1,9 @@
 
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/input/option_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/setup/system_options.hpp"
+#include "cmd/client/nested.hpp"
 #include "cmd/io/network.hpp"
 #include "cmd/node/worker/remote/remote_worker.hpp"
 #include "exec/cgroup/scope.hpp"

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cmd/api/options/job_ids.hpp"
 #include "cmd/cli/command.hpp"
 #include "cmd/client/client.hpp"
 #include "core/job/record.hpp"
@@ -16,14 +17,6 @@ namespace rmgr::cli {
 
 Instance chosen_instance(const Arguments& arguments);
 
-struct NamedJob {
-    JobId id = 0;
-    RangeSet tasks;  // by number; none: the whole job
-};
-// `12`, `12.3`, `12.3-9` or `12.1,4-6`.
-NamedJob parse_job(std::string_view text);
-// Sets `ids` and `tasks`: in order, each once.
-Selector parse_jobs(std::span<const std::string> words);
 // The value of an option such as --limit.
 std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name);
 // From --timeout, counted from now.
@@ -31,7 +24,6 @@ Deadline chosen_deadline(const Arguments& arguments);
 
 // --name, --state, --user, --queue and --all, followed by a command's own options.
 std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own);
-bool has_filters(const Arguments& arguments);
 // From the filters, and the operands as ids.
 Selector chosen_jobs(const Arguments& arguments);
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <pwd.h>
 
-#include "cmd/cli/input/begin_time.hpp"
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
+#include "cmd/api/options/time_values.hpp"
 #include "cmd/client/client.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"

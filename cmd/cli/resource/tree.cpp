@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cmd/api/operations/resource_tree.hpp"
 #include "cmd/cli/output/table.hpp"
-#include "cmd/cli/resource/hardware_part.hpp"
 #include "cmd/cli/resource/list.hpp"
 #include "core/base/text.hpp"
 
@@ -15,26 +15,6 @@ namespace {
 
 using message::Holder;
 using message::NodeReport;
-
-struct NodeTree {
-    NodeReport node;
-    HardwarePart tree;
-
-    static void fields(auto& self, auto& visit) {
-        NodeReport::fields(self.node, visit);
-        visit("tree", self.tree);
-    }
-};
-
-struct PoolTree {
-    std::vector<NodeTree> nodes;
-    std::vector<message::CountedReport> counted;
-
-    static void fields(auto& self, auto& visit) {
-        visit("nodes", self.nodes);
-        visit("counted", self.counted);
-    }
-};
 
 std::string held_by(const std::string& holders) {
     return holders.empty() ? "" : ", held by " + holders;
@@ -204,14 +184,6 @@ private:
     });
 };
 
-PoolTree pool_tree(const message::ResourceReport& report) {
-    PoolTree pool{.counted = report.pool.counted};
-    for (const NodeReport& node : report.pool.nodes) {
-        pool.nodes.push_back({node, hardware_of(node, report.layouts.at(pool.nodes.size()))});
-    }
-    return pool;
-}
-
 }  // namespace
 
 std::string resource_tree(const message::ResourceReport& report, const Screen& screen) {
@@ -222,10 +194,6 @@ std::string resource_tree(const message::ResourceReport& report, const Screen& s
     if (!report.pool.counted.empty()) table.add({{"(pool)", Colour::bold}});
     add_counted_branches(table, "  ", report.pool.counted, all_holders(report.pool));
     return table.render();
-}
-
-std::string resource_tree_json(const message::ResourceReport& report) {
-    return to_json(pool_tree(report));
 }
 
 }  // namespace rmgr::cli

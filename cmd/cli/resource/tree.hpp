@@ -10,7 +10,5 @@ namespace rmgr::cli {
 
 // For a person: it stops at cores, and neighbours that are alike share a line.
 std::string resource_tree(const message::ResourceReport& report, const Screen& screen);
-// Every vertex, down to threads.
-std::string resource_tree_json(const message::ResourceReport& report);
 
 }  // namespace rmgr::cli

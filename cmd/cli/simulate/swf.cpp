@@ -10,7 +10,7 @@
 #include <cmath>
 #include <memory>
 
-#include "cmd/cli/input/text_file.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "cmd/api/job/given_variables.hpp"
+#include "cmd/api/job/inheritance.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/client/broker_wait.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/polling.hpp"

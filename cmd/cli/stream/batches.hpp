@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/api/options/job_options.hpp"
 #include "cmd/client/client.hpp"
 
 namespace rmgr::cli {

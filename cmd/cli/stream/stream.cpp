@@ -5,12 +5,15 @@
 #include <memory>
 #include <unordered_map>
 
+#include "cmd/api/job/arrays.hpp"
+#include "cmd/api/job/command.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/job/job_lines.hpp"
 #include "cmd/cli/stream/batches.hpp"
-#include "cmd/cli/stream/job_lines.hpp"
-#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/cli/stream/line_reader.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "core/base/text.hpp"
 #include "core/placeholders/placeholder_checks.hpp"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "cmd/api/options/job_options.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "cmd/cli/commands/all.hpp"
-#include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/submit/job_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"

@@ -85,13 +85,6 @@ void check_fetch(const std::string& home, const std::string& name) {
 
 }  // namespace
 
-void check_directory(const std::string& path) {
-    if (::access((path + "/.").c_str(), X_OK) == 0) return;
-    const int code = errno;
-    throw system_failure("cannot run in " + printable(path), code,
-                         "give -C a directory that you can enter");
-}
-
 void check_log(const std::string& path, const std::string& shown) {
     check_not_a_descriptor(path);
     int problem = file_problem(path, W_OK);

@@ -13,7 +13,6 @@ namespace rmgr::cli {
 bool is_shareable(const std::string& log);
 
 // Each throws an error that names the file, the cause and the remedy.
-void check_directory(const std::string& path);
 void check_log(const std::string& path, const std::string& shown);
 // Of an array, only for the first task, which has these `values`.
 void check_input_and_logs(const JobSpec& spec, const std::string& program_path,

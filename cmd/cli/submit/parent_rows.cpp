@@ -56,8 +56,8 @@ void keep_tasks_of(const JobSpec& spec, TaskTable& table) {
 }
 
 // A grid becomes columns, since its points may now come in any order.
-Rows set_tasks(JobSpec& spec, const TaskTable& table, bool is_list) {
-    Rows rows{.column_names = table.names, .count = std::ssize(table.tasks)};
+TaskRows set_tasks(JobSpec& spec, const TaskTable& table, bool is_list) {
+    TaskRows rows{.column_names = table.names, .count = std::ssize(table.tasks)};
     if (is_list) rows.column_names.front() = "";
     RangeSet numbers;
     for (const auto& [number, values] : table.tasks) {
@@ -103,7 +103,7 @@ bool may_use_parents_rows(const JobSpec& spec) {
                                [&](const auto* name) { return has_brace(*name); });
 }
 
-std::optional<Rows> take_parents_rows(JobSpec& spec, Client& client) {
+std::optional<TaskRows> take_parents_rows(JobSpec& spec, Client& client) {
     const auto source = source_of(followed_parents(spec.rules).front(), client);
     if (!source) return std::nullopt;
     const JobSpec by_name{.parameters = {.column_names = names_of(*source)}};
@@ -137,7 +137,7 @@ std::optional<Rows> take_parents_rows(JobSpec& spec, Client& client) {
     return set_tasks(spec, table, is_list);
 }
 
-void pair_with_parents(JobSpec& spec, Rows& rows, Client& client) {
+void pair_with_parents(JobSpec& spec, TaskRows& rows, Client& client) {
     std::vector<TaskTable> parents;
     for (const JobId id : followed_parents(spec.rules)) {
         if (const auto source = source_of(id, client)) parents.push_back(table_of(*source, client));

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cmd/cli/rows/rows.hpp"
+#include "cmd/api/rows/rows.hpp"
 #include "cmd/client/client.hpp"
 
 namespace rmgr::cli {
@@ -12,10 +12,10 @@ namespace rmgr::cli {
 // name the parent's columns.
 bool may_use_parents_rows(const JobSpec& spec);
 // If it does name one, numbers its tasks as the parent's, and returns their values.
-std::optional<Rows> take_parents_rows(JobSpec& spec, Client& client);
+std::optional<TaskRows> take_parents_rows(JobSpec& spec, Client& client);
 
 // Gives each task the number of the parent's task with the same values. Throws if there is no such
 // order.
-void pair_with_parents(JobSpec& spec, Rows& rows, Client& client);
+void pair_with_parents(JobSpec& spec, TaskRows& rows, Client& client);
 
 }  // namespace rmgr::cli

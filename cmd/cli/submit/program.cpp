@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/cli/input/text_file.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
 #include "exec/system/system.hpp"

@@ -1,13 +1,11 @@
 #include "cmd/cli/submit/redirections.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <filesystem>
 
 #include "cmd/api/instance/paths.hpp"
@@ -85,26 +83,6 @@ std::optional<std::string> redirected_input(const JobOptions& options) {
     throw Error{ErrorKind::usage, "a queued job cannot read this command's pipe or here-document",
                 "save the data and give --input FILE, or use 'rmgr run'; for a task for each line, "
                 "add --each -; if the job needs no input, add </dev/null"};
-}
-
-void check_no_descriptor_in(std::span<const std::string> arguments) {
-    for (const std::string_view word : arguments) {
-        const std::size_t number = word.rfind('/') + 1;
-        const std::string_view folder = word.substr(0, number);
-        // A word with spaces may be a program that opens the descriptor itself.
-        if ((!folder.ends_with("/dev/fd/") && !folder.ends_with("/proc/self/fd/")) ||
-            folder.find(' ') != std::string_view::npos)
-            continue;
-        const std::int64_t descriptor = parse_integer(word.substr(number)).value_or(0);
-        // Those that this program opened are closed on exec.
-        if (descriptor <= STDERR_FILENO || descriptor > INT_MAX ||
-            ::fcntl(static_cast<int>(descriptor), F_GETFD) != 0)
-            continue;
-        throw Error{ErrorKind::usage,
-                    fmt::format("a job cannot reach this command's {}", printable(word)),
-                    "put the whole command in quotes after --shell, as in --shell 'diff <(sort a) "
-                    "<(sort b)'"};
-    }
 }
 
 }  // namespace rmgr::cli

@@ -10,8 +10,8 @@
 #include <set>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/submit/arrays.hpp"
+#include "cmd/api/job/arrays.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "cmd/cli/submit/program.hpp"
 #include "cmd/client/records.hpp"
 #include "core/base/hash.hpp"

@@ -3,14 +3,16 @@
 #include <fmt/core.h>
 
 #include "cmd/api/instance/paths.hpp"
+#include "cmd/api/job/arrays.hpp"
+#include "cmd/api/job/command.hpp"
 #include "cmd/api/job/given_variables.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/job/lost_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/submit/arrays.hpp"
 #include "cmd/cli/submit/directives.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/cli/submit/job_files.hpp"
-#include "cmd/cli/submit/lost_values.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/parent_rows.hpp"
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
@@ -65,7 +67,7 @@ void note_unread_directives(const ScriptCopy& script, const JobSpec& job) {
 }
 
 // False if the connection was lost.
-bool send_rows(Client& client, const std::string& token, const Rows& rows) {
+bool send_rows(Client& client, const std::string& token, const TaskRows& rows) {
     message::Rows part{.token = token};
     for (std::string_view rest = rows.values; !rest.empty();
          part.first += std::exchange(part.count, 0)) {
@@ -80,46 +82,6 @@ bool send_rows(Client& client, const std::string& token, const Rows& rows) {
 }
 
 }  // namespace
-
-std::vector<std::string> command_of(const Arguments& arguments) {
-    const auto line = only_value(arguments, "shell");
-    if (line && !arguments.operands.empty()) {
-        throw Error{ErrorKind::usage,
-                    fmt::format("{} follows the line of --shell", in_quotes(arguments.operands[0])),
-                    "put the whole line in quotes, right after --shell"};
-    }
-    if (line && !trim(*line).empty()) return shell_command(*line);
-    if (arguments.operands.empty() || arguments.operands.front().empty()) {
-        throw Error{ErrorKind::usage, "no command was given",
-                    "name a program and its arguments, or give --shell a line"};
-    }
-    return arguments.operands;
-}
-
-// Jobs would otherwise all be called `bash`.
-std::string name_for_shell_line(std::string_view line) {
-    constexpr std::string_view separators = " \t\r\n;|&<>(){}'\"";
-    line.remove_prefix(std::min(line.find_first_not_of(separators), line.size()));
-    const std::string_view word = line.substr(0, line.find_first_of(separators));
-    // A name is public, and the value of a variable may be a secret.
-    if (word.find('=') != std::string_view::npos) return "sh";
-    return std::string{word.substr(word.rfind('/') + 1, longest_name)};
-}
-
-void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd) {
-    job.command = std::move(command);
-    job.shell = shell;
-    job.cwd = std::move(cwd);
-    // In a scratch directory, ./train.py would not be there.
-    if (const std::string& word = job.command.front();
-        job.has_scratch() && word.find('/') != std::string::npos && !word.starts_with('/')) {
-        if (word.starts_with("../"))
-            throw Error{ErrorKind::usage,
-                        in_quotes(word) + " cannot be reached from a scratch directory",
-                        "give its full path, or --send it and run it by its last name"};
-        job.send.push_back(word);
-    }
-}
 
 JobMaker::JobMaker(const Arguments& flags, Purpose purpose) : flags_(&flags), purpose_(purpose) {
     defaults_.apply(flags);
@@ -175,13 +137,13 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     set_command(job, std::move(command), shell, std::move(cwd));
     const bool named = !job.name.empty();
     complete(job);
-    Rows rows = make_array(job, options.rows);
+    TaskRows rows = make_array(job, options.rows);
     // The lines of a stream carry no rows, and a program has chosen the words of a plain one.
     const bool is_stream = flags_->has("stream");
     const bool pairs = needs_pairing(job) && !is_stream;
     if (may_use_parents_rows(job) && !is_stream) {
         Client client{chosen_instance(*flags_)};
-        rows = take_parents_rows(job, client).value_or(Rows{});
+        rows = take_parents_rows(job, client).value_or(TaskRows{});
     }
     check_no_value_is_lost(options, rows, [&] { return environment_for(options); });
     if (!is_stream || will_be_array(job)) check_command_placeholders(job);

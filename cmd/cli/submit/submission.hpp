@@ -6,23 +6,18 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/options/job_options.hpp"
+#include "cmd/api/rows/rows.hpp"
 #include "cmd/cli/command.hpp"
-#include "cmd/cli/rows/rows.hpp"
-#include "cmd/cli/submit/job_options.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/program.hpp"
 #include "cmd/client/client.hpp"
 
 namespace rmgr::cli {
 
-// The operands, or the shell and the line of --shell.
-std::vector<std::string> command_of(const Arguments& arguments);
-std::string name_for_shell_line(std::string_view line);
-// A job with a scratch directory then sends its program too. Looks at no file.
-void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd);
-
 struct Draft {
     JobOptions options;  // with a whole `spec`, unnamed unless the user named it
-    Rows rows;
+    TaskRows rows;
     std::optional<ScriptCopy> script;
 };
 
@@ -55,7 +50,7 @@ private:
 
 struct Submission {
     message::Submit request;
-    Rows rows;
+    TaskRows rows;
 };
 Submission make_submission(Draft draft, const Instance& instance);
 // For the command line of `submit` or `run`.

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cmd/cli/input/begin_time.hpp"
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/options/option_values.hpp"
+#include "cmd/api/options/time_values.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/entries.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "core/base/text.hpp"
@@ -100,7 +100,7 @@ WallTime parse_start(const std::string& text) {
                     "write it as [[CC]YY]MMDDhhmm[.SS]"};
     const std::string seconds = text.size() > digits.size() ? text.substr(digits.size() + 1) : "00";
     digits.insert(0, local_time(wall_time(), "%Y").substr(0, 12 - digits.size()));
-    return cli::parse_since(
+    return parse_since(
         fmt::format("{}-{}-{}T{}:{}:{}", digits.substr(0, 4), digits.substr(4, 2),
                     digits.substr(6, 2), digits.substr(8, 2), digits.substr(10), seconds),
         wall_time());
@@ -129,12 +129,12 @@ void take_environment(Translation& job, const Options& options) {
     job.options.inherited = options.has("V") ? own_environment() : login_environment();
     options.each("v",
                  [&](const Given& given) { export_variables(job, list_items(given.value())); });
-    const Words own = cli::environment_for({});
+    const Words own = environment_for({});
     for (const char* name : {"HOME", "LOGNAME", "PATH", "SHELL", "MAIL", "TZ"}) {
         if (const auto value = find_variable(own, name))
             job.set(fmt::format("SGE_O_{}", name), *value);
     }
-    job.set("SGE_O_WORKDIR", cli::working_directory_for({}));
+    job.set("SGE_O_WORKDIR", working_directory_for({}));
     job.set("SGE_O_HOST", host_name());
 }
 
@@ -172,13 +172,13 @@ void take_rules(Translation& job, const Options& options) {
     options.with({"t"},
                  [&](const Given& given) { job.spec().array = parse_tasks(given.value()).text(); });
     options.with({"tc"}, [&](const Given& given) {
-        if (const auto most = cli::parse_number(given.value(), 0, most_tasks);
+        if (const auto most = parse_number(given.value(), 0, most_tasks);
             most > 0 && job.spec().array)
             rules.max_running = most;
     });
     options.with({"a"}, [&](const Given& given) { rules.begin = parse_start(given.value()); });
     options.with({"p"}, [&](const Given& given) {
-        rules.priority = cli::parse_number(given.value(), -1023, 1024);
+        rules.priority = parse_number(given.value(), -1023, 1024);
     });
     for (const char* name : {"hold_jid", "hold_jid_ad"})
         options.each(name, [&](const Given& given) { add_parents(job, given); });

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <map>
 
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
@@ -63,9 +63,8 @@ std::int64_t slots_of(Translation& job, std::string_view text) {
     for (const std::string_view range : split(text, ',')) {
         const std::string_view low = range.substr(0, range.find('-'));
         const std::string_view high = range.substr(range.find('-') + 1);
-        least = std::min(least,
-                         low.empty() && !high.empty() ? 1 : cli::parse_number(low, 1, most_cpus));
-        most = std::max(most, high.empty() ? most_cpus : cli::parse_number(high, least, most_cpus));
+        least = std::min(least, low.empty() && !high.empty() ? 1 : parse_number(low, 1, most_cpus));
+        most = std::max(most, high.empty() ? most_cpus : parse_number(high, least, most_cpus));
     }
     return least == most ? least : std::clamp(job.venue->offer().most_cpus, least, most);
 }
@@ -122,10 +121,9 @@ void take_resource(Translation& job, const std::string& name, const std::string&
             request.cpu_time = std::max(request.cpu_time.value_or(0s),
                                         std::min(*each, longest_duration / slots) * slots);
     } else if (is("gpu", "gpus", "ngpus", "gpu_card", "cuda", "nvidia_gpus")) {
-        request.gpus =
-            lower_case(value) == "true"
-                ? 1
-                : cli::parse_number(lower_case(value) == "false" ? "0" : value, 0, most_cpus);
+        request.gpus = lower_case(value) == "true"
+                           ? 1
+                           : parse_number(lower_case(value) == "false" ? "0" : value, 0, most_cpus);
     } else if (is("exclusive", "excl")) {
         request.exclusive = value == "1" || lower_case(value) == "true";
     } else if (is("h", "hostname")) {
@@ -171,9 +169,8 @@ void take_old_binding(Translation& job, const Given& given, std::int64_t slots) 
                     "write it like linear:4"};
     std::int64_t count = std::ssize(parts) - 1;
     if (!parts[0].starts_with("explicit"))
-        count = parts.size() == 1 || parts[1] == "slots"
-                    ? slots
-                    : cli::parse_number(parts[1], 1, most_cpus);
+        count =
+            parts.size() == 1 || parts[1] == "slots" ? slots : parse_number(parts[1], 1, most_cpus);
     if (parts[0].ends_with("_per_task")) count *= slots;
     if (given.values.size() == 2 && given.values.front() != "set") {
         job.ignore(given.text(), "a job is either bound, or told of no binding");
@@ -203,7 +200,7 @@ void take_binding(Translation& job, const Options& options, std::int64_t slots) 
     choice("bstrategy", "packed", "packed, NONE");
     options.with({"bamount", "binding"}, [&](const Given& given) {
         const std::int64_t amount =
-            given.name == "bamount" ? cli::parse_number(given.value(), 0, most_cpus) : 1;
+            given.name == "bamount" ? parse_number(given.value(), 0, most_cpus) : 1;
         constexpr std::array units{Unit::thread, Unit::core, Unit::core,  Unit::l2,
                                    Unit::l3,     Unit::numa, Unit::socket};
         if (amount == 0) return;
@@ -244,8 +241,7 @@ void translate_size(Translation& job, const Options& options) {
     };
     Request& request = job.request();
     std::int64_t slots = 1;
-    with("slots",
-         [&](const std::string& value) { slots = cli::parse_number(value, 1, most_cpus); });
+    with("slots", [&](const std::string& value) { slots = parse_number(value, 1, most_cpus); });
     options.with({"pe"}, [&](const Given& given) {
         slots = slots_of(job, given.value());
         if (may_span_machines(given.values.front())) request.node_count = job.nodes_for(slots, 1);

@@ -59,13 +59,13 @@ DashSyntax syntax_for(std::string_view known) {
             .is_lenient = true};
 }
 
-Venue venue_for(cli::Arguments arguments, const GivenOptions& options) {
+Venue venue_for(Arguments arguments, const GivenOptions& options) {
     if (const auto pool = options.value("pool"); pool && pool->find('/') != std::string::npos)
         arguments.options["instance"] = {*pool};
     return Venue{arguments};
 }
 
-Query::Query(const cli::Arguments& arguments, std::string_view known) : own_{arguments.options} {
+Query::Query(const Arguments& arguments, std::string_view known) : own_{arguments.options} {
     const std::string all_known = fmt::format("{} {}", known, common_options);
     operands = read_among_operands(arguments.operands, syntax_for(all_known));
     for (const Given& given : all()) {

@@ -10,12 +10,12 @@ namespace rmgr::compat::htcondor {
 // With these options.
 DashSyntax syntax_for(std::string_view known);
 // A -pool that is a path names an instance. Any other is this one.
-Venue venue_for(cli::Arguments arguments, const GivenOptions& options);
+Venue venue_for(Arguments arguments, const GivenOptions& options);
 
 class Query : public GivenOptions {
 public:
     // `known` are the command's own options, written as in a DashSyntax.
-    Query(const cli::Arguments& arguments, std::string_view known);
+    Query(const Arguments& arguments, std::string_view known);
 
     Words operands;
     [[nodiscard]] Venue venue() const { return venue_for(own_, *this); }
@@ -34,7 +34,7 @@ private:
     [[nodiscard]] std::string automatic(const std::vector<Ad>& ads) const;
     [[nodiscard]] std::string whole(const Ad& ad) const;
 
-    cli::Arguments own_;
+    Arguments own_;
     std::vector<Expression> constraints_;
     std::vector<Column> columns_;
     std::optional<std::string> letters_;  // set by -af

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/cli/input/option_values.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/directives.hpp"
 #include "cmd/compat/slurm/values.hpp"
@@ -54,8 +54,7 @@ void take_signal(Translation& job, const Given& given) {
     const std::size_t mark = text.find('@');
     const int number = parse_signal(text.substr(0, mark));
     const Duration before =
-        1s *
-        (mark == std::string_view::npos ? 60 : cli::parse_number(text.substr(mark + 1), 0, 65'535));
+        1s * (mark == std::string_view::npos ? 60 : parse_number(text.substr(mark + 1), 0, 65'535));
     Request& request = job.request();
     if (!request.time_limit) {
         job.ignore(given.text(), "the job names no time limit");
@@ -104,7 +103,7 @@ void take_environment(Translation& job, const Options& options) {
     });
     job.options.inherited = std::move(inherited);
     export_variables(job, entries);
-    job.set("SLURM_SUBMIT_DIR", cli::working_directory_for({}));
+    job.set("SLURM_SUBMIT_DIR", working_directory_for({}));
     job.set("SLURM_SUBMIT_HOST", host_name());
     for (const char* name : {"cpus-per-task", "cpus-per-gpu", "ntasks-per-node", "ntasks-per-gpu",
                              "gpus", "gpus-per-node", "gpus-per-task"}) {
@@ -119,7 +118,7 @@ void take_array(Translation& job, const Given& given) {
     job.spec().array = Numbering::parse(ranges).text();
     if (const auto most = mark == std::string::npos
                               ? 0
-                              : cli::parse_number(given.value().substr(mark + 1), 0, most_tasks);
+                              : parse_number(given.value().substr(mark + 1), 0, most_tasks);
         most > 0)
         job.spec().rules.max_running = most;
 }
@@ -181,7 +180,7 @@ Translation translate_job(Venue& venue, const Options& options) {
     options.with({"nice"}, [&](const Given& given) {
         constexpr std::int64_t largest = 2'147'483'645;
         const std::int64_t nice =
-            given.value().empty() ? 100 : cli::parse_number(given.value(), -largest, largest);
+            given.value().empty() ? 100 : parse_number(given.value(), -largest, largest);
         spec.rules.priority = std::clamp(-nice, -highest_priority, highest_priority);
     });
     options.with({"array"}, [&](const Given& given) { take_array(job, given); });
@@ -257,7 +256,7 @@ Translation translate_batch(Venue& venue, const Script& script, const Words& com
     if (words.front() == "-") {
         words.front() = options.has("wrap") ? "wrap" : "sbatch";
     } else {
-        words.front() = absolute_path(words.front(), cli::working_directory_for({}));
+        words.front() = absolute_path(words.front(), working_directory_for({}));
     }
     if (spec.name.empty())
         spec.name = words.front().substr(words.front().rfind('/') + 1, longest_name);

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/complaint.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
@@ -107,7 +107,7 @@ std::optional<std::int64_t> Options::count(std::string_view name, std::int64_t l
     with({name}, [&](const Given& given) {
         // Of a range of nodes, the least will do.
         const std::size_t end = name == "nodes" ? given.value().find('-') : std::string::npos;
-        result = cli::parse_number(given.value().substr(0, end), least, most_cpus);
+        result = parse_number(given.value().substr(0, end), least, most_cpus);
     });
     return result;
 }

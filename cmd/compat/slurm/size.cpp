@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/io/json.hpp"
@@ -24,7 +24,7 @@ std::int64_t take_gpus(Translation& job, const Given& given, std::string_view te
     const std::string_view model =
         has_count ? text.substr(0, std::max<std::size_t>(text.size() - last.size(), 1) - 1) : text;
     if (!model.empty()) job.choose_gpu_model(model, given.text());
-    return has_count ? cli::parse_number(last, 0, most_cpus) : 1;
+    return has_count ? parse_number(last, 0, most_cpus) : 1;
 }
 
 void take_counted(Translation& job, const Given& given) {

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/api/job/inheritance.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/compat/venue.hpp"
@@ -201,7 +201,7 @@ int run_step_in_job(const Options& options, const Words& command) {
     StepBook book{own, cpus};
     const StepShape shape{book.next_id(), book.take(allowed, needs), tasks};
 
-    Start start{.environment = cli::step_environment()};
+    Start start{.environment = step_environment()};
     if (start.get("SLURM_JOB_ID").empty())
         start.set("SLURM_JOB_ID", variable("RM_JOB_ID").value_or(""));
     set_step_variables(start, shape);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/begin_time.hpp"
+#include "cmd/api/options/time_values.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "core/base/text.hpp"
 #include "core/job/job.hpp"
@@ -122,11 +122,11 @@ WallTime parse_moment(std::string_view text, Day day) {
                                                                      : now - *offset);
     }
     if (word == "today" || word == "tomorrow")
-        return cli::parse_begin(local_time(word == "today" ? now : now + 24h, "%FT00:00"), now);
+        return parse_begin(local_time(word == "today" ? now : now + 24h, "%FT00:00"), now);
     for (const auto& [name, hour] : hours) word = word == name ? hour : word;
     if (day == Day::today && word.find(':') <= 2)
-        return cli::parse_begin(local_time(now, "%FT") + word, now);
-    return cli::parse_begin(word.find(':') <= 2 ? word : text, now);
+        return parse_begin(local_time(now, "%FT") + word, now);
+    return parse_begin(word.find(':') <= 2 ? word : text, now);
 }
 
 Words expand_hosts(std::string_view list) {

@@ -10,6 +10,7 @@
 #include "cmd/api/instance/paths.hpp"
 #include "cmd/client/given_hardware.hpp"
 #include "cmd/client/last_resort.hpp"
+#include "cmd/client/nested.hpp"
 #include "cmd/client/routed_connection.hpp"
 #include "cmd/io/notice.hpp"
 #include "cmd/node/nested/nested_proxy.hpp"

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/client/client.hpp"
+#include "cmd/client/nested.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/node/pilot/site_scripts.hpp"
 #include "core/base/text.hpp"

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "cmd/client/client.hpp"
+#include "cmd/client/nested.hpp"
 #include "cmd/client/restarter.hpp"
 #include "core/job/roles.hpp"
 

@@ -54,7 +54,7 @@ bool change_named(Client& client, message::Action action, const Query& query, st
 }
 
 template <message::Action Action>
-int change_all(const cli::Arguments& arguments) {
+int change_all(const Arguments& arguments) {
     for (const std::string& word : arguments.operands) refuse_empty_choice(word, "an argument");
     Query query{arguments.operands, "f t+ u+ h+"};
     if (query.operands.empty() && !query.has("u"))

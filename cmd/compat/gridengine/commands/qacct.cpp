@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/gridengine/job.hpp"
@@ -58,7 +58,7 @@ void print_record(const Entry& entry) {
     cli::print(text);
 }
 
-int qacct(const cli::Arguments& arguments) {
+int qacct(const Arguments& arguments) {
     const Query query{arguments.operands, "d+ q+ t+ j? o?"};
     query.refuse_operands();
     Venue venue{arguments};
@@ -67,8 +67,8 @@ int qacct(const cli::Arguments& arguments) {
         query.has("t") ? std::optional{parse_tasks(join(query.items("t"), ","))} : std::nullopt;
     Selector select{.ended = true};
     if (query.has("d"))
-        select.active_since = wall_time() - std::chrono::days{cli::parse_number(
-                                                join(query.items("d"), ","), 0, 36'500)};
+        select.active_since =
+            wall_time() - std::chrono::days{parse_number(join(query.items("d"), ","), 0, 36'500)};
     const auto id = parse_integer(name);
     if (id && !find_job(venue.client(), *id))
         throw Error{ErrorKind::not_found, fmt::format("job id {} not found", *id)};

@@ -135,7 +135,7 @@ int describe(Client& client, const Words& names) {
     return exit_refused;
 }
 
-int qstat(const cli::Arguments& arguments) {
+int qstat(const Arguments& arguments) {
     const Query query{arguments.operands, "ext f ne pri r t urg xml g+ q+ s+ u+ j?"};
     query.refuse_operands();
     if (query.has("g") && query.items("g") != Words{"d"} && query.items("g") != Words{"t"})

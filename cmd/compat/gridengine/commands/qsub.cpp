@@ -20,7 +20,7 @@ namespace rmgr::compat::gridengine {
 namespace {
 
 // A handler may do little, so it starts `qdel`; we then see the job end.
-void delete_when_interrupted(JobId id, const cli::Arguments& arguments) {
+void delete_when_interrupted(JobId id, const Arguments& arguments) {
     static Words words{"rmgr", "qdel", std::to_string(id)};
     if (const auto instance = arguments.value("instance"))
         words.insert(words.begin() + 1, {"--instance", *instance});
@@ -76,7 +76,7 @@ std::string receipt(const Accepted& job, bool terse) {
                        job.spec.array ? "-array" : "", id, printable(job.spec.name));
 }
 
-int qsub(const cli::Arguments& arguments) {
+int qsub(const Arguments& arguments) {
     Options command_line;
     Words command = command_line.read(arguments.operands);
     const bool is_binary = command_line.is_on("b");

@@ -63,7 +63,7 @@ int change_named(Client& client, const Verb& verb, const Query& query, const std
 }
 
 template <const Verb& Wanted>
-int change_all(const cli::Arguments& arguments) {
+int change_all(const Arguments& arguments) {
     const Query query{arguments, "a|ll f|orcex r|eason= su|bcode="};
     if (query.operands.empty() && !query.has("all") && !query.has_constraint())
         return failure("You did not specify any jobs");

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
@@ -46,8 +46,8 @@ Ads find_ads(Client& client, const Query& query, const Selector& all,
 void keep_first(Ads& ads, const Query& query) {
     for (const char* name : {"limit", "match"}) {
         if (const auto most = query.value(name))
-            ads.resize(std::min(ads.size(),
-                                static_cast<std::size_t>(cli::parse_number(*most, 0, most_tasks))));
+            ads.resize(
+                std::min(ads.size(), static_cast<std::size_t>(parse_number(*most, 0, most_tasks))));
     }
 }
 
@@ -163,7 +163,7 @@ std::string analysis(const Ads& ads) {
     return text;
 }
 
-int condor_q(const cli::Arguments& arguments) {
+int condor_q(const Arguments& arguments) {
     const Query query{arguments,
                       "nob|atch ba|tch ho|ld hel|d r|un id|le tot|als all|users g|lobal "
                       "s|ubmitter= dag lim|it= an|alyze be|tter-analyze"};
@@ -194,7 +194,7 @@ int condor_q(const cli::Arguments& arguments) {
     return exit_done;
 }
 
-int condor_history(const cli::Arguments& arguments) {
+int condor_history(const Arguments& arguments) {
     const Query query{arguments, "lim|it= m|atch= forw|ards ba|ckwards"};
     Venue venue = query.venue();
     Ads ads = find_ads(venue.client(), query, {.ended = true},

@@ -106,7 +106,7 @@ std::string scheduler_table(const Ad& ad) {
         ad.number("TotalIdleJobs"), ad.number("TotalHeldJobs"), "Total");
 }
 
-int condor_status(const cli::Arguments& arguments) {
+int condor_status(const Arguments& arguments) {
     const Query query{arguments, "sc|hedd sta|rtd av|ailable cl|aimed r|un com|pact t|otal"};
     Venue venue = query.venue();
     std::vector<Ad> ads;

@@ -47,7 +47,7 @@ bool has_no_counterpart(const Given& given) {
     return allows({"name", "remote", "maxjobs"}, given.name);
 }
 
-int condor_submit(const cli::Arguments& arguments) try {
+int condor_submit(const Arguments& arguments) try {
     GivenOptions options;
     const Words operands = options.read_among_operands(arguments.operands, syntax_for(known));
     const Script script = submit_file_in(options, operands);

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include <algorithm>
-#include "cmd/cli/input/option_values.hpp"
+#include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/waiting.hpp"
@@ -91,7 +91,7 @@ private:
 // Inside a job, it has that job lend its CPUs to the clusters of the log.
 class Lending {
 public:
-    explicit Lending(const cli::Arguments& arguments) {
+    explicit Lending(const Arguments& arguments) {
         if (!variable("RM_JOB_ID")) return;
         Instance instance = cli::chosen_instance(arguments);
         if (enclosing_job(instance)) client_.emplace(std::move(instance), Client::Start::never);
@@ -118,12 +118,12 @@ private:
     RangeSet lent_to_;
 };
 
-int condor_wait(const cli::Arguments& arguments) {
+int condor_wait(const Arguments& arguments) {
     const Query query{arguments, "w|ait= n|um= s|tatus e|cho"};
     if (query.operands.empty() || query.operands.size() > 2)
         throw Error{ErrorKind::usage, "give a log, and at most one job"};
     const auto number = [&](std::string_view name) {
-        return query.has(name) ? cli::parse_number(query.value(name).value_or(""), 0, highest_task)
+        return query.has(name) ? parse_number(query.value(name).value_or(""), 0, highest_task)
                                : highest_task;
     };
     const auto deadline = Clock::now() + (1s * number("wait"));

@@ -54,9 +54,9 @@ public:
             });
         return places;
     }
-    [[nodiscard]] cli::Rows rows() const {
-        cli::Rows rows{.column_names = names_,
-                       .count = names_.empty() ? 0 : std::ssize(*processes_)};
+    [[nodiscard]] TaskRows rows() const {
+        TaskRows rows{.column_names = names_,
+                      .count = names_.empty() ? 0 : std::ssize(*processes_)};
         for (const Process& process : *processes_) {
             for (const Field& field : fields_) (rows.values += field(process)) += '\0';
         }
@@ -189,7 +189,7 @@ Translation translate_cluster(Venue& venue, const Script& script, const Addition
         processes.push_back(maker.make(transfer));
         const std::size_t own = to_json(processes.back().particulars).size();
         bytes += own + join(processes.back().command, " ").size();
-        if (own > most_tag_bytes / 2 || bytes > cli::most_row_bytes / 2)
+        if (own > most_tag_bytes / 2 || bytes > most_row_bytes / 2)
             throw Error{
                 ErrorKind::usage,
                 script.name + ": the jobs' variables, attributes and lists of files are too long",

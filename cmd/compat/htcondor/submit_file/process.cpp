@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "cmd/cli/submit/job_files.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/base/text.hpp"
@@ -39,7 +39,7 @@ void check_first_line(const std::string& path) {
     std::string start(256, '\0');
     if (::read(file.get(), start.data(), start.size()) < 0)
         throw system_failure("cannot read " + printable(path));
-    if (start.starts_with(cli::byte_order_mark) ||
+    if (start.starts_with(byte_order_mark) ||
         (start.starts_with("#!") && start.find('\r') < start.find('\n')))
         throw Error{ErrorKind::usage,
                     printable(path) + " is a script with CRLF line endings or a byte order mark",
@@ -49,7 +49,7 @@ void check_first_line(const std::string& path) {
 }  // namespace
 
 ProcessMaker::ProcessMaker(const Description& description)
-    : description_(&description), submitted_in_(cli::working_directory_for({})) {}
+    : description_(&description), submitted_in_(working_directory_for({})) {}
 
 Transfer ProcessMaker::transfer() const {
     Transfer transfer = Transfer::if_needed;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "cmd/cli/input/text_file.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
+#include "cmd/api/job/inheritance.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/base/text.hpp"
@@ -43,11 +43,11 @@ Words rows_from(std::string_view source, bool is_inline) {
     if (is_inline) return list_items(source, '\n');
     if (source.empty()) throw Error{ErrorKind::usage, "queue from names no file"};
     const std::string name{source};
-    const cli::TextFile file =
+    const TextFile file =
         source.ends_with('|')
-            ? cli::TextFile{name, output_of(parse_arguments(source.substr(0, source.size() - 1)),
-                                            "", own_environment(), std::chrono::hours{1})}
-            : cli::TextFile::read(name, cli::working_directory_for({}));
+            ? TextFile{name, output_of(parse_arguments(source.substr(0, source.size() - 1)), "",
+                                       own_environment(), std::chrono::hours{1})}
+            : TextFile::read(name, working_directory_for({}));
     return list_items(file.text(), '\n');
 }
 

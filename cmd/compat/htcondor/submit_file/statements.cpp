@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cmd/cli/input/text_file.hpp"
+#include "cmd/api/rows/text_file.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "core/base/text.hpp"
@@ -24,7 +24,7 @@ public:
     [[nodiscard]] std::string next_place() const { return script_->place(number_ + 1); }
     std::string_view take() {
         ++number_;
-        std::string_view line = cli::take_line(rest_);
+        std::string_view line = take_line(rest_);
         return trim(line.substr(0, line.find_last_not_of("\r\n") + 1));
     }
     // With the lines that a final backslash joins to it. Comments are left out.

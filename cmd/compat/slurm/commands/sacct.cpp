@@ -138,7 +138,7 @@ Words cells_of(const Entry& entry, std::span<const std::size_t> chosen, bool as_
     return cells;
 }
 
-int sacct(const cli::Arguments& arguments) {
+int sacct(const Arguments& arguments) {
     Options options{
         {.used =
              "A,accounts>account= X,allocations a,allusers array b,brief delimiter= E,endtime= "

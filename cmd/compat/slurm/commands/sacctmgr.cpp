@@ -38,7 +38,7 @@ Words open_accounts(Venue& venue) {
     return names;
 }
 
-int sacctmgr(const cli::Arguments& arguments) {
+int sacctmgr(const Arguments& arguments) {
     Options options{{.used = "n,noheader p,parsable P,parsable2",
                      .ignored = "s,associations i,immediate Q,quiet r,readonly v,verbose"}};
     const auto words = read_command_line(options, arguments.operands);

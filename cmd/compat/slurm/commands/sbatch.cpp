@@ -11,7 +11,7 @@
 namespace rmgr::compat {
 namespace {
 
-int sbatch(const cli::Arguments& arguments) {
+int sbatch(const Arguments& arguments) {
     slurm::Options command_line = slurm::sbatch_options();
     auto command =
         read_command_line(command_line, arguments.operands, slurm::Options::Operands::end_options);

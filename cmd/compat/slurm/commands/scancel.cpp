@@ -55,7 +55,7 @@ message::Change take_plain_jobs(Client& client, message::Change& request) {
     return plain;
 }
 
-int scancel(const cli::Arguments& arguments) {
+int scancel(const Arguments& arguments) {
     Options options{{.used = "A,account= b,batch f,full me n,name= jobname>name= w,nodelist= "
                              "p,partition= Q,quiet s,signal= t,state>states= u,user= v,verbose",
                      .ignored = "M,clusters= c,cron ctld H,hurry",

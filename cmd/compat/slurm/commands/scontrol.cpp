@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cmd/api/job/inheritance.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/submit/inheritance.hpp"
 #include "cmd/compat/changes.hpp"
 #include "cmd/compat/commands.hpp"
 #include "cmd/compat/complaint.hpp"
@@ -175,9 +175,8 @@ message::Changed requeue(Client& client, const Selector& select, bool held) {
     message::Changed reply =
         change(client, {.action = Action::requeue, .select = select, .hold = held});
     if (held) return reply;
-    const message::Changed reopened =
-        change(client,
-               {.action = Action::retry, .select = ended, .environment = cli::environment_for({})});
+    const message::Changed reopened = change(
+        client, {.action = Action::retry, .select = ended, .environment = environment_for({})});
     for (const std::string& warning : reopened.warnings) note(printable(warning));
     if (reopened.changed.size() >= reply.refusals.size()) {
         reply.refusals.clear();
@@ -225,7 +224,7 @@ int change_jobs(Client& client, const std::string& verb, Words words) {
     return exit_done;
 }
 
-int scontrol(const cli::Arguments& arguments) {
+int scontrol(const Arguments& arguments) {
     Options options{
         {.used = "o,oneliner",
          .ignored = "a,all M,clusters= d,details federation hide local Q,quiet v,verbose",

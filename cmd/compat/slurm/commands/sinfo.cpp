@@ -94,7 +94,7 @@ std::vector<Column> chosen_columns(const Options& options, const message::Offer&
         fmt::format("%{}P %.5a %.10l %.6D {} %N", queue, options.has("long") ? "%.11T" : "%.6t"));
 }
 
-int sinfo(const cli::Arguments& arguments) {
+int sinfo(const Arguments& arguments) {
     Options options{{.used = "o,format= O,Format= l,long N,Node n,nodes= h,noheader p,partition= "
                              "t,states= s,summarize",
                      .ignored = "a,all M,clusters= e,exact federation hide local noconvert "

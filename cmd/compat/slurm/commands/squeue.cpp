@@ -100,7 +100,7 @@ std::vector<Column> chosen_columns(const Options& options) {
         variable("SQUEUE_FORMAT").value_or("%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"));
 }
 
-int squeue(const cli::Arguments& arguments) {
+int squeue(const Arguments& arguments) {
     Options options{
         {.used = "A,account= r,array o,format= O,Format= j,jobs? l,long me n,name= h,noheader "
                  "w,nodelist= p,partition= start t,states= u,user= users>user=",

@@ -24,7 +24,7 @@ Words step_options(const slurm::Options& options, const Translation& job) {
     return words;
 }
 
-int srun(const cli::Arguments& arguments) {
+int srun(const Arguments& arguments) {
     slurm::Options options = slurm::srun_options();
     const auto command =
         read_command_line(options, arguments.operands, slurm::Options::Operands::end_options);

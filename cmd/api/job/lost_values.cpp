@@ -1,0 +1,129 @@
+#include "cmd/api/job/lost_values.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/launch/environment.hpp"
+#include "core/placeholders/placeholders.hpp"
+
+namespace rmgr {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+constexpr auto set_by_bash = name_list("RANDOM", "SECONDS", "HOSTNAME", "UID", "PPID", "REPLY");
+constexpr auto assigning_commands = name_list("export", "local", "declare", "typeset", "readonly",
+                                              "let", "read", "mapfile", "readarray", "getopts");
+
+// The tasks of an array share one environment.
+void check_variables(const JobOptions& options, const PlaceholderNames& names) {
+    for (const std::string_view entry : options.variables) {
+        for (const Placeholder& found : names.all_in(entry, braces_in_word(entry))) {
+            const bool is_json = found.text == "{}" && entry.find("{\"") < found.offset;
+            if (found.doubled || is_json) continue;
+            const std::string shown = printable(entry);
+            throw Error{
+                ErrorKind::usage,
+                fmt::format("{} is not filled in within --env", printable(found.text)),
+                fmt::format(fmt::runtime(options.spec.shell ? "start the line with export {};"
+                                                            : "write env {} before the command"),
+                            shown) +
+                    " (for the text itself, export the variable before you submit)"};
+        }
+    }
+}
+
+// A command that has both forms means both.
+void check_padding(const JobOptions& options, const PlaceholderNames& names) {
+    if (options.task_width == 0 || names.parameter_count() > 0) return;
+    bool is_unpadded = false;
+    for (const std::string& word : options.spec.command) {
+        for (const Placeholder& found : names.all_in(word, braces_in_word(word))) {
+            if (found.doubled || names.all()[found.index] != "task") continue;
+            if (found.width > 0) return;
+            is_unpadded = true;
+        }
+    }
+    if (!is_unpadded) return;
+    throw Error{ErrorKind::usage, "{task} would not have the leading zeros of --array",
+                fmt::format("write {{task:{}}} to keep them, or leave them out of --array",
+                            options.task_width)};
+}
+
+// The names that the line may give a value. None if that cannot be known.
+std::optional<std::set<std::string_view>> assigned_names(std::string_view line,
+                                                         const ShellSyntax& syntax) {
+    std::set<std::string_view> names{syntax.loop_variables.begin(), syntax.loop_variables.end()};
+    for (const std::vector<std::string_view>& words : syntax.commands) {
+        const auto command = without_assignments(words);
+        const std::string_view program = command.empty() ? "" : command.front();
+        if (program == "source" || program == "." || program == "eval") return std::nullopt;
+        const bool assigns = std::ranges::count(assigning_commands, program) > 0 ||
+                             (program == "printf" && std::ranges::count(command, "-v") > 0);
+        for (std::string_view word :
+             std::span{words}.first(words.size() - (assigns ? 0 : command.size()))) {
+            if (word.starts_with('"') || word.starts_with('\'')) word.remove_prefix(1);
+            names.insert(leading_name(word));
+        }
+    }
+    // As in `for ((n = 0; n < 3; n++))` and `${n:=1}`.
+    bool in_arithmetic = false;
+    for (std::size_t at = 1; at < line.size(); ++at) {
+        const std::string_view pair = line.substr(at - 1, 2);
+        if (pair == "((" || pair == "))") in_arithmetic = pair == "((";
+        const std::string_view name = leading_name(line.substr(at));
+        if (name.empty()) continue;
+        const std::string_view after = line.substr(at + name.size());
+        if (pair[0] == '{' ? after.starts_with(":=") || after.starts_with('=')
+                           : in_arithmetic && pair[0] != '$')
+            names.insert(name);
+        at += name.size() - 1;
+    }
+    return names;
+}
+
+// `${sample}` in place of `{sample}` is an empty variable.
+void check_shell_variables(const JobSpec& spec, const PlaceholderNames& names,
+                           const std::function<std::vector<std::string>()>& environment) {
+    const auto index = line_index(spec);
+    if (!index || spec.command[*index].find('$') == npos) return;
+    const std::string& line = spec.command[*index];
+    const ShellSyntax syntax = scan_shell_line(line);
+    std::vector<std::string_view> unset;
+    for (const std::string_view name : std::span{names.all()}.first(names.parameter_count())) {
+        if (std::ranges::count(syntax.variables, name) > 0 &&
+            std::ranges::count(set_by_bash, name) == 0)
+            unset.push_back(name);
+    }
+    if (unset.empty()) return;
+    const auto assigned = assigned_names(line, syntax);
+    if (!assigned) return;
+    // As in `env sample={sample} sh -c LINE`.
+    std::vector<std::string> given = environment();
+    std::ranges::copy(std::span{spec.command}.first(*index), std::back_inserter(given));
+    for (const std::string_view name : unset) {
+        if (assigned->contains(name) || find_variable(given, name)) continue;
+        throw Error{ErrorKind::usage,
+                    fmt::format("${{{}}} is a variable of the shell, and would be empty", name),
+                    fmt::format("for the task's value, write {{{}}} without the $", name)};
+    }
+}
+
+}  // namespace
+
+void check_no_value_is_lost(const JobOptions& options, const TaskRows& rows,
+                            const std::function<std::vector<std::string>()>& environment) {
+    const JobSpec& spec = options.spec;
+    if (!will_be_array(spec)) return;
+    const PlaceholderNames names{spec, Place::command};
+    check_variables(options, names);
+    check_padding(options, names);
+    check_shell_variables(spec, names, environment);
+    TaskValues values{spec, rows};
+    check_values_in_line(spec, [&](Position position) { return values.at(position); });
+}
+
+}  // namespace rmgr
