@@ -14,7 +14,7 @@ MARKUP = "<img src=x onerror=\"document.title='broken'\"><b>bold</b>"
 
 @pytest.fixture(scope="module")
 def browser():
-    # Only `tests/run --all` installs it.
+    # Only `tests/run --ci` and `--all` install it.
     from selenium import webdriver
     from selenium.webdriver.chrome.service import Service
 

@@ -98,6 +98,6 @@ def test_the_units_of_a_shared_instance_under_systemd(guest):
 def test_jobs_survive_a_logout_wherever_nohup_does(guest, tmp_path):
     sshd = PEERS / "servers/usr/sbin/sshd"
     if not sshd.exists():
-        pytest.skip("sshd is not unpacked; tests/run --all does that")
+        pytest.skip("sshd is not unpacked; tests/run --ci does that")
     shutil.copy(sshd, tmp_path)
     guest("bash", "tests/vm/with-systemd.sh", "tests/vm/logout.sh", tmp_path / "sshd")
