@@ -160,6 +160,7 @@ add_layer(cmd/cli COLD USES cmd/broker cmd/node
 add_layer(cmd/compat COLD USES cmd/cli)
 add_layer(cmd/web COLD USES cmd/cli LIBRARIES Boost::headers embedded)
 
+# Programs link this target to get every layer. The linker searches them as one group.
 add_library(rmgr_layers INTERFACE)
 target_link_libraries(rmgr_layers INTERFACE -Wl,--start-group ${layers} -Wl,--end-group)
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installing and building, for ./quickstart, tests/run, tests/bench/run and .ci/run.
+# Functions that install packages and build rmgr, for ./quickstart, tests/run, tests/bench/run and .ci/run.
 # Source it from the top of the repository.
 
 # Prints the Debian packages for a purpose.
@@ -52,7 +52,7 @@ install_packages() {
     done
     ((${#missing[@]} > 0)) || return 0
     if ! command -v apt-get >/dev/null; then
-        say "No apt-get here; going on as if this system's own ${missing[*]} were installed"
+        say "This system has no apt-get; assuming that it has the equivalents of ${missing[*]}"
         return
     fi
     ((EUID == 0)) || command -v sudo >/dev/null ||
@@ -63,14 +63,14 @@ install_packages() {
     apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
-# Debian 12 has none, so this unpacks Debian 13's below /var/tmp, and makes an account to run it.
+# Debian 12 has no HTCondor, so this unpacks Debian 13's below /var/tmp, and makes an account to run it.
 install_htcondor() {
     [[ -f ${PEER_PREFIX:-/var/tmp/rmgr-peers}/htcondor/installed ]] && id condor-peer &>/dev/null && return
     say "Installing HTCondor"
     as_root tests/peers/htcondor install >&2
 }
 
-# Their packages would start services, so they are only unpacked, below /var/tmp.
+# The packages of sshd and Grid Engine would start services, so they are only unpacked, below /var/tmp.
 install_servers() {
     local folder=${PEER_PREFIX:-/var/tmp/rmgr-peers}/servers
     [[ -f $folder/installed ]] && return
@@ -84,7 +84,7 @@ install_servers() {
     as_root touch "$folder/installed"
 }
 
-# install_from_conda NAME PACKAGE...: from conda-forge, into that folder below /var/tmp.
+# install_from_conda NAME PACKAGE... installs from conda-forge into the folder NAME below /var/tmp.
 install_from_conda() {
     local folder=${PEER_PREFIX:-/var/tmp/rmgr-peers}/$1 package verb=create
     local -a missing=()
@@ -100,7 +100,7 @@ install_from_conda() {
         --override-channels --channel conda-forge "${missing[@]}" >&2
 }
 
-# Prints how many compilers to run at once: one a CPU, given a gigabyte each.
+# Prints how many compilers to run at once: one for each CPU, if each can have a gigabyte.
 parallel_jobs() {
     local cpus gigabytes
     cpus=$(nproc)

@@ -2,21 +2,24 @@
 
 import re
 import subprocess
+from collections import defaultdict
+from os.path import dirname
 
 import pytest
 from harness import REPOSITORY
 
-MAY_INCLUDE = {
-    "core": {"core"},
-    "store": {"core", "store"},
-    "exec": {"core", "exec"},
-    "cmd": {"core", "store", "exec", "cmd"},
-}
+CMAKE_LISTS = REPOSITORY / "CMakeLists.txt"
+PARTS = ["core", "store", "exec", "cmd"]
 TOP_LEVEL = {
-    *MAY_INCLUDE,
+    *PARTS,
     *"CMakeLists.txt CMakePresets.json README.md quickstart".split(),
     *"tests completions man docs bindings".split(),
 }
+# Each folder of core may include only those before it. CMakeLists.txt orders the layers above.
+CORE_FOLDERS = """
+    base job shell placeholders pool launch policy state schedule engine why sites config messages
+    storage control
+""".split()
 
 INCLUDE = r'^\s*#\s*include\s*[<"]'
 # POSIX and libraries other than {fmt} are known by their suffix.
@@ -49,12 +52,99 @@ def lines_matching(pattern, part):
     ]
 
 
-@pytest.mark.parametrize("part", MAY_INCLUDE)
-def test_includes_go_only_downward(part):
-    allowed = "|".join(MAY_INCLUDE[part] | ({"embedded"} if part == "cmd" else set()))
-    others = "|".join(MAY_INCLUDE.keys() - MAY_INCLUDE[part] | {"tests"})
-    # Our headers are always named from the top, so that the name shows the direction.
-    assert not lines_matching(rf'^\s*#\s*include\s*("(?!({allowed})/)|<({others})/|.*\.\./)', part)
+def read_layers():
+    """Maps each layer's folder to those of all the layers below it."""
+    layers = {}
+    for index, name in enumerate(CORE_FOLDERS):
+        layers[f"core/{name}"] = {f"core/{earlier}" for earlier in CORE_FOLDERS[:index]}
+    whole = {"core": set(layers)}
+    calls = re.findall(r"^add_layer\(([\w/]+)[^)]*?USES ([^A-Z)]*)", CMAKE_LISTS.read_text(), re.M)
+    for folder, used in calls:
+        layers[folder] = set().union(*(whole[name] for name in used.split()))
+        whole[folder] = {folder, *layers[folder]}
+    return layers
+
+
+def layer_of(path, layers):
+    found = [layer for layer in layers if path.startswith(f"{layer}/")]
+    assert found, f"{path} is in no layer; move it, or list its folder"
+    return found[0]
+
+
+def read_includes():
+    """Returns each of our files with each of our headers that it includes."""
+    return [
+        (str(path.relative_to(REPOSITORY)), header)
+        for part in PARTS
+        for path in sorted((REPOSITORY / part).rglob("*.[ch]pp"))
+        for header in re.findall(r'^\s*#\s*include\s*"(.*)"', path.read_text(), re.M)
+        if not header.startswith("embedded/")
+    ]
+
+
+def upward_includes(includes):
+    """Returns the includes of a layer that is not below their own. main.cpp is above all layers."""
+    layers = read_layers()
+    return [
+        f"{source} includes {header}"
+        for source, header in includes
+        if source != "cmd/main.cpp"
+        and layer_of(header, layers) not in {(own := layer_of(source, layers)), *layers[own]}
+    ]
+
+
+def folder_cycles(includes):
+    """Returns each group of folders that reach each other. A subfolder is a folder of its own."""
+    reached = defaultdict(set)
+    for source, header in includes:
+        reached[dirname(source)].add(dirname(header))
+    for middle in reached:
+        for targets in reached.values():
+            if middle in targets:
+                targets |= reached[middle]
+    groups = {
+        tuple(sorted(other for other in targets if folder in reached.get(other, ())))
+        for folder, targets in reached.items()
+    }
+    return sorted(" ".join(group) for group in groups if len(group) > 1)
+
+
+@pytest.mark.xfail(strict=True, reason="cmd/cli still includes cmd/compat and cmd/web")
+def test_includes_go_only_downward():
+    assert upward_includes(read_includes()) == []
+
+
+@pytest.mark.xfail(strict=True, reason="cmd/broker and the front ends still have cycles")
+def test_no_folders_include_each_other():
+    assert folder_cycles(read_includes()) == []
+
+
+@pytest.mark.parametrize("lower, upper", [
+    ("core/base", "core/job"), ("core/control", "store"), ("cmd/io", "cmd/api/config"),
+    ("exec", "cmd/web"), ("cmd/broker", "cmd/cli"),
+])
+def test_an_upward_include_would_be_found(lower, upper):
+    assert upward_includes([(f"{lower}/a.cpp", f"{upper}/b.hpp")])
+    assert not upward_includes([(f"{upper}/a.cpp", f"{lower}/b.hpp")])
+
+
+def test_an_include_between_layers_of_one_level_would_be_found():
+    assert upward_includes([("cmd/broker/a.cpp", "cmd/node/b.hpp")])
+    assert upward_includes([("cmd/node/a.cpp", "cmd/broker/b.hpp")])
+
+
+def test_a_cycle_would_be_found():
+    chain = [("a/x.cpp", "a/y.hpp"), ("a/x.cpp", "a/b/x.hpp"), ("a/b/x.cpp", "c/x.hpp")]
+    assert folder_cycles(chain) == []
+    assert folder_cycles([*chain, ("c/x.cpp", "a/x.hpp")]) == ["a a/b c"]
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_our_headers_are_named_from_the_top(part):
+    """Otherwise the tests above could not tell the folder from the name."""
+    ours = "|".join(PARTS)
+    wrong = rf'{INCLUDE}(.*\.\./|({ours}|tests)/.*>|(?!({ours}|embedded)/)[^>]*")'
+    assert not lines_matching(wrong, part)
 
 
 @pytest.mark.parametrize("pattern, parts, example", FORBIDDEN, ids=[row[2] for row in FORBIDDEN])
