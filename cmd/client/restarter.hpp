@@ -1,5 +1,5 @@
-// What a worker becomes when its broker crashes. Without it, the queue would stand still until
-// somebody typed a command.
+// The restarter starts a new broker after a crash. A worker becomes one when its broker crashes,
+// because the queue would otherwise stand still until somebody typed a command.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +12,10 @@
 
 namespace rmgr {
 
-// For the worker of a broker that is itself the last of `revivals` in a row.
-std::vector<std::string> restarter_arguments(const Instance& instance, std::int64_t revivals);
+// `restarts` is how many times in a row the broker has been restarted so far.
+std::vector<std::string> restarter_arguments(const Instance& instance, std::int64_t restarts);
 
-// Replaces this process, unless brokers keep dying young.
+// Replaces this process with a restarter. Returns if brokers keep crashing soon after they start.
 void become_restarter(std::span<const std::string> arguments, Duration broker_lifetime);
 
 int restarter_main(std::span<const std::string> arguments);

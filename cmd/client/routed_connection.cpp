@@ -6,7 +6,7 @@
 namespace rmgr {
 namespace {
 
-// The process that was to answer may have died.
+// The process that should accept the connection may have died.
 constexpr Duration accept_timeout = std::chrono::seconds{30};
 
 Error connection_lost() {
@@ -36,7 +36,7 @@ void RoutedConnection::wait() {
     link_.flush();
 }
 
-// The other end speaks out of turn only to fail.
+// While we are sending, the only message that the other end can send is a Failure.
 void RoutedConnection::flush() {
     link_.flush();
     open_ = open_ && link_.fill();

@@ -1,4 +1,4 @@
-// A connection, through the broker, to another process of the same user.
+// A routed connection joins two processes of one user, on any machines, through the broker.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,8 @@
 
 namespace rmgr {
 
-// Each call waits. It throws `unreachable` if the line breaks, and any Failure from the other end.
+// Every call blocks. It throws `unreachable` if the connection breaks, and rethrows a Failure that
+// the other end sends.
 class RoutedConnection {
 public:
     static RoutedConnection open(const Instance& instance, const message::Dial& call);
@@ -23,7 +24,7 @@ public:
     }
     void flush();
     Frame receive();
-    // Tells the other end, and stays until that has heard.
+    // Sends the error to the other end, and waits until that end has closed the connection.
     void fail(const Error& error) noexcept;
     Link take_link() && { return std::move(link_); }
 
@@ -37,10 +38,10 @@ private:
     bool open_ = true;
 };
 
-// The attempt that this process works for. Throws a usage error outside a job.
+// Returns the attempt that this process belongs to. Throws a usage error outside a job.
 AttemptKey own_attempt();
 
-// For as long as the failure is only that the other end cannot be reached.
+// Repeats `action` for as long as it fails only because the other end cannot be reached.
 auto retry_until_reachable(const auto& action) {
     for (Backoff backoff;;) {
         try {

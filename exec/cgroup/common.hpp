@@ -1,3 +1,4 @@
+// Implements the parts of Cgroup that are the same for v1 and v2.
 #pragma once
 
 #include <fcntl.h>
@@ -8,7 +9,6 @@
 
 namespace rmgr {
 
-// What both versions of cgroups do alike.
 class CommonCgroup : public Cgroup {
 public:
     [[nodiscard]] Bytes charged() const final {
@@ -24,7 +24,7 @@ public:
     }
 
 protected:
-    // `charge_file` is the memory controller's total. Throws.
+    // `charge_file` is the file that holds the memory controller's total. Throws.
     CommonCgroup(const CgroupLayout& layout, const char* charge_file)
         : pids_max_(layout.folder_of("pids"), "pids.max", "max") {
         if (const auto pids = layout.folder_of("pids")) {

@@ -11,7 +11,7 @@
 namespace rmgr {
 namespace {
 
-// A new cpuset is empty, and its children can have only what it has.
+// A new cpuset is empty, and its children can use only what it has, so it copies its parent's list.
 RangeSet inherit(const std::string& folder, const std::string& what) {
     const std::string list =
         read_file(parent_of(folder) + "/cpuset.effective_" + what).value_or("");
@@ -38,7 +38,7 @@ void Cpuset1::place(const Placement& placement) {
 
 void Cpuset1::move_members_in(const CgroupLayout& job) const {
     const UniqueFd procs = open_control(folder_ + "/cgroup.procs", O_WRONLY);
-    // Each round catches those that were forked during the one before.
+    // Each round catches the processes that were forked during the previous one.
     constexpr int max_rounds = 16;
     for (int round = 0; round < max_rounds; ++round) {
         std::set<pid_t> outside = all_members(job);

@@ -1,5 +1,5 @@
-// A job's cpuset on cgroup v1. There it is one more hierarchy to join, so a job stays out of it
-// until it has to be kept to some CPUs.
+// A job's cpuset on cgroup v1. Joining one more hierarchy costs time, so a job stays outside it
+// until it has to be confined to some CPUs.
 #pragma once
 
 #include <string>
@@ -12,12 +12,12 @@ namespace rmgr {
 
 class Cpuset1 {
 public:
-    // Creates the folder if it is not there. Throws.
+    // Creates the folder if it is missing. Throws.
     explicit Cpuset1(std::string folder);
 
-    // Throws.
+    // Throws if the kernel refuses the placement.
     void place(const Placement& placement);
-    // Brings in the processes that are running in `job`. Throws.
+    // Moves the running processes of `job` into the cpuset. Throws.
     void move_members_in(const CgroupLayout& job) const;
     [[nodiscard]] int tasks() const { return tasks_.get(); }
 

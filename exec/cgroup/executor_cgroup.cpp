@@ -12,7 +12,7 @@ namespace {
 
 // A few lines of log on a tmpfs are not worth a new cgroup.
 constexpr Bytes negligible_memory = 256 * kib;
-// The kernel charges in batches, so the total wavers by this much.
+// The kernel charges memory in batches, so the total varies by this much.
 constexpr Bytes charge_jitter = mib;
 
 bool has_subfolders(const std::string& folder) {
@@ -31,15 +31,16 @@ void ExecutorCgroup::prepare() {
 }
 
 Cgroup& ExecutorCgroup::acquire(const Limits& limits) {
-    // Lowering a limit would make the kernel evict what earlier jobs have cached, or refuse.
+    // Another memory limit needs a new cgroup. If the limit were lowered, the kernel would have to
+    // evict the cache of earlier jobs, or would refuse.
     if (!cgroup_ || dirty_ || (used_ && limits.memory != memory_limit_)) renew();
     if (!used_ && limits.memory) {
-        dirty_ = true;  // stays so if this throws
+        dirty_ = true;  // stays set if `limit_memory` throws
         cgroup_->limit_memory(*limits.memory);
         dirty_ = false;
     }
     Limits work = limits;
-    if (layout_.shared && work.processes) ++*work.processes;  // for the agent
+    if (layout_.shared && work.processes) ++*work.processes;  // the job agent is one more process
     cgroup_->limit_cpu_and_processes(work);
     memory_limit_ = limits.memory;
     used_ = true;
@@ -81,10 +82,11 @@ bool ExecutorCgroup::discard() {
 
 bool ExecutorCgroup::has_leftovers() {
     if (layout_.folders.empty()) return false;
-    // Whatever nests its own cgroups does so for memory, if it can.
+    // A job that creates cgroups of its own does so in the memory hierarchy, if there is one.
     if (has_subfolders(layout_.folder_of("memory").value_or(layout_.folders.front().path)))
         return true;
-    // The breakdown is dear. Shared memory shows in the total, unless it has pushed cache out.
+    // Reading memory.stat is slow. New shared memory shows in the total too, unless it has
+    // displaced cache near the limit.
     const Bytes charged = cgroup_->charged();
     const bool crowded = memory_limit_ && charged > *memory_limit_ / 2;
     if (!crowded && std::abs(charged - charged_when_clean_) <= charge_jitter) return false;

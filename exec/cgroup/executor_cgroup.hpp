@@ -1,5 +1,5 @@
-// An executor's cgroup. Making one costs as much as starting a job, so it serves job after job for
-// as long as nothing of one job could affect the next.
+// An executor's cgroup. Creating one costs as much as starting a job, so it is reused for as long
+// as no job has left anything that could affect the next.
 #pragma once
 
 #include <functional>
@@ -15,20 +15,20 @@ class ExecutorCgroup {
 public:
     explicit ExecutorCgroup(CgroupLayout layout) : layout_(std::move(layout)) {}
 
-    // `evict` is called before the cgroup is removed, to end what lives in it between jobs.
+    // `evict` is called before the cgroup is removed, to kill what stays in it between jobs.
     void on_removal(std::function<void()> evict) { evict_ = std::move(evict); }
-    // Makes the cgroup ahead of the first job. A failure is left for `acquire` to report.
+    // Creates the cgroup before the first job. `acquire` reports any failure.
     void prepare();
-    // An empty cgroup that enforces `limits`, valid until the next call of any function here.
-    // Throws.
+    // Returns an empty cgroup that enforces `limits`. It is valid until the next call on this
+    // object. Throws.
     Cgroup& acquire(const Limits& limits);
-    // The job must not be followed by another in this cgroup.
+    // Prevents any later job from reusing this cgroup.
     void mark_dirty() { dirty_ = true; }
-    // The next job needs a cgroup that none has run in.
+    // Makes sure that the next job gets a cgroup in which no job has run.
     void mark_dirty_if_used() { dirty_ = dirty_ || used_; }
-    // After a job: removes the cgroup if it is spoilt, or if the job left something in it.
+    // Removes the cgroup after a job if it is dirty, or if the job left something in it.
     void release();
-    // For good, with the instance's own cgroup if this was the last in it.
+    // Removes the cgroup permanently, and the instance's cgroup too if this was its last child.
     void remove();
 
     [[nodiscard]] const CgroupLayout& layout() const { return layout_; }

@@ -15,7 +15,7 @@
 namespace rmgr {
 namespace {
 
-// Every folder of the layout and all below them, parents first.
+// Returns the layout's folders and all folders below them, parents first.
 std::vector<std::string> all_folders(const CgroupLayout& layout) {
     std::vector<std::string> paths;
     paths.reserve(layout.folders.size());
@@ -33,7 +33,7 @@ void kill_one_by_one(const CgroupLayout& layout) {
     for (const pid_t pid : all_members(layout)) {
         if (const auto process = find_process(pid)) suspects.push_back(*process);
     }
-    // A pid that is still listed has not passed to a stranger while we looked it up.
+    // A pid that is still listed was not reused by another process while we looked it up.
     const std::set<pid_t> listed = all_members(layout);
     for (const Process& process : suspects) {
         if (listed.contains(process.pid)) send_signal(process, SIGKILL);
@@ -77,7 +77,7 @@ void create_folder(const std::string& path) {
     for (int tries = 1; ::mkdir(path.c_str(), 0755) != 0; ++tries) {
         const int code = errno;
         if (code != ENOENT || tries == max_tries) {
-            // EEXIST: the kernel has not yet let go of the one that we used before.
+            // EEXIST means that the kernel has not yet released our previous cgroup.
             throw_failure("cannot create the cgroup " + printable(path),
                           code == EEXIST ? EAGAIN : code);
         }
@@ -108,7 +108,7 @@ bool has_members(const CgroupLayout& layout) {
 }
 
 void kill_members(const CgroupLayout& layout) {
-    // Linux 5.14 and later can do it in one step, which no fork escapes.
+    // Linux 5.14 and later can kill all members in one step, which no fork escapes.
     if (layout.kind == Confinement::cgroup2 &&
         try_write(layout.folders.at(0).path + "/cgroup.kill", "1")) {
         return;

@@ -1,4 +1,5 @@
-// A cgroup as a set of folders: one on v2, one for each hierarchy on v1, and none without cgroups.
+// A CgroupLayout describes a cgroup as a set of folders: one on v2, one for each hierarchy on v1,
+// and none without cgroups.
 #pragma once
 
 #include <sys/types.h>
@@ -31,7 +32,7 @@ struct CgroupLayout {
 
     [[nodiscard]] CgroupLayout child(std::string_view name) const;
     [[nodiscard]] std::optional<std::string> folder_of(std::string_view controller) const;
-    // It is made, and joined, only by a job that needs it. See Cpuset1.
+    // Such a folder is created and joined only by a job that needs it, as Cpuset1 explains.
     [[nodiscard]] bool is_on_demand(const CgroupFolder& folder) const;
 
     static void fields(auto& self, auto& visit) {
@@ -41,7 +42,7 @@ struct CgroupLayout {
     }
 };
 
-// The processes directly in `folder`.
+// Returns the processes that are directly in `folder`.
 std::vector<pid_t> members_of(const std::string& folder);
 
 // Creates the folders, and their parents if those are gone. Throws.
@@ -52,9 +53,9 @@ std::set<pid_t> all_members(const CgroupLayout& layout);
 bool has_members(const CgroupLayout& layout);
 void kill_members(const CgroupLayout& layout);
 bool remove_cgroup(const CgroupLayout& layout);
-// Lets go of all that is frozen in it on v1, where a process dies only once it is thawed.
+// Thaws every frozen cgroup of the layout on v1, where a frozen process cannot die.
 void thaw(const CgroupLayout& layout);
-// These do nothing while it has children, or if it is a shared instance's.
+// These two do nothing if the cgroup has children, or belongs to a shared instance.
 void remove_if_unused(const CgroupLayout& layout);
 void remove_parent_if_unused(const CgroupLayout& layout);
 

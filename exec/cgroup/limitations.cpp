@@ -19,8 +19,8 @@ bool swap_escapes_limit(Confinement kind, const std::string& memory_folder) {
 
 std::string remedy_for(std::string_view controller, const CgroupLayout& layout) {
     if (!systemd_is_running()) {
-        return fmt::format(
-            "start rmgr in a cgroup that it may write and that has the {} controller", controller);
+        return fmt::format("start rmgr in a writable cgroup that has the {} controller",
+                           controller);
     }
     if (layout.shared) return "run the broker from the units that 'rmgr setup system' writes";
     if (layout.kind == Confinement::cgroup2 && controller != "memory") {
@@ -46,7 +46,7 @@ std::vector<Limitation> limitations_of(const CgroupLayout& layout) {
     }
     if (const auto memory = layout.folder_of("memory"); !memory) {
         missing.push_back({"memory",
-                           "--mem is booked but not enforced, for want of a memory cgroup",
+                           "--mem is booked but not enforced, because there is no memory cgroup",
                            remedy("memory")});
     } else if (swap_escapes_limit(layout.kind, *memory)) {
         missing.push_back({"memory",
@@ -58,17 +58,19 @@ std::vector<Limitation> limitations_of(const CgroupLayout& layout) {
             {"pause", "pause uses SIGSTOP, which a job can notice and undo", remedy("freezer")});
     }
     if (!layout.folder_of("cpu")) {
-        missing.push_back(
-            {"cpu_limit", "--cpus is booked, but is neither a weight nor a quota", remedy("cpu")});
+        missing.push_back({"cpu_limit",
+                           "--cpus is booked but not enforced, because there is no cpu cgroup",
+                           remedy("cpu")});
     }
     if (!layout.folder_of("cpuset")) {
         missing.push_back(
             {"pinning", "pinning uses affinity, which a job can undo", remedy("cpuset")});
     }
     if (!layout.folder_of("pids")) {
-        missing.push_back({"processes",
-                           "nothing caps a job's processes, so a fork loop is not contained",
-                           remedy("pids")});
+        missing.push_back(
+            {"processes",
+             "the number of a job's processes is not limited, so a fork loop is not contained",
+             remedy("pids")});
     }
     if (layout.shared && layout.kind == Confinement::cgroup1 && !layout.folder_of("devices")) {
         missing.push_back(

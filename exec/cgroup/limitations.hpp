@@ -1,4 +1,5 @@
-// What cannot be enforced with the controllers that we got, and how to get the others.
+// Describes which limits cannot be enforced with the available controllers, and how to get the
+// others.
 #pragma once
 
 #include <vector>

@@ -40,14 +40,15 @@ bool lingers() {
     return !entries_of(folder).empty() && path_exists(folder + user_name_of(::geteuid()));
 }
 
-// The path up to and including our scope in the user's manager. Empty if there is none.
+// Returns the path up to and including our scope in the user's manager, or nothing if there is
+// none.
 std::string_view our_scope_in(std::string_view cgroups) {
     const std::size_t end = cgroups.find(scope_suffix, cgroups.find("/rmgr-"));
     if (!in_user_manager(cgroups) || end == std::string_view::npos) return {};
     return cgroups.substr(0, end + scope_suffix.size());
 }
 
-// A holder keeps this file locked.
+// A session holder keeps this file locked.
 std::string lock_path(std::string_view scope) {
     return fmt::format("/run/user/{}/{}.lock", ::geteuid(), scope);
 }
@@ -76,7 +77,7 @@ UniqueFd start_session_holder(std::string_view scope) try {
                std::array{theirs.get(), -1, -1, lock.get()});
     return std::move(ours);
 } catch (const Error&) {
-    return {};  // `logout_limitation` reports what follows from this
+    return {};  // `logout_limitation` reports the consequence
 }
 
 void watch_scope_of(pid_t member, UniqueFd holder) {
@@ -118,13 +119,13 @@ std::optional<Limitation> logout_limitation() {
             return std::nullopt;
         return Limitation{"logout",
                           "systemd will end rmgr and its jobs when you log out everywhere",
-                          "run `loginctl enable-linger`"};
+                          "run 'loginctl enable-linger'"};
     }
     if (own.find("/session-") != std::string::npos && kills()) {
         return Limitation{"logout",
                           "systemd will end rmgr and its jobs when this login session ends",
-                          "run `loginctl enable-linger`, then start rmgr with `systemd-run --user "
-                          "--scope rmgr start`"};
+                          "run 'loginctl enable-linger', then start rmgr with 'systemd-run --user "
+                          "--scope rmgr start'"};
     }
     return std::nullopt;
 }

@@ -1,4 +1,4 @@
-// Where this process's own cgroups are in the file system.
+// Finds this process's own cgroups in the file system.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 namespace rmgr {
 
 struct OwnCgroup {
-    std::vector<std::string> controllers;  // of its v1 hierarchy; none on v2
+    std::vector<std::string> controllers;  // those of its v1 hierarchy; empty on v2
     std::string name;                      // as /proc/self/cgroup has it
     std::string mount_point;
     std::string folder;
@@ -17,9 +17,9 @@ struct OwnCgroup {
     [[nodiscard]] bool has(std::string_view controller) const;
 };
 
-// One for each hierarchy in which our cgroup can be reached through some mount.
+// Returns one entry for each hierarchy in which some mount reaches our cgroup.
 std::vector<OwnCgroup> own_cgroups();
-// The same, from the text of /proc/self/cgroup and /proc/self/mountinfo.
+// Does the same for the given texts of /proc/self/cgroup and /proc/self/mountinfo.
 std::vector<OwnCgroup> locate_cgroups(std::string_view memberships, std::string_view mountinfo);
 
 }  // namespace rmgr

@@ -23,8 +23,8 @@
 namespace rmgr {
 namespace {
 
-// Set across the exec, so that a scope which we fail to recognise is not asked for again and again.
-// Its value is the descriptor of the session holder, or -1.
+// This variable is set across the exec, so that we do not ask again and again for a scope that we
+// fail to recognise. Its value is the descriptor of the session holder, or -1.
 constexpr const char* asked_variable = "RMGR_ASKED_FOR_SCOPE";
 constexpr Duration probe_timeout = std::chrono::seconds{5};
 
@@ -41,7 +41,8 @@ bool needs_scope() {
     const auto on_v1 = [](const OwnCgroup& cgroup) { return cgroup.has("memory"); };
     if (unified == own.end() || std::ranges::any_of(own, on_v1)) return false;
     if (unified->name.find("/rmgr-") != std::string::npos) return false;
-    // Somebody has made a unit just for the broker, and expects to find it there.
+    // If we are alone in our unit, somebody has made it for the broker and expects to find it
+    // there.
     const bool alone = members_of(unified->folder) == std::vector{::getpid()};
     const bool service = unified->name.ends_with(".service");
     return !alone || (!service && ::access(unified->folder.c_str(), W_OK) != 0);
@@ -74,7 +75,7 @@ int run_silently(void* argument) {
     return 127;
 }
 
-// After our own exec there is no way back, so another process goes first.
+// Our own exec cannot be undone, so another process tries systemd-run first.
 bool scopes_work() {
     const std::vector<std::string> command = in_new_scope(new_scope_name(), {"/bin/sh", "-c", ":"});
     std::vector<char*> words = pointers_to(command);
@@ -88,7 +89,7 @@ bool scopes_work() {
 
 }  // namespace
 
-// NOLINTBEGIN(concurrency-mt-unsafe): rmgr has no threads
+// NOLINTBEGIN(concurrency-mt-unsafe): only the main thread
 void prepare_own_cgroup(const std::vector<std::string>& arguments) {
     if (const auto holder = variable(asked_variable)) {
         watch_scope_of(::getpid(), UniqueFd{static_cast<int>(parse_integer(*holder).value_or(-1))});

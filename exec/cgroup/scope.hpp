@@ -1,4 +1,4 @@
-// Getting a cgroup of our own from systemd.
+// Asks systemd for a scope, which gives us a cgroup of our own.
 #pragma once
 
 #include <string>

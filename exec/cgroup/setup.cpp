@@ -18,7 +18,8 @@ namespace {
 
 constexpr auto v1_controllers = name_list("memory", "cpuacct", "freezer", "cpu", "pids", "cpuset");
 constexpr auto v2_controllers = name_list("memory", "cpu", "pids", "cpuset");
-// On v2, a cgroup that hands controllers down may hold no processes. They are moved to this child.
+// On v2, a cgroup that enables controllers for its children may hold no processes. They are moved
+// to this child.
 constexpr std::string_view leaf_name = "rmgr-leaf";
 
 bool make_folder(const std::string& path) {
@@ -31,13 +32,13 @@ bool lists(const std::string& file, std::string_view word) {
     return std::ranges::count(words_of(text), word) > 0;
 }
 
-// The cgroup that we count as started in, which is not a leaf that an earlier worker made.
+// Returns the cgroup that we started in, or its parent if it is a leaf that an earlier worker made.
 std::string start_folder(const OwnCgroup& own) {
     const bool in_leaf = last_name_of(own.folder) == leaf_name && own.folder != own.mount_point;
     return in_leaf ? parent_of(own.folder) : own.folder;
 }
 
-// False if it cannot, or if that would mean moving strangers that systemd is in charge of.
+// Returns false on failure, or if other processes of a systemd unit would have to move.
 bool move_members_to_leaf(const std::string& start) {
     const std::vector<pid_t> members = members_of(start);
     const auto ours = [](pid_t pid) { return pid == ::getpid() || pid == ::getppid(); };
@@ -55,10 +56,10 @@ bool enable_for_children(const std::string& start, std::string_view controller) 
     if (!lists(start + "/cgroup.controllers", controller)) return false;
     const std::string control = start + "/cgroup.subtree_control";
     if (lists(control, controller)) return true;
-    // Only the root may hold processes as well. The kernel would let some controllers be handed
-    // down regardless, but then makes the cgroup a threaded one, below which no job could run.
+    // Only the root cgroup may also hold processes. Elsewhere the kernel would still enable some
+    // controllers, but would make the cgroup a threaded one, below which no job could run.
     const bool is_root = !path_exists(start + "/cgroup.type");
-    // Those being moved may fork meanwhile.
+    // Several rounds are needed because processes may fork while they are being moved.
     constexpr int max_rounds = 10;
     for (int round = 0; round < max_rounds; ++round) {
         if (is_root || members_of(start).empty()) {
@@ -74,7 +75,7 @@ bool enable_for_children(const std::string& start, std::string_view controller) 
 CgroupLayout try_v2(const OwnCgroup& own, const std::string& name) {
     const std::string start = start_folder(own);
     CgroupFolder folder{start + '/' + name};
-    // Moving a process takes the right to write this file of the nearest common ancestor.
+    // Moving a process requires write access to this file in the nearest common ancestor.
     if (::access((start + "/cgroup.procs").c_str(), W_OK) != 0 || !make_folder(folder.path))
         return {};
     // Before Linux 6.2, a process that gets a new cpuset loses its affinity.
@@ -108,7 +109,7 @@ CgroupLayout try_v1(const std::vector<OwnCgroup>& own, const std::string& name, 
     return std::ranges::all_of(layout.folders, on_demand) ? CgroupLayout{} : layout;
 }
 
-// A controller belongs to one version only, so v1 is tried first wherever it has memory.
+// A controller belongs to only one version, so v1 is tried first if it has the memory controller.
 CgroupLayout best_layout(const std::vector<OwnCgroup>& own, const std::string& name, bool shared) {
     const auto v2 = [&] {
         const auto unified = std::ranges::find_if(own, &OwnCgroup::unified);
@@ -135,14 +136,15 @@ CgroupLayout set_up_shared_cgroups(const std::vector<OwnCgroup>& own, std::strin
                     "start it where /sys/fs/cgroup can be written, or in a unit with Delegate=yes"};
     }
     layout.shared = true;
-    // Not the files that limit the instance as a whole, nor those that move processes into it.
+    // Root keeps the files that limit the instance as a whole, and those that move processes into
+    // it.
     constexpr auto handed_over = name_list(".", "cgroup.subtree_control", "cpu.weight",
                                            "cpu.shares", "cpuset.cpus", "cpuset.mems");
     for (const CgroupFolder& folder : layout.folders) {
         for (const std::string_view name : handed_over) {
             const std::string path = fmt::format("{}/{}", folder.path, name);
             if (::chown(path.c_str(), service, static_cast<gid_t>(-1)) != 0 && errno != ENOENT)
-                throw system_failure("cannot hand over " + path);
+                throw system_failure("cannot change the owner of " + path);
         }
     }
     return layout;

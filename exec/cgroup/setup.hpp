@@ -1,4 +1,4 @@
-// Choosing and preparing the cgroup below which an instance's jobs run.
+// Chooses and prepares the cgroup below which an instance's jobs run.
 #pragma once
 
 #include <string_view>
@@ -14,16 +14,18 @@ struct CgroupSetup {
     std::vector<Limitation> not_enforced;
 };
 
-// Makes `rmgr-HASH`, of `identity`, below the cgroups that this process started in. On v2 it may
-// move this process and its parent, so call it before starting others. Settles for what it can get.
+// Creates `rmgr-HASH`, named after `identity`, below the cgroups that this process started in, with
+// whichever controllers are available. On v2 it may move this process and its parent, so call it
+// before starting other processes.
 CgroupSetup set_up_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity);
 
-// The same for root, who then lets `service` make cgroups below it. Throws if there is none.
+// Does the same as root, and lets `service` create cgroups below it. Throws if no cgroup can be
+// created.
 CgroupLayout set_up_shared_cgroups(const std::vector<OwnCgroup>& own, std::string_view identity,
                                    uid_t service);
 std::string instance_cgroup_name(std::string_view identity);
 
-// What `set_up_cgroups` would likely get, judged by permissions alone. Creates and moves nothing.
+// Predicts the result of `set_up_cgroups` from permissions alone. It creates and moves nothing.
 CgroupSetup predict_cgroups(const std::vector<OwnCgroup>& own);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// Cgroup v1, where each controller may be missing.
+// Implements Cgroup for cgroup v1, where any controller may be missing.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/eventfd.h>
@@ -15,11 +15,12 @@ namespace rmgr {
 namespace {
 
 constexpr std::int64_t default_shares = 1024;
-// Only the ratios between jobs matter. This leaves room below the kernel's most for 2,600 CPUs.
+// Only the ratios between jobs matter. This value stays below the kernel's maximum for up to 2,600
+// CPUs.
 constexpr std::int64_t shares_of_a_cpu = 100;
 
-// The eventfd counts each time that this cgroup, or one above it, runs out of memory. Where the
-// kernel refuses that, it stays at 0 and the next sample notices the kill.
+// The eventfd counts each time that this cgroup, or one above it, runs out of memory. If the kernel
+// refuses the registration, it stays at 0 and the next sample notices the kill.
 UniqueFd open_oom_event_fd(const std::string& folder, const UniqueFd& oom_control) {
     UniqueFd events{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     if (!events) throw_failure("cannot watch the job's memory", errno);
@@ -76,10 +77,10 @@ public:
         const std::string bytes = std::to_string(limit);
         write_control(*memory_ + "/memory.limit_in_bytes", bytes);
         if (!try_write(*memory_ + "/memory.memsw.limit_in_bytes", bytes)) {
-            // Swap is not counted here, so keep the job from escaping into it.
+            // This kernel does not count swap, so the job must be kept from swapping.
             try_write(*memory_ + "/memory.swappiness", "0");
         }
-        // A parent may have handed down a setting under which the job would hang at its limit.
+        // The cgroup may have inherited a setting that would make the job hang at its limit.
         try_write(*memory_ + "/memory.oom_control", "0");
 
         oom_events_ = open_oom_event_fd(*memory_, oom_control_);
@@ -96,7 +97,8 @@ public:
                            ? std::to_string((quota_period * limits.cpus).count())
                            : "-1");
         } catch (const Error&) {
-            // A quota is refused if a tighter one further up already holds, or the kernel has none.
+            // The kernel refuses a quota if a tighter one applies further up, or if it supports
+            // none.
             quota_.set("-1");
         }
     }
@@ -141,8 +143,8 @@ public:
         return keyed_number(reread(oom_control_), "oom_kill").value_or(0);
     }
 
-    // The high-water mark may stay a few pages short of the limit. File cache can take it there
-    // too, so a shortage that the parent has also seen was not at this limit.
+    // The peak may stay a few pages below the limit. File cache can also take it there, so an OOM
+    // event that the parent has seen too was not caused by this limit.
     [[nodiscard]] bool reached_memory_limit() const override {
         if (!memory_) return false;
         count_oom_events();
@@ -171,7 +173,7 @@ private:
     Setting shares_;
     Setting quota_;
     std::optional<Cpuset1> cpuset_;
-    bool always_in_cpuset_ = false;  // it shares its hierarchy with another controller
+    bool always_in_cpuset_ = false;  // cpuset shares its hierarchy with another controller
     bool in_cpuset_ = false;
     std::vector<UniqueFd> tasks_;
     UniqueFd cpu_usage_;

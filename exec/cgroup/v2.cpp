@@ -1,4 +1,4 @@
-// Cgroup v2. Freezing and CPU time need no controller.
+// Implements Cgroup for cgroup v2, where freezing and CPU time need no controller.
 #include <fcntl.h>
 
 #include <algorithm>
@@ -11,7 +11,7 @@ namespace rmgr {
 namespace {
 
 constexpr std::int64_t default_weight = 100;
-// Only the ratios between jobs matter. This leaves room for 1,000 CPUs.
+// Only the ratios between jobs matter. This value leaves room for 1,000 CPUs.
 constexpr std::int64_t weight_of_a_cpu = 10;
 
 std::string weight_text(std::int64_t weight) {
@@ -46,7 +46,7 @@ public:
     void limit_memory(Bytes limit) override {
         if (!memory_stat_) return;
         write_control(path_ + "/memory.max", std::to_string(limit));
-        // v2 has no limit on the sum of memory and swap, so all of it is memory.
+        // v2 cannot limit the sum of memory and swap, so the job gets no swap.
         try_write(path_ + "/memory.swap.max", "0");
     }
 
@@ -60,7 +60,7 @@ public:
 
     void kill_together(bool together) override { oom_group_.set(together ? "1" : "0"); }
 
-    // The CPUs are always named, because entering a cpuset can undo the affinity that we hand down.
+    // The CPUs are always written, because entering a cpuset can undo the inherited affinity.
     bool place(const Placement& placement) override {
         if (!has_cpuset_) return false;
         cpus_.set((placement.cpus.empty() ? all_cpus_ : placement.cpus).text());
@@ -85,12 +85,12 @@ public:
                          keyed_number(stat, "shmem").value_or(0)};
     }
 
-    // Linux 5.19 and later.
+    // This file exists from Linux 5.19 on.
     [[nodiscard]] std::optional<Bytes> peak_charged() const override {
         return number_in_file(path_ + "/memory.peak");
     }
 
-    // Not `oom_kill` alone, which also counts the kills in a nested instance's jobs.
+    // `oom_kill` alone is not enough, because it also counts kills in a nested instance's jobs.
     [[nodiscard]] std::int64_t oom_kills() const override {
         if (keyed_number(reread(memory_events_), "oom_kill").value_or(0) == 0) return 0;
         const std::string own = read_file(path_ + "/memory.events.local").value_or("");

@@ -15,16 +15,16 @@
 namespace rmgr {
 namespace {
 
-// Less than this may be a desktop's own computing, or what the driver keeps for itself.
+// A smaller amount may be used by a desktop, or reserved by the driver.
 constexpr Bytes significant_memory = gib;
 
-// Unlike with most variables, an empty value means something: no card.
+// Unlike with most variables, an empty value has a meaning: no card is visible.
 std::optional<std::string_view> visible_devices() {
     const char* list = std::getenv("CUDA_VISIBLE_DEVICES");  // NOLINT(concurrency-mt-unsafe)
     return list != nullptr ? std::optional{trim(list)} : std::nullopt;
 }
 
-// `python (pid 7, bo)`; only the pid if /proc hides it, or it is in another container.
+// Returns text such as `python (pid 7, bo)`, or only the pid if /proc hides the process.
 std::string describe(pid_t pid) {
     const std::string folder = fmt::format("/proc/{}", pid);
     const auto name = read_file(folder + "/comm");
@@ -53,7 +53,7 @@ Cards::Cards(IsOurs is_ours) : is_ours_(std::move(is_ours)) {
     }
 }
 
-// A broken card keeps its number. One that is closed to us has none, as in CUDA.
+// As in CUDA, a broken card keeps its number, and a card that we may not open has none.
 Cards::Numbered Cards::enumerate() {
     Numbered cards;
     const unsigned count = nvml_.count();
@@ -71,7 +71,8 @@ Cards::Numbered Cards::enumerate() {
     return cards;
 }
 
-// CUDA's rule: numbers or the starts of UUIDs, up to the first entry that names no one card.
+// As in CUDA, entries are numbers or UUID prefixes, and the list ends at the first one that does
+// not name exactly one card.
 Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
     std::set<std::int64_t> chosen;
     Numbered cards;
@@ -91,8 +92,8 @@ Cards::Numbered Cards::restrict_to(std::string_view list, const Numbered& all) {
             index = std::ranges::find_if(all, is_named) - all.begin();
         }
         if (!index || *index >= std::ssize(all)) {
-            problems_.push_back(
-                fmt::format("{} in CUDA_VISIBLE_DEVICES names no one card", in_quotes(entry)));
+            problems_.push_back(fmt::format(
+                "{} in CUDA_VISIBLE_DEVICES does not name exactly one card", in_quotes(entry)));
             break;
         }
         chosen.insert(*index);
@@ -116,14 +117,14 @@ GpuReading Cards::read(const Nvml::Card& card, const std::set<pid_t>& ours_befor
     GpuReading reading{card.uuid, activity.utilization, activity.memory_used};
     std::optional<Bytes> not_ours = activity.memory_used;
     for (const Nvml::Client& client : activity.clients) {
-        // The driver may go on listing a process of ours while it frees that one's memory.
+        // The driver may still list a process of ours while it frees that process's memory.
         if (ours_before.contains(client.pid) || is_in_a_job(client.pid)) {
             ours_.insert(client.pid);
             not_ours = not_ours && client.memory ? std::optional{*not_ours - *client.memory}
                                                  : std::nullopt;
             continue;
         }
-        // One that has ended since it was listed can no longer be told from ours.
+        // A process that has exited since it was listed may have been one of ours.
         if (!find_process(client.pid) && std::ranges::count(nvml_.activity(card.device).clients,
                                                             client.pid, &Nvml::Client::pid) == 0) {
             not_ours.reset();
@@ -134,7 +135,7 @@ GpuReading Cards::read(const Nvml::Card& card, const std::set<pid_t>& ours_befor
             reading.outsiders.push_back(describe(client.pid));
         }
     }
-    // The driver does not list every process, nor always its memory.
+    // The driver does not list every process, and does not always report a process's memory.
     if (!activity.counts_cache && not_ours &&
         *not_ours - reading.outside_memory >= significant_memory) {
         reading.outside_memory = *not_ours;
@@ -146,7 +147,7 @@ std::vector<GpuReading> Cards::read(std::vector<std::string>& problems) {
     const std::set<pid_t> ours_before = std::exchange(ours_, {});
     std::vector<GpuReading> readings;
     for (const Nvml::Card& card : usable_) {
-        if (!card.number) continue;  // the driver does not say how busy a part is
+        if (!card.number) continue;  // the driver reports no usage for a MIG instance
         try {
             readings.push_back(read(card, ours_before));
         } catch (const Error& error) {

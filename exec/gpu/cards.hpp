@@ -1,4 +1,4 @@
-// The NVIDIA cards that this process may give to jobs, and who is using them.
+// Lists the NVIDIA cards that this process may give to jobs, and finds out who is using them.
 #pragma once
 
 #include <sys/types.h>
@@ -13,19 +13,19 @@
 
 namespace rmgr {
 
-// False if there is no driver, or CUDA_VISIBLE_DEVICES is empty. Cheap, and loads nothing.
+// Returns false if there is no driver, or CUDA_VISIBLE_DEVICES hides all cards. It loads nothing.
 bool may_have_nvidia_cards();
 
 class Cards {
 public:
-    // Tells whether a process, and so each of its descendants, is known to work for the instance.
+    // Returns true if a process, and so each of its descendants, belongs to the instance.
     using IsOurs = std::function<bool(pid_t)>;
 
     // Throws if the driver fails as a whole.
     explicit Cards(IsOurs is_ours);
 
     [[nodiscard]] const std::vector<Nvml::Card>& usable() const { return usable_; }
-    // Why cards were left out, other than by CUDA_VISIBLE_DEVICES.
+    // Returns why cards were left out, apart from those that CUDA_VISIBLE_DEVICES hides.
     [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
     // Leaves out each card that cannot be read, and adds the cause to `problems`.
@@ -43,7 +43,7 @@ private:
     IsOurs is_ours_;
     std::vector<Nvml::Card> usable_;
     std::vector<std::string> problems_;
-    std::set<pid_t> ours_;  // at the last reading
+    std::set<pid_t> ours_;  // our processes at the last reading
 };
 
 }  // namespace rmgr

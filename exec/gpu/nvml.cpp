@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* library_name = "libnvidia-ml.so.1";
 
-// The library's binary interface.
+// These constants and structs are the library's binary interface.
 constexpr int success = 0;
 constexpr int not_supported = 3;
 constexpr int no_permission = 4;
@@ -70,7 +70,8 @@ std::vector<Entry> entries_in(const std::vector<LongProcess>& buffer, std::size_
     return entries;
 }
 
-// Nothing says which length the driver wrote, but only the right one gives each entry a pid.
+// The driver does not say which length it wrote, but only the right one gives each entry a valid
+// pid.
 template <class Entry>
 std::vector<Entry> entries_in(const std::vector<LongProcess>& buffer, std::size_t count) {
     constexpr unsigned beyond_any_pid = 1U << 23U;
@@ -96,7 +97,7 @@ std::string_view loader_error() {
 }  // namespace
 
 bool Nvml::is_installed() {
-    // With this flag the loader searches as usual, but stops short of mapping what it finds.
+    // With RTLD_NOLOAD the loader searches as usual, but does not map what it finds.
     return ::dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD) != nullptr ||
            !loader_error().ends_with(strerrordesc_np(ENOENT));
 }
@@ -182,7 +183,7 @@ bool Nvml::is_numa_node(Device device) const {
            (status == function_not_found && model_of(device).find("GH200") != std::string::npos);
 }
 
-// Only newer drivers tell apart the memory that they keep for themselves.
+// Only newer drivers report separately the memory that they reserve for themselves.
 Nvml::Memory Nvml::memory_of(Device device) const {
     Memory found;
     if (MemoryV2 memory; supported(call("nvmlDeviceGetMemoryInfo_v2", device, &memory))) {
@@ -194,7 +195,7 @@ Nvml::Memory Nvml::memory_of(Device device) const {
         return {};
     }
     if (found.total > 0) return found;
-    // Such a card, like the GB10, uses the machine's memory.
+    // A card without memory of its own, such as the GB10, uses the machine's memory.
     const std::string text = read_file("/proc/meminfo").value_or("");
     const auto amount = [&](std::string_view key) {
         const auto words =
@@ -227,7 +228,7 @@ RangeSet Nvml::cpus_near(Device device) const {
 template <class Entry>
 bool Nvml::list_clients(const char* function, Device device, bool Client::* role,
                         std::vector<Client>& clients) const {
-    constexpr unsigned spare = 64;  // for those that start between two calls
+    constexpr unsigned spare = 64;  // room for processes that start between two calls
     std::vector<LongProcess> buffer;
     unsigned count = 0;
     int status = insufficient_size;

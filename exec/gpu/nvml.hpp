@@ -1,5 +1,5 @@
-// NVIDIA's management library, loaded on demand. Any call may hang with the driver, and loading it
-// costs megabytes for good, so only a process that can be spared makes an Nvml.
+// Wraps NVIDIA's management library, which is loaded on demand. Any call may hang with the driver,
+// and the library keeps megabytes of memory, so only a short-lived process creates an Nvml.
 #pragma once
 
 #include <sys/types.h>
@@ -22,11 +22,11 @@ public:
         Device device = nullptr;
         std::string uuid;
         std::string model;
-        Bytes memory = 0;  // that programs can have; the machine's, if it has none of its own
+        Bytes memory = 0;  // usable by programs; the machine's if the card has none
         RangeSet near_cpus;
         bool partitioned = false;              // by MIG
-        std::optional<unsigned> minor_number;  // of its device
-        std::optional<std::int64_t> number;    // as in Gpu; a part made by MIG has none
+        std::optional<unsigned> minor_number;  // of its device file
+        std::optional<std::int64_t> number;    // as in Gpu; a MIG instance has none
     };
     struct Client {
         pid_t pid = 0;
@@ -37,20 +37,21 @@ public:
     struct Activity {
         std::optional<std::int64_t> utilization;
         Bytes memory_used = 0;
-        // The kernel keeps its cache and freed pages in the card's memory, and they count as used.
+        // If this is set, the kernel keeps its cache and freed pages in the card's memory, and they
+        // count as used.
         bool counts_cache = false;
         std::vector<Client> clients;
     };
 
-    // Only looks for the file.
+    // Looks for the library's file without loading it.
     static bool is_installed();
 
-    // All of these throw if the driver fails, and do without what it does not support.
+    // The following functions throw if the driver fails, and leave out what it does not support.
     Nvml();
     [[nodiscard]] unsigned count() const;
-    // Not set for a card that this process may not use.
+    // Returns nothing for a card that this process may not use.
     [[nodiscard]] std::optional<Card> card(unsigned index) const;
-    // A part of a card that MIG has split. Not set if the driver says that there is no such part.
+    // Returns a MIG instance, or nothing if the driver says that it does not exist.
     [[nodiscard]] std::optional<Card> mig_part(const std::string& uuid) const;
     [[nodiscard]] Activity activity(Device device) const;
 

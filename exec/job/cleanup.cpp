@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A module cache, for one, is made of folders that their owner cannot write.
+// Some tools, such as Go's module cache, create folders that their owner cannot write.
 void make_writable(const fs::path& top) {
     std::error_code ignored;
     const auto open = [&](const fs::path& path) {
@@ -40,7 +40,7 @@ bool remove_job_folder(const std::string& path) {
     return remove_tree(path);
 }
 
-// Anybody may have put a name that starts so in a folder such as /tmp.
+// The owner is checked because anybody can create a name with this prefix in a folder such as /tmp.
 bool remove_own_starting_with(const std::string& prefix) {
     const std::string folder = parent_of(prefix) + '/';
     bool all = true;
@@ -55,8 +55,8 @@ bool remove_own_starting_with(const std::string& prefix) {
     return all;
 }
 
-// An entry that another process removes first ends a round, as when the folder of a nested instance
-// and the TMPDIR around it go at once.
+// A round ends early if another process removes an entry first. That happens when a nested
+// instance's folder and the TMPDIR around it are removed at the same time.
 bool remove_all(const std::string& path) {
     constexpr int max_rounds = 10'000;
     std::error_code failure;
@@ -76,7 +76,7 @@ bool remove_tree(const std::string& path) {
 }
 
 int cleanup_main(std::span<const std::string> arguments) {
-    set_process_name("rmgr-remover");
+    set_process_name("rmgr-cleanup");
     bool all = true;
     for (const std::string& path : arguments) {
         if (path.ends_with('-')) {

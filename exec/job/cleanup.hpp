@@ -1,4 +1,4 @@
-// Removing what a job leaves behind. Only a process of the job's own user does that.
+// Removes the files that a job leaves behind. Only a process of the job's own user does this.
 #pragma once
 
 #include <span>
@@ -7,14 +7,14 @@
 
 namespace rmgr {
 
-// Follows no link, and opens up folders that were made read-only. False if anything is left.
+// Follows no link, and also removes read-only folders. Returns false if anything is left.
 bool remove_tree(const std::string& path);
 
-// A job's temporary folder may have this folder in it, with links to files of ours that lie
-// elsewhere. The remover removes those too.
+// A job's temporary folder may contain this folder, with links to files that rmgr has written
+// elsewhere. The cleanup removes those files too.
 constexpr std::string_view outside_files_folder = ".rmgr-outside";
 
-// Each argument is a file, a folder that ends in `/`, or the start of names that ends in `-`.
+// Each argument is a file, a folder that ends in `/`, or a prefix of names that ends in `-`.
 int cleanup_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

@@ -36,7 +36,8 @@ Pipe make_pipe(bool job_reads) {
     Pipe pipe{UniqueFd{ends[0]}, UniqueFd{ends[1]}};
     if (job_reads) std::swap(pipe.ours, pipe.theirs);
     ::fcntl(pipe.ours.get(), F_SETFL, O_NONBLOCK);
-    // A job of another user may open it again as /dev/stdout. It has no name that others could use.
+    // A job of another user may reopen the pipe as /dev/stdout. The mode is safe, because the pipe
+    // has no name that others could use.
     ::fchmod(pipe.theirs.get(), 0666);
     return pipe;
 }
@@ -47,7 +48,7 @@ void JobStreams::open_terminal(const TerminalSize& size) {
         job_terminal_.reset(::ioctl(terminal_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
     }
     if (!job_terminal_) throw_failure("cannot create a terminal for the job", errno);
-    // So that erasing takes back a whole character.
+    // IUTF8 makes the erase key remove a whole character.
     if (termios modes{}; ::tcgetattr(job_terminal_.get(), &modes) == 0) {
         modes.c_iflag |= IUTF8;
         ::tcsetattr(job_terminal_.get(), TCSANOW, &modes);
@@ -59,7 +60,7 @@ std::string JobStreams::end_input(bool in_mid_line) {
     input_.ours.reset();
     termios modes{};
     if (!terminal_ || ::tcgetattr(terminal_.get(), &modes) != 0) return {};
-    // After part of a line, the first one only delivers that part.
+    // In the middle of a line, the first end-of-file key only delivers that part of the line.
     std::string keys(in_mid_line ? 2 : 1, static_cast<char>(modes.c_cc[VEOF]));
     return keys;
 }

@@ -1,4 +1,4 @@
-// The terminal or pipes of an attached job, for each stream that has no file.
+// Creates a terminal or pipes for those standard streams of a job that have no file.
 #pragma once
 
 #include <string>
@@ -13,32 +13,33 @@ struct Pipe {
     UniqueFd ours;
     UniqueFd theirs;
 };
-// Throws.
+// Throws if the pipe cannot be created.
 Pipe make_pipe(bool job_reads);
 
 class JobStreams {
 public:
     struct Plan {
         Attachment attachment;
-        bool input = false;  // true: it has no file
+        bool input = false;  // each is true if that stream has no file
         bool output = false;
         bool error = false;
     };
-    // Throws.
+    // Throws if the terminal or a pipe cannot be created.
     explicit JobStreams(const Plan& plan);
 
-    // These stay open here as well, so that a launch can be tried again.
+    // The job's ends stay open here too, so that a launch can be tried again.
     [[nodiscard]] const StandardStreams& job_ends() const { return job_ends_; }
 
-    // Our ends never block. Each is -1 if there is none, or none any more.
+    // Our ends never block. Each is -1 if it does not exist or was closed.
     [[nodiscard]] int input() const { return terminal_ ? terminal_.get() : input_.ours.get(); }
     [[nodiscard]] int output() const { return terminal_ ? terminal_.get() : output_.ours.get(); }
     [[nodiscard]] int error() const { return error_.ours.get(); }
 
-    // Closes the input pipe. A terminal cannot be half closed: the result is what to type instead.
+    // Closes the input pipe. A terminal cannot be half closed, so the keys to type instead are
+    // returned.
     std::string end_input(bool in_mid_line);
     void resize(const TerminalSize& size) const;
-    // Does to a terminal what closing its window would.
+    // Hangs up the terminal, as closing its window would.
     void hang_up() { terminal_.reset(); }
 
 private:

@@ -28,14 +28,15 @@ JobTree::JobTree(JobParent& parent, ExecutorCgroup& executor_cgroup, const Launc
       cpu_before_(cgroup_->cpu_time()) {
     const Placement placement{launch.pinned.empty() ? shared_cpus : launch.pinned,
                               launch.memory_nodes};
-    // Some kernels forget the cpuset of a process that is cloned into one, so a pinned job gets its
-    // affinity as well. Another must not, or it would stay on fewer CPUs when its cpuset grows.
+    // Some kernels ignore the cpuset of a process that is cloned into one, so a pinned job gets an
+    // affinity as well. An unpinned job must not, because it would stay on fewer CPUs when its
+    // cpuset grows.
     const Placement affinity = cgroup_->place(placement) ? Placement{launch.pinned} : placement;
     cgroup_->kill_together(!launch.survives_oom_kill);
     parent.start(launch, streams, *cgroup_, affinity);
 }
 
-// Each round catches those that were forked during the one before.
+// Each round catches the processes that were forked during the previous one.
 void JobTree::visit_all(const std::function<void(std::span<const Process>)>& visit) const {
     constexpr int max_rounds = 16;
     std::set<Identity> visited;
@@ -67,7 +68,7 @@ void JobTree::signal_first(int signal) {
 
 void JobTree::signal_all(int signal) {
     parent_->await_start();
-    // While frozen, nobody forks between being listed and being signalled.
+    // Freezing the job keeps a process from forking between being listed and being signalled.
     const bool briefly_frozen = paused_by_ == PauseMethod::none && cgroup_->freeze(true);
     const std::vector<Process> processes = parent_->processes();
     parent_->signal(processes, signal);
@@ -122,7 +123,7 @@ void JobTree::pause() {
 void JobTree::resume() {
     if (paused_by_ == PauseMethod::frozen) cgroup_->freeze(false);
     if (paused_by_ == PauseMethod::stopped) {
-        // Children first, so that a shell does not find its job stopped.
+        // Children are continued first, so that a shell does not find its job stopped.
         std::vector<Process> processes = parent_->processes();
         std::ranges::reverse(processes);
         parent_->signal(processes, SIGCONT);
@@ -135,7 +136,7 @@ void JobTree::terminate() {
     terminated_.clear();
     signal_all(SIGTERM);
     if (paused_by_ == PauseMethod::frozen) cgroup_->freeze(false);
-    // Anybody may have stopped some of them, and a stopped process does not act on TERM.
+    // Anybody may have stopped some of the processes, and a stopped process does not act on TERM.
     paused_by_ = PauseMethod::stopped;
     resume();
 }

@@ -1,4 +1,4 @@
-// All the processes of one job.
+// A JobTree signals, pauses and measures all processes of one job.
 #pragma once
 
 #include <cstddef>
@@ -17,32 +17,33 @@ namespace rmgr {
 
 class JobTree {
 public:
-    // Starts the first process. `shared_cpus` are for a job that is not pinned; none is all.
-    // Throws.
+    // Starts the first process. An unpinned job runs on `shared_cpus`, or on all CPUs if that is
+    // empty. Throws.
     JobTree(JobParent& parent, ExecutorCgroup& executor_cgroup, const Launch& launch,
             const StandardStreams& streams, const RangeSet& shared_cpus);
 
     // Collects the processes that have ended.
     std::vector<JobParent::ProcessExit> reap();
-    [[nodiscard]] std::optional<int> wait_status() const { return wait_status_; }  // of the first
+    // Returns the wait status of the first process, once it has ended.
+    [[nodiscard]] std::optional<int> wait_status() const { return wait_status_; }
     [[nodiscard]] bool gone() const { return parent_->gone(); }
 
     void signal_first(int signal);
     void signal_all(int signal);
     void signal_named(std::string_view name, int signal);
-    // To these processes and their descendants.
+    // Signals these processes and their descendants.
     void signal_trees(std::span<const pid_t> roots, int signal);
-    // What the processes are doing, once the first has ended.
+    // Describes what the remaining processes are doing, once the first has ended.
     std::vector<TreeActivity> activity();
     void pause();
     void resume();
-    // Sends TERM to all, and lets them run.
+    // Sends TERM to all processes, and resumes them.
     void terminate();
-    // Sends TERM to those that `terminate` missed, if the parent who might end them has died.
+    // Sends TERM to the processes that `terminate` missed, if their parent has died.
     void terminate_orphans();
     void kill();
 
-    // For a job that is not pinned, when the shared CPUs change.
+    // Moves an unpinned job when the shared CPUs change.
     void move(const RangeSet& from, const RangeSet& to);
 
     void sample_memory() { peak_memory_.sample(*cgroup_, *parent_); }

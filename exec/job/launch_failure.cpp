@@ -71,9 +71,8 @@ Error explain(const LaunchFailure& failure, const Launch& launch) {
     using enum LaunchFailure::Step;
     switch (failure.step) {
         case cgroup: return system_failure("cannot enter the job's cgroup", failure.code);
-        case cpus: return system_failure("cannot keep the job to its CPUs", failure.code);
-        case session:
-            return system_failure("cannot give the job a session of its own", failure.code);
+        case cpus: return system_failure("cannot pin the job to its CPUs", failure.code);
+        case session: return system_failure("cannot start a new session for the job", failure.code);
         case limits: return system_failure("cannot set the job's resource limits", failure.code);
         case cwd:
             return {

@@ -1,4 +1,4 @@
-// Why a job's first process never became its program, and how to say that to its owner.
+// Records why a job's first process could not execute its program, and explains that to the user.
 #pragma once
 
 #include <cstddef>
@@ -35,7 +35,7 @@ constexpr auto names(LaunchFailure::Step /*tag*/) {
                      "search", "program");
 }
 
-// The files that a shell would try, in order, with the job's own PATH.
+// Returns the files that a shell would try, in order, with the job's own PATH.
 std::vector<std::string> program_candidates(const Launch& launch);
 
 Error explain(const LaunchFailure& failure, const Launch& launch);

@@ -20,8 +20,8 @@ namespace {
 constexpr std::string_view gap_opening = "\n[rmgr: ";
 constexpr std::string_view gap_closing =
     " bytes of output are left out here, because the log reached its size limit]\n";
-// A cut moves this far at most to fall between two lines.
-constexpr off_t longest_line = 4 * kib;
+// A cut moves at most this far in order to fall between two lines.
+constexpr off_t max_cut_shift = 4 * kib;
 
 bool make_folders_for(const std::string& path, mode_t mode) {
     std::array<char, PATH_MAX> folder{};
@@ -32,7 +32,7 @@ bool make_folders_for(const std::string& path, mode_t mode) {
     return true;
 }
 
-// `mode` is that of the folders.
+// `mode` is for the folders. The file gets the same mode without the execute bits.
 UniqueFd open_with(const std::string& path, int flags, mode_t mode) {
     flags |= O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC;
     UniqueFd file{::open(path.c_str(), flags, mode & 0666)};
@@ -64,8 +64,7 @@ Bytes limit_on_disk(int file, off_t size, Bytes limit) {
     return std::min(limit, std::max(space / 4, mib));
 }
 
-// What stays of a log that is too long: all before `head`, a line that says so, and all from
-// `tail`.
+// A log that is too long keeps everything before `head`, then `line`, then everything from `tail`.
 struct Cut {
     off_t head = 0;
     std::string line;
@@ -76,21 +75,21 @@ std::optional<Cut> plan_cut(int file, off_t size, Bytes limit) {
     std::optional<LogGap> gap = find_log_gap(file);
     if (!gap) {
         off_t head = std::min(limit / 4, mib);
-        const off_t from = std::max<off_t>(head - longest_line, 0);
+        const off_t from = std::max<off_t>(head - max_cut_shift, 0);
         const std::size_t line_end = read_at(file, from, head - from).rfind('\n');
         if (line_end != std::string::npos) head = from + static_cast<off_t>(line_end);
         gap = {head, head, 0};
     }
     off_t tail = size - (limit / 2);
     if (tail < gap->end + kib) return std::nullopt;
-    tail += static_cast<off_t>(read_at(file, tail, longest_line).find('\n') + 1);
+    tail += static_cast<off_t>(read_at(file, tail, max_cut_shift).find('\n') + 1);
     return Cut{gap->start,
                fmt::format("{}{}{}", gap_opening, gap->left_out + tail - gap->end, gap_closing),
                tail};
 }
 
-// Makes `path` hold what `cut` leaves of `source`, in one step. So a reader sees either the old
-// file or the new one, and so does whoever looks after a crash.
+// Atomically replaces `path` with what `cut` leaves of `source`. A reader sees either the old file
+// or the new one, even after a crash.
 UniqueFd replace_log(const std::string& path, int source, off_t size, const Cut& cut) {
     const std::string partial = path + ".partial";
     UniqueFd target = open_default_log(partial, O_TRUNC);
@@ -133,7 +132,8 @@ std::optional<LogGap> find_log_gap(int file) {
 bool limit_log(UniqueFd& file, const std::string& path, Bytes added, Bytes limit) {
     if (limit == 0) return false;
     const off_t size = ::lseek(file.get(), 0, SEEK_CUR);
-    // On a network file system each look at the free space is a round trip.
+    // Free space is checked only once per MiB, because that is a round trip on a network file
+    // system.
     if (size / mib != (size - added) / mib) limit = limit_on_disk(file.get(), size, limit);
     const auto cut = size > limit ? plan_cut(file.get(), size, limit) : std::nullopt;
     UniqueFd shorter = cut ? replace_log(path, file.get(), size, *cut) : UniqueFd{};

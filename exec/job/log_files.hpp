@@ -1,4 +1,4 @@
-// Log files on disk: opening them, holding them to a size, and keeping an earlier attempt's text.
+// Opens log files, limits their size, and keeps the text of an earlier attempt.
 #pragma once
 
 #include <sys/types.h>
@@ -14,10 +14,10 @@ namespace rmgr {
 // Opens a log for appending, and makes its missing folders. `flags` give the access mode. The
 // result is empty on failure, with the cause in errno. It does not allocate.
 UniqueFd open_log(const std::string& path, int flags);
-// The same for a log that rmgr has named, which only its owner can read.
+// Does the same for a default log, which only its owner can read.
 UniqueFd open_default_log(const std::string& path, int flags);
 
-// The line that stands in a log in place of the output that was left out.
+// A gap is the line in a log that replaces the output that was cut out.
 struct LogGap {
     off_t start = 0;
     off_t end = 0;

@@ -18,7 +18,7 @@
 namespace rmgr {
 namespace {
 
-// All that a pipe holds by default, so that a line which was written at once stays whole.
+// This is a pipe's default capacity, so a line that was written in one call stays whole.
 constexpr int chunk_size = 64 * kib;
 
 Error unwritable(const std::string& path, int code, std::string hint = {}) {
@@ -35,13 +35,13 @@ void keep_earlier_logs(const Launch& launch) {
     }
 }
 
-// If the job cannot start, its missing folders must not be made, nor its log emptied.
+// If the job cannot start, its log must not be emptied and its missing folders must not be created.
 bool may_start(const Launch& launch) {
     return ::access(launch.cwd.c_str(), X_OK) == 0 &&
            (!launch.input || ::access(launch.input->c_str(), R_OK) == 0);
 }
 
-// Outside comments, which hold the directive that names the log.
+// Comments are skipped, because they hold the directive that names the log.
 bool has_word(std::string_view text, std::string_view word) {
     const auto continues = [&](std::size_t at) {
         return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 ||
@@ -64,8 +64,8 @@ bool mentions(const Launch& launch, std::string_view word) {
            std::ranges::any_of(launch.context.environment, in_script);
 }
 
-// A job that reads its own log, or adds to it by name, must find its last line there already. So
-// must a job of another system, which gives it the file itself.
+// A job that reads its own log, or appends to it by name, must find its last line there already, so
+// it gets the file itself. So does a job written for another system, as it would there.
 bool is_piped(const Launch& launch, const std::string& path) {
     return (launch.native && !mentions(launch, last_name_of(path))) ||
            mentions(launch, "/dev/stderr") || mentions(launch, "/dev/stdout");
@@ -100,7 +100,7 @@ void LogPipes::open(Log& log, const Launch& launch, const std::string& path, boo
     log.file = is_default ? open_default_log(path, launch.continues_log ? 0 : O_TRUNC)
                           : open_named_log(launch, path);
     if (const int code = errno; !log.file && is_default) {
-        // The state folder is rmgr's concern, so the job waits for it.
+        // rmgr is responsible for the state folder, so the job waits until that can be written.
         if (!launch.run_as) throw Shortage{unwritable(path, code)};
         throw unwritable(path, code, "default logs go in your home; name another file with -o");
     }

@@ -15,7 +15,7 @@
 
 namespace rmgr {
 
-// What became of an attempt's output.
+// This reports what happened to an attempt's output.
 struct LogReport {
     std::optional<std::string> problem;  // why some of it could not be written
     bool cut = false;                    // its default log reached the size limit
@@ -28,21 +28,22 @@ struct LogReport {
 
 class LogPipes {
 public:
-    // Opens the launch's logs, and puts their pipes in `streams`. A named log that is no regular
+    // Opens the launch's logs, and puts their pipes in `streams`. A named log that is not a regular
     // file, or that cannot be opened, is left for the job's first process to open. Throws.
     LogPipes(const Launch& launch, StandardStreams& streams);
 
     [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
-    // Moves some output to the files. False if a default log cannot be written for now: nothing
-    // more is taken from its pipe until it can be, so the job waits and nothing is lost.
+    // Moves some output to the files. Returns false if a default log cannot be written for now. Its
+    // pipe is then not read until it can be, so the job waits and nothing is lost.
     bool copy();
     // Copies until `stop` is readable.
     void copy_until(int stop, const std::function<void()>& on_progress = {});
-    // The job has ended. Like `copy`, but takes all that is left, and closes the files.
+    // Works like `copy`, but takes all remaining output and closes the files. Call this after the
+    // job has ended.
     bool drain();
     [[nodiscard]] LogReport report() const;
 
-    // How long to wait after `copy` or `drain` has returned false.
+    // The caller waits this long after `copy` or `drain` has returned false.
     static constexpr Duration retry_interval = std::chrono::milliseconds{200};
 
 private:
@@ -52,7 +53,7 @@ private:
         UniqueFd file;
         Pipe pipe;
         std::string unwritten;
-        std::optional<int> left;  // in the pipe, once the job has ended
+        std::optional<int> left;  // bytes in the pipe, once the job has ended
         std::optional<std::string> problem;
     };
 
@@ -62,7 +63,7 @@ private:
     std::array<Log, 2> logs_;
     Bytes limit_;
     // On a shared instance a job must not hold its booking while it waits for its owner's disk. It
-    // runs on without that output, and is then reported as incomplete.
+    // keeps running without that output, and is then reported as incomplete.
     bool waits_;
     bool cut_ = false;
 };

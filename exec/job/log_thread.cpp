@@ -30,7 +30,7 @@ struct LogThread::State {
         ::eventfd_write(done.get(), 1);
     }
 
-    LogPipes pipes;  // only the thread uses it, once there is one
+    LogPipes pipes;  // once the thread has started, only the thread uses this
     UniqueFd job_ended;
     UniqueFd done;
     std::atomic<bool> is_done = false;

@@ -10,7 +10,7 @@ namespace rmgr {
 
 class LogThread {
 public:
-    // As for LogPipes.
+    // The arguments are those of LogPipes.
     LogThread(const Launch& launch, StandardStreams& streams);
     LogThread(const LogThread&) = delete;
     LogThread& operator=(const LogThread&) = delete;
@@ -19,14 +19,14 @@ public:
     // The owner calls `on_ready` when one of these is ready.
     [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
     void on_ready();
-    // The job has ended. True once all of its output is written.
+    // Call this after the job has ended. Returns true once all of its output is written.
     bool finish();
     [[nodiscard]] LogReport report() const;
 
 private:
     struct State;
 
-    std::shared_ptr<State> state_;  // a thread that hangs keeps it
+    std::shared_ptr<State> state_;  // shared, because a hung thread outlives this object
     bool started_ = false;
 };
 

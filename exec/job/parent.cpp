@@ -50,7 +50,7 @@ void DirectParent::signal_first(int signal) {
 
 void DirectParent::kill_all(const CgroupLayout& cgroup) {
     kill_members(cgroup);
-    // Those with no cgroup, or that have left it.
+    // This reaches the processes that have no cgroup, or that have left it.
     signal(processes(), SIGKILL);
 }
 
@@ -58,7 +58,8 @@ std::optional<JobParent::Outcome> DirectParent::close(const Launch& launch, bool
     const bool written = logs_.value().finish();
     if (!written && !give_up) return std::nullopt;
     LogReport report = logs_.value().report();
-    if (!written && !report.problem) report.problem = "the disk of its log does not answer";
+    if (!written && !report.problem)
+        report.problem = "the disk that holds its log does not respond";
     logs_.reset();
     first_ = {};
     if (written) discard_empty_log(launch);

@@ -1,5 +1,5 @@
-// Whatever makes a job's processes, hears of their end, and may signal them: the executor itself on
-// a personal instance, and a child of the launcher on a shared one. It has one job at a time.
+// A JobParent creates a job's processes, reaps them and signals them, for one job at a time. On a
+// personal instance that is the executor itself, and on a shared one it is the privileged helper.
 #pragma once
 
 #include <sys/resource.h>
@@ -19,12 +19,12 @@ namespace rmgr {
 class JobParent {
 public:
     struct ProcessExit {
-        bool is_first = false;  // of the job's processes
+        bool is_first = false;  // it was the job's first process
         int status = 0;
         rusage used{};
         pid_t pid = 0;
     };
-    // Why the first process never became the job's program.
+    // This says why the first process could not execute the job's program.
     struct Failure {
         LaunchFailure::Step step = LaunchFailure::Step::program;
         int code = 0;
@@ -47,34 +47,34 @@ public:
     JobParent& operator=(const JobParent&) = delete;
     virtual ~JobParent() = default;
 
-    // Before the job's cgroup is acquired, and then after. The second throws.
+    // `prepare` is called before the job's cgroup is acquired, and `start` after. `start` throws.
     virtual void prepare(const Launch& /*launch*/) {}
     virtual void start(const Launch& launch, const StandardStreams& streams, const Cgroup& cgroup,
                        const Placement& affinity) = 0;
-    // Gives a start that is under way a moment, so that a signal finds a process.
+    // Waits briefly for a start that is in progress, so that a signal finds a process.
     virtual void await_start() {}
     [[nodiscard]] virtual std::optional<pid_t> first_pid() const = 0;
-    [[nodiscard]] virtual pid_t adopter() const = 0;  // of the job's orphans
+    [[nodiscard]] virtual pid_t adopter() const = 0;  // the process that adopts the job's orphans
 
-    // A process that has ended. Once there is none, `gone` says whether any is left.
+    // Returns a process that has ended. When there is none, `gone` says whether any is left.
     virtual std::optional<ProcessExit> reap() = 0;
     [[nodiscard]] virtual bool gone() const = 0;
     // Parents come before their children.
     [[nodiscard]] virtual std::vector<Process> processes() const = 0;
     virtual std::vector<TreeActivity> activity(const ActivityQuery& query) = 0;
-    // Why the job's output cannot be written just now.
+    // Returns why the job's output cannot be written just now, if so.
     [[nodiscard]] virtual std::optional<std::string> log_problem() const { return std::nullopt; }
     virtual void signal(std::span<const Process> processes, int signal) = 0;
     virtual void signal_first(int signal) = 0;
     // The cgroup is frozen before this, and thawed after it.
     virtual void kill_all(const CgroupLayout& cgroup) = 0;
 
-    // Once all are gone, tidies up after them. Not set while that goes on, unless told to
-    // `give_up`.
+    // Cleans up once all processes are gone. Returns nothing while that is in progress, unless
+    // `give_up` is set.
     virtual std::optional<Outcome> close(const Launch& launch, bool give_up) = 0;
 };
 
-// For the first process that `spawner` made last, once that has ended.
+// Explains the failure of the last process that `spawner` started, once that process has ended.
 std::optional<JobParent::Failure> failure_of(const Spawner& spawner, const Launch& launch);
 
 // This process must be a subreaper with no other children: then every process of the job stays its

@@ -9,7 +9,7 @@
 namespace rmgr {
 namespace {
 
-// Less than this is the program's own code, which it does need.
+// A smaller mapping is the program's own code, which the job does need.
 constexpr Bytes min_mapped_data = 8 * mib;
 // The kernel's counts of resident pages are not exact.
 constexpr Bytes counting_error = mib;
@@ -60,7 +60,8 @@ void PeakMemory::add_ended(const rusage& used) {
     if (peak_resident(used) > own_peak_resident() + counting_error) {
         resident_ = std::max(resident_, peak_resident(used));
     } else {
-        // That size may be ours. One so small got its memory a page at a time.
+        // The reported size may be the executor's own, so page faults measure such a small process
+        // instead.
         lower_bound_ =
             std::max(lower_bound_.value_or(0), std::min(peak_resident(used), faulted_in(used)));
     }
@@ -69,7 +70,7 @@ void PeakMemory::add_ended(const rusage& used) {
 std::optional<Bytes> PeakMemory::value(const Cgroup& cgroup) const {
     if (resident_ == 0) return lower_bound_;
     Bytes corrected = resident_;
-    // A mapping that was still being read will have grown since the last look.
+    // A mapping that was still being read will have grown since the last sample.
     if (mapped_ >= min_mapped_data) corrected -= mapped_ + 2 * mapped_growth_;
     // Files that somebody else had cached were never charged to the cgroup.
     corrected = std::min(corrected, cgroup.peak_charged().value_or(corrected));

@@ -33,7 +33,8 @@ bool is_missing(const std::string& folder) {
     return ::access(folder.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-// The way from clone to exec. The constructor runs in the parent and does all the allocating.
+// This class is everything that happens between clone and exec. Its constructor runs in the parent
+// and does all the allocating.
 class FirstProcess {
 public:
     FirstProcess(const Launch& launch, const StandardStreams& streams, const Placement& affinity,
@@ -93,7 +94,8 @@ private:
         for (int target = 0; const int source : streams_.descriptors) {
             if (::dup2(source, target++) < 0) return fail(Step::session);
         }
-        // They would close on exec, but until then a path such as /dev/fd/4 would reach them.
+        // Other descriptors would close on exec, but until then a path such as /dev/fd/4 would
+        // reach them.
         ::close_range(STDERR_FILENO + 1, ~0U, 0);
         if (streams_.terminal >= 0 && !(fork_from_terminal_leader(*forked_) && die_with_parent()))
             return fail(Step::session);
@@ -107,7 +109,8 @@ private:
         return cpus_.empty() || cpus_.set_as_affinity() || fail(Step::cpus);
     }
 
-    // Comes before the logs, whose missing folders would otherwise bring a deleted one back.
+    // This comes before the logs, because creating their folders could bring a deleted working
+    // directory back.
     bool enter_folder() {
         ::umask(static_cast<mode_t>(launch_->context.umask));
         return ::chdir(launch_->cwd.c_str()) == 0 || fail(Step::cwd);
@@ -147,14 +150,16 @@ private:
 
     bool set_limits() {
         adjust_oom_score();
-        priority_.apply();  // first, because a lower limit on niceness may follow
+        // The priority is set first, because a lower limit on niceness may follow.
+        priority_.apply();
         for (const LimitChange& change : limits_) {
             if (::setrlimit(change.resource, &change.value) != 0) return fail(Step::limits);
         }
         return true;
     }
 
-    // Like a shell, passes over a file that it may not run, but remembers it.
+    // Like a shell, this skips a file that it may not run, but reports it if no other file is
+    // found.
     void execute() {
         std::optional<std::size_t> denied;
         for (std::size_t index = 0; index < candidates_.size(); ++index) {
@@ -171,7 +176,7 @@ private:
         fail(denied ? Step::program : Step::search, denied.value_or(0));
     }
 
-    // The report stays empty if this succeeds, which is how the parent knows.
+    // The parent recognises success by the failure report staying empty.
     void execute_file(std::string& program) {
         ::execve(program.c_str(), &arguments_[2], environment_.data());
         if (errno != ENOEXEC) return;
@@ -189,7 +194,8 @@ private:
         execute_shell("/bin/sh", 2, "sh");
     }
 
-    // Its name goes at `first`. Without --norc, bash reads ~/.bashrc if it seems to be under ssh.
+    // The shell's name goes at `first`. Without --norc, bash reads ~/.bashrc if it seems to run
+    // under ssh.
     void execute_shell(const char* path, std::size_t first, std::string_view name) {
         // NOLINTBEGIN(*-const-cast): execve does not write
         arguments_[first] = const_cast<char*>(name.data());
@@ -217,9 +223,10 @@ private:
     pid_t parent_;
 };
 
-// The kernel kills the process with the highest score: its thousandths of all memory, plus its
-// adjustment, which anybody may raise. A job that booked nothing gets 1000, so even its smallest
-// process comes first. One that booked gets less than would take it to 1000, but more than we have.
+// The kernel kills the process with the highest score: its share of all memory in thousandths, plus
+// its adjustment, which anybody may raise. A job that booked no memory gets 1000, so even its
+// smallest process goes first. A job that booked gets more than we have, but too little to reach
+// 1000.
 std::int64_t oom_adjustment_for(std::optional<Bytes> booked, Bytes node_memory, std::int64_t own) {
     constexpr std::int64_t highest = 1000;
     constexpr std::int64_t max_margin = 200;
@@ -230,7 +237,8 @@ std::int64_t oom_adjustment_for(std::optional<Bytes> booked, Bytes node_memory, 
                     highest);
 }
 
-// Opening a FIFO waits for its other end. That is the job's time, and it must stay cancellable.
+// Opening a FIFO waits for its other end. That wait counts as the job's time, and must be
+// cancellable.
 bool opening_may_block(const Launch& launch) {
     const auto is_fifo = [](const std::optional<std::string>& path) {
         struct stat status{};

@@ -1,4 +1,5 @@
-// The one place where a job's first process is made, always by a process of the job's own user.
+// The Spawner is the only code that creates a job's first process. It always runs as the job's
+// user.
 #pragma once
 
 #include <array>
@@ -14,27 +15,29 @@
 
 namespace rmgr {
 
-// What the job gets where its Launch names no file. These are above 2, or -1 for /dev/null.
+// The job gets these streams where its Launch names no file. Each is above 2, or -1 for /dev/null.
 struct StandardStreams {
     std::array<int, 3> descriptors{-1, -1, -1};
-    int terminal = -1;             // becomes its controlling terminal
-    std::array<bool, 3> is_log{};  // it leads to the file that the Launch names
+    int terminal = -1;             // becomes the job's controlling terminal
+    std::array<bool, 3> is_log{};  // the stream leads to the file that the Launch names
 };
 
 // The calling process must not ignore any signal, or its jobs would too.
 class Spawner {
 public:
-    // A sibling is a child of our own parent, which then hears of its end.
+    // A sibling is a child of our own parent, which therefore reaps it.
     enum class Relation : std::uint8_t { child, sibling };
 
     explicit Spawner(Relation relation = Relation::child);
 
-    // Throws if no process can be made. It dies with its parent, and takes `affinity` upon itself.
+    // Starts the job's first process, which applies `affinity` itself and dies with its parent.
+    // Throws if no process can be created.
     Child start(const Launch& launch, const StandardStreams& streams, const CgroupEntry& cgroup,
                 const Placement& affinity);
-    // Once the last child has ended: why it never became the job's program, if so.
+    // Returns why the last child could not execute the job's program, if so. It is valid once that
+    // child has ended.
     [[nodiscard]] std::optional<LaunchFailure> failure() const { return *failure_; }
-    // That of the last child.
+    // Returns the session of the last child.
     [[nodiscard]] pid_t session() const { return session_; }
 
 private:
@@ -47,7 +50,7 @@ private:
     Relation relation_;
     pid_t parent_;
     bool can_clone_into_cgroup_ = true;
-    // Most jobs have the same limits as the one before.
+    // These are cached because most jobs have the same limits as the previous one.
     std::vector<std::string> last_limits_;
     std::vector<LimitChange> last_changes_;
     Priority last_priority_;

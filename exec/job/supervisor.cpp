@@ -23,9 +23,9 @@ constexpr Duration max_sample_interval = std::chrono::seconds{1};
 constexpr Duration min_cpu_interval = std::chrono::milliseconds{50};
 constexpr Duration max_shortage_wait = std::chrono::minutes{1};
 constexpr Duration cleanup_timeout = std::chrono::minutes{1};
-// For a log that cannot be written, once the job has been told to end.
+// Once a job has been told to end, it waits at most this long for a log that cannot be written.
 constexpr Duration final_log_timeout = std::chrono::seconds{3};
-// No launch fails after this much work, whatever a process of the job's user may claim.
+// A job that has used more CPU time did start, whatever a process of the job's user may claim.
 constexpr Duration max_launch_cpu_time = std::chrono::seconds{1};
 constexpr Clock::time_point never = Clock::time_point::max();
 
@@ -175,7 +175,7 @@ void Supervisor::enforce_limits(Clock::time_point now) {
     }
     if (!limits_.cpu_time || now < next_cpu_check_) return;
     const Duration left = *limits_.cpu_time - tree_->cpu_time();
-    // Not even every CPU of the machine could use it up any sooner.
+    // The job could not use up its CPU time any sooner, even on every CPU of the machine.
     next_cpu_check_ = now + std::max(left / ::get_nprocs(), min_cpu_interval);
     if (left <= Duration::zero()) stop(Cause::cpu_time);
 }
@@ -200,7 +200,7 @@ void Supervisor::set_shared_cpus(const RangeSet& cpus) {
     if (tree_ && launch_->pinned.empty() && cpus != before) tree_->move(before, cpus);
 }
 
-// The alarm comes before the kill is counted, and also for a shortage that ends without one.
+// The event comes before the kill is counted, and also for a shortage that ends without a kill.
 void Supervisor::on_oom_event() {
     if (tree_) tree_->read_oom_events();
     quick_samples_.emplace();
@@ -238,7 +238,7 @@ void Supervisor::stop(Cause cause) {
         const bool was_oom = !launch_->survives_oom_kill && tree_->out_of_memory();
         cause_ = was_oom ? Cause::out_of_memory : cause;
     } else if (!launch_->native) {
-        return;  // its last processes are ended in a moment
+        return;  // its remaining processes are about to be ended anyway
     }
     tree_->sample_memory();
     enter(Phase::terminating);
@@ -313,19 +313,20 @@ void Supervisor::begin_cleanup() {
         executor_cgroup_->mark_dirty();
         if (cause_ == Cause::none) cause_ = Cause::out_of_memory;
     }
-    // Like that of OOM kills, this count runs from the cgroup's creation.
+    // This count runs from the cgroup's creation, like that of OOM kills, so the cgroup cannot be
+    // reused.
     refused_a_fork_ = tree_->was_refused_a_fork();
     if (refused_a_fork_) executor_cgroup_->mark_dirty();
     // A job that something else killed while it was paused leaves its cgroup frozen.
     set_paused(false);
     phase_ = Phase::cleaning_up;
     gone_since_ = Clock::now();
-    // On a personal instance the last output waits for its disk, as results do.
+    // On a personal instance the last output waits for its disk without a limit, as results do.
     phase_ends_ = stop_requested_ ? gone_since_ + final_log_timeout : never;
     if (launch_->run_as) phase_ends_ = gone_since_ + cleanup_timeout;
 }
 
-// While it waits it holds its booking, and on a shared instance others may want that.
+// A job holds its booking while it waits, and on a shared instance other users may need that.
 bool Supervisor::may_retry(int code) const {
     if (!launch_->run_as) return is_shortage(code);
     return is_shortage(code) && code != ENOSPC && code != EDQUOT &&

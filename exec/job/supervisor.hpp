@@ -1,5 +1,6 @@
-// Takes one attempt from its launch to its result, and enforces its limits on the way. It never
-// waits: the owner calls `advance` on news of a process, after any other call, and at `deadline`.
+// The Supervisor takes one attempt from its launch to its result, and enforces its limits. It never
+// blocks: the owner calls `advance` when a process changes state, after any other call, and at
+// `deadline`.
 #pragma once
 
 #include <cstdint>
@@ -15,47 +16,49 @@ namespace rmgr {
 
 class Supervisor {
 public:
-    // Called before each try at launching. May throw.
+    // This is called before each try at launching, and may throw.
     using StreamSource = std::function<StandardStreams()>;
 
-    // `launch` must outlive it.
+    // `launch` must outlive this object.
     Supervisor(JobParent& parent, ExecutorCgroup& executor_cgroup, const Launch& launch,
                StreamSource streams);
 
-    // The result, once every process is gone. After that, nothing else may be called.
+    // Returns the result once every process is gone. After that, only `has_left_tmpdir` may be
+    // called.
     std::optional<Result> advance();
     [[nodiscard]] Clock::time_point deadline() const;
-    // A descriptor to watch, or -1. When it is readable, call `on_oom_event`.
+    // The owner calls `on_oom_event` when this descriptor is readable. It may be -1.
     [[nodiscard]] int oom_event_fd() const { return tree_ ? tree_->oom_event_fd() : -1; }
     void on_oom_event();
 
     void set_desired_state(DesiredState desired_state);
-    // Takes the time, the CPU time and the warning.
+    // Only the time limit, the CPU time limit and the warning can change.
     void change_limits(const Limits& limits);
-    // The CPUs for a job that is not pinned. None is all of ours.
+    // Sets the CPUs for an unpinned job. An empty set means all of ours.
     void set_shared_cpus(const RangeSet& cpus);
     void signal(int signal, SignalReach reach);
-    // Ends the job as `lost`, because its executor has to go.
+    // Ends the job as `lost`, because its executor has to exit.
     void abandon() { stop(Cause::abandoned); }
-    // Likewise, but with no grace, because it may be started elsewhere at any moment.
+    // Ends the job as `lost` with no grace period, because it may be started elsewhere at any
+    // moment.
     void expire();
     [[nodiscard]] std::optional<pid_t> first_pid() const {
         return tree_ ? parent_->first_pid() : std::nullopt;
     }
     Progress progress();
-    // After the result: the job's TMPDIR may still be there.
+    // Returns true, after the result, if the job's TMPDIR may still exist.
     [[nodiscard]] bool has_left_tmpdir() const { return has_left_tmpdir_; }
 
 private:
     enum class Phase : std::uint8_t {
-        waiting,      // to launch, until `phase_ends_`
+        waiting,      // for the next try at launching, until `phase_ends_`
         running,      // or paused
         lingering,    // the first process has ended, and Leftovers decides about the others
         terminating,  // TERM was sent
         killing,
-        cleaning_up,  // all are gone, and the parent clears up after them
+        cleaning_up,  // all processes are gone, and the parent cleans up after them
     };
-    // Why we ended the job. The first cause stands.
+    // This is why we ended the job. Only the first cause is kept.
     enum class Cause : std::uint8_t {
         none,
         cancelled,
@@ -68,12 +71,12 @@ private:
 
     std::optional<Result> try_launch();
     void retry_later(const Error& shortage);
-    // True if any process has ended.
+    // Returns true if any process has ended.
     bool reap();
     void watch_leftovers();
     void watch(Clock::time_point now);
     void enforce_limits(Clock::time_point now);
-    // As run time; not set if there is no warning to give.
+    // Returns the run time at which the warning signal is due, if there is one.
     [[nodiscard]] std::optional<Duration> warning_time() const;
     void stop(Cause cause);
     void enter(Phase phase);
@@ -94,7 +97,7 @@ private:
     StreamSource streams_;
     std::optional<JobTree> tree_;
     std::optional<Leftovers> leftovers_;
-    Duration first_ended_{};  // as run time
+    Duration first_ended_{};  // the run time at which the first process ended
     LogReport logs_;
 
     Phase phase_ = Phase::waiting;
@@ -112,7 +115,7 @@ private:
     Clock::time_point next_sample_;
     std::optional<Backoff> quick_samples_;
     Clock::time_point next_cpu_check_;
-    bool stop_requested_ = false;  // whether or not that became the cause of its end
+    bool stop_requested_ = false;  // even if the job ended for another cause
     bool warned_ = false;
     bool refused_a_fork_ = false;
     bool has_left_tmpdir_ = false;

@@ -20,7 +20,8 @@ bool write_to(const std::string& path, const std::string& text) {
     return file >= 0 && ::write(file, text.data(), text.size()) == std::ssize(text);
 }
 
-// Answers 0 for a character device among `numbers`, and 1 for all else.
+// The program returns 0 (deny) for a character device among `numbers`, and 1 (allow) for all
+// others.
 std::vector<bpf_insn> device_filter(std::span<const std::uint32_t> numbers) {
     constexpr std::uint8_t load = BPF_LDX | BPF_MEM | BPF_W;
     const auto after = [&](std::size_t done) {
@@ -30,7 +31,7 @@ std::vector<bpf_insn> device_filter(std::span<const std::uint32_t> numbers) {
         {load, BPF_REG_2, BPF_REG_1, offsetof(bpf_cgroup_dev_ctx, access_type), 0},
         {load, BPF_REG_3, BPF_REG_1, offsetof(bpf_cgroup_dev_ctx, major), 0},
         {load, BPF_REG_4, BPF_REG_1, offsetof(bpf_cgroup_dev_ctx, minor), 0},
-        {BPF_ALU | BPF_AND | BPF_K, BPF_REG_2, 0, 0, 0xffff},  // leaves the kind of device
+        {BPF_ALU | BPF_AND | BPF_K, BPF_REG_2, 0, 0, 0xffff},  // keeps only the device type
         {BPF_ALU | BPF_LSH | BPF_K, BPF_REG_3, 0, 0, minor_bits},
         {BPF_ALU | BPF_OR | BPF_X, BPF_REG_3, BPF_REG_4, 0, 0},
         {BPF_ALU | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0},

@@ -1,4 +1,4 @@
-// The launcher's few dealings with a job's cgroup, which is always directly below the instance's.
+// The launcher's operations on a job's cgroup, which is always directly below the instance's.
 #pragma once
 
 #include <sys/types.h>
@@ -11,11 +11,11 @@
 
 namespace rmgr::launcher {
 
-// The instance's cgroup. The functions are false on failure, with the cause in errno.
+// This is the instance's cgroup. The functions return false on failure, with the cause in errno.
 struct Cgroups {
     bool unified = false;
     std::vector<std::string> folders;  // one for each hierarchy
-    std::string devices;               // on v1, the one of them that has this controller
+    std::string devices;               // on v1, the folder that has the devices controller
 
     [[nodiscard]] bool close_devices(const char* name,
                                      std::span<const std::uint32_t> numbers) const;

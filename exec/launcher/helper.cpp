@@ -25,7 +25,8 @@ void send_report(int socket, const Report& report) {
     send_packet(socket, std::as_bytes(std::span{&report, 1}), {});
 }
 
-// Programs open their terminal again by its name. Only one that the service user made is given.
+// Programs reopen their terminal by name. Only a terminal that the service user created is handed
+// over.
 void hand_over_terminal(int stream, uid_t from, uid_t to) {
     struct statfs system{};
     struct stat status{};
@@ -34,7 +35,7 @@ void hand_over_terminal(int stream, uid_t from, uid_t to) {
     [[maybe_unused]] const int result = ::fchown(stream, to, status.st_gid);
 }
 
-// Runs in a new child. The agent, which is the user's, does all that touches the user's files.
+// Runs in a new child. Only the job agent, which runs as the user, touches the user's files.
 Step become_agent(const Request& request, std::span<const int> given, const Settings& settings) {
     const std::optional<Account> account = find_account(request.user.data());
     if (!account) return Step::account;
@@ -50,7 +51,7 @@ Step become_agent(const Request& request, std::span<const int> given, const Sett
     for (int target = 0; const int source : given) {
         if (::dup2(source, target++) < 0) return Step::program;
     }
-    // Should a look-up of the user have left a descriptor open, it ends here.
+    // Looking up the user may have left a descriptor open, which the agent must not inherit.
     if (::close_range(agent_descriptors, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return Step::program;
     std::string name = "rmgr";
     std::string role = agent_role;
@@ -71,7 +72,8 @@ void start(int socket, const Request& request, std::span<const int> given,
                                 : Report{Report::Kind::refused, Step::fork, 0, errno});
 }
 
-// Only the cgroup's members and our own children. Each is held first, so its pid cannot pass on.
+// Signals only the cgroup's members and our own children. A pidfd is opened first, so that the pid
+// cannot be reused after the check.
 int send_signals(const Request& request, const Cgroups& cgroups) {
     std::vector<std::pair<pid_t, int>> held;
     for (const std::uint32_t pid : std::span{request.numbers}.first(request.count))
@@ -92,7 +94,7 @@ int send_signals(const Request& request, const Cgroups& cgroups) {
 }
 
 bool handle_order(int socket, const Settings& settings) {
-    std::array<std::byte, sizeof(Request) + 1> bytes{};  // one more, so that a longer one shows
+    std::array<std::byte, sizeof(Request) + 1> bytes{};  // the extra byte reveals a longer packet
     std::vector<int> given;
     const std::size_t size = receive_packet(socket, bytes, given);
     const auto request = parse_request(std::span{bytes}.first(size), given.size());

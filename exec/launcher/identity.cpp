@@ -53,7 +53,8 @@ bool Allowed::includes(const Account& account) const {
 // NOLINTEND(concurrency-mt-unsafe)
 
 bool become(const Account& account) {
-    // Root's keys would be inherited. Where this fails, no keys can be used at all.
+    // The job must not inherit root's session keyring. If this call fails, no keys can be used at
+    // all.
     ::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
     if (::setgroups(account.groups.size(), account.groups.data()) != 0 ||
         ::setresgid(account.gid, account.gid, account.gid) != 0 ||

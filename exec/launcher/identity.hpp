@@ -1,4 +1,4 @@
-// Who may have jobs, and how a process of root's becomes one of them for good.
+// Decides which users may run jobs, and permanently turns a root process into one of those users.
 #pragma once
 
 #include <sys/types.h>
@@ -19,9 +19,9 @@ struct Account {
 
 std::optional<Account> find_account(const char* name);
 
-// Fixed by root's own command line before the launcher starts. Nothing that it is told changes it.
+// Root's command line fixes this before the launcher starts. No request can change it.
 struct Allowed {
-    uid_t service = 0;  // never allowed, like root: its jobs could signal every executor
+    uid_t service = 0;  // refused like root, because its jobs could signal every executor
     std::vector<std::string> users;
     std::vector<std::string> groups;
     std::vector<std::pair<uid_t, uid_t>> ranges;
@@ -29,7 +29,7 @@ struct Allowed {
     [[nodiscard]] bool includes(const Account& account) const;
 };
 
-// False unless root has been given up beyond recall; the process must then do nothing more.
+// Returns true only if root cannot be regained. After false, the process must do nothing more.
 [[nodiscard]] bool become(const Account& account);
 
 }  // namespace rmgr::launcher

@@ -12,7 +12,7 @@
 namespace rmgr::launcher {
 namespace {
 
-// Above those that an agent gets, so that handing them out overwrites nothing.
+// These are above the agent's descriptors, so that setting those up overwrites nothing.
 constexpr int socket_fd = agent_descriptors;
 constexpr int lock_fd = socket_fd + 1;
 
@@ -28,7 +28,7 @@ bool keep_only(int socket, int lock) {
            ::close_range(lock_fd + 1, ~0U, 0) == 0;
 }
 
-// Nothing but the end of its socket ends a launcher or a keeper, short of KILL.
+// Only KILL or the end of its socket can stop the launcher or a helper.
 void block_signals() {
     for (int signal = 1; signal < NSIG; ++signal) static_cast<void>(std::signal(signal, SIG_DFL));
     sigset_t all{};
@@ -42,7 +42,7 @@ void serve(int socket, int lock, const Settings& settings) noexcept {
     if (!keep_only(socket, lock) || ::setsid() < 0 || ::chdir("/") != 0) ::_exit(1);
     ::prctl(PR_SET_NAME, "rmgr-launcher");
     block_signals();
-    static_cast<void>(std::signal(SIGCHLD, SIG_IGN));  // the kernel reaps the keepers
+    static_cast<void>(std::signal(SIGCHLD, SIG_IGN));  // the kernel reaps the helpers
     std::array<std::byte, 1> byte{};
     for (std::vector<int> given; receive_packet(socket_fd, byte, given) > 0;) {
         if (given.size() == 1 && ::fork() == 0) {
@@ -54,7 +54,7 @@ void serve(int socket, int lock, const Settings& settings) noexcept {
         }
         for (const int descriptor : given) ::close(descriptor);
     }
-    // The kernel refuses while any job is left.
+    // The kernel refuses to remove the cgroup while any job is left.
     for (const std::string& folder : settings.cgroups.folders) ::rmdir(folder.c_str());
     ::_exit(0);
 }

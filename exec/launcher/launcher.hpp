@@ -1,5 +1,5 @@
-// The only process of a shared instance that keeps root. This folder holds all the code that it and
-// its children run, and uses nothing else of rmgr's. docs/reference/security.md has its promises.
+// The launcher and its helpers are the only processes of a shared instance that keep root. This
+// folder holds all of their code, and uses nothing else of rmgr's. See docs/reference/security.md.
 #pragma once
 
 #include "exec/launcher/cgroups.hpp"
@@ -12,8 +12,9 @@ struct Settings {
     Cgroups cgroups;
 };
 
-// For a process just forked. Each packet on `socket` is one byte with one descriptor, on which a
-// new keeper then serves. It keeps `lock` open, and exits when the socket closes; keepers live on.
+// Call this in a newly forked process. Each packet on `socket` is one byte with one descriptor, on
+// which a new helper then serves. It keeps `lock` open, and exits when the socket closes. The
+// helpers keep running.
 [[noreturn]] void serve(int socket, int lock, const Settings& settings) noexcept;
 
 }  // namespace rmgr::launcher

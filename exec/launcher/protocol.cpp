@@ -15,7 +15,7 @@ struct alignas(cmsghdr) Control {
     std::array<char, CMSG_SPACE(agent_descriptors * sizeof(int))> bytes{};
 };
 
-// Empty unless a NUL ends it, and nothing but NULs follows.
+// Returns the text before the first NUL, or nothing unless the rest of the field is all NULs.
 std::string_view text_in(std::span<const char> field) {
     const std::string_view whole{field.data(), field.size()};
     const std::size_t end = whole.find('\0');

@@ -1,4 +1,4 @@
-// What this process may use of the machine.
+// Finds out how much of the machine this process may use.
 #pragma once
 
 #include <cstdint>
@@ -11,15 +11,15 @@
 
 namespace rmgr {
 
-// The tightest limits on our cgroups and on those above them.
+// These are the tightest limits on our cgroups and on those above them.
 struct CgroupLimits {
     std::optional<std::int64_t> cpus;  // the quota, rounded up
     std::optional<Bytes> memory;
 };
 CgroupLimits cgroup_limits_of(const std::vector<OwnCgroup>& own);
 
-// The name, the CPUs within our affinity, cpuset and CPU quota, the lesser of RAM and our cgroup's
-// memory limits, and the hard limits.
+// Counts only the CPUs within our affinity, cpuset and CPU quota, and only the memory within our
+// cgroups' limits.
 Machine discover_machine(const std::vector<OwnCgroup>& own, Processors processors);
 
 }  // namespace rmgr

@@ -36,7 +36,7 @@ std::vector<pid_t> executors() {
     return found;
 }
 
-// Whoever types into `rmgr run` is not the machine's owner.
+// A user who types into `rmgr run` does not count as the machine's owner.
 bool is_a_jobs_terminal(const std::string& device) {
     if (!device.starts_with("/dev/pts/")) return false;
     const std::string mark = fmt::format("tty-index:\t{}\n", last_name_of(device));
@@ -47,7 +47,7 @@ bool is_a_jobs_terminal(const std::string& device) {
     });
 }
 
-// A built-in keyboard can be watched with no right to read it.
+// The interrupt count shows use of a built-in keyboard without the right to read the device.
 std::string keyboard_interrupts() {
     const std::string table = read_file("/proc/interrupts").value_or("");
     std::string lines;
@@ -70,7 +70,7 @@ std::optional<Duration> cpu_time_in(const CgroupLayout& jobs) {
 
 }  // namespace
 
-// What was typed is thrown away unread.
+// The events are discarded unread, so that rmgr never learns what was typed.
 bool InputWatch::has_events(const std::string& device) {
     UniqueFd& file = event_devices_[device];
     if (!file) file.reset(::open(device.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -94,7 +94,7 @@ Duration InputWatch::idle_time(const std::vector<std::string>& patterns) {
                 if (has_events(device)) last_input_ = now;
                 continue;
             }
-            // A terminal's time of access is that of its last input, to within 8 seconds.
+            // A terminal's access time is the time of its last input, to within 8 seconds.
             struct stat status{};
             if (::stat(device.c_str(), &status) != 0) continue;
             const WallTime read_at{std::chrono::seconds{status.st_atim.tv_sec}};
@@ -109,12 +109,12 @@ Duration cpu_time_outside(const CgroupLayout& jobs) {
     const std::string counters = read_file("/proc/stat").value_or("");
     const auto ticks = words_of(std::string_view{counters}.substr(0, counters.find('\n')));
     Duration all{};
-    // User, nice and system.
+    // These three columns are the user, nice and system time.
     for (std::size_t index = 1; index <= 3 && index < ticks.size(); ++index)
         all +=
             Duration{parse_integer(ticks[index]).value_or(0) * 1'000'000 / ::sysconf(_SC_CLK_TCK)};
     if (const auto ours = cpu_time_in(jobs)) return all - *ours;
-    // Each one's count has those of the children that it has waited for.
+    // Each process's CPU time includes that of the children that it has waited for.
     all -= find_process(::getpid()).value_or(Process{}).cpu;
     for (const pid_t executor : executors()) {
         all -= find_process(executor).value_or(Process{}).cpu;
@@ -129,7 +129,7 @@ bool is_on_battery() {
         const auto says = [&](const char* file, std::string_view word) {
             return trim(read_file(supply + file).value_or("")) == word;
         };
-        if (says("/scope", "Device")) continue;  // a mouse's, say
+        if (says("/scope", "Device")) continue;  // for example, a mouse's battery
         if (!says("/type", "Battery") && says("/online", "1")) return false;
         discharging = discharging || says("/status", "Discharging");
     }

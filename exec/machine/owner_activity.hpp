@@ -1,4 +1,4 @@
-// Signs that somebody is using this machine.
+// Detects signs that the machine's owner is using it.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@ namespace rmgr {
 
 class InputWatch {
 public:
-    // Since a key was pressed or the mouse moved, on devices that match these patterns.
+    // Returns the time since the last input on any device that matches these patterns.
     Duration idle_time(const std::vector<std::string>& patterns);
 
 private:
@@ -23,9 +23,9 @@ private:
     WallTime last_input_;
 };
 
-// The CPU time that all but rmgr's jobs have used. Only differences mean anything.
+// Returns the CPU time used by everything except rmgr's jobs. Only differences are meaningful.
 Duration cpu_time_outside(const CgroupLayout& jobs);
-// False for a machine that has no battery.
+// Returns false for a machine that has no battery.
 bool is_on_battery();
 
 }  // namespace rmgr

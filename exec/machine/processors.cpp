@@ -20,7 +20,7 @@ namespace {
 
 using Hwloc = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
-// Holds only the CPUs and memory nodes of our cpuset.
+// The topology holds only the CPUs and memory nodes of our cpuset.
 Hwloc load() {
     // hwloc's plug-ins look for devices, and pull in libraries for graphics and XML.
     ::setenv("HWLOC_PLUGINS_PATH", "", 1);  // NOLINT(concurrency-mt-unsafe): rmgr has no threads
@@ -35,7 +35,7 @@ Hwloc load() {
     hwloc_topology_t raw = nullptr;
     if (hwloc_topology_init(&raw) != 0) throw system_failure("cannot set up hwloc");
     Hwloc hwloc{raw, hwloc_topology_destroy};
-    // That component visits every CPU in turn, to learn what Linux has already said.
+    // The x86 component runs on every CPU in turn, only to learn what Linux has already reported.
     hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_type_filter(raw, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
 #if HWLOC_API_VERSION >= 0x00020800
@@ -49,7 +49,7 @@ Hwloc load() {
     return hwloc;
 }
 
-// Depth first.
+// Returns the objects in depth-first order.
 std::vector<hwloc_obj_t> objects_of(const Hwloc& hwloc, hwloc_obj_type_t type) {
     std::vector<hwloc_obj_t> objects;
     for (hwloc_obj_t object = hwloc_get_obj_by_type(hwloc.get(), type, 0); object != nullptr;
@@ -67,7 +67,7 @@ RangeSet numbers_in(hwloc_const_bitmap_t set) {
     return numbers;
 }
 
-// CPUs that hwloc cannot tell apart.
+// A Kind is a set of CPUs that hwloc cannot tell apart.
 struct Kind {
     RangeSet cpus;
     int rank = 0;  // higher is faster
@@ -75,8 +75,8 @@ struct Kind {
     std::int64_t capacity = 0;
     std::int64_t megahertz = 0;
 
-    // Favoured cores turbo up to an eighth higher than their twins; efficiency cores are further
-    // off.
+    // Favoured cores boost up to an eighth higher than similar ones, while efficiency cores differ
+    // by more.
     [[nodiscard]] bool is_a_tier_below(const Kind& top) const {
         if (atom != top.atom) return true;
         if (capacity == 0 && megahertz == 0) return rank < top.rank;
@@ -84,7 +84,7 @@ struct Kind {
     }
 };
 
-// The fastest first.
+// Returns the kinds with the fastest first.
 std::vector<Kind> kinds_of(const Hwloc& hwloc) {
     const int count = hwloc_cpukinds_get_nr(hwloc.get(), 0);
     if (count < 2) return {};

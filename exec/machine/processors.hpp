@@ -1,4 +1,4 @@
-// The CPUs, caches and NUMA nodes that this process may use, as hwloc finds them.
+// Uses hwloc to find the CPUs, caches and NUMA nodes that this process may use.
 #pragma once
 
 #include "core/pool/topology.hpp"
@@ -7,11 +7,11 @@ namespace rmgr {
 
 struct Processors {
     Topology topology;  // without GPUs
-    // It comes from HWLOC_SYNTHETIC or HWLOC_XMLFILE, and is whole whatever our affinity.
+    // A synthetic topology comes from HWLOC_SYNTHETIC or HWLOC_XMLFILE, and ignores our affinity.
     bool is_synthetic = false;
 };
 
-// Slow, so only the worker calls it. Throws.
+// This is slow, so only the worker calls it. Throws.
 Processors discover_processors();
 
 }  // namespace rmgr

@@ -17,7 +17,7 @@
 namespace rmgr {
 namespace {
 
-// Their source means the same on every machine.
+// For these file system types, the mount source means the same on every machine.
 constexpr auto network_types = name_list("cifs", "smb3", "lustre", "gpfs", "ceph", "beegfs", "afs",
                                          "autofs", "fuse.glusterfs", "fuse.sshfs");
 constexpr std::size_t max_mounts = 2000;
@@ -33,7 +33,7 @@ std::string value_in(std::string_view text, std::string_view key, char separator
     return {};
 }
 
-// The whole file takes long to make on a large machine.
+// Only the start of /proc/cpuinfo is read, because the whole file is slow on a large machine.
 std::string first_processor() {
     const UniqueFd file{::open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC)};
     std::string text(4 * kib, '\0');
@@ -42,7 +42,7 @@ std::string first_processor() {
     return text;
 }
 
-// An address stays whole.
+// A host name loses its domain, but an IP address stays whole.
 std::string short_name(std::string_view host) {
     return lower_case(host.find_first_of("0123456789[") == 0 ? host
                                                              : host.substr(0, host.find('.')));
@@ -88,7 +88,8 @@ Disks disks_in(std::string_view mountinfo, std::string_view host, std::string_vi
         disks.mounts.push_back(std::move(mount));
     }
     if (disks.mounts.size() > max_mounts) disks.mounts.clear();
-    // The kernel lists them by age, and the root may be younger than what was moved below it.
+    // The kernel lists mounts by age, and the root may be younger than a mount that was moved below
+    // it.
     std::ranges::stable_sort(disks.mounts, {},
                              [](const Mount& mount) { return mount.point.size(); });
     return disks;

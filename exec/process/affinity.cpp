@@ -56,7 +56,7 @@ void move_threads(pid_t process, const RangeSet& from, const RangeSet& to) {
         const RangeSet had = affinity_of(thread);
         const RangeSet kept = had.shared_with(to);
         const RangeSet& wanted = had == from || kept.empty() ? to : kept;
-        // It fails for a thread that is gone, or has become another user's.
+        // The call fails for a thread that has exited or changed its user, which is harmless.
         if (wanted != had) static_cast<void>(KernelMask{wanted}.set_as_affinity(thread));
     }
 }

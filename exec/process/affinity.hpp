@@ -1,4 +1,4 @@
-// Which CPUs and memory nodes a thread may use.
+// Reads and sets which CPUs and memory nodes a thread may use.
 #pragma once
 
 #include <sys/types.h>
@@ -9,18 +9,18 @@
 
 namespace rmgr {
 
-// Where a job runs. An empty set is all that this process may use.
+// A Placement says where a job runs. An empty set means all that this process may use.
 struct Placement {
     RangeSet cpus;
     RangeSet memory_nodes;
 };
 
-// A set as the kernel takes it. Using one does not allocate.
+// This is a set in the form that the kernel takes. Applying it does not allocate.
 class KernelMask {
 public:
     explicit KernelMask(const RangeSet& numbers);
 
-    // Both are false on failure, with the cause in errno. Thread 0 is the caller.
+    // Both return false on failure, with the cause in errno. Thread 0 is the caller.
     [[nodiscard]] bool set_as_affinity(pid_t thread = 0) const;
     [[nodiscard]] bool set_as_memory_nodes() const;
     [[nodiscard]] bool empty() const { return words_.empty(); }
@@ -29,10 +29,10 @@ private:
     std::vector<unsigned long> words_;
 };
 
-// Empty if the thread is gone.
+// Returns an empty set if the thread is gone.
 RangeSet affinity_of(pid_t thread = 0);
-// Takes every thread of a process that was kept to `from`, and keeps it to `to`. One that has
-// chosen fewer CPUs for itself stays on those that it still may use.
+// Moves every thread of a process from the CPUs `from` to the CPUs `to`. A thread that has chosen
+// fewer CPUs for itself keeps those of them that are in `to`.
 void move_threads(pid_t process, const RangeSet& from, const RangeSet& to);
 
 }  // namespace rmgr

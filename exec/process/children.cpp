@@ -31,7 +31,7 @@ void close_from(int first) {
 
 bool arrange_descriptors(std::span<int> sources) {
     const int count = static_cast<int>(sources.size());
-    // Each is first moved out of the range that is about to be overwritten.
+    // Each source is first moved out of the range that is about to be overwritten.
     for (int& source : sources) {
         if (source < 0) source = ::open("/dev/null", O_RDWR | O_CLOEXEC);
         if (source >= 0 && source < count) source = ::fcntl(source, F_DUPFD_CLOEXEC, count);
@@ -44,7 +44,7 @@ bool arrange_descriptors(std::span<int> sources) {
     return true;
 }
 
-// Goes straight to the kernel, because glibc refuses to touch the two signals that it reserves.
+// This calls the kernel directly, because glibc refuses to change the two signals that it reserves.
 void restore_signals() {
     const std::array<unsigned long, 8> default_action{};
     for (int signal = 1; signal < NSIG; ++signal) {
@@ -89,7 +89,7 @@ Child spawn_program(const std::vector<std::string>& command,
     for (int target = 0; const int source : streams)
         ::posix_spawn_file_actions_adddup2(&actions, source, target++);
     posix_spawnattr_t attributes{};
-    ::posix_spawnattr_init(&attributes);  // its mask of signals is empty
+    ::posix_spawnattr_init(&attributes);  // this leaves the signal mask empty
     ::posix_spawnattr_setflags(
         &attributes,
         static_cast<short>(POSIX_SPAWN_SETSIGMASK | (own_session ? POSIX_SPAWN_SETSID : 0)));

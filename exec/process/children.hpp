@@ -1,4 +1,4 @@
-// Starting processes other than jobs, and waiting for them.
+// Starts processes other than jobs, and waits for them.
 #pragma once
 
 #include <sys/types.h>
@@ -31,10 +31,11 @@ int run_program(const std::vector<std::string>& command);
 Child spawn_program(const std::vector<std::string>& command,
                     const std::vector<std::string>& environment, const std::array<int, 3>& streams,
                     bool own_session = false);
-// Of a wait status.
+// Converts a wait status to the exit code that a shell would report.
 int shell_code_of(int status);
 
-// Runs `action` in a new process that has none of our descriptors but the streams and `kept`.
+// Runs `action` in a new process that has none of our descriptors except the standard streams and
+// `kept`.
 pid_t in_child(const std::function<void()>& action, int kept = -1);
 
 struct ConnectedChild {
@@ -45,8 +46,8 @@ struct ConnectedChild {
 ConnectedChild in_connected_child(const std::function<void(int socket)>& action,
                                   int type = SOCK_STREAM);
 
-// Returns the child's wait status, and reaps any others meanwhile. `signals` are from
-// `block_signals`, and include SIGCHLD; each of the rest that arrives goes to `on_signal`.
+// Returns the child's wait status, and reaps any other children meanwhile. `signals` must come from
+// `block_signals` and include SIGCHLD. Each other signal that arrives goes to `on_signal`.
 int await_child(pid_t child, const sigset_t& signals,
                 const std::function<void(const siginfo_t&)>& on_signal);
 

@@ -13,7 +13,7 @@
 namespace rmgr {
 namespace {
 
-// AddressSanitizer's record of the stack would be spoilt by a child that runs in our memory.
+// A child that runs in our memory would corrupt AddressSanitizer's record of the stack.
 #ifdef __SANITIZE_ADDRESS__
 constexpr int share_memory = 0;
 #else
@@ -45,7 +45,8 @@ long clone3_copying(clone_args arguments, const ChildTask& task) {
 }
 
 #ifdef __x86_64__
-// glibc has no clone3, and a child on a new stack cannot return from `syscall()`.
+// Assembly is needed because glibc has no clone3, and a child on a new stack cannot return from
+// `syscall()`.
 long clone3_sharing(clone_args arguments, const ChildTask& task) {
     Stack stack;  // NOLINT(*-member-init)
     arguments.stack = address_of(&stack);
@@ -90,7 +91,7 @@ std::optional<Child> clone_child_into(int cgroup, const ChildTask& task) {
     const long pid = (arguments.flags & CLONE_VM) != 0 ? clone3_sharing(arguments, task)
                                                        : clone3_copying(arguments, task);
     if (pid > 0) return Child{static_cast<pid_t>(pid), UniqueFd{pidfd}};
-    // Older container filters say EPERM, and kernels before 5.7 do not know the last member.
+    // Older container filters answer EPERM, and kernels before 5.7 do not know the `cgroup` member.
     if (errno == EPERM || errno == E2BIG || errno == EINVAL) errno = ENOSYS;
     return std::nullopt;
 }

@@ -1,4 +1,4 @@
-// Creating a process without copying this one.
+// Creates a process without copying this one's memory.
 #pragma once
 
 #include <sys/mman.h>
@@ -19,21 +19,21 @@ struct ChildTask {
     // could not execute a program, with the exit code.
     int (*run)(void* argument) = nullptr;
     void* argument = nullptr;
-    // The caller normally stands still until the child executes a program or ends. A child that may
+    // The caller is normally suspended until the child executes a program or ends. A child that may
     // block before that gets a copy of our memory instead, which is slower.
     bool may_block = false;
-    bool sibling = false;  // its parent is ours; not for `clone_child_into`
+    bool sibling = false;  // the child gets our parent; not for `clone_child_into`
 };
 
-// Both are empty on failure, with the cause in errno.
+// Both return nothing on failure, with the cause in errno.
 std::optional<Child> clone_child(const ChildTask& task);
-// ENOSYS: this kernel, or a container's filter, does not allow starting inside a cgroup v2 folder.
+// ENOSYS means that this kernel, or a container's filter, cannot start a process inside a cgroup.
 std::optional<Child> clone_child_into(int cgroup, const ChildTask& task);
 
-// What `execve` takes: pointers into `words`, and a null.
+// Returns the array that `execve` takes: pointers into `words`, and a final null.
 std::vector<char*> pointers_to(std::span<const std::string> words);
 
-// Where a child says why it failed, whether or not it got a copy of our memory.
+// A child writes here why it failed. The page is shared even if the child got a copy of our memory.
 template <class Report>
 class SharedReport {
 public:

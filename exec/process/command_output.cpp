@@ -46,9 +46,9 @@ std::string output_of(const std::vector<std::string>& command, std::string_view 
     if (status == 0) return content_of(output);
     std::string message = last_lines(content_of(errors));
     if (message.empty()) message = last_lines(content_of(output));
-    throw Error{ErrorKind::refused,
-                message.empty() ? fmt::format("the command ended with {}", shell_code_of(status))
-                                : message};
+    throw Error{ErrorKind::refused, message.empty() ? fmt::format("the command exited with code {}",
+                                                                  shell_code_of(status))
+                                                    : message};
 }
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// Running another program for what it prints.
+// Runs another program and captures its output.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace rmgr {
 
-// Unless it exits with 0 in time, this throws its last lines of errors.
+// Unless the program exits with 0 in time, this throws an Error with its last lines of errors.
 std::string output_of(const std::vector<std::string>& command, std::string_view input,
                       const std::vector<std::string>& environment, Duration timeout);
 

@@ -16,7 +16,8 @@ Credentials credentials_of(const std::string& process, gid_t group,
                            const std::vector<gid_t>& groups) {
     Credentials found{group, RangeSet{group}};
     for (const gid_t each : groups) {
-        // AFS gives each login a group of its own in this range, which is no group of the user's.
+        // AFS gives each login its own group in this range, which is not one of the user's real
+        // groups.
         if (each >> 24U != 'A') found.groups.add(each);
     }
     struct stat mounts{};
@@ -41,7 +42,7 @@ Credentials credentials_of_peer(int socket) {
     ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
     std::vector<gid_t> groups;
     size = 0;
-    // The first call only learns the size, unless there are none.
+    // The first call only learns the size, unless there are no groups.
     if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size) != 0 && errno == ERANGE) {
         groups.resize(size / sizeof(gid_t));
         if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0)

@@ -1,4 +1,4 @@
-// What decides, beside the user, which files a process sees and may use.
+// Credentials are what decides, besides the user id, which files a process can see and use.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ struct Credentials {
 };
 
 Credentials own_credentials();
-// Of the process that has connected to this Unix socket.
+// Returns the credentials of the process that has connected to this Unix socket.
 Credentials credentials_of_peer(int socket);
 
 }  // namespace rmgr

@@ -29,7 +29,8 @@ ProcessWatch watch_process(const ProcessIdentity& identity) {
     const auto pid = static_cast<pid_t>(identity.pid);
     UniqueFd pidfd = open_pidfd(pid);
     if (!pidfd) return {.gone = errno == ESRCH};
-    // In this order, since until the pidfd says otherwise the pid cannot have passed on.
+    // The identity is read after the pidfd is opened. Unless the pidfd is readable then, the pid
+    // was not reused in between.
     const auto holder = identify(pid);
     if (is_readable(pidfd.get()) || (holder && holder != identity)) return {.gone = true};
     return holder ? ProcessWatch{.pidfd = std::move(pidfd)} : ProcessWatch{};

@@ -1,4 +1,4 @@
-// Recognising a process again, after our own restart or the machine's.
+// Recognises a process again after a restart of rmgr or of the machine.
 #pragma once
 
 #include <sys/types.h>
@@ -17,7 +17,7 @@ std::optional<ProcessIdentity> identify(pid_t pid);
 
 struct ProcessWatch {
     bool gone = false;
-    UniqueFd pidfd;  // readable once it has ended; empty if it is gone, or there is no telling
+    UniqueFd pidfd;  // readable once it has ended; empty if it is gone or cannot be watched
 };
 ProcessWatch watch_process(const ProcessIdentity& identity);
 

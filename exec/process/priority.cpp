@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view niceness_key = "niceness=";
 constexpr std::string_view io_key = "ioprio=";
 constexpr int min_niceness = -20;
-// From linux/ioprio.h, which some kernels ship in a form that is not C++.
+// These come from linux/ioprio.h, which some kernels ship in a form that is not valid C++.
 constexpr int io_of_process = 1;
 constexpr int first_io_class = 1 << 13;
 
@@ -42,7 +42,7 @@ int own_io_priority() {
 
 int lowest_niceness() {
     const int now = own_niceness();
-    // Being root is not enough in a container, so we try.
+    // Being root is not enough in a container, so we try the change.
     if (::setpriority(PRIO_PROCESS, 0, min_niceness) == 0) {
         ::setpriority(PRIO_PROCESS, 0, now);
         return min_niceness;
@@ -93,7 +93,7 @@ std::optional<std::string> priority_out_of_reach(const std::vector<std::string>&
     if (!wanted || !best || *wanted >= *best) return std::nullopt;
     return fmt::format(
         "the job's niceness will be {}, not your {}, because the broker cannot lower its own; "
-        "'rmgr restart' from this shell may mend that",
+        "running 'rmgr restart' from this shell may fix that",
         *best, *wanted);
 }
 
@@ -102,7 +102,9 @@ std::optional<Limitation> priority_limitation(const std::vector<std::string>& ha
     if (best <= 0) return std::nullopt;
     return Limitation{
         "niceness",
-        fmt::format("jobs run at niceness {} or more, because the broker was started so", best),
+        fmt::format(
+            "jobs run at niceness {} or more, because the broker was started with that niceness",
+            best),
         "run 'rmgr restart' without nice"};
 }
 

@@ -1,5 +1,5 @@
-// Niceness and I/O priority, as `nice` and `ionice` set them. They travel among a job's soft
-// limits, as `niceness=N` and `ioprio=N`.
+// Handles niceness and I/O priority, as `nice` and `ionice` set them. They are stored among a job's
+// soft limits, as `niceness=N` and `ioprio=N`.
 #pragma once
 
 #include <optional>
@@ -10,12 +10,12 @@
 
 namespace rmgr {
 
-// What is not set stays as it is.
+// A member that is not set is left unchanged.
 struct Priority {
     std::optional<int> niceness;
     std::optional<int> io;
 
-    // As far as the kernel allows. Safe between clone and exec.
+    // Applies as much as the kernel allows. It is safe between clone and exec.
     void apply() const;
 };
 
@@ -23,16 +23,16 @@ struct Priority {
 void reset_priority();
 
 void add_own_priority(std::vector<std::string>& soft);
-// The least niceness that a child of this process can have.
+// Adds the lowest niceness that a child of this process can have.
 void add_highest_priority(std::vector<std::string>& hard);
 
-// What a child of this process must set.
+// Returns what a child of this process must set to get the priority in `soft`.
 Priority priority_change_to_reach(const std::vector<std::string>& soft);
 
-// A one-line warning, if the job will be nicer than its submitter.
+// Returns a one-line warning if the job will be nicer than its submitter.
 std::optional<std::string> priority_out_of_reach(const std::vector<std::string>& soft,
                                                  const std::vector<std::string>& hard);
-// Set if no job can have the usual niceness.
+// Returns a limitation if no job can have the normal niceness.
 std::optional<Limitation> priority_limitation(const std::vector<std::string>& hard);
 
 }  // namespace rmgr

@@ -59,10 +59,11 @@ std::vector<std::string> environment_of(pid_t pid) {
 }  // namespace
 
 std::optional<Process> find_process(pid_t pid) {
-    // Counted from the field after the name, which may itself hold spaces and brackets.
+    // Fields are counted from the one after the name, because the name may hold spaces and
+    // brackets.
     constexpr std::size_t parent_field = 1;
     constexpr std::size_t session_field = 3;
-    constexpr std::size_t cpu_fields = 11;  // four of them
+    constexpr std::size_t cpu_fields = 11;  // the first of four
     constexpr std::size_t threads_field = 17;
     constexpr std::size_t start_field = 19;
     constexpr std::size_t ignored_field = 30;
@@ -100,7 +101,7 @@ std::vector<Process> descendants_of(pid_t ancestor) {
     std::vector<Process> found;
     const auto add_children = [&](pid_t parent) {
         for (const Process& child : table.children_of(parent)) {
-            // With any other parent, the pid has passed to a stranger since it was listed.
+            // If the parent is any other process, the pid was reused after it was listed.
             if (child.parent == parent || child.parent == ancestor) found.push_back(child);
         }
     };

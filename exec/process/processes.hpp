@@ -1,4 +1,4 @@
-// Finding and signalling processes that are not our direct children.
+// Finds and signals processes that are not our direct children.
 #pragma once
 
 #include <sys/types.h>
@@ -14,15 +14,15 @@
 
 namespace rmgr {
 
-// The name of a process that passes signals on to the ranks that it has started.
+// This is the process name of `rmgr launch`, which forwards signals to its ranks.
 constexpr const char* step_controller_name = "rmgr-launch";
 
-// A pid may be given out again, but not together with its start time.
+// A pid may be reused, so a process is identified by its pid together with its start time.
 struct Process {
     pid_t pid = 0;
     pid_t parent = 0;
     std::int64_t start_tick = 0;
-    Duration cpu{};         // with that of the children that it has waited for
+    Duration cpu{};         // including the children that it has waited for
     bool stopped = false;   // by a signal
     bool runnable = false;  // it runs, or waits for a CPU or a disk
     pid_t session = 0;
@@ -45,17 +45,18 @@ struct Resident {
 };
 Resident resident_memory_of(pid_t pid);
 
-// Readable once the process has ended. Empty on failure, with the cause in errno.
+// The descriptor is readable once the process has ended. It is empty on failure, with the cause in
+// errno.
 UniqueFd open_pidfd(pid_t pid);
 
-// Goes through a pidfd, and does nothing if the pid has passed to another process.
+// Signals through a pidfd, and does nothing if another process has reused the pid.
 void send_signal(const Process& process, int signal);
 void send_signal(int pidfd, int signal);
 
-// Tells the processes of one attempt from all others by the variables that rmgr gave it. Empty for
-// an environment without them.
+// A mark identifies the processes of one attempt by the variables that rmgr gave it. It is empty
+// for an environment without them.
 std::string mark_of(const std::vector<std::string>& environment);
-// The living processes that were started with that mark, and their descendants.
+// Returns the running processes that were started with that mark, and their descendants.
 std::vector<Process> processes_marked(const std::string& mark);
 
 }  // namespace rmgr

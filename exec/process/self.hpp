@@ -1,4 +1,4 @@
-// What this process is, and how it sets itself up.
+// Reads and sets the properties of this process: signals, descriptors, environment and name.
 #pragma once
 
 #include <csignal>
@@ -11,7 +11,8 @@
 
 namespace rmgr {
 
-// Returns them, for `sigwaitinfo`. One that is ignored, as under nohup, stays so; but not SIGCHLD.
+// Blocks the signals, and returns their set for `sigwaitinfo`. An ignored signal, as under nohup,
+// stays ignored, except SIGCHLD.
 sigset_t block_signals(std::initializer_list<int> signals);
 
 // Like `block_signals`, but returns a non-blocking signalfd for them. Throws.
@@ -24,21 +25,22 @@ void unblock_all_signals();
 // Throws if it is not open, which means that a user has started the role by hand.
 UniqueFd inherit_descriptor(int fd);
 
-// A session of its own, with /dev/null for its streams.
+// Starts a new session, with /dev/null for the standard streams.
 void detach_from_terminal();
 
 std::vector<std::string> own_environment();
 
-// Where it was started from, even if that has since been replaced.
+// Returns the path that this process was started from, even if that file was since replaced.
 std::string own_executable();
 
-// The entries of CUDA_VISIBLE_DEVICES, as `only_gpus` takes them.
+// Returns the entries of CUDA_VISIBLE_DEVICES in the form that `only_gpus` takes.
 std::vector<std::string> visible_gpus();
 
-// Raises to the hard limit each soft one that could break a daemon. Jobs get their submitter's.
+// Raises each soft limit that could break a daemon to its hard limit. Jobs still get their
+// submitter's.
 void lift_soft_limits();
 
-// The name that `ps` and `top` show, which after `spawn_self` would be `exe`.
+// Sets the name that `ps` and `top` show, which after `spawn_self` would be `exe`.
 void set_process_name(const char* name);
 
 }  // namespace rmgr

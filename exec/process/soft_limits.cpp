@@ -88,10 +88,10 @@ std::vector<std::string> limits_out_of_reach(const std::vector<std::string>& sof
         const auto wanted = find_limit(soft, resource);
         const auto most = find_limit(hard, resource);
         if (!wanted || !most || *wanted <= *most) continue;
-        warnings.push_back(fmt::format(
-            "the job's {} limit will be {}, not your {}, because of the broker's hard limit; "
-            "'rmgr restart' from this shell would lift it",
-            resource.name, as_text(*most), as_text(*wanted)));
+        warnings.push_back(
+            fmt::format("the job's {} limit will be {}, not your {}, because of the broker's hard "
+                        "limit; run 'rmgr restart' from this shell to raise it",
+                        resource.name, as_text(*most), as_text(*wanted)));
     }
     if (auto warning = priority_out_of_reach(soft, hard)) warnings.push_back(std::move(*warning));
     return warnings;

@@ -1,5 +1,4 @@
-// Resource limits (`ulimit`), and the priority that goes with them, written as in
-// Context::soft_limits.
+// Handles resource limits (`ulimit`) and priorities, in the form of Context::soft_limits.
 #pragma once
 
 #include <sys/resource.h>
@@ -12,7 +11,7 @@ namespace rmgr {
 std::vector<std::string> own_soft_limits();
 std::vector<std::string> own_hard_limits();
 
-// A one-line warning for each soft limit that is above its hard one.
+// Returns a one-line warning for each soft limit that is above its hard limit.
 std::vector<std::string> limits_out_of_reach(const std::vector<std::string>& soft,
                                              const std::vector<std::string>& hard);
 
@@ -20,7 +19,7 @@ struct LimitChange {
     int resource = 0;
     rlimit value{};
 };
-// What a child of this process must set to have `soft`, as far as the hard limits allow.
+// Returns what a child of this process must set to get `soft`, as far as the hard limits allow.
 std::vector<LimitChange> changes_to_reach(const std::vector<std::string>& soft);
 
 }  // namespace rmgr

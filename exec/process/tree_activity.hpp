@@ -1,4 +1,4 @@
-// What the orphaned processes of a job are doing. Only their owner can see all of it.
+// Describes what the orphaned processes of a job are doing. Only their owner can see all of it.
 #pragma once
 
 #include <sys/types.h>
@@ -12,7 +12,7 @@
 
 namespace rmgr {
 
-// A process whose parent is not of the job, together with its descendants.
+// A tree is a process whose parent is outside the job, together with its descendants.
 struct TreeActivity {
     pid_t pid = 0;
     std::string command;  // of its youngest process; shortened
@@ -52,8 +52,8 @@ struct ActivityQuery {
     }
 };
 
-// Describes the first thousand trees at most. `session` is the job's. If its leader is still there,
-// it is that of a terminal, and is left out.
+// Describes at most the first thousand trees. `session` is the job's session. If its leader still
+// runs, that is the terminal leader, which is left out.
 std::vector<TreeActivity> activity_of(const ActivityQuery& query, pid_t session);
 
 }  // namespace rmgr

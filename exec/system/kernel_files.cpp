@@ -20,7 +20,7 @@ std::vector<std::string> list(const std::string& folder, bool only_folders) {
     std::vector<std::string> names;
     const std::unique_ptr<DIR, int (*)(DIR*)> stream{::opendir(folder.c_str()), ::closedir};
     if (!stream) return names;
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): rmgr has no threads
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): only the main thread
     while (const dirent* entry = ::readdir(stream.get())) {
         const std::string_view name{&entry->d_name[0]};
         if (name == "." || name == ".." || (only_folders && entry->d_type != DT_DIR)) continue;

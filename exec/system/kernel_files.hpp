@@ -1,4 +1,4 @@
-// The small text files of /proc and of cgroups.
+// Reads and writes the small text files of /proc and of cgroups, and lists folders.
 #pragma once
 
 #include <cstdint>
@@ -14,28 +14,29 @@
 namespace rmgr {
 
 std::vector<std::string_view> words_of(std::string_view text);
-// The number on the line `key NUMBER`.
+// Returns the number on the line `key NUMBER`.
 std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key);
-// The number that the file starts with; none for `max`.
+// Returns the number that the file starts with, or nothing for `max`.
 std::optional<std::int64_t> number_in_file(const std::string& path);
 
-// Throws.
+// Throws if the file cannot be opened.
 UniqueFd open_control(const std::string& path, int flags);
-// The present content of a file that is kept open, in one system call. Empty on failure.
+// Returns the current content of an open file in one system call, or nothing on failure.
 std::string reread(const UniqueFd& file);
-// False on failure, with the cause in errno.
+// Returns false on failure, with the cause in errno.
 bool try_write(const std::string& path, std::string_view value);
-// Throws.
+// Throws if the value cannot be written.
 void write_control(const std::string& path, std::string_view value);
 
-// A control file that only we write, and only when its value changes.
+// A Setting is a control file that only we write, so it is written only when its value changes.
 class Setting {
 public:
-    // With no folder, there is no such file and nothing is written. `value` is what it holds now.
+    // `value` is what the file holds now. Without a folder there is no file, and nothing is
+    // written.
     Setting(const std::optional<std::string>& folder, std::string_view name,
             std::string value = {});
 
-    // Throws.
+    // Throws if the value cannot be written.
     void set(std::string value);
 
 private:
@@ -44,7 +45,7 @@ private:
 };
 
 bool path_exists(const std::string& path);
-// The names in a folder; none if it cannot be read.
+// Returns the names in a folder, or none if it cannot be read.
 std::vector<std::string> entries_of(const std::string& folder);
 std::vector<std::string> subfolders_of(const std::string& folder);
 std::string parent_of(std::string_view path);

@@ -1,4 +1,4 @@
-// The text of /proc/self/mountinfo.
+// Parses the text of /proc/self/mountinfo.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ struct MountLine {
     std::string point;
     std::string_view type;
     std::string source;
-    std::string_view options;  // of the file system
+    std::string_view options;  // those of the file system, not of the mount
 };
 
 std::vector<MountLine> parse_mount_table(std::string_view mountinfo);

@@ -14,7 +14,7 @@
 
 namespace rmgr {
 
-// NOLINTBEGIN(concurrency-mt-unsafe): rmgr has no threads
+// NOLINTBEGIN(concurrency-mt-unsafe): only the main thread
 ActingAs::ActingAs(uid_t user) : group_(::getegid()) {
     const passwd* entry = ::getpwuid(user);
     if (entry == nullptr || ::setegid(entry->pw_gid) != 0 || ::seteuid(user) != 0)
@@ -40,7 +40,7 @@ std::optional<uid_t> owner_of_file(const std::string& path) {
 
 std::optional<std::string> open_to_others(const std::string& path, uid_t trusted) {
     std::error_code ignored;
-    // Both where it is named, and where links lead.
+    // Both the path as given and the path that its links lead to are checked.
     for (std::string part : {path, std::filesystem::weakly_canonical(path, ignored).string()}) {
         for (bool is_last = true; !part.empty(); part = parent_of(part), is_last = false) {
             struct stat status{};
@@ -66,7 +66,7 @@ bool provide_folder(const std::string& path, uid_t user, gid_t group, mode_t mod
         const int code = errno;
         throw system_failure(
             "cannot create the folder " + printable(path), code,
-            code == ENOTDIR ? "a link will not do; mount a disk there instead" : "");
+            code == ENOTDIR ? "it must not be a link; mount a disk there instead" : "");
     }
     if (status.st_uid == user && (status.st_mode & ALLPERMS) == mode) return made;
     if (status.st_uid != user && (status.st_uid != 0 || !entries_of(path).empty())) {
@@ -77,21 +77,21 @@ bool provide_folder(const std::string& path, uid_t user, gid_t group, mode_t mod
     }
     if (::fchown(folder.get(), user, group) != 0 || ::fchmod(folder.get(), mode) != 0) {
         const int code = errno;
-        throw system_failure("cannot hand over " + printable(path), code);
+        throw system_failure("cannot change the owner of " + printable(path), code);
     }
     return true;
 }
 
 bool provide_file(const std::string& path, const std::string& content, mode_t mode) {
     if (read_file(path) == content) return false;
-    std::string fresh = path + ".XXXXXX";
-    const UniqueFd file{::mkostemp(fresh.data(), O_CLOEXEC)};
+    std::string temporary = path + ".XXXXXX";
+    const UniqueFd file{::mkostemp(temporary.data(), O_CLOEXEC)};
     if (file && write_all(file.get(), content) && ::fchmod(file.get(), mode) == 0 &&
-        ::fsync(file.get()) == 0 && ::rename(fresh.c_str(), path.c_str()) == 0) {
+        ::fsync(file.get()) == 0 && ::rename(temporary.c_str(), path.c_str()) == 0) {
         return true;
     }
     const int code = errno;
-    if (file) ::unlink(fresh.c_str());
+    if (file) ::unlink(temporary.c_str());
     throw system_failure("cannot write " + printable(path), code);
 }
 

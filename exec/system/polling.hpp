@@ -1,4 +1,4 @@
-// Waiting for descriptors, in a process that has no Loop.
+// Waits for descriptors in a process that has no Loop.
 #pragma once
 
 #include <poll.h>
@@ -12,9 +12,9 @@ namespace rmgr {
 
 using Deadline = std::optional<Clock::time_point>;
 
-// Until a source is ready. False if the deadline passes first.
+// Waits until a source is ready. Returns false if the deadline passes first.
 bool poll_until(std::span<pollfd> sources, Deadline deadline = {});
-// One that is hung up or broken counts as readable.
+// A descriptor that is hung up or broken counts as readable.
 bool await_readable(int fd, Deadline deadline = {});
 inline bool is_readable(int fd) {
     return await_readable(fd, Clock::now());

@@ -1,4 +1,5 @@
-// Failures that pass by themselves. They are waited out, and never blamed on a job.
+// A shortage is a temporary lack of resources. rmgr waits until it ends, and never blames a job for
+// it.
 #pragma once
 
 #include <algorithm>
@@ -20,13 +21,13 @@ constexpr bool is_shortage(int code) {
            code == ENOBUFS || code == ENOSPC || code == EDQUOT;
 }
 
-// Throws a Shortage if `code` is one, and otherwise a plain Error.
+// Throws a Shortage if `code` means one, and otherwise a plain Error.
 [[noreturn]] inline void throw_failure(std::string_view action, int code) {
     if (is_shortage(code)) throw Shortage{system_failure(action, code)};
     throw system_failure(action, code);
 }
 
-// Delays that double.
+// Each delay is twice the previous one, up to a maximum.
 class Backoff {
 public:
     Backoff() = default;

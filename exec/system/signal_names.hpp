@@ -1,3 +1,4 @@
+// Converts between the names and numbers of signals.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +9,13 @@
 
 namespace rmgr {
 
-// `TERM`, `sigterm` or `15`.
+// Accepts forms such as `TERM`, `sigterm` and `15`.
 std::optional<int> find_signal(std::string_view text);
-// The same, but throws a usage error.
+// Accepts the same forms, and throws a usage error for any other.
 int parse_signal(std::string_view text);
-// `SIGTERM`, or `signal 40` for one without a name.
+// Returns `SIGTERM`, or `signal 40` for a signal without a name.
 std::string signal_name(std::int64_t number);
-// Without `SIG`.
+// The names have no `SIG` prefix.
 std::vector<std::string_view> all_signal_names();
 
 }  // namespace rmgr

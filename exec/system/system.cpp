@@ -103,7 +103,7 @@ std::string make_temporary_folder(std::string_view prefix) {
 UniqueFd file_in_memory(std::string_view content) {
     UniqueFd file{::memfd_create("rmgr", MFD_CLOEXEC)};
     if (!file || !write_all(file.get(), content))
-        throw system_failure("cannot make a file in memory");
+        throw system_failure("cannot create a file in memory");
     ::lseek(file.get(), 0, SEEK_SET);
     return file;
 }
@@ -120,7 +120,7 @@ UniqueFd lock_file(const std::string& path, bool wait) {
 }
 
 std::optional<std::string> variable(const char* name) {
-    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): rmgr has no threads
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): only the main thread
     if (value == nullptr || *value == '\0') return std::nullopt;
     return value;
 }

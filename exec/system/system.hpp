@@ -37,7 +37,7 @@ private:
     int fd_ = -1;
 };
 
-// "`action`: No such file or directory".
+// Returns an error such as "`action`: No such file or directory".
 Error system_failure(std::string_view action, int code = errno, std::string hint = {});
 
 // On failure these leave the cause in errno.
@@ -45,15 +45,15 @@ std::optional<std::string> read_all(int fd);
 std::optional<std::string> read_file(const std::string& path);
 bool write_all(int fd, std::string_view bytes);
 
-// Throws, also if it exists.
+// Throws on failure, including when the file exists.
 void write_new_file(const std::string& path, std::string_view content, unsigned mode);
 
 // Like `mkdir -p`, with `mode` for each folder that it makes. Throws.
 void make_directories(const std::string& path, unsigned mode);
 
-// A new one that only we can enter, in TMPDIR or else /tmp. Throws.
+// Creates a folder that only we can enter, in TMPDIR or else /tmp. Throws.
 std::string make_temporary_folder(std::string_view prefix);
-// Ready to be read from its start. Throws.
+// Returns a file that is positioned at its start. Throws.
 UniqueFd file_in_memory(std::string_view content);
 
 // Creates two connected Unix sockets. Throws.
@@ -63,18 +63,18 @@ std::pair<UniqueFd, UniqueFd> socket_pair(int type = SOCK_STREAM);
 // Without `wait`, the result is empty if another process holds it.
 UniqueFd lock_file(const std::string& path, bool wait);
 
-// A variable of this process; an empty one counts as not set.
+// Returns an environment variable of this process. An empty one counts as not set.
 std::optional<std::string> variable(const char* name);
 std::string host_name();
 std::string random_hex(std::size_t bytes);
 
-// Monotonic, and stands still while the machine sleeps.
+// This clock is monotonic, and stops while the machine sleeps.
 using Clock = std::chrono::steady_clock;
 WallTime wall_time();
-// The time since the machine booted, including the time that it slept.
+// Returns the time since the machine booted, including the time that it slept.
 Duration boot_time();
 
-// By strftime, in the user's time zone: `2026-01-31 15:00:00`.
+// Formats a time with strftime in the user's time zone, by default as `2026-01-31 15:00:00`.
 std::string local_time(WallTime time, const char* format = "%F %T");
 
 }  // namespace rmgr

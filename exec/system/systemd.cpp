@@ -12,7 +12,7 @@
 namespace rmgr {
 namespace {
 
-// The main file, then the drop-ins in the order in which they override each other.
+// Returns the main file and then the drop-ins, in the order in which they override each other.
 std::string logind_settings() {
     std::optional<std::string> main;
     std::map<std::string, std::string> drop_ins;
@@ -28,7 +28,7 @@ std::string logind_settings() {
     return settings;
 }
 
-// Distributions build in different defaults, which the main file shows in comments.
+// Distributions compile in different defaults, which the main file shows in comments.
 std::string setting(std::string_view settings, std::string_view key,
                     std::string_view fallback = {}) {
     std::optional<std::string_view> value;
@@ -56,14 +56,14 @@ bool logout_kills_session(const std::string& user) {
 }
 
 bool systemd_is_running() {
-    return path_exists("/run/systemd/system");  // what sd_booted(3) does
+    return path_exists("/run/systemd/system");  // this is what sd_booted(3) does
 }
 
 bool is_systemd_unit(std::string_view folder) {
     return (folder.ends_with(".scope") || folder.ends_with(".service")) && systemd_is_running();
 }
 
-// Loaded on demand, because a shared library adds to the start-up of every command.
+// libsystemd is loaded on demand, because a shared library slows the start-up of every command.
 void notify_readiness() {
     void* library = variable("NOTIFY_SOCKET") ? ::dlopen("libsystemd.so.0", RTLD_LAZY) : nullptr;
     void* notify = library != nullptr ? ::dlsym(library, "sd_notify") : nullptr;

@@ -1,4 +1,4 @@
-// What systemd will do with our processes, and what it wants to hear from them.
+// Finds out what systemd will do with our processes, and tells it when they are ready.
 #pragma once
 
 #include <string>
@@ -7,13 +7,13 @@
 namespace rmgr {
 
 bool systemd_is_running();
-// Whether a running systemd made the cgroup at `folder`.
+// Returns true if a running systemd made the cgroup at `folder`.
 bool is_systemd_unit(std::string_view folder);
 
 // Tells a unit of Type=notify that we are ready.
 void notify_readiness();
 
-// Whether logind ends all processes of that user's login session when it closes.
+// Returns true if logind kills all processes of that user's login session when it closes.
 bool logout_kills_session(const std::string& user);
 
 }  // namespace rmgr

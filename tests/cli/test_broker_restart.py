@@ -64,7 +64,7 @@ def test_a_broker_that_cannot_start_is_tried_once(rmgr):
     rmgr.write_config("[resources\n")
     kill(rmgr.broker_pid())
     wait_until(lambda: not rmgr.processes())
-    assert rmgr.broker_log().count("another is started") == 1
+    assert rmgr.broker_log().count("starting a new one") == 1
 
 
 def test_a_broker_that_keeps_crashing_is_left_down(rmgr):

@@ -88,7 +88,7 @@ def test_a_restricted_broker_keeps_to_its_cards(rmgr, gpus, allowed):
     assert_refusal(rmgr("submit", "--gpus", 3, "true", code=1), "at most --gpus 2")
 
 
-@pytest.mark.parametrize("allowed, cause", [("", "has none"), ("GPU-", "names no one card")])
+@pytest.mark.parametrize("allowed, cause", [("", "has none"), ("GPU-", "exactly one card")])
 def test_a_broker_that_is_allowed_no_card_has_none(rmgr, gpus, allowed, cause):
     gpus.install(2)
     rmgr("start", env={"CUDA_VISIBLE_DEVICES": allowed})

@@ -26,7 +26,7 @@ def pid_in(rmgr, name):
 def with_backlog(rmgr):
     """A `run` whose job has ended with output that nobody has read."""
     child = started(rmgr, f"echo $PPID > executor; head -c {BACKLOG} /dev/zero")
-    wait_until(lambda: "to take its output" in rmgr("show", 1).out)
+    wait_until(lambda: "to read its output" in rmgr("show", 1).out)
     return child
 
 

@@ -102,7 +102,7 @@ def test_a_link_cannot_come_back_where_it_would_be_followed(head, victim):
     if victim == "res":
         options[3], script = ".", "mv res old; ln -s /etc res"
     record = head.wait_for(head.submit(*options, "sh", "-c", script))
-    assert record["reason"] == "transfer" and "came back as a link" in record["detail"]
+    assert record["reason"] == "transfer" and "was fetched as a link" in record["detail"]
     assert not (head.work / victim).is_symlink()
 
 
@@ -255,7 +255,7 @@ def test_a_log_with_no_room_waits_and_holds_up_no_other(head):
     log = head.work / "log"
     log.symlink_to("/dev/full")
     stuck = head.submit("-o", log, "echo", "kept")
-    wait_until(lambda: "or for room there" in head("why", stuck).out)
+    wait_until(lambda: "or has a full disk" in head("why", stuck).out)
     other = head.submit("echo", "passed")
     head("wait", other)
     assert head.logs(other) == "passed\n"
@@ -268,7 +268,7 @@ def test_a_job_whose_log_dies_with_its_executor_has_not_succeeded(head, host):
     log = head.work / "log"
     log.symlink_to("/dev/full")
     job = head.submit("-o", log, "echo", "the result")
-    wait_until(lambda: "or for room there" in head("why", job).out)
+    wait_until(lambda: "or has a full disk" in head("why", job).out)
     for pid in executors(host):
         kill(pid)
     record = head.wait_for(job)

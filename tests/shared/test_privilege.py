@@ -219,7 +219,7 @@ def test_each_job_has_a_private_tmpdir_that_goes_with_it(lab):
 
 
 @pytest.mark.parametrize("victim", ["helper", "executor"])
-def test_a_job_whose_guard_is_killed_is_ended_and_cleared_away(lab, victim):
+def test_a_job_whose_helper_or_executor_is_killed_is_ended_and_cleaned_up(lab, victim):
     lab.start()
     job, pid = sleeper(lab.owner)
     executors = [p for p, command in lab.processes().items() if "--role=executor" in command]

@@ -129,7 +129,7 @@ def test_a_run_is_told_of_a_failing_prolog_and_does_not_wait(lab):
 def test_a_hanging_epilog_drains_the_node_and_the_job_keeps_its_result(lab):
     lab.start(hooks(lab, epilog="sleep 600") + '\ntime = "1s"')
     assert lab.wait_for(lab.owner.submit("true"))["state"] == "succeeded"
-    assert "the epilog of job 1 ran past its limit of 1s" in drain_of(lab)
+    assert "the epilog of job 1 exceeded its time limit of 1s" in drain_of(lab)
 
 
 def test_the_first_real_attempt_after_a_failed_prolog_empties_its_log(lab):
@@ -146,7 +146,7 @@ def test_the_first_real_attempt_after_a_failed_prolog_empties_its_log(lab):
 def test_a_signal_during_the_prolog_reaches_the_job(lab):
     lab.start(hooks(lab, prolog=until_exists(f"{lab.tmp}/go")))
     job = lab.owner.submit("sleep", 600)
-    wait_until(lambda: "the prolog runs" in lab("show", job).out)
+    wait_until(lambda: "the prolog is running" in lab("show", job).out)
     lab.owner("signal", "KILL", job)
     lab("show", job)
     (lab.tmp / "go").touch()
@@ -162,7 +162,7 @@ def test_an_epilog_that_a_killed_executor_owed_drains_the_node(lab, during, stat
     for executor in executors(lab):
         kill(executor)
     assert lab.wait_for(job)["state"] == state
-    assert "the epilog of job 1 did not run to its end" in drain_of(lab)
+    assert "the epilog of job 1 did not finish" in drain_of(lab)
     wait_until(lambda: not alive(pid))
 
 

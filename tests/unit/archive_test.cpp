@@ -122,7 +122,7 @@ TEST_CASE_FIXTURE(Transfer, "files, folders and links arrive as they were") {
     CHECK(receive().empty());
     CHECK(listing() ==
           "d/ d/e/ d/e/f=text d/empty/ d/link>../nowhere d/none= d/x\xff\n=odd g/ g/h=text");
-    CHECK(send({{"d/fifo", "fifo"}}) == Mentions{"d/fifo is no file or folder"});
+    CHECK(send({{"d/fifo", "fifo"}}) == Mentions{"d/fifo is neither a file nor a folder"});
 }
 
 TEST_CASE_FIXTURE(Transfer, "modes and times are kept, but for set-id bits, on a second try too") {
@@ -156,11 +156,11 @@ TEST_CASE_FIXTURE(Transfer, "a missing file is named, and keeps no other back") 
     CHECK(listing() == "f=text");
 }
 
-TEST_CASE_FIXTURE(Transfer, "a name that strays, or was not asked for, is refused") {
+TEST_CASE_FIXTURE(Transfer, "a name that escapes the folder, or was not requested, is refused") {
     write("from/f", "text");
     const auto refuses = [&](const std::string& name, const std::string& allowed) {
         CHECK(send({{"f", name}}).empty());
-        CHECK(receive({allowed}) == in_quotes(name) + " was sent, which was not asked for");
+        CHECK(receive({allowed}) == in_quotes(name) + " was sent, but was not requested");
     };
     for (const std::string name : {"../f", "a/../../f", "a//f", "a/", ".", ""}) refuses(name, ".");
     refuses(root / "f", ".");
@@ -177,7 +177,8 @@ TEST_CASE_FIXTURE(Transfer, "nothing is written through a link") {
     fs::create_symlink("../outside", root / "from/d/link");
     fs::create_symlink("../outside/f", root / "to/f");
     CHECK(send({{"d", "."}, {"d/f", "link/f"}}).empty());
-    CHECK(receive() == Mentions{"a part of it is a file, or a link, which is not followed"});
+    CHECK(receive() ==
+          Mentions{"a part of the path is a file or a link, and links are not followed"});
     CHECK(listing() == "f=new link>../outside");
     CHECK(listing("outside") == "f=kept");
 }

@@ -34,8 +34,8 @@ std::optional<std::int64_t> number(const char* name) {
 }
 
 Error unreadable(std::string_view what) {
-    return {ErrorKind::refused, fmt::format("cannot tell what this job holds from {}", what),
-            "leave the scheduler's variables as it set them"};
+    return {ErrorKind::refused, fmt::format("cannot read this job's resources from {}", what),
+            "do not change the variables that the scheduler has set"};
 }
 
 NodeAllocation allocation_on(std::string_view node, std::optional<std::int64_t> cpus,
@@ -63,7 +63,7 @@ std::vector<NodeAllocation> slurm_allocation() {
         return allocation_on(node, cpus,
                              mebibytes ? std::optional{*mebibytes * mib} : std::nullopt);
     };
-    // Each of several tasks that srun has started has only its own part.
+    // If srun has started several tasks, each holds only its own part of the allocation.
     if (number("SLURM_STEP_NUM_TASKS") > 1) {
         std::vector<NodeAllocation> own{
             held(host_name(), number("SLURM_CPUS_PER_TASK").value_or(1))};
@@ -85,7 +85,8 @@ std::vector<NodeAllocation> slurm_allocation() {
     return nodes_held;
 }
 
-// A line of the file is a host, its slots, and a queue. A host may have one for each queue.
+// Each line of PE_HOSTFILE has a host, its slots and a queue. A host may appear once for each
+// queue.
 std::vector<NodeAllocation> gridengine_allocation() {
     const std::string text = read_file(variable("PE_HOSTFILE").value_or("")).value_or("");
     std::vector<NodeAllocation> nodes_held;

@@ -1,4 +1,4 @@
-// What the job that this process runs in holds, whichever scheduler started it.
+// Finds out which scheduler's job this process runs in, and which resources that job holds.
 #pragma once
 
 #include "core/messages/nests.hpp"
@@ -7,15 +7,15 @@ namespace rmgr {
 
 enum class HostScheduler : std::uint8_t { none, rmgr, slurm, gridengine, htcondor };
 
-// A job inherits its submitter's variables, so where several say that they have started us, the
-// nearest of our ancestors decides.
+// A job inherits its submitter's variables, so those of several schedulers may be set. The nearest
+// ancestor process that belongs to a scheduler decides.
 HostScheduler find_host_scheduler();
 
-// From the variables and files that the scheduler provides. This node is first. For a job of ours
-// it is only this node: the broker knows the rest.
+// Reads the allocation from the scheduler's variables and files, with this node first. For an rmgr
+// job it returns only this node, because only the broker knows the others.
 std::vector<NodeAllocation> nodes_allocated_by(HostScheduler scheduler);
 
-// Slurm's `4(x2),8`. Throws.
+// Expands Slurm's CPU counts, such as `4(x2),8`. Throws.
 std::vector<std::int64_t> read_slurm_counts(std::string_view text);
 
 }  // namespace rmgr

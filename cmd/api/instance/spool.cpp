@@ -20,7 +20,7 @@ namespace {
 constexpr std::string_view lock_name = "lock";
 constexpr std::string_view damaged_name = "damaged";
 
-// The birth time is there because an inode's number is soon given out again.
+// The birth time is included because inode numbers are soon reused.
 std::string identity_of(const std::string& path) {
     struct statx status{};
     if (::statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0) return {};
@@ -45,7 +45,8 @@ UniqueFd Spool::lock() const {
 
 std::set<std::string> Spool::executors() const {
     const std::vector<std::string> files = entries_of(folder_);
-    if (const int code = errno; files.empty()) {  // the lock at least is there
+    // The folder holds at least the lock file, so an empty list means that the listing failed.
+    if (const int code = errno; files.empty()) {
         throw system_failure("cannot list " + printable(folder_), code);
     }
     std::set<std::string> names;

@@ -1,4 +1,4 @@
-// The folder in which each executor has a socket and a journal, both under its name.
+// The spool is the folder in which each executor has a socket and a journal under its name.
 #pragma once
 
 #include <map>
@@ -18,19 +18,21 @@ public:
     [[nodiscard]] std::string socket(const std::string& name) const;
     [[nodiscard]] std::string journal(const std::string& name) const;
 
-    // Creates the folder if need be, and waits until no other worker uses it. Throws.
+    // Creates the folder if it is missing, and waits until no other worker uses it. Throws.
     [[nodiscard]] UniqueFd lock() const;
-    // Throws, because an executor that is overlooked could have its job started again.
+    // Lists the executors that have files here. Throws if it cannot, because the job of an
+    // overlooked executor could be started twice.
     [[nodiscard]] std::set<std::string> executors() const;
-    // Those that are alive, by name.
+    // Finds the processes of the executors that are alive, by name.
     [[nodiscard]] std::map<std::string, Process> running_executors() const;
-    // Whether the files of one that is alive were deleted, so that no new worker could reach it.
+    // Returns true if a running executor's files were deleted, so that no new worker could reach
+    // it.
     [[nodiscard]] bool has_lost_an_executor() const;
     void remove(const std::string& name) const;
 
-    // Keeps a journal that cannot be trusted for inspection, and so changes the epoch.
+    // Moves a damaged journal aside for inspection, which changes the epoch.
     void set_aside(const std::string& name);
-    // See WorkerHello.
+    // Identifies this boot and this folder. WorkerHello explains how the broker uses it.
     [[nodiscard]] std::string epoch() const;
 
 private:

@@ -1,7 +1,3 @@
-// The executor process: the supervisor of one job at a time, which outlives workers and brokers.
-//
-// It journals an attempt before starting it and its result before reporting it. It serves one
-// worker at a time and reads that one to the end first, so no launch in flight is missed.
 #include "cmd/node/executor/executor.hpp"
 
 #include <poll.h>
@@ -39,7 +35,8 @@ bool first_process_is_stopped(Supervisor& supervisor) {
     return process && process->stopped;
 }
 
-// For the journal, while a log is on its way home: what has not arrived would die with us.
+// This result is journaled while a log is still being sent. If the executor is killed then, the
+// rest of the log is lost, so the job must not count as succeeded.
 Result provisional_result(Result result) {
     if (result.state != JobState::succeeded) return result;
     result.state = JobState::failed;
@@ -48,18 +45,19 @@ Result provisional_result(Result result) {
     return result;
 }
 
-// Where each descriptor stands in the one `poll`. Those from `client` on are seldom there.
+// These are the indexes of the descriptors in the executor's `poll`. Most jobs use none from
+// `client` on.
 namespace slot {
 constexpr std::size_t signals = 0;
 constexpr std::size_t worker = 1;
 constexpr std::size_t oom_event_fd = 2;
 constexpr std::size_t helper = 3;
 constexpr std::size_t agent = 4;
-constexpr std::size_t log_pipes = 5;  // two
+constexpr std::size_t log_pipes = 5;  // two entries
 constexpr std::size_t client = 7;
-constexpr std::size_t streams = 8;  // three of them
+constexpr std::size_t streams = 8;  // three entries
 constexpr std::size_t lease = 11;
-constexpr std::size_t logs = 12;  // two
+constexpr std::size_t logs = 12;  // two entries
 constexpr std::size_t count = 14;
 }  // namespace slot
 
@@ -89,13 +87,13 @@ public:
             advance();
         }
         executor_cgroup_.remove();
-        // A worker that is still there must read the journal, to learn what was not accepted.
+        // A connected worker must read the journal to learn which launches were not accepted.
         if (!connected_ && journal_.attempts().empty()) spool_.remove(name_);
         ::unlink(spool_.socket(name_).c_str());
     }
 
 private:
-    // From its launch until its result is due to be reported.
+    // The attempt that the executor works on, from its launch until its result can be reported.
     struct Current {
         AttemptKey key;
         std::optional<StreamRelay> relay;
@@ -103,8 +101,8 @@ private:
         std::optional<Stages> stages;
         std::optional<Result> result;
         std::optional<NodeOutcome> node_outcome;
-        bool recorded_early = false;  // its result, ahead of the epilog
-        bool awaits_log = false;      // and the journal says so
+        bool recorded_early = false;  // the job's result was journaled before the epilog
+        bool awaits_log = false;      // the provisional result is in the journal
         bool journaled = false;
     };
 
@@ -115,7 +113,8 @@ private:
 
     bool has_work() {
         if (leaving_) return current_ && current_->stages;
-        // A result that the disk would not take lives only here.
+        // A result that could not be journaled exists only in this process, which must therefore
+        // stay.
         return current_ || connected_ || !std::ranges::all_of(unstored_, &Unstored::journaled) ||
                accept_worker();
     }
@@ -152,7 +151,7 @@ private:
         const bool is_ready =
             poll_until(std::span{fds}.first(count),
                        deadline == Clock::time_point::max() ? Deadline{} : deadline);
-        // Nothing tells us when another's child stops, so that is looked for with each sample.
+        // No signal reports that another process's child has stopped, so each sample checks for it.
         const bool may_have_stopped =
             fds[slot::signals].revents != 0 || (helper_parent_ && !is_ready);
         if (fds[slot::signals].revents != 0) read_signals();
@@ -195,8 +194,8 @@ private:
 
     void read_orders() {
         try {
-            // After the end of its input the socket stays open, so that a worker which has
-            // dismissed us sees it close only when we are gone.
+            // The socket stays open after the end of input, so that a worker which has told us to
+            // exit sees it close only when we are gone.
             connected_ = link_->fill();
             while (const auto frame = link_->next()) handle_order(*frame);
         } catch (const Error& error) {
@@ -250,9 +249,10 @@ private:
                     ? current.stages->progress()
                     : Progress{.note =
                                    current.logs
-                                       ? "it has ended, and its log waits for the machine that it "
-                                         "came from, or for room there"
-                                       : "it has ended, and waits for `run` to take its output"};
+                                       ? "it has ended; its log is waiting for the machine that "
+                                         "submitted it, which is unreachable or has a full disk"
+                                       : "it has ended, and is waiting for 'rmgr run' to read its "
+                                         "output"};
             link_->send(ProgressReport{current.key, progress}, frame.ref());
         } else {
             if (current.relay) current.relay->receive(frame);
@@ -261,9 +261,10 @@ private:
     }
 
     void start_attempt(LaunchOrder order) {
-        if (current_) throw Error{ErrorKind::protocol, "a launch came while a job was running"};
+        if (current_) throw Error{ErrorKind::protocol, "a launch arrived while a job was running"};
         unpack_over(launch_, std::move(order));
-        // To refuse is to leave: the worker then sees in the journal that this never started.
+        // An executor refuses a launch by exiting. The worker then sees in the journal that the
+        // attempt never started.
         leaving_ = leaving_ ||
                    !journal_.accept({launch_.key, wall_time(), mark_of(launch_.context.environment),
                                      launch_.hooks && launch_.hooks->epilog});
@@ -282,17 +283,18 @@ private:
                                });
         current.stages->set_shared_cpus(shared_cpus_);
         if (current.relay && current.relay->client_is_gone()) cancel_for_lost_client(current);
-        supervise(current);  // so that a signal right behind the launch finds a process
+        // A signal that directly follows the launch must find a process.
+        supervise(current);
     }
 
-    // What a shared instance runs for itself cannot enter a cgroup, as only the launcher can.
+    // A shared instance's own tasks run without a cgroup, because only the launcher can enter one.
     Stages::ProcessHost host_for(const Launch& launch) {
         if (!helper_parent_) return {&direct_parent_, &executor_cgroup_};
         if (launch.run_as) return {&*helper_parent_, &executor_cgroup_};
         return {&direct_parent_, &no_cgroup_};
     }
 
-    // The broker does this too, but may be down.
+    // The broker also cancels such a job, but it may be down.
     static void cancel_for_lost_client(Current& current) {
         if (!current.relay) return;
         current.relay->on_client_gone();
@@ -338,7 +340,7 @@ private:
         executor_cgroup_.release();
     }
 
-    // True once there is nothing left to do for it but to remember its result.
+    // Returns true once the attempt is over and only its result has to be kept.
     bool advance(Current& current) {
         supervise(current);
         if (current.relay) {
@@ -367,7 +369,8 @@ private:
 
     Spool spool_;
     std::string name_;
-    // Closed last: a worker takes that as the sign that we are gone.
+    // This member is destroyed last, because a worker takes the closed socket to mean that we are
+    // gone.
     std::optional<Link> link_;
     UniqueFd listener_;
     Journal journal_;
@@ -377,8 +380,8 @@ private:
     ExecutorCgroup no_cgroup_{{}};
     DirectParent direct_parent_;
     std::optional<HelperParent> helper_parent_;
-    Launch launch_;         // the last one, whose environment the next may inherit
-    RangeSet shared_cpus_;  // none: all of ours
+    Launch launch_;         // the last launch, whose environment the next may inherit
+    RangeSet shared_cpus_;  // empty means all of our CPUs
     bool connected_ = false;
     bool leaving_ = false;
     std::unique_ptr<Current> current_;
@@ -393,7 +396,7 @@ int executor_main(std::span<const std::string> arguments) {
     try {
         Executor{Spool{arguments[0]}, arguments[1]}.run();
     } catch (const HelperLink::HelperGone& gone) {
-        throw Error{ErrorKind::system, gone.what(), "any job that it had is lost"};
+        throw Error{ErrorKind::system, gone.what(), "the job that it was running is lost"};
     }
     return 0;
 }

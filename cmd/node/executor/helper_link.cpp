@@ -18,7 +18,7 @@ namespace {
 
 using launcher::Report;
 
-// Not set for a path at which there is no device, and so nothing to close.
+// `device` is a path or MAJOR:MINOR. Returns nothing if there is no device at that path.
 std::optional<std::uint32_t> device_number(const std::string& device) {
     if (device.starts_with('/')) {
         struct stat status{};
@@ -60,9 +60,11 @@ void HelperLink::start_agent(const RunAs& run_as, std::span<const int> descripto
     launcher::Request request = blank_;
     if (run_as.user.size() >= request.user.size() ||
         run_as.closed_devices.size() > launcher::max_numbers) {
-        throw Error{ErrorKind::refused,
-                    fmt::format("the launcher takes a name of {} bytes and {} devices at most",
-                                request.user.size() - 1, launcher::max_numbers)};
+        throw Error{
+            ErrorKind::refused,
+            fmt::format(
+                "the launcher accepts user names of at most {} bytes, and at most {} devices",
+                request.user.size() - 1, launcher::max_numbers)};
     }
     request.verb = launcher::Verb::start;
     std::ranges::copy(run_as.user, request.user.begin());

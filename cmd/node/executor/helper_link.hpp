@@ -1,4 +1,5 @@
-// Our end of the socket to a keeper: the launcher's child that does, as root, what we may not.
+// The executor's end of the socket to its privileged helper, the launcher's child that runs as
+// root.
 #pragma once
 
 #include <deque>
@@ -12,24 +13,24 @@
 
 namespace rmgr {
 
-// Has the launcher start a keeper, and returns the socket to it. Throws.
+// Asks the launcher to start a privileged helper, and returns the socket to it. Throws.
 UniqueFd request_helper(int launcher);
 
-// Each call throws HelperGone if it is.
+// Every call throws HelperGone if the helper has exited.
 class HelperLink {
 public:
     struct HelperGone : std::runtime_error {
-        HelperGone() : std::runtime_error("the keeper of this executor is gone") {}
+        HelperGone() : std::runtime_error("this executor's privileged helper has exited") {}
     };
 
     HelperLink(UniqueFd socket, const CgroupLayout& cgroup);
 
     [[nodiscard]] int fd() const { return socket_.get(); }
-    // Throws an Error for a request that the format cannot hold.
+    // Throws an Error if the request does not fit the packet format.
     void start_agent(const RunAs& run_as, std::span<const int> descriptors);
-    // Returns how many of them it reached.
+    // Returns how many of the processes were signalled.
     int signal(std::span<const pid_t> pids, int signal);
-    // Waits no longer than `timeout` for one.
+    // Waits at most `timeout` for a report.
     std::optional<launcher::Report> next_report(Duration timeout = {});
     [[nodiscard]] bool has_report() const { return !reports_.empty(); }
 
@@ -38,8 +39,8 @@ private:
     [[nodiscard]] std::optional<launcher::Report> receive(int flags) const;
 
     UniqueFd socket_;
-    launcher::Request blank_;               // with the cgroup filled in
-    std::deque<launcher::Report> reports_;  // that came while we waited for another
+    launcher::Request blank_;               // a request with only the cgroup filled in
+    std::deque<launcher::Report> reports_;  // received while we waited for another report
 };
 
 }  // namespace rmgr

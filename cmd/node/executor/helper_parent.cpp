@@ -16,9 +16,9 @@ namespace {
 using namespace std::chrono_literals;
 using launcher::Report;
 
-constexpr Duration idle_time = 1s;  // after which an agent goes
-constexpr Duration timeout = 1s;    // for an agent to start a job, or to die
-// A process that has left the cgroup, or is another's child, ends without any report.
+constexpr Duration idle_time = 1s;  // an idle agent is stopped after this time
+constexpr Duration timeout = 1s;    // how long an agent may take to start a job, or to die
+// A process that has left the cgroup, or has another parent, ends without any report.
 constexpr Duration recount_interval = 100ms;
 constexpr std::size_t max_report_size = mib;
 
@@ -36,10 +36,10 @@ JobParent::Failure explain(const Report& refusal, const std::string& user) {
                         "the account " + in_quotes(user) + " does not exist on this machine"};
         case Report::Step::policy:
             return {.message = "the launcher may not run jobs as " + in_quotes(user) +
-                               "; root decides that, with the broker's --allow"};
+                               "; root can permit that with the broker's --allow option"};
         case Report::Step::devices:
-            return failed("cannot close other jobs' GPUs to it",
-                          "root needs the right to filter devices");
+            return failed("cannot block its access to other jobs' GPUs",
+                          "the launcher needs permission to set a cgroup's device filter");
         case Report::Step::cgroup: return failed("cannot enter the job's cgroup");
         case Report::Step::identity: return failed("cannot become " + in_quotes(user));
         case Report::Step::program:
@@ -76,7 +76,7 @@ void HelperParent::start_agent(const Launch& launch, const StandardStreams& stre
     helper_.start_agent(launch.run_as.value(), descriptors);
     agent_.emplace(launch.run_as.value(), launch.has_piped_streams(),
                    Link{std::move(ours), max_report_size});
-    // The keeper only has to fork to answer.
+    // The wait is short, because the helper only has to fork before it answers.
     while (agent_ && agent_->pid == 0) {
         if (const auto report = helper_.next_report(timeout)) take(*report);
     }
@@ -85,7 +85,7 @@ void HelperParent::start_agent(const Launch& launch, const StandardStreams& stre
 void HelperParent::start(const Launch& launch, const StandardStreams& streams, const Cgroup& cgroup,
                          const Placement& affinity) {
     if (agent_ && !agent_->link)
-        throw_failure("the agent of an earlier job has not died yet", EAGAIN);
+        throw_failure("the job agent of an earlier job has not exited yet", EAGAIN);
     job_ = {.cgroup = &cgroup};
     if (!agent_) start_agent(launch, streams);
     job_.stage = Job::Stage::starting;
@@ -100,7 +100,7 @@ void HelperParent::start(const Launch& launch, const StandardStreams& streams, c
 }
 
 void HelperParent::stop_agent() {
-    // With it goes anything else that is there, which only the keeper can end.
+    // Everything else in the cgroup is killed too, because only the helper can signal it.
     std::vector<pid_t> all = members_of(executor_cgroup_->layout().folders.front().path);
     if (agent_) {
         agent_->link.reset();
@@ -121,7 +121,7 @@ std::array<pollfd, 2> HelperParent::poll_fds() const {
 
 void HelperParent::on_ready(bool helper, bool agent) {
     if (agent) read_agent();
-    // One at a time, to spare the call that would find no more.
+    // Reading one report at a time saves the system call that would find no more.
     if (const auto report = helper ? helper_.next_report() : std::nullopt) take(*report);
 }
 
@@ -134,7 +134,7 @@ void HelperParent::take(const Report& report) {
         job_.failure = explain(report, agent_.value().run_as.user);
         if (report.step == Report::Step::fork) agent_.reset();
     } else if (agent_ && report.pid == agent_->pid) {
-        read_agent();  // its last words
+        read_agent();  // it may have sent a last report
         agent_.reset();
     } else {
         job_.exits.push_back(report);
@@ -160,14 +160,14 @@ void HelperParent::read_agent() {
     }
     if (open) return;
     agent_->link.reset();
-    // Or else it would be a process of the job that nothing ever ends.
+    // Otherwise the agent would stay in the job's cgroup for ever.
     helper_.signal(std::array{agent_->pid}, SIGKILL);
 }
 
 void HelperParent::take(const AgentReport& report) {
     if ((job_.stage != Job::Stage::starting && job_.stage != Job::Stage::cleaning_up) ||
         report.pid.value_or(2) < 2) {
-        throw Error{ErrorKind::protocol, "the agent makes no sense"};
+        throw Error{ErrorKind::protocol, "the job agent sent an unexpected report"};
     }
     if (report.failure) job_.failure = report.failure;
     if (job_.stage == Job::Stage::cleaning_up) {
@@ -185,8 +185,8 @@ void HelperParent::await_start() {
         await_agent([this] { return job_.stage == Job::Stage::starting; });
 }
 
-// Only the job's owner can see a process's descriptors. A false answer can only keep that owner's
-// job running, within its limits, or end it.
+// Only the job's owner can see a process's descriptors, so the agent is asked. A false answer can
+// only end that owner's job, or keep it running within its limits.
 std::vector<TreeActivity> HelperParent::activity(const ActivityQuery& query) {
     if (agent_ && agent_->link && !std::exchange(job_.awaits_activity, true)) {
         agent_->link->send(query);
@@ -209,8 +209,8 @@ void HelperParent::await_agent(const std::function<bool()>& is_waiting) {
 std::optional<JobParent::ProcessExit> HelperParent::reap() {
     while (helper_.has_report()) take(helper_.next_report().value());
     if (job_.stage == Job::Stage::starting) {
-        if (agent_) return std::nullopt;  // it has yet to say which process is the first
-        // It died before it could. Whatever it had made by then is the job.
+        if (agent_) return std::nullopt;  // the agent has not yet reported the first process
+        // The agent died before it reported. The processes that it had started by then are the job.
         const std::vector<pid_t> alive = pids();
         while (const auto report = helper_.next_report()) take(*report);
         job_.stage = Job::Stage::running;
@@ -228,7 +228,7 @@ std::optional<JobParent::ProcessExit> HelperParent::reap() {
         return ProcessExit{report.pid == job_.first, report.value, report.used, report.pid};
     }
     if (job_.stage == Job::Stage::running && job_.first_ended) {
-        // An agent that has died counts as well, until the keeper has reaped it.
+        // A dead agent is still counted until the helper has reaped it.
         const bool alone = agent_ && job_.cgroup->process_count() == 1 && agent_->link;
         job_.gone = alone || pids().empty();
         last_change_ = Clock::now();
@@ -239,7 +239,7 @@ std::optional<JobParent::ProcessExit> HelperParent::reap() {
 std::vector<pid_t> HelperParent::pids() const {
     std::vector<pid_t> found = members_of(executor_cgroup_->layout().folders.front().path);
     if (agent_) std::erase(found, agent_->pid);
-    // The user's systemd may have taken it out of the cgroup.
+    // The user's systemd may have moved the first process out of the cgroup.
     if (job_.first && !job_.first_ended && std::ranges::count(found, *job_.first) == 0)
         found.push_back(*job_.first);
     return found;
@@ -267,7 +267,7 @@ void HelperParent::signal_first(int signal) {
 
 void HelperParent::kill_all(const CgroupLayout& /*cgroup*/) {
     std::vector<pid_t> all = pids();
-    // One that has answered is spared, to tidy up.
+    // An agent that has reported the start is spared, because it has to clean up.
     if (agent_ && job_.stage == Job::Stage::starting) all.push_back(agent_->pid);
     if (helper_.signal(all, SIGKILL) > 0 || helper_.has_report() || !job_.exits.empty()) return;
     job_.first_ended = true;  // the agent named a process that was never the job's

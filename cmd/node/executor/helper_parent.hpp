@@ -1,6 +1,6 @@
-// How an executor of a shared instance runs another user's job. Its keeper starts an agent as that
-// user, and the agent makes the job's first process a child of the keeper. The job is then all that
-// is in the cgroup but the agent.
+// Runs another user's job for an executor of a shared instance. The privileged helper starts a job
+// agent as that user, and the agent makes the job's first process a child of the helper. The job is
+// then every process in the cgroup except the agent.
 #pragma once
 
 #include <poll.h>
@@ -45,9 +45,9 @@ private:
     struct Agent {
         RunAs run_as;
         bool attached = false;                 // it holds the streams of one job
-        std::optional<Link> link;              // not set once it has closed, or made no sense
-        pid_t pid = 0;                         // known once the keeper has answered
-        std::vector<std::string> environment;  // of its last launch
+        std::optional<Link> link;              // reset when it closes or breaks the protocol
+        pid_t pid = 0;                         // known once the helper has answered
+        std::vector<std::string> environment;  // that of the agent's last launch
     };
     struct Job {
         enum class Stage : std::uint8_t { none, starting, running, cleaning_up, clean };
@@ -60,7 +60,7 @@ private:
         bool awaits_activity = false;
         std::deque<launcher::Report> exits;
         bool awaited = false;
-        bool first_ended = false;  // or there never was one
+        bool first_ended = false;  // also true if no process was started
         bool gone = false;
     };
 
@@ -69,7 +69,7 @@ private:
     void take(const launcher::Report& report);
     [[nodiscard]] bool awaits_agent() const;
     void read_agent();
-    // Gives the agent a moment to answer.
+    // Waits briefly for the agent to answer.
     void await_agent(const std::function<bool()>& is_waiting);
     void take(const AgentReport& report);
     [[nodiscard]] std::vector<pid_t> pids() const;
@@ -77,7 +77,7 @@ private:
     HelperLink helper_;
     ExecutorCgroup* executor_cgroup_;
     pid_t helper_pid_ = 0;
-    std::optional<Agent> agent_;  // until the keeper has reaped it
+    std::optional<Agent> agent_;  // set until the helper has reaped the agent
     Job job_;
     Clock::time_point last_change_;
 };

@@ -22,7 +22,8 @@ namespace {
 
 constexpr int executor_fd = launcher::agent_descriptors - 1;
 
-// The launcher has blocked every signal, so that a job which signals all its user's leaves us be.
+// The launcher has blocked every signal, so the agent survives a job that signals all of its user's
+// processes.
 class Agent {
 public:
     Agent() {
@@ -32,7 +33,8 @@ public:
     }
 
     AgentReport start(AgentLaunch request) {
-        // The order inherits from the environment as it was sent.
+        // The order inherits from the last environment as it was sent, without the variables added
+        // here.
         launch_.context.environment.resize(sent_variables_);
         unpack_over(launch_, std::move(request.order));
         sent_variables_ = launch_.context.environment.size();
@@ -67,7 +69,7 @@ public:
         return {activity_of(query, spawner_.session())};
     }
 
-    // Copies the job's output meanwhile.
+    // Waits for the executor, and copies the job's output meanwhile.
     void await(Link& executor) {
         if (logs_ && executor.unsent() == 0) logs_->copy_until(executor.fd());
         executor.wait();
@@ -84,7 +86,7 @@ private:
             throw_failure("cannot create the job's TMPDIR in " + printable(parent_of(path)), code);
         }
         tmpdir_ = std::move(path);
-        // The broker has left both out, unless --env names another TMPDIR.
+        // The broker sets neither variable, except a TMPDIR that --env has named.
         if (!find_variable(launch_.context.environment, "TMPDIR"))
             launch_.context.environment.push_back("TMPDIR=" + tmpdir_);
         launch_.context.environment.push_back("RM_TMPDIR=" + tmpdir_);

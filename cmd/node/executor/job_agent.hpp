@@ -1,6 +1,6 @@
-// The process that starts jobs on a shared instance. It is the job's user's, and lives in the job's
-// cgroup, so whatever it opens or removes, that user could have. Nothing that it says is trusted
-// beyond that user's own job. It serves one user's tasks in turn, and ends when its link closes.
+// The job agent starts jobs on a shared instance. It runs as the job's user and in the job's
+// cgroup, so it can open or remove only what that user could. Its reports are trusted only about
+// that user's own job. It serves one user's tasks in turn, and exits when its link closes.
 #pragma once
 
 #include <span>
@@ -11,7 +11,7 @@
 
 namespace rmgr {
 
-// Executor: answered by an AgentReport with the pid, or with why there is no process.
+// The executor sends this. The AgentReport that answers it has the pid, or the cause of failure.
 struct AgentLaunch {
     static constexpr std::string_view type = "start";
     LaunchOrder order;
@@ -24,7 +24,7 @@ struct AgentLaunch {
     }
 };
 
-// Executor: the job's processes are gone. Answered by an AgentReport once all is tidy.
+// The executor sends this when the job's processes are gone. An AgentReport follows the cleanup.
 struct CleanupOrder {
     static constexpr std::string_view type = "tidy";
 
@@ -44,7 +44,7 @@ struct AgentReport {
     }
 };
 
-// The answer to an ActivityQuery.
+// The agent answers an ActivityQuery with this.
 struct ActivityReport {
     static constexpr std::string_view type = "activity_report";
     std::vector<TreeActivity> trees;

@@ -24,7 +24,7 @@ constexpr Area header_area{0, 16 * kib};
 constexpr std::size_t slot_size = 2 * kib;
 constexpr std::size_t acceptance_size = 256;
 constexpr std::size_t file_size = header_area.size + journal_slots * slot_size;
-// A mode bit needs no space on the disk, and can be set while the executor writes.
+// The seal is a mode bit, which needs no disk space and can be set while the executor writes.
 constexpr mode_t sealed_bit = S_ISVTX;
 
 constexpr Area acceptance_area(std::size_t slot) {
@@ -43,7 +43,7 @@ std::string line_of(const Record& record) {
 }
 
 bool write_line(int file, Area area, std::string_view line) {
-    errno = ENOSPC;  // what a short write means
+    errno = ENOSPC;  // a short write sets no errno, and means a full disk
     return line.size() <= area.size &&
            ::pwrite(file, line.data(), line.size(), static_cast<off_t>(area.offset)) ==
                std::ssize(line);
@@ -68,7 +68,7 @@ std::optional<Record> parse_line(std::string_view line) {
     }
 }
 
-// Only a long text outgrows a slot, and it is cut only in the copy that outlives the executor.
+// Only long texts can make a result too large for its slot. Only the journal's copy is shortened.
 void shorten_texts(ResultReport& report) {
     Result& result = report.result;
     if (report.node_outcome && report.node_outcome->node_fault)
@@ -92,7 +92,7 @@ JournalContents read_journal(int file) {
             continue;
         }
         contents.entries.push_back({*accepted});
-        // Until it is overwritten, the slot still holds the result of its last attempt.
+        // Until it is overwritten, the slot still holds the result of its previous attempt.
         const auto report = parse_line<ResultReport>(read_line(file, result_area(slot)));
         if (report && report->key == accepted->key)
             contents.entries.back() = {*accepted, report->result, report->node_outcome};
@@ -114,17 +114,17 @@ void seal_journal(const std::string& path) {
 }
 
 UniqueFd Journal::create(const std::string& path, const JournalHeader& header) {
-    const std::string fresh = path + ".new";
-    UniqueFd file{::open(fresh.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+    const std::string temporary = path + ".new";
+    UniqueFd file{::open(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
     int code = file ? ::posix_fallocate(file.get(), 0, file_size) : errno;
     if (code == 0) {
         if (write_line(file.get(), header_area, line_of(header)) &&
-            ::rename(fresh.c_str(), path.c_str()) == 0) {
+            ::rename(temporary.c_str(), path.c_str()) == 0) {
             return file;
         }
         code = errno;
     }
-    ::unlink(fresh.c_str());
+    ::unlink(temporary.c_str());
     throw_failure("cannot create the journal " + printable(path), code);
 }
 
@@ -132,8 +132,9 @@ bool Journal::accept(const Acceptance& acceptance) {
     const auto slot = slot_of(std::nullopt);
     if (!slot) return false;
     slots_.at(*slot) = acceptance.key;
-    // We write and then look; a worker seals and then reads. One of us is sure to see the other.
-    // To ask for the times as well would make the kernel update them on every write.
+    // We write and then check the seal, while a worker seals and then reads, so one of us always
+    // sees the other. We ask only for the mode, because asking for the times would make the kernel
+    // update them on every write.
     struct statx status{};
     if (write_line(file_.get(), acceptance_area(*slot), line_of(acceptance)) &&
         ::statx(file_.get(), "", AT_EMPTY_PATH, STATX_MODE, &status) == 0 &&

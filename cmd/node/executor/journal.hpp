@@ -1,8 +1,8 @@
-// What an executor leaves on disk: the attempts it has accepted, and their results.
+// An executor's journal is the file that records the attempts it has accepted, and their results.
 //
-// The file has a fixed size, reserved when it is made, so that a full disk cannot lose a result. A
+// The file has a fixed size that is reserved at creation, so a full disk cannot lose a result. A
 // header is followed by a slot for each attempt. Each record is one line with a checksum, written
-// in place and never synced: after power loss the epoch changes, and what is missing counts as
+// in place and never synced: after a power loss the epoch changes, and a missing attempt counts as
 // lost.
 #pragma once
 
@@ -21,7 +21,7 @@
 namespace rmgr {
 
 constexpr std::int64_t journal_version = 2;
-// One running attempt, and results that the broker, which takes them in batches, has not stored.
+// The slots hold one running attempt, and the results that the broker has not yet stored.
 constexpr std::size_t journal_slots = 64;
 
 struct JournalHeader {
@@ -39,7 +39,7 @@ struct JournalHeader {
 struct Acceptance {
     AttemptKey key;
     WallTime time;
-    std::string mark;  // by which its processes can be found without a cgroup
+    std::string mark;  // finds the attempt's processes when there is no cgroup
     bool has_epilog = false;
 
     static void fields(auto& self, auto& visit) {
@@ -53,7 +53,7 @@ struct Acceptance {
 struct JournalContents {
     struct Entry {
         Acceptance accepted;
-        std::optional<Result> result;  // not set if it was torn
+        std::optional<Result> result;  // not set if it is missing or was only partly written
         std::optional<NodeOutcome> node_outcome;
     };
     std::optional<JournalHeader> header;
@@ -61,25 +61,26 @@ struct JournalContents {
     bool complete = false;  // no accepted attempt can be missing from `entries`
 };
 
-// Not set if there is no such file. Throws a Shortage if it cannot be opened just now.
+// Returns nothing if there is no such file. Throws a Shortage if it cannot be opened just now.
 std::optional<JournalContents> read_journal(const std::string& path);
 JournalContents read_journal(int file);
 
-// Makes the executor refuse every launch that it has not yet journaled. What is read afterwards is
-// therefore all that it will ever have started, even if it is stopped with a launch in its socket.
+// Makes the executor refuse every launch that it has not yet journaled. A later read therefore
+// shows every attempt that it will ever start, even if it is stopped with a launch in its socket.
 void seal_journal(const std::string& path);
 
-// The executor's side.
+// The executor writes its journal through this class.
 class Journal {
 public:
-    // The file appears whole or not at all. Throws.
+    // Creates the file atomically. Throws.
     static UniqueFd create(const std::string& path, const JournalHeader& header);
 
     explicit Journal(UniqueFd file) : file_(std::move(file)) {}
 
-    // False if the attempt must not start: the journal is full, sealed or cannot be written.
+    // Returns false if the attempt must not start, because the journal is full, sealed or
+    // unwritable.
     [[nodiscard]] bool accept(const Acceptance& acceptance);
-    // False if it cannot be written, as on a full copy-on-write file system.
+    // Returns false if the result cannot be written, as on a full copy-on-write file system.
     [[nodiscard]] bool record(const AttemptKey& key, Result result,
                               std::optional<NodeOutcome> node_outcome = {});
     void forget(const AttemptKey& key);

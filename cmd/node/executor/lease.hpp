@@ -1,5 +1,5 @@
-// Until when leased attempts may run on this machine. The worker writes it to a file in the spool
-// and executors read it there, so that they keep to it even if the worker is dead.
+// The lease is the time until which leased attempts may run on this machine. The worker writes it
+// to the spool and executors read it there, so they obey it even if the worker is dead.
 #pragma once
 
 #include <string>
@@ -14,9 +14,9 @@ class LeaseWatch {
 public:
     explicit LeaseWatch(std::string spool) : spool_(std::move(spool)) {}
 
-    // Also sets the alarm for the next time at which that could change.
+    // Also sets the timer for the next time at which the answer could change.
     bool has_expired();
-    // Readable when it is worth asking again, or -1.
+    // This descriptor is readable when `has_expired` should be called again. It may be -1.
     [[nodiscard]] int timer_fd() const { return timer_.get(); }
 
 private:

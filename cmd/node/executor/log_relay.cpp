@@ -29,7 +29,7 @@ LogRelay::LogRelay(const Launch& launch, std::string spool)
       spool_(std::move(spool)),
       outputs_{{{{launch.key, Channel::log}}, {{launch.key, Channel::error_log}}}} {}
 
-// See LogData.
+// A log's stream starts with one byte that is not part of the log, as LogData explains.
 void LogRelay::Output::begin() {
     if (!std::exchange(begun, true)) sender.push(" ");
 }
@@ -64,7 +64,7 @@ void LogRelay::receive(const Frame& frame) {
     }
 }
 
-// False if there is no more to take for now.
+// Returns false if the pipe has nothing more for now.
 bool LogRelay::take_from_pipe(Output& stream) {
     const int pipe = pipe_of(stream);
     if (pipe < 0) return false;

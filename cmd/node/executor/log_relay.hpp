@@ -1,5 +1,5 @@
-// The executor's end of a log whose file is on another machine. What cannot be sent yet waits on
-// the disk here, so that a job does not stand still while its machine is cut off.
+// Sends a job's log to the machine that has its file. Output that cannot be sent yet waits on the
+// disk here, so the job keeps running while the network is down.
 #pragma once
 
 #include <poll.h>
@@ -17,17 +17,17 @@ class LogRelay {
 public:
     LogRelay(const Launch& launch, std::string spool);
 
-    // Puts its pipes among the job's streams. Throws.
+    // Returns `streams` with the relay's pipes in place of the returned logs. Throws.
     StandardStreams open(StandardStreams streams);
-    // Takes the messages of stream.hpp, and passes over others.
+    // Handles the messages of stream.hpp, and ignores others.
     void receive(const Frame& frame);
     void pump();
     [[nodiscard]] std::array<pollfd, 2> poll_fds() const;
     void transmit(Link& link);
 
-    // The job is gone.
+    // Call this when the job's processes are gone.
     void finish() { finished_ = true; }
-    // Its result should not wait for long from now on.
+    // After this call, the result waits only a short time for the log.
     void cancel() { cancelled_ = true; }
     [[nodiscard]] Clock::time_point deadline() const { return give_up_at_; }
     [[nodiscard]] bool is_complete() const;
@@ -40,7 +40,7 @@ private:
         off_t written = 0;
         off_t read = 0;
         bool blocked = false;     // the disk is full, so the job waits for the next acknowledgement
-        Bytes left_behind = mib;  // the most that a pipe holds once the job has gone
+        Bytes left_behind = mib;  // the most that the pipe can hold once the job is gone
 
         void begin();
     };
@@ -49,7 +49,7 @@ private:
     bool take_from_pipe(Output& stream);
 
     ReturnedLogs returned_;
-    Bytes limit_;  // of a backlog, beyond which the job waits; 0: none
+    Bytes limit_;  // the backlog size at which the job has to wait; 0 means no limit
     std::string spool_;
     std::optional<JobStreams> pipes_;
     std::array<Output, 2> outputs_;

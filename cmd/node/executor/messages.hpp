@@ -1,4 +1,4 @@
-// Between a worker and an executor, besides the messages that the worker passes on.
+// Messages between a worker and an executor, apart from those that the worker only forwards.
 #pragma once
 
 #include <cstdint>
@@ -13,12 +13,13 @@ namespace rmgr {
 // has already connected.
 constexpr int executor_listener_fd = 3;
 constexpr int executor_journal_fd = 4;
-constexpr int executor_helper_fd = 5;  // on a shared instance
+constexpr int executor_helper_fd = 5;  // only on a shared instance
 
 // Executors outlive an upgrade, so their messages have a version of their own.
 constexpr std::int64_t executor_protocol_version = 1;
 
-// Executor: its first message on every later connection. The results that are due follow.
+// The executor sends this first to every worker but the one that started it. Unstored results
+// follow.
 struct ExecutorHello {
     static constexpr std::string_view type = "executor_hello";
     std::int64_t protocol = 0;
@@ -30,7 +31,8 @@ struct ExecutorHello {
     }
 };
 
-// Worker: the broker has stored these results. It rides with the next launch if one comes soon.
+// The worker sends this when the broker has stored these results, if possible together with the
+// next launch.
 struct ForgetOrder {
     static constexpr std::string_view type = "forget";
     std::vector<AttemptKey> attempts;
@@ -38,14 +40,14 @@ struct ForgetOrder {
     static void fields(auto& self, auto& visit) { visit("attempts", self.attempts); }
 };
 
-// Executor: it has obeyed a SharedCpusOrder.
+// The executor sends this when it has applied a SharedCpusOrder.
 struct MoveReport {
     static constexpr std::string_view type = "moved";
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// Reads only which attempt a message is about.
+// Parsing a message as this type reads only the attempt that it is about.
 struct AboutAttempt {
     AttemptKey key;
 

@@ -21,7 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A new hidden name in the folder of `file`. What gets that name is removed with `scratch`.
+// Returns a new hidden name in the folder of `file`. The file that gets this name is removed
+// together with `scratch`.
 fs::path hidden_name_beside(const fs::path& file, const fs::path& scratch) {
     const std::string unique = random_hex(6);
     fs::path hidden = file.parent_path() /
@@ -31,7 +32,8 @@ fs::path hidden_name_beside(const fs::path& file, const fs::path& scratch) {
     return hidden;
 }
 
-// Not set if the script's folder cannot be written. If `name` is a link, so is the result.
+// Writes a hidden copy beside the script, or returns nothing if that folder cannot be written. If
+// `name` is a link, the result is a link too.
 std::optional<std::string> write_beside(const fs::path& name, const fs::path& real,
                                         std::string_view text, const fs::path& scratch) {
     std::error_code failure;
@@ -89,7 +91,8 @@ int script_runner_main(std::span<const std::string> arguments) {
     std::vector<std::string> command{arguments.begin() + own_arguments, arguments.end()};
     const std::string& name = arguments[2];
     const std::string text = take_script_text();
-    // We run a copy's interpreter ourselves, because its folder may allow no programs.
+    // We run a copy's interpreter ourselves, because the copy may be on a file system mounted
+    // noexec.
     const auto interpreter =
         script_word_of(command).is_operand ? std::vector<std::string>{} : interpreter_of(text);
     std::vector<std::string> reader{command.begin(), command.begin() + *word};

@@ -1,9 +1,9 @@
-// Runs the copy of a script whose interpreter has no prelude (core/launch/script_prelude.hpp).
+// The script runner runs the submitted copy of a script whose interpreter has no prelude (see
+// core/launch/script_prelude.hpp).
 #pragma once
 
 #include <span>
 #include <string>
-#include <string_view>
 
 namespace rmgr {
 
@@ -11,7 +11,8 @@ namespace rmgr {
 // of the command. If the file still has the text of the copy, the command runs as it was given.
 int script_runner_main(std::span<const std::string> arguments);
 
-// The text that this process was given as a job's first one. The descriptor is closed.
+// Returns the script that a job's first process is given on a descriptor, and closes that
+// descriptor.
 std::string take_script_text();
 
 }  // namespace rmgr

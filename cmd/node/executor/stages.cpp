@@ -31,8 +31,7 @@ std::string last_line_of(int file) {
 
 NodeOutcome epilog_missed(const AttemptKey& key) {
     return {.node_fault = fmt::format(
-                "the epilog of job {} did not run to its end, because its executor was killed",
-                key.job)};
+                "the epilog of job {} did not finish, because its executor was killed", key.job)};
 }
 
 Stages::Stages(ProcessHost for_job, ProcessHost for_hooks, const Launch& launch,
@@ -85,7 +84,7 @@ bool Stages::begin_from(Stage stage) {
 }
 
 void Stages::begin_job() {
-    // Nothing in it is secret, and it lies beside the socket that the job uses.
+    // The host file is readable by all, because it holds nothing secret.
     if (const auto& hosts = launch_->hosts) {
         const UniqueFd file{
             ::open(hosts->path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644)};
@@ -102,7 +101,7 @@ void Stages::begin_job() {
 
 StandardStreams Stages::capture_output() {
     stage_output_.reset(::memfd_create("output", MFD_CLOEXEC));
-    if (!stage_output_) throw_failure("cannot keep the output of a helper", errno);
+    if (!stage_output_) throw_failure("cannot capture the output of a hook or a transfer", errno);
     return {{-1, stage_output_.get(), stage_output_.get()}};
 }
 
@@ -120,7 +119,7 @@ void Stages::begin_hook(const std::string& program) {
                         [this] { return capture_output(); });
 }
 
-// It runs as the job's user, but outside the job's limits on time and memory.
+// The program runs as the job's user, but outside the job's limits on time and memory.
 void Stages::begin_own_program(std::string_view role, const std::vector<std::string>& arguments) {
     stage_launch_ = {.key = launch_->key,
                      .command = role_command(role, arguments),
@@ -144,7 +143,7 @@ void Stages::begin_own_program(std::string_view role, const std::vector<std::str
         .set_shared_cpus(shared_cpus_);
 }
 
-// What a hook runs through sudo is not ours to kill.
+// We cannot kill what a hook runs through sudo, so we stop waiting for it at the deadline.
 std::optional<Result> Stages::advance_stage() {
     auto result = current().advance();
     if (result || !is_hook() || Clock::now() < hook_deadline_) return result;
@@ -208,14 +207,15 @@ bool Stages::on_stage_ended(Result result) {
 std::string Stages::describe_fault(const Result& result) const {
     std::string how = exit_text(result).value_or("failed: " + result.detail.value_or(""));
     if (result.reason == Reason::timeout)
-        how = "ran past its limit of " +
+        how = "exceeded its time limit of " +
               format_duration(stage_launch_.limits.time.value_or(Duration{}));
     const std::string last_line = stage_output_ ? last_line_of(stage_output_.get()) : "";
     return fmt::format("the {} of job {} {}{}{}", stage_ == Stage::prolog ? "prolog" : "epilog",
                        launch_->key.job, how, last_line.empty() ? "" : ": ", last_line);
 }
 
-// A hook runs to its end whatever becomes of the job, or the node could be left half prepared.
+// A hook runs to its end whatever happens to the job, because the node could otherwise be left half
+// prepared.
 void Stages::set_desired_state(DesiredState desired_state, const std::optional<Limits>& limits) {
     if (desired_state_ != DesiredState::cancel) desired_state_ = desired_state;
     if (limits) limits_ = *limits;
@@ -247,11 +247,11 @@ void Stages::expire() {
 
 Progress Stages::progress() {
     if (job() != nullptr) return current().progress();
-    constexpr auto notes = name_list("waiting to start: the prolog runs",
-                                     "waiting to start: its files are on their way", "",
-                                     "it has ended, and its files are on their way back",
+    constexpr auto notes = name_list("waiting to start: the prolog is running",
+                                     "waiting to start: its files are being sent", "",
+                                     "it has ended, and its files are being fetched",
                                      "it has ended, and its scratch directory is being removed",
-                                     "it has ended, and the epilog runs");
+                                     "it has ended, and the epilog is running");
     return {.note = std::string{notes.at(static_cast<std::size_t>(stage_))}};
 }
 

@@ -14,10 +14,10 @@ namespace {
 
 constexpr std::size_t chunk_size = 64 * kib;
 constexpr std::size_t tail_size = 2 * kib;
-// The most that a pipe holds. More could only come from a process outside the job.
+// A pipe holds at most this much. More could only come from a process outside the job.
 constexpr std::size_t max_pipe_content = mib;
 
-// How much of `bytes` is dealt with. What has nowhere to go is dropped.
+// Returns how many bytes were written or dropped. Bytes are dropped if `fd` has no reader.
 std::size_t write_some(int fd, std::string_view bytes) {
     if (bytes.empty()) return 0;
     const ssize_t count = ::write(fd, bytes.data(), bytes.size());
@@ -40,7 +40,7 @@ StreamRelay::StreamRelay(const Launch& launch, const Attachment& attachment)
 StandardStreams StreamRelay::open() {
     if (streams_) return streams_->job_ends();
     streams_.emplace(plan_);
-    // A pipe of one page polls writable only once it is empty. This fails for a terminal.
+    // A pipe of one page polls as writable only once it is empty. The call fails for a terminal.
     if (::fcntl(streams_->input(), F_SETPIPE_SZ, PIPE_BUF) > 0) first_unread_ = 0;
     return streams_->job_ends();
 }
@@ -76,8 +76,8 @@ void StreamRelay::pump() {
     }
 }
 
-// The first piece is acknowledged only as the job reads it, so that the client can leave the rest
-// for the next command, such as the `read` of a loop.
+// The first piece of input is acknowledged only as the job reads it. The client can then leave the
+// rest for the next command, such as the `read` of a shell loop.
 void StreamRelay::follow_first_read() {
     int unread = 0;
     if (first_unread_.value_or(0) == 0 || ::ioctl(streams_->input(), FIONREAD, &unread) != 0)

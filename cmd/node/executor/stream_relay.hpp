@@ -1,4 +1,5 @@
-// The executor's end of `run`: moves bytes between a job's terminal or pipes and the wire.
+// The executor's end of `rmgr run`, which moves bytes between the client and the job's terminal or
+// pipes.
 #pragma once
 
 #include <poll.h>
@@ -19,18 +20,19 @@ class StreamRelay {
 public:
     StreamRelay(const Launch& launch, const Attachment& attachment);
 
-    // Makes the terminal or pipes, the first time. Throws.
+    // Creates the terminal or pipes on the first call. Throws.
     StandardStreams open();
-    // Takes the messages of stream.hpp, and passes over others.
+    // Handles the messages of stream.hpp, and ignores others.
     void receive(const Frame& frame);
-    // Moves what can be moved without waiting.
+    // Moves as many bytes as it can without blocking.
     void pump();
-    // When `pump` has more to do.
+    // The owner calls `pump` when one of these is ready.
     [[nodiscard]] std::array<pollfd, 3> poll_fds() const;
-    // Queues on `link` what the client has not been sent.
+    // Queues on `link` whatever the client has not yet been sent.
     void transmit(Link& link);
 
-    // Readable once the client's process has ended, or -1. Call `on_client_gone` then.
+    // This descriptor is readable once the client has exited; call `on_client_gone` then. It may be
+    // -1.
     [[nodiscard]] int client_pidfd() const { return client_.pidfd.get(); }
     void on_client_gone() { client_ = {.gone = true}; }
     [[nodiscard]] bool client_is_gone() const { return client_.gone; }
@@ -38,13 +40,14 @@ public:
     void set_paused(bool paused) { paused_ = paused; }
     void set_stopped(bool stopped) { stopped_ = stopped; }
 
-    // From now on, output that does not fit the window is dropped. A terminal is hung up.
+    // Hangs up the terminal, if there is one. From now on, output that does not fit the window is
+    // dropped.
     void cancel();
-    // The job is gone: takes the rest of what it wrote.
+    // Reads the rest of the job's output. Call this when its processes are gone.
     void finish();
-    // How much the job has written, with what was dropped.
+    // Returns how much the job has written, including what was dropped.
     [[nodiscard]] Bytes streamed() const { return streamed_; }
-    // Nothing is left that the result should wait for.
+    // Returns true when no output is left that the result should wait for.
     [[nodiscard]] bool is_complete() const;
     [[nodiscard]] const std::string& error_tail() const { return error_tail_; }
 
@@ -65,10 +68,11 @@ private:
     ProcessWatch client_;
     std::optional<JobStreams> streams_;
     StreamReceiver input_;
-    // Set until the job has read the first piece of its input: how much of that is in the pipe.
+    // Until the job has read the first piece of its input, this is how much of it is in the pipe.
     std::optional<std::size_t> first_unread_;
     bool in_mid_line_ = false;
-    std::optional<std::string> eof_keys_;  // set once input has ended: those not yet typed
+    // Once input has ended, these are the end-of-file keys that have not been typed yet.
+    std::optional<std::string> eof_keys_;
     Output output_;
     Output error_;
     std::string error_tail_;
@@ -77,7 +81,7 @@ private:
     bool paused_ = false;
     bool stopped_ = false;
     bool ever_halted_ = false;
-    std::optional<Halt> reported_halt_ = Halt::none;  // not set if the news may have been lost
+    std::optional<Halt> reported_halt_ = Halt::none;  // not set if the report may have been lost
 };
 
 }  // namespace rmgr

@@ -20,12 +20,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Duration max_age = std::chrono::days{30};
-// Each folder counts as at least this much, which bounds their number too.
+// Each folder counts as at least this large, which also limits their number.
 constexpr Bytes min_size = 5 * mib;
-// It is locked while the instance runs, and then holds the size of the logs.
+// This file is locked while the instance runs, and afterwards holds the size of the logs.
 constexpr const char* size_file = "/.size";
 
-// No host has this name, since it has a dot. A batch job may have no home that it can write to.
+// The name has a dot, so it cannot be a host's state folder. /var/tmp is for a batch job that
+// cannot write to its home.
 std::string parent_folder() {
     try {
         const Instance home{state_home() + "/rmgr/instance.logs"};
@@ -38,7 +39,7 @@ std::string parent_folder() {
     return fallback.state;
 }
 
-// Measured once, and then read from its file.
+// The size is measured once, and afterwards read from the size file.
 Bytes size_of(const std::string& folder) {
     if (const auto known = number_in_file(folder + size_file)) return *known;
     Bytes size = 0;
@@ -53,7 +54,7 @@ Bytes size_of(const std::string& folder) {
     return size;
 }
 
-// Empty if its instance still runs, or if the file system has no locks.
+// Returns no descriptor if the folder's instance still runs, or if the file system has no locks.
 UniqueFd lock_folder(const std::string& folder) try {
     return lock_file(folder + size_file, false);
 } catch (const Error&) {
@@ -84,12 +85,12 @@ KeptLogs::KeptLogs(const Instance& instance) {
     const PrivateFiles private_files;
     const std::string name = local_time(wall_time(), "%F-%H%M%S-") + random_hex(3);
     const std::string parent = parent_folder();
-    // A folder must be locked by the time that another instance can see it.
-    const std::string draft = fmt::format("{}.{}", parent, name);
+    // The folder is locked before it is moved to where another instance can see it.
+    const std::string temporary = fmt::format("{}.{}", parent, name);
     folder_ = fmt::format("{}/{}", parent, name);
-    make_directories(draft, 0700);
-    lock_ = lock_folder(draft);
-    if (::rename(draft.c_str(), folder_.c_str()) != 0 ||
+    make_directories(temporary, 0700);
+    lock_ = lock_folder(temporary);
+    if (::rename(temporary.c_str(), folder_.c_str()) != 0 ||
         ::symlink(folder_.c_str(), instance.logs().c_str()) != 0)
         throw system_failure("cannot create " + printable(folder_));
 }

@@ -1,5 +1,5 @@
-// The default logs of an instance whose folder is temporary. They are written outside that folder
-// from the start, so they remain however the instance ends. Later instances remove old ones.
+// Keeps the default logs of an instance whose folder is temporary. They are written outside that
+// folder from the start, so they remain however the instance ends. Later instances remove old ones.
 #pragma once
 
 #include <string>
@@ -11,10 +11,10 @@ namespace rmgr {
 
 class KeptLogs {
 public:
-    // Makes a new folder, and the instance's `logs` a link to it. Throws.
+    // Creates a new folder, and makes the instance's `logs` a link to it. Throws.
     explicit KeptLogs(const Instance& instance);
 
-    // Once the jobs have ended: tells the user where the logs are, if there are any.
+    // Tells the user where the logs are, if there are any. Call this when the jobs have ended.
     void finish();
 
 private:

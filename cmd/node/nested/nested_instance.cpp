@@ -32,7 +32,7 @@ Instance instance_in(const std::optional<std::string>& kept) {
              : make_temporary_folder("rmgr-instance-");
     if (!entries_of(folder).empty())
         throw Error{ErrorKind::refused, printable(folder) + " is not empty",
-                    "give --keep a new folder"};
+                    "give --keep a new or empty folder"};
     const PrivateFiles private_files;
     Instance instance = find_instance(folder);
     prepare_state(instance);
@@ -59,7 +59,8 @@ Config limited_to(Config config, const NodeSettings& held) {
 
 NestedInstance::NestedInstance(const std::optional<std::string>& kept)
     : instance_(instance_in(kept)), registration_{{}, instance_.state, !kept} {
-    // A scheduler finds a job's processes by their ancestry, and the broker leaves its parent.
+    // A scheduler finds a job's processes by their ancestry, so we adopt the broker when it
+    // detaches.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
     if (scheduler_ == HostScheduler::rmgr) registration_.key = own_attempt();

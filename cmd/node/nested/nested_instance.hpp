@@ -1,4 +1,4 @@
-// An instance that lasts as long as this object. If the process is killed, a child of it clears up.
+// A nested instance lasts as long as this object. If the process is killed, a watchdog cleans up.
 #pragma once
 
 #include "cmd/node/nested/kept_logs.hpp"
@@ -10,16 +10,16 @@ namespace rmgr {
 
 class NestedInstance {
 public:
-    // Without `kept`, its folder is a temporary one.
+    // The state folder is `kept`, or else a temporary one.
     explicit NestedInstance(const std::optional<std::string>& kept);
     NestedInstance(const NestedInstance&) = delete;
     NestedInstance& operator=(const NestedInstance&) = delete;
-    // Cancels what is left.
+    // Cancels the jobs that are left.
     ~NestedInstance();
 
-    // Returns once the broker runs, with all that the enclosing job holds. Throws.
+    // Starts the broker with all resources of the enclosing job, and returns once it runs. Throws.
     message::InstanceStatus open(Config config);
-    // It gets TERM if this process is killed.
+    // Makes the watchdog send TERM to `command` if this process is killed.
     void end_with_us(const Child& command) const;
     [[nodiscard]] const Instance& instance() const { return instance_; }
 
@@ -38,7 +38,8 @@ private:
     std::optional<Watchdog> watchdog_;
 };
 
-// What the config offers of the job's first node: all that the job holds, unless it asks for less.
+// Returns a config that offers what the job holds on its first node, or less if `config` asks for
+// less.
 Config limited_to(Config config, const NodeSettings& held);
 
 }  // namespace rmgr

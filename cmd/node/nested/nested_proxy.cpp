@@ -14,7 +14,7 @@
 namespace rmgr {
 namespace {
 
-// The caller waits for our word, so nothing of its own has been read yet.
+// The client waits for our Done, so none of its own bytes have been read when the splice begins.
 void forward(const std::string& name, const Instance& instance) {
     RoutedConnection connection = RoutedConnection::accept(job_instance(), name);
     UniqueFd broker = connect_to(instance.socket);

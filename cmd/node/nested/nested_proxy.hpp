@@ -1,4 +1,4 @@
-// Between a nested instance and the broker whose job it runs in.
+// Connects a nested instance with its parent, the broker whose job it runs in.
 #pragma once
 
 #include "cmd/api/instance/instance.hpp"
@@ -6,11 +6,11 @@
 
 namespace rmgr {
 
-// Not set if that broker is away, or does not know the job.
+// Returns the job's allocation, or nothing if the parent is down or does not know the job.
 std::optional<std::vector<NodeAllocation>> register_with_parent(const message::Nest& registration);
 
-// Starts a process that lasts as long as this one. It tells each new broker of the instance, and
-// lets in the clients that call from other machines.
+// Starts the nested proxy, which lasts as long as this process. It registers the instance with each
+// new parent broker, and forwards the clients that connect from other machines.
 pid_t start_nested_proxy(const message::Nest& registration, const Instance& instance);
 
 }  // namespace rmgr

@@ -40,7 +40,7 @@ std::vector<std::string> launcher_for(HostScheduler scheduler, const NodeAllocat
                 role};
     if (scheduler == HostScheduler::gridengine)
         return {"qrsh", "-inherit", allocation.node, own_executable(), role};
-    // A rank is forked from rmgr, so that is what this path names on its node.
+    // A rank is forked from rmgr, so /proc/self/exe names rmgr on the rank's node.
     return {own_executable(), "launch", "--node", allocation.node, "/proc/self/exe", role};
 }
 
@@ -63,7 +63,7 @@ void NestedWorkers::start(Client& broker, HostScheduler scheduler,
                                 .settings = allocation.settings,
                                 .gpus_by_variable = scheduler != HostScheduler::rmgr});
         std::vector<std::string> environment = own_environment();
-        // Our `launch` gives no input to a rank on another node.
+        // `rmgr launch` gives no input to a rank on another node, so the config goes in a variable.
         if (scheduler == HostScheduler::rmgr)
             set_variable(environment, pilot_config_variable, order);
         const UniqueFd input = file_in_memory(order);

@@ -1,4 +1,4 @@
-// The workers of a nested instance on its job's other nodes.
+// Starts and stops the workers of a nested instance on its job's other nodes.
 #pragma once
 
 #include "cmd/api/instance/allocation.hpp"
@@ -9,12 +9,13 @@ namespace rmgr {
 
 class NestedWorkers {
 public:
-    // Starts each in the scheduler's own way, and returns once all have joined. Throws.
+    // Starts each worker with the scheduler's own launcher, and returns once all have joined.
+    // Throws.
     void start(Client& broker, HostScheduler scheduler,
                std::span<const NodeAllocation> allocations);
-    // Those that have no job leave.
+    // Tells the workers that have no job to leave.
     void remove_from_pool(Client& broker);
-    // Once the broker has stopped: returns when all are gone.
+    // Returns when all workers are gone. Call this after the broker has stopped.
     void await_exit();
 
 private:

@@ -42,7 +42,7 @@ void clean_up(const Instance& instance) {
 
 [[noreturn]] void become_worker(const Instance& instance, const JoinOptions& join,
                                 pid_t supervisor) {
-    // Out of reach of a kill that is aimed at the batch job's process group.
+    // A process group of its own protects the worker from a kill aimed at the batch job's group.
     ::setpgid(0, 0);
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
     int code = 0;
@@ -63,11 +63,11 @@ int pilot_main(std::span<const std::string> arguments) {
     prepare_own_cgroup(again);
     const auto began = Clock::now();
     PilotConfig config = read_config();
-    // A site finds a job's processes by their ancestry.
+    // A site finds a job's processes by their ancestry, so we adopt our orphans.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     set_process_name("rmgr-pilot");
     lift_soft_limits();
-    // Grid Engine warns with USR2.
+    // Grid Engine sends USR2 before it kills a job.
     const sigset_t signals = block_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR2});
 
     const std::string folder = make_temporary_folder("rmgr-pilot-");

@@ -13,11 +13,12 @@
 namespace rmgr {
 namespace {
 
-// Each prints `NAME ID STATE DETAIL` for a job, and fails if the site does not answer.
+// Each list script prints `NAME ID STATE DETAIL` for every job, and fails if the site does not
+// answer.
 constexpr std::string_view slurm_list =
     R"sh(squeue --all --noheader --user "$(id -un)" --format '%j %i %T %r')sh";
 constexpr std::string_view condor_list = "condor_q -af JobBatchName ClusterId JobStatus HoldReason";
-// Only the XML has whole names.
+// Only the XML output of qstat has complete job names.
 constexpr std::string_view gridengine_list = R"sh(jobs=$(qstat -u "$(id -un)" -xml)
 case $jobs in *'<job_info'*) ;; *) echo "$jobs" >&2; exit 1 ;; esac
 printf '%s\n' "$jobs" |
@@ -37,14 +38,15 @@ std::string with_input(std::string_view command, std::string_view mark, std::str
     return fmt::format("{0} <<'{1}'\n{2}\n{1}\n", command, mark, text);
 }
 
-// It will not start unless somebody does something.
+// A stuck pilot will not start unless somebody acts.
 bool is_stuck(SiteKind kind, std::string_view state, std::string_view reason) {
     constexpr auto slurm_reasons = name_list("JobHeldAdmin", "JobHeldUser", "PartitionTimeLimit",
                                              "PartitionConfig", "BadConstraints");
     if (kind == SiteKind::slurm) return std::ranges::count(slurm_reasons, reason) > 0;
     if (kind == SiteKind::gridengine)
         return state.find('E') != std::string_view::npos || state == "hqw";
-    return kind == SiteKind::htcondor && state == "5";  // held
+    // JobStatus 5 is "held"
+    return kind == SiteKind::htcondor && state == "5";
 }
 
 std::int64_t mebibytes(Bytes size) {
@@ -63,7 +65,7 @@ std::string SiteScripts::name_of(std::int64_t pilot) const {
 }
 
 // The braces keep any command from reading the rest of the script as its input.
-std::string SiteScripts::framed(const std::string& body) const {
+std::string SiteScripts::wrapped(const std::string& body) const {
     const SiteSettings& site = round_.settings;
     const std::string folder = site.directory
                                    ? shell_word(*site.directory)
@@ -72,7 +74,7 @@ std::string SiteScripts::framed(const std::string& body) const {
                        site.before_commands.value_or(""), folder, body);
 }
 
-// A broker that this started would end with the factory.
+// No broker is started, because it would be killed when the pilot submitter ends.
 std::string SiteScripts::rmgr_command(std::string_view command) const {
     return fmt::format("{}=1 {} {} --instance {}", no_start_variable, shell_word(program_), command,
                        shell_word(round_.settings.instance));
@@ -80,13 +82,13 @@ std::string SiteScripts::rmgr_command(std::string_view command) const {
 
 std::string SiteScripts::list() const {
     switch (kind()) {
-        case SiteKind::slurm: return framed(std::string{slurm_list});
-        case SiteKind::htcondor: return framed(std::string{condor_list});
-        case SiteKind::gridengine: return framed(std::string{gridengine_list});
-        case SiteKind::ssh: return framed(std::string{ssh_list});
+        case SiteKind::slurm: return wrapped(std::string{slurm_list});
+        case SiteKind::htcondor: return wrapped(std::string{condor_list});
+        case SiteKind::gridengine: return wrapped(std::string{gridengine_list});
+        case SiteKind::ssh: return wrapped(std::string{ssh_list});
         case SiteKind::rmgr: break;
     }
-    return framed(fmt::format(
+    return wrapped(fmt::format(
         "{}\njobs=$({} --csv --name '{}*')\n"
         R"sh(printf '%s\n' "$jobs" | awk -F , '{{ print $3, $1, $5 }}')sh",
         shell_line(std::vector<std::string>{program_, std::string{site_registration_role},
@@ -110,8 +112,8 @@ std::vector<message::ListedPilot> SiteScripts::read_list(std::string_view output
     return pilots;
 }
 
-// Its machines often share no disk with the one that submits.
-bool SiteScripts::ships_program() const {
+// HTCondor's machines often share no disk with the submitting one, so they are sent the executable.
+bool SiteScripts::sends_program() const {
     return kind() == SiteKind::htcondor && !round_.settings.program && !round_.settings.login;
 }
 
@@ -124,11 +126,12 @@ std::string SiteScripts::condor_description(const std::string& name) const {
         name, site.cpus);
     if (site.memory) text += fmt::format("request_memory = {}\n", mebibytes(*site.memory));
     if (site.gpus > 0) text += fmt::format("request_gpus = {}\n", site.gpus);
-    if (ships_program()) text += fmt::format("transfer_input_files = {}\n", program_);
+    if (sends_program()) text += fmt::format("transfer_input_files = {}\n", program_);
     return text + join(site.options, "\n") + "\nbatch_name = " + name + "\nqueue";
 }
 
-// The name comes after the user's options, so that it wins: we find the pilot by it.
+// The name comes after the user's options so that it overrides them, because we find the pilot by
+// it.
 std::string SiteScripts::submit_command(const std::string& name) const {
     const SiteSettings& site = round_.settings;
     const auto seconds = std::chrono::ceil<std::chrono::seconds>(site.time).count();
@@ -166,15 +169,15 @@ std::string SiteScripts::submit_command(const std::string& name) const {
 std::string SiteScripts::submit(std::int64_t pilot, const std::string& order) const {
     const std::string name = name_of(pilot);
     const std::string program =
-        ships_program() ? fmt::format(R"sh("$([ -f {0} ] && echo {0} || printf %s {1})")sh",
+        sends_program() ? fmt::format(R"sh("$([ -f {0} ] && echo {0} || printf %s {1})")sh",
                                       shell_word(fmt::format("./{}", last_name_of(program_))),
                                       shell_word(program_))
                         : shell_word(program_);
     const std::string script = fmt::format(
         "#!/bin/sh\n{}\n{}", round_.settings.before_pilot.value_or(""),
         with_input(fmt::format("exec {} {} {}", program, pilot_role, name), "END_OF_ORDER", order));
-    return framed(with_input(fmt::format("cat >{}.sh", name), "END_OF_PILOT", script) +
-                  fmt::format("chmod u+x {}.sh\n", name) + submit_command(name));
+    return wrapped(with_input(fmt::format("cat >{}.sh", name), "END_OF_PILOT", script) +
+                   fmt::format("chmod u+x {}.sh\n", name) + submit_command(name));
 }
 
 std::string SiteScripts::cancel(std::span<const std::string> batch_ids) const {
@@ -182,7 +185,7 @@ std::string SiteScripts::cancel(std::span<const std::string> batch_ids) const {
     const std::string command = kind() == SiteKind::rmgr
                                     ? rmgr_command("cancel")
                                     : std::string{commands.at(static_cast<std::size_t>(kind()))};
-    return framed(command + ' ' + shell_line(batch_ids));
+    return wrapped(command + ' ' + shell_line(batch_ids));
 }
 
 std::string SiteScripts::collect(std::span<const std::int64_t> pilots) const {
@@ -193,7 +196,7 @@ std::string SiteScripts::collect(std::span<const std::int64_t> pilots) const {
             "rm -f {0}.sh {0}.log {0}.err {0}.pid || :\n",
             name_of(pilot));
     }
-    return framed(body);
+    return wrapped(body);
 }
 
 std::string SiteScripts::last_lines_in(std::string_view output, std::int64_t pilot) const {

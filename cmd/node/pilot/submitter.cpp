@@ -19,7 +19,7 @@ namespace {
 
 constexpr Duration command_timeout = std::chrono::minutes{2};
 
-// Sites pass it on to the pilot, which must not seem to be a job of ours.
+// Sites pass this environment on to the pilot, which must not look like one of our jobs.
 std::vector<std::string> users_environment() {
     std::vector<std::string> environment = own_environment();
     drop_own_variables(environment);
@@ -31,11 +31,11 @@ std::vector<std::string> users_environment() {
     return environment;
 }
 
-// Throws the site's own words.
+// Runs the script at the site, and returns its output. Throws an Error with the site's own message.
 std::string run_at(const SiteSettings& site, const std::string& script) {
     std::vector<std::string> command{"/bin/sh", "-s"};
     if (site.login) {
-        // For ssh the first value of an option counts.
+        // The user's options come first, because ssh uses the first value of an option.
         command = site.login_options;
         command.insert(command.begin(), "ssh");
         command.insert(command.end(), {"-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=30", "--",
@@ -56,7 +56,7 @@ message::RoundDone execute_orders(const Round& round, const SiteScripts& scripts
             break;
         }
     }
-    // What fails here is found by the next listing, and ordered again.
+    // A failure here is found by the next listing, and the broker then repeats the order.
     const auto try_to_run = [&](const std::string& script) -> std::optional<std::string> {
         try {
             return run_at(round.settings, script);
@@ -78,7 +78,7 @@ message::RoundDone execute_orders(const Round& round, const SiteScripts& scripts
 int pilot_submitter_main(std::span<const std::string> /*arguments*/) {
     const auto text = variable(round_variable);
     if (!text) throw role_misused();
-    set_process_name("rmgr-factory");
+    set_process_name("rmgr-submitter");
     const auto round = from_json<Round>(*text);
     const SiteScripts scripts{round, own_executable()};
     message::SiteListed listing{round.site};

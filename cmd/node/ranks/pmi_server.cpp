@@ -22,7 +22,7 @@ std::string_view value_of(std::string_view line, std::string_view key) {
 
 PmiServer::PmiServer(std::span<const std::int64_t> ranks_by_node, Handlers handlers)
     : handlers_(std::move(handlers)) {
-    // Each run of equal nodes is `(first node, nodes, ranks on each)`.
+    // Each run of nodes with equal counts is written as `(first node, nodes, ranks on each)`.
     std::string& mapping = values_["PMI_process_mapping"] = "(vector";
     for (auto first = ranks_by_node.begin(); first != ranks_by_node.end();) {
         const auto last = std::find_if(first, ranks_by_node.end(),

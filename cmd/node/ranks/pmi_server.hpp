@@ -1,5 +1,6 @@
-// Version 1 of the Process Management Interface, by which the ranks of MPICH and its kin find each
-// other: lines of `key=value` words, a store of values, and a barrier.
+// Serves version 1 of the Process Management Interface, through which the ranks of MPICH and
+// related libraries find each other. It has lines of `key=value` words, a key-value store and a
+// barrier.
 #pragma once
 
 #include <cstdint>

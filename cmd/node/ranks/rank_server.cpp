@@ -15,7 +15,7 @@
 namespace rmgr {
 namespace {
 
-// The bell brings the name of each line that is dialled for this step.
+// Each packet on `wakeup` is the name of a routed connection that was opened for this step.
 void run_host(const Instance& instance, int wakeup) {
     host_step(std::nullopt, wakeup, [&]() -> std::optional<Link> {
         std::array<char, 64> name{};
@@ -23,7 +23,7 @@ void run_host(const Instance& instance, int wakeup) {
         try {
             return RoutedConnection::accept(instance, name.data()).take_link();
         } catch (const Error&) {
-            return std::nullopt;  // `launch` dials again
+            return std::nullopt;  // the step controller connects again
         }
     });
 }
@@ -32,13 +32,13 @@ void run_host(const Instance& instance, int wakeup) {
 
 int rank_server_main(std::span<const std::string> /*arguments*/) {
     set_process_name("rmgr-ranks");
-    // Any but TERM that is sent to the whole job is meant for its ranks.
+    // Every signal to the whole job, except TERM, is meant for its ranks.
     sigset_t others{};
     ::sigfillset(&others);
     ::sigdelset(&others, SIGTERM);
     ::pthread_sigmask(SIG_SETMASK, &others, nullptr);
     const Instance instance = job_instance();
-    // A step that is over keeps its name here, so that it cannot be started twice.
+    // A finished step keeps its entry here, so that it cannot be started twice.
     std::map<std::string, UniqueFd> wakeups;
     std::map<pid_t, std::string> hosts;
     const auto on_call = [&](const message::Ring& call) {

@@ -27,15 +27,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// After a failure, the others get a moment to say why they fail too, and then TERM.
+// After one rank fails, the others get this long to print their own errors before TERM.
 constexpr Duration failure_delay = 1s;
 constexpr Duration grace = 10s;
-// A signal for the whole job reaches each node by itself, and a host that has had it does not pass
-// on ours as well.
+// A signal for the whole job reaches each node directly. We forward ours after this delay, so that
+// a host which has already had the signal does not deliver it twice.
 constexpr Duration signal_delay = 250ms;
 constexpr std::size_t max_line_length = 64 * kib;
 
-// Takes whole lines, so that those of two ranks do not mix.
+// Output is passed on in whole lines, so that the lines of two ranks do not mix.
 struct LineBuffer {
     StreamReceiver receiver;
     std::string partial;
@@ -104,7 +104,8 @@ public:
         for (StepNode& target : nodes_) connect(target);
         const UniqueFd signals = open_signal_fd({SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
                                                  SIGALRM, SIGCONT, SIGURG, SIGXCPU});
-        set_process_name(step_controller_name);  // only now, or our children would have it too
+        // The name is set only now, because our children would inherit it.
+        set_process_name(step_controller_name);
         while (!std::ranges::all_of(ranks_, &RemoteRank::ended)) {
             wait(signals.get());
             if (signalfd_siginfo received{}; ::read(signals.get(), &received, sizeof received) > 0)
@@ -155,7 +156,7 @@ private:
         }
     }
 
-    // While a node cannot be reached, its ranks run on.
+    // The ranks on a node keep running while that node cannot be reached.
     void connect(StepNode& target) {
         if (target.is_remote()) {
             target.link = open_connection(target).take_link();
@@ -236,7 +237,8 @@ private:
         finish(STDERR_FILENO, rank.buffers[1]);
         if (ending.code == 0) return;
         if (code_ == 0 && ranks_.size() > 1)
-            note(fmt::format("rank {} on {} ended with {}", ending.rank, target.node, ending.code));
+            note(fmt::format("rank {} on {} exited with code {}", ending.rank, target.node,
+                             ending.code));
         if (options_.continues_after_failure) {
             code_ = std::max(code_, ending.code);
         } else {

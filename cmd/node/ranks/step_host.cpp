@@ -113,7 +113,7 @@ public:
     void pump() {
         if (int status = 0; !code_ && ::waitpid(pid_, &status, WNOHANG) == pid_)
             code_ = shell_code_of(status);
-        // It asks one thing at a time, so its socket always has room for the answer.
+        // A rank sends one PMI request at a time, so its socket always has room for the answer.
         const std::string_view answers = pmi_input_.available();
         if (!answers.empty()) ::send(pmi_.get(), answers.data(), answers.size(), MSG_NOSIGNAL);
         pmi_input_.consume(answers.size());
@@ -167,7 +167,7 @@ private:
     bool exit_reported_ = false;
 };
 
-// Then the ranks have had it too. Each arrival counts once.
+// Consumes one pending signal. If this process has received it, the ranks have received it too.
 bool take_pending_signal(std::int64_t number) {
     sigset_t one{};
     ::sigaddset(&one, static_cast<int>(number));
@@ -177,7 +177,7 @@ bool take_pending_signal(std::int64_t number) {
 
 class StepHost {
 public:
-    // False once the step is over.
+    // Returns false once the step is over.
     bool handle_order(const Frame& frame) {
         if (frame.is<Step>()) {
             const auto step = frame.as<Step>();
@@ -199,7 +199,7 @@ public:
         return std::ranges::any_of(ranks_, &Rank::is_running);
     }
 
-    // Returns what `poll` says of the bell.
+    // Returns the events that `poll` reports for `wakeup`.
     short wait(Link* link, int wakeup) {
         std::vector<pollfd> poll_fds{{wakeup, POLLIN}};
         for (Rank& rank : ranks_) {
@@ -225,7 +225,7 @@ private:
 
 void host_step(std::optional<Link> link, int wakeup,
                const std::function<std::optional<Link>()>& accept) {
-    // What is meant for the ranks must not end their host, which they would not outlive.
+    // A signal that is meant for the ranks must not end their host, because they would die with it.
     block_all_signals();
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
     const bool outlives_link = wakeup >= 0;

@@ -1,25 +1,26 @@
-// Between `rmgr launch` and the host of its ranks on each node. A line may break and be dialled
-// again, so all here can be said twice. Bytes travel as the streams of stream.hpp.
+// Messages between the step controller and the step host on each node. A connection may break and
+// be opened again, so every message can be repeated safely. Bytes travel as the streams of
+// stream.hpp.
 #pragma once
 
 #include "core/messages/stream.hpp"
 
 namespace rmgr {
 
-// A rank's own output and errors, and its talk with the PMI server.
+// Each rank has two keys: one for its output and errors, and one for its PMI messages.
 inline AttemptKey stream_key(std::int64_t rank, bool pmi) {
     return {0, rank, pmi ? 1 : 0};
 }
 
-// `launch`: first, on every line.
+// The controller sends this first on every connection.
 struct Step {
     static constexpr std::string_view type = "step";
     std::vector<std::string> command;
-    std::vector<std::string> environment;  // without what each node has of its own
-    std::string cwd;                       // relative to the scratch directory, if it is in that
+    std::vector<std::string> environment;  // without the variables that differ between nodes
+    std::string cwd;  // relative to the scratch directory, if it is inside that
     std::int64_t first_rank = 0;
     std::int64_t ranks = 0;  // on this node
-    std::int64_t size = 0;   // on all
+    std::int64_t size = 0;   // on all nodes
 
     static void fields(auto& self, auto& visit) {
         visit("command", self.command);
@@ -31,7 +32,7 @@ struct Step {
     }
 };
 
-// `launch`: every signal so far.
+// The controller sends the whole list of signals so far, so that a repeat does no harm.
 struct StepSignals {
     static constexpr std::string_view type = "step_signals";
     std::vector<std::int64_t> signals;
@@ -39,11 +40,11 @@ struct StepSignals {
     static void fields(auto& self, auto& visit) { visit("signals", self.signals); }
 };
 
-// Host: once all that the rank wrote is acknowledged.
+// The host sends this once all of the rank's output is acknowledged.
 struct RankEnded {
     static constexpr std::string_view type = "rank_ended";
     std::int64_t rank = 0;
-    std::int64_t code = 0;  // as a shell would give it
+    std::int64_t code = 0;  // as a shell would report it
 
     static void fields(auto& self, auto& visit) {
         visit("rank", self.rank);

@@ -21,7 +21,8 @@ constexpr auto names(Kind /*tag*/) {
     return name_list("file", "folder", "link");
 }
 
-// A file's chunks follow it, and then an empty one. A folder comes after all that is in it.
+// A file's entry is followed by its chunks and then an empty chunk. A folder's entry comes after
+// those of its contents.
 struct Entry {
     static constexpr std::string_view type = "entry";
     Kind kind = Kind::file;
@@ -105,7 +106,7 @@ void send_tree(RoutedConnection& connection, const TransferItem& item,
         entry.kind = Kind::link;
         entry.target = fs::read_symlink(path, failure);
     } else if (named) {
-        throw Error{ErrorKind::refused, printable(path) + " is no file or folder"};
+        throw Error{ErrorKind::refused, printable(path) + " is neither a file nor a folder"};
     } else {
         return;  // a socket, a FIFO or a device
     }
@@ -141,7 +142,7 @@ public:
     void take(const Entry& entry) {
         if (!is_allowed(entry.name, wanted_->fetch))
             throw Error{ErrorKind::refused,
-                        in_quotes(entry.name) + " was sent, which was not asked for"};
+                        in_quotes(entry.name) + " was sent, but was not requested"};
         const std::string path = plain(wanted_->home + '/' + entry.name);
         if (entry.kind == Kind::link) check_link(entry, path);
         if (entry.kind == Kind::file && std::ranges::count(wanted_->logs, path, plain) > 0) {
@@ -189,11 +190,12 @@ private:
             std::ranges::any_of(wanted_->send, is_behind, &TransferItem::from))
             throw Error{ErrorKind::refused,
                         in_quotes(entry.name) +
-                            " came back as a link, which its log or what it sends would follow",
-                        "have the job leave a copy there"};
+                            " was fetched as a link, but it is on the path to the job's log or to "
+                            "a file that it sends",
+                        "make the job write a copy there instead of a link"};
     }
 
-    // A folder that an earlier try has made read-only is opened up until its own entry comes.
+    // A folder that an earlier try has made read-only is made writable until its own entry arrives.
     [[nodiscard]] UniqueFd enter(std::span<const std::string_view> folders,
                                  const std::string& path) const {
         UniqueFd place{::dup(top_.get())};
@@ -206,8 +208,9 @@ private:
                                  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
             if (!place)
                 cannot("write", path,
-                       errno == ENOTDIR ? "a part of it is a file, or a link, which is not followed"
-                                        : "");
+                       errno == ENOTDIR
+                           ? "a part of the path is a file or a link, and links are not followed"
+                           : "");
             if (struct stat status{}; ::fstat(place.get(), &status) == 0 &&
                                       (status.st_mode & S_IWUSR) == 0 &&
                                       is_allowed(walked, wanted_->fetch))
@@ -269,7 +272,7 @@ Fingerprints receive_files(RoutedConnection& connection, const TransferList& wan
     try {
         connection.flush();
     } catch (const Error& error) {
-        // The sender hangs up as soon as it has read that.
+        // The sender may already have read Done and closed the connection.
         if (error.kind() != ErrorKind::unreachable) throw;
     }
     return std::move(receiver).returning();

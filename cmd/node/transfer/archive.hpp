@@ -1,21 +1,24 @@
-// Files, folders and links over a line, with their modes and times, in constant memory.
+// Sends files, folders and links over a routed connection, with their modes and times, in constant
+// memory.
 #pragma once
 
 #include "cmd/client/routed_connection.hpp"
 
 namespace rmgr {
 
-// Hashes of files' names and states, sorted. A file that still has one has not been touched.
+// These are sorted hashes of files' names and states. A file whose hash is here has not changed.
 using Fingerprints = std::vector<std::size_t>;
 
-// A link is followed only if an item names it. What is missing does not keep the rest back, and is
-// thrown at the end. Returns once the other end has stored all but the `untouched`.
+// Sends the items except the `untouched` files, and returns once the other end has stored them. A
+// link is followed only if an item names it. A missing item is thrown as an Error after all others
+// are sent.
 void send_files(RoutedConnection& connection, std::span<const TransferItem> items,
                 const Fingerprints& untouched = {});
 
-// Writes only at or below what `wanted` fetches, and through no link. Each file appears whole. It
-// leaves the logs alone, and refuses a new link where one would be followed: on the way to a log,
-// or to what is sent. Returns the fingerprints of what is to return.
+// Writes each file atomically, only at or below the paths that `wanted` fetches, and never through
+// a link. It skips the job's logs, and refuses a new link on the path to a log or to a sent file,
+// because that link would be followed later. Returns the fingerprints of the files that are to be
+// fetched later.
 Fingerprints receive_files(RoutedConnection& connection, const TransferList& wanted, bool durable);
 
 }  // namespace rmgr

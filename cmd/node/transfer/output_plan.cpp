@@ -74,7 +74,7 @@ std::optional<std::vector<TransferItem>> planned_outputs(const std::string& scra
     }
     return items;
 } catch (const fs::filesystem_error& failure) {
-    throw system_failure("cannot return " + printable(failure.path1().string()),
+    throw system_failure("cannot fetch " + printable(failure.path1().string()),
                          failure.code().value());
 }
 

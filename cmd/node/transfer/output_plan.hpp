@@ -1,5 +1,5 @@
-// A job whose outputs are known only once it has run leaves this plan in its scratch directory.
-// What is fetched then follows the plan.
+// A job whose outputs are known only after it has run leaves an output plan in its scratch
+// directory. Stage-out then follows that plan.
 #pragma once
 
 #include <optional>
@@ -22,8 +22,8 @@ struct OutputPlan {
     std::string from;  // the folder that the job works in
     std::string to;    // where its outputs belong
     std::string home;  // the job's directory, which every output lies below
-    // Each returns under its last name, or with a final slash as its contents. Not set: the files
-    // at the top that are new or have changed.
+    // Each named output is fetched under its base name, or as its contents if it ends in a slash.
+    // If this is not set, the new and changed files at the top level are fetched.
     std::optional<std::vector<std::string>> named;
     std::vector<Renaming> renamings;
     bool only_on_success = false;
@@ -40,9 +40,9 @@ struct OutputPlan {
     }
 };
 
-// Notes what `plan.from` holds now.
+// Also records the files that `plan.from` holds now, to find the changed ones later.
 void write_output_plan(const std::string& scratch, OutputPlan plan);
-// What is to be sent home. Not set if there is no plan.
+// Returns the items to stage out, or nothing if there is no plan.
 std::optional<std::vector<TransferItem>> planned_outputs(const std::string& scratch);
 
 }  // namespace rmgr

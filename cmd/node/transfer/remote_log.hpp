@@ -1,11 +1,11 @@
-// Reading a log that lies on the machine that its job was submitted from.
+// Reads a log that is on the machine that its job was submitted from.
 #pragma once
 
 #include "cmd/client/routed_connection.hpp"
 
 namespace rmgr {
 
-// With the bytes as its payload.
+// The payload of this message is the bytes that were read.
 struct LogPiece {
     static constexpr std::string_view type = "log_piece";
     std::int64_t size = 0;  // of the whole file; 0 if there is none
@@ -34,15 +34,15 @@ public:
     std::string read(std::int64_t from, std::int64_t count) { return ask({from, count}).payload(); }
 
 private:
-    // A line that has broken since the last time is dialled again.
+    // If the connection has broken since the last request, it is opened again.
     Frame ask(const LogRead& request) {
-        for (bool fresh = !connection_;; fresh = true) {
-            if (fresh) connection_ = RoutedConnection::open(instance_, call_);
+        for (bool is_new = !connection_;; is_new = true) {
+            if (is_new) connection_ = RoutedConnection::open(instance_, call_);
             try {
                 connection_.value().send(request);
                 return connection_.value().receive();
             } catch (const Error& error) {
-                if (fresh || error.kind() != ErrorKind::unreachable) throw;
+                if (is_new || error.kind() != ErrorKind::unreachable) throw;
             }
         }
     }

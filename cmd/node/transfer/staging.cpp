@@ -23,7 +23,7 @@ void write_list(const std::string& scratch, const Fingerprints& returning) {
     write_new_file(list_in(scratch), text, 0400);
 }
 
-// If the job has removed it, everything is fetched.
+// If the job has removed the list, every file is fetched.
 Fingerprints read_list(const std::string& scratch) {
     std::ifstream file{list_in(scratch)};
     return {std::istream_iterator<std::size_t>{file}, {}};

@@ -44,7 +44,7 @@ void read_log(RoutedConnection& connection, const std::string& path) {
 }
 
 void serve_call(const Instance& instance, const message::Ring& call) {
-    ::umask(022);  // for the folders that lead to what is fetched
+    ::umask(022);  // applies to the folders that are created for fetched files
     RoutedConnection connection = RoutedConnection::accept(instance, call.line);
     try {
         if (call.call.errand == Errand::send) send_files(connection, call.transfer_list.send);
@@ -70,7 +70,7 @@ UniqueFd open_returned_log(const message::LogData& log, bool empties) {
     return file;
 }
 
-// How much of the job's output has reached the file, with any that was left out since.
+// Returns how much of the job's output has reached the file, including any that was cut out later.
 std::int64_t bytes_taken_by(const UniqueFd& file) {
     return ::lseek(file.get(), 0, SEEK_END) + find_log_gap(file.get()).value_or(LogGap{}).shift();
 }
@@ -79,13 +79,13 @@ class LogWriter {
 public:
     void take(message::LogData log, std::string_view bytes) {
         auto& queue = waiting_[{log.data.key, log.data.channel}];
-        // Its sender has gone back to what was last acknowledged.
+        // The sender has rewound to the last acknowledged offset, so later pieces will come again.
         while (!queue.empty() && queue.back().log.data.offset >= log.data.offset) queue.pop_back();
         queue.push_back({std::move(log), std::string{bytes}});
     }
 
-    // A log whose disk is full waits, and holds up no other. The job's machine keeps what has not
-    // been acknowledged.
+    // A log whose disk is full waits without delaying the others. The job's machine keeps the bytes
+    // that have not been acknowledged.
     void write(Link& link) {
         for (auto entry = waiting_.begin(); entry != waiting_.end();) {
             auto& queue = entry->second;
@@ -107,7 +107,7 @@ private:
 
     bool deliver(const Piece& piece, Link& link) {
         const StreamData& data = piece.log.data;
-        // What went before it was lost on the way. The rewind that follows brings both.
+        // An earlier piece was lost in transit. The sender's next rewind brings both pieces again.
         const auto known = reached_.find({data.key, data.channel});
         if (!data.first && (known == reached_.end() || data.offset > known->second)) return true;
         message::LogWritten reply{{data.key, data.channel, data.offset + std::ssize(piece.bytes)}};
@@ -122,7 +122,7 @@ private:
         return true;
     }
 
-    // Bytes come twice when their acknowledgement was lost.
+    // Bytes arrive twice if their acknowledgement was lost, so those already written are skipped.
     void append(const message::LogData& log, std::string_view bytes) {
         const auto id = std::pair{log.data.key, log.data.channel};
         const bool is_new = !reached_.contains(id);
@@ -156,7 +156,7 @@ bool has_children() {
 
 }  // namespace
 
-// Whatever goes wrong, the broker starts another when one is needed.
+// No failure is handled here, because the broker starts another transfer agent when one is needed.
 int transfer_agent_main(std::span<const std::string> arguments) {
     set_process_name("rmgr-transfer");
     if (!arguments.empty()) return stage_files(arguments.front(), arguments.subspan(1));

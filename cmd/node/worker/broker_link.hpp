@@ -1,5 +1,5 @@
-// The worker's connection to the broker. Waking the broker for each brief task would cost as much
-// as the task, so results that it need not act on at once are sent in batches. Order is kept.
+// The worker's link to the broker. Waking the broker for each short task would cost as much as the
+// task, so results that are not urgent are sent in batches. Messages stay in order.
 #pragma once
 
 #include <cstddef>
@@ -14,17 +14,17 @@ class BrokerLink {
 public:
     BrokerLink(Loop& loop, Peer& peer) : peer_(&peer), hold_(loop, [this] { due_ = true; }) {}
 
-    // What is queued here goes with the next `flush`.
+    // Messages that are queued on this link are sent by the next `flush`.
     Link& link() {
         due_ = true;
         return peer_->link();
     }
 
-    // `waiting` is how many launches still wait ahead for the slot that it had.
+    // `waiting` is the number of prefetched launches that are left for the attempt's slot.
     void send(const ResultReport& report, std::size_t waiting) {
         peer_->link().send(report);
         if (held_++ == 0) hold_.start(max_delay);
-        // The broker needs time to send more before those run out.
+        // The broker needs time to prefetch more launches before the waiting ones run out.
         due_ = due_ || !report.successor || waiting < 2 * held_;
     }
 

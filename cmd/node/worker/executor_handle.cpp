@@ -22,13 +22,13 @@
 namespace rmgr {
 namespace {
 
-// An executor outlives us, and must not keep a terminal or a pipe of ours open.
+// An executor outlives us, so it must not keep our terminal or pipe open.
 int executor_error_stream() {
     struct stat status{};
     return ::fstat(STDERR_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? STDERR_FILENO : -1;
 }
 
-// True if there were none left.
+// Returns true if no process with this mark was left.
 bool kill_marked(const std::string& mark) {
     const std::vector<Process> marked = processes_marked(mark);
     for (const Process& process : marked) send_signal(process, SIGKILL);
@@ -55,7 +55,8 @@ ResultReport lost_report(const JournalContents& journal, const AttemptKey& key) 
 ExecutorHandle::ExecutorHandle(const Owner& owner)
     : owner_(&owner), name_(random_hex(6)), state_(State::serving), accounted_for_(true) {
     const Spool& spool = *owner.spool;
-    // It may have been deleted. If the state folder was too, that must not appear again.
+    // The spool may have been deleted. Its parents are not created, because a deleted state folder
+    // must stay deleted.
     ::mkdir(spool.folder().c_str(), 0700);
     try {
         const UniqueFd journal = Journal::create(
@@ -63,9 +64,9 @@ ExecutorHandle::ExecutorHandle(const Owner& owner)
         const UniqueFd listener = listen_at(spool.socket(name_));
         UniqueFd socket = connect_to(spool.socket(name_));
         if (!socket) throw system_failure("cannot connect to a new executor");
-        const UniqueFd keeper = owner.cgroup.shared ? request_helper(owner.launcher) : UniqueFd{};
+        const UniqueFd helper = owner.cgroup.shared ? request_helper(owner.launcher) : UniqueFd{};
         const std::array descriptors{
-            -1, -1, executor_error_stream(), listener.get(), journal.get(), keeper.get()};
+            -1, -1, executor_error_stream(), listener.get(), journal.get(), helper.get()};
         child_ = spawn_self({std::string{executor_role}, spool.folder(), name_}, descriptors).pid;
         attach(std::move(socket));
     } catch (const Error&) {
@@ -97,7 +98,7 @@ void ExecutorHandle::attach(UniqueFd socket) {
 }
 
 void ExecutorHandle::connect() {
-    // Connections must not use up the descriptor that reading a journal takes.
+    // The spare descriptor keeps connections from using up the one that reading a journal needs.
     UniqueFd spare{::open("/", O_PATH | O_CLOEXEC)};
     UniqueFd socket = connect_to(owner_->spool->socket(name_));
     spare.reset();
@@ -118,7 +119,7 @@ void ExecutorHandle::on_frame(const Frame& frame) {
     if (frame.is<ExecutorHello>()) {
         const auto hello = frame.as<ExecutorHello>();
         if (hello.protocol != executor_protocol_version) {
-            throw Error{ErrorKind::protocol, "the executor is of another version"};
+            throw Error{ErrorKind::protocol, "the executor uses another protocol version"};
         }
         hold_only(hello.attempts);
         state_ = State::serving;
@@ -170,7 +171,8 @@ void ExecutorHandle::stop_waiting() {
 
 void ExecutorHandle::recover_from_journal() {
     final_journal_ = load_journal();
-    // Its socket closes a moment before it is gone, and nothing of ours may outlast the worker.
+    // The socket closes just before the executor exits, and no idle executor may outlast the
+    // worker.
     if (state_ == State::leaving && child_ != 0) ::waitpid(child_, nullptr, 0);
     state_ = State::dead;
     std::vector<AttemptKey> accepted;
@@ -183,16 +185,16 @@ void ExecutorHandle::recover_from_journal() {
     clean_up();
 }
 
-// With their parent gone, nothing tells us when these processes end, so we look again and again.
+// The executor was these processes' parent, so nothing reports their end and we have to poll.
 void ExecutorHandle::clean_up() {
     const CgroupLayout cgroup =
         final_journal_.header ? final_journal_.header->cgroup : owner_->cgroup.child(name_);
     bool gone = remove_cgroup(cgroup) || !has_members(cgroup);
     if (!gone) cgroup.shared ? kill_through_launcher(cgroup) : kill_members(cgroup);
     for (const JournalContents::Entry& entry : final_journal_.entries) {
-        const bool was_over =
+        const bool had_finished =
             entry.result && entry.node_outcome != epilog_missed(entry.accepted.key);
-        if (was_over || !attempts_.contains(entry.accepted.key)) continue;
+        if (had_finished || !attempts_.contains(entry.accepted.key)) continue;
         gone = kill_marked(entry.accepted.mark) && gone;
     }
     if (!gone) {
@@ -210,7 +212,7 @@ void ExecutorHandle::clean_up() {
     if (finished()) owner_->spool->remove(name_);
 }
 
-// After a failure, `clean_up` comes round again.
+// A failure is ignored, because `clean_up` tries again.
 void ExecutorHandle::kill_through_launcher(const CgroupLayout& cgroup) const {
     try {
         const std::set<pid_t> members = all_members(cgroup);
@@ -238,7 +240,8 @@ bool ExecutorHandle::idle() const {
 void ExecutorHandle::launch(const PackedLaunch& launch) {
     attempts_.emplace(launch.order.launch.key, false);
     if (const auto& run_as = launch.order.launch.run_as) last_user_ = run_as->user;
-    send_stored();  // first, to make room in its journal
+    // This comes first, to make room in the executor's journal.
+    send_stored();
     send_shared_cpus();
     if (std::exchange(environment_, launch.common) == launch.common) {
         link()->send(launch.order);

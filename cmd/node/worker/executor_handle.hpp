@@ -1,7 +1,8 @@
-// The worker's side of one executor, living or dead.
+// The worker's handle on one executor, which may be running or dead.
 //
-// An executor lives for as long as its socket accepts connections, and is then asked what it holds.
-// After that its journal speaks for it, and what it was running is ended and reported as lost.
+// An executor counts as running while its socket accepts connections, and is then asked which
+// attempts it holds. Afterwards its journal is read, and the attempt that it was running is killed
+// and reported as lost.
 #pragma once
 
 #include <sys/types.h>
@@ -25,33 +26,34 @@ namespace rmgr {
 
 class ExecutorHandle {
 public:
-    // What all handles of a worker share. No callback may destroy a handle.
+    // All handles of a worker share this. No callback may destroy a handle.
     struct Owner {
         Loop* loop = nullptr;
         Spool* spool = nullptr;
-        CgroupLayout cgroup;  // the instance's
-        // It holds this attempt. The answer is false if the attempt belongs to another.
+        CgroupLayout cgroup;  // the instance's cgroup
+        // The executor holds this attempt. The callback returns false if another executor owns it.
         std::function<bool(ExecutorHandle&, const AttemptKey&)> found;
-        // It was thought to hold this attempt, but never accepted it.
+        // The executor was sent this attempt, but never accepted it.
         std::function<void(const AttemptKey&)> refused;
         std::function<void(ResultReport)> ended;
-        // Progress and streams.
+        // The executor has sent a progress report or stream data.
         std::function<void(const Frame&)> message;
-        RangeSet shared_cpus;  // none until the broker has said
-        int launcher = -1;     // the socket to it, on a shared instance
+        RangeSet shared_cpus;  // empty until the broker has sent them
+        int launcher = -1;     // the socket to the launcher, on a shared instance
     };
 
     // Starts a new executor. Throws.
     explicit ExecutorHandle(const Owner& owner);
-    // Takes over the one that an earlier worker left under `name`.
+    // Adopts the executor that an earlier worker left under `name`.
     ExecutorHandle(const Owner& owner, std::string name, pid_t pid);
 
-    // Every attempt that it holds was passed to `found`.
+    // Returns true once every attempt that the executor holds was passed to `found`.
     [[nodiscard]] bool accounted_for() const { return accounted_for_; }
-    // For one that does not answer: goes by its journal until it does.
+    // Uses the journal of an executor that does not answer, until it does.
     void stop_waiting();
 
-    // Whether a signal has stopped it. We are told of that only if it is our child.
+    // Returns the process if a signal has stopped it. The kernel reports that only for our
+    // children.
     [[nodiscard]] std::optional<StoppedProcess> stopped() const;
     [[nodiscard]] bool is_adopted() const { return child_ == 0 && peer_; }
     [[nodiscard]] pid_t pid() const { return child_ != 0 ? child_ : adopted_pid_; }
@@ -61,28 +63,29 @@ public:
     [[nodiscard]] bool ready() const {
         return idle() && !outdated() && attempts_.size() < journal_slots;
     }
-    // An earlier worker started it, so it may be of an earlier version. On a shared instance its
-    // keeper is of an earlier launcher, which root may have allowed other users.
+    // An executor of an earlier worker may be of an older version. On a shared instance its helper
+    // comes from an earlier launcher, for which root may have allowed other users.
     [[nodiscard]] bool outdated() const { return child_ == 0; }
-    // Whose job it ran last, on a shared instance.
+    // Returns the user whose job the executor ran last, on a shared instance.
     [[nodiscard]] const std::string& last_user() const { return last_user_; }
     void launch(const PackedLaunch& launch);
-    // The executor hears of it with its next launch, or on `send_stored`.
+    // The executor is told together with its next launch, or by `send_stored`.
     void forget(const AttemptKey& key);
     [[nodiscard]] bool has_stored() const { return !stored_.empty(); }
     void send_stored();
-    // Tells it the owner's shared CPUs if they are news. It is `moving` until it has acted on that.
+    // Sends the owner's shared CPUs if they have changed. The executor is `moving` until it has
+    // applied them.
     void send_shared_cpus();
     [[nodiscard]] bool moving() const { return moves_ > 0; }
-    // Messages are queued here, if it is connected, until `flush`.
+    // Messages that are queued here are sent by `flush`. Returns null if there is no connection.
     [[nodiscard]] Link* link() { return peer_ ? &peer_->link() : nullptr; }
     void flush();
 
     // Tells an idle executor to exit.
     void stop();
-    // It has been dismissed and is not gone yet, or has not been sent all of its messages.
+    // Returns true if the executor was told to exit and has not yet, or if it has unsent messages.
     [[nodiscard]] bool busy();
-    // It is dead and cleaned up, and all its results are stored.
+    // Returns true if the executor is dead and cleaned up, and all of its results are stored.
     [[nodiscard]] bool finished() const { return state_ == State::cleaned_up && attempts_.empty(); }
 
 private:
@@ -103,14 +106,14 @@ private:
     std::string name_;
     State state_ = State::asking;
     bool accounted_for_ = false;
-    pid_t child_ = 0;        // if we started it
-    pid_t adopted_pid_ = 0;  // if we did not, and it was found
+    pid_t child_ = 0;        // set if we started the executor
+    pid_t adopted_pid_ = 0;  // set if we adopted it and found its process
     bool stopped_ = false;
-    std::map<AttemptKey, bool> attempts_;  // true once its result is reported
+    std::map<AttemptKey, bool> attempts_;  // true once the attempt's result is reported
     std::string last_user_;
     std::optional<Peer> peer_;
     std::vector<AttemptKey> stored_;
-    // What this connection has told it.
+    // These members hold what was sent on the current connection.
     SharedEnvironment environment_;
     RangeSet shared_cpus_;
     int moves_ = 0;

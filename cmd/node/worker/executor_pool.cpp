@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::size_t max_idle = 2;
 constexpr Duration idle_time = std::chrono::seconds{1};
-// For an executor's answer at start-up; then its journal has to do.
+// If an adopted executor does not answer within this time, its journal is used instead.
 constexpr Duration hello_timeout = std::chrono::seconds{2};
-// For running jobs to leave the CPUs of a pinned one; then it starts regardless.
+// A pinned job waits at most this long for running jobs to leave its CPUs.
 constexpr Duration move_timeout = std::chrono::milliseconds{500};
-// How long news of a stored result waits for a launch to ride with.
+// A ForgetOrder waits at most this long for a launch that it can be sent with.
 constexpr Duration stored_delay = std::chrono::milliseconds{20};
-// How often an earlier worker's executors are checked for a stop signal, while they run a job.
+// While an adopted executor runs a job, we check this often whether a signal has stopped it.
 constexpr Duration adopted_check_interval = std::chrono::seconds{2};
 
 }  // namespace

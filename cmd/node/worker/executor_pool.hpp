@@ -1,4 +1,4 @@
-// All the executors of a worker: those it found, those it starts, and the few it keeps idle.
+// The pool holds all executors of a worker: adopted ones, started ones, and a few idle ones.
 #pragma once
 
 #include <list>
@@ -14,30 +14,31 @@ class ExecutorPool {
 public:
     explicit ExecutorPool(ExecutorHandle::Owner owner);
 
-    // Takes over what earlier workers left, and starts one executor ahead of the first job.
+    // Adopts the executors of earlier workers, and starts one executor before the first job.
     void open();
-    // Every attempt that was left has been passed to the owner's `found`.
+    // Returns true once every adopted attempt has been passed to the owner's `found`.
     [[nodiscard]] bool accounted_for() const;
 
-    // One that can take a launch. Null while none can be started: `shortage` then says why, and the
-    // loop wakes when it is worth asking again. One that has just served `tenancy`'s user is
-    // quicker.
+    // Returns an executor that can take a launch, preferring one that has just served the same
+    // user. Returns null while none can be started: `shortage` then gives the cause, and the loop
+    // wakes when it is time to try again.
     ExecutorHandle* acquire(const std::optional<RunAs>& run_as = {});
     [[nodiscard]] const std::string& shortage() const { return shortage_; }
-    // Delays the next start, for longer each time until `recover`.
+    // Delays the next start of an executor. The delay grows with each call until `recover`.
     void back_off(std::string shortage);
     void recover() { backoff_.reset(); }
 
-    // Keeps jobs that are not pinned to `cpus`. While `moving`, some may still be elsewhere, and
-    // the loop wakes when that is over.
+    // Confines unpinned jobs to `cpus`. While `moving` is true some may still run elsewhere, and
+    // the loop wakes when that ends.
     void set_shared_cpus(const RangeSet& cpus);
     [[nodiscard]] bool moving() const;
 
     [[nodiscard]] std::vector<StoppedProcess> stopped() const;
 
-    // Before the loop waits: sends what is queued, and lets go of what is no longer needed.
+    // Sends queued messages, and releases executors that are no longer needed. Call this before the
+    // loop waits.
     void process_pending();
-    // Dismisses the idle ones, and says whether the worker may now exit.
+    // Stops the idle executors. Returns true if the worker may now exit.
     bool prepare_exit();
 
 private:

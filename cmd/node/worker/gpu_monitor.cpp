@@ -18,10 +18,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// After the first we say that the driver is late. A cold one with many cards may still answer.
+// After the first timeout we report that the driver is late. We still wait for the final one,
+// because a cold driver with many cards is slow.
 constexpr Duration first_timeout = 4s;
 constexpr Duration final_timeout = 2min;
-// Longer than the broker's pause between queries, because starting the driver is slow.
+// An idle probe outlasts the broker's pause between queries, because starting the driver is slow.
 constexpr Duration idle_timeout = 5s;
 
 constexpr std::string_view topic = "gpu";
@@ -31,7 +32,7 @@ Error no_answer() {
             "try again in a minute; if 'nvidia-smi' hangs too, fix that and run 'rmgr restart'"};
 }
 
-// A card that is near none of our threads, or all of them, hangs from the machine as a whole.
+// A card that is near none or all of our threads is attached to the machine as a whole.
 void attach(Gpu& gpu, const RangeSet& near_cpus, const std::vector<Thread>& threads) {
     for (std::int64_t index = 0; const Thread& thread : threads) {
         if (near_cpus.contains(thread.id)) {
@@ -117,7 +118,8 @@ void GpuMonitor::take(const CardList& list, const std::string& remedy) {
     if (!list.problems.empty()) {
         machine_->not_enforced.push_back(
             {std::string{topic}, "GPUs are left out: " + join(list.problems, ", "),
-             remedy.empty() ? "see what 'nvidia-smi' says, then run 'rmgr restart'" : remedy});
+             remedy.empty() ? "check the output of 'nvidia-smi', then run 'rmgr restart'"
+                            : remedy});
     }
     if (Link* broker = broker_()) broker->send(GpusFound{*machine_});
 }

@@ -1,5 +1,5 @@
-// The worker's dealings with GPUs: finds the cards, and reads them when the broker asks. The driver
-// is only ever called by a probe process, which lives while there are questions.
+// Finds the worker's GPUs, and reads their usage when the broker asks. Only the GPU probe calls the
+// driver; that process runs while there are queries.
 #pragma once
 
 #include <functional>
@@ -15,12 +15,13 @@ namespace rmgr {
 
 class GpuMonitor {
 public:
-    // `broker` gives the link to the broker, or null before the hello and after the end.
+    // `broker` returns the link to the broker, or null while there is none or the hello is unsent.
     GpuMonitor(Loop& loop, std::string spool, std::function<Link*()> broker);
 
-    // Adds the cards, or a shortfall, to `machine` when it knows. That must outlive the loop's run.
+    // Adds the cards, or a limitation, to `machine` once they are known. `machine` must outlive the
+    // loop's run.
     void discover(Machine& machine);
-    // The hello should wait, which it never has to for long.
+    // The worker delays its hello while this is true, which is never for long.
     [[nodiscard]] bool is_discovering() const { return discovering_ && !late_; }
     // Answers a GpuQuery.
     void read();
@@ -40,14 +41,14 @@ private:
     std::function<Link*()> broker_;
     Machine* machine_ = nullptr;
 
-    Child probe_;  // until it is reaped, which a hung driver can put off for ever
+    Child probe_;  // kept until it is reaped, which a hung driver can prevent
     std::optional<Peer> peer_;
     std::optional<FdWatcher> exit_watcher_;
-    Timer timer_;  // while asking, the deadline; otherwise the end of an idle probe
+    Timer timer_;  // the query's deadline, or else the idle probe's timeout
     bool discovering_ = false;
     bool asking_ = false;
     bool late_ = false;
-    bool ask_again_ = false;  // once the last probe is gone
+    bool ask_again_ = false;  // a query waits for the last probe to exit
 };
 
 }  // namespace rmgr

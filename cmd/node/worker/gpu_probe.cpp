@@ -18,7 +18,7 @@ namespace rmgr {
 namespace {
 
 constexpr int worker_fd = 3;
-constexpr int nvidia_major = 195;  // fixed in the kernel's list of devices
+constexpr int nvidia_major = 195;  // fixed in the kernel's list of device numbers
 
 bool is_executor_of(const std::string& spool, pid_t pid) {
     const std::string line = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
@@ -26,7 +26,7 @@ bool is_executor_of(const std::string& spool, pid_t pid) {
     return words.size() > 2 && words[1] == executor_role && words[2] == spool;
 }
 
-// On a shared instance, no executor is among a job's ancestors.
+// On a shared instance no executor is an ancestor of a job, so the cgroup identifies its processes.
 bool is_in_cgroup_of(const std::string& spool, pid_t pid) {
     return read_file(fmt::format("/proc/{}/cgroup", pid))
                .value_or("")
@@ -73,7 +73,7 @@ private:
                     return is_in_cgroup_of(spool_, pid) || is_executor_of(spool_, pid);
                 });
         } catch (const Error& error) {
-            problems.push_back(fmt::format("NVIDIA's driver fails: {}", error.what()));
+            problems.push_back(fmt::format("NVIDIA's driver failed: {}", error.what()));
         }
         return cards_.has_value();
     }
@@ -88,7 +88,8 @@ int gpu_probe_main(std::span<const std::string> arguments) {
     if (arguments.size() != 1) throw role_misused();
     Link worker{inherit_descriptor(worker_fd)};
     set_process_name("rmgr-gpu");
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // inside the driver we would not see the worker go
+    // Inside a driver call we would not notice that the worker has gone.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     Probe probe{arguments[0]};
     while (worker.fill()) {
         while (const auto frame = worker.next()) {

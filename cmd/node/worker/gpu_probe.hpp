@@ -1,5 +1,5 @@
-// The process that calls NVIDIA's driver for the worker, which could not afford to hang with it.
-// It answers on descriptor 3, and ends when that closes.
+// The GPU probe calls NVIDIA's driver for the worker, which must not hang when the driver does. It
+// answers on descriptor 3, and exits when that closes.
 #pragma once
 
 #include <span>
@@ -12,7 +12,7 @@
 
 namespace rmgr {
 
-// Worker: answered by a CardList, as a GpuQuery is by GpuReadings.
+// The worker sends this, and the probe answers with a CardList.
 struct CardQuery {
     static constexpr std::string_view type = "card_query";
 
@@ -40,7 +40,7 @@ struct CardList {
     }
 };
 
-// Takes the worker's spool folder, by which it knows the instance's executors.
+// The argument is the worker's spool folder, which identifies the instance's executors.
 int gpu_probe_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

@@ -13,8 +13,8 @@
 namespace rmgr {
 namespace {
 
-// An attempt costs us one descriptor. It also costs the user two processes or more, and executors
-// must not use up those that their jobs need.
+// An attempt costs the worker one descriptor, and the user at least two processes. Executors must
+// not use up the processes that their jobs need.
 std::int64_t most_attempts() {
     constexpr rlim_t own_descriptors = 32;
     constexpr rlim_t processes_each = 3;
@@ -22,9 +22,9 @@ std::int64_t most_attempts() {
     rlimit processes{};
     ::getrlimit(RLIMIT_NOFILE, &files);
     ::getrlimit(RLIMIT_NPROC, &processes);
-    rlim_t most = files.rlim_cur - std::min(files.rlim_cur, own_descriptors);
-    if (::getuid() != 0) most = std::min(most, processes.rlim_cur / processes_each);
-    return static_cast<std::int64_t>(std::max<rlim_t>(most, 1));
+    rlim_t limit = files.rlim_cur - std::min(files.rlim_cur, own_descriptors);
+    if (::getuid() != 0) limit = std::min(limit, processes.rlim_cur / processes_each);
+    return static_cast<std::int64_t>(std::max<rlim_t>(limit, 1));
 }
 
 Pinning pinning_for(const Processors& processors) {

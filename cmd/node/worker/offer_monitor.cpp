@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration interval = 1s;
-// A moment's work, or a job's process that has just ended, should not pause anything.
+// Several busy samples are needed, so that a brief burst of other work pauses no job.
 constexpr int busy_samples_needed = 3;
 constexpr Duration default_idle_time = 30s;
 

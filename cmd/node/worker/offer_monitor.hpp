@@ -1,4 +1,5 @@
-// Whether the machine is on offer by its rules. With none, it always is, and nothing wakes up.
+// Checks the `[offer]` rules that say when the machine is available. Without rules it always is,
+// and no timer runs.
 #pragma once
 
 #include "cmd/io/loop.hpp"
@@ -14,7 +15,7 @@ public:
           changed_(std::move(changed)),
           next_check_(loop, [this] { check(false); }) {}
 
-    // Calls back at once, changed or not.
+    // Calls `changed` at once, even if nothing has changed.
     void configure(OfferRules rules);
     [[nodiscard]] const Presence& presence() const { return presence_; }
 
@@ -28,7 +29,8 @@ private:
     OfferRules rules_;
     Presence presence_;
     InputWatch input_;
-    std::optional<std::pair<Clock::time_point, Duration>> last_sample_;  // of other work's CPU time
+    // The time of the last sample, and the CPU time that other work had used by then.
+    std::optional<std::pair<Clock::time_point, Duration>> last_sample_;
     int busy_samples_ = 0;
     bool measured_ = false;
     Clock::time_point busy_until_;

@@ -1,4 +1,4 @@
-// Launches that wait at the worker for an attempt of their slot to end. They are in no journal.
+// Holds prefetched launches until an attempt with the same slot ends. They are not journaled.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@ namespace rmgr {
 
 class PrefetchQueue {
 public:
-    // `stalled` is called when some wait, and none has had its turn for a while.
+    // `stalled` is called when launches are waiting and none has started for a while.
     PrefetchQueue(Loop& loop, Callback stalled);
 
     void add(PackedLaunch launch);
@@ -27,7 +27,7 @@ public:
 private:
     void restart_timer();
 
-    std::map<std::string, std::deque<PackedLaunch>> by_slot_;  // none of them is empty
+    std::map<std::string, std::deque<PackedLaunch>> by_slot_;  // no queue is empty
     Timer stall_;
 };
 

@@ -16,10 +16,10 @@
 namespace rmgr {
 namespace {
 
-// For idle executors to exit. One that is stopped must not hold us.
+// Idle executors get this long to exit, so that a stopped one cannot block the worker.
 constexpr Duration exit_timeout = std::chrono::seconds{2};
 
-// Empty unless the frame is one of `Messages`.
+// Returns an empty function unless the frame is one of `Messages`.
 template <class... Messages>
 QueuedMessage queued_copy_of(const Frame& frame) {
     QueuedMessage queued;
@@ -40,7 +40,8 @@ Result cancelled_result() {
 
 void prepare_worker_process() {
     set_process_name("rmgr-worker");
-    ::umask(022);  // jobs may read their cgroup's limits; the spool's files have modes of their own
+    // Jobs may read their cgroup's limits. The spool's files have stricter modes of their own.
+    ::umask(022);
     for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 }
 
@@ -110,7 +111,8 @@ void Worker::leave() {
     exit_timer_.start(exit_timeout);
 }
 
-// The owner must not have to wait for the broker, which may be down.
+// The worker pauses jobs itself, because the machine's owner must not wait for a broker that is
+// down.
 void Worker::on_presence() {
     const Presence& presence = offer_.presence();
     if (hello_sent_ && broker_) {
@@ -257,7 +259,7 @@ bool Worker::on_found(ExecutorHandle& executor, const AttemptKey& key) {
     const Attempt& attempt =
         attempts_.try_emplace(key, Attempt{.executor = &executor}).first->second;
     if (attempt.executor != &executor) return false;
-    // It may have been made while we could not reach the executor.
+    // An order may have arrived while we could not reach the executor.
     if ((attempt.last_order || paused_for_owner_) && executor.link() != nullptr)
         executor.link()->send(desired_state_for(key, attempt));
     return true;

@@ -1,5 +1,5 @@
-// The worker: gives the broker's launches to executors, and passes on what each side says about an
-// attempt. It keeps nothing that has started that the next worker could not find in the spool.
+// The worker gives the broker's launches to executors, and forwards the messages about each
+// attempt. The spool has everything that the next worker needs to know about started attempts.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@
 
 namespace rmgr {
 
-// A message that can be queued on a link now, or later.
+// A function that queues one message on a link, now or later.
 using QueuedMessage = std::function<void(Link&)>;
 
 class Worker {
@@ -34,26 +34,27 @@ public:
 
     void offer(OfferRules rules) { offer_.configure(std::move(rules)); }
 
-    // Each broker that it meets is told all afresh. `peer` must last until `detach_broker`.
+    // Each new broker is sent the worker's whole state. `peer` must live until `detach_broker`.
     void attach_broker(Peer& peer);
     void on_order(const Frame& frame);
     void detach_broker();
-    // Before the loop waits.
+    // Call this before the loop waits.
     void process_pending();
-    // From now on it starts nothing, and what it is given goes back to wait.
+    // From now on the worker starts nothing, and returns new launches to the broker's queue.
     void start_draining();
     [[nodiscard]] bool has_no_attempts() const { return attempts_.empty(); }
-    // Stops the loop once the idle executors have gone. Jobs run on.
+    // Stops the loop once the idle executors have exited. Jobs keep running.
     void leave();
 
 private:
     struct Attempt {
-        ExecutorHandle* executor = nullptr;  // none while it is held back
+        ExecutorHandle* executor = nullptr;  // null while the attempt is unassigned
         std::string slot;
         std::optional<DesiredStateOrder> last_order;
         std::optional<Result> result;
         std::optional<NodeOutcome> node_outcome;
-        // All that it takes to start it elsewhere, kept until an executor has spoken of it.
+        // The launch and the messages since are kept until an executor has mentioned the attempt,
+        // so that another executor can start it instead.
         std::optional<PackedLaunch> launch;
         std::vector<QueuedMessage> since_launch;
 
@@ -64,7 +65,7 @@ private:
 
     void send_hello();
     void dispatch();
-    // It goes to `predecessor` if that can take it, and is otherwise held back for any executor.
+    // Gives the launch to `predecessor` if that is ready, and otherwise queues it for any executor.
     void admit(PackedLaunch launch, ExecutorHandle* predecessor);
     void return_prefetched();
 
@@ -93,7 +94,7 @@ private:
     ExecutorPool pool_;
     std::optional<BrokerLink> broker_;
     GpuMonitor gpus_;
-    std::vector<StoppedProcess> stopped_;  // as this broker was last told
+    std::vector<StoppedProcess> stopped_;  // as last reported to this broker
     bool hello_sent_ = false;
     bool has_connected_before_ = false;
     bool leaving_ = false;

@@ -20,8 +20,8 @@ bool serve(const std::string& spool, const std::optional<CgroupLayout>& shared) 
     prepare_worker_process();
     Loop loop;
     Worker worker{loop, spool, shared, launcher.get()};
-    bool expected = false;
-    bool orphaned = false;
+    bool was_dismissed = false;
+    bool has_crashed = false;
     std::optional<Peer> broker;
     const Callback leave = [&] {
         worker.leave();
@@ -29,18 +29,18 @@ bool serve(const std::string& spool, const std::optional<CgroupLayout>& shared) 
     };
     broker.emplace(loop, std::move(socket),
                    Peer::Handlers{[&](const Frame& frame) {
-                                      expected = frame.is<Dismissal>();
-                                      if (!expected) worker.on_order(frame);
+                                      was_dismissed = frame.is<Dismissal>();
+                                      if (!was_dismissed) worker.on_order(frame);
                                   },
                                   [&](const std::optional<Error>& protocol_error) {
-                                      orphaned = !expected && !protocol_error;
+                                      has_crashed = !was_dismissed && !protocol_error;
                                       leave();
                                   }});
     worker.attach_broker(*broker);
     const SignalWatcher terminator{loop, SIGTERM, leave};
     const BeforeWaiting before_waiting{loop, [&] { worker.process_pending(); }};
     loop.run();
-    return orphaned;
+    return has_crashed;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The worker that a broker starts for its own machine.
+// Runs the worker that a broker starts for its own machine.
 #pragma once
 
 #include <span>

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration join_timeout = 10s;
 
-// So that the workers of a broker that comes back do not all dial at once.
+// Random delays keep the workers of a restarted broker from all connecting at once.
 Duration jittered(Duration delay) {
     return delay / 2 + delay * std::stoi(random_hex(1), nullptr, 16) / 512;
 }
@@ -33,7 +33,7 @@ BrokerConnector::BrokerConnector(Loop& loop, Options options, Handlers handlers)
     reconnect_.start({});
 }
 
-// That of the latest try.
+// Returns the address of the latest try.
 const Address& BrokerConnector::address() const {
     return options_.brokers.at((tries_ - 1) % options_.brokers.size());
 }
@@ -56,20 +56,23 @@ void BrokerConnector::on_connected() {
     socklen_t size = sizeof code;
     ::getsockopt(connecting_.get(), SOL_SOCKET, SO_ERROR, &code, &size);
     if (code != 0) {
-        fail(system_failure(
-            "cannot connect", code,
-            code == ECONNREFUSED ? "see that the broker runs, and listens there" : ""));
+        fail(system_failure("cannot connect", code,
+                            code == ECONNREFUSED
+                                ? "check that the broker is running and listens on that address"
+                                : ""));
         return;
     }
     connect_watcher_.reset();
     const auto closed = [this](const std::optional<Error>& protocol_error) {
         if (refusal_) {
             const bool is_removed = refusal_->kind() == ErrorKind::not_found;
-            // Or whatever restarts us would undo that.
+            // The token is dropped, because a restart of this worker would otherwise undo the
+            // removal.
             if (is_removed) handlers_.removed();
             fail(*refusal_, is_removed || refusal_->kind() == ErrorKind::refused);
         } else {
-            // Before the first join, the likely cause is a wrong address or token.
+            // Before the first join, a protocol error is final: the likely cause is a wrong address
+            // or token.
             fail(
                 protocol_error.value_or(Error{ErrorKind::unreachable, "the connection was closed"}),
                 protocol_error && options_.brokers.size() == 1 &&
@@ -102,7 +105,8 @@ void BrokerConnector::on_frame(const Frame& frame) {
                                                  : ""),
                  "worker");
         last_error_.clear();
-        ping();  // first, so that there is a lease before there is a launch
+        // The ping comes first, so that there is a lease before there is a launch.
+        ping();
         handlers_.joined(peer_.value());
     } else if (frame.is<Pong>()) {
         const Duration sent = frame.as<Pong>().sent;

@@ -1,5 +1,5 @@
-// A worker's connection to a broker on another machine: it dials, joins, keeps the lease, and dials
-// again for as long as it takes.
+// Keeps a worker connected to a broker on another machine. It connects, joins, renews the lease,
+// and reconnects for as long as it takes.
 #pragma once
 
 #include "cmd/api/instance/join_token.hpp"
@@ -16,22 +16,22 @@ public:
         std::function<void(Peer&)> joined;
         std::function<void(const Frame&)> frame;
         Callback lost;
-        // The broker will not have us, and trying again would not help.
+        // The broker has refused this worker, and trying again would not help.
         std::function<void(const Error&)> refused;
-        Callback removed;  // before `refused`
+        Callback removed;  // the node was removed; called before `refused`
     };
     struct Options {
-        std::vector<Address> brokers;  // ways to one broker
+        std::vector<Address> brokers;  // alternative addresses of one broker
         JoinToken token;
         Join join;
         std::string spool;
-        std::string joined_mark;  // a file that is there once we have joined this broker
+        std::string joined_mark;  // a file that exists once we have joined this broker
         Clock::time_point began = Clock::now();
     };
 
     BrokerConnector(Loop& loop, Options options, Handlers handlers);
 
-    // Why we are not connected.
+    // Returns the reason why we are not connected.
     [[nodiscard]] const std::string& last_error() const { return last_error_; }
 
 private:

@@ -26,7 +26,8 @@ ClientProxy::ClientProxy(Loop& loop, UniqueFd listener, bool for_all,
           for (UniqueFd& socket : std::exchange(waiting_, {}))
               rejected_.reject(
                   std::move(socket),
-                  {ErrorKind::unreachable, "this machine's worker has no broker", last_error_()});
+                  {ErrorKind::unreachable, "this machine's worker is not connected to its broker",
+                   last_error_()});
           watcher_.watch(true, false);
       }) {}
 
@@ -51,7 +52,7 @@ void ClientProxy::accept() {
         forward(std::move(socket));
         return;
     }
-    // The rest wait in the kernel's backlog.
+    // Further clients wait in the kernel's backlog.
     if (!socket || waiting_.size() >= max_waiting) watcher_.watch(false, false);
     if (socket) waiting_.push_back(std::move(socket));
     if (!timeout_.running()) timeout_.start(timeout);
@@ -60,7 +61,8 @@ void ClientProxy::accept() {
 void ClientProxy::forward(UniqueFd socket) {
     const uid_t user = peer_of(socket.get()).user;
     if (!for_all_ && user != ::geteuid()) {
-        rejected_.reject(std::move(socket), {ErrorKind::refused, "this worker is another user's"});
+        rejected_.reject(std::move(socket),
+                         {ErrorKind::refused, "this worker belongs to another user"});
         return;
     }
     if (tunnels_.value().size() >= max_tunnels) {

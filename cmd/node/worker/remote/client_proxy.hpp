@@ -1,5 +1,6 @@
-// Lets the commands and jobs of a worker's machine reach the broker, through the worker's link. It
-// only says who they are; the broker decides whether to believe that, and what they may do.
+// The client proxy lets commands and jobs on a worker's machine reach the broker through the
+// worker's link. It only reports who they are. The broker decides whether to trust that, and what
+// they may do.
 #pragma once
 
 #include <deque>
@@ -12,15 +13,16 @@ namespace rmgr {
 
 class ClientProxy {
 public:
-    // Unless `for_all`, only our own user gets through. `last_error` says why there is no broker.
+    // Unless `for_all` is set, only our own user is forwarded. `last_error` returns why there is no
+    // broker.
     ClientProxy(Loop& loop, UniqueFd listener, bool for_all,
                 std::function<std::string()> last_error);
 
     void open(Peer& broker);
     void close();
-    // False if the frame is not about a tunnel.
+    // Returns false if the frame is not about a tunnel.
     bool take(const Frame& frame) { return tunnels_ && tunnels_->take(frame); }
-    // Before the loop waits.
+    // Call this before the loop waits.
     void flush();
 
 private:
@@ -37,7 +39,7 @@ private:
     std::optional<Tunnels> tunnels_;
     std::int64_t last_id_ = 0;
     bool has_unsent_ = false;
-    std::deque<UniqueFd> waiting_;  // for a link that may be back in a moment
+    std::deque<UniqueFd> waiting_;  // clients that wait briefly for the broker to come back
     Timer timeout_;
 };
 

@@ -28,7 +28,7 @@ PilotLifetime::PilotLifetime(Loop& loop, const PilotTimeouts& pilot, const Insta
 void PilotLifetime::start_draining() {
     if (std::exchange(draining_, true)) return;
     worker_->start_draining();
-    // It waits for them, and they may wait for us to pass on their logs.
+    // A child waits for the executors, because they may need us to forward their logs.
     in_child([&] { end_executors(*instance_); });
     final_report_.start(final_report_timeout);
 }

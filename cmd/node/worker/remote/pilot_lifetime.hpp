@@ -1,4 +1,5 @@
-// Ends a guest worker: when its time is up, when it is told to, or when it has no use.
+// Ends a pilot worker when its time is up, when it is told to stop, or when it cannot reach its
+// broker.
 #pragma once
 
 #include "cmd/node/worker/remote/remote_worker.hpp"
@@ -10,7 +11,7 @@ class PilotLifetime {
 public:
     struct Handlers {
         Callback leave;
-        Callback give_up;  // on reaching the broker
+        Callback give_up;  // the broker cannot be reached
     };
 
     PilotLifetime(Loop& loop, const PilotTimeouts& pilot, const Instance& instance, Worker& worker,
@@ -18,9 +19,9 @@ public:
 
     void on_joined() { timeout_.stop(); }
     void on_lost() { timeout_.start(timeouts_.broker_timeout); }
-    // Ends the jobs, and leaves once the broker has heard that, or after a moment.
+    // Ends the jobs, and leaves once the broker has their results or after a short time.
     void start_draining();
-    // Before the loop waits.
+    // Call this before the loop waits.
     void process_pending();
 
 private:

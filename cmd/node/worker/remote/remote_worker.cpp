@@ -24,7 +24,7 @@
 namespace rmgr {
 namespace {
 
-// For `doctor`, which compares them with the broker's.
+// `rmgr doctor` compares these accounts with those of the broker's machine.
 std::vector<std::string> allowed_accounts(const launcher::Allowed& allowed) {
     const auto is_allowed = [&](uid_t user) { return user != 0 && user != allowed.service; };
     std::vector<std::string> accounts;
@@ -38,7 +38,8 @@ BrokerConnector::Options options_for(const Instance& instance, const JoinOptions
     if (join.token) join.token->save(instance);
     const JoinToken token = JoinToken::load(instance);
     const std::string secret_file = instance.state + "/secret";
-    // Another broker must not learn the secret by which this one knows us.
+    // Each broker gets its own secret, so that another broker cannot learn the one that identifies
+    // us.
     if (!read_file(secret_file).value_or("").starts_with(token.public_key))
         provide_file(secret_file, token.public_key + random_hex(16), 0600);
     Introduction introduction{std::string{version()}, user_name_of(::geteuid()), system != nullptr,
@@ -62,7 +63,7 @@ BrokerConnector::Options options_for(const Instance& instance, const JoinOptions
 void serve(const Instance& instance, const JoinOptions& join, const Config& config,
            Inheritance* system) {
     BrokerConnector::Options options = options_for(instance, join, config, system);
-    sha256_of({});  // so that a missing library is said at once
+    sha256_of({});  // reports a missing OpenSSL at once
     prepare_worker_process();
     Loop loop;
     Worker worker{loop, instance.spool(),
@@ -77,11 +78,11 @@ void serve(const Instance& instance, const JoinOptions& join, const Config& conf
     bool is_removed = false;
     std::optional<PilotLifetime> pilot;
     const auto give_up = [&](const Error& error) {
-        // That is how a guest is told that it may go.
+        // Removal from the pool is the normal way for a pilot to end.
         if (!pilot || !is_removed) failure = error;
         worker.leave();
     };
-    const Callback lose = [&] {
+    const Callback on_lost = [&] {
         proxy.close();
         worker.detach_broker();
         if (pilot) pilot->on_lost();
@@ -99,23 +100,23 @@ void serve(const Instance& instance, const JoinOptions& join, const Config& conf
         JoinToken::forget(instance);
     };
     connector.emplace(loop, std::move(options),
-                      BrokerConnector::Handlers{joined, handle_order, lose, give_up, removed});
+                      BrokerConnector::Handlers{joined, handle_order, on_lost, give_up, removed});
     const Callback leave = [&] {
-        lose();
+        on_lost();
         connector.reset();
         worker.leave();
     };
-    const Callback find_no_broker = [&] {
+    const Callback on_unreachable = [&] {
         if (connector) failure = Error{ErrorKind::unreachable, connector->last_error()};
         leave();
     };
     if (join.pilot)
         pilot.emplace(loop, *join.pilot, instance, worker,
-                      PilotLifetime::Handlers{leave, find_no_broker});
+                      PilotLifetime::Handlers{leave, on_unreachable});
     const Callback stop = [&] { pilot ? pilot->start_draining() : leave(); };
     const SignalWatcher terminate{loop, SIGTERM, stop};
     const SignalWatcher interrupt{loop, SIGINT, stop};
-    // A guest's is blocked until now.
+    // The pilot supervisor has blocked TERM until now.
     sigset_t term{};
     ::sigaddset(&term, SIGTERM);
     ::pthread_sigmask(SIG_UNBLOCK, &term, nullptr);
@@ -123,7 +124,7 @@ void serve(const Instance& instance, const JoinOptions& join, const Config& conf
     if (system != nullptr) {
         launcher.emplace(loop, system->launcher.get(), [] {
             throw Error{ErrorKind::system, "the launcher has died, and only root can start another",
-                        "running jobs run on"};
+                        "running jobs continue"};
         });
     }
     const BeforeWaiting before_waiting{loop, [&] {
@@ -133,7 +134,7 @@ void serve(const Instance& instance, const JoinOptions& join, const Config& conf
                                        }};
     notify_readiness();
     loop.run();
-    lose();
+    on_lost();
     if (failure) throw Error{*failure};
 }
 
@@ -142,7 +143,7 @@ Error already_running(const Instance& instance) {
         ErrorKind::refused,
         fmt::format("a worker or a broker is already running at {}", printable(instance.socket)),
         instance.shared ? "'rmgr stop' ends it, and leaves its jobs running"
-                        : "give another --name for a second one"};
+                        : "to start a second worker, give it another --name"};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// `rmgr worker`: this machine's worker for a broker elsewhere.
+// Runs `rmgr worker`, this machine's worker for a broker on another machine.
 #pragma once
 
 #include <functional>
@@ -11,27 +11,28 @@
 
 namespace rmgr {
 
-// For a worker that is to leave by itself.
+// A pilot worker leaves by itself when one of these times runs out.
 struct PilotTimeouts {
     Clock::time_point began;
     std::optional<Duration> life;
-    Duration join_timeout{};    // to join at all
-    Duration broker_timeout{};  // for a broker that is away, while it has no job
+    Duration join_timeout{};    // for the first join
+    Duration broker_timeout{};  // for an absent broker, while the pilot has no job
 };
 
 struct JoinOptions {
     std::vector<std::string> addresses;
     std::string name;
-    std::optional<JoinToken> token;             // not set: the one that it joined with before
-    std::function<void(NodeSettings&)> adjust;  // what the command line adds to the config
+    std::optional<JoinToken> token;             // not set: use the token of the last join
+    std::function<void(NodeSettings&)> adjust;  // applies the command line's options
     std::optional<PilotTimeouts> pilot;
 };
 
-// Both return when it is told to stop, and throw if the broker refuses it. Its jobs run on.
+// These two return when the worker is told to stop, and leave its jobs running. They throw if the
+// broker refuses the worker.
 int run_worker(const Instance& own, const JoinOptions& join);
 int run_system_worker(const Instance& instance, const SystemOptions& options,
                       const JoinOptions& join);
-// With a stint, and no config. When it is told to stop, its jobs end and are reported `lost`.
+// Runs a worker that reads no config file. When it is told to stop, its jobs are ended as `lost`.
 void run_pilot_worker(const Instance& instance, const JoinOptions& join);
 
 }  // namespace rmgr
