@@ -129,15 +129,15 @@ bool Broker::route_pool_request(const Caller& caller, message::Request& letter) 
                }) ||
            route<message::Serve>(
                caller, letter, [=, this](auto& request) { switchboard_.serve(caller, request); }) ||
-           route<message::Dial>(
+           route<message::OpenRoute>(
                caller, letter,
                [=, this](auto& request) {
-                   const bool is_nest = request.errand == message::Errand::instance;
+                   const bool is_nest = request.purpose == message::RoutePurpose::instance;
                    switchboard_.dial(
                        caller, request,
                        is_nest ? std::optional{nests_.desk_of(request.key)} : std::nullopt);
                }) ||
-           route<message::Answer>(
+           route<message::AcceptRoute>(
                caller, letter, [=, this](auto& request) { switchboard_.answer(caller, request); });
 }
 

@@ -78,7 +78,7 @@ Error Client::no_broker() const {
 void Client::connect_through_outer() {
     Client outer{*instance_.outer, Start::never};
     const auto deadline = Clock::now() + greeting_patience;
-    if (!outer.await(outer.send(message::Dial{message::Errand::instance, instance_.job}),
+    if (!outer.await(outer.send(message::OpenRoute{message::RoutePurpose::instance, instance_.job}),
                      deadline) ||
         !outer.await(0, deadline))
         throw no_broker();

@@ -21,12 +21,12 @@ Link connect_with(const Instance& instance, const auto& request) {
 
 }  // namespace
 
-RoutedConnection RoutedConnection::open(const Instance& instance, const message::Dial& call) {
+RoutedConnection RoutedConnection::open(const Instance& instance, const message::OpenRoute& call) {
     return RoutedConnection{connect_with(instance, call)};
 }
 
 RoutedConnection RoutedConnection::accept(const Instance& instance, const std::string& line) {
-    return RoutedConnection{connect_with(instance, message::Answer{line})};
+    return RoutedConnection{connect_with(instance, message::AcceptRoute{line})};
 }
 
 void RoutedConnection::wait() {
@@ -74,14 +74,15 @@ AttemptKey own_attempt() {
 }
 
 void serve_routed_connections(const std::function<Ref(Client&)>& subscribe,
-                              const std::function<void(const message::Ring&)>& on_call) {
+                              const std::function<void(const message::IncomingRoute&)>& on_call) {
     const Instance instance = job_instance();
     for (;;) {
         retry_until_reachable([&] {
             Client client = Client::for_running_job(instance);
             const Ref ref = subscribe(client);
             while (const auto frame = client.await(ref)) {
-                if (frame->is<message::Ring>()) on_call(frame->as<message::Ring>());
+                if (frame->is<message::IncomingRoute>())
+                    on_call(frame->as<message::IncomingRoute>());
             }
         });
     }

@@ -14,7 +14,7 @@ namespace rmgr {
 // the other end sends.
 class RoutedConnection {
 public:
-    static RoutedConnection open(const Instance& instance, const message::Dial& call);
+    static RoutedConnection open(const Instance& instance, const message::OpenRoute& call);
     static RoutedConnection accept(const Instance& instance, const std::string& line);
 
     template <class Message>
@@ -57,6 +57,6 @@ auto retry_until_reachable(const auto& action) {
 // the broker. `subscribe` sends the Serve request on each new connection to the broker.
 [[noreturn]] void serve_routed_connections(
     const std::function<Ref(Client&)>& subscribe,
-    const std::function<void(const message::Ring&)>& on_call);
+    const std::function<void(const message::IncomingRoute&)>& on_call);
 
 }  // namespace rmgr

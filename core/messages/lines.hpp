@@ -9,8 +9,8 @@
 namespace rmgr::message {
 
 // The first three go to the owner's courier, on the machine that the job was submitted from.
-enum class Errand : std::uint8_t { send, fetch, read_log, ranks, instance };
-constexpr auto names(Errand /*tag*/) {
+enum class RoutePurpose : std::uint8_t { send, fetch, read_log, ranks, instance };
+constexpr auto names(RoutePurpose /*tag*/) {
     return name_list("send", "fetch", "read_log", "ranks", "instance");
 }
 
@@ -21,17 +21,17 @@ struct Connected {
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-struct Dial {
+struct OpenRoute {
     static constexpr std::string_view type = "dial";
     using Reply = Connected;
     static constexpr bool changes_state = false;
-    Errand errand = Errand::send;
+    RoutePurpose purpose = RoutePurpose::send;
     AttemptKey key;
     std::string node;   // for `ranks`
     std::string topic;  // the log's path, or the step's token
 
     static void fields(auto& self, auto& visit) {
-        visit("errand", self.errand);
+        visit("errand", self.purpose);
         visit("key", self.key);
         visit("node", self.node);
         visit("topic", self.topic);
@@ -39,7 +39,7 @@ struct Dial {
 };
 
 // The caller serves the ranks of an attempt on its node, or without a key is its user's courier.
-// Done is followed by a Ring for each call, and for a courier by LogData.
+// Done is followed by an IncomingRoute for each call, and for a courier by LogData.
 struct Serve {
     static constexpr std::string_view type = "serve";
     using Reply = Done;
@@ -53,10 +53,10 @@ struct Serve {
     }
 };
 
-struct Ring {
+struct IncomingRoute {
     static constexpr std::string_view type = "ring";
     std::string line;
-    Dial call;
+    OpenRoute call;
     TransferList transfer_list;  // by the broker's record, whatever the caller may say
 
     static void fields(auto& self, auto& visit) {
@@ -67,7 +67,7 @@ struct Ring {
 };
 
 // On a new connection.
-struct Answer {
+struct AcceptRoute {
     static constexpr std::string_view type = "answer";
     using Reply = Connected;
     static constexpr bool changes_state = false;

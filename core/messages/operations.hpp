@@ -30,8 +30,8 @@ using Request = std::variant<
     MakeToken, RevokeToken, GiveUp, SteerSite, SiteListed, RoundDone, Borrowing,
     // These only read.
     List, Select, Count, TaskStates, Why, Inspect, Wait, Events, Attach, Resources, Status,
-    UsageQuery, Offerings, Tokens, Checkup, Unenforced, ListPilots, Nest, ListNests, Serve, Dial,
-    Answer,
+    UsageQuery, Offerings, Tokens, Checkup, Unenforced, ListPilots, Nest, ListNests, Serve,
+    OpenRoute, AcceptRoute,
     // These are relayed to a worker, and have no reply.
     LogWritten, StreamData, StreamAck, Resize>;
 
@@ -42,7 +42,7 @@ using Reply = std::variant<
     Inspection, WaitNews, EventPage, ResourceReport, InstanceStatus, UsageReport, Offer, TokenList,
     PoolProblems, PilotReport, Plots, NestList, Connected, Hello,
     // These follow the reply to a Serve, or to a Submit with an attachment.
-    Ring, LogData, StreamData, StreamAck, StreamRewind, HaltNews, Finished>;
+    IncomingRoute, LogData, StreamData, StreamAck, StreamRewind, HaltNews, Finished>;
 
 inline bool changes_state(const Request& request) {
     return std::visit([](const auto& message) { return message.changes_state; }, request);

@@ -56,11 +56,11 @@ void read_frame(std::string_view bytes) {
     using namespace message;
     read_as_any<Hello, Submit, SubmitMany, TaskRows, Attach, List, Inspect, Change, DrainChange,
                 Select, Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
-                StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp, Dial,
-                Serve, Ring, Answer, LogData, LogWritten, Join, Welcome, Ping, TunnelOpen,
-                WorkerHello, Presence, ResultReport, ReturnReport, GpuReadings, Step, StepSignals,
-                RankEnded, message::Nest, SiteListed, RoundDone, SteerSite, Borrowing, Offerings,
-                TaskStates>(bytes);
+                StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp,
+                OpenRoute, Serve, IncomingRoute, AcceptRoute, LogData, LogWritten, Join, Welcome,
+                Ping, TunnelOpen, WorkerHello, Presence, ResultReport, ReturnReport, GpuReadings,
+                Step, StepSignals, RankEnded, message::Nest, SiteListed, RoundDone, SteerSite,
+                Borrowing, Offerings, TaskStates>(bytes);
 }
 
 }  // namespace

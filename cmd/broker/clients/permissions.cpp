@@ -155,14 +155,14 @@ void Permissions::require_party(const Person& person, const AttemptKey& key) con
                 "it may have ended, or been given up"};
 }
 
-void Permissions::admit(const Person& person, message::Dial& request) const {
-    if (request.errand == message::Errand::instance) {
+void Permissions::admit(const Person& person, message::OpenRoute& request) const {
+    if (request.purpose == message::RoutePurpose::instance) {
         require(person, Act::look);
         require(person, Act::rewrite, books_->job_queries().owner_of(request.key.job),
                 request.key.job);
         return;
     }
-    if (request.errand != message::Errand::read_log) {
+    if (request.purpose != message::RoutePurpose::read_log) {
         require_party(person, request.key);
         return;
     }

@@ -102,7 +102,7 @@ public:
     void admit(const Person& person, message::MakeToken& request) const;
     void admit(const Person& person, message::RevokeToken& request) const;
     void admit(const Person& person, message::GiveUp& request) const;
-    void admit(const Person& person, message::Dial& request) const;
+    void admit(const Person& person, message::OpenRoute& request) const;
     void admit(const Person& person, message::Serve& request) const;
     void admit(const Person& person, message::Nest& request) const {
         require_party(person, request.key);
@@ -121,7 +121,7 @@ public:
         require(person, Act::submit);
     }
     // It can only name a line that it was rung for.
-    void admit(const Person& /*person*/, message::Answer& /*request*/) const {}
+    void admit(const Person& /*person*/, message::AcceptRoute& /*request*/) const {}
     template <class Request>
         requires(std::same_as<Request, message::Status> ||
                  std::same_as<Request, message::Resources> || std::same_as<Request, message::Why> ||

@@ -9,7 +9,7 @@
 namespace rmgr {
 namespace {
 
-using message::Errand;
+using message::RoutePurpose;
 
 constexpr std::ptrdiff_t most_lines = 1024;  // of one user
 
@@ -31,7 +31,7 @@ void Switchboard::serve(const Caller& caller, const message::Serve& request) {
     }
 }
 
-void Switchboard::dial(const Caller& caller, const message::Dial& request,
+void Switchboard::dial(const Caller& caller, const message::OpenRoute& request,
                        const std::optional<Desk>& nest) {
     if (!clients_->connected(caller.client)) return;
     const ClusterState& cluster = books_->cluster();
@@ -41,7 +41,7 @@ void Switchboard::dial(const Caller& caller, const message::Dial& request,
               {random_hex(16), request}};
     if (nest) {
         call.desk = *nest;
-    } else if (request.errand == Errand::ranks) {
+    } else if (request.purpose == RoutePurpose::ranks) {
         call.desk.node = named_node(cluster.pool(), request.node);
         call.desk.attempt = request.key;
         if (!cluster.is_on(request.key, call.desk.node) ||
@@ -49,7 +49,7 @@ void Switchboard::dial(const Caller& caller, const message::Dial& request,
             throw Error{ErrorKind::refused,
                         "no ranks can be started on " + in_quotes(request.node) + " from here",
                         "run 'rmgr launch' on the job's first node"};
-    } else if (request.errand != Errand::read_log) {
+    } else if (request.purpose != RoutePurpose::read_log) {
         call.ring.transfer_list = launches_->transfer_list_for(request.key, caller.person->node());
     } else if (const Node& origin = cluster.pool().nodes().at(call.desk.node); !origin.online) {
         throw Error{ErrorKind::refused,
@@ -72,7 +72,7 @@ void Switchboard::dial(const Caller& caller, const message::Dial& request,
     calls_.emplace(line, std::move(call));
 }
 
-void Switchboard::answer(const Caller& caller, const message::Answer& request) {
+void Switchboard::answer(const Caller& caller, const message::AcceptRoute& request) {
     if (!clients_->connected(caller.client)) return;
     const auto entry = calls_.extract(request.line);
     if (!entry || entry.mapped().caller.client == caller.client)
@@ -143,8 +143,8 @@ std::optional<AttemptKey> Switchboard::relay_ack(ClientId client,
 
 void Switchboard::tidy() {
     const auto& open = books_->cluster().attempts();
-    const auto is_over = [&](const message::Dial& call) {
-        return call.errand != Errand::read_log && !open.contains(call.key);
+    const auto is_over = [&](const message::OpenRoute& call) {
+        return call.purpose != RoutePurpose::read_log && !open.contains(call.key);
     };
     std::erase_if(routes_, [&](const auto& route) { return !open.contains(route.first); });
     // What an attempt that was given up still fetches could overwrite what its successor has.

@@ -37,8 +37,9 @@ public:
 
     void serve(const Caller& caller, const message::Serve& request);
     // `nest` is the desk of the instance that is called, if one is.
-    void dial(const Caller& caller, const message::Dial& request, const std::optional<Desk>& nest);
-    void answer(const Caller& caller, const message::Answer& request);
+    void dial(const Caller& caller, const message::OpenRoute& request,
+              const std::optional<Desk>& nest);
+    void answer(const Caller& caller, const message::AcceptRoute& request);
     void forget(ClientId client);
 
     void relay_log(NodeId node, const StreamData& data, std::string_view payload);
@@ -56,7 +57,7 @@ private:
     struct Call {
         Caller caller;
         Desk desk;
-        message::Ring ring;
+        message::IncomingRoute ring;
     };
     struct Route {
         Launches::LogTarget target;
@@ -67,7 +68,7 @@ private:
     };
     struct Joined {
         std::string user;
-        message::Dial call;
+        message::OpenRoute call;
         std::optional<Splice> splice;
     };
 

@@ -53,7 +53,9 @@ pid_t start_nested_proxy(const message::Nest& registration, const Instance& inst
                 parent.call(registration);
                 return parent.send(message::Serve{registration.key, registration.folder});
             },
-            [&](const message::Ring& call) { in_child([&] { forward(call.line, instance); }); });
+            [&](const message::IncomingRoute& call) {
+                in_child([&] { forward(call.line, instance); });
+            });
     });
 }
 

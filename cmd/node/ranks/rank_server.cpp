@@ -41,7 +41,7 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
     // A finished step keeps its entry here, so that it cannot be started twice.
     std::map<std::string, UniqueFd> wakeups;
     std::map<pid_t, std::string> hosts;
-    const auto on_call = [&](const message::Ring& call) {
+    const auto on_call = [&](const message::IncomingRoute& call) {
         for (pid_t ended = ::waitpid(-1, nullptr, WNOHANG); ended > 0;
              ended = ::waitpid(-1, nullptr, WNOHANG))
             wakeups[hosts.extract(ended).mapped()].reset();

@@ -136,7 +136,8 @@ private:
     }
 
     [[nodiscard]] RoutedConnection open_connection(const StepNode& target) const {
-        const message::Dial call{message::Errand::ranks, own_attempt(), target.node, token_};
+        const message::OpenRoute call{message::RoutePurpose::ranks, own_attempt(), target.node,
+                                      token_};
         return retry_until_reachable([&] { return RoutedConnection::open(*instance_, call); });
     }
 

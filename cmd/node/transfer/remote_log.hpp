@@ -28,7 +28,8 @@ class RemoteLog {
 public:
     RemoteLog(Instance instance, JobId job, std::string path)
         : instance_(std::move(instance)),
-          call_{.errand = message::Errand::read_log, .key = {job}, .topic = std::move(path)} {}
+          request_{
+              .purpose = message::RoutePurpose::read_log, .key = {job}, .topic = std::move(path)} {}
 
     std::int64_t size() { return ask({}).as<LogPiece>().size; }
     std::string read(std::int64_t from, std::int64_t count) { return ask({from, count}).payload(); }
@@ -37,7 +38,7 @@ private:
     // If the connection has broken since the last request, it is opened again.
     Frame ask(const LogRead& request) {
         for (bool is_new = !connection_;; is_new = true) {
-            if (is_new) connection_ = RoutedConnection::open(instance_, call_);
+            if (is_new) connection_ = RoutedConnection::open(instance_, request_);
             try {
                 connection_.value().send(request);
                 return connection_.value().receive();
@@ -48,7 +49,7 @@ private:
     }
 
     Instance instance_;
-    message::Dial call_;
+    message::OpenRoute request_;
     std::optional<RoutedConnection> connection_;
 };
 

@@ -36,7 +36,7 @@ void stage_in(const Instance& instance, const std::string& scratch) {
     }
     const Fingerprints returning = retry_until_reachable([&] {
         RoutedConnection connection =
-            RoutedConnection::open(instance, {message::Errand::send, own_attempt()});
+            RoutedConnection::open(instance, {message::RoutePurpose::send, own_attempt()});
         return receive_files(connection, {.home = scratch, .fetch = {"."}}, false);
     });
     if (!returning.empty()) write_list(scratch, returning);
@@ -50,7 +50,7 @@ void stage_out(const Instance& instance, const std::string& scratch,
     if (auto planned = planned_outputs(scratch)) items = std::move(*planned);
     retry_until_reachable([&] {
         RoutedConnection connection =
-            RoutedConnection::open(instance, {message::Errand::fetch, own_attempt()});
+            RoutedConnection::open(instance, {message::RoutePurpose::fetch, own_attempt()});
         try {
             send_files(connection, items, read_list(scratch));
         } catch (const Error& error) {

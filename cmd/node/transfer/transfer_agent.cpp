@@ -22,7 +22,7 @@
 namespace rmgr {
 namespace {
 
-using message::Errand;
+using message::RoutePurpose;
 
 constexpr int idle_ms = 5000;
 constexpr int retry_ms = 500;
@@ -43,13 +43,15 @@ void read_log(RoutedConnection& connection, const std::string& path) {
     }
 }
 
-void serve_call(const Instance& instance, const message::Ring& call) {
+void serve_call(const Instance& instance, const message::IncomingRoute& call) {
     ::umask(022);  // applies to the folders that are created for fetched files
     RoutedConnection connection = RoutedConnection::accept(instance, call.line);
     try {
-        if (call.call.errand == Errand::send) send_files(connection, call.transfer_list.send);
-        if (call.call.errand == Errand::fetch) receive_files(connection, call.transfer_list, true);
-        if (call.call.errand == Errand::read_log) read_log(connection, call.call.topic);
+        if (call.call.purpose == RoutePurpose::send)
+            send_files(connection, call.transfer_list.send);
+        if (call.call.purpose == RoutePurpose::fetch)
+            receive_files(connection, call.transfer_list, true);
+        if (call.call.purpose == RoutePurpose::read_log) read_log(connection, call.call.topic);
     } catch (const Error& error) {
         connection.fail(error);
     }
@@ -168,8 +170,8 @@ int transfer_agent_main(std::span<const std::string> arguments) {
         while (const auto frame = client.next()) {
             if (frame->is<message::LogData>())
                 logs.take(frame->as<message::LogData>(), frame->payload());
-            if (frame->is<message::Ring>())
-                in_child([&] { serve_call(instance, frame->as<message::Ring>()); });
+            if (frame->is<message::IncomingRoute>())
+                in_child([&] { serve_call(instance, frame->as<message::IncomingRoute>()); });
         }
         logs.write(link);
         link.flush();
