@@ -12,21 +12,21 @@ Alarms::Alarms(Loop& loop, Callback ring)
       calendar_watcher_(loop, calendar_.get(),
                         [this, ring] {
                             read_all(calendar_.get());
-                            begin_.reset();
+                            date_.reset();
                             ring();
                         }),
       delay_(loop, std::move(ring)) {}
 
-void Alarms::set(const Engine& engine, std::optional<WallTime> also) {
-    const ClusterState& cluster = engine.cluster();
-    if (const auto end = sooner(cluster.next_retry(), engine.next_pass())) {
-        delay_.start(std::max<Duration>(*end - cluster.now().steady, std::chrono::milliseconds{1}));
+void Alarms::set(std::optional<Duration> steady_time, std::optional<WallTime> date) {
+    if (steady_time) {
+        const auto delay =
+            std::chrono::ceil<Duration>(*steady_time - Clock::now().time_since_epoch());
+        delay_.start(std::max<Duration>(delay, std::chrono::milliseconds{1}));
     } else {
         delay_.stop();
     }
-    const auto date = sooner(sooner(cluster.next_begin(), engine.next_date()), also);
-    if (std::exchange(begin_, date) == date) return;
-    const std::int64_t milliseconds = begin_.value_or(WallTime{}).time_since_epoch().count();
+    if (std::exchange(date_, date) == date) return;
+    const std::int64_t milliseconds = date_.value_or(WallTime{}).time_since_epoch().count();
     const itimerspec when{.it_value = {milliseconds / 1000, milliseconds % 1000 * 1'000'000}};
     ::timerfd_settime(calendar_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
 }

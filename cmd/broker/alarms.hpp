@@ -1,10 +1,9 @@
-// Wakes the broker when a job may begin, a back-off ends, or a pass is due.
+// Wakes the broker at the times that the control plane asks for.
 #pragma once
 
 #include <optional>
 
 #include "cmd/io/loop.hpp"
-#include "core/engine/engine.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {
@@ -12,14 +11,14 @@ namespace rmgr {
 class Alarms {
 public:
     Alarms(Loop& loop, Callback ring);
-    // `also` is a time at which the broker has other work.
-    void set(const Engine& engine, std::optional<WallTime> also);
+
+    void set(std::optional<Duration> steady_time, std::optional<WallTime> date);
 
 private:
-    // Goes by the wall clock itself, so it also rings on time after sleep or a change of the date.
+    // This timer follows the wall clock, so it is on time after sleep or a change of the date.
     UniqueFd calendar_;
     FdWatcher calendar_watcher_;
-    std::optional<WallTime> begin_;
+    std::optional<WallTime> date_;
     Timer delay_;
 };
 

@@ -2,31 +2,55 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "cmd/io/log.hpp"
 #include "cmd/io/socket.hpp"
+#include "core/base/overloaded.hpp"
 #include "core/job/roles.hpp"
-#include "exec/machine/traits.hpp"
+#include "exec/process/identity.hpp"
+#include "exec/process/processes.hpp"
+#include "exec/process/self.hpp"
+#include "exec/system/kernel_files.hpp"
+#include "exec/system/ownership.hpp"
 
 namespace rmgr {
 namespace {
 
-using namespace std::chrono_literals;
-
 // Clients are let in once the worker has said how large the machine is, or after this long.
-constexpr Duration worker_patience = 5s;
-// How long a reply or a stop waits for the worker to give tasks back.
-constexpr Duration recall_patience = 2s;
+constexpr Duration worker_timeout = std::chrono::seconds{5};
+
+Now current_time() {
+    return {wall_time(), std::chrono::floor<Duration>(Clock::now().time_since_epoch())};
+}
 
 std::vector<std::string> worker_arguments(const Broker::Options& options) {
-    if (options.system != nullptr)
-        return {std::string{worker_role}, options.instance.spool(),
-                to_json(options.system->cgroup)};
     std::vector<std::string> words{std::string{worker_role}, options.instance.spool()};
-    words.insert(words.end(), options.reviver.begin(), options.reviver.end());
+    if (options.system != nullptr) words.push_back(to_json(options.system->cgroup));
+    words.insert(words.end(), options.restarter.begin(), options.restarter.end());
     return words;
+}
+
+control::InstanceInfo instance_info(const Broker::Options& options) {
+    const Instance& instance = options.instance;
+    control::InstanceInfo info{
+        .state_folder = instance.state,
+        .log_folder = instance.logs(),
+        .database = instance.database(),
+        .config_file = instance.config,
+        .socket = instance.socket,
+        .is_machines_folder = instance.shared || path_exists(instance.state + "/machine"),
+        .host = host_name(),
+        .boot_id = boot_id(),
+        .pid = ::getpid(),
+        .user_id = ::geteuid(),
+        .user = user_name_of(::geteuid()),
+        .environment = own_environment(),
+        .listen = options.listen,
+        .starts_jobs = options.starts_jobs};
+    if (const Inheritance* system = options.system)
+        info.service = {system->options.user, system->options.allow, system->launcher_pid};
+    return info;
 }
 
 }  // namespace
@@ -34,52 +58,80 @@ std::vector<std::string> worker_arguments(const Broker::Options& options) {
 Broker::Broker(Loop& loop, Options options)
     : loop_(&loop),
       options_(std::move(options)),
-      worker_(loop, worker_arguments(options_),
-              options_.system != nullptr ? options_.system->launcher.get() : -1,
-              {[this](const Frame& frame) { on_worker_frame(local_node, frame); },
-               [this] { on_local_worker_gone(); }}),
-      books_(options_.instance, options_.config.policies),
-      permissions_(books_, options_.config,
-                   options_.system != nullptr ? &options_.system->allowed : nullptr),
-      admission_(books_, options_.config, roster_.at(local_node).machine, permissions_),
-      changes_(books_, admission_, permissions_),
-      chores_(loop, books_, roster_, orders_, workers_, options_.instance, options_.config,
-              [this] { batch_due_ = true; }),
-      pilots_(loop,
-              {&books_, &roster_, &gate_, &options_.config, &options_.instance,
-               [this] { return remote_.addresses(); }, std::bind_front(&Broker::remove_node, this)},
-              chores_, [this] { batch_due_ = true; }),
-      gpus_(loop, books_, workers_, options_.config.resources.gpu_idle_after,
-            [this] { batch_due_ = true; }),
-      failing_(loop, books_, roster_, options_.config,
-               {std::bind_front(&Broker::drain_for, this), [this] { batch_due_ = true; }}),
-      clients_(loop,
-               {std::bind_front(&Broker::on_request, this),
-                [this](ClientId client) { on_client_gone(client); },
-                [this] { return roster_.posts().size() > 1; },
-                {std::bind_front(&Broker::on_request, this),
-                 [this](const Caller& caller) { waiters_.give_up_wait(caller); }, &event_feed_,
-                 &resource_feed_, &options_.instance}},
-               options_.system != nullptr ? &options_.config.access : nullptr),
-      waiters_(loop, books_, clients_, workers_, [this] { batch_due_ = true; }),
-      attachments_(loop, books_, clients_, workers_, [this] { batch_due_ = true; }),
-      switchboard_(loop, books_, clients_, workers_, launches_, [this] { batch_due_ = true; }),
-      turn_end_(loop, [this] { settle(); }),
-      ready_deadline_(loop, [this] { become_ready(); }),
-      storage_retry_(loop, [this] { batch_due_ = true; }),
-      recall_deadline_(loop,
-                       [this] {
-                           for (const Callback& reply : std::exchange(once_recalled_, {})) reply();
-                           if (stop_ && !stop_->cancel) loop_->stop();
-                       }),
-      alarms_(loop, [this] { batch_due_ = true; }) {
-    for (const std::string& token : books_.store().rows().unclaimed()) drop_rows(token);
-    books_.engine().set_pool_counts(options_.config.pool.counted);
-    ready_deadline_.start(worker_patience);
-    listen();
-    for (const auto& [node, post] : roster_.posts()) {
-        if (node != local_node) remote_.assume_lease(node, post.facts.lease);
+      local_worker_(loop, worker_arguments(options_),
+                    options_.system != nullptr ? options_.system->launcher.get() : -1, inbox_),
+      remote_workers_(loop, inbox_,
+                      [this](NodeId node, const TunnelOpen& claim, UniqueFd socket) {
+                          clients_.adopt(std::move(socket), control_.user_behind(node, claim));
+                      }),
+      host_(loop, options_.instance,
+            options_.system != nullptr ? &options_.system->allowed : nullptr, database_.folder(),
+            remote_workers_, inbox_),
+      control_({&database_.store(), &database_.history(), &database_, &codec_, &host_},
+               instance_info(options_), options_.config, current_time()),
+      clients_(loop, control_, host_, {inbox_, &event_feed_, &resource_feed_, &options_.instance}) {
+    ready_deadline_.start(worker_timeout);
+}
+
+void Broker::run_steps() {
+    if (!is_step_due_ && inputs_.empty()) clients_.flush();
+    while (is_step_due_ || !inputs_.empty()) {
+        const Now now = current_time();
+        if (next_erasure_ && *next_erasure_ <= now.wall)
+            inputs_.emplace_back(control::CommitWanted{});
+        control::Output output = control_.step(now, std::exchange(inputs_, {}));
+        // Even if the hello could not be stored, clients are let in to hear why.
+        if (local_worker_.has_said_hello()) become_ready();
+        deliver(output);
+        if (output.ran_batch)
+            next_erasure_ = control_.has_disk_problem() ? std::nullopt : database_.finish_erasing();
+        is_step_due_ = output.next_step && *output.next_step <= now.steady;
+        if (output.finished) {
+            loop_->stop();
+            return;
+        }
+        alarms_.set(output.next_step, sooner(output.next_date, next_erasure_));
     }
+}
+
+void Broker::deliver(control::Output& output) {
+    for (const std::string& line : output.log) log_line(line);
+    for (auto& [node, order] : output.orders)
+        node == local_node ? local_worker_.send(order) : remote_workers_.send(node, order);
+    for (auto& [client, ref, reply] : output.replies) clients_.send(client, ref, std::move(reply));
+    for (const control::Action& action : output.actions) carry_out(action);
+    local_worker_.flush();
+    remote_workers_.flush();
+    clients_.flush();
+    if (output.has_events) event_feed_.notify();
+    if (output.ran_batch) resource_feed_.notify();
+}
+
+void Broker::carry_out(const control::Action& action) {
+    using namespace control;
+    std::visit(
+        Overloaded{
+            [&](const AcceptJoin& join) { remote_workers_.accept_join(join); },
+            [&](const RefuseJoin& join) { remote_workers_.refuse(join.connection, join.error); },
+            [&](const DisconnectWorker& request) { remote_workers_.disconnect(request); },
+            [&](const StartRelay& request) { open_route(request); },
+            [&](const StopRelay& request) { routes_.erase(request.route); },
+            [](const ContinueProcess& process) {
+                ::kill(static_cast<pid_t>(process.pid), SIGCONT);
+            },
+        },
+        action);
+}
+
+void Broker::open_route(const control::StartRelay& request) {
+    const auto closed = [this, route = request.route] {
+        inbox_(control::RouteClosed{route});
+        routes_.erase(std::string{route});
+    };
+    UniqueFd one = clients_.hand_over(request.one);
+    UniqueFd other = clients_.hand_over(request.other);
+    if (!one || !other) return closed();
+    routes_.try_emplace(request.route, *loop_, std::move(one), std::move(other), closed);
 }
 
 void Broker::become_ready() {
@@ -87,16 +139,12 @@ void Broker::become_ready() {
     ready_deadline_.stop();
     clients_.listen(options_.system != nullptr ? std::move(options_.system->listener)
                                                : listen_at(options_.instance.socket));
-    remote_.open();
+    remote_workers_.open();
     std::exchange(options_.ready, nullptr)();
 }
 
-void Broker::adopt_client(UniqueFd socket) {
-    clients_.adopt(std::move(socket), std::make_shared<const Person>(::geteuid()));
-}
-
 bool Broker::listen_again() try {
-    if (books_.folder().is_lost()) return false;
+    if (database_.folder().is_lost()) return false;
     UniqueFd listener = listen_at(options_.instance.socket);
     clients_.stop_listening();
     clients_.listen(std::move(listener));
@@ -105,171 +153,26 @@ bool Broker::listen_again() try {
     return false;
 }
 
-void Broker::settle() {
-    if (!reads_.empty() && books_.folder().check()) batch_due_ = true;
-    bool has_stored = false;
-    do {
-        has_stored = has_stored || batch_due_;
-        if (std::exchange(batch_due_, false)) store_batch(std::exchange(writes_, {}));
-        if (has_met_worker_) become_ready();
-        if (!reads_.empty()) catch_up();
-        for (const Work& read : std::exchange(reads_, {})) run_or_refuse(read, false);
-        workers_.flush();  // first, so that a reply is never ahead of its recall or signal
-        clients_.flush();
-    } while (batch_due_);
-    if (!books_.shortage()) eraser_.clear_log(wall_time());
-    if (has_stored) alarms_.set(books_.engine(), books_.shortage() ? std::nullopt : eraser_.next());
-    if (may_stop()) loop_->stop();
-}
-
-// Reads go by the present time. Whatever falls due by it has an alarm of its own.
-void Broker::catch_up() {
-    books_.engine().advance(current_time());
-}
-
-// Tasks left ahead would be lost in a reboot, though they never started.
-bool Broker::may_stop() {
-    if (!stop_ || (!stop_->restarting && attachments_.owes_endings())) return false;
-    return stop_->cancel ? (books_.cluster().jobs().empty() || books_.problem()) &&
-                               chores_.wind_down(pilots_.has_any())
-                         : books_.cluster().prefetched().empty();
-}
-
-void Broker::decide() {
-    attachments_.cancel_abandoned();
-    for (const auto& [node, post] : roster_.posts()) {
-        if (!stop_ || !stop_->cancel) break;
-        if (node != local_node && !post.pid) books_.engine().give_up(node);
-    }
-    if (books_.cluster().pool().asks_about_load() && roster_.at(local_node).pid &&
-        load_average() != roster_.at(local_node).machine.traits.load)
-        roster_.set_load(local_node, load_average());
-    roster_.age();
-    books_.engine().set_waits(waiters_.waits_in_jobs());
-    if (stop_ || books_.shortage()) {
-        books_.engine().recall();
-    } else if (options_.launching && !attachments_.awaits_clients() && gpus_.ready_to_schedule()) {
-        books_.engine().schedule();
-    }
-    pilots_.look(!options_.launching || (stop_ && stop_->cancel));
-    nests_.tidy();
-}
-
-void Broker::prepare_chores() {
-    books_.record();
-    for (const auto& [key, node] : books_.take_lost()) chores_.tidy_after(key, node);
-    chores_.prepare(stop_.has_value(), switchboard_.wanted_couriers());
-    if (!stop_ || stop_->cancel) pilots_.start_rounds();
-}
-
-std::optional<Batch> Broker::try_batch(const std::vector<Work>& writes) {
-    books_.recover();
-    books_.engine().advance(current_time());
-    const auto earlier_stop = stop_;
-    std::optional<Batch> batch;
-    try {
-        if (!books_.problem()) {
-            // News first: a job that has just ended is not there to be cancelled.
-            for (const auto& [node, news] : worker_news_) {
-                if (roster_.posts().contains(node)) news();
-            }
-            expire_leases();
-            failing_.judge();
-            books_.record();
-            for (const Work& write : writes) run_or_refuse(write, true);
-            decide();
-            prepare_chores();
-            books_.record();
-            if (!books_.shortage()) eraser_.erase_due(wall_time(), stop_.has_value());
-            batch = books_.commit();
-            worker_news_.clear();
-            leases_due_ = false;
-        }
-    } catch (const Error& error) {
-        if (!is_storage_failure(error)) throw;
-        books_.undo_batch(error);
-        pilots_.load();
-        once_stored_.clear();
-        stop_ = earlier_stop;
-    }
-    return batch;
-}
-
-void Broker::store_batch(const std::vector<Work>& writes) {
-    const bool was_writable = !books_.problem();
-    std::optional<Batch> batch = try_batch(writes);
-    // The reserve, or a checkpoint, may have made room.
-    if (!batch && was_writable) batch = try_batch(writes);
-    if (!batch) {
-        // Each request now refuses for itself, or does what it can without writing.
-        for (const Work& write : writes) run_or_refuse(write, false);
-    }
-    if (books_.needs_recovery()) {
-        storage_retry_.start(DiskReserve::retry_delay);
-    } else {
-        storage_retry_.stop();
-    }
-    if (batch) chores_.carry_out(*batch);
-    carry_out(std::move(batch).value_or(Batch{}));
-}
-
-void Broker::run_or_refuse(const Work& work, bool writing) {
-    try {
-        work.run();
-    } catch (const Error& error) {
-        if (!writing) {
-            clients_.refuse(work.caller, error);
-            return;
-        }
-        if (is_storage_failure(error)) throw;
-        reply_once_stored(work.caller, message::Failure::from(error));
-    }
-}
-
-void Broker::carry_out(const Batch& batch) {
-    orders_.send(batch.orders);
-    for (const Callback& action : std::exchange(once_stored_, {})) action();
-    if (!books_.cluster().is_recalling()) {
-        for (const Callback& reply : std::exchange(once_recalled_, {})) reply();
-        recall_deadline_.stop();
-    }
-    if ((stop_ ? !books_.cluster().prefetched().empty() : !once_recalled_.empty()) &&
-        !recall_deadline_.running()) {
-        recall_deadline_.start(recall_patience);
-    }
-    for (const Order& order : batch.orders) {
-        if (order.kind == Order::Kind::launch) attachments_.rewind(order.key.job);
-    }
-    for (const Ending& ending : batch.endings) attachments_.finish(ending.job);
-    waiters_.notify(batch);
-    const auto may_get_pilot = [this](const Shape& shape) {
-        return std::ranges::any_of(pilots_.prospects(shape, Pilots::Quote::all),
-                                   &SiteProspect::fits);
+// SIGCHLD also comes when a child stops or continues.
+void Broker::find_stopped_children() {
+    std::vector<StoppedProcess> stopped;
+    const auto check = [&](const char* role, pid_t pid) {
+        if (find_process(pid).value_or(Process{}).stopped) stopped.push_back({role, pid});
     };
-    if (const auto deadlock = find_deadlock(books_.cluster(), may_get_pilot))
-        waiters_.fail(*deadlock);
-    if (batch.has_events) event_feed_.notify();
-    resource_feed_.notify();
-    if (batch.has_events) switchboard_.tidy();
-}
-
-void Broker::stop(const message::Stop& request) {
-    stop_ = request;
-    batch_due_ = true;
+    check("worker", local_worker_.pid());
+    if (options_.system != nullptr) check("launcher", options_.system->launcher_pid);
+    if (std::exchange(stopped_children_, stopped) != stopped)
+        inbox_(control::ChildrenStopped{stopped});
 }
 
 void Broker::shut_down() {
-    const bool restarting = stop_ && stop_->restarting;
-    // A socket left behind tells waiting clients to carry on.
-    if (!restarting) ::unlink(options_.instance.socket.c_str());
+    message::Goodbye goodbye = control_.goodbye();
+    // A socket that is left behind tells waiting clients that another broker is coming.
+    if (!goodbye.restarting) ::unlink(options_.instance.socket.c_str());
     clients_.stop_listening();
-    worker_.stop();
-    message::Goodbye goodbye{restarting, std::ssize(books_.cluster().attempts())};
-    if (const auto& problem = books_.problem(); problem && !books_.cluster().jobs().empty()) {
-        goodbye.storage_problem = message::Failure::from(*problem);
-    }
+    local_worker_.stop();
     try {
-        if (restarting || has_jobs()) books_.save_if_deleted();
+        if (goodbye.restarting || has_jobs()) database_.save_if_deleted();
     } catch (const Error& error) {
         goodbye.storage_problem = message::Failure::from(error);
     }

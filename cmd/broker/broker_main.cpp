@@ -76,15 +76,15 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
 }
 
 // False if another broker is serving.
-bool serve(const Instance& instance, bool launching, const std::vector<std::string>& reviver,
+bool serve(const Instance& instance, bool starts_jobs, const std::vector<std::string>& reviver,
            const OnReady& ready, const std::optional<std::string>& listen = {}) {
     prepare_process();
-    const Config config = launching ? load_config(instance) : config_to_cancel(instance);
+    const Config config = starts_jobs ? load_config(instance) : config_to_cancel(instance);
     prepare_state(instance);
     const UniqueFd lock = claim_instance(instance);
     if (!lock) return false;
     choose_hardware(instance, !reviver.empty());
-    run_until_stopped({instance, config, launching, reviver, {}, listen}, ready);
+    run_until_stopped({instance, config, starts_jobs, reviver, {}, listen}, ready);
     return true;
 }
 
@@ -156,11 +156,11 @@ int broker_main(std::span<const std::string> arguments) {
     };
     try {
         const Instance instance{arguments[0], arguments[1], arguments[0] + "/socket"};
-        const bool launching = arguments.back() != no_launches_flag;
+        const bool starts_jobs = arguments.back() != no_launches_flag;
         const auto reviver =
-            launching ? restarter_arguments(instance, parse_integer(arguments[2]).value_or(0))
-                      : std::vector<std::string>{};
-        if (!serve(instance, launching, reviver, tell_starter)) tell_starter(Ready{});
+            starts_jobs ? restarter_arguments(instance, parse_integer(arguments[2]).value_or(0))
+                        : std::vector<std::string>{};
+        if (!serve(instance, starts_jobs, reviver, tell_starter)) tell_starter(Ready{});
         return 0;
     } catch (const Error& error) {
         log_line(error.line());

@@ -9,15 +9,10 @@
 
 #include "cmd/io/json.hpp"
 #include "core/base/units.hpp"
+#include "core/base/version.hpp"
 
 namespace rmgr {
 
-// The version rises only for a change that an older peer would misread. New members and new message
-// types do not need a new version.
-constexpr std::int64_t protocol_version = 2;
-// Version 2 changed only how jobs are submitted and amended. Workers, and the processes that serve
-// running jobs, still speak this one, because they outlive an upgrade of the broker or precede it.
-constexpr std::int64_t oldest_protocol_version = 1;
 constexpr std::size_t frame_header_size = 8;
 constexpr std::size_t max_frame_size = 32 * mib;
 

@@ -93,4 +93,7 @@ struct NodeSettings {
     }
 };
 
+// Throws a usage error unless the name is safe in a path and on a command line.
+void check_node_name(std::string_view name);
+
 }  // namespace rmgr

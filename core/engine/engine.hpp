@@ -44,7 +44,26 @@ struct Scope {
 
 class Engine {
 public:
-    explicit Engine(ClusterState cluster = ClusterState{}) : cluster_(std::move(cluster)) {}
+    // How an attempt on several nodes has ended on one of them.
+    struct Part {
+        Result result;
+        bool rejected = false;
+        bool unreachable = false;  // the node reported nothing, so the result is our own
+    };
+
+    // What the engine knows and the storage does not. An engine that replaces this one needs it.
+    struct Unstored {
+        std::map<AttemptKey, std::map<NodeId, Part>> parts;
+        std::vector<Order> held_signals;
+    };
+
+    Engine() = default;
+    explicit Engine(ClusterState cluster) : cluster_(std::move(cluster)) {}
+    Engine(ClusterState cluster, Unstored unstored)
+        : cluster_(std::move(cluster)),
+          held_signals_(std::move(unstored.held_signals)),
+          parts_(std::move(unstored.parts)) {}
+    [[nodiscard]] Unstored unstored() const { return {parts_, held_signals_}; }
 
     [[nodiscard]] const ClusterState& cluster() const { return cluster_; }
     void advance(Now now) { cluster_.advance(now); }
@@ -106,9 +125,8 @@ public:
     // expire.
     void give_up(NodeId node);
     void remove_node(NodeId node);
-    // Takes over the partial results from the engine that this one replaces, because they are not
-    // stored.
-    void inherit_reports(Engine&& earlier) { parts_ = std::move(earlier).parts_; }
+    // Marks a node that had joined the engine which this one replaces.
+    void set_online(NodeId node) { cluster_.set_online(node, true); }
 
     // Call this before each pass, because waits are not stored.
     void set_waits(Waits waits);
@@ -123,18 +141,12 @@ public:
     void recall();
     void disable_prefetch() { prefetch_enabled_ = false; }
 
+    [[nodiscard]] bool has_transitions() const { return !transitions_.empty(); }
     std::vector<Transition> take_transitions() { return std::exchange(transitions_, {}); }
     // Call this only after the transitions have been stored.
     std::vector<Order> take_orders();
 
 private:
-    // Holds how an attempt has ended on one of its nodes.
-    struct Part {
-        Result result;
-        bool rejected = false;
-        bool unreachable = false;  // The node sent no report, so the engine made up the result.
-    };
-
     void emit(Event event);
     bool emit_for(const RangeSet& tasks, JobId id, EventKind kind,
                   std::optional<std::string> detail = {});

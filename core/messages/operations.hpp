@@ -44,8 +44,15 @@ using Reply = std::variant<
     // These follow the reply to a Serve, or to a Submit with an attachment.
     IncomingRoute, LogData, StreamData, StreamAck, StreamRewind, HaltNews, Finished>;
 
+template <class Type>
+concept HasReply = requires { typename Type::Reply; };
+
 inline bool changes_state(const Request& request) {
     return std::visit([](const auto& message) { return message.changes_state; }, request);
+}
+
+inline bool is_relayed(const Request& request) {
+    return std::visit([]<class Type>(const Type& /*message*/) { return !HasReply<Type>; }, request);
 }
 
 }  // namespace rmgr::message

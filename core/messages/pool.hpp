@@ -6,6 +6,9 @@
 
 namespace rmgr {
 
+// A directory service may have many thousands of accounts, so a worker lists only this many.
+constexpr std::size_t most_listed_users = 500;
+
 // What a worker says of itself.
 struct Introduction {
     std::string version;
@@ -30,6 +33,21 @@ struct Introduction {
         visit("host", self.host);
         visit("life_s", self.life);
         visit("age_s", self.age);
+    }
+};
+
+// What the broker stores about a remote node, so that it can accept jobs for a node that is away.
+struct NodeFacts {
+    Introduction introduction;
+    Machine found;
+    std::optional<std::string> only_user;
+    Duration lease{};
+
+    static void fields(auto& self, auto& visit) {
+        visit("introduction", self.introduction);
+        visit("found", self.found);
+        visit("only_user", self.only_user);
+        visit("lease_s", self.lease);
     }
 };
 

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "core/base/text.hpp"
+#include "core/messages/pool.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr {

@@ -38,8 +38,7 @@ bool provide_file(const std::string& path, const std::string& content, mode_t mo
 std::optional<uid_t> owner_of_file(const std::string& path);
 std::string user_name_of(uid_t user);
 
-// A user directory such as LDAP may be huge, so only this many users are listed.
-constexpr std::size_t most_listed_users = 500;
+// A directory may hold any number, so only the first of them are listed.
 std::map<std::string, uid_t> list_users(const std::function<bool(uid_t)>& is_wanted);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-#include "cmd/broker/jobs/older_workers.hpp"
+#include "core/control/launch/older_workers.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
@@ -13,7 +13,7 @@ namespace {
 
 // Runs only the command and its environment, as such a worker does. Ends with the exit code.
 std::string output_of(const ScratchFolder& folder, Launch launch, const ScriptInvocation* script) {
-    adapt_to_older_worker(launch, script);
+    control::adapt_to_older_worker(launch, script);
     folder.write("run", fmt::format("cd \"${{0%/*}}\"; env {} {} > out 2>&1; echo $? >> out",
                                     script != nullptr ? shell_line(script->variables) : "",
                                     shell_line(launch.command)));

@@ -73,13 +73,4 @@ bool is_joined_worker(const Instance& instance) {
     return SystemOptions::load(instance).value_or(SystemOptions{}).join.has_value();
 }
 
-void check_node_name(std::string_view name) {
-    constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz0123456789_-.";
-    if (!name.empty() && name.size() <= 64 && name.find_first_of("-.") != 0 &&
-        lower_case(name).find_first_not_of(letters) == std::string::npos)
-        return;
-    throw Error{ErrorKind::usage, fmt::format("{} cannot be a node's name", in_quotes(name)),
-                "give --name up to 64 letters, digits, '.', - and _"};
-}
-
 }  // namespace rmgr

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/config/node_settings.hpp"
+
 #include "cmd/api/instance/instance.hpp"
 
 namespace rmgr {
@@ -23,7 +25,5 @@ struct JoinToken {
 
 // Whether the folder is that of a worker which has been told to join a broker elsewhere.
 bool is_joined_worker(const Instance& instance);
-// Throws a usage error.
-void check_node_name(std::string_view name);
 
 }  // namespace rmgr

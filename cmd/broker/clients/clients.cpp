@@ -58,10 +58,13 @@ void require_protocol(std::int64_t protocol, const Frame& frame) {
 
 }  // namespace
 
-Clients::Clients(Loop& loop, Handlers handlers, const Config::Access* limits)
+Clients::Clients(Loop& loop, const control::ControlPlane& control, control::Host& host,
+                 protocol::Desk desk)
     : loop_(&loop),
-      handlers_(std::move(handlers)),
-      limits_(limits),
+      control_(&control),
+      host_(&host),
+      desk_(std::move(desk)),
+      limits_(desk_.instance->shared ? &control.config().access : nullptr),
       accept_again_(loop,
                     [this] {
                         if (listener_watcher_) listener_watcher_->watch(true, false);
@@ -80,36 +83,36 @@ void Clients::stop_listening() {
     listener_.reset();
 }
 
-std::optional<ProcessIdentity> Clients::process_of(ClientId id) const {
-    const auto found = sessions_.find(id);
-    if (found == sessions_.end() || found->second.person->afar()) return std::nullopt;
-    return identify(peer_of(found->second.peer->link().fd()).pid);
+std::shared_ptr<const control::User> Clients::user_with_id(UserId id,
+                                                           control::User::JobCheck check) const {
+    return std::make_shared<const control::User>(*host_, id, host_->user_name(id), std::nullopt,
+                                                 std::move(check));
 }
 
 bool Clients::is_swamped(const Session& session) {
     return session.peer->link().unsent() > most_unsent;
 }
 
-void Clients::send(const Caller& caller, message::Reply reply) {
-    const auto found = sessions_.find(caller.client);
+void Clients::send(ClientId client, Ref ref, message::Reply reply) {
+    const auto found = sessions_.find(client);
     if (found == sessions_.end()) return;
     if (found->second.conversation) {
-        found->second.conversation->take_reply(caller.ref, std::move(reply));
+        found->second.conversation->take_reply(ref, std::move(reply));
     } else if (!is_swamped(found->second)) {
-        send_reply(found->second.peer->link(), reply, caller.ref);
-        unflushed_.push_back(caller.client);
+        send_reply(found->second.peer->link(), reply, ref);
+        unflushed_.push_back(client);
     }
 }
 
-std::optional<Error> Clients::objection_to(Quota user, std::int64_t spare) const {
-    const bool is_here = user.first == local_node;
-    if (is_here ? user.second == ::geteuid() : limits_ == nullptr) return std::nullopt;
+std::optional<Error> Clients::objection_to(Quota quota, std::int64_t spare) const {
+    const bool is_here = quota.first == local_node;
+    if (is_here ? quota.second == ::geteuid() : limits_ == nullptr) return std::nullopt;
     // The socket's mode keeps others out, except root, whose jobs would run as the owner.
     if (limits_ == nullptr)
         return Error{ErrorKind::refused, "this instance is another user's",
                      "only its owner can use it"};
-    const auto open = connections_.find(user);
-    if ((is_here && user.second == 0) || limits_->max_connections == 0 ||
+    const auto open = connections_.find(quota);
+    if ((is_here && quota.second == 0) || limits_->max_connections == 0 ||
         open == connections_.end() || open->second < limits_->max_connections + spare)
         return std::nullopt;
     return Error{
@@ -130,13 +133,13 @@ bool Clients::may_read(ClientId id) {
 
 // One user's requests, however many connections bring them, take only a part of each turn.
 bool Clients::has_turn(ClientId id) {
-    if (requests_this_turn_[sessions_.at(id).user] < requests_a_turn) return true;
+    if (requests_this_turn_[sessions_.at(id).quota] < requests_a_turn) return true;
     if (std::ranges::count(stalled_, id) == 0) stalled_.push_back(id);
     return false;
 }
 
 void Clients::spend_turn(const Session& session, bool slow) {
-    requests_this_turn_[session.user] += slow ? requests_a_turn : 1;
+    requests_this_turn_[session.quota] += slow ? requests_a_turn : 1;
 }
 
 void Clients::resume(ClientId id) {
@@ -149,7 +152,7 @@ void Clients::resume_stalled() {
     // The first may use up its user's turn, so it does not stay first.
     if (!waiting.empty()) std::ranges::rotate(waiting, waiting.begin() + 1);
     for (const ClientId id : waiting) {
-        if (connected(id)) resume(id);
+        if (sessions_.contains(id)) resume(id);
     }
 }
 
@@ -159,13 +162,14 @@ void Clients::accept() {
         UniqueFd socket = accept_from(listener_.get());
         if (!socket) break;
         const uid_t uid = peer_of(socket.get()).user;
-        auto person = limits_ != nullptr ? std::make_shared<const Person>(uid) : owner_;
+        auto user = limits_ != nullptr ? user_with_id(uid, {}) : owner_;
         if (auto submitter = limits_ == nullptr ? Submitter::if_different(socket.get()) : nullptr)
-            person = std::make_shared<const Person>(*owner_, std::move(submitter));
+            user = user_with_id(owner_->id(),
+                                [submitter](const JobSpec& job) { submitter->check(job); });
         // Or one user's subordinate ids would each have a share.
-        const UserId user =
-            limits_ == nullptr || person->name() != std::to_string(uid) ? uid : without_account;
-        open(std::move(socket), std::move(person), {local_node, user});
+        const UserId quota_user =
+            limits_ == nullptr || user->name() != std::to_string(uid) ? uid : without_account;
+        open(std::move(socket), std::move(user), {local_node, quota_user});
     }
     if (errno != EAGAIN && listener_watcher_) {
         // Out of descriptors: the rest wait in the kernel's backlog.
@@ -174,23 +178,27 @@ void Clients::accept() {
     }
 }
 
-void Clients::adopt(UniqueFd socket, std::shared_ptr<const Person> person) {
-    const Quota user{person->node(), person->id()};
-    open(std::move(socket), std::move(person), user);
+void Clients::adopt_local(UniqueFd socket) {
+    adopt(std::move(socket), owner_);
 }
 
-void Clients::open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user) {
-    if (const auto objection = objection_to(user, spare_connections)) {
+void Clients::adopt(UniqueFd socket, std::shared_ptr<const control::User> user) {
+    const Quota quota{user->node(), user->id()};
+    open(std::move(socket), std::move(user), quota);
+}
+
+void Clients::open(UniqueFd socket, std::shared_ptr<const control::User> user, Quota quota) {
+    if (const auto objection = objection_to(quota, spare_connections)) {
         rejected_.reject(std::move(socket), *objection);
         return;
     }
     const ClientId id = ++last_id_;
     Session& session = sessions_[id];
-    session.person = std::move(person);
-    session.user = user;
-    session.over_limit = objection_to(user, 0);
+    session.user = std::move(user);
+    session.quota = quota;
+    session.over_limit = objection_to(quota, 0);
     session.unheard = std::move(socket);
-    ++connections_[user];
+    ++connections_[quota];
     if (tell_framing(id)) return;
     session.first_byte = std::make_unique<FdWatcher>(*loop_, session.unheard.get(), [this, id] {
         if (tell_framing(id)) resume(id);
@@ -207,12 +215,13 @@ bool Clients::tell_framing(ClientId id) {
     if (limits_ != nullptr && limits_->max_request > 0)
         largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
     // It may only dial and answer.
-    if (const auto& afar = session.person->afar(); afar && afar->doubt) largest = 256 * kib;
+    if (const auto& remote = session.user->remote(); remote && remote->distrust)
+        largest = 256 * kib;
     if (framing == Framing::lines) {
         session.conversation = std::make_unique<protocol::Conversation>(
-            *loop_, std::move(session.unheard), handlers_.desk,
+            *loop_, std::move(session.unheard), desk_,
             protocol::Conversation::Terms{
-                {id, 0, session.person},
+                {id, 0, session.user},
                 largest,
                 session.over_limit,
                 [this, id] { return has_turn(id); },
@@ -229,6 +238,7 @@ bool Clients::tell_framing(ClientId id) {
 }
 
 UniqueFd Clients::hand_over(ClientId id) {
+    if (!sessions_.contains(id)) return {};
     UniqueFd socket{::fcntl(sessions_.at(id).peer->link().fd(), F_DUPFD_CLOEXEC, 0)};
     close(id, std::nullopt);
     return socket;
@@ -236,16 +246,16 @@ UniqueFd Clients::hand_over(ClientId id) {
 
 void Clients::on_frame(ClientId id, const Frame& frame) {
     Session& session = sessions_.at(id);
-    const Caller caller{id, frame.ref(), session.person};
     if (limits_ != nullptr) spend_turn(session, may_be_slow(frame));
     try {
         if (frame.is<message::Hello>()) {
             session.protocol = frame.as<message::Hello>().protocol;
             session.greeted = true;
-            const auto& afar = session.person->afar();
-            send(caller, message::Hello{protocol_version, std::string{version()},
-                                        afar ? std::optional{afar->node_name} : std::nullopt,
-                                        handlers_.is_pooled()});
+            const auto& remote = session.user->remote();
+            send(id, frame.ref(),
+                 message::Hello{protocol_version, std::string{version()},
+                                remote ? std::optional{remote->node_name} : std::nullopt,
+                                control_->is_pool()});
             return;
         }
         if (!session.greeted) {
@@ -263,19 +273,26 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
                         fmt::format("the broker knows no request {}", in_quotes(frame.type())),
                         "if rmgr was upgraded, run 'rmgr restart' and use the newer rmgr"};
         }
-        handlers_.request(caller, std::move(*request));
+        // A later broker watches this process, to cancel the job if `rmgr run` dies meanwhile.
+        if (auto* submit = std::get_if<message::Submit>(&*request);
+            submit != nullptr && submit->attachment) {
+            submit->attachment->client = session.user->remote()
+                                             ? std::nullopt
+                                             : identify(peer_of(session.peer->link().fd()).pid);
+        }
+        desk_.inbox(control::ClientRequest{{id, frame.ref(), session.user}, std::move(*request)});
     } catch (const Error& error) {
-        refuse(caller, error);
+        send(id, frame.ref(), message::Failure::from(error));
     }
 }
 
 void Clients::close(ClientId id, const std::optional<Error>& nonsense) {
-    if (nonsense) refuse({id}, *nonsense);
+    if (nonsense) send(id, 0, message::Failure::from(*nonsense));
     if (const auto& peer = sessions_.at(id).peer) peer->flush();
-    if (const Quota user = sessions_.at(id).user; --connections_[user] == 0)
-        connections_.erase(user);
+    if (const Quota quota = sessions_.at(id).quota; --connections_[quota] == 0)
+        connections_.erase(quota);
     sessions_.erase(id);
-    handlers_.gone(id);
+    desk_.inbox(control::ClientGone{id});
 }
 
 void Clients::flush() {

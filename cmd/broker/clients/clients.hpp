@@ -12,11 +12,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cmd/broker/clients/caller.hpp"
 #include "cmd/broker/protocol/desk.hpp"
 #include "cmd/io/peer.hpp"
 #include "cmd/io/rejected_clients.hpp"
 #include "core/config/config.hpp"
+#include "core/control/control_plane.hpp"
 #include "core/messages/operations.hpp"
 
 namespace rmgr {
@@ -27,36 +27,24 @@ class Conversation;
 
 class Clients {
 public:
-    struct Handlers {
-        // An Error that it throws is the reply.
-        std::function<void(const Caller&, message::Request)> request;
-        std::function<void(ClientId)> gone;
-        std::function<bool()> is_pooled;
-        protocol::Desk desk;
-    };
+    using ClientId = control::ClientId;
 
-    // With `limits`, which a reload may change, every user can connect. Without, only we can.
-    Clients(Loop& loop, Handlers handlers, const Config::Access* limits);
+    Clients(Loop& loop, const control::ControlPlane& control, control::Host& host,
+            protocol::Desk desk);
     Clients(const Clients&) = delete;
     Clients& operator=(const Clients&) = delete;
     ~Clients();
 
     void listen(UniqueFd listener);
     void stop_listening();
+    void adopt_local(UniqueFd socket);
     // A connection that a worker has passed on.
-    void adopt(UniqueFd socket, std::shared_ptr<const Person> person);
+    void adopt(UniqueFd socket, std::shared_ptr<const control::User> user);
     // Writes what is queued for it, and ends its session but not its connection.
     UniqueFd hand_over(ClientId id);
 
-    [[nodiscard]] bool connected(ClientId id) const { return sessions_.contains(id); }
-    // Not set if it has gone, or is outside our pid namespace.
-    [[nodiscard]] std::optional<ProcessIdentity> process_of(ClientId id) const;
-
     // Only queues; `flush` writes.
-    void send(const Caller& caller, message::Reply reply);
-    void refuse(const Caller& caller, const Error& error) {
-        send(caller, message::Failure::from(error));
-    }
+    void send(ClientId client, Ref ref, message::Reply reply);
     void flush();
     void say_goodbye(const message::Goodbye& goodbye);
 
@@ -65,8 +53,8 @@ private:
     using Quota = std::pair<NodeId, UserId>;
 
     struct Session {
-        std::shared_ptr<const Person> person;
-        Quota user;
+        std::shared_ptr<const control::User> user;
+        Quota quota;
         std::optional<Error> over_limit;
         // The socket is here until its first byte, and then with one of the two below.
         UniqueFd unheard;
@@ -79,9 +67,11 @@ private:
     };
 
     static bool is_swamped(const Session& session);
+    [[nodiscard]] std::shared_ptr<const control::User> user_with_id(
+        UserId id, control::User::JobCheck check) const;
     void accept();
-    void open(UniqueFd socket, std::shared_ptr<const Person> person, Quota user);
-    [[nodiscard]] std::optional<Error> objection_to(Quota user, std::int64_t spare) const;
+    void open(UniqueFd socket, std::shared_ptr<const control::User> user, Quota quota);
+    [[nodiscard]] std::optional<Error> objection_to(Quota quota, std::int64_t spare) const;
     bool tell_framing(ClientId id);
     bool may_read(ClientId id);
     bool has_turn(ClientId id);
@@ -92,9 +82,12 @@ private:
     void close(ClientId id, const std::optional<Error>& nonsense);
 
     Loop* loop_;
-    Handlers handlers_;
+    const control::ControlPlane* control_;
+    control::Host* host_;
+    protocol::Desk desk_;
+    // On a shared instance every user can connect, within these limits. Otherwise this is null.
     const Config::Access* limits_;
-    std::shared_ptr<const Person> owner_ = std::make_shared<const Person>(::geteuid());
+    std::shared_ptr<const control::User> owner_ = user_with_id(::geteuid(), {});
     UniqueFd listener_;
     std::optional<FdWatcher> listener_watcher_;
     Timer accept_again_;

@@ -129,7 +129,7 @@ Caller Conversation::new_caller() {
 }
 
 void Conversation::give_up_wait(Ref ref) const {
-    desk_->give_up_wait({terms_.caller.client, ref});
+    desk_->inbox(control::WaitCancelled{{terms_.caller.client, ref}});
 }
 
 void Conversation::require_within_limit() const {

@@ -38,7 +38,7 @@ public:
     // For its exchanges.
     [[nodiscard]] Loop& loop() const { return *loop_; }
     [[nodiscard]] const Desk& desk() const { return *desk_; }
-    [[nodiscard]] const Person& person() const { return *terms_.caller.person; }
+    [[nodiscard]] const control::User& user() const { return *terms_.caller.user; }
     Caller new_caller();
     void give_up_wait(Ref ref) const;
     void spend_turn(bool slow) const { terms_.spend_turn(slow); }

@@ -4,18 +4,18 @@
 #include <functional>
 
 #include "cmd/api/instance/instance.hpp"
-#include "cmd/broker/clients/caller.hpp"
+#include "core/control/context/input.hpp"
 #include "core/messages/operations.hpp"
 
 namespace rmgr::protocol {
+
+using control::Caller;
 
 class EventFeed;
 class ResourceFeed;
 
 struct Desk {
-    // To the handlers, and the permissions, that the command line's requests go through.
-    std::function<void(const Caller&, message::Request)> request;
-    std::function<void(const Caller&)> give_up_wait;
+    control::Inbox inbox;
     EventFeed* events = nullptr;
     ResourceFeed* resources = nullptr;
     const Instance* instance = nullptr;

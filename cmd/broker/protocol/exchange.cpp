@@ -15,7 +15,7 @@ void Exchange::prolong(Span span) {
 void Exchange::post(message::Request message, Question question) {
     const Caller caller = conversation_->new_caller();
     questions_.emplace(caller.ref, std::move(question));
-    conversation_->desk().request(caller, std::move(message));
+    conversation_->desk().inbox(control::ClientRequest{caller, std::move(message)});
 }
 
 void Exchange::proceed(Callback step, bool slow) {

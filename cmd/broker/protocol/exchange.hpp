@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "cmd/broker/protocol/desk.hpp"
+#include "cmd/io/frame.hpp"
 #include "cmd/io/loop.hpp"
 #include "core/messages/jobs.hpp"
 

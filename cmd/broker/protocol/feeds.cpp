@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cmd/api/operations/resource_tree.hpp"
-#include "cmd/broker/reports/resources.hpp"
 #include "cmd/io/json.hpp"
 #include "core/messages/jobs.hpp"
 
@@ -46,8 +45,8 @@ void Pace::ask(Duration pause) {
     timer_.start(std::max(std::chrono::ceil<Duration>(last_ + pause - Clock::now()), Duration{1}));
 }
 
-EventFeed::EventFeed(Loop& loop, Books& books)
-    : books_(&books), pace_(loop, [this] { publish(); }) {}
+EventFeed::EventFeed(Loop& loop, const Storage& storage, History& history)
+    : storage_(&storage), history_(&history), pace_(loop, [this] { publish(); }) {}
 
 bool EventFeed::join(const Subscriber& subscriber, std::int64_t cursor) {
     if (subscribers_.empty()) cursor_ = cursor;
@@ -67,7 +66,7 @@ void EventFeed::publish() {
     if (subscribers_.empty()) return;
     EventBatch batch;
     try {
-        batch = books_->job_queries().events({}, cursor_, message::page_size);
+        batch = history_->events({}, cursor_, message::page_size);
     } catch (const Error& error) {
         for (const Subscriber* subscriber : std::exchange(subscribers_, {}))
             subscriber->fail(error);
@@ -84,8 +83,8 @@ std::string resources_json(const message::ResourceReport& report, const message:
     return which.layouts ? to_json(pool_tree(report)) : to_json(report.pool);
 }
 
-ResourceFeed::ResourceFeed(Loop& loop, Books& books, const Roster& roster, const GpuWatch& gpus)
-    : books_(&books), roster_(&roster), gpus_(&gpus), pace_(loop, [this] { publish(); }) {}
+ResourceFeed::ResourceFeed(Loop& loop, const control::ControlPlane& control)
+    : control_(&control), pace_(loop, [this] { publish(); }) {}
 
 void ResourceFeed::join(const Subscriber& subscriber) {
     subscribers_.push_back(&subscriber);
@@ -103,8 +102,7 @@ void ResourceFeed::publish() {
         const message::Resources& which = subscriber->which;
         std::string& json = views[{which.node, which.layouts}];
         try {
-            if (json.empty())
-                json = resources_json(report_resources(*books_, *roster_, *gpus_, which), which);
+            if (json.empty()) json = resources_json(control_->resources(which), which);
             subscriber->take(json);
         } catch (const Error& error) {
             subscriber->fail(error);

@@ -11,10 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "cmd/broker/books/books.hpp"
-#include "cmd/broker/nodes/gpu_watch.hpp"
-#include "cmd/broker/nodes/roster.hpp"
 #include "cmd/io/loop.hpp"
+#include "core/control/control_plane.hpp"
 #include "core/job/event_record.hpp"
 #include "core/messages/resources.hpp"
 
@@ -47,9 +45,9 @@ public:
         std::function<void(const Error&)> fail;
     };
 
-    EventFeed(Loop& loop, Books& books);
+    EventFeed(Loop& loop, const Storage& storage, History& history);
 
-    [[nodiscard]] std::int64_t last_sequence() const { return books_->store().watermark().event; }
+    [[nodiscard]] std::int64_t last_sequence() const { return storage_->last_event(); }
     // False if the feed has gone past `cursor`, so that the subscriber must catch up by itself.
     bool join(const Subscriber& subscriber, std::int64_t cursor);
     void leave(const Subscriber& subscriber) { std::erase(subscribers_, &subscriber); }
@@ -58,7 +56,8 @@ public:
 private:
     void publish();
 
-    Books* books_;
+    const Storage* storage_;
+    History* history_;
     std::vector<const Subscriber*> subscribers_;
     std::int64_t cursor_ = 0;
     Pace pace_;
@@ -75,7 +74,7 @@ public:
         std::function<void(const Error&)> fail;
     };
 
-    ResourceFeed(Loop& loop, Books& books, const Roster& roster, const GpuWatch& gpus);
+    ResourceFeed(Loop& loop, const control::ControlPlane& control);
 
     void join(const Subscriber& subscriber);
     void leave(const Subscriber& subscriber) { std::erase(subscribers_, &subscriber); }
@@ -85,9 +84,7 @@ public:
 private:
     void publish();
 
-    Books* books_;
-    const Roster* roster_;
-    const GpuWatch* gpus_;
+    const control::ControlPlane* control_;
     std::vector<const Subscriber*> subscribers_;
     Pace pace_;
 };

@@ -8,15 +8,16 @@
 #include "cmd/api/instance/paths.hpp"
 #include "cmd/api/job/arrays.hpp"
 #include "cmd/api/job/command.hpp"
-#include "cmd/api/job/given_variables.hpp"
 #include "cmd/api/job/inheritance.hpp"
 #include "cmd/api/job/lost_values.hpp"
 #include "cmd/api/options/option_values.hpp"
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
+#include "core/launch/given_variables.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "core/pool/disks.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::protocol {
 namespace {
@@ -172,7 +173,8 @@ void JobList::begin(Part& part, const JobOptions& first) const {
     part.request.defaults = first.spec;
     part.request.hold = first.hold;
     part.request.submitted_by = submitted_by_;
-    part.request.given_variables = records_of_variables(defaults_.variables);
+    part.request.given_variables =
+        records_of_variables(defaults_.variables, random_hex(salt_bytes));
     part.request.clean_environment = first.clean_environment;
     part.request.context.umask = umask_;
     part.request.context.environment =

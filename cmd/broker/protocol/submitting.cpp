@@ -39,17 +39,17 @@ struct Outcome {
 };
 
 // Where the user's own command line would have had them.
-std::optional<std::string> log_folder_of(const Person& person, const Instance& instance,
+std::optional<std::string> log_folder_of(const control::User& user, const Instance& instance,
                                          const std::vector<std::string>& environment) {
-    if (!instance.shared && !person.afar()) return std::nullopt;
-    const std::string host = person.afar() ? person.afar()->node_name : host_name();
+    if (!instance.shared && !user.remote()) return std::nullopt;
+    const std::string host = user.remote() ? user.remote()->node_name : host_name();
     if (const auto state = find_variable(environment, "XDG_STATE_HOME");
         state && state->starts_with('/'))
         return log_folder_in(*state, host, instance);
     std::string home{find_variable(environment, "HOME").value_or("")};
     if (home.empty()) {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
-        const passwd* account = ::getpwnam(person.name().c_str());
+        const passwd* account = ::getpwnam(user.name().c_str());
         if (account == nullptr) return std::nullopt;
         home = account->pw_dir;
     }
@@ -61,7 +61,7 @@ public:
     Submitting(Exchange& exchange, JobList jobs)
         : exchange_(&exchange),
           jobs_(std::move(jobs)),
-          log_folder_(log_folder_of(exchange.conversation().person(),
+          log_folder_(log_folder_of(exchange.conversation().user(),
                                     *exchange.conversation().desk().instance,
                                     jobs_.environment())) {
         outcome_.ids.resize(jobs_.size());

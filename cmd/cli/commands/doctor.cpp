@@ -8,7 +8,7 @@
 #include <array>
 
 #include "cmd/api/config/config_file.hpp"
-#include "cmd/broker/books/watermark_file.hpp"
+#include "cmd/broker/storage/watermark_file.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/doctor/shared_checks.hpp"
 #include "cmd/cli/jobs/selection.hpp"

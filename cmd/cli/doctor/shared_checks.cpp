@@ -10,7 +10,6 @@
 
 #include "cmd/api/config/config_file.hpp"
 #include "cmd/api/instance/system_options.hpp"
-#include "cmd/broker/clients/person.hpp"
 #include "cmd/client/service.hpp"
 #include "core/base/text.hpp"
 #include "core/config/config.hpp"
@@ -121,9 +120,9 @@ void check_users(Check check, const Config& config, const launcher::Allowed& all
         check.unless(!account || allowed.includes(*account), Verdict::warning,
                      name + " is named, but may have no jobs", "root says who may, with --allow");
     }
-    const Person caller{::geteuid()};
-    check.unless(caller.id() == 0 || caller.id() == allowed.service ||
-                     (caller.account() && allowed.includes(*caller.account())),
+    const uid_t caller = ::geteuid();
+    const auto own = launcher::find_account(user_name_of(caller).c_str());
+    check.unless(caller == 0 || caller == allowed.service || (own && allowed.includes(*own)),
                  Verdict::warning, "you may have no jobs here", "root says who may, with --allow");
     check.conclude("every user and group that is named exists");
 }

@@ -7,13 +7,14 @@
 #include <array>
 #include <utility>
 
-#include "cmd/api/job/given_variables.hpp"
 #include "cmd/api/job/inheritance.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/client/broker_wait.hpp"
 #include "core/base/text.hpp"
+#include "core/launch/given_variables.hpp"
 #include "exec/system/polling.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -32,14 +33,15 @@ void Batches::begin(const std::shared_ptr<const JobKind>& kind) {
     JobOptions inherited = defaults_;
     inherited.clean_environment = kind->options.clean_environment;
     gathering_.kind = kind;
-    gathering_.request = {.token = new_token(),
-                          .defaults = kind->options.spec,
-                          .context = context_for(inherited),
-                          .hold = kind->options.hold,
-                          .submitted_by = enclosing_job(client_->instance()),
-                          .log_folder = own_log_folder(client_->instance()),
-                          .given_variables = records_of_variables(defaults_.variables),
-                          .clean_environment = inherited.clean_environment};
+    gathering_.request = {
+        .token = new_token(),
+        .defaults = kind->options.spec,
+        .context = context_for(inherited),
+        .hold = kind->options.hold,
+        .submitted_by = enclosing_job(client_->instance()),
+        .log_folder = own_log_folder(client_->instance()),
+        .given_variables = records_of_variables(defaults_.variables, random_hex(salt_bytes)),
+        .clean_environment = inherited.clean_environment};
 }
 
 void Batches::add(std::int64_t line, const std::shared_ptr<const JobKind>& kind,

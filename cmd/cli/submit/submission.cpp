@@ -5,7 +5,6 @@
 #include "cmd/api/instance/paths.hpp"
 #include "cmd/api/job/arrays.hpp"
 #include "cmd/api/job/command.hpp"
-#include "cmd/api/job/given_variables.hpp"
 #include "cmd/api/job/inheritance.hpp"
 #include "cmd/api/job/lost_values.hpp"
 #include "cmd/cli/jobs/selection.hpp"
@@ -17,11 +16,13 @@
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/script_copy.hpp"
 #include "core/base/text.hpp"
+#include "core/launch/given_variables.hpp"
 #include "core/launch/script_in_line.hpp"
 #include "core/placeholders/pairing.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "exec/system/kernel_files.hpp"
+#include "exec/system/system.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -172,16 +173,17 @@ Submission make_submission(Draft draft, const Instance& instance) {
     JobSpec& job = draft.options.spec;
     if (job.shell && job.name.empty()) job.name = name_for_shell_line(job.command.back());
     complete(job);
-    return {{.token = new_token(),
-             .job = std::move(job),
-             .context = std::move(context),
-             .hold = draft.options.hold,
-             .submitted_by = enclosing_job(instance),
-             .log_folder = own_log_folder(instance),
-             .script = std::move(draft.script),
-             .given_variables = records_of_variables(draft.options.variables),
-             .clean_environment = draft.options.clean_environment},
-            std::move(draft.rows)};
+    return {
+        {.token = new_token(),
+         .job = std::move(job),
+         .context = std::move(context),
+         .hold = draft.options.hold,
+         .submitted_by = enclosing_job(instance),
+         .log_folder = own_log_folder(instance),
+         .script = std::move(draft.script),
+         .given_variables = records_of_variables(draft.options.variables, random_hex(salt_bytes)),
+         .clean_environment = draft.options.clean_environment},
+        std::move(draft.rows)};
 }
 
 Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance) {

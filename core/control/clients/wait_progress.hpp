@@ -1,0 +1,45 @@
+// How far the jobs of one `wait` have come. It is set up from the books, and then follows each
+// batch at a cost that depends only on that batch.
+#pragma once
+
+#include <map>
+
+#include "core/control/context/state.hpp"
+#include "core/messages/jobs.hpp"
+
+namespace rmgr::control {
+
+class WaitProgress {
+public:
+    WaitProgress(State& state, const message::Wait& request);
+
+    void follow(const BatchSummary& batch, const ClusterState& cluster);
+    [[nodiscard]] bool is_done() const { return remaining_.empty(); }
+    [[nodiscard]] const RangeSet& remaining() const { return remaining_; }
+    [[nodiscard]] bool has_news() const {
+        return !news_.unsuccessful.empty() || (progress_ && moved_);
+    }
+    message::WaitNews take_news();
+
+private:
+    // Some tasks of an array.
+    struct Part {
+        RangeSet positions;
+        TaskCounts counts;
+    };
+
+    void add_part(State& state, JobId id, const RangeSet& positions);
+    void add_ended(State& state, RangeSet::Range ids);
+    void add_counts(TaskCounts counts);
+    void follow(const TaskEnding& ending);
+    void end(JobId id, bool succeeded);
+
+    RangeSet remaining_;
+    RangeSet arrays_;
+    std::map<JobId, Part> parts_;
+    message::WaitNews news_;
+    bool progress_;
+    bool moved_ = false;
+};
+
+}  // namespace rmgr::control

@@ -1,0 +1,318 @@
+// The step, the batch and the deadlines. inputs.cpp sorts and applies the inputs.
+#include "core/control/control_plane.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "core/control/components.hpp"
+#include "core/control/reports/resources.hpp"
+
+namespace rmgr::control {
+namespace {
+
+constexpr Duration disk_retry_delay = std::chrono::milliseconds{200};
+
+Config with_listen_option(Config config, const InstanceInfo& instance) {
+    if (instance.listen) config.pool.listen = instance.listen;
+    return config;
+}
+
+bool is_storage_exception(const std::exception& exception) {
+    const auto* error = dynamic_cast<const Error*>(&exception);
+    return error != nullptr && is_storage_failure(*error);
+}
+
+}  // namespace
+
+Error internal_error(const std::exception& exception) {
+    return {ErrorKind::system, "internal error in rmgr: " + printable(exception.what()),
+            "please report this, with the lines of broker.log"};
+}
+
+ControlPlane::ControlPlane(Ports ports, InstanceInfo instance, Config config, Now now) {
+    config = with_listen_option(std::move(config), instance);
+    parts_.reset(new Components{{ports, std::move(instance), std::move(config), now}});
+    parts_->listener.listen(parts_->state.config(), parts_->pilots.has_any());
+}
+
+ControlPlane::~ControlPlane() = default;
+
+Output ControlPlane::step(Now now, std::vector<Input> inputs) {
+    State& state = parts_->state;
+    state.engine().advance(now);
+    for (Input& input : inputs) receive(std::move(input));
+    if (next_step_.value_or(Duration::max()) <= now.steady ||
+        next_date_.value_or(WallTime::max()) <= now.wall)
+        state.request_batch();
+    handle_deadlines();
+
+    const bool was_writable = !state.storage_failure();
+    if (state.is_batch_requested() || !reads_.empty()) {
+        last_inspection_ = now.steady;
+        if (state.inspect_disk()) state.request_batch();
+    }
+    const bool runs_batch = state.is_batch_requested();
+    if (runs_batch) run_batch(was_writable);
+    parts_->change_replies.send_due();
+    answer_reads();
+    forget_clients();
+    const bool finished = has_finished();
+    plan_next_step();
+
+    Output output = state.take_output();
+    output.ran_batch = runs_batch;
+    output.has_events = std::exchange(has_events_, false);
+    output.next_step = state.is_batch_requested() ? now.steady : next_step_;
+    output.next_date = next_date_;
+    output.finished = finished;
+    return output;
+}
+
+void ControlPlane::run_batch(bool was_writable) {
+    bool is_stored = try_batch();
+    // The rollback has freed the disk reserve, so a second try often succeeds.
+    if (!is_stored && was_writable) {
+        parts_->state.inspect_disk();
+        is_stored = try_batch();
+    }
+    const std::vector<Write> writes = std::exchange(writes_, {});
+    if (is_stored) return;
+    // Each request is now refused, or does what it can without a write.
+    for (const Write& write : writes) {
+        try {
+            apply(write);
+        } catch (const Error& error) {
+            refuse(write, error);
+        }
+    }
+}
+
+bool ControlPlane::try_batch() {
+    State& state = parts_->state;
+    BatchSummary batch;
+    try {
+        do {
+            if (!state.begin_batch()) return false;
+        } while (!apply_inputs());
+        decide();
+        batch = state.commit(!writes_.empty());
+    } catch (const Error& error) {
+        if (!is_storage_failure(error)) throw;
+        roll_back(error);
+        return false;
+    }
+    reports_.clear();
+    publish(batch);
+    return true;
+}
+
+// An input that meets a bug must not end the broker, because its sender would repeat it to the next
+// one. The batch is rolled back, that input is set aside, and the result is false.
+bool ControlPlane::apply_inputs() {
+    // Reports come first, so that a job which has just ended is not there to be cancelled.
+    for (std::size_t index = 0; index < reports_.size(); ++index) {
+        try {
+            apply(reports_[index]);
+        } catch (const std::exception& exception) {
+            if (is_storage_exception(exception)) throw;
+            roll_back(internal_error(exception));
+            set_aside(index, internal_error(exception));
+            return false;
+        }
+    }
+    parts_->leases.expire();
+    parts_->desktops.move_jobs();
+    parts_->health.judge();
+    for (auto write = writes_.begin(); write != writes_.end(); ++write) {
+        try {
+            apply(*write);
+        } catch (const Error& error) {
+            if (is_storage_failure(error)) throw;
+            refuse(*write, error);
+        } catch (const std::exception& exception) {
+            roll_back(internal_error(exception));
+            refuse(*write, internal_error(exception));
+            writes_.erase(write);
+            return false;
+        }
+    }
+    return true;
+}
+
+// A result is replaced by a plain one, so that its attempt ends and its user learns why.
+void ControlPlane::set_aside(std::size_t report, const Error& fault) {
+    const auto position = reports_.begin() + static_cast<std::ptrdiff_t>(report);
+    auto* from = std::get_if<FromWorker>(&*position);
+    auto* result = from != nullptr ? std::get_if<ResultReport>(&from->report) : nullptr;
+    const Result lost{.state = JobState::failed,
+                      .reason = Reason::lost,
+                      .detail = fmt::format("its result could not be recorded: {}", fault.what())};
+    const bool is_replaced = result != nullptr && result->result != lost;
+    parts_->state.log(fmt::format("a report of a worker was {} because of that error",
+                                  is_replaced ? "recorded as a lost attempt" : "ignored"));
+    if (is_replaced) {
+        *result = {result->key, lost, result->successor};
+    } else {
+        reports_.erase(position);
+    }
+}
+
+void ControlPlane::roll_back(const Error& cause) {
+    parts_->state.roll_back(cause);
+    parts_->nodes.describe_all();
+    parts_->gpus.describe_all();
+    try {
+        parts_->listener.listen(parts_->state.config(), parts_->pilots.has_any());
+    } catch (const Error& error) {
+        parts_->state.log(error.line());
+    }
+}
+
+void ControlPlane::decide() {
+    Components& parts = *parts_;
+    State& state = parts.state;
+    const bool starts_jobs = state.instance().starts_jobs;
+    parts.attachments.cancel_abandoned();
+    parts.router.cancel_unwritable();
+    for (const auto& [node, info] : parts.nodes.all()) {
+        if (!state.is_cancelling_all()) break;
+        if (node != local_node && !info.online) state.engine().give_up(node);
+    }
+    if (state.cluster().pool().asks_about_load() && parts.nodes.at(local_node).online)
+        parts.nodes.set_load(local_node, state.host().load_average());
+    parts.nodes.update_time_left();
+
+    state.engine().set_waits(parts.waiters.waits_in_jobs());
+    if (state.stop() || state.disk_problem()) {
+        state.engine().recall();
+    } else if (starts_jobs && !parts.attachments.awaits_clients() &&
+               parts.gpus.prepare_to_schedule()) {
+        state.engine().schedule();
+    }
+    parts.pilots.adjust(!starts_jobs || state.is_cancelling_all());
+
+    parts.listener.save_port();
+    parts.uploads.drop_abandoned();
+    parts.nested.clean_up();
+    for (const auto& [key, node] : state.take_lost_attempts())
+        parts.system_tasks.clean_up_after(key, node);
+    parts.system_tasks.start_due(parts.router.wanted_transfer_agents());
+    if (!state.stop() || state.is_cancelling_all()) parts.pilots.start_rounds();
+}
+
+void ControlPlane::publish(const BatchSummary& batch) {
+    Components& parts = *parts_;
+    parts.orders.send(batch.orders);
+    parts.state.run_after_commit();
+    for (const Order& order : batch.orders) {
+        if (order.kind == Order::Kind::launch) parts.attachments.rewind(order.key.job);
+    }
+    for (const JobEnding& ending : batch.endings) parts.attachments.finish(ending.job);
+    if (!batch.endings.empty()) parts.system_tasks.job_has_ended();
+    parts.waiters.notify(batch);
+    const auto may_get_pilot = [&](const Shape& shape) {
+        return std::ranges::any_of(parts.pilots.prospects(shape, Pilots::Quote::all),
+                                   &SiteProspect::fits);
+    };
+    if (const auto deadlock = find_deadlock(cluster(), may_get_pilot))
+        parts.waiters.fail(*deadlock);
+    if (batch.has_events) parts.router.close_ended();
+    has_events_ = batch.has_events;
+}
+
+// These deadlines change nothing that is stored. The others are handled in the batch.
+void ControlPlane::handle_deadlines() {
+    parts_->gpus.handle_deadlines();
+    parts_->waiters.handle_deadlines();
+    parts_->attachments.handle_deadlines();
+    if (parts_->state.storage_failure()) return;  // The results that wait would look like silence.
+    for (const NodeId node : parts_->prefetch_watch.find_stuck()) {
+        parts_->state.act(DisconnectWorker{node, std::nullopt});
+        queue(WorkerGone{node, "it does not answer"});
+    }
+}
+
+bool ControlPlane::has_finished() {
+    State& state = parts_->state;
+    const std::optional<message::Stop>& stop = state.stop();
+    if (!stop || state.is_batch_requested()) return false;
+    if (!stop->restarting && parts_->attachments.owes_endings()) return false;
+    if (stop->cancel) {
+        return (cluster().jobs().empty() || state.storage_failure()) &&
+               parts_->system_tasks.wind_down(parts_->pilots.has_any());
+    }
+    // Prefetched tasks should come back first. A reboot would lose them, though they never started.
+    if (!stop_deadline_) stop_deadline_ = state.now().steady + recall_timeout;
+    return cluster().prefetched().empty() || *stop_deadline_ <= state.now().steady;
+}
+
+void ControlPlane::plan_next_step() {
+    const Components& parts = *parts_;
+    const Engine& engine = parts_->state.engine();
+    const Duration disk_retry = last_inspection_ + disk_retry_delay;
+    if (parts.state.storage_failure()) {
+        // Most deadlines need a batch, and would stay due.
+        next_step_ = disk_retry;
+        next_date_.reset();
+        return;
+    }
+    next_step_ = parts.state.disk().needs_recheck ? std::optional{disk_retry} : std::nullopt;
+    for (const std::optional<Duration>& deadline :
+         {cluster().next_retry(), engine.next_pass(), parts.nodes.next_deadline(),
+          parts.leases.next_deadline(), parts.health.next_deadline(), parts.gpus.next_deadline(),
+          parts.system_tasks.next_deadline(), parts.desktops.next_deadline(),
+          parts.prefetch_watch.next_deadline(), parts.pilots.next_deadline(),
+          parts.waiters.next_deadline(), parts.attachments.next_deadline(),
+          parts.change_replies.next_deadline(), stop_deadline_})
+        next_step_ = sooner(next_step_, deadline);
+    // A deadline that has passed, and that no batch could act on, must not make the broker spin.
+    if (next_step_)
+        next_step_ = std::max(*next_step_, cluster().now().steady + std::chrono::milliseconds{1});
+    next_date_ = sooner(cluster().next_begin(), engine.next_date());
+}
+
+const ClusterState& ControlPlane::cluster() const {
+    return parts_->state.cluster();
+}
+
+const Config& ControlPlane::config() const {
+    return parts_->state.config();
+}
+
+bool ControlPlane::is_pool() const {
+    return parts_->nodes.is_pool();
+}
+
+bool ControlPlane::is_stopping() const {
+    return parts_->state.stop().has_value();
+}
+
+bool ControlPlane::has_disk_problem() const {
+    return parts_->state.disk_problem().has_value();
+}
+
+const std::optional<std::string>& ControlPlane::notice() const {
+    return parts_->backup.notice();
+}
+
+message::Goodbye ControlPlane::goodbye() const {
+    const State& state = parts_->state;
+    message::Goodbye goodbye{state.stop().value_or(message::Stop{}).restarting,
+                             std::ssize(cluster().attempts())};
+    if (const auto& failure = state.storage_failure(); failure && !cluster().jobs().empty())
+        goodbye.storage_problem = message::Failure::from(*failure);
+    return goodbye;
+}
+
+message::ResourceReport ControlPlane::resources(const message::Resources& which) const {
+    return report_resources(parts_->state, parts_->nodes, parts_->gpus, which);
+}
+
+std::shared_ptr<const User> ControlPlane::user_behind(NodeId node, const TunnelOpen& claim) const {
+    return parts_->join_auth.user_behind(node, claim);
+}
+
+}  // namespace rmgr::control

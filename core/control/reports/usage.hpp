@@ -1,0 +1,11 @@
+// Who has been charged what, beside what the weights give them.
+#pragma once
+
+#include "core/control/context/state.hpp"
+#include "core/messages/scheduling.hpp"
+
+namespace rmgr::control {
+
+message::UsageReport report_usage(State& state, const message::UsageQuery& request);
+
+}  // namespace rmgr::control
