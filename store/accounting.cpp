@@ -8,7 +8,7 @@
 namespace rmgr {
 namespace {
 
-constexpr std::int64_t jobs_that_teach = 5000;
+constexpr std::int64_t jobs_for_prediction = 5000;
 constexpr std::chrono::days longest_spread{366};
 
 WallTime hour_of(WallTime time) {
@@ -117,7 +117,7 @@ void Store::load_accounting(ClusterState& cluster) {
         "?)"
         " AS jobs JOIN profiles ON profiles.id = profile"
         " WHERE state IN ('succeeded', 'failed') AND run_s NOTNULL ORDER BY ended_at",
-        jobs_that_teach);
+        jobs_for_prediction);
     std::string user;
     std::string name;
     std::int64_t signature = 0;

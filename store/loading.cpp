@@ -1,3 +1,4 @@
+// Reads the stored jobs, attempts and nodes back into memory.
 #include <fmt/core.h>
 
 #include <unordered_map>
@@ -7,8 +8,8 @@
 namespace rmgr {
 namespace {
 
-bool is_sound(const SchedulingSpec& plan, const Tasks& tasks) {
-    return plan.request.cpus > 0 && !has_ended(tasks.counts.state()) &&
+bool is_consistent(const SchedulingSpec& spec, const Tasks& tasks) {
+    return spec.request.cpus > 0 && !has_ended(tasks.counts.state()) &&
            tasks.counts.held == tasks.held.size() && tasks.counts.pending >= tasks.pending.size();
 }
 
@@ -21,7 +22,7 @@ Tasks tasks_of_plain(JobState state, bool has_attempt) {
     return tasks;
 }
 
-// The request of each profile, read once.
+// Caches the request of each profile, because many jobs share one.
 class Requests {
 public:
     explicit Requests(Database& database) : database_(&database) {}
@@ -38,15 +39,15 @@ private:
     std::unordered_map<std::int64_t, Request> known_;
 };
 
-void read_details(Database& database, JobId id, SchedulingSpec& plan, Tasks& tasks) {
+void read_details(Database& database, JobId id, SchedulingSpec& spec, Tasks& tasks) {
     static const std::string job_sql =
         fmt::format("SELECT attachment, array, {} FROM jobs WHERE id = ?", columns<Rules>());
     static const std::string array_sql =
         fmt::format("SELECT {} FROM arrays WHERE job = ?", columns<Tasks>());
     std::optional<std::string> array;
-    database.query(job_sql, id).next(plan.attached, array, plan.rules);
+    database.query(job_sql, id).next(spec.attached, array, spec.rules);
     if (!array) return;
-    plan.numbering = Numbering::parse(*array);
+    spec.numbering = Numbering::parse(*array);
     tasks = {};
     database.query(array_sql, id).next(tasks);
 }
@@ -131,17 +132,17 @@ Snapshot Store::load(Now now, Policies policies) {
             plain.request = requests.of(profile);
             std::optional<SchedulingSpec> own;
             if (detailed) read_details(database_, id, own.emplace(plain), tasks);
-            const SchedulingSpec& plan = own ? *own : plain;
-            if (!is_sound(plan, tasks) || (tasks.counts.running > 0 && !is_own())) {
+            const SchedulingSpec& spec = own ? *own : plain;
+            if (!is_consistent(spec, tasks) || (tasks.counts.running > 0 && !is_own())) {
                 throw damage_in(database_.path(), "a job's record contradicts itself");
             }
             const auto own_notes = notes.extract(id);
-            cluster.restore(id, plan, std::move(tasks),
+            cluster.restore(id, spec, std::move(tasks),
                             own_notes ? own_notes.mapped() : TaskNotes{}, submitted_at);
             for (; is_own(); ++attempt) cluster.restore(attempt->first, attempt->second);
-            if (plan.attached) snapshot.attached.push_back(id);
+            if (spec.attached) snapshot.attached.push_back(id);
         } catch (const Error& error) {
-            if (id == 0 || error.kind() == ErrorKind::storage) throw;  // not this record's fault
+            if (id == 0 || error.kind() == ErrorKind::storage) throw;  // The record is intact.
             snapshot.unreadable.push_back(id);
         }
     }
@@ -158,7 +159,7 @@ StoredJob Store::job(JobId id) {
                                        job.script, job.erased, job.submission.variables)) {
         throw damage_in(database_.path(), fmt::format("job {} is missing", id));
     }
-    std::erase(job.submission.variables, "");  // the zeros of those that were erased
+    std::erase(job.submission.variables, "");  // Erased variables are stored as zeros.
     return job;
 }
 
@@ -183,30 +184,30 @@ RangeSet Store::outcomes(JobId id, JobState state) {
 std::optional<JobStatus> Store::status_of(JobId id) {
     if (id < 1 || id > last_job_) return std::nullopt;
     // A plain job that succeeded leaves no trace when it is pruned.
-    JobStatus standing;
+    JobStatus status;
     std::optional<std::string> array;
     if (!database_.query("SELECT state, array FROM jobs WHERE id = ?", id)
-             .next(standing.state, array)) {
+             .next(status.state, array)) {
         database_.query("SELECT state, array FROM pruned WHERE id = ?", id)
-            .next(standing.state, array);
+            .next(status.state, array);
     }
     if (!array) {
-        if (standing.state == JobState::succeeded &&
+        if (status.state == JobState::succeeded &&
             database_.value<JobId>(
                 "SELECT last_position FROM outcomes WHERE job = ? AND state = 'cancelled' AND "
                 "first_position <= ? ORDER BY first_position DESC LIMIT 1",
                 retired_ids, id) >= id) {
-            standing.state = JobState::cancelled;
+            status.state = JobState::cancelled;
         }
-        if (standing.state != JobState::succeeded) standing.tasks[standing.state].add(1);
-        return standing;
+        if (status.state != JobState::succeeded) status.tasks[status.state].add(1);
+        return status;
     }
-    standing.numbering = Numbering::parse(*array);
-    auto& tasks = standing.tasks;
+    status.numbering = Numbering::parse(*array);
+    auto& tasks = status.tasks;
     for (const JobState state : {JobState::failed, JobState::cancelled, JobState::skipped}) {
         tasks[state] = outcomes(id, state);
     }
-    if (has_ended(standing.state)) return standing;
+    if (has_ended(status.state)) return status;
     database_.query("SELECT held_tasks, pending_tasks, paused_tasks FROM arrays WHERE job = ?", id)
         .next(tasks[JobState::held], tasks[JobState::pending], tasks[JobState::paused]);
     Query open = database_.query(
@@ -215,9 +216,9 @@ std::optional<JobStatus> Store::status_of(JobId id) {
         id);
     TaskId task = 0;
     for (JobState state{}; open.next(task, state);) {
-        tasks[state].add(standing.numbering.positions_of(task, task));
+        tasks[state].add(status.numbering.positions_of(task, task));
     }
-    return standing;
+    return status;
 }
 
 std::vector<JobId> Store::children_of(JobId parent) {

@@ -39,29 +39,29 @@ Error cannot_write(const std::string& destination) {
 
 // Erases the environments that are due, because no broker may have run recently. A copy in an older
 // format is left unchanged, so that the version that wrote it can restore it.
-void erase_what_is_due(const std::string& draft) {
-    if (Database{draft, Database::Access::read}.value<std::int64_t>("PRAGMA user_version") !=
+void erase_due_environments(const std::string& temporary) {
+    if (Database{temporary, Database::Access::read}.value<std::int64_t>("PRAGMA user_version") !=
         schema_version)
         return;
-    Store store{draft};
+    Store store{temporary};
     store.erase_environments(
         std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now()),
         std::numeric_limits<std::int64_t>::max());
     store.commit(false);
 }
 
-void copy(Database& source, const std::string& draft) {
+void copy(Database& source, const std::string& temporary) {
     try {
-        source.run("VACUUM INTO ?", draft);
+        source.run("VACUUM INTO ?", temporary);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::storage) throw;
-        throw Error{ErrorKind::storage, fmt::format("cannot write {}", printable(draft)),
+        throw Error{ErrorKind::storage, fmt::format("cannot write {}", printable(temporary)),
                     "check that its disk has room"};
     }
-    erase_what_is_due(draft);
+    erase_due_environments(temporary);
     // By the time the copy is restored, no worker remembers what was running. Without an epoch
     // those attempts count as lost, and not as never launched.
-    Database{draft, Database::Access::write}.run_script(
+    Database{temporary, Database::Access::write}.run_script(
         "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL;"
         "UPDATE nodes SET epoch = ''; REPLACE INTO counters VALUES ('backup', unixepoch());");
 }
@@ -78,15 +78,15 @@ void back_up(const std::string& database, const std::string& destination) {
     if (claim < 0) throw cannot_write(destination);
     ::close(claim);
     // A leading ./ keeps SQLite from reading the name as a URI.
-    std::string draft = (destination.starts_with('/') ? "" : "./") + destination + ".XXXXXX";
+    std::string temporary = (destination.starts_with('/') ? "" : "./") + destination + ".XXXXXX";
     try {
-        const int file = ::mkostemp(draft.data(), O_CLOEXEC);
+        const int file = ::mkostemp(temporary.data(), O_CLOEXEC);
         if (file < 0) throw cannot_write(destination);
         ::close(file);
-        copy(source, draft);
-        if (::rename(draft.c_str(), destination.c_str()) != 0) throw cannot_write(destination);
+        copy(source, temporary);
+        if (::rename(temporary.c_str(), destination.c_str()) != 0) throw cannot_write(destination);
     } catch (const Error&) {
-        ::unlink(draft.c_str());
+        ::unlink(temporary.c_str());
         ::unlink(destination.c_str());
         throw;
     }

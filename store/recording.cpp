@@ -1,4 +1,4 @@
-// Writes down transitions. Each job's own row is written once, however many of them concern it.
+// Stores transitions. The row of each job is written once, however many transitions concern it.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -65,13 +65,13 @@ void Store::record(std::span<const Transition> transitions, const ClusterState& 
         if (has_ended(transition.counts.state()))
             notifications_.job_ended(event.job, transition.counts);
         if (event.kind == EventKind::submitted && !transition.in_array)
-            continue;  // `add_job` said all
+            continue;  // `add_job` has stored everything.
         if (event.attempt) record_attempt(transition, *event.attempt, now);
-        if (event.kind == EventKind::edited && event.plan) {
-            change_profile(event.job, event.plan->request);
-            if (event.plan->rules.any_dependency)
+        if (event.kind == EventKind::edited && event.spec) {
+            change_profile(event.job, event.spec->request);
+            if (event.spec->rules.any_dependency)
                 database_.run("UPDATE jobs SET dependencies = ? WHERE id = ?",
-                              event.plan->rules.dependencies, event.job);
+                              event.spec->rules.dependencies, event.job);
         }
         record_tasks(transition);
         updates[event.job].take(transition, now);
@@ -129,7 +129,7 @@ void Store::record_attempt(const Transition& transition, const AttemptKey& key, 
         " running_since = ?, ran_s = ?, preemption = ?, preempt_at = ?,"
         " started_at = ifnull(started_at, ?){}",
         this_attempt);
-    // What the executor could not tell keeps the value that it had at the dispatch.
+    // A field that the executor did not report keeps the value that it had at the dispatch.
     static const std::string finish =
         fmt::format("UPDATE attempts SET {}{}", columns<Result>("$ = ifnull(?, $)"), this_attempt);
 

@@ -1,9 +1,9 @@
-// The broker's writes. They gather in one transaction until `commit`; after an error of kind
-// `storage`, call `roll_back` and `load` again.
+// Writes the broker's state. Writes collect in one transaction until `commit`. After an error of
+// the kind `storage`, call `roll_back` and then `load` again.
 //
-// store.cpp has transactions and new jobs, recording.cpp what happens to them, loading.cpp reading
-// them back, pruning.cpp forgetting them, erasure.cpp their environments, and accounting.cpp usage
-// and reservations.
+// store.cpp has transactions and new jobs. recording.cpp stores transitions, loading.cpp reads jobs
+// back, pruning.cpp deletes them, and erasure.cpp erases their environments. accounting.cpp has
+// usage and reservations.
 #pragma once
 
 #include <cstdint>
@@ -27,8 +27,9 @@ namespace rmgr {
 
 class Store final : public Storage {
 public:
-    // Creates the database if there is none. Refuses a newer or a damaged one, leaving it as it is.
-    // So too one that is behind `reached`, unless it is a replacement: that goes on from there.
+    // Creates the database if there is none. A newer or damaged one is refused and left unchanged.
+    // So is one that is behind `reached`, unless it is a replacement, which then continues from
+    // `reached`.
     explicit Store(const std::string& path, const Watermark& reached = {});
 
     [[nodiscard]] Database& database() { return database_; }
@@ -85,30 +86,30 @@ public:
     std::optional<WallTime> last_pruning() override;
     void set_last_pruning(WallTime time) override;
 
-    // The first time, from `from` on, at which a job's environment is due to be erased.
+    // Returns the first time from `from` at which a job's environment is due to be erased.
     std::optional<WallTime> next_erasure(WallTime from);
-    // Erases up to `most` that are due, and returns how many. A job whose notification or watcher
-    // has yet to run keeps its own.
+    // Erases up to `most` environments that are due, and returns how many. A job keeps its
+    // environment until its notification and its event log writer have run.
     std::int64_t erase_environments(WallTime now, std::int64_t most);
     void replace_environment(JobId id, const std::vector<std::string>& environment) override;
-    // What was erased stays in the write-ahead log until `clear_log`, after a commit, succeeds.
+    // Erased bytes stay in the write-ahead log until `clear_log` succeeds after a commit.
     [[nodiscard]] bool log_holds_erased() const { return log_holds_erased_; }
     void clear_log();
 
-    // With `durable`, this and all earlier commits are on the disk when it returns.
+    // With `durable`, this commit and all earlier ones are on the disk when the call returns.
     void commit(bool durable);
     void roll_back();
     // Throws unless there is room to write again.
     void probe();
-    // The log is cut back to this size whenever it starts afresh.
+    // The write-ahead log is truncated to this size whenever SQLite restarts it.
     void limit_log(Bytes size = 8 * mib);
 
 private:
     struct JobUpdate;
-    static constexpr JobId retired_ids = 0;  // in `outcomes`
+    static constexpr JobId retired_ids = 0;  // Retired ids are stored in `outcomes` under this job.
 
     std::int64_t share_profile(ContextId context, const Request& request);
-    // The same profile with another environment.
+    // Returns a profile that differs from the given one only in its environment.
     std::int64_t profile_with(std::int64_t profile, const std::vector<std::string>& environment);
     void change_profile(JobId id, const Request& request);
     void drop_profile_if_unused(std::int64_t profile);
@@ -132,12 +133,12 @@ private:
     Removals removals_{database_};
     Members members_{database_};
     PilotRecords pilots_{database_};
-    std::map<std::pair<ContextId, Request>, std::int64_t> profiles_;  // some of those on disk
+    std::map<std::pair<ContextId, Request>, std::int64_t> profiles_;  // This is a cache.
     JobId last_job_ = 0;
     std::int64_t last_event_ = 0;
     bool shrunk_ = false;
     bool log_holds_erased_ = false;
-    bool unsynced_ = true;  // an earlier broker may have died between its commit and its sync
+    bool unsynced_ = true;  // An earlier broker may have died between its commit and its sync.
 };
 
 }  // namespace rmgr

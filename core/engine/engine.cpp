@@ -17,12 +17,12 @@ ChangeResult result_of(bool changed, bool already) {
 // If any one dependency is enough, then one that can no longer be met is only removed from the job.
 std::optional<Event> without(const Dependency& doomed, JobId id, const Job& job) {
     if (!job.rules().any_dependency || job.rules().dependencies.size() == 1) return std::nullopt;
-    SchedulingSpec plan = job.scheduling_spec();
-    std::vector<Dependency>& all = plan.rules.dependencies;
+    SchedulingSpec spec = job.scheduling_spec();
+    std::vector<Dependency>& all = spec.rules.dependencies;
     all.erase(std::ranges::find(all, doomed));
     return Event{.kind = EventKind::edited,
                  .job = id,
-                 .plan = std::move(plan),
+                 .spec = std::move(spec),
                  .detail = why_skipped(doomed)};
 }
 
@@ -156,13 +156,13 @@ bool Engine::recall_as(const Scope& scope, JobState state, std::initializer_list
     return changed;
 }
 
-void Engine::submit(JobId id, SchedulingSpec plan, bool held) {
-    RangeSet tasks = plan.numbering ? plan.numbering->all() : RangeSet{1};
+void Engine::submit(JobId id, SchedulingSpec spec, bool held) {
+    RangeSet tasks = spec.numbering ? spec.numbering->all() : RangeSet{1};
     emit({.kind = EventKind::submitted,
           .job = id,
           .tasks = std::move(tasks),
           .state = held ? JobState::held : JobState::pending,
-          .plan = std::move(plan)});
+          .spec = std::move(spec)});
 }
 
 void Engine::skip(JobId id, const RangeSet& positions, const std::string& why) {
@@ -260,25 +260,25 @@ ChangeResult Engine::requeue(const Scope& scope, bool held) {
     return result_of(changed, true);
 }
 
-void Engine::edit(JobId id, std::optional<SchedulingSpec> plan, TaskNotes notes, std::string what) {
+void Engine::edit(JobId id, std::optional<SchedulingSpec> spec, TaskNotes notes, std::string what) {
     if (!attempts_in({id}, true).empty()) recall();
     // The promises were made for the old order of jobs.
     if (const Job& job = cluster_.jobs().at(id);
-        plan &&
-        (plan->rules.priority != job.rules().priority || plan->owner != job.subqueue().owner)) {
+        spec &&
+        (spec->rules.priority != job.rules().priority || spec->owner != job.subqueue().owner)) {
         promises_.clear();
     }
     emit({.kind = EventKind::edited,
           .job = id,
-          .plan = std::move(plan),
+          .spec = std::move(spec),
           .notes = std::move(notes),
           .detail = std::move(what)});
     for (const AttemptKey& key : attempts_in({id}, false))
         order_desired_state(key);  // The order carries the new limits.
 }
 
-void Engine::reopen(JobId id, const SchedulingSpec& plan, const TaskCounts& counts) {
-    cluster_.restore(id, plan, {.counts = counts});
+void Engine::reopen(JobId id, const SchedulingSpec& spec, const TaskCounts& counts) {
+    cluster_.restore(id, spec, {.counts = counts});
 }
 
 void Engine::retry(JobId id, const RangeSet& positions, JobState ended_as, TaskNotes notes) {

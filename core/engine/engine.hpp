@@ -69,7 +69,7 @@ public:
     void advance(Now now) { cluster_.advance(now); }
 
     // The following functions handle users' requests.
-    void submit(JobId id, SchedulingSpec plan, bool held);
+    void submit(JobId id, SchedulingSpec spec, bool held);
     // Skips tasks whose dependency could no longer be met when they were submitted.
     void skip(JobId id, const RangeSet& positions, const std::string& why);
     ChangeResult hold(const Scope& scope);
@@ -81,9 +81,9 @@ public:
     // Ends running tasks and queues them again, without using a retry.
     ChangeResult requeue(const Scope& scope, bool held);
     // Replaces the job's spec, if one is given, and the notes of some of its tasks.
-    void edit(JobId id, std::optional<SchedulingSpec> plan, TaskNotes notes, std::string what);
+    void edit(JobId id, std::optional<SchedulingSpec> spec, TaskNotes notes, std::string what);
     // Brings back a job that has ended. `retry` must follow.
-    void reopen(JobId id, const SchedulingSpec& plan, const TaskCounts& counts);
+    void reopen(JobId id, const SchedulingSpec& spec, const TaskCounts& counts);
     // `notes` give the next attempt's number for the tasks that have run before.
     void retry(JobId id, const RangeSet& positions, JobState ended_as, TaskNotes notes);
     void drain(NodeId node, Drain drain);

@@ -89,14 +89,14 @@ private:
 
     void submit(const TraceJob& job) {
         jobs_[job.id].first = &job;
-        SchedulingSpec plan = job.plan;
+        SchedulingSpec spec = job.spec;
         const auto& queues = engine_.cluster().policies().queues;
-        if (const auto queue = queues.find(plan.owner.queue); queue != queues.end()) {
-            auto& limit = plan.request.time_limit;
+        if (const auto queue = queues.find(spec.owner.queue); queue != queues.end()) {
+            auto& limit = spec.request.time_limit;
             limit = queue->second.time_for(limit);
             if (queue->second.max_time && limit > queue->second.max_time) return;
         }
-        engine_.submit(job.id, std::move(plan), false);
+        engine_.submit(job.id, std::move(spec), false);
         // A job that never starts would block all jobs that depend on it.
         if (engine_.cluster().jobs().at(job.id).is_parked()) engine_.cancel({job.id});
     }

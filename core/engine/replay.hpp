@@ -12,7 +12,7 @@ namespace rmgr {
 struct TraceJob {
     JobId id = 0;  // It must be higher than the ids of its parents.
     WallTime arrival;
-    SchedulingSpec plan;
+    SchedulingSpec spec;
     std::vector<Duration> run_times;  // Each task has one.
 };
 

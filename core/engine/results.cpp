@@ -248,16 +248,16 @@ void Engine::learn_memory(const AttemptKey& key, const Result& result) {
         !result.usage.peak_memory) {
         return;
     }
-    SchedulingSpec plan = job.scheduling_spec();
+    SchedulingSpec spec = job.scheduling_spec();
     const Bytes size =
-        memory_for_peak(*result.usage.peak_memory, most_memory_for(cluster_.pool(), plan.request));
-    if (size == 0 || size == plan.request.memory ||
-        (size < plan.request.memory && job.tasks.counts.succeeded > 0))
+        memory_for_peak(*result.usage.peak_memory, most_memory_for(cluster_.pool(), spec.request));
+    if (size == 0 || size == spec.request.memory ||
+        (size < spec.request.memory && job.tasks.counts.succeeded > 0))
         return;
-    plan.request.memory = size;
+    spec.request.memory = size;
     emit({.kind = EventKind::edited,
           .job = key.job,
-          .plan = std::move(plan),
+          .spec = std::move(spec),
           .detail =
               fmt::format("memory {}, from the peak of task {}", format_size(size), key.task)});
 }

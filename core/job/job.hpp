@@ -128,7 +128,7 @@ struct Rules {
     std::vector<std::string> retry_on;
     std::vector<std::string> hold_on;  // likewise; such a task is held, to run again once released
     bool any_dependency = false;       // one that is met is enough
-    bool watched = false;              // its dialect's watcher hears of its events
+    bool watched = false;              // its dialect's event log writer hears of its events
 
     bool operator==(const Rules&) const = default;
     static void fields(auto& self, auto& visit) {

@@ -47,8 +47,8 @@ Transition ClusterState::apply(Event event) {
         Tasks tasks{.counts = {.total = event.tasks.size()}};
         put_in(tasks, event.tasks, event.state);
         const TaskCounts counts = tasks.counts;
-        restore(id, *event.plan, std::move(tasks));
-        const bool in_array = event.plan->numbering.has_value();
+        restore(id, *event.spec, std::move(tasks));
+        const bool in_array = event.spec->numbering.has_value();
         return {.event = std::move(event), .counts = counts, .in_array = in_array};
     }
     Job& job = jobs_.at(id);
@@ -125,9 +125,9 @@ Transition ClusterState::apply(Event event) {
 
 void ClusterState::apply_to_tasks(const Event& event, Job& job) {
     if (event.kind == EventKind::edited) {
-        if (!event.plan) return;
+        if (!event.spec) return;
         link(event.job, job, false);
-        adopt(event.job, job, *event.plan);
+        adopt(event.job, job, *event.spec);
     } else if (event.kind == EventKind::retried) {
         job.tasks.counts[event.state] -= event.tasks.size();
         put_in(job.tasks, event.tasks, JobState::pending);
@@ -266,16 +266,16 @@ std::shared_ptr<Shape> ClusterState::shape_for(const Job& job, Subqueue& subqueu
     return PendingQueue::shape_of(subqueue, request, similarity, pool_);
 }
 
-void ClusterState::adopt(JobId id, Job& job, const SchedulingSpec& plan) {
-    job.similarity_ = plan.similarity;
-    job.shape_ = shape_for(job, pending_.subqueue_of(plan.owner), plan.request);
-    if (!job.details_ && !plan.numbering && !plan.attached && plan.rules == Rules{}) return;
+void ClusterState::adopt(JobId id, Job& job, const SchedulingSpec& spec) {
+    job.similarity_ = spec.similarity;
+    job.shape_ = shape_for(job, pending_.subqueue_of(spec.owner), spec.request);
+    if (!job.details_ && !spec.numbering && !spec.attached && spec.rules == Rules{}) return;
     Job::Details& details = job.own_details();
-    details.rules = plan.rules;
-    details.array = plan.numbering.has_value();
-    if (plan.numbering) details.numbering = *plan.numbering;
-    details.attached = plan.attached;
-    details.awaits_begin = plan.rules.begin > now_.wall;
+    details.rules = spec.rules;
+    details.array = spec.numbering.has_value();
+    if (spec.numbering) details.numbering = *spec.numbering;
+    details.attached = spec.attached;
+    details.awaits_begin = spec.rules.begin > now_.wall;
     link(id, job, true);
 }
 
@@ -304,13 +304,13 @@ void ClusterState::take_notes(JobId id, Job& job, const TaskNotes& notes) {
     }
 }
 
-void ClusterState::restore(JobId id, const SchedulingSpec& plan, Tasks tasks,
+void ClusterState::restore(JobId id, const SchedulingSpec& spec, Tasks tasks,
                            const TaskNotes& notes, std::optional<WallTime> submitted_at) {
     Job& job = jobs_[id];
     job.tasks = std::move(tasks);
     ++job_counts_[job.tasks.counts.state()];
-    ++jobs_by_user_[plan.owner.user];
-    adopt(id, job, plan);
+    ++jobs_by_user_[spec.owner.user];
+    adopt(id, job, spec);
     take_notes(id, job, notes);
     job.waiting_since_ = now_.steady_at(std::min(submitted_at.value_or(now_.wall), now_.wall));
     enqueue(id, job, true);

@@ -53,7 +53,7 @@ public:
 
     // These functions load stored state. Jobs must come in the order of their ids, each before its
     // attempts.
-    void restore(JobId id, const SchedulingSpec& plan, Tasks tasks, const TaskNotes& notes = {},
+    void restore(JobId id, const SchedulingSpec& spec, Tasks tasks, const TaskNotes& notes = {},
                  std::optional<WallTime> submitted_at = {});
     void restore(const AttemptKey& key, const Attempt& attempt);
     void restore(const Association& association, double balance, WallTime at);
@@ -147,7 +147,7 @@ private:
     };
 
     std::shared_ptr<Shape> shape_for(const Job& job, Subqueue& subqueue, const Request& request);
-    void adopt(JobId id, Job& job, const SchedulingSpec& plan);
+    void adopt(JobId id, Job& job, const SchedulingSpec& spec);
     void link(JobId id, const Job& job, bool linked);
     void take_notes(JobId id, Job& job, const TaskNotes& notes);
     void apply_to_tasks(const Event& event, Job& job);

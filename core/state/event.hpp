@@ -103,7 +103,7 @@ struct Event {
     JobState state = JobState::pending;
 
     // `submitted` has it, and so does an edit of the whole job.
-    std::optional<SchedulingSpec> plan;
+    std::optional<SchedulingSpec> spec;
     Allocation allocation;         // `started` and `dispatched` have this and `leased`.
     std::optional<Result> result;  // It is set if an attempt has ended.
     bool leased = false;

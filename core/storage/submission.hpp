@@ -18,17 +18,19 @@ struct Submission {
     WallTime submitted_at;
     std::optional<Attachment> attachment;
     JobSpec spec;
-    std::vector<std::string> variables;     // its own, on top of its context's
-    std::optional<std::string> log_folder;  // its owner's; not set: the instance's
-    std::optional<NodeId> origin;           // where it was submitted, if not on the broker's node
-    // Records of the variables that its options set. They outlast the erasure of the values.
+    std::vector<std::string> variables;     // The job has these in addition to its context's.
+    std::optional<std::string> log_folder;  // Without it, the instance's log folder is used.
+    std::optional<NodeId> origin;           // The job was submitted on this remote node.
+    // These record which variables the job's options set. They are kept after the values are
+    // erased.
     std::vector<std::string> given_variables;
-    bool clean_environment = false;          // it inherited only the basic variables
-    std::optional<std::string> script_path;  // these two are as in ScriptCopy
+    bool clean_environment = false;          // The job inherited only the basic variables.
+    std::optional<std::string> script_path;  // This and `script_word` are as in ScriptCopy.
     std::int64_t script_word = 0;
 
     bool operator==(const Submission&) const = default;
-    // The columns of `jobs`. The request is in `profiles`, and the variables in `job_variables`.
+    // These are columns of `jobs`. The request is in `profiles`, and the variables in
+    // `job_variables`.
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
         visit("uid", self.uid);

@@ -60,10 +60,10 @@ public:
 
 // A run of a job's --notify command that is due, or a range of events for its event log.
 struct Notification {
-    std::int64_t id = 0;  // never reused
+    std::int64_t id = 0;  // It is never reused.
     JobId job = 0;
-    TaskCounts counts;  // at that ending; a `retry` may have reopened the job since
-    std::optional<std::int64_t> first_event;  // set: it is for the watcher
+    TaskCounts counts;  // These are from the job's end, because a `retry` may have changed them.
+    std::optional<std::int64_t> first_event;  // It is set only for an event log writer.
     std::optional<std::int64_t> last_event;
 
     static void fields(auto& self, auto& visit) {
@@ -108,7 +108,7 @@ public:
 struct Member {
     NodeId node = 0;
     std::int64_t token = 0;
-    std::string digest;  // of the secret by which it comes back
+    std::string digest;  // This is the digest of the secret with which the node reconnects.
     std::string facts;
 
     static void fields(auto& self, auto& visit) {

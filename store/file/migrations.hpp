@@ -56,7 +56,7 @@ UPDATE jobs SET survives_oom_kill = dialect IS 'slurm';
 ALTER TABLE attempts ADD COLUMN unreachable INTEGER;
 UPDATE attempts SET unreachable = 1 WHERE instr(detail, 'was unreachable');
 
--- Attempts used to add to one named log. A job that has begun so goes on so.
+-- In format 1 all attempts appended to one named log. A job that has begun that way continues to.
 UPDATE jobs SET appends = 1
     WHERE (output NOTNULL OR error NOTNULL) AND id IN (SELECT job FROM attempts WHERE number > 1);
 )sql"};

@@ -27,24 +27,24 @@ constexpr std::string_view request_columns = R"sql(
     cpu_limit TEXT, cpu_budget INTEGER, processes INTEGER)sql";
 
 constexpr std::string_view tables = R"sql(
--- The highest job id and event sequence that pruning has removed, so that neither is reused.
--- Also the private key by which workers know the broker.
+-- Holds single values, such as the broker's private key. It has the last job id and event sequence
+-- too, so that neither is reused after pruning.
 CREATE TABLE counters (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
 CREATE TABLE nodes (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL,
-    epoch TEXT NOT NULL,  -- of its worker, when it last joined
+    epoch TEXT NOT NULL,  -- The worker reported this when it last joined.
     cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL, attempts INTEGER NOT NULL,
     whole INTEGER, drained_cpus TEXT, drained_gpus BLOB, reason TEXT);
 
--- What lets a machine join. Secrets are kept only as digests.
+-- A token lets a machine join. Only a digest of its secret is stored.
 CREATE TABLE tokens (
     id INTEGER PRIMARY KEY, note TEXT, creator TEXT, user TEXT, trusted INTEGER,
     created_at INTEGER, expires_at INTEGER, revoked_at INTEGER, digest TEXT UNIQUE);
--- The nodes but the first that are in the pool. One that is removed stays only in `nodes`.
+-- Lists the remote nodes that are in the pool. A removed node stays only in `nodes`.
 CREATE TABLE members (
     node INTEGER PRIMARY KEY REFERENCES nodes, token INTEGER REFERENCES tokens, digest TEXT,
-    facts TEXT);  -- as its worker last gave them, in JSON
+    facts TEXT);  -- The worker last described its machine with this JSON.
 
 CREATE TABLE pilots (
     id INTEGER PRIMARY KEY, site TEXT, user TEXT, state TEXT, trial INTEGER, batch_id TEXT, host TEXT,
@@ -53,28 +53,28 @@ CREATE TABLE pilots (
 CREATE TABLE sites (
     site TEXT, user TEXT, paused INTEGER, paused_by_user INTEGER, failures INTEGER, error TEXT,
     failed_at INTEGER, settings TEXT, PRIMARY KEY (site, user)) WITHOUT ROWID;
--- Other brokers that have this one as a site.
+-- Lists the other brokers that use this one as a site.
 CREATE TABLE borrowers (
     name TEXT, user TEXT, waiting INTEGER, running INTEGER, pilots INTEGER, seen_at INTEGER,
     PRIMARY KEY (user, name)) WITHOUT ROWID;
 
 CREATE TABLE contexts (
     id INTEGER PRIMARY KEY, hash INTEGER NOT NULL,
-    padding BLOB,  -- see erasure.cpp
+    padding BLOB,  -- erasure.cpp explains this.
     environment BLOB NOT NULL, umask INTEGER NOT NULL, soft_limits BLOB NOT NULL);
 CREATE INDEX contexts_by_hash ON contexts (hash);
 
--- A context with a request, which many jobs may share.
+-- A profile is a context together with a request. Many jobs may share one.
 CREATE TABLE profiles (id INTEGER PRIMARY KEY, context INTEGER NOT NULL REFERENCES contexts, {0});
--- Of every column, for a million requests may differ in any one.
+-- The index has every column, because a million requests may differ in any one of them.
 CREATE INDEX profiles_by_request ON profiles (context, {1});
 
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, state TEXT NOT NULL, profile INTEGER NOT NULL REFERENCES profiles,
-    detailed INTEGER NOT NULL,  -- it is an array, is attached, or has rules
-    signature INTEGER,          -- of its command and directory
-    restrained INTEGER,         -- an admin has held or paused it
-    -- Over all its attempts: the first start, the first final failure, sums, and the largest peak.
+    detailed INTEGER NOT NULL,  -- The job is an array, is attached, or has rules.
+    signature INTEGER,          -- This is a hash of its command and directory.
+    restrained INTEGER,         -- An admin has held or paused it.
+    -- These cover all attempts: the first start, the first final failure, sums, and the largest peak.
     started_at INTEGER, ended_at INTEGER, reason TEXT, ended_because TEXT,
     cpu_s REAL, run_s REAL, peak_memory_bytes INTEGER,
     token TEXT, uid INTEGER NOT NULL, user TEXT NOT NULL, submitted_by INTEGER, submitted_at INTEGER NOT NULL,
@@ -90,16 +90,16 @@ CREATE TABLE jobs (
     origin INTEGER, send BLOB, fetch BLOB, log_folder TEXT, dependencies BLOB, given_variables BLOB, command BLOB NOT NULL,
     script INTEGER REFERENCES scripts, script_path TEXT, script_word INTEGER,
     clean_environment INTEGER NOT NULL DEFAULT 0,
-    erased INTEGER NOT NULL DEFAULT 0);  -- its environment is gone
+    erased INTEGER NOT NULL DEFAULT 0);  -- Its environment has been erased.
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token) WHERE token IS NOT NULL;
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE ended_at IS NULL;
-CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- `history` must not wade through the queue
+CREATE INDEX jobs_ended ON jobs (id) WHERE ended_at NOTNULL;  -- This lets `history` skip a long queue.
 CREATE INDEX jobs_by_profile ON jobs (profile);
 CREATE INDEX jobs_by_signature ON jobs (signature) WHERE state = 'succeeded' OR reason = 'out_of_memory';
 CREATE INDEX jobs_by_script ON jobs (script) WHERE script NOTNULL;
 CREATE INDEX jobs_to_erase ON jobs ({2}) WHERE ended_at NOTNULL AND NOT erased;
 
--- The variables that a job has on top of its context's. Once they are erased, they are zeros.
+-- A job has these variables in addition to its context's. Erasing overwrites them with zeros.
 CREATE TABLE job_variables (job INTEGER PRIMARY KEY REFERENCES jobs, content BLOB NOT NULL);
 
 CREATE TABLE scripts (id INTEGER PRIMARY KEY, hash TEXT NOT NULL, text BLOB NOT NULL);
@@ -109,17 +109,17 @@ CREATE TABLE task_scripts (
     script INTEGER REFERENCES scripts);
 CREATE INDEX task_scripts_by_job ON task_scripts (job);
 
--- Here and below, a task goes by its position in its array. Attempts and events give its number.
+-- The following tables identify a task by its position in the array. Attempts and events use its number.
 CREATE TABLE arrays (
     job INTEGER PRIMARY KEY REFERENCES jobs,
     total INTEGER, held INTEGER, pending INTEGER, running INTEGER, paused INTEGER,
     succeeded INTEGER, failed INTEGER, cancelled INTEGER, skipped INTEGER,
     held_tasks TEXT, pending_tasks TEXT, paused_tasks TEXT);
 
--- The tasks of arrays that ended otherwise than `succeeded`. These outlive pruning.
+-- Lists the tasks of arrays that ended without success. These rows are kept after pruning.
 -- Under `held` are the tasks, of any job, that were held or paused when they were skipped.
--- Under job 0 are the ranges of ids that name no job: serials, those that were passed over, and
--- those given out by a database which this one replaced.
+-- Under job 0 are the ranges of ids that name no job: those of the tasks of Slurm arrays, those that
+-- were skipped, and those given out by a database that this one has replaced.
 CREATE TABLE outcomes (
     job INTEGER, state TEXT, first_position INTEGER, last_position INTEGER,
     PRIMARY KEY (job, state, first_position)) WITHOUT ROWID;
@@ -137,12 +137,12 @@ CREATE TABLE row_chunks (
 CREATE TABLE dependencies (parent INTEGER, child INTEGER, PRIMARY KEY (parent, child)) WITHOUT ROWID;
 CREATE INDEX dependencies_by_child ON dependencies (child);
 
--- Pruned jobs, but for plain ones that succeeded.
+-- Lists the pruned jobs, except for plain jobs that succeeded.
 CREATE TABLE pruned (id INTEGER PRIMARY KEY, state TEXT NOT NULL, array TEXT);
 
 CREATE TABLE receipts (first_id INTEGER PRIMARY KEY, token TEXT UNIQUE, refusals BLOB);
 
--- Endings whose --notify command, and events whose watcher, has not yet run to its end.
+-- Lists the --notify commands and the event log writers that have not finished yet.
 CREATE TABLE notifications (
     id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs, user TEXT,
     first_event INTEGER, last_event INTEGER,
@@ -151,18 +151,18 @@ CREATE TABLE notifications (
 CREATE INDEX notifications_by_user ON notifications (user);
 CREATE INDEX notifications_of_events ON notifications (job) WHERE first_event NOTNULL;
 
--- Files that a process of their owner's has yet to remove.
+-- Lists the files that a process of their owner still has to remove.
 CREATE TABLE removals (id INTEGER PRIMARY KEY AUTOINCREMENT, node INTEGER NOT NULL, user TEXT NOT NULL, paths BLOB NOT NULL);
 
--- One that is `pending` waits ahead at its worker.
+-- An attempt in the state `pending` is prefetched.
 CREATE TABLE attempts (
     job INTEGER NOT NULL REFERENCES jobs, task INTEGER NOT NULL, number INTEGER NOT NULL,
     state TEXT NOT NULL, resuming INTEGER, cancelling INTEGER, leased INTEGER, bound_for TEXT,
     running_since INTEGER, ran_s REAL, preemption TEXT, preempt_at INTEGER,
-    old_command INTEGER,  -- if the job has been given another since
+    old_command INTEGER,  -- It is set if the job's command has been edited since.
     reason TEXT, exit_code INTEGER, signal INTEGER, detail TEXT, error_tail TEXT,
     streamed_bytes INTEGER,
-    unreachable INTEGER,  -- it was ended without a report from one of its nodes
+    unreachable INTEGER,  -- It was ended without a report from one of its nodes.
     cpu_s REAL, peak_memory_bytes INTEGER, run_s REAL, started_at INTEGER, ended_at INTEGER,
     PRIMARY KEY (job, task, number)) WITHOUT ROWID;
 CREATE INDEX attempts_open ON attempts (job) WHERE ended_at IS NULL;
@@ -170,7 +170,7 @@ CREATE INDEX attempts_open ON attempts (job) WHERE ended_at IS NULL;
 CREATE TABLE old_commands (
     job INTEGER, number INTEGER, shell INTEGER, command BLOB, PRIMARY KEY (job, number)) WITHOUT ROWID;
 
--- What an attempt holds on each of its nodes. It is booked from the attempt's start to its end.
+-- A share is what an attempt holds on one node, from its start to its end.
 CREATE TABLE shares (
     job INTEGER NOT NULL, task INTEGER NOT NULL, number INTEGER NOT NULL,
     node INTEGER NOT NULL REFERENCES nodes, cpus INTEGER NOT NULL, memory_bytes INTEGER NOT NULL,
@@ -178,13 +178,13 @@ CREATE TABLE shares (
     gpus BLOB, gpu_memory_bytes INTEGER, use BLOB,
     PRIMARY KEY (job, task, number, node)) WITHOUT ROWID;
 
--- What attempts that have ended consumed in each hour. It outlives pruning.
+-- Sums what ended attempts consumed in each hour. These rows are kept after pruning.
 CREATE TABLE usage (
     hour INTEGER, account TEXT, user TEXT, queue TEXT,
     cpu_s REAL, gpu_s REAL, memory_byte_s REAL, charged_cpu_s REAL, used_cpu_s REAL, measured_cpu_s REAL,
     PRIMARY KEY (hour, account, user, queue)) WITHOUT ROWID;
 
--- All that the user had been charged in this account by `balance_at`, faded by the half-life.
+-- A balance is the user's decayed usage in this account at the time `balance_at`.
 CREATE TABLE balances (
     account TEXT, user TEXT, balance REAL, balance_at INTEGER, PRIMARY KEY (account, user)) WITHOUT ROWID;
 
@@ -196,8 +196,8 @@ CREATE TABLE reservations (
 CREATE TABLE events (
     sequence INTEGER PRIMARY KEY, time INTEGER NOT NULL, job INTEGER,
     task INTEGER, attempt INTEGER, event TEXT NOT NULL, state TEXT, detail TEXT,
-    admin TEXT,       -- who did it; such an event outlives its job
-    positions TEXT);  -- of the tasks that it concerns, if it is not about an attempt
+    admin TEXT,       -- An admin's event is kept after its job is pruned.
+    positions TEXT);  -- An event that concerns no attempt lists its tasks here.
 CREATE INDEX events_by_job ON events (job);
 )sql";
 

@@ -10,7 +10,7 @@
 namespace rmgr {
 namespace {
 
-constexpr std::int64_t most_sifted_at_once = 20'000;
+constexpr std::int64_t most_examined_at_once = 20'000;
 
 RangeSet numbers_of(const RangeSet& positions, const Numbering& numbering) {
     RangeSet numbers;
@@ -37,7 +37,7 @@ bool concerns(const EventRecord& event, std::span<const TaskRange> ranges) {
 
 // Reads forwards from `after`, or else backwards from the end, until `visit` returns false. The
 // limit saves SQLite from sorting all events of several jobs.
-void JobQueries::walk_events(const EventFilter& filter, std::optional<std::int64_t> after,
+void JobQueries::scan_events(const EventFilter& filter, std::optional<std::int64_t> after,
                              std::int64_t most,
                              const std::function<bool(EventRecord&, bool)>& visit) {
     std::string_view jobs = "job IN (SELECT value FROM json_each(?1))";
@@ -61,12 +61,12 @@ void JobQueries::walk_events(const EventFilter& filter, std::optional<std::int64
 
 EventBatch JobQueries::events(const EventFilter& filter, std::int64_t after, std::int64_t limit) {
     EventBatch batch{.cursor = after};
-    std::int64_t sifted = 0;
-    const std::int64_t most = filter.tasks.empty() ? limit : most_sifted_at_once;
-    walk_events(filter, after, most, [&](EventRecord& event, bool matches) {
+    std::int64_t examined = 0;
+    const std::int64_t most = filter.tasks.empty() ? limit : most_examined_at_once;
+    scan_events(filter, after, most, [&](EventRecord& event, bool matches) {
         batch.cursor = event.sequence;
         if (matches) batch.events.push_back(event);
-        batch.more = std::ssize(batch.events) == limit || ++sifted == most;
+        batch.more = std::ssize(batch.events) == limit || ++examined == most;
         return !batch.more;
     });
     return batch;
@@ -76,7 +76,7 @@ std::int64_t JobQueries::cursor_before_last(const EventFilter& filter, std::int6
     std::int64_t cursor = 0;
     constexpr std::int64_t all = std::numeric_limits<std::int64_t>::max();
     const std::int64_t most = filter.tasks.empty() && count < all ? count + 1 : all;
-    walk_events(filter, std::nullopt, most, [&](const EventRecord& event, bool matches) {
+    scan_events(filter, std::nullopt, most, [&](const EventRecord& event, bool matches) {
         if (matches && count-- == 0) cursor = event.sequence;
         return cursor == 0;
     });

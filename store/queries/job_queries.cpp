@@ -16,10 +16,10 @@ std::optional<std::string> state_list(const std::vector<JobState>& states) {
     return list;
 }
 
-// Brackets are common in names and rare in patterns, so they stand for themselves.
+// Brackets are common in names and rare in patterns, so they are matched literally.
 std::optional<std::string> glob_for(const std::optional<std::string>& name) {
     if (!name) return std::nullopt;
-    // SQLite fails on a long pattern, just as it would on a damaged file.
+    // SQLite reports a long pattern with the same error as a damaged file.
     if (name->size() > 4 * longest_name) {
         throw Error{ErrorKind::usage, "the pattern of --name is too long",
                     fmt::format("a name has at most {} bytes", longest_name)};
@@ -29,7 +29,7 @@ std::optional<std::string> glob_for(const std::optional<std::string>& name) {
     return glob;
 }
 
-// Only the conditions that are set are spelt out, because each costs something for every row.
+// Only the conditions that are set go into the SQL, because each costs time for every row.
 std::string source_for(const Selector& selector, bool by_task) {
     const auto& states = selector.states;
     const bool unfinished =
@@ -58,8 +58,8 @@ std::string source_for(const Selector& selector, bool by_task) {
     return sql;
 }
 
-Query query_picked(Database& database, std::string_view columns, const Selector& selector,
-                   const Page& page) {
+Query query_selected(Database& database, std::string_view columns, const Selector& selector,
+                     const Page& page) {
     return database.query(
         fmt::format("SELECT {} FROM {} AND id {} ?1 ORDER BY id {} LIMIT ?10", columns,
                     source_for(selector, page.by_task),
@@ -99,7 +99,7 @@ std::string JobQueries::owner_of(JobId id) {
     return std::move(*user);
 }
 
-// What is left of a node that has been removed falls to the broker's own.
+// If the submitting node has been removed, the broker's own node takes its place.
 NodeId JobQueries::origin_of(JobId id) {
     return database_
         ->value<NodeId>("SELECT node FROM jobs JOIN members ON node = origin WHERE id = ?", id)
@@ -111,7 +111,7 @@ Query JobQueries::query_jobs(std::string_view columns, const Selector& selector,
         for (const JobId id : selector.ids) state_of(id);
         for (const TaskRange& range : selector.tasks) positions_in(range.job, {&range, 1});
     }
-    return query_picked(*database_, columns, selector, page);
+    return query_selected(*database_, columns, selector, page);
 }
 
 std::vector<JobId> JobQueries::select(const Selector& selector, const Page& page) {
@@ -141,7 +141,7 @@ void JobQueries::scan(const Selector& selector, const Page& page,
 JobTotals JobQueries::count(const Selector& selector) {
     for (const JobId id : selector.ids) state_of(id);
     JobTotals totals;
-    Query query = query_picked(*database_, "id, state, array NOTNULL", selector, {});
+    Query query = query_selected(*database_, "id, state, array NOTNULL", selector, {});
     JobId id = 0;
     JobState state{};
     for (bool is_array = false; query.next(id, state, is_array);) {

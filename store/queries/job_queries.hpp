@@ -1,5 +1,5 @@
-// Looks up jobs and events for users. catalogue.cpp picks jobs, records.cpp describes them, and
-// events.cpp reads their events. An id that names no job throws `not_found`.
+// Answers users' queries about jobs and events. job_queries.cpp selects jobs, records.cpp describes
+// them, and events.cpp reads their events. An unknown id throws `not_found`.
 #pragma once
 
 #include <cstdint>
@@ -55,7 +55,7 @@ private:
     void describe_task(JobRecord& record, const JobSummary& job, Position position,
                        std::span<const std::string> values);
     std::vector<Grant> grants_of(const AttemptKey& key);
-    void walk_events(const EventFilter& filter, std::optional<std::int64_t> after,
+    void scan_events(const EventFilter& filter, std::optional<std::int64_t> after,
                      std::int64_t most,
                      const std::function<bool(EventRecord&, bool matches)>& visit);
 
@@ -64,7 +64,7 @@ private:
     std::string log_directory_;
 };
 
-// For json_each, so that one prepared statement serves any number of ids.
+// The list is passed to json_each, so that one prepared statement serves any number of ids.
 std::string json_list(std::span<const JobId> ids);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// The tokens of a pool, and the machines that have joined by them.
+// Stores the tokens of a pool, and the machines that have joined with them.
 #pragma once
 
 #include <optional>
@@ -18,7 +18,7 @@ public:
     void set_pool_key(const std::string& key) override;
 
     std::int64_t add_token(Token token, const std::string& digest) override;
-    std::vector<Token> tokens() override;  // but those of pilots
+    std::vector<Token> tokens() override;
     std::optional<Token> token(std::int64_t id) override;
     std::optional<Token> token_with(const std::string& digest) override;
     std::int64_t token_count_of(const std::string& creator) override;

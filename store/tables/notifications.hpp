@@ -1,5 +1,5 @@
-// The endings of jobs whose --notify command has not yet run to its end, and the events that a
-// job's watcher has yet to hear of.
+// Stores the --notify commands that have yet to finish, and the events that a job's event log
+// writer has yet to receive.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +11,12 @@
 
 namespace rmgr {
 
-// Jobs without a command cost no query.
+// Jobs without a --notify command cost no query here.
 class Notifications final : public NotificationTable {
 public:
     explicit Notifications(Database& database) : database_(&database) {}
 
-    // For each job that may have a command, before it ends.
+    // Call this for each job that may have a command, before the job ends.
     void expect(JobId job) { expected_.add(job); }
     void job_ended(JobId job, const TaskCounts& counts);
     void add_event(JobId job, std::int64_t sequence);

@@ -1,4 +1,4 @@
-// Pilots, how their sites have fared, and the brokers that borrow from this one.
+// Stores pilots, the health of their sites, and the brokers that borrow from this one.
 #pragma once
 
 #include "core/storage/tables.hpp"

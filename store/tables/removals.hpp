@@ -1,4 +1,4 @@
-// Files that a process of their owner's has yet to remove.
+// Stores the files that still have to be removed by a process that runs as their owner.
 #pragma once
 
 #include <cstdint>

@@ -25,11 +25,11 @@ public:
                                        Position position) override;
 
 private:
-    // Empty if there is no such row.
+    // Returns an empty list if there is no such row.
     std::vector<std::string> row(const std::string& token, std::int64_t number);
 
     Database* database_;
-    // The chunk that was read last.
+    // These fields cache the chunk that was read last.
     std::string token_;
     std::int64_t first_ = 0;
     std::int64_t count_ = 0;

@@ -27,7 +27,7 @@ TraceJob& add_job(Workload& workload, Duration arrival, const Request& request, 
                  origin + std::chrono::floor<WallTime::duration>(arrival),
                  {.request = request, .owner = {.user = "one"}},
                  std::vector(static_cast<std::size_t>(tasks), run)};
-    if (tasks > 1) job.plan.numbering = Numbering{tasks};
+    if (tasks > 1) job.spec.numbering = Numbering{tasks};
     return workload.jobs.emplace_back(std::move(job));
 }
 
@@ -100,31 +100,31 @@ Course follow(const Workload& workload, const Policies& policies, const Observer
 }
 
 // As `rmgr edit ID OPTION VALUE...` would leave it.
-SchedulingSpec edited(SchedulingSpec plan, const std::string& command) {
+SchedulingSpec edited(SchedulingSpec spec, const std::string& command) {
     const std::vector<std::string_view> words = split(command, ' ');
     for (std::size_t at = 3; at < words.size(); at += 2) {
         const std::int64_t number = parse_integer(words[at + 1]).value_or(0);
-        if (words[at] == "--time") plan.request.time_limit = parse_duration(words[at + 1]);
-        if (words[at] == "--mem") plan.request.memory = parse_size(words[at + 1]);
-        if (words[at] == "--cpus") plan.request.cpus = number;
-        if (words[at] == "--gpus") plan.request.gpus = number;
-        if (words[at] == "--priority") plan.rules.priority = number;
+        if (words[at] == "--time") spec.request.time_limit = parse_duration(words[at + 1]);
+        if (words[at] == "--mem") spec.request.memory = parse_size(words[at + 1]);
+        if (words[at] == "--cpus") spec.request.cpus = number;
+        if (words[at] == "--gpus") spec.request.gpus = number;
+        if (words[at] == "--priority") spec.rules.priority = number;
     }
-    return plan;
+    return spec;
 }
 
 // The queue `capped` has only one node.
 void spread_over_queues(Workload& workload, Dice& dice) {
     for (TraceJob& job : workload.jobs) {
-        job.plan.owner = {
+        job.spec.owner = {
             std::array{"default", "capped", "idle"}.at(static_cast<std::size_t>(dice.pick(0, 2))),
             dice.one_in(2) ? "one" : "other"};
-        if (job.plan.owner.queue == "capped") job.plan.request.node_count = 1;
+        if (job.spec.owner.queue == "capped") job.spec.request.node_count = 1;
     }
 }
 
 bool is_plain(const TraceJob& job) {
-    return job.plan.request.gpus == 0 && job.plan.request.use.empty();
+    return job.spec.request.gpus == 0 && job.spec.request.use.empty();
 }
 
 }  // namespace
@@ -140,12 +140,12 @@ TEST_CASE("no promised start is delayed, and equal requests start in order") {
             // Under `fcfs` they may be passed, which the check of its order does not allow for.
             for (TraceJob& job : workload.jobs) {
                 if (policy != Policy::fcfs || is_plain(job)) continue;
-                job.plan.request = {.cpus = 3, .time_limit = job.plan.request.time_limit};
+                job.spec.request = {.cpus = 3, .time_limit = job.spec.request.time_limit};
             }
             Policies policies = under(policy);
             policies.fair_share.enabled = policy != Policy::fcfs && seed % 2 == 0;
             for (TraceJob& job : workload.jobs)
-                job.plan.owner.user = std::to_string(dice.pick(1, 3));
+                job.spec.owner.user = std::to_string(dice.pick(1, 3));
             CAPTURE(seed);
             CAPTURE(std::string{name_of(policy)});
             const Course course = follow(workload, policies);
@@ -157,7 +157,7 @@ TEST_CASE("no promised start is delayed, and equal requests start in order") {
             std::map<std::pair<Owner, Request>, Duration> last_start;
             for (Duration latest{}; const TraceJob& job : workload.jobs) {
                 const Duration start = course.starts.at(job.id);
-                REQUIRE(std::exchange(last_start[{job.plan.owner, job.plan.request}], start) <=
+                REQUIRE(std::exchange(last_start[{job.spec.owner, job.spec.request}], start) <=
                         start);
                 REQUIRE((policy != Policy::fcfs || start >= latest));
                 passings += start < latest ? 1 : 0;
@@ -205,7 +205,7 @@ TEST_CASE("fair share starves no wide job of a user who stays above their share"
                     wide = add_job(workload, now, {.cpus = 8, .time_limit = 60s}, 60s).id;
                 if (now % gap == 0s)
                     add_job(workload, now + 7s, {.cpus = gap == 300s ? 3 : 1, .time_limit = 1h}, 1h)
-                        .plan.owner.user = "other";
+                        .spec.owner.user = "other";
             }
             const Policies policies{
                 .scheduler = {.policy = *from_name<Policy>(name), .depth = 50, .ageing = 4h},
@@ -249,7 +249,7 @@ TEST_CASE("a job that waits for a licence leaves the CPUs to others, however lon
 TEST_CASE("adaptive serves first what has been short before, and a wrong guess ends nothing") {
     Workload workload = on_cpus(1);
     const auto add = [&](Duration arrival, std::uint32_t name, Duration run) {
-        add_job(workload, arrival, {}, run).plan.similarity.name = name;
+        add_job(workload, arrival, {}, run).spec.similarity.name = name;
     };
     add(0s, 1, 10min);
     add(0s, 2, 10s);
@@ -279,7 +279,7 @@ TEST_CASE("shares converge to their weights, between accounts and within them") 
             TraceJob& job =
                 add_job(workload, 0s, {.cpus = cpus, .time_limit = 10min}, 0s, 800 / cpus);
             for (Duration& run : job.run_times) run = dice.pick(100, 600) * 1s;
-            job.plan.owner = owner;
+            job.spec.owner = owner;
         }
         std::map<std::string, double> charged;
         double total = 0;
@@ -355,7 +355,7 @@ TEST_CASE("preemption warns as many as are needed at once, the youngest first") 
     for (const Preemption how : {Preemption::pause, Preemption::requeue}) {
         Workload workload = on_cpus(4);
         for (const Duration arrival : {0s, 1s, 2s, 3s})
-            add_job(workload, arrival, {}, 1h).plan.owner.queue = "idle";
+            add_job(workload, arrival, {}, 1h).spec.owner.queue = "idle";
         add_job(workload, 10min, {}, 5min, 3);
         Policies policies = under(Policy::easy);
         policies.queues["idle"] = {.preempt = how};
@@ -377,7 +377,7 @@ TEST_CASE("a change that `why` says would start a job now, does") {
         engine.set_pool_counts(workload.counted);
         engine.node_joined(1, {}, true);
         for (const TraceJob& job : std::span{workload.jobs}.first(12))
-            engine.submit(job.id, job.plan, false);
+            engine.submit(job.id, job.spec, false);
         engine.schedule();
         for (JobId id = dice.pick(2, 12); id <= 12; ++id) {
             const std::vector<Remedy> remedies = Explainer{engine}.explain(id).remedies;

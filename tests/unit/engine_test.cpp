@@ -238,7 +238,8 @@ TEST_CASE_FIXTURE(OneNode,
     CHECK(Explainer{engine}.explain(5).remedies.at(0).kind == Remedy::Kind::undrain);
 }
 
-TEST_CASE_FIXTURE(OneNode, "a back-off doubles on the steady clock, and --begin goes by the wall") {
+TEST_CASE_FIXTURE(OneNode,
+                  "a back-off doubles on the steady clock, and --begin uses the wall clock") {
     submit(1, {}, {.retries = 2});
     submit(2, {}, {.begin = WallTime{24h}});
     end({1, 1, 1}, failure);
@@ -281,8 +282,7 @@ TEST_CASE_FIXTURE(OneNode, "a failure skips a chain of any length") {
     CHECK(engine.take_transitions().back().event.detail == "job 19999 did not succeed");
 }
 
-TEST_CASE_FIXTURE(OneNode,
-                  "only brief tasks are handed over ahead of time, and they can be taken back") {
+TEST_CASE_FIXTURE(OneNode, "only short tasks are prefetched, and they can be recalled") {
     submit(1, {.cpus = 4}, {}, 100);
     end({1, 1}, {.exit_code = 0, .usage = {.run_time = 1s}});
     CHECK(engine.cluster().prefetched().empty());
@@ -321,7 +321,8 @@ TEST_CASE_FIXTURE(OneNode, "only the listed endings are retried, or held") {
     CHECK(state(3) == "held");
 }
 
-TEST_CASE_FIXTURE(OneNode, "of dependencies that would each do, only the last to fail skips") {
+TEST_CASE_FIXTURE(OneNode,
+                  "with alternative dependencies, only the last one to fail skips the job") {
     for (JobId id = 1; id <= 3; ++id) submit(id, {});
     const auto after = [](JobId id) {
         return Dependency{.condition = Condition::after, .job = id};

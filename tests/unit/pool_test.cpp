@@ -68,7 +68,7 @@ struct ThreeNodes {
         engine.advance({now.wall + time, now.steady + time});
         engine.schedule();
     }
-    // Leaves tasks 2 to 5 running on `b`, and task 6 waiting ahead there.
+    // Leaves tasks 2 to 5 running on `b`, and task 6 prefetched there.
     void prefetch(const Rules& rules) {
         engine.submit(1, {{.require = "name != 'a'"}, rules, Numbering{6}}, true);
         engine.drain(c, {.whole = true});

@@ -151,7 +151,7 @@ TEST_CASE_FIXTURE(Stored, "a job that is unlike all before it is no more work to
     CHECK(rows("profiles") == 600);
 }
 
-TEST_CASE_FIXTURE(Stored, "loading gives back the ledger that was stored") {
+TEST_CASE_FIXTURE(Stored, "loading gives back the cluster state that was stored") {
     for (int count = 0; count < 7; ++count) submit(named("x"));
     engine.pause({1});
     commit();

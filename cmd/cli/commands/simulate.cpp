@@ -63,7 +63,7 @@ Workload workload_for(const Arguments& arguments, const Policies& policies) {
     const auto cpus = arguments.value("cpus");
     Workload workload = read_swf(arguments.operands.front(),
                                  cpus ? std::optional{parse_count(*cpus, "CPUs")} : std::nullopt);
-    for (TraceJob& job : workload.jobs) job.plan.owner.queue = policies.scheduler.default_queue;
+    for (TraceJob& job : workload.jobs) job.spec.owner.queue = policies.scheduler.default_queue;
     return workload;
 }
 

@@ -63,7 +63,7 @@ Workload read_history(Client& client, std::optional<WallTime> since) {
     }
     for (WallTime last; TraceJob & job : workload.jobs) {
         if (numbers.contains(job.id))
-            job.plan.numbering = Numbering::parse(numbers.at(job.id).text());
+            job.spec.numbering = Numbering::parse(numbers.at(job.id).text());
         last = job.arrival = std::max(job.arrival, last);  // the clock may have been set back
     }
     return workload;

@@ -121,11 +121,11 @@ std::optional<TraceJob> job_of(const std::array<double, field_count>& fields) {
     TraceJob job{.arrival = WallTime{} + std::chrono::floor<WallTime::duration>(
                                              duration_of(fields[submit_time])),
                  .run_times = {duration_of(fields[run_time])}};
-    SchedulingSpec& plan = job.plan;
-    plan.request.cpus = static_cast<std::int64_t>(std::ceil(cpus));
-    if (fields[requested_time] > 0) plan.request.time_limit = duration_of(fields[requested_time]);
-    plan.owner.user = fmt::format("{}", fields[user_id]);
-    plan.similarity.name = static_cast<std::uint32_t>(std::clamp(fields[executable], 0.0, 1e9)) + 1;
+    SchedulingSpec& spec = job.spec;
+    spec.request.cpus = static_cast<std::int64_t>(std::ceil(cpus));
+    if (fields[requested_time] > 0) spec.request.time_limit = duration_of(fields[requested_time]);
+    spec.owner.user = fmt::format("{}", fields[user_id]);
+    spec.similarity.name = static_cast<std::uint32_t>(std::clamp(fields[executable], 0.0, 1e9)) + 1;
     return job;
 }
 
@@ -158,7 +158,7 @@ Workload read_swf(const std::string& path, std::optional<std::int64_t> cpus) {
         if (workload.jobs.size() == most_trace_jobs)
             throw lines.error(fmt::format("the trace has over {} jobs", most_trace_jobs),
                               "replay a part of it");
-        largest = std::max(largest, job->plan.request.cpus);
+        largest = std::max(largest, job->spec.request.cpus);
         workload.jobs.push_back(std::move(*job));
     }
     if (workload.jobs.empty()) {
