@@ -37,7 +37,7 @@ public:
     }
     JobId submit(const JobSpec& spec, const Context& context = {}) {
         const JobId id = store->add_job({.user = "me", .submitted_at = now, .spec = spec},
-                                        store->share_context(context), JobState::pending);
+                                        store->share_context(context), JobState::pending, {});
         engine.submit(id, scheduling_spec_of(spec, "me", false), false);
         commit();
         return id;
@@ -52,6 +52,7 @@ public:
         commit();
     }
     JobQueries job_queries() { return {store->database(), "/logs"}; }
+    JobRecord record(JobId id) { return job_queries().record(job_queries().summary(id)); }
     std::int64_t rows(const std::string& table) {
         return *store->database().value<std::int64_t>("SELECT count(*) FROM " + table);
     }
@@ -108,7 +109,7 @@ TEST_CASE_FIXTURE(Stored, "a submission comes back byte for byte") {
                              5s};
     submission.spec.parameters = {{"", "b"}, 7, {"x=1,2"}};
     const Context context{{"A=\xff", "B="}, 027, {"nofile=10"}};
-    const JobId id = store->add_job(submission, store->share_context(context), JobState::held);
+    const JobId id = store->add_job(submission, store->share_context(context), JobState::held, {});
     store->commit(true);
     reopen();
     CHECK(store->job(id).submission == submission);
@@ -136,7 +137,7 @@ TEST_CASE_FIXTURE(Stored, "a job that is unlike all before it is no more work to
         for (const auto vary : variations) {
             JobSpec spec = named("x");
             vary(spec.request, n);
-            store->add_job({.user = "me", .spec = spec}, context, JobState::held);
+            store->add_job({.user = "me", .spec = spec}, context, JobState::held, {});
         }
         return steps_so_far() - before;
     };
@@ -162,7 +163,7 @@ TEST_CASE_FIXTURE(Stored, "loading gives back the cluster state that was stored"
     engine.cancel({6});
     commit();
     reopen();
-    const ClusterState loaded = store->load({now}).cluster;
+    const ClusterState loaded = store->load({now}, {}).cluster;
     CHECK(loaded.jobs().size() == 6);
     expect_same(loaded);
     CHECK(loaded.jobs().at(7).queued_shape()->waiting.begin()->job == 7);
@@ -185,7 +186,7 @@ TEST_CASE_FIXTURE(Stored, "a half-finished graph of arrays loads as it was, and 
     engine.hold({1, RangeSet{5}});
     commit();
     reopen();
-    expect_same(store->load({now}).cluster);
+    expect_same(store->load({now}, {}).cluster);
     CHECK(store->status_of(2)->in(JobState::skipped) == RangeSet{9, 10});
 
     engine.cancel({1});
@@ -207,7 +208,7 @@ TEST_CASE_FIXTURE(Stored, "a result and its events are kept") {
                                 .exit_code = 3,
                                 .usage = {1234us, mib},
                                 .ended_at = now + 1s});
-    const JobRecord job = job_queries().record(1);
+    const JobRecord job = record(1);
     CHECK(job.state == JobState::failed);
     CHECK(job.exit_code == 3);
     CHECK(job.usage.cpu == 1234us);
@@ -228,11 +229,11 @@ TEST_CASE_FIXTURE(Stored, "how an attempt ended is stored as a fact, whatever it
     finish(submit(named("misleading")), lost);
     CHECK_FALSE(store->was_given_up({1}, 1));
     finish(submit(named("misleading")), {.detail = "preempted"});
-    CHECK_FALSE(job_queries().record(2).attempts.at(0).preempted);
+    CHECK_FALSE(record(2).attempts.at(0).preempted);
 
     engine.requeue({submit(named("requeued"))}, true);
     finish(3, {.state = JobState::cancelled});
-    CHECK(job_queries().record(3).attempts.at(0).preempted);
+    CHECK(record(3).attempts.at(0).preempted);
 
     submit(named("given up"));
     engine.node_left(1);
@@ -245,15 +246,16 @@ TEST_CASE_FIXTURE(Stored, "selectors") {
     using Ids = std::vector<JobId>;
     for (const char* name : {"a[1]", "a2", "b' OR 1 --", "c"}) submit(named(name));
     finish(1);
-    CHECK(job_queries().select({.name = "a*"}) == Ids{1, 2});
-    CHECK(job_queries().select({.name = "a[1]"}) == Ids{1});
-    CHECK(job_queries().select({.name = "b' OR 1 --"}) == Ids{3});
-    CHECK(job_queries().select({.states = {JobState::pending, JobState::succeeded}}) == Ids{1, 4});
-    CHECK(job_queries().select({.ids = {4, 1, 2}, .ended = false}) == Ids{2, 4});
-    CHECK(job_queries().select({.user = "you"}).empty());
-    CHECK(job_queries().select({.ended_before = now + 1ms}) == Ids{1});
+    CHECK(job_queries().select({.name = "a*"}, {}) == Ids{1, 2});
+    CHECK(job_queries().select({.name = "a[1]"}, {}) == Ids{1});
+    CHECK(job_queries().select({.name = "b' OR 1 --"}, {}) == Ids{3});
+    CHECK(job_queries().select({.states = {JobState::pending, JobState::succeeded}}, {}) ==
+          Ids{1, 4});
+    CHECK(job_queries().select({.ids = {4, 1, 2}, .ended = false}, {}) == Ids{2, 4});
+    CHECK(job_queries().select({.user = "you"}, {}).empty());
+    CHECK(job_queries().select({.ended_before = now + 1ms}, {}) == Ids{1});
     CHECK(job_queries().select({}, {.from = 3, .limit = 2, .newest_first = true}) == Ids{3, 2});
-    CHECK(error_of([&] { job_queries().select({.ids = {1, 9}}); }) == Mentions{"no job 9;"});
+    CHECK(error_of([&] { job_queries().select({.ids = {1, 9}}, {}); }) == Mentions{"no job 9;"});
 }
 
 TEST_CASE_FIXTURE(Stored, "an environment is stored once, and goes with its last job") {
@@ -275,7 +277,7 @@ TEST_CASE_FIXTURE(Stored, "neither ids nor cursors are reused after pruning") {
     CHECK(rows("events") + rows("attempts") + rows("shares") == 0);
     CHECK(submit(named("x")) == 2);
     CHECK(job_queries().events({}, 0, 1).events.front().sequence == 4);
-    CHECK(error_of([&] { job_queries().record(1); }) == Mentions{"it was pruned"});
+    CHECK(error_of([&] { record(1); }) == Mentions{"it was pruned"});
 }
 
 TEST_CASE_FIXTURE(Stored, "a full database refuses, rolls back and recovers") {
@@ -294,11 +296,11 @@ TEST_CASE_FIXTURE(Stored, "one bad record does not block the others") {
     for (int count = 0; count < 5; ++count) submit(named("x"));
     store->database().run("UPDATE jobs SET state = 'what' WHERE id = 3");
     store->database().run("UPDATE jobs SET profile = 99 WHERE id = 4");
-    const Snapshot snapshot = store->load({now});
+    const Snapshot snapshot = store->load({now}, {});
     CHECK(snapshot.unreadable == std::vector<JobId>{3, 4});
     CHECK(snapshot.cluster.jobs().at(5).queued_shape()->waiting.begin()->job == 5);
     store->abandon(3, now);
-    CHECK(job_queries().record(3).detail == "its record was damaged");
+    CHECK(record(3).detail == "its record was damaged");
 }
 
 TEST_CASE_FIXTURE(Stored, "a database that we cannot use is refused and left as it is") {
@@ -329,7 +331,7 @@ TEST_CASE_FIXTURE(Stored, "a backup is whole, never overwrites, and trusts no wo
     back_up(path, copy);
     CHECK(error_of([&] { back_up(path, copy); }) == Mentions{"never overwrites"});
     Store restored{copy};
-    CHECK(restored.load({now}).cluster.attempts() == engine.cluster().attempts());
+    CHECK(restored.load({now}, {}).cluster.attempts() == engine.cluster().attempts());
     CHECK(restored.epoch_of(1) == "");
 }
 
