@@ -6,10 +6,10 @@
 
 namespace rmgr::compat {
 
-// Adds those of these tasks that the job has, or the whole job if none are given. False if it has
-// none of them.
+// Adds these tasks of the job to the selector, or the whole job if none are given. Returns false if
+// the job has none of them.
 bool add_to(Selector& select, const JobRecord& job, const std::optional<Numbering>& tasks = {});
-// Puts what `add_to` gathered in order.
+// Sorts and merges the ids and ranges that `add_to` has collected.
 Selector settled(Selector select);
 
 // Does nothing if `request` names no job.

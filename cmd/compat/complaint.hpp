@@ -1,4 +1,5 @@
-// How another system's command fails, where its clients depend on the wording or the code.
+// A complaint is a failure of another system's command whose wording or exit code clients depend
+// on.
 #pragma once
 
 #include <stdexcept>

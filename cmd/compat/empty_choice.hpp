@@ -8,8 +8,7 @@
 
 namespace rmgr::compat {
 
-// For a command that changes jobs. An empty list narrows nothing, so a script's unset variable
-// would otherwise pick them all.
+// An empty list selects everything, so a script with an unset variable could change all jobs.
 inline void refuse_empty_choice(std::string_view list, const std::string& what) {
     if (list_items(list).empty())
         throw Error{ErrorKind::usage, what + " is empty", "give it a value, or leave it out"};

@@ -19,7 +19,7 @@ bool wants(const Selector& select, JobState state) {
            (select.states.empty() || std::ranges::count(select.states, state) > 0);
 }
 
-// Of the job, by position.
+// Returns the positions of the job's tasks that the selector names.
 RangeSet named_in(const Selector& select, const JobRecord& job) {
     const Numbering numbering = Numbering::parse(job.array.value());
     RangeSet named;

@@ -1,4 +1,4 @@
-// Our jobs as other systems list them: task by task, and an array's waiting tasks as one.
+// Lists our jobs as other systems do: task by task, with an array's waiting tasks in one entry.
 #pragma once
 
 #include <functional>
@@ -8,10 +8,10 @@
 
 namespace rmgr::compat {
 
-// A job, a task, or tasks of one array that wait alike.
+// An entry is a job, a task, or the tasks of one array that wait in the same state.
 struct Entry {
     JobRecord job;
-    RangeSet waiting;  // by position; `job` is then the whole array, in their state
+    RangeSet waiting;  // If these positions are set, `job` is the whole array in their state.
 
     [[nodiscard]] JobId id() const { return job.id.value_or(0); }
     [[nodiscard]] std::optional<std::string> tag(std::string_view name) const;
@@ -30,15 +30,15 @@ struct Entry {
 };
 
 enum class Tasks : std::uint8_t { each, waiting_together };
-// By id, if `tasks` is `each`; otherwise those that wait come first.
+// With `each`, the entries are sorted by id. Otherwise the waiting ones come first.
 void for_each_entry(Client& client, const Selector& select, Tasks tasks,
                     const std::function<void(const Entry&)>& visit);
-// Arrays as a whole.
+// Returns each array as one record.
 std::vector<JobRecord> list_jobs(Client& client, const Selector& select);
 
-// Of all that have not ended.
+// Counts the tasks of all users that have not ended.
 TaskCounts unfinished_tasks(Client& client);
-// The job with the highest id up to this one.
+// Returns the job with the highest id that is at most `id`.
 std::optional<JobRecord> job_up_to(Client& client, JobId id);
 std::optional<JobRecord> find_job(Client& client, JobId id);
 // Waits for the whole job, and then visits each task.

@@ -69,7 +69,7 @@ Given take_option(std::span<const std::string>& words, const DashSyntax& syntax)
                     fmt::format("{} lists the options", syntax.manual)};
     const std::size_t count = value_count(known->ending, words);
     if (count > words.size() || (known->ending == "+" && count == 0))
-        throw Error{ErrorKind::usage, printable(word) + " lacks its value"};
+        throw Error{ErrorKind::usage, printable(word) + " needs a value"};
     const auto values = std::exchange(words, words.subspan(count)).first(count);
     return {.name = known->name,
             .values = Words{values.begin(), values.end()},

@@ -1,4 +1,4 @@
-// The options that another system's command was given, on its command line or in directives.
+// Holds the options that another system's command was given, on its command line or in directives.
 #pragma once
 
 #include <initializer_list>
@@ -9,21 +9,21 @@
 namespace rmgr::compat {
 
 struct Given {
-    std::string name;  // in full, without its dashes
+    std::string name;  // This is the full name, without dashes.
     Words values;
-    std::string place;  // empty on the command line
+    std::string place;  // It is empty for the command line.
     std::string_view dashes = "-";
-    std::string suffix;  // HTCondor's, such as the `:jh` of `-af:jh`
+    std::string suffix;  // HTCondor has suffixes such as the `:jh` of `-af:jh`.
     bool is_ignored = false;
-    bool is_soft = false;  // it follows Grid Engine's -soft
+    bool is_soft = false;  // It follows Grid Engine's -soft.
 
-    // The last, or an empty one.
+    // Returns the last value, or an empty string.
     [[nodiscard]] const std::string& value() const;
-    // As it could be written.
+    // Returns the option as a user could write it.
     [[nodiscard]] std::string text() const;
-    // `job.sh:3: --mem`.
+    // Returns text such as `job.sh:3: --mem`.
     [[nodiscard]] std::string label() const;
-    // Any Error of `action` then starts with the label.
+    // Calls `action`, and puts the label before the message of any Error.
     void take(const auto& action) const {
         at(label(), [&] { action(*this); });
     }
@@ -39,33 +39,33 @@ struct Given {
 struct DashSyntax {
     std::string_view used;
     std::string_view ignored;
-    std::string_view unknown;  // what that system says of any other
+    std::string_view unknown;  // That system says this about an unknown option.
     std::string_view manual;
-    bool is_lenient = false;  // it takes `--name` and `-name:suffix` too
+    bool is_lenient = false;  // `--name` and `-name:suffix` are accepted too.
 };
 
 bool is_option(std::string_view word);
-// Removes the first word, and its values. Throws a usage error.
+// Removes the first word and its values from `words`. Throws a usage error.
 Given take_option(std::span<const std::string>& words, const DashSyntax& syntax);
 
-// Of options that repeat or rival each other, the last counts.
+// If options are repeated or conflict, the last one wins.
 class GivenOptions {
 public:
     void add(Given given) { given_.push_back(std::move(given)); }
-    // Those of `other` then count over ours.
+    // The options of `other` override ours.
     void add_all(const GivenOptions& other);
-    // Options may stand anywhere. Returns the other words.
+    // Reads options in any position, and returns the other words.
     Words read_among_operands(std::span<const std::string> words, const DashSyntax& syntax);
 
     [[nodiscard]] const std::vector<Given>& all() const { return given_; }
-    // Null if none was given.
+    // Returns null if none of them was given.
     [[nodiscard]] const Given* last_of(std::initializer_list<std::string_view> names) const;
     [[nodiscard]] bool has(std::string_view name) const { return last_of({name}) != nullptr; }
     [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
-    // Between commas, of every time that it was given.
+    // Returns the comma-separated items of every occurrence of the option.
     [[nodiscard]] Words items(std::string_view name) const;
 
-    // These have the option `take` the action: the last of `names`, or each of that name.
+    // `with` calls `action` for the last of `names`, and `each` for every option of one name.
     void with(std::initializer_list<std::string_view> names, const auto& action) const {
         if (const Given* given = last_of(names)) given->take(action);
     }

@@ -22,7 +22,7 @@ Script Script::read(const std::string& path) {
     if (!bytes) throw system_failure("Unable to read file " + name);
     if (bytes->size() <= most_script_bytes) return from(name, std::move(*bytes));
     throw Error{ErrorKind::usage, name + " is too large",
-                fmt::format("the limit is {}; keep data in a file of its own",
+                fmt::format("the limit is {}; put the data in a separate file",
                             format_size(most_script_bytes))};
 }
 
@@ -30,7 +30,7 @@ Script Script::from(std::string name, std::string bytes) {
     if (!starts_as_utf16(bytes) && bytes.find('\0') != std::string::npos)
         throw Error{ErrorKind::usage, name + " is not text",
                     "give a script, which can then run that program"};
-    // Elsewhere than at the end of a comment or of the first line, a carriage return may be meant.
+    // A carriage return may be intended, unless it ends the first line or a comment.
     bool is_foreign = starts_as_utf16(bytes) || bytes.starts_with(byte_order_mark) ||
                       bytes.find('\r') < bytes.find('\n');
     for (const std::string_view line : split(bytes, '\n'))
@@ -65,7 +65,8 @@ Words split_directive(std::string_view line, bool with_backslashes) {
         }
     }
     if (quote != 0)
-        throw Error{ErrorKind::usage, fmt::format("a {} is never closed", quote), "close it"};
+        throw Error{ErrorKind::usage, fmt::format("a {} is never closed", quote),
+                    "add the closing quote"};
     return words;
 }
 

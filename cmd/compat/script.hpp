@@ -1,4 +1,4 @@
-// A job script of another system, as it is read when it is submitted.
+// Reads a job script of another system at submission.
 #pragma once
 
 #include <optional>
@@ -13,17 +13,17 @@
 namespace rmgr::compat {
 
 struct Script {
-    std::string name;  // for messages
+    std::string name;  // Messages use this name.
     std::string text;
 
-    // `-` is standard input. A BOM and Windows line ends are taken off.
+    // `-` means standard input. A byte order mark and Windows line endings are removed.
     static Script read(const std::string& path);
     static Script from(std::string name, std::string bytes);
-    // `job.sh:3`.
+    // Returns text such as `job.sh:3`.
     [[nodiscard]] std::string place(std::size_t line) const;
 };
 
-// Puts `place`, unless that is empty, before the message of any Error.
+// Calls `action`, and puts `place` before the message of any Error, unless `place` is empty.
 auto at(std::string_view place, const auto& action) {
     try {
         return action();
@@ -33,7 +33,7 @@ auto at(std::string_view place, const auto& action) {
     }
 }
 
-// At blanks. Quotes group, and an unquoted `#` ends the line.
+// Splits a line at blanks. Quotes group words, and an unquoted `#` ends the line.
 Words split_directive(std::string_view line, bool with_backslashes);
 
 }  // namespace rmgr::compat

@@ -18,7 +18,7 @@
 namespace rmgr::compat {
 namespace {
 
-// We run the interpreter ourselves, because the folder may be on a disk that allows no programs.
+// We run the interpreter ourselves, because the folder may be mounted with noexec.
 void unpack_script(Start& start) {
     const std::string text = take_script_text();
     // `edit` may have given the job another command.

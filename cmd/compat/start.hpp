@@ -1,4 +1,4 @@
-// A foreign job's first moment on its node, before the starter becomes its program.
+// Holds what a dialect prepares on the node, just before the starter executes the job's program.
 #pragma once
 
 #include <span>
@@ -12,17 +12,18 @@ struct Start {
     Briefing job;
     Words command;
     Words environment;
-    std::optional<std::string> script;  // the path of its copy
+    std::optional<std::string> script;  // This is the path of the script's copy.
 
     [[nodiscard]] std::string get(std::string_view variable) const;
     [[nodiscard]] std::int64_t number(std::string_view variable) const;
     [[nodiscard]] std::optional<std::string> tag(std::string_view name) const;
     void set(std::string_view variable, std::string_view value);
     void set(std::string_view variable, std::int64_t value);
-    // A file of the job's own folder. The name keeps it from being fetched.
+    // Returns a path in the job's own folder. Its prefix keeps the file from being fetched.
     [[nodiscard]] std::string own_file(std::string_view name) const;
 
-    // Searches the PATH of `environment`. If that fails it says why, and returns a shell's code.
+    // Executes the command from the PATH of `environment`. If that fails, it prints why and returns
+    // a shell's exit code.
     [[nodiscard]] int become() const;
 };
 

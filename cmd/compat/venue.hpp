@@ -1,4 +1,4 @@
-// The instance that a foreign job is translated for. The broker is asked only what the job needs.
+// The instance that a job is translated for. Its broker is asked only for what the job needs.
 #pragma once
 
 #include "cmd/cli/command.hpp"
@@ -15,12 +15,13 @@ public:
     Client& client() { return client_; }
     const message::Offer& offer();
     const std::vector<message::NodeReport>& nodes();
-    // Whether a machine has it as a label, as the name of one, or as a feature of its CPU.
+    // Returns true if a machine has this label, a label with this name, or this CPU feature.
     bool has_label(std::string_view name);
 
-    // The id that the job is then to be submitted under.
+    // Returns the id under which the job must then be submitted.
     JobId claim_id();
-    // Another job has taken it. Each claim leaves more room for such jobs than the last.
+    // Call this if another job has taken the id. Each new claim skips more ids, to avoid the same
+    // race.
     void lose_claim();
 
 private:

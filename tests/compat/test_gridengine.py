@@ -111,7 +111,7 @@ def test_defaults_files_and_what_is_ignored(linked):
         ("-l h_rt=1, h_vmem=1G", "no space in a list"),
         ("-t 0-3", "from 1 up"),
         ("-N 1st", "digit"),
-        ("-pe smp", "lacks its value"),
+        ("-pe smp", "needs a value"),
         ("-bunit Q", "give one of"),
         ("-l mf=$(( N * 2 ))", "cannot use variables"),
         ("\u2013cwd", "plain hyphens"),

@@ -125,7 +125,7 @@ BOMB = "".join(f"m{n} = $(m{n + 1})$(m{n + 1})\n" for n in range(24)) + "m24 = x
         ('arguments = "a\nqueue', ["input:2", "quotes"]),
         ("request_memory = lots\nqueue", ["input:2", "lots"]),
         ("request cpus = 2\nqueue", ["input:2", "KEY = VALUE"]),
-        ("a = $(b)\nb = $(a)\narguments = $(a)\nqueue", ["input:4", "name each other"]),
+        ("a = $(b)\nb = $(a)\narguments = $(a)\nqueue", ["input:4", "refer to each other"]),
         (BOMB + "\nqueue", ["too much text"]),
         ("queue 100001", ["100000"]),
         ("queue matching *.none", ["no job"]),
@@ -223,7 +223,7 @@ def test_options_may_be_cut_short_and_stand_anywhere(linked):
     words = "1 --constraint ProcId==1 -autof:, JobBatchName JobPrio Args -wide:80".split()
     assert linked.run("condor_q", *words).out == "a, -3, hi\n"
     assert "unrecognized argument '-co'" in linked.run("condor_q", "-co", "true", code=1).err
-    assert "-format lacks its value" in linked.run("condor_q", "-format", "%d", code=1).err
+    assert "-format needs a value" in linked.run("condor_q", "-format", "%d", code=1).err
 
 
 def test_a_pool_can_be_another_instance(linked, rmgr):

@@ -1,3 +1,4 @@
+// The entry points and constants of the Grid Engine dialect.
 #pragma once
 
 #include "cmd/compat/start.hpp"
@@ -8,7 +9,7 @@ namespace rmgr::compat::gridengine {
 constexpr std::string_view dialect = "gridengine";
 constexpr std::string_view manual = "docs/reference/gridengine.md";
 constexpr std::string_view unknown_option = "invalid option argument";
-// A job that exits with the first runs again, and with the second is held in an error state.
+// A job that exits with `rerun_code` runs again. With `error_code`, it is held in an error state.
 constexpr std::int64_t rerun_code = 99;
 constexpr std::int64_t error_code = 100;
 

@@ -1,4 +1,4 @@
-// From the options of `qsub` to a job of ours.
+// Translates the options of `qsub` into a job.
 #pragma once
 
 #include "cmd/compat/gridengine/options.hpp"
@@ -6,13 +6,13 @@
 
 namespace rmgr::compat::gridengine {
 
-// Without a script, `command` is run as it stands. `-` for a script's path is standard input.
+// Without a script, `command` is run directly. The script path `-` means standard input.
 Translation translate_job(Venue& venue, const std::optional<Script>& script, Words command,
                           const Options& options);
 
-// -pe, -l and the binding.
+// Translates -pe, -l and the binding options.
 void translate_size(Translation& job, const Options& options);
 
-// `n[-m[:s]]`, from 1 up.
+// Parses `n[-m[:s]]`, where the numbers start at 1.
 Numbering parse_tasks(std::string_view text);
 }  // namespace rmgr::compat::gridengine

@@ -26,7 +26,7 @@ constexpr DashSyntax syntax{
     .unknown = unknown_option,
     .manual = manual};
 
-// No shell sees a directive, yet clustermq's template holds a sum for one.
+// No shell expands a directive, but clustermq's template has arithmetic in one.
 std::string with_sums_done(std::string_view line) {
     std::string done;
     for (std::size_t open = line.find("$(("); open < line.find('#'); open = line.find("$((")) {
@@ -37,21 +37,22 @@ std::string with_sums_done(std::string_view line) {
             Expression{line.substr(open + 1, end - open - 1), Expression::Numbers::integers}
                 .evaluate({});
         if (!std::holds_alternative<double>(sum))
-            throw Error{ErrorKind::usage,
-                        in_quotes(line.substr(open, end - open)) + " is no sum of numbers",
-                        "a directive cannot use variables"};
+            throw Error{
+                ErrorKind::usage,
+                in_quotes(line.substr(open, end - open)) + " is not an arithmetic expression",
+                "a directive cannot use variables"};
         done += fmt::format("{}{:.0f}", line.substr(0, open), std::get<double>(sum));
         line.remove_prefix(end);
     }
     return done += line;
 }
 
-// What follows `#$` otherwise is taken for a command that was commented out.
+// If no hyphen follows `#$`, the line is assumed to be a command that was commented out.
 bool is_directive(std::string_view line, std::string_view prefix) {
     return line.starts_with(prefix) && trim(line.substr(prefix.size())).starts_with('-');
 }
 
-// A word processor has turned its hyphen into a dash.
+// A word processor may have turned the hyphen of a directive into a dash.
 bool is_garbled(std::string_view line, std::string_view prefix) {
     return line.starts_with(prefix) &&
            std::ranges::any_of(
@@ -66,7 +67,7 @@ bool is_garbled(std::string_view line, std::string_view prefix) {
 std::optional<std::size_t> first_directive(std::string_view text) {
     for (std::size_t number = 1; const std::string_view line : split(text, '\n')) {
         if (is_directive(line, "#$") || is_garbled(line, "#$")) return number;
-        // From a here-document on, they may be those of a script that this one submits.
+        // Directives after a here-document begins may belong to a script that this one submits.
         if (!line.starts_with('#') && line.find("<<") != std::string_view::npos) break;
         ++number;
     }
@@ -78,7 +79,7 @@ Words Options::read(std::span<const std::string> words, const std::string& place
         Given given = at(place, [&] { return take_option(words, syntax); });
         given.place = place;
         if (given.name == "binding" && allows({"set", "env", "pe"}, given.value())) {
-            if (words.empty()) throw Error{ErrorKind::usage, given.label() + " lacks its value"};
+            if (words.empty()) throw Error{ErrorKind::usage, given.label() + " needs a value"};
             given.values.push_back(words.front());
             words = words.subspan(1);
         }
@@ -86,8 +87,8 @@ Words Options::read(std::span<const std::string> words, const std::string& place
         given.is_soft = is_soft_ && (given.name == "l" || given.name == "q");
         if (given.name == "@") {
             if (++files_read_ > most_files)
-                throw Error{ErrorKind::usage, given.label() + ": too many files of options",
-                            "see whether one names itself"};
+                throw Error{ErrorKind::usage, given.label() + ": too many option files",
+                            "check whether a file includes itself"};
             read_lines(at(place, [&] { return Script::read(given.value()); }), "");
         }
         add(std::move(given));

@@ -1,4 +1,4 @@
-// The options of `qsub`, from its command line, from `#$` lines and from files of defaults.
+// Reads the options of `qsub` from its command line, from `#$` lines and from files of defaults.
 #pragma once
 
 #include <span>
@@ -9,12 +9,12 @@ namespace rmgr::compat::gridengine {
 
 class Options : public GivenOptions {
 public:
-    // Returns the words from the first that is no option.
+    // Returns the remaining words, from the first one that is not an option.
     Words read(std::span<const std::string> words, const std::string& place = {});
-    // Those of the files of defaults, then of the script, and then these.
+    // Returns the options of the files of defaults, followed by the script's and then by these.
     [[nodiscard]] Options after(const Script& script) const;
 
-    // For `y` and `n`.
+    // Reads an option whose value is `y` or `n`.
     [[nodiscard]] bool is_on(std::string_view name, bool otherwise = false) const;
 
 private:

@@ -1,4 +1,4 @@
-// What `qstat`, `qacct`, `qdel`, `qhold` and `qrls` have in common.
+// Parses the command line of `qstat`, `qacct`, `qdel`, `qhold` and `qrls`.
 #pragma once
 
 #include "cmd/compat/entries.hpp"
@@ -12,15 +12,16 @@ struct Query : GivenOptions {
 
     Words operands;
 
-    // For the commands that name a job only with -j.
+    // Some commands take a job only with -j, and so call this.
     void refuse_operands() const;
-    // Without the option, anything does. Its items may have wildcards.
+    // Returns true if the option is absent, or if one of its patterns matches the value.
     [[nodiscard]] bool admits(std::string_view name, const std::string& value) const;
-    // -q finds a job by the queue that it named too, which it may have fallen back from.
+    // -q also matches the queue that the job requested, because the job may have got the default
+    // one.
     [[nodiscard]] bool admits_queue(const Entry& entry) const;
 };
 
-// By id, or else by name with wildcards. `others` narrows a search by name.
+// Finds jobs by id, or else by a name with wildcards. `others` narrows a search by name.
 std::vector<JobRecord> jobs_called(Client& client, const std::string& word, Selector others);
 std::string slots_of(const Entry& entry);
 

@@ -1,4 +1,4 @@
-// What a Grid Engine job asks for. A slot is a CPU, and memory is counted for each slot.
+// Translates the resources of a Grid Engine job. A slot is a CPU, and memory is given per slot.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Below this, a number of megabytes was surely written where bytes are counted.
+// A smaller size must be a number of megabytes that was written without its unit.
 constexpr Bytes least_believable = 16 * mib;
 constexpr Duration notice = 60s;
 constexpr auto memory_names = name_list(
@@ -39,7 +39,7 @@ std::optional<Duration> parse_time(std::string_view text) {
     return 1s * std::min(seconds, seconds_of(longest_duration));
 }
 
-// Lower case counts in thousands.
+// A lower-case unit counts in powers of 1000, and an upper-case one in powers of 1024.
 Bytes parse_memory(std::string_view text) {
     if (lower_case(text) == "infinity") return 0;
     double number = 0;
@@ -56,7 +56,7 @@ Bytes parse_memory(std::string_view text) {
     throw Error{ErrorKind::usage, in_quotes(text) + " is not a size", "write it like 512M or 4G"};
 }
 
-// Of a range, the most that one machine has.
+// For a range of slots, the job gets as many as the largest machine has.
 std::int64_t slots_of(Translation& job, std::string_view text) {
     std::int64_t least = most_cpus;
     std::int64_t most = 1;
@@ -112,7 +112,7 @@ void take_resource(Translation& job, const std::string& name, const std::string&
     if (std::ranges::count(memory_names, name) > 0) {
         const Bytes size = parse_memory(value);
         if (size > 0 && size < least_believable)
-            job.ignore(what, "no program fits in so few bytes");
+            job.ignore(what, "it is too small for any program");
         if (size >= least_believable)
             request.memory =
                 std::max(request.memory.value_or(0), std::min(size, largest_size / slots) * slots);
@@ -135,7 +135,7 @@ void take_resource(Translation& job, const std::string& name, const std::string&
     }
 }
 
-// The soft limit only warns. Without a hard one, the job has a minute after it.
+// The soft limit only warns. Without a hard limit, the job ends one minute after the warning.
 void take_times(Request& request, std::optional<Duration> hard, std::optional<Duration> soft,
                 bool notifies) {
     request.time_limit = hard;
@@ -159,8 +159,8 @@ void bind(Translation& job, Unit unit, std::int64_t count) {
     job.tag("bound", "yes");
 }
 
-// `linear:4`, `striding:2:4` or `explicit:0,0:1,0`. It is a wish, so one that cannot be met is
-// dropped.
+// Translates `linear:4`, `striding:2:4` or `explicit:0,0:1,0`. Grid Engine treats a binding as
+// optional, so one that cannot be met is ignored.
 void take_old_binding(Translation& job, const Given& given, std::int64_t slots) {
     const Words parts = list_items(given.value(), ':');
     if (parts.empty() || !(parts[0].starts_with("linear") || parts[0].starts_with("striding") ||
@@ -173,13 +173,15 @@ void take_old_binding(Translation& job, const Given& given, std::int64_t slots) 
             parts.size() == 1 || parts[1] == "slots" ? slots : parse_number(parts[1], 1, most_cpus);
     if (parts[0].ends_with("_per_task")) count *= slots;
     if (given.values.size() == 2 && given.values.front() != "set") {
-        job.ignore(given.text(), "a job is either bound, or told of no binding");
+        job.ignore(given.text(),
+                   "a binding can be applied, but not passed to the job in a variable or a file");
     } else if (count < 1 || count > job.venue->offer().most_cpus) {
-        job.ignore(given.text(), "no machine has so many cores");
+        job.ignore(given.text(), "no machine has that many cores");
     } else {
         bind(job, Unit::core, count);
         if (!parts[0].starts_with("linear") || parts.size() > 2)
-            job.ignore(given.text(), "the job is bound to that many cores, but not to those");
+            job.ignore(given.text(),
+                       "the job is bound to that many cores, but they may be other cores");
     }
 }
 
@@ -189,7 +191,7 @@ void take_binding(Translation& job, const Options& options, std::int64_t slots) 
         const std::string word = lower_case(options.value(name).value_or(std::string{otherwise}));
         options.with({name}, [&](const Given& given) {
             if (!allows(list_items(lower_case(choices)), word))
-                throw Error{ErrorKind::usage, in_quotes(given.value()) + " is not known",
+                throw Error{ErrorKind::usage, in_quotes(given.value()) + " is not a valid value",
                             fmt::format("give one of {}", choices)};
         });
         return word;
@@ -209,13 +211,15 @@ void take_binding(Translation& job, const Options& options, std::int64_t slots) 
         } else if (given.name == "binding") {
             take_old_binding(job, given, slots);
         } else if (!binds) {
-            job.ignore(given.text(), "a job is either bound, or told of no binding");
+            job.ignore(
+                given.text(),
+                "a binding can be applied, but not passed to the job in a variable or a file");
         } else {
             bind(job, units.at(std::string_view{"tcexyns"}.find(unit.back())),
                  per_host ? amount : amount * slots);
             if (unit.starts_with('e'))
                 job.ignore("-bunit " + options.value("bunit").value_or(""),
-                           "the units need not be efficiency cores");
+                           "the job may get cores that are not efficiency cores");
         }
     });
 }

@@ -1,4 +1,4 @@
-// The variables of a job.
+// Sets the variables of a Grid Engine job as it starts.
 #include <fmt/core.h>
 
 #include "cmd/compat/gridengine/dialect.hpp"

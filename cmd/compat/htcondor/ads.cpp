@@ -112,7 +112,7 @@ Ad ad_of(const Entry& entry) {
     const JobRecord& job = entry.job;
     const Particulars own = particulars_of(entry);
     Ad ad;
-    // Twice, because one may name another that comes later.
+    // The attributes are evaluated twice, because one may refer to a later one.
     for (int pass = 0; pass < 2; ++pass) {
         for (const std::string_view line : own.attributes)
             ad.set_expression(line.substr(0, line.find(' ')), line.substr(line.find('=') + 1));

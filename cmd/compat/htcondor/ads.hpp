@@ -1,4 +1,4 @@
-// A job or a machine as HTCondor's commands see it: a list of attributes.
+// An ad is a list of attributes, which is how HTCondor's commands see a job or a machine.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ public:
     void set(std::string_view name, std::signed_integral auto number) {
         set(name, Value{static_cast<double>(number)});
     }
-    // One that cannot be read is undefined.
+    // An expression that cannot be parsed becomes undefined.
     void set_expression(std::string_view name, std::string_view text);
 
     [[nodiscard]] Value evaluate(const Expression& expression) const {
@@ -22,7 +22,7 @@ public:
     }
     [[nodiscard]] std::string text(std::string_view name) const;
     [[nodiscard]] std::int64_t number(std::string_view name) const;
-    // In the order of their names.
+    // The attributes are sorted by name.
     [[nodiscard]] std::vector<std::pair<std::string, Value>> all() const;
 
 private:
@@ -30,7 +30,7 @@ private:
     std::map<std::string, std::string> spellings_;
 };
 
-// Reads `MY.` and `TARGET.` as the ad's own.
+// Parses an expression in which `MY.` and `TARGET.` both refer to the ad itself.
 Expression expression_of(std::string_view text);
 
 enum class Status : std::uint8_t {

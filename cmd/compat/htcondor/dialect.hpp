@@ -1,3 +1,4 @@
+// The entry points of the HTCondor dialect.
 #pragma once
 
 #include "cmd/compat/start.hpp"
@@ -11,7 +12,7 @@ std::optional<std::size_t> first_directive(std::string_view text);
 Translation translate_script(Venue& venue, const Script& script, const Words& command);
 void start(Start& start);
 
-// Writes the event logs.
+// Runs the process that writes a job's events to its event logs.
 int watcher_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr::compat::htcondor

@@ -43,7 +43,8 @@ void append_to_log(const std::string& path, std::string_view text) {
 
 UniqueFd lock_log(const std::string& path) {
     UniqueFd file = open_log(path);
-    // Where the file system has no locks, only the order of two events is at stake.
+    // If the file system has no locks, two events may be written in the wrong order, which is
+    // harmless.
     ::flock(file.get(), LOCK_EX);
     return file;
 }
@@ -66,7 +67,7 @@ void Announcement::write(JobId cluster) {
         try {
             append_to_log(log, text);
         } catch (const Error& error) {
-            note(error.line());  // the job is queued all the same
+            note(error.line());  // The job has been queued anyway.
         }
     }
     lock_.reset();

@@ -1,4 +1,4 @@
-// The file of `log =`. Events are appended whole, so that many jobs can share one.
+// Writes the event log that `log =` names. Each event is appended whole, so jobs can share a log.
 #pragma once
 
 #include <map>
@@ -21,17 +21,17 @@ enum class LogEvent : std::uint8_t {
     released = 13
 };
 
-// `text` is the rest of its first line, and any details.
+// `text` is the rest of the event's first line, followed by any further lines.
 std::string event_text(LogEvent event, JobId cluster, std::int64_t process, WallTime time,
                        std::string_view text);
-// `<127.0.0.1:0?alias=NAME>`, the form in which tools expect a host.
+// Returns `<127.0.0.1:0?alias=NAME>`, which is the form in which tools expect a host.
 std::string address_of(std::string_view host);
 void append_to_log(const std::string& path, std::string_view text);
 // Waits for the lock on a log, and holds it for as long as the result lives.
 UniqueFd lock_log(const std::string& path);
 
-// The first event of each job. Until it is written, a lock on one of the logs keeps the watcher
-// back.
+// Writes the `submitted` event of each job. Until then, a lock on one of the logs keeps the event
+// log writer from writing later events.
 class Announcement {
 public:
     void add(const std::string& log, std::int64_t process) { processes_[log].add(process); }

@@ -1,4 +1,5 @@
-// What each job of a file carries in its tag `job`, for the starter, the watcher and `condor_q`.
+// The details that each job of a submit file carries in its tag `job`. The starter, the event log
+// writer and `condor_q` read them.
 #pragma once
 
 #include "cmd/compat/script.hpp"
@@ -9,15 +10,16 @@ namespace rmgr::compat::htcondor {
 // All paths are absolute.
 struct Particulars {
     std::string directory;
-    std::int64_t word_count = 0;  // of the command, which is padded to the length of the longest
+    // The command is padded to the longest, so this is its real length.
+    std::int64_t word_count = 0;
     std::optional<std::string> log;
     Words environment;
-    Words attributes;  // NAME = EXPRESSION
+    Words attributes;  // Each has the form NAME = EXPRESSION.
 
-    // These count only in a scratch directory.
+    // The remaining fields apply only in a scratch directory.
     bool sends_program = false;
     bool keeps_paths = false;
-    Words inputs;  // a final slash stands for the contents of a folder
+    Words inputs;  // A final slash means the contents of a folder.
     std::optional<Words> outputs;
     std::vector<OutputPlan::Renaming> renamings;
 

@@ -158,7 +158,7 @@ JobName::JobName(const std::string& word) : cluster(parse_integer(word.substr(0,
     if (!cluster || word.find('.') == std::string::npos) return;
     process = parse_integer(word.substr(word.find('.') + 1));
     if (process < 0 || process > highest_task)
-        throw Error{ErrorKind::usage, in_quotes(word) + " is not a job",
+        throw Error{ErrorKind::usage, in_quotes(word) + " is not a job id",
                     "write it like 12 or 12.0"};
 }
 

@@ -1,4 +1,4 @@
-// The command line that HTCondor's commands share: which ads, and in what form.
+// Parses the options that HTCondor's commands share, which select ads and choose their format.
 #pragma once
 
 #include "cmd/compat/htcondor/ads.hpp"
@@ -7,9 +7,8 @@
 
 namespace rmgr::compat::htcondor {
 
-// With these options.
 DashSyntax syntax_for(std::string_view known);
-// A -pool that is a path names an instance. Any other is this one.
+// A -pool that is a path names an instance. Any other value means the current instance.
 Venue venue_for(Arguments arguments, const GivenOptions& options);
 
 class Query : public GivenOptions {
@@ -22,7 +21,8 @@ public:
 
     [[nodiscard]] bool has_constraint() const { return !constraints_.empty(); }
     [[nodiscard]] bool passes(const Ad& ad) const;
-    // In the form that was asked for with -af, -format, -long or -json. False if none was.
+    // Prints in the format of -af, -format, -long or -json. Returns false if none of those was
+    // given.
     [[nodiscard]] bool print(const std::vector<Ad>& ads) const;
 
 private:
@@ -37,10 +37,10 @@ private:
     Arguments own_;
     std::vector<Expression> constraints_;
     std::vector<Column> columns_;
-    std::optional<std::string> letters_;  // set by -af
+    std::optional<std::string> letters_;  // These are the letters after `-af:`.
 };
 
-// `12`, `12.3`, or a user's name.
+// A job name is `12`, `12.3` or the name of a user.
 struct JobName {
     explicit JobName(const std::string& word);
 
@@ -48,11 +48,11 @@ struct JobName {
     std::optional<std::int64_t> process;
     std::string user;
 
-    // False if there is no such job.
+    // Returns false if there is no such job.
     bool narrow(Client& client, Selector& select) const;
 };
 
-// Exits with 1, having printed the text as HTCondor's commands do.
+// Prints the text as HTCondor's commands do, and returns the exit code 1.
 int failure(std::string_view text);
 
 }  // namespace rmgr::compat::htcondor

@@ -1,4 +1,4 @@
-// The directory and the variables of a job.
+// Prepares the directory and the variables of an HTCondor job as it starts.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Links take no room, and one file may be named twice.
+// Hard links are used because they take no space, and because one file may be named twice.
 void link_tree(const fs::path& from, const fs::path& to) {
     if (!fs::is_directory(fs::symlink_status(from))) {
         fs::create_directories(to.parent_path());
@@ -33,7 +33,7 @@ void link_tree(const fs::path& from, const fs::path& to) {
     }
 }
 
-// What was sent lies as it does at home. HTCondor has it all at the top.
+// Sent files arrive under their relative paths, but HTCondor puts them all in one directory.
 void lay_out(Start& start, const Particulars& own, const fs::path& work) {
     const auto bring = [&](const fs::path& source) {
         const fs::path whole = source.has_filename() ? source : source.parent_path();
@@ -63,7 +63,7 @@ void lay_out(Start& start, const Particulars& own, const fs::path& work) {
                                          .only_on_success = start.tag("returns") == "on_success"});
 }
 
-// `$$(Name)`, `$$(Name:default)` and `$$([expression])`.
+// Expands `$$(Name)`, `$$(Name:default)` and `$$([expression])`.
 std::string matched(std::string_view text, Macros& ads) {
     std::string result;
     for (std::size_t start = text.find("$$("); start != std::string_view::npos;
@@ -131,7 +131,8 @@ void start(Start& start) try {
     const bool is_copy = start.get("RM_SCRATCH") == start.job.folder;
     make_directories(work, 0700);
     if (is_copy) lay_out(start, own, work);
-    // Where it travels, a program needs no right to be run; so it should need none here.
+    // A transferred program needs no execute permission, so one that is not transferred needs none
+    // either.
     if (std::string& program = start.command.front();
         own.sends_program && ::access(program.c_str(), X_OK) != 0) {
         const fs::path copy = work / fs::path{program}.filename();

@@ -41,7 +41,8 @@ Words split_new_style(std::string_view text) {
         }
     }
     throw Error{ErrorKind::usage, "the quotes do not match",
-                "put double quotes around it all, single ones around a word with spaces, and write "
+                "put double quotes around the whole value, single quotes around a word with "
+                "spaces, and write "
                 "a quote itself twice"};
 }
 
@@ -58,9 +59,10 @@ Words parse_arguments(std::string_view text) {
     Words words(1);
     for (std::size_t next = 0; next < text.size(); ++next) {
         if (text[next] == '"')
-            throw Error{ErrorKind::usage, "Found illegal unescaped double-quote",
-                        "write it as \\\", or put double quotes around it all and single ones "
-                        "around a word with spaces"};
+            throw Error{
+                ErrorKind::usage, "Found illegal unescaped double-quote",
+                "write it as \\\", or put double quotes around the whole value and single quotes "
+                "around a word with spaces"};
         if (text.substr(next).starts_with("\\\"")) ++next;
         if (is_blank(text[next])) words.emplace_back();
         if (!is_blank(text[next])) words.back() += text[next];
@@ -127,7 +129,7 @@ std::string formatted(std::string_view format, const Value& value) {
     const double number = given != nullptr ? std::clamp(*given, -9e18, 9e18)
                                            : static_cast<double>(value == Value{true});
     std::string own{format};
-    // More than three digits in a row would be a width that only wastes memory.
+    // A width of more than three digits would only waste memory.
     const auto digits =
         std::ranges::search_n(format.substr(std::min(field, format.size()), end - field), 4, true,
                               {}, [](char byte) { return byte >= '0' && byte <= '9'; });

@@ -1,4 +1,4 @@
-// The forms of HTCondor's values.
+// Parses and formats values as HTCondor writes them.
 #pragma once
 
 #include "cmd/compat/script.hpp"
@@ -7,20 +7,21 @@
 
 namespace rmgr::compat::htcondor {
 
-// Without the double quotes around it, if it has them.
+// Removes the double quotes around the text, if it has them.
 std::string unquoted(std::string_view text);
-// In the old style, or in the new one, which has double quotes around it all.
+// Both accept the old style and the new one, which has double quotes around the whole value.
 Words parse_arguments(std::string_view text);
 Words parse_environment(std::string_view text);
-// At commas and blanks.
+// Splits the text at commas and blanks.
 Words loose_items(std::string_view text);
-// `512`, `1.5 GB`: as a count of `unit`, which a bare number is too. Not set for anything else.
+// Converts `512` or `1.5 GB` to a count of `unit`, which a bare number already is. Returns nothing
+// for other text.
 std::optional<double> size_in(std::string_view text, Bytes unit);
 
-// As an expression would spell it. `plain_text` leaves a string as it is.
+// `literal_of` writes a value as in an expression. `plain_text` does not quote a string.
 std::string literal_of(const Value& value);
 std::string plain_text(const Value& value);
-// By a format of printf's that has at most one field.
+// `format` is a printf format with at most one field.
 std::string formatted(std::string_view format, const Value& value);
 
 }  // namespace rmgr::compat::htcondor

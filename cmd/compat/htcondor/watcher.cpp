@@ -1,4 +1,4 @@
-// From our events to those of the event log.
+// Translates our events into those of HTCondor's event log.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -87,7 +87,7 @@ RangeSet processes_of(const EventRecord& event, const JobRecord& whole) {
     return event.task ? RangeSet{*event.task} : event.tasks.value_or(RangeSet{});
 }
 
-// Returns false if a log could not be written; the others still are.
+// Returns false if a log could not be written. The other logs are still written.
 bool write_events(Client& client, const JobRecord& whole, std::span<const EventRecord> events) {
     const JobId id = whole.id.value();
     std::map<std::int64_t, std::vector<const EventRecord*>> by_process;
@@ -102,7 +102,8 @@ bool write_events(Client& client, const JobRecord& whole, std::span<const EventR
     for (const auto& range : concerned.ranges()) {
         if (whole.array) select.tasks.push_back({id, range.first, range.last});
     }
-    std::map<std::string, std::map<std::int64_t, std::string>> logs;  // in the order of the events
+    // The inner key is the sequence.
+    std::map<std::string, std::map<std::int64_t, std::string>> logs;
     for_each_entry(client, select, Tasks::each, [&](const Entry& entry) {
         const auto log = particulars_of(entry).log;
         for (const EventRecord* event : by_process[process_of(entry)]) {

@@ -1,3 +1,4 @@
+// Translates the --dependency option of Slurm.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -41,7 +42,7 @@ void add_parent(Translation& job, Condition condition, std::string_view word) {
     const auto named = parse_id(word);
     if (!named || (named->tasks && named->tasks->size() > std::int64_t{most_dependencies}))
         throw wrong(word);
-    // The broker still knows how a job ended that is no longer listed.
+    // A job that is no longer listed can still be a parent, because the broker knows how it ended.
     const Found parent =
         look_up(job.venue->client(), *named).value_or(Found{{.id = named->id}, named->tasks});
     if (condition == Condition::after_each &&

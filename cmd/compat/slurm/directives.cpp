@@ -12,7 +12,7 @@ namespace {
 
 using Meanings = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
-// Calls `visit` with the rest of each such line, and its number.
+// Calls `visit` with the rest of each line that starts with `marker`, and with the line's number.
 void for_each_directive(std::string_view text, std::string_view marker, const auto& visit) {
     for (std::size_t number = 1;
          const auto line : split(text.substr(0, first_command(text)), '\n')) {

@@ -1,13 +1,14 @@
-// The options that a script carries for sbatch.
+// Reads the options that a script has for sbatch.
 #pragma once
 
 #include "cmd/compat/slurm/options.hpp"
 
 namespace rmgr::compat::slurm {
 
-// Where it starts in the text, or else the end.
+// Returns the offset of the first command, or else the size of the text.
 std::size_t first_command(std::string_view text);
-// Up to its first command. With `others`, #PBS and #BSUB lines too, which count for less.
+// Reads up to the first command. With `others` it also reads #PBS and #BSUB lines, which #SBATCH
+// overrides.
 void read_directives(const Script& script, Options& options, bool others);
 
 }  // namespace rmgr::compat::slurm

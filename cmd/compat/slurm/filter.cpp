@@ -38,7 +38,8 @@ void Filter::narrow(Selector& select) const {
 
 bool Filter::passes(const Entry& entry) const {
     const JobRecord& job = entry.job;
-    // A client asks for the partition that it named, which the job may have fallen back from.
+    // A client filters by the partition that it requested, but the job may have got the default
+    // one.
     const bool fell_back = std::ranges::any_of(queues_, [&](const std::string& name) {
         return allows(list_items(find_variable(job.tags, "queues").value_or("?")), name);
     });

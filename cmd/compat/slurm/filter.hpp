@@ -1,4 +1,4 @@
-// Which jobs squeue, sacct and scancel are to take.
+// Selects the jobs for squeue, sacct and scancel.
 #pragma once
 
 #include "cmd/compat/entries.hpp"
@@ -6,7 +6,7 @@
 
 namespace rmgr::compat::slurm {
 
-// The options `name`, `user`, `partition`, `account`, `states` and `nodelist`, which each take a
+// Applies the options `name`, `user`, `partition`, `account`, `states` and `nodelist`. Each takes a
 // list.
 class Filter {
 public:
@@ -14,7 +14,7 @@ public:
 
     [[nodiscard]] bool has_states() const { return has_states_; }
     [[nodiscard]] bool is_empty() const;
-    // So that the broker sends little that `passes` will drop.
+    // Narrows the selector, so that the broker sends few jobs that `passes` will drop.
     void narrow(Selector& select) const;
     [[nodiscard]] bool passes(const Entry& entry) const;
 

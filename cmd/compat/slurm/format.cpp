@@ -6,7 +6,7 @@ namespace {
 constexpr std::int64_t widest_column = 4096;
 constexpr std::size_t usual_width = 20;
 
-// Takes `.18` off the front of `text`.
+// Removes a width such as `.18` from the front of `text`.
 void take_width(std::string_view& text, Column& column) {
     column.to_the_right = text.starts_with('.');
     if (text.starts_with('.') || text.starts_with('#')) text.remove_prefix(1);

@@ -18,8 +18,8 @@ struct Field {
 
 struct Column {
     std::string before;
-    char letter = 0;   // 0, with no name: only `before`
-    std::string name;  // in lower case
+    char letter = 0;   // With neither a letter nor a name, only `before` is printed.
+    std::string name;  // It is in lower case.
     std::size_t width = 0;
     bool to_the_right = false;
 
@@ -27,7 +27,7 @@ struct Column {
         return before + (width == 0 ? std::string{text} : fitted(text, width, to_the_right));
     }
 };
-// `%.18i %j`, and `JobID:10,Name`.
+// These parse formats such as `%.18i %j` and `JobID:10,Name`.
 std::vector<Column> columns_by_letter(std::string_view format);
 std::vector<Column> columns_by_name(std::string_view format);
 [[noreturn]] void reject_column(const Column& column);

@@ -1,4 +1,4 @@
-// Our jobs and tasks under Slurm's ids.
+// Converts between our jobs and tasks and Slurm's ids.
 #pragma once
 
 #include "cmd/compat/entries.hpp"
@@ -9,18 +9,18 @@ struct NamedId {
     JobId id = 0;
     std::optional<Numbering> tasks;
 };
-// `12`, `12_3` or `12_[1-4,7]`. A step after a dot is passed over.
+// Parses `12`, `12_3` or `12_[1-4,7]`. A step after a dot is ignored.
 std::optional<NamedId> parse_id(std::string_view text);
-// At the commas outside brackets.
+// Splits a list at the commas outside brackets.
 Words ids_in(std::string_view list);
 
 struct Found {
     JobRecord job;
     std::optional<Numbering> tasks;
 };
-// The id may be the serial of a task.
+// The id may be that of a single task of an array.
 std::optional<Found> look_up(Client& client, const NamedId& named);
-// Of those that exist. Throws for a word that is no id.
+// Selects the jobs that exist. Throws if a word is not an id.
 Selector select_ids(Client& client, const Words& words);
 
 std::string id_of(const Entry& entry);

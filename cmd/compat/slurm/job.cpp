@@ -57,11 +57,11 @@ void take_signal(Translation& job, const Given& given) {
         1s * (mark == std::string_view::npos ? 60 : parse_number(text.substr(mark + 1), 0, 65'535));
     Request& request = job.request();
     if (!request.time_limit) {
-        job.ignore(given.text(), "the job names no time limit");
+        job.ignore(given.text(), "the job has no time limit");
         return;
     }
     request.warn_signal = number;
-    // A job must have had a moment to set up its handler.
+    // The job needs a moment to install its signal handler.
     request.warn_before = std::clamp<Duration>(before, 1s, *request.time_limit - 2s);
     request.warn_reach =
         flags.find('b') != std::string::npos ? SignalReach::first : SignalReach::ranks;
@@ -92,7 +92,7 @@ void take_environment(Translation& job, const Options& options) {
     Words inherited = entries.empty() || take("all") ? own_environment() : login_environment();
     if (take("nil")) inherited.clear();
     take("none");
-    // Those of the job that submits this one.
+    // These variables describe the job that submits this one.
     std::erase_if(inherited, [](std::string_view entry) {
         return std::ranges::any_of(
             name_list("ARRAY_", "JOB", "STEP", "CPUS_", "MEM_PER_", "GPUS", "NTASKS", "NPROCS",
@@ -123,7 +123,7 @@ void take_array(Translation& job, const Given& given) {
         job.spec().rules.max_running = most;
 }
 
-// `%b` has no placeholder of ours, so each task gets it as a value.
+// We have no placeholder for `%b`, so each task gets its last digit as a value.
 void add_last_digits(Translation& job) {
     const Numbering tasks = job.spec().numbering();
     job.rows = {.column_names = {"last digit"}, .count = tasks.size()};

@@ -1,4 +1,4 @@
-// Our machines as Slurm's nodes.
+// Describes our machines as Slurm's nodes.
 #pragma once
 
 #include "cmd/compat/venue.hpp"

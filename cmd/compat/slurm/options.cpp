@@ -88,7 +88,7 @@ Words Options::read(std::span<const std::string> words, Operands operands,
         set(known.meaning, optarg != nullptr ? optarg : "", place, known.handling);
         if (known.handling == Handling::refused)
             throw Error{ErrorKind::usage, all().back().label() + " is not supported",
-                        "leave it out; docs/reference/slurm.md lists what is"};
+                        "leave it out; docs/reference/slurm.md lists the supported options"};
     }
     rest.insert(rest.end(), line.begin() + optind, line.end());
     return rest;
@@ -105,7 +105,7 @@ void Options::set(std::string name, std::string value, std::string place, Handli
 std::optional<std::int64_t> Options::count(std::string_view name, std::int64_t least) const {
     std::optional<std::int64_t> result;
     with({name}, [&](const Given& given) {
-        // Of a range of nodes, the least will do.
+        // For a range of nodes, the job gets the minimum.
         const std::size_t end = name == "nodes" ? given.value().find('-') : std::string::npos;
         result = parse_number(given.value().substr(0, end), least, most_cpus);
     });

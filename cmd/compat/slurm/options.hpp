@@ -1,4 +1,4 @@
-// Options as Slurm's commands read them.
+// Parses options as Slurm's commands do.
 #pragma once
 
 #include <span>
@@ -9,8 +9,8 @@ namespace rmgr::compat::slurm {
 
 enum class Handling : std::uint8_t { used, ignored, refused };
 
-// Each is a list with spaces between. `J,job-name=` has a letter and takes a value, `nice?` may
-// take one, and `tasks-per-node>ntasks-per-node=` is another name.
+// Each list is separated by spaces. `J,job-name=` has a letter and takes a value, `nice?` may take
+// a value, and `tasks-per-node>ntasks-per-node=` is an alias.
 struct Syntax {
     std::string_view used;
     std::string_view ignored;
@@ -22,10 +22,10 @@ public:
     explicit Options(const Syntax& syntax);
 
     enum class Operands : std::uint8_t { end_options, anywhere };
-    // Returns the words that are no options.
+    // Returns the words that are not options.
     Words read(std::span<const std::string> words, Operands operands,
                const std::string& place = {});
-    // `place` is where it stands, if not on the command line.
+    // `place` says where the option was written, unless that is the command line.
     void set(std::string name, std::string value, std::string place,
              Handling handling = Handling::used);
 
@@ -45,7 +45,7 @@ private:
     std::vector<Known> known_;
 };
 
-// Reads them, and prints the version if that is asked for; the result is then not set.
+// Reads the options and returns the other words. For --version it prints that and returns nothing.
 std::optional<Words> read_command_line(Options& options, std::span<const std::string> words,
                                        Options::Operands operands = Options::Operands::anywhere);
 

@@ -9,13 +9,14 @@ class Report {
 public:
     struct Known {
         std::string_view name;
-        int width = 0;  // to the left if it is negative
+        int width = 0;  // A negative width aligns to the left.
     };
 
-    // `format` is like `JobID,State%20`. Reads noheader, parsable, parsable2 and delimiter.
+    // `format` looks like `JobID,State%20`. The options noheader, parsable, parsable2 and delimiter
+    // apply.
     Report(std::string_view format, std::span<const Known> known, const Options& options);
 
-    // By their places in `known`.
+    // Returns the chosen columns as indexes into `known`.
     [[nodiscard]] const std::vector<std::size_t>& chosen() const { return chosen_; }
     [[nodiscard]] std::string heading() const;
     [[nodiscard]] std::string line(const Words& cells) const;

@@ -1,5 +1,5 @@
-// What a Slurm job asks for. Ours takes the same on each of its nodes, so a remainder is rounded
-// up.
+// Translates the resources of a Slurm job. Our jobs get the same on each node, so a remainder is
+// rounded up.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,7 +17,7 @@ std::int64_t share_of(std::int64_t total, std::int64_t parts) {
     return (total + parts - 1) / parts;
 }
 
-// `[model:]count`, or only a model.
+// Parses `[model:]count`, or only a model.
 std::int64_t take_gpus(Translation& job, const Given& given, std::string_view text) {
     const std::string_view last = text.substr(text.rfind(':') + 1);
     const bool has_count = parse_integer(last).has_value() || given.name != "gres";
@@ -49,7 +49,7 @@ void take_memory(Translation& job, const Given& given) {
     if (given.name == "mem-per-cpu") times = request.cpus;
     if (given.name == "mem-per-gpu") times = request.gpus;
     if (times == 0)
-        throw Error{ErrorKind::usage, "the job has no GPU", "ask for one, or use --mem"};
+        throw Error{ErrorKind::usage, "the job has no GPU", "request a GPU, or use --mem"};
     request.memory =
         size == 0 ? job.venue->offer().most_memory : std::min(size, largest_size / times) * times;
     if (request.memory == 0) request.memory.reset();
@@ -57,7 +57,8 @@ void take_memory(Translation& job, const Given& given) {
             std::to_string(size / mib));
 }
 
-// `a&b`, `a|b` and brackets. One that names what no machine has was meant for another site.
+// Translates `a&b`, `a|b` and brackets. A feature that no machine has was meant for another site,
+// so the constraint is then ignored.
 void take_constraint(Translation& job, const Given& given) {
     std::string expression;
     for (std::string_view rest = given.value(); !rest.empty();) {
@@ -128,7 +129,7 @@ void translate_size(Translation& job, const Options& options) {
     options.with({"exclusive", "oversubscribe"}, [&](const Given& given) {
         request.exclusive = given.name == "exclusive" && given.value().empty();
         if (!request.exclusive)
-            job.ignore(given.text(), "a job has a whole machine, or else only what it books");
+            job.ignore(given.text(), "a job gets either a whole machine or only what it requests");
     });
 
     job.tag("layout", fmt::format("NumTasks={} CPUs/Task={}", tasks.value_or(nodes), cpus_each));

@@ -1,4 +1,4 @@
-// The variables of a job, and of each task of a step.
+// Sets the variables of a Slurm job, and of each task of a step.
 #include <unistd.h>
 
 #include <algorithm>

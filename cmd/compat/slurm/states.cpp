@@ -10,7 +10,7 @@
 namespace rmgr::compat::slurm {
 namespace {
 
-// The first ten are those that a job of ours can be in.
+// Our jobs can be in only the first ten states.
 constexpr auto states = std::to_array<StateName>(
     {{"PD", "PENDING"},      {"R", "RUNNING"},       {"S", "SUSPENDED"},
      {"CG", "COMPLETING"},   {"CD", "COMPLETED"},    {"CA", "CANCELLED"},
@@ -42,7 +42,7 @@ Words states_called(std::string_view word) {
     }
     if (!briefs.empty()) return briefs;
     throw Error{ErrorKind::usage, "Invalid job state specified: " + printable(word),
-                "give some of PENDING, RUNNING, COMPLETED and the like, or all"};
+                "give states such as PENDING, RUNNING or COMPLETED, or all"};
 }
 
 StateName state_of(const Entry& entry) {

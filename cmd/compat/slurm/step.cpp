@@ -20,7 +20,8 @@
 namespace rmgr::compat::slurm {
 namespace {
 
-// The CPUs of a job are the bytes of a file, node after node. A lock ends with its process.
+// Each CPU of the job is one byte of a file, and a step locks the bytes of its CPUs. The kernel
+// releases a lock when its process ends.
 class StepBook {
 public:
     StepBook(Words nodes, std::int64_t cpus_each)
@@ -33,7 +34,8 @@ public:
         return write_all(file_.get(), ".") ? ::lseek(file_.get(), 0, SEEK_CUR) - 1 : 0;
     }
 
-    // Waits until so many of `allowed` have so many CPUs free, and returns those nodes.
+    // Waits until enough `allowed` nodes have the numbers of free CPUs in `cpus`, and returns those
+    // nodes.
     Words take(const Words& allowed, std::span<const std::int64_t> cpus) {
         for (Backoff backoff; file_; std::this_thread::sleep_for(
                  std::min<Duration>(backoff.next(), std::chrono::milliseconds{100}))) {
@@ -79,8 +81,8 @@ Words allowed_nodes(const Options& options, const Words& own) {
     const Words excluded = expand_hosts(options.value("exclude").value_or(""));
     for (const std::string& node : nodes) {
         if (std::ranges::count(own, node) == 0)
-            throw Error{ErrorKind::usage, in_quotes(node) + " is no node of this job",
-                        "it has " + join(own, ",")};
+            throw Error{ErrorKind::usage, in_quotes(node) + " is not a node of this job",
+                        "its nodes are " + join(own, ",")};
     }
     std::erase_if(nodes, [&, seen = Words{}](const std::string& node) mutable {
         return std::ranges::count(excluded, node) > 0 ||

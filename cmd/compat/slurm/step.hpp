@@ -1,4 +1,4 @@
-// `srun` inside a job: tasks on the CPUs that the job already has.
+// Implements `srun` inside a job, which runs tasks on the CPUs that the job already has.
 #pragma once
 
 #include "cmd/compat/slurm/options.hpp"
@@ -6,7 +6,7 @@
 
 namespace rmgr::compat::slurm {
 
-// Names a file whose length counts the job's steps, and whose locks say which CPUs they hold.
+// This variable names a file whose length counts the job's steps, and whose locks are their CPUs.
 constexpr const char* steps_variable = "RM_STEPS";
 
 struct StepShape {
@@ -16,8 +16,8 @@ struct StepShape {
 };
 void set_step_variables(Start& start, const StepShape& step);
 
-// Opens the patterns for input, output and errors as our own streams: either those that differ from
-// task to task, or the others. One that is empty is left alone.
+// Redirects our input, output and errors to the patterns that are not empty. `of_a_task` chooses
+// the patterns that differ between tasks, or else the others.
 void redirect(const Start& start, const std::array<std::string, 3>& patterns, bool of_a_task);
 
 int run_step_in_job(const Options& options, const Words& command);

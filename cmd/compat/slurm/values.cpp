@@ -19,7 +19,7 @@ constexpr std::string_view digits = "0123456789";
 constexpr std::size_t most_hosts = 100'000;
 constexpr std::int64_t widest_number = 10;
 
-// Up to nine digits, so that no sum of them overflows.
+// At most nine digits are allowed, so that no sum of such numbers overflows.
 std::optional<std::int64_t> small_number(std::string_view text) {
     return text.size() <= 9 && text.find_first_not_of(digits) == std::string_view::npos
                ? parse_integer(text)
@@ -58,7 +58,7 @@ void expand_into(Words& hosts, const std::string& start, std::string_view rest) 
         const auto first = small_number(from);
         const auto last = small_number(range.substr(range.find('-') + 1));
         if (!first || last < first)
-            throw Error{ErrorKind::usage, in_quotes(range) + " is no range of hosts",
+            throw Error{ErrorKind::usage, in_quotes(range) + " is not a range of hosts",
                         "write it like n[01-03]"};
         for (std::int64_t number = *first; number <= *last; ++number)
             expand_into(hosts,
@@ -73,7 +73,7 @@ std::optional<Duration> parse_time_limit(std::string_view text) {
     if (std::ranges::count(name_list("-1", "unlimited", "infinite"), lower_case(text)) > 0)
         return std::nullopt;
     const auto wrong = [&] {
-        return Error{ErrorKind::usage, in_quotes(text) + " is no time limit",
+        return Error{ErrorKind::usage, in_quotes(text) + " is not a time limit",
                      "write minutes, M:S, H:M:S, D-H, D-H:M or D-H:M:S"};
     };
     const std::size_t dash = text.find('-');
@@ -99,7 +99,7 @@ Bytes parse_memory(std::string_view text) {
     const auto count = parse_integer(text.substr(0, end));
     if (!count || power == std::string_view::npos || (unit.size() > 1 && unit.substr(1) != "b") ||
         *count > largest_size >> (10 * (power + 1)))
-        throw Error{ErrorKind::usage, in_quotes(text) + " is no amount of memory",
+        throw Error{ErrorKind::usage, in_quotes(text) + " is not an amount of memory",
                     "write a whole number of megabytes, or add K, M, G or T"};
     return ((*count << (10 * (power + 1))) + mib - 1) / mib * mib;
 }
@@ -116,7 +116,7 @@ WallTime parse_moment(std::string_view text, Day day) {
     if (word.starts_with("now+") || word.starts_with("now-")) {
         const auto offset = parse_offset(word.substr(4));
         if (!offset)
-            throw Error{ErrorKind::usage, in_quotes(text) + " is no time",
+            throw Error{ErrorKind::usage, in_quotes(text) + " is not a time",
                         "write it like now+90minutes"};
         return std::chrono::floor<WallTime::duration>(word[3] == '+' ? now + *offset
                                                                      : now - *offset);

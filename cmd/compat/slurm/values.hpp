@@ -1,4 +1,5 @@
-// The forms of Slurm's values. The readers throw a usage error that shows the right form.
+// Parses and formats values as Slurm writes them. The parsers throw a usage error that shows the
+// form.
 #pragma once
 
 #include <functional>
@@ -9,32 +10,33 @@
 
 namespace rmgr::compat::slurm {
 
-// In whole minutes. Not set: no limit.
+// Rounds up to whole minutes. Returns nothing for no limit.
 std::optional<Duration> parse_time_limit(std::string_view text);
 Bytes parse_memory(std::string_view text);
-// `now+2hours`, `noon`, `16:00`, `2026-01-31T14:00`. A time of day is the next such, or today's.
+// Accepts `now+2hours`, `noon`, `16:00` and `2026-01-31T14:00`. `Day` says whether a time of day
+// means its next occurrence or today's.
 enum class Day : std::uint8_t { next, today };
 WallTime parse_moment(std::string_view text, Day day);
 
-// `n[01-03],gpu7`.
+// Expands a list such as `n[01-03],gpu7`.
 Words expand_hosts(std::string_view list);
-// `SLURM_CPUS_PER_TASK` for `cpus-per-task`.
+// Turns `cpus-per-task` into `SLURM_CPUS_PER_TASK`.
 std::string variable_for(std::string_view option, std::string_view prefix = "SLURM_");
-// `2(x3),1`.
+// Returns text such as `2(x3),1`.
 std::string counts_text(std::span<const std::int64_t> counts);
-// So many tasks, dealt to the nodes in blocks.
+// Divides the tasks among the nodes as evenly as possible.
 std::vector<std::int64_t> tasks_by_node(std::int64_t tasks, std::int64_t nodes);
 
-// `field` gives what `%j` or `%4a` stands for, and `plain` what other text does.
+// `field` expands `%j` or `%4a`, and `plain` converts the other text.
 using PatternField = std::function<std::optional<std::string>(char letter, std::size_t width)>;
 std::string expand_pattern(std::string_view pattern, const PatternField& field,
                            const std::function<std::string(std::string_view)>& plain);
 
-// `1:02:03` as squeue writes it, and `01:02:03` as sacct does.
+// `brief_time` gives `1:02:03` like squeue, and `full_time` gives `01:02:03` like sacct.
 std::string brief_time(Duration duration);
 std::string full_time(Duration duration);
 std::string moment_text(std::optional<WallTime> time, std::string_view otherwise);
-// `4G`, `2000M`.
+// Returns text such as `4G` or `2000M`.
 std::string memory_text(std::optional<Bytes> size);
 
 }  // namespace rmgr::compat::slurm

@@ -1,4 +1,4 @@
-// `qdel`, `qhold` and `qrls`.
+// Implements `qdel`, `qhold` and `qrls`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -25,7 +25,7 @@ std::string receipt(message::Action action, const JobRecord& job, const std::str
     return fmt::format("{} has registered the {} for deletion\n", own_user_name(), what);
 }
 
-// `word` is a name, an id, or an id and tasks. False if it names no unfinished job.
+// `word` is a name, an id, or an id with tasks. Returns false if it names no unfinished job.
 bool change_named(Client& client, message::Action action, const Query& query, std::string word) {
     std::string tasks = join(query.items("t"), ",");
     if (const std::size_t dot = word.find('.');
@@ -44,7 +44,7 @@ bool change_named(Client& client, message::Action action, const Query& query, st
             receipts += receipt(action, job, tasks);
     }
     const message::Changed reply = change(client, request);
-    // A hold on a job that runs has no effect there either.
+    // Grid Engine also ignores a hold on a running job, so only a failed release is an error.
     if (!reply.refusals.empty() && action == message::Action::release)
         throw Complaint{reply.refusals.front()};
     cli::print(receipts.empty()
@@ -58,7 +58,7 @@ int change_all(const Arguments& arguments) {
     for (const std::string& word : arguments.operands) refuse_empty_choice(word, "an argument");
     Query query{arguments.operands, "f t+ u+ h+"};
     if (query.operands.empty() && !query.has("u"))
-        throw Error{ErrorKind::usage, "no job was named", "give ids or names, or -u USER"};
+        throw Error{ErrorKind::usage, "no job was given", "give ids or names, or -u USER"};
     if (query.operands.empty()) query.operands = {"*"};
     Venue venue{arguments};
     int code = exit_done;
@@ -75,14 +75,14 @@ namespace rmgr::compat {
 
 cli::Command qdel_command() {
     return foreign_command("JOB...",
-                           "Cancels jobs by id, by name or by a pattern. 12.3-9 or -t 3-9 picks "
+                           "Cancels jobs by id, by name or by a pattern. 12.3-9 or -t 3-9 selects "
                            "tasks, and -u USER all the jobs of a user.",
-                           {"rmgr qdel 'align*'", "End the jobs whose names start so"},
+                           {"rmgr qdel 'align*'", "Cancel the jobs whose names start with align"},
                            gridengine::change_all<message::Action::cancel>);
 }
 
 cli::Command qhold_command() {
-    return foreign_command("JOB...", "Keeps jobs from starting. They are named as for qdel.",
+    return foreign_command("JOB...", "Keeps jobs from starting. Select them as with qdel.",
                            {"rmgr qhold 12.5-10", "Hold some tasks"},
                            gridengine::change_all<message::Action::hold>);
 }
@@ -90,7 +90,7 @@ cli::Command qhold_command() {
 cli::Command qrls_command() {
     return foreign_command("JOB...",
                            "Releases held jobs, and those that exit code 100 has put in an error "
-                           "state. They are named as for qdel.",
+                           "state. Select them as with qdel.",
                            {"rmgr qrls 12", "Let job 12 start"},
                            gridengine::change_all<message::Action::release>);
 }

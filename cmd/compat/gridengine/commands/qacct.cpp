@@ -1,3 +1,4 @@
+// Implements `qacct`, which reports on jobs that have ended.
 #include <fmt/core.h>
 
 #include "cmd/api/options/option_values.hpp"
@@ -102,6 +103,6 @@ int qacct(const Arguments& arguments) {
 rmgr::cli::Command rmgr::compat::qacct_command() {
     return foreign_command("[-j [JOB]] [OPTION...]",
                            "With -j, prints a record for each job or task that has run and ended. "
-                           "Without, prints their total use. -t, -o, -q and -d narrow it.",
-                           {"rmgr qacct -j 12", "See how job 12 ended"}, gridengine::qacct);
+                           "Without -j, prints their total usage. -t, -o, -q and -d select jobs.",
+                           {"rmgr qacct -j 12", "Show how job 12 ended"}, gridengine::qacct);
 }

@@ -1,3 +1,4 @@
+// Implements `qstat`, which lists unfinished jobs.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -32,7 +33,7 @@ std::string state_of(const Entry& entry) {
     return job.state == JobState::pending && !entry.awaits_jobs() ? "qw" : "hqw";
 }
 
-// By the letters of -s.
+// `letters` is the value of -s.
 bool is_shown(const std::string& state, std::string_view letters) {
     const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
     if (has('a')) return true;
@@ -142,7 +143,7 @@ int qstat(const Arguments& arguments) {
         throw Error{ErrorKind::usage, "only -g d and -g t are supported",
                     "use 'rmgr resource list'"};
     if (query.has("j") && query.has("xml"))
-        throw Error{ErrorKind::usage, "-j has no XML form here", "use 'rmgr show --json'"};
+        throw Error{ErrorKind::usage, "-xml is not supported with -j", "use 'rmgr show --json'"};
     Venue venue{arguments};
     if (query.has("j")) return describe(venue.client(), query.items("j"));
     const std::string letters = query.has("s") ? join(query.items("s"), "") : "prs";
@@ -175,9 +176,10 @@ int qstat(const Arguments& arguments) {
 }  // namespace rmgr::compat::gridengine
 
 rmgr::cli::Command rmgr::compat::qstat_command() {
-    return foreign_command(
-        "[OPTION...]",
-        "Lists your unfinished jobs as Grid Engine would. -u, -q and -s pick others, -g d lists "
-        "each task, -xml prints XML, and -j JOB describes one.",
-        {"rmgr qstat -u '*' -s r", "List everybody's running jobs"}, gridengine::qstat);
+    return foreign_command("[OPTION...]",
+                           "Lists your unfinished jobs as Grid Engine would. -u, -q and -s select "
+                           "other jobs, -g d lists "
+                           "each task, -xml prints XML, and -j JOB describes one.",
+                           {"rmgr qstat -u '*' -s r", "List everybody's running jobs"},
+                           gridengine::qstat);
 }

@@ -1,3 +1,4 @@
+// Implements `qsub`, which submits a job and can wait for it.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@
 namespace rmgr::compat::gridengine {
 namespace {
 
-// A handler may do little, so it starts `qdel`; we then see the job end.
+// A signal handler can safely do very little, so it only starts `qdel`. We then see the job end.
 void delete_when_interrupted(JobId id, const Arguments& arguments) {
     static Words words{"rmgr", "qdel", std::to_string(id)};
     if (const auto instance = arguments.value("instance"))
@@ -109,7 +110,8 @@ rmgr::cli::Command rmgr::compat::qsub_command() {
         "[SCRIPT [ARG...]]",
         "Queues a copy of SCRIPT, or of standard input, as Grid Engine would: with its #$ lines "
         "and qsub's options, in your home directory unless -cwd is given, "
-        "and without your variables unless -V is. A queue or a resource that is not known here is "
-        "passed over, and 'rmgr show' lists it. -verify describes the job instead.",
+        "and without your variables unless -V is given. A queue or a resource that is not known "
+        "here is "
+        "ignored, and 'rmgr show' lists it. -verify describes the job instead.",
         {"rmgr qsub -cwd -t 1-10 -pe smp 2 job.sh", "Queue ten tasks"}, gridengine::qsub);
 }

@@ -1,4 +1,4 @@
-// `condor_rm`, `condor_hold` and `condor_release`.
+// Implements `condor_rm`, `condor_hold` and `condor_release`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,11 +19,11 @@ struct Verb {
     std::string_view done;
 };
 constexpr Verb removal{message::Action::cancel, "remove", "marked for removal"};
-// A hold there also takes a running job off its machine.
+// In HTCondor a hold also stops a running job.
 constexpr Verb holding{message::Action::requeue, "hold", "held"};
 constexpr Verb release{message::Action::release, "release", "released"};
 
-// False if no job was open to it.
+// Returns false if the action applied to no job.
 bool apply(Client& client, const Verb& verb, const Query& query, const Selector& select) {
     Selector chosen;
     bool has_stayed = false;
@@ -91,23 +91,23 @@ namespace rmgr::compat {
 
 cli::Command condor_rm_command() {
     return foreign_command(htcondor::job_operands,
-                           "Cancels jobs. -all takes all of yours, and -constraint those of yours "
-                           "that an expression picks.",
-                           {"rmgr condor_rm 12.3", "End one job of a cluster"},
+                           "Cancels jobs. -all selects all your jobs, and -constraint those "
+                           "that match an expression.",
+                           {"rmgr condor_rm 12.3", "Cancel one job of a cluster"},
                            htcondor::change_all<htcondor::removal>);
 }
 
 cli::Command condor_hold_command() {
-    return foreign_command(htcondor::job_operands,
-                           "Holds jobs, which are named as for condor_rm. One that runs is ended, "
-                           "and starts afresh once it is released.",
-                           {"rmgr condor_hold 12", "Hold a cluster"},
-                           htcondor::change_all<htcondor::holding>);
+    return foreign_command(
+        htcondor::job_operands,
+        "Holds jobs, which are selected as with condor_rm. A running job is stopped, "
+        "and starts from the beginning when it is released.",
+        {"rmgr condor_hold 12", "Hold a cluster"}, htcondor::change_all<htcondor::holding>);
 }
 
 cli::Command condor_release_command() {
     return foreign_command(htcondor::job_operands,
-                           "Releases held jobs, which are named as for condor_rm.",
+                           "Releases held jobs, which are selected as with condor_rm.",
                            {"rmgr condor_release -all", "Release all your jobs"},
                            htcondor::change_all<htcondor::release>);
 }

@@ -1,4 +1,4 @@
-// `condor_q` and `condor_history`.
+// Implements `condor_q` and `condor_history`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -224,7 +224,7 @@ cli::Command condor_q_command() {
     return foreign_command(
         "[CLUSTER[.PROC]|USER...]",
         "Lists unfinished jobs as HTCondor would: in batches, or with -nobatch, -hold, -run, -af, "
-        "-format, -long or -json. -constraint picks jobs by an expression, and -analyze says why "
+        "-format, -long or -json. -constraint selects jobs by an expression, and -analyze says why "
         "they wait.",
         {"rmgr condor_q -af:j JobStatus RemoteHost", "Print two attributes of each job"},
         htcondor::condor_q);
@@ -235,7 +235,7 @@ cli::Command condor_history_command() {
         "[CLUSTER[.PROC]|USER...]",
         "Lists ended jobs, the newest first. It takes -limit, and the -constraint, -af, -format, "
         "-long and -json of condor_q.",
-        {"rmgr condor_history 12 -af ExitCode", "See how the jobs of cluster 12 ended"},
+        {"rmgr condor_history 12 -af ExitCode", "Show how the jobs of cluster 12 ended"},
         htcondor::condor_history);
 }
 

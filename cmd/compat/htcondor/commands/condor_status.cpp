@@ -1,3 +1,4 @@
+// Implements `condor_status`, which lists machines as slots.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -38,7 +39,7 @@ Ad slot_of(const message::NodeReport& node, std::string_view slot, std::string_v
     return ad;
 }
 
-// One for what is free on a machine, and one for each job on it.
+// Returns one slot for the free part of the machine, and one for each job on it.
 std::vector<Ad> slots_of(const message::NodeReport& node) {
     if (node.state == message::NodeState::unreachable) return {};
     std::string_view state = node.state == message::NodeState::unavailable ? "Owner" : "Unclaimed";
@@ -137,8 +138,8 @@ rmgr::cli::Command rmgr::compat::condor_status_command() {
     return foreign_command(
         "[MACHINE...]",
         "Lists a slot for what is free on each machine, and one for each job that runs. -schedd "
-        "lists the broker instead. -pool with a path asks that instance, and with a host's name "
-        "this one.",
+        "lists the broker instead. -pool PATH queries another instance, while -pool HOST is "
+        "ignored.",
         {"rmgr condor_status -af Machine TotalCpus -compact", "List the machines"},
         htcondor::condor_status);
 }

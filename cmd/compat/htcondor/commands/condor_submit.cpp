@@ -1,3 +1,4 @@
+// Implements `condor_submit`, which submits the jobs of a submit file.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 namespace rmgr::compat::htcondor {
 namespace {
 
-// The real -dry-run takes a file to write to, which ours has no use for.
+// The real -dry-run takes a file to write to. Ours accepts that file and ignores it.
 constexpr std::string_view known =
     "a|ppend= b|atch-name= q|ueue... t|erse -dry-run dry|-run= json n|ame= p|ool= r|emote= "
     "max|jobs= v|erbose u|nused de|bug s|pool sin|gle-cluster fact|ory dis|able fi|le=";
@@ -78,12 +79,13 @@ int condor_submit(const Arguments& arguments) try {
 }  // namespace rmgr::compat::htcondor
 
 rmgr::cli::Command rmgr::compat::condor_submit_command() {
-    return foreign_command("[KEY=VALUE...] [FILE] [-queue ARGS]",
-                           "Queues the jobs of a submit file, or of standard input, as HTCondor "
-                           "would. Its cluster is a job of ours, and an array if it has several. "
-                           "What has no counterpart here is passed over, and 'rmgr show' lists it. "
-                           "--dry-run describes the job instead.",
-                           {"rmgr condor_submit -append 'request_cpus = 4' job.sub",
-                            "Queue a file, with one more line"},
-                           htcondor::condor_submit);
+    return foreign_command(
+        "[KEY=VALUE...] [FILE] [-queue ARGS]",
+        "Queues the jobs of a submit file, or of standard input, as HTCondor "
+        "would. The cluster becomes one rmgr job, or an array if it has several jobs. "
+        "A setting that rmgr does not support is ignored, and 'rmgr show' lists it. "
+        "--dry-run describes the job instead.",
+        {"rmgr condor_submit -append 'request_cpus = 4' job.sub",
+         "Queue a file, with one more line"},
+        htcondor::condor_submit);
 }

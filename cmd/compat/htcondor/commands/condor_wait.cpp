@@ -1,4 +1,4 @@
-// It learns only from the log, so it works on those of HTCondor itself too.
+// Implements `condor_wait`. It reads only the event log, so it also works on HTCondor's own logs.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -23,7 +23,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The log may be on a network disk, where nothing tells of a change.
+// The log is polled, because a network file system gives no notice of changes.
 constexpr Duration between_reads = 50ms;
 
 void echo(std::string_view line) {
@@ -37,7 +37,7 @@ public:
     explicit Tally(const Query& query)
         : query_(&query), wanted_(query.operands.size() > 1 ? query.operands[1] : "") {}
 
-    // Only whole events count, so that whoever reads the log next finds all of the last one.
+    // Only complete events count, so that the next reader of the log finds the last one complete.
     void read(std::string_view more) {
         const std::size_t end = (unread_ += more).rfind("\n...\n");
         if (end == std::string::npos) return;
@@ -57,7 +57,7 @@ public:
 private:
     void take(std::string_view line) {
         if (query_->has("echo")) echo(line);
-        // `005 (012.000.000) ...`
+        // An event starts with a line such as `005 (012.000.000) ...`.
         const auto code = parse_integer(line.substr(0, 3));
         if (!code || line.find(" (") != 3) return;
         const std::vector<std::string_view> id = split(line.substr(5, line.find(')') - 5), '.');
@@ -88,7 +88,7 @@ private:
     std::int64_t ended_ = 0;
 };
 
-// Inside a job, it has that job lend its CPUs to the clusters of the log.
+// Inside a job, this makes that job lend its CPUs to the clusters in the log.
 class Lending {
 public:
     explicit Lending(const Arguments& arguments) {
@@ -130,7 +130,7 @@ int condor_wait(const Arguments& arguments) {
     const UniqueFd log{::open(query.operands.front().c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     if (struct stat status{}; log && ::fstat(log.get(), &status) == 0 && !S_ISREG(status.st_mode)) {
         throw Error{ErrorKind::usage, in_quotes(query.operands.front()) + " is not a regular file",
-                    "name the submit file's log"};
+                    "give the file that 'log' names in the submit file"};
     }
     const auto complain = [](const std::string& text) {
         write_all(STDERR_FILENO, text + '\n');

@@ -1,4 +1,4 @@
-// The jobs of a submit file become one job of ours: an array from 0 up, if there are several.
+// Translates the jobs of a submit file into one job. Several jobs become an array that starts at 0.
 #pragma once
 
 #include "cmd/compat/htcondor/submit_file/statements.hpp"

@@ -1,4 +1,4 @@
-// One job of a submit file, as the keys stand at its `queue`.
+// Reads the keys of one job of a submit file, as they are defined at its `queue` statement.
 #pragma once
 
 #include "cmd/compat/htcondor/submit_file/macros.hpp"
@@ -13,8 +13,8 @@ public:
     explicit Description(Macros& macros) : macros_(&macros) {}
     [[nodiscard]] Macros& macros() const { return *macros_; }
 
-    // Calls `action` with the value of the first key that has one. An error then names it, and its
-    // line. A key may also be written without its underscores, and then with a `+`.
+    // Calls `action` with the value of the first key that has one. An error then names that key and
+    // its line. A key may also be written without its underscores, with or without a leading `+`.
     void with(Keys keys, const std::function<void(const std::string& value)>& action) const;
     [[nodiscard]] std::string text(Keys keys) const;
     [[nodiscard]] bool is_on(std::string_view key, bool otherwise = false) const;
@@ -24,10 +24,10 @@ private:
     Macros* macros_;
 };
 
-// Sizes, `requirements` and `rank`, into the job's request.
+// Translates the sizes, `requirements` and `rank` into the job's request.
 void translate_request(const Description& description, Translation& job);
 
-// What all the jobs of a file must have in common: retries, holds, time limits, names and `getenv`.
+// All jobs of a file must have the same retries, holds, time limits, names and `getenv`.
 Words shared_settings(const Description& description);
 void translate_shared(const Description& description, Translation& job);
 void require_shared(const Description& description, const Words& first, Translation& job);

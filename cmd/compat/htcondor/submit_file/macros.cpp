@@ -16,9 +16,9 @@
 namespace rmgr::compat::htcondor {
 namespace {
 
-constexpr int deepest_macro = 64;  // a level of macros takes two
+constexpr int deepest_macro = 64;  // Each level of macros counts twice.
 constexpr std::size_t longest_value = mib;
-// Macros that double each other must not keep us busy. The unit is a byte handled.
+// Macros that double each other could take for ever, so the work is limited. Its unit is one byte.
 constexpr std::int64_t work_per_step = 100;
 constexpr std::int64_t most_work = 1'000'000'000;
 constexpr std::int64_t most_work_per_value = 20'000'000;
@@ -37,7 +37,7 @@ std::int64_t random_below(std::int64_t end) {
                                                        std::max<std::int64_t>(end, 1) - 1}(source);
 }
 
-// The letters of `$F`.
+// Implements the letters of `$F`.
 std::string parts_of(std::string_view letters, const std::string& value) {
     const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
     std::filesystem::path path = unquoted(value);
@@ -70,7 +70,7 @@ public:
         if (macros.work_ > std::min(most_work, macros.value_limit_)) throw too_long();
         if (macros.depth_ == deepest_macro)
             throw Error{ErrorKind::usage, "the macros are nested too deeply",
-                        "see whether two of them name each other"};
+                        "check whether two of them refer to each other"};
         ++macros.depth_;
     }
     Deeper(const Deeper&) = delete;
@@ -81,7 +81,7 @@ private:
     Macros* macros_;
 };
 
-// Only its own name is replaced at once, so that `x = $(x) more` appends.
+// Only the macro's own name is expanded at once, so that `x = $(x) more` appends.
 void Macros::define(std::string_view key, std::string_view text, const std::string& place) {
     const std::string name =
         key.starts_with('+') ? fmt::format("MY.{}", key.substr(1)) : std::string{key};
@@ -129,7 +129,7 @@ std::optional<std::string> Macros::value_of(std::string_view name) {
 std::string Macros::compute(std::string_view function, const std::string& inside) {
     Words items;
     for (const std::string_view item : split(inside, ',')) items.emplace_back(trim(item));
-    // The first may be the name of a macro.
+    // The first argument may be the name of a macro.
     const auto first = [&] { return value_of(items.front()).value_or(items.front()); };
     const auto number = [&](std::size_t index, std::int64_t otherwise) {
         return index < items.size() ? integer(items[index]) : otherwise;
@@ -158,7 +158,7 @@ std::string Macros::compute(std::string_view function, const std::string& inside
     return items.size() > 1 ? formatted(items[1], value) : plain_text(value);
 }
 
-// Not set for what only looks like a call.
+// Returns nothing if the text only looks like a call.
 std::optional<std::string> Macros::call(std::string_view function, const std::string& inside) {
     const std::string name = inside.substr(0, inside.find(':'));
     const std::string otherwise = inside.substr(std::min(name.size() + 1, inside.size()));
@@ -191,7 +191,7 @@ std::string Macros::expand(std::string_view text) {
         const Deeper step{
             *this, open < text.size() && text[open] == '(' ? std::min(close, text.size()) : 0};
         if (close == std::string_view::npos) {
-            // `$$(...)` waits until the job has a machine.
+            // `$$(...)` is expanded later, when the job has a machine.
             const std::size_t plain = text.starts_with("$$") ? 2 : 1;
             result += text.substr(0, plain);
             text.remove_prefix(plain);
@@ -244,7 +244,7 @@ std::int64_t Macros::integer(std::string_view text) {
     const Value value = evaluate(text);
     const double* number = std::get_if<double>(&value);
     if (number == nullptr || std::abs(*number) > largest_integer)
-        throw Error{ErrorKind::usage, in_quotes(text) + " does not come to a number"};
+        throw Error{ErrorKind::usage, in_quotes(text) + " does not evaluate to a number"};
     return static_cast<std::int64_t>(*number);
 }
 

@@ -1,4 +1,4 @@
-// The definitions of a submit file so far, and what `$(name)` and its like come to.
+// Holds the definitions of a submit file so far, and expands `$(name)` and the macro functions.
 #pragma once
 
 #include <functional>
@@ -13,13 +13,13 @@ namespace rmgr::compat::htcondor {
 class Macros {
 public:
     struct Definition {
-        std::string key;  // as it was written, with `MY.` for `+`
+        std::string key;  // It is as written, with `MY.` in place of `+`.
         std::string text;
         std::string place;
-        bool is_data = false;  // a value of `queue`, which is not expanded
+        bool is_data = false;  // A value from `queue` is not expanded.
         bool is_used = false;
     };
-    using Table = std::map<std::string, Definition, std::less<>>;  // by key, in lower case
+    using Table = std::map<std::string, Definition, std::less<>>;  // The keys are in lower case.
 
     // `cluster` is called only if the file uses that number.
     explicit Macros(std::function<JobId()> cluster) : cluster_(std::move(cluster)) {}
@@ -27,14 +27,14 @@ public:
     void define(std::string_view key, std::string_view text, const std::string& place);
     void set_data(std::string_view key, std::string value);
     [[nodiscard]] const Table& all() const { return table_; }
-    // Which then counts as used.
+    // This marks the definition as used.
     const Definition* find(std::string_view key);
 
     std::string expand(std::string_view text);
-    // Of an expression that is expanded already. A name stands for an attribute of the job.
+    // The text must be expanded already. A name in it refers to an attribute of the job.
     Value evaluate(std::string_view text);
     std::int64_t integer(std::string_view text);
-    // Not set if the job has none of that name, which is in lower case.
+    // `name` must be in lower case. Returns nothing if the job has no such attribute.
     std::optional<Value> attribute(std::string_view name);
 
 private:
@@ -51,7 +51,7 @@ private:
 };
 
 bool is_key(std::string_view word);
-// Where the bracket at `open` is closed, or npos.
+// Returns the position of the bracket that closes the one at `open`, or npos.
 std::size_t closing_bracket(std::string_view text, std::size_t open);
 
 }  // namespace rmgr::compat::htcondor

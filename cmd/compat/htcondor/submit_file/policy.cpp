@@ -1,5 +1,5 @@
-// When a job runs again, is held or is removed. HTCondor asks expressions each time; we ask them
-// now, for every exit code and for every length of time.
+// Translates when a job runs again, is held or is removed. HTCondor evaluates these expressions at
+// each event. We evaluate them once, for every exit code and for every run time.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -21,13 +21,14 @@ constexpr auto shared_keys = name_list(
     "periodic_remove", "periodic_hold", "allowed_execute_duration", "allowed_job_duration",
     "max_runtime", "request_runtime", "hold", "getenv", "should_transfer_files",
     "when_to_transfer_output", "universe", "deferral_time", "leave_in_queue");
-// The result does not depend on these, so those of the first job will do for all.
+// These keys do not affect a job's result, so the first job's values are used for all.
 constexpr auto minor_keys =
     name_list("priority", "batch_name", "accounting_group", "max_materialize");
-// Stands for an end by a signal.
+// This code stands for a job that was killed by a signal.
 constexpr std::int64_t signalled = 256;
 
-// An expression about the job, with what is known only later put in for each question.
+// A policy is an expression about the job. Each query fills in the values that are known only
+// later.
 class Policy {
 public:
     Policy(const std::string& text, Macros& macros)
@@ -45,7 +46,7 @@ public:
             facts.emplace(name, static_cast<double>(runs));
         return expression_.evaluate(facts);
     }
-    // The exit codes for which it comes to `wanted` after the first run.
+    // Returns the exit codes for which the expression equals `wanted` after the first run.
     [[nodiscard]] RangeSet codes(bool wanted) const {
         RangeSet found;
         for (std::int64_t code = 0; code <= signalled; ++code) {
@@ -53,7 +54,7 @@ public:
         }
         return found;
     }
-    // How long a job runs before it holds.
+    // Returns how long a job runs before the expression becomes true.
     [[nodiscard]] std::optional<Duration> run_time() const {
         const auto is_early = [&](std::int64_t seconds) {
             Attributes facts{{"jobstatus", 2.0}, {"numjobstarts", 1.0}};
@@ -135,13 +136,13 @@ void take_time_limits(const Description& description, Translation& job) {
             if (time) limit(*time, key);
             if (!time && lower_case(value) != "false")
                 job.ignore(fmt::format("{} = {}", key, value),
-                           "it does not come to a limit on the job's time");
+                           "it cannot be translated into a time limit");
         });
     }
     if (holds) job.spec().rules.hold_on.emplace_back("timeout");
 }
 
-// True, false, or patterns of names, where `!` excludes.
+// `getenv` is true, false, or a list of name patterns in which `!` excludes.
 Words inherited_by(const std::string& wish) {
     Words patterns = loose_items(wish);
     if (allows({"true", "yes", "t", "1"}, lower_case(wish))) patterns = {"*"};
@@ -180,7 +181,7 @@ void require_shared(const Description& description, const Words& first, Translat
     for (std::size_t place = shared_keys.size(); place < own.size(); ++place) {
         if (own[place] != first[place])
             job.ignore(minor_keys.at(place - shared_keys.size()),
-                       "all jobs of a file get that of the first");
+                       "all jobs of a file get the first job's value");
     }
     if (index >= shared_keys.size()) return;
     const std::string problem = "it differs from one job of the file to another";
@@ -208,10 +209,12 @@ void translate_shared(const Description& description, Translation& job) {
         job.choose_account(value, "the accounting group " + value);
     });
     if (const auto priority = description.integer({"priority", "prio", "job_prio"})) {
-        // There it orders only the user's own jobs, so it must not lift them above those of others.
+        // In HTCondor a priority orders only one user's jobs, so it must not put them ahead of
+        // others' jobs.
         spec.rules.priority = std::clamp<std::int64_t>(*priority, -highest_priority, 0);
         if (priority > 0)
-            job.ignore(fmt::format("priority = {}", *priority), "only a priority below 0 is taken");
+            job.ignore(fmt::format("priority = {}", *priority),
+                       "only a priority below 0 is supported");
     }
     if (const auto begin = description.integer({"deferral_time"}))
         spec.rules.begin =

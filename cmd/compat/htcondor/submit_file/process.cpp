@@ -26,7 +26,7 @@ constexpr auto refused_keys =
 std::string path_in(const std::string& directory, const std::string& name) {
     if (name.find("://") != std::string::npos)
         throw Error{ErrorKind::usage, in_quotes(name) + " is a URL",
-                    "only files are transferred; have the job do it itself"};
+                    "only files are transferred, so let the job download or upload it"};
     if (name.find("$$(") != std::string::npos)
         throw Error{ErrorKind::usage, "a file's name cannot depend on the machine",
                     "$$() works in arguments and environment"};
@@ -43,7 +43,7 @@ void check_first_line(const std::string& path) {
         (start.starts_with("#!") && start.find('\r') < start.find('\n')))
         throw Error{ErrorKind::usage,
                     printable(path) + " is a script with CRLF line endings or a byte order mark",
-                    "save it with plain ones, as dos2unix does"};
+                    "convert it with dos2unix"};
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ Transfer ProcessMaker::transfer() const {
         if (word == "yes" || word == "true") transfer = Transfer::yes;
         if (word == "no" || word == "false") transfer = Transfer::no;
         if (transfer == Transfer::if_needed && word != "if_needed")
-            throw Error{ErrorKind::usage, in_quotes(value) + " is not known",
+            throw Error{ErrorKind::usage, in_quotes(value) + " is not a valid value",
                         "give YES, NO or IF_NEEDED"};
     });
     description_->with({"universe"}, [&](const std::string& value) {
@@ -88,7 +88,8 @@ void ProcessMaker::take_command(Process& process, Transfer transfer) {
     if (!process.command.empty() && description_->text({"executable"}).empty()) return;
     description_->with({"executable", "cmd"}, [&](const std::string& value) {
         const std::string path = path_in(submitted_in_, value);
-        // One that does not travel may be on the job's machine only, or among its inputs.
+        // A program that is not transferred may exist only on the job's machine, or among its
+        // inputs.
         const bool is_here = path_exists(path);
         if (!is_here && travels)
             throw Error{ErrorKind::usage,

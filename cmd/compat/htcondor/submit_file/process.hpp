@@ -1,4 +1,4 @@
-// The program and the files of one job of a submit file.
+// Translates the program and the files of one job of a submit file.
 #pragma once
 
 #include <set>
@@ -12,7 +12,7 @@ enum class Transfer : std::uint8_t { no, if_needed, yes };
 
 struct Process {
     Words command;
-    std::string input;  // each of the three may be empty
+    std::string input;  // Each of the three paths may be empty.
     std::string output;
     std::string error;
     Words send;

@@ -1,4 +1,4 @@
-// The items of a `queue` statement.
+// Parses the items of a `queue` statement.
 #include <fmt/core.h>
 #include <glob.h>
 
@@ -27,7 +27,7 @@ std::string_view take_word(std::string_view& text) {
     return word;
 }
 
-// At commas or blanks. The last name takes the rest.
+// Splits a row at commas or blanks. The last value takes the rest of the row.
 Words values_in(std::string_view row, std::size_t count) {
     Words values;
     while (values.size() + 1 < count) {
@@ -41,7 +41,7 @@ Words values_in(std::string_view row, std::size_t count) {
 
 Words rows_from(std::string_view source, bool is_inline) {
     if (is_inline) return list_items(source, '\n');
-    if (source.empty()) throw Error{ErrorKind::usage, "queue from names no file"};
+    if (source.empty()) throw Error{ErrorKind::usage, "'queue from' needs a file"};
     const std::string name{source};
     const TextFile file =
         source.ends_with('|')
@@ -67,7 +67,7 @@ Words matches_of(std::string_view patterns, std::string_view kind) {
     return paths;
 }
 
-// `a:b:c`, as in Python.
+// Applies a slice `a:b:c`, as in Python.
 std::vector<std::int64_t> sliced(std::string_view slice, std::int64_t size, Macros& macros) {
     std::vector<std::string_view> parts = split(slice, ':');
     parts.resize(3);
@@ -137,7 +137,8 @@ Queue parse_queue(std::string_view text, Macros& macros) {
         add_items(queue, keyword, source, macros);
     }
     if (!trim(head).empty()) queue.count = std::min(macros.integer(head), most_jobs + 1);
-    if (queue.count < 0) throw Error{ErrorKind::usage, "the count of queue is below 0"};
+    if (queue.count < 0)
+        throw Error{ErrorKind::usage, "the count in the queue statement is below 0"};
     return queue;
 }
 

@@ -1,4 +1,4 @@
-// What an HTCondor job asks of a machine.
+// Translates what an HTCondor job requires of a machine.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -31,7 +31,7 @@ constexpr auto machine_attributes = std::to_array<std::pair<std::string_view, st
      {"cudaglobalmemorymb", "(gpu_memory / 1M)"},
      {"gpus_globalmemorymb", "(gpu_memory / 1M)"}});
 
-// In terms of our own attributes. Not set if no machine here could know it.
+// Translates an attribute into our own. Returns nothing if no machine here could have it.
 std::optional<std::string> meaning_of(std::string_view name, Macros& macros, Venue& venue) {
     const bool is_machines = name.starts_with("target.");
     if (const auto own = is_machines ? std::nullopt : macros.attribute(name))
@@ -61,7 +61,7 @@ std::optional<std::string> in_our_terms(const std::string& text, Macros& macros,
     return unknown ? std::nullopt : std::optional{std::move(ours)};
 }
 
-// It picks machines by their names, or by a release of Linux, and none here is meant.
+// Returns true if the clause selects machines by name or Linux release, and matches none of ours.
 bool is_for_another_site(const std::string& clause, Venue& venue) {
     const Expression expression{clause};
     const Words names = expression.names();
@@ -125,7 +125,7 @@ void translate_request(const Description& description, Translation& job) {
     description.with({"request_memory"},
                      [&](const std::string& value) { request.memory = size_of(value, macros); });
     description.with({"request_disk"}, [&](const std::string& /*value*/) {
-        job.ignore("request_disk", "disk space is not booked");
+        job.ignore("request_disk", "rmgr does not reserve disk space");
     });
     description.with({"requirements"},
                      [&](const std::string& value) { take_requirements(value, macros, job); });

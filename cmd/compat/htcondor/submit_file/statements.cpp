@@ -27,7 +27,7 @@ public:
         std::string_view line = take_line(rest_);
         return trim(line.substr(0, line.find_last_not_of("\r\n") + 1));
     }
-    // With the lines that a final backslash joins to it. Comments are left out.
+    // Joins lines that end in a backslash, and skips comments.
     std::string take_statement() {
         std::string whole;
         while (!at_end()) {
@@ -99,7 +99,7 @@ private:
         if (test.is("defined") && !is_key(test.rest)) return test.rest.empty() != wanted;
         if (test.is("defined"))
             return macros_->expand(fmt::format("$({})", test.rest)).empty() != wanted;
-        // We stand for the newest.
+        // rmgr behaves like the newest version.
         if (test.is("version"))
             return (test.rest.starts_with('>') || test.rest.starts_with("!=")) == wanted;
         if (start == text.size() || test.is("no") || test.is("yes"))
@@ -123,7 +123,7 @@ private:
         }
     }
 
-    // What follows, if the statement goes on until a line that starts with `end`.
+    // Returns the following lines, up to one that starts with `end`.
     static std::string block(Lines& lines, std::string_view end) {
         std::string text;
         while (!lines.at_end()) {
@@ -131,7 +131,8 @@ private:
             if (line.starts_with(end)) return text;
             if (!line.starts_with('#')) (text += line) += '\n';
         }
-        throw Error{ErrorKind::usage, fmt::format("no line with {} ends it", in_quotes(end))};
+        throw Error{ErrorKind::usage,
+                    fmt::format("the closing line with {} is missing", in_quotes(end))};
     }
 
     std::optional<Script> included(std::string_view rest) {
@@ -139,10 +140,10 @@ private:
         const std::string path = macros_->expand(trim(rest.substr(rest.find(':') + 1)));
         if ((!manner.empty() && manner != "ifexist") || path.ends_with('|'))
             throw Error{ErrorKind::usage, "only a file can be included",
-                        "write the command's output to one, and use include : FILE"};
+                        "write the command's output to a file, and use include : FILE"};
         if (++includes_ > most_includes)
             throw Error{ErrorKind::usage, "too many files are included",
-                        "see whether one includes itself"};
+                        "check whether a file includes itself"};
         if (manner == "ifexist" && !path_exists(path)) return std::nullopt;
         return Script::read(path);
     }
@@ -198,7 +199,7 @@ private:
                             printable(trim(macros_->expand(text.substr(text.find(':') + 1)))))};
         } else {
             throw Error{ErrorKind::usage,
-                        fmt::format("{}: {} is no statement of a submit file", place,
+                        fmt::format("{}: {} is not a statement of a submit file", place,
                                     in_quotes(fmt::format("{} {}", statement.word, text))),
                         "write KEY = VALUE, or queue"};
         }

@@ -1,3 +1,4 @@
+// Implements `sacct`, which reports the results of jobs.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -20,12 +21,12 @@ namespace {
 using Text = std::string;
 using Row = const Entry&;
 
-// Slurm gives what a job used on a line of its own, for the step that is its script.
+// Slurm reports a job's usage on a separate line, for the step that runs its script.
 enum class Shown : std::uint8_t { both, job, step };
 
 struct SacctField {
     std::string_view name;
-    int width;  // to the left if it is negative
+    int width;  // A negative width aligns to the left.
     Shown shown;
     Text (*text)(Row);
 };
@@ -199,7 +200,8 @@ int sacct(const Arguments& arguments) {
 rmgr::cli::Command rmgr::compat::sacct_command() {
     return foreign_command(
         "[-j ID,...]",
-        "Lists jobs with their states and results as Slurm would: those named, or else yours since "
+        "Lists jobs with their states and results as Slurm would. Without -j it lists your jobs "
+        "since "
         "midnight or since -S. --helpformat lists the fields for -o.",
-        {"rmgr sacct -j 12 -o JobID,State,Elapsed,MaxRSS", "See what job 12 used"}, slurm::sacct);
+        {"rmgr sacct -j 12 -o JobID,State,Elapsed,MaxRSS", "Show what job 12 used"}, slurm::sacct);
 }

@@ -1,3 +1,4 @@
+// Implements the part of `sacctmgr` that lists accounts.
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
@@ -20,8 +21,8 @@ constexpr auto columns = std::to_array<Report::Known>({{"User", 10},
                                                        {"QOS", 20},
                                                        {"Name", 10}});
 
-// A tool checks the account that its user gave it against this list. With none in the config any
-// name would do, and the best that can be listed are those that have been used.
+// Tools check their user's account against this list. If the config has no accounts, any name is
+// valid, so the names that have been used are listed.
 Words open_accounts(Venue& venue) {
     Words names;
     for (const message::AccountOffer& account : venue.offer().accounts) {
@@ -45,13 +46,13 @@ int sacctmgr(const Arguments& arguments) {
     if (!words) return exit_done;
     if (words->size() < 2 || (words->front() != "list" && words->front() != "show"))
         throw Error{ErrorKind::usage, "only 'list' and 'show' are supported",
-                    "accounts and queues are set in the file that 'rmgr config path' names"};
+                    "accounts and queues are set in the file that 'rmgr config path' prints"};
     const std::string kind = lower_case(words->at(1));
     const bool of_accounts =
         kind.starts_with("user") || kind.starts_with("acc") || kind.starts_with("assoc");
     if (!of_accounts && !kind.starts_with("cluster") && kind != "qos")
         throw Error{ErrorKind::usage, "cannot list " + in_quotes(kind),
-                    "there are user, account, association, cluster and qos"};
+                    "give user, account, association, cluster or qos"};
     std::string format = kind == "qos" ? "Name" : "Cluster";
     if (of_accounts) format = "User,Account";
     for (const std::string& word : *words) {
@@ -78,7 +79,7 @@ int sacctmgr(const Arguments& arguments) {
 rmgr::cli::Command rmgr::compat::sacctmgr_command() {
     return foreign_command("list user|account|association|cluster|qos [format=FIELD,...]",
                            "Lists the accounts that you may use, with their aliases, for tools "
-                           "that check one before they submit. It changes nothing.",
+                           "that check an account before they submit. It changes nothing.",
                            {"rmgr sacctmgr -n list user format=account%20", "Print your accounts"},
                            slurm::sacctmgr);
 }

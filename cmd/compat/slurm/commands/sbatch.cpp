@@ -1,3 +1,4 @@
+// Implements `sbatch`, which submits a script.
 #include <fmt/core.h>
 
 #include "cmd/cli/output/print.hpp"
@@ -49,7 +50,7 @@ cli::Command sbatch_command() {
     return foreign_command("[SCRIPT [ARG...]]",
                            "Queues a copy of SCRIPT, or of standard input, as Slurm would: with "
                            "its #SBATCH lines, the SBATCH_ variables and Slurm's options. "
-                           "A partition, account or feature that is not known here is passed over, "
+                           "A partition, account or feature that is not known here is ignored, "
                            "and 'rmgr show' lists it. --test-only describes the job instead.",
                            {"rmgr sbatch --array=1-10 -c 2 --mem=4G job.sh", "Queue ten tasks"},
                            sbatch);

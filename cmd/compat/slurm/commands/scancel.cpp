@@ -1,3 +1,4 @@
+// Implements `scancel`, which cancels or signals jobs.
 #include <algorithm>
 #include <csignal>
 
@@ -17,7 +18,7 @@
 namespace rmgr::compat::slurm {
 namespace {
 
-// Only the tasks that pass are named, because Slurm's states are not all ours.
+// The matching tasks are named one by one, because some of Slurm's states have no selector of ours.
 Selector filtered(Client& client, Selector select, const Filter& filter, bool by_state) {
     select.ended = false;
     filter.narrow(select);
@@ -25,7 +26,7 @@ Selector filtered(Client& client, Selector select, const Filter& filter, bool by
     for_each_entry(client, select, Tasks::waiting_together, [&](const Entry& entry) {
         if (!filter.passes(entry)) return;
         chosen.ids.push_back(entry.id());
-        // A task may start between two listings, so without a need they are not told apart.
+        // A task may start between two listings, so tasks are named only if the filter needs it.
         if (!by_state) return;
         if (entry.job.task) chosen.tasks.push_back({entry.id(), *entry.job.task, *entry.job.task});
         if (entry.waiting.empty()) return;
@@ -39,7 +40,7 @@ Selector filtered(Client& client, Selector select, const Filter& filter, bool by
     return chosen;
 }
 
-// A job with no script, and no conductor, is its own one step.
+// A job that has no script and was not submitted for a step is its own only step.
 message::Change take_plain_jobs(Client& client, message::Change& request) {
     message::Change plain = request;
     plain.reach = SignalReach::first;
@@ -75,7 +76,7 @@ int scancel(const Arguments& arguments) {
         refuse_empty_choice(id, "a job's id");
         if (id.find('.') != std::string::npos && !id.ends_with(".batch"))
             throw Error{ErrorKind::usage, "a single step cannot be cancelled",
-                        "name its job, or signal its srun"};
+                        "cancel its job, or send a signal to its srun"};
     }
     Venue venue{arguments};
     message::Change request{.select = select_ids(venue.client(), *ids)};
@@ -107,6 +108,7 @@ rmgr::cli::Command rmgr::compat::scancel_command() {
     return foreign_command("[ID...]",
                            "Cancels jobs or tasks, by id or by Slurm's filters. With --signal it "
                            "signals their steps instead, with -b their script, and with -f every "
-                           "process. As in Slurm, a job that has ended is no error.",
-                           {"rmgr scancel 12_[3-9]", "End some tasks of an array"}, slurm::scancel);
+                           "process. As in Slurm, it is not an error if the job has already ended.",
+                           {"rmgr scancel 12_[3-9]", "Cancel some tasks of an array"},
+                           slurm::scancel);
 }

@@ -1,3 +1,4 @@
+// Implements the parts of `scontrol` that show and change jobs, and that show nodes and partitions.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -123,7 +124,7 @@ std::string show(Venue& venue, const std::string& kind, const Words& names, bool
             moment_text(wall_time(), ""), most_tasks, seconds_of(least_job_age));
     } else {
         throw Error{ErrorKind::usage, "cannot show " + in_quotes(kind),
-                    "there are job, node, partition, hostnames and config"};
+                    "give job, node, partition, hostnames or config"};
     }
     if (text.empty())
         throw Error{ErrorKind::not_found,
@@ -160,15 +161,14 @@ JobEdit amendment_of(Words& words) {
             if (value != "0") amendment.values.rules.max_running = parse_integer(value).value_or(0);
             amendment.changed.emplace_back("max_running");
         } else {
-            throw Error{
-                ErrorKind::usage, "cannot update " + in_quotes(word),
-                "there are TimeLimit, JobName and ArrayTaskThrottle; 'rmgr edit' changes more"};
+            throw Error{ErrorKind::usage, "cannot update " + in_quotes(word),
+                        "give TimeLimit, JobName or ArrayTaskThrottle, or use 'rmgr edit'"};
         }
     }
     return amendment;
 }
 
-// What has ended is reopened, and what runs is ended to wait again.
+// Tasks that have ended are retried, and running tasks are ended and queued again.
 message::Changed requeue(Client& client, const Selector& select, bool held) {
     Selector ended = select;
     ended.states = {JobState::succeeded, JobState::failed, JobState::cancelled};
@@ -200,8 +200,8 @@ int change_jobs(Client& client, const std::string& verb, Words words) {
         std::ranges::find(actions, verb, &decltype(actions)::value_type::first);
     if (known == actions.end())
         throw Error{ErrorKind::usage, "invalid keyword: " + printable(verb),
-                    "there are show, hold, release, requeue, requeuehold, suspend, resume, update "
-                    "and ping"};
+                    "give show, hold, release, requeue, requeuehold, suspend, resume, update "
+                    "or ping"};
     message::Change request{.action = known->second};
     std::erase(words, "job");
     if (verb == "update") request.amendment = amendment_of(words);
@@ -261,8 +261,8 @@ int scontrol(const Arguments& arguments) {
 rmgr::cli::Command rmgr::compat::scontrol_command() {
     return foreign_command(
         "COMMAND [ARG...]",
-        "Takes these of Slurm's commands: show (job, node, partition, hostnames, config), hold, "
+        "Supports these subcommands: show (job, node, partition, hostnames, config), hold, "
         "release, requeue, requeuehold, suspend, resume, update (a job's TimeLimit, JobName and "
         "ArrayTaskThrottle) and ping.",
-        {"rmgr scontrol requeue 12", "End job 12, and have it run again"}, slurm::scontrol);
+        {"rmgr scontrol requeue 12", "Stop job 12 and queue it again"}, slurm::scontrol);
 }

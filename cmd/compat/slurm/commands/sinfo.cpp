@@ -1,3 +1,4 @@
+// Implements `sinfo`, which lists queues as partitions.
 #include <fmt/core.h>
 
 #include <map>
@@ -14,7 +15,7 @@
 namespace rmgr::compat::slurm {
 namespace {
 
-// The nodes of one line.
+// A group holds the nodes of one line of output.
 struct Group {
     const message::QueueOffer* queue = nullptr;
     bool is_default = false;
@@ -26,7 +27,7 @@ struct Group {
 using Text = std::string;
 using Line = const Group&;
 
-// Allocated, idle, other and total.
+// Returns the allocated, idle, other and total counts.
 Text counts(Line row, bool of_cpus) {
     std::array<std::int64_t, 3> sums{};
     for (const message::NodeReport* node : row.nodes) {
@@ -135,7 +136,7 @@ int sinfo(const Arguments& arguments) {
 rmgr::cli::Command rmgr::compat::sinfo_command() {
     return foreign_command(
         "[-o FORMAT]",
-        "Lists our queues as Slurm's partitions, each with its machines. The default queue has a "
+        "Lists the queues as Slurm partitions, each with its machines. The default queue has a "
         "star.",
         {"rmgr sinfo -N -o '%N %c %m %G'", "Print each machine's CPUs, memory and GPUs"},
         slurm::sinfo);

@@ -1,3 +1,4 @@
+// Implements `squeue`, which lists unfinished jobs.
 #include <fmt/core.h>
 
 #include "cmd/cli/output/print.hpp"
@@ -29,7 +30,8 @@ Text nodes_or_reason(Row row) {
 Text end_time(Row row) {
     const JobRecord& job = row.job;
     if (!row.is_running() || !job.limits.time) return moment_text(job.ended_at, "N/A");
-    // Pauses move the end back. Whole seconds keep it steady from one listing to the next.
+    // Pauses make the end later. Rounding to seconds keeps it the same from one listing to the
+    // next.
     const auto paused =
         std::chrono::round<std::chrono::seconds>(wall_time() - *job.started_at - row.run_time());
     return moment_text(
@@ -148,7 +150,7 @@ rmgr::cli::Command rmgr::compat::squeue_command() {
     return foreign_command(
         "[-j ID,...]",
         "Lists unfinished jobs as Slurm would, with its filters and its -o and -O formats. With -t "
-        "it also lists those that have ended in the last five minutes.",
+        "it also lists jobs that ended in the last five minutes.",
         {"rmgr squeue --me -h -o '%i %T'", "Print the id and state of each of your jobs"},
         slurm::squeue);
 }

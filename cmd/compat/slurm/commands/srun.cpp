@@ -1,3 +1,4 @@
+// Implements `srun`, which runs a step, and first submits a job for it if there is none.
 #include "cmd/cli/run/foreground.hpp"
 #include "cmd/cli/submit/dry_run.hpp"
 #include "cmd/compat/commands.hpp"
@@ -11,7 +12,7 @@
 namespace rmgr::compat {
 namespace {
 
-// The options that the step still needs once it has its job. None if it is one plain task.
+// Returns the options that the step still needs inside its job, or none if it is one plain task.
 Words step_options(const slurm::Options& options, const Translation& job) {
     Words words;
     for (const char* name : {"input", "output", "error", "label", "kill-on-bad-exit"}) {
@@ -60,8 +61,9 @@ int srun(const Arguments& arguments) {
 cli::Command srun_command() {
     return foreign_command(
         "COMMAND [ARG...]",
-        "Inside a job, runs COMMAND as a step: a copy for each task, on CPUs of that job which no "
-        "other step holds. Elsewhere it first queues a job for the step, as 'rmgr run' does. It "
+        "Inside a job, runs COMMAND as a step: one copy for each task, on CPUs of that job that no "
+        "other step is using. Outside a job it first queues a job for the step, as 'rmgr run' "
+        "does. It "
         "takes Slurm's options.",
         {"rmgr srun -n 2 -l hostname", "Run two tasks, and mark each line with its task"}, srun);
 }
