@@ -14,7 +14,7 @@
 #include "core/config/history_limits.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/kernel_files.hpp"
-#include "store/file/history.hpp"
+#include "store/file/history_reader.hpp"
 
 namespace rmgr {
 namespace {
@@ -61,11 +61,11 @@ public:
             !is_database_too_large()) {
             return 0;
         }
-        const std::vector<History::Entry> ended = history_.oldest_first();
+        const std::vector<HistoryReader::Entry> ended = history_.oldest_first();
         // No amount of pruning would make up for the logs of unfinished jobs.
         logs_ = 0;
         std::unordered_map<UserId, std::int64_t> kept;
-        for (const History::Entry& job : ended) {
+        for (const HistoryReader::Entry& job : ended) {
             logs_ += logs_of(job.id);
             ++kept[job.user];
         }
@@ -73,7 +73,7 @@ public:
         // The database can only be measured between steps, so these are a small part of it.
         const auto step = std::clamp<std::int64_t>(std::ssize(ended) / 100, 1, message::page_size);
         bool too_large = is_database_too_large();
-        for (const History::Entry& job : ended) {
+        for (const HistoryReader::Entry& job : ended) {
             if (job.ended_at >= youngest()) break;
             // One user's volume must not push out the history of another.
             const std::int64_t room = has_too_many() ? limits_.max_jobs : all_kept - 1;
@@ -127,7 +127,7 @@ private:
 
     HistoryLimits limits_;
     WallTime now_ = wall_time();
-    History history_;
+    HistoryReader history_;
     Client client_;
     std::unordered_map<JobId, Bytes> log_sizes_;
     // What would be left, of those things that have a limit.

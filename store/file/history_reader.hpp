@@ -11,7 +11,7 @@
 
 namespace rmgr {
 
-class History {
+class HistoryReader {
 public:
     struct Entry {
         WallTime ended_at;
@@ -21,7 +21,7 @@ public:
         auto operator<=>(const Entry&) const = default;
     };
 
-    explicit History(const std::string& database);
+    explicit HistoryReader(const std::string& database);
 
     std::int64_t ended_jobs();
     // Returns a time before which no job ended. It is cheap, unlike `oldest_first`.
