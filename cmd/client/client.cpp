@@ -12,7 +12,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/launch/environment.hpp"
-#include "core/messages/lines.hpp"
+#include "core/messages/routes.hpp"
 #include "exec/cgroup/login_session.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/kernel_files.hpp"

@@ -34,7 +34,8 @@ Instance instance_in_job(const Instance& outer, const message::NestedInstance& n
 Instance instance_in_job(Instance outer, std::string_view path) {
     std::string above;
     for (const std::string_view job : split(path, ':')) {
-        const auto nests = Client{outer, Client::Start::never}.call(message::ListNests{}).nests;
+        const auto nests =
+            Client{outer, Client::Start::never}.call(message::ListNested{}).instances;
         const auto nest = std::ranges::find(nests, job, &message::NestedInstance::id_text);
         if (nest == nests.end()) {
             const auto task = std::ranges::find_if(

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/api/instance/instance.hpp"
-#include "core/messages/nests.hpp"
+#include "core/messages/nested.hpp"
 
 namespace rmgr {
 

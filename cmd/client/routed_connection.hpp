@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "cmd/client/client.hpp"
-#include "core/messages/lines.hpp"
+#include "core/messages/routes.hpp"
 #include "exec/system/shortage.hpp"
 
 namespace rmgr {
@@ -54,7 +54,7 @@ auto retry_until_reachable(const auto& action) {
 }
 
 // Serves the routed connections of the job that this process is part of, through every restart of
-// the broker. `subscribe` sends the Serve request on each new connection to the broker.
+// the broker. `subscribe` sends the RegisterEndpoint request on each new connection to the broker.
 [[noreturn]] void serve_routed_connections(
     const std::function<Ref(Client&)>& subscribe,
     const std::function<void(const message::IncomingRoute&)>& on_call);

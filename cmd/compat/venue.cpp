@@ -14,7 +14,7 @@ namespace rmgr::compat {
 Venue::Venue(const Arguments& arguments) : client_(cli::chosen_instance(arguments)) {}
 
 const message::Offer& Venue::offer() {
-    if (!offer_) offer_ = client_.call(message::Offerings{});
+    if (!offer_) offer_ = client_.call(message::OfferQuery{});
     return *offer_;
 }
 

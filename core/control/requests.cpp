@@ -98,14 +98,14 @@ struct Handlers {
         return report_resources(state, parts.nodes, parts.gpus, request);
     }
     auto operator()(message::UsageQuery& request) const { return report_usage(state, request); }
-    auto operator()(message::Offerings& /*request*/) const { return offer_to(user, state); }
+    auto operator()(message::OfferQuery& /*request*/) const { return offer_to(user, state); }
 
     // The instance.
 
     auto operator()(message::Status& /*request*/) const {
         return instance_status(state, parts.nodes, parts.gpus, parts.started_at);
     }
-    auto operator()(message::Checkup& /*request*/) const {
+    auto operator()(message::CheckPool& /*request*/) const {
         message::PoolProblems reply{parts.pilots.problems_for(user.name())};
         std::ranges::move(pool_problems(parts.nodes, state.host()),
                           std::back_inserter(reply.problems));
@@ -169,17 +169,17 @@ struct Handlers {
 
     // Pilots and nested instances.
 
-    auto operator()(message::SteerSite& request) const {
+    auto operator()(message::ControlSite& request) const {
         return parts.pilots.obey(user.name(), request);
     }
     auto operator()(message::SiteListed& request) const {
         return parts.pilots.take(user.name(), request);
     }
-    auto operator()(message::RoundDone& request) const {
+    auto operator()(message::SubmitterReport& request) const {
         parts.pilots.take(user.name(), request);
         return message::Done{};
     }
-    auto operator()(message::Borrowing& request) const {
+    auto operator()(message::RegisterBorrower& request) const {
         Borrower& borrower = request.borrower;
         borrower.name.resize(std::min(borrower.name.size(), longest_name));
         borrower.user = user.name();
@@ -197,12 +197,16 @@ struct Handlers {
         }
         return report;
     }
-    auto operator()(message::Nest& request) const { return parts.nested.take(user, request); }
-    auto operator()(message::ListNests& /*request*/) const { return parts.nested.list_for(user); }
+    auto operator()(message::RegisterNested& request) const {
+        return parts.nested.take(user, request);
+    }
+    auto operator()(message::ListNested& /*request*/) const { return parts.nested.list_for(user); }
 
     // Streams and routed connections.
 
-    void operator()(message::Serve& request) const { parts.router.serve(caller, request); }
+    void operator()(message::RegisterEndpoint& request) const {
+        parts.router.serve(caller, request);
+    }
     void operator()(message::OpenRoute& request) const {
         const bool is_nested = request.purpose == message::RoutePurpose::instance;
         parts.router.dial(

@@ -58,7 +58,7 @@ struct Offer {
 };
 
 // What a job can name here.
-struct Offerings {
+struct OfferQuery {
     static constexpr std::string_view type = "offerings";
     using Reply = Offer;
     static constexpr bool changes_state = false;

@@ -13,10 +13,10 @@
 #include "core/messages/dialects.hpp"
 #include "core/messages/instance.hpp"
 #include "core/messages/jobs.hpp"
-#include "core/messages/lines.hpp"
-#include "core/messages/nests.hpp"
+#include "core/messages/nested.hpp"
 #include "core/messages/pilots.hpp"
 #include "core/messages/resources.hpp"
+#include "core/messages/routes.hpp"
 #include "core/messages/scheduling.hpp"
 #include "core/messages/stream.hpp"
 #include "core/messages/submitting.hpp"
@@ -27,21 +27,21 @@ namespace rmgr::message {
 using Request = std::variant<
     // These change state.
     Submit, SubmitMany, Rows, Change, Prune, DrainChange, Reserve, Unreserve, Reload, Stop,
-    MakeToken, RevokeToken, GiveUp, SteerSite, SiteListed, RoundDone, Borrowing,
+    MakeToken, RevokeToken, GiveUp, ControlSite, SiteListed, SubmitterReport, RegisterBorrower,
     // These only read.
     List, Select, Count, TaskStates, Why, Inspect, Wait, Events, Attach, Resources, Status,
-    UsageQuery, Offerings, Tokens, Checkup, Unenforced, ListPilots, Nest, ListNests, Serve,
-    OpenRoute, AcceptRoute,
+    UsageQuery, OfferQuery, Tokens, CheckPool, Unenforced, ListPilots, RegisterNested, ListNested,
+    RegisterEndpoint, OpenRoute, AcceptRoute,
     // These are relayed to a worker, and have no reply.
     LogWritten, StreamData, StreamAck, Resize>;
 
 using Reply = std::variant<
     // Each of these answers a request.
     Failure, Submitted, SubmittedMany, Done, Changed, Pruned, Reserved, Reloaded, Goodbye,
-    TokenMade, GivenUp, SiteSteered, FactoryOrders, JobPage, JobIds, Counted, TaskSets, Explained,
-    Inspection, WaitNews, EventPage, ResourceReport, InstanceStatus, UsageReport, Offer, TokenList,
-    PoolProblems, PilotReport, Plots, NestList, Connected, Hello,
-    // These follow the reply to a Serve, or to a Submit with an attachment.
+    TokenMade, GivenUp, SiteControlled, SubmitterOrders, JobPage, JobIds, Counted, TaskSets,
+    Explained, Inspection, WaitNews, EventPage, ResourceReport, InstanceStatus, UsageReport, Offer,
+    TokenList, PoolProblems, PilotReport, NestedAllocation, NestedList, Connected, Hello,
+    // These follow the reply to a RegisterEndpoint, or to a Submit with an attachment.
     IncomingRoute, LogData, StreamData, StreamAck, StreamRewind, HaltNews, Finished>;
 
 template <class Type>

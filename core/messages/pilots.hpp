@@ -37,7 +37,7 @@ constexpr const char* pilot_config_variable = "RM_GUEST_ORDER";
 
 // One run of a factory: it lists the site's queue, asks the broker what to do, and does that.
 // Submitting only ever follows a listing, so a crash anywhere leaks no pilot and doubles none.
-struct Round {
+struct SubmitterRun {
     std::string site;
     SiteSettings settings;
     std::string prefix;  // of the names that this broker's pilots have at the site
@@ -50,7 +50,7 @@ struct Round {
         visit("borrower", self.borrower);
     }
 };
-constexpr const char* round_variable = "RM_ROUND";
+constexpr const char* submitter_run_variable = "RM_ROUND";
 
 namespace message {
 
@@ -64,7 +64,7 @@ struct PilotText {
     }
 };
 
-struct FactoryOrders {
+struct SubmitterOrders {
     static constexpr std::string_view type = "factory_orders";
     std::vector<PilotText> submit;      // each with its PilotConfig
     std::vector<std::string> cancel;    // by the site's ids
@@ -93,7 +93,7 @@ struct ListedPilot {
 
 struct SiteListed {
     static constexpr std::string_view type = "site_listed";
-    using Reply = FactoryOrders;
+    using Reply = SubmitterOrders;
     static constexpr bool changes_state = true;
     std::string site;
     std::vector<ListedPilot> pilots;
@@ -106,7 +106,7 @@ struct SiteListed {
     }
 };
 
-struct RoundDone {
+struct SubmitterReport {
     static constexpr std::string_view type = "round_done";
     using Reply = Done;
     static constexpr bool changes_state = true;
@@ -175,7 +175,7 @@ struct ListPilots {
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-struct SiteSteered {
+struct SiteControlled {
     static constexpr std::string_view type = "site_steered";
     std::optional<std::int64_t> trial;
 
@@ -187,9 +187,9 @@ constexpr auto names(SiteAction /*tag*/) {
     return name_list("pause", "resume", "test", "end_test");
 }
 
-struct SteerSite {
+struct ControlSite {
     static constexpr std::string_view type = "steer_site";
-    using Reply = SiteSteered;
+    using Reply = SiteControlled;
     static constexpr bool changes_state = true;
     std::string site;
     SiteAction action = SiteAction::pause;
@@ -201,7 +201,7 @@ struct SteerSite {
 };
 
 // From a broker that has this one as a site.
-struct Borrowing {
+struct RegisterBorrower {
     static constexpr std::string_view type = "borrowing";
     using Reply = Done;
     static constexpr bool changes_state = true;

@@ -136,7 +136,7 @@ struct PoolProblems {
     static void fields(auto& self, auto& visit) { visit("problems", self.problems); }
 };
 
-struct Checkup {
+struct CheckPool {
     static constexpr std::string_view type = "checkup";
     using Reply = PoolProblems;
     static constexpr bool changes_state = false;

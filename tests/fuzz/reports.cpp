@@ -19,7 +19,7 @@ using namespace rmgr;
 void read_as_site(const std::string& input) {
     using enum SiteKind;
     for (const SiteKind kind : {slurm, htcondor, gridengine, ssh, SiteKind::rmgr}) {
-        const SiteScripts scripts{Round{"site", SiteSettings{.kind = kind}, "p-"}, "rmgr"};
+        const SiteScripts scripts{SubmitterRun{"site", SiteSettings{.kind = kind}, "p-"}, "rmgr"};
         is_accepted([&] { static_cast<void>(scripts.read_list(input)); });
         static_cast<void>(scripts.last_lines_in(input, 1));
     }

@@ -7,11 +7,11 @@
 #include "core/messages/dialects.hpp"
 #include "core/messages/gpus.hpp"
 #include "core/messages/jobs.hpp"
-#include "core/messages/lines.hpp"
-#include "core/messages/nests.hpp"
+#include "core/messages/nested.hpp"
 #include "core/messages/pilots.hpp"
 #include "core/messages/pool.hpp"
 #include "core/messages/resources.hpp"
+#include "core/messages/routes.hpp"
 #include "core/messages/scheduling.hpp"
 #include "core/messages/stream.hpp"
 #include "core/messages/submitting.hpp"
@@ -57,10 +57,10 @@ void read_frame(std::string_view bytes) {
     read_as_any<Hello, Submit, SubmitMany, TaskRows, Attach, List, Inspect, Change, DrainChange,
                 Select, Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
                 StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp,
-                OpenRoute, Serve, IncomingRoute, AcceptRoute, LogData, LogWritten, Join, Welcome,
-                Ping, TunnelOpen, WorkerHello, Presence, ResultReport, ReturnReport, GpuReadings,
-                Step, StepSignals, RankEnded, message::Nest, SiteListed, RoundDone, SteerSite,
-                Borrowing, Offerings, TaskStates>(bytes);
+                OpenRoute, RegisterEndpoint, IncomingRoute, AcceptRoute, LogData, LogWritten, Join,
+                Welcome, Ping, TunnelOpen, WorkerHello, Presence, ResultReport, ReturnReport,
+                GpuReadings, Step, StepSignals, RankEnded, message::RegisterNested, SiteListed,
+                SubmitterReport, ControlSite, RegisterBorrower, OfferQuery, TaskStates>(bytes);
 }
 
 }  // namespace

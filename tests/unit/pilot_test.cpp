@@ -77,8 +77,8 @@ TEST_CASE_FIXTURE(JobQueries,
 }
 
 TEST_CASE("a listing is read past other jobs and a login's greeting") {
-    const SiteScripts scripts{Round{"a", SiteSettings{.kind = SiteKind::htcondor}, "rmgr-ab-"},
-                              "/bin/rmgr"};
+    const SiteScripts scripts{
+        SubmitterRun{"a", SiteSettings{.kind = SiteKind::htcondor}, "rmgr-ab-"}, "/bin/rmgr"};
     const auto pilots = scripts.read_list(
         "Welcome to the cluster\nrmgr-cd-1 7 1 undefined\nrmgr-ab-2 8 1 undefined\nrmgr-ab-3 9 5 "
         "over its memory\nrmgr-ab-4 $(x) 1\n");

@@ -1,7 +1,7 @@
 // Finds out which scheduler's job this process runs in, and which resources that job holds.
 #pragma once
 
-#include "core/messages/nests.hpp"
+#include "core/messages/nested.hpp"
 
 namespace rmgr {
 

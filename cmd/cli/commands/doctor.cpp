@@ -172,7 +172,7 @@ void add_broker(Findings& findings, const Instance& instance) {
             add_running_broker(findings,
                                client.call(message::Status{}, Clock::now() + broker_patience));
             for (const Limitation& each :
-                 client.call(message::Checkup{}, Clock::now() + broker_patience).problems)
+                 client.call(message::CheckPool{}, Clock::now() + broker_patience).problems)
                 findings.push_back({each.topic, Verdict::warning, each.problem, each.remedy});
             return;
         }

@@ -153,10 +153,10 @@ std::optional<Pilot> follow_trial(Client& client, std::int64_t id, Duration pati
 
 int test(Client& client, const std::string& site, const Arguments& arguments) {
     const Duration patience = parse_duration(arguments.value("timeout").value_or("10m"));
-    const std::int64_t id = client.call(message::SteerSite{site, SiteAction::test}).trial.value();
+    const std::int64_t id = client.call(message::ControlSite{site, SiteAction::test}).trial.value();
     const std::optional<Pilot> pilot = follow_trial(client, id, patience);
     if (!pilot) {
-        client.call(message::SteerSite{site, SiteAction::end_test});
+        client.call(message::ControlSite{site, SiteAction::end_test});
         throw Error{ErrorKind::timeout, "the pilot has not started, and is cancelled",
                     "the site may only be busy; give a longer --timeout"};
     }
@@ -193,7 +193,7 @@ int pilot(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     if (looks) return verb == "list" ? list(client, arguments) : sites(client, arguments);
     if (action == SiteAction::test) return test(client, words[1], arguments);
-    client.call(message::SteerSite{words[1], action.value()});
+    client.call(message::ControlSite{words[1], action.value()});
     if (arguments.has("json")) return sites(client, arguments);
     note(words[1] + (action == SiteAction::pause
                          ? " is paused: its queued pilots are cancelled, and those that run go on"

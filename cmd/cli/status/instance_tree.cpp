@@ -40,7 +40,7 @@ std::vector<Cell> row_of(const std::string& label, const InnerInstance& instance
 
 std::vector<InnerInstance> instances_inside(Client& client, const std::string& path) {
     std::vector<InnerInstance> all;
-    for (const message::NestedInstance& nest : client.call(message::ListNests{}).nests) {
+    for (const message::NestedInstance& nest : client.call(message::ListNested{}).instances) {
         InnerInstance inner{path + nest.id_text(), nest.user, nest.node};
         std::vector<InnerInstance> deeper;
         try {

@@ -96,7 +96,7 @@ std::vector<NodeAllocation> NestedInstance::find_allocations() {
     std::optional<std::vector<NodeAllocation>> allocations = register_with_parent(registration_);
     if (!allocations && spans_nodes)
         allocations =
-            retry_until_reachable([&] { return Client{job_instance()}.call(registration_).plots; });
+            retry_until_reachable([&] { return Client{job_instance()}.call(registration_).nodes; });
     proxy_ = start_nested_proxy(registration_, instance_);
     if (!allocations) return nodes_allocated_by(scheduler_);
     if (!spans_nodes) allocations->resize(1);

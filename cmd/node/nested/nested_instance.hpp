@@ -31,7 +31,7 @@ private:
 
     HostScheduler scheduler_ = find_host_scheduler();
     Instance instance_;
-    message::Nest registration_;
+    message::RegisterNested registration_;
     std::optional<KeptLogs> logs_;
     NestedWorkers workers_;
     pid_t proxy_ = 0;

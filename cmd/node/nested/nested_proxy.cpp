@@ -32,17 +32,18 @@ void forward(const std::string& name, const Instance& instance) {
 
 }  // namespace
 
-std::optional<std::vector<NodeAllocation>> register_with_parent(const message::Nest& registration) {
+std::optional<std::vector<NodeAllocation>> register_with_parent(
+    const message::RegisterNested& registration) {
     try {
         Client parent = Client::for_running_job(job_instance(), Client::Start::never);
         if (!parent.try_connect()) return std::nullopt;
-        return parent.call(registration, Clock::now() + std::chrono::seconds{10}).plots;
+        return parent.call(registration, Clock::now() + std::chrono::seconds{10}).nodes;
     } catch (const Error&) {
         return std::nullopt;
     }
 }
 
-pid_t start_nested_proxy(const message::Nest& registration, const Instance& instance) {
+pid_t start_nested_proxy(const message::RegisterNested& registration, const Instance& instance) {
     return in_child([&] {
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
         detach_from_terminal();
@@ -51,10 +52,11 @@ pid_t start_nested_proxy(const message::Nest& registration, const Instance& inst
         serve_routed_connections(
             [&](Client& parent) {
                 parent.call(registration);
-                return parent.send(message::Serve{registration.key, registration.folder});
+                return parent.send(
+                    message::RegisterEndpoint{registration.key, registration.folder});
             },
             [&](const message::IncomingRoute& call) {
-                in_child([&] { forward(call.line, instance); });
+                in_child([&] { forward(call.route, instance); });
             });
     });
 }

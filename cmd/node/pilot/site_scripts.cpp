@@ -55,7 +55,7 @@ std::int64_t mebibytes(Bytes size) {
 
 }  // namespace
 
-SiteScripts::SiteScripts(Round round, std::string own_program)
+SiteScripts::SiteScripts(SubmitterRun round, std::string own_program)
     : round_(std::move(round)),
       program_(round_.settings.program.value_or(round_.settings.login ? "rmgr"
                                                                       : std::move(own_program))) {}

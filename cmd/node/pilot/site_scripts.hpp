@@ -9,7 +9,7 @@ namespace rmgr {
 class SiteScripts {
 public:
     // `own_program` is this executable's path.
-    SiteScripts(Round round, std::string own_program);
+    SiteScripts(SubmitterRun round, std::string own_program);
 
     [[nodiscard]] std::string list() const;
     // Ignores lines that describe no pilot, such as a login banner.
@@ -29,7 +29,7 @@ private:
     [[nodiscard]] std::string submit_command(const std::string& name) const;
     [[nodiscard]] std::string condor_description(const std::string& name) const;
 
-    Round round_;
+    SubmitterRun round_;
     std::string program_;
 };
 

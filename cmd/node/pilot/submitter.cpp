@@ -23,8 +23,9 @@ constexpr Duration command_timeout = std::chrono::minutes{2};
 std::vector<std::string> users_environment() {
     std::vector<std::string> environment = own_environment();
     drop_own_variables(environment);
-    std::erase_if(environment,
-                  [](const std::string& entry) { return entry.starts_with(round_variable); });
+    std::erase_if(environment, [](const std::string& entry) {
+        return entry.starts_with(submitter_run_variable);
+    });
     const passwd* user = ::getpwuid(::geteuid());  // NOLINT(concurrency-mt-unsafe): one thread
     if (user != nullptr && !find_variable(environment, "HOME"))
         set_variable(environment, "HOME", user->pw_dir);
@@ -44,9 +45,9 @@ std::string run_at(const SiteSettings& site, const std::string& script) {
     return output_of(command, script, users_environment(), command_timeout);
 }
 
-message::RoundDone execute_orders(const Round& round, const SiteScripts& scripts,
-                                  const message::FactoryOrders& orders) {
-    message::RoundDone report{round.site};
+message::SubmitterReport execute_orders(const SubmitterRun& round, const SiteScripts& scripts,
+                                        const message::SubmitterOrders& orders) {
+    message::SubmitterReport report{round.site};
     for (const auto& [id, order] : orders.submit) {
         try {
             run_at(round.settings, scripts.submit(id, order));
@@ -76,10 +77,10 @@ message::RoundDone execute_orders(const Round& round, const SiteScripts& scripts
 }  // namespace
 
 int pilot_submitter_main(std::span<const std::string> /*arguments*/) {
-    const auto text = variable(round_variable);
+    const auto text = variable(submitter_run_variable);
     if (!text) throw role_misused();
     set_process_name("rmgr-submitter");
-    const auto round = from_json<Round>(*text);
+    const auto round = from_json<SubmitterRun>(*text);
     const SiteScripts scripts{round, own_executable()};
     message::SiteListed listing{round.site};
     try {
@@ -88,7 +89,7 @@ int pilot_submitter_main(std::span<const std::string> /*arguments*/) {
         listing.problem = error.what();
     }
     Client client{job_instance()};
-    const message::FactoryOrders orders = client.call(listing);
+    const message::SubmitterOrders orders = client.call(listing);
     if (!listing.problem) client.call(execute_orders(round, scripts, orders));
     return 0;
 }
@@ -96,7 +97,7 @@ int pilot_submitter_main(std::span<const std::string> /*arguments*/) {
 int site_registration_main(std::span<const std::string> arguments) {
     if (arguments.size() != 2) throw role_misused();
     Client{find_instance(arguments[0]), Client::Start::never}.call(
-        message::Borrowing{from_json<Borrower>(arguments[1])});
+        message::RegisterBorrower{from_json<Borrower>(arguments[1])});
     return 0;
 }
 

@@ -45,18 +45,19 @@ int rank_server_main(std::span<const std::string> /*arguments*/) {
         for (pid_t ended = ::waitpid(-1, nullptr, WNOHANG); ended > 0;
              ended = ::waitpid(-1, nullptr, WNOHANG))
             wakeups[hosts.extract(ended).mapped()].reset();
-        const auto [entry, is_new] = wakeups.try_emplace(call.call.topic);
+        const auto [entry, is_new] = wakeups.try_emplace(call.request.topic);
         if (is_new) {
             ConnectedChild child =
                 in_connected_child([&](int wakeup) { run_host(instance, wakeup); }, SOCK_SEQPACKET);
-            hosts[child.pid] = call.call.topic;
+            hosts[child.pid] = call.request.topic;
             entry->second = std::move(child.socket);
         }
-        ::send(entry->second.get(), call.line.data(), call.line.size(),
+        ::send(entry->second.get(), call.route.data(), call.route.size(),
                MSG_NOSIGNAL | MSG_DONTWAIT);
     };
     serve_routed_connections(
-        [](Client& client) { return client.send(message::Serve{own_attempt()}); }, on_call);
+        [](Client& client) { return client.send(message::RegisterEndpoint{own_attempt()}); },
+        on_call);
 }
 
 }  // namespace rmgr

@@ -45,13 +45,14 @@ void read_log(RoutedConnection& connection, const std::string& path) {
 
 void serve_call(const Instance& instance, const message::IncomingRoute& call) {
     ::umask(022);  // applies to the folders that are created for fetched files
-    RoutedConnection connection = RoutedConnection::accept(instance, call.line);
+    RoutedConnection connection = RoutedConnection::accept(instance, call.route);
     try {
-        if (call.call.purpose == RoutePurpose::send)
+        if (call.request.purpose == RoutePurpose::send)
             send_files(connection, call.transfer_list.send);
-        if (call.call.purpose == RoutePurpose::fetch)
+        if (call.request.purpose == RoutePurpose::fetch)
             receive_files(connection, call.transfer_list, true);
-        if (call.call.purpose == RoutePurpose::read_log) read_log(connection, call.call.topic);
+        if (call.request.purpose == RoutePurpose::read_log)
+            read_log(connection, call.request.topic);
     } catch (const Error& error) {
         connection.fail(error);
     }
@@ -164,7 +165,7 @@ int transfer_agent_main(std::span<const std::string> arguments) {
     if (!arguments.empty()) return stage_files(arguments.front(), arguments.subspan(1));
     const Instance instance = job_instance();
     Client client = Client::for_running_job(instance);
-    client.call(message::Serve{});
+    client.call(message::RegisterEndpoint{});
     LogWriter logs;
     for (Link& link = client.link();;) {
         while (const auto frame = client.next()) {

@@ -173,7 +173,7 @@ void Permissions::authorise(const User& user, message::OpenRoute& request) const
                     "the log is on another machine, where only the job's owner can have it read"};
 }
 
-void Permissions::authorise(const User& user, message::Serve& request) const {
+void Permissions::authorise(const User& user, message::RegisterEndpoint& request) const {
     request.key ? require_party(user, *request.key) : require(user, Permission::submit);
 }
 

@@ -89,21 +89,21 @@ public:
     void authorise(const User& user, message::RevokeToken& request) const;
     void authorise(const User& user, message::GiveUp& request) const;
     void authorise(const User& user, message::OpenRoute& request) const;
-    void authorise(const User& user, message::Serve& request) const;
-    void authorise(const User& user, message::Nest& request) const {
+    void authorise(const User& user, message::RegisterEndpoint& request) const;
+    void authorise(const User& user, message::RegisterNested& request) const {
         require_party(user, request.key);
     }
     // Each concerns only the sender's own pilots.
     template <class Request>
         requires(std::same_as<Request, message::SiteListed> ||
-                 std::same_as<Request, message::RoundDone>)
+                 std::same_as<Request, message::SubmitterReport>)
     void authorise(const User& user, Request& /*request*/) const {
         require(user, Permission::send_pilots);
     }
-    void authorise(const User& user, message::SteerSite& /*request*/) const {
+    void authorise(const User& user, message::ControlSite& /*request*/) const {
         require(user, Permission::submit);
     }
-    void authorise(const User& user, message::Borrowing& /*request*/) const {
+    void authorise(const User& user, message::RegisterBorrower& /*request*/) const {
         require(user, Permission::submit);
     }
     // These can only concern a route or a job that the same connection was given before.
@@ -117,12 +117,12 @@ public:
                  std::same_as<Request, message::Resources> || std::same_as<Request, message::Why> ||
                  std::same_as<Request, message::UsageQuery> ||
                  std::same_as<Request, message::Events> || std::same_as<Request, message::Tokens> ||
-                 std::same_as<Request, message::Offerings> ||
+                 std::same_as<Request, message::OfferQuery> ||
                  std::same_as<Request, message::TaskStates> ||
-                 std::same_as<Request, message::Checkup> ||
+                 std::same_as<Request, message::CheckPool> ||
                  std::same_as<Request, message::Unenforced> ||
                  std::same_as<Request, message::ListPilots> ||
-                 std::same_as<Request, message::ListNests>)
+                 std::same_as<Request, message::ListNested>)
     void authorise(const User& user, Request& /*request*/) const {
         require(user, Permission::look);
     }

@@ -40,7 +40,8 @@ NodeAllocation NestedInstances::allocation_of(const Share& share) const {
     return allocation;
 }
 
-message::Plots NestedInstances::take(const User& user, const message::Nest& request) {
+message::NestedAllocation NestedInstances::take(const User& user,
+                                                const message::RegisterNested& request) {
     if (!request.folder.starts_with('/') || request.folder.size() > longest_path ||
         request.folder.find('\0') != std::string::npos)
         throw Error{ErrorKind::usage, "the instance's folder is no full path"};
@@ -55,25 +56,25 @@ message::Plots NestedInstances::take(const User& user, const message::Nest& requ
     if (entries.empty()) instances_.erase(request.key);
 
     const Allocation& allocation = cluster.attempts().at(request.key).allocation;
-    message::Plots reply;
+    message::NestedAllocation reply;
     for (const Share& share : allocation) {
         if (share.node == user.node() || allocation.front().node == user.node())
-            reply.plots.push_back(allocation_of(share));
+            reply.nodes.push_back(allocation_of(share));
     }
     return reply;
 }
 
-message::NestList NestedInstances::list_for(const User& reader) const {
-    message::NestList list;
+message::NestedList NestedInstances::list_for(const User& reader) const {
+    message::NestedList list;
     for (const auto& [key, entries] : *instances_) {
         const Entry& entry = entries.back();
         if (!state_->cluster().is_on(key, entry.node)) continue;
-        list.nests.push_back({key, state_->cluster().jobs().at(key.job).is_array(), entry.user,
-                              nodes_->at(entry.node).machine.name});
+        list.instances.push_back({key, state_->cluster().jobs().at(key.job).is_array(), entry.user,
+                                  nodes_->at(entry.node).machine.name});
         if (permissions_->may(reader, Permission::rewrite, entry.user))
-            list.nests.back().folder = entry.folder;
-        list.nests.back().is_here = entry.node == reader.node();
-        list.nests.back().paused = state_->cluster().attempts().at(key).paused;
+            list.instances.back().folder = entry.folder;
+        list.instances.back().is_here = entry.node == reader.node();
+        list.instances.back().paused = state_->cluster().attempts().at(key).paused;
     }
     return list;
 }

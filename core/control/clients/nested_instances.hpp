@@ -4,7 +4,7 @@
 #include "core/control/access/permissions.hpp"
 #include "core/control/clients/stream_router.hpp"
 #include "core/control/nodes/node_registry.hpp"
-#include "core/messages/nests.hpp"
+#include "core/messages/nested.hpp"
 
 namespace rmgr::control {
 
@@ -13,8 +13,8 @@ public:
     NestedInstances(State& state, const NodeRegistry& nodes, const Permissions& permissions)
         : state_(&state), nodes_(&nodes), permissions_(&permissions) {}
 
-    message::Plots take(const User& user, const message::Nest& request);
-    [[nodiscard]] message::NestList list_for(const User& reader) const;
+    message::NestedAllocation take(const User& user, const message::RegisterNested& request);
+    [[nodiscard]] message::NestedList list_for(const User& reader) const;
     // Throws if the attempt has none.
     [[nodiscard]] Endpoint endpoint_of(const AttemptKey& key) const;
     // In a batch: has the folders removed of those whose jobs were killed.

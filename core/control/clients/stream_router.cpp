@@ -15,7 +15,7 @@ constexpr std::ptrdiff_t most_lines = 1024;  // of one user
 
 }  // namespace
 
-void StreamRouter::serve(const Caller& caller, const message::Serve& request) {
+void StreamRouter::serve(const Caller& caller, const message::RegisterEndpoint& request) {
     const std::string user =
         request.key ? state_->cluster().jobs().at(request.key->job).subqueue().owner.user
                     : caller.user->name();
@@ -66,18 +66,18 @@ void StreamRouter::dial(const Caller& caller, const message::OpenRoute& request,
     } else {
         state_->request_batch();
     }
-    const std::string line = call.ring.line;
+    const std::string line = call.ring.route;
     calls_.emplace(line, std::move(call));
 }
 
 void StreamRouter::answer(const Caller& caller, const message::AcceptRoute& request) {
-    const auto entry = calls_.extract(request.line);
+    const auto entry = calls_.extract(request.route);
     if (!entry || entry.mapped().caller.client == caller.client)
         throw Error{ErrorKind::unreachable, "the caller has hung up"};
     const Call& call = entry.mapped();
     for (const Caller* each : {&caller, &call.caller}) state_->reply(*each, message::Connected{});
-    lines_[request.line] = {call.endpoint.user, call.ring.call};
-    state_->act(StartRelay{request.line, caller.client, call.caller.client});
+    lines_[request.route] = {call.endpoint.user, call.ring.request};
+    state_->act(StartRelay{request.route, caller.client, call.caller.client});
 }
 
 void StreamRouter::client_gone(ClientId client) {
@@ -161,7 +161,7 @@ void StreamRouter::close_ended() {
         return over;
     });
     std::erase_if(calls_, [&](const auto& entry) {
-        const bool over = is_over(entry.second.ring.call);
+        const bool over = is_over(entry.second.ring.request);
         if (over) state_->refuse(entry.second.caller, {ErrorKind::refused, "the job has ended"});
         return over;
     });

@@ -24,7 +24,7 @@ class StreamRouter {
 public:
     StreamRouter(State& state, LaunchBuilder& launches) : state_(&state), launches_(&launches) {}
 
-    void serve(const Caller& caller, const message::Serve& request);
+    void serve(const Caller& caller, const message::RegisterEndpoint& request);
     // `nest` is the desk of the instance that is called, if one is.
     void dial(const Caller& caller, const message::OpenRoute& request,
               const std::optional<Endpoint>& nest);

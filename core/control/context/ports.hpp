@@ -68,8 +68,8 @@ public:
 };
 
 // A value that is stored as text, or handed to a process as text.
-using Document = std::variant<NodeFacts, SiteSettings, HistoryLimits, Briefing, Round, PilotConfig,
-                              message::Failure>;
+using Document = std::variant<NodeFacts, SiteSettings, HistoryLimits, Briefing, SubmitterRun,
+                              PilotConfig, message::Failure>;
 
 class Codec : public Interface {
 public:

@@ -342,7 +342,7 @@ void PilotGroup::end(Tracked& each) {
     }
 }
 
-message::SiteSteered PilotGroup::obey(message::SiteAction action) {
+message::SiteControlled PilotGroup::obey(message::SiteAction action) {
     using message::SiteAction;
     not_before_ = poll_gap_ = {};
     if (action == SiteAction::pause || action == SiteAction::resume) {

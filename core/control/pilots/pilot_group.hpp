@@ -41,16 +41,16 @@ public:
     // When, on the steady clock, `steer` or a round is next due though nothing else has happened.
     [[nodiscard]] std::optional<Duration> next_look() const;
 
-    message::SiteSteered obey(message::SiteAction action);
+    message::SiteControlled obey(message::SiteAction action);
     void forget_what_was_seen() { seen_.reset(); }
 
     [[nodiscard]] std::optional<Duration> next_round() const;
     // Two sites may be one central broker, which lists us once.
     [[nodiscard]] std::int64_t pilots_running_at(const SiteSettings& central) const;
     void set_counts(const TaskCounts& tasks, std::int64_t pilots);
-    Round begin_round();
-    message::FactoryOrders take(const message::SiteListed& listing);
-    void take(const message::RoundDone& report);
+    SubmitterRun begin_round();
+    message::SubmitterOrders take(const message::SiteListed& listing);
+    void take(const message::SubmitterReport& report);
 
     AttemptKey submitter;  // This system task ran the last round.
 
@@ -90,7 +90,7 @@ private:
     void end(Tracked& each);
     void announce(EventKind kind, const std::string& what) const;
     void reconcile(Tracked& each, const message::ListedPilot* listed,
-                   message::FactoryOrders& orders);
+                   message::SubmitterOrders& orders);
     std::string order_for(Tracked& each);
 
     State* state_;

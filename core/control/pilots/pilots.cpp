@@ -187,21 +187,21 @@ void Pilots::start_rounds() {
     }
 }
 
-message::SiteSteered Pilots::obey(const std::string& user, const message::SteerSite& request) {
+message::SiteControlled Pilots::obey(const std::string& user, const message::ControlSite& request) {
     PilotGroup& group = known_group(user, request.site);
-    const message::SiteSteered reply = group.obey(request.action);
+    const message::SiteControlled reply = group.obey(request.action);
     group.save();
     return reply;
 }
 
-message::FactoryOrders Pilots::take(const std::string& user, const message::SiteListed& listing) {
+message::SubmitterOrders Pilots::take(const std::string& user, const message::SiteListed& listing) {
     PilotGroup& group = known_group(user, listing.site);
-    message::FactoryOrders orders = group.take(listing);
+    message::SubmitterOrders orders = group.take(listing);
     group.save();
     return orders;
 }
 
-void Pilots::take(const std::string& user, const message::RoundDone& report) {
+void Pilots::take(const std::string& user, const message::SubmitterReport& report) {
     PilotGroup& group = known_group(user, report.site);
     group.take(report);
     group.save();

@@ -20,9 +20,9 @@ public:
     void adjust(bool closing);
     void start_rounds();
     [[nodiscard]] std::optional<Duration> next_deadline() const { return next_wake_; }
-    message::SiteSteered obey(const std::string& user, const message::SteerSite& request);
-    message::FactoryOrders take(const std::string& user, const message::SiteListed& listing);
-    void take(const std::string& user, const message::RoundDone& report);
+    message::SiteControlled obey(const std::string& user, const message::ControlSite& request);
+    message::SubmitterOrders take(const std::string& user, const message::SiteListed& listing);
+    void take(const std::string& user, const message::SubmitterReport& report);
 
     [[nodiscard]] std::vector<message::SiteReport> sites_for(const std::string& user) const;
     // How much of a site's own words: none, why it keeps a pilot waiting, or its last error too.

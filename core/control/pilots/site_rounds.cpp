@@ -67,13 +67,13 @@ std::optional<Duration> PilotGroup::next_round() const {
     return next ? std::optional{std::max(*next, not_before_)} : std::nullopt;
 }
 
-Round PilotGroup::begin_round() {
+SubmitterRun PilotGroup::begin_round() {
     last_round_ = now();
     poll_gap_ = std::min(std::max(2 * poll_gap_, first_poll_gap), settings().poll_interval);
     not_before_ = now() + poll_gap_;
     round_settings_ = state_->codec().encode(settings());
-    Round round{health_.site, settings(), join_auth_->pilot_prefix() + health_.site + '-',
-                asked_to_report_ = counts_};
+    SubmitterRun round{health_.site, settings(), join_auth_->pilot_prefix() + health_.site + '-',
+                       asked_to_report_ = counts_};
     round.borrower.name = state_->instance().host + ':' + state_->instance().state_folder;
     return round;
 }
@@ -107,7 +107,7 @@ std::string PilotGroup::order_for(Tracked& each) {
 }
 
 void PilotGroup::reconcile(Tracked& each, const message::ListedPilot* listed,
-                           message::FactoryOrders& orders) {
+                           message::SubmitterOrders& orders) {
     Pilot& pilot = each.pilot;
     if (listed == nullptr) {
         if (is_connected(each)) return;
@@ -134,8 +134,8 @@ void PilotGroup::reconcile(Tracked& each, const message::ListedPilot* listed,
     }
 }
 
-message::FactoryOrders PilotGroup::take(const message::SiteListed& listing) {
-    message::FactoryOrders orders;
+message::SubmitterOrders PilotGroup::take(const message::SiteListed& listing) {
+    message::SubmitterOrders orders;
     // The config was reloaded meanwhile. The next round acts on what it says now.
     if (state_->codec().encode(settings()) != round_settings_) return orders;
     if (listing.problem) {
@@ -172,7 +172,7 @@ message::FactoryOrders PilotGroup::take(const message::SiteListed& listing) {
     return orders;
 }
 
-void PilotGroup::take(const message::RoundDone& report) {
+void PilotGroup::take(const message::SubmitterReport& report) {
     const auto with = [&](std::int64_t id, const auto& action) {
         if (const auto found = pilots_.find(id); found != pilots_.end()) action(found->second);
     };

@@ -197,7 +197,7 @@ bool SystemTasks::can_start_pilot_submitter(const AttemptKey& last) const {
     return !cancelling_ && is_online(local_node) && std::ranges::none_of(*running_, is_in_the_way);
 }
 
-AttemptKey SystemTasks::start_pilot_submitter(const std::string& user, const Round& round) {
+AttemptKey SystemTasks::start_pilot_submitter(const std::string& user, const SubmitterRun& round) {
     const AttemptKey key{0, pilot_submitter_task, ++last_number_};
     start(local_node, pilot_submitter_launch(key, user, round, nodes_->at(local_node), *state_));
     return key;

@@ -37,7 +37,7 @@ public:
 
     // Only one submitter may run for a site. One of an earlier broker may be for any site.
     [[nodiscard]] bool can_start_pilot_submitter(const AttemptKey& last) const;
-    AttemptKey start_pilot_submitter(const std::string& user, const Round& round);
+    AttemptKey start_pilot_submitter(const std::string& user, const SubmitterRun& round);
 
     // For `stop --cancel`, call this until it returns true. The tasks that are due get a few
     // seconds. Then those that run are cancelled, and the others are left for the next broker.

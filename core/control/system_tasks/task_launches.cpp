@@ -62,13 +62,13 @@ Launch transfer_agent_launch(const AttemptKey& key, const std::string& user, con
 }
 
 // On a personal instance it has the broker's environment, which is the user's.
-Launch pilot_submitter_launch(const AttemptKey& key, const std::string& user, const Round& round,
-                              const NodeInfo& info, const State& state) {
+Launch pilot_submitter_launch(const AttemptKey& key, const std::string& user,
+                              const SubmitterRun& round, const NodeInfo& info, const State& state) {
     const JobSpec spec{.command = role_command(pilot_submitter_role), .cwd = "/"};
     Context context{{"PATH=/usr/local/bin:/usr/bin:/bin"}};
     if (!info.facts.introduction.has_launcher) context.environment = state.instance().environment;
     drop_own_variables(context.environment);
-    set_variable(context.environment, round_variable, state.codec().encode(round));
+    set_variable(context.environment, submitter_run_variable, state.codec().encode(round));
     return as_user(
         system_task(key, spec, std::move(context), {}, longest_round, info, state.config()), user,
         info);

@@ -29,8 +29,8 @@ Launch removal_launch(const Removal& removal, const NodeInfo& info, const State&
 Launch notify_launch(const Notification& notification, const NodeInfo& info, State& state);
 Launch transfer_agent_launch(const AttemptKey& key, const std::string& user, const NodeInfo& info,
                              const State& state);
-Launch pilot_submitter_launch(const AttemptKey& key, const std::string& user, const Round& round,
-                              const NodeInfo& info, const State& state);
+Launch pilot_submitter_launch(const AttemptKey& key, const std::string& user,
+                              const SubmitterRun& round, const NodeInfo& info, const State& state);
 Launch pruning_launch(const NodeInfo& info, const State& state);
 std::string pruning_log(const InstanceInfo& instance);
 

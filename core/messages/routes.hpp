@@ -40,7 +40,7 @@ struct OpenRoute {
 
 // The caller serves the ranks of an attempt on its node, or without a key is its user's courier.
 // Done is followed by an IncomingRoute for each call, and for a courier by LogData.
-struct Serve {
+struct RegisterEndpoint {
     static constexpr std::string_view type = "serve";
     using Reply = Done;
     static constexpr bool changes_state = false;
@@ -55,13 +55,13 @@ struct Serve {
 
 struct IncomingRoute {
     static constexpr std::string_view type = "ring";
-    std::string line;
-    OpenRoute call;
+    std::string route;
+    OpenRoute request;
     TransferList transfer_list;  // by the broker's record, whatever the caller may say
 
     static void fields(auto& self, auto& visit) {
-        visit("line", self.line);
-        visit("call", self.call);
+        visit("line", self.route);
+        visit("call", self.request);
         visit("shipment", self.transfer_list);
     }
 };
@@ -71,9 +71,9 @@ struct AcceptRoute {
     static constexpr std::string_view type = "answer";
     using Reply = Connected;
     static constexpr bool changes_state = false;
-    std::string line;
+    std::string route;
 
-    static void fields(auto& self, auto& visit) { visit("line", self.line); }
+    static void fields(auto& self, auto& visit) { visit("line", self.route); }
 };
 
 // With the bytes as its payload. A log's stream starts with one byte that is no part of it, so that

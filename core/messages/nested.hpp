@@ -19,17 +19,17 @@ struct NodeAllocation {
 
 namespace message {
 
-struct Plots {
+struct NestedAllocation {
     static constexpr std::string_view type = "plots";
-    std::vector<NodeAllocation> plots;  // the caller's own first
+    std::vector<NodeAllocation> nodes;  // the caller's own first
 
-    static void fields(auto& self, auto& visit) { visit("plots", self.plots); }
+    static void fields(auto& self, auto& visit) { visit("plots", self.nodes); }
 };
 
 // From `rmgr instance`, to each broker that it meets.
-struct Nest {
+struct RegisterNested {
     static constexpr std::string_view type = "nest";
-    using Reply = Plots;
+    using Reply = NestedAllocation;
     static constexpr bool changes_state = false;
     AttemptKey key;
     std::string folder;
@@ -69,16 +69,16 @@ struct NestedInstance {
     }
 };
 
-struct NestList {
+struct NestedList {
     static constexpr std::string_view type = "nest_list";
-    std::vector<NestedInstance> nests;
+    std::vector<NestedInstance> instances;
 
-    static void fields(auto& self, auto& visit) { visit("nests", self.nests); }
+    static void fields(auto& self, auto& visit) { visit("nests", self.instances); }
 };
 
-struct ListNests {
+struct ListNested {
     static constexpr std::string_view type = "list_nests";
-    using Reply = NestList;
+    using Reply = NestedList;
     static constexpr bool changes_state = false;
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
