@@ -13,7 +13,6 @@
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
-#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::compat {
 namespace {

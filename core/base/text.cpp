@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <numeric>
 
 namespace rmgr {
@@ -105,6 +106,24 @@ std::string join(std::span<const std::string> words, std::string_view separator)
     return result;
 }
 
+std::string some_of(std::span<const std::string> items, std::size_t most) {
+    if (items.size() <= most) return join(items, ", ");
+    return fmt::format("{} and {} more", join(items.first(most), ", "), items.size() - most);
+}
+
+bool has_word(std::string_view code, std::string_view word) {
+    const auto continues = [&](std::size_t at) {
+        return at < code.size() && (std::isalnum(static_cast<unsigned char>(code[at])) != 0 ||
+                                    code[at] == '_' || code[at] == '.');
+    };
+    for (std::size_t at = code.find(word); at != std::string_view::npos;
+         at = code.find(word, at + 1)) {
+        const bool in_comment = trim(code.substr(code.rfind('\n', at) + 1)).starts_with('#');
+        if (!in_comment && !continues(at - 1) && !continues(at + word.size())) return true;
+    }
+    return false;
+}
+
 std::size_t utf8_length(std::string_view text) {
     if (text.empty()) return 0;
     const unsigned first = byte_at(text, 0);
@@ -130,6 +149,12 @@ std::string in_quotes(std::string_view text) {
                        text.size() > longest_quote ? "..." : "");
 }
 
+std::string single_quoted(std::string_view text) {
+    std::string word = "'";
+    for (const char byte : text) word += byte == '\'' ? "'\\''" : std::string(1, byte);
+    return word + "'";
+}
+
 std::string shell_word(std::string_view word) {
     constexpr std::string_view plain =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@%";
@@ -138,10 +163,7 @@ std::string shell_word(std::string_view word) {
         word.find_first_not_of(plain) == std::string_view::npos) {
         return std::string{word};
     }
-    if (printable(word) != word) return "$'" + escaped(word, "\\'") + "'";
-    std::string result = "'";
-    for (const char byte : word) result += byte == '\'' ? "'\\''" : std::string(1, byte);
-    return result + "'";
+    return printable(word) == word ? single_quoted(word) : "$'" + escaped(word, "\\'") + "'";
 }
 
 std::string shell_line(std::span<const std::string> words) {

@@ -14,6 +14,10 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> words, std::string_view separator);
+// Names at most `most` items, as in `a, b, c and 7 more`.
+std::string some_of(std::span<const std::string> items, std::size_t most);
+// Whether `code` has `word` as a whole name, in a line that is not a `#` comment.
+bool has_word(std::string_view code, std::string_view word);
 
 // The length of the valid UTF-8 character that `text` starts with, or 0.
 std::size_t utf8_length(std::string_view text);
@@ -22,6 +26,8 @@ std::size_t utf8_length(std::string_view text);
 std::string printable(std::string_view text);
 // Printable, shortened and in quotes, for a message.
 std::string in_quotes(std::string_view text);
+// Any POSIX shell reads the result as one word with these bytes. It may not be printable.
+std::string single_quoted(std::string_view text);
 // Printable, and read back as the same bytes by bash or zsh.
 std::string shell_word(std::string_view word);
 std::string shell_line(std::span<const std::string> words);

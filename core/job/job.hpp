@@ -23,6 +23,10 @@ constexpr TaskId sole_task = 1;
 
 constexpr std::string_view default_queue = "default";
 
+// A job with this input gets an error when it reads, as under nohup. The name is one of /dev/null,
+// which is what an older worker opens.
+constexpr std::string_view unreadable_input = "/dev/./null";
+
 constexpr std::size_t longest_name = 255;
 constexpr std::size_t longest_path = 4095;
 // For the command, and for the environment. Linux passes on 2 MiB in all by default.

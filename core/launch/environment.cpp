@@ -7,7 +7,8 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/gpu_variables.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/file_expansion.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr {
 namespace {

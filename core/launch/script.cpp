@@ -22,13 +22,19 @@ constexpr std::string_view script_variable_prefix = "RM_SCRIPT_";
 // Each of these runs the rest of its command in the same directory, with the same descriptors.
 constexpr auto wrappers =
     name_list("env", "nice", "nohup", "time", "timeout", "stdbuf", "ionice", "taskset");
+// These run a script or a command in their own way, so they can be given only a real file.
+constexpr auto launchers =
+    name_list("torchrun", "deepspeed", "accelerate", "horovodrun", "mpirun", "mpiexec", "numactl",
+              "xvfb-run", "uv", "poetry", "pipenv", "pixi", "pdm", "conda", "mamba", "micromamba");
+constexpr auto script_extensions = name_list(".py", ".sh", ".pl", ".R", ".jl", ".js", ".rb");
+constexpr auto option_file_readers = name_list("awk", "gawk", "mawk", "sed");
 constexpr auto other_interpreters =
     name_list("csh", "tcsh", "fish", "node", "ruby", "julia", "lua", "php", "tclsh", "octave");
 constexpr auto whole_script_readers =
-    name_list("python", "pypy", "uv", "perl", "fish", "node", "deno", "ruby", "julia", "lua", "php",
+    name_list("python", "pypy", "perl", "fish", "node", "deno", "ruby", "julia", "lua", "php",
               "tclsh", "octave", "awk", "gawk", "mawk", "sed", "make", "snakemake", "nextflow");
 
-// For a script with no `#!` line.
+// Returns a line for /bin/sh that runs a script which has no `#!` line.
 std::string bash_if_there_is_one() {
     return fmt::format(R"(for bash in {0}; do [ -x $bash ] && exec $bash {1} "$0" "$@"; done; )"
                        R"(unset bash; . {1})",
@@ -110,12 +116,11 @@ std::size_t skip_wrappers(const Words& command) {
 
 struct Interpreted {
     Language language = Language::other;
-    std::size_t interpreter = 0;  // these are indexes of words
-    std::size_t operand = 0;
+    std::size_t interpreter = 0;  // index of a word
+    std::size_t operand = 0;      // index of a word
 };
 
-std::optional<Interpreted> find_operand(const Words& command) {
-    std::size_t index = skip_wrappers(command);
+std::optional<Interpreted> find_operand(const Words& command, std::size_t index) {
     const auto language = language_of(command.at(index));
     if (!language) return std::nullopt;
     const std::size_t interpreter = index;
@@ -128,7 +133,35 @@ std::optional<Interpreted> find_operand(const Words& command) {
     return std::nullopt;
 }
 
-// What the kernel puts before a script's name, or else the shell that every machine has.
+// The index of the script that the launcher at `index` runs. Which options take a value is not
+// known, so the search ends only at a word that cannot be the value of one.
+std::optional<std::size_t> find_launched_script(const Words& command, std::size_t index) {
+    for (++index; index < command.size(); ++index) {
+        const std::string& word = command[index];
+        if (word.starts_with('-') || word == "run" || word == "launch") continue;
+        if (const auto found = find_operand(command, index)) return found->operand;
+        if (std::ranges::any_of(script_extensions, [&](auto end) { return word.ends_with(end); }))
+            return index;
+        const std::string& before = command[index - 1];
+        if (!before.starts_with('-') || before.find('=') != std::string::npos) break;
+    }
+    return std::nullopt;
+}
+
+// The lines such as `#RM --cpus 2` and `#SBATCH -c 2` that come before a script's first command.
+std::vector<std::string_view> directives_of(std::string_view text) {
+    std::vector<std::string_view> directives;
+    for (const std::string_view whole_line : split(text, '\n')) {
+        const std::string_view line = trim(whole_line);
+        if (!line.empty() && !line.starts_with('#')) break;
+        if (std::ranges::count(name_list("#RM", "#SBATCH", "#$", "#PBS"),
+                               line.substr(0, line.find_first_of(" \t"))) > 0)
+            directives.push_back(line);
+    }
+    return directives;
+}
+
+// Returns what the kernel puts before a script's name, or else /bin/sh.
 Words words_before(std::string_view text) {
     Words words = interpreter_of(text);
     if (words.empty()) return {"/bin/sh"};
@@ -158,7 +191,7 @@ bool needs_own_file(Language language, std::string_view text) {
            std::ranges::any_of(name_list("%x", "%N", "funcsourcetrace", "funcfiletrace"), has);
 }
 
-// `words` end with the path of the copy.
+// The last of `words` must be the path of the copy.
 ScriptInvocation shell_invocation(Words words, const Interpreted& shell, const std::string& name,
                                   std::string_view text) {
     const auto options = words.begin() + static_cast<std::ptrdiff_t>(shell.interpreter) + 1;
@@ -185,9 +218,9 @@ ScriptInvocation shell_invocation(Words words, const Interpreted& shell, const s
             .reads_profile = reads_profile};
 }
 
-// `words` end with the script's name.
+// The last of `words` must be the script's name.
 std::optional<ScriptInvocation> with_prelude(Words words, std::string_view text) {
-    const auto found = find_operand(words);
+    const auto found = find_operand(words, skip_wrappers(words));
     if (!found || found->operand + 1 != words.size() || needs_own_file(found->language, text))
         return std::nullopt;
     const std::string name = std::exchange(words.back(), copy_path);
@@ -230,8 +263,41 @@ void validate(const ScriptCopy& script) {
 }
 
 ScriptWord script_word_of(const Words& command) {
-    if (const auto found = find_operand(command)) return {found->operand, true};
-    return {skip_wrappers(command)};
+    const std::size_t index = skip_wrappers(command);
+    if (const auto found = find_operand(command, index)) return {found->operand, true};
+    const std::string_view program = last_name_of(command[index]);
+    if (std::ranges::count(launchers, program) > 0) {
+        if (const auto found = find_launched_script(command, index)) return {*found, true};
+    } else if (std::ranges::count(option_file_readers, program) > 0) {
+        const auto option = std::ranges::find(command, "-f") - command.begin();
+        if (option + 1 < std::ssize(command)) return {static_cast<std::size_t>(option) + 1, true};
+    }
+    return {index};
+}
+
+bool reads_script_from_input(const Words& command) {
+    const auto program = command.begin() + static_cast<std::ptrdiff_t>(skip_wrappers(command));
+    return language_of(*program) &&
+           std::all_of(program + 1, std::find(program, command.end(), "-"),
+                       [](std::string_view word) { return word.starts_with('-'); });
+}
+
+bool may_write_script(const JobSpec& job, std::string_view own_script, std::string_view name) {
+    const std::string code = fmt::format("{} {} {}\n{}", join(job.command, " "),
+                                         join(job.fetch, " "), job.output.value_or(""), own_script);
+    // These programs find the names of the files that they write elsewhere.
+    constexpr auto builders =
+        name_list("make", "cmake", "ninja", "snakemake", "git pull", "git checkout", "git switch");
+    return has_word(code, name) ||
+           std::ranges::any_of(builders, [&](auto builder) { return has_word(code, builder); });
+}
+
+void require_same_directives(std::string_view submitted, const ScriptCopy& current) {
+    if (directives_of(submitted) == directives_of(current.text)) return;
+    throw Error{ErrorKind::refused,
+                fmt::format("the directives in {} have changed, and retry does not read them",
+                            printable(current.path.value_or("its script"))),
+                "submit the script again, or give the new options to retry, such as --mem 8G"};
 }
 
 Words interpreter_of(std::string_view text) {
@@ -244,13 +310,15 @@ Words interpreter_of(std::string_view text) {
 }
 
 bool reads_whole_script(const Words& words) {
-    const std::string line = join(words, " ");  // a `#!` line has several words in one
+    const std::string line = join(words, " ");  // A `#!` line has several words in one.
     return std::ranges::any_of(split(line, ' '), [](std::string_view word) {
-        return std::ranges::count(whole_script_readers, name_without_version(word)) > 0;
+        const std::string_view name = name_without_version(word);
+        return std::ranges::count(whole_script_readers, name) > 0 ||
+               std::ranges::count(launchers, name) > 0;
     });
 }
 
-// The parts are small enough to be real variables, which an older worker makes of them.
+// An older worker sets the parts as real variables, so each must be within the kernel's limit.
 Words script_variables(std::string_view text) {
     constexpr std::size_t part_bytes = 120 * kib;
     Words variables;

@@ -1,21 +1,32 @@
-// The script that a --shell line starts with, as in `./job.sh > out`. Only the line's first command
-// counts, because the commands before a later one may change the directory or write the script.
+// Finds the script that a --shell line runs, as in `cd data && ./job.sh > out`, and rewrites the
+// line to run a copy of it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/launch/script.hpp"
+
 namespace rmgr {
 
-// The words at the start of the line that mean only themselves to a shell. There are none if a copy
-// of a script could not take their place.
-std::vector<std::string> plain_words_of(std::string_view line);
+// The first command of a line that does more than prepare for the next. A later command does not
+// count, because this one may write its script.
+struct MainCommand {
+    // These are the words up to the script's name. There are none if a copy cannot replace them.
+    std::vector<std::string> words;
+    std::string_view text;                      // those words, as a part of the line
+    std::vector<std::string_view> directories;  // the operands of each `cd` before it
+};
+MainCommand main_command_of(std::string_view line);
 
-// The line with `words`, run with `variables`, in place of its first `count` words.
-std::string with_first_words(std::string_view line, std::size_t count,
-                             std::span<const std::string> variables,
-                             std::span<const std::string> words);
+// The result is not set if the line has no such command. It never needs the script runner.
+std::optional<ScriptInvocation> invocation_in_line(ScriptCopy script, std::string_view line);
+
+// Returns the line with `words`, run with `variables`, in place of its main command's words.
+std::string with_main_command(std::string_view line, std::span<const std::string> variables,
+                              std::span<const std::string> words);
 
 }  // namespace rmgr

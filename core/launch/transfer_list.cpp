@@ -7,7 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/file_expansion.hpp"
 
 namespace rmgr {
 namespace {
@@ -44,13 +44,17 @@ TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, Tas
         const auto same = std::ranges::find(transfer_list.send, item.name, &TransferItem::name);
         if (same != transfer_list.send.end() && tidied(same->from) == path) continue;
         if (same != transfer_list.send.end() || item.name.empty()) {
-            throw Error{ErrorKind::usage,
-                        fmt::format("{} has no name of its own in the scratch directory",
-                                    in_quotes(item.from)),
-                        "what lies outside the job's directory goes by its last name"};
+            throw Error{
+                ErrorKind::usage,
+                fmt::format("{} has no name of its own in the scratch directory",
+                            in_quotes(item.from)),
+                "a path outside the job's directory is copied under its base name, so rename it"};
         }
         transfer_list.send.push_back(std::move(item));
     }
+    // Otherwise every file that the job writes would be deleted with the scratch directory.
+    const bool fetches_all = spec.fetch.empty() && !spec.send.empty() && !spec.dialect;
+    if (fetches_all) transfer_list.fetch.emplace_back(".");
     for (const std::string& pattern : spec.fetch) {
         const std::string path = tidied(expanded(pattern));
         if (!is_within(path, home)) {
@@ -63,11 +67,12 @@ TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, Tas
     }
     for (TransferItem& item : transfer_list.send) {
         const std::string path = tidied(item.from);
-        item.returns = is_within(path, home) &&
-                       std::ranges::any_of(transfer_list.fetch, [&](const std::string& name) {
-                           const std::string fetched = tidied(fmt::format("{}/{}", home, name));
-                           return is_within(fetched, path) || is_within(path, fetched);
-                       });
+        item.returns = fetches_all ||
+                       (is_within(path, home) &&
+                        std::ranges::any_of(transfer_list.fetch, [&](const std::string& name) {
+                            const std::string fetched = tidied(fmt::format("{}/{}", home, name));
+                            return is_within(fetched, path) || is_within(path, fetched);
+                        }));
     }
     return transfer_list;
 }

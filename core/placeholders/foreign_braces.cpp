@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/base/names.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/base/location.hpp"
 
 namespace rmgr {
 namespace {
@@ -68,7 +67,7 @@ void ForeignBraces::read_up_to(std::size_t end) {
     while (read_ < end) {
         const std::size_t stop =
             std::min(text_.find_first_of(" \t\n;|&()`'\"", read_), text_.size());
-        const std::string_view word = base_name(text_.substr(read_, stop - read_));
+        const std::string_view word = last_name_of(text_.substr(read_, stop - read_));
         read_ = stop + 1;
         has_named_placeholders_ |=
             is_one_of(word, "parallel", "env_parallel", "rmgr") ||

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "core/shell/shell_line.hpp"
+#include "core/shell/shell_syntax.hpp"
 
 namespace rmgr {
 

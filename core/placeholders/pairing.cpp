@@ -6,8 +6,9 @@
 #include <unordered_set>
 
 #include "core/base/error.hpp"
+#include "core/base/location.hpp"
 #include "core/base/text.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr {
 
@@ -59,7 +60,7 @@ std::string_view Pairing::compared(std::string_view value) const {
     // A number such as 0.5 has no extension.
     if (!by_stem_ || value.find_first_not_of("0123456789.e+-") == std::string_view::npos)
         return value;
-    value = base_name(value);
+    value = last_name_of(value);
     return value.substr(0, value.find('.', 1));
 }
 

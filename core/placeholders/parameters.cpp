@@ -1,4 +1,5 @@
-// The values of an array's tasks: the rows of its table, combined with the points of its grid.
+#include "core/placeholders/parameters.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/command_expansion.hpp"
 
 namespace rmgr {
 namespace {

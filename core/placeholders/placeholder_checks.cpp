@@ -8,8 +8,9 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/placeholders/foreign_braces.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholders.hpp"
-#include "core/shell/shell_line.hpp"
+#include "core/shell/shell_syntax.hpp"
 
 namespace rmgr {
 namespace {
@@ -23,12 +24,11 @@ struct Mistake {
     std::string remedy;
 };
 
-std::string listed(std::span<const std::string_view> names) {
-    constexpr std::size_t most_shown = 8;
+std::string in_braces(std::span<const std::string_view> names) {
     std::vector<std::string> shown;
-    for (const std::string_view name : names.first(std::min(names.size(), most_shown)))
+    for (const std::string_view name : names)
         shown.push_back(fmt::format("{{{}}}", printable(name)));
-    return join(shown, ", ") + (names.size() > most_shown ? ", ..." : "");
+    return some_of(shown, 8);
 }
 
 class Checker {
@@ -91,7 +91,7 @@ private:
                 return std::nullopt;
             return Mistake{
                 shown + " stands for a line of --each, and this job has none",
-                expands_ && will_be_array(*spec_) ? "use " + listed(known) : "add --each FILE"};
+                expands_ && will_be_array(*spec_) ? "use " + in_braces(known) : "add --each FILE"};
         }
         if (!expands_) {
             if (!same_name(braced.name, "task") && braced.name != "#") return std::nullopt;
@@ -112,7 +112,7 @@ private:
         }
         if (!looks_like_name(name, is_near)) return std::nullopt;
         std::string remedy = is_near ? fmt::format("did you mean {{{}}}", printable(*meant))
-                                     : "use " + listed(known);
+                                     : "use " + in_braces(known);
         if (is_near) remedy += '?';
         if (names_.parameter_count() == 0 && follows_each_task(*spec_))
             remedy += "; --after-each found no such column in the first parent";
@@ -196,7 +196,7 @@ void check_values_are_used(const JobSpec& spec) {
     if (std::ranges::count(used, true) > 0) return;
     throw Error{ErrorKind::usage,
                 fmt::format("the command {} {}", used.size() > 1 ? "uses none of" : "does not use",
-                            listed(std::span{names}.first(used.size()))),
+                            in_braces(std::span{names}.first(used.size()))),
                 "add it where the value should go; for tasks that differ only in their number, "
                 "use --array"};
 }

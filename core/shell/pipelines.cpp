@@ -13,7 +13,7 @@
 #include "core/base/names.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "core/shell/shell_line.hpp"
+#include "core/shell/shell_syntax.hpp"
 
 namespace rmgr {
 namespace {
@@ -57,11 +57,15 @@ bool survives_sigpipe(const Words& words) {
     return false;
 }
 
-// Inside braces, `jobs` and `trap` would not see the state of the shell. The others write nowhere
-// else.
+// Inside braces, `jobs` and `trap` would not see the state of the shell. `echo` and `printf` write
+// only to their pipe, so their SIGPIPE can have no other cause.
 bool needs_sigpipe_check(const PipelineStage& stage) {
     return stage.words.empty() ||
            !is_among(stage.words.front(), name_list("jobs", "trap", "echo", "printf"));
+}
+
+bool names_grep(std::string_view word) {
+    return word.ends_with("grep") || word == "rg";
 }
 
 bool is_quiet_grep(const Words& words) {
@@ -73,9 +77,18 @@ bool is_quiet_grep(const Words& words) {
         if (is_grep && (word == "--quiet" || word == "--silent" ||
                         (has_letters && word.find('q') < word.find_first_of("ef"))))
             return true;
-        is_grep = is_grep || word.ends_with("grep") || word == "rg";
+        is_grep = is_grep || names_grep(word);
     }
     return false;
+}
+
+// The output of a `grep` that is asked as a question goes to no file.
+bool is_plain_grep(std::string_view line, const PipelineStage& stage) {
+    const std::string_view text = line.substr(stage.start, stage.end - stage.start);
+    const std::size_t redirection = text.find('>');
+    return std::ranges::any_of(stage.words, names_grep) &&
+           (redirection == std::string_view::npos ||
+            trim(text.substr(redirection + 1)).starts_with("/dev/null"));
 }
 
 bool lies_in(const std::vector<LinePart>& parts, std::size_t offset) {
@@ -97,7 +110,7 @@ std::vector<LinePart> with_functions(std::vector<LinePart> parts, std::string_vi
     return parts;
 }
 
-// Commands that say that this stage exited with the code in `$1`.
+// Returns shell code which reports that this stage exited with the code in `$1`.
 std::string report_of(const PipelineStage& stage, std::size_t number) {
     const auto command = without_assignments(stage.words);
     std::string_view name = command.empty() ? "" : command.front();
@@ -184,14 +197,17 @@ std::string with_pipeline_checks(std::string_view line) {
     Rewriter rewriter{line};
     for (const Pipeline& pipeline : syntax.pipelines) {
         const std::size_t start = pipeline.stages.front().start;
-        if (lies_in(conditions, start) || is_quiet_grep(pipeline.stages.back().words)) continue;
+        const PipelineStage& last = pipeline.stages.back();
+        const bool is_handled = lies_in(handled, start);
+        if (lies_in(conditions, start) || is_quiet_grep(last.words) ||
+            (is_handled && is_plain_grep(line, last)))
+            continue;
         // In `a | b && yes || no`, the `||` may not be meant for a failure at all.
-        const bool reports = !lies_in(handled, start) ||
-                             trim(line.substr(pipeline.stages.back().end)).starts_with("&&");
+        const bool reports = !is_handled || trim(line.substr(last.end)).starts_with("&&");
         if (!pipeline.in_background || !kills) rewriter.add(pipeline, reports);
     }
     std::string text = rewriter.text();
-    // Linux passes on no longer argument.
+    // Linux limits one argument to this length.
     if (text.size() >= 128 * kib) return fmt::format("set -o pipefail; {}", line);
     return text;
 }

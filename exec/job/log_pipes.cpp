@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/base/text.hpp"
 #include "core/launch/script.hpp"
@@ -39,20 +38,6 @@ void keep_earlier_logs(const Launch& launch) {
 bool may_start(const Launch& launch) {
     return ::access(launch.cwd.c_str(), X_OK) == 0 &&
            (!launch.input || ::access(launch.input->c_str(), R_OK) == 0);
-}
-
-// Comments are skipped, because they hold the directive that names the log.
-bool has_word(std::string_view text, std::string_view word) {
-    const auto continues = [&](std::size_t at) {
-        return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 ||
-                                    text[at] == '_' || text[at] == '.');
-    };
-    for (std::size_t at = text.find(word); at != std::string_view::npos;
-         at = text.find(word, at + 1)) {
-        const bool in_comment = trim(text.substr(text.rfind('\n', at) + 1)).starts_with('#');
-        if (!in_comment && !continues(at - 1) && !continues(at + word.size())) return true;
-    }
-    return false;
 }
 
 bool mentions(const Launch& launch, std::string_view word) {

@@ -16,6 +16,7 @@
 #include "core/launch/launch.hpp"
 #include "core/launch/script.hpp"
 #include "core/shell/pipelines.hpp"
+#include "exec/job/line_buffering.hpp"
 #include "exec/job/log_files.hpp"
 #include "exec/job/script_file.hpp"
 #include "exec/job/terminal_leader.hpp"
@@ -54,6 +55,10 @@ public:
               pointers_to(changed_variables_ ? *changed_variables_ : launch.context.environment)),
           parent_(parent) {
         arguments_.insert(arguments_.begin(), 2, nullptr);  // room for a shell and its option
+        for (const char* entry : line_buffering_variables(launch))
+            environment_.insert(
+                environment_.begin(),
+                const_cast<char*>(entry));  // NOLINT(*-const-cast): execve does not write
         if (launch.bash_line) checked_line_ = with_pipeline_checks(launch.command.at(2));
     }
 
@@ -127,9 +132,9 @@ private:
 
     bool open_files() {
         const Launch& launch = *launch_;
-        if (launch.input &&
-            !redirect(STDIN_FILENO,
-                      UniqueFd{::open(launch.input->c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)}))
+        const int mode = launch.input == unreadable_input ? O_WRONLY : O_RDONLY;
+        if (launch.input && !redirect(STDIN_FILENO, UniqueFd{::open(launch.input->c_str(),
+                                                                    mode | O_NOCTTY | O_CLOEXEC)}))
             return fail(Step::input);
         if (launch.output && !open_as_log(STDOUT_FILENO, *launch.output)) return fail(Step::output);
         if (!launch.error) return true;

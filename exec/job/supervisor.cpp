@@ -418,6 +418,9 @@ void Supervisor::add_details(Result& result) const {
             add(fmt::format("it reached its limit of {} processes and threads",
                             *limits_.processes));
         if (cause_ == Cause::none) add(full_disk_of(*launch_));
+        if (result.reason == Reason::exit && launch_->input == unreadable_input)
+            add("if it failed to read its standard input, that is because a job cannot read the "
+                "pipe that 'rmgr submit' was given; save the data and use --input FILE");
     }
     if (leftovers_) add(cause_ == Cause::none ? leftovers_->summary() : leftovers_->unfinished());
     if (logs_.cut) add("the middle of its log is left out, because it reached its size limit");

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/kernel_files.hpp"
@@ -35,6 +36,15 @@ std::string command_of(pid_t pid) {
 Duration age_of(const Process& process) {
     return boot_time() -
            Duration{std::chrono::seconds{process.start_tick}} / ::sysconf(_SC_CLK_TCK);
+}
+
+std::optional<Duration> sleep_length_of(pid_t pid) try {
+    const std::string command = command_of(pid);
+    const std::string length = command.substr(command.find(' ') + 1);
+    return parse_duration(length.find_first_of("smhd") == std::string::npos ? length + 's'
+                                                                            : length);
+} catch (const Error&) {
+    return std::nullopt;
 }
 
 std::optional<Bytes> unread_input_of(pid_t pid, std::int64_t jobs_input) {
@@ -87,6 +97,10 @@ std::vector<TreeActivity> activity_of(const ActivityQuery& query, pid_t session)
         tree.runnable = tree.runnable || has_runnable_thread(*process);
         tree.polls = tree.polls || sleeps;
         tree.only_sleeps = is_root && sleeps;
+        if (sleeps) {
+            tree.sleep_length = sleep_length_of(process->pid);
+            tree.sleep_age = age_of(*process);
+        }
         tree.cpu += process->cpu;
         tree.written += keyed_number(file_of(process->pid, "io"), "wchar:").value_or(0);
     }

@@ -23,6 +23,8 @@ struct TreeActivity {
     bool runnable = false;        // one of them runs, or waits for a CPU or a disk
     bool polls = false;           // one of them is `sleep`
     bool only_sleeps = false;
+    std::optional<Duration> sleep_length;  // what that `sleep` was asked for
+    Duration sleep_age{};
     Duration cpu{};
     Bytes written = 0;
 
@@ -36,6 +38,8 @@ struct TreeActivity {
         visit("runnable", self.runnable);
         visit("polls", self.polls);
         visit("only_sleeps", self.only_sleeps);
+        visit("sleep_length_s", self.sleep_length);
+        visit("sleep_age_s", self.sleep_age);
         visit("cpu_s", self.cpu);
         visit("written_bytes", self.written);
     }

@@ -5,7 +5,8 @@
 #include "core/job/efficiency.hpp"
 #include "core/launch/earlier_logs.hpp"
 #include "core/launch/environment.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/command_expansion.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "store/queries/job_queries.hpp"
 
 namespace rmgr {

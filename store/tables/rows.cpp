@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr {
 

@@ -87,6 +87,9 @@ REFUSED = [
     ("touch {}.out", "add --each"),
     ("--shell 'gzip {}'", "add --each"),
     ("-o {jobid}.log true", "{id}"),
+    ("--each list perl -ne 'my $seen = {}; print' {}", "write {{}}"),
+    ("--each list awk -v a=1 '/^#/ {} END {print NR}'", "write {{}}"),
+    ("--each list python3 -c 'print(\"{} s\".format(1))' {}", "write {{}}"),
     ("--each list --shell 'gzip -k'", "add {} where"),
     ("--each list -o {/}.log --shell \"awk '{print $1}'\"", "add {} where"),
     ("--each list sh -c 'gzip -k'", "add {} where"),
@@ -190,6 +193,16 @@ def test_the_braces_of_other_programs_stay(rmgr, submit):
     assert command("echo", "{{task}}", "{}", "{sample}")[1:] == ["{task}", "{}", "{sample}"]
     assert command("--shell", "echo {} > empty.json")[-1] == "echo {} > empty.json"
     assert command("--each", "list", "sh", "-c", "echo $1", "sh")[-1] == "in/a.fq"
+
+
+def test_a_value_is_filled_in_where_a_program_can_use_it(rmgr):
+    for value, code, printed in [
+        ("a", 'my $seen = {{}}; print "{}", ref $seen', "aHASH"),
+        ("a", "$_ = 'x'; s/x/{}/; print", "a"),
+        ("21", "my $n = {}; print 2 * $n", "42"),
+    ]:
+        job = rmgr.submit("--wait", "--each", "-", "perl", "-e", code, input=value)
+        assert rmgr.logs(job) == printed
 
 
 def test_edits_and_every_line_of_a_stream_are_checked(rmgr, submit):

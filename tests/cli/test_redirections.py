@@ -1,5 +1,7 @@
 """What the user's shell opens for `submit` reaches the job, or is refused."""
 
+import os
+
 import pytest
 from everyday import assert_refusal
 
@@ -31,8 +33,34 @@ def test_a_pipe_or_a_here_document_is_refused(bash):
         "rmgr submit python3 - <<END\nprint(1)\nEND",
         "rmgr submit sort <<END\n$(seq 100000)\nEND",
         "rmgr submit sort < <(cat words)",
+        'q() { rmgr submit "$@"; }; q python3 - <<END\nprint(1)\nEND',
+        "echo date | timeout 60 rmgr submit bash",
     ]:
         assert_refusal(bash(line, code=2), "--input FILE", "rmgr run", "--each -", "</dev/null")
+
+
+def test_a_job_fails_if_it_reads_a_pipe_that_came_through_a_wrapper(rmgr, bash):
+    rmgr.write_script("wrapper", 'rmgr submit "$@"')
+    lines = [
+        'q() { rmgr submit "$@"; }; cat words | q sort',
+        'q() { rmgr submit "$@"; }; q sort <<END\na\nEND',
+        "(sleep 1; cat words) | ./wrapper sort",
+        "cat words | timeout 60 rmgr submit sort",
+    ]
+    for job in [int(bash(line).out) for line in lines]:
+        record = rmgr.wait_for(job)
+        assert record["state"] == "failed" and "--input FILE" in record["detail"]
+    assert rmgr.wait_for(int(bash("cat words | ./wrapper true").out))["state"] == "succeeded"
+
+
+def test_a_pipe_from_a_program_counts_only_if_it_holds_data(rmgr):
+    for data, state in [(b"", "succeeded"), (b"a\n", "failed")]:
+        reader, writer = os.pipe()
+        os.write(writer, data)
+        submit = rmgr.popen("submit", "cat", stdin=reader)
+        assert rmgr.wait_for(int(rmgr.finish(submit).out))["state"] == state
+        os.close(reader)
+        os.close(writer)
 
 
 def test_input_that_is_not_meant_for_the_job_is_left_alone(rmgr, bash):
@@ -44,9 +72,10 @@ def test_input_that_is_not_meant_for_the_job_is_left_alone(rmgr, bash):
     for line, count in [
         (f"while read f; do {body}; done < words", 3 * len(bodies)),
         (f"cat words | while read f; do {body}; done", 3 * len(bodies)),
-        (f"cat words | sh -c 'while read f; do {submit}; done'", 3),
+        ("cat words | sh -c 'while read f; do rmgr submit true; done'", 3),
+        ("while read f; do rmgr submit true; done < <(cat words)", 3),
         ("xargs -n1 rmgr submit true < words", 3),
-        (f"printf '%s\\n' '{submit}' '{submit}' | bash", 2),
+        ("printf 'rmgr submit true\\n%.0s' 1 2 | bash", 2),
         (f"true | {submit}; {submit} < /dev/null", 2),
         ("cat words | rmgr submit --input /dev/null cat", 1),
         ("cat words | rmgr submit --each - true; rmgr submit --each /dev/stdin true < words", 2),
@@ -56,7 +85,6 @@ def test_input_that_is_not_meant_for_the_job_is_left_alone(rmgr, bash):
         made = bash(line).out.split()
         assert len(made) == count, line
         ids += made
-    ids.append(rmgr.submit("cat", input="from a program\n"))
     rmgr("wait", *ids)
     assert {rmgr.logs(job) for job in ids} == {""}
 

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from everyday import assert_refusal
 from harness import kill, wait_until
 
 # Each prints VERSION, what it knows of itself, and something from a file beside it.
@@ -342,10 +343,13 @@ def test_retry_takes_the_file_of_a_slurm_job_and_requeue_does_not(rmgr):
         ("./job", '#!/bin/bash\necho VERSION "${BASH_SOURCE[0]}" "$@"'),
         ("./job", 'echo VERSION "$0" "$@"'),
         ("timeout 60 python3 -u ./job", "import sys; print('VERSION', *sys.argv)"),
+        ("source /dev/null; A=1 ./job", '#!/bin/bash\necho VERSION "$0" "$@"'),
+        ("cd / && cd WORK && python3 ./job", "import sys; print('VERSION', *sys.argv)"),
     ],
 )
-def test_a_line_that_starts_with_a_script_runs_its_copy(rmgr, start, text):
+def test_a_line_runs_the_copy_of_its_script(rmgr, start, text):
     script = rmgr.work / "job"
+    start = start.replace("WORK", str(rmgr.work))
     for version in ("one", "two"):
         script.write_text(text.replace("VERSION", version) + "\n")
         script.chmod(0o755)
@@ -356,3 +360,70 @@ def test_a_line_that_starts_with_a_script_runs_its_copy(rmgr, start, text):
     rmgr("wait", 1, 2)
     for version in ("one", "two"):
         assert (rmgr.work / version).read_text() == f"{version} ./job a b 7\nnext\n"
+
+
+def test_a_line_reads_the_script_that_an_earlier_command_may_write(rmgr):
+    write(rmgr, "echo fresh\n", "source")
+    write(rmgr, "cp source job.sh\n", "generate")
+    for start in ["cat source > job.sh", "sh generate", 'd=.; cd "$d"; sh generate']:
+        write(rmgr, "echo stale\n")
+        assert rmgr("run", "--shell", f"{start} && sh job.sh").out == "fresh\n"
+
+
+def test_a_line_fails_if_it_cannot_run_the_copy_of_a_changed_script(rmgr):
+    write(rmgr, 'BEGIN { print "old" }', "x.awk")
+    line = "cd . && awk -f x.awk | cat"
+    assert rmgr("run", "--shell", line).out == "old\n"
+    job = rmgr.submit("--hold", "--shell", line)
+    write(rmgr, 'BEGIN { print "new" }', "x.awk")
+    assert "x.awk has changed" in output_of(rmgr, job)
+    assert rmgr.show(job)["state"] == "failed"
+    assert output_of(rmgr, job, "retry") == "new\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "awk -v a=1 -f x.awk",
+        "./torchrun --standalone --nproc-per-node 2 x.py",
+        "./mpirun -np 2 python3 -u x.py",
+        "./uv run x.py",
+        "./conda run -n name python3 x.py",
+    ],
+)
+def test_a_script_after_a_launcher_is_copied(rmgr, command):
+    for launcher in ("torchrun", "mpirun", "uv", "conda"):
+        write(rmgr, '#!/bin/bash\nexec python3 "${@: -1}"\n', launcher)
+    jobs = {}
+    for version in ("one", "two"):
+        write(rmgr, f'BEGIN {{ print "{version}" }}', "x.awk")
+        write(rmgr, f'print("{version}")', "x.py")
+        jobs[rmgr.submit("--hold", *command.split())] = f"{version}\n"
+    assert {job: output_of(rmgr, job) for job in jobs} == jobs
+
+
+def test_a_file_that_a_launched_tool_works_on_is_not_a_script(rmgr):
+    write(rmgr, "", "x.py")
+    shutil.copy("/bin/true", rmgr.work / "uv")
+    assert rmgr.show(rmgr.submit("--hold", "./uv", "run", "black", "x.py"))["script"] is None
+
+
+def test_a_script_that_make_may_write_is_read_when_the_job_starts(rmgr):
+    write(rmgr, "echo stale\n")
+    write(rmgr, "all:\n\techo 'echo fresh' > job.sh\n", "Makefile")
+    parent = rmgr.submit("--hold", "make")
+    child = rmgr.submit("--after", parent, "sh", "job.sh")
+    rmgr("release", parent)
+    rmgr.wait_for(child)
+    assert rmgr.logs(child) == "fresh\n"
+
+
+@pytest.mark.parametrize("directive", ["#RM --time", "#SBATCH --time"])
+def test_retry_does_not_run_new_text_under_old_directives(rmgr, directive):
+    write(rmgr, f"#!/bin/sh\n{directive} 0:10:00\nfalse\n")
+    job = rmgr.submit("./job.sh")
+    rmgr.wait_for(job)
+    write(rmgr, f"#!/bin/sh\n{directive} 0:20:00\ntrue\n")
+    assert_refusal(rmgr("retry", job, code=1), "directives", "submit the script again")
+    rmgr("retry", job, "--time", "20m")
+    assert rmgr.wait_for(job)["state"] == "succeeded"

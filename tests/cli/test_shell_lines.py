@@ -26,6 +26,7 @@ PIPELINES = [
     ("until [ -e f ]; do touch f; false | cat; done", 1, ""),
     ("! false && false | cat", 1, ""),
     ("(echo q; false) | grep -eq", 1, "q\n"),
+    ("(echo a; false) | grep a > found || echo failed", 0, "failed\n"),
     ("(echo a; exit 3) | cat", 3, "a\n"),
     ("(seq 1000000; exit 3) | head -1", 3, "1\n"),
     ("false | yes | head -1", 1, "y\n"),
@@ -51,6 +52,8 @@ PIPELINES = [
 # These give exactly what bash gives.
 AS_IN_BASH = [
     'echo a > A; : > B; if diff A B | grep -q "<"; then echo differ; else echo same; fi',
+    "echo a > A; : > B; diff A B | grep a && echo differ || echo same",
+    "echo a > A; : > B; diff A B | grep -c a >/dev/null || echo same",
     "if false; then :; elif true && { false | cat; }; then echo yes; fi",
     "if n=$(false | wc -l); then echo $n; fi",
     "while false | cat; do echo once; break; done; until false | cat; do echo no; break; done",
@@ -165,3 +168,9 @@ def test_a_machine_without_bash_uses_sh(rmgr):
     hide = f"mount --bind /dev/null {shutil.which('bash')} && rmgr start"
     rmgr.execute(["unshare", "-m", "sh", "-c", hide])
     assert rmgr("run", "--shell", "echo ${BASH_VERSION-none} | cat").out == "none\n"
+
+
+def test_an_exported_function_is_refused_with_the_way_to_run_it(rmgr):
+    start = "greet() { echo hello $1; }; export -f greet; rmgr run"
+    assert "--shell 'greet" in rmgr.execute(["bash", "-c", f"{start} greet"], code=None).err
+    assert rmgr.execute(["bash", "-c", f"{start} --shell 'greet you'"]).out == "hello you\n"

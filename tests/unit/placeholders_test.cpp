@@ -1,5 +1,8 @@
 #include "core/placeholders/placeholders.hpp"
 
+#include "core/placeholders/command_expansion.hpp"
+#include "core/placeholders/file_expansion.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "tests/unit/support.hpp"
 
 namespace rmgr {

@@ -6,8 +6,9 @@
 #include <unordered_map>
 
 #include "core/base/text.hpp"
+#include "core/placeholders/file_expansion.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
-#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr {
 namespace {

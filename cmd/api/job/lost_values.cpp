@@ -6,9 +6,13 @@
 #include <set>
 
 #include "core/base/error.hpp"
+#include "core/base/location.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
+#include "core/placeholders/command_expansion.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholders.hpp"
+#include "core/shell/shell_syntax.hpp"
 
 namespace rmgr {
 namespace {
@@ -51,6 +55,50 @@ void check_padding(const JobOptions& options, const PlaceholderNames& names) {
     throw Error{ErrorKind::usage, "{task} would not have the leading zeros of --array",
                 fmt::format("write {{task:{}}} to keep them, or leave them out of --array",
                             options.task_width)};
+}
+
+// Whether a program has this `{}` as an empty hash or block, or as a field of a format string.
+bool is_code(std::string_view program, std::size_t at) {
+    char quote = 0;
+    for (std::size_t index = 0; index < at; ++index) {
+        const char byte = program[index];
+        if (byte == '\\') ++index;
+        if ((byte == '"' || byte == '\'') && (quote == 0 || quote == byte))
+            quote = quote == 0 ? byte : '\0';
+    }
+    const std::string_view after = program.substr(at + 2);
+    if (quote != 0) return after.substr(after.find(quote) + 1).starts_with(".format(");
+    return at > 0 && program.substr(at - 1).find_first_of(" =>(),:") == 0 &&
+           (after.empty() || after.find_first_of(" \n;,)}") == 0);
+}
+
+// Outside quotes, only a number can be meant as a value in a program such as `perl -e PROGRAM`.
+void check_program_text(const JobSpec& spec, const PlaceholderNames& names, TaskValues& values) {
+    constexpr auto languages = name_list("perl", "awk", "gawk", "mawk", "python", "python3", "ruby",
+                                         "node", "Rscript", "jq");
+    const auto program = std::ranges::find_if(spec.command, [&](std::string_view word) {
+        return std::ranges::count(languages, last_name_of(word)) > 0;
+    });
+    if (!is_list(spec.parameters) || program == spec.command.end() ||
+        values.at(1).front().find_first_not_of("0123456789.-+e") == npos)
+        return;
+    // The program comes first, or after its option. Other words are its arguments.
+    const bool follows_option = !program->ends_with("awk") && !program->ends_with("jq");
+    for (auto word = program + 1; word != spec.command.end(); ++word) {
+        const std::string& before = word[-1];
+        if (word->starts_with('-') || before == "-v" ||
+            (follows_option && !(before.starts_with('-') && before.size() < 7 &&
+                                 before.find_last_of("ceE") == before.size() - 1)))
+            continue;
+        for (const Placeholder& found : names.all_in(*word, braces_in_word(*word))) {
+            if (found.text != "{}" || !is_code(*word, found.offset)) continue;
+            throw Error{ErrorKind::usage,
+                        fmt::format("each line of --each would replace the {{}} in the {} code {}",
+                                    last_name_of(*program), in_quotes(*word)),
+                        "write {{}} to keep the braces, or put {} in quotes to use the line"};
+        }
+        return;
+    }
 }
 
 // The names that the line may give a value. None if that cannot be known.
@@ -123,6 +171,7 @@ void check_no_value_is_lost(const JobOptions& options, const TaskRows& rows,
     check_padding(options, names);
     check_shell_variables(spec, names, environment);
     TaskValues values{spec, rows};
+    check_program_text(spec, names, values);
     check_values_in_line(spec, [&](Position position) { return values.at(position); });
 }
 

@@ -152,7 +152,7 @@ constexpr auto settings = std::to_array<OptionSpec>({
      .set = [](JobOptions& job, Text text) { job.spec.send.emplace_back(text); },
      .form = Form::repeated, .offer = Offer::file},
     {.name = "fetch", .value = "PATH",
-     .help = "Run in a scratch directory, and bring this back; may be repeated",
+     .help = "Run in a scratch directory, and bring back only this; may be repeated",
      .set = [](JobOptions& job, Text text) { job.spec.fetch.emplace_back(text); },
      .form = Form::repeated, .offer = Offer::file},
     {"exclusive", 0, "", "Take the whole machine",

@@ -8,7 +8,7 @@
 #include "cmd/api/rows/csv_records.hpp"
 #include "cmd/api/rows/rows.hpp"
 #include "core/base/text.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr {
 namespace {

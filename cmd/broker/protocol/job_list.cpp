@@ -14,8 +14,8 @@
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/given_variables.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
-#include "core/placeholders/placeholders.hpp"
 #include "core/pool/disks.hpp"
 #include "exec/system/system.hpp"
 

@@ -98,7 +98,7 @@ Command submit_command() {
             "a pipe cannot be a job's input.\n\n"
             "In a --shell line, a pipeline fails if any of its stages fails, unless that stage was "
             "only cut off by its reader. A pipeline keeps bash's answer in the condition of if, "
-            "elif, while or until, after !, and when it ends in grep -q.\n\n"
+            "elif, while or until, after !, and when it ends in grep -q, or in grep before ||.\n\n"
             "With --array, --each, --table or --grid the job is an array of tasks. In its command "
             "{task} is the task's number, {} its line and {COLUMN} its value. {.}, {/}, {//}, {/.} "
             "and {#} are as in GNU parallel. If no {} is given, "

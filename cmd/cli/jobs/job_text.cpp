@@ -93,11 +93,6 @@ std::string counts_text(const TaskCounts& tasks) {
     return join(parts, ", ");
 }
 
-std::string some_of(std::span<const std::string> items, std::size_t most) {
-    if (items.size() <= most) return join(items, ", ");
-    return fmt::format("{} and {} more", join(items.first(most), ", "), items.size() - most);
-}
-
 std::string short_reason(const Result& result) {
     if (!result.reason) return {};
     if (result.reason == Reason::exit && result.exit_code) {

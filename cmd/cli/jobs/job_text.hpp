@@ -21,8 +21,6 @@ std::string subject_of(const JobRecord& job);
 std::string command_text(const JobRecord& job);
 // `2 running, 90 pending, 8 succeeded`.
 std::string counts_text(const TaskCounts& tasks);
-// `a, b, c and 7 more`.
-std::string some_of(std::span<const std::string> items, std::size_t most);
 
 // For a table: `exit 3`, `SIGSEGV`, `timeout`. Empty unless the job failed.
 std::string short_reason(const JobRecord& job);

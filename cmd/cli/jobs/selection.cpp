@@ -9,7 +9,7 @@
 #include "cmd/client/nested.hpp"
 #include "cmd/client/records.hpp"
 #include "core/base/text.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr::cli {
 namespace {

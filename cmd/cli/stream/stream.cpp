@@ -16,8 +16,8 @@
 #include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "core/base/text.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
-#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {
 namespace {

@@ -7,7 +7,9 @@
 #include "cmd/cli/jobs/unenforced.hpp"
 #include "core/base/text.hpp"
 #include "core/messages/submitting.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/command_expansion.hpp"
+#include "core/placeholders/file_expansion.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr::cli {
 namespace {

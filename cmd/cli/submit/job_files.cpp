@@ -9,7 +9,7 @@
 #include "cmd/api/instance/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/transfer_list.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/file_expansion.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr::cli {

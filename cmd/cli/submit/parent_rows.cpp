@@ -8,6 +8,7 @@
 #include "cmd/client/records.hpp"
 #include "core/base/text.hpp"
 #include "core/placeholders/pairing.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::cli {

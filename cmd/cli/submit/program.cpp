@@ -52,6 +52,9 @@ Error not_found(const std::string& word, const std::string& cwd) {
     if (is_path && !word.starts_with('/')) hint += ", which starts at " + printable(cwd);
     if (word.find_first_of(" |<>;&") != std::string::npos) {
         hint = "a whole line, a pipeline or a redirect needs --shell before it";
+    } else if (variable(("BASH_FUNC_" + word + "%%").c_str())) {
+        hint = fmt::format("it is a bash function, so run it with --shell '{} ARG...'",
+                           printable(word));
     } else if (std::ranges::count(shell_builtins, word) > 0) {
         hint = "only a shell knows it, so give the whole line to --shell";
     } else if (!is_path && word.find('=') != std::string::npos) {

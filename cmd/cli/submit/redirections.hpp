@@ -8,8 +8,9 @@
 
 namespace rmgr::cli {
 
-// The file of `< FILE`, unless the options give the job an input or read standard input themselves.
-// Throws if the shell gives this command a pipe or a here-document with data. Reads nothing.
+// Returns the job's input, unless the options give one or read standard input themselves. That is
+// the file of `< FILE`, or `unreadable_input` if a pipe may hold data for the job. It throws if a
+// pipe or a here-document is clearly meant for the job. It reads nothing.
 std::optional<std::string> redirected_input(const JobOptions& options);
 
 }  // namespace rmgr::cli

@@ -17,7 +17,7 @@
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/script_in_line.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "exec/system/kernel_files.hpp"
 
 namespace rmgr::cli {
@@ -40,6 +40,20 @@ bool belongs_to_system(const std::string& path) {
     });
 }
 
+// The result is not set if only the job's shell can tell where a `cd` leads.
+std::optional<std::string> directory_after(std::span<const std::string_view> operands_of_cd,
+                                           std::string directory) {
+    for (std::string_view operand : operands_of_cd) {
+        if (const auto home = variable("HOME"); home && operand.starts_with("~/")) {
+            directory = *home;
+            operand.remove_prefix(2);
+        }
+        if (shell_word(operand) != operand) return std::nullopt;
+        directory = std::filesystem::path{absolute_path(operand, directory)}.lexically_normal();
+    }
+    return directory;
+}
+
 }  // namespace
 
 std::optional<std::string> read_script_text(const std::string& path) {
@@ -58,8 +72,8 @@ std::optional<ScriptCopy> copy_script(const JobSpec& job,
                                       const std::vector<std::string>& environment) {
     // The line of a job with dependencies is the way to run a script that an earlier job writes.
     if (job.dialect || (job.shell && !job.rules.dependencies.empty())) return std::nullopt;
-    const std::vector<std::string> command =
-        job.shell ? plain_words_of(job.command.back()) : job.command;
+    const MainCommand main = job.shell ? main_command_of(job.command.back()) : MainCommand{};
+    const std::vector<std::string>& command = job.shell ? main.words : job.command;
     if (command.empty()) return std::nullopt;
     const auto [index, is_operand] = script_word_of(command);
     const auto has_placeholder = [&](const std::string& word) {
@@ -68,16 +82,15 @@ std::optional<ScriptCopy> copy_script(const JobSpec& job,
     if (std::ranges::any_of(std::span{command}.first(index + 1), has_placeholder))
         return std::nullopt;
     const std::string& word = command[index];
+    const auto cwd = directory_after(main.directories, job.cwd);
+    if (!cwd) return std::nullopt;
     const auto path =
-        is_operand ? absolute_path(word, job.cwd) : find_executable(word, job.cwd, environment);
+        is_operand ? absolute_path(word, *cwd) : find_executable(word, *cwd, environment);
     if (!path || belongs_to_system(*path)) return std::nullopt;
     auto text = read_script_text(*path);
     if (!text) return std::nullopt;
-    ScriptCopy script{path, static_cast<std::int64_t>(index), std::move(*text)};
-    if (!job.shell) return script;
-    if (invocation_of(script, command).needs_runner) return std::nullopt;
-    script.word = std::ssize(job.command) - 1;
-    return script;
+    const std::size_t place = job.shell ? job.command.size() - 1 : index;
+    return ScriptCopy{path, static_cast<std::int64_t>(place), std::move(*text)};
 }
 
 void add_current_scripts(Client& client, message::Change& request) {

@@ -19,6 +19,7 @@
 #include "core/launch/given_variables.hpp"
 #include "core/launch/script_in_line.hpp"
 #include "core/placeholders/pairing.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "exec/system/kernel_files.hpp"
@@ -58,7 +59,7 @@ void fit_to_foreground(JobOptions& options) {
 void note_unread_directives(const ScriptCopy& script, const JobSpec& job) {
     const auto marker = script.word > 0 ? first_directive_marker(script.text) : std::nullopt;
     if (!marker) return;
-    const auto words = job.shell ? plain_words_of(job.command.back()) : job.command;
+    const auto words = job.shell ? main_command_of(job.command.back()).words : job.command;
     const std::string& word = words.at(script_word_of(words).index);
     note(
         fmt::format("the {} lines of {} are ignored, because the command is {}; to use them, write "
@@ -152,6 +153,8 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     if (purpose_ == Purpose::submit && !is_stream) {
         if (const auto path = redirected_input(options)) job.input = literal_path(*path, job);
     }
+    // The broker lets jobs share a log that they append to, and it cannot see that one is a FIFO.
+    job.appends = job.output && !job.error && is_shareable(absolute_path(*job.output, job.cwd));
     if (pairs) {
         Client client{chosen_instance(*flags_)};
         pair_with_parents(job, rows, client);

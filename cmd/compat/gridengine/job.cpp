@@ -13,6 +13,7 @@
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
+#include "core/placeholders/file_expansion.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "exec/process/self.hpp"
 #include "exec/system/system.hpp"

@@ -10,7 +10,7 @@
 #include "core/control/jobs/task_order.hpp"
 #include "core/launch/environment.hpp"
 #include "core/launch/given_variables.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/pool/obstacle.hpp"
 
 namespace rmgr::control {
@@ -186,6 +186,8 @@ void Admission::check(const Submission& submission) {
     check_time(submission.spec.request, submission.spec, state_->config().policies);
     require_fit(submission.spec.request, submission.spec, submission.user);
     require_quota(submission.user);
+    log_owners_.require_free(submission.spec, submission.origin.value_or(local_node),
+                             [&](JobId id) { return state_->cluster().find(id) != nullptr; });
 }
 
 void Admission::require_quota(const std::string& user) const {
@@ -219,6 +221,7 @@ JobId Admission::add(const Submission& submission, ContextId context, bool held,
                                                held ? JobState::held : JobState::pending, script);
     state_->engine().submit(
         id, scheduling_spec_of(spec, submission.user, submission.attachment.has_value()), held);
+    log_owners_.add(id, spec, submission.origin.value_or(local_node));
     if (state_->is_shared() && spec.rules.priority > 0)
         state_->add_event({.job = id,
                            .kind = EventKind::intervened,

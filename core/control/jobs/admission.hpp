@@ -9,6 +9,7 @@
 #include "core/control/context/state.hpp"
 #include "core/control/jobs/queues.hpp"
 #include "core/control/nodes/node_registry.hpp"
+#include "core/launch/log_owners.hpp"
 #include "core/messages/submitting.hpp"
 
 namespace rmgr::control {
@@ -59,6 +60,7 @@ private:
     State* state_;
     const NodeRegistry* nodes_;
     const Permissions* permissions_;
+    LogOwners log_owners_;
     Undoable<bool> warned_of_logout_{state_->undo_log()};
 };
 

@@ -9,8 +9,8 @@
 #include "core/launch/environment.hpp"
 #include "core/launch/given_variables.hpp"
 #include "core/launch/job_environment.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholder_checks.hpp"
-#include "core/placeholders/placeholders.hpp"
 
 namespace rmgr::control {
 namespace {
@@ -382,6 +382,11 @@ ChangeResult JobChanges::retry(const User& by, const Scope& scope, const message
     }
     const Scope edited{scope.job, scope.positions ? std::optional{tasks} : std::nullopt};
     const bool amends = amendment && !amendment->changed.empty();
+    const auto current =
+        std::ranges::find(request.scripts, submission.script_path, &ScriptCopy::path);
+    if (!amends && stored.script && current != request.scripts.end() &&
+        (submission.spec.dialect || submission.script_word == 0) && by.name() == submission.user)
+        require_same_directives(state_->storage().scripts().text(*stored.script), *current);
     RangeSet to_run = unfinished(status);
     const auto only = to_run.empty() ? std::nullopt : std::optional{tasks};
     to_run.add(tasks);

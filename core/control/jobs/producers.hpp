@@ -9,9 +9,8 @@
 
 namespace rmgr::control {
 
-// The first unfinished parent of the same user that names the script's file in its command, its
-// output, what it fetches or the code of its own script. One that runs the same file does not
-// count.
+// The first unfinished parent of the same user that may write the script's file. One that runs the
+// same file does not count.
 std::optional<JobId> producer_of(const ScriptCopy& script, const JobSpec& spec, State& state,
                                  const std::string& user);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/placeholders/pairing.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr::control {
 namespace {

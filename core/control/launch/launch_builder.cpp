@@ -14,7 +14,9 @@
 #include "core/launch/script_in_line.hpp"
 #include "core/launch/script_prelude.hpp"
 #include "core/messages/briefing.hpp"
-#include "core/placeholders/placeholders.hpp"
+#include "core/placeholders/command_expansion.hpp"
+#include "core/placeholders/file_expansion.hpp"
+#include "core/placeholders/parameters.hpp"
 
 namespace rmgr::control {
 namespace {
@@ -65,8 +67,7 @@ void run_copy_in_line(Launch& launch, const ScriptInvocation& script) {
     });
     std::ranges::copy_if(script.variables, std::back_inserter(environment), is_script_variable);
     std::string& line = launch.command.at(2);
-    line = with_first_words(line, script_word_of(plain_words_of(line)).index + 1, variables,
-                            script.words);
+    line = with_main_command(line, variables, script.words);
 }
 
 void run_copy(Launch& launch, const ScriptInvocation& script, const Submission& submission) {
@@ -160,17 +161,18 @@ const ScriptInvocation* LaunchBuilder::invocation_for(const AttemptKey& key) {
     if (!invocation_ || invocation_->first != id) {
         ScriptCopy script{submission().script_path, submission().script_word,
                           state_->storage().scripts().text(*id)};
-        const bool in_line = spec.shell && !spec.dialect;
-        const auto command = in_line ? plain_words_of(spec.command.back()) : spec.command;
-        if (command.empty()) return nullptr;
-        if (in_line) script.word = static_cast<std::int64_t>(script_word_of(command).index);
         // A dialect's starter runs the copy in its own way.
-        invocation_.emplace(*id, spec.dialect
-                                     ? ScriptInvocation{.variables = script_variables(script.text)}
-                                     : invocation_of(script, command));
+        if (spec.dialect) {
+            invocation_.emplace(*id, ScriptInvocation{.variables = script_variables(script.text)});
+        } else if (!spec.shell) {
+            invocation_.emplace(*id, invocation_of(script, spec.command));
+        } else if (auto in_line = invocation_in_line(std::move(script), spec.command.back())) {
+            invocation_.emplace(*id, std::move(*in_line));
+        } else {
+            return nullptr;
+        }
     }
-    // After `retry`, the script of a line may need an interpreter that a line cannot give a copy.
-    return spec.shell && invocation_->second.needs_runner ? nullptr : &invocation_->second;
+    return &invocation_->second;
 }
 
 void LaunchBuilder::add_environment(Launch& launch, NodeId node) const {

@@ -10,6 +10,7 @@
 #include "cmd/compat/htcondor/submit_file/process.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "core/placeholders/placeholders.hpp"
 #include "core/pool/disks.hpp"
 
