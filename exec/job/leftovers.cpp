@@ -15,38 +15,41 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A process that started this shortly before the first process ended was that one's last act.
-constexpr Duration last_act = 300ms;
-constexpr Duration very_last_act = 20ms;
+// A process that started this shortly before the first process ended counts as its last action.
+constexpr Duration last_action = 300ms;
+// No other command of the script can have run in less time than this.
+constexpr Duration very_last_action = 50ms;
+constexpr Duration recent_start = 3s;
 
-// The credit that each kind starts with. It grows while a process is busy, and shrinks while it is
-// idle. So whatever is idle more than half of the time, as monitors are, runs out of it.
-constexpr Duration moment = 100ms;
-constexpr Duration helper_credit = 200ms;
-constexpr Duration recent_credit = 2s;  // for a helper or daemon that may be about to finish
-constexpr Duration recent = 3s;
-constexpr Duration idle_reader_credit = 10s;
-constexpr Duration work_credit = 5s;
-constexpr Duration most_credit = 30s;
-// A helper that has earned this much is doing the job's work. After less, its failure counts.
+// An allowance grows while a process is busy, and shrinks while it is idle. So a process that is
+// idle more than half of the time, as monitors are, uses it up.
+constexpr Duration shortest_allowance = 100ms;
+constexpr Duration helper_allowance = 200ms;
+constexpr Duration recent_allowance = 2s;  // A new helper or daemon may be about to finish.
+constexpr Duration work_allowance = 5s;
+constexpr Duration idle_reader_allowance = 10s;
+constexpr Duration longest_allowance = 30s;
+// A longer `sleep` is more likely to be a watchdog's, which must not delay the job.
+constexpr Duration longest_awaited_sleep = 10s;
+// A helper that has been busy this long is doing the job's work.
 constexpr Duration proof_of_work = 1s;
+// The failure of a helper that has been busy this long fails the job.
 constexpr Duration sign_of_work = 200ms;
-constexpr Bytes busy_writing = 200 * kib;  // in a second
+constexpr Bytes busy_bytes_per_second = 200 * kib;
+constexpr std::size_t most_named_processes = 3;
 
 bool was_busy(const TreeActivity& before, const TreeActivity& now, Duration interval) {
     if (now.polls) return false;
     return (before.runnable && now.runnable) || 2 * (now.cpu - before.cpu) >= interval ||
-           now.written - before.written >= busy_writing * interval / 1s;
+           now.written - before.written >= busy_bytes_per_second * interval / 1s;
 }
 
-std::string listed(std::span<const std::string> commands) {
-    constexpr std::size_t most_named = 3;
-    std::string named = join(commands.first(std::min(commands.size(), most_named)), ", ");
-    if (commands.size() <= most_named) return named;
-    return fmt::format("{} and {} more", named, commands.size() - most_named);
+// Whether the tree is old enough to have been through the same `sleep` before.
+bool may_have_slept_before(const TreeActivity& tree) {
+    return tree.sleep_length && tree.age - tree.sleep_age + very_last_action >= *tree.sleep_length;
 }
 
-// The script itself has asked it to end, as with `kill $!`.
+// These signals mean that the script itself ended the process, as with `kill $!`.
 bool was_asked_to_end(int status) {
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
     return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE ||
@@ -56,48 +59,69 @@ bool was_asked_to_end(int status) {
 }  // namespace
 
 Leftovers::Tree Leftovers::classify(const TreeActivity& tree) const {
-    if (policy_ == Policy::end_all) return {tree, Kind::helper, moment - elapsed_};
-    const bool is_new = !ending_ && tree.age < elapsed_ + last_act;
+    if (policy_ == Policy::end_all) return {tree, Kind::helper, shortest_allowance - elapsed_};
+    const bool is_new = !ending_ && started_within(tree, last_action);
     // A program that makes itself a daemon is not started with `&`, as `setsid ./work &` is.
     const bool is_detached_work = is_new && tree.in_background && !tree.only_sleeps;
     if (tree.own_session && !is_detached_work)
-        return {tree, Kind::daemon, is_new ? recent_credit : helper_credit};
+        return {tree, Kind::daemon, is_new ? recent_allowance : helper_allowance};
     // Some languages give every child a pipe for its input, which a helper then never reads.
-    if (tree.unread == 0 && !is_new) return {tree, Kind::idle_reader, idle_reader_credit};
-    if (tree.unread) return {tree, Kind::reader, most_credit};
+    if (tree.unread == 0 && !is_new) return {tree, Kind::idle_reader, idle_reader_allowance};
+    if (tree.unread) return {tree, Kind::reader, longest_allowance};
     if (ending_) return {tree, Kind::helper, {}};
     // Ending a lone `sleep` loses nothing, so it counts only if the script clearly ended with it.
     // Killing a monitor's loop, for one, leaves a `sleep` behind that may just have begun.
     const bool is_stray_sleep =
-        tree.only_sleeps && (run_time_ > work_credit || tree.age >= elapsed_ + very_last_act);
-    if (is_stray_sleep || policy_ != Policy::await_work) return {tree, Kind::helper, helper_credit};
-    if (is_new) return {tree, Kind::work, work_credit};
-    return {tree, Kind::helper, tree.age < elapsed_ + recent ? recent_credit : helper_credit};
+        tree.only_sleeps && (run_time_ > work_allowance || !started_within(tree, very_last_action));
+    if (is_stray_sleep || policy_ != Policy::await_work)
+        return {tree, Kind::helper, helper_allowance};
+    // In `(sleep 5; work) &` the work is still to come.
+    const Duration sleep_left = tree.sleep_length.value_or(Duration::max()) - tree.sleep_age;
+    if (sleep_left <= longest_awaited_sleep && !tree.only_sleeps && !may_have_slept_before(tree))
+        return {tree, Kind::work, sleep_left + work_allowance};
+    if (is_new) return {tree, Kind::work, work_allowance};
+    return {tree, Kind::helper,
+            started_within(tree, recent_start) ? recent_allowance : helper_allowance};
+}
+
+// A tree that repeats one `sleep` is a monitor's loop, unless the script clearly ended with it.
+void Leftovers::detect_monitor(Tree& tree) const {
+    const TreeActivity& now = tree.last;
+    if (!tree.first_sleep) tree.first_sleep = now.sleep_length;
+    if (tree.kind != Kind::work || now.sleep_length != tree.first_sleep ||
+        !may_have_slept_before(now) || started_within(now, very_last_action) || tree.has_worked)
+        return;
+    tree.kind = Kind::helper;
+    if (!started_within(now, last_action))
+        tree.allowance = std::max(recent_allowance - elapsed_, helper_allowance);
 }
 
 void Leftovers::update(Tree& tree, const TreeActivity& now, Duration interval) const {
-    // A new process may not yet have had its input, its session or its program at the last look.
+    // A new process may not yet have had its input, its session or its program at the last sample.
     const bool changed = now.own_session != tree.last.own_session ||
                          now.only_sleeps != tree.last.only_sleeps ||
                          (now.unread && !tree.last.unread);
-    const bool earns =
+    const bool counts_busy_time =
         policy_ == Policy::await_work || (policy_ == Policy::await_readers && tree.reads());
     if (changed && !tree.terminated_at && (!tree.reads() || now.own_session) &&
         (now.age < 1s || now.own_session || now.unread)) {
         tree = classify(now);
     } else if (tree.reads() && now.unread != tree.last.unread) {
         tree.kind = Kind::reader;
-        tree.credit = most_credit;
+        tree.allowance = longest_allowance;
     } else {
-        const Duration change = earns && was_busy(tree.last, now, interval) ? interval : -interval;
-        tree.credit = std::clamp(tree.credit + change, Duration{}, most_credit);
-        tree.earned = std::max(tree.earned + change, Duration{});
+        const Duration change =
+            counts_busy_time && was_busy(tree.last, now, interval) ? interval : -interval;
+        tree.allowance = std::clamp(tree.allowance + change, Duration{}, longest_allowance);
+        tree.busy_time = std::max(tree.busy_time + change, Duration{});
     }
-    if (tree.earned >= proof_of_work && !tree.terminated_at) {
+    if (tree.busy_time >= proof_of_work && !tree.terminated_at) {
+        tree.has_worked = true;
         if (tree.kind == Kind::helper) tree.kind = Kind::work;
         if (tree.kind == Kind::idle_reader) tree.kind = Kind::reader;
     }
     tree.last = now;
+    detect_monitor(tree);
 }
 
 void Leftovers::record_end(Tree& tree) {
@@ -116,16 +140,16 @@ Leftovers::Step Leftovers::observe(std::span<const TreeActivity> trees, Duration
         trees_.emplace(now.pid, known != before.end() ? std::move(known->second) : classify(now));
     }
 
-    // Helpers stay while work goes on, for it may use them. They go before the readers, which
-    // see the end of their input only when no helper holds its pipe open.
+    // Helpers stay while work goes on, because it may use them. They are ended before the readers,
+    // which see the end of their input only when no helper holds the pipe open.
     bool awaits_readers = false;
     for (const auto& [pid, tree] : trees_) {
-        if (tree.credit <= Duration{} || tree.terminated_at) continue;
+        if (tree.allowance <= Duration{} || tree.terminated_at) continue;
         if (!tree.reads()) return {};
         awaits_readers = true;
     }
-    // Those that we did not see may be about to end by themselves.
-    if (trees_.empty() && elapsed_ < moment) return {};
+    // Processes that the sample missed may be about to end by themselves.
+    if (trees_.empty() && elapsed_ < shortest_allowance) return {};
     Step step{.end_all = !awaits_readers};
     for (auto& [pid, tree] : trees_) {
         if (tree.reads() && awaits_readers) continue;
@@ -149,7 +173,7 @@ void Leftovers::on_exit(pid_t pid, int status) {
     if (found == trees_.end()) return;
     const Tree tree = std::move(trees_.extract(found).mapped());
     const bool did_work = tree.kind == Kind::work || tree.reads() ||
-                          (tree.kind == Kind::helper && tree.earned >= sign_of_work);
+                          (tree.kind == Kind::helper && tree.busy_time >= sign_of_work);
     // For grep, 1 only means that nothing matched.
     const bool found_nothing = tree.last.command.starts_with("grep ") && WEXITSTATUS(status) == 1;
     if (!did_work || tree.terminated_at || failed_work_ || status == 0 || found_nothing ||
@@ -170,11 +194,11 @@ bool Leftovers::holds_work() const {
 std::optional<std::string> Leftovers::unfinished() const {
     std::vector<std::string> awaited;
     for (const auto& [pid, tree] : trees_) {
-        if (tree.credit > Duration{} && !tree.terminated_at)
+        if (tree.allowance > Duration{} && !tree.terminated_at)
             awaited.push_back(in_quotes(tree.last.command));
     }
     if (awaited.empty()) return std::nullopt;
-    return "its command ended, and left this running: " + listed(awaited);
+    return "its command ended, and left this running: " + some_of(awaited, most_named_processes);
 }
 
 std::optional<std::string> Leftovers::failure() const {
@@ -182,12 +206,12 @@ std::optional<std::string> Leftovers::failure() const {
     return fmt::format(
         "it left {} running, which did not finish and was ended; end the script with 'wait', or "
         "kill what it no longer needs",
-        listed(ended_work_));
+        some_of(ended_work_, most_named_processes));
 }
 
 std::optional<std::string> Leftovers::summary() const {
     if (ended_helpers_.empty()) return std::nullopt;
-    return "rmgr ended what it left running: " + listed(ended_helpers_);
+    return "rmgr ended what it left running: " + some_of(ended_helpers_, most_named_processes);
 }
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// What to do about the processes that are still there when a job's first process has ended.
+// Decides what happens to the processes that are still there when a job's first process has ended.
 // docs/reference/limits.md states the rule for users.
 #pragma once
 
@@ -15,15 +15,15 @@ namespace rmgr {
 class Leftovers {
 public:
     enum class Policy : std::uint8_t {
-        end_all,        // after a moment, and without changing the job's result
-        await_readers,  // the first process has failed, so only its output still matters
+        end_all,        // All are ended almost at once, and the job's result stays as it is.
+        await_readers,  // The first process has failed, so only its output still matters.
         await_work,
     };
 
-    // What the supervisor must do now.
+    // What the supervisor must do now. Each pid stands for a process and its descendants.
     struct Step {
         bool end_all = false;
-        std::vector<pid_t> terminate;  // these roots, with their descendants
+        std::vector<pid_t> terminate;
         std::vector<pid_t> kill;
     };
 
@@ -31,19 +31,20 @@ public:
     Leftovers(Policy policy, Duration run_time, Duration grace)
         : policy_(policy), run_time_(run_time), grace_(grace) {}
 
-    // Takes a look at what is left, `elapsed` after the first process ended.
+    // Takes a sample of what is left, made `elapsed` after the first process ended.
     Step observe(std::span<const TreeActivity> trees, Duration elapsed);
+    // The time until the next sample is due.
     [[nodiscard]] Duration interval() const;
     // One of the job's processes has ended with this wait status.
     void on_exit(pid_t pid, int status);
 
-    // Whether ending everything now would cut the job's work short.
+    // Whether the job would lose work if every process were ended now.
     [[nodiscard]] bool holds_work() const;
-    // What the job is waiting for.
+    // A message that says what the job is waiting for.
     [[nodiscard]] std::optional<std::string> unfinished() const;
-    // Set if work was ended or has failed: the job has then not succeeded.
+    // A message if work was ended or has failed. The job has then not succeeded.
     [[nodiscard]] std::optional<std::string> failure() const;
-    // The helpers and daemons that were ended.
+    // A message that names the helpers and daemons that were ended.
     [[nodiscard]] std::optional<std::string> summary() const;
 
 private:
@@ -51,22 +52,29 @@ private:
     struct Tree {
         TreeActivity last;
         Kind kind = Kind::helper;
-        Duration credit{};  // it is waited for while it has some
-        Duration earned{};  // the part of that which came from being busy
+        Duration allowance{};  // The job waits for the tree until it has been idle this long.
+        Duration busy_time{};  // Idle time is taken off this too.
+        bool has_worked = false;
         std::optional<Duration> terminated_at;
+        std::optional<Duration> first_sleep;  // The length of the first `sleep` that was seen.
 
         [[nodiscard]] bool reads() const { return kind >= Kind::reader; }
     };
 
+    // Whether the tree started less than `span` before the first process ended, or later.
+    [[nodiscard]] bool started_within(const TreeActivity& tree, Duration span) const {
+        return tree.age < elapsed_ + span;
+    }
     [[nodiscard]] Tree classify(const TreeActivity& tree) const;
     void update(Tree& tree, const TreeActivity& now, Duration interval) const;
+    void detect_monitor(Tree& tree) const;
     void record_end(Tree& tree);
 
     Policy policy_;
     Duration run_time_;
     Duration grace_;
     Duration elapsed_{};
-    bool ending_ = false;  // some have been told to end, and their children are no new work
+    bool ending_ = false;  // Some trees were told to end, so their orphans are not new work.
     std::map<pid_t, Tree> trees_;
     std::vector<std::string> ended_helpers_;
     std::vector<std::string> ended_work_;

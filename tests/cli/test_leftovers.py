@@ -62,7 +62,23 @@ def test_work_that_was_started_a_moment_before_the_end_finishes(rmgr):
     assert (rmgr.work / "done1").exists() and (rmgr.work / "done2").exists()
 
 
-@pytest.mark.parametrize("line", ["sh -c 'sleep 1; exit 7' &", "seq 3 > >(sleep 1; exit 7)"])
+def test_older_work_that_is_about_to_wake_up_finishes(rmgr):
+    job = bash(rmgr, "(sleep 7; sleep 0.5; touch done) & sleep 3.5")
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert (rmgr.work / "done").exists()
+
+
+@pytest.mark.parametrize("pause, work", [(0.5, 0.15), (2, 1)])
+def test_a_monitors_loop_beside_short_work_is_a_helper(rmgr, pause, work):
+    job = rmgr.wait_for(bash(rmgr, f"while :; do date; sleep {pause}; done & sleep {work}"))
+    assert outcome(job) == ("succeeded", None, 0)
+    assert "ended what it left running" in job["detail"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["sh -c 'sleep 1; exit 7' &", "seq 3 > >(sleep 1; exit 7)", "(sleep 3; exit 7) & sleep 1"],
+)
 def test_work_that_fails_in_the_background_fails_the_job(rmgr, line):
     job = rmgr.wait_for(bash(rmgr, line))
     assert outcome(job) == ("failed", "incomplete", 0)
