@@ -48,6 +48,9 @@ void LogOwners::require_free(const JobSpec& spec, NodeId origin,
 }
 
 void LogOwners::add(JobId job, const JobSpec& spec, NodeId origin) {
+    // An id is given out again after a commit has failed.
+    if (std::exchange(newest_, job) >= job)
+        std::erase_if(owners_, [&](const auto& entry) { return entry.second >= job; });
     for (const std::string& log : overwritten_logs(spec)) owners_[{origin, log}] = job;
 }
 

@@ -23,6 +23,7 @@ public:
 private:
     std::map<std::pair<NodeId, std::string>, JobId> owners_;
     std::size_t prune_at_ = 0;
+    JobId newest_ = 0;
 };
 
 }  // namespace rmgr
