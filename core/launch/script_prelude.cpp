@@ -24,8 +24,8 @@ constexpr std::string_view login_files =
     R"sh(elif [ -r ~/.profile ]; then . ~/.profile; fi; )sh"
     R"sh(eval "[ ! -r \"${BASH_ENV-}\" ] || . \"${BASH_ENV-}\""; :)sh";
 
-// It runs in a namespace of its own, which holds its own text as `support`, and the script's as
-// `source`. It imports nothing that Python has not loaded anyway.
+// This code runs in a namespace of its own, which holds its own text as `support`, and the script's
+// as `source`. It imports nothing that Python has not loaded anyway.
 constexpr std::string_view python_support = R"py(
 import os, sys
 
@@ -133,7 +133,7 @@ except:
     raise
 )py";
 
-// For a string in double quotes, in Python or R.
+// Escapes the bytes for a string in double quotes, in Python or R.
 std::string escaped(std::string_view bytes) {
     std::string text;
     for (const char byte : bytes) {

@@ -15,11 +15,11 @@ constexpr std::string_view copy_path = "/dev/fd/3";
 // prelude assign BASH_SOURCE only if it has inherited that variable.
 // With `reads_profile`, it goes on to read the start-up files of `bash -l`.
 std::string with_shell_prelude(std::string_view text, bool reads_profile);
-// For a shell that inherits BASH_SOURCE so, and may have to read the file of BASH_ENV.
+// Keeps the file of BASH_ENV working in a shell that inherits BASH_SOURCE for the prelude.
 void prepare_bash_env(std::vector<std::string>& environment, bool reads_profile);
 // Zsh takes the script's name as its first argument.
 std::string with_zsh_prelude(std::string_view text);
-// For a shell that has the script's name as `$0`, and needs nothing more.
+// This prelude is for a shell that has the script's name as `$0`, and needs nothing more.
 std::string with_plain_prelude(std::string_view text);
 // Python takes the script's name as its first argument.
 std::string with_python_prelude(std::string_view text);

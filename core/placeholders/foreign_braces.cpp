@@ -33,7 +33,7 @@ bool ends_in(std::string_view text, std::string_view characters) {
     return !text.empty() && characters.find(text.back()) != std::string_view::npos;
 }
 
-// Where the first f-string starts, or 0 if the text calls `format`.
+// Returns where the first f-string starts, or 0 if the text calls `format`.
 std::size_t first_format_string(std::string_view text) {
     if (text.find(".format(") != std::string_view::npos) return 0;
     for (std::size_t at = text.find('f', 1); at != std::string_view::npos;
@@ -46,7 +46,7 @@ std::size_t first_format_string(std::string_view text) {
     return std::string_view::npos;
 }
 
-// `%{http_code}`, `HEAD^{tree}`, `$hash{key}`, `\p{L}`, `function(x){x}` and the like.
+// This is true for `%{http_code}`, `HEAD^{tree}`, `$hash{key}`, `\p{L}` and `function(x){x}`.
 bool follows_sigil(std::string_view before) {
     if (ends_in(before, "%@^#)") || before.ends_with("->")) return true;
     while (!before.empty() && is_in_name(before.back())) before.remove_suffix(1);
@@ -113,7 +113,7 @@ bool ForeignBraces::owns(const Braced& braced, bool is_near) {
         return !name.empty() && before.ends_with(' ') && after.find_first_of("<>") == 0 &&
                name.find("fd") != std::string_view::npos;
     if (has_jq_ && (after.empty() || after.find_first_of(" '\"|,)]}") == 0)) return true;
-    // A command of sed, or a block of it that starts with an address.
+    // These braces hold a command of sed, or a block that starts with an address.
     if (has_patterns_ && ends_in(before, "/!$") && !after.starts_with('/') &&
         (name.size() == 1 || name.starts_with('/')))
         return true;

@@ -1,5 +1,5 @@
-// Tells the braces of other programs and languages from placeholders that are mistyped. An error
-// here either refuses a job, which doubled braces then fix, or leaves the text as it was written.
+// Tells mistyped placeholders from the braces of other programs and languages. A wrong guess either
+// refuses a job, which doubled braces then fix, or leaves the text as it was written.
 #pragma once
 
 #include <cstddef>
@@ -22,8 +22,8 @@ public:
     void start_word(std::string_view text, bool is_line);
     void end_word() { read_up_to(text_.size()); }
 
-    // Whether another program probably reads these braces. `is_near`: it is nearly one of our
-    // names.
+    // Whether another program probably reads these braces. `is_near` says that the name resembles
+    // one of the job's.
     bool owns(const Braced& braced, bool is_near);
     // Whether `{}` stands where the name of a file would.
     [[nodiscard]] bool is_file_name(const Braced& braced, bool in_array) const;
@@ -43,7 +43,7 @@ private:
     bool has_jq_ = false;
 };
 
-// Such as `{%}`, `{2.}` and `{+/}`, without the braces.
+// Whether `name` is the inside of a form such as `{%}`, `{2.}` or `{+/}`.
 bool is_form_of_parallel(std::string_view name);
 // A name that `is_near` one of the job's may have more kinds of characters.
 bool looks_like_name(std::string_view name, bool is_near);

@@ -16,7 +16,7 @@ namespace rmgr {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-// A command with more is a document of some kind, and the broker must not spend long on it.
+// A command with more braces holds a document, and the broker must not spend long on it.
 constexpr int most_judged_braces = 256;
 
 struct Mistake {
@@ -99,7 +99,7 @@ private:
                            "add --array, --each, --table or --grid"};
         }
         if (is_form_of_parallel(braced.name)) {
-            return Mistake{shown + " is a form of GNU parallel that rmgr does not have",
+            return Mistake{shown + " is a form of GNU parallel that rmgr does not support",
                            remedy_for_parallel(braced.name)};
         }
         if (const std::string_view start = name.substr(0, name.find_first_of(":%#"));
@@ -152,7 +152,7 @@ private:
                     found || (words.front() != "echo" && std::ranges::any_of(words, is_separator));
         }
         if (!found) return;
-        throw Error{ErrorKind::usage, "::: is a form of GNU parallel that rmgr does not have",
+        throw Error{ErrorKind::usage, "::: is a form of GNU parallel that rmgr does not support",
                     "give the values with --each FILE or --grid NAME=A,B; for the text itself, put "
                     "it in quotes in a --shell line"};
     }

@@ -12,7 +12,7 @@
 namespace rmgr {
 
 void check_command_placeholders(JobSpec& spec);
-// In --input, --send, --fetch and the names of logs.
+// This checks --input, --send, --fetch and the names of logs.
 void check_file_placeholders(JobSpec& spec);
 
 // For each of `parameter_names`, whether the program gets it: in its command or, if `in_logs`, at

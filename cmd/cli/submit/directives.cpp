@@ -82,7 +82,7 @@ private:
     bool saw_expansion_ = false;
 };
 
-// `#RMS error` is a comment. `#RM:` is a slip, which is better refused than passed over.
+// `#RMS error` is a comment. `#RM:` is a typo, which is refused and not ignored.
 bool is_directive(std::string_view line) {
     if (!line.starts_with(directive_marker)) return false;
     if (line == directive_marker) return true;
@@ -123,7 +123,7 @@ Arguments parse_directive(const std::vector<std::string>& words,
     return arguments;
 }
 
-// Options on several lines mean what they would on one, where a later one could lose work.
+// Options such as --each add up across lines, because replacing an earlier one would lose work.
 Arguments with_earlier(Arguments line, Arguments& earlier) {
     bool adds = false;
     for (const auto& [name, values] : line.options) {

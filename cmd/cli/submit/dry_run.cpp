@@ -28,7 +28,7 @@ std::string command_line(const JobSpec& spec, TaskId task, const std::vector<std
     return line;
 }
 
-// The job has no id yet.
+// `{id}` stays in the name, because the job has no id yet.
 std::optional<std::string> log_of(const std::optional<std::string>& pattern, const JobSpec& spec,
                                   TaskId task, const std::vector<std::string>& values) {
     if (!pattern) return std::nullopt;
@@ -84,7 +84,7 @@ void print_commands(const Submission& submission, const Screen& screen) {
     std::string text;
     for (Position position = 1; position <= numbering.size(); ++position) {
         if (left_out > 1 && position == shown_at_each_end + 1) {
-            text += screen.paint(fmt::format("... {} more; a pipe gets them all", left_out),
+            text += screen.paint(fmt::format("... {} more; add | less to see them all", left_out),
                                  Colour::dim) +
                     '\n';
             position += left_out;

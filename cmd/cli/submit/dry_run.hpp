@@ -1,4 +1,4 @@
-// What --dry-run prints.
+// Prints the result of --dry-run.
 #pragma once
 
 #include "cmd/cli/output/print.hpp"
@@ -6,15 +6,16 @@
 
 namespace rmgr::cli {
 
-// Asks the broker what it would make of the job. An array then has its task numbers.
+// Asks the broker for the record that the job would have, and fills in the task numbers of an
+// array.
 JobRecord preview(Client& client, Submission& submission);
 
-// A job object for each task.
+// Prints a JSON object for each task.
 void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& list);
-// A line for each task, or on a terminal for the first and the last few.
+// Prints a line for each task, or on a terminal for the first and the last few.
 void print_commands(const Submission& submission, const Screen& screen);
 
-// Prints the job that it would make, as a card or as a list of tasks in JSON.
+// Prints the job as `show` would, or as a list of tasks in JSON.
 void describe(Client& client, Submission submission, bool json);
 
 }  // namespace rmgr::cli

@@ -15,7 +15,7 @@
 namespace rmgr::cli {
 namespace {
 
-// These mean something else in every process, so the job would not get what the user sees.
+// These paths mean something else in every process, so the job would not get what the user sees.
 void check_not_a_descriptor(const std::string& path) {
     constexpr auto prefixes =
         name_list("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/");
@@ -26,7 +26,7 @@ void check_not_a_descriptor(const std::string& path) {
     }
 }
 
-// 0 if `path` is not a directory and allows `mode`, and otherwise the cause.
+// Returns 0 if `path` is not a directory and allows `mode`, and otherwise an errno value.
 int file_problem(const std::string& path, int mode) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0) return errno;
@@ -63,7 +63,7 @@ void check_not_overwritten(const std::string& log, const std::string& path, std:
     }
 }
 
-// Either would fail the job only once it has run.
+// A wildcard or a link would otherwise fail the job only after it has run.
 void check_fetch(const std::string& home, const std::string& name) {
     if (name.find('*') != std::string::npos) {
         throw Error{ErrorKind::usage, fmt::format("--fetch {} has a wildcard", in_quotes(name)),
@@ -125,7 +125,7 @@ void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
         check_log(log, absolute_path(*pattern, spec.cwd));
         check_not_overwritten(log, program_path, "program");
         if (spec.input) check_not_overwritten(log, input, "input");
-        // As with `--each files -o {}`, which would empty each file before its task reads it.
+        // `--each files -o {}` would empty each file before its task reads it.
         if (spec.parameters.column_names == std::vector<std::string>{""}) {
             check_not_overwritten(log, absolute_path(values.front(), spec.cwd), "argument");
         }

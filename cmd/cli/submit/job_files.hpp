@@ -1,4 +1,4 @@
-// Finds out at submit what would stop a job at launch, while its owner is there to mend it.
+// Checks a job's files when it is submitted, while its owner is there to fix a mistake.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ bool is_shareable(const std::string& log);
 
 // Each throws an error that names the file, the cause and the remedy.
 void check_log(const std::string& path, const std::string& shown);
-// Of an array, only for the first task, which has these `values`.
+// For an array, this checks only the first task, which has these `values`.
 void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
                           std::span<const std::string> values);
 

@@ -1,4 +1,4 @@
-// The values of the tasks that --after-each follows.
+// Gives a job with --after-each the values of the tasks that it follows.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,11 @@
 
 namespace rmgr::cli {
 
-// Whether it follows an array task by task, has no values of its own, and has braces that might
-// name the parent's columns.
+// Whether the job follows an array task by task, has no values of its own, and has braces that
+// might name the parent's columns.
 bool may_use_parents_rows(const JobSpec& spec);
-// If it does name one, numbers its tasks as the parent's, and returns their values.
+// If the job names such a column, this gives its tasks the parent's numbers and returns their
+// values.
 std::optional<TaskRows> take_parents_rows(JobSpec& spec, Client& client);
 
 // Gives each task the number of the parent's task with the same values. Throws if there is no such

@@ -22,26 +22,26 @@ constexpr auto shell_builtins =
     name_list("cd", "export", "for", "if", "while", "ulimit", "umask", "exec", "exit", "set");
 constexpr std::size_t sniffed_bytes = 512;
 
-enum class Found : std::uint8_t { nothing, directory, special, not_executable, executable };
+enum class FileKind : std::uint8_t { nothing, directory, special, not_executable, executable };
 
-Found look_at(const std::string& path) {
+FileKind file_kind(const std::string& path) {
     struct stat status{};
-    if (::stat(path.c_str(), &status) != 0) return Found::nothing;
-    if (S_ISDIR(status.st_mode)) return Found::directory;
-    if (!S_ISREG(status.st_mode)) return Found::special;
-    return ::access(path.c_str(), X_OK) == 0 ? Found::executable : Found::not_executable;
+    if (::stat(path.c_str(), &status) != 0) return FileKind::nothing;
+    if (S_ISDIR(status.st_mode)) return FileKind::directory;
+    if (!S_ISREG(status.st_mode)) return FileKind::special;
+    return ::access(path.c_str(), X_OK) == 0 ? FileKind::executable : FileKind::not_executable;
 }
 
-// The first executable `name` on the PATH, or failing that the first file of that name.
+// Returns the first executable `name` on the PATH, or else the first file of that name.
 std::optional<std::string> search_path(std::string_view name, const std::string& cwd,
                                        const std::vector<std::string>& environment) {
     std::optional<std::string> unusable;
     for (const auto folder :
          split(find_variable(environment, "PATH").value_or(default_path), ':')) {
         std::string path = absolute_path(name, absolute_path(folder, cwd));
-        const Found found = look_at(path);
-        if (found == Found::executable) return path;
-        if (found == Found::not_executable && !unusable) unusable = path;
+        const FileKind found = file_kind(path);
+        if (found == FileKind::executable) return path;
+        if (found == FileKind::not_executable && !unusable) unusable = path;
     }
     return unusable;
 }
@@ -56,7 +56,7 @@ Error not_found(const std::string& word, const std::string& cwd) {
         hint = fmt::format("it is a bash function, so run it with --shell '{} ARG...'",
                            printable(word));
     } else if (std::ranges::count(shell_builtins, word) > 0) {
-        hint = "only a shell knows it, so give the whole line to --shell";
+        hint = "it is built into the shell, so give the whole line to --shell";
     } else if (!is_path && word.find('=') != std::string::npos) {
         hint =
             "to set a variable, put --env before it; a --grid takes its values with commas, as in "
@@ -66,17 +66,17 @@ Error not_found(const std::string& word, const std::string& cwd) {
 }
 
 void check_executable(const std::string& word, const std::string& path, const std::string& cwd) {
-    switch (look_at(path)) {
-        case Found::executable: return;
-        case Found::nothing: throw not_found(word, cwd);
-        case Found::directory:
+    switch (file_kind(path)) {
+        case FileKind::executable: return;
+        case FileKind::nothing: throw not_found(word, cwd);
+        case FileKind::directory:
             throw Error{ErrorKind::refused, fmt::format("{} is a directory", in_quotes(word)),
                         "name a program to run"};
-        case Found::special:
+        case FileKind::special:
             throw Error{ErrorKind::refused,
                         fmt::format("{} is a pipe or a device", in_quotes(word)),
                         "save the script in a file, or give its text to --shell"};
-        case Found::not_executable:
+        case FileKind::not_executable:
             throw Error{ErrorKind::refused, fmt::format("{} is not executable", in_quotes(word)),
                         "run: chmod +x " + shell_word(path)};
     }
@@ -92,7 +92,7 @@ void read_up_to(int file, std::size_t size, std::string& text) {
 
 std::string read_script(const std::string& word, const std::string& path) {
     const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-    if (!file) return {};  // a binary may be executable without being readable
+    if (!file) return {};  // A binary may be executable but not readable.
     std::string text;
     read_up_to(file.get(), sniffed_bytes, text);
     if (starts_as_utf16(text)) {
@@ -121,7 +121,7 @@ std::optional<std::string> find_executable(const std::string& word, const std::s
                                            const std::vector<std::string>& environment) {
     auto path = word.find('/') == std::string::npos ? search_path(word, cwd, environment)
                                                     : absolute_path(word, cwd);
-    return path && look_at(*path) == Found::executable ? path : std::nullopt;
+    return path && file_kind(*path) == FileKind::executable ? path : std::nullopt;
 }
 
 Program find_program(const std::string& word, const std::string& cwd,
@@ -145,7 +145,7 @@ void check_interpreter(const Program& program, const std::string& cwd,
                     remedy};
     };
     std::string_view line = std::string_view{program.script}.substr(0, program.script.find('\n'));
-    // Without a #! line the script would start, and /bin/sh take these as parts of words.
+    // Without a #! line the script would start, and the shell would take these bytes for text.
     if (line.starts_with(byte_order_mark)) {
         refuse("starts with a byte order mark (BOM)",
                R"(run: sed -i '1s/^\xef\xbb\xbf//' )" + shell_word(program.path));
@@ -165,7 +165,7 @@ void check_interpreter(const Program& program, const std::string& cwd,
         interpreter = line;
         path = search_path(interpreter, cwd, environment);
     }
-    if (!path || look_at(*path) != Found::executable) {
+    if (!path || file_kind(*path) != FileKind::executable) {
         refuse(fmt::format("needs the interpreter {}, which is missing or not executable",
                            in_quotes(interpreter)),
                "install it, or correct the #! line");

@@ -1,4 +1,4 @@
-// The file that a job's command names, found as the job's own shell would find it.
+// Finds the file that a job's command names, as a shell would.
 #pragma once
 
 #include <optional>
@@ -15,10 +15,10 @@ struct Program {
     std::string script;  // its first whole lines; empty for a binary
 };
 
-// Not set if the word names no file that may be run.
+// The result is not set if the word names no file that may be run.
 std::optional<std::string> find_executable(const std::string& word, const std::string& cwd,
                                            const std::vector<std::string>& environment);
-// Both throw an error that says why it would not start, and how to fix that.
+// Both throw an error that says why the program would not start, and how to fix that.
 Program find_program(const std::string& word, const std::string& cwd,
                      const std::vector<std::string>& environment);
 void check_interpreter(const Program& program, const std::string& cwd,

@@ -1,4 +1,4 @@
-// What the user's shell has opened for this command. A job starts later, and gets none of it.
+// Handles the standard input of `submit`, which a job cannot inherit because it starts later.
 #pragma once
 
 #include <optional>

@@ -27,7 +27,7 @@ namespace {
 constexpr auto system_folders =
     name_list("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/",
               "/nix/store/", "/snap/", "/proc/", "/dev/");
-// A retry's other scripts are read when their jobs start.
+// Once a retry carries this much text, its other scripts are read when their jobs start.
 constexpr std::size_t most_bytes_in_retry = 2 * mib;
 
 bool belongs_to_system(const std::string& path) {
@@ -70,7 +70,7 @@ std::optional<std::string> read_script_text(const std::string& path) {
 
 std::optional<ScriptCopy> copy_script(const JobSpec& job,
                                       const std::vector<std::string>& environment) {
-    // The line of a job with dependencies is the way to run a script that an earlier job writes.
+    // A --shell line with dependencies lets a user run a script that an earlier job writes.
     if (job.dialect || (job.shell && !job.rules.dependencies.empty())) return std::nullopt;
     const MainCommand main = job.shell ? main_command_of(job.command.back()) : MainCommand{};
     const std::vector<std::string>& command = job.shell ? main.words : job.command;
@@ -96,7 +96,7 @@ std::optional<ScriptCopy> copy_script(const JobSpec& job,
 void add_current_scripts(Client& client, message::Change& request) {
     Selector select = request.select;
     select.tasks.clear();
-    // The request's states pick tasks, where a listing would go by the whole array.
+    // The request's states select tasks, but a listing compares the state of the whole array.
     const bool takes_any =
         !select.ids.empty() || std::ranges::count(select.states, JobState::succeeded) > 0;
     select.states.assign(every_state.begin(), every_state.end());

@@ -45,7 +45,7 @@ bool is_known_only_later(const std::string& word, const JobOptions& options,
     return true;
 }
 
-// A script's directives are meant for `submit` first of all.
+// A script's directives are written for `submit`, and `run` cannot follow all of them.
 void fit_to_foreground(JobOptions& options) {
     if (options.rows || will_be_array(options.spec)) {
         throw Error{ErrorKind::usage, "the script's #RM lines make it an array",
@@ -68,7 +68,7 @@ void note_unread_directives(const ScriptCopy& script, const JobSpec& job) {
                     printable(word.find('/') == std::string::npos ? "./" + word : word)));
 }
 
-// False if the connection was lost.
+// Returns false if the connection was lost.
 bool send_rows(Client& client, const std::string& token, const TaskRows& rows) {
     message::Rows part{.token = token};
     for (std::string_view rest = rows.values; !rest.empty();
@@ -99,7 +99,7 @@ const JobMaker::Script* JobMaker::look_up(const std::string& word, const JobOpti
     Script script{.program = find_program(word, cwd, path)};
     if (Program& program = script.program; !program.script.empty()) {
         script.is_text = true;
-        JobOptions tried;  // so that a bad value is reported with its line
+        JobOptions tried;  // A bad value is then reported with its line number.
         const auto take = [&](const Arguments& line) {
             tried.apply(line);
             script.directives.push_back(line);
@@ -140,7 +140,7 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     const bool named = !job.name.empty();
     complete(job);
     TaskRows rows = make_array(job, options.rows);
-    // The lines of a stream carry no rows, and a program has chosen the words of a plain one.
+    // A stream's jobs have no rows. Their commands come from a program, so typos are unlikely.
     const bool is_stream = flags_->has("stream");
     const bool pairs = needs_pairing(job) && !is_stream;
     if (may_use_parents_rows(job) && !is_stream) {

@@ -1,4 +1,4 @@
-// From what the user typed to a job that could start.
+// Turns what the user typed into a checked job, and sends it to the broker.
 #pragma once
 
 #include <map>
@@ -21,16 +21,16 @@ struct Draft {
     std::optional<ScriptCopy> script;
 };
 
-// Lays a script's directives, the flags and a job's own options over each other, and checks what
-// the job will need. Looks at each program once, and needs a broker only for --after-each.
+// Applies a script's directives, then the flags, then a job's own options, and checks what the job
+// will need. It reads each program once, and needs a broker only for --after-each.
 class JobMaker {
 public:
     JobMaker(const Arguments& flags, Purpose purpose);
 
     [[nodiscard]] const JobOptions& defaults() const { return defaults_; }
-    // Throws if it could not start.
+    // Throws if the job could not start.
     Draft make(std::vector<std::string> command, bool shell, const Arguments& own = {});
-    // The next job looks at its program again.
+    // Makes the next job read its program again.
     void forget_programs() { scripts_.clear(); }
 
 private:
@@ -53,9 +53,9 @@ struct Submission {
     TaskRows rows;
 };
 Submission make_submission(Draft draft, const Instance& instance);
-// For the command line of `submit` or `run`.
+// This overload takes the command line of `submit` or `run`.
 Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance);
-// With its rows, all of it again if the connection is lost.
+// Sends the job and its rows, and repeats all of it if the connection is lost.
 message::Submitted send(Client& client, const Submission& submission);
 
 }  // namespace rmgr::cli

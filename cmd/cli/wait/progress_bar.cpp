@@ -12,7 +12,7 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-// The rate is that of the recent past, which is at least this long and has at least so many tasks.
+// The rate is measured over at least this much time, and at least this many tasks.
 constexpr Duration rate_window = std::chrono::seconds{30};
 constexpr std::int64_t tasks_in_window = 20;
 constexpr std::size_t widest_bar = 30;
@@ -74,9 +74,9 @@ std::optional<double> ProgressBar::rate() const {
 }
 
 void ProgressBar::update(const TaskCounts& tasks) {
-    // One job has no progress to show, and nor has a batch that was over before we looked.
+    // There is no progress to show for one task, or for tasks that had all ended at the start.
     if (!wanted_ || tasks.total < 2 || (samples_.empty() && ended_in(tasks) == tasks.total)) return;
-    // Tasks that are cancelled or skipped by the thousand say nothing of how fast the rest will go.
+    // Cancelled and skipped tasks end in bulk, so they would distort the rate.
     const Sample now{Clock::now(), tasks.succeeded + tasks.failed};
     samples_.push_back(now);
     while (samples_.size() > 2 && now.time - samples_[1].time > rate_window &&

@@ -1,3 +1,4 @@
+// Draws the progress of the tasks that a command waits for.
 #pragma once
 
 #include <cstddef>
@@ -11,11 +12,12 @@
 
 namespace rmgr::cli {
 
-// `[#####-----]  450/1000  3 failed  220/s  2.5s left`, in at most `width` columns.
+// Returns a line like `[#####-----]  450/1000  3 failed  220/s  2.5s left`, in at most `width`
+// columns.
 std::string progress_line(const TaskCounts& tasks, std::optional<double> per_second,
                           std::size_t width);
 
-// The last line of stderr, if that is a terminal.
+// The bar is the last line of standard error, and is drawn only on a terminal.
 class ProgressBar {
 public:
     ProgressBar();
@@ -25,9 +27,9 @@ public:
 
     [[nodiscard]] bool is_wanted() const { return wanted_; }
     void update(const TaskCounts& tasks);
-    // Makes way for a message. The next update draws it again.
+    // Removes the bar so that a message can be printed. The next update draws it again.
     void erase();
-    // Leaves it standing, and moves to the next line.
+    // Leaves the bar on the screen, and moves to the next line.
     void finish();
 
 private:

@@ -41,7 +41,7 @@ RangeSet Waiter::select(const Selector& selector) {
 void Waiter::wait_for(const RangeSet& ids, const std::vector<TaskRange>& tasks) {
     if (ids.empty()) return;
     await({ids, tasks, bar_.is_wanted()});
-    sum_up(tasks);
+    summarise(tasks);
 }
 
 RangeSet Waiter::wait_until_none(const Selector& unfinished, const std::optional<Selector>& also) {
@@ -53,13 +53,13 @@ RangeSet Waiter::wait_until_none(const Selector& unfinished, const std::optional
     RangeSet unseen = also ? select(*also) : RangeSet{};
     unseen.remove(all);
     if (!unseen.empty()) await({.ids = unseen});
-    sum_up({});
+    summarise({});
     return all;
 }
 
 void Waiter::await(const message::Wait& request) {
     try {
-        while (!follow_news(request)) client_->reconnect(prompt_deadline());
+        while (!follow_updates(request)) client_->reconnect(prompt_deadline());
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::timeout) throw;
         throw Error{ErrorKind::timeout,
@@ -70,17 +70,17 @@ void Waiter::await(const message::Wait& request) {
     }
 }
 
-// False if the connection was lost first.
-bool Waiter::follow_news(const message::Wait& request) {
+// Returns false if the connection was lost first.
+bool Waiter::follow_updates(const message::Wait& request) {
     const Ref ref = send_wait(*client_, request);
     for (Deadline deadline = prompt_deadline();; deadline = deadline_) {
         const auto frame = client_->await(ref, deadline);
         if (!frame) return false;
         const auto news = frame->as<message::WaitNews>();
-        mention_idle(news.held, JobState::held, "release");
-        mention_idle(news.paused, JobState::paused, "resume");
+        report_blocked(news.held, JobState::held, "release");
+        report_blocked(news.paused, JobState::paused, "resume");
         unsuccessful_.add(news.unsuccessful);
-        if (news.remaining > 0 && request.tasks.empty()) name_early(news.unsuccessful);
+        if (news.remaining > 0 && request.tasks.empty()) report_early_failures(news.unsuccessful);
         bar_.update(sum_of(tasks_, news.tasks));
         if (news.remaining > 0) continue;
         tasks_ = sum_of(tasks_, news.tasks);
@@ -93,8 +93,8 @@ void Waiter::say(std::string_view message) {
     note(message);
 }
 
-void Waiter::mention_idle(const RangeSet& ids, JobState state, std::string_view remedy) {
-    if (ids.empty() || !mentioned_.insert(state).second) return;
+void Waiter::report_blocked(const RangeSet& ids, JobState state, std::string_view remedy) {
+    if (ids.empty() || !reported_states_.insert(state).second) return;
     if (ids.size() == 1) {
         say(fmt::format("job {0} is {1}; waiting until 'rmgr {2} {0}' lets it run", ids.front(),
                         name_of(state), remedy));
@@ -104,7 +104,7 @@ void Waiter::mention_idle(const RangeSet& ids, JobState state, std::string_view 
     }
 }
 
-void Waiter::name_early(const RangeSet& ids) {
+void Waiter::report_early_failures(const RangeSet& ids) {
     for (auto range = ids.from(0); range && named_.size() < most_named;
          range = ids.from(range->first + 1)) {
         const JobId id = range->first;
@@ -114,7 +114,7 @@ void Waiter::name_early(const RangeSet& ids) {
             if (!side_client_) side_client_.emplace(client_->instance(), Client::Start::never);
             say(outcome_line(fetch_record(*side_client_, id)));
         } catch (const Error&) {
-            // The broker has just gone, or the job was pruned. The verdict stands all the same.
+            // The broker has just gone, or the job was pruned. The exit code is still right.
             side_client_.reset();
             say(fmt::format("job {} did not succeed", id));
         }
@@ -146,7 +146,7 @@ void Waiter::explain_failures(const std::vector<TaskRange>& tasks) {
     for (const std::string& line : others) note(line);
 }
 
-void Waiter::sum_up(const std::vector<TaskRange>& tasks) {
+void Waiter::summarise(const std::vector<TaskRange>& tasks) {
     bar_.finish();
     if (unsuccessful_.empty()) return;
     try {

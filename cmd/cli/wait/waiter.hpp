@@ -1,3 +1,4 @@
+// Waits for jobs, and reports those that do not succeed.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +12,8 @@
 
 namespace rmgr::cli {
 
-// Waits for jobs through crashes of the broker. Meanwhile it draws a progress bar and names the
-// first jobs that do not succeed, and at the end it sums up what went wrong.
+// A Waiter reconnects if the broker restarts. It draws a progress bar, names the first jobs that do
+// not succeed, and summarises the failures at the end.
 class Waiter {
 public:
     Waiter(Client& client, Deadline deadline) : client_(&client), deadline_(deadline) {}
@@ -20,30 +21,30 @@ public:
     [[nodiscard]] RangeSet select(const Selector& selector);
     // `tasks` narrows jobs as in a Selector. Throws a timeout error if the deadline passes first.
     void wait_for(const RangeSet& ids, const std::vector<TaskRange>& tasks = {});
-    // Until no such job is left, those submitted meanwhile included. Returns all that there were.
-    // Those that `also` then picks, which may have ended unseen, are in the verdict too.
+    // Waits until no job matches, including jobs submitted meanwhile, and returns all of their ids.
+    // The jobs that `also` then selects count too, because they may have ended before the wait.
     RangeSet wait_until_none(const Selector& unfinished, const std::optional<Selector>& also = {});
     [[nodiscard]] bool all_succeeded() const { return unsuccessful_.empty(); }
 
 private:
     [[nodiscard]] Deadline prompt_deadline() const;
     void await(const message::Wait& request);
-    bool follow_news(const message::Wait& request);
-    void mention_idle(const RangeSet& ids, JobState state, std::string_view remedy);
-    void name_early(const RangeSet& ids);
-    void sum_up(const std::vector<TaskRange>& tasks);
+    bool follow_updates(const message::Wait& request);
+    void report_blocked(const RangeSet& ids, JobState state, std::string_view remedy);
+    void report_early_failures(const RangeSet& ids);
+    void summarise(const std::vector<TaskRange>& tasks);
     void explain_failures(const std::vector<TaskRange>& tasks);
     void say(std::string_view message);
 
     Client* client_;
-    // Asks about jobs while `client_` awaits news, which a call of its own would pass over.
+    // This connection fetches records, because a call on `client_` would discard its updates.
     std::optional<Client> side_client_;
     Deadline deadline_;
     ProgressBar bar_;
-    TaskCounts tasks_;  // of the waits that are over
+    TaskCounts tasks_;  // These are the totals of the finished waits.
     RangeSet unsuccessful_;
     RangeSet named_;
-    std::set<JobState> mentioned_;
+    std::set<JobState> reported_states_;
 };
 
 }  // namespace rmgr::cli
