@@ -72,7 +72,7 @@ def test_a_job_that_no_site_suits_sends_no_pilot(rmgr):
         (["--cpus", 2], "has pilots of 1 CPU"),
         (["--mem", "1G"], "has pilots of 900M"),
         (["--time", "1h"], "can give a job at most 58m"),
-        (["--require", "rack == 4"], "fails rack == 4"),
+        (["--require", "rack == 4"], "does not satisfy rack == 4"),
     ]:
         submitted = rmgr("submit", *options, "true")
         assert words in submitted.err and words in rmgr("why", submitted.out.strip()).out
