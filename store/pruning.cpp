@@ -21,7 +21,7 @@ void Store::drop_profile_if_unused(std::int64_t profile) {
         log_holds_erased_ = true;
 }
 
-std::optional<JobId> Store::thin_out(std::span<const JobId> ended) {
+std::optional<JobId> Store::delete_details(std::span<const JobId> ended) {
     constexpr std::int64_t most_attempts_at_once = 5000;
     std::int64_t room = most_attempts_at_once;
     database_.begin();

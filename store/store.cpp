@@ -210,12 +210,12 @@ void Store::amend(JobId id, const Submission& submission) {
     if (submission.spec.notify) notifications_.expect(id);
 }
 
-bool Store::is_restrained(JobId id) {
+bool Store::has_admin_hold(JobId id) {
     return database_.value<bool>("SELECT restrained FROM jobs WHERE id = ?", id).value_or(false);
 }
 
-void Store::set_restrained(JobId id, bool restrained) {
-    database_.write("UPDATE jobs SET restrained = ? WHERE id = ?", restrained, id);
+void Store::set_admin_hold(JobId id, bool is_held) {
+    database_.write("UPDATE jobs SET restrained = ? WHERE id = ?", is_held, id);
 }
 
 void Store::save_node(NodeId id, const Node& node, const std::optional<std::string>& epoch) {

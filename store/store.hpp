@@ -63,13 +63,13 @@ public:
     std::optional<std::int64_t> reservation_with_token(const std::string& token) override;
     std::map<Owner, Consumption> usage_between(WallTime since, WallTime until) override;
     std::optional<WallTime> first_usage() override;
-    bool is_restrained(JobId id) override;
+    bool has_admin_hold(JobId id) override;
 
     ContextId share_context(const Context& context) override;
     JobId add_job(const Submission& submission, ContextId context, JobState state,
                   std::optional<ScriptId> script) override;
     void amend(JobId id, const Submission& submission) override;
-    void set_restrained(JobId id, bool restrained) override;
+    void set_admin_hold(JobId id, bool is_held) override;
     void save_receipt(const std::string& token, const Receipt& receipt) override;
     void record(std::span<const Transition> transitions, const ClusterState& cluster,
                 WallTime now) override;
@@ -81,7 +81,7 @@ public:
     void retire_ids(JobId id) override;
     void take_over() override;
     void abandon(JobId id, WallTime now) override;
-    std::optional<JobId> thin_out(std::span<const JobId> ended) override;
+    std::optional<JobId> delete_details(std::span<const JobId> ended) override;
     void forget(std::span<const JobId> ended) override;
     std::optional<WallTime> last_pruning() override;
     void set_last_pruning(WallTime time) override;

@@ -7,15 +7,15 @@
 
 namespace rmgr {
 
-Alarms::Alarms(Loop& loop, Callback ring)
+Alarms::Alarms(Loop& loop, Callback on_due)
     : calendar_(::timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC)),
       calendar_watcher_(loop, calendar_.get(),
-                        [this, ring] {
+                        [this, on_due] {
                             read_all(calendar_.get());
                             date_.reset();
-                            ring();
+                            on_due();
                         }),
-      delay_(loop, std::move(ring)) {}
+      delay_(loop, std::move(on_due)) {}
 
 void Alarms::set(std::optional<Duration> steady_time, std::optional<WallTime> date) {
     if (steady_time) {

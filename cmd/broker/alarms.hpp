@@ -10,7 +10,7 @@ namespace rmgr {
 
 class Alarms {
 public:
-    Alarms(Loop& loop, Callback ring);
+    Alarms(Loop& loop, Callback on_due);
 
     void set(std::optional<Duration> steady_time, std::optional<WallTime> date);
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <utility>
+#include <variant>
 
 #include "cmd/io/log.hpp"
 #include "cmd/io/socket.hpp"
@@ -114,8 +115,8 @@ void Broker::carry_out(const control::Action& action) {
             [&](const AcceptJoin& join) { remote_workers_.accept_join(join); },
             [&](const RefuseJoin& join) { remote_workers_.refuse(join.connection, join.error); },
             [&](const DisconnectWorker& request) { remote_workers_.disconnect(request); },
-            [&](const StartRelay& request) { open_route(request); },
-            [&](const StopRelay& request) { routes_.erase(request.route); },
+            [&](const StartRelay& request) { start_relay(request); },
+            [&](const StopRelay& request) { relays_.erase(request.route); },
             [](const ContinueProcess& process) {
                 ::kill(static_cast<pid_t>(process.pid), SIGCONT);
             },
@@ -123,15 +124,15 @@ void Broker::carry_out(const control::Action& action) {
         action);
 }
 
-void Broker::open_route(const control::StartRelay& request) {
+void Broker::start_relay(const control::StartRelay& request) {
     const auto closed = [this, route = request.route] {
         inbox_(control::RouteClosed{route});
-        routes_.erase(std::string{route});
+        relays_.erase(std::string{route});
     };
     UniqueFd one = clients_.hand_over(request.one);
     UniqueFd other = clients_.hand_over(request.other);
     if (!one || !other) return closed();
-    routes_.try_emplace(request.route, *loop_, std::move(one), std::move(other), closed);
+    relays_.try_emplace(request.route, *loop_, std::move(one), std::move(other), closed);
 }
 
 void Broker::become_ready() {

@@ -15,6 +15,7 @@
 #include "cmd/broker/storage/durable_store.hpp"
 #include "cmd/broker/system_host.hpp"
 #include "cmd/broker/workers/local_worker.hpp"
+#include "cmd/client/system_start.hpp"
 #include "cmd/io/splice.hpp"
 #include "core/control/control_plane.hpp"
 
@@ -51,7 +52,7 @@ private:
     void run_steps();
     void deliver(control::Output& output);
     void carry_out(const control::Action& action);
-    void open_route(const control::StartRelay& request);
+    void start_relay(const control::StartRelay& request);
     void become_ready();
     void find_stopped_children();
 
@@ -70,7 +71,7 @@ private:
     protocol::EventFeed event_feed_{*loop_, database_.store(), database_.history()};
     protocol::ResourceFeed resource_feed_{*loop_, control_};
     Clients clients_;
-    std::map<std::string, Splice> routes_;
+    std::map<std::string, Splice> relays_;
     std::vector<StoppedProcess> stopped_children_;
 
     bool is_step_due_ = true;

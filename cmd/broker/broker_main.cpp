@@ -1,4 +1,4 @@
-// Becoming the one broker of an instance.
+// How a process becomes the one broker of an instance.
 #include "cmd/broker/broker_main.hpp"
 
 #include <fcntl.h>
@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <functional>
 
 #include "cmd/api/config/config_file.hpp"
 #include "cmd/broker/broker.hpp"
 #include "cmd/broker/socket_guard.hpp"
+#include "cmd/client/broker_start.hpp"
 #include "cmd/client/given_hardware.hpp"
 #include "cmd/client/restarter.hpp"
 #include "cmd/io/log.hpp"
@@ -26,13 +28,13 @@ namespace {
 
 using OnReady = std::function<void(const Ready&)>;
 
-// A broken config must not stand in the way of ending jobs.
+// A broken config must not keep the user from cancelling jobs.
 Config config_to_cancel(const Instance& instance) {
     try {
         return load_config(instance);
     } catch (const Error&) {
         Config config;
-        // The user's limits may be wider than the default ones.
+        // Nothing is pruned, because the user's limits may be wider than the default ones.
         config.history = {.max_age = {}, .max_jobs = 0, .max_logs = 0, .max_database = 0};
         return config;
     }
@@ -40,7 +42,7 @@ Config config_to_cancel(const Instance& instance) {
 
 void prepare_process() {
     ::umask(077);
-    // A reader that has gone, or a limit on file size, is an error to report and no reason to die.
+    // A closed pipe or a limit on file size is an error to report, and must not kill the broker.
     (void)std::signal(SIGPIPE, SIG_IGN);
     (void)std::signal(SIGXFSZ, SIG_IGN);
     (void)std::signal(SIGCHLD, SIG_DFL);
@@ -55,7 +57,7 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
     std::optional<FdWatcher> launcher_watcher;
     std::optional<Broker> broker;
     const Callback stop = [&] { broker->stop({}); };
-    // TERM is how systemd begins a restart, which waiting clients should sit out.
+    // systemd begins a restart with SIGTERM, and waiting clients should wait for the next broker.
     const SignalWatcher terminate{loop, SIGTERM,
                                   [&] { broker->stop({.restarting = instance.shared}); }};
     const SignalWatcher interrupt{loop, SIGINT, stop};
@@ -65,8 +67,9 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
     };
     if (options.system != nullptr) {
         launcher_watcher.emplace(loop, options.system->launcher.get(), [] {
-            throw Error{ErrorKind::system, "the launcher has died, and only root can start another",
-                        "running jobs run on; 'rmgr start' goes on with the queue"};
+            throw Error{
+                ErrorKind::system, "the launcher has died, and only root can start another",
+                "running jobs are not affected; run 'rmgr start' to continue with the queue"};
         });
     }
     broker.emplace(loop, std::move(options));
@@ -75,23 +78,23 @@ void run_until_stopped(Broker::Options options, const OnReady& ready) {
     broker->shut_down();
 }
 
-// False if another broker is serving.
-bool serve(const Instance& instance, bool starts_jobs, const std::vector<std::string>& reviver,
+// Returns false if another broker is already serving the instance.
+bool serve(const Instance& instance, bool starts_jobs, const std::vector<std::string>& restarter,
            const OnReady& ready, const std::optional<std::string>& listen = {}) {
     prepare_process();
     const Config config = starts_jobs ? load_config(instance) : config_to_cancel(instance);
     prepare_state(instance);
     const UniqueFd lock = claim_instance(instance);
     if (!lock) return false;
-    choose_hardware(instance, !reviver.empty());
-    run_until_stopped({instance, config, starts_jobs, reviver, {}, listen}, ready);
+    choose_hardware(instance, !restarter.empty());
+    run_until_stopped({instance, config, starts_jobs, restarter, {}, listen}, ready);
     return true;
 }
 
 Error already_running(const Instance& instance) {
     return {ErrorKind::refused,
             fmt::format("a broker is already running at {}", printable(instance.socket)),
-            "'rmgr stop' ends it, and leaves its jobs running"};
+            "'rmgr stop' stops it, and leaves its jobs running"};
 }
 
 }  // namespace
@@ -118,7 +121,8 @@ int run_broker(const Instance& instance, const std::optional<std::string>& liste
     if (instance.shared) {
         throw Error{ErrorKind::usage,
                     fmt::format("the instance at {} is a shared one", printable(instance.socket)),
-                    "root serves it with --system; for your own, add --instance personal"};
+                    "root starts its broker with --system; for a broker of your own, add "
+                    "--instance personal"};
     }
     std::vector<std::string> arguments{"broker", "--instance", instance.state};
     if (!instance.config.starts_with(instance.state)) arguments.back() = "personal";
@@ -128,20 +132,21 @@ int run_broker(const Instance& instance, const std::optional<std::string>& liste
     const OnReady ready = [&](const Ready&) {
         log_line("listening at " + printable(instance.socket));
     };
-    // Whatever runs it in the foreground also decides whether it runs again.
+    // A foreground broker has no restarter, because whatever runs it decides whether it runs again.
     if (serve(instance, true, {}, ready, listen)) return 0;
     throw already_running(instance);
 }
 
 int broker_main(std::span<const std::string> arguments) {
     if (arguments.size() < 3) throw role_misused();
-    std::vector<std::string> again{std::string{broker_role}};
-    again.insert(again.end(), arguments.begin(), arguments.end());
-    prepare_own_cgroup(again);
-    // Otherwise we would be a child of the client, which may live long and never reap us.
+    std::vector<std::string> own_arguments{std::string{broker_role}};
+    own_arguments.insert(own_arguments.end(), arguments.begin(), arguments.end());
+    prepare_own_cgroup(own_arguments);
+    // Otherwise the broker would be a child of the client, which may live long and never reap it.
     if (::fork() > 0) ::_exit(0);
     ::setsid();
-    // The command that happened to come first must not leave its mark on the instance.
+    // The instance must not inherit the limits and priority of whichever command happened to start
+    // it.
     lift_soft_limits();
     reset_priority();
     set_process_name("rmgr-broker");
@@ -157,10 +162,10 @@ int broker_main(std::span<const std::string> arguments) {
     try {
         const Instance instance{arguments[0], arguments[1], arguments[0] + "/socket"};
         const bool starts_jobs = arguments.back() != no_launches_flag;
-        const auto reviver =
+        const auto restarter =
             starts_jobs ? restarter_arguments(instance, parse_integer(arguments[2]).value_or(0))
                         : std::vector<std::string>{};
-        if (!serve(instance, starts_jobs, reviver, tell_starter)) tell_starter(Ready{});
+        if (!serve(instance, starts_jobs, restarter, tell_starter)) tell_starter(Ready{});
         return 0;
     } catch (const Error& error) {
         log_line(error.line());

@@ -12,19 +12,20 @@ using namespace std::chrono_literals;
 
 // A new socket must not appear in a folder that `rm -r` is still emptying.
 constexpr Duration repair_delay = 2s;
-// How long the results of the last jobs can be read after their folder has gone.
+// The results of the last jobs can be read for this long after their folder has gone.
 constexpr Duration result_lifetime = 1h;
 
 }  // namespace
 
 SocketGuard::SocketGuard(Loop& loop, const Instance& instance, Broker& broker)
     : loop_(&loop), instance_(&instance), broker_(&broker), repair_(loop, [this] { repair(); }) {
-    // Its inotify descriptor should get a lower number than the listener. The kernel closes a dead
-    // process's descriptors from the top, and takes milliseconds over that one. Clients that
+    // The inotify descriptor should get a lower number than the listener. The kernel closes a dead
+    // process's descriptors from the highest down, and takes milliseconds for inotify. Clients that
     // connected meanwhile would reach a dead broker.
     watch();
-    if (!instance.shared) spare_ = listen_at_abstract(instance.socket);
-    if (spare_) spare_watcher_.emplace(loop, spare_.get(), [this] { accept(); });
+    if (!instance.shared) abstract_listener_ = listen_at_abstract(instance.socket);
+    if (abstract_listener_)
+        abstract_watcher_.emplace(loop, abstract_listener_.get(), [this] { accept(); });
     check();
 }
 
@@ -34,7 +35,7 @@ void SocketGuard::watch() {
 
 void SocketGuard::check() {
     if (stopped_ || repair_.running() || path_exists(instance_->socket)) return;
-    if (!spare_ || !broker_->has_jobs()) {
+    if (!abstract_listener_ || !broker_->has_jobs()) {
         stop();
         return;
     }
@@ -42,12 +43,12 @@ void SocketGuard::check() {
     repair_.start(repair_delay);
 }
 
-// A client that is not accepted waits until we have exited, and then starts the next broker.
+// A client that is not accepted waits until this broker has exited, and then starts the next one.
 void SocketGuard::accept() {
     check();
     if (stopped_) return;
     // An abstract socket has no permissions, so anybody can connect.
-    if (UniqueFd client = accept_from(spare_.get());
+    if (UniqueFd client = accept_from(abstract_listener_.get());
         client && peer_of(client.get()).user == ::geteuid())
         broker_->adopt_client(std::move(client));
 }
@@ -65,7 +66,7 @@ void SocketGuard::repair() {
 
 void SocketGuard::stop() {
     stopped_ = true;
-    spare_watcher_.reset();
+    abstract_watcher_.reset();
     broker_->stop({});
 }
 

@@ -1,5 +1,5 @@
-// Keeps a broker within reach when its socket, or its whole folder, is deleted or moved. Otherwise
-// the next command would start a second broker, which knows nothing of the jobs that run.
+// Keeps a broker reachable when its socket, or its whole folder, is deleted or moved. Otherwise the
+// next command would start a second broker, which knows nothing of the running jobs.
 #pragma once
 
 #include <optional>
@@ -10,10 +10,10 @@ namespace rmgr {
 
 class SocketGuard {
 public:
-    // Once the broker listens.
+    // The broker must already be listening.
     SocketGuard(Loop& loop, const Instance& instance, Broker& broker);
 
-    // Whether it has stopped the broker, which had no jobs to keep.
+    // The guard stops a broker that has lost its socket and has no jobs.
     [[nodiscard]] bool has_stopped_broker() const { return stopped_; }
 
 private:
@@ -26,8 +26,8 @@ private:
     Loop* loop_;
     const Instance* instance_;
     Broker* broker_;
-    UniqueFd spare_;
-    std::optional<FdWatcher> spare_watcher_;
+    UniqueFd abstract_listener_;
+    std::optional<FdWatcher> abstract_watcher_;
     std::optional<PathWatcher> socket_watcher_;
     Timer repair_;
     Clock::time_point last_busy_;

@@ -5,6 +5,7 @@
 
 #include "cmd/api/config/config_file.hpp"
 #include "cmd/api/instance/spool.hpp"
+#include "cmd/api/instance/system_options.hpp"
 #include "cmd/client/given_hardware.hpp"
 #include "cmd/io/tls.hpp"
 #include "exec/cgroup/login_session.hpp"

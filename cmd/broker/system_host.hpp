@@ -4,11 +4,13 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "cmd/broker/storage/state_folder.hpp"
 #include "cmd/broker/workers/remote_workers.hpp"
-#include "cmd/client/system_start.hpp"
 #include "core/control/context/ports.hpp"
+#include "exec/launcher/identity.hpp"
 
 namespace rmgr {
 

@@ -2,10 +2,9 @@
 // them all.
 #pragma once
 
-#include <utility>
-
 #include "core/control/clients/attachments.hpp"
 #include "core/control/clients/change_replies.hpp"
+#include "core/control/clients/log_relay.hpp"
 #include "core/control/clients/nested_instances.hpp"
 #include "core/control/clients/stream_router.hpp"
 #include "core/control/clients/waiters.hpp"
@@ -51,6 +50,7 @@ struct Components {
     Attachments attachments{state};
     ChangeReplies change_replies{state, changes};
     StreamRouter router{state, launches};
+    LogRelay logs{state, launches, router};
     NestedInstances nested{state, nodes, permissions};
     JobListing listing{state, nodes, gpus, pilots, permissions};
 };

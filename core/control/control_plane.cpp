@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -29,7 +30,7 @@ bool is_storage_exception(const std::exception& exception) {
 
 Error internal_error(const std::exception& exception) {
     return {ErrorKind::system, "internal error in rmgr: " + printable(exception.what()),
-            "please report this, with the lines of broker.log"};
+            "please report this bug, and include broker.log"};
 }
 
 ControlPlane::ControlPlane(Ports ports, InstanceInfo instance, Config config, Now now) {
@@ -125,7 +126,7 @@ bool ControlPlane::apply_inputs() {
     }
     parts_->leases.expire();
     parts_->desktops.move_jobs();
-    parts_->health.judge();
+    parts_->health.evaluate();
     for (auto write = writes_.begin(); write != writes_.end(); ++write) {
         try {
             apply(*write);
@@ -176,7 +177,7 @@ void ControlPlane::decide() {
     State& state = parts.state;
     const bool starts_jobs = state.instance().starts_jobs;
     parts.attachments.cancel_abandoned();
-    parts.router.cancel_unwritable();
+    parts.logs.cancel_unwritable();
     for (const auto& [node, info] : parts.nodes.all()) {
         if (!state.is_cancelling_all()) break;
         if (node != local_node && !info.online) state.engine().give_up(node);
@@ -199,8 +200,10 @@ void ControlPlane::decide() {
     parts.nested.clean_up();
     for (const auto& [key, node] : state.take_lost_attempts())
         parts.system_tasks.clean_up_after(key, node);
-    parts.system_tasks.start_due(parts.router.wanted_transfer_agents());
-    if (!state.stop() || state.is_cancelling_all()) parts.pilots.start_rounds();
+    std::set<UserOnNode> transfer_agents = parts.router.wanted_transfer_agents();
+    transfer_agents.merge(parts.logs.wanted_transfer_agents());
+    parts.system_tasks.start_due(transfer_agents);
+    if (!state.stop() || state.is_cancelling_all()) parts.pilots.start_submitters();
 }
 
 void ControlPlane::publish(const BatchSummary& batch) {
@@ -214,12 +217,15 @@ void ControlPlane::publish(const BatchSummary& batch) {
     if (!batch.endings.empty()) parts.system_tasks.job_has_ended();
     parts.waiters.notify(batch);
     const auto may_get_pilot = [&](const Shape& shape) {
-        return std::ranges::any_of(parts.pilots.prospects(shape, Pilots::Quote::all),
+        return std::ranges::any_of(parts.pilots.prospects(shape, Pilots::Detail::all),
                                    &SiteProspect::fits);
     };
     if (const auto deadlock = find_deadlock(cluster(), may_get_pilot))
         parts.waiters.fail(*deadlock);
-    if (batch.has_events) parts.router.close_ended();
+    if (batch.has_events) {
+        parts.router.close_ended();
+        parts.logs.forget_ended();
+    }
     has_events_ = batch.has_events;
 }
 
@@ -239,10 +245,11 @@ bool ControlPlane::has_finished() {
     State& state = parts_->state;
     const std::optional<message::Stop>& stop = state.stop();
     if (!stop || state.is_batch_requested()) return false;
-    if (!stop->restarting && parts_->attachments.owes_endings()) return false;
+    if (!stop->restarting && parts_->attachments.has_unreported_endings()) return false;
     if (stop->cancel) {
+        stop_deadline_.reset();  // A plain stop may have come first.
         return (cluster().jobs().empty() || state.storage_failure()) &&
-               parts_->system_tasks.wind_down(parts_->pilots.has_any());
+               parts_->system_tasks.finish_before_stop(parts_->pilots.has_any());
     }
     // Prefetched tasks should come back first. A reboot would lose them, though they never started.
     if (!stop_deadline_) stop_deadline_ = state.now().steady + recall_timeout;

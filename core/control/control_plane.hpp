@@ -57,7 +57,7 @@ private:
     using Write = std::variant<ClientRequest, JoinRequest>;
     using Read = std::variant<ClientRequest, WaitCancelled>;
 
-    // inputs.cpp
+    // These are defined in inputs.cpp.
     void receive(Input input);
     void receive_request(ClientRequest request);
     void receive_report(FromWorker from);
@@ -70,7 +70,7 @@ private:
     void answer_reads();
     void forget_clients();
 
-    // control_plane.cpp
+    // These are defined in control_plane.cpp.
     void run_batch(bool was_writable);
     bool try_batch();
     bool apply_inputs();

@@ -1,6 +1,6 @@
 // Sorts each input into the phase of the step that handles it, and hands it to its component.
-#include <algorithm>
 #include <utility>
+#include <variant>
 
 #include "core/base/overloaded.hpp"
 #include "core/control/control_plane.hpp"
@@ -68,7 +68,7 @@ void ControlPlane::receive_report(FromWorker from) {
         [&](ResultReport& report) {
             if (node != local_node) normalise(report, parts.nodes.at(node).clock_ahead, now);
             // Otherwise the log would seem to have been changed after the job's end.
-            if (parts.router.has_carried_log_of(report.key)) report.result.ended_at = now;
+            if (parts.logs.has_relayed(report.key)) report.result.ended_at = now;
             parts.prefetch_watch.note_progress(node);
             return true;
         },
@@ -90,7 +90,7 @@ void ControlPlane::receive_report(FromWorker from) {
             return false;
         },
         [&](GpuReadings& readings) {
-            parts.gpus.take(node, std::move(readings));
+            parts.gpus.handle(node, std::move(readings));
             return false;
         },
         [&](StoppedExecutors& report) {
@@ -104,7 +104,7 @@ void ControlPlane::receive_report(FromWorker from) {
             return false;
         },
         [&](StreamData& data) {
-            is_log(data.channel) ? parts.router.relay_log(node, std::move(data))
+            is_log(data.channel) ? parts.logs.relay_from_worker(node, std::move(data))
                                  : parts.attachments.relay_from_worker(node, std::move(data));
             return false;
         },
@@ -134,11 +134,11 @@ void ControlPlane::apply(const Report& report) {
     const NodeId node = from->node;
     std::visit(
         Overloaded{
-            [&](const ResultReport& result) { parts.results.take(node, result); },
-            [&](const ReturnReport& returned) { parts.results.take(node, returned); },
+            [&](const ResultReport& result) { parts.results.handle(node, result); },
+            [&](const ReturnReport& returned) { parts.results.handle(node, returned); },
             [&](const WorkerHello& hello) { apply_hello(node, hello); },
             [&](const GpusFound& found) { parts.membership.update_gpus(node, found.machine); },
-            [&](const Presence& presence) { parts.desktops.take(node, presence); },
+            [&](const Presence& presence) { parts.desktops.handle(node, presence); },
             [](const auto& /*never_queued*/) {},
         },
         from->report);
@@ -187,7 +187,7 @@ void ControlPlane::answer_reads() {
     for (Read& read : std::exchange(reads_, {})) {
         auto* request = std::get_if<ClientRequest>(&read);
         if (request == nullptr) {
-            parts_->waiters.give_up_wait(std::get<WaitCancelled>(read).caller);
+            parts_->waiters.cancel_wait(std::get<WaitCancelled>(read).caller);
             continue;
         }
         // A report of the resources should show what the GPUs are doing now.

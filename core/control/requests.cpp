@@ -7,14 +7,15 @@
 #include <algorithm>
 #include <iterator>
 #include <type_traits>
+#include <variant>
 
 #include "core/control/jobs/fit.hpp"
 #include "core/control/jobs/pruning.hpp"
 #include "core/control/nodes/drains.hpp"
 #include "core/control/nodes/reservations.hpp"
-#include "core/control/reports/checkup.hpp"
 #include "core/control/reports/instance_status.hpp"
-#include "core/control/reports/offerings.hpp"
+#include "core/control/reports/offer.hpp"
+#include "core/control/reports/pool_problems.hpp"
 #include "core/control/reports/resources.hpp"
 #include "core/control/reports/usage.hpp"
 
@@ -28,7 +29,7 @@ struct Handlers {
     const Caller& caller;
     const User& user;
 
-    // Jobs.
+    // These requests concern jobs.
 
     void operator()(message::Submit& request) const {
         if (request.dry_run) {
@@ -71,13 +72,15 @@ struct Handlers {
     auto operator()(message::Count& request) const {
         return message::Counted{state.history().count(request.select)};
     }
-    auto operator()(message::TaskStates& request) const { return task_sets_of(request.id, state); }
+    auto operator()(message::TaskStates& request) const {
+        return parts.listing.task_states(request.id);
+    }
     void operator()(message::Wait& request) const { parts.waiters.wait(caller, request); }
     void operator()(message::Events& request) const { parts.waiters.events(caller, request); }
     void operator()(message::Inspect& request) const { parts.waiters.inspect(caller, request); }
     void operator()(message::Attach& request) const { parts.attachments.reattach(caller, request); }
 
-    // Resources.
+    // These requests concern resources.
 
     auto operator()(message::DrainChange& request) const {
         audit(request.drain ? EventKind::drained : EventKind::undrained,
@@ -100,7 +103,7 @@ struct Handlers {
     auto operator()(message::UsageQuery& request) const { return report_usage(state, request); }
     auto operator()(message::OfferQuery& /*request*/) const { return offer_to(user, state); }
 
-    // The instance.
+    // These requests concern the instance.
 
     auto operator()(message::Status& /*request*/) const {
         return instance_status(state, parts.nodes, parts.gpus, parts.started_at);
@@ -139,7 +142,7 @@ struct Handlers {
             !state.host().could_next_broker_find_jobs()) {
             throw Error{ErrorKind::refused,
                         "files in the state folder were deleted or moved, so the next broker could "
-                        "not find the jobs that run",
+                        "not find the running jobs",
                         "wait until they have ended, or end them with 'rmgr stop --cancel'"};
         }
         if (request.cancel) continue_stopped_processes();
@@ -153,7 +156,7 @@ struct Handlers {
         state.set_stop(request);
     }
 
-    // The pool.
+    // These requests concern the pool.
 
     auto operator()(message::MakeToken& request) const {
         return parts.join_auth.make_token(user, request);
@@ -167,16 +170,16 @@ struct Handlers {
         return parts.membership.give_up(user, request);
     }
 
-    // Pilots and nested instances.
+    // These requests concern pilots and nested instances.
 
     auto operator()(message::ControlSite& request) const {
-        return parts.pilots.obey(user.name(), request);
+        return parts.pilots.apply_action(user.name(), request);
     }
     auto operator()(message::SiteListed& request) const {
-        return parts.pilots.take(user.name(), request);
+        return parts.pilots.handle(user.name(), request);
     }
     auto operator()(message::SubmitterReport& request) const {
-        parts.pilots.take(user.name(), request);
+        parts.pilots.handle(user.name(), request);
         return message::Done{};
     }
     auto operator()(message::RegisterBorrower& request) const {
@@ -191,31 +194,33 @@ struct Handlers {
         message::PilotReport report{parts.pilots.sites_for(user.name()),
                                     state.storage().pilots().all()};
         for (Pilot& pilot : report.pilots) {
-            // A site's own words may name the user's files.
+            // A message from the site may name the user's files.
             if (!parts.permissions.may(user, Permission::read_private, pilot.user))
                 pilot.detail.reset();
         }
         return report;
     }
     auto operator()(message::RegisterNested& request) const {
-        return parts.nested.take(user, request);
+        return parts.nested.handle(user, request);
     }
     auto operator()(message::ListNested& /*request*/) const { return parts.nested.list_for(user); }
 
-    // Streams and routed connections.
+    // These requests concern streams and routed connections.
 
     void operator()(message::RegisterEndpoint& request) const {
-        parts.router.serve(caller, request);
+        parts.logs.rewind(parts.router.register_endpoint(caller, request));
     }
     void operator()(message::OpenRoute& request) const {
         const bool is_nested = request.purpose == message::RoutePurpose::instance;
-        parts.router.dial(
+        parts.router.open_route(
             caller, request,
             is_nested ? std::optional{parts.nested.endpoint_of(request.key)} : std::nullopt);
     }
-    void operator()(message::AcceptRoute& request) const { parts.router.answer(caller, request); }
+    void operator()(message::AcceptRoute& request) const {
+        parts.router.accept_route(caller, request);
+    }
     void operator()(message::LogWritten& request) const {
-        parts.router.relay_ack(caller.client, request);
+        parts.logs.relay_from_agent(caller.client, request);
     }
     void operator()(StreamData& request) const { relay(std::move(request)); }
     void operator()(StreamAck& request) const { relay(request); }
@@ -229,13 +234,14 @@ private:
     [[nodiscard]] message::Submitted preview(message::Submit& request) const {
         const Submission submission = parts.admission.prepare(user, request);
         JobRecord record = parts.listing.preview(submission, request.hold);
-        record.detail = why_nowhere(submission.spec, state.cluster().pool(), state.config());
+        record.detail = why_never_fits(submission.spec, state.cluster().pool(), state.config());
         return {.preview = record};
     }
 
     void refuse_if_stopping() const {
         if (state.is_cancelling_all())
-            throw Error{ErrorKind::refused, "the broker is stopping", "submit again afterwards"};
+            throw Error{ErrorKind::refused, "the broker is stopping",
+                        "submit the job again once it has stopped"};
     }
 
     // Logs what an admin has done. A personal instance has only one user, who is not named.
@@ -254,7 +260,8 @@ private:
     }
 };
 
-// These requests have something to do even then, and refuse by themselves what needs a write.
+// These requests can do part of their work after a storage failure. Their handlers refuse whatever
+// needs a write.
 bool works_without_storage(const message::Request& request) {
     if (const auto* prune = std::get_if<message::Prune>(&request)) return prune->dry_run;
     return !message::changes_state(request) || std::holds_alternative<message::Submit>(request) ||

@@ -18,7 +18,7 @@
 
 namespace rmgr {
 
-// A part of a listing that is ordered by job id.
+// This is one part of a listing that is ordered by job id.
 struct Page {
     std::optional<JobId> from;
     std::int64_t limit = std::numeric_limits<std::int64_t>::max();
@@ -26,7 +26,7 @@ struct Page {
     bool by_task = false;  // An array is selected if the state of one of its tasks could match.
 };
 
-// The part of a job that `scan` reads without a second query.
+// This is the part of a job that `scan` reads without a second query.
 struct JobHeader {
     JobId id = 0;
     bool untouched = false;  // The job is not an array, and has neither started nor ended.
@@ -34,7 +34,7 @@ struct JobHeader {
     std::vector<std::string> command;
 };
 
-// A job without the attempts of its tasks.
+// This is a job without the attempts of its tasks.
 struct JobSummary {
     Submission submission;
     JobRecord record;
@@ -48,8 +48,8 @@ struct EventFilter {
 
 struct EventBatch {
     std::vector<EventRecord> events;
-    std::int64_t cursor =
-        0;  // This is the last event that was examined, whether or not it matched.
+    // This is the last event that was examined, whether or not it matched.
+    std::int64_t cursor = 0;
     bool more = false;
 };
 

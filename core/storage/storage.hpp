@@ -29,7 +29,7 @@ struct StoredJob {
     bool erased = false;  // The job's environment has been erased.
 };
 
-// The answer to a request with many jobs, kept for a client that sends that request again.
+// This answer to a request with many jobs is kept for a client that sends the request again.
 struct Receipt {
     JobId first_id = 0;
     std::vector<std::string> refusals;  // Each is the job's index, a space and an encoded Failure.
@@ -50,16 +50,17 @@ public:
     virtual MemberTable& members() = 0;
     virtual PilotTable& pilots() = 0;
 
-    // The database as a whole.
+    // These functions concern the database as a whole.
 
     virtual Snapshot load(Now now, Policies policies) = 0;
     [[nodiscard]] virtual JobId last_job() const = 0;
     [[nodiscard]] virtual std::int64_t last_event() const = 0;
-    // A replacement is a backup, or a new database in place of a deleted one, until `take_over`.
+    // Until `take_over`, this is true of a restored backup, and of a new database in place of a
+    // deleted one.
     virtual bool is_replacement() = 0;
     virtual void take_over() = 0;
 
-    // New jobs.
+    // These functions add jobs.
 
     virtual std::optional<JobId> job_with_token(const std::string& token) = 0;
     virtual std::optional<Receipt> receipt(const std::string& token) = 0;
@@ -71,7 +72,7 @@ public:
     // Makes sure that no id up to `id` is given out.
     virtual void retire_ids(JobId id) = 0;
 
-    // What is known of a job.
+    // These functions read what is known of a job.
 
     virtual StoredJob job(JobId id) = 0;
     virtual Context context(ContextId id) = 0;
@@ -92,10 +93,10 @@ public:
     virtual bool was_given_up(const AttemptKey& key, NodeId node) = 0;
     // Returns the number of the last attempt before this one that opened its logs.
     virtual std::optional<std::int64_t> last_run_before(const AttemptKey& key) = 0;
-    // A job is restrained if an admin has held or paused it, so that its owner cannot undo that.
-    virtual bool is_restrained(JobId id) = 0;
+    // Tells whether an admin has held or paused the job, so that its owner cannot undo that.
+    virtual bool has_admin_hold(JobId id) = 0;
 
-    // Changes to a job.
+    // These functions change a job.
 
     // `cluster` is the state after the transitions.
     virtual void record(std::span<const Transition> transitions, const ClusterState& cluster,
@@ -103,22 +104,22 @@ public:
     // Logs an event that changes no job.
     virtual void add_event(const EventRecord& event) = 0;
     virtual void amend(JobId id, const Submission& submission) = 0;
-    virtual void set_restrained(JobId id, bool restrained) = 0;
+    virtual void set_admin_hold(JobId id, bool is_held) = 0;
     virtual void replace_environment(JobId id, const std::vector<std::string>& environment) = 0;
     // Cancels a job whose record cannot be read, so that the others can go on.
     virtual void abandon(JobId id, WallTime now) = 0;
 
-    // Pruning.
+    // These functions prune jobs.
 
     // Deletes a limited number of the attempts and events of these jobs, so that `forget` is quick.
     // Returns the first job that still has some.
-    virtual std::optional<JobId> thin_out(std::span<const JobId> ended) = 0;
+    virtual std::optional<JobId> delete_details(std::span<const JobId> ended) = 0;
     // Deletes the jobs, except for what later dependencies on them need.
     virtual void forget(std::span<const JobId> ended) = 0;
     virtual std::optional<WallTime> last_pruning() = 0;
     virtual void set_last_pruning(WallTime time) = 0;
 
-    // Nodes, reservations and usage.
+    // These functions concern nodes, reservations and usage.
 
     virtual std::optional<std::string> epoch_of(NodeId node) = 0;
     // Without an epoch, the stored one stays.

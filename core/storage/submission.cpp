@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/policy/settings.hpp"
-
 namespace rmgr {
 namespace {
 
@@ -11,7 +9,7 @@ std::optional<RangeSet> unless_empty(const RangeSet& set) {
     return set.empty() ? std::nullopt : std::optional{set};
 }
 
-// An array's files differ from task to task, so its own record has the pattern.
+// Each task of an array has its own files, so the array's record shows the pattern.
 std::optional<std::string> pattern_in(const std::string& cwd, std::optional<std::string> pattern) {
     if (!pattern || pattern->starts_with('/')) return pattern;
     return cwd + (cwd.ends_with('/') ? "" : "/") + *pattern;

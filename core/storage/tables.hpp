@@ -16,7 +16,7 @@
 
 namespace rmgr {
 
-// The values of --each and --table, in chunks under the token of their job.
+// This holds the values of --each and --table, in chunks under the token of their job.
 class RowTable : public Interface {
 public:
     // `values` holds each value of each row, followed by a NUL.
@@ -35,7 +35,7 @@ public:
 
 using ScriptId = std::int64_t;
 
-// Tasks that were retried while others of their array still waited, and so have another script.
+// These tasks were retried while others of their array still waited, and so have another script.
 struct TaskScript {
     RangeSet positions;
     std::optional<ScriptId> script;  // If this is not set, the tasks read the script's file.
@@ -46,7 +46,8 @@ struct TaskScript {
     }
 };
 
-// The texts of jobs' scripts. Equal texts are stored once, for as long as any job uses them.
+// This holds the texts of jobs' scripts. Equal texts are stored once, for as long as any job uses
+// them.
 class ScriptTable : public Interface {
 public:
     virtual ScriptId share(const std::string& text) = 0;
@@ -86,7 +87,7 @@ public:
     virtual RangeSet jobs() = 0;
 };
 
-// Files that a process of their owner still has to remove.
+// A process of the files' owner still has to remove these files.
 struct Removal {
     std::int64_t id = 0;  // An id is never used again.
     std::string user;
@@ -104,7 +105,7 @@ public:
     virtual void remove(std::int64_t id) = 0;
 };
 
-// A machine that has joined the pool.
+// A member is a machine that has joined the pool.
 struct Member {
     NodeId node = 0;
     std::int64_t token = 0;
@@ -119,7 +120,7 @@ struct Member {
     }
 };
 
-// The pool's key, its join tokens, and the machines that have joined with them.
+// This holds the pool's key, its join tokens, and the machines that have joined with them.
 class MemberTable : public Interface {
 public:
     virtual std::optional<std::string> pool_key() = 0;
@@ -146,7 +147,7 @@ public:
     virtual void remove(NodeId node) = 0;
 };
 
-// Pilots, the health of their sites, and the brokers that use this instance as a site.
+// This holds pilots, the health of their sites, and the brokers that use this instance as a site.
 class PilotTable : public Interface {
 public:
     virtual std::int64_t next_id() = 0;

@@ -161,7 +161,7 @@ def test_a_retry_does_not_run_without_a_value_that_an_option_gave(rmgr):
     rmgr("start")
     assert "SEED" in rmgr("retry", job, code=1).err
     wrong = rmgr("retry", job, env={"SEED": "99"}, code=1)
-    assert "your value of SEED is not the one" in wrong.err
+    assert "your value of SEED differs" in wrong.err
     assert report_after(rmgr, job, "retry", env={"SEED": b"7\xff", **SECRET}) == ["7\udcff"]
 
 
@@ -181,7 +181,7 @@ def test_a_clean_environment_stays_clean_in_a_retry(rmgr, way):
     rmgr("start")
     rmgr("retry", job, env={"SEED": "99"}, code=1)
     said = rmgr("retry", job, env={"SEED": "7", **SECRET}).err
-    assert "takes a clean one again, with your value of SEED" in said
+    assert "uses a clean one again, with your value of SEED" in said
     rmgr.wait_for(job)
     assert (rmgr.work / "report").read_text().split() == ["7"]
 

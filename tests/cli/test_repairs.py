@@ -60,7 +60,7 @@ def test_retry_runs_only_what_failed_and_brings_back_what_was_skipped(rmgr):
     second = rmgr.submit("--after-each", first, "--shell", "echo next{task} >> ran")
     report = rmgr.submit("--after", second, "--shell", "echo report >> ran")
     rmgr("wait", first, second, report, code=1)
-    assert_refusal(rmgr("retry", report, code=1), "retry that, and this one follows")
+    assert_refusal(rmgr("retry", report, code=1), "which retries this one too")
     (rmgr.work / "ran").unlink()
     (rmgr.work / "mended").touch()
     rmgr("retry", first)
@@ -131,7 +131,7 @@ def test_some_tasks_can_have_a_request_of_their_own(rmgr):
     rmgr("edit", f"{job}.2-3", "--mem", "90M")
     assert [memory_of(rmgr, f"{job}.{task}") // MIB for task in (1, 2, 3)] == [70, 90, 90]
     assert not rmgr.show(job)["request"]["memory_auto"]
-    assert_refusal(rmgr("edit", f"{job}.2", "--priority", 1, code=1), "as a whole")
+    assert_refusal(rmgr("edit", f"{job}.2", "--priority", 1, code=1), "edit the whole job")
 
 
 def test_a_bad_edit_changes_nothing(rmgr):

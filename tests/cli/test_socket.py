@@ -19,8 +19,8 @@ from wire_client import HELLO, Connection, frame, submission
         (frame({}), "no type"),
         (frame({"type": "status"}), "must be hello"),
         (frame({"type": "hello", "protocol": 99}) + frame(submission()), "rmgr restart"),
-        (frame(HELLO) + frame({"type": "frobnicate"}), "no request 'frobnicate'"),
-        (frame(HELLO) + frame({"type": "result", "key": {"id": 1}}), "no request 'result'"),
+        (frame(HELLO) + frame({"type": "frobnicate"}), "know the request 'frobnicate'"),
+        (frame(HELLO) + frame({"type": "result", "key": {"id": 1}}), "know the request 'result'"),
         (frame(HELLO) + frame(submission(command="true")), "'command' must be a list"),
         (frame(HELLO) + frame(submission(command=[])), "no command"),
         (frame(HELLO) + frame(submission(command=["a\0b"])), "NUL"),
@@ -75,7 +75,7 @@ def test_a_client_of_version_1_can_serve_and_cancel_jobs_but_not_describe_them(r
     change = {"type": "change", "select": {"ids": [job]}}
     for request in (submission(), {"type": "submit_many"}, {**change, "action": "retry"}):
         with Connection(rmgr, old, request) as connection:
-            assert "older rmgr" in connection.reply()["hint"]
+            assert "older than the broker" in connection.reply()["hint"]
     for request in ({"type": "serve"}, {**change, "action": "cancel"}):
         with Connection(rmgr, old, request) as connection:
             assert connection.reply()["type"] != "error"

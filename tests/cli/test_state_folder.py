@@ -63,7 +63,7 @@ def test_a_deleted_queue_waits_and_a_restart_saves_it(rmgr, jobs, deleted):
     broker = rmgr.broker_pid()
     pattern = {"folder": "", "contents": "/*", "database": "/rmgr.db"}[deleted]
     rmgr.execute(["sh", "-c", f'rm -r "$RM_HOME"{pattern}'])
-    assert_refusal(rmgr("restart", code=1), "could not find the jobs that run")
+    assert_refusal(rmgr("restart", code=1), "could not find the running jobs")
     assert_jobs_wait(rmgr, jobs, broker, "was deleted", "rmgr restart")
     rmgr("restart")
     rmgr("wait", *jobs)
@@ -96,7 +96,7 @@ def test_a_deleted_part_is_made_again(rmgr, part):
     others = [start_job(rmgr, after="echo done") for _ in range(3)]
     wait_until(lambda: os.path.exists(rmgr.home / part))
     if part == "spool":
-        assert_refusal(rmgr("restart", code=1), "could not find the jobs that run")
+        assert_refusal(rmgr("restart", code=1), "could not find the running jobs")
     let_go(rmgr)
     rmgr("wait", running, *others)
     assert (rmgr.logs(others[0]), rmgr.broker_pid()) == ("done\n", broker)

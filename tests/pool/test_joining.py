@@ -81,7 +81,7 @@ def test_a_token_is_read_however_it_was_saved(pool, dressing):
 def test_a_wrong_token_is_refused_in_words(pool):
     pool.start()
     kind, key, secret = pool.token.strip().split(".")
-    assert "knows no such token" in refusal_of(pool.host("ash"), token=f"{kind}.{key}.{'0' * 32}")
+    assert "know this token" in refusal_of(pool.host("ash"), token=f"{kind}.{key}.{'0' * 32}")
     assert "token" in pool.host("elm")("worker", "--join", ADDRESS, code=None).err
     assert len(pool.head.status()["workers"]) == 1
 
@@ -149,7 +149,7 @@ def test_only_a_trusted_machine_may_submit_and_look(pool):
     trusted = pool.host("elm").join(token=head("token", "create", "--trusted").out)
     assert trusted.ask("run", "--require", 'name == "ash"', "hostname").out == "ash\n"
     assert [job["id"] for job in trusted.ask("history", "--json").json()] == [1]
-    assert "nobody may make tokens from here" in trusted.ask("token", "create", code=1).err
+    assert "you cannot make tokens from this machine" in trusted.ask("token", "create", code=1).err
 
 
 @pytest.mark.parametrize("protocol, remedy", [(0, "the worker"), (99, "the broker")])

@@ -44,7 +44,7 @@ def test_a_day_in_a_lab(lab_pool, built_binary):
         host.join()
 
     # The self-check finds the one with a wrong id, which is mended.
-    assert f"elm: lab-other is 4242 and not {other.uid}" in lab("doctor", code=None).out
+    assert f"elm: lab-other has the id 4242 instead of {other.uid}" in lab("doctor", code=None).out
     assert "must be the same" in elm("queue", identity=elm.identity_of(other), code=1).err
     elm.stop()
     elm.machine.system("umount", "/etc/passwd")

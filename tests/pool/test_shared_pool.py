@@ -20,7 +20,7 @@ def test_users_submit_and_look_from_any_trusted_machine(lab_pool):
         assert "lab-owner's" in ash.typed_by(lab.other, verb, job, code=1).err
     ash.typed_by(lab.admin, "resource", "drain", "elm")
     assert "root on the broker's machine" in ash("resource", "undrain", "elm", code=1).err
-    assert "from here" in ash("token", "create", code=1).err
+    assert "from this machine" in ash("token", "create", code=1).err
 
 
 def test_a_machine_that_is_not_trusted_runs_jobs_and_vouches_for_nobody(lab_pool):

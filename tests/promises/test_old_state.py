@@ -100,7 +100,7 @@ def test_environments_are_erased_by_the_same_rule(old):
 def test_a_slurm_job_keeps_its_script_through_the_erasure(old):
     output_once_released(old, "slurm")
     old("restart")
-    assert "had been erased, so it takes" in old("scontrol", "requeue", old.named("slurm")).err
+    assert "had been erased, so it uses" in old("scontrol", "requeue", old.named("slurm")).err
     old("wait", old.named("slurm"))
     assert (old.work / "slurm-2.out").read_text() == "slurm 2\n" * 2
 

@@ -35,7 +35,7 @@ def test_as_many_pilots_are_sent_as_the_jobs_could_use(rmgr, central):
     wait_until(lambda: len(rmgr.pilots("queued")) == 3)
     why = rmgr("why", "--json", job).json()
     assert (why["cause"], why["sites"][0]["queued"]) == ("pilot", 3)
-    assert "waits for hub, which has 3 pilots on the way" in rmgr("queue").out
+    assert "waits for hub, which has 3 pilots queued" in rmgr("queue").out
     rmgr.submit("--array", "1-100", "--max-running", 3, "true")
     wait_until(lambda: len(rmgr.pilots("queued")) == 4)
     rmgr("cancel", "--all")
@@ -63,7 +63,7 @@ def test_the_queue_gives_the_whole_of_a_sites_reason(rmgr):
     rmgr.site("campus", kind="slurm", before_commands=slurm)
     job = rmgr.submit("true")
     detail = wait_until(lambda: re.search(r".*\(.*", rmgr.show(job)["detail"] or ""))
-    assert detail[0] == f"waits for campus, which has 1 pilot on the way ({reason})"
+    assert detail[0] == f"waits for campus, which has 1 pilot queued ({reason})"
 
 
 def test_a_job_that_no_site_suits_sends_no_pilot(rmgr):
@@ -76,7 +76,7 @@ def test_a_job_that_no_site_suits_sends_no_pilot(rmgr):
     ]:
         submitted = rmgr("submit", *options, "true")
         assert words in submitted.err and words in rmgr("why", submitted.out.strip()).out
-    assert "no site suits it; hub has pilots of 1 CPU" in rmgr("queue").out
+    assert "no site can run it; hub has pilots of 1 CPU" in rmgr("queue").out
     assert "no site 'hubb', but 'hub'" in rmgr("submit", "--site", "hubb", "true").err
     assert rmgr("run", "--require", "rack == 3", "printenv", "RM_NODE").out == "hub-1\n"
 

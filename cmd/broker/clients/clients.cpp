@@ -6,9 +6,10 @@
 
 #include <algorithm>
 #include <utility>
+#include <variant>
 
 #include "cmd/api/wire/codec.hpp"
-#include "cmd/broker/clients/submitter.hpp"
+#include "cmd/broker/clients/credential_check.hpp"
 #include "cmd/broker/protocol/conversation.hpp"
 #include "cmd/io/framing.hpp"
 #include "cmd/io/socket.hpp"
@@ -22,38 +23,38 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A client that has left this much unread is dropped.
-constexpr std::size_t most_unsent = 2 * max_frame_size;
-// On a shared instance, one that has left this much is not listened to for now.
-constexpr std::size_t most_unread = mib;
-constexpr int requests_a_turn = 8;  // of one user
-// Beyond a user's limit, so that they can still look and cancel.
+// A client that has left this many bytes unread is disconnected.
+constexpr std::size_t max_unsent = 2 * max_frame_size;
+// On a shared instance, the requests of a client that has left this many bytes unread must wait.
+constexpr std::size_t max_unread = mib;
+constexpr int requests_per_user_per_turn = 8;
+// A user may exceed the limit by this many connections, to be able to list and cancel jobs.
 constexpr std::int64_t spare_connections = 4;
-constexpr int connections_a_turn = 64;
+constexpr int connections_per_turn = 64;
 constexpr Duration pause_without_descriptors = 100ms;
 constexpr UserId without_account = -1U;
 
-// Such a request has its user's turn to itself.
+// Such a request uses up all of its user's share of a turn.
 bool may_be_slow(const Frame& frame) {
     return frame.is<message::Change>() || frame.is<message::Prune>() ||
            frame.size() - frame.payload().size() > 64 * kib;
 }
 
-// A client of the oldest version would describe a job wrongly, but may do all else.
+// A client of the oldest protocol would describe a job wrongly, but may do everything else.
 void require_protocol(std::int64_t protocol, const Frame& frame) {
     if (protocol == protocol_version || frame.is<message::Stop>()) return;
-    const auto amends = [](const message::Change& change) {
+    const auto edits = [](const message::Change& change) {
         return change.action == message::Action::edit || change.action == message::Action::retry;
     };
     const bool describes_job = frame.is<message::Submit>() || frame.is<message::SubmitMany>() ||
-                               (frame.is<message::Change>() && amends(frame.as<message::Change>()));
+                               (frame.is<message::Change>() && edits(frame.as<message::Change>()));
     if (protocol == oldest_protocol_version && !describes_job) return;
     throw Error{ErrorKind::protocol,
                 fmt::format("this client speaks protocol {}, and the broker (rmgr {}) speaks {}",
                             protocol, version(), protocol_version),
                 protocol < protocol_version
-                    ? "this command is of an older rmgr; upgrade it"
-                    : "run 'rmgr restart' with the newer rmgr; no job is disturbed"};
+                    ? "this rmgr command is older than the broker; upgrade it"
+                    : "run 'rmgr restart' with the newer rmgr; running jobs are not affected"};
 }
 
 }  // namespace
@@ -69,7 +70,7 @@ Clients::Clients(Loop& loop, const control::ControlPlane& control, control::Host
                     [this] {
                         if (listener_watcher_) listener_watcher_->watch(true, false);
                     }),
-      next_turn_(loop, [this] { resume_stalled(); }) {}
+      next_turn_(loop, [this] { resume_throttled(); }) {}
 
 Clients::~Clients() = default;
 
@@ -89,8 +90,8 @@ std::shared_ptr<const control::User> Clients::user_with_id(UserId id,
                                                  std::move(check));
 }
 
-bool Clients::is_swamped(const Session& session) {
-    return session.peer->link().unsent() > most_unsent;
+bool Clients::has_too_much_unsent(const Session& session) {
+    return session.peer->link().unsent() > max_unsent;
 }
 
 void Clients::send(ClientId client, Ref ref, message::Reply reply) {
@@ -98,7 +99,7 @@ void Clients::send(ClientId client, Ref ref, message::Reply reply) {
     if (found == sessions_.end()) return;
     if (found->second.conversation) {
         found->second.conversation->take_reply(ref, std::move(reply));
-    } else if (!is_swamped(found->second)) {
+    } else if (!has_too_much_unsent(found->second)) {
         send_reply(found->second.peer->link(), reply, ref);
         unflushed_.push_back(client);
     }
@@ -109,7 +110,7 @@ std::optional<Error> Clients::objection_to(Quota quota, std::int64_t spare) cons
     if (is_here ? quota.second == ::geteuid() : limits_ == nullptr) return std::nullopt;
     // The socket's mode keeps others out, except root, whose jobs would run as the owner.
     if (limits_ == nullptr)
-        return Error{ErrorKind::refused, "this instance is another user's",
+        return Error{ErrorKind::refused, "this instance belongs to another user",
                      "only its owner can use it"};
     const auto open = connections_.find(quota);
     if ((is_here && quota.second == 0) || limits_->max_connections == 0 ||
@@ -118,28 +119,30 @@ std::optional<Error> Clients::objection_to(Quota quota, std::int64_t spare) cons
     return Error{
         ErrorKind::refused,
         fmt::format("you have {} to the broker already", counted(open->second, "connection")),
-        "that is access.max_connections; let some of your 'rmgr run' or 'rmgr wait' commands end"};
+        "that is the limit set by access.max_connections; end some of your 'rmgr run' or 'rmgr "
+        "wait' commands"};
 }
 
 bool Clients::may_read(ClientId id) {
     const Session& session = sessions_.at(id);
-    // Its socket wakes us again when it has read its replies.
-    if (session.peer->link().unsent() > most_unread) {
+    // The socket wakes the loop again once the client has read its replies.
+    if (session.peer->link().unsent() > max_unread) {
         session.peer->link().flush();
-        if (session.peer->link().unsent() > most_unread) return false;
+        if (session.peer->link().unsent() > max_unread) return false;
     }
     return has_turn(id);
 }
 
-// One user's requests, however many connections bring them, take only a part of each turn.
+// One user's requests take only a part of each turn of the loop, however many connections bring
+// them.
 bool Clients::has_turn(ClientId id) {
-    if (requests_this_turn_[sessions_.at(id).quota] < requests_a_turn) return true;
-    if (std::ranges::count(stalled_, id) == 0) stalled_.push_back(id);
+    if (requests_this_turn_[sessions_.at(id).quota] < requests_per_user_per_turn) return true;
+    if (std::ranges::count(throttled_, id) == 0) throttled_.push_back(id);
     return false;
 }
 
 void Clients::spend_turn(const Session& session, bool slow) {
-    requests_this_turn_[session.quota] += slow ? requests_a_turn : 1;
+    requests_this_turn_[session.quota] += slow ? requests_per_user_per_turn : 1;
 }
 
 void Clients::resume(ClientId id) {
@@ -147,9 +150,9 @@ void Clients::resume(ClientId id) {
     session.peer ? session.peer->resume() : session.conversation->resume();
 }
 
-void Clients::resume_stalled() {
-    std::vector<ClientId> waiting = std::exchange(stalled_, {});
-    // The first may use up its user's turn, so it does not stay first.
+void Clients::resume_throttled() {
+    std::vector<ClientId> waiting = std::exchange(throttled_, {});
+    // The first client may use up its user's share, so the clients take turns at being first.
     if (!waiting.empty()) std::ranges::rotate(waiting, waiting.begin() + 1);
     for (const ClientId id : waiting) {
         if (sessions_.contains(id)) resume(id);
@@ -158,21 +161,23 @@ void Clients::resume_stalled() {
 
 void Clients::accept() {
     for (int count = 0;; ++count) {
-        if (count == connections_a_turn) return;
+        if (count == connections_per_turn) return;
         UniqueFd socket = accept_from(listener_.get());
         if (!socket) break;
         const uid_t uid = peer_of(socket.get()).user;
         auto user = limits_ != nullptr ? user_with_id(uid, {}) : owner_;
-        if (auto submitter = limits_ == nullptr ? Submitter::if_different(socket.get()) : nullptr)
+        if (auto credentials =
+                limits_ == nullptr ? CredentialCheck::if_different(socket.get()) : nullptr)
             user = user_with_id(owner_->id(),
-                                [submitter](const JobSpec& job) { submitter->check(job); });
-        // Or one user's subordinate ids would each have a share.
+                                [credentials](const JobSpec& job) { credentials->check(job); });
+        // All ids without an account share one quota. Otherwise each subordinate id of a user would
+        // get its own.
         const UserId quota_user =
             limits_ == nullptr || user->name() != std::to_string(uid) ? uid : without_account;
         open(std::move(socket), std::move(user), {local_node, quota_user});
     }
     if (errno != EAGAIN && listener_watcher_) {
-        // Out of descriptors: the rest wait in the kernel's backlog.
+        // The broker is out of descriptors, so the other clients wait in the kernel's backlog.
         listener_watcher_->watch(false, false);
         accept_again_.start(pause_without_descriptors);
     }
@@ -197,32 +202,32 @@ void Clients::open(UniqueFd socket, std::shared_ptr<const control::User> user, Q
     session.user = std::move(user);
     session.quota = quota;
     session.over_limit = objection_to(quota, 0);
-    session.unheard = std::move(socket);
+    session.new_socket = std::move(socket);
     ++connections_[quota];
-    if (tell_framing(id)) return;
-    session.first_byte = std::make_unique<FdWatcher>(*loop_, session.unheard.get(), [this, id] {
-        if (tell_framing(id)) resume(id);
+    if (detect_framing(id)) return;
+    session.first_byte = std::make_unique<FdWatcher>(*loop_, session.new_socket.get(), [this, id] {
+        if (detect_framing(id)) resume(id);
     });
 }
 
-// False if the client has not spoken yet.
-bool Clients::tell_framing(ClientId id) {
+// Returns false if the client has not sent anything yet.
+bool Clients::detect_framing(ClientId id) {
     Session& session = sessions_.at(id);
-    const auto framing = framing_of(session.unheard.get());
+    const auto framing = framing_of(session.new_socket.get());
     if (!framing) return false;
     session.first_byte.reset();
-    std::size_t largest = max_frame_size;
+    std::size_t max_size = max_frame_size;
     if (limits_ != nullptr && limits_->max_request > 0)
-        largest = std::min(largest, static_cast<std::size_t>(limits_->max_request));
-    // It may only dial and answer.
+        max_size = std::min(max_size, static_cast<std::size_t>(limits_->max_request));
+    // An untrusted client may only open and accept routes, which takes small messages.
     if (const auto& remote = session.user->remote(); remote && remote->distrust)
-        largest = 256 * kib;
+        max_size = 256 * kib;
     if (framing == Framing::lines) {
         session.conversation = std::make_unique<protocol::Conversation>(
-            *loop_, std::move(session.unheard), desk_,
+            *loop_, std::move(session.new_socket), desk_,
             protocol::Conversation::Terms{
                 {id, 0, session.user},
-                largest,
+                max_size,
                 session.over_limit,
                 [this, id] { return has_turn(id); },
                 [this, &session](bool slow) { spend_turn(session, slow); },
@@ -230,10 +235,10 @@ bool Clients::tell_framing(ClientId id) {
         return true;
     }
     Peer::Handlers handlers{[this, id](const Frame& frame) { on_frame(id, frame); },
-                            [this, id](const auto& nonsense) { close(id, nonsense); }};
+                            [this, id](const auto& error) { close(id, error); }};
     if (limits_ != nullptr) handlers.may_read = [this, id] { return may_read(id); };
-    session.peer =
-        std::make_unique<Peer>(*loop_, std::move(session.unheard), std::move(handlers), largest);
+    session.peer = std::make_unique<Peer>(*loop_, std::move(session.new_socket),
+                                          std::move(handlers), max_size);
     return true;
 }
 
@@ -263,15 +268,16 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
         }
         require_protocol(session.protocol, frame);
         if (frame.is<message::Change>()) session.has_changed = true;
-        // `cancel` waits for a moment.
-        const bool stays = frame.is<message::Submit>() || frame.is<message::Events>() ||
-                           (frame.is<message::Wait>() && !session.has_changed);
-        if (stays && session.over_limit) throw Error{*session.over_limit};
+        // `rmgr cancel` also sends a Wait, but only a short one, and it must work above the limit.
+        const bool is_long_lived = frame.is<message::Submit>() || frame.is<message::Events>() ||
+                                   (frame.is<message::Wait>() && !session.has_changed);
+        if (is_long_lived && session.over_limit) throw Error{*session.over_limit};
         auto request = decode_request(frame);
         if (!request) {
-            throw Error{ErrorKind::protocol,
-                        fmt::format("the broker knows no request {}", in_quotes(frame.type())),
-                        "if rmgr was upgraded, run 'rmgr restart' and use the newer rmgr"};
+            throw Error{
+                ErrorKind::protocol,
+                fmt::format("the broker does not know the request {}", in_quotes(frame.type())),
+                "if rmgr was upgraded, run 'rmgr restart' and use the newer rmgr"};
         }
         // A later broker watches this process, to cancel the job if `rmgr run` dies meanwhile.
         if (auto* submit = std::get_if<message::Submit>(&*request);
@@ -286,8 +292,8 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
     }
 }
 
-void Clients::close(ClientId id, const std::optional<Error>& nonsense) {
-    if (nonsense) send(id, 0, message::Failure::from(*nonsense));
+void Clients::close(ClientId id, const std::optional<Error>& error) {
+    if (error) send(id, 0, message::Failure::from(*error));
     if (const auto& peer = sessions_.at(id).peer) peer->flush();
     if (const Quota quota = sessions_.at(id).quota; --connections_[quota] == 0)
         connections_.erase(quota);
@@ -299,19 +305,19 @@ void Clients::flush() {
     for (const ClientId id : std::exchange(unflushed_, {})) {
         const auto found = sessions_.find(id);
         if (found == sessions_.end()) continue;
-        if (is_swamped(found->second)) {
+        if (has_too_much_unsent(found->second)) {
             close(id, std::nullopt);
         } else {
             found->second.peer->flush();
         }
     }
     requests_this_turn_.clear();
-    if (!stalled_.empty()) next_turn_.start({});
+    if (!throttled_.empty()) next_turn_.start({});
 }
 
 void Clients::say_goodbye(const message::Goodbye& goodbye) {
     for (auto& [id, session] : sessions_) {
-        if (session.unheard) tell_framing(id);
+        if (session.new_socket) detect_framing(id);
         if (session.peer) session.peer->send(goodbye);
         if (session.conversation) session.conversation->say_goodbye(goodbye.restarting);
     }

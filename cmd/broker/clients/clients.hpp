@@ -4,11 +4,9 @@
 #include <unistd.h>
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -38,26 +36,27 @@ public:
     void listen(UniqueFd listener);
     void stop_listening();
     void adopt_local(UniqueFd socket);
-    // A connection that a worker has passed on.
+    // Takes a connection that a remote worker has passed on.
     void adopt(UniqueFd socket, std::shared_ptr<const control::User> user);
-    // Writes what is queued for it, and ends its session but not its connection.
+    // Writes what is queued for the client, ends its session, and returns its socket.
     UniqueFd hand_over(ClientId id);
 
-    // Only queues; `flush` writes.
+    // The reply is only queued here. `flush` writes it.
     void send(ClientId client, Ref ref, message::Reply reply);
     void flush();
     void say_goodbye(const message::Goodbye& goodbye);
 
 private:
-    // Whose limits a connection counts against. Each machine has its own.
+    // This is the user whose limits a connection counts against. Each machine has separate limits.
     using Quota = std::pair<NodeId, UserId>;
 
     struct Session {
         std::shared_ptr<const control::User> user;
         Quota quota;
         std::optional<Error> over_limit;
-        // The socket is here until its first byte, and then with one of the two below.
-        UniqueFd unheard;
+        // The socket is kept here until its first byte tells whether `peer` or `conversation` gets
+        // it.
+        UniqueFd new_socket;
         std::unique_ptr<FdWatcher> first_byte;
         std::unique_ptr<Peer> peer;
         std::unique_ptr<protocol::Conversation> conversation;
@@ -66,20 +65,20 @@ private:
         std::int64_t protocol = 0;
     };
 
-    static bool is_swamped(const Session& session);
+    static bool has_too_much_unsent(const Session& session);
     [[nodiscard]] std::shared_ptr<const control::User> user_with_id(
         UserId id, control::User::JobCheck check) const;
     void accept();
     void open(UniqueFd socket, std::shared_ptr<const control::User> user, Quota quota);
     [[nodiscard]] std::optional<Error> objection_to(Quota quota, std::int64_t spare) const;
-    bool tell_framing(ClientId id);
+    bool detect_framing(ClientId id);
     bool may_read(ClientId id);
     bool has_turn(ClientId id);
     void spend_turn(const Session& session, bool slow);
     void resume(ClientId id);
-    void resume_stalled();
+    void resume_throttled();
     void on_frame(ClientId id, const Frame& frame);
-    void close(ClientId id, const std::optional<Error>& nonsense);
+    void close(ClientId id, const std::optional<Error>& error);
 
     Loop* loop_;
     const control::ControlPlane* control_;
@@ -97,7 +96,8 @@ private:
     ClientId last_id_ = 0;
     std::map<Quota, std::int64_t> connections_;
     std::map<Quota, int> requests_this_turn_;
-    std::vector<ClientId> stalled_;  // until the next turn
+    std::vector<ClientId>
+        throttled_;  // These clients are not read until the next turn of the loop.
     Timer next_turn_;
 };
 

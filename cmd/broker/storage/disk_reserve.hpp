@@ -1,5 +1,5 @@
-// Disk space set aside, so that results, cancels and pruning can be stored when the disk is full.
-// It is a file whose blocks are allocated and never written. An empty one has been given up.
+// Disk space that is set aside, so that results, cancels and pruning can be stored when the disk is
+// full. It is a file whose blocks are allocated and never written. An empty file has been released.
 #pragma once
 
 #include <cstdint>
@@ -13,22 +13,21 @@ namespace rmgr {
 class DiskReserve {
 public:
     static constexpr Bytes size = mib;
-    static constexpr Duration retry_delay = std::chrono::milliseconds{200};
 
     explicit DiskReserve(const Instance& instance);
 
-    // From `give_up` until there is room to take it again.
-    [[nodiscard]] bool is_given_up() const { return state_ == State::given_up; }
-    // Whether `tend` should be called again after `retry_delay`, even if nothing else happens.
-    [[nodiscard]] bool needs_tending() const { return is_given_up() || state_ == State::deferred; }
+    // This is true from `release` until there is room to allocate the reserve again.
+    [[nodiscard]] bool is_released() const { return state_ == State::released; }
+    // Tells whether `try_allocate` should be called again soon, even if nothing else happens.
+    [[nodiscard]] bool needs_retry() const { return is_released() || state_ == State::deferred; }
 
-    // Takes it if it is not held. Cheap enough for every batch.
-    void tend();
-    // False if it was not held.
-    bool give_up();
+    // Allocates the reserve if it is not held. This is cheap enough for every batch.
+    void try_allocate();
+    // Returns false if the reserve was not held.
+    bool release();
 
 private:
-    enum class State : std::uint8_t { deferred, held, given_up, unavailable };
+    enum class State : std::uint8_t { deferred, held, released, unavailable };
 
     [[nodiscard]] Bytes free_space() const;
 

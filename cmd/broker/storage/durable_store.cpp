@@ -16,14 +16,14 @@ DurableStore::DurableStore(const Instance& instance)
       store_(open_store()),
       folder_(instance),
       history_(store_.database(), instance.logs()) {
-    if (reserve_.is_given_up()) store_.limit_log(DiskReserve::size / 2);
+    if (reserve_.is_released()) store_.limit_log(DiskReserve::size / 2);
 }
 
 Store DurableStore::open_store() {
     try {
         return Store{path_, watermark_.reached()};
     } catch (const Error& error) {
-        if (error.kind() != ErrorKind::storage || !reserve_.give_up()) throw;
+        if (error.kind() != ErrorKind::storage || !reserve_.release()) throw;
         return Store{path_, watermark_.reached()};
     }
 }
@@ -37,25 +37,24 @@ void DurableStore::commit(bool sync, bool is_stopping) {
 void DurableStore::roll_back(const Error& cause) {
     store_.roll_back();
     // On a small disk, the write-ahead log may itself be what has filled it.
-    if (cause.kind() == ErrorKind::storage && reserve_.give_up())
+    if (cause.kind() == ErrorKind::storage && reserve_.release())
         store_.limit_log(DiskReserve::size / 2);
 }
 
 control::DiskStatus DurableStore::inspect(bool is_writable) {
     folder_.check();
     if (is_writable && !folder_.problem()) {
-        const bool was_full = reserve_.is_given_up();
-        reserve_.tend();
-        if (was_full && !reserve_.is_given_up()) store_.limit_log();
+        const bool was_full = reserve_.is_released();
+        reserve_.try_allocate();
+        if (was_full && !reserve_.is_released()) store_.limit_log();
     }
-    control::DiskStatus status{
-        folder_.problem(), {}, folder_.problem() || reserve_.needs_tending()};
+    control::DiskStatus status{folder_.problem(), {}, folder_.problem() || reserve_.needs_retry()};
     // The kind is not `storage`, because that would fail the whole batch.
-    if (reserve_.is_given_up()) {
+    if (reserve_.is_released()) {
         status.space_problem =
             Error{ErrorKind::refused,
                   fmt::format("no room for new jobs in {}: the disk is full", printable(path_)),
-                  "free some space there, as with 'rmgr prune'; nothing that was accepted is lost"};
+                  "free some space there, for example with 'rmgr prune'; no accepted job is lost"};
     }
     return status;
 }

@@ -35,7 +35,7 @@ public:
 
 private:
     Store open_store();
-    [[nodiscard]] bool can_erase() const { return !folder_.problem() && !reserve_.is_given_up(); }
+    [[nodiscard]] bool can_erase() const { return !folder_.problem() && !reserve_.is_released(); }
 
     std::string path_;
     WatermarkFile watermark_;

@@ -1,5 +1,5 @@
-// Decides when the environments of ended jobs are erased. The first that falls due is erased at
-// once. After that they are gathered for a second, because emptying the log costs two syncs.
+// Decides when the environments of ended jobs are erased. The first that is due is erased at once.
+// Later ones are gathered for a second, because emptying the write-ahead log costs two syncs.
 #pragma once
 
 #include <optional>
@@ -12,16 +12,16 @@ class Eraser {
 public:
     explicit Eraser(Store& store) : store_(&store) {}
 
-    // Within a batch, as its last write.
+    // This must be the last write of a batch.
     void erase_due(WallTime now, bool stopping);
-    // After that batch has been stored and answered.
+    // Call this after that batch has been committed and answered.
     void clear_log(WallTime now);
-    // When the broker must next run a batch. Not set if nothing is left to erase.
+    // Returns when the broker must next run a batch, or nothing if there is nothing left to erase.
     [[nodiscard]] std::optional<WallTime> next() const { return next_; }
 
 private:
     Store* store_;
-    WallTime resting_until_;
+    WallTime not_before_;
     std::optional<WallTime> next_;
     bool may_clear_log_ = false;
 };

@@ -30,7 +30,7 @@ bool StateFolder::is_deleted() const {
     return ::fstat(database_.get(), &ours) == 0 && ours.st_nlink == 0;
 }
 
-// None is of kind `storage`, which would fail the whole batch.
+// No error here has the kind `storage`, because that would fail the whole batch.
 std::optional<Error> StateFolder::find_problem() const {
     const std::string& state = instance_.state;
     if (is_lost()) {
@@ -39,8 +39,8 @@ std::optional<Error> StateFolder::find_problem() const {
                                         : "the state folder " + printable(state);
         if (is_deleted()) {
             return Error{ErrorKind::refused, subject + " was deleted",
-                         "once no job runs, 'rmgr restart' saves the queue there again and goes "
-                         "on; 'rmgr stop --cancel' ends all jobs"};
+                         "once no job runs, 'rmgr restart' saves the queue there again and "
+                         "continues; 'rmgr stop --cancel' ends all jobs"};
         }
         std::error_code ignored;
         const auto place = std::filesystem::read_symlink(
@@ -48,16 +48,16 @@ std::optional<Error> StateFolder::find_problem() const {
         return Error{ErrorKind::refused,
                      fmt::format("{} was moved, and the database is now {}", subject,
                                  printable(place.string())),
-                     "move it back, and the queue goes on"};
+                     "move it back, and the queue continues"};
     }
     for (const std::string& folder : {state, instance_.logs(), instance_.spool()}) {
-        // The other two are made again when a job needs them.
+        // A missing folder of logs or spool is made again when a job needs it.
         if (::access(folder.c_str(), W_OK | X_OK) == 0 || errno == ENOENT) continue;
         const int code = errno;
         const Error cause = system_failure("cannot write to " + printable(folder), code);
         return Error{ErrorKind::refused, cause.what(),
                      code == EACCES ? fmt::format("run 'chmod -R u+rwX {}'", shell_word(folder))
-                                    : "make it writable again, and the queue goes on"};
+                                    : "make it writable again, and the queue continues"};
     }
     return std::nullopt;
 }

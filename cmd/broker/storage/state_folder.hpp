@@ -1,5 +1,6 @@
-// Whether the state folder is still in its place and can be written. The broker has its database
-// open, so it would not notice otherwise, and would start jobs that can have no log or journal.
+// Checks that the state folder is still in its place and can be written. The broker has its
+// database open, so it would not notice otherwise, and would start jobs that can have no log or
+// journal.
 #pragma once
 
 #include <optional>
@@ -14,10 +15,11 @@ public:
     // The database must exist.
     explicit StateFolder(const Instance& instance);
 
-    // Looks again, and is cheap enough for every batch.
+    // This is cheap enough for every batch.
     void check() { problem_ = find_problem(); }
     [[nodiscard]] const std::optional<Error>& problem() const { return problem_; }
-    // Whether the database is no longer at its path, so that another broker would not find it.
+    // Tells whether the database is no longer at its path, so that another broker would not find
+    // it.
     [[nodiscard]] bool is_lost() const;
     [[nodiscard]] bool is_deleted() const;
 

@@ -9,7 +9,8 @@
 
 namespace rmgr {
 
-// One line of fixed length: the synced job and event, the committed ones, and the boot id.
+// The file is one line of fixed length: the synced job and event, the committed ones, and the boot
+// id.
 WatermarkFile::WatermarkFile(const std::string& path)
     : file_(::open(path.c_str(), O_RDWR | O_CLOEXEC)) {
     const std::string text = file_ ? read_all(file_.get()).value_or("") : "";

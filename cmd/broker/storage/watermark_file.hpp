@@ -11,17 +11,17 @@ namespace rmgr {
 
 class WatermarkFile {
 public:
-    // A file that is missing or unreadable vouches for nothing.
+    // If the file is missing or unreadable, the watermark is zero.
     explicit WatermarkFile(const std::string& path);
 
-    // What the database must have.
+    // The database must have reached this watermark, or it has lost data.
     [[nodiscard]] const Watermark& reached() const { return committed_; }
     void advance(const Watermark& committed, bool synced);
 
 private:
     UniqueFd file_;
     Watermark synced_;
-    Watermark committed_;  // a power cut may undo this much, so it counts only until a reboot
+    Watermark committed_;  // A power cut may undo these commits, so they count only until a reboot.
 };
 
 }  // namespace rmgr

@@ -4,13 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <csignal>
 #include <utility>
 
 #include "cmd/io/log.hpp"
-#include "cmd/io/socket.hpp"
 #include "core/messages/worker.hpp"
 #include "exec/process/processes.hpp"
 #include "exec/system/polling.hpp"
@@ -20,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration exit_patience = 10s;
+constexpr Duration exit_timeout = 10s;
 
 }  // namespace
 
@@ -46,8 +43,8 @@ void LocalWorker::start() {
                                          backoff_.reset();
                                          worker_.receive(local_node, frame, inbox_);
                                      },
-                                     [this](const std::optional<Error>& nonsense) {
-                                         if (nonsense) log_line("the worker: " + nonsense->line());
+                                     [this](const std::optional<Error>& error) {
+                                         if (error) log_line("the worker: " + error->line());
                                          on_closed();
                                      }});
     } catch (const Error& error) {
@@ -56,14 +53,14 @@ void LocalWorker::start() {
     }
 }
 
-void LocalWorker::dismiss() {
+void LocalWorker::disconnect() {
     if (peer_) peer_->send(Dismissal{});
     peer_.reset();
 }
 
-// A worker exits when its connection closes, so the process follows whichever end closed it.
+// A worker exits when its connection closes, whichever end has closed it.
 void LocalWorker::on_closed() {
-    dismiss();
+    disconnect();
     exit_watcher_.emplace(*loop_, process_.pidfd.get(), [this] { on_exit(); });
     inbox_(control::WorkerGone{local_node, {}});
 }
@@ -84,13 +81,13 @@ void LocalWorker::flush() {
 }
 
 void LocalWorker::stop() {
-    dismiss();
+    disconnect();
     exit_watcher_.reset();
     restart_.stop();
     if (!process_.pidfd) return;
-    send_signal(process_.pidfd.get(),
-                SIGCONT);  // a stopped one would keep the next out of the spool
-    await_readable(process_.pidfd.get(), Clock::now() + exit_patience);
+    // A stopped worker would keep the next one from locking the spool.
+    send_signal(process_.pidfd.get(), SIGCONT);
+    await_readable(process_.pidfd.get(), Clock::now() + exit_timeout);
     ::waitpid(process_.pid, nullptr, WNOHANG);
     process_ = {};
 }

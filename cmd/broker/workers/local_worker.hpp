@@ -1,14 +1,12 @@
 // This machine's worker: the one process that the broker starts, and starts again if it dies.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cmd/broker/workers/worker_link.hpp"
 #include "cmd/io/peer.hpp"
-#include "core/job/attempt.hpp"
 #include "exec/process/children.hpp"
 #include "exec/system/shortage.hpp"
 
@@ -16,7 +14,8 @@ namespace rmgr {
 
 class LocalWorker {
 public:
-    // `arguments` start with the role. `launcher` is the socket to it on a shared instance, or -1.
+    // `arguments` start with the role. `launcher` is the launcher's socket on a shared instance, or
+    // -1.
     LocalWorker(Loop& loop, std::vector<std::string> arguments, int launcher, control::Inbox inbox);
     LocalWorker(const LocalWorker&) = delete;
     LocalWorker& operator=(const LocalWorker&) = delete;
@@ -27,15 +26,15 @@ public:
         if (peer_) worker_.send(peer_->link(), order);
     }
     [[nodiscard]] bool has_said_hello() const { return worker_.has_said_hello(); }
-    // 0 while the worker is down.
+    // The pid is 0 while the worker is down.
     [[nodiscard]] pid_t pid() const { return process_.pid; }
     void flush();
-    // Waits for the worker to exit. Its jobs run on.
+    // Waits for the worker to exit. Its jobs keep running.
     void stop();
 
 private:
     void start();
-    void dismiss();
+    void disconnect();
     void on_closed();
     void on_exit();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "cmd/io/network.hpp"
 #include "cmd/io/socket.hpp"
 
 namespace rmgr {
@@ -13,9 +14,9 @@ using control::ConnectionId;
 
 constexpr Duration check_interval = 500ms;
 constexpr Duration join_timeout = 10s;
-constexpr std::size_t largest_join = 256 * kib;
-constexpr std::size_t most_unjoined = 1024;
-constexpr std::size_t most_unsent_to_worker = 512 * mib;
+constexpr std::size_t max_join_size = 256 * kib;
+constexpr std::size_t max_unjoined = 1024;
+constexpr std::size_t max_unsent_to_worker = 512 * mib;
 
 bool is_wildcard(const Address& address) {
     return address.host.empty() || address.host == "0.0.0.0" || address.host == "::";
@@ -36,7 +37,7 @@ RemoteWorkers::RemoteWorkers(Loop& loop, control::Inbox inbox, TunnelHandler on_
     : loop_(&loop),
       inbox_(std::move(inbox)),
       on_tunnel_(std::move(on_tunnel)),
-      next_check_(loop, [this] { close_silent(); }) {}
+      next_check_(loop, [this] { close_unresponsive(); }) {}
 
 std::optional<std::string> RemoteWorkers::listen(const std::optional<std::string>& address,
                                                  const std::optional<std::string>& last_port,
@@ -76,8 +77,8 @@ void RemoteWorkers::accept() {
         if (errno == EMFILE || errno == ENFILE) watcher_.value().watch(false, false);
         return;
     }
-    // The oldest goes, so that a flood of idle connections cannot keep a real worker out.
-    if (connections_.size() - joined_.size() >= most_unjoined) {
+    // The oldest connection is closed, so that a flood of idle ones cannot keep a real worker out.
+    if (connections_.size() - joined_.size() >= max_unjoined) {
         connections_.erase(std::ranges::find(connections_, 0,
                                              [](const auto& entry) { return entry.second.node; }));
     }
@@ -88,8 +89,8 @@ void RemoteWorkers::accept() {
         connections_.erase(ConnectionId{id});
     };
     Peer::Handlers handlers{[this, id](const Frame& frame) { on_frame(id, frame); }, closed};
-    Peer& peer =
-        connections_[id].peer.emplace(*loop_, std::move(socket), std::move(handlers), largest_join);
+    Peer& peer = connections_[id].peer.emplace(*loop_, std::move(socket), std::move(handlers),
+                                               max_join_size);
     peer.link().secure(Tls{tls_.value()});
 }
 
@@ -99,7 +100,7 @@ void RemoteWorkers::on_frame(ConnectionId id, const Frame& frame) {
         // A worker that was disconnected goes on sending until it has read why.
         if (connection.welcome) return;
         if (std::exchange(connection.has_asked_to_join, true))
-            throw Error{ErrorKind::protocol, "it has not joined"};
+            throw Error{ErrorKind::protocol, "the worker sent a message before it had joined"};
         inbox_(control::JoinRequest{id, frame.as<Join>()});
         return;
     }
@@ -111,7 +112,8 @@ void RemoteWorkers::on_frame(ConnectionId id, const Frame& frame) {
 
 void RemoteWorkers::open_tunnel(Connection& connection, const TunnelOpen& request) try {
     Tunnels& tunnels = connection.tunnels.value();
-    // The limit is doubled because some may be closed at the worker's end, and not yet at ours.
+    // The limit is doubled because some tunnels may be closed at the worker's end, and not yet at
+    // the broker's.
     if (tunnels.size() >= 2 * max_tunnels)
         throw Error{ErrorKind::protocol, "it has opened too many tunnels"};
     auto [ours, theirs] = socket_pair();
@@ -142,7 +144,8 @@ void RemoteWorkers::refuse(ConnectionId id, const Error& error) {
     if (connections_.contains(id)) link_of(id).send(message::Failure::from(error));
 }
 
-// A worker that is told why hangs up by itself. If it does not, `close_silent` does.
+// A worker that is told why closes the connection by itself. If it does not, `close_unresponsive`
+// does.
 void RemoteWorkers::disconnect(const control::DisconnectWorker& request) {
     const auto found = joined_.find(request.node);
     if (found == joined_.end()) return;
@@ -185,16 +188,16 @@ void RemoteWorkers::flush() {
     }
 }
 
-void RemoteWorkers::close_silent() {
+void RemoteWorkers::close_unresponsive() {
     const auto now = Clock::now();
     for (auto entry = connections_.begin(); entry != connections_.end();) {
         Connection& connection = entry->second;
         const Duration timeout =
             connection.node == 0 ? join_timeout : connection.welcome.value().patience();
-        const bool is_silent = now - connection.last_heard > timeout ||
-                               connection.peer.value().link().unsent() > most_unsent_to_worker;
-        if (is_silent) report_loss(connection, "it does not answer");
-        entry = is_silent ? connections_.erase(entry) : std::next(entry);
+        const bool is_unresponsive = now - connection.last_heard > timeout ||
+                                     connection.peer.value().link().unsent() > max_unsent_to_worker;
+        if (is_unresponsive) report_loss(connection, "it does not answer");
+        entry = is_unresponsive ? connections_.erase(entry) : std::next(entry);
     }
     if (watcher_) watcher_->watch(true, false);
     if (!connections_.empty()) next_check_.start(check_interval);

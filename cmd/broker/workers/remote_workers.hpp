@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "cmd/broker/workers/worker_link.hpp"
-#include "cmd/io/network.hpp"
 #include "cmd/io/peer.hpp"
 #include "cmd/io/tls.hpp"
 #include "cmd/io/tunnels.hpp"
@@ -55,7 +54,7 @@ private:
     Link& link_of(control::ConnectionId id);
     void detach(Connection& connection);
     void report_loss(Connection& connection, const std::string& cause);
-    void close_silent();
+    void close_unresponsive();
 
     Loop* loop_;
     control::Inbox inbox_;

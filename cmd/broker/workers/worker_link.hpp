@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "cmd/api/wire/codec.hpp"
@@ -16,12 +17,12 @@ class WorkerLink {
 public:
     // Gives the report in the frame to the control plane. Throws a protocol error.
     void receive(NodeId node, const Frame& frame, const control::Inbox& inbox) {
-        constexpr std::size_t largest_description = 4 * mib;
-        if (frame.size() > largest_description && !frame.is<ResultReport>() &&
+        constexpr std::size_t max_report_size = 4 * mib;
+        if (frame.size() > max_report_size && !frame.is<ResultReport>() &&
             !frame.is<ReturnReport>() && !frame.is<StreamData>())
             throw Error{ErrorKind::protocol, "its message is too large"};
         auto report = decode_report(frame);
-        if (!report) return;  // A newer worker may say things that we do not know.
+        if (!report) return;  // A newer worker may send reports that this broker does not know.
         control::validate_report(node, *report);
         if (frame.is<WorkerHello>() && std::exchange(has_said_hello_, true))
             throw Error{ErrorKind::protocol, "it has said hello twice"};

@@ -1,9 +1,12 @@
-// Who may do what. The table is in permissions.cpp, and `require` is the one place that reads it.
-// On a personal instance only the owner can connect, and may do everything.
+// Who may do what. The table of rules is in permissions.cpp. On a personal instance only the owner
+// can connect, and may do everything.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/control/context/state.hpp"
 #include "core/control/context/user.hpp"
@@ -11,15 +14,15 @@
 namespace rmgr::control {
 
 enum class Permission : std::uint8_t {
-    look,
+    view,
     read_private,
     submit,
     change,
-    rewrite,
+    act_as_owner,  // Not even an admin may decide what runs under another user's name.
     prune,
     raise_priority,
     exceed_time,
-    restrain,
+    undo_admin_hold,
     drain,
     reserve,
     reload,
@@ -31,51 +34,44 @@ enum class Permission : std::uint8_t {
     send_pilots,
 };
 
+template <class Type, class... Types>
+concept OneOf = (std::same_as<Type, Types> || ...);
+
 class Permissions {
 public:
     explicit Permissions(State& state) : state_(&state) {}
 
-    // `owner` is that of the job concerned.
+    // `owner` is the owner of the job that the action concerns.
     [[nodiscard]] bool may(const User& user, Permission permission,
                            std::string_view owner = {}) const;
-    // Throws a refusal that says who could.
+    // Throws an error that says who has the permission.
     void require(const User& user, Permission permission, std::string_view owner = {},
                  std::optional<JobId> job = {}) const;
 
-    // Every request passes one of these just before it is handled; one that has none cannot be
-    // routed. They also narrow filters, and keep one user's tokens apart from another's.
-    void authorise(const User& user, message::Submit& request) const {
-        authorise_upload(user, request.token);
-    }
-    void authorise(const User& user, message::SubmitMany& request) const {
-        authorise_upload(user, request.token);
-    }
-    void authorise(const User& user, message::Rows& request) const {
-        authorise_upload(user, request.token);
-    }
-    void authorise(const User& user, message::Attach& request) const {
-        authorise_upload(user, request.token);
+    // Every request passes one of these just before it is handled, and a request without one does
+    // not compile. They also narrow filters, and keep one user's submit tokens apart from
+    // another's.
+    void authorise(const User& user,
+                   OneOf<message::Submit, message::SubmitMany, message::Rows, message::Attach> auto&
+                       request) const {
+        authorise_submit(user, request.token);
     }
     void authorise(const User& user, message::Change& request) const {
-        confine(user, Permission::change, request.select);
+        restrict_selector(user, Permission::change, request.select);
     }
     void authorise(const User& user, message::Prune& request) const {
-        confine(user, Permission::prune, request.select);
+        restrict_selector(user, Permission::prune, request.select);
     }
     void authorise(const User& user, message::Inspect& request) const;
-    void authorise(const User& user, message::List& request) const {
-        look_at(user, request.select);
-    }
-    void authorise(const User& user, message::Select& request) const {
-        look_at(user, request.select);
+    void authorise(const User& user,
+                   OneOf<message::List, message::Select, message::Count> auto& request) const {
+        authorise_listing(user, request.select);
     }
     void authorise(const User& user, message::DrainChange& /*request*/) const {
         require(user, Permission::drain);
     }
-    void authorise(const User& user, message::Reserve& /*request*/) const {
-        require(user, Permission::reserve);
-    }
-    void authorise(const User& user, message::Unreserve& /*request*/) const {
+    void authorise(const User& user,
+                   OneOf<message::Reserve, message::Unreserve> auto& /*request*/) const {
         require(user, Permission::reserve);
     }
     void authorise(const User& user, message::Reload& /*request*/) const {
@@ -91,54 +87,43 @@ public:
     void authorise(const User& user, message::OpenRoute& request) const;
     void authorise(const User& user, message::RegisterEndpoint& request) const;
     void authorise(const User& user, message::RegisterNested& request) const {
-        require_party(user, request.key);
+        require_own_attempt(user, request.key);
     }
-    // Each concerns only the sender's own pilots.
-    template <class Request>
-        requires(std::same_as<Request, message::SiteListed> ||
-                 std::same_as<Request, message::SubmitterReport>)
-    void authorise(const User& user, Request& /*request*/) const {
+    // These requests concern only the sender's own pilots.
+    void authorise(const User& user,
+                   OneOf<message::SiteListed, message::SubmitterReport> auto& /*request*/) const {
         require(user, Permission::send_pilots);
     }
-    void authorise(const User& user, message::ControlSite& /*request*/) const {
-        require(user, Permission::submit);
-    }
-    void authorise(const User& user, message::RegisterBorrower& /*request*/) const {
+    void authorise(const User& user,
+                   OneOf<message::ControlSite, message::RegisterBorrower> auto& /*request*/) const {
         require(user, Permission::submit);
     }
     // These can only concern a route or a job that the same connection was given before.
-    template <class Request>
-        requires(std::same_as<Request, message::AcceptRoute> ||
-                 std::same_as<Request, message::LogWritten> || std::same_as<Request, StreamData> ||
-                 std::same_as<Request, StreamAck> || std::same_as<Request, Resize>)
-    void authorise(const User& /*user*/, Request& /*request*/) const {}
-    template <class Request>
-        requires(std::same_as<Request, message::Status> ||
-                 std::same_as<Request, message::Resources> || std::same_as<Request, message::Why> ||
-                 std::same_as<Request, message::UsageQuery> ||
-                 std::same_as<Request, message::Events> || std::same_as<Request, message::Tokens> ||
-                 std::same_as<Request, message::OfferQuery> ||
-                 std::same_as<Request, message::TaskStates> ||
-                 std::same_as<Request, message::CheckPool> ||
-                 std::same_as<Request, message::Unenforced> ||
-                 std::same_as<Request, message::ListPilots> ||
-                 std::same_as<Request, message::ListNested>)
-    void authorise(const User& user, Request& /*request*/) const {
-        require(user, Permission::look);
+    void authorise(const User& /*user*/,
+                   OneOf<message::AcceptRoute, message::LogWritten, StreamData, StreamAck,
+                         Resize> auto& /*request*/) const {}
+    void authorise(const User& user,
+                   OneOf<message::Status, message::Resources, message::Why, message::UsageQuery,
+                         message::Events, message::Tokens, message::OfferQuery, message::TaskStates,
+                         message::CheckPool, message::Unenforced, message::ListPilots,
+                         message::ListNested> auto& /*request*/) const {
+        require(user, Permission::view);
     }
 
 private:
-    [[nodiscard]] bool runs_the_instance(const User& user) const;
+    // This is true of a personal instance's owner, and of root and the service user on the broker's
+    // machine.
+    [[nodiscard]] bool is_superuser(const User& user) const;
     [[nodiscard]] bool is_admin(const User& user) const;
-    void require_party(const User& user, const AttemptKey& key) const;
-    void authorise_upload(const User& user, std::string& token) const;
-    void look_at(const User& user, Selector& select) const;
-    void confine(const User& user, Permission permission, Selector& select) const;
+    void require_own_attempt(const User& user, const AttemptKey& key) const;
+    void authorise_submit(const User& user, std::string& token) const;
+    void authorise_listing(const User& user, Selector& select) const;
+    void restrict_selector(const User& user, Permission permission, Selector& select) const;
 
     State* state_;
 };
 
-// What anybody may know of a job.
+// Returns the part of a job's record that anybody may read.
 JobRecord redacted(const JobRecord& job);
 
 }  // namespace rmgr::control

@@ -42,10 +42,11 @@ void Attachments::client_exited(JobId job) {
 
 void Attachments::reattach(const Caller& caller, const message::Attach& request) {
     if (state_->storage().job_with_token(request.token) != request.id) {
-        throw Error{ErrorKind::not_found,
-                    fmt::format("job {} is not on record any more, so how it ended is not known",
-                                request.id),
-                    "it was pruned, or the state was replaced; it has not been run again"};
+        throw Error{
+            ErrorKind::not_found,
+            fmt::format("the record of job {} is gone, so it is not known how the job ended",
+                        request.id),
+            "it was pruned, or the database was replaced; the job has not been run again"};
     }
     state_->reply(caller, message::Submitted{request.id});
     attach(request.id, caller);
@@ -86,7 +87,7 @@ bool Attachments::awaits_clients() const {
     });
 }
 
-bool Attachments::owes_endings() const {
+bool Attachments::has_unreported_endings() const {
     return reattach_deadline_ && std::ranges::any_of(expected_, [&](const auto& entry) {
                return state_->cluster().find(entry.first) == nullptr;
            });

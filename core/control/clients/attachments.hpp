@@ -19,14 +19,15 @@ public:
     void client_exited(JobId job);
     // Tells the client that its job has ended.
     void finish(JobId job);
-    // In a batch: cancels the jobs whose client has gone.
+    // Cancels the jobs whose client has gone. This is part of a batch.
     void cancel_abandoned();
 
-    // After a restart, a waiting job may have a client that we cannot watch, and that may have
-    // died meanwhile. Nothing should start until that is known.
+    // After a restart, a waiting job may have a client whose process cannot be watched, and which
+    // may have died. No job should start until that is known.
     [[nodiscard]] bool awaits_clients() const;
-    // A client may be about to reconnect, to hear that its job has ended. We should not stop yet.
-    [[nodiscard]] bool owes_endings() const;
+    // A client may be about to reconnect to hear that its job has ended, so the broker should not
+    // stop yet.
+    [[nodiscard]] bool has_unreported_endings() const;
     void handle_deadlines();
     [[nodiscard]] std::optional<Duration> next_deadline() const { return reattach_deadline_; }
 
@@ -43,14 +44,14 @@ public:
         if (entry != attached_.end() && runs_command_of(state_->cluster(), node, message.key))
             state_->reply(entry->second, std::move(message));
     }
-    // Has both ends send their unacknowledged bytes again, because the path between them is new.
+    // Makes both ends send their unacknowledged bytes again, because the path between them is new.
     void rewind(JobId job);
     void rewind_all();
 
 private:
     State* state_;
     std::map<JobId, Caller> attached_;
-    std::map<JobId, ProcessStatus> expected_;  // The clients of an earlier broker.
+    std::map<JobId, ProcessStatus> expected_;  // These are the clients of an earlier broker.
     std::set<JobId> abandoned_;
     std::optional<Duration> reattach_deadline_;
 };

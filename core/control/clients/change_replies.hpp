@@ -29,7 +29,7 @@ public:
             return;
         deadline_.reset();
         for (auto& [caller, reply] : std::exchange(replies_, {})) {
-            changes_->add_under_way(reply);
+            changes_->add_unfinished_changes(reply);
             state_->reply(caller, std::move(reply));
         }
     }

@@ -10,7 +10,7 @@
 namespace rmgr::control {
 namespace {
 
-constexpr std::size_t most_in_a_job = 1024;
+constexpr std::size_t max_instances_per_attempt = 1024;
 
 }  // namespace
 
@@ -26,11 +26,12 @@ NodeAllocation NestedInstances::allocation_of(const Share& share) const {
     settings.only_gpus = share.gpus;
     const GpuGrant grant{info.machine.topology.gpus, share.gpus, closes_gpus(info)};
     for (const Gpu& gpu : grant.cards) {
-        // A whole card that NVML knows is found again, with where it attaches.
+        // The nested worker finds a whole NVML GPU by itself, together with its place in the
+        // topology.
         if (std::ranges::count(share.gpus, gpu.id) == 0 || (gpu.measured && !share.gpu_memory))
             continue;
         const auto given = std::ranges::find(info.settings().gpus, gpu.id, &DeclaredGpu::id);
-        // A card that is declared by its number may have another number inside the job.
+        // A GPU that is declared by its number may have another number inside the job.
         const std::string id = gpu.number ? gpu.id : name_in_job(gpu, grant);
         settings.only_gpus->at(static_cast<std::size_t>(std::ranges::find(share.gpus, gpu.id) -
                                                         share.gpus.begin())) = id;
@@ -40,17 +41,17 @@ NodeAllocation NestedInstances::allocation_of(const Share& share) const {
     return allocation;
 }
 
-message::NestedAllocation NestedInstances::take(const User& user,
-                                                const message::RegisterNested& request) {
+message::NestedAllocation NestedInstances::handle(const User& user,
+                                                  const message::RegisterNested& request) {
     if (!request.folder.starts_with('/') || request.folder.size() > longest_path ||
         request.folder.find('\0') != std::string::npos)
-        throw Error{ErrorKind::usage, "the instance's folder is no full path"};
+        throw Error{ErrorKind::usage, "the folder of the nested instance is not an absolute path"};
     const ClusterState& cluster = state_->cluster();
     std::vector<Entry>& entries = instances_.edit(request.key);
     std::erase_if(entries, [&](const Entry& entry) {
         return entry.node == user.node() && entry.folder == request.folder;
     });
-    if (!request.ended && entries.size() < most_in_a_job)
+    if (!request.ended && entries.size() < max_instances_per_attempt)
         entries.push_back({user.node(), cluster.jobs().at(request.key.job).subqueue().owner.user,
                            request.folder, request.temporary});
     if (entries.empty()) instances_.erase(request.key);
@@ -71,7 +72,7 @@ message::NestedList NestedInstances::list_for(const User& reader) const {
         if (!state_->cluster().is_on(key, entry.node)) continue;
         list.instances.push_back({key, state_->cluster().jobs().at(key.job).is_array(), entry.user,
                                   nodes_->at(entry.node).machine.name});
-        if (permissions_->may(reader, Permission::rewrite, entry.user))
+        if (permissions_->may(reader, Permission::act_as_owner, entry.user))
             list.instances.back().folder = entry.folder;
         list.instances.back().is_here = entry.node == reader.node();
         list.instances.back().paused = state_->cluster().attempts().at(key).paused;
@@ -82,7 +83,8 @@ message::NestedList NestedInstances::list_for(const User& reader) const {
 Endpoint NestedInstances::endpoint_of(const AttemptKey& key) const {
     const auto found = instances_->find(key);
     if (found == instances_->end() || !state_->cluster().is_on(key, found->second.back().node))
-        throw Error{ErrorKind::unreachable, fmt::format("job {} runs no instance now", key.job)};
+        throw Error{ErrorKind::unreachable,
+                    fmt::format("job {} is not running an instance now", key.job)};
     const Entry& entry = found->second.back();
     const NodeInfo& info = nodes_->at(entry.node);
     if (!info.pid)
@@ -95,7 +97,7 @@ void NestedInstances::clean_up() {
     instances_.erase_if([&](const AttemptKey& key, const std::vector<Entry>& entries) {
         if (state_->cluster().attempts().contains(key)) return false;
         for (const Entry& entry : entries) {
-            if (!entry.temporary || !nodes_->all().contains(entry.node)) continue;
+            if (!entry.temporary || !nodes_->contains(entry.node)) continue;
             state_->storage().removals().add(entry.node, entry.user, {entry.folder + '/'});
         }
         return true;

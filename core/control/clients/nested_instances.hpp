@@ -1,5 +1,9 @@
-// The instances inside this one's jobs. Nothing is stored: each tells a new broker of itself.
+// The instances that run inside this instance's jobs. Nothing is stored, because each registers
+// again with a new broker.
 #pragma once
+
+#include <string>
+#include <vector>
 
 #include "core/control/access/permissions.hpp"
 #include "core/control/clients/stream_router.hpp"
@@ -13,11 +17,12 @@ public:
     NestedInstances(State& state, const NodeRegistry& nodes, const Permissions& permissions)
         : state_(&state), nodes_(&nodes), permissions_(&permissions) {}
 
-    message::NestedAllocation take(const User& user, const message::RegisterNested& request);
+    message::NestedAllocation handle(const User& user, const message::RegisterNested& request);
     [[nodiscard]] message::NestedList list_for(const User& reader) const;
-    // Throws if the attempt has none.
+    // Throws if the attempt has no nested instance, or its node is unreachable.
     [[nodiscard]] Endpoint endpoint_of(const AttemptKey& key) const;
-    // In a batch: has the folders removed of those whose jobs were killed.
+    // Has the temporary folders removed of the instances whose jobs were killed. This is part of a
+    // batch.
     void clean_up();
 
 private:

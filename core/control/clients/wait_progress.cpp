@@ -1,6 +1,5 @@
 #include "core/control/clients/wait_progress.hpp"
 
-#include <array>
 #include <utility>
 
 namespace rmgr::control {
@@ -22,9 +21,9 @@ TaskCounts counts_in(const JobStatus& status, const RangeSet& positions) {
 }  // namespace
 
 WaitProgress::WaitProgress(State& state, const message::Wait& request)
-    : progress_(request.progress) {
+    : wants_progress_(request.progress) {
     if (request.ids.empty()) return;
-    // Every id between these two has been a job's.
+    // Ids are given out in order, so only the first and the last need to be checked.
     for (const JobId id : {request.ids.front(), request.ids.ranges().back().last}) {
         if (state.cluster().find(id) == nullptr && !state.storage().status_of(id)) {
             throw state.history().no_such_job(id);
@@ -102,10 +101,10 @@ void WaitProgress::add_counts(TaskCounts counts) {
 void WaitProgress::follow(const BatchSummary& batch, const ClusterState& cluster) {
     for (const TaskEnding& ending : batch.task_endings) follow(ending);
     for (const JobEnding& ending : batch.endings) {
-        // `retry` may have reopened it in the same batch.
+        // `retry` may have reopened the job in the same batch.
         if (!remaining_.contains(ending.job) || cluster.find(ending.job) != nullptr) continue;
         if (!arrays_.contains(ending.job)) move_tasks(news_.tasks, ending.state, 1);
-        moved_ = true;
+        has_progressed_ = true;
         end(ending.job, ending.state == JobState::succeeded);
     }
 }
@@ -118,7 +117,7 @@ void WaitProgress::follow(const TaskEnding& ending) {
         (ending.reopened ? -1 : 1) *
         (whole ? ending.positions : ending.positions.shared_with(part->second.positions)).size();
     move_tasks(news_.tasks, ending.state, count);
-    moved_ = moved_ || count != 0;
+    has_progressed_ = has_progressed_ || count != 0;
     if (whole) return;
     TaskCounts& counts = part->second.counts;
     move_tasks(counts, ending.state, count);
@@ -131,7 +130,7 @@ void WaitProgress::end(JobId id, bool succeeded) {
 }
 
 message::WaitNews WaitProgress::take_news() {
-    moved_ = false;
+    has_progressed_ = false;
     news_.remaining = remaining_.size();
     return std::exchange(news_, {.tasks = news_.tasks});
 }

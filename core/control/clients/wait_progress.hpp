@@ -1,4 +1,4 @@
-// How far the jobs of one `wait` have come. It is set up from the books, and then follows each
+// The progress of the jobs of one `wait`. It is read from the storage once, and then follows each
 // batch at a cost that depends only on that batch.
 #pragma once
 
@@ -17,12 +17,12 @@ public:
     [[nodiscard]] bool is_done() const { return remaining_.empty(); }
     [[nodiscard]] const RangeSet& remaining() const { return remaining_; }
     [[nodiscard]] bool has_news() const {
-        return !news_.unsuccessful.empty() || (progress_ && moved_);
+        return !news_.unsuccessful.empty() || (wants_progress_ && has_progressed_);
     }
     message::WaitNews take_news();
 
 private:
-    // Some tasks of an array.
+    // These are the awaited tasks of an array that is not awaited as a whole.
     struct Part {
         RangeSet positions;
         TaskCounts counts;
@@ -38,8 +38,8 @@ private:
     RangeSet arrays_;
     std::map<JobId, Part> parts_;
     message::WaitNews news_;
-    bool progress_;
-    bool moved_ = false;
+    bool wants_progress_;
+    bool has_progressed_ = false;
 };
 
 }  // namespace rmgr::control

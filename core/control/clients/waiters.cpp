@@ -9,33 +9,36 @@
 namespace rmgr::control {
 namespace {
 
-constexpr Duration inspection_patience = std::chrono::seconds{1};
-constexpr std::ptrdiff_t most_open_requests = 16;  // of one connection; a command needs two
+constexpr Duration inspection_timeout = std::chrono::seconds{1};
+// The limit is for each connection. A command needs two.
+constexpr std::ptrdiff_t max_open_requests = 16;
 constexpr Duration news_interval = std::chrono::milliseconds{100};
 
 }  // namespace
 
-void Waiters::make_room_for(ClientId client) {
-    const auto theirs = [&](const auto& waiter) { return waiter.caller.client == client; };
+void Waiters::enforce_request_limit(ClientId client) {
+    const auto is_theirs = [&](const auto& waiter) { return waiter.caller.client == client; };
     const auto drop_oldest = [&](auto& waiters) {
-        if (std::ranges::count_if(waiters, theirs) < most_open_requests) return;
-        const auto oldest = std::ranges::find_if(waiters, theirs);
+        if (std::ranges::count_if(waiters, is_theirs) < max_open_requests) return;
+        const auto oldest = std::ranges::find_if(waiters, is_theirs);
         state_->refuse(oldest->caller,
                        {ErrorKind::refused, "this connection has too many requests open",
-                        "wait for all the jobs in one"});
+                        "wait for all the jobs in one request"});
         waiters.erase(oldest);
     };
     drop_oldest(job_waiters_);
     drop_oldest(followers_);
 }
 
-// If the client names no task of an array, any that does not wait yet stands in for its own.
+// If the client names no task of its array, any task that does not wait yet is taken to be the
+// client's.
 std::optional<AttemptKey> Waiters::attempt_of(const message::Wait& request) const {
     std::optional<AttemptKey> found;
     if (!request.waiter) return found;
     for (const AttemptKey& key : state_->cluster().attempts_of(*request.waiter)) {
         if (request.waiter_task.value_or(key.task) != key.task) continue;
-        if (!found || std::ranges::count(job_waiters_, found, &JobWaiter::inside) > 0) found = key;
+        if (!found || std::ranges::count(job_waiters_, found, &JobWaiter::own_attempt) > 0)
+            found = key;
     }
     return found;
 }
@@ -43,40 +46,40 @@ std::optional<AttemptKey> Waiters::attempt_of(const message::Wait& request) cons
 void Waiters::wait(const Caller& caller, const message::Wait& request) {
     JobWaiter waiter{caller, WaitProgress{*state_, request}, attempt_of(request)};
     if (request.children) {
-        if (!waiter.inside) return;
-        waiter.children = {state_->storage().last_job(), waiter.inside->job};
+        if (!waiter.own_attempt) return;
+        waiter.children = {state_->storage().last_job(), waiter.own_attempt->job};
     } else {
         state_->reply(caller, waiter.progress.take_news());
         if (waiter.progress.is_done()) return;
     }
-    make_room_for(caller.client);
-    if (waiter.inside) state_->request_batch();
+    enforce_request_limit(caller.client);
+    if (waiter.own_attempt) state_->request_batch();
     job_waiters_.push_back(std::move(waiter));
 }
 
 Waits Waiters::waits_in_jobs() {
     Waits waits;
     for (JobWaiter& waiter : job_waiters_) {
-        if (!waiter.inside) continue;
+        if (!waiter.own_attempt) continue;
         if (auto& children = waiter.children;
-            children && children->last_looked_at < state_->storage().last_job()) {
+            children && children->last_examined < state_->storage().last_job()) {
             // The new jobs may belong to this batch, and so may yet be rolled back.
             state_->undo_log().add([&children, before = children] { children = before; });
             for (const JobId id :
-                 state_->history().select({.ended = false, .submitted_by = waiter.inside->job},
-                                          {.from = children->last_looked_at + 1}))
+                 state_->history().select({.ended = false, .submitted_by = waiter.own_attempt->job},
+                                          {.from = children->last_examined + 1}))
                 children->unfinished.add(id);
-            children->last_looked_at = state_->storage().last_job();
+            children->last_examined = state_->storage().last_job();
         }
-        waits[*waiter.inside].add(waiter.awaited());
+        waits[*waiter.own_attempt].add(waiter.awaited());
     }
     return waits;
 }
 
 void Waiters::fail(const Deadlock& deadlock) {
     drop_waits([&](const JobWaiter& waiter) {
-        // A child from before the wait may be meant to run after its parent.
-        if (waiter.inside != deadlock.waiter ||
+        // A child that was submitted before the wait may be meant to run after its parent.
+        if (waiter.own_attempt != deadlock.waiter ||
             (waiter.children && deadlock.job <= waiter.children->last_before_wait) ||
             !needed_jobs(state_->cluster(), waiter.awaited()).contains(deadlock.job))
             return false;
@@ -88,7 +91,7 @@ void Waiters::fail(const Deadlock& deadlock) {
 void Waiters::drop_waits(const std::function<bool(const JobWaiter&)>& ends) {
     job_waiters_.remove_if([&](const JobWaiter& waiter) {
         if (!ends(waiter)) return false;
-        if (waiter.inside) state_->request_batch();
+        if (waiter.own_attempt) state_->request_batch();
         return true;
     });
 }
@@ -118,14 +121,14 @@ void Waiters::events(const Caller& caller, message::Events request) {
         request.after = std::max(
             request.after, history.cursor_before_last({request.ids, request.tasks}, *request.last));
     }
-    Follower follower{caller, std::move(request), std::move(jobs)};
+    EventFollower follower{caller, std::move(request), std::move(jobs)};
     if (!answer(follower)) {
-        make_room_for(caller.client);
+        enforce_request_limit(caller.client);
         followers_.push_back(std::move(follower));
     }
 }
 
-bool Waiters::answer(Follower& follower) {
+bool Waiters::answer(EventFollower& follower) {
     message::Events& request = follower.request;
     History& history = state_->history();
     const std::vector<JobId> ids = std::exchange(request.ids, {});
@@ -148,7 +151,7 @@ void Waiters::inspect(const Caller& caller, const message::Inspect& request) {
         return;
     }
     state_->order_for(found->first, ProgressQuery{found->first});
-    if (inspectors_.empty()) inspection_deadline_ = state_->now().steady + inspection_patience;
+    if (inspectors_.empty()) inspection_deadline_ = state_->now().steady + inspection_timeout;
     inspectors_.emplace(found->first, caller);
 }
 
@@ -169,11 +172,12 @@ void Waiters::notify(const BatchSummary& batch) {
         return true;
     });
     if (inspectors_.empty()) inspection_deadline_.reset();
-    // An attempt that has just resumed can lend again, which takes another pass.
+    // An attempt that has just resumed can lend its CPUs again, which needs another scheduling
+    // pass.
     const ClusterState& cluster = state_->cluster();
     const auto has_resumed = [&](const JobWaiter& waiter) {
-        if (!waiter.inside || cluster.waits().contains(*waiter.inside)) return false;
-        const auto attempt = cluster.attempts().find(*waiter.inside);
+        if (!waiter.own_attempt || cluster.waits().contains(*waiter.own_attempt)) return false;
+        const auto attempt = cluster.attempts().find(*waiter.own_attempt);
         return attempt != cluster.attempts().end() && attempt->second.state() == JobState::running;
     };
     if (std::ranges::any_of(job_waiters_, has_resumed)) state_->request_batch();
@@ -186,11 +190,11 @@ void Waiters::notify(const BatchSummary& batch) {
         WaitProgress& progress = waiter.progress;
         progress.follow(batch, state_->cluster());
         if (progress.is_done()) state_->reply(waiter.caller, progress.take_news());
-        if (progress.is_done() && waiter.inside) state_->request_batch();
+        if (progress.is_done() && waiter.own_attempt) state_->request_batch();
         if (progress.has_news() && !news_due_) news_due_ = cluster.now().steady + news_interval;
         return progress.is_done();
     });
-    for (Follower& follower : std::exchange(followers_, {})) {
+    for (EventFollower& follower : std::exchange(followers_, {})) {
         try {
             follower.jobs.shared_with(batch.jobs).for_each([&](JobId id) {
                 follower.request.ids.push_back(id);
@@ -203,16 +207,16 @@ void Waiters::notify(const BatchSummary& batch) {
     }
 }
 
-void Waiters::give_up_wait(const Caller& caller) {
+void Waiters::cancel_wait(const Caller& caller) {
     drop_waits([&](const JobWaiter& waiter) {
         return waiter.caller.client == caller.client && waiter.caller.ref == caller.ref;
     });
 }
 
 void Waiters::client_gone(ClientId client) {
-    const auto theirs = [&](const auto& waiter) { return waiter.caller.client == client; };
-    drop_waits(theirs);
-    std::erase_if(followers_, theirs);
+    const auto is_theirs = [&](const auto& waiter) { return waiter.caller.client == client; };
+    drop_waits(is_theirs);
+    std::erase_if(followers_, is_theirs);
 }
 
 }  // namespace rmgr::control

@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "core/control/clients/wait_progress.hpp"
@@ -26,44 +27,45 @@ public:
     void notify(const BatchSummary& batch);
     void answer_inspection(const AttemptKey& key, const std::optional<Progress>& progress);
     void client_gone(ClientId client);
-    void give_up_wait(const Caller& caller);
+    void cancel_wait(const Caller& caller);
     void handle_deadlines();
     [[nodiscard]] std::optional<Duration> next_deadline() const {
         return sooner(inspection_deadline_, news_due_);
     }
 
 private:
-    // The jobs that a waiter's own job has submitted.
+    // These are the jobs that the waiter's own job has submitted.
     struct Children {
         JobId last_before_wait = 0;
-        JobId last_looked_at = 0;
+        JobId last_examined = 0;
         RangeSet unfinished;
     };
     struct JobWaiter {
         Caller caller;
         WaitProgress progress;
-        std::optional<AttemptKey> inside;
+        std::optional<AttemptKey> own_attempt;
         std::optional<Children> children;
 
         [[nodiscard]] const RangeSet& awaited() const {
             return children ? children->unfinished : progress.remaining();
         }
     };
-    struct Follower {
+    struct EventFollower {
         Caller caller;
         message::Events request;
-        RangeSet jobs;  // none: all. The request names only those that are worth a look
+        // An empty set means all jobs. `request.ids` names only the jobs that have new events.
+        RangeSet jobs;
     };
 
     [[nodiscard]] std::optional<AttemptKey> attempt_of(const message::Wait& request) const;
     void drop_waits(const std::function<bool(const JobWaiter&)>& ends);
-    void make_room_for(ClientId client);
-    // False if there is nothing to tell yet.
-    bool answer(Follower& follower);
+    void enforce_request_limit(ClientId client);
+    // Returns false if there is nothing to tell yet.
+    bool answer(EventFollower& follower);
 
     State* state_;
     std::list<JobWaiter> job_waiters_;
-    std::vector<Follower> followers_;
+    std::vector<EventFollower> followers_;
     std::multimap<AttemptKey, Caller> inspectors_;
     std::optional<Duration> inspection_deadline_;
     std::optional<Duration> news_due_;

@@ -22,7 +22,7 @@ struct JobEnding {
     JobState state = JobState::succeeded;
 };
 
-// Tasks of an array that have ended in `state`, or that `retry` has reopened from that state.
+// These tasks of an array have ended in `state`, or `retry` has reopened them from that state.
 struct TaskEnding {
     JobId job = 0;
     RangeSet positions;
@@ -30,7 +30,7 @@ struct TaskEnding {
     bool reopened = false;
 };
 
-// What a batch has done to jobs.
+// This says what a batch has done to jobs.
 struct BatchSummary {
     std::vector<Order> orders;
     std::vector<JobEnding> endings;
@@ -63,7 +63,7 @@ public:
     Storage& storage();
     History& history();
 
-    // The unfinished jobs of `rmgr run` that an earlier broker accepted.
+    // Returns the unfinished jobs of `rmgr run` that an earlier broker accepted.
     [[nodiscard]] const std::vector<JobId>& inherited_runs() const { return inherited_runs_; }
     [[nodiscard]] const std::optional<message::Stop>& stop() const { return *stop_; }
     [[nodiscard]] bool is_cancelling_all() const { return stop().value_or(message::Stop{}).cancel; }
@@ -74,7 +74,7 @@ public:
     // Returns the attempts that this batch has lost since the last call, each with a node.
     std::vector<std::pair<AttemptKey, NodeId>> take_lost_attempts();
 
-    // Output. What a batch sends leaves only if the batch is committed.
+    // What a batch sends with these functions leaves only if the batch is committed.
     void reply(const Caller& caller, message::Reply reply);
     void refuse(const Caller& caller, const Error& error);
     void order(NodeId node, WorkerOrder order);
@@ -90,8 +90,8 @@ public:
     void request_batch() { batch_requested_ = true; }
     [[nodiscard]] bool is_batch_requested() const { return batch_requested_; }
 
-    // The batch.
-    // Returns true if the disk's status has changed. It also finds out whether a failure is over.
+    // Returns true if the disk's status has changed. It also finds out whether a storage failure is
+    // over.
     bool inspect_disk();
     // Returns false, and opens no batch, while the storage has failed.
     bool begin_batch();

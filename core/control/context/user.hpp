@@ -13,11 +13,11 @@ namespace rmgr::control {
 
 class User {
 public:
-    // The machine of a connection that a remote worker has passed on.
+    // This is the machine of a connection that a remote worker has passed on.
     struct Remote {
         NodeId node = 0;
         std::string node_name;
-        // This is set if the worker is not believed about who the user is. The connection can then
+        // This is set if the worker is not trusted to say who the user is. The connection can then
         // only serve the attempts on that node.
         std::optional<Error> distrust;
     };

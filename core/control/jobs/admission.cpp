@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "core/base/text.hpp"
 #include "core/control/jobs/fit.hpp"
@@ -16,24 +17,24 @@
 namespace rmgr::control {
 namespace {
 
-constexpr std::size_t longest_token = 128;
-constexpr std::size_t most_jobs_at_once = 10'000;
+constexpr std::size_t max_token_size = 128;
+constexpr std::size_t max_jobs_per_request = 10'000;
 
-void check_envelope(const std::string& token, Context& context) {
-    if (token.size() > longest_token) {
+void check_token_and_context(const std::string& token, Context& context) {
+    if (token.size() > max_token_size) {
         throw Error{ErrorKind::usage, "the token is too long",
-                    fmt::format("the limit is {} bytes", longest_token)};
+                    fmt::format("the limit is {} bytes", max_token_size)};
     }
     validate(context);
     drop_own_variables(context.environment);
 }
 
-bool concerns(const Limitation& shortfall, const Request& request) {
-    return (shortfall.topic == "memory" && request.memory) ||
-           (shortfall.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
+bool concerns(const Limitation& limitation, const Request& request) {
+    return (limitation.topic == "memory" && request.memory) ||
+           (limitation.topic == "cpu_limit" && request.cpu_limit == CpuLimit::hard);
 }
 
-// A refusal is kept as its index, a space, and a Failure in JSON.
+// Each refusal is stored as the job's index, a space, and an encoded Failure.
 message::SubmittedMany reply_from(const Receipt& receipt, const Codec& codec) {
     message::SubmittedMany reply{receipt.first_id};
     for (const std::string& refusal : receipt.refusals) {
@@ -50,10 +51,10 @@ message::SubmittedMany reply_from(const Receipt& receipt, const Codec& codec) {
 void Admission::require_fit(const Request& asked, const JobSpec& spec, const std::string& user) {
     if (state_->cluster().pending().could_start(owner_of(spec, user), asked)) return;
     const Pool& pool = state_->cluster().pool();
-    // An instance with no CPUs at all is only meant to queue.
-    const auto at_sites = objections_of_sites(asked, spec, state_->config());
-    if (!has_cpus(pool) || !at_sites) return;
-    // A machine that meets its terms may yet join.
+    // An instance with no CPUs at all is only meant to queue jobs.
+    const auto objections = site_objections(asked, spec, state_->config());
+    if (!has_cpus(pool) || !objections) return;
+    // A machine that meets the job's constraints may still join.
     Request request = for_any_machine(asked);
     if (!state_->config().pool.listen && pool.nodes().size() == 1)
         request.node_count = asked.node_count;
@@ -66,7 +67,7 @@ void Admission::require_fit(const Request& asked, const JobSpec& spec, const std
                         missing->remedy};
         }
         throw Error{ErrorKind::refused,
-                    obstacle->problem + (at_sites->empty() ? "" : "; ") + join(*at_sites, "; "),
+                    obstacle->problem + (objections->empty() ? "" : "; ") + join(*objections, "; "),
                     obstacle->remedy};
     }
     check_size(request, spec, state_->config().policies, pool);
@@ -79,7 +80,7 @@ JobStatus Admission::parent_of(const Dependency& dependency) {
                 "'rmgr queue --all' lists the jobs"};
 }
 
-// The last one stays, and has the job skipped.
+// The last dependency always stays, so that the job is skipped if none can be met.
 void Admission::drop_doomed_alternatives(JobSpec& spec) {
     std::vector<Dependency>& all = spec.rules.dependencies;
     std::size_t left = all.size();
@@ -95,11 +96,12 @@ TaskNotes Admission::notes_for(std::vector<message::OwnRequest> own, const Submi
     const JobSpec& spec = submission.spec;
     TaskNotes notes;
     for (auto& [tasks, request] : own) {
-        if (std::ssize(notes) + tasks.size() > most_tasks_set_apart ||
+        if (std::ssize(notes) + tasks.size() > max_tasks_with_own_request ||
             tasks.shared_with(spec.numbering().all()) != tasks) {
             throw Error{ErrorKind::usage,
-                        "too many tasks differ from the first in what they ask for",
-                        fmt::format("the limit is {}; submit them in parts", most_tasks_set_apart)};
+                        "too many tasks ask for other resources than the first task",
+                        fmt::format("the limit is {}; submit the array in several parts",
+                                    max_tasks_with_own_request)};
         }
         request.time_limit = queue_of(spec, state_->config().policies).time_for(request.time_limit);
         complete_request(request, spec, submission.user);
@@ -139,7 +141,7 @@ Submission Admission::new_submission(const User& user, std::optional<JobId> subm
     if (has_own_logs && (!folder.starts_with('/') || folder.size() > longest_path ||
                          folder.find('\0') != std::string::npos))
         throw Error{ErrorKind::usage, "the job has no folder for its logs",
-                    "set HOME or XDG_STATE_HOME to a full path"};
+                    "set HOME or XDG_STATE_HOME to an absolute path"};
     return {.uid = user.id(),
             .user = user.name(),
             .submitted_by = submitted_by,
@@ -151,7 +153,8 @@ Submission Admission::new_submission(const User& user, std::optional<JobId> subm
 std::vector<std::string> Admission::limit_warnings(const Context& context) const {
     std::vector<std::string> warnings =
         state_->host().limit_warnings(context.soft_limits, local_machine().hard_limits);
-    // Their remedy, a restart from the user's shell, is a personal instance's.
+    // The remedy in these warnings, a restart from the user's shell, works only on a personal
+    // instance.
     for (std::string& warning : warnings) {
         if (state_->is_shared()) warning.erase(warning.find(';'));
     }
@@ -159,7 +162,7 @@ std::vector<std::string> Admission::limit_warnings(const Context& context) const
 }
 
 Submission Admission::prepare(const User& user, message::Submit& request) {
-    check_envelope(request.token, request.context);
+    check_token_and_context(request.token, request.context);
     Submission submission = new_submission(user, request.submitted_by, request.log_folder);
     if (!request.token.empty()) submission.token = request.token;
     submission.attachment = request.attachment;
@@ -169,7 +172,7 @@ Submission Admission::prepare(const User& user, message::Submit& request) {
     submission.clean_environment = request.clean_environment;
     prepare(user, submission.spec);
     if (submission.attachment && submission.spec.array) {
-        throw Error{ErrorKind::usage, "'rmgr run' runs one task",
+        throw Error{ErrorKind::usage, "'rmgr run' runs one task, and cannot run an array",
                     "use 'rmgr submit --wait' for an array"};
     }
     return submission;
@@ -191,17 +194,17 @@ void Admission::check(const Submission& submission) {
 }
 
 void Admission::require_quota(const std::string& user) const {
-    const std::int64_t most = state_->is_shared() ? state_->config().access.max_jobs : 0;
-    if (most > 0 && state_->cluster().job_count_of(user) >= most) {
-        throw Error{
-            ErrorKind::refused,
-            fmt::format("you have {}, which is access.max_jobs", counted(most, "unfinished job")),
-            "let some end, or use an array, which counts as one"};
+    const std::int64_t limit = state_->is_shared() ? state_->config().access.max_jobs : 0;
+    if (limit > 0 && state_->cluster().job_count_of(user) >= limit) {
+        throw Error{ErrorKind::refused,
+                    fmt::format("you have {}, which is the limit set by access.max_jobs",
+                                counted(limit, "unfinished job")),
+                    "wait until some have ended, or use an array, which counts as one job"};
     }
 }
 
-bool Admission::take_script(const ScriptCopy& script, Submission& submission,
-                            std::vector<std::string>& warnings) {
+bool Admission::use_script(const ScriptCopy& script, Submission& submission,
+                           std::vector<std::string>& warnings) {
     validate(script, submission.spec.command);
     if (const auto parent = producer_of(script, submission.spec, *state_, submission.user)) {
         warnings.push_back(
@@ -238,33 +241,33 @@ JobId Admission::add(const Submission& submission, ContextId context, bool held,
 }
 
 void Admission::warn(const Submission& submission, std::vector<std::string>& warnings) {
-    const auto at_sites =
-        objections_of_sites(submission.spec.request, submission.spec, state_->config());
-    if (!at_sites) return;
+    const auto objections =
+        site_objections(submission.spec.request, submission.spec, state_->config());
+    if (!objections) return;
     const auto add_once = [&](const std::string& warning) {
         if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     };
-    const auto say = [&](const std::string& problem, const std::string& remedy) {
+    const auto add_warning = [&](const std::string& problem, const std::string& remedy) {
         add_once(problem + "; " + remedy);
     };
     const Pool& pool = state_->cluster().pool();
-    std::ranges::for_each(warnings_of_terms(submission.spec.request, pool), add_once);
-    if (!has_cpus(pool) && !at_sites->empty()) {
-        say("the job waits: " + join(*at_sites, "; "),
-            "change it with 'rmgr edit', or change a site");
+    std::ranges::for_each(constraint_warnings(submission.spec.request, pool), add_once);
+    if (!has_cpus(pool) && !objections->empty()) {
+        add_warning("the job waits: " + join(*objections, "; "),
+                    "change the job with 'rmgr edit', or change a site in the config");
     } else if (!has_cpus(pool) && warnings.empty()) {
         if (const auto obstacle = never_fits(pool, {}))
-            say("the job waits: " + obstacle->problem, obstacle->remedy);
+            add_warning("the job waits: " + obstacle->problem, obstacle->remedy);
     }
     const bool is_alone = pool.nodes().size() == 1 && state_->config().sites.empty();
-    for (const Limitation& shortfall : local_machine().not_enforced) {
-        if (local_machine().cpus > 0 && concerns(shortfall, submission.spec.request))
-            say((is_alone ? "" : local_machine().name + ": ") + shortfall.problem,
-                shortfall.remedy);
-        // The user may have started to linger, or a session may be held, since the worker looked.
-        if (shortfall.topic == "logout" && !submission.attachment &&
+    for (const Limitation& limitation : local_machine().not_enforced) {
+        if (local_machine().cpus > 0 && concerns(limitation, submission.spec.request))
+            add_warning((is_alone ? "" : local_machine().name + ": ") + limitation.problem,
+                        limitation.remedy);
+        // The user may have turned on lingering, or a session may be held, since the worker looked.
+        if (limitation.topic == "logout" && !submission.attachment &&
             !std::exchange(warned_of_logout_.edit(), true) && state_->host().ends_jobs_at_logout())
-            say(shortfall.problem, shortfall.remedy);
+            add_warning(limitation.problem, limitation.remedy);
     }
 }
 
@@ -273,7 +276,7 @@ message::Submitted Admission::submit(const User& user, message::Submit request) 
     Submission submission = prepare(user, request);
     message::Submitted reply;
     const bool has_script =
-        request.script && take_script(*request.script, submission, reply.warnings);
+        request.script && use_script(*request.script, submission, reply.warnings);
     state_->require_disk();
     check(submission);
     TaskNotes notes = notes_for(std::move(request.own_requests), submission);
@@ -281,7 +284,7 @@ message::Submitted Admission::submit(const User& user, message::Submit request) 
     if (request.id) {
         if (*request.id <= storage.last_job()) return {};
         if (*request.id - storage.last_job() > message::most_ids_skipped)
-            throw Error{ErrorKind::usage, "the id that was asked for is too far ahead"};
+            throw Error{ErrorKind::usage, "the requested job id is too far above the last one"};
         storage.retire_ids(*request.id - 1);
     }
     const JobId id = add(
@@ -300,10 +303,10 @@ message::Submitted Admission::submit(const User& user, message::Submit request) 
 message::SubmittedMany Admission::submit(const User& user, message::SubmitMany request) {
     if (const auto receipt = state_->storage().receipt(request.token))
         return reply_from(*receipt, state_->codec());
-    check_envelope(request.token, request.context);
-    if (request.jobs.size() > most_jobs_at_once) {
+    check_token_and_context(request.token, request.context);
+    if (request.jobs.size() > max_jobs_per_request) {
         throw Error{ErrorKind::usage, "too many jobs in one message",
-                    fmt::format("the limit is {}", most_jobs_at_once)};
+                    fmt::format("the limit is {}", max_jobs_per_request)};
     }
     state_->require_disk();
 
@@ -321,7 +324,7 @@ message::SubmittedMany Admission::submit(const User& user, message::SubmitMany r
         try {
             submission.spec = variant.job ? *variant.job : request.defaults;
             submission.spec.command = std::move(variant.command);
-            submission.spec.serials = false;  // the ids of these jobs follow each other
+            submission.spec.serials = false;  // The ids of these jobs must follow each other.
             if (variant.name) submission.spec.name = std::move(*variant.name);
             submission.variables =
                 std::move(variant.variables).value_or(std::vector<std::string>{});
@@ -335,7 +338,7 @@ message::SubmittedMany Admission::submit(const User& user, message::SubmitMany r
             check(submission);
             submission.script_path.reset();
             has_script = script < scripts.size() &&
-                         take_script(request.scripts[script], submission, warnings);
+                         use_script(request.scripts[script], submission, warnings);
         } catch (const Error& error) {
             if (is_storage_failure(error)) throw;
             receipt.refusals.push_back(

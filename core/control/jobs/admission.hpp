@@ -1,7 +1,8 @@
-// Takes in new jobs. A request is refused before anything is changed. sizing.cpp has
-// `complete_request`.
+// Checks, completes and accepts new jobs. A request is refused before anything is changed.
+// sizing.cpp fills in the resources that a request leaves open.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,28 +15,28 @@
 
 namespace rmgr::control {
 
-// Each has a request of its own in memory.
-constexpr std::int64_t most_tasks_set_apart = 100'000;
+// There is a limit because each such task keeps a request of its own in memory.
+constexpr std::int64_t max_tasks_with_own_request = 100'000;
 
 class Admission {
 public:
     Admission(State& state, const NodeRegistry& nodes, const Permissions& permissions)
         : state_(&state), nodes_(&nodes), permissions_(&permissions) {}
 
-    // Fills in all that the config, the history and the parents decide.
+    // Fills in all that the config, the history and the job's dependencies decide.
     Submission prepare(const User& user, message::Submit& request);
     message::Submitted submit(const User& user, message::Submit request);
     message::SubmittedMany submit(const User& user, message::SubmitMany request);
 
-    // For a request that is new or edited. The second throws unless it could fit.
+    // These are for a request that is new or edited. `require_fit` throws if it could never start.
     void complete_request(Request& request, const JobSpec& spec, const std::string& user);
     void require_fit(const Request& asked, const JobSpec& spec, const std::string& user);
-    // Whether the job is to run this copy. If so, it is noted in the submission.
-    bool take_script(const ScriptCopy& script, Submission& submission,
-                     std::vector<std::string>& warnings);
+    // Returns true, and notes that in the submission, if the job is to run this copy of its script.
+    bool use_script(const ScriptCopy& script, Submission& submission,
+                    std::vector<std::string>& warnings);
     // Throws unless the user may have one more unfinished job.
     void require_quota(const std::string& user) const;
-    // For a job that is new, or moves to another queue or account.
+    // This is for a job that is new, or that moves to another queue or account.
     void assign_queue(JobSpec& spec, const User& owner) const {
         control::assign_queue(spec, owner, state_->config().policies);
     }
@@ -44,8 +45,8 @@ private:
     [[nodiscard]] const Machine& local_machine() const { return nodes_->at(local_node).machine; }
     void drop_doomed_alternatives(JobSpec& spec);
     TaskNotes notes_for(std::vector<message::OwnRequest> own, const Submission& submission);
-    // What a request gets if it names no memory, by the config.
-    [[nodiscard]] std::optional<Bytes> memory_share(const Request& request) const;
+    // Returns the memory that the config gives to a request that names none.
+    [[nodiscard]] std::optional<Bytes> default_memory(const Request& request) const;
     JobStatus parent_of(const Dependency& dependency);
     void prepare(const User& user, JobSpec& spec);
     void check(const Submission& submission);

@@ -16,9 +16,8 @@ bool has_cpus(const Pool& pool) {
                                [](const auto& node) { return node.second.spec.capacity.cpus > 0; });
 }
 
-std::optional<std::vector<std::string>> objections_of_sites(const Request& request,
-                                                            const JobSpec& spec,
-                                                            const Config& config) {
+std::optional<std::vector<std::string>> site_objections(const Request& request, const JobSpec& spec,
+                                                        const Config& config) {
     std::vector<std::string> all;
     if (objection_to_use(request, config.pool.counted)) return all;
     std::vector<std::string_view> known;
@@ -33,21 +32,21 @@ std::optional<std::vector<std::string>> objections_of_sites(const Request& reque
     if (request.site && all.empty() && !known.empty()) {
         const auto meant = nearest(*request.site, known);
         all.push_back(fmt::format("the config has no site {}{}", in_quotes(*request.site),
-                                  meant ? ", but " + in_quotes(*meant) : ""));
+                                  meant ? " (did you mean " + in_quotes(*meant) + "?)" : ""));
     }
     return all;
 }
 
-std::optional<std::string> why_nowhere(const JobSpec& spec, const Pool& pool,
-                                       const Config& config) {
+std::optional<std::string> why_never_fits(const JobSpec& spec, const Pool& pool,
+                                          const Config& config) {
     const auto obstacle = never_fits(pool, spec.request);
-    auto reasons = objections_of_sites(spec.request, spec, config);
+    auto reasons = site_objections(spec.request, spec, config);
     if (!obstacle || !reasons) return std::nullopt;
     reasons->push_back(obstacle->problem);
     return fmt::format("{}; {}", join(*reasons, "; "), obstacle->remedy);
 }
 
-std::vector<std::string> warnings_of_terms(const Request& request, const Pool& pool) {
+std::vector<std::string> constraint_warnings(const Request& request, const Pool& pool) {
     std::vector<std::string> warnings;
     if (!request.require && !request.prefer && !request.site && request.node_count == 1)
         return warnings;
@@ -66,12 +65,12 @@ std::vector<std::string> warnings_of_terms(const Request& request, const Pool& p
                 "no machine has the attribute {}; {}", in_quotes(name),
                 is_node ? fmt::format(R"(a node's name needs quotes, as in 'name == "{}"')", name)
                         : did_you_mean(name, std::vector(known.begin(), known.end()),
-                                       "text needs quotes")));
+                                       "if it is meant as text, put it in quotes")));
         }
     }
     if (const auto obstacle = has_cpus(pool) ? never_fits(pool, request) : std::nullopt)
-        warnings.push_back(fmt::format("{}, so it waits for one to join; {}", obstacle->problem,
-                                       obstacle->remedy));
+        warnings.push_back(fmt::format("{}, so the job waits for such a machine to join; {}",
+                                       obstacle->problem, obstacle->remedy));
     return warnings;
 }
 

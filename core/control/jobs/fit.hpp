@@ -1,4 +1,5 @@
-// Whether the machines or the sites could ever run a job, and what its user should hear about that.
+// Tells whether the machines or the sites could ever run a job, and words the warnings for its
+// user.
 #pragma once
 
 #include <optional>
@@ -12,15 +13,15 @@ namespace rmgr::control {
 
 bool has_cpus(const Pool& pool);
 
-// Why each site cannot run it. Not set if one can.
-std::optional<std::vector<std::string>> objections_of_sites(const Request& request,
-                                                            const JobSpec& spec,
-                                                            const Config& config);
+// Says why each site cannot run the job. The result is not set if a site can.
+std::optional<std::vector<std::string>> site_objections(const Request& request, const JobSpec& spec,
+                                                        const Config& config);
 
-// For a dry run: why neither a node nor a site could ever run it, and what to do.
-std::optional<std::string> why_nowhere(const JobSpec& spec, const Pool& pool, const Config& config);
+// Says, for a dry run, why neither a node nor a site could ever run the job, and what to do.
+std::optional<std::string> why_never_fits(const JobSpec& spec, const Pool& pool,
+                                          const Config& config);
 
-// Of a --require, --prefer, --site or --nodes that no machine meets yet.
-std::vector<std::string> warnings_of_terms(const Request& request, const Pool& pool);
+// Warns of a --require, --prefer, --site or --nodes that no machine meets yet.
+std::vector<std::string> constraint_warnings(const Request& request, const Pool& pool);
 
 }  // namespace rmgr::control

@@ -23,7 +23,7 @@ std::vector<Scope> JobChanges::scopes(const message::Change& request) {
     if (request.action == message::Action::signal &&
         (request.signal < 1 || request.signal >= signal_count)) {
         throw Error{ErrorKind::usage, fmt::format("there is no signal {}", request.signal),
-                    "'kill -l' lists them"};
+                    "'kill -l' lists the signals"};
     }
     if (request.environment) validate({*request.environment});
     for (const ScriptCopy& script : request.scripts) validate(script);
@@ -43,41 +43,43 @@ std::vector<Scope> JobChanges::scopes(const message::Change& request) {
             continue;
         }
         scopes.push_back({id, state_->history().positions_in(id, ranges), states});
-        // A filter is not meant to bring back what its user has cancelled.
+        // A retry by filter must not bring back the jobs that their user has cancelled.
         if (retrying && !by_id && states.empty()) scopes.back().states = {JobState::failed};
     }
     return scopes;
 }
 
-ChangeResult JobChanges::act_as(const User& by, const message::Change& request,
-                                const Scope& scope) {
+ChangeResult JobChanges::act_with_checks(const User& by, const message::Change& request,
+                                         const Scope& scope) {
     if (!state_->is_shared()) return act(by, request, scope);
     Storage& storage = state_->storage();
     const std::string owner = state_->history().owner_of(scope.job);
     const message::Action action = request.action;
-    const bool restrains = action == message::Action::hold || action == message::Action::pause ||
-                           (action == message::Action::requeue && request.hold);
-    const bool frees = action == message::Action::release || action == message::Action::resume ||
-                       action == message::Action::retry;
-    // A signal could end a paused attempt, and a retry then follow.
-    if ((frees || action == message::Action::signal || action == message::Action::requeue) &&
-        storage.is_restrained(scope.job))
-        permissions_->require(by, Permission::restrain);
+    const bool holds_back = action == message::Action::hold || action == message::Action::pause ||
+                            (action == message::Action::requeue && request.hold);
+    const bool releases = action == message::Action::release || action == message::Action::resume ||
+                          action == message::Action::retry;
+    // A signal or a requeue could end a paused attempt, and its retry would then escape the admin's
+    // pause.
+    if ((releases || action == message::Action::signal || action == message::Action::requeue) &&
+        storage.has_admin_hold(scope.job))
+        permissions_->require(by, Permission::undo_admin_hold);
 
-    const ChangeResult verdict = act(by, request, scope);
-    if (verdict == ChangeResult::refused) return verdict;
-    const bool anothers = owner != by.name();
+    const ChangeResult result = act(by, request, scope);
+    if (result == ChangeResult::refused) return result;
+    const bool is_other_users = owner != by.name();
     const Job* job = state_->cluster().find(scope.job);
-    const bool all_free =
-        frees && (job == nullptr || job->tasks.counts.held + job->tasks.counts.paused == 0 ||
-                  (!scope.positions && scope.states.empty() && job->tasks.counts.held == 0 &&
-                   action == message::Action::resume));
-    if (all_free || (restrains && anothers)) storage.set_restrained(scope.job, restrains);
+    const bool releases_all =
+        releases && (job == nullptr || job->tasks.counts.held + job->tasks.counts.paused == 0 ||
+                     (!scope.positions && scope.states.empty() && job->tasks.counts.held == 0 &&
+                      action == message::Action::resume));
+    if (releases_all || (holds_back && is_other_users))
+        storage.set_admin_hold(scope.job, holds_back);
     const std::vector<std::string> changed = request.amendment.value_or(JobEdit{}).changed;
     const bool may_be_privileged =
         permissions_->may(by, Permission::raise_priority) &&
         std::ranges::count(changed, "priority") + std::ranges::count(changed, "time_limit_s") > 0;
-    if ((anothers && (verdict == ChangeResult::changed || restrains)) || may_be_privileged) {
+    if ((is_other_users && (result == ChangeResult::changed || holds_back)) || may_be_privileged) {
         state_->add_event({.job = scope.job,
                            .kind = EventKind::intervened,
                            .state = state_->history().state_of(scope.job),
@@ -85,18 +87,18 @@ ChangeResult JobChanges::act_as(const User& by, const message::Change& request,
                                                  changed.empty() ? "" : " ", join(changed, ", ")),
                            .by = by.name()});
     }
-    return verdict;
+    return result;
 }
 
 ChangeResult JobChanges::act(const User& by, const message::Change& request, const Scope& scope) {
     Engine& engine = state_->engine();
     if (request.action == message::Action::retry) return retry(by, scope, request);
     if (engine.cluster().find(scope.job) == nullptr) {
-        // Cancelling an earlier job of the same request may just have had this one skipped.
+        // This job may just have been skipped, because the same request cancelled its parent.
         const JobState state = state_->history().state_of(scope.job);
-        const bool moot = state == JobState::cancelled || state == JobState::skipped;
-        return request.action == message::Action::cancel && moot ? ChangeResult::unchanged
-                                                                 : ChangeResult::refused;
+        const bool was_cancelled = state == JobState::cancelled || state == JobState::skipped;
+        return request.action == message::Action::cancel && was_cancelled ? ChangeResult::unchanged
+                                                                          : ChangeResult::refused;
     }
     switch (request.action) {
         case message::Action::cancel: return engine.cancel(scope);
@@ -119,7 +121,7 @@ std::string JobChanges::refusal(message::Action action, const Scope& scope) {
     };
     if (action == message::Action::retry) {
         return state == JobState::succeeded ? "it succeeded; submit it again instead"
-                                            : "nothing in it has failed";
+                                            : "none of its tasks has failed";
     }
     if (has_ended(state)) {
         const std::string cause = fmt::format("it has ended ({})", name_of(state));
@@ -127,7 +129,8 @@ std::string JobChanges::refusal(message::Action action, const Scope& scope) {
                    ? cause + "; 'rmgr retry' takes the same options"
                    : cause;
     }
-    if (action == message::Action::requeue) return "it belongs to 'rmgr run'";
+    if (action == message::Action::requeue)
+        return "it was started by 'rmgr run'; cancel it and run that command again";
     if (action == message::Action::signal) return instead("it has not started", "cancel");
     if (action == message::Action::hold) return instead("it has started", "pause");
     if (state == JobState::held)
@@ -144,17 +147,17 @@ message::Changed JobChanges::apply(const User& by, const message::Change& reques
                                              scope.positions ? "those tasks of " : "", scope.job,
                                              cause));
     };
-    // The youngest first, so that a job that is cancelled with its parent does not count as
-    // skipped.
+    // The youngest job is cancelled first, so that none counts as skipped because its parent was
+    // cancelled.
     std::vector<const Scope*> ordered;
     ordered.reserve(scopes.size());
     for (const Scope& scope : scopes) ordered.push_back(&scope);
     if (request.action == message::Action::cancel) std::ranges::reverse(ordered);
     for (const Scope* scope : ordered) {
         try {
-            const ChangeResult verdict = act_as(by, request, *scope);
-            if (verdict != ChangeResult::refused) {
-                (verdict == ChangeResult::changed ? reply.changed : reply.unchanged)
+            const ChangeResult result = act_with_checks(by, request, *scope);
+            if (result != ChangeResult::refused) {
+                (result == ChangeResult::changed ? reply.changed : reply.unchanged)
                     .push_back(scope->job);
             } else if (!request.select.ids.empty()) {
                 refuse(*scope, refusal(request.action, *scope));
@@ -206,7 +209,7 @@ void JobChanges::cancel_all(const std::string& why) {
     for (const Scope& scope : all) state_->engine().cancel(scope, why);
 }
 
-void JobChanges::add_under_way(message::Changed& reply) const {
+void JobChanges::add_unfinished_changes(message::Changed& reply) const {
     for (const auto& [key, attempt] : state_->cluster().attempts()) {
         const bool concerned = std::ranges::binary_search(reply.changed, key.job) ||
                                std::ranges::binary_search(reply.unchanged, key.job);

@@ -1,5 +1,5 @@
-// What users do to jobs that exist. changes.cpp picks the jobs and tasks; repairs.cpp edits and
-// retries.
+// What users do to jobs that exist. job_changes.cpp selects the jobs and tasks, and
+// edit_and_retry.cpp edits and retries them.
 #pragma once
 
 #include <optional>
@@ -23,35 +23,37 @@ public:
     // the cancel or the signal without recording it, and returns the error that says so.
     Error apply_unrecorded(const message::Change& request, const std::vector<Scope>& scopes);
     void cancel_all(const std::string& why);
-    // Known only once the batch has been scheduled.
-    void add_under_way(message::Changed& reply) const;
+    // Call this after the batch, because only the scheduling pass decides what is still under way.
+    void add_unfinished_changes(message::Changed& reply) const;
 
 private:
-    // On a shared instance: checks the finer rights first, and notes what an admin has done.
-    ChangeResult act_as(const User& by, const message::Change& request, const Scope& scope);
+    // On a shared instance, this checks the permissions for the one job and logs what an admin has
+    // done. It then calls `act`.
+    ChangeResult act_with_checks(const User& by, const message::Change& request,
+                                 const Scope& scope);
     ChangeResult act(const User& by, const message::Change& request, const Scope& scope);
     std::string refusal(message::Action action, const Scope& scope);
 
-    // These throw what is to be the job's refusal, before they change anything.
-    struct Edit;
-    // A filter leaves such jobs out silently.
+    struct PreparedEdit;
+    // An edit by filter leaves such jobs out without a message.
     struct NoLimitToExtend : Error {
         NoLimitToExtend()
             : Error{ErrorKind::refused, "it has no time limit to extend",
-                    "to give it one, leave out the +"} {}
+                    "to set a limit, leave out the +"} {}
     };
-    Edit prepare_edit(const User& by, const Scope& scope, const message::Change& change,
-                      const RangeSet& to_run);
-    void apply_edit(const Scope& scope, const JobEdit& amendment, const Edit& edit);
+    PreparedEdit prepare_edit(const User& by, const Scope& scope, const message::Change& change,
+                              const RangeSet& to_run);
+    void apply_edit(const Scope& scope, const JobEdit& edit, const PreparedEdit& prepared);
+    // These two throw the refusal for the job, before they change anything.
     ChangeResult edit(const User& by, const Scope& scope, const message::Change& request);
     ChangeResult retry(const User& by, const Scope& scope, const message::Change& request);
-    // Gives a job whose environment was erased one that is made from the caller's.
+    // Gives a job whose environment was erased a new one that is made from the caller's.
     void give_environment(JobId id, const Submission& submission,
-                          const std::vector<std::string>& callers);
-    // Gives tasks that are retried the present text of their script.
+                          const std::vector<std::string>& environment);
+    // Gives the retried tasks the present text of their script.
     void renew_script(const User& by, JobId id, const Submission& submission,
                       const message::Change& request, const std::optional<RangeSet>& only);
-    RangeSet not_doomed(const JobSpec& spec, RangeSet positions);
+    RangeSet without_doomed(const JobSpec& spec, RangeSet positions);
     void reopen(JobId id, const Submission& submission, const JobStatus& status,
                 const RangeSet& positions);
     void retry_dependents(const User& by, JobId parent, const message::Change& request);
@@ -59,7 +61,7 @@ private:
     State* state_;
     Admission* admission_;
     const Permissions* permissions_;
-    std::vector<std::string> warnings_;  // for the reply that `apply` is making
+    std::vector<std::string> warnings_;  // These belong to the reply that `apply` is making.
 };
 
 }  // namespace rmgr::control

@@ -6,8 +6,8 @@
 namespace rmgr::control {
 namespace {
 
-// A job that gathers the results of thousands is not made by the later ones of them.
-constexpr std::size_t most_parents_examined = 16;
+// A job may depend on thousands of others, and examining them all would stall the broker.
+constexpr std::size_t max_parents_examined = 16;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ std::optional<JobId> producer_of(const ScriptCopy& script, const JobSpec& spec, 
     std::size_t examined = 0;
     for (const Dependency& dependency : spec.rules.dependencies) {
         if (state.cluster().find(dependency.job) == nullptr) continue;
-        if (++examined > most_parents_examined) break;
+        if (++examined > max_parents_examined) break;
         const StoredJob parent = state.storage().job(dependency.job);
         const Submission& other = parent.submission;
         if (other.user != user || last_name_of(other.script_path.value_or("")) == name) continue;

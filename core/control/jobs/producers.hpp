@@ -3,14 +3,15 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "core/control/context/state.hpp"
 #include "core/launch/script.hpp"
 
 namespace rmgr::control {
 
-// The first unfinished parent of the same user that may write the script's file. One that runs the
-// same file does not count.
+// Returns the first unfinished parent of the same user that may write the script's file. A parent
+// that runs the same file does not count.
 std::optional<JobId> producer_of(const ScriptCopy& script, const JobSpec& spec, State& state,
                                  const std::string& user);
 

@@ -27,7 +27,7 @@ message::Pruned prune(const User& user, const message::Prune& request, State& st
     }
     if (request.dry_run) return reply;
 
-    if (const auto rest = storage.thin_out(reply.ids)) {
+    if (const auto rest = storage.delete_details(reply.ids)) {
         reply.next = rest;
         std::erase_if(reply.ids, [&](JobId id) { return id >= *rest; });
     }
@@ -40,7 +40,8 @@ message::Pruned prune(const User& user, const message::Prune& request, State& st
     for (const auto& [place, logs] : other_logs) {
         const auto& [node, owner] = place;
         storage.removals().add(node, owner, logs);
-        // A request from the service user is the automatic pruning, which is no admin's act.
+        // A request from the service user is the automatic pruning, which is not logged as an
+        // admin's action.
         if (state.is_shared() && user.id() != state.instance().user_id && user.name() != owner)
             state.add_event(
                 {.kind = EventKind::pruned, .detail = "jobs of " + owner, .by = user.name()});

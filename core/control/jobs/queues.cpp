@@ -11,7 +11,7 @@
 namespace rmgr::control {
 namespace {
 
-Error unknown(std::string_view noun, const std::string& name, std::vector<std::string> known) {
+Error unknown_name(std::string_view noun, const std::string& name, std::vector<std::string> known) {
     const std::vector<std::string_view> views(known.begin(), known.end());
 
     return {ErrorKind::refused, fmt::format("there is no {} {}", noun, in_quotes(name)),
@@ -28,12 +28,14 @@ std::vector<std::string> names_in(const auto& tables) {
 void require_member(const User& user, const std::vector<std::string>& users, std::string_view noun,
                     const std::string& name) {
     if (users.empty() || user.is_among(users)) return;
-    throw Error{
-        ErrorKind::refused, fmt::format("{} may not use {} {}", printable(user.name()), noun, name),
-        fmt::format("it is for {}; choose another with --{}", printable(join(users, ", ")), noun)};
+    throw Error{ErrorKind::refused,
+                fmt::format("{} may not use {} {}", printable(user.name()), noun, name),
+                fmt::format("it is only for {}; choose another with --{}",
+                            printable(join(users, ", ")), noun)};
 }
 
-// With no accounts in the config, any name is a label, so that scripts from elsewhere still run.
+// If the config has no accounts, any name is accepted, so that scripts from other clusters still
+// run.
 void choose_account(JobSpec& spec, const User& user, const Policies& policies) {
     if (policies.accounts.empty()) return;
     if (!spec.account) {
@@ -44,7 +46,7 @@ void choose_account(JobSpec& spec, const User& user, const Policies& policies) {
     }
     const auto account = policies.accounts.find(*spec.account);
     if (account == policies.accounts.end())
-        throw unknown("account", *spec.account, names_in(policies.accounts));
+        throw unknown_name("account", *spec.account, names_in(policies.accounts));
     require_member(user, account->second.users, "account", account->first);
 }
 
@@ -61,7 +63,7 @@ void assign_queue(JobSpec& spec, const User& user, const Policies& policies) {
     if (name != default_queue && !policies.queues.contains(name)) {
         std::vector<std::string> known = names_in(policies.queues);
         if (std::ranges::count(known, default_queue) == 0) known.emplace_back(default_queue);
-        throw unknown("queue", name, std::move(known));
+        throw unknown_name("queue", name, std::move(known));
     }
     spec.queue = name;
     const QueueSettings& queue = queue_of(spec, policies);
@@ -72,15 +74,15 @@ void assign_queue(JobSpec& spec, const User& user, const Policies& policies) {
 }
 
 void check_time(const Request& request, const JobSpec& spec, const Policies& policies) {
-    const auto& most = queue_of(spec, policies).max_time;
-    if (!most || (request.time_limit && request.time_limit <= most)) return;
+    const auto& max_time = queue_of(spec, policies).max_time;
+    if (!max_time || (request.time_limit && request.time_limit <= max_time)) return;
     throw Error{
         ErrorKind::refused,
         fmt::format("the job asks for {}, and queue {} allows {}",
                     request.time_limit ? format_duration(*request.time_limit) : "unlimited time",
-                    spec.queue.value_or(""), format_duration(*most)),
+                    spec.queue.value_or(""), format_duration(*max_time)),
         fmt::format("ask for at most --time {}, or choose another --queue",
-                    format_duration(*most))};
+                    format_duration(*max_time))};
 }
 
 void check_size(const Request& request, const JobSpec& spec, const Policies& policies,
@@ -97,9 +99,9 @@ void check_size(const Request& request, const JobSpec& spec, const Policies& pol
     if (const auto cap = broken_cap(
             queue, {share->cpus * request.node_count, request.gpus * request.node_count, 1}, {},
             {})) {
-        throw Error{ErrorKind::refused, "the job needs more than " + cap_text(*cap, name),
-                    cap->limit == 0 ? "choose another --queue"
-                                    : "ask for no more than that, or choose another --queue"};
+        throw Error{
+            ErrorKind::refused, "the job needs more than " + cap_text(*cap, name),
+            cap->limit == 0 ? "choose another --queue" : "ask for less, or choose another --queue"};
     }
 }
 

@@ -1,8 +1,5 @@
-// Which queue and account a new job gets, and what its queue asks of it.
+// Which queue and account a new job gets, and which limits its queue sets.
 #pragma once
-
-#include <string>
-#include <vector>
 
 #include "core/control/context/user.hpp"
 #include "core/job/job.hpp"
@@ -13,7 +10,7 @@ namespace rmgr::control {
 
 const QueueSettings& queue_of(const JobSpec& spec, const Policies& policies);
 
-// Fills in the queue, the account, and the queue's defaults. Throws if the person may not use them.
+// Fills in the queue, the account, and the queue's defaults. Throws if the user may not use them.
 void assign_queue(JobSpec& spec, const User& user, const Policies& policies);
 // Both throw if the job's queue could never run the request.
 void check_time(const Request& request, const JobSpec& spec, const Policies& policies);

@@ -3,8 +3,8 @@
 namespace rmgr::control {
 
 void RowUploads::add(const Caller& caller, const message::Rows& request) {
-    // One user may have as much under way as one submit can have.
-    constexpr std::size_t most_bytes = 640 * mib;
+    // All the uploads of one user together may be as large as the largest submit.
+    constexpr std::size_t max_bytes = 640 * mib;
     if (request.token.empty() || request.first < 1 || request.count < 1 ||
         request.first > most_tasks || request.count > most_tasks)
         throw Error{ErrorKind::protocol, "these rows have no token, or are out of range"};
@@ -14,9 +14,9 @@ void RowUploads::add(const Caller& caller, const message::Rows& request) {
         if (upload.user != caller.user->id()) continue;
         for (const auto& [token, count] : upload.bytes_by_token) bytes += count + token.size();
     }
-    if (state_->is_shared() && bytes > most_bytes) {
+    if (state_->is_shared() && bytes > max_bytes) {
         throw Error{ErrorKind::refused, "you are sending too many rows at once",
-                    "let one submit end before the next"};
+                    "wait for one submit to finish before you start the next"};
     }
     state_->storage().rows().add(request.token, request.first, request.count, request.payload);
     Upload& upload = uploads_.edit(caller.client);

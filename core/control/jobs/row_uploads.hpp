@@ -16,7 +16,8 @@ public:
 
     void add(const Caller& caller, const message::Rows& request);
     void client_gone(ClientId client);
-    // In a batch: deletes the rows of clients that have gone without submitting their job.
+    // Deletes the rows of clients that have gone without submitting their job. This is part of a
+    // batch.
     void drop_abandoned();
 
 private:

@@ -10,14 +10,14 @@
 namespace rmgr::control {
 namespace {
 
-// The broker does nothing else meanwhile.
-constexpr Position most_compared_tasks = 1000;
-constexpr std::size_t most_compared_jobs = 8;
+// The comparison is limited because the broker does nothing else meanwhile.
+constexpr Position max_compared_tasks = 1000;
+constexpr std::size_t max_compared_jobs = 8;
 
 }  // namespace
 
 void check_task_order(const JobSpec& spec, const std::string& user, State& state) {
-    // Rows come only from the command line, which has paired them.
+    // Rows come only from the command line, which has already paired them.
     if (spec.dialect || spec.parameters.row_count > 0 || !needs_pairing(spec)) return;
     const Numbering tasks = spec.numbering();
     std::vector<TaskTable> tables;
@@ -26,7 +26,7 @@ void check_task_order(const JobSpec& spec, const std::string& user, State& state
         if (combinations(job.parameters) == 0) return;
         TaskTable& table = tables.emplace_back(TaskTable::of(std::move(owner), job));
         const Numbering numbering = job.numbering();
-        for (Position place = 1; place <= std::min(tasks.size(), most_compared_tasks); ++place) {
+        for (Position place = 1; place <= std::min(tasks.size(), max_compared_tasks); ++place) {
             const TaskId number = tasks.number_at(place);
             if (const auto position = numbering.position_of(number))
                 table.tasks[number] = state.storage().rows().values_of(job, token, *position);
@@ -34,7 +34,7 @@ void check_task_order(const JobSpec& spec, const std::string& user, State& state
     };
     add("this job", spec, std::nullopt);
     for (const JobId id : followed_parents(spec.rules)) {
-        if (tables.size() == most_compared_jobs || !state.history().array_counts(id)) continue;
+        if (tables.size() == max_compared_jobs || !state.history().array_counts(id)) continue;
         const Submission parent = state.storage().job(id).submission;
         if (parent.user == user) add(fmt::format("job {}", id), parent.spec, parent.token);
     }

@@ -1,4 +1,5 @@
-// A job of a stream or of the protocol cannot be put into its parents' order, so it must be in it.
+// Checks that a job's tasks are in the same order as those of the jobs that it follows. A job from
+// a stream or from the protocol cannot be sorted into that order.
 #pragma once
 
 #include <string>
@@ -8,8 +9,8 @@
 
 namespace rmgr::control {
 
-// Throws if --after-each would pair tasks that have different values. Looks only at the first
-// tasks, and at the jobs of `user`.
+// Throws if --after-each would pair tasks that have different values. Only the first tasks, and
+// only the jobs of `user`, are compared.
 void check_task_order(const JobSpec& spec, const std::string& user, State& state);
 
 }  // namespace rmgr::control

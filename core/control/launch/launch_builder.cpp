@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include "core/control/launch/node_setup.hpp"
 #include "core/control/launch/older_workers.hpp"
 #include "core/job/roles.hpp"
 #include "core/launch/earlier_logs.hpp"
 #include "core/launch/inherited_variables.hpp"
-#include "core/launch/launch.hpp"
 #include "core/launch/script_in_line.hpp"
 #include "core/launch/script_prelude.hpp"
 #include "core/messages/briefing.hpp"
@@ -21,8 +21,8 @@
 namespace rmgr::control {
 namespace {
 
-// However it is escaped, this much fits in a frame.
-constexpr std::size_t most_launch_bytes = 4 * mib;
+// This many bytes fit in a frame, however they are escaped.
+constexpr std::size_t max_launch_bytes = 4 * mib;
 
 std::size_t bytes_in(const std::vector<std::string>& words) {
     std::size_t bytes = 0;
@@ -37,19 +37,19 @@ Launch refused(const Launch& launch, std::string why) {
             .refusal = std::move(why)};
 }
 
-// A line for each CPU, which both MPICH and Open MPI read.
+// Returns one line for each CPU, a format that both MPICH and Open MPI read.
 std::string host_lines(const Allocation& allocation, const Pool& pool) {
-    constexpr std::size_t longest = mib;
+    constexpr std::size_t max_bytes = mib;
     std::string text;
     for (const Share& share : allocation) {
         const std::string line = pool.nodes().at(share.node).spec.name + '\n';
-        for (std::int64_t cpu = 0; cpu < share.cpus && (cpu == 0 || text.size() < longest); ++cpu)
+        for (std::int64_t cpu = 0; cpu < share.cpus && (cpu == 0 || text.size() < max_bytes); ++cpu)
             text += line;
     }
     return text;
 }
 
-// They come early in the environment, where what tasks have in common is sent only once.
+// These variables come early in the environment, where what tasks have in common is sent only once.
 void add_script_variables(std::vector<std::string>& environment, const ScriptInvocation& script) {
     if (find_variable(script.variables, "BASH_SOURCE"))
         prepare_bash_env(environment, script.reads_profile);
@@ -57,8 +57,9 @@ void add_script_variables(std::vector<std::string>& environment, const ScriptInv
     environment.insert(environment.end(), script.variables.begin(), script.variables.end());
 }
 
-// The line's own shell must not act on the variables that are meant for the script's interpreter.
-void run_copy_in_line(Launch& launch, const ScriptInvocation& script) {
+// The shell that runs the command line must not act on the variables that are meant for the
+// script's interpreter.
+void run_copy_in_shell_line(Launch& launch, const ScriptInvocation& script) {
     std::vector<std::string>& environment = launch.context.environment;
     std::vector<std::string> variables = environment;
     add_script_variables(variables, script);
@@ -72,7 +73,7 @@ void run_copy_in_line(Launch& launch, const ScriptInvocation& script) {
 
 void run_copy(Launch& launch, const ScriptInvocation& script, const Submission& submission) {
     if (submission.spec.shell) {
-        run_copy_in_line(launch, script);
+        run_copy_in_shell_line(launch, script);
         return;
     }
     std::vector<std::string>& command = launch.command;
@@ -105,14 +106,14 @@ std::vector<std::string> LaunchBuilder::load(const AttemptKey& key) {
 
 NodeId LaunchBuilder::origin() const {
     const NodeId node = submission().origin.value_or(local_node);
-    return nodes_->all().contains(node) ? node : local_node;
+    return nodes_->contains(node) ? node : local_node;
 }
 
 bool LaunchBuilder::can_reach(NodeId node, const std::string& path) const {
     return nodes_->shares(origin(), node, path) || is_device_path(path);
 }
 
-// The time limit and its warning are the first node's to enforce.
+// The attempt's first node enforces the time limit and sends the warning signal.
 Limits LaunchBuilder::limits_of(const AttemptKey& key, NodeId node) const {
     const ClusterState& cluster = state_->cluster();
     const Allocation& allocation = cluster.attempts().at(key).allocation;
@@ -121,12 +122,12 @@ Limits LaunchBuilder::limits_of(const AttemptKey& key, NodeId node) const {
                                share->cpus, share->memory, state_->config().limits.grace);
     if (share == allocation.begin()) return limits;
     limits.warn_signal.reset();
-    // Only in case it is cut off from that node.
+    // Another node has a later limit, in case it is cut off from the first.
     if (limits.time) *limits.time += limits.grace + state_->config().pool.lease;
     return limits;
 }
 
-// With `number`, those that this earlier attempt would have had on the same node.
+// With `number`, this returns the paths that this earlier attempt would have had on the same node.
 LogPaths LaunchBuilder::log_paths_of(const AttemptKey& key, std::span<const std::string> values,
                                      std::optional<std::int64_t> number) const {
     const ClusterState& cluster = state_->cluster();
@@ -134,17 +135,15 @@ LogPaths LaunchBuilder::log_paths_of(const AttemptKey& key, std::span<const std:
     if (const auto attempt = cluster.attempts().find(key); attempt != cluster.attempts().end())
         node = cluster.pool().nodes().at(attempt->second.allocation.front().node).spec.name;
     return log_paths(submission().spec, submission().attachment.has_value(),
-                     {key.job, key.task, number.value_or(key.number)},
-                     submission().log_folder.value_or(state_->instance().log_folder), values, node);
+                     {key.job, key.task, number.value_or(key.number)}, log_folder(), values, node);
 }
 
 EarlierLogs LaunchBuilder::earlier_logs_of(const AttemptKey& key, const LogPaths& logs,
                                            std::span<const std::string> values) const {
     const auto number = state_->storage().last_run_before(key);
     if (!number) return {};
-    return logs_to_keep(submission().spec,
-                        submission().log_folder.value_or(state_->instance().log_folder),
-                        {key.job, key.task, *number}, log_paths_of(key, values, number), logs);
+    return logs_to_keep(submission().spec, log_folder(), {key.job, key.task, *number},
+                        log_paths_of(key, values, number), logs);
 }
 
 bool LaunchBuilder::has_older_worker(NodeId node) const {
@@ -191,7 +190,7 @@ void LaunchBuilder::add_environment(Launch& launch, NodeId node) const {
     for (const Share& part : allocation)
         surroundings.nodes.push_back(pool.nodes().at(part.node).spec.name);
     add_own_variables(environment, launch.key, submission().spec, surroundings);
-    // Hooks run outside the job's cgroup, so no card is closed to them.
+    // Hooks run outside the job's cgroup, so they can open every GPU.
     surroundings.closes_gpus = false;
     launch.hooks = hooks_for(launch.key, submission(), surroundings, info.settings().hooks);
     launch.pinned = share->pinned;
@@ -221,7 +220,7 @@ void LaunchBuilder::add_files(Launch& launch, NodeId node, std::span<const std::
             expand_file(*spec.input, FileUse::input, spec, launch.key.job, launch.key.task, values);
     LogPaths logs = log_paths_of(launch.key, values);
     launch.earlier = earlier_logs_of(launch.key, logs, values);
-    // Whoever starts a log anew must also be able to keep its earlier text.
+    // The process that truncates a log must also be able to save its earlier text.
     const auto is_elsewhere = [&](const auto& log, const auto& earlier) {
         return log && (!can_reach(node, *log) || (earlier && !can_reach(node, *earlier)));
     };
@@ -248,15 +247,15 @@ bool LaunchBuilder::copies_to(NodeId node) const {
 void LaunchBuilder::add_scratch(Launch& launch, NodeId node, std::span<const std::string> values,
                                 bool needs_folder) const {
     const JobSpec& spec = submission().spec;
-    const bool ships_input = launch.input && !can_reach(node, *launch.input);
+    const bool sends_input = launch.input && !can_reach(node, *launch.input);
     const bool copies = copies_to(node);
-    if (!copies && !ships_input && !needs_folder) return;
-    // Nobody else can have guessed it, and made it first.
+    if (!copies && !sends_input && !needs_folder) return;
+    // The name is random, so that nobody else can create the folder first.
     const std::string folder =
         tmp_prefix_of(launch.key, state_->instance(), nodes_->at(node).settings()) +
         state_->host().random_hex(6);
-    launch.scratch = {.folder = folder, .is_filled = copies || ships_input};
-    if (ships_input) launch.input = fmt::format("{}/{}", folder, sent_input_name);
+    launch.scratch = {.folder = folder, .is_filled = copies || sends_input};
+    if (sends_input) launch.input = fmt::format("{}/{}", folder, sent_input_name);
     if (!copies) return;
     launch.scratch->fetch = transfer_list_of(spec, launch.key.job, launch.key.task, values).fetch;
     launch.cwd = folder;
@@ -310,17 +309,20 @@ Launch LaunchBuilder::launch_for(const AttemptKey& key, NodeId node) {
     launch.survives_oom_kill = spec.survives_oom_kill;
     launch.node_memory = nodes_->at(node).machine.memory;
     const ScriptInvocation* script = is_first ? invocation_for(key) : nullptr;
-    const bool in_line = spec.shell && !spec.dialect;
-    if (script != nullptr && !in_line) add_script_variables(launch.context.environment, *script);
+    const bool is_shell_line = spec.shell && !spec.dialect;
+    if (script != nullptr && !is_shell_line)
+        add_script_variables(launch.context.environment, *script);
     add_environment(launch, node);
     if (is_first) add_files(launch, node, values);
-    // A stored job that names /bin/sh keeps it.
-    launch.bash_line = is_first && in_line && spec.command.front() == "bash";
+    // A stored job that names /bin/sh keeps that shell.
+    launch.bash_line = is_first && is_shell_line && spec.command.front() == "bash";
     const bool fits = !is_first || expand_command(spec, key.task, values, launch.command,
                                                   launch.context.environment);
     if (!fits || bytes_in(launch.command) + bytes_in(launch.context.environment) >
-                     most_launch_bytes + (script != nullptr ? bytes_in(script->variables) : 0))
-        return refused(launch, "with its values, its command is too long; pass the data in a file");
+                     max_launch_bytes + (script != nullptr ? bytes_in(script->variables) : 0))
+        return refused(
+            launch,
+            "its command is too long once its placeholders are filled in; pass the data in a file");
     if (owner_is_gone_) return refused(launch, "the account that submitted it no longer exists");
     if (spec.has_scratch() && submission().origin.value_or(local_node) != origin())
         return refused(launch, "the machine that has its files was removed from the pool");
@@ -345,7 +347,7 @@ TransferList LaunchBuilder::transfer_list_for(const AttemptKey& key, NodeId node
     const JobSpec& spec = submission().spec;
     TransferList transfer_list = copies_to(node) ? transfer_list_of(spec, key.job, key.task, values)
                                                  : TransferList{spec.cwd};
-    const bool is_first = state_->cluster().attempts().at(key).allocation.front().node == node;
+    const bool is_first = runs_command_of(state_->cluster(), node, key);
     if (!is_first) transfer_list.fetch.clear();
     if (const auto& path = submission().script_path; path && invocation_for(key) != nullptr) {
         for (TransferItem& item : transfer_list.send)
@@ -370,7 +372,7 @@ LaunchBuilder::LogTarget LaunchBuilder::log_target_of(const AttemptKey& key) {
     const std::vector<std::string> values = load(key);
     const LogPaths logs = log_paths_of(key, values);
     const EarlierLogs earlier = earlier_logs_of(key, logs, values);
-    // An older worker's courier would keep no copy of that text.
+    // The transfer agent of an older worker would keep no copy of the earlier text.
     const bool keeps_text = has_older_worker(origin()) && (earlier.output || earlier.error);
     return {origin(),
             submission().user,

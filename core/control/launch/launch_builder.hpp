@@ -1,5 +1,11 @@
-// Works out what a worker must be told to run an attempt, and which of its files have to travel.
+// Works out what a worker must be told to run an attempt, and which of its files must be
+// transferred.
 #pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "core/control/nodes/node_registry.hpp"
 #include "core/launch/environment.hpp"
@@ -16,7 +22,7 @@ public:
         std::string user;
         LogPaths paths;
         bool continues = false;
-        bool is_private = false;  // the output has a name of our choosing
+        bool is_default_log = false;  // This is true if the user has not named the output file.
         std::int64_t umask = 0;
         Bytes limit = 0;
         EarlierLogs earlier;
@@ -26,10 +32,10 @@ public:
 
     Launch launch_for(const AttemptKey& key, NodeId node);
     [[nodiscard]] Limits limits_of(const AttemptKey& key, NodeId node) const;
-    // Throws if a task's values make it impossible.
+    // Throws if a task's values cannot be put into the paths.
     TransferList transfer_list_for(const AttemptKey& key, NodeId node);
     LogTarget log_target_of(const AttemptKey& key);
-    // The job may be edited before the next call.
+    // Call this whenever a job may have been edited.
     void drop_cache() {
         job_.reset();
         context_.reset();
@@ -37,16 +43,19 @@ public:
     }
 
 private:
-    // Each loads what the others need.
+    // Loads the job and its context for the other private functions, and returns the task's values.
     std::vector<std::string> load(const AttemptKey& key);
     [[nodiscard]] const Submission& submission() const { return job_.value().second.submission; }
+    [[nodiscard]] std::string log_folder() const {
+        return submission().log_folder.value_or(state_->instance().log_folder);
+    }
     [[nodiscard]] NodeId origin() const;
     [[nodiscard]] bool can_reach(NodeId node, const std::string& path) const;
     [[nodiscard]] LogPaths log_paths_of(const AttemptKey& key, std::span<const std::string> values,
                                         std::optional<std::int64_t> number = {}) const;
     [[nodiscard]] EarlierLogs earlier_logs_of(const AttemptKey& key, const LogPaths& logs,
                                               std::span<const std::string> values) const;
-    // Null if the task reads its program from the file.
+    // Returns null if the task reads its program from the file.
     const ScriptInvocation* invocation_for(const AttemptKey& key);
     [[nodiscard]] bool has_older_worker(NodeId node) const;
     void add_environment(Launch& launch, NodeId node) const;
@@ -58,11 +67,12 @@ private:
 
     State* state_;
     const NodeRegistry* nodes_;
-    // Launches come in runs of one job, or at least of one context.
+    // These are cached, because consecutive launches mostly have the same job or at least the same
+    // context.
     std::optional<std::pair<JobId, StoredJob>> job_;
-    bool owner_is_gone_ = false;  // of that job; its name may be somebody else's by now
+    bool owner_is_gone_ = false;  // The owner's name may belong to another user by now.
     std::optional<std::pair<ContextId, Context>> context_;
-    std::vector<TaskScript> task_scripts_;  // of that job
+    std::vector<TaskScript> task_scripts_;
     std::optional<std::pair<ScriptId, ScriptInvocation>> invocation_;
 };
 

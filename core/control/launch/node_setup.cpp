@@ -6,8 +6,6 @@
 #include <set>
 
 #include "core/base/hash.hpp"
-#include "core/control/nodes/node_registry.hpp"
-#include "core/launch/launch.hpp"
 
 namespace rmgr::control {
 
@@ -16,7 +14,7 @@ bool closes_gpus(const NodeInfo& info) {
            std::ranges::count(info.machine.not_enforced, "devices", &Limitation::topic) == 0;
 }
 
-// Short, because programs put sockets there.
+// The path is kept short, because programs put sockets there.
 std::string tmp_prefix_of(const AttemptKey& key, const InstanceInfo& instance,
                           const NodeSettings& node) {
     return fmt::format("{}/rmgr-{}-{}.{}.{}-", node.tmp_dir,
@@ -28,7 +26,7 @@ std::vector<std::string> closed_devices(const Topology& topology,
                                         const std::vector<std::string>& granted) {
     std::set<std::string> closed;
     for (const Gpu& gpu : topology.gpus) closed.insert(gpu.devices.begin(), gpu.devices.end());
-    // Cards may have a device in common.
+    // Several GPUs may have a device file in common.
     for (const Gpu& gpu : topology.gpus) {
         if (std::ranges::count(granted, gpu.id) == 0) continue;
         for (const std::string& device : gpu.devices) closed.erase(device);

@@ -1,8 +1,9 @@
-// What the config adds to a launch: hooks, and on a shared instance its user's confinement.
+// What a node's settings add to a launch: hooks, a TMPDIR, and the GPUs that the job must not open.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/control/nodes/node_registry.hpp"
 #include "core/launch/environment.hpp"
@@ -10,16 +11,16 @@
 
 namespace rmgr::control {
 
-// Whether the node keeps a job from opening the cards that it was not granted.
+// Tells whether the node keeps a job from opening the GPUs that it was not granted.
 bool closes_gpus(const NodeInfo& info);
 
-// It ends in `-`, and no other attempt's TMPDIR starts with it.
+// The prefix ends in `-`, and no other attempt's TMPDIR starts with it.
 std::string tmp_prefix_of(const AttemptKey& key, const InstanceInfo& instance,
                           const NodeSettings& node);
-// The devices of every card but those `granted`.
+// Returns the device files of every GPU that is not in `granted`.
 std::vector<std::string> closed_devices(const Topology& topology,
                                         const std::vector<std::string>& granted);
-// Nothing of the user's environment reaches them.
+// The hooks get nothing of the user's environment.
 std::optional<Hooks> hooks_for(const AttemptKey& key, const Submission& submission,
                                const Surroundings& surroundings, const HookPrograms& programs);
 

@@ -8,13 +8,14 @@
 namespace rmgr::control {
 namespace {
 
-// `$0` is the script's name.
+// In this shell code, `$0` is the script's name.
 constexpr std::string_view require_same_file =
     R"sh([ "$(cat <&3)" = "$(cat -- "$0")" ] || { echo "rmgr: the script has changed since it )sh"
     R"sh(was submitted, and the rmgr on $RM_NODE is too old to run the copy; upgrade it" >&2; )sh"
     R"sh(exit 126; }; exec 3<&-; )sh";
 
-// Moves the text from its variables to its descriptor. A here-string adds a line end.
+// Returns shell code that moves the script's text from its variables to its descriptor. The text
+// loses its last newline, because a here-string adds one.
 std::string opening_line(const ScriptInvocation& script) {
     std::string text;
     std::string names;
@@ -33,7 +34,7 @@ std::string opening_line(const ScriptInvocation& script) {
 void adapt_to_older_worker(Launch& launch, const ScriptInvocation* script) {
     std::vector<std::string>& command = launch.command;
     if (launch.bash_line) command.at(2) = with_pipeline_checks(command.at(2));
-    // It would keep no copy of an earlier attempt's text.
+    // The worker would keep no copy of an earlier attempt's log.
     if (launch.earlier.output || launch.earlier.error) launch.continues_log = true;
     if (script == nullptr) return;
     // With -p, bash reads no start-up file.

@@ -13,7 +13,7 @@ public:
     OrderSender(State& state, LaunchBuilder& launches) : state_(&state), launches_(&launches) {}
 
     void send(std::span<const Order> orders);
-    // The node's next worker has been told nothing.
+    // Call this when the node's worker changes, because the next worker has been told nothing.
     void forget(NodeId node) { sent_cpus_.erase(node); }
 
 private:

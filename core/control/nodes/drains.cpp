@@ -11,7 +11,7 @@ namespace {
 
 std::string gpu_id(const Node& node, const std::string& word) {
     const std::vector<Gpu>& gpus = node.spec.graph->topology().gpus;
-    // A card that has gone can still be undrained.
+    // A GPU that has disappeared can still be undrained.
     if (std::ranges::count(gpus, word, &Gpu::id) + std::ranges::count(node.drain.gpus, word) > 0)
         return word;
     if (const auto place = parse_integer(word); place >= 0 && place < std::ssize(gpus)) {
@@ -19,7 +19,7 @@ std::string gpu_id(const Node& node, const std::string& word) {
     }
     throw Error{ErrorKind::not_found,
                 fmt::format("{} has no GPU {}", node.spec.name, in_quotes(word)),
-                "'rmgr resource list' shows its cards"};
+                "'rmgr resource list' shows its GPUs"};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// `resource drain` and `resource undrain`.
+// The handling of `rmgr resource drain` and `rmgr resource undrain`.
 #pragma once
 
 #include <optional>
@@ -9,10 +9,10 @@
 
 namespace rmgr::control {
 
-// Returns what it was about, in words.
+// Returns a description of the change, for its event.
 std::string change_drain(State& state, const message::DrainChange& request);
 
-// Not set if nothing is drained.
+// Returns nothing if no part of the node is drained.
 std::optional<Drain> drain_of(const Node& node);
 
 }  // namespace rmgr::control

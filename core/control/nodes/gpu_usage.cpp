@@ -11,8 +11,9 @@ constexpr Duration query_interval = 2s;
 constexpr Duration first_reading_timeout = 2s;
 // Starting the driver is slow, so it is kept running across the gaps between jobs.
 constexpr Duration linger = 5s;
-// The worker answers even if the driver hangs, so this many mean that the worker itself is stuck.
-constexpr int most_unanswered = 4;
+// The worker answers even if the driver hangs, so this many unanswered queries mean that the worker
+// itself is stuck.
+constexpr int max_unanswered = 4;
 
 bool has_readable_gpu(const Node& node) {
     return std::ranges::any_of(node.spec.graph->topology().gpus, &Gpu::measured);
@@ -95,8 +96,8 @@ void GpuUsage::stop(NodeId node, Sampling& sampling) {
 void GpuUsage::query(NodeId node, Sampling& sampling) {
     sampling.next_query = state_->now().steady + query_interval;
     state_->order(node, GpuQuery{});
-    if (++sampling.unanswered > most_unanswered)
-        take(node, {.problem = "the worker does not answer"});
+    if (++sampling.unanswered > max_unanswered)
+        handle(node, {.problem = "the worker does not answer"});
 }
 
 void GpuUsage::handle_deadlines() {
@@ -116,7 +117,7 @@ std::optional<Duration> GpuUsage::next_deadline() const {
     return next;
 }
 
-void GpuUsage::take(NodeId node, GpuReadings report) {
+void GpuUsage::handle(NodeId node, GpuReadings report) {
     const auto found = nodes_.find(node);
     if (found == nodes_.end()) return;
     Sampling& sampling = found->second;

@@ -20,7 +20,7 @@ public:
     // Call this after the node's hardware has been described to the engine.
     void add_node(NodeId node);
     void remove_node(NodeId node);
-    void take(NodeId node, GpuReadings report);
+    void handle(NodeId node, GpuReadings report);
     // Gives the readings to an engine that was just loaded.
     void describe_all();
 
@@ -62,7 +62,7 @@ private:
     void note_idle_gpus(NodeId node, Sampling& sampling);
 
     State* state_;
-    std::map<NodeId, Sampling> nodes_;  // Only the nodes that have a GPU which can be read.
+    std::map<NodeId, Sampling> nodes_;  // This has only the nodes with a GPU that can be read.
 };
 
 }  // namespace rmgr::control

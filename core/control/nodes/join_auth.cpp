@@ -1,8 +1,9 @@
 #include "core/control/nodes/join_auth.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -11,16 +12,17 @@
 namespace rmgr::control {
 namespace {
 
-constexpr std::size_t most_nodes = 10'000;
-// These are for tokens that are one user's, who should not be able to use up the whole.
-constexpr std::int64_t most_tokens_of_a_user = 1000;
-constexpr std::int64_t most_nodes_of_a_user = 1000;
-constexpr const char* make_another = "make a new one with 'rmgr token create'";
+constexpr std::size_t max_nodes = 10'000;
+// These limits keep one user from using up the pool's.
+constexpr std::int64_t max_tokens_per_user = 1000;
+constexpr std::int64_t max_nodes_per_user = 1000;
+constexpr const char* new_token_hint = "make a new token with 'rmgr token create'";
 
 void check_version(const Join& request) {
     if (request.protocol >= oldest_protocol_version && request.oldest_protocol <= protocol_version)
         return;
-    // Not final: the worker goes on trying, and joins once either side has been upgraded.
+    // A worker goes on trying after a protocol error, so it joins once either side has been
+    // upgraded.
     throw Error{
         ErrorKind::protocol,
         fmt::format(
@@ -31,7 +33,7 @@ void check_version(const Join& request) {
 
 }  // namespace
 
-// It is stored with the first token; until then nobody could have learnt it.
+// The key is stored with the first token, because nobody can know it before that.
 const std::string& JoinAuth::private_key() {
     if (private_key_.empty()) private_key_ = state_->storage().members().pool_key().value_or("");
     if (private_key_.empty()) private_key_ = state_->host().new_private_key();
@@ -50,11 +52,12 @@ message::TokenMade JoinAuth::make_token(const User& creator, const message::Make
     if (request.user && state_->is_shared() && !state_->host().find_account(*request.user))
         throw Error{ErrorKind::refused, "there is no user " + in_quotes(*request.user)};
     if (request.user && !state_->is_shared())
-        throw Error{ErrorKind::refused, "--user is for a shared instance",
-                    "all jobs here are yours"};
-    if (request.user && members.token_count_of(creator.name()) >= most_tokens_of_a_user)
-        throw Error{ErrorKind::refused, fmt::format("you have {} tokens", most_tokens_of_a_user),
-                    "revoke some"};
+        throw Error{ErrorKind::refused, "--user works only on a shared instance",
+                    "leave it out; all jobs of this instance are yours"};
+    if (request.user && members.token_count_of(creator.name()) >= max_tokens_per_user)
+        throw Error{ErrorKind::refused,
+                    fmt::format("you have {} tokens, which is the limit", max_tokens_per_user),
+                    "revoke some with 'rmgr token revoke'"};
     message::TokenMade reply{.public_key = state_->host().public_key_of(private_key()),
                              .shared = state_->is_shared(),
                              .addresses = state_->host().addresses()};
@@ -96,7 +99,7 @@ std::vector<NodeId> JoinAuth::revoke(std::int64_t token) {
     MemberTable& members = state_->storage().members();
     if (!members.token(token))
         throw Error{ErrorKind::not_found, fmt::format("there is no token {}", token),
-                    "'rmgr token list' shows them"};
+                    "'rmgr token list' shows the tokens"};
     members.revoke(token, state_->now().wall);
     std::vector<NodeId> nodes;
     for (const Member& member : members.all()) {
@@ -118,31 +121,33 @@ message::TokenList JoinAuth::tokens_for(const User& reader) {
     return list;
 }
 
-// A token's expiry keeps new machines out. One that has joined stays until the token is revoked.
+// A token's expiry keeps only new machines out. A machine that has joined stays until the token is
+// revoked.
 Token JoinAuth::token_for(const Join& request, const std::optional<Member>& member) {
     const auto token =
         state_->storage().members().token_with(state_->host().digest_of(request.token));
-    if (!token) throw Error{ErrorKind::refused, "the broker knows no such token", make_another};
+    if (!token)
+        throw Error{ErrorKind::refused, "the broker does not know this token", new_token_hint};
     if (token->revoked_at)
         throw Error{ErrorKind::refused, fmt::format("token {} was revoked", token->id),
-                    make_another};
+                    new_token_hint};
     if (member && member->digest != state_->host().digest_of(request.secret)) {
-        throw Error{
-            ErrorKind::refused, fmt::format("another machine has joined as {}", request.name),
-            fmt::format(
-                "give another --name; or, if that one is gone, run 'rmgr resource remove {}'",
-                request.name)};
+        throw Error{ErrorKind::refused,
+                    fmt::format("another machine has joined as {}", request.name),
+                    fmt::format("give this worker another --name, or if that machine is gone, run "
+                                "'rmgr resource remove {}'",
+                                request.name)};
     }
     if (token->expires_at && token->expires_at <= state_->now().wall &&
         (!member || member->token != token->id))
         throw Error{
             ErrorKind::refused,
             fmt::format("token {} expired at {}", token->id, format_utc(*token->expires_at)),
-            make_another};
+            new_token_hint};
     const auto pilot = state_->storage().pilots().with_token(token->id);
     if (pilot && pilot->node_name() != request.name)
         throw Error{ErrorKind::refused, "that token is only for the pilot " + pilot->node_name(),
-                    make_another};
+                    new_token_hint};
     return *token;
 }
 
@@ -153,35 +158,36 @@ JoinAuth::Admitted JoinAuth::admit(const Join& request, Duration lease) {
     const std::optional<Member> member = members.named(request.name);
     Admitted admitted;
     admitted.token = token_for(request, member);
-    const Introduction& self = request.introduction;
-    validate_settings(self.settings);
-    if (self.age < Duration{} || self.age > longest_duration ||
-        self.life.value_or(self.age) < Duration{} || self.life > longest_duration ||
-        self.host.size() > longest_name)
-        throw Error{ErrorKind::protocol, "what the worker says of itself makes no sense"};
+    const Introduction& worker = request.introduction;
+    validate_settings(worker.settings);
+    if (worker.age < Duration{} || worker.age > longest_duration ||
+        worker.life.value_or(worker.age) < Duration{} || worker.life > longest_duration ||
+        worker.host.size() > longest_name)
+        throw Error{ErrorKind::protocol, "the worker's description of itself is not valid"};
     if (request.name == nodes_->at(local_node).machine.name)
         throw Error{ErrorKind::refused, request.name + " is the name of the broker's own machine",
-                    "give another with --name"};
-    if (self.has_launcher && !state_->is_shared())
+                    "give this worker another --name"};
+    if (worker.has_launcher && !state_->is_shared())
         throw Error{ErrorKind::refused,
-                    "the broker is a personal one, and this worker is for all users",
+                    "this worker is for all users, but the broker is a personal one",
                     "join as yourself, without --system"};
     NodeFacts& facts = admitted.facts;
     if (member)
-        facts = nodes_->all().contains(member->node) ? nodes_->at(member->node).facts : NodeFacts{};
-    facts.introduction = self;
+        facts = nodes_->contains(member->node) ? nodes_->at(member->node).facts : NodeFacts{};
+    facts.introduction = worker;
     facts.found.name = request.name;
-    // An executor may still go by a longer one.
+    // An executor may still rely on an earlier, longer lease.
     const bool is_idle = !member || state_->cluster().attempts_on(member->node).empty();
     facts.lease = is_idle ? lease : std::max(lease, facts.lease);
     facts.only_user = admitted.token.user;
-    if (state_->is_shared() && !self.has_launcher && !facts.only_user) facts.only_user = self.user;
+    if (state_->is_shared() && !worker.has_launcher && !facts.only_user)
+        facts.only_user = worker.user;
     const auto is_theirs = [&](const auto& info) {
         return admitted.token.user && info.second.facts.only_user == admitted.token.user;
     };
-    if (!member && (nodes_->all().size() >= most_nodes ||
-                    std::ranges::count_if(nodes_->all(), is_theirs) >= most_nodes_of_a_user))
-        throw Error{ErrorKind::refused, "the pool has as many nodes as it may",
+    if (!member && (nodes_->all().size() >= max_nodes ||
+                    std::ranges::count_if(nodes_->all(), is_theirs) >= max_nodes_per_user))
+        throw Error{ErrorKind::refused, "the pool has reached its limit of nodes",
                     "remove some with 'rmgr resource remove'"};
     admitted.node = member ? member->node : members.add_node(request.name);
     members.save({admitted.node, admitted.token.id, state_->host().digest_of(request.secret),
@@ -204,7 +210,7 @@ std::shared_ptr<const User> JoinAuth::user_behind(NodeId node, const TunnelOpen&
     }
     if (!state_->is_shared())
         return user(state_->instance().user_id, nodes_->at(local_node).facts.introduction.user);
-    // Only its own user can reach a worker that has no launcher, whatever that is called there.
+    // Only its own user can reach a worker without a launcher, whatever that user's name is there.
     if (!info.facts.introduction.has_launcher) {
         const std::string owner = info.facts.only_user.value_or("");
         const auto account = state_->host().find_account(owner);
@@ -218,7 +224,7 @@ std::shared_ptr<const User> JoinAuth::user_behind(NodeId node, const TunnelOpen&
                              info.facts.only_user.value_or(claim.user) != claim.user)) {
         remote.distrust =
             Error{ErrorKind::refused,
-                  fmt::format("the broker does not take {} (id {}) on {} for one of its users",
+                  fmt::format("the broker does not accept the user {} (id {}) from {}",
                               printable(claim.user), claim.uid, remote.node_name),
                   "the name and the id must be the same on both machines, and the token must not "
                   "be another user's"};

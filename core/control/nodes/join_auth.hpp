@@ -1,5 +1,10 @@
-// Who may join the pool, and whose word counts once they have.
+// Who may join the pool, and which workers are trusted to say who their users are.
 #pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "core/control/access/permissions.hpp"
 #include "core/control/nodes/node_registry.hpp"
@@ -8,7 +13,7 @@ namespace rmgr::control {
 
 class JoinAuth {
 public:
-    // A worker that may come in, once the batch is stored.
+    // This worker has joined once the batch is committed.
     struct Admitted {
         NodeId node = 0;
         NodeFacts facts;
@@ -26,13 +31,13 @@ public:
 
     const std::string& private_key();
 
-    // It tells this broker's pilots from any other's, in a site's queue.
+    // The prefix tells this broker's pilots from those of other brokers in a site's queue.
     std::string pilot_prefix();
 
-    // These four are part of a batch.
+    // These four functions are part of a batch.
     PilotToken make_pilot_token(const std::string& user, WallTime::duration lifetime);
     message::TokenMade make_token(const User& creator, const message::MakeToken& request);
-    // Returns the nodes that had joined by it.
+    // Returns the nodes that had joined with the token.
     std::vector<NodeId> revoke(std::int64_t token);
     Admitted admit(const Join& request, Duration lease);
 

@@ -1,7 +1,8 @@
 // Knows when a remote node's lease has certainly ended, so that its tasks may start elsewhere.
 //
-// The worker counts its lease from the moment that it sent a ping which was answered. We count from
-// that ping's arrival, or from our own start, which is later. A rollback never shortens a lease.
+// The worker counts its lease from the moment that it sent a ping which was answered. The broker
+// counts from that ping's arrival, or from its own start, both of which are later. A rollback never
+// shortens a lease.
 #pragma once
 
 #include <map>
@@ -23,7 +24,7 @@ public:
         state_->after_commit([this, node] { ends_.erase(node); });
     }
 
-    // In a batch: tells the engine about the nodes whose lease has ended.
+    // Tells the engine about the nodes whose lease has ended. This is part of a batch.
     void expire();
     [[nodiscard]] std::optional<Duration> next_deadline() const;
 

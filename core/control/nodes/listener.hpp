@@ -23,7 +23,8 @@ public:
         unsaved_port_.edit() = port != last_port ? std::move(port) : std::nullopt;
     }
 
-    // In a batch: stores a port that the kernel has chosen, because workers will use it again.
+    // Stores a port that the kernel has chosen, because workers will use it again. This is part of
+    // a batch.
     void save_port() {
         if (const auto& port = *unsaved_port_) {
             state_->storage().members().set_last_port(*port);

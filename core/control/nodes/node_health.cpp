@@ -10,15 +10,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A suspect gets no jobs for this long at most. A job that has run for so long is doing well.
-constexpr Duration trial = 10s;
-constexpr Duration slack = 1s;  // between the starts of one pass on different nodes
-constexpr std::size_t most_outcomes = 100'000;
+// A suspect node gets no jobs for this long at most. A job that has run for so long is doing well.
+constexpr Duration probation = 10s;
+// The starts of one scheduling pass on different nodes can be this far apart.
+constexpr Duration slack = 1s;
+constexpr std::size_t max_outcomes = 100'000;
 
 std::string symptom_of(const Result& result) {
     if (const auto text = exit_text(result)) return *text;
     return result.reason == Reason::launch ? "could not be started"
-                                           : "could not get or return its files";
+                                           : "could not transfer its files";
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ void NodeHealth::note(NodeId node, const AttemptKey& key, const Result& result) 
     const ClusterState& cluster = state_->cluster();
     const bool succeeded = result.state == JobState::succeeded;
     const bool never_ran = result.reason == Reason::launch || result.reason == Reason::transfer;
-    if (state_->config().pool.drain_after == 0 || nodes_->all().size() < 2 ||
+    if (state_->config().pool.drain_after == 0 || !nodes_->is_pool() ||
         cluster.attempts().at(key).allocation.size() > 1 ||
         !(succeeded || never_ran || result.reason == Reason::exit ||
           result.reason == Reason::signal)) {
@@ -40,7 +41,7 @@ void NodeHealth::note(NodeId node, const AttemptKey& key, const Result& result) 
     }
     const Duration now = cluster.now().steady;
     const Outcome outcome{succeeded, now - cluster.time_run(key), now};
-    if (last_outcomes_->size() >= most_outcomes)
+    if (last_outcomes_->size() >= max_outcomes)
         last_outcomes_.erase_if([](const auto& /*key*/, const auto& /*outcome*/) { return true; });
     last_outcomes_.edit({kind_of(key), node}) = outcome;
     if (succeeded) {
@@ -51,13 +52,15 @@ void NodeHealth::note(NodeId node, const AttemptKey& key, const Result& result) 
     if (streak.failures++ == 0) streak.began = outcome.began;
     streak.kind = kind_of(key);
     streak.never_ran = never_ran;
-    // Anybody can read a drain's reason, and a launch's own words may name the user's files.
+    // Anybody can read a drain's reason, and the error of a failed launch may name the user's
+    // files.
     streak.description = fmt::format("job {}, {}", key.job, symptom_of(result));
 }
 
 NodeHealth::Finding NodeHealth::compare(NodeId node, const Streak& streak) const {
     const ClusterState& cluster = state_->cluster();
-    // It may be the later tasks that are bad, unless they never even ran.
+    // An array's later tasks may be the bad ones, so an earlier start proves nothing, unless the
+    // failed tasks never ran.
     const auto is_comparable = [&](Duration began) {
         return streak.never_ran || began >= streak.began - slack;
     };
@@ -70,35 +73,36 @@ NodeHealth::Finding NodeHealth::compare(NodeId node, const Streak& streak) const
             (streak.never_ran || outcome.began >= streak.suspect_since.value_or(Duration::max())))
             return Finding::faulty;
         finding = outcome.succeeded || finding == Finding::undecided ? Finding::undecided
-                                                                     : Finding::sound;
+                                                                     : Finding::healthy;
     }
     for (const auto& [key, attempt] : cluster.attempts()) {
-        if (finding == Finding::sound) break;
+        if (finding == Finding::healthy) break;
         if (attempt.prefetched || attempt.allocation.front().node == node ||
             kind_of(key) != streak.kind)
             continue;
         const Duration run = cluster.time_run(key);
-        if (run >= trial && is_comparable(cluster.now().steady - run)) return Finding::faulty;
+        if (run >= probation && is_comparable(cluster.now().steady - run)) return Finding::faulty;
         finding = Finding::undecided;
     }
     return finding;
 }
 
-void NodeHealth::judge(NodeId node, Streak& streak) {
+void NodeHealth::evaluate(NodeId node, Streak& streak) {
     const Duration now = state_->now().steady;
     const std::int64_t drain_after = state_->config().pool.drain_after;
     // Failures on a drained node must not count against it after it has been repaired.
     if (state_->cluster().pool().nodes().at(node).drain.whole) streak.failures = 0;
     Finding finding = drain_after > 0 && streak.failures >= drain_after ? compare(node, streak)
                                                                         : Finding::untested;
-    if (finding == Finding::undecided && now - streak.suspect_since.value_or(now) > trial + slack)
-        finding = Finding::sound;
+    if (finding == Finding::undecided &&
+        now - streak.suspect_since.value_or(now) > probation + slack)
+        finding = Finding::healthy;
     if (finding == Finding::faulty) {
         drain(node, fmt::format("{} jobs failed in a row here while others like them ran well "
                                 "elsewhere; the last, {}",
                                 streak.failures, streak.description));
     }
-    if (finding == Finding::faulty || finding == Finding::sound) streak.failures = 0;
+    if (finding == Finding::faulty || finding == Finding::healthy) streak.failures = 0;
 
     const bool suspect = finding == Finding::undecided;
     streak.suspect_since =
@@ -108,10 +112,10 @@ void NodeHealth::judge(NodeId node, Streak& streak) {
     nodes_->describe_absence(node);
 }
 
-void NodeHealth::judge() {
-    last_judged_ = state_->now().steady;
+void NodeHealth::evaluate() {
+    last_evaluated_ = state_->now().steady;
     for (const auto& [node, streak] : *streaks_) {
-        if (nodes_->contains(node)) judge(node, streaks_.edit(node));
+        if (nodes_->contains(node)) evaluate(node, streaks_.edit(node));
     }
     streaks_.erase_if([&](NodeId node, const Streak& streak) {
         return streak.failures == 0 || !nodes_->contains(node);
@@ -126,7 +130,7 @@ void NodeHealth::drain(NodeId node, const std::string& reason) {
 
 std::optional<Duration> NodeHealth::next_deadline() const {
     for (const auto& [node, streak] : *streaks_) {
-        if (streak.suspect_since) return last_judged_ + slack;
+        if (streak.suspect_since) return last_evaluated_ + slack;
     }
     return std::nullopt;
 }

@@ -80,7 +80,8 @@ void NodeRegistry::describe_absence(NodeId node) {
     if (!state_->cluster().pool().nodes().contains(node)) return;
     const NodeInfo& info = at(node);
     std::optional<std::string> absence = info.presence.absence;
-    if (info.suspect) absence = "has failed job after job, and is being compared with the others";
+    if (info.suspect)
+        absence = "has failed several jobs in a row, and is being compared with the other nodes";
     for (const StoppedProcess& process : info.stopped)
         absence = fmt::format("has a stopped {} (pid {})", process.role, process.pid);
     if (!info.pid && node != local_node) absence = "is unreachable";

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "core/control/context/state.hpp"
@@ -25,8 +26,9 @@ struct NodeInfo {
     Duration clock_ahead{};
 
     Presence presence;
-    bool suspect = false;                 // The node may be what makes every job on it fail.
-    std::vector<StoppedProcess> stopped;  // These can be the broker's own worker and launcher.
+    bool suspect = false;  // The node may be what makes every job on it fail.
+    // These are the broker's own worker and launcher, if a signal has stopped them.
+    std::vector<StoppedProcess> stopped;
     std::vector<StoppedProcess> stopped_executors;
     std::optional<Duration> ends;  // A pilot ends at this time on the steady clock.
 

@@ -5,26 +5,25 @@
 #include <algorithm>
 #include <set>
 
-#include "core/base/text.hpp"
-
 namespace rmgr::control {
 namespace {
 
-// Each is looked at in every pass.
-constexpr std::size_t most_reservations = 10'000;
+// There is a limit because every scheduling pass examines each reservation.
+constexpr std::size_t max_reservations = 10'000;
 
-// Running jobs that take of what it needs, if they go on to their limits.
+// Adds the running jobs that would still use the reserved resources if they ran to their time
+// limits.
 void add_overrunning(const ClusterState& cluster, const Reservation& reservation,
                      std::set<JobId>& jobs) {
     Amounts left = cluster.pool().nodes().at(reservation.node).spec.capacity;
-    std::vector<JobId> there;
+    std::vector<JobId> running;
     bool clash = reservation.whole;
     for (const Occupancy& occupancy : cluster.occupancies_on(reservation.node)) {
         if (occupancy.end <= cluster.now().steady_at(reservation.begin) ||
             reservation.admits(cluster.jobs().at(occupancy.key.job).subqueue().owner.user)) {
             continue;
         }
-        there.push_back(occupancy.key.job);
+        running.push_back(occupancy.key.job);
         left.cpus -= occupancy.cpus;
         left.memory -= occupancy.memory;
         for (const Share& share : cluster.attempts().at(occupancy.key).allocation)
@@ -32,7 +31,7 @@ void add_overrunning(const ClusterState& cluster, const Reservation& reservation
                     std::ranges::find_first_of(share.gpus, reservation.gpus) != share.gpus.end();
     }
     if (clash || left.cpus < reservation.cpus || left.memory < reservation.memory)
-        jobs.insert(there.begin(), there.end());
+        jobs.insert(running.begin(), running.end());
 }
 
 void check(const message::Reserve& request, const ClusterState& cluster) {
@@ -41,15 +40,17 @@ void check(const message::Reserve& request, const ClusterState& cluster) {
         throw Error{ErrorKind::refused,
                     request.end > cluster.now().wall + longest_duration
                         ? "the reservation ends over 100 years from now"
-                        : "the reservation would be over already",
+                        : "the reservation would end in the past",
                     "give a time in the future with --begin, and its length with --time"};
     }
     if (request.cpus < 0 || request.memory < 0 || request.gpus < 0)
-        throw Error{ErrorKind::usage, "a reservation cannot be of less than nothing"};
-    if (cluster.reservations().size() >= most_reservations) {
-        throw Error{ErrorKind::refused,
-                    fmt::format("there are {} reservations already", most_reservations),
-                    "remove some with 'rmgr resource unreserve'"};
+        throw Error{ErrorKind::usage,
+                    "a reservation cannot have a negative amount of CPUs, memory or GPUs"};
+    if (cluster.reservations().size() >= max_reservations) {
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("there are already {} reservations, which is the limit", max_reservations),
+            "remove some with 'rmgr resource unreserve'"};
     }
 }
 
@@ -99,11 +100,13 @@ message::Reserved remove_reservation(State& state, const message::Unreserve& req
 
 std::vector<message::ReservationReport> report_reservations(const ClusterState& cluster) {
     std::vector<message::ReservationReport> reports;
-    for (const Reservation& one : cluster.reservations()) {
-        const NodeSpec& node = cluster.pool().nodes().at(one.node).spec;
-        reports.push_back({one.id, node.name, one.begin, one.end, one.users, one.whole,
-                           one.whole ? node.capacity.cpus : one.cpus,
-                           one.whole ? node.capacity.memory : one.memory, one.gpus, one.reason});
+    for (const Reservation& reservation : cluster.reservations()) {
+        const NodeSpec& node = cluster.pool().nodes().at(reservation.node).spec;
+        reports.push_back({reservation.id, node.name, reservation.begin, reservation.end,
+                           reservation.users, reservation.whole,
+                           reservation.whole ? node.capacity.cpus : reservation.cpus,
+                           reservation.whole ? node.capacity.memory : reservation.memory,
+                           reservation.gpus, reservation.reason});
     }
     return reports;
 }

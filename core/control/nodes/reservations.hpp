@@ -1,5 +1,7 @@
-// `resource reserve` and `resource unreserve`.
+// The handling of `rmgr resource reserve` and `rmgr resource unreserve`.
 #pragma once
+
+#include <vector>
 
 #include "core/control/context/state.hpp"
 #include "core/messages/resources.hpp"

@@ -1,4 +1,4 @@
-// Keeps what a worker says from harming the broker.
+// Checks what a worker says, so that a faulty or hostile worker cannot harm the broker.
 #pragma once
 
 #include <optional>

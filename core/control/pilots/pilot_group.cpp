@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
+#include <tuple>
 
 #include "core/base/text.hpp"
 
@@ -12,13 +14,14 @@ namespace {
 using namespace std::chrono_literals;
 using enum PilotState;
 
-// One that was dismissed ends by itself, which looks better in the site's accounts than a cancel.
-constexpr Duration time_to_leave = 2s;
-constexpr Duration overtime = 1min;
-constexpr Duration longest_retry_delay = 1h;
-constexpr std::int64_t most_doublings = 20;
+// A removed pilot exits by itself within this time, which looks better in the site's accounting
+// than a cancel.
+constexpr Duration exit_timeout = 2s;
+constexpr Duration end_margin = 1min;
+constexpr Duration max_retry_delay = 1h;
+constexpr std::int64_t max_doublings = 20;
 
-Duration settling_time(const SiteSettings& site) {
+Duration startup_time(const SiteSettings& site) {
     return ageing_step(site.time) + 1s;
 }
 
@@ -36,10 +39,10 @@ PilotGroup::PilotGroup(const Dependencies& dependencies, SiteHealth health)
 }
 
 void PilotGroup::restore(const Pilot& pilot) {
-    Tracked& each = pilots_[pilot.id] = {.pilot = pilot, .saved = pilot, .busy_at = now()};
-    if (pilot.state > running) each.cancel_at = now();
-    each.node = node_of(pilot);
-    each.has_worked = pilot.started_at.has_value();
+    Entry& entry = pilots_[pilot.id] = {.pilot = pilot, .saved = pilot, .busy_at = now()};
+    if (pilot.state > running) entry.cancel_at = now();
+    entry.node = node_of(pilot);
+    entry.has_worked = pilot.started_at.has_value();
 }
 
 std::optional<NodeId> PilotGroup::node_of(const Pilot& pilot) const {
@@ -49,17 +52,17 @@ std::optional<NodeId> PilotGroup::node_of(const Pilot& pilot) const {
 
 void PilotGroup::save() {
     Storage& storage = state_->storage();
-    for (auto& [id, each] : pilots_) {
-        if (each.saved == each.pilot) continue;
-        storage.pilots().save(each.saved.emplace(each.pilot));
+    for (auto& [id, entry] : pilots_) {
+        if (entry.saved == entry.pilot) continue;
+        storage.pilots().save(entry.saved.emplace(entry.pilot));
     }
-    std::erase_if(pilots_,
-                  [](const auto& entry) { return entry.second.pilot.ended_at.has_value(); });
+    std::erase_if(pilots_, [](const auto& pair) { return pair.second.pilot.ended_at.has_value(); });
     if (health_ == saved_health_) return;
     storage.pilots().save(saved_health_ = health_);
 }
 
-// The config now names another place, and our pilots can be found only at the old one.
+// Tells whether the config now names another place, while the pilots can be found only at the old
+// one.
 bool PilotGroup::has_moved() const {
     const auto found = state_->config().sites.find(health_.site);
     const auto place = [](const SiteSettings& site) {
@@ -78,22 +81,23 @@ const SiteSettings& PilotGroup::settings() const {
 }
 
 Site PilotGroup::site() const {
-    return {health_.site, &settings(), state_->config().limits.grace, seen_ ? &*seen_ : nullptr};
+    return {health_.site, &settings(), state_->config().limits.grace,
+            last_node_spec_ ? &*last_node_spec_ : nullptr};
 }
 
 std::optional<WallTime> PilotGroup::retry_at() const {
     if (health_.failures == 0 || !health_.failed_at || health_.paused) return std::nullopt;
-    const Duration first = std::min(settings().retry_delay, longest_retry_delay);
+    const Duration first = std::min(settings().retry_delay, max_retry_delay);
     const Duration delay =
-        first * (std::int64_t{1} << std::min(health_.failures - 1, most_doublings));
-    const WallTime time = *health_.failed_at + std::chrono::ceil<WallTime::duration>(
-                                                   std::min(delay, longest_retry_delay));
-    return time > state_->cluster().now().wall ? std::optional{time} : std::nullopt;
+        first * (std::int64_t{1} << std::min(health_.failures - 1, max_doublings));
+    const WallTime time = *health_.failed_at +
+                          std::chrono::ceil<WallTime::duration>(std::min(delay, max_retry_delay));
+    return time > state_->now().wall ? std::optional{time} : std::nullopt;
 }
 
 std::int64_t PilotGroup::count(PilotState first, PilotState last) const {
-    return std::ranges::count_if(pilots_, [&](const auto& entry) {
-        const Pilot& pilot = entry.second.pilot;
+    return std::ranges::count_if(pilots_, [&](const auto& pair) {
+        const Pilot& pilot = pair.second.pilot;
         return !pilot.trial && pilot.state >= first && pilot.state <= last;
     });
 }
@@ -112,17 +116,17 @@ message::SiteReport PilotGroup::report() const {
 }
 
 std::optional<std::string> PilotGroup::reason_for_waiting() const {
-    for (const auto& [id, each] : pilots_) {
-        if (each.pilot.state == queued) return each.pilot.detail;
+    for (const auto& [id, entry] : pilots_) {
+        if (entry.pilot.state == queued) return entry.pilot.detail;
     }
     return std::nullopt;
 }
 
-void PilotGroup::announce(EventKind kind, const std::string& what) const {
+void PilotGroup::add_event(EventKind kind, const std::string& what) const {
     state_->add_event({.kind = kind, .detail = what});
 }
 
-PilotGroup::Tracked& PilotGroup::add(bool trial) {
+PilotGroup::Entry& PilotGroup::add(bool trial) {
     Storage& storage = state_->storage();
     const Pilot pilot{.id = storage.pilots().next_id(),
                       .site = health_.site,
@@ -134,22 +138,21 @@ PilotGroup::Tracked& PilotGroup::add(bool trial) {
     return pilots_[pilot.id] = {.pilot = pilot, .saved = pilot};
 }
 
-void PilotGroup::meet(NodeId node) {
+void PilotGroup::node_came_online(NodeId node) {
     const NodeInfo& info = nodes_->at(node);
-    const auto found = std::ranges::find(pilots_, std::optional{info.token}, [](const auto& entry) {
-        return entry.second.pilot.token;
-    });
+    const auto found = std::ranges::find(pilots_, std::optional{info.token},
+                                         [](const auto& pair) { return pair.second.pilot.token; });
     if (found == pilots_.end()) return;
-    Tracked& each = found->second;
-    Pilot& pilot = each.pilot;
-    each.node = node;
-    seen_ = state_->cluster().pool().nodes().at(node).spec;
-    seen_->constraints =
-        std::make_shared<const NodeConstraints>(NodeConstraints{seen_->constraints->attributes});
+    Entry& entry = found->second;
+    Pilot& pilot = entry.pilot;
+    entry.node = node;
+    last_node_spec_ = state_->cluster().pool().nodes().at(node).spec;
+    last_node_spec_->constraints = std::make_shared<const NodeConstraints>(
+        NodeConstraints{last_node_spec_->constraints->attributes});
     if (!pilot.is_coming()) return;
-    each.busy_at = now();
+    entry.busy_at = now();
     pilot.state = running;
-    // Or a round that comes before the next `steer` would send another in its place.
+    // Otherwise a submitter run before the next `adjust` would submit another pilot in its place.
     if (!pilot.trial && to_queue_ > 0) --to_queue_;
     pilot.detail.reset();
     pilot.host = info.facts.introduction.host;
@@ -158,150 +161,150 @@ void PilotGroup::meet(NodeId node) {
     if (!pilot.trial) return;
     count_success();
     const Machine& machine = info.machine;
-    retire(each, fmt::format("it offered {}, {} and {}, with confinement {}",
-                             counted(machine.cpus, "CPU"), format_size(machine.memory),
-                             counted(std::ssize(machine.topology.gpus), "GPU"),
-                             name_of(machine.confinement)));
+    retire(entry, fmt::format("it offered {}, {} and {}, with confinement {}",
+                              counted(machine.cpus, "CPU"), format_size(machine.memory),
+                              counted(std::ssize(machine.topology.gpus), "GPU"),
+                              name_of(machine.confinement)));
 }
 
-bool PilotGroup::is_connected(const Tracked& each) const {
-    const auto& all = nodes_->all();
-    const auto info = each.node ? all.find(*each.node) : all.end();
-    return info != all.end() && info->second.pid;
+bool PilotGroup::is_connected(const Entry& entry) const {
+    return entry.node && nodes_->contains(*entry.node) && nodes_->at(*entry.node).pid;
 }
 
-bool PilotGroup::is_idle(const Tracked& each) const {
+bool PilotGroup::is_idle(const Entry& entry) const {
     const auto& nodes = state_->cluster().pool().nodes();
-    const auto node = each.node ? nodes.find(*each.node) : nodes.end();
+    const auto node = entry.node ? nodes.find(*entry.node) : nodes.end();
     return node == nodes.end() || node->second.load.amounts.attempts == 0;
 }
 
-bool PilotGroup::could_serve(const Tracked& each, std::span<const Backlog> backlog) const {
-    if (!is_connected(each)) return false;
+bool PilotGroup::could_serve(const Entry& entry, std::span<const Backlog> backlog) const {
+    if (!is_connected(entry)) return false;
     const Pool& pool = state_->cluster().pool();
     return std::ranges::any_of(backlog, [&](const Backlog& tasks) {
-        return pool.place_on(each.node.value(), tasks.request, tasks.subqueue->node_filter())
+        return pool.place_on(entry.node.value(), tasks.request, tasks.subqueue->node_filter())
             .has_value();
     });
 }
 
-// It most likely has too little time left for what waits, and should make room for a new one.
-bool PilotGroup::is_spent(const Tracked& each, std::span<const Backlog> backlog) const {
-    return each.pilot.state == running && is_connected(each) && is_idle(each) &&
-           state_->now().wall - each.pilot.started_at.value_or(WallTime{}) >
-               settling_time(settings()) &&
-           !could_serve(each, backlog);
+// Such a pilot most likely has too little time left for the waiting jobs, and should make room for
+// a new one.
+bool PilotGroup::is_exhausted(const Entry& entry, std::span<const Backlog> backlog) const {
+    return entry.pilot.state == running && is_connected(entry) && is_idle(entry) &&
+           state_->now().wall - entry.pilot.started_at.value_or(WallTime{}) >
+               startup_time(settings()) &&
+           !could_serve(entry, backlog);
 }
 
 void PilotGroup::note_activity() {
-    for (auto& [id, each] : pilots_) {
-        const bool is_busy = !is_idle(each);
-        if (std::exchange(each.was_busy, is_busy) || is_busy) each.busy_at = now();
-        if (is_busy && !std::exchange(each.has_worked, true)) count_success();
+    for (auto& [id, entry] : pilots_) {
+        const bool is_busy = !is_idle(entry);
+        if (std::exchange(entry.was_busy, is_busy) || is_busy) entry.busy_at = now();
+        if (is_busy && !std::exchange(entry.has_worked, true)) count_success();
     }
 }
 
 Supply PilotGroup::supply(std::span<const Backlog> backlog) const {
     Supply supply{site(), is_configured() && !health_.paused && !retry_at()};
-    for (const auto& [id, each] : pilots_) {
-        if (each.pilot.state != running || is_spent(each, backlog)) continue;
+    for (const auto& [id, entry] : pilots_) {
+        if (entry.pilot.state != running || is_exhausted(entry, backlog)) continue;
         ++supply.running;
-        if (is_idle(each) && could_serve(each, backlog)) ++supply.idle;
+        if (is_idle(entry) && could_serve(entry, backlog)) ++supply.idle;
     }
     return supply;
 }
 
-void PilotGroup::retire(Tracked& each, const std::string& why) {
-    if (each.pilot.state > running) return;
-    each.pilot.state = leaving;
-    each.pilot.detail = why;
-    // It may have been let in, and not yet have said hello.
-    if (!each.node) each.node = node_of(each.pilot);
-    each.cancel_at = now() + (is_connected(each) ? time_to_leave : Duration{});
-    poll_gap_ = {};
-    // One that is still queued will be turned away, should the cancel come too late.
-    if (each.pilot.token && !each.node) join_auth_->revoke(*each.pilot.token);
+void PilotGroup::retire(Entry& entry, const std::string& why) {
+    if (entry.pilot.state > running) return;
+    entry.pilot.state = leaving;
+    entry.pilot.detail = why;
+    // The pilot may have joined, and not yet have said hello.
+    if (!entry.node) entry.node = node_of(entry.pilot);
+    entry.cancel_at = now() + (is_connected(entry) ? exit_timeout : Duration{});
+    poll_interval_ = {};
+    // If the cancel comes too late, a pilot that is still queued must not be able to join.
+    if (entry.pilot.token && !entry.node) join_auth_->revoke(*entry.pilot.token);
 }
 
-// Its jobs may finish, or else have their leases run out.
-void PilotGroup::release_node(Tracked& each) {
-    const NodeId node = each.node.value();
+// The node stays until its jobs have finished, or their leases have run out.
+void PilotGroup::release_node(Entry& entry) {
+    const NodeId node = entry.node.value();
     if (nodes_->contains(node)) {
         if (nodes_->at(node).presence.absence != "is leaving") {
             nodes_->edit(node).presence.absence = "is leaving";
             nodes_->describe_absence(node);
         }
-        if (each.gone && !nodes_->at(node).online) state_->engine().give_up(node);
+        if (entry.gone && !nodes_->at(node).online) state_->engine().give_up(node);
         if (!state_->cluster().attempts_on(node).empty()) return;
     }
     membership_->remove(node);
-    each.node.reset();
-    if (each.pilot.token) join_auth_->revoke(*each.pilot.token);
+    entry.node.reset();
+    if (entry.pilot.token) join_auth_->revoke(*entry.pilot.token);
 }
 
-void PilotGroup::watch(Tracked& each, std::span<const Backlog> backlog) {
-    const Pilot& pilot = each.pilot;
-    const bool connected = is_connected(each);
-    if (std::exchange(each.was_connected, connected) && !connected) poll_gap_ = {};
+void PilotGroup::check(Entry& entry, std::span<const Backlog> backlog) {
+    const Pilot& pilot = entry.pilot;
+    const bool connected = is_connected(entry);
+    if (std::exchange(entry.was_connected, connected) && !connected) poll_interval_ = {};
     if (pilot.is_coming() && state_->now().wall - pilot.submitted_at > settings().queue_timeout)
-        fail(each,
+        fail(entry,
              fmt::format("it did not start within {}{}", format_duration(settings().queue_timeout),
                          pilot.detail ? ": " + *pilot.detail : ""));
-    if (!connected && pilot.ends_by && state_->now().wall > *pilot.ends_by + overtime) {
-        retire(each, "its time ran out");
-        each.gone = true;
+    if (!connected && pilot.ends_by && state_->now().wall > *pilot.ends_by + end_margin) {
+        retire(entry, "its time ran out");
+        entry.gone = true;
     }
     if (pilot.state != running) return;
-    if (!each.node || !nodes_->all().contains(*each.node)) {
-        retire(each, "its node was removed");
-    } else if (nodes_->at(*each.node).presence.absence) {
-        retire(each, "its time ran out, or the site ended it");
-    } else if (!is_idle(each) || (count(submitting, queued) > 0 && could_serve(each, backlog))) {
-        each.busy_at = now();  // the second waits for the other nodes of a job
-    } else if (now() - each.busy_at >= settings().idle_timeout) {
-        if (is_connected(each) && health_.failed_at < pilot.submitted_at) count_success();
-        retire(each, "it was idle");
+    if (!entry.node || !nodes_->contains(*entry.node)) {
+        retire(entry, "its node was removed");
+    } else if (nodes_->at(*entry.node).presence.absence) {
+        retire(entry, "its time ran out, or the site ended it");
+    } else if (!is_idle(entry) || (count(submitting, queued) > 0 && could_serve(entry, backlog))) {
+        entry.busy_at = now();  // An idle pilot may be waiting for the other nodes of a job.
+    } else if (now() - entry.busy_at >= settings().idle_timeout) {
+        if (is_connected(entry) && health_.failed_at < pilot.submitted_at) count_success();
+        retire(entry, "it was idle");
     } else if (to_submit() == 0 && to_queue_ > count(submitting, queued) &&
-               is_spent(each, backlog)) {
-        // If a new one was no use, neither will the next be.
+               is_exhausted(entry, backlog)) {
+        // If a new pilot was of no use, the next one will not be either.
         const bool is_new = state_->now().wall - pilot.started_at.value_or(WallTime{}) <
-                            3 * settling_time(settings());
-        if (is_new && !each.has_worked) {
-            fail(each,
+                            3 * startup_time(settings());
+        if (is_new && !entry.has_worked) {
+            fail(entry,
                  "it joined, but could take none of the jobs that wait; give the site more time");
         } else {
-            retire(each, "it had too little time left");
+            retire(entry, "it had too little time left");
         }
     }
 }
 
-void PilotGroup::steer(std::int64_t to_queue, std::span<const Backlog> backlog, bool closing) {
+void PilotGroup::adjust(std::int64_t to_queue, std::span<const Backlog> backlog, bool closing) {
     to_queue_ = closing ? 0 : to_queue;
-    // A site that only backs off keeps those that it has.
+    // A site that is only backing off keeps the pilots that it has queued.
     std::int64_t kept = retry_at() && !backlog.empty() ? settings().max_queued : to_queue_;
-    for (auto& [id, each] : pilots_) {
+    for (auto& [id, entry] : pilots_) {
         if (closing || !is_configured()) {
-            retire(each, closing ? "the broker was stopped" : "its site left the config, or moved");
-            if (closing && each.cancel_at) each.cancel_at = now();
+            retire(entry, closing ? "the broker was stopped"
+                                  : "its site was removed from the config, or moved");
+            if (closing && entry.cancel_at) entry.cancel_at = now();
         }
-        watch(each, backlog);
-        if (each.pilot.is_coming() && !each.pilot.trial && kept-- <= 0)
-            retire(each, health_.paused ? "its site was paused" : "it was no longer needed");
-        if (each.pilot.state > running && each.node) release_node(each);
-        if (each.pilot.state > running && !each.pilot.token) end(each);
+        check(entry, backlog);
+        if (entry.pilot.is_coming() && !entry.pilot.trial && kept-- <= 0)
+            retire(entry, health_.paused ? "its site was paused" : "it was no longer needed");
+        if (entry.pilot.state > running && entry.node) release_node(entry);
+        if (entry.pilot.state > running && !entry.pilot.token) end(entry);
     }
 }
 
-std::optional<Duration> PilotGroup::next_look() const {
-    const Now time = state_->cluster().now();
+std::optional<Duration> PilotGroup::next_deadline() const {
+    const Now time = state_->now();
     std::optional<Duration> next;
     const auto by = [&](WallTime date) {
         next = sooner(next, std::optional{time.steady_at(date) + 1ms});
     };
     if (const auto retry = retry_at()) by(*retry);
-    for (const auto& [id, each] : pilots_) {
-        if (each.pilot.state != running || !is_idle(each)) continue;
-        next = sooner(next, std::optional{std::min(each.busy_at + settings().idle_timeout,
+    for (const auto& [id, entry] : pilots_) {
+        if (entry.pilot.state != running || !is_idle(entry)) continue;
+        next = sooner(next, std::optional{std::min(entry.busy_at + settings().idle_timeout,
                                                    time.steady + ageing_step(settings().time))});
     }
     return next;
@@ -320,41 +323,41 @@ void PilotGroup::count_failure(const std::string& why) {
         health_.paused)
         return;
     health_.paused = true;
-    announce(EventKind::site_paused,
-             fmt::format("{}, after {}", health_.site, counted(health_.failures, "failure")));
+    add_event(EventKind::site_paused,
+              fmt::format("{}, after {}", health_.site, counted(health_.failures, "failure")));
 }
 
-// Those that were sent together count once.
-void PilotGroup::fail(Tracked& each, const std::string& why) {
-    retire(each, why);
-    each.pilot.state = failed;
-    each.pilot.detail = why;
-    // Anybody can read the events of a shared instance.
-    announce(EventKind::pilot_failed, each.pilot.node_name());
-    if (health_.failures == 0 || health_.failed_at <= each.pilot.submitted_at) count_failure(why);
+// Pilots that were submitted together count as one failure of the site.
+void PilotGroup::fail(Entry& entry, const std::string& why) {
+    retire(entry, why);
+    entry.pilot.state = failed;
+    entry.pilot.detail = why;
+    // The reason is left out, because anybody can read the events of a shared instance.
+    add_event(EventKind::pilot_failed, entry.pilot.node_name());
+    if (health_.failures == 0 || health_.failed_at <= entry.pilot.submitted_at) count_failure(why);
 }
 
-void PilotGroup::end(Tracked& each) {
-    if (each.pilot.state != failed) each.pilot.state = ended;
-    each.pilot.ended_at = state_->now().wall;
-    if (const auto token = std::exchange(each.pilot.token, std::nullopt)) {
+void PilotGroup::end(Entry& entry) {
+    if (entry.pilot.state != failed) entry.pilot.state = ended;
+    entry.pilot.ended_at = state_->now().wall;
+    if (const auto token = std::exchange(entry.pilot.token, std::nullopt)) {
         state_->storage().members().remove_token(*token);
     }
 }
 
-message::SiteControlled PilotGroup::obey(message::SiteAction action) {
+message::SiteControlled PilotGroup::apply_action(message::SiteAction action) {
     using message::SiteAction;
-    not_before_ = poll_gap_ = {};
+    not_before_ = poll_interval_ = {};
     if (action == SiteAction::pause || action == SiteAction::resume) {
         health_.paused_by_user = action == SiteAction::pause;
         count_success();
-        seen_.reset();
-        announce(health_.paused ? EventKind::site_paused : EventKind::site_resumed, health_.site);
+        last_node_spec_.reset();
+        add_event(health_.paused ? EventKind::site_paused : EventKind::site_resumed, health_.site);
         return {};
     }
-    for (auto& [id, each] : pilots_) {
-        if (!each.pilot.trial || !each.pilot.is_coming()) continue;
-        if (action == SiteAction::end_test) retire(each, "the test was given up");
+    for (auto& [id, entry] : pilots_) {
+        if (!entry.pilot.trial || !entry.pilot.is_coming()) continue;
+        if (action == SiteAction::end_test) retire(entry, "the test was cancelled");
         return {id};
     }
     return {action == SiteAction::test ? std::optional{add(true).pilot.id} : std::nullopt};

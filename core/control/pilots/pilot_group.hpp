@@ -1,7 +1,12 @@
-// One user's pilots at one site, from the order to submit each until the site is rid of it.
+// One user's pilots at one site, from the order to submit each until it has left the site's queue.
 //
-// pilot_group.cpp follows the pilots that have joined, and site_rounds.cpp deals with the site.
+// pilot_group.cpp follows the pilots that have joined, and submitter_runs.cpp deals with the site.
 #pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
 
 #include "core/control/workers/membership.hpp"
 #include "core/job/event_record.hpp"
@@ -10,7 +15,7 @@
 
 namespace rmgr::control {
 
-// All but the const members are part of a batch, and `save` must follow them.
+// The functions that are not const are part of a batch, and `save` must follow them.
 class PilotGroup {
 public:
     struct Dependencies {
@@ -28,70 +33,71 @@ public:
     [[nodiscard]] bool is_empty() const { return pilots_.empty(); }
     [[nodiscard]] Site site() const;
     [[nodiscard]] message::SiteReport report() const;
-    // What the site says of the first pilot that waits there.
+    // Returns what the site says about the first pilot that waits there.
     [[nodiscard]] std::optional<std::string> reason_for_waiting() const;
 
-    // The worker of a node has said hello.
-    void meet(NodeId node);
-    // After every scheduling pass, or short tasks would go unnoticed.
+    void node_came_online(NodeId node);
+    // Call this after every scheduling pass, or short tasks would go unnoticed.
     void note_activity();
     [[nodiscard]] Supply supply(std::span<const Backlog> backlog) const;
-    // Sends away what is idle or not needed. With `closing`, that is every pilot.
-    void steer(std::int64_t to_queue, std::span<const Backlog> backlog, bool closing);
-    // When, on the steady clock, `steer` or a round is next due though nothing else has happened.
-    [[nodiscard]] std::optional<Duration> next_look() const;
+    // Sets how many pilots should be queued, and retires those that are idle or not needed. With
+    // `closing`, it retires every pilot.
+    void adjust(std::int64_t to_queue, std::span<const Backlog> backlog, bool closing);
+    // Returns the time on the steady clock at which `adjust` is due even if nothing happens.
+    [[nodiscard]] std::optional<Duration> next_deadline() const;
 
-    message::SiteControlled obey(message::SiteAction action);
-    void forget_what_was_seen() { seen_.reset(); }
+    message::SiteControlled apply_action(message::SiteAction action);
+    void forget_node_spec() { last_node_spec_.reset(); }
 
-    [[nodiscard]] std::optional<Duration> next_round() const;
-    // Two sites may be one central broker, which lists us once.
+    [[nodiscard]] std::optional<Duration> next_run() const;
+    // Two sites may be the same central broker, which lists this instance only once.
     [[nodiscard]] std::int64_t pilots_running_at(const SiteSettings& central) const;
     void set_counts(const TaskCounts& tasks, std::int64_t pilots);
-    SubmitterRun begin_round();
-    message::SubmitterOrders take(const message::SiteListed& listing);
-    void take(const message::SubmitterReport& report);
+    SubmitterRun begin_run();
+    message::SubmitterOrders handle(const message::SiteListed& listing);
+    void handle(const message::SubmitterReport& report);
 
-    AttemptKey submitter;  // This system task ran the last round.
+    // This is the system task of the last submitter run.
+    AttemptKey submitter;
 
 private:
-    struct Tracked {
+    struct Entry {
         Pilot pilot;
         std::optional<Pilot> saved;
         std::optional<NodeId> node;
         Duration busy_at{};
-        std::optional<Duration> cancel_at;  // not set once that was ordered
-        bool gone = false;                  // from the site's queue
+        std::optional<Duration> cancel_at;  // This is not set once the cancel was ordered.
+        bool gone = false;                  // The pilot is no longer in the site's queue.
         bool was_connected = false;
         bool was_busy = false;
         bool has_worked = false;
     };
 
-    [[nodiscard]] Duration now() const { return state_->cluster().now().steady; }
+    [[nodiscard]] Duration now() const { return state_->now().steady; }
     [[nodiscard]] bool has_moved() const;
     [[nodiscard]] bool is_configured() const;
-    [[nodiscard]] bool misses_one() const;
+    [[nodiscard]] bool has_vanished_pilot() const;
     [[nodiscard]] std::optional<NodeId> node_of(const Pilot& pilot) const;
     [[nodiscard]] std::optional<WallTime> retry_at() const;
     [[nodiscard]] std::int64_t count(PilotState first, PilotState last) const;
     [[nodiscard]] std::int64_t to_submit() const;
-    [[nodiscard]] bool is_connected(const Tracked& each) const;
-    [[nodiscard]] bool is_idle(const Tracked& each) const;
-    [[nodiscard]] bool could_serve(const Tracked& each, std::span<const Backlog> backlog) const;
-    [[nodiscard]] bool is_spent(const Tracked& each, std::span<const Backlog> backlog) const;
+    [[nodiscard]] bool is_connected(const Entry& entry) const;
+    [[nodiscard]] bool is_idle(const Entry& entry) const;
+    [[nodiscard]] bool could_serve(const Entry& entry, std::span<const Backlog> backlog) const;
+    [[nodiscard]] bool is_exhausted(const Entry& entry, std::span<const Backlog> backlog) const;
 
-    Tracked& add(bool trial);
-    void watch(Tracked& each, std::span<const Backlog> backlog);
-    void retire(Tracked& each, const std::string& why);
-    void release_node(Tracked& each);
-    void fail(Tracked& each, const std::string& why);
+    Entry& add(bool trial);
+    void check(Entry& entry, std::span<const Backlog> backlog);
+    void retire(Entry& entry, const std::string& why);
+    void release_node(Entry& entry);
+    void fail(Entry& entry, const std::string& why);
     void count_success();
     void count_failure(const std::string& why);
-    void end(Tracked& each);
-    void announce(EventKind kind, const std::string& what) const;
-    void reconcile(Tracked& each, const message::ListedPilot* listed,
+    void end(Entry& entry);
+    void add_event(EventKind kind, const std::string& what) const;
+    void reconcile(Entry& entry, const message::ListedPilot* listed,
                    message::SubmitterOrders& orders);
-    std::string order_for(Tracked& each);
+    std::string config_for(Entry& entry);
 
     State* state_;
     NodeRegistry* nodes_;
@@ -100,17 +106,19 @@ private:
     SiteHealth health_;
     SiteHealth saved_health_;
     SiteSettings last_settings_;
-    std::map<std::int64_t, Tracked> pilots_;  // that have not ended
-    std::optional<NodeSpec> seen_;
+    std::map<std::int64_t, Entry> pilots_;  // These pilots have not ended.
+    std::optional<NodeSpec> last_node_spec_;
     std::int64_t to_queue_ = 0;
 
-    Duration last_round_{};
-    Duration not_before_{};  // set as a round begins, and lifted if it ends well
-    Duration poll_gap_{};    // grows while nothing changes
+    Duration last_run_{};
+    // This is set when a submitter run begins, and cleared if it ends well.
+    Duration not_before_{};
+    Duration poll_interval_{};  // The interval grows while nothing changes.
     Borrower counts_;
-    Borrower asked_to_report_;
-    Borrower reported_;
-    std::string round_settings_;  // as JSON: those that the factory was started with
+    Borrower counts_in_run_;
+    Borrower reported_counts_;
+    // These are the encoded settings that the last submitter was started with.
+    std::string run_settings_;
 };
 
 }  // namespace rmgr::control

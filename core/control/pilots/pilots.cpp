@@ -11,20 +11,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Working out the demand takes a walk over the line, which each task's end must not cost.
-constexpr Duration steering_gap = 250ms;
+// Working out the demand scans the queue, which is too slow to do after each task.
+constexpr Duration adjust_interval = 250ms;
 
 std::string prospect_at(const PilotGroup& group, const message::SiteReport& site,
-                        Pilots::Quote quote, WallTime now) {
-    const std::string error = site.error && quote == Pilots::Quote::all ? ": " + *site.error : "";
+                        Pilots::Detail detail, WallTime now) {
+    const std::string error = site.error && detail == Pilots::Detail::all ? ": " + *site.error : "";
     if (site.state == message::SiteState::paused)
         return site.error
                    ? fmt::format("is paused after {}{}", counted(site.failures, "failure"), error)
                    : "is paused";
     if (site.queued > 0) {
         const auto reason =
-            quote == Pilots::Quote::nothing ? std::nullopt : group.reason_for_waiting();
-        return fmt::format("has {} on the way{}", counted(site.queued, "pilot"),
+            detail == Pilots::Detail::nothing ? std::nullopt : group.reason_for_waiting();
+        return fmt::format("has {} queued{}", counted(site.queued, "pilot"),
                            reason ? " (" + *reason + ')' : "");
     }
     if (site.retry_at)
@@ -48,9 +48,9 @@ Pilots::Pilots(PilotGroup::Dependencies dependencies, SystemTasks& system_tasks)
 }
 
 bool Pilots::has_any() const {
-    return std::ranges::any_of(*groups_, [](const auto& entry) {
-        return !std::ranges::all_of(entry.second,
-                                    [](const auto& each) { return each.second.is_empty(); });
+    return std::ranges::any_of(*groups_, [](const auto& pair) {
+        return !std::ranges::all_of(pair.second,
+                                    [](const auto& entry) { return entry.second.is_empty(); });
     });
 }
 
@@ -63,7 +63,7 @@ PilotGroup& Pilots::group_of(const std::string& user, const std::string& site) {
 }
 
 PilotGroup& Pilots::known_group(const std::string& user, const std::string& site) {
-    next_steering_.edit() = {};
+    next_adjustment_.edit() = {};
     const auto& sites = state_->config().sites;
     if (sites.contains(site) ||
         (groups_.edit()[user].contains(site) && !group_of(user, site).is_empty()))
@@ -78,8 +78,8 @@ PilotGroup& Pilots::known_group(const std::string& user, const std::string& site
                      "add it to the config under [sites.NAME], and run 'rmgr config reload'")};
 }
 
-void Pilots::inspect(const std::string& user, const std::string& site,
-                     const std::function<void(const PilotGroup&)>& visit) const {
+void Pilots::with_group(const std::string& user, const std::string& site,
+                        const std::function<void(const PilotGroup&)>& visit) const {
     const auto own = groups_->find(user);
     if (own != groups_->end() && own->second.contains(site)) {
         visit(own->second.at(site));
@@ -92,45 +92,45 @@ void Pilots::node_came_online(NodeId node) {
     const auto pilot = state_->storage().pilots().with_token(dependencies_.nodes->at(node).token);
     if (!pilot) return;
     PilotGroup& group = group_of(pilot->user, pilot->site);
-    group.meet(node);
+    group.node_came_online(node);
     group.save();
 }
 
 void Pilots::reconfigure() {
     for (auto& [user, groups] : groups_.edit()) {
-        for (auto& [site, group] : groups) group.forget_what_was_seen();
+        for (auto& [site, group] : groups) group.forget_node_spec();
     }
 }
 
-void Pilots::wake_by(std::optional<Duration> time) {
-    next_wake_ = sooner(next_wake_, time);
+void Pilots::add_deadline(std::optional<Duration> time) {
+    next_deadline_ = sooner(next_deadline_, time);
 }
 
-void Pilots::steer(const std::string& user, bool closing) {
-    std::int64_t most_cpus_wanted = 1;
+void Pilots::adjust(const std::string& user, bool closing) {
+    std::int64_t max_cpus = 1;
     for (const auto& [name, site] : state_->config().sites) {
         group_of(user, name);
-        most_cpus_wanted += site.cpus * site.max_pilots;
+        max_cpus += site.cpus * site.max_pilots;
     }
     const ClusterState& cluster = state_->cluster();
     const std::vector<Backlog> backlog =
-        backlog_of(cluster, user, most_cpus_wanted * std::ssize(state_->config().sites));
+        backlog_of(cluster, user, max_cpus * std::ssize(state_->config().sites));
     std::vector<Supply> supplies;
     for (const auto& [site, group] : groups_.edit()[user])
         supplies.push_back(group.supply(backlog));
     const std::vector<std::int64_t> targets = pilots_to_queue(backlog, supplies);
     for (std::size_t index = 0; auto& [site, group] : groups_.edit()[user]) {
-        group.steer(targets[index++], backlog, closing);
+        group.adjust(targets[index++], backlog, closing);
         group.save();
-        wake_by(group.next_look());
+        add_deadline(group.next_deadline());
         for (const Backlog& tasks : backlog) {
             if (tasks.waited && *tasks.waited < group.settings().delay)
-                wake_by(cluster.now().steady + group.settings().delay - *tasks.waited);
+                add_deadline(cluster.now().steady + group.settings().delay - *tasks.waited);
         }
     }
 }
 
-// It takes a walk over the jobs, which only a central broker's listing is worth.
+// Counting scans all jobs, so it is done only if a central broker will list the counts.
 void Pilots::report_counts(bool closing) {
     const auto is_central = [](const auto& site) { return site.second.kind == SiteKind::rmgr; };
     std::map<std::string_view, TaskCounts> sums;
@@ -152,72 +152,75 @@ void Pilots::report_counts(bool closing) {
 }
 
 void Pilots::adjust(bool closing) {
-    next_wake_.reset();
-    if (!is_in_use()) return;
+    next_deadline_.reset();
+    if (state_->config().sites.empty() && !has_any()) return;
     for (auto& [user, groups] : groups_.edit()) {
         for (auto& [site, group] : groups) group.note_activity();
     }
     const ClusterState& cluster = state_->cluster();
-    if (cluster.now().steady < *next_steering_ && !closing) {
-        wake_by(*next_steering_);
+    if (cluster.now().steady < *next_adjustment_ && !closing) {
+        add_deadline(*next_adjustment_);
         return;
     }
     for (const auto& [owner, subqueue] : cluster.pending().subqueues())
         groups_.edit().try_emplace(owner.user);
-    for (const auto& [user, groups] : *groups_) steer(user, closing);
+    for (const auto& [user, groups] : *groups_) adjust(user, closing);
     report_counts(closing);
     // The time that this takes grows with the queue, so a long queue gets longer pauses.
-    const Duration gap = std::ssize(cluster.jobs()) * std::chrono::microseconds{5};
-    next_steering_.edit() = cluster.now().steady + std::max(steering_gap, gap);
+    const Duration interval = std::ssize(cluster.jobs()) * std::chrono::microseconds{5};
+    next_adjustment_.edit() = cluster.now().steady + std::max(adjust_interval, interval);
 }
 
-void Pilots::start_rounds() {
+void Pilots::start_submitters() {
     if (groups_->empty()) return;
-    const Duration now = state_->cluster().now().steady;
+    const Duration now = state_->now().steady;
     for (auto& [user, groups] : groups_.edit()) {
         for (auto& [site, group] : groups) {
-            // The end of a factory brings a batch, as does a worker that can start one.
+            // No deadline is needed here, because a batch follows both a submitter's end and a
+            // worker's hello.
             if (!system_tasks_->can_start_pilot_submitter(group.submitter)) continue;
-            if (const auto due = group.next_round(); due && *due <= now) {
-                group.submitter = system_tasks_->start_pilot_submitter(user, group.begin_round());
+            if (const auto due = group.next_run(); due && *due <= now) {
+                group.submitter = system_tasks_->start_pilot_submitter(user, group.begin_run());
             } else {
-                wake_by(due);
+                add_deadline(due);
             }
         }
     }
 }
 
-message::SiteControlled Pilots::obey(const std::string& user, const message::ControlSite& request) {
+message::SiteControlled Pilots::apply_action(const std::string& user,
+                                             const message::ControlSite& request) {
     PilotGroup& group = known_group(user, request.site);
-    const message::SiteControlled reply = group.obey(request.action);
+    const message::SiteControlled reply = group.apply_action(request.action);
     group.save();
     return reply;
 }
 
-message::SubmitterOrders Pilots::take(const std::string& user, const message::SiteListed& listing) {
+message::SubmitterOrders Pilots::handle(const std::string& user,
+                                        const message::SiteListed& listing) {
     PilotGroup& group = known_group(user, listing.site);
-    message::SubmitterOrders orders = group.take(listing);
+    message::SubmitterOrders orders = group.handle(listing);
     group.save();
     return orders;
 }
 
-void Pilots::take(const std::string& user, const message::SubmitterReport& report) {
+void Pilots::handle(const std::string& user, const message::SubmitterReport& report) {
     PilotGroup& group = known_group(user, report.site);
-    group.take(report);
+    group.handle(report);
     group.save();
 }
 
 std::vector<message::SiteReport> Pilots::sites_for(const std::string& user) const {
     std::vector<message::SiteReport> reports;
     for (const auto& [name, settings] : state_->config().sites)
-        inspect(user, name, [&](const PilotGroup& group) { reports.push_back(group.report()); });
+        with_group(user, name, [&](const PilotGroup& group) { reports.push_back(group.report()); });
     return reports;
 }
 
-std::vector<SiteProspect> Pilots::prospects(const Shape& shape, Quote quote) const {
+std::vector<SiteProspect> Pilots::prospects(const Shape& shape, Detail detail) const {
     std::vector<SiteProspect> all;
     for (const auto& [name, settings] : state_->config().sites) {
-        inspect(shape.subqueue->owner.user, name, [&](const PilotGroup& group) {
+        with_group(shape.subqueue->owner.user, name, [&](const PilotGroup& group) {
             const Site site = group.site();
             const message::SiteReport report = group.report();
             auto objection = objection_to_use(shape.request, state_->config().pool.counted);
@@ -225,7 +228,7 @@ std::vector<SiteProspect> Pilots::prospects(const Shape& shape, Quote quote) con
                 objection = site.objection(shape.request, shape.subqueue->queue->settings);
             all.push_back(
                 {site.name, !objection, objection ? 0 : report.queued,
-                 objection.value_or(prospect_at(group, report, quote, state_->now().wall))});
+                 objection.value_or(prospect_at(group, report, detail, state_->now().wall))});
         });
     }
     return all;
@@ -234,9 +237,9 @@ std::vector<SiteProspect> Pilots::prospects(const Shape& shape, Quote quote) con
 std::optional<Pilots::Waiting> Pilots::why_waiting(const Shape& shape) const {
     if (!shape.parked || broken_cap(shape.subqueue->queue->settings, shape.cap_usage, {}, {}))
         return std::nullopt;
-    // Anybody can read this, and a site's own words may name its user's files.
+    // Anybody can read this text, and a message from the site may name the user's files.
     const std::vector<SiteProspect> all =
-        prospects(shape, state_->is_shared() ? Quote::nothing : Quote::reason);
+        prospects(shape, state_->is_shared() ? Detail::nothing : Detail::reason);
     const auto best = std::ranges::max_element(
         all, {}, [](const SiteProspect& site) { return std::pair{site.fits, site.queued}; });
     if (best == all.end()) return std::nullopt;
@@ -249,7 +252,7 @@ std::optional<Pilots::Waiting> Pilots::why_waiting(const Shape& shape) const {
     };
     if (std::ranges::any_of(state_->cluster().pool().nodes(), is_lasting)) return std::nullopt;
     return Waiting{Cause::never_fits,
-                   fmt::format("no site suits it; {} {}", best->site, best->detail)};
+                   fmt::format("no site can run it; {} {}", best->site, best->detail)};
 }
 
 std::vector<Limitation> Pilots::problems_for(const std::string& user) const {
@@ -260,7 +263,7 @@ std::vector<Limitation> Pilots::problems_for(const std::string& user) const {
         problems.push_back(
             {"site",
              fmt::format("{} {}: {}", site.name, paused ? "is paused" : "has failed", *site.error),
-             fmt::format("mend that, and run 'rmgr pilot test {}'", site.name)});
+             fmt::format("fix that, and run 'rmgr pilot test {}'", site.name)});
     }
     return problems;
 }

@@ -44,12 +44,12 @@ message::InstanceStatus instance_status(State& state, const NodeRegistry& nodes,
     std::ranges::move(state.host().hardware_restrictions(),
                       std::back_inserter(status.not_enforced));
     if (const auto problem = gpus.problem(local_node)) {
-        status.not_enforced.push_back({"gpu",
-                                       "GPUs that cannot be read are not given out: " + *problem,
-                                       "see what 'nvidia-smi' says"});
+        status.not_enforced.push_back(
+            {"gpu", "GPUs that cannot be read are not given to jobs: " + *problem,
+             "see what 'nvidia-smi' says"});
     }
-    std::erase_if(status.not_enforced, [&](const Limitation& shortfall) {
-        return shortfall.topic == "logout" && !state.host().ends_jobs_at_logout();
+    std::erase_if(status.not_enforced, [&](const Limitation& limitation) {
+        return limitation.topic == "logout" && !state.host().ends_jobs_at_logout();
     });
     status.stopped = stopped_processes(nodes);
     if (const auto& problem = state.disk_problem()) status.storage_problem = problem->line();
@@ -95,8 +95,10 @@ std::vector<std::string> config_warnings(const State& state) {
         const std::string& queue = job.subqueue().owner.queue;
         if (queue == default_queue || policies.queues.contains(queue) || !gone.insert(queue).second)
             continue;
-        warnings.push_back(fmt::format(
-            "queue {} is gone but still has jobs, which go on under the default settings", queue));
+        warnings.push_back(
+            fmt::format("queue {} is no longer in the config but still has jobs, which now use the "
+                        "default settings",
+                        queue));
     }
     return warnings;
 }

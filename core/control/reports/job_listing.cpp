@@ -9,13 +9,13 @@
 namespace rmgr::control {
 namespace {
 
-// Escaped and in base64 as well, this much and one more job still fit in a frame.
-constexpr std::size_t text_bytes_a_page = 256 * kib;
-constexpr std::size_t bytes_a_dependency = 16;
+// This many bytes and one more job still fit in a frame, even when they are escaped or in base64.
+constexpr std::size_t text_bytes_per_page = 256 * kib;
+constexpr std::size_t bytes_per_dependency = 16;
 
-std::size_t weight_of(const JobRecord& job) {
+std::size_t text_size_of(const JobRecord& job) {
     std::size_t bytes = job.cwd.size() + job.array.value_or("").size() +
-                        job.rules.dependencies.size() * bytes_a_dependency;
+                        job.rules.dependencies.size() * bytes_per_dependency;
     for (const auto* words : {&job.command, &job.values, &job.variables}) {
         for (const std::string& word : *words) bytes += word.size() + 1;
     }
@@ -26,21 +26,21 @@ std::size_t weight_of(const JobRecord& job) {
     return bytes;
 }
 
-bool picks(const Selector& select, JobState state) {
+bool matches(const Selector& select, JobState state) {
     return select.ended.value_or(has_ended(state)) == has_ended(state) &&
            (select.states.empty() || std::ranges::count(select.states, state) > 0);
 }
 
-std::vector<JobState> picked_states(const Selector& select, TaskCounts counts) {
+std::vector<JobState> matching_states(const Selector& select, TaskCounts counts) {
     std::vector<JobState> states;
     for (const JobState state : every_state) {
-        if (counts[state] > 0 && picks(select, state)) states.push_back(state);
+        if (counts[state] > 0 && matches(select, state)) states.push_back(state);
     }
     return states;
 }
 
-// The jobs that have attempts, if `select` can pick no others. That spares a look at what runs from
-// reading a long queue. A job can be paused before it starts.
+// Returns the jobs that have attempts, if `select` can match no others, so that listing the running
+// jobs does not read a long queue. A job can be paused before it starts.
 std::optional<std::vector<JobId>> started_jobs(const Selector& select,
                                                const ClusterState& cluster) {
     const auto has_attempt = [&](JobState state) {
@@ -57,8 +57,8 @@ std::optional<std::vector<JobId>> started_jobs(const Selector& select,
     return ids;
 }
 
-// Until `visit` returns false, which is then the result.
-bool walk(const RangeSet& set, bool backwards, const auto& visit) {
+// Returns false as soon as `visit` does.
+bool for_each_while(const RangeSet& set, bool backwards, const auto& visit) {
     const auto ranges = set.ranges();
     for (std::size_t index = 0; index < ranges.size(); ++index) {
         const auto [first, last] = ranges[backwards ? ranges.size() - 1 - index : index];
@@ -79,9 +79,9 @@ public:
           brief_(request.brief),
           room_(std::clamp<std::int64_t>(request.limit, 1, message::page_size)) {}
 
-    // If there is none, the next page is to start with this job or task.
+    // If there is no room, the next page starts with this job or task.
     bool has_room(JobId id, std::optional<TaskId> task = {}) {
-        if (room_ > 0 && bytes_ + reply_.payload.size() <= text_bytes_a_page) return true;
+        if (room_ > 0 && bytes_ + reply_.payload.size() <= text_bytes_per_page) return true;
         reply_.next = {id, task};
         return false;
     }
@@ -98,7 +98,7 @@ private:
             append_brief(reply_.payload, job);
             return;
         }
-        bytes_ += weight_of(job);
+        bytes_ += text_size_of(job);
         reply_.jobs.push_back(job);
     }
 
@@ -136,7 +136,7 @@ message::JobPage JobListing::list(const User& reader, const message::List& reque
     return writer.take();
 }
 
-// Nearly all of a long queue is like this, and needs no further look at the database.
+// Nearly all jobs of a long queue are untouched, and these need no further query.
 void JobListing::fill_untouched(JobRecord& record, const JobHeader& header, const Job& job) {
     const Request& request = job.request_at(1);
     record.id = header.id;
@@ -152,7 +152,7 @@ void JobListing::fill_untouched(JobRecord& record, const JobHeader& header, cons
     record.limits.time = request.time_limit;
 }
 
-// False once the page is full.
+// Returns false once the page is full.
 bool JobListing::add_job(PageWriter& writer, const message::List& request, JobId id) {
     History& history = state_->history();
     const JobSummary job = history.summary(id);
@@ -160,16 +160,16 @@ bool JobListing::add_job(PageWriter& writer, const message::List& request, JobId
     if (job.record.array && (named || request.tasks)) {
         return add_tasks(writer, request, job, named.value_or(RangeSet{1, job.record.tasks.total}));
     }
-    if (!picks(request.select, job.record.state)) return true;
+    if (!matches(request.select, job.record.state)) return true;
     JobRecord record = history.record(job);
-    add_live(record, record.array ? std::nullopt : std::optional<Position>{1});
+    add_live_state(record, record.array ? std::nullopt : std::optional<Position>{1});
     writer.add(record);
     return true;
 }
 
 bool JobListing::add_tasks(PageWriter& writer, const message::List& request, const JobSummary& job,
                            const RangeSet& named) {
-    const std::vector<JobState> states = picked_states(request.select, job.record.tasks);
+    const std::vector<JobState> states = matching_states(request.select, job.record.tasks);
     if (states.empty()) return true;
     const JobId id = job.record.id.value_or(0);
     const JobStatus& status = status_of(job.record);
@@ -186,11 +186,12 @@ bool JobListing::add_tasks(PageWriter& writer, const message::List& request, con
         if (!writer.has_room(id, task)) return false;
         JobRecord record =
             state_->history().task_record(job, task, position, status.state_at(position));
-        add_live(record, position);
+        add_live_state(record, position);
         writer.add(record);
         return true;
     };
-    if (!request.started || positions.empty()) return walk(positions, request.newest_first, add);
+    if (!request.started || positions.empty())
+        return for_each_while(positions, request.newest_first, add);
     return state_->history().for_each_started(
         id, status.numbering.number_at(positions.front()), [&](TaskId task) {
             const Position position = status.numbering.position_of(task).value_or(0);
@@ -208,8 +209,8 @@ const JobStatus& JobListing::status_of(const JobRecord& array) {
     return status_;
 }
 
-// Without a position, for an array as a whole.
-void JobListing::add_live(JobRecord& record, std::optional<Position> position) {
+// Without a position, the record is that of an array as a whole.
+void JobListing::add_live_state(JobRecord& record, std::optional<Position> position) {
     record.limits.grace = state_->cluster().policies().grace;
     const JobId id = record.id.value_or(0);
     const Job* job = has_ended(record.state) ? nullptr : state_->cluster().find(id);
@@ -254,8 +255,8 @@ std::optional<WaitReason> JobListing::explain(JobId id, const Job& job) {
     if (auto stall = stall_of(id, *state_, *nodes_))
         return WaitReason{Cause::unavailable, stall->text};
     if (!job.is_parked() || !state_->cluster().next_task(job)) return explainer_->brief(id);
-    const auto [site, fresh] = awaited_sites_.try_emplace(job.queued_shape());
-    if (fresh) site->second = pilots_->why_waiting(*job.queued_shape());
+    const auto [site, is_new] = awaited_sites_.try_emplace(job.queued_shape());
+    if (is_new) site->second = pilots_->why_waiting(*job.queued_shape());
     const std::optional<Pilots::Waiting>& waiting = site->second;
     return waiting ? WaitReason{waiting->cause, waiting->text} : explainer_->brief(id);
 }
@@ -268,6 +269,14 @@ const std::vector<Grant>& JobListing::idle_grants(const Request& request) {
     std::vector<Grant> grants;
     if (share) grants.push_back(grant_of(*share, pool.nodes().at(share->node).spec.name));
     return idle_.emplace(request, std::move(grants)).second;
+}
+
+message::TaskSets JobListing::task_states(JobId id) {
+    state_->history().owner_of(id);  // This throws if there is no such job.
+    const JobStatus status = state_->storage().status_of(id).value();
+    message::TaskSets sets;
+    for (const JobState state : every_state) sets.positions.push_back(status.in(state));
+    return sets;
 }
 
 JobRecord JobListing::preview(const Submission& submission, bool held) {

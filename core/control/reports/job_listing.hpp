@@ -1,8 +1,9 @@
 // Pages of jobs and tasks: what is stored of them, with what only the running broker knows.
 #pragma once
 
+#include <map>
 #include <optional>
-#include <string>
+#include <vector>
 
 #include "core/control/access/permissions.hpp"
 #include "core/control/context/state.hpp"
@@ -27,7 +28,8 @@ public:
 
     message::JobPage list(const User& reader, const message::List& request);
     message::Explained why(const User& asker, JobId id);
-    // For a dry run.
+    message::TaskSets task_states(JobId id);
+    // Returns the record that a dry run shows.
     JobRecord preview(const Submission& submission, bool held);
 
 private:
@@ -37,7 +39,7 @@ private:
     bool add_tasks(PageWriter& writer, const message::List& request, const JobSummary& job,
                    const RangeSet& named);
     void fill_untouched(JobRecord& record, const JobHeader& header, const Job& job);
-    void add_live(JobRecord& record, std::optional<Position> position);
+    void add_live_state(JobRecord& record, std::optional<Position> position);
     [[nodiscard]] std::optional<WaitReason> explain_task(const JobRecord& task, const Job& job);
     std::optional<WaitReason> explain(JobId id, const Job& job);
     const JobStatus& status_of(const JobRecord& array);
@@ -48,12 +50,13 @@ private:
     const GpuUsage* gpus_;
     const Pilots* pilots_;
     const Permissions* permissions_;
-    std::optional<Explainer> explainer_;                                    // for one page
-    std::map<const Shape*, std::optional<Pilots::Waiting>> awaited_sites_;  // likewise
-    // Neighbours in a listing tend to ask for the same. It is kept for one page.
+    std::optional<Explainer> explainer_;  // This is kept for one page.
+    // This is kept for one page.
+    std::map<const Shape*, std::optional<Pilots::Waiting>> awaited_sites_;
+    // This is kept for one page, because neighbours in a listing tend to make the same request.
     std::optional<std::pair<Request, std::vector<Grant>>> idle_;
-    // That of an array that has ended is kept from page to page, because it grows with its
-    // failures.
+    // The status of an ended array is kept from page to page, because reading it takes longer the
+    // more tasks have failed.
     std::optional<std::pair<JobId, WallTime>> status_key_;
     JobStatus status_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/text.hpp"
 #include "core/control/nodes/drains.hpp"
@@ -21,7 +22,7 @@ std::vector<message::CountedReport> report_counts(const Counts& offered, const C
 }
 
 message::GpuReport report_gpu(NodeId id, const Node& node, std::size_t index,
-                              const GpuUsage& watch) {
+                              const GpuUsage& gpus) {
     const Gpu& gpu = node.spec.graph->topology().gpus[index];
     message::GpuReport report{
         .index = static_cast<std::int64_t>(index),
@@ -31,11 +32,11 @@ message::GpuReport report_gpu(NodeId id, const Node& node, std::size_t index,
         .free = !node.drain.whole && !node.absence &&
                 std::ranges::count(open_gpus(node, {.gpus = 1}), index) > 0,
         .drained = node.drain.whole || std::ranges::count(node.drain.gpus, gpu.id) > 0,
-        .idle = watch.idle_for(gpu.id)};
+        .idle = gpus.idle_for(gpu.id)};
     const auto reading = std::ranges::find(node.readings, gpu.id, &GpuReading::id);
     if (reading != node.readings.end()) report.reading = *reading;
     if (gpu.measured && !report.reading) {
-        report.problem = watch.problem(id).value_or("its use cannot be read");
+        report.problem = gpus.problem(id).value_or("its use cannot be read");
     }
     const auto held = node.load.gpus.find(gpu.id);
     const GpuLoad load = held == node.load.gpus.end() ? GpuLoad{} : held->second;

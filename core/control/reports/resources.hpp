@@ -1,8 +1,6 @@
 // What each node has, what is free, and who holds the rest.
 #pragma once
 
-#include <optional>
-
 #include "core/control/context/state.hpp"
 #include "core/control/nodes/gpu_usage.hpp"
 #include "core/control/nodes/node_registry.hpp"

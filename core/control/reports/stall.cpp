@@ -45,13 +45,12 @@ std::optional<Stall> stall_of(JobId id, const State& state, const NodeRegistry& 
     if (!cluster.next_task(cluster.jobs().at(id))) return std::nullopt;
     if (state.disk_problem()) {
         return Stall{
-            fmt::format("waits until the broker can write to its {}; 'rmgr status' has "
-                        "the remedy",
+            fmt::format("waits until the broker can write to its {}; 'rmgr status' says what to do",
                         state.disk().folder_problem ? "state folder" : "disk")};
     }
-    // In a pool the job may start elsewhere, and the scheduler knows which nodes are away.
+    // In a pool the job may start elsewhere, and the scheduler knows which nodes are unavailable.
     const NodeInfo& own = nodes.at(local_node);
-    if (nodes.all().size() > 1 || own.stopped.empty()) return std::nullopt;
+    if (nodes.is_pool() || own.stopped.empty()) return std::nullopt;
     return stall_from(own.stopped.front(), own);
 }
 

@@ -1,5 +1,5 @@
-// What the scheduler cannot know when it explains a job: that it is not being run, or that a
-// process which the job depends on is stopped.
+// What the scheduler cannot know when it explains a job: that the disk keeps jobs from starting, or
+// that a signal has stopped a process which the job needs.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ struct Stall {
 std::optional<Stall> stall_of(JobId id, const State& state, const NodeRegistry& nodes);
 std::optional<Stall> stall_of(const AttemptKey& key, const State& state, const NodeRegistry& nodes);
 
-// For `status` and `doctor`. The topic of each is its role.
+// Lists the stopped processes for `rmgr status` and `rmgr doctor`. The topic of each is its role.
 std::vector<Limitation> stopped_processes(const NodeRegistry& nodes);
 
 }  // namespace rmgr::control

@@ -10,7 +10,7 @@ std::optional<std::string> unless_empty(const std::string& text) {
     return text.empty() ? std::nullopt : std::optional{text};
 }
 
-// Running attempts count for as far as they have come.
+// Running attempts count with the time that they have run so far.
 std::map<Owner, Consumption> consumption_in(State& state, const message::UsageQuery& request) {
     const ClusterState& cluster = state.cluster();
     const WallTime now = cluster.now().wall;
@@ -54,22 +54,22 @@ message::UsageReport report_usage(State& state, const message::UsageQuery& reque
         if (!owner.account.empty()) sums[{owner.account}].add(sum);
     }
 
-    // Accounts, and users who have none, compete under the empty name.
-    const auto rivals_of = [](const Association& association) {
+    // Accounts, and users without an account, compete in the group with the empty name.
+    const auto group_of = [](const Association& association) {
         return association.user.empty() ? "" : association.account;
     };
     std::map<std::string, double> weights;
     double total = 0;
     for (const auto& [association, meter] : cluster.pending().meters()) {
-        weights[rivals_of(association)] += static_cast<double>(meter.weight);
+        weights[group_of(association)] += static_cast<double>(meter.weight);
         if (!association.user.empty()) total += meter.usage(cluster.now(), report.half_life);
     }
     std::map<std::string, double> shares{{"", 1}};
     for (const auto& [association, meter] : cluster.pending().meters()) {
-        const std::string rivals = rivals_of(association);
-        const double share = shares[rivals] * static_cast<double>(meter.weight) / weights[rivals];
+        const std::string group = group_of(association);
+        const double share = shares[group] * static_cast<double>(meter.weight) / weights[group];
         if (association.user.empty())
-            shares[association.account] = share;  // it comes before its users
+            shares[association.account] = share;  // An account comes before its users.
         const double recent = meter.usage(cluster.now(), report.half_life);
         report.usage.push_back({unless_empty(association.account), unless_empty(association.user),
                                 meter.weight, share, total > 0 ? recent / total : 0, recent,

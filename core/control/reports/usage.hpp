@@ -1,4 +1,4 @@
-// Who has been charged what, beside what the weights give them.
+// What each user and account has been charged, and the share that their weights give them.
 #pragma once
 
 #include "core/control/context/state.hpp"

@@ -14,8 +14,8 @@ message::Explained JobListing::why(const User& asker, JobId id) {
         };
         if (needs(raise_priority, Permission::raise_priority) ||
             needs(undrain, Permission::drain) ||
-            (needs(release_or_resume, Permission::restrain) &&
-             state_->storage().is_restrained(id))) {
+            (needs(release_or_resume, Permission::undo_admin_hold) &&
+             state_->storage().has_admin_hold(id))) {
             remedy.effect += " (only an admin may do this)";
         }
     }
@@ -32,7 +32,7 @@ message::Explained JobListing::why(const User& asker, JobId id) {
     }
     if (!state_->cluster().next_task(job)) return {std::move(answer)};
     if (permissions_->may(asker, Permission::read_private, job.subqueue().owner.user))
-        answer.sites = pilots_->prospects(*job.queued_shape(), Pilots::Quote::all);
+        answer.sites = pilots_->prospects(*job.queued_shape(), Pilots::Detail::all);
     if (const auto site = pilots_->why_waiting(*job.queued_shape())) {
         answer.cause = site->cause;
         answer.detail = site->text;

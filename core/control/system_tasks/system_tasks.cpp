@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/base/text.hpp"
 #include "core/control/launch/node_setup.hpp"
@@ -13,8 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::int64_t most_notifications_at_once = 4;  // The limit is for each user.
-constexpr std::int64_t most_removals_at_once = 4;
+constexpr std::int64_t max_running_notifications = 4;  // The limit is for each user.
+constexpr std::int64_t max_running_removals = 4;
 // Pruning waits this long, so that it does not slow the job that the broker was started for.
 constexpr Duration first_pruning_delay = 2s;
 constexpr Duration transfer_agent_retry_delay = 1s;
@@ -69,7 +70,7 @@ void SystemTasks::forget_worker(NodeId node) {
     running_.erase_if([&](const AttemptKey& /*key*/, NodeId place) { return place == node; });
 }
 
-void SystemTasks::take_result(NodeId node, const ResultReport& report) {
+void SystemTasks::handle_result(NodeId node, const ResultReport& report) {
     const auto& [key, result] = std::tie(report.key, report.result);
     state_->order(node, ResultStored{key});
     if (!belongs_to(key, node)) return;
@@ -110,12 +111,12 @@ void SystemTasks::record_notification(const AttemptKey& key, const Result& resul
 void SystemTasks::record_removal(NodeId node, const ResultReport& report) {
     RemovalTable& removals = state_->storage().removals();
     if (report.result.reason == Reason::lost) {
-        for (const Removal& due : removals.oldest(node, most_removals_at_once)) {
+        for (const Removal& due : removals.oldest(node, max_running_removals)) {
             if (key_of(due) == report.key) removals.add(node, due.user, due.paths);
         }
     } else if (report.result.state != JobState::succeeded) {
         state_->log("some logs or TMPDIRs could not be removed: " +
-                    report.result.detail.value_or("their owner may not"));
+                    report.result.detail.value_or("their owner has no permission"));
     }
     removals.remove(report.key.number);
 }
@@ -149,7 +150,7 @@ void SystemTasks::start_due(const std::set<UserOnNode>& wanted_transfer_agents) 
 // Notifications start in order, so the oldest few are those that run or come next.
 void SystemTasks::start_notifications() {
     for (const Notification& due :
-         state_->storage().notifications().oldest(most_notifications_at_once)) {
+         state_->storage().notifications().oldest(max_running_notifications)) {
         if (running_->contains(key_of(due))) continue;
         const NodeId node = state_->history().origin_of(due.job);
         if (!is_online(node)) continue;
@@ -167,7 +168,7 @@ void SystemTasks::start_removals() {
     RemovalTable& removals = state_->storage().removals();
     for (const NodeId node : removals.nodes()) {
         if (!is_online(node)) continue;
-        for (const Removal& due : removals.oldest(node, most_removals_at_once)) {
+        for (const Removal& due : removals.oldest(node, max_running_removals)) {
             if (!running_->contains(key_of(due)))
                 start(node, removal_launch(due, nodes_->at(node), *state_));
         }
@@ -197,9 +198,9 @@ bool SystemTasks::can_start_pilot_submitter(const AttemptKey& last) const {
     return !cancelling_ && is_online(local_node) && std::ranges::none_of(*running_, is_in_the_way);
 }
 
-AttemptKey SystemTasks::start_pilot_submitter(const std::string& user, const SubmitterRun& round) {
+AttemptKey SystemTasks::start_pilot_submitter(const std::string& user, const SubmitterRun& run) {
     const AttemptKey key{0, pilot_submitter_task, ++last_number_};
-    start(local_node, pilot_submitter_launch(key, user, round, nodes_->at(local_node), *state_));
+    start(local_node, pilot_submitter_launch(key, user, run, nodes_->at(local_node), *state_));
     return key;
 }
 
@@ -239,7 +240,7 @@ void SystemTasks::cancel_all() {
         state_->order(node, DesiredStateOrder{key, DesiredState::cancel});
 }
 
-bool SystemTasks::wind_down(bool more_to_come) {
+bool SystemTasks::finish_before_stop(bool more_to_come) {
     if (state_->storage_failure()) {
         cancel_all();
         return true;

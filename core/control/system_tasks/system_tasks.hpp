@@ -5,7 +5,6 @@
 // once, whatever crashes. It books no resources, and the engine never hears of it.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -16,7 +15,6 @@
 
 namespace rmgr::control {
 
-// A user on a node.
 using UserOnNode = std::pair<NodeId, std::string>;
 
 class SystemTasks {
@@ -26,22 +24,22 @@ public:
     // Takes the system tasks out of the attempts that a worker lists in its hello.
     void adopt(NodeId node, std::vector<AttemptKey>& attempts);
     void forget_worker(NodeId node);
-    void take_result(NodeId node, const ResultReport& report);
+    void handle_result(NodeId node, const ResultReport& report);
 
-    // Has the TMPDIR and the scratch directory removed that this attempt may have left.
+    // Orders the removal of the TMPDIR and the scratch directory that this attempt may have left.
     void clean_up_after(const AttemptKey& key, NodeId node);
-    // At the end of a batch: starts all that is due.
+    // Starts all that is due. Call this at the end of a batch.
     void start_due(const std::set<UserOnNode>& wanted_transfer_agents);
     // Pruning is due only after a job has ended, so that an idle broker needs no timer.
     void job_has_ended();
 
     // Only one submitter may run for a site. One of an earlier broker may be for any site.
     [[nodiscard]] bool can_start_pilot_submitter(const AttemptKey& last) const;
-    AttemptKey start_pilot_submitter(const std::string& user, const SubmitterRun& round);
+    AttemptKey start_pilot_submitter(const std::string& user, const SubmitterRun& run);
 
     // For `stop --cancel`, call this until it returns true. The tasks that are due get a few
     // seconds. Then those that run are cancelled, and the others are left for the next broker.
-    bool wind_down(bool more_to_come);
+    bool finish_before_stop(bool more_to_come);
     [[nodiscard]] std::optional<Duration> next_deadline() const;
 
 private:

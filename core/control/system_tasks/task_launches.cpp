@@ -1,18 +1,18 @@
 #include "core/control/system_tasks/task_launches.hpp"
 
+#include <array>
+
 #include "core/control/launch/node_setup.hpp"
 #include "core/job/roles.hpp"
 #include "core/launch/environment.hpp"
-#include "core/launch/launch.hpp"
-#include "core/messages/briefing.hpp"
 #include "core/shell/shell_line.hpp"
 
 namespace rmgr::control {
 namespace {
 
-constexpr Duration longest_pruning = std::chrono::hours{1};
-constexpr Duration longest_removal = std::chrono::minutes{10};
-constexpr Duration longest_round = std::chrono::hours{1};
+constexpr Duration pruning_time_limit = std::chrono::hours{1};
+constexpr Duration removal_time_limit = std::chrono::minutes{10};
+constexpr Duration submitter_time_limit = std::chrono::hours{1};
 constexpr Bytes system_task_memory = 512 * mib;
 
 // Without cgroups, an attempt's processes are found again by the variables that jobs get.
@@ -36,7 +36,7 @@ Launch system_task(const AttemptKey& key, const JobSpec& spec, Context context,
             .log_limit = config.limits.log_size};
 }
 
-// It books nothing, so on a shared instance it gets little, and no GPU.
+// A system task books no resources, so on a shared instance it gets tight limits and no GPU.
 Launch as_user(Launch launch, const std::string& user, const NodeInfo& info) {
     if (!info.facts.introduction.has_launcher) return launch;
     launch.run_as = {user, closed_devices(info.machine.topology, {})};
@@ -51,7 +51,7 @@ Launch as_user(Launch launch, const std::string& user, const NodeInfo& info) {
 Launch removal_launch(const Removal& removal, const NodeInfo& info, const State& state) {
     const JobSpec spec{.command = role_command(cleanup_role, removal.paths), .cwd = "/"};
     return as_user(
-        system_task(key_of(removal), spec, {}, {}, longest_removal, info, state.config()),
+        system_task(key_of(removal), spec, {}, {}, removal_time_limit, info, state.config()),
         removal.user, info);
 }
 
@@ -61,17 +61,17 @@ Launch transfer_agent_launch(const AttemptKey& key, const std::string& user, con
     return as_user(system_task(key, spec, {}, {}, {}, info, state.config()), user, info);
 }
 
-// On a personal instance it has the broker's environment, which is the user's.
+// On a personal instance the submitter gets the broker's environment, which is the user's.
 Launch pilot_submitter_launch(const AttemptKey& key, const std::string& user,
-                              const SubmitterRun& round, const NodeInfo& info, const State& state) {
+                              const SubmitterRun& run, const NodeInfo& info, const State& state) {
     const JobSpec spec{.command = role_command(pilot_submitter_role), .cwd = "/"};
     Context context{{"PATH=/usr/local/bin:/usr/bin:/bin"}};
     if (!info.facts.introduction.has_launcher) context.environment = state.instance().environment;
     drop_own_variables(context.environment);
-    set_variable(context.environment, submitter_run_variable, state.codec().encode(round));
+    set_variable(context.environment, submitter_run_variable, state.codec().encode(run));
     return as_user(
-        system_task(key, spec, std::move(context), {}, longest_round, info, state.config()), user,
-        info);
+        system_task(key, spec, std::move(context), {}, submitter_time_limit, info, state.config()),
+        user, info);
 }
 
 Launch notify_launch(const Notification& notification, const NodeInfo& info, State& state) {
@@ -103,7 +103,7 @@ Launch pruning_launch(const NodeInfo& info, const State& state) {
                                                    state.codec().encode(state.config().history)}),
                        .cwd = "/"};
     return system_task({0, pruning_task, state.now().wall.time_since_epoch().count()}, spec,
-                       {.umask = 077}, pruning_log(instance), longest_pruning, info,
+                       {.umask = 077}, pruning_log(instance), pruning_time_limit, info,
                        state.config());
 }
 

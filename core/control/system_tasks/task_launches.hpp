@@ -1,9 +1,8 @@
-// What the worker is told to run for each kind of chore.
+// What the worker is told to run for each kind of system task.
 #pragma once
 
 #include <string>
 
-#include "core/config/config.hpp"
 #include "core/control/nodes/node_registry.hpp"
 #include "core/launch/launch.hpp"
 #include "core/messages/pilots.hpp"
@@ -24,13 +23,13 @@ inline AttemptKey key_of(const Removal& removal) {
     return {0, removal_task, removal.id};
 }
 
-// Each is for the node of `post`.
+// Each launch is for the node that `info` describes.
 Launch removal_launch(const Removal& removal, const NodeInfo& info, const State& state);
 Launch notify_launch(const Notification& notification, const NodeInfo& info, State& state);
 Launch transfer_agent_launch(const AttemptKey& key, const std::string& user, const NodeInfo& info,
                              const State& state);
 Launch pilot_submitter_launch(const AttemptKey& key, const std::string& user,
-                              const SubmitterRun& round, const NodeInfo& info, const State& state);
+                              const SubmitterRun& run, const NodeInfo& info, const State& state);
 Launch pruning_launch(const NodeInfo& info, const State& state);
 std::string pruning_log(const InstanceInfo& instance);
 

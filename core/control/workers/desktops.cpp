@@ -9,7 +9,7 @@ void Desktops::send_rules(NodeId node) {
     state_->order(node, OfferOrder{info.settings().offer});
 }
 
-void Desktops::take(NodeId node, const Presence& presence) {
+void Desktops::handle(NodeId node, const Presence& presence) {
     NodeInfo& info = nodes_->edit(node);
     info.presence = presence;
     nodes_->describe_absence(node);

@@ -14,7 +14,7 @@ public:
 
     // Sends the node its rules. It takes no job until it has answered with its presence.
     void send_rules(NodeId node);
-    void take(NodeId node, const Presence& presence);
+    void handle(NodeId node, const Presence& presence);
     // Moves the paused jobs away from the nodes whose owners have stayed.
     void move_jobs();
     [[nodiscard]] std::optional<Duration> next_deadline() const;
@@ -22,7 +22,7 @@ public:
 private:
     State* state_;
     NodeRegistry* nodes_;
-    // The time at which the node's jobs move. It is not set once they have moved.
+    // This is the time at which the node's jobs move. It is not set once they have moved.
     UndoableMap<NodeId, std::optional<Duration>> moves_{state_->undo_log()};
 };
 

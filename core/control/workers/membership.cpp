@@ -12,9 +12,8 @@ void Membership::join(ConnectionId connection, const Join& request) {
     const Duration lease = state_->config().pool.lease;
     JoinAuth::Admitted admitted = join_auth_->admit(request, lease);
     const NodeId node = admitted.node;
-    disconnect(node, {ErrorKind::refused,
-                      "another worker has joined under this name, with this one's secret",
-                      "give each its own --name"});
+    disconnect(node, {ErrorKind::refused, "another worker has joined with the same name and secret",
+                      "give each worker its own --name"});
     NodeInfo& info = nodes_->edit(node);
     info.facts = std::move(admitted.facts);
     info.token = admitted.token.id;
@@ -73,7 +72,7 @@ void Membership::hello(NodeId node, WorkerHello hello) {
     if (node != local_node) {
         state_->add_event({.kind = EventKind::joined, .detail = info.machine.name});
     } else {
-        // A database that was restored from a backup has not heard of the newest jobs.
+        // A database that was restored from a backup does not know the newest jobs.
         for (const AttemptKey& key : hello.attempts) state_->storage().retire_ids(key.job);
     }
     if (!nodes_->is_pool()) return;
@@ -160,7 +159,7 @@ message::GivenUp Membership::give_up(const User& user, const message::GiveUp& re
     const auto attempt_count = [&] { return std::ssize(cluster.attempts_on(node)); };
     if (node == local_node) {
         throw Error{ErrorKind::refused, request.node + " is the broker's own machine",
-                    "drain it instead"};
+                    "to stop jobs from starting there, use 'rmgr resource drain'"};
     }
     if (nodes_->at(node).online && (!request.remove || attempt_count() > 0)) {
         throw Error{

@@ -1,7 +1,6 @@
 // How workers join the pool, come online, go offline and are removed.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "core/control/launch/order_sender.hpp"

@@ -26,10 +26,10 @@ void normalise(ResultReport& report, Duration clock_ahead, WallTime now) {
     if (report.node_outcome) shorten(report.node_outcome->node_fault);
 }
 
-void Results::take(NodeId node, const ResultReport& report) {
+void Results::handle(NodeId node, const ResultReport& report) {
     const AttemptKey& key = report.key;
     if (is_system_task(key)) {
-        system_tasks_->take_result(node, report);
+        system_tasks_->handle_result(node, report);
         return;
     }
     // A worker reports a result again if it has not heard that the result was stored.
@@ -61,11 +61,11 @@ void Results::log_late_result(NodeId node, const ResultReport& report) {
          .attempt = key.number,
          .kind = EventKind::late,
          .state = history.state_of(key.job),
-         .detail = fmt::format("{} reports it {}, which changes nothing",
+         .detail = fmt::format("{} now reports it as {}, but that result is ignored",
                                nodes_->at(node).machine.name, name_of(report.result.state))});
 }
 
-void Results::take(NodeId node, const ReturnReport& report) {
+void Results::handle(NodeId node, const ReturnReport& report) {
     for (const AttemptKey& key : report.attempts) {
         if (state_->cluster().is_on(key, node)) state_->engine().attempt_returned(key);
     }

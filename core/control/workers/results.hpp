@@ -15,8 +15,8 @@ public:
         : state_(&state), nodes_(&nodes), health_(&health), system_tasks_(&system_tasks) {}
 
     // These are part of a batch.
-    void take(NodeId node, const ResultReport& report);
-    void take(NodeId node, const ReturnReport& report);
+    void handle(NodeId node, const ResultReport& report);
+    void handle(NodeId node, const ReturnReport& report);
 
 private:
     void log_late_result(NodeId node, const ResultReport& report);

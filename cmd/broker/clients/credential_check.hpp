@@ -1,13 +1,11 @@
 // A personal instance runs every job with the broker's groups and the broker's view of the files.
-// This refuses a job whose submitter has others, where the job would notice.
+// This refuses a job whose submitter has other groups or another view, if the job would notice.
 #pragma once
 
 #include <sys/types.h>
 
 #include <memory>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "core/job/job.hpp"
 #include "exec/process/credentials.hpp"
@@ -15,12 +13,12 @@
 
 namespace rmgr {
 
-class Submitter {
+class CredentialCheck {
 public:
-    // Null in the usual case, where the process at the other end is like the broker.
-    static std::shared_ptr<const Submitter> if_different(int socket);
+    // Returns null in the usual case, in which the client has the same credentials as the broker.
+    static std::shared_ptr<const CredentialCheck> if_different(int socket);
 
-    Submitter(Credentials credentials, pid_t pid);
+    CredentialCheck(Credentials credentials, pid_t pid);
 
     // Throws if the job would not run as it does in the submitter's shell.
     void check(const JobSpec& job) const;
@@ -31,8 +29,8 @@ private:
     void check_path(std::string path) const;
 
     Credentials credentials_;
-    std::string process_;  // its folder in /proc
-    UniqueFd root_;        // open only if its view of the files is not the broker's
+    std::string process_;  // This is the client's folder in /proc.
+    UniqueFd root_;  // This is open only if the client's view of the files is not the broker's.
     mutable bool mounts_agree_ = false;
 };
 

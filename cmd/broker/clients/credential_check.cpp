@@ -1,4 +1,4 @@
-#include "cmd/broker/clients/submitter.hpp"
+#include "cmd/broker/clients/credential_check.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,19 +11,19 @@
 #include <algorithm>
 
 #include "cmd/io/socket.hpp"
+#include "core/base/path.hpp"
 #include "core/base/text.hpp"
-#include "core/pool/disks.hpp"
 #include "exec/system/kernel_files.hpp"
 #include "exec/system/mount_table.hpp"
 
 namespace rmgr {
 namespace {
 
-// Sandboxes have their own, although they share the machine's files.
+// Sandboxes mount these folders anew, even if they share the machine's files.
 constexpr auto kernel_folders = name_list("/proc", "/sys", "/dev");
-// These matter only to a job that names them.
+// These folders matter only to a job that names them.
 constexpr auto private_folders = name_list("/", "/tmp", "/var/tmp");
-constexpr std::size_t most_words = 1000;
+constexpr std::size_t max_words = 1000;
 
 const Credentials& brokers_credentials() {
     static const Credentials own = own_credentials();
@@ -39,7 +39,7 @@ bool has_other_view(const Credentials& credentials) {
     return !credentials.view.empty() && credentials.view != brokers_credentials().view;
 }
 
-// Links are followed as a process with that root would follow them, from Linux 5.6 on.
+// From Linux 5.6 on, links are followed as a process with that root would follow them.
 std::optional<struct stat> status_below(int root, const std::string& path) {
     open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
     UniqueFd file{static_cast<int>(::syscall(SYS_openat2, root, path.c_str(), &how, sizeof how))};
@@ -51,27 +51,27 @@ std::optional<struct stat> status_below(int root, const std::string& path) {
 
 }  // namespace
 
-std::shared_ptr<const Submitter> Submitter::if_different(int socket) {
+std::shared_ptr<const CredentialCheck> CredentialCheck::if_different(int socket) {
     Credentials theirs = credentials_of_peer(socket);
     if (theirs == brokers_credentials()) return nullptr;
-    return std::make_shared<const Submitter>(std::move(theirs), peer_of(socket).pid);
+    return std::make_shared<const CredentialCheck>(std::move(theirs), peer_of(socket).pid);
 }
 
-Submitter::Submitter(Credentials credentials, pid_t pid)
+CredentialCheck::CredentialCheck(Credentials credentials, pid_t pid)
     : credentials_(std::move(credentials)), process_(fmt::format("/proc/{}", pid)) {
     if (has_other_view(credentials_))
         root_.reset(::open((process_ + "/root").c_str(), O_PATH | O_CLOEXEC));
 }
 
-// A group that only the broker has takes nothing from the job.
-void Submitter::check_groups() const {
+// A group that only the broker has does the job no harm.
+void CredentialCheck::check_groups() const {
     const Credentials& own = brokers_credentials();
     if (credentials_.group != own.group) {
-        throw Error{
-            ErrorKind::refused,
-            fmt::format("the job would run with the broker's group {}, not with your {}",
-                        group_name(own.group), group_name(credentials_.group)),
-            "run 'rmgr restart' from this shell to give all jobs your group; running jobs go on"};
+        throw Error{ErrorKind::refused,
+                    fmt::format("the job would run with the broker's group {}, not with your {}",
+                                group_name(own.group), group_name(credentials_.group)),
+                    "run 'rmgr restart' from this shell to give all jobs your group; running jobs "
+                    "are not affected"};
     }
     RangeSet missing = credentials_.groups;
     missing.remove(own.groups);
@@ -80,11 +80,11 @@ void Submitter::check_groups() const {
         ErrorKind::refused,
         fmt::format("the job would lack your group {}, because the broker was started without it",
                     group_name(missing.front())),
-        "run 'rmgr restart' from this shell; running jobs go on"};
+        "run 'rmgr restart' from this shell; running jobs are not affected"};
 }
 
-// A file that is yet to be made is judged by its folder.
-void Submitter::check_path(std::string path) const {
+// A file that does not exist yet is judged by its folder.
+void CredentialCheck::check_path(std::string path) const {
     if (std::ranges::any_of(kernel_folders, [&](auto folder) { return is_within(path, folder); }))
         return;
     for (; path.size() > 1; path.resize(path.rfind('/'))) {
@@ -104,7 +104,7 @@ void Submitter::check_path(std::string path) const {
 }
 
 // A script may use any folder that is mounted only for its submitter.
-void Submitter::check_mounts() const {
+void CredentialCheck::check_mounts() const {
     check_path("/usr");
     const std::string own_table = read_file("/proc/self/mountinfo").value_or("");
     const std::string their_table = read_file(process_ + "/mountinfo").value_or("");
@@ -122,7 +122,7 @@ void Submitter::check_mounts() const {
     }
 }
 
-void Submitter::check(const JobSpec& job) const {
+void CredentialCheck::check(const JobSpec& job) const {
     check_groups();
     if (!root_) return;
     check_path(job.cwd);
@@ -138,7 +138,7 @@ void Submitter::check(const JobSpec& job) const {
         },
         ' ');
     std::vector<std::string_view> words = words_of(text);
-    words.resize(std::min(words.size(), most_words));
+    words.resize(std::min(words.size(), max_words));
     for (const std::string_view word : words)
         check_path(word.starts_with('/') ? std::string{word} : fmt::format("{}/{}", job.cwd, word));
 }

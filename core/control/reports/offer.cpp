@@ -1,4 +1,4 @@
-#include "core/control/reports/offerings.hpp"
+#include "core/control/reports/offer.hpp"
 
 #include <algorithm>
 #include <set>
@@ -37,14 +37,6 @@ message::Offer offer_to(const User& user, State& state) {
     offer.counted.assign(counted.begin(), counted.end());
     offer.gpu_models.assign(models.begin(), models.end());
     return offer;
-}
-
-message::TaskSets task_sets_of(JobId id, State& state) {
-    state.history().owner_of(id);  // throws if there is no such job
-    const JobStatus status = state.storage().status_of(id).value();
-    message::TaskSets sets;
-    for (const JobState each : every_state) sets.positions.push_back(status.in(each));
-    return sets;
 }
 
 }  // namespace rmgr::control
