@@ -18,7 +18,7 @@ namespace rmgr {
 using JobId = std::int64_t;
 using UserId = std::uint32_t;
 
-// The number of the one task of a job that is not an array.
+// A job that is not an array has one task, with this number.
 constexpr TaskId sole_task = 1;
 
 constexpr std::string_view default_queue = "default";
@@ -29,7 +29,7 @@ constexpr std::string_view unreadable_input = "/dev/./null";
 
 constexpr std::size_t longest_name = 255;
 constexpr std::size_t longest_path = 4095;
-// For the command, and for the environment. Linux passes on 2 MiB in all by default.
+// The command and the environment each have this limit. By default Linux allows 2 MiB for both.
 constexpr std::size_t most_command_bytes = 2 * mib;
 constexpr std::size_t most_dependencies = 10'000;
 constexpr std::size_t most_tag_bytes = 64 * kib;
@@ -62,7 +62,6 @@ constexpr bool has_ended(JobState state) {
     return state >= JobState::succeeded;
 }
 
-// How many of a job's tasks are in each state.
 struct TaskCounts {
     std::int64_t total = 0;
     std::int64_t held = 0;
@@ -75,7 +74,7 @@ struct TaskCounts {
     std::int64_t skipped = 0;
 
     std::int64_t& operator[](JobState state);
-    // The state of the job as a whole.
+    // Returns the state of the job as a whole.
     [[nodiscard]] JobState state() const;
 
     bool operator==(const TaskCounts&) const = default;
@@ -108,7 +107,7 @@ constexpr auto names(Condition /*tag*/) {
 struct Dependency {
     Condition condition = Condition::after;
     JobId job = 0;
-    std::optional<TaskId> task;  // not set: the job as a whole
+    std::optional<TaskId> task;  // Without a task, the whole job is meant.
 
     [[nodiscard]] bool follows_tasks() const { return task || condition == Condition::after_each; }
 
@@ -120,19 +119,20 @@ struct Dependency {
     }
 };
 
-// When a job's tasks may start, and start again.
+// Decides when a job's tasks may start, and when they are retried.
 struct Rules {
-    std::int64_t priority = 0;  // higher goes first
+    std::int64_t priority = 0;  // A higher priority goes first.
     std::vector<Dependency> dependencies;
     std::optional<WallTime> begin;
     std::optional<std::int64_t> max_running;
     std::int64_t retries = 0;
-    std::optional<Duration> retry_delay;  // before the first retry; it then doubles
-    // Reasons, such as `lost`, and exit codes, such as `1-9`. None: every failure.
+    std::optional<Duration> retry_delay;  // The delay doubles after each retry.
+    // These are reasons such as `lost` and exit codes such as `1-9`. An empty list means every
+    // failure.
     std::vector<std::string> retry_on;
-    std::vector<std::string> hold_on;  // likewise; such a task is held, to run again once released
-    bool any_dependency = false;       // one that is met is enough
-    bool watched = false;              // its dialect's event log writer hears of its events
+    std::vector<std::string> hold_on;  // A task that ends in one of these ways is held.
+    bool any_dependency = false;       // If true, one met dependency is enough.
+    bool watched = false;              // If true, its events go to its dialect's event log.
 
     bool operator==(const Rules&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -149,12 +149,12 @@ struct Rules {
     }
 };
 
-// What the placeholders of an array stand for: each row of a table, with each point of a grid. The
-// rows themselves travel and are stored apart from the job.
+// Gives the values of an array's placeholders: each row of a table is combined with each point of a
+// grid. The rows are sent and stored separately from the job.
 struct Parameters {
-    std::vector<std::string> column_names;  // the one column of --each has the empty name
+    std::vector<std::string> column_names;  // The only column of --each has an empty name.
     std::int64_t row_count = 0;
-    std::vector<std::string> grid;  // NAME=A,B
+    std::vector<std::string> grid;  // Each entry has the form NAME=A,B.
 
     bool operator==(const Parameters&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -164,11 +164,11 @@ struct Parameters {
     }
 };
 
-// What a job inherits from the process that submits it. Jobs with equal contexts share one record.
+// A job inherits this from the process that submits it. Equal contexts are stored only once.
 struct Context {
-    std::vector<std::string> environment;  // NAME=VALUE
+    std::vector<std::string> environment;  // Each entry has the form NAME=VALUE.
     std::int64_t umask = 022;
-    std::vector<std::string> soft_limits;  // such as `nofile=1024` and `stack=unlimited`
+    std::vector<std::string> soft_limits;  // Entries look like `nofile=1024` or `stack=unlimited`.
 
     bool operator==(const Context&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -179,35 +179,36 @@ struct Context {
 };
 
 struct JobSpec {
-    std::string name;  // empty: named after the command
+    std::string name;  // If it is empty, the job is named after its command.
     std::vector<std::string> command;
     std::string cwd;
-    // Absolute, or relative to `cwd`. The last two may hold `{id}`, `{task}` and `{name}`.
+    // These paths may be relative to `cwd`. `output` and `error` may hold placeholders.
     std::optional<std::string> input;
     std::optional<std::string> output;
-    std::optional<std::string> error;  // not set: with the output
-    // With either, it runs in a scratch directory. They take the placeholders of `input`.
+    std::optional<std::string> error;  // Without it, errors go to the output.
+    // A job with either list runs in a scratch directory. The paths may hold placeholders.
     std::vector<std::string> send;
     std::vector<std::string> fetch;
     Request request;
     Rules rules;
-    std::optional<std::string> array;  // its task numbers; not set for a plain job
+    std::optional<std::string> array;  // An array has its task numbers here.
     Parameters parameters;
-    bool shell = false;  // the command is `bash -c LINE`, and values must never be spliced in
-    std::optional<std::string> notify;  // a shell line, run when the job has ended
-    // The broker fills these in from its config, as it does `rules.retries` unless `own_retries`.
+    bool shell = false;  // The command is `bash -c LINE`, so values must never be inserted as text.
+    std::optional<std::string> notify;  // This shell line runs when the job has ended.
+    // The broker fills these in from its config, and also `rules.retries` unless `own_retries` is
+    // set.
     std::optional<std::string> queue;
     std::optional<std::string> account;
     bool own_retries = false;
 
-    // Set: it was written for another system. The broker only hands it to the starter, with `tags`.
+    // Names the system that the job was written for. The broker only passes it and `tags` along.
     std::optional<std::string> dialect;
-    std::vector<std::string> tags;     // NAME=VALUE
-    std::vector<std::string> ignored;  // what it asked of that system, and does not get
-    bool appends = false;              // to its logs
-    bool copies_if_needed = false;     // no scratch directory on a node that shares `cwd`
-    bool survives_oom_kill = false;    // the processes that the kernel did not choose run on
-    bool serials = false;              // the ids after an array's own stand for its tasks
+    std::vector<std::string> tags;     // Each entry has the form NAME=VALUE.
+    std::vector<std::string> ignored;  // These options of that system have no effect here.
+    bool appends = false;              // The job appends to its logs instead of emptying them.
+    bool copies_if_needed = false;     // A node that shares `cwd` uses no scratch directory.
+    bool survives_oom_kill = false;    // The job continues after the kernel kills one process.
+    bool serials = false;  // Each task of the array gets a job id of its own, as in Slurm.
 
     [[nodiscard]] bool has_scratch() const { return !send.empty() || !fetch.empty(); }
     [[nodiscard]] Numbering numbering() const {
@@ -246,11 +247,11 @@ struct JobSpec {
     }
 };
 
-// Fills in the name, and throws a usage error for what no machine could run.
+// Fills in the name, and throws a usage error if no machine could run the job.
 void complete(JobSpec& spec);
 void validate(const Context& context);
 
-// Some tasks of a job, by number.
+// `first` and `last` are task numbers.
 struct TaskRange {
     JobId job = 0;
     TaskId first = 0;
@@ -263,19 +264,19 @@ struct TaskRange {
     }
 };
 
-// What `edit` changes: the fields of `values` that are named, as in JSON. The names of the
-// request's fields stand beside the others.
+// Describes an `edit`. `changed` lists the fields to take from `values`, by their JSON names. The
+// fields of the request are listed without a prefix.
 struct JobEdit {
     JobSpec values;
     std::vector<std::string> changed;
-    // The changed limits whose values are added to each task's own. A task with no such limit
-    // keeps none.
+    // For these limits, the value is added to each task's own limit. A task without one stays
+    // unlimited.
     std::vector<std::string> relative;
-    bool subtracts = false;  // those values are taken off instead
+    bool subtracts = false;  // The relative values are subtracted instead.
 
     void apply(JobSpec& spec) const;
     void apply(Request& request) const;
-    // Whether the request has every limit that `relative` names.
+    // Returns true if the request has every limit that `relative` names.
     [[nodiscard]] bool can_extend(const Request& request) const;
     [[nodiscard]] bool changes_only(std::span<const std::string_view> allowed) const;
 

@@ -23,7 +23,7 @@ constexpr auto core_counts =
     name_list("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
               "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "JULIA_NUM_THREADS",
               "TF_NUM_INTRAOP_THREADS", "R_DATATABLE_NUM_THREADS", "RCPP_PARALLEL_NUM_THREADS");
-// These take the place of the machine's number of logical CPUs.
+// Programs use these variables instead of the machine's number of logical CPUs.
 constexpr auto cpu_counts =
     name_list("GOMAXPROCS", "PYTHON_CPU_COUNT", "LOKY_MAX_CPU_COUNT", "DASK_NUM_WORKERS",
               "POLARS_MAX_THREADS", "MC_CORES", "R_PARALLELLY_AVAILABLECORES_FALLBACK",
@@ -62,7 +62,7 @@ void add_defaults(std::vector<std::string>& environment, std::int64_t cores, std
     if (cpus == 1) add(name_list("PRTE_MCA_hwloc_default_binding_policy"), "none");
     if (cpus > 1) add(name_list("PRTE_MCA_rmaps_default_mapping_policy"), ":oversubscribe");
     add(name_list("MV2_ENABLE_AFFINITY"), "0");
-    // What a program prints is in its log at once, and is not lost if the job is killed.
+    // Unbuffered output reaches the log at once, and is not lost if the job is killed.
     add(name_list("PYTHONUNBUFFERED"), "1");
     add(name_list("GFORTRAN_UNBUFFERED_PRECONNECTED"), "y");
     // Perl runs this as `use 5; ...`. It flushes only if its output goes where its errors do.
@@ -71,7 +71,7 @@ void add_defaults(std::vector<std::string>& environment, std::int64_t cores, std
     environment.push_back(std::move(record));
 }
 
-// Keeps those that the job has changed. Returns the values that RM_DEFAULTS lists.
+// Removes the defaults that the job has not changed, and returns the values that RM_DEFAULTS lists.
 std::vector<std::string> drop_defaults(std::vector<std::string>& environment) {
     const std::string record{find_variable(environment, "RM_DEFAULTS").value_or("")};
     std::vector<std::string> values;
@@ -137,7 +137,7 @@ void check_gpu_choice(std::span<const std::string> entries, const Request& reque
     const bool has_gpus = request.gpus > 0 || request.gpu_memory;
     for (const std::string_view entry : entries) {
         const std::string_view name = variable_name(entry);
-        // These two ask for what the job gets anyway.
+        // A value that only requests what the job gets anyway is harmless.
         const bool hides_all = entry.ends_with("_DEVICES=") || entry.ends_with("_DEVICES=-1");
         if (!is_gpu_variable(name) || (hides_all && !has_gpus) ||
             entry == "CUDA_DEVICE_ORDER=PCI_BUS_ID")
@@ -163,7 +163,7 @@ void add_own_variables(std::vector<std::string>& environment, const AttemptKey& 
     const auto add = [&](std::string_view name, const auto& value) {
         environment.push_back(fmt::format("{}={}", name, value));
     };
-    // What differs from task to task comes last, because only that is sent each time.
+    // The variables that differ between tasks come last, because only those are sent for each task.
     set_variable(environment, "PWD", spec.cwd);
     add_defaults(environment, surroundings.share.cores, surroundings.share.cpus);
     set_gpu_variables(environment, {surroundings.topology.gpus, surroundings.share.gpus,

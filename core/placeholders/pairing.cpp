@@ -49,7 +49,7 @@ void Pairing::find_links() {
             const auto common = std::ranges::count_if(child_->tasks, [&](const auto& task) {
                 return values.contains(compared(task.second.at(own)));
             });
-            // What is not plainly one column must match in every task.
+            // Columns with different names, or that match only by stem, must match in every task.
             if (is_same && !by_stem_ ? common > 0 : common == std::ssize(child_->tasks))
                 links_.push_back({own, other});
         }

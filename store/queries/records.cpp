@@ -1,4 +1,4 @@
-// Builds the record of a job or a task. An array's costs the same whatever its size.
+// Builds the record of a job or a task. The cost for an array does not depend on its size.
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
@@ -12,7 +12,7 @@
 namespace rmgr {
 namespace {
 
-// It ends in a slash, and holds all that `default_log` names for the array.
+// The path ends in a slash. The folder holds every file that `default_log` names for the array.
 std::string array_log_folder(std::string_view log_directory, JobId id) {
     std::string path = default_log(log_directory, {id}, false);
     return path.replace(path.rfind('.'), std::string::npos, "/");
@@ -83,7 +83,7 @@ JobSummary JobQueries::summary(JobId id) {
         record.detail = job.ended_because;
     }
     if (record.notify) {
-        // The command runs once the job has ended, so its event is the last but for a few.
+        // The command runs after the job has ended, so its event is among the last few.
         database_
             ->query(
                 "SELECT iif(event = 'notified', detail, NULL) FROM"
@@ -110,7 +110,7 @@ JobRecord JobQueries::record(const JobSummary& job) {
     AttemptKey first{record.id.value_or(0)};
     if (database_->query("SELECT task, number FROM shares WHERE job = ? LIMIT 1", first.job)
             .next(first.task, first.number)) {
-        // Its tasks differ in where they ran, and with --mem auto in their memory.
+        // The tasks of an array differ in where they ran, and with --mem auto also in their memory.
         std::vector<Grant> grants = grants_of(first);
         for (Grant& grant : grants) {
             record.nodes.push_back(grant.node);

@@ -43,8 +43,8 @@ TEST_CASE("what is sent keeps its place below the job's directory, or else its l
 
 TEST_CASE("two things cannot be sent to one name") {
     CHECK(error_of([] { shipped({"data", "/srv/data"}); }) ==
-          "'/srv/data' has no name of its own in the scratch directory; what lies outside the "
-          "job's directory goes by its last name");
+          "'/srv/data' has no name of its own in the scratch directory; a path outside the "
+          "job's directory is copied under its base name, so rename it");
     CHECK(error_of([] { shipped({"/"}); }) == Mentions{"'/' has no name of its own"});
 }
 
