@@ -66,7 +66,11 @@ Output ControlPlane::step(Now now, std::vector<Input> inputs) {
     Output output = state.take_output();
     output.ran_batch = runs_batch;
     output.has_events = std::exchange(has_events_, false);
-    output.next_step = state.is_batch_requested() ? now.steady : next_step_;
+    // A deadline that has passed, and that no batch could act on, must not make the broker spin.
+    // `next_step_` itself stays exact, because any step after that deadline must run a batch.
+    if (next_step_)
+        output.next_step = std::max(*next_step_, now.steady + std::chrono::milliseconds{1});
+    if (state.is_batch_requested()) output.next_step = now.steady;
     output.next_date = next_date_;
     output.finished = finished;
     return output;
@@ -275,9 +279,6 @@ void ControlPlane::plan_next_step() {
           parts.waiters.next_deadline(), parts.attachments.next_deadline(),
           parts.change_replies.next_deadline(), stop_deadline_})
         next_step_ = sooner(next_step_, deadline);
-    // A deadline that has passed, and that no batch could act on, must not make the broker spin.
-    if (next_step_)
-        next_step_ = std::max(*next_step_, cluster().now().steady + std::chrono::milliseconds{1});
     next_date_ = sooner(cluster().next_begin(), engine.next_date());
 }
 
