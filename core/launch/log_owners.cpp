@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
@@ -18,10 +17,10 @@ std::vector<std::string> overwritten_logs(const JobSpec& spec) {
     std::vector<std::string> logs;
     for (const auto* pattern : {&spec.output, &spec.error}) {
         if (!*pattern || spec.dialect || spec.appends) continue;
-        const std::filesystem::path log = expand_file(**pattern, FileUse::log, spec, std::nullopt,
-                                                      spec.numbering().number_at(1), {});
-        if (log.native().find('{') == std::string::npos && !is_device_path(log.native()))
-            logs.push_back(log.lexically_normal());
+        const std::string log = expand_file(**pattern, FileUse::log, spec, std::nullopt,
+                                            spec.numbering().number_at(1), {});
+        if (log.find('{') == std::string::npos && !is_device_path(log))
+            logs.push_back(normalised_path(log));
     }
     return logs;
 }

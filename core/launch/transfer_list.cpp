@@ -10,26 +10,10 @@
 #include "core/placeholders/file_expansion.hpp"
 
 namespace rmgr {
-namespace {
-
-// Of an absolute path: without `.`, `..` or doubled slashes. The root comes out empty.
-std::string tidied(std::string_view path) {
-    std::string plain;
-    for (const std::string_view part : split(path, '/')) {
-        if (part == "..") {
-            plain.resize(std::min(plain.rfind('/'), plain.size()));
-        } else if (!part.empty() && part != ".") {
-            (plain += '/') += part;
-        }
-    }
-    return plain;
-}
-
-}  // namespace
 
 TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, TaskId task,
                               std::span<const std::string> values) {
-    const std::string home = tidied(spec.cwd);
+    const std::string home = normalised_path(spec.cwd);
     const auto expanded = [&](const std::string& pattern) {
         return expand_file(pattern, FileUse::input, spec, job, task, values);
     };
@@ -39,10 +23,10 @@ TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, Tas
     TransferList transfer_list{spec.cwd};
     for (const std::string& pattern : spec.send) {
         TransferItem item{expanded(pattern)};
-        const std::string path = tidied(item.from);
+        const std::string path = normalised_path(item.from);
         item.name = is_within(path, home) ? below_home(path) : path.substr(path.rfind('/') + 1);
         const auto same = std::ranges::find(transfer_list.send, item.name, &TransferItem::name);
-        if (same != transfer_list.send.end() && tidied(same->from) == path) continue;
+        if (same != transfer_list.send.end() && normalised_path(same->from) == path) continue;
         if (same != transfer_list.send.end() || item.name.empty()) {
             throw Error{
                 ErrorKind::usage,
@@ -56,7 +40,7 @@ TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, Tas
     const bool fetches_all = spec.fetch.empty() && !spec.send.empty() && !spec.dialect;
     if (fetches_all) transfer_list.fetch.emplace_back(".");
     for (const std::string& pattern : spec.fetch) {
-        const std::string path = tidied(expanded(pattern));
+        const std::string path = normalised_path(expanded(pattern));
         if (!is_within(path, home)) {
             throw Error{
                 ErrorKind::usage,
@@ -66,13 +50,14 @@ TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, Tas
         transfer_list.fetch.push_back(below_home(path));
     }
     for (TransferItem& item : transfer_list.send) {
-        const std::string path = tidied(item.from);
-        item.returns = fetches_all ||
-                       (is_within(path, home) &&
-                        std::ranges::any_of(transfer_list.fetch, [&](const std::string& name) {
-                            const std::string fetched = tidied(fmt::format("{}/{}", home, name));
-                            return is_within(fetched, path) || is_within(path, fetched);
-                        }));
+        const std::string path = normalised_path(item.from);
+        item.returns =
+            fetches_all || (is_within(path, home) &&
+                            std::ranges::any_of(transfer_list.fetch, [&](const std::string& name) {
+                                const std::string fetched =
+                                    normalised_path(fmt::format("{}/{}", home, name));
+                                return is_within(fetched, path) || is_within(path, fetched);
+                            }));
     }
     return transfer_list;
 }
