@@ -23,7 +23,7 @@ constexpr std::string_view script_variable_prefix = "RM_SCRIPT_";
 constexpr auto wrappers =
     name_list("env", "nice", "nohup", "time", "timeout", "stdbuf", "ionice", "taskset");
 // These run a script or a command in their own way, so they can be given only a real file.
-constexpr auto launchers =
+constexpr auto command_launchers =
     name_list("torchrun", "deepspeed", "accelerate", "horovodrun", "mpirun", "mpiexec", "numactl",
               "xvfb-run", "uv", "poetry", "pipenv", "pixi", "pdm", "conda", "mamba", "micromamba");
 constexpr auto script_extensions = name_list(".py", ".sh", ".pl", ".R", ".jl", ".js", ".rb");
@@ -266,7 +266,7 @@ ScriptWord script_word_of(const Words& command) {
     const std::size_t index = skip_wrappers(command);
     if (const auto found = find_operand(command, index)) return {found->operand, true};
     const std::string_view program = last_name_of(command[index]);
-    if (std::ranges::count(launchers, program) > 0) {
+    if (std::ranges::count(command_launchers, program) > 0) {
         if (const auto found = find_launched_script(command, index)) return {*found, true};
     } else if (std::ranges::count(option_file_readers, program) > 0) {
         const auto option = std::ranges::find(command, "-f") - command.begin();
@@ -314,7 +314,7 @@ bool reads_whole_script(const Words& words) {
     return std::ranges::any_of(split(line, ' '), [](std::string_view word) {
         const std::string_view name = name_without_version(word);
         return std::ranges::count(whole_script_readers, name) > 0 ||
-               std::ranges::count(launchers, name) > 0;
+               std::ranges::count(command_launchers, name) > 0;
     });
 }
 
