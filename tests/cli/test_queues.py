@@ -108,7 +108,7 @@ def test_reload_applies_a_good_file_and_nothing_of_a_bad_one(rmgr):
     rmgr("submit", "-q", "new", "true", code=1)
 
     configure(rmgr, "[queues.new]", cpus=2)
-    assert "queue old is gone" in rmgr("config", "reload").err
+    assert "queue old is no longer in the config" in rmgr("config", "reload").err
     rmgr("wait", waiting, rmgr.submit("-q", "new", "true"))
 
 

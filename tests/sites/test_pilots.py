@@ -77,7 +77,7 @@ def test_a_job_that_no_site_suits_sends_no_pilot(rmgr):
         submitted = rmgr("submit", *options, "true")
         assert words in submitted.err and words in rmgr("why", submitted.out.strip()).out
     assert "no site can run it; hub has pilots of 1 CPU" in rmgr("queue").out
-    assert "no site 'hubb', but 'hub'" in rmgr("submit", "--site", "hubb", "true").err
+    assert "no site 'hubb' (did you mean 'hub'?)" in rmgr("submit", "--site", "hubb", "true").err
     assert rmgr("run", "--require", "rack == 3", "printenv", "RM_NODE").out == "hub-1\n"
 
 
