@@ -1,8 +1,11 @@
-// A subcommand, described once. Parsing, --help, man pages and completions all come from this.
+// The definition of a command. Parsing, --help, the man pages and completion all read it.
 #pragma once
 
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,30 +31,50 @@ struct Example {
 };
 
 struct Command {
-    std::string_view operands;     // for the usage line, such as `[ID...]`; empty: takes none
-    std::string_view description;  // paragraphs, with a blank line between them
-    std::vector<Option> options;   // every command also gets --instance and --help
+    // Only a subcommand has its name here. A CommandEntry names the others.
+    std::string_view name;
+    // The parser enforces this usage text: `KEY` is required, `[NODE]` is optional, and `ID...`
+    // takes any number of words.
+    std::string_view operands;
+    // A blank line separates paragraphs. A subcommand has only a phrase.
+    std::string_view description;
+    // Subcommands inherit these options. Every command also gets --instance and --help.
+    std::vector<Option> options;
+    std::vector<Command> subcommands;
+    // The subcommand of this name runs if the user gives none. Its name may be empty.
+    std::string_view default_subcommand;
     std::vector<Example> examples;
-    Offer offer = Offer::nothing;  // for the operands; `program` also ends the options at the first
+    Offer offer = Offer::nothing;  // for the operands
     std::vector<std::string_view> choices;
-    // Returns the exit code. An Error that it throws is printed as one line, and its kind picks the
-    // code, unless `failure_code` is set.
-    int (*run)(const Arguments&) = nullptr;
-    std::optional<int> failure_code;
-    bool is_foreign = false;  // it reads its words by another system's rules, so all are operands
+    // Runs the command, and returns the exit code.
+    std::function<int(const Arguments&)> run;
+    // Reports what parsing or `run` has thrown, and returns the exit code.
+    int (*on_failure)(std::string_view name, const std::exception& failure) = nullptr;
+    // Another system's command has its own rules for options, so it gets all words as operands.
+    bool is_foreign = false;
 };
 
-// Only the command that is called gets built, which keeps start-up short.
+// An `on_failure` for commands that exit with a job's code, from which their own must differ.
+inline int report_run_failure(std::string_view /*name*/, const std::exception& failure) {
+    report_failure(failure);
+    return exit_run_failure;
+}
+
+// Only the command that is called gets defined, which keeps start-up short.
 struct CommandEntry {
     std::string_view name;
-    std::string_view group;
     std::string_view summary;
     Command (*define)();
 };
-std::span<const CommandEntry> all_commands();
 
-// Throws a usage error, with a suggestion after a typo.
-Arguments parse_arguments(std::string_view command_name, const Command& command,
-                          std::span<const std::string> words);
+struct CommandGroup {
+    std::string_view title;
+    std::vector<CommandEntry> commands;
+    // Another system's commands are listed only by `rmgr help DIALECT`. Ours have no dialect.
+    std::string_view dialect;
+};
+
+// Every command of the executable, as cmd/main.cpp lists them.
+using CommandTable = std::vector<CommandGroup>;
 
 }  // namespace rmgr::cli

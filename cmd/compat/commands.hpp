@@ -1,9 +1,13 @@
-// The definition of each command of another system. `all_commands` lists them with their names.
+// The commands of other systems: a list for each system, and the definition of each command.
 #pragma once
 
 #include "cmd/cli/command.hpp"
 
 namespace rmgr::compat {
+
+cli::CommandGroup slurm_commands();
+cli::CommandGroup gridengine_commands();
+cli::CommandGroup htcondor_commands();
 
 cli::Command sbatch_command();
 cli::Command srun_command();
@@ -30,14 +34,7 @@ cli::Command condor_release_command();
 cli::Command condor_wait_command();
 cli::Command condor_status_command();
 
-inline cli::Command foreign_command(std::string_view operands, std::string_view description,
-                                    cli::Example example, int (*run)(const Arguments&)) {
-    return {.operands = operands,
-            .description = description,
-            .examples = {example},
-            .offer = Offer::file,
-            .run = run,
-            .is_foreign = true};
-}
+cli::Command foreign_command(std::string_view operands, std::string_view description,
+                             cli::Example example, int (*run)(const Arguments&));
 
 }  // namespace rmgr::compat

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cmd/api/instance/paths.hpp"
+#include "cmd/compat/commands.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
@@ -16,11 +17,11 @@ namespace rmgr::compat {
 std::span<const Dialect> all_dialects() {
     static constexpr std::array dialects{
         Dialect{slurm::dialect, "Slurm", "srun", slurm::first_directive, slurm::translate_script,
-                slurm::start},
+                slurm::start, slurm_commands},
         Dialect{gridengine::dialect, "Grid Engine", "qsub", gridengine::first_directive,
-                gridengine::translate_script, gridengine::start},
+                gridengine::translate_script, gridengine::start, gridengine_commands},
         Dialect{htcondor::dialect, "HTCondor", "condor_submit", htcondor::first_directive,
-                htcondor::translate_script, htcondor::start},
+                htcondor::translate_script, htcondor::start, htcondor_commands},
     };
     return dialects;
 }
@@ -35,8 +36,7 @@ const Dialect& dialect_named(std::string_view name) {
 LinkReport make_links(const Dialect& dialect, const std::string& folder,
                       const std::string& target) {
     LinkReport report;
-    for (const cli::CommandEntry& command : cli::all_commands()) {
-        if (command.group != dialect.group) continue;
+    for (const cli::CommandEntry& command : dialect.commands().commands) {
         const std::string link = fmt::format("{}/{}", folder, command.name);
         if (::symlink(target.c_str(), link.c_str()) == 0) {
             report.made.emplace_back(command.name);

@@ -10,13 +10,14 @@ namespace rmgr::compat {
 
 struct Dialect {
     std::string_view name;
-    std::string_view group;     // of its commands
+    std::string_view group;     // its name in messages
     std::string_view telltale;  // the one that its jobs are most likely to call
     // The number of the first line that shows a script to be in it.
     std::optional<std::size_t> (*first_directive)(std::string_view text);
     // `command` is the script's path and its arguments.
     Translation (*translate)(Venue& venue, const Script& script, const Words& command);
     void (*start)(Start& start);
+    cli::CommandGroup (*commands)();
 };
 
 std::span<const Dialect> all_dialects();

@@ -7,11 +7,14 @@
 #include <utility>
 
 #include "cmd/api/instance/paths.hpp"
+#include "cmd/api/job/command.hpp"
 #include "cmd/api/job/inheritance.hpp"
 #include "cmd/api/rows/text_file.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/directives.hpp"
 #include "cmd/cli/submit/job_flags.hpp"
+#include "cmd/cli/submit/redirections.hpp"
+#include "cmd/cli/submit/report.hpp"
 #include "cmd/compat/complaint.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "cmd/io/notice.hpp"
@@ -56,7 +59,7 @@ const Dialect* recognise(const Script& script, std::string_view word) {
 
 }  // namespace
 
-std::optional<ForeignFile> foreign_file(Venue& venue, const Arguments& arguments) {
+std::optional<int> submit_foreign_file(const Arguments& arguments) {
     const auto named = arguments.value("dialect");
     if (named == "rm" || (!named && (arguments.operands.empty() || arguments.has("shell"))))
         return std::nullopt;
@@ -72,22 +75,31 @@ std::optional<ForeignFile> foreign_file(Venue& venue, const Arguments& arguments
     if (script && dialect == nullptr) dialect = recognise(*script, command.front());
     if (dialect == nullptr) return std::nullopt;
 
-    ForeignFile file{[&venue, dialect, script, command] {
+    Venue venue{arguments};
+    const Translate translate = [&] {
         try {
             return dialect->translate(venue, *script, command);
         } catch (const Complaint& complaint) {
             throw Error{ErrorKind::usage, complaint.what()};
         }
-    }};
+    };
+    std::vector<Arguments> flags;  // the #RM lines, and then the command line
     const auto take = [&](const Arguments& line) {
         JobOptions{}.apply(line);  // so that a bad value is reported with its line
-        file.flags.push_back(line);
+        flags.push_back(line);
     };
     for (const std::string& warning :
          cli::read_directives(script->text, command.front(), cli::job_options(), take, false))
         note(warning);
-    file.flags.push_back(arguments);
-    return file;
+    flags.push_back(arguments);
+
+    check_no_descriptor_in(std::span{arguments.operands}.subspan(1));
+    JobOptions options;
+    for (const Arguments& each : flags) options.apply(each);
+    if (const auto path = cli::redirected_input(options)) flags.back().options["input"] = {*path};
+    if (arguments.has("dry-run")) return dry_run(venue, translate(), arguments.has("json"), flags);
+    const Accepted job = submit(venue, translate, flags);
+    return cli::report_submitted(venue.client(), job.id, job.warnings, arguments);
 }
 
 }  // namespace rmgr::compat

@@ -1,16 +1,14 @@
 // `rmgr submit` with a file that was written for another system.
 #pragma once
 
-#include "cmd/compat/translation.hpp"
+#include <optional>
+
+#include "cmd/cli/command.hpp"
 
 namespace rmgr::compat {
 
-struct ForeignFile {
-    Translate translate;
-    std::vector<Arguments> flags;  // its #RM lines, and then the command line
-};
-
-// Not set for a program, or a script in our own dialect. Goes by --dialect, or else by the file.
-std::optional<ForeignFile> foreign_file(Venue& venue, const Arguments& arguments);
+// Submits the file, and returns the exit code. It returns nothing for a program, or for a script in
+// our own dialect. --dialect decides which it is, or else the file's content.
+std::optional<int> submit_foreign_file(const Arguments& arguments);
 
 }  // namespace rmgr::compat

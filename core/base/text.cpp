@@ -50,27 +50,6 @@ std::string escaped(std::string_view text, std::string_view also) {
     return result;
 }
 
-// Edits needed to turn one word into the other, a swap of neighbours counting as one.
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-    std::vector<std::size_t> before(to.size() + 1);
-    std::vector<std::size_t> last(to.size() + 1);
-    std::vector<std::size_t> row(to.size() + 1);
-    std::iota(row.begin(), row.end(), 0U);
-    for (std::size_t i = 1; i <= from.size(); ++i) {
-        before.swap(last);
-        last.swap(row);
-        row[0] = i;
-        for (std::size_t j = 1; j <= to.size(); ++j) {
-            const std::size_t change = from[i - 1] == to[j - 1] ? 0 : 1;
-            row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + change});
-            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
-                row[j] = std::min(row[j], before[j - 2] + 1);
-            }
-        }
-    }
-    return row.back();
-}
-
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -175,14 +154,38 @@ std::string shell_line(std::span<const std::string> words) {
     return line;
 }
 
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+    std::vector<std::size_t> before(to.size() + 1);
+    std::vector<std::size_t> last(to.size() + 1);
+    std::vector<std::size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0U);
+    for (std::size_t i = 1; i <= from.size(); ++i) {
+        before.swap(last);
+        last.swap(row);
+        row[0] = i;
+        for (std::size_t j = 1; j <= to.size(); ++j) {
+            const std::size_t change = from[i - 1] == to[j - 1] ? 0 : 1;
+            row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + change});
+            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+                row[j] = std::min(row[j], before[j - 2] + 1);
+            }
+        }
+    }
+    return row.back();
+}
+
 std::optional<std::string_view> nearest(std::string_view word,
                                         std::span<const std::string_view> candidates) {
     if (word.size() > longest_quote) return std::nullopt;
     const std::string lower = lower_case(word);
     std::optional<std::string_view> best;
-    std::size_t best_distance = std::clamp<std::size_t>(word.size() / 3 + 2, 2, 4);
+    std::size_t best_distance = 3;
     for (const std::string_view candidate : candidates) {
-        std::size_t distance = edit_distance(lower, lower_case(candidate));
+        const std::string name = lower_case(candidate);
+        std::size_t distance = edit_distance(lower, name);
+        // Two edits turn many short words into unrelated ones, such as `halt` into `hold`.
+        if (distance == 2 && lower.size() < 8 && !std::ranges::is_permutation(lower, name))
+            distance = 3;
         const bool shortened = lower.size() >= 3 && candidate.starts_with(lower);
         const bool lengthened = candidate.size() >= 3 && lower.starts_with(candidate);
         if (shortened || lengthened) distance = std::min<std::size_t>(distance, 1);

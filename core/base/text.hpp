@@ -32,7 +32,9 @@ std::string single_quoted(std::string_view text);
 std::string shell_word(std::string_view word);
 std::string shell_line(std::span<const std::string> words);
 
-// The candidate that `word` is most likely a typo of, if any is close.
+// Counts the edits that turn one word into the other. A swap of two neighbours is one edit.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+// Returns the candidate that `word` is a plausible typo of, or a shorter or longer form of.
 std::optional<std::string_view> nearest(std::string_view word,
                                         std::span<const std::string_view> candidates);
 

@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/location.hpp"
 #include "core/base/text.hpp"
+#include "core/shell/job_name.hpp"
 
 namespace rmgr {
 namespace {
@@ -107,10 +108,7 @@ void complete(JobSpec& spec) {
     require_valid(!spec.command.empty() && !spec.command.front().empty(), "the job has no command",
                   "name a program to run");
     check_words("the command", "an argument", spec.command);
-    if (spec.name.empty()) {
-        const std::string& program = spec.command.front();
-        spec.name = program.substr(program.rfind('/') + 1, longest_name);
-    }
+    if (spec.name.empty()) spec.name = default_job_name(spec.command).substr(0, longest_name);
     check_text("the name", spec.name, longest_name);
     require_valid(spec.cwd.starts_with('/'), "the working directory is not absolute",
                   "give its full path");

@@ -36,6 +36,10 @@ constexpr auto names(SignalReach /*tag*/) {
     return name_list("first", "tree", "ranks");
 }
 
+// As a time limit, this asks for no limit, even in a queue that has a default. Admission replaces
+// it, so no stored job has it.
+constexpr Duration no_time_limit = longest_duration;
+
 struct Request {
     std::int64_t cpus = 1;  // A job that is bound to whole units may get more.
     std::optional<Bytes> memory;

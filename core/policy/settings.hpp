@@ -75,7 +75,7 @@ struct QueueSettings {
     double discount = 0.5;  // The charge in a preemptible queue is reduced by this fraction.
 
     [[nodiscard]] std::optional<Duration> time_for(std::optional<Duration> asked) const {
-        if (asked) return asked;
+        if (asked) return asked == no_time_limit ? std::nullopt : asked;
         return default_time ? default_time : max_time;
     }
     [[nodiscard]] std::optional<ConfigProblem> fault() const;

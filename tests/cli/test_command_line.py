@@ -4,16 +4,27 @@ import re
 
 import pytest
 
+SYSTEMS = ("slurm", "gridengine", "htcondor")
+
 
 def previewed(rmgr, *words):
     return rmgr("submit", "--dry-run", "--json", *words).json()[0]
 
 
+def listed_in(rmgr, topic):
+    listing = rmgr("help", topic).out.partition("Topics")[0]
+    return re.findall(r"^  ([a-z_-]+)  ", listing, re.MULTILINE)
+
+
 def command_names(rmgr):
-    listing = rmgr("--help").out.partition("Examples:")[0]
-    names = re.findall(r"^  ([a-z-]+)  ", listing, re.MULTILINE)
-    assert {"submit", "queue", "cancel", "doctor", "shell-init"} <= set(names)
+    names = [name for topic in ("commands", *SYSTEMS) for name in listed_in(rmgr, topic)]
+    assert {"submit", "queue", "shell-init", "sbatch", "qsub", "condor_q"} <= set(names)
     return names
+
+
+def topics(rmgr):
+    listing = rmgr("help", "commands").out.partition("Topics")[2]
+    return re.findall(r"^  ([a-z-]+)  ", listing, re.MULTILINE)
 
 
 @pytest.mark.parametrize("before", [[], ["--"], ["-c1"], ["--name", "x", "--"]])
@@ -74,6 +85,19 @@ def test_the_instance_may_be_named_before_or_after_the_command(rmgr, new_rmgr):
         (["submit", "--hold=no", "true"], 2, "--hold takes no value"),
         (["show", "1", "--jsno"], 2, "did you mean '--json'?"),
         (["status", "now"], 2, "status takes only options, but got 'now'"),
+        (["attach", "1"], 2, "did you mean 'rmgr logs -f'?"),
+        (["detach", "1"], 2, "unknown command 'detach'; 'rmgr help' lists"),
+        (["submit", "--halt", "true"], 2, "no option '--halt'; see 'rmgr help submit'"),
+        (["submit", "--quiet", "true"], 2, "no option '--quiet'; see 'rmgr help submit'"),
+        (["help", "placeholder"], 2, "did you mean 'placeholders'?"),
+        (["setup"], 2, "setup needs a subcommand; use system, links"),
+        (["resource", "drian"], 2, "no subcommand 'drian'; did you mean 'drain'?"),
+        (["resource", "list", "--wait"], 2, "that is for 'rmgr resource drain'"),
+        (["resource", "drain", "a", "b"], 2, "takes [NODE], but also got 'b'"),
+        (["config", "set", "offer.idle"], 2, "config set needs KEY VALUE"),
+        (["web", "token", "--listen", ":0"], 2, "that is for 'rmgr web'"),
+        (["token", "--trusted"], 2, "that is for 'rmgr token create'"),
+        (["why"], 2, "why needs ID"),
         (["run", "--bogus", "true"], 125, "run has no option '--bogus'"),
     ],
 )
@@ -86,6 +110,43 @@ def test_wrong_usage_gets_one_line_and_starts_nothing(rmgr, words, code, expecte
 
 def test_no_command_lists_the_commands_as_a_usage_error(rmgr):
     assert rmgr(code=2).err == rmgr("--help").out == rmgr("help").out
+
+
+def test_the_overview_fits_a_screen_and_leaves_out_other_systems(rmgr):
+    overview = rmgr("help").out
+    assert len(overview.splitlines()) < 24
+    assert {*listed_in(rmgr, "commands"), *topics(rmgr)} <= set(re.findall(r"[\w-]+", overview))
+    assert not {name for each in SYSTEMS for name in listed_in(rmgr, each)} & set(overview.split())
+
+
+def test_no_help_is_wider_than_80_columns(rmgr):
+    assert {"placeholders", *SYSTEMS} <= set(topics(rmgr))
+    for words in [[], *([word] for word in topics(rmgr) + command_names(rmgr))]:
+        lines = rmgr("help", *words).out.splitlines()
+        assert not [line for line in lines if len(line) > 80]
+
+
+def test_the_help_on_placeholders_is_true(rmgr):
+    parts = re.findall(r"^  (\{[./#]+\}) +(\S+)", rmgr("help", "placeholders").out, re.MULTILINE)
+    forms, values = zip(*parts)
+    tasks = rmgr("submit", "--dry-run", "--json", "--each=-", "echo", *forms, input="data/a.tar.gz")
+    assert len(forms) == 5 and tasks.json()[0]["command"] == ["echo", *values]
+
+
+def test_options_may_precede_a_subcommand_and_its_operands_stay_as_they_are(rmgr):
+    assert rmgr("config", "--json", "path").json()["exists"] is False
+    rmgr("config", "set", "queues.low.priority", "-5")
+    rmgr("config", "set", "worker.labels", '["a", "b"]')
+    config = rmgr("config", "--json").json()
+    assert (config["queues"]["low"]["priority"], config["worker"]["labels"]) == (-5, ["a", "b"])
+    assert "'list'" in rmgr("resource", "drain", "list", code=1).err
+    assert "'++'" in rmgr("resource", "drain", "++", code=1).err
+
+
+def test_dashes_as_a_value_do_not_start_the_new_command_of_edit(rmgr):
+    job = rmgr.submit("--hold", "true")
+    rmgr("edit", job, "--name", "--", "--", "echo", "--", "-n")
+    assert (rmgr.show(job)["name"], rmgr.show(job)["command"]) == ("--", ["echo", "--", "-n"])
 
 
 def test_version(rmgr):
@@ -127,4 +188,6 @@ def test_man_pages_say_what_help_says(rmgr):
         assert f"rmgr-{name}(1)" in overview
         page = rendered(f"rmgr-{name}.1")
         for line in rmgr(name, "--help").out.removeprefix("Usage:").splitlines():
-            assert line in ("Options:", "Examples:") or " ".join(line.split()) in page
+            assert line.upper().rstrip(":") in page or " ".join(line.split()) in page
+    for topic in set(topics(rmgr)) - {"commands", *SYSTEMS}:
+        assert " ".join(rmgr("help", topic).out.split()) in overview

@@ -25,6 +25,12 @@ LINES = {
     "submit cat --dry": "submit cat --dry",
     "history --state succ": "history --state succeeded",
     "history --state=succ": "history --state=succeeded",
+    "help placeh": "help placeholders",
+    "resource undr": "resource undrain",
+    "resource drain --rea": "resource drain --reason",
+    "resource list --rea": "resource list --rea",
+    "config set offer.on_ma": "config set offer.on_mains",
+    "config unset queues.default.max_ti": "config unset queues.default.max_time",
     "shell-init fi": "shell-init fish",
 }
 
@@ -88,3 +94,15 @@ class TestCompletion:
             other = new_rmgr()
             other.submit("--hold", "true")
             assert session.completed(f"rmgr --instance {other.home} cancel ").endswith("cancel 1")
+
+    def test_job_names_are_offered_unless_a_shell_would_read_them_as_code(self, rmgr, shell):
+        rmgr.wait_for(rmgr.submit("--name", "align-old", "true"))
+        for name in ("align-new", "align-new", "other$(x)"):
+            rmgr.submit("--hold", "--name", name, "true")
+        lines = {
+            "cancel --name al": "cancel --name align-new",
+            "logs --name=align-o": "logs --name=align-old",
+            "cancel --name oth": "cancel --name oth",
+        }
+        with terminal(rmgr, shell, INIT) as session:
+            check(session, "rmgr", lines)

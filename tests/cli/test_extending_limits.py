@@ -43,3 +43,26 @@ def test_scontrol_adds_and_subtracts(rmgr):
         assert limits(rmgr, "1.1", "1.2") == [(minutes + 50) * 60, minutes * 60]
     rmgr("scontrol", "update", "JobId=1", "TimeLimit=-600", code=1)
     assert limits(rmgr, "1.2") == [3600]
+
+
+def test_none_removes_a_limit_unless_the_queue_has_a_maximum(rmgr):
+    rmgr.write_config('[queues.default]\ndefault_time = "1h"\n[queues.short]\nmax_time = "1h"')
+    usual, free = rmgr.submit("--hold", "true"), rmgr.submit("--hold", "--time", "none", "true")
+    assert [rmgr.show(job)["limits"]["time_s"] for job in (usual, free)] == [3600, None]
+    rmgr("edit", usual, "--cpu-time", "1h")
+    rmgr("edit", usual, "--time", "none", "--cpu-time", "none")
+    limits = rmgr.show(usual)["limits"]
+    assert (limits["time_s"], limits["cpu_time_s"]) == (None, None)
+    assert "'none'" in rmgr("edit", usual, "--time", "+none", code=2).err
+    assert "time limit" in rmgr("submit", "-t", "none", "--warn", "USR1@5m", "true", code=2).err
+
+    capped = rmgr.submit("--hold", "-q", "short", "true")
+    assert "allows 1h" in rmgr("edit", capped, "--time", "none", code=1).err
+    assert "allows 1h" in rmgr("submit", "-q", "short", "--time", "none", "true", code=1).err
+
+
+def test_a_running_job_whose_limit_is_removed_outlives_it(rmgr):
+    job = rmgr.submit("--time", "3s", "sleep", 4)
+    rmgr.wait_for(job, "running")
+    rmgr("edit", job, "--time", "none")
+    assert rmgr.wait_for(job)["state"] == "succeeded"

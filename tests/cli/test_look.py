@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -76,6 +77,31 @@ def test_colour_and_cutting_happen_only_on_a_terminal(rmgr):
         shown = terminal.expect("held.*\n")
     assert "\x1b" not in shown and "x..." in shown
     assert max(map(len, shown.splitlines())) <= 70
+
+
+@pytest.mark.parametrize("columns", [80, 60])
+def test_a_narrow_queue_keeps_the_whole_reason_for_waiting(rmgr, columns):
+    rmgr("resource", "drain", "--reason", "the disk in the second bay is being replaced")
+    job = rmgr.submit("--time", "2h30m", "--mem", "100M", "--name", "n" * 30, "echo", "x" * 90)
+    rmgr.submit("--hold", "--name", "last", "true")
+    reason = rmgr.show(job)["detail"]
+    with Terminal(rmgr, "rmgr", "queue", columns=columns, env={"NO_COLOR": "1"}) as terminal:
+        shown = terminal.expect("last.*\n")
+    assert len(reason) > 30 and reason in " ".join(shown.split())
+    assert max(map(len, shown.splitlines())) <= columns
+
+
+def test_tables_name_a_job_by_its_work_and_show_a_line_without_its_shell(rmgr):
+    line = "cd . && env A=1 sort 'a b'"
+    for words in (["--shell", line], ["/bin/sh", "-ec", line]):
+        job = rmgr.submit("--hold", *words)
+        assert re.search(rf"{job}  sort +held .*-  {line}\n", rmgr("queue", job).out)
+        rmgr("cancel", job)
+        assert rmgr("history", job).out.endswith(f"-  {line}\n")
+    job = rmgr.submit("--hold", "--each", "-", "--shell", "gzip {} > {.}.out", input="a b.txt\n")
+    assert "-  gzip 'a b.txt' > 'a b'.out\n" in rmgr("queue", "--tasks", job).out
+    job = rmgr.submit("--hold", "nice", "sh", "-c", "true")
+    assert "-  nice sh -c true\n" in rmgr("queue", job).out
 
 
 @pytest.mark.parametrize(

@@ -204,7 +204,7 @@ def test_a_whole_node_can_be_drained_by_name(box):
         (["resource", "drain", "--gpus", "0"], 1, "no GPU"),
         (["resource", "drain", "elsewhere"], 1, "no node"),
         (["resource", "list", "elsewhere"], 1, "no node"),
-        (["resource", "list", "--cpus", "1"], 2, "takes no --cpus"),
+        (["resource", "list", "--cpus", "1"], 2, "has no option '--cpus'"),
     ],
 )
 def test_a_bad_drain_changes_nothing(box, words, code, said):

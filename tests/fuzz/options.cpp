@@ -2,6 +2,7 @@
 // can be expanded. Words are divided by newlines.
 #include "cmd/api/job/arrays.hpp"
 #include "cmd/api/options/time_values.hpp"
+#include "cmd/cli/command_line/parse.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/rm/rules.hpp"
 #include "cmd/cli/submit/directives.hpp"
@@ -62,7 +63,7 @@ void expand_last_task(JobSpec spec) {
 void read_command_line(const std::vector<std::string>& words) {
     Command submit{.operands = "COMMAND", .options = job_options(), .offer = Offer::program};
     submit.options.push_back(shell_option());
-    const Arguments arguments = parse_arguments("submit", submit, words);
+    const Arguments arguments = parse_line("submit", submit, words).arguments;
     JobOptions options;
     options.apply(arguments);
     options.spec.command = arguments.operands;
@@ -74,11 +75,12 @@ void read_command_line(const std::vector<std::string>& words) {
 }  // namespace
 
 void fuzz(const std::string& input) {
+    static const CommandTable table{{"Jobs", {{"submit"}, {"run"}, {"queue"}, {"logs"}}}};
     if (input.find('\0') == std::string::npos) {  // as no command line can have one
         const std::vector<std::string_view> lines = split(input, '\n');
         const std::vector<std::string> words{lines.begin(), lines.end()};
         read_value(input);
-        judge_rm({}, words);
+        judge_rm(table, {}, words);
         if (input.starts_with('-')) is_accepted([&] { read_command_line(words); });
     }
     static const std::vector<Option> allowed = job_options();

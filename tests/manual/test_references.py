@@ -8,7 +8,7 @@ from harness import REPOSITORY
 from pages import FOR_USERS, PAGES, Page, name_of
 
 # Their commands' help lists no options; tests/compat tries those.
-OTHER_SYSTEMS = ("Slurm", "Grid Engine", "HTCondor")
+OTHER_SYSTEMS = ("slurm", "gridengine", "htcondor")
 ABOUT_OTHER_SYSTEMS = ("slurm", "gridengine", "htcondor", "other-systems", "pilots")
 
 
@@ -36,12 +36,11 @@ def rmgr_commands_in(code):
 @pytest.fixture
 def commands(rmgr):
     """Maps each command to its options, or to None if it is another system's."""
-    listing = rmgr("--help").out.partition("Examples:")[0]
     found = {}
-    for group, rows in re.findall(r"^([A-Z][\w ]+):\n((?:  .*\n)+)", listing, re.M):
-        for name in re.findall(r"^  (\S+)", rows, re.M):
+    for topic in ("commands", *OTHER_SYSTEMS):
+        for name in re.findall(r"^  (\S+)  ", rmgr("help", topic).out.partition("Topics")[0], re.M):
             found[name] = None
-            if group not in OTHER_SYSTEMS:
+            if topic not in OTHER_SYSTEMS:
                 options = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", rmgr("help", name).out, re.M)
                 found[name] = {option for pair in options for option in pair if option}
     assert "--cpus" in found["submit"] and found["sbatch"] is None

@@ -61,10 +61,10 @@ def offered(rmgr: Rmgr, *words: Any) -> list[str]:
 
 def command_line(rmgr: Rmgr) -> Groups:
     """An option that takes a value ends in `=`."""
-    commands = re.findall(r"^  ([a-z][\w-]*)  ", rmgr("help").out, re.MULTILINE)
+    commands = offered(rmgr)
     yield "commands", commands
     for command in commands:
-        listing = rmgr("help", command).out.partition("\nOptions:\n")[2].partition("\n\n")[0]
+        listing = rmgr("help", command).out.partition("\nOptions:\n")[2].partition("\nExamples:")[0]
         for letter, name, value in re.findall(r"^  (?:(-\w), |    )(--\S+)( \S)?", listing, re.M):
             spellings = [letter, name] if letter else [name]
             yield f"options {command}", [spelling + "=" * bool(value) for spelling in spellings]

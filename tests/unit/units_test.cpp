@@ -83,6 +83,10 @@ TEST_CASE("a typo finds its word, and nonsense finds none") {
     CHECK(nearest("QUEUE", words) == "queue");
     CHECK_FALSE(nearest("frobnicate", words));
     CHECK_FALSE(nearest("x", words));
+    CHECK_FALSE(nearest("halt", name_list("hold")));
+    CHECK_FALSE(nearest("attach", name_list("sbatch")));
+    CHECK(nearest("qeueu", words) == "queue");
+    CHECK(nearest("prioirtie", name_list("priorities")) == "priorities");
 }
 
 }  // namespace rmgr

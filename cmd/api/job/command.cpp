@@ -29,16 +29,6 @@ std::vector<std::string> command_of(const Arguments& arguments) {
     return arguments.operands;
 }
 
-// Jobs would otherwise all be called `bash`.
-std::string name_for_shell_line(std::string_view line) {
-    constexpr std::string_view separators = " \t\r\n;|&<>(){}'\"";
-    line.remove_prefix(std::min(line.find_first_not_of(separators), line.size()));
-    const std::string_view word = line.substr(0, line.find_first_of(separators));
-    // A name is public, and the value of a variable may be a secret.
-    if (word.find('=') != std::string_view::npos) return "sh";
-    return std::string{word.substr(word.rfind('/') + 1, longest_name)};
-}
-
 void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd) {
     job.command = std::move(command);
     job.shell = shell;

@@ -13,7 +13,6 @@ namespace rmgr {
 
 // The operands, or the shell and the line of --shell.
 std::vector<std::string> command_of(const Arguments& arguments);
-std::string name_for_shell_line(std::string_view line);
 // A job with a scratch directory then sends its program too. Looks at no file.
 void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd);
 

@@ -22,12 +22,15 @@ JobEdit amendment_of(Arguments changes) {
     JobEdit amendment;
     for (const char* limit : {"time", "cpu-time"}) {
         if (!changes.value(limit).value_or("").starts_with('+')) continue;
-        changes.options[limit].back().erase(0, 1);
+        parse_duration(changes.options[limit].back().erase(0, 1));  // refuses `+none`
         amendment.relative.emplace_back(find_setting(limit)->amends);
     }
     JobOptions options;
     options.apply(changes);
     amendment.values = std::move(options.spec);
+    if (auto& limit = amendment.values.request.time_limit;
+        limit == no_time_limit && std::ranges::count(amendment.relative, "time_limit_s") == 0)
+        limit.reset();
     for (const auto& [name, values] : changes.options) {
         if (const OptionSpec* setting = find_setting(name)) add_fields(amendment, setting->amends);
     }

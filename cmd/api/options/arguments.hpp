@@ -18,7 +18,9 @@ enum class Offer : std::uint8_t {
     program,  // and after it, that program's own arguments
     any_job,
     unfinished_job,
-    subcommand,
+    job_name,
+    config_key,
+    help_topic,
     choices,
 };
 

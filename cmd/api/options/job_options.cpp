@@ -25,6 +25,10 @@ std::string checked_expression(Text text) {
     return std::string{text};
 }
 
+std::optional<Duration> parse_limit(Text text) {
+    return lower_case(text) == "none" ? std::nullopt : std::optional{parse_duration(text)};
+}
+
 std::int64_t parse_node_count(Text text) {
     if (text.empty() || std::isalpha(static_cast<unsigned char>(text.front())) == 0)
         return parse_count(text, "nodes");
@@ -94,7 +98,7 @@ constexpr OptionSpec row_file(Text name, Text help) {
 
 // clang-format off
 constexpr auto settings = std::to_array<OptionSpec>({
-    {"name", 0, "NAME", "Name the job (default: after its program)",
+    {"name", 0, "NAME", "Name the job (default: after its script or program)",
      [](JobOptions& job, Text text) { job.spec.name = text; }, "name"},
     file<&JobSpec::output>("output", 'o', "Write output to FILE; {id}, {task} and {name} expand"),
     file<&JobSpec::error>("error", 'e', "Write errors to FILE (default: with the output)"),
@@ -159,11 +163,13 @@ constexpr auto settings = std::to_array<OptionSpec>({
      [](JobOptions& job, Text text) { job.spec.request.exclusive = parse_switch(text); },
      "exclusive cores bind bind_count within", Form::flag},
 
-    {"time", 't', "DURATION", "End the job after it has run this long: 90s, 2h30m, 1:30:00",
-     [](JobOptions& job, Text text) { job.spec.request.time_limit = parse_duration(text); },
+    {"time", 't', "DURATION", "End the job after it has run this long: 90s, 2h30m, 1:30:00 or none",
+     [](JobOptions& job, Text text) {
+         job.spec.request.time_limit = parse_limit(text).value_or(no_time_limit);
+     },
      "time_limit_s"},
     {"cpu-time", 0, "DURATION", "End the job once its processes have used this much CPU time",
-     [](JobOptions& job, Text text) { job.spec.request.cpu_time = parse_duration(text); },
+     [](JobOptions& job, Text text) { job.spec.request.cpu_time = parse_limit(text); },
      "cpu_time_s"},
     {.name = "cpu-limit", .value = "KIND",
      .help = "soft: may use idle CPUs too; hard: never more than it booked",

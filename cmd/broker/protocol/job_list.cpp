@@ -152,7 +152,6 @@ JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warning
     JobSpec& job = options.spec;
     set_command(job, std::move(line.command), line.shell, directory_for(options));
     if (line.name) job.name = std::move(*line.name);
-    if (job.shell && job.name.empty()) job.name = name_for_shell_line(job.command.back());
     complete(job);
     const TaskRows rows = make_array(job, std::nullopt);
     check_no_value_is_lost(options, rows, [&] {

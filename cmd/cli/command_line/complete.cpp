@@ -4,13 +4,18 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 
-#include "cmd/cli/command_line/catalogue.hpp"
-#include "cmd/cli/command_line/dispatch.hpp"
+#include "cmd/api/config/config_file.hpp"
+#include "cmd/api/config/keys.hpp"
+#include "cmd/cli/command_line/command_table.hpp"
+#include "cmd/cli/command_line/help.hpp"
+#include "cmd/cli/command_line/parse.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/client.hpp"
 #include "cmd/client/nested.hpp"
 #include "core/base/text.hpp"
+#include "core/config/config.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -19,148 +24,189 @@ constexpr std::int64_t most_jobs_offered = 100;
 // A busy broker must not hang the prompt.
 constexpr auto longest_wait = std::chrono::seconds{2};
 
-std::string candidate(std::string_view word, std::string_view description) {
+std::string candidate(std::string_view word, std::string_view description = {}) {
     return fmt::format("{}\t{}\n", word, printable(description));
 }
 
-std::string subcommands() {
-    std::string answer = "words\n";
-    for (const CommandEntry& entry : all_commands()) answer += candidate(entry.name, entry.summary);
-    return answer;
+// bash inserts a candidate without quotes, and a job's name may come from another user.
+bool is_safe_to_insert(const std::string& word) {
+    return shell_word(word) == word && word.find_first_of(":=@") == std::string::npos;
 }
 
-std::string option_names(const std::vector<Option>& options) {
-    std::string answer = "words\n";
-    for (const Option& option : options) {
-        answer += candidate(fmt::format("--{}", option.name), option.help);
+// Collects the dotted keys that `config set` takes.
+struct KeyCandidates {
+    std::string prefix;
+    std::string text;
+
+    template <class Value>
+    void operator()(std::string_view field, const Value& value) {
+        const std::string key = prefix + std::string{key_in_file(field)};
+        if constexpr (HasFields<Value>) {
+            const std::string outer = std::exchange(prefix, key + '.');
+            Value::fields(value, *this);
+            prefix = outer;
+        } else if constexpr (requires { requires HasFields<typename Value::mapped_type>; }) {
+            for (const auto& [name, table] : value)
+                (*this)(fmt::format("{}.{}", field, name), table);
+        } else {
+            text += candidate(key);
+        }
     }
-    return answer;
+};
+
+std::string config_keys(const Instance& instance) {
+    Config config = load_config(instance);
+    config.policies.queues.try_emplace(config.policies.scheduler.default_queue);
+    KeyCandidates keys;
+    Config::fields(config, keys);
+    return keys.text;
 }
 
-std::string jobs(const std::optional<std::string>& instance, bool only_unfinished) {
+std::vector<JobRecord> newest_jobs(const Instance& instance, bool only_unfinished) {
     message::List request{.newest_first = true, .limit = most_jobs_offered};
     if (only_unfinished) request.select.ended = false;
-    std::string answer = "words\n";
-    try {
-        Client client{find_instance(instance), Client::Start::never};
-        for (const JobRecord& job : client.call(request, Clock::now() + longest_wait).jobs) {
-            answer += candidate(std::to_string(job.id.value_or(0)),
-                                fmt::format("{} ({})", job.name, name_of(job.state)));
-        }
-    } catch (const Error&) {
-        // With no broker there are no jobs to offer, and a prompt is no place for a message.
-    }
-    return answer;
+    return Client{instance, Client::Start::never}.call(request, Clock::now() + longest_wait).jobs;
 }
 
-// Follows a line that is not finished, which `parse_arguments` would refuse.
-class PartialLine {
+class Completer {
 public:
-    explicit PartialLine(Command command)
-        : command_(std::move(command)), options_(options_of(command_)) {}
+    explicit Completer(const CommandTable& table) : table_(&table) {}
 
-    void read(const std::string& word) {
-        if (awaited_ != nullptr) {
-            take_value(word);
-        } else if (!is_option(word)) {
-            ++operand_count_;
-            options_ended_ = options_ended_ || command_.offer == Offer::program;
-        } else if (word == "--") {
-            options_ended_ = true;
-        } else if (word.starts_with("--")) {
-            const std::size_t equals = word.find('=');
-            awaited_ = taking_value(word.substr(2, equals - 2), &Option::name);
-            if (awaited_ != nullptr && equals != std::string::npos) {
-                take_value(word.substr(equals + 1));
-            }
-        } else {
-            // In a cluster, the first letter that takes a value takes the rest of the word.
-            const auto letter = std::find_if(word.begin() + 1, word.end(), [&](char each) {
-                return taking_value(each, &Option::letter) != nullptr;
-            });
-            if (letter == word.end() - 1) awaited_ = taking_value(*letter, &Option::letter);
+    std::string answer(std::vector<std::string> before, const std::string& word) {
+        read(top_level_command(), before, word);
+        if (line_.arguments.operands.empty()) {
+            if (const auto text = for_option(before, word)) return *text;
+            return "words\n" + command_candidates();
         }
-    }
-
-    [[nodiscard]] std::string answer(const std::string& word) const {
-        if (awaited_ != nullptr) return values(awaited_->offer, awaited_->choices, 1);
-        if (options_ended_ || !word.starts_with('-')) {
-            if (command_.operands.empty()) return option_names(options_);
-            const bool takes_one =
-                command_.offer == Offer::choices || command_.offer == Offer::subcommand;
-            if (takes_one && operand_count_ > 0) return "words\n";
-            return values(command_.offer, command_.choices, operand_count_ + 1);
-        }
-        const std::size_t equals = word.find('=');
-        if (!word.starts_with("--") || equals == std::string::npos) return option_names(options_);
-        const Option* option = taking_value(word.substr(2, equals - 2), &Option::name);
-        return option != nullptr ? values(option->offer, option->choices, 1) : "words\n";
+        before = line_.arguments.operands;
+        const CommandEntry* entry = find_command(*table_, before.front());
+        if (entry == nullptr) return "foreign\n";
+        before.erase(before.begin());
+        read(entry->define(), before, word);
+        if (const auto text = for_option(before, word)) return *text;
+        return for_operand();
     }
 
 private:
-    [[nodiscard]] bool is_option(const std::string& word) const {
-        return !options_ended_ && word.size() > 1 && word.starts_with('-');
+    void read(Command command, std::span<const std::string> words, const std::string& word) {
+        command_ = std::move(command);
+        line_ = parse_partial_line(command_, words);
+        if (line_.arguments.has("instance")) instance_ = line_.arguments.value("instance");
+        const Arguments& arguments = line_.arguments;
+        const bool in_program = command_.offer == Offer::program && !arguments.operands.empty();
+        types_option_ = word.starts_with('-') && !arguments.before_dashes && !in_program;
     }
 
-    [[nodiscard]] const Option* taking_value(const auto& key, auto member) const {
-        const auto found = std::ranges::find_if(options_, [&](const Option& option) {
-            return option.*member == key && !option.value.empty();
-        });
-        return found == options_.end() ? nullptr : &*found;
+    // Returns nothing unless `word` is an option or an option's value.
+    [[nodiscard]] std::optional<std::string> for_option(const std::vector<std::string>& before,
+                                                        const std::string& word) const {
+        if (line_.lacks_last_value) return for_value_of(before.back());
+        if (!types_option_) return std::nullopt;
+        const std::size_t equals = word.find('=');
+        if (word.starts_with("--") && equals != std::string::npos)
+            return for_value_of(word.substr(0, equals));
+        return option_names();
     }
 
-    void take_value(const std::string& value) {
-        if (awaited_->name == "instance") instance_ = value;
-        awaited_ = nullptr;
-    }
-
-    [[nodiscard]] std::string values(Offer offer, const std::vector<std::string_view>& choices,
-                                     std::size_t program_words) const {
-        switch (offer) {
-            case Offer::file: return "files\n";
-            case Offer::directory: return "directories\n";
-            case Offer::program: return fmt::format("program {}\n", program_words);
-            case Offer::any_job: return jobs(instance_, false);
-            case Offer::unfinished_job: return jobs(instance_, true);
-            case Offer::subcommand: return subcommands();
-            case Offer::choices:
-            case Offer::nothing: break;
+    // In a cluster of letters such as -fn, only the last one can be waiting for a value.
+    [[nodiscard]] std::string for_value_of(std::string_view word) const {
+        for (const Option& option : options_of(command_, *line_.selected)) {
+            if (word.starts_with("--") ? word.substr(2) == option.name
+                                       : word.back() == option.letter)
+                return values(option.offer, option.choices);
         }
-        std::string answer = "words\n";
-        for (const std::string_view choice : choices) answer += candidate(choice, "");
-        return answer;
+        return "words\n";
     }
 
+    [[nodiscard]] std::string for_operand() const {
+        const Command& selected = *line_.selected;
+        if (!command_.subcommands.empty() && !line_.names_subcommand) {
+            std::string text = "words\n";
+            for (const Command& subcommand : command_.subcommands) {
+                if (!subcommand.name.empty())
+                    text += candidate(subcommand.name, subcommand.description);
+            }
+            return text;
+        }
+        if (selected.operands.empty()) return option_names();
+        const bool only_first = selected.offer == Offer::choices ||
+                                selected.offer == Offer::help_topic ||
+                                selected.offer == Offer::config_key;
+        if (only_first && !line_.arguments.operands.empty()) return "words\n";
+        return values(selected.offer, selected.choices);
+    }
+
+    [[nodiscard]] std::string option_names() const {
+        std::string text = "words\n";
+        for (const Option& option : options_of(command_, *line_.selected))
+            text += candidate(fmt::format("--{}", option.name), option.help);
+        return text;
+    }
+
+    [[nodiscard]] std::string command_candidates() const {
+        std::string text;
+        for (const CommandGroup& group : *table_) {
+            for (const CommandEntry& entry : group.commands)
+                text += candidate(entry.name, entry.summary);
+        }
+        return text;
+    }
+
+    [[nodiscard]] std::string values(Offer offer,
+                                     const std::vector<std::string_view>& choices) const {
+        if (offer == Offer::file) return "files\n";
+        if (offer == Offer::directory) return "directories\n";
+        if (offer == Offer::program)
+            return fmt::format("program {}\n", line_.arguments.operands.size() + 1);
+        std::string text = "words\n";
+        for (const std::string_view choice : choices) text += candidate(choice);
+        if (offer == Offer::help_topic) {
+            text += command_candidates();
+            for (const HelpItem& word : help_words(*table_))
+                text += candidate(word.label, word.text);
+        }
+        try {
+            return text + instance_candidates(offer);
+        } catch (const Error&) {
+            return text;  // A prompt is no place for a message about the broker or the config.
+        }
+    }
+
+    [[nodiscard]] std::string instance_candidates(Offer offer) const {
+        std::string text;
+        if (offer == Offer::config_key) text = config_keys(find_instance(instance_));
+        if (offer == Offer::any_job || offer == Offer::unfinished_job) {
+            for (const JobRecord& job :
+                 newest_jobs(find_instance(instance_), offer == Offer::unfinished_job)) {
+                text += candidate(std::to_string(job.id.value_or(0)),
+                                  fmt::format("{} ({})", job.name, name_of(job.state)));
+            }
+        }
+        if (offer == Offer::job_name) {
+            std::set<std::string> seen;
+            for (const JobRecord& job :
+                 newest_jobs(find_instance(instance_), command_.offer == Offer::unfinished_job)) {
+                if (is_safe_to_insert(job.name) && seen.insert(job.name).second)
+                    text += candidate(job.name);
+            }
+        }
+        return text;
+    }
+
+    const CommandTable* table_;
     Command command_;
-    std::vector<Option> options_;
-    const Option* awaited_ = nullptr;  // the next word is its value
-    std::size_t operand_count_ = 0;
-    bool options_ended_ = false;
+    ParsedLine line_;
+    bool types_option_ = false;
     std::optional<std::string> instance_;
 };
 
-std::string complete(std::span<const std::string> before, const std::string& word) {
-    const std::size_t position = leading_options(before);
-    if (position == before.size()) {
-        if (word.starts_with("--instance=")) return "directories\n";
-        if (!word.starts_with('-')) return subcommands();
-        return option_names(options_of({})) + candidate("--version", "Print the version");
-    }
-    if (before[position] == "--instance") return "directories\n";
-    const CommandEntry* entry = find_command(before[position]);
-    if (entry == nullptr) return "foreign\n";
-
-    PartialLine line{entry->define()};
-    for (std::size_t index = 0; index < before.size(); ++index) {
-        if (index != position) line.read(before[index]);
-    }
-    return line.answer(word);
-}
-
 }  // namespace
 
-int complete_main(std::span<const std::string> words) {
-    print(words.empty() ? subcommands() : complete(words.first(words.size() - 1), words.back()));
+int complete_main(const CommandTable& table, std::span<const std::string> words) {
+    const std::size_t before = words.size() - (words.empty() ? 0 : 1);
+    print(Completer{table}.answer(
+        {words.begin(), words.begin() + static_cast<std::ptrdiff_t>(before)},
+        words.empty() ? "" : words.back()));
     return exit_done;
 }
 

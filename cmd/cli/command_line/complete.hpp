@@ -1,9 +1,10 @@
-// The scripts in completions/ know no command or option. They ask here, at each press of Tab.
+// Answers the scripts in completions/, which know no command or option, at each press of Tab.
 #pragma once
 
 #include <span>
 #include <string>
-#include <string_view>
+
+#include "cmd/cli/command.hpp"
 
 namespace rmgr::cli {
 
@@ -11,8 +12,8 @@ namespace rmgr::cli {
 //   words        each further line is a candidate, a tab, and its description
 //   files, directories
 //   program N    the last N words are another program's command line
-//   foreign      the line has no subcommand
+//   foreign      the line has no command of rmgr
 // In `--option=value`, the answer is for the value alone.
-int complete_main(std::span<const std::string> words);
+int complete_main(const CommandTable& table, std::span<const std::string> words);
 
 }  // namespace rmgr::cli

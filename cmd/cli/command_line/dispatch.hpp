@@ -1,14 +1,13 @@
-// From the words after `rmgr` to a subcommand, and from its failure to an exit code.
+// Runs the command that the words after `rmgr` name.
 #pragma once
 
 #include <span>
 #include <string>
 
+#include "cmd/cli/command.hpp"
+
 namespace rmgr::cli {
 
-int command_line_main(std::span<const std::string> words);
-
-// How many of the first words are `--instance WHICH`, which may stand before the subcommand.
-std::size_t leading_options(std::span<const std::string> words);
+int command_line_main(const CommandTable& table, std::span<const std::string> words);
 
 }  // namespace rmgr::cli

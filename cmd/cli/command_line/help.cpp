@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "cmd/cli/command_line/catalogue.hpp"
-#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/command_line/command_table.hpp"
+#include "cmd/cli/command_line/topics.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/output/table.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
@@ -15,121 +16,148 @@ namespace {
 
 constexpr std::size_t page_width = 80;
 constexpr std::size_t widest_label = 26;
+constexpr std::string_view usage_line = "Usage: rmgr [--instance WHICH] COMMAND [OPTIONS] [ARG...]";
 
 // Continues `line` with the words of `text`. Further lines are indented as far as `line` is long.
 std::string wrapped(std::string line, std::string_view text) {
-    const std::size_t indent = line.size();
-    std::string result;
-    std::string flat{text};
-    std::ranges::replace(flat, '\n', ' ');
-    for (const std::string_view word : split(flat, ' ')) {
-        if (word.empty()) continue;
-        if (line.size() > indent && line.size() + 1 + word.size() > page_width) {
-            result += line + '\n';
-            line.assign(indent, ' ');
-        }
-        if (line.size() > indent) line += ' ';
-        line += word;
-    }
-    return result + line + '\n';
+    return line +=
+           join(wrap_words(text, page_width - line.size()), '\n' + std::string(line.size(), ' ')) +
+           '\n';
 }
 
-std::string labelled(std::string_view label, std::size_t width, std::string_view text) {
-    if (label.size() > width) return fmt::format("  {}\n", label) + labelled("", width, text);
-    return wrapped(fmt::format("  {:{}}  ", label, width), text);
-}
-
-std::string option_list(const std::vector<Option>& options) {
-    const auto label = [](const Option& option) {
-        return (option.letter == 0 ? "    " : "") + option_label(option);
-    };
-    std::size_t width = 0;
-    for (const Option& option : options) width = std::max(width, label(option).size());
-    std::string text = "\nOptions:\n";
-    for (const Option& option : options) {
-        text += labelled(label(option), std::min(width, widest_label), option.help);
-    }
-    return text;
-}
-
-std::string example_list(const std::vector<Example>& examples) {
-    std::string text = examples.empty() ? "" : "\nExamples:\n";
-    for (const Example& example : examples) {
-        text += fmt::format("  {}\n{}", example.line, wrapped("      ", example.explanation));
-    }
-    return text;
-}
-
-int run_help(const Arguments& arguments) {
-    const std::vector<std::string>& names = arguments.operands;
-    if (names.size() > 1) {
-        throw Error(ErrorKind::usage,
-                    "help takes one command, but also got " + in_quotes(names[1]));
-    }
-    print(names.empty() ? overall_help() : command_help(require_command(names.front())));
-    return exit_done;
-}
-
-}  // namespace
-
-std::string overall_help() {
-    std::size_t width = 0;
-    for (const CommandEntry& entry : all_commands()) width = std::max(width, entry.name.size());
-    std::string text = fmt::format(
-        "rmgr: {}\n\nUsage: rmgr [--instance WHICH] COMMAND [OPTIONS] [ARG...]\n"
-        "       rmgr --version\n",
-        tagline);
-    for (const std::string_view group : command_groups()) {
-        text += fmt::format("\n{}:\n", group);
-        for (const CommandEntry& entry : all_commands()) {
-            if (entry.group == group) text += labelled(entry.name, width, entry.summary);
-        }
-    }
-    return text + example_list(first_examples()) +
-           "\n'rmgr COMMAND --help' gives a command's options and examples.\n";
-}
-
-std::string command_help(const CommandEntry& entry) {
-    const Command command = entry.define();
-    std::string text = fmt::format("Usage: rmgr {} {}\n", entry.name, synopsis(command));
-    for (const std::string_view paragraph : paragraphs(command.description)) {
+std::string paragraphs_text(std::string_view description) {
+    std::string text;
+    for (const std::string_view paragraph : paragraphs(description)) {
         text += '\n';
         text +=
             paragraph.starts_with(' ') ? fmt::format("{}\n", paragraph) : wrapped("", paragraph);
     }
-    return text + option_list(options_of(command)) + example_list(command.examples);
+    return text;
 }
 
-std::string synopsis(const Command& command) {
-    return command.operands.empty() ? "[OPTIONS]" : fmt::format("[OPTIONS] {}", command.operands);
-}
-
-std::vector<std::string_view> paragraphs(std::string_view description) {
-    std::vector<std::string_view> result;
-    while (!trim(description).empty()) {
-        description.remove_prefix(description.find_first_not_of('\n'));
-        const std::string_view paragraph = description.substr(0, description.find("\n\n"));
-        description.remove_prefix(paragraph.size());
-        result.push_back(paragraph.substr(0, paragraph.find_last_not_of('\n') + 1));
+std::string items_text(const std::vector<HelpItem>& items) {
+    std::size_t width = 0;
+    for (const HelpItem& item : items) {
+        if (item.label.size() <= widest_label) width = std::max(width, item.label.size());
     }
-    return result;
+    std::string text;
+    for (const auto& [label, explanation] : items) {
+        const bool fits = label.size() <= width;
+        if (!fits) text += fmt::format("  {}\n", label);
+        text += wrapped(fmt::format("  {:{}}  ", fits ? label : "", width), explanation);
+    }
+    return text;
 }
 
-std::vector<Example> first_examples() {
-    return {
-        {"rmgr submit -c 2 -m 4G ./train.py", "Queue a job, and print its id"},
-        {"rmgr logs -f 1", "Follow the output of job 1"},
-        {"rmgr run -t 10m make", "Run a job in the foreground, for ten minutes at most"},
-    };
+std::string list_text(const HelpList& list) {
+    return fmt::format("\n{}:\n{}", list.title, items_text(list.items));
 }
 
-Command help_command() {
+HelpList summaries_of(const CommandGroup& group) {
+    HelpList list{std::string{group.title}, {}};
+    for (const CommandEntry& entry : group.commands)
+        list.items.push_back({std::string{entry.name}, std::string{entry.summary}});
+    return list;
+}
+
+std::string all_commands_help(const CommandTable& table) {
+    std::string text = fmt::format("{}\n       rmgr --version\n", usage_line);
+    for (const CommandGroup& group : table) {
+        if (group.dialect.empty()) text += list_text(summaries_of(group));
+    }
+    return text + list_text({"Topics for 'rmgr help'", help_words(table)});
+}
+
+std::string dialect_help(const CommandGroup& group) {
+    return list_text(summaries_of(group)).substr(1) +
+           paragraphs_text(fmt::format(
+               "These commands take the options and files of {0}, and work on rmgr's queue. Run "
+               "one as 'rmgr {1}'. To run it as plain '{1}', make links with 'rmgr setup links DIR "
+               "{2}', and put DIR on your PATH.",
+               group.title, group.commands.front().name, group.dialect));
+}
+
+std::string help_about(const CommandTable& table, std::string_view word) {
+    if (word == "commands") return all_commands_help(table);
+    for (const HelpTopic& topic : help_topics()) {
+        if (topic.name == word) return paragraphs_text(topic.text).substr(1);
+    }
+    for (const CommandGroup& group : table) {
+        if (!word.empty() && group.dialect == word) return dialect_help(group);
+    }
+    if (find_command(table, word) == nullptr) {
+        const std::vector<HelpItem> words = help_words(table);
+        std::vector<std::string_view> names(words.size());
+        std::ranges::transform(words, names.begin(), &HelpItem::label);
+        if (nearest(word, names) && !intended_command(table, word))
+            throw Error{ErrorKind::usage, "unknown topic " + in_quotes(word),
+                        did_you_mean(word, names, "")};
+    }
+    return command_help(require_command(table, word));
+}
+
+}  // namespace
+
+std::string overview_help(const CommandTable& table) {
+    std::vector<HelpItem> groups;
+    std::string dialects;
+    for (const CommandGroup& group : std::span{table}.subspan(1)) {
+        if (!group.dialect.empty()) {
+            dialects += fmt::format(" {}", group.dialect);
+            continue;
+        }
+        std::string names;
+        for (const CommandEntry& entry : group.commands) names += fmt::format(" {}", entry.name);
+        groups.push_back({fmt::format("{}:", group.title), names});
+    }
+    std::string topics;
+    for (const HelpTopic& topic : help_topics()) topics += fmt::format(" {}", topic.name);
+    return fmt::format(
+        "rmgr: {}\n{}\n\n{}\n{}\n"
+        "'rmgr help COMMAND' explains a command, and 'rmgr help commands' lists them all.\n{}",
+        tagline, usage_line, items_text(summaries_of(table.front()).items), items_text(groups),
+        items_text({{"Help topics:", topics}, {"Other systems:", dialects}}));
+}
+
+std::string command_help(const CommandEntry& entry) {
+    const Command command = entry.define();
+    std::string text = wrapped(fmt::format("Usage: rmgr {} ", entry.name), synopsis(command)) +
+                       paragraphs_text(command.description);
+    for (const HelpList& list : help_lists(command)) text += list_text(list);
+    if (!command.examples.empty()) text += "\nExamples:\n";
+    for (const Example& example : command.examples)
+        text += fmt::format("  {}\n{}", example.line, wrapped("      ", example.explanation));
+    return text;
+}
+
+std::vector<HelpItem> help_words(const CommandTable& table) {
+    std::vector<HelpItem> words{{"commands", "All commands, with a summary of each"}};
+    for (const HelpTopic& topic : help_topics())
+        words.push_back({std::string{topic.name}, std::string{topic.title}});
+    for (const CommandGroup& group : table) {
+        if (!group.dialect.empty())
+            words.push_back({std::string{group.dialect}, fmt::format("{} commands", group.title)});
+    }
+    return words;
+}
+
+Command help_command(const CommandTable& table) {
     return {
-        .operands = "[COMMAND]",
-        .description = "Lists the commands, or gives the options and examples of one.",
-        .examples = {{"rmgr help submit", "The same as 'rmgr submit --help'"}},
-        .offer = Offer::subcommand,
-        .run = run_help,
+        .operands = "[COMMAND|TOPIC] [SUBCOMMAND]",
+        .description =
+            "Explains a command, with its options and examples, or a topic. 'rmgr help commands' "
+            "lists all commands and topics.",
+        .examples = {{"rmgr help submit", "The same as 'rmgr submit --help'"},
+                     {"rmgr help placeholders", "Learn what {} and {task} mean"},
+                     {"rmgr help slurm", "List sbatch and the other Slurm commands"}},
+        .offer = Offer::help_topic,
+        .run =
+            [&table](const Arguments& arguments) {
+                // A command's page also covers its subcommands.
+                print(arguments.operands.empty() ? overview_help(table)
+                                                 : help_about(table, arguments.operands.front()));
+                return exit_done;
+            },
     };
 }
 

@@ -1,22 +1,21 @@
+// The `help` command, and the text of --help.
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "cmd/cli/command.hpp"
+#include "cmd/cli/command_line/pages.hpp"
 
 namespace rmgr::cli {
 
-constexpr std::string_view tagline = "queue jobs and run them within this machine's resources";
-
-std::string overall_help();
+// The overview fits a screen of 24 lines and 80 columns, together with the next prompt. It explains
+// the commands of the table's first group, and only names the others.
+std::string overview_help(const CommandTable& table);
 std::string command_help(const CommandEntry& entry);
+// Returns the words, other than commands, that `rmgr help` accepts.
+std::vector<HelpItem> help_words(const CommandTable& table);
 
-// What follows the command's name in its usage line.
-std::string synopsis(const Command& command);
-// A description's paragraphs. One that starts with a space is laid out already.
-std::vector<std::string_view> paragraphs(std::string_view description);
-std::vector<Example> first_examples();
+Command help_command(const CommandTable& table);
 
 }  // namespace rmgr::cli

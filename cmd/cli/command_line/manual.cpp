@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "cmd/cli/command_line/catalogue.hpp"
-#include "cmd/cli/command_line/help.hpp"
+#include <algorithm>
+#include <cctype>
+
+#include "cmd/cli/command_line/pages.hpp"
+#include "cmd/cli/command_line/topics.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -14,7 +17,7 @@
 namespace rmgr::cli {
 namespace {
 
-// Lines that roff prints as they are: no request, no typographic dash or quote.
+// Escapes text, so that roff sees no request in it, and makes no typographic dash or quote.
 std::string roff(std::string_view text) {
     std::string result;
     for (const char byte : text) {
@@ -43,39 +46,49 @@ std::string item(std::string_view label, std::string_view text) {
     return fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(label), roff(text));
 }
 
-std::string examples_section(const std::vector<Example>& examples) {
-    std::string text = examples.empty() ? "" : ".SH EXAMPLES\n";
-    for (const Example& example : examples) text += item(example.line, example.explanation);
+std::string section(std::string title) {
+    std::ranges::transform(title, title.begin(), [](unsigned char letter) {
+        return static_cast<char>(std::toupper(letter));
+    });
+    return fmt::format(".SH {}\n", roff(title));
+}
+
+std::string roff_paragraphs(std::string_view description) {
+    std::string text;
+    for (const std::string_view paragraph : paragraphs(description)) {
+        text += paragraph.starts_with(' ') ? fmt::format(".PP\n.nf\n{}\n.fi\n", roff(paragraph))
+                                           : fmt::format(".PP\n{}\n", roff(paragraph));
+    }
     return text;
 }
 
 std::string command_page(const CommandEntry& entry) {
     const Command command = entry.define();
     std::string text = heading(fmt::format("rmgr-{}", entry.name), entry.summary);
-    text += fmt::format(".SH SYNOPSIS\n.B rmgr {}\n{}\n.SH DESCRIPTION\n", roff(entry.name),
-                        roff(synopsis(command)));
-    for (const std::string_view paragraph : paragraphs(command.description)) {
-        text += paragraph.starts_with(' ') ? fmt::format(".PP\n.nf\n{}\n.fi\n", roff(paragraph))
-                                           : fmt::format(".PP\n{}\n", roff(paragraph));
+    text += fmt::format(".SH SYNOPSIS\n.B rmgr {}\n{}\n.SH DESCRIPTION\n{}", roff(entry.name),
+                        roff(synopsis(command)), roff_paragraphs(command.description));
+    for (const HelpList& list : help_lists(command)) {
+        text += section(list.title);
+        for (const HelpItem& each : list.items) text += item(trim(each.label), each.text);
     }
-    text += ".SH OPTIONS\n";
-    for (const Option& option : options_of(command))
-        text += item(option_label(option), option.help);
-    return text + examples_section(command.examples) + ".SH SEE ALSO\n.BR rmgr (1)\n";
+    if (!command.examples.empty()) text += section("Examples");
+    for (const Example& example : command.examples) text += item(example.line, example.explanation);
+    return text + ".SH SEE ALSO\n.BR rmgr (1)\n";
 }
 
-std::string main_page() {
+std::string main_page(const CommandTable& table) {
     std::string text = heading("rmgr", tagline) + std::string{embedded::sections_roff};
-    text += ".SH COMMANDS\n";
-    for (const std::string_view group : command_groups()) {
-        text += fmt::format(".SS {}\n", roff(group));
-        for (const CommandEntry& entry : all_commands()) {
-            if (entry.group != group) continue;
+    text += section("Commands");
+    for (const CommandGroup& group : table) {
+        text += fmt::format(".SS {}\n", roff(group.title));
+        for (const CommandEntry& entry : group.commands) {
             text +=
                 fmt::format(".TP\n.BR rmgr\\-{} (1)\n{}\n", roff(entry.name), roff(entry.summary));
         }
     }
-    return text + examples_section(first_examples());
+    for (const HelpTopic& topic : help_topics())
+        text += section(std::string{topic.title}) + roff_paragraphs(topic.text);
+    return text;
 }
 
 void write_page(const std::string& path, std::string_view text) {
@@ -87,14 +100,15 @@ void write_page(const std::string& path, std::string_view text) {
 
 }  // namespace
 
-int manual_main(std::span<const std::string> arguments) {
+int manual_main(const CommandTable& table, std::span<const std::string> arguments) {
     if (arguments.size() != 1) throw Error(ErrorKind::usage, "expected one folder for the pages");
     const std::string& folder = arguments.front();
     make_directories(folder, 0777);
-    for (const CommandEntry& entry : all_commands()) {
-        write_page(fmt::format("{}/rmgr-{}.1", folder, entry.name), command_page(entry));
+    for (const CommandGroup& group : table) {
+        for (const CommandEntry& entry : group.commands)
+            write_page(fmt::format("{}/rmgr-{}.1", folder, entry.name), command_page(entry));
     }
-    write_page(folder + "/rmgr.1", main_page());
+    write_page(folder + "/rmgr.1", main_page(table));
     return exit_done;
 }
 

@@ -1,12 +1,14 @@
+// Writes the man pages. The build runs this, so the pages always match --help.
 #pragma once
 
 #include <span>
 #include <string>
-#include <string_view>
+
+#include "cmd/cli/command.hpp"
 
 namespace rmgr::cli {
 
-// For the build: writes rmgr.1 and every rmgr-COMMAND.1 into the folder that follows.
-int manual_main(std::span<const std::string> arguments);
+// Writes rmgr.1 and every rmgr-COMMAND.1 into the folder that the one argument names.
+int manual_main(const CommandTable& table, std::span<const std::string> arguments);
 
 }  // namespace rmgr::cli

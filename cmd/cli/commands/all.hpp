@@ -1,13 +1,17 @@
-// The definition of each subcommand. `all_commands` lists them with their names.
+// The definitions of rmgr's own commands. cmd/main.cpp lists them with their names.
 #pragma once
+
+#include <optional>
 
 #include "cmd/cli/command.hpp"
 
 namespace rmgr::cli {
 
-Command submit_command();
+// Submits a file that was written for another system, and returns the exit code. It returns nothing
+// for any other command.
+using ForeignSubmit = std::optional<int> (*)(const Arguments&);
+Command submit_command(ForeignSubmit submit_foreign);
 Command run_command();
-
 Command launch_command();
 Command queue_command();
 Command history_command();
@@ -41,14 +45,12 @@ Command doctor_command();
 Command config_command();
 Command backup_command();
 Command prune_command();
-Command setup_command();
+Command setup_command(Command links_subcommand);
 
 Command worker_command();
 Command token_command();
 Command pilot_command();
 Command instance_command();
-Command web_command();
 Command shell_init_command();
-Command help_command();
 
 }  // namespace rmgr::cli

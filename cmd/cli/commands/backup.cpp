@@ -31,8 +31,8 @@ std::string dated_file_in(const std::string& folder) {
 }
 
 int backup(const Arguments& arguments) {
-    if (arguments.operands.size() != 1 || arguments.operands.front().empty()) {
-        throw Error{ErrorKind::usage, "backup needs one destination",
+    if (arguments.operands.front().empty()) {
+        throw Error{ErrorKind::usage, "the name of the backup is empty",
                     "name a new file, or a folder to put one in"};
     }
     const std::string& given = arguments.operands.front();

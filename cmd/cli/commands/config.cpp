@@ -38,20 +38,6 @@ struct ConfigFile {
     }
 };
 
-std::string action_of(const Arguments& arguments) {
-    const std::vector<std::string>& words = arguments.operands;
-    if (!words.empty() && (words.front() == "set" || words.front() == "unset")) {
-        if (words.size() == (words.front() == "set" ? 3 : 2)) return words.front();
-        throw Error{ErrorKind::usage, "config set takes a key and a value, and config unset a key",
-                    "write it like 'rmgr config set offer.idle 15m'"};
-    }
-    const std::string action = join(words, " ");
-    if (action.empty() || action == "path" || action == "check" || action == "reload")
-        return action;
-    throw Error{ErrorKind::usage, fmt::format("config cannot do {}", in_quotes(action)),
-                "use 'config', or add set, unset, path, check or reload"};
-}
-
 // Returns what to say. With no broker there is nothing to do: the next one reads the file.
 std::string reload(const Instance& instance) {
     const std::string path = printable(instance.config);
@@ -89,9 +75,10 @@ void mention_new_queue(std::string_view key, const std::string& text) {
 }
 
 // Returns what to say. If the broker will not have it, the file is put back.
-std::string change_setting(const Instance& instance, const std::vector<std::string>& words) {
-    const bool sets = words.size() == 3;
-    if (sets && is_joined_worker(instance)) require_setting_of_worker(words[1]);
+std::string change_setting(const Instance& instance, std::string_view key,
+                           std::optional<std::string_view> value) {
+    const bool sets = value.has_value();
+    if (sets && is_joined_worker(instance)) require_setting_of_worker(key);
     // The file may be a link into somebody's dotfiles.
     std::error_code unresolved;
     std::filesystem::path path = std::filesystem::canonical(instance.config, unresolved);
@@ -112,13 +99,11 @@ std::string change_setting(const Instance& instance, const std::vector<std::stri
             std::ignore = ::lchown(path.c_str(), old.st_uid, old.st_gid);
     };
     const std::string text = before.value_or("");
-    const std::string edited =
-        with_setting(text, instance.config, words[1],
-                     sets ? std::optional<std::string_view>{words[2]} : std::nullopt);
+    const std::string edited = with_setting(text, instance.config, key, value);
     if (!sets && trim(edited) == trim(text))
-        return fmt::format("{} is not set in {}, so nothing has changed", in_quotes(words[1]),
+        return fmt::format("{} is not set in {}, so nothing has changed", in_quotes(key),
                            printable(instance.config));
-    if (sets) mention_new_queue(words[1], text);
+    if (sets) mention_new_queue(key, text);
     write(edited);
     try {
         return reload(instance);
@@ -128,56 +113,97 @@ std::string change_setting(const Instance& instance, const std::vector<std::stri
     }
 }
 
-int config(const Arguments& arguments) {
-    const std::string action = action_of(arguments);
-    const Instance instance = chosen_instance(arguments);
-    std::string outcome =
-        action.ends_with("set") ? change_setting(instance, arguments.operands) : "";
-    ConfigFile file{.path = instance.config};
-    file.exists = path_exists(file.path);
-    if (action != "path") file.config = load_config(instance);
-    if (action == "reload") outcome = reload(instance);
+constexpr std::string_view no_file = " does not exist, so the defaults apply";
 
-    const std::string absent = " does not exist, so the defaults apply";
-    if (arguments.has("json")) {
-        print_json(file);
-    } else if (!file.config) {
-        print(file.path + '\n');
-    } else if (!outcome.empty()) {
-        note(outcome);
-    } else if (action == "check") {
-        note(printable(file.path) + (file.exists ? " is valid" : absent));
-    } else {
-        print(fmt::format("# {}{}\n\n{}", printable(file.path), file.exists ? "" : absent,
-                          to_toml(*file.config)));
-    }
+ConfigFile locate_config(const Instance& instance) {
+    return {.path = instance.config, .exists = path_exists(instance.config)};
+}
+
+ConfigFile read_config(const Instance& instance) {
+    ConfigFile file = locate_config(instance);
+    file.config = load_config(instance);
+    return file;
+}
+
+int report_config(const Arguments& arguments, const ConfigFile& file, const std::string& outcome) {
+    arguments.has("json") ? print_json(file) : note(outcome);
     return exit_done;
+}
+
+int print_config(const Arguments& arguments) {
+    const ConfigFile file = read_config(chosen_instance(arguments));
+    print(arguments.has("json")
+              ? to_json(file) + '\n'
+              : fmt::format("# {}{}\n\n{}", printable(file.path), file.exists ? "" : no_file,
+                            to_toml(file.config.value())));
+    return exit_done;
+}
+
+int print_config_path(const Arguments& arguments) {
+    const ConfigFile file = locate_config(chosen_instance(arguments));
+    print((arguments.has("json") ? to_json(file) : file.path) + '\n');
+    return exit_done;
+}
+
+int check_config_file(const Arguments& arguments) {
+    const ConfigFile file = read_config(chosen_instance(arguments));
+    return report_config(arguments, file,
+                         printable(file.path).append(file.exists ? " is valid" : no_file));
+}
+
+int reload_config(const Arguments& arguments) {
+    const Instance instance = chosen_instance(arguments);
+    const ConfigFile file = read_config(instance);
+    return report_config(arguments, file, reload(instance));
+}
+
+int set_or_unset(const Arguments& arguments) {
+    const Instance instance = chosen_instance(arguments);
+    const std::vector<std::string>& words = arguments.operands;
+    const std::string outcome = change_setting(
+        instance, words.front(),
+        words.size() > 1 ? std::optional<std::string_view>{words.back()} : std::nullopt);
+    return report_config(arguments, read_config(instance), outcome);
 }
 
 }  // namespace
 
 Command config_command() {
     return {
-        .operands = "[set KEY VALUE|unset KEY|path|check|reload]",
         .description =
-            "Prints the settings that a broker started now would use, as TOML, under the path of "
-            "their file. No file is needed. After an edit, 'config reload' applies it to the "
-            "running broker; a bad file changes nothing.\n\n"
-            "'config set' and 'config unset' change one setting in the file, keep its comments, "
-            "and reload. KEY is TABLE.KEY. VALUE is TOML, but text needs no quotes. Put -- before "
-            "a negative number.\n\n"
-            "'config path' prints only the path. 'config check' names the line of the first error "
-            "and exits 1, if there is one.",
+            "Shows or changes the settings in config.toml. The file is optional, because every "
+            "setting has a default.\n\n"
+            "'config set' and 'config unset' change one setting, keep the comments in the file, "
+            "and reload it. KEY has the form TABLE.KEY. VALUE is TOML, but text needs no quotes. "
+            "If you edit the file yourself, run 'config reload' afterwards. If the file has an "
+            "error, the broker keeps its old settings.",
         .options = {json_option()},
+        .subcommands = {{.description = "Print the path of the file, and every setting",
+                         .run = print_config},
+                        {.name = "set",
+                         .operands = "KEY VALUE",
+                         .description = "Change a setting",
+                         .offer = Offer::config_key,
+                         .run = set_or_unset},
+                        {.name = "unset",
+                         .operands = "KEY",
+                         .description = "Return a setting to its default",
+                         .offer = Offer::config_key,
+                         .run = set_or_unset},
+                        {.name = "path",
+                         .description = "Print the path of the file",
+                         .run = print_config_path},
+                        {.name = "check",
+                         .description = "Report the first error in the file, and then exit with 1",
+                         .run = check_config_file},
+                        {.name = "reload",
+                         .description = "Apply the file to the running broker",
+                         .run = reload_config}},
         .examples = {{"rmgr config", "See every setting"},
-                     {"rmgr config set offer.on_mains true", "Run nothing on battery"},
+                     {"rmgr config set offer.on_mains true", "Run no jobs on battery power"},
                      {"rmgr config set queues.default.max_gpus_per_user 2",
-                      "Allow each person two GPUs"},
-                     {"rmgr config path", "Find the file"},
-                     {"rmgr config reload", "Apply an edit"}},
-        .offer = Offer::choices,
-        .choices = {"set", "unset", "path", "check", "reload"},
-        .run = config,
+                      "Allow each user two GPUs"},
+                     {"rmgr config reload", "Apply an edit of the file"}},
     };
 }
 

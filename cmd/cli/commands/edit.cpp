@@ -137,8 +137,9 @@ std::vector<Option> amending_options(std::string_view help_for_all) {
     std::ranges::find(options, "queue", &Option::name)->help =
         "Jobs in this queue; with ids, the queue to move them to";
     for (Option& option : job_options(Purpose::edit)) {
-        if (option.name == "time") option.help = "Set the time limit, or extend it: 2h, +30m";
-        if (option.name == "cpu-time") option.help = "Set the CPU time limit, or extend it: +30m";
+        if (option.name == "time")
+            option.help = "Set, extend or remove the time limit: 2h, +30m, none";
+        if (option.name == "cpu-time") option.help = "Set, extend or remove the limit on CPU time";
         if (option.name != "name" && option.name != "queue") options.push_back(std::move(option));
     }
     options.insert(options.end(), {shell_option(), json_option()});

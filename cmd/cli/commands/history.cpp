@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/jobs/job_row.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/jobs/listing.hpp"
 #include "cmd/cli/jobs/selection.hpp"
@@ -50,7 +51,7 @@ std::vector<Cell> history_row(const JobRecord& job, std::string_view today) {
             {size_text(job.usage.peak_memory)},
             share_cell(used.memory, used.flags, EfficiencyFlag::memory_low,
                        EfficiencyFlag::memory_high),
-            {command_text(job)}};
+            {short_command_text(job)}};
 }
 
 // Where the latest `count` rows begin, if they leave any out.

@@ -7,13 +7,13 @@
 #include "cmd/api/config/config_file.hpp"
 #include "cmd/api/job/command.hpp"
 #include "cmd/api/options/option_values.hpp"
-#include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/submission.hpp"
 #include "cmd/cli/wait/waiter.hpp"
 #include "cmd/client/routed_connection.hpp"
+#include "cmd/io/notice.hpp"
 #include "cmd/node/nested/nested_instance.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
@@ -147,7 +147,7 @@ Command instance_command() {
                      {"rmgr instance --policy adaptive bash", "Try a policy in a shell"}},
         .offer = Offer::program,
         .run = instance,
-        .failure_code = exit_run_failure,
+        .on_failure = report_run_failure,
     };
 }
 

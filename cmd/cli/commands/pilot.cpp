@@ -29,7 +29,8 @@ std::string time_left(const Pilot& pilot) {
                  std::chrono::seconds{}));
 }
 
-int list(Client& client, const Arguments& arguments) {
+int list_pilots(const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
     std::vector<Pilot> pilots = client.call(message::ListPilots{}).pilots;
     if (!arguments.has("all"))
         std::erase_if(pilots, [](const Pilot& pilot) { return pilot.ended_at.has_value(); });
@@ -72,7 +73,8 @@ std::string shape_text(const SiteSettings& site) {
     return text + ", " + format_duration(site.time);
 }
 
-int sites(Client& client, const Arguments& arguments) {
+int list_sites(const Arguments& arguments) {
+    Client client{chosen_instance(arguments)};
     const std::vector<message::SiteReport> all = client.call(message::ListPilots{}).sites;
     if (arguments.has("json")) {
         print_json(all);
@@ -151,7 +153,9 @@ std::optional<Pilot> follow_trial(Client& client, std::int64_t id, Duration pati
     return std::nullopt;
 }
 
-int test(Client& client, const std::string& site, const Arguments& arguments) {
+int test_site(const Arguments& arguments) {
+    const std::string& site = arguments.operands.front();
+    Client client{chosen_instance(arguments)};
     const Duration patience = parse_duration(arguments.value("timeout").value_or("10m"));
     const std::int64_t id = client.call(message::ControlSite{site, SiteAction::test}).trial.value();
     const std::optional<Pilot> pilot = follow_trial(client, id, patience);
@@ -174,30 +178,14 @@ int test(Client& client, const std::string& site, const Arguments& arguments) {
     return exit_done;
 }
 
-int pilot(const Arguments& arguments) {
-    const std::vector<std::string>& words = arguments.operands;
-    const std::string verb = words.empty() ? "list" : words.front();
-    const bool looks = verb == "list" || verb == "sites";
-    const auto action = verb == "end_test" ? std::nullopt : from_name<SiteAction>(verb);
-    if (action && words.size() == 1)
-        throw Error{ErrorKind::usage, fmt::format("pilot {} needs a site", verb),
-                    "'rmgr pilot sites' lists them"};
-    if (looks ? words.size() > 1 : !action || words.size() != 2)
-        throw Error{ErrorKind::usage, "pilot cannot do " + in_quotes(join(words, " ")),
-                    "use list or sites; or pause, resume or test with a site's name"};
-    for (const auto& [option, its_verb] : {std::pair{"all", "list"}, {"timeout", "test"}}) {
-        if (arguments.has(option) && verb != its_verb)
-            throw Error{ErrorKind::usage,
-                        fmt::format("--{} is for 'rmgr pilot {}'", option, its_verb)};
-    }
-    Client client{chosen_instance(arguments)};
-    if (looks) return verb == "list" ? list(client, arguments) : sites(client, arguments);
-    if (action == SiteAction::test) return test(client, words[1], arguments);
-    client.call(message::ControlSite{words[1], action.value()});
-    if (arguments.has("json")) return sites(client, arguments);
-    note(words[1] + (action == SiteAction::pause
-                         ? " is paused: its queued pilots are cancelled, and those that run go on"
-                         : " gets pilots again when jobs wait"));
+template <SiteAction action>
+int pause_or_resume_site(const Arguments& arguments) {
+    const std::string& site = arguments.operands.front();
+    Client{chosen_instance(arguments)}.call(message::ControlSite{site, action});
+    if (arguments.has("json")) return list_sites(arguments);
+    note(site + (action == SiteAction::pause
+                     ? " is paused: its queued pilots are cancelled, and running ones continue"
+                     : " gets pilots again when jobs wait"));
     return exit_done;
 }
 
@@ -205,24 +193,37 @@ int pilot(const Arguments& arguments) {
 
 Command pilot_command() {
     return {
-        .operands = "[list|sites|pause|resume|test] [SITE]",
         .description =
-            "When jobs wait, the broker borrows machines from the sites in its config: it submits "
-            "a pilot there, which joins as a node and leaves when it is idle.\n\n"
-            "'pilot list' shows the pilots, and 'pilot sites' each site with its last error. "
-            "'pilot pause' stops sending pilots to a site until 'pilot resume'; a site that keeps "
-            "failing is paused by itself. 'pilot test' sends one that takes no job, and exits 1 "
-            "with an explanation if it does not join.",
-        .options = {{.name = "all", .help = "List ended pilots too"},
-                    {"timeout", 0, "DURATION",
-                     "Give a test up after this long, with exit code 124 (default: 10m)"},
-                    json_option()},
-        .examples = {{"rmgr pilot test campus", "See whether a new site works"},
+            "When jobs are waiting, the broker borrows machines from the sites in its config. It "
+            "submits a batch job there, called a pilot, which joins as a node and leaves when it "
+            "is idle. A site that keeps failing is paused automatically.",
+        .options = {json_option()},
+        .subcommands =
+            {{.name = "list",
+              .description = "List the pilots",
+              .options = {{.name = "all", .help = "Also list the pilots that have ended"}},
+              .run = list_pilots},
+             {.name = "sites",
+              .description = "List the sites, with their last errors",
+              .run = list_sites},
+             {.name = "pause",
+              .operands = "SITE",
+              .description = "Stop sending pilots to a site",
+              .run = pause_or_resume_site<SiteAction::pause>},
+             {.name = "resume",
+              .operands = "SITE",
+              .description = "Send pilots to a paused site again",
+              .run = pause_or_resume_site<SiteAction::resume>},
+             {.name = "test",
+              .operands = "SITE",
+              .description = "Send a pilot that takes no job; exit with 1 if it cannot join",
+              .options = {{"timeout", 0, "DURATION",
+                           "Give up after this long, with exit code 124 (default: 10m)"}},
+              .run = test_site}},
+        .default_subcommand = "list",
+        .examples = {{"rmgr pilot test campus", "Check that a new site works"},
                      {"rmgr pilot sites", "See which sites are failing, and why"},
-                     {"rmgr pilot pause campus", "Leave it alone for now"}},
-        .offer = Offer::choices,
-        .choices = {"list", "sites", "pause", "resume", "test"},
-        .run = pilot,
+                     {"rmgr pilot pause campus", "Stop using a site for now"}},
     };
 }
 

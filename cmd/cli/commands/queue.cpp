@@ -17,7 +17,7 @@ std::vector<Cell> queue_row(const JobRecord& job) {
             {std::to_string(job.limits.cpus)},
             {size_text(job.limits.memory)},
             {time_and_limit(job, time_run(job))},
-            {command_text(job)},
+            {short_command_text(job)},
             {note_of(job), Colour::dim}};
 }
 
@@ -32,7 +32,7 @@ int queue(const Arguments& arguments) {
         {"ID", number},     {"NAME", prose},
         {"STATE"},          {"CPUS", number},
         {"MEM", number},    {"TIME", number},
-        {"COMMAND", prose}, {.heading = "NOTE", .kind = prose, .narrowest = 26}};
+        {"COMMAND", prose}, {.heading = "NOTE", .kind = Column::Kind::remark, .narrowest = 26}};
     if (!print_as_table(client, request, {}, std::move(columns), queue_row)) {
         note(has_filters(arguments) ? "no jobs match"
                                     : "no unfinished jobs; 'rmgr history' lists ended ones");

@@ -18,47 +18,6 @@
 namespace rmgr::cli {
 namespace {
 
-enum class Verb : std::uint8_t { list, tree, drain, undrain, reserve, unreserve, give_up, remove };
-constexpr auto names(Verb /*tag*/) {
-    return name_list("list", "tree", "drain", "undrain", "reserve", "unreserve", "give-up",
-                     "remove");
-}
-constexpr auto verbs = names(Verb{});
-
-Verb verb_of(const Arguments& arguments) {
-    if (arguments.operands.empty()) return Verb::list;
-    const std::string& word = arguments.operands.front();
-    if (const auto verb = from_name<Verb>(word)) return *verb;
-    const auto meant = nearest(word, verbs);
-    throw Error{ErrorKind::usage, fmt::format("resource cannot do {}", in_quotes(word)),
-                meant ? fmt::format("did you mean 'rmgr resource {}'?", *meant)
-                      : "use list, tree, drain, undrain, reserve, unreserve, give-up or remove"};
-}
-
-void check_usage(Verb verb, const Arguments& arguments) {
-    if (verb == Verb::unreserve && arguments.operands.size() != 2) {
-        throw Error{ErrorKind::usage, "resource unreserve takes one reservation's id",
-                    "'rmgr resource list' shows them"};
-    }
-    if (verb != Verb::reserve && arguments.operands.size() > 2) {
-        throw Error{ErrorKind::usage, "several nodes were named",
-                    "give one, and its CPUs with --cpus or its cards with --gpus"};
-    }
-    for (const std::string_view option : name_list("cpus", "gpus", "reason", "mem", "begin", "end",
-                                                   "time", "user", "wait", "timeout")) {
-        const bool picks = option == "cpus" || option == "gpus";
-        const bool drains = picks || option == "reason" || option == "wait" || option == "timeout";
-        const bool taken = (verb == Verb::drain && drains) || (verb == Verb::undrain && picks) ||
-                           (verb == Verb::reserve && (picks || option == "reason" || !drains));
-        if (taken || !arguments.has(option)) continue;
-        throw Error{ErrorKind::usage,
-                    fmt::format("resource {} takes no --{}", name_of(verb), option),
-                    fmt::format("that is for 'rmgr resource {}'", drains ? "drain" : "reserve")};
-    }
-    if (arguments.has("timeout") && !arguments.has("wait"))
-        throw Error{ErrorKind::usage, "--timeout limits a wait", "add --wait"};
-}
-
 // An empty list must not come to mean the whole node.
 message::DrainChange drain_change(const Arguments& arguments) {
     message::DrainChange change{.reason = arguments.value("reason").value_or("")};
@@ -141,20 +100,11 @@ void note_drains(const message::PoolReport& pool) {
     }
 }
 
-int change_reservations(Verb verb, const Arguments& arguments) {
-    Client client{chosen_instance(arguments)};
-    const message::Reserved reply = verb == Verb::reserve
-                                        ? client.call(reservation_of(arguments))
-                                        : client.call(message::Unreserve{parse_number(
-                                              arguments.operands.back(), 1, most_tasks)});
-    if (verb == Verb::reserve) {
-        print_receipt((arguments.has("json") ? to_json(reply) : std::to_string(reply.id)) + '\n',
-                      fmt::format("reservation {} was made", reply.id));
-    } else if (arguments.has("json")) {
-        print_json(reply);
-    } else {
-        note(fmt::format("removed reservation {}", reply.id));
-    }
+int reserve(const Arguments& arguments) {
+    const message::Reserved reply =
+        Client{chosen_instance(arguments)}.call(reservation_of(arguments));
+    print_receipt((arguments.has("json") ? to_json(reply) : std::to_string(reply.id)) + '\n',
+                  fmt::format("reservation {} was made", reply.id));
     std::vector<std::string> ids;
     ids.reserve(reply.overrunning.size());
     for (const JobId id : reply.overrunning) ids.push_back(std::to_string(id));
@@ -163,102 +113,147 @@ int change_reservations(Verb verb, const Arguments& arguments) {
     return exit_done;
 }
 
-int give_up(Verb verb, const Arguments& arguments) {
-    if (arguments.operands.size() != 2)
-        throw Error{ErrorKind::usage, fmt::format("resource {} takes a node's name", name_of(verb)),
-                    "'rmgr status' shows which are unreachable"};
+int unreserve(const Arguments& arguments) {
+    const message::Unreserve request{parse_number(arguments.operands.front(), 1, most_tasks)};
+    const message::Reserved reply = Client{chosen_instance(arguments)}.call(request);
+    arguments.has("json") ? print_json(reply)
+                          : note(fmt::format("removed reservation {}", reply.id));
+    return exit_done;
+}
+
+template <bool removes>
+int give_up_node(const Arguments& arguments) {
     const std::string& node = arguments.operands.back();
     const message::GivenUp reply =
-        Client{chosen_instance(arguments)}.call(message::GiveUp{node, verb == Verb::remove});
+        Client{chosen_instance(arguments)}.call(message::GiveUp{node, removes});
     if (arguments.has("json")) print_json(reply);
-    if (reply.ended > 0 || verb == Verb::give_up)
+    if (reply.ended > 0 || !removes)
         note(fmt::format("gave up {} on {}", counted(reply.ended, "task"), node));
     if (reply.removed) note("removed " + node);
-    if (reply.leased == 0 && verb == Verb::remove && !reply.removed)
+    if (reply.leased == 0 && removes && !reply.removed)
         throw Error{ErrorKind::refused, "a job that it had a part in is ending on its other nodes",
                     "run this again in a moment"};
     if (reply.leased == 0) return exit_done;
     note(fmt::format("{} could still be running there for {}, and will move then{}",
                      counted(reply.leased, "task"), format_duration(reply.lease_left),
-                     verb == Verb::remove ? "; run this again after that" : ""));
-    return verb == Verb::remove ? exit_refused : exit_done;
+                     removes ? "; run this again after that" : ""));
+    return removes ? exit_refused : exit_done;
 }
 
-int resource(const Arguments& arguments) {
-    const Verb verb = verb_of(arguments);
-    check_usage(verb, arguments);
-    if (verb == Verb::reserve || verb == Verb::unreserve)
-        return change_reservations(verb, arguments);
-    if (verb == Verb::give_up || verb == Verb::remove) return give_up(verb, arguments);
-    message::Resources request{.layouts = verb == Verb::tree};
-    if (arguments.operands.size() == 2) request.node = arguments.operands.back();
-    const bool changes = verb == Verb::drain || verb == Verb::undrain;
-    Client client{chosen_instance(arguments)};
-    if (changes) {
-        message::DrainChange change = drain_change(arguments);
-        change.node = request.node;
-        change.drain = verb == Verb::drain;
-        const Deadline deadline = chosen_deadline(arguments);
-        client.call(change);
-        if (arguments.has("wait")) await_drain(client, request, deadline);
-    }
+message::Resources report_request(const Arguments& arguments, bool with_layouts) {
+    message::Resources request{.layouts = with_layouts};
+    if (!arguments.operands.empty()) request.node = arguments.operands.front();
+    return request;
+}
 
-    const message::ResourceReport report = client.call(request);
-    if (arguments.has("json")) {
-        print(verb == Verb::tree ? to_json(pool_tree(report)) + '\n' : to_json(report.pool) + '\n');
-    } else if (changes) {
-        note_drains(report.pool);
-    } else {
-        const Screen screen = Screen::of_stdout();
-        print(verb == Verb::tree ? resource_tree(report, screen)
-                                 : resource_list(report.pool, screen));
-    }
+int list_resources(const Arguments& arguments) {
+    const message::PoolReport pool =
+        Client{chosen_instance(arguments)}.call(report_request(arguments, false)).pool;
+    print(arguments.has("json") ? to_json(pool) + '\n' : resource_list(pool, Screen::of_stdout()));
+    return exit_done;
+}
+
+int print_resource_tree(const Arguments& arguments) {
+    const message::ResourceReport report =
+        Client{chosen_instance(arguments)}.call(report_request(arguments, true));
+    print(arguments.has("json") ? to_json(pool_tree(report)) + '\n'
+                                : resource_tree(report, Screen::of_stdout()));
+    return exit_done;
+}
+
+template <bool drains>
+int change_drain(const Arguments& arguments) {
+    if (arguments.has("timeout") && !arguments.has("wait"))
+        throw Error{ErrorKind::usage, "--timeout works only with --wait", "add --wait"};
+    const message::Resources request = report_request(arguments, false);
+    message::DrainChange change = drain_change(arguments);
+    change.node = request.node;
+    change.drain = drains;
+    const Deadline deadline = chosen_deadline(arguments);
+    Client client{chosen_instance(arguments)};
+    client.call(change);
+    if (arguments.has("wait")) await_drain(client, request, deadline);
+    const message::PoolReport pool = client.call(request).pool;
+    arguments.has("json") ? print_json(pool) : note_drains(pool);
     return exit_done;
 }
 
 }  // namespace
 
 Command resource_command() {
+    const Option cpus{"cpus", 0, "LIST", "Only these CPUs, such as 0-3,8"};
+    const Option gpus{"gpus", 0, "LIST", "Only these GPUs, by number or id"};
     return {
-        .operands = "[list|tree|drain|undrain|reserve|unreserve|give-up|remove] [NODE|ID]",
         .description =
-            "'resource list' shows what is free, which jobs hold the rest, and what is drained: "
-            "CPUs, memory, each GPU and each counted resource. 'resource tree' shows the same on "
-            "the machine's sockets, NUMA nodes, caches and cores.\n\n"
-            "'resource drain' keeps new jobs off a node, or off some of its CPUs or GPUs, until "
-            "'resource undrain'. Jobs that have started run on, and a drain outlasts restarts. The "
-            "node's name may be left out if there is only one.\n\n"
-            "'resource reserve' sets the named nodes, or all, aside for a time, and prints an id "
-            "for 'resource unreserve'. With --cpus, --mem or --gpus it takes that much of each. "
-            "Only the jobs of --user may use it; with no user it is a maintenance window. Other "
-            "jobs that could overrun into it do not start, which includes those with no time "
-            "limit.\n\n"
-            "'resource give-up' records the jobs of an unreachable node as lost. 'resource remove' "
-            "also takes it out of the pool, and frees its name.",
-        .options = {{"cpus", 0, "LIST", "Drain these CPUs, such as 0-3,8; or reserve this many"},
-                    {"gpus", 0, "LIST", "Drain these GPUs, by number or id; or reserve this many"},
-                    {.name = "wait", .help = "Return only once no job holds what is drained"},
-                    {"timeout", 0, "DURATION", "Stop waiting after this long, with exit code 124"},
-                    {"mem", 0, "SIZE", "Reserve this much memory"},
-                    {"begin", 0, "WHEN",
-                     "Reserve from then (default: now): 18:00, 2026-01-31T14:00"},
-                    {"time", 0, "DURATION", "Reserve for this long"},
-                    {"end", 0, "WHEN", "Reserve until then"},
-                    {"user", 0, "NAME,...", "Reserve for these users"},
-                    {"reason", 0, "TEXT", "Why it is drained or reserved, for whoever looks"},
-                    json_option()},
-        .examples = {{"rmgr resource list", "See what is free, and who holds the rest"},
+            "Shows the CPUs, memory, GPUs and counted resources of each node, or takes some of "
+            "them "
+            "out of use. You can leave out NODE if there is only one.\n\n"
+            "A drain keeps new jobs off a node, or off some of its CPUs or GPUs. Running jobs "
+            "continue. The drain stays, even after a restart, until you undrain the node.\n\n"
+            "A reservation sets nodes aside for a period: the nodes that you name, or all of them. "
+            "Only the jobs of --user may run there in that period; without --user it is a "
+            "maintenance window. Other jobs do not start if they could still be running when it "
+            "begins. That includes all jobs without a time limit.",
+        .options = {json_option()},
+        .subcommands =
+            {{.name = "list",
+              .operands = "[NODE]",
+              .description = "Show what is free, in use or drained",
+              .run = list_resources},
+             {.name = "tree",
+              .operands = "[NODE]",
+              .description = "Show the same by socket, NUMA node, cache and core",
+              .run = print_resource_tree},
+             {.name = "drain",
+              .operands = "[NODE]",
+              .description = "Start no new jobs on a node",
+              .options = {cpus,
+                          gpus,
+                          {"reason", 0, "TEXT", "Record why it is drained"},
+                          {.name = "wait", .help = "Wait until the jobs there have ended"},
+                          {"timeout", 0, "DURATION",
+                           "Stop waiting after this long, with exit code 124"}},
+              .run = change_drain<true>},
+             {.name = "undrain",
+              .operands = "[NODE]",
+              .description = "Use a drained node again",
+              .options = {cpus, gpus},
+              .run = change_drain<false>},
+             {.name = "reserve",
+              .operands = "[NODE...]",
+              .description = "Make a reservation, and print its id",
+              .options = {{"begin", 0, "WHEN",
+                           "Begin then, such as 18:00 or 2026-01-31T14:00 (default: now)"},
+                          {"time", 0, "DURATION", "Reserve for this long"},
+                          {"end", 0, "WHEN", "Reserve until then"},
+                          {"user", 0, "NAME,...", "Reserve for these users"},
+                          {"cpus", 0, "N", "Reserve only N CPUs of each node"},
+                          {"mem", 0, "SIZE", "Reserve only this much memory of each node"},
+                          {"gpus", 0, "N", "Reserve only N GPUs of each node"},
+                          {"reason", 0, "TEXT", "Record why it is reserved"}},
+              .run = reserve},
+             {.name = "unreserve",
+              .operands = "ID",
+              .description = "Remove a reservation",
+              .run = unreserve},
+             {.name = "give-up",
+              .operands = "NODE",
+              .description = "Record the jobs of an unreachable node as lost",
+              .run = give_up_node<false>},
+             {.name = "remove",
+              .operands = "NODE",
+              .description = "Give up a node, and remove it from the pool",
+              .run = give_up_node<true>}},
+        .default_subcommand = "list",
+        .examples = {{"rmgr resource list", "See what is free, and which jobs hold the rest"},
                      {"rmgr resource tree", "See which CPUs share a cache or a socket"},
                      {"rmgr resource drain --cpus 4-7 --reason 'video call'",
                       "Keep four CPUs for yourself"},
                      {"rmgr resource drain box --wait && ssh box sudo reboot",
-                      "Reboot a machine once its jobs have ended"},
-                     {"rmgr resource undrain", "Give everything back"},
+                      "Reboot a machine after its jobs have ended"},
+                     {"rmgr resource undrain", "Let jobs use the whole machine again"},
                      {"rmgr resource reserve --begin 18:00 --time 2h",
                       "Plan a maintenance window"}},
-        .offer = Offer::choices,
-        .choices = {verbs.begin(), verbs.end()},
-        .run = resource,
     };
 }
 

@@ -37,7 +37,7 @@ Command run_command() {
                      {"rmgr run -m 1G sort < words > sorted", "Use a job as a filter"}},
         .offer = Offer::program,
         .run = run,
-        .failure_code = exit_run_failure,
+        .on_failure = report_run_failure,
     };
 }
 

@@ -41,7 +41,6 @@ std::optional<Shell> shell_at(std::string_view path) {
 
 Shell chosen_shell(const std::vector<std::string>& operands) {
     const std::string remedy = "name one of bash, zsh and fish";
-    if (operands.size() > 1) throw Error(ErrorKind::usage, "shell-init takes one shell", remedy);
     if (operands.empty()) {
         if (const auto caller = shell_at(link_target(fmt::format("/proc/{}/exe", ::getppid())))) {
             return *caller;

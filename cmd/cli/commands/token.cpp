@@ -25,7 +25,7 @@ struct Created {
     }
 };
 
-int create(const Arguments& arguments) {
+int create_token(const Arguments& arguments) {
     message::MakeToken request{random_hex(16), arguments.value("note").value_or(""),
                                arguments.value("user"), arguments.has("trusted")};
     if (const std::string lifetime = arguments.value("expires").value_or("1d");
@@ -53,7 +53,7 @@ std::string state_of(const Token& token) {
                                            : "open until " + local_time(*token.expires_at);
 }
 
-int list(const Arguments& arguments) {
+int list_tokens(const Arguments& arguments) {
     const std::vector<message::TokenUse> tokens =
         Client{chosen_instance(arguments)}.call(message::Tokens{}).tokens;
     if (arguments.has("json")) {
@@ -80,19 +80,8 @@ int list(const Arguments& arguments) {
     return exit_done;
 }
 
-int token(const Arguments& arguments) {
-    const std::vector<std::string>& words = arguments.operands;
-    const std::string verb = words.empty() ? "list" : words.front();
-    if (verb == "create" && words.size() == 1) return create(arguments);
-    for (const std::string_view option : name_list("expires", "trusted", "user", "note")) {
-        if (arguments.has(option))
-            throw Error{ErrorKind::usage, fmt::format("--{} is for 'rmgr token create'", option)};
-    }
-    if (verb == "list" && words.size() <= 1) return list(arguments);
-    if (verb != "revoke" || words.size() != 2)
-        throw Error{ErrorKind::usage, "token cannot do " + in_quotes(join(words, " ")),
-                    "use create, list, or revoke with a token's id"};
-    const std::int64_t id = parse_number(words.back(), 1, most_tasks);
+int revoke_token(const Arguments& arguments) {
+    const std::int64_t id = parse_number(arguments.operands.front(), 1, most_tasks);
     Client{chosen_instance(arguments)}.call(message::RevokeToken{id});
     note(fmt::format(
         "revoked token {}; its machines are cut off, and 'rmgr resource remove' forgets them", id));
@@ -103,28 +92,34 @@ int token(const Arguments& arguments) {
 
 Command token_command() {
     return {
-        .operands = "[create|list|revoke] [ID]",
         .description =
-            "'token create' prints a token with which any number of machines can join, and on "
-            "stderr the command to run on them. A machine that has joined stays when the token "
-            "expires, and is cut off when it is revoked.\n\n"
-            "A token is good for being a worker and no more. Only with --trusted can people also "
-            "submit and look from its machines, which are then believed about who their users are. "
-            "On a shared instance that takes root, as does a token for other users' jobs; anybody "
-            "may make one for their own.",
-        .options = {{"expires", 0, "DURATION",
-                     "How long machines can join with it, or never (default: 1d)"},
-                    {.name = "trusted", .help = "Its machines may vouch for their users"},
-                    {"user", 0, "NAME", "Its machines get only this user's jobs"},
-                    {"note", 0, "TEXT", "What it is for"},
-                    json_option()},
+            "A token lets machines join this broker as workers. Any number of machines can use the "
+            "same token. A machine that has joined stays when the token expires, and is "
+            "disconnected when the token is revoked.\n\n"
+            "Normally such a machine can only run jobs. With --trusted, people on it can also "
+            "submit and list jobs, and the broker believes what the machine says about who they "
+            "are. On a shared instance, only root can create a trusted token, or a token for other "
+            "users' jobs. Anyone can create one for their own jobs.",
+        .options = {json_option()},
+        .subcommands =
+            {{.name = "create",
+              .description = "Print a new token, and on standard error the command that uses it",
+              .options = {{"expires", 0, "DURATION",
+                           "Let machines join for this long, or 'never' (default: 1d)"},
+                          {.name = "trusted", .help = "Let users submit from these machines"},
+                          {"user", 0, "NAME", "Give these machines only this user's jobs"},
+                          {"note", 0, "TEXT", "Record what the token is for"}},
+              .run = create_token},
+             {.name = "list", .description = "List the tokens and their nodes", .run = list_tokens},
+             {.name = "revoke",
+              .operands = "ID",
+              .description = "Make a token invalid, and disconnect its machines",
+              .run = revoke_token}},
+        .default_subcommand = "list",
         .examples = {{"rmgr token create > token", "Let another machine join"},
                      {"sudo rmgr token create --trusted --expires 1h",
-                      "For a lab's machines, on which people log in"},
-                     {"rmgr token revoke 2", "Cut off the machines that joined with it"}},
-        .offer = Offer::choices,
-        .choices = {"create", "list", "revoke"},
-        .run = token,
+                      "Add a lab's machines, on which people log in"},
+                     {"rmgr token revoke 2", "Disconnect the machines that joined with token 2"}},
     };
 }
 

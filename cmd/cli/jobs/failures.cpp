@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cmd/cli/jobs/job_text.hpp"
-#include "cmd/cli/logs/log_file.hpp"
+#include "cmd/cli/jobs/log_file.hpp"
 #include "cmd/client/records.hpp"
 #include "core/base/text.hpp"
 

@@ -88,7 +88,10 @@ Deadline chosen_deadline(const Arguments& arguments) {
 
 std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own) {
     std::vector<Option> options{
-        {.name = "name", .value = "PATTERN", .help = "Jobs with this name; * and ? are wildcards"},
+        {.name = "name",
+         .value = "PATTERN",
+         .help = "Jobs with this name; * and ? are wildcards",
+         .offer = Offer::job_name},
         {.name = "state",
          .value = "STATE,...",
          .help = "Jobs in one of these states",

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "cmd/cli/logs/log_file.hpp"
+#include "cmd/cli/jobs/log_file.hpp"
 #include "cmd/client/client.hpp"
 
 namespace rmgr::cli {

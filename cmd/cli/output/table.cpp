@@ -58,6 +58,19 @@ std::size_t display_width(std::string_view text) {
     return width;
 }
 
+std::vector<std::string> wrap_words(std::string_view text, std::size_t width) {
+    std::vector<std::string> lines(1);
+    std::string flat{text};
+    std::ranges::replace(flat, '\n', ' ');
+    for (const std::string_view word : split(flat, ' ')) {
+        if (word.empty()) continue;
+        if (!lines.back().empty() && display_width(lines.back()) + 1 + display_width(word) > width)
+            lines.emplace_back();
+        lines.back().append(lines.back().empty() ? "" : " ").append(word);
+    }
+    return lines;
+}
+
 Table::Table(std::vector<Column> columns, Screen screen)
     : columns_(std::move(columns)), screen_(screen) {}
 
@@ -76,7 +89,8 @@ void Table::add(std::vector<Cell> row) {
     rows_.push_back(std::move(row));
 }
 
-// Narrows the widest column of prose until the table fits, or none can give any more.
+// Narrows the widest column of prose until the table fits. If that is not enough, a column of
+// notes shrinks further, because its text can go below the row.
 std::vector<std::size_t> Table::fitted_widths() const {
     std::vector<std::size_t> widths;
     widths.reserve(columns_.size());
@@ -88,9 +102,14 @@ std::vector<std::size_t> Table::fitted_widths() const {
         std::size_t* widest = nullptr;
         for (std::size_t index = 0; index < widths.size(); ++index) {
             const Column& column = columns_[index];
-            if (column.kind != Column::Kind::prose || widths[index] <= column.narrowest) continue;
+            const bool shrinks =
+                column.kind == Column::Kind::prose || column.kind == Column::Kind::remark;
+            if (!shrinks || widths[index] <= column.narrowest) continue;
             if (widest == nullptr || widths[index] > *widest) widest = &widths[index];
         }
+        if (widest == nullptr && columns_.back().kind == Column::Kind::remark &&
+            widths.back() > columns_.back().heading.size())
+            widest = &widths.back();
         if (widest == nullptr) break;
         --*widest;
     }
@@ -101,26 +120,40 @@ std::string Table::render() {
     const std::vector<std::size_t> widths = fitted_widths();
     std::string text;
     for (std::vector<Cell>& row : rows_) {
-        std::size_t owed = 0;  // spaces are written only if text follows them
-        for (std::size_t index = 0; index < row.size(); ++index) {
-            Cell& cell = row[index];
-            std::size_t width = display_width(cell.text);
-            if (width > widths[index]) {
-                cell.text = cut(cell.text, widths[index]);
-                width = display_width(cell.text);
-            }
-            const std::size_t padding = widths[index] - width;
-            const bool right = columns_[index].kind == Column::Kind::number;
-            if (right) owed += padding;
-            if (!cell.text.empty()) text.append(std::exchange(owed, 0), ' ');
-            if (screen_.colour) cell.text = screen_.paint(cell.text, cell.colour);
-            text += cell.text;
-            owed += gap.size() + (right ? 0 : padding);
-        }
-        text += '\n';
+        Cell below;
+        if (columns_.back().kind == Column::Kind::remark &&
+            display_width(row.back().text) > widths.back())
+            below = std::exchange(row.back(), {});
+        append_row(text, row, widths);
+        if (below.text.empty()) continue;
+        const std::size_t indent = widths.front() + 2 * gap.size();
+        const std::size_t room = std::max(screen_.width.value_or(0), indent) - indent;
+        for (const std::string& line : wrap_words(below.text, room))
+            text.append(indent, ' ') += screen_.paint(line, below.colour) + '\n';
     }
     rows_.clear();
     return text;
+}
+
+void Table::append_row(std::string& text, std::vector<Cell>& row,
+                       const std::vector<std::size_t>& widths) const {
+    std::size_t owed = 0;  // Spaces are written only if text follows them.
+    for (std::size_t index = 0; index < row.size(); ++index) {
+        Cell& cell = row[index];
+        std::size_t width = display_width(cell.text);
+        if (width > widths[index]) {
+            cell.text = cut(cell.text, widths[index]);
+            width = display_width(cell.text);
+        }
+        const std::size_t padding = widths[index] - width;
+        const bool right = columns_[index].kind == Column::Kind::number;
+        if (right) owed += padding;
+        if (!cell.text.empty()) text.append(std::exchange(owed, 0), ' ');
+        if (screen_.colour) cell.text = screen_.paint(cell.text, cell.colour);
+        text += cell.text;
+        owed += gap.size() + (right ? 0 : padding);
+    }
+    text += '\n';
 }
 
 void Card::add(std::string_view label, std::string_view value, Colour colour) {

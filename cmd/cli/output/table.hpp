@@ -13,11 +13,15 @@ namespace rmgr::cli {
 // The terminal cells that printable text takes.
 std::size_t display_width(std::string_view text);
 
+// Breaks text at spaces into lines of at most `width` cells. A longer word stays whole.
+std::vector<std::string> wrap_words(std::string_view text, std::size_t width);
+
 struct Column {
     enum class Kind : std::uint8_t {
         word,
         number,  // aligned to the right
         prose,   // cut to fit a terminal
+        remark,  // the last column; text that does not fit goes below its row
     };
     std::string_view heading;
     Kind kind = Kind::word;
@@ -42,6 +46,8 @@ public:
 
 private:
     [[nodiscard]] std::vector<std::size_t> fitted_widths() const;
+    void append_row(std::string& text, std::vector<Cell>& row,
+                    const std::vector<std::size_t>& widths) const;
 
     std::vector<Column> columns_;
     Screen screen_;

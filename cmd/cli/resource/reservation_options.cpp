@@ -38,7 +38,7 @@ message::Reserve reservation_of(const Arguments& arguments) {
     }
     const WallTime now = wall_time();
     message::Reserve request{.token = new_token(),
-                             .nodes = {arguments.operands.begin() + 1, arguments.operands.end()},
+                             .nodes = arguments.operands,
                              .begin = parse_begin(arguments.value("begin").value_or("now"), now),
                              .users = users_of(arguments),
                              .reason = arguments.value("reason").value_or("")};

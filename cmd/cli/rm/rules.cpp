@@ -6,8 +6,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "cmd/cli/command_line/catalogue.hpp"
-#include "cmd/cli/command_line/dispatch.hpp"
+#include "cmd/cli/command_line/command_table.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::cli {
@@ -65,11 +64,44 @@ struct Removal {
     }
 };
 
-Verdict unclear(std::span<const std::string> words, std::string_view doubt) {
+bool is_command(const CommandTable& table, std::string_view word) {
+    return std::ranges::count(command_words(table), word) > 0;
+}
+
+// This accepts more typos than a suggestion does, because a missed one would delete a file.
+bool resembles_command(const CommandTable& table, std::string_view word) {
+    // Names like `run.log` and `logs/old` are files, however they begin.
+    if (word.find_first_of("./") != std::string_view::npos) return false;
+    const std::size_t most_edits = std::min<std::size_t>(word.size() / 3 + 1, 3);
+    return intended_command(table, word) ||
+           std::ranges::any_of(command_words(table), [&](std::string_view name) {
+               const std::size_t edits = edit_distance(lower_case(word), name);
+               return edits <= most_edits && edits < word.size();
+           });
+}
+
+// Counts the first words that give `--instance WHICH`. The parser is of no use here, because the
+// rest of the line may have the options of the system's rm.
+std::size_t instance_words(std::span<const std::string> words) {
+    std::size_t count = 0;
+    while (count < words.size()) {
+        if (words[count].starts_with("--instance=")) {
+            count += 1;
+        } else if (words[count] == "--instance" && count + 1 < words.size()) {
+            count += 2;
+        } else {
+            break;
+        }
+    }
+    return count;
+}
+
+Verdict unclear(const CommandTable& table, std::span<const std::string> words,
+                std::string_view doubt) {
     Verdict verdict{.doubt = in_quotes(words.front()) + std::string{doubt},
                     .as_ours = {words.begin(), words.end()}};
-    if (!is_subcommand(words.front())) {
-        verdict.as_ours.front() = intended_command(words.front()).value_or(words.front());
+    if (!is_command(table, words.front())) {
+        verdict.as_ours.front() = intended_command(table, words.front()).value_or(words.front());
     }
     return verdict;
 }
@@ -81,11 +113,11 @@ bool typed_force_first(std::span<const std::string> typed, std::size_t from_oper
     return options.ignores_missing;
 }
 
-Verdict judge_words(std::span<const std::string> alias_options,
+Verdict judge_words(const CommandTable& table, std::span<const std::string> alias_options,
                     std::span<const std::string> typed) {
-    if (!typed.empty() && is_subcommand(typed.front())) {
+    if (!typed.empty() && is_command(table, typed.front())) {
         if (kind_of(typed.front()) == PathKind::missing) return {Verdict::Meaning::ours};
-        return unclear(typed, " is both an rmgr command and a path here");
+        return unclear(table, typed, " is both an rmgr command and a path here");
     }
 
     std::vector<std::string> words{alias_options.begin(), alias_options.end()};
@@ -96,19 +128,19 @@ Verdict judge_words(std::span<const std::string> alias_options,
 
     const auto from_operand = std::span{words}.subspan(*removal.first_operand);
     const PathKind kind = kind_of(from_operand.front());
-    if (kind == PathKind::missing && is_subcommand(from_operand.front())) {
-        return unclear(from_operand, " is an rmgr command, but follows options of rm");
+    if (kind == PathKind::missing && is_command(table, from_operand.front())) {
+        return unclear(table, from_operand, " is an rmgr command, but follows options of rm");
     }
     // rm would complain of a mistyped subcommand, and then delete the job's script all the same.
     if (removal.operand_count > 1) {
         const bool forced =
             removal.ignores_missing && (typed_force_first(typed, from_operand.size()) ||
-                                        !resembles_subcommand(from_operand.front()));
+                                        !resembles_command(table, from_operand.front()));
         if (kind == PathKind::missing && !forced) {
-            return unclear(from_operand, " is neither a path nor an rmgr command");
+            return unclear(table, from_operand, " is neither a path nor an rmgr command");
         }
         if (kind == PathKind::directory && !removal.takes_directories) {
-            return unclear(from_operand, " is a directory, and there is no -r or -d");
+            return unclear(table, from_operand, " is a directory, and there is no -r or -d");
         }
     }
     return {Verdict::Meaning::deletion};
@@ -116,10 +148,11 @@ Verdict judge_words(std::span<const std::string> alias_options,
 
 }  // namespace
 
-Verdict judge_rm(std::span<const std::string> alias_options, std::span<const std::string> typed) {
+Verdict judge_rm(const CommandTable& table, std::span<const std::string> alias_options,
+                 std::span<const std::string> typed) {
     // The system's rm has no --instance, and so deletes nothing on such a line.
-    const auto instance = typed.first(leading_options(typed));
-    Verdict verdict = judge_words(alias_options, typed.subspan(instance.size()));
+    const auto instance = typed.first(instance_words(typed));
+    Verdict verdict = judge_words(table, alias_options, typed.subspan(instance.size()));
     verdict.as_ours.insert(verdict.as_ours.begin(), instance.begin(), instance.end());
     return verdict;
 }

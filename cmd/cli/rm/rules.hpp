@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "cmd/cli/command.hpp"
+
 namespace rmgr::cli {
 
 struct Verdict {
@@ -17,6 +19,7 @@ struct Verdict {
 };
 
 // `alias_options` reach the system's rm ahead of the words that were `typed`.
-Verdict judge_rm(std::span<const std::string> alias_options, std::span<const std::string> typed);
+Verdict judge_rm(const CommandTable& table, std::span<const std::string> alias_options,
+                 std::span<const std::string> typed);
 
 }  // namespace rmgr::cli

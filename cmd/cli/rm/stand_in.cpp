@@ -69,23 +69,23 @@ std::string system_rm() {
 
 }  // namespace
 
-int stand_in_main(std::span<const std::string> words) {
-    const Verdict verdict = judge_rm({}, words);
-    if (verdict.meaning == Verdict::Meaning::ours) return command_line_main(words);
+int stand_in_main(const CommandTable& table, std::span<const std::string> words) {
+    const Verdict verdict = judge_rm(table, {}, words);
+    if (verdict.meaning == Verdict::Meaning::ours) return command_line_main(table, words);
     if (verdict.meaning == Verdict::Meaning::deletion) become(system_rm(), words);
     return refuse(verdict,
                   fmt::format("{0} {1}\n  (with this PATH, 'command rm {1}' comes back to rmgr)",
                               shell_word(system_rm()), shown(words)));
 }
 
-int guard_main(std::span<const std::string> arguments) {
+int guard_main(const CommandTable& table, std::span<const std::string> arguments) {
     if (arguments.empty()) throw Error(ErrorKind::usage, "expected the command that deletes");
     std::vector<std::string> alias_options;
     for (const std::string_view word : split(arguments.front(), ' ')) {
         if (word.starts_with('-')) alias_options.emplace_back(word);
     }
     const auto typed = arguments.subspan(1);
-    const Verdict verdict = judge_rm(alias_options, typed);
+    const Verdict verdict = judge_rm(table, alias_options, typed);
     if (verdict.meaning == Verdict::Meaning::ours) return exit_guard_ours;
     if (verdict.meaning == Verdict::Meaning::deletion) return exit_guard_deletion;
     alias_options.insert(alias_options.end(), typed.begin(), typed.end());

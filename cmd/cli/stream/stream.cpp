@@ -109,9 +109,6 @@ void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches
         return;
     }
     line.command.front() = (*kind)->program;
-    if (line.shell && !line.name && (*kind)->options.spec.name.empty()) {
-        line.name = name_for_shell_line(line.command.back());
-    }
     batches.add(number, *kind, {.command = std::move(line.command), .name = std::move(line.name)},
                 text.size());
 }

@@ -7,7 +7,8 @@
 
 #include "cmd/api/options/job_options.hpp"
 #include "cmd/api/rows/text_file.hpp"
-#include "cmd/cli/commands/all.hpp"
+#include "cmd/cli/command_line/parse.hpp"
+#include "cmd/cli/submit/job_flags.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"
@@ -106,10 +107,10 @@ Arguments parse_directive(const std::vector<std::string>& words,
         return std::ranges::count(allowed, name, &Option::name) > 0;
     };
     Command line{.operands = "[WORD...]", .options = allowed};
-    for (const Option& option : submit_command().options) {
+    for (const Option& option : submit_options()) {
         if (!is_allowed(option.name)) line.options.push_back(option);
     }
-    Arguments arguments = parse_arguments("submit", line, words);
+    Arguments arguments = parse_line("submit", line, words).arguments;
     if (!arguments.operands.empty()) {
         throw Error{ErrorKind::usage,
                     fmt::format("{} is not an option", in_quotes(arguments.operands.front())),

@@ -11,9 +11,6 @@
 
 namespace rmgr::cli {
 
-// The result is not set unless the path names a regular text file of at most `most_script_bytes`.
-std::optional<std::string> read_script_text(const std::string& path);
-
 // The result is not set if the job names no script that can be copied. The job then reads its
 // program when it starts. `environment` gives the PATH.
 std::optional<ScriptCopy> copy_script(const JobSpec& job,
@@ -21,8 +18,5 @@ std::optional<ScriptCopy> copy_script(const JobSpec& job,
 
 // Adds to a `retry` the present text of the script of each job that it may concern.
 void add_current_scripts(Client& client, message::Change& request);
-
-// Returns a note for `show` if the file has changed or been deleted since it was copied.
-std::optional<std::string> script_change_text(const JobRecord& job);
 
 }  // namespace rmgr::cli

@@ -174,7 +174,6 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
 Submission make_submission(Draft draft, const Instance& instance) {
     Context context = context_for(draft.options);
     JobSpec& job = draft.options.spec;
-    if (job.shell && job.name.empty()) job.name = name_for_shell_line(job.command.back());
     complete(job);
     return {
         {.token = new_token(),

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cmd/cli/logs/log_file.hpp"
+#include "cmd/cli/jobs/log_file.hpp"
 #include "cmd/cli/top/scene.hpp"
 #include "cmd/client/client.hpp"
 

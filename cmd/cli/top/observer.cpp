@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cmd/cli/commands/show.hpp"
-#include "cmd/cli/commands/why.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/jobs/show_text.hpp"
+#include "cmd/cli/jobs/why_text.hpp"
 #include "cmd/cli/resource/list.hpp"
 #include "cmd/client/records.hpp"
 #include "core/base/text.hpp"

@@ -8,7 +8,6 @@
 #include <csignal>
 #include <thread>
 
-#include "cmd/cli/command_line/dispatch.hpp"
 #include "cmd/cli/run/terminal.hpp"
 #include "cmd/cli/top/feed.hpp"
 #include "cmd/cli/top/viewer.hpp"

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "cmd/cli/command_line/parse.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/io/json.hpp"
 #include "exec/process/self.hpp"
@@ -20,7 +21,7 @@ int log_reader_main(std::span<const std::string> arguments) {
     LogOutcome outcome;
     try {
         const cli::Command logs = cli::logs_command();
-        logs.run(cli::parse_arguments("logs", logs, arguments.subspan(1)));
+        logs.run(cli::parse_line("logs", logs, arguments.subspan(1)).arguments);
     } catch (const Error& error) {
         outcome.failure = message::Failure::from(error);
     }

@@ -1,3 +1,4 @@
+// Describes a job in full, for `show` and `top`.
 #pragma once
 
 #include <string>
@@ -7,7 +8,8 @@
 
 namespace rmgr::cli {
 
-// What `rmgr show` says of a job or task.
+// Asks a running job's executor what the job has used so far.
+void add_live_usage(Client& client, JobRecord& job);
 std::string show_text(Client& client, JobRecord job, const Screen& screen);
 
 }  // namespace rmgr::cli

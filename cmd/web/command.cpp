@@ -1,22 +1,22 @@
+#include "cmd/web/command.hpp"
+
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/io/network.hpp"
 #include "cmd/web/server.hpp"
 #include "core/base/text.hpp"
 
-namespace rmgr::cli {
+namespace rmgr::web {
 namespace {
 
+using cli::chosen_instance;
+using cli::print;
+
 int print_token(const Arguments& arguments) {
-    for (const std::string_view option : name_list("listen", "host", "timeout")) {
-        if (arguments.has(option))
-            throw Error{ErrorKind::usage, fmt::format("--{} is not for 'rmgr web token'", option)};
-    }
-    const web::TokenFile token{chosen_instance(arguments)};
+    const TokenFile token{chosen_instance(arguments)};
     if (arguments.has("renew")) token.renew();
     print(token.obtain() + '\n');
     return exit_done;
@@ -43,7 +43,6 @@ void announce(Address address, const std::string& token) {
 }
 
 int serve(const Arguments& arguments) {
-    if (arguments.has("renew")) throw Error{ErrorKind::usage, "--renew is for 'rmgr web token'"};
     const Address address = Address::parse(arguments.value("listen").value_or("127.0.0.1:7601"));
     const Duration timeout = timeout_in(arguments);
     std::vector<std::string> names = arguments.values("host");
@@ -52,14 +51,14 @@ int serve(const Arguments& arguments) {
     const Instance instance = chosen_instance(arguments);
     UniqueFd listener = listen_on(address);
     Client{instance}.call(message::Status{});
-    const web::TokenFile token{instance};
+    const TokenFile token{instance};
     const std::string secret = token.obtain();
 
     Loop loop;
-    web::Backend backend{loop, arguments.value("instance"), timeout};
-    const web::Site site{backend, {token, std::move(names)}};
+    Backend backend{loop, arguments.value("instance"), timeout};
+    const Site site{backend, {token, std::move(names)}};
     const Address bound = local_address(listener.get());
-    const web::Server server{loop, std::move(listener), site, timeout};
+    const Server server{loop, std::move(listener), site, timeout};
     const SignalWatcher interrupt{loop, SIGINT, [&] { loop.stop(); }};
     const SignalWatcher terminate{loop, SIGTERM, [&] { loop.stop(); }};
     announce(bound, secret);
@@ -67,38 +66,33 @@ int serve(const Arguments& arguments) {
     return exit_done;
 }
 
-int run_web(const Arguments& arguments) {
-    if (arguments.operands.empty()) return serve(arguments);
-    const std::string words = join(arguments.operands, " ");
-    if (words == "token") return print_token(arguments);
-    throw Error{ErrorKind::usage, "web cannot do " + in_quotes(words),
-                "use 'rmgr web' or 'rmgr web token'"};
-}
-
 }  // namespace
 
-Command web_command() {
+cli::Command web_command() {
     return {
-        .operands = "[token]",
         .description =
-            "Serves a dashboard, a REST API, server-sent events and Prometheus metrics, until it "
-            "is interrupted. It prints its address, and on a terminal a link that signs you in.\n\n"
-            "It acts as you, so whoever has its token can run commands as you. 'web token' prints "
-            "that, for the header 'Authorization: Bearer TOKEN'. The API describes itself at "
+            "Serves a dashboard, a REST API, server-sent events and Prometheus metrics, until you "
+            "interrupt it. It prints its address, and on a terminal also a link that signs you "
+            "in.\n\n"
+            "The server acts as you, so anyone who has its token can run commands as you. Programs "
+            "send the token in the header 'Authorization: Bearer TOKEN'. The API is described at "
             "/v1/openapi.json.",
-        .options = {{"listen", 0, "HOST:PORT",
-                     "Where to listen; port 0 picks a free one (default: 127.0.0.1:7601)"},
-                    {"host", 0, "NAME", "A further name that it goes by, as behind a proxy"},
-                    {"timeout", 0, "DURATION",
-                     "How long a client, the broker or a disk may stall (default: 30s)"},
-                    {.name = "renew", .help = "With 'token': replace it, in running servers too"}},
+        .subcommands =
+            {{.description = "Run the server",
+              .options = {{"listen", 0, "HOST:PORT",
+                           "Listen here; port 0 picks a free port (default: 127.0.0.1:7601)"},
+                          {"host", 0, "NAME", "Also accept this host name, such as a proxy's"},
+                          {"timeout", 0, "DURATION",
+                           "Wait this long for a client, the broker or a disk (default: 30s)"}},
+              .run = serve},
+             {.name = "token",
+              .description = "Print the token",
+              .options = {{.name = "renew", .help = "Replace the token, also in running servers"}},
+              .run = print_token}},
         .examples = {{"rmgr web", "Watch the queue in a browser"},
-                     {"rmgr web --listen 127.0.0.1:0", "On a machine where others run one too"},
-                     {"rmgr web token --renew", "Shut out whoever has the old token"}},
-        .offer = Offer::choices,
-        .choices = {"token"},
-        .run = run_web,
+                     {"rmgr web --listen 127.0.0.1:0", "Use a free port, on a shared machine"},
+                     {"rmgr web token --renew", "Make the old token invalid"}},
     };
 }
 
-}  // namespace rmgr::cli
+}  // namespace rmgr::web

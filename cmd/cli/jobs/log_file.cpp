@@ -1,4 +1,4 @@
-#include "cmd/cli/logs/log_file.hpp"
+#include "cmd/cli/jobs/log_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

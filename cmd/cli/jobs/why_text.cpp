@@ -1,0 +1,100 @@
+#include "cmd/cli/jobs/why_text.hpp"
+
+#include <fmt/core.h>
+
+#include "cmd/api/operations/job_details.hpp"
+#include "cmd/cli/jobs/job_text.hpp"
+#include "cmd/cli/output/table.hpp"
+#include "core/base/text.hpp"
+#include "exec/system/system.hpp"
+
+namespace rmgr::cli {
+namespace {
+
+constexpr std::size_t most_blockers_shown = 10;
+
+std::string time_text(WallTime time) {
+    const auto left = std::chrono::round<std::chrono::seconds>(time - wall_time());
+    return left.count() < 1 ? "now"
+                            : fmt::format("{} (in {})", local_time(time), format_duration(left));
+}
+
+std::string blocker_text(const Blocker& blocker) {
+    std::string text = fmt::format("job {} of {}", blocker.job, printable(blocker.user));
+    std::vector<std::string> held;
+    if (blocker.cpus > 0) held.push_back(counted(blocker.cpus, "CPU"));
+    if (blocker.memory > 0) held.push_back(format_size(blocker.memory));
+    if (blocker.gpus > 0) held.push_back(counted(blocker.gpus, "GPU"));
+    if (held.empty()) return fmt::format("{}, {}", text, name_of(blocker.state));
+    text += " holds " + join(held, ", ");
+    if (blocker.preemptible) return text + ", and can be preempted";
+    if (blocker.ends_by) return text + " until " + time_text(*blocker.ends_by) + " at most";
+    return text + (blocker.state == JobState::paused ? ", and is paused" : ", with no time limit");
+}
+
+std::string headline(const JobRecord& job, const Explanation& answer) {
+    if (has_ended(job.state) && job.state != JobState::succeeded) return outcome_line(job);
+    const std::string subject = fmt::format("{} ({})", subject_of(job), printable(job.name));
+    if (answer.cause == Cause::never_fits)
+        return fmt::format("{} cannot start: {}", subject, printable(answer.detail.value_or("")));
+    if (answer.detail) return fmt::format("{} {}", subject, printable(*answer.detail));
+    return fmt::format("{} does not wait: it {}", subject,
+                       job.state == JobState::succeeded ? "has succeeded" : "is running");
+}
+
+std::string card_of(const JobRecord& job, const Explanation& answer, const Screen& screen) {
+    Card card{screen};
+    if (answer.place)
+        card.add("Place",
+                 fmt::format("{} in line, in queue {}", *answer.place, printable(job.queue)));
+    if (answer.place && job.array)
+        card.add("", "that, and all below, is for the array's next task");
+    std::string_view label = "In the way";
+    const std::span blockers{answer.blockers};
+    for (const Blocker& blocker : blockers.first(std::min(blockers.size(), most_blockers_shown)))
+        card.add(std::exchange(label, ""), blocker_text(blocker));
+    if (blockers.size() > most_blockers_shown) card.add("", "and more; --json lists them");
+    label = "Ruled out";
+    const std::span nodes{answer.ruled_out};
+    for (const RuledOut& node : nodes.first(std::min(nodes.size(), 2 * most_blockers_shown)))
+        card.add(std::exchange(label, ""), printable(node.node + ' ' + node.reason));
+    if (nodes.size() > 2 * most_blockers_shown) card.add("", "and more; --json lists them");
+    label = "Sites";
+    for (const SiteProspect& site : answer.sites)
+        card.add(std::exchange(label, ""), printable(site.site + ' ' + site.detail));
+    if (answer.estimated_start) {
+        card.add("Estimate", "it starts at about " + time_text(*answer.estimated_start));
+    } else if (answer.cause == Cause::resources || answer.cause == Cause::order) {
+        card.add("Estimate", "none: nobody can tell when what is in its way will end");
+    }
+    if (answer.promised_start) {
+        card.add("Promised", "backfill with a time limit cannot delay it past " +
+                                 time_text(*answer.promised_start));
+    }
+    for (const Remedy& remedy : answer.remedies) {
+        card.add(remedy.starts_now ? "To start now" : "Next",
+                 fmt::format("{}  # {}", printable(remedy.command), remedy.effect));
+    }
+    if (answer.place && answer.remedies.empty() && answer.cause != Cause::starting)
+        card.add("To start now", "no smaller request or higher priority would do");
+    return card.text();
+}
+
+}  // namespace
+
+Explanation explain(Client& client, const JobRecord& job) {
+    const JobId id = job.id.value_or(0);
+    std::optional<Explanation> by_scheduler;
+    if (needs_explaining(job)) by_scheduler = client.call(message::Why{id}).explanation;
+    Explanation answer = explanation_of(job, std::move(by_scheduler));
+    if (may_hold_its_place(job))
+        add_progress(answer, client.call(message::Inspect{id, job.task}).progress);
+    return answer;
+}
+
+std::string why_text(Client& client, const JobRecord& job, const Screen& screen) {
+    const Explanation answer = explain(client, job);
+    return headline(job, answer) + '\n' + card_of(job, answer, screen);
+}
+
+}  // namespace rmgr::cli
