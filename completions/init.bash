@@ -17,7 +17,7 @@ function _rmgr_complete_rm {
 
 if [[ $- == *i* ]]; then
     _rmgr_take_rm
-    # An element of its own leaves the user's prompt command alone.
+    # A separate array element leaves the user's own prompt command unchanged.
     [[ ${PROMPT_COMMAND[*]-} == *_rmgr_take_rm* ]] ||
         PROMPT_COMMAND=("${PROMPT_COMMAND[@]-}" _rmgr_take_rm)
     complete -F _rmgr_complete_rm rm

@@ -1,6 +1,6 @@
 # The part of `rmgr shell-init` that is for fish, where an alias is a function.
 
-# The function rm comes first, and keeps any that the user had as the way to delete.
+# Defines the function rm. If the user already had one, that function does the deleting.
 function __rmgr_take_rm
     functions rm | string match -q '*--role=guard*'; and return
     functions -e __rmgr_delete
@@ -14,7 +14,7 @@ function __rmgr_take_rm
         end
     end
 
-    # Only a clear verdict deletes.
+    # The function deletes only if rmgr clearly says so.
     function rm --description 'rmgr, or the system\'s rm'
         set -l verdict missing
         if test -x $__rmgr_binary
@@ -47,7 +47,7 @@ end
 
 if status is-interactive
     __rmgr_take_rm
-    # For what the user defines later.
+    # The user may define a new rm at any time.
     function __rmgr_take_rm_again --on-event fish_prompt
         __rmgr_take_rm
     end

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# What `rmgr shell-init` has in common for bash and zsh. init.bash or init.zsh follows it.
+# The part of `rmgr shell-init` that bash and zsh share. init.bash or init.zsh follows it.
 
-# $1 is the command line that deletes, and the rest was typed. Only a clear verdict deletes.
+# $1 is the command that deletes, and the rest was typed. It deletes only if rmgr clearly says so.
 function _rmgr_guard {
     local delete=$1 verdict=0
     shift
@@ -20,7 +20,7 @@ function _rmgr_guard {
     esac
 }
 
-# The function rm comes first, and keeps any that the user had as the way to delete.
+# Defines the function rm. If the user already had one, that function does the deleting.
 function _rmgr_take_function {
     local existing
     existing=$(typeset -f rm) || existing='rm () { command rm "$@"; }'
@@ -40,7 +40,7 @@ function _rmgr_take_function {
     }
 }
 
-# An alias such as `/bin/rm -i` or `trash` would go round that function, so it gets the guard itself.
+# An alias such as `/bin/rm -i` or `trash` would bypass that function, so it gets its own guard.
 function _rmgr_take_alias {
     local alias_text
     _rmgr_read_alias
@@ -53,7 +53,7 @@ function _rmgr_take_alias {
     esac
 }
 
-# Runs again before each prompt, for what the user defines later.
+# This runs before each prompt, because the user may define a new rm at any time.
 function _rmgr_take_rm {
     _rmgr_take_function
     _rmgr_take_alias

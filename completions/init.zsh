@@ -3,7 +3,7 @@
 function _rmgr_read_alias { alias_text=${aliases[rm]-} }
 
 function _rmgr_complete_rm {
-    # zsh has expanded the alias. Take out what it added, to see what was typed.
+    # zsh has expanded the alias. Removing the added words gives what the user typed.
     local -a added=(${(z)aliases[rm]-})
     added=(${added:#nocorrect})
     if (($#added > 1 && CURRENT > $#added)) && [[ $words[2,$#added] == $added[2,-1] ]]; then

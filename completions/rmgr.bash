@@ -7,11 +7,11 @@ function _rmgr_add_paths {
     mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen "$1" -- "$2")
 }
 
-# Fills COMPREPLY for the word $1, and fails if the line has no subcommand.
+# Fills COMPREPLY for the word $1, and fails if the line has no rmgr command.
 function _rmgr_offer {
     local word=$1 line rest=$COMP_LINE index part
     local -a words=() starts=() answer=()
-    # bash splits words at = and :, so join the parts that no blank separates.
+    # bash splits words at = and :, so the parts with no blank between them are joined again.
     for ((index = 0; index <= COMP_CWORD; index++)); do
         part=${COMP_WORDS[index]-}
         if [[ $index == 0 || $rest == [[:blank:]]* ]]; then

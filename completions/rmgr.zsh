@@ -1,7 +1,7 @@
 #compdef rmgr
 # Completion for zsh.
 
-# Fails if it has nothing to offer, and sets `foreign` if the line has no subcommand.
+# Fails if it has nothing to offer, and sets `foreign` if the line has no rmgr command.
 function _rmgr_offer {
     local -a answer candidates
     answer=("${(@f)$(command ${_rmgr_binary:-${~words[1]}} --role=complete \

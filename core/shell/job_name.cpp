@@ -39,7 +39,8 @@ constexpr auto launchers = std::to_array<Launcher>({
     {"uvx npx", "", "--from --with -p --python --package"},
     {"bundle", "exec", ""},
     {"apptainer singularity", "exec", "-B --bind --env --env-file --pwd -H --home --overlay", 1},
-    {"mpirun mpiexec", "", "-H --host -host -hosts --hostfile -hostfile -f -x --map-by --bind-to"},
+    {"mpirun mpiexec horovodrun", "",
+     "-H --host -host -hosts --hostfile -hostfile -f -x --map-by --bind-to"},
     {"srun", "", "-J --job-name -p --partition -w --nodelist -o --output --mpi --gres --cpu-bind"},
     {"rmgr", "launch instance", "--node --policy --config --keep"},
 });
@@ -56,7 +57,8 @@ constexpr std::string_view preparations =
     "cd pushd popd source . export set unset ulimit umask trap eval module ml conda mamba "
     "micromamba spack shopt test read exit";
 // These commands name a job only if its line has no other.
-constexpr std::string_view minor_commands = "echo printf date hostname pwd mkdir rm touch sleep";
+constexpr std::string_view minor_commands =
+    "echo printf date hostname pwd mkdir rm touch sleep nvidia-smi";
 
 bool is_listed(std::string_view word, std::string_view list) {
     // This runs for each job of a bulk submit, so it allocates nothing.

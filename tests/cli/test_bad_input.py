@@ -63,7 +63,7 @@ def test_an_unset_variable_does_not_pick_every_job(rmgr, words):
 def test_what_was_made_is_named_though_it_cannot_be_printed(rmgr, words, given, done):
     rmgr("start")
     with open("/dev/full", "wb") as full:
-        assert done + " even so" in rmgr(*words, input=given, stdout=full, code=1).err
+        assert done + " anyway" in rmgr(*words, input=given, stdout=full, code=1).err
 
 
 @pytest.mark.parametrize(

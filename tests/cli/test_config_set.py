@@ -55,7 +55,7 @@ def test_the_rest_of_the_file_stays_as_it_is(rmgr, before, setting, after):
     (["resources.cpus", "2\nmemory = '1G'"], 1, "whole number"),
     (["limits.grace.long", "1"], 1, "edit "),
     (["idle", "15m"], 2, "TABLE.KEY"),
-    (["offer.idle=15m"], 2, "a key and a value"),
+    (["offer.idle=15m"], 2, "needs KEY VALUE"),
 ])
 def test_a_bad_setting_changes_nothing(rmgr, words, code, said):
     rmgr("config", "set", *LIMIT)

@@ -60,7 +60,7 @@ def test_stop_cancel_ends_jobs_and_the_broker_though_nothing_can_be_stored(rmgr)
     job = start_job(rmgr, before="echo $$ > pid")
     broker = rmgr.broker_pid()
     limit_files(rmgr, 1)
-    assert "no job runs now" in rmgr("stop", "--cancel", code=1).err
+    assert "no job is running now" in rmgr("stop", "--cancel", code=1).err
     assert not alive(broker) and not alive(int((rmgr.work / "pid").read_text()))
     assert rmgr.wait_for(job)["state"] == "cancelled"
 

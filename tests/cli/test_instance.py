@@ -121,7 +121,7 @@ def test_doctor_passes_a_sound_instance_with_or_without_a_broker(rmgr):
     finished_job(rmgr, "true")
     assert str(rmgr.broker_pid()) in findings(rmgr)["broker"]["detail"]
     rmgr("stop")
-    assert "sound" in findings(rmgr)["database"]["detail"]
+    assert "intact" in findings(rmgr)["database"]["detail"]
 
 
 def test_doctor_finds_an_open_state_folder_and_a_damaged_database(rmgr):

@@ -59,7 +59,7 @@ def test_long_listings_are_paged_cut_and_quiet_in_a_closed_pipe(rmgr):
     rmgr("cancel", "--all")
     latest = rmgr("history")
     assert first_column(latest) == everything[-50:]
-    assert "left out" in latest.err
+    assert "only the latest 50" in latest.err
     assert first_column(rmgr("history", "--all")) == ids_in(rmgr("history", "--json")) == everything
     assert ids_in(rmgr("history", "--json", "-n", 510)) == everything[-510:]
     assert len(rmgr("events", "--json").json()) == 2 * 520  # submitted, cancelled

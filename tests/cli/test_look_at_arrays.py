@@ -47,7 +47,7 @@ def test_an_array_sums_up_its_tasks(rmgr):
     assert "3 failed, 3 succeeded" in rmgr("history").out
     failures = rmgr("show", job).out.partition("Failures")[2]
     assert f"task {job}.1 " in failures and "odd" in failures
-    assert f"likewise {job}.3, {job}.5" in failures
+    assert f"same error in {job}.3, {job}.5" in failures
 
 
 def test_ranges_and_states_pick_tasks(rmgr):
@@ -105,7 +105,7 @@ def test_a_task_in_its_back_off_is_pending_and_says_until_when(rmgr):
     record = wait_until(lambda: (record := rmgr.show(job))["retry_at"] and record)
     assert (record["state"], record["reason"], record["exit_code"]) == ("pending", None, None)
     card = rmgr("show", job).out
-    assert "tried again from" in card and "1: failed (exit 1)" in card
+    assert "tried again after" in card and "1: failed (exit 1)" in card
 
 
 @pytest.mark.parametrize("options", [[], ["-o", "log"]])
@@ -165,7 +165,7 @@ def test_prune_takes_an_arrays_logs_with_their_folders(rmgr):
     named = finished_job(rmgr, "--array", "1-2", "-o", "kept/{task}", "echo", "text")
     folder = rmgr.folder / rmgr.show(job)["output"]
     assert len(list(folder.rglob("*.log"))) == 3
-    assert_refusal(rmgr("prune", f"{job}.1", code=1), "as a whole")
+    assert_refusal(rmgr("prune", f"{job}.1", code=1), "single tasks cannot")
     rmgr("prune", job, named)
     assert not folder.exists() and (rmgr.work / "kept/2").exists()
 

@@ -144,7 +144,7 @@ def test_stop_cancel_ends_jobs_whatever_is_broken(rmgr, harm):
     else:
         database.unlink()
     result = rmgr("stop", "--cancel", code=1 if harm == "damaged" else 0)
-    assert ("no job runs now" in result.err) == (harm == "damaged")
+    assert ("no job is running now" in result.err) == (harm == "damaged")
     assert not alive(int((rmgr.work / "pid").read_text()))
     wait_until(lambda: not rmgr.processes())
     rmgr.write_config("")

@@ -137,7 +137,7 @@ def test_three_levels_run_under_different_policies(rmgr, tmp):
     policies = {path: status["policy"] for path, status in tree(rmgr).items()}
     assert policies == {"1": "fcfs", "1:1": "conservative", "1:1:1": "adaptive"}
     assert "      1:1:1  adaptive" in rmgr("status", "--tree").out
-    assert rmgr("--instance", "1:1:1", "queue", "--json").json()[0]["name"] == "sh"
+    assert rmgr("--instance", "1:1:1", "queue", "--json").json()[0]["name"] == "sleep"
     (rmgr.work / "go").touch()
     rmgr("wait", 1)
     assert (rmgr.work / "done").exists() and list(tmp.iterdir()) == []

@@ -197,7 +197,7 @@ def test_a_whole_node_can_be_drained_by_name(box):
     "words, code, said",
     [
         (["drain"], 2, "rmgr resource drain"),
-        (["resource", "drian"], 2, "rmgr resource drain"),
+        (["resource", "drian"], 2, "did you mean 'drain'"),
         (["resource", "drain", "--cpus", ""], 2, "not a list of CPUs"),
         (["resource", "drain", "--gpus", ""], 2, "not a list of GPUs"),
         (["resource", "drain", "--cpus", "30-40"], 1, "no CPU 32"),

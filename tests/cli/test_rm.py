@@ -235,5 +235,5 @@ class TestShellInit:
 
 
 def test_shell_init_names_the_shells_that_it_knows(rmgr):
-    assert "bash, zsh and fish" in rmgr("shell-init", "tcsh", code=2).err
+    assert "bash, zsh or fish" in rmgr("shell-init", "tcsh", code=2).err
     assert rmgr("shell-init", env={"SHELL": "/bin/zsh"}).out == rmgr("shell-init", "zsh").out

@@ -129,13 +129,13 @@ def test_why_show_and_help(rmgr, tmux):
     tmux.top().expect("behind")
     tmux.press("Down", "w")
     tmux.expect(re.escape(rmgr("why", 2).out.splitlines()[0]))
-    tmux.expect(r"In the way +job 1 of")
+    tmux.expect(r"Blocked by +job 1 of")
     tmux.press("q", "Enter")
     tmux.expect(r"^Command +echo 'a b'")
     let_go(rmgr)
     tmux.expect(r"^State +succeeded")
     tmux.press("?")
-    tmux.expect("Cancel it, after a question")
+    tmux.expect("Cancel it, after you confirm")
     tmux.press("Left")
     tmux.expect(r"^> +2  behind")
 
@@ -314,7 +314,7 @@ def test_without_a_terminal_it_looks_once(rmgr, tmux):
     assert "\x1b" not in result.out
     assert "rmgr queue --json" in result.err
     tmux.run("TERM=no-such-kind rmgr top; echo code $?")
-    tmux.expect(r"cannot draw on a terminal of the kind 'no-such-kind'(.|\n)*code 1")
+    tmux.expect(r"cannot draw on a terminal of type 'no-such-kind'(.|\n)*code 1")
 
 
 def test_a_drain_shows_while_nothing_runs(rmgr, tmux):

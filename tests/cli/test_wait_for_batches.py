@@ -50,7 +50,7 @@ def test_failures_are_grouped_by_their_last_error_lines(rmgr):
     line = '[ {} = k.txt ] && echo "it is corrupt" || echo "no such file:" {}; false'
     summary = rmgr("submit", "--wait", "--each", "files", "--shell", line, code=1).err
     assert summary.count("no such file") == summary.count("it is corrupt") == 1
-    assert "likewise 1.2, 1.3, 1.4, 1.5, 1.6 and 5 more" in summary
+    assert "same error in 1.2, 1.3, 1.4, 1.5, 1.6 and 5 more" in summary
     assert re.search(r"task 1\.11 .*code 1\n +it is corrupt", summary)
     assert "of 12 tasks: 12 failed" in summary
 

@@ -68,7 +68,7 @@ def test_a_job_finds_our_commands_without_any_link(rmgr):
 
 def test_links_leave_other_programs_alone(rmgr):
     other = rmgr.write_script("bin/qstat", "true")
-    assert "left alone" in rmgr("setup", "links", "bin", "gridengine", code=1).err
+    assert "was not replaced" in rmgr("setup", "links", "bin", "gridengine", code=1).err
     assert sorted(os.listdir(other.parent)) == "qacct qdel qhold qrls qstat qsub".split()
     rmgr("setup", "links", "bin", "--undo")
     assert os.listdir(other.parent) == ["qstat"] and not other.is_symlink()

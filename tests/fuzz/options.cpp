@@ -80,7 +80,7 @@ void fuzz(const std::string& input) {
         const std::vector<std::string_view> lines = split(input, '\n');
         const std::vector<std::string> words{lines.begin(), lines.end()};
         read_value(input);
-        judge_rm(table, {}, words);
+        classify_rm_line(table, {}, words);
         if (input.starts_with('-')) is_accepted([&] { read_command_line(words); });
     }
     static const std::vector<Option> allowed = job_options();

@@ -45,7 +45,7 @@ def test_the_printed_command_adds_a_machine(pool):
 
 def test_nothing_listens_and_no_tls_is_loaded_unless_asked(pool):
     head = pool.head
-    assert "does not listen yet" in head("token", "create").err
+    assert "does not accept workers yet" in head("token", "create").err
     assert head.execute(["ss", "--no-header", "--listening", "--tcp", "--udp"]).out == ""
     assert "libssl" not in head.execute(["ldd", head.binary]).out
     head("restart")

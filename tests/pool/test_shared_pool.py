@@ -106,7 +106,7 @@ def test_setup_joins_a_machine_with_the_printed_command(lab_pool):
     assert host.typed_by(lab.owner, "run", "hostname").out == "ash\n"
     job = lab.owner.submit("sleep", 600)
     host.machine.path("/etc/rmgr/config.toml").write_text('[worker]\nsite = "north"\n')
-    assert "the worker now goes by" in host("config", "reload").err
+    assert "the worker was restarted with" in host("config", "reload").err
     assert lab.owner("run", "--site", "north", "hostname").out == "ash\n"
     assert "job" in host("setup", "system", "--undo", code=1).err
     lab("cancel", job)

@@ -11,7 +11,7 @@ def test_another_users_job_is_listed_but_stays_private(lab):
     tmux = Tmux(lab.other).top()
     tmux.expect(r"1  lab-owner +theirs +running +-/1 .*\n.*2  lab-other +mine +running +0\.\d/1")
     tmux.press("l")
-    tmux.expect("you may not see the output of job 1, which is lab-owner's")
+    tmux.expect("you may not see the output of job 1, which belongs to lab-owner")
     tmux.press("s")
     assert "secret" not in tmux.expect(r"Command +\(private\)").string
     tmux.press("q", "c")

@@ -1,3 +1,4 @@
+// The `backup` command.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ struct Backup {
     static void fields(auto& self, auto& visit) { visit("path", self.path); }
 };
 
-// `rmgr-2026-01-31-150000.db`, with a number if that second has a backup already.
+// Returns a name like `rmgr-2026-01-31-150000.db`, with a number added if that file exists.
 std::string dated_file_in(const std::string& folder) {
     const std::string stem = absolute_path(local_time(wall_time(), "rmgr-%F-%H%M%S"), folder);
     std::string path = stem + ".db";
@@ -33,7 +34,7 @@ std::string dated_file_in(const std::string& folder) {
 int backup(const Arguments& arguments) {
     if (arguments.operands.front().empty()) {
         throw Error{ErrorKind::usage, "the name of the backup is empty",
-                    "name a new file, or a folder to put one in"};
+                    "name a new file or an existing folder"};
     }
     const std::string& given = arguments.operands.front();
     require_local_path("the destination", given, "write the backup here and then copy it");
@@ -50,7 +51,8 @@ int backup(const Arguments& arguments) {
                     "this instance has never run"};
     }
     if (given.ends_with('/') && !path_exists(given))
-        throw Error{ErrorKind::refused, "there is no folder " + printable(given), "make it first"};
+        throw Error{ErrorKind::refused, "there is no folder " + printable(given),
+                    "create it first"};
     const Backup copy{path_exists(given + "/.") ? dated_file_in(given) : given};
     const PrivateFiles private_files;
     back_up(database, copy.path);
@@ -65,15 +67,17 @@ Command backup_command() {
     return {
         .operands = "FILE",
         .description =
-            "Writes a consistent copy of the database, with the queue and the history but not the "
-            "logs, and prints its path. It works whether or not a broker is running, and never "
-            "overwrites. If FILE is a folder, the copy goes in it under a dated name.\n\n"
-            "To restore one, run 'rmgr stop --cancel', move rmgr.db and any rmgr.db-* files out of "
-            "the state folder, and copy the backup there as rmgr.db. Its pending jobs are then "
-            "held, because they may have run since, and no id is given out again.",
+            "Writes a consistent copy of the database, and prints its path. The copy has the queue "
+            "and the history, but not the logs. This works with or without a running broker, and "
+            "never overwrites a file. If FILE is a folder, the copy goes there, with the date in "
+            "its name.\n\n"
+            "To restore a backup, run 'rmgr stop --cancel', move rmgr.db and any rmgr.db-* files "
+            "out of the state folder, and copy the backup there as rmgr.db. Its pending jobs are "
+            "then held, because they may have run since the backup. No job id is used twice.",
         .options = {json_option()},
         .examples = {{"rmgr backup before-upgrade.db", "Copy the database to a new file"},
-                     {"rmgr backup ~/backups", "Add a dated copy to a folder"}},
+                     {"rmgr backup ~/backups",
+                      "Add a copy to a folder, with the date in its name"}},
         .offer = Offer::file,
         .run = backup,
     };

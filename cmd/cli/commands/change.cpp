@@ -18,8 +18,8 @@ namespace {
 
 using message::Action;
 
-// Most jobs end well within this, so that whatever follows `cancel` finds them gone.
-constexpr std::chrono::seconds cancel_patience{2};
+// `cancel` waits this long, so that the next command usually finds the jobs gone.
+constexpr std::chrono::seconds cancel_timeout{2};
 
 std::string_view past_tense(Action action) {
     constexpr auto words = name_list("cancelled", "signalled", "held", "released", "paused",
@@ -27,13 +27,13 @@ std::string_view past_tense(Action action) {
     return words.at(static_cast<std::size_t>(action));
 }
 
-// `job 12`, or `3 jobs`.
+// Returns text like `job 12` or `3 jobs`.
 std::string jobs_text(const std::vector<JobId>& ids) {
     return ids.size() == 1 ? fmt::format("job {}", ids[0]) : counted(std::ssize(ids), "job");
 }
 
-// The tasks of arrays that a cancel will have to end. Others may start in their place, so it is
-// only these that it waits for.
+// Returns the array tasks that a cancel has to end. `cancel` waits only for these, because other
+// tasks may start in their place.
 std::vector<TaskRange> started_tasks(Client& client, Selector select) {
     if (select.states.empty()) return select.tasks;
     std::erase_if(select.states, [](JobState state) {
@@ -47,13 +47,13 @@ std::vector<TaskRange> started_tasks(Client& client, Selector select) {
     return tasks;
 }
 
-// Leaves in `ids` those that have not ended in time.
-void await_ending(Client& client, std::vector<JobId>& ids, std::vector<TaskRange> tasks) {
+// Removes from `ids` the jobs that end in time.
+void await_cancelled(Client& client, std::vector<JobId>& ids, std::vector<TaskRange> tasks) {
     message::Wait request;
     for (const JobId id : ids) request.ids.add(id);
     std::erase_if(tasks, [&](const TaskRange& range) { return !request.ids.contains(range.job); });
     request.tasks = tasks;
-    const Deadline deadline = Clock::now() + cancel_patience;
+    const Deadline deadline = Clock::now() + cancel_timeout;
     try {
         const Ref ref = client.send(request);
         while (const auto frame = client.await(ref, deadline)) {
@@ -72,27 +72,27 @@ void await_ending(Client& client, std::vector<JobId>& ids, std::vector<TaskRange
 
 template <Action action>
 int change(const Arguments& arguments) {
-    const message::Change request = change_of(action, arguments);
+    const message::Change request = change_request(action, arguments);
     Client client{chosen_instance(arguments)};
-    return report(action, arguments, send_change(client, request));
+    return report_changes(action, arguments, send_change(client, request));
 }
 
 int cancel(const Arguments& arguments) {
-    const message::Change request = change_of(Action::cancel, arguments);
+    const message::Change request = change_request(Action::cancel, arguments);
     Client client{chosen_instance(arguments)};
     std::vector<TaskRange> tasks = started_tasks(client, request.select);
     message::Changed reply = send_change(client, request);
-    if (!reply.under_way.empty()) await_ending(client, reply.under_way, std::move(tasks));
-    return report(Action::cancel, arguments, reply);
+    if (!reply.under_way.empty()) await_cancelled(client, reply.under_way, std::move(tasks));
+    return report_changes(Action::cancel, arguments, reply);
 }
 
-// The signal comes first, or last if it is a name.
+// Removes the signal from the operands. It comes first, but a signal's name may also come last.
 int take_signal(Arguments& arguments) {
     std::vector<std::string>& words = arguments.operands;
     const bool lone_number =
         words.size() == 1 && parse_integer(words[0]) && !has_filters(arguments);
-    if (words.empty() || lone_number) {
-        throw Error{ErrorKind::usage, "both a signal and jobs are needed",
+    if (lone_number) {
+        throw Error{ErrorKind::usage, "signal needs both a signal and a job",
                     "write it like 'rmgr signal USR1 12'"};
     }
     const auto is_name = [](const std::string& word) {
@@ -108,11 +108,11 @@ int take_signal(Arguments& arguments) {
 int send_signal(const Arguments& given) {
     Arguments arguments = given;
     const int number = take_signal(arguments);
-    message::Change request = change_of(Action::signal, arguments);
+    message::Change request = change_request(Action::signal, arguments);
     request.signal = number;
     request.reach = arguments.has("process-tree") ? SignalReach::tree : SignalReach::first;
     Client client{chosen_instance(arguments)};
-    return report(Action::signal, arguments, send_change(client, request));
+    return report_changes(Action::signal, arguments, send_change(client, request));
 }
 
 template <Action action>
@@ -128,15 +128,16 @@ Command change_command(std::string_view description, std::string_view help_for_a
 
 }  // namespace
 
-message::Change change_of(Action action, const Arguments& arguments) {
+message::Change change_request(Action action, const Arguments& arguments) {
     if (arguments.operands.empty() && !has_filters(arguments)) {
-        throw Error{ErrorKind::usage, fmt::format("no jobs to {} were named", name_of(action)),
+        throw Error{ErrorKind::usage,
+                    fmt::format("{} needs to know which jobs you mean", name_of(action)),
                     "give ids, a filter such as --name or --state, or --all"};
     }
     return {.action = action, .select = chosen_jobs(arguments)};
 }
 
-int report(Action action, const Arguments& arguments, const message::Changed& reply) {
+int report_changes(Action action, const Arguments& arguments, const message::Changed& reply) {
     if (arguments.has("json")) print_json(reply);
     for (const std::string& refusal : reply.refusals) note(printable(refusal));
     for (const std::string& warning : reply.warnings) note(printable(warning));
@@ -154,26 +155,29 @@ int report(Action action, const Arguments& arguments, const message::Changed& re
         note(fmt::format("{} needed no change", jobs_text(reply.unchanged)));
     }
     if (!reply.under_way.empty()) {
-        note(fmt::format(fmt::runtime(action == Action::cancel
-                                          ? "{} did not end at once, and will be killed after the "
-                                            "grace period"
-                                          : "{} will go on once enough CPUs are free"),
-                         jobs_text(reply.under_way)));
+        note(fmt::format(
+            fmt::runtime(
+                action == Action::cancel
+                    ? "{} did not end immediately, and will be killed after the grace period"
+                    : "{} will continue when enough CPUs are free"),
+            jobs_text(reply.under_way)));
     }
     return reply.refusals.empty() ? exit_done : exit_refused;
 }
 
 Command cancel_command() {
     return change_command<Action::cancel>(
-        "Ends jobs. One that has not started never will. Every process of one that has gets "
-        "SIGTERM, and SIGKILL after the grace period (10s, unless the config sets limits.grace).",
+        "Cancels jobs. A waiting job never starts. Every process of a running job gets SIGTERM, "
+        "and then SIGKILL after a grace period. The grace period is 10s, unless the config sets "
+        "limits.grace.",
         "Every unfinished job",
-        {{"rmgr cancel 12 13", "End two jobs"},
-         {"rmgr cancel 12.3-9", "End some tasks of an array"},
-         {"rmgr cancel 12 --where rate=0.1", "End the tasks of a grid that have one value"},
+        {{"rmgr cancel 12 13", "Cancel two jobs"},
+         {"rmgr cancel 12.3-9", "Cancel some tasks of an array"},
+         {"rmgr cancel 12 --where rate=0.1", "Cancel the tasks whose rate is 0.1"},
          {"rmgr cancel 12 --state pending",
-          "Drop an array's queued tasks, and let the others finish"},
-         {"rmgr cancel --name 'sweep-*' --state pending", "Drop the rest of a batch"},
+          "Cancel an array's pending tasks, and let the running ones finish"},
+         {"rmgr cancel --name 'sweep-*' --state pending",
+          "Cancel the pending jobs whose names start with sweep-"},
          {"rmgr cancel --all", "Empty the queue"}});
 }
 
@@ -181,16 +185,16 @@ Command signal_command() {
     return {
         .operands = "SIGNAL [ID...]",
         .description =
-            "Sends SIGNAL, a name such as USR1 or SIGUSR1 or a number, to the first process of "
-            "running jobs. To end a job use 'rmgr cancel', and to stop it for a while 'rmgr "
-            "pause'.",
+            "Sends SIGNAL to the first process of running jobs. SIGNAL is a number, or a name such "
+            "as USR1 or SIGUSR1. To end a job, use 'rmgr cancel'. To stop it for a while, use "
+            "'rmgr pause'.",
         .options = with_filters("Every running job",
                                 {{.name = "process-tree",
                                   .help = "Signal every process of the job, not only the first"},
                                  json_option()}),
-        .examples = {{"rmgr signal USR1 12", "Run job 12's handler for SIGUSR1"},
+        .examples = {{"rmgr signal USR1 12", "Send SIGUSR1 to job 12"},
                      {"rmgr signal --process-tree INT --name train.py",
-                      "Interrupt, as Ctrl-C would"}},
+                      "Interrupt a job, as Ctrl-C would"}},
         .offer = Offer::choices,
         .choices = all_signal_names(),
         .run = send_signal,
@@ -199,26 +203,26 @@ Command signal_command() {
 
 Command hold_command() {
     return change_command<Action::hold>(
-        "Keeps pending jobs from starting until 'rmgr release'. Jobs behind them may go ahead. For "
-        "a job that is already running, use 'rmgr pause'.",
+        "Keeps pending jobs from starting until you run 'rmgr release'. Later jobs may start "
+        "before them. For a job that is already running, use 'rmgr pause'.",
         "Every pending job",
-        {{"rmgr hold 12", "Keep job 12 back"},
+        {{"rmgr hold 12", "Keep job 12 from starting"},
          {"rmgr hold --all", "Let running jobs finish, and start no more"}});
 }
 
 Command release_command() {
     return change_command<Action::release>(
-        "Makes held jobs pending again. Each takes its old place in the queue.", "Every held job",
+        "Makes held jobs pending again. Each job gets its old place in the queue.",
+        "Every held job",
         {{"rmgr release 12", "Let job 12 start"},
          {"rmgr release --all", "Release every held job"}});
 }
 
 Command pause_command() {
     return change_command<Action::pause>(
-        "Freezes every process of jobs until 'rmgr resume', and keeps those of their tasks that "
-        "wait from starting. A paused job keeps its memory "
-        "and frees its CPUs, so other jobs may start. The pause does not count toward its time "
-        "limit.",
+        "Freezes every process of the jobs until you run 'rmgr resume'. Their waiting tasks do not "
+        "start either. A paused job keeps its memory but frees its CPUs, so other jobs may start. "
+        "The pause does not count toward its time limit.",
         "Every running or pending job",
         {{"rmgr pause 12", "Freeze job 12"},
          {"rmgr pause --all", "Have the machine to yourself for a while"}});
@@ -226,11 +230,11 @@ Command pause_command() {
 
 Command resume_command() {
     return change_command<Action::resume>(
-        "Lets paused jobs go on. One whose CPUs were given to other jobs stays paused until enough "
-        "are free.",
+        "Lets paused jobs continue. If a job's CPUs were given to other jobs, it stays paused "
+        "until enough CPUs are free.",
         "Every paused job",
-        {{"rmgr resume 12", "Let job 12 go on"},
-         {"rmgr resume --all", "Give the machine back to the queue"}});
+        {{"rmgr resume 12", "Let job 12 continue"},
+         {"rmgr resume --all", "Let all paused jobs continue"}});
 }
 
 }  // namespace rmgr::cli

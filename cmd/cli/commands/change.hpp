@@ -1,4 +1,4 @@
-// What the commands that change jobs have in common.
+// The request and the report that all commands which change jobs share.
 #pragma once
 
 #include <string_view>
@@ -8,8 +8,9 @@
 
 namespace rmgr::cli {
 
-message::Change change_of(message::Action action, const Arguments& arguments);
-// Returns the exit code.
-int report(message::Action action, const Arguments& arguments, const message::Changed& reply);
+message::Change change_request(message::Action action, const Arguments& arguments);
+// Tells the user what was changed or refused, and returns the exit code.
+int report_changes(message::Action action, const Arguments& arguments,
+                   const message::Changed& reply);
 
 }  // namespace rmgr::cli

@@ -1,3 +1,4 @@
+// The `config` command.
 #include "core/config/config.hpp"
 
 #include <fcntl.h>
@@ -29,7 +30,8 @@ namespace {
 struct ConfigFile {
     std::string path;
     bool exists = false;
-    std::optional<Config> config;  // not read for `config path`, which must work when it is broken
+    std::optional<Config>
+        config;  // `config path` does not read it, so that it works with a broken file.
 
     static void fields(auto& self, auto& visit) {
         visit("path", self.path);
@@ -38,23 +40,25 @@ struct ConfigFile {
     }
 };
 
-// Returns what to say. With no broker there is nothing to do: the next one reads the file.
+// Returns the message for the user. Without a broker nothing is needed, because the next broker
+// reads the file.
 std::string reload(const Instance& instance) {
     const std::string path = printable(instance.config);
     Client client{instance, Client::Start::never};
-    if (!client.try_connect()) return path + " is valid; no broker runs, and the next will use it";
+    if (!client.try_connect())
+        return path + " is valid; no broker is running, so it applies from the next start";
     if (!is_joined_worker(instance)) {
         for (const std::string& warning : client.call(message::Reload{}).warnings) note(warning);
-        return "the broker now goes by " + path;
+        return "config reloaded from " + path;
     }
     if (!instance.shared)
-        throw Error{ErrorKind::refused, "a worker reads its config only as it starts",
-                    "end it and run 'rmgr worker' again; its jobs are not disturbed"};
+        throw Error{ErrorKind::refused, "a worker reads its config only when it starts",
+                    "stop it and run 'rmgr worker' again; its jobs continue meanwhile"};
     restart_service(instance);
-    return "the worker now goes by " + path;
+    return "the worker was restarted with " + path;
 }
 
-// A setting that only the broker reads would do nothing on another machine.
+// A setting that only the broker reads would have no effect on a worker's machine.
 void require_setting_of_worker(std::string_view key) {
     const auto covers = [&](std::string_view start) { return key.starts_with(start); };
     if (std::ranges::any_of(
@@ -64,17 +68,17 @@ void require_setting_of_worker(std::string_view key) {
                 "set it on the broker's machine"};
 }
 
-// A slip in a queue's name is valid, and would leave the queue that was meant as it is.
+// A typo in a queue's name is valid, but leaves the intended queue unchanged.
 void mention_new_queue(std::string_view key, const std::string& text) {
     const std::vector<std::string_view> names = split(key, '.');
     if (names.size() != 3 || names[0] != "queues" || names[1] == "default") return;
     const std::string table = fmt::format("queues.{}", names[1]);
     if (trim(with_setting(text, "", table, std::nullopt)) == trim(text))
-        note(fmt::format("this makes a new queue; 'rmgr config unset {}' removes it",
+        note(fmt::format("this creates a new queue; 'rmgr config unset {}' removes it",
                          printable(table)));
 }
 
-// Returns what to say. If the broker will not have it, the file is put back.
+// Returns the message for the user. If the broker refuses the new config, the old file is restored.
 std::string change_setting(const Instance& instance, std::string_view key,
                            std::optional<std::string_view> value) {
     const bool sets = value.has_value();
@@ -87,13 +91,14 @@ std::string change_setting(const Instance& instance, std::string_view key,
         require_root("change the config of a shared instance");
     make_directories(path.parent_path(), instance.shared ? 0755 : 0700);
     const UniqueFd folder{::open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC)};
-    // Or two at once would lose one change. A shared folder is one that any user could lock.
+    // Without the lock, one of two concurrent changes would be lost. A shared instance takes none,
+    // because any user could hold it.
     if (!instance.shared) ::flock(folder.get(), LOCK_EX);
 
     struct stat old{};
     const bool exists = ::stat(path.c_str(), &old) == 0;
     const auto before = exists && S_ISREG(old.st_mode) ? read_file(path) : std::nullopt;
-    if (exists && !before) load_config(instance);  // throws, and says why
+    if (exists && !before) load_config(instance);  // This throws an error that says why.
     const auto write = [&](const std::string& text) {
         if (provide_file(path, text, exists ? old.st_mode & ALLPERMS : 0644) && exists)
             std::ignore = ::lchown(path.c_str(), old.st_uid, old.st_gid);

@@ -1,3 +1,4 @@
+// The `doctor` command.
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -26,7 +27,7 @@
 namespace rmgr::cli {
 namespace {
 
-constexpr std::chrono::seconds broker_patience{5};
+constexpr std::chrono::seconds broker_timeout{5};
 constexpr Bytes too_little_space = mib;
 constexpr Bytes little_space = 100 * mib;
 
@@ -42,19 +43,19 @@ Finding check_permissions(const Instance& instance) {
     if (::stat(folder.c_str(), &status) != 0) {
         if (errno != ENOENT) throw system_failure("cannot reach " + folder);
         if (connect_to_broker(instance))
-            throw Error{ErrorKind::refused, folder + " is gone, though its broker runs"};
-        return {.detail = folder + " will be made at the first start"};
+            throw Error{ErrorKind::refused, folder + " is missing, although its broker is running"};
+        return {.detail = folder + " will be created at the first start"};
     }
     if (!S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) {
-        throw Error{ErrorKind::refused, folder + " is not a folder of yours",
-                    "set RM_HOME to one that is"};
+        throw Error{ErrorKind::refused, folder + " is not a folder that you own",
+                    "set RM_HOME to a folder that you own"};
     }
     const std::string chmod = "run: chmod 700 " + shell_word(folder);
     if (::access(folder.c_str(), W_OK | X_OK) != 0) {
         throw system_failure("cannot write to " + folder, errno, chmod);
     }
     if ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0) return {.detail = folder + " is private"};
-    // The first start closes it, and until then it holds nothing.
+    // The first start makes the folder private, and until then it holds nothing.
     return {.verdict = path_exists(instance.database()) ? Verdict::fault : Verdict::warning,
             .detail = "other users can enter " + folder,
             .remedy = chmod};
@@ -72,7 +73,7 @@ bool is_network_file_system(std::uint32_t type) {
 Finding check_disk(const Instance& instance) {
     struct statfs disk{};
     for (std::string folder = instance.state; ::statfs(folder.c_str(), &disk) != 0;) {
-        if (folder == "/") throw system_failure("cannot measure the disk");
+        if (folder == "/") throw system_failure("cannot find out how much disk space is free");
         folder.resize(std::max<std::size_t>(folder.rfind('/'), 1));
     }
     const Bytes space = static_cast<Bytes>(disk.f_bavail) * disk.f_bsize;
@@ -97,7 +98,7 @@ Finding check_stored_jobs(const Instance& instance) {
         service.emplace(owner_of_file(instance.state).value_or(0));
     if (!path_exists(instance.database())) return {.detail = "there is none yet"};
     check_database(instance.database(), WatermarkFile{instance.broker_lock()}.reached());
-    return {.detail = instance.database() + " is sound"};
+    return {.detail = instance.database() + " is intact"};
 }
 
 void add_confinement(Findings& findings, Confinement confinement,
@@ -113,9 +114,9 @@ void add_confinement(Findings& findings, Confinement confinement,
     }
 }
 
-void add_forecast(Findings& findings) {
+void add_expected_confinement(Findings& findings) {
     const std::vector<OwnCgroup> own = own_cgroups();
-    // There, what this process may do says nothing of the scope that a broker gets.
+    // Under systemd the broker gets its own scope, whose rights this process cannot test.
     if (systemd_is_running() && std::ranges::all_of(own, &OwnCgroup::unified)) {
         findings.push_back(
             {"confinement", Verdict::ok,
@@ -137,7 +138,7 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
     findings.push_back(broker);
     if (status.storage_problem) {
         findings.push_back({"storage", Verdict::fault, *status.storage_problem,
-                            "new jobs are taken again as soon as that is fixed"});
+                            "new jobs are accepted again as soon as that is fixed"});
     }
     for (const Limitation& stopped : status.stopped)
         findings.push_back({stopped.topic, Verdict::fault, stopped.problem, stopped.remedy});
@@ -149,11 +150,10 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
         }
         if (worker.pid) continue;
         if (worker.remote) {
-            findings.push_back(
-                {"worker", Verdict::warning, worker.name + " is unreachable",
-                 fmt::format(
-                     "start its worker; if it is gone for good, run 'rmgr resource remove {}'",
-                     worker.name)});
+            findings.push_back({"worker", Verdict::warning, worker.name + " is unreachable",
+                                fmt::format("start its worker; if the machine will not return, run "
+                                            "'rmgr resource remove {}'",
+                                            worker.name)});
             continue;
         }
         findings.push_back({"worker", Verdict::warning, worker.name + " is down",
@@ -161,7 +161,8 @@ void add_running_broker(Findings& findings, const message::InstanceStatus& statu
     }
     add_confinement(findings, status.confinement, status.not_enforced);
     if (status.service_user && status.not_enforced.empty())
-        findings.push_back({"delegation", Verdict::ok, "every controller that jobs need is there"});
+        findings.push_back(
+            {"delegation", Verdict::ok, "every cgroup controller that jobs need is available"});
 }
 
 void add_broker(Findings& findings, const Instance& instance) {
@@ -170,9 +171,9 @@ void add_broker(Findings& findings, const Instance& instance) {
         if (client.try_connect()) {
             client.require_answer();
             add_running_broker(findings,
-                               client.call(message::Status{}, Clock::now() + broker_patience));
+                               client.call(message::Status{}, Clock::now() + broker_timeout));
             for (const Limitation& each :
-                 client.call(message::CheckPool{}, Clock::now() + broker_patience).problems)
+                 client.call(message::CheckPool{}, Clock::now() + broker_timeout).problems)
                 findings.push_back({each.topic, Verdict::warning, each.problem, each.remedy});
             return;
         }
@@ -184,10 +185,10 @@ void add_broker(Findings& findings, const Instance& instance) {
         findings.push_back(
             client.has_crashed()
                 ? Finding{"broker", Verdict::warning,
-                          "the last one crashed, or the machine went down",
-                          "'rmgr start' goes on with the queue"}
+                          "the last broker crashed, or the machine went down",
+                          "run 'rmgr start' to continue with the queue"}
                 : Finding{"broker", Verdict::ok, "none is running; the first command starts one"});
-        add_forecast(findings);
+        add_expected_confinement(findings);
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::refused && client.node()) {
             findings.push_back({"worker", Verdict::ok, error.line()});
@@ -217,7 +218,7 @@ Findings examine(const Instance& instance) {
     return findings;
 }
 
-std::string report(const Findings& findings, const Screen& screen) {
+std::string findings_text(const Findings& findings, const Screen& screen) {
     constexpr std::array colours{Colour::green, Colour::yellow, Colour::red};
     std::string text;
     for (const Finding& finding : findings) {
@@ -234,9 +235,10 @@ std::string report(const Findings& findings, const Screen& screen) {
 
 int doctor(const Arguments& arguments) {
     const Findings findings = examine(chosen_instance(arguments));
-    print(arguments.has("json") ? to_json(findings) + '\n' : report(findings, Screen::of_stdout()));
-    const bool sound = std::ranges::count(findings, Verdict::fault, &Finding::verdict) == 0;
-    return sound ? exit_done : exit_refused;
+    print(arguments.has("json") ? to_json(findings) + '\n'
+                                : findings_text(findings, Screen::of_stdout()));
+    const bool is_healthy = std::ranges::count(findings, Verdict::fault, &Finding::verdict) == 0;
+    return is_healthy ? exit_done : exit_refused;
 }
 
 }  // namespace
@@ -244,12 +246,12 @@ int doctor(const Arguments& arguments) {
 Command doctor_command() {
     return {
         .description =
-            "Checks the config, the state folder and its disk, the database, the broker's version "
-            "and how jobs are confined, and gives a remedy for each problem. It changes nothing "
-            "and starts no broker. On a shared instance it also checks permissions, delegation, "
-            "the users that the config names, and the hooks.\n\n"
-            "It exits 1 for a fault. A warning, such as a limit that cannot be enforced here, "
-            "leaves the exit code at 0.",
+            "Checks the config, the state folder, the disk, the database, the broker's version and "
+            "how jobs are confined. It suggests a fix for each problem. It changes nothing, and "
+            "starts no broker. On a shared instance it also checks permissions, cgroup delegation, "
+            "the hooks, and the users that the config names.\n\n"
+            "It exits with 1 if it finds a fault. After only warnings, such as a limit that cannot "
+            "be enforced here, it exits with 0.",
         .options = {json_option()},
         .examples = {{"rmgr doctor", "Find out why something does not work"}},
         .run = doctor,

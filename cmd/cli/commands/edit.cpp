@@ -28,7 +28,7 @@ struct Edit {
     JobEdit amendment;
 };
 
-// A new command is looked up in each job's directory.
+// Jobs are grouped by directory, because a new command is looked up in each job's directory.
 using Groups = std::map<std::string, Selector>;
 
 Edit read_edit(const Arguments& arguments) {
@@ -38,7 +38,7 @@ Edit read_edit(const Arguments& arguments) {
         static_cast<std::ptrdiff_t>(arguments.before_dashes.value_or(arguments.operands.size()));
     edit.jobs.operands.erase(edit.jobs.operands.begin() + id_count, edit.jobs.operands.end());
     changes.operands.erase(changes.operands.begin(), changes.operands.begin() + id_count);
-    // An id, and then a word that is none.
+    // A word after the ids is probably a new command that lacks its `--`.
     const auto is_id = [](const std::string& word) {
         return word.find_first_of("0123456789") == 0;
     };
@@ -54,7 +54,7 @@ Edit read_edit(const Arguments& arguments) {
     return edit;
 }
 
-// The job's own PATH is not known here, so a bare name that ours lacks may still be right.
+// The job's own PATH is unknown here, so a program that is not on our PATH may still be found.
 std::string program_word(const std::string& word, const std::string& cwd) {
     if (word.find('{') != std::string::npos) return word;
     try {
@@ -69,7 +69,7 @@ std::string program_word(const std::string& word, const std::string& cwd) {
 Groups groups_for(Client& client, const message::Change& request) {
     Selector select = request.select;
     if (select.ids.empty() && request.action == Action::edit) select.ended = false;
-    select.states.clear();  // which pick tasks, where a listing would go by the whole array
+    select.states.clear();  // A listing would compare them with a whole array's state.
     Groups groups;
     for_each_record(client, {.select = select}, {}, [&](const JobRecord& job) {
         const JobId id = job.id.value_or(0);
@@ -102,7 +102,7 @@ message::Changed change_by_group(Client& client, const Edit& edit, const message
         std::ranges::copy(part.changed, std::back_inserter(reply.changed));
         std::ranges::copy(part.unchanged, std::back_inserter(reply.unchanged));
         std::ranges::copy(part.warnings, std::back_inserter(reply.warnings));
-        // Filters pass over what they cannot change.
+        // A filter silently skips the jobs that cannot be changed.
         if (!request.select.ids.empty())
             std::ranges::copy(part.refusals, std::back_inserter(reply.refusals));
     }
@@ -112,9 +112,9 @@ message::Changed change_by_group(Client& client, const Edit& edit, const message
 }
 
 template <Action action>
-int amend(const Arguments& arguments) {
+int edit_jobs(const Arguments& arguments) {
     const Edit edit = read_edit(arguments);
-    message::Change request = change_of(action, edit.jobs);
+    message::Change request = change_request(action, edit.jobs);
     if (!edit.amendment.changed.empty()) {
         request.amendment = edit.amendment;
     } else if (action == Action::edit) {
@@ -125,17 +125,17 @@ int amend(const Arguments& arguments) {
     const bool depends_on_job = !edit.amendment.values.command.empty();
     if (action == Action::retry) request.environment = environment_for({});
     if (action == Action::retry && !depends_on_job) add_current_scripts(client, request);
-    return report(
+    return report_changes(
         action, edit.jobs,
         depends_on_job ? change_by_group(client, edit, request) : send_change(client, request));
 }
 
-std::vector<Option> amending_options(std::string_view help_for_all) {
+std::vector<Option> editing_options(std::string_view help_for_all) {
     std::vector<Option> options = with_filters(help_for_all, {});
     std::ranges::find(options, "name", &Option::name)->help =
-        "Jobs with this name; with ids, the name to give them";
+        "Jobs with this name; or with ids, their new name";
     std::ranges::find(options, "queue", &Option::name)->help =
-        "Jobs in this queue; with ids, the queue to move them to";
+        "Jobs in this queue; or with ids, their new queue";
     for (Option& option : job_options(Purpose::edit)) {
         if (option.name == "time")
             option.help = "Set, extend or remove the time limit: 2h, +30m, none";
@@ -152,19 +152,22 @@ Command edit_command() {
     return {
         .operands = "[ID...] [-- COMMAND [ARG...]]",
         .description =
-            "Changes jobs that have not ended. Each keeps its id and its place in the queue, and "
-            "all that you do not mention.\n\n"
-            "A job that waits takes any of these options, and a new command after --. One that "
-            "runs takes those that leave its share of the machine as it is, such as --time and "
-            "--priority. In an array, the tasks that have not started get the new request; single "
-            "tasks can be given a request of their own, but nothing else.",
-        .options = amending_options("Every unfinished job"),
-        .examples = {{"rmgr edit 12 --mem 8G --priority 5", "Ask for more, and go sooner"},
+            "Changes jobs that have not ended. A job keeps its id, its place in the queue, and "
+            "every option that you do not give.\n\n"
+            "For a waiting job you can change any of these options, and give a new command after "
+            "--. For a running job you can change only the options that do not affect its "
+            "resources, such as --time and --priority.\n\n"
+            "In an array, the change applies to the tasks that have not started. For single tasks "
+            "you can change only resources and limits.",
+        .options = editing_options("Every unfinished job"),
+        .examples = {{"rmgr edit 12 --mem 8G --priority 5",
+                      "Ask for more memory, and start sooner"},
                      {"rmgr edit 12 --time +30m", "Give a running job half an hour more"},
                      {"rmgr edit 12 -- ./train.py --rate 0.01", "Correct the command"},
-                     {"rmgr edit 12 --max-running 2", "Slow an array down"}},
+                     {"rmgr edit 12 --max-running 2",
+                      "Run at most two tasks of an array at a time"}},
         .offer = Offer::unfinished_job,
-        .run = amend<Action::edit>,
+        .run = edit_jobs<Action::edit>,
     };
 }
 
@@ -172,18 +175,18 @@ Command retry_command() {
     return {
         .operands = "[ID...] [-- COMMAND [ARG...]]",
         .description =
-            "Runs the failed tasks of jobs again, under the same ids. Cancelled tasks run again "
-            "if none failed, or if you name them. Jobs that were skipped because of these tasks "
+            "Runs the failed tasks of jobs again, under the same ids. Cancelled tasks run again if "
+            "no task failed, or if you name them. Jobs that were skipped because of these tasks "
             "wait for them again. The logs of earlier attempts are kept.\n\n"
-            "A job runs its script as that file is now. If the job's environment has been erased, "
-            "a week after it ended, it takes yours.\n\n"
-            "Takes the options of 'rmgr edit', to change a job before it runs again.",
-        .options = amending_options("Every job with failed tasks"),
+            "The job runs the current version of its script. A job's environment is erased a week "
+            "after it ends; after that, it gets your current environment.\n\n"
+            "To change a job before it runs again, give the options of 'rmgr edit'.",
+        .options = editing_options("Every job with failed tasks"),
         .examples = {{"rmgr retry 12", "Run what failed in job 12 again"},
                      {"rmgr retry 12.7", "Run one task again"},
                      {"rmgr retry 12 --mem 8G", "Try again with more memory"}},
         .offer = Offer::any_job,
-        .run = amend<Action::retry>,
+        .run = edit_jobs<Action::retry>,
     };
 }
 

@@ -1,3 +1,4 @@
+// The `events` command.
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
@@ -40,14 +41,14 @@ std::string detail_of(const EventRecord& event) {
     return join(parts, ": ");
 }
 
-// An array is in a state of its own, which says nothing of how one of its tasks ended.
+// The event's kind gives the colour, because an array's state does not say how one task ended.
 Colour colour_for(const EventRecord& event) {
     if (event.by || !event.state) return Colour::bold;
     return colour_of(from_name<JobState>(name_of(event.kind)).value_or(*event.state));
 }
 
 void print_table(Client& client, const message::Events& request, bool following) {
-    // Wide enough from the start that later rows line up with the first.
+    // The columns start wide enough for later rows to line up with the first.
     Table table{{{"TIME"},
                  {"ID", Column::Kind::number, 5},
                  {"EVENT", Column::Kind::word, name_of(EventKind::cancelling).size()},
@@ -65,7 +66,7 @@ void print_table(Client& client, const message::Events& request, bool following)
     if (table.empty()) note("no events to list");
 }
 
-// Whether there are more events than the table's usual share.
+// Returns whether there are more events than the table shows by default.
 bool overflows(Client& client, message::Events request) {
     request.last = default_event_count + 1;
     return std::ssize(client.call(request).events) > default_event_count;
@@ -93,7 +94,7 @@ int events(const Arguments& arguments) {
         const bool bounded = request.last || arguments.has("after") || arguments.has("all");
         if (!bounded && overflows(client, request)) {
             request.last = default_event_count;
-            note(fmt::format("older events are left out; --all lists more than the latest {}",
+            note(fmt::format("only the latest {} events are shown; --all lists all of them",
                              default_event_count));
         }
         print_table(client, request, following);
@@ -114,21 +115,21 @@ Command events_command() {
     return {
         .operands = "[ID...]",
         .description =
-            "Lists what happened to jobs, in order: each submit, start, signal, pause and end, and "
-            "on a shared instance what its admins did. The table starts with the latest 50 events, "
-            "and JSON with the first. A filter picks its jobs once, at the start.\n\n"
-            "JSON is a list, or with --follow one object a line. Each event has a 'sequence'; give "
-            "the last one that you handled to --after to go on from there.",
-        .options =
-            with_filters("Every event, not only the latest 50",
-                         {{"follow", 'f', "", "Keep printing new events until interrupted"},
-                          {"after", 0, "CURSOR", "Only events whose sequence is above CURSOR"},
-                          {"last", 'n', "N", "Start N events before the end"},
-                          json_option()}),
-        .examples = {{"rmgr events 12", "The life of job 12"},
+            "Lists what has happened to jobs, in order: each submit, start, signal, pause and end. "
+            "On a shared instance it also lists what the admins did. The table has the latest 50 "
+            "events, and JSON has all of them. A filter chooses its jobs once, when the command "
+            "starts.\n\n"
+            "JSON is a list, or with --follow one object on each line. Each event has a 'sequence' "
+            "number. To continue after an event, give its number to --after.",
+        .options = with_filters("Every event, not only the latest 50",
+                                {{"follow", 'f', "", "Keep printing new events until interrupted"},
+                                 {"after", 0, "CURSOR", "Only events with a sequence above CURSOR"},
+                                 {"last", 'n', "N", "Start N events before the end"},
+                                 json_option()}),
+        .examples = {{"rmgr events 12", "See what has happened to job 12"},
                      {"rmgr events -f", "Watch jobs start and end"},
                      {"rmgr events -f --json --after 340",
-                      "Feed a script, from where it left off"}},
+                      "Follow events in a script, starting after event 340"}},
         .offer = Offer::any_job,
         .run = events,
     };

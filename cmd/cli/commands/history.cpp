@@ -1,3 +1,4 @@
+// The `history` command.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,8 +18,8 @@ namespace {
 
 constexpr std::int64_t default_rows = 50;
 
-// The time of day, or the date once that is not today's.
-std::string moment_text(std::optional<WallTime> time, std::string_view today) {
+// Returns the time of day for today, and the date for earlier days.
+std::string end_time_text(std::optional<WallTime> time, std::string_view today) {
     if (!time) return "-";
     const std::string date = local_time(*time, "%F");
     return date == today ? local_time(*time, "%T") : date;
@@ -44,7 +45,7 @@ std::vector<Cell> history_row(const JobRecord& job, std::string_view today) {
     return {{id_text(job)},
             {printable(job.name)},
             {state_text(job), colour_of(job.state)},
-            {moment_text(job.ended_at, today)},
+            {end_time_text(job.ended_at, today)},
             {duration_text(time_run(job))},
             {duration_text(job.usage.cpu)},
             share_cell(used.cpu, used.flags, EfficiencyFlag::cpu_low, EfficiencyFlag::cpu_high),
@@ -54,7 +55,7 @@ std::vector<Cell> history_row(const JobRecord& job, std::string_view today) {
             {short_command_text(job)}};
 }
 
-// Where the latest `count` rows begin, if they leave any out.
+// Returns where the latest `count` rows begin, or nothing if there are no older rows.
 std::optional<message::Bookmark> start_of_latest(Client& client, message::List request,
                                                  std::int64_t count) {
     request.newest_first = true;
@@ -83,12 +84,12 @@ void print_table(Client& client, const message::List& request, Most limit) {
     const bool any = print_as_table(client, request, limit, std::move(columns),
                                     [&](const JobRecord& job) { return history_row(job, today); });
     if (request.from) {
-        note(fmt::format("older jobs are left out; --all lists more than the latest {}",
+        note(fmt::format("only the latest {} jobs are shown; --all lists all of them",
                          limit.value_or(0)));
     } else if (!any) {
         note(request.tasks || !has_ended_tasks(client, request)
                  ? "no ended jobs to list"
-                 : "no ended jobs to list; --tasks lists the ended tasks of arrays that go on");
+                 : "no ended jobs to list; --tasks lists the ended tasks of unfinished arrays");
     }
 }
 
@@ -113,20 +114,22 @@ Command history_command() {
     return {
         .operands = "[ID...]",
         .description =
-            "Lists ended jobs in the order they were submitted, with how long each ran (TIME), the "
-            "CPU time that it used (CPU) and its peak memory (PEAK). CPU% and MEM% are the part of "
-            "its request that it used: 'low' marks under a third, and 'high' over one and a half "
-            "times.\n\n"
+            "Lists the jobs that have ended, in the order in which they were submitted. TIME is "
+            "how long a job ran, CPU is the CPU time that it used, and PEAK is its peak memory. "
+            "CPU% and MEM% compare what it used with what it asked for: 'low' means under a third, "
+            "and 'high' means over 150%.\n\n"
             "An array is one row. With --tasks, or a range such as 12.3-9, each ended task is a "
-            "row, and --state picks tasks.\n\n"
-            "Without ids the table has the latest 50. JSON and CSV have them all, unless --last "
-            "is given.",
+            "row, and --state chooses tasks.\n\n"
+            "Without ids, the table has the latest 50 jobs. JSON and CSV have all jobs, unless you "
+            "give --last.",
         .options = with_listing_options(with_filters("Every ended job, not only the latest 50",
                                                      {{"last", 'n', "N", "Only the latest N"}})),
         .examples = {{"rmgr history", "See how recent jobs ended"},
-                     {"rmgr history --state failed -n 5", "The last five failures"},
-                     {"rmgr history --tasks --state failed 12", "The failed tasks of array 12"},
-                     {"rmgr history --tasks --csv > runs.csv", "Export commands, times and peaks"}},
+                     {"rmgr history --state failed -n 5", "List the last five failures"},
+                     {"rmgr history --tasks --state failed 12",
+                      "List the failed tasks of array 12"},
+                     {"rmgr history --tasks --csv > runs.csv",
+                      "Export commands, times and peak memory"}},
         .offer = Offer::any_job,
         .run = history,
     };

@@ -1,3 +1,4 @@
+// The `instance` command.
 #include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,7 +36,7 @@ Config config_in(const Arguments& arguments) {
     return config;
 }
 
-// A job that the command has cancelled is no failure.
+// Exits with 1 if a job fails. A cancelled job does not count as a failure.
 [[noreturn]] void wait_for_jobs(const Instance& instance) {
     try {
         Client client{instance};
@@ -52,53 +53,57 @@ Config config_in(const Arguments& arguments) {
     }
 }
 
-// Waits for one child at a time. As a subreaper, we have others too.
-class Vigil {
+// Waits for one particular child, and handles signals meanwhile. This process is a subreaper, so it
+// has other children too.
+class ChildWaiter {
 public:
-    // A terminal's signals reach the command by themselves, and it may be a shell that lives on.
-    int outlast_command(pid_t command) {
-        return outlast(command, [&](const siginfo_t& signal) {
+    // A terminal's signals reach the command directly. They do not end the instance, because the
+    // command may be a shell that continues.
+    int wait_for_command(pid_t command) {
+        return wait_for_child(command, [&](const siginfo_t& signal) {
             if (signal.si_code == SI_KERNEL && signal.si_signo != SIGHUP) return;
-            if (signal.si_signo != SIGUSR1 && signal.si_signo != SIGUSR2) ending_ = signal.si_signo;
+            if (signal.si_signo != SIGUSR1 && signal.si_signo != SIGUSR2)
+                stop_signal_ = signal.si_signo;
             ::kill(command, signal.si_signo);
         });
     }
-    int outlast_waiter(pid_t waiter) {
-        return outlast(waiter, [&](const siginfo_t& signal) {
+    int wait_for_waiter(pid_t waiter) {
+        return wait_for_child(waiter, [&](const siginfo_t& signal) {
             if (signal.si_signo == SIGUSR1 || signal.si_signo == SIGUSR2) return;
-            ending_ = signal.si_signo;
+            stop_signal_ = signal.si_signo;
             ::kill(waiter, SIGKILL);
         });
     }
-    // The signal that has told us to end, or 0.
-    [[nodiscard]] int ending() const { return ending_; }
+    // Returns the signal that told this process to end, or 0.
+    [[nodiscard]] int stop_signal() const { return stop_signal_; }
 
 private:
-    int outlast(pid_t child, const auto& on_signal) {
+    int wait_for_child(pid_t child, const auto& on_signal) {
         if (child < 0) throw system_failure("cannot start a process");
         return await_child(child, signals_, on_signal);
     }
 
     sigset_t signals_ =
         block_signals({SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2});
-    int ending_ = 0;
+    int stop_signal_ = 0;
 };
 
 int instance(const Arguments& arguments) {
     if (arguments.has("instance"))
-        throw Error{ErrorKind::usage, "this command makes an instance of its own",
-                    "to keep it in a folder, give --keep"};
+        throw Error{ErrorKind::usage,
+                    "instance creates its own instance, so it takes no --instance",
+                    "to keep the new instance in a folder, give --keep"};
     const std::vector<std::string> command = command_of(arguments);
     Config config = config_in(arguments);
     NestedInstance nest{arguments.value("keep")};
     if (nest.open(std::move(config)).confinement == Confinement::none)
         note(
             "this instance has no cgroup of its own, so it pins its jobs by affinity; "
-            "'rmgr status' inside it says what is not enforced");
+            "run 'rmgr status' inside it to see which limits are not enforced");
 
     std::vector<std::string> environment = own_environment();
     set_variable(environment, "RM_HOME", nest.instance().state);
-    Vigil vigil;
+    ChildWaiter children;
     Child child;
     try {
         child = spawn_program(command, environment, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
@@ -107,12 +112,12 @@ int instance(const Arguments& arguments) {
         note(error.line());
         return 127;
     }
-    const int status = vigil.outlast_command(child.pid);
+    const int status = children.wait_for_command(child.pid);
     if (WIFSIGNALED(status)) return shell_code_of(status);
-    const int jobs = vigil.ending() != 0
-                         ? 0
-                         : vigil.outlast_waiter(in_child([&] { wait_for_jobs(nest.instance()); }));
-    if (vigil.ending() != 0) return 128 + vigil.ending();
+    const int jobs = children.stop_signal() != 0 ? 0 : children.wait_for_waiter(in_child([&] {
+        wait_for_jobs(nest.instance());
+    }));
+    if (children.stop_signal() != 0) return 128 + children.stop_signal();
     return shell_code_of(status != 0 ? status : jobs);
 }
 
@@ -122,18 +127,18 @@ Command instance_command() {
     return {
         .operands = "[--] COMMAND [ARG...]",
         .description =
-            "Runs COMMAND with a private queue of its own, waits for that queue's jobs, and clears "
-            "up. Inside a job of rmgr, Slurm, Grid Engine or HTCondor, the queue has exactly what "
-            "that job holds, on all its nodes. Elsewhere it has this machine. From outside, 'rmgr "
-            "--instance JOBID' reaches it.\n\n"
-            "It exits with COMMAND's code, or if that is 0 and a job has failed, with 1. A signal "
-            "that ends it or COMMAND cancels the jobs. Default logs are kept for 30 days, in a "
-            "folder that it names at the end. The history goes with the instance, unless --keep is "
-            "given.",
+            "Runs COMMAND with a private queue, waits for the jobs in that queue, and then removes "
+            "the queue. Inside a job of rmgr, Slurm, Grid Engine or HTCondor, the queue has "
+            "exactly that job's resources, on all its nodes. Elsewhere it has this machine. From "
+            "outside the job, 'rmgr --instance JOBID' reaches the queue.\n\n"
+            "It exits with COMMAND's exit code. If that is 0 but a job has failed, it exits with "
+            "1. If a signal ends it or COMMAND, the jobs are cancelled. Default logs are kept for "
+            "30 days, in a folder whose name it prints at the end. The history is deleted, unless "
+            "you give --keep.",
         .options = {{"policy",
                      0,
                      "NAME",
-                     "Schedule by this policy",
+                     "Use this scheduling policy",
                      Offer::choices,
                      {"fcfs", "easy", "hybrid", "conservative", "adaptive"}},
                     {"config", 0, "FILE", "Take queues and other settings from FILE", Offer::file},
@@ -143,7 +148,7 @@ Command instance_command() {
         .examples = {{"rmgr submit -N 4 -c 16 rmgr instance ./sweep.sh",
                       "Give a workflow 64 CPUs to schedule for itself"},
                      {"sbatch -N 2 --wrap 'rmgr instance ./sweep.sh'",
-                      "The same on a Slurm cluster"},
+                      "Do the same on a Slurm cluster"},
                      {"rmgr instance --policy adaptive bash", "Try a policy in a shell"}},
         .offer = Offer::program,
         .run = instance,

@@ -1,3 +1,4 @@
+// The `launch` command.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -23,8 +24,8 @@ std::vector<std::string> nodes_in(const Arguments& arguments) {
          arguments.has("node") ? arguments.values("node") : std::vector{names}) {
         for (const std::string_view node : split(list, ',')) {
             if (std::ranges::count(own, node) == 0)
-                throw Error{ErrorKind::usage, in_quotes(node) + " is no node of this job",
-                            "it has " + printable(names)};
+                throw Error{ErrorKind::usage, in_quotes(node) + " is not a node of this job",
+                            "its nodes are " + printable(names)};
             if (std::ranges::count(nodes, node) == 0) nodes.emplace_back(node);
         }
     }
@@ -36,7 +37,7 @@ int launch(const Arguments& arguments) {
     const std::vector<std::string> nodes = nodes_in(arguments);
     const std::int64_t count = std::ssize(nodes);
     if (arguments.has("ranks") && arguments.has("per-node"))
-        throw Error{ErrorKind::usage, "--ranks and --per-node both say how many",
+        throw Error{ErrorKind::usage, "--ranks and --per-node cannot be combined",
                     "give one of them"};
     Step step = step_of(command_of(arguments), step_environment());
     step.size =
@@ -52,19 +53,21 @@ Command launch_command() {
     return {
         .operands = "[--] COMMAND [ARG...]",
         .description =
-            "Inside a job, runs COMMAND once on each of its nodes, or as many times as asked, and "
-            "waits for all. Each rank is confined with the job, gets this command's directory and "
-            "environment, and finds RM_RANK, RM_SIZE, RM_LOCAL_RANK and RM_NODE set. Their output "
-            "comes here, line by line; rank 0 has this command's input if it is on this node.\n\n"
-            "Programs built with MPICH, or another MPI that speaks PMI-1, need no mpiexec. If a "
-            "rank fails the others are ended, and its code is this command's.",
-        .options = {{"ranks", 'n', "N", "Start N ranks in all, dealt to the nodes in blocks"},
+            "Inside a job, runs copies of COMMAND, called ranks, and waits for all of them. By "
+            "default it starts one rank on each of the job's nodes. Each rank is confined with the "
+            "job, and gets this command's directory and environment, with RM_RANK, RM_SIZE, "
+            "RM_LOCAL_RANK and RM_NODE added. Their output is printed here, line by line. Rank 0 "
+            "gets this command's input if it runs on this node.\n\n"
+            "Programs built with MPICH, or another MPI that supports PMI-1, need no mpiexec. If a "
+            "rank fails, the others are ended, and this command exits with that rank's code.",
+        .options = {{"ranks", 'n', "N",
+                     "Start N ranks in total, divided among the nodes in blocks"},
                     {"per-node", 0, "N", "Start N ranks on each node (default: 1)"},
                     {"node", 0, "NAME,...", "Use only these of the job's nodes"},
                     shell_option()},
         .examples = {{"rmgr run --nodes 2 rmgr launch hostname", "See which machines a job gets"},
                      {"rmgr submit -N 4 -c 8 rmgr launch --per-node 8 ./mpi-program",
-                      "Run 32 ranks of MPI"}},
+                      "Run an MPI program with 32 ranks"}},
         .offer = Offer::program,
         .run = launch,
     };

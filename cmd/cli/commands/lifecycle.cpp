@@ -36,17 +36,18 @@ int broker(const Arguments& arguments) {
     return run_broker(chosen_instance(arguments), listen);
 }
 
-// True if it had to.
+// Returns whether it started the service of a shared instance.
 bool start_if_shared(Client& client) {
     if (!client.instance().shared || client.try_connect()) return false;
     start_service(client.instance());
     return true;
 }
 
-// On a machine that has joined a pool, these commands are about its worker.
+// On a machine that has joined a pool, `start` and `restart` act on its worker.
 int restart_worker(const Instance& instance, bool only_if_stopped) {
     if (!instance.shared)
-        throw Error{ErrorKind::usage, "that folder is a worker's", "run 'rmgr worker' again"};
+        throw Error{ErrorKind::usage, "that folder belongs to a worker",
+                    "to start the worker, run 'rmgr worker'"};
     if (only_if_stopped && Client{instance}.try_connect()) {
         note("the worker is already running");
         return exit_done;
@@ -70,7 +71,7 @@ int start(const Arguments& arguments) {
     return exit_done;
 }
 
-// False if there was no broker, and no database to start one with.
+// Returns false if there is no broker, and no database to start one with.
 bool stop_with_broker(Client& client) {
     if (!client.start_to_cancel()) return false;
     client.require_answer();
@@ -79,7 +80,7 @@ bool stop_with_broker(Client& client) {
 }
 
 int stop_and_cancel(Client& client) {
-    start_if_shared(client);  // nothing else can reach its users' jobs
+    start_if_shared(client);  // Only the service can end other users' jobs.
     try {
         if (stop_with_broker(client)) {
             note("the broker has stopped");
@@ -89,10 +90,11 @@ int stop_and_cancel(Client& client) {
         if (error.kind() == ErrorKind::unreachable || client.instance().borrowed) throw;
         if (client.connect_to_stop()) client.stop({});
         cancel_without_broker(client.instance());
-        throw Error{error.kind(),
-                    fmt::format("no job runs now, but waiting ones could not be cancelled: {}",
-                                error.what()),
-                    error.hint()};
+        throw Error{
+            error.kind(),
+            fmt::format("no job is running now, but the waiting jobs could not be cancelled: {}",
+                        error.what()),
+            error.hint()};
     }
     if (!client.instance().borrowed) cancel_without_broker(client.instance());
     note("no broker is running");
@@ -127,7 +129,7 @@ int restart(const Arguments& arguments) {
     Client client{chosen_instance(arguments)};
     const Instance& instance = client.instance();
     if (is_joined_worker(instance)) return restart_worker(instance, false);
-    // A bad one must not cost us the running broker.
+    // The config is checked first, so that an error in it leaves the old broker running.
     load_trusted_config(instance, owner_of_file(instance.state).value_or(0));
     const bool was_running = Client{instance}.try_connect();
     if (instance.shared) {
@@ -147,18 +149,20 @@ int restart(const Arguments& arguments) {
 Command broker_command() {
     return {
         .description =
-            "Runs the broker, which keeps the queue, in the foreground until it is stopped. This "
-            "is for a service manager or a container; otherwise the first command that needs a "
-            "broker starts one.\n\n"
-            "With --system, root serves a shared instance: the machine's, or the one in the folder "
-            "that --instance or RM_HOME names. The broker becomes the service user, and only a "
-            "small launcher keeps root. 'rmgr setup system' has systemd do this.",
+            "Runs the broker, which keeps the queue, in the foreground until it is stopped. You "
+            "need this only for a service manager or a container. Otherwise, the first command "
+            "that needs a broker starts one.\n\n"
+            "With --system, root serves a shared instance: the machine's own, or the one in the "
+            "folder that --instance or RM_HOME names. The broker then runs as the service user, "
+            "and only a small launcher stays root. 'rmgr setup system' makes systemd run this "
+            "command.",
         .options = {{"listen", 0, "HOST:PORT",
-                     "Accept workers there, as [pool] listen in the config does"},
+                     "Accept workers at this address, like pool.listen in the config"},
                     {.name = "system", .help = "Serve every user of this machine; needs root"},
                     service_user_option(),
                     allow_option(),
-                    {"cgroup", 0, "PATH", "Confine jobs below this cgroup, not the broker's own"}},
+                    {"cgroup", 0, "PATH",
+                     "Confine jobs below this cgroup (default: the broker's own)"}},
         .examples = {{"rmgr broker", "Serve your personal instance"},
                      {"rmgr broker --instance /data/queue", "Serve an instance kept in a folder"},
                      {"sudo rmgr broker --system --user rmgr",
@@ -170,10 +174,11 @@ Command broker_command() {
 Command start_command() {
     return {
         .description =
-            "Starts the broker in the background, unless it is running. It collects the results of "
-            "jobs that ended meanwhile, and goes on with the queue. Every command that needs a "
-            "broker does the same, but a shared instance is started only by root.",
-        .examples = {{"rmgr start", "Go on with the queue after a stop or a reboot"}},
+            "Starts the broker in the background, unless it is already running. The broker "
+            "collects the results of jobs that ended while it was stopped, and continues with the "
+            "queue. Every command that needs a broker starts it automatically, but only root can "
+            "start a shared instance.",
+        .examples = {{"rmgr start", "Continue with the queue after a stop or a reboot"}},
         .run = start,
     };
 }
@@ -181,14 +186,14 @@ Command start_command() {
 Command stop_command() {
     return {
         .description =
-            "Stops the broker. Running jobs run on, and the next start collects their results. "
-            "Waiting jobs stay in the queue.\n\n"
-            "With --cancel, every unfinished job is cancelled first, even if the broker was "
-            "already stopped, and no process of rmgr is left. If the database cannot be used, "
-            "running jobs are ended all the same, waiting ones stay, and it exits 1.",
+            "Stops the broker. Running jobs continue, and the broker collects their results when "
+            "it starts again. Waiting jobs stay in the queue.\n\n"
+            "With --cancel, it first cancels every unfinished job, even if the broker was already "
+            "stopped, and leaves no rmgr process running. If the database cannot be used, it still "
+            "ends the running jobs, but the waiting jobs stay and it exits with 1.",
         .options = {{.name = "cancel", .help = "Cancel every unfinished job first"}},
         .examples = {{"rmgr stop", "Start no more jobs for now"},
-                     {"rmgr stop --cancel", "End everything"}},
+                     {"rmgr stop --cancel", "Cancel all jobs, and stop the broker"}},
         .run = stop,
     };
 }
@@ -196,9 +201,10 @@ Command stop_command() {
 Command restart_command() {
     return {
         .description =
-            "Replaces the broker, so that a changed config or a new version takes effect. Jobs and "
-            "waiting commands carry on. If the config has an error, the old broker stays.",
-        .examples = {{"rmgr restart", "Apply config.toml after an edit"}},
+            "Replaces the broker with a new one, so that a new version or a changed config takes "
+            "effect. Jobs and waiting commands continue. If the config has an error, the old "
+            "broker keeps running.",
+        .examples = {{"rmgr restart", "Switch to the new version after an upgrade"}},
         .run = restart,
     };
 }

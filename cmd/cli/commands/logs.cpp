@@ -1,3 +1,4 @@
+// The `logs` command.
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
@@ -10,7 +11,7 @@
 namespace rmgr::cli {
 namespace {
 
-// Before anything is printed, and also for a job that has not started.
+// Refuses another user's job before anything is printed, even if that job has not started.
 void require_readable(Client& client, const Selector& select) {
     if (select.ids.empty() && !select.user) return;
     for_each_brief(client, {.select = select}, select.ids.empty() ? Most{1} : Most{},
@@ -35,7 +36,7 @@ int logs(const Arguments& arguments) {
                           .tasks = true,
                           .started = !choice.follow && (!sole || select.tasks.empty())};
     if (client.instance().shared) require_readable(client, select);
-    // A job that followed its own log by accident would feed it for ever.
+    // A job that followed its own log by accident would make it grow forever.
     const auto left_out = select.ids.empty() ? enclosing_job(client.instance()) : std::nullopt;
     bool any = false;
     for_each_record(client, request, {}, [&](JobRecord& job) {
@@ -54,21 +55,23 @@ Command logs_command() {
     return {
         .operands = "ID...",
         .description =
-            "Prints a job's log, byte for byte. Output and errors share one log, unless the job "
-            "was submitted with --error. A job that ran more than once has a log for each attempt, "
-            "and the latest is printed.\n\n"
-            "For an array, a range such as 12.3-9 or a filter, it prints each task's log in turn, "
-            "under a heading if the output is a terminal.\n\n"
-            "With --follow it waits for the job to start, prints output as it is written, goes on "
-            "into the log of a retry, and ends when the job does. Ctrl-C ends only the viewer.",
+            "Prints a job's log, exactly as it was written. Output and errors share one log, "
+            "unless the job was submitted with --error. A job that ran more than once has a log "
+            "for each attempt, and the latest is printed.\n\n"
+            "For an array, a range such as 12.3-9 or a filter, it prints the logs one after "
+            "another. On a terminal, each has a heading.\n\n"
+            "With --follow, it waits for the job to start, prints output as it is written, "
+            "continues with the log of a retry, and ends when the job ends. Ctrl-C stops only this "
+            "command, and not the job.",
         .options =
             with_filters("Every job", {{"follow", 'f', "", "Keep printing until the job ends"},
                                        {"lines", 'n', "N", "Start N lines before the end"},
-                                       {"error", 'e', "", "Print the log of errors"},
+                                       {"error", 'e', "", "Print the error log"},
                                        {"attempt", 0, "N", "Print the log of attempt N"}}),
         .examples = {{"rmgr logs 12", "Print what job 12 has written"},
                      {"rmgr logs -f -n 20 12.3", "Follow a task, from its last 20 lines"},
-                     {"rmgr logs --state failed -n 3 12", "The last lines of each failed task"},
+                     {"rmgr logs --state failed -n 3 12",
+                      "Print the last lines of each failed task"},
                      {"rmgr logs -f $(rmgr submit make)", "Queue a job and watch it"}},
         .offer = Offer::any_job,
         .run = logs,

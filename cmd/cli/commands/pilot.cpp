@@ -1,3 +1,4 @@
+// The `pilot` command.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -66,7 +67,7 @@ int list_pilots(const Arguments& arguments) {
     return exit_done;
 }
 
-std::string shape_text(const SiteSettings& site) {
+std::string pilot_size_text(const SiteSettings& site) {
     std::string text = counted(site.cpus, "CPU");
     if (site.memory) text += ", " + format_size(*site.memory);
     if (site.gpus > 0) text += ", " + counted(site.gpus, "GPU");
@@ -88,14 +89,14 @@ int list_sites(const Arguments& arguments) {
                  {"RUNNING", number},
                  {"MAX", number}},
                 Screen::of_stdout()};
-    // Below the table, where nothing is cut.
+    // Errors go below the table, where they are not cut.
     std::string errors;
     for (const message::SiteReport& site : all) {
         table.add({{site.name},
                    {std::string{name_of(site.settings.kind.value())}},
                    {std::string{name_of(site.state)},
                     site.state == message::SiteState::open ? Colour::plain : Colour::yellow},
-                   {shape_text(site.settings)},
+                   {pilot_size_text(site.settings)},
                    {std::to_string(site.queued)},
                    {std::to_string(site.running)},
                    {std::to_string(site.settings.max_pilots)}});
@@ -104,7 +105,8 @@ int list_sites(const Arguments& arguments) {
         if (site.retry_at)
             errors += fmt::format("It is tried again at {}.\n", local_time(*site.retry_at));
         if (site.state == message::SiteState::paused)
-            errors += fmt::format("Once that is mended, run 'rmgr pilot resume {}'.\n", site.name);
+            errors +=
+                fmt::format("After you have fixed that, run 'rmgr pilot resume {}'.\n", site.name);
     }
     print(table.render() + errors);
     if (all.empty()) note("there are no sites; add one to the config under [sites.NAME]");
@@ -112,13 +114,15 @@ int list_sites(const Arguments& arguments) {
 }
 
 std::string_view advice_for(const Pilot& pilot) {
-    const std::string said = lower_case(pilot.detail.value_or(""));
-    const auto has = [&](std::string_view words) { return said.find(words) != std::string::npos; };
+    const std::string detail = lower_case(pilot.detail.value_or(""));
+    const auto has = [&](std::string_view words) {
+        return detail.find(words) != std::string::npos;
+    };
     if (has("cannot join"))
         return "the site's machines must reach this broker over TCP; `broker` in the site's config "
-               "says what they dial";
+               "is the address that they connect to";
     if (has("exec:") || has("rmgr: not found"))
-        return "set `program` in the site's config to where rmgr is on its machines";
+        return "set `program` in the site's config to the path of rmgr on its machines";
     if (has("mkdir:") || has("cd:"))
         return "set `directory` in the site's config to a folder that you can write in";
     if (has("no broker is running") || has("no system instance"))
@@ -126,28 +130,30 @@ std::string_view advice_for(const Pilot& pilot) {
     if (has("said nothing"))
         return "the site's machines may not see `directory`, where a pilot writes its errors";
     if (has("before it joined"))
-        return "see that `before_pilot` and `program` work on the site's machines";
+        return "check that `before_pilot` and `program` work on the site's machines";
     if (has("not found"))
         return "`before_commands` in the site's config can set PATH or load a module";
     if (has("ssh:") || has("publickey") || has("host key"))
-        return "ssh to the site's `login` must work without a question or a password";
-    return "correct the site's shape or `options`, and run 'rmgr config reload'";
+        return "ssh to the site's `login` must work without a prompt or a password";
+    return "correct the pilot's size or `options` in the site's config, and run 'rmgr config "
+           "reload'";
 }
 
-// Until it has joined or is over. Not set if we are interrupted first, or the time runs out.
-std::optional<Pilot> follow_trial(Client& client, std::int64_t id, Duration patience) {
+// Waits until the pilot has joined or ended. Returns nothing after an interrupt or the timeout.
+std::optional<Pilot> await_test_pilot(Client& client, std::int64_t id, Duration time_allowed) {
     const sigset_t interrupts = block_signals({SIGINT, SIGTERM, SIGHUP});
     const timespec pause{0, 200'000'000};
-    std::string told;
-    for (const auto give_up = Clock::now() + patience; Clock::now() < give_up;) {
+    std::string last_progress;
+    for (const auto give_up = Clock::now() + time_allowed; Clock::now() < give_up;) {
         const std::vector<Pilot> pilots = client.call(message::ListPilots{}).pilots;
         const auto pilot = std::ranges::find(pilots, id, &Pilot::id);
         if (pilot == pilots.end()) break;
         if (!pilot->is_coming()) return *pilot;
-        const std::string news =
+        const std::string progress =
             fmt::format("{} is queued as {}{}", pilot->node_name(), pilot->batch_id.value_or(""),
                         pilot->detail ? " (" + *pilot->detail + ')' : "");
-        if (pilot->batch_id && std::exchange(told, news) != news) note(printable(news));
+        if (pilot->batch_id && std::exchange(last_progress, progress) != progress)
+            note(printable(progress));
         if (::sigtimedwait(&interrupts, nullptr, &pause) > 0) break;
     }
     return std::nullopt;
@@ -156,12 +162,12 @@ std::optional<Pilot> follow_trial(Client& client, std::int64_t id, Duration pati
 int test_site(const Arguments& arguments) {
     const std::string& site = arguments.operands.front();
     Client client{chosen_instance(arguments)};
-    const Duration patience = parse_duration(arguments.value("timeout").value_or("10m"));
+    const Duration time_allowed = parse_duration(arguments.value("timeout").value_or("10m"));
     const std::int64_t id = client.call(message::ControlSite{site, SiteAction::test}).trial.value();
-    const std::optional<Pilot> pilot = follow_trial(client, id, patience);
+    const std::optional<Pilot> pilot = await_test_pilot(client, id, time_allowed);
     if (!pilot) {
         client.call(message::ControlSite{site, SiteAction::end_test});
-        throw Error{ErrorKind::timeout, "the pilot has not started, and is cancelled",
+        throw Error{ErrorKind::timeout, "the pilot did not start in time, and was cancelled",
                     "the site may only be busy; give a longer --timeout"};
     }
     if (arguments.has("json")) print_json(PilotJson{*pilot});

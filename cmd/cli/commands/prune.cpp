@@ -1,3 +1,4 @@
+// The `prune` command.
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
@@ -16,7 +17,7 @@ Selector jobs_to_prune(const Arguments& arguments) {
         select.ended_before =
             wall_time() - std::chrono::floor<WallTime::duration>(parse_duration(*age));
     } else if (select.ids.empty() && !has_filters(arguments)) {
-        throw Error{ErrorKind::usage, "no jobs to prune were named",
+        throw Error{ErrorKind::usage, "prune needs to know which jobs you mean",
                     "give ids, --older-than 30d, a filter such as --state, or --all"};
     }
     return select;
@@ -28,7 +29,7 @@ void require_prunable(Client& client, const Selector& select) {
         client.call(message::Select{{.ids = select.ids, .ended = false, .tasks = select.tasks}})
             .ids;
     if (!select.tasks.empty()) {
-        throw Error{ErrorKind::refused, "a job is pruned as a whole, not task by task",
+        throw Error{ErrorKind::refused, "single tasks cannot be pruned",
                     fmt::format("give its id alone: 'rmgr prune {}'", select.tasks.front().job)};
     }
     if (unfinished.empty()) return;
@@ -82,17 +83,17 @@ Command prune_command() {
     return {
         .operands = "[ID...]",
         .description =
-            "Forgets ended jobs with their events, and removes the logs that rmgr named for them. "
-            "Unfinished jobs, and files named by --output or --error, are never touched. Ids are "
-            "not reused. A job stays until its --notify command has ended.\n\n"
-            "History is also pruned unasked, to the limits that 'rmgr config' shows.",
+            "Deletes ended jobs from the history, with their events and their default logs. It "
+            "never deletes unfinished jobs, or files named by --output or --error. A job stays "
+            "until its --notify command has ended. Job ids are not reused.\n\n"
+            "rmgr also prunes the history automatically, to the limits that 'rmgr config' shows.",
         .options =
             with_filters("Every ended job",
                          {{"older-than", 0, "DURATION", "Jobs that ended longer ago than this"},
                           {.name = "dry-run", .help = "Only print the ids that would be pruned"},
                           json_option()}),
         .examples = {{"rmgr prune --older-than 30d", "Keep a month of history"},
-                     {"rmgr prune --state succeeded --dry-run", "See which jobs would go"}},
+                     {"rmgr prune --state succeeded --dry-run", "See which jobs would be deleted"}},
         .offer = Offer::any_job,
         .run = prune,
     };

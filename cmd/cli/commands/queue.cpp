@@ -1,3 +1,4 @@
+// The `queue` command.
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
@@ -47,13 +48,15 @@ Command queue_command() {
         .operands = "[ID...]",
         .description =
             "Lists the jobs that are held, pending, running or paused, oldest first. TIME is how "
-            "long a job has run, over its limit if it has one. NOTE says why a job waits.\n\n"
+            "long a job has run, followed by its time limit if it has one. NOTE says why a job is "
+            "waiting.\n\n"
             "An array is one row, with the number of its tasks in each state. With --tasks, or a "
-            "range such as 12.3-9, each task is a row, and --state picks tasks.",
-        .options = with_listing_options(with_filters("Ended jobs too", {})),
-        .examples = {{"rmgr queue", "See what runs and what waits"},
-                     {"rmgr queue --state running,paused", "Only the jobs that have started"},
-                     {"rmgr queue --tasks --state running 12", "The running tasks of array 12"},
+            "range such as 12.3-9, each task is a row, and --state chooses tasks.",
+        .options = with_listing_options(with_filters("Also list the jobs that have ended", {})),
+        .examples = {{"rmgr queue", "See which jobs are running or waiting"},
+                     {"rmgr queue --state running,paused", "List only the jobs that have started"},
+                     {"rmgr queue --tasks --state running 12",
+                      "List the running tasks of array 12"},
                      {"rmgr queue --json | jq '.[].id'", "List the ids, for a script"}},
         .offer = Offer::unfinished_job,
         .run = queue,

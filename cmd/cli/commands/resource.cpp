@@ -1,3 +1,4 @@
+// The `resource` command.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,7 +19,7 @@
 namespace rmgr::cli {
 namespace {
 
-// An empty list must not come to mean the whole node.
+// An empty list is refused, because it would drain the whole node.
 message::DrainChange drain_change(const Arguments& arguments) {
     message::DrainChange change{.reason = arguments.value("reason").value_or("")};
     for (const std::string& list : arguments.values("cpus")) {
@@ -29,17 +30,17 @@ message::DrainChange drain_change(const Arguments& arguments) {
         }
         change.cpus.add(*cpus);
     }
-    constexpr std::int64_t most_cards = 1000;
+    constexpr std::int64_t most_gpus_in_range = 1000;
     for (const std::string& list : arguments.values("gpus")) {
-        for (const std::string_view card : split(list, ',')) {
-            const auto range = RangeSet::from_text(card);
-            if (card.empty()) {
+        for (const std::string_view gpu : split(list, ',')) {
+            const auto range = RangeSet::from_text(gpu);
+            if (gpu.empty()) {
                 throw Error{ErrorKind::usage,
                             fmt::format("{} is not a list of GPUs", in_quotes(list)),
                             "write it like 0,2; 'rmgr resource list' shows their numbers"};
             }
-            if (!range || range->size() > most_cards) {
-                change.gpus.emplace_back(card);
+            if (!range || range->size() > most_gpus_in_range) {
+                change.gpus.emplace_back(gpu);
                 continue;
             }
             range->for_each(
@@ -49,7 +50,7 @@ message::DrainChange drain_change(const Arguments& arguments) {
     return change;
 }
 
-// Jobs that are not pinned move off drained CPUs by themselves, if any are left.
+// Jobs that are not pinned leave drained CPUs automatically, as long as other CPUs remain.
 HolderTest holds_what_is_drained(const Drain& drain, std::int64_t cpus) {
     return [drain, cpus](const message::Holder& holder) {
         return drain.whole || drain.cpus.size() >= cpus ||
@@ -59,7 +60,7 @@ HolderTest holds_what_is_drained(const Drain& drain, std::int64_t cpus) {
     };
 }
 
-// A job may drain its own node, and then waits for the others.
+// A job that drains its own node waits only for the other jobs.
 void leave_out_own_task(std::vector<message::Holder>& holders, const Instance& instance) {
     const std::optional<JobId> job = enclosing_job(instance);
     std::erase_if(holders, [&](const message::Holder& holder) {
@@ -67,13 +68,14 @@ void leave_out_own_task(std::vector<message::Holder>& holders, const Instance& i
     });
 }
 
-// A task may also leave by being queued again, so this goes by events and not by jobs' ends.
+// This follows events and not the ends of jobs, because a task can also leave by being requeued.
 void await_drain(Client& client, const message::Resources& request, Deadline deadline) {
-    message::Events news{.after = client.call(message::Events{.last = 0}).cursor, .wait = true};
+    message::Events next_events{.after = client.call(message::Events{.last = 0}).cursor,
+                                .wait = true};
     for (bool first = true;; first = false) {
         message::NodeReport node = client.call(request).pool.nodes.at(0);
         if (!node.drain)
-            throw Error{ErrorKind::refused, "the drain was lifted meanwhile",
+            throw Error{ErrorKind::refused, "the node was undrained during the wait",
                         "'rmgr events' says when"};
         leave_out_own_task(node.holders, client.instance());
         const std::string jobs =
@@ -81,7 +83,7 @@ void await_drain(Client& client, const message::Resources& request, Deadline dea
         if (jobs.empty()) return;
         if (first) note(fmt::format("waiting for job {}; Ctrl-C leaves the drain in place", jobs));
         try {
-            news.after = client.call(news, deadline).cursor;
+            next_events.after = client.call(next_events, deadline).cursor;
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::timeout) throw;
             throw Error{ErrorKind::timeout,
@@ -96,7 +98,7 @@ void note_drains(const message::PoolReport& pool) {
         note(node.drain
                  ? fmt::format("drained on {}: {}", printable(node.name), drain_text(*node.drain))
                  : fmt::format("all of {} is in use again", printable(node.name)));
-        if (node.drain && !node.holders.empty()) note("jobs that have started run on");
+        if (node.drain && !node.holders.empty()) note("jobs that have already started continue");
     }
 }
 
@@ -131,12 +133,13 @@ int give_up_node(const Arguments& arguments) {
         note(fmt::format("gave up {} on {}", counted(reply.ended, "task"), node));
     if (reply.removed) note("removed " + node);
     if (reply.leased == 0 && removes && !reply.removed)
-        throw Error{ErrorKind::refused, "a job that it had a part in is ending on its other nodes",
+        throw Error{ErrorKind::refused,
+                    "a job that used this node is still ending on its other nodes",
                     "run this again in a moment"};
     if (reply.leased == 0) return exit_done;
-    note(fmt::format("{} could still be running there for {}, and will move then{}",
+    note(fmt::format("{} could still be running there for {}, and will be moved after that{}",
                      counted(reply.leased, "task"), format_duration(reply.lease_left),
-                     removes ? "; run this again after that" : ""));
+                     removes ? "; then run this command again" : ""));
     return removes ? exit_refused : exit_done;
 }
 

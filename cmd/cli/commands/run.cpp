@@ -1,3 +1,4 @@
+// The `run` command.
 #include "cmd/api/options/job_options.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
@@ -24,15 +25,17 @@ Command run_command() {
     return {
         .operands = "COMMAND [ARG...]",
         .description =
-            "Queues COMMAND as 'rmgr submit' does, and joins it to your input and output. When "
-            "both are a terminal the job gets one too, so shells and editors work.\n\n"
-            "Exits with the job's own code, 128+N if signal N ended it, or 125 for a failure of "
-            "its own. A job that failed or was cancelled never gives 0.\n\n"
-            "Ctrl-C cancels a job that is still waiting, and reaches one that has started. Without "
-            "a terminal, a second Ctrl-C cancels it; with one, Ctrl-] three times does. If this "
-            "command dies, its job is cancelled.",
+            "Queues COMMAND as 'rmgr submit' does, waits for it, and connects it to your input and "
+            "output. If both are a terminal, the job also gets a terminal, so shells and editors "
+            "work.\n\n"
+            "It exits with the job's own exit code, with 128+N if signal N ended the job, or with "
+            "125 if rmgr itself fails. It never exits with 0 for a job that failed or was "
+            "cancelled.\n\n"
+            "Ctrl-C cancels a job that is still waiting, and is passed to a job that has started. "
+            "To cancel a job that ignores it, press Ctrl-] three times; without a terminal, press "
+            "Ctrl-C again. If this command is killed, its job is cancelled.",
         .options = std::move(options),
-        .examples = {{"rmgr run -c 4 make -j4", "Build once four CPUs are free"},
+        .examples = {{"rmgr run -c 4 make -j4", "Build as soon as four CPUs are free"},
                      {"rmgr run -m 2G -t 30m bash", "Open a shell with limits"},
                      {"rmgr run -m 1G sort < words > sorted", "Use a job as a filter"}},
         .offer = Offer::program,

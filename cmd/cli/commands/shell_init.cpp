@@ -1,3 +1,4 @@
+// The `shell-init` command, which prints the scripts in completions/.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -26,21 +27,21 @@ constexpr auto names(Shell /*tag*/) {
 
 constexpr std::string_view init_warning =
     "sudo, ssh, nohup, xargs and scripts do not see the shell's rm. There,\n"
-    "# 'rm submit job.sh' deletes job.sh: say 'rmgr submit job.sh'.";
+    "# 'rm submit job.sh' deletes job.sh, so write 'rmgr submit job.sh'.";
 
 std::string link_target(const std::string& link) {
     std::error_code unreadable;
     return std::filesystem::read_symlink(link, unreadable);
 }
 
-// Also reads `/usr/bin/zsh-5.9` and `/usr/bin/bash (deleted)`.
+// This also accepts `/usr/bin/zsh-5.9` and `/usr/bin/bash (deleted)`.
 std::optional<Shell> shell_at(std::string_view path) {
     path.remove_prefix(path.rfind('/') + 1);
     return from_name<Shell>(path.substr(0, path.find_first_of("- ")));
 }
 
 Shell chosen_shell(const std::vector<std::string>& operands) {
-    const std::string remedy = "name one of bash, zsh and fish";
+    const std::string remedy = "give bash, zsh or fish";
     if (operands.empty()) {
         if (const auto caller = shell_at(link_target(fmt::format("/proc/{}/exe", ::getppid())))) {
             return *caller;
@@ -52,8 +53,9 @@ Shell chosen_shell(const std::vector<std::string>& operands) {
     throw Error(ErrorKind::usage, "shell-init does not know the shell " + in_quotes(name), remedy);
 }
 
-// Single quotes as all three shells read them; fish alone gives a backslash a meaning inside.
-std::string single_quoted(std::string_view text) {
+// Quotes text for all three shells. Backslashes go outside the quotes, because fish treats them
+// specially inside.
+std::string quoted_for_any_shell(std::string_view text) {
     std::string result = "'";
     for (const char byte : text) {
         result += byte == '\'' || byte == '\\' ? fmt::format("'\\{}'", byte) : std::string(1, byte);
@@ -62,15 +64,15 @@ std::string single_quoted(std::string_view text) {
 }
 
 std::string init_script(Shell shell) {
-    // By its path, so that `rm` keeps working whatever becomes of PATH.
+    // The script calls rmgr by its full path, so that `rm` keeps working if PATH changes.
     const std::string self = link_target("/proc/self/exe");
     if (self.empty()) throw system_failure("cannot read /proc/self/exe");
     if (shell == Shell::fish) {
-        return fmt::format("set -g __rmgr_binary {}\n{}{}", single_quoted(self),
+        return fmt::format("set -g __rmgr_binary {}\n{}{}", quoted_for_any_shell(self),
                            embedded::rmgr_fish, embedded::init_fish);
     }
     const bool bash = shell == Shell::bash;
-    return fmt::format("_rmgr_binary={}\n{}{}{}", single_quoted(self),
+    return fmt::format("_rmgr_binary={}\n{}{}{}", quoted_for_any_shell(self),
                        bash ? embedded::rmgr_bash : embedded::rmgr_zsh, embedded::init_sh,
                        bash ? embedded::init_bash : embedded::init_zsh);
 }
@@ -94,16 +96,16 @@ Command shell_init_command() {
         .operands = "[SHELL]",
         .description =
             "Prints shell code that makes 'rm submit' and 'rm queue' work, with completion, while "
-            "'rm FILE' still deletes. SHELL is bash, zsh or fish; by default, the one that calls. "
-            "An alias such as 'rm -i' keeps working.\n\n"
-            "It never guesses. A line is for rmgr if its first word is a command and no such path "
-            "exists. It is refused if that word is also a path, if a command follows options of "
-            "rm, or if the first of several operands is one that rm would fail on. All else goes "
-            "to the system's rm, untouched.\n\n"
-            "Beware that sudo, ssh, nohup, xargs and scripts do not see the shell's rm. There, 'rm "
-            "submit job.sh' deletes job.sh, so say rmgr.",
-        .examples = {{"eval \"$(rmgr shell-init)\"", "In ~/.bashrc or ~/.zshrc"},
-                     {"rmgr shell-init fish | source", "In ~/.config/fish/config.fish"}},
+            "'rm FILE' still deletes the file. SHELL is bash, zsh or fish; the default is the "
+            "shell that you are using. An alias such as 'rm -i' keeps working.\n\n"
+            "A line goes to rmgr if its first word is an rmgr command and no file has that name. "
+            "An unclear line is refused: the word is both a command and a file, or a command "
+            "follows options of rm, or rm would fail on the first of several operands. Every other "
+            "line goes to the system's rm, unchanged.\n\n"
+            "Warning: sudo, ssh, nohup, xargs and scripts do not see the shell's rm. There, 'rm "
+            "submit job.sh' deletes job.sh, so write rmgr.",
+        .examples = {{"eval \"$(rmgr shell-init)\"", "Put this in ~/.bashrc or ~/.zshrc"},
+                     {"rmgr shell-init fish | source", "Put this in ~/.config/fish/config.fish"}},
         .offer = Offer::choices,
         .choices = {shells.begin(), shells.end()},
         .run = run_shell_init,

@@ -36,15 +36,17 @@ Command show_command() {
     return {
         .operands = "ID...",
         .description =
-            "Describes a job, or a task such as 12.3: its command, in a form that can be pasted "
-            "into a shell, its files, what it asked for and was granted, every limit that applies, "
-            "and what it has used.\n\n"
-            "For a pending job it says why it waits. For a failed one it says why it failed, and "
-            "prints its last error lines. An array is summed up, with its first failures.\n\n"
-            "JSON is one object for one job or task, and a list for several, a range or a filter.",
+            "Shows the details of a job, or of a task such as 12.3: its command, its files, the "
+            "resources that it asked for and got, its limits, and what it has used. You can paste "
+            "the command into a shell.\n\n"
+            "For a pending job, it says why the job is waiting. For a failed job, it says why the "
+            "job failed, and prints the last error lines. For an array, it gives a summary and the "
+            "first failures.\n\n"
+            "JSON is one object for one job or task. It is a list for several ids, a range or a "
+            "filter.",
         .options = with_filters("Every job", {json_option()}),
-        .examples = {{"rmgr show 12", "Find out what became of job 12"},
-                     {"rmgr show 12.3", "One task of an array, with its attempts"},
+        .examples = {{"rmgr show 12", "See what happened to job 12"},
+                     {"rmgr show 12.3", "Show one task of an array, with its attempts"},
                      {"rmgr show --json 12 | jq .usage.peak_memory_bytes", "Read its peak memory"}},
         .offer = Offer::any_job,
         .run = show,

@@ -1,3 +1,4 @@
+// The `simulate` command.
 #include <fmt/core.h>
 
 #include "cmd/api/config/config_file.hpp"
@@ -31,7 +32,7 @@ std::vector<Policy> chosen_policies(const Arguments& arguments) {
 void check_source(const Arguments& arguments) {
     const bool history = arguments.has("history");
     if (arguments.operands.size() != (history ? 0 : 1)) {
-        throw Error{ErrorKind::usage, "simulate replays one workload",
+        throw Error{ErrorKind::usage, "simulate needs either a trace or --history",
                     "name an SWF trace, or give --history"};
     }
     if (arguments.has(history ? "cpus" : "since")) {
@@ -40,7 +41,7 @@ void check_source(const Arguments& arguments) {
     }
 }
 
-// A trace is judged as the literature does it: no fair share, and a job ends at its limit.
+// A trace is replayed as in published studies: without fair share, and with no grace period.
 Policies policies_for(const Arguments& arguments) {
     const auto path = arguments.value("config");
     if (path && !path_exists(*path))
@@ -120,12 +121,13 @@ Command simulate_command() {
     return {
         .operands = "[TRACE]",
         .description =
-            "Replays a workload through the broker's own scheduling code, once for each policy, "
-            "and compares how long jobs waited. Nothing is run, and no instance is changed.\n\n"
-            "TRACE is a file in the Standard Workload Format, plain or gzip; - is standard input. "
-            "With --history it is this instance's ended jobs instead, on its nodes, with its "
-            "queues and fair share. SLOWDOWN is the mean of wait plus run time over run time, with "
-            "runs counted as at least 10s.",
+            "Replays past jobs through the broker's own scheduler, once for each policy, and "
+            "compares how long the jobs waited. It runs no job, and changes no instance.\n\n"
+            "TRACE is a file in the Standard Workload Format, plain or compressed with gzip; - is "
+            "standard input. With --history, it replays this instance's ended jobs instead, with "
+            "the instance's nodes, queues and fair share.\n\n"
+            "SLOWDOWN is the mean of (wait + run time) / run time, where a run counts as at least "
+            "10s.",
         .options = {{"policy",
                      0,
                      "NAME,...",
@@ -134,7 +136,7 @@ Command simulate_command() {
                      {policy_names.begin(), policy_names.end()}},
                     {"history", 0, "", "Replay this instance's own history"},
                     {"since", 0, "WHEN", "Only jobs submitted since: 30d, 2026-01-01"},
-                    {"cpus", 'c', "N", "The size of the trace's machine (default: its MaxProcs)"},
+                    {"cpus", 'c', "N", "The CPUs of the trace's machine (default: its MaxProcs)"},
                     {"config", 0, "FILE", "Take settings, queues and shares from FILE",
                      Offer::file},
                     json_option()},
@@ -142,7 +144,7 @@ Command simulate_command() {
                       "Try every policy on last month's jobs"},
                      {"rmgr simulate --history --config new.toml", "Try other queues and weights"},
                      {"rmgr simulate trace.swf.gz --policy easy --json",
-                      "One result, for a script"}},
+                      "Print one policy's result, for a script"}},
         .offer = Offer::file,
         .run = simulate,
     };

@@ -1,3 +1,4 @@
+// The `status` command.
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
@@ -23,43 +24,44 @@ std::string worker_text(const message::WorkerStatus& worker) {
                        format_size(worker.memory_booked), format_size(worker.memory));
 }
 
-std::string status_card(const message::InstanceStatus& status) {
-    Card card{Screen::of_stdout()};
-    card.add("Broker", fmt::format("{}, version {}, pid {}, since {}", status.mode, status.version,
-                                   status.broker_pid, local_time(status.started_at)));
+std::string status_properties(const message::InstanceStatus& status) {
+    PropertyList properties{Screen::of_stdout()};
+    properties.add("Broker",
+                   fmt::format("{}, version {}, pid {}, since {}", status.mode, status.version,
+                               status.broker_pid, local_time(status.started_at)));
     if (status.service_user) {
-        card.add("Runs as",
-                 fmt::format("{}, with a launcher (pid {}) as root",
-                             printable(*status.service_user), status.launcher_pid.value_or(0)));
-        card.add("Open to", printable(status.allow.value_or("")));
+        properties.add("Runs as", fmt::format("{}, with a launcher (pid {}) as root",
+                                              printable(*status.service_user),
+                                              status.launcher_pid.value_or(0)));
+        properties.add("Open to", printable(status.allow.value_or("")));
     }
     for (const auto& worker : status.workers) {
-        card.add("Worker", worker_text(worker));
+        properties.add("Worker", worker_text(worker));
         if (worker.pid && worker.detail)
-            card.add("", "it " + printable(*worker.detail), Colour::yellow);
-        if (worker.drain) card.add("Drained", drain_text(*worker.drain), Colour::yellow);
+            properties.add("", "it " + printable(*worker.detail), Colour::yellow);
+        if (worker.drain) properties.add("Drained", drain_text(*worker.drain), Colour::yellow);
     }
-    card.add("Jobs", fmt::format("{} running, {} paused, {} pending, {} held", status.running,
-                                 status.paused, status.pending, status.held));
+    properties.add("Jobs", fmt::format("{} running, {} paused, {} pending, {} held", status.running,
+                                       status.paused, status.pending, status.held));
     if (status.storage_problem) {
-        card.add("Problem", "new jobs are refused: " + printable(*status.storage_problem),
-                 Colour::red);
+        properties.add("Problem", "new jobs are refused: " + printable(*status.storage_problem),
+                       Colour::red);
     }
     for (const Limitation& stopped : status.stopped) {
-        card.add("Problem", printable(stopped.problem), Colour::red);
-        card.add("", printable(stopped.remedy));
+        properties.add("Problem", printable(stopped.problem), Colour::red);
+        properties.add("", printable(stopped.remedy));
     }
-    card.add("Confinement", name_of(status.confinement));
+    properties.add("Confinement", name_of(status.confinement));
     for (const Limitation& shortfall : status.not_enforced) {
-        card.add(shortfall.topic == restriction_topic ? "Restricted" : "Not enforced",
-                 printable(shortfall.problem), Colour::yellow);
-        card.add("", printable(shortfall.remedy));
+        properties.add(shortfall.topic == restriction_topic ? "Restricted" : "Not enforced",
+                       printable(shortfall.problem), Colour::yellow);
+        properties.add("", printable(shortfall.remedy));
     }
-    card.add("Database", printable(status.database));
-    card.add("Socket", printable(status.socket));
-    if (status.listen) card.add("Workers join", printable(*status.listen));
-    card.add("Config", printable(status.config));
-    return card.text();
+    properties.add("Database", printable(status.database));
+    properties.add("Socket", printable(status.socket));
+    if (status.listen) properties.add("Workers join", printable(*status.listen));
+    properties.add("Config", printable(status.config));
+    return properties.text();
 }
 
 std::string brokers_table(const std::vector<Borrower>& brokers) {
@@ -79,7 +81,7 @@ std::string brokers_table(const std::vector<Borrower>& brokers) {
                    {std::to_string(broker.pilots)},
                    {local_time(broker.seen_at)}});
     }
-    if (brokers.empty()) note("no other broker has borrowed from this one in the last week");
+    if (brokers.empty()) note("no other broker has used this one as a site in the last week");
     return table.render();
 }
 
@@ -105,7 +107,7 @@ int status(const Arguments& arguments) {
     }
     if (as_tree) print(instance_tree(tree.status, tree.instances, Screen::of_stdout()));
     if (arguments.has("brokers")) print(brokers_table(tree.status.brokers));
-    if (!as_tree && !arguments.has("brokers")) print(status_card(tree.status));
+    if (!as_tree && !arguments.has("brokers")) print(status_properties(tree.status));
     return exit_done;
 }
 
@@ -114,15 +116,14 @@ int status(const Arguments& arguments) {
 Command status_command() {
     return {
         .description =
-            "Shows the broker, how much of the machine is booked or drained, how jobs are "
+            "Shows the broker, how much of each machine is booked or drained, how jobs are "
             "confined, and each limit that cannot be enforced here. It never starts a broker, and "
-            "exits 3 if none is running.",
-        .options = {{.name = "tree",
-                     .help = "Show the instances that run inside jobs, to any depth"},
-                    {.name = "brokers", .help = "Show the brokers that borrow from this one"},
+            "exits with 3 if none is running.",
+        .options = {{.name = "tree", .help = "Show the nested instances that run inside jobs"},
+                    {.name = "brokers", .help = "Show the brokers that send pilots to this one"},
                     json_option()},
-        .examples = {{"rmgr status", "See how the instance is doing"},
-                     {"rmgr status --json | jq -r .confinement", "cgroup2, cgroup1 or none"}},
+        .examples = {{"rmgr status", "See the state of the instance"},
+                     {"rmgr status --json | jq -r .confinement", "Print cgroup2, cgroup1 or none"}},
         .run = status,
     };
 }

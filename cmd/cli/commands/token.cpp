@@ -1,3 +1,4 @@
+// The `token` command.
 #include <fmt/core.h>
 
 #include "cmd/api/instance/join_token.hpp"
@@ -37,7 +38,9 @@ int create_token(const Arguments& arguments) {
     print_receipt((arguments.has("json") ? to_json(created) : created.token) + '\n',
                   fmt::format("token {} was made", made.token.id));
     if (!made.address)
-        note("the broker does not listen yet; first run 'rmgr config set pool.listen :7600'");
+        note(
+            "the broker does not accept workers yet; first run 'rmgr config set pool.listen "
+            ":7600'");
     note(fmt::format(
         "token {} lets machines join{}; on each, run:\n  echo {} | {} --join {} --token-file -",
         made.token.id, made.token.expires_at ? " until " + local_time(*made.token.expires_at) : "",
@@ -76,15 +79,17 @@ int list_tokens(const Arguments& arguments) {
                    {printable(token.note)}});
     }
     print(table.render());
-    if (tokens.empty()) note("there are no tokens; 'rmgr token create' makes one");
+    if (tokens.empty()) note("there are no tokens; run 'rmgr token create' to get one");
     return exit_done;
 }
 
 int revoke_token(const Arguments& arguments) {
     const std::int64_t id = parse_number(arguments.operands.front(), 1, most_tasks);
     Client{chosen_instance(arguments)}.call(message::RevokeToken{id});
-    note(fmt::format(
-        "revoked token {}; its machines are cut off, and 'rmgr resource remove' forgets them", id));
+    note(
+        fmt::format("revoked token {}; its machines are disconnected, and 'rmgr resource remove' "
+                    "removes them from the pool",
+                    id));
     return exit_done;
 }
 

@@ -1,3 +1,4 @@
+// The `top` command.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -7,29 +8,30 @@
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/top/gauges.hpp"
 #include "cmd/cli/top/job_table.hpp"
-#include "cmd/cli/top/observer.hpp"
+#include "cmd/cli/top/scene_builder.hpp"
 #include "cmd/cli/top/session.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::cli {
 namespace {
 
-constexpr std::size_t rows_of_one_look = 50;
+constexpr std::size_t snapshot_rows = 50;
 
-void print_one_look(const Instance& instance, const Selector& filter) {
+void print_snapshot(const Instance& instance, const Selector& filter) {
     const Screen screen = Screen::of_stdout();
-    top::Observer observer{instance, filter, screen};
-    observer.look({.reach = rows_of_one_look});
-    observer.measure();
-    const top::Scene& scene = observer.scene();
+    top::SceneBuilder builder{instance, filter, screen};
+    builder.refresh({.reach = snapshot_rows});
+    builder.measure();
+    const top::Scene& scene = builder.scene();
     const std::span order{*scene.order};
-    const auto shown = order.first(std::min(order.size(), rows_of_one_look));
-    print(join(top::overview(scene, screen, rows_of_one_look), "\n") + '\n');
+    const auto shown = order.first(std::min(order.size(), snapshot_rows));
+    print(join(top::overview(scene, screen, snapshot_rows), "\n") + '\n');
     if (!shown.empty()) print('\n' + join(top::job_table(scene, shown, screen), "\n") + '\n');
     if (shown.size() < order.size())
         print(fmt::format("and {} more\n", order.size() - shown.size()));
     note(
-        "without a terminal, top looks once; for scripts, see 'rmgr queue --json' and 'rmgr events "
+        "without a terminal, top prints one snapshot; in scripts, use 'rmgr queue --json' and "
+        "'rmgr events "
         "-f --json'");
 }
 
@@ -37,11 +39,11 @@ int run_top(const Arguments& arguments) {
     const Selector filter = chosen_jobs(arguments);
     Client client{chosen_instance(arguments)};
     client.require_answer();
-    // What the broker refuses is said now, and not on a screen that then goes away.
+    // A bad filter is reported now, because the full-screen display would take the message with it.
     client.call(message::List{.select = filter, .limit = 1, .brief = true});
     if (::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1 && variable("TERM") != "dumb")
         top::run_session(std::move(client), filter);
-    print_one_look(client.instance(), filter);
+    print_snapshot(client.instance(), filter);
     return exit_done;
 }
 
@@ -54,14 +56,15 @@ Command top_command() {
     });
     return {
         .description =
-            "Fills the terminal with the instance at a glance: bars for the CPUs, memory and GPUs "
-            "that are booked, and the jobs, each with what it uses of its request. Started jobs "
-            "come first, then waiting ones, then the last to end.\n\n"
-            "The arrow keys choose a job. Then l follows its log, w says why it waits, c cancels "
-            "it after a question, and Enter describes it or lists an array's tasks. n lists the "
-            "nodes, ? all the keys, and q quits.\n\n"
-            "It outlasts a crash, restart or stop of the broker. Without a terminal it prints one "
-            "look, and exits.",
+            "Shows a live view of the instance in your terminal. Bars show how much of the CPUs, "
+            "memory and GPUs is booked. Below them are the jobs, with what each uses of its "
+            "request: first the started jobs, then the waiting ones, then those that ended most "
+            "recently.\n\n"
+            "Choose a job with the arrow keys. Then press l to follow its log, w to see why it is "
+            "waiting, c to cancel it, or Enter to see its details or its tasks. Press n to list "
+            "the nodes, ? to list all keys, and q to quit.\n\n"
+            "It keeps running if the broker crashes, restarts or stops. Without a terminal, it "
+            "prints one snapshot and exits.",
         .options = std::move(options),
         .examples = {{"rmgr top", "Watch the queue and the machine"},
                      {"rmgr top --user $USER", "List only your own jobs"}},

@@ -1,3 +1,4 @@
+// The `uri` command.
 #include <fmt/core.h>
 
 #include "cmd/cli/commands/all.hpp"
@@ -27,13 +28,13 @@ int uri(const Arguments& arguments) {
 Command uri_command() {
     return {
         .description =
-            "Prints unix:PATH, the socket of the instance that any other command would use, once "
-            "its broker answers. It starts a personal broker if need be. Programs connect there "
-            "and exchange lines of JSON, as docs/reference/protocol.md describes.",
+            "Prints the address of the broker's socket, as unix:PATH. It starts a personal broker "
+            "if none is running. Programs connect to this socket and exchange lines of JSON, as "
+            "docs/reference/protocol.md describes.",
         .options = {json_option()},
         .examples = {{"rmgr uri", "Find the broker, for a program of your own"},
                      {"rmgr --instance system uri",
-                      "The socket of this machine's shared instance"}},
+                      "Print the socket of this machine's shared instance"}},
         .run = uri,
     };
 }

@@ -1,8 +1,9 @@
+// The `usage` command.
 #include "cmd/api/operations/usage.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/cli/usage/rows.hpp"
+#include "cmd/cli/usage/usage_table.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -31,22 +32,23 @@ Command usage_command() {
     constexpr auto keys = names(UsageKey{});
     return {
         .description =
-            "Shows what each user and account has booked: hours of CPUs, of GPUs and of gigabytes "
-            "of memory, and the CPU-hours that were charged for them. A job is charged what it "
-            "booked for as long as it ran, whatever it used. CPU% is how much of their CPUs the "
-            "jobs that have ended did use.\n\n"
-            "SHARE is what the weights give each, and RECENT its part of recent charges, which "
-            "fade with the half-life. Whoever is furthest below their share is served first.\n\n"
-            "With --by it sums by user, account, queue and period instead. Usage is kept by the "
-            "hour, and pruning jobs changes none of it.",
+            "Shows what each user and account has booked, in CPU-hours, GPU-hours and "
+            "gigabyte-hours of memory. CHARGED is their cost in CPU-hours. A job is charged for "
+            "what it booked, for as long as it ran, even if it used less. CPU% is how much of "
+            "their booked CPUs the ended jobs really used.\n\n"
+            "SHARE is the part of the pool that the weights give to each. RECENT is its part of "
+            "the recent charges, in which older ones count less. Whoever is furthest below their "
+            "share is served first.\n\n"
+            "With --by, it sums by user, account, queue or period instead. Usage is recorded by "
+            "the hour, and stays when jobs are pruned.",
         .options = {{"by",
                      0,
                      "KEY,...",
                      "Sum by user, account, queue, and day, week, month or year",
                      Offer::choices,
                      {keys.begin(), keys.end()}},
-                    {"since", 0, "WHEN", "Count the hours from: 30d, 2026-01-01"},
-                    {"until", 0, "WHEN", "Count the hours before this"},
+                    {"since", 0, "WHEN", "Count from this time on: 30d, 2026-01-01"},
+                    {"until", 0, "WHEN", "Count only until this time"},
                     {"user", 0, "NAME", "Only this user"},
                     {"account", 0, "NAME", "Only this account"},
                     {"queue", 'q', "NAME", "Only this queue"},
@@ -55,7 +57,8 @@ Command usage_command() {
         .examples = {{"rmgr usage", "See who is above or below their share"},
                      {"rmgr usage --by user --since 30d",
                       "Report last month's GPU-hours for each person"},
-                     {"rmgr usage --by month,account --csv", "Export each account's months"}},
+                     {"rmgr usage --by month,account --csv",
+                      "Export each account's usage by month"}},
         .run = usage,
     };
 }

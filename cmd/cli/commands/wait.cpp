@@ -1,3 +1,4 @@
+// The `wait` command.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -45,16 +46,17 @@ void print_as_json(Client& client, const RangeSet& ids, const std::vector<TaskRa
 int wait(const Arguments& arguments) {
     Selector select = chosen_jobs(arguments);
     select.own = true;
-    const bool judges = !select.ids.empty() || has_filters(arguments);
+    const bool checks_success = !select.ids.empty() || has_filters(arguments);
     const Deadline deadline = chosen_deadline(arguments);
     Client client{chosen_instance(arguments)};
     Waiter waiter{client, deadline};
     const std::optional<JobId> own_job = enclosing_job(client.instance());
     const RangeSet ids =
-        judges ? wait_for_chosen(waiter, select, own_job)
-               : waiter.wait_until_none({.ended = false, .submitted_by = own_job, .own = true});
+        checks_success
+            ? wait_for_chosen(waiter, select, own_job)
+            : waiter.wait_until_none({.ended = false, .submitted_by = own_job, .own = true});
     if (arguments.has("json")) print_as_json(client, ids, select.tasks);
-    return judges && !waiter.all_succeeded() ? exit_refused : exit_done;
+    return checks_success && !waiter.all_succeeded() ? exit_refused : exit_done;
 }
 
 }  // namespace
@@ -63,21 +65,22 @@ Command wait_command() {
     return {
         .operands = "[ID...]",
         .description =
-            "With ids or filters, waits for those jobs and exits 1 unless all of them succeeded, "
-            "those that had already ended included.\n\n"
-            "With none, waits until you have no unfinished jobs and exits 0, like the shell's "
-            "wait. Inside a job, that covers only the jobs that it submitted.\n\n"
-            "On a terminal it draws a progress bar, with the rate and the time left. At the end it "
-            "sums up the failures, with their last error lines. A task that will be retried has "
-            "not failed yet.",
+            "With ids or filters, waits for those jobs. It exits with 1 unless all of them "
+            "succeeded, including those that had already ended.\n\n"
+            "Without ids or filters, waits until you have no unfinished jobs, and exits with 0, "
+            "like the shell's wait. Inside a job, it waits only for the jobs that this job "
+            "submitted.\n\n"
+            "On a terminal it shows a progress bar, with the rate and the time left. At the end it "
+            "summarizes the failures, with their last error lines. A task that will be retried "
+            "does not count as failed yet.",
         .options =
             with_filters("Every job, ended ones included",
                          {{"timeout", 0, "DURATION", "Give up after this long, with exit code 124"},
                           {.name = "json", .help = "Print the jobs as JSON once they have ended"}}),
         .examples = {{"rmgr wait", "Wait until the queue is empty"},
-                     {"rmgr wait 12 13 && ./report.sh", "Go on only if both succeed"},
+                     {"rmgr wait 12 13 && ./report.sh", "Continue only if both jobs succeed"},
                      {"rmgr wait 12.1-10", "Wait for the first ten tasks of an array"},
-                     {"rmgr wait --name 'align-*' --timeout 1h", "Wait an hour at most"}},
+                     {"rmgr wait --name 'align-*' --timeout 1h", "Wait for at most an hour"}},
         .offer = Offer::unfinished_job,
         .run = wait,
     };

@@ -12,7 +12,7 @@ namespace {
 int why(const Arguments& arguments) {
     const Selector select = parse_jobs(arguments.operands);
     if (!names_one(arguments, select))
-        throw Error{ErrorKind::usage, "why explains one job or task",
+        throw Error{ErrorKind::usage, "why takes one job or task, and not a range",
                     "write it like 'rmgr why 12'"};
     const JobId id = select.ids.front();
     Client client{chosen_instance(arguments)};
@@ -33,12 +33,13 @@ Command why_command() {
     return {
         .operands = "ID",
         .description =
-            "Says what a job waits for: a dependency, a cap, a reservation, a drained node, or "
-            "other jobs. It gives the job's place in line, the jobs in its way, when it is likely "
-            "to start, and the changes that would start it now, each tried out against the "
-            "scheduler. For an array, that is about its next task.\n\n"
-            "The estimate takes each job to run as long as its owner's similar ones did, or else "
-            "to its time limit. Jobs that come later may change it.",
+            "Explains what a job is waiting for: a dependency, a limit of its queue, a "
+            "reservation, a drained node, or other jobs. It shows the job's place in the queue, "
+            "the jobs that block it, and when it is likely to start. It also lists changes that "
+            "would start the job now, and tests each one with the scheduler. For an array, it "
+            "explains the next task.\n\n"
+            "The estimate assumes that each job runs as long as its owner's similar jobs did, or "
+            "else until its time limit. Jobs that are submitted later may change it.",
         .options = {json_option()},
         .examples = {{"rmgr why 12", "Ask why job 12 has not started"},
                      {"rmgr why 12 --json | jq .estimated_start",

@@ -1,4 +1,4 @@
-
+// The `worker` command.
 #include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
@@ -24,12 +24,12 @@ std::function<void(NodeSettings&)> adjustments_in(const Arguments& arguments) {
         if (cpus) settings.cpus = cpus;
         if (memory) settings.memory = memory;
         if (site) settings.worker.site = *site;
-        // The first of a name counts.
+        // If a label is given twice, the first one counts.
         settings.worker.labels.insert(settings.worker.labels.begin(), labels.begin(), labels.end());
     };
 }
 
-// A worker that joined before the host was renamed comes back under its first name.
+// A worker that joined before its host was renamed keeps its old name.
 std::string default_name(const Instance& instance) {
     const std::string first{last_name_of(instance.state)};
     const bool joined_before = instance.per_machine &&
@@ -41,8 +41,9 @@ std::string default_name(const Instance& instance) {
 JoinOptions plan_in(const Arguments& arguments, const SystemOptions& options,
                     const Instance& instance) {
     if (!options.join)
-        throw Error{ErrorKind::usage, "a worker needs a broker to join",
-                    "'rmgr token create', on the broker's machine, prints the whole command"};
+        throw Error{
+            ErrorKind::usage, "worker needs --join with the broker's address",
+            "run 'rmgr token create' on the broker's machine, which prints the whole command"};
     JoinOptions plan{{*options.join},
                      options.name.value_or(default_name(instance)),
                      {},
@@ -51,7 +52,7 @@ JoinOptions plan_in(const Arguments& arguments, const SystemOptions& options,
     return plan;
 }
 
-// It may become this same command again, inside a cgroup that systemd delegates.
+// This may execute the same command again, inside a cgroup that systemd delegates.
 void leave_the_terminals_cgroup(const Arguments& arguments) {
     std::vector<std::string> words{"worker"};
     for (const auto& [name, values] : arguments.options) {
@@ -66,7 +67,7 @@ int worker(const Arguments& arguments) {
         throw Error{ErrorKind::usage,
                     "--user, --allow and --cgroup are for a worker that serves all users",
                     "add --system"};
-    // On a shared machine too, a user's own worker is that user's.
+    // Without --system, the worker keeps its state in the user's folder, even on a shared machine.
     Instance instance =
         is_system ? find_shared_instance(arguments.value("instance")) : chosen_instance(arguments);
     if (!is_system && instance.borrowed) instance = find_instance("personal");
@@ -88,28 +89,31 @@ int worker(const Arguments& arguments) {
 Command worker_command() {
     return {
         .description =
-            "Offers this machine to the broker at HOST:PORT, in the foreground. It dials out, so "
-            "it works from behind NAT, and dials again for as long as the broker is away. Ctrl-C "
-            "or TERM ends it and leaves its jobs running; the next worker of the same name "
-            "collects them. It exits 1 if the broker refuses it.\n\n"
-            "It runs jobs as you, so a shared broker gives it only yours. With --system, root "
-            "serves every user; 'rmgr setup system --join' has systemd do that.\n\n"
-            "It reads [resources], [worker], [offer] and [hooks] in this machine's config.",
+            "Offers this machine to the broker at HOST:PORT, and stays in the foreground. The "
+            "worker opens the connection, so it works from behind NAT, and it keeps trying while "
+            "the broker is unreachable. Ctrl-C or SIGTERM stops the worker but not its jobs; the "
+            "next worker with the same name takes them over. It exits with 1 if the broker refuses "
+            "it.\n\n"
+            "It runs jobs as you, so a shared broker gives it only your jobs. With --system, root "
+            "runs the jobs of every user; 'rmgr setup system --join' makes systemd do that.\n\n"
+            "It reads the tables [resources], [worker], [offer] and [hooks] in this machine's "
+            "config.",
         .options = {join_option(),
                     token_file_option(),
                     node_name_option(),
                     {"cpus", 'c', "N", "Offer this many CPUs"},
                     {"mem", 'm', "SIZE", "Offer this much memory"},
-                    {"site", 0, "NAME", "The site, for a job's --site (default: local)"},
+                    {"site", 0, "NAME", "The name of this machine's site (default: local)"},
                     {"label", 0, "WORD", "A label or NAME=VALUE, for --require; may be repeated"},
                     {.name = "system", .help = "Run every user's jobs; needs root"},
                     service_user_option(),
                     allow_option(),
-                    {"cgroup", 0, "PATH", "Confine jobs below this cgroup, not the worker's own"}},
+                    {"cgroup", 0, "PATH",
+                     "Confine jobs below this cgroup (default: the worker's own)"}},
         .examples = {{"rmgr worker --join head:7600 --token-file token",
                       "Add this machine to a pool"},
                      {"rmgr worker --join head:7600 --cpus 4 --label ssd",
-                      "Come back later, with no token, and offer a part"}},
+                      "Join again without a token, and offer only four CPUs"}},
         .run = worker,
     };
 }

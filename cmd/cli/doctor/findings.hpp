@@ -1,4 +1,4 @@
-// What `doctor` reports.
+// The results of the checks of `doctor`.
 #pragma once
 
 #include <cstdint>

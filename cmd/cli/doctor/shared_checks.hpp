@@ -1,4 +1,4 @@
-// What can be wrong only with a shared instance. Any user can run these checks.
+// The checks of `doctor` that apply only to a shared instance. Any user can run them.
 #pragma once
 
 #include "cmd/api/instance/instance.hpp"

@@ -14,8 +14,8 @@ namespace {
 
 constexpr off_t tail_bytes = 4 * kib;
 constexpr std::ptrdiff_t tail_lines = 10;
-constexpr std::ptrdiff_t lines_a_group = 5;
-constexpr std::size_t ids_a_group = 5;
+constexpr std::ptrdiff_t lines_per_group = 5;
+constexpr std::size_t ids_per_group = 5;
 constexpr std::size_t most_groups = 5;
 constexpr std::int64_t most_examined = 500;
 
@@ -23,11 +23,11 @@ void keep_last(std::vector<std::string>& lines, std::ptrdiff_t count) {
     lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), count));
 }
 
-// Error lines that differ only in numbers, quotes or the task's own values tell of the same fault.
-std::string gist_of(std::string line, const JobRecord& job) {
+// Error lines that differ only in numbers, quotes or the task's values have the same cause.
+std::string error_pattern(std::string line, const JobRecord& job) {
     for (const std::string& entry : job.values) {
         const std::string value = printable(entry.substr(entry.find('=') + 1));
-        // A shorter one could as well be part of the message.
+        // A shorter value could also be an ordinary part of the message.
         const std::size_t found = value.size() > 2 ? line.find(value) : std::string::npos;
         if (found != std::string::npos) line.erase(found, value.size());
     }
@@ -41,7 +41,7 @@ std::string gist_of(std::string line, const JobRecord& job) {
 
 std::vector<std::string> last_error_lines(const JobRecord& job) {
     std::string tail = job.error_tail.value_or("");
-    // After a failed launch, what the file holds is some earlier job's.
+    // After a failed launch, the file can only hold an earlier job's output.
     if (job.error && job.reason != Reason::launch) {
         const bool is_default = job.default_log && job.error == job.output;
         const LogFile log{*job.error, is_default};
@@ -54,7 +54,8 @@ std::vector<std::string> last_error_lines(const JobRecord& job) {
     std::vector<std::string> lines;
     for (std::string_view line : split(tail, '\n')) {
         line = line.substr(0, line.find_last_not_of("\r \t") + 1);
-        line.remove_prefix(line.rfind('\r') + 1);  // a progress bar's earlier states
+        line.remove_prefix(line.rfind('\r') +
+                           1);  // This drops the earlier states of a progress bar.
         std::string text{line};
         std::ranges::replace(text, '\t', ' ');
         if (!text.empty()) lines.push_back(printable(text));
@@ -67,8 +68,8 @@ std::string Failures::Group::text() const {
     std::string text = outcome_line(first);
     if (!error_lines.empty()) text += "\n    " + join(error_lines, "\n    ");
     if (ids.size() == 1) return text;
-    return fmt::format("{}\n  and likewise {}", text,
-                       some_of(std::span{ids}.subspan(1), ids_a_group));
+    return fmt::format("{}\n  same error in {}", text,
+                       some_of(std::span{ids}.subspan(1), ids_per_group));
 }
 
 void Failures::gather(Client& client, Selector select) {
@@ -87,11 +88,11 @@ void Failures::add(JobRecord job) {
     try {
         lines = last_error_lines(job);
     } catch (const Error&) {
-        lines.clear();  // `show` says why the log cannot be read
+        lines.clear();  // `rmgr show` explains why the log cannot be read.
     }
-    keep_last(lines, lines_a_group);
+    keep_last(lines, lines_per_group);
     std::string key = short_reason(job) + ' ' +
-                      gist_of(lines.empty() ? job.detail.value_or("") : lines.back(), job);
+                      error_pattern(lines.empty() ? job.detail.value_or("") : lines.back(), job);
     std::string id = id_text(job);
     auto group = std::ranges::find(groups_, key, &Group::key);
     if (group == groups_.end()) {

@@ -1,4 +1,4 @@
-// What went wrong in a batch, in a bounded number of lines however much did.
+// Summarizes the failed tasks of a batch in a few lines, however many there are.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace rmgr::cli {
 
-// A failed task's last lines of errors, printable. Throws if its log cannot be read.
+// Returns a failed task's last error lines, as printable text. Throws if its log cannot be read.
 std::vector<std::string> last_error_lines(const JobRecord& job);
 
 // Groups the first failed tasks by their cause and their last error line.
@@ -18,19 +18,19 @@ public:
     struct Group {
         std::string key;
         JobRecord first;
-        std::vector<std::string> error_lines;  // of the first
+        std::vector<std::string> error_lines;  // of the first task
         std::vector<std::string> ids;
 
-        // `tasks 12.3, 12.7 (align) failed: it exited with code 1`, and the lines below it.
+        // Returns the first task's outcome and error lines, and the ids of the other tasks.
         [[nodiscard]] std::string text() const;
     };
 
-    // Adds the failed tasks of these jobs, for as long as there is room.
+    // Adds the failed tasks of these jobs, until `is_full` returns true.
     void gather(Client& client, Selector select);
     [[nodiscard]] bool is_full() const;
-    // In the order of their first failures.
+    // The groups are in the order of their first failures.
     [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
-    // How many failures the groups account for.
+    // Returns how many failed tasks are in the groups.
     [[nodiscard]] std::int64_t grouped() const { return grouped_; }
 
 private:

@@ -1,3 +1,4 @@
+// Lists a job's properties, for `show` and `submit --dry-run`.
 #pragma once
 
 #include <string>
@@ -8,7 +9,7 @@
 
 namespace rmgr::cli {
 
-// All about one job or task, for a person. Reads a failed one's last error lines from its log.
+// For a failed job or task, this also reads the last error lines from its log.
 std::string job_card(const JobRecord& job, const Screen& screen,
                      const std::vector<std::string>& unenforced);
 

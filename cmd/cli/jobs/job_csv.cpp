@@ -12,7 +12,7 @@ namespace {
 
 bool starts_formula(std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of(" \""), text.size()));
-    // Some spreadsheets take the full-width signs for the plain ones.
+    // Some spreadsheets treat the full-width signs like the plain ones.
     return std::ranges::any_of(name_list("=", "+", "-", "@", "＝", "＋", "－", "＠"),
                                [&](std::string_view sign) { return text.starts_with(sign); });
 }

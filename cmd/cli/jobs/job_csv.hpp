@@ -1,4 +1,4 @@
-// Jobs as CSV (RFC 4180), in which no text can become a spreadsheet formula.
+// Formats jobs as CSV (RFC 4180), in which no text can become a spreadsheet formula.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace rmgr::cli {
 
 std::string csv_header();
 std::string csv_row(const JobRecord& job);
-// Printable, disarmed, and in quotes if need be.
+// Returns a printable field, with an apostrophe before any formula, and in quotes if needed.
 std::string csv_text(std::string_view text);
 
 }  // namespace rmgr::cli

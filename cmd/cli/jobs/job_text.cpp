@@ -115,16 +115,16 @@ std::string failure_cause(const JobRecord& job) {
 std::optional<std::string> failure_remedy(const JobRecord& job) {
     const Limits& limits = job.limits;
     if (job.reason == Reason::out_of_memory) {
-        if (!limits.memory) return "book its memory with --mem, so that less runs beside it";
-        // Only a kill at the limit gives a peak that high.
+        if (!limits.memory) return "book its memory with --mem, so that fewer jobs run beside it";
+        // A job that was killed below its limit was a victim of the whole machine's shortage.
         if (job.usage.peak_memory < limits.memory)
             return fmt::format(
                 "it stayed within its --mem; free some of the machine's memory, then run 'rmgr "
                 "retry {}'",
                 id_text(job));
         if (job.request.memory_auto && !job.attempts.empty() && job.attempts.back().result.streamed)
-            return "run it again, and --mem auto gives it more if there is more";
-        if (job.request.memory_auto) return "that was the most that could fit, so it must use less";
+            return "run it again; --mem auto then gives it more memory, if more is available";
+        if (job.request.memory_auto) return "no more memory is available, so the job must use less";
         return "ask for more, such as --mem " + format_size(*limits.memory * 2);
     }
     if (job.reason == Reason::timeout && limits.time) {
@@ -137,7 +137,8 @@ std::optional<std::string> failure_remedy(const JobRecord& job) {
         return "allow more, such as --cpu-time " + format_duration(*limits.cpu_time * 2);
     }
     if (job.reason == Reason::lost) {
-        return fmt::format("check what it got done, then run 'rmgr retry {}'", id_text(job));
+        return fmt::format("check how much of its work is done, then run 'rmgr retry {}'",
+                           id_text(job));
     }
     return std::nullopt;
 }
@@ -158,7 +159,7 @@ std::optional<Duration> time_run(const JobRecord& job) {
     if (!job.is_whole_array() && (job.usage.run_time || has_ended(job.state))) {
         return job.usage.run_time;
     }
-    // An array has only the time since its first start, which a pause does not stop.
+    // An array has only the time since its first start, which would keep growing during a pause.
     if (!job.started_at || job.state == JobState::paused) return std::nullopt;
     return std::max<Duration>(job.ended_at.value_or(wall_time()) - *job.started_at,
                               Duration::zero());

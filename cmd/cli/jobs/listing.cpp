@@ -12,7 +12,7 @@ namespace {
 
 using Page = std::vector<JobRecord>;
 
-constexpr std::int64_t rows_a_print = 1000;
+constexpr std::int64_t rows_per_print = 1000;
 
 void print_as_csv(Client& client, const message::List& request, Most most) {
     std::string text = csv_header();
@@ -58,7 +58,7 @@ bool print_as_table(Client& client, const message::List& request, Most most,
         if (shared) row.insert(row.begin() + 1, {printable(job.user)});
         if (pooled) row.insert(row.begin() + before_state, {nodes_text(job)});
         table->add(std::move(row));
-        if (++rows % rows_a_print == 0) print(table->render());
+        if (++rows % rows_per_print == 0) print(table->render());
     });
     if (table) print(table->render());
     return rows > 0;

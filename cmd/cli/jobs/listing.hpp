@@ -13,15 +13,15 @@
 
 namespace rmgr::cli {
 
-// --tasks, --json and --csv come after a command's own options.
+// Adds --tasks, --json and --csv after a command's own options.
 std::vector<Option> with_listing_options(std::vector<Option> options);
 
-// False if there was no row. On a shared instance, USER is put after the first column, and in a
-// pool NODE before STATE.
+// Returns false if there was no row. On a shared instance it adds USER after the first column, and
+// in a pool it adds NODE before STATE.
 bool print_as_table(Client& client, const message::List& request, Most most,
                     std::vector<Column> columns,
                     const std::function<std::vector<Cell>(const JobRecord&)>& row_of);
-// As JSON or CSV. False, with nothing done, if the arguments ask for neither.
+// Prints JSON or CSV. If the arguments ask for neither, it does nothing and returns false.
 bool print_as_data(Client& client, const message::List& request, Most most,
                    const Arguments& arguments);
 

@@ -47,7 +47,7 @@ off_t LogFile::size() const {
     struct stat status{};
     if (::fstat(file_.get(), &status) != 0) throw unreadable(path_, errno);
     if (!is_default_ || offset_ > 0 || status.st_size == 0) return status.st_size;
-    // An empty one is taken away. What is written to that file afterwards is not our task's.
+    // An empty default log is taken from its task, so later output in that file is another task's.
     struct stat named{};
     const bool ours = ::stat(path_.c_str(), &named) == 0 && named.st_ino == status.st_ino;
     return ours ? status.st_size : 0;
@@ -80,7 +80,7 @@ void LogFile::skip_to_last_lines(std::int64_t count) {
 }
 
 void LogFile::print_new() {
-    // That of a job on another machine is made with its first bytes.
+    // The log of a job on another machine is created only when its first bytes arrive.
     if (!file_ && !remote_) reopen();
     // A log that was cut is a new file, and the old one has stopped growing.
     const bool replaced = was_replaced();
@@ -104,9 +104,9 @@ bool LogFile::was_replaced() const {
 
 void LogFile::print_to_end() {
     if (last_read_.empty()) find_place();
-    // Stopping at the present end keeps a job that writes fast from holding us here for ever.
+    // The loop stops at the current end, or a job that writes fast could keep it running forever.
     for (off_t left = std::max<off_t>(size() - offset_, 0);;) {
-        // Each read starts with the end of the last one, to show that the file is still the same.
+        // Each read repeats the end of the last one, to check that the file is still the same.
         const off_t known = std::ssize(last_read_);
         const std::string block = read(offset_ - known, known + std::min(block_size, left));
         const bool moved = move_to_copy();
@@ -132,8 +132,8 @@ std::optional<LogGap> LogFile::find_gap() const {
     return find_log_gap(start);
 }
 
-// The copy is complete before the file is emptied. So while there is none, what we have read from
-// the file is our attempt's.
+// The copy is complete before the file is emptied. So as long as there is no copy, the file still
+// holds this attempt's output.
 bool LogFile::move_to_copy() {
     if (copy_.empty() || !path_exists(copy_)) return false;
     path_ = std::exchange(copy_, {});
@@ -141,7 +141,8 @@ bool LogFile::move_to_copy() {
     return true;
 }
 
-// Finds our place again if the file was emptied, or its middle was cut out, since the last read.
+// Finds the read position again if the file was emptied, or its middle was cut out, since the last
+// read.
 void LogFile::find_place() {
     const off_t end = size();
     const LogGap gap = (end > 0 ? find_gap() : std::nullopt).value_or(LogGap{});
@@ -177,14 +178,14 @@ std::string LogFile::last_bytes(off_t count) const {
 
 Error log_is_private(const JobRecord& job) {
     return {ErrorKind::refused,
-            fmt::format("you may not see the output of job {}, which is {}'s", job.id.value_or(0),
-                        printable(job.user)),
+            fmt::format("you may not see the output of job {}, which belongs to {}",
+                        job.id.value_or(0), printable(job.user)),
             "ask its owner"};
 }
 
 Error log_was_not_kept(const JobRecord& job) {
     return {ErrorKind::refused, subject_of(job) + " has no log",
-            "'rmgr run' passes a job's output on, and keeps it only with -o"};
+            "'rmgr run' prints a job's output, and keeps a log only with -o"};
 }
 
 }  // namespace rmgr::cli

@@ -1,4 +1,4 @@
-// A job's log, read straight from the disk: the broker touches no user's file.
+// Reads a job's log directly from its file, because the broker opens no user's file.
 #pragma once
 
 #include <sys/types.h>
@@ -16,23 +16,23 @@ namespace rmgr::cli {
 
 class LogFile {
 public:
-    // Throws unless `path` is a regular file. Never blocks on a FIFO, or takes bytes from one. A
-    // default log is taken away when its attempt leaves it empty, so one that is missing is empty.
+    // Throws unless `path` is a regular file, and so never blocks on a FIFO or reads from one. A
+    // missing default log counts as empty, because empty default logs are deleted.
     LogFile(std::string path, bool is_default);
 
-    // One that lies on another machine.
+    // Opens a log on another machine.
     LogFile(const Instance& instance, JobId job, std::string path);
 
     [[nodiscard]] const std::string& path() const { return path_; }
-    // Printed before the first byte, if there is one.
+    // The heading is printed before the first byte, and not at all for an empty log.
     void set_heading(std::string heading) { heading_ = std::move(heading); }
-    // Where its text goes if a later attempt starts the file anew.
+    // Names the file that this text is copied to if a later attempt overwrites the log.
     void expect_copy(std::string path) { copy_ = std::move(path); }
-    // Passes over all but the last `count` lines.
+    // Skips all but the last `count` lines.
     void skip_to_last_lines(std::int64_t count);
     // Prints what has been written since the last call.
     void print_new();
-    // How much of the job's output was left out of what has been printed.
+    // Returns how much output could not be printed, because it was cut out of the log.
     [[nodiscard]] Bytes missed() const { return missed_; }
     [[nodiscard]] bool changed_after(WallTime time) const;
     [[nodiscard]] std::string last_bytes(off_t count) const;
@@ -55,11 +55,11 @@ private:
     std::unique_ptr<RemoteLog> remote_;
     off_t offset_ = 0;
     std::string last_read_;  // the bytes just before `offset_`
-    LogGap gap_;             // as it was when they were read
+    LogGap gap_;             // as it was when `last_read_` was read
     Bytes missed_ = 0;
 };
 
-// Why there is none to read: the job is another user's, or was run in the foreground.
+// These errors explain that a job belongs to another user, or ran in the foreground.
 Error log_is_private(const JobRecord& job);
 Error log_was_not_kept(const JobRecord& job);
 

@@ -35,8 +35,8 @@ std::string cpu_limit_text(const JobRecord& job) {
         return fmt::format("{}, pinned: it runs only there, and no other job does", cpus);
     }
     return job.limits.cpu_limit == CpuLimit::hard
-               ? cpus + ", hard: it is slowed down to that, even on an idle machine"
-               : cpus + ", soft: its share when the machine is busy, and more when it is not";
+               ? cpus + ", hard: it cannot use more, even on an idle machine"
+               : cpus + ", soft: it may use more while the machine has idle CPUs";
 }
 
 std::string cpu_time_text(const JobRecord& job) {

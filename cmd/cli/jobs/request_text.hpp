@@ -1,4 +1,4 @@
-// What a job asked for, what it was given and what limits it, in plain words. All is printable.
+// Describes a job's request, grant and limits in plain words. All returned text is printable.
 #pragma once
 
 #include <string>
@@ -10,10 +10,10 @@ namespace rmgr::cli {
 
 std::string request_text(const Request& request);
 std::string grant_text(const Grant& grant);
-// `matlab=2, downloads=1`.
+// Returns text like `matlab=2, downloads=1`.
 std::string use_text(const Counts& use);
 
-// A line for each: limit; rule on when the job may start; measure of its efficiency.
+// These return a line for each limit, each condition for starting, and each measure of efficiency.
 std::vector<std::string> limit_lines(const JobRecord& job);
 std::vector<std::string> rule_lines(const JobRecord& job);
 std::vector<std::string> efficiency_lines(const JobRecord& job);

@@ -16,7 +16,7 @@ namespace {
 
 constexpr auto state_names = names(JobState{});
 
-// Both are written COLUMN=VALUE.
+// Both arguments have the form COLUMN=VALUE.
 bool same_column(std::string_view one, std::string_view other) {
     return same_name(one.substr(0, one.find('=')), other.substr(0, other.find('=')));
 }
@@ -39,7 +39,7 @@ bool meets(const JobRecord& task, const std::vector<std::string>& conditions) {
     });
 }
 
-// A task's values never change, so this can be settled before the command acts.
+// A task's values never change, so --where can be resolved before the command acts.
 void narrow_by_values(Selector& select, const Arguments& arguments) {
     const std::vector<std::string> conditions = arguments.values("where");
     const auto is_malformed = [](const std::string& text) { return split(text, '=').size() < 2; };
@@ -101,7 +101,7 @@ std::vector<Option> with_filters(std::string_view help_for_all, std::initializer
         {.name = "queue", .letter = 'q', .value = "NAME", .help = "Jobs in this queue"},
         {.name = "where",
          .value = "COLUMN=VALUE",
-         .help = "Tasks of the arrays named that have this value"},
+         .help = "Tasks with this value, in the arrays that you name"},
         {.name = "all", .help = help_for_all},
     };
     options.insert(options.end(), own);

@@ -1,4 +1,4 @@
-// Which instance and which jobs a command line means.
+// Works out which instance and which jobs a command line means.
 #pragma once
 
 #include <initializer_list>
@@ -17,19 +17,19 @@ namespace rmgr::cli {
 
 Instance chosen_instance(const Arguments& arguments);
 
-// The value of an option such as --limit.
+// Returns the value of an option such as --last, which must be a whole number.
 std::optional<std::int64_t> count_option(const Arguments& arguments, std::string_view name);
-// From --timeout, counted from now.
+// Returns the deadline of --timeout, counted from now.
 Deadline chosen_deadline(const Arguments& arguments);
 
-// --name, --state, --user, --queue and --all, followed by a command's own options.
+// Returns the filters, such as --name and --state, followed by a command's own options.
 std::vector<Option> with_filters(std::string_view help_for_all, std::initializer_list<Option> own);
-// From the filters, and the operands as ids.
+// Returns the jobs that the filters and the operands choose.
 Selector chosen_jobs(const Arguments& arguments);
 
-// The jobs that the arguments choose. Throws a usage error if they have neither ids nor filters.
+// Does the same, but throws a usage error if there are neither ids nor filters.
 Selector required_jobs(const Arguments& arguments);
-// Whether they name one job or one task, and nothing else.
+// Returns whether the arguments name one job or one task, and nothing else.
 bool names_one(const Arguments& arguments, const Selector& select);
 
 }  // namespace rmgr::cli

@@ -1,3 +1,4 @@
+// Finds the limits of a job that its machines cannot enforce.
 #pragma once
 
 #include <string>
@@ -8,7 +9,7 @@
 
 namespace rmgr::cli {
 
-// A line for each limit of the job that will not hold. In a pool, none until it has machines.
+// Returns a line for each such limit. In a pool there are none until the job has nodes.
 std::vector<std::string> unenforced_limits(Client& client, const JobRecord& job);
 
 }  // namespace rmgr::cli

@@ -38,46 +38,47 @@ std::string headline(const JobRecord& job, const Explanation& answer) {
     if (answer.cause == Cause::never_fits)
         return fmt::format("{} cannot start: {}", subject, printable(answer.detail.value_or("")));
     if (answer.detail) return fmt::format("{} {}", subject, printable(*answer.detail));
-    return fmt::format("{} does not wait: it {}", subject,
+    return fmt::format("{} is not waiting: it {}", subject,
                        job.state == JobState::succeeded ? "has succeeded" : "is running");
 }
 
-std::string card_of(const JobRecord& job, const Explanation& answer, const Screen& screen) {
-    Card card{screen};
+std::string explanation_properties(const JobRecord& job, const Explanation& answer,
+                                   const Screen& screen) {
+    PropertyList properties{screen};
     if (answer.place)
-        card.add("Place",
-                 fmt::format("{} in line, in queue {}", *answer.place, printable(job.queue)));
+        properties.add("Place", fmt::format("{} in queue {}", *answer.place, printable(job.queue)));
     if (answer.place && job.array)
-        card.add("", "that, and all below, is for the array's next task");
-    std::string_view label = "In the way";
+        properties.add("", "this and the lines below describe the array's next task");
+    std::string_view label = "Blocked by";
     const std::span blockers{answer.blockers};
     for (const Blocker& blocker : blockers.first(std::min(blockers.size(), most_blockers_shown)))
-        card.add(std::exchange(label, ""), blocker_text(blocker));
-    if (blockers.size() > most_blockers_shown) card.add("", "and more; --json lists them");
+        properties.add(std::exchange(label, ""), blocker_text(blocker));
+    if (blockers.size() > most_blockers_shown) properties.add("", "and more; --json lists them");
     label = "Ruled out";
     const std::span nodes{answer.ruled_out};
     for (const RuledOut& node : nodes.first(std::min(nodes.size(), 2 * most_blockers_shown)))
-        card.add(std::exchange(label, ""), printable(node.node + ' ' + node.reason));
-    if (nodes.size() > 2 * most_blockers_shown) card.add("", "and more; --json lists them");
+        properties.add(std::exchange(label, ""), printable(node.node + ' ' + node.reason));
+    if (nodes.size() > 2 * most_blockers_shown) properties.add("", "and more; --json lists them");
     label = "Sites";
     for (const SiteProspect& site : answer.sites)
-        card.add(std::exchange(label, ""), printable(site.site + ' ' + site.detail));
+        properties.add(std::exchange(label, ""), printable(site.site + ' ' + site.detail));
     if (answer.estimated_start) {
-        card.add("Estimate", "it starts at about " + time_text(*answer.estimated_start));
+        properties.add("Estimate", "it starts at about " + time_text(*answer.estimated_start));
     } else if (answer.cause == Cause::resources || answer.cause == Cause::order) {
-        card.add("Estimate", "none: nobody can tell when what is in its way will end");
+        properties.add("Estimate", "none, because it is unknown when the blocking jobs will end");
     }
     if (answer.promised_start) {
-        card.add("Promised", "backfill with a time limit cannot delay it past " +
-                                 time_text(*answer.promised_start));
+        properties.add("Promised", "backfill with a time limit cannot delay it past " +
+                                       time_text(*answer.promised_start));
     }
     for (const Remedy& remedy : answer.remedies) {
-        card.add(remedy.starts_now ? "To start now" : "Next",
-                 fmt::format("{}  # {}", printable(remedy.command), remedy.effect));
+        properties.add(remedy.starts_now ? "To start now" : "Next",
+                       fmt::format("{}  # {}", printable(remedy.command), remedy.effect));
     }
     if (answer.place && answer.remedies.empty() && answer.cause != Cause::starting)
-        card.add("To start now", "no smaller request or higher priority would do");
-    return card.text();
+        properties.add("To start now",
+                       "neither a smaller request nor a higher priority would help");
+    return properties.text();
 }
 
 }  // namespace
@@ -94,7 +95,7 @@ Explanation explain(Client& client, const JobRecord& job) {
 
 std::string why_text(Client& client, const JobRecord& job, const Screen& screen) {
     const Explanation answer = explain(client, job);
-    return headline(job, answer) + '\n' + card_of(job, answer, screen);
+    return headline(job, answer) + '\n' + explanation_properties(job, answer, screen);
 }
 
 }  // namespace rmgr::cli

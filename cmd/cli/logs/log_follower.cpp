@@ -95,7 +95,7 @@ void LogFollower::print_attempt(std::int64_t number) {
 }
 
 void LogFollower::open(const AttemptRecord& attempt, std::string path) {
-    // In some dialects, attempts add to one file.
+    // In some dialects, all attempts append to one file.
     if (const AttemptRecord* last = attempt_from(std::exchange(log_attempt_, attempt.number));
         log_ && (choice_.errors ? last->error : last->output) == path)
         return;
@@ -138,14 +138,15 @@ void LogFollower::await_launch(std::int64_t number) {
         const auto progress =
             client_->call(message::Inspect{job_.id.value_or(0), job_.task}).progress;
         if (progress && progress->pid) return;
-        if (!choice_.follow && job_.state == JobState::paused) return;  // before its launch
-        if (!choice_.follow && pause_ms == recheck_ms) return;          // its node may be away
+        if (!choice_.follow && job_.state == JobState::paused)
+            return;                                             // It was paused before its launch.
+        if (!choice_.follow && pause_ms == recheck_ms) return;  // Its node may be unreachable.
         ::poll(nullptr, 0, pause_ms);
         refresh();
     }
 }
 
-// The first call only notes where the events stand, so that none can slip by after the refresh.
+// The first call only records the latest event, so that no event after the refresh is missed.
 void LogFollower::await_change() {
     if (!next_change_) {
         const Selector select = selector_for(job_.id.value_or(0), job_.task);
@@ -163,7 +164,7 @@ void LogFollower::await_change() {
     refresh();
 }
 
-// False if the connection is lost first.
+// Prints new output until the job has an event. Returns false if the connection is lost first.
 bool LogFollower::tail_until_event() {
     message::Events& request = next_change_.value();
     client_->send(request);

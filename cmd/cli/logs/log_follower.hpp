@@ -1,4 +1,4 @@
-// Prints the logs of one task, as they stand or as they grow.
+// Prints the logs of one task, and can follow them as they grow.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,9 @@ struct LogChoice {
     bool errors = false;
     bool follow = false;
     std::optional<std::int64_t> last_lines;
-    std::optional<std::int64_t> attempt;  // not set: the latest and, when following, later ones
-    bool one_of_many = false;             // so a task with no log is passed over in silence
+    std::optional<std::int64_t>
+        attempt;               // By default it is the latest, and with `follow` later ones too.
+    bool one_of_many = false;  // A task without a log is then skipped silently.
 };
 
 class LogFollower {
@@ -40,7 +41,7 @@ private:
     JobRecord job_;
     LogChoice choice_;
     std::optional<LogFile> log_;
-    std::int64_t log_attempt_ = 0;  // for which it was opened
+    std::int64_t log_attempt_ = 0;  // the attempt that `log_` belongs to
     UniqueFd watcher_;
     std::optional<message::Events> next_change_;
 };

@@ -13,7 +13,7 @@ namespace rmgr::cli {
 
 void print(std::string_view data) {
     if (write_all(STDOUT_FILENO, data)) return;
-    // Reached only where SIGPIPE is ignored or blocked; a shell sees the same status either way.
+    // EPIPE means that SIGPIPE is ignored or blocked. A shell sees the same status either way.
     if (errno == EPIPE) ::_exit(128 + SIGPIPE);
     throw system_failure("cannot write to standard output");
 }
@@ -28,7 +28,7 @@ Option csv_option() {
 
 void check_one_format(const Arguments& arguments) {
     if (arguments.has("csv") && arguments.has("json"))
-        throw Error{ErrorKind::usage, "--csv and --json both say how to print", "give one of them"};
+        throw Error{ErrorKind::usage, "--csv and --json cannot be combined", "give one of them"};
 }
 
 Screen Screen::of_stdout() {

@@ -1,4 +1,4 @@
-// Data goes to stdout, and all else to stderr.
+// Prints data on standard output, as text or JSON. Messages go to standard error, with `note`.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ void print(std::string_view data);
 
 Option json_option();
 Option csv_option();
-// Throws if both were given.
+// Throws if both --json and --csv were given.
 void check_one_format(const Arguments& arguments);
 
 template <class Value>
@@ -27,7 +27,7 @@ void print_json(const Value& value) {
     print(to_json(value) + '\n');
 }
 
-// A JSON list of any length, printed a page at a time with an element on each line.
+// Prints a JSON list of any length, a page at a time, with one element on each line.
 class JsonList {
 public:
     template <class Value>
@@ -47,7 +47,8 @@ private:
 
 enum class Colour : std::uint8_t { plain, bold, dim, red, green, yellow, cyan };
 
-// What stdout can show. The default is a file or a pipe: no colour, and nothing cut.
+// Describes what standard output can show. The default suits a file or a pipe, which has no colour
+// and no width.
 struct Screen {
     std::optional<std::size_t> width;
     bool colour = false;

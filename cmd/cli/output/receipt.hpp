@@ -1,4 +1,4 @@
-// Output that is the only record of something that has just been made.
+// Prints output that is the user's only record of something just created, such as a job's id.
 #pragma once
 
 #include <string>
@@ -9,12 +9,12 @@
 
 namespace rmgr::cli {
 
-// If it cannot be printed, the error says what was `done`, so that nobody does it a second time.
+// If printing fails, the error says what was `done`, so that the user does not repeat it.
 inline void print_receipt(std::string_view text, const std::string& done) {
     try {
         print(text);
     } catch (const Error& error) {
-        throw Error{error.kind(), error.what(), done + " even so"};
+        throw Error{error.kind(), error.what(), done + " anyway"};
     }
 }
 

@@ -18,7 +18,7 @@ constexpr std::size_t label_width = 12;
 
 std::size_t character_width(std::string_view character) {
     if (character.size() == 1) return 1;
-    // Our output is UTF-8 whatever the user's locale. Loading one is slow, so ASCII goes without.
+    // Output is UTF-8 in every locale. Loading a locale is slow, so ASCII is handled without one.
     static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     const locale_t previous = ::uselocale(utf8);
     wchar_t wide = 0;
@@ -156,7 +156,7 @@ void Table::append_row(std::string& text, std::vector<Cell>& row,
     text += '\n';
 }
 
-void Card::add(std::string_view label, std::string_view value, Colour colour) {
+void PropertyList::add(std::string_view label, std::string_view value, Colour colour) {
     text_ += fmt::format("{}{:{}} {}\n", screen_.paint(label, Colour::bold), "",
                          label_width - std::min(label.size(), label_width),
                          screen_.paint(value, colour));

@@ -1,4 +1,4 @@
-// Text in columns, for people.
+// Lays out text in columns, for people to read.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace rmgr::cli {
 
-// The terminal cells that printable text takes.
+// Returns how many terminal cells printable text takes.
 std::size_t display_width(std::string_view text);
 
 // Breaks text at spaces into lines of at most `width` cells. A longer word stays whole.
@@ -26,7 +26,7 @@ struct Column {
     std::string_view heading;
     Kind kind = Kind::word;
     std::size_t width = 0;      // grows with the content
-    std::size_t narrowest = 8;  // prose is cut no further
+    std::size_t narrowest = 8;  // the least width to which prose is cut
 };
 
 struct Cell {
@@ -40,7 +40,7 @@ public:
     Table(std::vector<Column> columns, Screen screen);
 
     void add(std::vector<Cell> row);
-    // The rows added since the last call, under the headings if they are the first.
+    // Returns the rows added since the last call. The first call includes the headings.
     std::string render();
     [[nodiscard]] bool empty() const { return !headed_; }
 
@@ -55,10 +55,10 @@ private:
     bool headed_ = false;
 };
 
-// Labelled values, one under the other. Nothing is cut, so that a value can be copied.
-class Card {
+// Lists labelled values, one on each line. Nothing is cut, so that a value can be copied.
+class PropertyList {
 public:
-    explicit Card(Screen screen) : screen_(screen) {}
+    explicit PropertyList(Screen screen) : screen_(screen) {}
 
     // An empty label continues the one above.
     void add(std::string_view label, std::string_view value, Colour colour = Colour::plain);

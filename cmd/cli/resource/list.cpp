@@ -42,10 +42,10 @@ std::string time_held(const Tasks& tasks) {
     return since ? format_duration(wall_time() - *since) : "-";
 }
 
-// People ask who has a card, and since when.
-std::string card_holders_text(const NodeReport& node, const std::string& card) {
+// For a GPU, users also want to know who holds it and for how long.
+std::string gpu_holders_text(const NodeReport& node, const std::string& gpu_id) {
     std::vector<std::string> names;
-    for (const auto& [id, tasks] : by_job(node.holders, holds_gpu(card)))
+    for (const auto& [id, tasks] : by_job(node.holders, holds_gpu(gpu_id)))
         names.push_back(fmt::format("{} of {} for {}", name_for(tasks),
                                     printable(tasks.front()->user), time_held(tasks)));
     return some_of(names, most_holders_named);
@@ -97,16 +97,16 @@ void add_node(Table& table, const NodeReport& node) {
                {format_size(node.memory_free)},
                {holders_text(node.holders, has_memory)}});
     for (const message::GpuReport& gpu : node.gpus) {
-        const bool amiss = gpu.drained || gpu.idle || gpu.problem ||
-                           (gpu.reading && !gpu.reading->outsiders.empty());
-        // A card declared without its memory can only be had whole.
+        const bool has_problem = gpu.drained || gpu.idle || gpu.problem ||
+                                 (gpu.reading && !gpu.reading->outsiders.empty());
+        // A GPU that was declared without its memory size cannot be shared.
         const bool sized = gpu.memory > 0;
         table.add({{name},
                    {fmt::format("gpu {}", gpu.index)},
                    {sized ? format_size(gpu.memory) : "1"},
                    {sized ? format_size(gpu.memory_free) : std::to_string(gpu.free ? 1 : 0)},
-                   {card_holders_text(node, gpu.id)},
-                   {gpu_text(gpu, node), amiss ? Colour::yellow : Colour::plain}});
+                   {gpu_holders_text(node, gpu.id)},
+                   {gpu_text(gpu, node), has_problem ? Colour::yellow : Colour::plain}});
     }
     add_counted(table, name, node.counted, node.holders);
 }
@@ -115,7 +115,7 @@ std::vector<Cell> holder_row(const NodeReport& node, const Tasks& tasks) {
     std::int64_t cpus = 0;
     Bytes memory = 0;
     RangeSet pinned;
-    RangeSet cards;
+    RangeSet gpu_indexes;
     Counts use;
     for (const Holder* task : tasks) {
         const Grant& grant = task->grant;
@@ -126,13 +126,13 @@ std::vector<Cell> holder_row(const NodeReport& node, const Tasks& tasks) {
         memory += grant.memory.value_or(0);
         add_counts(use, grant.use, 1);
         for (const message::GpuReport& gpu : node.gpus) {
-            if (holds_gpu(gpu.id)(*task)) cards.add(gpu.index);
+            if (holds_gpu(gpu.id)(*task)) gpu_indexes.add(gpu.index);
         }
     }
     std::vector<std::string> more;
     if (cpus == 0) more.emplace_back("paused");
     if (!pinned.empty()) more.push_back("pinned " + pinned.text());
-    if (!cards.empty()) more.push_back("gpu " + cards.text());
+    if (!gpu_indexes.empty()) more.push_back("gpu " + gpu_indexes.text());
     if (!use.empty()) more.push_back(use_text(use));
     return {{name_for(tasks)},
             {printable(tasks.front()->user)},
@@ -183,7 +183,7 @@ std::string gpu_text(const message::GpuReport& gpu, const NodeReport& node) {
     std::vector<std::string> parts{printable(gpu.model.empty() ? gpu.id : gpu.model)};
     if (gpu.drained) parts.push_back(with_reason("drained", node.drain.value_or(Drain{})));
     if (gpu.idle) parts.push_back("booked but idle for " + format_duration(*gpu.idle));
-    if (gpu.problem) parts.push_back("not given out: " + printable(*gpu.problem));
+    if (gpu.problem) parts.push_back("not used for jobs: " + printable(*gpu.problem));
     if (const auto& reading = gpu.reading) {
         if (reading->utilization) parts.push_back(fmt::format("{}% busy", *reading->utilization));
         parts.push_back(format_size(reading->memory_used) + " in use");
@@ -219,7 +219,7 @@ std::vector<Holder> all_holders(const message::PoolReport& pool) {
 
 std::string resource_list(const message::PoolReport& pool, const Screen& screen) {
     using enum Column::Kind;
-    // Notes are not cut, because what is amiss may come last in them.
+    // Notes are not cut, because a problem may come last in them.
     Table resources{
         {{"NODE"}, {"RESOURCE"}, {"TOTAL", number}, {"FREE", number}, {"HELD BY"}, {"NOTE"}},
         screen};

@@ -1,4 +1,4 @@
-// What is free, who holds the rest and what is drained, in words and tables.
+// Describes what is free, in use or drained, for `resource list` and other reports.
 #pragma once
 
 #include <functional>
@@ -11,13 +11,13 @@ namespace rmgr::cli {
 
 std::string resource_list(const message::PoolReport& pool, const Screen& screen);
 
-// `CPUs 4-7 (video call)`.
+// Returns text like `CPUs 4-7 (video call)`.
 std::string drain_text(const Drain& drain);
-// Its model, what it is doing, and anything that is amiss.
+// Describes a GPU's model, its load and any problem with it.
 std::string gpu_text(const message::GpuReport& gpu, const message::NodeReport& node);
 
 using HolderTest = std::function<bool(const message::Holder&)>;
-// The first few that pass the test, an array's tasks together: `7, 12.3, 13 (40 tasks)`.
+// Lists the first few holders that pass the test, like `7, 12.3, 13 (40 tasks)`.
 std::string holders_text(const std::vector<message::Holder>& holders, const HolderTest& holds);
 HolderTest holds_gpu(const std::string& id);
 HolderTest holds_count(const std::string& name);

@@ -12,7 +12,7 @@
 namespace rmgr::cli {
 namespace {
 
-// A slip here would otherwise shut everybody out.
+// The names are checked, because a typo would keep everyone off the reserved nodes.
 std::vector<std::string> users_of(const Arguments& arguments) {
     std::vector<std::string> users;
     for (const std::string& list : arguments.values("user")) {
@@ -34,7 +34,7 @@ message::Reserve reservation_of(const Arguments& arguments) {
     const auto end = arguments.value("end");
     if (length.has_value() == end.has_value()) {
         throw Error{ErrorKind::usage, "a reservation needs either --time or --end",
-                    "as in: rmgr resource reserve --begin 18:00 --time 2h"};
+                    "write it like 'rmgr resource reserve --begin 18:00 --time 2h'"};
     }
     const WallTime now = wall_time();
     message::Reserve request{.token = new_token(),

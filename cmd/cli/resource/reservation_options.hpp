@@ -1,3 +1,4 @@
+// Turns the arguments of `resource reserve` into a request.
 #pragma once
 
 #include "cmd/cli/command.hpp"

@@ -60,8 +60,8 @@ public:
     }
 
 private:
-    // `socket 0, numa 0`, or for several parts `core 4-7`. What only repeats another unit is left
-    // out.
+    // Returns text like `socket 0, numa 0`, or `core 4-7` for several parts. A unit that only
+    // repeats another is left out.
     static std::string label_of(std::span<const HardwarePart> run) {
         const HardwarePart& first = run.front();
         std::vector<std::string> words;
@@ -96,7 +96,7 @@ private:
         return join(words, ", ");
     }
 
-    // The number of cores in a part that one line can describe, or else 0.
+    // Returns the number of cores in a part that one line can describe, or else 0.
     [[nodiscard]] std::int64_t plain_cores(const HardwarePart& part) const {
         if (part.is(Unit::core) || part.children.empty()) return 1;
         const std::span children{part.children};
@@ -178,7 +178,7 @@ private:
     Table* table_;
     const NodeReport* node_;
     bool hybrid_;
-    // The jobs that book a number of CPUs, and run on all that are not pinned or drained.
+    // These jobs are not pinned, and so share all CPUs that are neither pinned nor drained.
     std::string sharers_ = holders_text(node_->holders, [](const Holder& holder) {
         return holder.state == JobState::running && !holder.grant.pinned;
     });

@@ -1,4 +1,4 @@
-// Each node's graph, with what is free, held and drained in every part of it.
+// Draws each node's hardware as a tree, with what is free, held or drained in each part.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace rmgr::cli {
 
-// For a person: it stops at cores, and neighbours that are alike share a line.
+// The tree stops at cores, and neighbouring cores in the same state share a line.
 std::string resource_tree(const message::ResourceReport& report, const Screen& screen);
 
 }  // namespace rmgr::cli

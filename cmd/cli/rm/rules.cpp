@@ -14,22 +14,22 @@ namespace {
 
 enum class PathKind : std::uint8_t { missing, directory, other };
 
-// Like rm, this does not follow a link: a dangling one exists, and one to a folder is no folder.
+// Like rm, this does not follow links: a dangling link exists, and a link is never a folder.
 PathKind kind_of(const std::string& path) {
     struct stat status{};
     if (::lstat(path.c_str(), &status) != 0) return PathKind::missing;
     return S_ISDIR(status.st_mode) ? PathKind::directory : PathKind::other;
 }
 
-// A command line as GNU rm reads it.
-struct Removal {
+// Reads a command line as GNU rm does.
+struct RmOptions {
     bool ignores_missing = false;
     bool takes_directories = false;
     std::optional<std::size_t> first_operand;
     std::size_t operand_count = 0;
 
     void read(std::span<const std::string> words) {
-        // Even an empty value counts, which `variable` would hide.
+        // Even an empty value counts, but `variable` would report it as unset.
         const bool permutes = std::getenv("POSIXLY_CORRECT") == nullptr;  // NOLINT(*-mt-unsafe)
         bool options_ended = false;
         for (std::size_t index = 0; index < words.size(); ++index) {
@@ -54,7 +54,7 @@ struct Removal {
         if (letter == 'r' || letter == 'R' || letter == 'd') takes_directories = true;
     }
 
-    // Names and values may be cut short. `--interactive=never`, `=no` and `=none` leave -f alone.
+    // Names and values may be abbreviated. `--interactive=never`, `=no` and `=none` leave -f alone.
     void read_long(std::string_view option) {
         const std::string_view name = option.substr(0, option.find('='));
         const bool never = option.substr(name.size()).starts_with("=n");
@@ -96,42 +96,42 @@ std::size_t instance_words(std::span<const std::string> words) {
     return count;
 }
 
-Verdict unclear(const CommandTable& table, std::span<const std::string> words,
-                std::string_view doubt) {
-    Verdict verdict{.doubt = in_quotes(words.front()) + std::string{doubt},
-                    .as_ours = {words.begin(), words.end()}};
+RmDecision unclear(const CommandTable& table, std::span<const std::string> words,
+                   std::string_view reason) {
+    RmDecision decision{.reason = in_quotes(words.front()) + std::string{reason},
+                        .as_ours = {words.begin(), words.end()}};
     if (!is_command(table, words.front())) {
-        verdict.as_ours.front() = intended_command(table, words.front()).value_or(words.front());
+        decision.as_ours.front() = intended_command(table, words.front()).value_or(words.front());
     }
-    return verdict;
+    return decision;
 }
 
 // An -f from an alias, or among what may be a job's arguments, does not show that rm was meant.
 bool typed_force_first(std::span<const std::string> typed, std::size_t from_operand) {
-    Removal options;
+    RmOptions options;
     options.read(typed.first(typed.size() - std::min(from_operand, typed.size())));
     return options.ignores_missing;
 }
 
-Verdict judge_words(const CommandTable& table, std::span<const std::string> alias_options,
-                    std::span<const std::string> typed) {
+RmDecision classify_words(const CommandTable& table, std::span<const std::string> alias_options,
+                          std::span<const std::string> typed) {
     if (!typed.empty() && is_command(table, typed.front())) {
-        if (kind_of(typed.front()) == PathKind::missing) return {Verdict::Meaning::ours};
+        if (kind_of(typed.front()) == PathKind::missing) return {RmDecision::Meaning::ours};
         return unclear(table, typed, " is both an rmgr command and a path here");
     }
 
     std::vector<std::string> words{alias_options.begin(), alias_options.end()};
     words.insert(words.end(), typed.begin(), typed.end());
-    Removal removal;
+    RmOptions removal;
     removal.read(words);
-    if (!removal.first_operand) return {Verdict::Meaning::deletion};
+    if (!removal.first_operand) return {RmDecision::Meaning::deletion};
 
     const auto from_operand = std::span{words}.subspan(*removal.first_operand);
     const PathKind kind = kind_of(from_operand.front());
     if (kind == PathKind::missing && is_command(table, from_operand.front())) {
         return unclear(table, from_operand, " is an rmgr command, but follows options of rm");
     }
-    // rm would complain of a mistyped subcommand, and then delete the job's script all the same.
+    // rm would report a mistyped command as a missing file, and still delete the job's script.
     if (removal.operand_count > 1) {
         const bool forced =
             removal.ignores_missing && (typed_force_first(typed, from_operand.size()) ||
@@ -143,18 +143,18 @@ Verdict judge_words(const CommandTable& table, std::span<const std::string> alia
             return unclear(table, from_operand, " is a directory, and there is no -r or -d");
         }
     }
-    return {Verdict::Meaning::deletion};
+    return {RmDecision::Meaning::deletion};
 }
 
 }  // namespace
 
-Verdict judge_rm(const CommandTable& table, std::span<const std::string> alias_options,
-                 std::span<const std::string> typed) {
+RmDecision classify_rm_line(const CommandTable& table, std::span<const std::string> alias_options,
+                            std::span<const std::string> typed) {
     // The system's rm has no --instance, and so deletes nothing on such a line.
     const auto instance = typed.first(instance_words(typed));
-    Verdict verdict = judge_words(table, alias_options, typed.subspan(instance.size()));
-    verdict.as_ours.insert(verdict.as_ours.begin(), instance.begin(), instance.end());
-    return verdict;
+    RmDecision decision = classify_words(table, alias_options, typed.subspan(instance.size()));
+    decision.as_ours.insert(decision.as_ours.begin(), instance.begin(), instance.end());
+    return decision;
 }
 
 }  // namespace rmgr::cli

@@ -1,4 +1,5 @@
-// Whether `rm WORDS` is meant for rmgr or for the system's rm. docs/reference/rm.md has the rules.
+// Decides whether `rm WORDS` is for rmgr or for the system's rm, by the rules in
+// docs/reference/rm.md.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +11,16 @@
 
 namespace rmgr::cli {
 
-struct Verdict {
+struct RmDecision {
     enum class Meaning : std::uint8_t { ours, unclear, deletion };
     Meaning meaning = Meaning::unclear;
-    // Only when it is unclear:
-    std::string doubt;
+    // The next two members are set only for an unclear line.
+    std::string reason;
     std::vector<std::string> as_ours;  // the words after `rmgr`, if that is what was meant
 };
 
-// `alias_options` reach the system's rm ahead of the words that were `typed`.
-Verdict judge_rm(const CommandTable& table, std::span<const std::string> alias_options,
-                 std::span<const std::string> typed);
+// The system's rm would get `alias_options` before the words that were `typed`.
+RmDecision classify_rm_line(const CommandTable& table, std::span<const std::string> alias_options,
+                            std::span<const std::string> typed);
 
 }  // namespace rmgr::cli

@@ -18,7 +18,7 @@
 namespace rmgr::cli {
 namespace {
 
-// `rm *` may have thousands.
+// `rm *` may have thousands of words.
 constexpr std::size_t most_words_shown = 24;
 
 std::string shown(std::span<const std::string> words) {
@@ -26,16 +26,17 @@ std::string shown(std::span<const std::string> words) {
     return shell_line(words.first(most_words_shown)) + " ...";
 }
 
-int refuse(const Verdict& verdict, std::string_view deletion) {
-    write_all(STDERR_FILENO, fmt::format("rmgr: {}, so nothing was run or deleted; say which:\n"
-                                         "  for jobs:   rmgr {}\n"
-                                         "  to delete:  {}\n",
-                                         verdict.doubt, shown(verdict.as_ours), deletion));
+int refuse(const RmDecision& decision, std::string_view deletion) {
+    write_all(STDERR_FILENO,
+              fmt::format("rmgr: {}, so nothing was run or deleted; use one of these:\n"
+                          "  for jobs:   rmgr {}\n"
+                          "  to delete:  {}\n",
+                          decision.reason, shown(decision.as_ours), deletion));
     return exit_refused;
 }
 
-// The first rm on PATH after our last place there. Since that only moves on, two copies of rmgr
-// cannot hand a line back and forth.
+// Returns the first rm on PATH after the last one that is this executable. The search only moves
+// forward, so two copies of rmgr cannot pass a line back and forth.
 std::string system_rm() {
     if (!path_exists("/proc/self/exe")) throw system_failure("cannot find /proc/self/exe");
     const auto rm_in = [&](std::string_view folders) {
@@ -59,7 +60,7 @@ std::string system_rm() {
     throw Error(ErrorKind::refused, "cannot find the system's rm", "add its folder to PATH");
 }
 
-[[noreturn]] void become(const std::string& program, std::span<const std::string> words) {
+[[noreturn]] void execute_rm(const std::string& program, std::span<const std::string> words) {
     std::vector<std::string> arguments{"rm"};
     arguments.insert(arguments.end(), words.begin(), words.end());
     ::execv(program.c_str(), pointers_to(arguments).data());
@@ -70,10 +71,10 @@ std::string system_rm() {
 }  // namespace
 
 int stand_in_main(const CommandTable& table, std::span<const std::string> words) {
-    const Verdict verdict = judge_rm(table, {}, words);
-    if (verdict.meaning == Verdict::Meaning::ours) return command_line_main(table, words);
-    if (verdict.meaning == Verdict::Meaning::deletion) become(system_rm(), words);
-    return refuse(verdict,
+    const RmDecision decision = classify_rm_line(table, {}, words);
+    if (decision.meaning == RmDecision::Meaning::ours) return command_line_main(table, words);
+    if (decision.meaning == RmDecision::Meaning::deletion) execute_rm(system_rm(), words);
+    return refuse(decision,
                   fmt::format("{0} {1}\n  (with this PATH, 'command rm {1}' comes back to rmgr)",
                               shell_word(system_rm()), shown(words)));
 }
@@ -85,11 +86,11 @@ int guard_main(const CommandTable& table, std::span<const std::string> arguments
         if (word.starts_with('-')) alias_options.emplace_back(word);
     }
     const auto typed = arguments.subspan(1);
-    const Verdict verdict = judge_rm(table, alias_options, typed);
-    if (verdict.meaning == Verdict::Meaning::ours) return exit_guard_ours;
-    if (verdict.meaning == Verdict::Meaning::deletion) return exit_guard_deletion;
+    const RmDecision decision = classify_rm_line(table, alias_options, typed);
+    if (decision.meaning == RmDecision::Meaning::ours) return exit_guard_ours;
+    if (decision.meaning == RmDecision::Meaning::deletion) return exit_guard_deletion;
     alias_options.insert(alias_options.end(), typed.begin(), typed.end());
-    return refuse(verdict, "command rm " + shown(alias_options));
+    return refuse(decision, "command rm " + shown(alias_options));
 }
 
 }  // namespace rmgr::cli

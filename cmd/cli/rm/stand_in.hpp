@@ -1,4 +1,4 @@
-// The two ways in which rmgr stands in for the system's rm.
+// The two ways in which rmgr is called as `rm`: through PATH, and through a shell function.
 #pragma once
 
 #include <span>
@@ -8,12 +8,13 @@
 
 namespace rmgr::cli {
 
-// Found on PATH as `rm`: runs our subcommand, refuses, or becomes the system's rm.
+// Runs when rmgr is found on PATH as `rm`. It runs an rmgr command, refuses the line, or executes
+// the system's rm.
 int stand_in_main(const CommandTable& table, std::span<const std::string> words);
 
-// Asked by the function of `shell-init`, which knows the user's alias and so does the rest itself.
-// The arguments are the command line that deletes, then the words that were typed. The codes are
-// ones that no crash gives, and no job runs here whose code could be taken for them.
+// Classifies a line for the shell function of `shell-init`, which knows the user's alias and so
+// runs the line itself. The arguments are the command that deletes, and then the typed words. No
+// crash gives these exit codes, and no job runs here whose code could be mistaken for them.
 constexpr int exit_guard_ours = 10;
 constexpr int exit_guard_deletion = 11;
 int guard_main(const CommandTable& table, std::span<const std::string> arguments);

@@ -37,19 +37,19 @@ int exit_code_of(const JobRecord& job) {
         return exit_run_failure;
     if (job.signal) return signal_base + static_cast<int>(*job.signal);
     if (const auto code = job.exit_code.value_or(0); code != 0) return static_cast<int>(code);
-    // It exited 0 although it was being ended, or it never started.
+    // The job exited with 0 although it was being ended, or it never started.
     if (job.reason == Reason::out_of_memory) return signal_base + SIGKILL;
     return job.exit_code ? signal_base + SIGTERM : exit_run_failure;
 }
 
-// A shell says nothing of an exit code, an interrupt or a closed pipe either.
-bool speaks_for_itself(const JobRecord& job) {
+// Like a shell, `run` prints no message for an exit code, an interrupt or a closed pipe.
+bool needs_no_message(const JobRecord& job) {
     return job.state == JobState::succeeded || job.reason == Reason::exit ||
            (job.reason == Reason::signal && (job.signal == SIGINT || job.signal == SIGPIPE));
 }
 
-// A job may end with output still on its way, which a cancel or its executor's death then drops.
-bool mention_lost_output(const JobRecord& job, Bytes written) {
+// Output that is still in transit is dropped if the job is cancelled or its executor is killed.
+bool report_lost_output(const JobRecord& job, Bytes written) {
     const Bytes streamed =
         job.attempts.empty() ? 0 : job.attempts.back().result.streamed.value_or(0);
     if (written >= streamed) return false;
@@ -60,7 +60,7 @@ bool mention_lost_output(const JobRecord& job, Bytes written) {
     return true;
 }
 
-// A shell gives up a loop or a script only if Ctrl-C reached it, and its command died of that too.
+// A shell stops a loop or a script only if it got the SIGINT too, and its command died of it.
 void pass_on_ctrl_c(ForegroundJob::CtrlC ctrl_c) {
     if (ctrl_c == ForegroundJob::CtrlC::nobody) return;
     sigset_t interrupt{};
@@ -74,17 +74,17 @@ void pass_on_ctrl_c(ForegroundJob::CtrlC ctrl_c) {
 
 int run_in_foreground(Client& client, message::Submit request, bool with_terminal) {
     request.attachment = attachment_for(request.job, with_terminal);
-    const ForegroundJob::Ending ending = ForegroundJob{client, std::move(request)}.run();
-    const auto& job = ending.job;
-    if (job && !speaks_for_itself(*job)) note(outcome_line(*job));
-    if (!job || (ending.interrupted && job->state == JobState::cancelled)) {
-        if (ending.interrupted == SIGINT) pass_on_ctrl_c(ending.ctrl_c);
-        return signal_base + ending.interrupted.value_or(SIGTERM);
+    const ForegroundJob::Outcome outcome = ForegroundJob{client, std::move(request)}.run();
+    const auto& job = outcome.job;
+    if (job && !needs_no_message(*job)) note(outcome_line(*job));
+    if (!job || (outcome.interrupted && job->state == JobState::cancelled)) {
+        if (outcome.interrupted == SIGINT) pass_on_ctrl_c(outcome.ctrl_c);
+        return signal_base + outcome.interrupted.value_or(SIGTERM);
     }
-    if (mention_lost_output(*job, ending.output_written) && job->state != JobState::cancelled) {
+    if (report_lost_output(*job, outcome.output_written) && job->state != JobState::cancelled) {
         return exit_run_failure;
     }
-    if (job->signal == SIGINT) pass_on_ctrl_c(ending.ctrl_c);
+    if (job->signal == SIGINT) pass_on_ctrl_c(outcome.ctrl_c);
     return exit_code_of(*job);
 }
 

@@ -17,11 +17,11 @@ namespace rmgr::cli {
 namespace {
 
 constexpr std::chrono::seconds quiet_wait{1};
-// Nothing announces a new broker, or that a shell has brought a running command to the foreground.
+// No event reports a new broker, or that a shell has moved this command to the foreground.
 constexpr int recheck_ms = 250;
-// Once told to end, we wait this long for a reader that takes no more.
+// After a signal to end, this process waits this long for a stalled reader of its output.
 constexpr int stalled_reader_ms = 1000;
-// Ctrl-], three times: the way out when a job takes every other key and ignores it.
+// Three presses of Ctrl-] cancel a job that ignores every other key.
 constexpr char escape_key = '\x1d';
 constexpr int escape_presses = 3;
 
@@ -42,17 +42,17 @@ ForegroundJob::ForegroundJob(Client& client, message::Submit request)
       request_(std::move(request)),
       uses_terminal_(request_.attachment && request_.attachment->terminal) {}
 
-ForegroundJob::Ending ForegroundJob::run() {
-    client_->link();  // while Ctrl-C can still end a slow start of the broker
+ForegroundJob::Outcome ForegroundJob::run() {
+    client_->link();  // This connects while Ctrl-C can still interrupt a slow broker start.
     // Blocking the last two turns them into errors of `write` and `read`.
     signals_ =
         catch_signals({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGWINCH, SIGCONT, SIGPIPE, SIGTTIN});
     client_->send(request_);
-    while (!leaving_ && (!ending_.job || has_output())) turn();
+    while (!leaving_ && (!outcome_.job || has_output())) poll_once();
     raw_mode_.reset();
-    ending_.ctrl_c = ctrl_c_;
-    ending_.output_written = streams_ ? streams_->written() : 0;
-    return ending_;
+    outcome_.ctrl_c = ctrl_c_;
+    outcome_.output_written = streams_ ? streams_->written() : 0;
+    return outcome_;
 }
 
 bool ForegroundJob::has_output_for(int fd) const {
@@ -63,17 +63,17 @@ bool ForegroundJob::has_output() const {
     return has_output_for(STDOUT_FILENO) || has_output_for(STDERR_FILENO);
 }
 
-int ForegroundJob::poll_timeout_ms(bool input_is_barred) const {
-    if (ending_.interrupted && has_output()) return stalled_reader_ms;
-    if (!connected_ || input_is_barred) return recheck_ms;
+int ForegroundJob::poll_timeout_ms(bool input_is_blocked) const {
+    if (outcome_.interrupted && has_output()) return stalled_reader_ms;
+    if (!connected_ || input_is_blocked) return recheck_ms;
     if (!explain_wait_at_) return -1;
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(*explain_wait_at_ - Clock::now());
     return std::max(static_cast<int>(left.count()), 0);
 }
 
-void ForegroundJob::turn() {
-    const bool listening = connected_ && !ending_.job;
+void ForegroundJob::poll_once() {
+    const bool listening = connected_ && !outcome_.job;
     pollfd link_source{.fd = -1};
     if (listening) {
         Link& link = client_->link();
@@ -83,21 +83,21 @@ void ForegroundJob::turn() {
     }
     const bool wants_input = listening && streams_ && streams_->wants_input() &&
                              (!uses_terminal_ || halt_ == Halt::none);
-    const bool input_is_barred = wants_input && in_background();
+    const bool input_is_blocked = wants_input && in_background();
     std::array sources{link_source, watch(true, signals_.get(), POLLIN),
-                       watch(wants_input && !input_is_barred, STDIN_FILENO, POLLIN),
+                       watch(wants_input && !input_is_blocked, STDIN_FILENO, POLLIN),
                        watch(has_output_for(STDOUT_FILENO), STDOUT_FILENO, POLLOUT),
                        watch(has_output_for(STDERR_FILENO), STDERR_FILENO, POLLOUT)};
-    const std::chrono::milliseconds timeout{poll_timeout_ms(input_is_barred)};
+    const std::chrono::milliseconds timeout{poll_timeout_ms(input_is_blocked)};
     const bool ready = poll_broker(client_->instance(), sources,
                                    timeout.count() < 0 ? Deadline{} : Clock::now() + timeout);
-    leaving_ = !ready && ending_.interrupted && has_output();
+    leaving_ = !ready && outcome_.interrupted && has_output();
 
     if (sources[0].revents != 0) read_link();
     if (sources[1].revents != 0) read_signal();
     if (sources[2].revents != 0 && streams_) read_input(*streams_);
     if (streams_ && !streams_->write_output()) {
-        ending_ = {.interrupted = SIGPIPE};
+        outcome_ = {.interrupted = SIGPIPE};
         leaving_ = true;
     }
     if (!connected_ && !leaving_ && client_->try_connect()) reattach();
@@ -107,7 +107,7 @@ void ForegroundJob::turn() {
     }
 }
 
-void ForegroundJob::lend_terminal() {
+void ForegroundJob::enter_raw_mode() {
     if (uses_terminal_ && !raw_mode_ && halt_ == Halt::none) raw_mode_.emplace();
 }
 
@@ -127,7 +127,7 @@ void ForegroundJob::read_input(RunStreams& streams) {
 void ForegroundJob::read_link() {
     const bool open = client_->link().fill();
     while (const auto frame = client_->next()) on_frame(*frame);
-    if (!open && !ending_.job) on_connection_lost();
+    if (!open && !outcome_.job) on_connection_lost();
 }
 
 void ForegroundJob::on_frame(const Frame& frame) {
@@ -136,7 +136,7 @@ void ForegroundJob::on_frame(const Frame& frame) {
     } else if (frame.is<StreamRewind>()) {
         on_rewind(frame.as<StreamRewind>());
     } else if (frame.is<message::Finished>()) {
-        ending_.job = frame.as<message::Finished>().job;
+        outcome_.job = frame.as<message::Finished>().job;
         explain_wait_at_.reset();
     } else if (frame.is<message::JobPage>()) {
         if (!streams_) explain_wait(frame.as<message::JobPage>().jobs.at(0));
@@ -154,22 +154,22 @@ void ForegroundJob::on_submitted(const message::Submitted& reply) {
     }
     id_ = reply.id;
     if (id_) lend_cpus(*client_, {RangeSet{*id_}});
-    if (ending_.interrupted) send_cancel();  // the last broker may have died before it heard
+    if (outcome_.interrupted) send_cancel();  // The last broker may have missed the cancel.
 }
 
 void ForegroundJob::on_rewind(const StreamRewind& rewind) {
     explain_wait_at_.reset();
     if (!streams_) streams_.emplace(rewind.key, !request_.job.input);
     streams_->rewind();
-    lend_terminal();
+    enter_raw_mode();
     send_size();
 }
 
-// A job that stands still answers no key, so meanwhile the terminal is ours.
+// A paused or stopped job reads no keys, so the terminal leaves raw mode and Ctrl-C works here.
 void ForegroundJob::on_halt(const HaltNews& news) {
     if (std::exchange(halt_, news.halt) == news.halt) return;
     if (halt_ == Halt::none) {
-        lend_terminal();
+        enter_raw_mode();
         return;
     }
     raw_mode_.reset();
@@ -189,9 +189,9 @@ void ForegroundJob::on_connection_lost() {
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::unreachable || !id_) throw;
         connected_ = false;
-        raw_mode_.reset();  // so that Ctrl-C reaches us
+        raw_mode_.reset();  // Ctrl-C must reach this process.
         note(
-            fmt::format("the broker is not running; job {} is kept, and goes on here after "
+            fmt::format("the broker is not running; job {} is kept, and continues here after "
                         "'rmgr start'",
                         *id_));
     }
@@ -202,7 +202,7 @@ void ForegroundJob::reattach() {
     if (id_) {
         client_->send(message::Attach{*id_, request_.token});
     } else {
-        client_->send(request_);  // if the last broker stored it, the token finds that job
+        client_->send(request_);  // If the last broker stored the job, its token finds it.
     }
 }
 
@@ -220,11 +220,11 @@ void ForegroundJob::read_signal() {
 }
 
 void ForegroundJob::on_interrupt(int signal) {
-    const bool reachable = connected_ && id_ && !ending_.job;
+    const bool reachable = connected_ && id_ && !outcome_.job;
     const bool from_keyboard = signal == SIGINT || signal == SIGQUIT;
-    if (!reachable || ending_.interrupted) {
+    if (!reachable || outcome_.interrupted) {
         // The broker cancels a job whose client has gone.
-        ending_ = {.interrupted = signal};
+        outcome_ = {.interrupted = signal};
         leaving_ = true;
     } else if (from_keyboard && streams_ && halt_ == Halt::none &&
                !std::exchange(passed_interrupt_, true)) {
@@ -233,7 +233,7 @@ void ForegroundJob::on_interrupt(int signal) {
                                       .signal = signal,
                                       .reach = SignalReach::tree});
     } else {
-        ending_.interrupted = signal;
+        outcome_.interrupted = signal;
         send_cancel();
     }
 }

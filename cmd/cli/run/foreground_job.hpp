@@ -12,12 +12,12 @@ namespace rmgr::cli {
 
 class ForegroundJob {
 public:
-    // Who got the SIGINT of a Ctrl-C on the user's terminal.
+    // Says who got the SIGINT of a Ctrl-C on the user's terminal.
     enum class CtrlC : std::uint8_t { nobody, our_group, only_the_job };
 
-    struct Ending {
-        std::optional<JobRecord> job;    // not set if we left without waiting for it
-        std::optional<int> interrupted;  // the signal for which we cancelled or left it
+    struct Outcome {
+        std::optional<JobRecord> job;    // not set if this process left before the job ended
+        std::optional<int> interrupted;  // the signal that made it cancel or leave the job
         CtrlC ctrl_c = CtrlC::nobody;
         Bytes output_written = 0;
     };
@@ -25,15 +25,15 @@ public:
     // `request` must have an attachment.
     ForegroundJob(Client& client, message::Submit request);
 
-    // Submits the job and serves it, through crashes and restarts of the broker.
-    Ending run();
+    // Submits the job and relays its streams, even if the broker crashes or restarts.
+    Outcome run();
 
 private:
     [[nodiscard]] bool has_output_for(int fd) const;
     [[nodiscard]] bool has_output() const;
-    [[nodiscard]] int poll_timeout_ms(bool input_is_barred) const;
-    void turn();
-    void lend_terminal();
+    [[nodiscard]] int poll_timeout_ms(bool input_is_blocked) const;
+    void poll_once();
+    void enter_raw_mode();
     void read_input(RunStreams& streams);
 
     void read_link();
@@ -64,7 +64,7 @@ private:
     bool connected_ = true;
     bool passed_interrupt_ = false;
     bool leaving_ = false;
-    Ending ending_;
+    Outcome outcome_;
 };
 
 }  // namespace rmgr::cli

@@ -21,7 +21,7 @@ bool is_ready(int fd, short event) {
     return ::poll(&target, 1, 0) > 0;
 }
 
-// The next bytes of stdin, which stay there. Empty if it is neither a file nor a pipe.
+// Returns the next bytes of stdin without consuming them, if it is a file or a pipe.
 std::string peek_input() {
     std::string bytes(PIPE_BUF, 0);
     ssize_t count = 0;
@@ -37,8 +37,8 @@ std::string peek_input() {
     return bytes;
 }
 
-// The count written, or -1 with the cause in errno. The descriptor is shared with other processes,
-// so it must stay blocking; but a pipe that polls writable always takes PIPE_BUF bytes.
+// Returns the count written, or -1 with the cause in errno. The descriptor is shared with other
+// processes, so it must stay blocking; but a pipe that polls writable always takes PIPE_BUF bytes.
 ssize_t write_without_blocking(int fd, std::string_view bytes) {
     std::size_t done = 0;
     while (done < bytes.size() && is_ready(fd, POLLOUT)) {
@@ -57,7 +57,7 @@ RunStreams::RunStreams(AttemptKey key, bool passes_input)
     : key_(key),
       passes_input_(passes_input),
       input_(key, Channel::input),
-      outlets_{{{STDOUT_FILENO, {key, Channel::output}}, {STDERR_FILENO, {key, Channel::error}}}} {}
+      outputs_{{{STDOUT_FILENO, {key, Channel::output}}, {STDERR_FILENO, {key, Channel::error}}}} {}
 
 void RunStreams::receive(const Frame& frame) {
     if (frame.is<StreamAck>()) {
@@ -67,12 +67,12 @@ void RunStreams::receive(const Frame& frame) {
     }
     if (!frame.is<StreamData>()) return;
     const auto data = frame.as<StreamData>();
-    outlets_.at(data.channel == Channel::error ? 1 : 0).stream.receive(data, frame.payload());
+    outputs_.at(data.channel == Channel::error ? 1 : 0).stream.receive(data, frame.payload());
 }
 
 void RunStreams::transmit(Link& link) {
     input_.transmit(link);
-    for (Outlet& outlet : outlets_) outlet.stream.acknowledge(link);
+    for (Output& output : outputs_) output.stream.acknowledge(link);
 }
 
 void RunStreams::take_peeked(std::int64_t until) {
@@ -103,17 +103,17 @@ std::string RunStreams::read_input() {
 }
 
 bool RunStreams::has_output_for(int fd) const {
-    return std::ranges::any_of(outlets_, [&](const Outlet& outlet) {
-        return outlet.fd == fd && !outlet.stream.available().empty();
+    return std::ranges::any_of(outputs_, [&](const Output& output) {
+        return output.fd == fd && !output.stream.available().empty();
     });
 }
 
 bool RunStreams::write_output() {
-    for (Outlet& outlet : outlets_) {
-        const ssize_t count = write_without_blocking(outlet.fd, outlet.stream.available());
+    for (Output& output : outputs_) {
+        const ssize_t count = write_without_blocking(output.fd, output.stream.available());
         if (count < 0 && errno == EPIPE) return false;
         if (count < 0) throw system_failure("cannot write the job's output");
-        outlet.stream.consume(static_cast<std::size_t>(count));
+        output.stream.consume(static_cast<std::size_t>(count));
         written_ += count;
     }
     return true;

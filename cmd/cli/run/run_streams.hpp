@@ -1,4 +1,4 @@
-// Joins this process's standard streams to those of a job that has started.
+// Connects this process's standard streams to those of a job that has started.
 #pragma once
 
 #include <array>
@@ -9,14 +9,14 @@
 
 namespace rmgr::cli {
 
-// No call blocks for long, so that signals are heard even when the reader of our output stalls.
+// No call blocks for long, so that signals are handled even if the reader of the output stalls.
 class RunStreams {
 public:
     RunStreams(AttemptKey key, bool passes_input);
 
     [[nodiscard]] const AttemptKey& key() const { return key_; }
 
-    // Takes stream data and acknowledgements, and passes over other frames.
+    // Takes stream data and acknowledgements, and ignores other frames.
     void receive(const Frame& frame);
     void rewind() { input_.rewind(); }
     // Queues new input, and acknowledgements of the output that was written.
@@ -25,16 +25,17 @@ public:
     [[nodiscard]] bool wants_input() const {
         return passes_input_ && peeked_ == 0 && input_.room() > 0;
     }
-    // Call when stdin is readable. Returns what was read.
+    // Reads from stdin, which must be readable, and returns what it read.
     std::string read_input();
 
     [[nodiscard]] bool has_output_for(int fd) const;
-    // Writes what stdout and stderr take now. False if a reader has gone; throws on other failures.
+    // Writes what stdout and stderr accept now. It returns false if a reader has gone, and throws
+    // on other failures.
     bool write_output();
     [[nodiscard]] Bytes written() const { return written_; }
 
 private:
-    struct Outlet {
+    struct Output {
         int fd;
         StreamReceiver stream;
     };
@@ -48,7 +49,7 @@ private:
     bool has_read_ = false;
     std::int64_t peeked_ = 0;  // its size, or 0 once all of it is taken
     std::int64_t taken_ = 0;
-    std::array<Outlet, 2> outlets_;
+    std::array<Output, 2> outputs_;
     Bytes written_ = 0;
 };
 

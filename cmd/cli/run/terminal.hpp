@@ -1,4 +1,4 @@
-// The user's terminal, which `run` lends to a job and `top` draws on.
+// Controls the user's terminal, for `run` and `top`.
 #pragma once
 
 #include <termios.h>
@@ -8,17 +8,17 @@
 
 namespace rmgr::cli {
 
-// Whether stdin is our terminal and another process group has it. Reading would stop us.
+// Returns whether another process group has our terminal, so that reading stdin would stop us.
 bool in_background();
-// Whether stdin and stdout are both terminals, and we are in the foreground.
+// Returns whether stdin and stdout are both terminals, and this process is in the foreground.
 bool has_terminal();
 TerminalSize terminal_size();
 
-// A signalfd for them. One that our caller chose to ignore, as nohup does, stays ignored.
+// Returns a signalfd for the signals. A signal that is ignored, as under nohup, stays ignored.
 UniqueFd catch_signals(std::initializer_list<int> signals);
 
-// While it lives, every key passes through the terminal unchanged. So does output, unless another
-// program may be showing our errors there.
+// While this object exists, every key passes through the terminal unchanged. So does output, unless
+// another program may be showing our errors there.
 class RawMode {
 public:
     RawMode();
@@ -28,7 +28,7 @@ public:
     RawMode& operator=(RawMode&&) = delete;
     ~RawMode();
 
-    // A shell puts its own settings back when we are stopped.
+    // Sets raw mode again, because a shell restores its own settings when this process is stopped.
     void reapply() const;
     [[nodiscard]] char interrupt_key() const { return static_cast<char>(saved_.c_cc[VINTR]); }
 

@@ -9,8 +9,8 @@
 
 #include "cmd/api/instance/join_token.hpp"
 #include "cmd/cli/output/print.hpp"
+#include "cmd/cli/setup/system_files.hpp"
 #include "cmd/cli/setup/system_options.hpp"
-#include "cmd/cli/setup/texts.hpp"
 #include "cmd/client/client.hpp"
 #include "cmd/client/service.hpp"
 #include "cmd/client/system_start.hpp"
@@ -31,7 +31,7 @@ constexpr const char* account_comment = "rmgr service";
 constexpr const char* copied_program = "/usr/local/lib/rmgr/rmgr";
 constexpr const char* link_to_copy = "/usr/local/bin/rmgr";
 
-// Says each change as it is made, so that a failure leaves a true account.
+// Prints each change as it is made, so that after a failure the user knows what was done.
 class Changes {
 public:
     bool note_if(bool changed, const std::string& what) {
@@ -54,10 +54,10 @@ private:
 void run(const std::vector<std::string>& command) {
     if (run_program(command) == 0) return;
     throw Error{ErrorKind::refused, fmt::format("'{}' failed", shell_line(command)),
-                "mend what it says, and run this again"};
+                "fix the problem that it reports, and run this command again"};
 }
 
-// Root will run it at every boot, so it must lie where only root can write.
+// Root runs the program at every boot, so it must be in a place where only root can write.
 std::string provide_program(Changes& changes, bool& replaced) {
     std::string own = fs::read_symlink("/proc/self/exe");
     if (!open_to_others(own) && shell_word(own) == own && own.find('%') == std::string::npos &&
@@ -72,7 +72,7 @@ std::string provide_program(Changes& changes, bool& replaced) {
     changes.note_if(::symlink(copied_program, link_to_copy) == 0,
                     fmt::format("linked {} to it", link_to_copy));
     if (std::error_code ignored; fs::read_symlink(link_to_copy, ignored) != copied_program)
-        note(fmt::format("{} is another file, which users will go on running", link_to_copy));
+        note(fmt::format("{} is a different file, which users will continue to run", link_to_copy));
     return copied_program;
 }
 
@@ -80,7 +80,7 @@ std::optional<JoinToken> token_in(const Arguments& arguments, const SystemOption
                                   const Instance& instance) {
     const auto file = arguments.value("token-file");
     if (!options.join && (file || options.name))
-        throw Error{ErrorKind::usage, "--token-file and --name go with --join",
+        throw Error{ErrorKind::usage, "--token-file and --name work only with --join",
                     "give the broker's address too"};
     if (options.join && path_exists(instance.database())) {
         throw Error{ErrorKind::refused, "this machine has a queue of its own",
@@ -90,19 +90,21 @@ std::optional<JoinToken> token_in(const Arguments& arguments, const SystemOption
     return file ? JoinToken::read(*file) : JoinToken::load(instance);
 }
 
-// Only a broker refuses, and it does if it does not trust this machine with its users.
+// A refusal proves the join too: it comes from the broker, if the token is not a trusted one.
 void confirm_join(const Instance& instance) {
     try {
         Client{instance, Client::Start::never}.call(message::Status{});
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::refused) {
-            note("it has joined; to submit from here too, it needs a token made with --trusted");
+            note(
+                "this machine has joined; to submit from here too, it needs a token created with "
+                "--trusted");
             return;
         }
         throw Error{ErrorKind::refused, "the worker has not joined: " + error.line(),
                     "'journalctl -u rmgr' says more"};
     }
-    note("it has joined");
+    note("this machine has joined");
 }
 
 void install(const Arguments& arguments, const Instance& instance, Changes& changes) {
@@ -127,7 +129,7 @@ void install(const Arguments& arguments, const Instance& instance, Changes& chan
     const bool is_new = !path_exists(instance.state);
     for (const std::string& folder : provide_folders(instance, options.service_account()))
         changes.note_if(true,
-                        (is_new ? "made the folder " : "made or mended the folder ") + folder);
+                        (is_new ? "made the folder " : "made or repaired the folder ") + folder);
     bool outdated = false;
     if (token) {
         const ActingAs service{options.service_account().uid};
@@ -151,10 +153,10 @@ void install(const Arguments& arguments, const Instance& instance, Changes& chan
     const bool was_running = Client{instance}.try_connect();
     if (!is_run_by_systemd(instance)) {
         if (!was_running)
-            note(
-                fmt::format("systemd does not run here, so start it with 'rmgr start', or 'rmgr {} "
-                            "--system' in the foreground",
-                            options.join ? "worker" : "broker"));
+            note(fmt::format(
+                "systemd is not running here, so start rmgr with 'rmgr start', or 'rmgr {} "
+                "--system' in the foreground",
+                options.join ? "worker" : "broker"));
         if (was_running && changes.any()) note("'rmgr restart' applies this, and disturbs no job");
         return;
     }
@@ -237,11 +239,11 @@ void uninstall(const Instance& instance, bool purge, Changes& changes) {
 
 int set_up_system(const Arguments& arguments) {
     if (arguments.value("instance").value_or("system") != "system") {
-        throw Error{ErrorKind::usage, "setup makes only the machine's own shared instance",
+        throw Error{ErrorKind::usage, "setup system creates only the machine's own shared instance",
                     "for one in a folder, use 'rmgr broker --system --instance DIR'"};
     }
     if (arguments.has("purge") && !arguments.has("undo"))
-        throw Error{ErrorKind::usage, "--purge goes with --undo",
+        throw Error{ErrorKind::usage, "--purge works only with --undo",
                     "give both to remove the queue and its history too"};
     require_root("set up a shared instance");
     Changes changes;

@@ -7,28 +7,28 @@
 namespace rmgr::cli {
 
 inline Option service_user_option() {
-    return {"user", 0, "NAME", "The service user of a shared instance (rmgr)"};
+    return {"user", 0, "NAME", "The service user of a shared instance (default: rmgr)"};
 }
 
 inline Option allow_option() {
     return {"allow", 0, "LIST",
-            "Who may have jobs, as in alice,@lab,2000-2999 (ordinary accounts)"};
+            "Who may submit, such as alice,@lab,2000-2999 (default: all ordinary accounts)"};
 }
 
 inline Option join_option() {
-    return {"join", 0, "HOST:PORT", "Be a worker for the broker that listens there"};
+    return {"join", 0, "HOST:PORT", "Work for the broker at this address"};
 }
 
 inline Option token_file_option() {
-    return {"token-file", 0, "FILE", "The token, for the first join; - is standard input",
-            Offer::file};
+    return {"token-file", 0, "FILE",
+            "Read the token for the first join from FILE; - is standard input", Offer::file};
 }
 
 inline Option node_name_option() {
-    return {"name", 0, "NAME", "The node's name (default: the host's)"};
+    return {"name", 0, "NAME", "The node's name (default: the host name)"};
 }
 
-// What is not given is as in `options`.
+// Options that are not given keep their values from `options`.
 inline SystemOptions system_options_in(const Arguments& arguments, SystemOptions options) {
     options.user = arguments.value("user").value_or(options.user);
     options.allow = arguments.value("allow").value_or(options.allow);

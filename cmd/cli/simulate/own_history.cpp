@@ -59,12 +59,12 @@ Workload read_history(Client& client, std::optional<WallTime> since) {
     });
     if (workload.jobs.empty()) {
         throw Error{ErrorKind::refused, "the history has no job that ran in that time",
-                    "'rmgr history' lists what it has"};
+                    "'rmgr history' lists the jobs that have ended"};
     }
     for (WallTime last; TraceJob & job : workload.jobs) {
         if (numbers.contains(job.id))
             job.spec.numbering = Numbering::parse(numbers.at(job.id).text());
-        last = job.arrival = std::max(job.arrival, last);  // the clock may have been set back
+        last = job.arrival = std::max(job.arrival, last);  // The clock may have been set back.
     }
     return workload;
 }

@@ -1,4 +1,4 @@
-// An instance's ended jobs and its nodes, as a workload to replay.
+// Reads an instance's ended jobs and its nodes as a workload to replay.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,8 @@
 
 namespace rmgr::cli {
 
-// Of the jobs submitted since then, each task that ran, for as long as its last attempt did.
+// Includes each task that ran, of the jobs submitted after `since`. A task runs for as long as its
+// last attempt did.
 Workload read_history(Client& client, std::optional<WallTime> since);
 
 }  // namespace rmgr::cli

@@ -32,7 +32,7 @@ enum Field : std::uint8_t {  // NOLINT(*-enum-initial-value): places in a line
     field_count = 18,
 };
 
-// zlib passes a file that is not compressed through as it is.
+// Reads a file's lines through zlib, which also accepts a file that is not compressed.
 class Lines {
 public:
     explicit Lines(const std::string& path)
@@ -42,7 +42,7 @@ public:
         if (!file_) throw unreadable();
     }
 
-    // Any line ending will do.
+    // Accepts LF, CRLF and CR as line endings.
     bool next(std::string& line) {
         line.clear();
         ++number_;
@@ -104,7 +104,7 @@ std::array<double, field_count> fields_of(std::string_view line, const Lines& li
         if (fields.at(field) > seconds_in(longest_duration) ||
             (field == submit_time && fields.at(field) < 0))
             throw lines.error(fmt::format("field {} is out of range", field + 1),
-                              "it counts seconds, for at most 100 years");
+                              "it is in seconds, and the limit is 100 years");
     }
     return fields;
 }
@@ -113,7 +113,7 @@ Duration duration_of(double seconds) {
     return std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>{seconds});
 }
 
-// Not set for one that never ran.
+// Returns nothing for a job that never ran.
 std::optional<TraceJob> job_of(const std::array<double, field_count>& fields) {
     const double cpus =
         fields[requested_cpus] > 0 ? fields[requested_cpus] : fields[allocated_cpus];

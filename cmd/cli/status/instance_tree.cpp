@@ -9,7 +9,7 @@
 namespace rmgr::cli {
 namespace {
 
-constexpr Duration patience = std::chrono::seconds{3};
+constexpr Duration status_timeout = std::chrono::seconds{3};
 
 std::vector<Cell> row_of(const std::string& label, const InnerInstance& instance) {
     if (!instance.status)
@@ -40,12 +40,12 @@ std::vector<Cell> row_of(const std::string& label, const InnerInstance& instance
 
 std::vector<InnerInstance> instances_inside(Client& client, const std::string& path) {
     std::vector<InnerInstance> all;
-    for (const message::NestedInstance& nest : client.call(message::ListNested{}).instances) {
-        InnerInstance inner{path + nest.id_text(), nest.user, nest.node};
+    for (const message::NestedInstance& nested : client.call(message::ListNested{}).instances) {
+        InnerInstance inner{path + nested.id_text(), nested.user, nested.node};
         std::vector<InnerInstance> deeper;
         try {
-            Client child{instance_in_job(client.instance(), nest), Client::Start::never};
-            inner.status = child.call(message::Status{}, Clock::now() + patience);
+            Client child{instance_in_job(client.instance(), nested), Client::Start::never};
+            inner.status = child.call(message::Status{}, Clock::now() + status_timeout);
             deeper = instances_inside(child, inner.path + ':');
         } catch (const Error& error) {
             inner.problem =

@@ -1,4 +1,4 @@
-// The instances inside an instance's jobs, to any depth.
+// Finds and lists the nested instances inside an instance's jobs, for `status --tree`.
 #pragma once
 
 #include "cmd/cli/output/print.hpp"
@@ -6,7 +6,7 @@
 
 namespace rmgr::cli {
 
-// These names are the public JSON.
+// The names in `fields` are public JSON keys.
 struct InnerInstance {
     std::string path;  // as --instance takes it
     std::string user;
@@ -23,7 +23,7 @@ struct InnerInstance {
     }
 };
 
-// Each comes before those inside it.
+// Each instance comes before the instances inside it.
 std::vector<InnerInstance> instances_inside(Client& client, const std::string& path = {});
 std::string instance_tree(const message::InstanceStatus& top, std::span<const InnerInstance> inner,
                           const Screen& screen);

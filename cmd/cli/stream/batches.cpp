@@ -28,12 +28,12 @@ constexpr std::size_t most_batches_sent = 4;
 Batches::Batches(Client& client, JobOptions defaults, bool json)
     : client_(&client), defaults_(std::move(defaults)), json_(json) {}
 
-// The first job sets the defaults, since lines tend to be like their neighbours.
-void Batches::begin(const std::shared_ptr<const JobKind>& kind) {
+// The first job sets the batch's defaults, because neighbouring lines tend to be similar.
+void Batches::begin(const std::shared_ptr<const JobTemplate>& kind) {
     JobOptions inherited = defaults_;
     inherited.clean_environment = kind->options.clean_environment;
-    gathering_.kind = kind;
-    gathering_.request = {
+    current_.kind = kind;
+    current_.request = {
         .token = new_token(),
         .defaults = kind->options.spec,
         .context = context_for(inherited),
@@ -44,43 +44,41 @@ void Batches::begin(const std::shared_ptr<const JobKind>& kind) {
         .clean_environment = inherited.clean_environment};
 }
 
-void Batches::add(std::int64_t line, const std::shared_ptr<const JobKind>& kind,
+void Batches::add(std::int64_t line, const std::shared_ptr<const JobTemplate>& kind,
                   message::JobVariant job, std::size_t bytes) {
     const JobOptions& options = kind->options;
-    if (gathering_.kind &&
-        gathering_.kind->options.clean_environment != options.clean_environment) {
+    if (current_.kind && current_.kind->options.clean_environment != options.clean_environment) {
         send();
     }
-    if (!gathering_.kind) begin(kind);
-    if (kind != gathering_.kind && options.spec != gathering_.request.defaults) {
+    if (!current_.kind) begin(kind);
+    if (kind != current_.kind && options.spec != current_.request.defaults) {
         job.job = options.spec;
         if (!job.name && !options.spec.name.empty()) job.name = options.spec.name;
     }
     if (options.variables != defaults_.variables) job.variables = options.variables;
-    if (options.hold != gathering_.request.hold) job.hold = options.hold;
-    gathering_.bytes += bytes + (job.job || job.variables ? kind->bytes : 0);
+    if (options.hold != current_.request.hold) job.hold = options.hold;
+    current_.bytes += bytes + (job.job || job.variables ? kind->bytes : 0);
     if (kind->script) {
-        std::vector<ScriptCopy>& scripts = gathering_.request.scripts;
+        std::vector<ScriptCopy>& scripts = current_.request.scripts;
         job.script = std::ranges::find(scripts, *kind->script) - scripts.begin();
         if (job.script == std::ssize(scripts))
-            gathering_.bytes += scripts.emplace_back(*kind->script).text.size();
+            current_.bytes += scripts.emplace_back(*kind->script).text.size();
     }
-    gathering_.request.jobs.push_back(std::move(job));
-    gathering_.outcomes.push_back({line});
-    if (gathering_.outcomes.size() >= most_lines_in_batch ||
-        gathering_.bytes >= most_bytes_in_batch) {
+    current_.request.jobs.push_back(std::move(job));
+    current_.outcomes.push_back({line});
+    if (current_.outcomes.size() >= most_lines_in_batch || current_.bytes >= most_bytes_in_batch) {
         send();
     }
 }
 
 void Batches::refuse(std::int64_t line, std::string problem) {
-    gathering_.outcomes.push_back({.line = line, .error = std::move(problem)});
-    if (gathering_.outcomes.size() >= most_lines_in_batch) send();
+    current_.outcomes.push_back({.line = line, .error = std::move(problem)});
+    if (current_.outcomes.size() >= most_lines_in_batch) send();
 }
 
 void Batches::send() {
-    if (gathering_.outcomes.empty()) return;
-    const Batch& batch = sent_.emplace_back(std::exchange(gathering_, {}));
+    if (current_.outcomes.empty()) return;
+    const Batch& batch = sent_.emplace_back(std::exchange(current_, {}));
     if (batch.kind) {
         client_->send(batch.request);
     } else if (sent_.size() == 1) {
@@ -100,7 +98,7 @@ void Batches::finish() {
     while (!sent_.empty()) poll(false);
 }
 
-// True if there is input.
+// Returns true if standard input can be read.
 bool Batches::poll(bool for_input) {
     Link& link = client_->link();
     link.flush();
@@ -120,16 +118,16 @@ void Batches::take_replies() {
         try {
             const auto frame = client_->next();
             if (!frame) return;
-            settle(frame->as<message::SubmittedMany>());
+            record_outcomes(frame->as<message::SubmittedMany>());
         } catch (const Error& error) {
-            settle(error);
+            record_outcomes(error);
         }
         report_oldest();
         while (!sent_.empty() && !sent_.front().kind) report_oldest();
     }
 }
 
-// The broker knows by its token a batch that it has already taken.
+// Sending again is safe, because the broker recognizes a stored batch by its token.
 void Batches::resend() {
     try {
         client_->reconnect();
@@ -137,7 +135,7 @@ void Batches::resend() {
         throw Error{
             error.kind(), error.what(),
             fmt::format(
-                "of lines {} to {}, 'rmgr queue' shows which were submitted; no later one was",
+                "'rmgr queue' shows which of lines {} to {} were submitted; no later line was",
                 sent_.front().outcomes.front().line, sent_.back().outcomes.back().line)};
     }
     for (const Batch& batch : sent_) {
@@ -145,7 +143,7 @@ void Batches::resend() {
     }
 }
 
-void Batches::settle(const message::SubmittedMany& reply) {
+void Batches::record_outcomes(const message::SubmittedMany& reply) {
     for (const std::string& warning : reply.warnings) {
         if (std::ranges::count(warned_, warning) == 0)
             note(printable(warned_.emplace_back(warning)));
@@ -165,7 +163,7 @@ void Batches::settle(const message::SubmittedMany& reply) {
     if (id > reply.first_id) ids_.add(reply.first_id, id - 1);
 }
 
-void Batches::settle(const Error& failure) {
+void Batches::record_outcomes(const Error& failure) {
     given_up_ = true;
     for (Outcome& outcome : sent_.front().outcomes) {
         if (!outcome.error) outcome.error = failure.line();

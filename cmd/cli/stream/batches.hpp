@@ -1,4 +1,4 @@
-// Gathers the jobs of a stream into batches, and keeps a few of those on their way to the broker.
+// Collects the jobs of --stream into batches, and keeps a few batches in flight to the broker.
 #pragma once
 
 #include <cstdint>
@@ -13,12 +13,12 @@
 
 namespace rmgr::cli {
 
-// What lines have in common that differ only in their arguments and names.
-struct JobKind {
+// Holds what is common to all lines that differ only in their arguments and names.
+struct JobTemplate {
     JobOptions options;  // without a command
     std::optional<ScriptCopy> script;
     std::string program;
-    std::size_t bytes = 0;  // that it adds to a message
+    std::size_t bytes = 0;  // the size that it adds to a message
 };
 
 class Batches {
@@ -26,16 +26,16 @@ public:
     // Each line's outcome is printed in order: its id, or with `json` an object.
     Batches(Client& client, JobOptions defaults, bool json);
 
-    void add(std::int64_t line, const std::shared_ptr<const JobKind>& kind, message::JobVariant job,
-             std::size_t bytes);
+    void add(std::int64_t line, const std::shared_ptr<const JobTemplate>& kind,
+             message::JobVariant job, std::size_t bytes);
     void refuse(std::int64_t line, std::string problem);
-    // Returns once standard input can be read, sending what is gathered if that takes a while.
+    // Returns when standard input can be read. If it has to wait, it first sends the current batch.
     void await_input();
     void finish();
 
     [[nodiscard]] const RangeSet& ids() const { return ids_; }
     [[nodiscard]] bool refused_any() const { return refused_any_; }
-    // The broker turned down a batch as a whole, as it would the next.
+    // Returns whether the broker refused a whole batch, and so would refuse the next one too.
     [[nodiscard]] bool given_up() const { return given_up_; }
 
 private:
@@ -52,24 +52,24 @@ private:
     };
     struct Batch {
         message::SubmitMany request;
-        std::shared_ptr<const JobKind> kind;  // of its defaults
+        std::shared_ptr<const JobTemplate> kind;  // of its defaults
         std::vector<Outcome> outcomes;
         std::size_t bytes = 0;
     };
 
-    void begin(const std::shared_ptr<const JobKind>& kind);
+    void begin(const std::shared_ptr<const JobTemplate>& kind);
     void send();
     bool poll(bool for_input);
     void take_replies();
     void resend();
-    void settle(const message::SubmittedMany& reply);
-    void settle(const Error& failure);
+    void record_outcomes(const message::SubmittedMany& reply);
+    void record_outcomes(const Error& failure);
     void report_oldest();
 
     Client* client_;
     JobOptions defaults_;
     bool json_;
-    Batch gathering_;
+    Batch current_;
     std::deque<Batch> sent_;
     std::vector<std::string> warned_;
     RangeSet ids_;

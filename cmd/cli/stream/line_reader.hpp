@@ -13,8 +13,8 @@ class LineReader {
 public:
     // Reads once, and waits only if nothing has arrived.
     void fill();
-    // The next line that has arrived whole and is not blank. One that is too long comes as soon as
-    // that is known, and its rest is dropped. It is valid until the next `fill`.
+    // Returns the next complete line that is not blank, which is valid until the next `fill`. A
+    // line that is too long is returned as soon as that is known, and the rest of it is dropped.
     std::optional<std::string_view> next();
 
     [[nodiscard]] std::int64_t number() const { return number_; }

@@ -31,19 +31,19 @@ void check_flags(const Arguments& flags, const JobOptions& defaults) {
     }
     if (defaults.rows) {
         throw Error{ErrorKind::usage, "--stream cannot be combined with --each or --table",
-                    "submit that array by itself"};
+                    "submit that array separately"};
     }
     JobSpec one = defaults.spec;
     one.cwd = working_directory_for(defaults);
     check_logs_of_jobs_differ(one, {is_shareable});
 }
 
-// Checking a job takes system calls, which a line can do without if it is like an earlier one.
-class JobKinds {
+// Caches checked jobs. Checking takes system calls, which a line like an earlier one can skip.
+class TemplateCache {
 public:
-    explicit JobKinds(JobMaker& maker) : maker_(&maker) {}
+    explicit TemplateCache(JobMaker& maker) : maker_(&maker) {}
 
-    const std::shared_ptr<const JobKind>& of(const JobLine& line) {
+    const std::shared_ptr<const JobTemplate>& of(const JobLine& line) {
         key_ = line.shell ? "s" : "c";
         const std::size_t last = line.shell ? 0 : script_word_of(line.command).index;
         for (const std::string& word : std::span{line.command}.first(last + 1)) add_to_key(word);
@@ -51,31 +51,32 @@ public:
             key_ += name;
             for (const std::string& value : values) add_to_key(value);
         }
-        std::shared_ptr<const JobKind>* known = nullptr;
-        if (const auto found = kinds_.find(key_); found != kinds_.end()) known = &found->second;
+        std::shared_ptr<const JobTemplate>* known = nullptr;
+        if (const auto found = templates_.find(key_); found != templates_.end())
+            known = &found->second;
         // A time such as `10m` counts from when its line is read.
         if (known != nullptr && !line.options.has("begin")) return *known;
 
         Draft draft = maker_->make(line.command, line.shell, line.options);
-        auto kind =
-            std::make_shared<JobKind>(JobKind{std::move(draft.options), std::move(draft.script)});
+        auto kind = std::make_shared<JobTemplate>(
+            JobTemplate{std::move(draft.options), std::move(draft.script)});
         has_scripts_ = has_scripts_ || kind->script;
         kind->program = std::exchange(kind->options.spec.command, {}).front();
         kind->bytes =
             to_json(kind->options.spec).size() + join(kind->options.variables, "\",\"").size();
         bytes_ += kind->bytes + key_.size() + (kind->script ? kind->script->text.size() : 0);
         if (bytes_ > most_remembered_bytes) {
-            kinds_.clear();
+            templates_.clear();
             bytes_ = 0;
         }
-        return kinds_[key_] = std::move(kind);
+        return templates_[key_] = std::move(kind);
     }
 
     // A script may have been edited before the next lines were written.
     void forget_scripts() {
         if (!std::exchange(has_scripts_, false)) return;
         maker_->forget_programs();
-        kinds_.clear();
+        templates_.clear();
         bytes_ = 0;
     }
 
@@ -86,18 +87,19 @@ private:
 
     JobMaker* maker_;
     std::string key_;
-    std::unordered_map<std::string, std::shared_ptr<const JobKind>> kinds_;
+    std::unordered_map<std::string, std::shared_ptr<const JobTemplate>> templates_;
     std::size_t bytes_ = 0;
     bool has_scripts_ = false;
 };
 
-void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches& batches) {
+void add_line(std::string_view text, std::int64_t number, TemplateCache& templates,
+              Batches& batches) {
     JobLine line;
-    const std::shared_ptr<const JobKind>* kind = nullptr;
+    const std::shared_ptr<const JobTemplate>* kind = nullptr;
     try {
         line = parse_job_line(text);
-        kind = &kinds.of(line);
-        // A kind was checked only with the arguments of its first line.
+        kind = &templates.of(line);
+        // A template was checked only with the arguments of its first line.
         if (will_be_array((*kind)->options.spec)) {
             JobSpec spec = (*kind)->options.spec;
             spec.command = std::move(line.command);
@@ -115,12 +117,12 @@ void gather(std::string_view text, std::int64_t number, JobKinds& kinds, Batches
 
 Streamed submit_lines(Client& client, JobMaker& maker, bool json) {
     LineReader lines;
-    JobKinds kinds{maker};
+    TemplateCache templates{maker};
     Batches batches{client, maker.defaults(), json};
     while (!lines.closed() && !batches.given_up()) {
         lines.fill();
-        kinds.forget_scripts();
-        while (const auto text = lines.next()) gather(*text, lines.number(), kinds, batches);
+        templates.forget_scripts();
+        while (const auto text = lines.next()) add_line(*text, lines.number(), templates, batches);
         if (!lines.closed()) batches.await_input();
     }
     batches.finish();

@@ -19,7 +19,7 @@ namespace rmgr::cli::top {
 namespace {
 
 constexpr int escape_delay_ms = 50;
-// In an escape sequence; ncurses numbers the eight colours in the same order.
+// Escape sequences number the eight colours from 30, in the same order as ncurses.
 constexpr std::int64_t first_colour_code = 30;
 constexpr short colour_count = 8;
 
@@ -31,7 +31,7 @@ attr_t attribute_of(std::string_view paint) {
     return code == 2 ? A_DIM : A_NORMAL;
 }
 
-// One whose width is not known takes one cell, as a table expects.
+// A character of unknown width becomes `?`, which takes the one cell that a table expects.
 wchar_t wide_of(std::string_view glyph) {
     wchar_t wide = 0;
     std::mbstate_t state{};
@@ -78,17 +78,17 @@ screen* open_terminal() {
     // As everywhere in rmgr, output is UTF-8 whatever the user's locale.
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet
     if (std::setlocale(LC_CTYPE, "C.UTF-8") == nullptr) std::setlocale(LC_CTYPE, "");
-    // Unless it finds a handler, ncurses ignores this while it draws, and a Ctrl-Z would be lost.
+    // Without a handler, ncurses ignores SIGTSTP while it draws, and a Ctrl-Z would be lost.
     if (std::signal(SIGTSTP, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGTSTP, SIG_IGN);
-    ::use_env(false);  // LINES and COLUMNS do not follow a resize
+    ::use_env(false);  // LINES and COLUMNS do not follow a resize.
     ::use_tioctl(true);
     screen* opened = ::newterm(nullptr, stdout, stdin);
     if (opened != nullptr && ::tigetstr("cup") != nullptr) return opened;
     if (opened != nullptr) ::endwin();
     throw Error{ErrorKind::refused,
-                fmt::format("cannot draw on a terminal of the kind {}",
+                fmt::format("cannot draw on a terminal of type {}",
                             in_quotes(variable("TERM").value_or(""))),
-                "try 'TERM=xterm rmgr top', or 'rmgr top | cat' for one look"};
+                "try 'TERM=xterm rmgr top', or 'rmgr top | cat' for one snapshot"};
 }
 
 }  // namespace
@@ -114,7 +114,7 @@ Display::~Display() {
 void Display::draw(const Picture& picture, std::size_t width, std::size_t height) {
     if (::is_term_resized(static_cast<int>(height), static_cast<int>(width))) {
         ::resize_term(static_cast<int>(height), static_cast<int>(width));
-        distrust();
+        invalidate();
     }
     ::werase(stdscr);
     for (std::size_t row = 0; row < std::min(picture.lines.size(), height); ++row)
@@ -133,7 +133,7 @@ std::string Display::take_keys() {
     return keys;
 }
 
-void Display::distrust() {
+void Display::invalidate() {
     ::clearok(curscr, true);
 }
 

@@ -1,4 +1,4 @@
-// The terminal, through ncurses. It is put back as it was when this goes.
+// Draws on the terminal with ncurses, and restores the terminal afterwards.
 #pragma once
 
 #include <optional>
@@ -11,11 +11,11 @@ struct screen;  // NOLINT(readability-identifier-naming): ncurses's
 namespace rmgr::cli::top {
 
 struct Picture {
-    Lines lines;  // what is too long is cut
+    Lines lines;  // A line that is too long is cut.
     std::optional<std::size_t> highlighted;
 };
 
-// A key that is no character is given as the one that does the same.
+// A special key, such as an arrow, is reported as the character that has the same effect.
 namespace key {
 constexpr char up = 'k';
 constexpr char down = 'j';
@@ -30,18 +30,18 @@ constexpr char redraw = '\f';
 
 class Display {
 public:
-    // Throws if the terminal is of a kind that it cannot draw on.
+    // Throws if ncurses cannot draw on this type of terminal.
     Display();
     Display(const Display&) = delete;
     Display& operator=(const Display&) = delete;
     ~Display();
 
-    // These act on the one terminal that ncurses has, while a Display lives.
+    // These act on ncurses's one terminal, and may be called only while a Display exists.
     static void draw(const Picture& picture, std::size_t width, std::size_t height);
     static std::string take_keys();
     // The next `draw` writes every cell, in case something else wrote to the terminal.
-    static void distrust();
-    // Gives the terminal back until the next `draw`.
+    static void invalidate();
+    // Restores the terminal until the next `draw`.
     static void leave();
 
 private:

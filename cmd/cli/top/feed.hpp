@@ -1,5 +1,5 @@
-// Keeps the scene up to date, from events. It has a thread of its own, so that a frozen broker or a
-// hung disk never holds up a key.
+// Keeps the scene up to date by following events. It has its own thread, so that a frozen broker or
+// a hung disk never delays a key.
 #pragma once
 
 #include <exception>
@@ -9,51 +9,52 @@
 #include <vector>
 
 #include "cmd/cli/top/mailbox.hpp"
-#include "cmd/cli/top/observer.hpp"
+#include "cmd/cli/top/scene_builder.hpp"
 
 namespace rmgr::cli::top {
 
-struct Wishes {
+struct FeedRequests {
     Focus focus;
     std::vector<JobKey> cancels;
     bool reload = false;
 };
 
-struct News {
+struct FeedUpdate {
     std::shared_ptr<const Scene> scene;
     std::optional<std::string> outage;  // why the scene is not being kept up to date
-    std::optional<std::string> remark;
+    std::optional<std::string> notice;
     std::optional<Clock::time_point> busy_since;
     std::size_t cancels_done = 0;
-    std::exception_ptr failure;  // the feed has ended
+    std::exception_ptr failure;  // set if the feed has ended
 };
 
 class Feed {
 public:
-    // `herald` is connected. It waits for events, and it alone may restart a broker that crashed.
-    Feed(Client herald, const Selector& filter, Screen screen);
+    // `event_client` must be connected. It waits for events, and only it may restart a crashed
+    // broker.
+    Feed(Client event_client, const Selector& filter, Screen screen);
 
-    // Returns only after a failure, which is then in the news.
+    // Returns only after a failure, which it posts as an update.
     void run() noexcept;
 
-    Mailbox<Wishes>& wishes() { return wishes_; }
-    Mailbox<News>& news() { return news_; }
+    Mailbox<FeedRequests>& requests() { return requests_; }
+    Mailbox<FeedUpdate>& updates() { return updates_; }
 
 private:
     void watch();
-    std::int64_t start_afresh();
+    std::int64_t reload_all();
     void follow_events();
-    Duration serve();
+    Duration refresh_scene();
     void cancel(const JobKey& key);
     void publish();
     [[nodiscard]] std::optional<Duration> tick() const;
     void report_outage(std::string text);
     void await_broker();
 
-    Client herald_;
-    Observer observer_;
-    Mailbox<Wishes> wishes_;
-    Mailbox<News> news_;
+    Client event_client_;
+    SceneBuilder builder_;
+    Mailbox<FeedRequests> requests_;
+    Mailbox<FeedUpdate> updates_;
     std::optional<WallTime> broker_started_at_;
 };
 

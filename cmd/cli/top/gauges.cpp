@@ -26,7 +26,7 @@ std::size_t width_of(const Screen& screen) {
     return screen.width.value_or(usual_width);
 }
 
-// It is empty only if nothing is booked, and full only if all is.
+// A bar is empty only if nothing is booked, and full only if everything is.
 std::size_t filled_cells(std::int64_t booked, std::int64_t total, std::size_t cells) {
     if (booked <= 0) return 0;
     if (booked >= total) return cells;
@@ -46,19 +46,19 @@ std::string labelled(std::string_view label, std::string_view text, const Screen
     return screen.paint(fmt::format("{:{}}", label, label_width), Colour::bold) += text;
 }
 
-std::string busy_text(const Cards& cards) {
-    const std::vector<std::int64_t>& all = cards.utilizations;
+std::string busy_text(const GpuSummary& gpus) {
+    const std::vector<std::int64_t>& all = gpus.utilizations;
     if (all.empty()) return {};
     return fmt::format(", {}% busy", std::reduce(all.begin(), all.end()) / std::ssize(all));
 }
 
-// A broker's machine that only takes submissions is no part of the picture.
+// In a pool, a node without CPUs only takes submissions, and is left out.
 Nodes nodes_of(const Scene& scene) {
     Nodes nodes;
     for (const WorkerStatus& node : scene.status.workers) {
         if (node.cpus > 0 || !scene.pooled) nodes.push_back(&node);
     }
-    // So that node9 comes before node10.
+    // This order puts node9 before node10.
     std::ranges::sort(nodes, {}, [](const WorkerStatus* node) {
         const std::string_view name = node->name;
         return std::tuple{name.substr(0, name.find_last_not_of("0123456789") + 1), name.size(),
@@ -71,15 +71,16 @@ bool is_lost(const WorkerStatus& node) {
     return node.remote && node.state == NodeState::unreachable;
 }
 
-Cards cards_in(const Scene& scene, const WorkerStatus& node) {
-    const auto found = scene.cards.find(node.name);
-    return found == scene.cards.end() ? Cards{} : found->second;
+GpuSummary gpus_in(const Scene& scene, const WorkerStatus& node) {
+    const auto found = scene.gpus.find(node.name);
+    return found == scene.gpus.end() ? GpuSummary{} : found->second;
 }
 
-std::string trouble_of(const WorkerStatus& node) {
+std::string problem_text(const WorkerStatus& node) {
     std::vector<std::string> parts;
     if (node.state != NodeState::online)
-        parts.push_back(node.detail ? "it " + printable(*node.detail) : "its worker is not up");
+        parts.push_back(node.detail ? "it " + printable(*node.detail)
+                                    : "its worker is not running");
     if (const auto& drain = node.drain) {
         const std::string text = drain->whole ? printable(drain->reason) : drain_text(*drain);
         parts.push_back(text.empty() ? "drained" : "drained: " + text);
@@ -89,17 +90,17 @@ std::string trouble_of(const WorkerStatus& node) {
 
 Lines totals(const Scene& scene, const Screen& screen) {
     WorkerStatus sum;
-    Cards cards;
+    GpuSummary gpus;
     for (const WorkerStatus* node : nodes_of(scene)) {
         if (is_lost(*node)) continue;
         sum.cpus += node->cpus;
         sum.cpus_booked += node->cpus_booked;
         sum.memory += node->memory;
         sum.memory_booked += node->memory_booked;
-        const Cards own = cards_in(scene, *node);
-        cards.total += own.total;
-        cards.booked += own.booked;
-        std::ranges::copy(own.utilizations, std::back_inserter(cards.utilizations));
+        const GpuSummary own = gpus_in(scene, *node);
+        gpus.total += own.total;
+        gpus.booked += own.booked;
+        std::ranges::copy(own.utilizations, std::back_inserter(gpus.utilizations));
     }
     constexpr std::size_t beside_bar = 32;
     const std::size_t width = width_of(screen);
@@ -113,20 +114,20 @@ Lines totals(const Scene& scene, const Screen& screen) {
                 gauge("Memory", sum.memory_booked, sum.memory,
                       fmt::format("{}/{} booked", format_size(sum.memory_booked),
                                   format_size(sum.memory)))};
-    if (cards.total > 0) {
+    if (gpus.total > 0) {
         lines.push_back(
-            gauge("GPUs", cards.booked, cards.total,
-                  fmt::format("{}/{} booked{}", cards.booked, cards.total, busy_text(cards))));
+            gauge("GPUs", gpus.booked, gpus.total,
+                  fmt::format("{}/{} booked{}", gpus.booked, gpus.total, busy_text(gpus))));
     }
     return lines;
 }
 
 Lines node_table(const Scene& scene, const Screen& screen) {
     using enum Column::Kind;
-    const bool gpus = !scene.cards.empty();
-    const std::size_t cells = std::min<std::size_t>(width_of(screen) / (gpus ? 14 : 8), 20);
+    const bool has_gpus = !scene.gpus.empty();
+    const std::size_t cells = std::min<std::size_t>(width_of(screen) / (has_gpus ? 14 : 8), 20);
     std::vector<Column> columns{{"NODE", prose}, {"CPUS"}, {"MEMORY"}};
-    if (gpus) columns.push_back({"GPUS"});
+    if (has_gpus) columns.push_back({"GPUS"});
     columns.push_back({"NOTE", prose});
     Table table{std::move(columns), screen};
     // A table measures its cells, so they cannot be painted in part.
@@ -141,12 +142,11 @@ Lines node_table(const Scene& scene, const Screen& screen) {
                  fmt::format("{}/{}", node->cpus_booked, node->cpus)),
             cell(node->memory_booked, node->memory,
                  format_size(node->memory_booked) + '/' + format_size(node->memory))};
-        if (const Cards cards = cards_in(scene, *node); gpus) {
-            row.push_back(
-                cell(cards.booked, cards.total,
-                     fmt::format("{}/{}{}", cards.booked, cards.total, busy_text(cards))));
+        if (const GpuSummary gpus = gpus_in(scene, *node); has_gpus) {
+            row.push_back(cell(gpus.booked, gpus.total,
+                               fmt::format("{}/{}{}", gpus.booked, gpus.total, busy_text(gpus))));
         }
-        row.push_back({trouble_of(*node), is_lost(*node) ? Colour::red : Colour::yellow});
+        row.push_back({problem_text(*node), is_lost(*node) ? Colour::red : Colour::yellow});
         table.add(std::move(row));
     }
     return lines_of(table.render());
@@ -168,7 +168,7 @@ Mark mark_of(const WorkerStatus& node) {
     return {static_cast<char>('0' + tenths), Colour::cyan, "in use"};
 }
 
-// Their counts, and then a character for each, if all of them fit.
+// Returns the count of nodes in each state, and then a character for each node if they all fit.
 Lines node_map(const Nodes& nodes, const Screen& screen, std::size_t room) {
     const std::size_t across = std::max(width_of(screen), label_width + 1) - label_width;
     std::map<std::string_view, std::size_t> counts;
@@ -205,9 +205,9 @@ Lines overview(const Scene& scene, const Screen& screen, std::size_t room) {
     const Nodes nodes = nodes_of(scene);
     const std::size_t left = room - std::min(room, lines.size());
     if (!scene.pooled) {
-        if (const std::string trouble = nodes.empty() ? "" : trouble_of(*nodes[0]);
-            !trouble.empty())
-            lines.push_back(labelled("Node", screen.paint(trouble, Colour::yellow), screen));
+        if (const std::string problem = nodes.empty() ? "" : problem_text(*nodes[0]);
+            !problem.empty())
+            lines.push_back(labelled("Node", screen.paint(problem, Colour::yellow), screen));
     } else if (!nodes.empty() && nodes.size() + 2 <= left) {
         lines.emplace_back();
         std::ranges::move(node_table(scene, screen), std::back_inserter(lines));
@@ -220,11 +220,10 @@ Lines overview(const Scene& scene, const Screen& screen, std::size_t room) {
 
 Lines node_list(const Scene& scene, const Screen& screen) {
     Lines lines = node_table(scene, screen);
-    if (scene.cards.size() != 1) return lines;
+    if (scene.gpus.size() != 1) return lines;
     lines.emplace_back();
-    for (std::size_t index = 0;
-         const std::string& card : scene.cards.begin()->second.descriptions) {
-        std::ranges::move(wrapped(labelled(fmt::format("GPU {}", index++), card, screen),
+    for (std::size_t index = 0; const std::string& gpu : scene.gpus.begin()->second.descriptions) {
+        std::ranges::move(wrapped(labelled(fmt::format("GPU {}", index++), gpu, screen),
                                   width_of(screen), Break::at_spaces),
                           std::back_inserter(lines));
     }

@@ -1,4 +1,4 @@
-// How much of the instance is booked, as bars.
+// Draws bars that show how much of the instance is booked.
 #pragma once
 
 #include "cmd/cli/output/print.hpp"
@@ -7,9 +7,9 @@
 
 namespace rmgr::cli::top {
 
-// The counts, the bars and, in a pool, its nodes: the most useful `room` lines of those.
+// Returns the job counts, the bars and a pool's nodes, in at most `room` lines.
 Lines overview(const Scene& scene, const Screen& screen, std::size_t room);
-// Every node, and the GPUs if they are all in one.
+// Lists every node, and also the GPUs if they are all in one node.
 Lines node_list(const Scene& scene, const Screen& screen);
 
 }  // namespace rmgr::cli::top

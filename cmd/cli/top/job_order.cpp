@@ -46,7 +46,7 @@ void JobOrder::update_all(Client& client) {
 }
 
 void JobOrder::add_ended(Client& client, RangeSet candidates) {
-    // A job may have moved on between two requests. Its event is still to come.
+    // A job may have changed state between two requests. Its event then arrives later.
     unfinished_.add(started_);
     candidates.remove(unfinished_);
     std::erase_if(ended_,

@@ -1,4 +1,4 @@
-// Which jobs are listed, and in what order: started ones, waiting ones, and the last to end.
+// Keeps the order of the list: started jobs, then waiting jobs, then the most recently ended.
 #pragma once
 
 #include <vector>
@@ -19,7 +19,7 @@ public:
     [[nodiscard]] Order entries() const;
 
 private:
-    // With no `among`, of all jobs.
+    // An empty `among` means all jobs.
     [[nodiscard]] RangeSet select(Client& client, Selector select, const RangeSet& among) const;
     void add_ended(Client& client, RangeSet candidates);
 
@@ -31,13 +31,13 @@ private:
 };
 
 constexpr std::int64_t most_tasks_of_a_kind = 200;
-// Started tasks, failed ones, waiting ones, and the rest.
+// Lists an array's started tasks, then failed ones, then waiting ones, and then the rest.
 Order task_order(Client& client, JobId array);
 std::vector<JobKey> first_tasks(Client& client, JobId array, std::vector<JobState> states,
                                 std::int64_t most);
 
-// Where the cursor is in a list that may have changed. It stays behind if its job has left, or has
-// ended and so gone further than `reach`.
+// Returns the cursor's index in a list that may have changed. The cursor does not follow a job that
+// has left the list, or that has ended and moved further than `reach`.
 std::size_t locate(const Order& order, const Cursor& cursor, std::size_t reach);
 
 }  // namespace rmgr::cli::top

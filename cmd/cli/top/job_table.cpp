@@ -20,7 +20,7 @@ constexpr std::size_t widest_progress = 36;
 constexpr std::size_t shortest_addition = 12;
 constexpr std::size_t usual_note = 30;
 constexpr std::size_t unlimited_width = 10'000;
-// Shares of a request past which its use is marked.
+// Usage is highlighted above these fractions of the request.
 constexpr double too_many_cpus = 1.5;
 constexpr double nearly_all_memory = 0.9;
 
@@ -65,7 +65,7 @@ Cell progress_cell(const JobRecord& array, std::size_t room) {
 
 struct Field {
     Column column;
-    int worth;  // the highest is given room first; no two are equal
+    int priority;  // The highest gets room first. No two are equal.
     Cell (*cell_of)(const Row&);
     std::vector<Cell> cells;
 
@@ -76,7 +76,7 @@ struct Field {
     }
 };
 
-// Columns that change each second are wide enough from the start, so that the rest stand still.
+// Columns that change each second start wide enough, so that the other columns do not move.
 std::vector<Field> fields_for(const Scene& scene) {
     using enum Column::Kind;
     std::vector<Field> fields{
@@ -104,16 +104,16 @@ std::vector<Field> fields_for(const Scene& scene) {
     std::erase_if(fields, [&](const Field& field) {
         const std::string_view heading = field.column.heading;
         return (heading == "USER" && !scene.shared) || (heading == "NODE" && !scene.pooled) ||
-               (heading == "GPUS" && scene.cards.empty());
+               (heading == "GPUS" && scene.gpus.empty());
     });
     return fields;
 }
 
-// The first always stays. Returns the room that is left over.
+// Removes the fields that do not fit, but never the first. Returns the unused width.
 std::size_t fit(std::vector<Field>& fields, std::size_t width) {
     std::size_t used = fields.front().least_width();
-    for (int worth = fields.front().worth - 1; worth > 0; --worth) {
-        const auto field = std::ranges::find(fields, worth, &Field::worth);
+    for (int priority = fields.front().priority - 1; priority > 0; --priority) {
+        const auto field = std::ranges::find(fields, priority, &Field::priority);
         if (field == fields.end()) continue;
         if (const std::size_t more = column_gap + field->least_width(); used + more <= width) {
             used += more;
@@ -136,7 +136,7 @@ Lines job_table(const Scene& scene, std::span<const Entry> entries, const Screen
     }
     const std::size_t spare = fit(fields, screen.width.value_or(unlimited_width));
     if (Field& notes = fields.back(); notes.column.heading == "NOTE") {
-        // A note's first words come before the end of a long name, and share the rest with it.
+        // A note gets its usual width before a long name gets more room. They share what is left.
         std::size_t& room = notes.column.narrowest;
         room = std::min(room + spare, std::max(usual_note, room + spare * 2 / 3));
         for (std::size_t index = 0; index < entries.size(); ++index) {

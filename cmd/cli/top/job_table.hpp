@@ -1,3 +1,4 @@
+// Draws the table of jobs in `top`.
 #pragma once
 
 #include <span>
@@ -8,7 +9,8 @@
 
 namespace rmgr::cli::top {
 
-// The headings, and a line for each entry. A narrow screen gets only the more useful columns.
+// Returns the headings, and a line for each entry. A narrow screen gets only the more useful
+// columns.
 Lines job_table(const Scene& scene, std::span<const Entry> entries, const Screen& screen);
 
 }  // namespace rmgr::cli::top

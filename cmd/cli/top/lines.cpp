@@ -8,14 +8,14 @@
 namespace rmgr::cli::top {
 namespace {
 
-constexpr std::size_t card_values = 13;  // the column at which they start
+constexpr std::size_t value_column = 13;  // the column in which a PropertyList's values start
 
 struct Piece {
     std::size_t size = 0;     // in bytes
     std::string_view colour;  // in force at its end
 };
 
-// As much as fits, and at least one character.
+// Returns as much of the line as fits, and at least one character.
 Piece first_piece(std::string_view line, std::size_t width, Break where, std::string_view colour) {
     Piece piece{0, colour};
     Piece to_space;
@@ -36,10 +36,10 @@ Piece first_piece(std::string_view line, std::size_t width, Break where, std::st
 }
 
 std::size_t hanging_indent(std::string_view line, std::size_t width) {
-    // A card's line has a space just before that column.
-    const std::size_t label = first_piece(line, card_values - 1, Break::anywhere, {}).size;
-    const bool is_of_card = line.substr(label).starts_with(' ');
-    return is_of_card && width > 3 * card_values ? card_values : 0;
+    // A property's line has a space just before the column of values.
+    const std::size_t label = first_piece(line, value_column - 1, Break::anywhere, {}).size;
+    const bool is_property = line.substr(label).starts_with(' ');
+    return is_property && width > 3 * value_column ? value_column : 0;
 }
 
 }  // namespace

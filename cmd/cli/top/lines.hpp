@@ -1,4 +1,4 @@
-// Lines of printable text, which Screen::paint may have coloured.
+// Splits and wraps printable text, which Screen::paint may have coloured.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ inline bool is_paint(std::string_view glyph) {
 Lines lines_of(std::string_view text);
 
 enum class Break : std::uint8_t { anywhere, at_spaces };
-// What is broken at spaces goes on below a card's values.
+// A property's line that is broken at spaces continues in the column of the values.
 Lines wrapped(std::string_view text, std::size_t width, Break where);
 
 }  // namespace rmgr::cli::top

@@ -44,7 +44,7 @@ Error nothing_to_show(const std::string& why, std::string hint = {}) {
 
 std::string path_of(const JobRecord& job, bool errors) {
     if (job.redacted) throw log_is_private(job);
-    // After a failed launch, what the file holds is some earlier job's.
+    // After a failed launch, the file can only hold an earlier job's output.
     if (job.reason == Reason::launch || (has_ended(job.state) && !job.started_at))
         throw nothing_to_show(outcome_line(job));
     if (job.attempts.empty())
@@ -74,7 +74,7 @@ const std::string& LogTail::read(const Client& client, const JobRecord& job, boo
     std::string bytes;
     if (job.submitted_on != client.node() && !path_exists(path)) {
         Instance instance = client.instance();
-        instance.borrowed = true;  // so that dialling never starts a broker that was stopped
+        instance.borrowed = true;  // Connecting must not start a broker that was stopped.
         if (!remote_ || remote_->path() != path)
             remote_.emplace(instance, job.id.value_or(0), path);
         bytes = remote_->last_bytes(tail_size);

@@ -1,4 +1,4 @@
-// The end of a job's log, as text that is safe to show.
+// Reads the end of a job's log, as text that is safe to show.
 #pragma once
 
 #include <optional>
@@ -12,14 +12,16 @@ namespace rmgr::cli::top {
 
 class LogTail {
 public:
-    // For an array it settles on one task: a running one, or else a failed one, or any that ran.
+    // For an array, this picks one task and keeps it: a running one, else a failed one, else any
+    // that has run.
     JobRecord choose(Client& client, const JobKey& subject);
-    // That of the latest attempt. Throws if there is none to show, saying why.
+    // Returns the latest attempt's log. If there is nothing to show, it throws an error that says
+    // why.
     const std::string& read(const Client& client, const JobRecord& job, bool errors);
 
 private:
     std::optional<JobKey> task_;
-    std::optional<LogFile> remote_;  // kept, because each is a connection to its machine
+    std::optional<LogFile> remote_;  // It stays open, because opening it makes a connection.
     std::string bytes_;
     std::string text_;
 };

@@ -13,10 +13,10 @@ template <class State>
 class Mailbox {
 public:
     Mailbox() {
-        if (!bell_) throw system_failure("cannot make an eventfd");
+        if (!event_fd_) throw system_failure("cannot make an eventfd");
     }
 
-    [[nodiscard]] int fd() const { return bell_.get(); }
+    [[nodiscard]] int fd() const { return event_fd_.get(); }
 
     void post(const auto& change) {
         const std::scoped_lock lock{mutex_};
@@ -24,11 +24,11 @@ public:
         ::eventfd_write(fd(), 1);
     }
 
-    // Returns the state, in which `clear` then resets what is to be seen only once.
+    // Returns a copy of the state. `clear` then resets the parts that must be seen only once.
     State take(const auto& clear) {
         const std::scoped_lock lock{mutex_};
-        eventfd_t rings = 0;
-        ::eventfd_read(fd(), &rings);
+        eventfd_t count = 0;
+        ::eventfd_read(fd(), &count);
         State taken = state_;
         clear(state_);
         return taken;
@@ -37,7 +37,7 @@ public:
 private:
     std::mutex mutex_;
     State state_;
-    UniqueFd bell_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    UniqueFd event_fd_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 };
 
 }  // namespace rmgr::cli::top

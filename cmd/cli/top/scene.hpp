@@ -1,4 +1,4 @@
-// What the viewer asks to see, and what the feed gives it.
+// The Focus that the viewer asks to see, and the Scene that the feed returns for it.
 #pragma once
 
 #include <compare>
@@ -14,7 +14,7 @@
 
 namespace rmgr::cli::top {
 
-// A job, or one task of an array.
+// Identifies a job, or one task of an array.
 struct JobKey {
     JobId id = 0;
     std::optional<TaskId> task;
@@ -29,12 +29,12 @@ struct Entry {
 
     bool operator==(const Entry&) const = default;
 };
-// The whole list, from top to bottom. Only the rows near the cursor are ever fetched.
+// Holds the keys of the whole list. Only the rows near the cursor are ever fetched.
 using Order = std::vector<Entry>;
 
 struct Cursor {
     std::size_t index = 0;
-    std::optional<Entry> on;  // set: it stays with this job as the list moves
+    std::optional<Entry> on;  // If set, the cursor follows this job as the list changes.
 
     bool operator==(const Cursor&) const = default;
 };
@@ -44,14 +44,15 @@ enum class Page : std::uint8_t { jobs, nodes, help, output, errors, why, show };
 struct Focus {
     Page page = Page::jobs;
     JobKey subject;              // of a page about one job
-    std::optional<JobId> array;  // set: the list is of its tasks
+    std::optional<JobId> array;  // If set, the list shows this array's tasks.
     Cursor cursor;
     std::size_t reach = 0;  // how many rows on either side of the cursor may be on the screen
 
     bool operator==(const Focus&) const = default;
 };
 
-// Of a running job, now. For an array, that is of an average task, and the largest peak.
+// Holds what a running job uses now. An array has the CPUs of an average task, and the largest
+// peak.
 struct LiveUse {
     std::optional<double> cpus;
     std::optional<Bytes> peak_memory;
@@ -64,8 +65,8 @@ struct Row {
 };
 using Rows = std::map<JobKey, Row>;
 
-// The GPUs of one node, or of several.
-struct Cards {
+// Sums up the GPUs of one or more nodes.
+struct GpuSummary {
     std::int64_t total = 0;
     std::int64_t booked = 0;
     std::vector<std::int64_t> utilizations;
@@ -73,17 +74,17 @@ struct Cards {
 };
 
 struct Scene {
-    Focus focus;  // that this answers
+    Focus focus;  // the focus that this scene was built for
     bool shared = false;
     bool pooled = false;
     std::string filter;  // in words
     message::InstanceStatus status;
-    std::map<std::string, Cards> cards;  // by node
+    std::map<std::string, GpuSummary> gpus;  // by node
     std::shared_ptr<const Order> order = std::make_shared<Order>();
     Rows rows;
-    std::optional<JobId> array;  // set: the list is of its tasks
+    std::optional<JobId> array;  // If set, the list shows this array's tasks.
     std::string array_title;
-    // Of a page about one job. Both are printable, and may be painted.
+    // These two belong to a page about one job. Both are printable, and may be coloured.
     std::string title;
     std::string text;
 };

@@ -18,11 +18,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration broker_patience = 3s;
-// The answer to a key is waited for this long, which saves drawing a page without its content.
-constexpr Duration answer_patience = 100ms;
+constexpr Duration broker_timeout = 3s;
+// After a key, the session waits this long for data, so that it does not draw an empty page first.
+constexpr Duration key_reply_timeout = 100ms;
 
-// Stops as Ctrl-Z would have, so that the shell says the usual.
+// Stops the process as Ctrl-Z normally does, so that the shell prints its usual message.
 void suspend() {
     Display::leave();
     const auto handler = std::signal(SIGTSTP, SIG_DFL);
@@ -45,7 +45,7 @@ public:
 private:
     void take_signals();
     void take_keys();
-    void take_news();
+    void take_updates();
     void fit();
     void send_focus();
     void draw();
@@ -55,7 +55,7 @@ private:
         catch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH});
     Viewer viewer_;
     TerminalSize size_;
-    News news_;
+    FeedUpdate latest_;
     Focus sent_;
     std::size_t cancels_sent_ = 0;
     std::optional<int> exit_code_;
@@ -67,20 +67,20 @@ int Session::run() {
     send_focus();
     std::thread{&Feed::run, feed_}.detach();
     for (;;) {
-        // After `bg`, the terminal is another's. This stops us again, until `fg`.
+        // After `bg`, another process has the terminal. SIGTTOU stops this one again, until `fg`.
         const bool background = in_background();
         background ? static_cast<void>(::raise(SIGTTOU)) : draw();
 
         const bool is_waiting =
-            news_.busy_since && Clock::now() < *news_.busy_since + broker_patience;
+            latest_.busy_since && Clock::now() < *latest_.busy_since + broker_timeout;
         std::array<pollfd, 3> sources{
             {{signals_.get(), POLLIN},
-             {feed_->news().fd(), POLLIN},
+             {feed_->updates().fd(), POLLIN},
              {STDIN_FILENO, static_cast<short>(background ? 0 : POLLIN)}}};
         poll_until(sources,
-                   is_waiting ? Deadline{*news_.busy_since + broker_patience} : Deadline{});
+                   is_waiting ? Deadline{*latest_.busy_since + broker_timeout} : Deadline{});
         if ((sources[2].revents & (POLLHUP | POLLERR)) != 0) return 128 + SIGHUP;
-        take_news();
+        take_updates();
         if (sources[0].revents != 0) {
             take_signals();
         } else if (sources[2].revents != 0) {
@@ -96,10 +96,10 @@ void Session::take_signals() {
         if (number == SIGTSTP) {
             suspend();
         } else if (number == SIGCONT) {
-            // If it was SIGSTOP that stopped us, a shell has since set the terminal its own way.
+            // After a SIGSTOP, the shell has restored its own terminal settings.
             if (!in_background()) Display::leave();
         } else if (number == SIGWINCH) {
-            Display::distrust();
+            Display::invalidate();
         } else {
             exit_code_ = 128 + number;
         }
@@ -116,36 +116,37 @@ void Session::take_keys() {
             return;
         }
         if (reaction.reload) {
-            Display::distrust();
-            feed_->wishes().post([](Wishes& wishes) { wishes.reload = true; });
+            Display::invalidate();
+            feed_->requests().post([](FeedRequests& requests) { requests.reload = true; });
         }
         if (reaction.cancel) {
             ++cancels_sent_;
-            feed_->wishes().post(
-                [&](Wishes& wishes) { wishes.cancels.push_back(*reaction.cancel); });
+            feed_->requests().post(
+                [&](FeedRequests& requests) { requests.cancels.push_back(*reaction.cancel); });
         }
         send_focus();
-        const Deadline deadline = Clock::now() + answer_patience;
+        const Deadline deadline = Clock::now() + key_reply_timeout;
         while (!viewer_.is_answered() && Clock::now() < deadline) {
-            await_readable(feed_->news().fd(), deadline);
-            take_news();
+            await_readable(feed_->updates().fd(), deadline);
+            take_updates();
             send_focus();
         }
     }
 }
 
-void Session::take_news() {
-    const News before =
-        std::exchange(news_, feed_->news().take([](News& left) { left.remark.reset(); }));
-    if (news_.failure) std::rethrow_exception(news_.failure);
-    if (news_.scene != before.scene) viewer_.show(news_.scene);
-    if (news_.remark) {
-        viewer_.remark(*news_.remark);
-        Display::distrust();  // a new broker may have had something to say as it started
+void Session::take_updates() {
+    const FeedUpdate before = std::exchange(
+        latest_, feed_->updates().take([](FeedUpdate& left) { left.notice.reset(); }));
+    if (latest_.failure) std::rethrow_exception(latest_.failure);
+    if (latest_.scene != before.scene) viewer_.show(latest_.scene);
+    if (latest_.notice) {
+        viewer_.notice(*latest_.notice);
+        Display::invalidate();  // A new broker may have printed a message when it started.
     }
-    const bool is_stuck = news_.busy_since && Clock::now() >= *news_.busy_since + broker_patience;
+    const bool is_stuck =
+        latest_.busy_since && Clock::now() >= *latest_.busy_since + broker_timeout;
     viewer_.set_outage(is_stuck ? "the broker, or the disk of a log, does not answer"
-                                : news_.outage);
+                                : latest_.outage);
 }
 
 void Session::fit() {
@@ -157,7 +158,7 @@ void Session::fit() {
 
 void Session::send_focus() {
     if (std::exchange(sent_, viewer_.focus()) == viewer_.focus()) return;
-    feed_->wishes().post([&](Wishes& wishes) { wishes.focus = sent_; });
+    feed_->requests().post([&](FeedRequests& requests) { requests.focus = sent_; });
 }
 
 void Session::draw() {
@@ -167,12 +168,12 @@ void Session::draw() {
 }
 
 bool Session::finish_cancels() {
-    const Deadline deadline = Clock::now() + broker_patience;
-    while (news_.cancels_done < cancels_sent_) {
+    const Deadline deadline = Clock::now() + broker_timeout;
+    while (latest_.cancels_done < cancels_sent_) {
         if (Clock::now() >= deadline) return false;
-        await_readable(feed_->news().fd(), deadline);
-        news_ = feed_->news().take([](News& left) { left.remark.reset(); });
-        if (news_.remark) note(*news_.remark);
+        await_readable(feed_->updates().fd(), deadline);
+        latest_ = feed_->updates().take([](FeedUpdate& left) { left.notice.reset(); });
+        if (latest_.notice) note(*latest_.notice);
     }
     return true;
 }
@@ -180,15 +181,16 @@ bool Session::finish_cancels() {
 }  // namespace
 
 void run_session(Client client, const Selector& filter) {
-    // In the background this stops us until `fg`, before the shell's settings are taken for ours.
+    // In the background this stops the process until `fg`, so that ncurses does not save the
+    // settings of the shell's prompt.
     ::tcdrain(STDIN_FILENO);
     Feed feed{std::move(client), filter, Screen::of_stdout()};
     try {
         Session session{feed};
         const int code = session.run();
         if (session.finish_cancels()) ::_exit(code);
-        throw Error{ErrorKind::unreachable, "the broker has not answered a cancel",
-                    "look in 'rmgr queue'"};
+        throw Error{ErrorKind::unreachable, "the broker has not confirmed a cancel",
+                    "check the job with 'rmgr queue'"};
     } catch (const std::exception& failure) {
         ::_exit(report_failure(failure));
     }

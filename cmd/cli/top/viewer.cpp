@@ -1,4 +1,4 @@
-// The viewer's answers to keys and scenes. Its pictures are in viewer_picture.cpp.
+// How the viewer reacts to keys and to new scenes. viewer_picture.cpp draws it.
 #include "cmd/cli/top/viewer.hpp"
 
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 namespace rmgr::cli::top {
 namespace {
 
-// Not set if the key is not for moving.
+// Returns the new position, or nothing if the key is not a movement key.
 std::optional<std::size_t> moved(std::size_t from, std::size_t last, std::size_t page, char key) {
     switch (key) {
         case key::up: return from - std::min<std::size_t>(from, 1);
@@ -45,15 +45,15 @@ void Viewer::resize(Screen screen, std::size_t height) {
 
 void Viewer::show(std::shared_ptr<const Scene> scene) {
     scene_ = std::move(scene);
-    settle_cursor();
+    relocate_cursor();
 }
 
-void Viewer::settle_cursor() {
+void Viewer::relocate_cursor() {
     if (has_list() && focus_.cursor.on)
         point_at(locate(*scene_->order, focus_.cursor, focus_.reach));
 }
 
-// A scene may answer an earlier focus.
+// The scene may still belong to an earlier focus.
 bool Viewer::has_list() const {
     return scene_ && scene_->array == focus_.array;
 }
@@ -87,10 +87,10 @@ void Viewer::open(Page page) {
 }
 
 Reaction Viewer::press(char key) {
-    remark_.clear();
+    notice_.clear();
     if (const auto asked = std::exchange(to_cancel_, std::nullopt)) {
         if ((key == 'y' || key == 'Y') && !outage_) return {.cancel = asked};
-        remark_ = "nothing was cancelled";
+        notice_ = "nothing was cancelled";
         return {};
     }
     if (key == 'r' || key == key::redraw) return {.reload = true};
@@ -109,7 +109,7 @@ void Viewer::press_in_list(char key) {
     if ((key == 'q' || key == key::back) && focus_.array) {
         focus_.array.reset();
         focus_.cursor = array_cursor_;
-        settle_cursor();
+        relocate_cursor();
         return;
     }
     if (!has_list() || scene_->order->empty()) return;
@@ -145,13 +145,13 @@ void Viewer::press_in_page(char key) {
     }
 }
 
-// The question is about the job that was selected when it was asked, however the list moves.
+// The question stays about the job that is selected now, even if the list changes.
 void Viewer::ask_to_cancel() {
     const JobRecord& job = *selected();
     if (has_ended(job.state)) {
-        remark_ = subject_of(job) + " has already ended";
+        notice_ = subject_of(job) + " has already ended";
     } else if (outage_) {
-        remark_ = "nothing can be cancelled just now";
+        notice_ = "nothing can be cancelled until the broker answers";
     } else {
         to_cancel_ = JobKey::of(job);
         const TaskCounts& tasks = job.tasks;

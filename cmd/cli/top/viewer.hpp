@@ -1,4 +1,4 @@
-// What is on the screen, and what each key does to it. It touches neither terminal nor broker.
+// The state of the screen, and what each key does to it. It uses neither terminal nor broker.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,7 @@
 
 namespace rmgr::cli::top {
 
-// What a key calls for, beside a new picture.
+// Says what the session must do after a key, besides drawing again.
 struct Reaction {
     bool quit = false;
     bool reload = false;
@@ -23,19 +23,19 @@ class Viewer {
 public:
     void resize(Screen screen, std::size_t height);
     void show(std::shared_ptr<const Scene> scene);
-    // Stays until it is taken back, and rules out cancelling.
+    // An outage is shown until it is reset. Meanwhile no job can be cancelled.
     void set_outage(std::optional<std::string> outage) {
-        if (outage && !outage_) remark_.clear();
+        if (outage && !outage_) notice_.clear();
         outage_ = std::move(outage);
     }
-    // Stays until the next key.
-    void remark(std::string text) { remark_ = std::move(text); }
+    // A notice is shown until the next key.
+    void notice(std::string text) { notice_ = std::move(text); }
 
     Reaction press(char key);
     [[nodiscard]] const Focus& focus() const { return focus_; }
-    // Whether it has all that the focus asks for, or there is no hope of that just now.
+    // Returns whether the scene matches the focus, or cannot do so because of an outage.
     [[nodiscard]] bool is_answered() const;
-    // Also scrolls as need be.
+    // This also scrolls, to keep the cursor visible.
     Picture paint();
 
 private:
@@ -44,7 +44,7 @@ private:
     [[nodiscard]] const JobRecord* selected() const;
     void press_in_list(char key);
     void press_in_page(char key);
-    void settle_cursor();
+    void relocate_cursor();
     void point_at(std::size_t index);
     void open(Page page);
     void ask_to_cancel();
@@ -57,7 +57,7 @@ private:
     std::size_t height_ = 0;
     std::shared_ptr<const Scene> scene_;
     Focus focus_;
-    Cursor array_cursor_;  // where the list of jobs was left for an array's tasks
+    Cursor array_cursor_;  // the position to return to from an array's tasks
     std::size_t first_row_ = 0;
     std::size_t page_step_ = 1;
 
@@ -65,12 +65,12 @@ private:
     std::string text_;
     Lines lines_;
     std::size_t first_line_ = 0;
-    bool following_ = false;  // a log's end
+    bool following_ = false;  // whether the page stays at the end of a log
 
     std::optional<JobKey> to_cancel_;
     std::string question_;
     std::optional<std::string> outage_;
-    std::string remark_;
+    std::string notice_;
 };
 
 }  // namespace rmgr::cli::top

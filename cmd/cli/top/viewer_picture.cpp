@@ -1,3 +1,4 @@
+// Draws the viewer's pages and its footer.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,15 +16,15 @@ constexpr std::string_view help_text =
     "Home End, g G       Go to the top, or to the end\n"
     "Enter               List an array's tasks, or describe a job\n"
     "s                   Describe the job, as 'rmgr show' does\n"
-    "l, e                Follow its log, or its log of errors\n"
-    "w                   Say why it waits\n"
-    "c                   Cancel it, after a question\n"
+    "l, e                Follow its log, or its error log\n"
+    "w                   Explain why it is waiting\n"
+    "c                   Cancel it, after you confirm\n"
     "n                   List the nodes and GPUs\n"
-    "r, Ctrl-L           Ask for everything again, and redraw\n"
+    "r, Ctrl-L           Reload everything, and redraw\n"
     "Esc, q              Go back; in the list of jobs, q quits\n"
     "\n"
-    "Started jobs come first, then waiting ones, then the last to end.\n"
-    "The bars show what is booked. CPUS and PEAK MEM are use over request.\n"
+    "Started jobs come first, then waiting ones, then recently ended ones.\n"
+    "The bars show what is booked. CPUS and PEAK MEM show used/requested.\n"
     "An array shows the CPUs of an average task, and the largest peak.\n"
     "\n"
     "A large pool has a sign for each node: . is idle, 1 to 9 are tenths of\n"
@@ -36,7 +37,7 @@ void append(Lines& lines, Lines more) {
     std::ranges::move(more, std::back_inserter(lines));
 }
 
-// As many of the keys as fit, the first being the most needed, and `place` at the right.
+// Returns as many of the keys as fit, most important first, with `place` at the right.
 std::string key_line(const std::vector<std::string_view>& keys, const std::string& place,
                      const Screen& screen) {
     const std::size_t width = screen.width.value_or(0);
@@ -57,8 +58,8 @@ std::string key_line(const std::vector<std::string_view>& keys, const std::strin
 
 Picture Viewer::paint() {
     Picture picture;
-    // On the smallest screens, only what must be said comes before the list.
-    const bool urgent = to_cancel_ || outage_ || !remark_.empty();
+    // On the smallest screens, the footer takes room from the list only for an urgent message.
+    const bool urgent = to_cancel_ || outage_ || !notice_.empty();
     const std::size_t reserved = urgent || height_ > fewest_rows ? footer().size() : 0;
     const std::size_t room = height_ - std::min(height_, reserved);
     if (room > 0) focus_.page == Page::jobs ? paint_list(picture, room) : paint_page(picture, room);
@@ -103,7 +104,7 @@ void Viewer::paint_list(Picture& picture, std::size_t room) {
         lines.push_back(std::string{lines.size() == picture.highlighted ? pointer : "  "} + line);
 }
 
-// A log that has been scrolled back stands still, as its start would otherwise move on.
+// A log that is scrolled back is not updated, because its lines would move under the reader.
 void Viewer::update_page() {
     const std::size_t width = screen_.width.value_or(1);
     if (focus_.page == Page::nodes) {
@@ -146,7 +147,7 @@ Lines Viewer::footer() const {
     if (to_cancel_) return message(question_, Colour::yellow);
     Lines lines;
     if (outage_) lines = message("Out of date: " + *outage_, Colour::red);
-    if (!remark_.empty()) append(lines, message(remark_, Colour::yellow));
+    if (!notice_.empty()) append(lines, message(notice_, Colour::yellow));
 
     if (focus_.page == Page::jobs) {
         const std::size_t count = has_list() ? scene_->order->size() : 0;

@@ -31,7 +31,7 @@ function whyCard(why) {
     facts([
       ["Place", why.place && `${why.place} in line`],
       ["Estimate", moment(why.estimated_start)],
-      ["In the way", list(why.blockers, (job) => [
+      ["Blocked by", list(why.blockers, (job) => [
         h("a", { href: pageOf(job) }, `job ${job.id}`), ` of ${printable(job.user)}, `,
         amounts(job) ? `which holds ${amounts(job)}` : job.state,
         job.ends_by && ` until ${moment(job.ends_by)} at most`])],

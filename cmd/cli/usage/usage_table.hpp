@@ -1,4 +1,4 @@
-// Usage as rows that can be printed as a table, as JSON or as CSV.
+// Formats the rows of `rmgr usage` as a table or as CSV.
 #pragma once
 
 #include <optional>

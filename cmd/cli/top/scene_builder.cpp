@@ -1,4 +1,4 @@
-#include "cmd/cli/top/observer.hpp"
+#include "cmd/cli/top/scene_builder.hpp"
 
 #include <fmt/core.h>
 
@@ -22,17 +22,17 @@ std::string filter_text(const Selector& filter) {
     return join(parts, " ");
 }
 
-Cards cards_of(const message::NodeReport& node) {
-    Cards cards{.total = std::ssize(node.gpus)};
+GpuSummary gpu_summary_of(const message::NodeReport& node) {
+    GpuSummary gpus{.total = std::ssize(node.gpus)};
     for (const message::GpuReport& gpu : node.gpus) {
         const std::string holders = holders_text(node.holders, holds_gpu(gpu.id));
-        if (!holders.empty()) ++cards.booked;
+        if (!holders.empty()) ++gpus.booked;
         if (gpu.reading && gpu.reading->utilization)
-            cards.utilizations.push_back(*gpu.reading->utilization);
-        cards.descriptions.push_back(fmt::format("{}{}", gpu_text(gpu, node),
-                                                 holders.empty() ? "" : ", held by " + holders));
+            gpus.utilizations.push_back(*gpu.reading->utilization);
+        gpus.descriptions.push_back(fmt::format("{}{}", gpu_text(gpu, node),
+                                                holders.empty() ? "" : ", held by " + holders));
     }
-    return cards;
+    return gpus;
 }
 
 std::string heading_of(const JobRecord& job) {
@@ -41,30 +41,30 @@ std::string heading_of(const JobRecord& job) {
 
 }  // namespace
 
-Observer::Observer(const Instance& instance, const Selector& filter, Screen screen)
+SceneBuilder::SceneBuilder(const Instance& instance, const Selector& filter, Screen screen)
     : client_(instance, Client::Start::never),
       screen_(screen),
       jobs_(filter),
       scene_{.shared = instance.shared, .filter = filter_text(filter)} {}
 
-void Observer::note_changes(const RangeSet& jobs) {
+void SceneBuilder::note_changes(const RangeSet& jobs) {
     changed_.add(jobs);
     stale_ = {.all_jobs = stale_.all_jobs || changed_.size() > message::page_size};
 }
 
-void Observer::note_unknown_changes() {
+void SceneBuilder::note_unknown_changes() {
     stale_ = {};
 }
 
-void Observer::note_time_passed() {
-    stale_.status = stale_.cards = stale_.page = true;
+void SceneBuilder::note_time_passed() {
+    stale_.status = stale_.gpus = stale_.page = true;
 }
 
-void Observer::look(const Focus& focus) {
+void SceneBuilder::refresh(const Focus& focus) {
     try {
         fill(focus);
     } catch (const Error& error) {
-        // No event tells of a job that is pruned.
+        // No event reports that a job was pruned.
         if (error.kind() != ErrorKind::not_found) throw;
         jobs_.forget();
         note_unknown_changes();
@@ -72,14 +72,14 @@ void Observer::look(const Focus& focus) {
     }
 }
 
-void Observer::fill(const Focus& focus) {
+void SceneBuilder::fill(const Focus& focus) {
     const Focus before = std::exchange(scene_.focus, focus);
     if (focus.page != before.page || focus.subject != before.subject) stale_.page = true;
     if (focus.subject != before.subject || focus.page == Page::jobs) log_ = {};
 
     if (stale_.status) update_status();
     const bool has_bars = focus.page == Page::jobs || focus.page == Page::nodes;
-    if (has_bars && stale_.cards) update_cards();
+    if (has_bars && stale_.gpus) update_gpus();
     if (focus.page == Page::jobs) {
         if (stale_.order || focus.array != scene_.array) update_order();
         update_rows();
@@ -88,35 +88,35 @@ void Observer::fill(const Focus& focus) {
     }
 }
 
-bool Observer::measure() {
-    if (scene_.focus.page != Page::jobs || !meter_.read(client_, scene_.rows)) return false;
-    meter_.fill(scene_.rows);
+bool SceneBuilder::measure() {
+    if (scene_.focus.page != Page::jobs || !sampler_.read(client_, scene_.rows)) return false;
+    sampler_.fill(scene_.rows);
     return true;
 }
 
-void Observer::update_status() {
+void SceneBuilder::update_status() {
     scene_.status = client_.call(message::Status{});
     scene_.pooled = scene_.status.workers.size() > 1;
     stale_.status = false;
 }
 
-// That report names every running task, so a pool without GPUs is spared it.
-void Observer::update_cards() {
+// The resource report lists every running task, so it is not repeated for a pool without GPUs.
+void SceneBuilder::update_gpus() {
     std::vector<std::optional<std::int64_t>> workers;
     workers.reserve(scene_.status.workers.size());
     for (const message::WorkerStatus& worker : scene_.status.workers) workers.push_back(worker.pid);
-    if (!scene_.cards.empty() || workers != searched_workers_) {
+    if (!scene_.gpus.empty() || workers != searched_workers_) {
         const message::ResourceReport report = client_.call(message::Resources{});
-        scene_.cards.clear();
+        scene_.gpus.clear();
         for (const message::NodeReport& node : report.pool.nodes) {
-            if (!node.gpus.empty()) scene_.cards[node.name] = cards_of(node);
+            if (!node.gpus.empty()) scene_.gpus[node.name] = gpu_summary_of(node);
         }
     }
     searched_workers_ = std::move(workers);
-    stale_.cards = false;
+    stale_.gpus = false;
 }
 
-void Observer::update_order() {
+void SceneBuilder::update_order() {
     scene_.rows.clear();
     scene_.text.clear();
     if (const auto array = scene_.focus.array) {
@@ -140,7 +140,7 @@ void Observer::update_order() {
     stale_.order = false;
 }
 
-void Observer::update_rows() {
+void SceneBuilder::update_rows() {
     const Order& order = *scene_.order;
     const std::size_t reach = scene_.focus.reach;
     const std::size_t middle = locate(order, scene_.focus.cursor, reach);
@@ -158,11 +158,11 @@ void Observer::update_rows() {
         const JobKey key = JobKey::of(job);
         scene_.rows[key].job = std::move(job);
     });
-    meter_.fill(scene_.rows);
+    sampler_.fill(scene_.rows);
 }
 
-// Whatever goes wrong is the page's text. If the broker has gone, the feed finds that out itself.
-void Observer::write_page() {
+// An error becomes the page's text. If the broker has gone, the feed notices that separately.
+void SceneBuilder::write_page() {
     const auto& [id, task] = scene_.focus.subject;
     const Page page = scene_.focus.page;
     scene_.title = id_text(id, task);

@@ -1,4 +1,4 @@
-#include "cmd/cli/usage/rows.hpp"
+#include "cmd/cli/usage/usage_table.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 namespace rmgr::cli {
 namespace {
 
-// One value, as a person and as a spreadsheet would have it.
+// Holds one value, formatted both for the table and for CSV.
 struct Entry {
     Column column;
     std::string text;

@@ -1,4 +1,4 @@
-#include "cmd/cli/top/meter.hpp"
+#include "cmd/cli/top/usage_sampler.hpp"
 
 #include <algorithm>
 
@@ -40,7 +40,7 @@ Usages inspect(Client& client, const std::vector<JobKey>& tasks) {
     return usages;
 }
 
-// Since the last reading or, if that was of another attempt or there is none, since the start.
+// Returns the average since the last reading of this attempt, or else since the attempt started.
 std::optional<double> cpus_used(const Usage& now, Usage before) {
     if (!now.cpu || !now.run_time) return std::nullopt;
     if (now.run_time < before.run_time || now.cpu < before.cpu) before = {};
@@ -67,7 +67,7 @@ LiveUse use_of(const Usages& now, const Usages& before) {
 
 }  // namespace
 
-bool Meter::read(Client& client, const Rows& rows) {
+bool UsageSampler::read(Client& client, const Rows& rows) {
     std::erase_if(readings_, [&](const auto& entry) {
         return !rows.contains(entry.first) || !is_measurable(rows.at(entry.first).job);
     });
@@ -96,7 +96,7 @@ bool Meter::read(Client& client, const Rows& rows) {
     return !due.empty();
 }
 
-void Meter::fill(Rows& rows) const {
+void UsageSampler::fill(Rows& rows) const {
     for (auto& [key, row] : rows) {
         const auto found = readings_.find(key);
         row.live =

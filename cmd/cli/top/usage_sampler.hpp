@@ -1,4 +1,4 @@
-// What running jobs use now, from the difference between two answers of their executors.
+// Measures what running jobs use now, from the difference between two readings.
 #pragma once
 
 #include <map>
@@ -8,10 +8,10 @@
 
 namespace rmgr::cli::top {
 
-class Meter {
+class UsageSampler {
 public:
-    // Asks about the started rows that were not just read, and forgets all others. False if there
-    // was none to ask about. A node that does not answer holds this up for a second.
+    // Reads the usage of the started rows that have no recent reading, and forgets all other rows.
+    // Returns false if no reading was due. A node that does not answer delays this by a second.
     bool read(Client& client, const Rows& rows);
     void fill(Rows& rows) const;
 

@@ -8,7 +8,7 @@
 
 namespace rmgr::cli {
 
-// Every setting in it is a comment.
+// Returns the initial config.toml, in which every setting is commented out.
 std::string_view first_config();
 std::string broker_unit_text(const std::string& program, SystemOptions options);
 std::string jobs_unit_text(const SystemOptions& options);

@@ -1,4 +1,4 @@
-#include "cmd/cli/setup/texts.hpp"
+#include "cmd/cli/setup/system_files.hpp"
 
 #include <fmt/core.h>
 
@@ -21,7 +21,7 @@ std::string_view first_config() {
 [access]
 # Besides root, this group may drain, reserve, raise priorities and change anybody's jobs.
 #admin_group = "sudo"
-# For each user.
+# These limits apply to each user.
 #max_jobs = 100000
 #max_connections = 256
 
@@ -33,7 +33,7 @@ std::string_view first_config() {
 [limits]
 # With "soft", a job may use CPUs that are idle.
 #cpu = "hard"
-# For a job without --mem. Unless given, it is the memory divided by the CPUs.
+# A job without --mem gets this much. The default is the memory divided by the CPUs.
 #memory_per_cpu = "4G"
 # Where each job's TMPDIR is made. Every user must be able to write there.
 #tmp_dir = "/tmp"
@@ -43,7 +43,7 @@ std::string_view first_config() {
 #max_time = "7d"
 #max_gpus_per_user = 2
 
-# A queue that goes first, for a quick test or a shell.
+# Jobs in this queue start first. It suits a quick test or a shell.
 #[queues.short]
 #priority = 10
 #max_time = "30m"
@@ -54,10 +54,10 @@ std::string_view first_config() {
 #users = ["@vision"]
 
 [pool]
-# Where other machines can join; 'rmgr token create' then prints the command for them.
+# Other machines can join at this address. 'rmgr token create' prints the command for them.
 #listen = ":7600"
 
-# Offer this machine only while nobody sits at it.
+# Offer this machine only while nobody is using it.
 #[offer]
 #idle = "15m"
 
@@ -70,7 +70,7 @@ std::string_view first_config() {
 
 std::string broker_unit_text(const std::string& program, SystemOptions options) {
     options.cgroup = std::string{"/system.slice/"} + jobs_unit;
-    // A worker reads its config only as it starts.
+    // A worker cannot reload, because it reads its config only when it starts.
     const std::string reload =
         options.join ? "" : fmt::format("ExecReload={} config reload --instance system\n", program);
     return fmt::format(R"({0}
