@@ -75,7 +75,8 @@ Broker::Broker(Loop& loop, Options options)
 }
 
 void Broker::run_steps() {
-    if (!is_step_due_ && inputs_.empty()) clients_.flush();
+    // Tunnels and greetings queue bytes without any step.
+    if (!is_step_due_ && inputs_.empty()) flush();
     while (is_step_due_ || !inputs_.empty()) {
         const Now now = current_time();
         if (next_erasure_ && *next_erasure_ <= now.wall)
@@ -101,11 +102,15 @@ void Broker::deliver(control::Output& output) {
         node == local_node ? local_worker_.send(order) : remote_workers_.send(node, order);
     for (auto& [client, ref, reply] : output.replies) clients_.send(client, ref, std::move(reply));
     for (const control::Action& action : output.actions) carry_out(action);
+    flush();
+    if (output.has_events) event_feed_.notify();
+    if (output.ran_batch) resource_feed_.notify();
+}
+
+void Broker::flush() {
     local_worker_.flush();
     remote_workers_.flush();
     clients_.flush();
-    if (output.has_events) event_feed_.notify();
-    if (output.ran_batch) resource_feed_.notify();
 }
 
 void Broker::carry_out(const control::Action& action) {

@@ -51,6 +51,7 @@ public:
 private:
     void run_steps();
     void deliver(control::Output& output);
+    void flush();
     void carry_out(const control::Action& action);
     void start_relay(const control::StartRelay& request);
     void become_ready();
