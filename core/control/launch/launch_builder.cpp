@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
 
 #include "core/control/launch/node_setup.hpp"
@@ -207,7 +206,7 @@ void LaunchBuilder::add_environment(Launch& launch, NodeId node) const {
     if (allocation.size() == 1) return;
     const AttemptKey& key = launch.key;
     launch.hosts = {fmt::format("{}/hosts-{}.{}.{}",
-                                std::filesystem::path{surroundings.socket}.parent_path().string(),
+                                surroundings.socket.substr(0, surroundings.socket.rfind('/')),
                                 key.job, key.task, key.number),
                     host_lines(allocation, pool)};
     environment.push_back("RM_HOSTFILE=" + launch.hosts->path);
@@ -351,8 +350,7 @@ TransferList LaunchBuilder::transfer_list_for(const AttemptKey& key, NodeId node
     if (!is_first) transfer_list.fetch.clear();
     if (const auto& path = submission().script_path; path && invocation_for(key) != nullptr) {
         for (TransferItem& item : transfer_list.send)
-            item.may_be_missing = std::filesystem::path{item.from}.lexically_normal() ==
-                                  std::filesystem::path{*path}.lexically_normal();
+            item.may_be_missing = normalised_path(item.from) == normalised_path(*path);
     }
     const LogPaths logs = log_paths_of(key, values);
     for (const auto& log : {logs.output, logs.error}) {
