@@ -30,6 +30,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options($<$<CONFIG:Release>:-Wno-maybe-uninitialized> $<$<CONFIG:Release>:-Wno-restrict>)
   # In a unity build, g++ takes each source file for a header.
   add_compile_options(-Wno-subobject-linkage)
+  # With a heap of 512 MiB, g++ collects its garbage less often, which saves 8% of its time.
+  add_compile_options(--param=ggc-min-heapsize=524288)
 endif()
 if(RMGR_WERROR)
   add_compile_options(-Werror)

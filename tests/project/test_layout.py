@@ -17,9 +17,15 @@ TOP_LEVEL = {
 }
 # Each folder of core may include only those before it. CMakeLists.txt orders the layers above.
 CORE_FOLDERS = """
-    base job shell placeholders pool launch policy state schedule engine why sites config messages
+    base shell job placeholders pool launch policy state schedule engine why sites config messages
     storage control
 """.split()
+# These cycles are still to be removed. The test also fails if a listed one is gone.
+KNOWN_CYCLES = [
+    "cmd/compat cmd/compat/gridengine cmd/compat/htcondor cmd/compat/htcondor/submit_file"
+    " cmd/compat/slurm",
+    "cmd/web cmd/web/answers",
+]
 
 INCLUDE = r'^\s*#\s*include\s*[<"]'
 # POSIX and libraries other than {fmt} are known by their suffix.
@@ -109,14 +115,12 @@ def folder_cycles(includes):
     return sorted(" ".join(group) for group in groups if len(group) > 1)
 
 
-@pytest.mark.xfail(strict=True, reason="cmd/cli still includes cmd/compat and cmd/web")
 def test_includes_go_only_downward():
     assert upward_includes(read_includes()) == []
 
 
-@pytest.mark.xfail(strict=True, reason="cmd/broker and the front ends still have cycles")
 def test_no_folders_include_each_other():
-    assert folder_cycles(read_includes()) == []
+    assert folder_cycles(read_includes()) == KNOWN_CYCLES
 
 
 @pytest.mark.parametrize("lower, upper", [

@@ -1,6 +1,7 @@
 #include "cmd/node/executor/journal.hpp"
 
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 #include <fstream>
@@ -48,7 +49,7 @@ TEST_CASE_FIXTURE(JournalOnDisk,
 
 TEST_CASE_FIXTURE(JournalOnDisk, "a journal never grows, whatever the results hold") {
     const auto size = std::filesystem::file_size(path);
-    failure.error_tail = std::string(2048, '\x01') + "\xff last";
+    failure.error_tail = fmt::format("{}\xff last", std::string(2048, '\x01'));
     failure.detail = std::string(4096, '\x01');
     for (key.job = 1; std::cmp_less_equal(key.job, journal_slots); ++key.job) {
         REQUIRE(journal.accept({key}));
