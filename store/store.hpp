@@ -25,7 +25,7 @@
 
 namespace rmgr {
 
-class Store final : public Storage {
+class Store : public Storage {
 public:
     // Creates the database if there is none. A newer or damaged one is refused and left unchanged.
     // So is one that is behind `reached`, unless it is a replacement, which then continues from

@@ -1,12 +1,19 @@
 # The test programs, and the suites that CTest runs.
 find_package(doctest REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp sim/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp sim/*.cpp)
 add_executable(rmgr-tests ${sources})
 target_link_libraries(rmgr-tests PRIVATE rmgr_layers doctest::doctest system::sqlite3)
 compile_by_folder(rmgr-tests "")
 # Test files are compiled one by one, so that each can choose its local names freely.
 set_target_properties(rmgr-tests PROPERTIES UNITY_BUILD OFF)
+
+file(GLOB sources CONFIGURE_DEPENDS sim/control/*.cpp)
+add_executable(rmgr-sim ${sources})
+target_link_libraries(rmgr-sim PRIVATE rmgr_layers doctest::doctest system::sqlite3)
+compile_by_folder(rmgr-sim "")
+# Only this file may hold the implementation of doctest.
+set_source_files_properties(sim/control/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(fake-nvml SHARED fake_nvml/nvml.cpp)
 target_include_directories(fake-nvml PRIVATE ${PROJECT_SOURCE_DIR})
@@ -29,7 +36,8 @@ if(NOT RMGR_SANITIZE)
 endif()
 
 add_test(NAME unit COMMAND rmgr-tests)
-set_tests_properties(unit PROPERTIES LABELS unit)
+add_test(NAME simulation COMMAND rmgr-sim)
+set_tests_properties(unit simulation PROPERTIES LABELS unit)
 
 # add_pytest(NAME LABELS PYTEST_ARGUMENT...) uses Debian's Python, because tests/prepare.sh installs
 # packages for that one. A suite with the label `long` has a part of it with the label `short`.

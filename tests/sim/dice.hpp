@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 #include <random>
 
 namespace rmgr::sim {
@@ -15,6 +16,10 @@ public:
                static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(last - first + 1));
     }
     bool one_in(std::int64_t count) { return pick(1, count) == 1; }
+    // The container must not be empty.
+    auto& element_of(auto& container) {
+        return *std::next(container.begin(), pick(0, std::ssize(container) - 1));
+    }
 
 private:
     std::mt19937_64 random_;
