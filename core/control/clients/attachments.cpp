@@ -108,9 +108,14 @@ void Attachments::rewind_all() {
 
 void Attachments::finish(JobId job) {
     abandoned_.erase(job);
-    if (auto entry = attached_.extract(job)) {
+    const auto entry = attached_.extract(job);
+    if (!entry) return;
+    try {
         History& history = state_->history();
         state_->reply(entry.mapped(), message::Finished{history.record(history.summary(job))});
+    } catch (const Error& error) {
+        // The batch in which a client repeats its Submit may also have pruned the job.
+        state_->refuse(entry.mapped(), error);
     }
 }
 

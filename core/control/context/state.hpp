@@ -71,6 +71,8 @@ public:
 
     // Logs an event that changes no job. Its time is filled in.
     void add_event(EventRecord event);
+    // Tells whether this batch has recorded an event of the job.
+    [[nodiscard]] bool has_new_events(JobId job) const { return summary_.jobs.contains(job); }
     // Returns the attempts that this batch has lost since the last call, each with a node.
     std::vector<std::pair<AttemptKey, NodeId>> take_lost_attempts();
 

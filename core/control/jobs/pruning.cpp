@@ -15,7 +15,9 @@ message::Pruned prune(const User& user, const message::Prune& request, State& st
     message::Pruned reply{history.select(selector, {request.from, message::page_size})};
     if (std::ssize(reply.ids) == message::page_size) reply.next = reply.ids.back() + 1;
     const RangeSet notifying = storage.notifications().jobs();
-    std::erase_if(reply.ids, [&](JobId id) { return notifying.contains(id); });
+    // The rest of this batch still needs the records of the jobs that have just ended.
+    std::erase_if(reply.ids,
+                  [&](JobId id) { return notifying.contains(id) || state.has_new_events(id); });
 
     const auto can_remove_logs = [&](JobId id) {
         return (!state.is_shared() || history.owner_of(id) == user.name()) &&
