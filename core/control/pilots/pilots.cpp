@@ -62,6 +62,12 @@ PilotGroup& Pilots::group_of(const std::string& user, const std::string& site) {
                : groups.try_emplace(site, dependencies_, SiteHealth{site, user}).first->second;
 }
 
+// A site of the kind `rmgr` gets a last report after it has left the config, even without pilots.
+PilotGroup& Pilots::group_of_submitter(const std::string& user, const std::string& site) {
+    next_adjustment_.edit() = {};
+    return groups_.edit()[user].contains(site) ? group_of(user, site) : known_group(user, site);
+}
+
 PilotGroup& Pilots::known_group(const std::string& user, const std::string& site) {
     next_adjustment_.edit() = {};
     const auto& sites = state_->config().sites;
@@ -198,14 +204,14 @@ message::SiteControlled Pilots::apply_action(const std::string& user,
 
 message::SubmitterOrders Pilots::handle(const std::string& user,
                                         const message::SiteListed& listing) {
-    PilotGroup& group = known_group(user, listing.site);
+    PilotGroup& group = group_of_submitter(user, listing.site);
     message::SubmitterOrders orders = group.handle(listing);
     group.save();
     return orders;
 }
 
 void Pilots::handle(const std::string& user, const message::SubmitterReport& report) {
-    PilotGroup& group = known_group(user, report.site);
+    PilotGroup& group = group_of_submitter(user, report.site);
     group.handle(report);
     group.save();
 }

@@ -47,6 +47,7 @@ public:
 
 private:
     PilotGroup& group_of(const std::string& user, const std::string& site);
+    PilotGroup& group_of_submitter(const std::string& user, const std::string& site);
     PilotGroup& known_group(const std::string& user, const std::string& site);
     void with_group(const std::string& user, const std::string& site,
                     const std::function<void(const PilotGroup&)>& visit) const;

@@ -153,6 +153,8 @@ message::SubmitterOrders PilotGroup::handle(const message::SiteListed& listing) 
                 end(entry);
         }
         health_.error = why;
+        // A site that has left the config may never answer again, so it gets only one last report.
+        if (!is_configured()) reported_counts_ = counts_in_run_;
         return orders;
     }
     if (health_.failures == 0) health_.error.reset();
