@@ -170,7 +170,7 @@ void ControlPlane::roll_back(const Error& cause) {
     parts_->nodes.describe_all();
     parts_->gpus.describe_all();
     try {
-        parts_->listener.listen(parts_->state.config(), parts_->pilots.has_any());
+        parts_->listener.restore();
     } catch (const Error& error) {
         parts_->state.log(error.line());
     }
@@ -191,6 +191,8 @@ void ControlPlane::decide() {
     parts.nodes.update_time_left();
 
     state.engine().set_waits(parts.waiters.waits_in_jobs());
+    // Whatever prevents a pass here brings another batch when it is over.
+    state.engine().cancel_next_pass();
     if (state.stop() || state.disk_problem()) {
         state.engine().recall();
     } else if (starts_jobs && !parts.attachments.awaits_clients() &&

@@ -134,6 +134,7 @@ public:
     void schedule();
     // Returns when the next pass is due even if nothing happens, on the steady clock.
     [[nodiscard]] std::optional<Duration> next_pass() const { return next_pass_; }
+    void cancel_next_pass() { next_pass_.reset(); }
     // Returns when a reservation next begins or ends, which also needs a pass.
     [[nodiscard]] std::optional<WallTime> next_date() const;
     [[nodiscard]] const std::vector<PromisedStart>& promises() const { return promises_; }

@@ -28,6 +28,18 @@ void note_front(const Candidate& candidate, std::set<const Queue*>& fronted, Dur
         queue.front_since = now;
 }
 
+// Tells whether another job has waited for this attempt to start.
+bool is_awaited_start(const ClusterState& cluster, const AttemptKey& key) {
+    const auto awaits_it = [&](const std::pair<JobId, Dependency>& dependent) {
+        const Dependency& dependency = dependent.second;
+        return dependency.condition == Condition::after_start &&
+               dependency.task.value_or(key.task) == key.task;
+    };
+    return std::ranges::any_of(cluster.dependents(key.job, true), awaits_it) ||
+           (!cluster.jobs().at(key.job).has_unstarted_tasks() &&
+            std::ranges::any_of(cluster.dependents(key.job, false), awaits_it));
+}
+
 }  // namespace
 
 // Returns false if every node is kept for attempts that wait to resume.
@@ -152,6 +164,7 @@ AttemptKey Engine::start_task(JobId id, Allocation allocation, bool prefetched) 
     order({.kind = prefetched ? Order::Kind::prefetch : Order::Kind::launch, .key = key});
     // If the next task has its own request, it is queued at a place that this pass may have passed.
     if (job.queued_shape() != shape && cluster_.next_task(job)) pass_again_ = true;
+    if (is_awaited_start(cluster_, key)) pass_again_ = true;
     return key;
 }
 
@@ -197,7 +210,11 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
         if (planner.skip_if_restricted(scan, *candidate)) continue;
 
         planner.begin_candidate(*candidate);
-        if (try_start(*candidate, scan, planner)) continue;
+        if (try_start(*candidate, scan, planner)) {
+            // The start has queued a task that this scan may miss, and that others could overtake.
+            if (pass_again_) return false;
+            continue;
+        }
         note_front(*candidate, fronted, cluster_.now().steady);
         if (first && prefetch(*shape, scan, planner.lenders())) continue;
         if (start_on_loan(candidate->rank.job, planner, Lenders::Tier::own)) {
@@ -220,6 +237,7 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
 }
 
 void Engine::schedule() {
+    const std::size_t transitions_before = transitions_.size();
     next_pass_.reset();
     preempt_warned();
     // Until a recall is answered we cannot tell which slots are in use.
@@ -243,8 +261,14 @@ void Engine::schedule() {
         pass_again_ = pass_again_ || serve_borrowers(planner) || (whole && planner.has_unclaimed());
         promises_ = planner.take_promises(!whole);
     } while (std::exchange(pass_again_, false));
-    for (const PromisedStart& promise : promises_) wake_at(promise.booking.begin);
     preempt_warned();
+    // If this pass has changed nothing, a start that is due at once waits for an attempt which is
+    // past its time limit. Only that attempt's result can help, so a timer would just spin.
+    const Duration due_at_once = cluster_.now().steady + 1us;
+    for (const PromisedStart& promise : promises_) {
+        if (promise.booking.begin > due_at_once || transitions_.size() > transitions_before)
+            wake_at(promise.booking.begin);
+    }
 }
 
 }  // namespace rmgr

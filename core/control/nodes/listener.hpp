@@ -17,10 +17,12 @@ public:
         if (!state_->instance().starts_jobs) return;
         std::optional<std::string> address = config.pool.listen;
         if (!address && (has_pilots || !config.sites.empty())) address = ":0";
-        const auto last_port = address ? state_->storage().members().last_port() : std::nullopt;
-        auto port =
-            state_->host().listen(address, last_port, [this] { return join_auth_->private_key(); });
-        unsaved_port_.edit() = port != last_port ? std::move(port) : std::nullopt;
+        listen_at(address);
+    }
+
+    // Call this after a rollback, because the batch may have changed the address.
+    void restore() {
+        if (state_->instance().starts_jobs) listen_at(*address_);
     }
 
     // Stores a port that the kernel has chosen, because workers will use it again. This is part of
@@ -33,8 +35,17 @@ public:
     }
 
 private:
+    void listen_at(const std::optional<std::string>& address) {
+        const auto last_port = address ? state_->storage().members().last_port() : std::nullopt;
+        auto port =
+            state_->host().listen(address, last_port, [this] { return join_auth_->private_key(); });
+        unsaved_port_.edit() = port != last_port ? std::move(port) : std::nullopt;
+        address_.edit() = address;
+    }
+
     State* state_;
     JoinAuth* join_auth_;
+    Undoable<std::optional<std::string>> address_{state_->undo_log()};
     Undoable<std::optional<std::string>> unsaved_port_{state_->undo_log()};
 };
 
