@@ -18,11 +18,14 @@
 #include "cmd/cli/rm/stand_in.hpp"
 #include "cmd/client/pruner.hpp"
 #include "cmd/client/restarter.hpp"
-#include "cmd/compat/commands.hpp"
 #include "cmd/compat/foreign_file.hpp"
+#include "cmd/compat/gridengine/commands/commands.hpp"
+#include "cmd/compat/htcondor/commands/commands.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
 #include "cmd/compat/links.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
+#include "cmd/compat/starter.hpp"
 #include "cmd/io/notice.hpp"
 #include "cmd/node/executor/executor.hpp"
 #include "cmd/node/executor/job_agent.hpp"
@@ -138,7 +141,7 @@ constexpr std::array roles{
     Role{pilot_role, pilot_main},
     Role{site_registration_role, site_registration_main},
     Role{starter_role, compat::starter_main},
-    Role{event_log_writer_role, compat::htcondor::watcher_main},
+    Role{event_log_writer_role, compat::htcondor::event_log_writer_main},
     Role{slurm_task_role, compat::slurm::task_main},
 };
 

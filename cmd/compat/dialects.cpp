@@ -6,9 +6,11 @@
 #include <algorithm>
 
 #include "cmd/api/instance/paths.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/gridengine/commands/commands.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
+#include "cmd/compat/htcondor/commands/commands.hpp"
 #include "cmd/compat/htcondor/dialect.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "core/base/text.hpp"
 

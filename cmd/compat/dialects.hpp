@@ -1,33 +1,33 @@
-// The systems whose scripts and commands rmgr takes.
+// Lists the systems whose scripts and commands rmgr accepts. Each is called a dialect.
 #pragma once
 
 #include <span>
 
-#include "cmd/compat/start.hpp"
-#include "cmd/compat/translation.hpp"
+#include "cmd/compat/common/job_start.hpp"
+#include "cmd/compat/common/translation.hpp"
 
 namespace rmgr::compat {
 
 struct Dialect {
     std::string_view name;
-    std::string_view group;     // its name in messages
-    std::string_view telltale;  // the one that its jobs are most likely to call
-    // The number of the first line that shows a script to be in it.
+    std::string_view title;         // This is its name in messages.
+    std::string_view main_command;  // Its jobs are most likely to call this command.
+    // Returns the number of the first line that shows that a script is in this dialect.
     std::optional<std::size_t> (*first_directive)(std::string_view text);
     // `command` is the script's path and its arguments.
-    Translation (*translate)(Venue& venue, const Script& script, const Words& command);
-    void (*start)(Start& start);
+    Translation (*translate)(TargetInstance& target, const Script& script, const Words& command);
+    void (*start)(JobStart& start);
     cli::CommandGroup (*commands)();
 };
 
 std::span<const Dialect> all_dialects();
-// Throws a usage error.
+// Throws a usage error for an unknown name.
 const Dialect& dialect_named(std::string_view name);
 
-// A link in `folder` for each of its commands.
+// Reports on the links that were made for a dialect's commands.
 struct LinkReport {
     Words made;
-    Words taken;  // by something else, and left alone
+    Words taken;  // These names belong to other files, which were left alone.
 };
 LinkReport make_links(const Dialect& dialect, const std::string& folder, const std::string& target);
 

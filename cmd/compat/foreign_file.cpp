@@ -15,7 +15,7 @@
 #include "cmd/cli/submit/job_flags.hpp"
 #include "cmd/cli/submit/redirections.hpp"
 #include "cmd/cli/submit/report.hpp"
-#include "cmd/compat/complaint.hpp"
+#include "cmd/compat/common/foreign_error.hpp"
 #include "cmd/compat/dialects.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
@@ -23,7 +23,7 @@
 namespace rmgr::compat {
 namespace {
 
-// A script of another system need not be executable, so only a file of that very path can be one.
+// Another system's script need not be executable, so PATH is not searched for it.
 std::optional<Script> text_at(const std::string& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
@@ -48,12 +48,12 @@ const Dialect* recognise(const Script& script, std::string_view word) {
             throw Error{
                 ErrorKind::usage,
                 fmt::format("{}: the script has directives for both {} and {}", script.place(*line),
-                            found->group, dialect.group),
+                            found->title, dialect.title),
                 fmt::format("choose with --dialect {} or --dialect {}", found->name, dialect.name)};
         }
         found = &dialect;
     }
-    // Slurm's users name their scripts so too.
+    // The extension is checked last, because Slurm's users also name scripts `.sub`.
     return found == nullptr && lower_case(word).ends_with(".sub") ? &htcondor : found;
 }
 
@@ -66,7 +66,7 @@ std::optional<int> submit_foreign_file(const Arguments& arguments) {
     const Dialect* dialect = named ? &dialect_named(*named) : nullptr;
     if (arguments.operands.empty())
         throw Error{ErrorKind::usage, "--dialect needs a file",
-                    "name one, or - for standard input"};
+                    "give a file, or - for standard input"};
     Words command = arguments.operands;
     if (const auto folder = arguments.value("cwd"); folder && command.front() != "-")
         command.front() = absolute_path(command.front(), *folder);
@@ -75,17 +75,17 @@ std::optional<int> submit_foreign_file(const Arguments& arguments) {
     if (script && dialect == nullptr) dialect = recognise(*script, command.front());
     if (dialect == nullptr) return std::nullopt;
 
-    Venue venue{arguments};
+    TargetInstance target{arguments};
     const Translate translate = [&] {
         try {
-            return dialect->translate(venue, *script, command);
-        } catch (const Complaint& complaint) {
-            throw Error{ErrorKind::usage, complaint.what()};
+            return dialect->translate(target, *script, command);
+        } catch (const ForeignError& foreign_error) {
+            throw Error{ErrorKind::usage, foreign_error.what()};
         }
     };
-    std::vector<Arguments> flags;  // the #RM lines, and then the command line
+    std::vector<Arguments> flags;  // The #RM lines come before the command line.
     const auto take = [&](const Arguments& line) {
-        JobOptions{}.apply(line);  // so that a bad value is reported with its line
+        JobOptions{}.apply(line);  // This reports a bad value with its line.
         flags.push_back(line);
     };
     for (const std::string& warning :
@@ -97,9 +97,9 @@ std::optional<int> submit_foreign_file(const Arguments& arguments) {
     JobOptions options;
     for (const Arguments& each : flags) options.apply(each);
     if (const auto path = cli::redirected_input(options)) flags.back().options["input"] = {*path};
-    if (arguments.has("dry-run")) return dry_run(venue, translate(), arguments.has("json"), flags);
-    const Accepted job = submit(venue, translate, flags);
-    return cli::report_submitted(venue.client(), job.id, job.warnings, arguments);
+    if (arguments.has("dry-run")) return dry_run(target, translate(), arguments.has("json"), flags);
+    const Accepted job = submit(target, translate, flags);
+    return cli::report_submitted(target.client(), job.id, job.warnings, arguments);
 }
 
 }  // namespace rmgr::compat

@@ -1,4 +1,4 @@
-// `rmgr submit` with a file that was written for another system.
+// Lets `rmgr submit` accept a file that was written for another system.
 #pragma once
 
 #include <optional>

@@ -15,7 +15,7 @@ unsigned byte_at(std::string_view text, std::size_t index) {
     return index < text.size() ? static_cast<unsigned char>(text[index]) : 0U;
 }
 
-// Whether a terminal would act on this character instead of drawing it.
+// A terminal acts on a control character instead of drawing it.
 bool is_control(std::string_view character) {
     if (character.size() == 1) return byte_at(character, 0) < 0x20 || character[0] == 0x7f;
     const auto within = [&](std::string_view first, std::string_view last) {

@@ -85,7 +85,7 @@ def test_a_mistyped_instance_makes_none(rmgr):
     [
         (["submit", "cd", "/"], "give the whole line to --shell"),
         (["submit", "/dev/zero"], "device; save the script in a file, or give its text to --shell"),
-        (["condor_wait", "/dev/zero"], "not a regular file; give the file that 'log' names"),
+        (["condor_wait", "/dev/zero"], "give the file that 'log' names in the submit file"),
         (["simulate", "."], "Is a directory; name an SWF trace, or give --history"),
         (["sbatch", "-d", "afterok:9", "--wrap", "true"], "on; 'rmgr queue --all' lists the jobs"),
     ],

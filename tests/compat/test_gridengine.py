@@ -109,7 +109,7 @@ def test_defaults_files_and_what_is_ignored(linked):
         ("-l h_rt=1:30", "not a time"),
         ("-l h_vmem=lots", "not a size"),
         ("-l h_rt=1, h_vmem=1G", "no space in a list"),
-        ("-t 0-3", "from 1 up"),
+        ("-t 0-3", "starts at 1 or higher"),
         ("-N 1st", "digit"),
         ("-pe smp", "needs a value"),
         ("-bunit Q", "give one of"),

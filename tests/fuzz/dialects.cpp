@@ -1,6 +1,6 @@
 // Any text, as a job file of each other system and as each of their values, is either read or
 // refused.
-#include "cmd/compat/complaint.hpp"
+#include "cmd/compat/common/foreign_error.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/htcondor/submit_file/statements.hpp"
 #include "cmd/compat/htcondor/values.hpp"
@@ -23,7 +23,7 @@ bool attempt(const auto& read) {
         return true;
     } catch (const Error&) {
         return false;
-    } catch (const Complaint&) {
+    } catch (const ForeignError&) {
         return false;
     }
 }
@@ -31,7 +31,7 @@ bool attempt(const auto& read) {
 void read_values(const std::string& text) {
     attempt([&] { slurm::parse_time_limit(text); });
     attempt([&] { slurm::parse_memory(text); });
-    attempt([&] { slurm::parse_moment(text, slurm::Day::next); });
+    attempt([&] { slurm::parse_timestamp(text, slurm::Day::next); });
     attempt([&] { slurm::expand_hosts(text); });
     attempt([&] { slurm::parse_id(text); });
     attempt([&] { slurm::path_for(text, {}); });

@@ -22,8 +22,6 @@ CORE_FOLDERS = """
 """.split()
 # These cycles are still to be removed. The test also fails if a listed one is gone.
 KNOWN_CYCLES = [
-    "cmd/compat cmd/compat/gridengine cmd/compat/htcondor cmd/compat/htcondor/submit_file"
-    " cmd/compat/slurm",
     "cmd/web cmd/web/answers",
 ]
 

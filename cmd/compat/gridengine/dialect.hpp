@@ -1,8 +1,8 @@
 // The entry points and constants of the Grid Engine dialect.
 #pragma once
 
-#include "cmd/compat/start.hpp"
-#include "cmd/compat/translation.hpp"
+#include "cmd/compat/common/job_start.hpp"
+#include "cmd/compat/common/translation.hpp"
 
 namespace rmgr::compat::gridengine {
 
@@ -14,7 +14,7 @@ constexpr std::int64_t rerun_code = 99;
 constexpr std::int64_t error_code = 100;
 
 std::optional<std::size_t> first_directive(std::string_view text);
-Translation translate_script(Venue& venue, const Script& script, const Words& command);
-void start(Start& start);
+Translation translate_script(TargetInstance& target, const Script& script, const Words& command);
+void start(JobStart& start);
 
 }  // namespace rmgr::compat::gridengine

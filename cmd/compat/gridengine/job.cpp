@@ -9,7 +9,7 @@
 #include "cmd/api/options/option_values.hpp"
 #include "cmd/api/options/time_values.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
@@ -25,7 +25,7 @@ std::string home_folder() {
     return variable("HOME").value_or("/");
 }
 
-// Of `[[host]:]path,...`, the one that names no host, or else the first.
+// From `[[host]:]path,...`, returns the path that has no host, or else the first one.
 std::string without_host(std::string_view list) {
     std::optional<std::string> first;
     for (const std::string& item : list_items(list)) {
@@ -81,10 +81,10 @@ void check_name(const std::string& name) {
         name.find_first_of("/:@\\*?\t") == std::string::npos)
         return;
     throw Error{ErrorKind::usage, in_quotes(name) + " is not a valid object name",
-                "it must not start with a digit, or hold any of / : @ \\ * ?"};
+                "it must not start with a digit, or contain any of / : @ \\ * ?"};
 }
 
-// What `parse_tasks` took, in full, as `1-10:1`. Its end need not be a task.
+// Returns a valid -t range in its full form, such as `1-10:1`. Its end need not be a task.
 std::string tasks_text(std::string_view range) {
     const Words parts = list_items(range, ':');
     const Words ends = list_items(parts.front(), '-');
@@ -92,7 +92,7 @@ std::string tasks_text(std::string_view range) {
                        parts.size() > 1 ? parts.back() : "1");
 }
 
-// `[[CC]YY]MMDDhhmm[.SS]`.
+// Parses `[[CC]YY]MMDDhhmm[.SS]`.
 WallTime parse_start(const std::string& text) {
     std::string digits = text.substr(0, text.find('.'));
     if (!parse_integer(digits) ||
@@ -107,9 +107,9 @@ WallTime parse_start(const std::string& text) {
         wall_time());
 }
 
-// A job that has ended, or that never was, holds nothing up.
-void add_parents(Translation& job, const Given& given) {
-    Client& client = job.venue->client();
+// As in Grid Engine, a parent that has ended or never existed is ignored.
+void add_parents(Translation& job, const GivenOption& given) {
+    Client& client = job.target->client();
     for (const std::string& item : list_items(given.value())) {
         std::vector<JobRecord> parents;
         if (const auto id = parse_integer(item.substr(0, item.find('.')))) {
@@ -121,15 +121,15 @@ void add_parents(Translation& job, const Given& given) {
         for (const JobRecord& parent : parents)
             job.spec().rules.dependencies.push_back({Condition::after_any, parent.id.value()});
     }
-    // Our own --after-each would skip the tasks whose twins have failed.
+    // Our --after-each cannot be used, because it would skip a task whose parent task has failed.
     if (given.name == "hold_jid_ad")
         job.ignore(given.text(), "each task waits for the whole of the other array");
 }
 
 void take_environment(Translation& job, const Options& options) {
     job.options.inherited = options.has("V") ? own_environment() : login_environment();
-    options.each("v",
-                 [&](const Given& given) { export_variables(job, list_items(given.value())); });
+    options.each(
+        "v", [&](const GivenOption& given) { export_variables(job, list_items(given.value())); });
     const Words own = environment_for({});
     for (const char* name : {"HOME", "LOGNAME", "PATH", "SHELL", "MAIL", "TZ"}) {
         if (const auto value = find_variable(own, name))
@@ -139,8 +139,8 @@ void take_environment(Translation& job, const Options& options) {
     job.set("SGE_O_HOST", host_name());
 }
 
-// Sites differ on whether -S or the #! line counts. Both agree with this wherever the script could
-// run.
+// Sites differ on whether -S or the #! line wins. This choice agrees with both wherever the script
+// could run.
 Words interpreter_for(const Script& script, const Options& options) {
     const Words own = interpreter_of(script.text);
     const auto given = options.value("S");
@@ -157,7 +157,7 @@ void take_command(Translation& job, const std::optional<Script>& script, Words c
     const std::string program =
         command.front().substr(0, script ? std::string::npos : command.front().find(' '));
     spec.name = program.substr(program.rfind('/') + 1, longest_name);
-    options.with({"N"}, [&](const Given& given) { check_name(spec.name = given.value()); });
+    options.with({"N"}, [&](const GivenOption& given) { check_name(spec.name = given.value()); });
     if (!script && options.is_on("shell", true))
         command = {without_host(options.value("S").value_or("/bin/sh")), "-c", join(command, " ")};
     for (std::string& word : command) word = literal_word(word, spec);
@@ -170,19 +170,21 @@ void take_command(Translation& job, const std::optional<Script>& script, Words c
 
 void take_rules(Translation& job, const Options& options) {
     Rules& rules = job.spec().rules;
-    options.with({"t"},
-                 [&](const Given& given) { job.spec().array = parse_tasks(given.value()).text(); });
-    options.with({"tc"}, [&](const Given& given) {
+    options.with({"t"}, [&](const GivenOption& given) {
+        job.spec().array = parse_tasks(given.value()).text();
+    });
+    options.with({"tc"}, [&](const GivenOption& given) {
         if (const auto most = parse_number(given.value(), 0, most_tasks);
             most > 0 && job.spec().array)
             rules.max_running = most;
     });
-    options.with({"a"}, [&](const Given& given) { rules.begin = parse_start(given.value()); });
-    options.with({"p"}, [&](const Given& given) {
+    options.with({"a"},
+                 [&](const GivenOption& given) { rules.begin = parse_start(given.value()); });
+    options.with({"p"}, [&](const GivenOption& given) {
         rules.priority = parse_number(given.value(), -1023, 1024);
     });
     for (const char* name : {"hold_jid", "hold_jid_ad"})
-        options.each(name, [&](const Given& given) { add_parents(job, given); });
+        options.each(name, [&](const GivenOption& given) { add_parents(job, given); });
     job.options.hold = options.has("h");
     job.spec().own_retries = true;
     rules.retries = most_retries;
@@ -199,42 +201,45 @@ Numbering parse_tasks(std::string_view text) {
         if (Numbering tasks = Numbering::parse(text); tasks.number_at(1) >= 1) return tasks;
     }
     throw Error{ErrorKind::usage, in_quotes(text) + " is not a range of tasks",
-                "give one range from 1 up, like 1-100 or 10-50:5"};
+                "give one range that starts at 1 or higher, like 1-100 or 10-50:5"};
 }
 
-Translation translate_job(Venue& venue, const std::optional<Script>& script, Words command,
-                          const Options& options) {
+Translation translate_job(TargetInstance& target, const std::optional<Script>& script,
+                          Words command, const Options& options) {
     if (script && trim(script->text).empty())
         throw Error{ErrorKind::usage, "no input read from " + script->name};
-    Translation job{venue, dialect};
+    Translation job{target, dialect};
     for (const char* marker : {"#PBS ", "#SBATCH ", "#BSUB "}) {
         if (script && options.value("C") != trim(marker))
-            job.pass_over(*script, marker, "lines of that kind are read by sbatch, not by qsub");
+            job.ignore_line(*script, marker, "lines of that kind are read by sbatch, not by qsub");
     }
-    for (const Given& given : options.all()) {
+    for (const GivenOption& given : options.all()) {
         if (given.is_ignored || given.is_soft) job.ignore(given.text());
         if (given.name == "b" && !given.place.empty())
-            job.ignore(given.text(), "it counts only on the command line");
+            job.ignore(given.text(), "it has an effect only on the command line");
     }
     take_environment(job, options);
     take_rules(job, options);
     translate_size(job, options);
     take_command(job, script, std::move(command), options);
-    options.each("q", [&](const Given& given) {
+    options.each("q", [&](const GivenOption& given) {
         Words queues = list_items(given.value());
         for (std::string& queue : queues) queue = queue.substr(0, queue.find('@'));
         if (given.is_soft) return;
         job.choose_queue(join(queues, ","), given.text());
         if (given.value().find('@') != std::string::npos)
-            job.ignore(given.text(), "only -l h= picks a machine");
+            job.ignore(given.text(), "only -l h= selects a machine");
     });
-    options.with({"P", "A"},
-                 [&](const Given& given) { job.choose_account(given.value(), given.text()); });
-    options.with({"ac", "sc"}, [&](const Given& given) { job.tag("context", given.value()); });
-    // Its last task and its step show in variables even where they pick no task.
-    options.with({"t"}, [&](const Given& given) { job.tag("range", tasks_text(given.value())); });
+    options.with({"P", "A"}, [&](const GivenOption& given) {
+        job.choose_account(given.value(), given.text());
+    });
+    options.with({"ac", "sc"},
+                 [&](const GivenOption& given) { job.tag("context", given.value()); });
+    // The range is kept as written, because the job's variables show its end and step unchanged.
+    options.with({"t"},
+                 [&](const GivenOption& given) { job.tag("range", tasks_text(given.value())); });
     job.options.directory = home_folder();
-    options.with({"cwd", "wd"}, [&](const Given& given) {
+    options.with({"cwd", "wd"}, [&](const GivenOption& given) {
         job.options.directory = given.name == "cwd" ? "." : with_home(given.value());
     });
     job.spec().appends = true;
@@ -248,8 +253,8 @@ Translation translate_job(Venue& venue, const std::optional<Script>& script, Wor
     return job;
 }
 
-Translation translate_script(Venue& venue, const Script& script, const Words& command) {
-    return translate_job(venue, script, command, Options{}.after(script));
+Translation translate_script(TargetInstance& target, const Script& script, const Words& command) {
+    return translate_job(target, script, command, Options{}.after(script));
 }
 
 }  // namespace rmgr::compat::gridengine

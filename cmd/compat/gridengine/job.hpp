@@ -1,14 +1,14 @@
 // Translates the options of `qsub` into a job.
 #pragma once
 
+#include "cmd/compat/common/translation.hpp"
 #include "cmd/compat/gridengine/options.hpp"
-#include "cmd/compat/translation.hpp"
 
 namespace rmgr::compat::gridengine {
 
 // Without a script, `command` is run directly. The script path `-` means standard input.
-Translation translate_job(Venue& venue, const std::optional<Script>& script, Words command,
-                          const Options& options);
+Translation translate_job(TargetInstance& target, const std::optional<Script>& script,
+                          Words command, const Options& options);
 
 // Translates -pe, -l and the binding options.
 void translate_size(Translation& job, const Options& options);

@@ -76,7 +76,7 @@ std::optional<std::size_t> first_directive(std::string_view text) {
 
 Words Options::read(std::span<const std::string> words, const std::string& place) {
     while (!words.empty() && is_option(words.front())) {
-        Given given = at(place, [&] { return take_option(words, syntax); });
+        GivenOption given = with_place(place, [&] { return take_option(words, syntax); });
         given.place = place;
         if (given.name == "binding" && allows({"set", "env", "pe"}, given.value())) {
             if (words.empty()) throw Error{ErrorKind::usage, given.label() + " needs a value"};
@@ -89,7 +89,7 @@ Words Options::read(std::span<const std::string> words, const std::string& place
             if (++files_read_ > most_files)
                 throw Error{ErrorKind::usage, given.label() + ": too many option files",
                             "check whether a file includes itself"};
-            read_lines(at(place, [&] { return Script::read(given.value()); }), "");
+            read_lines(with_place(place, [&] { return Script::read(given.value()); }), "");
         }
         add(std::move(given));
     }
@@ -103,8 +103,9 @@ void Options::read_lines(const Script& script, std::string_view prefix) {
         if (!prefix.empty() && !is_directive(line, prefix) && !is_garbled(line, prefix)) continue;
         const std::string place = script.place(number);
         const Words stray = read(
-            at(place,
-               [&] { return split_directive(with_sums_done(line.substr(prefix.size())), false); }),
+            with_place(
+                place,
+                [&] { return split_directive(with_sums_done(line.substr(prefix.size())), false); }),
             place);
         if (stray.empty()) continue;
         throw Error{ErrorKind::usage,
@@ -124,12 +125,12 @@ Options Options::after(const Script& script) const {
     if (const std::string prefix = value("C").value_or("#$"); !prefix.empty())
         all.read_lines(script, prefix);
     all.add_all(*this);
-    if (const Given* clear = all.last_of({"clear"})) all.forget_before(*clear);
+    if (const GivenOption* clear = all.last_of({"clear"})) all.forget_before(*clear);
     return all;
 }
 
 bool Options::is_on(std::string_view name, bool otherwise) const {
-    with({name}, [&](const Given& given) {
+    with({name}, [&](const GivenOption& given) {
         const std::string word = lower_case(given.value());
         otherwise = word == "y" || word == "yes";
         if (!otherwise && word != "n" && word != "no")

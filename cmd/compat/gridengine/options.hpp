@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cmd/compat/options.hpp"
+#include "cmd/compat/common/options.hpp"
 
 namespace rmgr::compat::gridengine {
 

@@ -23,7 +23,7 @@ void Query::refuse_operands() const {
 bool Query::admits(std::string_view name, const std::string& value) const {
     const Words patterns = items(name);
     return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
-               return fits(pattern, value);
+               return matches_pattern(pattern, value);
            });
 }
 

@@ -1,8 +1,8 @@
 // Parses the command line of `qstat`, `qacct`, `qdel`, `qhold` and `qrls`.
 #pragma once
 
-#include "cmd/compat/entries.hpp"
-#include "cmd/compat/options.hpp"
+#include "cmd/compat/common/entries.hpp"
+#include "cmd/compat/common/options.hpp"
 
 namespace rmgr::compat::gridengine {
 

@@ -66,7 +66,7 @@ std::int64_t slots_of(Translation& job, std::string_view text) {
         least = std::min(least, low.empty() && !high.empty() ? 1 : parse_number(low, 1, most_cpus));
         most = std::max(most, high.empty() ? most_cpus : parse_number(high, least, most_cpus));
     }
-    return least == most ? least : std::clamp(job.venue->offer().most_cpus, least, most);
+    return least == most ? least : std::clamp(job.target->offer().most_cpus, least, most);
 }
 
 bool may_span_machines(std::string_view environment) {
@@ -82,9 +82,10 @@ void take_hosts(Translation& job, const std::string& value, const std::string& w
     std::erase_if(plain, [](char byte) { return byte == '!' || byte == '(' || byte == ')'; });
     std::ranges::replace(plain, '&', '|');
     Words hosts;
-    for (const std::string& node : job.venue->offer().nodes) {
-        if (std::ranges::any_of(list_items(plain, '|'),
-                                [&](const std::string& pattern) { return fits(pattern, node); }))
+    for (const std::string& node : job.target->offer().nodes) {
+        if (std::ranges::any_of(list_items(plain, '|'), [&](const std::string& pattern) {
+                return matches_pattern(pattern, node);
+            }))
             hosts.push_back(node);
     }
     if (hosts.empty()) job.ignore(what, "there is no such machine");
@@ -95,7 +96,7 @@ void take_other(Translation& job, const std::string& name, const std::string& va
                 std::int64_t slots, const std::string& what) {
     const auto count = parse_integer(value);
     const bool is_true = value == "1" || lower_case(value) == "true";
-    if (std::ranges::count(job.venue->offer().counted, name) == 0 && job.venue->has_label(name) &&
+    if (std::ranges::count(job.target->offer().counted, name) == 0 && job.target->has_label(name) &&
         (is_true || !count)) {
         job.require(is_true ? fmt::format("{0} in labels || {0} in features", to_json(name))
                             : to_json(name + '=' + value) + " in labels");
@@ -161,7 +162,7 @@ void bind(Translation& job, Unit unit, std::int64_t count) {
 
 // Translates `linear:4`, `striding:2:4` or `explicit:0,0:1,0`. Grid Engine treats a binding as
 // optional, so one that cannot be met is ignored.
-void take_old_binding(Translation& job, const Given& given, std::int64_t slots) {
+void take_old_binding(Translation& job, const GivenOption& given, std::int64_t slots) {
     const Words parts = list_items(given.value(), ':');
     if (parts.empty() || !(parts[0].starts_with("linear") || parts[0].starts_with("striding") ||
                            parts[0].starts_with("explicit")))
@@ -175,7 +176,7 @@ void take_old_binding(Translation& job, const Given& given, std::int64_t slots) 
     if (given.values.size() == 2 && given.values.front() != "set") {
         job.ignore(given.text(),
                    "a binding can be applied, but not passed to the job in a variable or a file");
-    } else if (count < 1 || count > job.venue->offer().most_cpus) {
+    } else if (count < 1 || count > job.target->offer().most_cpus) {
         job.ignore(given.text(), "no machine has that many cores");
     } else {
         bind(job, Unit::core, count);
@@ -189,7 +190,7 @@ void take_binding(Translation& job, const Options& options, std::int64_t slots) 
     const auto choice = [&](std::string_view name, std::string_view otherwise,
                             std::string_view choices) {
         const std::string word = lower_case(options.value(name).value_or(std::string{otherwise}));
-        options.with({name}, [&](const Given& given) {
+        options.with({name}, [&](const GivenOption& given) {
             if (!allows(list_items(lower_case(choices)), word))
                 throw Error{ErrorKind::usage, in_quotes(given.value()) + " is not a valid value",
                             fmt::format("give one of {}", choices)};
@@ -200,7 +201,7 @@ void take_binding(Translation& job, const Options& options, std::int64_t slots) 
     const bool per_host = choice("btype", "slot", "slot, host") == "host";
     const bool binds = choice("binstance", "set", "set, env, pe") == "set";
     choice("bstrategy", "packed", "packed, NONE");
-    options.with({"bamount", "binding"}, [&](const Given& given) {
+    options.with({"bamount", "binding"}, [&](const GivenOption& given) {
         const std::int64_t amount =
             given.name == "bamount" ? parse_number(given.value(), 0, most_cpus) : 1;
         constexpr std::array units{Unit::thread, Unit::core, Unit::core,  Unit::l2,
@@ -227,26 +228,26 @@ void take_binding(Translation& job, const Options& options, std::int64_t slots) 
 }  // namespace
 
 void translate_size(Translation& job, const Options& options) {
-    std::map<std::string, Given> resources;
-    options.each("l", [&](const Given& given) {
+    std::map<std::string, GivenOption> resources;
+    options.each("l", [&](const GivenOption& given) {
         if (given.is_soft) return;
         for (const std::string& item : list_items(given.value())) {
             const std::size_t equals = item.find('=');
             resources.insert_or_assign(
                 item.substr(0, equals),
-                Given{"l",
-                      {equals == std::string::npos ? "true" : item.substr(equals + 1)},
-                      given.place});
+                GivenOption{"l",
+                            {equals == std::string::npos ? "true" : item.substr(equals + 1)},
+                            given.place});
         }
     });
     const auto with = [&](const std::string& name, const auto& action) {
         if (resources.contains(name))
-            resources.at(name).take([&](const Given& given) { action(given.value()); });
+            resources.at(name).take([&](const GivenOption& given) { action(given.value()); });
     };
     Request& request = job.request();
     std::int64_t slots = 1;
     with("slots", [&](const std::string& value) { slots = parse_number(value, 1, most_cpus); });
-    options.with({"pe"}, [&](const Given& given) {
+    options.with({"pe"}, [&](const GivenOption& given) {
         slots = slots_of(job, given.value());
         if (may_span_machines(given.values.front())) request.node_count = job.nodes_for(slots, 1);
         job.tag("pe", given.values.front());

@@ -8,7 +8,7 @@
 namespace rmgr::compat::gridengine {
 namespace {
 
-void set_task_variables(Start& start) {
+void set_task_variables(JobStart& start) {
     Briefing::Array array = start.job.array.value_or(Briefing::Array{});
     if (const auto range = start.tag("range")) {
         const Words parts = list_items(range->substr(range->find('-') + 1), ':');
@@ -24,7 +24,7 @@ void set_task_variables(Start& start) {
     set("SGE_TASK_STEPSIZE", array.step);
 }
 
-void write_host_file(Start& start, std::int64_t slots) {
+void write_host_file(JobStart& start, std::int64_t slots) {
     const Words nodes = list_items(start.get("RM_NODES"));
     std::string text;
     for (std::int64_t left = std::ssize(nodes); const std::string& node : nodes) {
@@ -39,7 +39,7 @@ void write_host_file(Start& start, std::int64_t slots) {
 
 }  // namespace
 
-void start(Start& start) {
+void start(JobStart& start) {
     const Briefing& job = start.job;
     const std::int64_t slots = parse_integer(start.tag("slots").value_or("")).value_or(1);
     start.set("JOB_ID", start.get("RM_JOB_ID"));

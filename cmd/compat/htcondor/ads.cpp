@@ -89,11 +89,11 @@ std::int64_t process_of(const Entry& entry) {
     return entry.job.task.value_or(0);
 }
 
-Particulars particulars_of(const Entry& entry) {
+JobDetails details_of(const Entry& entry) {
     const auto text = entry.job.dialect == dialect ? entry.tag("job") : std::nullopt;
-    return text ? from_json<Particulars>(*text)
-                : Particulars{.directory = entry.job.cwd,
-                              .word_count = std::ssize(entry.job.command)};
+    return text ? from_json<JobDetails>(*text)
+                : JobDetails{.directory = entry.job.cwd,
+                             .word_count = std::ssize(entry.job.command)};
 }
 
 Hold hold_of(const JobRecord& job) {
@@ -110,7 +110,7 @@ Hold hold_of(const JobRecord& job) {
 
 Ad ad_of(const Entry& entry) {
     const JobRecord& job = entry.job;
-    const Particulars own = particulars_of(entry);
+    const JobDetails own = details_of(entry);
     Ad ad;
     // The attributes are evaluated twice, because one may refer to a later one.
     for (int pass = 0; pass < 2; ++pass) {

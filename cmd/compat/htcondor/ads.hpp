@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include "cmd/compat/entries.hpp"
-#include "cmd/compat/htcondor/particulars.hpp"
+#include "cmd/compat/common/entries.hpp"
+#include "cmd/compat/htcondor/job_details.hpp"
 #include "core/base/expression.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -43,7 +43,7 @@ enum class Status : std::uint8_t {
 };
 Status status_of(const Entry& entry);
 std::int64_t process_of(const Entry& entry);
-Particulars particulars_of(const Entry& entry);
+JobDetails details_of(const Entry& entry);
 struct Hold {
     std::int64_t code = 0;
     std::string reason;

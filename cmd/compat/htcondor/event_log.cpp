@@ -49,15 +49,15 @@ UniqueFd lock_log(const std::string& path) {
     return file;
 }
 
-std::optional<std::string> Announcement::gate() const {
+std::optional<std::string> SubmitEvents::locked_log() const {
     return processes_.empty() ? std::nullopt : std::optional{processes_.begin()->first};
 }
 
-void Announcement::prepare() {
+void SubmitEvents::prepare() {
     lock_ = lock_log(processes_.begin()->first);
 }
 
-void Announcement::write(JobId cluster) {
+void SubmitEvents::write(JobId cluster) {
     const std::string line = "Job submitted from host: " + address_of(host_name());
     for (const auto& [log, processes] : processes_) {
         std::string text;

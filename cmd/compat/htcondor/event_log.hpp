@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 #include "core/job/job.hpp"
 #include "exec/system/system.hpp"
 
@@ -32,10 +32,10 @@ UniqueFd lock_log(const std::string& path);
 
 // Writes the `submitted` event of each job. Until then, a lock on one of the logs keeps the event
 // log writer from writing later events.
-class Announcement {
+class SubmitEvents {
 public:
     void add(const std::string& log, std::int64_t process) { processes_[log].add(process); }
-    [[nodiscard]] std::optional<std::string> gate() const;
+    [[nodiscard]] std::optional<std::string> locked_log() const;
     void prepare();
     void write(JobId cluster);
 

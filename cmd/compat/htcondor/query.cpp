@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/changes.hpp"
+#include "cmd/compat/common/changes.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
@@ -38,7 +38,7 @@ std::string with_escapes(std::string_view format) {
     return text;
 }
 
-Value harmless(const Value& value) {
+Value printable_value(const Value& value) {
     const auto* text = std::get_if<std::string>(&value);
     return text != nullptr ? Value{printable(*text)} : value;
 }
@@ -59,16 +59,16 @@ DashSyntax syntax_for(std::string_view known) {
             .is_lenient = true};
 }
 
-Venue venue_for(Arguments arguments, const GivenOptions& options) {
+TargetInstance target_for(Arguments arguments, const GivenOptions& options) {
     if (const auto pool = options.value("pool"); pool && pool->find('/') != std::string::npos)
         arguments.options["instance"] = {*pool};
-    return Venue{arguments};
+    return TargetInstance{arguments};
 }
 
 Query::Query(const Arguments& arguments, std::string_view known) : own_{arguments.options} {
     const std::string all_known = fmt::format("{} {}", known, common_options);
     operands = read_among_operands(arguments.operands, syntax_for(all_known));
-    for (const Given& given : all()) {
+    for (const GivenOption& given : all()) {
         if (given.name == "af" || given.name == "autoformat") {
             letters_ = given.suffix;
             for (const std::string& word : given.values)
@@ -103,7 +103,7 @@ std::string Query::automatic(const std::vector<Ad>& ads) const {
             row.push_back(fmt::format(fmt::runtime(has_letter('h') ? "{:>4}.{:<3}" : "{}.{}"),
                                       ad.text("ClusterId"), ad.text("ProcId")));
         for (const Column& column : columns_) {
-            const Value value = harmless(ad.evaluate(column.expression));
+            const Value value = printable_value(ad.evaluate(column.expression));
             row.push_back(
                 (has_letter('l') ? column.label + " = " : "") +
                 (has_letter('V') || has_letter('r') ? literal_of(value) : plain_text(value)));
@@ -144,7 +144,8 @@ bool Query::print(const std::vector<Ad>& ads) const {
     }
     for (const Ad& ad : parts.empty() ? std::span{ads} : std::span<const Ad>{}) {
         for (const Column& column : columns_) {
-            if (const Value value = harmless(ad.evaluate(column.expression)); value != Value{})
+            if (const Value value = printable_value(ad.evaluate(column.expression));
+                value != Value{})
                 parts.push_back(formatted(column.format.value_or(""), value));
         }
     }

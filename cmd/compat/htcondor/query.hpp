@@ -1,15 +1,15 @@
 // Parses the options that HTCondor's commands share, which select ads and choose their format.
 #pragma once
 
+#include "cmd/compat/common/options.hpp"
+#include "cmd/compat/common/target_instance.hpp"
 #include "cmd/compat/htcondor/ads.hpp"
-#include "cmd/compat/options.hpp"
-#include "cmd/compat/venue.hpp"
 
 namespace rmgr::compat::htcondor {
 
 DashSyntax syntax_for(std::string_view known);
 // A -pool that is a path names an instance. Any other value means the current instance.
-Venue venue_for(Arguments arguments, const GivenOptions& options);
+TargetInstance target_for(Arguments arguments, const GivenOptions& options);
 
 class Query : public GivenOptions {
 public:
@@ -17,7 +17,7 @@ public:
     Query(const Arguments& arguments, std::string_view known);
 
     Words operands;
-    [[nodiscard]] Venue venue() const { return venue_for(own_, *this); }
+    [[nodiscard]] TargetInstance target() const { return target_for(own_, *this); }
 
     [[nodiscard]] bool has_constraint() const { return !constraints_.empty(); }
     [[nodiscard]] bool passes(const Ad& ad) const;

@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "cmd/compat/htcondor/dialect.hpp"
-#include "cmd/compat/htcondor/particulars.hpp"
-#include "cmd/compat/htcondor/submit_file/macros.hpp"
+#include "cmd/compat/htcondor/job_details.hpp"
+#include "cmd/compat/htcondor/macros.hpp"
 #include "cmd/compat/htcondor/values.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
@@ -34,7 +34,7 @@ void link_tree(const fs::path& from, const fs::path& to) {
 }
 
 // Sent files arrive under their relative paths, but HTCondor puts them all in one directory.
-void lay_out(Start& start, const Particulars& own, const fs::path& work) {
+void lay_out(JobStart& start, const JobDetails& own, const fs::path& work) {
     const auto bring = [&](const fs::path& source) {
         const fs::path whole = source.has_filename() ? source : source.parent_path();
         const fs::path arrived = start.job.folder / (is_within(whole.string(), start.job.home)
@@ -64,7 +64,7 @@ void lay_out(Start& start, const Particulars& own, const fs::path& work) {
 }
 
 // Expands `$$(Name)`, `$$(Name:default)` and `$$([expression])`.
-std::string matched(std::string_view text, Macros& ads) {
+std::string expand_machine_macros(std::string_view text, Macros& ads) {
     std::string result;
     for (std::size_t start = text.find("$$("); start != std::string_view::npos;
          start = text.find("$$(")) {
@@ -85,7 +85,7 @@ std::string matched(std::string_view text, Macros& ads) {
     return result += text;
 }
 
-Macros write_ads(Start& start, const Particulars& own) {
+Macros write_ads(JobStart& start, const JobDetails& own) {
     const std::string node = start.get("RM_NODE");
     const std::int64_t memory = start.number("RM_MEMORY_BYTES") / mib;
     utsname system{};
@@ -122,8 +122,8 @@ Macros write_ads(Start& start, const Particulars& own) {
 
 }  // namespace
 
-void start(Start& start) try {
-    const auto own = from_json<Particulars>(start.tag("job").value_or("{}"));
+void start(JobStart& start) try {
+    const auto own = from_json<JobDetails>(start.tag("job").value_or("{}"));
     while (std::ssize(start.command) > std::max<std::int64_t>(own.word_count, 1) &&
            start.command.back().empty())
         start.command.pop_back();
@@ -146,10 +146,10 @@ void start(Start& start) try {
     start.set("BATCH_SYSTEM", "HTCondor");
     start.set("_CONDOR_SLOT", "slot1");
     Macros ads = write_ads(start, own);
-    for (std::string& word : start.command) word = matched(word, ads);
+    for (std::string& word : start.command) word = expand_machine_macros(word, ads);
     for (const std::string_view entry : own.environment)
         start.set(entry.substr(0, entry.find('=')),
-                  matched(entry.substr(entry.find('=') + 1), ads));
+                  expand_machine_macros(entry.substr(entry.find('=') + 1), ads));
 } catch (const fs::filesystem_error& failure) {
     throw system_failure("cannot prepare " + printable(failure.path1().string()),
                          failure.code().value());

@@ -1,7 +1,7 @@
 // Parses and formats values as HTCondor writes them.
 #pragma once
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 #include "core/base/expression.hpp"
 #include "core/base/units.hpp"
 

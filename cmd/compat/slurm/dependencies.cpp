@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/job.hpp"
 #include "core/base/text.hpp"
@@ -26,7 +26,7 @@ Error wrong(std::string_view text) {
 
 void add_singleton(Translation& job) {
     for (const JobRecord& other :
-         list_jobs(job.venue->client(),
+         list_jobs(job.target->client(),
                    {.name = job.spec().name, .user = own_user_name(), .ended = false})) {
         if (other.name == job.spec().name)
             job.spec().rules.dependencies.push_back({Condition::after_any, other.id.value()});
@@ -43,8 +43,8 @@ void add_parent(Translation& job, Condition condition, std::string_view word) {
     if (!named || (named->tasks && named->tasks->size() > std::int64_t{most_dependencies}))
         throw wrong(word);
     // A job that is no longer listed can still be a parent, because the broker knows how it ended.
-    const Found parent =
-        look_up(job.venue->client(), *named).value_or(Found{{.id = named->id}, named->tasks});
+    const FoundJob parent =
+        look_up(job.target->client(), *named).value_or(FoundJob{{.id = named->id}, named->tasks});
     if (condition == Condition::after_each &&
         (!job.spec().array || !parent.job.array || parent.tasks || rules.any_dependency))
         condition = Condition::after;

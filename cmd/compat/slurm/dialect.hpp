@@ -1,8 +1,8 @@
 // The entry points and constants of the Slurm dialect.
 #pragma once
 
-#include "cmd/compat/start.hpp"
-#include "cmd/compat/translation.hpp"
+#include "cmd/compat/common/job_start.hpp"
+#include "cmd/compat/common/translation.hpp"
 
 namespace rmgr::compat::slurm {
 
@@ -12,8 +12,8 @@ constexpr std::string_view dialect = "slurm";
 constexpr std::string_view version_line = "slurm 22.05.8 (rmgr)\n";
 
 std::optional<std::size_t> first_directive(std::string_view text);
-Translation translate_script(Venue& venue, const Script& script, const Words& command);
-void start(Start& start);
+Translation translate_script(TargetInstance& target, const Script& script, const Words& command);
+void start(JobStart& start);
 
 // Runs one task of `srun`: it sets the variables, opens the files and executes the program.
 int task_main(std::span<const std::string> arguments);

@@ -111,7 +111,7 @@ void read_directives(const Script& script, Options& options, bool others) {
     const auto each = [&](std::string_view marker, const auto& take) {
         for_each_directive(script.text, marker, [&](std::string_view rest, std::size_t line) {
             const std::string place = script.place(line);
-            take(at(place, [&] { return split_directive(rest, true); }), place);
+            take(with_place(place, [&] { return split_directive(rest, true); }), place);
         });
     };
     for (const std::string_view marker : {"#BSUB", "#PBS"}) {

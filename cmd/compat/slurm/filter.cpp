@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "cmd/compat/common/target_instance.hpp"
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "cmd/compat/venue.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
 #include "exec/system/ownership.hpp"

@@ -1,7 +1,7 @@
 // Selects the jobs for squeue, sacct and scancel.
 #pragma once
 
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
 #include "cmd/compat/slurm/options.hpp"
 
 namespace rmgr::compat::slurm {

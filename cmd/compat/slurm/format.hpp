@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
 #include "core/base/text.hpp"
 
 namespace rmgr::compat::slurm {
@@ -24,7 +24,7 @@ struct Column {
     bool to_the_right = false;
 
     [[nodiscard]] std::string cell(std::string_view text) const {
-        return before + (width == 0 ? std::string{text} : fitted(text, width, to_the_right));
+        return before + (width == 0 ? std::string{text} : padded(text, width, to_the_right));
     }
 };
 // These parse formats such as `%.18i %j` and `JobID:10,Name`.

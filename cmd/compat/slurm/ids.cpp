@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cmd/compat/changes.hpp"
+#include "cmd/compat/common/changes.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "core/base/text.hpp"
 
@@ -35,14 +35,14 @@ Words ids_in(std::string_view list) {
     return ids;
 }
 
-std::optional<Found> look_up(Client& client, const NamedId& named) {
+std::optional<FoundJob> look_up(Client& client, const NamedId& named) {
     auto job = job_up_to(client, named.id);
     if (!job) return std::nullopt;
-    if (job->id == named.id) return Found{std::move(*job), named.tasks};
+    if (job->id == named.id) return FoundJob{std::move(*job), named.tasks};
     const Position position = named.id - job->id.value();
     if (job->dialect != dialect || !job->array || position > job->tasks.total) return std::nullopt;
     const TaskId task = Numbering::parse(*job->array).number_at(position);
-    return Found{std::move(*job), named.tasks.value_or(Numbering::parse(std::to_string(task)))};
+    return FoundJob{std::move(*job), named.tasks.value_or(Numbering::parse(std::to_string(task)))};
 }
 
 Selector select_ids(Client& client, const Words& words) {
@@ -55,7 +55,7 @@ Selector select_ids(Client& client, const Words& words) {
                 add_to(select, found->job, found->tasks);
         }
     }
-    return settled(std::move(select));
+    return normalized(std::move(select));
 }
 
 std::string tasks_of(const Entry& entry) {

@@ -1,7 +1,7 @@
 // Converts between our jobs and tasks and Slurm's ids.
 #pragma once
 
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
 
 namespace rmgr::compat::slurm {
 
@@ -14,12 +14,12 @@ std::optional<NamedId> parse_id(std::string_view text);
 // Splits a list at the commas outside brackets.
 Words ids_in(std::string_view list);
 
-struct Found {
+struct FoundJob {
     JobRecord job;
     std::optional<Numbering> tasks;
 };
 // The id may be that of a single task of an array.
-std::optional<Found> look_up(Client& client, const NamedId& named);
+std::optional<FoundJob> look_up(Client& client, const NamedId& named);
 // Selects the jobs that exist. Throws if a word is not an id.
 Selector select_ids(Client& client, const Words& words);
 

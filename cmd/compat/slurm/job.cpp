@@ -47,7 +47,7 @@ Options with_job_options(const Syntax& own) {
                     fmt::format("{}{}", job_syntax.refused, own.refused)}};
 }
 
-void take_signal(Translation& job, const Given& given) {
+void take_signal(Translation& job, const GivenOption& given) {
     std::string_view text = given.value();
     const std::string flags = lower_case(text.substr(0, text.rfind(':') + 1));
     text.remove_prefix(flags.size());
@@ -69,7 +69,7 @@ void take_signal(Translation& job, const Given& given) {
 
 void take_environment(Translation& job, const Options& options) {
     Words entries;
-    options.with({"export"}, [&](const Given& given) {
+    options.with({"export"}, [&](const GivenOption& given) {
         // A comma in quotes is part of a value.
         char quote = 0;
         entries.emplace_back();
@@ -111,7 +111,7 @@ void take_environment(Translation& job, const Options& options) {
     }
 }
 
-void take_array(Translation& job, const Given& given) {
+void take_array(Translation& job, const GivenOption& given) {
     const std::size_t mark = given.value().find('%');
     std::string ranges = given.value().substr(0, mark);
     std::erase_if(ranges, [](char byte) { return byte == '[' || byte == ']'; });
@@ -151,10 +151,10 @@ Options srun_options() {
              "bcast? epilog= het-group= multi-prog prolog= r,relative= task-epilog= task-prolog="});
 }
 
-Translation translate_job(Venue& venue, const Options& options) {
-    Translation job{venue, dialect};
+Translation translate_job(TargetInstance& target, const Options& options) {
+    Translation job{target, dialect};
     JobSpec& spec = job.spec();
-    for (const Given& given : options.all()) {
+    for (const GivenOption& given : options.all()) {
         if (given.is_ignored) job.ignore(given.text());
     }
     take_environment(job, options);
@@ -165,26 +165,27 @@ Translation translate_job(Venue& venue, const Options& options) {
     spec.survives_oom_kill = true;
     spec.appends = lower_case(options.value("open-mode").value_or("")).starts_with('a');
     if (spec.appends) job.set("SLURM_OPEN_MODE", "a");
-    options.with({"comment"}, [&](const Given& given) { job.tag("comment", given.value()); });
+    options.with({"comment"}, [&](const GivenOption& given) { job.tag("comment", given.value()); });
     options.with({"partition"},
-                 [&](const Given& given) { job.choose_queue(given.value(), given.text()); });
-    options.with({"account"},
-                 [&](const Given& given) { job.choose_account(given.value(), given.text()); });
-    options.with({"time"}, [&](const Given& given) {
+                 [&](const GivenOption& given) { job.choose_queue(given.value(), given.text()); });
+    options.with({"account"}, [&](const GivenOption& given) {
+        job.choose_account(given.value(), given.text());
+    });
+    options.with({"time"}, [&](const GivenOption& given) {
         spec.request.time_limit = parse_time_limit(given.value());
     });
-    options.with({"signal"}, [&](const Given& given) { take_signal(job, given); });
-    options.with({"begin"}, [&](const Given& given) {
-        spec.rules.begin = parse_moment(given.value(), Day::next);
+    options.with({"signal"}, [&](const GivenOption& given) { take_signal(job, given); });
+    options.with({"begin"}, [&](const GivenOption& given) {
+        spec.rules.begin = parse_timestamp(given.value(), Day::next);
     });
-    options.with({"nice"}, [&](const Given& given) {
+    options.with({"nice"}, [&](const GivenOption& given) {
         constexpr std::int64_t largest = 2'147'483'645;
         const std::int64_t nice =
             given.value().empty() ? 100 : parse_number(given.value(), -largest, largest);
         spec.rules.priority = std::clamp(-nice, -highest_priority, highest_priority);
     });
-    options.with({"array"}, [&](const Given& given) { take_array(job, given); });
-    options.with({"requeue", "no-requeue"}, [&](const Given& given) {
+    options.with({"array"}, [&](const GivenOption& given) { take_array(job, given); });
+    options.with({"requeue", "no-requeue"}, [&](const GivenOption& given) {
         spec.own_retries = true;
         if (given.name == "no-requeue") return;
         spec.rules.retries = most_retries;
@@ -243,14 +244,14 @@ Options options_for(const Script& script, const Options& command_line) {
     return options;
 }
 
-Translation translate_batch(Venue& venue, const Script& script, const Words& command,
+Translation translate_batch(TargetInstance& target, const Script& script, const Words& command,
                             const Options& options) {
     if (trim(script.text).empty()) throw Error{ErrorKind::usage, "Batch script is empty!"};
     if (interpreter_of(script.text).empty())
         throw Error{ErrorKind::usage, "This does not look like a batch script",
                     "the first line must start with #! followed by the path to an interpreter, for "
                     "instance: #!/bin/sh"};
-    Translation job = translate_job(venue, options);
+    Translation job = translate_job(target, options);
     JobSpec& spec = job.spec();
     Words words = command;
     if (words.front() == "-") {
@@ -261,7 +262,7 @@ Translation translate_batch(Venue& venue, const Script& script, const Words& com
     if (spec.name.empty())
         spec.name = words.front().substr(words.front().rfind('/') + 1, longest_name);
     options.with({"dependency"},
-                 [&](const Given& given) { translate_dependencies(job, given.value()); });
+                 [&](const GivenOption& given) { translate_dependencies(job, given.value()); });
     for (const char* stream : {"output", "error", "input"}) {
         if (spec.array && job.rows.count == 0 &&
             path_for(options.value(stream).value_or(""), spec).find("{last digit}") !=
@@ -274,9 +275,9 @@ Translation translate_batch(Venue& venue, const Script& script, const Words& com
         job.tag("wrap", line->size() > longest_wrap_shown
                             ? line->substr(0, longest_wrap_shown) + "..."
                             : *line);
-    job.pass_over(script, "#$ -", "lines of that kind are read by qsub, not by sbatch");
-    job.pass_over(script, "#SBATCH ", "it comes after the first command",
-                  first_command(script.text));
+    job.ignore_line(script, "#$ -", "lines of that kind are read by qsub, not by sbatch");
+    job.ignore_line(script, "#SBATCH ", "it comes after the first command",
+                    first_command(script.text));
     job.finish = [output = options.value("output"), error = options.value("error"),
                   input = options.value("input")](JobSpec& whole) {
         whole.serials = whole.array.has_value();
@@ -289,8 +290,8 @@ Translation translate_batch(Venue& venue, const Script& script, const Words& com
     return job;
 }
 
-Translation translate_script(Venue& venue, const Script& script, const Words& command) {
-    return translate_batch(venue, script, command, options_for(script, sbatch_options()));
+Translation translate_script(TargetInstance& target, const Script& script, const Words& command) {
+    return translate_batch(target, script, command, options_for(script, sbatch_options()));
 }
 
 }  // namespace rmgr::compat::slurm

@@ -1,7 +1,7 @@
 // Describes our machines as Slurm's nodes.
 #pragma once
 
-#include "cmd/compat/venue.hpp"
+#include "cmd/compat/common/target_instance.hpp"
 
 namespace rmgr::compat::slurm {
 

@@ -7,7 +7,7 @@
 
 #include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/complaint.hpp"
+#include "cmd/compat/common/foreign_error.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "core/base/text.hpp"
 #include "exec/process/clone.hpp"
@@ -50,8 +50,8 @@ void Options::reject(int result, std::string_view word, const std::string& place
     if (word.starts_with("--") && matches == 1)
         problem = fmt::format("option {} takes no value", in_quotes(word));
     if (result == ':') problem = fmt::format("option {} requires an argument", in_quotes(word));
-    throw Complaint{place.empty() ? problem : fmt::format("{}: {}", place, problem),
-                    exit_bad_option};
+    throw ForeignError{place.empty() ? problem : fmt::format("{}: {}", place, problem),
+                       exit_bad_option};
 }
 
 Words Options::read(std::span<const std::string> words, Operands operands,
@@ -104,7 +104,7 @@ void Options::set(std::string name, std::string value, std::string place, Handli
 
 std::optional<std::int64_t> Options::count(std::string_view name, std::int64_t least) const {
     std::optional<std::int64_t> result;
-    with({name}, [&](const Given& given) {
+    with({name}, [&](const GivenOption& given) {
         // For a range of nodes, the job gets the minimum.
         const std::size_t end = name == "nodes" ? given.value().find('-') : std::string::npos;
         result = parse_number(given.value().substr(0, end), least, most_cpus);

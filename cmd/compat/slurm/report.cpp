@@ -47,9 +47,9 @@ std::string Report::line(const Words& cells) const {
         const auto room = static_cast<std::size_t>(std::abs(width));
         std::string text = printable(cell);
         if (!delimiter_)
-            text = text.size() > room && fitted(text, room + 1) != fitted(text, room) + ' '
-                       ? fitted(text, room - 1) + '+'
-                       : fitted(text, room, width > 0);
+            text = text.size() > room && padded(text, room + 1) != padded(text, room) + ' '
+                       ? padded(text, room - 1) + '+'
+                       : padded(text, room, width > 0);
         shown.push_back(std::move(text));
     }
     if (ends_with_delimiter_) shown.emplace_back();

@@ -18,7 +18,7 @@ std::int64_t share_of(std::int64_t total, std::int64_t parts) {
 }
 
 // Parses `[model:]count`, or only a model.
-std::int64_t take_gpus(Translation& job, const Given& given, std::string_view text) {
+std::int64_t take_gpus(Translation& job, const GivenOption& given, std::string_view text) {
     const std::string_view last = text.substr(text.rfind(':') + 1);
     const bool has_count = parse_integer(last).has_value() || given.name != "gres";
     const std::string_view model =
@@ -27,7 +27,7 @@ std::int64_t take_gpus(Translation& job, const Given& given, std::string_view te
     return has_count ? parse_number(last, 0, most_cpus) : 1;
 }
 
-void take_counted(Translation& job, const Given& given) {
+void take_counted(Translation& job, const GivenOption& given) {
     for (std::string_view item : split(given.value(), ',')) {
         if (item.starts_with("gres:") || item.starts_with("gres/")) item.remove_prefix(5);
         const std::string_view name = item.substr(0, item.find(':'));
@@ -42,7 +42,7 @@ void take_counted(Translation& job, const Given& given) {
     }
 }
 
-void take_memory(Translation& job, const Given& given) {
+void take_memory(Translation& job, const GivenOption& given) {
     Request& request = job.request();
     const Bytes size = parse_memory(given.value());
     std::int64_t times = 1;
@@ -51,7 +51,7 @@ void take_memory(Translation& job, const Given& given) {
     if (times == 0)
         throw Error{ErrorKind::usage, "the job has no GPU", "request a GPU, or use --mem"};
     request.memory =
-        size == 0 ? job.venue->offer().most_memory : std::min(size, largest_size / times) * times;
+        size == 0 ? job.target->offer().most_memory : std::min(size, largest_size / times) * times;
     if (request.memory == 0) request.memory.reset();
     job.set(variable_for(given.name == "mem" ? "mem-per-node" : given.name),
             std::to_string(size / mib));
@@ -59,7 +59,7 @@ void take_memory(Translation& job, const Given& given) {
 
 // Translates `a&b`, `a|b` and brackets. A feature that no machine has was meant for another site,
 // so the constraint is then ignored.
-void take_constraint(Translation& job, const Given& given) {
+void take_constraint(Translation& job, const GivenOption& given) {
     std::string expression;
     for (std::string_view rest = given.value(); !rest.empty();) {
         const std::string_view word =
@@ -68,7 +68,7 @@ void take_constraint(Translation& job, const Given& given) {
         if (const std::size_t sign = std::string_view{"&,|([)]"}.find(word.front());
             sign != std::string_view::npos) {
             expression += name_list("&&", "&&", "||", "(", "(", ")", ")").at(sign);
-        } else if (job.venue->has_label(word)) {
+        } else if (job.target->has_label(word)) {
             expression += fmt::format("({0} in labels || {0} in features)", to_json(word));
         } else {
             job.ignore(given.text(), "no machine has the label " + in_quotes(word));
@@ -78,10 +78,10 @@ void take_constraint(Translation& job, const Given& given) {
     if (!expression.empty()) job.require(expression);
 }
 
-void take_hosts(Translation& job, const Given& given) {
+void take_hosts(Translation& job, const GivenOption& given) {
     Words hosts = expand_hosts(given.value());
     const auto is_unknown = [&](const std::string& host) {
-        return std::ranges::count(job.venue->offer().nodes, host) == 0;
+        return std::ranges::count(job.target->offer().nodes, host) == 0;
     };
     if (std::erase_if(hosts, is_unknown) > 0)
         job.ignore(given.text(),
@@ -95,10 +95,10 @@ void take_hosts(Translation& job, const Given& given) {
 void translate_size(Translation& job, const Options& options) {
     Request& request = job.request();
     for (const char* name : {"nodelist", "exclude"})
-        options.with({name}, [&](const Given& given) { take_hosts(job, given); });
-    options.with({"constraint"}, [&](const Given& given) { take_constraint(job, given); });
+        options.with({name}, [&](const GivenOption& given) { take_hosts(job, given); });
+    options.with({"constraint"}, [&](const GivenOption& given) { take_constraint(job, given); });
     for (const char* name : {"gres", "licenses"})
-        options.with({name}, [&](const Given& given) { take_counted(job, given); });
+        options.with({name}, [&](const GivenOption& given) { take_counted(job, given); });
 
     const std::int64_t cpus_each = options.count("cpus-per-task").value_or(1);
     const auto on_a_node = options.count("ntasks-per-node");
@@ -109,7 +109,7 @@ void translate_size(Translation& job, const Options& options) {
     nodes = request.node_count = std::min(nodes, tasks.value_or(nodes));
     if (!tasks && on_a_node) tasks = nodes * *on_a_node;
 
-    options.with({"gpus", "gpus-per-node", "gpus-per-task"}, [&](const Given& given) {
+    options.with({"gpus", "gpus-per-node", "gpus-per-task"}, [&](const GivenOption& given) {
         request.gpus = take_gpus(job, given, given.value());
         if (given.name == "gpus") request.gpus = share_of(request.gpus, nodes);
         if (given.name == "gpus-per-task") request.gpus *= share_of(tasks.value_or(nodes), nodes);
@@ -125,8 +125,8 @@ void translate_size(Translation& job, const Options& options) {
                   options.count("cpus-per-gpu").value_or(0) * std::min(request.gpus, most_cpus)});
     complete(request);
     options.with({"mem", "mem-per-cpu", "mem-per-gpu"},
-                 [&](const Given& given) { take_memory(job, given); });
-    options.with({"exclusive", "oversubscribe"}, [&](const Given& given) {
+                 [&](const GivenOption& given) { take_memory(job, given); });
+    options.with({"exclusive", "oversubscribe"}, [&](const GivenOption& given) {
         request.exclusive = given.name == "exclusive" && given.value().empty();
         if (!request.exclusive)
             job.ignore(given.text(), "a job gets either a whole machine or only what it requests");

@@ -8,12 +8,13 @@
 #include "cmd/compat/slurm/values.hpp"
 #include "cmd/io/json.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 #include "exec/process/self.hpp"
 
 namespace rmgr::compat::slurm {
 namespace {
 
-void set_array_variables(Start& start, const Briefing::Array& array) {
+void set_array_variables(JobStart& start, const Briefing::Array& array) {
     start.set("SLURM_ARRAY_JOB_ID", start.get("RM_JOB_ID"));
     start.set("SLURM_ARRAY_TASK_ID", start.get("RM_TASK_ID"));
     start.set("SLURM_ARRAY_TASK_COUNT", array.count);
@@ -22,7 +23,7 @@ void set_array_variables(Start& start, const Briefing::Array& array) {
     start.set("SLURM_ARRAY_TASK_STEP", array.step);
 }
 
-void set_task_variables(Start& start, std::int64_t rank, std::int64_t local_rank,
+void set_task_variables(JobStart& start, std::int64_t rank, std::int64_t local_rank,
                         std::int64_t node) {
     start.set("SLURM_PROCID", rank);
     start.set("SLURM_LOCALID", local_rank);
@@ -34,7 +35,7 @@ void set_task_variables(Start& start, std::int64_t rank, std::int64_t local_rank
 
 }  // namespace
 
-void start(Start& start) {
+void start(JobStart& start) {
     const Briefing& job = start.job;
     for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) start.set(name, job.serial);
     for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"})
@@ -73,14 +74,14 @@ void start(Start& start) {
 }
 
 int task_main(std::span<const std::string> arguments) {
-    if (arguments.size() < 4) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
-    Start task{.command = {arguments.begin() + 3, arguments.end()},
-               .environment = own_environment()};
+    if (arguments.size() < 4) throw role_misused();
+    JobStart task{.command = {arguments.begin() + 3, arguments.end()},
+                  .environment = own_environment()};
     const Words nodes = list_items(task.get("SLURM_STEP_NODELIST"));
     set_task_variables(task, task.number("RM_RANK"), task.number("RM_LOCAL_RANK"),
                        std::ranges::find(nodes, task.get("RM_NODE")) - nodes.begin());
     redirect(task, {arguments[0], arguments[1], arguments[2]}, true);
-    return task.become();
+    return task.exec();
 }
 
 }  // namespace rmgr::compat::slurm

@@ -1,7 +1,7 @@
 // Describes our jobs with Slurm's states and reasons.
 #pragma once
 
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
 
 namespace rmgr::compat::slurm {
 

@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "cmd/api/job/inheritance.hpp"
+#include "cmd/compat/common/target_instance.hpp"
 #include "cmd/compat/slurm/dialect.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "cmd/compat/venue.hpp"
 #include "cmd/node/ranks/step_controller.hpp"
 #include "core/base/text.hpp"
 #include "core/job/roles.hpp"
@@ -22,9 +22,9 @@ namespace {
 
 // Each CPU of the job is one byte of a file, and a step locks the bytes of its CPUs. The kernel
 // releases a lock when its process ends.
-class StepBook {
+class StepCpuLocks {
 public:
-    StepBook(Words nodes, std::int64_t cpus_each)
+    StepCpuLocks(Words nodes, std::int64_t cpus_each)
         : file_(::open(variable(steps_variable).value_or("").c_str(),
                        O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600)),
           nodes_(std::move(nodes)),
@@ -100,7 +100,7 @@ Error too_large(std::string_view what, const Words& nodes, std::int64_t cpus) {
                     counted(cpus, "CPU"))};
 }
 
-std::string file_for(std::string_view pattern, const Start& start) {
+std::string file_for(std::string_view pattern, const JobStart& start) {
     const auto field = [&](char letter, std::size_t width) -> std::optional<std::string> {
         const auto number = [&](const char* name) {
             return fmt::format("{:0{}}", start.number(name), width);
@@ -139,7 +139,7 @@ bool has_field(std::string_view pattern, std::string_view letters) {
 
 }  // namespace
 
-void set_step_variables(Start& start, const StepShape& step) {
+void set_step_variables(JobStart& start, const StepShape& step) {
     for (const char* name : {"SLURM_STEP_ID", "SLURM_STEPID"}) start.set(name, step.id);
     for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_STEP_NUM_TASKS"})
         start.set(name, step.tasks);
@@ -150,7 +150,7 @@ void set_step_variables(Start& start, const StepShape& step) {
     start.set("SLURM_STEP_NODELIST", join(step.nodes, ","));
 }
 
-void redirect(const Start& start, const std::array<std::string, 3>& patterns, bool of_a_task) {
+void redirect(const JobStart& start, const std::array<std::string, 3>& patterns, bool of_a_task) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
         const auto place = static_cast<std::size_t>(stream);
         const bool follows_output =
@@ -200,10 +200,10 @@ int run_step_in_job(const Options& options, const Words& command) {
         need = std::min(cpus, options.has("cpus-per-task")
                                   ? need
                                   : need * count_in_variable("SLURM_CPUS_PER_TASK").value_or(1));
-    StepBook book{own, cpus};
+    StepCpuLocks book{own, cpus};
     const StepShape shape{book.next_id(), book.take(allowed, needs), tasks};
 
-    Start start{.environment = step_environment()};
+    JobStart start{.environment = step_environment()};
     if (start.get("SLURM_JOB_ID").empty())
         start.set("SLURM_JOB_ID", variable("RM_JOB_ID").value_or(""));
     set_step_variables(start, shape);

@@ -1,8 +1,8 @@
 // Implements `srun` inside a job, which runs tasks on the CPUs that the job already has.
 #pragma once
 
+#include "cmd/compat/common/job_start.hpp"
 #include "cmd/compat/slurm/options.hpp"
-#include "cmd/compat/start.hpp"
 
 namespace rmgr::compat::slurm {
 
@@ -14,11 +14,11 @@ struct StepShape {
     Words nodes;
     std::int64_t tasks = 1;
 };
-void set_step_variables(Start& start, const StepShape& step);
+void set_step_variables(JobStart& start, const StepShape& step);
 
 // Redirects our input, output and errors to the patterns that are not empty. `of_a_task` chooses
 // the patterns that differ between tasks, or else the others.
-void redirect(const Start& start, const std::array<std::string, 3>& patterns, bool of_a_task);
+void redirect(const JobStart& start, const std::array<std::string, 3>& patterns, bool of_a_task);
 
 int run_step_in_job(const Options& options, const Words& command);
 

@@ -104,7 +104,7 @@ Bytes parse_memory(std::string_view text) {
     return ((*count << (10 * (power + 1))) + mib - 1) / mib * mib;
 }
 
-WallTime parse_moment(std::string_view text, Day day) {
+WallTime parse_timestamp(std::string_view text, Day day) {
     constexpr auto hours =
         std::to_array<std::pair<std::string_view, std::string_view>>({{"midnight", "00:00"},
                                                                       {"elevenses", "11:00"},
@@ -200,7 +200,7 @@ std::string full_time(Duration duration) {
     return (days > 0 ? fmt::format("{}-", days) : "") + clock_text(seconds);
 }
 
-std::string moment_text(std::optional<WallTime> time, std::string_view otherwise) {
+std::string timestamp_text(std::optional<WallTime> time, std::string_view otherwise) {
     return time ? local_time(*time, "%FT%T") : std::string{otherwise};
 }
 

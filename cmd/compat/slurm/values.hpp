@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 #include "core/base/units.hpp"
 
 namespace rmgr::compat::slurm {
@@ -16,7 +16,7 @@ Bytes parse_memory(std::string_view text);
 // Accepts `now+2hours`, `noon`, `16:00` and `2026-01-31T14:00`. `Day` says whether a time of day
 // means its next occurrence or today's.
 enum class Day : std::uint8_t { next, today };
-WallTime parse_moment(std::string_view text, Day day);
+WallTime parse_timestamp(std::string_view text, Day day);
 
 // Expands a list such as `n[01-03],gpu7`.
 Words expand_hosts(std::string_view list);
@@ -35,7 +35,7 @@ std::string expand_pattern(std::string_view pattern, const PatternField& field,
 // `brief_time` gives `1:02:03` like squeue, and `full_time` gives `01:02:03` like sacct.
 std::string brief_time(Duration duration);
 std::string full_time(Duration duration);
-std::string moment_text(std::optional<WallTime> time, std::string_view otherwise);
+std::string timestamp_text(std::optional<WallTime> time, std::string_view otherwise);
 // Returns text such as `4G` or `2000M`.
 std::string memory_text(std::optional<Bytes> size);
 

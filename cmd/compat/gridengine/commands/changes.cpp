@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/changes.hpp"
-#include "cmd/compat/commands.hpp"
-#include "cmd/compat/complaint.hpp"
-#include "cmd/compat/empty_choice.hpp"
+#include "cmd/compat/common/changes.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/common/foreign_error.hpp"
+#include "cmd/compat/gridengine/commands/commands.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
 #include "cmd/io/notice.hpp"
@@ -31,7 +31,7 @@ bool change_named(Client& client, message::Action action, const Query& query, st
     if (const std::size_t dot = word.find('.');
         dot != std::string::npos && parse_integer(word.substr(0, dot))) {
         tasks = word.substr(dot + 1);
-        refuse_empty_choice(tasks, "the task in " + in_quotes(word));
+        refuse_empty_filter(tasks, "the task in " + in_quotes(word));
         word.resize(dot);
     }
     message::Change request{.action = action};
@@ -46,7 +46,7 @@ bool change_named(Client& client, message::Action action, const Query& query, st
     const message::Changed reply = change(client, request);
     // Grid Engine also ignores a hold on a running job, so only a failed release is an error.
     if (!reply.refusals.empty() && action == message::Action::release)
-        throw Complaint{reply.refusals.front()};
+        throw ForeignError{reply.refusals.front()};
     cli::print(receipts.empty()
                    ? fmt::format("denied: job \"{}\" does not exist\n", printable(word))
                    : receipts);
@@ -55,15 +55,15 @@ bool change_named(Client& client, message::Action action, const Query& query, st
 
 template <message::Action Action>
 int change_all(const Arguments& arguments) {
-    for (const std::string& word : arguments.operands) refuse_empty_choice(word, "an argument");
+    for (const std::string& word : arguments.operands) refuse_empty_filter(word, "an argument");
     Query query{arguments.operands, "f t+ u+ h+"};
     if (query.operands.empty() && !query.has("u"))
         throw Error{ErrorKind::usage, "no job was given", "give ids or names, or -u USER"};
     if (query.operands.empty()) query.operands = {"*"};
-    Venue venue{arguments};
+    TargetInstance target{arguments};
     int code = exit_done;
     for (const std::string& word : query.operands) {
-        if (!change_named(venue.client(), Action, query, word)) code = exit_refused;
+        if (!change_named(target.client(), Action, query, word)) code = exit_refused;
     }
     return code;
 }

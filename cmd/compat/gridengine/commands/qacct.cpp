@@ -3,7 +3,8 @@
 
 #include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/gridengine/commands/commands.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/compat/gridengine/query.hpp"
 #include "cmd/io/notice.hpp"
@@ -14,7 +15,7 @@ namespace rmgr::compat::gridengine {
 namespace {
 
 double in_seconds(const std::optional<Duration>& duration) {
-    return std::chrono::duration<double>(duration.value_or(Duration{})).count();
+    return seconds_in(duration.value_or(Duration{}));
 }
 
 std::string failure_of(const JobRecord& job) {
@@ -62,7 +63,7 @@ void print_record(const Entry& entry) {
 int qacct(const Arguments& arguments) {
     const Query query{arguments.operands, "d+ q+ t+ j? o?"};
     query.refuse_operands();
-    Venue venue{arguments};
+    TargetInstance target{arguments};
     const std::string name = join(query.items("j"), ",");
     const auto tasks =
         query.has("t") ? std::optional{parse_tasks(join(query.items("t"), ","))} : std::nullopt;
@@ -71,14 +72,14 @@ int qacct(const Arguments& arguments) {
         select.active_since =
             wall_time() - std::chrono::days{parse_number(join(query.items("d"), ","), 0, 36'500)};
     const auto id = parse_integer(name);
-    if (id && !find_job(venue.client(), *id))
+    if (id && !find_job(target.client(), *id))
         throw Error{ErrorKind::not_found, fmt::format("job id {} not found", *id)};
     if (id) select.ids = {*id};
     if (!id && !name.empty()) select.name = name;
     double wall = 0;
     double cpu = 0;
     bool found = false;
-    for_each_entry(venue.client(), select, Tasks::each, [&](const Entry& entry) {
+    for_each_entry(target.client(), select, Tasks::each, [&](const Entry& entry) {
         const JobRecord& job = entry.job;
         if (!job.started_at || !query.admits("o", job.user) || !query.admits_queue(entry) ||
             (tasks && !tasks->position_of(job.task.value_or(0))))

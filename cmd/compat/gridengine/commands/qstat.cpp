@@ -5,10 +5,11 @@
 
 #include <unistd.h>
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/common/target_instance.hpp"
+#include "cmd/compat/gridengine/commands/commands.hpp"
 #include "cmd/compat/gridengine/dialect.hpp"
 #include "cmd/compat/gridengine/query.hpp"
-#include "cmd/compat/venue.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"
@@ -69,9 +70,9 @@ double priority_of(const JobRecord& job) {
 
 std::string row_of(const Entry& entry) {
     return fmt::format("{:7} {:7.5f} {} {} {:5} {} {} {:>5} {:7}\n", entry.id(),
-                       priority_of(entry.job), fitted(printable(entry.job.name), 10),
-                       fitted(printable(entry.job.user), 12), state_of(entry),
-                       local_time(time_of(entry), "%m/%d/%Y %T"), fitted(queue_of(entry), 30),
+                       priority_of(entry.job), padded(printable(entry.job.name), 10),
+                       padded(printable(entry.job.user), 12), state_of(entry),
+                       local_time(time_of(entry), "%m/%d/%Y %T"), padded(queue_of(entry), 30),
                        slots_of(entry), tasks_of(entry));
 }
 
@@ -144,15 +145,15 @@ int qstat(const Arguments& arguments) {
                     "use 'rmgr resource list'"};
     if (query.has("j") && query.has("xml"))
         throw Error{ErrorKind::usage, "-xml is not supported with -j", "use 'rmgr show --json'"};
-    Venue venue{arguments};
-    if (query.has("j")) return describe(venue.client(), query.items("j"));
+    TargetInstance target{arguments};
+    if (query.has("j")) return describe(target.client(), query.items("j"));
     const std::string letters = query.has("s") ? join(query.items("s"), "") : "prs";
     Selector select{.own = !query.has("u")};
     if (letters.find('z') == std::string::npos) select.ended = false;
     if (!select.ended) select.active_since = wall_time() - std::chrono::hours{1};
     std::string started;
     std::string waiting;
-    for_each_entry(venue.client(), select,
+    for_each_entry(target.client(), select,
                    query.items("g") == Words{"d"} ? Tasks::each : Tasks::waiting_together,
                    [&](const Entry& entry) {
                        if (query.admits("u", entry.job.user) && query.admits_queue(entry) &&

@@ -8,8 +8,9 @@
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/receipt.hpp"
 #include "cmd/client/waiting.hpp"
-#include "cmd/compat/commands.hpp"
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/gridengine/commands/commands.hpp"
 #include "cmd/compat/gridengine/job.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
@@ -90,16 +91,16 @@ int qsub(const Arguments& arguments) {
     const bool awaits_end =
         sync.find('x') != std::string::npos || (sync != "r" && options.is_on("sync"));
 
-    Venue venue{arguments};
-    const Translate translate = [&] { return translate_job(venue, script, command, options); };
+    TargetInstance target{arguments};
+    const Translate translate = [&] { return translate_job(target, script, command, options); };
     if (options.has("verify") || options.has("-dry-run") || options.value("w") == "v" ||
         options.value("w") == "p")
-        return dry_run(venue, translate(), options.has("-json"));
-    const Accepted job = submit(venue, translate);
+        return dry_run(target, translate(), options.has("-json"));
+    const Accepted job = submit(target, translate);
     if (awaits_end || sync == "r") delete_when_interrupted(job.id, arguments);
     cli::print_job_receipt(receipt(job, options.has("terse")), job.id);
-    if (sync == "r") await_start(venue.client(), job.id);
-    return awaits_end ? await_results(venue.client(), job.id) : exit_done;
+    if (sync == "r") await_start(target.client(), job.id);
+    return awaits_end ? await_results(target.client(), job.id) : exit_done;
 }
 
 }  // namespace

@@ -4,8 +4,9 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/changes.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/changes.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/htcondor/commands/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
@@ -26,12 +27,13 @@ constexpr Verb release{message::Action::release, "release", "released"};
 // Returns false if the action applied to no job.
 bool apply(Client& client, const Verb& verb, const Query& query, const Selector& select) {
     Selector chosen;
-    bool has_stayed = false;
+    bool was_left_in_queue = false;
     for_each_entry(client, select, query.has_constraint() ? Tasks::each : Tasks::waiting_together,
                    [&](const Entry& entry) {
                        if (query.has_constraint() && !query.passes(ad_of(entry))) return;
-                       has_stayed = has_stayed || (verb.action == removal.action &&
-                                                   (query.has("forcex") || entry.tag("stays")));
+                       was_left_in_queue =
+                           was_left_in_queue || (verb.action == removal.action &&
+                                                 (query.has("forcex") || entry.tag("stays")));
                        if (has_ended(entry.job.state) ||
                            (verb.action == release.action && entry.job.state != JobState::held))
                            return;
@@ -44,7 +46,7 @@ bool apply(Client& client, const Verb& verb, const Query& query, const Selector&
         change(client, {.action = verb.action, .select = chosen, .hold = true});
     if (!reply.refusals.empty() && verb.action != removal.action)
         throw Error{ErrorKind::refused, reply.refusals.front()};
-    return !chosen.ids.empty() || has_stayed;
+    return !chosen.ids.empty() || was_left_in_queue;
 }
 
 int change_named(Client& client, const Verb& verb, const Query& query, const std::string& word) {
@@ -67,16 +69,16 @@ int change_all(const Arguments& arguments) {
     const Query query{arguments, "a|ll f|orcex r|eason= su|bcode="};
     if (query.operands.empty() && !query.has("all") && !query.has_constraint())
         return failure("You did not specify any jobs");
-    Venue venue = query.venue();
+    TargetInstance target = query.target();
     int code = exit_done;
     for (const std::string& word : query.operands)
-        code = std::max(code, change_named(venue.client(), Wanted, query, word));
+        code = std::max(code, change_named(target.client(), Wanted, query, word));
     if (!query.operands.empty()) return code;
     const std::string jobs = query.has_constraint()
                                  ? fmt::format("jobs matching constraint ({})",
                                                printable(query.value("constraint").value_or("")))
                                  : "jobs";
-    if (!apply(venue.client(), Wanted, query, {.ended = false, .own = true}))
+    if (!apply(target.client(), Wanted, query, {.ended = false, .own = true}))
         return failure(fmt::format("Couldn't find/{} all {}", Wanted.name, jobs));
     cli::print(fmt::format("All {} have been {}\n", jobs, Wanted.done));
     return exit_done;

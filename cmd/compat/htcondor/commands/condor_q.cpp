@@ -5,8 +5,9 @@
 
 #include "cmd/api/options/option_values.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/changes.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/changes.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/htcondor/commands/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
@@ -35,7 +36,7 @@ Ads find_ads(Client& client, const Query& query, const Selector& all,
         const JobName name{word};
         if (Selector select{.ended = name.cluster ? std::nullopt : all.ended};
             name.narrow(client, select))
-            gather(settled(select));
+            gather(normalized(select));
     }
     Ads ads;
     ads.reserve(found.size());
@@ -133,7 +134,7 @@ std::string rows(const Ads& ads, const Query& query) {
     if (query.has("run")) text = " ID      OWNER            SUBMITTED     RUN_TIME HOST(S)\n";
     for (const Ad& ad : ads) {
         text += fmt::format("{:4}.{:<3} {} ", ad.number("ClusterId"), ad.number("ProcId"),
-                            fitted(ad.text("Owner"), 14));
+                            padded(ad.text("Owner"), 14));
         const std::string program = ad.text("Cmd");
         if (query.has("hold")) {
             text +=
@@ -167,12 +168,12 @@ int condor_q(const Arguments& arguments) {
     const Query query{arguments,
                       "nob|atch ba|tch ho|ld hel|d r|un id|le tot|als all|users g|lobal "
                       "s|ubmitter= dag lim|it= an|alyze be|tter-analyze"};
-    Venue venue = query.venue();
+    TargetInstance target = query.target();
     const Selector all{
         .user = query.value("submitter"),
         .ended = false,
         .own = !query.has("allusers") && !query.has("global") && !query.has_constraint()};
-    Ads ads = find_ads(venue.client(), query, all, [&](const Entry& entry) {
+    Ads ads = find_ads(target.client(), query, all, [&](const Entry& entry) {
         const Status status = status_of(entry);
         if (query.has("hold") || query.has("held")) return status == Status::held;
         if (query.has("run") || query.has("idle"))
@@ -190,14 +191,14 @@ int condor_q(const Arguments& arguments) {
                                                                                : batches(ads)) +
                 '\n';
     }
-    cli::print(text + footer(venue.client(), ads));
+    cli::print(text + footer(target.client(), ads));
     return exit_done;
 }
 
 int condor_history(const Arguments& arguments) {
     const Query query{arguments, "lim|it= m|atch= forw|ards ba|ckwards"};
-    Venue venue = query.venue();
-    Ads ads = find_ads(venue.client(), query, {.ended = true},
+    TargetInstance target = query.target();
+    Ads ads = find_ads(target.client(), query, {.ended = true},
                        [](const Entry& entry) { return has_ended(entry.job.state); });
     if (!query.has("forwards")) std::ranges::reverse(ads);
     keep_first(ads, query);
@@ -207,7 +208,7 @@ int condor_history(const Arguments& arguments) {
     for (const Ad& ad : ads) {
         text += fmt::format("{:7} {} {} {} {}  {} {} {}\n",
                             fmt::format("{}.{}", ad.number("ClusterId"), ad.number("ProcId")),
-                            fitted(ad.text("Owner"), 14), date_of(ad, "QDate"), run_time_of(ad),
+                            padded(ad.text("Owner"), 14), date_of(ad, "QDate"), run_time_of(ad),
                             letter_of(ad), date_of(ad, "CompletionDate"), ad.text("Cmd"),
                             ad.text("Args"));
     }

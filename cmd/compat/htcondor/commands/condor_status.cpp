@@ -5,7 +5,8 @@
 #include <cctype>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/htcondor/commands/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
@@ -84,12 +85,12 @@ std::string slot_table(const std::vector<Ad>& slots, bool only_totals) {
     return text;
 }
 
-Ad scheduler_of(Venue& venue) {
-    const TaskCounts counts = unfinished_tasks(venue.client());
+Ad scheduler_of(TargetInstance& target) {
+    const TaskCounts counts = unfinished_tasks(target.client());
     Ad ad;
     ad.set("MyType", std::string{"Scheduler"});
     for (const char* name : {"Name", "Machine"})
-        ad.set(name, venue.nodes().empty() ? host_name() : venue.nodes().front().name);
+        ad.set(name, target.nodes().empty() ? host_name() : target.nodes().front().name);
     ad.set("TotalRunningJobs", counts.running);
     ad.set("TotalIdleJobs", counts.pending);
     ad.set("TotalHeldJobs", counts.held);
@@ -109,10 +110,10 @@ std::string scheduler_table(const Ad& ad) {
 
 int condor_status(const Arguments& arguments) {
     const Query query{arguments, "sc|hedd sta|rtd av|ailable cl|aimed r|un com|pact t|otal"};
-    Venue venue = query.venue();
+    TargetInstance target = query.target();
     std::vector<Ad> ads;
-    if (query.has("schedd")) ads.push_back(scheduler_of(venue));
-    for (const message::NodeReport& node : venue.nodes()) {
+    if (query.has("schedd")) ads.push_back(scheduler_of(target));
+    for (const message::NodeReport& node : target.nodes()) {
         if (!query.has("schedd")) std::ranges::move(slots_of(node), std::back_inserter(ads));
     }
     std::erase_if(ads, [&](const Ad& ad) {

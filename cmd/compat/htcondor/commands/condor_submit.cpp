@@ -5,7 +5,8 @@
 
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/htcondor/commands/commands.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/compat/htcondor/submit_file/cluster.hpp"
 #include "cmd/io/notice.hpp"
@@ -26,7 +27,7 @@ bool is_definition(const std::string& word) {
 Additions additions_in(const GivenOptions& options, const Words& operands) {
     Additions additions;
     std::ranges::copy_if(operands, std::back_inserter(additions.before), is_definition);
-    for (const Given& given : options.all()) {
+    for (const GivenOption& given : options.all()) {
         if (given.name == "append") additions.before_queue.push_back(given.value());
         if (given.name == "batch-name")
             additions.before_queue.push_back("batch_name = " + given.value());
@@ -43,7 +44,7 @@ Script submit_file_in(const GivenOptions& options, Words operands) {
     return options.has("queue") ? Script{"the command line"} : Script::read("-");
 }
 
-bool has_no_counterpart(const Given& given) {
+bool has_no_counterpart(const GivenOption& given) {
     if (given.name == "pool") return given.value().find('/') == std::string::npos;
     return allows({"name", "remote", "maxjobs"}, given.name);
 }
@@ -52,17 +53,17 @@ int condor_submit(const Arguments& arguments) try {
     GivenOptions options;
     const Words operands = options.read_among_operands(arguments.operands, syntax_for(known));
     const Script script = submit_file_in(options, operands);
-    Venue venue = venue_for(arguments, options);
+    TargetInstance target = target_for(arguments, options);
     const Translate translate = [&] {
-        Translation job = translate_cluster(venue, script, additions_in(options, operands));
-        for (const Given& given : options.all()) {
+        Translation job = translate_cluster(target, script, additions_in(options, operands));
+        for (const GivenOption& given : options.all()) {
             if (has_no_counterpart(given)) job.ignore(given.text());
         }
         return job;
     };
     if (options.has("dry-run") || options.has("-dry-run"))
-        return dry_run(venue, translate(), options.has("json"));
-    const Accepted job = submit(venue, translate);
+        return dry_run(target, translate(), options.has("json"));
+    const Accepted job = submit(target, translate);
     const std::int64_t count = job.spec.numbering().size();
     cli::print_job_receipt(
         options.has("terse")

@@ -12,7 +12,8 @@
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/client/waiting.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/htcondor/commands/commands.hpp"
 #include "cmd/compat/htcondor/event_log.hpp"
 #include "cmd/compat/htcondor/query.hpp"
 #include "cmd/io/notice.hpp"
@@ -32,9 +33,9 @@ void echo(std::string_view line) {
     cli::print(join(fields, "\t") + '\n');
 }
 
-class Tally {
+class LogProgress {
 public:
-    explicit Tally(const Query& query)
+    explicit LogProgress(const Query& query)
         : query_(&query), wanted_(query.operands.size() > 1 ? query.operands[1] : "") {}
 
     // Only complete events count, so that the next reader of the log finds the last one complete.
@@ -98,7 +99,7 @@ public:
     }
 
     // Throws if the broker says that one of them can never start.
-    void renew(const Tally& tally) {
+    void renew(const LogProgress& tally) {
         if (!client_) return;
         const RangeSet clusters = tally.unfinished_clusters();
         try {
@@ -136,7 +137,7 @@ int condor_wait(const Arguments& arguments) {
         write_all(STDERR_FILENO, text + '\n');
         return exit_refused;
     };
-    Tally tally{query};
+    LogProgress tally{query};
     Lending lending{arguments};
     for (;; std::this_thread::sleep_for(between_reads)) {
         const auto more = log ? read_all(log.get()) : std::nullopt;

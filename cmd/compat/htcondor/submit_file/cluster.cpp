@@ -19,7 +19,7 @@ namespace {
 
 using Processes = std::vector<Process>;
 
-// What differs between the jobs becomes a column of the array's rows.
+// Each value that differs between the jobs becomes a column of the array's rows.
 class Columns {
 public:
     explicit Columns(const Processes& processes) : processes_(&processes) {}
@@ -38,7 +38,7 @@ public:
         fields_.push_back(field);
         return {fmt::format("{{{}}}", name), true};
     }
-    // Those that have fewer get `filler` in their place.
+    // A job with a shorter list is padded with `filler`.
     std::vector<Place> add_list(std::string_view name, Words Process::* list,
                                 const std::string& filler) {
         std::size_t longest = 0;
@@ -71,14 +71,14 @@ private:
 };
 
 std::string common_directory(const Processes& processes) {
-    std::string common = processes.front().particulars.directory;
+    std::string common = processes.front().details.directory;
     const auto widen_to = [&](const std::string& path) {
         while (!common.empty() && !is_within(path, common)) common.resize(common.rfind('/'));
     };
     for (const Process& process : processes) {
-        widen_to(process.particulars.directory);
-        // Files come back only to below the job's directory.
-        for (const OutputPlan::Renaming& renaming : process.particulars.renamings) {
+        widen_to(process.details.directory);
+        // Files can be fetched only to paths below the job's directory.
+        for (const OutputPlan::Renaming& renaming : process.details.renamings) {
             if (renaming.path != "/dev/null") widen_to(renaming.path);
         }
     }
@@ -102,10 +102,10 @@ void assemble(Translation& job, const Processes& processes, Transfer transfer) {
                                        sender == processes.end() ? "" : sender->send.front());
     const std::array streams{stream("input", &Process::input), stream("output", &Process::output),
                              stream("error", &Process::error)};
-    const auto particulars =
+    const auto details =
         columns.add(fmt::format("{}job", tag_column_prefix),
-                    [](const Process& process) { return to_json(process.particulars); });
-    if (!particulars.is_column) job.tag("job", particulars.text);
+                    [](const Process& process) { return to_json(process.details); });
+    if (!details.is_column) job.tag("job", details.text);
     job.rows = columns.rows();
     spec.parameters = {job.rows.column_names, job.rows.count};
 
@@ -116,14 +116,14 @@ void assemble(Translation& job, const Processes& processes, Transfer transfer) {
         spec.command.push_back(word.is_column ? word.text : literal_word(word.text, spec));
     for (const Columns::Place& file : send) spec.send.push_back(path_of(file));
     if (streams[0].text != "/dev/null") spec.input = path_of(streams[0]);
-    // With neither named, `rmgr logs` has them.
+    // If neither log is named, the default log is used so that `rmgr logs` works.
     if (streams[1].text != "/dev/null" || streams[2].text != "/dev/null") {
         spec.output = path_of(streams[1]);
         spec.error = path_of(streams[2]);
     }
     if (transfer != Transfer::no) spec.fetch = {"."};
     spec.copies_if_needed = transfer == Transfer::if_needed;
-    if (spec.copies_if_needed && !processes.front().particulars.renamings.empty())
+    if (spec.copies_if_needed && !processes.front().details.renamings.empty())
         job.ignore("transfer_output_remaps",
                    "on a machine that shares the directory, nothing is transferred without "
                    "should_transfer_files = YES");
@@ -132,20 +132,20 @@ void assemble(Translation& job, const Processes& processes, Transfer transfer) {
 }
 
 void arrange_logs(Translation& job, const Processes& processes) {
-    auto announcement = std::make_shared<Announcement>();
+    auto submit_events = std::make_shared<SubmitEvents>();
     for (std::int64_t number = 0; const Process& process : processes) {
-        if (process.particulars.log) announcement->add(*process.particulars.log, number);
+        if (process.details.log) submit_events->add(*process.details.log, number);
         ++number;
     }
-    if (!announcement->gate()) return;
+    if (!submit_events->locked_log()) return;
     job.spec().rules.watched = true;
-    job.tag("gate", announcement->gate().value_or(""));
-    job.before_sending = [announcement] { announcement->prepare(); };
-    job.announce = [announcement](JobId id) { announcement->write(id); };
+    job.tag("gate", submit_events->locked_log().value_or(""));
+    job.before_sending = [submit_events] { submit_events->prepare(); };
+    job.announce = [submit_events](JobId id) { submit_events->write(id); };
 }
 
 void list_unused(const Description& description, Translation& job) {
-    // These ask for what happens anyway.
+    // These values only request what happens anyway.
     const auto accept = [&](std::string_view key, const Words& values) {
         description.with({key}, [&](const std::string& value) {
             if (!allows(values, lower_case(value))) job.ignore(fmt::format("{} = {}", key, value));
@@ -161,15 +161,16 @@ void list_unused(const Description& description, Translation& job) {
     for (const auto& [key, definition] : description.macros().all()) {
         if (!definition.is_used && !definition.text.empty())
             job.ignore(fmt::format("{} = {}", definition.key, definition.text),
-                       "it has no counterpart here, and no macro uses it");
+                       "rmgr has no equivalent, and no macro uses it");
     }
 }
 
 }  // namespace
 
-Translation translate_cluster(Venue& venue, const Script& script, const Additions& additions) {
-    Translation job{venue, dialect};
-    Macros macros{[&] { return job.id.emplace(venue.claim_id()); }};
+Translation translate_cluster(TargetInstance& target, const Script& script,
+                              const Additions& additions) {
+    Translation job{target, dialect};
+    Macros macros{[&] { return job.id.emplace(target.claim_id()); }};
     macros.set_data("SUBMIT_FILE", script.name);
     const Description description{macros};
     ProcessMaker maker{description};
@@ -188,7 +189,7 @@ Translation translate_cluster(Venue& venue, const Script& script, const Addition
         }
         require_shared(description, shared, job);
         processes.push_back(maker.make(transfer));
-        const std::size_t own = to_json(processes.back().particulars).size();
+        const std::size_t own = to_json(processes.back().details).size();
         bytes += own + join(processes.back().command, " ").size();
         if (own > most_tag_bytes / 2 || bytes > most_row_bytes / 2)
             throw Error{
@@ -200,8 +201,8 @@ Translation translate_cluster(Venue& venue, const Script& script, const Addition
         requests[job.request()].add(std::ssize(processes));
     });
     if (processes.empty())
-        throw Error{ErrorKind::usage, script.name + ": queue makes no job",
-                    "see whether its list is empty, or its pattern matches nothing"};
+        throw Error{ErrorKind::usage, script.name + ": the queue statement makes no job",
+                    "check whether its list is empty, or its pattern matches nothing"};
     job.request() = std::ranges::max_element(requests, {}, [](const auto& entry) {
                         return entry.second.size();
                     })->first;
@@ -214,8 +215,8 @@ Translation translate_cluster(Venue& venue, const Script& script, const Addition
     return job;
 }
 
-Translation translate_script(Venue& venue, const Script& script, const Words& command) {
-    return translate_cluster(venue, script, {.before = {command.begin() + 1, command.end()}});
+Translation translate_script(TargetInstance& target, const Script& script, const Words& command) {
+    return translate_cluster(target, script, {.before = {command.begin() + 1, command.end()}});
 }
 
 }  // namespace rmgr::compat::htcondor

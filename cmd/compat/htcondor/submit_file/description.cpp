@@ -17,16 +17,16 @@ void Description::with(Keys keys,
         const bool is_attribute = found == nullptr;
         if (is_attribute) found = macros_->find("my." + joined);
         if (found == nullptr) continue;
-        const bool has_value =
-            at(found->place.empty() ? found->key : fmt::format("{}: {}", found->place, found->key),
-               [&] {
-                   const std::string whole =
-                       found->is_data ? found->text : macros_->expand(found->text);
-                   const std::string value =
-                       is_attribute ? unquoted(trim(whole)) : std::string{trim(whole)};
-                   if (!value.empty()) action(value);
-                   return !value.empty();
-               });
+        const bool has_value = with_place(
+            found->place.empty() ? found->key : fmt::format("{}: {}", found->place, found->key),
+            [&] {
+                const std::string whole =
+                    found->is_data ? found->text : macros_->expand(found->text);
+                const std::string value =
+                    is_attribute ? unquoted(trim(whole)) : std::string{trim(whole)};
+                if (!value.empty()) action(value);
+                return !value.empty();
+            });
         if (has_value) return;
     }
 }

@@ -1,8 +1,8 @@
 // Reads the keys of one job of a submit file, as they are defined at its `queue` statement.
 #pragma once
 
-#include "cmd/compat/htcondor/submit_file/macros.hpp"
-#include "cmd/compat/translation.hpp"
+#include "cmd/compat/common/translation.hpp"
+#include "cmd/compat/htcondor/macros.hpp"
 
 namespace rmgr::compat::htcondor {
 

@@ -143,9 +143,9 @@ void take_time_limits(const Description& description, Translation& job) {
 }
 
 // `getenv` is true, false, or a list of name patterns in which `!` excludes.
-Words inherited_by(const std::string& wish) {
-    Words patterns = loose_items(wish);
-    if (allows({"true", "yes", "t", "1"}, lower_case(wish))) patterns = {"*"};
+Words inherited_by(const std::string& setting) {
+    Words patterns = loose_items(setting);
+    if (allows({"true", "yes", "t", "1"}, lower_case(setting))) patterns = {"*"};
     if (!patterns.empty() &&
         std::ranges::all_of(patterns, [](const std::string& one) { return one.starts_with('!'); }))
         patterns.emplace_back("*");
@@ -155,7 +155,7 @@ Words inherited_by(const std::string& wish) {
         const auto matches = [&](bool excludes) {
             return std::ranges::any_of(patterns, [&](const std::string& one) {
                 return one.starts_with('!') == excludes &&
-                       fits(lower_case(one.substr(excludes ? 1 : 0)), lower_case(name));
+                       matches_pattern(lower_case(one.substr(excludes ? 1 : 0)), lower_case(name));
             });
         };
         if (matches(false) && !matches(true) && name != entry)

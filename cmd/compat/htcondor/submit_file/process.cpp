@@ -97,8 +97,8 @@ void ProcessMaker::take_command(Process& process, Transfer transfer) {
                         "PATH is not searched"};
         if (is_here && checked_.insert(path).second) check_first_line(path);
         process.command = {path};
-        process.particulars.sends_program = travels && transfer != Transfer::no;
-        if (process.particulars.sends_program) process.send = {path};
+        process.details.sends_program = travels && transfer != Transfer::no;
+        if (process.details.sends_program) process.send = {path};
     });
     if (process.command.empty())
         throw Error{ErrorKind::usage, "No 'executable' parameter was provided"};
@@ -108,7 +108,7 @@ void ProcessMaker::take_command(Process& process, Transfer transfer) {
 }
 
 void ProcessMaker::take_transfers(Process& process) {
-    Particulars& own = process.particulars;
+    JobDetails& own = process.details;
     own.keeps_paths = description_->is_on("preserve_relative_paths");
     description_->with({"transfer_input_files"}, [&](const std::string& value) {
         for (const std::string& name : list_items(unquoted(value)))
@@ -141,8 +141,8 @@ Process ProcessMaker::make(Transfer transfer) {
                             "it is not supported, and the job would not be the same without it"};
         });
     }
-    Process process{.particulars = {.directory = submitted_in_}};
-    Particulars& own = process.particulars;
+    Process process{.details = {.directory = submitted_in_}};
+    JobDetails& own = process.details;
     description.with({"initial_dir", "iwd"}, [&](const std::string& value) {
         own.directory = readable(value + '/', submitted_in_);
         if (own.directory.size() > 1) own.directory.pop_back();

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "cmd/compat/htcondor/particulars.hpp"
+#include "cmd/compat/htcondor/job_details.hpp"
 #include "cmd/compat/htcondor/submit_file/description.hpp"
 
 namespace rmgr::compat::htcondor {
@@ -16,7 +16,7 @@ struct Process {
     std::string output;
     std::string error;
     Words send;
-    Particulars particulars;
+    JobDetails details;
 };
 
 // Checks each file once, however many jobs name it.

@@ -32,7 +32,8 @@ constexpr auto machine_attributes = std::to_array<std::pair<std::string_view, st
      {"gpus_globalmemorymb", "(gpu_memory / 1M)"}});
 
 // Translates an attribute into our own. Returns nothing if no machine here could have it.
-std::optional<std::string> meaning_of(std::string_view name, Macros& macros, Venue& venue) {
+std::optional<std::string> meaning_of(std::string_view name, Macros& macros,
+                                      TargetInstance& target) {
     const bool is_machines = name.starts_with("target.");
     if (const auto own = is_machines ? std::nullopt : macros.attribute(name))
         return literal_of(*own);
@@ -41,17 +42,18 @@ std::optional<std::string> meaning_of(std::string_view name, Macros& macros, Ven
     const auto* const known = std::ranges::find(machine_attributes, name,
                                                 &decltype(machine_attributes)::value_type::first);
     if (known != machine_attributes.end()) return std::string{known->second};
-    if (venue.has_label(name)) return fmt::format("(defined({0}) ? {0} : \"{0}\" in labels)", name);
-    if (name.starts_with("has_") && venue.has_label(name.substr(4)))
+    if (target.has_label(name))
+        return fmt::format("(defined({0}) ? {0} : \"{0}\" in labels)", name);
+    if (name.starts_with("has_") && target.has_label(name.substr(4)))
         return fmt::format("(\"{}\" in features)", name.substr(4));
     return std::nullopt;
 }
 
-std::optional<std::string> in_our_terms(const std::string& text, Macros& macros, Translation& job,
-                                        std::string_view key) {
+std::optional<std::string> translate_expression(const std::string& text, Macros& macros,
+                                                Translation& job, std::string_view key) {
     std::optional<std::string> unknown;
     std::string ours = Expression{text}.rewritten([&](const std::string& name) {
-        const auto meaning = meaning_of(name, macros, *job.venue);
+        const auto meaning = meaning_of(name, macros, *job.target);
         if (!meaning) unknown = name;
         return meaning.value_or("");
     });
@@ -62,7 +64,7 @@ std::optional<std::string> in_our_terms(const std::string& text, Macros& macros,
 }
 
 // Returns true if the clause selects machines by name or Linux release, and matches none of ours.
-bool is_for_another_site(const std::string& clause, Venue& venue) {
+bool is_for_another_site(const std::string& clause, TargetInstance& target) {
     const Expression expression{clause};
     const Words names = expression.names();
     if (names.empty() || !std::ranges::all_of(names, [](const std::string& name) {
@@ -73,15 +75,15 @@ bool is_for_another_site(const std::string& clause, Venue& venue) {
             return lower_case(clause).find(other) != std::string::npos;
         }))
         return false;
-    return std::ranges::none_of(venue.offer().nodes, [&](const std::string& node) {
+    return std::ranges::none_of(target.offer().nodes, [&](const std::string& node) {
         return expression.holds({{"name", node}, {"os", std::string{"linux"}}});
     });
 }
 
 void take_requirements(const std::string& text, Macros& macros, Translation& job) {
     for (const std::string& clause : Expression{text}.clauses()) {
-        const auto ours = in_our_terms(clause, macros, job, "requirements");
-        if (ours && is_for_another_site(*ours, *job.venue)) {
+        const auto ours = translate_expression(clause, macros, job, "requirements");
+        if (ours && is_for_another_site(*ours, *job.target)) {
             job.ignore("requirements " + clause, "it names the machines of another site");
         } else if (ours) {
             job.require(*ours);
@@ -110,7 +112,7 @@ void take_counted(const Description& description, Translation& job) {
          entry != all.end() && entry->first.starts_with("request_"); ++entry) {
         const std::string name = entry->first.substr(8);
         if (!allows({"cpus", "memory", "gpus", "disk"}, name) &&
-            std::ranges::count(job.venue->offer().counted, name) > 0)
+            std::ranges::count(job.target->offer().counted, name) > 0)
             job.use(name, description.integer({entry->first}).value_or(0), entry->first);
     }
 }
@@ -130,7 +132,7 @@ void translate_request(const Description& description, Translation& job) {
     description.with({"requirements"},
                      [&](const std::string& value) { take_requirements(value, macros, job); });
     description.with({"rank"}, [&](const std::string& value) {
-        request.prefer = in_our_terms(value, macros, job, "rank");
+        request.prefer = translate_expression(value, macros, job, "rank");
     });
     description.with({"gpus_minimum_memory"}, [&](const std::string& value) {
         if (const auto least = size_of(value, macros); least && request.gpus > 0)

@@ -171,7 +171,7 @@ private:
 
     void follow(const Statement& statement, Lines& lines, const std::string& place) {
         std::string text{statement.rest};
-        at(place, [&] {
+        with_place(place, [&] {
             if (statement.defines())
                 text = text.starts_with('=')
                            ? trim(statement.rest.substr(1))
@@ -182,16 +182,16 @@ private:
         });
         if (statement.is("if") || statement.is("elif") || statement.is("else") ||
             statement.is("endif")) {
-            at(place, [&] { branch(statement); });
+            with_place(place, [&] { branch(statement); });
         } else if (!is_live() || statement.is("warning")) {
             return;
         } else if (statement.defines()) {
-            at(place, [&] { macros_->define(statement.word, text, place); });
+            with_place(place, [&] { macros_->define(statement.word, text, place); });
         } else if (statement.is("queue")) {
             if (!std::exchange(has_appended_, true)) read_options(additions_->before_queue);
-            queue(at(place, [&] { return parse_queue(macros_->expand(text), *macros_); }));
+            queue(with_place(place, [&] { return parse_queue(macros_->expand(text), *macros_); }));
         } else if (statement.is("include")) {
-            if (const auto file = at(place, [&] { return included(text); })) read(*file);
+            if (const auto file = with_place(place, [&] { return included(text); })) read(*file);
         } else if (statement.is("error")) {
             throw Error{
                 ErrorKind::usage,

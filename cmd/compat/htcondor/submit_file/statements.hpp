@@ -1,7 +1,7 @@
 // Parses the statements of a submit file: definitions, `if`, `include` and `queue`.
 #pragma once
 
-#include "cmd/compat/htcondor/submit_file/macros.hpp"
+#include "cmd/compat/htcondor/macros.hpp"
 
 namespace rmgr::compat::htcondor {
 

@@ -4,14 +4,15 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/common/target_instance.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/filter.hpp"
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/report.hpp"
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "cmd/compat/venue.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 
@@ -72,12 +73,12 @@ constexpr auto sacct_fields = std::to_array<SacctField>({
     {"NTasks", 8, Shown::step, [](Row /*row*/) { return number(1); }},
     {"NodeList", 15, Shown::both,
      [](Row row) { return row.job.nodes.empty() ? "None assigned" : nodes_of(row); }},
-    {"Submit", 19, Shown::both, [](Row row) { return moment_text(row.job.submitted_at, ""); }},
+    {"Submit", 19, Shown::both, [](Row row) { return timestamp_text(row.job.submitted_at, ""); }},
     {"Eligible", 19, Shown::both, [](Row row) {
-         return moment_text(std::max(row.job.submitted_at, row.job.rules.begin), "");
+         return timestamp_text(std::max(row.job.submitted_at, row.job.rules.begin), "");
      }},
-    {"Start", 19, Shown::both, [](Row row) { return moment_text(row.job.started_at, "Unknown"); }},
-    {"End", 19, Shown::both, [](Row row) { return moment_text(row.job.ended_at, "Unknown"); }},
+    {"Start", 19, Shown::both, [](Row row) { return timestamp_text(row.job.started_at, "Unknown"); }},
+    {"End", 19, Shown::both, [](Row row) { return timestamp_text(row.job.ended_at, "Unknown"); }},
     {"Elapsed", 10, Shown::both, [](Row row) { return full_time(row.run_time()); }},
     {"ElapsedRaw", 10, Shown::both, [](Row row) { return number(seconds_of(row.run_time())); }},
     {"Timelimit", 10, Shown::job,
@@ -162,15 +163,15 @@ int sacct(const Arguments& arguments) {
     }
     const Report report{chosen_format(options), known, options};
     const Filter filter{options};
-    Venue venue{arguments};
-    Selector select = select_ids(venue.client(), {join(options.items("jobs"), ",")});
+    TargetInstance target{arguments};
+    Selector select = select_ids(target.client(), {join(options.items("jobs"), ",")});
     select.own = !options.has("allusers");
     filter.narrow(select);
     if (options.has("starttime") || !options.has("jobs"))
         select.active_since =
-            parse_moment(options.value("starttime").value_or("today"), Day::today);
+            parse_timestamp(options.value("starttime").value_or("today"), Day::today);
     const WallTime latest = options.has("endtime")
-                                ? parse_moment(options.value("endtime").value(), Day::today)
+                                ? parse_timestamp(options.value("endtime").value(), Day::today)
                                 : WallTime::max();
 
     std::vector<std::pair<JobId, Text>> lines;
@@ -185,7 +186,7 @@ int sacct(const Arguments& arguments) {
             lines.back().second += report.line(cells_of(entry, report.chosen(), true));
     };
     if (!options.has("jobs") || !select.ids.empty())
-        for_each_entry(venue.client(), select,
+        for_each_entry(target.client(), select,
                        options.has("array") ? Tasks::each : Tasks::waiting_together, add);
     std::ranges::stable_sort(lines, {}, &std::pair<JobId, Text>::first);
     Text text = report.heading();

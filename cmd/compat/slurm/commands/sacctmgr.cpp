@@ -2,10 +2,11 @@
 #include <algorithm>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/common/target_instance.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/report.hpp"
-#include "cmd/compat/venue.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "core/messages/scheduling.hpp"
@@ -23,16 +24,16 @@ constexpr auto columns = std::to_array<Report::Known>({{"User", 10},
 
 // Tools check their user's account against this list. If the config has no accounts, any name is
 // valid, so the names that have been used are listed.
-Words open_accounts(Venue& venue) {
+Words open_accounts(TargetInstance& target) {
     Words names;
-    for (const message::AccountOffer& account : venue.offer().accounts) {
+    for (const message::AccountOffer& account : target.offer().accounts) {
         if (!account.open) continue;
         names.push_back(account.name);
         names.insert(names.end(), account.aliases.begin(), account.aliases.end());
     }
-    if (!venue.offer().accounts.empty()) return names;
+    if (!target.offer().accounts.empty()) return names;
     const message::List latest{.select = {.own = true}, .newest_first = true};
-    for (const JobRecord& job : venue.client().call(latest).jobs) {
+    for (const JobRecord& job : target.client().call(latest).jobs) {
         if (job.account && std::ranges::count(names, *job.account) == 0)
             names.push_back(*job.account);
     }
@@ -59,8 +60,8 @@ int sacctmgr(const Arguments& arguments) {
         if (lower_case(word).starts_with("format=")) format = word.substr(word.find('=') + 1);
     }
     const Report report{format, columns, options};
-    Venue venue{arguments};
-    const Words accounts = of_accounts ? open_accounts(venue) : Words{""};
+    TargetInstance target{arguments};
+    const Words accounts = of_accounts ? open_accounts(target) : Words{""};
     std::string text = report.heading();
     for (const std::string& account : accounts) {
         const Words row{own_user_name(), account, accounts.front(), "rmgr", "", "normal", "normal"};

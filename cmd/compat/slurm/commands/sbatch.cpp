@@ -3,8 +3,9 @@
 
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/output/receipt.hpp"
-#include "cmd/compat/commands.hpp"
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/job.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/io/notice.hpp"
@@ -26,17 +27,17 @@ int sbatch(const Arguments& arguments) {
                                : Script::read(command->front());
     const slurm::Options options = options_for(line ? Script{} : script, command_line);
 
-    Venue venue{arguments};
-    const Translate translate = [&] { return translate_batch(venue, script, *command, options); };
+    TargetInstance target{arguments};
+    const Translate translate = [&] { return translate_batch(target, script, *command, options); };
     if (options.has("test-only") || options.has("dry-run"))
-        return dry_run(venue, translate(), options.has("json"));
-    const JobId id = submit(venue, translate).id;
+        return dry_run(target, translate(), options.has("json"));
+    const JobId id = submit(target, translate).id;
     if (options.has("parsable") || !options.has("quiet"))
         cli::print_job_receipt(
             fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ", id), id);
     std::int64_t code = 0;
     if (options.has("wait")) {
-        await_end(venue.client(), id, [&](const Entry& task) {
+        await_end(target.client(), id, [&](const Entry& task) {
             if (task.job.state != JobState::succeeded)
                 code = std::max({code, task.job.exit_code.value_or(1), std::int64_t{1}});
         });

@@ -3,13 +3,13 @@
 #include <csignal>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/changes.hpp"
-#include "cmd/compat/commands.hpp"
-#include "cmd/compat/empty_choice.hpp"
+#include "cmd/compat/common/changes.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/common/target_instance.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/filter.hpp"
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/options.hpp"
-#include "cmd/compat/venue.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
@@ -63,39 +63,39 @@ int scancel(const Arguments& arguments) {
                      .refused = "i,interactive q,qos= R,reservation= wckey="}};
     const auto ids = read_command_line(options, arguments.operands);
     if (!ids) return exit_done;
-    for (const Given& given : options.all()) {
+    for (const GivenOption& given : options.all()) {
         if (std::ranges::count(
                 name_list("account", "name", "nodelist", "partition", "states", "user"),
                 given.name) > 0)
-            refuse_empty_choice(given.value(), given.label());
+            refuse_empty_filter(given.value(), given.label());
     }
     const Filter filter{options};
     if (ids->empty() && filter.is_empty())
         throw Error{ErrorKind::usage, "No job identification provided"};
     for (const std::string& id : *ids) {
-        refuse_empty_choice(id, "a job's id");
+        refuse_empty_filter(id, "a job's id");
         if (id.find('.') != std::string::npos && !id.ends_with(".batch"))
             throw Error{ErrorKind::usage, "a single step cannot be cancelled",
                         "cancel its job, or send a signal to its srun"};
     }
-    Venue venue{arguments};
-    message::Change request{.select = select_ids(venue.client(), *ids)};
+    TargetInstance target{arguments};
+    message::Change request{.select = select_ids(target.client(), *ids)};
     if (!ids->empty() && request.select.ids.empty()) return exit_done;
     if (!filter.is_empty()) {
         request.select.own = !options.has("user");
-        request.select = filtered(venue.client(), request.select, filter,
+        request.select = filtered(target.client(), request.select, filter,
                                   filter.has_states() || options.has("nodelist"));
     }
     options.with({"signal"},
-                 [&](const Given& given) { request.signal = parse_signal(given.value()); });
+                 [&](const GivenOption& given) { request.signal = parse_signal(given.value()); });
     if (request.signal != 0 && request.signal != SIGKILL) request.action = message::Action::signal;
     request.reach = SignalReach::ranks;
     if (options.has("batch")) request.reach = SignalReach::first;
     if (options.has("full")) request.reach = SignalReach::tree;
     if (request.action == message::Action::signal && request.reach == SignalReach::ranks &&
         !request.select.ids.empty())
-        change(venue.client(), take_plain_jobs(venue.client(), request));
-    for (const std::string& refusal : change(venue.client(), request).refusals) {
+        change(target.client(), take_plain_jobs(target.client(), request));
+    for (const std::string& refusal : change(target.client(), request).refusals) {
         if (options.has("verbose")) note(printable(refusal));
     }
     return exit_done;

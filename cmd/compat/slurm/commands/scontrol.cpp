@@ -5,9 +5,10 @@
 
 #include "cmd/api/job/inheritance.hpp"
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/changes.hpp"
-#include "cmd/compat/commands.hpp"
-#include "cmd/compat/complaint.hpp"
+#include "cmd/compat/common/changes.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/common/foreign_error.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/nodes.hpp"
 #include "cmd/compat/slurm/options.hpp"
@@ -44,10 +45,11 @@ Words job_lines(const Entry& entry) {
                     exit_code_of(entry)),
         fmt::format("RunTime={} TimeLimit={} TimeMin=N/A", full_time(entry.run_time()),
                     job.limits.time ? full_time(*job.limits.time) : "UNLIMITED"),
-        fmt::format("SubmitTime={} EligibleTime={}", moment_text(job.submitted_at, ""),
-                    moment_text(std::max(job.submitted_at, job.rules.begin), "")),
-        fmt::format("StartTime={} EndTime={} Deadline=N/A", moment_text(job.started_at, "Unknown"),
-                    moment_text(job.ended_at, "Unknown")),
+        fmt::format("SubmitTime={} EligibleTime={}", timestamp_text(job.submitted_at, ""),
+                    timestamp_text(std::max(job.submitted_at, job.rules.begin), "")),
+        fmt::format("StartTime={} EndTime={} Deadline=N/A",
+                    timestamp_text(job.started_at, "Unknown"),
+                    timestamp_text(job.ended_at, "Unknown")),
         fmt::format("Partition={}", job.queue),
         fmt::format("NodeList={}", nodes_of(entry)),
         fmt::format("BatchHost={}", job.nodes.empty() ? "(null)" : job.nodes.front()),
@@ -90,19 +92,20 @@ Selector jobs_to_show(Client& client, const Words& names) {
         return {.active_since =
                     std::chrono::floor<WallTime::duration>(wall_time() - least_job_age)};
     Selector select = select_ids(client, names);
-    if (select.ids.empty()) throw Complaint{no_such_job};
+    if (select.ids.empty()) throw ForeignError{no_such_job};
     return select;
 }
 
-std::string show(Venue& venue, const std::string& kind, const Words& names, bool on_one_line) {
+std::string show(TargetInstance& target, const std::string& kind, const Words& names,
+                 bool on_one_line) {
     std::string text;
     const auto add = [&](Words lines) {
         for (std::string& line : lines) line = printable(line);
         text += on_one_line ? join(lines, " ") + '\n' : join(lines, "\n   ") + "\n\n";
     };
     if (kind.starts_with("job")) {
-        for_each_entry(venue.client(), jobs_to_show(venue.client(), names), Tasks::waiting_together,
-                       [&](const Entry& entry) { add(job_lines(entry)); });
+        for_each_entry(target.client(), jobs_to_show(target.client(), names),
+                       Tasks::waiting_together, [&](const Entry& entry) { add(job_lines(entry)); });
         return text.empty() ? "No jobs in the system\n" : text;
     }
     if (kind.starts_with("hostname")) {
@@ -110,18 +113,18 @@ std::string show(Venue& venue, const std::string& kind, const Words& names, bool
                  names.empty() ? variable("SLURM_JOB_NODELIST").value_or("") : join(names, ",")))
             text += printable(host) + '\n';
     } else if (kind.starts_with("node")) {
-        for (const message::NodeReport& node : venue.nodes()) {
+        for (const message::NodeReport& node : target.nodes()) {
             if (allows(expand_hosts(join(names, ",")), node.name)) add(node_lines(node));
         }
     } else if (kind.starts_with("part")) {
-        for (const message::QueueOffer& queue : venue.offer().queues) {
-            if (allows(names, queue.name)) add(partition_lines(queue, venue.offer()));
+        for (const message::QueueOffer& queue : target.offer().queues) {
+            if (allows(names, queue.name)) add(partition_lines(queue, target.offer()));
         }
     } else if (kind.starts_with("conf")) {
         text = fmt::format(
             "Configuration data as of {}\nClusterName             = rmgr\nMaxArraySize            "
             "= {}\nMinJobAge               = {} sec\n",
-            moment_text(wall_time(), ""), most_tasks, seconds_of(least_job_age));
+            timestamp_text(wall_time(), ""), most_tasks, seconds_of(least_job_age));
     } else {
         throw Error{ErrorKind::usage, "cannot show " + in_quotes(kind),
                     "give job, node, partition, hostnames or config"};
@@ -143,7 +146,7 @@ void change_time_limit(JobEdit& amendment, std::string_view value) {
     amendment.changed.emplace_back("time_limit_s");
 }
 
-JobEdit amendment_of(Words& words) {
+JobEdit edit_of(Words& words) {
     JobEdit amendment;
     for (const std::string& word : std::exchange(words, {})) {
         const std::string key = lower_case(word.substr(0, word.find('=')));
@@ -204,10 +207,10 @@ int change_jobs(Client& client, const std::string& verb, Words words) {
                     "or ping"};
     message::Change request{.action = known->second};
     std::erase(words, "job");
-    if (verb == "update") request.amendment = amendment_of(words);
+    if (verb == "update") request.amendment = edit_of(words);
     for (std::string& word : words) word.erase(0, word.find('=') + 1);
     request.select = select_ids(client, words);
-    if (request.select.ids.empty()) throw Complaint{"Invalid job id specified"};
+    if (request.select.ids.empty()) throw ForeignError{"Invalid job id specified"};
     if (verb == "update") {
         for (const std::string& word : ids_in(join(words, ","))) {
             if (const auto found = look_up(client, parse_id(word).value()); found && found->tasks)
@@ -234,12 +237,12 @@ int scontrol(const Arguments& arguments) {
     if (words->empty())
         throw Error{ErrorKind::usage, "no command was given",
                     "write it like 'scontrol show job 12'"};
-    Venue venue{arguments};
+    TargetInstance target{arguments};
     const std::string verb = lower_case(words->front());
     Words rest{words->begin() + 1, words->end()};
     if (verb == "ping") {
         cli::print(
-            fmt::format("Slurmctld(primary) at {} is UP\n", printable(venue.offer().nodes.at(0))));
+            fmt::format("Slurmctld(primary) at {} is UP\n", printable(target.offer().nodes.at(0))));
     } else if (verb == "show" && !rest.empty()) {
         const std::size_t equals = rest.front().find('=');
         const std::string kind = lower_case(rest.front().substr(0, equals));
@@ -248,9 +251,9 @@ int scontrol(const Arguments& arguments) {
         } else {
             rest.front().erase(0, equals + 1);
         }
-        cli::print(show(venue, kind, rest, options.has("oneliner")));
+        cli::print(show(target, kind, rest, options.has("oneliner")));
     } else {
-        return change_jobs(venue.client(), verb, std::move(rest));
+        return change_jobs(target.client(), verb, std::move(rest));
     }
     return exit_done;
 }

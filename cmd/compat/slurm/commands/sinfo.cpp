@@ -4,7 +4,8 @@
 #include <map>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/commands.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/format.hpp"
 #include "cmd/compat/slurm/nodes.hpp"
 #include "cmd/compat/slurm/options.hpp"
@@ -76,7 +77,7 @@ constexpr auto sinfo_fields = std::to_array<Field<Group>>({
 // clang-format on
 
 std::vector<Column> chosen_columns(const Options& options, const message::Offer& offer) {
-    if (const Given* given = options.last_of({"format", "Format"}))
+    if (const GivenOption* given = options.last_of({"format", "Format"}))
         return given->name == "format" ? columns_by_letter(given->value())
                                        : columns_by_name(given->value());
     std::size_t queue = 9;
@@ -102,20 +103,20 @@ int sinfo(const Arguments& arguments) {
                                 "r,responding S,sort= v,verbose",
                      .refused = "d,dead i,iterate= json R,list-reasons T,reservation yaml"}};
     if (!read_command_line(options, arguments.operands)) return exit_done;
-    Venue venue{arguments};
-    const Format<Group> format{chosen_columns(options, venue.offer()), sinfo_fields};
+    TargetInstance target{arguments};
+    const Format<Group> format{chosen_columns(options, target.offer()), sinfo_fields};
     const Words names = expand_hosts(options.value("nodes").value_or(""));
     const Words queues = options.items("partition");
     const Words states = list_items(lower_case(options.value("states").value_or("")));
     std::vector<Group> groups;
     std::map<Text, std::size_t> places;
-    for (const message::QueueOffer& queue : venue.offer().queues) {
-        for (const message::NodeReport& node : venue.nodes()) {
+    for (const message::QueueOffer& queue : target.offer().queues) {
+        for (const message::NodeReport& node : target.nodes()) {
             const NodeStateName state = state_of(node);
             if (!serves(node, queue) || !allows(queues, queue.name) || !allows(names, node.name) ||
                 !(allows(states, state.brief) || allows(states, state.full)))
                 continue;
-            const Group own{&queue, &queue == venue.offer().queues.data(), {&node}};
+            const Group own{&queue, &queue == target.offer().queues.data(), {&node}};
             const auto [place, is_new] = places.emplace(
                 format.key(own, "DFCN") + (options.has("Node") ? node.name : ""), groups.size());
             if (is_new) groups.push_back(own);

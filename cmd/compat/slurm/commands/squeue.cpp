@@ -2,15 +2,16 @@
 #include <fmt/core.h>
 
 #include "cmd/cli/output/print.hpp"
-#include "cmd/compat/commands.hpp"
-#include "cmd/compat/complaint.hpp"
+#include "cmd/compat/common/foreign_command.hpp"
+#include "cmd/compat/common/foreign_error.hpp"
+#include "cmd/compat/common/target_instance.hpp"
+#include "cmd/compat/slurm/commands/commands.hpp"
 #include "cmd/compat/slurm/filter.hpp"
 #include "cmd/compat/slurm/format.hpp"
 #include "cmd/compat/slurm/ids.hpp"
 #include "cmd/compat/slurm/options.hpp"
 #include "cmd/compat/slurm/states.hpp"
 #include "cmd/compat/slurm/values.hpp"
-#include "cmd/compat/venue.hpp"
 #include "cmd/io/notice.hpp"
 #include "exec/system/system.hpp"
 
@@ -29,12 +30,12 @@ Text nodes_or_reason(Row row) {
 
 Text end_time(Row row) {
     const JobRecord& job = row.job;
-    if (!row.is_running() || !job.limits.time) return moment_text(job.ended_at, "N/A");
+    if (!row.is_running() || !job.limits.time) return timestamp_text(job.ended_at, "N/A");
     // Pauses make the end later. Rounding to seconds keeps it the same from one listing to the
     // next.
     const auto paused =
         std::chrono::round<std::chrono::seconds>(wall_time() - *job.started_at - row.run_time());
-    return moment_text(
+    return timestamp_text(
         std::chrono::floor<WallTime::duration>(*job.started_at + paused + *job.limits.time), "");
 }
 
@@ -70,8 +71,8 @@ constexpr auto squeue_fields = std::to_array<Field<Entry>>({
          const auto& limit = row.job.limits.time;
          return limit ? brief_time(std::max(*limit - row.run_time(), Duration{})) : "UNLIMITED";
      }},
-    {'V', "submittime", "SUBMIT_TIME", [](Row row) { return moment_text(row.job.submitted_at, ""); }},
-    {'S', "starttime", "START_TIME", [](Row row) { return moment_text(row.job.started_at, "N/A"); }},
+    {'V', "submittime", "SUBMIT_TIME", [](Row row) { return timestamp_text(row.job.submitted_at, ""); }},
+    {'S', "starttime", "START_TIME", [](Row row) { return timestamp_text(row.job.started_at, "N/A"); }},
     {'e', "endtime", "END_TIME", end_time},
     {'Q', "prioritylong", "PRIORITY", [](Row row) { return std::to_string(row.job.rules.priority); }},
     {'p', "priority", "PRIORITY", [](Row row) { return std::to_string(row.job.rules.priority); }},
@@ -91,7 +92,7 @@ constexpr auto squeue_fields = std::to_array<Field<Entry>>({
 // clang-format on
 
 std::vector<Column> chosen_columns(const Options& options) {
-    if (const Given* given = options.last_of({"format", "Format"}))
+    if (const GivenOption* given = options.last_of({"format", "Format"}))
         return given->name == "format" ? columns_by_letter(given->value())
                                        : columns_by_name(given->value());
     if (options.has("long"))
@@ -115,10 +116,10 @@ int squeue(const Arguments& arguments) {
         ids->push_back(list);
     const Format<Entry> format{chosen_columns(options), squeue_fields};
     const Filter filter{options};
-    Venue venue{arguments};
-    Selector select = select_ids(venue.client(), *ids);
+    TargetInstance target{arguments};
+    Selector select = select_ids(target.client(), *ids);
     if (select.ids.empty() && ids->size() == 1 && ids_in(ids->front()).size() == 1)
-        throw Complaint{"slurm_load_jobs error: Invalid job id specified"};
+        throw ForeignError{"slurm_load_jobs error: Invalid job id specified"};
     const WallTime oldest = std::chrono::floor<WallTime::duration>(wall_time() - least_job_age);
     if (filter.has_states()) {
         select.active_since = oldest;
@@ -133,7 +134,7 @@ int squeue(const Arguments& arguments) {
         text += local_time(wall_time(), "%a %b %d %T %Y\n");
     if (!options.has("noheader")) text += format.heading();
     if (ids->empty() || !select.ids.empty()) {
-        for_each_entry(venue.client(), select,
+        for_each_entry(target.client(), select,
                        options.has("array") ? Tasks::each : Tasks::waiting_together,
                        [&](const Entry& entry) {
                            if (filter.passes(entry)) text += format.line(entry);

@@ -1,14 +1,14 @@
 // Holds what a dialect prepares on the node, just before the starter executes the job's program.
 #pragma once
 
-#include <span>
+#include <optional>
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 #include "core/messages/briefing.hpp"
 
 namespace rmgr::compat {
 
-struct Start {
+struct JobStart {
     Briefing job;
     Words command;
     Words environment;
@@ -24,9 +24,7 @@ struct Start {
 
     // Executes the command from the PATH of `environment`. If that fails, it prints why and returns
     // a shell's exit code.
-    [[nodiscard]] int become() const;
+    [[nodiscard]] int exec() const;
 };
-
-int starter_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr::compat

@@ -4,11 +4,11 @@
 #include <initializer_list>
 #include <span>
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 
 namespace rmgr::compat {
 
-struct Given {
+struct GivenOption {
     std::string name;  // This is the full name, without dashes.
     Words values;
     std::string place;  // It is empty for the command line.
@@ -25,7 +25,7 @@ struct Given {
     [[nodiscard]] std::string label() const;
     // Calls `action`, and puts the label before the message of any Error.
     void take(const auto& action) const {
-        at(label(), [&] { action(*this); });
+        with_place(label(), [&] { action(*this); });
     }
 };
 
@@ -46,20 +46,20 @@ struct DashSyntax {
 
 bool is_option(std::string_view word);
 // Removes the first word and its values from `words`. Throws a usage error.
-Given take_option(std::span<const std::string>& words, const DashSyntax& syntax);
+GivenOption take_option(std::span<const std::string>& words, const DashSyntax& syntax);
 
 // If options are repeated or conflict, the last one wins.
 class GivenOptions {
 public:
-    void add(Given given) { given_.push_back(std::move(given)); }
+    void add(GivenOption given) { given_.push_back(std::move(given)); }
     // The options of `other` override ours.
     void add_all(const GivenOptions& other);
     // Reads options in any position, and returns the other words.
     Words read_among_operands(std::span<const std::string> words, const DashSyntax& syntax);
 
-    [[nodiscard]] const std::vector<Given>& all() const { return given_; }
+    [[nodiscard]] const std::vector<GivenOption>& all() const { return given_; }
     // Returns null if none of them was given.
-    [[nodiscard]] const Given* last_of(std::initializer_list<std::string_view> names) const;
+    [[nodiscard]] const GivenOption* last_of(std::initializer_list<std::string_view> names) const;
     [[nodiscard]] bool has(std::string_view name) const { return last_of({name}) != nullptr; }
     [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
     // Returns the comma-separated items of every occurrence of the option.
@@ -67,18 +67,18 @@ public:
 
     // `with` calls `action` for the last of `names`, and `each` for every option of one name.
     void with(std::initializer_list<std::string_view> names, const auto& action) const {
-        if (const Given* given = last_of(names)) given->take(action);
+        if (const GivenOption* given = last_of(names)) given->take(action);
     }
     void each(std::string_view name, const auto& action) const {
-        for (const Given& given : given_) {
+        for (const GivenOption& given : given_) {
             if (given.name == name) given.take(action);
         }
     }
 
-    void forget_before(const Given& given);
+    void forget_before(const GivenOption& given);
 
 private:
-    std::vector<Given> given_;
+    std::vector<GivenOption> given_;
 };
 
 }  // namespace rmgr::compat

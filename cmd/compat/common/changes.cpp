@@ -1,9 +1,11 @@
-#include "cmd/compat/changes.hpp"
+#include "cmd/compat/common/changes.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include "cmd/client/changes.hpp"
+#include "cmd/compat/common/text.hpp"
+#include "core/base/error.hpp"
 
 namespace rmgr::compat {
 
@@ -21,7 +23,7 @@ bool add_to(Selector& select, const JobRecord& job, const std::optional<Numberin
     return true;
 }
 
-Selector settled(Selector select) {
+Selector normalized(Selector select) {
     std::map<JobId, RangeSet> tasks;
     for (const TaskRange& range : std::exchange(select.tasks, {}))
         tasks[range.job].add(range.first, range.last);
@@ -36,8 +38,13 @@ Selector settled(Selector select) {
 
 message::Changed change(Client& client, message::Change request) {
     if (request.select.ids.empty()) return {};
-    request.select = settled(std::move(request.select));
+    request.select = normalized(std::move(request.select));
     return send_change(client, request);
+}
+
+void refuse_empty_filter(std::string_view list, const std::string& what) {
+    if (list_items(list).empty())
+        throw Error{ErrorKind::usage, what + " is empty", "give it a value, or leave it out"};
 }
 
 }  // namespace rmgr::compat

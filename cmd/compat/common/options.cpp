@@ -1,4 +1,4 @@
-#include "cmd/compat/options.hpp"
+#include "cmd/compat/common/options.hpp"
 
 #include <fmt/core.h>
 
@@ -39,18 +39,18 @@ std::size_t value_count(std::string_view ending, std::span<const std::string> wo
 
 }  // namespace
 
-const std::string& Given::value() const {
+const std::string& GivenOption::value() const {
     static const std::string none;
     return values.empty() ? none : values.back();
 }
 
-std::string Given::text() const {
+std::string GivenOption::text() const {
     if (dashes == "--") return fmt::format("--{}{}{}", name, value().empty() ? "" : "=", value());
     return fmt::format("{}-{}{}{}", is_soft ? "-soft " : "", name, values.empty() ? "" : " ",
                        join(values, " "));
 }
 
-std::string Given::label() const {
+std::string GivenOption::label() const {
     return fmt::format("{}{}{}{}", place, place.empty() ? "" : ": ", dashes, name);
 }
 
@@ -58,7 +58,7 @@ bool is_option(std::string_view word) {
     return word.size() > 1 && word.starts_with('-');
 }
 
-Given take_option(std::span<const std::string>& words, const DashSyntax& syntax) {
+GivenOption take_option(std::span<const std::string>& words, const DashSyntax& syntax) {
     const std::string_view word = words.front();
     words = words.subspan(1);
     const std::string_view bare = syntax.is_lenient ? word.substr(0, word.find(':')) : word;
@@ -95,27 +95,27 @@ Words GivenOptions::read_among_operands(std::span<const std::string> words,
     return operands;
 }
 
-const Given* GivenOptions::last_of(std::initializer_list<std::string_view> names) const {
-    for (const Given& given : std::views::reverse(given_)) {
+const GivenOption* GivenOptions::last_of(std::initializer_list<std::string_view> names) const {
+    for (const GivenOption& given : std::views::reverse(given_)) {
         if (std::ranges::count(names, given.name) > 0) return &given;
     }
     return nullptr;
 }
 
 std::optional<std::string> GivenOptions::value(std::string_view name) const {
-    const Given* given = last_of({name});
+    const GivenOption* given = last_of({name});
     return given != nullptr ? std::optional{given->value()} : std::nullopt;
 }
 
 Words GivenOptions::items(std::string_view name) const {
     Words all;
-    each(name, [&](const Given& given) {
+    each(name, [&](const GivenOption& given) {
         std::ranges::move(list_items(given.value()), std::back_inserter(all));
     });
     return all;
 }
 
-void GivenOptions::forget_before(const Given& given) {
+void GivenOptions::forget_before(const GivenOption& given) {
     given_.erase(given_.begin(), given_.begin() + (&given - given_.data()));
 }
 

@@ -1,4 +1,4 @@
-#include "cmd/compat/translation.hpp"
+#include "cmd/compat/common/translation.hpp"
 
 #include <fmt/core.h>
 
@@ -31,7 +31,7 @@ const Offer* find_named(const std::vector<Offer>& offers, std::string_view name)
 
 }  // namespace
 
-Translation::Translation(Venue& where, std::string_view dialect) : venue(&where) {
+Translation::Translation(TargetInstance& where, std::string_view dialect) : target(&where) {
     spec().dialect = dialect;
 }
 
@@ -52,7 +52,8 @@ void Translation::set(std::string_view variable, std::string_view value) {
 
 void Translation::run_script(const Script& script, Words command, const Words& interpreter) {
     copy = {.text = script.text};
-    // The text may have come from a pipe, or have been converted.
+    // The path is kept only if the file has this text, which may have come from a pipe or been
+    // converted.
     if (std::string path = absolute_path(script.name, working_directory_for({}));
         cli::read_script_text(path) == script.text)
         copy->path = std::move(path);
@@ -61,8 +62,8 @@ void Translation::run_script(const Script& script, Words command, const Words& i
     spec().command = std::move(command);
 }
 
-void Translation::pass_over(const Script& script, std::string_view marker, std::string_view why,
-                            std::size_t from) {
+void Translation::ignore_line(const Script& script, std::string_view marker, std::string_view why,
+                              std::size_t from) {
     const std::size_t found = ('\n' + script.text).find(fmt::format("\n{}", marker), from);
     if (found != std::string::npos)
         ignore(script.text.substr(found, script.text.find('\n', found) - found), why);
@@ -71,16 +72,16 @@ void Translation::pass_over(const Script& script, std::string_view marker, std::
 void Translation::choose_queue(std::string_view names, std::string_view what) {
     tag("queues", names);
     for (const std::string_view name : split(names, ',')) {
-        if (const auto* queue = find_named(venue->offer().queues, name)) {
+        if (const auto* queue = find_named(target->offer().queues, name)) {
             spec().queue = queue->name;
             return;
         }
     }
-    ignore(what, "no queue has that name or alias, so the job is in the default one");
+    ignore(what, "no queue has that name or alias, so the job is in the default queue");
 }
 
 void Translation::choose_account(std::string_view name, std::string_view what) {
-    const std::vector<message::AccountOffer>& accounts = venue->offer().accounts;
+    const std::vector<message::AccountOffer>& accounts = target->offer().accounts;
     if (const auto* account = find_named(accounts, name); account != nullptr || accounts.empty()) {
         spec().account = account != nullptr ? account->name : name;
     } else {
@@ -92,16 +93,16 @@ void Translation::choose_gpu_model(std::string_view model, std::string_view what
     const auto has_it = [&](const std::string& name) {
         return lower_case(name).find(lower_case(model)) != std::string::npos;
     };
-    if (std::ranges::any_of(venue->offer().gpu_models, has_it)) {
+    if (std::ranges::any_of(target->offer().gpu_models, has_it)) {
         request().gpu_model = model;
     } else {
-        ignore(what, "no GPU is of that model, so any will do");
+        ignore(what, "no GPU has that model, so the job may get any GPU");
     }
 }
 
 void Translation::use(std::string_view resource, std::int64_t count, std::string_view what) {
-    if (std::ranges::count(venue->offer().counted, resource) == 0) {
-        ignore(what, "the config counts no such resource");
+    if (std::ranges::count(target->offer().counted, resource) == 0) {
+        ignore(what, "the config defines no such resource");
     } else if (count > 0) {
         request().use[std::string{resource}] = count;
     }
@@ -118,9 +119,9 @@ void Translation::require_hosts(const Words& hosts, bool avoids) {
 
 std::int64_t Translation::nodes_for(std::int64_t tasks, std::int64_t cpus_each) const {
     if (tasks == 1) return 1;
-    const std::int64_t on_one = venue->offer().most_cpus / cpus_each;
+    const std::int64_t on_one = target->offer().most_cpus / cpus_each;
     const std::int64_t nodes = on_one == 0 ? 1 : (tasks + on_one - 1) / on_one;
-    return nodes <= std::ssize(venue->offer().nodes) ? nodes : 1;
+    return nodes <= std::ssize(target->offer().nodes) ? nodes : 1;
 }
 
 Words login_environment() {
@@ -152,7 +153,7 @@ cli::Submission submission_of(Translation& translation, std::span<const Argument
     check_gpu_choice(options.variables, spec.request);
     const bool has_own_tasks = translation.rows.count > 0 || !translation.own_requests.empty();
     if (has_own_tasks && spec.array != own_array)
-        throw Error{ErrorKind::usage, "the file already says which tasks to make",
+        throw Error{ErrorKind::usage, "the file already defines the job's tasks",
                     "leave out --array, --each, --table and --grid"};
     spec.cwd = working_directory_for(options);
     TaskRows rows = has_own_tasks ? std::move(translation.rows) : make_array(spec, options.rows);
@@ -164,29 +165,30 @@ cli::Submission submission_of(Translation& translation, std::span<const Argument
                                                         options.inherited == login_environment());
     cli::Submission submission =
         cli::make_submission({std::move(options), std::move(rows), std::move(translation.copy)},
-                             translation.venue->client().instance());
+                             translation.target->client().instance());
     submission.request.own_requests = std::move(translation.own_requests);
     submission.request.id = translation.id;
     if (inherits_nothing) submission.request.clean_environment = true;
     return submission;
 }
 
-int dry_run(Venue& venue, Translation job, bool json, std::span<const Arguments> flags) {
-    cli::describe(venue.client(), submission_of(job, flags), json);
+int dry_run(TargetInstance& target, Translation job, bool json, std::span<const Arguments> flags) {
+    cli::describe(target.client(), submission_of(job, flags), json);
     return exit_done;
 }
 
-Accepted submit(Venue& venue, const Translate& translate, std::span<const Arguments> flags) {
-    for (;; venue.lose_claim()) {
+Accepted submit(TargetInstance& target, const Translate& translate,
+                std::span<const Arguments> flags) {
+    for (;; target.lose_claim()) {
         Translation translation = translate();
         cli::Submission submission;
         message::Submitted reply;
         try {
             submission = submission_of(translation, flags);
             if (translation.before_sending) translation.before_sending();
-            reply = cli::send(venue.client(), submission);
+            reply = cli::send(target.client(), submission);
         } catch (const Error& error) {
-            // Such advice is in our own options, which the other system's command does not take.
+            // This hint names our own options, which the other system's command does not accept.
             if (!flags.empty() || error.hint().find(" -") >= error.hint().find("'rmgr ")) throw;
             throw Error{
                 error.kind(), error.what(),

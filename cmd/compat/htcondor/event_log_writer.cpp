@@ -11,6 +11,7 @@
 #include "cmd/compat/htcondor/event_log.hpp"
 #include "cmd/io/notice.hpp"
 #include "core/base/text.hpp"
+#include "core/job/roles.hpp"
 
 namespace rmgr::compat::htcondor {
 namespace {
@@ -105,7 +106,7 @@ bool write_events(Client& client, const JobRecord& whole, std::span<const EventR
     // The inner key is the sequence.
     std::map<std::string, std::map<std::int64_t, std::string>> logs;
     for_each_entry(client, select, Tasks::each, [&](const Entry& entry) {
-        const auto log = particulars_of(entry).log;
+        const auto log = details_of(entry).log;
         for (const EventRecord* event : by_process[process_of(entry)]) {
             if (const auto told = log ? translated(*event, entry.job) : std::nullopt)
                 logs[log.value_or("")][event->sequence] +=
@@ -128,16 +129,16 @@ bool write_events(Client& client, const JobRecord& whole, std::span<const EventR
 
 }  // namespace
 
-int watcher_main(std::span<const std::string> arguments) {
+int event_log_writer_main(std::span<const std::string> arguments) {
     const auto id = parse_integer(variable("RM_JOB_ID").value_or(""));
-    if (arguments.size() != 2 || !id)
-        throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
+    if (arguments.size() != 2 || !id) throw role_misused();
     const std::int64_t last = parse_integer(arguments[1]).value_or(0);
     Client client = Client::for_running_job(job_instance());
     const auto job = find_job(client, *id);
     if (!job) return exit_done;
-    if (const auto gate = Entry{*job}.tag("gate"); gate && ::access(gate->c_str(), W_OK) == 0)
-        lock_log(*gate);
+    if (const auto locked_log = Entry{*job}.tag("gate");
+        locked_log && ::access(locked_log->c_str(), W_OK) == 0)
+        lock_log(*locked_log);
     bool all_written = true;
     for (message::Events request{.ids = {*id},
                                  .after = parse_integer(arguments[0]).value_or(1) - 1};

@@ -1,4 +1,4 @@
-#include "cmd/compat/htcondor/submit_file/macros.hpp"
+#include "cmd/compat/htcondor/macros.hpp"
 
 #include <fmt/core.h>
 
@@ -8,8 +8,8 @@
 #include <random>
 
 #include "cmd/cli/output/print.hpp"
+#include "cmd/compat/common/target_instance.hpp"
 #include "cmd/compat/htcondor/values.hpp"
-#include "cmd/compat/venue.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"
 
@@ -62,9 +62,9 @@ std::string substring(const std::string& text, std::int64_t start, std::int64_t 
 
 }  // namespace
 
-class Macros::Deeper {
+class Macros::DepthGuard {
 public:
-    Deeper(Macros& macros, std::size_t bytes) : macros_(&macros) {
+    DepthGuard(Macros& macros, std::size_t bytes) : macros_(&macros) {
         if (macros.depth_ == 0) macros.value_limit_ = macros.work_ + most_work_per_value;
         macros.work_ += work_per_step + static_cast<std::int64_t>(bytes);
         if (macros.work_ > std::min(most_work, macros.value_limit_)) throw too_long();
@@ -73,9 +73,9 @@ public:
                         "check whether two of them refer to each other"};
         ++macros.depth_;
     }
-    Deeper(const Deeper&) = delete;
-    Deeper& operator=(const Deeper&) = delete;
-    ~Deeper() { --macros_->depth_; }
+    DepthGuard(const DepthGuard&) = delete;
+    DepthGuard& operator=(const DepthGuard&) = delete;
+    ~DepthGuard() { --macros_->depth_; }
 
 private:
     Macros* macros_;
@@ -96,7 +96,7 @@ void Macros::define(std::string_view key, std::string_view text, const std::stri
         if (whole.size() > longest_value) throw too_long();
     }
     whole += text.substr(copied);
-    const Deeper counted{*this, whole.size()};
+    const DepthGuard counted{*this, whole.size()};
     definition = {name, std::move(whole), place};
 }
 
@@ -178,7 +178,7 @@ std::optional<std::string> Macros::call(std::string_view function, const std::st
 }
 
 std::string Macros::expand(std::string_view text) {
-    const Deeper deeper{*this, text.size()};
+    const DepthGuard guard{*this, text.size()};
     std::string result;
     for (std::size_t dollar = text.find('$'); dollar != std::string_view::npos;
          dollar = text.find('$')) {
@@ -188,7 +188,7 @@ std::string Macros::expand(std::string_view text) {
         const std::size_t close = open < text.size() && text[open] == '('
                                       ? closing_bracket(text, open)
                                       : std::string_view::npos;
-        const Deeper step{
+        const DepthGuard step{
             *this, open < text.size() && text[open] == '(' ? std::min(close, text.size()) : 0};
         if (close == std::string_view::npos) {
             // `$$(...)` is expanded later, when the job has a machine.
@@ -231,7 +231,7 @@ std::optional<Value> Macros::attribute(std::string_view name) {
 }
 
 Value Macros::evaluate(std::string_view text) {
-    const Deeper deeper{*this, 10 * text.size()};
+    const DepthGuard guard{*this, 10 * text.size()};
     const Expression expression{text, Expression::Numbers::integers};
     Attributes known;
     for (const std::string& name : expression.names()) {

@@ -1,4 +1,4 @@
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -18,12 +18,12 @@ std::string clock_text(std::int64_t seconds);
 constexpr std::int64_t seconds_in_a_day = 86'400;
 std::string upper_case(std::string_view text);
 // Cuts or pads the text to `width` characters.
-std::string fitted(std::string_view text, std::size_t width, bool to_the_right = false);
+std::string padded(std::string_view text, std::size_t width, bool to_the_right = false);
 // Splits the text, and drops empty items.
 Words list_items(std::string_view text, char separator = ',');
 // An empty list allows every value.
 bool allows(const Words& wanted, std::string_view value);
 // The pattern has a shell's wildcards.
-bool fits(const std::string& pattern, const std::string& text);
+bool matches_pattern(const std::string& pattern, const std::string& text);
 
 }  // namespace rmgr::compat

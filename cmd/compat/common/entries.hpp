@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "cmd/client/client.hpp"
-#include "cmd/compat/text.hpp"
+#include "cmd/compat/common/text.hpp"
 
 namespace rmgr::compat {
 

@@ -8,9 +8,9 @@
 
 namespace rmgr::compat {
 
-class Venue {
+class TargetInstance {
 public:
-    explicit Venue(const Arguments& arguments);
+    explicit TargetInstance(const Arguments& arguments);
 
     Client& client() { return client_; }
     const message::Offer& offer();

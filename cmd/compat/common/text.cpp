@@ -1,4 +1,4 @@
-#include "cmd/compat/text.hpp"
+#include "cmd/compat/common/text.hpp"
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -29,7 +29,7 @@ std::string upper_case(std::string_view text) {
     return upper;
 }
 
-std::string fitted(std::string_view text, std::size_t width, bool to_the_right) {
+std::string padded(std::string_view text, std::size_t width, bool to_the_right) {
     std::size_t end = 0;
     std::size_t count = 0;
     for (; end < text.size() && count < width; ++count)
@@ -46,7 +46,7 @@ Words list_items(std::string_view text, char separator) {
     return items;
 }
 
-bool fits(const std::string& pattern, const std::string& text) {
+bool matches_pattern(const std::string& pattern, const std::string& text) {
     return ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 

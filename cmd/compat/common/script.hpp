@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cmd/compat/text.hpp"
+#include "cmd/compat/common/text.hpp"
 #include "core/base/error.hpp"
 #include "core/launch/script.hpp"
 
@@ -24,7 +24,7 @@ struct Script {
 };
 
 // Calls `action`, and puts `place` before the message of any Error, unless `place` is empty.
-auto at(std::string_view place, const auto& action) {
+auto with_place(std::string_view place, const auto& action) {
     try {
         return action();
     } catch (const Error& error) {

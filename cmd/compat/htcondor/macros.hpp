@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 #include "core/base/expression.hpp"
 #include "core/job/job.hpp"
 
@@ -38,7 +38,7 @@ public:
     std::optional<Value> attribute(std::string_view name);
 
 private:
-    class Deeper;
+    class DepthGuard;
     std::optional<std::string> value_of(std::string_view name);
     std::optional<std::string> call(std::string_view function, const std::string& inside);
     std::string compute(std::string_view function, const std::string& inside);

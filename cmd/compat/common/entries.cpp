@@ -1,4 +1,4 @@
-#include "cmd/compat/entries.hpp"
+#include "cmd/compat/common/entries.hpp"
 
 #include <algorithm>
 

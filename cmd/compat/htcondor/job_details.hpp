@@ -2,13 +2,13 @@
 // writer and `condor_q` read them.
 #pragma once
 
-#include "cmd/compat/script.hpp"
+#include "cmd/compat/common/script.hpp"
 #include "cmd/node/transfer/output_plan.hpp"
 
 namespace rmgr::compat::htcondor {
 
 // All paths are absolute.
-struct Particulars {
+struct JobDetails {
     std::string directory;
     // The command is padded to the longest, so this is its real length.
     std::int64_t word_count = 0;

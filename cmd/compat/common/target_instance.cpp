@@ -1,4 +1,4 @@
-#include "cmd/compat/venue.hpp"
+#include "cmd/compat/common/target_instance.hpp"
 
 #include <unistd.h>
 
@@ -11,19 +11,20 @@
 
 namespace rmgr::compat {
 
-Venue::Venue(const Arguments& arguments) : client_(cli::chosen_instance(arguments)) {}
+TargetInstance::TargetInstance(const Arguments& arguments)
+    : client_(cli::chosen_instance(arguments)) {}
 
-const message::Offer& Venue::offer() {
+const message::Offer& TargetInstance::offer() {
     if (!offer_) offer_ = client_.call(message::OfferQuery{});
     return *offer_;
 }
 
-const std::vector<message::NodeReport>& Venue::nodes() {
+const std::vector<message::NodeReport>& TargetInstance::nodes() {
     if (!nodes_) nodes_ = client_.call(message::Resources{}).pool.nodes;
     return *nodes_;
 }
 
-bool Venue::has_label(std::string_view name) {
+bool TargetInstance::has_label(std::string_view name) {
     const auto is_it = [wanted = lower_case(name)](std::string_view label) {
         return lower_case(trim(label.substr(0, label.find('=')))) == wanted;
     };
@@ -33,11 +34,11 @@ bool Venue::has_label(std::string_view name) {
     });
 }
 
-JobId Venue::claim_id() {
+JobId TargetInstance::claim_id() {
     return offer().next_id + lead_;
 }
 
-void Venue::lose_claim() {
+void TargetInstance::lose_claim() {
     offer_.reset();
     lead_ = std::min((2 * lead_) + 1, message::most_ids_skipped - 1);
 }

@@ -5,16 +5,16 @@
 #include <functional>
 
 #include "cmd/cli/submit/submission.hpp"
-#include "cmd/compat/script.hpp"
-#include "cmd/compat/venue.hpp"
+#include "cmd/compat/common/script.hpp"
+#include "cmd/compat/common/target_instance.hpp"
 #include "core/messages/submitting.hpp"
 
 namespace rmgr::compat {
 
 struct Translation {
-    Translation(Venue& where, std::string_view dialect);
+    Translation(TargetInstance& where, std::string_view dialect);
 
-    Venue* venue;
+    TargetInstance* target;
     JobOptions options;  // Braces in its command are placeholders.
     TaskRows rows;
     std::optional<ScriptCopy> copy;
@@ -35,8 +35,8 @@ struct Translation {
     void run_script(const Script& script, Words command, const Words& interpreter = {});
 
     // Records as ignored the first line after the offset `from` that starts with `marker`.
-    void pass_over(const Script& script, std::string_view marker, std::string_view why,
-                   std::size_t from = 0);
+    void ignore_line(const Script& script, std::string_view marker, std::string_view why,
+                     std::size_t from = 0);
     // Each of these records the option as ignored if its value is unknown here. `what` is the
     // option as it was written.
     void choose_queue(std::string_view names, std::string_view what);
@@ -60,7 +60,8 @@ void export_variables(Translation& translation, const Words& entries);
 cli::Submission submission_of(Translation& translation, std::span<const Arguments> flags = {});
 
 // Prints what the job would be, and returns the exit code.
-int dry_run(Venue& venue, Translation job, bool json, std::span<const Arguments> flags = {});
+int dry_run(TargetInstance& target, Translation job, bool json,
+            std::span<const Arguments> flags = {});
 
 using Translate = std::function<Translation()>;
 struct Accepted {
@@ -68,6 +69,7 @@ struct Accepted {
     JobSpec spec;
     Words warnings;
 };
-Accepted submit(Venue& venue, const Translate& translate, std::span<const Arguments> flags = {});
+Accepted submit(TargetInstance& target, const Translate& translate,
+                std::span<const Arguments> flags = {});
 
 }  // namespace rmgr::compat
