@@ -28,7 +28,7 @@ LINES = {
     "help placeh": "help placeholders",
     "resource undr": "resource undrain",
     "resource drain --rea": "resource drain --reason",
-    "resource list --rea": "resource list --rea",
+    "resource list --reaso": "resource list --reaso",
     "config set offer.on_ma": "config set offer.on_mains",
     "config unset queues.default.max_ti": "config unset queues.default.max_time",
     "shell-init fi": "shell-init fish",

@@ -138,7 +138,7 @@ def test_a_bad_edit_changes_nothing(rmgr):
     job = rmgr.submit("--hold", "--array", "1-2", "true")
     before = rmgr.show(job)
     assert_refusal(rmgr("edit", job, code=2), "no change")
-    assert_refusal(rmgr("edit", "--mem", "1G", code=2), "no jobs")
+    assert_refusal(rmgr("edit", "--mem", "1G", code=2), "which jobs")
     assert_refusal(rmgr("edit", job, "--cpus", 99999, "--name", "x", code=1), "99999")
     assert_refusal(rmgr("edit", job, "--", "./missing", code=1), "not found")
     assert_refusal(rmgr("edit", job, "--shell", "echo '{task}'", code=1), "single quotes")

@@ -82,9 +82,9 @@ def test_files_are_relative_to_the_jobs_directory_and_folders_are_made(rmgr):
     assert (rmgr.work / "sub/err").read_text() == "bad\n"
 
 
-def test_a_shell_line_is_named_after_its_first_word(rmgr):
+def test_a_shell_line_is_named_after_its_main_program(rmgr):
     job = finished_job(rmgr, "--shell", " /bin/echo a|tr a b > out")
-    assert rmgr.show(job)["name"] == "echo"
+    assert rmgr.show(job)["name"] == "tr"
     assert (rmgr.work / "out").read_text() == "b\n"
 
 

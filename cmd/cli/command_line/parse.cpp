@@ -157,8 +157,9 @@ private:
                         fmt::format("{} has no subcommand {}", name_, in_quotes(extras_.front())),
                         did_you_mean(extras_.front(), names, list)};
         }
-        for (const auto& [option, values] : line_.arguments.options) {
-            const auto accepts = [&, &option = option](const Command& subcommand) {
+        for (const auto& given : line_.arguments.options) {
+            const std::string& option = given.first;
+            const auto accepts = [&](const Command& subcommand) {
                 return std::ranges::count(options_of(command_, subcommand), option, &Option::name) >
                        0;
             };

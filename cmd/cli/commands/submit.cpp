@@ -18,7 +18,8 @@ namespace {
 
 int submit_many(Client& client, const Arguments& arguments) {
     if (arguments.value("dialect").value_or("rm") != "rm")
-        throw Error{ErrorKind::usage, "--stream takes only our own options", "leave out --dialect"};
+        throw Error{ErrorKind::usage, "--stream cannot be combined with --dialect",
+                    "leave out --dialect"};
     const auto [ids, refused_any] = submit_stream(client, arguments);
     Waiter waiter{client, {}};
     if (arguments.has("wait") && !ids.empty()) waiter.wait_for(ids);
@@ -50,26 +51,25 @@ Command submit_command(ForeignSubmit submit_foreign) {
     return {
         .operands = "COMMAND [ARG...]",
         .description =
-            "Queues COMMAND and prints the job's id once it is safely on disk. The job gets your "
-            "directory, environment, umask, niceness and soft limits. Its output and errors go to "
-            "a log that 'rmgr logs' prints.\n\n"
-            "Options end at the command, whose arguments reach it byte for byte. There is no shell "
-            "unless --shell asks for one. '< FILE' after the command is the same as --input FILE; "
-            "a pipe cannot be a job's input.\n\n"
-            "In a --shell line, a pipeline fails if any of its stages fails, unless that stage was "
-            "only cut off by its reader. A pipeline keeps bash's answer in the condition of if, "
-            "elif, while or until, after !, and when it ends in grep -q, or in grep before ||.\n\n"
-            "With --array, --each, --table or --grid the job is an array of tasks. In its command "
-            "{task} is the task's number, {} its line and {COLUMN} its value. {.}, {/}, {//}, {/.} "
-            "and {#} are as in GNU parallel. If no {} is given, "
-            "the line is the last argument. A value always stays one word, even in the line of "
-            "--shell "
-            "or sh -c.\n\n"
-            "With --stream each line is an object such as {\"command\": [\"gzip\", \"a\"], "
-            "\"mem\": \"1G\"}. Its keys are these options, and flags give the defaults.\n\n"
-            "A script may carry options in lines such as '#RM --cpus 4' before its first command. "
-            "Options on the command line win. A script with #SBATCH or #$ lines, or a *.sub file, "
-            "is run as Slurm, Grid Engine or HTCondor would run it.",
+            "Queues COMMAND, and prints the job's id when the job is safely stored. The job gets "
+            "your directory, environment, umask, niceness and soft limits. Its output and errors "
+            "go to a log, which 'rmgr logs' prints.\n\n"
+            "Put the options before COMMAND. Everything after it reaches the job unchanged. No "
+            "shell is used, unless you give --shell. '< FILE' after the command is the same as "
+            "--input FILE, but a pipe cannot be a job's input.\n\n"
+            "In a --shell line, a pipeline fails if any of its stages fails, unless that stage "
+            "only stopped because its reader had ended. Bash's own rule applies in the condition "
+            "of if, elif, while or until, after !, and if the pipeline ends in grep -q, or in grep "
+            "before ||.\n\n"
+            "With --array, --each, --table or --grid, the job is an array of tasks. In its "
+            "command, {task} is the task's number, {} is its line, and {COLUMN} is its value; see "
+            "'rmgr help placeholders'.\n\n"
+            "With --stream, each line of input is an object such as {\"command\": [\"gzip\", "
+            "\"a\"], \"mem\": \"1G\"}. Its keys are these options, and the command line gives "
+            "their defaults.\n\n"
+            "A script can hold options in lines such as '#RM --cpus 4'; see 'rmgr help "
+            "directives'. A script with #SBATCH or #$ lines, or a *.sub file, runs as it would on "
+            "Slurm, Grid Engine or HTCondor.",
         .options = submit_options(),
         .examples = {{"rmgr submit gzip -9 reads.fastq", "Queue a command"},
                      {"rmgr submit -c 4 -m 8G -t 2h ./train.py --epochs 50",
@@ -79,7 +79,7 @@ Command submit_command(ForeignSubmit submit_foreign) {
                      {"ls *.fastq | rmgr submit --each - gzip -9", "Run a task for each file"},
                      {"rmgr submit --table samples.csv --dry-run ./align {sample} {reads}",
                       "Preview a task for each row"},
-                     {"rmgr submit --after 12 ./report.sh", "Start once job 12 has succeeded"}},
+                     {"rmgr submit --after 12 ./report.sh", "Start after job 12 has succeeded"}},
         .offer = Offer::program,
         .run = [=](const Arguments& arguments) { return submit(arguments, submit_foreign); },
     };
