@@ -71,7 +71,11 @@ std::map<std::string, Process> Spool::running_executors() const {
         if (start == std::string::npos) continue;
         const auto process = find_process(static_cast<pid_t>(*pid));
         const std::string_view rest = std::string_view{line}.substr(start + mark.size());
-        if (process) found.emplace(rest.substr(0, rest.find('\0')), *process);
+        const std::string name{rest.substr(0, rest.find('\0'))};
+        // An instance in a container may have a spool of its own at the same path.
+        const bool is_foreign =
+            !path_exists(socket(name)) && path_exists("/proc/" + number + "/root" + socket(name));
+        if (process && !is_foreign) found.emplace(name, *process);
     }
     return found;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/base/path.hpp"
 #include "core/control/launch/node_setup.hpp"
 #include "core/control/launch/older_workers.hpp"
 #include "core/job/roles.hpp"
