@@ -21,13 +21,13 @@ bool start_broker(const Instance& instance, const BrokerStart& how) {
     std::vector<std::string> arguments{std::string{broker_role}, instance.state, instance.config,
                                        std::to_string(how.revivals)};
     if (!how.launching) arguments.emplace_back(no_launches_flag);
-    // On a full disk there may be no log, and the broker must still get to say what is wrong.
+    // The log may fail to open on a full disk. The broker must still start, to report that problem.
     const UniqueFd log{
         ::open(instance.broker_log().c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
     auto [ours, theirs] = socket_pair();
     const Child child = spawn_self(arguments, std::array{-1, log.get(), log.get(), theirs.get()});
     theirs.reset();
-    ::waitpid(child.pid, nullptr, 0);  // it leaves at once, and its own child is the broker
+    ::waitpid(child.pid, nullptr, 0);  // The child exits at once, and its own child is the broker.
 
     Link link{std::move(ours)};
     const auto frame = await_frame(link);
@@ -42,7 +42,7 @@ UniqueFd claim_instance(const Instance& instance) {
     using namespace std::chrono_literals;
     const auto give_up = Clock::now() + 30s;
     for (;;) {
-        // A broker whose folder was deleted holds a lock that nobody else can see.
+        // A broker whose folder was deleted holds a lock that no other process can see.
         if (connect_to_abstract(instance.socket)) return {};
         if (UniqueFd lock = lock_file(instance.broker_lock(), false)) return lock;
         if (connect_to(instance.socket)) return {};

@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration check_interval = 1s;
-constexpr Duration busy_patience = 10s;
+constexpr Duration busy_timeout = 10s;
 
 bool has_unread_request(int connection) {
     int bytes = 0;
@@ -35,11 +35,11 @@ std::optional<Error> diagnose(const Instance& instance, int connection, bool ove
     if (stopped) {
         return Error{ErrorKind::unreachable,
                      subject + " has not answered: it is stopped by a signal",
-                     fmt::format("{}'kill -CONT {}' continues it", as_root, pid)};
+                     fmt::format("{}run 'kill -CONT {}' to continue it", as_root, pid)};
     }
     return Error{
         ErrorKind::unreachable,
-        fmt::format("{} has not answered for {}", subject, format_duration(busy_patience)),
+        fmt::format("{} has not answered for {}", subject, format_duration(busy_timeout)),
         // A process outside our pid namespace has pid 0, which `kill` takes for our own group.
         pid == 0 ? "check whether its disk hangs"
                  : fmt::format("check whether its disk hangs; {}'kill -KILL {}' ends it without "
@@ -47,8 +47,8 @@ std::optional<Error> diagnose(const Instance& instance, int connection, bool ove
                                as_root, pid)};
 }
 
-// Helper processes have nobody to tell, and must not wake up. `top` asks in a second thread, and
-// has a screen of its own.
+// Helper processes have no user to tell, and must not wake up each second. `top` calls from a
+// second thread, and must not write over its screen.
 bool has_reader() {
     return ::gettid() == ::getpid() && !same_file("/proc/self/fd/2", "/dev/null");
 }
@@ -65,7 +65,7 @@ bool poll_broker(const Instance& instance, std::span<pollfd> sources, Deadline d
         if (!has_reader()) break;
         if (!has_unread_request(broker.fd)) last_read = Clock::now();
         if (const auto trouble =
-                diagnose(instance, broker.fd, Clock::now() - last_read >= busy_patience)) {
+                diagnose(instance, broker.fd, Clock::now() - last_read >= busy_timeout)) {
             write_all(STDERR_FILENO, fmt::format("rmgr: still waiting; {}\n", trouble->line()));
             told = true;
         }
@@ -79,7 +79,7 @@ bool poll_broker(const Instance& instance, std::span<pollfd> sources, Deadline d
 void require_answer_on(const Instance& instance, int connection) {
     const auto start = Clock::now();
     while (!await_readable(connection, Clock::now() + 2 * check_interval)) {
-        if (auto trouble = diagnose(instance, connection, Clock::now() - start >= busy_patience))
+        if (auto trouble = diagnose(instance, connection, Clock::now() - start >= busy_timeout))
             throw std::move(*trouble);
     }
 }

@@ -1,4 +1,4 @@
-// Waiting for a broker that may be stopped or stuck, without leaving the user to guess.
+// Waits for a broker, and tells the user if it is stopped or stuck.
 #pragma once
 
 #include <span>
@@ -8,11 +8,11 @@
 
 namespace rmgr {
 
-// Like `poll_until`, where the first source is the connection to the instance's broker. If the
-// broker is stopped, or does not read what it was sent, this says so once on standard error.
+// Works like `poll_until`. The first source must be the connection to the broker. If the broker is
+// stopped or does not read its requests, this says so once on standard error.
 bool poll_broker(const Instance& instance, std::span<pollfd> sources, Deadline deadline = {});
 
-// On a new connection: throws that diagnosis, unless the broker answers soon.
+// Throws the same diagnosis unless the broker soon answers on this new connection.
 void require_answer_on(const Instance& instance, int connection);
 
 }  // namespace rmgr

@@ -5,8 +5,7 @@
 namespace rmgr {
 
 message::Changed send_change(Client& client, const message::Change& request) {
-    const bool adds = request.amendment && !request.amendment->relative.empty();
-    if (is_repeatable(request.action) && !adds) return client.call(request);
+    if (request.is_repeatable()) return client.call(request);
     if (const auto reply = client.await(client.send(request))) return reply->as<message::Changed>();
     throw Error{ErrorKind::unreachable,
                 fmt::format("the broker went away, and may or may not have carried out the {}",

@@ -23,14 +23,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Past this many deaths with no calm between them, it is our own request that kills the broker.
+// After this many crashes in quick succession, our own request is probably what kills the broker.
 constexpr int most_crashes_in_a_row = 100;
-constexpr Duration calm = 500ms;
-// How long a command inside a job waits for someone outside to restart a crashed broker.
-constexpr Duration patience_inside_job = 30s;
-// How long a new command waits for a shared instance to come back from a restart.
-constexpr Duration patience_for_service = 5s;
-constexpr Duration greeting_patience = 10s;
+constexpr Duration crash_interval = 500ms;
+// A command inside a job waits this long for a process outside to restart a crashed broker.
+constexpr Duration restart_timeout_inside_job = 30s;
+// A new command waits this long for a shared instance to finish a restart.
+constexpr Duration restart_timeout_for_service = 5s;
+constexpr Duration greeting_timeout = 10s;
 
 Error timed_out() {
     return {ErrorKind::timeout, "the time ran out"};
@@ -74,10 +74,10 @@ Error Client::no_broker() const {
                 : "'rmgr start' starts one"};
 }
 
-// The first answer is the outer broker's, and the second that of the instance's doorman.
+// The first answer comes from the outer broker, and the second from the nested instance's proxy.
 void Client::connect_through_outer() {
     Client outer{*instance_.outer, Start::never};
-    const auto deadline = Clock::now() + greeting_patience;
+    const auto deadline = Clock::now() + greeting_timeout;
     if (!outer.await(outer.send(message::OpenRoute{message::RoutePurpose::instance, instance_.job}),
                      deadline) ||
         !outer.await(0, deadline))
@@ -106,7 +106,7 @@ bool Client::try_connect() {
                     instance_.shared ? "'rmgr doctor' checks the permissions"
                                      : "only its owner can use an instance"};
     }
-    // Checked before we send anything, because a request carries our environment.
+    // The listener is checked before anything is sent, because a request carries our environment.
     const uid_t listener = peer_of(socket.get()).user;
     if (instance_.shared && listener != 0) {
         throw Error{ErrorKind::unreachable,
@@ -131,7 +131,8 @@ void Client::require_answer() {
 
 void Client::count_crash() {
     const auto now = Clock::now();
-    crashes_in_a_row_ = now - std::exchange(last_crash_, now) > calm ? 1 : crashes_in_a_row_ + 1;
+    crashes_in_a_row_ =
+        now - std::exchange(last_crash_, now) > crash_interval ? 1 : crashes_in_a_row_ + 1;
     if (crashes_in_a_row_ < most_crashes_in_a_row) return;
     throw Error{ErrorKind::unreachable, "the broker keeps dying",
                 fmt::format("see {}", printable(instance_.broker_log()))};
@@ -140,8 +141,8 @@ void Client::count_crash() {
 // A broker started from inside a job would be ended with that job.
 void Client::await_other_start(Deadline deadline) {
     const auto give_up =
-        Clock::now() + (instance_.shared && !enclosing_job(instance_) ? patience_for_service
-                                                                      : patience_inside_job);
+        Clock::now() + (instance_.shared && !enclosing_job(instance_) ? restart_timeout_for_service
+                                                                      : restart_timeout_inside_job);
     for (Duration pause = 5ms; !try_connect(); pause = std::min<Duration>(pause * 2, 1s)) {
         if (!path_exists(instance_.socket) || !(instance_.shared || enclosing_job(instance_)))
             throw no_broker();
@@ -154,7 +155,8 @@ void Client::await_other_start(Deadline deadline) {
 void Client::connect_or_start(Deadline deadline, bool only_if_crashed) {
     const UniqueFd held_for_restart = std::move(start_lock_);
     if (try_connect()) {
-        // It may have been started from a desktop, which can log out before this session does.
+        // The broker may have been started from a desktop session that logs out before this one
+        // does.
         if (start_ == Start::if_needed && !instance_.borrowed)
             hold_session_for(peer_of(link_.value().fd()).pid);
         return;
@@ -203,8 +205,8 @@ std::optional<Frame> Client::next() {
             goodbye_ = frame->as<message::Goodbye>();
         } else if (frame->is<message::Failure>()) {
             const auto failure = frame->as<message::Failure>();
-            // That is a worker that has lost the broker. It hangs up, and we try again as after a
-            // crash.
+            // An `unreachable` without a ref comes from a worker that has lost the broker. The
+            // worker then closes the connection, and we reconnect as after a crash.
             if (failure.kind != ErrorKind::unreachable || frame->ref() != 0 || !greeted_)
                 throw failure.error();
         } else {
@@ -230,7 +232,7 @@ std::optional<Frame> Client::await(Ref ref, Deadline deadline) {
 
 bool Client::connect_to_stop() {
     if (try_connect()) return true;
-    // RM_URI may name any file.
+    // RM_URI may name any file, so only a socket in a real state folder is removed.
     if (!has_crashed() || instance_.socket != instance_.state + "/socket" ||
         !path_exists(instance_.broker_lock())) {
         return false;
@@ -271,7 +273,8 @@ message::Goodbye Client::stop(const message::Stop& request) {
         link_.reset();
         greeted_ = false;
         if (goodbye_) return *goodbye_;
-        // It crashed instead. Only a broker can finish the cancelling.
+        // The broker crashed instead of stopping, and only another broker can finish the
+        // cancelling.
         if (request.restarting || !(request.cancel ? start_to_cancel() : connect_to_stop())) {
             return {.restarting = request.restarting};
         }

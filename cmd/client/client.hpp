@@ -1,4 +1,4 @@
-// A connection to a broker that starts one if need be, and outlives its crashes.
+// A connection to a broker. It starts a broker if necessary, and reconnects after a crash.
 #pragma once
 
 #include <cstdint>
@@ -14,18 +14,20 @@
 
 namespace rmgr {
 
-// Errors: a Failure from the broker is thrown as it is; `unreachable` means that there is no broker
-// and none may be started, or that it was stopped; `timeout` that the deadline passed.
+// A Failure from the broker is thrown unchanged. An `unreachable` error means that the broker was
+// stopped, or that none runs and none may be started. A `timeout` error means that the deadline
+// passed.
 class Client {
 public:
     enum class Start : std::uint8_t { if_needed, never };
 
     explicit Client(Instance instance, Start start = Start::if_needed);
-    // For a process that serves a running job. A broker that has not been upgraded accepts it too.
+    // This is for a process that serves a running job. It uses the oldest protocol, which a broker
+    // accepts before and after an upgrade.
     static Client for_running_job(Instance instance, Start start = Start::if_needed);
 
     [[nodiscard]] const Instance& instance() const { return instance_; }
-    // Once a broker has answered: the node that we are on, unless that is the broker's own.
+    // Once a broker has answered, this is the node that we run on, unless that is the broker's own.
     [[nodiscard]] const std::optional<std::string>& node() const { return hello_.node; }
     [[nodiscard]] bool is_pooled() const { return hello_.pooled; }
     [[nodiscard]] bool started_broker() const { return started_broker_; }
@@ -42,35 +44,37 @@ public:
         }
     }
 
-    // The parts of `call`, for requests that are answered more than once or must not be repeated.
+    // Use `send`, `await` and `reconnect` for a request that has several replies or must not be
+    // repeated.
     template <class Request>
     Ref send(const Request& request, std::string_view payload = {}) {
         link().send(request, ++last_ref_, payload);
         link().flush();
         return last_ref_;
     }
-    // The next reply to `ref`, passing over all else. Empty if the connection was lost.
+    // Returns the next reply to `ref` and ignores all others. Returns nothing if the connection was
+    // lost.
     std::optional<Frame> await(Ref ref, Deadline deadline = {});
-    // After a lost connection: restarts a broker that crashed, never one that was stopped.
+    // Restarts a broker that has crashed, but never one that was stopped.
     void reconnect(Deadline deadline = {});
     // Connects only if a broker is running now.
     bool try_connect();
-    // On a new connection: throws, naming the broker's pid, if it is frozen.
+    // Throws an error with the broker's pid if the broker does not answer on a new connection.
     void require_answer();
 
-    // Whether the last broker left its socket behind. Meaningful while none is running.
+    // Returns true if the broker's socket exists, which means a crash only if no broker is running.
     [[nodiscard]] bool has_crashed() const;
 
-    // For a caller with a poll loop of its own: `link().fill()`, then `next` until it is empty.
-    // `next` deals with Hello, Goodbye and Failure.
+    // A caller with its own poll loop calls `link().fill()`, and then `next` until it returns
+    // nothing. `next` handles Hello, Goodbye and Failure itself.
     Link& link();
     std::optional<Frame> next();
 
     // Connects for `stop`. If no broker runs, it removes the socket that a crash left, so that
     // waiting clients start no other.
     bool connect_to_stop();
-    // Connects for `stop --cancel`. If need be it starts a broker that launches nothing. False if
-    // there is no database.
+    // Connects for `stop --cancel`. If necessary it starts a broker that launches nothing. Returns
+    // false if there is no database.
     bool start_to_cancel();
     // Returns once the broker and its worker have exited.
     message::Goodbye stop(const message::Stop& request);
@@ -89,7 +93,7 @@ private:
     std::optional<Link> link_;
     Ref last_ref_ = 0;
     std::optional<message::Goodbye> goodbye_;
-    bool greeted_ = false;  // some broker has answered
+    bool greeted_ = false;  // This is true once any broker has answered.
     message::Hello hello_;
     bool launching_ = true;
     UniqueFd start_lock_;
@@ -98,7 +102,7 @@ private:
     bool started_broker_ = false;
 };
 
-// For Submit::token. Tokens rise with time, which keeps the broker's index of them cheap.
+// Returns a value for Submit::token. Tokens rise with time, which keeps the broker's index cheap.
 std::string new_token();
 
 }  // namespace rmgr

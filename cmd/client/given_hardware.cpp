@@ -30,8 +30,9 @@ constexpr std::array hardware_variables{gpu_variable, "HWLOC_SYNTHETIC", "HWLOC_
 struct GivenHardware {
     std::string boot;
     RangeSet cpus;
-    std::vector<std::string> variables;  // NAME=VALUE
-    bool by_chance = false;              // a command that only needed a broker has started it
+    std::vector<std::string> variables;  // Each is NAME=VALUE.
+    // This is true if an ordinary command started the broker because it needed one.
+    bool auto_started = false;
     std::vector<std::string> hard_limits;
     Credentials credentials;
 
@@ -39,7 +40,7 @@ struct GivenHardware {
         visit("boot", self.boot);
         visit("cpus", self.cpus);
         visit("variables", self.variables);
-        visit("by_chance", self.by_chance);
+        visit("by_chance", self.auto_started);
         visit("hard_limits", self.hard_limits);
         visit("credentials", self.credentials);
     }
@@ -49,7 +50,7 @@ std::string file_of(const Instance& instance) {
     return instance.state + "/broker.hardware";
 }
 
-// That of the broker which runs now, or which has crashed in this boot.
+// Returns the record of the running broker, or of one that has crashed since the machine booted.
 std::optional<GivenHardware> last_given(const Instance& instance) try {
     const auto text = read_file(file_of(instance));
     if (!text || !path_exists(instance.socket)) return std::nullopt;
@@ -59,7 +60,7 @@ std::optional<GivenHardware> last_given(const Instance& instance) try {
     return std::nullopt;
 }
 
-void take_on(const GivenHardware& given) {
+void restore_hardware(const GivenHardware& given) {
     if (!KernelMask{given.cpus}.set_as_affinity())
         log_line(system_failure("cannot move to the CPUs of the last broker").line());
     for (const char* name : hardware_variables) {
@@ -68,18 +69,18 @@ void take_on(const GivenHardware& given) {
     }
 }
 
-// The first process lacks only the CPUs that an admin has set aside. The kernel leaves out those
-// that are not in our cpuset.
+// Process 1 has every CPU except those that an admin has set aside. The kernel ignores any that are
+// outside our cpuset.
 void undo_taskset() {
     RangeSet cpus = affinity_of();
     cpus.add(affinity_of(1));
     static_cast<void>(KernelMask{cpus}.set_as_affinity());
 }
 
-// A broker must start on a full disk too, so this does not fail.
-void note(const Instance& instance, bool by_chance) try {
-    GivenHardware given{boot_id(), affinity_of(),     {},
-                        by_chance, own_hard_limits(), own_credentials()};
+// Errors are only logged, because a broker must also start on a full disk.
+void record_hardware(const Instance& instance, bool auto_started) try {
+    GivenHardware given{boot_id(),    affinity_of(),     {},
+                        auto_started, own_hard_limits(), own_credentials()};
     const std::vector<std::string> environment = own_environment();
     for (const char* name : hardware_variables) {
         if (const auto value = find_variable(environment, name))
@@ -95,7 +96,7 @@ void note(const Instance& instance, bool by_chance) try {
 
 bool should_replace_broker(const Instance& instance) {
     const auto given = instance.shared || instance.borrowed ? std::nullopt : last_given(instance);
-    if (!given || !given->by_chance) return false;
+    if (!given || !given->auto_started) return false;
     const Credentials own = own_credentials();
     if (own.groups == given->credentials.groups &&
         limits_out_of_reach(own_soft_limits(), given->hard_limits).empty())
@@ -117,18 +118,18 @@ ExplicitStart::~ExplicitStart() {
 }
 
 void choose_hardware(const Instance& instance, bool in_background) {
-    // Inside a scheduler's job, the other CPUs and cards belong to other jobs.
-    bool by_chance = in_background && !variable(explicit_variable) &&
-                     find_host_scheduler() == HostScheduler::none;
+    // Inside another scheduler's job, the other CPUs and GPUs belong to other jobs.
+    bool auto_started = in_background && !variable(explicit_variable) &&
+                        find_host_scheduler() == HostScheduler::none;
     ::unsetenv(explicit_variable);
     if (const auto last = in_background ? last_given(instance) : std::nullopt) {
-        take_on(*last);
-        by_chance = last->by_chance;
-    } else if (by_chance) {
+        restore_hardware(*last);
+        auto_started = last->auto_started;
+    } else if (auto_started) {
         undo_taskset();
         ::unsetenv(gpu_variable);
     }
-    note(instance, by_chance);
+    record_hardware(instance, auto_started);
 }
 
 void forget_given_hardware(const Instance& instance) {

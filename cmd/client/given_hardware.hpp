@@ -1,6 +1,6 @@
-// What a personal broker takes over from the command that starts it. Only a command that is meant
-// to start one can keep it to some CPUs or cards. After a crash any command may start the next
-// broker, which has those of the last.
+// Decides which CPUs and GPUs a personal broker takes from the command that starts it. Only an
+// explicit start can restrict them. After a crash, the next broker gets those of the last one,
+// whichever command starts it.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,7 @@
 
 namespace rmgr {
 
-// A broker that this process starts while one exists keeps this process's CPUs and cards.
+// While this object exists, a broker that this process starts keeps this process's CPUs and GPUs.
 class ExplicitStart {
 public:
     ExplicitStart();
@@ -19,18 +19,19 @@ public:
     ~ExplicitStart();
 };
 
-// For the holder of the instance's lock, before it starts its worker.
+// The broker calls this once it holds the instance's lock, before it starts its worker.
 void choose_hardware(const Instance& instance, bool in_background);
 
-// Lets the next broker take its own, crash or not.
+// Lets the next broker choose its hardware again, even after a crash.
 void forget_given_hardware(const Instance& instance);
 
 constexpr std::string_view restriction_topic = "restricted";
-// For `status`: the CPUs and cards that this broker is kept to, if there are others.
+// Returns the restrictions on this broker's CPUs and GPUs, for `status`.
 std::vector<Limitation> hardware_restrictions();
 
-// Restarts a broker that was started by chance, by a command with lower limits or fewer groups than
-// this process has. It does so only if the new broker will lack nothing that the old one has.
+// Restarts a broker that was started automatically by a command with lower limits or fewer groups
+// than this process has. It does so only if the new broker will have everything that the old one
+// has.
 void replace_restricted_broker(const Instance& instance);
 
 }  // namespace rmgr

@@ -52,7 +52,7 @@ void end_executors(const Instance& instance) {
 }
 
 void cancel_without_broker(const Instance& instance) {
-    if (!path_exists(instance.broker_lock())) return;  // it has never run
+    if (!path_exists(instance.broker_lock())) return;  // No broker has ever run.
     const PrivateFiles private_files;
     const UniqueFd lock = claim_instance(instance);
     if (!lock) {

@@ -32,7 +32,7 @@ Bytes size_of_tree(const std::string& path) {
     return size;
 }
 
-// Below the folders that group them, a job's files and folders start with its id.
+// Inside each group folder, the names of a job's files and folders start with its id.
 std::unordered_map<JobId, Bytes> log_sizes(const std::string& logs) {
     std::unordered_map<JobId, Bytes> sizes;
     for (const std::string& group : entries_of(logs)) {
@@ -54,7 +54,7 @@ public:
         if (limits.max_jobs > 0) jobs_ = history_.ended_jobs();
     }
 
-    // Returns how many jobs went.
+    // Returns the number of jobs that were pruned.
     std::int64_t run() {
         const auto start = history_.start();
         if (!(start && is_too_old(*start)) && !has_too_many() && !has_too_much_log() &&
@@ -62,7 +62,7 @@ public:
             return 0;
         }
         const std::vector<HistoryReader::Entry> ended = history_.oldest_first();
-        // No amount of pruning would make up for the logs of unfinished jobs.
+        // Only the logs of ended jobs count, because pruning cannot remove the others.
         logs_ = 0;
         std::unordered_map<UserId, std::int64_t> kept;
         for (const HistoryReader::Entry& job : ended) {
@@ -70,12 +70,12 @@ public:
             ++kept[job.user];
         }
         std::int64_t all_kept = std::ssize(ended);
-        // The database can only be measured between steps, so these are a small part of it.
+        // The database can be measured only between steps, so each step removes a small part of it.
         const auto step = std::clamp<std::int64_t>(std::ssize(ended) / 100, 1, message::page_size);
         bool too_large = is_database_too_large();
         for (const HistoryReader::Entry& job : ended) {
             if (job.ended_at >= youngest()) break;
-            // One user's volume must not push out the history of another.
+            // One user's many jobs must not push out another user's history.
             const std::int64_t room = has_too_many() ? limits_.max_jobs : all_kept - 1;
             const bool above_share = kept[job.user] * std::ssize(kept) > room;
             if (is_too_old(job.ended_at) || ((too_large || has_too_many()) && above_share) ||
@@ -115,7 +115,8 @@ private:
         logs_ -= logs_of(id);
     }
 
-    // The broker leaves out any that was retried since we looked, or has yet to notify.
+    // The broker keeps any job that was retried in the meantime, or whose notification has not run
+    // yet.
     void prune_chosen() {
         if (chosen_.empty()) return;
         const Selector select{.ids = std::exchange(chosen_, {}), .ended_before = youngest()};
@@ -130,7 +131,7 @@ private:
     HistoryReader history_;
     Client client_;
     std::unordered_map<JobId, Bytes> log_sizes_;
-    // What would be left, of those things that have a limit.
+    // These are the amounts that would remain after the chosen jobs are pruned.
     std::int64_t jobs_ = 0;
     Bytes logs_ = 0;
     std::vector<JobId> chosen_;
@@ -139,7 +140,7 @@ private:
 
 }  // namespace
 
-// Logs go first: that makes room on a full disk, and leaves no log without a job.
+// Logs are removed first, which makes room on a full disk and leaves no log without a job.
 void prune_page(Client& client, const message::Pruned& page) {
     if (page.ids.empty()) return;
     for (const std::string& log : page.logs) {
@@ -149,13 +150,13 @@ void prune_page(Client& client, const message::Pruned& page) {
         } else {
             std::filesystem::remove(log, failure);
         }
-        // One in a folder that we cannot enter was never written.
+        // A log in a folder that we cannot enter was never written, so that is not an error.
         if (std::error_code ignored; !failure || !std::filesystem::exists(log, ignored)) continue;
         const Error problem =
             system_failure("cannot remove the log " + printable(log), failure.value());
         write_all(STDERR_FILENO, "rmgr: " + problem.line() + '\n');
     }
-    // A large array goes in several steps, between which the broker serves others.
+    // A large array is pruned in several steps, so that the broker can serve others in between.
     message::Prune request{.select = {.ids = page.ids, .ended = true}};
     do {
         request.from = client.call(request).next;

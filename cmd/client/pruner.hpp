@@ -1,16 +1,16 @@
-// A client's part in pruning: the broker touches no file of a user's.
+// The client's part of pruning. It removes the logs, because the broker touches no user's files.
 #pragma once
 
 #include "cmd/client/client.hpp"
 
 namespace rmgr {
 
-// Removes the logs that a dry run listed, and then has the broker forget its jobs.
+// Removes the logs that a dry run listed, and then tells the broker to forget those jobs.
 void prune_page(Client& client, const message::Pruned& page);
 
-// The client that a broker runs to keep within its HistoryLimits.
+// The broker runs this role to keep the history within its HistoryLimits.
 
-// Takes the instance's state folder, its socket, and the limits as JSON.
+// The arguments are the instance's state folder, its socket, and the limits as JSON.
 int pruner_main(std::span<const std::string> arguments);
 
 }  // namespace rmgr

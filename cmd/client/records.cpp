@@ -69,7 +69,7 @@ void for_each_brief(Client& client, message::List request, Most most,
             ref = client.send(request);
             continue;
         }
-        // The broker gets the next page ready while we deal with this one.
+        // The next page is requested now, so that the broker prepares it while we handle this one.
         ref.reset();
         request.from = frame->as<message::JobPage>().next;
         if (request.from && !most) ref = client.send(request);

@@ -1,4 +1,4 @@
-// Fetches jobs' records from the broker. A listing of any length comes a page at a time.
+// Fetches job records from the broker, one page at a time.
 #pragma once
 
 #include <functional>
@@ -9,15 +9,15 @@
 
 namespace rmgr {
 
-// Of one task of a job, or else of the job as a whole.
+// These two refer to one task, or to the whole job if no task is given.
 Selector selector_for(JobId id, std::optional<TaskId> task = {});
 JobRecord fetch_record(Client& client, JobId id, std::optional<TaskId> task = {});
 
-// Selectors for `ids`, few enough in each for one request, until `visit` returns false.
+// Splits `ids` into selectors that each fit one request, and stops when `visit` returns false.
 void for_each_selector(const RangeSet& ids, const std::vector<TaskRange>& tasks,
                        const std::function<bool(Selector)>& visit);
 
-// Each of the rest lists the first `most` of the request, or else all of it.
+// The functions below list at most this many records, or all of them if it is not set.
 using Most = std::optional<std::int64_t>;
 
 // In these two, `visit` may use the client.

@@ -46,7 +46,7 @@ void start_directly(const Instance& instance, const SystemOptions& options) {
         if (answers(instance)) return;
     }
     ::waitpid(broker.pid, nullptr, 0);
-    if (answers(instance)) return;  // another was quicker
+    if (answers(instance)) return;  // Another command has started it first.
     ::lseek(log.get(), start, SEEK_SET);
     throw Error{ErrorKind::refused,
                 std::string{options.join ? "the worker" : "the broker"} +

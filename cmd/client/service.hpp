@@ -1,5 +1,4 @@
-// How root starts a shared instance: through systemd where it has the units, and otherwise
-// directly.
+// Starts and stops a shared instance: through systemd if its units are installed, or else directly.
 #pragma once
 
 #include <string>
@@ -14,12 +13,14 @@ constexpr const char* jobs_unit = "rmgr-jobs.service";
 
 std::string unit_path(const char* unit);
 bool is_run_by_systemd(const Instance& instance);
-// Throws unless it succeeds.
+// Throws if the command fails.
 void systemctl(const std::vector<std::string>& words);
 
-// Both return once the broker answers, or throw why it did not start.
+// This and `restart_service` return once the broker answers, or throw the reason why it did not
+// start.
 void start_service(const Instance& instance);
-// Ends the worker of a machine that has joined a pool. Its jobs run on. False if none was running.
+// Stops the worker of a machine that has joined a pool, while its jobs keep running. Returns false
+// if no worker was running.
 bool stop_worker(const Instance& instance);
 void restart_service(const Instance& instance);
 

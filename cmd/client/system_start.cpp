@@ -18,7 +18,7 @@
 namespace rmgr {
 namespace {
 
-// The folder of an instance that is not the machine's own.
+// Prepares the folder of a shared instance that does not use the system's standard paths.
 void provide_top_folder(const Instance& instance, uid_t service) {
     const std::string top = parent_of(instance.state);
     const std::string remedy = "give a shared instance a new folder, such as one below /srv";
@@ -37,7 +37,7 @@ void provide_top_folder(const Instance& instance, uid_t service) {
         throw system_failure("cannot create the link " + printable(link), EEXIST, remedy);
 }
 
-// A hierarchy in which there is no such cgroup stays as it is.
+// A hierarchy that has no cgroup of that name keeps this process's own cgroup.
 std::vector<OwnCgroup> starting_cgroups(const std::optional<std::string>& name) {
     std::vector<OwnCgroup> own = own_cgroups();
     bool found = false;
@@ -61,7 +61,8 @@ void start_launcher(Inheritance& inheritance) {
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     inheritance.launcher_pid = ::fork();
     if (inheritance.launcher_pid < 0) throw system_failure("cannot start the launcher");
-    // It shares the lock, so the next broker waits until it has cleared away its cgroups.
+    // The launcher shares the lock, so the next broker waits until the launcher has removed its
+    // cgroups.
     if (inheritance.launcher_pid == 0)
         launcher::serve(theirs.get(), inheritance.lock.get(), settings);
     inheritance.launcher = std::move(ours);
@@ -106,7 +107,7 @@ std::optional<Inheritance> hand_over_from_root(const Instance& instance,
         inheritance.lock = claim_instance(instance);
     }
     if (!inheritance.lock) return std::nullopt;
-    // Where the config's folder is read-only, only `rmgr start` has to do without.
+    // If the config's folder is read-only, the options are not saved. Only `rmgr start` needs them.
     if (::access(parent_of(instance.config).c_str(), W_OK) == 0) options.save(instance);
     inheritance.cgroup =
         set_up_shared_cgroups(starting_cgroups(options.cgroup), instance.spool(), service.uid);

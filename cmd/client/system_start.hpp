@@ -10,25 +10,26 @@
 
 namespace rmgr {
 
-// What root leaves to the broker, or a worker, of a shared instance.
+// These are the resources that root prepares for the broker or worker of a shared instance.
 struct Inheritance {
     SystemOptions options;
     launcher::Allowed allowed;
     CgroupLayout cgroup;
     UniqueFd lock;
     UniqueFd listener;
-    UniqueFd launcher;  // the socket to it
+    UniqueFd launcher;  // This is the socket to the launcher.
     pid_t launcher_pid = 0;
 
-    // Returns once it has gone, and has cleared away its cgroups.
+    // Returns once the launcher has removed its cgroups and exited.
     void dismiss_launcher();
 };
 
-// Returns the folders that it had to make or mend.
+// Returns the folders that it had to create or fix.
 std::vector<std::string> provide_folders(const Instance& instance,
                                          const launcher::Account& service);
 
-// Afterwards this process is the service user's for good. Not set if another broker is serving.
+// Afterwards this process runs permanently as the service user. Returns nothing if another broker
+// is serving.
 std::optional<Inheritance> hand_over_from_root(const Instance& instance,
                                                const SystemOptions& options);
 

@@ -1,4 +1,4 @@
-// The files that the build puts into the executable.
+// The files that the build embeds in the executable.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ struct File {
     std::string_view content;
 };
 
-// The empty name is the page's.
+// The empty name stands for index.html.
 std::optional<File> dashboard_file(std::string_view name);
 std::string_view openapi_document();
 

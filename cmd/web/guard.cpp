@@ -12,14 +12,15 @@
 namespace rmgr::web {
 namespace {
 
-// Another site can point a name of its own at us, but never an address.
+// DNS rebinding lets another site point its host name at us, but it cannot do so with an IP
+// address.
 bool is_ip_address(const std::string& host) {
     in6_addr address{};
     return ::inet_pton(AF_INET, host.c_str(), &address) == 1 ||
            ::inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
-// The port is not judged, because a tunnel or a proxy changes it.
+// The port is not checked, because a tunnel or a proxy changes it.
 std::string name_in(const std::string& host) {
     const bool has_port = host.find(':') != std::string::npos && !host.ends_with(']');
     return Address::parse(has_port ? host : host + ":80").host;
@@ -39,10 +40,11 @@ void Guard::check_site(const HttpRequest& request) const {
     if (name.empty())
         throw Error{ErrorKind::protocol, "the request names no host", "send a Host header"};
     if (!is_ip_address(name) && std::ranges::count(names_, name) == 0) {
-        throw HttpError{403,
-                        {ErrorKind::refused,
-                         fmt::format("this server does not go by the name {}", in_quotes(name)),
-                         "use its address, or start it with 'rmgr web --host NAME'"}};
+        throw HttpError{
+            403,
+            {ErrorKind::refused,
+             fmt::format("this server does not accept the host name {}", in_quotes(name)),
+             "use its address, or start it with 'rmgr web --host NAME'"}};
     }
     const auto origin = request.header("origin");
     if (!origin || origin == "http://" + host || origin == "https://" + host) return;

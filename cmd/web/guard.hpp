@@ -1,4 +1,5 @@
-// Who is let in: the holder of the token, by a name of ours, and never from another site's page.
+// Access control. A request needs the token and one of our host names, and must not come from
+// another site's page.
 #pragma once
 
 #include <string>
@@ -11,10 +12,10 @@ namespace rmgr::web {
 
 class Guard {
 public:
-    // `names` are those that this server goes by, besides localhost and IP addresses.
+    // `names` are the host names to accept besides localhost and IP addresses.
     Guard(TokenFile token, std::vector<std::string> names);
 
-    // Both throw.
+    // Both throw if the request is not allowed.
     void check_site(const HttpRequest& request) const;
     void check_token(const HttpRequest& request) const;
 

@@ -29,18 +29,18 @@ std::optional<File> file_for(const HttpRequest& request) {
 void complete_submit(Call& call, JsonValue inheritance) {
     Call ours;
     ours.default_to(inheritance);
-    // A value and its exact bytes go together.
+    // A value and its `_base64` sibling must come from the same source.
     for (const std::string key : {"cwd", "environment"}) {
         if (!call.keys.contains(key) && !call.keys.contains(key + "_base64")) continue;
         ours.keys.erase(key);
         ours.keys.erase(key + "_base64");
     }
     call.keys.merge(ours.keys);
-    // So that it can be put to a later broker.
+    // The key makes it safe to send the call again after a broker restart.
     call.keys.try_emplace("idempotency_key", to_json(new_token()));
 }
 
-// A job whose environment has been erased takes this one.
+// A retried job whose environment has been erased gets the server's environment.
 void complete_retry(Call& call, JsonValue inheritance) {
     if (call.keys.contains("environment") || call.keys.contains("environment_base64")) return;
     Call ours;

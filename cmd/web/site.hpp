@@ -1,4 +1,4 @@
-// What is at each address: the dashboard's files for anybody, and the API for the token's holder.
+// Dispatches requests. Anyone may fetch the dashboard's files, and the API needs the token.
 #pragma once
 
 #include <memory>
@@ -6,7 +6,7 @@
 #include "cmd/web/answers/backend.hpp"
 #include "cmd/web/guard.hpp"
 #include "cmd/web/http/connection.hpp"
-#include "cmd/web/routes.hpp"
+#include "cmd/web/routing/routes.hpp"
 
 namespace rmgr::web {
 
@@ -22,7 +22,8 @@ private:
     Backend* backend_;
     Guard guard_;
     Routes routes_;
-    JsonDocument inheritance_;  // what a job gets of ours, unless the request says otherwise
+    // A job inherits these values from the server, unless the request gives its own.
+    JsonDocument inheritance_;
 };
 
 }  // namespace rmgr::web

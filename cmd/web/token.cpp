@@ -23,7 +23,7 @@ std::string path_for(const Instance& instance) {
                        fingerprint(instance.socket).substr(8));
 }
 
-// How long it takes tells nothing of where they differ.
+// The comparison takes constant time, so its duration does not reveal where the secrets differ.
 bool same_secret(std::string_view one, std::string_view other) {
     if (one.size() != other.size()) return false;
     volatile int difference = 0;
@@ -53,7 +53,7 @@ std::string TokenFile::read() const {
     return token;
 }
 
-// A reader finds a whole token or none, and of two that make the first, one wins.
+// A reader never sees a partial token. If two processes create the first token, only one succeeds.
 void TokenFile::write(bool replace) const {
     const PrivateFiles private_files;
     make_directories(parent_of(path_), 0700);
@@ -81,7 +81,8 @@ bool TokenFile::accepts(std::string_view token) const {
     try {
         return same_secret(read(), token);
     } catch (const Error&) {
-        return false;  // a stranger is not told about the file; 'rmgr web token' tells its owner
+        // A stranger must not learn about the file. 'rmgr web token' tells its owner.
+        return false;
     }
 }
 

@@ -1,5 +1,5 @@
-// The secret that stands for the user who runs `rmgr web`. Its file is read at each use, so that a
-// renewal reaches servers that are running.
+// The secret that authenticates the user who runs `rmgr web`. Its file is read at each use, so that
+// a renewal takes effect in running servers.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ public:
     explicit TokenFile(const Instance& instance);
 
     [[nodiscard]] const std::string& path() const { return path_; }
-    // Makes one if there is none. Throws if others could have read or written the file.
+    // Creates a token if there is none. Throws if other users could have read or written the file.
     [[nodiscard]] std::string obtain() const;
     void renew() const;
     [[nodiscard]] bool accepts(std::string_view token) const;

@@ -9,12 +9,12 @@ namespace {
 
 std::optional<ConfigProblem> fault_in_site(const std::string& name, const SiteSettings& site,
                                            const std::string& own_site) {
-    // Its pilots' nodes are named after it.
+    // The names of the site's pilot nodes start with the site's name.
     constexpr std::size_t longest = 40;
     const std::string key = "sites." + name;
     if (name.size() > longest || name.find_first_of("-.") == 0)
-        return ConfigProblem{key, "has a name that no node can",
-                             "start it with a letter, and keep it to 40"};
+        return ConfigProblem{key, "cannot be used in a node's name",
+                             "start it with a letter, and use at most 40 characters"};
     if (lower_case(name) == lower_case(own_site))
         return ConfigProblem{key, "has the name of this machine's own site", "choose another"};
     try {
@@ -30,16 +30,16 @@ std::optional<ConfigProblem> fault_in_site(const std::string& name, const SiteSe
 }  // namespace
 
 std::optional<ConfigProblem> Config::fault() const {
-    // The longest message of an ordinary submit, with room to spare.
+    // This is the size of the largest message of an ordinary submit, with a margin.
     constexpr Bytes least_request = 2 * mib;
     for (const auto& [key, path] : {std::pair{"hooks.prolog", hooks.prolog},
                                     {"hooks.epilog", hooks.epilog},
                                     {"limits.tmp_dir", limits.tmp_dir}}) {
         if (path && !path->starts_with('/'))
-            return ConfigProblem{key, "is no full path", "start it with /"};
+            return ConfigProblem{key, "is not a full path", "start it with /"};
     }
     if (access.admin_group && (access.admin_group->empty() || access.admin_group->starts_with('@')))
-        return ConfigProblem{"access.admin_group", "is no group's name",
+        return ConfigProblem{"access.admin_group", "is not a group name",
                              "give the name alone, with no @"};
     if (pool.lease < std::chrono::seconds{2} || pool.lease > std::chrono::days{30})
         return ConfigProblem{"pool.lease", "is out of range", "give from 2s to 30d"};

@@ -16,17 +16,18 @@
 
 namespace rmgr {
 
-constexpr std::int64_t default_processes = 4096;  // more for a job with many CPUs
+constexpr std::int64_t default_processes = 4096;  // A job with many CPUs gets more.
 
-// Every key is named once, in `fields`: parsing, `rmgr config` and its JSON all follow from there.
-// Keys end as in JSON; the file leaves out `_bytes` and `_s`, and gives a unit instead.
+// Every key is named once, in `fields`, which drives parsing, `rmgr config` and its JSON. The keys
+// are spelled as in JSON. The file omits `_bytes` and `_s`, and gives a unit in the value instead.
 struct Config {
     struct Resources {
-        std::optional<std::int64_t> cpus;  // detected unless given
+        std::optional<std::int64_t> cpus;  // This and `memory` are detected unless they are given.
         std::optional<Bytes> memory;
         Counts counted;
         Duration gpu_idle_after = std::chrono::minutes{10};
-        std::optional<std::vector<std::string>> only_gpus;  // by id or by number; not set: all
+        // Each is an id or a number. If this is not set, all GPUs are used.
+        std::optional<std::vector<std::string>> only_gpus;
         std::vector<DeclaredGpu> gpus;
 
         static void fields(auto& self, auto& visit) {
@@ -35,15 +36,17 @@ struct Config {
             visit("counted", self.counted);
             visit("gpu_idle_after_s", self.gpu_idle_after);
             visit("only_gpus", self.only_gpus);
-            visit("gpus", self.gpus);  // last, because its tables end this one
+            visit("gpus", self.gpus);  // In TOML, sub-tables must come last.
         }
     } resources;
 
     struct PoolResources {
-        Counts counted;                     // shared by all nodes
-        std::optional<std::string> listen;  // for workers; not set: nothing listens on the network
+        Counts counted;  // All nodes share these.
+        // Workers connect here. If this is not set, nothing listens on the network.
+        std::optional<std::string> listen;
         Duration lease = std::chrono::minutes{2};
-        std::int64_t drain_after = 8;  // failures in a row; 0: never
+        // A node is drained after this many failures in a row. 0 means never.
+        std::int64_t drain_after = 8;
 
         static void fields(auto& self, auto& visit) {
             visit("counted", self.counted);
@@ -54,15 +57,17 @@ struct Config {
     } pool;
 
     struct JobLimits {
-        Duration grace = std::chrono::seconds{10};  // between TERM and KILL
+        Duration grace = std::chrono::seconds{10};  // This is the time between TERM and KILL.
         CpuLimit cpu = CpuLimit::soft;
         bool cpu_budget = false;
-        std::optional<std::int64_t> processes;  // and threads, for each task; 0: no cap
+        // This limits each task's processes and threads. 0 means no limit.
+        std::optional<std::int64_t> processes;
         Duration notify_time = std::chrono::minutes{5};
-        Bytes log_size = 256 * mib;  // of each default log; 0: no limit
-        // For a job that names no memory. 0: none; not set: the machine's, divided by its CPUs.
+        Bytes log_size = 256 * mib;  // This limits each default log. 0 means no limit.
+        // This applies to a job without --mem. 0 means no limit. If it is not set, the machine's
+        // memory is divided by its CPUs.
         std::optional<Bytes> memory_per_cpu = 0;
-        std::string tmp_dir = "/tmp";  // in which a shared instance makes each job's TMPDIR
+        std::string tmp_dir = "/tmp";  // A shared instance creates each job's TMPDIR here.
 
         static void fields(auto& self, auto& visit) {
             visit("grace_s", self.grace);
@@ -76,11 +81,12 @@ struct Config {
         }
     } limits;
 
-    // Of a shared instance. The limits are for each user, and 0 is none.
+    // These apply to a shared instance. Each limit is for one user, and 0 means no limit.
     struct Access {
         std::optional<std::string> admin_group;
         std::int64_t max_connections = 256;
-        std::int64_t max_jobs = 100'000;  // unfinished ones; an array is one
+        // This counts unfinished jobs, and an array counts as one.
+        std::int64_t max_jobs = 100'000;
         Bytes max_request = 8 * mib;
 
         static void fields(auto& self, auto& visit) {

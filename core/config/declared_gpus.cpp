@@ -21,7 +21,7 @@ void DeclaredGpu::check(std::span<const DeclaredGpu> earlier) const {
     for (const std::string& device : devices) {
         if (device.starts_with('/')) continue;
         throw Error{ErrorKind::usage,
-                    fmt::format("the device {} is no full path", in_quotes(device)),
+                    fmt::format("the device {} is not a full path", in_quotes(device)),
                     R"(write it like devices = ["/dev/dri/renderD128"])"};
     }
     if (!make) {

@@ -1,4 +1,4 @@
-// Cards that NVML does not find, from the config's [[resources.gpus]].
+// GPUs that NVML does not find, which the config declares in [[resources.gpus]].
 #pragma once
 
 #include <cstdint>
@@ -17,13 +17,15 @@ constexpr std::string_view cuda_number_prefix = "cuda:";
 
 struct DeclaredGpu {
     std::string id;
-    std::optional<GpuMake> make;  // required, because it decides what a job's variables say
+    // This is required, because it decides which variables a job gets.
+    std::optional<GpuMake> make;
     std::string model = "GPU";
     Bytes memory = 0;
     std::optional<std::int64_t> numa;
-    std::vector<std::string> devices;  // that a shared instance closes to jobs without this card
+    // A shared instance denies these to jobs that do not have this GPU.
+    std::vector<std::string> devices;
 
-    // Throws a usage error.
+    // Throws a usage error if the declaration is invalid.
     void check(std::span<const DeclaredGpu> earlier) const;
 
     static void fields(auto& self, auto& visit) {
@@ -36,9 +38,9 @@ struct DeclaredGpu {
     }
 };
 
-// Each takes the place of any card that was found with its id.
+// A declared GPU replaces any detected GPU with the same id.
 Machine with_declared_gpus(Machine machine, std::span<const DeclaredGpu> declared);
-// Each of `wanted` is a card's id, the start of its UUID as HTCondor gives it, or else its number.
+// Each of `wanted` is a GPU's id, the start of its UUID as HTCondor gives it, or its number.
 void keep_only(std::vector<Gpu>& gpus, std::span<const std::string> wanted);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// How much history an instance keeps.
+// The limits on how much history an instance keeps.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace rmgr {
 
-// The config's [history]. A maximum of 0 is none.
+// This is the config's [history] table. A maximum of 0 means no limit.
 struct HistoryLimits {
     Duration max_age = std::chrono::days{365};
     std::int64_t max_jobs = 2'000'000;

@@ -22,7 +22,7 @@ std::optional<std::int64_t> minute_in(std::string_view text) {
     return valid ? std::optional{(hour * 60) + minute} : std::nullopt;
 }
 
-// Not set if it is malformed.
+// Returns nothing if the entry is malformed.
 std::optional<bool> covers(std::string_view entry, int day, int minute) {
     const std::string word = lower_case(trim(entry));
     for (int each = 0; const std::string_view name : days) {
@@ -40,7 +40,7 @@ std::optional<bool> covers(std::string_view entry, int day, int minute) {
 
 std::optional<ConfigProblem> WorkerSettings::fault() const {
     if (trim(site) != site || site.empty() || site.find(',') != std::string::npos)
-        return ConfigProblem{"site", "is no name", "give one word, such as \"campus\""};
+        return ConfigProblem{"site", "is not a valid name", "give one word, such as \"campus\""};
     if (std::ranges::any_of(shared, [](const std::string& path) { return !path.starts_with('/'); }))
         return ConfigProblem{"shared", "has a path that is not full", "start each with /"};
     try {

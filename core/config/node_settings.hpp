@@ -1,4 +1,4 @@
-// What each machine's own config says about it. A worker that joins takes these to the broker.
+// The part of the config that describes one machine. A worker sends it to the broker when it joins.
 #pragma once
 
 #include <optional>
@@ -13,8 +13,8 @@ namespace rmgr {
 struct WorkerSettings {
     std::string site = "local";
     std::vector<std::string> labels;
-    std::optional<std::string> accept;  // an expression over a job's attributes
-    std::vector<std::string> shared;    // folders that are the same on every machine
+    std::optional<std::string> accept;  // This is an expression over a job's attributes.
+    std::vector<std::string> shared;    // These folders are the same on every machine.
 
     [[nodiscard]] std::optional<ConfigProblem> fault() const;
 
@@ -34,9 +34,10 @@ constexpr auto names(WhenInUse /*tag*/) {
 // The machine is offered only while each rule that is set holds.
 struct OfferRules {
     std::optional<Duration> idle;
-    std::optional<double> max_load;  // CPUs that are busy with other work
+    std::optional<double> max_load;  // This counts the CPUs that are busy with other work.
     bool on_mains = false;
-    std::vector<std::string> hours;  // each `18:00-08:00`, or a day such as `sat`
+    // Each is a range such as `18:00-08:00`, or a day such as `sat`.
+    std::vector<std::string> hours;
     WhenInUse otherwise = WhenInUse::pause;
     Duration move_after = std::chrono::minutes{10};
     std::vector<std::string> devices{"/dev/tty[0-9]*", "/dev/pts/[0-9]*", "/dev/input/event*"};

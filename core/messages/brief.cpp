@@ -8,7 +8,7 @@
 namespace rmgr {
 namespace {
 
-// Nothing names these on the wire, so any change to them needs a new `protocol_version`.
+// These fields have no names on the wire, so any change to them needs a new `protocol_version`.
 void brief_fields(auto& job, auto& visit) {
     const auto all = [&](auto&... fields) { (visit("", fields), ...); };
     all(job.id, job.task, job.array, job.name, job.user, job.redacted, job.state, job.reason,
@@ -19,7 +19,7 @@ void brief_fields(auto& job, auto& visit) {
     TaskCounts::fields(job.tasks, visit);
 }
 
-// A number takes seven bits a byte, the lowest first.
+// Each byte holds seven bits of a number, the lowest first.
 constexpr unsigned digit_bits = 7;
 constexpr unsigned more_follow = 1U << digit_bits;
 

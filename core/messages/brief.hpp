@@ -1,5 +1,5 @@
-// The part of a job's record that a table shows, packed. For a listing of thousands, JSON would
-// cost more than everything else together.
+// A packed form of the part of a job record that a table shows. In a listing of thousands of jobs,
+// JSON would cost more than everything else together.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 namespace rmgr {
 
 void append_brief(std::string& bytes, const JobRecord& job);
-// Takes one from the front of `bytes`, and leaves the other fields of `job` as they were.
+// Removes one record from the front of `bytes`. The other fields of `job` keep their values.
 void take_brief(std::string_view& bytes, JobRecord& job);
 
 }  // namespace rmgr

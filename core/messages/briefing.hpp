@@ -1,15 +1,15 @@
-// A job with a dialect is not run as it stands. The broker has the starter or the watcher run for
-// it, and only they know what the dialect means.
+// What the broker tells the helper processes of a job that was submitted with another system's
+// command. Only those processes know what the job's dialect means.
 #pragma once
 
 #include "core/job/job.hpp"
 
 namespace rmgr {
 
-// Holds the Briefing, as JSON.
+// This variable holds the Briefing as JSON.
 constexpr const char* briefing_variable = "RM_BRIEFING";
 
-// What the starter cannot tell from the variables that every job gets.
+// These are the facts that the starter cannot read from the variables that every job gets.
 struct Briefing {
     struct Array {
         TaskId first = 0;
@@ -33,10 +33,12 @@ struct Briefing {
     std::optional<std::string> account;
     JobId serial = 0;
     std::optional<Array> array;
-    std::vector<std::int64_t> cpus;  // on each node
+    std::vector<std::int64_t> cpus;  // This has one entry for each node.
     std::optional<Duration> time_limit;
-    std::string home;    // the job's directory, even if it starts in a scratch directory
-    std::string folder;  // its own, which may not exist yet, and is removed after it
+    // This is the job's directory, even if the job starts in a scratch directory.
+    std::string home;
+    // This is the job's private folder. It may not exist yet, and is removed after the job.
+    std::string folder;
     std::optional<std::string> output;
     std::optional<std::string> error;
 

@@ -1,4 +1,4 @@
-// How many jobs and tasks are in each state.
+// The request that counts the jobs and tasks in each state.
 #pragma once
 
 #include <string_view>
@@ -7,7 +7,7 @@
 
 namespace rmgr {
 
-// These names are the public JSON.
+// These keys are part of the public JSON.
 struct JobTotals {
     TaskCounts jobs;
     TaskCounts tasks;

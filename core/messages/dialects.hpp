@@ -1,5 +1,4 @@
-// What the commands of other systems ask of the broker, beyond our own. None of it is particular to
-// one system.
+// Requests that only the commands of other systems need. None is specific to one system.
 #pragma once
 
 #include "core/job/job.hpp"
@@ -11,7 +10,7 @@ struct QueueOffer {
     std::vector<std::string> aliases;
     std::optional<Duration> max_time;
     std::optional<Duration> default_time;
-    std::vector<std::string> nodes;  // none: all
+    std::vector<std::string> nodes;  // An empty list means all nodes.
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -25,7 +24,7 @@ struct QueueOffer {
 struct AccountOffer {
     std::string name;
     std::vector<std::string> aliases;
-    bool open = false;  // to whoever asked
+    bool open = false;  // This is true if the caller may use the account.
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -36,12 +35,12 @@ struct AccountOffer {
 
 struct Offer {
     static constexpr std::string_view type = "offer";
-    std::vector<QueueOffer> queues;  // the default comes first
+    std::vector<QueueOffer> queues;  // The default queue comes first.
     std::vector<AccountOffer> accounts;
     std::vector<std::string> nodes;
     std::vector<std::string> counted;
     std::vector<std::string> gpu_models;
-    std::int64_t most_cpus = 0;  // on one node
+    std::int64_t most_cpus = 0;  // This and `most_memory` are the maximum on one node.
     Bytes most_memory = 0;
     JobId next_id = 1;
 
@@ -57,7 +56,7 @@ struct Offer {
     }
 };
 
-// What a job can name here.
+// Asks for the queues, accounts, nodes and resources that a job can name.
 struct OfferQuery {
     static constexpr std::string_view type = "offerings";
     using Reply = Offer;
@@ -68,12 +67,12 @@ struct OfferQuery {
 
 struct TaskSets {
     static constexpr std::string_view type = "task_sets";
-    std::vector<RangeSet> positions;  // for each state, in the order of JobState
+    std::vector<RangeSet> positions;  // This has one set for each state, in the order of JobState.
 
     static void fields(auto& self, auto& visit) { visit("positions", self.positions); }
 };
 
-// Where the tasks of an array stand, at a cost that does not grow with its size.
+// Asks for the states of an array's tasks, at a cost that does not grow with the array's size.
 struct TaskStates {
     static constexpr std::string_view type = "task_states";
     using Reply = TaskSets;

@@ -1,4 +1,4 @@
-// Between the broker and a worker, about what the cards are doing.
+// Messages between the broker and a worker about the state of GPUs.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,8 @@
 
 namespace rmgr {
 
-// Worker: the driver was too slow for the WorkerHello, whose machine this replaces.
+// The worker sends this if the driver answered too late for the WorkerHello, whose machine it
+// replaces.
 struct GpusFound {
     static constexpr std::string_view type = "gpus_found";
     Machine machine;
@@ -18,14 +19,15 @@ struct GpusFound {
     static void fields(auto& self, auto& visit) { visit("machine", self.machine); }
 };
 
-// Broker: answered by GpuReadings, in bounded time. One answer may serve several queries.
+// The broker sends this, and gets GpuReadings within a bounded time. One answer may serve several
+// queries.
 struct GpuQuery {
     static constexpr std::string_view type = "gpu_query";
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// Worker: a card that cannot be read is left out, and `problem` says why.
+// The worker leaves out a GPU that it cannot read, and `problem` says why.
 struct GpuReadings {
     static constexpr std::string_view type = "gpu_readings";
     std::vector<GpuReading> readings;

@@ -1,4 +1,4 @@
-// Between a client and the broker, about the connection and the instance as a whole.
+// Messages between a client and the broker about the connection and the whole instance.
 #pragma once
 
 #include <cstdint>
@@ -20,13 +20,14 @@ struct Done {
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// The first message each way. A client need not wait for the answer.
+// This is the first message in each direction. A client need not wait for the answer.
 struct Hello {
     static constexpr std::string_view type = "hello";
     std::int64_t protocol = 0;
     std::string version;
-    std::optional<std::string> node;  // from the broker: the client's, unless that is its own
-    bool pooled = false;              // from the broker: other machines have joined
+    // The broker sets this to the client's node, unless that is the broker's own.
+    std::optional<std::string> node;
+    bool pooled = false;  // The broker sets this if other machines have joined.
 
     static void fields(auto& self, auto& visit) {
         visit("node", self.node);
@@ -51,7 +52,7 @@ struct Failure {
     }
 };
 
-// A node is `unavailable` while its owner uses it, or while its failures are looked into.
+// A node is `unavailable` while its owner uses it, or while the broker checks its failures.
 enum class NodeState : std::uint8_t { online, unavailable, unreachable };
 constexpr auto names(NodeState /*tag*/) {
     return name_list("online", "unavailable", "unreachable");
@@ -59,14 +60,14 @@ constexpr auto names(NodeState /*tag*/) {
 
 struct WorkerStatus {
     std::string name;
-    std::optional<std::int64_t> pid;  // not set while it is down
+    std::optional<std::int64_t> pid;  // This is not set while the worker is down.
     std::int64_t cpus = 0;
     std::int64_t cpus_booked = 0;
     Bytes memory = 0;
     Bytes memory_booked = 0;
     std::optional<Drain> drain;
     NodeState state = NodeState::online;
-    std::optional<std::string> detail;  // why it is not online
+    std::optional<std::string> detail;  // This says why the node is not online.
     bool remote = false;
     std::string version;
 
@@ -97,16 +98,16 @@ struct InstanceStatus {
     std::vector<WorkerStatus> workers;
     Confinement confinement = Confinement::none;
     std::vector<Limitation> not_enforced;
-    std::optional<std::string> storage_problem;  // why new jobs are being refused
-    std::vector<Limitation> stopped;             // our own processes that a signal has stopped
+    std::optional<std::string> storage_problem;  // This says why new jobs are being refused.
+    std::vector<Limitation> stopped;  // These are rmgr's own processes that a signal has stopped.
     std::int64_t held = 0;
     std::int64_t pending = 0;
     std::int64_t running = 0;
     std::int64_t paused = 0;
-    std::optional<std::string> listen;  // where it accepts workers
+    std::optional<std::string> listen;  // This is the address at which the broker accepts workers.
     std::string policy;
     std::vector<Borrower> brokers;
-    // Of a shared instance.
+    // These three are set only on a shared instance.
     std::optional<std::string> service_user;
     std::optional<std::string> allow;
     std::optional<std::int64_t> launcher_pid;
@@ -145,12 +146,12 @@ struct Status {
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// The broker's last message to every client.
+// This is the broker's last message to every client.
 struct Goodbye {
     static constexpr std::string_view type = "goodbye";
     bool restarting = false;
     std::int64_t left_running = 0;
-    std::optional<Failure> storage_problem;  // if unfinished jobs could not be changed
+    std::optional<Failure> storage_problem;  // This is set if unfinished jobs could not be saved.
 
     static void fields(auto& self, auto& visit) {
         visit("restarting", self.restarting);
@@ -159,7 +160,7 @@ struct Goodbye {
     }
 };
 
-// Accepted whatever the client's version, so that an upgrade can replace the broker.
+// The broker accepts this from a client of any version, so that an upgrade can replace it.
 struct Stop {
     static constexpr std::string_view type = "stop";
     using Reply = Goodbye;

@@ -1,5 +1,4 @@
-// Between a client and the broker, about the jobs that it has. A request is answered by its
-// `Reply`, or by a Failure.
+// Messages between a client and the broker about existing jobs.
 #pragma once
 
 #include <cstdint>
@@ -16,10 +15,10 @@
 
 namespace rmgr::message {
 
-// The most jobs or events in one reply, so that no listing holds up the broker.
+// One reply holds at most this many jobs or events, so that no listing blocks the broker.
 constexpr std::int64_t page_size = 500;
 
-// Where a listing goes on.
+// This is the place at which a listing continues.
 struct Bookmark {
     JobId job = 0;
     std::optional<TaskId> task;
@@ -33,8 +32,8 @@ struct Bookmark {
 struct JobPage {
     static constexpr std::string_view type = "jobs";
     std::vector<JobRecord> jobs;
-    std::optional<Bookmark> next;  // set if there may be more: the next request's `from`
-    std::string payload;           // in place of `jobs`, if the request was `brief`
+    std::optional<Bookmark> next;  // This is the next request's `from`, if there may be more jobs.
+    std::string payload;           // This replaces `jobs` if the request was `brief`.
 
     static void fields(auto& self, auto& visit) {
         visit("jobs", self.jobs);
@@ -42,8 +41,8 @@ struct JobPage {
     }
 };
 
-// Jobs in the order of their ids. An array is listed task by task if `tasks` is set or `select` has
-// a range of it, and the selector's `states` and `ended` then pick tasks.
+// Lists jobs in the order of their ids. An array is listed task by task if `tasks` is set or
+// `select` names some of its tasks. The selector's `states` and `ended` then apply to tasks.
 struct List {
     static constexpr std::string_view type = "list";
     using Reply = JobPage;
@@ -53,8 +52,10 @@ struct List {
     std::optional<Bookmark> from;
     std::int64_t limit = page_size;
     bool tasks = false;
-    bool started = false;  // of an array, only the tasks that have; always oldest first
-    bool brief = false;    // only what a table shows, in the reply's payload (brief.hpp)
+    // Of an array, this lists only the tasks that have started, oldest first.
+    bool started = false;
+    // This asks only for what a table shows, packed in the reply's payload (brief.hpp).
+    bool brief = false;
 
     static void fields(auto& self, auto& visit) {
         visit("select", self.select);
@@ -69,12 +70,13 @@ struct List {
 
 struct Inspection {
     static constexpr std::string_view type = "inspection";
-    std::optional<Progress> progress;  // not set if it is not running, or its node does not answer
+    // This is not set if the task is not running, or its node does not answer.
+    std::optional<Progress> progress;
 
     static void fields(auto& self, auto& visit) { visit("progress", self.progress); }
 };
 
-// Asks a running job's executor. Answered within a second.
+// Asks a running task's executor for its progress. The reply comes within a second.
 struct Inspect {
     static constexpr std::string_view type = "inspect";
     using Reply = Inspection;
@@ -107,12 +109,14 @@ constexpr auto names(Action /*tag*/) {
 struct Changed {
     static constexpr std::string_view type = "changed";
     std::vector<JobId> changed;
-    std::vector<JobId> unchanged;  // were that way already
-    // A line for each job named by id whose state forbids it. Filters pass such jobs over.
+    std::vector<JobId> unchanged;  // These jobs were already in the requested state.
+    // This has one line for each job that was named by id and whose state forbids the change. A
+    // filter ignores such jobs.
     std::vector<std::string> refusals;
-    // Of those changed, the ones still being ended, or still waiting for CPUs to resume.
+    // These changed jobs are still ending, or are still waiting for CPUs to resume.
     std::vector<JobId> under_way;
-    std::vector<std::string> warnings;  // a line for each job that took the caller's environment
+    // This has one line for each job that took the caller's environment.
+    std::vector<std::string> warnings;
 
     static void fields(auto& self, auto& visit) {
         visit("changed", self.changed);
@@ -132,14 +136,22 @@ struct Change {
     Selector select;
     std::int64_t signal = 0;
     SignalReach reach = SignalReach::first;
-    bool hold = false;                 // what `requeue` ends
-    std::optional<JobEdit> amendment;  // for edit, and for retry if it changes the job too
-    // The script of a new command. For a retry without one, the present text of the jobs' scripts,
-    // and those whose file is gone. A job whose script is in neither list reads it when it starts.
+    bool hold = false;  // This holds the tasks that `requeue` ends.
+    // This is set for an edit, and for a retry that also changes the job.
+    std::optional<JobEdit> amendment;
+    // With a new command, `scripts` holds its script. For a retry without one, it holds the current
+    // text of the jobs' scripts, and `missing_scripts` names those whose file is gone. A job whose
+    // script is in neither list reads it when it starts.
     std::vector<ScriptCopy> scripts;
     std::vector<std::string> missing_scripts;
-    // For a retry: the caller's, which a job gets if its own was erased.
+    // A retried job gets this environment, the caller's, if its own was erased.
     std::optional<std::vector<std::string>> environment;
+
+    // Sending the change twice would deliver two signals, run a task again, or add time twice.
+    [[nodiscard]] bool is_repeatable() const {
+        return action != Action::signal && action != Action::retry && action != Action::requeue &&
+               (!amendment || amendment->relative.empty());
+    }
 
     static void fields(auto& self, auto& visit) {
         visit("amendment", self.amendment);
@@ -172,11 +184,11 @@ struct Select {
 
 struct WaitNews {
     static constexpr std::string_view type = "wait_news";
-    RangeSet unsuccessful;       // jobs that ended otherwise than `succeeded`, since the last news
-    std::int64_t remaining = 0;  // jobs
-    TaskCounts tasks;            // of all that is waited for; unfinished ones count as pending
-    RangeSet held;               // jobs, in the first news only
-    RangeSet paused;             // likewise
+    RangeSet unsuccessful;       // These jobs have ended without success since the last reply.
+    std::int64_t remaining = 0;  // This counts jobs, not tasks.
+    TaskCounts tasks;            // This covers all awaited tasks. Unfinished ones count as pending.
+    RangeSet held;               // This and `paused` list jobs, and only in the first reply.
+    RangeSet paused;
 
     static void fields(auto& self, auto& visit) {
         visit("unsuccessful", self.unsuccessful);
@@ -187,20 +199,22 @@ struct WaitNews {
     }
 };
 
-// Answered at once, and as soon as nothing remains. In between there is news at most ten times a
-// second: when a job has ended unsuccessfully or, with `progress`, when any task has ended.
+// The broker replies at once, and again when no job remains. In between it replies at most ten
+// times a second: when a job has ended without success or, with `progress`, when any task has
+// ended.
 struct Wait {
     static constexpr std::string_view type = "wait";
     using Reply = WaitNews;
     static constexpr bool changes_state = false;
     RangeSet ids;
-    std::vector<TaskRange> tasks;  // as in Selector
+    std::vector<TaskRange> tasks;  // This has the same meaning as in Selector.
     bool progress = false;
-    // The job and task that the client runs in, which lends its CPUs while it waits. The wait
-    // fails if that task holds something else without which an awaited job cannot start.
+    // These name the job and task that the client runs in, which lends its CPUs while it waits. The
+    // wait fails if that task holds another resource that an awaited job needs.
     std::optional<JobId> waiter;
     std::optional<TaskId> waiter_task;
-    // In place of `ids`: whatever `waiter` has submitted or will submit. Only a Failure answers it.
+    // This replaces `ids` with all jobs that `waiter` has submitted or will submit. The only
+    // possible reply is then a Failure.
     bool children = false;
 
     static void fields(auto& self, auto& visit) {
@@ -216,7 +230,7 @@ struct Wait {
 struct EventPage {
     static constexpr std::string_view type = "event_page";
     std::vector<EventRecord> events;
-    std::int64_t cursor = 0;  // the next request's `after`
+    std::int64_t cursor = 0;  // This is the next request's `after`.
     bool more = false;
 
     static void fields(auto& self, auto& visit) {
@@ -226,16 +240,16 @@ struct EventPage {
     }
 };
 
-// Events in order. The broker keeps nothing for a follower, so a slow one costs it nothing.
+// Lists events in order. The broker buffers nothing for a follower, so a slow one costs it nothing.
 struct Events {
     static constexpr std::string_view type = "events";
     using Reply = EventPage;
     static constexpr bool changes_state = false;
-    std::vector<JobId> ids;  // none: every job's
+    std::vector<JobId> ids;  // An empty list means every job.
     std::int64_t after = 0;
-    std::optional<std::int64_t> last;  // start this many events before the end
-    bool wait = false;                 // answer only once there is an event
-    std::vector<TaskRange> tasks;      // as in Selector
+    std::optional<std::int64_t> last;  // The page starts this many events before the end.
+    bool wait = false;                 // The broker replies only once there is an event.
+    std::vector<TaskRange> tasks;      // This has the same meaning as in Selector.
 
     static void fields(auto& self, auto& visit) {
         visit("ids", self.ids);
@@ -249,8 +263,9 @@ struct Events {
 struct Pruned {
     static constexpr std::string_view type = "pruned";
     std::vector<JobId> ids;
-    // Their default logs, never a file named by -o or -e. An array's is a folder, and ends in a
-    // slash. Another user's are left out: the broker has those removed as that user.
+    // These are the jobs' default logs, never a file named by -o or -e. An array's log is a folder,
+    // and ends in a slash. Another user's logs are left out, because the broker has them removed as
+    // that user.
     std::vector<std::string> logs;
     std::optional<JobId> next;
 
@@ -261,8 +276,8 @@ struct Pruned {
     }
 };
 
-// Forgets a page of ended jobs. The broker touches no user's file, so a client first asks for a dry
-// run and removes the logs itself; that order also works on a full disk.
+// Forgets one page of ended jobs. The broker touches no user's files, so a client first asks for a
+// dry run and removes the logs itself. That order also works on a full disk.
 struct Prune {
     static constexpr std::string_view type = "prune";
     using Reply = Pruned;

@@ -1,4 +1,4 @@
-// About instances that run inside this one's jobs.
+// Messages about the instances that run inside this instance's jobs.
 #pragma once
 
 #include "core/config/node_settings.hpp"
@@ -6,7 +6,7 @@
 
 namespace rmgr {
 
-// What a job holds on one of its nodes, as a worker there would offer it.
+// This is what a job holds on one of its nodes, in the form in which a worker would offer it.
 struct NodeAllocation {
     std::string node;
     NodeSettings settings;
@@ -21,19 +21,19 @@ namespace message {
 
 struct NestedAllocation {
     static constexpr std::string_view type = "plots";
-    std::vector<NodeAllocation> nodes;  // the caller's own first
+    std::vector<NodeAllocation> nodes;  // The caller's own node comes first.
 
     static void fields(auto& self, auto& visit) { visit("plots", self.nodes); }
 };
 
-// From `rmgr instance`, to each broker that it meets.
+// `rmgr instance` sends this to register a nested instance with each broker that it meets.
 struct RegisterNested {
     static constexpr std::string_view type = "nest";
     using Reply = NestedAllocation;
     static constexpr bool changes_state = false;
     AttemptKey key;
     std::string folder;
-    bool temporary = false;  // to be removed, if the job ends before the instance does
+    bool temporary = false;  // The folder is removed if the job ends before the instance does.
     bool ended = false;
 
     static void fields(auto& self, auto& visit) {
@@ -49,8 +49,8 @@ struct NestedInstance {
     bool in_array = false;
     std::string user;
     std::string node;
-    std::optional<std::string> folder;  // only for its owner
-    bool is_here = false;               // on the machine of whoever asks
+    std::optional<std::string> folder;  // Only the instance's owner is told this.
+    bool is_here = false;               // This is true if the instance is on the caller's machine.
 
     bool paused = false;
 

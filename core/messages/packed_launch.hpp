@@ -1,4 +1,4 @@
-// Launches whose environment, which is most of their size, is kept once for all that share it.
+// Launch orders that share one copy of their environment, which is most of their size.
 #pragma once
 
 #include <memory>
@@ -14,27 +14,28 @@ using SharedEnvironment = std::shared_ptr<const std::vector<std::string>>;
 
 struct PackedLaunch {
     SharedEnvironment common;
-    LaunchOrder order;  // inherits all of `common`, and is not ahead
+    LaunchOrder order;  // This order inherits all of `common`, and is not prefetched.
 
-    // For an executor whose last launch had another environment.
+    // Returns the whole order, for an executor whose last launch had another environment.
     [[nodiscard]] LaunchOrder unpacked() const;
 };
 
-// Must see every order of a connection, in order.
+// A packer must see every order of a connection, in sequence.
 class LaunchPacker {
 public:
     // Throws a protocol error if the order inherits more than there is.
     PackedLaunch pack(LaunchOrder order);
 
 private:
-    // The last order's environment is the one, then the other.
+    // The last order's environment is the first of these two followed by the second.
     SharedEnvironment common_ = std::make_shared<const std::vector<std::string>>();
     std::vector<std::string> rest_;
 };
 
-// Has `order` inherit what it shares with the environment `last`, which then becomes its own.
+// Makes `order` inherit the entries that it shares with `last`, and stores its environment in
+// `last`.
 void inherit_from(std::vector<std::string>& last, LaunchOrder& order);
-// Makes `last` the launch that `order` stands for. Throws like `pack`.
+// Turns `last` into the launch that `order` describes. Throws in the same case as `pack`.
 void unpack_over(Launch& last, LaunchOrder order);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// About pilots: between the broker and its factories, and between it and users.
+// Messages about pilots, which the broker exchanges with pilot submitters and with users.
 #pragma once
 
 #include "core/config/node_settings.hpp"
@@ -8,18 +8,21 @@
 
 namespace rmgr {
 
-// All that a worker needs to join for a while and then vanish. It holds a secret, so it travels on
+// This is all that a pilot's worker needs to join the pool. It holds a secret, so it is passed on
 // standard input or in `pilot_config_variable`, and never on a command line.
 struct PilotConfig {
     std::string name;
-    std::vector<std::string> addresses;  // each is tried in turn
+    std::vector<std::string> addresses;  // The worker tries these in order.
     std::string public_key;
     std::string secret;
     NodeSettings settings;
-    bool gpus_by_variable = false;  // CUDA_VISIBLE_DEVICES, if it is set, says which are ours
+    // If true, CUDA_VISIBLE_DEVICES names the pilot's GPUs when it is set.
+    bool gpus_by_variable = false;
     std::optional<Duration> life;
-    Duration first_patience = std::chrono::minutes{1};  // to join at all
-    Duration patience = std::chrono::minutes{1};        // for the broker, while it has no job
+    // The worker gives up if it cannot join within this time.
+    Duration first_patience = std::chrono::minutes{1};
+    // An idle worker waits this long for a broker that it has lost.
+    Duration patience = std::chrono::minutes{1};
 
     static void fields(auto& self, auto& visit) {
         visit("name", self.name);
@@ -35,13 +38,14 @@ struct PilotConfig {
 };
 constexpr const char* pilot_config_variable = "RM_GUEST_ORDER";
 
-// One run of a factory: it lists the site's queue, asks the broker what to do, and does that.
-// Submitting only ever follows a listing, so a crash anywhere leaks no pilot and doubles none.
+// This describes one run of a pilot submitter, which lists the site's queue, asks the broker what
+// to do, and does it. It submits only after a listing, so a crash neither leaks nor duplicates a
+// pilot.
 struct SubmitterRun {
     std::string site;
     SiteSettings settings;
-    std::string prefix;  // of the names that this broker's pilots have at the site
-    Borrower borrower;   // for a site of kind `rmgr`
+    std::string prefix;  // The names of this broker's pilots at the site start with this.
+    Borrower borrower;   // This is used only for a site of kind `rmgr`.
 
     static void fields(auto& self, auto& visit) {
         visit("site", self.site);
@@ -66,9 +70,10 @@ struct PilotText {
 
 struct SubmitterOrders {
     static constexpr std::string_view type = "factory_orders";
-    std::vector<PilotText> submit;      // each with its PilotConfig
-    std::vector<std::string> cancel;    // by the site's ids
-    std::vector<std::int64_t> collect;  // gone: read their last words, and remove their files
+    std::vector<PilotText> submit;    // The text of each is its PilotConfig.
+    std::vector<std::string> cancel;  // These are the site's own job ids.
+    // These pilots are gone. The submitter reads their last output and removes their files.
+    std::vector<std::int64_t> collect;
 
     static void fields(auto& self, auto& visit) {
         visit("submit", self.submit);
@@ -80,7 +85,7 @@ struct SubmitterOrders {
 struct ListedPilot {
     std::int64_t id = 0;
     std::string batch_id;
-    bool stuck = false;  // the site has given up on it, and keeps it in its queue
+    bool stuck = false;  // The site will not run this pilot, but keeps it in its queue.
     std::optional<std::string> detail;
 
     static void fields(auto& self, auto& visit) {
@@ -97,7 +102,8 @@ struct SiteListed {
     static constexpr bool changes_state = true;
     std::string site;
     std::vector<ListedPilot> pilots;
-    std::optional<std::string> problem;  // set: nothing is known
+    // If this is set, the listing failed and `pilots` means nothing.
+    std::optional<std::string> problem;
 
     static void fields(auto& self, auto& visit) {
         visit("site", self.site);
@@ -112,7 +118,7 @@ struct SubmitterReport {
     static constexpr bool changes_state = true;
     std::string site;
     std::vector<std::int64_t> submitted;
-    std::optional<PilotText> refused;  // none was tried after it
+    std::optional<PilotText> refused;  // The site refused this pilot, and no later one was tried.
     std::vector<PilotText> collected;
 
     static void fields(auto& self, auto& visit) {
@@ -128,7 +134,7 @@ constexpr auto names(SiteState /*tag*/) {
     return name_list("open", "backing_off", "paused");
 }
 
-// These names are the public JSON.
+// These keys are part of the public JSON.
 struct SiteReport {
     std::string name;
     SiteSettings settings;
@@ -158,7 +164,8 @@ struct SiteReport {
 
 struct PilotReport {
     static constexpr std::string_view type = "pilot_report";
-    std::vector<SiteReport> sites;  // as they are for whoever asks
+    // The state of each site is the one that applies to the caller.
+    std::vector<SiteReport> sites;
     std::vector<Pilot> pilots;
 
     static void fields(auto& self, auto& visit) {
@@ -200,7 +207,7 @@ struct ControlSite {
     }
 };
 
-// From a broker that has this one as a site.
+// A broker that uses this instance as a site sends this.
 struct RegisterBorrower {
     static constexpr std::string_view type = "borrowing";
     using Reply = Done;

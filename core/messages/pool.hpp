@@ -1,4 +1,4 @@
-// Between the broker and a worker on another machine, besides what any worker says.
+// The additional messages between the broker and a worker on another machine.
 #pragma once
 
 #include "core/config/node_settings.hpp"
@@ -9,18 +9,18 @@ namespace rmgr {
 // A directory service may have many thousands of accounts, so a worker lists only this many.
 constexpr std::size_t most_listed_users = 500;
 
-// What a worker says of itself.
+// With this, a remote worker describes itself.
 struct Introduction {
     std::string version;
-    std::string user;  // that it runs as
+    std::string user;  // The worker runs as this user.
     bool has_launcher = false;
-    std::string socket;  // on which its machine's commands reach the broker
+    std::string socket;  // Commands on the worker's machine reach the broker through this socket.
     NodeSettings settings;
-    std::vector<std::string> accounts;  // each NAME:UID
+    std::vector<std::string> accounts;  // Each is NAME:UID.
     std::string host;
-    std::optional<Duration> life;  // of one that will end
+    std::optional<Duration> life;  // This is set only for a worker with a limited lifetime.
     Duration age{};
-    bool opens_scripts = false;  // false for a worker of the first release
+    bool opens_scripts = false;  // This is false for a worker of the first release.
 
     static void fields(auto& self, auto& visit) {
         visit("opens_scripts", self.opens_scripts);
@@ -36,7 +36,7 @@ struct Introduction {
     }
 };
 
-// What the broker stores about a remote node, so that it can accept jobs for a node that is away.
+// The broker stores this about a remote node, so that it can accept jobs for a node that is away.
 struct NodeFacts {
     Introduction introduction;
     Machine found;
@@ -51,15 +51,16 @@ struct NodeFacts {
     }
 };
 
-// Worker: its first message. The answer is a Welcome, or a Failure that is final if it is
-// `refused`. Later, a Failure that is `not_found` says that the node was removed.
+// The worker sends this first. The answer is a Welcome or a Failure, which is final if its kind is
+// `refused`. A later Failure of kind `not_found` means that the node was removed.
 struct Join {
     static constexpr std::string_view type = "join";
     std::int64_t protocol = 0;
     std::int64_t oldest_protocol = 0;
     std::string name;
     std::string token;
-    std::string secret;  // its own, by which it is known from then on
+    // The worker chooses this secret, and the broker recognises it by that from then on.
+    std::string secret;
     Introduction introduction;
 
     static void fields(auto& self, auto& visit) {
@@ -80,7 +81,7 @@ struct Welcome {
     [[nodiscard]] Duration beat() const {
         return std::min<Duration>(lease / 8, std::chrono::seconds{10});
     }
-    // After this much silence, either side hangs up.
+    // Either side closes the connection after this much silence.
     [[nodiscard]] Duration patience() const { return 3 * beat(); }
 
     static void fields(auto& self, auto& visit) {
@@ -89,15 +90,15 @@ struct Welcome {
     }
 };
 
-// Worker: at each beat. The lease runs from `sent` once the Pong has come, while the broker counts
-// it from the Ping's arrival, which is later.
+// The worker sends this at each heartbeat. Once the Pong has arrived, the worker counts its lease
+// from `sent`. The broker counts it from the Ping's arrival, which is later.
 struct Ping {
     static constexpr std::string_view type = "ping";
-    Duration sent{};  // on the worker's clock that counts sleep
+    Duration sent{};  // This uses the worker's clock that keeps running during suspend.
     WallTime clock;
     Duration round_trip{};
     double load = 0;
-    std::optional<Disks> disks;  // if they have changed
+    std::optional<Disks> disks;  // This is set only if they have changed.
 
     static void fields(auto& self, auto& visit) {
         visit("sent_s", self.sent);
@@ -115,7 +116,8 @@ struct Pong {
     static void fields(auto& self, auto& visit) { visit("sent_s", self.sent); }
 };
 
-// Worker: a process of its machine has connected, and is to be a client of the broker.
+// The worker sends this when a process on its machine has connected, to make it a client of the
+// broker.
 struct TunnelOpen {
     static constexpr std::string_view type = "tunnel_open";
     std::int64_t id = 0;

@@ -1,4 +1,4 @@
-// What the `resource` commands ask of the broker. The names in reports are the public JSON.
+// The requests of the `resource` commands. The keys of the reports are part of the public JSON.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace rmgr::message {
 
-// A running or paused task, and what it holds on one node.
+// This describes a running or paused task, and what it holds on one node.
 struct Holder {
     JobId job = 0;
     std::optional<TaskId> task;
@@ -52,12 +52,14 @@ struct GpuReport {
     std::string id;
     std::string model;
     Bytes memory = 0;
-    Bytes memory_free = 0;  // for --gpu-mem
-    bool free = false;      // for --gpus
+    Bytes memory_free = 0;  // This much can be booked with --gpu-mem.
+    bool free = false;      // The whole GPU can be booked with --gpus.
     bool drained = false;
     std::optional<GpuReading> reading;
-    std::optional<std::string> problem;  // why a card that should have a reading has none
-    std::optional<Duration> idle;        // set once it has been booked but idle for long
+    // This says why a GPU that should have a reading has none.
+    std::optional<std::string> problem;
+    // This is set once the GPU has been booked but idle for a long time.
+    std::optional<Duration> idle;
 
     static void fields(auto& self, auto& visit) {
         visit("index", self.index);
@@ -114,7 +116,7 @@ struct ReservationReport {
     std::string node;
     WallTime begin;
     WallTime end;
-    std::vector<std::string> users;  // none: it is a maintenance window
+    std::vector<std::string> users;  // A reservation without users is a maintenance window.
     bool whole = false;
     std::int64_t cpus = 0;
     Bytes memory = 0;
@@ -138,7 +140,7 @@ struct PoolReport {
 
 struct Layout {
     Topology topology;
-    Counts local_memory;  // as in Load
+    Counts local_memory;  // This has the same meaning as in Load.
 
     static void fields(auto& self, auto& visit) {
         visit("topology", self.topology);
@@ -149,7 +151,8 @@ struct Layout {
 struct ResourceReport {
     static constexpr std::string_view type = "resource_report";
     PoolReport pool;
-    std::vector<Layout> layouts;  // one for each node, if they were asked for
+    // This has one entry for each node, if the request asked for layouts.
+    std::vector<Layout> layouts;
 
     static void fields(auto& self, auto& visit) {
         visit("pool", self.pool);
@@ -161,7 +164,7 @@ struct Resources {
     static constexpr std::string_view type = "resources";
     using Reply = ResourceReport;
     static constexpr bool changes_state = false;
-    std::optional<std::string> node;  // not set: all
+    std::optional<std::string> node;  // If this is not set, all nodes are reported.
     bool layouts = false;
 
     static void fields(auto& self, auto& visit) {
@@ -170,16 +173,16 @@ struct Resources {
     }
 };
 
-// Takes a node, or some of its CPUs or GPUs, out of use, or back into it. Running jobs go on.
+// Takes a node, or some of its CPUs or GPUs, out of use or back into use. Running jobs continue.
 struct DrainChange {
     static constexpr std::string_view type = "drain";
     using Reply = Done;
     static constexpr bool changes_state = true;
-    std::optional<std::string> node;  // may be left out if there is only one
+    std::optional<std::string> node;  // This may be left out if there is only one node.
     bool drain = true;
+    // If both are empty, the whole node is meant. A GPU is given by its id or its index.
     RangeSet cpus;
-    std::vector<std::string>
-        gpus;  // each an id, or its place in the node's list; with `cpus`, none: all
+    std::vector<std::string> gpus;
     std::string reason;
 
     static void fields(auto& self, auto& visit) {

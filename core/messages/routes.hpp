@@ -1,5 +1,5 @@
-// How two processes of one user, on any machines of a pool, find each other. Both are clients of
-// the broker, which joins their connections and from then on only copies bytes.
+// Messages that connect two processes of one user on any machines of a pool. Both are clients of
+// the broker, which joins their connections and then only copies bytes between them.
 #pragma once
 
 #include "core/launch/transfer_list.hpp"
@@ -8,13 +8,14 @@
 
 namespace rmgr::message {
 
-// The first three go to the owner's courier, on the machine that the job was submitted from.
+// The first three go to the owner's transfer agent, on the machine that submitted the job.
 enum class RoutePurpose : std::uint8_t { send, fetch, read_log, ranks, instance };
 constexpr auto names(RoutePurpose /*tag*/) {
     return name_list("send", "fetch", "read_log", "ranks", "instance");
 }
 
-// From here on the connection is a line. Nothing may be sent between the request and this.
+// After this reply, the connection leads to the other process. The client must send nothing between
+// its request and this reply.
 struct Connected {
     static constexpr std::string_view type = "connected";
 
@@ -27,8 +28,8 @@ struct OpenRoute {
     static constexpr bool changes_state = false;
     RoutePurpose purpose = RoutePurpose::send;
     AttemptKey key;
-    std::string node;   // for `ranks`
-    std::string topic;  // the log's path, or the step's token
+    std::string node;   // This is used only for `ranks`.
+    std::string topic;  // This is the log's path, or the step's token.
 
     static void fields(auto& self, auto& visit) {
         visit("errand", self.purpose);
@@ -38,14 +39,16 @@ struct OpenRoute {
     }
 };
 
-// The caller serves the ranks of an attempt on its node, or without a key is its user's courier.
-// Done is followed by an IncomingRoute for each call, and for a courier by LogData.
+// With a key, the caller serves that attempt's ranks on its node. Without one, it is its user's
+// transfer agent. After Done it gets an IncomingRoute for each connection, and a transfer agent
+// also gets LogData.
 struct RegisterEndpoint {
     static constexpr std::string_view type = "serve";
     using Reply = Done;
     static constexpr bool changes_state = false;
     std::optional<AttemptKey> key;
-    std::string instance;  // set: the one in this folder, and not the attempt's ranks
+    // If this is set, the caller serves the instance in this folder instead of the ranks.
+    std::string instance;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -57,7 +60,8 @@ struct IncomingRoute {
     static constexpr std::string_view type = "ring";
     std::string route;
     OpenRoute request;
-    TransferList transfer_list;  // by the broker's record, whatever the caller may say
+    // This comes from the broker's own record, because the caller is not trusted.
+    TransferList transfer_list;
 
     static void fields(auto& self, auto& visit) {
         visit("line", self.route);
@@ -66,7 +70,7 @@ struct IncomingRoute {
     }
 };
 
-// On a new connection.
+// The endpoint sends this on a new connection.
 struct AcceptRoute {
     static constexpr std::string_view type = "answer";
     using Reply = Connected;
@@ -76,18 +80,18 @@ struct AcceptRoute {
     static void fields(auto& self, auto& visit) { visit("line", self.route); }
 };
 
-// With the bytes as its payload. A log's stream starts with one byte that is no part of it, so that
-// even the making of an empty file is acknowledged.
+// A log's stream starts with one extra byte that is not part of the log, so that even the creation
+// of an empty file is acknowledged.
 struct LogData {
     static constexpr std::string_view type = "log_data";
     StreamData data;
     std::string path;
-    bool continues = false;  // the file is not emptied first
+    bool continues = false;  // If true, the file is not emptied first.
     std::int64_t umask = 0;
-    bool is_fresh = false;  // no courier has had any of it
+    bool is_fresh = false;  // If true, no transfer agent has received any of these bytes before.
     bool is_default = false;
-    Bytes limit = 0;                     // of a default log, and of `earlier`
-    std::optional<std::string> earlier;  // where the text that the file holds now is kept
+    Bytes limit = 0;                     // This limits the size of a default log, and of `earlier`.
+    std::optional<std::string> earlier;  // The file's current text is moved to this path first.
     std::string payload;
 
     static void fields(auto& self, auto& visit) {
@@ -102,12 +106,13 @@ struct LogData {
     }
 };
 
-// Not answered.
+// The broker does not answer this.
 struct LogWritten {
     static constexpr std::string_view type = "log_written";
     static constexpr bool changes_state = false;
     StreamAck ack;
-    std::optional<std::string> problem;  // why it never will be
+    // If this is set, the log can never be written, for this reason.
+    std::optional<std::string> problem;
 
     static void fields(auto& self, auto& visit) {
         visit("ack", self.ack);

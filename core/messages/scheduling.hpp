@@ -1,4 +1,4 @@
-// What `why`, `usage`, `config reload` and `resource reserve` ask of the broker.
+// The requests of `why`, `usage`, `config reload` and `resource reserve`.
 #pragma once
 
 #include <cstdint>
@@ -29,14 +29,14 @@ struct Why {
     static void fields(auto& self, auto& visit) { visit("id", self.id); }
 };
 
-// An account's total if it has no user.
+// A line without a user is the total of its account.
 struct UsageLine {
     std::optional<std::string> account;
     std::optional<std::string> user;
     std::int64_t weight = 1;
-    double share = 0;         // of the whole instance, that the weights give it
-    double recent_share = 0;  // of all recent charges
-    double recent = 0;        // its charges, faded by the half-life
+    double share = 0;         // The weights give it this share of the whole instance.
+    double recent_share = 0;  // This is its share of all recent charges.
+    double recent = 0;        // These are its charges, decayed by the half-life.
     Consumption consumption;
 
     static void fields(auto& self, auto& visit) {
@@ -50,7 +50,7 @@ struct UsageLine {
     }
 };
 
-// What one user consumed in one account and queue.
+// This is what one user consumed in one account and queue.
 struct UsagePart {
     Owner owner;
     Consumption consumption;
@@ -65,7 +65,7 @@ struct UsagePart {
 
 struct UsageReport {
     static constexpr std::string_view type = "usage_report";
-    std::optional<WallTime> first;  // nothing at all was consumed before this
+    std::optional<WallTime> first;  // Nothing was consumed before this time.
     Duration half_life{};
     std::vector<UsageLine> usage;
     std::vector<UsagePart> parts;
@@ -78,7 +78,7 @@ struct UsageReport {
     }
 };
 
-// Usage is kept by the hour, so both times are rounded down to one.
+// Usage is kept by the hour, so both times are rounded down to a full hour.
 struct UsageQuery {
     static constexpr std::string_view type = "usage";
     using Reply = UsageReport;
@@ -110,7 +110,8 @@ struct Reload {
 struct Reserved {
     static constexpr std::string_view type = "reserved";
     std::int64_t id = 0;
-    std::vector<JobId> overrunning;  // running jobs that may still be there when it begins
+    // These running jobs may not have ended when the reservation begins.
+    std::vector<JobId> overrunning;
 
     static void fields(auto& self, auto& visit) {
         visit("id", self.id);
@@ -118,13 +119,13 @@ struct Reserved {
     }
 };
 
-// With no amount, the nodes are reserved whole.
+// If no amount is given, whole nodes are reserved.
 struct Reserve {
     static constexpr std::string_view type = "reserve";
     using Reply = Reserved;
     static constexpr bool changes_state = true;
     std::string token;
-    std::vector<std::string> nodes;  // none: all
+    std::vector<std::string> nodes;  // An empty list means all nodes.
     WallTime begin;
     WallTime end;
     std::vector<std::string> users;

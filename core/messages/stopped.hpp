@@ -1,4 +1,4 @@
-// Processes of ours that a signal has stopped.
+// Reports about rmgr's own processes that a signal has stopped.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +11,9 @@
 namespace rmgr {
 
 struct StoppedProcess {
-    std::string role;  // worker, launcher or executor
+    std::string role;  // This is "worker", "launcher" or "executor".
     std::int64_t pid = 0;
-    std::vector<AttemptKey> attempts;  // of an executor
+    std::vector<AttemptKey> attempts;  // Only an executor has attempts.
 
     bool operator==(const StoppedProcess&) const = default;
     static void fields(auto& self, auto& visit) {
@@ -23,7 +23,7 @@ struct StoppedProcess {
     }
 };
 
-// Worker: on each change.
+// The worker sends this whenever the list changes.
 struct StoppedExecutors {
     static constexpr std::string_view type = "stopped_executors";
     std::vector<StoppedProcess> executors;

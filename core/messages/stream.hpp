@@ -1,6 +1,6 @@
-// Byte streams between a client and an executor, relayed by broker and worker. The relays keep
-// nothing and may drop anything: the sender holds bytes until they are acknowledged, and sends them
-// again on a StreamRewind. That window is also the flow control.
+// Byte streams between a client and an executor, which the broker and the worker relay. The relays
+// buffer nothing and may drop anything. So the sender keeps bytes until they are acknowledged, and
+// sends them again after a StreamRewind. That window also provides flow control.
 #pragma once
 
 #include <cstdint>
@@ -15,27 +15,26 @@
 namespace rmgr {
 
 constexpr std::size_t stream_window = 256 * kib;
-// Why a job is cancelled when one end is left alone.
+// This is the reason recorded for a job that is cancelled because its client has gone.
 constexpr const char* client_went_away = "its 'rmgr run' went away";
 
 enum class Channel : std::uint8_t { input, output, error, log, error_log };
 constexpr auto names(Channel /*tag*/) {
     return name_list("input", "output", "error", "log", "error_log");
 }
-// These go to a file on the machine that the job came from, and not to a `run`.
+// Logs go to a file on the machine that submitted the job, and not to `rmgr run`.
 inline bool is_log(Channel channel) {
     return channel >= Channel::log;
 }
 
-// The bytes are the frame's payload.
 struct StreamData {
     static constexpr std::string_view type = "stream_data";
     static constexpr bool changes_state = false;
     AttemptKey key;
     Channel channel = Channel::input;
     std::int64_t offset = 0;
-    bool last = false;   // only input says so; output ends with the job
-    bool first = false;  // all before it is acknowledged, so a new receiver may start here
+    bool last = false;   // Only input sets this, because output ends with the job.
+    bool first = false;  // All earlier bytes are acknowledged, so a new receiver may start here.
     std::string payload;
 
     static void fields(auto& self, auto& visit) {
@@ -47,7 +46,7 @@ struct StreamData {
     }
 };
 
-// All bytes before `offset` were passed on.
+// This confirms that all bytes before `offset` were delivered.
 struct StreamAck {
     static constexpr std::string_view type = "stream_ack";
     static constexpr bool changes_state = false;
@@ -62,8 +61,8 @@ struct StreamAck {
     }
 };
 
-// From the broker, whenever the path between the two ends has become whole. The first one tells a
-// client that its job has started.
+// The broker sends this whenever both ends have become connected. The first one tells a client that
+// its job has started.
 struct StreamRewind {
     static constexpr std::string_view type = "stream_rewind";
     AttemptKey key;
@@ -71,7 +70,7 @@ struct StreamRewind {
     static void fields(auto& self, auto& visit) { visit("key", self.key); }
 };
 
-// From the client, when its window changes and after each rewind.
+// The client sends this when its window changes, and after each rewind.
 struct Resize {
     static constexpr std::string_view type = "resize";
     static constexpr bool changes_state = false;
@@ -84,13 +83,14 @@ struct Resize {
     }
 };
 
-// Why a job that has started is standing still.
+// This says why a job that has started is not running.
 enum class Halt : std::uint8_t { none, paused, stopped };
 constexpr auto names(Halt /*tag*/) {
     return name_list("none", "paused", "stopped");
 }
 
-// From the executor, on each change. Once there has been one, also after each rewind.
+// The executor sends this on each change. After the first change, it also sends it after each
+// rewind.
 struct HaltNews {
     static constexpr std::string_view type = "halt";
     AttemptKey key;

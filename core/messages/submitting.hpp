@@ -1,5 +1,4 @@
-// Between a client and the broker, about new jobs. A request is answered by its `Reply`, or by a
-// Failure.
+// Messages between a client and the broker about new jobs.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +15,8 @@ namespace rmgr::message {
 
 struct Submitted {
     static constexpr std::string_view type = "submitted";
-    std::optional<JobId> id;           // on disk by now
-    std::optional<JobRecord> preview;  // instead, for a dry run
+    std::optional<JobId> id;           // The job is on disk by the time that this is sent.
+    std::optional<JobRecord> preview;  // A dry run gets this instead of an id.
     std::vector<std::string> warnings;
 
     static void fields(auto& self, auto& visit) {
@@ -27,7 +26,7 @@ struct Submitted {
     }
 };
 
-// Some tasks of an array, by position, that need something else than the rest.
+// These tasks of an array, given by position, need other resources than the rest.
 struct OwnRequest {
     RangeSet tasks;
     rmgr::Request request;
@@ -38,27 +37,30 @@ struct OwnRequest {
     }
 };
 
-// How far past the next id a Submit may ask for one.
+// A Submit may ask for an id that is at most this far beyond the next one.
 constexpr JobId most_ids_skipped = 65'536;
 
-// With an attachment the job lives only as long as this connection or, once the broker has been
-// replaced, the client's process. The messages of stream.hpp follow the reply, and then Finished.
+// A job with an attachment lives only as long as this connection or, after a broker restart, as the
+// client's process. The messages of stream.hpp follow the reply, and Finished comes last.
 struct Submit {
     static constexpr std::string_view type = "submit";
     using Reply = Submitted;
     static constexpr bool changes_state = true;
-    std::string token;  // unique; a request that repeats it gets the same job
+    std::string token;  // This must be unique. A request that repeats it gets the same job.
     JobSpec job;
     Context context;
     bool hold = false;
     bool dry_run = false;
-    std::optional<JobId> submitted_by;  // the job of this instance that the client runs in
+    // This is the job of this instance that the client runs in.
+    std::optional<JobId> submitted_by;
     std::optional<Attachment> attachment;
-    std::optional<std::string> log_folder;  // on a shared instance: one of the user's own
+    // On a shared instance, this is a folder of the user's own.
+    std::optional<std::string> log_folder;
     std::vector<OwnRequest> own_requests;
-    std::optional<JobId> id;  // the job must get this one; if it is taken, the reply has none
+    std::optional<JobId> id;  // The job must get this id. If it is taken, the reply has no id.
     std::optional<ScriptCopy> script;
-    std::vector<std::string> given_variables;  // records of those that its options set
+    // These are records of the variables that the job's options set.
+    std::vector<std::string> given_variables;
     bool clean_environment = false;
 
     static void fields(auto& self, auto& visit) {
@@ -78,8 +80,7 @@ struct Submit {
     }
 };
 
-// Takes up the job of an earlier Submit with an attachment, on a new connection. It never makes
-// one.
+// Reconnects to the job of an earlier Submit with an attachment. It never creates a job.
 struct Attach {
     static constexpr std::string_view type = "attach";
     using Reply = Submitted;
@@ -93,8 +94,8 @@ struct Attach {
     }
 };
 
-// Rows for the Submit with this token, which follows on the same connection. The payload is each
-// value of each row, followed by a NUL.
+// Sends rows for the Submit with this token, which follows on the same connection. The payload
+// holds every value of every row, each followed by a NUL.
 struct Rows {
     static constexpr std::string_view type = "rows";
     using Reply = Done;
@@ -112,9 +113,9 @@ struct Rows {
 };
 
 struct Refusal {
-    std::int64_t index = 0;  // in SubmitMany::jobs
+    std::int64_t index = 0;  // This is an index in SubmitMany::jobs.
     std::string message;
-    Failure cause;  // is not sent in a frame; only the public protocol reports it
+    Failure cause;  // A frame does not carry this. Only the public protocol reports it.
 
     static void fields(auto& self, auto& visit) {
         visit("index", self.index);
@@ -124,7 +125,7 @@ struct Refusal {
 
 struct SubmittedMany {
     static constexpr std::string_view type = "submitted_many";
-    JobId first_id = 0;  // the jobs that were not refused have this id and the next, in order
+    JobId first_id = 0;  // The accepted jobs have consecutive ids, starting with this one.
     std::vector<Refusal> refusals;
     std::vector<std::string> warnings;
 
@@ -135,14 +136,16 @@ struct SubmittedMany {
     }
 };
 
-// One job of a SubmitMany. What is not set is as in the defaults.
+// This is one job of a SubmitMany. A member that is not set comes from the defaults.
 struct JobVariant {
     std::vector<std::string> command;
     std::optional<std::string> name;
-    std::optional<JobSpec> job;  // instead of the defaults; its command and name are those above
-    std::optional<std::vector<std::string>> variables;  // NAME=VALUE, on top of the context
+    // This replaces the defaults, except for the command and the name above.
+    std::optional<JobSpec> job;
+    // Each is NAME=VALUE, and is added to the context's environment.
+    std::optional<std::vector<std::string>> variables;
     std::optional<bool> hold;
-    std::optional<std::int64_t> script;  // an index in SubmitMany::scripts
+    std::optional<std::int64_t> script;  // This is an index in SubmitMany::scripts.
 
     static void fields(auto& self, auto& visit) {
         visit("command", self.command);
@@ -154,7 +157,7 @@ struct JobVariant {
     }
 };
 
-// Many jobs in one commit. Requests may be pipelined, and are answered in order.
+// Submits many jobs in one commit. Requests may be pipelined, and are answered in order.
 struct SubmitMany {
     static constexpr std::string_view type = "submit_many";
     using Reply = SubmittedMany;
@@ -167,7 +170,8 @@ struct SubmitMany {
     std::optional<std::string> log_folder;
     std::vector<JobVariant> jobs;
     std::vector<ScriptCopy> scripts;
-    std::vector<std::string> given_variables;  // these two are as in Submit, for the context
+    // These two have the same meaning as in Submit, and apply to the context.
+    std::vector<std::string> given_variables;
     bool clean_environment = false;
 
     static void fields(auto& self, auto& visit) {

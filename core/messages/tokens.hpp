@@ -1,19 +1,21 @@
-// What admins ask about the machines of a pool.
+// The requests with which admins manage join tokens and the machines of a pool.
 #pragma once
 
 #include "core/messages/instance.hpp"
 
 namespace rmgr {
 
-// These names are the public JSON.
+// These keys are part of the public JSON.
 struct Token {
     std::int64_t id = 0;
     std::string note;
     std::string creator;
-    std::optional<std::string> user;  // set: its machines take only this user's jobs
-    bool trusted = false;             // its machines may vouch for their users
+    // If this is set, the token's machines run only this user's jobs.
+    std::optional<std::string> user;
+    bool trusted = false;  // The broker believes the user names that the token's machines report.
     WallTime created_at;
-    std::optional<WallTime> expires_at;  // for joining; a machine that has joined stays
+    // This limits only joining. A machine that has joined stays.
+    std::optional<WallTime> expires_at;
     std::optional<WallTime> revoked_at;
 
     static void fields(auto& self, auto& visit) {
@@ -34,9 +36,10 @@ struct TokenMade {
     static constexpr std::string_view type = "token_made";
     Token token;
     std::string public_key;
-    std::optional<std::string> address;  // not set while the broker does not listen
+    std::optional<std::string> address;  // This is not set while the broker does not listen.
     bool shared = false;
-    std::vector<std::string> addresses;  // that one, and others in case its name is not known
+    // These are `address` and alternatives, in case its host name cannot be resolved.
+    std::vector<std::string> addresses;
 
     static void fields(auto& self, auto& visit) {
         visit("token", self.token);
@@ -47,7 +50,7 @@ struct TokenMade {
     }
 };
 
-// The client picks the secret, so a request that is repeated makes one token.
+// The client picks the secret, so a repeated request creates only one token.
 struct MakeToken {
     static constexpr std::string_view type = "make_token";
     using Reply = TokenMade;
@@ -104,7 +107,7 @@ struct RevokeToken {
 struct GivenUp {
     static constexpr std::string_view type = "given_up";
     std::int64_t ended = 0;
-    std::int64_t leased = 0;  // these end by themselves, within `lease_left`
+    std::int64_t leased = 0;  // These attempts end by themselves within `lease_left`.
     Duration lease_left{};
     bool removed = false;
 

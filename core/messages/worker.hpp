@@ -1,5 +1,5 @@
-// Between the broker and a worker, besides the messages of stream.hpp. A worker passes those that
-// name an attempt on to its executor, and back.
+// Messages between the broker and a worker, besides those of stream.hpp. The worker relays a
+// message that names an attempt to or from that attempt's executor.
 #pragma once
 
 #include <cstdint>
@@ -14,16 +14,17 @@
 
 namespace rmgr {
 
-// Worker: its first message, once it has found all that earlier workers left behind.
+// The worker sends this first, once it has found everything that earlier workers left behind.
 struct WorkerHello {
     static constexpr std::string_view type = "worker_hello";
     std::int64_t protocol = 0;
     std::int64_t pid = 0;
     Machine machine;
-    // Changes when the record of what was launched may have been lost, as in a reboot. While it
-    // stays the same, an attempt that is not in `attempts` has never started.
+    // This changes when the record of launches may have been lost, as in a reboot. While it stays
+    // the same, an attempt that is not in `attempts` has never started.
     std::string epoch;
-    // Every attempt that an executor accepted and whose result the broker has not yet stored.
+    // This lists every attempt that an executor accepted and whose result the broker has not yet
+    // stored.
     std::vector<AttemptKey> attempts;
 
     static void fields(auto& self, auto& visit) {
@@ -35,13 +36,14 @@ struct WorkerHello {
     }
 };
 
-// Broker: sent once the attempt is on disk. One that the worker has already started is ignored.
+// The broker sends this once the attempt is on disk. The worker ignores one that it has already
+// started.
 struct LaunchOrder {
     static constexpr std::string_view type = "launch";
     Launch launch;
-    // Nothing is booked for it yet. It waits at the worker, in order, to take over from an attempt
-    // of the same slot that ends while its wish is `run`. A second order without this starts it at
-    // once.
+    // Nothing is booked yet for a prefetched attempt. It waits in the worker's queue to replace an
+    // attempt of the same slot that ends while its desired state is `run`. A second order without
+    // this flag starts it at once.
     bool prefetched = false;
     // The environment is the first `inherited` entries of the last order's, then those given here.
     std::int64_t inherited = 0;
@@ -53,23 +55,23 @@ struct LaunchOrder {
     }
 };
 
-// Broker: gives up every attempt that still waits ahead.
+// The broker sends this to take back every prefetched attempt that has not started.
 struct RecallOrder {
     static constexpr std::string_view type = "recall";
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// Broker: it is about to close the connection, and has not crashed.
+// The broker sends this before it closes the connection, to show that it has not crashed.
 struct Dismissal {
     static constexpr std::string_view type = "dismissal";
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
-// Worker: these waited ahead, never started, and are forgotten. Sent after a RecallOrder, or
-// unasked when none has had its turn for a quarter of a second; always after the results that came
-// before.
+// The worker has forgotten these prefetched attempts, which never started. It sends this after a
+// RecallOrder, or when none has started for a quarter of a second, and always after earlier
+// results.
 struct ReturnReport {
     static constexpr std::string_view type = "returned";
     std::vector<AttemptKey> attempts;
@@ -77,8 +79,8 @@ struct ReturnReport {
     static void fields(auto& self, auto& visit) { visit("attempts", self.attempts); }
 };
 
-// Broker: the CPUs for jobs that are not pinned, running ones included. Sent after a WorkerHello,
-// and on each change before the launches that it makes room for. Never empty.
+// These are the CPUs for all jobs that are not pinned, and the set is never empty. The broker sends
+// it after a WorkerHello, and on each change before the launches that the change makes room for.
 struct SharedCpusOrder {
     static constexpr std::string_view type = "shared_cpus";
     RangeSet cpus;
@@ -86,7 +88,7 @@ struct SharedCpusOrder {
     static void fields(auto& self, auto& visit) { visit("cpus", self.cpus); }
 };
 
-// Broker: after a WorkerHello and on a reload, if the machine has rules or had any.
+// The broker sends this after a WorkerHello and on a reload, if the machine has or had offer rules.
 struct OfferOrder {
     static constexpr std::string_view type = "offer";
     OfferRules rules;
@@ -94,11 +96,11 @@ struct OfferOrder {
     static void fields(auto& self, auto& visit) { visit("rules", self.rules); }
 };
 
-// Worker: in answer to that, and on each change.
+// The worker sends this in answer to an OfferOrder, and on each change.
 struct Presence {
     static constexpr std::string_view type = "presence";
-    std::optional<std::string> absence;  // as in Node
-    bool pauses = false;  // the worker has paused its jobs, as it would with no broker
+    std::optional<std::string> absence;  // This has the same meaning as in Node.
+    bool pauses = false;  // The worker has paused its jobs itself, as it would without a broker.
 
     bool operator==(const Presence&) const = default;
 
@@ -108,12 +110,13 @@ struct Presence {
     }
 };
 
-// Broker: on each change, and again for every attempt of a WorkerHello.
+// The broker sends this on each change, and again for every attempt of a WorkerHello.
 struct DesiredStateOrder {
     static constexpr std::string_view type = "wish";
     AttemptKey key;
     DesiredState desired_state = DesiredState::run;
-    std::optional<Limits> limits;  // its time, CPU time and warning replace those of the launch
+    // The time, CPU time and warning of these limits replace those of the launch.
+    std::optional<Limits> limits;
 
     static void fields(auto& self, auto& visit) {
         visit("key", self.key);
@@ -135,7 +138,7 @@ struct SignalOrder {
     }
 };
 
-// Broker: answered by a ProgressReport, unless the attempt has ended.
+// The broker sends this, and gets a ProgressReport unless the attempt has ended.
 struct ProgressQuery {
     static constexpr std::string_view type = "progress_query";
     AttemptKey key;
@@ -154,13 +157,13 @@ struct ProgressReport {
     }
 };
 
-// Worker: once for each connection to a broker, until it is told ResultStored. For `run`, not
-// before all output is acknowledged or the attempt is cancelled.
+// The worker sends this once on each connection to a broker, until it gets ResultStored. For `rmgr
+// run` it first waits until all output is acknowledged or the attempt is cancelled.
 struct ResultReport {
     static constexpr std::string_view type = "result";
     AttemptKey key;
     Result result;
-    std::optional<AttemptKey> successor;  // waited ahead, and has taken over its slot
+    std::optional<AttemptKey> successor;  // This prefetched attempt has taken over the slot.
     std::optional<NodeOutcome> node_outcome;
 
     static void fields(auto& self, auto& visit) {
@@ -171,7 +174,8 @@ struct ResultReport {
     }
 };
 
-// Broker: the attempt can be forgotten. Sent before the launches that take its place.
+// The broker sends this when the worker may forget the attempt, before the launches that replace
+// it.
 struct ResultStored {
     static constexpr std::string_view type = "result_stored";
     AttemptKey key;

@@ -81,7 +81,7 @@ BAD_REQUESTS = [
     ({"op": "cancel"}, "no jobs to cancel"),
     ({"op": "cancel", "all": False, "ids": None}, "no jobs to cancel"),
     ({"op": "cancel", "all": True, "ids": []}, "'ids' is empty"),
-    ({"op": "cancel", "all": True, "state": []}, "something in it"),
+    ({"op": "cancel", "all": True, "state": []}, "a list that is not empty"),
     ({"op": "cancel", "ids": [1.1]}, "a string such as"),
     ({"op": "cancel", "ids": 1}, "must be a list"),
     ({"op": "cancel", "ids": [1] * 10_001}, "the limit is 10000"),

@@ -68,6 +68,19 @@ def test_streams_and_waits_outlive_a_restart_and_a_crash(rmgr, web):
     web.get("/v1/status")
 
 
+def test_an_edit_that_adds_time_is_not_sent_again_after_a_crash(rmgr, web):
+    web.submit({**HELD, "time": "1h"})
+    broker = rmgr.broker_pid()
+    kill(broker, signal.SIGSTOP)
+    edit = web.open("POST", "/v1/jobs/1/edit", {"set": {"time": "+1h"}})
+    # These need no broker, and are answered only after the server has forwarded the edit.
+    for _ in range(2):
+        web.get("/v1/openapi.json")
+    kill(broker)
+    error = web.finish(edit, "POST", "/v1/jobs/1/edit", 503).json()["error"]
+    assert "during the edit" in error["message"]
+
+
 def test_a_subscriber_that_stops_reading_is_dropped_and_can_resume(rmgr, web):
     ids = web.submit(*[HELD] * 10_000)
     hasty = Web(rmgr, "--timeout", "2s")

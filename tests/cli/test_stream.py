@@ -61,7 +61,7 @@ def test_each_line_has_its_own_surroundings(rmgr):
 
 BAD_LINES = [
     ('{"command": ["true"]', "malformed JSON"),
-    ('["true"]', "one object a line"),
+    ('["true"]', "one object on each line"),
     ({"command": ["true"], "memory": "1G"}, "did you mean 'mem'"),
     ({"command": "gzip a"}, "list of words"),
     ({"command": ["true"], "mem": 1024}, "--mem"),

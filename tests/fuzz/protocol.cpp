@@ -1,21 +1,21 @@
 // A line of the public protocol is either refused with an Error, or becomes a request. Each job of
 // a `submit` is then in exactly one part, taken or refused.
-#include "cmd/broker/protocol/request.hpp"
+#include "cmd/api/operations/table.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 void fuzz(const std::string& input) {
-    using namespace rmgr::protocol;
-    std::optional<PublicRequest> request;
+    using namespace rmgr::op;
+    std::optional<Operation> request;
     try {
-        request = read_request(open_envelope(input));
+        request = parse_operation(parse_request_line(input));
     } catch (const rmgr::Error&) {
         return;
     }
-    auto* jobs = std::get_if<JobList>(&*request);
+    auto* jobs = std::get_if<Submit>(&*request);
     while (jobs != nullptr && jobs->taken() < jobs->size()) {
         const std::size_t before = jobs->taken();
         try {
-            const JobList::Part part = jobs->take_part();
+            const Submit::Part part = jobs->take_part();
             const std::size_t count = part.request.jobs.size() + part.refusals.size();
             require(count > 0 && before + count == jobs->taken());
         } catch (const rmgr::Error&) {

@@ -1,5 +1,5 @@
-// TOML can spell one table in several ways, so this does not reason about which the file uses. It
-// tries a few edits, and takes the first that the parser reads as the table that is wanted.
+// Edits the text of a config file. TOML can spell one table in several ways, so this code tries a
+// few edits and takes the first that parses as the wanted table.
 #include "cmd/api/config/editing.hpp"
 
 #include <fmt/core.h>
@@ -54,7 +54,7 @@ const toml::node* node_at(const toml::table& root, Names names) {
     return node;
 }
 
-// Without tables that are empty, which a file may or may not spell out.
+// Empty tables are removed from the result, because a file may or may not spell them out.
 toml::table changed(toml::table root, Names names, const toml::node* value) {
     toml::table* table = &root;
     for (const std::string& name : names.first(names.size() - 1)) {
@@ -68,7 +68,7 @@ toml::table changed(toml::table root, Names names, const toml::node* value) {
     return root;
 }
 
-// A table's own region is only its header.
+// The source region of a table covers only its header, so its members are searched too.
 toml::source_index last_line_of(const toml::node& node) {
     toml::source_index last = node.source().end.line;
     if (const toml::table* table = node.as_table()) {
@@ -77,9 +77,9 @@ toml::source_index last_line_of(const toml::node& node) {
     return last;
 }
 
-class Draft {
+class Editor {
 public:
-    Draft(const std::string& text, toml::table table, std::vector<std::string> names)
+    Editor(const std::string& text, toml::table table, std::vector<std::string> names)
         : text_(&text), table_(std::move(table)), names_(std::move(names)) {}
 
     [[nodiscard]] std::optional<std::string> set(const std::string& spelling) const {
@@ -150,12 +150,11 @@ private:
     std::vector<std::string> names_;
 };
 
-// `2` is a number and `15m` text. `1:30:00` is text too, though TOML would take `01:30:00` for a
-// time.
+// `2` is a number and `15m` is text. `01:30:00` must be text too, although TOML reads it as a time.
 std::string spelling_of(std::string_view value) {
     const auto line = parsed(fmt::format("value = {}", value));
     const toml::node* node = line && line->size() == 1 ? line->get("value") : nullptr;
-    // What follows a `#` would be taken for a comment, and dropped.
+    // TOML would drop whatever follows a `#` as a comment.
     const bool is_whole =
         value.find('#') == std::string_view::npos || parsed(fmt::format("value = [{}]", value));
     const bool is_toml = node != nullptr && is_whole && !node->is_time() && !node->is_date();
@@ -167,10 +166,10 @@ std::string spelling_of(std::string_view value) {
 std::string with_setting(const std::string& text, std::string_view path, std::string_view key,
                          std::optional<std::string_view> value) {
     auto table = parsed(text);
-    if (!table) parse_config(text, path);  // throws, and names the line
+    if (!table) parse_config(text, path);  // This throws, and names the line.
     const std::string lines = text.empty() || text.ends_with('\n') ? text : text + '\n';
-    const Draft draft{lines, std::move(table).value(), names_in(key)};
-    const auto edited = value ? draft.set(spelling_of(*value)) : draft.unset();
+    const Editor editor{lines, std::move(table).value(), names_in(key)};
+    const auto edited = value ? editor.set(spelling_of(*value)) : editor.unset();
     if (!edited) {
         throw Error{
             ErrorKind::refused,
@@ -179,10 +178,11 @@ std::string with_setting(const std::string& text, std::string_view path, std::st
     }
     try {
         parse_config(*edited, "");
-    } catch (const Error& error) {
-        parse_config(text, path);  // a fault that was there before has a line
-        const std::string_view what = error.what();
-        throw Error{error.kind(), std::string{what.substr(what.find(": ") + 2)}, error.hint()};
+    } catch (const Error&) {
+        // If the file was already invalid, this reports that problem with its line.
+        parse_config(text, path);
+
+        throw;
     }
     return *edited;
 }

@@ -7,9 +7,9 @@
 
 namespace rmgr {
 
-// `key` is dotted, as in `queues.short.max_time`. `value` is TOML, or text that needs no quotes;
-// without one the key is removed. Throws unless the result is a valid config. `path` is for
-// messages.
+// `key` is dotted, as in `queues.short.max_time`. `value` is TOML, or text that needs no quotes.
+// Without a value, the key is removed. Throws unless the result is a valid config. `path` is used
+// only in messages.
 std::string with_setting(const std::string& text, std::string_view path, std::string_view key,
                          std::optional<std::string_view> value);
 

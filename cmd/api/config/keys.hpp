@@ -1,4 +1,4 @@
-// How a field's name, which ends as in JSON, is spelled in config.toml.
+// The spelling of keys in config.toml, which omits the unit suffix that a JSON key has.
 #pragma once
 
 #include <initializer_list>

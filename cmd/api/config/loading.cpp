@@ -1,4 +1,4 @@
-// Finds and reads the file, and decides whether it can be trusted.
+// Reads the config file, and decides whether it can be trusted.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -21,7 +21,7 @@ Config load_config(const std::string& path, const Config& defaults) {
     if (file && ::fstat(file.get(), &status) == 0 &&
         (!S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, largest_config))) {
         throw Error{
-            ErrorKind::refused, fmt::format("{} is no config file", printable(path)),
+            ErrorKind::refused, fmt::format("{} cannot be used as a config file", printable(path)),
             fmt::format("it must be a plain file of at most {}", format_size(largest_config))};
     }
     const auto text = file ? read_all(file.get()) : std::nullopt;

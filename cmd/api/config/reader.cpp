@@ -1,4 +1,4 @@
-// From the text of a config.toml to a Config, with errors that name the line and the remedy.
+// Parses the text of a config.toml, with errors that name the line and the remedy.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -45,7 +45,7 @@ std::pair<std::int64_t, std::int64_t> range_of(std::string_view field) {
     return {field.starts_with("weight") ? 1 : 0, largest_count};
 }
 
-// Every key that a struct takes, as `table.key`.
+// This visitor collects every key of a struct, as `table.key`.
 struct KeyList {
     std::string prefix;
     std::vector<std::string> keys;
@@ -89,10 +89,10 @@ std::string hint_for(std::string_view prefix, std::string_view key) {
                        table.substr(0, table.size() - 1));
 }
 
-class TableReader {
+class ConfigTableReader {
 public:
-    TableReader(const toml::table& table, std::string_view path, std::string prefix,
-                const std::optional<std::string>& pattern = {})
+    ConfigTableReader(const toml::table& table, std::string_view path, std::string prefix,
+                      const std::optional<std::string>& pattern = {})
         : table_(&table),
           path_(path),
           prefix_(std::move(prefix)),
@@ -127,7 +127,7 @@ public:
                 throw problem(node->source(), fmt::format("{} must be a table", key),
                               fmt::format("write [{}] on a line of its own", key));
             }
-            TableReader{*node->as_table(), path_, prefix_ + std::string{key} + '.'}.read_into(
+            ConfigTableReader{*node->as_table(), path_, prefix_ + std::string{key} + '.'}.read_into(
                 value);
         } else if constexpr (ListOfTables<Value>) {
             read_tables(*node, prefix_ + std::string{key}, value);
@@ -146,6 +146,7 @@ public:
 private:
     [[nodiscard]] Error problem(const toml::source_region& where, std::string_view what,
                                 std::string hint) const {
+        if (path_.empty()) return {ErrorKind::refused, std::string{what}, std::move(hint)};
         return {ErrorKind::refused,
                 fmt::format("{}, line {}: {}", printable(path_), where.begin.line, what),
                 std::move(hint)};
@@ -159,7 +160,7 @@ private:
         }
         for (const toml::node& entry : *node.as_array()) {
             Struct value;
-            TableReader{*entry.as_table(), path_, name + '.'}.read_into(value);
+            ConfigTableReader{*entry.as_table(), path_, name + '.'}.read_into(value);
             try {
                 value.check(list);
             } catch (const Error& error) {
@@ -184,7 +185,7 @@ private:
             } catch (const Error& error) {
                 throw problem(name.source(), error.what(), error.hint());
             }
-            TableReader{*table, path_, fmt::format("{}.{}.", key, name.str()), key + ".NAME."}
+            ConfigTableReader{*table, path_, fmt::format("{}.{}.", key, name.str()), key + ".NAME."}
                 .read_into(named[std::string{name.str()}]);
         }
     }
@@ -284,7 +285,8 @@ private:
     const toml::table* table_;
     std::string_view path_;
     std::string prefix_;
-    std::string pattern_;  // the same, with NAME for a name of the user's
+    // This is `prefix_` with NAME in place of each name that the user chose.
+    std::string pattern_;
     std::vector<std::string_view> known_;
 };
 
@@ -297,10 +299,10 @@ Config parse_config(std::string_view text, std::string_view path, const Config& 
     }
     try {
         Config config = defaults;
-        TableReader{toml::parse(text), path, ""}.read_into(config);
+        ConfigTableReader{toml::parse(text), path, ""}.read_into(config);
         config.policies.grace = config.limits.grace;
         for (auto& [name, queue] : config.policies.queues) {
-            // CONT does nothing to a program that does not ask for it.
+            // CONT is a safe default, because it has no effect unless the program handles it.
             if (queue.preempt && !queue.preempt_signal)
                 queue.preempt_signal = queue.preempt == Preemption::requeue ? SIGTERM : SIGCONT;
         }

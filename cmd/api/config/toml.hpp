@@ -1,9 +1,10 @@
-// The TOML library. Its functions are inline, so every file must configure it alike.
+// Includes the TOML library. Its functions are inline, so every file must configure it the same
+// way.
 #pragma once
 
 // NOLINTBEGIN(*-macro-usage): the library's own switches
 #define TOML_ENABLE_FORMATTERS 0
-// It asserts what a typo such as `[$name]` makes false, just before it would report that typo.
+// A typo such as `[$name]` fails one of the library's assertions before the library can report it.
 #define TOML_ASSERT(condition) static_cast<void>(0)
 // NOLINTEND(*-macro-usage)
 

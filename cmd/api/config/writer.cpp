@@ -1,4 +1,4 @@
-// A config as the text of its file.
+// Writes a Config as TOML.
 #include <fmt/core.h>
 
 #include "cmd/api/config/config_file.hpp"
@@ -20,7 +20,7 @@ struct TomlWriter {
     std::string table;
     std::string_view unset = "is detected";
 
-    // The short form where that loses nothing.
+    // A size is written with a large unit only if that loses no precision.
     void operator()(std::string_view field, std::int64_t value) {
         if (field.ends_with("_signal")) {
             const std::string name = signal_name(value);
@@ -35,7 +35,7 @@ struct TomlWriter {
         quoted_line(field, exact ? format_size(value) : fmt::format("{}B", value));
     }
     void operator()(std::string_view field, const std::string& value) {
-        line(field, to_json(value));  // JSON's escapes are TOML's too
+        line(field, to_json(value));  // TOML accepts JSON's escapes.
     }
     void operator()(std::string_view field, const std::vector<std::string>& words) {
         line(field, to_json(words));

@@ -29,7 +29,7 @@ std::string absolute(std::string path) {
     return absolute_path(path);
 }
 
-// A link named `socket` in the folder tells it from a personal one.
+// A shared instance's folder has a symbolic link named `socket`, and a personal one does not.
 Instance shared_instance_in(const std::string& folder) {
     const std::string top = absolute(folder);
     return {top + "/state", top + "/config.toml", top + "/run/socket", true, true};
@@ -44,7 +44,7 @@ Instance in_folder(const std::string& folder) {
 }
 
 std::string xdg_directory(const char* name, std::string_view below_home) {
-    // The XDG specification has a relative path ignored.
+    // The XDG specification says to ignore a relative path.
     if (const auto set = variable(name); set && set->starts_with('/')) return *set;
     auto home = variable("HOME");
     if (!home) {
@@ -62,14 +62,14 @@ std::string personal_config() {
     return xdg_directory("XDG_CONFIG_HOME", ".config") + "/rmgr/config.toml";
 }
 
-// `what` is the option or variable that gave it.
+// `what` names the option or variable that gave the text.
 std::string local_folder(std::string_view what, const std::string& text) {
     if (text.starts_with(uri_scheme)) {
         throw Error{ErrorKind::usage,
                     fmt::format("{} {} is a socket's address, not a folder", what, in_quotes(text)),
                     "give the instance's folder, or put that address in RM_URI"};
     }
-    // `HOST:PATH` and `HOST:PORT` could be local names, but only those that exist are taken so.
+    // `HOST:PATH` and `HOST:PORT` count as local names only if such a file exists.
     const std::string first = text.substr(0, text.find('/'));
     if (is_remote_location(text) || (first.find(':') != std::string::npos && !path_exists(first)))
         throw remote_location(what, text,
@@ -77,7 +77,8 @@ std::string local_folder(std::string_view what, const std::string& text) {
     return text;
 }
 
-// The socket stays beside the state. XDG_RUNTIME_DIR goes away at logout, and cron has none.
+// The socket stays in the state folder, because XDG_RUNTIME_DIR is removed at logout and cron does
+// not set it.
 Instance personal() {
     Instance instance = in_folder(find_machine_folder(state_home() + "/rmgr"));
     instance.config = personal_config();
@@ -120,7 +121,7 @@ Instance named_by_option(const std::string& option) {
     if (option.empty())
         throw Error{ErrorKind::usage, "--instance is empty", "give it a value, or leave it out"};
     local_folder("--instance", option);
-    // A mistyped word must not make an instance, where the jobs would seem to have gone.
+    // A mistyped word must not create an empty instance, in which the user's jobs would seem lost.
     if (option.find('/') == std::string::npos && !path_exists(option)) {
         throw Error{ErrorKind::usage, "there is no instance " + in_quotes(option),
                     "give personal, system or a folder; write a new one as a path, like ./NAME"};
@@ -171,7 +172,7 @@ Instance find_shared_instance(const std::optional<std::string>& option) {
     return shared_instance_in(local_folder(option ? "--instance" : "RM_HOME", *folder));
 }
 
-// Ids repeat from one instance to the next, so each has a folder.
+// Each instance has its own log folder, because job ids repeat between instances.
 std::string log_folder_in(std::string_view state_home, std::string_view host,
                           const Instance& instance) {
     const bool is_system = instance.state == system_instance().state;
@@ -180,11 +181,11 @@ std::string log_folder_in(std::string_view state_home, std::string_view host,
 }
 
 std::optional<std::string> own_log_folder(const Instance& instance) {
-    // The broker has its own folder for those that are submitted on its machine.
+    // A personal instance keeps the logs in its own folder.
     if (!instance.shared) return instance.logs();
     const Instance own = personal();
     try {
-        // So that it is found again if the host is renamed.
+        // The folder is created and marked now, so that it is found again if the host is renamed.
         const PrivateFiles private_files;
         if (!path_exists(own.state)) prepare_state(own);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job may need no default log
@@ -226,7 +227,7 @@ void prepare_state(const Instance& instance) {
     }
     if (instance.per_machine) mark_machine_folder(instance.state);
     if ((status.st_mode & 077U) == 0) return;
-    // A folder that has other uses keeps its mode; each file of ours is private in any case.
+    // A folder that has other uses keeps its mode, because each of our files is private anyway.
     const bool sticky = (status.st_mode & S_ISVTX) != 0;
     if (!sticky && holds_only_our_files(instance.state) &&
         ::chmod(instance.state.c_str(), 0700) == 0) {

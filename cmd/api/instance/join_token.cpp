@@ -30,14 +30,15 @@ JoinToken JoinToken::read(const std::string& path) {
                                     : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     if (!file) {
         const int code = errno;
-        // It would be shown to whoever looks over the shoulder, or reads the log.
+        // A token on the command line would show in `ps`, in the shell's history and in logs.
         if (path.starts_with("rmgr1."))
             throw Error{ErrorKind::usage, "--token-file was given the token itself",
                         "put it in a file, or pipe it to --token-file -"};
         throw system_failure("cannot read the token in " + printable(path), code);
     }
     std::string text;
-    // A mail may have wrapped it, and an editor marked it or saved it as UTF-16.
+    // An email may have wrapped the token, and an editor may have added a byte order mark or used
+    // UTF-16.
     for (char byte = 0; text.size() < kib && ::read(file.get(), &byte, 1) == 1;) {
         if (byte > ' ' && byte <= '~' && byte != '"' && byte != '\'') text += byte;
     }

@@ -1,4 +1,4 @@
-// A token as people carry it: the broker's public key, and a secret that the broker knows.
+// The token with which a worker joins: the broker's public key, and a secret that the broker knows.
 #pragma once
 
 #include <string>
@@ -15,15 +15,15 @@ struct JoinToken {
     std::string secret;
 
     [[nodiscard]] std::string text() const { return "rmgr1." + public_key + '.' + secret; }
-    // `-` is standard input. These throw.
+    // These throw for a bad token. The path `-` means standard input.
     static JoinToken read(const std::string& path);
     static JoinToken load(const Instance& worker);
     static void forget(const Instance& worker);
-    // True if that changed anything.
+    // Returns true if the saved token changed.
     bool save(const Instance& worker) const;  // NOLINT(*-use-nodiscard)
 };
 
-// Whether the folder is that of a worker which has been told to join a broker elsewhere.
+// Returns true if the folder belongs to a worker that joins a broker on another machine.
 bool is_joined_worker(const Instance& instance);
 
 }  // namespace rmgr

@@ -27,19 +27,19 @@ constexpr std::string_view host_pid_namespace = "pid:[4026531836]";
 
 struct Identity {
     std::string name;
-    std::string id;  // a digest, since /etc/machine-id is meant to stay private
+    std::string id;  // This is a digest, because /etc/machine-id is meant to stay private.
     std::string boot;
     std::string pid_namespace;
     std::string net_namespace;
-    // The rest takes longer to find, and is left out where the above is enough.
-    std::string init_start;  // a namespace's number is soon used again
-    std::string cards;       // digests of the permanent addresses of its network cards
-    std::string disk;        // "local" if the folder is on a disk of that machine
+    // The following members are slow to find, and are left empty where the ones above are enough.
+    std::string init_start;
+    std::string cards;  // These are digests of the permanent addresses of the network cards.
+    std::string disk;   // This is "local" if the folder is on one of the machine's own disks.
 
     bool operator==(const Identity&) const = default;
 };
 
-// The file `machine` has one line for each, in this order.
+// The file `machine` has one line for each of these members, in this order.
 constexpr std::array lines{
     &Identity::name,          &Identity::id,         &Identity::boot,  &Identity::pid_namespace,
     &Identity::net_namespace, &Identity::init_start, &Identity::cards, &Identity::disk};
@@ -54,7 +54,7 @@ std::optional<Identity> read_mark(const std::string& folder) {
     return mark;
 }
 
-// The machine as the process in that folder of /proc sees it.
+// Describes the machine as it appears to the process with that folder in /proc.
 Identity basic_identity(const std::string& process = "/proc/self") {
     const auto namespace_of = [&](const char* kind) {
         std::error_code ignored;
@@ -76,7 +76,7 @@ std::string network_cards() {
     return join(cards, " ");
 }
 
-// Only known kinds count, since virtual machines share folders in many ways.
+// Only file systems known to be local count, because virtual machines share folders in many ways.
 bool is_on_local_disk(const std::string& folder) {
     constexpr std::uint32_t zfs = 0x2fc12fc1;
     constexpr auto local_types = std::to_array<std::uint32_t>(
@@ -117,7 +117,8 @@ bool is_ours(const std::string& folder, const Identity& mark, const Identity& se
     });
     // A file server may keep a lock for a while after its owner has gone down.
     if (same_name && same_id && same_card) return true;
-    // This is a reboot of its machine, unless that machine is running a broker now.
+    // The boot id differs, so this may be the same machine after a reboot, unless a broker holds
+    // the lock.
     if (has_broker(folder)) return false;
     // A machine without a disk, or one that was installed again, has a new id.
     if (same_name) return same_id || same_card;
@@ -125,7 +126,7 @@ bool is_ours(const std::string& folder, const Identity& mark, const Identity& se
            (same_card || (mark.disk == "local" && self.disk == "local"));
 }
 
-// For a folder with another name and no mark, as the first release made them.
+// The first release wrote no mark, so its folders must be recognised in other ways.
 bool was_used_here(const std::string& folder, const Identity& self) {
     if (const UniqueFd socket = connect_to(folder + "/socket"))
         return is_same_system(basic_identity(fmt::format("/proc/{}", peer_of(socket.get()).pid)),

@@ -1,15 +1,15 @@
-// Which folder below `~/.local/state/rmgr` is this machine's. Machines may share a home, a host
-// name can change at any time, and clones have the same /etc/machine-id, so no one key is enough.
-// A folder keeps the name that the host had at first, and its file `machine` describes its owner.
+// Finds this machine's folder below `~/.local/state/rmgr`. No single key identifies a machine:
+// machines may share a home, a host name can change, and clones have the same /etc/machine-id. A
+// folder keeps the host's first name, and its file `machine` describes the machine that owns it.
 #pragma once
 
 #include <string>
 
 namespace rmgr {
 
-// The folder below `parent`, which need not exist yet. An existing one is marked as ours.
+// Returns the folder below `parent`, which may not exist yet. An existing one is marked as ours.
 std::string find_machine_folder(const std::string& parent);
-// Writes its file `machine`, if that is possible.
+// Writes the folder's file `machine`, and ignores a failure.
 void mark_machine_folder(const std::string& folder);
 
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// Paths as a user writes them.
+// Resolves the paths that a user writes.
 #pragma once
 
 #include <string>
@@ -6,9 +6,9 @@
 
 namespace rmgr {
 
-// The current directory, with no symbolic link in its name. Throws if it is gone.
+// Returns the current directory without symbolic links. Throws if it has been removed.
 std::string physical_directory();
-// From the current directory, which an absolute path does not need.
+// Resolves a relative path against the current directory.
 std::string absolute_path(std::string_view path);
 std::string absolute_path(std::string_view path, std::string_view directory);
 bool same_file(const std::string& one, const std::string& other);

@@ -30,7 +30,7 @@ void add_entry(launcher::Allowed& allowed, std::string_view entry) {
                      fmt::format("--allow has {}, which {}", in_quotes(entry), problem),
                      "list names, groups and ranges of ids, as in: alice,@lab,2000-2999"};
     };
-    if (!is_plain(entry, "") || entry == "@") throw refusal("is no name");
+    if (!is_plain(entry, "") || entry == "@") throw refusal("is not a valid name");
     if (entry == "root" || entry == "0") throw refusal("can never have jobs");
     if (entry.find_first_not_of("0123456789-") != std::string_view::npos) {
         const bool is_group = entry.starts_with('@');
@@ -42,7 +42,7 @@ void add_entry(launcher::Allowed& allowed, std::string_view entry) {
     const auto last = parse_integer(entry.substr(dash + 1));
     if (!first || !last || *first > *last ||
         std::cmp_greater_equal(*last, std::numeric_limits<uid_t>::max()))
-        throw refusal("is no range of user ids");
+        throw refusal("is not a range of user ids");
     allowed.ranges.emplace_back(*first, *last);
 }
 
@@ -50,12 +50,12 @@ void add_entry(launcher::Allowed& allowed, std::string_view entry) {
 
 void SystemOptions::check() const {
     if (!is_plain(user, "")) {
-        throw Error{ErrorKind::usage, fmt::format("{} is no user's name", in_quotes(user)),
-                    "give one such as rmgr"};
+        throw Error{ErrorKind::usage, fmt::format("{} is not a valid user name", in_quotes(user)),
+                    "give a name such as rmgr"};
     }
     if (cgroup && (!cgroup->starts_with('/') || !is_plain(*cgroup, "/:") ||
                    cgroup->find("..") != std::string::npos)) {
-        throw Error{ErrorKind::usage, fmt::format("{} is no cgroup", in_quotes(*cgroup)),
+        throw Error{ErrorKind::usage, fmt::format("{} is not a cgroup path", in_quotes(*cgroup)),
                     "write it as /proc/self/cgroup would, like /system.slice/rmgr-jobs.service"};
     }
     if (join) Address::parse(*join);

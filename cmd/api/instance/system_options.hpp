@@ -1,4 +1,4 @@
-// What root decides about a shared instance, on the command line of `broker --system`.
+// The options with which root starts a shared instance, as `broker --system` takes them.
 #pragma once
 
 #include <optional>
@@ -13,23 +13,25 @@ namespace rmgr {
 
 struct SystemOptions {
     std::string user = "rmgr";
-    // Ordinary accounts. The gap holds `nobody` and the users that systemd makes up for services.
+    // The default allows ordinary accounts. The gap excludes `nobody` and systemd's dynamic users.
     std::string allow = "1000-60999,65536-4294967294";
     std::optional<std::string> cgroup;
-    // Set: the machine has no broker, but a worker for the one at this address.
+    // If this is set, the machine runs no broker, only a worker for the broker at this address.
     std::optional<std::string> join;
     std::optional<std::string> name;
 
-    // These throw for a value that is malformed, and the first for a user that cannot serve.
+    // These two throw for a malformed value. The first also throws if the user is missing or is
+    // root.
     [[nodiscard]] launcher::Account service_account() const;
     [[nodiscard]] launcher::Allowed allowed(uid_t service) const;
-    // Those that follow `rmgr`. Once checked, none needs quoting but the instance's folder.
+    // Returns the arguments that follow `rmgr`. After `check`, only the instance's folder may need
+    // quotes.
     [[nodiscard]] std::vector<std::string> command_for(const Instance& instance) const;
     void check() const;
 
-    // For `rmgr start`. True if the file changed.
+    // Records the options for `rmgr start`. Returns true if the file changed.
     bool save(const Instance& instance) const;
-    // Not set if there is no file. Throws if anybody but root could have written it.
+    // Returns nothing if there is no file. Throws if anyone but root could have written it.
     static std::optional<SystemOptions> load(const Instance& instance);
 
     static void fields(auto& self, auto& visit) {

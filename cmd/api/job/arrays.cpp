@@ -13,7 +13,7 @@
 namespace rmgr {
 namespace {
 
-// Past this, comparing the names of the logs would take too long.
+// With more tasks than this, comparing the names of their logs would take too long.
 constexpr std::int64_t most_compared_logs = 1'000'000;
 
 void check_log_differs(const std::string& pattern, const JobSpec& spec, const TaskRows& rows,
@@ -26,7 +26,8 @@ void check_log_differs(const std::string& pattern, const JobSpec& spec, const Ta
     const Numbering numbering = spec.array ? spec.numbering() : Numbering{2};
     const std::string first_log = log(numbering.number_at(1), first);
     if (first_log != log(numbering.number_at(2), first) || check.is_shareable(first_log)) return;
-    const std::string hint = "put {task} in its name, or leave the option out for a log a task";
+    const std::string hint =
+        "put {task} in its name, or omit the option to get one log for each task";
     const std::int64_t count = combinations(spec.parameters);
     const auto cannot_tell = [&] {
         return Error{ErrorKind::usage,
@@ -50,7 +51,7 @@ void check_log_differs(const std::string& pattern, const JobSpec& spec, const Ta
     }
 }
 
-// `seed=1-8` is one value, though --array would take it for eight. So is `seed=$(seq 8)`.
+// A grid would read `seed=1-8` or `seed=$(seq 8)` as one value, although the user means eight.
 void check_values_are_apart(const std::vector<std::string>& grid) {
     for (const std::string_view axis : grid) {
         const std::string_view name = axis.substr(0, axis.find('='));
@@ -126,7 +127,7 @@ void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check) {
         }
         throw Error{ErrorKind::usage,
                     fmt::format("the jobs would overwrite each other in {}", in_quotes(*pattern)),
-                    "put {id} in its name, or leave the option out for a log a job"};
+                    "put {id} in its name, or omit the option to get one log for each job"};
     }
 }
 
@@ -136,12 +137,12 @@ std::vector<std::string> placeholder_warnings(const JobSpec& spec, const TaskRow
     const std::vector<bool> used = used_parameters(spec, true);
     std::vector<std::string> warnings;
     for (std::size_t index = 0; index < names.size(); ++index) {
-        // A column that is not needed is usual, but a name of the grid multiplies the tasks.
+        // An unused column is normal, but an unused grid name multiplies the tasks for nothing.
         if (!used[index] && (names[index].empty() || index >= rows.column_names.size()))
             warnings.push_back(
                 fmt::format("the command does not use {{{}}}", printable(names[index])));
-        const auto doubt = rows.doubts.find(std::string{names[index]});
-        if (used[index] && doubt != rows.doubts.end()) warnings.push_back(doubt->second);
+        const auto warning = rows.warnings.find(std::string{names[index]});
+        if (used[index] && warning != rows.warnings.end()) warnings.push_back(warning->second);
     }
     return warnings;
 }

@@ -15,14 +15,14 @@ TaskRows make_array(JobSpec& spec, const std::optional<RowFiles>& source);
 
 struct LogCheck {
     bool (*is_shareable)(const std::string& log) = nullptr;
-    // Of names, patterns and grids, past which comparing the logs would take too long.
+    // The check gives up, and refuses the job, after it has compared this many bytes.
     std::size_t most_bytes = std::numeric_limits<std::size_t>::max();
 };
 // Throws if two tasks would write the same log.
 void check_logs_differ(const JobSpec& spec, const TaskRows& rows, const LogCheck& check);
-// Likewise for two jobs with these defaults.
+// Throws if two jobs with these defaults would write the same log.
 void check_logs_of_jobs_differ(const JobSpec& defaults, const LogCheck& check);
-// A line for each value that is probably a mistake.
+// Returns one line for each value that is probably a mistake.
 std::vector<std::string> placeholder_warnings(const JobSpec& spec, const TaskRows& rows);
 
 }  // namespace rmgr

@@ -33,7 +33,7 @@ void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std
     job.command = std::move(command);
     job.shell = shell;
     job.cwd = std::move(cwd);
-    // In a scratch directory, ./train.py would not be there.
+    // The program is sent too, because ./train.py would not exist in a scratch directory.
     if (const std::string& word = job.command.front();
         job.has_scratch() && word.find('/') != std::string::npos && !word.starts_with('/')) {
         if (word.starts_with("../"))
@@ -53,7 +53,7 @@ void check_no_descriptor_in(std::span<const std::string> arguments) {
             folder.find(' ') != std::string_view::npos)
             continue;
         const std::int64_t descriptor = parse_integer(word.substr(number)).value_or(0);
-        // Those that this program opened are closed on exec.
+        // Descriptors that rmgr opened itself are close-on-exec, and those from the shell are not.
         if (descriptor <= STDERR_FILENO || descriptor > INT_MAX ||
             ::fcntl(static_cast<int>(descriptor), F_GETFD) != 0)
             continue;

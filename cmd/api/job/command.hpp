@@ -1,4 +1,4 @@
-// A job's command, from the words that a user gave.
+// Builds a job's command from the words that a user gave.
 #pragma once
 
 #include <span>
@@ -11,9 +11,10 @@
 
 namespace rmgr {
 
-// The operands, or the shell and the line of --shell.
+// Returns the operands, or the shell and the line of --shell.
 std::vector<std::string> command_of(const Arguments& arguments);
-// A job with a scratch directory then sends its program too. Looks at no file.
+// For a job with a scratch directory, this also adds the program to the files to send. It reads no
+// file.
 void set_command(JobSpec& job, std::vector<std::string> command, bool shell, std::string cwd);
 
 // Throws for an argument such as `/dev/fd/63`, which a shell writes in place of `<(...)`.

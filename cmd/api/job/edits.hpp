@@ -1,3 +1,4 @@
+// Turns the options of `edit` and `retry` into a JobEdit.
 #pragma once
 
 #include "cmd/api/options/arguments.hpp"
@@ -5,7 +6,7 @@
 
 namespace rmgr {
 
-// From the options of `edit`, and its operands as the new command.
+// The operands, if there are any, become the new command.
 JobEdit amendment_of(Arguments changes);
 
 }  // namespace rmgr

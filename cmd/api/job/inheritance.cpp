@@ -21,7 +21,8 @@
 namespace rmgr {
 namespace {
 
-// As the user's shell names it: through symbolic links, if $PWD is still true.
+// Returns the directory as the user's shell names it, with symbolic links, if $PWD is still
+// correct.
 std::string current_directory() {
     const std::string physical = physical_directory();
     const std::string logical = variable("PWD").value_or("");
@@ -31,7 +32,7 @@ std::string current_directory() {
     return usable ? logical : physical;
 }
 
-// Without `.` and needless slashes. Only the file system knows where `..` leads after a link.
+// Removes `.` and repeated slashes. Only the file system knows where `..` leads after a link.
 std::string tidy(const std::string& path) {
     std::string result;
     for (const std::string_view part : split(path, '/')) {

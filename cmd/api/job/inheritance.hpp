@@ -1,4 +1,4 @@
-// What a job takes over from this process, as its options change that.
+// The environment, limits and directory that a job inherits from this process.
 #pragma once
 
 #include <string>
@@ -10,9 +10,9 @@ namespace rmgr {
 
 Context context_for(const JobOptions& options);
 std::vector<std::string> environment_for(const JobOptions& options);
-// For a rank, which belongs to the same job as this process.
+// Returns the environment for a rank, which belongs to the same job as this process.
 std::vector<std::string> step_environment();
-// An environment with only the PATH of that context.
+// Returns an environment that holds only the PATH that the job will have.
 std::vector<std::string> search_path_for(const JobOptions& options);
 // Throws unless this process can enter the directory.
 void check_directory(const std::string& path);

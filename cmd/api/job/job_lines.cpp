@@ -13,7 +13,7 @@ namespace rmgr {
 namespace {
 
 constexpr std::string_view exact_suffix = "_base64";
-constexpr const char* example = R"(write one object a line, like {"command": ["gzip", "a"]})";
+constexpr const char* example = R"(write one object on each line, like {"command": ["gzip", "a"]})";
 
 Error unknown_key(std::string_view key, const std::string& name) {
     std::vector<std::string_view> known{"command", "shell"};
@@ -26,7 +26,7 @@ Error unknown_key(std::string_view key, const std::string& name) {
                           : fmt::format("did you mean '{}'?", meant)};
 }
 
-// An object gives NAME=VALUE for each member, and a list in it A,B.
+// Each member of an object becomes NAME=VALUE, and a list inside it becomes A,B.
 std::vector<std::string> texts_of(JsonValue value) {
     std::vector<std::string> texts;
     if (value.is_list()) {
@@ -113,7 +113,7 @@ JsonDocument parse_object(std::string_view text) {
         if (!error.hint().empty()) throw;
         if (trim(text).starts_with('[') || trim(text) == "{") {
             throw Error{ErrorKind::usage, "this starts a list, or an object of several lines",
-                        "write one object a line, as jq -c '.[]' does for a list"};
+                        "write one object on each line, as jq -c '.[]' does for a list"};
         }
         const bool is_text = printable(text).find("\\x") == std::string::npos;
         throw Error{ErrorKind::usage, error.what(), is_text ? example : "write it as UTF-8 text"};

@@ -1,4 +1,4 @@
-// The input of --stream: a JSON object on each line.
+// Reads a job from a JSON object, as `submit --stream` and the public protocol give it.
 #pragma once
 
 #include <cstdint>
@@ -19,12 +19,12 @@ struct JobLine {
     std::vector<std::string> command;
     bool shell = false;
     std::optional<std::string> name;
-    Arguments options;  // the other keys
+    Arguments options;  // This holds all other keys.
 };
-// Throws an error that names the key at fault.
+// Throws an error that names the wrong key.
 JobLine parse_job_line(std::string_view text);
 JobLine job_line_of(JsonValue object);
-// The same, for keys that need not make a whole job.
+// Reads keys that need not describe a whole job, such as defaults.
 JobLine job_keys_of(JsonValue object);
 
 }  // namespace rmgr

@@ -22,7 +22,7 @@ constexpr auto set_by_bash = name_list("RANDOM", "SECONDS", "HOSTNAME", "UID", "
 constexpr auto assigning_commands = name_list("export", "local", "declare", "typeset", "readonly",
                                               "let", "read", "mapfile", "readarray", "getopts");
 
-// The tasks of an array share one environment.
+// A placeholder cannot work in --env, because the tasks of an array share one environment.
 void check_variables(const JobOptions& options, const PlaceholderNames& names) {
     for (const std::string_view entry : options.variables) {
         for (const Placeholder& found : names.all_in(entry, braces_in_word(entry))) {
@@ -40,7 +40,8 @@ void check_variables(const JobOptions& options, const PlaceholderNames& names) {
     }
 }
 
-// A command that has both forms means both.
+// A command that uses both {task} and {task:N} is accepted, because its author knows the
+// difference.
 void check_padding(const JobOptions& options, const PlaceholderNames& names) {
     if (options.task_width == 0 || names.parameter_count() > 0) return;
     bool is_unpadded = false;
@@ -57,7 +58,8 @@ void check_padding(const JobOptions& options, const PlaceholderNames& names) {
                             options.task_width)};
 }
 
-// Whether a program has this `{}` as an empty hash or block, or as a field of a format string.
+// Returns true if this `{}` is an empty hash or block of the program, or a field of a format
+// string.
 bool is_code(std::string_view program, std::size_t at) {
     char quote = 0;
     for (std::size_t index = 0; index < at; ++index) {
@@ -101,7 +103,7 @@ void check_program_text(const JobSpec& spec, const PlaceholderNames& names, Task
     }
 }
 
-// The names that the line may give a value. None if that cannot be known.
+// Returns the variables that the line may assign, or nothing if that cannot be known.
 std::optional<std::set<std::string_view>> assigned_names(std::string_view line,
                                                          const ShellSyntax& syntax) {
     std::set<std::string_view> names{syntax.loop_variables.begin(), syntax.loop_variables.end()};
@@ -117,7 +119,7 @@ std::optional<std::set<std::string_view>> assigned_names(std::string_view line,
             names.insert(leading_name(word));
         }
     }
-    // As in `for ((n = 0; n < 3; n++))` and `${n:=1}`.
+    // This finds assignments such as `for ((n = 0; n < 3; n++))` and `${n:=1}`.
     bool in_arithmetic = false;
     for (std::size_t at = 1; at < line.size(); ++at) {
         const std::string_view pair = line.substr(at - 1, 2);
@@ -133,7 +135,7 @@ std::optional<std::set<std::string_view>> assigned_names(std::string_view line,
     return names;
 }
 
-// `${sample}` in place of `{sample}` is an empty variable.
+// A user who writes `${sample}` instead of `{sample}` would get an empty variable.
 void check_shell_variables(const JobSpec& spec, const PlaceholderNames& names,
                            const std::function<std::vector<std::string>()>& environment) {
     const auto index = line_index(spec);
@@ -149,7 +151,7 @@ void check_shell_variables(const JobSpec& spec, const PlaceholderNames& names,
     if (unset.empty()) return;
     const auto assigned = assigned_names(line, syntax);
     if (!assigned) return;
-    // As in `env sample={sample} sh -c LINE`.
+    // The command may set the variable itself, as in `env sample={sample} sh -c LINE`.
     std::vector<std::string> given = environment();
     std::ranges::copy(std::span{spec.command}.first(*index), std::back_inserter(given));
     for (const std::string_view name : unset) {

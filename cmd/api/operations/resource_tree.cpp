@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "cmd/io/json.hpp"
 #include "core/pool/graph.hpp"
 
 namespace rmgr {
 namespace {
 
-// The smallest vertex that spans these threads; the root for none.
+// Returns the smallest vertex that spans these threads, or the root if there are none.
 std::size_t home_of(const Graph& graph, std::int64_t first, std::int64_t count) {
     std::size_t home = 0;
     for (std::size_t index = 0; count > 0 && index < graph.vertices().size(); ++index) {
@@ -16,8 +17,8 @@ std::size_t home_of(const Graph& graph, std::int64_t first, std::int64_t count) 
     return home;
 }
 
-// Threads and NUMA nodes go by the kernel's numbers. Its numbers for the rest repeat from socket to
-// socket, so those are counted in order.
+// Threads and NUMA nodes keep the kernel's numbers. The kernel's numbers for other units repeat in
+// each socket, so those are numbered in order.
 Counts units_of(const Graph& graph, const Graph::Vertex& vertex, Counts& seen) {
     Counts units;
     for (std::size_t index = 0; const std::string_view name : names(Unit{})) {
@@ -69,6 +70,10 @@ PoolTree pool_tree(const message::ResourceReport& report) {
         pool.nodes.push_back({node, hardware_of(node, report.layouts.at(pool.nodes.size()))});
     }
     return pool;
+}
+
+std::string resources_json(const message::ResourceReport& report, const message::Resources& which) {
+    return which.layouts ? to_json(pool_tree(report)) : to_json(report.pool);
 }
 
 }  // namespace rmgr

@@ -1,4 +1,5 @@
-// A node's graph as nested parts, each with its state. These names are the public JSON.
+// The result of the `resources` operation: each node's hardware as nested parts, with their state.
+// The keys are part of the public JSON.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@ namespace rmgr {
 struct LocalMemory {
     std::int64_t numa = 0;
     Bytes total = 0;
-    Bytes unbooked = 0;  // only jobs that pin book memory on a NUMA node
+    Bytes unbooked = 0;  // Only pinned jobs book memory on a NUMA node.
 
     static void fields(auto& self, auto& visit) {
         visit("numa", self.numa);
@@ -22,13 +23,13 @@ struct LocalMemory {
 };
 
 struct HardwarePart {
-    Counts units;  // each unit that it is, such as `core` and `l2`, with its number
+    Counts units;  // This maps each unit that the part is, such as `core` and `l2`, to its number.
     RangeSet cpus;
     RangeSet pinned;
     RangeSet drained;
     std::int64_t tier = 0;
     std::vector<LocalMemory> memory;
-    std::vector<std::int64_t> gpus;  // by index
+    std::vector<std::int64_t> gpus;  // These are indexes in the node's list of GPUs.
     std::vector<HardwarePart> children;
 
     [[nodiscard]] bool is(Unit unit) const { return units.contains(std::string{name_of(unit)}); }
@@ -45,7 +46,7 @@ struct HardwarePart {
     }
 };
 
-// The node as a whole.
+// Returns the root part, which is the whole node.
 HardwarePart hardware_of(const message::NodeReport& node, const message::Layout& layout);
 
 struct NodeTree {
@@ -70,5 +71,8 @@ struct PoolTree {
 
 // The report must have its layouts.
 PoolTree pool_tree(const message::ResourceReport& report);
+// Returns the result of the `resources` operation, which is a tree if the request asked for
+// layouts.
+std::string resources_json(const message::ResourceReport& report, const message::Resources& which);
 
 }  // namespace rmgr

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <ctime>
 #include <map>
+#include <memory>
 
 #include "cmd/api/options/time_values.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"
 
-namespace rmgr {
+namespace rmgr::op {
 namespace {
 
 using Key = UsageKey;
@@ -20,7 +21,7 @@ struct Period {
     WallTime end;
 };
 
-// By the user's calendar. A week starts on Monday, and goes by that date.
+// Periods follow the local calendar. A week starts on Monday, and is named after that date.
 Period period_at(WallTime time, Key length) {
     const std::time_t seconds =
         std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
@@ -42,9 +43,22 @@ Period period_at(WallTime time, Key length) {
     return {name, midnight(date)};
 }
 
+void continue_usage(Requester& broker, const std::shared_ptr<Usage>& usage,
+                    const Then<UsageSummary>& done) {
+    const auto& query = usage->next_query();
+    if (!query) {
+        done(usage->summary());
+        return;
+    }
+    broker.request(*query, [&broker, usage, done](const message::UsageReport& report) {
+        usage->add(report);
+        broker.yield([&broker, usage, done] { continue_usage(broker, usage, done); });
+    });
+}
+
 }  // namespace
 
-UsageSurvey::UsageSurvey(Arguments arguments) : arguments_(std::move(arguments)) {
+Usage::Usage(Arguments arguments) : arguments_(std::move(arguments)) {
     read_grouping();
     if (const auto since = arguments_.value("since"))
         summary_.since = parse_since(*since, wall_time());
@@ -53,10 +67,10 @@ UsageSurvey::UsageSurvey(Arguments arguments) : arguments_(std::move(arguments))
     if (summary_.until && summary_.since >= summary_.until)
         throw Error{ErrorKind::usage, "--until is not after --since",
                     "give the earlier time to --since"};
-    question_ = {summary_.since, summary_.until};
+    next_query_ = {summary_.since, summary_.until};
 }
 
-void UsageSurvey::read_grouping() {
+void Usage::read_grouping() {
     for (const std::string& list : arguments_.values("by")) {
         for (const std::string_view word : split(list, ',')) {
             const auto key = from_name<Key>(lower_case(trim(word)));
@@ -76,37 +90,37 @@ void UsageSurvey::read_grouping() {
     if (columns_.has_shares() && arguments_.has("queue")) columns_.user = true;
 }
 
-// The first answer is about the whole time, and any others about a period each.
-void UsageSurvey::take(const message::UsageReport& answer) {
-    question_.reset();
-    summary_.half_life = answer.half_life;
+// The first report covers the whole time span, and each later one covers a period.
+void Usage::add(const message::UsageReport& report) {
+    next_query_.reset();
+    summary_.half_life = report.half_life;
     if (columns_.has_shares()) {
-        add_shares(answer);
+        add_shares(report);
     } else if (!length_) {
-        add_groups(answer);
+        add_groups(report);
     } else if (period_) {
-        add_groups(answer);
-        ask_about_period(period_end_);
-    } else if (answer.first) {
-        ask_about_period(std::max(*answer.first, summary_.since.value_or(WallTime{})));
+        add_groups(report);
+        query_period(period_end_);
+    } else if (report.first) {
+        query_period(std::max(*report.first, summary_.since.value_or(WallTime{})));
     }
 }
 
-void UsageSurvey::ask_about_period(WallTime start) {
+void Usage::query_period(WallTime start) {
     if (start > std::min(summary_.until.value_or(WallTime::max()), wall_time())) return;
     const Period period = period_at(start, length_.value());
     period_ = period.name;
     period_end_ = period.end;
-    question_ = {start, std::min(period.end, summary_.until.value_or(period.end))};
+    next_query_ = {start, std::min(period.end, summary_.until.value_or(period.end))};
 }
 
-bool UsageSurvey::is_wanted(const Owner& owner) const {
+bool Usage::is_wanted(const Owner& owner) const {
     return arguments_.value("user").value_or(owner.user) == owner.user &&
            arguments_.value("account").value_or(owner.account) == owner.account &&
            arguments_.value("queue").value_or(owner.queue) == owner.queue;
 }
 
-void UsageSurvey::add_shares(const message::UsageReport& report) {
+void Usage::add_shares(const message::UsageReport& report) {
     for (const message::UsageLine& line : report.usage) {
         if (!is_wanted({.user = line.user.value_or(""), .account = line.account.value_or("")}))
             continue;
@@ -120,7 +134,7 @@ void UsageSurvey::add_shares(const message::UsageReport& report) {
     }
 }
 
-void UsageSurvey::add_groups(const message::UsageReport& report) {
+void Usage::add_groups(const message::UsageReport& report) {
     const auto kept = [](bool wanted, const std::string& text) {
         return wanted && !text.empty() ? std::optional{text} : std::nullopt;
     };
@@ -139,4 +153,8 @@ void UsageSurvey::add_groups(const message::UsageReport& report) {
                                  .consumption = sum});
 }
 
-}  // namespace rmgr
+void run(Requester& broker, Usage operation, const Then<UsageSummary>& done) {
+    continue_usage(broker, std::make_shared<Usage>(std::move(operation)), done);
+}
+
+}  // namespace rmgr::op

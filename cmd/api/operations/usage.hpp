@@ -1,4 +1,4 @@
-// Works out the questions that the options of `usage` put to the broker, and sums the answers.
+// The `usage` operation, which queries the broker's accounting and sums it by the chosen keys.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cmd/api/operations/requester.hpp"
 #include "cmd/api/options/arguments.hpp"
 #include "core/messages/scheduling.hpp"
 
@@ -16,13 +17,13 @@ constexpr auto names(UsageKey /*tag*/) {
     return name_list("user", "account", "queue", "day", "week", "month", "year");
 }
 
-// These names are the public JSON. What the rows are not grouped by is not set.
+// These keys are part of the public JSON. A key that the rows are not grouped by is not set.
 struct UsageRow {
     std::optional<std::string> period;
     std::optional<std::string> account;
     std::optional<std::string> user;
     std::optional<std::string> queue;
-    // Only in the comparison with shares.
+    // These four are set only in the comparison with shares.
     std::optional<std::int64_t> weight;
     std::optional<double> share;
     std::optional<double> recent_share;
@@ -47,7 +48,7 @@ struct UsageRow {
     }
 };
 
-// With nothing set, the rows compare users and accounts with their shares.
+// If no column is chosen, the rows compare users and accounts with their shares.
 struct UsageColumns {
     bool period = false;
     bool account = false;
@@ -57,7 +58,7 @@ struct UsageColumns {
     [[nodiscard]] bool has_shares() const { return !(period || account || user || queue); }
 };
 
-// These names are the public JSON.
+// These keys are part of the public JSON.
 struct UsageSummary {
     std::optional<WallTime> since;
     std::optional<WallTime> until;
@@ -72,16 +73,24 @@ struct UsageSummary {
     }
 };
 
-class UsageSurvey {
+namespace op {
+
+// Sums the usage of a time span, with one further UsageQuery for each period if it is grouped by
+// one.
+class Usage {
 public:
-    // Throws a usage error.
-    explicit UsageSurvey(Arguments arguments);
+    using Result = UsageSummary;
 
-    // Not set once the summary is whole.
-    [[nodiscard]] const std::optional<message::UsageQuery>& question() const { return question_; }
-    void take(const message::UsageReport& answer);
+    // Throws a usage error for a bad option.
+    explicit Usage(Arguments arguments);
 
-    [[nodiscard]] const UsageSummary& summary() const { return summary_; }
+    // This is not set once the summary is complete.
+    [[nodiscard]] const std::optional<message::UsageQuery>& next_query() const {
+        return next_query_;
+    }
+    void add(const message::UsageReport& report);
+
+    [[nodiscard]] UsageSummary& summary() { return summary_; }
     [[nodiscard]] UsageColumns columns() const { return columns_; }
 
 private:
@@ -89,15 +98,18 @@ private:
     [[nodiscard]] bool is_wanted(const Owner& owner) const;
     void add_shares(const message::UsageReport& report);
     void add_groups(const message::UsageReport& report);
-    void ask_about_period(WallTime start);
+    void query_period(WallTime start);
 
     Arguments arguments_;
     UsageColumns columns_;
-    std::optional<UsageKey> length_;     // of a period
-    std::optional<std::string> period_;  // that the question is about
+    std::optional<UsageKey> length_;     // This is the length of a period.
+    std::optional<std::string> period_;  // This names the period of the next query.
     WallTime period_end_;
-    std::optional<message::UsageQuery> question_;
+    std::optional<message::UsageQuery> next_query_;
     UsageSummary summary_;
 };
 
+void run(Requester& broker, Usage operation, const Then<UsageSummary>& done);
+
+}  // namespace op
 }  // namespace rmgr

@@ -1,4 +1,4 @@
-// A wait inside a job must never be for that job, or it would not end.
+// Keeps a job out of its own wait, which would otherwise never end.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace rmgr {
 
-// What `select` has picked, without the job that waits. Throws if that was named by its id.
+// Returns `picked` without the waiting job. Throws if `select` names that job by its id.
 RangeSet without_own_job(RangeSet picked, const Selector& select, std::optional<JobId> own_job);
 
 }  // namespace rmgr

@@ -10,12 +10,12 @@
 
 namespace rmgr {
 
-// What a shell offers for a value.
+// This says what shell completion offers for a value.
 enum class Offer : std::uint8_t {
     nothing,
     file,
     directory,
-    program,  // and after it, that program's own arguments
+    program,  // After the program, the shell completes that program's own arguments.
     any_job,
     unfinished_job,
     job_name,
@@ -24,11 +24,11 @@ enum class Offer : std::uint8_t {
     choices,
 };
 
-// The options that were given, by their long names, and the other words.
+// This holds the given options under their long names, and the remaining words.
 struct Arguments {
     std::map<std::string, std::vector<std::string>, std::less<>> options;
     std::vector<std::string> operands;
-    std::optional<std::size_t> before_dashes;  // how many operands came before `--`
+    std::optional<std::size_t> before_dashes;  // This counts the operands before `--`.
 
     [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
     // If an option is given twice, the last one counts.

@@ -1,4 +1,4 @@
-// The ids and filters that choose jobs.
+// Parses the ids and filters that choose jobs.
 #pragma once
 
 #include <optional>
@@ -14,11 +14,11 @@ namespace rmgr {
 
 struct NamedJob {
     JobId id = 0;
-    RangeSet tasks;  // by number; none: the whole job
+    RangeSet tasks;  // These are task numbers. An empty set means the whole job.
 };
-// `12`, `12.3`, `12.3-9` or `12.1,4-6`.
+// Accepts `12`, `12.3`, `12.3-9` or `12.1,4-6`.
 NamedJob parse_job(std::string_view text);
-// Sets `ids` and `tasks`: in order, each once.
+// Fills `ids` and `tasks`, sorted and without duplicates.
 Selector parse_jobs(std::span<const std::string> words);
 // Returns `12`, or `12.3` for a task.
 std::string id_text(JobId id, std::optional<TaskId> task);

@@ -64,7 +64,7 @@ constexpr OptionSpec dependency(Text name, Text help) {
             .offer = Offer::any_job};
 }
 
-// The shell leaves the `~` in --output=~/log, where it would become a folder of that name.
+// The shell does not expand the `~` in --output=~/log, which would create a folder named `~`.
 std::string with_home(Text path) {
     const auto home = path.starts_with("~/") ? variable("HOME") : std::nullopt;
     return home ? *home + std::string{path.substr(1)} : std::string{path};
@@ -244,7 +244,7 @@ void check_one_source(const Arguments& arguments) {
     refuse_both("each", "table");
 }
 
-// A name that is given again takes the place of the earlier one.
+// A grid name that is given again replaces the earlier one.
 void drop_replaced_axes(std::vector<std::string>& grid, const std::vector<std::string>& later) {
     for (const Text axis : later) {
         const Text name = axis.substr(0, axis.find('=') + 1);

@@ -14,21 +14,24 @@
 namespace rmgr {
 
 struct RowFiles {
-    std::vector<std::string> paths;  // `-` is standard input
+    std::vector<std::string> paths;  // The path `-` means standard input.
     bool is_table = false;
 };
 
 struct JobOptions {
-    JobSpec spec;  // without its command, directory and rows
+    JobSpec spec;  // The command, the directory and the rows are not filled in yet.
     std::optional<std::string> directory;
-    std::vector<std::string> variables;  // NAME=VALUE; the last of a name counts
+    // Each is NAME=VALUE, and the last value of a name counts.
+    std::vector<std::string> variables;
     std::optional<RowFiles> rows;
-    std::optional<std::vector<std::string>> inherited;  // in place of our own environment
-    std::size_t task_width = 0;  // of the numbers of --array, if they have leading zeros
+    // If set, this replaces the environment of this process.
+    std::optional<std::vector<std::string>> inherited;
+    // This is the width of the numbers of --array, if they have leading zeros.
+    std::size_t task_width = 0;
     bool clean_environment = false;
     bool hold = false;
 
-    // Takes the options that were given, over those taken before. Throws for a bad value.
+    // Applies the given options on top of the earlier ones. Throws for a bad value.
     void apply(const Arguments& arguments);
 };
 
@@ -40,19 +43,21 @@ struct OptionSpec {
     std::string_view value;
     std::string_view help;
     void (*set)(JobOptions&, std::string_view) = nullptr;
-    std::string_view amends;  // the fields, with spaces between; none if `edit` cannot change it
+    // These are the fields that `edit` changes for this option, separated by spaces. It is empty if
+    // `edit` does not take the option.
+    std::string_view amends;
     Form form = Form::single;
     bool in_foreground = true;
     Offer offer = Offer::nothing;
-    std::string_view choices;  // with spaces between
+    std::string_view choices;  // These are separated by spaces.
 };
 std::span<const OptionSpec> all_settings();
 const OptionSpec* find_setting(std::string_view name);
 
-// Whether the option may not be replaced by a later one of the same script, since a job would lose
-// some of its work.
+// Returns true if a later directive must not replace this option, because the job would lose some
+// of its work.
 bool adds_up_in_script(std::string_view name);
-// Its value, if it is given. Throws if it is given with several.
+// Returns the option's value, if it has one. Throws if it was given different values.
 std::optional<std::string> only_value(const Arguments& arguments, std::string_view name);
 
 }  // namespace rmgr

@@ -20,14 +20,14 @@ Error is_not(std::string_view text, std::string_view what, const std::string& re
 
 std::int64_t parse_between(std::string_view text, std::string_view what, std::int64_t least,
                            std::int64_t most) {
-    // Programs that write JSON give 2.0 for 2.
+    // Some programs write 2 as 2.0 in JSON.
     const auto number =
         parse_integer(trim(text.substr(0, text.size() - (text.ends_with(".0") ? 2 : 0))));
     if (number && *number >= least && *number <= most) return *number;
     throw is_not(text, what, fmt::format("give a whole number from {} to {}", least, most));
 }
 
-// What stands before and after the last `separator`.
+// Returns the text before and after the last `separator`.
 std::pair<std::string_view, std::optional<std::string_view>> cut(std::string_view text,
                                                                  char separator) {
     const std::size_t at = text.rfind(separator);
@@ -109,7 +109,7 @@ void add_uses(Request& request, std::string_view text) {
 
 void add_dependencies(Rules& rules, Condition condition, std::string_view text) {
     std::string list{trim(text)};
-    std::ranges::replace(list, '\n', ',');  // as --stream prints ids
+    std::ranges::replace(list, '\n', ',');  // `submit --stream` prints one id on each line.
     for (const std::string_view word : split(list, ',')) {
         const NamedJob job = parse_job(word);
         const auto count = static_cast<std::size_t>(std::max<std::int64_t>(job.tasks.size(), 1));

@@ -1,4 +1,4 @@
-// The values of options. Each throws a usage error that shows the right form.
+// Parses the values of options. Each function throws a usage error that shows the right form.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ std::int64_t parse_count(std::string_view text, std::string_view noun, std::int6
 bool parse_switch(std::string_view text);
 std::string parse_variable(std::string_view text);
 
-// Returns its place among `choices`. `what` completes "is not".
+// Returns the index of `text` in `choices`. The error says that the text "is not" `what`.
 std::size_t parse_choice(std::string_view text, std::string_view what,
                          std::span<const std::string_view> choices);
 

@@ -60,7 +60,7 @@ private:
     std::optional<WallTime> on_date() {
         const auto date =
             std::chrono::year{parts_.tm_year + 1900} / (parts_.tm_mon + 1) / parts_.tm_mday;
-        // Two digits of a year could as well be a day.
+        // A year of two digits is refused, because it could also be a day.
         if (!date.ok() || date.year() < std::chrono::year{1970}) return std::nullopt;
         take("T");
         std::chrono::milliseconds fraction{};
@@ -78,7 +78,7 @@ private:
         return at(::timegm(&parts_) - offset) + fraction;
     }
 
-    // By the calendar, so that a day across a change of the clocks has 23 or 25 hours.
+    // This uses the calendar, so that a day with a daylight saving change has 23 or 25 hours.
     [[nodiscard]] WallTime local() const {
         std::tm parts = parts_;
         parts.tm_isdst = -1;

@@ -28,7 +28,7 @@ void CsvRecords::on_end(int /*ending*/, void* self) {
     static_cast<CsvRecords*>(self)->ended_ = true;
 }
 
-// The parser is fed a line at a time, since it does not count them.
+// The parser gets one line at a time, because it does not count lines itself.
 bool CsvRecords::read_record() {
     if (rest_.empty()) return false;
     fields_.clear();

@@ -1,3 +1,4 @@
+// Splits a CSV file into records, with libcsv.
 #pragma once
 
 #include <csv.h>
@@ -11,7 +12,7 @@
 
 namespace rmgr {
 
-// The records of a CSV file, one at a time, without those that are blank.
+// Blank records are skipped.
 class CsvRecords {
 public:
     CsvRecords(const TextFile& file, char separator, std::int64_t skipped_lines);
@@ -21,7 +22,7 @@ public:
     CsvRecords& operator=(CsvRecords&&) = delete;
     ~CsvRecords() { ::csv_free(&parser_); }
 
-    // False at the end. Throws for a quote that is out of place.
+    // Returns false at the end of the file. Throws for a misplaced quote.
     bool next();
     [[nodiscard]] const std::vector<std::string>& fields() const { return fields_; }
     [[nodiscard]] std::int64_t line() const { return first_line_; }

@@ -10,7 +10,7 @@
 namespace rmgr {
 namespace {
 
-// Linux passes on 128 KiB in one argument or variable, and a variable has a name too.
+// Linux allows 128 KiB in one argument or variable, and a variable's name counts too.
 constexpr std::size_t longest_value = 127 * kib;
 
 }  // namespace
@@ -43,7 +43,7 @@ void TaskRows::append(TaskRows more, const TextFile& file) {
         for (const std::ptrdiff_t column : order) (values += row.begin()[column]) += '\0';
     }
     count += more.count;
-    doubts.merge(more.doubts);
+    warnings.merge(more.warnings);
 }
 
 std::string_view TaskRows::take_row(std::string_view& rest) const {
@@ -58,24 +58,23 @@ std::string_view TaskRows::take_row(std::string_view& rest) const {
 
 TaskRows read_list(const TextFile& file) {
     TaskRows rows{.column_names = {""}};
-    const auto doubt = [&](std::int64_t line, std::string_view problem) {
-        if (rows.doubts.empty())
-            rows.doubts[""] = file.error(line, problem, "it is passed on as it is").line();
+    const auto warn = [&](std::int64_t line, std::string_view problem) {
+        if (rows.warnings.empty())
+            rows.warnings[""] = file.error(line, problem, "it is used unchanged").line();
     };
-    // The names of files may hold any bytes.
-    if (const auto line = file.first_line_not_utf8()) doubt(*line, "the text is not UTF-8");
+    // This is only a warning, because a file name may hold any bytes.
+    if (const auto line = file.first_line_not_utf8()) warn(*line, "the text is not UTF-8");
     std::string_view rest = file.text();
     rows.values.reserve(rest.size());
     for (std::int64_t number = 1; !rest.empty(); ++number) {
         const std::string_view line = take_line(rest);
         if (trim(line).empty()) continue;
         const std::string_view value = line.substr(0, line.size() - 1);
-        if (trim(value).size() < value.size())
-            doubt(number, "there is a space at its start or end");
+        if (trim(value).size() < value.size()) warn(number, "there is a space at its start or end");
         rows.add_value(value, file, number);
         ++rows.count;
     }
-    if (rows.count == 0) throw file.error("has no lines", "give it one for each task");
+    if (rows.count == 0) throw file.error("has no lines", "write one line for each task");
     return rows;
 }
 

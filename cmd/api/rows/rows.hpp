@@ -1,4 +1,4 @@
-// The rows of --each and --table.
+// The rows of --each and --table, each of which gives one task its values.
 #pragma once
 
 #include <cstdint>
@@ -15,11 +15,11 @@ namespace rmgr {
 struct TaskRows {
     std::vector<std::string> column_names;
     std::int64_t count = 0;
-    std::string values;  // row by row, each followed by a NUL
-    // By column, a warning about its first value that is probably not what was meant.
-    std::map<std::string, std::string> doubts;
+    std::string values;  // The values are stored row by row, each followed by a NUL.
+    // For each column, this holds a warning about its first suspicious value.
+    std::map<std::string, std::string> warnings;
 
-    // Throws, naming the line, for a value that no program could be given.
+    // Throws an error that names the line if the value is too long to pass to a program.
     void add_value(std::string_view value, const TextFile& file, std::int64_t line);
     // Adds the rows of `file`. Throws unless it has the same columns, in any order.
     void append(TaskRows more, const TextFile& file);
@@ -31,7 +31,7 @@ struct TaskRows {
 TaskRows read_list(const TextFile& file);
 TaskRows read_table(const TextFile& file);
 
-// The values of an array's tasks, which must be asked for in rising order.
+// Gives the values of an array's tasks. The positions must be requested in rising order.
 class TaskValues {
 public:
     TaskValues(const JobSpec& spec, const TaskRows& rows)

@@ -1,4 +1,4 @@
-// Reads a --table. What could be read in two ways is refused, with the line.
+// Reads the file of --table. Ambiguous input is refused with an error that names the line.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -37,7 +37,8 @@ public:
         : file_(&file), records_(file, separator, skipped_lines) {}
 
     TaskRows read() && {
-        if (!records_.next()) throw file_->error("is empty", "give it a header, and a row a task");
+        if (!records_.next())
+            throw file_->error("is empty", "write a header, and one row for each task");
         read_header();
         while (records_.next()) read_row();
         if (rows_.count == 0) {
@@ -85,11 +86,12 @@ private:
                                   : "name each column, and quote a value that holds the separator");
     }
 
-    void doubt_empty(const std::string& column) {
-        if (rows_.doubts.contains(column)) return;
-        rows_.doubts[column] = error(fmt::format("{{{}}} is empty", printable(column)),
-                                     "remove the row if it is no task, such as one of totals")
-                                   .line();
+    void warn_of_empty(const std::string& column) {
+        if (rows_.warnings.contains(column)) return;
+        rows_.warnings[column] =
+            error(fmt::format("{{{}}} is empty", printable(column)),
+                  "remove the row if it is not a task, such as a row of totals")
+                .line();
     }
 
     void read_row() {
@@ -102,7 +104,7 @@ private:
         for (std::size_t column = 0; column < fields.size(); ++column) {
             // R and pandas number the rows in a first column without a name.
             if (column < header_.size() && !header_[column].empty()) {
-                if (fields[column].empty()) doubt_empty(header_[column]);
+                if (fields[column].empty()) warn_of_empty(header_[column]);
                 rows_.add_value(fields[column], *file_, records_.line());
             } else if (column > 0 && !trim(fields[column]).empty()) {
                 throw ragged();
@@ -127,7 +129,7 @@ struct Shape {
     std::size_t width = 0;
 };
 
-// Of the first few records, for as long as they can be read with this separator.
+// Returns the shapes of the first few records, as far as they can be read with this separator.
 std::vector<Shape> first_shapes(const TextFile& file, char separator) {
     constexpr std::size_t sampled = 6;
     std::vector<Shape> shapes;
@@ -136,12 +138,12 @@ std::vector<Shape> first_shapes(const TextFile& file, char separator) {
             shapes.push_back({records.line(), records.fields().size()});
         }
     } catch (const Error&) {
-        return shapes;  // the reading proper reports it, if this is the separator
+        return shapes;  // The full read reports the error, if this separator is chosen.
     }
     return shapes;
 }
 
-// Spreadsheets write no separator into a table of one column, so any that the rows hold is suspect.
+// A table of one column needs no separator, so a row that has one suggests a mistake.
 TaskRows read_one_column(const TextFile& file) {
     for (const char separator : separators) {
         const std::vector<Shape> shapes = first_shapes(file, separator);
@@ -156,8 +158,8 @@ TaskRows read_one_column(const TextFile& file) {
 }
 
 TaskRows read_guessing_separator(const TextFile& file) {
-    std::vector<char> splitting;  // the header
-    std::vector<char> fitting;    // and the rows alike
+    std::vector<char> splitting;  // These separators split the header.
+    std::vector<char> fitting;    // These also give each row as many values as the header has.
     std::int64_t header_line = 0;
     for (const char separator : separators) {
         const std::vector<Shape> shapes = first_shapes(file, separator);
@@ -181,7 +183,7 @@ TaskRows read_guessing_separator(const TextFile& file) {
                      fmt::format("say which in a first line such as sep={}", splitting[0]));
 }
 
-// Excel's `sep=;`, which it pads with separators when it saves the file again.
+// Reads Excel's `sep=;` line, which Excel pads with separators when it saves the file again.
 std::optional<char> declared_separator(std::string_view text) {
     std::string_view line = take_line(text);
     if (line.starts_with('"')) line.remove_prefix(1);

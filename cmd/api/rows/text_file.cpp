@@ -50,7 +50,7 @@ TextFile::TextFile(std::string name, std::string bytes)
     if (const std::size_t at = text_.find('\0'); at != std::string::npos) {
         throw error(line_at(at),
                     "there is a NUL byte, as in UTF-16, a binary file or the output of -print0",
-                    "save it as UTF-8 text, with one item a line");
+                    "save it as UTF-8 text, with one item on each line");
     }
 }
 
@@ -74,7 +74,7 @@ void TextFile::convert_from_utf16() {
 void TextFile::unify_line_ends() {
     std::size_t kept = 0;
     for (std::size_t at = 0; at < text_.size(); ++at) {
-        // A run of carriage returns is one ending, together with any line feed after it.
+        // A run of carriage returns, together with any line feed after it, is one line ending.
         const char next = text_[at + 1];
         if (text_[at] == '\r' && (next == '\r' || next == '\n')) continue;
         text_[kept++] = text_[at] == '\r' ? '\n' : text_[at];

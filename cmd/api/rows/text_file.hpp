@@ -1,4 +1,4 @@
-// A list or a table, as an editor or a spreadsheet saved it.
+// Reads a list or a table in any form that an editor or a spreadsheet saves.
 #pragma once
 
 #include <cstdint>
@@ -16,12 +16,12 @@ constexpr std::size_t most_row_bytes = 512 * mib;
 
 class TextFile {
 public:
-    // `-` is standard input.
+    // The path `-` means standard input.
     static TextFile read(const std::string& path, const std::string& directory);
     // Throws unless `bytes` are text.
     TextFile(std::string name, std::string bytes);
 
-    // Without a byte order mark or a NUL, and with `\n` ending every line.
+    // The text has no byte order mark and no NUL, and every line ends with `\n`.
     [[nodiscard]] std::string_view text() const { return text_; }
     [[nodiscard]] std::optional<std::int64_t> first_line_not_utf8() const;
 
@@ -38,7 +38,7 @@ private:
     std::string text_;
 };
 
-// On failure it leaves the cause in errno.
+// On failure it returns nothing, and sets errno.
 std::optional<std::string> read_at_most(int fd, std::size_t most);
 
 bool starts_as_utf16(std::string_view bytes);

@@ -31,7 +31,7 @@ void StreamReceiver::receive(const StreamData& data, std::string_view payload) {
     const std::int64_t end = offset_ + static_cast<std::int64_t>(held_.size());
     if (data.offset < 0 || data.offset > end) return;
     const auto known = static_cast<std::size_t>(end - data.offset);
-    // Bytes come twice when their acknowledgement was lost.
+    // Bytes arrive twice when their acknowledgement was lost, so it is sent again.
     ack_owed_ = ack_owed_ || known > 0;
     payload.remove_prefix(std::min(known, payload.size()));
     if (held_.size() + payload.size() > stream_window) return;

@@ -14,7 +14,7 @@ class StreamSender {
 public:
     StreamSender(AttemptKey key, Channel channel) : key_(key), channel_(channel) {}
 
-    // How many more bytes `push` takes before some are acknowledged.
+    // Returns how many more bytes `push` accepts before some are acknowledged.
     [[nodiscard]] std::size_t room() const { return finished_ ? 0 : stream_window - held_.size(); }
     [[nodiscard]] bool delivered() const { return held_.empty(); }
     void push(std::string_view bytes) { held_ += bytes; }
@@ -29,7 +29,7 @@ private:
     AttemptKey key_;
     Channel channel_;
     std::string held_;
-    std::int64_t offset_ = 0;  // of the first byte held
+    std::int64_t offset_ = 0;  // This is the offset of the first byte in `held_`.
     std::size_t sent_ = 0;
     bool finished_ = false;
     bool finish_sent_ = false;
@@ -43,7 +43,7 @@ public:
     void receive(const StreamData& data, std::string_view payload);
     [[nodiscard]] std::string_view available() const { return held_; }
     void consume(std::size_t count);
-    // The sender has finished, and every byte is consumed.
+    // Returns true once the sender has finished and every byte is consumed.
     [[nodiscard]] bool finished() const { return finished_ && held_.empty(); }
 
     // Queues an acknowledgement on `link` if one is owed.
@@ -53,7 +53,7 @@ private:
     AttemptKey key_;
     Channel channel_;
     std::string held_;
-    std::int64_t offset_ = 0;  // of the first byte held
+    std::int64_t offset_ = 0;  // This is the offset of the first byte in `held_`.
     bool finished_ = false;
     bool ack_owed_ = false;
 };

@@ -10,7 +10,7 @@
 
 #include "cmd/api/wire/codec.hpp"
 #include "cmd/broker/clients/credential_check.hpp"
-#include "cmd/broker/protocol/conversation.hpp"
+#include "cmd/broker/protocol/connection.hpp"
 #include "cmd/io/framing.hpp"
 #include "cmd/io/socket.hpp"
 #include "core/base/text.hpp"
@@ -60,12 +60,12 @@ void require_protocol(std::int64_t protocol, const Frame& frame) {
 }  // namespace
 
 Clients::Clients(Loop& loop, const control::ControlPlane& control, control::Host& host,
-                 protocol::Desk desk)
+                 protocol::BrokerServices services)
     : loop_(&loop),
       control_(&control),
       host_(&host),
-      desk_(std::move(desk)),
-      limits_(desk_.instance->shared ? &control.config().access : nullptr),
+      services_(std::move(services)),
+      limits_(services_.instance->shared ? &control.config().access : nullptr),
       accept_again_(loop,
                     [this] {
                         if (listener_watcher_) listener_watcher_->watch(true, false);
@@ -97,8 +97,8 @@ bool Clients::has_too_much_unsent(const Session& session) {
 void Clients::send(ClientId client, Ref ref, message::Reply reply) {
     const auto found = sessions_.find(client);
     if (found == sessions_.end()) return;
-    if (found->second.conversation) {
-        found->second.conversation->take_reply(ref, std::move(reply));
+    if (found->second.connection) {
+        found->second.connection->take_reply(ref, std::move(reply));
     } else if (!has_too_much_unsent(found->second)) {
         send_reply(found->second.peer->link(), reply, ref);
         unflushed_.push_back(client);
@@ -147,7 +147,7 @@ void Clients::spend_turn(const Session& session, bool slow) {
 
 void Clients::resume(ClientId id) {
     const Session& session = sessions_.at(id);
-    session.peer ? session.peer->resume() : session.conversation->resume();
+    session.peer ? session.peer->resume() : session.connection->resume();
 }
 
 void Clients::resume_throttled() {
@@ -223,9 +223,9 @@ bool Clients::detect_framing(ClientId id) {
     if (const auto& remote = session.user->remote(); remote && remote->distrust)
         max_size = 256 * kib;
     if (framing == Framing::lines) {
-        session.conversation = std::make_unique<protocol::Conversation>(
-            *loop_, std::move(session.new_socket), desk_,
-            protocol::Conversation::Terms{
+        session.connection = std::make_unique<protocol::Connection>(
+            *loop_, std::move(session.new_socket), services_,
+            protocol::Connection::Options{
                 {id, 0, session.user},
                 max_size,
                 session.over_limit,
@@ -286,7 +286,8 @@ void Clients::on_frame(ClientId id, const Frame& frame) {
                                              ? std::nullopt
                                              : identify(peer_of(session.peer->link().fd()).pid);
         }
-        desk_.inbox(control::ClientRequest{{id, frame.ref(), session.user}, std::move(*request)});
+        services_.inbox(
+            control::ClientRequest{{id, frame.ref(), session.user}, std::move(*request)});
     } catch (const Error& error) {
         send(id, frame.ref(), message::Failure::from(error));
     }
@@ -298,7 +299,7 @@ void Clients::close(ClientId id, const std::optional<Error>& error) {
     if (const Quota quota = sessions_.at(id).quota; --connections_[quota] == 0)
         connections_.erase(quota);
     sessions_.erase(id);
-    desk_.inbox(control::ClientGone{id});
+    services_.inbox(control::ClientGone{id});
 }
 
 void Clients::flush() {
@@ -319,7 +320,7 @@ void Clients::say_goodbye(const message::Goodbye& goodbye) {
     for (auto& [id, session] : sessions_) {
         if (session.new_socket) detect_framing(id);
         if (session.peer) session.peer->send(goodbye);
-        if (session.conversation) session.conversation->say_goodbye(goodbye.restarting);
+        if (session.connection) session.connection->say_goodbye(goodbye.restarting);
     }
 }
 

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cmd/broker/protocol/desk.hpp"
+#include "cmd/broker/protocol/services.hpp"
 #include "cmd/io/peer.hpp"
 #include "cmd/io/rejected_clients.hpp"
 #include "core/config/config.hpp"
@@ -20,7 +20,7 @@
 namespace rmgr {
 
 namespace protocol {
-class Conversation;
+class Connection;
 }
 
 class Clients {
@@ -28,7 +28,7 @@ public:
     using ClientId = control::ClientId;
 
     Clients(Loop& loop, const control::ControlPlane& control, control::Host& host,
-            protocol::Desk desk);
+            protocol::BrokerServices services);
     Clients(const Clients&) = delete;
     Clients& operator=(const Clients&) = delete;
     ~Clients();
@@ -54,12 +54,12 @@ private:
         std::shared_ptr<const control::User> user;
         Quota quota;
         std::optional<Error> over_limit;
-        // The socket is kept here until its first byte tells whether `peer` or `conversation` gets
+        // The socket is kept here until its first byte tells whether `peer` or `connection` gets
         // it.
         UniqueFd new_socket;
         std::unique_ptr<FdWatcher> first_byte;
         std::unique_ptr<Peer> peer;
-        std::unique_ptr<protocol::Conversation> conversation;
+        std::unique_ptr<protocol::Connection> connection;
         bool has_changed = false;
         bool greeted = false;
         std::int64_t protocol = 0;
@@ -83,7 +83,7 @@ private:
     Loop* loop_;
     const control::ControlPlane* control_;
     control::Host* host_;
-    protocol::Desk desk_;
+    protocol::BrokerServices services_;
     // On a shared instance every user can connect, within these limits. Otherwise this is null.
     const Config::Access* limits_;
     std::shared_ptr<const control::User> owner_ = user_with_id(::geteuid(), {});

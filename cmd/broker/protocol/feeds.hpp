@@ -1,5 +1,6 @@
-// News for the public protocol's subscribers. It is gathered for a moment, and then read and
-// written as JSON once for all of them. With no news, or no subscriber, no timer runs.
+// Updates for the subscribers of the public protocol. They are collected for a moment, and then
+// read and written as JSON once for all subscribers. No timer runs while there is no update or no
+// subscriber.
 #pragma once
 
 #include <cstdint>
@@ -18,11 +19,11 @@
 
 namespace rmgr::protocol {
 
-// Calls back soon, but no sooner than `pause` after the last time.
-class Pace {
+// Runs the callback soon, but at least `pause` after its last run.
+class Throttle {
 public:
-    Pace(Loop& loop, Callback callback);
-    void ask(Duration pause);
+    Throttle(Loop& loop, Callback callback);
+    void schedule(Duration pause);
 
 private:
     Clock::time_point last_;
@@ -31,24 +32,25 @@ private:
 
 class EventFeed {
 public:
-    // All events after `after`, up to `cursor`.
-    struct News {
+    // This holds all events after `after`, up to `cursor`.
+    struct Update {
         std::int64_t after = 0;
         std::int64_t cursor = 0;
         std::vector<EventRecord> events;
-        std::string json;                     // of each, with commas between
-        std::vector<std::string_view> parts;  // of that, one for each event
+        std::string json;  // This is the JSON of all events, separated by commas.
+        std::vector<std::string_view> parts;  // Each is the part of `json` for one event.
     };
     struct Subscriber {
-        // False to leave the feed.
-        std::function<bool(const News&)> take;
+        // This returns false to leave the feed.
+        std::function<bool(const Update&)> take;
         std::function<void(const Error&)> fail;
     };
 
     EventFeed(Loop& loop, const Storage& storage, History& history);
 
     [[nodiscard]] std::int64_t last_sequence() const { return storage_->last_event(); }
-    // False if the feed has gone past `cursor`, so that the subscriber must catch up by itself.
+    // Returns false if the feed is already past `cursor`. The subscriber must then catch up by
+    // itself.
     bool join(const Subscriber& subscriber, std::int64_t cursor);
     void leave(const Subscriber& subscriber) { std::erase(subscribers_, &subscriber); }
     void notify();
@@ -60,17 +62,15 @@ private:
     History* history_;
     std::vector<const Subscriber*> subscribers_;
     std::int64_t cursor_ = 0;
-    Pace pace_;
+    Throttle throttle_;
 };
-
-// As `resource list` or `resource tree` prints it.
-std::string resources_json(const message::ResourceReport& report, const message::Resources& which);
 
 class ResourceFeed {
 public:
     struct Subscriber {
         message::Resources which;
-        std::function<void(const std::string& json)> take;  // which may be as it was
+        // The JSON may be the same as last time.
+        std::function<void(const std::string& json)> take;
         std::function<void(const Error&)> fail;
     };
 
@@ -78,7 +78,7 @@ public:
 
     void join(const Subscriber& subscriber);
     void leave(const Subscriber& subscriber) { std::erase(subscribers_, &subscriber); }
-    // Something may have changed.
+    // Call this whenever the resources may have changed.
     void notify();
 
 private:
@@ -86,7 +86,7 @@ private:
 
     const control::ControlPlane* control_;
     std::vector<const Subscriber*> subscribers_;
-    Pace pace_;
+    Throttle throttle_;
 };
 
 }  // namespace rmgr::protocol

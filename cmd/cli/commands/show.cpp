@@ -1,8 +1,9 @@
 // The `show` command.
-#include "cmd/api/operations/job_details.hpp"
+#include "cmd/api/operations/job_queries.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/jobs/show_text.hpp"
+#include "cmd/client/perform.hpp"
 #include "cmd/client/records.hpp"
 
 namespace rmgr::cli {
@@ -18,7 +19,7 @@ int show(const Arguments& arguments) {
     bool first = true;
     for_each_record(client, {.select = select}, {}, [&](JobRecord& job) {
         if (json) {
-            add_live_usage(client, job);
+            job = perform(client, op::AddLiveUsage{std::move(job)});
             sole ? print_json(job) : list.print_page(std::vector{job});
             return;
         }

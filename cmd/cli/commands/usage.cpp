@@ -4,22 +4,22 @@
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/output/print.hpp"
 #include "cmd/cli/usage/usage_table.hpp"
+#include "cmd/client/perform.hpp"
 
 namespace rmgr::cli {
 namespace {
 
 int usage(const Arguments& arguments) {
     check_one_format(arguments);
-    UsageSurvey survey{arguments};
+    const op::Usage operation{arguments};
     Client client{chosen_instance(arguments)};
-    while (survey.question()) survey.take(client.call(*survey.question()));
-    const UsageSummary& usage = survey.summary();
+    const UsageSummary usage = perform(client, operation);
     if (arguments.has("json")) {
         print_json(usage);
     } else if (arguments.has("csv")) {
-        print(usage_csv(usage.rows, survey.columns()));
+        print(usage_csv(usage.rows, operation.columns()));
     } else {
-        print(usage_table(usage.rows, survey.columns()));
+        print(usage_table(usage.rows, operation.columns()));
         if (usage.rows.empty())
             note(arguments.options.empty() ? "nothing has run yet" : "no usage matches");
     }

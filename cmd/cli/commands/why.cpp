@@ -1,10 +1,10 @@
 // The `why` command.
-#include "cmd/api/operations/job_details.hpp"
+#include "cmd/api/operations/job_queries.hpp"
 #include "cmd/cli/commands/all.hpp"
 #include "cmd/cli/jobs/selection.hpp"
 #include "cmd/cli/jobs/why_text.hpp"
+#include "cmd/client/perform.hpp"
 #include "cmd/client/records.hpp"
-#include "core/messages/scheduling.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -20,7 +20,7 @@ int why(const Arguments& arguments) {
         client, id,
         select.tasks.empty() ? std::nullopt : std::optional{select.tasks.front().first});
     if (arguments.has("json")) {
-        print_json(explain(client, job));
+        print_json(perform(client, op::Explain{job}));
     } else {
         print(why_text(client, job, Screen::of_stdout()));
     }

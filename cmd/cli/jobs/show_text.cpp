@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "cmd/api/operations/job_details.hpp"
+#include "cmd/api/operations/job_queries.hpp"
 #include "cmd/cli/jobs/failures.hpp"
 #include "cmd/cli/jobs/job_card.hpp"
 #include "cmd/cli/jobs/unenforced.hpp"
+#include "cmd/client/perform.hpp"
 
 namespace rmgr::cli {
 namespace {
@@ -23,13 +24,8 @@ std::string first_failures(Client& client, const JobRecord& array, const Screen&
 
 }  // namespace
 
-void add_live_usage(Client& client, JobRecord& job) {
-    if (has_live_usage(job))
-        add_progress(job, client.call(message::Inspect{job.id.value_or(0), job.task}).progress);
-}
-
 std::string show_text(Client& client, JobRecord job, const Screen& screen) {
-    add_live_usage(client, job);
+    job = perform(client, op::AddLiveUsage{std::move(job)});
     const bool has_failures = job.is_whole_array() && job.tasks.failed > 0;
     return job_card(job, screen, unenforced_limits(client, job)) +
            (has_failures ? first_failures(client, job, screen) : "");

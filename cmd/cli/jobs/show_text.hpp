@@ -8,8 +8,6 @@
 
 namespace rmgr::cli {
 
-// Asks a running job's executor what the job has used so far.
-void add_live_usage(Client& client, JobRecord& job);
 std::string show_text(Client& client, JobRecord job, const Screen& screen);
 
 }  // namespace rmgr::cli

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "cmd/api/operations/job_details.hpp"
+#include "cmd/api/operations/job_queries.hpp"
 #include "cmd/cli/jobs/job_text.hpp"
 #include "cmd/cli/output/table.hpp"
+#include "cmd/client/perform.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/system.hpp"
 
@@ -83,18 +84,8 @@ std::string explanation_properties(const JobRecord& job, const Explanation& answ
 
 }  // namespace
 
-Explanation explain(Client& client, const JobRecord& job) {
-    const JobId id = job.id.value_or(0);
-    std::optional<Explanation> by_scheduler;
-    if (needs_explaining(job)) by_scheduler = client.call(message::Why{id}).explanation;
-    Explanation answer = explanation_of(job, std::move(by_scheduler));
-    if (may_hold_its_place(job))
-        add_progress(answer, client.call(message::Inspect{id, job.task}).progress);
-    return answer;
-}
-
 std::string why_text(Client& client, const JobRecord& job, const Screen& screen) {
-    const Explanation answer = explain(client, job);
+    const Explanation answer = perform(client, op::Explain{job});
     return headline(job, answer) + '\n' + explanation_properties(job, answer, screen);
 }
 

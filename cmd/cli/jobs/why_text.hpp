@@ -9,7 +9,6 @@
 
 namespace rmgr::cli {
 
-Explanation explain(Client& client, const JobRecord& job);
 std::string why_text(Client& client, const JobRecord& job, const Screen& screen);
 
 }  // namespace rmgr::cli

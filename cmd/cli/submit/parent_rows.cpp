@@ -163,9 +163,9 @@ void pair_with_parents(JobSpec& spec, TaskRows& rows, Client& client) {
         if (!std::exchange(may_reorder, false)) pairing.require_by_number();
         if (pairing.is_by_number()) continue;
         own = pairing.renumbered();
-        auto doubts = std::move(rows.doubts);
+        auto warnings = std::move(rows.warnings);
         rows = set_tasks(spec, own, is_list(spec.parameters));
-        rows.doubts = std::move(doubts);
+        rows.warnings = std::move(warnings);
     }
 }
 

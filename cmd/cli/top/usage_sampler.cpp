@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cmd/api/operations/job_details.hpp"
+#include "cmd/api/operations/job_queries.hpp"
 #include "cmd/cli/top/job_order.hpp"
 
 namespace rmgr::cli::top {

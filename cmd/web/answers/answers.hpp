@@ -1,19 +1,19 @@
-// The kinds of answer that a route can have.
+// The handlers that produce the response to a REST request.
 #pragma once
 
 #include <memory>
 
 #include "cmd/web/answers/backend.hpp"
 #include "cmd/web/http/connection.hpp"
-#include "cmd/web/routes.hpp"
+#include "cmd/web/routing/routes.hpp"
 
 namespace rmgr::web {
 
-// The op's one result.
+// Responds with the operation's only result.
 std::unique_ptr<Work> answer_with_result(Backend& backend, Connection& client, Call call);
-// Server-sent events, for `events` and `resources`.
+// Responds with server-sent events, for `events` and `resources`.
 std::unique_ptr<Work> answer_with_stream(Backend& backend, Connection& client, Call call);
-// What `rmgr logs` prints, no faster than the client takes it.
+// Responds with the output of `rmgr logs`, no faster than the client reads it.
 std::unique_ptr<Work> answer_with_log(Backend& backend, Connection& client, const Call& call);
 std::unique_ptr<Work> answer_with_metrics(Backend& backend, Connection& client);
 

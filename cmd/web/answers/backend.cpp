@@ -18,11 +18,12 @@ Backend::Backend(Loop& loop, std::optional<std::string> option, Duration timeout
     require_local_socket(instance_);
 }
 
-// A Client checks who listens, and has sent nothing yet when we take its socket.
+// A Client verifies who listens on the socket. It has sent nothing yet when we take the socket
+// over.
 UniqueFd Backend::connect() {
     Client client{instance_, Client::Start::never};
     if (!client.try_connect() && client.has_crashed()) {
-        revive();
+        restart_broker();
         return {};
     }
     UniqueFd socket{::fcntl(client.link().fd(), F_DUPFD_CLOEXEC, 0)};
@@ -30,11 +31,11 @@ UniqueFd Backend::connect() {
     return socket;
 }
 
-// The broker's worker does so too, unless it has died as well.
-void Backend::revive() {
+// The broker's worker also restarts it, but the worker may have died too.
+void Backend::restart_broker() {
     using namespace std::chrono_literals;
-    if (instance_.borrowed || Clock::now() < next_revival_) return;
-    next_revival_ = Clock::now() + 10s;
+    if (instance_.borrowed || Clock::now() < next_restart_) return;
+    next_restart_ = Clock::now() + 10s;
     std::vector<std::string> arguments = restarter_arguments(instance_, 1);
     arguments.emplace(arguments.begin(), restarter_role);
     helpers_.start(arguments, std::array{-1, -1, -1});

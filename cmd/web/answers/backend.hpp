@@ -1,4 +1,4 @@
-// What every answer draws on: the instance's broker, and helpers.
+// What every handler needs: a connection to the instance's broker, and helper processes.
 #pragma once
 
 #include <optional>
@@ -20,19 +20,19 @@ public:
     [[nodiscard]] Duration timeout() const { return timeout_; }
     [[nodiscard]] const std::optional<std::string>& instance_option() const { return option_; }
 
-    // Empty while a broker that has crashed or is restarting has no successor. Throws if it was
-    // stopped, or is not who it should be.
+    // Returns no socket while a crashed or restarting broker has not been replaced. Throws if the
+    // broker was stopped, or runs as the wrong user.
     UniqueFd connect();
 
 private:
-    void revive();
+    void restart_broker();
 
     Loop* loop_;
     std::optional<std::string> option_;
     Instance instance_;
     Duration timeout_;
     Helpers helpers_;
-    Clock::time_point next_revival_;
+    Clock::time_point next_restart_;
 };
 
 }  // namespace rmgr::web

@@ -23,7 +23,7 @@ void Helpers::kill(pid_t helper) const {
     if (unreaped_.contains(helper)) ::kill(helper, SIGKILL);
 }
 
-// The broker is our child too, if we started it.
+// This reaps every child, because the broker is one too if we started it.
 void Helpers::reap() {
     for (pid_t child = 0; (child = ::waitpid(-1, nullptr, WNOHANG)) > 0;) unreaped_.erase(child);
 }

@@ -1,4 +1,4 @@
-// Whatever may block, as a user's file can, is done by a child process.
+// Child processes for work that may block, such as reading a user's file.
 #pragma once
 
 #include <set>
@@ -11,21 +11,21 @@
 
 namespace rmgr::web {
 
-// Those that a hung disk keeps from dying count too.
+// A helper that cannot exit because its disk hangs still counts.
 constexpr std::size_t most_helpers = 32;
 
 class Helpers {
 public:
     explicit Helpers(Loop& loop);
 
-    // As `spawn_self`. Throws if there are too many.
+    // Works like `spawn_self`, but throws if there are too many helpers.
     pid_t start(const std::vector<std::string>& arguments, std::span<const int> descriptors);
     void kill(pid_t helper) const;
 
 private:
     void reap();
 
-    std::set<pid_t> unreaped_;  // so no other process has these ids
+    std::set<pid_t> unreaped_;  // No other process can have these ids until they are reaped.
     SignalWatcher child_ended_;
 };
 

@@ -16,7 +16,8 @@ int log_reader_main(std::span<const std::string> arguments) {
     if (arguments.size() < 2) throw Error{ErrorKind::usage, "this role is for rmgr's own use"};
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     set_process_name("rmgr-log-reader");
-    // Only a relative RM_HOME needs it, and `logs` reports on that.
+    // Only a relative RM_HOME depends on this directory, and `logs` reports it if that is not
+    // found.
     std::ignore = ::chdir(arguments.front().c_str());
     LogOutcome outcome;
     try {

@@ -1,3 +1,4 @@
+// Relays a job's log from a helper process to an HTTP client.
 #include <fmt/core.h>
 #include <sys/socket.h>
 
@@ -36,8 +37,8 @@ public:
         : backend_(&backend),
           client_(&client),
           follows_(call.is_set("follow")),
-          patience_(backend.loop(), [this] { give_up(); }) {
-        // The helper would start a broker that was stopped.
+          timeout_(backend.loop(), [this] { time_out(); }) {
+        // This throws if the broker was stopped, which the helper would otherwise start again.
         backend.connect();
         auto [log, log_end] = socket_pair();
         auto [outcome, outcome_end] = socket_pair();
@@ -59,7 +60,7 @@ private:
     void listen(bool wanted) {
         if (!watcher_) return;
         watcher_->watch(wanted, false);
-        wanted && !follows_ ? patience_.start(backend_->timeout()) : patience_.stop();
+        wanted && !follows_ ? timeout_.start(backend_->timeout()) : timeout_.stop();
     }
 
     void advance() {
@@ -74,16 +75,17 @@ private:
             return;
         }
         watcher_.reset();
-        patience_.stop();
+        timeout_.stop();
         const ssize_t size = ::recv(outcome_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-        if (size <= 0) throw Error{ErrorKind::system, "the log's reader was killed", "ask again"};
+        if (size <= 0)
+            throw Error{ErrorKind::system, "the log's reader was killed", "send the request again"};
         const auto outcome = from_json<LogOutcome>({buffer.data(), static_cast<std::size_t>(size)});
         if (outcome.failure) throw outcome.failure->error();
         client_->begin(type);
         client_->end();
     }
 
-    void give_up() {
+    void time_out() {
         client_->fail(
             {ErrorKind::timeout,
              "nothing of the log could be read for " + format_duration(backend_->timeout()),
@@ -96,7 +98,7 @@ private:
     UniqueFd log_;
     UniqueFd outcome_;
     std::optional<FdWatcher> watcher_;
-    Timer patience_;
+    Timer timeout_;
     pid_t helper_ = 0;
 };
 

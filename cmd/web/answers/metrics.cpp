@@ -1,4 +1,4 @@
-// Prometheus's text format, from the results of four ops.
+// Builds Prometheus's text format from the results of four operations.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 
 #include "cmd/io/json.hpp"
 #include "cmd/web/answers/answers.hpp"
-#include "cmd/web/answers/exchange.hpp"
+#include "cmd/web/answers/broker_call.hpp"
 #include "core/messages/resources.hpp"
 
 namespace rmgr::web {
@@ -21,7 +21,7 @@ std::string label(std::string_view name, std::string_view value) {
     return text + '"';
 }
 
-// The format wants each metric's samples together.
+// The format requires all samples of a metric to be together.
 class Exposition {
 public:
     void add(std::string_view name, std::string_view help, std::string_view labels, auto value) {
@@ -125,10 +125,10 @@ struct Source {
 constexpr std::array sources{Source{"status", add_status}, Source{"count", add_counts},
                              Source{"resources", add_resources}, Source{"usage", add_usage}};
 
-class Scrape : public Exchange {
+class Scrape : public BrokerCall {
 public:
     Scrape(Backend& backend, Connection& client)
-        : Exchange(backend, client, sources.front().call()) {}
+        : BrokerCall(backend, client, sources.front().call()) {}
 
 private:
     void on_result(JsonValue result, bool /*more*/) override {

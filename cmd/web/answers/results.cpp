@@ -1,16 +1,17 @@
+// Sends an operation's results to an HTTP client, as JSON or as server-sent events.
 #include <fmt/core.h>
 
 #include "cmd/web/answers/answers.hpp"
-#include "cmd/web/answers/exchange.hpp"
-#include "cmd/web/json_text.hpp"
+#include "cmd/web/answers/broker_call.hpp"
+#include "cmd/web/routing/json_text.hpp"
 
 namespace rmgr::web {
 namespace {
 
-class OneResult : public Exchange {
+class OneResult : public BrokerCall {
 public:
     OneResult(Backend& backend, Connection& client, Call call)
-        : Exchange(backend, client, std::move(call)) {}
+        : BrokerCall(backend, client, std::move(call)) {}
 
 private:
     void on_result(JsonValue result, bool /*more*/) override {
@@ -18,10 +19,10 @@ private:
     }
 };
 
-class EventStream : public Exchange {
+class EventStream : public BrokerCall {
 public:
     EventStream(Backend& backend, Connection& client, Call call)
-        : Exchange(backend, client, std::move(call)),
+        : BrokerCall(backend, client, std::move(call)),
           interval_(backend.timeout() / 2),
           heartbeat_(backend.loop(), [this] { beat(); }) {}
 
@@ -39,7 +40,7 @@ private:
         client().has_begun() ? client().end() : client().fail(error);
     }
 
-    // Also moves our own cursor, from which a later broker goes on.
+    // This also advances the call's cursor, so that a restarted broker continues from there.
     std::string events_in(JsonValue result) {
         const auto gap = result.member("gap");
         std::string text = gap && gap->boolean() ? "event: gap\ndata: {}\n\n" : "";

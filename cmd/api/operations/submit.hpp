@@ -1,5 +1,6 @@
-// The jobs of a public `submit`, made into messages a part at a time. They are read as lines of
-// `submit --stream` are, but with no look at any file, nor at our own directory or environment.
+// Turns the jobs of a public `submit` into SubmitMany requests, one part at a time. The jobs are
+// read like the lines of `submit --stream`, but without using any file, directory or variable of
+// this process.
 #pragma once
 
 #include <memory>
@@ -8,30 +9,31 @@
 #include <vector>
 
 #include "cmd/api/job/job_lines.hpp"
+#include "cmd/api/operations/key_reader.hpp"
 #include "cmd/api/options/job_options.hpp"
-#include "cmd/broker/protocol/keys.hpp"
 #include "core/messages/submitting.hpp"
 
-namespace rmgr::protocol {
+namespace rmgr::op {
 
-// The keys of a job, which need not make a whole one.
+// Reads keys that need not describe a whole job.
 JobLine read_job_keys(JsonValue object);
-// Not set if the request has none.
-std::optional<std::vector<std::string>> read_environment(Keys& keys);
-// To a client, a value of the wrong type is no different from any other bad value.
+// Returns nothing if the request gives no environment.
+std::optional<std::vector<std::string>> read_environment(KeyReader& keys);
+// A value of the wrong type is reported to the client like any other bad value.
 Error as_usage_error(const Error& error);
 
-class JobList {
+class Submit {
 public:
     struct Part {
-        message::SubmitMany request;       // it may have no jobs
-        std::vector<std::size_t> indexes;  // of those, in the list
+        message::SubmitMany request;  // This may have no jobs.
+        // These are the positions of the request's jobs in the client's list.
+        std::vector<std::size_t> indexes;
         std::vector<std::pair<std::size_t, Error>> refusals;
         std::vector<std::string> warnings;
     };
 
-    // `document` holds the keys.
-    JobList(Keys& keys, std::shared_ptr<const JsonDocument> document);
+    // `document` keeps the JSON of `keys` alive.
+    Submit(KeyReader& keys, std::shared_ptr<const JsonDocument> document);
 
     [[nodiscard]] std::size_t size() const { return jobs_.size(); }
     [[nodiscard]] std::size_t taken() const { return taken_; }
@@ -57,4 +59,4 @@ private:
     std::size_t taken_ = 0;
 };
 
-}  // namespace rmgr::protocol
+}  // namespace rmgr::op

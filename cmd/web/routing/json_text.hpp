@@ -1,3 +1,4 @@
+// Writes parsed JSON back as text.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace rmgr::web {
 
-// A part of a document, as JSON on one line.
+// Returns a part of a document as JSON on one line.
 std::string json_text(JsonValue value);
 
 }  // namespace rmgr::web

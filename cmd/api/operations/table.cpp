@@ -1,4 +1,4 @@
-#include "cmd/broker/protocol/request.hpp"
+#include "cmd/api/operations/table.hpp"
 
 #include <fmt/core.h>
 
@@ -7,12 +7,12 @@
 #include <limits>
 
 #include "cmd/api/job/edits.hpp"
+#include "cmd/api/operations/key_reader.hpp"
 #include "cmd/api/options/job_ids.hpp"
-#include "cmd/broker/protocol/keys.hpp"
 #include "core/base/text.hpp"
 #include "exec/system/signal_names.hpp"
 
-namespace rmgr::protocol {
+namespace rmgr::op {
 namespace {
 
 using message::Action;
@@ -21,10 +21,6 @@ constexpr std::size_t longest_tag = 64;
 constexpr std::size_t most_ids = 10'000;
 constexpr std::int64_t highest_cursor = std::numeric_limits<std::int64_t>::max();
 
-constexpr auto ops = name_list("submit", "show", "list", "count", "why", "usage", "cancel",
-                               "signal", "hold", "release", "pause", "resume", "edit", "retry",
-                               "wait", "events", "resources", "status", "end");
-
 std::string tag_of(JsonValue tag) {
     if (!tag.is_text()) return std::to_string(tag.integer());
     if (tag.text().size() > longest_tag)
@@ -32,20 +28,20 @@ std::string tag_of(JsonValue tag) {
     return to_json(tag.text());
 }
 
-// Never a fraction, which cannot tell task 10 from task 1.
-std::string id_text(JsonValue id) {
+// An id cannot be a fraction, because the number 12.10 equals 12.1.
+std::string id_in(JsonValue id) {
     if (id.is_text()) return std::string{id.text()};
     if (const auto number = parse_integer(id.spelling())) return std::to_string(*number);
     throw id.mismatch(R"(a whole number, or a string such as "12.3")");
 }
 
-std::vector<std::string> read_ids(Keys& keys) {
+std::vector<std::string> read_ids(KeyReader& keys) {
     const auto list = keys.find("ids");
     if (!list) return {};
     std::vector<std::string> ids;
     std::size_t count = 0;
     for (const JsonValue id : list->elements()) {
-        ids.push_back(id_text(id));
+        ids.push_back(id_in(id));
         count += 1 + static_cast<std::size_t>(std::ranges::count(ids.back(), ','));
     }
     if (count == 0)
@@ -57,23 +53,20 @@ std::vector<std::string> read_ids(Keys& keys) {
 }
 
 Selector read_one(JsonValue id) {
-    const std::string text = id_text(id);
+    const std::string text = id_in(id);
     if (text.find_first_of(",-", 1) != std::string::npos) throw id.mismatch("one job or task");
     return parse_jobs({&text, 1});
 }
 
-Selector read_id(Keys& keys) {
-    return read_one(keys.require("id", R"(name a job such as 12, or a task such as "12.3")"));
-}
-
-void read_options(Keys& keys, Arguments& arguments, std::initializer_list<std::string_view> names) {
+void read_options(KeyReader& keys, Arguments& arguments,
+                  std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {
         if (auto text = keys.get<std::string>(name))
             arguments.options[std::string{name}] = {std::move(*text)};
     }
 }
 
-Arguments read_choice(Keys& keys) {
+Arguments read_choice(KeyReader& keys) {
     Arguments choice{.operands = read_ids(keys)};
     read_options(keys, choice, {"name", "user", "queue"});
     if (auto states = keys.words("state"); !states.empty())
@@ -89,14 +82,14 @@ Selector selector_of(const Arguments& choice) {
     return select;
 }
 
-Selector read_filters(Keys& keys) {
+Selector read_filters(KeyReader& keys) {
     Selector select = selector_of(read_choice(keys));
     select.ended = keys.get<bool>("ended");
     return select;
 }
 
-// To be called last, so that a mistyped key is reported as that.
-Selector read_required_choice(Keys& keys, std::string_view op, std::string_view verb) {
+// Call this after all other keys are read, so that a mistyped filter is reported as an unknown key.
+Selector read_required_choice(KeyReader& keys, std::string_view op, std::string_view verb) {
     const Arguments choice = read_choice(keys);
     keys.finish(op);
     if (!choice.operands.empty() || has_filters(choice)) return selector_of(choice);
@@ -104,7 +97,7 @@ Selector read_required_choice(Keys& keys, std::string_view op, std::string_view 
                 "give 'ids', a filter such as 'name' or 'state', or 'all'"};
 }
 
-List read_list(Keys& keys) {
+List read_list(KeyReader& keys) {
     List list;
     list.page.select = read_filters(keys);
     list.page.tasks = keys.flag("tasks");
@@ -119,11 +112,11 @@ List read_list(Keys& keys) {
     return list;
 }
 
-UsageSurvey read_usage(Keys& keys) {
+Usage read_usage(KeyReader& keys) {
     Arguments arguments;
     read_options(keys, arguments, {"since", "until", "user", "account", "queue"});
     arguments.options["by"] = keys.words("by");
-    return UsageSurvey{std::move(arguments)};
+    return Usage{std::move(arguments)};
 }
 
 JobEdit read_amendment(JsonValue values) {
@@ -145,7 +138,7 @@ JobEdit read_amendment(JsonValue values) {
     return amendment_of(changes);
 }
 
-message::Change read_change(Keys& keys, Action action) {
+message::Change read_change(KeyReader& keys, Action action) {
     message::Change change{.action = action};
     if (action == Action::signal) {
         change.signal =
@@ -159,17 +152,18 @@ message::Change read_change(Keys& keys, Action action) {
     }
     if (action == Action::retry) change.environment = read_environment(keys);
     if (action == Action::edit && !change.amendment)
-        throw Error{ErrorKind::usage, "no change was given", R"(add "set": {"mem": "8G"}, say)"};
+        throw Error{ErrorKind::usage, "no change was given",
+                    R"(add a key such as "set": {"mem": "8G"})"};
     change.select = read_required_choice(keys, name_of(action), name_of(action));
     return change;
 }
 
-Waiter read_waiter(Keys& keys) {
+Waiter read_waiter(KeyReader& keys) {
     return {keys.number("waiter", 1, std::numeric_limits<JobId>::max()),
             keys.number("waiter_task", 0, highest_task)};
 }
 
-Wait read_wait(Keys& keys) {
+Wait read_wait(KeyReader& keys) {
     Wait wait;
     wait.timeout = keys.get<Duration>("timeout_s");
     wait.follow = keys.flag("follow");
@@ -179,7 +173,7 @@ Wait read_wait(Keys& keys) {
     return wait;
 }
 
-Events read_events(Keys& keys) {
+Events read_events(KeyReader& keys) {
     Selector select = parse_jobs(read_ids(keys));
     Events events{{.ids = std::move(select.ids), .tasks = std::move(select.tasks)}};
     events.from.after = keys.number("after", 0, highest_cursor).value_or(0);
@@ -192,7 +186,7 @@ Events read_events(Keys& keys) {
     return events;
 }
 
-Resources read_resources(Keys& keys) {
+Resources read_resources(KeyReader& keys) {
     Resources resources;
     resources.which.node = keys.get<std::string>("node");
     resources.which.layouts = keys.flag("tree");
@@ -200,49 +194,100 @@ Resources read_resources(Keys& keys) {
     return resources;
 }
 
-Error no_such_op(std::string_view op) {
-    return {ErrorKind::usage, fmt::format("there is no op {}", in_quotes(op)),
-            did_you_mean(op, ops,
-                         "use " + join(std::vector<std::string>{ops.begin(), ops.end()}, ", "))};
+using Document = std::shared_ptr<const JsonDocument>;
+
+struct Entry {
+    std::string_view name;
+    Operation (*parse)(KeyReader& keys, const Document& document);
+};
+
+template <auto read>
+constexpr Entry entry(std::string_view name) {
+    return {name, [](KeyReader& keys, const Document&) -> Operation { return read(keys); }};
 }
 
-PublicRequest read_op(std::string_view op, Keys& keys, const Envelope& envelope) {
-    if (std::ranges::count(ops, op) == 0) throw no_such_op(op);
-    if (op == "submit") return JobList{keys, envelope.document};
-    if (op == "show") return Show{read_id(keys)};
-    if (op == "list") return read_list(keys);
-    if (op == "count") return message::Count{{read_filters(keys)}};
-    if (op == "why") return Why{read_id(keys)};
-    if (op == "usage") return read_usage(keys);
-    if (op == "wait") return read_wait(keys);
-    if (op == "events") return read_events(keys);
-    if (op == "resources") return read_resources(keys);
-    if (op == "status") return message::Status{};
-    if (op == "end") return End{tag_of(keys.require("request", "give the tag of the one to end"))};
-    return read_change(keys, from_name<Action>(op).value());
+template <Action action>
+constexpr Entry change(std::string_view name) {
+    return {name, [](KeyReader& keys, const Document&) -> Operation {
+                return read_change(keys, action);
+            }};
+}
+
+template <class OfOneJob>
+OfOneJob read_with_id(KeyReader& keys) {
+    return {read_one(keys.require("id", R"(name a job such as 12, or a task such as "12.3")"))};
+}
+
+Operation read_submit(KeyReader& keys, const Document& document) {
+    return Submit{keys, document};
+}
+
+message::Count read_count(KeyReader& keys) {
+    return {{read_filters(keys)}};
+}
+
+message::Status read_status(KeyReader& /*keys*/) {
+    return {};
+}
+
+End read_end(KeyReader& keys) {
+    return {tag_of(keys.require("request", "give the tag of the request to end"))};
+}
+
+constexpr std::array operations{
+    Entry{"submit", read_submit},
+    entry<read_with_id<Show>>("show"),
+    entry<read_list>("list"),
+    entry<read_count>("count"),
+    entry<read_with_id<Why>>("why"),
+    entry<read_usage>("usage"),
+    change<Action::cancel>("cancel"),
+    change<Action::signal>("signal"),
+    change<Action::hold>("hold"),
+    change<Action::release>("release"),
+    change<Action::pause>("pause"),
+    change<Action::resume>("resume"),
+    change<Action::edit>("edit"),
+    change<Action::retry>("retry"),
+    entry<read_wait>("wait"),
+    entry<read_events>("events"),
+    entry<read_resources>("resources"),
+    entry<read_status>("status"),
+    entry<read_end>("end"),
+};
+
+const Entry& find_operation(std::string_view name) {
+    const auto* const found = std::ranges::find(operations, name, &Entry::name);
+    if (found != operations.end()) return *found;
+    std::vector<std::string_view> known(operations.size());
+    std::ranges::transform(operations, known.begin(), &Entry::name);
+    throw Error{
+        ErrorKind::usage, fmt::format("there is no op {}", in_quotes(name)),
+        did_you_mean(name, known,
+                     "use " + join(std::vector<std::string>{known.begin(), known.end()}, ", "))};
 }
 
 }  // namespace
 
-Envelope open_envelope(std::string_view line) {
+RequestLine parse_request_line(std::string_view line) {
     try {
-        Envelope envelope{std::make_shared<const JsonDocument>(line)};
-        const auto tag = envelope.document->root().member("tag");
-        envelope.tag = tag ? tag_of(*tag) : "null";
-        return envelope;
+        RequestLine parsed{std::make_shared<const JsonDocument>(line)};
+        const auto tag = parsed.document->root().member("tag");
+        parsed.tag = tag ? tag_of(*tag) : "null";
+        return parsed;
     } catch (const Error& error) {
         if (!error.hint().empty()) throw;
         throw Error{error.kind(), error.what(),
-                    R"(write one object a line in UTF-8, like {"tag": 1, "op": "status"})"};
+                    R"(write one object on each line in UTF-8, like {"tag": 1, "op": "status"})"};
     }
 }
 
-PublicRequest read_request(const Envelope& envelope) {
+Operation parse_operation(const RequestLine& parsed) {
     try {
-        Keys keys{envelope.document->root()};
+        KeyReader keys{parsed.document->root()};
         keys.find("tag");
-        const std::string_view op = keys.require("op", R"(write {"op": "status"}, say)").text();
-        PublicRequest request = read_op(op, keys, envelope);
+        const std::string_view op = keys.require("op", R"(write it like {"op": "status"})").text();
+        Operation request = find_operation(op).parse(keys, parsed.document);
         keys.finish(op);
         return request;
     } catch (const Error& error) {
@@ -250,4 +295,4 @@ PublicRequest read_request(const Envelope& envelope) {
     }
 }
 
-}  // namespace rmgr::protocol
+}  // namespace rmgr::op

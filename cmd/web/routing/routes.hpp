@@ -1,5 +1,6 @@
-// Turns a request into an op of the protocol. The table of routes is the OpenAPI document itself:
-// an operation's id is the op, unless its path has one, and its parameters are the keys.
+// Turns an HTTP request into an operation of the public protocol. The OpenAPI document is the table
+// of routes: its operationId names the operation, unless the path does, and its parameters are the
+// keys.
 #pragma once
 
 #include <map>
@@ -13,10 +14,10 @@ namespace rmgr::web {
 
 struct Call {
     std::string op;
-    std::map<std::string, std::string, std::less<>> keys;  // each value is JSON
+    std::map<std::string, std::string, std::less<>> keys;  // Each value is JSON.
 
     [[nodiscard]] bool is_set(std::string_view flag) const;
-    // Adds the members of `object` that it does not have.
+    // Adds those members of `object` that the call does not have yet.
     void default_to(JsonValue object);
     [[nodiscard]] std::string line() const;
 };
@@ -25,7 +26,7 @@ class Routes {
 public:
     explicit Routes(std::string_view openapi) : document_(openapi) {}
 
-    // Throws if there is no such route, or the request does not suit it.
+    // Throws if there is no such route, or if the request does not fit it.
     [[nodiscard]] Call translate(const HttpRequest& request) const;
 
 private:

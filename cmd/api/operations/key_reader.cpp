@@ -1,4 +1,4 @@
-#include "cmd/broker/protocol/keys.hpp"
+#include "cmd/api/operations/key_reader.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 
-namespace rmgr::protocol {
+namespace rmgr::op {
 namespace {
 
 constexpr std::size_t most_keys = 100;
@@ -20,40 +20,40 @@ void require_few_keys(JsonValue object) {
                 fmt::format("the limit is {}", most_keys)};
 }
 
-Keys::Keys(JsonValue object) : object_(object) {
+KeyReader::KeyReader(JsonValue object) : object_(object) {
     require_few_keys(object);
 }
 
-std::optional<JsonValue> Keys::find(std::string_view key) {
+std::optional<JsonValue> KeyReader::find(std::string_view key) {
     known_.push_back(key);
     return object_.member(key);
 }
 
-JsonValue Keys::require(std::string_view key, std::string_view hint) {
+JsonValue KeyReader::require(std::string_view key, std::string_view hint) {
     if (const auto value = find(key)) return *value;
     throw Error{ErrorKind::usage, fmt::format("the request has no '{}'", key), std::string{hint}};
 }
 
-std::optional<std::int64_t> Keys::number(std::string_view key, std::int64_t least,
-                                         std::int64_t most) {
+std::optional<std::int64_t> KeyReader::number(std::string_view key, std::int64_t least,
+                                              std::int64_t most) {
     const auto value = get<std::int64_t>(key);
     if (!value || (value >= least && value <= most)) return value;
     throw Error{ErrorKind::usage, fmt::format("'{}' cannot be {}", key, *value),
                 fmt::format("give a whole number from {} to {}", least, most)};
 }
 
-std::vector<std::string> Keys::words(std::string_view key) {
+std::vector<std::string> KeyReader::words(std::string_view key) {
     const auto value = find(key);
     if (!value) return {};
     if (!value->is_list()) return {std::string{value->text()}};
     std::vector<std::string> words;
     JsonReader::read(*value, words);
-    // It would otherwise mean no condition at all.
-    if (words.empty()) throw value->mismatch("a list with something in it");
+    // An empty list would otherwise match everything.
+    if (words.empty()) throw value->mismatch("a list that is not empty");
     return words;
 }
 
-void Keys::finish(std::string_view op) const {
+void KeyReader::finish(std::string_view op) const {
     for (const JsonValue member : object_.members()) {
         const std::string_view key = member.key();
         const bool is_sibling =
@@ -69,4 +69,4 @@ void Keys::finish(std::string_view op) const {
     }
 }
 
-}  // namespace rmgr::protocol
+}  // namespace rmgr::op

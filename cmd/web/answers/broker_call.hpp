@@ -1,5 +1,5 @@
-// Asks the broker on a client's behalf, over a connection of its own, so that one client's pace is
-// no other's. If the broker is replaced meanwhile, it asks the next.
+// Runs one operation in the broker for an HTTP client. Each call has its own connection, so that a
+// slow client delays no other. If the broker restarts, the call is sent again where that is safe.
 #pragma once
 
 #include <optional>
@@ -8,35 +8,35 @@
 #include "cmd/io/buffered_socket.hpp"
 #include "cmd/web/answers/backend.hpp"
 #include "cmd/web/http/connection.hpp"
-#include "cmd/web/routes.hpp"
+#include "cmd/web/routing/routes.hpp"
 
 namespace rmgr::web {
 
-class Exchange : public Work {
+class BrokerCall : public Work {
 public:
     void resume() override;
 
 protected:
-    Exchange(Backend& backend, Connection& client, Call call);
+    BrokerCall(Backend& backend, Connection& client, Call call);
 
-    // After the last result of the one before.
+    // Starts another call. The previous one must have had its last result.
     void ask(Call call);
-    // What a later broker would be asked.
+    // This is the call that would be sent again after a broker restart.
     [[nodiscard]] Call& call() { return call_; }
     [[nodiscard]] Connection& client() const { return *client_; }
 
 private:
-    // Both may throw what the client is to be told.
+    // An error that either of these throws is sent to the client.
     virtual void on_result(JsonValue result, bool more) = 0;
     virtual void on_error(const Error& error) { client_->fail(error); }
 
-    void guarded(void (Exchange::*step)());
+    void guarded(void (BrokerCall::*step)());
     void connect();
     void advance();
     void take(std::string_view line);
-    void hang_up();
-    void lose_broker();
-    void give_up();
+    void disconnect();
+    void on_broker_lost();
+    void time_out();
 
     Backend* backend_;
     Connection* client_;
@@ -44,7 +44,7 @@ private:
     std::optional<BufferedSocket> socket_;
     std::optional<FdWatcher> watcher_;
     Timer next_try_;
-    Timer patience_;
+    Timer timeout_;
 };
 
 }  // namespace rmgr::web

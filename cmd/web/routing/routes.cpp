@@ -1,4 +1,4 @@
-#include "cmd/web/routes.hpp"
+#include "cmd/web/routing/routes.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "cmd/api/options/option_values.hpp"
 #include "cmd/io/json.hpp"
 #include "cmd/web/http/response.hpp"
-#include "cmd/web/json_text.hpp"
+#include "cmd/web/routing/json_text.hpp"
 #include "core/base/text.hpp"
 #include "core/messages/jobs.hpp"
 
@@ -31,7 +31,7 @@ std::string number_from(const std::string& text) {
     return to_json(number);
 }
 
-// The broker judges the value itself.
+// This only converts the type. The broker validates the value.
 void add_value(Call& call, const std::string& key, std::string_view type, const std::string& text) {
     std::string& json = call.keys[key];
     if (type == "array") {
@@ -53,13 +53,13 @@ void add_body(Call& call, const std::string& body) {
         const std::string_view key = member.key();
         if (key == "op" || key == "tag" || call.keys.contains(key)) {
             throw Error{ErrorKind::usage, "the body cannot have the key " + in_quotes(key),
-                        "the route settles it"};
+                        "the route already gives it"};
         }
     }
     call.default_to(document.root());
 }
 
-// With what the path says.
+// Returns a call with the id and the operation from the path, if the path matches the route.
 std::optional<Call> match(JsonValue route, const HttpRequest& request) {
     const std::vector<std::string_view> pattern = split(route.key().substr(1), '/');
     if (pattern.size() != request.path.size()) return std::nullopt;
@@ -71,7 +71,7 @@ std::optional<Call> match(JsonValue route, const HttpRequest& request) {
         } else if (wanted == "{op}") {
             if (!from_name<message::Action>(segment)) return std::nullopt;
             call.op = segment;
-            // A change takes a list.
+            // An operation that changes jobs takes a list of ids.
             if (const auto id = call.keys.extract("id")) call.keys["ids"] = '[' + id.mapped() + ']';
         } else if (wanted != segment) {
             return std::nullopt;

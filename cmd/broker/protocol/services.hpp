@@ -1,4 +1,4 @@
-// All that the public protocol (docs/reference/protocol.md) needs of the broker.
+// The parts of the broker that the public protocol (docs/reference/protocol.md) uses.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ using control::Caller;
 class EventFeed;
 class ResourceFeed;
 
-struct Desk {
+struct BrokerServices {
     control::Inbox inbox;
     EventFeed* events = nullptr;
     ResourceFeed* resources = nullptr;

@@ -1,5 +1,5 @@
-// The keys of a public request. Each that is asked for becomes known, and `finish` refuses the
-// rest.
+// Reads the keys of a public request. It remembers which keys were asked for, so that `finish` can
+// refuse all others.
 #pragma once
 
 #include <optional>
@@ -9,20 +9,20 @@
 
 #include "cmd/io/json.hpp"
 
-namespace rmgr::protocol {
+namespace rmgr::op {
 
-// Looking keys up takes time that grows with the square of their number.
+// The number of keys is limited, because looking them all up takes quadratic time.
 void require_few_keys(JsonValue object);
 
-class Keys {
+class KeyReader {
 public:
-    explicit Keys(JsonValue object);
+    explicit KeyReader(JsonValue object);
 
     // `key` must outlive this object.
     std::optional<JsonValue> find(std::string_view key);
     JsonValue require(std::string_view key, std::string_view hint);
 
-    // Text may come in a `_base64` sibling.
+    // A string may also be given in a `_base64` sibling.
     template <class Value>
     std::optional<Value> get(std::string_view key) {
         known_.push_back(key);
@@ -33,7 +33,7 @@ public:
     }
     bool flag(std::string_view key) { return get<bool>(key).value_or(false); }
     std::optional<std::int64_t> number(std::string_view key, std::int64_t least, std::int64_t most);
-    // One string, or a list of them.
+    // Accepts one string or a list of strings.
     std::vector<std::string> words(std::string_view key);
 
     void finish(std::string_view op) const;
@@ -44,4 +44,4 @@ private:
     std::vector<std::string_view> texts_;
 };
 
-}  // namespace rmgr::protocol
+}  // namespace rmgr::op

@@ -1,11 +1,11 @@
-// A public `submit`. A large one takes a turn of the broker's loop for each part.
+// Runs the public `submit`. A large one takes one turn of the broker's loop for each part.
 #include <fmt/core.h>
 #include <pwd.h>
 
 #include <algorithm>
 
-#include "cmd/broker/protocol/conversation.hpp"
-#include "cmd/broker/protocol/operations.hpp"
+#include "cmd/broker/protocol/connection.hpp"
+#include "cmd/broker/protocol/dispatch.hpp"
 #include "cmd/io/framing.hpp"
 #include "core/launch/environment.hpp"
 #include "core/messages/submitting.hpp"
@@ -26,7 +26,7 @@ struct JobError {
     }
 };
 
-struct Outcome {
+struct SubmitResult {
     std::vector<std::optional<JobId>> ids;
     std::vector<JobError> errors;
     std::vector<std::string> warnings;
@@ -38,7 +38,7 @@ struct Outcome {
     }
 };
 
-// Where the user's own command line would have had them.
+// Returns the log folder that the user's own command line would have chosen.
 std::optional<std::string> log_folder_of(const control::User& user, const Instance& instance,
                                          const std::vector<std::string>& environment) {
     if (!instance.shared && !user.remote()) return std::nullopt;
@@ -56,102 +56,103 @@ std::optional<std::string> log_folder_of(const control::User& user, const Instan
     return log_folder_in(fmt::format("{}/{}", home, state_below_home), host, instance);
 }
 
-class Submitting {
+class SubmitHandler {
 public:
-    Submitting(Exchange& exchange, JobList jobs)
-        : exchange_(&exchange),
+    SubmitHandler(Call& call, op::Submit jobs)
+        : call_(&call),
           jobs_(std::move(jobs)),
-          log_folder_(log_folder_of(exchange.conversation().user(),
-                                    *exchange.conversation().desk().instance,
-                                    jobs_.environment())) {
-        outcome_.ids.resize(jobs_.size());
-        exchange.when_stopped([this](const Error& news) {
-            if (has_ids_) give_up(news);
+          log_folder_(log_folder_of(call.connection().user(),
+                                    *call.connection().services().instance, jobs_.environment())) {
+        result_.ids.resize(jobs_.size());
+        call.when_stopped([this](const Error& reason) {
+            if (has_ids_) abort_with(reason);
         });
     }
 
     void send_part() {
-        JobList::Part part = jobs_.take_part();
+        op::Submit::Part part = jobs_.take_part();
         for (const auto& [index, error] : part.refusals) refuse(index, error);
         warn(part.warnings);
         sent_ = std::move(part.indexes);
         if (sent_.empty()) {
-            go_on();
+            continue_or_finish();
             return;
         }
-        if (sent_.size() > most_jobs_in_quick_part) exchange_->conversation().spend_turn(true);
+        if (sent_.size() > most_jobs_in_quick_part) call_->connection().spend_turn(true);
         part.request.log_folder = log_folder_;
-        exchange_->ask(
-            std::move(part.request), [this](const message::SubmittedMany& reply) { settle(reply); },
-            [this](const Error& error) { give_up(error); });
-        // Small submits that follow each other can then share a sync.
-        exchange_->hold_the_line(jobs_.taken() < jobs_.size());
+        call_->on_next_failure([this](const Error& error) { abort_with(error); });
+        call_->request(std::move(part.request),
+                       [this](const message::SubmittedMany& reply) { record_reply(reply); });
+        // Later operations need not wait for the last part, so that small submits can share a
+        // commit.
+        if (jobs_.taken() == jobs_.size()) call_->unblock_later_operations();
     }
 
 private:
     void refuse(std::size_t index, const Error& error) {
-        outcome_.errors.push_back({index, PublicError::from(error)});
+        result_.errors.push_back({index, PublicError::from(error)});
     }
 
     void warn(const std::vector<std::string>& warnings) {
         for (const std::string& warning : warnings) {
-            if (outcome_.warnings.size() < most_warnings &&
-                std::ranges::count(outcome_.warnings, warning) == 0)
-                outcome_.warnings.push_back(warning);
+            if (result_.warnings.size() < most_warnings &&
+                std::ranges::count(result_.warnings, warning) == 0)
+                result_.warnings.push_back(warning);
         }
     }
 
-    void settle(const message::SubmittedMany& reply) {
+    void record_reply(const message::SubmittedMany& reply) {
         JobId id = reply.first_id;
         std::size_t refused = 0;
         for (std::int64_t place = 0; const std::size_t index : std::exchange(sent_, {})) {
             if (refused < reply.refusals.size() && reply.refusals[refused].index == place) {
                 refuse(index, reply.refusals[refused++].cause.error());
             } else {
-                outcome_.ids[index] = id++;
+                result_.ids[index] = id++;
                 has_ids_ = true;
             }
             ++place;
         }
         warn(reply.warnings);
-        go_on();
+        continue_or_finish();
     }
 
-    // The next part would fare no better. The client must still learn the ids of earlier ones.
-    void give_up(const Error& error) {
+    // The remaining parts would fail too, but the client must still learn the ids of earlier parts.
+    void abort_with(const Error& error) {
         if (!has_ids_) throw Error{error};
-        // Only once, so that the reply fits into the socket of a broker that is leaving.
+        // The error is reported only once, so that the reply fits into the socket of a stopping
+        // broker.
         refuse(sent_.empty() ? jobs_.taken() : sent_.front(), error);
         finish();
     }
 
-    void go_on() {
+    void continue_or_finish() {
         if (jobs_.taken() == jobs_.size()) {
             finish();
             return;
         }
-        exchange_->hold_the_line(true);
-        exchange_->proceed([this] { send_part(); }, true);
+        call_->block_later_operations();
+        call_->schedule([this] { send_part(); }, true);
     }
 
     void finish() {
-        std::ranges::sort(outcome_.errors, {}, &JobError::index);
-        exchange_->finish({to_json(outcome_)});
+        std::ranges::sort(result_.errors, {}, &JobError::index);
+        call_->finish({to_json(result_)});
     }
 
-    Exchange* exchange_;
-    JobList jobs_;
+    Call* call_;
+    op::Submit jobs_;
     std::optional<std::string> log_folder_;
     std::vector<std::size_t> sent_;
-    Outcome outcome_;
+    SubmitResult result_;
     bool has_ids_ = false;
 };
 
 }  // namespace
 
-void perform(Exchange& exchange, JobList jobs) {
-    exchange.conversation().require_within_limit();
-    exchange.keep<Submitting>(exchange, std::move(jobs)).send_part();
+void perform(Call& call, op::Submit jobs) {
+    call.connection().require_within_limit();
+    call.make_state<SubmitHandler>(call, std::move(jobs)).send_part();
 }
 
 }  // namespace rmgr::protocol

@@ -1,4 +1,4 @@
-#include "cmd/web/json_text.hpp"
+#include "cmd/web/routing/json_text.hpp"
 
 #include "cmd/io/json.hpp"
 

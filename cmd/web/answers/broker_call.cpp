@@ -1,8 +1,8 @@
-#include "cmd/web/answers/exchange.hpp"
+#include "cmd/web/answers/broker_call.hpp"
 
 #include <fmt/core.h>
 
-#include "cmd/client/changes.hpp"
+#include "cmd/api/operations/table.hpp"
 
 namespace rmgr::web {
 namespace {
@@ -20,54 +20,54 @@ Error error_in(JsonValue error) {
 
 }  // namespace
 
-Exchange::Exchange(Backend& backend, Connection& client, Call call)
+BrokerCall::BrokerCall(Backend& backend, Connection& client, Call call)
     : backend_(&backend),
       client_(&client),
-      next_try_(backend.loop(), [this] { guarded(&Exchange::connect); }),
-      patience_(backend.loop(), [this] { guarded(&Exchange::give_up); }) {
+      next_try_(backend.loop(), [this] { guarded(&BrokerCall::connect); }),
+      timeout_(backend.loop(), [this] { guarded(&BrokerCall::time_out); }) {
     ask(std::move(call));
 }
 
-void Exchange::ask(Call call) {
+void BrokerCall::ask(Call call) {
     call_ = std::move(call);
-    patience_.start(backend_->timeout());
+    timeout_.start(backend_->timeout());
     next_try_.start({});
 }
 
-void Exchange::guarded(void (Exchange::*step)()) {
+void BrokerCall::guarded(void (BrokerCall::*step)()) {
     client_->attempt([&] {
         try {
             (this->*step)();
         } catch (const Error& error) {
-            hang_up();
+            disconnect();
             next_try_.stop();
-            patience_.stop();
+            timeout_.stop();
             on_error(error);
         }
     });
 }
 
-void Exchange::connect() {
+void BrokerCall::connect() {
     UniqueFd socket = backend_->connect();
     if (!socket) {
         next_try_.start(pause_between_tries);
         return;
     }
-    if (call_.op == "wait") patience_.stop();
+    if (call_.op == "wait") timeout_.stop();
     socket_.emplace(std::move(socket)).queue(call_.line());
-    watcher_.emplace(backend_->loop(), socket_->fd(), [this] { guarded(&Exchange::advance); });
+    watcher_.emplace(backend_->loop(), socket_->fd(), [this] { guarded(&BrokerCall::advance); });
     advance();
 }
 
-void Exchange::resume() {
+void BrokerCall::resume() {
     if (watcher_) watcher_->watch(true, socket_->unsent() > 0);
 }
 
-void Exchange::advance() {
+void BrokerCall::advance() {
     socket_->flush();
     const std::size_t searched = socket_->input().size();
     if (!socket_->fill()) {
-        lose_broker();
+        on_broker_lost();
         return;
     }
     for (std::size_t end = socket_->input().find('\n', searched); end != std::string_view::npos;
@@ -79,48 +79,50 @@ void Exchange::advance() {
     watcher_->watch(!client_->is_congested(), socket_->unsent() > 0);
 }
 
-void Exchange::take(std::string_view line) {
+void BrokerCall::take(std::string_view line) {
     const JsonDocument document{line};
     const JsonValue reply = document.root();
     if (const auto failure = reply.member("error")) {
         if (error_in(*failure).kind() != ErrorKind::unreachable) throw error_in(*failure);
-        lose_broker();
+        on_broker_lost();
         return;
     }
     const auto result = reply.member("result");
     if (!result) throw Error{ErrorKind::system, "the broker's reply has no result"};
     const bool more = reply.member("more").has_value();
-    patience_.stop();
-    if (!more) hang_up();
+    timeout_.stop();
+    if (!more) disconnect();
     on_result(*result, more);
 }
 
-void Exchange::hang_up() {
+void BrokerCall::disconnect() {
     watcher_.reset();
     socket_.reset();
 }
 
-void Exchange::lose_broker() {
-    hang_up();
-    if (const auto action = from_name<message::Action>(call_.op);
-        action && !is_repeatable(*action)) {
+void BrokerCall::on_broker_lost() {
+    disconnect();
+    const op::Operation operation = op::parse_operation(op::parse_request_line(call_.line()));
+    if (const auto* change = std::get_if<message::Change>(&operation);
+        change != nullptr && !change->is_repeatable()) {
         throw Error{ErrorKind::unreachable,
                     fmt::format("the broker went away during the {}", call_.op),
                     "it may have acted; look at the job's events before you repeat it"};
     }
-    if (call_.op == "wait" && call_.keys.contains("state")) {
+    if (const auto* wait = std::get_if<op::Wait>(&operation);
+        wait != nullptr && !wait->select.states.empty()) {
         throw Error{ErrorKind::unreachable, "the broker went away during the wait",
                     "the same state would now pick other jobs; wait for ids"};
     }
-    if (!patience_.running()) patience_.start(backend_->timeout());
+    if (!timeout_.running()) timeout_.start(backend_->timeout());
     next_try_.start(pause_between_tries);
 }
 
-void Exchange::give_up() {
+void BrokerCall::time_out() {
     const std::string time = format_duration(backend_->timeout());
     if (socket_) {
         throw Error{ErrorKind::timeout, "the broker has not answered for " + time,
-                    "it may yet act on the request; 'rmgr status' says what ails it"};
+                    "it may still act on the request; 'rmgr status' shows what is wrong"};
     }
     throw Error{ErrorKind::unreachable, fmt::format("the broker has been away for {}", time),
                 "'rmgr start' starts one, or says why it cannot"};

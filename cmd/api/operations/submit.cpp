@@ -1,4 +1,4 @@
-#include "cmd/broker/protocol/job_list.hpp"
+#include "cmd/api/operations/submit.hpp"
 
 #include <fmt/core.h>
 
@@ -19,15 +19,15 @@
 #include "core/pool/disks.hpp"
 #include "exec/system/system.hpp"
 
-namespace rmgr::protocol {
+namespace rmgr::op {
 namespace {
 
 constexpr std::size_t most_jobs = 10'000;
 constexpr std::size_t most_variables = 10'000;
-constexpr std::size_t most_values = 1000;         // of an option, other than dependencies
-constexpr std::size_t longest_value = 128 * kib;  // as on a command line
+constexpr std::size_t most_values = 1000;  // This applies to each option except dependencies.
+constexpr std::size_t longest_value = 128 * kib;  // A command line has the same limit.
 constexpr std::size_t longest_token = 64;
-// A part is about as much work as 2,000 plain jobs, or as handling this many bytes.
+// A part may take about as much work as 2,000 plain jobs, or as handling this many bytes.
 constexpr std::size_t most_weight = mib;
 constexpr std::size_t weight_of_a_job = most_weight / 2000;
 constexpr std::size_t weight_of_an_item = 32;
@@ -77,7 +77,7 @@ JobLine read_job_keys(JsonValue object) {
     return line;
 }
 
-std::optional<std::vector<std::string>> read_environment(Keys& keys) {
+std::optional<std::vector<std::string>> read_environment(KeyReader& keys) {
     const auto given = keys.find("environment");
     std::vector<std::string> environment;
     if (keys.find("environment_base64") || (given && given->is_list())) {
@@ -99,7 +99,7 @@ Error as_usage_error(const Error& error) {
     return {ErrorKind::usage, error.what(), error.hint()};
 }
 
-JobList::JobList(Keys& keys, std::shared_ptr<const JsonDocument> document)
+Submit::Submit(KeyReader& keys, std::shared_ptr<const JsonDocument> document)
     : document_(std::move(document)),
       jobs_(keys.require("jobs", R"(give a list such as [{"command": ["gzip", "a"]}])").elements()),
       cwd_(keys.get<std::string>("cwd")),
@@ -115,7 +115,7 @@ JobList::JobList(Keys& keys, std::shared_ptr<const JsonDocument> document)
     if (const auto defaults = keys.find("defaults")) read_defaults(*defaults);
 }
 
-void JobList::read_defaults(JsonValue object) {
+void Submit::read_defaults(JsonValue object) {
     const JobLine line = read_job_keys(object);
     if (line.shell || !line.command.empty())
         throw Error{ErrorKind::usage, "'defaults' cannot have a command", "give one to each job"};
@@ -127,7 +127,7 @@ void JobList::read_defaults(JsonValue object) {
     check_logs_of_jobs_differ(spec, log_check);
 }
 
-std::string JobList::directory_for(const JobOptions& options) const {
+std::string Submit::directory_for(const JobOptions& options) const {
     const auto& own = options.directory;
     if (own) require_local_path("the working directory", *own);
     if (own && own->starts_with('/')) return *own;
@@ -137,12 +137,12 @@ std::string JobList::directory_for(const JobOptions& options) const {
     return own && own != "." ? absolute_path(*own, *cwd_) : *cwd_;
 }
 
-JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warnings,
-                             std::size_t& weight) const {
+JobOptions Submit::make_job(JsonValue object, std::vector<std::string>& warnings,
+                            std::size_t& weight) const {
     require_few_keys(object);
     JobLine line = job_line_of(object);
     require_few_values(line);
-    // Stepped ranges that overlap are spelt out, however short the text that is left.
+    // Overlapping ranges with steps must be expanded, which is slow even if their text is short.
     const auto array = line.options.options.find("array");
     const std::string ranges = array == line.options.options.end() ? "" : join(array->second, ",");
     if (ranges.find(':') != std::string::npos && ranges.find(',') != std::string::npos)
@@ -167,8 +167,8 @@ JobOptions JobList::make_job(JsonValue object, std::vector<std::string>& warning
     return options;
 }
 
-// The first job sets the defaults, since jobs tend to be like their neighbours.
-void JobList::begin(Part& part, const JobOptions& first) const {
+// The first job sets the defaults, because neighbouring jobs tend to be alike.
+void Submit::begin(Part& part, const JobOptions& first) const {
     part.request.defaults = first.spec;
     part.request.hold = first.hold;
     part.request.submitted_by = submitted_by_;
@@ -182,7 +182,7 @@ void JobList::begin(Part& part, const JobOptions& first) const {
                          .clean_environment = first.clean_environment});
 }
 
-JobList::Part JobList::take_part() {
+Submit::Part Submit::take_part() {
     Part part;
     const std::size_t first = taken_;
     const std::size_t weight_of_defaults = weight_of(defaults_);
@@ -193,7 +193,7 @@ JobList::Part JobList::take_part() {
             options = make_job(jobs_[taken_], part.warnings, weight);
         } catch (const Error& error) {
             part.refusals.emplace_back(taken_, as_usage_error(error));
-            // It may have failed only after much work.
+            // A refused job may have cost much work before it failed.
             weight += weight_of_defaults + most_weight / 16;
             continue;
         }
@@ -212,11 +212,11 @@ JobList::Part JobList::take_part() {
         part.request.jobs.push_back(std::move(job));
         part.indexes.push_back(taken_);
     }
-    // With the count, a token that is used again for more jobs cannot claim ids that are not
-    // theirs.
+    // The count is part of the token, so that a key that is reused for more jobs cannot claim other
+    // jobs' ids.
     if (!token_.empty())
         part.request.token = fmt::format("{}/{}/{}", first, part.indexes.size(), token_);
     return part;
 }
 
-}  // namespace rmgr::protocol
+}  // namespace rmgr::op
