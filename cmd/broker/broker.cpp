@@ -49,7 +49,7 @@ control::InstanceInfo instance_info(const Broker::Options& options) {
         .environment = own_environment(),
         .listen = options.listen,
         .starts_jobs = options.starts_jobs};
-    if (const Inheritance* system = options.system)
+    if (const PrivilegedSetup* system = options.system)
         info.service = {system->options.user, system->options.allow, system->launcher_pid};
     return info;
 }

@@ -31,7 +31,7 @@ public:
         std::vector<std::string> restarter;
         Callback ready;                     // This is called once clients can connect.
         std::optional<std::string> listen;  // This address replaces the one in the config.
-        Inheritance* system = nullptr;      // This is set on a shared instance.
+        PrivilegedSetup* system = nullptr;  // This is set on a shared instance.
     };
 
     Broker(Loop& loop, Options options);

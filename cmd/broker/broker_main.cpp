@@ -101,19 +101,19 @@ Error already_running(const Instance& instance) {
 
 int run_system_broker(const Instance& instance, const SystemOptions& options,
                       const std::optional<std::string>& listen) {
-    std::optional<Inheritance> inheritance = hand_over_from_root(instance, options);
-    if (!inheritance) throw already_running(instance);
+    std::optional<PrivilegedSetup> setup = hand_over_from_root(instance, options);
+    if (!setup) throw already_running(instance);
     set_process_name("rmgr-broker");
     prepare_process();
     run_until_stopped({.instance = instance,
                        .config = load_trusted_config(instance, ::geteuid()),
                        .listen = listen,
-                       .system = &*inheritance},
+                       .system = &*setup},
                       [&](const Ready&) {
                           log_line("listening at " + printable(instance.socket));
                           notify_readiness();
                       });
-    inheritance->dismiss_launcher();
+    setup->dismiss_launcher();
     return 0;
 }
 

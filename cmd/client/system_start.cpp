@@ -51,26 +51,25 @@ std::vector<OwnCgroup> starting_cgroups(const std::optional<std::string>& name) 
                 "start rmgr-jobs.service first, or leave out --cgroup"};
 }
 
-void start_launcher(Inheritance& inheritance) {
-    const CgroupLayout& layout = inheritance.cgroup;
+void start_launcher(PrivilegedSetup& setup) {
+    const CgroupLayout& layout = setup.cgroup;
     launcher::Settings settings{
-        inheritance.allowed,
+        setup.allowed,
         {layout.kind == Confinement::cgroup2, {}, layout.folder_of("devices").value_or("")}};
     for (const CgroupFolder& folder : layout.folders)
         settings.cgroups.folders.push_back(folder.path);
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
-    inheritance.launcher_pid = ::fork();
-    if (inheritance.launcher_pid < 0) throw system_failure("cannot start the launcher");
+    setup.launcher_pid = ::fork();
+    if (setup.launcher_pid < 0) throw system_failure("cannot start the launcher");
     // The launcher shares the lock, so the next broker waits until the launcher has removed its
     // cgroups.
-    if (inheritance.launcher_pid == 0)
-        launcher::serve(theirs.get(), inheritance.lock.get(), settings);
-    inheritance.launcher = std::move(ours);
+    if (setup.launcher_pid == 0) launcher::serve(theirs.get(), setup.lock.get(), settings);
+    setup.launcher = std::move(ours);
 }
 
 }  // namespace
 
-void Inheritance::dismiss_launcher() {
+void PrivilegedSetup::dismiss_launcher() {
     launcher.reset();
     ::waitpid(launcher_pid, nullptr, 0);
 }
@@ -92,30 +91,30 @@ std::vector<std::string> provide_folders(const Instance& instance,
     return changed;
 }
 
-std::optional<Inheritance> hand_over_from_root(const Instance& instance,
-                                               const SystemOptions& options) {
+std::optional<PrivilegedSetup> hand_over_from_root(const Instance& instance,
+                                                   const SystemOptions& options) {
     options.check();
     require_root("start a shared instance");
     const launcher::Account service = options.service_account();
-    Inheritance inheritance{options, options.allowed(service.uid)};
+    PrivilegedSetup setup{options, options.allowed(service.uid)};
     ::close_range(STDERR_FILENO + 1, ~0U, 0);
     lift_soft_limits();
     reset_priority();
     provide_folders(instance, service);
     {
         const ActingAs acting{service.uid};
-        inheritance.lock = claim_instance(instance);
+        setup.lock = claim_instance(instance);
     }
-    if (!inheritance.lock) return std::nullopt;
+    if (!setup.lock) return std::nullopt;
     // If the config's folder is read-only, the options are not saved. Only `rmgr start` needs them.
     if (::access(parent_of(instance.config).c_str(), W_OK) == 0) options.save(instance);
-    inheritance.cgroup =
+    setup.cgroup =
         set_up_shared_cgroups(starting_cgroups(options.cgroup), instance.spool(), service.uid);
-    start_launcher(inheritance);
-    inheritance.listener = listen_for_all(instance.socket, service.uid);
+    start_launcher(setup);
+    setup.listener = listen_for_all(instance.socket, service.uid);
     if (::chdir("/") != 0 || !launcher::become(service))
         throw system_failure("cannot become " + in_quotes(service.name));
-    return inheritance;
+    return setup;
 }
 
 }  // namespace rmgr

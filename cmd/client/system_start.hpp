@@ -11,7 +11,7 @@
 namespace rmgr {
 
 // These are the resources that root prepares for the broker or worker of a shared instance.
-struct Inheritance {
+struct PrivilegedSetup {
     SystemOptions options;
     launcher::Allowed allowed;
     CgroupLayout cgroup;
@@ -30,7 +30,7 @@ std::vector<std::string> provide_folders(const Instance& instance,
 
 // Afterwards this process runs permanently as the service user. Returns nothing if another broker
 // is serving.
-std::optional<Inheritance> hand_over_from_root(const Instance& instance,
-                                               const SystemOptions& options);
+std::optional<PrivilegedSetup> hand_over_from_root(const Instance& instance,
+                                                   const SystemOptions& options);
 
 }  // namespace rmgr

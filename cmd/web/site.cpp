@@ -10,7 +10,7 @@
 namespace rmgr::web {
 namespace {
 
-struct Inheritance {
+struct InheritedValues {
     std::string cwd = working_directory_for({});
     Context context = context_for({});
 
@@ -65,7 +65,7 @@ Site::Site(Backend& backend, Guard guard)
     : backend_(&backend),
       guard_(std::move(guard)),
       routes_(openapi_document()),
-      inheritance_(to_json(Inheritance{})) {}
+      inheritance_(to_json(InheritedValues{})) {}
 
 bool Site::admit(const HttpRequest& request) const {
     guard_.check_site(request);

@@ -81,7 +81,7 @@ void ControlPlane::receive_report(FromWorker from) {
             return true;
         },
         [](GpusFound& /*report*/) { return true; },
-        [](Presence& presence) {
+        [](AvailabilityReport& presence) {
             shorten(presence.absence);
             return true;
         },
@@ -112,7 +112,7 @@ void ControlPlane::receive_report(FromWorker from) {
             parts.attachments.relay_from_worker(node, ack);
             return false;
         },
-        [&](HaltNews& news) {
+        [&](HaltReport& news) {
             parts.attachments.relay_from_worker(node, news);
             return false;
         },
@@ -138,7 +138,7 @@ void ControlPlane::apply(const Report& report) {
             [&](const ReturnReport& returned) { parts.results.handle(node, returned); },
             [&](const WorkerHello& hello) { apply_hello(node, hello); },
             [&](const GpusFound& found) { parts.membership.update_gpus(node, found.machine); },
-            [&](const Presence& presence) { parts.desktops.handle(node, presence); },
+            [&](const AvailabilityReport& presence) { parts.desktops.handle(node, presence); },
             [](const auto& /*never_queued*/) {},
         },
         from->report);

@@ -19,7 +19,7 @@ namespace rmgr::message {
 constexpr std::int64_t page_size = 500;
 
 // This is the place at which a listing continues.
-struct Bookmark {
+struct PageCursor {
     JobId job = 0;
     std::optional<TaskId> task;
 
@@ -32,8 +32,9 @@ struct Bookmark {
 struct JobPage {
     static constexpr std::string_view type = "jobs";
     std::vector<JobRecord> jobs;
-    std::optional<Bookmark> next;  // This is the next request's `from`, if there may be more jobs.
-    std::string payload;           // This replaces `jobs` if the request was `brief`.
+    std::optional<PageCursor>
+        next;             // This is the next request's `from`, if there may be more jobs.
+    std::string payload;  // This replaces `jobs` if the request was `brief`.
 
     static void fields(auto& self, auto& visit) {
         visit("jobs", self.jobs);
@@ -49,7 +50,7 @@ struct List {
     static constexpr bool changes_state = false;
     Selector select;
     bool newest_first = false;
-    std::optional<Bookmark> from;
+    std::optional<PageCursor> from;
     std::int64_t limit = page_size;
     bool tasks = false;
     // Of an array, this lists only the tasks that have started, oldest first.
@@ -182,7 +183,7 @@ struct Select {
     static void fields(auto& self, auto& visit) { visit("select", self.select); }
 };
 
-struct WaitNews {
+struct WaitUpdate {
     static constexpr std::string_view type = "wait_news";
     RangeSet unsuccessful;       // These jobs have ended without success since the last reply.
     std::int64_t remaining = 0;  // This counts jobs, not tasks.
@@ -204,7 +205,7 @@ struct WaitNews {
 // ended.
 struct Wait {
     static constexpr std::string_view type = "wait";
-    using Reply = WaitNews;
+    using Reply = WaitUpdate;
     static constexpr bool changes_state = false;
     RangeSet ids;
     std::vector<TaskRange> tasks;  // This has the same meaning as in Selector.

@@ -39,10 +39,10 @@ using Reply = std::variant<
     // Each of these answers a request.
     Failure, Submitted, SubmittedMany, Done, Changed, Pruned, Reserved, Reloaded, Goodbye,
     TokenMade, GivenUp, SiteControlled, SubmitterOrders, JobPage, JobIds, Counted, TaskSets,
-    Explained, Inspection, WaitNews, EventPage, ResourceReport, InstanceStatus, UsageReport, Offer,
-    TokenList, PoolProblems, PilotReport, NestedAllocation, NestedList, Connected, Hello,
+    Explained, Inspection, WaitUpdate, EventPage, ResourceReport, InstanceStatus, UsageReport,
+    Offer, TokenList, PoolProblems, PilotReport, NestedAllocation, NestedList, Connected, Hello,
     // These follow the reply to a RegisterEndpoint, or to a Submit with an attachment.
-    IncomingRoute, LogData, StreamData, StreamAck, StreamRewind, HaltNews, Finished>;
+    IncomingRoute, LogData, StreamData, StreamAck, StreamRewind, HaltReport, Finished>;
 
 template <class Type>
 concept HasReply = requires { typename Type::Reply; };

@@ -10,7 +10,7 @@ namespace rmgr {
 constexpr std::size_t most_listed_users = 500;
 
 // With this, a remote worker describes itself.
-struct Introduction {
+struct WorkerInfo {
     std::string version;
     std::string user;  // The worker runs as this user.
     bool has_launcher = false;
@@ -38,7 +38,7 @@ struct Introduction {
 
 // The broker stores this about a remote node, so that it can accept jobs for a node that is away.
 struct NodeFacts {
-    Introduction introduction;
+    WorkerInfo introduction;
     Machine found;
     std::optional<std::string> only_user;
     Duration lease{};
@@ -61,7 +61,7 @@ struct Join {
     std::string token;
     // The worker chooses this secret, and the broker recognises it by that from then on.
     std::string secret;
-    Introduction introduction;
+    WorkerInfo introduction;
 
     static void fields(auto& self, auto& visit) {
         visit("protocol", self.protocol);

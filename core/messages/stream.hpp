@@ -91,7 +91,7 @@ constexpr auto names(Halt /*tag*/) {
 
 // The executor sends this on each change. After the first change, it also sends it after each
 // rewind.
-struct HaltNews {
+struct HaltReport {
     static constexpr std::string_view type = "halt";
     AttemptKey key;
     Halt halt = Halt::none;

@@ -63,7 +63,7 @@ struct RecallOrder {
 };
 
 // The broker sends this before it closes the connection, to show that it has not crashed.
-struct Dismissal {
+struct ShutdownNotice {
     static constexpr std::string_view type = "dismissal";
 
     static void fields(auto& /*self*/, auto& /*visit*/) {}
@@ -97,12 +97,12 @@ struct OfferOrder {
 };
 
 // The worker sends this in answer to an OfferOrder, and on each change.
-struct Presence {
+struct AvailabilityReport {
     static constexpr std::string_view type = "presence";
     std::optional<std::string> absence;  // This has the same meaning as in Node.
     bool pauses = false;  // The worker has paused its jobs itself, as it would without a broker.
 
-    bool operator==(const Presence&) const = default;
+    bool operator==(const AvailabilityReport&) const = default;
 
     static void fields(auto& self, auto& visit) {
         visit("absence", self.absence);

@@ -16,7 +16,7 @@ using WorkerOrder = std::variant<LaunchOrder, DesiredStateOrder, RecallOrder, Si
                                  Pong, StreamData, StreamAck, StreamRewind, Resize>;
 
 using WorkerReport =
-    std::variant<ResultReport, ReturnReport, WorkerHello, GpusFound, Presence, Ping, GpuReadings,
-                 StoppedExecutors, ProgressReport, StreamData, StreamAck, HaltNews>;
+    std::variant<ResultReport, ReturnReport, WorkerHello, GpusFound, AvailabilityReport, Ping,
+                 GpuReadings, StoppedExecutors, ProgressReport, StreamData, StreamAck, HaltReport>;
 
 }  // namespace rmgr

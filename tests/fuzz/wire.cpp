@@ -58,9 +58,10 @@ void read_frame(std::string_view bytes) {
                 Select, Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
                 StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp,
                 OpenRoute, RegisterEndpoint, IncomingRoute, AcceptRoute, LogData, LogWritten, Join,
-                Welcome, Ping, TunnelOpen, WorkerHello, Presence, ResultReport, ReturnReport,
-                GpuReadings, Step, StepSignals, RankEnded, message::RegisterNested, SiteListed,
-                SubmitterReport, ControlSite, RegisterBorrower, OfferQuery, TaskStates>(bytes);
+                Welcome, Ping, TunnelOpen, WorkerHello, AvailabilityReport, ResultReport,
+                ReturnReport, GpuReadings, Step, StepSignals, RankEnded, message::RegisterNested,
+                SiteListed, SubmitterReport, ControlSite, RegisterBorrower, OfferQuery, TaskStates>(
+        bytes);
 }
 
 }  // namespace

@@ -44,10 +44,10 @@ private:
         call_->block_later_operations();
         call_->request(message::Wait{std::move(ids), request_.select.tasks, request_.follow,
                                      request_.waiter.job, request_.waiter.task},
-                       [this](const message::WaitNews& update) { take(update); });
+                       [this](const message::WaitUpdate& update) { take(update); });
     }
 
-    void take(const message::WaitNews& update) {
+    void take(const message::WaitUpdate& update) {
         unsuccessful_.add(update.unsuccessful);
         remaining_ = update.remaining;
         if (remaining_ == 0) {
@@ -62,7 +62,7 @@ private:
         if (request_.timeout && !deadline_.running()) deadline_.start(*request_.timeout);
     }
 
-    [[nodiscard]] std::string json_of(const message::WaitNews& update) const {
+    [[nodiscard]] std::string json_of(const message::WaitUpdate& update) const {
         WaitResult result{.succeeded = remaining_ == 0 && unsuccessful_.empty(),
                           .remaining = remaining_,
                           .tasks = update.tasks};
@@ -109,7 +109,7 @@ private:
                            .waiter_task = waiter.task,
                            .children = from_.ids.empty()};
         for (const JobId id : from_.ids) wait.ids.add(id);
-        call_->request(std::move(wait), [](const message::WaitNews& /*update*/) {});
+        call_->request(std::move(wait), [](const message::WaitUpdate& /*update*/) {});
     }
 
     void read_page() {

@@ -54,7 +54,7 @@ void LocalWorker::start() {
 }
 
 void LocalWorker::disconnect() {
-    if (peer_) peer_->send(Dismissal{});
+    if (peer_) peer_->send(ShutdownNotice{});
     peer_.reset();
 }
 

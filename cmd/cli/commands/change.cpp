@@ -57,7 +57,7 @@ void await_cancelled(Client& client, std::vector<JobId>& ids, std::vector<TaskRa
     try {
         const Ref ref = client.send(request);
         while (const auto frame = client.await(ref, deadline)) {
-            if (frame->as<message::WaitNews>().remaining > 0) continue;
+            if (frame->as<message::WaitUpdate>().remaining > 0) continue;
             ids.clear();
             return;
         }

@@ -56,10 +56,10 @@ std::vector<Cell> history_row(const JobRecord& job, std::string_view today) {
 }
 
 // Returns where the latest `count` rows begin, or nothing if there are no older rows.
-std::optional<message::Bookmark> start_of_latest(Client& client, message::List request,
-                                                 std::int64_t count) {
+std::optional<message::PageCursor> start_of_latest(Client& client, message::List request,
+                                                   std::int64_t count) {
     request.newest_first = true;
-    message::Bookmark start;
+    message::PageCursor start;
     std::int64_t seen = 0;
     for_each_brief(client, request, count + 1, [&](const JobRecord& job) {
         if (++seen <= count) start = {job.id.value_or(0), job.task};

@@ -140,8 +140,8 @@ void ForegroundJob::on_frame(const Frame& frame) {
         explain_wait_at_.reset();
     } else if (frame.is<message::JobPage>()) {
         if (!streams_) explain_wait(frame.as<message::JobPage>().jobs.at(0));
-    } else if (frame.is<HaltNews>()) {
-        on_halt(frame.as<HaltNews>());
+    } else if (frame.is<HaltReport>()) {
+        on_halt(frame.as<HaltReport>());
     } else if (streams_) {
         streams_->receive(frame);
     }
@@ -166,7 +166,7 @@ void ForegroundJob::on_rewind(const StreamRewind& rewind) {
 }
 
 // A paused or stopped job reads no keys, so the terminal leaves raw mode and Ctrl-C works here.
-void ForegroundJob::on_halt(const HaltNews& news) {
+void ForegroundJob::on_halt(const HaltReport& news) {
     if (std::exchange(halt_, news.halt) == news.halt) return;
     if (halt_ == Halt::none) {
         enter_raw_mode();

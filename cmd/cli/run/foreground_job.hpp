@@ -40,7 +40,7 @@ private:
     void on_frame(const Frame& frame);
     void on_submitted(const message::Submitted& reply);
     void on_rewind(const StreamRewind& rewind);
-    void on_halt(const HaltNews& news);
+    void on_halt(const HaltReport& news);
     void on_connection_lost();
     void reattach();
 

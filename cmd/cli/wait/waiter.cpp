@@ -76,7 +76,7 @@ bool Waiter::follow_updates(const message::Wait& request) {
     for (Deadline deadline = prompt_deadline();; deadline = deadline_) {
         const auto frame = client_->await(ref, deadline);
         if (!frame) return false;
-        const auto news = frame->as<message::WaitNews>();
+        const auto news = frame->as<message::WaitUpdate>();
         report_blocked(news.held, JobState::held, "release");
         report_blocked(news.paused, JobState::paused, "resume");
         unsuccessful_.add(news.unsuccessful);

@@ -118,8 +118,8 @@ TaskCounts unfinished_tasks(Client& client) {
 }
 
 std::optional<JobRecord> job_up_to(Client& client, JobId id) {
-    message::JobPage page =
-        client.call(message::List{.newest_first = true, .from = message::Bookmark{id}, .limit = 1});
+    message::JobPage page = client.call(
+        message::List{.newest_first = true, .from = message::PageCursor{id}, .limit = 1});
     return page.jobs.empty() ? std::nullopt : std::optional{std::move(page.jobs.front())};
 }
 
@@ -132,7 +132,7 @@ void await_end(Client& client, JobId id, const Visit& visit) {
     for (bool over = false; !over;) {
         const Ref ref = send_wait(client, {RangeSet{id}});
         for (std::optional<Frame> news; !over && (news = client.await(ref));)
-            over = news->as<message::WaitNews>().remaining == 0;
+            over = news->as<message::WaitUpdate>().remaining == 0;
         if (!over) client.reconnect();
     }
     for_each_entry(client, {.ids = {id}}, Tasks::each, visit);

@@ -143,7 +143,7 @@ void StreamRelay::transmit(Link& link) {
     if (paused_) halt = Halt::paused;
     if (cancelled_ || std::exchange(reported_halt_, halt) == halt) return;
     ever_halted_ = true;
-    link.send(HaltNews{key_, halt});
+    link.send(HaltReport{key_, halt});
 }
 
 void StreamRelay::drain() {

@@ -50,7 +50,7 @@ std::optional<std::string> OfferMonitor::why_unavailable() {
 }
 
 void OfferMonitor::check(bool announce) {
-    Presence now{why_unavailable()};
+    AvailabilityReport now{why_unavailable()};
     now.pauses = now.absence && rules_.otherwise == WhenInUse::pause;
     if (!now.absence && rules_.max_load && !measured_) now.absence = "is measuring its load";
     if (rules_.any()) next_check_.start(interval);

@@ -17,7 +17,7 @@ public:
 
     // Calls `changed` at once, even if nothing has changed.
     void configure(OfferRules rules);
-    [[nodiscard]] const Presence& presence() const { return presence_; }
+    [[nodiscard]] const AvailabilityReport& presence() const { return presence_; }
 
 private:
     void check(bool announce);
@@ -27,7 +27,7 @@ private:
     CgroupLayout jobs_;
     Callback changed_;
     OfferRules rules_;
-    Presence presence_;
+    AvailabilityReport presence_;
     InputWatch input_;
     // The time of the last sample, and the CPU time that other work had used by then.
     std::optional<std::pair<Clock::time_point, Duration>> last_sample_;

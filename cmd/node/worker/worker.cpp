@@ -114,7 +114,7 @@ void Worker::leave() {
 // The worker pauses jobs itself, because the machine's owner must not wait for a broker that is
 // down.
 void Worker::on_presence() {
-    const Presence& presence = offer_.presence();
+    const AvailabilityReport& presence = offer_.presence();
     if (hello_sent_ && broker_) {
         if (presence.absence) return_prefetched();
         broker_->link().send(presence);
@@ -137,7 +137,7 @@ DesiredStateOrder Worker::desired_state_for(const AttemptKey& key, const Attempt
 void Worker::start_draining() {
     draining_ = true;
     if (!hello_sent_ || !broker_) return;
-    broker_->link().send(Presence{"is leaving"});
+    broker_->link().send(AvailabilityReport{"is leaving"});
     return_prefetched();
 }
 
@@ -301,7 +301,7 @@ void Worker::on_ended(ResultReport report) {
 
 void Worker::on_executor_message(const Frame& frame) {
     const QueuedMessage queued =
-        queued_copy_of<ProgressReport, StreamData, StreamAck, HaltNews>(frame);
+        queued_copy_of<ProgressReport, StreamData, StreamAck, HaltReport>(frame);
     const auto found = attempts_.find(frame.as<AboutAttempt>().key);
     if (!queued || found == attempts_.end()) return;
     found->second.launch.reset();

@@ -29,7 +29,7 @@ bool serve(const std::string& spool, const std::optional<CgroupLayout>& shared) 
     };
     broker.emplace(loop, std::move(socket),
                    Peer::Handlers{[&](const Frame& frame) {
-                                      was_dismissed = frame.is<Dismissal>();
+                                      was_dismissed = frame.is<ShutdownNotice>();
                                       if (!was_dismissed) worker.on_order(frame);
                                   },
                                   [&](const std::optional<Error>& protocol_error) {

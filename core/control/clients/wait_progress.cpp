@@ -129,7 +129,7 @@ void WaitProgress::end(JobId id, bool succeeded) {
     if (!succeeded) news_.unsuccessful.add(id);
 }
 
-message::WaitNews WaitProgress::take_news() {
+message::WaitUpdate WaitProgress::take_news() {
     has_progressed_ = false;
     news_.remaining = remaining_.size();
     return std::exchange(news_, {.tasks = news_.tasks});

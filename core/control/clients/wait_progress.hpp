@@ -19,7 +19,7 @@ public:
     [[nodiscard]] bool has_news() const {
         return !news_.unsuccessful.empty() || (wants_progress_ && has_progressed_);
     }
-    message::WaitNews take_news();
+    message::WaitUpdate take_news();
 
 private:
     // These are the awaited tasks of an array that is not awaited as a whole.
@@ -37,7 +37,7 @@ private:
     RangeSet remaining_;
     RangeSet arrays_;
     std::map<JobId, Part> parts_;
-    message::WaitNews news_;
+    message::WaitUpdate news_;
     bool wants_progress_;
     bool has_progressed_ = false;
 };

@@ -158,7 +158,7 @@ JoinAuth::Admitted JoinAuth::admit(const Join& request, Duration lease) {
     const std::optional<Member> member = members.named(request.name);
     Admitted admitted;
     admitted.token = token_for(request, member);
-    const Introduction& worker = request.introduction;
+    const WorkerInfo& worker = request.introduction;
     validate_settings(worker.settings);
     if (worker.age < Duration{} || worker.age > longest_duration ||
         worker.life.value_or(worker.age) < Duration{} || worker.life > longest_duration ||

@@ -25,7 +25,7 @@ struct NodeInfo {
     Duration round_trip{};
     Duration clock_ahead{};
 
-    Presence presence;
+    AvailabilityReport presence;
     bool suspect = false;  // The node may be what makes every job on it fail.
     // These are the broker's own worker and launcher, if a signal has stopped them.
     std::vector<StoppedProcess> stopped;

@@ -72,7 +72,7 @@ std::vector<Limitation> pool_problems(const NodeRegistry& nodes, Host& host) {
         }
     }
     for (const auto& [node, info] : nodes.all()) {
-        const Introduction& worker = info.facts.introduction;
+        const WorkerInfo& worker = info.facts.introduction;
         const auto add = [&, &name = info.machine.name](
                              std::string topic, const std::string& problem, std::string remedy) {
             problems.push_back(

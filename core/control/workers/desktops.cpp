@@ -9,7 +9,7 @@ void Desktops::send_rules(NodeId node) {
     state_->order(node, OfferOrder{info.settings().offer});
 }
 
-void Desktops::handle(NodeId node, const Presence& presence) {
+void Desktops::handle(NodeId node, const AvailabilityReport& presence) {
     NodeInfo& info = nodes_->edit(node);
     info.presence = presence;
     nodes_->describe_absence(node);

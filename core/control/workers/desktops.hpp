@@ -14,7 +14,7 @@ public:
 
     // Sends the node its rules. It takes no job until it has answered with its presence.
     void send_rules(NodeId node);
-    void handle(NodeId node, const Presence& presence);
+    void handle(NodeId node, const AvailabilityReport& presence);
     // Moves the paused jobs away from the nodes whose owners have stayed.
     void move_jobs();
     [[nodiscard]] std::optional<Duration> next_deadline() const;

@@ -20,7 +20,7 @@ void Membership::join(ConnectionId connection, const Join& request) {
     info.trusted = admitted.token.trusted;
     info.connected = true;
     info.granted_lease = lease;
-    if (const Introduction& worker = info.facts.introduction; worker.life)
+    if (const WorkerInfo& worker = info.facts.introduction; worker.life)
         info.ends = state_->now().steady + *worker.life - worker.age;
     nodes_->describe(node);
     nodes_->describe_absence(node);

@@ -60,7 +60,7 @@ void FakeProcess::follow_desired_state() {
     const Duration now = world_->timers.steady();
     const bool runs = is_wanted() && (!worker_->pauses_jobs() || is_system_task(launch_.key));
     if (launch_.attachment && runs != running_since_.has_value() && (!runs || ran_ > Duration{}))
-        worker_->send(HaltNews{launch_.key, runs ? Halt::none : Halt::paused});
+        worker_->send(HaltReport{launch_.key, runs ? Halt::none : Halt::paused});
     ran_ += now - running_since_.value_or(now);
     running_since_ = runs ? std::optional{now} : std::nullopt;
     if (runs) {

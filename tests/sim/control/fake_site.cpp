@@ -61,7 +61,7 @@ void FakeSite::start(const std::string& batch_id) {
     const PilotConfig& config = job.config;
     job.worker = &world_->add_worker(
         config.name,
-        Introduction{.user = job.user, .settings = config.settings, .life = config.life});
+        WorkerInfo{.user = job.user, .settings = config.settings, .life = config.life});
     job.worker->start(config.secret, config.public_key);
     job.end = world_->timers.steady() + config.life.value();
     world_->timers.at(job.end, [worker = job.worker] { worker->start_draining(); });

@@ -142,7 +142,8 @@ void FakeWorker::set_in_use(bool in_use) {
 }
 
 void FakeWorker::update_presence() {
-    presence_ = is_in_use_ && has_offer_rules_ ? Presence{"is in use", true} : Presence{};
+    presence_ = is_in_use_ && has_offer_rules_ ? AvailabilityReport{"is in use", true}
+                                               : AvailabilityReport{};
     if (presence_.absence) return_prefetched();
     send(presence_);
     for (const auto& [key, process] : processes_) process->follow_desired_state();
@@ -150,7 +151,7 @@ void FakeWorker::update_presence() {
 
 void FakeWorker::start_draining() {
     is_draining_ = true;
-    send(Presence{"is leaving"});
+    send(AvailabilityReport{"is leaving"});
     return_prefetched();
 }
 

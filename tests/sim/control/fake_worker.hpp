@@ -96,7 +96,7 @@ private:
 
     bool has_offer_rules_ = false;
     bool is_in_use_ = false;
-    Presence presence_;
+    AvailabilityReport presence_;
 
     std::map<AttemptKey, std::shared_ptr<FakeProcess>> processes_;
     std::deque<Launch> prefetched_;

@@ -111,7 +111,7 @@ void prune_jobs(World& world) {
 
 void send_wait(FakeClient& client, const message::Wait& request) {
     client.send(request, [request](FakeClient& self, const message::Reply& reply) {
-        const auto* news = std::get_if<message::WaitNews>(&reply);
+        const auto* news = std::get_if<message::WaitUpdate>(&reply);
         if (news != nullptr && news->remaining > 0) return;
         if (news != nullptr && request.tasks.empty()) {
             request.ids.for_each([&](JobId id) {

@@ -11,16 +11,16 @@ World::World(std::uint64_t seed, const Scenario& chosen, Coverage& total,
     host.config_file = random_config(dice, scenario);
     add_worker("head", {}).start();
     for (std::int64_t number = 1; number <= scenario.remote_nodes; ++number) {
-        Introduction introduction{.user = "alice",
-                                  .has_launcher = scenario.is_shared && !dice.one_in(4),
-                                  .settings = settings_of(random_config(dice, scenario))};
+        WorkerInfo introduction{.user = "alice",
+                                .has_launcher = scenario.is_shared && !dice.one_in(4),
+                                .settings = settings_of(random_config(dice, scenario))};
         if (dice.one_in(2)) introduction.settings.worker.shared = {"/"};
         add_worker(fmt::format("node{}", number), introduction);
     }
     broker.start();
 }
 
-FakeWorker& World::add_worker(const std::string& name, std::optional<Introduction> introduction) {
+FakeWorker& World::add_worker(const std::string& name, std::optional<WorkerInfo> introduction) {
     Machine machine{
         .name = name,
         .memory = dice.pick(4, 8) * gib,

@@ -31,7 +31,7 @@ struct World {
     ~World() = default;
 
     // Without an introduction, this adds the local worker.
-    FakeWorker& add_worker(const std::string& name, std::optional<Introduction> introduction);
+    FakeWorker& add_worker(const std::string& name, std::optional<WorkerInfo> introduction);
     // Has an admin make a token, and starts the worker with it.
     void join(FakeWorker& worker);
     FakeWorker& any_worker();

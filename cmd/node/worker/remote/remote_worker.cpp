@@ -34,7 +34,7 @@ std::vector<std::string> allowed_accounts(const launcher::Allowed& allowed) {
 }
 
 BrokerConnector::Options options_for(const Instance& instance, const JoinOptions& join,
-                                     const Config& config, const Inheritance* system) {
+                                     const Config& config, const PrivilegedSetup* system) {
     if (join.token) join.token->save(instance);
     const JoinToken token = JoinToken::load(instance);
     const std::string secret_file = instance.state + "/secret";
@@ -42,8 +42,8 @@ BrokerConnector::Options options_for(const Instance& instance, const JoinOptions
     // us.
     if (!read_file(secret_file).value_or("").starts_with(token.public_key))
         provide_file(secret_file, token.public_key + random_hex(16), 0600);
-    Introduction introduction{std::string{version()}, user_name_of(::geteuid()), system != nullptr,
-                              instance.socket, settings_of(config)};
+    WorkerInfo introduction{std::string{version()}, user_name_of(::geteuid()), system != nullptr,
+                            instance.socket, settings_of(config)};
     join.adjust(introduction.settings);
     if (system != nullptr) introduction.accounts = allowed_accounts(system->allowed);
     introduction.host = host_name();
@@ -61,7 +61,7 @@ BrokerConnector::Options options_for(const Instance& instance, const JoinOptions
 }
 
 void serve(const Instance& instance, const JoinOptions& join, const Config& config,
-           Inheritance* system) {
+           PrivilegedSetup* system) {
     BrokerConnector::Options options = options_for(instance, join, config, system);
     sha256_of({});  // reports a missing OpenSSL at once
     prepare_worker_process();
@@ -171,10 +171,10 @@ void run_pilot_worker(const Instance& instance, const JoinOptions& join) {
 
 int run_system_worker(const Instance& instance, const SystemOptions& options,
                       const JoinOptions& join) {
-    std::optional<Inheritance> inheritance = hand_over_from_root(instance, options);
-    if (!inheritance) throw already_running(instance);
-    serve(instance, join, load_trusted_config(instance, ::geteuid()), &*inheritance);
-    inheritance->dismiss_launcher();
+    std::optional<PrivilegedSetup> setup = hand_over_from_root(instance, options);
+    if (!setup) throw already_running(instance);
+    serve(instance, join, load_trusted_config(instance, ::geteuid()), &*setup);
+    setup->dismiss_launcher();
     return 0;
 }
 
