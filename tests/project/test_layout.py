@@ -20,10 +20,6 @@ CORE_FOLDERS = """
     base shell job placeholders pool launch policy state schedule engine why sites config messages
     storage control
 """.split()
-# These cycles are still to be removed. The test also fails if a listed one is gone.
-KNOWN_CYCLES = [
-    "cmd/web cmd/web/answers",
-]
 
 INCLUDE = r'^\s*#\s*include\s*[<"]'
 # POSIX and libraries other than {fmt} are known by their suffix.
@@ -118,7 +114,7 @@ def test_includes_go_only_downward():
 
 
 def test_no_folders_include_each_other():
-    assert folder_cycles(read_includes()) == KNOWN_CYCLES
+    assert folder_cycles(read_includes()) == []
 
 
 @pytest.mark.parametrize("lower, upper", [

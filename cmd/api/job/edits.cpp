@@ -20,13 +20,16 @@ void add_fields(JobEdit& amendment, std::string_view fields) {
 
 JobEdit amendment_of(Arguments changes) {
     JobEdit amendment;
+    std::vector<std::string> added;
     for (const char* limit : {"time", "cpu-time"}) {
         if (!changes.value(limit).value_or("").starts_with('+')) continue;
-        parse_duration(changes.options[limit].back().erase(0, 1));  // refuses `+none`
+        added.push_back(changes.options[limit].back().erase(0, 1));
         amendment.relative.emplace_back(find_setting(limit)->amends);
     }
     JobOptions options;
     options.apply(changes);
+    // This refuses `+none`. It follows `apply`, whose errors name the option.
+    for (const std::string& text : added) parse_duration(text);
     amendment.values = std::move(options.spec);
     if (auto& limit = amendment.values.request.time_limit;
         limit == no_time_limit && std::ranges::count(amendment.relative, "time_limit_s") == 0)
