@@ -23,7 +23,8 @@ STORED = {
 }
 # Those that are no kind of record. Some are quoted inside a node's facts or a site's settings.
 OTHER_ENUMS = set(
-    "Cause Confinement DesiredState EfficiencyFlag ErrorKind GpuMake Policy SiteKind".split()
+    """Action Cause Channel Confinement DesiredState EfficiencyFlag ErrorKind GpuMake Halt NodeState
+    Policy RoutePurpose SiteAction SiteKind SiteState WhenInUse""".split()
 )
 NEVER_STORED = {"EventKind": {"dispatched", "recalling", "returned"}}
 # A job that has ended has no such tasks.
