@@ -62,6 +62,8 @@ Transition ClusterState::apply(Event event) {
         event.kind == EventKind::started || event.kind == EventKind::retrying;
 
     --job_counts_[job.tasks.counts.state()];
+    // A scan of the queue may point to this shape, so the job must not get a new copy of it.
+    const std::shared_ptr<Shape> own_shape = job.details().queued_as;
     const bool was_queued = dequeue(id, job);
     RangeSet were_held;
     if (event.kind == EventKind::skipped) {

@@ -93,6 +93,8 @@ void ClusterState::enqueue(JobId id, Job& job, bool was_queued) {
 void ClusterState::reconsider(JobId id) {
     const auto found = jobs_.find(id);
     if (found == jobs_.end()) return;
+    // A scan of the queue may point to this shape, so the job must not get a new copy of it.
+    const std::shared_ptr<Shape> own_shape = found->second.details().queued_as;
     enqueue(id, found->second, dequeue(id, found->second));
 }
 
