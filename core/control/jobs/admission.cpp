@@ -118,15 +118,15 @@ void Admission::prepare(const User& user, JobSpec& spec) {
     if (spec.rules.priority > 0) permissions_->require(user, Permission::raise_priority);
     assign_queue(spec, user);
     complete(spec);
+    // The job's tasks must be known before any dependency is checked against them.
     for (const Dependency& dependency : spec.rules.dependencies) {
-        if (!dependency.follows_tasks() && state_->cluster().find(dependency.job) != nullptr)
-            continue;
-        const JobStatus parent = parent_of(dependency);
-        if (dependency.condition == Condition::after_each && !spec.array &&
-            parent.numbering != Numbering{}) {
-            spec.array = parent.numbering.text();
-        }
-        check_dependency(dependency, spec.numbering(), parent);
+        if (dependency.condition != Condition::after_each || spec.array) continue;
+        if (const Numbering tasks = parent_of(dependency).numbering; tasks != Numbering{})
+            spec.array = tasks.text();
+    }
+    for (const Dependency& dependency : spec.rules.dependencies) {
+        if (dependency.follows_tasks() || state_->cluster().find(dependency.job) == nullptr)
+            check_dependency(dependency, spec.numbering(), parent_of(dependency));
     }
     if (spec.rules.any_dependency) drop_doomed_alternatives(spec);
     check_parameters(spec);
