@@ -55,6 +55,8 @@ public:
     struct Unstored {
         std::map<AttemptKey, std::map<NodeId, Part>> parts;
         std::vector<Order> held_signals;
+        Waits waits;
+        std::vector<Loan> loans;
     };
 
     Engine() = default;
@@ -62,8 +64,13 @@ public:
     Engine(ClusterState cluster, Unstored unstored)
         : cluster_(std::move(cluster)),
           held_signals_(std::move(unstored.held_signals)),
-          parts_(std::move(unstored.parts)) {}
-    [[nodiscard]] Unstored unstored() const { return {parts_, held_signals_}; }
+          parts_(std::move(unstored.parts)) {
+        cluster_.set_waits(std::move(unstored.waits));
+        for (const Loan& loan : unstored.loans) cluster_.lend(loan.lender, loan.borrower);
+    }
+    [[nodiscard]] Unstored unstored() const {
+        return {parts_, held_signals_, cluster_.waits(), cluster_.loans()};
+    }
 
     [[nodiscard]] const ClusterState& cluster() const { return cluster_; }
     void advance(Now now) { cluster_.advance(now); }

@@ -127,6 +127,7 @@ bool Engine::prefetch(Shape& shape, QueueScan& scan, const Lenders& lenders) {
                 cluster_.jobs().at(candidate->rank.job).is_attached())
                 return cluster_.prefetched().size() > before;
             scan.started(start_task(shape.waiting.begin()->job, {*share}, true).job);
+            if (pass_again_) return true;
         }
     }
     return cluster_.prefetched().size() > before;

@@ -210,13 +210,13 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
         if (planner.skip_if_restricted(scan, *candidate)) continue;
 
         planner.begin_candidate(*candidate);
-        if (try_start(*candidate, scan, planner)) {
+        const bool has_started = try_start(*candidate, scan, planner);
+        if (!has_started) note_front(*candidate, fronted, cluster_.now().steady);
+        if (has_started || (first && prefetch(*shape, scan, planner.lenders()))) {
             // The start has queued a task that this scan may miss, and that others could overtake.
             if (pass_again_) return false;
             continue;
         }
-        note_front(*candidate, fronted, cluster_.now().steady);
-        if (first && prefetch(*shape, scan, planner.lenders())) continue;
         if (start_on_loan(candidate->rank.job, planner, Lenders::Tier::own)) {
             scan.started(candidate->rank.job);
             pass_again_ = true;  // Its lenders are no longer blocked.

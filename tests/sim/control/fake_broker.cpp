@@ -23,6 +23,7 @@ void FakeBroker::start() {
     control_.emplace(control::Ports{&world.disk.store(), &world.disk.history(), &world.disk,
                                     &codec_, &world.host},
                      instance, world.host.load_config(), world.timers.now());
+    world.ledger.note_commits();
     world.ledger.check_acknowledged_jobs();
     step_by(world.timers.steady());
     world.timers.after(5s, [this] { is_ready_ = is_running(); });

@@ -88,10 +88,14 @@ void Ledger::note_result(NodeId node, const ResultReport& report) {
     if (report.node_outcome && report.node_outcome->rejected) rejected_.insert(report.key);
 }
 
+// An attempt on several nodes is also lost if a new broker finds that one of them never got it.
 void Ledger::note_hello(NodeId node, const WorkerHello& hello) {
-    if (world_->disk.committed().epoch_of(node) == hello.epoch) return;
-    for (const AttemptKey& key : world_->broker.cluster().attempts_on(node)) {
-        if (std::ranges::count(hello.attempts, key) == 0) may_be_lost_.insert(key);
+    const bool has_rebooted = world_->disk.committed().epoch_of(node) != hello.epoch;
+    const ClusterState& cluster = world_->broker.cluster();
+    for (const AttemptKey& key : cluster.attempts_on(node)) {
+        if (std::ranges::count(hello.attempts, key) == 0 &&
+            (has_rebooted || cluster.attempts().at(key).allocation.size() > 1))
+            may_be_lost_.insert(key);
     }
 }
 

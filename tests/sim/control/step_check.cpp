@@ -24,7 +24,7 @@ StepCheck::StepCheck(World& world, std::span<const control::Input> inputs)
     world.ledger.note_step(!inputs.empty());
     for (const control::Input& input : inputs) note_input(input);
     if (world.disk.faults.may_fail() && !changes_without_batch_)
-        visible_state_ = visible_state(world.broker.control(), world.timers.wall()) +
+        visible_state_ = visible_state(world.broker.control(), world.timers.latest_wall()) +
                          world.host.address.value_or("");
 }
 
@@ -108,8 +108,9 @@ void StepCheck::check_failed_batch(const control::Output& output) const {
                 "a failed commit changes no member of the pool");
     }
     if (!visible_state_) return;
-    const std::string after = visible_state(world_->broker.control(), world_->timers.wall()) +
-                              world_->host.address.value_or("");
+    const std::string after =
+        visible_state(world_->broker.control(), world_->timers.latest_wall()) +
+        world_->host.address.value_or("");
     require(after == *visible_state_, "a failed commit changes nothing that users can see",
             fmt::format("\n{}\n{}", *visible_state_, after));
 }

@@ -1,6 +1,7 @@
 // Simulated time. Everything in a simulation happens in a timer, and one timer runs at a time.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 
@@ -18,7 +19,12 @@ public:
     }
     [[nodiscard]] Duration steady() const { return steady_; }
     [[nodiscard]] WallTime wall() const { return now().wall; }
-    void move_wall_clock(WallTime::duration distance) { start_ += distance; }
+    // This is later than `wall` for a while after the clock was set back.
+    [[nodiscard]] WallTime latest_wall() const { return std::max(wall(), latest_wall_); }
+    void move_wall_clock(WallTime::duration distance) {
+        latest_wall_ = latest_wall();
+        start_ += distance;
+    }
 
     // Timers with the same time run in the order in which they were set.
     void at(Duration time, Callback callback) { due_.emplace(time, std::move(callback)); }
@@ -38,6 +44,7 @@ public:
 
 private:
     WallTime start_{std::chrono::seconds{1'800'000'000}};
+    WallTime latest_wall_;
     Duration steady_ = 1s;
     std::multimap<Duration, Callback> due_;
 };

@@ -1,4 +1,4 @@
-// Directed tests of things that happen in one and the same batch.
+// Directed tests of faults that only a few seeds reach.
 #include <doctest/doctest.h>
 
 #include "tests/sim/control/quiet_pool.hpp"
@@ -41,6 +41,32 @@ TEST_CASE_FIXTURE(QuietPool, "`run` hears of its job's end, even if the same bat
     world.run_for(1s);
     CHECK(replies == std::vector<std::string>{"Submitted", "Finished"});
     CHECK(std::get<message::Pruned>(ask(message::Prune{})).ids.size() == 1);
+}
+
+TEST_CASE_FIXTURE(QuietPool, "each parent of --after-each needs all the tasks, in any order") {
+    const auto submit = [&](const JobSpec& job) { return ask(new_submit(world, job)); };
+    JobSpec job{.command = {"work"}, .cwd = "/work"};
+    const JobId plain = std::get<message::Submitted>(submit(job)).id.value();
+    job.array = "1-4";
+    const JobId array = std::get<message::Submitted>(submit(job)).id.value();
+    job.array.reset();
+    job.rules.dependencies = {{Condition::after_each, array}};
+    CHECK(std::holds_alternative<message::Submitted>(submit(job)));
+    job.rules.dependencies = {{Condition::after_each, plain}, {Condition::after_each, array}};
+    CHECK(std::holds_alternative<message::Failure>(submit(job)));
+}
+
+TEST_CASE_FIXTURE(QuietPool, "an array stays queued by its task's own request while another runs") {
+    message::Submit request = new_submit(world, {.command = {"work"}, .cwd = long_tasks_folder});
+    request.job.array = "1-2";
+    request.own_requests = {{RangeSet{2}, {.require = "cpus > 1000"}}};
+    const JobId id = std::get<message::Submitted>(ask(request)).id.value();
+    // A scheduling pass holds plain pointers to shapes while it resumes or warns attempts.
+    const std::weak_ptr<Shape> shape =
+        world.broker.cluster().jobs().at(id).queued_shape()->weak_from_this();
+    const message::Change signal{message::Action::signal, {.ids = {id}}, 10};
+    REQUIRE(std::get<message::Changed>(ask(signal)).changed.size() == 1);
+    CHECK(!shape.expired());
 }
 
 }  // namespace
