@@ -57,6 +57,7 @@ struct Handlers {
         return message::Done{};
     }
     void operator()(message::Change& request) const {
+        if (request.action == message::Action::retry) refuse_if_stopping();
         const std::vector<Scope> scopes = parts.changes.scopes(request);
         if (state.storage_failure()) throw parts.changes.apply_unrecorded(request, scopes);
         parts.change_replies.add(caller, parts.changes.apply(user, request, scopes));

@@ -29,6 +29,7 @@ Duration FakeProcess::pick_run_time() const {
     if (has_role(rank_server_role)) return world_->has_fault(10) ? world_->delay(2s) : 1h;
     if (has_role(transfer_agent_role)) return 5s;
     if (has_role(pilot_submitter_role) || has_role(pruner_role)) return 1min;
+    if (launch_.cwd == endless_tasks_folder) return 24h;
     if (launch_.cwd == short_tasks_folder)
         return world_->delay(world_->dice.one_in(20) ? 1s : 20ms);
     if (launch_.cwd == long_tasks_folder || launch_.cwd == waiting_jobs_folder)

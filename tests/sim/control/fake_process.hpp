@@ -13,6 +13,7 @@ namespace rmgr::sim {
 // A job's directory tells its processes how to behave.
 constexpr const char* short_tasks_folder = "/work/short";
 constexpr const char* long_tasks_folder = "/work/long";
+constexpr const char* endless_tasks_folder = "/work/endless";
 constexpr const char* waiting_jobs_folder = "/work/waits";
 constexpr const char* nested_instances_folder = "/work/nests";
 

@@ -115,7 +115,8 @@ void send_wait(FakeClient& client, const message::Wait& request) {
         if (news != nullptr && news->remaining > 0) return;
         if (news != nullptr && request.tasks.empty()) {
             request.ids.for_each([&](JobId id) {
-                require(self.world().broker.cluster().find(id) == nullptr,
+                require(self.world().broker.cluster().find(id) == nullptr ||
+                            self.world().ledger.was_retried(id),
                         "a wait ends only after its jobs", id);
             });
         }

@@ -40,6 +40,7 @@ public:
     // The attempt has ended in the broker's records, without a report from its node.
     [[nodiscard]] bool was_given_up(const AttemptKey& key) const { return given_up_.contains(key); }
     [[nodiscard]] bool was_rejected(const AttemptKey& key) const { return rejected_.contains(key); }
+    [[nodiscard]] bool was_retried(JobId job) const { return retried_.contains(job); }
     [[nodiscard]] const std::set<AttemptKey>& started() const { return started_; }
 
 private:

@@ -7,7 +7,7 @@ namespace rmgr::sim {
 namespace {
 
 TEST_CASE_FIXTURE(QuietPool, "a job that waits for another's start starts with it") {
-    message::Submit request = new_submit(world, {.command = {"work"}, .cwd = long_tasks_folder});
+    message::Submit request = new_submit(world, {.command = {"work"}, .cwd = endless_tasks_folder});
     request.hold = true;
     const JobId parent = std::get<message::Submitted>(ask(request)).id.value();
     request = new_submit(world, request.job);
@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(QuietPool, "each parent of --after-each needs all the tasks, i
 }
 
 TEST_CASE_FIXTURE(QuietPool, "an array stays queued by its task's own request while another runs") {
-    message::Submit request = new_submit(world, {.command = {"work"}, .cwd = long_tasks_folder});
+    message::Submit request = new_submit(world, {.command = {"work"}, .cwd = endless_tasks_folder});
     request.job.array = "1-2";
     request.own_requests = {{RangeSet{2}, {.require = "cpus > 1000"}}};
     const JobId id = std::get<message::Submitted>(ask(request)).id.value();
@@ -67,6 +67,36 @@ TEST_CASE_FIXTURE(QuietPool, "an array stays queued by its task's own request wh
     const message::Change signal{message::Action::signal, {.ids = {id}}, 10};
     REQUIRE(std::get<message::Changed>(ask(signal)).changed.size() == 1);
     CHECK(!shape.expired());
+}
+
+// The ledger fails the test if the second attempt starts while the first still runs.
+TEST_CASE_FIXTURE(QuietPool, "a task moves away from a silent node only after its lease") {
+    JobSpec job{.command = {"work"}, .cwd = endless_tasks_folder, .own_retries = true};
+    job.request.prefer = R"(name == "node1")";
+    job.rules.retries = 1;
+    const JobId id = std::get<message::Submitted>(ask(new_submit(world, job))).id.value();
+    REQUIRE(world.workers.back().processes().contains({id, 1, 1}));
+    world.workers.back().partition(10min);
+    SUBCASE("the broker stays up") {}
+    SUBCASE("the broker restarts") {
+        world.broker.crash(1ms);
+    }
+    world.run_for(1min);
+    CHECK(world.workers.front().processes().contains({id, 1, 2}));
+}
+
+TEST_CASE_FIXTURE(QuietPool, "a retry cannot keep `stop --cancel` from ending the broker") {
+    const JobSpec job{.command = {"work"}, .cwd = "/work", .request = {.require = "cpus > 1000"}};
+    const JobId id = std::get<message::Submitted>(ask(new_submit(world, job))).id.value();
+    std::vector<std::string> replies;
+    const auto note = [&](FakeClient& /*client*/, const message::Reply& reply) {
+        replies.push_back(name_of_alternative(reply));
+    };
+    FakeClient::ask(world, world.admin(), message::Stop{.cancel = true}, note);
+    FakeClient::ask(world, world.admin(), message::Change{message::Action::retry, {.ids = {id}}},
+                    note);
+    world.run_for(10s);
+    CHECK(replies == std::vector<std::string>{"Failure", "Goodbye"});
 }
 
 }  // namespace

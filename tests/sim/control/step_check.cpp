@@ -23,7 +23,7 @@ StepCheck::StepCheck(World& world, std::span<const control::Input> inputs)
       last_event_(world.disk.store().last_event()) {
     world.ledger.note_step(!inputs.empty());
     for (const control::Input& input : inputs) note_input(input);
-    if (world.disk.faults.may_fail() && !changes_without_batch_)
+    if (world.disk.faults.may_fail() && !changes_without_batch_ && !world.is_stop_unapplied)
         visible_state_ = visible_state(world.broker.control(), world.timers.latest_wall()) +
                          world.host.address.value_or("");
 }
@@ -35,7 +35,7 @@ void StepCheck::note_input(const control::Input& input) {
         writes_.push_back(request->caller);
     if (const auto* gone = std::get_if<control::WorkerGone>(&input))
         changes_without_batch_ |= gone->node == local_node;
-    changes_without_batch_ |= std::holds_alternative<control::ChildrenStopped>(input);
+    world_->is_stop_unapplied |= std::holds_alternative<control::ChildrenStopped>(input);
     const auto* from = std::get_if<control::FromWorker>(&input);
     if (from == nullptr) return;
     world_->coverage->note(from->report);
@@ -54,6 +54,7 @@ void StepCheck::verify(const control::Output& output) const {
         check_failed_batch(output);
     } else {
         note_stored_writes();
+        world.is_stop_unapplied = false;
     }
     check_orders(output);
     if (output.ran_batch)

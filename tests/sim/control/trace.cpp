@@ -61,11 +61,6 @@ std::string visible_state(const control::ControlPlane& control, WallTime now) {
     std::erase_if(pool.reservations, [&](const auto& one) { return one.end <= now; });
     for (message::NodeReport& node : pool.nodes) {
         node.traits.load = 0;
-        // The broker notes that its own worker is stopped without a batch.
-        if (&node == &pool.nodes.front()) {
-            node.state = {};
-            node.detail.reset();
-        }
         for (message::GpuReport& gpu : node.gpus) gpu = {.id = gpu.id, .drained = gpu.drained};
         for (message::Holder& holder : node.holders) holder.grant.gpu_idle.reset();
     }

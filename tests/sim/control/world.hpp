@@ -51,6 +51,8 @@ struct World {
     Scenario scenario;
     Coverage* coverage;
     bool has_faults = false;
+    // The next batch shows that the local worker was stopped or continued, even if it fails.
+    bool is_stop_unapplied = false;
     bool expects_internal_errors = false;
     // A test can set this to decide how the attempts of jobs end.
     std::function<void(Result&)> edit_result;
