@@ -191,7 +191,7 @@ void ControlPlane::decide() {
     parts.nodes.update_time_left();
 
     state.engine().set_waits(parts.waiters.waits_in_jobs());
-    // Whatever prevents a pass here brings another batch when it is over.
+    // If no pass can run now, no timer is needed: the end of each obstacle below causes a batch.
     state.engine().cancel_next_pass();
     if (state.stop() || state.disk_problem()) {
         state.engine().recall();
@@ -240,7 +240,8 @@ void ControlPlane::handle_deadlines() {
     parts_->gpus.handle_deadlines();
     parts_->waiters.handle_deadlines();
     parts_->attachments.handle_deadlines();
-    if (parts_->state.storage_failure()) return;  // The results that wait would look like silence.
+    // While results cannot be stored, a working node would seem to keep its prefetched tasks.
+    if (parts_->state.storage_failure()) return;
     for (const NodeId node : parts_->prefetch_watch.find_stuck()) {
         parts_->state.act(DisconnectWorker{node, std::nullopt});
         queue(WorkerGone{node, "it does not answer"});

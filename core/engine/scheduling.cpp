@@ -20,7 +20,7 @@ Duration pause_after_full_pass(std::int64_t candidates) {
     return std::max(full_pass_interval, candidates * interval_for_a_shape);
 }
 
-// The first aged job of each queue that cannot start is that queue's front.
+// Records each queue's front: the first of its jobs that has waited too long and cannot start.
 void note_front(const Candidate& candidate, std::set<const Queue*>& fronted, Duration now) {
     Queue& queue = *candidate.shape->subqueue->queue;
     if (candidate.aged && fronted.insert(&queue).second &&
@@ -257,7 +257,7 @@ void Engine::schedule() {
         const bool whole = serve(scan, planner, full);
         if (planner.has_hit_depth()) wake_at(next_full_pass_);
         if (whole || cluster_.prefetched().empty()) resume_on_idle_cpus(planner);
-        // Which lenders are blocked is known only in a pass that has lent nothing so far.
+        // A loan changes which waiting attempts are blocked, so another pass must follow one.
         pass_again_ = pass_again_ || serve_borrowers(planner) || (whole && planner.has_unclaimed());
         promises_ = planner.take_promises(!whole);
     } while (std::exchange(pass_again_, false));

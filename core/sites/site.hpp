@@ -76,8 +76,8 @@ struct SiteSettings {
     }
 };
 
-// A pilot's remaining time is updated at this interval, to the value that it will have at the next
-// update.
+// Returns how often the scheduler is told a pilot's remaining time. It is told the time that will
+// remain at the next update, so that it never counts on too much.
 Duration ageing_step(Duration left);
 
 // Holds what is known about a site's pilots before another is submitted.

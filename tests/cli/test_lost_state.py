@@ -151,3 +151,22 @@ def test_stop_cancel_ends_jobs_whatever_is_broken(rmgr, harm):
     if harm != "config":
         database.write_bytes(sound)
     assert rmgr.wait_for(job)["state"] == "cancelled"
+
+
+def test_an_instance_in_a_container_may_have_the_same_state_folder(rmgr):
+    if rmgr.execute(["unshare", "-m", "true"], code=None).code != 0:
+        pytest.skip("this user cannot make a mount namespace")
+    rmgr.wait_for(rmgr.submit("sleep", 600), "running")
+    # The network namespace keeps the two brokers' abstract sockets apart.
+    inner = rmgr.spawn(["unshare", "-mn", "sh", "-c", f"""
+        mount -t tmpfs -o mode=700 none {rmgr.home} &&
+            rmgr submit sh -c 'touch started; sleep 600'
+        until [ -e done ]; do sleep 0.05; done
+        rmgr stop --cancel"""])
+    try:
+        wait_until((rmgr.work / "started").exists)
+        rmgr("restart")
+    finally:
+        (rmgr.work / "done").touch()
+        rmgr.finish(inner)
+    assert rmgr.show(1)["state"] == "running"

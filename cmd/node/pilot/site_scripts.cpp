@@ -181,11 +181,15 @@ std::string SiteScripts::submit(std::int64_t pilot, const std::string& order) co
 }
 
 std::string SiteScripts::cancel(std::span<const std::string> batch_ids) const {
-    constexpr auto commands = name_list("scancel", "condor_rm", "qdel", "kill");
-    const std::string command = kind() == SiteKind::rmgr
-                                    ? rmgr_command("cancel")
-                                    : std::string{commands.at(static_cast<std::size_t>(kind()))};
-    return wrapped(command + ' ' + shell_line(batch_ids));
+    const std::string ids = ' ' + shell_line(batch_ids);
+    switch (kind()) {
+        case SiteKind::slurm: return wrapped("scancel" + ids);
+        case SiteKind::htcondor: return wrapped("condor_rm" + ids);
+        case SiteKind::gridengine: return wrapped("qdel" + ids);
+        case SiteKind::ssh: return wrapped("kill" + ids);
+        case SiteKind::rmgr: break;
+    }
+    return wrapped(rmgr_command("cancel") + ids);
 }
 
 std::string SiteScripts::collect(std::span<const std::int64_t> pilots) const {
