@@ -1,5 +1,7 @@
 #include "core/config/node_settings.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/error.hpp"

@@ -61,7 +61,7 @@ Output ControlPlane::step(Now now, std::vector<Input> inputs) {
     answer_reads();
     forget_clients();
     const bool finished = has_finished();
-    plan_next_step();
+    plan_next_step(runs_batch);
 
     Output output = state.take_output();
     output.ran_batch = runs_batch;
@@ -86,24 +86,23 @@ void ControlPlane::run_batch(bool was_writable) {
     const std::vector<Write> writes = std::exchange(writes_, {});
     if (is_stored) return;
     // Each request is now refused, or does what it can without a write.
-    for (const Write& write : writes) {
-        try {
-            apply(write);
-        } catch (const Error& error) {
-            refuse(write, error);
-        }
-    }
+    for (const Write& write : writes) apply_or_refuse(write);
 }
 
 bool ControlPlane::try_batch() {
     State& state = parts_->state;
     BatchSummary batch;
     try {
+        bool one_by_one = false;
         do {
             if (!state.begin_batch()) return false;
-        } while (!apply_inputs());
+        } while (!apply_reports(one_by_one) || !apply_writes());
         decide();
-        batch = state.commit(!writes_.empty());
+        // Nobody relies on rows until their Submit, whose sync covers them too.
+        batch = state.commit(std::ranges::any_of(writes_, [](const Write& write) {
+            const auto* client = std::get_if<ClientRequest>(&write);
+            return client == nullptr || !std::holds_alternative<message::Rows>(client->request);
+        }));
     } catch (const Error& error) {
         if (!is_storage_failure(error)) throw;
         roll_back(error);
@@ -115,29 +114,37 @@ bool ControlPlane::try_batch() {
 }
 
 // An input that meets a bug must not end the broker, because its sender would repeat it to the next
-// one. The batch is rolled back, that input is set aside, and the result is false.
-bool ControlPlane::apply_inputs() {
-    // Reports come first, so that a job which has just ended is not there to be cancelled.
+// one. These two functions then roll the batch back, set that input aside, and return false.
+//
+// Reports come first, so that a job which has just ended is not there to be cancelled. Their events
+// are written together, which is faster. After an exception they are written `one_by_one`, to find
+// the report that causes it.
+bool ControlPlane::apply_reports(bool& one_by_one) {
     for (std::size_t index = 0; index < reports_.size(); ++index) {
         try {
             apply(reports_[index]);
+            if (one_by_one || index + 1 == reports_.size()) parts_->state.record();
         } catch (const std::exception& exception) {
             if (is_storage_exception(exception)) throw;
             roll_back(internal_error(exception));
-            set_aside(index, internal_error(exception));
+            if (std::exchange(one_by_one, true) || reports_.size() == 1)
+                set_aside(index, internal_error(exception));
             return false;
         }
     }
     parts_->leases.expire();
     parts_->desktops.move_jobs();
     parts_->health.evaluate();
+    return true;
+}
+
+bool ControlPlane::apply_writes() {
     for (auto write = writes_.begin(); write != writes_.end(); ++write) {
         try {
-            apply(*write);
-        } catch (const Error& error) {
-            if (is_storage_failure(error)) throw;
-            refuse(*write, error);
+            apply_or_refuse(*write);
+            parts_->state.record();
         } catch (const std::exception& exception) {
+            if (is_storage_exception(exception)) throw;
             roll_back(internal_error(exception));
             refuse(*write, internal_error(exception));
             writes_.erase(write);
@@ -147,22 +154,35 @@ bool ControlPlane::apply_inputs() {
     return true;
 }
 
-// A result is replaced by a plain one, so that its attempt ends and its user learns why.
-void ControlPlane::set_aside(std::size_t report, const Error& fault) {
-    const auto position = reports_.begin() + static_cast<std::ptrdiff_t>(report);
-    auto* from = std::get_if<FromWorker>(&*position);
+void ControlPlane::apply_or_refuse(const Write& write) try {
+    apply(write);
+} catch (const Error& error) {
+    if (is_storage_failure(error) && parts_->state.undo_log().is_open()) throw;
+    refuse(write, error);
+}
+
+void ControlPlane::set_aside(std::size_t index, const Error& fault) {
+    const auto report = reports_.begin() + static_cast<std::ptrdiff_t>(index);
+    auto* from = std::get_if<FromWorker>(&*report);
+    // A result is replaced by a plain one, so that its attempt ends and its user learns why.
     auto* result = from != nullptr ? std::get_if<ResultReport>(&from->report) : nullptr;
     const Result lost{.state = JobState::failed,
                       .reason = Reason::lost,
                       .detail = fmt::format("its result could not be recorded: {}", fault.what())};
-    const bool is_replaced = result != nullptr && result->result != lost;
-    parts_->state.log(fmt::format("a report of a worker was {} because of that error",
-                                  is_replaced ? "recorded as a lost attempt" : "ignored"));
-    if (is_replaced) {
+    if (result != nullptr && result->result != lost) {
+        parts_->state.log("a worker's result was recorded as lost because of that error");
         *result = {result->key, lost, result->successor};
-    } else {
-        reports_.erase(position);
+        return;
     }
+    parts_->state.log("a worker's report was ignored because of that error");
+    // A node whose arrival or departure cannot be applied is offline, so that its lease can end.
+    std::optional<NodeId> node;
+    if (const auto* gone = std::get_if<WorkerGone>(&*report)) node = gone->node;
+    if (from != nullptr && std::holds_alternative<WorkerHello>(from->report)) node = from->node;
+    reports_.erase(report);
+    if (!node || !parts_->nodes.contains(*node)) return;
+    parts_->state.act(DisconnectWorker{*node, std::nullopt});
+    parts_->membership.go_offline(*node);
 }
 
 void ControlPlane::roll_back(const Error& cause) {
@@ -263,7 +283,7 @@ bool ControlPlane::has_finished() {
     return cluster().prefetched().empty() || *stop_deadline_ <= state.now().steady;
 }
 
-void ControlPlane::plan_next_step() {
+void ControlPlane::plan_next_step(bool ran_batch) {
     const Components& parts = *parts_;
     const Engine& engine = parts_->state.engine();
     const Duration disk_retry = last_inspection_ + disk_retry_delay;
@@ -273,14 +293,16 @@ void ControlPlane::plan_next_step() {
         next_date_.reset();
         return;
     }
+    // These look at every node, and only a batch can make them earlier.
+    if (ran_batch)
+        node_deadline_ = sooner(parts.nodes.next_deadline(), parts.leases.next_deadline());
     next_step_ = parts.state.disk().needs_recheck ? std::optional{disk_retry} : std::nullopt;
     for (const std::optional<Duration>& deadline :
-         {cluster().next_retry(), engine.next_pass(), parts.nodes.next_deadline(),
-          parts.leases.next_deadline(), parts.health.next_deadline(), parts.gpus.next_deadline(),
-          parts.system_tasks.next_deadline(), parts.desktops.next_deadline(),
-          parts.prefetch_watch.next_deadline(), parts.pilots.next_deadline(),
-          parts.waiters.next_deadline(), parts.attachments.next_deadline(),
-          parts.change_replies.next_deadline(), stop_deadline_})
+         {cluster().next_retry(), engine.next_pass(), node_deadline_, parts.health.next_deadline(),
+          parts.gpus.next_deadline(), parts.system_tasks.next_deadline(),
+          parts.desktops.next_deadline(), parts.prefetch_watch.next_deadline(),
+          parts.pilots.next_deadline(), parts.waiters.next_deadline(),
+          parts.attachments.next_deadline(), parts.change_replies.next_deadline(), stop_deadline_})
         next_step_ = sooner(next_step_, deadline);
     next_date_ = sooner(cluster().next_begin(), engine.next_date());
 }

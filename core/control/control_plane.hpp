@@ -73,14 +73,16 @@ private:
     // These are defined in control_plane.cpp.
     void run_batch(bool was_writable);
     bool try_batch();
-    bool apply_inputs();
-    void set_aside(std::size_t report, const Error& fault);
+    bool apply_reports(bool& one_by_one);
+    bool apply_writes();
+    void apply_or_refuse(const Write& write);
+    void set_aside(std::size_t index, const Error& fault);
     void roll_back(const Error& cause);
     void decide();
     void publish(const BatchSummary& batch);
     void handle_deadlines();
     bool has_finished();
-    void plan_next_step();
+    void plan_next_step(bool ran_batch);
 
     std::unique_ptr<Components> parts_;
     std::vector<Report> reports_;
@@ -92,6 +94,7 @@ private:
     bool has_events_ = false;
     Duration last_inspection_{};
     std::optional<Duration> stop_deadline_;
+    std::optional<Duration> node_deadline_;
     std::optional<Duration> next_step_;
     std::optional<WallTime> next_date_;
 };

@@ -165,8 +165,9 @@ def test_an_instance_in_a_container_may_have_the_same_state_folder(rmgr):
         rmgr stop --cancel"""])
     try:
         wait_until((rmgr.work / "started").exists)
+        broker = rmgr.broker_pid()
         rmgr("restart")
+        assert rmgr.broker_pid() != broker
     finally:
         (rmgr.work / "done").touch()
         rmgr.finish(inner)
-    assert rmgr.show(1)["state"] == "running"

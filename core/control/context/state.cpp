@@ -116,7 +116,7 @@ void State::require_disk() const {
 }
 
 std::size_t State::output_count() const {
-    return output_.orders.size() + output_.replies.size() + output_.actions.size();
+    return output_.orders.size() + output_.actions.size();
 }
 
 bool State::begin_batch() {
@@ -139,8 +139,8 @@ bool State::begin_batch() {
 }
 
 // This is the only place that decides about durability. A batch waits for the disk if anybody is
-// about to rely on it: it has handled a request, it has something to send, or one of its
-// transitions allows a launch. That leaves the results of jobs. If a power cut takes one, its
+// about to rely on it: a client is answered, a worker is told something, or a transition allows a
+// launch. What is left is mostly the results of jobs. If a power cut takes one of those, its
 // attempt is recorded as lost.
 BatchSummary State::commit(bool has_requests) {
     record();

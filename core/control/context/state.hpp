@@ -59,7 +59,9 @@ public:
     Engine& engine() { return engine_; }
     [[nodiscard]] const ClusterState& cluster() const { return engine_.cluster(); }
     [[nodiscard]] Now now() const { return cluster().now(); }
-    // Both first write what the engine has decided, so that a read is never out of date.
+    // Writes what the engine has decided since the last call.
+    void record();
+    // These two call `record`, so that a read is never out of date.
     Storage& storage();
     History& history();
 
@@ -111,7 +113,6 @@ public:
     [[nodiscard]] const DiskStatus& disk() const { return disk_; }
 
 private:
-    void record();
     [[nodiscard]] std::size_t output_count() const;
 
     Ports ports_;

@@ -195,6 +195,11 @@ bool PilotGroup::is_exhausted(const Entry& entry, std::span<const Backlog> backl
            !could_serve(entry, backlog);
 }
 
+bool PilotGroup::has_new_activity() const {
+    return std::ranges::any_of(
+        pilots_, [&](const auto& pilot) { return pilot.second.was_busy == is_idle(pilot.second); });
+}
+
 void PilotGroup::note_activity() {
     for (auto& [id, entry] : pilots_) {
         const bool is_busy = !is_idle(entry);

@@ -39,6 +39,8 @@ public:
     void node_came_online(NodeId node);
     // Call this after every scheduling pass, or short tasks would go unnoticed.
     void note_activity();
+    // Tells whether a pilot has become busy or idle since `note_activity`.
+    [[nodiscard]] bool has_new_activity() const;
     [[nodiscard]] Supply supply(std::span<const Backlog> backlog) const;
     // Sets how many pilots should be queued, and retires those that are idle or not needed. With
     // `closing`, it retires every pilot.

@@ -160,8 +160,11 @@ void Pilots::report_counts(bool closing) {
 void Pilots::adjust(bool closing) {
     next_deadline_.reset();
     if (state_->config().sites.empty() && !has_any()) return;
-    for (auto& [user, groups] : groups_.edit()) {
-        for (auto& [site, group] : groups) group.note_activity();
+    // An edit copies all groups for the undo log, which most batches should not pay for.
+    for (const auto& [user, groups] : *groups_) {
+        for (const auto& [site, group] : groups) {
+            if (group.has_new_activity()) group_of(user, site).note_activity();
+        }
     }
     const ClusterState& cluster = state_->cluster();
     if (cluster.now().steady < *next_adjustment_ && !closing) {
@@ -178,15 +181,15 @@ void Pilots::adjust(bool closing) {
 }
 
 void Pilots::start_submitters() {
-    if (groups_->empty()) return;
     const Duration now = state_->now().steady;
-    for (auto& [user, groups] : groups_.edit()) {
-        for (auto& [site, group] : groups) {
+    for (const auto& [user, groups] : *groups_) {
+        for (const auto& [site, group] : groups) {
             // No deadline is needed here, because a batch follows both a submitter's end and a
             // worker's hello.
             if (!system_tasks_->can_start_pilot_submitter(group.submitter)) continue;
             if (const auto due = group.next_run(); due && *due <= now) {
-                group.submitter = system_tasks_->start_pilot_submitter(user, group.begin_run());
+                PilotGroup& edited = group_of(user, site);
+                edited.submitter = system_tasks_->start_pilot_submitter(user, edited.begin_run());
             } else {
                 add_deadline(due);
             }

@@ -20,6 +20,8 @@ std::vector<NodeId> PrefetchWatch::find_stuck() {
     const ClusterState& cluster = state_->cluster();
     const Duration now = cluster.now().steady;
     if (now < next_check_) return {};
+    // If the broker itself was held up, the workers' reports may not have been read yet.
+    if (now > next_check_ + prefetch_timeout / 2) watches_.clear();
     next_check_ = now + check_interval;
 
     std::map<NodeId, std::set<AttemptKey>> recalled;

@@ -28,6 +28,10 @@ int add_write_row(sqlite3* connection, char** /*error*/, const sqlite3_api_routi
 void FakeDisk::RecordingStore::record(std::span<const Transition> transitions,
                                       const ClusterState& cluster, WallTime now) {
     Store::record(transitions, cluster, now);
+    for (const Transition& transition : transitions) {
+        if (transition.event.result && transition.event.result->detail == poison)
+            throw std::logic_error{"a bug in the store"};
+    }
     uncommitted.insert(uncommitted.end(), transitions.begin(), transitions.end());
 }
 

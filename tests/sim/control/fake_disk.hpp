@@ -30,6 +30,9 @@ public:
         }
     };
 
+    // A result with this detail makes the store throw, as a bug in it would.
+    static constexpr const char* poison = "poison";
+
     explicit FakeDisk(const Timers& timers);
     ~FakeDisk() override;
 

@@ -8,9 +8,14 @@ namespace {
 
 TEST_CASE_FIXTURE(QuietPool, "a result that meets a bug is set aside, and the broker goes on") {
     world.expects_internal_errors = true;
-    const auto succeed = std::exchange(world.edit_result, [](Result& result) {
-        result = {.state = JobState::failed, .reason = static_cast<Reason>(200)};
-    });
+    Result bad{.state = JobState::succeeded};
+    SUBCASE("in the engine") {
+        bad = {.state = JobState::failed, .reason = static_cast<Reason>(200)};
+    }
+    SUBCASE("in the store") {
+        bad.detail = FakeDisk::poison;
+    }
+    const auto succeed = std::exchange(world.edit_result, [&](Result& result) { result = bad; });
     const JobRecord job = run_on("head");
     CHECK(job.reason == Reason::lost);
     CHECK(job.detail.value_or("").find("internal error") != std::string::npos);
