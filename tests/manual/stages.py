@@ -191,7 +191,7 @@ def new_shared_pool(request, stack):
     for folder in ("/etc/rmgr", "/var/lib/rmgr", "/run/rmgr"):
         host.machine.hide(folder)
     host.env = stage.rmgr.env
-    stage.prompts["lab1"] = host
+    stage.prompts.update(head=stage.rmgr, lab1=host)
     return stage
 
 
