@@ -5,6 +5,7 @@ import signal
 import socket
 import ssl
 import struct
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,8 @@ def raw_tls():
 
 def test_the_printed_command_adds_a_machine(pool):
     head = pool.start()
-    command = head("token", "create").err.splitlines()[-1]
+    on_a_terminal = f"import pty; pty.spawn([{str(head.binary)!r}, 'token', 'create'])"
+    command = head.execute([sys.executable, "-c", on_a_terminal]).out.splitlines()[-1]
     host = pool.host("ash")
     script = "shopt -s lastpipe; " + command.replace("| ", "| exec ")
     host.worker = host.spawn(["bash", "-c", script])
@@ -41,6 +43,19 @@ def test_the_printed_command_adds_a_machine(pool):
     assert head.show(1)["nodes"] == ["ash"]
     assert re.search(r"ash.*online.*2 CPUs", head("status").out)
     assert host.execute(["ss", "--no-header", "--listening", "--tcp", "--udp"]).out == ""
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_token_that_is_written_to_a_file_stays_secret(rmgr, options):
+    path = rmgr.work / "token"
+    path.touch()
+    path.chmod(0o644)
+    command = [rmgr.binary, "token", "create", *options]
+    said = rmgr.execute(["sh", "-c", '"$@" > token', "sh", *command])
+    token = json.loads(path.read_text())["token"] if options else path.read_text().strip()
+    assert token and token not in said.err
+    assert said.err.endswith("--token-file FILE\n")
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_nothing_listens_and_no_tls_is_loaded_unless_asked(pool):

@@ -97,10 +97,12 @@ def test_a_tmpdir_goes_though_its_executor_dies_after_the_job_has_succeeded(lab_
 
 def test_setup_joins_a_machine_with_the_printed_command(lab_pool):
     lab = lab_pool.start()
-    command = lab("token", "create", "--trusted").err.splitlines()[-1]
+    made = lab("token", "create", "--trusted")
+    assert made.out.strip() not in made.err
+    command = made.err.splitlines()[-1].replace("sudo ", "").replace("FILE", "-")
     host = lab_pool.host("ash")
     del host.env["RM_HOME"]
-    host.execute(["sh", "-c", command.replace("sudo ", "")])
+    host.execute(["sh", "-c", command], input=made.out)
     host("start")
     wait_until(lambda: host.node() and host.node()["state"] == "online")
     assert host.typed_by(lab.owner, "run", "hostname").out == "ash\n"

@@ -1,5 +1,7 @@
 // The `token` command.
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cmd/api/instance/join_token.hpp"
 #include "cmd/api/options/option_values.hpp"
@@ -26,6 +28,18 @@ struct Created {
     }
 };
 
+// The shell creates the file of `> token`, usually with a mode that lets everyone read it.
+void make_output_private() {
+    struct stat status{};
+    if (::fstat(STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (status.st_mode & (S_IRGRP | S_IROTH)) == 0)
+        return;
+    if (::fchmod(STDOUT_FILENO, status.st_mode & S_IRWXU) != 0)
+        note(
+            "other users can read the token's file, and rmgr cannot change its mode; "
+            "move the token to a private file");
+}
+
 int create_token(const Arguments& arguments) {
     message::MakeToken request{random_hex(16), arguments.value("note").value_or(""),
                                arguments.value("user"), arguments.has("trusted")};
@@ -35,17 +49,25 @@ int create_token(const Arguments& arguments) {
     const message::TokenMade made = Client{chosen_instance(arguments)}.call(request);
     const Created created{made.token, JoinToken{made.public_key, request.secret}.text(),
                           made.address};
+    make_output_private();
     print_receipt((arguments.has("json") ? to_json(created) : created.token) + '\n',
                   fmt::format("token {} was made", made.token.id));
     if (!made.address)
         note(
             "the broker does not accept workers yet; first run 'rmgr config set pool.listen "
             ":7600'");
+    const std::string command =
+        fmt::format("{} --join {} --token-file",
+                    made.shared && !made.token.user ? "sudo rmgr setup system" : "rmgr worker",
+                    shell_word(made.address.value_or(host_name() + ":7600")));
+    // The secret is repeated only on a screen that already shows it.
+    const bool is_on_screen = ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0;
     note(fmt::format(
-        "token {} lets machines join{}; on each, run:\n  echo {} | {} --join {} --token-file -",
-        made.token.id, made.token.expires_at ? " until " + local_time(*made.token.expires_at) : "",
-        created.token, made.shared && !made.token.user ? "sudo rmgr setup system" : "rmgr worker",
-        shell_word(made.address.value_or(host_name() + ":7600"))));
+        "token {} lets machines join{}; on each, {}", made.token.id,
+        made.token.expires_at ? " until " + local_time(*made.token.expires_at) : "",
+        is_on_screen
+            ? fmt::format("run:\n  echo {} | {} -", created.token, command)
+            : fmt::format("save the token in a private FILE, and run:\n  {} FILE", command)));
     return exit_done;
 }
 
