@@ -29,7 +29,7 @@ std::optional<Cap> broken_cap(const QueueSettings& queue, const CapUsage& wanted
 
 std::string cap_text(const Cap& cap, std::string_view queue) {
     constexpr auto nouns = name_list("CPU", "GPU", "running job");
-    return fmt::format("the cap of {} {}in queue {}",
+    return fmt::format("the limit of {} {}in queue {}",
                        counted(cap.limit, nouns.at(static_cast<std::size_t>(cap.kind))),
                        cap.per_user ? "for each user " : "", printable(queue));
 }

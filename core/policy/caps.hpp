@@ -30,7 +30,7 @@ struct Cap {
 // Returns the first cap that `wanted` would exceed, on top of what the queue and the user hold.
 std::optional<Cap> broken_cap(const QueueSettings& queue, const CapUsage& wanted, CapUsage of_queue,
                               CapUsage of_user);
-// Returns text such as `the cap of 2 GPUs for each user in queue short`.
+// Returns text such as `the limit of 2 GPUs for each user in queue short`.
 std::string cap_text(const Cap& cap, std::string_view queue);
 
 }  // namespace rmgr

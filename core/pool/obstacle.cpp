@@ -222,8 +222,11 @@ bool suits(const Pool& pool, const Node& node, const Request& request, NodeFilte
 }
 
 std::string gpu_shortage(const Pool& pool, const Request& request) {
-    const bool outsiders = std::ranges::any_of(pool.nodes(), [&](const auto& node) {
-        return std::ranges::any_of(node.second.readings, [&](const GpuReading& card) {
+    std::int64_t held_by_jobs = 0;
+    std::int64_t used_outside = 0;
+    for (const auto& node : pool.nodes()) {
+        held_by_jobs += std::ssize(node.second.load.gpus);
+        used_outside += std::ranges::count_if(node.second.readings, [&](const GpuReading& card) {
             // If a job holds the card, it would be unavailable even without the outside processes.
             const auto held = node.second.load.gpus.find(card.id);
             const bool is_used =
@@ -231,11 +234,15 @@ std::string gpu_shortage(const Pool& pool, const Request& request) {
             return is_used && (held == node.second.load.gpus.end() ||
                                (request.gpu_memory && !held->second.whole));
         });
-    });
+    }
+    const std::string jobs =
+        held_by_jobs > 0 ? counted(held_by_jobs, "GPU") + " held by jobs, " : "";
     return fmt::format("waits for {}{}",
                        request.gpu_memory ? format_size(*request.gpu_memory) + " on a GPU"
                                           : counted(request.gpus, "GPU"),
-                       outsiders ? " (a GPU is in use outside the queue)" : "");
+                       used_outside > 0 ? fmt::format(" ({}{} in use outside the queue)", jobs,
+                                                      counted(used_outside, "GPU"))
+                                        : "");
 }
 
 }  // namespace

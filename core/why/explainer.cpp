@@ -26,7 +26,7 @@ std::string reservation_text(const Reservation& reservation, WallTime now) {
     const std::string name = fmt::format(
         "{} {}", reservation.users.empty() ? "maintenance window" : "reservation", reservation.id);
     if (reservation.begin > now) {
-        return fmt::format("could still be running when {} begins in {}", name,
+        return fmt::format("waits because it might not end before {} begins in {}", name,
                            format_duration(reservation.begin - now));
     }
     return fmt::format("waits for {} to end, in {}", name, format_duration(reservation.end - now));
@@ -128,10 +128,11 @@ Explainer::Finding Explainer::classify(const Shape& shape,
     const Subqueue& subqueue = *shape.subqueue;
     const Pool& pool = cluster_->pool();
     if (restriction && restriction->cap)
-        return {Cause::cap,
-                "waits for room under " + cap_text(*restriction->cap, subqueue.owner.queue),
-                {},
-                restriction->cap};
+        return {
+            Cause::cap,
+            "waits because it would exceed " + cap_text(*restriction->cap, subqueue.owner.queue),
+            {},
+            restriction->cap};
     if (restriction)
         return {Cause::order, behind(restriction->behind.value()), restriction->behind};
     const NodeFilter nodes = subqueue.node_filter();

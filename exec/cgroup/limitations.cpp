@@ -63,8 +63,9 @@ std::vector<Limitation> limitations_of(const CgroupLayout& layout) {
                            remedy("cpu")});
     }
     if (!layout.folder_of("cpuset")) {
-        missing.push_back(
-            {"pinning", "pinning uses affinity, which a job can undo", remedy("cpuset")});
+        missing.push_back({"pinning",
+                           "pinning is not enforced, so a job can move itself to other CPUs",
+                           remedy("cpuset")});
     }
     if (!layout.folder_of("pids")) {
         missing.push_back(

@@ -82,9 +82,10 @@ Error JobQueries::no_such_job(JobId id) {
     const auto pruned = database_->value<JobId>("SELECT value FROM counters WHERE name = 'job'");
     return {
         ErrorKind::not_found, fmt::format("there is no job {}", id),
-        fmt::format(
-            "{}'rmgr queue' and 'rmgr history' list the jobs",
-            id > 0 && id <= pruned ? "it was pruned, or its id went to a task of sbatch; " : "")};
+        fmt::format("{}'rmgr queue' and 'rmgr history' list the jobs",
+                    id > 0 && id <= pruned ? "either it was pruned (deleted from the history), or "
+                                             "this id was used for a task of an sbatch array;  "
+                                           : "")};
 }
 
 JobState JobQueries::state_of(JobId id) {

@@ -383,6 +383,15 @@ def test_a_nested_instance_has_the_cards_that_it_was_given(rmgr, gpus, around, g
     assert result.out == given + "\n"
 
 
+def test_a_job_that_waits_for_gpus_names_both_jobs_and_outside_processes(rmgr, gpus):
+    cards = gpus.install(2)
+    gpus.set(clients=[("compute", cards[1], rmgr.spawn(["sleep", "infinity"]).pid, 512)])
+    holder = rmgr.submit("--gpus", 1, "sleep", 600)
+    wait_until(lambda: rmgr.show(holder)["state"] == "running")
+    job = rmgr.submit("--gpus", 1, "true")
+    assert waits(rmgr, job, "(1 GPU held by jobs, 1 GPU in use outside the queue)")
+
+
 def test_a_card_with_no_memory_of_its_own_has_the_machine_s(rmgr, gpus):
     (card,) = gpus.install(1, model="NVIDIA GB10", mebibytes=-1)
     assert visible(rmgr, "--gpu-mem", "100M") == card

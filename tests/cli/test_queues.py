@@ -94,8 +94,8 @@ def test_a_cap_on_gpus_lets_other_jobs_by_and_refuses_what_is_over_it(rmgr):
     start_job(rmgr, "-g", 1)
     second = rmgr.submit("-g", 1, "true")
     finished_job(rmgr, "true")
-    assert "the cap of 1 GPU for each user" in why(rmgr, second)["detail"]
-    assert_refusal(rmgr("submit", "-g", 2, "true", code=1), "more than the cap of 1 GPU")
+    assert "would exceed the limit of 1 GPU for each user" in why(rmgr, second)["detail"]
+    assert_refusal(rmgr("submit", "-g", 2, "true", code=1), "more than the limit of 1 GPU")
 
 
 def test_reload_applies_a_good_file_and_nothing_of_a_bad_one(rmgr):

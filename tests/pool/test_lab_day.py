@@ -43,8 +43,10 @@ def test_a_day_in_a_lab(lab_pool, built_binary):
     for host in (box, ash, elm, desk):
         host.join()
 
-    # The self-check finds the one with a wrong id, which is mended.
-    assert f"elm: lab-other has the id 4242 instead of {other.uid}" in lab("doctor", code=None).out
+    # The self-check finds the one with a wrong id, which is then fixed.
+    findings = lab("doctor", "--json", code=None).json()
+    (users,) = (each for each in findings if each["check"] == "users")
+    assert f"elm: lab-other has the id 4242 instead of {other.uid}" in users["detail"]
     assert "must be the same" in elm("queue", identity=elm.identity_of(other), code=1).err
     elm.stop()
     elm.machine.system("umount", "/etc/passwd")

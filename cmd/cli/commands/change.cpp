@@ -146,8 +146,8 @@ int report_changes(Action action, const Arguments& arguments, const message::Cha
                          printable(join(arguments.values("where"), " ")),
                          jobs_text(reply.changed)));
     } else if (arguments.has("state") && !reply.changed.empty()) {
-        note(fmt::format("{} what was {} in {}", past_tense(action),
-                         printable(join(arguments.values("state"), ",")),
+        note(fmt::format("{} the {} tasks in {}", past_tense(action),
+                         printable(join(arguments.values("state"), " or ")),
                          jobs_text(reply.changed)));
     } else if (has_filters(arguments)) {
         note(fmt::format("{} {}", past_tense(action), jobs_text(reply.changed)));

@@ -95,9 +95,15 @@ void await_drain(Client& client, const message::Resources& request, Deadline dea
 
 void note_drains(const message::PoolReport& pool) {
     for (const message::NodeReport& node : pool.nodes) {
-        note(node.drain
-                 ? fmt::format("drained on {}: {}", printable(node.name), drain_text(*node.drain))
-                 : fmt::format("all of {} is in use again", printable(node.name)));
+        const std::string name = printable(node.name);
+        if (!node.drain) {
+            note(name + " is no longer drained");
+        } else if (node.drain->whole) {
+            note(name + " is drained, so no new jobs will start on it");
+        } else {
+            note(fmt::format("part of {} is drained, so new jobs will not use {}", name,
+                             drain_text(*node.drain)));
+        }
         if (node.drain && !node.holders.empty()) note("jobs that have already started continue");
     }
 }

@@ -33,7 +33,8 @@ std::string status_properties(const message::InstanceStatus& status) {
         properties.add("Runs as", fmt::format("{}, with a launcher (pid {}) as root",
                                               printable(*status.service_user),
                                               status.launcher_pid.value_or(0)));
-        properties.add("Open to", printable(status.allow.value_or("")));
+        properties.add("Allowed", "these users, @groups or user ids may submit jobs: " +
+                                      printable(status.allow.value_or("")));
     }
     for (const auto& worker : status.workers) {
         properties.add("Worker", worker_text(worker));

@@ -32,16 +32,16 @@ public:
 
     void require(bool holds, Verdict verdict, std::string problem, std::string remedy) {
         if (!holds) findings_->push_back({name_, verdict, std::move(problem), std::move(remedy)});
-        passed_ = passed_ && holds;
     }
     void finish(std::string detail) const {
-        if (passed_) findings_->push_back({name_, Verdict::ok, std::move(detail)});
+        // The broker may have reported a problem under the same name.
+        if (std::ranges::count(*findings_, name_, &Finding::check) == 0)
+            findings_->push_back({name_, Verdict::ok, std::move(detail)});
     }
 
 private:
     Findings* findings_;
     std::string name_;
-    bool passed_ = true;
 };
 
 void check_permissions(Check check, const Instance& instance, const launcher::Account& service) {

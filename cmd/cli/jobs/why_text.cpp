@@ -69,8 +69,9 @@ std::string explanation_properties(const JobRecord& job, const Explanation& answ
         properties.add("Estimate", "none, because it is unknown when the blocking jobs will end");
     }
     if (answer.promised_start) {
-        properties.add("Promised", "backfill with a time limit cannot delay it past " +
-                                       time_text(*answer.promised_start));
+        properties.add("Promised",
+                       "later jobs that have a time limit may not delay its start past " +
+                           time_text(*answer.promised_start));
     }
     for (const Remedy& remedy : answer.remedies) {
         properties.add(remedy.starts_now ? "To start now" : "Next",
@@ -78,7 +79,7 @@ std::string explanation_properties(const JobRecord& job, const Explanation& answ
     }
     if (answer.place && answer.remedies.empty() && answer.cause != Cause::starting)
         properties.add("To start now",
-                       "neither a smaller request nor a higher priority would help");
+                       "not possible, even with a smaller request or a higher priority");
     return properties.text();
 }
 

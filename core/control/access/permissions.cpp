@@ -92,7 +92,8 @@ void Permissions::require(const User& user, Permission permission, std::string_v
                     "leave out --user and --trusted to get a token for your own jobs"};
     const std::optional<std::string>& group = state_->config().access.admin_group;
     const std::string root = user.remote() ? "root on the broker's machine" : "root";
-    const std::string admins = group ? root + " or the group " + printable(*group) : root;
+    const std::string admins =
+        group ? fmt::format("a member of the group {}, or {}", printable(*group), root) : root;
     if (rule.role == Role::allowed && !user.account())
         throw Error{ErrorKind::refused, fmt::format("the user id {} has no account", user.id()),
                     "ask root to create an account for you"};
@@ -108,7 +109,9 @@ void Permissions::require(const User& user, Permission permission, std::string_v
         throw Error{ErrorKind::refused,
                     fmt::format("only an admin may {}{}", rule.action,
                                 rule.role == Role::admin ? "" : " all users' jobs"),
-                    "ask " + admins};
+                    user.remote() && user.id() == 0
+                        ? "root on this machine is not an admin, so run the command as " + root
+                        : "ask " + admins};
     const std::string jobs = job ? fmt::format("job {}, which is {}'s", *job, printable(owner))
                                  : fmt::format("{}'s jobs", printable(owner));
     throw Error{ErrorKind::refused, fmt::format("you may not {} {}", rule.action, jobs),

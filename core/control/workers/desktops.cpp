@@ -4,7 +4,8 @@ namespace rmgr::control {
 
 void Desktops::send_rules(NodeId node) {
     NodeInfo& info = nodes_->edit(node);
-    info.presence.absence = info.presence.absence.value_or("is checking whether it is in use");
+    info.presence.absence =
+        info.presence.absence.value_or("has not yet reported whether it is available for jobs");
     nodes_->describe_absence(node);
     state_->order(node, OfferOrder{info.settings().offer});
 }
