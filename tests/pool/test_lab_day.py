@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import uuid
 
@@ -44,9 +45,9 @@ def test_a_day_in_a_lab(lab_pool, built_binary):
         host.join()
 
     # The self-check finds the one with a wrong id, which is then fixed.
-    findings = lab("doctor", "--json", code=None).json()
-    (users,) = (each for each in findings if each["check"] == "users")
-    assert f"elm: lab-other has the id 4242 instead of {other.uid}" in users["detail"]
+    report = lab("doctor", code=None).out
+    assert f"elm: lab-other has the id 4242 instead of {other.uid}" in report
+    assert set(re.findall(r"^(\w+) +users ", report, re.M)) == {"warning"}
     assert "must be the same" in elm("queue", identity=elm.identity_of(other), code=1).err
     elm.stop()
     elm.machine.system("umount", "/etc/passwd")
