@@ -17,7 +17,7 @@ def test_users_submit_and_look_from_any_trusted_machine(lab_pool):
     assert lab.show(job)["user"] == "lab-owner"
     assert ash.typed_by(lab.owner, "logs", job).out == lab.owner.logs(job) == "lab-owner elm\n"
     for verb in ("logs", "retry"):
-        assert "lab-owner's" in ash.typed_by(lab.other, verb, job, code=1).err
+        assert "lab-owner" in ash.typed_by(lab.other, verb, job, code=1).err
     ash.typed_by(lab.admin, "resource", "drain", "elm")
     assert "root on the broker's machine" in ash("resource", "undrain", "elm", code=1).err
     assert "from this machine" in ash("token", "create", code=1).err

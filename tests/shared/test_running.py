@@ -261,7 +261,7 @@ def test_doctor_finds_wrong_permissions_users_and_hooks(lab):
     lab.configure(f'[accounts.a]\nusers = ["lab-gone"]\n[hooks]\nprolog = "{lab.folder}/none"')
     (lab.home / "state").chmod(0o755)
     report = lab("doctor", code=1).out
-    for problem in ("with mode 700", "no user 'lab-gone'", "cannot run the hook"):
+    for problem in ("have mode 700", "no user 'lab-gone'", "cannot run the hook"):
         assert problem in report
 
 
