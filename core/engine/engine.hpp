@@ -149,7 +149,7 @@ public:
     void recall();
     void disable_prefetch() { prefetch_enabled_ = false; }
 
-    [[nodiscard]] bool has_transitions() const { return !transitions_.empty(); }
+    [[nodiscard]] std::size_t transition_count() const { return transitions_.size(); }
     std::vector<Transition> take_transitions() { return std::exchange(transitions_, {}); }
     // Call this only after the transitions have been stored.
     std::vector<Order> take_orders();

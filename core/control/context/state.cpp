@@ -20,6 +20,13 @@ State::State(Ports ports, InstanceInfo instance, Config config, Now now)
     inherited_runs_ = std::move(snapshot.attached);
 }
 
+Engine& State::engine() {
+    // A transition takes about 2 KB, and one request can change a million jobs.
+    constexpr std::size_t max_unrecorded = 256;
+    if (engine_.transition_count() >= max_unrecorded) record();
+    return engine_;
+}
+
 Storage& State::storage() {
     record();
     return *ports_.storage;
@@ -31,7 +38,7 @@ History& State::history() {
 }
 
 void State::record() {
-    if (!engine_.has_transitions()) return;
+    if (engine_.transition_count() == 0) return;
     const std::vector<Transition> transitions = engine_.take_transitions();
     ports_.storage->record(transitions, cluster(), now().wall);
     summary_.has_events = true;

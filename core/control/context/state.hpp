@@ -56,7 +56,7 @@ public:
     [[nodiscard]] const Codec& codec() const { return *ports_.codec; }
     UndoLog& undo_log() { return undo_log_; }
 
-    Engine& engine() { return engine_; }
+    Engine& engine();
     [[nodiscard]] const ClusterState& cluster() const { return engine_.cluster(); }
     [[nodiscard]] Now now() const { return cluster().now(); }
     // Writes what the engine has decided since the last call.
