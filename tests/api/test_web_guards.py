@@ -157,7 +157,7 @@ def test_the_command_explains_its_misuse(rmgr, web):
     assert "in use" in rmgr("web", "--listen", f"127.0.0.1:{web.port}", code=1).err
     assert "HOST:PORT" in rmgr("web", "--listen", "80", code=2).err
     assert "'rmgr web token'" in rmgr("web", "--renew", code=2).err
-    assert "'rmgr web token'" in rmgr("web", "tokens", code=2).err
+    assert "did you mean 'token'" in rmgr("web", "tokens", code=2).err
 
 
 def test_it_listens_on_loopback_by_default(rmgr):

@@ -243,8 +243,8 @@ def test_a_config_that_others_can_write_is_refused(lab):
         (["--user", "root"], "cannot be root"),
         (["--user", "lab-missing"], "no user"),
         (["--user", SERVICE, "--allow", "root"], "can never have jobs"),
-        (["--user", SERVICE, "--allow", "9-1"], "no range"),
-        (["--user", SERVICE, "--cgroup", "/../x"], "no cgroup"),
+        (["--user", SERVICE, "--allow", "9-1"], "not a range"),
+        (["--user", SERVICE, "--cgroup", "/../x"], "not a cgroup"),
     ],
 )
 def test_bad_options_start_nothing(lab, options, complaint):
