@@ -136,8 +136,11 @@ void Broker::start_relay(const control::StartRelay& request) {
     };
     UniqueFd one = clients_.hand_over(request.one);
     UniqueFd other = clients_.hand_over(request.other);
-    if (!one || !other) return closed();
-    relays_.try_emplace(request.route, *loop_, std::move(one), std::move(other), closed);
+    if (one && other) {
+        relays_.try_emplace(request.route, *loop_, std::move(one), std::move(other), closed);
+    } else {
+        closed();
+    }
 }
 
 void Broker::become_ready() {

@@ -35,6 +35,7 @@ Error internal_error(const std::exception& exception) {
 
 ControlPlane::ControlPlane(Ports ports, InstanceInfo instance, Config config, Now now) {
     config = with_listen_option(std::move(config), instance);
+    // NOLINTNEXTLINE(modernize-make-unique): the State cannot be moved into place
     parts_.reset(new Components{{ports, std::move(instance), std::move(config), now}});
     parts_->listener.listen(parts_->state.config(), parts_->pilots.has_any());
 }

@@ -23,7 +23,10 @@ void ControlPlane::receive(Input input) {
                    },
                    [&](FromWorker& from) { receive_report(std::move(from)); },
                    [&](WorkerGone& gone) {
-                       if (gone.node != local_node) return queue(std::move(gone));
+                       if (gone.node != local_node) {
+                           queue(std::move(gone));
+                           return;
+                       }
                        // The next local worker reports again whatever this one did.
                        std::erase_if(reports_, [](const Report& report) {
                            const auto* from = std::get_if<FromWorker>(&report);

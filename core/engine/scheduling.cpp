@@ -20,6 +20,16 @@ Duration pause_after_full_pass(std::int64_t candidates) {
     return std::max(full_pass_interval, candidates * interval_for_a_shape);
 }
 
+bool could_start_more(const ClusterState& cluster, QueueScan& scan, Planner& planner) {
+    return cluster.preemptible_count() > 0 || !planner.lenders().borrowers().empty() ||
+           (planner.has_room() && scan.has_other_shapes());
+}
+
+bool has_other_prefetched(const ClusterState& cluster, const Shape& shape) {
+    return !cluster.prefetched().empty() &&
+           cluster.shape_of(cluster.prefetched().front()) != &shape;
+}
+
 // Records each queue's front: the first of its jobs that has waited too long and cannot start.
 void note_front(const Candidate& candidate, std::set<const Queue*>& fronted, Duration now) {
     Queue& queue = *candidate.shape->subqueue->queue;
@@ -199,10 +209,7 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
     std::set<const Queue*> fronted;
     while (const auto candidate = scan.peek()) {
         const auto shape = candidate->shape->shared_from_this();
-        if (first && !cluster_.prefetched().empty() &&
-            cluster_.shape_of(cluster_.prefetched().front()) != shape.get()) {
-            return false;
-        }
+        if (first && has_other_prefetched(cluster_, *shape)) return false;
         if (shape->subqueue->is_preemptible() && !std::exchange(resumed, true))
             resume_on_idle_cpus(planner);
         if (full && ++candidates > cluster_.policies().scheduler.depth)
@@ -212,20 +219,17 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
         planner.begin_candidate(*candidate);
         const bool has_started = try_start(*candidate, scan, planner);
         if (!has_started) note_front(*candidate, fronted, cluster_.now().steady);
-        if (has_started || (first && prefetch(*shape, scan, planner.lenders()))) {
-            // The start has queued a task that this scan may miss, and that others could overtake.
-            if (pass_again_) return false;
-            continue;
-        }
+        const bool is_served = has_started || (first && prefetch(*shape, scan, planner.lenders()));
+        // The start may have queued a task that this scan would miss, so that others overtake it.
+        if (is_served && pass_again_) return false;
+        if (is_served) continue;
         if (start_on_loan(candidate->rank.job, planner, Lenders::Tier::own)) {
             scan.started(candidate->rank.job);
             pass_again_ = true;  // Its lenders are no longer blocked.
             continue;
         }
         first = false;
-        const bool more_could_start = cluster_.preemptible_count() > 0 ||
-                                      !planner.lenders().borrowers().empty() ||
-                                      (planner.has_room() && scan.has_other_shapes());
+        const bool more_could_start = could_start_more(cluster_, scan, planner);
         if (!more_could_start || (--depth < 0 && !full)) {
             if (more_could_start) wake_at(next_full_pass_);
             planner.leave_candidate();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -101,10 +102,10 @@ std::vector<std::vector<std::string>> outer_commands(std::string_view line) {
     const char* next_start = line.data() + line.size();
     // The scanner lists an inner command before the command around it, which starts earlier.
     const ShellSyntax syntax = scan_shell_line(line);
-    for (auto words = syntax.commands.rbegin(); words != syntax.commands.rend(); ++words) {
-        if (words->front().data() > next_start) continue;
-        next_start = words->front().data();
-        for (std::string& word : commands.emplace_back(words->begin(), words->end()))
+    for (const auto& words : std::views::reverse(syntax.commands)) {
+        if (words.front().data() > next_start) continue;
+        next_start = words.front().data();
+        for (std::string& word : commands.emplace_back(words.begin(), words.end()))
             std::erase_if(word, [](char byte) { return byte == '"' || byte == '\''; });
     }
     std::ranges::reverse(commands);

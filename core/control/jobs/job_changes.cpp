@@ -177,7 +177,7 @@ message::Changed JobChanges::apply(const User& by, const message::Change& reques
 Error JobChanges::apply_unrecorded(const message::Change& request,
                                    const std::vector<Scope>& scopes) {
     const ClusterState& cluster = state_->cluster();
-    const Error failure = state_->storage_failure().value();
+    const Error& failure = state_->storage_failure().value();
     const bool cancels = request.action == message::Action::cancel;
     if (!cancels && request.action != message::Action::signal) return failure;
     std::int64_t count = 0;

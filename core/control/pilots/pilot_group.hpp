@@ -97,6 +97,7 @@ private:
     void count_failure(const std::string& why);
     void end(Entry& entry);
     void add_event(EventKind kind, const std::string& what) const;
+    void handle_unreachable_site(const std::string& why);
     void reconcile(Entry& entry, const message::ListedPilot* listed,
                    message::SubmitterOrders& orders);
     std::string config_for(Entry& entry);

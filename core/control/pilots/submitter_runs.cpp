@@ -136,25 +136,28 @@ void PilotGroup::reconcile(Entry& entry, const message::ListedPilot* listed,
     }
 }
 
+void PilotGroup::handle_unreachable_site(const std::string& why) {
+    if (to_submit() > 0) count_failure(why);
+    for (auto& [id, entry] : pilots_) {
+        if (!entry.pilot.token) fail(entry, why);
+        // After this time the pilot has ended, whatever became of the site. Pilots at a site's
+        // old place are given up at once, so that the new place can be used.
+        const Duration longest = settings().queue_timeout + settings().time;
+        if (entry.pilot.state > running && !entry.node &&
+            (state_->now().wall - entry.pilot.submitted_at > longest || has_moved()))
+            end(entry);
+    }
+    health_.error = why;
+    // A site that has left the config may never answer again, so it gets only one last report.
+    if (!is_configured()) reported_counts_ = counts_in_run_;
+}
+
 message::SubmitterOrders PilotGroup::handle(const message::SiteListed& listing) {
     message::SubmitterOrders orders;
     // The config was reloaded meanwhile, so the next run must act on the new settings.
     if (state_->codec().encode(settings()) != run_settings_) return orders;
     if (listing.problem) {
-        const std::string why = shortened(*listing.problem);
-        if (to_submit() > 0) count_failure(why);
-        for (auto& [id, entry] : pilots_) {
-            if (!entry.pilot.token) fail(entry, why);
-            // After this time the pilot has ended, whatever became of the site. Pilots at a site's
-            // old place are given up at once, so that the new place can be used.
-            const Duration longest = settings().queue_timeout + settings().time;
-            if (entry.pilot.state > running && !entry.node &&
-                (state_->now().wall - entry.pilot.submitted_at > longest || has_moved()))
-                end(entry);
-        }
-        health_.error = why;
-        // A site that has left the config may never answer again, so it gets only one last report.
-        if (!is_configured()) reported_counts_ = counts_in_run_;
+        handle_unreachable_site(shortened(*listing.problem));
         return orders;
     }
     if (health_.failures == 0) health_.error.reset();
