@@ -39,6 +39,7 @@ TransferList transfer_list_of(const JobSpec& spec, std::optional<JobId> job, Tas
     // Otherwise every file that the job writes would be deleted with the scratch directory.
     const bool fetches_all = spec.fetch.empty() && !spec.send.empty() && !spec.dialect;
     if (fetches_all) transfer_list.fetch.emplace_back(".");
+    transfer_list.protects_home = fetches_all;
     for (const std::string& pattern : spec.fetch) {
         const std::string path = normalised_path(expanded(pattern));
         if (!is_within(path, home)) {

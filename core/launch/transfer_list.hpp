@@ -15,6 +15,8 @@ constexpr std::string_view own_file_prefix = ".rmgr-";
 constexpr std::string_view sent_input_name = ".rmgr-input";
 // This file in the scratch directory holds the fingerprints of sent files that may be fetched back.
 constexpr std::string_view sent_list_name = ".rmgr-sent";
+// This one holds the fingerprints that the originals of those files had.
+constexpr std::string_view originals_list_name = ".rmgr-originals";
 
 struct TransferItem {
     std::string from;             // This is an absolute path on the submitting machine.
@@ -35,12 +37,15 @@ struct TransferList {
     std::vector<TransferItem> send;
     std::vector<std::string> fetch;  // They are relative to both `home` and the scratch directory.
     std::vector<std::string> logs;   // Fetched files must not replace these absolute paths.
+    // A fetched file may replace only the file that was sent, and only if that has not changed.
+    bool protects_home = false;
 
     static void fields(auto& self, auto& visit) {
         visit("logs", self.logs);
         visit("home", self.home);
         visit("send", self.send);
         visit("fetch", self.fetch);
+        visit("protects_home", self.protects_home);
     }
 };
 

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "core/base/location.hpp"
+#include "core/base/text.hpp"
 
 namespace rmgr {
 namespace {
@@ -138,6 +139,16 @@ bool ForeignBraces::is_file_name(const Braced& braced, bool in_array) const {
     return in_array || !is_alone ||
            (is_line_ && braced.quoting == Quoting::bare && before.empty() &&
             !text_.substr(0, start).ends_with("echo "));
+}
+
+bool opens_body_or_key(std::string_view before) {
+    if (trim(before).ends_with(')'))
+        return trim(before.substr(0, before.rfind('('))).ends_with("function");
+    if (before.ends_with("->")) before.remove_suffix(2);
+    const std::size_t sigil = before.rfind('$');
+    if (sigil == std::string_view::npos) return false;
+    const std::string_view variable = before.substr(sigil + 1);
+    return !variable.empty() && leading_name(variable) == variable;
 }
 
 bool is_form_of_parallel(std::string_view name) {

@@ -43,6 +43,8 @@ private:
     bool has_jq_ = false;
 };
 
+// Whether a brace after this text opens the body of a function, or the key of a Perl hash.
+bool opens_body_or_key(std::string_view before);
 // Whether `name` is the inside of a form such as `{%}`, `{2.}` or `{+/}`.
 bool is_form_of_parallel(std::string_view name);
 // A name that `is_near` one of the job's may have more kinds of characters.

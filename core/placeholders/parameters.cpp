@@ -62,6 +62,21 @@ void check_axis(std::string_view axis) {
 
 }  // namespace
 
+void check_no_list_in_axis(std::string_view axis) {
+    int depth = 0;
+    bool has_inner_comma = false;
+    for (const char letter : axis) {
+        if (letter == '[' || letter == '(' || letter == '{') ++depth;
+        if (depth > 0 && (letter == ']' || letter == ')' || letter == '}')) --depth;
+        has_inner_comma = has_inner_comma || (letter == ',' && depth > 0);
+    }
+    if (!has_inner_comma || depth > 0) return;
+    throw Error{ErrorKind::usage,
+                fmt::format("{} has a comma in brackets, but --grid splits at every comma",
+                            in_quotes(axis)),
+                "put such values on the lines of a file, and use --each or --table"};
+}
+
 bool follows_each_task(const JobSpec& spec) {
     return std::ranges::count(spec.rules.dependencies, Condition::after_each,
                               &Dependency::condition) > 0;

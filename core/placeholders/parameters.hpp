@@ -46,4 +46,7 @@ std::vector<std::string> tags_of(const JobSpec& spec, std::span<const std::strin
 // The id that stands for a task: the job's own, unless it has `serials`.
 JobId serial_at(const JobSpec& spec, JobId job, Position position);
 
+// Throws if a comma of this --grid lies in brackets, where it would cut a value in two.
+void check_no_list_in_axis(std::string_view axis);
+
 }  // namespace rmgr

@@ -75,8 +75,7 @@ private:
         const std::string written = fmt::format("{{{}}}", braced.name);
         const std::string shown = printable(written);
         if (expands_ && names_.at(written)) {
-            if (!doubled && is_line && spec_->shell) check_not_in_range(text, braced, shown);
-            return std::nullopt;
+            return doubled ? std::nullopt : judge_known(text, braced, shown, is_line);
         }
         if (++foreign_count_ > most_judged_braces) return std::nullopt;
         const auto [name, part] = split_part(braced.name);
@@ -117,6 +116,17 @@ private:
         if (names_.parameter_count() == 0 && follows_each_task(*spec_))
             remedy += "; --after-each found no such column in the first parent";
         return Mistake{shown + " is not a placeholder of this job", remedy};
+    }
+
+    [[nodiscard]] std::optional<Mistake> judge_known(std::string_view text, const Braced& braced,
+                                                     const std::string& shown, bool is_line) const {
+        if (is_line && spec_->shell) check_not_in_range(text, braced, shown);
+        const bool is_literal = !is_line || braced.quoting == Quoting::single_quotes;
+        if (place_ != Place::command || !is_literal || braced.name.empty() ||
+            !opens_body_or_key(text.substr(0, braced.start)))
+            return std::nullopt;
+        return Mistake{shown + " is a placeholder of this job, but here it looks like code",
+                       fmt::format("for its value in braces, write {{ {} }}", shown)};
     }
 
     static std::string remedy_for_parallel(std::string_view name) {

@@ -68,6 +68,20 @@ bool names_grep(std::string_view word) {
     return word.ends_with("grep") || word == "rg";
 }
 
+// For these programs, exit code 1 is an answer: nothing matched, or the files differ.
+bool answers_with_one(const Words& words) {
+    constexpr auto wrappers =
+        name_list("env", "time", "timeout", "nice", "stdbuf", "command", "exec", "git");
+    for (const std::string_view word : words) {
+        if (is_among(word, wrappers) || word.find_first_of("-0123456789") == 0 ||
+            word.find('=') != std::string_view::npos)
+            continue;
+        const std::string_view name = word.substr(word.find_last_of("/\\") + 1);
+        return names_grep(name) || is_among(name, name_list("diff", "cmp", "zdiff", "zcmp"));
+    }
+    return false;
+}
+
 bool is_quiet_grep(const Words& words) {
     bool is_grep = false;
     for (const std::string_view word : words) {
@@ -149,7 +163,8 @@ public:
             // `|&` redirects the stage's errors last, and would do it first outside braces.
             if (needs_sigpipe_check(stage) && line_[stage.pipe_end - 1] != '&')
                 enclose(stage.start, stage.end, sigpipe_check);
-            failed = fmt::format("{}%141?{}:{}", status, number, failed);
+            failed = fmt::format("{0}!=141&&{0}>{1}?{2}:{3}", status,
+                                 answers_with_one(stage.words) ? 1 : 0, number, failed);
         }
         // Bash has already acted on a failure of the last stage; `&& :` avoids a second ERR trap.
         enclose(pipeline.stages.front().start, pipeline.stages.back().end,

@@ -57,6 +57,8 @@ public:
     virtual void assign(JobId job, const TaskScript& tasks) = 0;
     // The latest assignment comes first.
     virtual std::vector<TaskScript> of_tasks(JobId job) = 0;
+    // Tells whether one of the next jobs was submitted with another text of the same file.
+    virtual bool was_resubmitted(JobId job) = 0;
 };
 
 // A run of a job's --notify command that is due, or a range of events for its event log.

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
+#include <set>
 
 #include "core/launch/launch.hpp"
 
@@ -64,6 +66,29 @@ std::vector<JobParent::ProcessExit> JobTree::reap() {
 void JobTree::signal_first(int signal) {
     parent_->await_start();
     parent_->signal_first(signal);
+}
+
+bool JobTree::signal_behind_shell(int signal) {
+    parent_->await_start();
+    const pid_t first = parent_->first_pid().value_or(0);
+    if (read_file(fmt::format("/proc/{}/comm", first)) != "bash\n") return false;
+    std::vector<Process> catchers;
+    std::set<pid_t> covered;
+    for (const Process& process : parent_->processes()) {
+        const std::string status =
+            read_file(fmt::format("/proc/{}/status", process.pid)).value_or("");
+        constexpr std::string_view key = "\nSigCgt:";
+        const std::size_t at = status.find(key);
+        if (process.pid == first || at == std::string::npos) continue;
+        const auto caught = std::strtoull(&status[at + key.size()], nullptr, 16);
+        if (!covered.contains(process.parent)) {
+            if (((caught >> (signal - 1)) & 1U) == 0) continue;
+            catchers.push_back(process);
+        }
+        covered.insert(process.pid);
+    }
+    parent_->signal(catchers, signal);
+    return !catchers.empty();
 }
 
 void JobTree::signal_all(int signal) {

@@ -29,6 +29,9 @@ public:
     [[nodiscard]] bool gone() const { return parent_->gone(); }
 
     void signal_first(int signal);
+    // If the first process is bash, signals the topmost of its descendants that catch the signal.
+    // Returns false if it signalled none.
+    bool signal_behind_shell(int signal);
     void signal_all(int signal);
     void signal_named(std::string_view name, int signal);
     // Signals these processes and their descendants.

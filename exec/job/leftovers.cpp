@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 constexpr Duration last_action = 300ms;
 // No other command of the script can have run in less time than this.
 constexpr Duration very_last_action = 50ms;
+// A loop beside a command that is shorter than this may be work as well as a monitor.
+constexpr Duration shortest_monitored_work = 1s;
 constexpr Duration recent_start = 3s;
 
 // An allowance grows while a process is busy, and shrinks while it is idle. So a process that is
@@ -61,8 +63,10 @@ bool was_asked_to_end(int status) {
 Leftovers::Tree Leftovers::classify(const TreeActivity& tree) const {
     if (policy_ == Policy::end_all) return {tree, Kind::helper, shortest_allowance - elapsed_};
     const bool is_new = !ending_ && started_within(tree, last_action);
-    // A program that makes itself a daemon is not started with `&`, as `setsid ./work &` is.
-    const bool is_detached_work = is_new && tree.in_background && !tree.only_sleeps;
+    // A program that makes itself a daemon only forks. One that `setsid` or tmux starts is
+    // executed.
+    const bool is_detached_work =
+        is_new && (tree.in_background || tree.has_executed) && !tree.only_sleeps;
     if (tree.own_session && !is_detached_work)
         return {tree, Kind::daemon, is_new ? recent_allowance : helper_allowance};
     // Some languages give every child a pipe for its input, which a helper then never reads.
@@ -77,30 +81,34 @@ Leftovers::Tree Leftovers::classify(const TreeActivity& tree) const {
         return {tree, Kind::helper, helper_allowance};
     // In `(sleep 5; work) &` the work is still to come.
     const Duration sleep_left = tree.sleep_length.value_or(Duration::max()) - tree.sleep_age;
-    if (sleep_left <= longest_awaited_sleep && !tree.only_sleeps && !may_have_slept_before(tree))
+    if (sleep_left <= longest_awaited_sleep && !tree.only_sleeps &&
+        (!may_have_slept_before(tree) || started_within(tree, shortest_monitored_work)))
         return {tree, Kind::work, sleep_left + work_allowance};
     if (is_new) return {tree, Kind::work, work_allowance};
     return {tree, Kind::helper,
             started_within(tree, recent_start) ? recent_allowance : helper_allowance};
 }
 
-// A tree that repeats one `sleep` is a monitor's loop, unless the script clearly ended with it.
+// A tree that repeats one `sleep` is a monitor's loop, unless the script ended soon after
+// starting it.
 void Leftovers::detect_monitor(Tree& tree) const {
     const TreeActivity& now = tree.last;
     if (!tree.first_sleep) tree.first_sleep = now.sleep_length;
     if (tree.kind != Kind::work || now.sleep_length != tree.first_sleep ||
-        !may_have_slept_before(now) || started_within(now, very_last_action) || tree.has_worked)
+        !may_have_slept_before(now) || started_within(now, shortest_monitored_work) ||
+        tree.has_worked)
         return;
     tree.kind = Kind::helper;
-    if (!started_within(now, last_action))
-        tree.allowance = std::max(recent_allowance - elapsed_, helper_allowance);
+    tree.allowance = std::max(recent_allowance - elapsed_, helper_allowance);
 }
 
 void Leftovers::update(Tree& tree, const TreeActivity& now, Duration interval) const {
     // A new process may not yet have had its input, its session or its program at the last sample.
     const bool changed = now.own_session != tree.last.own_session ||
                          now.only_sleeps != tree.last.only_sleeps ||
-                         (now.unread && !tree.last.unread);
+                         (now.unread && !tree.last.unread) ||
+                         (tree.kind == Kind::daemon && now.has_executed &&
+                          !tree.last.has_executed && started_within(now, last_action));
     const bool counts_busy_time =
         policy_ == Policy::await_work || (policy_ == Policy::await_readers && tree.reads());
     if (changed && !tree.terminated_at && (!tree.reads() || now.own_session) &&

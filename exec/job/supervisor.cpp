@@ -171,7 +171,11 @@ void Supervisor::enforce_limits(Clock::time_point now) {
     }
     if (const auto warning = warning_time(); warning && !warned_ && run_time() >= *warning) {
         warned_ = true;
-        signal(static_cast<int>(*limits_.warn_signal), limits_.warn_reach);
+        const int number = static_cast<int>(*limits_.warn_signal);
+        // The signal would kill a shell that sets no trap, and the program would never see it.
+        const bool skips_shell = limits_.warn_reach == SignalReach::first && launch_->bash_line &&
+                                 launch_->command.at(2).find("trap ") == std::string::npos;
+        if (!skips_shell || !tree_->signal_behind_shell(number)) signal(number, limits_.warn_reach);
     }
     if (!limits_.cpu_time || now < next_cpu_check_) return;
     const Duration left = *limits_.cpu_time - tree_->cpu_time();

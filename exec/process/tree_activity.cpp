@@ -47,12 +47,26 @@ std::optional<Duration> sleep_length_of(pid_t pid) try {
     return std::nullopt;
 }
 
-std::optional<Bytes> unread_input_of(pid_t pid, std::int64_t jobs_input) {
-    const std::string path = fmt::format("/proc/{}/fd/0", pid);
+bool has_executed(pid_t pid) {
+    constexpr std::int64_t forked_without_exec = 0x40;  // PF_FORKNOEXEC
+    constexpr std::size_t flags_field = 7;
+    const std::string stat = file_of(pid, "stat");
+    const auto fields = split(std::string_view{stat}.substr(stat.rfind(')') + 1), ' ');
+    return fields.size() > flags_field &&
+           (parse_integer(fields[flags_field]).value_or(0) & forked_without_exec) == 0;
+}
+
+std::optional<Bytes> unread_input_of(const Process& process, std::int64_t jobs_input) {
+    const std::string path = fmt::format("/proc/{}/fd/0", process.pid);
     struct stat status{};
-    if (::stat(path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode) ||
-        std::cmp_equal(status.st_ino, jobs_input))
+    if (::stat(path.c_str(), &status) != 0 || std::cmp_equal(status.st_ino, jobs_input))
         return std::nullopt;
+    // After `&` the input is /dev/null, unless the script gave it a file to work through.
+    if (S_ISREG(status.st_mode) && process.in_background) {
+        const auto position = keyed_number(file_of(process.pid, "fdinfo/0"), "pos:");
+        return std::max<Bytes>(status.st_size - position.value_or(0), 0);
+    }
+    if (!S_ISFIFO(status.st_mode)) return std::nullopt;
     const UniqueFd pipe{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     int count = 0;
     ::ioctl(pipe.get(), FIONREAD, &count);
@@ -88,13 +102,14 @@ std::vector<TreeActivity> activity_of(const ActivityQuery& query, pid_t session)
                              .age = age_of(*process),
                              .own_session = process->session != session,
                              .in_background = process->in_background,
-                             .unread = unread_input_of(process->pid, query.input)});
+                             .unread = unread_input_of(*process, query.input)});
             youngest.emplace_back();
         }
         tree_of[process->pid] = index;
         youngest[index] = process->pid;
         TreeActivity& tree = trees[index];
         tree.runnable = tree.runnable || has_runnable_thread(*process);
+        tree.has_executed = tree.has_executed || has_executed(process->pid);
         tree.polls = tree.polls || sleeps;
         tree.only_sleeps = is_root && sleeps;
         if (sleeps) {

@@ -19,7 +19,8 @@ struct TreeActivity {
     Duration age{};
     bool own_session = false;
     bool in_background = false;
-    std::optional<Bytes> unread;  // set if its standard input is a pipe from the job
+    bool has_executed = false;    // one of them has called exec since it was forked
+    std::optional<Bytes> unread;  // set if its input is a pipe from the job, or a file after `&`
     bool runnable = false;        // one of them runs, or waits for a CPU or a disk
     bool polls = false;           // one of them is `sleep`
     bool only_sleeps = false;
@@ -34,6 +35,7 @@ struct TreeActivity {
         visit("age_s", self.age);
         visit("own_session", self.own_session);
         visit("in_background", self.in_background);
+        visit("has_executed", self.has_executed);
         visit("unread_bytes", self.unread);
         visit("runnable", self.runnable);
         visit("polls", self.polls);

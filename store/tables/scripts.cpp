@@ -42,4 +42,16 @@ std::vector<TaskScript> Scripts::of_tasks(JobId job) {
     return rows_of<TaskScript>(*database_, "task_scripts WHERE job = ? ORDER BY id DESC", job);
 }
 
+// The range of ids keeps the launches of a long pipeline from scanning every later job.
+bool Scripts::was_resubmitted(JobId job) {
+    return database_
+        ->value<JobId>(
+            "SELECT later.id FROM jobs AS own JOIN jobs AS later"
+            " ON later.id > own.id AND later.id <= own.id + 1000 WHERE own.id = ?"
+            " AND later.script_path = own.script_path AND later.user = own.user"
+            " AND later.script != own.script LIMIT 1",
+            job)
+        .has_value();
+}
+
 }  // namespace rmgr

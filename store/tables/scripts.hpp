@@ -21,6 +21,7 @@ public:
     void assign(JobId job, std::optional<ScriptId> script) override;
     void assign(JobId job, const TaskScript& tasks) override;
     std::vector<TaskScript> of_tasks(JobId job) override;
+    bool was_resubmitted(JobId job) override;
 
 private:
     Database* database_;

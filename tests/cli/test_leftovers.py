@@ -68,7 +68,7 @@ def test_older_work_that_is_about_to_wake_up_finishes(rmgr):
     assert (rmgr.work / "done").exists()
 
 
-@pytest.mark.parametrize("pause, work", [(0.5, 0.15), (2, 1)])
+@pytest.mark.parametrize("pause, work", [(0.5, 1.5), (2, 1.5)])
 def test_a_monitors_loop_beside_short_work_is_a_helper(rmgr, pause, work):
     job = rmgr.wait_for(bash(rmgr, f"while :; do date; sleep {pause}; done & sleep {work}"))
     assert outcome(job) == ("succeeded", None, 0)
@@ -143,3 +143,33 @@ def test_a_terminal_does_not_hang_up_on_a_reader(rmgr):
     with pexpect.spawn(str(rmgr.binary), words, cwd=rmgr.work, env=rmgr.environment()) as run:
         run.expect(pexpect.EOF, timeout=PATIENCE)
     assert (run.exitstatus, (rmgr.work / "out").read_text()) == (0, "1\n2\n3\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "seq 4 > list; while read n; do sleep 1; touch done$n; done < list & sleep 1.5",
+        "for n in 1 2 3 4; do touch done$n; sleep 1; done & sleep 0.3",
+        "setsid sh -c 'sleep 3; touch done4'",
+        "setsid -f sh -c 'sleep 3; touch done4' &> /dev/null",
+    ],
+)
+def test_work_that_resembles_a_monitor_or_a_daemon_finishes(rmgr, line):
+    assert rmgr.wait_for(bash(rmgr, line))["state"] == "succeeded"
+    assert (rmgr.work / "done4").exists()
+
+
+def test_run_and_wait_name_a_daemon_that_was_ended(rmgr):
+    daemon = "import os, time; os.fork() or (os.setsid(), time.sleep(1000))"
+    assert "ended what it left running" in rmgr("run", "python3", "-c", daemon).err
+    assert "ended what it left running" in rmgr("wait", 1).err
+
+
+def test_a_warning_reaches_the_program_of_a_line(rmgr):
+    program = "trap 'echo saved; kill $!; exit 0' USR1; touch ready; sleep 1000 & wait"
+    (rmgr.work / "w.sh").write_text(program)
+    job = rmgr.submit("--time", "3h", "--warn", "USR1@1h", "--shell", "sh w.sh | cat > out")
+    wait_until((rmgr.work / "ready").exists)
+    rmgr("edit", job, "--time", "3601s")
+    assert rmgr.wait_for(job)["state"] == "succeeded"
+    assert (rmgr.work / "out").read_text() == "saved\n"

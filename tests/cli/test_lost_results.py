@@ -68,3 +68,47 @@ def test_without_fetch_all_that_the_job_wrote_comes_back(rmgr):
     rmgr.submit("--wait", *sent, "--shell", "mkdir out; sort in outside > out/sorted")
     assert (rmgr.work / "out/sorted").read_text() == "a\na\nb\nb\n"
     assert {*os.listdir(rmgr.work)} - before == {"out"}
+
+
+def test_without_fetch_no_file_at_home_is_lost(rmgr):
+    for name in ("rows", "other"):
+        (rmgr.work / name).write_text("old\n")
+    rmgr.submit("--wait", "--send", "rows", "--shell", "echo 1 >> rows")
+    assert (rmgr.work / "rows").read_text() == "old\n1\n"
+    line = f"echo 2 >> rows; echo 3 >> {rmgr.work}/rows; echo new > other"
+    result = rmgr("submit", "--wait", "--send", "rows", "--shell", line, code=1)
+    cases = [("rows", "old\n1\n3\n", "old\n1\n2\n"), ("other", "old\n", "new\n")]
+    for name, kept, fetched in cases:
+        (copy,) = rmgr.work.glob(f"{name}.fetched-*")
+        assert ((rmgr.work / name).read_text(), copy.read_text()) == (kept, fetched)
+        assert copy.name in result.err
+
+
+def test_a_log_does_not_empty_the_commands_input(rmgr):
+    (rmgr.work / "data").write_text("b\na\n")
+    for command in (["sort", "data"], ["--shell", "sort ./data | uniq"]):
+        assert "would empty" in rmgr("submit", "-o", "data", *command, code=1).err
+    assert (rmgr.work / "data").read_text() == "b\na\n"
+
+
+def test_lists_and_code_are_not_taken_for_values(rmgr):
+    assert "comma" in rmgr("submit", "--grid", "l=[1,2],[3,4]", "echo", "{l}", code=2).err
+    for code in ("f<-function(n){n}", "print $h{task}, {n}"):
+        assert "like code" in rmgr("submit", "--grid", "n=1,2", "echo", code, code=2).err
+    job = rmgr.submit("--wait", "--grid", "n=7", "echo", "function(n){{n}} $h{ {n} }")
+    assert rmgr.logs(f"{job}.1") == "function(n){n} $h{ 7 }\n"
+
+
+def test_wait_tells_what_it_found(rmgr):
+    assert "no jobs match" in rmgr("wait", "--state", "succeeded", "--name", "no", code=1).err
+    job = rmgr.submit("--hold", "--array", "1-2", "true")
+    rmgr("cancel", f"{job}.1")
+    rmgr("release", job)
+    assert "partly cancelled" in rmgr("wait", job, code=1).err
+
+
+def test_common_mistakes_get_a_hint(rmgr):
+    job = rmgr.submit("true")
+    assert "commas" in rmgr("submit", "--after", job, job, "true", code=1).err
+    assert "eval {}" in rmgr("submit", "--each", "-", "--shell", "{}", input="echo a\n").err
+    assert "no placeholders" in rmgr("submit", "-C", "{//}", "true", code=2).err

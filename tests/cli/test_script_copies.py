@@ -297,7 +297,7 @@ def test_a_stream_copies_each_script_as_its_line_is_read(rmgr):
 
 def test_a_script_that_a_parent_writes_is_read_when_the_job_starts(rmgr):
     write(rmgr, "#!/bin/sh\necho stale\n")
-    write(rmgr, "#!/bin/sh\necho 'echo fresh' > job.sh\n", "generate.sh")
+    write(rmgr, "#!/bin/sh\nsleep 0.1; echo 'echo fresh' > job.sh\n", "generate.sh")
     gate = rmgr.submit("--hold", "true")
     parent = rmgr.submit("--after", gate, "./generate.sh")
     child = rmgr("submit", "--after", parent, "./job.sh")
@@ -427,3 +427,75 @@ def test_retry_does_not_run_new_text_under_old_directives(rmgr, directive):
     assert_refusal(rmgr("retry", job, code=1), "directives", "submit the script again")
     rmgr("retry", job, "--time", "20m")
     assert rmgr.wait_for(job)["state"] == "succeeded"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'sh q.sh "$(cd a && pwd)"',
+        "sh q.sh `cd a`",
+        'sh q.sh 2> "$(cd a; pwd)/errors"',
+        "cd a && sleep .2 & sh q.sh; wait",
+        "{ cd a; } | cat; sh q.sh",
+        "cd a | cat; sh q.sh",
+        "cd a || cd b; sh q.sh",
+        "CDPATH=a; cd b; sh q.sh",
+        "for i in 1 2; do sh q.sh; echo 'echo second' > q.sh; done",
+        "cd a; cat /dev/null | sh q.sh",
+    ],
+)
+def test_a_line_runs_the_file_that_bash_would_run(rmgr, line):
+    outputs = []
+    for start in (["bash", "-c"], [rmgr.binary, "run", "--shell"]):
+        for folder in (".", "a", "b", "a/b"):
+            write(rmgr, f"echo in {folder}\n", f"{folder}/q.sh")
+        outputs.append(rmgr.execute([*start, line]).out)
+    assert outputs[0] == outputs[1] != ""
+
+
+def test_a_line_fails_if_its_script_is_not_the_copied_file(rmgr):
+    for name, text in {"q.sh": "echo top", "a/q.sh": "echo a", "setup": "cd a"}.items():
+        write(rmgr, text, name)
+    result = rmgr("run", "--shell", "source ./setup && sh q.sh", code=126)
+    assert result.out == "" and "in quotes" in result.err
+    assert rmgr("run", "--shell", "source ./setup && sh 'q.sh'").out == "a\n"
+
+
+@pytest.mark.parametrize("step", ["tar xf new.tar", "ln -sfn b cur"])
+@pytest.mark.parametrize("command", ["bash", "awk -f"])
+def test_a_script_that_an_ancestor_replaced_runs_its_new_text(rmgr, step, command):
+    text = {"bash": "echo %s", "awk -f": 'BEGIN { print "%s" }'}[command]
+    write(rmgr, text % "fresh", "b/tool")
+    rmgr.execute("tar cf new.tar --transform s/b/a/ b/tool".split())
+    write(rmgr, text % "stale", "a/tool")
+    (rmgr.work / "cur").symlink_to("a")
+    first = rmgr.submit("--hold", "--shell", f"sleep 0.1; {step}")
+    second = rmgr.submit("--after", first, "true")
+    last = rmgr.submit("--after", second, *command.split(), "cur/tool")
+    rmgr("release", first)
+    rmgr.wait_for(last)
+    assert rmgr.logs(last).endswith("new text runs\nfresh\n")
+
+
+def test_edits_that_are_submitted_while_a_parent_runs_keep_their_texts(rmgr):
+    parent = rmgr.submit("--shell", "touch started; until [ -e go ]; do sleep 0.01; done")
+    wait_until((rmgr.work / "started").exists)
+    jobs = {}
+    for version in "123":
+        write(rmgr, f"echo {version}\n")
+        jobs[rmgr.submit("--after", parent, "bash", "job.sh")] = version
+    (rmgr.work / "go").touch()
+    rmgr("wait", *jobs)
+    assert {job: rmgr.logs(job).strip() for job in jobs} == jobs
+
+
+def test_a_skipped_job_that_retry_brings_back_takes_the_file(rmgr):
+    write(rmgr, "echo old\n")
+    parent = rmgr.submit("--hold", "test", "-e", "fixed")
+    child = rmgr.submit("--after", parent, "sh", "job.sh")
+    output_of(rmgr, parent)
+    write(rmgr, "echo new\n")
+    rmgr.execute(["sh", "-c", "sleep 0.1; touch fixed"])  # The edit is clearly not the parent's.
+    rmgr("retry", parent)
+    rmgr.wait_for(child)
+    assert rmgr.logs(child) == "new\n"

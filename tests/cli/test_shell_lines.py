@@ -27,6 +27,8 @@ PIPELINES = [
     ("! false && false | cat", 1, ""),
     ("(echo q; false) | grep -eq", 1, "q\n"),
     ("(echo a; false) | grep a > found || echo failed", 0, "failed\n"),
+    ("grep a nope | wc -l", 2, "0\n"),
+    ("zcat nope.gz | grep a | wc -l", 1, "0\n"),
     ("(echo a; exit 3) | cat", 3, "a\n"),
     ("(seq 1000000; exit 3) | head -1", 3, "1\n"),
     ("false | yes | head -1", 1, "y\n"),
@@ -57,6 +59,9 @@ AS_IN_BASH = [
     "if false; then :; elif true && { false | cat; }; then echo yes; fi",
     "if n=$(false | wc -l); then echo $n; fi",
     "while false | cat; do echo once; break; done; until false | cat; do echo no; break; done",
+    "n=$(grep a /dev/null | wc -l) || n=NA; echo $n",
+    "LC_ALL=C grep a /dev/null | sort > o && echo next",
+    "echo a > A; : > B; set -e; diff A B | wc -l; cmp -s A B | cat",
     "! false | cat",
     "! (false | cat)",
     "(echo a; false) | grep -iq A && (echo a; false) | LC_ALL=C grep a --quiet && echo found",
@@ -124,7 +129,7 @@ def test_other_lines_give_what_bash_gives(rmgr):
 def test_a_failure_that_bash_would_not_have_names_its_stage(rmgr):
     said = "rmgr: a pipeline failed because its stage {} exited with code {}\n".format
     lines = {
-        "echo a | LC_ALL=C grep zzz | wc -l": said("2 (grep)", 1),
+        "true | LC_ALL=C grep -s a nope | wc -l": said("2 (grep)", 2),
         "set -eu; (exit 3) | cat && echo next": said(1, 3),
         "python3 -c 'exit(4)' | /bin/false | cat": said("2 (false)", 1),
         "false || false | cat": said("1 (false)", 1),

@@ -94,6 +94,11 @@ std::string working_directory_for(const JobOptions& options) {
     require_local_path("the working directory", *directory);
     std::string path =
         tidy(directory->starts_with('/') ? *directory : current_directory() + '/' + *directory);
+    if (path.find('{') != std::string::npos && ::access(path.c_str(), F_OK) != 0) {
+        throw Error{ErrorKind::usage,
+                    "-C takes no placeholders, and there is no directory " + in_quotes(*directory),
+                    "change the directory in a line, as in --shell 'cd {//} && make'"};
+    }
     check_directory(path);
     return path;
 }

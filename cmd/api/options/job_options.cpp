@@ -11,6 +11,7 @@
 #include "core/base/expression.hpp"
 #include "core/base/text.hpp"
 #include "core/launch/environment.hpp"
+#include "core/placeholders/parameters.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr {
@@ -223,6 +224,7 @@ constexpr auto settings = std::to_array<OptionSpec>({
     {.name = "grid", .value = "NAME=A,B",
      .help = "Run a task for each value, as {NAME}; repeat it for all combinations",
      .set = [](JobOptions& job, Text text) {
+         check_no_list_in_axis(text);
          job.spec.parameters.grid.emplace_back(text);
          job.spec.array.reset();
      }, .form = Form::repeated, .in_foreground = false},

@@ -24,7 +24,9 @@ RangeSet wait_for_chosen(Waiter& waiter, const Selector& select, std::optional<J
     }
     RangeSet ids = without_own_job(waiter.select(select), select, own_job);
     // A mistyped name must not let `rmgr wait --name NAME && next` go on.
-    if (ids.empty() && select.name && select.states.empty() && !own_job) {
+    Selector in_any_state = select;
+    in_any_state.states.clear();
+    if (ids.empty() && select.name && !own_job && waiter.select(in_any_state).empty()) {
         throw Error{ErrorKind::not_found, "no jobs match that name",
                     "'rmgr queue' and 'rmgr history' list the names"};
     }

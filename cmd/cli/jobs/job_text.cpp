@@ -145,7 +145,13 @@ std::optional<std::string> failure_remedy(const JobRecord& job) {
 
 std::string outcome_line(const JobRecord& job) {
     const std::string subject = fmt::format("{} ({})", subject_of(job), printable(job.name));
+    if (job.state == JobState::succeeded)
+        return fmt::format("{} succeeded{}", subject,
+                           job.detail ? "; " + printable(*job.detail) : "");
     if (job.state != JobState::failed) {
+        if (job.is_whole_array() && job.tasks.succeeded > 0)
+            return fmt::format("{} was partly {}: {}", subject, name_of(job.state),
+                               counts_text(job.tasks));
         return fmt::format("{} was {}{}", subject, name_of(job.state),
                            job.detail ? ": " + printable(*job.detail) : "");
     }

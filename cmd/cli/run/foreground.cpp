@@ -44,7 +44,7 @@ int exit_code_of(const JobRecord& job) {
 
 // Like a shell, `run` prints no message for an exit code, an interrupt or a closed pipe.
 bool needs_no_message(const JobRecord& job) {
-    return job.state == JobState::succeeded || job.reason == Reason::exit ||
+    return (job.state == JobState::succeeded && !job.detail) || job.reason == Reason::exit ||
            (job.reason == Reason::signal && (job.signal == SIGINT || job.signal == SIGPIPE));
 }
 

@@ -10,6 +10,8 @@
 #include "core/base/text.hpp"
 #include "core/launch/transfer_list.hpp"
 #include "core/placeholders/file_expansion.hpp"
+#include "core/placeholders/placeholders.hpp"
+#include "core/shell/shell_syntax.hpp"
 #include "exec/system/system.hpp"
 
 namespace rmgr::cli {
@@ -60,6 +62,25 @@ void check_not_overwritten(const std::string& log, const std::string& path, std:
             ErrorKind::refused,
             fmt::format("the log {} would overwrite the job's own {}", printable(log), role),
             "name another file"};
+    }
+}
+
+// The log is emptied before the command starts, so `-o data sort data` would lose the data.
+void check_not_an_argument(const std::string& log, const JobSpec& spec) {
+    struct stat status{};
+    if (::stat(log.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return;
+    std::vector<std::string_view> words{spec.command.begin(), spec.command.end()};
+    if (const auto line = line_index(spec)) {
+        for (const auto& command : scan_shell_line(spec.command[*line]).commands)
+            words.insert(words.end(), command.begin(), command.end());
+    }
+    for (const std::string_view word : words) {
+        if (word.empty() || !same_file(log, absolute_path(word, spec.cwd))) continue;
+        throw Error{
+            ErrorKind::refused,
+            fmt::format("the log would empty {} before the command can read it", in_quotes(word)),
+            "name another file; if it is only an old log, remove it first"};
     }
 }
 
@@ -129,6 +150,7 @@ void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
         if (spec.parameters.column_names == std::vector<std::string>{""}) {
             check_not_overwritten(log, absolute_path(values.front(), spec.cwd), "argument");
         }
+        check_not_an_argument(log, spec);
     }
 }
 

@@ -30,6 +30,8 @@ constexpr auto system_folders =
               "/nix/store/", "/snap/", "/proc/", "/dev/");
 // Once a retry carries this much text, its other scripts are read when their jobs start.
 constexpr std::size_t most_bytes_in_retry = 2 * mib;
+// So are the scripts of older skipped jobs than these.
+constexpr std::int64_t most_skipped_jobs = 1000;
 
 bool belongs_to_system(const std::string& path) {
     std::error_code ignored;
@@ -45,6 +47,8 @@ bool belongs_to_system(const std::string& path) {
 std::optional<std::string> directory_after(std::span<const std::string_view> operands_of_cd,
                                            std::string directory) {
     for (std::string_view operand : operands_of_cd) {
+        const bool is_searched = variable("CDPATH") && operand.find_first_of("/~.") != 0;
+        if (is_searched || operand.starts_with('-')) return std::nullopt;
         if (const auto home = variable("HOME"); home && operand.starts_with("~/")) {
             directory = *home;
             operand.remove_prefix(2);
@@ -91,9 +95,14 @@ void add_current_scripts(Client& client, message::Change& request) {
     select.states.assign(every_state.begin(), every_state.end());
     if (!takes_any) std::erase(select.states, JobState::succeeded);
     std::set<std::string> paths;
-    for_each_record(client, {.select = select}, {}, [&](const JobRecord& job) {
+    const auto add_path = [&](const JobRecord& job) {
         if (job.script) paths.insert(*job.script);
-    });
+    };
+    for_each_record(client, {.select = select}, {}, add_path);
+    // A retry also brings back the jobs that were skipped because of these.
+    for_each_record(client,
+                    {.select = {.states = {JobState::skipped}, .own = true}, .newest_first = true},
+                    most_skipped_jobs, add_path);
     std::size_t bytes = 0;
     for (const std::string& path : paths) {
         if (!path_exists(path)) request.missing_scripts.push_back(path);

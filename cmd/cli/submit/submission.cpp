@@ -95,6 +95,11 @@ const JobMaker::Script* JobMaker::look_up(const std::string& word, const JobOpti
     std::vector<std::string> key{path.empty() ? "" : path.front(), cwd, word};
     if (const auto known = scripts_.find(key); known != scripts_.end()) return &known->second;
     if (is_known_only_later(word, options, cwd)) return nullptr;
+    if (!options.spec.rules.dependencies.empty() && parse_integer(word) &&
+        !find_executable(word, cwd, path)) {
+        throw Error{ErrorKind::not_found, fmt::format("{} is not a command", in_quotes(word)),
+                    "to wait for several jobs, join their ids with commas, as in --after 12,13"};
+    }
 
     Script script{.program = find_program(word, cwd, path)};
     if (Program& program = script.program; !program.script.empty()) {
@@ -163,6 +168,11 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     check_input_and_logs(job, script != nullptr ? script->program.path : "",
                          TaskValues{job, rows}.at(1));
     for (const std::string& warning : placeholder_warnings(job, rows)) note(warning);
+    if (shell && is_list(job.parameters) && trim(job.command.back()) == "{}" &&
+        TaskValues{job, rows}.at(1).front().find(' ') != std::string::npos)
+        note(
+            "{} is one word, even if its line has spaces; to run each line as a command, write "
+            "--shell 'eval {}'");
     if (!named) job.name.clear();
     const bool runs_binary =
         script != nullptr && !script->is_text && script_word_of(job.command).index == 0;

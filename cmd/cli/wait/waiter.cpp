@@ -15,6 +15,8 @@ namespace rmgr::cli {
 namespace {
 
 constexpr std::int64_t most_named = 5;
+// Reading the record of every task would slow down the wait for a large batch.
+constexpr std::int64_t most_searched_for_notes = 256;
 
 TaskCounts sum_of(TaskCounts one, const TaskCounts& other) {
     one.total += other.total;
@@ -42,6 +44,7 @@ void Waiter::wait_for(const RangeSet& ids, const std::vector<TaskRange>& tasks) 
     if (ids.empty()) return;
     await({ids, tasks, bar_.is_wanted()});
     summarise(tasks);
+    report_notes(ids, tasks);
 }
 
 RangeSet Waiter::wait_until_none(const Selector& unfinished, const std::optional<Selector>& also) {
@@ -54,6 +57,7 @@ RangeSet Waiter::wait_until_none(const Selector& unfinished, const std::optional
     unseen.remove(all);
     if (!unseen.empty()) await({.ids = unseen});
     summarise({});
+    report_notes(all, {});
     return all;
 }
 
@@ -144,6 +148,24 @@ void Waiter::explain_failures(const std::vector<TaskRange>& tasks) {
         note(fmt::format("{} more failed", tasks_.failed - failures.grouped()));
     }
     for (const std::string& line : others) note(line);
+}
+
+// A job that succeeded has a note if rmgr ended some of its processes, or cut its log.
+void Waiter::report_notes(const RangeSet& ids, const std::vector<TaskRange>& tasks) try {
+    if (ids.empty() || tasks_.succeeded == 0) return;
+    std::int64_t unread = most_searched_for_notes;
+    std::int64_t shown = 0;
+    for_each_selector(ids, tasks, [&](const Selector& select) {
+        message::List request{.select = select, .tasks = true};
+        request.select.states = {JobState::succeeded};
+        for_each_record(*client_, request, unread, [&](const JobRecord& job) {
+            --unread;
+            if (job.detail && ++shown <= most_named) note(outcome_line(job));
+        });
+        return unread > 0;
+    });
+} catch (const Error&) {
+    return;  // The broker has just gone, or the job was pruned. The exit code is still right.
 }
 
 void Waiter::summarise(const std::vector<TaskRange>& tasks) {

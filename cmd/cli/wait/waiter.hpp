@@ -32,6 +32,7 @@ private:
     bool follow_updates(const message::Wait& request);
     void report_blocked(const RangeSet& ids, JobState state, std::string_view remedy);
     void report_early_failures(const RangeSet& ids);
+    void report_notes(const RangeSet& ids, const std::vector<TaskRange>& tasks);
     void summarise(const std::vector<TaskRange>& tasks);
     void explain_failures(const std::vector<TaskRange>& tasks);
     void say(std::string_view message);

@@ -2,11 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 
 #include "core/base/text.hpp"
 #include "core/pool/disks.hpp"
@@ -31,6 +35,8 @@ struct Entry {
     std::int64_t changed = 0;  // in nanoseconds
     std::string target;
     bool returns = false;
+    // The fingerprint that the file had on the submitting machine. Empty if it was never sent.
+    std::string original;
 
     static void fields(auto& self, auto& visit) {
         visit("kind", self.kind);
@@ -39,6 +45,7 @@ struct Entry {
         visit("changed", self.changed);
         visit("target", self.target);
         visit("returns", self.returns);
+        visit("original", self.original);
     }
 };
 
@@ -78,15 +85,19 @@ std::size_t fingerprint(const std::string& name, const struct stat& status) {
                                                 nanoseconds(status.st_ctim), name));
 }
 
-void send_tree(RoutedConnection& connection, const TransferItem& item,
-               const Fingerprints& untouched, bool named) {
+void send_tree(RoutedConnection& connection, const TransferItem& item, const SentFiles& sent,
+               bool named) {
     const auto& [path, name, returns, may_be_missing] = item;
     struct stat status{};
     if ((named ? ::stat(path.c_str(), &status) : ::lstat(path.c_str(), &status)) != 0)
         cannot("read", path);
-    if (std::ranges::binary_search(untouched, fingerprint(name, status))) return;
+    if (std::ranges::binary_search(sent.untouched, fingerprint(name, status))) return;
     Entry entry{Kind::file, name,   status.st_mode & ACCESSPERMS, nanoseconds(status.st_mtim),
                 {},         returns};
+    if (returns) entry.original = std::to_string(fingerprint(name, status));
+    if (const auto known = sent.originals.find(std::hash<std::string>{}(name));
+        known != sent.originals.end())
+        entry.original = std::to_string(known->second);
     std::error_code failure;
     if (S_ISREG(status.st_mode)) {
         send_content(connection, entry, path);
@@ -100,7 +111,7 @@ void send_tree(RoutedConnection& connection, const TransferItem& item,
             send_tree(
                 connection,
                 {child.path(), name == "." ? last : fmt::format("{}/{}", name, last), returns},
-                untouched, false);
+                sent, false);
         }
     } else if (S_ISLNK(status.st_mode)) {
         entry.kind = Kind::link;
@@ -127,6 +138,30 @@ bool is_allowed(const std::string& name, std::span<const std::string> allowed) {
 
 std::string plain(const std::string& path) {
     return fs::path{path}.lexically_normal();
+}
+
+bool have_same_content(const std::string& path, const std::string& other) {
+    std::ifstream one{path, std::ios::binary};
+    std::ifstream two{other, std::ios::binary};
+    using Reader = std::istreambuf_iterator<char>;
+    return one && two && std::equal(Reader{one}, Reader{}, Reader{two}, Reader{});
+}
+
+// Whether something would be lost if the file `fetched` took the place of `path`.
+bool would_lose(const Entry& entry, const std::string& path, const std::string& fetched) {
+    struct stat status{};
+    // Python's cache differs in every scratch directory, and Python can always make it again.
+    if (::lstat(path.c_str(), &status) != 0 || entry.name.ends_with(".pyc")) return false;
+    const auto is_original = [&] {
+        return std::to_string(fingerprint(entry.name, status)) == entry.original;
+    };
+    if (is_original() || (::stat(path.c_str(), &status) == 0 && is_original())) return false;
+    if (std::error_code none; entry.kind == Kind::link)
+        return fs::read_symlink(path, none) != entry.target;
+    // Two tasks that append the same line make equal files. An equal time as well means that an
+    // interrupted transfer has already brought this file.
+    if (!entry.original.empty() && nanoseconds(status.st_mtim) != entry.changed) return true;
+    return !S_ISREG(status.st_mode) || !have_same_content(path, fetched);
 }
 
 class Receiver {
@@ -163,24 +198,49 @@ public:
             if (entry.kind == Kind::link &&
                 ::symlinkat(entry.target.c_str(), place.get(), temporary.c_str()) != 0)
                 cannot("write", path);
-            if (::renameat(place.get(), temporary.c_str(), place.get(),
-                           std::string{parts.back()}.c_str()) != 0)
-                cannot("write", path);
+            put_in_place(place.get(), temporary, entry, path);
         } catch (const Error&) {
             ::unlinkat(place.get(), temporary.c_str(), 0);
             throw;
         }
         if (durable_) ::fsync(place.get());
-        if (struct stat status{}; entry.returns && ::lstat(path.c_str(), &status) == 0)
-            returning_.push_back(fingerprint(entry.name, status));
+        if (struct stat status{}; entry.returns && ::lstat(path.c_str(), &status) == 0) {
+            returning_.untouched.push_back(fingerprint(entry.name, status));
+            returning_.originals[std::hash<std::string>{}(entry.name)] =
+                std::strtoull(entry.original.c_str(), nullptr, 10);
+        }
     }
 
-    Fingerprints returning() && {
-        std::ranges::sort(returning_);
+    void require_no_conflict() const {
+        if (set_aside_.empty()) return;
+        throw Error{ErrorKind::refused,
+                    "the job wrote a file that was not sent, or that has changed in its directory "
+                    "since; that file was kept, and the job's version is " +
+                        some_of(set_aside_, 3),
+                    "give each task its own file, or name the file with --fetch to overwrite it"};
+    }
+
+    SentFiles returning() && {
+        std::ranges::sort(returning_.untouched);
         return std::move(returning_);
     }
 
 private:
+    void put_in_place(int place, const std::string& temporary, const Entry& entry,
+                      const std::string& path) {
+        std::string suffix;
+        if (wanted_->protects_home) {
+            // The lock keeps other tasks out until `place` is closed.
+            ::flock(place, LOCK_EX);
+            if (would_lose(entry, path, fs::path{path}.replace_filename(temporary))) {
+                suffix = ".fetched-" + random_hex(4);
+                set_aside_.push_back(in_quotes(entry.name + suffix));
+            }
+        }
+        const std::string name = fs::path{path}.filename().string() + suffix;
+        if (::renameat(place, temporary.c_str(), place, name.c_str()) != 0) cannot("write", path);
+    }
+
     void check_link(const Entry& entry, const std::string& path) const {
         const auto is_behind = [&](const std::string& other) {
             return is_within(plain(other), path);
@@ -198,7 +258,7 @@ private:
     // A folder that an earlier try has made read-only is made writable until its own entry arrives.
     [[nodiscard]] UniqueFd enter(std::span<const std::string_view> folders,
                                  const std::string& path) const {
-        UniqueFd place{::dup(top_.get())};
+        UniqueFd place{::openat(top_.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
         std::string walked;
         for (const std::string_view part : folders) {
             const std::string name{part};
@@ -243,17 +303,18 @@ private:
     const TransferList* wanted_;
     UniqueFd top_;
     bool durable_;
-    Fingerprints returning_;
+    SentFiles returning_;
+    std::vector<std::string> set_aside_;
 };
 
 }  // namespace
 
 void send_files(RoutedConnection& connection, std::span<const TransferItem> items,
-                const Fingerprints& untouched) {
+                const SentFiles& sent) {
     std::optional<Error> missing;
     for (const TransferItem& item : items) {
         if (::access(item.from.c_str(), F_OK) == 0 || errno != ENOENT) {
-            send_tree(connection, item, untouched, true);
+            send_tree(connection, item, sent, true);
         } else if (!missing && !item.may_be_missing) {
             missing = Error{ErrorKind::refused, "there is no " + in_quotes(item.name)};
         }
@@ -263,11 +324,12 @@ void send_files(RoutedConnection& connection, std::span<const TransferItem> item
     connection.receive();
 }
 
-Fingerprints receive_files(RoutedConnection& connection, const TransferList& wanted, bool durable) {
+SentFiles receive_files(RoutedConnection& connection, const TransferList& wanted, bool durable) {
     Receiver receiver{connection, wanted, durable};
     for (Frame frame = connection.receive(); !frame.is<message::Done>();
          frame = connection.receive())
         receiver.take(frame.as<Entry>());
+    receiver.require_no_conflict();
     connection.send(message::Done{});
     try {
         connection.flush();

@@ -13,20 +13,27 @@
 namespace rmgr {
 namespace {
 
-std::string list_in(const std::string& scratch) {
-    return scratch + '/' + std::string{sent_list_name};
+std::string list_in(const std::string& scratch, std::string_view name) {
+    return scratch + '/' + std::string{name};
 }
 
-void write_list(const std::string& scratch, const Fingerprints& returning) {
+void write_lists(const std::string& scratch, const SentFiles& sent) {
     std::string text;
-    for (const std::size_t each : returning) text += std::to_string(each) + '\n';
-    write_new_file(list_in(scratch), text, 0400);
+    for (const std::size_t each : sent.untouched) text += std::to_string(each) + '\n';
+    write_new_file(list_in(scratch, sent_list_name), text, 0400);
+    text.clear();
+    for (const auto& [name, original] : sent.originals)
+        text += std::to_string(name) + ' ' + std::to_string(original) + '\n';
+    write_new_file(list_in(scratch, originals_list_name), text, 0400);
 }
 
-// If the job has removed the list, every file is fetched.
-Fingerprints read_list(const std::string& scratch) {
-    std::ifstream file{list_in(scratch)};
-    return {std::istream_iterator<std::size_t>{file}, {}};
+// If the job has removed the lists, every file is fetched, and counts as never sent.
+SentFiles read_lists(const std::string& scratch) {
+    std::ifstream untouched{list_in(scratch, sent_list_name)};
+    SentFiles sent{.untouched = Fingerprints(std::istream_iterator<std::size_t>{untouched}, {})};
+    std::ifstream originals{list_in(scratch, originals_list_name)};
+    for (std::size_t name = 0; originals >> name;) originals >> sent.originals[name];
+    return sent;
 }
 
 void stage_in(const Instance& instance, const std::string& scratch) {
@@ -34,12 +41,12 @@ void stage_in(const Instance& instance, const std::string& scratch) {
         const int code = errno;
         throw system_failure("cannot create the scratch directory " + printable(scratch), code);
     }
-    const Fingerprints returning = retry_until_reachable([&] {
+    const SentFiles returning = retry_until_reachable([&] {
         RoutedConnection connection =
             RoutedConnection::open(instance, {message::RoutePurpose::send, own_attempt()});
         return receive_files(connection, {.home = scratch, .fetch = {"."}}, false);
     });
-    if (!returning.empty()) write_list(scratch, returning);
+    if (!returning.untouched.empty()) write_lists(scratch, returning);
 }
 
 void stage_out(const Instance& instance, const std::string& scratch,
@@ -52,7 +59,7 @@ void stage_out(const Instance& instance, const std::string& scratch,
         RoutedConnection connection =
             RoutedConnection::open(instance, {message::RoutePurpose::fetch, own_attempt()});
         try {
-            send_files(connection, items, read_list(scratch));
+            send_files(connection, items, read_lists(scratch));
         } catch (const Error& error) {
             connection.fail(error);
             throw;

@@ -342,6 +342,8 @@ void JobChanges::retry_dependents(const User& by, JobId parent, const message::C
             if (obstacle_to_new_environment(by, submission, request)) continue;
             give_environment(id, submission, request.environment.value());
         }
+        renew_script(by, id, submission, request,
+                     unfinished(status).empty() ? std::nullopt : std::optional{tasks});
         reopen(id, submission, status, tasks);
         add_children_of(id);
     }
