@@ -54,8 +54,8 @@ void read_as_any(std::string_view bytes) {
 
 void read_frame(std::string_view bytes) {
     using namespace message;
-    read_as_any<Hello, Submit, SubmitMany, TaskRows, Attach, List, Inspect, Change, DrainChange,
-                Select, Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
+    read_as_any<Hello, Submit, SubmitMany, Rows, Attach, List, Inspect, Change, DrainChange, Select,
+                Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
                 StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp,
                 OpenRoute, RegisterEndpoint, IncomingRoute, AcceptRoute, LogData, LogWritten, Join,
                 Welcome, Ping, TunnelOpen, WorkerHello, AvailabilityReport, ResultReport,

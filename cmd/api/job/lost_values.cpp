@@ -88,9 +88,9 @@ void check_program_text(const JobSpec& spec, const PlaceholderNames& names, Task
     const bool follows_option = !program->ends_with("awk") && !program->ends_with("jq");
     for (auto word = program + 1; word != spec.command.end(); ++word) {
         const std::string& before = word[-1];
-        if (word->starts_with('-') || before == "-v" ||
-            (follows_option && !(before.starts_with('-') && before.size() < 7 &&
-                                 before.find_last_of("ceE") == before.size() - 1)))
+        const bool is_after_code_option = before.starts_with('-') && before.size() < 7 &&
+                                          before.find_last_of("ceE") == before.size() - 1;
+        if (word->starts_with('-') || before == "-v" || (follows_option && !is_after_code_option))
             continue;
         for (const Placeholder& found : names.all_in(*word, braces_in_word(*word))) {
             if (found.text != "{}" || !is_code(*word, found.offset)) continue;

@@ -58,6 +58,6 @@ struct RequestLine {
 // Throws a protocol error unless the line is a JSON object with a valid tag.
 RequestLine parse_request_line(std::string_view line);
 // Throws a usage error for an unknown operation, or for a wrong key or value.
-Operation parse_operation(const RequestLine& line);
+Operation parse_operation(const RequestLine& parsed);
 
 }  // namespace rmgr::op

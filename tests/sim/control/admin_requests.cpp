@@ -10,7 +10,7 @@ void ask_as_admin(World& world, message::Request request) {
 }
 
 void clear_node(World& world, const Node& node) {
-    const auto ask = [&](message::Request request) {
+    const auto ask = [&](const message::Request& request) {
         FakeClient::ask(world, world.admin(), request);
     };
     if (node.drain != Drain{}) ask(message::DrainChange{.node = node.spec.name, .drain = false});

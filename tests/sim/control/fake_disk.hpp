@@ -35,6 +35,10 @@ public:
 
     explicit FakeDisk(const Timers& timers);
     ~FakeDisk() override;
+    FakeDisk(const FakeDisk&) = delete;
+    FakeDisk(FakeDisk&&) = delete;
+    FakeDisk& operator=(const FakeDisk&) = delete;
+    FakeDisk& operator=(FakeDisk&&) = delete;
 
     // A broker opens the database when it starts, and closes it when it ends.
     void open();

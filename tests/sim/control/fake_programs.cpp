@@ -28,7 +28,10 @@ FakeClient::Script submit_and_wait(World& world, const AttemptKey& parent) {
     return [submit, parent](FakeClient& client) {
         client.send(submit, [parent](FakeClient& self, const message::Reply& reply) {
             const auto* submitted = std::get_if<message::Submitted>(&reply);
-            if (submitted == nullptr) return self.exit();
+            if (submitted == nullptr) {
+                self.exit();
+                return;
+            }
             send_wait(self, {.ids = RangeSet{submitted->id.value()},
                              .waiter = parent.job,
                              .waiter_task = parent.task,

@@ -9,15 +9,24 @@ namespace rmgr::sim {
 std::shared_ptr<FakeClient> FakeSite::start_submitter(const Login& login, const SubmitterRun& run) {
     const auto on_orders = [this, run](FakeClient& client, const message::Reply& reply) {
         const auto* orders = std::get_if<message::SubmitterOrders>(&reply);
-        if (orders == nullptr || world_->has_fault(30)) return client.exit();
+        if (orders == nullptr || world_->has_fault(30)) {
+            client.exit();
+            return;
+        }
         const message::SubmitterReport done = obey(client.login().user, run, *orders);
-        if (world_->has_fault(20)) return client.exit();
+        if (world_->has_fault(20)) {
+            client.exit();
+            return;
+        }
         client.send(done, [](FakeClient& self, const message::Reply& /*reply*/) { self.exit(); });
     };
     return FakeClient::start(
         *world_, login, [this, run, on_orders, has_listed = false](FakeClient& client) mutable {
             // The next broker starts a run of its own.
-            if (std::exchange(has_listed, true)) return client.exit();
+            if (std::exchange(has_listed, true)) {
+                client.exit();
+                return;
+            }
             client.send(list(client.login().user, run), on_orders);
         });
 }

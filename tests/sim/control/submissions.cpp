@@ -118,7 +118,10 @@ void submit_rows(World& world) {
     const auto client = FakeClient::start(world, world.any_user(), [request](FakeClient& self) {
         using namespace std::string_literals;
         self.send(message::Rows{request.token, 1, 2, "a\0b\0"s});
-        if (self.world().dice.one_in(5)) return self.exit_after(self.world().delay(100ms));
+        if (self.world().dice.one_in(5)) {
+            self.exit_after(self.world().delay(100ms));
+            return;
+        }
         self.send(message::Rows{request.token, 3, 2, "c\0d\0"s});
         self.send(request, [](FakeClient& same, const message::Reply& /*reply*/) { same.exit(); });
     });
