@@ -36,14 +36,14 @@ Error internal_error(const std::exception& exception) {
 ControlPlane::ControlPlane(Ports ports, InstanceInfo instance, Config config, Now now) {
     config = with_listen_option(std::move(config), instance);
     // NOLINTNEXTLINE(modernize-make-unique): the State cannot be moved into place
-    parts_.reset(new Components{{ports, std::move(instance), std::move(config), now}});
-    parts_->listener.listen(parts_->state.config(), parts_->pilots.has_any());
+    components_.reset(new Components{{ports, std::move(instance), std::move(config), now}});
+    components_->listener.listen(components_->state.config(), components_->pilots.has_any());
 }
 
 ControlPlane::~ControlPlane() = default;
 
 Output ControlPlane::step(Now now, std::vector<Input> inputs) {
-    State& state = parts_->state;
+    State& state = components_->state;
     state.engine().advance(now);
     for (Input& input : inputs) receive(std::move(input));
     if (next_step_.value_or(Duration::max()) <= now.steady ||
@@ -58,7 +58,7 @@ Output ControlPlane::step(Now now, std::vector<Input> inputs) {
     }
     const bool runs_batch = state.is_batch_requested();
     if (runs_batch) run_batch(was_writable);
-    parts_->change_replies.send_due();
+    components_->change_replies.send_due();
     answer_reads();
     forget_clients();
     const bool finished = has_finished();
@@ -81,7 +81,7 @@ void ControlPlane::run_batch(bool was_writable) {
     bool is_stored = try_batch();
     // The rollback has freed the disk reserve, so a second try often succeeds.
     if (!is_stored && was_writable) {
-        parts_->state.inspect_disk();
+        components_->state.inspect_disk();
         is_stored = try_batch();
     }
     const std::vector<Write> writes = std::exchange(writes_, {});
@@ -91,7 +91,7 @@ void ControlPlane::run_batch(bool was_writable) {
 }
 
 bool ControlPlane::try_batch() {
-    State& state = parts_->state;
+    State& state = components_->state;
     BatchSummary batch;
     try {
         bool one_by_one = false;
@@ -124,7 +124,7 @@ bool ControlPlane::apply_reports(bool& one_by_one) {
     for (std::size_t index = 0; index < reports_.size(); ++index) {
         try {
             apply(reports_[index]);
-            if (one_by_one || index + 1 == reports_.size()) parts_->state.record();
+            if (one_by_one || index + 1 == reports_.size()) components_->state.record();
         } catch (const std::exception& exception) {
             if (is_storage_exception(exception)) throw;
             roll_back(internal_error(exception));
@@ -133,9 +133,9 @@ bool ControlPlane::apply_reports(bool& one_by_one) {
             return false;
         }
     }
-    parts_->leases.expire();
-    parts_->desktops.move_jobs();
-    parts_->health.evaluate();
+    components_->leases.expire();
+    components_->desktops.move_jobs();
+    components_->health.evaluate();
     return true;
 }
 
@@ -143,7 +143,7 @@ bool ControlPlane::apply_writes() {
     for (auto write = writes_.begin(); write != writes_.end(); ++write) {
         try {
             apply_or_refuse(*write);
-            parts_->state.record();
+            components_->state.record();
         } catch (const std::exception& exception) {
             if (is_storage_exception(exception)) throw;
             roll_back(internal_error(exception));
@@ -158,7 +158,7 @@ bool ControlPlane::apply_writes() {
 void ControlPlane::apply_or_refuse(const Write& write) try {
     apply(write);
 } catch (const Error& error) {
-    if (is_storage_failure(error) && parts_->state.undo_log().is_open()) throw;
+    if (is_storage_failure(error) && components_->state.undo_log().is_open()) throw;
     refuse(write, error);
 }
 
@@ -171,113 +171,113 @@ void ControlPlane::set_aside(std::size_t index, const Error& fault) {
                       .reason = Reason::lost,
                       .detail = fmt::format("its result could not be recorded: {}", fault.what())};
     if (result != nullptr && result->result != lost) {
-        parts_->state.log("a worker's result was recorded as lost because of that error");
+        components_->state.log("a worker's result was recorded as lost because of that error");
         *result = {result->key, lost, result->successor};
         return;
     }
-    parts_->state.log("a worker's report was ignored because of that error");
+    components_->state.log("a worker's report was ignored because of that error");
     // A node whose arrival or departure cannot be applied is offline, so that its lease can end.
     std::optional<NodeId> node;
     if (const auto* gone = std::get_if<WorkerGone>(&*report)) node = gone->node;
     if (from != nullptr && std::holds_alternative<WorkerHello>(from->report)) node = from->node;
     reports_.erase(report);
-    if (!node || !parts_->nodes.contains(*node)) return;
-    parts_->state.act(DisconnectWorker{*node, std::nullopt});
-    parts_->membership.go_offline(*node);
+    if (!node || !components_->nodes.contains(*node)) return;
+    components_->state.act(DisconnectWorker{*node, std::nullopt});
+    components_->membership.go_offline(*node);
 }
 
 void ControlPlane::roll_back(const Error& cause) {
-    parts_->state.roll_back(cause);
-    parts_->nodes.describe_all();
-    parts_->gpus.describe_all();
+    components_->state.roll_back(cause);
+    components_->nodes.describe_all();
+    components_->gpus.describe_all();
     try {
-        parts_->listener.restore();
+        components_->listener.restore();
     } catch (const Error& error) {
-        parts_->state.log(error.line());
+        components_->state.log(error.line());
     }
 }
 
 void ControlPlane::decide() {
-    Components& parts = *parts_;
-    State& state = parts.state;
+    Components& components = *components_;
+    State& state = components.state;
     const bool starts_jobs = state.instance().starts_jobs;
-    parts.attachments.cancel_abandoned();
-    parts.logs.cancel_unwritable();
-    for (const auto& [node, info] : parts.nodes.all()) {
+    components.attachments.cancel_abandoned();
+    components.logs.cancel_unwritable();
+    for (const auto& [node, info] : components.nodes.all()) {
         if (!state.is_cancelling_all()) break;
         if (node != local_node && !info.online) state.engine().give_up(node);
     }
-    if (state.cluster().pool().asks_about_load() && parts.nodes.at(local_node).online)
-        parts.nodes.set_load(local_node, state.host().load_average());
-    parts.nodes.update_time_left();
+    if (state.cluster().pool().asks_about_load() && components.nodes.at(local_node).online)
+        components.nodes.set_load(local_node, state.host().load_average());
+    components.nodes.update_time_left();
 
-    state.engine().set_waits(parts.waiters.waits_in_jobs());
+    state.engine().set_waits(components.waiters.waits_in_jobs());
     // If no pass can run now, no timer is needed: the end of each obstacle below causes a batch.
     state.engine().cancel_next_pass();
     if (state.stop() || state.disk_problem()) {
         state.engine().recall();
-    } else if (starts_jobs && !parts.attachments.awaits_clients() &&
-               parts.gpus.prepare_to_schedule()) {
+    } else if (starts_jobs && !components.attachments.awaits_clients() &&
+               components.gpus.prepare_to_schedule()) {
         state.engine().schedule();
     }
-    parts.pilots.adjust(!starts_jobs || state.is_cancelling_all());
+    components.pilots.adjust(!starts_jobs || state.is_cancelling_all());
 
-    parts.listener.save_port();
-    parts.uploads.drop_abandoned();
-    parts.nested.clean_up();
+    components.listener.save_port();
+    components.uploads.drop_abandoned();
+    components.nested.clean_up();
     for (const auto& [key, node] : state.take_lost_attempts())
-        parts.system_tasks.clean_up_after(key, node);
-    std::set<UserOnNode> transfer_agents = parts.router.wanted_transfer_agents();
-    transfer_agents.merge(parts.logs.wanted_transfer_agents());
-    parts.system_tasks.start_due(transfer_agents);
-    if (!state.stop() || state.is_cancelling_all()) parts.pilots.start_submitters();
+        components.system_tasks.clean_up_after(key, node);
+    std::set<UserOnNode> transfer_agents = components.router.wanted_transfer_agents();
+    transfer_agents.merge(components.logs.wanted_transfer_agents());
+    components.system_tasks.start_due(transfer_agents);
+    if (!state.stop() || state.is_cancelling_all()) components.pilots.start_submitters();
 }
 
 void ControlPlane::publish(const BatchSummary& batch) {
-    Components& parts = *parts_;
-    parts.orders.send(batch.orders);
-    parts.state.run_after_commit();
+    Components& components = *components_;
+    components.orders.send(batch.orders);
+    components.state.run_after_commit();
     for (const Order& order : batch.orders) {
-        if (order.kind == Order::Kind::launch) parts.attachments.rewind(order.key.job);
+        if (order.kind == Order::Kind::launch) components.attachments.rewind(order.key.job);
     }
-    for (const JobEnding& ending : batch.endings) parts.attachments.finish(ending.job);
-    if (!batch.endings.empty()) parts.system_tasks.job_has_ended();
-    parts.waiters.notify(batch);
+    for (const JobEnding& ending : batch.endings) components.attachments.finish(ending.job);
+    if (!batch.endings.empty()) components.system_tasks.job_has_ended();
+    components.waiters.notify(batch);
     const auto may_get_pilot = [&](const Shape& shape) {
-        return std::ranges::any_of(parts.pilots.prospects(shape, Pilots::Detail::all),
+        return std::ranges::any_of(components.pilots.prospects(shape, Pilots::Detail::all),
                                    &SiteProspect::fits);
     };
     if (const auto deadlock = find_deadlock(cluster(), may_get_pilot))
-        parts.waiters.fail(*deadlock);
+        components.waiters.fail(*deadlock);
     if (batch.has_events) {
-        parts.router.close_ended();
-        parts.logs.forget_ended();
+        components.router.close_ended();
+        components.logs.forget_ended();
     }
     has_events_ = batch.has_events;
 }
 
 // These deadlines change nothing that is stored. The others are handled in the batch.
 void ControlPlane::handle_deadlines() {
-    parts_->gpus.handle_deadlines();
-    parts_->waiters.handle_deadlines();
-    parts_->attachments.handle_deadlines();
+    components_->gpus.handle_deadlines();
+    components_->waiters.handle_deadlines();
+    components_->attachments.handle_deadlines();
     // While results cannot be stored, a working node would seem to keep its prefetched tasks.
-    if (parts_->state.storage_failure()) return;
-    for (const NodeId node : parts_->prefetch_watch.find_stuck()) {
-        parts_->state.act(DisconnectWorker{node, std::nullopt});
+    if (components_->state.storage_failure()) return;
+    for (const NodeId node : components_->prefetch_watch.find_stuck()) {
+        components_->state.act(DisconnectWorker{node, std::nullopt});
         queue(WorkerGone{node, "it does not answer"});
     }
 }
 
 bool ControlPlane::has_finished() {
-    State& state = parts_->state;
+    State& state = components_->state;
     const std::optional<message::Stop>& stop = state.stop();
     if (!stop || state.is_batch_requested()) return false;
-    if (!stop->restarting && parts_->attachments.has_unreported_endings()) return false;
+    if (!stop->restarting && components_->attachments.has_unreported_endings()) return false;
     if (stop->cancel) {
         stop_deadline_.reset();  // A plain stop may have come first.
         return (cluster().jobs().empty() || state.storage_failure()) &&
-               parts_->system_tasks.finish_before_stop(parts_->pilots.has_any());
+               components_->system_tasks.finish_before_stop(components_->pilots.has_any());
     }
     // Prefetched tasks should come back first. A reboot would lose them, though they never started.
     if (!stop_deadline_) stop_deadline_ = state.now().steady + recall_timeout;
@@ -285,10 +285,10 @@ bool ControlPlane::has_finished() {
 }
 
 void ControlPlane::plan_next_step(bool ran_batch) {
-    const Components& parts = *parts_;
-    const Engine& engine = parts_->state.engine();
+    const Components& components = *components_;
+    const Engine& engine = components_->state.engine();
     const Duration disk_retry = last_inspection_ + disk_retry_delay;
-    if (parts.state.storage_failure()) {
+    if (components.state.storage_failure()) {
         // Most deadlines need a batch, and would stay due.
         next_step_ = disk_retry;
         next_date_.reset();
@@ -296,44 +296,46 @@ void ControlPlane::plan_next_step(bool ran_batch) {
     }
     // These look at every node, and only a batch can make them earlier.
     if (ran_batch)
-        node_deadline_ = sooner(parts.nodes.next_deadline(), parts.leases.next_deadline());
-    next_step_ = parts.state.disk().needs_recheck ? std::optional{disk_retry} : std::nullopt;
+        node_deadline_ =
+            sooner(components.nodes.next_deadline(), components.leases.next_deadline());
+    next_step_ = components.state.disk().needs_recheck ? std::optional{disk_retry} : std::nullopt;
     for (const std::optional<Duration>& deadline :
-         {cluster().next_retry(), engine.next_pass(), node_deadline_, parts.health.next_deadline(),
-          parts.gpus.next_deadline(), parts.system_tasks.next_deadline(),
-          parts.desktops.next_deadline(), parts.prefetch_watch.next_deadline(),
-          parts.pilots.next_deadline(), parts.waiters.next_deadline(),
-          parts.attachments.next_deadline(), parts.change_replies.next_deadline(), stop_deadline_})
+         {cluster().next_retry(), engine.next_pass(), node_deadline_,
+          components.health.next_deadline(), components.gpus.next_deadline(),
+          components.system_tasks.next_deadline(), components.desktops.next_deadline(),
+          components.prefetch_watch.next_deadline(), components.pilots.next_deadline(),
+          components.waiters.next_deadline(), components.attachments.next_deadline(),
+          components.change_replies.next_deadline(), stop_deadline_})
         next_step_ = sooner(next_step_, deadline);
     next_date_ = sooner(cluster().next_begin(), engine.next_date());
 }
 
 const ClusterState& ControlPlane::cluster() const {
-    return parts_->state.cluster();
+    return components_->state.cluster();
 }
 
 const Config& ControlPlane::config() const {
-    return parts_->state.config();
+    return components_->state.config();
 }
 
 bool ControlPlane::is_pool() const {
-    return parts_->nodes.is_pool();
+    return components_->nodes.is_pool();
 }
 
 bool ControlPlane::is_stopping() const {
-    return parts_->state.stop().has_value();
+    return components_->state.stop().has_value();
 }
 
 bool ControlPlane::has_disk_problem() const {
-    return parts_->state.disk_problem().has_value();
+    return components_->state.disk_problem().has_value();
 }
 
 const std::optional<std::string>& ControlPlane::notice() const {
-    return parts_->backup.notice();
+    return components_->backup.notice();
 }
 
 message::Goodbye ControlPlane::goodbye() const {
-    const State& state = parts_->state;
+    const State& state = components_->state;
     message::Goodbye goodbye{state.stop().value_or(message::Stop{}).restarting,
                              std::ssize(cluster().attempts())};
     if (const auto& failure = state.storage_failure(); failure && !cluster().jobs().empty())
@@ -342,11 +344,11 @@ message::Goodbye ControlPlane::goodbye() const {
 }
 
 message::ResourceReport ControlPlane::resources(const message::Resources& which) const {
-    return report_resources(parts_->state, parts_->nodes, parts_->gpus, which);
+    return report_resources(components_->state, components_->nodes, components_->gpus, which);
 }
 
 std::shared_ptr<const User> ControlPlane::user_behind(NodeId node, const TunnelOpen& claim) const {
-    return parts_->join_auth.user_behind(node, claim);
+    return components_->join_auth.user_behind(node, claim);
 }
 
 }  // namespace rmgr::control

@@ -84,7 +84,7 @@ private:
     bool has_finished();
     void plan_next_step(bool ran_batch);
 
-    std::unique_ptr<Components> parts_;
+    std::unique_ptr<Components> components_;
     std::vector<Report> reports_;
     std::vector<Write> writes_;
     std::vector<Read> reads_;

@@ -10,16 +10,16 @@
 namespace rmgr::control {
 
 void ControlPlane::receive(Input input) {
-    Components& parts = *parts_;
+    Components& components = *components_;
     std::visit(Overloaded{
                    [&](ClientRequest& request) { receive_request(std::move(request)); },
                    [&](WaitCancelled& wait) { reads_.emplace_back(std::move(wait)); },
                    [&](ClientGone& gone) { gone_.push_back(gone.client); },
-                   [&](RunClientExited& exit) { parts.attachments.client_exited(exit.job); },
-                   [&](RouteClosed& closed) { parts.router.route_closed(closed.route); },
+                   [&](RunClientExited& exit) { components.attachments.client_exited(exit.job); },
+                   [&](RouteClosed& closed) { components.router.route_closed(closed.route); },
                    [&](JoinRequest& request) {
                        writes_.emplace_back(std::move(request));
-                       parts.state.request_batch();
+                       components.state.request_batch();
                    },
                    [&](FromWorker& from) { receive_report(std::move(from)); },
                    [&](WorkerGone& gone) {
@@ -32,15 +32,15 @@ void ControlPlane::receive(Input input) {
                            const auto* from = std::get_if<FromWorker>(&report);
                            return from != nullptr && from->node == local_node;
                        });
-                       parts.membership.go_offline(local_node);
-                       parts.state.request_batch();
+                       components.membership.go_offline(local_node);
+                       components.state.request_batch();
                    },
                    [&](ChildrenStopped& stopped) {
-                       parts.nodes.edit(local_node).stopped = stopped.processes;
+                       components.nodes.edit(local_node).stopped = stopped.processes;
                        queue(std::move(stopped));
                    },
-                   [&](Shutdown& shutdown) { parts.state.set_stop(shutdown.stop); },
-                   [&](CommitWanted& /*wanted*/) { parts.state.request_batch(); },
+                   [&](Shutdown& shutdown) { components.state.set_stop(shutdown.stop); },
+                   [&](CommitWanted& /*wanted*/) { components.state.request_batch(); },
                },
                input);
 }
@@ -48,7 +48,7 @@ void ControlPlane::receive(Input input) {
 void ControlPlane::receive_request(ClientRequest request) {
     if (message::changes_state(request.request)) {
         writes_.emplace_back(std::move(request));
-        parts_->state.request_batch();
+        components_->state.request_batch();
     } else if (message::is_relayed(request.request)) {
         answer(std::move(request));
     } else {
@@ -58,29 +58,29 @@ void ControlPlane::receive_request(ClientRequest request) {
 
 void ControlPlane::queue(Report report) {
     reports_.push_back(std::move(report));
-    parts_->state.request_batch();
+    components_->state.request_batch();
 }
 
 void ControlPlane::receive_report(FromWorker from) {
-    Components& parts = *parts_;
+    Components& components = *components_;
     const NodeId node = from.node;
-    if (!parts.nodes.contains(node)) return;
-    const WallTime now = parts.state.now().wall;
+    if (!components.nodes.contains(node)) return;
+    const WallTime now = components.state.now().wall;
     // Each returns true if the report also belongs in a batch.
     const Overloaded receiver{
         [&](ResultReport& report) {
-            if (node != local_node) normalise(report, parts.nodes.at(node).clock_ahead, now);
+            if (node != local_node) normalise(report, components.nodes.at(node).clock_ahead, now);
             // Otherwise the log would seem to have been changed after the job's end.
-            if (parts.logs.has_relayed(report.key)) report.result.ended_at = now;
-            parts.prefetch_watch.note_progress(node);
+            if (components.logs.has_relayed(report.key)) report.result.ended_at = now;
+            components.prefetch_watch.note_progress(node);
             return true;
         },
         [&](ReturnReport& /*report*/) {
-            parts.prefetch_watch.note_progress(node);
+            components.prefetch_watch.note_progress(node);
             return true;
         },
         [&](WorkerHello& hello) {
-            if (node == local_node) parts.membership.preview_local_hello(hello);
+            if (node == local_node) components.membership.preview_local_hello(hello);
             return true;
         },
         [](GpusFound& /*report*/) { return true; },
@@ -89,95 +89,97 @@ void ControlPlane::receive_report(FromWorker from) {
             return true;
         },
         [&](Ping& ping) {
-            parts.membership.ping(node, ping);
+            components.membership.ping(node, ping);
             return false;
         },
         [&](GpuReadings& readings) {
-            parts.gpus.handle(node, std::move(readings));
+            components.gpus.handle(node, std::move(readings));
             return false;
         },
         [&](StoppedExecutors& report) {
             for (StoppedProcess& process : report.executors) process.role = "executor";
-            parts.nodes.edit(node).stopped_executors = std::move(report.executors);
+            components.nodes.edit(node).stopped_executors = std::move(report.executors);
             return false;
         },
         [&](ProgressReport& report) {
             if (runs_command_of(cluster(), node, report.key))
-                parts.waiters.answer_inspection(report.key, report.progress);
+                components.waiters.answer_inspection(report.key, report.progress);
             return false;
         },
         [&](StreamData& data) {
-            is_log(data.channel) ? parts.logs.relay_from_worker(node, std::move(data))
-                                 : parts.attachments.relay_from_worker(node, std::move(data));
+            is_log(data.channel) ? components.logs.relay_from_worker(node, std::move(data))
+                                 : components.attachments.relay_from_worker(node, std::move(data));
             return false;
         },
         [&](StreamAck& ack) {
-            parts.attachments.relay_from_worker(node, ack);
+            components.attachments.relay_from_worker(node, ack);
             return false;
         },
         [&](HaltReport& news) {
-            parts.attachments.relay_from_worker(node, news);
+            components.attachments.relay_from_worker(node, news);
             return false;
         },
     };
     try {
         if (std::visit(receiver, from.report)) queue(std::move(from));
     } catch (const std::exception& exception) {
-        parts.state.log("a report of a worker was ignored: " + internal_error(exception).line());
+        components.state.log("a report of a worker was ignored: " +
+                             internal_error(exception).line());
     }
 }
 
 void ControlPlane::apply(const Report& report) {
-    Components& parts = *parts_;
+    Components& components = *components_;
     if (const auto* gone = std::get_if<WorkerGone>(&report))
-        parts.membership.connection_lost(gone->node, gone->cause);
-    if (std::holds_alternative<ChildrenStopped>(report)) parts.nodes.describe_absence(local_node);
+        components.membership.connection_lost(gone->node, gone->cause);
+    if (std::holds_alternative<ChildrenStopped>(report))
+        components.nodes.describe_absence(local_node);
     const auto* from = std::get_if<FromWorker>(&report);
-    if (from == nullptr || !parts.nodes.contains(from->node)) return;
+    if (from == nullptr || !components.nodes.contains(from->node)) return;
     const NodeId node = from->node;
     std::visit(
         Overloaded{
-            [&](const ResultReport& result) { parts.results.handle(node, result); },
-            [&](const ReturnReport& returned) { parts.results.handle(node, returned); },
+            [&](const ResultReport& result) { components.results.handle(node, result); },
+            [&](const ReturnReport& returned) { components.results.handle(node, returned); },
             [&](const WorkerHello& hello) { apply_hello(node, hello); },
-            [&](const GpusFound& found) { parts.membership.update_gpus(node, found.machine); },
-            [&](const AvailabilityReport& presence) { parts.desktops.handle(node, presence); },
+            [&](const GpusFound& found) { components.membership.update_gpus(node, found.machine); },
+            [&](const AvailabilityReport& presence) { components.desktops.handle(node, presence); },
             [](const auto& /*never_queued*/) {},
         },
         from->report);
 }
 
 void ControlPlane::apply_hello(NodeId node, const WorkerHello& hello) {
-    Components& parts = *parts_;
-    parts.membership.hello(node, hello);
-    if (parts.nodes.at(node).settings().offer.any()) parts.desktops.send_rules(node);
-    node == local_node ? parts.backup.hold_jobs() : parts.pilots.node_came_online(node);
-    parts.state.after_commit([&parts] { parts.attachments.rewind_all(); });
+    Components& components = *components_;
+    components.membership.hello(node, hello);
+    if (components.nodes.at(node).settings().offer.any()) components.desktops.send_rules(node);
+    node == local_node ? components.backup.hold_jobs() : components.pilots.node_came_online(node);
+    components.state.after_commit([&components] { components.attachments.rewind_all(); });
 }
 
 // The request is copied, because it is handled again if its batch is rolled back.
 void ControlPlane::apply(const Write& write) {
     if (const auto* request = std::get_if<ClientRequest>(&write)) {
-        handle_request(*parts_, request->caller, request->request);
+        handle_request(*components_, request->caller, request->request);
         return;
     }
-    if (const auto& failure = parts_->state.storage_failure()) throw Error{*failure};
+    if (const auto& failure = components_->state.storage_failure()) throw Error{*failure};
     const auto& [connection, join] = std::get<JoinRequest>(write);
-    parts_->membership.join(connection, join);
+    components_->membership.join(connection, join);
 }
 
 void ControlPlane::refuse(const Write& write, const Error& error) {
     if (const auto* request = std::get_if<ClientRequest>(&write)) {
-        parts_->state.refuse(request->caller, error);
+        components_->state.refuse(request->caller, error);
     } else {
-        parts_->state.act(RefuseJoin{std::get<JoinRequest>(write).connection, error});
+        components_->state.act(RefuseJoin{std::get<JoinRequest>(write).connection, error});
     }
 }
 
 void ControlPlane::answer(ClientRequest request) {
-    State& state = parts_->state;
+    State& state = components_->state;
     try {
-        handle_request(*parts_, request.caller, std::move(request.request));
+        handle_request(*components_, request.caller, std::move(request.request));
     } catch (const Error& error) {
         state.refuse(request.caller, error);
     } catch (const std::exception& exception) {
@@ -190,27 +192,27 @@ void ControlPlane::answer_reads() {
     for (Read& read : std::exchange(reads_, {})) {
         auto* request = std::get_if<ClientRequest>(&read);
         if (request == nullptr) {
-            parts_->waiters.cancel_wait(std::get<WaitCancelled>(read).caller);
+            components_->waiters.cancel_wait(std::get<WaitCancelled>(read).caller);
             continue;
         }
         // A report of the resources should show what the GPUs are doing now.
         const bool needs_gpus = std::holds_alternative<message::Resources>(request->request);
-        if (needs_gpus) parts_->gpus.refresh();
-        needs_gpus && parts_->gpus.awaits_first_readings()
+        if (needs_gpus) components_->gpus.refresh();
+        needs_gpus && components_->gpus.awaits_first_readings()
             ? awaiting_gpus_.push_back(std::move(*request))
             : answer(std::move(*request));
     }
-    if (parts_->gpus.awaits_first_readings()) return;
+    if (components_->gpus.awaits_first_readings()) return;
     for (ClientRequest& request : std::exchange(awaiting_gpus_, {})) answer(std::move(request));
 }
 
 // This comes last, so that no handler keeps something for a client that has already gone.
 void ControlPlane::forget_clients() {
     for (const ClientId client : std::exchange(gone_, {})) {
-        parts_->router.client_gone(client);
-        parts_->waiters.client_gone(client);
-        parts_->attachments.client_gone(client);
-        parts_->uploads.client_gone(client);
+        components_->router.client_gone(client);
+        components_->waiters.client_gone(client);
+        components_->attachments.client_gone(client);
+        components_->uploads.client_gone(client);
     }
 }
 

@@ -25,14 +25,14 @@ constexpr auto scratch_variables =
               "__LSF_JOB_TMPDIR__");
 
 // The lists of names leave out each system's settings, such as SLURM_CONF and SGE_ROOT.
-struct Launcher {
+struct JobSystem {
     std::string_view sign;   // This variable is set in each of the system's jobs.
     std::string_view names;  // Spaces separate the names, and `*` matches any ending.
     std::string_view id;     // This variable holds the id that a job's TMPDIR is named after.
     std::string_view thread_counts;  // The real system sets these, but our dialect does not.
 };
 
-constexpr auto launchers = std::to_array<Launcher>({
+constexpr auto job_systems = std::to_array<JobSystem>({
     {"RM_JOB_ID", "RM_STEPS"},
     {"SLURM_JOB_ID",
      "SLURM_JOB* SLURM_ARRAY_* SLURM_STEP* SLURM_CPU* SLURM_MEM_* SLURM_GPU* SLURM_NTASKS* "
@@ -119,9 +119,9 @@ std::vector<std::string> folders_of_parent(const Environment& environment) {
     folders.reserve(scratch_variables.size());
     for (const std::string_view name : scratch_variables) folders.emplace_back(value(name));
     const std::string_view tmp = value("TMPDIR");
-    for (const Launcher& launcher : launchers) {
-        if (!launcher.id.empty() && !value(launcher.sign).empty() &&
-            is_named_after(tmp, value(launcher.id)))
+    for (const JobSystem& system : job_systems) {
+        if (!system.id.empty() && !value(system.sign).empty() &&
+            is_named_after(tmp, value(system.id)))
             folders.emplace_back(tmp);
     }
     // A job in another system's dialect has a folder for our own files.
@@ -169,10 +169,10 @@ void add_to_list(Environment& environment, std::string_view list, std::string_vi
 void drop_parent_variables(Environment& environment) {
     const std::vector<std::string> folders = folders_of_parent(environment);
     const bool is_in_our_job = find_variable(environment, "RM_JOB_ID").has_value();
-    for (const Launcher& launcher : launchers) {
-        if (!find_variable(environment, launcher.sign)) continue;
-        drop_named(environment, launcher.names);
-        if (!is_in_our_job) drop_named(environment, launcher.thread_counts);
+    for (const JobSystem& system : job_systems) {
+        if (!find_variable(environment, system.sign)) continue;
+        drop_named(environment, system.names);
+        if (!is_in_our_job) drop_named(environment, system.thread_counts);
     }
     // These folders would disappear while the new job runs, so a check at its start is not enough.
     std::erase_if(environment, [&](const std::string& entry) {

@@ -27,7 +27,7 @@ int submit_many(Client& client, const Arguments& arguments) {
 }
 
 int submit_own(Client& client, const Arguments& arguments) {
-    Submission submission = make_submission(arguments, Purpose::submit, client.instance());
+    PreparedJob submission = make_submission(arguments, Purpose::submit, client.instance());
     if (arguments.has("dry-run")) {
         describe(client, std::move(submission), arguments.has("json"));
         return exit_done;

@@ -133,7 +133,7 @@ Streamed submit_lines(Client& client, JobMaker& maker, bool json) {
 void preview_line(Client& client, JobMaker& maker, std::string_view text, JsonList* list) {
     JobLine line = parse_job_line(text);
     if (line.name) line.options.options["name"] = {*line.name};
-    Submission submission = make_submission(
+    PreparedJob submission = make_submission(
         maker.make(std::move(line.command), line.shell, line.options), client.instance());
     const JobRecord job = preview(client, submission);
     if (list != nullptr) {

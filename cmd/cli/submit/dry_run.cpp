@@ -37,7 +37,7 @@ std::optional<std::string> log_of(const std::optional<std::string>& pattern, con
 
 }  // namespace
 
-JobRecord preview(Client& client, Submission& submission) {
+JobRecord preview(Client& client, PreparedJob& submission) {
     submission.request.dry_run = true;
     const message::Submitted reply = send(client, submission);
     for (const std::string& warning : reply.warnings) note(printable(warning));
@@ -46,7 +46,7 @@ JobRecord preview(Client& client, Submission& submission) {
     return *reply.preview;
 }
 
-void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& list) {
+void list_tasks(const PreparedJob& submission, const JobRecord& whole, JsonList& list) {
     const JobSpec& spec = submission.request.job;
     if (!spec.array) {
         list.print_page(std::vector{whole});
@@ -75,7 +75,7 @@ void list_tasks(const Submission& submission, const JobRecord& whole, JsonList& 
     list.print_page(page);
 }
 
-void print_commands(const Submission& submission, const Screen& screen) {
+void print_commands(const PreparedJob& submission, const Screen& screen) {
     const JobSpec& spec = submission.request.job;
     const Numbering numbering = spec.numbering();
     const std::size_t width = std::to_string(numbering.number_at(numbering.size())).size();
@@ -97,7 +97,7 @@ void print_commands(const Submission& submission, const Screen& screen) {
     print(text);
 }
 
-void describe(Client& client, Submission submission, bool json) {
+void describe(Client& client, PreparedJob submission, bool json) {
     const JobRecord job = preview(client, submission);
     if (json) {
         JsonList list;

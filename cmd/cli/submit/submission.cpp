@@ -181,7 +181,7 @@ Draft JobMaker::make(std::vector<std::string> command, bool shell, const Argumen
     return {std::move(options), std::move(rows), std::move(copy)};
 }
 
-Submission make_submission(Draft draft, const Instance& instance) {
+PreparedJob make_submission(Draft draft, const Instance& instance) {
     Context context = context_for(draft.options);
     JobSpec& job = draft.options.spec;
     complete(job);
@@ -198,13 +198,13 @@ Submission make_submission(Draft draft, const Instance& instance) {
         std::move(draft.rows)};
 }
 
-Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance) {
+PreparedJob make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance) {
     check_no_descriptor_in(arguments.operands);
     JobMaker maker{arguments, purpose};
     return make_submission(maker.make(command_of(arguments), arguments.has("shell")), instance);
 }
 
-message::Submitted send(Client& client, const Submission& submission) {
+message::Submitted send(Client& client, const PreparedJob& submission) {
     for (;; client.reconnect()) {
         const message::Submit& request = submission.request;
         if (!request.dry_run && !send_rows(client, request.token, submission.rows)) continue;

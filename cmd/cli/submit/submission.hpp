@@ -48,14 +48,14 @@ private:
     std::map<std::vector<std::string>, Script> scripts_;  // by PATH, directory and word
 };
 
-struct Submission {
+struct PreparedJob {
     message::Submit request;
     TaskRows rows;
 };
-Submission make_submission(Draft draft, const Instance& instance);
+PreparedJob make_submission(Draft draft, const Instance& instance);
 // This overload takes the command line of `submit` or `run`.
-Submission make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance);
+PreparedJob make_submission(const Arguments& arguments, Purpose purpose, const Instance& instance);
 // Sends the job and its rows, and repeats all of it if the connection is lost.
-message::Submitted send(Client& client, const Submission& submission);
+message::Submitted send(Client& client, const PreparedJob& submission);
 
 }  // namespace rmgr::cli

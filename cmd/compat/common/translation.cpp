@@ -138,7 +138,7 @@ void export_variables(Translation& translation, const Words& entries) {
     }
 }
 
-cli::Submission submission_of(Translation& translation, std::span<const Arguments> flags) {
+cli::PreparedJob submission_of(Translation& translation, std::span<const Arguments> flags) {
     JobOptions& options = translation.options;
     JobSpec& spec = options.spec;
     const std::optional<std::string> own_array = spec.array;
@@ -163,7 +163,7 @@ cli::Submission submission_of(Translation& translation, std::span<const Argument
                               TaskValues{spec, rows}.at(1));
     const bool inherits_nothing = options.inherited && (options.inherited->empty() ||
                                                         options.inherited == login_environment());
-    cli::Submission submission =
+    cli::PreparedJob submission =
         cli::make_submission({std::move(options), std::move(rows), std::move(translation.copy)},
                              translation.target->client().instance());
     submission.request.own_requests = std::move(translation.own_requests);
@@ -181,7 +181,7 @@ Accepted submit(TargetInstance& target, const Translate& translate,
                 std::span<const Arguments> flags) {
     for (;; target.lose_claim()) {
         Translation translation = translate();
-        cli::Submission submission;
+        cli::PreparedJob submission;
         message::Submitted reply;
         try {
             submission = submission_of(translation, flags);

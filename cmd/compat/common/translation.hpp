@@ -57,7 +57,7 @@ Words login_environment();
 void export_variables(Translation& translation, const Words& entries);
 
 // `flags` are our own options, in the order in which they are applied to the translation.
-cli::Submission submission_of(Translation& translation, std::span<const Arguments> flags = {});
+cli::PreparedJob submission_of(Translation& translation, std::span<const Arguments> flags = {});
 
 // Prints what the job would be, and returns the exit code.
 int dry_run(TargetInstance& target, Translation job, bool json,

@@ -50,7 +50,7 @@ int srun(const Arguments& arguments) {
     options.with({"dependency"}, [&](const GivenOption& given) {
         slurm::translate_dependencies(job, given.value());
     });
-    cli::Submission submission = submission_of(job);
+    cli::PreparedJob submission = submission_of(job);
     if (!options.has("test-only"))
         return cli::run_in_foreground(target.client(), std::move(submission.request),
                                       options.has("pty"));
