@@ -4,18 +4,11 @@
 #include "cmd/io/frame.hpp"
 #include "cmd/node/executor/job_agent.hpp"
 #include "cmd/node/ranks/step_messages.hpp"
-#include "core/messages/dialects.hpp"
 #include "core/messages/gpus.hpp"
-#include "core/messages/jobs.hpp"
-#include "core/messages/nested.hpp"
-#include "core/messages/pilots.hpp"
+#include "core/messages/operations.hpp"
 #include "core/messages/pool.hpp"
-#include "core/messages/resources.hpp"
 #include "core/messages/routes.hpp"
-#include "core/messages/scheduling.hpp"
 #include "core/messages/stream.hpp"
-#include "core/messages/submitting.hpp"
-#include "core/messages/tokens.hpp"
 #include "core/messages/worker.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
@@ -52,16 +45,18 @@ void read_as_any(std::string_view bytes) {
     if (frame) (read_as<Messages>(*frame), ...);
 }
 
+template <class... Requests>
+void read_as_request(std::string_view bytes,
+                     std::type_identity<std::variant<Requests...>> /*all*/) {
+    read_as_any<Requests...>(bytes);
+}
+
 void read_frame(std::string_view bytes) {
     using namespace message;
-    read_as_any<Hello, Submit, SubmitMany, Rows, Attach, List, Inspect, Change, DrainChange, Select,
-                Wait, Events, Prune, Stop, Resources, Why, UsageQuery, Reserve, Unreserve,
-                StreamData, StreamAck, Resize, AgentReport, MakeToken, RevokeToken, GiveUp,
-                OpenRoute, RegisterEndpoint, IncomingRoute, AcceptRoute, LogData, LogWritten, Join,
-                Welcome, Ping, TunnelOpen, WorkerHello, AvailabilityReport, ResultReport,
-                ReturnReport, GpuReadings, Step, StepSignals, RankEnded, message::RegisterNested,
-                SiteListed, SubmitterReport, ControlSite, RegisterBorrower, OfferQuery, TaskStates>(
-        bytes);
+    read_as_request(bytes, std::type_identity<message::Request>{});
+    read_as_any<Hello, AgentReport, IncomingRoute, LogData, Join, Welcome, Ping, TunnelOpen,
+                WorkerHello, AvailabilityReport, ResultReport, ReturnReport, GpuReadings, Step,
+                StepSignals, RankEnded>(bytes);
 }
 
 }  // namespace
