@@ -136,7 +136,6 @@ constexpr std::array roles{
     Role{transfer_agent_role, transfer_agent_main},
     Role{stager_role, transfer_agent_main},
     Role{script_runner_role, script_runner_main},
-    Role{script_chooser_role, script_chooser_main},
     Role{rank_server_role, rank_server_main},
     Role{pilot_submitter_role, pilot_submitter_main},
     Role{pilot_role, pilot_main},

@@ -33,9 +33,6 @@ constexpr std::string_view session_holder_role = "--role=session-holder";
 constexpr std::string_view starter_role = "--role=starter";
 // JOB_FOLDER SCRIPT_WORD SCRIPT_NAME COMMAND... Runs a script whose interpreter has no prelude.
 constexpr std::string_view script_runner_role = "--role=script-runner";
-// SCRIPT_PATH PERIODS COUNT COMMAND... COPY_COMMAND... Runs the COUNT words of COMMAND if the
-// script was replaced in one of the periods, and otherwise the rest.
-constexpr std::string_view script_chooser_role = "--role=script-chooser";
 // The job on each of its nodes but the first, where it starts ranks for `rmgr launch`.
 constexpr std::string_view rank_server_role = "--role=rank-server";
 // The leader of the session of a job that has a terminal.

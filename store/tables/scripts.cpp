@@ -42,7 +42,7 @@ std::vector<TaskScript> Scripts::of_tasks(JobId job) {
     return rows_of<TaskScript>(*database_, "task_scripts WHERE job = ? ORDER BY id DESC", job);
 }
 
-// The range of ids keeps the launches of a long pipeline from scanning every later job.
+// The range of ids keeps the retry of a long pipeline from scanning every later job.
 bool Scripts::was_resubmitted(JobId job) {
     return database_
         ->value<JobId>(

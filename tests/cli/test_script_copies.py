@@ -297,7 +297,7 @@ def test_a_stream_copies_each_script_as_its_line_is_read(rmgr):
 
 def test_a_script_that_a_parent_writes_is_read_when_the_job_starts(rmgr):
     write(rmgr, "#!/bin/sh\necho stale\n")
-    write(rmgr, "#!/bin/sh\nsleep 0.1; echo 'echo fresh' > job.sh\n", "generate.sh")
+    write(rmgr, "#!/bin/sh\necho 'echo fresh' > job.sh\n", "generate.sh")
     gate = rmgr.submit("--hold", "true")
     parent = rmgr.submit("--after", gate, "./generate.sh")
     child = rmgr("submit", "--after", parent, "./job.sh")
@@ -461,20 +461,17 @@ def test_a_line_fails_if_its_script_is_not_the_copied_file(rmgr):
     assert rmgr("run", "--shell", "source ./setup && sh 'q.sh'").out == "a\n"
 
 
-@pytest.mark.parametrize("step", ["tar xf new.tar", "ln -sfn b cur"])
 @pytest.mark.parametrize("command", ["bash", "awk -f"])
-def test_a_script_that_an_ancestor_replaced_runs_its_new_text(rmgr, step, command):
+def test_an_edit_while_a_parent_runs_does_not_reach_the_job(rmgr, command):
     text = {"bash": "echo %s", "awk -f": 'BEGIN { print "%s" }'}[command]
-    write(rmgr, text % "fresh", "b/tool")
-    rmgr.execute("tar cf new.tar --transform s/b/a/ b/tool".split())
-    write(rmgr, text % "stale", "a/tool")
-    (rmgr.work / "cur").symlink_to("a")
-    first = rmgr.submit("--hold", "--shell", f"sleep 0.1; {step}")
-    second = rmgr.submit("--after", first, "true")
-    last = rmgr.submit("--after", second, *command.split(), "cur/tool")
-    rmgr("release", first)
-    rmgr.wait_for(last)
-    assert rmgr.logs(last).endswith("new text runs\nfresh\n")
+    write(rmgr, text % "submitted", "tool")
+    parent = rmgr.submit("--shell", "touch started; until [ -e go ]; do sleep 0.01; done")
+    child = rmgr.submit("--after", parent, *command.split(), "tool")
+    wait_until((rmgr.work / "started").exists)
+    write(rmgr, text % "edited", "tool")
+    (rmgr.work / "go").touch()
+    rmgr.wait_for(child)
+    assert rmgr.logs(child) == "submitted\n"
 
 
 def test_edits_that_are_submitted_while_a_parent_runs_keep_their_texts(rmgr):
@@ -495,7 +492,20 @@ def test_a_skipped_job_that_retry_brings_back_takes_the_file(rmgr):
     child = rmgr.submit("--after", parent, "sh", "job.sh")
     output_of(rmgr, parent)
     write(rmgr, "echo new\n")
-    rmgr.execute(["sh", "-c", "sleep 0.1; touch fixed"])  # The edit is clearly not the parent's.
+    (rmgr.work / "fixed").touch()
     rmgr("retry", parent)
     rmgr.wait_for(child)
     assert rmgr.logs(child) == "new\n"
+
+
+def test_skipped_jobs_with_different_texts_keep_them_through_a_retry(rmgr):
+    parent = rmgr.submit("--hold", "test", "-e", "fixed")
+    jobs = {}
+    for version in "123":
+        write(rmgr, f"echo {version}\n")
+        jobs[rmgr.submit("--after", parent, "sh", "job.sh")] = version
+    output_of(rmgr, parent)
+    (rmgr.work / "fixed").touch()
+    rmgr("retry", parent)
+    rmgr("wait", *jobs)
+    assert {job: rmgr.logs(job).strip() for job in jobs} == jobs

@@ -1,10 +1,8 @@
 #include "cmd/node/executor/script_runner.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "cmd/io/notice.hpp"
@@ -79,30 +77,6 @@ std::string write_among_links(const fs::path& script, std::string_view text, fs:
     return root;
 }
 
-// Returns when the file, or a link on the way to it, last changed, in milliseconds since 1970.
-// Unlike the modification time, this time is not set back by tar or `cp -p`.
-std::optional<std::int64_t> last_change_of(const fs::path& file) {
-    struct stat status{};
-    const auto changed = [&] {
-        return (status.st_ctim.tv_sec * 1000) + (status.st_ctim.tv_nsec / 1'000'000);
-    };
-    if (::stat(file.c_str(), &status) != 0) return std::nullopt;
-    std::int64_t last = changed();
-    for (fs::path way = file; way.has_relative_path(); way = way.parent_path()) {
-        if (::lstat(way.c_str(), &status) == 0 && S_ISLNK(status.st_mode))
-            last = std::max<std::int64_t>(last, changed());
-    }
-    return last;
-}
-
-// Returns only if the command cannot be run.
-int execute_script_command(std::vector<std::string> command) {
-    ::execvp(command.front().c_str(), pointers_to(command).data());
-    const int code = errno;
-    note(system_failure("cannot run " + printable(command.front()), code).line());
-    return code == ENOENT ? 127 : 126;
-}
-
 }  // namespace
 
 std::string take_script_text() {
@@ -133,26 +107,10 @@ int script_runner_main(std::span<const std::string> arguments) {
                 : write_among_links(real, text, scratch / fmt::format("{}script", own_file_prefix));
         command.insert(command.begin() + *word, interpreter.begin(), interpreter.end());
     }
-    return execute_script_command(command);
-}
-
-int script_chooser_main(std::span<const std::string> arguments) {
-    constexpr std::ptrdiff_t own_arguments = 3;
-    const std::int64_t words = std::ssize(arguments) - own_arguments;
-    const std::int64_t count = words > 0 ? parse_integer(arguments[2]).value_or(0) : 0;
-    if (count < 1 || count >= words) throw role_misused();
-    const auto original = arguments.begin() + own_arguments;
-    const auto changed = last_change_of(arguments[0]);
-    const auto bounds = split(arguments[1], ' ');
-    for (std::size_t index = 0; changed && index + 1 < bounds.size(); index += 2) {
-        if (changed < parse_integer(bounds[index]) || changed > parse_integer(bounds[index + 1]))
-            continue;
-        note(fmt::format("{} was replaced while an earlier job was running, so its new text runs",
-                         printable(arguments[0])));
-        ::close(script_descriptor);
-        return execute_script_command({original, original + count});
-    }
-    return execute_script_command({original + count, arguments.end()});
+    ::execvp(command.front().c_str(), pointers_to(command).data());
+    const int code = errno;
+    note(system_failure("cannot run " + printable(command.front()), code).line());
+    return code == ENOENT ? 127 : 126;
 }
 
 }  // namespace rmgr

@@ -11,10 +11,6 @@ namespace rmgr {
 // of the command. If the file still has the text of the copy, the command runs as it was given.
 int script_runner_main(std::span<const std::string> arguments);
 
-// Runs a script's file instead of its copy if that file was replaced while an earlier job of the
-// pipeline was running. Each period is two times, in milliseconds since 1970.
-int script_chooser_main(std::span<const std::string> arguments);
-
 // Returns the script that a job's first process is given on a descriptor, and closes that
 // descriptor.
 std::string take_script_text();

@@ -342,8 +342,10 @@ void JobChanges::retry_dependents(const User& by, JobId parent, const message::C
             if (obstacle_to_new_environment(by, submission, request)) continue;
             give_environment(id, submission, request.environment.value());
         }
-        renew_script(by, id, submission, request,
-                     unfinished(status).empty() ? std::nullopt : std::optional{tasks});
+        // If the user has edited the file and submitted it again, the versions differ on purpose.
+        if (!state_->storage().scripts().was_resubmitted(id))
+            renew_script(by, id, submission, request,
+                         unfinished(status).empty() ? std::nullopt : std::optional{tasks});
         reopen(id, submission, status, tasks);
         add_children_of(id);
     }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <iterator>
 
 #include "core/base/path.hpp"
@@ -58,9 +57,10 @@ void add_script_variables(std::vector<std::string>& environment, const ScriptInv
     environment.insert(environment.end(), script.variables.begin(), script.variables.end());
 }
 
-// Adds only the script's text to the environment, and returns the other variables of the copy. They
-// are meant for the script's interpreter, and a program that starts it must not act on them.
-std::vector<std::string> add_script_text(Launch& launch, const ScriptInvocation& script) {
+// The shell that runs the command line must not act on the variables that are meant for the
+// script's interpreter.
+void run_copy_in_shell_line(Launch& launch, const ScriptInvocation& script,
+                            const Submission& submission) {
     std::vector<std::string>& environment = launch.context.environment;
     std::vector<std::string> variables = environment;
     add_script_variables(variables, script);
@@ -68,12 +68,6 @@ std::vector<std::string> add_script_text(Launch& launch, const ScriptInvocation&
         return is_script_variable(entry) || std::ranges::count(environment, entry) > 0;
     });
     std::ranges::copy_if(script.variables, std::back_inserter(environment), is_script_variable);
-    return variables;
-}
-
-void run_copy_in_shell_line(Launch& launch, const ScriptInvocation& script,
-                            const Submission& submission) {
-    const std::vector<std::string> variables = add_script_text(launch, script);
     std::string& line = launch.command.at(2);
     line = with_main_command(line, variables, script.words,
                              submission.spec.has_scratch() ? std::nullopt : submission.script_path);
@@ -92,27 +86,6 @@ void run_copy(Launch& launch, const ScriptInvocation& script, const Submission& 
     command = role_command(script_runner_role, command);
 }
 
-// Only the job's own node and user can see when the file changed, so they make the choice.
-void run_copy_or_file(Launch& launch, const ScriptInvocation& script, const Submission& submission,
-                      const std::string& periods) {
-    std::vector<std::string> words{submission.script_path.value_or(""), periods,
-                                   std::to_string(launch.command.size())};
-    words.insert(words.end(), launch.command.begin(), launch.command.end());
-    const std::vector<std::string> variables = add_script_text(launch, script);
-    if (!variables.empty()) words.emplace_back("/usr/bin/env");
-    words.insert(words.end(), variables.begin(), variables.end());
-    run_copy(launch, script, submission);
-    words.insert(words.end(), launch.command.begin(), launch.command.end());
-    launch.command = role_command(script_chooser_role, words);
-}
-
-std::optional<JobSummary> summary_unless_pruned(History& history, JobId id) try {
-    return history.summary(id);
-} catch (const Error& error) {
-    if (error.kind() != ErrorKind::not_found) throw;
-    return std::nullopt;
-}
-
 }  // namespace
 
 std::vector<std::string> LaunchBuilder::load(const AttemptKey& key) {
@@ -120,7 +93,6 @@ std::vector<std::string> LaunchBuilder::load(const AttemptKey& key) {
     if (!job_ || job_->first != key.job) {
         job_.emplace(key.job, storage.job(key.job));
         invocation_.reset();
-        ancestor_periods_.reset();
         task_scripts_.clear();
         if (submission().spec.array) task_scripts_ = storage.scripts().of_tasks(key.job);
         owner_is_gone_ =
@@ -202,40 +174,6 @@ const ScriptInvocation* LaunchBuilder::invocation_for(const AttemptKey& key) {
         }
     }
     return &invocation_->second;
-}
-
-// Returns the times, since the job's submission, at which its nearest ancestors were running. A
-// script that was replaced then is their work, unless the user has submitted the new text too.
-const std::string& LaunchBuilder::ancestor_periods(JobId id) {
-    if (ancestor_periods_) return *ancestor_periods_;
-    constexpr std::size_t max_ancestors = 32;
-    // The kernel stamps files with a clock that lags, and a start is recorded after it happens.
-    constexpr std::chrono::milliseconds slack{20};
-    std::string& periods = ancestor_periods_.emplace();
-    std::vector<JobId> ancestors;
-    const auto add_parents = [&](const JobSpec& spec) {
-        for (const Dependency& dependency : spec.rules.dependencies) {
-            if (ancestors.size() < max_ancestors &&
-                std::ranges::count(ancestors, dependency.job) == 0)
-                ancestors.push_back(dependency.job);
-        }
-    };
-    add_parents(submission().spec);
-    // NOLINTNEXTLINE(modernize-loop-convert): the list grows
-    for (std::size_t index = 0; index < ancestors.size(); ++index) {
-        const auto ancestor = summary_unless_pruned(state_->history(), ancestors[index]);
-        if (!ancestor) continue;
-        const JobRecord record = state_->history().record(*ancestor);
-        const WallTime end = record.ended_at.value_or(WallTime::max());
-        if (end < submission().submitted_at) continue;
-        add_parents(ancestor->submission.spec);
-        if (!record.started_at) continue;
-        const WallTime start = std::max(*record.started_at - slack, submission().submitted_at);
-        periods +=
-            fmt::format("{} {} ", start.time_since_epoch().count(), end.time_since_epoch().count());
-    }
-    if (!periods.empty() && state_->storage().scripts().was_resubmitted(id)) periods.clear();
-    return periods;
 }
 
 void LaunchBuilder::add_environment(Launch& launch, NodeId node) const {
@@ -374,10 +312,7 @@ Launch LaunchBuilder::launch_for(const AttemptKey& key, NodeId node) {
     launch.node_memory = nodes_->at(node).machine.memory;
     const ScriptInvocation* script = is_first ? invocation_for(key) : nullptr;
     const bool is_shell_line = spec.shell && !spec.dialect;
-    const bool may_be_replaced = script != nullptr && !spec.shell && !spec.dialect &&
-                                 submission().script_path && !has_older_worker(node) &&
-                                 !ancestor_periods(key.job).empty();
-    if (script != nullptr && !is_shell_line && !may_be_replaced)
+    if (script != nullptr && !is_shell_line)
         add_script_variables(launch.context.environment, *script);
     add_environment(launch, node);
     if (is_first) add_files(launch, node, values);
@@ -403,11 +338,7 @@ Launch LaunchBuilder::launch_for(const AttemptKey& key, NodeId node) {
     }
     if (launch.scratch && !is_first) launch.scratch->fetch.clear();
     if (spec.dialect && is_first) add_starter(launch, values);
-    if (may_be_replaced) {
-        run_copy_or_file(launch, *script, submission(), ancestor_periods(key.job));
-    } else if (runs_copy) {
-        run_copy(launch, *script, submission());
-    }
+    if (runs_copy) run_copy(launch, *script, submission());
     if (is_older) adapt_to_older_worker(launch, spec.dialect ? nullptr : script);
     return launch;
 }

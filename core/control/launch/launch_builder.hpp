@@ -57,7 +57,6 @@ private:
                                               std::span<const std::string> values) const;
     // Returns null if the task reads its program from the file.
     const ScriptInvocation* invocation_for(const AttemptKey& key);
-    const std::string& ancestor_periods(JobId id);
     [[nodiscard]] bool has_older_worker(NodeId node) const;
     void add_environment(Launch& launch, NodeId node) const;
     void add_files(Launch& launch, NodeId node, std::span<const std::string> values);
@@ -71,7 +70,6 @@ private:
     // These are cached, because consecutive launches mostly have the same job or at least the same
     // context.
     std::optional<std::pair<JobId, StoredJob>> job_;
-    std::optional<std::string> ancestor_periods_;
     bool owner_is_gone_ = false;  // The owner's name may belong to another user by now.
     std::optional<std::pair<ContextId, Context>> context_;
     std::vector<TaskScript> task_scripts_;
