@@ -205,7 +205,6 @@ bool Engine::serve(QueueScan& scan, Planner& planner, bool full) {
     bool first = true;  // No earlier candidate is still waiting.
     bool resumed = false;
     std::int64_t candidates = 0;
-    if (full) planner.make_full();
     std::set<const Queue*> fronted;
     while (const auto candidate = scan.peek()) {
         const auto shape = candidate->shape->shared_from_this();
@@ -258,6 +257,7 @@ void Engine::schedule() {
         QueueScan scan{cluster_};
         if (!start_prefetched(scan)) return;
         Planner planner{cluster_, std::exchange(promises_, {})};
+        if (full) planner.make_full();
         const bool whole = serve(scan, planner, full);
         if (planner.has_hit_depth()) wake_at(next_full_pass_);
         if (whole || cluster_.prefetched().empty()) resume_on_idle_cpus(planner);

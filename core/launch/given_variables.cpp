@@ -26,7 +26,9 @@ std::vector<std::string> records_of_variables(std::span<const std::string> entri
         if (start >= record.size()) continue;
         const std::string prefix = record.substr(0, start);
         const std::string salt = fmt::format("{:08x}", fnv_hash(prefix, fnv_hash(seed)) >> 32U);
-        record.replace(start, std::string::npos, checksum_of(record.substr(start), salt));
+        const std::string checksum = checksum_of(record.substr(start), salt);
+        record.resize(start);
+        record += checksum;
     }
     return records;
 }
