@@ -114,8 +114,10 @@ void FakeClient::check_reply(const Call& call, const message::Reply& reply) cons
     if (call.is_answered) return;
     require(is_answer_to(call.request, reply), "a reply has the type that its request names",
             request);
-    require(call.commit <= world_->disk.synced_commits(), "a change is synced before its reply",
-            request);
+    // Rows count only together with their Submit, and a client sends both again after a crash.
+    require(std::holds_alternative<message::Rows>(call.request) ||
+                call.commit <= world_->disk.synced_commits(),
+            "a change is synced before its reply", request);
     world_->coverage->note(call.request);
     world_->ledger.note_success(caller_.value().user->name(), call.request, reply);
 }
