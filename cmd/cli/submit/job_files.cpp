@@ -150,7 +150,7 @@ void check_input_and_logs(const JobSpec& spec, const std::string& program_path,
         if (spec.parameters.column_names == std::vector<std::string>{""}) {
             check_not_overwritten(log, absolute_path(values.front(), spec.cwd), "argument");
         }
-        check_not_an_argument(log, spec);
+        if (!spec.dialect) check_not_an_argument(log, spec);
     }
 }
 
