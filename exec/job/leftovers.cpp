@@ -19,8 +19,6 @@ using namespace std::chrono_literals;
 constexpr Duration last_action = 300ms;
 // No other command of the script can have run in less time than this.
 constexpr Duration very_last_action = 50ms;
-// A loop beside a command that is shorter than this may be work as well as a monitor.
-constexpr Duration shortest_monitored_work = 1s;
 constexpr Duration recent_start = 3s;
 
 // An allowance grows while a process is busy, and shrinks while it is idle. So a process that is
@@ -81,25 +79,23 @@ Leftovers::Tree Leftovers::classify(const TreeActivity& tree) const {
         return {tree, Kind::helper, helper_allowance};
     // In `(sleep 5; work) &` the work is still to come.
     const Duration sleep_left = tree.sleep_length.value_or(Duration::max()) - tree.sleep_age;
-    if (sleep_left <= longest_awaited_sleep && !tree.only_sleeps &&
-        (!may_have_slept_before(tree) || started_within(tree, shortest_monitored_work)))
+    if (sleep_left <= longest_awaited_sleep && !tree.only_sleeps && !may_have_slept_before(tree))
         return {tree, Kind::work, sleep_left + work_allowance};
     if (is_new) return {tree, Kind::work, work_allowance};
     return {tree, Kind::helper,
             started_within(tree, recent_start) ? recent_allowance : helper_allowance};
 }
 
-// A tree that repeats one `sleep` is a monitor's loop, unless the script ended soon after
-// starting it.
+// A tree that repeats one `sleep` is a monitor's loop, unless the script clearly ended with it.
 void Leftovers::detect_monitor(Tree& tree) const {
     const TreeActivity& now = tree.last;
     if (!tree.first_sleep) tree.first_sleep = now.sleep_length;
     if (tree.kind != Kind::work || now.sleep_length != tree.first_sleep ||
-        !may_have_slept_before(now) || started_within(now, shortest_monitored_work) ||
-        tree.has_worked)
+        !may_have_slept_before(now) || started_within(now, very_last_action) || tree.has_worked)
         return;
     tree.kind = Kind::helper;
-    tree.allowance = std::max(recent_allowance - elapsed_, helper_allowance);
+    if (!started_within(now, last_action))
+        tree.allowance = std::max(recent_allowance - elapsed_, helper_allowance);
 }
 
 void Leftovers::update(Tree& tree, const TreeActivity& now, Duration interval) const {
