@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 constexpr Duration last_action = 300ms;
 // No other command of the script can have run in less time than this.
 constexpr Duration very_last_action = 50ms;
+// A loop beside a shorter command may be work as well as a monitor, so it gets time to finish.
+constexpr Duration shortest_monitored_work = 1s;
 constexpr Duration recent_start = 3s;
 
 // An allowance grows while a process is busy, and shrinks while it is idle. So a process that is
@@ -79,7 +81,8 @@ Leftovers::Tree Leftovers::classify(const TreeActivity& tree) const {
         return {tree, Kind::helper, helper_allowance};
     // In `(sleep 5; work) &` the work is still to come.
     const Duration sleep_left = tree.sleep_length.value_or(Duration::max()) - tree.sleep_age;
-    if (sleep_left <= longest_awaited_sleep && !tree.only_sleeps && !may_have_slept_before(tree))
+    if (sleep_left <= longest_awaited_sleep && !tree.only_sleeps &&
+        (!may_have_slept_before(tree) || started_within(tree, shortest_monitored_work)))
         return {tree, Kind::work, sleep_left + work_allowance};
     if (is_new) return {tree, Kind::work, work_allowance};
     return {tree, Kind::helper,
@@ -94,7 +97,7 @@ void Leftovers::detect_monitor(Tree& tree) const {
         !may_have_slept_before(now) || started_within(now, very_last_action) || tree.has_worked)
         return;
     tree.kind = Kind::helper;
-    if (!started_within(now, last_action))
+    if (!started_within(now, shortest_monitored_work))
         tree.allowance = std::max(recent_allowance - elapsed_, helper_allowance);
 }
 

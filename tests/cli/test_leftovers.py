@@ -68,7 +68,7 @@ def test_older_work_that_is_about_to_wake_up_finishes(rmgr):
     assert (rmgr.work / "done").exists()
 
 
-@pytest.mark.parametrize("pause, work", [(0.5, 1.5), (2, 1.5)])
+@pytest.mark.parametrize("pause, work", [(0.5, 1.5), (2, 1.5), (0.1, 0.5)])
 def test_a_monitors_loop_beside_short_work_is_a_helper(rmgr, pause, work):
     job = rmgr.wait_for(bash(rmgr, f"while :; do date; sleep {pause}; done & sleep {work}"))
     assert outcome(job) == ("succeeded", None, 0)
