@@ -3,12 +3,10 @@
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
-from everyday import assert_refusal
 from harness import kill, wait_until
+from script_files import output_of, stored_texts, write
 
 # Each prints VERSION, what it knows of itself, and something from a file beside it.
 SH = '. "$(dirname "$0")/lib.sh"; echo VERSION "$0" "$#" "$@" "$LIB"; env | grep -c SCRIPT; true\n'
@@ -75,26 +73,6 @@ SCRIPTS = {
     "R": (R, ["Rscript", "--vanilla", "code/job"]),
     "another interpreter": ("#!/usr/bin/awk -f\n" + AWK, ["./code/job"]),
 }
-
-
-def write(rmgr, text, name="job.sh"):
-    """Overwrites the file in place, as `cat >` does."""
-    path = rmgr.work / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-    return path
-
-
-def output_of(rmgr, job, *words):
-    rmgr(*words or ["release"], job)
-    rmgr.wait_for(job)
-    return rmgr.logs(job)
-
-
-def stored_texts(rmgr):
-    with closing(sqlite3.connect(f"file:{rmgr.home}/rmgr.db?mode=ro", uri=True)) as database:
-        return database.execute("SELECT count(*) FROM scripts").fetchone()[0]
 
 
 @pytest.mark.parametrize("kind", SCRIPTS)
@@ -238,43 +216,6 @@ def test_a_script_whose_folder_is_gone_runs_in_a_temporary_one(rmgr):
     assert output_of(rmgr, job) == "above\n"
 
 
-def test_retry_takes_the_file_and_automatic_retries_do_not(rmgr):
-    script = write(rmgr, "#!/bin/sh\necho old >> ran; echo 'echo new >> ran; false' > $0; false\n")
-    job = rmgr.submit("--retries", 1, "--retry-delay", "0.01s", "./job.sh")
-    rmgr.wait_for(job)
-    assert f"{script} has changed since" in rmgr("show", job).out
-    output_of(rmgr, job, "retry", "--retries", 0)
-    assert "has changed" not in rmgr("show", job).out
-    script.unlink()
-    rmgr("retry", "--all")
-    rmgr.wait_for(job)
-    assert (rmgr.work / "ran").read_text().split() == ["old", "old", "new", "new"]
-    assert stored_texts(rmgr) == 1
-
-
-def test_the_other_tasks_of_an_array_keep_their_text_through_a_retry(rmgr):
-    write(rmgr, "#!/bin/sh\necho old; false\n")
-    job = rmgr.submit("--hold", "--array", "1-2", "./job.sh")
-    assert output_of(rmgr, f"{job}.1") == "old\n"
-    write(rmgr, "#!/bin/sh\necho new\n")
-    assert output_of(rmgr, f"{job}.1", "retry") == "new\n"
-    assert output_of(rmgr, f"{job}.2") == "old\n"
-    rmgr("prune", job)
-    assert stored_texts(rmgr) == 0
-
-
-def test_edit_copies_the_script_of_a_new_command(rmgr):
-    write(rmgr, "#!/bin/sh\necho first\n")
-    copied, plain, kept = (rmgr.submit("--hold", "./job.sh") for _ in range(3))
-    write(rmgr, "#!/bin/sh\necho second $1\n")
-    rmgr("edit", copied, "--", "sh", "job.sh", "word")
-    rmgr("edit", plain, "--", "echo", "plain")
-    rmgr("edit", kept, "--priority", -1)
-    write(rmgr, "#!/bin/sh\necho third\n")
-    outputs = [output_of(rmgr, job) for job in (copied, plain, kept)]
-    assert outputs == ["second word\n", "plain\n", "first\n"]
-
-
 def test_run_keeps_the_text_and_the_standard_input(rmgr):
     write(rmgr, "#!/bin/bash\necho 'echo new' > $0\n" + "# padding\n" * 2000 + "cat\n")
     assert rmgr("run", "./job.sh", input="typed\n").out == "typed\n"
@@ -295,23 +236,6 @@ def test_a_stream_copies_each_script_as_its_line_is_read(rmgr):
     assert [output_of(rmgr, job).strip() for job in jobs] == "a1 b1 a1 a2 b2 a2".split()
 
 
-def test_a_script_that_a_parent_writes_is_read_when_the_job_starts(rmgr):
-    write(rmgr, "#!/bin/sh\necho stale\n")
-    write(rmgr, "#!/bin/sh\necho 'echo fresh' > job.sh\n", "generate.sh")
-    gate = rmgr.submit("--hold", "true")
-    parent = rmgr.submit("--after", gate, "./generate.sh")
-    child = rmgr("submit", "--after", parent, "./job.sh")
-    assert f"job {parent} may write" in child.err
-    unrelated = rmgr.submit("--hold", "--after", gate, "./job.sh")
-    chained = rmgr.submit("--after", unrelated, "./job.sh")
-    rmgr("release", gate)
-    rmgr.wait_for(int(child.out))
-    assert rmgr.logs(int(child.out)) == "fresh\n"
-    assert output_of(rmgr, unrelated) == "stale\n"
-    rmgr.wait_for(chained)
-    assert rmgr.logs(chained) == "stale\n"
-
-
 def test_the_largest_script_is_copied_and_programs_are_not(rmgr):
     def of_size(size):
         return "#!/bin/sh\necho old\n".ljust(size, "#")
@@ -324,17 +248,6 @@ def test_the_largest_script_is_copied_and_programs_are_not(rmgr):
     assert [rmgr.show(job)["script"] for job in others] == [None] * 3
     write(rmgr, "#!/bin/sh\necho new\n")
     assert [output_of(rmgr, job) for job in (largest, others[0])] == ["old\n", "new\n"]
-
-
-def test_retry_takes_the_file_of_a_slurm_job_and_requeue_does_not(rmgr):
-    write(rmgr, "#!/bin/sh\necho old >> ran; false\n")
-    job = int(rmgr("sbatch", "--parsable", "job.sh").out)
-    rmgr.wait_for(job)
-    write(rmgr, "#!/bin/sh\necho new >> ran; false\n")
-    for words in (["scontrol", "requeue"], ["retry"]):
-        rmgr(*words, job)
-        rmgr.wait_for(job)
-    assert (rmgr.work / "ran").read_text().split() == ["old", "old", "new"]
 
 
 @pytest.mark.parametrize(
@@ -408,27 +321,6 @@ def test_a_file_that_a_launched_tool_works_on_is_not_a_script(rmgr):
     assert rmgr.show(rmgr.submit("--hold", "./uv", "run", "black", "x.py"))["script"] is None
 
 
-def test_a_script_that_make_may_write_is_read_when_the_job_starts(rmgr):
-    write(rmgr, "echo stale\n")
-    write(rmgr, "all:\n\techo 'echo fresh' > job.sh\n", "Makefile")
-    parent = rmgr.submit("--hold", "make")
-    child = rmgr.submit("--after", parent, "sh", "job.sh")
-    rmgr("release", parent)
-    rmgr.wait_for(child)
-    assert rmgr.logs(child) == "fresh\n"
-
-
-@pytest.mark.parametrize("directive", ["#RM --time", "#SBATCH --time"])
-def test_retry_does_not_run_new_text_under_old_directives(rmgr, directive):
-    write(rmgr, f"#!/bin/sh\n{directive} 0:10:00\nfalse\n")
-    job = rmgr.submit("./job.sh")
-    rmgr.wait_for(job)
-    write(rmgr, f"#!/bin/sh\n{directive} 0:20:00\ntrue\n")
-    assert_refusal(rmgr("retry", job, code=1), "directives", "submit the script again")
-    rmgr("retry", job, "--time", "20m")
-    assert rmgr.wait_for(job)["state"] == "succeeded"
-
-
 @pytest.mark.parametrize(
     "line",
     [
@@ -459,53 +351,3 @@ def test_a_line_fails_if_its_script_is_not_the_copied_file(rmgr):
     result = rmgr("run", "--shell", "source ./setup && sh q.sh", code=126)
     assert result.out == "" and "in quotes" in result.err
     assert rmgr("run", "--shell", "source ./setup && sh 'q.sh'").out == "a\n"
-
-
-@pytest.mark.parametrize("command", ["bash", "awk -f"])
-def test_an_edit_while_a_parent_runs_does_not_reach_the_job(rmgr, command):
-    text = {"bash": "echo %s", "awk -f": 'BEGIN { print "%s" }'}[command]
-    write(rmgr, text % "submitted", "tool")
-    parent = rmgr.submit("--shell", "touch started; until [ -e go ]; do sleep 0.01; done")
-    child = rmgr.submit("--after", parent, *command.split(), "tool")
-    wait_until((rmgr.work / "started").exists)
-    write(rmgr, text % "edited", "tool")
-    (rmgr.work / "go").touch()
-    rmgr.wait_for(child)
-    assert rmgr.logs(child) == "submitted\n"
-
-
-def test_edits_that_are_submitted_while_a_parent_runs_keep_their_texts(rmgr):
-    parent = rmgr.submit("--shell", "touch started; until [ -e go ]; do sleep 0.01; done")
-    wait_until((rmgr.work / "started").exists)
-    jobs = {}
-    for version in "123":
-        write(rmgr, f"echo {version}\n")
-        jobs[rmgr.submit("--after", parent, "bash", "job.sh")] = version
-    (rmgr.work / "go").touch()
-    rmgr("wait", *jobs)
-    assert {job: rmgr.logs(job).strip() for job in jobs} == jobs
-
-
-def test_a_skipped_job_that_retry_brings_back_takes_the_file(rmgr):
-    write(rmgr, "echo old\n")
-    parent = rmgr.submit("--hold", "test", "-e", "fixed")
-    child = rmgr.submit("--after", parent, "sh", "job.sh")
-    output_of(rmgr, parent)
-    write(rmgr, "echo new\n")
-    (rmgr.work / "fixed").touch()
-    rmgr("retry", parent)
-    rmgr.wait_for(child)
-    assert rmgr.logs(child) == "new\n"
-
-
-def test_skipped_jobs_with_different_texts_keep_them_through_a_retry(rmgr):
-    parent = rmgr.submit("--hold", "test", "-e", "fixed")
-    jobs = {}
-    for version in "123":
-        write(rmgr, f"echo {version}\n")
-        jobs[rmgr.submit("--after", parent, "sh", "job.sh")] = version
-    output_of(rmgr, parent)
-    (rmgr.work / "fixed").touch()
-    rmgr("retry", parent)
-    rmgr("wait", *jobs)
-    assert {job: rmgr.logs(job).strip() for job in jobs} == jobs
